@@ -22,7 +22,8 @@ for (const element of view.querySelectorAll(".call")) {
     depth: caller ? caller.depth + 1 : 0,
     start: parseFloat(element.getAttribute("x")) / 100,
     share: parseFloat(element.getAttribute("width")) / 100,
-    name: element.querySelector("text").textContent,
+    name: element.querySelector("text").firstChild?.textContent ?? "",
+    place: element.dataset.place,
   };
   caller?.callees.push(call);
   calls.push(call);
@@ -89,7 +90,7 @@ function beside(call, step) {
 
 function find(isMatch) {
   for (const call of calls) {
-    const isFound = call !== root && isMatch(call.name);
+    const isFound = call !== root && isMatch(call.name, call.place);
     // A recursive call is already counted in its caller.
     call.isCounted = Boolean(call.caller?.isCounted) || isFound;
     call.element.classList.toggle("found", isFound);
@@ -155,7 +156,7 @@ for (const label of document.querySelectorAll("[data-find]")) {
   button.append(label);
   button.addEventListener("click", () => {
     search.value = label.textContent;
-    find((name) => name === label.textContent);
+    find((name, place) => name === label.textContent && place === label.dataset.find);
     showNextMatch();
     card.scrollIntoView({ block: "nearest" });
     view.focus({ preventScroll: true });

@@ -49,6 +49,29 @@ def test_the_difference_and_the_draft(run):
     assert run("Hello.", "--base", "before").stderr.startswith("profile.txt: The file is not")
 
 
+def test_namesakes_are_shown_with_their_places(run):
+    stacks = ["update@chart.js#5"] * 9 + ["update@table.js#18"] * 60
+    assert "update (table.js:18)" in run(made.cpuprofile(stacks), name="before").stdout
+    slower = made.cpuprofile(stacks + stacks[:1] * 30)
+    (row,) = json.loads(run(slower, "--base", "before", "--json").stdout)["difference"]["functions"]
+    assert (row["name"], row["place"], row["before"], row["after"]) == (
+        "update",
+        "chart.js:5",
+        9,
+        39,
+    )
+
+
+def test_two_events_are_compared_only_once_they_are_the_same(run):
+    types = "alloc_space/bytes", "inuse_space/bytes"
+    run(made.pprof({"a": [5, 1]}, types, "alloc_space"), name="before")
+    after = made.pprof({"a": [7, 2]}, types)
+    result = run(after, "--base", "before")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "alloc_space (bytes) before, and inuse_space (bytes) after" in result.stderr
+    assert "from 5 bytes to 7" in run(after, "--base", "before", "--event", "alloc_space").stdout
+
+
 @pytest.mark.parametrize(
     ("content", "options", "words"),
     [

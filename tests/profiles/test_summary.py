@@ -8,7 +8,6 @@ from tests.support import profiles as made
 from tests.support.profiles import summary_of
 from triage.profiles import summarising, trees
 from triage.profiles.amounts import Scale
-from triage.profiles.difference import difference
 from triage.profiles.draft import draft_from
 
 RUN = "main[Other];run[JavaScript]@app.js"
@@ -201,32 +200,24 @@ def test_the_draft():
         "Most self time:\n- run: 70 ms (70%)\n"
         "- mozilla::PresShell::DoFlushPendingNotifications: 30 ms (30%)",
         "The heaviest path ends in: main → run",
-        "Next: Read sizes and styles before changing the page, not in between.",
+        "Next: Find out why run takes so long.",
     ]
 
 
-def test_the_difference_is_in_time_whatever_the_formats_and_intervals():
-    base = made.gecko(["main;run@a.js"] * 50 + ["main;gone"] * 10 + ["main;same"] * 5)
-    base["meta"]["interval"] = 2
-    head = made.cpuprofile(["main;run@b.js"] * 160 + ["main;same"] * 10)
-    changes = difference(summary_of(base), summary_of(head))
-    assert changes.functions == [("run", 100, 160), ("gone", 20, 0)]
-    assert (
-        changes.verdict
-        == "The work went from 130 ms to 170 ms, 31% more. The largest change is in run: +60 ms."
-    )
-
-
-def test_the_difference_pairs_threads_by_name_and_unlike_units_by_share():
-    base, head = of_threads(A=["a"] * 9, B=["b"] * 5), of_threads(A=["a"] * 9, B=["b"] * 20)
-    assert difference(summary_of(base), summary_of(head)).functions == [("b", 5, 20)]
-    changes = difference(
-        summary_of(made.folded(["x;a", "x;b"])), summary_of(made.callgrind(["x;a"]))
-    )
-    assert [(each.name, changes.signed(each)) for each in changes.functions] == [
-        ("a", "+50%"),
-        ("b", "\N{MINUS SIGN}50%"),
-    ]
+@pytest.mark.parametrize(
+    ("stacks", "step"),
+    [
+        ({"a;(anonymous)@a.js#7": 83, "(garbage collector)": 6}, "why (anonymous) (a.js:7) takes"),
+        ({"a;b": 30, "a;(program)": 60, "(garbage collector)": 35}, "Find what allocates"),
+        ({"a;js::gc::mark": 70, "a;b": 30}, "Find what allocates"),
+        ({"a;b": 60, "a;0x1f": 40}, "why b takes"),
+        ({"a;b": 9}, "why b takes so long. Ask for a longer recording"),
+        ({"(idle)": 30} | {f"a;f{n}": 8 for n in range(10)}, "Split the work"),
+    ],
+)
+def test_the_next_step_follows_the_largest_cost(stacks, step):
+    summary = summary_of(made.cpuprofile(list(Counter(stacks).elements())))
+    assert step in draft_from(summary, "there").rpartition("Next: ")[2]
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,12 @@ TOP = [("read", 5), ("draw", 3), ("parse", 2)]
 CATEGORIES = ["Idle", "Other", "Layout", "JavaScript", "GC / CC"]
 
 
-def summary_of(content):
+def summary_of(content, event=""):
     """In this process, which is quicker than in a child."""
     with tempfile.TemporaryFile() as file:
         file.write(as_bytes(content))
         file.flush()
-        return summarise(file)
+        return summarise(file, event)
 
 
 class Tables:
@@ -46,6 +46,17 @@ def _meta(**more):
     return {"interval": 1, "categories": categories, "sampleUnits": {"threadCPUDelta": "µs"}} | more
 
 
+def _flag(table, **bits):
+    """A cell without a value holds 0, and its row lacks the column's bit."""
+    rows = zip(*(table[column] for column in bits), strict=True)
+    table["flags"] = [
+        sum(bit for bit, cell in zip(bits.values(), row, strict=True) if cell not in (None, -1))
+        for row in rows
+    ]
+    for column in bits:
+        table[column] = [max(cell or 0, 0) for cell in table[column]]
+
+
 def processed(stacks=STACKS, version=70, *, markers=(), cpu=None, name="GeckoMain"):
     """`markers` are a name, a start and an end each."""
     tables = Tables(stacks)
@@ -64,6 +75,12 @@ def processed(stacks=STACKS, version=70, *, markers=(), cpu=None, name="GeckoMai
     frames = {"func": list(range(count)), "category": tables.categories}
     if version >= 70:
         frames["lib"] = functions["resource"]
+    if version >= 71:
+        _flag(frames, lib=2, category=4)
+    if version >= 75:
+        _flag(functions, resource=4, source=8)
+        scripts = zip(functions["flags"], functions.pop("isJS"), strict=True)
+        functions["flags"] = [flags | is_script for flags, is_script in scripts]
     tree = {"frame": [frame for frame, _ in tables.nodes]}
     if version >= 66:
         tree["prefixOffset"] = [0 if p is None else i - p for i, p in enumerate(parents)]
@@ -153,11 +170,17 @@ def cleopatra(stacks=STACKS):
 
 
 def cpuprofile(stacks=STACKS):
+    """A file may be followed by `#line` or `#line#column`."""
     tables = Tables(stacks)
+
+    def place(file):
+        url, line, column = [*file.split("#"), 0, 0][:3]
+        return {"url": url, "lineNumber": int(line) - 1, "columnNumber": int(column) - 1}
+
     nodes = [
         {
             "id": node + 1,
-            "callFrame": {"functionName": tables.names[frame], "url": tables.files[frame]},
+            "callFrame": {"functionName": tables.names[frame], **place(tables.files[frame])},
             "children": [child + 1 for (_, of), child in tables.nodes.items() if of == node],
         }
         for (frame, _), node in tables.nodes.items()
@@ -225,7 +248,9 @@ def perf_script(stacks=STACKS, header="Web Content 2 41/41 [003] {}.000000: 2500
     )
 
 
-def pprof(stacks=STACKS, kind="samples", unit="count"):
+def pprof(stacks=STACKS, types=("samples/count",), default=None):
+    """`stacks` may be a dictionary, with a value for each type."""
+
     def number(value):
         return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
 
@@ -235,14 +260,20 @@ def pprof(stacks=STACKS, kind="samples", unit="count"):
         return number(key << 3 | 2) + number(len(content := b"".join(values))) + content
 
     names = Tables(stacks).names
-    parts = [field(1, field(1, 1), field(2, 2))]
-    for stack, count in Counter(stacks).items():
+    texts = ["", *names, *(word for each in types for word in each.split("/"))]
+    parts = [
+        field(1, *(field(key, texts.index(word)) for key, word in enumerate(each.split("/"), 1)))
+        for each in types
+    ]
+    parts += [field(14, texts.index(default))] if default else []
+    rows = stacks if isinstance(stacks, dict) else {s: [n] for s, n in Counter(stacks).items()}
+    for stack, values in rows.items():
         locations = [number(names.index(name) + 1) for name in stack.split(";")[::-1]]
-        parts.append(field(2, field(1, *locations), field(2, count)))
+        parts.append(field(2, field(1, *locations), field(2, *map(number, values))))
     for key in range(1, len(names) + 1):
         parts.append(field(4, field(1, key), field(4, field(1, key))))
-        parts.append(field(5, field(1, key), field(2, key + 2)))
-    return b"".join([*parts, *(field(6, text.encode()) for text in ("", kind, unit, *names))])
+        parts.append(field(5, field(1, key), field(2, key)))
+    return b"".join([*parts, *(field(6, text.encode()) for text in texts)])
 
 
 def callgrind(stacks=STACKS):

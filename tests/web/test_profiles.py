@@ -111,6 +111,21 @@ def test_names_stay_text_on_every_page(team, bug):
     assert alice.open(f"/profiles/{head}?thread=7").status == 404
 
 
+def test_the_pages_tell_namesakes_apart_and_compare_only_like_with_like(team, bug):
+    alice = Visitor(team, ALICE)
+    upload(alice, bug, made.folded())
+    for count in (4, 60):
+        stacks = ["update@chart.js#5"] * count + ["update@table.js#18"] * 30
+        upload(alice, bug, made.cpuprofile(stacks))
+    job.run()
+    head, base, other = (each.id for each in store.profiles_of(bug))
+    assert "update chart.js:5 60 ms 67% update table.js:18" in alice.open(f"/profiles/{head}").text
+    path = f"/profiles/{head}/difference?base="
+    assert "update chart.js:5 4 ms 60 ms +56 ms" in alice.open(f"{path}{base}").text
+    page = alice.open(f"{path}{other}")
+    assert ("cannot be compared" in page.text, page.html.select("main table")) == (True, [])
+
+
 def test_an_upload_is_hidden_while_its_bug_is_restricted(team, bug):
     alice = Visitor(team, ALICE)
     upload(alice, bug)

@@ -24,12 +24,14 @@ from triage.text import counted, one_line, shortened
 _CHUNK_BYTES = 1 << 20
 _OTHER_THREADS = 5
 _PATH_LENGTH = 12
+_NAME_LENGTH = 100
 
 
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--base", type=click.File("rb"), help="Show what has changed since this profile.")
 @click.option("--top", default=10, type=click.IntRange(1, 100), help="Functions to list. [10]")
+@click.option("--event", default="", help="Count this event or sample type, not the default one.")
 @click.option("--draft", is_flag=True, help="Print a draft of an analysis instead.")
 @click.option(
     "--seconds",
@@ -46,13 +48,13 @@ _PATH_LENGTH = 12
 @json_option
 @config_option
 def profile(
-    file: IO[bytes], base: IO[bytes] | None, top: int, draft: bool, as_json: bool, **caps: int
+    file: IO[bytes], base: IO[bytes] | None, top: int, draft: bool, as_json: bool, **options: Any
 ) -> None:
     """Summarise a profile. Its content tells the format."""
     if draft and (base or as_json):
         raise click.UsageError("--draft goes with neither --base nor --json.")
-    summary = _summarise(file, caps, is_named=base is not None)
-    changes = difference(_summarise(base, caps, is_named=True), summary) if base else None
+    summary = _summarise(file, options, is_named=base is not None)
+    changes = difference(_summarise(base, options, is_named=True), summary) if base else None
     if as_json:
         print_json(_record(summary) | ({"difference": _changes(changes)} if changes else {}))
     elif draft:
@@ -63,10 +65,10 @@ def profile(
         _show(summary, top)
 
 
-def _summarise(file: IO[bytes], caps: dict[str, int], *, is_named: bool) -> Summary:
+def _summarise(file: IO[bytes], options: dict[str, Any], *, is_named: bool) -> Summary:
     try:
         with _on_disk(file) as stored:
-            return summarise_in_child(stored, **caps)
+            return summarise_in_child(stored, **options)
     except InputError as error:
         raise InputError(f"{file.name}: {error}" if is_named else str(error)) from error
 
@@ -100,16 +102,30 @@ def _plain(weight: float) -> float:
 def _changes(changes: Difference) -> dict[str, Any]:
     return {
         "unit": changes.scale.unit,
-        "work": changes.work._asdict(),
-        "functions": [change._asdict() for change in changes.functions],
-        "categories": [change._asdict() for change in changes.categories],
+        "work": _change(changes.work),
+        "functions": list(map(_change, changes.functions)),
+        "categories": list(map(_change, changes.categories)),
+        "notes": changes.notes,
     }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    record = {"name": change.name, "before": change.before, "after": change.after}
+    if function := change.function:
+        record |= {key: getattr(function, key) for key in ("place", "file", "line", "library")}
+    return record
+
+
+def _placed(name: str, place: str) -> str:
+    """A long name gives way, since the end of a line may be cut."""
+    return f"{shortened(name, _NAME_LENGTH)} ({place})" if place else name
 
 
 def _show(summary: Summary, top: int) -> None:
     thread, detail, scale = summary.thread, summary.detail, Scale.of(summary)
     say(f"{summary.title}, {counted(len(summary.threads), 'thread')}.")
-    say(f"{one_line(thread.title)} worked for {scale(thread.busy)} of {scale(thread.weight)}.")
+    amounts = f"{scale(thread.busy)} of {scale(thread.weight)}"
+    say(f"{one_line(thread.title)} {summary.worked_for} {amounts}.")
     for note in summary.notes:
         say(note)
     if summary.findings:
@@ -123,7 +139,7 @@ def _show(summary: Summary, top: int) -> None:
         print_table((heading, "Share", subject), cells, cut_last=True)
 
     def named(rows: list[tuple[Function, float]]) -> list[tuple[str, float]]:
-        return [(function.name, weight) for function, weight in rows]
+        return [(_placed(function.name, function.place), weight) for function, weight in rows]
 
     table("Work", "Category", detail.categories)
     table("Self", "Function", named(detail.by_own[:top]))
@@ -156,11 +172,14 @@ def _show_difference(changes: Difference, top: int) -> None:
         if rows:
             say("")
             scale = changes.scale
-            cells = ((changes.signed(r), scale(r.before), scale(r.after), r.name) for r in rows)
+            cells = (
+                (changes.signed(r), scale(r.before), scale(r.after), _placed(r.name, r.place))
+                for r in rows
+            )
             print_table(("Change", "Before", "After", subject), cells, cut_last=True)
 
     say(changes.verdict)
-    if changes.base.title != changes.head.title:
-        say(f"{shortened(changes.head.title)} is compared with {shortened(changes.base.title)}.")
+    for note in changes.notes:
+        say(note)
     table("Category", changes.categories)
     table("Function, by self time", changes.functions[:top])

@@ -44,6 +44,12 @@ _PYTHON_WAITS = {
     "subprocess.py": {"_try_wait"},
     "popen_fork.py": {"poll"},
 }
+# .NET's sampler sees managed code alone, so a wait ends in one of these.
+_DOTNET_WAIT = re.compile(
+    r"(?i:System\.Private\.CoreLib)[\w.]*!System\.Threading\."
+    r"(?:(?:Monitor|WaitHandle|ManualResetEventSlim|LowLevel\w+)\.Wait\w*|Thread\.(?:Sleep|Join))\b"
+)
+_LAUNCHERS = {"sh", "bash", "dash", "zsh", "env", "sudo", "time", "timeout", "perf", "perf-exec"}
 
 _GC = re.compile(
     r"js::gc::|js::Nursery::collect|js::GCMarker|JS_GC\b|nsCycleCollector"
@@ -78,12 +84,17 @@ _NAMELESS = re.compile(
 )
 
 
+def is_launcher(command: str | None) -> bool:
+    """Whether this is a program that only starts the one that was to be profiled."""
+    return command in _LAUNCHERS
+
+
 def is_wait(frame: Frame) -> bool:
     """Whether a sample that ends here was waiting."""
     name = frame.function
     if frame.is_script:
         module = frame.file.replace("\\", "/").rpartition("/")[2]
-        return name.partition(" ")[0] in _PYTHON_WAITS.get(module, ())
+        return name.rpartition(".")[2] in _PYTHON_WAITS.get(module, ())
     return _is_native_wait(name)
 
 
@@ -127,7 +138,9 @@ def is_nameless(frame: Frame) -> bool:
 @lru_cache(_NAMES_KEPT)
 def _is_native_wait(name: str) -> bool:
     bare = _WRAPPING.match(name)
-    return name in _NATIVE_WAITS or bool(bare and bare[1].removesuffix("_[k]") in _NATIVE_WAITS)
+    return name in _NATIVE_WAITS or bool(
+        (bare and bare[1] in _NATIVE_WAITS) or _DOTNET_WAIT.match(name)
+    )
 
 
 @lru_cache(_NAMES_KEPT)

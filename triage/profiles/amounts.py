@@ -19,8 +19,6 @@ class Scale(NamedTuple):
     def __call__(self, weight: float) -> str:
         if self.milliseconds_per_weight:
             return length_of_time(weight * self.milliseconds_per_weight)
-        if self.unit == "%":
-            return percent(weight, 100)
         unit = _UNIT_NAMES.get(self.unit, self.unit)
         for size, name in _MAGNITUDES:
             if abs(weight) >= size:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.profiles import activities, trees
+from triage.profiles.places import module_of, with_places
 from triage.profiles.recording import NO_STACK, OTHER, Flags, Frame, Numbers
 from triage.profiles.summary import Call, Detail, Function, LongTask, clipped
 from triage.profiles.work import Work
@@ -33,7 +34,9 @@ class Breakdown:
         part, places = trees.pruned(thread.stacks, stacks)
         leaves = thread.stacks.frame[self._stacks]
         used, _ = trees.sums(np.concatenate([part.frame, leaves]), None)
-        # A function may have several frames, of which the first stands for it.
+        # A function may have a frame for each of its lines, of which the busiest stands for it.
+        own_of_frame = np.bincount(leaves, self._weights, len(part.frames))
+        used = used[np.argsort(-own_of_frame[used], kind="stable")]
         functions = self._tree.function_of_frame[used]
         _, first, numbers = np.unique(functions, return_index=True, return_inverse=True)
         self.frames = list(map(part.frames.__getitem__, used[first].tolist()))
@@ -76,7 +79,7 @@ class Breakdown:
             for node in nodes
         ]
         categories = self._usual_categories(order)
-        functions = [self._function(each, totals[each], categories) for each in order]
+        functions = with_places([self._function(each, totals[each], categories) for each in order])
         return Detail(
             self.weight,
             functions,
@@ -93,10 +96,15 @@ class Breakdown:
         return sorted(nodes[heaviest].tolist())
 
     def _function(self, number: int, total: float, categories: dict[int, str]) -> Function:
-        name, file, library, category, is_script = self.frames[number]
-        own, category = float(self.own[number]), category or categories.get(number, "")
-        places = clipped(file), clipped(library), clipped(category)
-        return Function(clipped(name), own, float(total), *places, is_script)
+        frame = self.frames[number]
+        frame = frame._replace(category=frame.category or categories.get(number, ""))
+        return frame.as_function(float(self.own[number]), float(total))
+
+    def title_of(self, number: int) -> str:
+        """As `Function.title`, for one of `frames`."""
+        frame = self.frames[number]
+        others = [each for each in self.frames if each.function == frame.function and each != frame]
+        return with_places([each.as_function() for each in (frame, *others)])[0].title
 
     def _usual_categories(self, functions: list[int]) -> dict[int, str]:
         """For functions that have none: that of the callers under which they took longest."""
@@ -145,8 +153,7 @@ def _heaviest(weights: Numbers, count: int) -> list[int]:
 
 
 def _place_of(frame: Frame) -> str:
-    file = frame.file.replace("\\", "/").rpartition("/")[2]
-    return clipped(frame.library or file) or OTHER
+    return module_of(frame.library, frame.file) or OTHER
 
 
 def _heaviest_path(calls: list[Call], whole: float) -> list[int]:

@@ -1,4 +1,7 @@
-"""Fetches and reads the profiles that are pending, those that a profiler is waiting for first."""
+"""Fetches and reads the profiles that are pending, those that a profiler is waiting for first.
+
+Then it reads those again whose summary an earlier version made.
+"""
 
 import tempfile
 from collections.abc import Iterator
@@ -24,7 +27,7 @@ from triage.profiles.hints.models import outdate_hints
 from triage.profiles.links import viewer_address
 from triage.profiles.models import Origin, Profile, ProfileState
 from triage.profiles.reading import summarise_in_child
-from triage.profiles.summary import Summary
+from triage.profiles.summary import SUMMARY_VERSION, Summary
 from triage.stopping import is_stopping
 from triage.tracker.attachments import attachment_content
 from triage.tracker.errors import KeyRejectedError, ThrottledError
@@ -76,14 +79,21 @@ def erase_old_files() -> None:
 
 def _take_next() -> _Task | None:
     """The attempt is counted first, so that a file which brings us down is given up in the end."""
-    is_upload = Profile.origin == Origin.UPLOAD
+    is_upload, is_pending = Profile.origin == Origin.UPLOAD, Profile.state == ProfileState.PENDING
+    is_outdated = sa.and_(
+        Profile.state == ProfileState.READ,
+        Profile.summary_version < SUMMARY_VERSION,
+        Profile.size.is_not(None),
+    )
     query = (
         sa.select(Profile)
         .join(Case, Case.bug_id == Profile.bug_id)
-        .where(Profile.state == ProfileState.PENDING)
+        .where(is_pending | is_outdated)
         .where(Profile.next_try_at.is_(None) | (Profile.next_try_at <= clock.now()))
         .where(sa.exists().where(MirroredBug.id == Profile.bug_id))
-        .order_by(~is_upload, ~Case.state.in_(WITH_PROFILER), ~Profile.is_claimed, Profile.id)
+        .order_by(
+            ~is_pending, ~is_upload, ~Case.state.in_(WITH_PROFILER), ~Profile.is_claimed, Profile.id
+        )
         .limit(1)
     )
     if current_hold():
@@ -144,7 +154,7 @@ def _keep(task: _Task, summary: Summary, file: IO[bytes], viewer_url: str) -> No
     with packing as packed, _if_still_there(task) as profile:
         if profile:
             store.keep_summary(profile, summary)
-            profile.viewer_url = viewer_url
+            profile.viewer_url = viewer_url or profile.viewer_url
             if packed and not profile.has_file and pieces.has_room(packed.size):
                 pieces.write(profile, packed)
             outdate_hints(profile.bug_id)
@@ -170,6 +180,9 @@ def _note_fault(task: _Task, error: InputError | WorkError) -> None:
 
 
 def _give_up(profile: Profile, problem: str) -> None:
+    if profile.state is ProfileState.READ:
+        # Its old summary stays, but no draft or hint may rest on what we now refuse.
+        outdate_hints(profile.bug_id)
     profile.state = ProfileState.FAILED if profile.is_claimed else ProfileState.IGNORED
     profile.problem, profile.next_try_at = problem, None
 

@@ -1,53 +1,71 @@
 """What changed between two profiles, by function and by category. Pure."""
 
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from triage.errors import InputError
 from triage.profiles.amounts import Scale, percent
-from triage.profiles.summary import Detail, Summary, ThreadSummary
+from triage.profiles.matching import Pair, match_functions
+from triage.profiles.places import module_of, with_places
+from triage.profiles.summary import Detail, Function, Kind, Summary, ThreadSummary
 from triage.text import shortened
 
 MOST_FUNCTIONS = 25
 # Of the larger profile's work. A summary holds only the heavier functions, so less means nothing.
 _LEAST_CHANGE = 0.005
-_SHARES = Scale("%", None)
+# Events that measure the same. Most formats name none.
+_ALIKE_EVENTS = (
+    {"", "cpu", "samples", "cpu-clock", "task-clock"},
+    {"cpu-clock:u", "task-clock:u"},
+    {"", "wall"},
+)
+
+
+class IncomparableError(InputError):
+    """The two profiles measure different things."""
 
 
 class Change(NamedTuple):
     name: str
     before: float
     after: float
+    # None for a category.
+    function: Function | None = None
 
     @property
     def size(self) -> float:
         return self.after - self.before
+
+    @property
+    def place(self) -> str:
+        return self.function.place if self.function else ""
+
+    @property
+    def title(self) -> str:
+        return self.function.title if self.function else self.name
 
 
 @dataclass(frozen=True)
 class Difference:
     base: ThreadSummary
     head: ThreadSummary
-    # Of the weights below. Profiles that count different things are compared by shares.
+    # Of the weights below.
     scale: Scale
     work: Change
     # By self time. Both have the largest change first.
     functions: list[Change]
     categories: list[Change]
-
-    @property
-    def is_by_shares(self) -> bool:
-        return self.scale == _SHARES
+    # Sentences on how far to trust it.
+    notes: list[str]
 
     def signed(self, change: Change) -> str:
         return ("+" if change.size > 0 else "\N{MINUS SIGN}") + self.scale(abs(change.size))
 
     @property
     def verdict(self) -> str:
-        _, before, after = self.work
-        if self.is_by_shares:
-            text = "The profiles count different things, so shares of the work are compared."
-        elif after == before:
+        before, after = self.work.before, self.work.after
+        if after == before:
             text = f"The work is the same: {self.scale(after)}."
         else:
             text = (
@@ -57,41 +75,89 @@ class Difference:
         if not self.functions:
             return f"{text} No function stands out."
         top = self.functions[0]
-        return f"{text} The largest change is in {shortened(top.name, 120)}: {self.signed(top)}."
+        text += f" The largest change is in {shortened(top.title, 160)}: {self.signed(top)}."
+        grown = next((each for each in self.functions if each.size > 0), top)
+        if grown is not top:
+            text += f" The largest rise is in {shortened(grown.title, 160)}: {self.signed(grown)}."
+        return text
 
 
 def difference(base: Summary, head: Summary) -> Difference:
-    """The head's busiest thread against the base's of that name, or else against its busiest."""
+    """The head's busiest thread against the base's of that name, or else against its busiest.
+
+    Raises `IncomparableError` if the two do not measure the same.
+    """
+    scale, old_factor, new_factor = _common_scale(base, head)
     namesakes = (t for t in base.threads if t.detail and t.title == head.thread.title)
     earlier = max(namesakes, key=lambda thread: thread.busy, default=base.thread)
     old, new = earlier.detail or base.detail, head.detail
-    if base.milliseconds_per_weight and head.milliseconds_per_weight:
-        scale, factors = (
-            Scale("milliseconds", 1),
-            (base.milliseconds_per_weight, head.milliseconds_per_weight),
-        )
-    elif Scale.of(base) == Scale.of(head):
-        scale, factors = Scale.of(head), (1, 1)
-    else:
-        scale, factors = _SHARES, (100 / (old.weight or 1), 100 / (new.weight or 1))
-    work = Change("Work", old.weight * factors[0], new.weight * factors[1])
+    work = Change("Work", old.weight * old_factor, new.weight * new_factor)
+    least = _LEAST_CHANGE * max(work.before, work.after)
 
-    def changes(before: dict[str, float], after: dict[str, float]) -> list[Change]:
+    def notable(changes: Iterable[Change]) -> list[Change]:
         rows = (
-            Change(n, before.get(n, 0) * factors[0], after.get(n, 0) * factors[1])
-            for n in before | after
+            c._replace(before=c.before * old_factor, after=c.after * new_factor) for c in changes
         )
-        least = _LEAST_CHANGE * max(work.before, work.after)
         return sorted((r for r in rows if abs(r.size) > least), key=lambda r: -abs(r.size))
 
-    functions = changes(_by_name(old), _by_name(new))[:MOST_FUNCTIONS]
-    categories = changes(dict(old.categories), dict(new.categories))
-    return Difference(earlier, head.thread, scale, work, functions, categories)
+    # Cachegrind does not say which of a function's files is its own.
+    is_cachegrind = head.format == "cachegrind"
+    pairs = match_functions(old.functions, new.functions, trusts_unique_names=is_cachegrind)
+    return Difference(
+        earlier,
+        head.thread,
+        scale,
+        work,
+        notable(_function_changes(pairs))[:MOST_FUNCTIONS],
+        notable(_category_changes(old, new, pairs)),
+        list(_notes(base, head, earlier)),
+    )
 
 
-def _by_name(detail: Detail) -> dict[str, float]:
-    """Without its place in the source, which moves from one build to the next."""
-    weights = defaultdict[str, float](float)
-    for function in detail.functions:
-        weights[function.bare_name] += function.own
-    return weights
+def _common_scale(base: Summary, head: Summary) -> tuple[Scale, float, float]:
+    """Return the scale, and the factor that brings each profile's weights to it."""
+    events = {base.event, head.event}
+    if len(events) == 1 or any(events <= alike for alike in _ALIKE_EVENTS):
+        if base.milliseconds_per_weight and head.milliseconds_per_weight:
+            factors = base.milliseconds_per_weight, head.milliseconds_per_weight
+            return Scale("milliseconds", 1), *factors
+        if Scale.of(base) == Scale.of(head):
+            return Scale.of(head), 1, 1
+    raise IncomparableError(
+        f"The profiles cannot be compared, since they count different things: {_measure(base)} "
+        f"before, and {_measure(head)} after. Record both in the same way."
+    )
+
+
+def _measure(summary: Summary) -> str:
+    unit = "time" if summary.milliseconds_per_weight else summary.unit
+    return unit if summary.event in ("", unit) else f"{summary.event} ({unit})"
+
+
+def _category_changes(old: Detail, new: Detail, pairs: list[Pair]) -> Iterator[Change]:
+    before, after = dict(old.categories), dict(new.categories)
+    # A library or a file may stand in for a category, and have another name in the other build.
+    for pair in pairs:
+        old_name, new_name = (module_of(f.library, f.file) if f else "" for f in pair)
+        if old_name in before.keys() - after.keys() and new_name in after.keys() - before.keys():
+            before[new_name] = before.pop(old_name)
+    return (Change(name, before.get(name, 0), after.get(name, 0)) for name in before | after)
+
+
+def _function_changes(pairs: list[Pair]) -> Iterator[Change]:
+    functions = with_places([each for before, after in pairs if (each := after or before)])
+    for (before, after), function in zip(pairs, functions, strict=True):
+        yield Change(
+            function.name, before.own if before else 0, after.own if after else 0, function
+        )
+
+
+def _notes(base: Summary, head: Summary, earlier: ThreadSummary) -> Iterator[str]:
+    if earlier.title != head.thread.title:
+        yield f"{shortened(head.thread.title)} is compared with {shortened(earlier.title)}."
+    before, after = (
+        [*each.notes, *(f.text for f in each.findings if f.kind is Kind.NO_SYMBOLS)]
+        for each in (base, head)
+    )
+    yield from (note if note in after else f"Before: {note}" for note in before)
+    yield from (f"After: {note}" for note in after if note not in before)

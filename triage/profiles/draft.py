@@ -3,13 +3,25 @@
 from collections.abc import Iterator
 
 from triage.profiles.amounts import Scale, percent
-from triage.profiles.summary import Detail, Function, Kind, Summary
+from triage.profiles.summary import Detail, Finding, Function, Kind, Summary
 from triage.text import shortened
 
 _FUNCTIONS_NAMED = 3
 _CATEGORIES_NAMED = 3
 _CALLS_NAMED = 5
-_NAME_LENGTH = 120
+_NAME_LENGTH = 160
+# These stand for whatever the profiler could not see into.
+_NOT_FUNCTIONS = {
+    "(root)",
+    "(program)",
+    "(idle)",
+    "(garbage collector)",
+    "[root]",
+    "[unknown]",
+    "???",
+}
+# Long tasks overlap every other cost, so they lead only if none has this much of the work.
+_LEADING_SHARE = 0.2
 
 
 def draft_from(summary: Summary, address: str) -> str:
@@ -27,11 +39,11 @@ def draft_from(summary: Summary, address: str) -> str:
     )
     paragraphs = [
         f"Profile: {address}",
-        f"{thread} worked for {scale(summary.thread.busy)}{split}.",
+        f"{thread} {summary.worked_for} {scale(summary.thread.busy)}{split}.",
     ]
     if summary.findings:
         paragraphs.append("\n".join(f"- {finding.text}" for finding in summary.findings))
-    if all(finding.kind is not Kind.NO_SYMBOLS for finding in summary.findings):
+    if not _lacks_symbols(summary):
         paragraphs += _hot_spots(detail, scale)
     paragraphs.append(f"Next: {_next_step(summary)}")
     return "\n\n".join(paragraphs)
@@ -50,14 +62,50 @@ def _hot_spots(detail: Detail, scale: Scale) -> Iterator[str]:
 
 
 def _next_step(summary: Summary) -> str:
-    costs = [each for each in summary.findings if not each.kind.is_about_the_profile]
-    useless = [each for each in summary.findings if each.kind is Kind.NO_SYMBOLS]
-    if telling := useless or costs or summary.findings:
-        return telling[0].advice
-    # Such as "(program)", which stands for whatever the profiler could not see into.
-    top = [each for each in summary.detail.functions if each.own and not each.name.startswith("(")]
-    return f"Find out why {_name(top[0])} takes so long." if top else "Ask for another profile."
+    """Advise on the largest cost, then on the recording if that is poor."""
+    advice = {finding.kind: finding.advice for finding in summary.findings}
+    if _lacks_symbols(summary):
+        return advice[Kind.NO_SYMBOLS]
+    steps = [_on_largest_cost(summary), advice.get(Kind.IDLE), advice.get(Kind.TOO_SHORT)]
+    return " ".join(filter(None, steps)) or "Ask for another profile."
+
+
+def _on_largest_cost(summary: Summary) -> str:
+    if summary.thread.busy <= 0:
+        return ""
+    found = [each for each in summary.findings if not each.kind.is_about_the_profile]
+    costs = [(_weight(f, summary), f.advice) for f in found if f.kind is not Kind.LONG_TASKS]
+    if top := _top_function(summary):
+        verb = "takes so long" if summary.worked_for == "worked for" else "costs so much"
+        # The function may be a finding's whole cost, and then the finding says more.
+        costs.append((top.own * 0.999, f"Find out why {_name(top)} {verb}."))
+    if all(weight < _LEADING_SHARE * summary.detail.weight for weight, _ in costs):
+        costs += [(_weight(f, summary), f.advice) for f in found if f.kind is Kind.LONG_TASKS]
+    return max(costs, default=(0, ""))[1]
+
+
+def _lacks_symbols(summary: Summary) -> bool:
+    """Whether the code without a name outweighs every function that has one."""
+    top = _top_function(summary)
+    return any(
+        each.kind is Kind.NO_SYMBOLS and (top is None or _weight(each, summary) >= top.own)
+        for each in summary.findings
+    )
+
+
+def _weight(finding: Finding, summary: Summary) -> float:
+    """Where an old summary does not say, only a function with most of the work outweighs it."""
+    return summary.detail.weight / 2 if finding.weight is None else finding.weight
+
+
+def _top_function(summary: Summary) -> Function | None:
+    named = (
+        each
+        for each in summary.detail.functions
+        if each.own and each.name not in _NOT_FUNCTIONS and not each.name.startswith("0x")
+    )
+    return next(named, None)
 
 
 def _name(function: Function) -> str:
-    return shortened(function.bare_name, _NAME_LENGTH)
+    return shortened(function.title, _NAME_LENGTH)

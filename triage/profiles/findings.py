@@ -67,12 +67,13 @@ def findings_of(
     costs = (
         _cost(kind, each, breakdown.weight, timeline, scale) for kind, each in measures.items()
     )
-    found += [finding for _, finding in sorted(filter(None, costs), key=lambda cost: -cost[0])]
-    return [*found, *_long_tasks(timeline)]
+    found += sorted(filter(None, costs), key=lambda cost: -(cost.weight or 0))
+    return [*found, *_long_tasks(timeline, scale)]
 
 
 def _about_the_profile(work: Work, breakdown: Breakdown, scale: Scale) -> Iterator[Finding]:
     waited = work.weight - work.busy
+    samples = work.busy if scale.unit == "samples" else work.busy_samples
     if waited >= _IDLE_SHARE * work.weight > 0:
         yield Finding(
             Kind.IDLE,
@@ -81,10 +82,10 @@ def _about_the_profile(work: Work, breakdown: Breakdown, scale: Scale) -> Iterat
             "Unless the slow moment is in the rest, ask for a profile that covers just that "
             "moment, with all processes and threads.",
         )
-    elif scale.unit == "samples" and work.busy < _FEWEST_SAMPLES:
+    elif samples is not None and samples < _FEWEST_SAMPLES:
         yield Finding(
             Kind.TOO_SHORT,
-            f"The profile has only {counted(round(work.busy), 'sample')} of work, "
+            f"The profile has only {counted(round(samples), 'sample')} of work, "
             "so its shares are rough.",
             "Ask for a longer recording, in which the slow action is repeated.",
         )
@@ -97,12 +98,13 @@ def _about_the_profile(work: Work, breakdown: Breakdown, scale: Scale) -> Iterat
             "functions without a name.",
             "Ask for it again with symbols: saved from the Firefox Profiler once that has "
             "loaded them, or recorded on a build that has them.",
+            nameless,
         )
 
 
 def _cost(
     kind: Kind, measure: _Measure, whole: float, timeline: Timeline, scale: Scale
-) -> tuple[float, Finding] | None:
+) -> Finding | None:
     """Stacks and markers each miss some of it, so the one that saw more speaks."""
     spans, weight, more = timeline.marked(kind), measure.weight, ""
     marked = sum(span.duration for span in spans)
@@ -117,21 +119,22 @@ def _cost(
         more += f", most of all from {shortened(measure.caller, 120)}"
     # A marked wait may have been set aside, and so be longer than the work.
     share = f" ({percent(weight, whole)} of the work)" if weight <= whole else ""
-    return weight, Finding(kind, f"{subject} took {scale(weight)}{share}{more}.", advice)
+    return Finding(kind, f"{subject} took {scale(weight)}{share}{more}.", advice, weight)
 
 
-def _long_tasks(timeline: Timeline) -> Iterator[Finding]:
+def _long_tasks(timeline: Timeline, scale: Scale) -> Iterator[Finding]:
     if not timeline.tasks:
         return
     longest = length_of_time(timeline.tasks[0].duration)
     text = f"One task held the main thread for {longest}."
+    together = sum(task.duration for task in timeline.tasks)
     if len(timeline.tasks) > 1:
-        together = length_of_time(sum(task.duration for task in timeline.tasks))
         text = (
             f"{len(timeline.tasks):,} tasks held the main thread for {LONG_TASK_MILLISECONDS} ms "
-            f"or more: {together} in all, and {longest} the longest."
+            f"or more: {length_of_time(together)} in all, and {longest} the longest."
         )
-    yield Finding(Kind.LONG_TASKS, text, "Split the work, or move it off the main thread.")
+    weight = together / scale.milliseconds_per_weight if scale.milliseconds_per_weight else 0
+    yield Finding(Kind.LONG_TASKS, text, "Split the work, or move it off the main thread.", weight)
 
 
 def _under(breakdown: Breakdown, test: Callable[[Frame], bool]) -> _Measure:
@@ -164,5 +167,5 @@ def _entries(breakdown: Breakdown, marked: Flags) -> Flags:
 def _measure(breakdown: Breakdown, entries: Flags, callers: Indexes) -> _Measure:
     weights, is_called = breakdown.calls.total[entries], callers != NO_STACK
     functions, sums = trees.sums(breakdown.calls.function[callers[is_called]], weights[is_called])
-    caller = breakdown.frames[functions[sums.argmax()]].function if len(sums) else ""
+    caller = breakdown.title_of(functions[sums.argmax()]) if len(sums) else ""
     return _Measure(float(weights.sum()), caller)

@@ -76,6 +76,8 @@ class Profile(Base):
     # In bytes, as it came. None while we do not hold the file.
     size: Mapped[int | None]
     packed_summary: Mapped[bytes | None] = mapped_column(sa.LargeBinary, deferred=True)
+    # The `SUMMARY_VERSION` that made it.
+    summary_version: Mapped[int] = mapped_column(default=0, server_default="0")
 
     uploader: Mapped[Member | None] = relationship()
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.profiles.summary import Kind
+from triage.profiles.summary import Function, Kind, clipped
 
 Indexes = NDArray[np.int32]
 Numbers = NDArray[np.float64]
@@ -23,7 +23,9 @@ IDLE, GC, SCRIPT, OTHER = "Idle", "GC / CC", "JavaScript", "Other"
 
 
 class Frame(NamedTuple):
-    # As the file spells it.
+    """Frames are one function if they agree in `function`, `file`, `library` and `start`."""
+
+    # Its name alone.
     function: str
     # A source path or a script's address.
     file: str = ""
@@ -31,6 +33,17 @@ class Frame(NamedTuple):
     # Without one, it has that of its caller.
     category: str = ""
     is_script: bool = False
+    # The function's first line, or the one that ran. 0 if unknown.
+    line: int = 0
+    # Where the function starts, if the profile says: an address, or a `places.position`.
+    start: int = 0
+    # As the file spells it, if that holds more than the name.
+    spelling: str = ""
+
+    def as_function(self, own: float = 0, total: float = 0) -> Function:
+        name, file, library, category = map(clipped, self[:4])
+        line = self.line if 0 < self.line < 2**31 else 0
+        return Function(name, own, total, file, library, category, self.is_script, line, self.start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +80,8 @@ class Thread:
     spans: Iterable[Span] = ()
     process: str = ""
     is_main: bool = False
+    # How many samples each row stands for, where the weights count something else.
+    counts: Numbers | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +94,12 @@ class Recording:
     unit: str = "samples"
     # None if a weight is no length of time.
     milliseconds_per_weight: float | None = None
-    # Sentences for the reader, such as that this version is newer than we know.
+    # Sentences for the reader, such as that a part of the file was left out.
     notes: Sequence[str] = ()
+    # What was measured, if the profile names it.
+    event: str = ""
+    # Whether to set waits aside. By default they are, where weights are time or samples.
+    can_wait: bool | None = None
 
 
 class StackBuilder:
@@ -90,14 +109,21 @@ class StackBuilder:
         self._frames: dict[Frame, int] = {}
         self._stacks: dict[tuple[int, int], int] = {}
 
+    def number(self, frame: Frame) -> int:
+        return self._frames.setdefault(frame, len(self._frames))
+
     def call(self, parent: int, frame: Frame) -> int:
         key = self._frames.setdefault(frame, len(self._frames)), parent
         return self._stacks.setdefault(key, len(self._stacks))
 
     def stack(self, root_first: Iterable[Frame]) -> int:
-        stack = NO_STACK
-        for frame in root_first:
-            stack = self.call(stack, frame)
+        return self.numbered_stack(map(self.number, root_first))
+
+    def numbered_stack(self, root_first: Iterable[int]) -> int:
+        """Several times as fast as `stack`, for a reader that keeps each frame's `number`."""
+        stack, stacks = NO_STACK, self._stacks
+        for number in root_first:
+            stack = stacks.setdefault((number, stack), len(stacks))
         return stack
 
     def build(self) -> Stacks:

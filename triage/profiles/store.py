@@ -19,12 +19,17 @@ from triage.errors import InputError
 from triage.profiles import pieces
 from triage.profiles.hints.models import outdate_hints
 from triage.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
-from triage.profiles.summary import Summary
+from triage.profiles.summary import SUMMARY_VERSION, Summary
 from triage.text import shortened
 from triage.tracker.mirror import MirroredBug
 from triage.tracker.values import MAX_ID
 
 MAX_NAME_LENGTH = 200
+
+_OUTDATED = (
+    "An earlier version of Perf Triage made this summary, and its figures may be wrong. "
+    "It is made again if the file is still stored."
+)
 
 _IS_SHOWN = sa.and_(
     sa.exists().where(MirroredBug.id == Profile.bug_id),
@@ -71,13 +76,16 @@ def summary_of(profile: Profile) -> Summary | None:
 
 def summaries_of(profiles: Iterable[Profile]) -> dict[int, Summary]:
     """Of those that have been read, by their numbers, in one query."""
-    query = sa.select(Profile.id, Profile.packed_summary)
+    query = sa.select(Profile.id, Profile.packed_summary, Profile.summary_version)
     rows = db.session.execute(query.where(Profile.id.in_([each.id for each in profiles])))
-    return {
-        profile_id: msgspec.json.decode(zlib.decompress(packed), type=Summary)
-        for profile_id, packed in rows
-        if packed
-    }
+    return {key: _unpacked(packed, version) for key, packed, version in rows if packed}
+
+
+def _unpacked(packed: bytes, version: int) -> Summary:
+    summary = msgspec.json.decode(zlib.decompress(packed), type=Summary)
+    if version < SUMMARY_VERSION:
+        summary.notes.append(_OUTDATED)
+    return summary
 
 
 def keep_summary(profile: Profile, summary: Summary) -> None:
@@ -85,6 +93,7 @@ def keep_summary(profile: Profile, summary: Summary) -> None:
     profile.packed_summary = zlib.compress(msgspec.json.encode(summary))
     profile.state, profile.problem, profile.read_at = ProfileState.READ, "", clock.now()
     profile.is_claimed, profile.next_try_at = True, None
+    profile.summary_version, profile.attempts = SUMMARY_VERSION, 0
 
 
 def content_of(profile: Profile) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from triage.errors import InputError
+from triage.profiles.activities import is_launcher
 from triage.profiles.amounts import Scale
 from triage.profiles.breakdown import Breakdown
 from triage.profiles.findings import findings_of
@@ -27,22 +28,25 @@ _LEAST_DETAILED_SHARE = 0.02
 _LONGEST_INTERVAL_MILLISECONDS = 1e9
 
 
-def summarise(file: IO[bytes]) -> Summary:
+def summarise(file: IO[bytes], event: str = "") -> Summary:
     # A damaged file's numbers may overflow, and what comes of that is checked.
     with np.errstate(all="ignore"):
-        return read_recording(file, summary_of)
+        return read_recording(file, summary_of, event)
 
 
 def summary_of(recording: Recording) -> Summary:
     interval = recording.milliseconds_per_weight
     is_time = interval is not None and 0 < interval < _LONGEST_INTERVAL_MILLISECONDS
     scale = Scale(clipped(recording.unit), interval if is_time else None)
-    threads, busiest = _survey(recording, can_wait=is_time or scale.unit == "samples")
+    can_wait = recording.can_wait
+    if can_wait is None:
+        can_wait = is_time or scale.unit == "samples"
+    threads, busiest = _survey(recording, can_wait=can_wait)
     notes, findings = list(recording.notes), list[Finding]()
-    top, is_thinned = next(iter(busiest)), False
+    top, is_thinned = _leading(threads, list(busiest)), False
     for index, work in busiest.items():
         if index != top and threads[index].busy <= _LEAST_DETAILED_SHARE * threads[top].busy:
-            break
+            continue
         breakdown = Breakdown(work, MAX_STACKS if index == top else MAX_OTHER_STACKS)
         timeline = Timeline(work, scale.milliseconds_per_weight)
         is_thinned |= breakdown.is_thinned
@@ -67,7 +71,17 @@ def summary_of(recording: Recording) -> Summary:
         kept.index(top),
         findings,
         notes,
+        clipped(recording.event),
     )
+
+
+def _leading(threads: list[ThreadSummary], busiest: list[int]) -> int:
+    """The busiest thread, unless it is a shell's and the programs that it started did more."""
+    is_shell = [is_launcher(thread.name) or is_launcher(thread.process) for thread in threads]
+    in_shells = sum(thread.busy for thread, skip in zip(threads, is_shell, strict=True) if skip)
+    if 2 * in_shells >= sum(thread.busy for thread in threads):
+        return busiest[0]
+    return next((index for index in busiest if not is_shell[index]), busiest[0])
 
 
 def _survey(recording: Recording, *, can_wait: bool) -> tuple[list[ThreadSummary], dict[int, Work]]:
@@ -76,12 +90,13 @@ def _survey(recording: Recording, *, can_wait: bool) -> tuple[list[ThreadSummary
     best: list[tuple[float, bool, int, Work]] = []
     for index, work in enumerate(_works(recording, can_wait)):
         threads.append(brief := _in_brief(work))
-        if len(work.leaves):
+        if len(work.leaves) and (work.thread.counts is None or brief.weight):
             heapq.heappush(best, (brief.busy, brief.is_main, -index, work))
         if len(best) > MAX_DETAILED_THREADS:
             heapq.heappop(best)
     if not best:
-        raise InputError("The profile holds no samples.")
+        of_event = f" of {clipped(recording.event)}" if recording.event else ""
+        raise InputError(" ".join([f"The profile holds no samples{of_event}.", *recording.notes]))
     return threads, {-index: work for _, _, index, work in sorted(best, reverse=True)}
 
 
@@ -95,7 +110,7 @@ def _works(recording: Recording, can_wait: bool) -> Iterator[Work]:
 
 def _in_brief(work: Work) -> ThreadSummary:
     # Rounded, or the order of additions would decide a tie.
-    thread, weights = work.thread, work.leaf_weights.round(6)
+    thread, weights = work.thread, work.leaf_samples.round(6)
     is_top = weights >= np.sort(weights)[-_TOP_FUNCTIONS:].min(initial=np.inf)
     names = map(work.tree.names.__getitem__, work.leaves[is_top].tolist())
     top = heapq.nsmallest(_TOP_FUNCTIONS, zip((-weights[is_top]).tolist(), names, strict=True))

@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+# Raise it when files that were read before would now give a different summary. Stored summaries of
+# a lower version are made again.
+SUMMARY_VERSION = 1
 MAX_NAME_LENGTH = 1_000
 # A function with this much of its weight in one callee tells nothing that the callee does not.
 _PASSED_ON = 0.995
@@ -41,12 +44,26 @@ class Function(Struct, frozen=True):
     library: str = ""
     category: str = ""
     is_script: bool = False
+    # Its first line or, where the profile gives the lines that ran, its busiest. 0 if unknown.
+    line: int = 0
+    # As `Frame.start`.
+    start: int = 0
+    # Its file and line or its library, as short as its namesakes allow.
+    place: str = ""
+    # Whether it has a namesake, or no name.
+    is_ambiguous: bool = False
 
     @property
     def bare_name(self) -> str:
-        """Without the library or the script that some formats put after it."""
-        name, has_place, _ = self.name.partition(" (" if self.is_script else " (in ")
-        return name if has_place and name else self.name
+        """Without the library or the script that summaries of version 0 have after it."""
+        place = f" ({self.file}" if self.file else f" (in {self.library})"
+        return self.name.partition(place)[0] or self.name
+
+    @property
+    def title(self) -> str:
+        """Its name for a sentence, with its place where that helps to find it."""
+        has_place = self.place and (self.line or self.is_ambiguous)
+        return f"{self.bare_name} ({self.place})" if has_place else self.bare_name
 
 
 class Call(Struct, frozen=True, array_like=True):
@@ -73,6 +90,8 @@ class Finding(Struct, frozen=True):
     text: str
     # What to do, or to ask the reporter for.
     advice: str = ""
+    # The weight that it is about. Summaries of version 0 have none.
+    weight: float | None = None
 
 
 class Detail(Struct, frozen=True):
@@ -117,9 +136,11 @@ class ThreadSummary(Struct, frozen=True):
     name: str | None
     process: str
     is_main: bool
-    # Its rows, their weight, and the functions with most of it: all with waits included.
+    # Its rows and their weight, with waits included.
     samples: int
     weight: float
+    # The names in which most samples end, as the file spells them, with waits included. Where
+    # a profile counts no samples, its weights stand in.
     top_self: list[tuple[str, float]]
     # Its weight without the waits.
     busy: float
@@ -143,10 +164,20 @@ class Summary(Struct, frozen=True):
     busiest: int
     findings: list[Finding]
     notes: list[str]
+    # What was measured, if the profile names it: "cycles", "alloc_space".
+    event: str = ""
 
     @property
     def title(self) -> str:
-        return self.format if self.version is None else f"{self.format}, version {self.version}"
+        version = "" if self.version is None else f"version {self.version}"
+        event = "" if self.event == self.unit else self.event
+        return ", ".join(filter(None, (self.format, version, event)))
+
+    @property
+    def worked_for(self) -> str:
+        """The words between a thread and its weight. Nobody works for 80 MB."""
+        is_work = self.unit in ("samples", "cycles", "instructions", "Ir")
+        return "worked for" if is_work or self.milliseconds_per_weight else "accounts for"
 
     @property
     def opens_in_firefox_profiler(self) -> bool:

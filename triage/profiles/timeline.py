@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from triage.profiles import trees
+from triage.profiles.places import with_places
 from triage.profiles.recording import Span
-from triage.profiles.summary import Kind, LongTask, clipped
+from triage.profiles.summary import Kind, LongTask
 from triage.profiles.work import Work
 
 # From here on people notice, and browsers call a task long.
@@ -21,7 +22,9 @@ _GAP_INTERVALS = 10
 class Timeline:
     def __init__(self, work: Work, milliseconds_per_weight: float | None) -> None:
         self._work, self._interval = work, milliseconds_per_weight or 0
-        times = work.thread.times
+        times, weights = work.thread.times, work.thread.weights
+        if work.thread.counts is not None and weights is not None and len(weights):
+            self._interval *= float(np.median(weights))  # Each weight is its sample's period.
         self._times = times if times is not None and len(times) else None
         self._spans: defaultdict[Kind, list[Span]] = defaultdict(list)
         for span in work.thread.spans:
@@ -73,8 +76,13 @@ class Timeline:
         during = slice(*np.searchsorted(self._times, [span.start, span.start + span.duration]))
         is_work = self._work.is_work[during]
         weights = None if thread.weights is None else thread.weights[during][is_work]
-        frames, sums = trees.sums(thread.stacks.frame[thread.samples[during][is_work]], weights)
-        return clipped(thread.stacks.frames[frames[sums.argmax()]].function) if len(sums) else ""
+        frames = thread.stacks.frame[thread.samples[during][is_work]]
+        of_sample = self._work.tree.function_of_frame[frames]
+        functions, sums = trees.sums(of_sample, weights)
+        if not len(sums):
+            return ""
+        frame = thread.stacks.frames[frames[np.argmax(of_sample == functions[sums.argmax()])]]
+        return with_places([frame.as_function()])[0].title
 
 
 def _outermost(spans: Iterable[Span]) -> list[Span]:

@@ -1,7 +1,7 @@
 """Tells a thread's work from its waits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -37,8 +37,10 @@ class Tree:
 
     def __init__(self, stacks: Stacks) -> None:
         self.stacks = stacks
-        self.names, self.name_of_frame = _numbered(stacks.frames, {}, "function")
-        categories, of_frame = _numbered(stacks.frames, {"": trees.UNSET}, "category")
+        spellings = [frame.spelling or frame.function for frame in stacks.frames]
+        self.names, self.name_of_frame = _numbered(spellings, {})
+        named = map(attrgetter("category"), stacks.frames)
+        categories, of_frame = _numbered(named, {"": trees.UNSET})
         # Each stack's is an index into these. The last stands for none.
         self.categories = [*categories, ""]
         if len(categories) < np.iinfo(np.int8).max:
@@ -50,7 +52,8 @@ class Tree:
 
     @cached_property
     def function_of_frame(self) -> Indexes:
-        return _numbered(self.stacks.frames, {}, "function", "file", "library")[1]
+        identity = attrgetter("function", "file", "library", "start")
+        return _numbered(map(identity, self.stacks.frames), {})[1]
 
     def waits(self, samples: NDArray[Any]) -> Flags:
         waits = self._waits.of(self.stacks.frame[samples])
@@ -72,9 +75,9 @@ class Work:
     tree: Tree
     # By sample. One without a stack is no work.
     is_work: Flags
-    # The names that samples end in, as indexes into the tree's, and their weights with the waits.
+    # The names that samples end in, as indexes into the tree's, and their samples with the waits.
     leaves: NDArray[Any]
-    leaf_weights: Numbers
+    leaf_samples: Numbers
 
     @property
     def weight(self) -> float:
@@ -86,14 +89,22 @@ class Work:
         weights = self.thread.weights
         return float(self.is_work.sum() if weights is None else weights.sum(where=self.is_work))
 
+    @property
+    def busy_samples(self) -> float | None:
+        """None unless the samples were counted apart from their weights."""
+        counts = self.thread.counts
+        return None if counts is None else float(counts.sum(where=self.is_work))
+
 
 def work_of(thread: Thread, tree: Tree, *, can_wait: bool) -> Work:
     """`can_wait` is false where weights count instructions or bytes, which no wait adds to."""
     is_work = thread.samples != NO_STACK
     rows = slice(None) if is_work.all() else np.flatnonzero(is_work)
     samples = thread.samples[rows]
-    weights = None if thread.weights is None else thread.weights[rows]
-    leaves, leaf_weights = trees.sums(tree.name_of_frame[thread.stacks.frame[samples]], weights)
+    counts = thread.weights if thread.counts is None else thread.counts
+    names = tree.name_of_frame[thread.stacks.frame[samples]]
+    leaves, leaf_samples = trees.sums(names, None if counts is None else counts[rows])
+    del names
     if can_wait:
         waits = tree.waits(samples)
         if thread.asleep is not None:
@@ -101,14 +112,11 @@ def work_of(thread: Thread, tree: Tree, *, can_wait: bool) -> Work:
         if thread.is_main and waits.any():
             waits[waits] = ~tree.blocked(samples[waits])
         is_work[rows] = ~waits
-    return Work(thread, tree, is_work, leaves, leaf_weights)
+    return Work(thread, tree, is_work, leaves, leaf_samples)
 
 
-def _numbered(
-    frames: Sequence[Frame], fixed: dict[str, int], *fields: str
-) -> tuple[list[str], Indexes]:
-    """The distinct values of these fields, and each frame's place among them."""
+def _numbered(values: Iterable[Any], fixed: dict[str, int]) -> tuple[list[str], Indexes]:
+    """The distinct values, and the place of each value among them."""
     numbers: defaultdict[Any, int] = defaultdict(count().__next__, fixed)
-    places = map(numbers.__getitem__, map(attrgetter(*fields), frames))
-    of_frame = np.fromiter(places, np.int32, len(frames))
-    return list(numbers)[len(fixed) :], of_frame
+    places = np.fromiter(map(numbers.__getitem__, values), np.int32)
+    return list(numbers)[len(fixed) :], places

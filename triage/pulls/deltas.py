@@ -10,7 +10,7 @@ from msgspec import Struct
 from triage.config import current_settings
 from triage.db import db, process_lock, transaction
 from triage.errors import InputError, WorkError
-from triage.profiles.difference import difference
+from triage.profiles.difference import IncomparableError, difference
 from triage.profiles.reading import summarise_in_child
 from triage.profiles.summary import Summary
 from triage.pulls.models import SystemVerdict
@@ -111,11 +111,13 @@ def _of_steps(benchmark: str, before: dict[str, float], after: dict[str, float])
 def _of_profiles(base: AttachedProfile, head: AttachedProfile) -> Deltas:
     try:
         found = difference(_summary_of(base), _summary_of(head))
+    except IncomparableError as error:
+        return Deltas(head.benchmark, "Profile", remark=str(error))
     except (InputError, WorkError) as error:
         return Deltas(head.benchmark, "Profile", remark=f"It could not be read. {error}")
     rows = [
         Delta(
-            row.name,
+            row.title,
             found.scale(row.before),
             found.scale(row.after),
             found.signed(row),
@@ -123,7 +125,7 @@ def _of_profiles(base: AttachedProfile, head: AttachedProfile) -> Deltas:
         )
         for row in found.functions
     ]
-    return Deltas(head.benchmark, "Profile", rows, found.verdict)
+    return Deltas(head.benchmark, "Profile", rows, " ".join([found.verdict, *found.notes]))
 
 
 def _summary_of(profile: AttachedProfile) -> Summary:

@@ -15,7 +15,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.errors import InputError
 from triage.profiles import pieces, store
-from triage.profiles.difference import difference
+from triage.profiles.difference import IncomparableError, difference
 from triage.profiles.links import VIEWER
 from triage.profiles.models import ProfileState
 from triage.web.access import current_member
@@ -74,12 +74,17 @@ def compare(profile_id: int) -> ResponseReturnValue:
     summaries = store.summaries_of([base, head])
     if not {base.id, head.id} <= summaries.keys():
         abort(404, "One of the two profiles has not been read.")
+    try:
+        changes, problem = difference(summaries[base.id], summaries[head.id]), ""
+    except IncomparableError as error:
+        changes, problem = None, str(error)
     return render_template(
         "profiles/difference.html",
         case=case_or_404(head.bug_id),
         base=base,
         head=head,
-        changes=difference(summaries[base.id], summaries[head.id]),
+        changes=changes,
+        problem=problem,
     )
 
 

@@ -45,8 +45,11 @@ def readers() -> list[Reader]:
     return [module for module in modules if isinstance(module, Reader)]
 
 
-def read_recording(file: IO[bytes], use: Callable[[Recording], T]) -> T:
-    """Threads are read while `use` goes through them. Any fault of the file is an `InputError`."""
+def read_recording(file: IO[bytes], use: Callable[[Recording], T], event: str = "") -> T:
+    """Threads are read while `use` goes through them. Any fault of the file is an `InputError`.
+
+    Of a profile that measures several things, `event` names the one to count.
+    """
     problems: list[InputError] = []
     with closing(Unpacker(os.fstat(file.fileno()).st_size).contents(file)) as contents:
         for content in contents:
@@ -54,6 +57,7 @@ def read_recording(file: IO[bytes], use: Callable[[Recording], T]) -> T:
                 problems.append(content)
                 continue
             source = Source(content.data)
+            source.event = event
             try:
                 return _use(source, content.chosen, use)
             except InputError as error:
@@ -83,6 +87,8 @@ def _read(source: Source, chosen: str) -> Recording:
     if reader is None:
         raise UnknownFormatError("The file is not a profile in a known format.")
     recording = reader.read(source)
+    if source.event and not recording.event:
+        raise InputError("The profile names no events to choose from.")
     note = f"The zip archive holds several files; this is its largest profile, {shortened(chosen)}."
     notes = [*recording.notes, note] if chosen else recording.notes
     return replace(recording, threads=checked(recording.threads), notes=notes)

@@ -34,7 +34,7 @@ def _check_tree(stacks: Stacks) -> None:
 def _check_samples(thread: Thread) -> None:
     known = _within(thread.samples, NO_STACK, len(thread.stacks.frame))
     _require(known, "a sample names a missing stack")
-    for column in (thread.weights, thread.times, thread.asleep):
+    for column in (thread.weights, thread.times, thread.asleep, thread.counts):
         fits = column is None or len(column) == len(thread.samples)
         _require(fits, "its columns differ in length")
     if thread.weights is not None and len(thread.weights):

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
 
+from triage.errors import InputError
 from triage.profiles.recording import GC, OTHER, SCRIPT, Flags, Numbers, Span
 from triage.profiles.summary import Kind
 
@@ -52,9 +53,14 @@ class _Units(Struct):
     cpu: str = field(name="threadCPUDelta", default="")
 
 
-class Meta(Struct, rename="camel"):
+class Versions(Struct, rename="camel"):
+    """The part of `meta` that a version we do not know still has."""
+
     version: int | None = None
     preprocessed_profile_version: int | None = None
+
+
+class Meta(Versions, rename="camel"):
     interval: float = 1
     categories: list[_Category] | None = None
     sample_units: _Units | None = None
@@ -112,10 +118,10 @@ def spans_of(markers: Iterable[Marker]) -> Iterator[Span]:
                 yield Span(kind, began, end - began)
 
 
-def version_notes(version: int, newest: int) -> Sequence[str]:
-    if version <= newest:
-        return ()
-    return [
-        f"This profile has format version {version}, and the newest that we know is {newest}. "
-        "It was read as if it were that, so check the figures in the Firefox Profiler."
-    ]
+def require_known(kind: str, version: int | None, newest: int) -> None:
+    """A new version may keep a column and change its meaning, so no test of its shape would do."""
+    if version is not None and version > newest:
+        raise InputError(
+            f"The file is a {kind} Firefox profile of version {version}, and the newest that can "
+            f"be read is {newest}. Open it in the Firefox Profiler, or upgrade Perf Triage."
+        )

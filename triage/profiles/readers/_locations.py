@@ -2,28 +2,107 @@
 
 import re
 
+from triage.profiles.places import ANONYMOUS, is_anonymous, position
 from triage.profiles.recording import Frame
 
-_POSITION = re.compile(r":\d+(?::\d+)?(?P<closed>\))?(?:\[\d+\])?$")
+_POSITION = re.compile(
+    r"(?::| line )(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?(?P<closed>\))?(?:\[\d+\])?$"
+)
 _POSITION_LENGTH = 40
+_FILE = r"[^\s:()]+\.[a-zA-Z+]{1,5}"
+# What stands before the line's number, where no brackets enclose the place.
+_OF_ENGINES = [
+    # V8's names for perf. The sign is the compiler's tier.
+    re.compile(
+        r"(?:JS|LazyCompile|Function|Script|Eval|InterpretedFunction):[~^+*]?'?"
+        r"(?P<name>(?:[gs]et )?\S*) (?P<file>.+)"
+    ),
+    re.compile(r"(?P<name>)(?P<file>[\w+-]+://\S+|self-hosted|(?=\S*/)\S+\.(?:[cm]?js|jsm|html))"),
+]
+_OF_SAMPLERS = [
+    *_OF_ENGINES,
+    re.compile(r"(?P<name>.+?) - (?P<file>.+)"),  # rbspy
+    re.compile(r"(?P<file>[^\s:]+\.py|<[^:>]+>):(?P<name>[^\s:]+)"),  # Austin and Pyflame
+    re.compile(rf"(?P<name>.*[^:])[: ](?P<file>{_FILE}|\?\?)"),  # stackcollapse-perf.pl
+    re.compile(r"(?P<name>[^\s:.]+[.:]\S+)(?P<file>)"),  # async-profiler
+]
+_BRACKET = re.compile(r"[()]")
+_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".m", ".mm", ".rs", ".go", ".S", ".tcc")
+_WITHOUT_LINE = re.compile(rf"(?P<name>.+) \((?P<file>{_FILE})\)")
+_LIBRARY = re.compile(r"\.(?:so|dll|dylib|exe)\b")
+_OFFSET = re.compile(r" ?\+ ?(?:0x[0-9a-f]+|\d+)$")
 
 
-def frame_at(location: str, category: str = "") -> Frame:
-    """The function keeps the whole string as its name."""
-    _, is_native, rest = location.rpartition(" (in ")
+def frame_at(location: str, category: str = "", *, names_start: bool = False) -> Frame:
+    """`names_start` says that a line is the function's first. Otherwise it is the one that ran."""
+    name, is_native, rest = location.rpartition(" (in ")
     if is_native:
-        return Frame(location, library=rest.partition(")")[0], category=category)
-    script = _script_of(location)
-    return Frame(location, script, category=category, is_script=bool(script))
+        return Frame(name, "", rest.partition(")")[0], category, spelling=location)
+    found = _POSITION.search(location[-_POSITION_LENGTH:])
+    place = None
+    if found and found["closed"]:
+        place = _bracketed(location[: -len(found[0])])
+    elif found:
+        place = _unbracketed(
+            location[: -len(found[0])], _OF_ENGINES if names_start else _OF_SAMPLERS
+        )
+    if not (found and place):
+        return _frame_without_line(location, category)
+    name, file = place
+    line, column = int(found["line"]), int(found["column"] or 0)
+    frame = source_frame(name or ANONYMOUS, file, line, column, names_start=names_start)
+    return frame._replace(category=category, spelling=location)
 
 
-def _script_of(location: str) -> str:
-    position = _POSITION.search(location[-_POSITION_LENGTH:])
-    if position is None:
-        return ""
-    start = location[: -len(position[0])]
-    # Old versions of Firefox put the loaders of a script before it.
-    if position["closed"]:
-        return (start.partition(" (")[2] or start.lstrip("(")).rpartition(" -> ")[2]
-    script = start.rpartition(" -> ")[2]
-    return script if " " not in script and ("/" in script or script == "self-hosted") else ""
+def source_frame(
+    name: str, file: str, line: int, column: int = 0, *, names_start: bool = False
+) -> Frame:
+    """Samplers give the line that ran, which must not split a function.
+
+    JavaScript engines give a function's start, with a column. A function without a name has
+    nothing but its line to go by.
+    """
+    is_script = bool(file) and not file.endswith(_COMPILED)
+    is_javascript = is_script and not file.endswith((".py", ".rb", ".php"))
+    is_start = names_start or (column > 0 and is_javascript) or is_anonymous(name)
+    start = position(line, column) if is_start else 0
+    return Frame(name, file, is_script=is_script, line=line, start=start)
+
+
+def _bracketed(text: str) -> tuple[str, str] | None:
+    """A name may hold brackets, as Ruby's "block (2 levels)" does, and so may a path."""
+    unclosed = []
+    for bracket in _BRACKET.finditer(text):
+        if bracket[0] == "(":
+            unclosed.append(bracket.start())
+        elif unclosed:
+            unclosed.pop()
+    opening = unclosed[0] if unclosed else text.find("(")
+    if opening < 0:
+        return None
+    return text[:opening].rstrip(), _without_loaders(text[opening + 1 :]).removeprefix("at ")
+
+
+def _unbracketed(text: str, patterns: list[re.Pattern[str]]) -> tuple[str, str] | None:
+    script = _without_loaders(text)
+    text = script if "://" in script else text
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in patterns)), None)
+    return (found["name"], found["file"].removeprefix("??")) if found else None
+
+
+def _without_loaders(script: str) -> str:
+    """Old versions of Firefox put the loaders of a script before it, each with an arrow."""
+    return script.rpartition(" -> ")[2]
+
+
+def _frame_without_line(location: str, category: str) -> Frame:
+    found = _WITHOUT_LINE.fullmatch(location) if location.endswith(")") else None
+    if found and _LIBRARY.search(found["file"]):
+        return Frame(found["name"], "", found["file"], category, spelling=location)
+    if found:
+        frame = source_frame(found["name"], found["file"], 0)
+        return frame._replace(category=category, spelling=location)
+    # An offset into a library, unlike one into a function, is all that names the code.
+    if "+" in location and not _LIBRARY.search(location.rpartition("`")[2]):
+        return Frame(_OFFSET.sub("", location) or location, category=category, spelling=location)
+    return Frame(location, category=category)

@@ -1,34 +1,130 @@
-"""Turns calls that open and close in time into weighted samples."""
+"""Turns calls that begin and end in time into weighted samples."""
+
+import heapq
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from itertools import chain
+from operator import attrgetter
 
 import numpy as np
+from msgspec import Struct
 
+from triage.profiles.readers._pseudo_frames import without_pseudo_frames
 from triage.profiles.recording import NO_STACK, Frame, StackBuilder, Thread
 
 
-class Nesting:
+class Slice(Struct, gc=False):
+    """One call."""
+
+    start: float
+    end: float
+    frame: Frame
+    # False if the file does not say when it ended.
+    has_end: bool = True
+
+
+class Pairing:
+    """Finds the end of each begin in one thread. Give it the events in the order of time."""
+
     def __init__(self) -> None:
-        self._builder, self._open = StackBuilder(), [NO_STACK]
-        self._samples: list[int] = []
-        self._weights: list[float] = []
-        self._since = -np.inf
+        self.slices: list[Slice] = []
+        self.stray_ends = 0
+        self._open: list[Slice] = []
+        self._open_by_key: defaultdict[Hashable, list[Slice]] = defaultdict(list)
+        # Ends that did not fit the innermost call. Their begin may follow at the same moment.
+        self._deferred: list[Hashable] = []
+        self._now = -math.inf
 
-    def open(self, frame: Frame, at: float) -> None:
-        self._advance(at)
-        self._open.append(self._builder.call(self._open[-1], frame))
+    def begin(self, key: Hashable, frame: Frame, at: float, duration: float = 0) -> None:
+        """`duration` counts only if no end follows."""
+        if self._deferred and at > self._now:
+            self._end_deferred()
+        call = Slice(at, at + duration if duration > 0 else math.inf, frame, has_end=False)
+        self.slices.append(call)
+        self._open.append(call)
+        self._open_by_key[key].append(call)
 
-    def close(self, at: float) -> None:
-        """A recording may begin inside a call, so one that was never opened is passed over."""
-        self._advance(at)
-        if len(self._open) > 1:
+    def end(self, key: Hashable, at: float) -> None:
+        """With None as the key, it ends the innermost call."""
+        if self._deferred and at > self._now:
+            self._end_deferred()
+        self._now = at
+        calls = self._open if key is None else self._open_by_key[key]
+        if calls and self._open and calls[-1] is self._open[-1]:  # As nearly always.
+            self._close(calls.pop())
+        elif (call := self._innermost(key)) and call is self._open[-1]:
+            self._close(call)
+        else:
+            self._deferred.append(key)
+
+    def finish(self, last_moment: float) -> list[Slice]:
+        """Return each call before those inside it. One without an end, such as a hang, lasts."""
+        self._end_deferred()
+        for call in self._open:
+            if call.end == math.inf:
+                call.end = last_moment
+            else:
+                call.has_end = True
+        # Two stable sorts keep the file's order for calls with the same times.
+        self.slices.sort(key=attrgetter("end"), reverse=True)
+        self.slices.sort(key=attrgetter("start"))
+        return self.slices
+
+    def _innermost(self, key: Hashable) -> Slice | None:
+        calls = self._open if key is None else self._open_by_key[key]
+        while calls and calls[-1].has_end:
+            calls.pop()
+        return calls[-1] if calls else None
+
+    def _close(self, call: Slice) -> None:
+        call.end, call.has_end = self._now, True
+        while self._open and self._open[-1].has_end:
             self._open.pop()
 
-    def thread(self, name: str | None) -> Thread:
-        samples, weights = np.array(self._samples, np.int32), np.array(self._weights, np.float64)
-        return Thread(name, self._builder.build(), samples, weights)
+    def _end_deferred(self) -> None:
+        for key in self._deferred:
+            if call := self._innermost(key):
+                self._close(call)
+            else:
+                self.stray_ends += 1
+        self._deferred.clear()
 
-    def _advance(self, at: float) -> None:
-        if at > self._since:
-            if len(self._open) > 1:
-                self._samples.append(self._open[-1])
-                self._weights.append(at - self._since)
-            self._since = at
+
+def nested_thread(name: str | None, slices: list[Slice]) -> Thread:
+    """`slices` are as `Pairing.finish` returns them."""
+    builder, samples, weights = StackBuilder(), array("i"), array("d")
+    # The innermost open call, and the same two for each of its callers.
+    stack, end, callers = NO_STACK, math.inf, list[tuple[int, float]]()
+    since, outlasting = -math.inf, list[tuple[float, float, Frame]]()
+    for call in _in_order(slices, outlasting):
+        start = call.start
+        while callers:
+            until = min(start, end)
+            if until > since:
+                samples.append(stack)
+                weights.append(until - since)
+                since = until
+            if end > start:
+                break
+            stack, end = callers.pop()
+        callers.append((stack, end))
+        stack, since = builder.call(stack, call.frame), start
+        if call.end <= end:
+            end = call.end
+        elif call.has_end:  # It goes on without its caller, unless its end is only our guess.
+            heapq.heappush(outlasting, (end, -call.end, call.frame))
+    thread = Thread(name, builder.build(), np.array(samples, np.int32), np.array(weights))
+    return without_pseudo_frames(thread)
+
+
+def _in_order(slices: list[Slice], outlasting: list[tuple[float, float, Frame]]) -> Iterator[Slice]:
+    """Merge in the heap `outlasting`, which grows meanwhile. The last one ends all others."""
+    last = Slice(math.inf, math.inf, Frame(""))
+    for call in chain(slices, [last]):
+        while outlasting and outlasting[0][:2] <= (call.start, -call.end):
+            start, end, frame = heapq.heappop(outlasting)
+            yield Slice(start, -end, frame)
+        if call.end > call.start or call is last:
+            yield call

@@ -15,6 +15,10 @@ _SIGNS = [
     ),
     (rb"(?i)\s*<(!doctype html|html|head|body|!--)", "The file is a web page, not a profile."),
     (rb"PERFILE2|2ELIFREP", "The file is perf's raw data; attach what `perf script` prints of it."),
+    (
+        rb"heap profile: |--- (?:contention|heapz|threadz|mutex)|\0{8}\x03\0{15}|\0{4}\x03\0{7}",
+        "The file is in one of pprof's old formats; attach what `pprof -proto` makes of it.",
+    ),
     (rb"BZh[1-9]", _REPACK.format("bzip2")),
     (rb"\xfd7zXZ", _REPACK.format("xz")),
     (rb"\x28\xb5\x2f\xfd", _REPACK.format("Zstandard")),

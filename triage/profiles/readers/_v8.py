@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from triage.errors import InputError
+from triage.profiles.places import ANONYMOUS, position
 from triage.profiles.recording import (
     GC,
     IDLE,
@@ -23,17 +24,19 @@ _PSEUDO_FUNCTIONS = {"(idle)": IDLE, "(garbage collector)": GC, "(program)": OTH
 class CallFrame(Struct, rename="camel"):
     function_name: str = ""
     url: str = ""
+    # Of the function's start, from 0.
     line_number: int = -1
+    column_number: int = -1
 
     def frame(self) -> Frame:
-        name = self.function_name or "(anonymous)"
+        name = self.function_name or ANONYMOUS
         if name in _PSEUDO_FUNCTIONS:
             return Frame(name, category=_PSEUDO_FUNCTIONS[name])
-        if not self.url:  # A built-in, whose `open` or `select` is not the system's.
-            return Frame(name, is_script=True)
-        # The line tells one nameless function from the next.
-        file = f"{self.url}:{self.line_number + 1}" if self.line_number >= 0 else self.url
-        return Frame(name, file, category=SCRIPT, is_script=True)
+        line = self.line_number + 1
+        start = position(line, self.column_number + 1)
+        if not self.url:  # A built-in, whose `open` or `select` is not the system's, or an eval.
+            return Frame(name, "<eval>" if start else "", is_script=True, line=line, start=start)
+        return Frame(name, self.url, "", SCRIPT, True, line, start)
 
 
 class Node(Struct, rename="camel"):

@@ -1,10 +1,13 @@
-"""The output of valgrind's callgrind and cachegrind, and of Xdebug. Its first event counts."""
+"""The output of valgrind's callgrind and cachegrind, and of Xdebug."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import cache
 
 from triage.errors import InputError
-from triage.profiles.readers._call_graph import CallGraph
+from triage.profiles.places import home_files
+from triage.profiles.readers._call_graph import CallGraph, Node
+from triage.profiles.readers._events import choose_event
 from triage.profiles.readers.source import Source
 from triage.profiles.recording import Frame, Recording
 from triage.text import shortened
@@ -20,6 +23,9 @@ _NAME_TABLES = {
     **dict.fromkeys(("ob", "cob"), "object"),
 }
 _UNKNOWN = "???"
+# Callgrind writes walk'2 for the inner calls of walk, and with --separate-callers walk'main.
+_RECURSION = re.compile(r"'\d+$")
+_CONTEXT = re.compile(r"(?<=[^<&, ])'.+")
 
 
 def recognises(source: Source) -> bool:
@@ -30,42 +36,67 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Recording:
-    parser = _Parser()
+    parser = _Parser(source.event)
     for line in source.lines():
         parser.take(line)
     headers, graph = parser.headers, parser.graph
     is_cachegrind = not (graph.calls or headers.keys() & {"version", "creator", "positions"})
+    is_callgrind = headers.get("creator", "").startswith("callgrind")
     # Valgrind ends with the sum, by which a file that was cut at the end of a line shows.
-    is_valgrinds = is_cachegrind or headers.get("creator", "").startswith("callgrind")
     stated = headers.get("summary" if is_cachegrind else "totals", headers.get("summary", ""))
     if (
-        is_valgrinds
+        (is_cachegrind or is_callgrind)
         and not parser.is_summed
-        and (not stated or int(stated.split()[0]) > graph.own.total())
+        and (not stated or int(stated.split()[parser.event_index]) > graph.own.total())
     ):
         raise InputError("The file is cut short: its costs fall short of its own total.")
     version = None if is_cachegrind else int(headers.get("version", "1").partition(".")[0])
-    notes = ["This format knows callers but no stacks, so the weight of a path is an estimate."]
+    note = "This format knows callers but no stacks, so the weight of a path is an estimate."
     if is_cachegrind:
-        notes = ["Cachegrind records no calls; callgrind would show who calls these functions."]
-    elif version and version > NEWEST_VERSION:
-        notes.append(f"It has format version {version}, and was read as if it were 1.")
-    unit = shortened(headers["events"].split()[0], 40)
-    name = "cachegrind" if is_cachegrind else "callgrind"
-    return Recording(name, [graph.thread()], version, unit, notes=notes)
+        note = "Cachegrind records no calls; callgrind would show who calls these functions."
+    homes = _homes(graph.own) if is_cachegrind else {}
+    suffix = _CONTEXT if is_callgrind else _RECURSION
+
+    @cache
+    def frame_of(node: Node) -> Frame:
+        name, file, library = home = homes.get(node, node)
+        return Frame(suffix.sub("", name), file, library, line=parser.lines.get(home, 0))
+
+    parser.resolve_callees()
+    name, event = "cachegrind" if is_cachegrind else "callgrind", shortened(parser.event, 40)
+    notes = [note, *parser.notes]
+    return Recording(name, [graph.thread(frame_of)], version, event, notes=notes, event=event)
+
+
+def _homes(costs: Counter[Node]) -> dict[Node, Node]:
+    files: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for (name, file, _), cost in costs.items():
+        files[name][file] = cost
+    homes = {name: home_files(each) for name, each in files.items()}
+    return {node: (node[0], homes[node[0]][node[1]], node[2]) for node in costs}
 
 
 class _Parser:
-    def __init__(self) -> None:
+    def __init__(self, event: str) -> None:
         self.graph, self.headers = CallGraph(), dict[str, str]()
+        self.event, self.event_index, self.notes = event, 0, list[str]()
+        # The first line that each function has a cost on.
+        self.lines: dict[Node, int] = {}
         # Whether a sum has followed the costs.
         self.is_summed = False
         self._names: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._current: dict[str, str] = {}
-        self._frames: dict[tuple[str, str], Frame] = {}
-        self._function = Frame(_UNKNOWN)
-        self._callee: Frame | None = None
-        self._cost_column = 1
+        self._function: Node = (_UNKNOWN, "", "")
+        self._callee: Node | None = None
+        self._positions, self._cost_column, self._wants_line = ["line"], 1, False
+
+    def resolve_callees(self) -> None:
+        """Some writers do not say which file a call goes to. Its name then has to do."""
+        defined = self.graph.own.keys() | self.graph.calls.keys()
+        by_name = {node[0]: node for node in sorted(defined)}
+        for callees in self.graph.calls.values():
+            for node in [each for each in callees if each not in defined and each[0] in by_name]:
+                callees[by_name[node[0]]] += callees.pop(node)
 
     def take(self, line: str) -> None:
         if not line or line[0] == "#":
@@ -80,12 +111,27 @@ class _Parser:
         key, _, value = line.partition(":")
         self.headers.setdefault(key, value.strip())
         if key == "positions":
-            self._cost_column = len(value.split())
+            self._positions = value.split()
+        elif key == "events":
+            events = value.split()
+            self.event, self.notes = choose_event(events, events[0], self.event)
+            self.event_index = events.index(self.event)
+        elif key == "version" and int(value.partition(".")[0]) > NEWEST_VERSION:
+            raise InputError(
+                f"The file is in version {shortened(value.strip(), 20)} of callgrind's format, "
+                f"and the newest that can be read is {NEWEST_VERSION}."
+            )
         elif key in ("totals", "summary") and self.graph.own:
             self.is_summed = True
+        self._cost_column = len(self._positions) + self.event_index
 
     def _take_cost(self, line: str) -> None:
         cells = line.split(None, self._cost_column + 1)
+        if self._wants_line:
+            self._wants_line = False
+            cell = dict(zip(self._positions, cells, strict=False)).get("line", "")
+            if cell.isdecimal():
+                self.lines.setdefault(self._function, int(cell))
         cell = cells[self._cost_column] if len(cells) > self._cost_column else "0"
         cost = 0 if cell == "." else int(cell, 16 if cell.startswith("0x") else 10)
         if self._callee:
@@ -99,15 +145,15 @@ class _Parser:
         if key in _NAME_TABLES:
             current["cfi" if key == "cfl" else key] = self._spelt_out(_NAME_TABLES[key], value)
         if key == "fn":
-            self._function = self._frame(
-                current["fn"], current.get("fl", ""), current.get("ob", "")
-            )
+            self._function = _node(current["fn"], current.get("fl", ""), current.get("ob", ""))
+            self._wants_line = True
+            current.pop("inlined", None)
+        elif key in ("fi", "fe"):
+            current["inlined"], self._wants_line = current[key], False
         elif key == "calls":
-            # Unless the call names others, its target is in the caller's file and object.
-            file = current.pop("cfi", current.get("fl", ""))
-            self._callee = self._frame(
-                current["cfn"], file, current.pop("cob", current.get("ob", ""))
-            )
+            # Unless the call names others, its target is in the file and object of the call.
+            file = current.pop("cfi", "") or current.get("inlined", current.get("fl", ""))
+            self._callee = _node(current["cfn"], file, current.pop("cob", current.get("ob", "")))
 
     def _spelt_out(self, table: str, value: str) -> str:
         numbered = _NUMBERED.fullmatch(value.strip())
@@ -117,8 +163,7 @@ class _Parser:
             self._names[table][numbered[1]] = numbered[2]
         return self._names[table].get(numbered[1], _UNKNOWN)
 
-    def _frame(self, function: str, file: str, path: str) -> Frame:
-        """Inlined code lists one function under several files, of which the first stands."""
-        library = "" if path == _UNKNOWN else path.rpartition("/")[2]
-        frame = Frame(function, "" if file == _UNKNOWN else file, library)
-        return self._frames.setdefault((function, library), frame)
+
+def _node(function: str, file: str, path: str) -> Node:
+    library = "" if path == _UNKNOWN else path.rpartition("/")[2]
+    return function, "" if file == _UNKNOWN else file, library

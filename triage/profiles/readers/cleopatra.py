@@ -49,7 +49,9 @@ def read(source: Source) -> Recording:
     meta = decode(source.members.get("meta", b"{}"), type=Meta)
     table = decode(source.members["symbolicationTable"], type=dict[str, str] | list[str])
     symbols = table.items() if isinstance(table, dict) else enumerate(table)
-    frames = {str(key): frame_at(_OFFSET.sub("", symbol)) for key, symbol in symbols}
+    frames = {
+        str(key): frame_at(_OFFSET.sub("", symbol), names_start=True) for key, symbol in symbols
+    }
     threads = (_thread(each, frames) for each in _threads_of(source.members["profileJSON"]))
     return Recording("cleopatra", threads, meta.version, milliseconds_per_weight=meta.interval)
 

@@ -32,7 +32,9 @@ class _NestedProfile(Struct):
         pending = [self.head]
         while pending:
             node = pending.pop()
-            frame = CallFrame(node.function_name, node.url, node.line_number - 1)
+            frame = CallFrame(
+                node.function_name, node.url, node.line_number - 1, node.column_number - 1
+            )
             yield Node(node.id, frame, node.hit_count, [child.id for child in node.children])
             pending += node.children
 

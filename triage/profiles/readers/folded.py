@@ -1,6 +1,7 @@
 """Folded stacks, as flame graphs are drawn from: `main;parse;read 12` on each line."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from triage.errors import InputError
 from triage.profiles.readers import callgrind, perf_script
 from triage.profiles.readers._locations import frame_at
+from triage.profiles.readers._pseudo_frames import without_pseudo_frames
 from triage.profiles.readers.source import Source
 from triage.profiles.recording import Frame, Recording, StackBuilder, Thread
 
 _WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
-# The marks of stackcollapse-perf.pl.
-_CATEGORIES = {"_[k]": "Kernel", "_[j]": "JIT"}
+# The marks of stackcollapse-perf.pl and async-profiler: kernel, compiled, inlined, and the tiers.
+_CATEGORIES = {"_[k]": "Kernel", "_[j]": "JIT", "_[i]": "", "_[0]": "", "_[1]": ""}
 
 
 def recognises(source: Source) -> bool:
@@ -27,17 +29,28 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Recording:
-    builder, frame_of = StackBuilder(), cache(_frame)
+    builder = StackBuilder()
+    number_of = cache(lambda name: builder.number(_frame(name)))
     samples, weights = [], []
+    # difffolded.pl writes the count before and the count after. A name may end in a number too.
+    has_two_counts = all(_row(stack) for stack, _ in _rows(source) if stack)
+    for stack, weight in _rows(source):
+        names = (stack.rsplit(None, 1)[0] if has_two_counts and stack else stack).split(";")
+        samples.append(builder.numbered_stack(map(number_of, filter(None, names))))
+        weights.append(weight)
+    thread = Thread(None, builder.build(), np.array(samples, np.int32), np.array(weights))
+    note = "Each line has two counts, as in a differential flame graph. The second, after, is read."
+    notes = [note] if has_two_counts else []
+    return Recording("folded", [without_pseudo_frames(thread)], notes=notes)
+
+
+def _rows(source: Source) -> Iterator[tuple[str, float]]:
     for number, line in enumerate(source.lines(), 1):
         if not line or (line.startswith("#") and ";" not in line):
             continue
         if (row := _row(line)) is None:
             raise InputError(f"Line {number:,} of the folded stacks does not end in a count.")
-        samples.append(builder.stack(map(frame_of, filter(None, row[0].split(";")))))
-        weights.append(row[1])
-    thread = Thread(None, builder.build(), np.array(samples, np.int32), np.array(weights))
-    return Recording("folded", [thread])
+        yield row
 
 
 def _row(line: str) -> tuple[str, float] | None:
@@ -49,4 +62,8 @@ def _row(line: str) -> tuple[str, float] | None:
 
 
 def _frame(name: str) -> Frame:
-    return frame_at(name, _CATEGORIES.get(name[-4:], ""))
+    mark = name[-4:]
+    if mark not in _CATEGORIES:
+        return frame_at(name)
+    frame = frame_at(name[:-4], _CATEGORIES[mark])
+    return frame._replace(library="kernel" if mark == "_[k]" else frame.library, spelling=name)

@@ -10,7 +10,7 @@ from msgspec.json import decode
 
 from triage.errors import InputError
 from triage.profiles.readers import _firefox
-from triage.profiles.readers._firefox import Marker, Meta, OldPayload
+from triage.profiles.readers._firefox import Marker, Meta, OldPayload, Versions
 from triage.profiles.readers._locations import frame_at
 from triage.profiles.readers.source import Source
 from triage.profiles.recording import NO_STACK, Frame, Indexes, Numbers, Recording, Stacks, Thread
@@ -72,7 +72,7 @@ def recognises(source: Source) -> bool:
     members = _members(source)
     if not {"meta", "threads"} <= members.keys():
         return False
-    meta = decode(members["meta"], type=Meta)
+    meta = decode(members["meta"], type=Versions)
     # The oldest processed profiles have no version of their own, but neither have they `libs`.
     is_raw = meta.preprocessed_profile_version is None and meta.version is not None
     return is_raw and ("libs" in members or source.data.find(b'"stringArray"') < 0)
@@ -80,8 +80,8 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Recording:
     members = _members(source)
-    meta = decode(members["meta"], type=Meta)
-    version = meta.version or 0
+    version = decode(members["meta"], type=Versions).version or 0
+    _firefox.require_known("raw", version, NEWEST_VERSION)
     if version < OLDEST_VERSION:
         raise InputError(f"Raw Firefox profiles before version {OLDEST_VERSION} cannot be read.")
     is_wrapped = members is not source.members
@@ -90,8 +90,7 @@ def read(source: Source) -> Recording:
         "gecko-in-devtools-recording" if is_wrapped else "gecko",
         _threads_of(process),
         version,
-        milliseconds_per_weight=meta.interval,
-        notes=_firefox.version_notes(version, NEWEST_VERSION),
+        milliseconds_per_weight=process.meta.interval,
     )
 
 
@@ -103,6 +102,7 @@ def _members(source: Source) -> Mapping[str, Raw]:
 
 
 def _threads_of(process: _Process) -> Iterator[Thread]:
+    _firefox.require_known("raw", process.meta.version, NEWEST_VERSION)
     libs = process.libs
     listed = decode(libs, type=list[_Library]) if isinstance(libs, str) else libs
     libraries = sorted(listed, key=lambda library: library.start)
@@ -141,7 +141,7 @@ def _thread(thread: _Thread, meta: Meta, libraries: list[_Library]) -> Thread:
 
 def _frame(location: str, category: str, libraries: list[_Library]) -> Frame:
     if not location.startswith("0x"):
-        return frame_at(location, category)
+        return frame_at(location, category, names_start=True)
     try:
         address = int(location, 16)
     except ValueError:

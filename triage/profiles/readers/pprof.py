@@ -1,4 +1,4 @@
-"""pprof's protocol buffer, from Go, gperftools and many others. Its first sample type counts."""
+"""pprof's protocol buffer, from Go, gperftools and many others."""
 
 from contextlib import suppress
 from itertools import islice
@@ -6,6 +6,8 @@ from itertools import islice
 import numpy as np
 
 from triage.errors import InputError
+from triage.profiles.places import ANONYMOUS, is_anonymous, position
+from triage.profiles.readers._events import choose_event
 from triage.profiles.readers._protobuf import Message, fields_of
 from triage.profiles.readers.source import Source
 from triage.profiles.recording import GC, MILLISECONDS_IN, Frame, Recording, StackBuilder, Thread
@@ -13,10 +15,13 @@ from triage.text import shortened
 
 # The numbers of the fields of `Profile` in profile.proto.
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
-_PERIOD_TYPE, _PERIOD, _LAST_FIELD = 11, 12, 15
+_PERIOD_TYPE, _PERIOD, _DEFAULT_TYPE, _LAST_FIELD = 11, 12, 14, 15
 _MESSAGES = {_SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING, _PERIOD_TYPE}
 # The format has no magic, so this many fields must be of the right kind.
 _FIELDS_TRIED = 6
+_SAMPLES = ("sample", "samples")
+# In any other type, such as Go's "delay", a wait is what was to be measured.
+_RUNNING_TIME = ("cpu", "wall", "time", *_SAMPLES)
 
 
 def recognises(source: Source) -> bool:
@@ -35,23 +40,41 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Recording:
     profile = Message(source.data[:])
     strings = [text.decode(errors="replace") for text in profile.strings(_STRING)]
-    locations, builder = _locations(profile, strings), StackBuilder()
-    samples, weights = [], []
+    types = [(strings[t.number(1)], strings[t.number(2)]) for t in profile.messages(_SAMPLE_TYPE)]
+    kinds, default = [kind for kind, _ in types], strings[profile.number(_DEFAULT_TYPE)]
+    # As pprof itself chooses.
+    default = default if default and default in kinds else kinds[-1]
+    event, notes = choose_event(kinds, default, source.event)
+    column = len(kinds) - 1 - kinds[::-1].index(event)
+    counted = next((i for i, kind in enumerate(kinds) if kind in _SAMPLES), column)
+    builder = StackBuilder()
+    locations = {
+        key: list(map(builder.number, frames))
+        for key, frames in _locations(profile, strings).items()
+    }
+    samples, weights, counts = [], [], []
     for sample in profile.messages(_SAMPLE):
         frames = (frame for key in reversed(sample.numbers(1)) for frame in locations[key])
-        samples.append(builder.stack(frames))
-        weights.append(sample.numbers(2)[0])
-    thread = Thread(None, builder.build(), np.array(samples, np.int32), np.array(weights, float))
-    unit, milliseconds = _unit(profile, strings)
-    return Recording("pprof", [thread], None, unit, milliseconds)
+        samples.append(builder.numbered_stack(frames))
+        values = sample.numbers(2)
+        weights.append(values[column])
+        counts.append(values[counted])
+    thread = Thread(
+        None,
+        builder.build(),
+        np.array(samples, np.int32),
+        np.array(weights, float),
+        counts=None if counted == column else np.array(counts, float),
+    )
+    unit, milliseconds = _unit(profile, strings, *types[column])
+    can_wait = None if event in _RUNNING_TIME else False
+    return Recording("pprof", [thread], None, unit, milliseconds, notes, event, can_wait)
 
 
-def _unit(profile: Message, strings: list[str]) -> tuple[str, float | None]:
-    first = Message(profile.strings(_SAMPLE_TYPE)[0])
-    kind, unit = strings[first.number(1)], strings[first.number(2)]
+def _unit(profile: Message, strings: list[str], kind: str, unit: str) -> tuple[str, float | None]:
     if unit != "count":
         return shortened(unit, 40), MILLISECONDS_IN.get(unit)
-    if kind not in ("sample", "samples"):
+    if kind not in _SAMPLES:
         return shortened(kind, 40), None
     period = next(profile.messages(_PERIOD_TYPE), None)
     scale = MILLISECONDS_IN.get(strings[period.number(2)], 0) if period else 0
@@ -65,15 +88,21 @@ def _locations(profile: Message, strings: list[str]) -> dict[int, list[Frame]]:
         for mapping in profile.messages(_MAPPING)
     }
     functions = {
-        function.number(1): (strings[function.number(2)], strings[function.number(4)])
-        for function in profile.messages(_FUNCTION)
+        each.number(1): (strings[each.number(2)], strings[each.number(4)], each.number(5))
+        for each in profile.messages(_FUNCTION)
     }
     locations = {}
     for location in profile.messages(_LOCATION):
         library = libraries.get(location.number(2), "")
-        named = [functions[line.number(1)] for line in location.messages(4) if line.number(1)]
-        locations[location.number(1)] = [
-            Frame(name or "(anonymous)", file, library, GC if name == "Garbage Collection" else "")
-            for name, file in reversed(named or [(f"{location.number(3) % 2**64:#x}", "")])
-        ]
+        lines = [line for line in location.messages(4) if line.number(1)]
+        frames = [_frame(*functions[line.number(1)], line, library) for line in reversed(lines)]
+        address = f"{location.number(3) % 2**64:#x}"
+        locations[location.number(1)] = frames or [Frame(address, library=library)]
     return locations
+
+
+def _frame(name: str, file: str, first_line: int, line: Message, library: str) -> Frame:
+    name, number = name or ANONYMOUS, first_line or line.number(2)
+    start = position(number) if first_line or is_anonymous(name) else 0
+    category = GC if name == "Garbage Collection" else ""
+    return Frame(name, file, library, category, line=number, start=start)

@@ -1,31 +1,36 @@
-"""Profiles as the Firefox Profiler and samply save them, in JSON or in JsonSlabs.
-
-Each change of layout is told by what the file holds, so that an unknown version stands a chance.
-"""
+"""Profiles as the Firefox Profiler and samply save them, in JSON or in JsonSlabs."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, ValidationError, field
 from msgspec.json import decode
 from numpy.typing import NDArray
 
+from triage.profiles.places import position
 from triage.profiles.readers import _firefox, gecko
 from triage.profiles.readers._columns import SLABS_MAGIC, Columns, Table
-from triage.profiles.readers._firefox import Marker, Meta, OldPayload
+from triage.profiles.readers._firefox import Marker, Meta, OldPayload, Versions
 from triage.profiles.readers.source import Source
 from triage.profiles.recording import NO_STACK, Frame, Indexes, Numbers, Recording, Stacks, Thread
 
-NEWEST_VERSION = 70
+NEWEST_VERSION = 75
 # These are the largest files, and most tell by their first bytes what they are.
 IS_ASKED_FIRST = True
 
 _OPENING = re.compile(rb'\s*\{\s*"meta"')
 _ABSENT = Raw(b"null")
 _LIBRARY_RESOURCE = 1
+# From version 71 in the table of frames, and 75 in that of functions, a cell holds a value only
+# if its row has this bit in `flags`.
+_FLAGS = {"lib": 2, "category": 4, "resource": 4, "source": 8, "lineNumber": 16, "columnNumber": 32}
+_IS_SCRIPT = 1
+# Twice as fast as `Frame._make`.
+_new_frame: Callable[[tuple[Any, ...]], Frame] = partial(tuple.__new__, Frame)
 _UNITS: dict[str, tuple[str, float | None]] = {
     "tracing-ms": ("milliseconds", 1),
     "bytes": ("bytes", None),
@@ -66,6 +71,10 @@ class _Root(Struct):
     libs: Raw = _ABSENT
 
 
+class _AnyRoot(Struct):
+    meta: Raw
+
+
 class _Library(Struct):
     name: str = ""
 
@@ -76,43 +85,57 @@ def recognises(source: Source) -> bool:
         return True
     if not {"meta", "threads"} <= source.members.keys():
         return False
-    meta = decode(source.members["meta"], type=Meta)
+    meta = decode(source.members["meta"], type=Versions)
     is_versioned = (meta.preprocessed_profile_version, meta.version) != (None, None)
     return is_versioned and not gecko.recognises(source)
 
 
 def read(source: Source) -> Recording:
     profile = _Profile(Columns(source))
-    version = profile.meta.preprocessed_profile_version or 0
-    unit, milliseconds = _UNITS.get(profile.weight_type, ("samples", profile.meta.interval))
+    kinds = list(map(profile.weight_type, profile.threads))
+    kind = next(filter(None, kinds), "samples")
+    alike = [t for t, each in zip(profile.threads, kinds, strict=True) if each in ("", kind)]
+    unit, milliseconds = _UNITS.get(kind, ("samples", profile.meta.interval))
+    left_out = f"Its threads count different things; only those that count {unit} are read."
     source.release()
     return Recording(
         "firefox-processed-jslb" if profile.columns.has_slabs else "firefox-processed",
-        map(profile.thread, profile.threads),
-        version,
+        map(profile.thread, alike),
+        profile.meta.preprocessed_profile_version or 0,
         unit,
         milliseconds,
-        _firefox.version_notes(version, NEWEST_VERSION),
+        [left_out] if len(alike) < len(kinds) else [],
     )
 
 
 class _Profile:
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
-        root = columns.root(_Root)
+        try:
+            root = columns.root(_Root)
+        except ValidationError:
+            self._require_known(columns.root(_AnyRoot).meta)
+            raise
+        self._require_known(root.meta)
         self.meta, self._libs = columns.decode(root.meta, Meta), root.libs
         self._shared, threads = self._unslabbed(root.shared), root.threads
         if isinstance(threads, dict):
             threads = columns.slab(threads["$s"], list[_Thread])
         self.threads = list(map(self._unslabbed, threads))
 
+    def _require_known(self, meta: Raw) -> None:
+        version = self.columns.decode(meta, Versions).preprocessed_profile_version
+        _firefox.require_known("processed", version, NEWEST_VERSION)
+
     def _unslabbed(self, tables: T) -> T:
         return tables if tables.slab is None else self.columns.slab(tables.slab, type(tables))
 
-    @property
-    def weight_type(self) -> str:
-        samples = self.columns.table(self.threads[0].samples) if self.threads else {}
-        return str(decode(samples.get("weightType", _ABSENT)))
+    def weight_type(self, thread: _Thread) -> str:
+        """Empty for a thread without samples."""
+        samples = self.columns.table(thread.samples)
+        if decode(samples.get("length", _ABSENT)) == 0:
+            return ""
+        return str(decode(samples.get("weightType", _ABSENT)) or "samples")
 
     def thread(self, thread: _Thread) -> Thread:
         has_own = thread.string_array != _ABSENT
@@ -183,20 +206,38 @@ class _Profile:
         names = self._required(functions, "name")
         files, libraries = self._places(tables, functions, len(names), strings)
         if "lib" in rows:
-            libraries = self._libraries[self._required(rows, "lib")[first]]
+            # Only some of a function's frames may name its library.
+            library, of_function = self._optional(rows, "lib", 0), np.full(len(names), -1)
+            of_function[function[library >= 0]] = library[library >= 0]
+            libraries = self._libraries[of_function]
+        if "flags" in functions:
+            is_script: Indexes | None = self._required(functions, "flags") & _IS_SCRIPT
         else:
-            libraries = libraries[kept]
-        is_script = self.columns.flags(functions.get("isJS"))
+            is_script = self.columns.flags(functions.get("isJS"))
         categories = self.meta.category_names
         columns = (
             strings[names[kept]].tolist(),
             files[kept].tolist(),
-            libraries.tolist(),
+            libraries[kept].tolist(),
             [categories.get(index, "") for index in category[first].tolist()],
             [False] * len(kept) if is_script is None else (is_script[kept] > 0).tolist(),
+            *self._positions(functions, len(names), kept),
+            repeat("", len(kept)),
         )
-        frames = list(map(Frame._make, zip(*columns, strict=True)))
+        frames = list(map(_new_frame, zip(*columns, strict=True)))
         return frames, np.append(frame_of_row, -1).astype(np.int32)
+
+    def _positions(self, functions: Table, count: int, kept: Indexes) -> tuple[list[int], ...]:
+        """The line of each of these functions, and its start."""
+        lines = self._optional(functions, "lineNumber", count)[kept].clip(0)
+        starts, known = [0] * len(kept), np.flatnonzero(lines)
+        if len(known):
+            columns = self._optional(functions, "columnNumber", count)[kept[known]].tolist()
+            for row, line, column in zip(
+                known.tolist(), lines[known].tolist(), columns, strict=True
+            ):
+                starts[row] = position(line, column)
+        return lines.tolist(), starts
 
     def _places(
         self, tables: _Tables, functions: Table, count: int, strings: NDArray[Any]
@@ -209,7 +250,7 @@ class _Profile:
         resource = self._optional(functions, "resource", count)
         libraries = strings[np.where(is_library, names, -1)[resource]]
         if "source" in functions:
-            return self._source_files[self._required(functions, "source")], libraries
+            return self._source_files[self._optional(functions, "source", count)], libraries
         if "fileName" in functions:
             return strings[self._required(functions, "fileName")], libraries
         return strings[np.where(is_library, -1, names)[resource]], libraries
@@ -241,8 +282,13 @@ class _Profile:
         return column
 
     def _optional(self, table: Table, name: str, length: int) -> Indexes:
+        """-1 stands for no value."""
         column = self.columns.indexes(table.get(name))
-        return np.full(length, -1, np.int32) if column is None else column
+        if column is None:
+            return np.full(length, -1, np.int32)
+        if name in _FLAGS and "flags" in table:
+            column[self._required(table, "flags") & _FLAGS[name] == 0] = -1
+        return column
 
 
 def _texts(texts: list[str]) -> NDArray[Any]:

@@ -22,6 +22,9 @@ _CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 class Source:
     """Unpacked, and if it is text, in UTF-8 without a byte order mark."""
 
+    # The event that the user asked for, or empty for the profile's default.
+    event = ""
+
     def __init__(self, data: bytes | mmap.mmap) -> None:
         self.data = data
         self.head = data[:HEAD_BYTES]

@@ -1,22 +1,32 @@
 """speedscope's own format, which py-spy, rbspy and dotnet-trace write."""
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 from msgspec import Raw, Struct
 from msgspec.json import decode
 
-from triage.profiles.readers._nesting import Nesting
+from triage.errors import InputError
+from triage.profiles.places import ANONYMOUS
+from triage.profiles.readers._locations import frame_at, source_frame
+from triage.profiles.readers._nesting import Pairing, nested_thread
+from triage.profiles.readers._pseudo_frames import without_pseudo_frames
 from triage.profiles.readers.source import Source
 from triage.profiles.recording import MILLISECONDS_IN, Frame, Recording, StackBuilder, Thread
-
-_SCRIPTS = (".py", ".js", ".mjs", ".ts", ".rb", ".php")
 
 
 class _Frame(Struct):
     name: str
     file: str | None = None
+    line: int | None = None
+    col: int | None = None
+
+    def frame(self) -> Frame:
+        if not self.file:
+            return frame_at(self.name)
+        return source_frame(self.name or ANONYMOUS, self.file, self.line or 0, self.col or 0)
 
 
 class _Shared(Struct):
@@ -29,10 +39,11 @@ class _Event(Struct, gc=False):
     frame: int
 
 
-class _Profile(Struct):
+class _Profile(Struct, rename="camel"):
     type: Literal["sampled", "evented"]
     name: str | None = None
     unit: str = "none"
+    end_value: float = 0
     samples: Raw = Raw(b"[]")
     weights: list[float] | None = None
     events: Raw = Raw(b"[]")
@@ -44,10 +55,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Recording:
     listed = decode(source.members["shared"], type=_Shared).frames
-    frames = {
-        index: Frame(each.name, each.file or "", is_script=(each.file or "").endswith(_SCRIPTS))
-        for index, each in enumerate(listed)
-    }
+    frames = dict(enumerate(each.frame() for each in listed))
     profiles = decode(source.members["profiles"], type=list[_Profile])
     unit = profiles[0].unit if profiles else "none"
     alike = [
@@ -76,14 +84,26 @@ def _sampled(profile: _Profile, frames: dict[int, Frame]) -> Thread:
     stack_of = {row: builder.stack(frames[index] for index in row) for row in dict.fromkeys(rows)}
     samples = np.array([stack_of[row] for row in rows], np.int32)
     weights = None if profile.weights is None else np.array(profile.weights, np.float64)
-    return Thread(profile.name, builder.build(), samples, weights)
+    if weights is not None and len(weights) != len(samples):
+        # rbspy writes weights for samples that it dropped. If all are equal, any will do.
+        if len(weights) < len(samples) or weights.min() != weights.max():
+            raise InputError(
+                f"The profile has {len(weights):,} weights for {len(samples):,} samples, "
+                "and does not say which belong together."
+            )
+        weights = weights[: len(samples)]
+    return without_pseudo_frames(Thread(profile.name, builder.build(), samples, weights))
 
 
 def _evented(profile: _Profile, frames: dict[int, Frame]) -> Thread:
-    nesting = Nesting()
-    for event in decode(profile.events, type=list[_Event]):
+    pairing, events = Pairing(), decode(profile.events, type=list[_Event])
+    events.sort(key=attrgetter("at"))
+    events.reverse()
+    last_moment = max(profile.end_value, events[0].at) if events else 0
+    while events:  # Each is let go as its call is made.
+        event = events.pop()
         if event.type == "O":
-            nesting.open(frames[event.frame], event.at)
+            pairing.begin(event.frame, frames[event.frame], event.at)
         else:
-            nesting.close(event.at)
-    return nesting.thread(profile.name)
+            pairing.end(event.frame, event.at)
+    return nested_thread(profile.name, pairing.finish(last_moment))

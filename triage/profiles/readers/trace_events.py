@@ -4,21 +4,29 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from functools import lru_cache
+from operator import attrgetter
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, ValidationError, field
 from msgspec.json import decode
 
-from triage.profiles.readers._nesting import Nesting
+from triage.profiles.places import ANONYMOUS
+from triage.profiles.readers._locations import frame_at, source_frame
+from triage.profiles.readers._nesting import Pairing, Slice, nested_thread
+from triage.profiles.readers._pseudo_frames import without_pseudo_frames
 from triage.profiles.readers._v8 import CallFrame, CpuProfile, Node, interval_of
 from triage.profiles.readers.source import Source
 from triage.profiles.recording import Frame, Recording, Span, Thread
 from triage.profiles.summary import Kind
+from triage.text import counted
 
 _Id = int | str | None
 
 _PHASE = re.compile(rb'"ph"\s*:\s*"')
+_HAS_LINE = re.compile(rb'"line"\s*:')
+_FRAMES_KEPT = 100_000
 _KINDS = {"RunTask": Kind.LONG_TASKS, "MinorGC": Kind.GC, "MajorGC": Kind.GC}
 _SCRIPT_EVENTS = {"FunctionCall", "EvaluateScript", "RunMicrotasks", "v8.evaluateModule"}
 _LAYOUT_EVENTS = {"Layout", "UpdateLayoutTree", "RecalculateStyles"}
@@ -33,8 +41,14 @@ class _Event(Struct, gc=False):
     tid: _Id = None
     id: _Id = None
     ts: float = 0
-    dur: float = 0
+    dur: float | None = None
+    # By the thread's own clock.
+    tdur: float | None = None
     args: Raw = Raw(b"{}")
+
+    @property
+    def length(self) -> float:
+        return (self.tdur or 0) if self.dur is None else self.dur
 
 
 class _Data(Struct, rename="camel"):
@@ -48,9 +62,25 @@ class _Arguments(Struct):
     data: _Data = field(default_factory=_Data)
 
 
-class _StackFrame(Struct):
+class _Place(Struct, rename="camel"):
+    """Where a call is, as py-spy and Hermes say it."""
+
+    filename: str | None = None
+    url: str | None = None
+    # The line that ran.
+    line: int | None = None
+    func_line: int | None = None
+    func_column: int | None = None
+
+
+class _StackFrame(_Place, rename="camel"):
     name: str = ""
     parent: int | None = None
+
+    def call_frame(self) -> CallFrame:
+        frame = frame_at(self.name)
+        line = self.func_line or (frame.line if frame.function == ANONYMOUS else 0)
+        return CallFrame(frame.function, frame.file, line - 1, (self.func_column or 0) - 1)
 
 
 class _Sample(Struct):
@@ -58,13 +88,6 @@ class _Sample(Struct):
     ts: float
     pid: _Id = None
     tid: _Id = None
-
-
-class _Slice(NamedTuple):
-    start: float
-    end: float
-    name: str
-    category: str
 
 
 def recognises(source: Source) -> bool:
@@ -80,8 +103,14 @@ def read(source: Source) -> Recording:
     if any(profile.nodes for _, profile in trace.profiles.values()):
         interval = interval_of([profile for _, profile in trace.profiles.values()])
         return Recording("chrome-trace-events", trace.sampled(), milliseconds_per_weight=interval)
-    note = "The trace has no sampled profile, so its timed events stand for functions."
-    return Recording("chrome-trace-events", trace.timed(), None, "microseconds", 0.001, [note])
+    notes = ["The trace has no sampled profile, so its timed events stand for functions."]
+    threads = list(trace.timed())
+    if trace.unpaired:
+        notes.append(
+            f"It has {counted(trace.unpaired, 'event')} without a partner. Such an end is "
+            "left out, and such a begin lasts as long as its caller or the trace."
+        )
+    return Recording("chrome-trace-events", threads, None, "microseconds", 0.001, notes)
 
 
 def _event_list(source: Source) -> memoryview:
@@ -100,7 +129,10 @@ class _Trace:
         self._names: dict[tuple[_Id, _Id], str] = {}
         self._processes: dict[_Id, str] = {}
         self._timed: defaultdict[tuple[_Id, _Id], list[_Event]] = defaultdict(list)
-        self._end = max((event.ts + event.dur for event in events), default=0)
+        self.unpaired = 0
+        # An end may repeat its call's length.
+        ends = (each.ts + each.length * (each.ph != "E") for each in events if each.ph != "M")
+        self._end = max(ends, default=0)
         for event in events:
             if event.name in ("Profile", "CpuProfile") and event.ph in ("P", "I"):
                 self._begin_profile(event)
@@ -116,27 +148,38 @@ class _Trace:
 
     def sampled(self) -> Iterator[Thread]:
         for (pid, _), (tid, profile) in self.profiles.items():
-            yield self._placed(profile.thread(may_have_gaps=True), pid, tid)
+            thread = without_pseudo_frames(profile.thread(may_have_gaps=True))
+            yield self._placed(thread, pid, tid, self._slices(pid, tid))
 
     def timed(self) -> Iterator[Thread]:
-        for (pid, tid), events in self._timed.items():
-            nesting, ends = Nesting(), list[float]()
-            for each in (*_slices(events, self._end), None):
-                while ends and (each is None or ends[-1] <= each.start):
-                    nesting.close(ends.pop())
-                if each:
-                    nesting.open(Frame(each.name, category=each.category), each.start)
-                    ends.append(min(each.end, ends[-1] if ends else math.inf))
-            yield self._placed(nesting.thread(None), pid, tid)
+        for pid, tid in self._timed:
+            slices = self._slices(pid, tid)
+            yield self._placed(nested_thread(None, slices), pid, tid, slices)
 
-    def _placed(self, thread: Thread, pid: _Id, tid: _Id) -> Thread:
+    def _slices(self, pid: _Id, tid: _Id) -> list[Slice]:
+        pairing = Pairing()
+        for event in sorted(self._timed.get((pid, tid), ()), key=attrgetter("ts")):
+            if event.ph == "E":
+                pairing.end(event.name or None, event.ts)
+                continue
+            place = bytes(event.args) if _HAS_LINE.search(event.args) else b""
+            frame = _frame(event.name, event.cat, place)
+            if event.ph == "B":
+                pairing.begin(event.name, frame, event.ts, event.length)
+            else:
+                pairing.slices.append(Slice(event.ts, event.ts + event.length, frame))
+        slices = pairing.finish(self._end)
+        self.unpaired += pairing.stray_ends + sum(not each.has_end for each in slices)
+        return slices
+
+    def _placed(self, thread: Thread, pid: _Id, tid: _Id, slices: list[Slice]) -> Thread:
         name = self._names.get((pid, tid))
         return replace(
             thread,
             name=name,
             process=self._processes.get(pid, ""),
             is_main=name in _MAIN_THREADS or (name is None and thread.is_main),
-            spans=_spans(self._timed.get((pid, tid), []), self._end),
+            spans=list(_spans(slices)),
         )
 
     def _begin_profile(self, event: _Event) -> None:
@@ -159,7 +202,7 @@ class _Trace:
 def _take_listed_samples(trace: _Trace, source: Source) -> None:
     """Hermes and others list their samples beside the events."""
     frames = decode(source.members["stackFrames"], type=dict[int, _StackFrame], strict=False)
-    nodes = [Node(key, CallFrame(each.name), parent=each.parent) for key, each in frames.items()]
+    nodes = [Node(key, each.call_frame(), parent=each.parent) for key, each in frames.items()]
     times: dict[tuple[_Id, _Id], float] = {}
     for sample in decode(source.members["samples"], type=list[_Sample], strict=False):
         thread = sample.pid, sample.tid
@@ -169,23 +212,26 @@ def _take_listed_samples(trace: _Trace, source: Source) -> None:
         times[thread] = sample.ts
 
 
-def _slices(events: list[_Event], end: float) -> list[_Slice]:
-    """Each comes before those inside it. One that never ends, such as a hang, lasts until `end`."""
-    slices, begun = [], []
-    endings = [_Event(ph="E", ts=end)] * sum(event.ph == "B" for event in events)
-    for event in (*sorted(events, key=lambda event: event.ts), *endings):
-        if event.ph == "B":
-            begun.append(event)
-        elif event.ph == "X" or begun:
-            first = event if event.ph == "X" else begun.pop()
-            category = first.cat.partition(",")[0].removeprefix("disabled-by-default-")
-            slices.append(_Slice(first.ts, event.ts + event.dur, first.name, category))
-    return sorted(slices, key=lambda each: (each.start, -each.end))
+@lru_cache(_FRAMES_KEPT)
+def _frame(name: str, categories: str, arguments: bytes) -> Frame:
+    category = categories.partition(",")[0].removeprefix("disabled-by-default-")
+    place = _Place()
+    with suppress(ValidationError):  # Any program may have arguments of these names.
+        place = decode(arguments or b"{}", type=_Place, strict=False)
+    if file := place.filename or place.url:
+        line, column = place.func_line or place.line or 0, place.func_column or 0
+        frame = source_frame(name, file, line, column, names_start=bool(place.func_line))
+        return frame._replace(category=category)
+    # VizTracer writes "run (app.py:3)". Other names are free text.
+    if name.endswith(")"):
+        return frame_at(name, category, names_start=True)
+    return Frame(name, category=category)
 
 
-def _spans(events: list[_Event], trace_end: float) -> Iterator[Span]:
+def _spans(slices: list[Slice]) -> Iterator[Span]:
     script_end = -math.inf
-    for start, end, name, _ in _slices(events, trace_end):
+    for each in slices:
+        start, end, name = each.start, each.end, each.frame.function
         if name in _SCRIPT_EVENTS:
             script_end = max(script_end, end)
         is_forced = name in _LAYOUT_EVENTS and start < script_end

@@ -1,21 +1,21 @@
-"""Each function's own cost, under a name that is the same in both builds."""
+"""Each function's own cost, and how it differs between two builds."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from triage.profiles.matching import match_functions, without_build_marks
+from triage.profiles.places import home_files, with_places
 from triage.profiles.recording import NO_STACK, Frame, Recording
+from triage.profiles.summary import Function
 
 UNNAMED = "(no symbol)"
 
 _NO_SYMBOL = re.compile(r"\?\?\?|\[unknown\]|0x[0-9a-f]+|")
-# What a compiler adds to a name differs by build: Rust's hash, and the marks of a function's
-# copies and pieces, which a demangler prints as a clone.
-_MARK = r"\.(?:(?:constprop|isra|part|lto_priv|llvm|__uniq|cold)\.\d+|cold\b)"
-_OF_ONE_BUILD = re.compile(rf" \[clone (?:{_MARK})+\]|(?:::h[0-9a-f]{{16}})?(?:{_MARK})*$")
 
 
 class Change(NamedTuple):
@@ -32,37 +32,52 @@ class Change(NamedTuple):
 
 @dataclass
 class Costs:
-    """By name alone, since a build's folder, and even a library's name, may hold its commit."""
-
+    # By name.
     own: Counter[str] = field(default_factory=Counter)
-    places: dict[str, str] = field(default_factory=dict)
+    # By name and library, then by file.
+    _by_place: defaultdict[tuple[str, str], Counter[str]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
 
     def add(self, recording: Recording) -> None:
-        for thread in recording.threads:
+        threads = list(recording.threads)
+        # perf's periods say how to share out its samples, in which the figures are given.
+        timed = [
+            (t.counts, t.weights) for t in threads if t.counts is not None and t.weights is not None
+        ]
+        whole = sum(weights.sum() for _, weights in timed)
+        factor = sum(counts.sum() for counts, _ in timed) / whole if whole else 1
+        for thread in threads:
             stacks, has_stack = thread.stacks, thread.samples != NO_STACK
-            weights = np.ones(len(has_stack)) if thread.weights is None else thread.weights
+            weights = np.ones(len(has_stack)) if thread.weights is None else thread.weights * factor
             sums = np.bincount(stacks.frame[thread.samples[has_stack]], weights[has_stack])
             for index in np.flatnonzero(sums).tolist():
                 self._count(stacks.frames[index], round(sums[index]))
             self._count(Frame(""), round(weights[~has_stack].sum()))
 
+    def functions(self) -> Iterator[Function]:
+        for (name, library), costs in self._by_place.items():
+            for file, home in home_files(costs).items():
+                yield Function(name, costs[file], 0, home, library)
+
     def _count(self, frame: Frame, cost: int) -> None:
         name = stable_name(frame.function)
+        file, library = ("", "") if name == UNNAMED else (frame.file, frame.library)
         self.own[name] += cost
-        if name != UNNAMED:
-            self.places.setdefault(name, frame.file.rpartition("/")[2] or frame.library)
+        self._by_place[name, library][file] += cost
 
 
 def stable_name(function: str) -> str:
-    return UNNAMED if _NO_SYMBOL.fullmatch(function) else _OF_ONE_BUILD.sub("", function)
+    return UNNAMED if _NO_SYMBOL.fullmatch(function) else without_build_marks(function)
 
 
 def changes_between(base: Costs, head: Costs) -> list[Change]:
     """Every function whose cost differs, the largest difference first."""
-    places = base.places | head.places
+    pairs = match_functions(base.functions(), head.functions(), trusts_unique_names=True)
+    functions = with_places([each for old, new in pairs if (each := new or old)])
     changes = [
-        Change(name, places.get(name, ""), base.own[name], head.own[name])
-        for name in base.own.keys() | head.own.keys()
-        if base.own[name] != head.own[name]
+        Change(each.name, each.place, round(old.own) if old else 0, round(new.own) if new else 0)
+        for (old, new), each in zip(pairs, functions, strict=True)
     ]
-    return sorted(changes, key=lambda each: (-abs(each.delta), -each.delta, each.function))
+    differing = (each for each in changes if each.delta)
+    return sorted(differing, key=lambda each: (-abs(each.delta), -each.delta, each[:2]))
