@@ -173,5 +173,4 @@ def _show(findings: Findings, tool: Tool, top: int) -> None:
 
 
 def _row(change: Change) -> tuple[str, ...]:
-    name = f"{change.function} ({change.place})" if change.place else change.function
-    return f"{change.delta:+,}", f"{change.base:,}", f"{change.head:,}", name
+    return f"{change.delta:+,}", f"{change.base:,}", f"{change.head:,}", change.title

@@ -1,4 +1,4 @@
-"""Finds each function of one profile in another, although builds move and rename its place. Pure."""
+"""Finds each function of one profile in another, although its place may have changed. Pure."""
 
 import re
 from bisect import bisect
@@ -123,7 +123,7 @@ def _same_places(
         for path in list(before):
             take(path, by_end.get(parts[path][-length:], ()), 1)
     for names in (*before.values(), *after.values()):
-        names -= set(filter(is_anonymous, names))
+        names -= {name for name in names if is_anonymous(name)}
     for path in list(before):
         take(path, after, least)
     return same

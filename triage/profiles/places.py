@@ -1,7 +1,7 @@
 """A function's place in the source, which tells it from its namesakes. Pure."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -62,35 +62,33 @@ def with_places(functions: Sequence[Function]) -> list[Function]:
 
 
 def _distinct_places(namesakes: list[Function]) -> list[str]:
-    choices = [_places_of(function) for function in namesakes]
-    places = [each[0] for each in choices]
-    for step in range(1, max(map(len, choices))):
-        holders = defaultdict(list)
-        for index, place in enumerate(places):
-            holders[place].append(index)
-        for indexes in holders.values():
-            longer = [choices[index][min(step, len(choices[index]) - 1)] for index in indexes]
-            if len(set(longer)) > 1:
-                for index, place in zip(indexes, longer, strict=True):
-                    places[index] = place
-    return places
+    files = _short_paths({function.file for function in namesakes})
+    choices = [_places_of(function, files[function.file]) for function in namesakes]
+    counts = Counter(place for each in choices for place in set(each))
+    return [next((place for place in each if counts[place] == 1), each[-1]) for each in choices]
 
 
-def _places_of(function: Function) -> list[str]:
+def _short_paths(files: set[str]) -> dict[str, str]:
+    """Return the shortest end of each path that no other has."""
+    ends = {}
+    for file in files:
+        parts = path_parts(file)
+        ends[file] = ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
+    counts = Counter(end for each in ends.values() for end in each)
+    return {
+        file: next((end for end in each if counts[end] == 1), "".join(each[-1:]))
+        for file, each in ends.items()
+    }
+
+
+def _places_of(function: Function, file: str) -> list[str]:
     """Return the ways to write a function's place, the shortest first."""
-    library, parts = function.library, path_parts(function.file)
-    if not parts:
-        return [library, f"{library} at {function.start:#x}".strip() if function.start else library]
-    line = f":{function.line}" if function.line else ""
-    column = f":{function.start % _COLUMNS}" if line and function.start else ""
-    paths = ["/".join(parts[-count:]) + line for count in range(1, len(parts) + 1)]
-    return [
-        paths[0],
-        paths[0] + column,
-        *paths[1:],
-        f"{paths[0]} in {library}" if library else paths[0],
-        f"{function.file}{line}{column} {library}".strip(),
-    ]
+    library, start = function.library, function.start
+    if not file:
+        return [library, f"{library} at {start:#x}".strip() if start else library]
+    line = f"{file}:{function.line}" if function.line else file
+    column = f"{line}:{start % _COLUMNS}" if start % _COLUMNS else line
+    return [line, column, f"{column} in {library}" if library else column]
 
 
 def home_files(costs: Mapping[str, float]) -> dict[str, str]:

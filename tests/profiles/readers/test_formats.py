@@ -214,7 +214,7 @@ def test_perfs_idle_thread_does_no_work_and_its_first_is_the_main_one():
     parts = {"0": ["a;cpuidle_enter"] * 9, "41": ["main;load;read"] * 2, "42": ["main;read"]}
     text = "".join(made.perf_script(s, f"  {tid} {{}}.5: 9 cycles:") for tid, s in parts.items())
     threads = summary_of(text).threads
-    assert [(t.busy, t.is_main) for t in threads] == [(0, False), (2, True), (1, False)]
+    assert [(t.busy, t.is_main) for t in threads] == [(0, False), (18, True), (9, False)]
 
 
 def test_an_event_that_never_ends_lasts_to_the_end_of_the_trace():

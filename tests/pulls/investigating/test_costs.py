@@ -36,7 +36,7 @@ def test_static_namesakes_have_a_row_each_whatever_the_builds_folder(tmp_path):
         return costs_of(tmp_path, f"cmd: ./a\nevents: Ir\n{lines}summary: {names + dates}\n")
 
     changes = changes_between(build("/base", 10, 200), build("/head", 150, 50))
-    assert changes == [("cmp", "dates.c", 200, 50), ("cmp", "names.c", 10, 150)]
+    assert changes == [("cmp (dates.c)", "dates.c", 200, 50), ("cmp (names.c)", "names.c", 10, 150)]
 
 
 def test_perfs_samples_are_shared_out_by_their_periods(tmp_path):

@@ -47,7 +47,7 @@ def with_namesakes_apart(stacks: Stacks) -> Stacks:
             ends = reach[frame.function, frame.library]
             ends[frame.start] = max(ends.get(frame.start, 0), frame.start + frame.line)
     starts = {key: _function_starts(ends) for key, ends in reach.items()}
-    homes = defaultdict(set)
+    homes: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
     for (name, library), each in starts.items():
         homes[name] |= {(library, start) for start in each.values()}
 

@@ -29,6 +29,11 @@ class Change(NamedTuple):
     def delta(self) -> int:
         return self.head - self.base
 
+    @property
+    def title(self) -> str:
+        place = f" ({self.place})" if self.place else ""
+        return self.function.removesuffix(place) + place
+
 
 @dataclass
 class Costs:
@@ -79,5 +84,10 @@ def changes_between(base: Costs, head: Costs) -> list[Change]:
         Change(each.name, each.place, round(old.own) if old else 0, round(new.own) if new else 0)
         for (old, new), each in zip(pairs, functions, strict=True)
     ]
-    differing = (each for each in changes if each.delta)
-    return sorted(differing, key=lambda each: (-abs(each.delta), -each.delta, each[:2]))
+    changes = [each for each in changes if each.delta]
+    # Programs look a row up by its function, so no two rows may have the same.
+    names = Counter(each.function for each in changes)
+    changes = [
+        each._replace(function=each.title) if names[each.function] > 1 else each for each in changes
+    ]
+    return sorted(changes, key=lambda each: (-abs(each.delta), -each.delta, each.function))
