@@ -9,7 +9,15 @@ from msgspec.structs import replace
 
 from triage.errors import InputError
 from triage.reports import limits
-from triage.reports.model import AttachedProfile, EventType, Log, Report, Result, SelfProfile
+from triage.reports.model import (
+    AttachedProfile,
+    EventType,
+    Failure,
+    Log,
+    Report,
+    Result,
+    SelfProfile,
+)
 from triage.text import one_line, printable, shortened
 
 _LARGEST = 10.0**limits.MAX_DIGITS
@@ -18,7 +26,7 @@ _LARGEST_COUNT = 2**63 - 1
 
 def checked(report: Report) -> Report:
     """The report with each name on one printable line and its time in UTC, or an `InputError`."""
-    if not report.results:
+    if not (report.results or report.failures):
         raise InputError(" ".join(["The report has no results.", *_notes(report.notes)[:3]]))
     _check_counts(report)
     results = list(map(_result, report.results))
@@ -31,6 +39,7 @@ def checked(report: Report) -> Report:
         measured_at=report.measured_at and _in_utc(report.measured_at),
         commit=tidied(report.commit or "", "commit", limits.MAX_METRIC_LENGTH) or None,
         results=results,
+        failures=list(map(_failure, report.failures)),
         events=events,
         logs=list(map(_log, report.logs)),
         self_profiles=list(map(_self_profile, report.self_profiles)),
@@ -60,6 +69,7 @@ def subject_of(benchmark: str, metric: str) -> str:
 
 def _check_counts(report: Report) -> None:
     check_count(len(report.results), "results", limits.MAX_RESULTS)
+    check_count(len(report.failures), "failures", limits.MAX_RESULTS)
     check_count(sum(len(r.samples) for r in report.results), "samples", limits.MAX_SAMPLES)
     check_count(len(report.events), "types of event", limits.MAX_EVENT_TYPES)
     check_count(len(report.logs), "logs", limits.MAX_LOGS)
@@ -84,10 +94,20 @@ def _result(result: Result) -> Result:
     check_numbers((result.value, result.spread or 0, *result.samples), subject)
     if result.spread and result.spread < 0:
         raise InputError(f"The spread of {subject} is negative.")
-    check_count(len(result.labels), f"labels on {subject}", limits.MAX_LABELS)
-    labels = {_name(key, "label"): tidied(text, "label") for key, text in result.labels.items()}
+    labels = _labels(result.labels, subject)
     unit = tidied(result.unit, "unit", limits.MAX_UNIT_LENGTH)
     return replace(result, benchmark=benchmark, metric=metric, unit=unit, labels=labels)
+
+
+def _failure(failure: Failure) -> Failure:
+    benchmark = tidied(failure.benchmark, "benchmark")
+    reason = shortened(failure.reason, limits.MAX_NAME_LENGTH) or "it failed"
+    return Failure(benchmark, reason, _labels(failure.labels, repr(shortened(benchmark))))
+
+
+def _labels(labels: dict[str, str], subject: str) -> dict[str, str]:
+    check_count(len(labels), f"labels on {subject}", limits.MAX_LABELS)
+    return {_name(key, "label"): tidied(text, "label") for key, text in labels.items()}
 
 
 def _event_type(event: EventType) -> EventType:

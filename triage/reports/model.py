@@ -30,6 +30,17 @@ class Result(Struct, frozen=True, omit_defaults=True):
     labels: dict[str, str] = {}
 
 
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """A benchmark that failed, panicked or exited non-zero. It may have results all the same."""
+
+    # It also stands for its variants, such as Go's `Name-8` and `Name/case`. If it is empty, the
+    # run stopped early, so whatever is missing from that package or target did not get to run.
+    benchmark: str
+    # Such as "it panicked" or "it exited with status 1".
+    reason: str
+    labels: dict[str, str] = {}
+
+
 class EventType(Struct, frozen=True, omit_defaults=True):
     name: str
     description: str = ""
@@ -81,9 +92,10 @@ class Report(Struct, frozen=True, omit_defaults=True, kw_only=True):
     measured_at: datetime | None = None
     commit: str | None = None
     results: list[Result]
+    failures: list[Failure] = []
     events: list[EventType] = []
     logs: list[Log] = []
     self_profiles: list[SelfProfile] = []
     profiles: list[AttachedProfile] = []
-    # What a reader left out or merged, such as a benchmark that failed.
+    # What a reader left out or merged, such as a counter that is not finite.
     notes: list[str] = []

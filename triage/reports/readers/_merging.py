@@ -23,6 +23,7 @@ def merged(reports: list[Report]) -> Report:
         measured_at=next((report.measured_at for report in reports if report.measured_at), None),
         commit=next(iter(commits), None),
         results=list(map(_as_one, _repeats(results))),
+        failures=[failure for report in reports for failure in report.failures],
         events=list(events.values()),
         logs=[log for report in reports for log in report.logs],
         self_profiles=[profile for report in reports for profile in report.self_profiles],
