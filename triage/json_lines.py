@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from triage.decoding import Warn, decode
 from triage.errors import InputError
 from triage.text import shortened
 
@@ -20,11 +21,18 @@ class ContentError(Exception):
 
 
 def read_lines(
-    path: Path, convert: Callable[[Any], T], *, noun: str, list_key: str, megabytes: int
+    path: Path,
+    convert: Callable[[Any], T],
+    *,
+    noun: str,
+    list_key: str,
+    megabytes: int,
+    encoding: str | None,
+    warn: Warn,
 ) -> list[T]:
     """A list of the records will do too, bare or under `list_key`."""
     records = []
-    for place, record in _entries(path, _text(path, megabytes), noun, list_key):
+    for place, record in _entries(path, read_text(path, megabytes, encoding, warn), noun, list_key):
         try:
             records.append(convert(record))
         except ContentError as error:
@@ -39,7 +47,8 @@ def shown(value: object) -> str:
     return shortened(json.dumps(value, ensure_ascii=False))
 
 
-def _text(path: Path, megabytes: int) -> str:
+def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> str:
+    """Errors and warnings name the file."""
     limit = megabytes * 10**6
     try:
         with path.open("rb") as file:
@@ -48,12 +57,11 @@ def _text(path: Path, megabytes: int) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     if len(content) > limit:
         raise InputError(f"{path} is larger than the limit of {megabytes} MB.")
-    encoding = json.detect_encoding(content)
     try:
-        return content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"{path}, line {line}: this is not Unicode; save it as UTF-8.") from None
+        text = decode(content, encoding, lambda warning: warn(f"{path}: {warning}"))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _entries(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:

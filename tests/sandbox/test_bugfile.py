@@ -52,7 +52,6 @@ def test_a_bug_without_an_id_does_not_take_a_later_one(path: Path) -> None:
         (b'{"colour": "red"}', "line 2 has none of a bug's fields"),
         (b'{"error": true, "code": 306}', "line 2 is an error reply"),
         (b"[5]", "item 1 of the list on line 2 is not a usable bug"),
-        (b'{"summary": "Tr\xe4ge"}', "line 2 is not Unicode text"),
         (b'{"summary": "\\ud800"}', "line 2 holds half of a Unicode surrogate pair"),
         (b"\0\0", "the file is binary"),
         (b"9" * 5000, "line 2 holds a number that is too long"),

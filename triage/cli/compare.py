@@ -3,14 +3,15 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import click
 from pydantic import ValidationError
 
-from triage.cli.options import config_option, json_option, named_config
+from triage.cli.options import config_option, encoding_option, json_option, named_config
 from triage.cli.output import print_json, say, warn
 from triage.config import load_settings
 from triage.config.gate import GateSettings
@@ -53,6 +54,7 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
     default="",
     help="Where the guides are served, such as https://triage.example.org/guides.",
 )
+@encoding_option
 @json_option
 @config_option
 def compare(
@@ -62,6 +64,7 @@ def compare(
     min_percent: float | None,
     never_block: tuple[str, ...],
     guides: str,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """Compare two benchmark reports, and exit 1 if a regression is severe.
@@ -69,10 +72,14 @@ def compare(
     It prints Markdown. Settings are read only with --config.
     """
     gate = _gate(min_percent, never_block)
-    before, after = _results(base), _results(head)
-    comparison = compare_results(before, after, histories=_histories(history, before), gate=gate)
+    notes: list[str] = []
+    read = partial(_results, encoding=encoding, notes=notes)
+    before, after = read(base), read(head)
+    comparison = compare_results(
+        before, after, histories=_histories(history, before, read), gate=gate
+    )
     if as_json:
-        print_json(_record(comparison))
+        print_json(_record(comparison) | {"notes": notes})
     else:
         say(_markdown(comparison, guides.rstrip("/")))
     if comparison.is_blocked:
@@ -92,24 +99,27 @@ def _gate(min_percent: float | None, never_block: tuple[str, ...]) -> GateSettin
         raise click.BadParameter(f"{problem['msg']}.", param_hint=f"--{option}") from None
 
 
-def _results(path: Path) -> list[Result]:
+def _results(path: Path, encoding: str | None, notes: list[str]) -> list[Result]:
     try:
         with click.open_file(path, "rb") as file:
-            report = read_report(file.read(MAX_FILE_BYTES + 1))
+            report = read_report(file.read(MAX_FILE_BYTES + 1), encoding)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for note in report.notes:
-        warn(f"{path}: {note}")
+        notes.append(f"{path}: {note}")
+        warn(notes[-1])
     return report.results
 
 
-def _histories(paths: Sequence[Path], base: list[Result]) -> Histories:
+def _histories(
+    paths: Sequence[Path], base: list[Result], read: Callable[[Path], list[Result]]
+) -> Histories:
     files = [file for path in paths for file in _files(path)][1 - HISTORY_POINTS :]
     units = {(result.benchmark, result.metric): result.unit for result in base}
     histories = defaultdict(list)
-    for results in chain(map(_results, files), [base]):
+    for results in chain(map(read, files), [base]):
         for result in results:
             if units.get(key := (result.benchmark, result.metric)) == result.unit:
                 histories[key].append(result.value)

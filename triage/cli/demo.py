@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 from jobs.schedule import running_schedule
-from triage.cli.output import progress_bars, say
+from triage.cli.options import encoding_option
+from triage.cli.output import progress_bars, say, warn
 from triage.cli.serve import PORT
 from triage.cli.serving import (
     cannot_listen,
@@ -44,6 +45,7 @@ bugs_option = click.option(
     help="Keep the demo here, to go on with later. By default it is thrown away.",
 )
 @bugs_option
+@encoding_option
 @click.option(
     "--scheme",
     type=click.Choice(["tags", "impact"]),
@@ -51,10 +53,12 @@ bugs_option = click.option(
     show_default=True,
     help="Whiteboard tags, or Mozilla's Performance Impact field.",
 )
-def demo(port: int, folder: Path | None, bugs: Path | None, scheme: str) -> None:
+def demo(
+    port: int, folder: Path | None, bugs: Path | None, encoding: str | None, scheme: str
+) -> None:
     """Run everything on a stand-in Bugzilla, with made-up people."""
     prepare_to_run()
-    given = _read(bugs) if bugs else None
+    given = _read(bugs, encoding) if bugs else None
     with ExitStack() as stack:
         listener = stack.enter_context(listen(_LOOPBACK, port))
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
@@ -76,11 +80,17 @@ def demo(port: int, folder: Path | None, bugs: Path | None, scheme: str) -> None
 @click.command()
 @click.option("--port", type=PORT, required=True, help="0 takes a free one.")
 @bugs_option
+@encoding_option
 @click.option("--mozilla", is_flag=True, help="Behave as bugzilla.mozilla.org does.")
 @click.option("--webhook", metavar="URL", help="Post each change there, as Mozilla's site can.")
 @click.option("--webhook-secret", default="", help=f"Sent with each, as {SECRET_HEADER}.")
 def sandbox(
-    port: int, bugs: Path | None, mozilla: bool, webhook: str | None, webhook_secret: str
+    port: int,
+    bugs: Path | None,
+    encoding: str | None,
+    mozilla: bool,
+    webhook: str | None,
+    webhook_secret: str,
 ) -> None:
     """Run the stand-in Bugzilla alone. The key sandbox-ADDRESS signs in as that address."""
     if webhook and not webhook.startswith(("http://", "https://")):
@@ -89,7 +99,7 @@ def sandbox(
         )
     prepare_to_run()
     site = Site(mozilla=mozilla)
-    for bug in _read(bugs) if bugs else ():
+    for bug in _read(bugs, encoding) if bugs else ():
         site.add_bug(**bug)
     sender = Webhook(site, webhook, {SECRET_HEADER: webhook_secret}) if webhook else nullcontext()
     with _serving(site, port) as server, sender:
@@ -108,8 +118,8 @@ def _serving(site: Site, port: int) -> Iterator[Sandbox]:
         yield server
 
 
-def _read(path: Path) -> list[dict[str, Any]]:
+def _read(path: Path, encoding: str | None) -> list[dict[str, Any]]:
     try:
-        return read_bugs(path)
+        return read_bugs(path, encoding, warn)
     except BugFileError as error:
         raise InputError(str(error)) from None

@@ -4,6 +4,7 @@ from typing import IO
 
 import click
 
+from triage.cli.options import encoding_option
 from triage.cli.output import print_table, say, warn
 from triage.cli.running import installed
 from triage.db import db
@@ -39,10 +40,12 @@ def hints() -> None:
 @hints.command("import")
 @click.argument("file", type=click.File("rb"))
 @click.option("--dry-run", is_flag=True, help="Check the file, and change nothing.")
+@encoding_option
 @installed
-def import_rules(file: IO[bytes], dry_run: bool) -> None:
+def import_rules(file: IO[bytes], dry_run: bool, encoding: str | None) -> None:
     """Replace the table of which component owns which code."""
-    rules, before = read_rules(file.read(MAX_FILE_BYTES + 1)), table.count_rules()
+    rules = read_rules(file.read(MAX_FILE_BYTES + 1), encoding, warn)
+    before = table.count_rules()
     if not dry_run:
         table.replace_rules(rules)
     if warning := table.warning_about(rules):

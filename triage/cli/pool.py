@@ -1,5 +1,6 @@
 """`pool`."""
 
+import sys
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -12,13 +13,13 @@ from triage import clock
 from triage.cases.audit import SERVICE
 from triage.cases.handover import changing_hands, start_next_iteration
 from triage.cases.queries import loads
-from triage.cli.options import json_option
+from triage.cli.options import encoding_option, json_option
 from triage.cli.output import print_json, print_table, say, warn
 from triage.cli.running import installed
 from triage.db import rehearsal
 from triage.errors import InputError
 from triage.pool import terms
-from triage.pool.imports import apply_file, file_warnings, read_file
+from triage.pool.imports import apply_file, encoding_warnings, file_warnings, read_file
 from triage.pool.models import Iteration
 from triage.pool.roster import RosterChange, current_roster
 from triage.pool.roster_file import write_roster
@@ -37,21 +38,29 @@ def pool() -> None:
 @click.argument("file", type=click.File("rb"))
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 @click.option("--replace", is_flag=True, help="Deactivate the members who are not in FILE.")
+@encoding_option
 @json_option
 @installed
-def import_file(file: BinaryIO, dry_run: bool, replace: bool, as_json: bool) -> None:
+def import_file(
+    file: BinaryIO, dry_run: bool, replace: bool, encoding: str | None, as_json: bool
+) -> None:
     """Add or update members from a CSV, TSV or .xlsx file.
 
     Its columns are name,email,components,role,capacity[,login], or component,representatives.
     """
-    roster = read_file(file.read(MAX_FILE_BYTES + 1))
+    roster = read_file(file.read(MAX_FILE_BYTES + 1), encoding)
+    shown = encoding_warnings(roster)
+    for warning in shown:
+        warn(warning)
+    if shown and not (dry_run or as_json) and sys.stdin.isatty() and sys.stderr.isatty():
+        click.confirm("Import it as read?", abort=True, err=True)
     with rehearsal() if dry_run else nullcontext():
         changes = apply_file(roster, replace=replace)
     warnings = file_warnings(roster)
     if as_json:
         print_json({"changes": [asdict(change) for change in changes], "warnings": warnings})
         return
-    _show_changes(changes, warnings)
+    _show_changes(changes, [warning for warning in warnings if warning not in shown])
     if dry_run:
         say("Dry run: nothing changed.")
 

@@ -10,8 +10,8 @@ from typing import IO, Any
 import click
 from msgspec import to_builtins
 
-from triage.cli.options import config_option, json_option
-from triage.cli.output import print_json, print_table, say
+from triage.cli.options import config_option, encoding_option, json_option
+from triage.cli.output import print_json, print_table, say, warn
 from triage.errors import InputError
 from triage.profiles import limits
 from triage.profiles.amounts import Scale, length_of_time, percent
@@ -43,16 +43,22 @@ _PATH_LENGTH = 12
     type=click.IntRange(200, 10**6),
     help=f"The memory that it may take. [{limits.READ_MEGABYTES}]",
 )
+@encoding_option
 @json_option
 @config_option
 def profile(
-    file: IO[bytes], base: IO[bytes] | None, top: int, draft: bool, as_json: bool, **caps: int
+    file: IO[bytes], base: IO[bytes] | None, top: int, draft: bool, as_json: bool, **reading: Any
 ) -> None:
     """Summarise a profile. Its content tells the format."""
     if draft and (base or as_json):
         raise click.UsageError("--draft goes with neither --base nor --json.")
-    summary = _summarise(file, caps, is_named=base is not None)
-    changes = difference(_summarise(base, caps, is_named=True), summary) if base else None
+    summary = _summarise(file, reading, is_named=base is not None)
+    before = _summarise(base, reading, is_named=True) if base else None
+    changes = difference(before, summary) if before else None
+    if draft or base:  # These show no notes of their own.
+        for source, read in ((base, before), (file, summary)):
+            if source and read and read.notes:
+                warn(f"{source.name}: {' '.join(read.notes)}")
     if as_json:
         print_json(_record(summary) | ({"difference": _changes(changes)} if changes else {}))
     elif draft:
@@ -63,10 +69,10 @@ def profile(
         _show(summary, top)
 
 
-def _summarise(file: IO[bytes], caps: dict[str, int], *, is_named: bool) -> Summary:
+def _summarise(file: IO[bytes], reading: dict[str, Any], *, is_named: bool) -> Summary:
     try:
         with _on_disk(file) as stored:
-            return summarise_in_child(stored, **caps)
+            return summarise_in_child(stored, **reading)
     except InputError as error:
         raise InputError(f"{file.name}: {error}" if is_named else str(error)) from error
 

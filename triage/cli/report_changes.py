@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import config_option, json_option
+from triage.cli.options import config_option, encoding_option, json_option
 from triage.cli.output import print_json, print_table, say, warn
 from triage.reports.changes import DEFAULT_MIN_SIZE, FEWEST_POINTS, Change, find_changes
 from triage.reports.series_file import Series, read_series
@@ -40,15 +40,16 @@ def _share(_context: click.Context, _option: click.Parameter, text: str) -> floa
     callback=_share,
     help="Leave out smaller changes.",
 )
+@encoding_option
 @json_option
 @config_option
-def changes(file: Path, min_size: float, as_json: bool) -> None:
+def changes(file: Path, min_size: float, encoding: str | None, as_json: bool) -> None:
     """Find the lasting changes in series of measurements.
 
     FILE has one series a line, as JSON with name and values, oldest first. An index counts
     from 0, and is that of the first point after a change.
     """
-    all_series = read_series(file)
+    all_series = read_series(file, encoding, warn)
     if short := sum(len(series.values) < FEWEST_POINTS for series in all_series):
         warn(
             f"{file} has {counted(short, 'series', 'series')} of fewer than {FEWEST_POINTS} "

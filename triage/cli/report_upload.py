@@ -5,7 +5,7 @@ from typing import IO
 
 import click
 
-from triage.cli.options import config_option, json_option
+from triage.cli.options import config_option, encoding_option, json_option
 from triage.cli.output import print_json, say, warn
 from triage.cli.uploading import destination_options, upload_file
 from triage.errors import InputError
@@ -20,6 +20,7 @@ from triage.text import counted
 @click.option("--branch", help="By default from the checkout, or else the project's main one.")
 @click.option("--parent", help="The commit's first parent. By default from the checkout.")
 @click.option("--commit-time", help="ISO 8601, or a Unix time. By default from the checkout.")
+@encoding_option
 @json_option
 @config_option
 def upload(file: IO[bytes], server: str, token: str, as_json: bool, **given: str | None) -> None:

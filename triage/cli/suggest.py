@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import config_option, json_option
+from triage.cli.options import config_option, encoding_option, json_option
 from triage.cli.output import print_json, print_table, say, warn
 from triage.profiles.hints.bug_file import read_examples, read_queries
 from triage.profiles.hints.examples import (
@@ -23,9 +23,10 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command()
 @click.option("--train", required=True, type=_FILE, help="Bugs whose component is known.")
 @click.option("--predict", required=True, type=_FILE, help="Bugs to guess a component for.")
+@encoding_option
 @json_option
 @config_option
-def suggest(train: Path, predict: Path, as_json: bool) -> None:
+def suggest(train: Path, predict: Path, encoding: str | None, as_json: bool) -> None:
     """Guess the three likeliest components of bugs from their summaries.
 
     Both files have one bug a line, as JSON with id, summary and creation_time. Those to learn
@@ -35,7 +36,7 @@ def suggest(train: Path, predict: Path, as_json: bool) -> None:
     # Only now: it needs the extra, and takes a second to import.
     from triage.profiles.hints.text_model import TextModel
 
-    examples, queries = read_examples(train), read_queries(predict)
+    examples, queries = read_examples(train, encoding, warn), read_queries(predict, encoding, warn)
     _warn_of_unused(train, examples)
     answers = list(zip(queries, TextModel.train(examples).rank(queries), strict=True))
     if as_json:

@@ -1,6 +1,5 @@
 """Finds and reads the settings, and words what is wrong with them."""
 
-import codecs
 import difflib
 import os
 import tomllib
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from triage.config.schema import Settings
+from triage.decoding import unicode_encoding
 from triage.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
@@ -45,9 +45,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of 1 MB for settings.")
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return tomllib.loads(content.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        # TOML is Unicode, and a guess at another encoding could change a password or a command.
+        return tomllib.loads(content.decode(unicode_encoding(content)))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     except RecursionError:

@@ -11,10 +11,14 @@ from triage.pool.membership import as_admin
 from triage.pool.roster import RosterChange, current_roster, import_roster, roster_warnings
 from triage.pool.roster_file import Roster, read_roster
 
+_SHOWN_NAMES = 20
 
-def read_file(content: bytes) -> Roster:
+
+def read_file(content: bytes, encoding: str | None = None) -> Roster:
     default_capacity = current_settings().pool.default_capacity
-    return read_roster(content, default_capacity=default_capacity, members=current_roster())
+    return read_roster(
+        content, default_capacity=default_capacity, members=current_roster(), encoding=encoding
+    )
 
 
 def apply_file(roster: Roster, *, replace: bool = False) -> list[RosterChange]:
@@ -30,9 +34,20 @@ def apply_file(roster: Roster, *, replace: bool = False) -> list[RosterChange]:
     return changes + [RosterChange("added", pattern, "", "key component") for pattern in new]
 
 
+def encoding_warnings(roster: Roster) -> list[str]:
+    """A guessed encoding, and the names that depend on it, for a person to check."""
+    if not roster.encoding_warning:
+        return []
+    names = [entry.name for entry in roster.entries if not entry.name.isascii()]
+    if len(names) > _SHOWN_NAMES:
+        names[_SHOWN_NAMES:] = [f"and {len(names) - _SHOWN_NAMES:,} more"]
+    return [roster.encoding_warning, *([f"Names as read: {'; '.join(names)}."] if names else [])]
+
+
 def file_warnings(roster: Roster) -> list[str]:
     """Asks Bugzilla, so call it outside a transaction."""
     return [
+        *encoding_warnings(roster),
         *(f"The column {name!r} was ignored." for name in roster.ignored_columns),
         *(
             f"The key component {pattern} has no representative."

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from triage.accounts.models import Role
 from triage.errors import InputError
@@ -52,14 +52,34 @@ class Roster:
     ignored_columns: list[str] = field(default_factory=list)
     # What a file by component lists, with or without a representative.
     key_components: list[str] = field(default_factory=list)
+    # Says which encoding the file was read in, where that is in doubt.
+    encoding_warning: str = ""
 
 
-def read_roster(content: bytes, *, default_capacity: int, members: Sequence[Entry] = ()) -> Roster:
+def read_roster(
+    content: bytes,
+    *,
+    default_capacity: int,
+    members: Sequence[Entry] = (),
+    encoding: str | None = None,
+) -> Roster:
     """Read the whole file, or raise one error that names the rows at fault.
 
     A file by component may name the present `members`, and changes only its own components.
     """
-    table = read_rows(content, _is_header, most=MAX_MEMBERS + 1)
+    warnings: list[str] = []
+    table = read_rows(
+        content, _is_header, most=MAX_MEMBERS + 1, encoding=encoding, warn=warnings.append
+    )
+    try:
+        roster = _read_table(table, default_capacity, members)
+    except InputError as error:
+        # A wrong guess may be the cause.
+        raise InputError("\n".join([str(error), *warnings])) from None
+    return replace(roster, encoding_warning=" ".join(warnings))
+
+
+def _read_table(table: list[Row], default_capacity: int, members: Sequence[Entry]) -> Roster:
     if not table:
         raise InputError(
             f"The file has no header row; it should read {','.join(COLUMNS[:5])}, "

@@ -1,6 +1,5 @@
 """Tables of text as spreadsheets save them, and CSV that a spreadsheet will not execute."""
 
-import codecs
 import csv
 import io
 import re
@@ -8,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from triage.decoding import Warn, decode, log_warning
 from triage.errors import InputError
 from triage.pool.workbook import UNCALCULATED, read_sheets
 
@@ -27,13 +27,24 @@ class Row:
     cells: list[str]
 
 
-def read_rows(content: bytes, is_header: Callable[[list[str]], bool], *, most: int) -> list[Row]:
+def read_rows(
+    content: bytes,
+    is_header: Callable[[list[str]], bool],
+    *,
+    most: int,
+    encoding: str | None = None,
+    warn: Warn = log_warning,
+) -> list[Row]:
     """The header and up to `most` filled rows below it; nothing if no row is the header."""
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
     if content.startswith(_ZIP):
         return _workbook_rows(content, is_header)[: most + 1]
-    text = _SEPARATOR_HINT.sub("", _decode(content))
+    if content.startswith(_OLD_OFFICE):
+        raise InputError("The workbook is an .xls or has a password; save it as CSV or .xlsx.")
+    text = _SEPARATOR_HINT.sub("", decode(content, encoding, warn))
+    if "\0" in text:
+        raise InputError("The file is not text in an encoding that we know; save it as CSV UTF-8.")
     for separator in _SEPARATORS:
         if start := _header_number(text, separator, is_header):
             rows = (r for r in _split(text, separator) if r.number >= start and any(r.cells))
@@ -68,21 +79,6 @@ def _under_headings(rows: list[Row]) -> list[Row]:
                 "and save it again."
             )
     return table
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith(_OLD_OFFICE):
-        raise InputError("The workbook is an .xls or has a password; save it as CSV or .xlsx.")
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Excel on Windows saves plain "CSV" in the system's code page, most often the Western one.
-    for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text
-    raise InputError("The file is not text in an encoding that we know; save it as CSV UTF-8.")
 
 
 def _header_number(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> int:

@@ -20,10 +20,10 @@ class Answer(msgspec.Struct):
 
 
 def main() -> None:
-    seconds, megabytes = map(int, sys.argv[1:])
+    seconds, megabytes = map(int, sys.argv[1:3])
     _limit(seconds, megabytes)
     gc.disable()  # Nothing here makes cycles, and the search for them would double the time.
-    sys.stdout.buffer.write(msgspec.json.encode(_answer()))
+    sys.stdout.buffer.write(msgspec.json.encode(_answer(*sys.argv[3:])))
     sys.stdout.flush()
     os._exit(0)  # Taking a large profile apart again would only keep the parent waiting.
 
@@ -44,11 +44,11 @@ def _limit(seconds: int, megabytes: int) -> None:
                 resource.setrlimit(kind, (limit, limit))
 
 
-def _answer() -> Answer:
+def _answer(encoding: str | None = None) -> Answer:
     from triage.profiles.summarising import summarise  # Only the child needs NumPy.
 
     try:
-        return Answer(summarise(sys.stdin.buffer))
+        return Answer(summarise(sys.stdin.buffer, encoding))
     except InputError as error:
         return Answer(problem=str(error), is_profile=not isinstance(error, UnknownFormatError))
     except MemoryError:

@@ -24,10 +24,13 @@ _POLL_SECONDS = 0.2
 _INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "TMPDIR", "TEMP", "SYSTEMROOT")
 
 
-def summarise_in_child(file: IO[bytes], *, seconds: int, megabytes: int) -> Summary:
+def summarise_in_child(
+    file: IO[bytes], *, seconds: int, megabytes: int, encoding: str | None = None
+) -> Summary:
     """`file` is on disk. Raises `InputError` if it is at fault, and `WorkError` if we are."""
     file.flush()
     command = [sys.executable, "-P", "-m", child.__name__, str(seconds), str(megabytes)]
+    command += [encoding] if encoding else []
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment["OPENBLAS_NUM_THREADS"] = "1"  # Each of its threads would reserve memory.
     environment["NUMPY_MADVISE_HUGEPAGE"] = "0"  # Whole huge pages would be cleared for a few rows.

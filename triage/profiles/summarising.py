@@ -27,10 +27,10 @@ _LEAST_DETAILED_SHARE = 0.02
 _LONGEST_INTERVAL_MILLISECONDS = 1e9
 
 
-def summarise(file: IO[bytes]) -> Summary:
+def summarise(file: IO[bytes], encoding: str | None = None) -> Summary:
     # A damaged file's numbers may overflow, and what comes of that is checked.
     with np.errstate(all="ignore"):
-        return read_recording(file, summary_of)
+        return read_recording(file, summary_of, encoding)
 
 
 def summary_of(recording: Recording) -> Summary:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from triage.decoding import Warn, log_warning
 from triage.errors import InputError
 from triage.json_lines import ContentError, read_lines, shown
 from triage.reports.changes import LARGEST_VALUE
@@ -23,9 +24,15 @@ class Series:
     values: list[float]
 
 
-def read_series(path: Path) -> list[Series]:
+def read_series(path: Path, encoding: str | None = None, warn: Warn = log_warning) -> list[Series]:
     found = read_lines(
-        path, _series, noun="series", list_key="series", megabytes=MAX_FILE_MEGABYTES
+        path,
+        _series,
+        noun="series",
+        list_key="series",
+        megabytes=MAX_FILE_MEGABYTES,
+        encoding=encoding,
+        warn=warn,
     )
     if len(found) > MAX_SERIES:
         raise InputError(f"{path} has {len(found):,} series; the limit is {MAX_SERIES:,}.")

@@ -35,14 +35,15 @@ def index() -> ResponseReturnValue:
 
 @blueprint.post("")
 def upload() -> ResponseReturnValue:
+    warnings: list[str] = []
     try:
         if not (file := request.files.get("file")):
             raise InputError("Choose a file.")
-        rules = read_rules(file.read())
+        rules = read_rules(file.read(), request.form.get("encoding"), warnings.append)
     except InputError as error:
         return _page(str(error)), 422
     table.replace_rules(rules)
-    flash(f"The table now has {counted(len(rules), 'rule')}.")
+    flash(" ".join([f"The table now has {counted(len(rules), 'rule')}.", *warnings]))
     return redirect(url_for(".index"))
 
 

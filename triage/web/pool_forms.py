@@ -62,6 +62,11 @@ class QueueForm(FlaskForm):
 
 class UploadForm(FlaskForm):
     file = FileField("Roster file", description="CSV, TSV or .xlsx, up to 5 MB.")
+    encoding = StringField(
+        "Encoding",
+        description="Only for a file that is not Unicode, such as windows-1251 or shift_jis. "
+        "If you leave it empty, it is guessed.",
+    )
     replace = BooleanField("Deactivate the members who are not in the file")
     # The preview hands the file back, so that the server keeps nothing in between.
     content = HiddenField()

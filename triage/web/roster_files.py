@@ -60,24 +60,30 @@ def upload() -> ResponseReturnValue:
     form = UploadForm()
     try:
         content = _content(form)
-        return _confirm(form, content) if form.seen.data else _preview(form, content)
+        is_confirmed = form.seen.data and "reread" not in request.form
+        return _confirm(form, content) if is_confirmed else _preview(form, content)
     except InputError as error:
         show_error(form, error)
         return render_template("pool/upload.html", form=form), 422
 
 
 def _preview(form: UploadForm, content: bytes) -> str:
-    roster = imports.read_file(content)
+    roster = imports.read_file(content, form.encoding.data)
     changes = imports.preview_upload(current_member(), roster, replace=form.replace.data)
     form.content.data = base64.urlsafe_b64encode(content).decode()
     form.seen.data = imports.fingerprint(changes)
     return render_template(
-        "pool/preview.html", form=form, changes=changes, warnings=imports.file_warnings(roster)
+        "pool/preview.html",
+        form=form,
+        changes=changes,
+        warnings=imports.file_warnings(roster),
+        asks_encoding=bool(roster.encoding_warning or form.encoding.data),
     )
 
 
 def _confirm(form: UploadForm, content: bytes) -> ResponseReturnValue:
-    roster, replace, seen = imports.read_file(content), form.replace.data, form.seen.data or ""
+    roster = imports.read_file(content, form.encoding.data)
+    replace, seen = form.replace.data, form.seen.data or ""
     try:
         changes = imports.confirm_upload(current_member(), roster, replace=replace, seen=seen)
     except InputError as error:

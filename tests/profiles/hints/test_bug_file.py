@@ -110,7 +110,6 @@ def test_a_bad_field_is_named_with_its_line(saved, field, value):
         (f"\n[{ONE}, {{}}]", "item 2 of the list on line 2: the bug has no 'id'"),
         ("[" * 200_000, "line 1: it is nested too deeply"),
         ("9" * 5000, "line 1: a number is too long"),
-        (f"{TWO}\n{ONE}".encode("cp1252", "ignore"), "line 2: this is not Unicode"),
         ('{"id": 1, "summary": "Slow"}', "no bug has a 'component'"),
     ],
     ids=range(8),

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryDirectory
+from typing import TextIO
 
 from triage.codediff.limits import MAX_LISTING_BYTES
 from triage.codediff.listings import dotnet
@@ -14,6 +17,7 @@ from triage.codediff.listings.elf import ARCHIVE_MAGIC, MAGIC
 from triage.codediff.listings.function import Listing
 from triage.codediff.listings.objdump import read_objdump
 from triage.codediff.listings.printout import open_unpadded
+from triage.decoding import unicode_encoding
 from triage.errors import InputError
 
 _OPENING_BYTES = 1 << 16
@@ -41,7 +45,7 @@ def format_of(path: Path) -> Format:
         opening = file.read(_OPENING_BYTES)
     if opening.startswith((MAGIC, ARCHIVE_MAGIC)):
         return Format.BINARY
-    text = opening.decode("utf-8-sig", "replace")
+    text = opening.decode(unicode_encoding(opening), "replace")
     if not text.strip():
         raise InputError("It is empty.")
     if "\0" not in text:
@@ -52,7 +56,7 @@ def format_of(path: Path) -> Format:
         if _ASSEMBLY.search(text):
             return Format.ASSEMBLY
     raise InputError(
-        "It is in no known format: an ELF file or archive, or in UTF-8 the output of objdump -d, "
+        "It is in no known format: an ELF file or archive, or in Unicode the output of objdump -d, "
         "a compiler's assembly or a listing of .NET's JIT."
     )
 
@@ -74,8 +78,27 @@ def open_listing(path: Path) -> Iterator[Listing]:
         with open_binary(path) as listing:
             yield listing
     elif kind is Format.OBJDUMP:
-        with open_unpadded(path) as file:
+        with _in_utf8(path) as text, open_unpadded(text) as file:
             yield read_objdump(file)
     else:
-        with path.open(encoding="utf-8-sig", errors="backslashreplace") as lines:
+        with _open_text(path) as lines:
             yield dotnet.read_dotnet(lines) if kind is Format.DOTNET else read_assembly(lines)
+
+
+def _open_text(path: Path) -> TextIO:
+    """Other bytes stay escapes. Guessed encodings could differ by side, and show a false diff."""
+    with path.open("rb") as file:
+        return path.open(encoding=unicode_encoding(file.read(4)), errors="backslashreplace")
+
+
+@contextmanager
+def _in_utf8(path: Path) -> Iterator[Path]:
+    """The file itself, or a copy if it is in UTF-16, which PowerShell's `>` writes."""
+    with _open_text(path) as text:
+        if text.encoding.startswith("utf-8"):
+            yield path
+            return
+        with TemporaryDirectory() as folder:
+            with (copy := Path(folder, path.name)).open("w", encoding="utf-8") as file:
+                copyfileobj(text, file)
+            yield copy

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from dateutil import parser as dates
 from pydantic import TypeAdapter
 
+from triage.decoding import Warn, log_warning
 from triage.errors import InputError
 from triage.json_lines import ContentError, read_lines, shown
 from triage.profiles.hints.examples import MAX_SUMMARY_LENGTH, Example, Query
@@ -27,25 +28,35 @@ _YEAR_FIRST = re.compile(r"\d{4}")
 _MOMENT = TypeAdapter(datetime)
 
 
-def read_examples(path: Path) -> list[Example]:
-    examples = _read(path, _example)
+def read_examples(
+    path: Path, encoding: str | None = None, warn: Warn = log_warning
+) -> list[Example]:
+    examples = _read(path, _example, encoding, warn)
     if examples and not any(example.component for example in examples):
         raise InputError(f"{path}: no bug has a 'component', so there is nothing to learn from.")
     return examples
 
 
-def read_queries(path: Path) -> list[Query]:
+def read_queries(path: Path, encoding: str | None = None, warn: Warn = log_warning) -> list[Query]:
     """Looks at no field but `id`, `summary` and `creation_time`."""
-    return _read(path, lambda bug: Query(_summary(bug), _filed(bug), _id(bug)))
+    return _read(path, lambda bug: Query(_summary(bug), _filed(bug), _id(bug)), encoding, warn)
 
 
-def _read(path: Path, convert: Callable[[Bug], T]) -> list[T]:
+def _read(path: Path, convert: Callable[[Bug], T], encoding: str | None, warn: Warn) -> list[T]:
     def checked(bug: object) -> T:
         if not isinstance(bug, dict):
             raise ContentError('a bug should be a JSON object, such as {"id": 1, ...}')
         return convert(bug)
 
-    return read_lines(path, checked, noun="bug", list_key="bugs", megabytes=MAX_FILE_MEGABYTES)
+    return read_lines(
+        path,
+        checked,
+        noun="bug",
+        list_key="bugs",
+        megabytes=MAX_FILE_MEGABYTES,
+        encoding=encoding,
+        warn=warn,
+    )
 
 
 def _example(bug: Bug) -> Example:

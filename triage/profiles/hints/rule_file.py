@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from triage.decoding import Warn, log_warning
 from triage.errors import InputError
 from triage.pool.spreadsheet import Row, read_rows, write_csv
 from triage.profiles.hints.rules import Rule, RuleKind
@@ -17,8 +18,8 @@ _COLUMNS = ("directory", "pattern", "function", "category", "product", "componen
 _OTHER_NAMES = {"folder": "directory", "path": "pattern"}
 
 
-def read_rules(content: bytes) -> list[Rule]:
-    rows = read_rows(content, _is_header, most=MAX_RULES + 1)
+def read_rules(content: bytes, encoding: str | None = None, warn: Warn = log_warning) -> list[Rule]:
+    rows = read_rows(content, _is_header, most=MAX_RULES + 1, encoding=encoding, warn=warn)
     if not rows:
         raise InputError(
             "The file has no heading row with the column component and one of directory, "

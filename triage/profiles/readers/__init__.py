@@ -45,7 +45,9 @@ def readers() -> list[Reader]:
     return [module for module in modules if isinstance(module, Reader)]
 
 
-def read_recording(file: IO[bytes], use: Callable[[Recording], T]) -> T:
+def read_recording(
+    file: IO[bytes], use: Callable[[Recording], T], encoding: str | None = None
+) -> T:
     """Threads are read while `use` goes through them. Any fault of the file is an `InputError`."""
     problems: list[InputError] = []
     with closing(Unpacker(os.fstat(file.fileno()).st_size).contents(file)) as contents:
@@ -55,6 +57,11 @@ def read_recording(file: IO[bytes], use: Callable[[Recording], T]) -> T:
                 continue
             source = Source(content.data)
             try:
+                # JSON is not scanned for its encoding unless its parser meets a bad byte.
+                if not content.is_converted and (
+                    source.is_plain_text or (source.is_json and encoding)
+                ):
+                    source = source.decoded(encoding)
                 return _use(source, content.chosen, use)
             except InputError as error:
                 kind = UnknownFormatError if is_other_json(source) else type(error)
@@ -85,7 +92,7 @@ def _read(source: Source, chosen: str) -> Recording:
     recording = reader.read(source)
     note = f"The zip archive holds several files; this is its largest profile, {shortened(chosen)}."
     notes = [*recording.notes, note] if chosen else recording.notes
-    return replace(recording, threads=checked(recording.threads), notes=notes)
+    return replace(recording, threads=checked(recording.threads), notes=[*source.notes, *notes])
 
 
 @contextmanager

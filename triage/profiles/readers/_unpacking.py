@@ -5,6 +5,7 @@ import errno
 import gzip
 import mmap
 import os
+import re
 import tempfile
 import zipfile
 import zlib
@@ -12,6 +13,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, NamedTuple, Protocol
 
+from triage.decoding import unicode_encoding
 from triage.errors import InputError
 from triage.profiles import limits
 
@@ -19,6 +21,7 @@ CHUNK_BYTES = 1024 * 1024
 GZIP = b"\x1f\x8b"
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _ENCRYPTED = 0x1
+_ASCII = re.compile(r"[ -~\r\n]{2}")
 
 
 class LimitError(InputError):
@@ -29,6 +32,8 @@ class Content(NamedTuple):
     data: bytes | mmap.mmap
     # Its name in an archive that holds other files too.
     chosen: str = ""
+    # Its first bytes told its encoding, and `data` is a copy in UTF-8.
+    is_converted: bool = False
 
 
 class _Stream(Protocol):
@@ -50,7 +55,7 @@ class Unpacker:
         start = file.read(4)
         file.seek(0)
         if not start.startswith((GZIP, *ZIP)):
-            yield Content(_as_utf8(file, start))
+            yield _as_utf8(file, start)
         elif depth == limits.MAX_PACKINGS:
             raise InputError(f"The file is packed more than {limits.MAX_PACKINGS} times over.")
         elif start.startswith(GZIP):
@@ -71,7 +76,7 @@ class Unpacker:
                     with self._extracted(archive, entry) as inner:
                         for content in self.contents(inner, depth + 1):
                             if isinstance(content, Content) and len(entries) > 1:
-                                content = Content(content.data, content.chosen or entry.filename)
+                                content = content._replace(chosen=content.chosen or entry.filename)
                             yield content
                 except LimitError:
                     raise
@@ -147,23 +152,21 @@ def _spooled(chunks: Iterable[bytes]) -> IO[bytes]:
     return file
 
 
-def _as_utf8(file: IO[bytes], start: bytes) -> bytes | mmap.mmap:
-    encoding = _other_encoding(start)
-    if encoding is None:
-        return _mapped(file)
+def _as_utf8(file: IO[bytes], start: bytes) -> Content:
+    encoding = unicode_encoding(start)
+    # A binary profile may begin with zeros too, as UTF-16 without a byte order mark does.
+    is_binary = encoding.endswith(("-le", "-be")) and not _ASCII.fullmatch(
+        start.decode(encoding, "replace")
+    )
+    if encoding == "utf-8" or is_binary:
+        return Content(_mapped(file))
     text = codecs.iterdecode(_chunks(file), encoding, errors="replace")
+    return Content(mapped_utf8(text), is_converted=True)
+
+
+def mapped_utf8(text: Iterable[str]) -> bytes | mmap.mmap:
     with _spooled(part.encode() for part in text) as converted:
         return _mapped(converted)
-
-
-def _other_encoding(start: bytes) -> str | None:
-    if start.startswith(codecs.BOM_UTF8):
-        return "utf-8-sig"
-    # PowerShell writes this for `perf script > file`.
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    shape = bytes(1 if 32 <= byte < 127 else byte for byte in start)
-    return {b"\1\0\1\0": "utf-16-le", b"\0\1\0\1": "utf-16-be"}.get(shape)
 
 
 def _mapped(file: IO[bytes]) -> bytes | mmap.mmap:

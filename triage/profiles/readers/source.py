@@ -2,13 +2,15 @@
 
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import msgspec
 
+from triage.decoding import choose_encoding, decode_blocks
 from triage.errors import InputError
 from triage.profiles.limits import MAX_LINE_BYTES
+from triage.profiles.readers._unpacking import mapped_utf8
 
 HEAD_BYTES = 64 * 1024
 
@@ -22,8 +24,9 @@ _CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 class Source:
     """Unpacked, and if it is text, in UTF-8 without a byte order mark."""
 
-    def __init__(self, data: bytes | mmap.mmap) -> None:
+    def __init__(self, data: bytes | mmap.mmap, notes: Sequence[str] = ()) -> None:
         self.data = data
+        self.notes = notes
         self.head = data[:HEAD_BYTES]
         self._newline = "\r" if b"\r" in self.head and b"\n" not in self.head else "\n"
 
@@ -32,12 +35,25 @@ class Source:
         if isinstance(self.data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
             self.data.madvise(mmap.MADV_DONTNEED)
 
+    def decoded(self, encoding: str | None = None) -> "Source":
+        """Text in another encoding, given or guessed, is converted to UTF-8."""
+        notes = list(self.notes)
+        codec, errors = choose_encoding(self.data, encoding, notes.append)
+        self.release()
+        if codec == "utf-8":
+            return Source(self.data, notes)
+        text = decode_blocks(self.data, codec, errors if encoding else "replace")
+        converted = mapped_utf8(text)
+        self.release()
+        return Source(converted, notes)
+
     def mended(self) -> "Source":
         """Programs cut strings in the middle of a character, which strict JSON does not allow."""
         if not self.is_json:
             return self
-        text = self.data[:].decode(errors="replace").encode()
-        return Source(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text))
+        source = self if self.notes else self.decoded()
+        text = source.data[:].decode(errors="replace").encode()
+        return Source(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text), source.notes)
 
     @property
     def is_json_object(self) -> bool:

@@ -58,12 +58,12 @@ class Receipt(NamedTuple):
     notes: list[str]
 
 
-def upload(content: bytes, origin: Origin, sender: Sender) -> Receipt:
+def upload(content: bytes, origin: Origin, sender: Sender, encoding: str | None = None) -> Receipt:
     branch = origin.branch and checked_branch(origin.branch)
     if origin.commit_time:
         check_commit_time(origin.commit_time)
     with READING:
-        report = read_report(content)
+        report = read_report(content, encoding)
         fingerprint = hashlib.sha256(msgspec.msgpack.encode(report, order="deterministic"))
         parts = contents.packed(report)
     with transaction():

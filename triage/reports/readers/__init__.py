@@ -41,16 +41,17 @@ def readers() -> list[Reader]:
     return [module for module in modules if isinstance(module, Reader)]
 
 
-def read_report(content: bytes) -> Report:
+def read_report(content: bytes, encoding: str | None = None) -> Report:
     """Any fault of the file is an `InputError` that names it."""
-    content = unpacked(content)
+    content, notes = unpacked(content), list[str]()
     if content.startswith(_OFFICE):
         reports = list(table.read_workbook(content))
     else:
-        reports = _all_in(as_text(content))
+        reports = _all_in(as_text(content, encoding, notes.append))
     if not reports:
         formats = listed([reader.FORMAT for reader in readers()] + [table.FORMAT], "or")
         raise InputError(f"The file is not a report in a known format: {formats}. {table.NEEDS}")
+    reports[0] = msgspec.structs.replace(reports[0], notes=notes + reports[0].notes)
     return checked(merged(reports))
 
 

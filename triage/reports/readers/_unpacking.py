@@ -2,17 +2,15 @@
 
 import gzip
 import io
-import json
 import re
 import zlib
 
+from triage.decoding import Warn, decode
 from triage.errors import InputError
 from triage.reports import limits
 from triage.reports.checks import check_count
 
 _GZIP = b"\x1f\x8b"
-# A byte that is not UTF-8 is taken to be of Windows's Western code page.
-_STRAY_BYTES = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(0x80, 0x100)}
 _INVISIBLE = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78])"
     r"|[\ufeff\x0e\x0f\x1a]"
@@ -54,15 +52,8 @@ def check_size(content: bytes, subject: str) -> None:
         raise InputError(f"{subject} larger than the limit of {megabytes} MB.")
 
 
-def as_text(content: bytes) -> str:
-    encoding = json.detect_encoding(content)
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        if not encoding.startswith("utf-8"):
-            raise InputError(f"The file is cut short, or not {encoding.upper()} text.") from None
-        text = content.decode(encoding, "surrogateescape").translate(_STRAY_BYTES)
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+def as_text(content: bytes, encoding: str | None, warn: Warn) -> str:
+    text = decode(content, encoding, warn).replace("\r\n", "\n").replace("\r", "\n")
     check_count(text.count("\n"), "lines", limits.MAX_LINES)
     # A log that was copied from a web page has spaces that do not break.
     return _INVISIBLE.sub("", text).replace("\xa0", " ")

@@ -1,6 +1,5 @@
 """Reads a file of bugs to seed a site with."""
 
-import codecs
 import json
 from collections.abc import Iterator
 from os import PathLike
@@ -9,6 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from triage.decoding import Warn, log_warning
+from triage.errors import InputError
+from triage.json_lines import read_text
 from triage.sandbox.bugzilla.seeds import BugSeed
 from triage.sandbox.bugzilla.values import Json
 
@@ -32,39 +34,23 @@ class _ContentError(ValueError):
     """What is wrong, before the file's name is put in front."""
 
 
-def read_bugs(path: str | PathLike[str]) -> list[Json]:
+def read_bugs(
+    path: str | PathLike[str], encoding: str | None = None, warn: Warn = log_warning
+) -> list[Json]:
     """Return bugs that `Site.add_bug` will accept. Those without an id are given one.
 
     The file has one REST bug object a line, or is a JSON array of them, or is a saved
-    `{"bugs": [...]}` reply. It is in UTF-8, or in UTF-16 with a byte order mark.
+    `{"bugs": [...]}` reply.
     """
     try:
-        return _checked(_entries(_text(Path(path))))
+        text = read_text(Path(path), MAX_FILE_MEGABYTES, encoding, warn)
+        if "\0" in text:
+            raise _ContentError("the file is binary")
+        return _checked(_entries(text))
+    except InputError as error:
+        raise BugFileError(str(error)) from None
     except _ContentError as error:
         raise BugFileError(f"{path}: {error}.") from None
-
-
-def _text(path: Path) -> str:
-    limit = MAX_FILE_MEGABYTES * 1_000_000
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise _ContentError(f"the file cannot be read ({error.strerror})") from None
-    if len(data) > limit:
-        raise _ContentError(f"the file is larger than the limit of {MAX_FILE_MEGABYTES} MB")
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = "utf-16" if is_wide else "utf-8-sig"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise _ContentError(f"line {line} is not Unicode text; save the file as UTF-8") from None
-    if "\0" in text:
-        raise _ContentError(
-            "the file is binary, or UTF-16 without a byte order mark; save it as UTF-8"
-        )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:

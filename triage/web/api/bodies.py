@@ -18,6 +18,10 @@ def _read_day(value: object) -> object:
 Address = Annotated[str, Field(max_length=MAX_CELL_LENGTH, description="A member's mail address.")]
 BugNumber = Annotated[int, Field(ge=1, le=MAX_ID)]
 Day = Annotated[date, BeforeValidator(_read_day)]
+Encoding = Annotated[
+    str,
+    Field(description="Of a file that is not Unicode, such as windows-1251. By default a guess."),
+]
 PriorityName = Annotated[str, Field(description="One of the priorities that the team offers.")]
 Reason = Annotated[str, Field(max_length=MAX_REASON)]
 ShortReason = Annotated[str, Field(max_length=MAX_SHORT_REASON)]

@@ -15,7 +15,7 @@ from triage.reports.limits import MAX_FILE_BYTES
 from triage.reports.records import ReportRecord, report_record
 from triage.web.access import current_member, current_system, for_systems
 from triage.web.api.blueprints import FILE_BODY, api_blueprint
-from triage.web.api.bodies import Query
+from triage.web.api.bodies import Encoding, Query
 from triage.web.api.paging import Page, Paging
 from triage.web.project_access import readable_project, readable_report
 from triage.web.reports import file_of
@@ -33,11 +33,12 @@ class OriginQuery(SenderQuery):
     branch: str = Field("", description="By default the project's main one.")
     parent: str = Field("", description="The commit's first parent.")
     commit_time: str = Field("", description="ISO 8601, or a Unix time.")
+    encoding: Encoding = ""
 
 
 class UploadedReport(ReportRecord):
     is_new: bool = Field(description="False for a repeat, which is stored once.")
-    notes: list[str] = Field(description="What was left out of the file, or merged.")
+    notes: list[str] = Field(description="What was left out of the file, merged, or guessed.")
 
 
 class ReportQuery(Paging):
@@ -85,10 +86,10 @@ def sending() -> Iterator[uploads.Sender]:
 @for_systems
 def upload_report(query: OriginQuery) -> UploadedReport:
     """Store a report, with a system's token or a member's."""
-    names = query.model_dump(exclude={"commit_time"})
+    names = query.model_dump(exclude={"commit_time", "encoding"})
     origin = uploads.Origin(**names, commit_time=read_commit_time(query.commit_time))
     with sending() as sender:
-        receipt = uploads.upload(request.get_data(), origin, sender)
+        receipt = uploads.upload(request.get_data(), origin, sender, query.encoding)
     record = report_record(receipt.report)
     return UploadedReport(**dict(record), is_new=receipt.is_new, notes=receipt.notes)
 

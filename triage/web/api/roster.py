@@ -10,6 +10,7 @@ from triage.pool.roster_file import write_roster
 from triage.pool.spreadsheet import MAX_FILE_BYTES
 from triage.web.access import current_member
 from triage.web.api.blueprints import api_blueprint
+from triage.web.api.bodies import Encoding
 
 blueprint = api_blueprint("roster", __name__, takes_files=True)
 
@@ -29,6 +30,7 @@ class ImportQuery(BaseModel):
 
     dry_run: bool = Field(False, description="Answer in the same way, but change nothing.")
     replace: bool = Field(False, description="Deactivate the members who are not in the file.")
+    encoding: Encoding = ""
     seen: str | None = Field(
         None, description="A dry run's fingerprint. An import that would differ is refused."
     )
@@ -50,7 +52,7 @@ def export_roster() -> Response:
 def import_roster(query: ImportQuery) -> ImportRecord:
     """Add or update members by address, all or nothing."""
     request.max_content_length = MAX_FILE_BYTES
-    admin, roster = current_member(), imports.read_file(request.get_data())
+    admin, roster = current_member(), imports.read_file(request.get_data(), query.encoding)
     if query.dry_run:
         changes = imports.preview_upload(admin, roster, replace=query.replace)
     else:
