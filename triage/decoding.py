@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from triage.errors import InputError
-from triage.text import shortened
+from triage.text import counted, shortened
 
 Bytes = bytes | mmap.mmap
 Warn = Callable[[str], object]
@@ -23,6 +23,7 @@ _CANDIDATES = (
     *("iso8859-2", "koi8-r", "koi8-u", "cp866", "cp850", "mac-roman"),
 )
 # Windows-1252 is by far the commonest of them, which chardet does not take into account.
+# So it gets a head start, which shrinks as the file has more different letters to judge by.
 _WESTERN_WEIGHT = 3
 # No candidate has these bytes inside a character.
 _SEPARATOR = re.compile(rb'[,;"\x00-\x1f]')
@@ -71,7 +72,7 @@ def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> tuple[str,
         )
         return guess, "strict"
     if strays:
-        warn(f"The file was read as UTF-8, but {strays:,} of its bytes did not fit.")
+        warn(f"The file was read as UTF-8, but has {counted(strays, 'stray byte')}.")
     elif named and not named.startswith("utf-8"):
         warn(f"The file is valid UTF-8, so it was not read as {_label(named)}.")
     return unicode, "replace" if strays else "strict"
@@ -127,18 +128,23 @@ def _guess(content: Bytes) -> str:
         compat_names=False,
     )
     western = next((each["confidence"] for each in ranked if each["encoding"] == "cp1252"), -1)
-    if western * _WESTERN_WEIGHT >= ranked[0]["confidence"]:
+    weight = 1 + _WESTERN_WEIGHT / (sum(byte > 0x7F for byte in set(sample)) or 1)
+    if western * weight >= ranked[0]["confidence"]:
         return "cp1252"
     return ranked[0]["encoding"] or "latin-1"
 
 
 def _count_utf8(content: Bytes) -> tuple[int, int]:
-    """How many characters beyond ASCII are valid UTF-8, and how many bytes are not."""
+    """How many characters beyond ASCII are valid UTF-8, and how many are broken."""
     characters = strays = 0
     for block in _non_ascii_blocks(content):
-        text = block.decode(errors="ignore")
-        characters += len(text) - len(text.encode("ascii", "ignore"))
-        strays += len(block) - len(text.encode())
+        try:
+            # Counting the bytes that continue a character is near enough here, and much quicker.
+            characters += len(block) - len(block.decode())
+        except UnicodeDecodeError:
+            text = block.decode(errors="ignore")
+            characters += len(text) - len(text.encode("ascii", "ignore"))
+            strays += len(block.decode(errors="replace")) - len(text)
     return characters, strays
 
 

@@ -27,6 +27,7 @@ def test_json_has_times_in_seconds_and_notes_go_to_standard_error(run):
     assert json.loads(done.stdout) == {
         "format": "cargo-bench",
         "results": [{**result, "better": "lower", "spread": 0}],
+        "notes": ["b is left out: it failed."],
     }
     assert done.stderr == "Warning: b is left out: it failed.\n"
 

@@ -184,3 +184,13 @@ def test_an_operator_manages_projects_and_systems_in_a_terminal(team, bench):
     assert json.loads(team.run("project", "list", "--json").stdout)[0]["systems"] == []
     assert team.run("project", "remove", "app", "--yes").exit_code == 0
     assert team.run("project", "list", "--json").stdout == "[]\n"
+
+
+def test_the_server_names_a_guessed_encoding_and_takes_a_given_one(upload):
+    content = "benchmark,value,unit\nпоиск по индексу,37,ms\n".encode("cp1251")
+    assert "read as Windows-1251" in upload("--commit", sha(1), content=content).stderr
+    named = upload("--commit", sha(2), "--encoding", "cp1251", content=content)
+    assert (named.exit_code, named.stderr) == (0, "")
+    assert (
+        "does not fit" in upload("--commit", sha(3), "--encoding", "utf-8", content=content).stderr
+    )

@@ -96,3 +96,9 @@ def test_the_manual_lists_every_setting():
         for key in field.annotation.model_fields
     }
     assert set(re.findall(r"(?m)^\| `(\w+\.\w+)` \|", manual)) == names
+
+
+def test_settings_that_are_not_unicode_are_refused_without_a_quotation(load):
+    with pytest.raises(InputError, match="is not UTF-8 text") as refusal:
+        load('[mail]\npassword = "sécret"', encoding="cp1252")
+    assert "cret" not in str(refusal.value).rpartition("/")[2]

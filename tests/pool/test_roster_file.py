@@ -93,10 +93,11 @@ def test_an_error_names_its_row_as_a_spreadsheet_counts(rows, message):
         (b"email,role\na@example.org,admin", "lacks the column name"),
         (b"name,email\n\x1b[31mA,a@example.org", "holds a control"),
         (b"PK\x03\x04...", "save it as CSV"),
-        (b"\x00\x81\x00", "not text"),
+        (b"\x00\x01\x00", "not text"),
+        (b"\x00\x81\x00", "its encoding is not"),
         (b"x" * 5_000_001, "limit of 5 MB"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_that_is_no_roster_is_refused(content, message):
     with pytest.raises(InputError, match=message):

@@ -71,7 +71,7 @@ def test_a_fault_is_one_line_that_says_where_and_why(
 
 
 def test_a_missing_file_is_named(path: Path) -> None:
-    with pytest.raises(BugFileError, match=r"bugs\.jsonl: the file cannot be read"):
+    with pytest.raises(BugFileError, match=r"bugs\.jsonl cannot be read"):
         read_bugs(path)
 
 

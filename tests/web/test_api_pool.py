@@ -138,3 +138,14 @@ def test_values_are_not_guessed_at_and_huge_numbers_name_nothing(cory):
     cory.get(f"/members/{10**30}", 404)
     cory.get(f"/meetings/{10**30}/agenda", 404)
     cory.post(f"/absences/{10**30}/end", 404)
+
+
+def test_a_roster_that_is_not_unicode_is_guessed_aloud_or_named(cory):
+    roster = f"name,email\nИван Петров,{NEW}\n".encode("cp1251")
+    guessed = cory.call("/roster?dry_run=true", "POST", data=roster).json
+    assert "read as Windows-1251" in guessed["warnings"][0]
+    assert cory.call("/roster?encoding=zlib", "POST", data=roster).status_code == 422
+    assert (
+        cory.call("/roster?encoding=cp1251", "POST", data=roster).json["changes"]
+        == guessed["changes"]
+    )

@@ -112,7 +112,7 @@ def test_a_bad_field_is_named_with_its_line(saved, field, value):
         ("9" * 5000, "line 1: a number is too long"),
         ('{"id": 1, "summary": "Slow"}', "no bug has a 'component'"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_bad_file(saved, content, message):
     with pytest.raises(InputError, match=message):

@@ -111,6 +111,7 @@ def test_a_long_column_is_read_across_its_chunks():
 def test_a_name_that_was_cut_inside_a_character_spoils_nothing(broken):
     content = as_bytes(made.processed(["main;CUT\N{ROCKET}"])).replace(b"CUT", b"a" + broken + b" ")
     assert summary_of(content).thread.top_self == [("a\ufffd \N{ROCKET}", 1)]
+    assert ("read as UTF-8" in str(summary_of(content).notes)) == (not broken.isascii())
 
 
 def test_a_cpuprofile_without_a_timeline_or_of_the_old_kind():

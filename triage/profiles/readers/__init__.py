@@ -57,7 +57,7 @@ def read_recording(
                 continue
             source = Source(content.data)
             try:
-                # JSON is not scanned for its encoding unless its parser meets a bad byte.
+                # Profilers write JSON in UTF-8, so its encoding is not guessed.
                 if not content.is_converted and (
                     source.is_plain_text or (source.is_json and encoding)
                 ):

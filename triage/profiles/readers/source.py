@@ -19,6 +19,10 @@ _JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')
 _JSON_ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _ESCAPE = re.compile(rb"(?i)(?P<sound>\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 _CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_NOT_UTF8 = (
+    "The file was read as UTF-8, and bytes that do not fit show as \ufffd. "
+    "If many do, name its encoding or save it as UTF-8."
+)
 
 
 class Source:
@@ -35,9 +39,9 @@ class Source:
         if isinstance(self.data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
             self.data.madvise(mmap.MADV_DONTNEED)
 
-    def decoded(self, encoding: str | None = None) -> "Source":
+    def decoded(self, encoding: str | None) -> "Source":
         """Text in another encoding, given or guessed, is converted to UTF-8."""
-        notes = list(self.notes)
+        notes: list[str] = []
         codec, errors = choose_encoding(self.data, encoding, notes.append)
         self.release()
         if codec == "utf-8":
@@ -51,9 +55,12 @@ class Source:
         """Programs cut strings in the middle of a character, which strict JSON does not allow."""
         if not self.is_json:
             return self
-        source = self if self.notes else self.decoded()
-        text = source.data[:].decode(errors="replace").encode()
-        return Source(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text), source.notes)
+        text, notes = self.data[:], self.notes
+        try:
+            text.decode()
+        except UnicodeDecodeError:
+            text, notes = text.decode(errors="replace").encode(), [*self.notes, _NOT_UTF8]
+        return Source(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text), notes)
 
     @property
     def is_json_object(self) -> bool:

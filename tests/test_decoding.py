@@ -1,0 +1,89 @@
+import subprocess
+import sys
+
+import pytest
+
+from triage.decoding import decode
+from triage.errors import InputError
+
+NAMES = {
+    "cp1251": "Иван Петров,Мария Соколова",
+    "koi8-r": "Иван Петров,Мария Соколова",
+    "cp1250": "Łukasz Wiśniewski,Małgorzata Dąbrowska",
+    "cp1252": "José Muñoz,Inès Lefèvre,Øyvind Sørensen",
+    "cp1253": "Γιώργος Παπαδόπουλος,Ελένη Νικολάου",
+    "cp1254": "Ayşe Yılmaz,Çağrı Doğan,Işıl Şahin",
+    "cp932": "起動にかかる時間,ファイルの読み込み",
+    "gbk": "启动所需的时间,读取文件的速度",
+    "cp949": "김민준,이서연,박지훈",
+}
+FILLER = "parse,12,ms\n" * 100_000
+
+
+def read(content, encoding=None):
+    warnings = []
+    return decode(content, encoding, warnings.append), " ".join(warnings)
+
+
+@pytest.mark.parametrize("before", ["", FILLER, "\x1b[1m"], ids=["short", "late", "coloured"])
+@pytest.mark.parametrize("encoding", NAMES)
+def test_a_guess_is_announced_by_a_name_that_can_be_given_back(encoding, before):
+    text = f"name\n{before}{NAMES[encoding]}\n"
+    found, warning = read(text.encode(encoding))
+    assert found == text
+    label = warning.partition("read as ")[2].partition(".")[0]
+    assert read(text.encode(encoding), label) == (text, "")
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+@pytest.mark.parametrize(
+    "text", [f"{FILLER}é", "a+AGE- ~{ab~} \x1b(B", "", "a" + "語" * 50_000], ids=range(4)
+)
+def test_unicode_is_read_without_a_warning(text, encoding):
+    assert read(f"# {text}".encode(encoding)) == (f"# {text}", "")
+
+
+@pytest.mark.parametrize("text", ["time: [1.2 µs 1.3 µs]", "3\xa0ms ± 1", "40 °C", "1\xa0234,5"])
+def test_signs_alone_are_read_as_windows_1252(text):
+    assert read(text.encode("cp1252"))[0] == text
+
+
+def test_a_stray_byte_does_not_spoil_utf8():
+    text, warning = read("café 5 ".encode() + b"\xb5s")
+    assert text == "café 5 µs"
+    assert "read as UTF-8, but has 1 stray byte" in warning
+
+
+def test_a_named_encoding_does_not_garble_unicode():
+    assert read("Иван".encode("utf-16"), "cp1251") == ("Иван", "")
+    text, warning = read("Иван".encode(), "cp1251")
+    assert (text, warning) == (
+        "Иван",
+        "The file is valid UTF-8, so it was not read as Windows-1251.",
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["klingon", "base64", "zlib", "rot13", "idna", "unicode_escape", "undefined", "a\0", " "],
+)
+def test_only_a_text_encoding_may_be_named(name):
+    with pytest.raises(InputError, match="is not a text encoding"):
+        read(b"a", name)
+
+
+@pytest.mark.parametrize("name", ["utf-8", "ascii", "shift_jis", "windows-1252"])
+def test_bytes_that_do_not_fit_are_refused_by_line_and_not_quoted(name):
+    with pytest.raises(InputError, match="line 100,001 does not fit") as refusal:
+        read(FILLER.encode() + b"secret\x81\n", name)
+    assert "secret" not in str(refusal.value)
+
+
+def test_chardet_is_not_imported_for_unicode():
+    code = (
+        "import sys, triage.cli.options, triage.decoding as d; d.decode(b'\\xc3\\xa9', None, print); "
+        "sys.exit('chardet' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
