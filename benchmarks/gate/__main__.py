@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.changes import cases
 from benchmarks.gate.outcome import SLOWDOWNS, measure, misses
+from benchmarks.gate.rules import OURS
 from benchmarks.gate.suites import suites
 from triage.cli.output import print_table, say
 from triage.errors import InputError
@@ -46,6 +47,8 @@ def main(series: Path, tuning: bool, trials: int, counts: tuple[int, ...], words
                 for rule, each in outcomes.items()
             )
             print_table([f"{name}, {count} cases", "Blocked falsely", *sizes], rows)
+            if (shown := outcomes[OURS].caught_where_shown) is not None:
+                say(f"Ours at {SLOWDOWNS[-1]:.0%}, where its own history can show it: {shown:.1%}")
             say("")
     say("\n".join(f"Missed: {each}." for each in missed) or "Every target is met.")
     sys.exit(1 if missed else 0)

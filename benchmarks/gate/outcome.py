@@ -1,6 +1,6 @@
 """Plays pull requests past each rule, and holds the result to the targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ SLOWDOWNS = (0.05, 0.08, 0.5)
 MOST_FALSE_BLOCKS = 0.01
 # By the number of test cases and the slowdown, on the suite `TARGET`.
 LEAST_CAUGHT = {(20, 0.05): 0.9, (20, 0.08): 0.99, (500, 0.08): 0.99}
+LEAST_CAUGHT_WHERE_SHOWN = 0.9
 
 
 @dataclass(frozen=True)
@@ -18,20 +19,28 @@ class Outcome:
     false_blocks: float
     # For each of `SLOWDOWNS`, the share blocked once the rule blocks no more falsely than ours.
     caught: tuple[float, ...]
+    # Ours alone: the share caught of the largest slowdowns that their own history can show.
+    caught_where_shown: float | None = None
 
 
 def measure(suite: Suite, count: int, trials: int, random: Random) -> dict[str, Outcome]:
     scores: dict[str, list[list[float]]] = {name: [] for name in RULES}
+    shown = []
     for _ in range(trials):
         first, *others = suite(random, count)
         pulls = [[case, *others] for case in (first, *map(first.slowed, SLOWDOWNS))]
         for name, rule in RULES.items():
             scores[name].append(list(map(rule, pulls)))
+        if pulls[-1][0].stands_out:
+            shown.append(scores[OURS][-1][-1])
     # A rival gets the rate that we aim at even where we stay below it.
     allowed = max(int(sum(row[0] for row in scores[OURS])), int(trials * MOST_FALSE_BLOCKS / 2))
-    return {
+    outcomes = {
         name: calibrated(rows, None if name == OURS else allowed) for name, rows in scores.items()
     }
+    if shown:
+        outcomes[OURS] = replace(outcomes[OURS], caught_where_shown=float(np.mean(shown)))
+    return outcomes
 
 
 def calibrated(rows: list[list[float]], allowed: int | None) -> Outcome:
@@ -48,6 +57,9 @@ def calibrated(rows: list[list[float]], allowed: int | None) -> Outcome:
 def misses(suite: str, count: int, outcomes: dict[str, Outcome]) -> list[str]:
     ours = outcomes[OURS]
     targets = {"at most 1% blocked falsely": ours.false_blocks <= MOST_FALSE_BLOCKS}
+    if ours.caught_where_shown is not None:
+        is_met = ours.caught_where_shown >= LEAST_CAUGHT_WHERE_SHOWN
+        targets["90% caught at 50% where its own history can show it"] = is_met
     for name, rival in outcomes.items():
         if name != OURS:
             targets[f"more caught than {name}"] = sum(ours.caught) > sum(rival.caught)

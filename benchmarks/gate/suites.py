@@ -32,6 +32,11 @@ class Case:
     def pair(self) -> Pair:
         return Pair(self.base, self.head, noise_of(self.base, self.head, self.history))
 
+    @property
+    def stands_out(self) -> bool:
+        """Its head is a quarter above all of its own history, which can therefore show that."""
+        return bool(self.history) and self.head.value > 1.25 * max(self.history)
+
     def slowed(self, size: float) -> "Case":
         samples = tuple(sample * (1 + size) for sample in self.head.samples)
         head = replace(self.head, value=self.head.value * (1 + size), samples=samples)
@@ -48,6 +53,7 @@ def suites(series: list[list[Values]]) -> dict[str, Suite]:
     """`series` has the quiet stretches of each real one."""
     return {
         "Real, history": partial(_drawn, [_real_histories(each) for each in series]),
+        "Real, history, five runs": partial(_drawn, [_real_histories(each, 5) for each in series]),
         "Real, samples": partial(_real_samples, series),
         TARGET: partial(made_up, normal),
         "Outliers": partial(made_up, outliers),
@@ -62,12 +68,16 @@ def _result(samples: list[float]) -> Result:
     return Result("case", "wall_time", "s", median(samples), Better.LOWER, kept)
 
 
-def _real_histories(stretches: list[Values]) -> list[Case]:
-    """Each point is a head, with the one before as its base and the earlier ones as history."""
+def _real_histories(stretches: list[Values], runs: int = 1) -> list[Case]:
+    """So many points in a row are a head, with the one before as its base, and their history."""
     return [
-        Case(_result([values[at - 1]]), _result([values[at]]), values[:at][-HISTORY_POINTS:])
+        Case(
+            _result([values[at - 1]]),
+            _result(values[at : at + runs]),
+            values[:at][-HISTORY_POINTS:],
+        )
         for values in (stretch.tolist() for stretch in stretches)
-        for at in range(SHORTEST_HISTORY, len(values))
+        for at in range(SHORTEST_HISTORY, len(values) - runs + 1)
     ]
 
 

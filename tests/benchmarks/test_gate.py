@@ -50,10 +50,11 @@ def test_each_target_can_be_missed():
     rival = Outcome(0.5, (0.8, 0.9, 1))
     assert misses(suites.TARGET, 20, {rules.OURS: Outcome(0.01, (0.9, 1, 1)), "x": rival}) == []
     assert len(misses(suites.TARGET, 20, {rules.OURS: rival, "x": rival})) == 4
+    assert len(misses("other", 20, {rules.OURS: Outcome(0, (1, 1, 1), 0.89)})) == 1
 
 
 def test_the_command_runs_on_the_real_series():
     series = shared_file("data/talos-series.jsonl")
     options = ["--series", series, "--tuning", "--trials", "10", "--cases", "20"]
     done = CliRunner().invoke(main, options, catch_exceptions=False)
-    assert done.stdout.count("Blocked falsely") == 7
+    assert done.stdout.count("Blocked falsely") == 8

@@ -47,6 +47,27 @@ def test_markdown_names_the_verdict_and_the_guides(run):
     assert "(https://example.org/guides/time)" in served.stdout
 
 
+def test_what_cannot_be_compared_is_named_and_exits_1(run):
+    done = run(report(a=1), report("B", a=1), "--json")
+    (problem,) = json.loads(done.stdout)["problems"]
+    assert (done.exit_code, problem["benchmark"], problem["kind"]) == (1, "a", "incomparable")
+    assert run(report(a=1), report("B", a=1)).stdout.startswith("## Blocked by 1 result that")
+
+
+def test_unsure_leads_the_headline_and_blocks_only_if_strict(run):
+    done = run(report(a=1), report(a=1.15))
+    assert (done.exit_code, done.stdout.startswith("## Unsure: cannot tell +15.0%")) == (0, True)
+    assert run(report(a=1), report(a=1.15), "--strict").exit_code == 1
+
+
+def test_the_history_is_converted_to_the_unit_of_the_base(run):
+    Path("earlier").mkdir()
+    for number in range(10):
+        Path(f"earlier/{number}.json").write_bytes(report("kB", a=2000 + number % 2))
+    done = run(report("MB", a=2), report("MB", a=2.1), "--history", "earlier", "--json")
+    assert (done.exit_code, json.loads(done.stdout)["changes"][0]["basis"]) == (1, "history")
+
+
 @pytest.mark.parametrize("name", sorted(EXAMPLES))
 def test_a_report_of_any_format_passes_beside_itself(run, name):
     done = run(*[as_bytes(EXAMPLES[name])] * 2)
@@ -81,7 +102,6 @@ def test_earlier_reports_are_the_history_in_the_order_of_their_numbers(run):
     ("head", "options", "cause"),
     [
         (report(b=1), (), "no metric in common"),
-        (report("B", a=1), (), "no metric in common"),
         (b"", (), "head: The file is empty."),
         (report(a=1), ("--min-percent", "nan"), "--min-percent"),
         (report(a=1), ("--never-block", ""), "--never-block"),

@@ -3,7 +3,8 @@ import pytest
 from triage.paths import touches
 from triage.pulls.commands import Command, Verb, commands_in
 from triage.pulls.forge.interface import MAX_DESCRIPTION_LENGTH
-from triage.pulls.gate import Facts, Regression, gate_for
+from triage.pulls.gate import Blocker, Facts, gate_for
+from triage.reports.comparison import Tally
 
 RUN = Command(Verb.RUN)
 
@@ -65,14 +66,21 @@ def test_which_paths_call_for_a_run(patterns, path, is_touched):
     [(105, 0.02, True), (111, 0.02, True), (113, 0.02, False), (116, 0.5, False)],
 )
 def test_a_justification_covers_no_more_than_noise_adds(later, noise, is_covered):
-    justified = Regression("linux", "startup", "time", 100, 110, 0.02)
-    assert justified.covers(Regression("linux", "startup", "time", 100, later, noise)) == is_covered
-    assert not justified.covers(Regression("mac", "startup", "time", 100, later, noise))
+    justified = Blocker("linux", "startup", "time", 100, 110, 0.02)
+    assert justified.covers(Blocker("linux", "startup", "time", 100, later, noise)) == is_covered
+    assert not justified.covers(Blocker("mac", "startup", "time", 100, later, noise))
 
 
 def test_every_description_fits_a_status():
     commit = "a" * 64
-    cases = [{"running": commit}, {"blocking": 400_000}, {"twin": 2**31}, {"is_justified": True}]
+    everything = Tally(*[400_000] * 9)
+    cases = [
+        {"running": commit},
+        {"blocking": everything.blockers()},
+        {"twin": 2**31},
+        {"is_justified": True},
+    ]
+    cases += [{"tally": t, "had_other_base": True} for t in (everything, Tally(gone=9, changes=9))]
     for case in cases:
         assert (
             len(gate_for(Facts("b", measured=commit, **case)).description) <= MAX_DESCRIPTION_LENGTH

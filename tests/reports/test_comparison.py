@@ -12,7 +12,7 @@ from triage.config.gate import GateSettings
 from triage.errors import InputError
 from triage.reports.comparison import Comparison, compare
 from triage.reports.comparison.student import critical_value
-from triage.reports.model import Better, Result
+from triage.reports.model import Better, Failure, Result
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ def test_spikes_in_other_histories_widen_the_threshold_unless_all_are_of_one_com
         for number, commit in enumerate(spikes, start=1):
             histories[str(number), "time"][commit] = 1.4
         base = [result(str(n), 1) for n in range(10)]
-        return compare(base, [result("0", 1.3), *base[1:]], histories=histories).is_blocked
+        return compare(base, [result("0", 1.2), *base[1:]], histories=histories).is_blocked
 
     assert [blocks(spikes) for spikes in ([], [20, 20, 20], [20, 40])] == [True, True, False]
 
@@ -179,12 +179,187 @@ def test_repeated_runs_are_the_samples_of_their_side():
     assert (found.base.value, found.basis, found.effect) == (100, "samples", None)
 
 
-def test_figures_in_different_units_are_not_compared():
-    found = compare([result("a", 1), result("b", 1)], [result("a", 1, unit="B"), result("b", 1)])
-    assert (len(found.differences), len(found.removed), len(found.added)) == (1, 1, 1)
+def size(value, unit):
+    return result("bundle", value, metric="size", unit=unit)
 
 
-@pytest.mark.parametrize("head", [[], [result("b", 1)], [result("a", 1, unit="B")]])
+def problems(comparison):
+    return [(each.kind, each.benchmark, each.is_blocking) for each in comparison.problems]
+
+
+def test_units_that_convert_are_converted():
+    found = one(size(900, "KB"), size(4.5, "MB"))
+    assert (found.percent, found.head.value, found.head.unit) == (400, 4500, "KB")
+    assert found.is_severe
+    assert one(size(2, "MiB"), size(2048, "KiB")).percent == 0
+    (pooled,) = compare([size(1, "MB"), size(3000, "kB")], [size(2, "MB")]).differences
+    assert pooled.base.value == 2
+
+
+def test_units_that_do_not_convert_shut_the_gate():
+    base, head = [result("a", 1), result("b", 1)], [result("a", 1, unit="B"), result("b", 1)]
+    found = compare(base, head)
+    assert (problems(found), found.is_blocked) == ([("incomparable", "a", True)], True)
+    assert (found.problems[0].reason, found.removed) == ("its unit changed from s to B", [])
+    assert compare(base[:1], head[:1]).is_blocked
+    assert not compare(base, head, gate=GateSettings(never_block=("a",))).is_blocked
+
+
+def packaged(package, value, *, is_qualified=False, name="BenchmarkGet-8"):
+    full_name = f"{name} [package={package}]" if is_qualified else name
+    return result(full_name, value, labels={"package": package})
+
+
+def test_a_benchmark_is_compared_with_itself_when_a_namesake_appears_or_goes():
+    both = [packaged("label", 0.1, is_qualified=True), packaged("cart", 9, is_qualified=True)]
+    found = compare([packaged("cart", 1)], both)
+    assert [(each.percent, each.is_severe) for each in found.differences] == [(800, True)]
+    assert (found.removed, found.added) == ([], both[:1])
+    assert compare(both, [packaged("cart", 18)]).differences[0].percent == 100
+    gate = GateSettings(never_block=("BenchmarkGet-8",))
+    assert not compare([packaged("cart", 1)], both, gate=gate).is_blocked
+
+
+def test_namesakes_in_separate_reports_are_no_repeats():
+    found = compare([packaged("a", 1), packaged("b", 9)], [packaged("b", 9), packaged("a", 2)])
+    assert severe(found) == {"BenchmarkGet-8 [package=a]"}
+
+
+def test_a_base_that_does_not_say_which_namesake_it_ran_is_no_pass():
+    head = [packaged(name, 9, is_qualified=True) for name in "ab"]
+    found = compare([result("BenchmarkGet-8", 1)], head)
+    assert problems(found) == [("incomparable", "BenchmarkGet-8", True)]
+
+
+def test_a_benchmark_that_fails_in_the_head_shuts_the_gate_and_one_that_is_gone_does_not():
+    base = [packaged("a", 1, name=f"Benchmark{name}-8") for name in ("Get/1", "Put", "Gone")]
+    failure = Failure("BenchmarkGet", "it failed", {"package": "a"})
+    found = compare(base, base[1:2], head_failures=[failure])
+    assert (problems(found), found.removed) == ([("failed", "BenchmarkGet/1-8", True)], base[2:])
+    assert found.is_blocked
+    assert not compare(base, base[1:2]).is_blocked
+    assert compare(base, [], head_failures=[failure]).is_blocked
+
+
+def test_what_a_stopped_run_did_not_reach_has_failed():
+    base = [packaged(package, 1, name=name) for package, name in ("ax", "ay", "bz")]
+    stop = Failure("", "it panicked", {"package": "a"})
+    found = compare(base, base[:1], head_failures=[stop])
+    assert (problems(found), found.removed) == ([("failed", "y", True)], base[2:])
+    assert problems(compare(base, base, head_failures=[stop])) == [("failed", "a", True)]
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "expected"),
+    [
+        (None, "status 1", [("failed", "pack", True)]),
+        ("status 1", "a signal", [("failed", "pack", True)]),
+        ("status 1", None, [("incomparable", "pack", False)]),
+        ("status 1", "status 1", []),
+    ],
+)
+def test_figures_of_a_failed_command_compare_only_with_those_of_the_same_failure(
+    before, now, expected
+):
+    found = compare(
+        [result("pack", 1), result("pack", 1, metric="cpu"), result("other", 1)],
+        [result("pack", 0.01), result("pack", 0.01, metric="cpu"), result("other", 1)],
+        base_failures=[Failure("pack", before)] if before else [],
+        head_failures=[Failure("pack", now)] if now else [],
+    )
+    assert (problems(found), found.count("improvement")) == (expected, 0 if expected else 2)
+
+
+def test_a_new_failure_blocks_and_one_that_the_base_has_too_is_only_told():
+    same, failures = [result("a", 1)], [Failure("new", "it failed")]
+    assert problems(compare(same, same, head_failures=failures)) == [("failed", "new", True)]
+    found = compare(same, same, base_failures=failures, head_failures=failures)
+    assert (problems(found), found.is_blocked) == ([("failed", "new", False)], False)
+    with pytest.raises(InputError, match=r"Nothing could be compared.*failed in the base too"):
+        compare([], [], base_failures=failures, head_failures=failures)
+
+
+@pytest.mark.parametrize(
+    ("metric", "unit", "is_severe"),
+    [
+        ("cachegrind_instructions", "", True),
+        ("allocations", "allocs/op", True),
+        ("binary_size", "KiB", True),
+        ("peak_memory", "B", False),
+        ("cycles", "", False),
+    ],
+)
+@pytest.mark.parametrize("count", [1, 500])
+def test_one_sample_of_a_steady_count_shows_three_percent(metric, unit, is_severe, count):
+    base = [result(str(n), 10**6, metric=metric, unit=unit, better=None) for n in range(count)]
+    head = [msgspec.structs.replace(base[0], value=1.03e6), *base[1:]]
+    assert compare(base, head).is_blocked == is_severe
+
+
+def test_counts_that_move_both_ways_are_not_each_other_s_noise():
+    base = [result(str(n), 1000, metric="instructions", unit="") for n in range(20)]
+    head = [msgspec.structs.replace(r, value=950 + n % 2 * 100) for n, r in enumerate(base)]
+    assert len(severe(compare(base, head))) == 10
+
+
+def test_a_count_whose_samples_vary_is_judged_by_them():
+    base, head = (
+        result("a", level - 60, level, level + 60, metric="allocations", unit="")
+        for level in (1000, 1050)
+    )
+    assert one(base, head).effect is None
+
+
+def spiky(chance, count=100, noise=0.01):
+    values = around(chance, 1, count, noise)
+    for at in chance.sample(range(5, count - 5, 6), count // 20):
+        values[at] *= chance.uniform(2, 40)
+    return values
+
+
+@pytest.mark.parametrize("others", [1, 19, 499])
+@pytest.mark.parametrize("noise", [0.003, 0.01, 0.025])
+def test_half_as_slow_again_is_caught_however_spiky_the_others_are(chance, others, noise):
+    histories = {(str(n + 1), "time"): spiky(chance) for n in range(others)}
+    histories["0", "time"] = around(chance, 1, 100, noise)
+    base = [result(str(n), 1) for n in range(others + 1)]
+    assert severe(compare(base, [result("0", 1.5), *base[1:]], histories=histories)) == {"0"}
+
+
+def test_a_value_beyond_both_modes_of_a_history_is_caught(chance):
+    history = [value * chance.choice([1, 30]) for value in around(chance, 1, 100, 0.01)]
+    assert one(result("a", 1), result("a", 30), history).is_unsure
+    assert one(result("a", 30), result("a", 45), history).is_severe
+
+
+def test_more_runs_of_the_head_settle_what_a_spiky_history_leaves_unsure(chance):
+    history = spiky(chance)
+    assert one(result("a", 1), result("a", 1.5), history).verdict == "unsure"
+    assert one(result("a", 1), result("a", 1.5, 1.49, 1.51), history).is_severe
+    assert one(result("a", 1), result("a", 1.5, 1, 1.01), history).verdict == "same"
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict", "blocks_if_strict"),
+    [(109, "same", False), (114, "unsure", True), (88, "same", False)],
+)
+def test_a_large_change_within_noise_is_unsure_and_blocks_only_if_strict(
+    value, verdict, blocks_if_strict
+):
+    sides = [result("a", 100)], [result("a", value)]
+    found = compare(*sides)
+    assert (found.differences[0].verdict, found.is_blocked) == (verdict, False)
+    assert compare(*sides, gate=GateSettings(strict=True)).is_blocked == blocks_if_strict
+    assert not compare(*sides, gate=GateSettings(strict=True, never_block=("a",))).is_blocked
+
+
+def test_a_comparison_that_the_first_release_stored_still_opens():
+    stored = msgspec.to_builtins(compare([result("a", 100)], [result("a", 114)]))
+    del stored["problems"], stored["differences"][0]["blocks_while_unsure"]
+    assert msgspec.convert(stored, Comparison).differences[0].is_unsure
+
+
+@pytest.mark.parametrize("head", [[], [result("b", 1)]])
 def test_nothing_in_common_is_an_error(head):
     with pytest.raises(InputError, match=r"no metric in common: the base has 'a' \(time\) in s"):
         compare([result("a", 1)], head)

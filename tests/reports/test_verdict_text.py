@@ -6,12 +6,14 @@ from msgspec.structs import replace
 
 from tests.support.results import exact, result
 from tests.test_markdown import rendered
+from triage.markdown import code
 from triage.reports.comparison import compare
-from triage.reports.gatherings import tallies
+from triage.reports.gatherings import gatherings, tallies
+from triage.reports.metric_kinds import guide_for, is_steady_count
+from triage.reports.model import Failure
 from triage.reports.verdict_text import (
     actions_markdown,
-    gatherings,
-    guide_for,
+    headline,
     metric_summaries,
     summary_markdown,
 )
@@ -69,8 +71,12 @@ def test_all_text_from_a_report_is_in_code_spans():
         for n in range(16)
     ]
     head = [replace(each, value=2.0) for each in cases[:8]] + cases[8:] + [result(text, 1)]
-    comparison = compare(cases, head)
-    page = rendered(f"{summary_markdown(comparison)}\n\n{actions_markdown([comparison], str)}")
+    head[8:10] = [replace(cases[8], value=1.15), replace(cases[9], unit=f"{text}!")]
+    comparison = compare(cases, head, head_failures=[Failure(f"{text}10", text)])
+    page = rendered(
+        f"{headline(comparison, code)}\n\n{summary_markdown(comparison)}\n\n"
+        f"{actions_markdown([comparison], str)}"
+    )
     assert "Regressions gather" in page.text
     assert "Only in the head" in page.text
     for span in page("code"):
@@ -132,10 +138,65 @@ def test_each_result_has_a_guide(benchmark, metric, unit, guide):
     assert guide_for(result(benchmark, 1, metric=metric, unit=unit)) == guide
 
 
+@pytest.mark.parametrize(
+    ("benchmark", "metric", "unit", "is_steady"),
+    [
+        ("a", "instructions:u", "", True),
+        ("a", "value", "instructions", True),
+        ("parse instructions", "value", "", True),
+        ("a", "Ir", "", True),
+        ("a", "allocs_per_iter", "", True),
+        ("a", "memory", "B/op", True),
+        ("a", "gc.alloc.rate.norm", "B/op", True),
+        ("a", "code_size", "", True),
+        ("bundle", "size", "KB", True),
+        ("installer size", "value", "bytes", True),
+        ("dist/cache.js", "value", "kB", True),
+        ("heap", "binary_size", "B", True),
+        ("instructions", "time", "s", False),
+        ("a", "instructions per cycle", "", False),
+        ("a", "instructions", "1/s", False),
+        ("a", "branch-misses", "", False),
+        ("a", "gc.alloc.rate", "MB/sec", False),
+        ("a", "peak_allocated", "B", False),
+        ("a", "max_rss", "kB", False),
+        ("a", "malloc.usedSize", "B", False),
+        ("a", "heap_size", "B", False),
+        ("heap", "size", "B", False),
+        ("leakedAfterOverview", "value", "B", False),
+        ("a", "memory", "MB", False),
+        ("a", "score", "", False),
+    ],
+)
+def test_which_counts_hardly_vary(benchmark, metric, unit, is_steady):
+    assert is_steady_count(result(benchmark, 1, metric=metric, unit=unit)) == is_steady
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ({"a": 1, "b": 1}, "No severe regression"),
+        ({"a": 1}, "No severe regression, but 1 result gone"),
+        ({"a": 2}, "Blocked by 1 severe regression. Also 1 result gone"),
+        (
+            {"a": 1.15, "b": 0.5},
+            "Unsure: cannot tell +15.0% in a (time) from noise. "
+            "To settle it, take five or more samples of both sides",
+        ),
+    ],
+)
+def test_the_headline_and_the_actions_call_only_a_clean_comparison_clean(head, expected):
+    comparison = compare([result("a", 1), result("b", 1)], [result(*each) for each in head.items()])
+    assert headline(comparison) == expected
+    is_clean = expected == "No severe regression"
+    assert ("Nothing to do" in actions_markdown([comparison], str)) == is_clean
+    assert ("**unsure**" in summary_markdown(comparison)) == expected.startswith("Unsure")
+
+
 def test_the_actions_fit_what_regressed():
     assert actions((exact("a", 100), 0.9)) == [("Nothing to", "noise")]
     assert actions((exact("a", 100), 1.005)) == [("Small enough", "noise")]
-    assert actions((exact("a", 100, better=None), 2)) == [("Check", "instructions")]
+    assert actions((exact("a", 100, "score", better=None), 2)) == [("Check", "time")]
     assert actions((exact("a", 100), 1.1), (exact("a", 100, "peak_memory"), 1.5)) == [
         ("Find what", "memory"),
         ("Find the", "instructions"),

@@ -4,7 +4,6 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 
 import click
@@ -15,13 +14,22 @@ from triage.cli.output import print_json, say, warn
 from triage.config import load_settings
 from triage.config.gate import GateSettings
 from triage.errors import InputError
-from triage.reports.comparison import HISTORY_POINTS, Comparison, Difference, Effect, Histories
+from triage.markdown import code
+from triage.reports.comparison import (
+    HISTORY_POINTS,
+    Comparison,
+    Difference,
+    Effect,
+    Histories,
+    pair_up,
+    pooled,
+)
 from triage.reports.comparison import compare as compare_results
+from triage.reports.comparison.records import problem_record
 from triage.reports.limits import MAX_FILE_BYTES
-from triage.reports.model import Result
+from triage.reports.model import Report, Result
 from triage.reports.readers import read_report
-from triage.reports.verdict_text import actions_markdown, summary_markdown
-from triage.text import counted
+from triage.reports.verdict_text import actions_markdown, headline, summary_markdown
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
@@ -48,6 +56,9 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
     help="A metric or benchmark that never blocks; * stands for any text. Repeat it for more.",
 )
 @click.option(
+    "--strict", is_flag=True, help="Also block on a large change that cannot be told from noise."
+)
+@click.option(
     "--guides",
     metavar="URL",
     default="",
@@ -61,16 +72,25 @@ def compare(
     history: tuple[Path, ...],
     min_percent: float | None,
     never_block: tuple[str, ...],
+    strict: bool,
     guides: str,
     as_json: bool,
 ) -> None:
-    """Compare two benchmark reports, and exit 1 if a regression is severe.
+    """Compare two benchmark reports, and exit 1 if the gate is shut.
 
+    A severe regression shuts it, as does a benchmark that fails or cannot be compared.
     It prints Markdown. Settings are read only with --config.
     """
-    gate = _gate(min_percent, never_block)
-    before, after = _results(base), _results(head)
-    comparison = compare_results(before, after, histories=_histories(history, before), gate=gate)
+    gate = _gate(min_percent, never_block, strict)
+    before, after = _report(base), _report(head)
+    comparison = compare_results(
+        before.results,
+        after.results,
+        base_failures=before.failures,
+        head_failures=after.failures,
+        histories=_histories(history, before),
+        gate=gate,
+    )
     if as_json:
         print_json(_record(comparison))
     else:
@@ -79,12 +99,13 @@ def compare(
         sys.exit(1)
 
 
-def _gate(min_percent: float | None, never_block: tuple[str, ...]) -> GateSettings:
+def _gate(min_percent: float | None, never_block: tuple[str, ...], strict: bool) -> GateSettings:
     gate = load_settings(path).gate if (path := named_config()) else GateSettings()
     try:
         return GateSettings(
             min_percent=gate.min_percent if min_percent is None else min_percent,
             never_block=gate.never_block + never_block,
+            strict=gate.strict or strict,
         )
     except ValidationError as error:
         problem = error.errors()[0]
@@ -92,7 +113,7 @@ def _gate(min_percent: float | None, never_block: tuple[str, ...]) -> GateSettin
         raise click.BadParameter(f"{problem['msg']}.", param_hint=f"--{option}") from None
 
 
-def _results(path: Path) -> list[Result]:
+def _report(path: Path) -> Report:
     try:
         with click.open_file(path, "rb") as file:
             report = read_report(file.read(MAX_FILE_BYTES + 1))
@@ -102,17 +123,17 @@ def _results(path: Path) -> list[Result]:
         raise InputError(f"{path}: {error}") from None
     for note in report.notes:
         warn(f"{path}: {note}")
-    return report.results
+    return report
 
 
-def _histories(paths: Sequence[Path], base: list[Result]) -> Histories:
+def _histories(paths: Sequence[Path], base: Report) -> Histories:
     files = [file for path in paths for file in _files(path)][1 - HISTORY_POINTS :]
-    units = {(result.benchmark, result.metric): result.unit for result in base}
-    histories = defaultdict(list)
-    for results in chain(map(_results, files), [base]):
-        for result in results:
-            if units.get(key := (result.benchmark, result.metric)) == result.unit:
-                histories[key].append(result.value)
+    results, histories = pooled(base.results), defaultdict(list)
+    for earlier in map(_report, files):
+        for own, found in pair_up(results, earlier.results, base.failures, earlier.failures).pairs:
+            histories[own.benchmark, own.metric].append(found.value)
+    for own in results:
+        histories[own.benchmark, own.metric].append(own.value)
     return histories
 
 
@@ -128,9 +149,8 @@ def _markdown(comparison: Comparison, guides: str) -> str:
     def guide_link(key: str) -> str:
         return f"{guides}/{key}" if guides else f"docs/guides/{key}.md"
 
-    severe = counted(sum(each.is_severe for each in comparison.differences), "severe regression")
     parts = [
-        f"## Blocked by {severe}" if comparison.is_blocked else "## No severe regression",
+        f"## {headline(comparison, code)}",
         summary_markdown(comparison),
         "### Recommended actions",
         actions_markdown([comparison], guide_link),
@@ -146,9 +166,11 @@ def _record(comparison: Comparison) -> dict[str, object]:
 
     return {
         "blocked": comparison.is_blocked,
+        "headline": headline(comparison),
         "changes": list(map(_change, comparison.differences)),
         "removed": names(comparison.removed),
         "added": names(comparison.added),
+        "problems": [problem_record(each).model_dump() for each in comparison.problems],
     }
 
 
@@ -157,6 +179,7 @@ def _change(difference: Difference) -> dict[str, object]:
         "benchmark": difference.head.benchmark,
         "metric": difference.head.metric,
         "percent": difference.percent,
+        "verdict": difference.verdict,
         "significant": difference.effect is not None,
         "regression": difference.effect is Effect.REGRESSION,
         "severe": difference.is_severe,

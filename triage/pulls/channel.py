@@ -72,7 +72,8 @@ class ForgeChannel:
             match intent.kind:
                 case Write.STATUS:
                     context = current_settings().forge.status_context
-                    status = Status(context, *gate_of(pull), shared_link(pull))
+                    gate = gate_of(pull)
+                    status = Status(context, gate.state, gate.description, shared_link(pull))
                     self._forge.set_status(pull.repository, pull.head, status)
                 case Write.MAIN_COMMENT:
                     self._update_main_comment(pull)

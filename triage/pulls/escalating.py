@@ -14,6 +14,7 @@ from triage.errors import InputError
 from triage.outbox.models import MessageState
 from triage.pulls import writes
 from triage.pulls.forge.interface import PullState
+from triage.pulls.gate import BlockerKind
 from triage.pulls.links import members_link
 from triage.pulls.models import PullRequest, Run
 from triage.pulls.texts import mention
@@ -47,7 +48,9 @@ def hand_to_pool(pull: PullRequest, why: str) -> str:
 def file_if_justified(pull: PullRequest) -> None:
     """For one that has just been merged."""
     run = pull.measured
-    if not (pull.settings and pull.settings.file_justified and run and run.regressions):
+    if not (pull.settings and pull.settings.file_justified and run):
+        return
+    if not any(each.kind is BlockerKind.REGRESSION for each in run.blockers):
         return
     reasons = [f"{r.justified_by}: {r.justification}" for r in pull.runs if r.justified_by]
     why = (

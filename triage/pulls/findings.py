@@ -35,17 +35,23 @@ class ComparedCase:
         return max(self.regressions or self.differences[:1], key=lambda each: abs(each.size))
 
     @property
+    def is_unsure(self) -> bool:
+        return any(each.is_unsure for each in self.differences)
+
+    @property
     def is_severe(self) -> bool:
         return any(each.is_severe for each in self.differences)
 
 
 def cases_in(comparison: Comparison) -> list[ComparedCase]:
-    """The regressed ones first, the largest first."""
+    """The regressed ones first, then the unsure; in each group the largest first."""
     by_benchmark = defaultdict(list)
     for each in comparison.differences:
         by_benchmark[each.head.benchmark].append(each)
     cases = [ComparedCase(benchmark, found) for benchmark, found in by_benchmark.items()]
-    return sorted(cases, key=lambda case: (not case.regressions, -abs(case.leading.size)))
+    return sorted(
+        cases, key=lambda case: (not case.regressions, not case.is_unsure, -abs(case.leading.size))
+    )
 
 
 def findings_markdown(verdict: SystemVerdict, case: ComparedCase) -> str:

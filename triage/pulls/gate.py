@@ -1,64 +1,96 @@
 """What blocks a merge, and what the commit status says. Pure."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.pulls.forge.interface import StatusState
-from triage.text import counted
+from triage.pulls.forge.interface import MAX_DESCRIPTION_LENGTH, StatusState
+from triage.reports.comparison import Tally
+from triage.text import counted, shortened
 
 # A system, a benchmark and a metric.
 CaseKey = tuple[str, str, str]
 
 OTHER_BASE = " That run was for another base branch."
 
+_NOTHING_FOUND = Tally()
 
-class Regression(Struct, frozen=True):
-    """A severe one. Runs store these, so a later release must still read them."""
+
+class BlockerKind(StrEnum):
+    REGRESSION = "regression"
+    UNSURE = "unsure"
+    FAILED = "failed"
+    INCOMPARABLE = "incomparable"
+
+
+class Blocker(Struct, frozen=True):
+    """One reason why a run shuts the gate. Runs store these, so a later release must read them."""
 
     system: str
     benchmark: str
     metric: str
-    before: float
-    after: float
+    before: float = 0
+    after: float = 0
     # The relative size within which two runs agree.
-    noise: float
+    noise: float = 0
     # An earlier justification holds for it.
     is_covered: bool = False
-    # It is an earlier run's, and this one lacks the test case.
+    # It is an earlier run's, and this one lacks the test case or is unsure of it.
     is_unmeasured: bool = False
+    kind: BlockerKind = BlockerKind.REGRESSION
 
     @property
     def test_case(self) -> CaseKey:
         return self.system, self.benchmark, self.metric
 
-    def covers(self, later: "Regression") -> bool:
+    @property
+    def is_slowdown(self) -> bool:
+        return self.kind in (BlockerKind.REGRESSION, BlockerKind.UNSURE)
+
+    def covers(self, later: "Blocker") -> bool:
         """The same test case, and no worse than noise explains: at most half as much again."""
         if later.test_case != self.test_case:
             return False
+        if not (self.is_slowdown and later.is_slowdown):
+            return later.kind is self.kind
         size, later_size = (abs(r.after - r.before) / (abs(r.before) or 1) for r in (self, later))
         return later_size <= size + min(later.noise, size / 2)
 
 
-def regressions_of_run(
-    severe: Iterable[Regression],
+def blockers_of_run(
+    found: Iterable[Blocker],
     measured: Collection[CaseKey],
     *,
-    justified: Iterable[Regression],
-    blocking: Iterable[Regression],
-) -> list[Regression]:
-    """`blocking` stood before this run. Leaving a test case out does not clear its block."""
-    excuses: dict[CaseKey, list[Regression]] = {}
+    justified: Iterable[Blocker],
+    blocking: Iterable[Blocker],
+) -> list[Blocker]:
+    """`blocking` stood before this run. Leaving a test case out does not clear its slowdown."""
+    excuses: dict[CaseKey, list[Blocker]] = {}
     for each in justified:
         excuses.setdefault(each.test_case, []).append(each)
     own = [
         replace(each, is_covered=any(old.covers(each) for old in excuses.get(each.test_case, ())))
-        for each in severe
+        for each in found
     ]
-    return own + [replace(r, is_unmeasured=True) for r in blocking if r.test_case not in measured]
+    judged = {*measured, *(each.test_case for each in own if each.is_slowdown)}
+    left = (each for each in blocking if each.is_slowdown and each.test_case not in judged)
+    return own + [replace(each, is_unmeasured=True) for each in left]
+
+
+def in_words(blockers: Iterable[Blocker]) -> str:
+    """Such as "2 severe regressions and 1 failed benchmark". Empty if there are none."""
+    kinds = Counter(each.kind for each in blockers)
+    return Tally(
+        severe=kinds[BlockerKind.REGRESSION],
+        failed=kinds[BlockerKind.FAILED],
+        incomparable=kinds[BlockerKind.INCOMPARABLE],
+        blocking_unsure=kinds[BlockerKind.UNSURE],
+    ).blockers()
 
 
 @dataclass(frozen=True)
@@ -73,8 +105,11 @@ class Facts:
     had_other_base: bool = False
     # No run has finished since one failed.
     has_failed: bool = False
-    blocking: int = 0
-    # The latest verdict has severe regressions, and a justification for each.
+    # What blocks it, in words.
+    blocking: str = ""
+    # Of the latest verdict.
+    tally: Tally = _NOTHING_FOUND
+    # The latest verdict has blockers, and a justification for each.
     is_justified: bool = False
     # Of one whose label says that no generated code differs.
     has_unexpected_diffs: bool = False
@@ -86,6 +121,8 @@ class Facts:
 class Gate(NamedTuple):
     state: StatusState
     description: str
+    # It passes, but noise could explain a large change.
+    is_unsure: bool = False
 
     @property
     def is_shut(self) -> bool:
@@ -98,7 +135,7 @@ def gate_for(facts: Facts) -> Gate:
             StatusState.PENDING, f"A performance run of {short(facts.running)} is under way."
         )
     if facts.blocking and facts.measured:
-        found = f"{counted(facts.blocking, 'severe regression')} at {short(facts.measured)}."
+        found = f"{shortened(facts.blocking, 80)} at {short(facts.measured)}."
         return Gate(StatusState.FAILURE, f"{found} It takes a clean run or a justification.")
     if facts.has_unexpected_diffs:
         return Gate(
@@ -117,7 +154,7 @@ def gate_for(facts: Facts) -> Gate:
         return Gate(StatusState.PENDING, "This commit needs a performance run.")
     if facts.require_run and facts.touches_paths and facts.had_other_base:
         return Gate(StatusState.PENDING, "Its base branch has changed, so it needs another run.")
-    return Gate(StatusState.SUCCESS, _why_it_passes(facts))
+    return Gate(StatusState.SUCCESS, _why_it_passes(facts), bool(facts.tally.unsure))
 
 
 def short(commit: str) -> str:
@@ -127,6 +164,15 @@ def short(commit: str) -> str:
 def _why_it_passes(facts: Facts) -> str:
     if not facts.measured:
         return "A run is suggested, not required." if facts.touches_paths else "It needs no run."
-    found = "Its regressions are justified" if facts.is_justified else "No severe regression"
+    tally, commit = facts.tally, short(facts.measured)
+    if tally.unsure:
+        unsure = counted(tally.unsure, "large change")
+        found = f"Unsure at {commit}: noise could explain {unsure}. Run it again to settle that."
+    elif facts.is_justified:
+        found = f"What blocked it is justified at {commit}."
+    else:
+        remarks = tally.remarks() and f", but {tally.remarks()}"
+        found = f"No severe regression at {commit}{remarks}."
     later = "" if facts.measured == facts.head else " Later commits were not measured."
-    return f"{found} at {short(facts.measured)}.{later}{OTHER_BASE * facts.had_other_base}"
+    caveats = later + OTHER_BASE * facts.had_other_base
+    return shortened(found, MAX_DESCRIPTION_LENGTH - len(caveats)) + caveats

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from msgspec.structs import replace
@@ -12,9 +12,9 @@ from triage.config.forge import RepositorySettings
 from triage.db import db, transaction
 from triage.errors import InputError
 from triage.pulls import runs
-from triage.pulls.gate import Regression, regressions_of_run, short
+from triage.pulls.gate import Blocker, BlockerKind, blockers_of_run, short
 from triage.pulls.models import Run, RunState, SystemVerdict
-from triage.reports.comparison import Comparison, Effect
+from triage.reports.comparison import Comparison, Effect, tally_of
 from triage.reports.history.listing import MAX_REPORTS_A_SIDE, judge
 from triage.reports.history.models import Commit, Project, StoredReport, System
 from triage.reports.history.names import key_of
@@ -45,7 +45,8 @@ def end(run: Run, settings: RepositorySettings) -> None:
         return
     with transaction():
         if run.state is RunState.RUNNING:
-            run.regressions = _regressions(run, judged)
+            tally = tally_of([each.comparison for each in judged])
+            run.keep_findings(_blockers(run, judged), tally)
             run.verdicts = [each.verdict for each in judged]
             runs.finish(run)
 
@@ -55,7 +56,9 @@ def _is_overdue(run: Run, settings: RepositorySettings) -> bool:
 
 
 def _silent_systems(run: Run, settings: RepositorySettings) -> list[str]:
-    return [name for name in settings.systems if not _head_reports(run, settings, name)]
+    return [
+        name for name in settings.systems if not _head_reports(run, settings, name, run.started_at)
+    ]
 
 
 def _select_reports(settings: RepositorySettings, system: str) -> sa.Select[StoredReport]:
@@ -69,11 +72,26 @@ def _select_reports(settings: RepositorySettings, system: str) -> sa.Select[Stor
     )
 
 
-def _head_reports(run: Run, settings: RepositorySettings, system: str) -> Sequence[StoredReport]:
+def _head_reports(
+    run: Run, settings: RepositorySettings, system: str, since: datetime
+) -> Sequence[StoredReport]:
     query = _select_reports(settings, system).where(
-        Commit.name == run.commit, StoredReport.uploaded_at >= run.started_at
+        Commit.name == run.commit, StoredReport.uploaded_at >= since
     )
     return db.session.scalars(query.limit(MAX_REPORTS_A_SIDE)).all()
+
+
+def _counts_from(run: Run) -> datetime:
+    """A rerun settles an unsure verdict by adding to its reports. Any other run starts afresh."""
+    start = run.started_at
+    for earlier in reversed(run.pull.runs[: run.pull.runs.index(run)]):
+        if earlier.state is not RunState.FINISHED or not earlier.is_of(run.commit, run.base_branch):
+            break
+        tally = earlier.tally
+        if tally.severe or tally.failed or not (tally.unsure or tally.blocking_unsure):
+            break
+        start = earlier.started_at
+    return start
 
 
 def _base_reports(run: Run, settings: RepositorySettings, system: str) -> Sequence[StoredReport]:
@@ -91,10 +109,9 @@ def _base_reports(run: Run, settings: RepositorySettings, system: str) -> Sequen
 
 
 def _judge_on(run: Run, settings: RepositorySettings, system: str) -> _Judged:
-    base, head = _base_reports(run, settings, system), _head_reports(run, settings, system)
+    base = _base_reports(run, settings, system)
+    head = _head_reports(run, settings, system, _counts_from(run))
     comparison = judge(base, head, share=1 / len(settings.systems))
-    if not comparison.differences:
-        raise InputError(f"The report from {system} has no test case of its baseline.")
     verdict = SystemVerdict(
         system=head[0].system.name,
         baseline=base[0].commit.name,
@@ -119,31 +136,37 @@ def _without_samples(comparison: Comparison) -> Comparison:
     )
 
 
-def _regressions(run: Run, judged: list[_Judged]) -> list[Regression]:
+def _blockers(run: Run, judged: list[_Judged]) -> list[Blocker]:
     earlier = run.pull.measured
-    return regressions_of_run(
-        _severe(judged),
+    return blockers_of_run(
+        (found for each in judged for found in _found(each.verdict.system, each.comparison)),
         {
-            (each.verdict.system, found.head.benchmark, found.head.metric)
+            # Under both names, as a namesake may have changed it since the earlier run.
+            (each.verdict.system, side.benchmark, side.metric)
             for each in judged
             for found in each.comparison.differences
+            if not found.is_unsure
+            for side in (found.base, found.head)
         },
         # Those that it only inherited were justified before, and must not creep up run by run.
         justified=(
-            regression
+            blocker
             for each in run.pull.runs
             if each.justified_by
-            for regression in each.regressions
-            if not regression.is_covered
+            for blocker in each.blockers
+            if not blocker.is_covered
         ),
         blocking=earlier.blocking if earlier else (),
     )
 
 
-def _severe(judged: list[_Judged]) -> Iterator[Regression]:
-    for each in judged:
-        for found in each.comparison.differences:
-            if found.is_severe:
-                names = each.verdict.system, found.head.benchmark, found.head.metric
-                noise = min(found.threshold, 1.0)
-                yield Regression(*names, found.base.value, found.head.value, noise)
+def _found(system: str, comparison: Comparison) -> Iterator[Blocker]:
+    for found in comparison.differences:
+        if found.is_severe or found.blocks_while_unsure:
+            names = system, found.head.benchmark, found.head.metric
+            kind = BlockerKind.REGRESSION if found.is_severe else BlockerKind.UNSURE
+            noise = min(found.threshold, 1.0)
+            yield Blocker(*names, found.base.value, found.head.value, noise, kind=kind)
+    for problem in comparison.problems:
+        if problem.is_blocking:
+            yield Blocker(system, problem.benchmark, problem.metric, kind=BlockerKind(problem.kind))

@@ -13,8 +13,8 @@ from triage.config import current_settings
 from triage.config.forge import RepositorySettings
 from triage.db import Base, stored_enum
 from triage.pulls.forge.interface import PullState
-from triage.pulls.gate import Regression
-from triage.reports.comparison import Comparison
+from triage.pulls.gate import Blocker
+from triage.reports.comparison import Comparison, Tally, tally_of
 from triage.reports.history.models import NEVER_RENUMBERED, StoredReport, erased_with
 from triage.reports.history.packing import unpack
 
@@ -164,7 +164,7 @@ class Run(Base):
     problem: Mapped[str] = mapped_column(default="")
     # The merge base and, while it runs, its first parents. A merge would hide them from us later.
     lineage: Mapped[list[str]]
-    # Its severe regressions, and those of earlier runs that it did not measure.
+    # Its blockers, with those of earlier runs that it did not clear, and its tally.
     findings: Mapped[dict[str, Any] | None]
 
     justified_by: Mapped[str | None]
@@ -188,16 +188,23 @@ class Run(Base):
         return (self.commit, self.base_branch) == (commit, base_branch)
 
     @property
-    def regressions(self) -> list[Regression]:
-        return msgspec.convert((self.findings or {}).get("regressions", []), list[Regression])
-
-    @regressions.setter
-    def regressions(self, regressions: list[Regression]) -> None:
-        self.findings = {"regressions": msgspec.to_builtins(regressions)}
+    def blockers(self) -> list[Blocker]:
+        """Also those that are justified."""
+        return msgspec.convert((self.findings or {}).get("regressions", []), list[Blocker])
 
     @property
-    def blocking(self) -> list[Regression]:
-        return [] if self.justified_by else [r for r in self.regressions if not r.is_covered]
+    def blocking(self) -> list[Blocker]:
+        return [] if self.justified_by else [r for r in self.blockers if not r.is_covered]
+
+    @property
+    def tally(self) -> Tally:
+        if self.findings and "tally" in self.findings:
+            return msgspec.convert(self.findings["tally"], Tally)
+        return tally_of([verdict.comparison() for verdict in self.verdicts])
+
+    def keep_findings(self, blockers: list[Blocker], tally: Tally) -> None:
+        """The tally is stored so that a list of pull requests unpacks no comparison."""
+        self.findings = msgspec.to_builtins({"regressions": blockers, "tally": tally})
 
 
 class SystemVerdict(Base):

@@ -13,12 +13,12 @@ from triage.pulls import runs, writes
 from triage.pulls.commands import Command, Verb
 from triage.pulls.escalating import hand_to_pool
 from triage.pulls.forge.interface import Comment
-from triage.pulls.gate import short
+from triage.pulls.gate import in_words, short
 from triage.pulls.models import PullRequest
 from triage.pulls.queries import gate_of
 from triage.pulls.texts import command as spelt
 from triage.pulls.texts import help_text, mention
-from triage.text import counted, typed_text
+from triage.text import typed_text
 
 MAX_REASON = 2000
 # Past so many of our comments on one pull request in a day, strangers get no more answers.
@@ -75,7 +75,7 @@ def _justify(pull: PullRequest, comment: Comment, reason: str) -> str:
         )
     if reason.strip("<> ") in ("", "REASON"):
         raise InputError(f"Say why the regression is acceptable: {spelt(Verb.JUSTIFY)}.")
-    found = counted(len(run.blocking), "severe regression")
+    found = in_words(run.blocking)
     run.justification = typed_text(reason, field="reason", label="reason", limit=MAX_REASON)
     run.justified_by, run.justified_at = comment.author, clock.now()
     gate = gate_of(pull)

@@ -1,14 +1,16 @@
 """Finds pull requests, and works out each one's gate."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from triage.db import db
 from triage.pulls.forge.interface import PullState
-from triage.pulls.gate import Facts, Gate, gate_for
+from triage.pulls.gate import Facts, Gate, gate_for, in_words
 from triage.pulls.models import CodeOutcome, PullRequest, Run, RunState
+from triage.reports.comparison import Tally
 
 
 def find_pull(repository: str, number: int) -> PullRequest | None:
@@ -27,6 +29,28 @@ def select_pulls(*, is_open: bool) -> sa.Select[PullRequest]:
         .options(selectinload(PullRequest.runs))
         .order_by(PullRequest.updated_at.desc(), PullRequest.id.desc())
     )
+
+
+class RunOutcome(NamedTuple):
+    text: str
+    # The colour of its label: "success", "warning", "danger", or empty.
+    tone: str
+
+
+def run_outcome(run: Run) -> RunOutcome:
+    """Only a run that found nothing at all is called clean."""
+    if run.state is not RunState.FINISHED:
+        tone = {RunState.RUNNING: "warning", RunState.FAILED: "danger"}.get(run.state, "")
+        return RunOutcome(run.state.capitalize(), tone)
+    if run.blocking:
+        return RunOutcome(in_words(run.blocking), "danger")
+    if (tally := run.tally).unsure:
+        return RunOutcome("Unsure", "warning")
+    if run.blockers:
+        return RunOutcome("Justified", "success")
+    if remarks := tally.remarks():
+        return RunOutcome(remarks, "warning")
+    return RunOutcome("Clean", "success")
 
 
 def twins_of(pull: PullRequest) -> list[PullRequest]:
@@ -89,8 +113,9 @@ def _facts_of(pull: PullRequest) -> Facts:
         measured=measured.commit if measured else None,
         had_other_base=bool(measured and measured.had_other_base),
         has_failed=ended[-1:] == [RunState.FAILED],
-        blocking=len(measured.blocking) if measured else 0,
+        blocking=in_words(measured.blocking) if measured else "",
+        tally=measured.tally if measured else Tally(),
         has_unexpected_diffs=pull.expects_no_diffs and differs,
         awaits_code_diff=pull.expects_no_diffs and pull.awaits_code_diff,
-        is_justified=bool(measured and measured.regressions),
+        is_justified=bool(measured and measured.blockers),
     )

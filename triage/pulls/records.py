@@ -5,9 +5,10 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from triage.pulls.forge.interface import PullState, StatusState
+from triage.pulls.gate import BlockerKind
 from triage.pulls.links import members_link
 from triage.pulls.models import PullRequest, RunState
-from triage.pulls.queries import gate_of
+from triage.pulls.queries import gate_of, run_outcome
 
 
 class RunRecord(BaseModel):
@@ -18,6 +19,7 @@ class RunRecord(BaseModel):
     started_at: datetime
     problem: str
     severe_regressions: int
+    outcome: str = Field(description="What it found in a few words, or else its state.")
     justified_by: str | None
     justification: str | None
 
@@ -58,7 +60,8 @@ def pull_record(pull: PullRequest) -> PullRecord:
                 requested_by=run.requested_by,
                 started_at=run.started_at,
                 problem=run.problem,
-                severe_regressions=len(run.regressions),
+                severe_regressions=sum(b.kind is BlockerKind.REGRESSION for b in run.blockers),
+                outcome=run_outcome(run).text,
                 justified_by=run.justified_by,
                 justification=run.justification,
             )

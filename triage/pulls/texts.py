@@ -9,11 +9,11 @@ from triage.config import current_settings
 from triage.markdown import code, fenced
 from triage.pulls.commands import Verb
 from triage.pulls.forge.interface import MAX_COMMENT_LENGTH
-from triage.pulls.gate import OTHER_BASE, short
+from triage.pulls.gate import OTHER_BASE, in_words, short
 from triage.pulls.links import guide_link, shared_link
 from triage.pulls.models import PullRequest, Run, RunState, SystemVerdict
 from triage.pulls.queries import gate_of
-from triage.reports.verdict_text import actions_markdown, summary_markdown
+from triage.reports.verdict_text import actions_markdown, headline, summary_markdown
 from triage.text import counted, listed, shortened
 
 # Leaves room for the mark by which we know a comment again.
@@ -68,9 +68,19 @@ def ending_notice(run: Run) -> str:
     if run.state is RunState.FAILED:
         return f"{subject} failed: {code(run.problem)} Start another with {command(Verb.RUN)}."
     outcome = "Merging is blocked." if gate.is_shut else "Merging is not blocked."
-    found = counted(len(run.blocking), "severe regression") if run.blocking else ""
-    found = found or f"no {'new ' if run.regressions else ''}severe regression"
-    return f"{subject} is done, with {found}. {outcome} [See the results]({shared_link(run.pull)})"
+    return f"{subject} {_found_by(run)} {outcome} [See the results]({shared_link(run.pull)})"
+
+
+def _found_by(run: Run) -> str:
+    if run.blocking:
+        return f"is done, with {in_words(run.blocking)}."
+    if (tally := run.tally).unsure:
+        return (
+            f"is done, but unsure: noise could explain {counted(tally.unsure, 'large change')}. "
+            f"To settle that, comment {command(Verb.RUN)}; the runs are judged together."
+        )
+    remarks = tally.remarks() and f", but {tally.remarks()}"
+    return f"is done, with no {'new ' if run.blockers else ''}severe regression{remarks}."
 
 
 def baseline_in_words(verdict: SystemVerdict, commit: str, merge_base: str) -> str:
@@ -110,11 +120,12 @@ def _results(run: Run) -> Iterator[str]:
     later = "" if run.commit == run.pull.head else " Later commits are not measured."
     yield f"These are the results of {run.commit}.{later}{OTHER_BASE * run.had_other_base}"
     if missing := [each.benchmark for each in run.blocking if each.is_unmeasured]:
-        yield f"It lacks {_named(missing)}, whose earlier regression therefore still blocks."
+        yield (f"It lacks {_named(missing)}, or is unsure there, so the earlier block stays.")
     comparisons = [verdict.comparison() for verdict in run.verdicts]
     for verdict, comparison in zip(run.verdicts, comparisons, strict=True):
         baseline = baseline_in_words(verdict, verdict.baseline, short(run.lineage[0]))
         yield f"#### On {code(verdict.system)}\n\nThe baseline is {baseline}."
+        yield f"{headline(comparison, code)}."
         yield summary_markdown(comparison)
     yield f"#### What to do\n\n{actions_markdown(comparisons, guide_link)}"
 

@@ -45,7 +45,8 @@ def publish(pull: PullRequest) -> None:
     db.session.flush()
     context = current_settings().forge.status_context
     for each in (pull, *open_dependants_of(pull)):
-        status = digest_of(each.head, context, *gate_of(each), shared_link(each))
+        gate = gate_of(each)
+        status = digest_of(each.head, context, gate.state, gate.description, shared_link(each))
         if each.state is not PullState.OPEN:
             each.status_digest = ""  # Until it is reopened, another may set its commit's status.
         elif status != each.status_digest:

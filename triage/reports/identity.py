@@ -28,10 +28,15 @@ def identity_of(result: Result) -> Identity:
     return Identity(result.benchmark, result.metric, result.labels)
 
 
+def with_labels(name: str, labels: Mapping[str, object]) -> str:
+    pairs = ", ".join(f"{key}={labels[key]}" for key in sorted(labels))
+    return f"{name} [{pairs}]" if pairs else name
+
+
 def split_name(benchmark: str, labels: Mapping[str, str]) -> tuple[str, set[str]]:
     """Return the name without the labels that were added to it, and the keys of those labels."""
     if benchmark.endswith("]"):
-        rest, keys = benchmark[:-1], set()
+        rest, keys = benchmark[:-1], set[str]()
         for key in sorted(labels, reverse=True):
             pair = f"{key}={labels[key]}"
             if rest.endswith(f" [{pair}"):

@@ -1,26 +1,28 @@
 """A comparison in words: what each metric did, and what to do about it. Pure."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from triage.markdown import code
 from triage.reports.amounts import amount, signed_percent
-from triage.reports.comparison import Basis, Comparison, Difference, Effect, Magnitude
+from triage.reports.comparison import (
+    Basis,
+    Comparison,
+    Difference,
+    Effect,
+    Magnitude,
+    Problem,
+    ProblemKind,
+    tally_of,
+)
 from triage.reports.gatherings import gatherings
+from triage.reports.metric_kinds import guide_for
 from triage.reports.model import Result
 from triage.text import counted, listed, shortened
 
-__all__ = [
-    "MetricSummary",
-    "actions_markdown",
-    "gatherings",
-    "guide_for",
-    "metric_summaries",
-    "multiple",
-    "summary_markdown",
-]
+T = TypeVar("T")
 
 MAX_LISTED = 10
 
@@ -29,11 +31,20 @@ _MOST_NAMED = 3
 _CLOSE_CALL = 2
 _EFFECTS = (Effect.REGRESSION, Effect.IMPROVEMENT, Effect.CHANGE, None)
 
-_INSTRUCTIONS = re.compile(r"instr|\b(?:insns?|icount|ir|branches)\b")
-_MEMORY = re.compile(r"mem|rss|heap|alloc|resident|fault|leak|\b(?:b op|[pu]ss|ram)\b")
-_CODE_SIZE = re.compile(r"\b(?:size|code|binary|text|bundle|artifact|wasm)\b|(?:code|bin|file)size")
-_BYTES = re.compile(r"(?:[kmgt]i?)?b|(?:kilo|mega|giga)?bytes?")
-_TIME = re.compile(r"s(?:/.*)?|.*/s")
+_BLOCKING = ", **blocking**"
+_CLEAN = "No severe regression"
+# What would settle an unsure result, by what its noise is known from.
+_SETTLING = {
+    Basis.HISTORY: "To settle it, measure the head three to five times",
+    Basis.SAMPLES: "To settle it, take more samples of both sides on a quiet machine",
+    Basis.COUNT: "To settle it, take five or more samples of both sides",
+    Basis.NONE: "To settle it, take five or more samples of both sides",
+}
+
+_REPAIRS = {
+    ProblemKind.FAILED: "**Fix what fails**, since it cannot be measured until it runs: {}.",
+    ProblemKind.INCOMPARABLE: "**Compare by hand**, or measure both sides the same way: {}.",
+}
 
 # By guide: its title, and the first step.
 _STEPS = {
@@ -47,12 +58,13 @@ _STEPS = {
 @dataclass(frozen=True)
 class MetricSummary:
     metric: str
-    # A regression if any test case regressed, else an improvement, a change or None.
+    # A regression if any test case regressed, else None if any is unsure, else the clearest.
     effect: Effect | None
     regressions: int
     improvements: int
+    unsure: int
     total: int
-    # Among those with that effect.
+    # Among those with that effect, or among the unsure ones if none regressed.
     largest: Difference
 
     @property
@@ -66,36 +78,46 @@ def metric_summaries(comparison: Comparison) -> list[MetricSummary]:
     for each in comparison.differences:
         groups[each.head.metric].append(each)
     summaries = [_summary(metric, group) for metric, group in groups.items()]
-    return sorted(summaries, key=lambda each: _EFFECTS.index(each.effect))
+    return sorted(summaries, key=lambda each: _rank(each.largest))
+
+
+def _rank(difference: Difference) -> float:
+    """Being unsure ranks right after a regression, so that an improvement cannot hide it."""
+    return 0.5 if difference.is_unsure else _EFFECTS.index(difference.effect)
 
 
 def _summary(metric: str, differences: list[Difference]) -> MetricSummary:
-    largest = min(differences, key=lambda each: (_EFFECTS.index(each.effect), -abs(each.size)))
+    largest = min(differences, key=lambda each: (_rank(each), -abs(each.size)))
     effects = [each.effect for each in differences]
-    counts = effects.count(Effect.REGRESSION), effects.count(Effect.IMPROVEMENT), len(effects)
-    return MetricSummary(metric, largest.effect, *counts, largest)
+    counts = effects.count(Effect.REGRESSION), effects.count(Effect.IMPROVEMENT)
+    unsure = sum(each.is_unsure for each in differences)
+    return MetricSummary(metric, largest.effect, *counts, unsure, len(effects), largest)
 
 
-def guide_for(result: Result) -> str:
-    """By the names of the metric and its unit. Time is the guide for all that is unknown."""
-    unit = result.unit.lower()
-    metric, benchmark = (_words(name) for name in (f"{result.metric} {unit}", result.benchmark))
-    if _TIME.fullmatch(unit):
-        return "time"
-    if _INSTRUCTIONS.search(metric):
-        return "instructions"
-    # Where a tool names no metric, the benchmark's name may tell what its bytes are.
-    is_bytes = bool(_BYTES.fullmatch(unit))
-    for name in (metric, benchmark) if is_bytes else (metric,):
-        if _MEMORY.search(name):
-            return "memory"
-        if _CODE_SIZE.search(name):
-            return "code-size"
-    return "memory" if is_bytes else "time"
+def headline(comparison: Comparison, quote: Callable[[str], str] = str) -> str:
+    """What blocks, or else what is unsure and what would settle it, and then what else was found.
+
+    For Markdown, pass `triage.markdown.code` to quote the names with.
+    """
+    tally = tally_of([comparison])
+    sentences = [f"Blocked by {tally.blockers()}"] if comparison.is_blocked else []
+    if unsure := comparison.unsure:
+        worst = max(unsure, key=lambda each: abs(each.size))
+        name = f"{quote(shortened(worst.head.benchmark))} ({quote(shortened(worst.head.metric))})"
+        others = f", nor {counted(len(unsure) - 1, 'other large change')}" if unsure[1:] else ""
+        sentences += [
+            f"Unsure: cannot tell {_size(worst)} in {name} from noise{others}",
+            _SETTLING[worst.basis],
+        ]
+    if not sentences:
+        return f"No severe regression, but {tally.remarks()}" if tally.remarks() else _CLEAN
+    if tally.remarks():
+        sentences.append(f"Also {tally.remarks()}")
+    return ". ".join(sentences)
 
 
-def _words(name: str) -> str:
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower()
+def _size(difference: Difference) -> str:
+    return signed_percent(difference.size) if difference.base.value else "the change from zero"
 
 
 def multiple(difference: Difference) -> str:
@@ -105,16 +127,19 @@ def multiple(difference: Difference) -> str:
 
 
 def summary_markdown(comparison: Comparison) -> str:
-    """A table of every metric, then the largest regressions, and what could not be compared."""
+    """What failed, a table of every metric, the largest regressions, and what only one side has."""
     table = [
         "| Metric | Verdict | Worse | Better | Test cases | Largest change | Of the threshold |",
         "|---|---|--:|--:|--:|---|--:|",
         *map(_row, metric_summaries(comparison)),
     ]
+    regressions = [each for each in comparison.differences if each.effect is Effect.REGRESSION]
     parts = (
-        "\n".join(table),
+        _list("Failed, or not compared:", comparison.problems, _problem),
+        "\n".join(table) if comparison.differences else "",
         " ".join(gatherings(comparison, code)),
-        _regressions(comparison),
+        _list("Largest regressions:", regressions, _change),
+        _list("Unsure, as noise could explain them:", comparison.unsure, _change),
         _one_sided("Only in the base", comparison.removed),
         _one_sided("Only in the head", comparison.added),
     )
@@ -124,9 +149,11 @@ def summary_markdown(comparison: Comparison) -> str:
 def _row(summary: MetricSummary) -> str:
     largest, effect = summary.largest, summary.effect
     verdict = f"{summary.magnitude} {effect}" if effect else "no significant change"
+    if largest.is_unsure:
+        verdict = "unsure"
     cells = (
         _name(summary.metric),
-        f"**{verdict}**" if effect is Effect.REGRESSION else verdict,
+        f"**{verdict}**" if effect is Effect.REGRESSION or largest.is_unsure else verdict,
         *(f"{count:,}" for count in (summary.regressions, summary.improvements, summary.total)),
         f"{signed_percent(largest.size)} in {_name(largest.head.benchmark)}",
         multiple(largest),
@@ -134,17 +161,27 @@ def _row(summary: MetricSummary) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _regressions(comparison: Comparison) -> str:
-    found = [each for each in comparison.differences if each.effect is Effect.REGRESSION]
-    lines = [
-        f"- {_title(each.head)}: {signed_percent(each.size)}, from {_amount(each.base)} to "
-        f"{_amount(each.head)}, {multiple(each)} the threshold"
-        f"{', **blocking**' if each.is_severe else ''}"
-        for each in found[:MAX_LISTED]
-    ]
-    if rest := found[MAX_LISTED:]:
+def _list(title: str, items: list[T], line: Callable[[T], str]) -> str:
+    lines = [f"- {line(each)}" for each in items[:MAX_LISTED]]
+    if rest := items[MAX_LISTED:]:
         lines.append(f"- and {len(rest):,} more")
-    return "\n".join(["Largest regressions:", "", *lines]) if found else ""
+    return "\n".join([title, "", *lines]) if items else ""
+
+
+def _change(each: Difference) -> str:
+    return (
+        f"{_title(each.head)}: {signed_percent(each.size)}, from {_amount(each.base)} to "
+        f"{_amount(each.head)}, {multiple(each)} the threshold"
+        f"{_BLOCKING if each.is_severe or each.blocks_while_unsure else ''}"
+    )
+
+
+def _problem(each: Problem) -> str:
+    return f"{_problem_title(each)}: {code(each.reason)}{_BLOCKING if each.is_blocking else ''}"
+
+
+def _problem_title(each: Problem) -> str:
+    return _name(each.benchmark) + (f" ({_name(each.metric)})" if each.metric else "")
 
 
 def _one_sided(side: str, results: list[Result]) -> str:
@@ -158,7 +195,29 @@ def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[st
         return f"[{title}]({guide_link(key)})"
 
     differences = [each for comparison in comparisons for each in comparison.differences]
-    return "\n".join(f"- {action}" for action in _actions(differences, link))
+    actions = [*_repairs(comparisons), *_actions(differences, link)]
+    noise = link("noise", "Noise")
+    if not actions:
+        actions = [
+            f"**Nothing to do**: any slowdown is noise, or small enough to ignore. See {noise}."
+        ]
+    if blind := sum(each.basis is Basis.NONE for each in differences):
+        actions.append(
+            f"**Record several samples.** Only a large change can show in the "
+            f"{counted(blind, 'result')} without samples or history: {noise}."
+        )
+    return "\n".join(f"- {action}" for action in actions)
+
+
+def _repairs(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """For what was not compared."""
+    problems = [each for comparison in comparisons for each in comparison.problems]
+    for kind, action in _REPAIRS.items():
+        if names := [_problem_title(each) for each in problems if each.kind is kind]:
+            yield action.format(_some(list(dict.fromkeys(names))))
+    if gone := [_title(each) for comparison in comparisons for each in comparison.removed]:
+        names = list(dict.fromkeys(gone))
+        yield f"**Check that you meant to drop** {_some(names)}, which the head lacks."
 
 
 def _actions(differences: list[Difference], link: Callable[[str, str], str]) -> Iterator[str]:
@@ -167,6 +226,11 @@ def _actions(differences: list[Difference], link: Callable[[str, str], str]) -> 
     noise = link("noise", "Noise")
     if doubtful := [each for each in weighty if _is_doubtful(each)]:
         yield f"**Run it again** first, since noise could explain {_cases(doubtful)}: {noise}."
+    for advice in dict.fromkeys(_SETTLING[each.basis] for each in differences if each.is_unsure):
+        unsure = [
+            each for each in differences if each.is_unsure and _SETTLING[each.basis] == advice
+        ]
+        yield f"**Unsure** of {_cases(unsure)}. {advice}: {noise}."
     by_guide = defaultdict(list)
     for each in sorted(weighty, key=lambda each: (not each.is_severe, -abs(each.size))):
         by_guide[guide_for(each.head)].append(each)
@@ -181,13 +245,6 @@ def _actions(differences: list[Difference], link: Callable[[str, str], str]) -> 
     if changed := [each for each in differences if each.effect is Effect.CHANGE]:
         guide = link(key := guide_for(changed[0].head), _STEPS[key][0])
         yield f"**Check {_cases(changed)}**, for which no direction is known to be better: {guide}."
-    if not (regressions or changed):
-        yield f"**Nothing to do**: any slowdown is noise, or small enough to ignore. See {noise}."
-    if blind := sum(each.basis is Basis.NONE for each in differences):
-        yield (
-            f"**Record several samples.** Only a large change can show in the "
-            f"{counted(blind, 'result')} without samples or history: {noise}."
-        )
 
 
 def _is_negligible(difference: Difference) -> bool:

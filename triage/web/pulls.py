@@ -18,7 +18,8 @@ from triage.pulls.next_steps import next_steps
 from triage.pulls.texts import baseline_in_words
 from triage.reports.gatherings import gatherings, tallies
 from triage.reports.history.projects import find_project
-from triage.reports.verdict_text import guide_for, metric_summaries
+from triage.reports.metric_kinds import guide_for
+from triage.reports.verdict_text import headline, metric_summaries
 from triage.web.access import ask_to_sign_in, current_member, public
 from triage.web.codediffs import render_code_diff
 from triage.web.forms import show_error
@@ -27,6 +28,7 @@ from triage.web.pull_charts import case_charts
 
 blueprint = Blueprint("pulls", __name__, url_prefix="/pulls")
 blueprint.add_app_template_global(baseline_in_words)
+blueprint.add_app_template_global(queries.run_outcome)
 
 _CASES_PER_PAGE = 100
 
@@ -66,6 +68,7 @@ def detail(pull_id: int) -> ResponseReturnValue:
         code_diffs=_code_diffs_of(pull),
         verdict=verdict,
         comparison=comparison,
+        headline=headline(comparison) if comparison else "",
         summaries=metric_summaries(comparison) if comparison else [],
         gatherings=gatherings(comparison) + tallies(comparison) if comparison else [],
         page=paginate(Listed(cases_in(comparison) if comparison else []), per_page=_CASES_PER_PAGE),
@@ -127,8 +130,14 @@ def _verdict_of(pull: PullRequest, verdict_id: int) -> SystemVerdict:
 def _most_pressing(pull: PullRequest) -> SystemVerdict | None:
     if (run := pull.measured) is None:
         return None
-    systems = {each.system for each in run.blocking or run.regressions}
-    return min(run.verdicts, key=lambda verdict: verdict.system not in systems)
+    systems = {each.system for each in run.blocking or run.blockers}
+    return min(
+        run.verdicts,
+        key=lambda each: (
+            each.system not in systems,
+            not (run.tally.unsure and each.comparison().unsure),
+        ),
+    )
 
 
 def _case_of(verdict: SystemVerdict) -> ComparedCase:

@@ -14,6 +14,7 @@ from triage.reports.history.listing import Compared
 from triage.reports.history.models import Project, StoredReport
 from triage.reports.model import EventType, Log
 from triage.reports.runs import counterpart, iterations_of, run_of
+from triage.reports.verdict_text import headline
 from triage.web.access import public
 from triage.web.downloads import attachment, csv_download
 from triage.web.paging import Listed, paginate
@@ -95,6 +96,7 @@ def compare(name: str) -> ResponseReturnValue:
         "reports/compare.html",
         project=project,
         compared=compared,
+        headline=headline(compared.comparison) if compared else "",
         page=page,
         metrics=points.metrics_of(project.id, [each.head for each in page]),
         has_logs=compared and all(map(contents.has_logs, (compared.base[0], compared.head[0]))),
@@ -111,13 +113,21 @@ def export(name: str) -> Response:
         comparison = _compared(readable_project(name)).comparison
     except InputError as error:
         abort(422, str(error))
-    header = ("benchmark", "metric", "unit", "base", "head", "percent", "effect")
-    rows = (
+    header = ("benchmark", "metric", "unit", "base", "head", "percent", "effect", "verdict")
+    rows: list[tuple[object, ...]] = [
+        (each.benchmark, each.metric, *[None] * 5, f"{each.kind}: {each.reason}")
+        for each in comparison.problems
+    ]
+    rows += (
         (
             *(each.head.benchmark, each.head.metric, each.head.unit),
-            *(each.base.value, each.head.value, each.percent, each.effect),
+            *(each.base.value, each.head.value, each.percent, each.effect, each.verdict),
         )
         for each in comparison.differences
+    )
+    rows += (
+        (each.benchmark, each.metric, each.unit, each.value, *[None] * 3, "gone")
+        for each in comparison.removed
     )
     return csv_download("comparison", header, rows)
 

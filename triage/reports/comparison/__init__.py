@@ -7,9 +7,13 @@ from triage.reports.comparison.model import (
     Difference,
     Effect,
     Magnitude,
+    Problem,
+    ProblemKind,
     effect_of,
 )
 from triage.reports.comparison.noise import HISTORY_POINTS
+from triage.reports.comparison.pairing import pair_up, pooled
+from triage.reports.comparison.tally import Tally, tally_of
 
 __all__ = [
     "HISTORY_POINTS",
@@ -19,6 +23,12 @@ __all__ = [
     "Effect",
     "Histories",
     "Magnitude",
+    "Problem",
+    "ProblemKind",
+    "Tally",
     "compare",
     "effect_of",
+    "pair_up",
+    "pooled",
+    "tally_of",
 ]

@@ -1,9 +1,7 @@
-"""Pairs the results of two sides, and gives each pair its verdict."""
+"""Gives each pair of results its verdict."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import median
 
 from msgspec.structs import replace
 
@@ -12,16 +10,27 @@ from triage.errors import InputError
 from triage.reports.amounts import relative_change
 from triage.reports.checks import subject_of
 from triage.reports.comparison.margins import usual_ranges
-from triage.reports.comparison.model import Comparison, Difference, Effect, Magnitude, effect_of
+from triage.reports.comparison.model import (
+    LARGE_CHANGE,
+    Comparison,
+    Difference,
+    Effect,
+    Magnitude,
+    Problem,
+    effect_of,
+)
 from triage.reports.comparison.noise import Pair, noise_of
-from triage.reports.model import Result
+from triage.reports.comparison.pairing import pair_up, pooled
+from triage.reports.metric_kinds import is_steady_count
+from triage.reports.model import Better, Failure, Result
 
-# By benchmark and metric: the values on the main branch up to the baseline, the oldest first.
+# By the base's benchmark and metric, and in its unit: the values on the main branch up to the
+# baseline, the oldest first.
 Histories = Mapping[tuple[str, str], Sequence[float]]
 
 _NO_HISTORIES: Histories = {}
 _DEFAULT_GATE = GateSettings()
-_MAGNITUDES = ((0.1, Magnitude.LARGE), (0.02, Magnitude.MEDIUM), (0, Magnitude.SMALL))
+_MAGNITUDES = ((LARGE_CHANGE, Magnitude.LARGE), (0.02, Magnitude.MEDIUM), (0, Magnitude.SMALL))
 _LARGEST_FACTOR = 1e6
 
 
@@ -29,6 +38,8 @@ def compare(
     base: Iterable[Result],
     head: Iterable[Result],
     *,
+    base_failures: Sequence[Failure] = (),
+    head_failures: Sequence[Failure] = (),
     histories: Histories = _NO_HISTORIES,
     gate: GateSettings = _DEFAULT_GATE,
     share: float = 1.0,
@@ -36,26 +47,23 @@ def compare(
     """A metric that a side has several times counts with its median, and all its samples.
 
     `share` is this comparison's part of the false alarms, where several make one verdict.
-    Sides with nothing in common are an `InputError`, so that they never pass the gate.
+    Sides with nothing to compare never pass the gate: they block it, or are an `InputError`.
     """
-    before, after = _pooled(base), _pooled(head)
+    before, after = pooled(base), pooled(head)
+    pairing = pair_up(before, after, base_failures, head_failures)
+    problems = [_under_gate(each, gate) for each in pairing.problems]
+    problems.sort(key=lambda each: not each.is_blocking)
+    if not (pairing.pairs or any(each.is_blocking for each in problems)):
+        raise InputError(_nothing_in_common(before, after, problems))
     pairs = [
-        Pair(old, new, noise_of(old, new, histories.get(key[:2], ())))
-        for key, old in before.items()
-        if (new := after.get(key))
+        Pair(old, _directed(old, new), noise_of(old, new, histories.get(_key(old), ())))
+        for old, new in pairing.pairs
     ]
-    if not pairs:
-        raise InputError(
-            f"The two sides have no metric in common: the base has {_example(before.values())}, "
-            f"and the head has {_example(after.values())}."
-        )
-    differences = verdicts(pairs, gate, share)
-    differences.sort(key=lambda each: (not each.is_severe, each.effect is None, -abs(each.size)))
-    return Comparison(
-        differences,
-        removed=[result for key, result in before.items() if key not in after],
-        added=[result for key, result in after.items() if key not in before],
+    differences = verdicts(pairs, gate, share) if pairs else []
+    differences.sort(
+        key=lambda each: (not each.is_severe, not each.is_unsure, not each.effect, -abs(each.size))
     )
+    return Comparison(differences, pairing.removed, pairing.added, problems)
 
 
 def verdicts(
@@ -65,22 +73,36 @@ def verdicts(
     return [_difference(pair, usual, gate) for pair, usual in zip(pairs, ranges, strict=True)]
 
 
-def _pooled(results: Iterable[Result]) -> dict[tuple[str, str, str], Result]:
-    repeats = defaultdict(list)
-    for result in results:
-        repeats[result.benchmark, result.metric, result.unit].append(result)
-    return {key: runs[0] if len(runs) == 1 else _as_one(runs) for key, runs in repeats.items()}
+def _key(result: Result) -> tuple[str, str]:
+    return result.benchmark, result.metric
 
 
-def _as_one(runs: list[Result]) -> Result:
-    samples = tuple(sample for run in runs for sample in run.samples or [run.value])
-    return replace(runs[0], value=median(run.value for run in runs), samples=samples, spread=None)
+def _directed(base: Result, head: Result) -> Result:
+    """Fewer instructions, allocations or bytes are better, even if the file does not say so."""
+    if head.better or base.better or not is_steady_count(head):
+        return head
+    return replace(head, better=Better.LOWER)
 
 
-def _example(results: Iterable[Result]) -> str:
-    if first := next(iter(results), None):
-        return f"{subject_of(first.benchmark, first.metric)} in {first.unit or 'no unit'}"
-    return "none"
+def _under_gate(problem: Problem, gate: GateSettings) -> Problem:
+    is_exempt = gate.exempts(problem.benchmark, problem.metric or problem.benchmark)
+    return replace(problem, is_blocking=False) if is_exempt else problem
+
+
+def _nothing_in_common(base: list[Result], head: list[Result], problems: list[Problem]) -> str:
+    if problems:
+        return f"Nothing could be compared. For {problems[0].benchmark!r}, {problems[0].reason}."
+    return (
+        f"The two sides have no metric in common: the base has {_example(base)}, "
+        f"and the head has {_example(head)}."
+    )
+
+
+def _example(results: list[Result]) -> str:
+    if not results:
+        return "none"
+    first = results[0]
+    return f"{subject_of(first.benchmark, first.metric)} in {first.unit or 'no unit'}"
 
 
 def _difference(pair: Pair, usual: tuple[float, float], gate: GateSettings) -> Difference:
@@ -90,7 +112,8 @@ def _difference(pair: Pair, usual: tuple[float, float], gate: GateSettings) -> D
     margin = abs(edge - base.value) or math.ulp(base.value)
     factor = min(abs(head.value - base.value) / margin, _LARGEST_FACTOR)
     effect = effect_of(base.value, head.value, head.better or base.better) if factor >= 1 else None
-    return Difference(
+    would_block = gate.blocks(head.benchmark, head.metric, size)
+    difference = Difference(
         base=base,
         head=head,
         size=size,
@@ -98,10 +121,14 @@ def _difference(pair: Pair, usual: tuple[float, float], gate: GateSettings) -> D
         threshold=abs(relative_change(base.value, edge)),
         factor=factor,
         magnitude=_magnitude(size) if effect else Magnitude.SMALL,
-        is_severe=effect is Effect.REGRESSION and gate.blocks(head.benchmark, head.metric, size),
+        is_severe=effect is Effect.REGRESSION and would_block,
         basis=noise.basis,
         usual=usual,
     )
+    if gate.strict and would_block and difference.is_unsure:
+        is_worse = difference.apparent_effect is Effect.REGRESSION
+        return replace(difference, blocks_while_unsure=is_worse)
+    return difference
 
 
 def _magnitude(size: float) -> Magnitude:

@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from triage.reports.comparison.model import Basis
-from triage.reports.comparison.noise import ASSUMED_ERROR, Noise, Pair
+from triage.reports.comparison.model import LARGE_CHANGE, Basis
+from triage.reports.comparison.noise import ASSUMED_ERROR, COUNT_ERROR, HISTORY_POINTS, Noise, Pair
 from triage.reports.comparison.peers import FEWEST_PEERS, Peers, peers_of
 from triage.reports.comparison.student import critical_value
 
@@ -19,6 +19,10 @@ _STEADY_WEIGHT = 0.05
 # Peers with the same noise multiply the degrees of freedom by no more than this.
 _BORROWED_DEGREES = 3
 _SPIKE_HEADROOM = 1.5
+# Spikes in other histories widen a margin to no more than this, a rise of 28%, unless its own
+# history has had large excursions too. Those are taken to thin out by this power of their size.
+_WIDEST_BORROWED = 0.25
+_SPIKE_TAIL = 3.5
 
 
 def usual_ranges(pairs: Sequence[Pair], share: float) -> list[tuple[float, float]]:
@@ -30,18 +34,20 @@ def usual_ranges(pairs: Sequence[Pair], share: float) -> list[tuple[float, float
     ranges = []
     for pair, group, weight in zip(pairs, peers, weights, strict=True):
         margin = _margin(pair.noise, group, unit_chance * weight)
-        if pair.noise.basis is Basis.HISTORY and pair.noise.error >= _STEADY_ERROR:
-            margin *= widenings.get(pair.head.metric, 1)
-        ranges.append(_usual(pair, max(margin, _SMALLEST_MARGIN)))
+        if pair.noise.basis is Basis.HISTORY:
+            widening = widenings.get(pair.head.metric, 1)
+            down, up = _history_margins(pair.noise, margin, widening, unit_chance * weight)
+        else:
+            margin, offset = max(margin, _SMALLEST_MARGIN), pair.noise.offset
+            down, up = (max(margin + lean, margin / 2) for lean in (-offset, offset))
+        moved = pair.noise.scale.moved
+        ranges.append((moved(pair.base.value, -down), moved(pair.base.value, up)))
     return ranges
 
 
 def _peers(pairs: Sequence[Pair]) -> list[Peers | None]:
-    """For each pair. An exact result needs none, and a history tells more than they could."""
-    metrics = [
-        pair.head.metric if pair.noise.basis is not Basis.HISTORY and pair.noise.error else None
-        for pair in pairs
-    ]
+    """For each pair."""
+    metrics = [pair.head.metric if _needs_peers(pair.noise) else None for pair in pairs]
     groups = defaultdict(list)
     for metric, pair in zip(metrics, pairs, strict=True):
         groups[metric].append(pair)
@@ -53,6 +59,11 @@ def _peers(pairs: Sequence[Pair]) -> list[Peers | None]:
     return [None if metric is None else found.get(metric) for metric in metrics]
 
 
+def _needs_peers(noise: Noise) -> bool:
+    """A history tells more than they could, and counts that move both ways really changed."""
+    return bool(noise.error) and noise.basis is not Basis.HISTORY and not noise.is_count
+
+
 def _weight(noise: Noise, peers: Peers | None) -> float:
     error = max(noise.error, peers.scatter) if peers and peers.is_scattered else noise.error
     return _STEADY_WEIGHT if error < _STEADY_ERROR else 1.0
@@ -60,7 +71,10 @@ def _weight(noise: Noise, peers: Peers | None) -> float:
 
 def _margin(noise: Noise, peers: Peers | None, chance: float) -> float:
     if peers is None:
-        return _bound(noise.error, noise.degrees, chance)
+        is_steady = noise.is_count and noise.error < COUNT_ERROR
+        return _bound(
+            noise.error, noise.degrees, chance, COUNT_ERROR if is_steady else ASSUMED_ERROR
+        )
     margin = _bound(noise.error, noise.degrees, chance, peers.ceiling)
     if peers.is_scattered or math.isinf(noise.degrees):
         return max(margin, _bound(peers.scatter, peers.degrees, chance))
@@ -83,6 +97,8 @@ def _widenings(pairs: Sequence[Pair], chance: float) -> dict[str, float]:
         if (spike := pair.noise.spike) and spike.error >= _STEADY_ERROR:
             by_commit = surprises[pair.head.metric]
             surprise = spike.size / _bound(spike.error, pair.noise.degrees, chance)
+            if spike.size >= LARGE_CHANGE:  # It shows a spiky machine, even where it is usual.
+                surprise = max(surprise, math.sqrt(_SPIKE_HEADROOM))
             by_commit[spike.commits_ago] = max(surprise, by_commit.get(spike.commits_ago, 0))
     widenings = {}
     for metric, by_commit in surprises.items():
@@ -92,12 +108,32 @@ def _widenings(pairs: Sequence[Pair], chance: float) -> dict[str, float]:
     return widenings
 
 
-def _usual(pair: Pair, margin: float) -> tuple[float, float]:
-    base, _, noise = pair
-    leans = -noise.offset, noise.offset
-    if noise.basis is Basis.HISTORY:
-        # A baseline that is off its level may be noise or a real step, so the head must clear both.
-        down, up = (margin + min(max(lean, 0), margin) for lean in leans)
-    else:
-        down, up = (max(margin + lean, margin / 2) for lean in leans)
-    return noise.scale.moved(base.value, -down), noise.scale.moved(base.value, up)
+def _history_margins(
+    noise: Noise, margin: float, widening: float, chance: float
+) -> tuple[float, float]:
+    """How far down and how far up from the base the head must be."""
+
+    def widened(own: float, error: float, excursion: float) -> float:
+        if error < _STEADY_ERROR or noise.is_count:
+            return max(own, _SMALLEST_MARGIN)
+        return max(own, min(own * widening, _widest(excursion, chance)))
+
+    margin = widened(margin, noise.error, noise.excursion)
+    # A baseline that is off its level may be noise or a real step, so the head must clear both.
+    down, up = (margin + min(max(lean, 0), margin) for lean in (-noise.offset, noise.offset))
+    if not noise.modes:
+        return down, up
+    # However far apart two modes are, a value well beyond both belongs to neither.
+    below, above = (
+        max(sign * mode.distance, 0)
+        + widened(_bound(mode.error, noise.degrees, chance), mode.error, 0)
+        for sign, mode in zip((-1, 1), noise.modes, strict=True)
+    )
+    return min(down, below), min(up, above)
+
+
+def _widest(excursion: float, chance: float) -> float:
+    """The most that other benchmarks' spikes excuse in a history with this excursion of its own."""
+    if excursion < LARGE_CHANGE:
+        return _WIDEST_BORROWED
+    return float(excursion * (HISTORY_POINTS * chance) ** (-1 / _SPIKE_TAIL))

@@ -7,12 +7,18 @@ from msgspec import Struct
 
 from triage.reports.model import Better, Result
 
+# From this size on a change is large, and is "unsure" if it cannot be told from noise.
+LARGE_CHANGE = 0.1
+
 
 class Effect(StrEnum):
     REGRESSION = "regression"
     IMPROVEMENT = "improvement"
     # Of a metric that does not say which way is better.
     CHANGE = "change"
+
+
+_VERDICTS = {Effect.REGRESSION: "worse", Effect.IMPROVEMENT: "better", Effect.CHANGE: "changed"}
 
 
 def effect_of(before: float, after: float, better: Better | None) -> Effect:
@@ -33,6 +39,8 @@ class Basis(StrEnum):
 
     HISTORY = "history"
     SAMPLES = "samples"
+    # It is a count of a kind that hardly varies.
+    COUNT = "count"
     NONE = "none"
 
 
@@ -53,6 +61,26 @@ class Difference(Struct, frozen=True):
     basis: Basis
     # Between these values, the head would be no significant change.
     usual: tuple[float, float]
+    # It is unsure, and shuts the gate because `gate.strict` is on.
+    blocks_while_unsure: bool = False
+
+    @property
+    def is_unsure(self) -> bool:
+        """It is large and not for the better, but noise could explain it."""
+        if self.effect or round(abs(self.size), 9) < LARGE_CHANGE:
+            return False
+        return self.apparent_effect is not Effect.IMPROVEMENT
+
+    @property
+    def apparent_effect(self) -> Effect:
+        """What it would be if it were significant."""
+        return effect_of(self.base.value, self.head.value, self.head.better or self.base.better)
+
+    @property
+    def verdict(self) -> str:
+        if self.effect is None:
+            return "unsure" if self.is_unsure else "same"
+        return _VERDICTS[self.effect]
 
     @property
     def percent(self) -> float | None:
@@ -60,16 +88,40 @@ class Difference(Struct, frozen=True):
         return percent if math.isfinite(percent := 100 * self.size) else None
 
 
+class ProblemKind(StrEnum):
+    FAILED = "failed"
+    INCOMPARABLE = "incomparable"
+
+
+class Problem(Struct, frozen=True):
+    """A benchmark that failed, or a result that both sides have but that cannot be compared."""
+
+    kind: ProblemKind
+    benchmark: str
+    # Empty if it is about the whole benchmark.
+    metric: str
+    reason: str
+    # False if the fault is the base's, or if `gate.never_block` names it.
+    is_blocking: bool = True
+
+
 class Comparison(Struct, frozen=True):
-    # The severe, the other significant ones, then the rest; within each group the largest first.
+    # The severe, the unsure, the other significant ones, then the rest; in each the largest first.
     differences: list[Difference]
-    # A metric whose unit differs is in both.
     removed: list[Result]
     added: list[Result]
+    # Those that block first.
+    problems: list[Problem] = []
 
     def count(self, effect: Effect) -> int:
         return sum(each.effect == effect for each in self.differences)
 
     @property
+    def unsure(self) -> list[Difference]:
+        return [each for each in self.differences if each.is_unsure]
+
+    @property
     def is_blocked(self) -> bool:
-        return any(each.is_severe for each in self.differences)
+        return any(each.is_blocking for each in self.problems) or any(
+            each.is_severe or each.blocks_while_unsure for each in self.differences
+        )

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, quantiles
+from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
 from triage.reports.comparison.model import Basis
+from triage.reports.metric_kinds import is_steady_count
 from triage.reports.model import Result
 from triage.reports.units import SECONDS
 
@@ -14,6 +15,8 @@ ENOUGH_HISTORY = 20
 ENOUGH_HISTORY_WITHOUT_SAMPLES = 8
 # The standard deviation of a difference of which nothing is known: 4% in each run.
 ASSUMED_ERROR = 0.04 * math.sqrt(2)
+# The same for a count that hardly varies: 0.25% in each run, as for instructions on real hardware.
+COUNT_ERROR = 0.0025 * math.sqrt(2)
 
 # What separates two processes, and shows in the samples of neither: 1.5% in each.
 _PROCESS_ERROR = 0.015 * math.sqrt(2)
@@ -35,6 +38,12 @@ _HISTORY_DEGREES, _SINGLE_RUN_DEGREES = 12, 5
 _EXCURSION_DEVIATIONS = 3.0
 # A lone one may be a regression that was reverted, so it counts as at most so many of the next.
 _LONE_EXCURSION = 3.0
+# A history has two modes if each holds this share of it, and the gap is so many times their noise.
+_SMALLEST_MODE, _MODE_GAP = 0.2, 10
+# The median of so many runs is safe from a spike in one. More than five add little to that.
+_FEWEST_RERUNS, _MOST_RERUNS = 3, 5
+# The median distance from the middle of a normal distribution, in deviations.
+MEDIAN_DISTANCE = 0.6745
 
 
 class Scale(NamedTuple):
@@ -62,6 +71,14 @@ class Spike(NamedTuple):
     error: float
 
 
+class Mode(NamedTuple):
+    """One of the two levels between which a history jumps."""
+
+    # From the base, on its scale.
+    distance: float
+    error: float
+
+
 class Noise(NamedTuple):
     """Of the head less the base, on its scale."""
 
@@ -74,6 +91,11 @@ class Noise(NamedTuple):
     # the base's history lie elsewhere.
     offset: float = 0.0
     spike: Spike | None = None
+    # The history's largest excursion, or less if it is a lone one.
+    excursion: float = 0.0
+    # The lower and the upper one.
+    modes: tuple[Mode, Mode] | None = None
+    is_count: bool = False
 
 
 class Pair(NamedTuple):
@@ -88,17 +110,26 @@ class Pair(NamedTuple):
 
 
 def noise_of(base: Result, head: Result, history: Sequence[float]) -> Noise:
-    has_samples = _has_telling_samples(base, head)
+    has_samples, is_count = _has_telling_samples(base, head), is_steady_count(base)
     if len(history) >= (ENOUGH_HISTORY if has_samples else ENOUGH_HISTORY_WITHOUT_SAMPLES):
-        return _from_history(base, head, history[-HISTORY_POINTS:])
-    if has_samples:
-        return _from_samples(base, head)
+        noise = _from_history(base, head, history[-HISTORY_POINTS:])
+    elif has_samples:
+        noise = _from_samples(base, head, COUNT_ERROR if is_count else _PROCESS_ERROR)
+    else:
+        noise = _without_samples(base, head, is_count=is_count)
+    return noise._replace(is_count=is_count)
+
+
+def _without_samples(base: Result, head: Result, *, is_count: bool) -> Noise:
     scale = _scale(base, head)
     if spreads := [
         each.spread / (scale.divisor or each.value) for each in (base, head) if each.spread
     ]:
         # A tool's spread may be a deviation, a range or an interval, of any number of samples.
-        return Noise(Basis.SAMPLES, scale, math.hypot(spreads[0], spreads[-1], _PROCESS_ERROR))
+        process_error = COUNT_ERROR if is_count else _PROCESS_ERROR
+        return Noise(Basis.SAMPLES, scale, math.hypot(spreads[0], spreads[-1], process_error))
+    if is_count:
+        return Noise(Basis.COUNT, scale, COUNT_ERROR)
     return Noise(Basis.NONE, scale, ASSUMED_ERROR)
 
 
@@ -120,14 +151,14 @@ def _scale(base: Result, head: Result, others: Sequence[float] = ()) -> Scale:
     return Scale(divisor or 1.0)
 
 
-def _from_samples(base: Result, head: Result) -> Noise:
+def _from_samples(base: Result, head: Result, process_error: float) -> Noise:
     """Welch's test, on samples whose near outliers are pulled in and far ones left out."""
     sides = [each.samples or (each.value,) for each in (base, head)]
     scale = _scale(base, head, [*sides[0], *sides[1]])
     before, after = _tamed([scale.of(samples) for samples in sides])
     error, degrees = _standard_error(before, after)
     if error and max(len(before), len(after)) > _MOST_RUNS:
-        error, degrees = math.hypot(error, _PROCESS_ERROR), math.inf
+        error, degrees = math.hypot(error, process_error), math.inf
     start, end = scale.of((base.value, head.value))
     offset = (end - start) - (fmean(after) - fmean(before))
     return Noise(Basis.SAMPLES, scale, error, degrees, offset)
@@ -186,18 +217,47 @@ def _from_history(base: Result, head: Result, history: Sequence[float]) -> Noise
     windows = zip(*(points[start:] for start in range(_LEVEL_POINTS)), strict=False)
     levels = [window[half] for window in map(sorted, windows)]
     levels = levels[:1] * half + levels + levels[-1:] * half
-    distances = [abs(point - level) for point, level in zip(points, levels, strict=True)]
+    residuals = [point - level for point, level in zip(points, levels, strict=True)]
+    # Where the head ran several times as often as the base, a spike must last to mislead.
+    reruns = min(len(head.samples) // max(len(base.samples), 1), _MOST_RERUNS)
+    distances = _without_short_spikes(residuals, reruns)
     place = distances.index(largest := max(distances))
     elsewhere = distances[: max(place - half + 1, 0)] + distances[place + half :]
     most = min(largest, _LONE_EXCURSION * max(elsewhere))
     error = _deviation([min(most, distance) for distance in distances])
     has_returned = half <= place < len(points) - half
     spike = Spike(len(points) - place, largest, _deviation(elsewhere)) if has_returned else None
-    offset = levels[-1] - scale.of([base.value])[0]
-    degrees = min(
-        _HISTORY_DEGREES if len(head.samples) > 1 else _SINGLE_RUN_DEGREES, len(points) / 2
-    )
-    return Noise(Basis.HISTORY, scale, error, degrees, offset, spike)
+    start = scale.of([base.value])[0]
+    is_single = min(len(base.samples), len(head.samples)) < 2
+    degrees = min(_SINGLE_RUN_DEGREES if is_single else _HISTORY_DEGREES, len(points) / 2)
+    modes = _modes(points, start)
+    return Noise(Basis.HISTORY, scale, error, degrees, levels[-1] - start, spike, most, modes)
+
+
+def _without_short_spikes(residuals: list[float], reruns: int) -> list[float]:
+    """Each point's distance from its level, had it been the median of so many runs."""
+    distances = list(map(abs, residuals))
+    if reruns < _FEWEST_RERUNS:
+        return distances
+    # Ordinary noise stays as it is, since the base has all of it.
+    ordinary, half = _EXCURSION_DEVIATIONS * median(distances) / MEDIAN_DISTANCE, (reruns - 1) // 2
+    starts = (min(max(at - half, 0), len(residuals) - 2 * half - 1) for at in range(len(residuals)))
+    lasting = (abs(median(residuals[start : start + 2 * half + 1])) for start in starts)
+    return [min(own, max(ordinary, kept)) for own, kept in zip(distances, lasting, strict=True)]
+
+
+def _modes(points: list[float], base: float) -> tuple[Mode, Mode] | None:
+    ordered = sorted(points)
+    gap, cut = max((ordered[at] - ordered[at - 1], at) for at in range(1, len(ordered)))
+    if min(cut, len(ordered) - cut) < max(_SMALLEST_MODE * len(ordered), _FEWEST_FENCED):
+        return None
+    low, high = (_mode(part, base) for part in (ordered[:cut], ordered[cut:]))
+    return (low, high) if gap > _MODE_GAP * max(low.error, high.error) else None
+
+
+def _mode(points: list[float], base: float) -> Mode:
+    middle = median(points)
+    return Mode(middle - base, _deviation([abs(point - middle) for point in points]))
 
 
 def _deviation(distances: list[float]) -> float:

@@ -8,13 +8,15 @@ import sqlalchemy as sa
 from triage.config import current_settings
 from triage.db import db
 from triage.errors import InputError
-from triage.reports.comparison import HISTORY_POINTS, Comparison, Histories, compare
+from triage.reports.comparison import HISTORY_POINTS, Comparison, Histories, compare, pooled
 from triage.reports.history.commits import require_commit
 from triage.reports.history.contents import outline_of
 from triage.reports.history.models import Commit, Project, StoredReport, System
 from triage.reports.history.names import checked_branch
 from triage.reports.history.series import histories_up_to
 from triage.reports.history.systems import require_system
+from triage.reports.identity import FailureIndex
+from triage.reports.model import Failure, Report, Result
 from triage.tracker.values import MAX_ID
 
 MAX_REPORTS_A_SIDE = 20
@@ -100,11 +102,35 @@ def judge(
 
     `share` is as for `compare`, and sides with nothing in common are an `InputError`.
     """
-    before, after = (
-        [result for stored in side for result in outline_of(stored).results]
-        for side in (base, head)
-    )
+    base_reports, head_reports = ([outline_of(stored) for stored in side] for side in (base, head))
+    before, base_failures = _without_failed_reruns(base_reports)
     histories: Histories = {}
     if before and len({stored.system_id for stored in (*base, *head)}) == 1:
         histories = histories_up_to(base[0], before, HISTORY_POINTS)
-    return compare(before, after, histories=histories, gate=current_settings().gate, share=share)
+    return compare(
+        before,
+        [result for report in head_reports for result in report.results],
+        base_failures=base_failures,
+        head_failures=[failure for report in head_reports for failure in report.failures],
+        histories=histories,
+        gate=current_settings().gate,
+        share=share,
+    )
+
+
+def _without_failed_reruns(reports: list[Report]) -> tuple[list[Result], list[Failure]]:
+    """Pool the base's reports. A benchmark that failed in only some of them is still a baseline."""
+    working: list[Result] = []
+    failed: list[Result] = []
+    for report in reports:
+        own = FailureIndex(report.failures)
+        for result in report.results:
+            (failed if own.naming(result.benchmark, result.labels) else working).append(result)
+    names = {result.benchmark for result in working}
+    failures = [failure for report in reports for failure in report.failures]
+    index = FailureIndex(failures)
+    overcome = {each.benchmark for r in working if (each := index.naming(r.benchmark, r.labels))}
+    return (
+        pooled(working + [result for result in failed if result.benchmark not in names]),
+        [failure for failure in failures if failure.benchmark not in overcome],
+    )

@@ -9,6 +9,7 @@ from typing import Any
 from triage.errors import InputError
 from triage.reports import limits
 from triage.reports.checks import check_count, check_length, check_numbers, subject_of, tidied
+from triage.reports.identity import with_labels
 from triage.reports.model import Better, Report, Result
 from triage.reports.units import conversion, direction
 from triage.text import shortened
@@ -71,8 +72,7 @@ def labels_of(values: Mapping[str, object]) -> dict[str, str]:
 
 
 def qualified(name: str, labels: Mapping[str, object]) -> str:
-    pairs = ", ".join(f"{key}={labels[key]}" for key in sorted(labels))
-    return check_length(f"{name} [{pairs}]" if pairs else name, "benchmark", limits.MAX_NAME_LENGTH)
+    return check_length(with_labels(name, labels), "benchmark", limits.MAX_NAME_LENGTH)
 
 
 def moment(text: str | None) -> datetime | None:

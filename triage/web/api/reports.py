@@ -8,11 +8,13 @@ from pydantic import BaseModel, Field
 
 from triage.accounts.models import Role
 from triage.reports import erasing
-from triage.reports.comparison import Difference, Effect
+from triage.reports.comparison import Comparison, Difference, Effect
+from triage.reports.comparison.records import ProblemRecord, problem_record
 from triage.reports.history import listing, uploads
 from triage.reports.history.names import read_commit_time
 from triage.reports.limits import MAX_FILE_BYTES
 from triage.reports.records import ReportRecord, report_record
+from triage.reports.verdict_text import headline
 from triage.web.access import current_member, current_system, for_systems
 from triage.web.api.blueprints import FILE_BODY, api_blueprint
 from triage.web.api.bodies import Query
@@ -64,6 +66,12 @@ class DifferenceRecord(BaseModel):
     head: float
     percent: float | None = Field(description="Null for a change from zero.")
     effect: Effect | None = Field(description="Null unless it is significant.")
+    verdict: str = Field(description="worse, better, changed, unsure or same.")
+
+
+class ComparisonPage(Page[DifferenceRecord]):
+    headline: str = Field(description="Of the whole comparison.")
+    problems: list[ProblemRecord] = Field(description="What failed or cannot be compared.")
 
 
 @contextmanager
@@ -114,18 +122,26 @@ def remove_report(name: str, report_id: int) -> None:
 
 
 @blueprint.operation("GET", "/projects/<name>/comparison")
-def compare_commits(name: str, query: CommitsQuery) -> Page[DifferenceRecord]:
+def compare_commits(name: str, query: CommitsQuery) -> ComparisonPage:
     """Compare two commits on one system, the clearest changes first."""
     compared = listing.compare_commits(readable_project(name), query.base, query.head, query.system)
-    return query.page_of(compared.comparison.differences, _difference_record)
+    return _comparison_page(compared.comparison, query)
 
 
 @blueprint.operation("GET", "/projects/<name>/reports/<int:report_id>/comparison")
-def compare_reports(name: str, report_id: int, query: ReportsQuery) -> Page[DifferenceRecord]:
+def compare_reports(name: str, report_id: int, query: ReportsQuery) -> ComparisonPage:
     """Compare a report with the one whose number is `base`."""
     head = readable_report(name, report_id)
     compared = listing.compare_reports(head.project, query.base, head.id)
-    return query.page_of(compared.comparison.differences, _difference_record)
+    return _comparison_page(compared.comparison, query)
+
+
+def _comparison_page(comparison: Comparison, query: Paging) -> ComparisonPage:
+    page = query.page_of(comparison.differences, _difference_record)
+    problems = list(map(problem_record, comparison.problems))
+    return ComparisonPage(
+        items=page.items, next=page.next, headline=headline(comparison), problems=problems
+    )
 
 
 def _difference_record(difference: Difference) -> DifferenceRecord:
@@ -137,4 +153,5 @@ def _difference_record(difference: Difference) -> DifferenceRecord:
         head=difference.head.value,
         percent=difference.percent,
         effect=difference.effect,
+        verdict=difference.verdict,
     )

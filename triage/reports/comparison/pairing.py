@@ -1,0 +1,160 @@
+"""Pairs the results of two sides, and accounts for every one that cannot be paired."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from msgspec.structs import replace
+
+from triage.errors import InputError
+from triage.reports.checks import subject_of
+from triage.reports.comparison.model import Problem, ProblemKind
+from triage.reports.identity import (
+    PLACE_LABELS,
+    FailureIndex,
+    identity_of,
+    match_identities,
+    split_name,
+    with_labels,
+)
+from triage.reports.model import Failure, Result
+from triage.reports.units import in_unit
+
+# The name of a failure that is of no one benchmark, package or target.
+_WHOLE_RUN = "the run"
+_PLACES = sorted(PLACE_LABELS)
+
+
+@dataclass
+class Pairing:
+    # The head is in the unit of the base.
+    pairs: list[tuple[Result, Result]] = field(default_factory=list)
+    removed: list[Result] = field(default_factory=list)
+    added: list[Result] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def pair_up(
+    base: Sequence[Result],
+    head: Sequence[Result],
+    base_failures: Sequence[Failure] = (),
+    head_failures: Sequence[Failure] = (),
+) -> Pairing:
+    """Each side has a benchmark's metric once, as `pooled` returns them."""
+    pairing = Pairing()
+    failed_before, failed_now = FailureIndex(base_failures), FailureIndex(head_failures)
+    matches = match_identities(list(map(identity_of, base)), list(map(identity_of, head)))
+    for index, new in enumerate(head):
+        failure = failed_now.naming(new.benchmark, new.labels)
+        if index in matches:
+            old = base[matches[index]]
+            _pair(pairing, old, new, failed_before.naming(old.benchmark, old.labels), failure)
+        elif not failure:
+            pairing.added.append(new)
+    matched, split = set(matches.values()), _split_by_place(pairing.added)
+    for old in (old for index, old in enumerate(base) if index not in matched):
+        _account_for_missing(pairing, old, failed_now, split)
+    reported = {problem.benchmark for problem in pairing.problems}
+    pairing.problems += _other_failures(pairing, head_failures, failed_before, reported)
+    # A benchmark that failed is told once, however many metrics it has.
+    pairing.problems = list(dict.fromkeys(pairing.problems))
+    return pairing
+
+
+def _pair(
+    pairing: Pairing, old: Result, new: Result, before: Failure | None, now: Failure | None
+) -> None:
+    # A command may exit non-zero on purpose, so figures of the same failure still compare.
+    if now and not (before and before.reason == now.reason):
+        pairing.problems.append(Problem(ProblemKind.FAILED, new.benchmark, "", now.reason))
+    elif before and not now:
+        reason = f"in the base {before.reason}"
+        problem = Problem(ProblemKind.INCOMPARABLE, new.benchmark, "", reason, is_blocking=False)
+        pairing.problems.append(problem)
+    elif converted := in_unit(new, old.unit):
+        pairing.pairs.append((old, converted))
+    else:
+        reason = f"its unit changed from {old.unit or 'none'} to {new.unit or 'none'}"
+        pairing.problems.append(
+            Problem(ProblemKind.INCOMPARABLE, new.benchmark, new.metric, reason)
+        )
+
+
+def _account_for_missing(
+    pairing: Pairing, old: Result, failures: FailureIndex, split: set[tuple[str, str]]
+) -> None:
+    if failure := failures.naming(old.benchmark, old.labels):
+        problem = Problem(ProblemKind.FAILED, old.benchmark, "", failure.reason)
+    elif failure := failures.stopping(old.labels):
+        reason = f"its run ended early: {failure.reason}"
+        problem = Problem(ProblemKind.FAILED, old.benchmark, "", reason)
+    elif (old.benchmark, old.metric) in split and not PLACE_LABELS & old.labels.keys():
+        reason = "the head has several of this name, and the base does not say which it ran"
+        problem = Problem(ProblemKind.INCOMPARABLE, old.benchmark, old.metric, reason)
+    else:
+        pairing.removed.append(old)
+        return
+    pairing.problems.append(problem)
+
+
+def _split_by_place(results: list[Result]) -> set[tuple[str, str]]:
+    """The plain names and metrics of those that have their package or target in their name."""
+    names = ((split_name(each.benchmark, each.labels), each.metric) for each in results)
+    return {(name, metric) for (name, keys), metric in names if keys & PLACE_LABELS}
+
+
+def _other_failures(
+    pairing: Pairing, failures: Sequence[Failure], earlier: FailureIndex, reported: set[str]
+) -> Iterator[Problem]:
+    """The failures that no result of the base accounts for, such as that of a new benchmark."""
+    named = [failure for failure in failures if failure.benchmark]
+    index = FailureIndex(named)
+    known: list[tuple[str, dict[str, str]]] = [(name, {}) for name in reported]
+    known += [(new.benchmark, new.labels) for _, new in pairing.pairs] if named else []
+    accounted = {id(index.naming(name, labels)) for name, labels in known}
+    for failure in failures:
+        if id(failure) in accounted:
+            continue
+        if failure.benchmark:
+            name, before = failure.benchmark, earlier.naming(failure.benchmark, failure.labels)
+        elif any(each.reason.endswith(failure.reason) for each in pairing.problems):
+            continue
+        else:
+            name = next(filter(None, map(failure.labels.get, _PLACES)), _WHOLE_RUN)
+            before = earlier.stopping(failure.labels)
+        reason = f"{failure.reason}, and it failed in the base too" if before else failure.reason
+        yield Problem(ProblemKind.FAILED, name, "", reason, is_blocking=not before)
+
+
+def pooled(results: Iterable[Result]) -> list[Result]:
+    """Merge the results of several reports. A repeat counts with its median and all its samples."""
+    repeats = defaultdict(list)
+    for result in results:
+        name, keys = split_name(result.benchmark, result.labels)
+        telling = tuple((key, result.labels.get(key)) for key in sorted(keys | PLACE_LABELS))
+        repeats[name, result.metric, telling].append(result)
+    merged = [runs[0] if len(runs) == 1 else _as_one(runs) for runs in repeats.values()]
+    # Each report may hold one package, so that none of them knew of a namesake.
+    counts = Counter((each.benchmark, each.metric) for each in merged)
+    shared = {benchmark for (benchmark, _), count in counts.items() if count > 1}
+    return [_with_place(each) if each.benchmark in shared else each for each in merged]
+
+
+def _with_place(result: Result) -> Result:
+    place = {key: result.labels[key] for key in _PLACES if key in result.labels}
+    return replace(result, benchmark=with_labels(result.benchmark, place))
+
+
+def _as_one(runs: list[Result]) -> Result:
+    first, converted = runs[0], []
+    for run in runs:
+        if (same := in_unit(run, first.unit)) is None:
+            raise InputError(
+                f"The reports of one side give {subject_of(first.benchmark, first.metric)} both "
+                f"in {first.unit or 'no unit'} and in {run.unit or 'no unit'}."
+            )
+        converted.append(same)
+    samples = tuple(sample for run in converted for sample in run.samples or [run.value])
+    value = median(run.value for run in converted)
+    return replace(first, value=value, samples=samples, spread=None)
