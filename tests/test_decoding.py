@@ -12,7 +12,7 @@ NAMES = {
     "cp1250": "Łukasz Wiśniewski,Małgorzata Dąbrowska",
     "cp1252": "José Muñoz,Inès Lefèvre,Øyvind Sørensen",
     "cp1253": "Γιώργος Παπαδόπουλος,Ελένη Νικολάου",
-    "cp1254": "Ayşe Yılmaz,Çağrı Doğan,Işıl Şahin",
+    "cp1254": "Ayşe Yılmaz,Çağrı Doğan,Işıl Şahin",  # noqa: RUF001
     "cp932": "起動にかかる時間,ファイルの読み込み",
     "gbk": "启动所需的时间,读取文件的速度",
     "cp949": "김민준,이서연,박지훈",
@@ -83,7 +83,7 @@ def test_bytes_that_do_not_fit_are_refused_by_line_and_not_quoted(name):
 
 def test_chardet_is_not_imported_for_unicode():
     code = (
-        "import sys, triage.cli.options, triage.decoding as d; d.decode(b'\\xc3\\xa9', None, print); "
-        "sys.exit('chardet' in sys.modules)"
+        "import sys, triage.cli.options, triage.decoding as d; "
+        "d.decode(b'\\xc3\\xa9', None, print); sys.exit('chardet' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from triage.cli import main
 
 NAME = "поиск по индексу"
+IVAN = "Иван Петров"
 REPORT = f"benchmark,value,unit\n{NAME},37,ms\n"
 GUESS = "read as Windows-1251"
 
@@ -46,7 +47,7 @@ def test_a_command_that_needs_no_installation(run, command, text, stream):
 
 
 def test_a_roster_shows_its_names_before_its_changes(team):
-    roster = "name,email\nИван Петров,ivan@example.org\n".encode("cp1251")
+    roster = f"name,email\n{IVAN},ivan@example.org\n".encode("cp1251")
     output = team.run("pool", "import", "-", stdin=roster).output
     assert output.index(GUESS) < output.index("as read: Иван Петров.") < output.index("added")
     assert output.count(GUESS) == 1

@@ -187,7 +187,8 @@ def test_an_operator_manages_projects_and_systems_in_a_terminal(team, bench):
 
 
 def test_the_server_names_a_guessed_encoding_and_takes_a_given_one(upload):
-    content = "benchmark,value,unit\nпоиск по индексу,37,ms\n".encode("cp1251")
+    name = "поиск по индексу"
+    content = f"benchmark,value,unit\n{name},37,ms\n".encode("cp1251")
     assert "read as Windows-1251" in upload("--commit", sha(1), content=content).stderr
     named = upload("--commit", sha(2), "--encoding", "cp1251", content=content)
     assert (named.exit_code, named.stderr) == (0, "")

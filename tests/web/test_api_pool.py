@@ -141,7 +141,8 @@ def test_values_are_not_guessed_at_and_huge_numbers_name_nothing(cory):
 
 
 def test_a_roster_that_is_not_unicode_is_guessed_aloud_or_named(cory):
-    roster = f"name,email\nИван Петров,{NEW}\n".encode("cp1251")
+    name = "Иван Петров"
+    roster = f"name,email\n{name},{NEW}\n".encode("cp1251")
     guessed = cory.call("/roster?dry_run=true", "POST", data=roster).json
     assert "read as Windows-1251" in guessed["warnings"][0]
     assert cory.call("/roster?encoding=zlib", "POST", data=roster).status_code == 422
