@@ -20,7 +20,7 @@ def summary_of(content, event=""):
     with tempfile.TemporaryFile() as file:
         file.write(as_bytes(content))
         file.flush()
-        return summarise(file, event)
+        return summarise(file, event=event)
 
 
 class Tables:

@@ -28,10 +28,10 @@ _LEAST_DETAILED_SHARE = 0.02
 _LONGEST_INTERVAL_MILLISECONDS = 1e9
 
 
-def summarise(file: IO[bytes], event: str = "") -> Summary:
+def summarise(file: IO[bytes], encoding: str | None = None, event: str = "") -> Summary:
     # A damaged file's numbers may overflow, and what comes of that is checked.
     with np.errstate(all="ignore"):
-        return read_recording(file, summary_of, event)
+        return read_recording(file, summary_of, encoding, event)
 
 
 def summary_of(recording: Recording) -> Summary:

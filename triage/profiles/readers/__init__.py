@@ -45,7 +45,9 @@ def readers() -> list[Reader]:
     return [module for module in modules if isinstance(module, Reader)]
 
 
-def read_recording(file: IO[bytes], use: Callable[[Recording], T], event: str = "") -> T:
+def read_recording(
+    file: IO[bytes], use: Callable[[Recording], T], encoding: str | None = None, event: str = ""
+) -> T:
     """Threads are read while `use` goes through them. Any fault of the file is an `InputError`.
 
     Of a profile that measures several things, `event` names the one to count.
@@ -57,8 +59,13 @@ def read_recording(file: IO[bytes], use: Callable[[Recording], T], event: str = 
                 problems.append(content)
                 continue
             source = Source(content.data)
-            source.event = event
             try:
+                # Profilers write JSON in UTF-8, so its encoding is not guessed.
+                if not content.is_converted and (
+                    source.is_plain_text or (source.is_json and encoding)
+                ):
+                    source = source.decoded(encoding)
+                source.event = event
                 return _use(source, content.chosen, use)
             except InputError as error:
                 kind = UnknownFormatError if is_other_json(source) else type(error)
@@ -91,7 +98,7 @@ def _read(source: Source, chosen: str) -> Recording:
         raise InputError("The profile names no events to choose from.")
     note = f"The zip archive holds several files; this is its largest profile, {shortened(chosen)}."
     notes = [*recording.notes, note] if chosen else recording.notes
-    return replace(recording, threads=checked(recording.threads), notes=notes)
+    return replace(recording, threads=checked(recording.threads), notes=[*source.notes, *notes])
 
 
 @contextmanager
