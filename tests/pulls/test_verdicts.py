@@ -75,8 +75,8 @@ def test_reruns_are_judged_together_until_an_unsure_verdict_is_settled(
     assert forge.state(spiky) == state
     assert "unsure" in forge.status(spiky).description.lower()
     assert "Unsure: cannot tell" in forge.main(spiky)
-    forge.run(spiky, single(load=1.51))
-    forge.run(spiky, single(load=1.52))
+    for value in (1.51, 1.52, 1.53, 1.54):
+        forge.run(spiky, single(load=value))
     assert forge.status(spiky).description.startswith("1 severe regression at")
     assert outcomes(team, forge, spiky)[1] == ("1 unsure result" if strict else "Unsure")
 
@@ -95,8 +95,7 @@ def test_the_comparison_of_two_reports_names_what_failed_on_the_page_the_api_and
     head = forge.upload("abcdef1", measured(1, failed, paint=None)).report.id
     alice, query = Visitor(team, ALICE), f"base_report=1&head_report={head}"
     assert "Blocked by 1 failed benchmark" in alice.open(f"/projects/app/compare?{query}").text
-    assert (
-        "paint,,,,,,,failed: it panicked" in alice.open(f"/projects/app/compare.csv?{query}").text
-    )
+    export = alice.open(f"/projects/app/compare.csv?{query}").response.text
+    assert "paint,,,,,,,failed: it panicked" in export
     answer = Program(team, ALICE).get(f"/projects/app/reports/{head}/comparison?base=1")
     assert [(each["benchmark"], each["blocks"]) for each in answer["problems"]] == [("paint", True)]

@@ -335,7 +335,7 @@ def test_a_value_beyond_both_modes_of_a_history_is_caught(chance):
 def test_more_runs_of_the_head_settle_what_a_spiky_history_leaves_unsure(chance):
     history = spiky(chance)
     assert one(result("a", 1), result("a", 1.5), history).verdict == "unsure"
-    assert one(result("a", 1), result("a", 1.5, 1.49, 1.51), history).is_severe
+    assert one(result("a", 1), result("a", 1.5, 1.49, 1.51, 1.5), history).is_severe
     assert one(result("a", 1), result("a", 1.5, 1, 1.01), history).verdict == "same"
 
 

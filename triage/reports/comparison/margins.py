@@ -121,13 +121,12 @@ def _history_margins(
     margin = widened(margin, noise.error, noise.excursion)
     # A baseline that is off its level may be noise or a real step, so the head must clear both.
     down, up = (margin + min(max(lean, 0), margin) for lean in (-noise.offset, noise.offset))
-    if not noise.modes:
+    if not noise.edges:
         return down, up
-    # However far apart two modes are, a value well beyond both belongs to neither.
     below, above = (
-        max(sign * mode.distance, 0)
-        + widened(_bound(mode.error, noise.degrees, chance), mode.error, 0)
-        for sign, mode in zip((-1, 1), noise.modes, strict=True)
+        max(sign * edge.distance, 0)
+        + widened(_bound(edge.error, noise.degrees, chance), edge.error, 0)
+        for sign, edge in zip((-1, 1), noise.edges, strict=True)
     )
     return min(down, below), min(up, above)
 

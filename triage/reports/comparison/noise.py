@@ -20,6 +20,8 @@ COUNT_ERROR = 0.0025 * math.sqrt(2)
 
 # What separates two processes, and shows in the samples of neither: 1.5% in each.
 _PROCESS_ERROR = 0.015 * math.sqrt(2)
+# Keeps the margins finite beside a value that is all but zero.
+_LARGEST_SPREAD = 1e9
 # More samples than these are taken to be the iterations of one process.
 _MOST_RUNS = 100
 # Samples in a row share the machine's state, so more than these add no certainty.
@@ -40,10 +42,10 @@ _EXCURSION_DEVIATIONS = 3.0
 _LONE_EXCURSION = 3.0
 # A history has two modes if each holds this share of it, and the gap is so many times their noise.
 _SMALLEST_MODE, _MODE_GAP = 0.2, 10
-# The median of so many runs is safe from a spike in one. More than five add little to that.
+# From so many runs of the head, a spike would have to hit them all. A history's spikes are set
+# aside if the chance of that is no more than this.
 _FEWEST_RERUNS, _MOST_RERUNS = 3, 5
-# The median distance from the middle of a normal distribution, in deviations.
-MEDIAN_DISTANCE = 0.6745
+_SPIKE_IN_EVERY_RUN = 1e-4
 
 
 class Scale(NamedTuple):
@@ -71,8 +73,8 @@ class Spike(NamedTuple):
     error: float
 
 
-class Mode(NamedTuple):
-    """One of the two levels between which a history jumps."""
+class Edge(NamedTuple):
+    """A level beyond which less noise counts than the history has as a whole."""
 
     # From the base, on its scale.
     distance: float
@@ -94,7 +96,7 @@ class Noise(NamedTuple):
     # The history's largest excursion, or less if it is a lone one.
     excursion: float = 0.0
     # The lower and the upper one.
-    modes: tuple[Mode, Mode] | None = None
+    edges: tuple[Edge, Edge] | None = None
     is_count: bool = False
 
 
@@ -123,7 +125,9 @@ def noise_of(base: Result, head: Result, history: Sequence[float]) -> Noise:
 def _without_samples(base: Result, head: Result, *, is_count: bool) -> Noise:
     scale = _scale(base, head)
     if spreads := [
-        each.spread / (scale.divisor or each.value) for each in (base, head) if each.spread
+        min(each.spread / (scale.divisor or each.value), _LARGEST_SPREAD)
+        for each in (base, head)
+        if each.spread
     ]:
         # A tool's spread may be a deviation, a range or an interval, of any number of samples.
         process_error = COUNT_ERROR if is_count else _PROCESS_ERROR
@@ -211,16 +215,13 @@ def _variance(values: list[float]) -> float:
 
 def _from_history(base: Result, head: Result, history: Sequence[float]) -> Noise:
     """The scatter about a running median, which follows real steps."""
-    scale = _scale(base, head, history)
+    scale = _scale(base, head, [*history, *head.samples])
     points = scale.of(history)
     half = _LEVEL_POINTS // 2
     windows = zip(*(points[start:] for start in range(_LEVEL_POINTS)), strict=False)
     levels = [window[half] for window in map(sorted, windows)]
     levels = levels[:1] * half + levels + levels[-1:] * half
-    residuals = [point - level for point, level in zip(points, levels, strict=True)]
-    # Where the head ran several times as often as the base, a spike must last to mislead.
-    reruns = min(len(head.samples) // max(len(base.samples), 1), _MOST_RERUNS)
-    distances = _without_short_spikes(residuals, reruns)
+    distances = [abs(point - level) for point, level in zip(points, levels, strict=True)]
     place = distances.index(largest := max(distances))
     elsewhere = distances[: max(place - half + 1, 0)] + distances[place + half :]
     most = min(largest, _LONE_EXCURSION * max(elsewhere))
@@ -230,23 +231,31 @@ def _from_history(base: Result, head: Result, history: Sequence[float]) -> Noise
     start = scale.of([base.value])[0]
     is_single = min(len(base.samples), len(head.samples)) < 2
     degrees = min(_SINGLE_RUN_DEGREES if is_single else _HISTORY_DEGREES, len(points) / 2)
-    modes = _modes(points, start)
-    return Noise(Basis.HISTORY, scale, error, degrees, levels[-1] - start, spike, most, modes)
+    offset = levels[-1] - start
+    edges = _two_modes(points, start) or _after_reruns(base, head, scale, distances, offset)
+    return Noise(Basis.HISTORY, scale, error, degrees, offset, spike, most, edges)
 
 
-def _without_short_spikes(residuals: list[float], reruns: int) -> list[float]:
-    """Each point's distance from its level, had it been the median of so many runs."""
-    distances = list(map(abs, residuals))
+def _after_reruns(
+    base: Result, head: Result, scale: Scale, distances: list[float], offset: float
+) -> tuple[Edge, Edge] | None:
+    """If the head ran several times as often as the base, rare spikes cannot explain all runs."""
+    reruns = min(len(head.samples) // max(len(base.samples), 1), _MOST_RERUNS)
     if reruns < _FEWEST_RERUNS:
-        return distances
-    # Ordinary noise stays as it is, since the base has all of it.
-    ordinary, half = _EXCURSION_DEVIATIONS * median(distances) / MEDIAN_DISTANCE, (reruns - 1) // 2
-    starts = (min(max(at - half, 0), len(residuals) - 2 * half - 1) for at in range(len(residuals)))
-    lasting = (abs(median(residuals[start : start + 2 * half + 1])) for start in starts)
-    return [min(own, max(ordinary, kept)) for own, kept in zip(distances, lasting, strict=True)]
+        return None
+    rare = int(len(distances) * _SPIKE_IN_EVERY_RUN ** (1 / reruns))
+    usual = sorted(distances)[: len(distances) - rare]
+    if max(distances) <= _LONE_EXCURSION * max(usual):
+        return None  # That is ordinary noise, of which the base has its share.
+    error = _deviation(usual)
+    lowest, middle, highest = scale.of((min(head.samples), head.value, max(head.samples)))
+    return Edge(min(offset, 0) + middle - highest, error), Edge(
+        max(offset, 0) + middle - lowest, error
+    )
 
 
-def _modes(points: list[float], base: float) -> tuple[Mode, Mode] | None:
+def _two_modes(points: list[float], base: float) -> tuple[Edge, Edge] | None:
+    """However far apart two modes are, a value well beyond both belongs to neither."""
     ordered = sorted(points)
     gap, cut = max((ordered[at] - ordered[at - 1], at) for at in range(1, len(ordered)))
     if min(cut, len(ordered) - cut) < max(_SMALLEST_MODE * len(ordered), _FEWEST_FENCED):
@@ -255,9 +264,9 @@ def _modes(points: list[float], base: float) -> tuple[Mode, Mode] | None:
     return (low, high) if gap > _MODE_GAP * max(low.error, high.error) else None
 
 
-def _mode(points: list[float], base: float) -> Mode:
+def _mode(points: list[float], base: float) -> Edge:
     middle = median(points)
-    return Mode(middle - base, _deviation([abs(point - middle) for point in points]))
+    return Edge(middle - base, _deviation([abs(point - middle) for point in points]))
 
 
 def _deviation(distances: list[float]) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
-from triage.reports.comparison.noise import MEDIAN_DISTANCE, Pair
+from triage.reports.comparison.noise import Pair
 
 FEWEST_PEERS = 8
 
@@ -13,8 +13,9 @@ FEWEST_PEERS = 8
 _MOST_SCATTER = 0.15
 # Fewer degrees of freedom cannot tell whether two benchmarks are alike.
 _FEWEST_DEGREES = 10
-# Of a normal distribution, the last octile, in deviations. Then the share of the data's worth that
-# the median distance from the middle keeps.
+# Of a normal distribution, in deviations: the median distance from the middle, and the last
+# octile. Then the share of the data's worth that this median keeps.
+_MEDIAN_DISTANCE = 0.6745
 _OCTILE = 1.15
 _MEDIAN_EFFICIENCY = 0.37
 
@@ -47,7 +48,7 @@ def peers_of(pairs: Sequence[Pair]) -> Peers:
 
 def _deviation(values: list[float]) -> float:
     middle = median(values)
-    return median(abs(value - middle) for value in values) / MEDIAN_DISTANCE
+    return median(abs(value - middle) for value in values) / _MEDIAN_DISTANCE
 
 
 def _both_ways(values: list[float]) -> float:
