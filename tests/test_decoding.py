@@ -45,24 +45,9 @@ def test_unicode_is_read_without_a_warning(text, encoding):
     assert read(f"# {text}".encode(encoding)) == (f"# {text}", "")
 
 
-@pytest.mark.parametrize("text", ["time: [1.2 µs 1.3 µs]", "3\xa0ms ± 1", "40 °C", "1\xa0234,5"])
-def test_signs_alone_are_read_as_windows_1252(text):
-    assert read(text.encode("cp1252"))[0] == text
-
-
-def test_a_stray_byte_does_not_spoil_utf8():
-    text, warning = read("café 5 ".encode() + b"\xb5s")
-    assert text == "café 5 µs"
-    assert "read as UTF-8, but has 1 stray byte" in warning
-
-
 def test_a_named_encoding_does_not_garble_unicode():
     assert read("Иван".encode("utf-16"), "cp1251") == ("Иван", "")
-    text, warning = read("Иван".encode(), "cp1251")
-    assert (text, warning) == (
-        "Иван",
-        "The file is valid UTF-8, so it was not read as Windows-1251.",
-    )
+    assert read("Иван".encode(), "cp1251") == ("Иван", "")
 
 
 @pytest.mark.parametrize(

@@ -6,43 +6,32 @@ import logging
 import mmap
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 from triage.errors import InputError
-from triage.text import counted, shortened
+from triage.text import shortened
 
 Bytes = bytes | mmap.mmap
 Warn = Callable[[str], object]
 
 _BLOCK_BYTES = 1 << 16
-_SAMPLE_FIELDS = 2000
+# chardet judges by the start of what it is given, so it gets the part where UTF-8 first fails.
+_SHORT_HEADER, _SAMPLE_BYTES = 1000, 200_000
 # What spreadsheets and consoles save. Each further candidate makes short files more ambiguous.
 _CANDIDATES = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
     *("iso8859-2", "koi8-r", "koi8-u", "cp866", "cp850", "mac-roman"),
 )
-# Windows-1252 is by far the commonest of them, which chardet does not take into account.
-# So it gets a head start, which shrinks as the file has more different letters to judge by.
-_WESTERN_WEIGHT = 3
-# No candidate has these bytes inside a character.
-_SEPARATOR = re.compile(rb'[,;"\x00-\x1f]')
-# Signs as in "5 µs ± 2" belong to no language, and chardet would take them for letters.
-_LONE_SIGN = re.compile(
-    rb"(?<![A-Za-z\x80-\xff])[\x80\x96\xa0\xb0-\xb3\xb5\xd7]++(?<![\x80-\xff]{2})(?![\x80-\xff])"
-)
-# In UTF-8, a stray byte is most often the "µ" of a tool that writes Windows-1252.
-_STRAY_BYTES = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(0x80, 0x100)}
 # Python calls these text encodings, but no file is saved in them.
 _NOT_FOR_FILES = {"charmap", "idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7"}
 
 
 def decode(content: bytes, encoding: str | None, warn: Warn) -> str:
     """`encoding` is the user's word for a file that is not Unicode. `warn` is told of a guess."""
-    codec, errors = choose_encoding(content, encoding, warn)
-    if errors == "strict":
-        return "".join(decode_blocks(content, codec))
-    return content.decode(codec, "surrogateescape").translate(_STRAY_BYTES)
+    codec = choose_encoding(content, encoding, warn)
+    # A guess has had its warning, and covers only a part of the file.
+    is_guess = not encoding and codec != unicode_encoding(content)
+    return "".join(decode_blocks(content, codec, "replace" if is_guess else "strict"))
 
 
 def log_warning(text: str) -> None:
@@ -55,27 +44,36 @@ def unicode_encoding(content: Bytes) -> str:
     return json.detect_encoding(content[:4])
 
 
-def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> tuple[str, str]:
-    """The codec and its error handler. A large file is never copied whole."""
+def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> str:
+    """Unicode if the file is that, else the named encoding, else chardet's guess."""
     named, unicode = named and checked_encoding(named), unicode_encoding(content)
-    if unicode in ("utf-16", "utf-32") or (unicode.endswith(("-le", "-be")) and not named):
-        return unicode, "strict"
-    # chardet cannot be asked this: a single stray byte makes it rule UTF-8 out.
-    characters, strays = _count_utf8(content)
-    if named and (strays or not characters):
-        return "utf-8-sig" if named == "utf-8" else named, "strict"
-    if strays > characters and unicode != "utf-8-sig":
-        guess = _guess(content)
-        warn(
-            f"The file is not UTF-8, so it was read as {_label(guess)}. "
-            "If its text looks wrong, name its encoding or save it as UTF-8."
-        )
-        return guess, "strict"
-    if strays:
-        warn(f"The file was read as UTF-8, but has {counted(strays, 'stray byte')}.")
-    elif named and not named.startswith("utf-8"):
-        warn(f"The file is valid UTF-8, so it was not read as {_label(named)}.")
-    return unicode, "replace" if strays else "strict"
+    if unicode != "utf-8" or (misfit := _first_byte_outside_utf8(content)) is None:
+        return unicode
+    if named:
+        return "utf-8-sig" if named == "utf-8" else named  # So that it is checked.
+    import chardet  # Only now, as it takes 60 ms.
+
+    start = content.rfind(b"\n", 0, misfit) + 1 if misfit > _SHORT_HEADER else 0
+    # With a log's colour codes, chardet would call it binary.
+    sample = content[start : misfit + _SAMPLE_BYTES].replace(b"\x1b", b"")
+    guess = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
+    warn(
+        f"The file is not UTF-8, so it was read as {_label(guess or 'cp1252')}. "
+        "If its text looks wrong, name its encoding or save it as UTF-8."
+    )
+    return guess or "cp1252"
+
+
+def _first_byte_outside_utf8(content: Bytes) -> int | None:
+    """In blocks, so that a large file is never copied whole."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    for start in range(0, len(content), _BLOCK_BYTES):
+        end = start + _BLOCK_BYTES
+        try:
+            decoder.decode(content[start:end], final=end >= len(content))
+        except UnicodeDecodeError as error:
+            return start + error.start
+    return None
 
 
 def decode_blocks(content: Bytes, encoding: str, errors: str = "strict") -> Iterator[str]:
@@ -111,51 +109,6 @@ def checked_encoding(name: str) -> str:
             field="encoding",
         )
     return codec
-
-
-def _guess(content: Bytes) -> str:
-    import chardet  # Only now, as it takes 60 ms.
-
-    # chardet scores only the first 16 KB, so it gets the fields that tell encodings apart.
-    fields = (field for block in _non_ascii_blocks(content) for field in _SEPARATOR.split(block))
-    words = (_LONE_SIGN.sub(b" ", field) for field in fields if not field.isascii())
-    sample = b" ".join(islice((word for word in words if not word.isascii()), _SAMPLE_FIELDS))
-    ranked = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        include_encodings=_CANDIDATES,
-        empty_input_encoding="cp1252",
-        compat_names=False,
-    )
-    western = next((each["confidence"] for each in ranked if each["encoding"] == "cp1252"), -1)
-    weight = 1 + _WESTERN_WEIGHT / (sum(byte > 0x7F for byte in set(sample)) or 1)
-    if western * weight >= ranked[0]["confidence"]:
-        return "cp1252"
-    return ranked[0]["encoding"] or "latin-1"
-
-
-def _count_utf8(content: Bytes) -> tuple[int, int]:
-    """How many characters beyond ASCII are valid UTF-8, and how many are broken."""
-    characters = strays = 0
-    for block in _non_ascii_blocks(content):
-        try:
-            # Counting the bytes that continue a character is near enough here, and much quicker.
-            characters += len(block) - len(block.decode())
-        except UnicodeDecodeError:
-            text = block.decode(errors="ignore")
-            characters += len(text) - len(text.encode("ascii", "ignore"))
-            strays += len(block.decode(errors="replace")) - len(text)
-    return characters, strays
-
-
-def _non_ascii_blocks(content: Bytes) -> Iterator[bytes]:
-    start = 0
-    while start < len(content):
-        separator = _SEPARATOR.search(content, start + _BLOCK_BYTES)
-        block = content[start : separator.end() if separator else None]
-        start += len(block)
-        if not block.isascii():
-            yield block
 
 
 def _label(codec: str) -> str:

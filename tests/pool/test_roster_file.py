@@ -94,7 +94,7 @@ def test_an_error_names_its_row_as_a_spreadsheet_counts(rows, message):
         (b"name,email\n\x1b[31mA,a@example.org", "holds a control"),
         (b"PK\x03\x04...", "save it as CSV"),
         (b"\x00\x01\x00", "not text"),
-        (b"\x00\x81\x00", "its encoding is not"),
+        (b"\x00\x81\x00", "not text"),
         (b"x" * 5_000_001, "limit of 5 MB"),
     ],
     ids=range(9),

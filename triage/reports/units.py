@@ -11,14 +11,14 @@ from triage.reports.model import Better, Result
 
 SECONDS = "s"
 
-# What a pipe on Windows, or a log in ASCII, makes of the micro sign.
-_GARBLED = "\xe2\u03bcs \u252c\u2561s ?s ??s \ufffds \ufffd\ufffds"
+# What a pipe on Windows, a log in ASCII or another encoding makes of the micro sign.
+_GARBLED_MICROSECONDS = re.compile(r"(?:[^\0-\x7f]|\?){1,2}s")
 _SECONDS_IN = {
     name: length
     for names, length in {
         "ps picosecond": Fraction(1, 10**12),
         "ns nsec nanosecond": Fraction(1, 10**9),
-        f"us usec microsecond \u03bcs \u03bcsec {_GARBLED}": Fraction(1, 10**6),
+        "us usec microsecond \u03bcsec": Fraction(1, 10**6),
         "ms msec millisecond": Fraction(1, 10**3),
         "s sec second": Fraction(1),
         "min minute": Fraction(60),
@@ -151,4 +151,4 @@ def _parts(unit: str) -> tuple[str, str]:
 
 
 def _seconds(name: str) -> Fraction | None:
-    return _SECONDS_IN.get(name.casefold())
+    return _SECONDS_IN.get("us" if _GARBLED_MICROSECONDS.fullmatch(name) else name.casefold())

@@ -42,11 +42,11 @@ class Source:
     def decoded(self, encoding: str | None) -> "Source":
         """Text in another encoding, given or guessed, is converted to UTF-8."""
         notes: list[str] = []
-        codec, errors = choose_encoding(self.data, encoding, notes.append)
+        codec = choose_encoding(self.data, encoding, notes.append)
         self.release()
         if codec == "utf-8":
             return Source(self.data, notes)
-        text = decode_blocks(self.data, codec, errors if encoding else "replace")
+        text = decode_blocks(self.data, codec, "strict" if encoding else "replace")
         converted = mapped_utf8(text)
         self.release()
         return Source(converted, notes)
