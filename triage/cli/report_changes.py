@@ -45,8 +45,8 @@ def _share(_context: click.Context, _option: click.Parameter, text: str) -> floa
 def changes(file: Path, min_size: float, as_json: bool) -> None:
     """Find the lasting changes in series of measurements.
 
-    FILE has one series a line, as JSON with name and values, oldest first. An index counts
-    from 0, and is that of the first point after a change.
+    FILE has one series a line, as JSON with name and values, oldest first. Or it is a CSV
+    with a column of commits. An index counts from 0, and is that of the first point after a change.
     """
     all_series = read_series(file)
     if short := sum(len(series.values) < FEWEST_POINTS for series in all_series):
@@ -59,7 +59,8 @@ def changes(file: Path, min_size: float, as_json: bool) -> None:
     if as_json:
         print_json([_record(series, found) for series, found in answers])
     elif rows:
-        print_table(("Index", "Before", "After", "Change", "Confident", "Series"), rows)
+        place = ("Index", "Commit") if all_series[0].commits else ("Index",)
+        print_table((*place, "Before", "After", "Change", "Confident", "Series"), rows)
     elif answers:
         searched = counted(len(answers), "series", "series")
         say(f"No lasting change of {min_size * 100:g}% or more in {searched}.")
@@ -73,7 +74,9 @@ def _record(series: Series, found: list[Change]) -> dict[str, object]:
         "change_points": [change.index for change in found],
         # JSON has no infinity.
         "changes": [
-            asdict(change) | {"size": change.size if math.isfinite(change.size) else None}
+            asdict(change)
+            | {"size": change.size if math.isfinite(change.size) else None}
+            | ({"commit": series.commits[change.index]} if series.commits else {})
             for change in found
         ],
     }
@@ -83,6 +86,7 @@ def _row(series: Series, change: Change) -> tuple[object, ...]:
     size = f"{change.size * 100:+.3g}%" if abs(change.size) < 1 else f"{change.size:+,.0%}"
     return (
         change.index,
+        *series.commits[change.index : change.index + 1],
         f"{change.before:,.6g}",
         f"{change.after:,.6g}",
         size if math.isfinite(change.size) else "from 0",

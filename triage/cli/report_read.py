@@ -7,9 +7,10 @@ from msgspec import to_builtins
 
 from triage.cli.options import config_option, json_option
 from triage.cli.output import print_json, print_table, say, warn
+from triage.errors import InputError
 from triage.reports.amounts import amount
 from triage.reports.limits import MAX_FILE_BYTES
-from triage.reports.model import Report
+from triage.reports.model import Failure, Report
 from triage.reports.readers import read_report, write_report
 from triage.text import counted
 
@@ -26,17 +27,32 @@ def read(file: IO[bytes], convert: bool, as_json: bool) -> None:
     report = read_report(file.read(MAX_FILE_BYTES + 1))
     for note in report.notes:
         warn(note)
+    for failure in report.failures:
+        warn(_described(failure))
+    if not report.results:
+        raise InputError("The report has no results, only failures.")
     if convert:
         click.echo(write_report(report), nl=False)
     elif as_json:
-        print_json({"format": report.format, "results": to_builtins(report.results)})
+        parts = {"results": report.results, "failures": report.failures}
+        print_json({"format": report.format, **to_builtins(parts)})
     else:
         _show(report)
 
 
+def _described(failure: Failure) -> str:
+    place = failure.labels.get("package") or failure.labels.get("target")
+    if failure.benchmark:
+        where = f" in {place}" if place and f"={place}" not in failure.benchmark else ""
+        return f"{failure.benchmark}{where} failed: {failure.reason}."
+    run = f"The run of {place}" if place else "The run"
+    return f"{run} failed, so benchmarks may be missing: {failure.reason}."
+
+
 def _show(report: Report) -> None:
     benchmarks = counted(len({result.benchmark for result in report.results}), "benchmark")
-    say(f"{report.format}: {counted(len(report.results), 'result')} of {benchmarks}.\n")
+    failures = f", and {counted(len(report.failures), 'failure')}" if report.failures else ""
+    say(f"{report.format}: {counted(len(report.results), 'result')} of {benchmarks}{failures}.\n")
     rows = (
         (amount(r.value, r.unit), r.better, len(r.samples) or None, r.metric, r.benchmark)
         for r in report.results

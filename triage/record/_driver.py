@@ -7,6 +7,7 @@ The verdict is empty if every metric was replayed, and else says what went wrong
 import atexit
 import os
 import sys
+import threading
 import traceback
 from pathlib import Path
 from types import ModuleType
@@ -20,13 +21,14 @@ from triage.record._writing import result
 def main() -> None:
     verdict, monotonic_ns, unix_ns, script, *arguments = sys.argv[1:]
     start, log = Moment(int(monotonic_ns), int(unix_ns)), Path(os.environ[VARIABLE])
-    pid = os.getpid()
+    pid, problems = os.getpid(), _watch_threads()
 
     # Registered first, it runs last: after the script's threads and its own exit handlers.
     @atexit.register
     def conclude() -> None:
         if os.getpid() == pid:
-            Path(verdict).write_bytes(_replay(log, start).encode(errors="replace"))
+            problem = problems[0] if problems else _replay(log, start)
+            Path(verdict).write_bytes(problem.encode(errors="replace"))
 
     sys.argv = [script, *arguments]
     sys.path.insert(0, str(Path(script).resolve().parent))
@@ -41,6 +43,19 @@ def main() -> None:
         atexit.unregister(conclude)
         _show_from(script, error)
         sys.exit(1)
+
+
+def _watch_threads() -> list[str]:
+    """Python exits with 0 when a thread dies, and the work that it skipped would look fast."""
+    problems, show = list[str](), threading.excepthook
+
+    def note(error: threading.ExceptHookArgs) -> None:
+        if error.exc_type is not SystemExit:
+            problems.append(f"A thread raised {error.exc_type.__name__}: {error.exc_value}")
+        show(error)
+
+    threading.excepthook = note
+    return problems
 
 
 def _run_as_main(script: str) -> None:

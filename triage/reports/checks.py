@@ -101,7 +101,7 @@ def _result(result: Result) -> Result:
 
 def _failure(failure: Failure) -> Failure:
     benchmark = tidied(failure.benchmark, "benchmark")
-    reason = shortened(failure.reason, limits.MAX_NAME_LENGTH) or "it failed"
+    reason = shortened(failure.reason, limits.MAX_NAME_LENGTH).rstrip(". ") or "it failed"
     return Failure(benchmark, reason, _labels(failure.labels, repr(shortened(benchmark))))
 
 

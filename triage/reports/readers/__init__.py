@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Protocol, runtime_checkable
 
@@ -16,11 +16,12 @@ from triage.reports.readers import table
 from triage.reports.readers._documents import documents
 from triage.reports.readers._merging import merged
 from triage.reports.readers._unpacking import as_text, unpacked, without_stamps
+from triage.reports.readers.histories import Points, series_in
 from triage.reports.readers.ours import write_report
 from triage.reports.readers.source import Source
 from triage.text import listed, shortened
 
-__all__ = ["read_report", "write_report"]
+__all__ = ["read_history", "read_report", "write_report"]
 
 _OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -45,13 +46,26 @@ def read_report(content: bytes) -> Report:
     """Any fault of the file is an `InputError` that names it."""
     content = unpacked(content)
     if content.startswith(_OFFICE):
-        reports = list(table.read_workbook(content))
+        reports = table.reports_in(table.in_workbook(content))
     else:
         reports = _all_in(as_text(content))
     if not reports:
         formats = listed([reader.FORMAT for reader in readers()] + [table.FORMAT], "or")
         raise InputError(f"The file is not a report in a known format: {formats}. {table.NEEDS}")
     return checked(merged(reports))
+
+
+def read_history(content: bytes, warn: Callable[[str], None]) -> dict[str, Points] | None:
+    """The series of a table with a column of commits, or None if the file is no table."""
+    content = unpacked(content)
+    if content.startswith(_OFFICE):
+        found = table.in_workbook(content)
+    else:
+        text = as_text(content)
+        found = _table_in(text, without_stamps(text))
+    if found and not found.commit:
+        raise InputError("The table needs a column named commit, which orders its values.")
+    return series_in(found, warn) if found else None
 
 
 def _all_in(text: str) -> list[Report]:
@@ -64,27 +78,35 @@ def _all_in(text: str) -> list[Report]:
         reports.append(report)
         count += len(report.results) or 1
         check_count(count, "measurements", limits.MAX_MEASUREMENTS)
+    return reports or table.reports_in(_table_in(text, plain))
+
+
+def _table_in(text: str, plain: str) -> table.Table | None:
     # A table's first column may hold times, which are no stamps unless its first line has one.
-    return reports or list(table.read_text(text if text[:10] == plain[:10] else plain))
+    return table.in_text(text if text[:10] == plain[:10] else plain)
 
 
 def _reports(text: str) -> Iterator[Report]:
-    around, start = [], 0
+    around, start, formats = [], 0, set[str]()
     for document in documents(text):
         if found := list(_read(Source(document=document.value))):
             yield from found
+            formats.update(reader.FORMAT for reader in _recognising(Source(document.value)))
             around.append(text[start : document.start])
             start = document.end
-    yield from _read(Source(text="\n".join([*around, text[start:]])))
+    yield from _read(Source(text="\n".join([*around, text[start:]]), formats=frozenset(formats)))
+
+
+def _recognising(source: Source) -> list[Reader]:
+    return [reader for reader in readers() if reader.recognises(source)]
 
 
 def _read(source: Source) -> Iterator[Report]:
-    for reader in readers():
-        if reader.recognises(source):
-            try:
-                yield reader.read(source)
-            except msgspec.ValidationError as error:
-                cause = shortened(str(error), 200)
-                raise InputError(f"This is no valid {reader.FORMAT} report: {cause}.") from None
-            except UnicodeEncodeError:
-                raise InputError("The report has half of a Unicode surrogate pair.") from None
+    for reader in _recognising(source):
+        try:
+            yield reader.read(source)
+        except msgspec.ValidationError as error:
+            cause = shortened(str(error), 200)
+            raise InputError(f"This is no valid {reader.FORMAT} report: {cause}.") from None
+        except UnicodeEncodeError:
+            raise InputError("The report has half of a Unicode surrogate pair.") from None

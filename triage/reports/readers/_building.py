@@ -1,5 +1,6 @@
 """What readers build a report with."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
@@ -9,7 +10,8 @@ from typing import Any
 from triage.errors import InputError
 from triage.reports import limits
 from triage.reports.checks import check_count, check_length, check_numbers, subject_of, tidied
-from triage.reports.model import Better, Report, Result
+from triage.reports.model import Better, Failure, Report, Result
+from triage.reports.readers._finite import Figure, as_float, finite_only
 from triage.reports.units import conversion, direction
 from triage.text import shortened
 
@@ -19,15 +21,18 @@ VALUE = "value"
 # As programs print one, with commas between thousands.
 NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})++|\d++)(?:\.\d++)?(?:[eE][-+]?\d++)?|(?i:nan|inf))"
 
+# What a reader finds. A string is a note.
+Item = Result | Failure | str
+
 
 def measured(
     benchmark: str,
     metric: str,
     unit: str,
-    value: float | None = None,
+    value: Figure = None,
     *,
-    samples: Sequence[float] = (),
-    spread: float | None = None,
+    samples: Sequence[Figure] = (),
+    spread: Figure = None,
     better: Better | None = None,
     labels: dict[str, str] | None = None,
 ) -> Result:
@@ -35,29 +40,45 @@ def measured(
     # At once, so that repeats are found, and no long name is copied into many results.
     benchmark = tidied(benchmark, "benchmark", limits.MAX_NAME_LENGTH)
     metric = tidied(metric, "metric", limits.MAX_METRIC_LENGTH)
-    if value is None:
+    numbers = list(map(as_float, samples))
+    if not all(map(math.isfinite, numbers)):
+        value = math.nan  # `report_of` leaves the result out.
+    elif value is None:
         subject = subject_of(benchmark, metric)
-        if not samples:
+        if not numbers:
             raise InputError(f"{subject} has neither a value nor samples.")
-        check_numbers(samples, subject)
-        value = median(samples)
+        check_numbers(numbers, subject)
+        value = median(numbers)
     convert = conversion(check_length(unit, "unit", limits.MAX_UNIT_LENGTH))
     return Result(
         benchmark,
         metric,
         convert.unit,
-        convert(value),
+        convert(float(value)),
         better or direction(unit),
-        tuple(samples if convert.factor == 1 else map(convert, samples)),
-        None if spread is None else convert(spread),
+        tuple(numbers if convert.factor == 1 else map(convert, numbers)),
+        None if spread is None else convert(float(spread)),
         labels or {},
     )
 
 
-def report_of(format_name: str, results: Iterable[Result], **parts: Any) -> Report:
-    taken = list(islice(results, limits.MAX_MEASUREMENTS + 1))
+def report_of(format_name: str, items: Iterable[Item], **parts: Any) -> Report:
+    taken = list(islice(items, limits.MAX_MEASUREMENTS + 1))
     check_count(len(taken), "measurements", limits.MAX_MEASUREMENTS)
-    return Report(perf_triage_report=1, format=format_name, results=taken, **parts)
+    failures = [
+        Failure(tidied(item.benchmark, "benchmark"), item.reason, item.labels)
+        for item in taken
+        if isinstance(item, Failure)
+    ]
+    report = Report(
+        perf_triage_report=1,
+        format=format_name,
+        results=[item for item in taken if isinstance(item, Result)],
+        failures=failures,
+        notes=[item for item in taken if isinstance(item, str)],
+        **parts,
+    )
+    return finite_only(report)
 
 
 def labels_of(values: Mapping[str, object]) -> dict[str, str]:

@@ -1,27 +1,120 @@
 """What cargo and libtest print around the results of any Rust harness."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from triage.errors import InputError
-from triage.reports.readers._building import labels_of
+from triage.reports.model import Failure
+from triage.reports.readers._building import Item, labels_of
+from triage.reports.readers._namesakes import numbered, placed_by_order
 from triage.reports.readers.source import Source
 
-_TARGET = re.compile(r"[/\\]deps[/\\](\w++)-[0-9a-f]{16}")
+FAILED_RUN = re.compile(
+    r"^[ \t]*+error: (?:bench failed|could not compile|failed to run custom build command)",
+    re.MULTILINE,
+)
+
+_RUNNING = re.compile(
+    r"Running (?P<unittests>unittests )?(?:(?P<source>\S++) (?=\())?"
+    r".*?[/\\](?P<binary>(?P<target>\w++)-(?:[0-9a-f]{16}|\w++(?=(?:\.exe)?\)$)))"
+)
 _BEGINNING = re.compile(r"running \d+ tests?")
+_PANIC = re.compile(r"thread '([^']{0,500})'(?: \(\d+\))? (?:panicked at|has overflowed its stack)")
+_ENDING = re.compile(r"process didn't exit successfully: .*\((?:signal: \d+, (\w+)|exit \w+: (\w+))")
+_NO_FAIL_FAST = re.compile(r"error: \d+ targets? failed")
 
 
-def lines_with_labels(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each line that is not empty, with the target that printed it."""
-    labels: dict[str, str] = {}
-    is_running = False
-    for line in filter(None, source.lines()):
-        if line.startswith("Running ") and (target := _TARGET.search(line)):
-            labels = labels_of({"target": target[1]})
-        if _BEGINNING.fullmatch(line):
-            is_running = True
-        elif line.startswith("test result:"):
-            is_running = False
-        yield line, labels
-    if is_running:
+@dataclass
+class Block:
+    """The output of one run of a target, as far as the file shows where that begins and ends."""
+
+    # Empty without cargo's standard error.
+    labels: dict[str, str] = field(default_factory=dict)
+    # The binary, and the number of libtest's blocks since cargo named it.
+    origin: tuple[str, int] = ("", 0)
+    lines: list[str] = field(default_factory=list)
+    is_libtest: bool = False
+    # Whether libtest has begun, and has not yet printed "test result".
+    is_open: bool = False
+    # Why it stopped early, if it did.
+    crash: str = ""
+
+
+def items_of(source: Source, read_block: Callable[[Block], Iterator[Item]]) -> Iterator[Item]:
+    """What `read_block` finds in each block, with namesakes apart, and the failures of the run."""
+    blocks = _blocks(source)
+    for block in blocks:
+        block.crash = _crash(block, is_last=block is blocks[-1])
+    if blocks[-1].is_open and not blocks[-1].crash:
         raise InputError('The file is cut short: its last tests have no "test result" line.')
+    yield from numbered((block.origin, read_block(block)) for block in blocks if block.labels)
+    unnamed: list[list[Item]] = []
+    for block in (block for block in blocks if not block.labels):
+        items = list(read_block(block))
+        unnamed += [items] if block.is_libtest else _by_benchmark(items)
+    yield from placed_by_order(unnamed, "target")
+    yield from (Failure("", block.crash, block.labels) for block in blocks if block.crash)
+    yield from _failures_of_cargo(blocks)
+
+
+def _blocks(source: Source) -> list[Block]:
+    blocks, crate = [Block()], None
+    for line in filter(None, source.lines()):
+        block = blocks[-1]
+        if running := _RUNNING.match(line):
+            # Cargo runs a crate's library before its benches, and names the crate nowhere else.
+            crate = running["target"] if running["unittests"] else crate
+            path = running["source"] and running["source"].replace("\\", "/")
+            labels = labels_of({"target": running["target"], "source": path, "crate": crate})
+            blocks.append(Block(labels, (running["binary"], 0)))
+        elif _BEGINNING.fullmatch(line):
+            binary, count = block.origin
+            origin = (binary, count + block.is_libtest)
+            blocks.append(Block(block.labels, origin, is_libtest=True, is_open=True))
+        elif line.startswith("test result:"):
+            # A log may have the next "Running" line, which is of standard error, before this one.
+            for each in blocks[-2:]:
+                each.is_open = False
+        elif block.is_libtest and not block.is_open and not block.labels:
+            blocks.append(Block())
+        blocks[-1].lines.append(line)
+    return blocks
+
+
+def _by_benchmark(items: list[Item]) -> list[list[Item]]:
+    """Criterion marks no target's beginning, so each benchmark may be of another."""
+    groups: list[list[Item]] = []
+    for item in items:
+        if groups and getattr(item, "metric", "") == "throughput":
+            groups[-1].append(item)
+        else:
+            groups.append([item])
+    return groups
+
+
+def _crash(block: Block, *, is_last: bool) -> str:
+    if any(line.startswith("test result:") for line in block.lines):
+        return ""
+    panic = ending = ""
+    for line in block.lines:
+        if found := _PANIC.search(line):
+            panic = "it panicked" if found[1] == "main" else panic
+        elif found := _ENDING.match(line):
+            signal, status = found.groups()
+            ending = f"it was ended by {signal}" if signal else f"it exited with status {status}"
+        elif line.startswith("error: bench failed"):
+            ending = ending or "it failed"
+        elif "time:   [" in line or "bench: " in line:
+            panic = ""  # It was caught.
+    return panic or ending or ("it ended early" if block.is_open and not is_last else "")
+
+
+def _failures_of_cargo(blocks: list[Block]) -> Iterator[Failure]:
+    """These keep other targets from running too, so they have no labels."""
+    lines = [line for block in blocks for line in block.lines]
+    errors = [line for line in lines if FAILED_RUN.match(line)]
+    if any("bench failed" not in line for line in errors):
+        yield Failure("", "its build failed")
+    elif errors and not any(map(_NO_FAIL_FAST.match, lines)):
+        yield Failure("", "cargo stopped at a target that failed")

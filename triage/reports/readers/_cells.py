@@ -1,5 +1,6 @@
 """Numbers as spreadsheets write them, with either decimal mark, and perhaps a unit."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -12,7 +13,10 @@ _CELL = re.compile(
     r"(?P<exponent>[eE][-+]?\d++)?\s*+(?P<unit>.*)",
     re.DOTALL,
 )
-_NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity|∞)|#(?:DIV/0|NUM)!", re.IGNORECASE)
+_NOT_FINITE = re.compile(
+    r"(?:[-+]?(?:nan(?:\(\w++\))?|inf|infinity|∞)|#(?:DIV/0|NUM)!)(?:\s++(?P<unit>\S++))?",
+    re.IGNORECASE,
+)
 # Thousands are grouped in threes or, in India, in twos before the last three.
 _WITH_MARK = {
     mark: re.compile(
@@ -24,7 +28,12 @@ _WITH_MARK = {
 
 
 def is_number(cell: str) -> bool:
-    return bool(_parsed(cell) or _NOT_FINITE.fullmatch(cell))
+    return bool(_parsed(cell) or is_not_finite(cell))
+
+
+def is_not_finite(cell: str) -> bool:
+    found = _NOT_FINITE.fullmatch(cell)
+    return bool(found and (found["unit"] in (None, "%") or direction(found["unit"])))
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -35,10 +44,12 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 def amount(cell: str, known_marks: set[str], row: int) -> tuple[float, str]:
     """`known_marks` are those that the table uses, and decide what `1,234` means."""
+    if is_not_finite(cell):
+        return math.nan, "".join(cell.split()[1:])
     found = _parsed(cell)
     place = f"Row {row} has {shortened(cell)!r}"
     if not found:
-        raise InputError(f"{place}, which is not {'finite' if is_number(cell) else 'a number'}.")
+        raise InputError(f"{place}, which is not a number.")
     digits, marks = found["digits"], _marks(found)
     if len(marks) > 1 and any(mark in digits for mark in marks):
         marks = [mark for mark in marks if mark in known_marks]

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 from triage.errors import InputError
+from triage.pool.spreadsheet import Row
 from triage.reports.model import Better
 from triage.reports.units import SECONDS, direction
 from triage.text import shortened
@@ -59,19 +60,25 @@ class Columns:
     others: list[Column]
 
 
+def cell_of(row: Row, column: Column | None) -> str:
+    return row.cells[column.place] if column and column.place < len(row.cells) else ""
+
+
+def is_measure(column: Column) -> bool:
+    return bool(column.unit or _MEASURE.search(column.key))
+
+
 def is_header(cells: list[str]) -> bool:
-    columns = [_column(place, cell) for place, cell in enumerate(cells) if cell]
+    columns = [column_of(place, cell) for place, cell in enumerate(cells) if cell]
     keys = {column.key for column in columns}
-    has_values = keys & set(_ROLES["value"]) or any(
-        column.unit or _MEASURE.search(column.key) for column in columns
-    )
+    has_values = keys & set(_ROLES["value"]) or any(map(is_measure, columns))
     is_named = keys & set(_ROLES["benchmark"])
     return len(columns) > 1 and bool("benchmark" in keys or (is_named and has_values))
 
 
 def columns_of(header: list[str]) -> Columns:
     by_key: dict[str, Column] = {}
-    for column in map(_column, range(len(header)), header):
+    for column in map(column_of, range(len(header)), header):
         if column.key in by_key:
             raise InputError(f"The table has two columns named {shortened(column.title)!r}.")
         if column.key not in _PASSED_OVER:
@@ -81,7 +88,7 @@ def columns_of(header: list[str]) -> Columns:
         if key := next((key for key in keys if key in by_key), None):
             roles[role] = by_key.pop(key)
     for signs in _IN_SECONDS:
-        if signs <= {roles["benchmark"].key, *by_key}:
+        if "benchmark" in roles and signs <= {roles["benchmark"].key, *by_key}:
             roles.setdefault("unit", Column(len(header), "", SECONDS))
             by_key = {key: column for key, column in by_key.items() if key not in signs}
     others = list(by_key.values())
@@ -91,12 +98,12 @@ def columns_of(header: list[str]) -> Columns:
     return Columns(roles, others)
 
 
-def _column(place: int, heading: str) -> Column:
+def column_of(place: int, heading: str) -> Column:
     heading = " ".join(unicodedata.normalize("NFKC", heading[:_HEADING_LENGTH]).split())
     if found := _DIRECTION.search(heading):
         rest = heading.replace(found[0], "").replace("()", "").replace("[]", "").strip()
         if rest:
-            return replace(_column(place, rest), better=Better(found[1].lower()))
+            return replace(column_of(place, rest), better=Better(found[1].lower()))
     if (found := _BRACKETED.fullmatch(heading)) and not _STATISTIC.fullmatch(found[2]):
         return Column(place, found[1] or heading, found[2].strip())
     words = heading.replace("_", " ")

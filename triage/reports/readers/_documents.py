@@ -15,8 +15,12 @@ _KEY_OF_A_REPORT = re.compile(
     r'|framework|suites)"'
 )
 _CLOSING = re.compile(r"[}\]]")
-_NOT_FINITE = re.compile(r"[-+]?(?:nan|inf)", re.IGNORECASE)
-# Unlike msgspec, it reads NaN, which tools write for figures that we do not use, and it stops at
+# As C, Python and Go print them. Strings are matched so that what is inside them stays.
+_NOT_FINITE = re.compile(r"[-+]?(?:nan(?:\(\w{1,9}\))?|inf(?:inity)?)(?!\w)", re.IGNORECASE)
+_STRING_OR_NOT_FINITE = re.compile(
+    rf'"(?:[^"\\\n]|\\.)*+"?|(?<!\w)({_NOT_FINITE.pattern})', re.IGNORECASE
+)
+# Unlike msgspec, it reads NaN, which tools write although JSON has none, and it stops at
 # the document's end.
 _DECODER = json.JSONDecoder()
 
@@ -30,12 +34,16 @@ class Document(NamedTuple):
 def documents(text: str) -> Iterator[Document]:
     """Broken JSON is passed over as a line of the log, unless it began as a report does."""
     position = whole = fragments = 0
+    is_respelled = False
     while found := _START.search(text, position):
         if not position:
             check_values(text)
         try:
             document = document_at(text, found.end())
         except json.JSONDecodeError as error:
+            if not is_respelled and _NOT_FINITE.match(text, error.pos):
+                text, is_respelled = with_nan_respelled(text), True
+                continue
             is_all = not position and not text[: found.end()].strip() and _is_cut(error)
             if is_all or _KEY_OF_A_REPORT.search(text, found.end(), error.pos):
                 raise InputError(f"The file is {fault(error)}.") from None
@@ -47,6 +55,13 @@ def documents(text: str) -> Iterator[Document]:
             check_count(whole, "JSON documents", limits.MAX_JSON_DOCUMENTS)
             yield document
             position = document.end
+
+
+def with_nan_respelled(text: str) -> str:
+    """Write `-nan`, `inf` and the like as `NaN`, which the decoder reads. No position moves."""
+    return _STRING_OR_NOT_FINITE.sub(
+        lambda found: "NaN".ljust(len(found[0])) if found[1] else found[0], text
+    )
 
 
 def check_values(text: str) -> None:
@@ -75,8 +90,6 @@ def fault(error: json.JSONDecodeError) -> str:
     if _is_cut(error):
         return "cut short: its JSON does not end"
     place = f"line {error.lineno}, column {error.colno}"
-    if _NOT_FINITE.match(error.doc, error.pos):
-        return f"not valid JSON: the value at {place} is not finite"
     return f"cut short or damaged: it is not valid JSON at {place}"
 
 

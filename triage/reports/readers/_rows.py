@@ -1,16 +1,14 @@
 """Which rows of a table are measurements."""
 
 from triage.pool.spreadsheet import Row
-from triage.reports.readers._cells import is_number
-from triage.reports.readers._columns import Column, Columns
+from triage.reports.readers._cells import is_not_finite, is_number
+from triage.reports.readers._columns import Columns, cell_of
+from triage.reports.readers._statuses import says_failed
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "geomean"}
 _GOOGLE_HEADER = ["name", "iterations", "real_time", "cpu_time", "time_unit"]
+_JMH_HEADER = ["Benchmark", "Mode"]
 _AGGREGATES = {"mean", "median", "stddev", "cv", "BigO", "RMS"}
-
-
-def cell_of(row: Row, column: Column | None) -> str:
-    return row.cells[column.place] if column and column.place < len(row.cells) else ""
 
 
 def measurements(header: Row, rows: list[Row], columns: Columns, notes: list[str]) -> list[Row]:
@@ -22,21 +20,35 @@ def measurements(header: Row, rows: list[Row], columns: Columns, notes: list[str
     notes += [f"Row {n} is not part of the table." for n in sorted(row.number for row in strays)]
     if _ends_with_total(body, columns):
         notes.append(f"Row {body.pop().number} is left out: it sums up the others.")
+    if header.cells[:2] == _JMH_HEADER:
+        body = _without_empty_counters(body, columns, notes)
     return _without_aggregates(body) if header.cells[:5] == _GOOGLE_HEADER else body
 
 
 def _is_prose(row: Row, first: Row) -> bool:
     is_short = len(row.cells) < len(first.cells)
-    return is_short and all(row.cells) and not any(map(is_number, row.cells))
+    has_outcome = any(is_number(cell) or says_failed(cell) for cell in row.cells)
+    return is_short and all(row.cells) and not has_outcome
 
 
 def _ends_with_total(body: list[Row], columns: Columns) -> bool:
     """A benchmark may be called "total" too, but its row is as full as the others."""
     return (
         len(body) > 1
-        and cell_of(body[-1], columns.roles["benchmark"]).lower().rstrip(":") in _TOTALS
+        and cell_of(body[-1], columns.roles.get("benchmark")).lower().rstrip(":") in _TOTALS
         and sum(map(bool, body[-1].cells)) < min(sum(map(bool, row.cells)) for row in body[:-1])
     )
+
+
+def _without_empty_counters(body: list[Row], columns: Columns, notes: list[str]) -> list[Row]:
+    """JMH gives each secondary metric a row, with a name like `Parse.run:gc.time`."""
+    kept = []
+    for row in body:
+        if ":" in row.cells[0] and is_not_finite(cell_of(row, columns.roles.get("value"))):
+            notes.append(f"Row {row.number} is left out: it is not finite.")
+        else:
+            kept.append(row)
+    return kept
 
 
 def _without_aggregates(body: list[Row]) -> list[Row]:

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 
-from triage.reports.model import Better, Report, Result
-from triage.reports.readers._building import NUMBER, broken, left_out, measured, number, report_of
-from triage.reports.readers._cargo import lines_with_labels
+from triage.reports.checks import tidied
+from triage.reports.model import Better, Failure, Report, Result
+from triage.reports.readers._building import NUMBER, Item, broken, measured, number, report_of
+from triage.reports.readers._cargo import Block, items_of
 from triage.reports.readers.source import Source
 from triage.reports.units import SECONDS, conversion, direction
 
 FORMAT = "criterion"
 
-_SIGN = re.compile(r"time: {2,}+\[ *+(?:\d|NaN|inf)|time: \[[\d.]++ \S++ [\d.]++ ")
+_PADDED = re.compile(r"time: {2,}+\[ *+(?:\d|NaN|inf)")
+_SIGN = re.compile(rf"{_PADDED.pattern}|time: \[[\d.]++ \S++ [\d.]++ |: Warming up for \d")
 _FIELD = re.compile(r"(?:^|(?<=\s))(time|thrpt):(\s++)(\[.*)")
 _AMOUNT = rf"\s*+({NUMBER})\s++([^\s\]]++)"
 _INTERVAL = re.compile(rf"\[{_AMOUNT * 3}\s*+\]")
@@ -21,8 +25,10 @@ _BEGUN = re.compile(
     r"^(?:Found \d|Benchmarking |change:|thrpt:|\d++ \(\d)|  t(?:i|im|ime)?$| time:$"
 )
 _ENDED = re.compile(r"(?:\]|\d\)|measurements \(.{1,9}\)|mild|severe)$")
-# Its standard error, which a log may put between a long name and the figures.
-_ASIDES = ("Benchmarking ", "Warning: ")
+# What a log may put between a long name and the figures.
+_ASIDE = re.compile(r"^(?:Benchmarking |Warning: )|\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)\b")
+# A name of at most this many bytes is on the line of its figures.
+_SHORT_NAME = 23
 _RATE = re.compile(r"([KMGT])(i?)((?:B|b|elem)/s)")
 
 
@@ -34,43 +40,73 @@ def read(source: Source) -> Report:
     last = source.text.rpartition("\n")[2].strip()
     if _BEGUN.search(last) and not _ENDED.search(last):
         raise broken(last)
-    notes: list[str] = []
-    return report_of(FORMAT, _results(source, notes), notes=notes)
+    # A log may put standard error, which announces each benchmark, far from the results.
+    names = _Names(dict.fromkeys(m[1].strip() for m in map(_PROGRESS.match, source.lines()) if m))
+    is_padded = bool(_PADDED.search(source.text))
+    items = list(items_of(source, lambda block: _items(block, names, is_padded=is_padded)))
+    accounted = {item.benchmark for item in items if not isinstance(item, str)}
+    missing = [name for name in names.announced if tidied(name, "benchmark") not in accounted]
+    if missing and missing[-1] == names.running:
+        raise broken(f"Benchmarking {names.running}")
+    return report_of(FORMAT, [*items, *(Failure(name, "it gave no result") for name in missing)])
 
 
-def _results(source: Source, notes: list[str]) -> Iterator[Result]:
-    name = before = running = ""
-    announced = set()
-    for line, labels in lines_with_labels(source):
-        field = _FIELD.search(line)
+@dataclass
+class _Names:
+    """Tells the name of the next result from what the benchmark printed around it."""
+
+    announced: dict[str, None]
+    running: str = ""
+    # The lines since the last result.
+    lines: list[str] = field(default_factory=list)
+
+    def take(self, before_figures: str) -> str:
+        # A long name stands alone on an earlier line.
+        candidates = [before_figures] if before_figures else self.lines[::-1]
+        likely = chain(
+            (line for line in candidates if line in self.announced),
+            (self.running for line in candidates if line.endswith(self.running)),
+            (c for c in candidates if len(c.encode()) > _SHORT_NAME and not _ASIDE.search(c)),
+            candidates,
+        )
+        name = next(filter(None, likely), "")
+        self.lines = []
+        if name == self.running or name not in self.announced:
+            self.running = ""
+        return name
+
+
+def _items(block: Block, names: _Names, *, is_padded: bool) -> Iterator[Item]:
+    name = ""
+    for line in block.lines:
+        found = _FIELD.search(line)
         if progress := _PROGRESS.match(line):
-            announced.add(running := progress[1])
-        if running and " panicked at " in line:
-            notes.append(left_out(running, "it panicked"))
-            running = ""
+            names.running = progress[1].strip()
         # Percentages are the change since the last run.
-        if field and "%" not in field[3] and (interval := _interval(field)):
-            if field[1] == "time":
-                # A long name stands alone on the line before.
-                name, before, running = line[: field.start()].strip() or before, "", ""
-            yield _result(name, field[1], interval.groups(), labels)
-        elif line in announced or not (before in announced or line.startswith(_ASIDES)):
-            before = line
-    if running:
-        raise broken(f"Benchmarking {running}")
+        elif found and "%" not in found[3] and (interval := _interval(found, is_padded=is_padded)):
+            if found[1] == "time":
+                name = names.take(line[: found.start()].strip())
+            yield _result(name, found[1], interval.groups(), block.labels)
+        else:
+            names.lines.append(line)
+    if block.crash and names.running:
+        yield Failure(names.running, block.crash, block.labels)
+        names.running = ""
 
 
-def _interval(field: re.Match[str]) -> re.Match[str] | None:
+def _interval(found: re.Match[str], *, is_padded: bool) -> re.Match[str] | None:
     """Criterion pads its fields, and a line of the log that happens to say "time:" does not."""
-    interval = _INTERVAL.match(field[3])
-    if not interval and len(field[2]) > 1:
-        raise broken(field.string)
+    interval = _INTERVAL.match(found[3])
+    if len(found[2]) == 1:
+        return None if is_padded and found[1] == "time" else interval
+    if not interval:
+        raise broken(found.string)
     return interval
 
 
-def _result(name: str, field: str, words: tuple[str, ...], labels: dict[str, str]) -> Result:
+def _result(name: str, kind: str, words: tuple[str, ...], labels: dict[str, str]) -> Result:
     (low, _), (value, unit), (high, _) = map(_unscaled, words[::2], words[1::2])
-    metric = "throughput" if field == "thrpt" else "time" if unit == SECONDS else unit
+    metric = "throughput" if kind == "thrpt" else "time" if unit == SECONDS else unit
     # Whatever stands in for time, such as cycles or cycles per byte, is a cost.
     better = direction(unit) or Better.LOWER
     spread = abs(high - low) / 2

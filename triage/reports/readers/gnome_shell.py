@@ -4,7 +4,8 @@ import msgspec
 from msgspec import Struct
 
 from triage.reports.model import Entry, EventType, Log, Report
-from triage.reports.readers._building import VALUE, left_out, measured, moment, report_of
+from triage.reports.readers._building import VALUE, Item, left_out, measured, moment, report_of
+from triage.reports.readers._finite import Figure
 from triage.reports.readers.source import Source
 
 FORMAT = "gnome-shell"
@@ -13,8 +14,8 @@ FORMAT = "gnome-shell"
 class _Metric(Struct):
     name: str = ""
     units: str = ""
-    value: float | None = None
-    values: list[float | None] = []
+    value: Figure = None
+    values: list[Figure] = []
 
 
 class _Event(Struct):
@@ -43,20 +44,19 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Report:
     file = msgspec.convert(source.document, _File)
     metrics = file.metrics
-    results, notes = [], []
+    items: list[Item] = []
     for name, metric in metrics.items() if isinstance(metrics, dict) else _named(metrics):
         if samples := [value for value in metric.values or [metric.value] if value is not None]:
-            results.append(measured(name, VALUE, metric.units, samples=samples))
+            items.append(measured(name, VALUE, metric.units, samples=samples))
         else:
-            notes.append(left_out(name, "it has no value"))
+            items.append(left_out(name, "it has no value"))
     return report_of(
         FORMAT,
-        results,
+        items,
         measured_at=moment(file.date),
         commit=file.revision,
         events=list(map(_event_type, file.events)),
         logs=[_log(entries) for entries in [*file.logs, file.log] if entries],
-        notes=notes,
     )
 
 

@@ -1,33 +1,47 @@
 """The output of `go test -bench`, also with `-v` or `-json`."""
 
-import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from triage.errors import InputError
-from triage.reports.model import Better, Report, Result
-from triage.reports.readers._building import NUMBER, broken, labels_of, measured, number, report_of
-from triage.reports.readers._documents import document_at
+from triage.reports.model import Better, Failure, Report, Result
+from triage.reports.readers._building import (
+    NUMBER,
+    Item,
+    broken,
+    labels_of,
+    left_out,
+    measured,
+    number,
+    report_of,
+)
+from triage.reports.readers._go_failures import LOG_LINE, failures
+from triage.reports.readers._go_packages import Package, packages
+from triage.reports.readers._namesakes import placed_by_order
 from triage.reports.readers.source import Source
-from triage.text import shortened
 
 FORMAT = "go"
 
 _NAME = r"Benchmark(?![a-z])\S*+"
 _SIGN = re.compile(
-    rf'^[ \t]*+(?:{_NAME}[ \t]++\d++[ \t]++{NUMBER}[ \t]++\S|goos: \w++$)|"Output":"goos: ',
-    re.MULTILINE,
+    rf"""^[ \t]*+(?:
+        {_NAME}[ \t]++(?:\d++[ \t]++{NUMBER}[ \t]++\S|---[ ]FAIL:)
+      | goos:[ ]\w++$
+      | ---[ ]FAIL:[ ]Benchmark
+      | FAIL[ \t]++\S++[ \t]++(?:\d[\d.]*+s$|\[(?:build|setup)[ ]failed\])
+    ) | "Output":[ ]?"(?:goos:[ ]|Benchmark[A-Z_]|---[ ]FAIL:[ ]|FAIL\\t)""",
+    re.MULTILINE | re.VERBOSE,
 )
-_LINE = re.compile(rf"({_NAME})\s*+(.*)")
+_LINE = re.compile(rf"({_NAME})(\s*+)(.*)")
+_PROCESSORS = re.compile(r"-\d++$")
 _FIGURES = re.compile(rf"\d++((?:\s++{NUMBER}\s++\S++)++)")
 _FIGURES_BEGUN = re.compile(r"\d++\s++[-+]?\d")
-_TIME_BEGUN = re.compile(rf"\d\t *+{NUMBER} ns/op")
-_END = re.compile(r"(?:PASS|FAIL)$|(?:ok|FAIL)\s++\S++\s++(?:\d|\(cached|\[)")
-_FAILURE = re.compile(r"--- FAIL: (\S+)|FAIL\s++(\S+)")
+# Go puts a tab after the number of iterations, which tells its figures from those of a log.
+_TABBED = re.compile(rf"\d\t\s*+{NUMBER} \S")
 _UNIT = re.compile(r"Unit\s++(\S++)\s.*?better=(higher|lower)")
+_SKIPPED = re.compile(r"--- SKIP: (Benchmark\S*+)")
 _METRICS = {
     "ns/op": ("time", "ns"),
     "sec/op": ("time", "s"),
@@ -37,65 +51,79 @@ _METRICS = {
 }
 
 
+class _Name(NamedTuple):
+    text: str = ""
+    # How many of the marks it has with which Go prints a name, and a log does not.
+    marks: int = 0
+
+
 def recognises(source: Source) -> bool:
     return bool(_SIGN.search(source.text))
 
 
 def read(source: Source) -> Report:
-    lines = list(_without_events(source.lines()))
-    _check_whole(lines)
-    failures = (found for line in lines if (found := _FAILURE.search(line)))
-    notes = [f"{shortened(found[1] or found[2])} failed." for found in failures]
-    return report_of(FORMAT, _results(lines), notes=notes)
+    _check_last_line(source.text.rpartition("\n")[2].strip())
+    return report_of(FORMAT, _items(list(packages(source.text))))
 
 
-def _without_events(lines: list[str]) -> Iterator[str]:
-    """With `-json`, each package's output comes in pieces, between those of the others."""
-    pieces = defaultdict(list)
-    for line in lines:
-        if not line.startswith(('{"Time":', '{"Action":')):
-            yield line
-            continue
-        try:
-            event = document_at(line, 0).value
-        except json.JSONDecodeError:
-            raise broken(line) from None
-        pieces[str(event.get("Package"))].append(str(event.get("Output", "")))
-    for output in pieces.values():
-        yield from Source(text="".join(output)).lines()
-
-
-def _check_whole(lines: list[str]) -> None:
-    is_running = False
-    for line in lines:
-        is_running = line.startswith("goos: ") or (is_running and not _END.match(line))
-    if is_running:
-        raise InputError("The file is cut short: go test ends with PASS or FAIL, and it does not.")
-    last = lines[-1].rsplit(maxsplit=1)[-1] if _LINE.match(lines[-1]) else "\n"
+def _check_last_line(line: str) -> None:
+    last = line.rsplit(maxsplit=1)[-1] if _LINE.match(line) else "\n"
     if last.isdigit() or any(unit != last and unit.startswith(last) for unit in _METRICS):
-        raise broken(lines[-1])
+        raise broken(line)
 
 
-def _results(lines: list[str]) -> Iterator[Result]:
-    better = {found[1]: Better(found[2]) for found in map(_UNIT.match, lines) if found}
-    labels: dict[str, str] = {}
-    name = ""
-    for line in lines:
-        if line.startswith("pkg: "):
-            labels = labels_of({"package": line.removeprefix("pkg: ")})
-        # What a benchmark prints comes between its name and its figures.
-        found = _LINE.match(line) or _LINE.match(line, _start_of_name(line))
-        name, rest = found.groups() if found else (name, line)
-        if not _FIGURES.fullmatch(rest) and (late := _TIME_BEGUN.search(rest)):
-            rest = rest[late.start() :]
-        if name and (figures := _FIGURES.fullmatch(rest)) and (found or "ns/op" in rest):
-            words = figures[1].split()
+def _items(runs: list[Package]) -> Iterator[Item]:
+    units = (_UNIT.match(line) for package in runs for line in package.lines)
+    better = {found[1]: Better(found[2]) for found in units if found}
+    unnamed = []
+    for package in runs:
+        if package.name:
+            yield from _of_package(package, better)
+        elif items := list(_of_package(package, better)):
+            unnamed.append(items)
+    yield from placed_by_order(unnamed, "package")
+
+
+def _of_package(package: Package, better: dict[str, Better]) -> Iterator[Item]:
+    labels = labels_of({"package": package.name})
+    has_tabs = any(map(_TABBED.search, package.lines))
+    # What a benchmark prints comes between its name and its figures.
+    running, finished = _Name(), set()
+    for line in package.lines:
+        name, rest = _name_in(line)
+        if skipped := _SKIPPED.search(line):
+            yield left_out(skipped[1], "it was skipped")
+        if skipped or "--- FAIL: " in line:
+            running = _Name()
+        elif LOG_LINE.match(line):
+            continue
+        elif (benchmark := name.text or running.text) and (
+            words := _figures(rest, name, has_tabs=has_tabs)
+        ):
+            finished.add(benchmark)
             for value, unit in zip(words[::2], words[1::2], strict=True):
-                result = _result(name, number(value), unit, labels)
+                result = _result(benchmark, number(value), unit, labels)
                 yield replace(result, better=better.get(unit, result.better))
-            name = ""
-        elif found and _FIGURES_BEGUN.match(rest):
+            running = _Name()
+        elif name.marks and _is_damaged(rest, has_tabs=has_tabs):
             raise broken(line)
+        elif name.text and name.marks >= running.marks and (name.marks or not rest):
+            running = name
+    failed = list(failures(package, finished, running.text))
+    if running.marks > 1 and not (failed or package.verdict or package.summary):
+        raise broken(running.text)
+    yield from (Failure(name, reason, labels) for name, reason in failed)
+
+
+def _name_in(line: str) -> tuple[_Name, str]:
+    """What may be a benchmark's name, and the rest of the line."""
+    found = _LINE.match(line) or _LINE.match(line, _start_of_name(line))
+    if not found:
+        return _Name(), line.strip()
+    text, gap, rest = found.groups()
+    marks = (gap not in ("", " ")) + (" \t" in gap) + 2 * bool(_PROCESSORS.search(text))
+    is_prose = (text == "Benchmark" or text.endswith((":", ","))) and " \t" not in gap
+    return (_Name(), line.strip()) if is_prose else (_Name(text, marks), rest.strip())
 
 
 def _start_of_name(line: str) -> int:
@@ -103,6 +131,23 @@ def _start_of_name(line: str) -> int:
     head, tab, _ = line.partition("\t")
     word = head.rstrip().rpartition(" ")[2]
     return head.rindex(word) + word.index("Benchmark") if tab and "Benchmark" in word else 0
+
+
+def _figures(rest: str, name: _Name, *, has_tabs: bool) -> list[str]:
+    """Values and units in turn, or nothing if the line is part of a log."""
+    if tabbed := _TABBED.search(rest):
+        found = _FIGURES.fullmatch(rest) or _FIGURES.fullmatch(rest, tabbed.start())
+        is_result = bool(name.text) or "ns/op" in rest or rest[: tabbed.start() + 1].isdigit()
+    else:
+        found = _FIGURES.fullmatch(rest)
+        is_result = bool(name.text) and not has_tabs
+        is_result |= "ns/op" in rest and bool(name.marks or not name.text)
+    return found[1].split() if found and is_result else []
+
+
+def _is_damaged(rest: str, *, has_tabs: bool) -> bool:
+    begun = _FIGURES_BEGUN.match(rest)
+    return bool(begun and ("\t" in begun[0] or not has_tabs))
 
 
 def _result(name: str, value: float, written: str, labels: dict[str, str]) -> Result:

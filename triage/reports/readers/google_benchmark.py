@@ -8,9 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from triage.errors import InputError
-from triage.reports.model import Report, Result
-from triage.reports.readers._building import labels_of, left_out, measured, moment, report_of
+from triage.reports.model import Failure, Report
+from triage.reports.readers._building import Item, labels_of, left_out, measured, moment, report_of
+from triage.reports.readers._finite import NOT_FINITE_WORDS, as_float
+from triage.reports.readers._namesakes import each_numbered
 from triage.reports.readers.source import Source
+from triage.reports.units import SECONDS, conversion
 from triage.text import shortened
 
 FORMAT = "google-benchmark"
@@ -24,9 +27,9 @@ _UNITS = {
     "total_allocated_bytes": "B",
     "net_heap_growth": "B",
 }
-_BOOKKEEPING = {
+_NO_FIGURES = {
     *("family_index", "per_family_instance_index", "repetitions", "repetition_index"),
-    *("threads", "iterations"),
+    *("threads", "iterations", "name", "run_name", "label"),
 }
 
 
@@ -41,8 +44,8 @@ class _Row(Struct):
     error_message: str = ""
     skipped: bool = False
     skip_message: str = ""
-    real_time: float | None = None
-    cpu_time: float | None = None
+    family_index: int = 0
+    per_family_instance_index: int = 0
 
 
 class _Context(Struct):
@@ -56,6 +59,7 @@ class _File(Struct):
 
 # Each row with its figures, under the name of its aggregate, or under "" for a repetition.
 _Rows = dict[str, list[tuple[_Row, dict[str, float]]]]
+_UNFINISHED = "failed or skipped"
 
 
 def recognises(source: Source) -> bool:
@@ -64,23 +68,21 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Report:
     file = msgspec.convert(source.document, _File)
-    runs: dict[str, _Rows] = defaultdict(lambda: defaultdict(list))
-    notes = []
+    # Two benchmarks may be registered under one name.
+    runs: dict[tuple[str, int, int], _Rows] = defaultdict(lambda: defaultdict(list))
     for row, fields in zip(file.benchmarks, source.document["benchmarks"], strict=True):
         name, aggregate = _identity(row)
+        key = (name, row.family_index, row.per_family_instance_index)
         if row.error_occurred or row.skipped:
-            reason = row.error_message or row.skip_message or "it did not run"
-            notes.append(left_out(f"A run of {name}" if name in runs else name, reason))
-        elif row.real_time is not None:
-            runs[name][aggregate].append((row, _figures(fields)))
+            runs[key][_UNFINISHED].append((row, {}))
+        elif "real_time" in (figures := _figures(row, fields)):
+            runs[key][aggregate].append((row, figures))
         elif "big_o" not in fields and "rms" not in fields:
             raise InputError(f"The benchmark {shortened(name)!r} has no real_time.")
     # Old versions wrote the local time without its zone.
     began = moment(file.context.date) if file.context else None
-    results = (result for name, rows in runs.items() for result in _results(name, rows, notes))
-    return report_of(
-        FORMAT, results, measured_at=began if began and began.tzinfo else None, notes=notes
-    )
+    items = each_numbered(_items(name, rows) for (name, _, _), rows in runs.items())
+    return report_of(FORMAT, items, measured_at=began if began and began.tzinfo else None)
 
 
 def _identity(row: _Row) -> tuple[str, str]:
@@ -91,22 +93,41 @@ def _identity(row: _Row) -> tuple[str, str]:
     return (name, suffix) if is_aggregate else (row.name, "")
 
 
-def _figures(fields: dict[str, Any]) -> dict[str, float]:
-    numbers = {k: v for k, v in fields.items() if type(v) in (int, float) and k not in _BOOKKEEPING}
-    return msgspec.convert(numbers, dict[str, float])
+def _figures(row: _Row, fields: dict[str, Any]) -> dict[str, float]:
+    """With times in seconds, since each row has its own unit."""
+    numbers = {
+        key: value if type(value) in (int, float) else as_float(value)
+        for key, value in fields.items()
+        if key not in _NO_FIGURES
+        and (type(value) in (int, float) or value is None or value in NOT_FINITE_WORDS)
+    }
+    convert = conversion(row.time_unit)
+    if convert.unit != SECONDS and "real_time" in numbers:
+        raise InputError(f"The time unit of {shortened(row.name)!r} is unknown.")
+    figures = msgspec.convert(numbers, dict[str, float])
+    return {key: convert(value) if key in _TIMES else value for key, value in figures.items()}
 
 
-def _results(name: str, rows: _Rows, notes: list[str]) -> Iterator[Result]:
+def _items(name: str, rows: _Rows) -> Iterator[Item]:
     central = rows["mean"] or rows["median"]
-    if not (rows[""] or central):
-        notes.append(left_out(name, "it has no repetition, mean or median"))
-        return
-    # Two means are of two benchmarks that were registered under one name.
+    for row, _ in rows[_UNFINISHED]:
+        if row.error_occurred:
+            reason = f"it reported an error: {row.error_message}".removesuffix(": ")
+            yield Failure(name, reason, labels_of({"label": (rows[""] or [(row, {})])[0][0].label}))
+        else:
+            subject = f"A run of {name}" if rows[""] else name
+            yield left_out(subject, row.skip_message or "it was skipped")
+    if rows[""] or central:
+        yield from _results(name, rows, central)
+    elif not rows[_UNFINISHED]:
+        yield left_out(name, "it has no repetition, mean or median")
+
+
+def _results(name: str, rows: _Rows, central: list[tuple[_Row, dict[str, float]]]) -> Iterator[Item]:
+    # Old versions number no families, and give two means for two benchmarks of one name.
     is_summed_up = len(central) == 1
     repetitions = [] if is_summed_up and not rows[""] else rows[""] or central
     first, figures = (repetitions or central)[0]
-    if any(row.time_unit != first.time_unit for row, _ in [*repetitions, *central]):
-        raise InputError(f"The time unit of {shortened(name)!r} changes between its rows.")
     samples: dict[str, list[float]] = defaultdict(list)
     for _, repetition in repetitions:
         for metric, value in repetition.items():
@@ -118,7 +139,7 @@ def _results(name: str, rows: _Rows, notes: list[str]) -> Iterator[Result]:
         yield measured(
             name,
             metric,
-            first.time_unit if metric in _TIMES else _UNITS.get(metric, ""),
+            SECONDS if metric in _TIMES else _UNITS.get(metric, ""),
             values.get(metric),
             samples=samples.get(metric, ()),
             spread=spreads.get(metric),

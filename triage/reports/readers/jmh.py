@@ -1,16 +1,19 @@
 """JMH's `-rf json`."""
 
 import math
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.reports.model import Better, Report, Result
-from triage.reports.readers._building import labels_of, left_out, measured, qualified, report_of
+from triage.reports.model import Better, Failure, Report, Result
+from triage.reports.readers._building import Item, labels_of, measured, qualified, report_of
+from triage.reports.readers._finite import Figure, as_float, not_finite
+from triage.reports.readers._namesakes import numbered
 from triage.reports.readers.source import Source
 
 FORMAT = "jmh"
@@ -21,15 +24,16 @@ _METRICS = {
     "sample": "sample_time",
     "ss": "single_shot_time",
 }
-_Number = float | Literal["NaN", "+INF", "-INF", "Infinity", "-Infinity"]
+_FAILED = re.compile(r"<failure[:>]|<forked VM failed with exit code")
+_PARAMETER = re.compile(r"(?:^|, )(\w++) = ")
 
 
 class _Metric(Struct, rename="camel"):
-    score: _Number
+    score: Figure
     score_unit: str = ""
-    score_error: _Number | None = None
+    score_error: Figure = None
     # By fork and iteration.
-    raw_data: list[list[_Number]] = []
+    raw_data: list[list[Figure]] = []
     raw_data_histogram: list[list[list[tuple[float, float]]]] = []
 
 
@@ -38,35 +42,64 @@ class _Benchmark(Struct, rename="camel"):
     primary_metric: _Metric
     mode: str = ""
     threads: int | None = None
+    forks: int = 0
+    measurement_iterations: int = 0
+    jdk_version: str = ""
+    jvm_args: list[str] = []
     params: dict[str, Any] | None = None
     secondary_metrics: dict[str, _Metric] = {}
 
 
 def recognises(source: Source) -> bool:
-    return source.first_has("primaryMetric")
+    return source.first_has("primaryMetric") or FORMAT in source.formats
 
 
 def read(source: Source) -> Report:
+    if source.document is None:
+        return report_of(FORMAT, _failures_in_log(source))
     benchmarks = msgspec.convert(source.document, list[_Benchmark])
     modes = defaultdict(set)
     for benchmark in benchmarks:
         modes[benchmark.benchmark].add(benchmark.mode)
-    notes: list[str] = []
-    results = (r for b in benchmarks for r in _results(b, len(modes[b.benchmark]) > 1, notes))
-    return report_of(FORMAT, results, notes=notes)
+    # A benchmark has an entry for each mode. A second of one mode is a namesake.
+    entries, seen = [], Counter[object]()
+    for each in benchmarks:
+        key = (each.benchmark, each.mode, frozenset(_labels(each).items()))
+        seen[key] += 1
+        entries.append((seen[key], _items(each, len(modes[each.benchmark]) > 1)))
+    return report_of(FORMAT, numbered(entries))
 
 
-def _results(benchmark: _Benchmark, has_other_modes: bool, notes: list[str]) -> Iterator[Result]:
-    params = labels_of(benchmark.params or {})
-    name, mode = qualified(benchmark.benchmark, params), benchmark.mode
-    labels = labels_of({"threads": benchmark.threads, **params})
+def _failures_in_log(source: Source) -> Iterator[Failure]:
+    """The JSON has no trace of a benchmark that failed before its first measurement."""
+    name, params = "", dict[str, str]()
+    for line in source.lines():
+        if line.startswith("# Benchmark: "):
+            name, params = line.removeprefix("# Benchmark: "), {}
+        elif line.startswith("# Parameters: ("):
+            parts = _PARAMETER.split(line.removeprefix("# Parameters: (").removesuffix(")"))
+            params = labels_of(dict(zip(parts[1::2], parts[2::2], strict=True)))
+        elif _FAILED.search(line):
+            yield Failure(qualified(name, params), "it failed", params)
+
+
+def _labels(benchmark: _Benchmark) -> dict[str, str]:
+    # Other arguments are often paths of one machine, or secrets.
+    tuning = (word for word in benchmark.jvm_args if word.startswith("-X"))
+    jvm = " ".join([benchmark.jdk_version, *tuning])
+    return labels_of({"threads": benchmark.threads, **(benchmark.params or {}), "jvm": jvm})
+
+
+def _items(benchmark: _Benchmark, has_other_modes: bool) -> Iterator[Item]:
+    name = qualified(benchmark.benchmark, labels_of(benchmark.params or {}))
+    mode, labels = benchmark.mode, _labels(benchmark)
     primary = _result(name, _METRICS.get(mode, mode or "score"), benchmark.primary_metric, labels)
-    yield primary
+    yield primary if math.isfinite(primary.value) else not_finite(primary)
+    ran = sum(map(len, benchmark.primary_metric.raw_data))
+    if 0 < ran < max(benchmark.forks, 1) * benchmark.measurement_iterations:
+        yield Failure(name, "some of its forks or iterations did not finish", labels)
     for key, metric in benchmark.secondary_metrics.items():
         title = key.replace("·", " ").strip() + (f" ({mode})" if has_other_modes else "")
-        if math.isnan(float(metric.score)):  # Of a profiler that only prints text.
-            notes.append(left_out(f"{title} of {name}", "it has no score"))
-            continue
         result = _result(name, title, metric, labels)
         # A profiler's rate, such as that of allocation, also rises when the code gets faster.
         is_neutral = result.better is Better.HIGHER and result.unit != primary.unit
@@ -74,13 +107,12 @@ def _results(benchmark: _Benchmark, has_other_modes: bool, notes: list[str]) -> 
 
 
 def _result(name: str, title: str, metric: _Metric, labels: dict[str, str]) -> Result:
-    samples = [float(value) for fork in metric.raw_data for value in fork] or [
+    samples = [value for fork in metric.raw_data for value in fork] or [
         sum(value * count for value, count in iteration) / total
         for fork in metric.raw_data_histogram
         for iteration in fork
         if (total := sum(count for _, count in iteration))
     ]
-    error = float(metric.score_error or "NaN")
-    spread = None if samples or math.isnan(error) else error
-    unit, score = metric.score_unit, float(metric.score)
+    spread = None if samples else metric.score_error
+    unit, score = metric.score_unit, as_float(metric.score)
     return measured(name, title, unit, score, samples=samples, spread=spread, labels=labels)

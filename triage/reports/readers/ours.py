@@ -1,16 +1,18 @@
 """Our own format: the model as JSON, with room for what people leave out when they write it."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from triage.errors import InputError
 from triage.reports.checks import checked
-from triage.reports.model import Better, Report, Result
+from triage.reports.model import Better, Failure, Report, Result
 from triage.reports.readers._building import VALUE, measured
+from triage.reports.readers._finite import Figure, finite_only
 from triage.reports.readers._unpacking import check_size
 from triage.reports.readers.source import Source
 from triage.text import listed, shortened
@@ -24,15 +26,22 @@ class _Written(Struct, forbid_unknown_fields=True):
     benchmark: str
     metric: str = VALUE
     unit: str = ""
-    value: float | None = None
+    value: Figure | UnsetType = UNSET
     better: Better | None = None
-    samples: list[float] = []
-    spread: float | None = None
+    samples: list[Figure] = []
+    spread: Figure = None
+    labels: dict[str, str | int | float] = {}
+
+
+class _WrittenFailure(Struct, forbid_unknown_fields=True):
+    benchmark: str = ""
+    reason: str = "it failed"
     labels: dict[str, str | int | float] = {}
 
 
 class _Results(Struct):
-    results: list[_Written]
+    results: list[_Written] = []
+    failures: list[_WrittenFailure] = []
 
 
 def recognises(source: Source) -> bool:
@@ -44,12 +53,13 @@ def read(source: Source) -> Report:
     if document.get(_MARK) != 1:
         raise InputError(f'A report in our format needs "{_MARK}": 1, the only version there is.')
     _check_keys(document)
-    report = msgspec.convert(document | {_MARK: 1, "results": []}, Report)
-    written = msgspec.convert(document, _Results).results
+    report = msgspec.convert(document | {_MARK: 1, "results": [], "failures": []}, Report)
+    written = msgspec.convert(document, _Results)
     # The reader of another format has already decided where a unit tells no direction.
-    results = [_result(result, is_final=report.format != FORMAT) for result in written]
+    results = [_result(result, is_final=report.format != FORMAT) for result in written.results]
+    failures = [Failure(f.benchmark, f.reason, _texts(f.labels)) for f in written.failures]
     # Checked here, since in a tool's output a second result of one name is a repeat.
-    return checked(replace(report, results=results))
+    return checked(finite_only(replace(report, results=results, failures=failures)))
 
 
 def write_report(report: Report) -> bytes:
@@ -65,15 +75,22 @@ def _check_keys(keys: Iterable[str]) -> None:
         raise InputError(f"A report has no key {shortened(unknown[0])!r}; its keys are {known}.")
 
 
+def _texts(labels: dict[str, str | int | float]) -> dict[str, str]:
+    return {key: str(value) for key, value in labels.items()}
+
+
 def _result(written: _Written, *, is_final: bool) -> Result:
+    value = None if written.value is UNSET else written.value
+    if written.value is None and not written.samples:
+        value = math.nan  # JavaScript writes it as null.
     result = measured(
         written.benchmark,
         written.metric,
         written.unit,
-        written.value,
+        value,
         samples=written.samples,
         spread=written.spread,
         better=written.better,
-        labels={key: str(value) for key, value in written.labels.items()},
+        labels=_texts(written.labels),
     )
     return replace(result, better=written.better) if is_final else result

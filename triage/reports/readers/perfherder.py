@@ -1,36 +1,45 @@
 """`PERFHERDER_DATA: {...}` lines of a log, or that JSON alone."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from triage.errors import InputError
-from triage.reports.model import Better, Report, Result
-from triage.reports.readers._building import VALUE, labels_of, measured, report_of
-from triage.reports.readers._documents import check_values, document_at
+from triage.reports.model import Better, Failure, Report, Result
+from triage.reports.readers._building import VALUE, Item, labels_of, measured, report_of
+from triage.reports.readers._documents import check_values, document_at, with_nan_respelled
+from triage.reports.readers._finite import Figure
+from triage.reports.readers._namesakes import each_numbered
 from triage.reports.readers.source import Source
 from triage.reports.units import direction
 
 FORMAT = "perfherder"
 
 _LINE = re.compile(r'PERFHERDER_DATA:[ \t]*+(\{[ \t]*+(?:".*|$)|\Z)', re.MULTILINE)
+_FAILED = re.compile(
+    r"\b(TEST-UNEXPECTED-(?:FAIL|ERROR|TIMEOUT|CRASH)|PROCESS-CRASH) \| ([^|\n]{1,500}+)"
+)
 
 
 class _Test(Struct, rename="camel"):
     name: str
-    value: float | None = None
+    value: Figure = None
     unit: str | None = None
     lower_is_better: bool | None = None
-    replicates: list[float] = []
+    replicates: list[Figure] = []
 
 
 class _Suite(_Test):
     subtests: list[_Test] = []
     extra_options: list[str] = []
+    tags: list[str] = []
+    type: str | None = None
 
 
 class _Named(Struct):
@@ -44,20 +53,31 @@ class _Data(Struct):
 
 
 def recognises(source: Source) -> bool:
-    return source.has("framework", "suites") or bool(_LINE.search(source.text))
+    is_document = source.has("framework", "suites")
+    return is_document or FORMAT in source.formats or bool(_LINE.search(source.text))
 
 
 def read(source: Source) -> Report:
     check_values(source.text)
     documents = [source.document] if source.document else _documents(source.text)
     data = (msgspec.convert(document, _Data) for document in documents)
-    return report_of(FORMAT, (result for each in data for result in _results(each)))
+    # Another line may repeat a suite, but one line has each benchmark once.
+    results = (item for each in data for item in each_numbered([r] for r in _results(each)))
+    return report_of(FORMAT, chain(results, _failures_in_log(source.text)))
+
+
+def _failures_in_log(text: str) -> Iterator[Item]:
+    """A suite that fails prints no data, and its harness may leave out those after it."""
+    for found in _FAILED.finditer(text):
+        name = found[2].strip()
+        yield Failure(name, f"the log says {found[1]}")
+        yield Failure("", f"{name} failed")
 
 
 def _documents(text: str) -> Iterator[Any]:
     for count, line in enumerate(_LINE.finditer(text), start=1):
         try:
-            yield document_at(line[1], 0).value
+            yield document_at(with_nan_respelled(line[1]), 0).value
         except json.JSONDecodeError:
             raise InputError(
                 f"PERFHERDER_DATA line {count} is cut short or damaged: it is not valid JSON."
@@ -71,9 +91,11 @@ def _results(data: _Data) -> Iterator[Result]:
                 "framework": data.framework and data.framework.name,
                 "application": data.application and data.application.name,
                 "options": " ".join(sorted(suite.extra_options)),
+                "tags": " ".join(sorted(suite.tags)),
+                "type": suite.type,
             }
         )
-        if suite.value is not None:
+        if suite.value is not None or (suite.replicates and not suite.subtests):
             yield _result(suite.name, suite, suite, labels)
         for test in suite.subtests:
             yield _result(f"{suite.name}/{test.name}", test, suite, labels)
@@ -83,9 +105,8 @@ def _result(name: str, test: _Test, suite: _Suite, labels: dict[str, str]) -> Re
     # A suite's score is often made of subtests that are times, so they do not take its unit.
     unit = test.unit or ""
     better = _stated(test) or direction(unit) or _stated(suite) or Better.LOWER
-    return measured(
-        name, VALUE, unit, test.value, samples=test.replicates, better=better, labels=labels
-    )
+    value = math.nan if test.value is None and not test.replicates else test.value
+    return measured(name, VALUE, unit, value, samples=test.replicates, better=better, labels=labels)
 
 
 def _stated(test: _Test) -> Better | None:

@@ -1,19 +1,29 @@
 """pyperf and pyperformance. Metadata that runs or benchmarks share stands a level higher."""
 
+import math
+import re
+from collections.abc import Iterator
 from statistics import fmean
 
 import msgspec
 from msgspec import Struct, field
 
 from triage.reports.checks import check_numbers, subject_of
-from triage.reports.model import Report
-from triage.reports.readers._building import VALUE, labels_of, left_out, measured, report_of
+from triage.reports.model import Failure, Report
+from triage.reports.readers._building import VALUE, Item, labels_of, left_out, measured, report_of
+from triage.reports.readers._finite import Figure, as_float
 from triage.reports.readers.source import Source
 from triage.reports.units import SECONDS
 
 FORMAT = "pyperf"
 
 _METRICS = {"second": ("time", SECONDS), "byte": ("memory", "B"), "integer": ("count", "")}
+# The first is pyperformance, which goes on. The second is pyperf, which stops.
+_FAILED = re.compile(
+    r"^ERROR: Benchmark (\S++) (?:failed|timed out)"
+    r"|^RuntimeError: .* failed with exit code|^ERROR: Timed out after",
+    re.MULTILINE,
+)
 
 
 class _Metadata(Struct):
@@ -25,8 +35,8 @@ class _Metadata(Struct):
 
 class _Run(Struct):
     metadata: _Metadata = field(default_factory=_Metadata)
-    values: list[float] = []
-    samples: list[float] = []  # Their name before version 0.9.6, like `common_metadata`.
+    values: list[Figure] = []
+    samples: list[Figure] = []  # Their name before version 0.9.6, like `common_metadata`.
 
 
 class _Benchmark(Struct):
@@ -41,12 +51,20 @@ class _File(Struct):
 
 
 def recognises(source: Source) -> bool:
-    return source.first_has("runs", under="benchmarks")
+    return source.first_has("runs", under="benchmarks") or FORMAT in source.formats
 
 
 def read(source: Source) -> Report:
+    if source.document is None:
+        names = (found[1] or "" for found in _FAILED.finditer(source.text))
+        reasons = {True: "it failed", False: "a benchmark failed"}
+        return report_of(FORMAT, (Failure(name, reasons[bool(name)]) for name in names))
     file = msgspec.convert(source.document, _File)
-    results, notes = [], []
+    commit = file.metadata.commit_id if file.metadata else None
+    return report_of(FORMAT, _items(file), commit=commit)
+
+
+def _items(file: _File) -> Iterator[Item]:
     for benchmark in file.benchmarks:
         of_runs = [run.metadata for run in benchmark.runs[:1]]
         nearest_first = [*of_runs, benchmark.metadata, benchmark.common_metadata, file.metadata]
@@ -55,12 +73,10 @@ def read(source: Source) -> Report:
         kind = next((level.unit for level in levels if level.unit), "second")
         tags = next((level.tags for level in levels if level.tags), [])
         metric, unit = _METRICS.get(kind, (VALUE, kind))
-        if samples := [value for run in benchmark.runs for value in run.values or run.samples]:
-            check_numbers(samples, subject_of(name, metric))
+        if samples := [as_float(v) for run in benchmark.runs for v in run.values or run.samples]:
+            check_numbers(filter(math.isfinite, samples), subject_of(name, metric))
             labels = labels_of({"tags": " ".join(tags)})
-            mean = fmean(samples)
-            results.append(measured(name, metric, unit, mean, samples=samples, labels=labels))
+            mean = fmean(samples) if all(map(math.isfinite, samples)) else math.nan
+            yield measured(name, metric, unit, mean, samples=samples, labels=labels)
         else:
-            notes.append(left_out(name, "it was only calibrated"))
-    commit = file.metadata.commit_id if file.metadata else None
-    return report_of(FORMAT, results, commit=commit, notes=notes)
+            yield left_out(name, "it was only calibrated")

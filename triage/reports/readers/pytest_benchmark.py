@@ -1,24 +1,31 @@
 """pytest-benchmark's `--benchmark-json` and `--benchmark-save`."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from triage.reports import limits
-from triage.reports.model import Report, Result, SelfProfile, Step
-from triage.reports.readers._building import labels_of, left_out, measured, moment, report_of
+from triage.reports.model import Failure, Report, SelfProfile, Step
+from triage.reports.readers._building import Item, labels_of, left_out, measured, moment, report_of
+from triage.reports.readers._finite import Figure, as_float
+from triage.reports.readers._namesakes import each_numbered
 from triage.reports.readers.source import Source
 from triage.reports.units import SECONDS
 from triage.text import shortened
 
 FORMAT = "pytest-benchmark"
 
+# A line of pytest's summary. An error while collecting names a file alone.
+_FAILED = re.compile(r"(?:FAILED|ERROR) (\S+?\.py(::[^\s\[]++(?:\[.*?\])?)?)(?: - |$)")
+_STOPPED = re.compile(r"!{3,}+ (?:stopping after|Interrupted|KeyboardInterrupt)")
+
 
 class _Stats(Struct):
-    mean: float
-    stddev: float | None = None
+    mean: Figure
+    stddev: Figure = None
     # People shorten this long list, and leave a remark in it.
     data: list[float | str] = []
 
@@ -36,7 +43,8 @@ class _Function(Struct):
 
 class _Benchmark(Struct):
     name: str
-    stats: _Stats
+    stats: _Stats | None = None
+    has_error: bool = False
     fullname: str = ""
     group: str | int | float | None = None
     params: dict[str, Any] | None = None
@@ -55,15 +63,18 @@ class _File(Struct):
 
 
 def recognises(source: Source) -> bool:
-    return source.has("machine_info", "benchmarks") or source.first_has("stats", under="benchmarks")
+    is_document = source.has("machine_info", "benchmarks")
+    return is_document or source.first_has("stats", under="benchmarks") or FORMAT in source.formats
 
 
 def read(source: Source) -> Report:
+    if source.document is None:
+        return report_of(FORMAT, _failures_in_log(source))
     file = msgspec.convert(source.document, _File)
     commit = str(file.commit_info.get("id"))
     return report_of(
         FORMAT,
-        map(_result, file.benchmarks),
+        each_numbered(map(_items, file.benchmarks)),
         measured_at=moment(file.datetime),
         commit=commit if re.fullmatch("[0-9a-f]{7,64}", commit) else None,
         self_profiles=[
@@ -71,26 +82,31 @@ def read(source: Source) -> Report:
             for benchmark in file.benchmarks
             if benchmark.cprofile
         ],
-        notes=[
-            left_out(f"The list of samples of {benchmark.title}", "it has text in it")
-            for benchmark in file.benchmarks
-            if benchmark.stats.data and not benchmark.stats.samples
-        ],
     )
 
 
-def _result(benchmark: _Benchmark) -> Result:
-    stats = benchmark.stats
+def _failures_in_log(source: Source) -> Iterator[Failure]:
+    """The JSON lacks a benchmark that raised, and has one whose test failed afterwards."""
+    for line in source.lines():
+        if found := _FAILED.match(line):
+            yield Failure(found[1], "it failed") if found[2] else Failure("", f"{found[1]} failed")
+        elif _STOPPED.match(line):
+            yield Failure("", "pytest stopped early")
+
+
+def _items(benchmark: _Benchmark) -> Iterator[Item]:
+    name, stats = benchmark.title, benchmark.stats
     words = {key: value for key, value in benchmark.extra_info.items() if isinstance(value, str)}
-    return measured(
-        benchmark.title,
-        "time",
-        SECONDS,
-        stats.mean,
-        samples=stats.samples,
-        spread=None if stats.samples else stats.stddev,
-        labels=labels_of({"group": benchmark.group, **(benchmark.params or {}), **words}),
-    )
+    labels = labels_of({"group": benchmark.group, **(benchmark.params or {}), **words})
+    if benchmark.has_error or not stats:
+        yield Failure(name, "it failed", labels)
+    if not stats:
+        return
+    mean, samples = as_float(stats.mean), stats.samples
+    spread = None if samples else stats.stddev
+    yield measured(name, "time", SECONDS, mean, samples=samples, spread=spread, labels=labels)
+    if stats.data and not samples:
+        yield left_out(f"The list of samples of {name}", "it has text in it")
 
 
 def _step(function: _Function) -> Step:

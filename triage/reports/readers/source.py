@@ -10,6 +10,8 @@ class Source:
 
     document: Any = None
     text: str = ""
+    # With the text, the formats of the documents. Some tools tell of failures in their log alone.
+    formats: frozenset[str] = frozenset()
 
     def has(self, *keys: str) -> bool:
         return isinstance(self.document, dict) and all(key in self.document for key in keys)

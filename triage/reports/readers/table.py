@@ -5,17 +5,33 @@ Almost any text could be a table, so this is tried when no reader knows the file
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from triage.errors import InputError
 from triage.pool.spreadsheet import Row, read_rows
 from triage.reports import limits
 from triage.reports.checks import check_count
-from triage.reports.model import Better, Report, Result
-from triage.reports.readers._building import VALUE, labels_of, measured, report_of
+from triage.reports.model import Better, Failure, Report, Result
+from triage.reports.readers._building import VALUE, Item, labels_of, measured, report_of
 from triage.reports.readers._cells import amount, decimal_marks, is_number
-from triage.reports.readers._columns import Column, Columns, columns_of, is_header
-from triage.reports.readers._rows import cell_of, measurements
-from triage.reports.units import conversion
+from triage.reports.readers._columns import (
+    Column,
+    Columns,
+    cell_of,
+    columns_of,
+    is_header,
+    is_measure,
+)
+from triage.reports.readers._commits import commit_column, is_commit_heading, is_hash, without_commit
+from triage.reports.readers._rows import measurements
+from triage.reports.readers._statuses import (
+    failure_in,
+    is_skipped,
+    reason_from,
+    says_failed,
+    take_statuses,
+)
+from triage.reports.units import conversion, in_unit
 from triage.text import shortened
 
 FORMAT = "csv"
@@ -29,67 +45,120 @@ _DIRECTIONS = {
 }
 _PARAMETERS = {
     *("n", "size", "input size", "batch size", "threads", "workers", "jobs", "concurrency"),
-    *("scenario", "profile", "commit", "version"),
+    *("scenario", "profile", "version"),
 }
 _PARAMETER = re.compile(r"^param: ?", re.IGNORECASE)
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def read_workbook(content: bytes) -> Iterator[Report]:
-    if rows := read_rows(content, is_header, most=limits.MAX_MEASUREMENTS + 1):
-        yield _report(rows, {"."})
+@dataclass(frozen=True)
+class Table:
+    header: Row
+    body: list[Row]
+    columns: Columns
+    # Those of `columns` with measurements.
+    values: list[Column]
+    statuses: list[Column]
+    commit: Column | None
+    # The decimal marks that it uses.
+    marks: set[str]
+    notes: list[str]
+
+    def items(self, rows: list[Row]) -> Iterator[Item]:
+        named = [column for column in self.columns.others if column not in self.values]
+        for row in rows:
+            labels = labels_of({_PARAMETER.sub("", c.title): cell_of(row, c) for c in named})
+            if is_skipped(row, self.statuses):
+                yield f"Row {row.number} is left out: it was skipped."
+            else:
+                yield from self._of_row(row, labels)
+
+    def _of_row(self, row: Row, labels: dict[str, str]) -> Iterator[Item]:
+        name = cell_of(row, self.columns.roles.get("benchmark"))
+        reason = failure_in(row, self.statuses)
+        filled = [c for c in self.values if cell_of(row, c).lower() not in _NO_VALUE]
+        if reason:
+            yield Failure(name, reason, labels)
+        elif not filled:
+            yield f"Row {row.number} is left out: it has no value."
+        for column in filled:
+            if says_failed(cell := cell_of(row, column)):
+                yield Failure(name, reason or reason_from(cell), labels)
+            elif not reason or is_number(cell):
+                yield _result(row, column, self.columns, self.marks, labels)
 
 
-def read_text(text: str) -> Iterator[Report]:
+def in_workbook(content: bytes) -> Table | None:
+    rows = read_rows(content, _is_header, most=limits.MAX_MEASUREMENTS + 1)
+    return _table(rows, {"."}) if rows else None
+
+
+def in_text(text: str) -> Table | None:
     head = text[:_HEAD_LENGTH]
-    if not read_rows(head.replace("\0", "").encode(), is_header, most=0):
-        return
-    rows = read_rows(text.encode(), is_header, most=limits.MAX_MEASUREMENTS + 1)
+    if not read_rows(head.replace("\0", "").encode(), _is_header, most=0):
+        return None
+    rows = read_rows(text.encode(), _is_header, most=limits.MAX_MEASUREMENTS + 1)
     narrowest = min(len(row.cells) for row in rows[:-1] or rows)
-    if not text.endswith("\n") and len(rows[-1].cells) < narrowest:
+    last = rows[-1].cells
+    if not text.endswith("\n") and len(last) < narrowest and not says_failed(last[-1]):
         raise InputError(f"The file is cut short in row {rows[-1].number}.")
     # Semicolons come from countries where a point may group thousands.
     first_heading = re.escape(next(filter(None, rows[0].cells)))
-    yield _report(rows, set() if re.search(rf'{first_heading}"? *;', head) else {"."})
+    return _table(rows, set() if re.search(rf'{first_heading}"? *;', head) else {"."})
 
 
-def _report(rows: list[Row], usual_marks: set[str]) -> Report:
+def reports_in(table: Table | None) -> list[Report]:
+    if not table:
+        return []
+    commits = {cell_of(row, table.commit) for row in table.body} - {""}
+    if len(commits) > 1:
+        raise InputError(
+            f"The table has results of {len(commits):,} commits, and a report is of one. To find "
+            "the changes in such a history, use `triage report changes FILE`. To compare or upload "
+            "results, give each commit its own file."
+        )
+    if "benchmark" not in table.columns.roles:
+        return []
+    items = list(table.items(table.body))
+    doubts = _doubts(table.values, [item for item in items if isinstance(item, Result)])
+    return [report_of(FORMAT, [*table.notes, *items, *doubts], commit=next(iter(commits), None))]
+
+
+def _is_header(cells: list[str]) -> bool:
+    """A history needs no column of benchmarks. A title may name a commit, too."""
+    return is_header(cells) or (
+        any(map(is_commit_heading, cells))
+        and sum(map(bool, cells)) > 1
+        and not any(is_number(cell) or is_hash(cell) for cell in cells)
+    )
+
+
+def _table(rows: list[Row], usual_marks: set[str]) -> Table:
     header, *body = rows
     check_count(len(body), "measurements", limits.MAX_MEASUREMENTS)
     columns = columns_of(header.cells)
+    check_count(len(columns.others), "columns", limits.MAX_COLUMNS)
     notes: list[str] = []
     body = measurements(header, body, columns, notes)
-    columns = _without_verdicts(columns, body)
+    _check_widths(header, body)
+    if commit := commit_column(header, body, columns):
+        is_history = len({cell_of(row, commit) for row in body} - {""}) > 1
+        columns = without_commit(columns, commit, is_history=is_history)
+    columns, statuses = take_statuses(columns, body)
     values = _value_columns(columns, body)
     check_count(len(body) * len(values), "measurements", limits.MAX_MEASUREMENTS)
-    cells = [cell_of(row, column) for row in body for column in values]
+    cells = [cell for row in body for column in values if is_number(cell := cell_of(row, column))]
     marks = decimal_marks(cells) or (set() if any("," in cell for cell in cells) else usual_marks)
-    named = {c.place: _PARAMETER.sub("", c.title) for c in columns.others if c not in values}
+    return Table(header, body, columns, values, statuses, commit, marks, notes)
+
+
+def _check_widths(header: Row, body: list[Row]) -> None:
     width = max(place for place, heading in enumerate(header.cells, start=1) if heading)
-    results = []
-    for row in body:
-        if any(row.cells[width:]):
-            raise InputError(
-                f"Row {row.number} has more cells than the header; put a number or name that has "
-                "the separator in it between quotation marks."
-            )
-        labels = labels_of({named[i]: cell for i, cell in enumerate(row.cells) if i in named})
-        filled = [column for column in values if cell_of(row, column).lower() not in _NO_VALUE]
-        results += [_result(row, column, columns, marks, labels) for column in filled]
-        if not filled:
-            notes.append(f"Row {row.number} is left out: it has no value.")
-    return report_of(FORMAT, results, notes=[*notes, *_doubts(values, results)])
-
-
-def _without_verdicts(columns: Columns, body: list[Row]) -> Columns:
-    """A column "result" may say "pass" or "fail", beside one with the measurements."""
-    column = columns.roles.get("value")
-    if not (column and column.key == "result" and any(other.unit for other in columns.others)):
-        return columns
-    if any(is_number(cell_of(row, column)) for row in body):
-        return columns
-    roles = {role: other for role, other in columns.roles.items() if other != column}
-    return Columns(roles, [*columns.others, column])
+    if row := next((row for row in body if any(row.cells[width:])), None):
+        raise InputError(
+            f"Row {row.number} has more cells than the header; put a number or name that has "
+            "the separator in it between quotation marks."
+        )
 
 
 def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
@@ -108,9 +177,14 @@ def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
 
 def _value_columns(columns: Columns, body: list[Row]) -> list[Column]:
     """Beside a column of values, one of numbers without a unit is a parameter."""
-    check_count(len(columns.others), "columns", limits.MAX_COLUMNS)
     filled = {
         place for row in body for place, cell in enumerate(row.cells) if cell and is_number(cell)
+    }
+    # Under another heading, "timeout" may name a scenario.
+    filled |= {
+        column.place
+        for column in filter(is_measure, columns.others)
+        if any(says_failed(cell_of(row, column)) for row in body)
     }
     numeric = [column for column in columns.others if column.place in filled]
     metrics = [c for c in numeric if c.key not in _PARAMETERS and not _PARAMETER.match(c.title)]
@@ -126,14 +200,16 @@ def _result(
     def under(role: str) -> str:
         return cell_of(row, columns.roles.get(role))
 
-    if not under("benchmark"):
+    # In a history without such a column, each column of values is a benchmark.
+    name = under("benchmark") if "benchmark" in columns.roles else under("metric") or column.title
+    if not name:
         raise InputError(f"Row {row.number} has a value, but no benchmark.")
     value, attached = amount(cell_of(row, column), marks, row.number)
     is_only = column == columns.roles.get("value")
     unit = _unit(row, column, columns, attached)
     spread = _spread(row, columns.roles.get("spread"), marks, value, unit) if is_only else None
     return measured(
-        under("benchmark"),
+        name,
         (under("metric") or VALUE) if is_only else f"{under('metric')} {column.title}".strip(),
         unit,
         value,
@@ -148,15 +224,15 @@ def _spread(
 ) -> float | None:
     """In the unit of the value, or none if its own cannot be turned into that."""
     cell = cell_of(row, column)
-    if not column or not is_number(cell) or cell.lower() == "nan":
+    if not column or not is_number(cell):
         return None
     spread, own = amount(cell, marks, row.number)
     # JMH's heading has the confidence level where a unit would be.
     own = own or ("" if is_number(column.unit) else column.unit) or unit
     if own == "%" != unit:
         return abs(value) * spread / 100
-    source, target = conversion(own), conversion(unit)
-    return spread * float(source.factor / target.factor) if source.unit == target.unit else None
+    converted = in_unit(Result("", "", own, spread), unit)
+    return converted.value if converted else None
 
 
 def _unit(row: Row, column: Column, columns: Columns, attached: str) -> str:
