@@ -27,8 +27,16 @@ def test_json_has_times_in_seconds_and_notes_go_to_standard_error(run):
     assert json.loads(done.stdout) == {
         "format": "cargo-bench",
         "results": [{**result, "better": "lower", "spread": 0}],
+        "failures": [{"benchmark": "b", "reason": "it failed"}],
     }
-    assert done.stderr == "Warning: b is left out: it failed.\n"
+    assert done.stderr == "Warning: b failed.\n"
+
+
+def test_failures_alone_are_listed_and_exit_2(run):
+    done = run("FAIL\tx/a [build failed]\n", "--json")
+    assert done.exit_code == 2
+    assert json.loads(done.stdout)["failures"][0]["labels"] == {"package": "x/a"}
+    assert "The run of x/a failed, so benchmarks may be missing: its build failed." in done.stderr
 
 
 def test_the_table_has_each_time_in_the_unit_that_suits_it(run):

@@ -22,6 +22,14 @@ def figures(content):
     return {(r.benchmark, r.metric): (r.value, r.unit) for r in read(content).results}
 
 
+def failures(content):
+    return [(failure.benchmark, failure.reason) for failure in read(content).failures]
+
+
+def names(content):
+    return list(dict.fromkeys(result.benchmark for result in read(content).results))
+
+
 def refusal(content):
     with pytest.raises(InputError) as caught:
         read(content)

@@ -48,7 +48,7 @@ def changes(file: Path, min_size: float, as_json: bool) -> None:
     FILE has one series a line, as JSON with name and values, oldest first. Or it is a CSV
     with a column of commits. An index counts from 0, and is that of the first point after a change.
     """
-    all_series = read_series(file)
+    all_series = read_series(file, warn)
     if short := sum(len(series.values) < FEWEST_POINTS for series in all_series):
         warn(
             f"{file} has {counted(short, 'series', 'series')} of fewer than {FEWEST_POINTS} "

@@ -29,24 +29,25 @@ def read(file: IO[bytes], convert: bool, as_json: bool) -> None:
         warn(note)
     for failure in report.failures:
         warn(_described(failure))
+    if as_json:
+        parts = {"results": report.results, "failures": report.failures}
+        print_json({"format": report.format, **to_builtins(parts)})
     if not report.results:
         raise InputError("The report has no results, only failures.")
     if convert:
         click.echo(write_report(report), nl=False)
-    elif as_json:
-        parts = {"results": report.results, "failures": report.failures}
-        print_json({"format": report.format, **to_builtins(parts)})
-    else:
+    elif not as_json:
         _show(report)
 
 
 def _described(failure: Failure) -> str:
     place = failure.labels.get("package") or failure.labels.get("target")
+    cause = "" if failure.reason == "it failed" else f": {failure.reason}"
     if failure.benchmark:
         where = f" in {place}" if place and f"={place}" not in failure.benchmark else ""
-        return f"{failure.benchmark}{where} failed: {failure.reason}."
+        return f"{failure.benchmark}{where} failed{cause}."
     run = f"The run of {place}" if place else "The run"
-    return f"{run} failed, so benchmarks may be missing: {failure.reason}."
+    return f"{run} failed, so benchmarks may be missing{cause}."
 
 
 def _show(report: Report) -> None:

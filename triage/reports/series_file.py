@@ -1,12 +1,14 @@
-"""Reads a file with one named series of values a line."""
+"""Reads a file with one named series of values a line, or a table of many commits."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from triage.errors import InputError
 from triage.json_lines import ContentError, read_lines, shown
 from triage.reports.changes import LARGEST_VALUE
+from triage.reports.readers import read_history
 
 MAX_FILE_MEGABYTES = 50
 MAX_POINTS = 1_000_000
@@ -15,16 +17,20 @@ MAX_NAME_LENGTH = 1000
 
 # A converter from CSV leaves numbers in quotes. One with a comma could be read in two ways.
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+# Its first sign, after any byte order mark and the zeros of UTF-16.
+_JSON = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+[\[{]")
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
     values: list[float]
+    # Of each value, if the file names them.
+    commits: tuple[str, ...] = ()
 
 
-def read_series(path: Path) -> list[Series]:
-    found = read_lines(
+def read_series(path: Path, warn: Callable[[str], None] = lambda _: None) -> list[Series]:
+    found = _in_table(path, warn) or read_lines(
         path, _series, noun="series", list_key="series", megabytes=MAX_FILE_MEGABYTES
     )
     if len(found) > MAX_SERIES:
@@ -32,6 +38,25 @@ def read_series(path: Path) -> list[Series]:
     if (points := sum(len(series.values) for series in found)) > MAX_POINTS:
         raise InputError(f"{path} has {points:,} values; the limit is {MAX_POINTS:,}.")
     return found
+
+
+def _in_table(path: Path, warn: Callable[[str], None]) -> list[Series]:
+    """Nothing if the file is no table. Reading it as JSON then names any fault."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(100)
+            if _JSON.match(start):
+                return []
+            content = start + file.read(MAX_FILE_MEGABYTES * 10**6)
+    except OSError:
+        return []
+    try:
+        history = read_history(content, warn)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if history == {}:
+        raise InputError(f"{path}: The table has no values.")
+    return [Series(name, list(p.values()), tuple(p)) for name, p in (history or {}).items()]
 
 
 def _series(record: object) -> Series:

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from tests.support.reports import EXAMPLES, as_bytes, go, google, google_row, jmh, read, refusal
+from tests.support.reports import EXAMPLES, as_bytes, read, refusal
 from tests.support.shared import shared_file
 from triage.errors import InputError
 from triage.reports.readers import read_report, readers, write_report
@@ -87,14 +87,6 @@ def test_a_cut_file_is_refused_unless_no_result_is_lost(name):
         (b"\x1f\x8bnot what it seems", "gzip file is damaged"),
         ("benchmark,value".encode("utf-16")[:-1], "cut short"),
         (b'log\n{"results": [\nWarning\n]}', "not valid JSON at line 3"),
-        (b'{"benchmarks": [{"real_time": -nan}]}', "not finite"),
-        (google(google_row("a", float("inf"))), "'a' (real_time) is inf, which is not finite"),
-        (google(google_row("a", 1, hits=float("nan"))), "not finite"),
-        ([jmh("avgt", "NaN", "s/op")], "not finite"),
-        (go("BenchmarkA 1 +Inf ns/op"), "not finite"),
-        ("a   time:   [1 ns NaN ns 2 ns]\n", "not finite"),
-        ("test a ... bench: NaN ns/iter (+/- 0)\n", "not finite"),
-        ({"results": [{"command": "ls", "mean": 1, "times": [float("nan")]}]}, "not finite"),
         ({"results": [{"command": "ls"}]}, "missing required field `mean`"),
     ],
 )

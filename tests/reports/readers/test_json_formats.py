@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.reports import (
     EXAMPLES,
+    failures,
     figures,
     google,
     google_row,
@@ -13,7 +14,7 @@ from tests.support.reports import (
     read,
     refusal,
 )
-from triage.reports.model import Entry, EventType, Result, Step
+from triage.reports.model import Entry, EventType, Failure, Result, Step
 
 NINE = datetime(2026, 3, 1, 9, tzinfo=UTC)
 
@@ -136,9 +137,8 @@ def test_google_leaves_out_errors_skips_and_fits_of_complexity():
     assert [(r.benchmark, r.labels) for r in report.results] == [
         ("fine_mean", {"label": "avx"})
     ] * 2
-    assert report.notes == ["bad is left out: No disk.", "gpu is left out: no GPU."]
-    failed = google(google_row("bad", 0, error_occurred=True, error_message="No disk"))
-    assert refusal(failed) == "The report has no results. bad is left out: No disk."
+    assert report.notes == ["gpu is left out: no GPU."]
+    assert report.failures == [Failure("bad", "it reported an error: No disk")]
 
 
 def test_google_of_old_tells_aggregates_by_name():
@@ -161,7 +161,9 @@ def test_hyperfine_tells_commands_of_one_name_apart_by_their_parameters():
         ("make [j=2]", "time"): (5, "s"),
         ("make [j=2]", "peak_memory"): (7, "B"),
     }
-    assert "make failed in some runs" in read({"results": results}).notes[0]
+    assert failures({"results": results}) == [
+        ("make [j=1]", "it was ended by a signal in some runs")
+    ]
 
 
 def test_jmh_has_rates_per_second_and_parameters_in_the_name():
@@ -192,7 +194,10 @@ def test_jmh_modes_and_secondary_metrics():
         ("sample_time", 3, "lower", (2, 4), None),
         ("single_shot_time", 0.007, "lower", (), None),
     ]
-    assert report.notes == ["stack (avgt) of a.B.parse is left out: it has no score."]
+    assert report.notes == [
+        "The spread of 'a.B.parse' (single_shot_time) is left out: it is not finite.",
+        "'a.B.parse' (stack (avgt)) is left out: it is not finite.",
+    ]
 
 
 def test_perfherder_subtests_have_their_own_unit_and_direction():

@@ -75,9 +75,6 @@ def test_the_table_shows_its_decimal_mark(cells, separator, expected):
         (values("1,5", "1.5", "1.234"), "Row 4 has '1.234', which is ambiguous"),
         (values("fast"), "not a number"),
         (values("1.2.3"), "not a number"),
-        (values("NaN"), "not finite"),
-        (values("#DIV/0!"), "not finite"),
-        (values("1e999"), "not finite"),
         ("benchmark,value\na,1,5\n", "more cells than the header"),
         ("benchmark,value,unit\na,1,5\n", "the number 5 as its unit"),
         ("benchmark,value,unit\na,1 ms,s\n", "two units"),
@@ -128,7 +125,8 @@ def test_a_workbook():
         ("benchmark,mean (ms),stddev (%)\na,100,2\n", 0.002),
         ("benchmark,mean (%),stddev (%)\na,50,2\n", 2),
         ("benchmark,score,score error (99.9%),unit\na,5,2,ms/op\n", 0.002),
-        ("benchmark,mean (MB),stddev (kB)\na,1,20\n", None),
+        ("benchmark,mean (MB),stddev (kB)\na,1,20\n", 0.02),
+        ("benchmark,mean (MB),stddev (ms)\na,1,20\n", None),
     ],
 )
 def test_a_spread_may_have_its_own_unit(content, spread):

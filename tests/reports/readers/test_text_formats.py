@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.reports import EXAMPLES, figures, go, libtest, read, refusal
+from tests.support.reports import EXAMPLES, failures, figures, go, libtest, read, refusal
 from triage.reports.model import Result
 
 BENCH = "test parse ... bench: {} ns/iter (+/- 1)"
@@ -45,7 +45,8 @@ def test_go_with_printing_skips_and_failures():
         *("--- SKIP: BenchmarkB", "BenchmarkC-8 \t--- FAIL: BenchmarkC-8", "Benchmarking 3 4 x"),
     )
     assert figures(content) == {("BenchmarkA-8", "time"): (50e-9, "s")}
-    assert read(content).notes == ["BenchmarkC-8 failed."]
+    assert read(content).notes == ["BenchmarkB is left out: it was skipped."]
+    assert failures(content) == [("BenchmarkC-8", "it failed")]
 
 
 def test_go_as_json_events():
@@ -83,7 +84,7 @@ def test_cargo_bench_with_targets_printing_and_failures():
         ("parse [target=two]", "time"): (2e-9, "s"),
         ("with space", "cycles/iter"): (5, "cycles/iter"),
     }
-    assert read(content).notes == ["bad is left out: it failed."]
+    assert failures(content) == [("bad", "it failed")]
 
 
 @pytest.mark.parametrize("end", ["test ne", "test next ... ", "test next ... bench: 1,2"])
@@ -112,8 +113,8 @@ def test_criterion_with_another_measurement():
 def test_criterion_tells_a_panic_from_a_cut():
     begun = EXAMPLES["criterion"] + "Benchmarking next: Warming up for 3.0000 s\n"
     assert "cut short" in refusal(begun)
-    panicked = read(begun + "thread 'main' panicked at benches/a.rs:3:5:\n")
-    assert panicked.notes == ["next is left out: it panicked."]
+    panicked = failures(begun + "thread 'main' panicked at benches/a.rs:3:5:\n")
+    assert panicked == [("next", "it panicked"), ("", "it panicked")]
 
 
 @pytest.mark.parametrize(
@@ -162,3 +163,54 @@ def test_criterion_with_other_lines_after_a_long_name(start):
     name = "a name that is too long for it"
     content = start.format(name) + "          time:   [1 ns 2 ns 3 ns]\n"
     assert figures(content) == {(name, "time"): (2e-9, "s")}
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Benchmark setup done",
+        "BenchmarkHelper ready",
+        "BenchmarkHelper",
+        "BenchmarkHelper\tready",
+        "Benchmark 3 4 items",
+        "Benchmark: 100 5 ms",
+        "BenchmarkPool 3 4 workers",
+        "BenchmarkPool 100 10% done",
+        "3 4 workers",
+        "    a_test.go:7: BenchmarkQ\t 10\t 5 ns/op",
+        "ok connected 5s",
+        "panic: recovered",
+    ],
+)
+@pytest.mark.parametrize("name", ["BenchmarkA-8", "BenchmarkA"])
+def test_a_log_line_is_no_benchmark_of_go(name, log):
+    content = go(log, f"{name}   \t{log}", log, "    5000\t 240 ns/op", log)
+    assert figures(content) == {(name, "time"): (240e-9, "s")}
+    assert failures(content) == []
+
+
+@pytest.mark.parametrize(
+    "log", ["test data ... loading", "ok so far", "ok", "FAILED to connect", "bench: loading"]
+)
+def test_a_log_line_is_no_benchmark_of_cargo(log):
+    content = libtest(log, f"test parse ... {log}", log, "bench: 5 ns/iter (+/- 1)")
+    assert figures(content) == {("parse", "time"): (5e-9, "s")}
+    assert failures(content) == []
+
+
+def test_rust_with_printing_that_ends_no_line():
+    assert figures(
+        "x=1 test a ... x=1 bench: 5 ns/iter (+/- 1)\ntest b ... bench: 6 ns/iter (+/- 1)\n"
+    ) == {
+        ("a", "time"): (5e-9, "s"),
+        ("b", "time"): (6e-9, "s"),
+    }
+    content = "Benchmarking a: Analyzing\nx=1 a      time:   [1 ns 2 ns 3 ns]\n"
+    assert figures(content) == {("a", "time"): (2e-9, "s")}
+
+
+def test_a_log_line_is_no_benchmark_of_criterion():
+    content = (
+        "setup time: [1 ms 2 ms 3 ms]\nlong name\n[INFO pool] idle\n   time:   [1 ns 2 ns 3 ns]\n"
+    )
+    assert figures(content) == {("long name", "time"): (2e-9, "s")}

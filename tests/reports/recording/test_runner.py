@@ -132,6 +132,10 @@ def test_another_interpreter_gets_the_package_and_none_of_our_libraries(monkeypa
         ("record.metric(name='m')(lambda log: log.times('x')[0])", "'m' raised IndexError"),
         ("record.metric(name='m')(lambda log: float('inf'))", "'m' returned inf: .* not finite"),
         ("record.metric(name='m')(lambda log: [1])", r"'m' returned \[1\]: .* not a number"),
+        (
+            "import threading; threading.Thread(target=lambda: 1 / 0).start()",
+            "A thread raised Zero",
+        ),
     ],
 )
 def test_a_failing_script_or_metric(code, words):

@@ -21,7 +21,10 @@ _RUNNING = re.compile(
 )
 _BEGINNING = re.compile(r"running \d+ tests?")
 _PANIC = re.compile(r"thread '([^']{0,500})'(?: \(\d+\))? (?:panicked at|has overflowed its stack)")
-_ENDING = re.compile(r"process didn't exit successfully: .*\((?:signal: \d+, (\w+)|exit \w+: (\w+))")
+_ENDING = re.compile(
+    r"process didn't exit successfully: .*\((?:signal: \d+, (\w+)|exit \w+: (\w+))"
+)
+_NO_CAUSE = "it failed"
 _NO_FAIL_FAST = re.compile(r"error: \d+ targets? failed")
 
 
@@ -48,13 +51,16 @@ def items_of(source: Source, read_block: Callable[[Block], Iterator[Item]]) -> I
         block.crash = _crash(block, is_last=block is blocks[-1])
     if blocks[-1].is_open and not blocks[-1].crash:
         raise InputError('The file is cut short: its last tests have no "test result" line.')
-    yield from numbered((block.origin, read_block(block)) for block in blocks if block.labels)
     unnamed: list[list[Item]] = []
     for block in (block for block in blocks if not block.labels):
         items = list(read_block(block))
         unnamed += [items] if block.is_libtest else _by_benchmark(items)
     yield from placed_by_order(unnamed, "target")
-    yield from (Failure("", block.crash, block.labels) for block in blocks if block.crash)
+    yield from numbered((block.origin, read_block(block)) for block in blocks if block.labels)
+    for block in blocks:
+        # Without a target or a cause, it would say no more than the failure of the whole run.
+        if block.crash and (block.labels or block.crash != _NO_CAUSE):
+            yield Failure("", block.crash, block.labels)
     yield from _failures_of_cargo(blocks)
 
 
@@ -74,7 +80,7 @@ def _blocks(source: Source) -> list[Block]:
             blocks.append(Block(block.labels, origin, is_libtest=True, is_open=True))
         elif line.startswith("test result:"):
             # A log may have the next "Running" line, which is of standard error, before this one.
-            for each in blocks[-2:]:
+            for each in [block] if block.is_libtest else blocks[-2:]:
                 each.is_open = False
         elif block.is_libtest and not block.is_open and not block.labels:
             blocks.append(Block())
@@ -104,7 +110,7 @@ def _crash(block: Block, *, is_last: bool) -> str:
             signal, status = found.groups()
             ending = f"it was ended by {signal}" if signal else f"it exited with status {status}"
         elif line.startswith("error: bench failed"):
-            ending = ending or "it failed"
+            ending = ending or _NO_CAUSE
         elif "time:   [" in line or "bench: " in line:
             panic = ""  # It was caught.
     return panic or ending or ("it ended early" if block.is_open and not is_last else "")

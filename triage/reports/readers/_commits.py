@@ -4,6 +4,7 @@ import re
 
 from triage.errors import InputError
 from triage.pool.spreadsheet import Row
+from triage.reports.readers._cells import is_number
 from triage.reports.readers._columns import Column, Columns, cell_of, column_of
 
 _HASH = re.compile(r"(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,64}(?:-dirty)?", re.IGNORECASE)
@@ -70,14 +71,29 @@ def _hashes(column: Column, body: list[Row]) -> set[str]:
     return cells if is_hexadecimal and len(others) * 2 <= len(cells) and not column.unit else set()
 
 
-def without_commit(columns: Columns, commit: Column, *, is_history: bool) -> Columns:
-    others = [
-        column
-        for column in columns.others
-        if column != commit
-        and not (is_history and not column.unit and _ABOUT_A_COMMIT.fullmatch(column.key))
-    ]
+def without_commit(columns: Columns, commit: Column, body: list[Row]) -> Columns:
+    """In a history, also without the columns that describe the commit."""
+    commits = {cell_of(row, commit) for row in body} - {""}
+
+    def describes(column: Column) -> bool:
+        if len(commits) < 2 or column.unit:
+            return False
+        if _ABOUT_A_COMMIT.fullmatch(column.key):
+            return True
+        pairs = {(cell_of(row, commit), cell_of(row, column)) for row in body}
+        texts = {cell for _, cell in pairs if not is_number(cell)}
+        return len(pairs) == len(texts) == len(commits) > 2
+
+    others = [column for column in columns.others if column != commit and not describes(column)]
     return Columns({role: c for role, c in columns.roles.items() if c != commit}, others)
+
+
+def follows_the_commit(column: Column, commit: Column, columns: Columns, body: list[Row]) -> bool:
+    """Whether a benchmark has one cell of it at each commit, and not always the same."""
+    name = columns.roles.get("benchmark")
+    cells = {(cell_of(row, name), cell_of(row, commit), cell_of(row, column)) for row in body}
+    is_one_each = len(cells) == len({cell[:2] for cell in cells})
+    return is_one_each and len({cell[::2] for cell in cells}) > len({cell[0] for cell in cells})
 
 
 def date_column(header: Row, body: list[Row]) -> Column | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from triage.errors import InputError
 from triage.reports.readers._go_packages import Package
@@ -54,7 +55,7 @@ def failures(package: Package, finished: set[str], running: str) -> Iterator[tup
 def _failed_names(lines: list[str]) -> list[str]:
     """Without a parent that only passes on a sub-benchmark's failure: its others did run."""
     names, parents = [], set[str]()
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+    for line, following in pairwise([*lines, ""]):
         if found := _FAILED.search(line):
             if found[1] not in parents or LOG_LINE.match(following):
                 names.append(found[1])

@@ -77,6 +77,8 @@ def failure_in(row: Row, statuses: list[Column]) -> str:
         if column.key in _EXIT_CODES:
             if word not in ("0", "0.0"):
                 return f"it exited with status {shortened(cell)}"
+        elif column.key == "error message":
+            return f"it reported an error: {cell}"
         elif word not in (_YES if column.key in _SUCCESSES else _NO):
             return f"its {column.title} is {shortened(cell)!r}"
     return ""

@@ -27,8 +27,6 @@ _BEGUN = re.compile(
 _ENDED = re.compile(r"(?:\]|\d\)|measurements \(.{1,9}\)|mild|severe)$")
 # What a log may put between a long name and the figures.
 _ASIDE = re.compile(r"^(?:Benchmarking |Warning: )|\b(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)\b")
-# A name of at most this many bytes is on the line of its figures.
-_SHORT_NAME = 23
 _RATE = re.compile(r"([KMGT])(i?)((?:B|b|elem)/s)")
 
 
@@ -66,7 +64,7 @@ class _Names:
         likely = chain(
             (line for line in candidates if line in self.announced),
             (self.running for line in candidates if line.endswith(self.running)),
-            (c for c in candidates if len(c.encode()) > _SHORT_NAME and not _ASIDE.search(c)),
+            (line for line in candidates if not _ASIDE.search(line)),
             candidates,
         )
         name = next(filter(None, likely), "")

@@ -135,6 +135,8 @@ def _start_of_name(line: str) -> int:
 
 def _figures(rest: str, name: _Name, *, has_tabs: bool) -> list[str]:
     """Values and units in turn, or nothing if the line is part of a log."""
+    if LOG_LINE.match(rest):
+        return []
     if tabbed := _TABBED.search(rest):
         found = _FIGURES.fullmatch(rest) or _FIGURES.fullmatch(rest, tabbed.start())
         is_result = bool(name.text) or "ns/op" in rest or rest[: tabbed.start() + 1].isdigit()

@@ -123,7 +123,9 @@ def _items(name: str, rows: _Rows) -> Iterator[Item]:
         yield left_out(name, "it has no repetition, mean or median")
 
 
-def _results(name: str, rows: _Rows, central: list[tuple[_Row, dict[str, float]]]) -> Iterator[Item]:
+def _results(
+    name: str, rows: _Rows, central: list[tuple[_Row, dict[str, float]]]
+) -> Iterator[Item]:
     # Old versions number no families, and give two means for two benchmarks of one name.
     is_summed_up = len(central) == 1
     repetitions = [] if is_summed_up and not rows[""] else rows[""] or central

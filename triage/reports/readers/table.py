@@ -3,6 +3,7 @@
 Almost any text could be a table, so this is tried when no reader knows the file.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +23,13 @@ from triage.reports.readers._columns import (
     is_header,
     is_measure,
 )
-from triage.reports.readers._commits import commit_column, is_commit_heading, is_hash, without_commit
+from triage.reports.readers._commits import (
+    commit_column,
+    follows_the_commit,
+    is_commit_heading,
+    is_hash,
+    without_commit,
+)
 from triage.reports.readers._rows import measurements
 from triage.reports.readers._statuses import (
     failure_in,
@@ -142,10 +149,13 @@ def _table(rows: list[Row], usual_marks: set[str]) -> Table:
     body = measurements(header, body, columns, notes)
     _check_widths(header, body)
     if commit := commit_column(header, body, columns):
-        is_history = len({cell_of(row, commit) for row in body} - {""}) > 1
-        columns = without_commit(columns, commit, is_history=is_history)
+        columns = without_commit(columns, commit, body)
     columns, statuses = take_statuses(columns, body)
     values = _value_columns(columns, body)
+    if commit:
+        # A size is usually a parameter, but one that changes with the commit was measured.
+        sizes = [column for column in columns.others if column.unit and column not in values]
+        values += [c for c in sizes if follows_the_commit(c, commit, columns, body)]
     check_count(len(body) * len(values), "measurements", limits.MAX_MEASUREMENTS)
     cells = [cell for row in body for column in values if is_number(cell := cell_of(row, column))]
     marks = decimal_marks(cells) or (set() if any("," in cell for cell in cells) else usual_marks)
@@ -165,7 +175,7 @@ def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
     """A parameter that is taken for a metric makes samples of rows that are no repeats."""
     bare = {column.title for column in values if not column.unit} if len(values) > 1 else set()
     first: dict[tuple[object, ...], float] = {}
-    for r in (r for r in results if not r.unit and r.metric in bare):
+    for r in (r for r in results if not r.unit and r.metric in bare and math.isfinite(r.value)):
         if first.setdefault((r.benchmark, r.metric, *r.labels.items()), r.value) != r.value:
             bare.remove(r.metric)
             title = shortened(r.metric)
