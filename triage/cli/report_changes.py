@@ -61,8 +61,10 @@ def changes(file: Path, min_size: float, as_json: bool) -> None:
     elif rows:
         place = ("Index", "Commit") if all_series[0].commits else ("Index",)
         print_table((*place, "Before", "After", "Change", "Confident", "Series"), rows)
+    elif answers and short == len(answers):
+        say("No series is long enough to show a change.")
     elif answers:
-        searched = counted(len(answers), "series", "series")
+        searched = counted(len(answers) - short, "series", "series")
         say(f"No lasting change of {min_size * 100:g}% or more in {searched}.")
     else:
         say(f"{file} has no series.")

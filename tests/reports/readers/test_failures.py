@@ -60,7 +60,7 @@ def as_events(text):
             "it was ended by a signal (killed)",
         ),
         (GO_START + "PASS\nexit status 3\n", [""], "it exited with status 3"),
-        ("--- FAIL: TestX (0.00s)\nFAIL\n", [""], "TestX failed, so no benchmark ran"),
+        ("--- FAIL: TestX (0.00s)\nFAIL\n", [""], "its test TestX failed"),
     ],
 )
 def test_go(text, failed, reason, saved):
@@ -174,7 +174,7 @@ def test_jmh_with_fewer_iterations_than_it_set_out_to_run():
         ("benchmark,value,unit\na,1,s\nb,FAILED\n", "its row says 'FAILED'"),
         ("benchmark,time (s)\na,1\nb,Timed out\n", "its row says 'Timed out'"),
         ('benchmark,value\na,1.234\nb,"error: 1, 2"\n', "its row says 'error: 1, 2'"),
-        ("benchmark,value,status\na,1,ok\nb,,crashed\n", "its status is 'crashed'"),
+        ("benchmark,value,status\na,1,OK.\nb,,crashed\n", "its status is 'crashed'"),
         ("benchmark,value,status\na,1,ok\nb,,wedged\nc,0,skipped\n", "its status is 'wedged'"),
         ("test,result,time (ms)\na,pass,1\nb,fail,\n", "its result is 'fail'"),
         ("benchmark,value,success\na,1,true\nb,,false\n", "its success is 'false'"),

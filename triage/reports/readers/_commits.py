@@ -44,11 +44,10 @@ def commit_column(header: Row, body: list[Row], columns: Columns) -> Column | No
         if is_commit_heading(header.cells[column.place]) and not _are_sizes(column, body):
             return column
     for column in every:
-        hashes = _hashes(column, body)
         if column == columns.roles.get("benchmark"):
-            if len(hashes) > 2:
+            if len(_hashes(column, body)) > 2:
                 return column
-        elif hashes and _DOUBTFUL_HEADING.fullmatch(column.key):
+        elif _DOUBTFUL_HEADING.fullmatch(column.key) and (hashes := _hashes(column, body)):
             # The hash of each benchmark's input or output is the same for all its rows.
             name = columns.roles.get("benchmark")
             pairs = {(cell_of(row, name), cell_of(row, column)) for row in body}

@@ -59,6 +59,8 @@ def documents(text: str) -> Iterator[Document]:
 
 def with_nan_respelled(text: str) -> str:
     """Write `-nan`, `inf` and the like as `NaN`, which the decoder reads. No position moves."""
+    if not _NOT_FINITE.search(text):
+        return text
     return _STRING_OR_NOT_FINITE.sub(
         lambda found: "NaN".ljust(len(found[0])) if found[1] else found[0], text
     )

@@ -38,7 +38,7 @@ def failures(package: Package, finished: set[str], running: str) -> Iterator[tup
     if package.summary in ("build", "setup"):
         yield "", f"its {package.summary} failed"
     elif tests := [name for name in names if not name.startswith("Benchmark")]:
-        yield "", f"{tests[0]} failed, so no benchmark ran"
+        yield "", f"its test {tests[0]} failed"
     elif package.verdict:
         has_failed = package.summary == "FAIL" or (package.verdict == "FAIL" and finished)
         if has_failed and not (benchmarks and package.verdict == "FAIL"):

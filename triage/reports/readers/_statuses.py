@@ -1,6 +1,7 @@
 """How a table says that a benchmark failed: in a column of statuses, or in place of a value."""
 
 import re
+import unicodedata
 
 from triage.pool.spreadsheet import Row
 from triage.reports.readers._cells import is_number
@@ -10,7 +11,7 @@ from triage.text import shortened
 _FAILED = re.compile(
     r"(?:fail(?:ed|ure|s)?|err(?:or(?:ed)?)?|time(?:d[ _-]?|[ _-])?out|crash(?:ed)?|killed|oom"
     r"|out of memory|panic(?:ked)?|abort(?:ed)?|segfault|exception|broken|cancell?ed|dnf"
-    r"|#(?:value|ref|error)!)(?:[.!]|\s?[:(].*)?",
+    r"|#(?:value|ref|error)!)(?:!|\s?[:(].*)?",
     re.IGNORECASE | re.DOTALL,
 )
 _PASSED = {"ok", "pass", "passed", "success", "successful", "succeeded", "done", "good"}
@@ -27,7 +28,7 @@ _MESSAGES = {"error message", "error", "exception"}
 
 
 def says_failed(cell: str) -> bool:
-    return bool(_FAILED.fullmatch(cell))
+    return bool(_FAILED.fullmatch(_word(cell)))
 
 
 def reason_from(cell: str) -> str:
@@ -49,7 +50,7 @@ def _is_status(column: Column, body: list[Row]) -> bool:
     key = column.key
     if column.unit or key not in _STATUSES | _EXIT_CODES | _SUCCESSES | _FAILURES | _MESSAGES:
         return False
-    cells = {cell_of(row, column).lower() for row in body} - _BLANK
+    cells = {_word(cell_of(row, column)) for row in body} - _BLANK
     if key in _STATUSES:
         # It may also be a parameter, such as HTTP's 404 or a cold state.
         has_words = any(cell in _PASSED | _SKIPPED or says_failed(cell) for cell in cells)
@@ -61,7 +62,7 @@ def _is_status(column: Column, body: list[Row]) -> bool:
 
 
 def is_skipped(row: Row, statuses: list[Column]) -> bool:
-    cells = {column.key: cell_of(row, column).lower() for column in statuses}
+    cells = {column.key: _word(cell_of(row, column)) for column in statuses}
     # Google Benchmark fills this column only for an error or a skip.
     is_of_google = cells.get("error occurred") == "false" and row.cells[1] == ""
     return is_of_google or any(cell in _SKIPPED for cell in cells.values())
@@ -71,7 +72,7 @@ def failure_in(row: Row, statuses: list[Column]) -> str:
     """The reason, or nothing. A status that is not known to be good is a failure."""
     for column in sorted(statuses, key=lambda column: column.key not in _MESSAGES):
         cell = cell_of(row, column)
-        word = cell.lower()
+        word = _word(cell)
         if word in _BLANK or word in _PASSED:
             continue
         if column.key in _EXIT_CODES:
@@ -82,3 +83,7 @@ def failure_in(row: Row, statuses: list[Column]) -> str:
         elif word not in (_YES if column.key in _SUCCESSES else _NO):
             return f"its {column.title} is {shortened(cell)!r}"
     return ""
+
+
+def _word(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).lower().removesuffix(".")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from triage.reports.model import Failure, Report, Result
 from triage.reports.readers import criterion
@@ -16,8 +17,6 @@ _SIGN = re.compile(r"(?:\.\.\. |^[ \t]*+)bench:[ \t]++(?:\d|NaN|inf)", re.MULTIL
 _FIGURES = re.compile(
     rf"bench:\s++({NUMBER})\s++(\S++)\s++\(\+/-\s*+({NUMBER})\)(?:\s*+=\s*+({NUMBER}) MB/s)?"
 )
-# After what was printed without a line break.
-_LATE_NAME = re.compile(r"test (.{1,500}?) \.\.\.(?: |$)")
 _OUTCOME = re.compile(r"ok|ignored(?:, .*)?|FAILED(?: \(.*\))?")
 _FAILED_TESTS = re.compile(r"^[ \t]*+test result: FAILED", re.MULTILINE)
 
@@ -35,35 +34,49 @@ def read(source: Source) -> Report:
     return report_of(FORMAT, items_of(source, _items))
 
 
-def _items(block: Block) -> Iterator[Item]:
-    name = naming_line = ""
-    is_running = has_failure = False
-    for line in block.lines:
-        # What a benchmark prints comes between its name and its figures.
-        outcome = line
+@dataclass
+class _Test:
+    """The test that libtest named last. What it prints comes between its name and its outcome."""
+
+    name: str = ""
+    is_running: bool = False
+    _naming_line: str = ""
+
+    def follow(self, line: str) -> str:
+        """Take any name from the line, and return the rest."""
         if line.startswith("test ") and " ..." in line:
-            other, _, rest = (part.strip() for part in line[5:].partition(" ..."))
+            name, _, rest = (part.strip() for part in line[5:].partition(" ..."))
             # A log line that looks like this comes again behind the true name.
-            if not is_running or rest in ("", naming_line, "FAILED") or "bench:" in rest:
-                name, naming_line, outcome, is_running = other, line, rest, True
-        elif not is_running and (late := _LATE_NAME.search(line)):
-            name = late[1].strip()
-        if name and (figures := _figures(outcome)):
-            yield from _measured(name, figures, block.labels)
-            name, is_running = "", False
-        elif is_running and _OUTCOME.fullmatch(outcome):
-            is_running = False
+            if not self.is_running or rest in ("", self._naming_line, "FAILED") or "bench:" in rest:
+                self.name, self.is_running, self._naming_line = name, True, line
+                return rest
+        elif not self.is_running and " ..." in line:
+            # After what was printed without a line break.
+            self.name = line.partition(" ...")[0].partition("test ")[2].strip() or self.name
+        return line
+
+
+def _items(block: Block) -> Iterator[Item]:
+    test, has_failure = _Test(), False
+    for line in block.lines:
+        outcome = test.follow(line)
+        if test.name and (figures := _figures(outcome)):
+            yield from _measured(test.name, figures, block.labels)
+            test = _Test()
+        elif test.is_running and _OUTCOME.fullmatch(outcome):
+            # The name stays, as a log may say "ok" too.
+            test.is_running = False
             if outcome.startswith("FAILED"):
                 has_failure = True
-                yield Failure(name, "it failed", block.labels)
+                yield Failure(test.name, "it failed", block.labels)
         elif line.startswith("test result:"):
-            is_running = False
+            test = _Test()
             if line.startswith("test result: FAILED") and not has_failure:
                 yield Failure("", "a test failed", block.labels)
-    if is_running and block.crash:
-        yield Failure(name, block.crash, block.labels)
-    elif is_running and not block.is_libtest:
-        raise broken(f"test {name} ...")
+    if test.is_running and block.crash:
+        yield Failure(test.name, block.crash, block.labels)
+    elif test.is_running and not block.is_libtest:
+        raise broken(f"test {test.name} ...")
 
 
 def _figures(outcome: str) -> re.Match[str] | None:

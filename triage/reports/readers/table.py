@@ -72,9 +72,10 @@ class Table:
     notes: list[str]
 
     def items(self, rows: list[Row]) -> Iterator[Item]:
-        named = [column for column in self.columns.others if column not in self.values]
+        others = (column for column in self.columns.others if column not in self.values)
+        named = {column.place: _PARAMETER.sub("", column.title) for column in others}
         for row in rows:
-            labels = labels_of({_PARAMETER.sub("", c.title): cell_of(row, c) for c in named})
+            labels = labels_of({named[i]: cell for i, cell in enumerate(row.cells) if i in named})
             if is_skipped(row, self.statuses):
                 yield f"Row {row.number} is left out: it was skipped."
             else:
@@ -187,14 +188,13 @@ def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
 
 def _value_columns(columns: Columns, body: list[Row]) -> list[Column]:
     """Beside a column of values, one of numbers without a unit is a parameter."""
-    filled = {
-        place for row in body for place, cell in enumerate(row.cells) if cell and is_number(cell)
-    }
     # Under another heading, "timeout" may name a scenario.
-    filled |= {
-        column.place
-        for column in filter(is_measure, columns.others)
-        if any(says_failed(cell_of(row, column)) for row in body)
+    measures = {column.place for column in columns.others if is_measure(column)}
+    filled = {
+        place
+        for row in body
+        for place, cell in enumerate(row.cells)
+        if cell and (is_number(cell) or (place in measures and says_failed(cell)))
     }
     numeric = [column for column in columns.others if column.place in filled]
     metrics = [c for c in numeric if c.key not in _PARAMETERS and not _PARAMETER.match(c.title)]
