@@ -28,6 +28,7 @@ def test_json_has_times_in_seconds_and_notes_go_to_standard_error(run):
         "format": "cargo-bench",
         "results": [{**result, "better": "lower", "spread": 0}],
         "failures": [{"benchmark": "b", "reason": "it failed"}],
+        "notes": [],
     }
     assert done.stderr == "Warning: b failed.\n"
 

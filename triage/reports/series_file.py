@@ -1,10 +1,10 @@
 """Reads a file with one named series of values a line, or a table of many commits."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from triage.decoding import Warn, log_warning
 from triage.errors import InputError
 from triage.json_lines import ContentError, read_lines, shown
 from triage.reports.changes import LARGEST_VALUE
@@ -29,9 +29,15 @@ class Series:
     commits: tuple[str, ...] = ()
 
 
-def read_series(path: Path, warn: Callable[[str], None] = lambda _: None) -> list[Series]:
-    found = _in_table(path, warn) or read_lines(
-        path, _series, noun="series", list_key="series", megabytes=MAX_FILE_MEGABYTES
+def read_series(path: Path, encoding: str | None = None, warn: Warn = log_warning) -> list[Series]:
+    found = _in_table(path, encoding, warn) or read_lines(
+        path,
+        _series,
+        noun="series",
+        list_key="series",
+        megabytes=MAX_FILE_MEGABYTES,
+        encoding=encoding,
+        warn=warn,
     )
     if len(found) > MAX_SERIES:
         raise InputError(f"{path} has {len(found):,} series; the limit is {MAX_SERIES:,}.")
@@ -40,9 +46,12 @@ def read_series(path: Path, warn: Callable[[str], None] = lambda _: None) -> lis
     return found
 
 
-def _in_table(path: Path, warn: Callable[[str], None]) -> list[Series]:
+def _in_table(path: Path, encoding: str | None, warn: Warn) -> list[Series]:
     """Nothing if the file is no table. Reading it as JSON then names any fault."""
     try:
+        # A pipe cannot be read a second time.
+        if not path.is_file():
+            return []
         with path.open("rb") as file:
             start = file.read(100)
             if _JSON.match(start):
@@ -51,7 +60,7 @@ def _in_table(path: Path, warn: Callable[[str], None]) -> list[Series]:
     except OSError:
         return []
     try:
-        history = read_history(content, warn)
+        history = read_history(content, encoding, warn)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if history == {}:

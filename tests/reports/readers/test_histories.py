@@ -12,7 +12,7 @@ from triage.reports.readers import read_history
 
 
 def history(content, warn=pytest.fail):
-    return read_history(content.encode(), warn)
+    return read_history(content.encode(), None, warn)
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Protocol, runtime_checkable
 
 import msgspec
 
+from triage.decoding import Warn
 from triage.errors import InputError
 from triage.reports import limits
 from triage.reports.checks import check_count, checked
@@ -42,26 +43,27 @@ def readers() -> list[Reader]:
     return [module for module in modules if isinstance(module, Reader)]
 
 
-def read_report(content: bytes) -> Report:
+def read_report(content: bytes, encoding: str | None = None) -> Report:
     """Any fault of the file is an `InputError` that names it."""
-    content = unpacked(content)
+    content, notes = unpacked(content), list[str]()
     if content.startswith(_OFFICE):
         reports = table.reports_in(table.in_workbook(content))
     else:
-        reports = _all_in(as_text(content))
+        reports = _all_in(as_text(content, encoding, notes.append))
     if not reports:
         formats = listed([reader.FORMAT for reader in readers()] + [table.FORMAT], "or")
         raise InputError(f"The file is not a report in a known format: {formats}. {table.NEEDS}")
+    reports[0] = msgspec.structs.replace(reports[0], notes=notes + reports[0].notes)
     return checked(merged(reports))
 
 
-def read_history(content: bytes, warn: Callable[[str], None]) -> dict[str, Points] | None:
+def read_history(content: bytes, encoding: str | None, warn: Warn) -> dict[str, Points] | None:
     """The series of a table with a column of commits, or None if the file is no table."""
     content = unpacked(content)
     if content.startswith(_OFFICE):
         found = table.in_workbook(content)
     else:
-        text = as_text(content)
+        text = as_text(content, encoding, warn)
         found = _table_in(text, without_stamps(text))
     if found and not found.commit:
         raise InputError("The table needs a column named commit, which orders its values.")

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from datetime import UTC, datetime
 
+from triage.decoding import Warn
 from triage.errors import InputError
 from triage.pool.spreadsheet import Row
 from triage.reports.checks import check_numbers, subject_of
@@ -22,7 +22,7 @@ from triage.text import shortened
 Points = dict[str, float]
 
 
-def series_in(table: Table, warn: Callable[[str], None]) -> dict[str, Points]:
+def series_in(table: Table, warn: Warn) -> dict[str, Points]:
     """Repeats at one commit count as their median, and a benchmark that failed has no point."""
     found = _results_by_commit(table, warn)
     renamed, _ = told_apart([result for _, result in found], [])
@@ -38,7 +38,7 @@ def series_in(table: Table, warn: Callable[[str], None]) -> dict[str, Points]:
     return series
 
 
-def _results_by_commit(table: Table, warn: Callable[[str], None]) -> list[tuple[str, Result]]:
+def _results_by_commit(table: Table, warn: Warn) -> list[tuple[str, Result]]:
     found = []
     for note in table.notes:
         warn(note)
@@ -62,7 +62,7 @@ def _left_out(failure: Failure, commit: str) -> str:
     return f"{name} is left out at {shortened(commit)}: {failure.reason}."
 
 
-def _oldest_first(table: Table, warn: Callable[[str], None]) -> dict[str, list[Row]]:
+def _oldest_first(table: Table, warn: Warn) -> dict[str, list[Row]]:
     rows = table.body
     if column := date_column(table.header, rows):
         dates = {row.number: date for row in rows if (date := _date(row, column))}
