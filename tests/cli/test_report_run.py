@@ -106,7 +106,7 @@ def test_a_failure_is_saved_in_place_of_the_earlier_report(code, status, words):
     assert words in outcome.stderr
     saved = json.loads(Path("report.json").read_text())
     assert (saved["results"], saved["failures"][0]["benchmark"]) == ([], "build")
-    assert words in saved["failures"][0]["reason"]
+    assert words.rstrip(".") in saved["failures"][0]["reason"]
     assert {path.name for path in Path().iterdir()} <= {"report.json", "runs"}
 
 

@@ -88,7 +88,7 @@ def test_a_new_main_branch_brings_its_reports_into_the_history(bench):
     [
         (b"Hello", {}, "not a report in a known format"),
         (report(startup=1)[:-9], {}, "cut short"),
-        (report(startup=float("nan")), {}, "not finite"),
+        (report(startup=1e200), {}, "limit of 100 digits"),
         (report("B", new=1, startup=1), {}, r"unit of 'startup' \(time\) changed from s to B"),
         (report("B", startup=1), {"branch": "fix"}, "changed from s to B"),
         (report(startup=1), {"commit": ""}, "Name the commit"),
