@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import signal
@@ -99,14 +98,12 @@ def test_words_after_a_script_are_its_arguments():
         ("rm $TRIAGE_RECORD_LOG", 2, "The log was deleted."),
     ],
 )
-def test_a_failure_is_saved_in_place_of_the_earlier_report(code, status, words):
+def test_a_failure_leaves_the_earlier_report_alone(code, status, words):
     Path("report.json").write_text("earlier")
-    outcome = run("--json", "-o", "report.json", "--name", "build", "--", "sh", "-c", code)
+    outcome = run("--json", "-o", "report.json", "--", "sh", "-c", code)
     assert (outcome.exit_code, outcome.stdout) == (status, "")
     assert words in outcome.stderr
-    saved = json.loads(Path("report.json").read_text())
-    assert (saved["results"], saved["failures"][0]["benchmark"]) == ([], "build")
-    assert words.rstrip(".") in saved["failures"][0]["reason"]
+    assert Path("report.json").read_text() == "earlier"
     assert {path.name for path in Path().iterdir()} <= {"report.json", "runs"}
 
 

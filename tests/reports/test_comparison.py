@@ -229,6 +229,8 @@ def test_a_base_that_does_not_say_which_namesake_it_ran_is_no_pass():
     head = [packaged(name, 9, is_qualified=True) for name in "ab"]
     found = compare([result("BenchmarkGet-8", 1)], head)
     assert problems(found) == [("incomparable", "BenchmarkGet-8", True)]
+    numbered = [result(f"a [target=#{n}]", 1, labels={"target": f"#{n}"}) for n in (1, 2)]
+    assert compare(numbered, [result("a", 9)]).is_blocked
 
 
 def test_a_benchmark_that_fails_in_the_head_shuts_the_gate_and_one_that_is_gone_does_not():

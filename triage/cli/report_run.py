@@ -94,14 +94,8 @@ def run(
         if script and realpath(output) == realpath(script[0]):
             raise click.UsageError("--output names the script itself.")
     subject = Script(script[0], words, python) if script else Command(words)
-
-    def save_failure(failed: Report) -> None:
-        # A file that is missing, or left from an earlier run, would compare as fine.
-        if output:
-            save(output, write_report(failed))
-
     with unwinding_on_signals():
-        report = record_report(subject, Plan(**plan), warn, save_failure)
+        report = record_report(subject, Plan(**plan), warn)
         content = write_report(report)
         if output:
             save(output, content)

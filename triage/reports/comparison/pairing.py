@@ -14,6 +14,7 @@ from triage.reports.identity import (
     PLACE_LABELS,
     FailureIndex,
     identity_of,
+    labels_agree,
     match_identities,
     split_name,
     with_labels,
@@ -24,6 +25,9 @@ from triage.reports.units import in_unit
 # The name of a failure that is of no one benchmark, package or target.
 _WHOLE_RUN = "the run"
 _PLACES = sorted(PLACE_LABELS)
+
+# The package and the target, as far as they are known.
+_Place = tuple[str, ...]
 
 
 @dataclass
@@ -52,9 +56,9 @@ def pair_up(
             _pair(pairing, old, new, failed_before.naming(old.benchmark, old.labels), failure)
         elif not failure:
             pairing.added.append(new)
-    matched, split = set(matches.values()), _split_by_place(pairing.added)
+    matched, unpaired = set(matches.values()), _places_by_name(pairing.added)
     for old in (old for index, old in enumerate(base) if index not in matched):
-        _account_for_missing(pairing, old, failed_now, split)
+        _account_for_missing(pairing, old, failed_now, unpaired)
     reported = {problem.benchmark for problem in pairing.problems}
     pairing.problems += _other_failures(pairing, head_failures, failed_before, reported)
     # A benchmark that failed is told once, however many metrics it has.
@@ -82,15 +86,18 @@ def _pair(
 
 
 def _account_for_missing(
-    pairing: Pairing, old: Result, failures: FailureIndex, split: set[tuple[str, str]]
+    pairing: Pairing,
+    old: Result,
+    failures: FailureIndex,
+    unpaired: dict[tuple[str, str], set[_Place]],
 ) -> None:
     if failure := failures.naming(old.benchmark, old.labels):
         problem = Problem(ProblemKind.FAILED, old.benchmark, "", failure.reason)
     elif failure := failures.stopping(old.labels):
         reason = f"its run ended early: {failure.reason}"
         problem = Problem(ProblemKind.FAILED, old.benchmark, "", reason)
-    elif (old.benchmark, old.metric) in split and not PLACE_LABELS & old.labels.keys():
-        reason = "the head has several of this name, and the base does not say which it ran"
+    elif _may_be_among(old, unpaired.get(_plain_key(old), set())):
+        reason = "several benchmarks have this name, and one side does not say which is which"
         problem = Problem(ProblemKind.INCOMPARABLE, old.benchmark, old.metric, reason)
     else:
         pairing.removed.append(old)
@@ -98,10 +105,30 @@ def _account_for_missing(
     pairing.problems.append(problem)
 
 
-def _split_by_place(results: list[Result]) -> set[tuple[str, str]]:
-    """The plain names and metrics of those that have their package or target in their name."""
-    names = ((split_name(each.benchmark, each.labels), each.metric) for each in results)
-    return {(name, metric) for (name, keys), metric in names if keys & PLACE_LABELS}
+def _plain_key(result: Result) -> tuple[str, str]:
+    return split_name(result.benchmark, result.labels)[0], result.metric
+
+
+def _place(result: Result) -> _Place:
+    return tuple(result.labels[key] for key in _PLACES if key in result.labels)
+
+
+def _places_by_name(results: list[Result]) -> dict[tuple[str, str], set[_Place]]:
+    places = defaultdict(set)
+    for result in results:
+        places[_plain_key(result)].add(_place(result))
+    return places
+
+
+def _may_be_among(old: Result, places: set[_Place]) -> bool:
+    """Whether it may be an unpaired result of the head, since one side's place is not known."""
+
+    def is_known(place: _Place) -> bool:
+        # Without cargo's standard error, targets are only numbered.
+        return bool(place) and not place[-1].startswith("#")
+
+    own = _place(old)
+    return any(each != own and not (is_known(own) and is_known(each)) for each in places)
 
 
 def _other_failures(
@@ -118,8 +145,10 @@ def _other_failures(
             continue
         if failure.benchmark:
             name, before = failure.benchmark, earlier.naming(failure.benchmark, failure.labels)
-        elif any(each.reason.endswith(failure.reason) for each in pairing.problems):
-            continue
+        elif any(labels_agree(each.labels, failure.labels, _PLACES) for each in named) or any(
+            each.reason.endswith(failure.reason) for each in pairing.problems
+        ):
+            continue  # Its cause or its effect is told already.
         else:
             name = next(filter(None, map(failure.labels.get, _PLACES)), _WHOLE_RUN)
             before = earlier.stopping(failure.labels)

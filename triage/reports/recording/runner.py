@@ -13,7 +13,7 @@ from pathlib import Path
 from triage.errors import InputError, WorkError
 from triage.record._lines import MAX_NAME_LENGTH, checked_kind
 from triage.reports.limits import MAX_LABELS
-from triage.reports.model import Failure, Report
+from triage.reports.model import Report
 from triage.reports.recording.attaching import attached_profiles
 from triage.reports.recording.counting import count
 from triage.reports.recording.gathering import Gathering
@@ -35,13 +35,7 @@ class Plan:
     counts_instructions: bool = True
 
 
-def record_report(
-    subject: Script | Command,
-    plan: Plan,
-    warn: Callable[[str], None],
-    on_failure: Callable[[Report], None] = lambda _report: None,
-) -> Report:
-    """If a run fails, `on_failure` gets a report that says so, and then the error is raised."""
+def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], None]) -> Report:
     try:
         _check_subject(subject)
     except OSError as error:
@@ -49,24 +43,6 @@ def record_report(
     _check_plan(plan)
     name = plan.name or _usual_name(subject)
     measured_at = datetime.now(UTC).replace(microsecond=0)
-    try:
-        return _recorded(subject, plan, name, measured_at, warn)
-    except (InputError, WorkError) as error:
-        reason = f"its recording failed ({str(error).rstrip('.')})"
-        failures = [Failure(name, reason, dict(plan.labels))]
-        on_failure(
-            Report(perf_triage_report=1, measured_at=measured_at, results=[], failures=failures)
-        )
-        raise
-
-
-def _recorded(
-    subject: Script | Command,
-    plan: Plan,
-    name: str,
-    measured_at: datetime,
-    warn: Callable[[str], None],
-) -> Report:
     begin = partial(Gathering, name, plan.labels, is_command=isinstance(subject, Command))
     for number in range(1, plan.warmups + 1):
         with _during(f"Warm-up {number} of {plan.warmups}"):
