@@ -229,6 +229,8 @@ def test_a_base_that_does_not_say_which_namesake_it_ran_is_no_pass():
     head = [packaged(name, 9, is_qualified=True) for name in "ab"]
     found = compare([result("BenchmarkGet-8", 1)], head)
     assert problems(found) == [("incomparable", "BenchmarkGet-8", True)]
+    numbered = [result(f"a [target=#{n}]", 1, labels={"target": f"#{n}"}) for n in (1, 2)]
+    assert compare(numbered, [result("a", 9)]).is_blocked
 
 
 def test_a_benchmark_that_fails_in_the_head_shuts_the_gate_and_one_that_is_gone_does_not():
@@ -335,7 +337,7 @@ def test_a_value_beyond_both_modes_of_a_history_is_caught(chance):
 def test_more_runs_of_the_head_settle_what_a_spiky_history_leaves_unsure(chance):
     history = spiky(chance)
     assert one(result("a", 1), result("a", 1.5), history).verdict == "unsure"
-    assert one(result("a", 1), result("a", 1.5, 1.49, 1.51), history).is_severe
+    assert one(result("a", 1), result("a", 1.5, 1.49, 1.51, 1.5), history).is_severe
     assert one(result("a", 1), result("a", 1.5, 1, 1.01), history).verdict == "same"
 
 
