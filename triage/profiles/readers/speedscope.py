@@ -25,7 +25,7 @@ class _Frame(Struct):
 
     def frame(self) -> Frame:
         if not self.file:
-            return frame_at(self.name)
+            return frame_at(self.name or ANONYMOUS)
         return source_frame(self.name or ANONYMOUS, self.file, self.line or 0, self.col or 0)
 
 

@@ -225,7 +225,7 @@ def _frame(name: str, categories: str, arguments: bytes) -> Frame:
     # VizTracer writes "run (app.py:3)". Other names are free text.
     if name.endswith(")"):
         return frame_at(name, category, names_start=True)
-    return Frame(name, category=category)
+    return Frame(name or ANONYMOUS, category=category)
 
 
 def _spans(slices: list[Slice]) -> Iterator[Span]:
