@@ -57,7 +57,7 @@ def with_namesakes_apart(stacks: Stacks) -> Stacks:
         if frame.start:
             return frame._replace(line=0, start=starts[frame.function, frame.library][frame.start])
         # An inlined call has neither library nor address, and belongs to the function of its name.
-        if len(home := homes.get(frame.function, ())) == 1:
+        if len(home := homes.get(frame.function, set())) == 1:
             ((library, start),) = home
             if frame.library in ("", library):
                 return frame._replace(library=library, start=start)
