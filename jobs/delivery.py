@@ -5,6 +5,7 @@ import logging
 from triage.notify.channel import send_due_mail
 from triage.notify.chat.channel import send_due_posts
 from triage.outbox.loop import DeliveryReport
+from triage.reports.alerts.linking import look_up_links
 from triage.sync.service import deliver_due_writes, file_due_bugs
 
 log = logging.getLogger(__name__)
@@ -15,7 +16,9 @@ def run_writes() -> None:
 
 
 def run_filings() -> None:
+    """Files the bugs of alerts, and looks up those that alerts were linked to."""
     _log("The bug for", file_due_bugs())
+    look_up_links()
 
 
 def run_mail() -> None:

@@ -28,7 +28,7 @@ from triage.pulls.forge import replies
 from triage.reports import limits as report_limits
 from triage.reports import series_file
 from triage.reports.alerts import decisions
-from triage.reports.history import names, points, projects, systems, uploads, window
+from triage.reports.history import metrics, names, projects, systems, uploads, window
 from triage.reports.recording import logged
 from triage.sandbox.bugzilla import bugfile
 from triage.sync import announcements, lingering
@@ -218,7 +218,7 @@ FIGURES = {
         report_limits.MAX_STEPS,
         report_limits.MAX_PROFILES,
     ],
-    "Projects": [projects.MAX_PROJECTS, systems.MAX_SYSTEMS, points.MAX_METRICS],
+    "Projects": [projects.MAX_PROJECTS, systems.MAX_SYSTEMS, metrics.MAX_METRICS],
     "A system's reports": [uploads.MAX_REPORTS_A_DAY],
     "Names in an upload": [names.MAX_NAME_LENGTH, names.MAX_BRANCH_LENGTH],
     "A project's repository": [projects.MAX_ADDRESS_LENGTH],

@@ -1,11 +1,16 @@
+import pytest
 import sqlalchemy as sa
 
 from jobs import reports as job
 from jobs.outcome import Idle
 from tests.support.benchmarks import PROJECT, levels, report
 from tests.support.reports import EXAMPLES, as_bytes
+from tests.support.team import TESS
+from tests.support.visitor import Visitor
+from triage.accounts.members import require_member
 from triage.db import Base, db
 from triage.reports import erasing
+from triage.reports.alerts.decisions import link
 from triage.reports.alerts.examining import examine
 from triage.reports.history.listing import select_reports
 from triage.reports.history.projects import remove_project, require_project
@@ -96,3 +101,17 @@ def test_a_removed_system_takes_along_the_commits_that_only_it_measured(bench):
     bench.upload(report(startup=1), 2, "mac")
     erasing.remove_system(PROJECT, "linux")
     assert rows()["project_commit"] == 1
+
+
+@pytest.mark.parametrize("what", ["metric", "system"])
+def test_a_decided_alert_says_that_its_changes_were_erased_and_not_withdrawn(team, bench, what):
+    bug, tess = team.assigned_bug(), Visitor(team, TESS)
+    link(bench.regression().id, require_member(TESS), bug=str(bug))
+    if what == "metric":
+        erasing.remove_metric(PROJECT, bench.metric().id)
+    else:
+        erasing.remove_system(PROJECT, "linux")
+    for page in (tess.open("/alerts/1"), tess.open(f"/bugs/{bug}")):
+        assert ("changes were erased" in page.text, "Withdrawn" in page.text) == (True, False)
+    tess.open("/alerts/1").submit("Reopen")
+    assert bench.told() == [("erased", (19, 20), [])]

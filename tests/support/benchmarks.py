@@ -30,6 +30,22 @@ def report(unit="s", **values):
     return json.dumps(ours(*results)).encode()
 
 
+def failing(content, reason="it exited with status 1", *names):
+    """The report with these benchmarks as failed; by default all of its own."""
+    document = json.loads(content)
+    names = names or [each["benchmark"] for each in document["results"]]
+    failures = [{"benchmark": name, "reason": reason} for name in names]
+    return json.dumps(document | {"failures": failures}).encode()
+
+
+def go_report(**packages):
+    """`BenchmarkGet` in each package, with its time in seconds."""
+    return "".join(
+        f"goos: linux\npkg: {name}\nBenchmarkGet 1 {seconds * 10**9:.0f} ns/op\nPASS\n"
+        for name, seconds in packages.items()
+    ).encode()
+
+
 def levels(*stretches, noise=0.002, seed=0):
     """Each stretch is a level and its length."""
     chance = Random(seed)
@@ -66,6 +82,15 @@ class Bench:
         window = window_before(series, None, 1000)
         values = [reading.value for _, readings in window.lines for reading in readings]
         return list(zip(map(number_of, window.commits), values, strict=True))
+
+    def histories(self):
+        """The values of each metric on its first system, by the metric's title."""
+        found = {}
+        for metric in db.session.scalars(select_metrics(require_project(PROJECT))).all():
+            lines = window_before(series_of(metric)[:1], None, 1000).lines
+            assert metric.title not in found
+            found[metric.title] = [reading.value for _, line in lines for reading in line]
+        return found
 
     def alerts(self, shelf=Shelf.ALL):
         db.session.rollback()

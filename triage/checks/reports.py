@@ -6,6 +6,7 @@ from triage.cases.filings import component_to_file_in
 from triage.checks.finding import Finding, Level
 from triage.config import current_settings
 from triage.errors import InputError
+from triage.reports.history.branches import wrong_branches
 from triage.reports.history.projects import all_projects
 from triage.reports.history.systems import silent_systems
 from triage.text import counted
@@ -31,6 +32,9 @@ def check_reports() -> Iterator[Finding]:
     for system in silent_systems():
         text = f"{system.name} of {system.project.name} has gone silent."
         findings.append(Finding(_SUBJECT, Level.WARNING, text, "Look at it, or retire it."))
+    for wrong in wrong_branches(projects):
+        fix = "Upload the main branch, or run `triage project set NAME --main-branch BRANCH`."
+        findings.append(Finding(_SUBJECT, Level.WARNING, wrong.text, fix))
     yield from findings
     if projects and not findings:
         yield Finding(

@@ -4,7 +4,7 @@ import click
 
 from triage.accounts.members import require_member
 from triage.cli.options import acting_option, json_option
-from triage.cli.output import print_json, print_table, say
+from triage.cli.output import print_json, print_table, say, warn
 from triage.cli.running import installed
 from triage.db import db
 from triage.reports.alerts import decisions
@@ -15,6 +15,9 @@ from triage.reports.records import alert_record
 from triage.text import counted
 
 _alert_argument = click.argument("alert_id", metavar="ALERT", type=click.INT)
+_seen_option = click.option(
+    "--seen", type=click.INT, metavar="REVISION", help="Refuse an alert that has grown since."
+)
 
 
 @click.group()
@@ -32,7 +35,11 @@ def list_alerts(everything: bool, as_json: bool) -> None:
     if as_json:
         print_json([alert_record(each).model_dump(mode="json") for each in found])
     elif found:
-        print_table(("Alert", "State", "Bug", "Project", "Commits", "Change"), map(_row, found))
+        headings = ("Alert", "Revision", "State", "Bug", "Project", "Commits", "Change")
+        print_table(headings, map(_row, found))
+        for alert in found:
+            if alert.link_problem:
+                warn(f"The link of alert {alert.id} came back. {alert.link_problem}")
     else:
         say("There is no alert." if everything else "No alert is open.")
 
@@ -50,33 +57,39 @@ def detect() -> None:
 @acting_option
 @click.option("--component", default="", metavar="P::C", help="By default the project's.")
 @click.option("--note", default="", help="Goes into the bug.")
+@_seen_option
 @installed
-def confirm(alert_id: int, email: str, component: str, note: str) -> None:
+def confirm(alert_id: int, email: str, component: str, note: str, seen: int | None) -> None:
     """File a bug for the pool."""
-    decisions.confirm(alert_id, require_member(email), component=component, note=note)
-    say(f"Alert {alert_id} is confirmed. Its bug is filed with the next delivery.")
+    member = require_member(email)
+    alert = decisions.confirm(alert_id, member, component=component, note=note, seen=seen)
+    say(f"Alert {alert_id} is confirmed. Its bug is filed with the next delivery.\n{alert.title}")
 
 
 @alerts.command()
 @_alert_argument
 @acting_option
 @click.option("--note", default="", help="Why it needs no bug.")
+@_seen_option
 @installed
-def dismiss(alert_id: int, email: str, note: str) -> None:
+def dismiss(alert_id: int, email: str, note: str, seen: int | None) -> None:
     """Close one without a bug."""
-    decisions.dismiss(alert_id, require_member(email), note=note)
-    say(f"Alert {alert_id} is dismissed.")
+    alert = decisions.dismiss(alert_id, require_member(email), note=note, seen=seen)
+    say(f"Alert {alert_id} is dismissed.\n{alert.title}")
 
 
 @alerts.command()
 @_alert_argument
 @click.argument("bug")
 @acting_option
+@_seen_option
 @installed
-def link(alert_id: int, bug: str, email: str) -> None:
+def link(alert_id: int, bug: str, email: str, seen: int | None) -> None:
     """Say that a bug covers it already."""
-    alert = decisions.link(alert_id, require_member(email), bug=bug)
-    say(f"Alert {alert_id} is linked to bug {alert.bug_id}.")
+    alert = decisions.link(alert_id, require_member(email), bug=bug, seen=seen)
+    say(f"Alert {alert_id} is linked to bug {alert.bug_id}.\n{alert.title}")
+    if alert.look_up_at:
+        say("The bug is looked up in Bugzilla next. If there is none, the alert comes back.")
 
 
 @alerts.command()
@@ -91,4 +104,5 @@ def reopen(alert_id: int, email: str) -> None:
 
 def _row(alert: Alert) -> tuple[object, ...]:
     commits = f"{alert.base.short_name}..{alert.head.short_name}"
-    return alert.id, alert.standing, alert.bug_id, alert.project.name, commits, alert.title
+    state = alert.revision, alert.standing, alert.bug_id
+    return alert.id, *state, alert.project.name, commits, alert.title

@@ -3,10 +3,11 @@
 import click
 
 from triage.cli.options import json_option
-from triage.cli.output import print_json, print_table, say
+from triage.cli.output import print_json, print_table, say, warn
 from triage.cli.running import installed
 from triage.reports import erasing
 from triage.reports.history import projects, systems
+from triage.reports.history.branches import wrong_branches
 from triage.reports.history.models import System
 from triage.reports.records import project_record
 from triage.web.templating import moment
@@ -35,6 +36,8 @@ def list_projects(as_json: bool) -> None:
             for system in each.systems or (None,)
         )
         print_table(("Project", "Main branch", "Public", "System", "Last report"), rows)
+        for wrong in wrong_branches(found):
+            warn(f"{wrong.text} {wrong.advice}")
     else:
         say("There is no project. `triage system add PROJECT SYSTEM` makes one.")
 

@@ -28,10 +28,14 @@ def upload(file: IO[bytes], server: str, token: str, as_json: bool, **given: str
     record = upload_file(file, server, "reports", token, origin)
     for note in record["notes"]:
         warn(note)
+    for failure in record.get("failures", ()):
+        warn(f"{failure['benchmark'] or 'The run'} failed: {failure['reason'].rstrip('.')}.")
     if as_json:
         print_json(record)
         return
-    results = f"{counted(record['results'], 'result')} of {record['system']} at {record['commit']}"
+    failed = f" and {counted(record['failed'], 'failure')}" if record.get("failed") else ""
+    results = f"{counted(record['results'], 'result')}{failed}"
+    results += f" of {record['system']} at {record['commit']}"
     say(f"{'Stored' if record['is_new'] else 'Already stored'}: {results}.\n{record['address']}")
     if not record["is_in_history"]:
         say(f"{record['branch']} is not the project's main branch, so the history leaves it out.")

@@ -16,6 +16,7 @@ from triage.cli.status import describe_pause
 from triage.config import current_settings
 from triage.outbox.models import MessageState
 from triage.outbox.pause import current_pause
+from triage.reports.alerts.linking import look_up_links
 from triage.sync.service import Progress, SyncReport, preview_sync, sync_now
 from triage.text import counted, shortened
 
@@ -39,6 +40,8 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
 
         progress = Progress(partial(bars.advance, reading), start_writing)
         report = (preview_sync if dry_run else sync_now)(sweep=full, progress=progress)
+    if not (dry_run or report.error):
+        report.warnings += look_up_links(force=True)
     if as_json:
         print_json(asdict(report))
     else:

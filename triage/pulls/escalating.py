@@ -85,7 +85,8 @@ def link_alerts_of_merged_pulls() -> None:
         project = find_project(pull.settings.project) if pull.settings else None
         bug_id, run = pull.filing and pull.filing.bug_id, pull.measured
         if project and bug_id and run and pull.merge_commit and pull.merged_at:
-            benchmarks = {found.head.benchmark for _, found in _regressions(run)}
+            sizes = sorted((abs(d.size), d.head.benchmark) for _, d in _regressions(run))
+            benchmarks = {name: size for size, name in sizes}  # The largest of each.
             link_known_regression(project, pull.merge_commit, pull.merged_at, benchmarks, bug_id)
 
 

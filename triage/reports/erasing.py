@@ -11,10 +11,10 @@ from triage.config import current_settings
 from triage.db import db, transaction
 from triage.errors import InputError
 from triage.reports.alerts.models import Alert, SeriesChange
-from triage.reports.alerts.summing import sum_up
+from triage.reports.alerts.summing import erase_empty_series, sum_up
 from triage.reports.history import points
 from triage.reports.history.listing import require_report
-from triage.reports.history.models import Commit, Metric, Point, Series, StoredReport
+from triage.reports.history.models import Commit, Series, StoredReport
 from triage.reports.history.projects import require_project
 from triage.reports.history.series import find_metric
 from triage.reports.history.systems import require_system
@@ -35,7 +35,7 @@ def erase_old_reports() -> int:
                 count += 1
     if count:
         with transaction():
-            _erase_empty_series()
+            erase_empty_series()
     return count
 
 
@@ -46,7 +46,7 @@ def remove_report(project_name: str, report_id: int) -> None:
         if stored.is_in_history:
             points.outdate(Series.system_id == stored.system_id, stored.commit.position)
         _erase(stored)
-        _erase_empty_series()
+        erase_empty_series()
 
 
 def remove_metric(project_name: str, metric_id: int) -> None:
@@ -67,7 +67,7 @@ def remove_system(project_name: str, name: str) -> None:
         with _alerts_following(Series.system_id == system.id):
             db.session.delete(system)
         _erase_unused_commits(Commit.project_id == project.id)
-        _erase_empty_series()
+        erase_empty_series()
 
 
 def _erase(stored: StoredReport) -> None:
@@ -88,14 +88,6 @@ def _erase_unused_commits(among: sa.ColumnElement[bool]) -> None:
     _delete(sa.delete(Commit).where(among, is_unused))
 
 
-def _erase_empty_series() -> None:
-    """One with changes stays, since their alerts tell of it."""
-    has_points = sa.exists().where(Point.series_id == Series.id)
-    has_changes = sa.exists().where(SeriesChange.series_id == Series.id)
-    _delete(sa.delete(Series).where(~has_points, ~has_changes))
-    _delete(sa.delete(Metric).where(~sa.exists().where(Series.metric_id == Metric.id)))
-
-
 def _delete(statement: sa.Delete) -> None:
     db.session.execute(statement, execution_options={"synchronize_session": False})
 
@@ -105,7 +97,9 @@ def _alerts_following(series: sa.ColumnElement[bool]) -> Iterator[None]:
     """For a block that deletes these series."""
     ids = sa.select(SeriesChange.alert_id).join(Series).where(series)
     alerts = db.session.scalars(sa.select(Alert).where(Alert.id.in_(ids))).all()
+    losing = set(db.session.scalars(ids.where(~SeriesChange.is_withdrawn)))
     yield
     db.session.flush()
     for alert in alerts:
+        alert.has_erased_changes |= alert.id in losing
         sum_up(alert)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from triage.config import current_settings
 from triage.outbox.models import MessageState
 from triage.reports.alerts.models import Alert, AlertState
+from triage.reports.history.branches import wrong_branches
 from triage.reports.history.models import Project, StoredReport
 
 
@@ -16,6 +17,9 @@ class SystemRecord(BaseModel):
     is_retired: bool
     is_silent: bool
     reported_at: datetime | None
+    ignored_branch: str | None = Field(
+        description="The branch that it uploads in place of the main one, which forms no history."
+    )
 
 
 class ProjectRecord(BaseModel):
@@ -34,6 +38,7 @@ class ReportRecord(BaseModel):
     commit: str
     branch: str
     results: int
+    failed: int = Field(description="How many benchmarks failed.")
     is_in_history: bool = Field(description="Whether it is of the project's main branch.")
     committed_at: datetime
     measured_at: datetime
@@ -48,17 +53,26 @@ class AlertRecord(BaseModel):
     base: str = Field(description="The last commit before the change.")
     head: str = Field(description="The last commit that may have caused it.")
     state: AlertState
+    standing: str = Field(
+        description="Its state if decided, or `open`, `recovered`, `improved`, `erased`, `moved` "
+        "or `withdrawn`."
+    )
     is_open: bool = Field(description="Whether it awaits a decision.")
     regressions: int = Field(description="With the changes of metrics that have no direction.")
     improvements: int
     has_recovered: bool
+    revision: int = Field(description="As `seen`, it keeps a decision to what you read.")
+    follows: int | None = Field(description="The decided alert that did not cover these changes.")
     bug: int | None
+    is_looking_up: bool = Field(description="Whether its linked bug has yet to be found.")
+    link_problem: str = Field(description="Why its link came back; empty if it did not.")
     filing: MessageState | None = Field(description="The state of its bug's way to Bugzilla.")
     found_at: datetime
     address: str
 
 
 def project_record(project: Project) -> ProjectRecord:
+    ignored = {each.system: each.branch for each in wrong_branches([project])}
     return ProjectRecord(
         name=project.name,
         main_branch=project.main_branch,
@@ -72,6 +86,7 @@ def project_record(project: Project) -> ProjectRecord:
                 is_retired=system.is_retired,
                 is_silent=system.is_silent,
                 reported_at=system.reported_at,
+                ignored_branch=ignored.get(system),
             )
             for system in project.systems
         ],
@@ -86,6 +101,7 @@ def report_record(stored: StoredReport) -> ReportRecord:
         commit=stored.commit.name,
         branch=stored.branch,
         results=stored.result_count,
+        failed=stored.failure_count,
         is_in_history=stored.is_in_history,
         committed_at=stored.commit.committed_at,
         measured_at=stored.measured_at,
@@ -102,11 +118,16 @@ def alert_record(alert: Alert) -> AlertRecord:
         base=alert.base.name,
         head=alert.head.name,
         state=alert.state,
+        standing=alert.standing,
         is_open=alert.is_open,
         regressions=alert.suspects,
         improvements=alert.improvements,
         has_recovered=alert.has_recovered,
+        revision=alert.revision,
+        follows=alert.follows_id,
         bug=alert.bug_id,
+        is_looking_up=alert.look_up_at is not None,
+        link_problem=alert.link_problem,
         filing=alert.filing.message.state if alert.filing else None,
         found_at=alert.found_at,
         address=current_settings().app.link(f"/alerts/{alert.id}"),

@@ -1,18 +1,21 @@
 """The alerts, and a triager's decision on each."""
 
 from collections.abc import Callable
+from functools import partial
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
-from wtforms import StringField
+from wtforms import IntegerField, StringField
+from wtforms.validators import Optional
+from wtforms.widgets import HiddenInput
 
-from triage.accounts.models import Role
+from triage.accounts.models import Member, Role
 from triage.cases.filings import may_call_off
 from triage.cases.queries import find_case
 from triage.errors import InputError
 from triage.reports.alerts import decisions, queries
-from triage.reports.alerts.models import Alert
+from triage.reports.alerts.models import Alert, AlertState
 from triage.reports.alerts.queries import Shelf
 from triage.tracker.catalog import active_components
 from triage.web.access import current_member, forbid_unless
@@ -25,16 +28,20 @@ blueprint = Blueprint("alerts", __name__, url_prefix="/alerts")
 _CHARTS = 4
 
 
-class ConfirmForm(FlaskForm):
+class DecisionForm(FlaskForm):
+    seen = IntegerField(widget=HiddenInput(), validators=[Optional()])
+
+
+class ConfirmForm(DecisionForm):
     component = StringField("Component")
     note = StringField("Note for the profiler")
 
 
-class DismissForm(FlaskForm):
+class DismissForm(DecisionForm):
     note = StringField("Why it needs no bug")
 
 
-class LinkForm(FlaskForm):
+class LinkForm(DecisionForm):
     bug = StringField("Bug", description="Its number or address. Nothing is written to it.")
 
 
@@ -63,47 +70,56 @@ def detail(alert_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:alert_id>/confirmation")
 def confirm(alert_id: int) -> ResponseReturnValue:
     form = ConfirmForm()
-    typed = {"component": form.component.data or "", "note": form.note.data or ""}
-    return _decide(alert_id, form, lambda: decisions.confirm(alert_id, current_member(), **typed))
+    component, note = form.component.data or "", form.note.data or ""
+    action = partial(decisions.confirm, component=component, note=note, seen=form.seen.data)
+    return _decide(alert_id, form, action)
 
 
 @blueprint.post("/<int:alert_id>/dismissal")
 def dismiss(alert_id: int) -> ResponseReturnValue:
     form = DismissForm()
-    note = form.note.data or ""
-    return _decide(alert_id, form, lambda: decisions.dismiss(alert_id, current_member(), note=note))
+    action = partial(decisions.dismiss, note=form.note.data or "", seen=form.seen.data)
+    return _decide(alert_id, form, action)
 
 
 @blueprint.post("/<int:alert_id>/link")
 def link(alert_id: int) -> ResponseReturnValue:
     form = LinkForm()
-    bug = form.bug.data or ""
-    return _decide(alert_id, form, lambda: decisions.link(alert_id, current_member(), bug=bug))
+    action = partial(decisions.link, bug=form.bug.data or "", seen=form.seen.data)
+    return _decide(alert_id, form, action)
 
 
 @blueprint.post("/<int:alert_id>/reopening")
 def reopen(alert_id: int) -> ResponseReturnValue:
-    return _decide(alert_id, FlaskForm(), lambda: decisions.reopen(alert_id, current_member()))
+    return _decide(alert_id, FlaskForm(), decisions.reopen)
 
 
-def _decide(alert_id: int, form: FlaskForm, action: Callable[[], Alert]) -> ResponseReturnValue:
+def _decide(
+    alert_id: int, form: FlaskForm, action: Callable[[int, Member], Alert]
+) -> ResponseReturnValue:
     alert = alert_or_404(alert_id)
     try:
-        action()
+        action(alert_id, current_member())
     except InputError as error:
         if error.field:
             show_error(form, error)
             return _page(alert, form), 422
         flash(str(error), "error")
+        if isinstance(form, DecisionForm) and alert.state is AlertState.NEW:
+            return _page(alert, form), 422  # With what was typed.
     return redirect(url_for(".detail", alert_id=alert_id))
 
 
 def _page(alert: Alert, posted: FlaskForm | None = None) -> str:
-    forms = {
+    forms: dict[str, DecisionForm] = {
         "confirm_form": ConfirmForm(formdata=None, component=decisions.usual_component(alert)),
         "dismiss_form": DismissForm(formdata=None),
-        "link_form": LinkForm(formdata=None),
+        "link_form": LinkForm(formdata=None, bug=alert.follows and alert.follows.bug_id),
     }
+    if isinstance(posted, DecisionForm):
+        forms |= {name: posted for name, form in forms.items() if type(form) is type(posted)}
+    for form in forms.values():
+        form.seen.data, form.seen.raw_data = alert.revision, None
     case = find_case(alert.bug_id) if alert.bug_id else None
     return render_template(
         "alerts/detail.html",
@@ -113,5 +129,7 @@ def _page(alert: Alert, posted: FlaskForm | None = None) -> str:
         charted=charted_changes(alert, _CHARTS),
         may_reopen=alert.filing is None or may_call_off(alert.filing),
         components=active_components(),
-        **{name: posted if type(posted) is type(form) else form for name, form in forms.items()},
+        follow_ups=queries.follow_ups(alert),
+        posted=posted,
+        **forms,
     )

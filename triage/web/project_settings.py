@@ -22,7 +22,7 @@ blueprint = Blueprint("project_settings", __name__, url_prefix="/projects")
 
 
 class ProjectForm(FlaskForm):
-    main_branch = StringField("Main branch", description="Only its reports form the history.")
+    main_branch = StringField("Main branch", description="Its reports form the history.")
     repository = StringField(
         "Repository",
         description="Its address on GitHub, GitLab or Gitea, or any commit's with {commit} in it.",

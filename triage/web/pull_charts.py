@@ -8,9 +8,11 @@ from triage.pulls.gate import short
 from triage.pulls.models import SystemVerdict
 from triage.reports.amounts import amount, suited_unit
 from triage.reports.comparison import Difference
-from triage.reports.history import points
+from triage.reports.history.metrics import metric_key, metrics_of
 from triage.reports.history.series import series_of
 from triage.reports.history.window import Window, window_before
+from triage.reports.model import Result
+from triage.reports.units import in_unit
 from triage.web.history_charts import date_labels
 
 _MOST_CHARTS = 6
@@ -21,22 +23,26 @@ def case_charts(verdict: SystemVerdict, case: ComparedCase) -> list[tuple[Differ
     if (base := verdict.base_report) is None:
         return []
     shown = case.differences[:_MOST_CHARTS]
-    metrics = points.metrics_of(base.project_id, [each.base for each in shown])
+    metrics = metrics_of(base.project_id, [each.base for each in shown])
     charts = []
     for each in shown:
-        if metric := metrics.get(points.metric_key(each.base)):
+        metric = metrics.get(metric_key(each.base))
+        # The history may be in another unit than the comparison.
+        if metric and (unit := in_unit(Result("", "", metric.unit, 1), each.head.unit)):
             series = [one for one in series_of(metric) if one.system_id == base.system_id]
             window = window_before(series, base.commit.position + 1, _COMMITS)
-            charts += [(each, _chart(each, window, verdict.run.commit))] if window.lines else []
+            if window.lines:
+                charts.append((each, _chart(each, window, verdict.run.commit, unit.value)))
     return charts
 
 
-def _chart(found: Difference, window: Window, commit: str) -> Traces:
+def _chart(found: Difference, window: Window, commit: str, factor: float) -> Traces:
     head, count = found.head, len(window.commits)
     scale, unit = suited_unit(found.base.value or head.value, head.unit)
+    values = [each.value * factor for each in window.lines[0][1]]
     history = [
-        Dot(x, each.value / scale, title=f"{amount(each.value, head.unit)} at {at.short_name}")
-        for x, (at, each) in enumerate(zip(window.commits, window.lines[0][1], strict=True))
+        Dot(x, value / scale, title=f"{amount(value, head.unit)} at {at.short_name}")
+        for x, (at, value) in enumerate(zip(window.commits, values, strict=True))
     ]
     result = f"{amount(head.value, head.unit)} at {short(commit)}"
     traces = [

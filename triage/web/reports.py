@@ -9,9 +9,10 @@ from flask.typing import ResponseReturnValue
 
 from triage.db import db
 from triage.errors import InputError
-from triage.reports.history import contents, listing, points
+from triage.reports.history import contents, listing, metrics, points
 from triage.reports.history.listing import Compared
 from triage.reports.history.models import Project, StoredReport
+from triage.reports.identity import FailureIndex
 from triage.reports.model import EventType, Log
 from triage.reports.runs import counterpart, iterations_of, run_of
 from triage.web.access import public
@@ -21,7 +22,7 @@ from triage.web.project_access import readable_project, readable_report
 from triage.web.run_charts import RunCharts, run_charts
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>")
-blueprint.add_app_template_global(points.metric_key)
+blueprint.add_app_template_global(metrics.metric_key)
 blueprint.add_app_template_global(points.middle_half)
 
 _MOST_CHOICES = 100
@@ -61,8 +62,9 @@ def detail(name: str, report_id: int) -> ResponseReturnValue:
         stored=stored,
         outline=outline,
         earlier=earlier,
+        failures=FailureIndex(outline.failures),
         page=page,
-        metrics=points.metrics_of(stored.project_id, page.items),
+        metrics=metrics.metrics_of(stored.project_id, page.items),
         runs=_runs(stored, outline.events, earlier),
     )
 
@@ -96,7 +98,7 @@ def compare(name: str) -> ResponseReturnValue:
         project=project,
         compared=compared,
         page=page,
-        metrics=points.metrics_of(project.id, [each.head for each in page]),
+        metrics=metrics.metrics_of(project.id, [each.head for each in page]),
         has_logs=compared and all(map(contents.has_logs, (compared.base[0], compared.head[0]))),
         problem=problem,
         arguments={key: text for key in _COMPARE_BY if (text := _argument(key))},

@@ -124,13 +124,12 @@ def test_a_change_is_found_however_often_each_commit_is_measured(bench, monkeypa
     assert bench.told() == [("open", (9, 10), ["startup@linux"])]
 
 
-def test_a_dismissal_does_not_hide_another_benchmark_s_change_in_a_wider_range(bench):
-    dismiss(bench.regression().id, require_member(TESS))
-    bench.series(first=10, paint=levels((1, 10), (1.1, 10)))
-    slower = levels((1, 7), (1.5, 6))
-    bench.series("nightly", every=3, startup=slower, memory=slower)
-
-    assert bench.told() == [
-        ("dismissed", (19, 20), ["paint@linux", "startup@linux", "startup@nightly"]),
-        ("open", (18, 21), ["memory@nightly"]),
-    ]
+@pytest.mark.parametrize(
+    ("unit", "growth", "drift"), [("instructions", 1.19, 0.0003), ("B", 1.02, 0)]
+)
+def test_a_count_that_hardly_varies_raises_its_alert_at_the_sixth_point(bench, unit, growth, drift):
+    counts = [1_000_000 * (1 + drift * (n // 3)) * (growth if n >= 8 else 1) for n in range(14)]
+    for number, count in enumerate(counts):
+        bench.upload(report(unit, code=round(count)), number)
+    examine()
+    assert bench.told() == [("open", (7, 8), ["code@linux"])]

@@ -14,7 +14,7 @@ from tests.support.team import ALICE, CORY
 from triage.accounts.members import require_member
 from triage.db import db
 from triage.errors import InputError
-from triage.reports.history import contents, points, projects, systems, uploads
+from triage.reports.history import contents, metrics, projects, systems, uploads
 from triage.reports.history.models import ReportPiece, StoredReport
 from triage.reports.history.uploads import NotAllowedError, Origin, upload
 from triage.reports.readers import read_report
@@ -74,15 +74,6 @@ def test_only_the_main_branch_forms_the_history(bench):
     assert bench.history() == [(1, 1), (3, 3)]
 
 
-def test_a_new_main_branch_brings_its_reports_into_the_history(bench):
-    bench.upload(report("B", startup=7, size=7), 1, branch="develop")
-    bench.upload(report(startup=2), 2)
-    bench.upload(report(startup=3), 3, branch="develop")
-    projects.change_project(PROJECT, main_branch="develop")
-    assert bench.history() == [(2, 2), (3, 3)]
-    assert bench.history("size") == [(1, 7)]
-
-
 @pytest.mark.parametrize(
     ("content", "origin", "cause"),
     [
@@ -90,14 +81,13 @@ def test_a_new_main_branch_brings_its_reports_into_the_history(bench):
         (report(startup=1)[:-9], {}, "cut short"),
         (report(startup=float("nan")), {}, "not finite"),
         (report("B", new=1, startup=1), {}, r"unit of 'startup' \(time\) changed from s to B"),
-        (report("B", startup=1), {"branch": "fix"}, "changed from s to B"),
         (report(startup=1), {"commit": ""}, "Name the commit"),
         (report(startup=1), {"commit": "a b"}, "has a space"),
         (report(startup=1), {"parent": sha(2)}, "its own parent"),
         (report(startup=1), {"system": "a/b"}, "cannot have a slash"),
         (report(startup=1), {"system": "x" * 101}, "to 100 or fewer"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_a_refusal_names_its_cause_and_stores_nothing(bench, content, origin, cause):
     bench.upload(report(startup=1), 1)
@@ -155,7 +145,7 @@ def test_only_an_admin_may_stand_in_for_a_system_that_has_a_token(bench):
 
 def test_each_limit_is_named(team, bench, monkeypatch):
     monkeypatch.setattr(uploads, "MAX_REPORTS_A_DAY", 2)
-    monkeypatch.setattr(points, "MAX_METRICS", 2)
+    monkeypatch.setattr(metrics, "MAX_METRICS", 2)
     monkeypatch.setattr(systems, "MAX_SYSTEMS", 1)
     monkeypatch.setattr(projects, "MAX_PROJECTS", 1)
     bench.upload(report(a=1, b=1), 1)

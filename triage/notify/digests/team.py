@@ -17,7 +17,9 @@ from triage.notify.digests.listing import Lister, count_of, headline, reason, re
 from triage.notify.digests.news import News, select_decisions
 from triage.outbox.models import Message, MessageState
 from triage.pool.outlook import Cause, Risk, risks
+from triage.reports.history.branches import WrongBranch, wrong_branches
 from triage.reports.history.models import System
+from triage.reports.history.projects import all_projects
 from triage.reports.history.systems import silent_systems
 from triage.sync.models import sync_status
 from triage.text import counted
@@ -49,6 +51,9 @@ def coordinator_part(lister: Lister) -> Part:
     silent = lister.section(
         "Silent systems", silent_systems(), partial(_silent, lister), "/projects"
     )
+    ignored = lister.section(
+        "Uploads that form no history", wrong_branches(all_projects()), _ignored, "/projects"
+    )
     flow, gaps, oldest = _flow(lister), _gaps(lister), _oldest(lister)
     headlines = [
         (sync.total, "sync is failing"),
@@ -56,9 +61,11 @@ def coordinator_part(lister: Lister) -> Part:
         headline(gaps.total, "gap", "in cover"),
         headline(unanswered.total, "question", "unanswered"),
         headline(silent.total, "system", "silent"),
+        headline(ignored.total, "system", "on the wrong branch"),
         *_flow_headlines(flow, oldest),
     ]
-    return Part("Coordination", [sync, writes, flow, gaps, unanswered, silent, oldest], headlines)
+    sections = [sync, writes, flow, gaps, unanswered, silent, ignored, oldest]
+    return Part("Coordination", sections, headlines)
 
 
 def summary_part(lister: Lister) -> Part:
@@ -139,6 +146,11 @@ def _write(lister: Lister, write: Message) -> Item:
         return restricted(bug_id)
     title, link = f"{intent_of(write).title}, {write.state}", lister.link("/writes")
     return Item(title, bug_id, link, notes=[reason(case.bug.summary)], warning=reason(write.reason))
+
+
+def _ignored(wrong: WrongBranch) -> Item:
+    project = wrong.system.project
+    return Item(f"{wrong.system.name} of {project.name}", link=project.page(), notes=[wrong.text])
 
 
 def _silent(lister: Lister, system: System) -> Item:

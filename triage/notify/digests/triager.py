@@ -70,7 +70,10 @@ def _nominated(lister: Lister, case: Case) -> Item:
 
 def _alert(lister: Lister, alert: Alert) -> Item:
     note = f"{alert.project.name}, found on {lister.day(alert.found_at)}."
-    return Item(alert.title, link=lister.link(f"/alerts/{alert.id}"), notes=[note])
+    if alert.follows_id:
+        note += f" The decision on alert {alert.follows_id} does not cover it."
+    link = lister.link(f"/alerts/{alert.id}")
+    return Item(alert.title, link=link, notes=[note], warning=alert.link_problem)
 
 
 def _minutes(meeting: Meeting, lister: Lister) -> Section:

@@ -1,10 +1,11 @@
 """A triager confirms an alert, dismisses it or links it to a bug; a setting files clear ones."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from triage import clock
 from triage.accounts.members import require_role
@@ -14,14 +15,17 @@ from triage.config import current_settings
 from triage.db import db, transaction
 from triage.errors import InputError
 from triage.reports.alerts.bug_text import bug_for
-from triage.reports.alerts.models import Alert, AlertDecision, AlertState, SeriesChange
+from triage.reports.alerts.grouping import Grouping
+from triage.reports.alerts.models import WITH_A_BUG, Alert, AlertDecision, AlertState, SeriesChange
 from triage.reports.alerts.queries import Shelf, require_alert, select_alerts, select_changes
-from triage.reports.alerts.rules import UP_TO_DATE
+from triage.reports.alerts.rules import UP_TO_DATE, has_outgrown
 from triage.reports.comparison import Effect
 from triage.reports.history.commits import position_at
 from triage.reports.history.models import Commit, Point, Project
+from triage.reports.identity import split_name
 from triage.text import shortened, typed_text
 from triage.tracker.links import bug_number
+from triage.tracker.mirror import MirroredBug
 
 log = logging.getLogger(__name__)
 
@@ -32,34 +36,37 @@ def usual_component(alert: Alert) -> str:
     return alert.project.component or current_settings().reports.component
 
 
-def confirm(alert_id: int, member: Member, *, component: str = "", note: str = "") -> Alert:
+def confirm(
+    alert_id: int, member: Member, *, component: str = "", note: str = "", seen: int | None = None
+) -> Alert:
     """File its bug, by default in the project's component."""
     with transaction():
         require_role(member, Role.TRIAGER, "confirm an alert")
-        alert = _undecided(alert_id)
+        alert = _undecided(alert_id, seen)
         if not alert.suspects:
             raise InputError(f"Alert {alert.id} holds no regression to file.")
         _file(alert, member, component.strip() or usual_component(alert), _checked_note(note))
     return alert
 
 
-def dismiss(alert_id: int, member: Member, *, note: str = "") -> Alert:
+def dismiss(alert_id: int, member: Member, *, note: str = "", seen: int | None = None) -> Alert:
     with transaction():
         require_role(member, Role.TRIAGER, "dismiss an alert")
-        alert = _undecided(alert_id)
+        alert = _undecided(alert_id, seen)
         _decide(alert, AlertState.DISMISSED, member, _checked_note(note))
     return alert
 
 
-def link(alert_id: int, member: Member, *, bug: str) -> Alert:
-    """Nothing is written to that bug. If it is a case, its page shows the alert."""
+def link(alert_id: int, member: Member, *, bug: str, seen: int | None = None) -> Alert:
+    """Nothing is written to that bug. It is looked up afterwards, as no page waits for Bugzilla."""
     with transaction():
         require_role(member, Role.TRIAGER, "link an alert")
-        alert = _undecided(alert_id)
+        alert = _undecided(alert_id, seen)
         if not (number := bug_number(bug, current_settings().bugzilla.url)):
             raise InputError(f"{shortened(bug)!r} is no number or link of a bug.", field="bug")
         alert.linked_bug_id = number
         _decide(alert, AlertState.LINKED, member, f"Bug {number}.")
+        alert.look_up_at = None if db.session.get(MirroredBug, number) else clock.now()
     return alert
 
 
@@ -75,6 +82,12 @@ def reopen(alert_id: int, member: Member) -> Alert:
         alert.filing = alert.linked_bug_id = None
         _decide(alert, AlertState.NEW, member, "")
     return alert
+
+
+def return_link(alert: Alert, problem: str) -> None:
+    """Reopen an alert whose linked bug was not found. Call it in a transaction."""
+    _decide(alert, AlertState.NEW, None, problem)
+    alert.linked_bug_id, alert.link_problem = None, problem
 
 
 def file_confident_alerts() -> None:
@@ -95,6 +108,11 @@ def file_confident_alerts() -> None:
         goes_on,
     )
     due = sa.select(Alert).where(Alert.is_open.is_(True), is_clear, ~Alert.decisions.any())
+    # A further change beside a bug's may well be that bug again, which a person must judge.
+    earlier = aliased(Alert)
+    due = due.where(
+        ~sa.exists().where(earlier.id == Alert.follows_id, earlier.state.in_(WITH_A_BUG))
+    )
     today = sa.select(sa.func.count(AlertDecision.id)).where(
         AlertDecision.member_id.is_(None),
         AlertDecision.state == AlertState.CONFIRMED,
@@ -113,26 +131,49 @@ def file_confident_alerts() -> None:
 
 
 def link_known_regression(
-    project: Project, commit: str, time: datetime, benchmarks: Collection[str], bug_id: int
+    project: Project, commit: str, time: datetime, sizes: Mapping[str, float], bug_id: int
 ) -> None:
-    """A bug says that this commit slowed these benchmarks. Link its alert to that bug."""
+    """A bug says that this commit slowed these benchmarks by these shares. Link their alert.
+
+    The changes that the bug does not tell of stay open, in an alert of their own.
+    """
     position = db.session.scalar(
         sa.select(Commit.position).filter_by(project_id=project.id, name=commit)
     ) or position_at(time)
     untouched = select_alerts(Shelf.OPEN, project).where(~Alert.decisions.any())
     for alert in db.session.scalars(untouched).all():
         if alert.base.position < position <= alert.head.position:
-            worst = db.session.scalars(select_changes(alert).limit(1)).one()
-            with transaction():
-                if alert.is_open and worst.series.metric.benchmark in benchmarks:
-                    alert.linked_bug_id = bug_id
-                    _decide(alert, AlertState.LINKED, None, f"Bug {bug_id}, from its pull request.")
+            changes = db.session.scalars(select_changes(alert))
+            if any(each.needs_decision and _is_known(each, sizes) for each in changes):
+                _link_known_changes(alert, sizes, bug_id)
 
 
-def _undecided(alert_id: int) -> Alert:
+def _link_known_changes(alert: Alert, sizes: Mapping[str, float], bug_id: int) -> None:
+    with transaction():
+        if not alert.is_open:
+            return
+        alert.linked_bug_id = bug_id
+        _decide(alert, AlertState.LINKED, None, f"Bug {bug_id}, from its pull request.")
+        grouping = Grouping()
+        for change in db.session.scalars(select_changes(alert)).all():
+            if change.needs_decision and not _is_known(change, sizes):
+                grouping.move_out(change, change.series)
+        grouping.finish()
+
+
+def _is_known(change: SeriesChange, sizes: Mapping[str, float]) -> bool:
+    metric, min_size = change.series.metric, current_settings().reports.min_size
+    size = sizes.get(metric.benchmark, sizes.get(split_name(metric.benchmark, metric.labels)[0]))
+    return size is not None and not has_outgrown(size, change.magnitude, 1, min_size)
+
+
+def _undecided(alert_id: int, seen: int | None) -> Alert:
+    """`seen` is the revision that the triager read."""
     alert = require_alert(alert_id)
     if alert.state is not AlertState.NEW:
         raise InputError(f"Alert {alert.id} is {alert.state} already.")
+    if seen not in (None, alert.revision):
+        raise InputError(f"Alert {alert.id} has grown since you loaded it; look at it once more.")
     return alert
 
 
@@ -145,14 +186,31 @@ def _file(alert: Alert, member: Member | None, component: str, note: str) -> Non
         message = f"Name a component; {alert.project.name} has none for its regressions."
         raise InputError(message, field="component")
     bug = bug_for(alert, component_to_file_in(component), member, note)
-    subject = "\n".join(["alert", alert.project.key, alert.base.name, alert.head.name])
+    parts = ["alert", alert.project.key, alert.base.name, alert.head.name]
+    if alert.follows_id:  # Or it would be taken for the bug of the alert that it follows.
+        worst = db.session.scalars(select_changes(alert).limit(1)).one().series
+        parts += [str(alert.follows_id), worst.metric.title, worst.system.key]
+    subject = "\n".join(parts)
     alert.filing = queue_filing(f"alert-{alert.id}", subject, bug, is_asked_for=member is not None)
     _decide(alert, AlertState.CONFIRMED, member, note)
 
 
 def _decide(alert: Alert, state: AlertState, member: Member | None, note: str) -> None:
-    alert.state = state
+    alert.state, alert.look_up_at, alert.link_problem = state, None, ""
+    if state is not AlertState.NEW:
+        _note_what_was_seen(alert)
     alert.update_openness()
     alert.decisions.append(
         AlertDecision(state=state, member=member, note=note, decided_at=clock.now())
+    )
+
+
+def _note_what_was_seen(alert: Alert) -> None:
+    is_seen = ~SeriesChange.is_withdrawn & (SeriesChange.effect != Effect.IMPROVEMENT)
+    if alert.state is AlertState.DISMISSED:  # Perhaps just because it had recovered.
+        is_seen &= SeriesChange.recovery_id.is_(None)
+    height = sa.case((is_seen, sa.func.abs(SeriesChange.after - SeriesChange.before)))
+    db.session.execute(
+        sa.update(SeriesChange).filter_by(alert_id=alert.id).values(seen_height=height),
+        execution_options={"synchronize_session": False},
     )

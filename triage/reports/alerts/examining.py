@@ -11,29 +11,30 @@ from triage import clock
 from triage.db import db, process_lock, transaction
 from triage.reports.alerts.decisions import file_confident_alerts
 from triage.reports.alerts.grouping import Grouping
-from triage.reports.alerts.models import AlertState, SeriesChange
+from triage.reports.alerts.models import WITH_A_BUG, SeriesChange
 from triage.reports.alerts.rules import Step, is_undone_at, pair_up
 from triage.reports.alerts.sighting import Look, Sighting, look_at
 from triage.reports.comparison import Effect, effect_of
-from triage.reports.history.models import Series
+from triage.reports.history.models import Series, StoredReport
+from triage.reports.repairing import awaits_repair, repair_namesakes
 from triage.stopping import is_stopping
 
 _SERIES_PER_TRANSACTION = 50
 # A change that has stood for so long is never withdrawn.
 _SETTLED_POINTS = 100
 _SETTLED_AGE = timedelta(days=90)
-_WITH_A_BUG = (AlertState.CONFIRMED, AlertState.LINKED)
 
 _HAS_NEWS = sa.select(Series.id).where(Series.unexamined_from >= 0)
 
 
 def examine(*, wait: bool = False) -> int:
     """Look once at each series with news, and return how many there were."""
-    if db.session.scalar(_HAS_NEWS.limit(1)) is None:
+    if db.session.scalar(_HAS_NEWS.limit(1)) is None and not awaits_repair():
         return 0
     with process_lock("alerts", wait=wait) as is_ours:
         if not is_ours:
             return 0
+        repair_namesakes()
         ids = sorted(db.session.scalars(_HAS_NEWS))
         waiting = ids
         while waiting and not is_stopping():
@@ -63,7 +64,10 @@ def _examine(ids: list[int]) -> list[int]:
             changes[change.series_id].append(change)
         grouping = Grouping()
         for series, look in current:
-            _note_recoveries(_reconcile(series, changes[series.id], look, grouping), grouping)
+            reconciled = _reconcile(series, changes[series.id], look, grouping)
+            _note_recoveries(reconciled, grouping)
+            for change in reconciled:
+                grouping.review(change, series)
             series.unexamined_from = look.rest_from
         grouping.finish()
     return [look.series_id for _, look in current if look.rest_from is not None]
@@ -74,7 +78,7 @@ def _reconcile(
 ) -> list[SeriesChange]:
     """Return all the series' changes."""
     first = look.positions[0] if look.first_trusted else 0
-    in_view = [change for change in changes if change.commit.position >= first]
+    in_view = [c for c in changes if c.commit.position >= first and not _is_off_branch(c, look)]
     known = [
         Step(bisect_left(look.positions, c.commit.position), c.before, c.after) for c in in_view
     ]
@@ -98,11 +102,21 @@ def _reconcile(
     return changes + added
 
 
+def _is_off_branch(change: SeriesChange, look: Look) -> bool:
+    """It was found on a former main branch, and waits for that branch to come back."""
+    if not change.is_withdrawn or change.commit.position in look.positions:
+        return False
+    reports = sa.select(StoredReport.id).filter_by(
+        commit_id=change.commit_id, system_id=change.series.system_id
+    )
+    return db.session.scalar(reports.where(StoredReport.left_out.is_not(None))) is not None
+
+
 def _pairs(changes: list[SeriesChange], known: list[Step], look: Look) -> dict[int, int]:
     """For each sighting that is one of these changes again, the index of that."""
     # At index 0 are those whose earlier points are all erased.
     present = [index for index, step in enumerate(known) if step.at]
-    with_bugs = [n for n, index in enumerate(present) if changes[index].alert.state in _WITH_A_BUG]
+    with_bugs = [n for n, index in enumerate(present) if changes[index].alert.state in WITH_A_BUG]
     found = [sighting.step for sighting in look.sightings]
     pairs = pair_up([known[index] for index in present], found, with_bugs)
     return {sighting: present[n] for sighting, n in pairs.items()}

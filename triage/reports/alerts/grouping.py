@@ -1,20 +1,28 @@
-"""Puts the changes of one range of commits, across benchmarks and systems, into one alert."""
+"""Puts the changes of one range of commits, across benchmarks and systems, into one alert.
 
+A decision covers what its maker saw. So a decided alert takes no further change, and one that
+outgrows the decision leaves it. Either goes to an alert that follows the decided one.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from triage import clock
+from triage.config import current_settings
 from triage.db import db
-from triage.reports.alerts.models import Alert, AlertState, SeriesChange
-from triage.reports.alerts.rules import NEAR
+from triage.reports.alerts.models import WITH_A_BUG, Alert, AlertState, SeriesChange
+from triage.reports.alerts.rules import NEAR, has_outgrown
 from triage.reports.alerts.sighting import Look, Sighting
 from triage.reports.alerts.summing import sum_up
 from triage.reports.history.models import Commit, Metric, Series
 
 # In points, for a step that noise may have put just beside its range.
 _SLACK = 2
+# So that a change at the edge of what a decision covers does not go to and fro.
+_MARGIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -27,11 +35,12 @@ class _Unplaced:
 
 
 class Grouping:
-    """For one transaction. Note every change that is new or differs, and then finish."""
+    """For one transaction. Note each change that is new or differs, review all, and finish."""
 
     def __init__(self) -> None:
         self._unplaced: list[_Unplaced] = []
         self._touched: set[int] = set()
+        self._reviewed: list[SeriesChange] = []
 
     def touch(self, change: SeriesChange) -> None:
         if change.alert_id:
@@ -56,30 +65,87 @@ class Grouping:
             reach = widened(0 if sighting.starts.is_sharp else _SLACK)
             self._unplaced.append(_Unplaced(change, series, reach, widened(NEAR // 2)))
 
+    def review(self, change: SeriesChange, series: Series) -> None:
+        """Take it out of a decided alert that does not cover it, or put it back once that does."""
+        self._reviewed.append(change)
+        if not change.alert_id:
+            return
+        if change.alert.state is not AlertState.NEW and _is_unseen(change):
+            if change.seen_height is not None:
+                change.outgrown_id, change.outgrown_height = change.alert_id, change.seen_height
+            self.move_out(change, series)
+        elif outgrown := _covering_again(change):
+            self._touched |= {change.alert_id, outgrown.id}
+            self._unplaced = [each for each in self._unplaced if each.change is not change]
+            change.alert, change.seen_height = outgrown, change.outgrown_height
+            change.outgrown_id = change.outgrown_height = None
+
+    def move_out(self, change: SeriesChange, series: Series) -> None:
+        """Out of its alert, which is decided."""
+        self.touch(change)
+        span = change.base.position, change.head.position
+        self._unplaced.append(_Unplaced(change, series, span, span))
+
     def finish(self) -> None:
         # The narrowest first, so that a wide range does not tie together two that are apart.
         for each in sorted(self._unplaced, key=lambda each: each.reach[1] - each.reach[0]):
             self._place(each)
+        for change in self._reviewed:
+            if change.alert.state is AlertState.NEW:
+                _note_height(change)
         for alert_id in sorted(self._touched):
             sum_up(db.session.get_one(Alert, alert_id))
 
     def _place(self, unplaced: _Unplaced) -> None:
         change = unplaced.change
-        alert = _fitting_alert(unplaced)
+        near = _near_alerts(unplaced)
+        alert = next(iter(_fitting([a for a in near if a.state is AlertState.NEW], unplaced)), None)
         if alert is None:
             alert = _alert_of_its_own(unplaced)
             alert.base, alert.head = change.base, change.head
         elif _overlaps(alert, (change.base.position, change.head.position)):
             alert.base = max(alert.base, change.base, key=lambda commit: commit.position)
             alert.head = min(alert.head, change.head, key=lambda commit: commit.position)
-        change.alert = alert
+        if alert.follows_id is None:
+            alert.follows_id = _decided_alert_id(near, unplaced)
+        if alert.id is None or alert.id != change.alert_id:
+            change.alert = alert
+            alert.revision = (alert.revision or 0) + change.needs_decision
+            change.seen_height = change.height if change.needs_decision else None
         db.session.add(change)
         db.session.flush()
         self.touch(change)
 
 
-def _fitting_alert(unplaced: _Unplaced) -> Alert | None:
-    """One for the same commits; or a near one, if the same benchmark went the same way in it."""
+def _is_unseen(change: SeriesChange) -> bool:
+    if not change.needs_decision:
+        return False
+    seen, min_size = change.seen_height, current_settings().reports.min_size
+    return seen is None or has_outgrown(seen, change.height, change.before, min_size)
+
+
+def _covering_again(change: SeriesChange) -> Alert | None:
+    """The alert that it outgrew, if it has shrunk back before anyone decided anew."""
+    if not (change.outgrown_id and change.outgrown_height) or change.alert.decisions:
+        return None
+    height, min_size = change.height * _MARGIN, current_settings().reports.min_size
+    if has_outgrown(change.outgrown_height, height, change.before, min_size):
+        return None
+    alert = db.session.get(Alert, change.outgrown_id)
+    return alert if alert and alert.state is not AlertState.NEW else None
+
+
+def _note_height(change: SeriesChange) -> None:
+    """In an undecided alert. Its page may have been loaded when the change was at its smallest."""
+    if _is_unseen(change):
+        change.alert.revision += 1
+        change.seen_height = change.height
+    elif change.seen_height is not None:
+        smallest = min(change.seen_height, change.height)
+        change.seen_height = smallest if change.needs_decision else None
+
+
+def _near_alerts(unplaced: _Unplaced) -> Sequence[Alert]:
     base, head = aliased(Commit), aliased(Commit)
     low, high = unplaced.surroundings
     query = (
@@ -89,32 +155,39 @@ def _fitting_alert(unplaced: _Unplaced) -> Alert | None:
         .where(Alert.project_id == unplaced.series.metric.project_id)
         .where(base.position < high, head.position > low)
     )
+    return db.session.scalars(query.order_by(Alert.id)).all()
+
+
+def _fitting(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
+    """Those for the same commits; or else those in which the same benchmark went the same way."""
     others = _others_than(unplaced.change)
     alike = others.join(Series).join(Metric).where(
         Metric.benchmark == unplaced.series.metric.benchmark,
         SeriesChange.effect == unplaced.change.effect,
         Series.id != unplaced.series.id,
     )  # fmt: skip
-    near = db.session.scalars(query.order_by(Alert.id)).all()
     overlapping = [
         alert
         for alert in near
         if _overlaps(alert, unplaced.reach)
         and (alert.state is not AlertState.NEW or _has(alert, others))
-        # A dismissal says nothing of another benchmark, whose cause may lie elsewhere.
-        and (
-            alert.state is not AlertState.DISMISSED
-            or _holds(alert, unplaced.change)
-            or _has(alert, alike)
-        )
     ]
-    fitting = overlapping or [alert for alert in near if _has(alert, alike)]
-    return min(fitting, key=lambda alert: alert.state is AlertState.NEW, default=None)
+    return overlapping or [alert for alert in near if _has(alert, alike)]
+
+
+def _decided_alert_id(near: Sequence[Alert], unplaced: _Unplaced) -> int | None:
+    """The latest that fits the change, and one with a bug before one without."""
+    decided = _fitting([each for each in near if each.state is not AlertState.NEW], unplaced)
+    if unplaced.change.alert_id and unplaced.change.alert.state is not AlertState.NEW:
+        decided.append(unplaced.change.alert)
+    best = max(decided, key=lambda alert: (alert.state in WITH_A_BUG, alert.id), default=None)
+    return best.id if best else None
 
 
 def _alert_of_its_own(unplaced: _Unplaced) -> Alert:
     change = unplaced.change
-    if change.alert_id and not _has(change.alert, _others_than(change)):
+    is_undecided = change.alert_id and change.alert.state is AlertState.NEW
+    if is_undecided and not _has(change.alert, _others_than(change)):
         return change.alert
     project_id = unplaced.series.metric.project_id
     return Alert(project_id=project_id, found_at=clock.now(), state=AlertState.NEW)
@@ -128,11 +201,6 @@ def _others_than(change: SeriesChange) -> sa.Select[int]:
 def _has(alert: Alert, changes: sa.Select[int]) -> bool:
     query = changes.where(SeriesChange.alert_id == alert.id).limit(1)
     return db.session.scalar(query) is not None
-
-
-def _holds(alert: Alert, change: SeriesChange) -> bool:
-    starts_within = alert.base.position <= change.base.position
-    return starts_within and change.head.position <= alert.head.position
 
 
 def _overlaps(alert: Alert, positions: tuple[int, int]) -> bool:

@@ -21,6 +21,9 @@ class AlertState(StrEnum):
     LINKED = "linked"
 
 
+WITH_A_BUG = (AlertState.CONFIRMED, AlertState.LINKED)
+
+
 class _OfRange:
     """The cause lies after `base`, and no later than `head`."""
 
@@ -44,14 +47,30 @@ class Alert(_OfRange, Base):
     # It awaits a decision.
     is_open: Mapped[bool] = mapped_column(default=False)
 
+    # Grows when a suspect joins it or becomes much larger, so that a stale decision is refused.
+    revision: Mapped[int] = mapped_column(default=0, server_default="0")
+    # Some of its changes were erased with their metric or system.
+    has_erased_changes: Mapped[bool] = mapped_column(server_default=sa.false())
+    # Some outgrew its decision, and went to another alert.
+    has_moved_changes: Mapped[bool] = mapped_column(server_default=sa.false())
+    # The decided alert of the same commits, whose decision did not cover these changes.
+    follows_id: Mapped[int | None] = mapped_column(index=True)
+
     state: Mapped[AlertState] = mapped_column(stored_enum(AlertState))
     linked_bug_id: Mapped[int | None] = mapped_column(index=True)
+    # When to look the linked bug up in Bugzilla. None once it is found.
+    look_up_at: Mapped[datetime | None] = mapped_column(index=True)
+    # Why its link came back, until the next decision.
+    link_problem: Mapped[str] = mapped_column(default="", server_default="")
     filing_id: Mapped[int | None] = mapped_column(sa.ForeignKey("filing.message_id"), index=True)
 
     project: Mapped[Project] = relationship(lazy="joined", innerjoin=True)
     base: Mapped[Commit] = relationship(foreign_keys="Alert.base_id", lazy="joined")
     head: Mapped[Commit] = relationship(foreign_keys="Alert.head_id", lazy="joined")
     filing: Mapped[Filing | None] = relationship(lazy="joined")
+    follows: Mapped["Alert | None"] = relationship(
+        primaryjoin="foreign(Alert.follows_id) == remote(Alert.id)", viewonly=True
+    )
     decisions: Mapped[list["AlertDecision"]] = relationship(
         order_by="AlertDecision.id", cascade="all, delete-orphan", passive_deletes=True
     )
@@ -62,11 +81,16 @@ class Alert(_OfRange, Base):
 
     @property
     def has_recovered(self) -> bool:
-        return 0 < self.suspects == self.recoveries
+        return 0 < self.suspects == self.recoveries and not self.has_moved_changes
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether any of them stands."""
+        return bool(self.suspects or self.improvements)
 
     @property
     def is_withdrawn(self) -> bool:
-        return not (self.suspects or self.improvements)
+        return not (self.has_changes or self.has_erased_changes or self.has_moved_changes)
 
     @property
     def standing(self) -> str:
@@ -75,7 +99,11 @@ class Alert(_OfRange, Base):
             return self.state.value
         if self.suspects:
             return "open" if self.is_open else "recovered"
-        return "improved" if self.improvements else "withdrawn"
+        if self.improvements:
+            return "improved"
+        if self.has_erased_changes:
+            return "erased"
+        return "moved" if self.has_moved_changes else "withdrawn"
 
     def update_openness(self) -> None:
         self.is_open = self.state is AlertState.NEW and self.suspects > self.recoveries
@@ -116,6 +144,12 @@ class SeriesChange(_OfRange, Base):
     # Later points no longer bear it out.
     is_withdrawn: Mapped[bool]
     found_at: Mapped[datetime]
+    # Its height when its alert was decided on, or else when it last raised the alert's revision.
+    # None if it needed no decision then.
+    seen_height: Mapped[float | None] = mapped_column(sa.Double)
+    # The decided alert that it outgrew, and the height which that decision covers.
+    outgrown_id: Mapped[int | None] = mapped_column(index=True)
+    outgrown_height: Mapped[float | None] = mapped_column(sa.Double)
     recovery_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey("project_commit.id", ondelete="SET NULL"), index=True
     )
@@ -131,6 +165,14 @@ class SeriesChange(_OfRange, Base):
     @property
     def size(self) -> float:
         return relative_change(self.before, self.after)
+
+    @property
+    def height(self) -> float:
+        return abs(self.after - self.before)
+
+    @property
+    def needs_decision(self) -> bool:
+        return not (self.is_withdrawn or self.recovery or self.effect is Effect.IMPROVEMENT)
 
     @property
     def is_rise(self) -> bool:

@@ -59,6 +59,12 @@ def alerts_of_bug(bug_id: int) -> list[Alert]:
     return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MOST_FOR_A_BUG)))
 
 
+def follow_ups(alert: Alert) -> list[Alert]:
+    """The later alerts of its commits, whose changes its decision did not cover."""
+    query = sa.select(Alert).where(Alert.follows_id == alert.id, Alert.suspects > 0)
+    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MOST_FOR_A_BUG)))
+
+
 def select_changes(alert: Alert) -> sa.Select[SeriesChange]:
     """The worst first: regressions that last, by their size."""
     by_effect = {Effect.REGRESSION.value: 0, Effect.CHANGE.value: 1, Effect.IMPROVEMENT.value: 2}

@@ -23,6 +23,8 @@ _MOST_FROM_A_POINT = 2 * _UNLIKELY
 # In standard deviations. No ordinary noise misplaces such a step.
 _SHARP = 8.0
 _GIVEN_BACK = 0.75
+# Further points move the estimate of a step, but rarely by so much.
+_GROWTH = 1.5
 
 
 class Step(NamedTuple):
@@ -99,6 +101,14 @@ def _may_have_leapt(old: Step, new: Step, found: Sequence[Step]) -> bool:
 def is_undone_at(level: float, before: float, after: float) -> bool:
     """Whether a later level has given back most of the step from `before` to `after`."""
     return (after - level) / (after - before) >= _GIVEN_BACK
+
+
+def has_outgrown(seen: float, height: float, level: float, min_size: float) -> bool:
+    """Whether a step from `level` is now too high to be the one that was seen.
+
+    It must have grown by half, and by as much as would raise an alert by itself.
+    """
+    return height > seen * _GROWTH and height - seen >= min_size * abs(level)
 
 
 def agreed_range(ranges: Mapping[tuple[int, int], int]) -> tuple[int, int]:

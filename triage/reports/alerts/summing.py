@@ -8,7 +8,7 @@ from triage.reports.alerts.queries import select_changes
 from triage.reports.alerts.rules import agreed_range
 from triage.reports.amounts import signed_percent
 from triage.reports.comparison import Effect
-from triage.reports.history.models import Commit
+from triage.reports.history.models import Commit, Metric, Point, Series
 from triage.text import shortened
 
 
@@ -26,10 +26,23 @@ def sum_up(alert: Alert) -> None:
         sa.func.count().filter(~is_suspect),
     ).where(standing)
     alert.suspects, alert.recoveries, alert.improvements = db.session.execute(counts).one()
+    moved = sa.exists().where(SeriesChange.outgrown_id == alert.id)
+    alert.has_moved_changes = bool(db.session.scalar(sa.select(moved)))
     alert.update_openness()
-    if leading and not alert.is_withdrawn:
+    if leading and alert.has_changes:
         alert.title = _title(leading, alert.suspects + alert.improvements - 1)
         _agree_on_range(alert, standing)
+
+
+def erase_empty_series() -> None:
+    """With their metrics. One with changes stays, since their alerts tell of it."""
+    has_points = sa.exists().where(Point.series_id == Series.id)
+    has_changes = sa.exists().where(SeriesChange.series_id == Series.id)
+    for statement in (
+        sa.delete(Series).where(~has_points, ~has_changes),
+        sa.delete(Metric).where(~sa.exists().where(Series.metric_id == Metric.id)),
+    ):
+        db.session.execute(statement, execution_options={"synchronize_session": False})
 
 
 def _title(leading: SeriesChange, others: int) -> str:

@@ -1,5 +1,6 @@
 """A project has systems, which upload reports. Those of its main branch give points to series."""
 
+import secrets
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -36,6 +37,9 @@ class Project(Base):
     # Where its regressions are filed, as `Product::Component`; if empty, `reports.component`.
     component: Mapped[str] = mapped_column(default="")
     is_public: Mapped[bool] = mapped_column(default=False)
+    # For each branch that is or was the main one: the other branches in its history, each with
+    # the last position that counts. None until the main branch is first changed.
+    branch_histories: Mapped[dict[str, Any] | None]
 
     systems: Mapped[list["System"]] = relationship(
         back_populates="project", order_by="System.key", cascade="all, delete", passive_deletes=True
@@ -124,8 +128,12 @@ class StoredReport(Base):
     # Of its branch and content, by which a repeat is known.
     digest: Mapped[str]
     result_count: Mapped[int]
+    failure_count: Mapped[int] = mapped_column(server_default="0")
     # Its values are points of the series.
     is_in_history: Mapped[bool] = mapped_column(default=False)
+    # Once it has left the history: the indexes of the results that had no point, such as those
+    # of an erased metric. They stay out if it comes back.
+    left_out: Mapped[list[int] | None] = mapped_column(sa.JSON(none_as_null=True))
     measured_at: Mapped[datetime]
     uploaded_at: Mapped[datetime] = mapped_column(index=True)
     # None if it came with its system's token.
@@ -158,17 +166,25 @@ class Metric(Base):
     """One figure of one benchmark. It has the same unit on every system."""
 
     __tablename__ = "metric"
-    __table_args__ = (sa.UniqueConstraint("project_id", "key"), NEVER_RENUMBERED)
+    __table_args__ = (
+        sa.UniqueConstraint("project_id", "key"),
+        sa.Index(None, "project_id", "name_key"),
+        NEVER_RENUMBERED,
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     project_id: Mapped[int] = mapped_column(erased_with("project.id"))
-    # A digest of both names, which could be too long for an index of PostgreSQL's.
-    key: Mapped[str]
+    # It means nothing, since a name may change and namesakes may share one.
+    key: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(16))
+    # A digest of both names without added labels. They could be too long for PostgreSQL's index.
+    name_key: Mapped[str] = mapped_column(server_default="")
     benchmark: Mapped[str]
     name: Mapped[str]
     unit: Mapped[str]
     better: Mapped[Better | None] = mapped_column(stored_enum(Better))
     labels: Mapped[dict[str, Any]]
+    # It was stored by its name alone, and `repairing.py` has yet to look at its namesakes.
+    awaits_repair: Mapped[bool] = mapped_column(server_default=sa.false(), index=True)
 
     @property
     def title(self) -> str:
@@ -191,6 +207,8 @@ class Series(Base):
     unexamined_from: Mapped[int | None] = mapped_column(sa.BigInteger, index=True)
     # Grows with each such change, so that an examination can tell that it was overtaken.
     revision: Mapped[int] = mapped_column(default=0)
+    # How its benchmark has failed at every point, such as "it exited with status 1".
+    failure: Mapped[str | None]
 
     metric: Mapped[Metric] = relationship(lazy="joined", innerjoin=True)
     system: Mapped[System] = relationship(lazy="joined", innerjoin=True)

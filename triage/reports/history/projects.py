@@ -7,9 +7,9 @@ from triage.cases.filings import component_to_file_in
 from triage.config.addresses import web_address
 from triage.db import db, transaction
 from triage.errors import InputError, all_errors
-from triage.reports.history import contents, points
-from triage.reports.history.models import COMMIT_PLACE, Project, StoredReport
+from triage.reports.history.models import COMMIT_PLACE, Project
 from triage.reports.history.names import checked_branch, checked_name, key_of
+from triage.reports.main_branch import set_main_branch, update_history
 from triage.text import shortened, typed_text
 
 MAX_PROJECTS = 200
@@ -55,12 +55,13 @@ def change_project(
     component: str | None = None,
     is_public: bool | None = None,
 ) -> Project:
-    """Change what is given. A new main branch adds its reports to the history, which stays."""
+    """Change what is given. The history follows a new main branch."""
+    is_return = False
     with transaction(), all_errors() as checking:
         project = require_project(name)
         if main_branch is not None:
             with checking():
-                project.main_branch = checked_branch(main_branch, "main_branch")
+                is_return = set_main_branch(project, checked_branch(main_branch, "main_branch"))
         if repository is not None:
             with checking():
                 project.repository = _checked_repository(repository)
@@ -70,7 +71,7 @@ def change_project(
         if is_public is not None:
             project.is_public = is_public
     if main_branch is not None:
-        _adopt_reports(project)
+        update_history(project, is_return=is_return)
     return project
 
 
@@ -91,17 +92,3 @@ def _checked_repository(text: str) -> str:
     if "@" in address.partition("://")[2].partition("/")[0]:
         raise InputError("Leave the user and the password out of the address.", field="repository")
     return address if COMMIT_PLACE in address else address.rstrip("/").removesuffix(".git")
-
-
-def _adopt_reports(project: Project) -> None:
-    """One to a transaction, as there may be thousands. A second call carries on."""
-    waiting = sa.select(StoredReport).filter_by(
-        project_id=project.id, branch=project.main_branch, is_in_history=False
-    )
-    for report_id in db.session.scalars(waiting.with_only_columns(StoredReport.id)).all():
-        with transaction():
-            if stored := db.session.scalar(waiting.filter_by(id=report_id)):
-                results = contents.outline_of(stored).results
-                known = points.metrics_of(project.id, results)
-                fitting = [each for each in results if not points.has_other_unit(each, known)]
-                points.enter(stored, fitting, known)

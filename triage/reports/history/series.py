@@ -10,11 +10,15 @@ from statistics import median
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from triage.db import db
 from triage.db.matching import contains
+from triage.reports.history.metrics import metric_key, metrics_of
 from triage.reports.history.models import Commit, Metric, Point, Project, Series, StoredReport
+from triage.reports.history.points import series_by_metric
 from triage.reports.model import Result
+from triage.reports.units import in_unit
 from triage.tracker.client import batched
 
 _SERIES_AT_ONCE = 500
@@ -55,16 +59,18 @@ def series_of(metric: Metric) -> list[Series]:
 
 
 def latest_values(metrics: Sequence[Metric]) -> dict[tuple[int, int], float]:
-    """By the numbers of metric and system."""
-    latest = (
-        sa.select(Point.value)
-        .where(Point.series_id == Series.id)
-        .order_by(Point.position.desc(), Point.report_id.desc())
-        .limit(1)
+    """By the numbers of metric and system: the median of the runs of its last commit."""
+    other = aliased(Point)
+    last = sa.select(sa.func.max(other.position)).where(other.series_id == Series.id)
+    query = (
+        sa.select(Series.metric_id, Series.system_id, Point.value)
+        .join(Point, (Point.series_id == Series.id) & (Point.position == last.scalar_subquery()))
+        .where(Series.metric_id.in_([each.id for each in metrics]))
     )
-    query = sa.select(Series.metric_id, Series.system_id, latest.scalar_subquery())
-    rows = db.session.execute(query.where(Series.metric_id.in_([each.id for each in metrics])))
-    return {(metric, system): value for metric, system, value in rows if value is not None}
+    runs = defaultdict(list)
+    for metric_id, system_id, value in db.session.execute(query):
+        runs[metric_id, system_id].append(value)
+    return {key: median(values) for key, values in runs.items()}
 
 
 def readings_before(series_id: int, position: int | None, count: int) -> list[Reading]:
@@ -81,7 +87,10 @@ def readings_from(series_id: int, position: int, count: int) -> list[Reading]:
 def histories_up_to(
     stored: StoredReport, results: Sequence[Result], count: int
 ) -> dict[tuple[str, str], list[float]]:
-    """By benchmark and metric: the values at the system's last `count` commits, oldest first."""
+    """By benchmark and metric: the values at the system's last `count` commits, oldest first.
+
+    The keys and the units are those of the results, whatever the stored metrics have.
+    """
     positions = db.session.scalars(
         sa.select(Commit.position)
         .where(Commit.project_id == stored.project_id, Commit.position <= stored.commit.position)
@@ -97,15 +106,21 @@ def histories_up_to(
     ).all()
     if not positions:
         return {}
-    wanted = {(result.benchmark, result.metric, result.unit) for result in results}
-    known = sa.select(Series.id, Metric.benchmark, Metric.name, Metric.unit).join(Metric)
-    rows = db.session.execute(known.where(Series.system_id == stored.system_id))
-    names = {number: (name[0], name[1]) for number, *name in rows if tuple(name) in wanted}
-    return {
-        names[number]: values
-        for numbers in batched(list(names), _SERIES_AT_ONCE)
-        for number, values in _values(numbers, positions[-1], positions[0])
+    metrics = metrics_of(stored.project_id, results)
+    series = series_by_metric(stored.system_id, [metric.id for metric in metrics.values()])
+    values = {
+        number: each
+        for numbers in batched([each.id for each in series.values()], _SERIES_AT_ONCE)
+        for number, each in _values(numbers, positions[-1], positions[0])
     }
+    histories = {}
+    for result in results:
+        metric = metrics.get(metric_key(result))
+        if metric and metric.id in series and (found := values.get(series[metric.id].id)):
+            history = Result(result.benchmark, result.metric, metric.unit, 0, samples=tuple(found))
+            if converted := in_unit(history, result.unit):
+                histories[result.benchmark, result.metric] = list(converted.samples)
+    return histories
 
 
 def _values(series_ids: Sequence[int], first: int, last: int) -> Iterator[tuple[int, list[float]]]:

@@ -14,19 +14,20 @@ from triage.accounts.models import Member, Role
 from triage.db import db, transaction
 from triage.db.counting import count_up_to
 from triage.errors import InputError
-from triage.reports.history import contents, points
+from triage.reports.history import contents
+from triage.reports.history.branches import MAIN_BRANCHES, branch_warning
 from triage.reports.history.commits import check_commit_time, note_commit
+from triage.reports.history.entering import HistoryEntry
 from triage.reports.history.models import Commit, StoredReport, System
 from triage.reports.history.names import checked_branch, checked_commit, checked_name, key_of
 from triage.reports.history.projects import add_project, find_project
 from triage.reports.history.systems import add_system, find_system
-from triage.reports.model import Report
+from triage.reports.limits import MAX_NOTES
+from triage.reports.model import Failure, Report
 from triage.reports.readers import read_report
 
 MAX_REPORTS_A_DAY = 5000
 
-# A new project takes its main branch from its first report, if that is of one of these.
-_MAIN_BRANCHES = ("main", "master", "trunk", "default")
 # Reading a large report takes ten times its size in memory.
 READING = BoundedSemaphore(2)
 
@@ -54,8 +55,10 @@ class Receipt(NamedTuple):
     report: StoredReport
     # False for a repeat.
     is_new: bool
-    # What was left out of the file, or merged.
+    # What was left out of the file or of the history, or merged.
     notes: list[str]
+    # The first of them, as an answer is kept short.
+    failures: list[Failure]
 
 
 def upload(content: bytes, origin: Origin, sender: Sender) -> Receipt:
@@ -65,7 +68,7 @@ def upload(content: bytes, origin: Origin, sender: Sender) -> Receipt:
     with READING:
         report = read_report(content)
         fingerprint = hashlib.sha256(msgspec.msgpack.encode(report, order="deterministic"))
-        parts = contents.packed(report)
+        parts, failures = contents.packed(report), report.failures[:MAX_NOTES]
     with transaction():
         system = system_for(sender, origin, branch)
         project, now = system.project, clock.now()
@@ -76,10 +79,8 @@ def upload(content: bytes, origin: Origin, sender: Sender) -> Receipt:
         system.reported_at = now
         if earlier := db.session.scalar(same):
             earlier.uploaded_at = now  # A pull request's rerun may give the very same figures.
-            return Receipt(earlier, False, report.notes)
+            return Receipt(earlier, False, report.notes + branch_warning(earlier), failures)
         require_room(system, StoredReport.system_id, StoredReport.uploaded_at)
-        known = points.metrics_of(project.id, report.results)
-        points.require_same_units(report.results, known)
         stored = StoredReport(
             project=project,
             system=system,
@@ -87,6 +88,7 @@ def upload(content: bytes, origin: Origin, sender: Sender) -> Receipt:
             branch=branch,
             digest=digest,
             result_count=len(report.results),
+            failure_count=len(report.failures),
             measured_at=report.measured_at or now,
             uploaded_at=now,
             uploader=sender if isinstance(sender, Member) else None,
@@ -94,9 +96,23 @@ def upload(content: bytes, origin: Origin, sender: Sender) -> Receipt:
         db.session.add(stored)
         db.session.flush()
         contents.write(stored, parts)
-        if branch == project.main_branch:
-            points.enter(stored, report.results, known)
-    return Receipt(stored, True, report.notes)
+        notes = _enter(stored, report)
+    return Receipt(stored, True, report.notes + notes, failures)
+
+
+def _enter(stored: StoredReport, report: Report) -> list[str]:
+    """Add a report of the main branch to the history. Return what the sender should know."""
+    entry = HistoryEntry(stored, report)
+    if stored.branch != stored.project.main_branch:
+        # It is stored all the same, so that a pull request's gate can name the metric.
+        return entry.unit_problems[:MAX_NOTES] + branch_warning(stored)
+    if entry.unit_problems:
+        raise InputError(
+            f"{entry.unit_problems[0]} Go back to the old one, rename the metric, or have an "
+            "admin remove its history."
+        )
+    entry.write()
+    return []
 
 
 def system_for(sender: Sender, origin: Origin, branch: str = "") -> System:
@@ -108,7 +124,7 @@ def system_for(sender: Sender, origin: Origin, branch: str = "") -> System:
             raise NotAllowedError(f"This token is for {sender.name} of {project.name} alone.")
         return sender
     project_name = checked_name(origin.project, "project")
-    main_branch = branch if branch in _MAIN_BRANCHES else _MAIN_BRANCHES[0]
+    main_branch = branch if branch in MAIN_BRANCHES else MAIN_BRANCHES[0]
     project = find_project(project_name) or add_project(project_name, main_branch)
     system = find_system(project, origin.system) or add_system(project, origin.system)
     if system.is_retired:

@@ -36,7 +36,13 @@ class SeriesChangeRecord(BaseModel):
     recovered_at: str | None = Field(description="The commit from which it is back.")
 
 
-class Dismissal(Body):
+class Decision(Body):
+    seen: int | None = Field(
+        None, description="The revision that you read. An alert that has grown since is refused."
+    )
+
+
+class Dismissal(Decision):
     note: str = Field("", max_length=decisions.MAX_NOTE)
 
 
@@ -44,7 +50,7 @@ class Confirmation(Dismissal):
     component: str = Field("", description="By default the project's.")
 
 
-class BugLink(Body):
+class BugLink(Decision):
     bug: int | str = Field(description="Its number or address.")
 
 
@@ -78,15 +84,17 @@ def confirm_alert(alert_id: int, body: Confirmation) -> AlertRecord:
 @blueprint.operation("POST", "/alerts/<int:alert_id>/dismissal", role=Role.TRIAGER)
 def dismiss_alert(alert_id: int, body: Dismissal) -> AlertRecord:
     """Close an alert without a bug."""
-    alert = decisions.dismiss(alert_or_404(alert_id).id, current_member(), note=body.note)
+    alert = decisions.dismiss(alert_or_404(alert_id).id, current_member(), **dict(body))
     return alert_record(alert)
 
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/link", role=Role.TRIAGER)
 def link_alert(alert_id: int, body: BugLink) -> AlertRecord:
-    """Say that a bug covers it already."""
-    alert = decisions.link(alert_or_404(alert_id).id, current_member(), bug=str(body.bug))
-    return alert_record(alert)
+    """Say that a bug covers it already. The alert comes back if Bugzilla has no such bug."""
+    alert = alert_or_404(alert_id)
+    return alert_record(
+        decisions.link(alert.id, current_member(), bug=str(body.bug), seen=body.seen)
+    )
 
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/reopening", role=Role.TRIAGER)

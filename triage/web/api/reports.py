@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flask import Response, abort, request
+from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from triage.accounts.models import Role
@@ -35,9 +36,16 @@ class OriginQuery(SenderQuery):
     commit_time: str = Field("", description="ISO 8601, or a Unix time.")
 
 
+class FailureRecord(BaseModel):
+    benchmark: str = Field(description="Empty if the run stopped early.")
+    reason: str
+    labels: dict[str, str]
+
+
 class UploadedReport(ReportRecord):
     is_new: bool = Field(description="False for a repeat, which is stored once.")
-    notes: list[str] = Field(description="What was left out of the file, or merged.")
+    notes: list[str] = Field(description="What was left out of the file or of the history.")
+    failures: list[FailureRecord]
 
 
 class ReportQuery(Paging):
@@ -90,7 +98,10 @@ def upload_report(query: OriginQuery) -> UploadedReport:
     with sending() as sender:
         receipt = uploads.upload(request.get_data(), origin, sender)
     record = report_record(receipt.report)
-    return UploadedReport(**dict(record), is_new=receipt.is_new, notes=receipt.notes)
+    failures = [FailureRecord(**asdict(each)) for each in receipt.failures]
+    return UploadedReport(
+        **dict(record), is_new=receipt.is_new, notes=receipt.notes, failures=failures
+    )
 
 
 @blueprint.operation("GET", "/projects/<name>/reports")

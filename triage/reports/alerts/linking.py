@@ -1,0 +1,59 @@
+"""Looks up the bugs that alerts were linked to. An alert whose bug is not there comes back."""
+
+import logging
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from triage import clock
+from triage.cases.writes import CHANNEL
+from triage.db import db, process_lock, transaction
+from triage.reports.alerts.decisions import return_link
+from triage.reports.alerts.models import Alert
+from triage.stopping import is_stopping
+from triage.tracker.client import Tracker, configured_tracker
+from triage.tracker.errors import NotVisibleError, TrackerError
+from triage.tracker.hold import current_hold
+
+log = logging.getLogger(__name__)
+
+_RETRY_AFTER = timedelta(minutes=5)
+_AT_ONCE = 50
+
+
+def look_up_links(*, force: bool = False) -> list[str]:
+    """Return a sentence for each alert that came back. `force` skips the wait after a failure."""
+    is_due = Alert.look_up_at.is_not(None) if force else Alert.look_up_at <= clock.now()
+    due = sa.select(Alert).where(is_due).order_by(Alert.look_up_at).limit(_AT_ONCE)
+    if db.session.scalar(due) is None or current_hold():
+        return []
+    returned = []
+    with process_lock(CHANNEL, wait=force) as is_ours, configured_tracker() as tracker:
+        for alert in db.session.scalars(due).all() if is_ours else ():
+            try:
+                if not is_stopping() and _look_up(alert, tracker):
+                    returned.append(f"Alert {alert.id} is undecided again. {alert.link_problem}")
+            except TrackerError as error:
+                log.warning("The bug of alert %s is looked up later. %s", alert.id, error)
+                with transaction():
+                    alert.look_up_at = alert.look_up_at and clock.now() + _RETRY_AFTER
+                break
+    return returned
+
+
+def _look_up(alert: Alert, tracker: Tracker) -> bool:
+    """Return whether the alert came back."""
+    if (bug_id := alert.linked_bug_id) is None:
+        return False
+    problem = ""
+    try:
+        tracker.bug(bug_id)
+    except NotVisibleError:
+        problem = f"Bug {bug_id} does not exist, or is restricted."
+    with transaction():
+        if alert.linked_bug_id != bug_id:  # A triager has changed it meanwhile.
+            return False
+        alert.look_up_at = None
+        if problem:
+            return_link(alert, problem)
+    return bool(problem)
