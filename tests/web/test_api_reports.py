@@ -1,4 +1,4 @@
-from tests.support.benchmarks import report, sha
+from tests.support.benchmarks import failing, report, sha
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY, TESS
 from triage.reports.history.systems import enrol_system
@@ -27,6 +27,13 @@ def test_a_report_may_be_larger_than_other_bodies_up_to_its_own_limit(team):
         413,
         "The request is over the limit of 50 MB.",
     )
+
+
+def test_the_answer_to_an_upload_names_what_failed(team):
+    machine = Program(team, token=enrol_system("app", "linux"))
+    answer = send(machine, content=failing(report(), "it panicked", "parse")).json
+    assert (answer["results"], answer["failed"]) == (0, 1)
+    assert answer["failures"] == [{"benchmark": "parse", "reason": "it panicked", "labels": {}}]
 
 
 def test_each_system_has_a_rate_of_its_own(team):
@@ -75,7 +82,11 @@ def test_a_triager_s_script_decides_on_alerts(team, bench):
         "regression",
         True,
     )
-    assert tess.post("/alerts/1/dismissal", note="Known.")["state"] == "dismissed"
+    seen = tess.get("/alerts/1")["revision"]
+    for decision, body in [("dismissal", {}), ("confirmation", {}), ("link", {"bug": 7})]:
+        refused = tess.post(f"/alerts/1/{decision}", 422, seen=seen - 1, **body)
+        assert "has grown" in refused["message"]
+    assert tess.post("/alerts/1/dismissal", note="Known.", seen=seen)["state"] == "dismissed"
     assert tess.post("/alerts/1/reopening")["is_open"]
     assert tess.post("/alerts/1/link", bug=7)["bug"] == 7
     tess.post("/alerts/1/reopening")

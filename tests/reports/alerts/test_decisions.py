@@ -146,7 +146,7 @@ def test_a_link_to_a_bug_that_is_not_there_comes_back_with_the_reason(team, benc
     delivery.run_filings()
     reason = "Bug 999999 does not exist, or is restricted."
     assert f"Its link came back. {reason}" in tess.open("/alerts/1").text
-    assert "Link came back" in tess.open("/alerts").text
+    assert "Bad link" in tess.open("/alerts").text
     assert reason in team.run("alerts", "list").stderr
     team.configure(bugzilla={"write": True})
     team.wait(days=6)

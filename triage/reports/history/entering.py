@@ -49,10 +49,12 @@ class HistoryEntry:
             if series and series.failure and not failure:
                 _set_aside(series, result)
                 series = None
-            series = series or Series(metric_id=metric.id, system_id=self._stored.system_id)
-            series.failure = failure
+            if series is None:
+                series = Series(metric_id=metric.id, system_id=self._stored.system_id)
+                db.session.add(series)
+            if failure:
+                series.failure = failure
             entering.append((series, result))
-        db.session.add_all(series for series, _ in entering)
         db.session.flush()
         points.insert(self._stored, {series.id: result for series, result in entering})
         self._stored.is_in_history, self._stored.left_out = True, None

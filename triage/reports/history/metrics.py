@@ -82,15 +82,12 @@ class MetricMatch:
             result, metric = self._results[index], self.matches[index]
             if metric is None:
                 self._stored.append(metric := new_metric(self._project_id, result))
-            # Labels that were added to its name stay when the namesake goes.
-            metric.benchmark = max(metric.benchmark, result.benchmark, key=len)
-            # A label that tells it from a namesake must outlast a report that lacks it.
-            kept = {key: text for key, text in metric.labels.items() if key in PLACE_LABELS}
-            metric.better, metric.labels = result.better or metric.better, kept | result.labels
+                db.session.add(metric)
+            else:
+                _update(metric, result)
             metrics.append(metric)
         if new:
             name_apart(self._stored)
-        db.session.add_all(metrics)
         db.session.flush()
         return metrics
 
@@ -107,6 +104,18 @@ class MetricMatch:
             if o is not None and labels_agree(old[o].labels, each.labels, PLACE_LABELS):
                 pairs[n] = o
         return [self._stored[pairs[n]] if n in pairs else None for n in range(len(new))]
+
+
+def _update(metric: Metric, result: Result) -> None:
+    # Labels that were added to its name stay when the namesake goes.
+    if len(result.benchmark) > len(metric.benchmark):
+        metric.benchmark = result.benchmark
+    if result.better and result.better is not metric.better:
+        metric.better = result.better
+    if result.labels != metric.labels:
+        # A label that tells it from a namesake must outlast a report that lacks it.
+        kept = {key: text for key, text in metric.labels.items() if key in PLACE_LABELS}
+        metric.labels = kept | result.labels
 
 
 def _added_labels_are_equal(old: Identity, new: Identity) -> bool:
