@@ -79,7 +79,7 @@ def test_only_the_main_branch_forms_the_history(bench):
     [
         (b"Hello", {}, "not a report in a known format"),
         (report(startup=1)[:-9], {}, "cut short"),
-        (report(startup=float("nan")), {}, "not finite"),
+        (report(startup=1e200), {}, "limit of 100 digits"),
         (report("B", new=1, startup=1), {}, r"unit of 'startup' \(time\) changed from s to B"),
         (report(startup=1), {"commit": ""}, "Name the commit"),
         (report(startup=1), {"commit": "a b"}, "has a space"),
