@@ -1,6 +1,13 @@
 # Save it as .github/workflows/performance.yml, or under .gitea/workflows. It has not run on either
-# service. docs/pull-requests.md says what to set up, and why a branch of its own is safer.
-# On Gitea and GitHub Enterprise Server, the two artifact actions may need @v3.
+# service. docs/pull-requests.md says what else to set up.
+#
+# It must be on the default branch, and on a branch `perf-runs`, where forks' code is measured.
+# Make or update that branch with:
+#
+#     git fetch origin && git push origin origin/main:refs/heads/perf-runs
+#
+# Forks' code can write to the cache of `perf-runs`, so restore no cache in the job `upload`.
+# GitHub Enterprise Server needs @v3 of the two artifact actions, and Gitea may too.
 name: Performance
 run-name: Performance of ${{ inputs.commit || github.sha }}
 
@@ -29,13 +36,13 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           ref: ${{ inputs.commit || github.sha }}
           persist-credentials: false
       # Your own build and benchmarks, with all results in one file of any known format.
       - run: ./run-benchmarks > report.txt
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: report
           path: report.txt
@@ -53,11 +60,11 @@ jobs:
       COMMIT: ${{ inputs.commit || github.sha }}
       PULL: ${{ inputs.pull }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           fetch-depth: 2
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: report
           path: ${{ runner.temp }}/report

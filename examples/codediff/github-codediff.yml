@@ -23,12 +23,12 @@ jobs:
     timeout-minutes: 60
     steps:
       # One commit of the merge ref. It keeps its read-only token, with which it is deepened.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: pipx install "$PERF_TRIAGE"
       - run: triage codediff baseline --json > baseline.json
       # Your own build. An artifact loses the files' modes, and an archive keeps them.
       - run: ./make-build && tar -C build -czf head.tar.gz .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sides
           path: |
@@ -44,10 +44,10 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: sides
       - run: pipx install "$PERF_TRIAGE"
@@ -57,7 +57,7 @@ jobs:
           --shard ${{ matrix.shard }}/${{ strategy.job-total }} --out part
       # Also when an input failed, which the summary then shows.
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: part-${{ matrix.shard }}
           path: part
@@ -67,7 +67,7 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: part-*
           path: parts
@@ -75,7 +75,7 @@ jobs:
       # This also writes the job summary. Add --expect-none to fail on any diff.
       - run: triage codediff merge parts --out codediff
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: codediff
           path: codediff

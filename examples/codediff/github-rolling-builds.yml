@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-latest
     environment: rolling-builds
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 100
           persist-credentials: false

@@ -17,7 +17,7 @@ jobs:
     runs-on: ubuntu-latest
     environment: performance
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: codediff
           path: ${{ runner.temp }}/codediff

@@ -23,7 +23,7 @@ def test_a_regression_blocks_the_merge_until_it_is_justified(team, forge, accoun
 
     assert f"A performance run of {head} has begun." in forge.say(number, "perf run")
     (dispatch,) = forge.repository.dispatches
-    assert (dispatch.ref, dispatch.inputs) == ("main", {"pull": "1", "commit": head})
+    assert (dispatch.ref, dispatch.inputs) == ("perf-runs", {"pull": "1", "commit": head})
     assert forge.state(number) == "pending"
 
     forge.upload(head, measured(1, startup=1.3))

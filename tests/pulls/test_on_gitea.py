@@ -51,6 +51,8 @@ def test_the_merge_is_refused_and_then_allowed_after_the_justification(
         repository.commit(["README.md"])
         assert "does not require our status" in team.run("check").output
         repository.require_status(CONTEXT)
+        assert "has no branch perf-runs" in team.run("check").output
+        repository.add_branch("perf-runs")
         assert team.run("check").exit_code == 0
         job.run()
 
@@ -78,4 +80,4 @@ def test_the_merge_is_refused_and_then_allowed_after_the_justification(
         soon(lambda: status_is("success") and "It fixes a crash." in ours()[0])
         assert not repository.merge_is_refused(number)
         soon(lambda: team.run("pulls", "list").stdout.startswith("No open pull request"))
-        assert (len(ours()), len(repository.dispatches)) == (5, 1)
+        assert (len(ours()), [each.ref for each in repository.dispatches]) == (5, ["perf-runs"])

@@ -221,6 +221,12 @@ class GiteaRepository:
         lines += ["jobs:", "  measure:", "    runs-on: nowhere", "    steps: [{run: 'true'}]"]
         return self.commit({f".gitea/workflows/{file_name}": "\n".join(lines)})
 
+    def add_branch(self, name):
+        self.call("POST", "/branches", new_branch_name=name, old_ref_name="main")
+
+    def set_private(self, is_private=True):
+        self.call("PATCH", "", private=is_private)
+
     def add_webhook(self, url, content_type="json"):
         config = {"url": url, "content_type": content_type, "secret": WEBHOOK_SECRET}
         self.call("POST", "/hooks", type="gitea", active=True, events=EVENTS, config=config)

@@ -39,6 +39,7 @@ class Forge:
         repository.grant(MAINTAINER, "write")
         repository.require_status(CONTEXT)
         repository.add_workflow("performance.yml", ["pull", "commit"])
+        repository.add_branch("perf-runs")
         self.configure()
         self.token = enrol_system(PROJECT, "linux")
         self.baseline = repository.commit()

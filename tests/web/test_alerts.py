@@ -48,7 +48,7 @@ def test_an_admin_sends_a_bug_that_was_held_while_writes_were_off(team, bench):
     assert "Held for an admin" in Visitor(team, TESS).open("/alerts/1").submit("File the bug").text
     team.configure(bugzilla={"write": True})
     page = Visitor(team, CORY).open("/writes")
-    assert "New bug: Regression in app" in page.text
+    assert "New bug: Performance regression (alert 1 in Perf Triage)" in page.text
     page.submit("Send")
     team.sync()
     assert len(team.site.bug_ids()) == 1

@@ -1,6 +1,11 @@
-"""Bugs that we file for the pool, from the outbox to their number. `sync/filing.py` sends them."""
+"""Bugs that we file for the pool, from the outbox to their number. `sync/filing.py` sends them.
+
+Anyone may be able to read a bug. So unless something allows its details, Bugzilla gets a neutral
+text with a link, and the details stay in the outbox row, from which the bug's page shows them.
+"""
 
 import hmac
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -17,6 +22,42 @@ from triage.tracker.values import Component
 # Apart from the writes to cases, since these have no bug yet.
 CHANNEL = "filing"
 
+NEUTRAL_OPENING = "Perf Triage has found a performance regression. Its details are not public."
+# What allows a bug's details: this, or the result of one of the three functions below.
+BY_A_PERSON = "person"
+
+
+def by_public_project(key: str) -> str:
+    return f"public project {key}"
+
+
+def by_project_setting(key: str) -> str:
+    return f"setting of project {key}"
+
+
+def by_public_repository(key: str) -> str:
+    return f"public repository {key}"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A bug that is ready to be queued."""
+
+    # What tells it from every other bug. Only a keyed digest of it reaches Bugzilla.
+    subject: str
+    detailed: NewBug
+    # Such as "alert 12" and "/alerts/12": they are public, so they name nothing.
+    source: str
+    page: str
+    # Empty if the bug is to be neutral.
+    details_allowed_by: str
+
+    @property
+    def key(self) -> str:
+        """Keyed, so that nobody can put it in a bug of their own beforehand."""
+        secret = current_settings().app.secret_key.get_secret_value().encode()
+        return hmac.new(secret, self.subject.encode(), "sha256").hexdigest()[:16]
+
 
 class Filing(Base):
     __tablename__ = "filing"
@@ -25,8 +66,38 @@ class Filing(Base):
         sa.ForeignKey("outbox.id"), primary_key=True, autoincrement=False
     )
     bug_id: Mapped[int | None] = mapped_column(index=True)
+    # As in a `Draft`.
+    source: Mapped[str] = mapped_column(server_default="")
+    page: Mapped[str] = mapped_column(server_default="")
+    details_allowed_by: Mapped[str] = mapped_column(server_default="")
 
     message: Mapped[Message] = relationship(lazy="joined")
+
+    @property
+    def detailed(self) -> NewBug:
+        return NewBug.model_validate(self.message.intent)
+
+
+def bug_to_send(filing: Draft | Filing) -> NewBug:
+    if filing.details_allowed_by:
+        return filing.detailed
+    neutral = {
+        "summary": f"Performance regression ({filing.source or 'details'} in Perf Triage)",
+        "opening": NEUTRAL_OPENING,
+        "table": [],
+        "closing": f"Members can see them at {current_settings().app.link(filing.page or '/')}",
+    }
+    return filing.detailed.model_copy(update=neutral)
+
+
+def withdraw_details(allowed_by: str) -> None:
+    """Make neutral the bugs that relied on this and are not filed yet. Call it in a transaction."""
+    unfiled = sa.update(Filing).filter_by(bug_id=None, details_allowed_by=allowed_by)
+    db.session.execute(unfiled.values(details_allowed_by=""))
+
+
+def filing_of_bug(bug_id: int) -> Filing | None:
+    return db.session.scalar(sa.select(Filing).filter_by(bug_id=bug_id).limit(1))
 
 
 def component_to_file_in(text: str) -> Component:
@@ -42,22 +113,27 @@ def component_to_file_in(text: str) -> Component:
     return component
 
 
-def queue_filing(order_key: str, subject: str, bug: NewBug, *, is_asked_for: bool) -> Filing:
-    """Call it in a transaction. One `subject` gets one bug, also after a backup is restored."""
-    settings = current_settings()
-    secret = settings.app.secret_key.get_secret_value().encode()
-    # Keyed, so that nobody can put it in a bug of their own beforehand.
-    key = hmac.new(secret, subject.encode(), "sha256").hexdigest()[:16]
-    intent, is_held = bug.model_dump(mode="json"), not settings.bugzilla.may_write
-    if earlier := store.find(key):
-        if earlier.state is MessageState.DISCARDED:
-            store.make_due(earlier)
-            earlier.intent, earlier.order_key = intent, order_key
-            earlier.state = MessageState.HELD if is_held else MessageState.PENDING
-        return db.session.get_one(Filing, earlier.id)
-    rank = Rank.PERSON if is_asked_for else Rank.ROUTINE
-    message = store.enqueue(CHANNEL, order_key, intent, unique_key=key, rank=rank, held=is_held)
-    db.session.add(filing := Filing(message=message))
+def queue_filing(order_key: str, draft: Draft, *, is_asked_for: bool) -> Filing:
+    """Call it in a transaction. One subject gets one bug, also after a backup is restored."""
+    intent = draft.detailed.model_dump(mode="json")
+    is_held = not current_settings().bugzilla.may_write
+    if earlier := store.find(draft.key):
+        filing = db.session.get_one(Filing, earlier.id)
+        if earlier.state is not MessageState.DISCARDED:
+            if not (draft.details_allowed_by or filing.bug_id):
+                filing.details_allowed_by = ""
+            return filing
+        store.make_due(earlier)
+        earlier.intent, earlier.order_key = intent, order_key
+        earlier.state = MessageState.HELD if is_held else MessageState.PENDING
+    else:
+        rank = Rank.PERSON if is_asked_for else Rank.ROUTINE
+        message = store.enqueue(
+            CHANNEL, order_key, intent, unique_key=draft.key, rank=rank, held=is_held
+        )
+        db.session.add(filing := Filing(message=message))
+    filing.source, filing.page = draft.source, draft.page
+    filing.details_allowed_by = draft.details_allowed_by
     return filing
 
 

@@ -35,9 +35,8 @@ def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Fi
     try:
         branch = forge.default_branch(name)
         forge.may_write(name, name.partition("/")[0])  # Each command needs the right to ask that.
-        if not forge.has_workflow(name, settings.workflow):
-            text = f"{name} has no workflow {settings.workflow}."
-            yield Finding("Workflow", Level.FAILED, text, "examples/performance.yml is a start.")
+        yield _check_workflow(forge, settings, branch)
+        forge.merge_queue(name)  # So does each poll.
         if forge.requires_status(name, branch, context):
             yield Finding("Gate", Level.OK, f"{branch} of {name} requires the status {context}.")
         else:
@@ -45,6 +44,29 @@ def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Fi
             yield Finding("Gate", Level.FAILED, text, f"Protect it, and require {context}.")
     except RejectedError as error:
         yield Finding("Gate", Level.FAILED, f"{name}: {error}", _ADVICE)
+
+
+def _check_workflow(forge: Forge, settings: RepositorySettings, default_branch: str) -> Finding:
+    name, workflow, own = settings.name, settings.workflow, settings.branch_for_strangers
+    if not forge.has_workflow(name, workflow, default_branch):
+        text = f"{name} has no workflow {workflow} on {default_branch}, its default branch."
+        fix = "It must be there to be dispatched on any. examples/performance.yml is a start."
+    elif not forge.is_workflow_enabled(name, workflow):
+        text = f"The workflow {workflow} of {name} is disabled."
+        fix = "Enable it on the repository's Actions page."
+    elif own == default_branch:
+        text = f"Forks of {name} are not measured, as they could write to the cache of {own}."
+        fix = "Remove workflow_branch, or name a branch that serves for nothing else."
+    elif not forge.has_workflow(name, workflow, own):
+        text = f"Forks of {name} are not measured, as it has no branch {own} with {workflow}."
+        fix = (
+            f"Run `git push origin origin/{default_branch}:refs/heads/{own}`, protect that branch, "
+            "and use it for nothing else."
+        )
+    else:
+        text = f"{name} has {workflow} on {default_branch}, and on {own} for forks."
+        return Finding("Workflow", Level.OK, text)
+    return Finding("Workflow", Level.FAILED, text, fix)
 
 
 def _check_project(settings: RepositorySettings) -> Iterator[Finding]:

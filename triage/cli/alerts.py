@@ -1,5 +1,8 @@
 """`alerts`."""
 
+import sys
+from functools import partial
+
 import click
 
 from triage.accounts.members import require_member
@@ -10,7 +13,7 @@ from triage.db import db
 from triage.reports.alerts import decisions
 from triage.reports.alerts.examining import examine
 from triage.reports.alerts.models import Alert
-from triage.reports.alerts.queries import Shelf, count_open_alerts, select_alerts
+from triage.reports.alerts.queries import Shelf, count_open_alerts, require_alert, select_alerts
 from triage.reports.records import alert_record
 from triage.text import counted
 
@@ -56,13 +59,42 @@ def detect() -> None:
 @_alert_argument
 @acting_option
 @click.option("--component", default="", metavar="P::C", help="By default the project's.")
-@click.option("--note", default="", help="Goes into the bug.")
+@click.option("--note", default="", help="For the profiler. It is one of the bug's details.")
+@click.option(
+    "--include-details/--neutral",
+    default=None,
+    help="By default the bug of a private project is neutral, unless an admin allowed more.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the bug's text, and file nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask, even at a terminal.")
 @_seen_option
 @installed
-def confirm(alert_id: int, email: str, component: str, note: str, seen: int | None) -> None:
-    """File a bug for the pool."""
-    member = require_member(email)
-    alert = decisions.confirm(alert_id, member, component=component, note=note, seen=seen)
+def confirm(
+    alert_id: int,
+    email: str,
+    component: str,
+    note: str,
+    include_details: bool | None,
+    dry_run: bool,
+    yes: bool,
+    seen: int | None,
+) -> None:
+    """Show the text of its bug, and file that for the pool."""
+    member, alert = require_member(email), require_alert(alert_id)
+    seen = alert.revision if seen is None else seen
+    action = partial(decisions.confirm, alert_id, member, component=component, note=note, seen=seen)
+    text = action(include_details=include_details, dry_run=True)
+    say(f"{text}\n")
+    if not text.has_details:
+        say("This text is neutral. --include-details adds the project, figures, commits and note.")
+    if dry_run:
+        say("Nothing is filed.")
+        return
+    if not yes and sys.stdin.isatty():
+        db.session.rollback()  # No transaction stays open while they read.
+        click.confirm("File this bug?", abort=True)
+    # What they saw as neutral stays so, even if the project has become public meanwhile.
+    action(include_details=include_details if text.has_details else False)
     say(f"Alert {alert_id} is confirmed. Its bug is filed with the next delivery.\n{alert.title}")
 
 

@@ -48,6 +48,11 @@ def list_projects(as_json: bool) -> None:
 @click.option("--repository", metavar="URL", help="For links. It may hold {commit}.")
 @click.option("--component", metavar="P::C", help="Where its regressions are filed.")
 @click.option("--public/--private", "is_public", default=None, help="Whether anyone may read it.")
+@click.option(
+    "--bug-details/--no-bug-details",
+    default=None,
+    help="Whether its bugs have the details, even of a private project or repository.",
+)
 @installed
 def set_project(
     project_name: str,
@@ -55,6 +60,7 @@ def set_project(
     repository: str | None,
     component: str | None,
     is_public: bool | None,
+    bug_details: bool | None,
 ) -> None:
     """Change what is given."""
     changed = projects.change_project(
@@ -63,6 +69,7 @@ def set_project(
         repository=repository,
         component=component,
         is_public=is_public,
+        allows_bug_details=bug_details,
     )
     say(f"{changed.name} is saved: {changed.page()}")
 

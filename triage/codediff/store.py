@@ -50,11 +50,6 @@ def select_code_diffs(project: Project) -> sa.Select[StoredCodeDiff]:
     return query.order_by(StoredCodeDiff.uploaded_at.desc(), StoredCodeDiff.id.desc())
 
 
-def has_code_diffs(project: Project) -> bool:
-    query = sa.select(StoredCodeDiff.id).filter_by(project_id=project.id)
-    return db.session.scalar(query.limit(1)) is not None
-
-
 def code_diffs_of(project_name: str, commit: str) -> list[StoredCodeDiff]:
     query = sa.select(StoredCodeDiff).join(Project, StoredCodeDiff.project)
     query = query.where(Project.key == key_of(project_name), StoredCodeDiff.commit == commit)

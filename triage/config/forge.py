@@ -11,6 +11,8 @@ from triage.config.section import Section
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Glob = Annotated[str, Field(min_length=1, max_length=200)]
 
+STRANGERS_BRANCH = "perf-runs"
+
 
 def _read_kind(value: object) -> object:
     kind = value.strip().lower() if isinstance(value, str) else value
@@ -23,7 +25,7 @@ class RepositorySettings(Section):
     systems: tuple[Name, ...] = Field(min_length=1, max_length=20)
     paths: tuple[Glob, ...] = Field(("**",), max_length=200)
     workflow: Name = "performance.yml"
-    # By default, the base branch of each pull request.
+    # By default the base branch for the team's own code, and `STRANGERS_BRANCH` for any other.
     workflow_branch: str = Field("", max_length=255)
     start_runs: bool = False
     require_run: bool = False
@@ -53,6 +55,12 @@ class RepositorySettings(Section):
     @property
     def key(self) -> str:
         return self.name.lower()
+
+    @property
+    def branch_for_strangers(self) -> str:
+        # Forges take "refs/heads/main" for "main", which must not pass as another branch.
+        named = self.workflow_branch.removeprefix("refs/").removeprefix("heads/")
+        return named or STRANGERS_BRANCH
 
 
 class ForgeSettings(Section):

@@ -143,7 +143,8 @@ def _record(message: Message, visible_bugs: set[int]) -> MessageRecord:
     bug = writes.bug_id_of(message) if message.channel == writes.CHANNEL else None
     reason = message.reason
     if message.channel == filings.CHANNEL:
-        title = f"New bug: {message.intent['summary']}"
+        filing = db.session.get_one(filings.Filing, message.id)
+        title = f"New bug: {filings.bug_to_send(filing).summary}"
     elif bug is None:
         kind = message.intent.get("kind") or message.intent["notice"]
         title = kind.replace("_", " ").capitalize()

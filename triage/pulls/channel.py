@@ -23,9 +23,10 @@ from triage.pulls.forge.interface import (
 )
 from triage.pulls.hold import impose_hold
 from triage.pulls.links import shared_link
-from triage.pulls.models import PullRequest, Run, RunState
+from triage.pulls.models import MergeGroup, PullRequest, Run, RunState
 from triage.pulls.queries import gate_of
 from triage.pulls.texts import main_comment
+from triage.pulls.workflow_branch import branch_for
 from triage.pulls.writes import CHANNEL, ForgeIntent, Write
 
 MAIN = "main"
@@ -75,6 +76,11 @@ class ForgeChannel:
                     gate = gate_of(pull)
                     status = Status(context, gate.state, gate.description, shared_link(pull))
                     self._forge.set_status(pull.repository, pull.head, status)
+                case Write.QUEUE_STATUS:
+                    group = db.session.get(MergeGroup, (pull.repository, intent.commit))
+                    if group and group.status:
+                        status = Status(**group.status)
+                        self._forge.set_status(pull.repository, group.commit, status)
                 case Write.MAIN_COMMENT:
                     self._update_main_comment(pull)
                 case Write.REPLY:
@@ -87,7 +93,7 @@ class ForgeChannel:
     def after_refusal(self, message: Message) -> None:
         """Only a status waits for an admin: without it, the gate is not what we think."""
         intent = ForgeIntent.model_validate(message.intent)
-        if intent.kind is not Write.STATUS:
+        if intent.kind not in (Write.STATUS, Write.QUEUE_STATUS):
             store.finish(message, MessageState.SET_ASIDE, message.reason)
         if intent.run_id and (run := db.session.get(Run, intent.run_id)):
             runs.fail(run, f"The workflow could not be started. {message.reason}")
@@ -119,7 +125,7 @@ class ForgeChannel:
         if run.state is RunState.RUNNING:
             pull = run.pull
             inputs = {"pull": str(pull.number), "commit": run.commit}
-            branch = settings.workflow_branch or pull.base_branch
+            branch = branch_for(self._forge, settings, pull.number)
             self._forge.dispatch(pull.repository, settings.workflow, branch, inputs)
 
 

@@ -12,6 +12,10 @@ _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _CODE = re.compile(r"`+[^`]*`+")
 
+# The options of `needs-analysis`. The second takes the code that its first use answers with.
+PREVIEW, WITH_DETAILS = "preview", "with-details"
+_OPTION = re.compile(r"-*(?:(preview)|with[- ]details(?:\s+([0-9a-f]{8}))?)(?![\w-])")
+
 
 class Verb(StrEnum):
     RUN = "perf run"
@@ -62,8 +66,14 @@ def _read(text: str) -> Command:
     for verb in Verb:
         spelling = verb.replace(" ", r"\s+")
         if found := re.match(rf"{spelling}(?![\w-])[\s:]*", text, re.IGNORECASE):
-            return Command(verb, text[found.end() :] if verb is Verb.JUSTIFY else "")
+            return Command(verb, _argument(verb, text[found.end() :]))
     words = text[:100].lower().split()
     starts = (" ".join(words[:count]) for count in (2, 1))
     close = (match for start in starts for match in difflib.get_close_matches(start, Verb, 1, 0.5))
     return Command(None, next(close, ""))
+
+
+def _argument(verb: Verb, text: str) -> str:
+    if verb is Verb.NEEDS_ANALYSIS and (option := _OPTION.match(text.lower())):
+        return PREVIEW if option[1] else f"{WITH_DETAILS} {option[2] or ''}".rstrip()
+    return text if verb is Verb.JUSTIFY else ""

@@ -1,28 +1,34 @@
 """Hands a pull request's regression to the pool, as one bug."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 import sqlalchemy as sa
 
 from triage import clock
-from triage.cases.filings import Filing, component_to_file_in, queue_filing
+from triage.cases import filings
+from triage.cases.filings import Draft, Filing, component_to_file_in, queue_filing
 from triage.cases.intents import NewBug
 from triage.config import current_settings
 from triage.db import db, transaction
 from triage.errors import InputError
+from triage.markdown import fenced
 from triage.outbox.models import MessageState
 from triage.pulls import writes
+from triage.pulls.commands import PREVIEW, WITH_DETAILS, Verb
 from triage.pulls.forge.interface import PullState
 from triage.pulls.gate import BlockerKind
 from triage.pulls.links import members_link
 from triage.pulls.models import PullRequest, Run
-from triage.pulls.texts import mention
+from triage.pulls.texts import command, mention
+from triage.pulls.visibility import public_repositories
 from triage.reports.alerts.decisions import link_known_regression
 from triage.reports.amounts import amount, signed_percent
 from triage.reports.comparison import Difference, Effect
 from triage.reports.history.models import title_of
 from triage.reports.history.projects import find_project
+from triage.sync.bug_preview import text_of
 from triage.text import counted, shortened
 
 _MOST_ROWS = 20
@@ -31,18 +37,68 @@ _HEADINGS = ("Change", "Before", "After", "System", "Benchmark")
 _ALERTS_COME_WITHIN = timedelta(days=90)
 
 
-def hand_to_pool(pull: PullRequest, why: str) -> str:
-    """Call it in a transaction. Return what to tell the pull request."""
+def hand_to_pool(pull: PullRequest, why: str, option: str = "") -> str:
+    """Call it in a transaction. Return what to tell the pull request.
+
+    `option` is that of the command. Private details leave only once their text has been shown.
+    """
     if pull.filing and pull.filing.message.state is not MessageState.DISCARDED:
         return _where_it_is(pull.filing)
+    draft = _draft_for(pull, why)
+    if option == PREVIEW:
+        return _preview(draft)
+    if option and not draft.details_allowed_by:
+        draft = replace(draft, details_allowed_by=filings.BY_A_PERSON)
+        # The code stands for the text, so it lapses when a run or a new title changes that.
+        confirmation = f"{WITH_DETAILS} {writes.digest_of(_quoted(draft))[:8]}"
+        if option != confirmation:
+            return (
+                "Nothing is filed yet. Anyone may be able to read the bug, which would say:\n\n"
+                f"{_quoted(draft)}\n\n"
+                f"To file that, comment {command(Verb.NEEDS_ANALYSIS, confirmation)}."
+            )
+    pull.filing = queue_filing(pull.name, draft, is_asked_for=True)
+    pull.is_bug_untold = True
+    if pull.filing.details_allowed_by:
+        return _where_it_is(pull.filing)
+    return (
+        f"{_where_it_is(pull.filing)} As this repository is not public, profilers see the details "
+        f"in Perf Triage, and the bug says only:\n\n{_quoted(draft)}"
+    )
+
+
+def _draft_for(pull: PullRequest, why: str) -> Draft:
     run = pull.measured
     rows = sorted(_regressions(run), key=lambda row: -abs(row[1].size)) if run else []
     if not (run and rows):
         raise InputError("No run has found a regression, so a profiler has nothing to go on.")
-    bug = _bug_for(run, rows, why)
-    pull.filing = queue_filing(pull.name, f"pull\n{pull.name}", bug, is_asked_for=True)
-    pull.is_bug_untold = True
-    return _where_it_is(pull.filing)
+    return Draft(
+        subject=f"pull\n{pull.name}",
+        detailed=_bug_for(run, rows, why),
+        source=f"pull request {pull.id}",
+        page=f"/pulls/{pull.id}",
+        details_allowed_by=_details_allowed_by(pull),
+    )
+
+
+def _details_allowed_by(pull: PullRequest) -> str:
+    """A public project is not enough. A public repository is, as our comments there tell all."""
+    project = find_project(pull.settings.project) if pull.settings else None
+    if project and project.allows_bug_details:
+        return filings.by_project_setting(project.key)
+    is_public = pull.repository in public_repositories()
+    return filings.by_public_repository(pull.repository) if is_public else ""
+
+
+def _preview(draft: Draft) -> str:
+    answer = f"Nothing is filed yet. {command(Verb.NEEDS_ANALYSIS)} files this:\n\n{_quoted(draft)}"
+    if draft.details_allowed_by:
+        return answer
+    return f"{answer}\n\n{command(Verb.NEEDS_ANALYSIS, WITH_DETAILS)} shows it with the details."
+
+
+def _quoted(draft: Draft) -> str:
+    return fenced(str(text_of(draft, hide_key=True)))
 
 
 def file_if_justified(pull: PullRequest) -> None:

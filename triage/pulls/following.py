@@ -8,6 +8,7 @@ from triage.db import db, transaction
 from triage.errors import InputError
 from triage.pulls import judging, runs, writes
 from triage.pulls.code_diffs import note_code_diffs
+from triage.pulls.commands import Verb
 from triage.pulls.erasing import erased_before
 from triage.pulls.escalating import file_if_justified
 from triage.pulls.forge.interface import Forge, PullState
@@ -16,6 +17,7 @@ from triage.pulls.obeying import obey
 from triage.pulls.queries import find_pull, twins_of
 from triage.pulls.reading import Reading, read_pull
 from triage.pulls.texts import mention, suggestion
+from triage.pulls.visibility import read_visibility
 
 _MOST_MENTIONED = 20
 
@@ -27,12 +29,20 @@ def follow(forge: Forge, settings: RepositorySettings, number: int) -> bool:
     # An erased pull request may come back, and we no longer know which commands were carried out.
     watched_since = max(watched_since, erased_before())
     reading = read_pull(forge, settings, number, find_pull(settings.key, number), watched_since)
+    if _may_file_a_bug(reading, settings):
+        read_visibility(forge, settings.name)  # It may have become private since the last poll.
     with transaction():
         pull = _take_in(reading, settings)
     # Only now, so that no justification can fall to a verdict that came after it was written.
     if (run := pull.running) and not reading.has_more and judging.can_end(run, settings):
         judging.end(run, settings)
     return reading.has_more
+
+
+def _may_file_a_bug(reading: Reading, settings: RepositorySettings) -> bool:
+    verbs = (each.verb for order in reading.orders if order.may_write for each in order.commands)
+    is_merged = reading.pull.state is PullState.MERGED
+    return Verb.NEEDS_ANALYSIS in verbs or (is_merged and settings.file_justified)
 
 
 def _take_in(reading: Reading, settings: RepositorySettings) -> PullRequest:

@@ -31,6 +31,21 @@ class WatchedRepository(Base):
     error: Mapped[str] = mapped_column(default="")
     # Of the settings under which its open pull requests were last read.
     settings_digest: Mapped[str] = mapped_column(default="")
+    # When the forge last said that anyone may read it. None if it is private, or unknown.
+    seen_public_at: Mapped[datetime | None]
+
+
+class MergeGroup(Base):
+    """An entry of GitHub's merge queue, as the last poll found it."""
+
+    __tablename__ = "merge_group"
+
+    repository: Mapped[str] = mapped_column(primary_key=True)
+    commit: Mapped[str] = mapped_column(primary_key=True)
+    parent: Mapped[str]
+    number: Mapped[int]
+    # The fields of the `Status` that its commit is to have.
+    status: Mapped[dict[str, Any] | None]
 
 
 class ForgeHold(Base):

@@ -60,7 +60,7 @@ def _carry_out(
         return f"A performance run of {runs.start(pull, lineage, login).commit} has begun."
     if command.verb is Verb.JUSTIFY:
         return _justify(pull, comment, command.argument)
-    return hand_to_pool(pull, f"Asked for by {login} on the pull request.")
+    return hand_to_pool(pull, f"Asked for by {login} on the pull request.", command.argument)
 
 
 def _justify(pull: PullRequest, comment: Comment, reason: str) -> str:

@@ -11,7 +11,9 @@ from triage.db import db, transaction
 from triage.pulls.due import ask_to_read
 from triage.pulls.forge.interface import Forge, PullState, RejectedError, UnavailableError
 from triage.pulls.links import signature
+from triage.pulls.merge_queue import read_merge_queue
 from triage.pulls.models import PullRequest, WatchedRepository
+from triage.pulls.visibility import read_visibility
 from triage.pulls.writes import digest_of
 
 _OVERLAP = timedelta(minutes=10)
@@ -32,6 +34,12 @@ def repositories_to_poll(*, force: bool = False) -> list[RepositorySettings]:
     ]
 
 
+def ask_to_poll(repository: str) -> None:
+    with transaction():
+        if watched := db.session.get(WatchedRepository, repository):
+            watched.polled_at = None
+
+
 def poll(forge: Forge, settings: RepositorySettings) -> str:
     """Return why it failed, or nothing."""
     began = clock.now()
@@ -44,16 +52,18 @@ def poll(forge: Forge, settings: RepositorySettings) -> str:
         since = watched.polled_through and watched.polled_through - _OVERLAP
         _notice_new_settings(watched, settings)
     try:
+        read_visibility(forge, settings.name)
         changed = forge.changed_pulls(settings.name, since)
+        with transaction():
+            for number, updated_at in changed.items():
+                if _has_news(settings.key, number, updated_at):
+                    ask_to_read(settings.key, number)
+            watched.polled_through, watched.error = began, ""
+        read_merge_queue(forge, settings)
     except (RejectedError, UnavailableError) as error:
         with transaction():
             watched.error = str(error)
         return f"{settings.name}: {error}"
-    with transaction():
-        for number, updated_at in changed.items():
-            if _has_news(settings.key, number, updated_at):
-                ask_to_read(settings.key, number)
-        watched.polled_through, watched.error = began, ""
     return ""
 
 

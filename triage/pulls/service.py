@@ -21,6 +21,7 @@ from triage.pulls.forge.interface import (
     ThrottledError,
 )
 from triage.pulls.hold import configured_forge, current_hold, impose_hold
+from triage.pulls.merge_queue import publish_queue_statuses
 from triage.pulls.models import DueReading
 from triage.pulls.runs import select_running
 from triage.pulls.writes import CHANNEL
@@ -70,6 +71,7 @@ def _keep_up(forge: Forge, *, force: bool) -> PullsReport:
     except (CredentialsError, ThrottledError) as error:
         report.problems.append(impose_hold(error).reason)
         return report
+    publish_queue_statuses()
     delivery = deliver(ForgeChannel(forge), force=force)
     report.written = delivery.sent
     report.problems += [f"{key}: {problem}" for key, problem in delivery.problems.items()]

@@ -7,7 +7,7 @@ from itertools import chain
 from triage.codediff.store import code_diffs_of
 from triage.config import current_settings
 from triage.markdown import code, fenced
-from triage.pulls.commands import Verb
+from triage.pulls.commands import PREVIEW, Verb
 from triage.pulls.forge.interface import MAX_COMMENT_LENGTH
 from triage.pulls.gate import OTHER_BASE, in_words, short
 from triage.pulls.links import guide_link, shared_link
@@ -26,8 +26,9 @@ def mention(login: str) -> str:
     return f"@{login}" if _LOGIN.fullmatch(login) else code(login)
 
 
-def command(verb: Verb) -> str:
-    return f"`@{current_settings().forge.bot} {verb}{' REASON' * (verb is Verb.JUSTIFY)}`"
+def command(verb: Verb, argument: str = "") -> str:
+    argument = "REASON" if verb is Verb.JUSTIFY else argument
+    return f"`@{current_settings().forge.bot} {f'{verb} {argument}'.rstrip()}`"
 
 
 def help_text() -> str:
@@ -35,7 +36,8 @@ def help_text() -> str:
         "With write access, you can comment:\n\n"
         f"- {command(Verb.RUN)} to measure the latest commit.\n"
         f"- {command(Verb.JUSTIFY)} to accept the regression that blocks the merge.\n"
-        f"- {command(Verb.NEEDS_ANALYSIS)} to file a bug, so that a profiler looks for its cause."
+        f"- {command(Verb.NEEDS_ANALYSIS)} to file a bug, so that a profiler looks for its cause. "
+        f"{command(Verb.NEEDS_ANALYSIS, PREVIEW)} shows its text first."
     )
 
 

@@ -15,7 +15,7 @@ from triage.outbox import store
 from triage.outbox.models import Message, MessageState, Rank
 from triage.pulls.forge.interface import PullState
 from triage.pulls.links import shared_link
-from triage.pulls.models import PullRequest, Run
+from triage.pulls.models import MergeGroup, PullRequest, Run
 from triage.pulls.queries import gate_of, open_dependants_of
 from triage.pulls.texts import main_comment
 
@@ -28,6 +28,7 @@ class Write(StrEnum):
     MAIN_COMMENT = "main_comment"
     REPLY = "reply"
     DISPATCH = "dispatch"
+    QUEUE_STATUS = "merge_queue_status"
 
 
 class ForgeIntent(BaseModel):
@@ -38,6 +39,8 @@ class ForgeIntent(BaseModel):
     pull_id: int
     body: str = ""
     run_id: int | None = None
+    # Of a merge queue.
+    commit: str = ""
 
 
 def publish(pull: PullRequest) -> None:
@@ -69,6 +72,22 @@ def dispatch(run: Run) -> None:
     intent = ForgeIntent(kind=Write.DISPATCH, pull_id=run.pull_id, run_id=run.id)
     order_key = f"{run.pull.name} {Write.DISPATCH}"
     store.enqueue(CHANNEL, order_key, intent.model_dump(mode="json"), rank=Rank.PERSON)
+
+
+def queue_status(pull: PullRequest, group: MergeGroup) -> None:
+    drop_queue_status(group)
+    intent = ForgeIntent(kind=Write.QUEUE_STATUS, pull_id=pull.id, commit=group.commit)
+    store.enqueue(CHANNEL, _order_key_of(group), intent.model_dump(mode="json"), rank=Rank.PERSON)
+
+
+def drop_queue_status(group: MergeGroup) -> None:
+    """Hold the channel's lock, so that none of them is being sent."""
+    for message in store.open_messages(CHANNEL, _order_key_of(group)):
+        store.finish(message, MessageState.DISCARDED, SUPERSEDED)
+
+
+def _order_key_of(group: MergeGroup) -> str:
+    return f"{group.repository}#{group.number} {group.commit}"
 
 
 def digest_of(*texts: str) -> str:

@@ -28,6 +28,7 @@ class ProjectRecord(BaseModel):
     repository: str
     component: str
     is_public: bool
+    allows_bug_details: bool = Field(description="Its bugs have the details, even if private.")
     systems: list[SystemRecord]
 
 
@@ -79,6 +80,7 @@ def project_record(project: Project) -> ProjectRecord:
         repository=project.repository,
         component=project.component,
         is_public=project.is_public,
+        allows_bug_details=project.allows_bug_details,
         systems=[
             SystemRecord(
                 name=system.name,

@@ -5,7 +5,7 @@ from typing import Any
 
 from triage import clock
 from triage.cases.current_scheme import current_scheme
-from triage.cases.filings import CHANNEL, Filing
+from triage.cases.filings import BY_A_PERSON, CHANNEL, NEUTRAL_OPENING, Filing, bug_to_send
 from triage.cases.intents import NewBug
 from triage.cases.models import Case
 from triage.cases.scheme import Stage
@@ -63,13 +63,14 @@ class FilingChannel:
         for bug_id, description in new_bugs.descriptions_with(self._tracker, key, since):
             if own_comments([description], [key]):
                 with transaction():
+                    _note_what_arrived(message, description.text)
                     _settle(message, bug_id)
                 return True
         return False
 
     def _fields(self, message: Message) -> dict[str, Any]:
         bug, tracker, scheme = (
-            NewBug.model_validate(message.intent),
+            bug_to_send(db.session.get_one(Filing, message.id)),
             self._tracker,
             current_scheme(),
         )
@@ -97,6 +98,13 @@ class FilingChannel:
         with transaction():
             counted.bug_id, counted.written_at = bug_id, clock.now()
             _settle(message, bug_id)
+
+
+def _note_what_arrived(message: Message, description: str) -> None:
+    """An earlier try may have had the other text, as before a restore."""
+    filing = db.session.get_one(Filing, message.id)
+    is_neutral = description.startswith(NEUTRAL_OPENING)
+    filing.details_allowed_by = "" if is_neutral else filing.details_allowed_by or BY_A_PERSON
 
 
 def _doubt(message: Message) -> None:

@@ -22,7 +22,8 @@ def description_of(bug: NewBug, key: str, *, markdown: bool) -> str:
     widths = [max(map(len, column)) for column in zip(*bug.table, strict=True)]
     rows = ("    " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in bug.table)
     opening = as_markdown(bug.opening) if markdown else bug.opening
-    return "\n\n".join([opening, "\n".join(rows), dressed(bug.closing, key, markdown=markdown)])
+    parts = [opening, "\n".join(rows), dressed(bug.closing, key, markdown=markdown)]
+    return "\n\n".join(filter(None, parts))
 
 
 def group_hint(scheme: Scheme) -> str:

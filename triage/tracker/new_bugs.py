@@ -9,7 +9,7 @@ from triage.tracker.client import Tracker
 from triage.tracker.errors import RejectedError, UnavailableError
 from triage.tracker.values import MAX_ID, Activity, Comment, Component
 
-_MAX_SUMMARY_LENGTH = 255
+MAX_SUMMARY_LENGTH = 255
 _MOST_FOUND = 20
 
 
@@ -21,7 +21,7 @@ def fields_of_new_bug(tracker: Tracker, location: Component, summary: str) -> di
     return {
         "product": location.product,
         "component": location.name,
-        "summary": summary[:_MAX_SUMMARY_LENGTH],
+        "summary": summary[:MAX_SUMMARY_LENGTH],
         "version": "unspecified" if "unspecified" in versions or not versions else versions[-1],
         "op_sys": "All",
         "platform": "All",

@@ -6,7 +6,7 @@ from functools import partial
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
-from wtforms import IntegerField, StringField
+from wtforms import IntegerField, RadioField, StringField
 from wtforms.validators import Optional
 from wtforms.widgets import HiddenInput
 
@@ -15,9 +15,12 @@ from triage.cases.filings import may_call_off
 from triage.cases.queries import find_case
 from triage.errors import InputError
 from triage.reports.alerts import decisions, queries
+from triage.reports.alerts.bug_text import details_allowed_by, draft_for
 from triage.reports.alerts.models import Alert, AlertState
 from triage.reports.alerts.queries import Shelf
+from triage.sync.bug_preview import BugText, text_of
 from triage.tracker.catalog import active_components
+from triage.tracker.values import Component
 from triage.web.access import current_member, forbid_unless
 from triage.web.forms import show_error
 from triage.web.history_charts import charted_changes
@@ -35,6 +38,8 @@ class DecisionForm(FlaskForm):
 class ConfirmForm(DecisionForm):
     component = StringField("Component")
     note = StringField("Note for the profiler")
+    # Offered only where the bug is neutral by default.
+    text = RadioField(choices=[("neutral", "Neutral text"), ("details", "Include the details")])
 
 
 class DismissForm(DecisionForm):
@@ -71,7 +76,13 @@ def detail(alert_id: int) -> ResponseReturnValue:
 def confirm(alert_id: int) -> ResponseReturnValue:
     form = ConfirmForm()
     component, note = form.component.data or "", form.note.data or ""
-    action = partial(decisions.confirm, component=component, note=note, seen=form.seen.data)
+    action = partial(
+        decisions.confirm,
+        component=component,
+        note=note,
+        seen=form.seen.data,
+        include_details=form.text.data == "details" if form.text.data else None,
+    )
     return _decide(alert_id, form, action)
 
 
@@ -95,7 +106,7 @@ def reopen(alert_id: int) -> ResponseReturnValue:
 
 
 def _decide(
-    alert_id: int, form: FlaskForm, action: Callable[[int, Member], Alert]
+    alert_id: int, form: FlaskForm, action: Callable[[int, Member], object]
 ) -> ResponseReturnValue:
     alert = alert_or_404(alert_id)
     try:
@@ -130,6 +141,19 @@ def _page(alert: Alert, posted: FlaskForm | None = None) -> str:
         may_reopen=alert.filing is None or may_call_off(alert.filing),
         components=active_components(),
         follow_ups=queries.follow_ups(alert),
+        bug_texts=_bug_texts(alert),
         posted=posted,
         **forms,
     )
+
+
+def _bug_texts(alert: Alert) -> dict[str, BugText]:
+    """What confirming would file, by the choices that the triager has."""
+    member = current_member()
+    if not (alert.state is AlertState.NEW and alert.suspects and member.has_role(Role.TRIAGER)):
+        return {}
+    choices = ["details"] if details_allowed_by(alert.project) else ["neutral", "details"]
+    anywhere = Component("", "")  # The text does not name it.
+    return {
+        each: text_of(draft_for(alert, anywhere, member, "", each == "details")) for each in choices
+    }

@@ -7,6 +7,7 @@ from flask import abort, render_template
 
 from triage.accounts.models import Member, Role
 from triage.cases import aftermath, desk, queries, transitions
+from triage.cases.filings import filing_of_bug
 from triage.cases.kinds import WITH_PROFILER, State
 from triage.cases.models import Case
 from triage.cases.undo import undoable_decision
@@ -66,6 +67,7 @@ def render_bug_page(
         case=case,
         evidence=evidence,
         alerts=[(alert, charted_changes(alert, 1)) for alert in alerts_of_bug(case.bug_id)],
+        filing=filing_of_bug(case.bug_id),
         basis=store.basis_of(case.analysis) if case.analysis and evidence.profiles else None,
         history=queries.history_of(case),
         course=aftermath.courses_of([case]).get(case.bug_id),

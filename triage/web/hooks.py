@@ -17,6 +17,7 @@ from triage.config import current_settings
 from triage.errors import InputError
 from triage.pulls.due import ask_to_read
 from triage.pulls.forge.deliveries import SignatureError, read_delivery
+from triage.pulls.polling import ask_to_poll
 from triage.sync.announcements import announce
 from triage.tracker.values import MAX_ID
 from triage.web.access import public
@@ -101,6 +102,9 @@ def forge() -> Response:
         return _answer(200, "It is about no pull request that we check.")
     if not current_app.extensions["triage.hooks"].take():
         return _answer(200, f"Left to the next poll: over {EVENTS_A_MINUTE:,} events a minute.")
+    if named[1] is None:
+        ask_to_poll(repository.key)
+        return _answer(202, "The repository will be read shortly.")
     ask_to_read(repository.key, named[1])
     return _answer(202, "The pull request will be read shortly.")
 

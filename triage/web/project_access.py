@@ -1,10 +1,17 @@
-"""Members may read every project, and anyone a public one."""
+"""Members may read every project, and anyone a public one.
 
+Strangers see its other branches' reports and its code diffs only if its repositories are public.
+"""
+
+import sqlalchemy as sa
 from flask import abort
 from flask_login import current_user
 
+from triage.codediff.store import select_code_diffs
+from triage.codediff.tables import StoredCodeDiff
+from triage.pulls.visibility import is_public_commit
 from triage.reports.history.listing import find_report
-from triage.reports.history.models import Metric, Project, StoredReport
+from triage.reports.history.models import Commit, Metric, Project, StoredReport
 from triage.reports.history.projects import find_project
 from triage.reports.history.series import find_metric
 from triage.web.access import ask_to_sign_in
@@ -18,8 +25,26 @@ def readable_project(name: str) -> Project:
     return project or abort(404, "There is no project of that name.")
 
 
+def readable_reports(project: Project) -> sa.ColumnElement[bool]:
+    """A condition on the project's reports."""
+    if current_user.is_authenticated:
+        return sa.true()
+    is_public = StoredReport.commit.has(is_public_commit(project, Commit.name))
+    return StoredReport.is_in_history | (StoredReport.branch == project.main_branch) | is_public
+
+
+def readable_code_diffs(project: Project) -> sa.Select[StoredCodeDiff]:
+    query = select_code_diffs(project)
+    if current_user.is_authenticated:
+        return query
+    return query.where(is_public_commit(project, StoredCodeDiff.commit))
+
+
 def readable_report(name: str, report_id: int) -> StoredReport:
-    found = find_report(readable_project(name), report_id)
+    project = readable_project(name)
+    found = find_report(project, report_id, readable_reports(project))
+    if found is None and find_report(project, report_id):
+        ask_to_sign_in()
     return found or abort(404, f"There is no report {report_id}; it may have been erased.")
 
 

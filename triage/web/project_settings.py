@@ -29,6 +29,9 @@ class ProjectForm(FlaskForm):
     )
     component = StringField("Component", description="Where its regressions are filed.")
     is_public = BooleanField("Anyone may read its reports, without signing in")
+    allows_bug_details = BooleanField(
+        "Its bugs may name benchmarks, figures, commits and pull requests, even private ones"
+    )
 
 
 class SystemForm(FlaskForm):
@@ -65,6 +68,7 @@ def change(name: str) -> ResponseReturnValue:
             repository=form.repository.data or "",
             component=form.component.data or "",
             is_public=form.is_public.data,
+            allows_bug_details=form.allows_bug_details.data,
         )
     except InputError as error:
         show_error(form, error)

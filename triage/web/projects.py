@@ -10,7 +10,8 @@ from flask_login import current_user
 from triage.cases.filters import MAX_FILTER_LENGTH
 from triage.reports.alerts.queries import standing_changes
 from triage.reports.history import series
-from triage.reports.history.branches import wrong_branches
+from triage.reports.history.branches import WrongBranch, wrong_branches
+from triage.reports.history.models import Project
 from triage.reports.history.names import key_of
 from triage.reports.history.projects import all_projects
 from triage.reports.history.window import MAX_POINTS, window_before
@@ -21,10 +22,15 @@ from triage.web.paging import paginate
 from triage.web.project_access import metric_or_404, readable_project
 
 blueprint = Blueprint("projects", __name__, url_prefix="/projects")
-blueprint.add_app_template_global(wrong_branches)
 
 _LENGTHS = (30, 100, 300, MAX_POINTS)
 _MOST_LINES = 12
+
+
+@blueprint.app_template_global("wrong_branches")
+def wrong_branches_for_members(projects: list[Project]) -> list[WrongBranch]:
+    """The name of a branch may be private."""
+    return wrong_branches(projects) if current_user.is_authenticated else []
 
 
 @blueprint.get("")

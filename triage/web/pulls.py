@@ -16,6 +16,7 @@ from triage.pulls.findings import ComparedCase, cases_in, findings_markdown, pos
 from triage.pulls.models import PullRequest, SystemVerdict
 from triage.pulls.next_steps import next_steps
 from triage.pulls.texts import baseline_in_words
+from triage.pulls.visibility import public_repositories
 from triage.reports.gatherings import gatherings, tallies
 from triage.reports.history.projects import find_project
 from triage.reports.metric_kinds import guide_for
@@ -119,7 +120,8 @@ def _readable_pull(pull_id: int) -> PullRequest:
 
 def _is_open_to_strangers(pull: PullRequest) -> bool:
     project = find_project(pull.settings.project) if pull.settings else None
-    return bool(project and project.is_public) or links.opens(pull, request.args.get("key", ""))
+    is_public = bool(project and project.is_public) and pull.repository in public_repositories()
+    return is_public or links.opens(pull, request.args.get("key", ""))
 
 
 def _verdict_of(pull: PullRequest, verdict_id: int) -> SystemVerdict:

@@ -19,7 +19,7 @@ from triage.reports.verdict_text import headline
 from triage.web.access import public
 from triage.web.downloads import attachment, csv_download
 from triage.web.paging import Listed, paginate
-from triage.web.project_access import readable_project, readable_report
+from triage.web.project_access import readable_project, readable_report, readable_reports
 from triage.web.run_charts import RunCharts, run_charts
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>")
@@ -43,7 +43,8 @@ def index(name: str) -> ResponseReturnValue:
     project = readable_project(name)
     wanted = {key: text for key in ("system", "branch", "commit") if (text := _argument(key))}
     try:
-        page, problem = paginate(listing.select_reports(project, **wanted), per_page=50), ""
+        reports = listing.select_reports(project, readable_reports(project), **wanted)
+        page, problem = paginate(reports, per_page=50), ""
     except InputError as error:
         page, problem = paginate(Listed[StoredReport]([]), per_page=1), str(error)
     return render_template(
@@ -144,12 +145,14 @@ def _argument(key: str) -> str:
 
 
 def _compared(project: Project) -> Compared:
+    readable = readable_reports(project)
     if not (_argument("base_report") or _argument("head_report")):
-        return listing.compare_commits(project, *map(_argument, ("base", "head", "system")))
+        base_commit, head_commit, system = map(_argument, ("base", "head", "system"))
+        return listing.compare_commits(project, base_commit, head_commit, system, readable)
     base, head = (request.args.get(key, type=int) for key in ("base_report", "head_report"))
     if base is None or head is None:
         raise InputError("Choose two reports: one for before, and one for after.")
-    return listing.compare_reports(project, base, head)
+    return listing.compare_reports(project, base, head, readable)
 
 
 def _runs(
@@ -191,7 +194,8 @@ def _index_in(logs: list[Log], number: str) -> int:
 def _worth_overlaying(stored: StoredReport, earlier: StoredReport | None) -> Iterator[StoredReport]:
     if earlier:
         yield earlier
-    same_commit = listing.select_reports(stored.project, commit=stored.commit.name)
+    readable = readable_reports(stored.project)
+    same_commit = listing.select_reports(stored.project, readable, commit=stored.commit.name)
     others = db.session.scalars(same_commit.limit(_MOST_CHOICES))
     yield from (each for each in others if each is not stored)
 

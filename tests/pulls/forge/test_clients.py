@@ -219,8 +219,8 @@ def test_forgejos_workflows_are_found_among_its_files(hub, connect_with):
     files = json.dumps([{"name": "perf.yml"}])
     hub.intercept("GET", r".*/contents/\.gitea/workflows", respond=(200, files), times=None)
     forge = connect_with(hub.settings | {"kind": "forgejo"})
-    assert forge.has_workflow(NAME, "perf.yml")
-    assert not forge.has_workflow(NAME, "other.yml")
+    assert forge.has_workflow(NAME, "perf.yml", "main")
+    assert not forge.has_workflow(NAME, "other.yml", "main")
 
 
 def test_giteas_patterns():

@@ -78,12 +78,35 @@ def merge_is_refused(repository, number):
     return False
 
 
+def test_a_private_repository_is_told_from_a_public_one(forge, repository):
+    assert forge.is_public(repository.name)
+    repository.set_private()
+    assert not forge.is_public(repository.name)
+
+
+@only_on_gitea
+def test_a_repository_of_an_organisation_that_needs_a_sign_in_is_not_public(gitea, forge):
+    name = gitea.add_repository("limited/app").name
+    gitea.call("site-admin", "PATCH", "/orgs/limited", visibility="limited")
+    assert gitea.call(BOT, "GET", f"/repos/{name}")["private"] is False
+    assert not forge.is_public(name)
+
+
+@only_on_gitea
+def test_a_fork_is_told_from_a_branch_of_the_repository(forge, repository):
+    repository.add_branch("own")
+    repository.commit(branch="own")
+    own = repository.call("POST", "/pulls", MAINTAINER, head="own", base="main", title="Own")
+    numbers = own["number"], repository.open_pull(MAINTAINER, ["a.c"])
+    assert [forge.pull(repository.name, each).is_from_fork for each in numbers] == [False, True]
+
+
 def test_the_setup_can_be_checked_and_a_workflow_started(server, forge, repository):
     name = repository.name
     assert forge.own_login().removesuffix("[bot]") == BOT
     assert forge.default_branch(name) == "main"
     assert not forge.requires_status(name, "main", CONTEXT)
-    assert not forge.has_workflow(name, "performance.yml")
+    assert not forge.has_workflow(name, "performance.yml", "main")
 
     repository.add_workflow("performance.yml", ["commit"])
     repository.require_status(CONTEXT)
@@ -91,7 +114,12 @@ def test_the_setup_can_be_checked_and_a_workflow_started(server, forge, reposito
 
     assert forge.requires_status(name, "main", CONTEXT)
     assert not forge.requires_status(name, "main", "another")
-    assert forge.has_workflow(name, "performance.yml")
+    assert forge.has_workflow(name, "performance.yml", "main")
+    assert forge.is_workflow_enabled(name, "performance.yml")
+    assert not forge.has_workflow(name, "performance.yml", "perf-runs")
+    repository.add_branch("perf-runs")
+    assert forge.has_workflow(name, "performance.yml", "perf-runs")
+    assert forge.merge_queue(name) == []
     [run] = repository.dispatches
     assert (run.workflow, run.ref, run.inputs) == ("performance.yml", "main", {"commit": "abc"})
     writers = [it for it in (MAINTAINER, AUTHOR, "nobody", "ghost") if forge.may_write(name, it)]

@@ -30,6 +30,7 @@ OPERATIONS = {
     "apps.create_installation_access_token": accounts.InstallationToken,
     "apps.get_authenticated": accounts.App,
     "apps.get_repo_installation": replies.Identified,
+    "git.list_matching_refs": list[github.Reference],
     "issues.create_comment": replies.Identified,
     "issues.list_comments": list[replies.WholeComment],
     "issues.update_comment": None,
@@ -41,6 +42,7 @@ OPERATIONS = {
     "repos.get": replies.Repository,
     "repos.get_branch": github.Branch,
     "repos.get_branch_rules": list[github.Rule],
+    "repos.get_content": list[replies.Named],
     "repos.get_collaborator_permission_level": replies.Permission,
     "repos.list_commits": list[replies.Commit],
     "users.get_authenticated": replies.Account,
@@ -62,6 +64,7 @@ def route(operation):
     method, path = re.search(
         r"^([A-Z]+) (/\S*)$", inspect.getdoc(described(operation)), re.MULTILINE
     ).groups()
+    path = re.sub(r"\{(path|ref)\}$", r"<path:\1>", path)
     return Rule(API + re.sub(r"\{(\w+)\}", r"<\1>", path), methods=[method], endpoint=operation)
 
 
@@ -118,7 +121,10 @@ def use_everything(forge, repository, clock):
     forge.own_login()
     forge.default_branch(NAME)
     forge.requires_status(NAME, "main", "perf")
-    forge.has_workflow(NAME, "perf.yml")
+    forge.has_workflow(NAME, "perf.yml", "main")
+    forge.is_workflow_enabled(NAME, "perf.yml")
+    forge.is_public(NAME)
+    assert forge.merge_queue(NAME)
     forge.may_write(NAME, "alice")
     forge.changed_pulls(NAME, None)
     forge.changed_pulls(NAME, clock.now())
@@ -134,6 +140,7 @@ def use_everything(forge, repository, clock):
 @pytest.fixture
 def exchanges(hub, repository, connect_with, clock):
     """Every kind of request, with its operation and that operation's own account of it."""
+    repository.enqueue(1)
     repository.require_status("other")
     repository.require_status("perf", ruleset=True)
     repository.add_workflow("perf.yml", ["commit"])
@@ -204,9 +211,12 @@ def test_we_count_on_little_that_is_not_described(exchanges):
 
 def test_the_webhooks_of_the_stand_in_are_described(repository):
     repository.comment(1, "alice", "Hello")
+    repository.enqueue(1)
     for event, model in (
         ("pull_request", models.WebhookPullRequestSynchronize),
         ("issue_comment", models.WebhookIssueCommentCreated),
+        ("merge_group", models.WebhookMergeGroupChecksRequested),
+        ("repository", models.WebhookRepositoryPublicized),
     ):
         payload = json.loads(repository.delivery(1, event)[1])
         assert fits(payload, model)

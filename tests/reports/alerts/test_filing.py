@@ -27,7 +27,8 @@ def _a_component(team):
 
 
 def confirm(alert, **options):
-    return decisions.confirm(alert.id, require_member(TESS), **options)
+    decisions.confirm(alert.id, require_member(TESS), **options)
+    return alert
 
 
 def filed(team):
@@ -39,7 +40,7 @@ def test_the_bug_has_the_range_the_table_and_the_links(team, bench):
     team.site.add_keyword("regression")
     bench.series(**{"a_b *c*": [1] * 20 + [1.25] * 12, "paint": [2] * 20 + [1] * 12})
     change_project(PROJECT, repository="https://example.org/o/app.git", component="Core::Layout")
-    confirm(bench.alerts()[0], note="Likely the new cache.")
+    confirm(bench.alerts()[0], note="Likely the new cache.", include_details=True)
     assert team.sync().is_complete
 
     (bug,) = map(team.site.bug, filed(team))

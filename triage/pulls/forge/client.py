@@ -10,7 +10,14 @@ from urllib.parse import quote
 from triage.pulls.forge import replies
 from triage.pulls.forge.accounts import Account
 from triage.pulls.forge.connection import Connection, Query, Reply, TooManyPagesError, every_page
-from triage.pulls.forge.interface import Comment, CredentialsError, NotFoundError, Pull, Status
+from triage.pulls.forge.interface import (
+    Comment,
+    CredentialsError,
+    NotFoundError,
+    Pull,
+    QueueEntry,
+    Status,
+)
 
 # GitHub ends the list there without saying so.
 MAX_FILES = 3000
@@ -36,6 +43,10 @@ class Client(ABC):
     @abstractmethod
     def _merge_base(self, repository: str, pull: Pull) -> str: ...
 
+    @abstractmethod
+    def _workflow_folders(self, repository: str) -> tuple[str, ...]:
+        """The forge reads the first of them that exists."""
+
     def close(self) -> None:
         self._connection.close()
 
@@ -47,7 +58,28 @@ class Client(ABC):
     def default_branch(self, repository: str) -> str:
         return self._get(repository, "").read(replies.Repository).default_branch
 
-    def has_workflow(self, repository: str, workflow: str) -> bool:
+    def is_public(self, repository: str) -> bool:
+        is_private = self._get(repository, "").read(replies.Repository).private
+        return not is_private and self._is_shown_to_strangers(repository)
+
+    def _is_shown_to_strangers(self, repository: str) -> bool:
+        """A whole site or organisation may need a sign-in, and still call a repository public."""
+        reply = self._connection.get_anonymously(f"/repos/{repository}")
+        return reply is not None and not reply.read(replies.Repository).private
+
+    def merge_queue(self, repository: str) -> list[QueueEntry]:
+        return []  # Only GitHub has one.
+
+    def has_workflow(self, repository: str, workflow: str, branch: str) -> bool:
+        for folder in self._workflow_folders(repository):
+            try:
+                reply = self._get(repository, f"/contents/{folder}", {"ref": branch})
+            except NotFoundError:
+                continue
+            return any(file.name == workflow for file in reply.read(list[replies.Named]))
+        return False
+
+    def is_workflow_enabled(self, repository: str, workflow: str) -> bool:
         try:
             reply = self._get(repository, f"/actions/workflows/{segment(workflow)}")
         except NotFoundError:

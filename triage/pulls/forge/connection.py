@@ -84,11 +84,21 @@ class Connection:
         self._next_wait = FIRST_WAIT
         return Reply(response.content, _next_query(response))
 
+    def get_anonymously(self, path: str) -> Reply | None:
+        """None for any refusal, which says nothing about our account or its rate limit."""
+        response = self._exchange("GET", path, "", None, None)
+        return Reply(response.content, None) if response.status_code == HTTPStatus.OK else None
+
+    @property
+    def root(self) -> str:
+        return self._root
+
     def _exchange(
         self, method: str, path: str, token: str, query: Query | None, body: Any
     ) -> requests.Response:
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
-            request.headers["Authorization"] = f"Bearer {token}"
+            if token:
+                request.headers["Authorization"] = f"Bearer {token}"
             return request
 
         try:

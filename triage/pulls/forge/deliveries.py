@@ -1,4 +1,4 @@
-"""A webhook's delivery, read only for which pull request it is about."""
+"""A webhook's delivery, read only for which pull request or repository it is about."""
 
 import hmac
 from collections.abc import Mapping
@@ -35,10 +35,17 @@ class _Event(BaseModel):
     repository: _Repository | None = None
     pull_request: _Pull | None = None
     issue: _Issue | None = None
+    merge_group: dict[str, Any] | None = None
+    action: Any = None
 
 
-def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> tuple[str, int] | None:
-    """The repository and the number, or None if the event is about something else."""
+def read_delivery(
+    headers: Mapping[str, str], body: bytes, secret: str
+) -> tuple[str, int | None] | None:
+    """The repository and the number, or None if the event is about something else.
+
+    An event about the repository's merge queue or its visibility has no number.
+    """
     _check_signature({name.lower(): value for name, value in headers.items()}, body, secret)
     try:
         event = _Event.model_validate_json(_payload(body))
@@ -48,7 +55,8 @@ def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> tuple
     if pull is None and event.issue and event.issue.pull_request is not None:
         pull = event.issue
     if pull is None:
-        return None
+        needs_a_poll = event.merge_group or event.action in ("privatized", "publicized")
+        return (event.repository.full_name, None) if needs_a_poll and event.repository else None
     if event.repository is None:
         raise InputError("The delivery names a pull request but no repository.")
     return event.repository.full_name, pull.number

@@ -10,12 +10,12 @@ from pydantic import BaseModel
 from triage.pulls.forge import replies
 from triage.pulls.forge.client import Client, segment
 from triage.pulls.forge.connection import Query
-from triage.pulls.forge.interface import NotFoundError, Pull, RejectedError
+from triage.pulls.forge.interface import Pull, RejectedError
 
 HEADERS = {"Accept": "application/json"}
 MAX_OWN_COMMITS = 500
 
-_FORGEJO_FOLDERS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
+_WORKFLOW_FOLDERS = (".gitea/workflows", ".github/workflows")
 _GLOB_PART = re.compile(r"\\.|\[[^\]]+\]|\*+|.", re.DOTALL)
 
 
@@ -74,17 +74,13 @@ class Gitea(Client):
             return False
         return True
 
-    def has_workflow(self, repository: str, workflow: str) -> bool:
-        if not self._is_forgejo(repository):
-            return super().has_workflow(repository, workflow)
-        # Forgejo starts workflows but does not describe them. It reads the first folder it finds.
-        for folder in _FORGEJO_FOLDERS:
-            try:
-                files = self._get(repository, f"/contents/{folder}").read(list[replies.Named])
-            except NotFoundError:
-                continue
-            return any(file.name == workflow for file in files)
-        return False
+    def is_workflow_enabled(self, repository: str, workflow: str) -> bool:
+        # Forgejo starts workflows but does not describe them.
+        return self._is_forgejo(repository) or super().is_workflow_enabled(repository, workflow)
+
+    def _workflow_folders(self, repository: str) -> tuple[str, ...]:
+        own = (".forgejo/workflows",) if self._is_forgejo(repository) else ()
+        return own + _WORKFLOW_FOLDERS
 
     def _is_forgejo(self, repository: str) -> bool:
         reply = self._connection.send("GET", "/version", self._account.token(repository))

@@ -70,6 +70,18 @@ class Pull:
     # Only once it is merged.
     merge_commit: str | None = None
     merged_at: datetime | None = None
+    # Also if the forge does not say where its head is, as once the fork is deleted.
+    is_from_fork: bool = True
+
+
+@dataclass(frozen=True)
+class QueueEntry:
+    """A commit that a merge queue would merge: a pull request, on top of `parent`."""
+
+    commit: str
+    # The base branch's tip, or the commit of the entry ahead.
+    parent: str
+    number: int
 
 
 @dataclass(frozen=True)
@@ -102,7 +114,16 @@ class Forge(Protocol):
     def requires_status(self, repository: str, branch: str, context: str) -> bool:
         """Whether nothing is merged into the branch without it. Rejected if we may not know."""
 
-    def has_workflow(self, repository: str, workflow: str) -> bool: ...
+    def is_public(self, repository: str) -> bool:
+        """Whether anyone may read it without an account."""
+
+    def has_workflow(self, repository: str, workflow: str, branch: str) -> bool:
+        """Whether the branch exists, and has a workflow file of that name."""
+
+    def is_workflow_enabled(self, repository: str, workflow: str) -> bool: ...
+
+    def merge_queue(self, repository: str) -> list[QueueEntry]:
+        """Those of all branches that await their statuses, in no order."""
 
     def changed_pulls(self, repository: str, since: datetime | None) -> dict[int, datetime]:
         """When each was last changed, by number: of any state from `since` on, or all open ones."""

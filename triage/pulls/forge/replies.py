@@ -59,6 +59,7 @@ class Team(Named):
 
 class Repository(BaseModel):
     default_branch: Name
+    private: bool = True
 
 
 class Revision(BaseModel):
@@ -71,6 +72,11 @@ class Commit(Revision):
 
 class Base(BaseModel):
     ref: Name
+    repo: Identified | None = None
+
+
+class Head(Revision):
+    repo: Identified | None = None
 
 
 class ListedPull(BaseModel):
@@ -89,7 +95,7 @@ class WholePull(ListedPull):
     state: Literal["open", "closed"]
     draft: bool | None = None
     base: Base
-    head: Revision
+    head: Head
     merged_at: Moment | None
     # On GitHub, an open pull request has that of a trial merge.
     merge_commit_sha: Sha | Literal[""] | None = None
@@ -112,6 +118,7 @@ class WholePull(ListedPull):
             updated_at=self.updated_at,
             merge_commit=(self.merge_commit_sha or None) if self.merged_at else None,
             merged_at=self.merged_at,
+            is_from_fork=self.head.repo is None or self.head.repo != self.base.repo,
         )
 
 

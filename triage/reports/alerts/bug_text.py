@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from urllib.parse import urlencode
 
 from triage.accounts.models import Member
+from triage.cases import filings
 from triage.cases.intents import NewBug
 from triage.config import current_settings
 from triage.db import db
 from triage.reports.alerts.models import Alert, SeriesChange
 from triage.reports.alerts.queries import select_changes
 from triage.reports.amounts import amount, signed_percent
+from triage.reports.history.models import Project
 from triage.text import counted, shortened
 from triage.tracker.values import Component
 
@@ -17,7 +19,34 @@ _MOST_ROWS = 20
 _HEADINGS = ("Change", "Before", "After", "Effect", "System", "Benchmark")
 
 
-def bug_for(alert: Alert, component: Component, member: Member | None, note: str) -> NewBug:
+def details_allowed_by(project: Project) -> str:
+    """Empty if its alerts' bugs are neutral, unless whoever confirms one includes the details."""
+    if project.allows_bug_details:
+        return filings.by_project_setting(project.key)
+    return filings.by_public_project(project.key) if project.is_public else ""
+
+
+def draft_for(
+    alert: Alert, component: Component, member: Member | None, note: str, details: bool | None
+) -> filings.Draft:
+    """`details` is the triager's choice. Without one, the project decides."""
+    allowed_by = details_allowed_by(alert.project)
+    if details is not None:
+        allowed_by = filings.BY_A_PERSON if details else ""
+    parts = ["alert", alert.project.key, alert.base.name, alert.head.name]
+    if alert.follows_id:  # Or it would be taken for the bug of the alert that it follows.
+        worst = db.session.scalars(select_changes(alert).limit(1)).one().series
+        parts += [str(alert.follows_id), worst.metric.title, worst.system.key]
+    return filings.Draft(
+        subject="\n".join(parts),
+        detailed=_detailed_bug(alert, component, member, note),
+        source=f"alert {alert.id}",
+        page=f"/alerts/{alert.id}",
+        details_allowed_by=allowed_by,
+    )
+
+
+def _detailed_bug(alert: Alert, component: Component, member: Member | None, note: str) -> NewBug:
     query = select_changes(alert).where(~SeriesChange.is_withdrawn).limit(_MOST_ROWS)
     changes = db.session.scalars(query).all()
     rest = alert.suspects + alert.improvements - len(changes)

@@ -10,11 +10,11 @@ from sqlalchemy.orm import aliased
 from triage import clock
 from triage.accounts.members import require_role
 from triage.accounts.models import Member, Role
-from triage.cases.filings import call_off_filing, component_to_file_in, queue_filing
+from triage.cases.filings import Draft, call_off_filing, component_to_file_in, queue_filing
 from triage.config import current_settings
 from triage.db import db, transaction
 from triage.errors import InputError
-from triage.reports.alerts.bug_text import bug_for
+from triage.reports.alerts.bug_text import draft_for
 from triage.reports.alerts.grouping import Grouping
 from triage.reports.alerts.models import WITH_A_BUG, Alert, AlertDecision, AlertState, SeriesChange
 from triage.reports.alerts.queries import Shelf, require_alert, select_alerts, select_changes
@@ -23,6 +23,7 @@ from triage.reports.comparison import Effect
 from triage.reports.history.commits import position_at
 from triage.reports.history.models import Commit, Point, Project
 from triage.reports.identity import split_name
+from triage.sync.bug_preview import BugText, text_of
 from triage.text import shortened, typed_text
 from triage.tracker.links import bug_number
 from triage.tracker.mirror import MirroredBug
@@ -37,16 +38,28 @@ def usual_component(alert: Alert) -> str:
 
 
 def confirm(
-    alert_id: int, member: Member, *, component: str = "", note: str = "", seen: int | None = None
-) -> Alert:
-    """File its bug, by default in the project's component."""
+    alert_id: int,
+    member: Member,
+    *,
+    component: str = "",
+    note: str = "",
+    seen: int | None = None,
+    include_details: bool | None = None,
+    dry_run: bool = False,
+) -> BugText:
+    """File its bug, by default in the project's component, and return the bug's text.
+
+    That is neutral for a private project, unless an admin or `include_details` allows more.
+    """
     with transaction():
         require_role(member, Role.TRIAGER, "confirm an alert")
-        alert = _undecided(alert_id, seen)
+        alert, note = _undecided(alert_id, seen), _checked_note(note)
         if not alert.suspects:
             raise InputError(f"Alert {alert.id} holds no regression to file.")
-        _file(alert, member, component.strip() or usual_component(alert), _checked_note(note))
-    return alert
+        draft = _draft(alert, member, component, note, include_details)
+        if not dry_run:
+            _file(alert, draft, member, note)
+        return text_of(draft)
 
 
 def dismiss(alert_id: int, member: Member, *, note: str = "", seen: int | None = None) -> Alert:
@@ -124,7 +137,7 @@ def file_confident_alerts() -> None:
             if room <= 0:
                 break
             try:
-                _file(alert, None, usual_component(alert), "")
+                _file(alert, _draft(alert, None, "", "", None), None, "")
                 room -= 1
             except InputError as error:
                 log.warning("Alert %s is left to a triager. %s", alert.id, error)
@@ -181,17 +194,17 @@ def _checked_note(note: str) -> str:
     return typed_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
 
 
-def _file(alert: Alert, member: Member | None, component: str, note: str) -> None:
-    if not component:
+def _draft(
+    alert: Alert, member: Member | None, component: str, note: str, details: bool | None
+) -> Draft:
+    if not (component := component.strip() or usual_component(alert)):
         message = f"Name a component; {alert.project.name} has none for its regressions."
         raise InputError(message, field="component")
-    bug = bug_for(alert, component_to_file_in(component), member, note)
-    parts = ["alert", alert.project.key, alert.base.name, alert.head.name]
-    if alert.follows_id:  # Or it would be taken for the bug of the alert that it follows.
-        worst = db.session.scalars(select_changes(alert).limit(1)).one().series
-        parts += [str(alert.follows_id), worst.metric.title, worst.system.key]
-    subject = "\n".join(parts)
-    alert.filing = queue_filing(f"alert-{alert.id}", subject, bug, is_asked_for=member is not None)
+    return draft_for(alert, component_to_file_in(component), member, note, details)
+
+
+def _file(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
+    alert.filing = queue_filing(f"alert-{alert.id}", draft, is_asked_for=member is not None)
     _decide(alert, AlertState.CONFIRMED, member, note)
 
 

@@ -33,13 +33,16 @@ def position_at(moment: datetime) -> int:
     return int(moment.timestamp()) * _PLACES_A_SECOND
 
 
-def require_commit(project: Project, text: str, field: str = "commit") -> Commit:
-    """By its name, or by a start that no other has."""
+def require_commit(
+    project: Project, text: str, field: str = "commit", *conditions: sa.ColumnElement[bool]
+) -> Commit:
+    """By its name, or by a start that no other has, among those that meet the conditions."""
     name = checked_commit(text, field)
-    if commit := _named(project, name):
+    commits = sa.select(Commit).where(Commit.project_id == project.id, *conditions)
+    if commit := db.session.scalar(commits.where(Commit.name == name)):
         return commit
     starts = Commit.name.startswith(name.lower(), autoescape=True)
-    query = sa.select(Commit).where(Commit.project_id == project.id, starts).limit(2)
+    query = commits.where(starts).limit(2)
     found = db.session.scalars(query).all() if len(name) >= _SHORTEST_PREFIX else []
     if len(found) == 1:
         return found[0]

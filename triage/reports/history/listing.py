@@ -21,6 +21,10 @@ from triage.tracker.values import MAX_ID
 
 MAX_REPORTS_A_SIDE = 20
 
+# The reports that the reader may see. Any other is treated as if it did not exist.
+Readable = sa.ColumnElement[bool]
+_ALL = sa.true()
+
 
 @dataclass(frozen=True)
 class Compared:
@@ -32,28 +36,35 @@ class Compared:
     systems: Sequence[System] = ()
 
 
-def find_report(project: Project, report_id: int) -> StoredReport | None:
-    query = sa.select(StoredReport).filter_by(id=report_id, project_id=project.id)
+def find_report(project: Project, report_id: int, readable: Readable = _ALL) -> StoredReport | None:
+    query = sa.select(StoredReport).filter_by(id=report_id, project_id=project.id).where(readable)
     return db.session.scalar(query) if 0 < report_id <= MAX_ID else None
 
 
-def require_report(project: Project, report_id: int, field: str = "report") -> StoredReport:
-    if stored := find_report(project, report_id):
+def require_report(
+    project: Project, report_id: int, field: str = "report", readable: Readable = _ALL
+) -> StoredReport:
+    if stored := find_report(project, report_id, readable):
         return stored
     raise InputError(f"{project.name} has no report {report_id}.", field=field)
 
 
 def select_reports(
-    project: Project, *, system: str = "", branch: str = "", commit: str = ""
+    project: Project,
+    readable: Readable = _ALL,
+    *,
+    system: str = "",
+    branch: str = "",
+    commit: str = "",
 ) -> sa.Select[StoredReport]:
     """The last to be uploaded first."""
-    query = sa.select(StoredReport).filter_by(project_id=project.id)
+    query = sa.select(StoredReport).filter_by(project_id=project.id).where(readable)
     if system:
         query = query.filter_by(system_id=require_system(project, system).id)
     if branch:
         query = query.filter_by(branch=checked_branch(branch))
     if commit:
-        query = query.filter_by(commit_id=require_commit(project, commit).id)
+        query = query.filter_by(commit_id=_readable_commit(project, commit, "commit", readable).id)
     return query.order_by(StoredReport.id.desc())
 
 
@@ -69,18 +80,25 @@ def report_before(stored: StoredReport) -> StoredReport | None:
     return db.session.get(StoredReport, found) if found else None
 
 
-def compare_reports(project: Project, base_id: int, head_id: int) -> Compared:
-    base = [require_report(project, base_id, "base_report")]
-    head = [require_report(project, head_id, "head_report")]
+def compare_reports(
+    project: Project, base_id: int, head_id: int, readable: Readable = _ALL
+) -> Compared:
+    base = [require_report(project, base_id, "base_report", readable)]
+    head = [require_report(project, head_id, "head_report", readable)]
     return Compared(base, head, judge(base, head))
 
 
-def compare_commits(project: Project, base: str, head: str, system: str = "") -> Compared:
+def compare_commits(
+    project: Project, base: str, head: str, system: str = "", readable: Readable = _ALL
+) -> Compared:
     """On one system: by default, the first that has measured both."""
-    commits = require_commit(project, base, "base"), require_commit(project, head, "head")
+    commits = (
+        _readable_commit(project, base, "base", readable),
+        _readable_commit(project, head, "head", readable),
+    )
     query = sa.select(System).order_by(System.key)
     for commit in commits:
-        measured = sa.select(StoredReport.system_id).filter_by(commit_id=commit.id)
+        measured = sa.select(StoredReport.system_id).filter_by(commit_id=commit.id).where(readable)
         query = query.where(System.id.in_(measured))
     systems = db.session.scalars(query).all()
     chosen = require_system(project, system) if system else next(iter(systems), None)
@@ -88,11 +106,19 @@ def compare_commits(project: Project, base: str, head: str, system: str = "") ->
         subject = f"{chosen.name} has not" if chosen else "No system has"
         raise InputError(f"{subject} measured both commits; compare two reports instead.")
     reports = sa.select(StoredReport).filter_by(system=chosen).order_by(StoredReport.id.desc())
+    reports = reports.where(readable)
     before, after = (
         db.session.scalars(reports.filter_by(commit=commit).limit(MAX_REPORTS_A_SIDE)).all()
         for commit in commits
     )
     return Compared(before, after, judge(before, after), systems)
+
+
+def _readable_commit(project: Project, text: str, field: str, readable: Readable) -> Commit:
+    if readable is _ALL:
+        return require_commit(project, text, field)
+    reported = sa.select(StoredReport.commit_id).filter_by(project_id=project.id).where(readable)
+    return require_commit(project, text, field, Commit.id.in_(reported))
 
 
 def judge(

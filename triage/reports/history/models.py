@@ -37,6 +37,8 @@ class Project(Base):
     # Where its regressions are filed, as `Product::Component`; if empty, `reports.component`.
     component: Mapped[str] = mapped_column(default="")
     is_public: Mapped[bool] = mapped_column(default=False)
+    # An admin lets the bugs of its alerts and pull requests have the details, public or not.
+    allows_bug_details: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     # For each branch that is or was the main one: the other branches in its history, each with
     # the last position that counts. None until the main branch is first changed.
     branch_histories: Mapped[dict[str, Any] | None]

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
-from triage.cases.filings import component_to_file_in
+from triage.cases import filings
 from triage.config.addresses import web_address
 from triage.db import db, transaction
 from triage.errors import InputError, all_errors
@@ -54,6 +54,7 @@ def change_project(
     repository: str | None = None,
     component: str | None = None,
     is_public: bool | None = None,
+    allows_bug_details: bool | None = None,
 ) -> Project:
     """Change what is given. The history follows a new main branch."""
     is_return = False
@@ -67,9 +68,17 @@ def change_project(
                 project.repository = _checked_repository(repository)
         if component is not None and component != project.component:
             with checking():
-                project.component = component.strip() and str(component_to_file_in(component))
+                project.component = component.strip() and str(
+                    filings.component_to_file_in(component)
+                )
         if is_public is not None:
             project.is_public = is_public
+        if allows_bug_details is not None:
+            project.allows_bug_details = allows_bug_details
+        if not project.is_public:
+            filings.withdraw_details(filings.by_public_project(project.key))
+        if not project.allows_bug_details:
+            filings.withdraw_details(filings.by_project_setting(project.key))
     if main_branch is not None:
         update_history(project, is_return=is_return)
     return project

@@ -13,6 +13,7 @@ from flask import Flask
 from triage.clock import SimulatedClock
 from triage.codediff.store import store_code_diff
 from triage.config import current_settings
+from triage.config.forge import STRANGERS_BRANCH
 from triage.db import db
 from triage.pulls.code_diffs import tell_of_code_diff
 from triage.pulls.deltas import work_out_deltas
@@ -61,6 +62,7 @@ def play(hub: Hub, clock: SimulatedClock) -> None:
     repository.grant(REVIEWER, "write")
     repository.require_status(settings.status_context)
     repository.add_workflow("performance.yml", ["pull", "commit"])
+    repository.add_branch(STRANGERS_BRANCH)
     for path, title in (
         ("layout/text.cpp", "Measure text afresh when a font has loaded"),
         ("js/heap.cpp", "Sweep small arenas in the background"),
@@ -82,6 +84,7 @@ def play(hub: Hub, clock: SimulatedClock) -> None:
 
 def read_afresh(hub: Hub) -> None:
     """Each start has another port and another key, and so other links."""
+    hub.repository(REPOSITORY).add_branch(STRANGERS_BRANCH)  # An older demo's folder lacks it.
     for number in hub.repository(REPOSITORY).contents.pulls:
         ask_to_read(REPOSITORY, number)
 

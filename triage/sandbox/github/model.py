@@ -40,6 +40,14 @@ class Pull:
     is_open: bool = True
     merge_commit: str | None = None
     merged_at: datetime | None = None
+    is_from_fork: bool = False
+
+
+@dataclass
+class QueueEntry:
+    number: int
+    # The temporary branch, whose tip is the commit that needs the statuses.
+    branch: str
 
 
 @dataclass
@@ -76,3 +84,11 @@ class Contents:
     statuses: list[Status] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
     comments_written: int = 0
+    is_private: bool = False
+    # The only branches that have a workflow's file. Any other workflow is on every branch.
+    workflow_branches: dict[str, list[str]] = field(default_factory=dict)
+    merge_queue: list[QueueEntry] = field(default_factory=list)
+
+    def workflows_on(self, branch: str) -> list[str]:
+        names = self.workflows if branch in self.branches else {}
+        return [name for name in names if branch in self.workflow_branches.get(name, [branch])]

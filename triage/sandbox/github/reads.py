@@ -9,7 +9,13 @@ from urllib.parse import urlencode
 from flask import Blueprint, Response, jsonify, request
 
 from triage.sandbox.github import shapes
-from triage.sandbox.github.access import current_site, opened_for, refuse, require_push_access
+from triage.sandbox.github.access import (
+    current_site,
+    named_repository,
+    opened_for,
+    refuse,
+    require_push_access,
+)
 from triage.sandbox.github.model import Pull
 from triage.sandbox.github.repository import Repository
 from triage.sandbox.github.shapes import Json
@@ -26,7 +32,29 @@ blueprint = Blueprint("reads", __name__, url_prefix=f"{API}/repos/<owner>/<repo>
 
 @blueprint.get("")
 def show_repository(**_: str) -> Json:
-    return shapes.repository(opened_for("metadata").contents)
+    if request.authorization or current_site().is_in_private_mode:
+        return shapes.repository(opened_for("metadata").contents)
+    contents = named_repository().contents
+    return refuse(404, "Not Found") if contents.is_private else shapes.repository(contents)
+
+
+@blueprint.get("/contents/<path:path>")
+def list_folder(path: str, **_: str) -> list[Json]:
+    """It knows no files but the workflows."""
+    contents = opened_for("contents").contents
+    names = contents.workflows_on(request.args.get("ref", contents.default_branch))
+    if path != ".github/workflows" or not names:
+        refuse(404, "Not Found")
+    return [{"type": "file", "name": name, "path": f"{path}/{name}"} for name in names]
+
+
+@blueprint.get("/git/matching-refs/<path:ref>")
+def list_matching_refs(ref: str, **_: str) -> list[Json]:
+    return [
+        {"ref": f"refs/heads/{name}", "object": {"type": "commit", "sha": sha}}
+        for name, sha in sorted(opened_for("contents").contents.branches.items())
+        if f"heads/{name}".startswith(ref)
+    ]
 
 
 @blueprint.get("/branches/<path:branch>")

@@ -7,7 +7,16 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 
 from triage.sandbox.github import shapes
-from triage.sandbox.github.model import Change, Comment, Commit, Contents, Dispatch, Pull, Status
+from triage.sandbox.github.model import (
+    Change,
+    Comment,
+    Commit,
+    Contents,
+    Dispatch,
+    Pull,
+    QueueEntry,
+    Status,
+)
 from triage.sandbox.github.site import WEBHOOK_SECRET, Site
 
 WRITING_ROLES = ("write", "maintain", "admin")
@@ -48,6 +57,12 @@ class Repository:
             sha = self.contents.branches[branch] = self._add([parent] if parent else [], paths, sha)
         return sha
 
+    def add_branch(self, name: str) -> None:
+        self.contents.branches.setdefault(name, self.contents.branches["main"])
+
+    def set_private(self, is_private: bool = True) -> None:
+        self.contents.is_private = is_private
+
     def grant(self, login: str, role: str) -> None:
         """`read`, `triage`, `write`, `maintain` or `admin`. Anyone may read without one."""
         self.contents.roles[login.lower()] = role
@@ -74,13 +89,16 @@ class Repository:
         title: str = "Change the code",
         *,
         sha: str | None = None,
+        fork: bool = False,
     ) -> int:
+        """That of an author without write access is always from a fork."""
         with self._site.lock:
             number, changes = len(self.contents.pulls) + 1, list(paths)
             head = self._add([self.contents.branches[base]], changes, sha)
             self.contents.pulls[number] = Pull(
                 number, title, author, base, head, list(reviewers), draft, self._site.now(), changes
             )
+            self.contents.pulls[number].is_from_fork = fork or author.lower() not in self.writers()
         return number
 
     def push(
@@ -147,10 +165,11 @@ class Repository:
         with self._site.lock:
             self._touch(number).is_open = True
 
-    def unmet_statuses(self, number: int) -> list[str]:
+    def unmet_statuses(self, number: int, commit: str | None = None) -> list[str]:
+        """On its head, or on a commit of the merge queue."""
         contents, pull = self.contents, self.contents.pulls[number]
         required = contents.protections.get(pull.base, []) + contents.rulesets.get(pull.base, [])
-        latest = {context: self.status(pull.head, context) for context in required}
+        latest = {context: self.status(commit or pull.head, context) for context in required}
         return [context for context, it in latest.items() if it is None or it.state != "success"]
 
     def merge(self, number: int, *, override: bool = False, sha: str | None = None) -> str:
@@ -165,6 +184,38 @@ class Repository:
             pull.is_open, pull.merge_commit = False, sha
             pull.merged_at = self._touch(number).updated_at
         return sha
+
+    def enqueue(self, number: int) -> str:
+        """Add it to the merge queue, and return the commit that then needs the statuses."""
+        with self._site.lock:
+            contents, pull = self.contents, self.contents.pulls[number]
+            if unmet := self.unmet_statuses(number):
+                raise MergeRefusedError(f"#{number} waits for {', '.join(unmet)}.")
+            ahead = [
+                it for it in contents.merge_queue if contents.pulls[it.number].base == pull.base
+            ]
+            parent = contents.branches[ahead[-1].branch if ahead else pull.base]
+            branch = f"gh-readonly-queue/{pull.base}/pr-{number}-{parent}"
+            contents.branches[branch] = self._add([parent, pull.head], (), None)
+            contents.merge_queue.append(QueueEntry(number, branch))
+            return contents.branches[branch]
+
+    def merge_from_queue(self, base: str = "main") -> list[int]:
+        """Merge up to the last entry that passes, even if one ahead of it does not.
+
+        So does GitHub, unless "Only merge non-failing pull requests" is on.
+        """
+        with self._site.lock:
+            contents, branches = self.contents, self.contents.branches
+            entries = [it for it in contents.merge_queue if contents.pulls[it.number].base == base]
+            while entries and self.unmet_statuses(entries[-1].number, branches[entries[-1].branch]):
+                entries.pop()
+            for entry in entries:
+                contents.merge_queue.remove(entry)
+                pull, branches[base] = self._touch(entry.number), branches.pop(entry.branch)
+                pull.is_open, pull.merge_commit = False, branches[base]
+                pull.merged_at = pull.updated_at
+            return [entry.number for entry in entries]
 
     def status(self, sha: str, context: str) -> Status | None:
         return next(reversed(self.statuses(sha, context)), None)

@@ -10,6 +10,7 @@ Json = dict[str, Any]
 
 # What an open pull request gives as its merge commit: a trial that is on no branch.
 _TRIAL_MERGE = "e" * 40
+_FORK_IDS = 1_000_000
 
 
 def moment(when: datetime) -> str:
@@ -26,6 +27,7 @@ def repository(contents: Contents) -> Json:
         "name": contents.name.split("/")[1],
         "full_name": contents.name,
         "default_branch": contents.default_branch,
+        "private": contents.is_private,
     }
 
 
@@ -45,6 +47,7 @@ def pull_address(site: Site, contents: Contents, number: int) -> str:
 
 def pull(site: Site, contents: Contents, it: Pull) -> Json:
     teams = [each.split("/")[1] for each in it.reviewers if "/" in each]
+    source = contents.id + _FORK_IDS * it.is_from_fork
     return {
         "number": it.number,
         "title": it.title,
@@ -55,8 +58,8 @@ def pull(site: Site, contents: Contents, it: Pull) -> Json:
         "labels": [{"name": name} for name in it.labels],
         "state": "open" if it.is_open else "closed",
         "draft": it.draft,
-        "base": {"ref": it.base, "sha": contents.branches[it.base]},
-        "head": {"ref": f"change-{it.number}", "sha": it.head},
+        "base": {"ref": it.base, "sha": contents.branches[it.base], "repo": {"id": contents.id}},
+        "head": {"ref": f"change-{it.number}", "sha": it.head, "repo": {"id": source}},
         "updated_at": moment(it.updated_at),
         "merged_at": moment(it.merged_at) if it.merged_at else None,
         "merge_commit_sha": it.merge_commit or _TRIAL_MERGE,
@@ -75,7 +78,18 @@ def comment(it: Comment) -> Json:
 
 def event(site: Site, contents: Contents, it: Pull, name: str) -> Json:
     payload: Json = {"repository": repository(contents), "sender": user(it.author)}
-    if name == "pull_request":
+    if name == "merge_group":
+        branch = next(each.branch for each in contents.merge_queue if each.number == it.number)
+        group = {
+            "head_sha": contents.branches[branch],
+            "head_ref": f"refs/heads/{branch}",
+            "base_sha": branch.rpartition("-")[2],
+            "base_ref": f"refs/heads/{it.base}",
+        }
+        payload |= {"action": "checks_requested", "merge_group": group}
+    elif name == "repository":
+        payload["action"] = "privatized" if contents.is_private else "publicized"
+    elif name == "pull_request":
         action = "synchronize" if it.is_open else "closed"
         payload |= {"action": action, "number": it.number, "pull_request": pull(site, contents, it)}
     elif name == "issue_comment":

@@ -41,6 +41,8 @@ class Site:
     # By their names in lower case.
     repositories: dict[str, Contents] = field(default_factory=dict)
     rights: dict[str, str] = field(default_factory=RIGHTS.copy)
+    # An Enterprise Server in this mode shows nothing without a sign-in.
+    is_in_private_mode: bool = False
     app_key: RSAKey | None = None
     installation_tokens: dict[str, InstallationToken] = field(default_factory=dict)
     lock: RLock = field(default_factory=RLock)

@@ -66,10 +66,13 @@ def dispatch(workflow_id: str, **_: str) -> tuple[str, int]:
     repository = opened_for("actions", "write")
     require_push_access(repository)
     contents, ref, inputs = repository.contents, _text("ref"), _body().get("inputs", {})
-    if (known := contents.workflows.get(workflow_id)) is None:
+    if workflow_id not in contents.workflows_on(contents.default_branch):
         refuse(404, "Not Found")
-    if ref.removeprefix("refs/heads/") not in contents.branches:
+    known, branch = contents.workflows[workflow_id], ref.removeprefix("refs/heads/")
+    if branch not in contents.branches:
         refuse(422, f"No ref found for: {ref}")
+    if workflow_id not in contents.workflows_on(branch):
+        refuse(422, "Workflow does not have 'workflow_dispatch' trigger")
     if not (isinstance(inputs, dict) and all(isinstance(it, str) for it in inputs.values())):
         refuse(422, "Invalid value for inputs")
     if unexpected := sorted(inputs.keys() - known.keys()):

@@ -9,6 +9,7 @@ from triage.reports.alerts.queries import Shelf
 from triage.reports.comparison import Effect
 from triage.reports.history.projects import require_project
 from triage.reports.records import AlertRecord, alert_record
+from triage.sync.bug_preview import BugText
 from triage.web.access import current_member
 from triage.web.alerts import alert_or_404
 from triage.web.api.blueprints import api_blueprint
@@ -48,6 +49,14 @@ class Dismissal(Decision):
 
 class Confirmation(Dismissal):
     component: str = Field("", description="By default the project's.")
+    include_details: bool | None = Field(
+        None, description="By default only if the project is public, or an admin has allowed them."
+    )
+    dry_run: bool = Field(False, description="Answer with the bug's text, but change nothing.")
+
+
+class ConfirmedAlert(AlertRecord):
+    bug_text: BugText
 
 
 class BugLink(Decision):
@@ -74,11 +83,11 @@ def list_alert_changes(alert_id: int, query: Paging) -> Page[SeriesChangeRecord]
 
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/confirmation", role=Role.TRIAGER)
-def confirm_alert(alert_id: int, body: Confirmation) -> AlertRecord:
-    """File a bug for the pool."""
-    return alert_record(
-        decisions.confirm(alert_or_404(alert_id).id, current_member(), **dict(body))
-    )
+def confirm_alert(alert_id: int, body: Confirmation) -> ConfirmedAlert:
+    """File a bug for the pool. That of a private project is neutral by default."""
+    alert = alert_or_404(alert_id)
+    text = decisions.confirm(alert.id, current_member(), **dict(body))
+    return ConfirmedAlert(**dict(alert_record(alert)), bug_text=text)
 
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/dismissal", role=Role.TRIAGER)

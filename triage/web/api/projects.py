@@ -27,6 +27,7 @@ class ProjectChange(Body):
     repository: str | None = None
     component: str | None = None
     is_public: bool | None = None
+    allows_bug_details: bool | None = None
 
 
 class MetricQuery(Paging):

@@ -1,0 +1,55 @@
+"""Which repositories anyone may read. One whose visibility is unknown counts as private."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from triage import clock
+from triage.cases.filings import by_public_repository, withdraw_details
+from triage.config import current_settings
+from triage.db import db, transaction
+from triage.pulls.forge.interface import Forge, RejectedError
+from triage.pulls.models import PullRequest, Run, WatchedRepository
+from triage.reports.history.models import Project
+from triage.reports.history.names import key_of
+
+# How long an answer outlasts the poll that should have renewed it, as in an outage of the forge.
+_GRACE = timedelta(hours=1)
+
+
+def read_visibility(forge: Forge, repository: str) -> None:
+    """Ask the forge, and store its answer."""
+    try:
+        is_open = forge.is_public(repository)
+    except RejectedError:  # As when it was hidden from our account too.
+        is_open = False
+    key = repository.lower()
+    with transaction():
+        if watched := db.session.get(WatchedRepository, key):
+            watched.seen_public_at = clock.now() if is_open else None
+        if not is_open:
+            withdraw_details(by_public_repository(key))
+
+
+def public_repositories() -> set[str]:
+    """By their keys."""
+    settings = current_settings().forge
+    oldest = clock.now() - timedelta(seconds=settings.poll_seconds) - _GRACE
+    query = sa.select(WatchedRepository.key).where(WatchedRepository.seen_public_at > oldest)
+    return set(db.session.scalars(query)) & {each.key for each in settings.repositories}
+
+
+def is_public_commit(
+    project: Project, commit: sa.SQLColumnExpression[str]
+) -> sa.ColumnElement[bool]:
+    """A condition on commits outside the main branch. Uploads do not name their repository."""
+    listed, public = current_settings().forge.repositories, public_repositories()
+    own = {each.key for each in listed if key_of(each.project) == project.key}
+    if not (own and own <= public):
+        return sa.false()
+    # The project may have had a private repository before.
+    is_private = PullRequest.repository.not_in(public)
+    return sa.and_(
+        commit.not_in(sa.select(PullRequest.head).where(is_private)),
+        commit.not_in(sa.select(Run.commit).join(Run.pull).where(is_private)),
+    )

@@ -1,0 +1,27 @@
+"""The exact text of a bug that is yet to be filed, for whoever asks for it to read first."""
+
+from pydantic import BaseModel, Field
+
+from triage.cases.filings import Draft, bug_to_send
+from triage.sync.wording import description_of
+from triage.tracker.hold import site_is_mozilla
+from triage.tracker.new_bugs import MAX_SUMMARY_LENGTH
+
+
+class BugText(BaseModel):
+    summary: str
+    description: str
+    has_details: bool = Field(description="False if the text is neutral.")
+
+    def __str__(self) -> str:
+        return f"{self.summary}\n\n{self.description}"
+
+
+def text_of(draft: Draft, *, hide_key: bool = False) -> BugText:
+    """Hide the key from those who are no members: a bug of theirs with it would pass for ours."""
+    bug, key = bug_to_send(draft), "…" if hide_key else draft.key
+    return BugText(
+        summary=bug.summary[:MAX_SUMMARY_LENGTH],
+        description=description_of(bug, key, markdown=bool(site_is_mozilla())),
+        has_details=bool(draft.details_allowed_by),
+    )
