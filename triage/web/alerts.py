@@ -6,7 +6,7 @@ from functools import partial
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
-from wtforms import IntegerField, RadioField, StringField
+from wtforms import IntegerField, StringField
 from wtforms.validators import Optional
 from wtforms.widgets import HiddenInput
 
@@ -38,8 +38,8 @@ class DecisionForm(FlaskForm):
 class ConfirmForm(DecisionForm):
     component = StringField("Component")
     note = StringField("Note for the profiler")
-    # Offered only where the bug is neutral by default.
-    text = RadioField(choices=[("neutral", "Neutral text"), ("details", "Include the details")])
+    # "neutral" or "details". It is offered only where the bug is neutral by default.
+    text = StringField()
 
 
 class DismissForm(DecisionForm):

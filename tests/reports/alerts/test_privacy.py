@@ -118,9 +118,9 @@ def test_only_an_admin_allows_the_details_for_a_project(team, bench):
 
 @pytest.mark.parametrize("setting", ["is_public", "allows_bug_details"])
 def test_a_bug_that_has_not_left_loses_its_details_with_the_setting(team, bench, setting):
+    team.configure(bugzilla={"write": False})
     alert = bench.regression()
     change_project(PROJECT, **{setting: True})
-    team.configure(bugzilla={"write": False})
     confirm(alert)
     change_project(PROJECT, **{setting: False})
     team.configure(bugzilla={"write": True})

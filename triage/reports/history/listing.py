@@ -115,10 +115,8 @@ def compare_commits(
 
 
 def _readable_commit(project: Project, text: str, field: str, readable: Readable) -> Commit:
-    if readable is _ALL:
-        return require_commit(project, text, field)
-    reported = sa.select(StoredReport.commit_id).filter_by(project_id=project.id).where(readable)
-    return require_commit(project, text, field, Commit.id.in_(reported))
+    is_reported = sa.exists().where(StoredReport.commit_id == Commit.id, readable)
+    return require_commit(project, text, field, is_reported)
 
 
 def judge(
