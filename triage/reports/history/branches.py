@@ -12,7 +12,7 @@ from triage.text import shortened
 # A new project takes its main branch from its first report, if that is of one of these.
 MAIN_BRANCHES = ("main", "master", "trunk", "default")
 
-# Of a system's latest reports. One of the main branch among them shows that all is well.
+# A system without any history is named with the commonest branch of so many reports.
 _LOOK_BACK = 200
 
 
@@ -56,13 +56,10 @@ def _wrong_branch(system: System) -> WrongBranch | None:
         .filter_by(system_id=system.id)
         .order_by(StoredReport.uploaded_at.desc(), StoredReport.id.desc())
     )
+    main, likely = system.project.main_branch, _likely_main_branches(system.project)
+    if last := db.session.scalar(latest.where(StoredReport.branch.in_({main, *likely})).limit(1)):
+        return None if last == main else WrongBranch(system, last)
     branches = db.session.scalars(latest.limit(_LOOK_BACK)).all()
-    project, likely = system.project, _likely_main_branches(system.project)
-    for branch in branches:
-        if branch == project.main_branch:
-            return None
-        if branch in likely:
-            return WrongBranch(system, branch)
     if branches and not _has_history(system):
         return WrongBranch(system, max(branches, key=branches.count))
     return None
