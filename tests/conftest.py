@@ -13,11 +13,11 @@ from tests.support.mail import Mailbox
 from tests.support.pulls import Forge
 from tests.support.schemes import SCHEMES
 from tests.support.speed import share_compiled_code
-from tests.support.team import CAST, Installation, Team, furnish
+from tests.support.team import CAST, Installation, Team, furnished_site
 from triage.clock import SimulatedClock
 from triage.db import db, transaction
 from triage.db.schema import upgrade_schema
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.sandbox.bugzilla import Sandbox
 from triage.sandbox.github import Hub
 
 settings.register_profile(
@@ -84,9 +84,7 @@ def clock(request):
 
 @pytest.fixture
 def sandbox(request, clock):
-    site = Site(now=clock.now, mozilla=getattr(request, "param", "stock") == "mozilla")
-    furnish(site)
-    with Sandbox(site) as running:
+    with Sandbox(furnished_site(getattr(request, "param", "stock"), clock)) as running:
         yield running
 
 

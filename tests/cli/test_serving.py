@@ -48,7 +48,9 @@ def test_serve_refuses_a_taken_port_and_the_examples_secret(team):
     assert command("--config", team.config, "serve").returncode == 2
 
 
-@pytest.mark.parametrize(("options", "version"), [((), "5.2"), (("--mozilla",), "2026")])
+@pytest.mark.parametrize(
+    ("options", "version"), [((), "5.2"), (("--mozilla",), "2026"), (("--red-hat",), "5.0.4.rh")]
+)
 def test_sandbox_serves_the_bugs_of_a_file(tmp_path, options, version):
     (tmp_path / "bugs").write_text('{"id": 7, "summary": "Slow"}\n')
     with started("sandbox", "--port", 0, "--bugs", tmp_path / "bugs", *options, until="http") as (

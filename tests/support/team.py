@@ -21,18 +21,23 @@ from triage.db import db
 from triage.outbox import store
 from triage.pool.roster import import_roster
 from triage.pool.roster_file import Entry
+from triage.sandbox.bugzilla import Site
 from triage.sync.service import sync_now
 
 ALICE, BOB = "alice@example.org", "bob@example.org"  # Profilers.
 TESS, CORY = "tess@example.org", "cory@example.org"  # The triager and the admin.
 RITA, ERIN = "rita@example.org", "erin@example.org"  # A reporter and an engineer; no members.
 BOT, NOBODY, LAYOUT_OWNER = "bot@example.org", "nobody@mozilla.org", "layout-owner@example.org"
+NETWORK_OWNER = "network-owner@example.org"
 KEY = f"sandbox-{BOT}"
 TAG = "[qf:needs-analysis]"
 ONE_BUG = r"/rest/bug/\d+"
 REFUSED = (400, '{"error": true, "code": 115, "message": "You may not change this."}')
 
+SITES = ("stock", "mozilla", "red_hat")
 on_both_sites = pytest.mark.parametrize("sandbox", ["stock", "mozilla"], indirect=True)
+on_every_site = pytest.mark.parametrize("sandbox", SITES, indirect=True)
+on_red_hat = pytest.mark.parametrize("sandbox", ["red_hat"], indirect=True)
 on_mozilla = pytest.mark.parametrize("sandbox", ["mozilla"], indirect=True)
 
 CAST = [
@@ -51,6 +56,15 @@ def furnish(site):
     site.add_component("Core", "Layout", default_assignee=LAYOUT_OWNER)
     for component in ("Untriaged", "Menus"):
         site.add_component("Firefox", component)
+
+
+def furnished_site(kind, clock):
+    site = Site(now=clock.now, mozilla=kind == "mozilla", red_hat=kind == "red_hat")
+    furnish(site)
+    if site.red_hat:
+        site.add_sub_component("Core", "kernel", "Networking", default_assignee=NETWORK_OWNER)
+        site.add_sub_component("Core", "kernel", "Storage")
+    return site
 
 
 def as_toml(value):

@@ -10,10 +10,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import requests
 
-from tests.support.team import ALICE, KEY, furnish
+from tests.support.team import ALICE, BOT, KEY, SITES, furnished_site
 from triage.clock import Clock, SimulatedClock
 from triage.config import BugzillaSettings
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.sandbox.bugzilla import Sandbox
 from triage.tracker.catalog import components_of
 from triage.tracker.client import Tracker
 
@@ -23,12 +23,13 @@ REAL_URL = os.environ.get("TRIAGE_TEST_BUGZILLA_URL")
 class AnyBugzilla:
     """Sets the scene through REST alone, as the second account: a person."""
 
-    def __init__(self, url, key, person_key, clock):
+    def __init__(self, url, key, person_key, clock, logins=("", "")):
+        """`logins` are those of the two keys, for a site that does not tell."""
         self.url, self.key, self.clock = url, key, clock
         self._person_key = person_key
         self.word = uuid.uuid4().hex  # Tells this test's bugs from all others.
-        self.tracker = self.connect(key)
-        with self.connect(person_key) as tracker:
+        self.tracker = self.connect(key, logins[0])
+        with self.connect(person_key, logins[1]) as tracker:
             self.person = tracker.own_account().name
         self.bot = self.tracker.own_account().name
         wanted = os.environ.get("TRIAGE_TEST_BUGZILLA_PRODUCT")
@@ -37,8 +38,8 @@ class AnyBugzilla:
         name = wanted or products[0].name
         self.product = self.tracker.product(name)
 
-    def connect(self, key):
-        return Tracker(BugzillaSettings(url=self.url, api_key=key, write=True))
+    def connect(self, key, login=""):
+        return Tracker(BugzillaSettings(url=self.url, api_key=key, login=login, write=True))
 
     def file(self, whiteboard="", **fields):
         defaults = {
@@ -59,22 +60,24 @@ class AnyBugzilla:
         self.next_second()
         self._send("PUT", f"bug/{bug_id}", fields)
 
+    def resolve(self, bug_id):
+        status = "CLOSED" if self.tracker.connection.is_red_hat else "RESOLVED"
+        self.edit(bug_id, status=status, resolution="WONTFIX")
+
     def next_second(self):
         self.clock.sleep(timedelta(seconds=1.05))
 
     def _send(self, method, path, body):
-        reply = requests.request(
-            method,
-            f"{self.url}/rest/{path}",
-            params={"Bugzilla_api_key": self._person_key},
-            json=body,
-            timeout=60,
-        ).json()
+        key = {"params": {"Bugzilla_api_key": self._person_key}}
+        if self.tracker.connection.is_red_hat:
+            key = {"headers": {"Authorization": f"Bearer {self._person_key}"}}
+        url = f"{self.url}/rest/{path}"
+        reply = requests.request(method, url, json=body, timeout=60, **key).json()
         assert not reply.get("error"), reply
         return reply
 
 
-@pytest.fixture(params=["real"] if REAL_URL else ["stock", "mozilla"])
+@pytest.fixture(params=["real"] if REAL_URL else SITES)
 def bugzilla(request):
     if request.param == "real":
         keys = (os.environ[f"TRIAGE_TEST_BUGZILLA_{name}"] for name in ("KEY", "PERSON_KEY"))
@@ -83,9 +86,8 @@ def bugzilla(request):
             yield site
         return
     clock = SimulatedClock(datetime(2026, 3, 4, tzinfo=UTC))
-    stand_in = Site(now=clock.now, mozilla=request.param == "mozilla")
-    furnish(stand_in)
-    with Sandbox(stand_in) as sandbox:
-        site = AnyBugzilla(sandbox.url, KEY, f"sandbox-{ALICE}", clock)
+    logins = (BOT, ALICE) if request.param == "red_hat" else ("", "")
+    with Sandbox(furnished_site(request.param, clock)) as sandbox:
+        site = AnyBugzilla(sandbox.url, KEY, f"sandbox-{ALICE}", clock, logins)
         with site.tracker:
             yield site

@@ -19,6 +19,14 @@ def test_the_key_tells_whose_it_is_and_what_they_may_do(bugzilla):
     assert "editbugs" in [group.name for group in account.groups]
 
 
+def test_the_key_is_checked_against_the_login(bugzilla):
+    with bugzilla.connect(bugzilla.key, bugzilla.bot) as tracker:
+        assert tracker.own_account().name == bugzilla.bot
+    refused = pytest.raises(KeyRejectedError, match=bugzilla.person)
+    with bugzilla.connect(bugzilla.key, bugzilla.person) as tracker, refused:
+        tracker.own_account()
+
+
 def test_a_wrong_key_is_an_error_and_not_a_smaller_result(bugzilla):
     with bugzilla.connect("wrong") as tracker, pytest.raises(KeyRejectedError):
         ids(tracker.search({"whiteboard": bugzilla.word}))
@@ -33,7 +41,7 @@ def test_public_bugs_are_read_without_a_key(bugzilla):
 def test_a_search_pages_through_the_open_bugs(bugzilla, monkeypatch):
     monkeypatch.setattr(client, "PAGE_SIZE", 2)
     resolved, *others = [bugzilla.file() for _ in range(6)]
-    bugzilla.edit(resolved, status="RESOLVED", resolution="INVALID")
+    bugzilla.resolve(resolved)
     assert ids(bugzilla.tracker.search({"whiteboard": bugzilla.word})) == others
 
 

@@ -6,6 +6,7 @@ from tests.support.team import TAG, TESS, Installation
 from triage.accounts.models import Role
 from triage.db.schema import upgrade_schema
 from triage.pool.roster_file import Entry
+from triage.tracker.catalog import components_of
 from triage.tracker.client import Tracker
 from triage.tracker.errors import UnavailableError
 
@@ -40,6 +41,8 @@ def our_comments(bugzilla, bug_id):
 
 def test_a_bug_goes_from_its_tag_to_its_priority(bugzilla, service):
     bug_id, target = bugzilla.file(f"[x] {TAG}"), bugzilla.components[-1]
+    if bugzilla.tracker.connection.is_red_hat:  # There we know bugzilla.products alone.
+        target = components_of([bugzilla.product])[-1]
     analysis = {"component": str(target), "component_reason": "A test."}
     service.sync()
     assert shown(bugzilla, bug_id) == (f"[x] {TAG}", bugzilla.person, [])
@@ -68,7 +71,7 @@ def test_work_in_bugzilla_is_followed_on_an_owned_bug(bugzilla, service):
     assert service.case(bug_id).suggested_priority == "p5"
     assert shown(bugzilla, bug_id) == ("[qf:analyzed]", bugzilla.bot, [])
 
-    bugzilla.edit(bug_id, status="RESOLVED", resolution="INVALID")
+    bugzilla.resolve(bug_id)
     service.sync()
     assert service.events(bug_id)[-1] == ("closed", "Profiler")
 

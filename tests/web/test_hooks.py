@@ -174,6 +174,13 @@ def test_an_event_over_a_limit_is_dropped_without_an_error_that_would_disable_th
     assert stored(Announcement.bug_id) == [2, 4]
 
 
+def test_a_secret_that_bugzillas_form_cuts_short_still_works(team):
+    secret = "0123456789" * 10
+    team.configure(bugzilla={"webhook_secret": secret})
+    sent = [{"X-Triage-Secret": secret[:length]} for length in (63, 64, 100)]
+    assert [post(team, headers, json={"bug": {"id": 7}}) for headers in sent] == [403, 202, 202]
+
+
 def test_a_short_secret_is_refused(team):
     with pytest.raises(InputError, match="webhook_secret must be 20 to 200"):
         team.configure(bugzilla={"webhook_secret": "hunter2"})

@@ -51,7 +51,8 @@ class FieldScheme(Scale):
         # As charts: Bugzilla refuses one on an unknown field, but ignores such a parameter.
         alternatives = [[(self.field, "anyexact", ",".join(self.vocabulary.values()))]]
         for pattern in self.components:
-            product, _, name = tidy(pattern).rpartition("::")
+            parts = tidy(pattern).split("::")[:2]  # A third names a sub-component.
+            product, name = parts if len(parts) == 2 else ("", *parts)
             conditions = [(self.field, "equals", UNSET)] + [
                 (field, "substring", literal)
                 for field, part in (("product", product), ("component", name))

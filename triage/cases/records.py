@@ -66,7 +66,7 @@ def lingering_record(listed: LingeringBug) -> LingeringRecord:
         bug=bug.id,
         summary=bug.summary,
         product=bug.product,
-        component=bug.component,
+        component=bug.location.name,
         filed_at=bug.creation_time,
         changed_at=bug.last_change_time,
         put_off_until=listed.put_off_until,

@@ -31,6 +31,9 @@ def check_bugzilla(*, with_pool: bool) -> Iterator[Finding]:
         try:
             yield _check_site(tracker)
             yield from _check_key(tracker)
+            if tracker.connection.is_red_hat and not current_settings().bugzilla.products:
+                text = "Red Hat's Bugzilla may time out when it is asked for every product."
+                yield Finding("Components", Level.WARNING, text, "List yours in bugzilla.products.")
             products = tracker.catalog()
             yield from _check_products(tracker, products)
             yield from check_lingering(tracker)

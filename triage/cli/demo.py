@@ -82,6 +82,7 @@ def demo(
 @bugs_option
 @encoding_option
 @click.option("--mozilla", is_flag=True, help="Behave as bugzilla.mozilla.org does.")
+@click.option("--red-hat", is_flag=True, help="Behave as bugzilla.redhat.com does.")
 @click.option("--webhook", metavar="URL", help="Post each change there, as Mozilla's site can.")
 @click.option("--webhook-secret", default="", help=f"Sent with each, as {SECRET_HEADER}.")
 def sandbox(
@@ -89,6 +90,7 @@ def sandbox(
     bugs: Path | None,
     encoding: str | None,
     mozilla: bool,
+    red_hat: bool,
     webhook: str | None,
     webhook_secret: str,
 ) -> None:
@@ -97,8 +99,10 @@ def sandbox(
         raise InputError(
             "--webhook must be an address such as http://127.0.0.1:5000/hooks/bugzilla."
         )
+    if mozilla and red_hat:
+        raise InputError("Give --mozilla or --red-hat, not both.")
     prepare_to_run()
-    site = Site(mozilla=mozilla)
+    site = Site(mozilla=mozilla, red_hat=red_hat)
     for bug in _read(bugs, encoding) if bugs else ():
         site.add_bug(**bug)
     sender = Webhook(site, webhook, {SECRET_HEADER: webhook_secret}) if webhook else nullcontext()

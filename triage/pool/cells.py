@@ -64,7 +64,10 @@ def read_components(text: str) -> tuple[str, ...]:
         raise ValueError(f"it has more than {MAX_PATTERNS} components")
     patterns = [tidy(_short_text(part, "component")) for part in parts]
     for pattern in patterns:
-        if pattern.count("::") > 1 or not all(pattern.split("::")):
+        names = pattern.split("::")
+        # A third name is a sub-component, unless two components were typed with no ; between.
+        is_two = len(names) > 3 or (len(names) == 3 and re.search(r"[ ,]", names[1]))
+        if is_two or not all(names):
             raise ValueError(
                 f"{shortened(pattern)!r} is not one Product::Component; separate several with ;"
             )

@@ -13,11 +13,12 @@ def tidy(pattern: str) -> str:
 
 @lru_cache(maxsize=65_536)
 def matches(pattern: str, component: Component) -> bool:
-    """Case is ignored, and `*` is the only wildcard."""
+    """Case is ignored, and `*` is the only wildcard. A component includes its sub-components."""
     product, separator, name = tidy(pattern).partition("::")
     if not separator:
         product, name = "*", product
-    return fits(product, component.product) and fits(name, component.name)
+    parent = component.name.partition("::")[0]
+    return fits(product, component.product) and (fits(name, component.name) or fits(name, parent))
 
 
 def matches_any(patterns: Iterable[str], component: Component) -> bool:

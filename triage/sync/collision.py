@@ -9,11 +9,12 @@ from typing import Any
 from triage.cases import whiteboard
 from triage.cases.scheme import Scheme
 from triage.sync.keywords import KEYWORDS, beyond_ours
-from triage.tracker.values import FLAGS, Bug, Change, Value
+from triage.tracker.redhat import SUB_COMPONENT
+from triage.tracker.values import FLAGS, UNSET, Bug, Change, Value
 
 _LIST_FIELDS = {"blocks", "cc", "depends_on", "groups", "keywords", "regressed_by", "see_also"}
 _DERIVED_FIELDS = {"cf_last_resolved", "classification", "is_confirmed", "triage_owner"}
-_PLACE = ("product", "component", "version", "target_milestone")
+_PLACE = ("product", "component", SUB_COMPONENT, "version", "target_milestone")
 _MOVE_EFFECTS = (FLAGS, "groups", "cf_status_", "cf_tracking_")
 
 
@@ -76,6 +77,8 @@ def plan_repair(
             merged = _merged(field, left, wanted, str(value or ""), scheme)
             if merged != str(value or ""):
                 update[field] = merged
+    if SUB_COMPONENT in update:  # Red Hat takes one only together with its component.
+        update.setdefault("component", current.get("component"))
     return update
 
 
@@ -110,6 +113,8 @@ def _overwrote(
     changes: Mapping[str, Change],
     scheme: Scheme,
 ) -> bool:
+    if _was_cleared_by_move(field, change, read, update):
+        return False
     if field == scheme.field and field in update:
         return change.removed != scheme.value_in(read)
     if field == KEYWORDS:
@@ -118,8 +123,26 @@ def _overwrote(
         return change.removed.lower() != read.assigned_to
     if field in _PLACE and "component" in update:
         # These only make sense together, so a move of theirs is put back as a whole.
-        return any(f in changes and changes[f].removed != getattr(read, f) for f in _PLACE[:2])
+        return _had_moved(read, changes)
     return not _is_our_doing(field, change, update)
+
+
+def _was_cleared_by_move(field: str, change: Change, read: Bug, update: Mapping[str, Any]) -> bool:
+    """Mozilla's site clears the tracking flags that a bug's new component does not have."""
+    if not (field.startswith("cf_") and change.added == UNSET and "component" in update):
+        return False
+    if field in read.custom_fields:
+        return change.removed in (read.custom_fields[field], update.get(field))
+    return "product" in update
+
+
+def _had_moved(read: Bug, changes: Mapping[str, Change]) -> bool:
+    # At Red Hat a bug can be in several components, of which we read the first.
+    return any(
+        getattr(read, field) not in (changes[field].removed, *_items(changes[field].removed))
+        for field in ("product", "component", SUB_COMPONENT)
+        if field in changes
+    )
 
 
 def _sets_assignee(update: Mapping[str, Any]) -> bool:

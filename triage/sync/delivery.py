@@ -188,7 +188,7 @@ class BugzillaChannel:
         return Site(
             nobody=settings.nobody,
             always_needinfo=settings.always_needinfo,
-            component=product.component(bug.component) if product else None,
+            component=product.component(bug.location.name) if product else None,
             new_product=self._tracker.product(target) if target != bug.product else None,
             # Asked afresh: one that was deleted since the catalog would fail the whole update.
             keywords=tuple(self._tracker.keywords()) if intent.keywords else (),

@@ -21,7 +21,7 @@ from triage.sync.failures import as_outbox_errors
 from triage.sync.wording import description_of, own_comments
 from triage.tracker import new_bugs
 from triage.tracker.client import Tracker
-from triage.tracker.errors import ThrottledError, TrackerError, UnavailableError
+from triage.tracker.errors import RejectedError, ThrottledError, TrackerError, UnavailableError
 from triage.tracker.values import Component
 
 # Bugzilla may file the bug after we have stopped waiting, and its searches may lag five minutes.
@@ -74,6 +74,9 @@ class FilingChannel:
             current_scheme(),
         )
         location, markdown = Component(bug.product, bug.component), tracker.connection.is_mozilla
+        if tracker.lacks_field(location, scheme.field):
+            # Bugzilla would file it without the value, and the pool would never get it.
+            raise RejectedError(f"{location} has no field {scheme.field}; choose another.")
         return new_bugs.fields_of_new_bug(tracker, location, bug.summary) | {
             "description": description_of(bug, message.unique_key, markdown=markdown),
             "keywords": [name for name in tracker.keywords() if name.lower() in _KEYWORDS],

@@ -263,6 +263,8 @@ class Follower:
         outcome = f"a duplicate of bug {bug.dupe_of}" if bug.dupe_of else bug.resolution
         if not bug.is_open:
             return f"Resolved as {outcome}."
+        if bug.text_of(scheme.field) is None:
+            return f"It is in {bug.location}, which has no field {scheme.title}."
         if self.before and scheme.value_in(self.before) == scheme.value_in(bug):
             return "It left the components that we watch, or became a meta bug."
         return f"Our {scheme.noun} was removed."

@@ -50,6 +50,8 @@ def plan_update(intent: Intent, bug: Bug, hold: Hold, site: Site, scheme: Scheme
 
 
 def _plan_marking(plan: Plan, intent: Intent, bug: Bug, hold: Hold, scheme: Scheme) -> None:
+    if bug.text_of(scheme.field) is None:
+        return  # Its product lacks the field. The comment and the case still hold the step.
     value = intent.applied_to(scheme.value_in(bug), scheme)
     # Every step but a question ends our own question. Someone else's is not ours to end.
     if not (intent.asked or scheme.awaits_answer(bug, hold.flag_on(bug))):

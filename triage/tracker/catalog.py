@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.db import Base, db
 from triage.errors import InputError
-from triage.text import shortened
+from triage.text import listed, shortened
 from triage.tracker.values import Component, Product
 
 
@@ -77,6 +77,10 @@ def find_component(text: str, *, current: Component | None = None) -> Component:
     if wanted in choices:
         return choices[wanted]
     same_name = [key for key in choices if key.endswith(f"::{wanted}")]
+    sub_components = [key for key in choices if key.startswith(f"{wanted}::")]
+    if sub_components and "::" in wanted:
+        names = shortened(listed((choices[key].name for key in sub_components), "or"), 300)
+        raise InputError(f"Choose one of its sub-components: {names}.", field="component")
     close = same_name or difflib.get_close_matches(wanted, choices, 1, 0.75)
     hint = "check its spelling." if "::" in wanted else "write it as Product::Component."
     if close:

@@ -8,9 +8,9 @@ from typing import Any, Self, TypeVar
 from pydantic import ValidationError
 
 from triage.config import BugzillaSettings, current_settings
+from triage.tracker import redhat
 from triage.tracker.connection import Connection, Gate, Reply
 from triage.tracker.errors import (
-    KeyRejectedError,
     RejectedError,
     ReplyTooLargeError,
     RequestTooLargeError,
@@ -18,6 +18,7 @@ from triage.tracker.errors import (
 )
 from triage.tracker.gate import StoredGate
 from triage.tracker.halving import fitted_page
+from triage.tracker.identity import own_login
 from triage.tracker.replies import (
     items_in,
     mentions_attachment,
@@ -27,9 +28,11 @@ from triage.tracker.replies import (
     parse_bug,
 )
 from triage.tracker.values import (
+    UNSET,
     Account,
     Activity,
     Bug,
+    Component,
     FieldFacts,
     Moment,
     Named,
@@ -44,18 +47,30 @@ T = TypeVar("T")
 
 PAGE_SIZE = 1000
 STAMPS_PER_READ = 10_000
+# Red Hat sends 1,000 bugs a request, or 20 without a key. This many hold `IDS_PER_READ` either way.
+_MOST_STAMP_PAGES = 25
 # These three fit in a URL as a rule. A batch that does not is halved before it is sent.
 IDS_PER_READ = 500
 IDS_PER_ACTIVITY_READ = 500
 LOGINS_PER_READ = 100
 
-_BUG_FIELDS = [name for name in Bug.model_fields if name != "custom_fields"]
+_BUG_FIELDS = [
+    *(name for name in Bug.model_fields if name not in ("custom_fields", redhat.SUB_COMPONENT)),
+    "sub_components",
+]
 _COMPONENT_FIELDS = "components.name,components.is_active,components.default_assigned_to"
+_CATALOG_FIELDS = f"name,is_active,{_COMPONENT_FIELDS}"
 _PRODUCT_FIELDS = (
-    f"name,is_active,{_COMPONENT_FIELDS},components.flag_types,default_milestone,"
+    f"{_CATALOG_FIELDS},default_milestone,"
     "versions.name,versions.is_active,milestones.name,milestones.is_active"
 )
+# Red Hat sends none of them unless their list is named too.
+_SUB_COMPONENT_FIELDS = ",".join(
+    f"components.sub_components{part}"
+    for part in ("", ".name", ".is_active", ".default_assigned_to")
+)
 _UNKNOWN_NAME = 51
+_TRACKING_FLAG = 99  # A type of field on Mozilla's site.
 
 
 class Tracker:
@@ -104,11 +119,11 @@ class Tracker:
                 yield page
 
     def stamps_since(self, moment: datetime) -> dict[int, Stamp]:
-        """Of any bug that has changed, open or not. One request, so some may be left out."""
+        """Of any bug that has changed, open or not. Some may be left out."""
         return self._stamps(last_change_time=_in_search(moment))
 
     def stamps_of(self, ids: Sequence[int]) -> dict[int, Stamp]:
-        """For one to `IDS_PER_READ` bugs. One request, so some may be left out."""
+        """For one to `IDS_PER_READ` bugs. Some may be left out."""
         return self._stamps(id=",".join(map(str, ids)))
 
     def bug(self, bug_id: int) -> Bug | OddBug:
@@ -118,7 +133,18 @@ class Tracker:
         """The bug, and also its raw fields with `more_fields` among them."""
         fields = ",".join([*_BUG_FIELDS, *self._custom_fields, *more_fields])
         raw = only_bug(self.connection.get(f"/bug/{bug_id}", include_fields=fields))
-        return parse_bug(raw, self._custom_fields), raw
+        return self._parse_bug(raw), redhat.with_single_values(raw)
+
+    def lacks_field(self, location: Component, field: str) -> bool:
+        """Mozilla's site enables a field by component, and tells only by showing it on bugs."""
+        if not (self.connection.is_mozilla and field in self._custom_fields):
+            return False
+        place = {"product": location.product, "component": location.name}
+        # With the field empty: a bug that was moved there may show the value that it brought.
+        is_empty = {"f1": field, "o1": "equals", "v1": UNSET}
+        query = {**place, **is_empty, "include_fields": f"id,{field}", "limit": 1}
+        bugs = items_in(self.connection.get("/bug", **query), "bugs")
+        return any(field not in bug for bug in bugs)
 
     def activity(self, ids: Sequence[int]) -> dict[int, Activity | OddBug]:
         """Public comments, history and attachments, for at most `IDS_PER_ACTIVITY_READ` bugs."""
@@ -151,8 +177,14 @@ class Tracker:
         return parse(Receipt, only_bug(self.connection.update(bug_id, fields)))
 
     def catalog(self) -> list[Product]:
-        """Every product that we can see, with its components alone."""
-        fields = f"name,is_active,{_COMPONENT_FIELDS}"
+        """Every product that we can see, with its components alone. At Red Hat, ours alone."""
+        fields = _CATALOG_FIELDS
+        if self.connection.is_red_hat:
+            # It has hundreds, and a request for all of them times out.
+            if self._settings.products:
+                found = (self.product(name) for name in self._settings.products)
+                return list({product.name: product for product in found if product}.values())
+            fields += f",{_SUB_COMPONENT_FIELDS}"
         reply = self.connection.get("/product", type="accessible", include_fields=fields)
         return [parse(Product, product) for product in items_in(reply, "products")]
 
@@ -168,8 +200,13 @@ class Tracker:
     def product(self, name: str) -> Product | None:
         """A product with its versions, milestones and flag types."""
         if name not in self._products:
-            reply = self.connection.get("/product", names=name, include_fields=_PRODUCT_FIELDS)
+            is_red_hat = self.connection.is_red_hat
+            more = _SUB_COMPONENT_FIELDS if is_red_hat else "components.flag_types"
+            fields = f"{_PRODUCT_FIELDS},{more}"
+            reply = self.connection.get("/product", names=name, include_fields=fields)
             found = items_in(reply, "products")
+            for component in items_in(found[0], "components") if found and is_red_hat else ():
+                component["flag_types"] = redhat.NEEDINFO_EVERYWHERE
             self._products[name] = parse(Product, found[0]) if found else None
         return self._products[name]
 
@@ -181,7 +218,11 @@ class Tracker:
             if error.code != _UNKNOWN_NAME:
                 raise
             return []
-        facts = (parse(FieldFacts, field) for field in fields)
+        facts = [parse(FieldFacts, field) for field in fields]
+        if any(field.type == _TRACKING_FLAG for field in facts):
+            # Its values are listed nowhere but in the site's whole configuration.
+            listing = parse(_Configuration, self.connection.get("/configuration")).field
+            return list(parse(_Choices, listing.get(name, {})).values)
         return [value.name for field in facts for value in field.values if value.is_active]
 
     def accounts(self, logins: Sequence[str]) -> dict[str, Account]:
@@ -201,12 +242,7 @@ class Tracker:
 
     def own_account(self) -> Account | None:
         """The account behind the key, or None if Bugzilla will not tell."""
-        login = self._settings.login
-        if login and not self.connection.get("/valid_login", login=login).get("result"):
-            raise KeyRejectedError(f"bugzilla.api_key does not belong to {login}, spelt so.")
-        if not login and self.connection.is_mozilla:
-            login = parse(_Identity, self.connection.get("/whoami")).name
-        login = login or self._find_own_login()
+        login = own_login(self.connection, self._settings.login)
         return self.accounts([login]).get(login.lower()) if login else None
 
     def _attachments(self, comments: Reply) -> Reply:
@@ -223,13 +259,6 @@ class Tracker:
         found = self.connection.get(path, ids=ids[1:], exclude_fields="data").get("bugs")
         return found if isinstance(found, dict) else {}
 
-    def _find_own_login(self) -> str:
-        # Stock Bugzilla has no `whoami`, but lists saved searches for one's own account alone.
-        # A site with more accounts than its `maxusermatches` may leave ours out.
-        reply = self.connection.get("/user", match="*", include_fields="name,saved_searches")
-        own = [user for user in items_in(reply, "users") if "saved_searches" in user]
-        return parse(_Identity, own[0]).name if len(own) == 1 else ""
-
     def _accounts(self, logins: Sequence[str]) -> dict[str, Account]:
         try:
             reply = self.connection.get("/user", names=list(logins))
@@ -244,13 +273,22 @@ class Tracker:
         return {account.name: account for account in accounts}
 
     def _stamps(self, **query: str) -> dict[int, Stamp]:
-        fields = ",".join(Stamp.model_fields)
-        reply = self.connection.get("/bug", **query, include_fields=fields, limit=STAMPS_PER_READ)
-        stamps = []
-        for bug in items_in(reply, "bugs"):
-            with suppress(ValidationError):
-                stamps.append(Stamp.model_validate(bug))
-        return {stamp.id: stamp for stamp in stamps}
+        query |= {"include_fields": ",".join(Stamp.model_fields), "order": "bug_id"}
+        stamps: dict[int, Stamp] = {}
+        for _ in range(_MOST_STAMP_PAGES):
+            reply = self.connection.get("/bug", **query, limit=STAMPS_PER_READ)
+            for bug in (bugs := items_in(reply, "bugs")):
+                with suppress(ValidationError):
+                    stamp = Stamp.model_validate(bug)
+                    stamps[stamp.id] = stamp
+            # Only Red Hat says that it cut the list.
+            if not stamps or parse(_Count, reply).total_matches <= len(bugs):
+                break
+            query |= {"f1": "bug_id", "o1": "greaterthan", "v1": str(max(stamps))}
+        return stamps
+
+    def _parse_bug(self, raw: Reply) -> Bug | OddBug:
+        return parse_bug(raw, self._custom_fields, may_lack_them=self.connection.is_mozilla)
 
     def _search(self, query: Mapping[str, object]) -> list[Bug | OddBug]:
         fields = ",".join([*_BUG_FIELDS, *self._custom_fields])
@@ -258,7 +296,7 @@ class Tracker:
 
     def _page(self, query: Mapping[str, object]) -> list[Bug | OddBug]:
         reply = self.connection.get("/bug", **query, order="bug_id")
-        bugs = (parse_bug(bug, self._custom_fields) for bug in items_in(reply, "bugs"))
+        bugs = map(self._parse_bug, items_in(reply, "bugs"))
         return sorted(bugs, key=lambda bug: bug.id)
 
 
@@ -277,8 +315,16 @@ class _Field(Value):
     values: tuple[Named, ...] = ()
 
 
-class _Identity(Value):
-    name: str
+class _Configuration(Value):
+    field: dict[str, Reply]
+
+
+class _Choices(Value):
+    values: tuple[str, ...] = ()
+
+
+class _Count(Value):
+    total_matches: int = 0
 
 
 def batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -15,6 +15,7 @@ from triage.config import BugzillaSettings
 from triage.config.app import PRODUCT_TOKEN
 from triage.outbox.backoff import end_of_pause
 from triage.text import shortened
+from triage.tracker import redhat
 from triage.tracker.errors import (
     KeyRejectedError,
     NotVisibleError,
@@ -42,6 +43,7 @@ _BAN_BEGINS = "You have exceeded the rate limit"
 # What the library raises when a reply is not the JSON that it expects.
 _MALFORMED_REPLY = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 _MOZILLA_VERSION = re.compile(r"\d{8}\.\d+")
+_RED_HAT_VERSION = re.compile(r"[\d.]+[.-]rh\d")  # Such as 5.0.4.rh102.
 _KEY_IN_URL = re.compile(r"(Bugzilla_api_key=)[^&\s'\"]+")
 
 
@@ -83,17 +85,23 @@ class Connection:
     def is_mozilla(self) -> bool:
         return self._connected().is_mozilla
 
+    @property
+    def is_red_hat(self) -> bool:
+        return self._connected().is_red_hat
+
     def get(self, path: str, **query: object) -> Reply:
         library = self._connected()
         return self._call(lambda: library.read(path, query))
 
     def update(self, bug_id: int, fields: dict[str, Any]) -> Reply:
         library = self._connected()
-        return self._call(lambda: library.write(bug_id, fields))
+        request = redhat.as_request(fields) if library.is_red_hat else fields
+        return self._call(lambda: library.write(bug_id, request))
 
     def create(self, fields: dict[str, Any]) -> Reply:
         library = self._connected()
-        return self._call(lambda: library.create(fields))
+        request = redhat.as_request(fields) if library.is_red_hat else fields
+        return self._call(lambda: library.create(request))
 
     def _connected(self) -> "_Library":
         self._library = self._library or self._call(self._connect)
@@ -112,12 +120,19 @@ class Connection:
     def _connect(self) -> "_Library":
         user_agent = self._gate.user_agent if self._gate else PRODUCT_TOKEN
         library = _Library(self._settings.url, self._session, user_agent)
-        # Stock Bugzilla ignores the header; Mozilla's asks for it, which keeps keys out of logs.
+        # Stock Bugzilla ignores both headers. The others take one, which keeps keys out of logs.
         if self._key and library.is_mozilla:
             self._session.headers["X-Bugzilla-API-Key"] = self._key
+        elif self._key and library.is_red_hat:
+            # As a plain header, requests would replace it with a password from ~/.netrc.
+            self._session.auth = self._add_bearer_token
         elif self._key:
             self._session.params = {"Bugzilla_api_key": self._key}
         return library
+
+    def _add_bearer_token(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._key}"
+        return request
 
     def _translate(self, error: Exception) -> TrackerError:
         if isinstance(error, bugzilla.BugzillaError):
@@ -155,6 +170,10 @@ class _Library(bugzilla.Bugzilla):
     @property
     def is_mozilla(self) -> bool:
         return bool(_MOZILLA_VERSION.match(self.site_version))
+
+    @property
+    def is_red_hat(self) -> bool:
+        return bool(_RED_HAT_VERSION.match(self.site_version))
 
     def read(self, path: str, query: dict[str, object]) -> Reply:
         # Its public readers send a request per bug, or an unfiltered search for an empty list.

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from triage.config.bug_search import BugSearch
+from triage.tracker import redhat
 from triage.tracker.client import PAGE_SIZE
-from triage.tracker.connection import Connection
+from triage.tracker.connection import Connection, Reply
 from triage.tracker.errors import UnavailableError
 from triage.tracker.values import MAX_ID, Id, Moment, Text, Value
 
@@ -22,7 +23,8 @@ class Heading(Value):
 
 def newest_matching(connection: Connection, search: BugSearch, most: int) -> list[Heading]:
     """Restricted and unreadable bugs count towards `most`, but are left out."""
-    fields, found, below = ",".join(Heading.model_fields), list[Heading](), MAX_ID
+    fields = ",".join([*Heading.model_fields, "sub_components"])
+    found, below = list[Heading](), MAX_ID
     while most > 0:
         paging = {"f": "bug_id", "o": "lessthan", "v": str(below)}
         query = {"include_fields": fields, "order": "bug_id DESC", "limit": min(PAGE_SIZE, most)}
@@ -40,5 +42,11 @@ def newest_matching(connection: Connection, search: BugSearch, most: int) -> lis
         below, most = min(ids), most - len(ids)
         for bug in page or ():
             with suppress(ValidationError):
-                found.append(Heading.model_validate(bug))
+                found.append(_heading(redhat.with_single_values(bug)))
     return list({bug.id: bug for bug in found if not bug.groups}.values())
+
+
+def _heading(bug: Reply) -> Heading:
+    if sub_component := bug.get(redhat.SUB_COMPONENT):
+        bug = bug | {"component": redhat.full_name(bug["component"], sub_component)}
+    return Heading.model_validate(bug)

@@ -75,7 +75,7 @@ class MirroredBug(Base):
 
     def _hold(self, bug: Bug) -> None:
         self.fields = bug.model_dump(mode="json")
-        self.summary, self.product, self.component = bug.summary, bug.product, bug.component
+        self.summary, (self.product, self.component) = bug.summary, bug.location
 
     def store_reading(self, bug: Bug, *, is_behind: bool) -> None:
         self._hold(bug)

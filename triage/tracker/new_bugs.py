@@ -11,6 +11,8 @@ from triage.tracker.values import MAX_ID, Activity, Comment, Component
 
 _MAX_SUMMARY_LENGTH = 255
 _MOST_FOUND = 20
+# What sites call a platform or a system that says nothing, the best first.
+_ANY_MACHINE = ("all", "any", "unspecified", "other", "---")
 
 
 def fields_of_new_bug(tracker: Tracker, location: Component, summary: str) -> dict[str, Any]:
@@ -23,8 +25,8 @@ def fields_of_new_bug(tracker: Tracker, location: Component, summary: str) -> di
         "component": location.name,
         "summary": summary[:_MAX_SUMMARY_LENGTH],
         "version": "unspecified" if "unspecified" in versions or not versions else versions[-1],
-        "op_sys": "All",
-        "platform": "All",
+        "op_sys": _any_machine(tracker.field_values("op_sys")),
+        "platform": _any_machine(tracker.field_values("rep_platform")),
         # Mozilla's site needs it, and a stock one refuses it.
         **({"type": "defect"} if tracker.connection.is_mozilla else {}),
     }
@@ -56,6 +58,12 @@ def descriptions_with(
         if not isinstance(activity, Activity):
             raise UnavailableError(f"Bug {bug_id} may be ours, but cannot be read.")
         yield from ((bug_id, comment) for comment in activity.comments[:1])
+
+
+def _any_machine(values: list[str]) -> str:
+    """Both fields are required, so a site with no such value gets its first, as in its form."""
+    known = {value.casefold(): value for value in values}
+    return next((known[name] for name in (*_ANY_MACHINE, *known) if name in known), "All")
 
 
 def _number_in(bug: object) -> int:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from triage.tracker.bounds import cut_to_size, excess_in
 from triage.tracker.connection import Reply
 from triage.tracker.errors import UnavailableError
+from triage.tracker.redhat import with_single_values
 from triage.tracker.values import MAX_ID, Activity, Bug, OddBug, Stamp, Value
 
 V = TypeVar("V", bound=Value)
@@ -33,10 +34,11 @@ def parse(model: type[V], data: Reply) -> V:
         raise UnavailableError(_describe(error)) from None
 
 
-def parse_bug(data: Reply, custom_fields: Sequence[str]) -> Bug | OddBug:
+def parse_bug(data: Reply, custom_fields: Sequence[str], *, may_lack_them: bool) -> Bug | OddBug:
+    """`may_lack_them` on a site that leaves out the custom fields which a product does not have."""
     custom = {name: data[name] for name in custom_fields if name in data}
     try:
-        bug = Bug.model_validate(data | {"custom_fields": custom})
+        bug = Bug.model_validate(with_single_values(data) | {"custom_fields": custom})
     except ValidationError as error:
         bug_id = data.get("id")
         if not (isinstance(bug_id, int) and 0 < bug_id <= MAX_ID):
@@ -45,7 +47,7 @@ def parse_bug(data: Reply, custom_fields: Sequence[str]) -> Bug | OddBug:
     if not bug.groups and (excess := excess_in(bug)):
         return OddBug(bug.id, excess)
     # Taken for empty, a missing field would close the case. Bugzilla would ignore a write to it.
-    if not bug.groups and (missing := set(custom_fields) - set(custom)):
+    if not (bug.groups or may_lack_them) and (missing := set(custom_fields) - set(custom)):
         return OddBug(bug.id, f"Bugzilla's reply lacks the field {min(missing)}.")
     return bug
 

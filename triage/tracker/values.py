@@ -6,6 +6,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from triage.tracker import redhat
+
 MAX_ID = 2**31 - 1
 # History cuts a longer value into pieces, and returns them out of order with spaces between.
 HISTORY_ROW_LENGTH = 254
@@ -66,13 +68,14 @@ class Bug(Value):
     creation_time: Moment
     last_change_time: Moment
     creator: Login = ""
+    sub_component: Text = ""  # Red Hat's alone. `location` includes it.
     version: Text = ""
     target_milestone: Text = ""
     dupe_of: int | None = None
     blocks: tuple[int, ...] = ()
     keywords: tuple[Text, ...] = ()
     flags: tuple[Flag, ...] = ()
-    # Only those that the tracker was told to read.
+    # Only those that the tracker was told to read, and that the bug's product has.
     custom_fields: dict[str, Text] = Field(default_factory=dict)
 
     def text_of(self, field: str) -> str | None:
@@ -91,7 +94,7 @@ class Bug(Value):
 
     @property
     def location(self) -> Component:
-        return Component(self.product, self.component)
+        return Component(self.product, redhat.full_name(self.component, self.sub_component))
 
     @property
     def needinfos(self) -> list[Flag]:
@@ -142,14 +145,32 @@ class Change:
     added: str = ""
 
 
+def _as_text(value: object) -> object:
+    """Mozilla's history gives hours as numbers, and an empty date as null."""
+    if value is None:
+        return ""
+    return str(value) if isinstance(value, int | float) else value
+
+
 def _by_field(changes: Any) -> Any:
-    if not isinstance(changes, list):
+    """The history lists changes, and the reply to an update has them by field already."""
+    if isinstance(changes, list):
+        changes = {
+            change.get("field_name"): {
+                side: _as_text(change.get(side)) for side in ("removed", "added")
+            }
+            for change in changes
+            if isinstance(change, dict) and not change.get("attachment_id")
+        }
+    if not isinstance(changes, dict):
         return changes
     return {
-        change.get("field_name"): {side: change.get(side) or "" for side in ("removed", "added")}
-        for change in changes
-        if isinstance(change, dict) and not change.get("attachment_id")
+        redhat.SUB_COMPONENT if name in redhat.SUB_COMPONENT_FIELDS else name: change
+        for name, change in changes.items()
     }
+
+
+Changes = Annotated[dict[str, Change], BeforeValidator(_by_field)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -158,7 +179,7 @@ class Edit:
 
     who: Login
     when: Moment
-    changes: Annotated[dict[str, Change], BeforeValidator(_by_field)]
+    changes: Changes
 
 
 class Activity(Value):
@@ -173,7 +194,7 @@ class Receipt(Value):
     """What Bugzilla says that an update changed."""
 
     last_change_time: Moment
-    changes: dict[str, Change]
+    changes: Changes
 
 
 class Named(Value):
@@ -186,6 +207,7 @@ class FlagType(Named):
 
 
 class FieldFacts(Value):
+    type: int = 0
     # A field of free text has none.
     values: tuple[Named, ...] = ()
 
@@ -201,7 +223,9 @@ class ComponentFacts(Named):
 
 
 class Product(Named):
-    components: tuple[ComponentFacts, ...] = ()
+    components: Annotated[
+        tuple[ComponentFacts, ...], BeforeValidator(redhat.with_sub_components_listed)
+    ] = ()
     versions: tuple[Named, ...] = ()
     milestones: tuple[Named, ...] = ()
     default_milestone: Text = ""

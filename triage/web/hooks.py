@@ -23,6 +23,8 @@ from triage.web.access import public
 from triage.web.rate_limit import unmetered
 
 SECRET_HEADER = "X-Triage-Secret"  # noqa: S105
+# Bugzilla's form cuts a longer secret without a word, so no more of it is compared.
+SECRET_LENGTH = 64
 EVENTS_A_MINUTE = 1200
 
 blueprint = Blueprint("hooks", __name__)
@@ -67,7 +69,8 @@ def bugzilla() -> Response:
     secret = current_settings().bugzilla.webhook_secret.get_secret_value()
     if not secret:
         abort(404)
-    if not hmac.compare_digest(request.headers.get(SECRET_HEADER, "").encode(), secret.encode()):
+    sent = request.headers.get(SECRET_HEADER, "")
+    if not hmac.compare_digest(sent[:SECRET_LENGTH].encode(), secret[:SECRET_LENGTH].encode()):
         return _answer(403, f"The header {SECRET_HEADER} must hold bugzilla.webhook_secret.")
     if not current_app.extensions["triage.hooks"].take():
         return _answer(200, f"Left to the next poll: over {EVENTS_A_MINUTE:,} events a minute.")

@@ -7,7 +7,19 @@ import pytest
 from jobs import announcements, delivery
 from tests.support.benchmarks import PROJECT, levels, report, sha
 from tests.support.schemes import SCHEMES, under
-from tests.support.team import ALICE, BOB, BOT, CORY, ERIN, REFUSED, TESS, on_both_sites
+from tests.support.team import (
+    ALICE,
+    BOB,
+    BOT,
+    CORY,
+    ERIN,
+    REFUSED,
+    TESS,
+    on_both_sites,
+    on_every_site,
+    on_mozilla,
+    on_red_hat,
+)
 from triage.accounts.members import require_member
 from triage.errors import InputError
 from triage.operations import messages, pausing
@@ -55,6 +67,43 @@ def test_the_bug_has_the_range_the_table_and_the_links(team, bench):
     assert f"Commits: https://example.org/o/app/compare/{sha(19)}...{sha(20)}\n" in description
     assert f"/projects/app/compare?base={sha(19)}&head={sha(20)}&system=linux\n" in description
     assert f"Confirmed by Tess ({TESS}). Likely the new cache." in description
+
+
+@on_every_site
+@pytest.mark.parametrize(
+    ("values", "chosen"),
+    [(["PC", "Other", "ALL"], "ALL"), (["PC", "Other"], "Other"), (["ARM", "PC"], "ARM")],
+)
+def test_the_platform_and_the_system_are_ones_that_the_site_has(team, bench, values, chosen):
+    team.site.set_choices("platform", values)
+    team.site.set_choices("op_sys", ["Linux", "Unspecified"])
+    confirm(bench.regression())
+    assert team.sync().is_complete
+    (bug,) = map(team.site.bug, filed(team))
+    assert (bug["platform"], bug["op_sys"]) == (chosen, "Unspecified")
+    assert team.state(bug["id"])[0] == "assigned"
+
+
+@on_red_hat
+def test_a_bug_is_filed_in_a_sub_component(team, bench):
+    team.configure(reports={"component": "Core::kernel::Networking"})
+    confirm(bench.regression())
+    assert team.sync().is_complete
+    (bug,) = filed(team)
+    assert str(team.case(bug).bug.location) == "Core::kernel::Networking"
+
+
+@on_mozilla
+@under("impact")
+def test_no_bug_is_filed_where_the_pool_would_never_see_it(team, bench):
+    team.site.limit_tracking_flag("cf_performance_impact", ["Core"])
+    team.file("", "Firefox::Menus")
+    team.configure(reports={"component": "Firefox::Menus"})
+    confirm(bench.regression())
+    team.sync()
+    assert filed(team) == []
+    listing = team.run("writes", "list").output
+    assert "Firefox::Menus has no field cf_performance_impact" in listing
 
 
 @under(*SCHEMES)

@@ -14,7 +14,7 @@ _ROW_LENGTH = 254
 _SINGLE_VALUES = (
     *("product", "component", "version", "target_milestone", "summary", "whiteboard", "url"),
     *("status", "resolution", "is_confirmed", "dupe_of", "assigned_to"),
-    *("priority", "severity", "type", "op_sys", "platform"),
+    *("priority", "severity", "type", "op_sys", "platform", "estimated_time"),
 )
 _LISTS = ("keywords", "groups", "cc", "see_also", "blocks", "depends_on")
 _JOINED_BY = {"blocks": ", ", "depends_on": ", ", "see_also": ", ", "url": ""}
@@ -25,6 +25,7 @@ Differences = dict[str, tuple[str, str]]
 
 def differences(old: Bug, new: Bug, vocabulary: Vocabulary) -> Differences:
     pairs = {name: (getattr(old, name), getattr(new, name)) for name in _SINGLE_VALUES}
+    pairs["rh_sub_components"] = (old.sub_component, new.sub_component)
     for name in vocabulary.custom_fields:
         blank = vocabulary.blank(name)
         pairs[name] = (old.custom.get(name, blank), new.custom.get(name, blank))

@@ -54,6 +54,11 @@ class Component:
     default_assignee: str
     is_active: bool = True
     default_cc: tuple[str, ...] = ()
+    #: Red Hat's, each with its default assignee.
+    sub_components: dict[str, str] = field(default_factory=dict)
+
+    def assignee_for(self, sub_component: str) -> str:
+        return self.sub_components.get(sub_component, self.default_assignee)
 
 
 @dataclass(slots=True)
@@ -130,7 +135,9 @@ class Bug:
     last_change_time: datetime
     priority: str
     severity: str
+    sub_component: str = ""
     type: str = "defect"
+    estimated_time: float = 0
     resolution: str = ""
     is_confirmed: bool = True
     dupe_of: int | None = None

@@ -27,12 +27,16 @@ def _bare_bug(store: Store, seed: BugSeed, now: datetime) -> Bug:
     vocabulary = store.vocabulary
     product = store.ensure_product(seed.product or seed.product_from_component)
     component = store.ensure_component(product.name, seed.component)
-    assignee = seed.assigned_to or component.default_assignee
+    sub_component = next(iter(seed.sub_components.get(seed.component, ())), "")
+    if sub_component:
+        component.sub_components.setdefault(sub_component, component.default_assignee)
+    assignee = seed.assigned_to or component.assignee_for(sub_component)
     status, resolution = _state(vocabulary, seed)
     return Bug(
         id=seed.id or store.next_id("bug"),
         product=product.name,
         component=component.name,
+        sub_component=sub_component,
         version=learn(product.versions, seed.version),
         target_milestone=learn(product.milestones, seed.target_milestone),
         summary=seed.summary,

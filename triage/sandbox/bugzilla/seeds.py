@@ -41,6 +41,8 @@ Time = Annotated[datetime, BeforeValidator(_parse_time)]
 BugId = Annotated[int, Field(gt=0, le=MAX_BUG_ID), BeforeValidator(_refuse_bool)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Resolution = Annotated[str, AfterValidator(lambda text: "" if text == UNSET else text.strip())]
+# Red Hat lists components and versions.
+FirstName = Annotated[Name, BeforeValidator(lambda it: it[0] if it and type(it) is list else it)]
 # Stock Bugzilla lists aliases, and Mozilla's gives a single one.
 Aliases = Annotated[list[Name], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
 
@@ -82,8 +84,9 @@ class BugSeed(_Lenient):
     description: str = ""
     product: Name | None = None
     product_from_component: Name = "Core"
-    component: Name = "General"
-    version: Name = DEFAULT_VERSION
+    component: FirstName = "General"
+    sub_components: dict[str, list[Name]] = {}
+    version: FirstName = DEFAULT_VERSION
     target_milestone: Name = UNSET
     status: Name | None = None
     resolution: Resolution = ""

@@ -47,7 +47,11 @@ class Shapes:
     new_since: datetime | None = None
 
     def bug(self, bug: Bug) -> Json:
-        return {name: get(bug) for name, get in self._wanted.items()}
+        shape = {name: get(bug) for name, get in self._wanted.items()}
+        for name in self.store.vocabulary.tracking_flags:
+            if not self.store.vocabulary.has_field(bug.product, name):
+                shape.pop(name, None)
+        return shape
 
     def alias(self, bug: Bug) -> list[str] | str | None:
         return next(iter(bug.alias), None) if self.store.mozilla else list(bug.alias)
@@ -75,7 +79,11 @@ class Shapes:
         return shapes
 
     def history(self, bug: Bug) -> list[Json]:
-        return history_entries(change for change in bug.history if self._is_new(change.when))
+        entries = history_entries(change for change in bug.history if self._is_new(change.when))
+        for change in (change for entry in entries for change in entry["changes"]):
+            if self.store.mozilla and change["field_name"] in _TIME_TRACKING:
+                change |= {side: float(change[side].split()[0]) for side in ("removed", "added")}
+        return entries
 
     def attachments(self, bug: Bug) -> list[Json]:
         return [
@@ -114,6 +122,8 @@ class Shapes:
         if self.store.mozilla:
             extras = self._mozilla_extras().items()
             wanted |= {name: get for name, get in extras if wants(name, by_default=False)}
+        if self.store.red_hat and wants("sub_components", by_default=False):
+            wanted["sub_components"] = _sub_components
         return wanted
 
     def _default_fields(self) -> dict[str, Getter]:
@@ -132,6 +142,12 @@ class Shapes:
             fields["update_token"] = lambda bug: f"{bug.last_change_time.timestamp():.0f}-{bug.id}"
         if self.reader.is_in("editbugs"):
             fields |= dict.fromkeys(_TIME_TRACKING, _fixed(0))
+            fields["estimated_time"] = attrgetter("estimated_time")
+        if self.store.red_hat:
+            fields |= {
+                "component": lambda bug: [bug.component],
+                "version": lambda bug: [bug.version],
+            }
         if self.store.mozilla:
             fields |= {"type": attrgetter("type"), "duplicates": _listed("duplicates")}
         return fields
@@ -168,6 +184,10 @@ class Shapes:
             "modification_date": format_time(flag.modification_date),
         }
         return shape | {"requestee": flag.requestee} if flag.requestee else shape
+
+
+def _sub_components(bug: Bug) -> Json:
+    return {bug.component: [bug.sub_component]} if bug.sub_component else {}
 
 
 def _fixed(value: object) -> Getter:

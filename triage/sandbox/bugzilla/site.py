@@ -38,22 +38,29 @@ def _codec() -> TypeAdapter[Store]:
 
 
 class Site:
-    """Stock Bugzilla 5.2, or with `mozilla` bugzilla.mozilla.org. Safe to share between threads.
+    """Stock Bugzilla 5.2, bugzilla.mozilla.org with `mozilla`, or Red Hat's with `red_hat`.
 
+    It is safe to share between threads.
     The key `sandbox-ADDRESS` signs in as that address. Members of `admin` are in every group,
     and members of `insiders` can use private comments. What Bugzilla would refuse raises
     `BugzillaError`.
     """
 
     def __init__(
-        self, *, mozilla: bool = False, now: Clock = _real_time, max_search_results: int = 10_000
+        self,
+        *,
+        mozilla: bool = False,
+        red_hat: bool = False,
+        now: Clock = _real_time,
+        max_search_results: int = 10_000,
     ) -> None:
         self.rate_limiter = RateLimiter()
         self._clock = now
         self._lock = RLock()
         self._store = Store(
             mozilla=mozilla,
-            vocabulary=Vocabulary.installed(mozilla=mozilla),
+            red_hat=red_hat,
+            vocabulary=Vocabulary.installed(mozilla=mozilla, red_hat=red_hat),
             max_search_results=max_search_results,
             needinfo_is_multiplicable=not mozilla,
         )
@@ -78,6 +85,10 @@ class Site:
     @property
     def mozilla(self) -> bool:
         return self._store.mozilla
+
+    @property
+    def red_hat(self) -> bool:
+        return self._store.red_hat
 
     @property
     def max_search_results(self) -> int:
@@ -145,6 +156,24 @@ class Site:
             found.default_assignee = store.ensure_user(default_assignee).login
             found.is_active = is_active
             found.default_cc = store.ensure_logins(default_cc)
+
+    def add_sub_component(
+        self, product: str, component: str, name: str, *, default_assignee: str = NOBODY
+    ) -> None:
+        """Red Hat's. From then on, a bug that enters the component must name one."""
+        with self._changing() as store:
+            owner = store.ensure_user(default_assignee).login
+            store.ensure_component(product, component).sub_components[name] = owner
+
+    def set_choices(self, name: str, values: Iterable[str]) -> None:
+        """Replace the values of a drop-down field such as `op_sys`."""
+        with self._changing() as store:
+            store.vocabulary.choices[name] = list(values)
+
+    def limit_tracking_flag(self, name: str, products: Iterable[str]) -> None:
+        """Mozilla's. Bugs elsewhere do not show the field, and a move there clears it."""
+        with self._changing() as store:
+            store.vocabulary.tracking_flags[name] = list(products)
 
     def add_version(self, product: str, name: str) -> None:
         with self._changing() as store:

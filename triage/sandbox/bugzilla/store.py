@@ -25,6 +25,7 @@ class Store:
     vocabulary: Vocabulary
     max_search_results: int
     needinfo_is_multiplicable: bool
+    red_hat: bool = False
     replica_lag: timedelta = timedelta(0)
     revision: int = 0
     #: Users and products are by lower-case name, since Bugzilla ignores case in both.

@@ -1,4 +1,4 @@
-"""The values that a site's fields accept, on stock Bugzilla and on Mozilla's."""
+"""The values that a site's fields accept, on stock Bugzilla, Mozilla's and Red Hat's."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from triage.sandbox.bugzilla.model import NEEDINFO, SECURITY_GROUP, UNSET
 
 #: Select fields that any value of theirs may be given, with no workflow behind them.
 PLAIN_SELECTS = ("priority", "severity", "op_sys", "platform")
+EVERY_PRODUCT = "*"
 OPEN_STATUSES = ("UNCONFIRMED", "CONFIRMED", "IN_PROGRESS", "NEW", "ASSIGNED", "REOPENED")
 CLOSED_STATUSES = ("RESOLVED", "VERIFIED", "CLOSED")
 
@@ -55,6 +56,14 @@ _MOZILLA = {
     "platform": ("Unspecified", "All", "x86", "x86_64", "ARM64", "Other"),
     "type": ("defect", "enhancement", "task"),
 }
+_RED_HAT = {
+    "status": ("NEW", "ASSIGNED", "POST", "MODIFIED", "ON_QA", "VERIFIED", "CLOSED"),
+    "resolution": ("", "NOTABUG", "WONTFIX", "WORKSFORME", "ERRATA", "DUPLICATE"),
+    "priority": ("unspecified", "urgent", "high", "medium", "low"),
+    "severity": ("unspecified", "urgent", "high", "medium", "low"),
+    "op_sys": ("Unspecified", "All", "Linux", "Windows", "Other"),
+    "platform": ("Unspecified", "All", "x86_64", "aarch64", "Other"),
+}
 
 
 @dataclass(slots=True)
@@ -68,14 +77,19 @@ class Vocabulary:
     custom_fields: list[str] = field(default_factory=lambda: ["cf_performance_impact"])
     #: The group that alone may set a custom field to anything but `?`, by field.
     setters: dict[str, str] = field(default_factory=dict)
+    #: The custom fields that are Mozilla's tracking flags, with the products that have them.
+    tracking_flags: dict[str, list[str]] = field(default_factory=dict)
     flag_types: list[str] = field(default_factory=lambda: [NEEDINFO])
 
     @classmethod
-    def installed(cls, *, mozilla: bool) -> Self:
-        values = _EVERYWHERE | (_MOZILLA if mozilla else _STOCK)
+    def installed(cls, *, mozilla: bool, red_hat: bool = False) -> Self:
+        values = _EVERYWHERE | (_MOZILLA if mozilla else _RED_HAT if red_hat else _STOCK)
         choices = {name: list(legal) for name, legal in values.items()}
         if mozilla:
-            return cls(choices, "NEW", default_priority="--", default_severity="--")
+            everywhere = {"cf_performance_impact": [EVERY_PRODUCT]}
+            return cls(choices, "NEW", "--", "--", tracking_flags=everywhere)
+        if red_hat:
+            return cls(choices, "NEW", "unspecified", "unspecified", closed_statuses={"CLOSED"})
         return cls(choices, "CONFIRMED", default_priority=UNSET, default_severity="enhancement")
 
     def check(self, name: str, value: str) -> str:
@@ -86,6 +100,9 @@ class Vocabulary:
 
     def learn(self, name: str, value: str) -> str:
         return learn(self.choices.setdefault(name, []), value)
+
+    def has_field(self, product: str, custom_field: str) -> bool:
+        return bool({product, EVERY_PRODUCT} & {*self.tracking_flags.get(custom_field, [product])})
 
     def blank(self, custom_field: str) -> str:
         return UNSET if custom_field in self.choices else ""

@@ -14,6 +14,7 @@ from triage.sandbox.bugzilla.values import Json, format_time
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _TIMEOUT_SECONDS = 10
+_LONGEST_SECRET = 64  # The form for a new webhook cuts what is pasted into it.
 
 
 class Webhook:
@@ -24,7 +25,8 @@ class Webhook:
     """
 
     def __init__(self, site: Site, url: str, headers: Mapping[str, str]) -> None:
-        self._site, self._url, self._headers = site, url, dict(headers)
+        self._site, self._url = site, url
+        self._headers = {name: value[:_LONGEST_SECRET] for name, value in headers.items()}
         #: The payloads that have not been accepted yet.
         self.queue: deque[Json] = deque()
         with site.locked() as store:

@@ -7,24 +7,38 @@ from flask import Blueprint
 
 from triage.sandbox.bugzilla.context import current_overlap
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
-from triage.sandbox.bugzilla.model import Bug, Comment
+from triage.sandbox.bugzilla.model import ANONYMOUS, Bug, Comment
 from triage.sandbox.bugzilla.rest.call import Call, rest_method
 from triage.sandbox.bugzilla.search.results import search
-from triage.sandbox.bugzilla.values import Json, as_bool, as_list, as_text, one_or_many
+from triage.sandbox.bugzilla.values import Json, as_bool, as_list, as_number, as_text, one_or_many
 from triage.sandbox.bugzilla.writes.attach import attach
 from triage.sandbox.bugzilla.writes.create import create_bug
 from triage.sandbox.bugzilla.writes.update import update_bugs
 
 blueprint = Blueprint("bugs", __name__, url_prefix="/rest/bug")
 
+_RED_HAT_PAGE, _RED_HAT_LARGEST_PAGE = 20, 1000
+
 
 @blueprint.get("")
 @rest_method
 def search_bugs(call: Call) -> Json:
+    if call.store.red_hat:
+        return _red_hat_page(call)
     bugs = search(call.store, call.user, call.params, call.now)
     if call.store.mozilla and as_bool(call.params.get("count_only")):
         return {"bug_count": len(bugs)}
     return {"bugs": list(map(call.shapes().bug, bugs))}
+
+
+def _red_hat_page(call: Call) -> Json:
+    """20 bugs, or up to 1,000 for an account that asks for more, and how many match in all."""
+    asked = as_number(call.params.get("limit", _RED_HAT_PAGE))
+    most = _RED_HAT_PAGE if call.user is ANONYMOUS else _RED_HAT_LARGEST_PAGE
+    limit, offset = min(asked or most, most), as_number(call.params.get("offset")) or 0
+    bugs = search(call.store, call.user, call.params | {"limit": 0}, call.now)
+    page = list(map(call.shapes().bug, bugs[offset : offset + limit]))
+    return {"bugs": page, "limit": str(limit), "offset": offset, "total_matches": len(bugs)}
 
 
 @blueprint.post("")

@@ -52,7 +52,7 @@ class Call:
 
 
 def rest_method(
-    method: Callable[..., Json | list[str] | tuple[Json, int]],
+    method: Callable[..., Json | list[str] | bool | tuple[Json, int]],
 ) -> Callable[..., Response]:
     """Make a view of a function that takes a `Call` and then the parts of the path."""
 
@@ -98,6 +98,10 @@ def _sign_in(store: Store, params: Json, now: datetime) -> User:
     keys = [params.pop("Bugzilla_api_key", None), params.pop("api_key", None)]
     if store.mozilla:
         keys.append(request.headers.get("X-Bugzilla-API-Key"))
+    if store.red_hat:
+        if any(keys):
+            raise BugzillaError(Code.OTHER, "Send the API key in the Authorization header.")
+        keys = [request.authorization and request.authorization.token]
     key = as_text(next(filter(None, keys), None))
     if not key:
         return ANONYMOUS

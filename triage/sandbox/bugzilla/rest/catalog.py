@@ -5,7 +5,7 @@ from flask import Blueprint
 from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value, unknown_name
 from triage.sandbox.bugzilla.model import ANONYMOUS, NEEDINFO, UNSET, Component, Product
-from triage.sandbox.bugzilla.rest.call import Call, rest_method
+from triage.sandbox.bugzilla.rest.call import Call, no_such_route, rest_method
 from triage.sandbox.bugzilla.site import ADMINISTRATOR
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, as_number, format_time, one_or_many
@@ -16,13 +16,24 @@ blueprint = Blueprint("catalog", __name__, url_prefix="/rest")
 _PRODUCT_TYPES = ("accessible", "enterable", "selectable")
 _STANDARD_FIELDS = ("summary", "whiteboard", "keywords", "status", "resolution", *PLAIN_SELECTS)
 _FIRST_CUSTOM_FIELD_ID = 60
-_FREE_TEXT, _SINGLE_SELECT, _KEYWORDS = 1, 2, 8
+_FREE_TEXT, _SINGLE_SELECT, _KEYWORDS, _TRACKING_FLAG = 1, 2, 8, 99
 
 
 @blueprint.get("/version")
 def version() -> Json:
     """Answers without looking at the key, so it proves nothing about one."""
-    return {"version": "20260820.1" if current_site().mozilla else "5.2+"}
+    site = current_site()
+    return {"version": "20260820.1" if site.mozilla else "5.0.4.rh102" if site.red_hat else "5.2+"}
+
+
+@blueprint.get("/configuration")
+@rest_method
+def configuration(call: Call) -> Json:
+    """Of all that Mozilla's holds, only the values of fields."""
+    if not call.store.mozilla:
+        raise no_such_route()
+    choices = call.store.vocabulary.choices
+    return {"field": {name: {"values": values} for name, values in choices.items()}}
 
 
 @blueprint.get("/time")
@@ -114,6 +125,11 @@ def _component(store: Store, component: Component) -> Json:
             "attachment": [],
         },
     }
+    if store.red_hat:
+        shape["sub_components"] = [
+            {"name": name, "default_assigned_to": assignee, "is_active": True}
+            for name, assignee in component.sub_components.items()
+        ]
     return shape | {"triage_owner": ""} if store.mozilla else shape
 
 
@@ -164,6 +180,8 @@ def _field(vocabulary: Vocabulary, field_id: int, name: str) -> Json:
         "visibility_field": None,
         "visibility_values": [],
     }
+    if name in vocabulary.tracking_flags:
+        return shape | {"type": _TRACKING_FLAG}
     if name not in vocabulary.choices:
         return shape
     values = [

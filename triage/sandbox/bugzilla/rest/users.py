@@ -17,11 +17,11 @@ _SHORTEST_MATCH = 3
 
 @blueprint.get("/valid_login")
 @rest_method
-def valid_login(call: Call) -> Json:
+def valid_login(call: Call) -> Json | bool:
     if "login" not in call.params:
         raise missing_value("login")
     is_own = call.user is not ANONYMOUS and call.user.login == as_text(call.params["login"])
-    return {"result": is_own}
+    return is_own if call.store.mozilla else {"result": is_own}
 
 
 @blueprint.get("/whoami")

@@ -6,7 +6,12 @@ from triage.sandbox.bugzilla.values import Params, as_bool, as_text, one_or_many
 from triage.sandbox.bugzilla.writes import lists
 from triage.sandbox.bugzilla.writes.edit import Edit
 from triage.sandbox.bugzilla.writes.flags import set_flags
-from triage.sandbox.bugzilla.writes.update import place, set_plain_fields, with_rest_names
+from triage.sandbox.bugzilla.writes.update import (
+    clear_missing_fields,
+    place,
+    set_plain_fields,
+    with_rest_names,
+)
 
 _FIELDS = {
     *("product", "component", "version", "target_milestone", "summary", "whiteboard", "url"),
@@ -25,10 +30,13 @@ def create_bug(edit: Edit, params: Params) -> int:
         raise missing_value("product")
     place(edit, bug, params)
     set_plain_fields(edit, bug, {"summary": "", **params})
+    clear_missing_fields(edit, bug)
     _check_names(edit, params)
     description = as_text(params.get("description", params.get("comment")))
     edit.comment(bug, description, is_private=as_bool(params.get("comment_is_private")))
-    bug.assigned_to = edit.store.component(bug.product, bug.component).default_assignee
+    bug.assigned_to = edit.store.component(bug.product, bug.component).assignee_for(
+        bug.sub_component
+    )
     if edit.user.is_in("editbugs"):
         _set_privileged_fields(edit, bug, params)
     bug.alias = tuple(words(params.get("alias")))
@@ -66,6 +74,7 @@ def _blank_bug(edit: Edit) -> Bug:
 def _check_names(edit: Edit, params: Params) -> None:
     store = edit.store
     known = {*_FIELDS, *store.vocabulary.custom_fields, *(_MOZILLA_FIELDS if store.mozilla else ())}
+    known |= {"sub_components"} if store.red_hat else set()
     if unknown := sorted(params.keys() - known):
         message = f"{unknown[0]} is not a valid parameter for creating a bug."
         raise BugzillaError(Code.UNKNOWN_FIELD, message)

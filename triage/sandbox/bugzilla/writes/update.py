@@ -3,9 +3,18 @@
 from collections.abc import Callable, Iterable
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
-from triage.sandbox.bugzilla.model import Bug
+from triage.sandbox.bugzilla.model import Bug, Component
 from triage.sandbox.bugzilla.shapes import Shapes
-from triage.sandbox.bugzilla.values import Json, Params, as_bool, as_object, as_text, format_time
+from triage.sandbox.bugzilla.values import (
+    Json,
+    Params,
+    as_bool,
+    as_number,
+    as_object,
+    as_text,
+    format_time,
+    one_or_many,
+)
 from triage.sandbox.bugzilla.vocabulary import COLUMN_NAMES, PLAIN_SELECTS, choose
 from triage.sandbox.bugzilla.writes import lists
 from triage.sandbox.bugzilla.writes.edit import Edit
@@ -31,6 +40,7 @@ def update_bugs(
         draft = edit.draft(bug.id)
         _apply(edit, draft, params)
         check_permissions(edit, bug, draft)
+        clear_missing_fields(edit, draft)
         if store.mozilla:
             keep_assigned_honest(bug, draft)
     if overlap is not None:
@@ -83,7 +93,10 @@ def place(edit: Edit, bug: Bug, params: Params) -> None:
     if not wanted("component").strip():
         raise BugzillaError(Code.COMPONENT_REQUIRED, "You must choose a component.")
     component = edit.store.component(product.name, wanted("component"))
-    if (product.name, component.name) != (bug.product, bug.component):
+    has_moved = (product.name, component.name) != (bug.product, bug.component)
+    if edit.store.red_hat and (has_moved or "sub_components" in params):
+        bug.sub_component = _sub_component(component, params)
+    if has_moved:
         if not component.is_active:
             raise BugzillaError(Code.OTHER, f"The component '{component.name}' is not active.")
         bug.product, bug.component = product.name, component.name
@@ -96,12 +109,29 @@ def place(edit: Edit, bug: Bug, params: Params) -> None:
     bug.target_milestone = choose(product.milestones, milestone, "milestone", where)
 
 
+def _sub_component(component: Component, params: Params) -> str:
+    named = one_or_many(as_object(params.get("sub_components")).get(component.name))
+    if named:
+        return choose(component.sub_components, named[0], "sub component")
+    if component.sub_components:
+        raise BugzillaError(Code.OTHER, f"You must choose a sub component of {component.name}.")
+    return ""
+
+
+def clear_missing_fields(edit: Edit, bug: Bug) -> None:
+    """Mozilla's site drops, without a word, the tracking flags that the product does not have."""
+    has_field = edit.store.vocabulary.has_field
+    bug.custom = {name: value for name, value in bug.custom.items() if has_field(bug.product, name)}
+
+
 def set_plain_fields(edit: Edit, bug: Bug, params: Params) -> None:
     vocabulary = edit.store.vocabulary
     if "summary" in params:
         bug.summary = _summary(params["summary"])
     if "whiteboard" in params:
         bug.whiteboard = as_text(params["whiteboard"])
+    if "estimated_time" in params:
+        bug.estimated_time = float(as_number(params["estimated_time"]) or 0)
     if "url" in params:
         bug.url = as_text(params["url"]).strip()
     for name in (*PLAIN_SELECTS, "type") if edit.store.mozilla else PLAIN_SELECTS:
@@ -129,4 +159,6 @@ def _assign(edit: Edit, bug: Bug, params: Params) -> None:
             raise missing_value("assigned_to")
         bug.assigned_to = edit.store.user(params["assigned_to"]).login
     if as_bool(params.get("reset_assigned_to")):
-        bug.assigned_to = edit.store.component(bug.product, bug.component).default_assignee
+        bug.assigned_to = edit.store.component(bug.product, bug.component).assignee_for(
+            bug.sub_component
+        )

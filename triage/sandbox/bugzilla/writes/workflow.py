@@ -81,7 +81,7 @@ def _mark_duplicate(edit: Edit, bug: Bug, original_id: int) -> None:
     _check_no_loop(edit, bug, original_id)
     _forget_original(edit, bug)
     if bug.resolution != "DUPLICATE":
-        bug.status, bug.resolution = "RESOLVED", "DUPLICATE"
+        bug.status, bug.resolution = "CLOSED" if edit.store.red_hat else "RESOLVED", "DUPLICATE"
     bug.dupe_of = original_id
     original = edit.draft(original_id)
     original.include("duplicates", bug.id)

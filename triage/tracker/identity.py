@@ -1,0 +1,44 @@
+"""Finds out whose the API key is. Each kind of site tells in another way, or not at all."""
+
+from triage.tracker.connection import Connection
+from triage.tracker.errors import KeyRejectedError, RejectedError
+from triage.tracker.replies import items_in, parse
+from triage.tracker.values import Value
+
+_NO_SUCH_ROUTE = 32614
+
+
+class _Identity(Value):
+    name: str
+
+
+def own_login(connection: Connection, expected: str) -> str:
+    """Empty if unknown. Raises `KeyRejectedError` if it is not `expected`, where that is given."""
+    # First, since Mozilla's `valid_login` gives a bare `true`, which python-bugzilla cannot read.
+    if owner := _whoami(connection):
+        if expected and expected.lower() != owner.lower():
+            raise KeyRejectedError(f"bugzilla.api_key belongs to {owner}, not to {expected}.")
+        return owner
+    if expected:
+        if not connection.get("/valid_login", login=expected).get("result"):
+            raise KeyRejectedError(f"bugzilla.api_key does not belong to {expected}, spelt so.")
+        return expected
+    # Red Hat has far too many accounts to list.
+    return "" if connection.is_red_hat else _find_among_all(connection)
+
+
+def _whoami(connection: Connection) -> str:
+    try:
+        return parse(_Identity, connection.get("/whoami")).name
+    except RejectedError as error:
+        if error.code != _NO_SUCH_ROUTE:
+            raise
+        return ""
+
+
+def _find_among_all(connection: Connection) -> str:
+    # Stock Bugzilla has no `whoami`, but lists saved searches for one's own account alone.
+    # A site with more accounts than its `maxusermatches` may leave ours out.
+    reply = connection.get("/user", match="*", include_fields="name,saved_searches")
+    own = [user for user in items_in(reply, "users") if "saved_searches" in user]
+    return parse(_Identity, own[0]).name if len(own) == 1 else ""
