@@ -44,11 +44,11 @@ def _limit(seconds: int, megabytes: int) -> None:
                 resource.setrlimit(kind, (limit, limit))
 
 
-def _answer(encoding: str | None = None) -> Answer:
+def _answer(event: str, encoding: str | None = None) -> Answer:
     from triage.profiles.summarising import summarise  # Only the child needs NumPy.
 
     try:
-        return Answer(summarise(sys.stdin.buffer, encoding))
+        return Answer(summarise(sys.stdin.buffer, encoding, event))
     except InputError as error:
         return Answer(problem=str(error), is_profile=not isinstance(error, UnknownFormatError))
     except MemoryError:

@@ -28,6 +28,9 @@ _NOT_UTF8 = (
 class Source:
     """Unpacked, and if it is text, in UTF-8 without a byte order mark."""
 
+    # The event that the user asked for, or empty for the profile's default.
+    event = ""
+
     def __init__(self, data: bytes | mmap.mmap, notes: Sequence[str] = ()) -> None:
         self.data = data
         self.notes = notes
