@@ -102,8 +102,9 @@ def test_no_bug_is_filed_where_the_pool_would_never_see_it(team, bench):
     confirm(bench.regression())
     team.sync()
     assert filed(team) == []
-    listing = team.run("writes", "list").output
-    assert "Firefox::Menus has no field cf_performance_impact" in listing
+    message = bench.alerts()[0].filing.message
+    assert message.state == "failed"
+    assert "Firefox::Menus has no field cf_performance_impact" in message.reason
 
 
 @under(*SCHEMES)
