@@ -60,13 +60,15 @@ def test_the_poll_catches_up_on_what_no_webhook_told(team, forge):
     assert forge.state(number) == "pending"
 
 
-def test_a_quiet_repository_costs_one_request_a_poll(team, forge):
+def test_a_quiet_repository_costs_three_requests_with_our_token_a_poll(team, forge):
     forge.open()
     for _ in range(3):
         forge.hub.requests.clear()
         team.wait(minutes=5)
         job.run()
-    assert len(forge.hub.requests) == 1
+    # Its visibility, its pull requests and its merge queue; and whether strangers see it.
+    signed = ["Authorization" in each.headers for each in forge.hub.requests]
+    assert (signed.count(True), signed.count(False)) == (3, 1)
 
 
 def test_an_edit_gives_no_command(forge):
