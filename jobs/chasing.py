@@ -1,4 +1,4 @@
-"""Chases overdue bugs, and warns the coordinators of gaps in the pool."""
+"""Chases overdue bugs, and warns of gaps in the pool and of tokens that will lapse."""
 
 from triage.notify.chasing import chase
 

@@ -2,10 +2,8 @@
 
 import re
 
-from triage.text import one_line, printable
+from triage.text import DIRECTION_CONTROLS, one_line, printable
 
-# These would reorder the text around them.
-_DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 # Parsers disagree on whether such a pipe ends a cell, so a zero-width space parts the two.
 _BACKSLASH_AND_PIPE = re.compile(r"(?<=\\)(?=\|)")
 
@@ -15,7 +13,7 @@ def code(text: str) -> str:
 
     Outside a table, a pipe shows with the backslash that a cell needs before it.
     """
-    line = _DIRECTION_MARKS.sub("\ufffd", one_line(text))
+    line = one_line(DIRECTION_CONTROLS.sub("\ufffd", text))
     line = _BACKSLASH_AND_PIPE.sub("\u200b", line).replace("|", r"\|")
     ticks = "`" * (_longest_ticks(line) + 1)
     padding = " " if "`" in line or line.endswith("\\") else ""

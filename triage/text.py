@@ -9,6 +9,12 @@ from triage.errors import InputError
 # and terminals each choke on some of them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
+# Embeddings, overrides and isolates, which reorder the text around them. Right-to-left letters,
+# the marks U+200E, U+200F and U+061C, and the joiners are not among them.
+DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
+# An escaped backslash is matched too, so that what follows it is not taken for an escape.
+_ESCAPED_DIRECTION_CONTROLS = re.compile(r"(\\\\)|\\u(?:202[a-e]|206[6-9])")
+
 # A link is matched first so that it stays whole. Brackets alone are harmless, and our tags
 # have them; what makes them a link or an image is the character next to them.
 _MARKDOWN = re.compile(
@@ -19,12 +25,26 @@ _MARKDOWN = re.compile(
 )
 
 
+def without_direction_controls(text: str) -> str:
+    return text if text.isascii() else DIRECTION_CONTROLS.sub("", text)
+
+
+def json_without_direction_controls(document: str) -> str:
+    return _ESCAPED_DIRECTION_CONTROLS.sub(r"\1", without_direction_controls(document))
+
+
 def printable(text: str) -> str:
+    text = without_direction_controls(text)
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def one_line(text: str) -> str:
-    return printable(" ".join(text.split()))
+    return identifying_name(without_direction_controls(text))
+
+
+def identifying_name(text: str) -> str:
+    """One line that keeps its direction controls, since stored rows are found by such a name."""
+    return _UNPRINTABLE.sub("\ufffd", " ".join(text.split()))
 
 
 def typed_text(text: str, *, field: str, label: str, limit: int, required: bool = True) -> str:
@@ -70,7 +90,7 @@ def listed(items: Iterable[str], conjunction: str = "and") -> str:
 
 def as_markdown(text: str) -> str:
     """Markdown that shows `text` as it is."""
-    return _MARKDOWN.sub(_escape, text)
+    return _MARKDOWN.sub(_escape, without_direction_controls(text))
 
 
 def _escape(match: re.Match[str]) -> str:

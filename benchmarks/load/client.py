@@ -1,6 +1,7 @@
 """One person, who reads pages and sends their forms over HTTP without a pause."""
 
 import re
+import secrets
 import time
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -38,7 +39,7 @@ class Client:
         self._origin, self._session, self._tally = origin, requests.Session(), Tally()
         self._session.trust_env = False  # No proxy.
         path = urlsplit(invitation).path
-        self._post(path, self._get(path))
+        self._post(path, self._get(path), password=secrets.token_urlsafe())
 
     def close(self) -> None:
         self._session.close()

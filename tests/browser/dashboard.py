@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
+from tests.support.visitor import session_cookie
 from triage.accounts.members import require_member
 from triage.accounts.sign_in import create_invitation
 from triage.db import db
@@ -49,6 +50,11 @@ class Dashboard:
         return create_invitation(require_member(email))
 
     def sign_in(self, email, password=""):
+        if not password:
+            cookie = session_cookie(self.team, email)
+            self.page.context.add_cookies([{"name": cookie.pop("key"), **cookie}])
+            self.open("/")
+            return
         self.page.goto(self.invitation(email))
         self.fill({"New password": password})
         self.send("Sign in")

@@ -86,7 +86,6 @@ def page_templates(app):
 
 
 def test_no_page_has_a_serious_fault_or_scrolls_sideways(team, mailbox, dashboard, inspect):
-    team.configure(oidc={"issuer": team.sandbox.url, "client_id": "us", "client_secret": "hush"})
     team.enrol(Entry("Alice", ALICE, ("Core::Layout",), capacity=6), Entry("Bob", BOB, capacity=0))
     facts = {"component": "Core::Layout", "comments": [{"text": DESCRIPTION}, {"text": "Me too."}]}
     own, asked, secret, *analyzed = (team.file(TAG, **facts) for _ in range(6))
@@ -238,10 +237,17 @@ def tour_as_stranger(dashboard, inspect):
         "reset-sent": "/reset-password/sent",
         "reset-password": f"/reset-password/{token}",
         "reset-expired": "/reset-password/used",
-        "single-sign-on-failed": "/sign-in/oidc/callback",
         "not-found": "/nothing",
     }
     visit(dashboard, inspect, paths)
+    dashboard.team.configure(oidc={"issuer": dashboard.team.sandbox.url, "client_id": "us"})
+    paths = {
+        "single-sign-on": "/sign-in",
+        "single-sign-on-failed": "/sign-in/oidc/callback",
+        "printed-link": f"/invitation/{token}",
+    }
+    visit(dashboard, inspect, paths)
+    dashboard.team.configure(oidc={"issuer": "", "client_id": ""})
 
 
 def tour_of_guides(dashboard, inspect):

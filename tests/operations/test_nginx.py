@@ -73,7 +73,8 @@ def test_signing_in_and_a_form_work_over_https_under_the_prefix(team, tmp_path):
         example_site(tmp_path, port, re.search(r":(\d+),", out)[1]) as client,
     ):
         assert client.get(base).url == f"{base}/sign-in"
-        assert submit(client, client.get(link), link).url.startswith(f"{base}/")
+        page = submit(client, client.get(link), link, password="correct horse")
+        assert (page.status_code, page.url.startswith(f"{base}/")) == (200, True)
         assert [(cookie.secure, cookie.path) for cookie in client.cookies] == [(True, "/perf")]
         page = submit(client, client.get(f"{base}/status"), f"{base}/status/pause", reason="Moving")
         assert (page.url, "“Moving”" in page.text) == (f"{base}/status", True)

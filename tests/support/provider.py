@@ -44,6 +44,12 @@ def running_mock(log):
             process.terminate()
 
 
+def entra_claims(email, **optional):
+    """An ID token of Entra ID: never `email_verified`, and `xms_edov` only if it is asked for."""
+    tenant = "aaaabbbb-0000-cccc-1111-dddd2222eeee"
+    return {"ver": "2.0", "tid": tenant, "email": email, "preferred_username": email, **optional}
+
+
 class Provider:
     """Stands in front of the mock."""
 
@@ -69,6 +75,11 @@ class Provider:
         wish = {"redirect_uris": [base_url + CALLBACK], "token_endpoint_auth_method": method}
         client = requests.post(f"{self.url}/oauth2/clients", json=wish, timeout=10).json()
         return {"issuer": self.url, **{key: client[key] for key in ("client_id", "client_secret")}}
+
+    def act_as_entra(self):
+        """Its user info has the address, but nothing on whether that is verified."""
+        absent = ("ver", "tid", "preferred_username", "email_verified", "xms_edov")
+        self.changes["/userinfo"] = dict.fromkeys(absent)
 
     def describe_someone(self, **claims):
         requests.put(f"{self.url}/users/someone", json=claims, timeout=10).raise_for_status()

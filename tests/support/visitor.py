@@ -3,11 +3,23 @@
 from urllib.parse import urljoin, urlsplit
 
 from bs4 import BeautifulSoup
+from flask import session
 
 from triage.accounts.members import require_member
-from triage.accounts.sign_in import create_invitation
 from triage.config import current_settings
 from triage.db import db
+from triage.web.access import start_session
+
+
+def session_cookie(team, email):
+    """A sign-in that sets no password, which would be slow and end the member's other sessions."""
+    base = urlsplit(current_settings().app.base_url)
+    with team.app.app_context(), team.app.test_request_context():
+        start_session(require_member(email))
+        value = team.app.session_interface.get_signing_serializer(team.app).dumps(dict(session))
+    db.session.rollback()
+    path = base.path or "/"
+    return {"key": "triage_session", "value": value, "domain": base.hostname, "path": path}
 
 
 class Page:
@@ -51,7 +63,7 @@ class Visitor:
         self.client = team.another_process().test_client()
         self._origin = urljoin(current_settings().app.base_url, "/")
         if email:
-            self.open(create_invitation(require_member(email))).submit("Sign in")
+            self.client.set_cookie(**session_cookie(team, email))
 
     def open(self, address, **options):
         url = urlsplit(address)

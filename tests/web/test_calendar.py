@@ -74,6 +74,6 @@ def test_renewing_or_turning_off_ends_an_address(team, account):
 
 
 def test_what_the_database_holds_does_not_open_the_feed(team, account):
-    ((_, key),) = everything_stored()["calendar_feed"]
+    ((_, key, *_),) = everything_stored()["calendar_feed"]
     for secret in (key, f"{key}.", f"{key}.é", "%00"):
         assert Visitor(team).open(f"/calendar/{secret}.ics").status == 404

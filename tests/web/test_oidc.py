@@ -5,9 +5,11 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
-from tests.support.provider import Provider, running_mock
+from tests.support.database import everything_stored
+from tests.support.provider import Provider, entra_claims, running_mock
 from tests.support.team import ALICE, CAST, CORY
 from tests.support.visitor import Visitor
+from triage.accounts.tokens import list_tokens
 from triage.config import current_settings
 from triage.errors import InputError
 
@@ -73,6 +75,85 @@ def test_it_leads_on_to_our_own_pages_only(team, provider):
     assert sign_in(team, provider, "/sign-in?next=//example.org", **VERIFIED).path == "/"
 
 
+@pytest.mark.parametrize("verified", [True, "1"])
+def test_entra_id_vouches_for_an_address_with_xms_edov(team, provider, verified):
+    provider.act_as_entra()
+    page = sign_in(team, provider, **entra_claims(ALICE, xms_edov=verified))
+    assert page.text_of(".account strong") == "Alice"
+
+
+@pytest.mark.parametrize(
+    ("optional", "words"),
+    [
+        ({}, "send the claims email and xms_edov"),
+        ({"xms_edov": False}, "no verified mail address"),
+        ({"xms_edov": "0"}, "no verified mail address"),
+        ({"xms_edov": True, "email_verified": False}, "no verified mail address"),
+    ],
+)
+def test_an_address_that_entra_id_does_not_vouch_for_is_refused(team, provider, optional, words):
+    provider.act_as_entra()
+    assert_shut_out(sign_in(team, provider, **entra_claims(ALICE, **optional)), 403, words)
+
+
+def test_the_id_tokens_word_does_not_cover_an_address_in_the_user_info(team, provider):
+    provider.act_as_entra()
+    provider.changes["/userinfo"]["email"] = ALICE
+    assert_shut_out(sign_in(team, provider, xms_edov=True), 403, "no verified mail address")
+
+
+def test_an_issuer_for_every_entra_tenant_is_refused(team, provider):
+    team.configure(oidc={"issuer": f"{provider.url}/common/v2.0"})
+    assert "must name your own Entra ID tenant" in finding(team)[1]
+
+
+def test_each_of_several_tabs_comes_back_to_its_own_page(team, provider):
+    visitor, paths = Visitor(team), ["/pool", "/bugs", "/account"]
+    answers = [provider.answer(leave(visitor, path), **VERIFIED) for path in paths]
+    assert [visitor.open(answer).path for answer in answers] == paths
+
+
+def test_abandoned_sign_ins_do_not_fill_the_headers(team, provider):
+    visitor = Visitor(team)
+    for _ in range(20):
+        address = leave(visitor)
+    answer = provider.answer(address, **VERIFIED)
+    reply = visitor.client.get(answer)
+    assert (reply.location, len(reply.request.headers["Cookie"]) < 5000) == ("/", True)
+
+
+def test_a_session_is_checked_with_the_provider_after_a_day(team, provider):
+    visitor = sign_in(team, provider, **VERIFIED).visitor
+    team.wait(hours=23)
+    form = visitor.open("/account")
+    assert form.path == "/account"
+    team.wait(hours=1)
+    check = visitor.open("/bugs?q=slow")
+    start = check.response.headers["Refresh"].removeprefix("0; url=")
+    assert start == check.html.select_one("a.button")["href"]
+    page = visitor.open(provider.answer(leave(visitor, "/bugs?q=slow"), **VERIFIED))
+    assert page.response.request.full_path == "/bugs?q=slow"
+    assert "Copy your new token" in form.submit("Make a token", name="From the other tab").text
+
+
+def test_a_leaver_is_out_after_a_day_however_busy(team, provider):
+    visitor = sign_in(team, provider, **VERIFIED).visitor
+    for _ in range(3):
+        form = visitor.open("/account")
+        assert form.path == "/account"
+        team.wait(hours=8)
+    form.submit("Make a token", name="For later")
+    assert list_tokens() == []
+    assert_shut_out(visitor.open(provider.answer(leave(visitor), "deny")), 403, "refused")
+
+
+def test_signing_out_works_while_a_check_is_due(team, provider):
+    page = sign_in(team, provider, **VERIFIED)
+    team.wait(days=1)
+    assert "Refresh" not in page.submit("Sign out").response.headers
+    assert everything_stored()["browser_session"] == []
+
+
 @pytest.mark.parametrize(
     ("claims", "words"),
     [
@@ -126,14 +207,15 @@ def test_a_spoilt_answer_is_refused(team, provider, path, changes, words):
     assert_shut_out(sign_in(team, provider, **VERIFIED), 503, words)
 
 
-def test_a_provider_that_is_down_gives_a_page_that_offers_the_password(team, provider):
+def test_a_provider_that_is_down_gives_a_page_that_says_what_to_do(team, provider):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         team.configure(oidc={"issuer": f"http://127.0.0.1:{deaf.getsockname()[1]}"})
         page = Visitor(team).open("/sign-in/oidc?next=/pool")
         assert finding(team) == ("failed", "The provider cannot be reached.")
     assert_shut_out(page, 503, "cannot be reached")
-    assert page.html.find("a", string="sign in with a password")["href"] == "/sign-in?next=/pool"
+    assert "triage user invite EMAIL --print" in page.text
+    assert page.html.find("a", string="Try again")["href"] == "/sign-in/oidc?next=/pool"
 
 
 def test_a_provider_that_goes_down_halfway_does_too(team, provider):

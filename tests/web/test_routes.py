@@ -31,7 +31,7 @@ ROUTES = {
     "POST /reset-password/<token>": ANYONE,
     "GET /calendar/<secret>.ics": ANYONE,
     "POST /hooks/bugzilla": ANYONE,
-    "POST /sign-out": MEMBERS,
+    "POST /sign-out": ANYONE,
     "GET /account": MEMBERS,
     "POST /account/password": MEMBERS,
     "POST /account/feed": MEMBERS,
@@ -299,20 +299,18 @@ def routes_of(app):
 
 
 class Caller:
-    """Sends empty forms with a good form token, and is signed in again before each."""
+    """Sends empty forms with a good form token."""
 
     def __init__(self, team, email):
         visitor = Visitor(team, email)
         self._program, self._client = Program(team, email), visitor.client
         field = visitor.open("/sign-in").html.select_one("[name=csrf_token]")
         self._form = {"csrf_token": field["value"]}
-        self._cookie = self._client.get_cookie("triage_session", "127.0.0.1").value
 
     def send(self, method, path):
         if path.startswith("/api/v1/"):
             body = None if method == "GET" else {}
             return self._program.call(path.removeprefix("/api/v1"), method, json=body)
-        self._client.set_cookie("triage_session", self._cookie, domain="127.0.0.1")
         return self._client.open(
             path, method=method, data=self._form, base_url="http://127.0.0.1:5000", buffered=True
         )
@@ -337,7 +335,7 @@ def test_every_route_lets_in_only_whom_the_table_names(team, who):
     # Any other argument names nothing, so that no request changes who is who.
     arguments = defaultdict(lambda: 999, bug_id=bug, filename="icon.svg")
     caller, outcomes = Caller(team, PEOPLE[who]), {}
-    for route in ROUTES:
+    for route in sorted(ROUTES, key="POST /sign-out".__eq__):  # That one ends the session.
         method, path = route.replace("<", "{").replace(">", "}").format_map(arguments).split()
         response = caller.send(method, path)
         outcomes[route] = outcome(response)

@@ -1,11 +1,14 @@
 import re
 
 import pytest
+from flask_login import encode_cookie
 
 import triage
 from tests.support.database import everything_stored
 from tests.support.team import ALICE, BOB, CAST, CORY, TESS
 from tests.support.visitor import Visitor
+from triage.accounts.members import require_member
+from triage.accounts.sign_in import create_reset_link
 
 PASSWORD = "correct horse"
 
@@ -99,3 +102,66 @@ def test_everything_is_served_under_the_base_urls_path_and_scheme(team):
     assert all(address.startswith("/perf/") for address in addresses)
     assert sign_in(team, address=f"/perf/bugs/{bug}").path == f"/perf/bugs/{bug}"
     assert alice.open("/bugs").status == 404
+
+
+def cookie_of(visitor):
+    return visitor.client.get_cookie("triage_session", "127.0.0.1").value
+
+
+def with_cookie(team, value, name="triage_session"):
+    visitor = Visitor(team)
+    visitor.client.set_cookie(name, value, domain="127.0.0.1")
+    return visitor
+
+
+def test_signing_out_ends_every_copy_of_the_cookie_and_no_other_session(team, with_password):
+    laptop, phone = sign_in(team).visitor, sign_in(team).visitor
+    first = cookie_of(laptop)
+    team.wait(days=2)
+    page = laptop.open("/bugs")
+    copies = [with_cookie(team, value) for value in (first, cookie_of(laptop))]
+    assert [copy.open("/bugs").path for copy in copies] == ["/bugs", "/bugs"]
+    page.submit("Sign out")
+    assert [copy.open("/bugs").path for copy in copies] == ["/sign-in", "/sign-in"]
+    assert phone.open("/bugs").path == "/bugs"
+
+
+def test_signing_in_again_ends_the_browsers_earlier_session(team, with_password):
+    visitor = sign_in(team).visitor
+    copy = with_cookie(team, cookie_of(visitor))
+    visitor.open("/sign-in").submit("Sign in", email=ALICE, password=PASSWORD)
+    assert (copy.open("/bugs").path, visitor.open("/bugs").path) == ("/sign-in", "/bugs")
+
+
+def test_no_cookie_signs_in_without_a_session_on_the_server(team):
+    key = require_member(ALICE).session_key
+    older = team.app.session_interface.get_signing_serializer(team.app).dumps({"_user_id": key})
+    remembered = with_cookie(team, encode_cookie(key), "remember_token")
+    assert with_cookie(team, older).open("/bugs").path == "/sign-in"
+    assert remembered.open("/bugs").path == "/sign-in"
+    assert remembered.open("/api/v1/cases").status == 401
+
+
+def test_a_session_lasts_while_it_is_used_and_ends_after_thirty_idle_days(team):
+    alice = Visitor(team, ALICE)
+    for _ in range(2):
+        team.wait(days=29)
+        assert alice.open("/bugs").path == "/bugs"
+    team.wait(days=30)
+    assert alice.open("/bugs").path == "/sign-in"
+    Visitor(team, BOB)
+    assert len(everything_stored()["browser_session"]) == 1
+
+
+@pytest.mark.parametrize("password", ["", " " * 10])
+def test_no_form_takes_an_empty_password(team, password):
+    invitation, reset = link_for(team), create_reset_link(require_member(ALICE))
+    pages = [
+        Visitor(team).open(invitation).submit("Sign in", password=password),
+        Visitor(team).open(reset).submit("Save and sign in", password=password),
+        Visitor(team, ALICE).open("/account").submit("Set password", password=password),
+    ]
+    for page in pages:
+        assert (page.status, "Choose a password" in page.text_of(".field-error")) == (422, True)
+    assert pages[0].visitor.open("/bugs").path == "/sign-in"
+    assert pages[0].submit("Sign in", password=PASSWORD).text_of("h1") == "My queue"

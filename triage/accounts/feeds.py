@@ -10,6 +10,8 @@ import secrets
 import sqlalchemy as sa
 from itsdangerous import BadSignature, Signer
 
+from triage import clock
+from triage.accounts.lapsing import has_lapsed
 from triage.accounts.members import require_member
 from triage.accounts.models import CalendarFeed, Member
 from triage.config import current_settings
@@ -18,14 +20,15 @@ from triage.db import db, transaction
 
 def feed_secret(member: Member) -> str | None:
     feed = db.session.get(CalendarFeed, member.id)
-    return _signer().sign(feed.key).decode() if feed else None
+    return _signer().sign(feed.key).decode() if feed and not has_lapsed(feed) else None
 
 
 def renew_feed(member: Member) -> None:
     """Give them a new secret, which ends any earlier one."""
     with transaction():
         require_member(member.email)
-        db.session.merge(CalendarFeed(member_id=member.id, key=secrets.token_hex(12)))
+        key, now = secrets.token_hex(12), clock.now()
+        db.session.merge(CalendarFeed(member_id=member.id, key=key, created_at=now, lapses_at=None))
 
 
 def end_feed(member: Member) -> None:
@@ -38,8 +41,8 @@ def member_for_feed(secret: str) -> Member | None:
         key = _signer().unsign(secret).decode()
     except BadSignature:
         return None
-    query = sa.select(Member).join(CalendarFeed).where(CalendarFeed.key == key, Member.active)
-    return db.session.scalar(query)
+    feed = db.session.scalar(sa.select(CalendarFeed).where(CalendarFeed.key == key))
+    return feed.member if feed and feed.member.active and not has_lapsed(feed) else None
 
 
 def _signer() -> Signer:

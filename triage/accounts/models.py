@@ -36,8 +36,10 @@ class Member(UserMixin, Base):
     # Whom a newcomer turns to.
     mentor_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
     password_hash: Mapped[str | None]
-    # What the cookie holds. A new one signs them out everywhere.
+    # Each cookie holds it, beside its own session's key. A new one signs them out everywhere.
     session_key: Mapped[str] = mapped_column(unique=True, default=new_session_key)
+    # The last time, or a later one from which `lapsing.py` counts, such as the upgrade's.
+    signed_in_at: Mapped[datetime | None]
 
     mentor: Mapped["Member | None"] = relationship(remote_side="Member.id")
 
@@ -52,12 +54,27 @@ class Member(UserMixin, Base):
         return self.session_key
 
 
+class BrowserSession(Base):
+    """One browser's sign-in. Signing out deletes it, which ends every copy of the cookie."""
+
+    __tablename__ = "browser_session"
+
+    key_hash: Mapped[str] = mapped_column(primary_key=True)
+    member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), index=True)
+    signed_in_at: Mapped[datetime]
+    used_at: Mapped[datetime]
+
+    member: Mapped[Member] = relationship()
+
+
 class Invitation(Base):
     __tablename__ = "invitation"
 
     token_hash: Mapped[str] = mapped_column(primary_key=True)
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), index=True)
     expires_at: Mapped[datetime]
+    # On the server, by a command. With single sign-on, a mailed link does not work.
+    is_printed: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
 
     member: Mapped[Member] = relationship()
 
@@ -84,6 +101,8 @@ class ApiToken(Base):
     token_hash: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime]
     last_used_at: Mapped[datetime | None]
+    # Set once the owner has been warned; see `lapsing.py`.
+    lapses_at: Mapped[datetime | None]
 
     member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
 
@@ -94,5 +113,7 @@ class CalendarFeed(Base):
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), primary_key=True)
     # Half of the address; the other half is its signature, which is not stored.
     key: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime | None]
+    lapses_at: Mapped[datetime | None]
 
-    member: Mapped[Member] = relationship()
+    member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)

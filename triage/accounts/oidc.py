@@ -1,9 +1,10 @@
 """Signing in through an OpenID Connect provider, which vouches for an address and no more.
 
-Authlib keeps the state, the nonce and the PKCE verifier in the session, and checks the ID token's
-signature, issuer, audience, time and nonce.
+Authlib makes the state, the nonce and the PKCE verifier, and checks the ID token's signature,
+issuer, audience, time and nonce.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -15,9 +16,10 @@ from authlib.integrations.base_client.errors import (
     MismatchingStateError,
     OAuthError,
 )
-from authlib.integrations.flask_client import FlaskIntegration, FlaskOAuth2App
+from authlib.integrations.flask_client import FlaskOAuth2App
 from authlib.integrations.requests_client import OAuth2Session
 from authlib.oidc.discovery import get_well_known_url
+from flask import redirect, request
 from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from werkzeug import Response
@@ -25,16 +27,21 @@ from werkzeug import Response
 from triage import wire
 from triage.accounts.members import member_by_email
 from triage.accounts.models import Member
+from triage.accounts.oidc_state import START_PATH, StateCookies, read_state
 from triage.config import current_settings
 from triage.errors import InputError, WorkError
 from triage.text import shortened
 
-CALLBACK_PATH = "/sign-in/oidc/callback"
+CALLBACK_PATH = f"{START_PATH}/callback"
 MAX_REPLY_BYTES = 1_000_000
 TIMEOUT_SECONDS = 10
 
+_ANY_TENANT = re.compile(r"/(common|organizations|consumers)/v2\.0/?$")
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
 _CLIENT_REFUSALS = ("invalid_client", "unauthorized_client")
+# Entra ID never sends the first. The second is its word that the address's domain is verified;
+# without it, `email` is whatever someone typed into their directory's record.
+_VERIFYING_CLAIMS = ("email_verified", "xms_edov")
 
 
 class ProviderError(WorkError):
@@ -51,9 +58,16 @@ def callback_address() -> str:
     return current_settings().app.link(CALLBACK_PATH)
 
 
-def redirect_to_provider() -> Response:
+def redirect_to_provider(wanted: str) -> Response:
     with _provider() as provider:
-        return provider.authorize_redirect(callback_address())
+        sign_in = provider.create_authorization_url(callback_address())
+        provider.save_authorize_data(redirect_uri=callback_address(), wanted=wanted, **sign_in)
+    return redirect(sign_in["url"])
+
+
+def wanted_page() -> str:
+    """What `redirect_to_provider` was given, in the request that the provider sent back."""
+    return str((read_state(request.args.get("state")) or {}).get("wanted", ""))
 
 
 def returning_member() -> Member:
@@ -63,7 +77,7 @@ def returning_member() -> Member:
         if "id_token" not in token:
             raise ProviderError("The provider sent no ID token.")
         claims = token["userinfo"]
-        if not {"email", "email_verified"} <= claims.keys():
+        if "email" not in claims or claims.keys().isdisjoint(_VERIFYING_CLAIMS):
             # The standard lets a provider leave them out of the ID token.
             has_more = "userinfo_endpoint" in provider.server_metadata
             claims = provider.userinfo(token=token) if has_more else claims
@@ -84,8 +98,14 @@ def try_provider() -> None:
 
 def _member_for(claims: Mapping[str, Any]) -> Member:
     email = claims.get("email")
+    verified = next((claims[name] for name in _VERIFYING_CLAIMS if name in claims), None)
+    if verified is None:
+        raise InputError(
+            "The provider has no verified mail address for you: it sent no email_verified. Tell "
+            "whoever runs Perf Triage. Entra ID must be set to send the claims email and xms_edov."
+        )
     # Some providers send the truth as text.
-    if not isinstance(email, str) or claims.get("email_verified") not in (True, "true"):
+    if not isinstance(email, str) or verified not in (True, "true", "1"):
         raise InputError("The provider has no verified mail address for you. Verify yours there.")
     # Lower case would turn some other letters into ASCII, and so into a member's address.
     member = member_by_email(email) if email.isascii() else None
@@ -117,7 +137,7 @@ def _provider() -> Iterator[FlaskOAuth2App]:
 def _discover() -> FlaskOAuth2App:
     settings = current_settings().oidc
     provider = FlaskOAuth2App(
-        FlaskIntegration("oidc"),
+        StateCookies("oidc"),
         "oidc",
         client_id=settings.client_id,
         client_secret=settings.client_secret.get_secret_value() or None,
@@ -129,6 +149,11 @@ def _discover() -> FlaskOAuth2App:
         user_agent=current_settings().app.user_agent,
     )
     provider.client_cls = _Session
+    if _ANY_TENANT.search(settings.issuer):
+        raise ProviderError(
+            "oidc.issuer must name your own Entra ID tenant, as in "
+            "https://login.microsoftonline.com/TENANT-ID/v2.0."
+        )
     metadata = provider.load_server_metadata()
     if missing := [name for name in _ENDPOINTS if not metadata.get(name)]:
         raise ProviderError(f"The provider names no {missing[0]}.")

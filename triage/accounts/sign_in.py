@@ -1,4 +1,7 @@
-"""One-time links and passwords. No account has a password until its owner chooses one."""
+"""One-time links and passwords. No account has a password until its owner chooses one.
+
+With single sign-on, none of this lets anyone in, apart from a link printed on the server.
+"""
 
 import hashlib
 import hmac
@@ -29,31 +32,41 @@ class TooManyAttemptsError(InputError):
     pass
 
 
-def create_invitation(member: Member) -> str:
+def require_passwords() -> None:
+    if current_settings().oidc.is_on:
+        raise InputError(
+            "Members sign in with single sign-on, so there are no passwords or mailed links. "
+            "If it fails, `triage user invite EMAIL --print` on the server prints a sign-in link."
+        )
+
+
+def create_invitation(member: Member, *, by_mail: bool = False) -> str:
     """Return a link that signs `member` in once. Only a hash of its token is stored."""
-    return _create_link(member, "/invitation", INVITATION_LIFETIME)
+    return _create_link(member, "/invitation", INVITATION_LIFETIME, is_printed=not by_mail)
 
 
 def create_reset_link(member: Member) -> str:
     """An invitation that is short-lived, since anyone can have it sent."""
-    return _create_link(member, "/reset-password", RESET_LIFETIME)
+    return _create_link(member, "/reset-password", RESET_LIFETIME, is_printed=False)
 
 
 def count_reset_request(email: str) -> None:
     """Apart from attempts to sign in, whose limit is what brings some people here."""
+    require_passwords()
     _count_attempt(email, purpose="reset", limit=MAX_RESET_REQUESTS)
 
 
 def invited_member(token: str) -> Member | None:
     invitation = db.session.get(Invitation, hash_token(token))
-    if invitation and invitation.expires_at > clock.now() and invitation.member.active:
-        return invitation.member
-    return None
+    if invitation is None or (current_settings().oidc.is_on and not invitation.is_printed):
+        return None
+    is_valid = invitation.expires_at > clock.now() and invitation.member.active
+    return invitation.member if is_valid else None
 
 
 def accept_invitation(token: str, password: str) -> Member:
-    """Use up all of the member's links, and set their password unless it is empty."""
-    password_hash = _new_password_hash(password) if password else None
+    """Use up all of the member's links and, unless single sign-on is on, set their password."""
+    password_hash = None if current_settings().oidc.is_on else _new_password_hash(password)
     with transaction():
         member = invited_member(token)
         if member is None:
@@ -65,13 +78,9 @@ def accept_invitation(token: str, password: str) -> Member:
     return member
 
 
-def reset_password(token: str, password: str) -> Member:
-    _check_length(password)
-    return accept_invitation(token, password)
-
-
 def change_password(member: Member, *, current: str, password: str) -> None:
     """Sign them out everywhere and use up their links. Guesses at `current` count as attempts."""
+    require_passwords()
     password_hash = _new_password_hash(password)
     if member.password_hash:
         _count_attempt(member.email)
@@ -85,6 +94,7 @@ def change_password(member: Member, *, current: str, password: str) -> None:
 
 def authenticate(email: str, password: str) -> Member:
     """Answer alike, and equally slowly, whether or not the address belongs to a member."""
+    require_passwords()
     _count_attempt(email)
     member = member_by_email(email)
     password_hash = (member and member.password_hash) or _unguessable_hash()
@@ -95,36 +105,34 @@ def authenticate(email: str, password: str) -> Member:
     return member
 
 
-def member_for_session(session_key: str) -> Member | None:
-    query = sa.select(Member).where(Member.session_key == session_key, Member.active)
-    return db.session.scalar(query)
-
-
 def hash_token(token: str) -> str:
     """A fast hash will do: our tokens are random and long, unlike passwords."""
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _create_link(member: Member, path: str, lifetime: timedelta) -> str:
+def _create_link(member: Member, path: str, lifetime: timedelta, *, is_printed: bool) -> str:
     token = secrets.token_urlsafe(32)
     with transaction():
         expires_at = clock.now() + lifetime
         db.session.add(
-            Invitation(token_hash=hash_token(token), member=member, expires_at=expires_at)
+            Invitation(
+                token_hash=hash_token(token),
+                member=member,
+                expires_at=expires_at,
+                is_printed=is_printed,
+            )
         )
     return current_settings().app.link(f"{path}/{token}")
 
 
-def _check_length(password: str) -> None:
+def _new_password_hash(password: str) -> str:
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise InputError(
             f"Choose a password of {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters.",
             field="password",
         )
-
-
-def _new_password_hash(password: str) -> str:
-    _check_length(password)
+    if password.isspace():
+        raise InputError("Choose a password that is more than spaces.", field="password")
     return generate_password_hash(password)
 
 

@@ -8,6 +8,7 @@ from itertools import count
 import sqlalchemy as sa
 
 from triage import clock
+from triage.accounts.lapsing import has_lapsed
 from triage.accounts.members import require_member
 from triage.accounts.models import ApiToken, Member
 from triage.accounts.sign_in import hash_token
@@ -46,7 +47,8 @@ def create_token(member: Member, name: str | None = None) -> str:
 def list_tokens(owner: Member | None = None) -> list[ApiToken]:
     """One member's or everyone's, oldest first."""
     query = sa.select(ApiToken).order_by(ApiToken.id)
-    return list(db.session.scalars(query.where(ApiToken.member == owner) if owner else query))
+    found = db.session.scalars(query.where(ApiToken.member == owner) if owner else query)
+    return [token for token in found if not has_lapsed(token)]
 
 
 def revoke_token(token_id: int, *, owner: Member | None = None) -> str:
@@ -65,7 +67,7 @@ def member_for_token(token: str) -> Member | None:
         return None
     is_it = ApiToken.token_hash == hash_token(token)
     found = db.session.scalar(sa.select(ApiToken).where(is_it))
-    if found is None or not found.member.active:
+    if found is None or not found.member.active or has_lapsed(found):
         return None
     member, now = found.member, clock.now()
     if found.last_used_at is None or now - found.last_used_at >= _USE_PRECISION:

@@ -18,4 +18,6 @@ def check_oidc() -> Iterator[Finding]:
         yield Finding("Single sign-on", Level.FAILED, str(error), fix)
     else:
         text = f"{issuer} answers. It must allow the redirect address {callback_address()}"
+        if "login.microsoftonline." in issuer:
+            text += ", and send the optional ID token claims email and xms_edov."
         yield Finding("Single sign-on", Level.OK, text)

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from triage.text import one_line, printable
+from triage.text import json_without_direction_controls, one_line, printable
 
 # In a pipe, a row stays on one line for grep.
 _PIPE_WIDTH = 1000
@@ -29,7 +29,7 @@ def warn(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, default=str))
+    click.echo(json_without_direction_controls(json.dumps(value, indent=2, default=str)))
 
 
 def print_table(

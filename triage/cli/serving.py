@@ -4,22 +4,22 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 import time
-from copy import copy
+from functools import partial
 from typing import Any, NoReturn
 
 from flask import Flask
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
-from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 
+from triage.cli.waitress_limits import limiting_channel
 from triage.config import current_settings
 from triage.errors import WorkError
-from triage.reports.limits import MAX_FILE_BYTES
 from triage.stopping import begin_stopping, is_stopping
-from triage.web.request_limits import UPLOAD_PATH, upload_limit
+from triage.web.body_limits import body_limit_for
 from triage.web.security import MAX_REQUEST_BYTES
 
 log = logging.getLogger(__name__)
@@ -61,19 +61,18 @@ def cannot_listen(host: str, port: int, error: OSError) -> NoReturn:
 def serve_pages(app: Flask, listener: socket.socket) -> None:
     """Waitress's own `run` stops sending on a signal, and so drops the answers under way."""
     sockets: dict[int, Any] = {}
-    # Above the application's own limit, so that a long text meets its friendlier refusal.
-    limit = 10 * MAX_REQUEST_BYTES
     server: Any = create_server(
         app,
         sockets,
         sockets=[listener],
         threads=8,
         ident=None,
-        max_request_body_size=limit,
+        # The application sets each request's limit. What a stranger may send stays off the disk.
+        max_request_body_size=sys.maxsize,
+        inbuf_overflow=2 * MAX_REQUEST_BYTES,
         clear_untrusted_proxy_headers=False,  # The application goes by `app.proxies`.
     )
-    with app.app_context():
-        server.channel_class = _channel_for_uploads(max(upload_limit(), MAX_FILE_BYTES) + limit)
+    server.channel_class = limiting_channel(partial(body_limit_for, app))
     while not is_stopping():
         wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
     limit_time_to_stop(app)
@@ -98,29 +97,6 @@ def limit_time_to_stop(app: Flask) -> None:
     timer = threading.Timer(seconds, _give_up)
     timer.daemon = True
     timer.start()
-
-
-def _channel_for_uploads(limit: int) -> type[HTTPChannel]:
-    """Waitress has one limit for all bodies, and an upload is far larger than any other."""
-
-    class Parser(HTTPRequestParser):
-        path: str | None
-
-        def parse_header(self, header_plus: bytes) -> None:
-            super().parse_header(header_plus)
-            claims_a_member = self.headers.keys() & {"COOKIE", "AUTHORIZATION"}
-            if (
-                header_plus.startswith(b"POST ")
-                and claims_a_member
-                and UPLOAD_PATH.search(self.path or "")
-            ):
-                self.adj = copy(self.adj)
-                self.adj.max_request_body_size = limit
-
-    class Channel(HTTPChannel):
-        parser_class = Parser
-
-    return Channel
 
 
 def _is_idle(channel: HTTPChannel) -> bool:

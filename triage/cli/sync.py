@@ -17,7 +17,7 @@ from triage.config import current_settings
 from triage.outbox.models import MessageState
 from triage.outbox.pause import current_pause
 from triage.sync.service import Progress, SyncReport, preview_sync, sync_now
-from triage.text import counted, shortened
+from triage.text import counted, printable, shortened
 
 _SHOWN_ROWS = 40
 _ARRIVALS = (EventKind.TAGGED, EventKind.INHERITED)
@@ -50,7 +50,7 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
     if pause := current_pause():
         warn(describe_pause(pause))
     if report.error:
-        click.echo(f"The pull failed. {report.error}", err=True)
+        click.echo(printable(f"The pull failed. {report.error}"), err=True)
     if not (dry_run or report.is_complete):
         raise SystemExit(1)
 

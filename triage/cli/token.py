@@ -8,7 +8,7 @@ from triage.accounts.models import ApiToken
 from triage.cli.options import json_option
 from triage.cli.output import print_json, print_table, say
 from triage.cli.running import installed
-from triage.web.templating import moment
+from triage.web.templating import day, moment
 
 
 @click.group()
@@ -36,6 +36,9 @@ def list_(email: str | None, as_json: bool) -> None:
         print_json([_as_json(each) for each in found])
     elif found:
         print_table(("Id", "Member", "Made", "Last used", "Name"), map(_as_row, found))
+        for each in found:
+            if each.lapses_at:
+                say(f"Token {each.id} lapses on {day(each.lapses_at)} unless its owner signs in.")
     else:
         say("There is no token. `triage token create EMAIL` makes one.")
 
@@ -55,6 +58,7 @@ def _as_json(token: ApiToken) -> dict[str, object]:
         "name": token.name,
         "created_at": token.created_at.isoformat(),
         "last_used_at": token.last_used_at and token.last_used_at.isoformat(),
+        "lapses_at": token.lapses_at and token.lapses_at.isoformat(),
     }
 
 

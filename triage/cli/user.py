@@ -3,7 +3,7 @@
 import click
 
 from triage.accounts.members import active_members, require_member
-from triage.accounts.sign_in import create_invitation
+from triage.accounts.sign_in import create_invitation, require_passwords
 from triage.cli.digest import send_and_report
 from triage.cli.output import say
 from triage.cli.running import installed
@@ -22,9 +22,14 @@ def user() -> None:
 @click.option("--print", "print_only", is_flag=True, help="Print the link instead of mailing it.")
 @installed
 def invite(email: str | None, everyone: bool, print_only: bool) -> None:
-    """Send a one-time sign-in link, with which its owner can also set a new password."""
+    """Send a one-time sign-in link, with which its owner sets a new password.
+
+    With single sign-on, only --print works, and its link sets no password.
+    """
     if bool(email) == everyone:
         raise InputError("Give either a mail address or --all.")
+    if not print_only:
+        require_passwords()
     if email:
         members = [require_member(email)]
     else:

@@ -55,6 +55,10 @@ class OidcSettings(Section):
     client_secret: SecretStr = SecretStr("")
     name: str = Field("single sign-on", min_length=1, max_length=50)
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self.issuer)
+
     @field_validator("issuer")
     @classmethod
     def _require_tls(cls, text: str) -> str:

@@ -13,7 +13,7 @@ from triage.cases.models import Case
 from triage.config import current_settings
 from triage.db import db
 from triage.pool.models import Iteration, Term
-from triage.text import shortened
+from triage.text import one_line, printable, shortened
 
 _REFRESH = timedelta(hours=1)
 
@@ -73,9 +73,9 @@ def _all_day_event(
     event.add("dtstart", first)
     # The end is the day after, if there is one.
     event.add("dtend", last + timedelta(days=last < date.max))
-    event.add("summary", summary)
+    event.add("summary", one_line(summary))
     # Not every program shows the URL.
-    event.add("description", f"{details}\n{link(path)}".strip())
+    event.add("description", f"{printable(details)}\n{link(path)}".strip())
     event.add("url", link(path))
     event.add("transp", "TRANSPARENT")  # It does not make them look busy.
     return event

@@ -18,6 +18,7 @@ from triage.notify.assignments import assignment_notice
 from triage.notify.calls_for_help import call_for_help
 from triage.notify.digests.sending import queued_digest
 from triage.notify.invitations import invitation_for
+from triage.notify.lapse_warnings import lapse_warning
 from triage.notify.letters import CHANNEL, NOTHING_LEFT, Letter, MailIntent, Recipient
 from triage.notify.password_resets import reset_for
 from triage.notify.pool_warnings import warning_notice
@@ -25,7 +26,7 @@ from triage.notify.reminders import follow_up_notice
 from triage.outbox import store
 from triage.outbox.loop import DeliveryReport, deliver, next_in_line
 from triage.outbox.models import Message, MessageState
-from triage.text import one_line
+from triage.text import one_line, without_direction_controls
 
 _WRITERS = {"invitation": invitation_for, "password_reset": reset_for}
 _NOTICE_WRITERS = {
@@ -33,6 +34,7 @@ _NOTICE_WRITERS = {
     "stuck": call_for_help,
     "follow_up": follow_up_notice,
     "warning": warning_notice,
+    "lapse_warning": lapse_warning,
 }
 
 # Seven bits, because not every server takes eight.
@@ -87,10 +89,11 @@ class MailChannel:
 def _with_bodies(letter: Letter) -> EmailMessage:
     """A body that has to be encoded gets the short lines that MIME asks of it."""
     mail = EmailMessage(_UNWRAPPED if letter.body.isascii() else _WRAPPED)
-    mail.set_content(letter.body)
+    mail.set_content(without_direction_controls(letter.body))
     if letter.html:
         mail.policy = _WRAPPED
-        mail.add_alternative(letter.html, subtype="html", cte="quoted-printable")
+        html = without_direction_controls(letter.html)
+        mail.add_alternative(html, subtype="html", cte="quoted-printable")
     mail.policy = _UNWRAPPED
     return mail
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from flask import render_template
 
 from triage.accounts.models import Member
-from triage.accounts.sign_in import INVITATION_LIFETIME, create_invitation
+from triage.accounts.sign_in import INVITATION_LIFETIME, create_invitation, require_passwords
+from triage.config import current_settings
 from triage.db import transaction
 from triage.errors import InputError
 from triage.notify.letters import Letter, queue_mail
@@ -13,6 +14,7 @@ from triage.notify.letters import Letter, queue_mail
 
 def queue_invitations(members: Iterable[Member]) -> set[str]:
     """Return the unique keys of the queued mail."""
+    require_passwords()
     with transaction():
         return {queue_mail("invitation", member).unique_key for member in members}
 
@@ -23,8 +25,10 @@ def invite(member: Member) -> None:
     queue_invitations([member])
 
 
-def invitation_for(member: Member) -> Letter:
-    link = create_invitation(member)
+def invitation_for(member: Member) -> Letter | None:
+    if current_settings().oidc.is_on:  # It was queued before that.
+        return None
+    link = create_invitation(member, by_mail=True)
     body = render_template(
         "mail/invitation.txt", member=member, link=link, days=INVITATION_LIFETIME.days
     )

@@ -7,6 +7,7 @@ from flask import render_template
 from triage.accounts.members import member_by_email
 from triage.accounts.models import Member
 from triage.accounts.sign_in import RESET_LIFETIME, count_reset_request, create_reset_link
+from triage.config import current_settings
 from triage.db import transaction
 from triage.errors import InputError
 from triage.notify.letters import CHANNEL, Letter, queue_mail
@@ -31,7 +32,9 @@ def request_reset(email: str) -> None:
             queue_mail("password_reset", member)
 
 
-def reset_for(member: Member) -> Letter:
+def reset_for(member: Member) -> Letter | None:
+    if current_settings().oidc.is_on:  # It was queued before that.
+        return None
     link = create_reset_link(member)
     body = render_template(
         "mail/password_reset.txt", member=member, link=link, minutes=RESET_MINUTES

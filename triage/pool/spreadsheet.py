@@ -10,13 +10,17 @@ from itertools import islice
 
 from triage.errors import InputError
 from triage.pool.workbook import UNCALCULATED, read_sheets
+from triage.text import printable
 
 MAX_FILE_BYTES = 5_000_000
 MAX_TITLE_ROWS = 50
 MAX_CSV_COLUMNS = 16_384  # As many as Excel has, and sometimes saves.
 
 _SEPARATORS = ",;\t|"
-_FORMULA = re.compile(r"'*[=+\-@]")
+# Spreadsheets skip white space and invisible characters, and some take the full-width signs too.
+_SKIPPED = r"'\s\xad\u061c\u200b-\u200f\u2060\ufeff"
+_FORMULA = re.compile(rf"[{_SKIPPED}]*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_OTHER_SEPARATOR = re.compile(r"[;\t]")
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATOR_HINT = re.compile(r'\A"?sep=."?\r?\n', re.IGNORECASE)
 
@@ -43,8 +47,10 @@ def read_rows(content: bytes, is_header: Callable[[list[str]], bool], *, most: i
 
 def write_csv(rows: Iterable[Sequence[object]]) -> str:
     output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    writer.writerows(map(_inert, row) for row in rows)
+    for row in rows:
+        cells = list(map(_inert, row))
+        quoting = csv.QUOTE_NONNUMERIC if any(map(_hides_formula, cells)) else csv.QUOTE_MINIMAL
+        csv.writer(output, lineterminator="\n", quoting=quoting).writerow(cells)
     return output.getvalue()
 
 
@@ -116,9 +122,16 @@ def _inert(cell: object) -> object:
     """A negative number is no formula."""
     if isinstance(cell, int | float):
         return cell
-    return f"'{cell}" if _FORMULA.match(str(cell)) else str(cell)
+    # That also replaces a lone carriage return, which would start a row, and other controls.
+    text = printable(str(cell))
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _hides_formula(cell: object) -> bool:
+    """Whether one would start in a spreadsheet that splits unquoted text at other separators."""
+    return any(map(_FORMULA.match, _OTHER_SEPARATOR.split(str(cell))[1:]))
 
 
 def _as_typed(cell: str) -> str:
     cell = cell.replace("\u200b", "").replace("\ufeff", "").strip()
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:].strip() if cell.startswith("'") and _FORMULA.match(cell) else cell

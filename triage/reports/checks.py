@@ -18,7 +18,7 @@ from triage.reports.model import (
     Result,
     SelfProfile,
 )
-from triage.text import one_line, printable, shortened
+from triage.text import identifying_name, printable, shortened
 
 _LARGEST = 10.0**limits.MAX_DIGITS
 _LARGEST_COUNT = 2**63 - 1
@@ -171,7 +171,7 @@ def _name(text: str, kind: str, limit: int = limits.MAX_NAME_LENGTH) -> str:
 
 def tidied(text: str, kind: str, limit: int = limits.MAX_NAME_LENGTH) -> str:
     """Names that look the same become the same."""
-    line = unicodedata.normalize("NFC", one_line(check_length(text, kind, limit)))
+    line = unicodedata.normalize("NFC", identifying_name(check_length(text, kind, limit)))
     return check_length(line, kind, limit)
 
 

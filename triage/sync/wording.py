@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from triage.cases.intents import NewBug
 from triage.cases.scheme import Scheme
-from triage.text import as_markdown
+from triage.text import as_markdown, without_direction_controls
 from triage.tracker.values import Comment
 
 _REFERENCE = re.compile(r"^\(Perf Triage ref ([0-9a-f]+)\)$", re.MULTILINE)
@@ -13,7 +13,7 @@ _REFERENCE = re.compile(r"^\(Perf Triage ref ([0-9a-f]+)\)$", re.MULTILINE)
 
 def dressed(text: str, key: str, *, markdown: bool) -> str:
     """The comment as it is sent, ending in the key by which a retry finds it."""
-    body = as_markdown(text) if markdown else text
+    body = as_markdown(text) if markdown else without_direction_controls(text)
     return f"{body}\n\n(Perf Triage ref {key})"
 
 
@@ -22,7 +22,8 @@ def description_of(bug: NewBug, key: str, *, markdown: bool) -> str:
     widths = [max(map(len, column)) for column in zip(*bug.table, strict=True)]
     rows = ("    " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in bug.table)
     opening = as_markdown(bug.opening) if markdown else bug.opening
-    return "\n\n".join([opening, "\n".join(rows), dressed(bug.closing, key, markdown=markdown)])
+    closing = dressed(bug.closing, key, markdown=markdown)
+    return without_direction_controls("\n\n".join([opening, "\n".join(rows), closing]))
 
 
 def group_hint(scheme: Scheme) -> str:

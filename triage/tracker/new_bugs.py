@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from triage.config import current_settings
+from triage.text import without_direction_controls
 from triage.tracker.client import Tracker
 from triage.tracker.errors import RejectedError, UnavailableError
 from triage.tracker.values import MAX_ID, Activity, Comment, Component
@@ -21,7 +22,7 @@ def fields_of_new_bug(tracker: Tracker, location: Component, summary: str) -> di
     return {
         "product": location.product,
         "component": location.name,
-        "summary": summary[:_MAX_SUMMARY_LENGTH],
+        "summary": without_direction_controls(summary)[:_MAX_SUMMARY_LENGTH],
         "version": "unspecified" if "unspecified" in versions or not versions else versions[-1],
         "op_sys": "All",
         "platform": "All",

@@ -5,18 +5,21 @@ from typing import Any, NoReturn, TypeVar
 
 from flask import Flask, Request, abort, current_app, redirect, request, session, url_for
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
-from flask_login import LoginManager, current_user, login_user
+from flask_login import LoginManager, current_user, login_user, logout_user
 from werkzeug import Response
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
-from triage.accounts.models import Member, Role
-from triage.accounts.sign_in import member_for_session
+from triage.accounts import sessions
+from triage.accounts.models import BrowserSession, Member, Role
 from triage.accounts.tokens import member_for_token
 from triage.reports.history.models import System
 from triage.reports.history.systems import system_for_token
 
 API_PREFIX = "/api/v1"
+
+# In the cookie: Flask-Login's name for `Member.session_key`, and ours for the session's own key.
+_MEMBER_KEY, _SESSION_KEY = "_user_id", "session"
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -36,7 +39,9 @@ class _SessionsForPages(SecureCookieSessionInterface):
 def init_access(app: Flask) -> None:
     app.session_interface = _SessionsForPages()
     manager = LoginManager(app)
-    manager.user_loader(member_for_session)
+    # Flask-Login would sign in by a remember-me cookie too. No cookie can have this name.
+    app.config["REMEMBER_COOKIE_NAME"] = ";"
+    manager.user_loader(_member_for_cookie)
     manager.request_loader(_member_for_bearer)
     app.before_request(_require_sign_in)
 
@@ -56,9 +61,16 @@ def for_systems(view: View) -> View:
     return view
 
 
+def is_let_in() -> bool:
+    """Whether the request has valid credentials, or its address needs none."""
+    view = _view()
+    is_open = view is None or request.endpoint == "static" or getattr(view, "is_public", False)
+    return bool(is_open or current_user.is_authenticated or current_system())
+
+
 def current_system() -> System | None:
-    is_let_in = getattr(_view(), "is_for_systems", False)
-    return system_for_token(_bearer_token(request)) if is_let_in else None
+    is_for_systems = getattr(_view(), "is_for_systems", False)
+    return system_for_token(_bearer_token(request)) if is_for_systems else None
 
 
 def current_member() -> Member:
@@ -66,10 +78,27 @@ def current_member() -> Member:
     return member
 
 
-def start_session(member: Member) -> None:
-    session.clear()
+def start_session(member: Member, *, keep_forms: bool = False) -> None:
+    """With `keep_forms`, those in the browser's other tabs stay valid, if they are the member's."""
+    key = sessions.create_session(member, replacing=session.get(_SESSION_KEY, ""))
+    if not (keep_forms and session.get(_MEMBER_KEY) == member.session_key):
+        session.clear()
     session.permanent = True
+    session[_SESSION_KEY] = key
     login_user(member)
+
+
+def end_session() -> None:
+    if key := session.get(_SESSION_KEY):
+        sessions.end_session(key)
+    logout_user()
+    session.clear()
+
+
+def is_due_for_provider_check() -> bool:
+    """Whether this browser would be signed in, had the provider vouched for it lately."""
+    found = _stored_session()
+    return found is not None and sessions.needs_provider_check(found)
 
 
 def forbid_unless(role: Role) -> None:
@@ -83,6 +112,21 @@ def ask_to_sign_in() -> NoReturn:
         raise Unauthorized(advice, www_authenticate=WWWAuthenticate("bearer"))
     wanted = request.full_path.removesuffix("?") if request.method == "GET" else "/"
     abort(redirect(url_for("sign_in.form", next=None if wanted == "/" else wanted)))
+
+
+def _stored_session() -> BrowserSession | None:
+    key = session.get(_SESSION_KEY)
+    return sessions.find_session(key, session.get(_MEMBER_KEY, "")) if key else None
+
+
+def _member_for_cookie(_member_key: str) -> Member | None:
+    found = _stored_session()
+    if found is None or sessions.needs_provider_check(found):
+        return None
+    member = found.member
+    if sessions.record_use(found):
+        session.modified = True  # The cookie's lifetime is extended with it.
+    return member
 
 
 def _bearer_token(request: Request) -> str:
@@ -101,7 +145,5 @@ def _view() -> Callable[..., Any] | None:
 
 
 def _require_sign_in() -> None:
-    view = _view()
-    is_open = view is None or request.endpoint == "static" or getattr(view, "is_public", False)
-    if not (is_open or current_user.is_authenticated or current_system()):
+    if not is_let_in():
         ask_to_sign_in()

@@ -3,7 +3,8 @@
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.accounts import feeds, sign_in, tokens
+from triage.accounts import feeds, lapsing, sign_in, tokens
+from triage.config import current_settings
 from triage.errors import InputError
 from triage.web.access import current_member, start_session
 from triage.web.account_forms import ChangePasswordForm, TokenForm, status_for
@@ -19,6 +20,8 @@ def index() -> ResponseReturnValue:
 
 @blueprint.post("/password")
 def change_password() -> ResponseReturnValue:
+    if current_settings().oidc.is_on:
+        return _done("You sign in with single sign-on, so you have no password here.", "error")
     member, form = current_member(), ChangePasswordForm()
     try:
         sign_in.change_password(
@@ -84,5 +87,6 @@ def _page(
         token_form=token_form or TokenForm(formdata=None),
         tokens=tokens.list_tokens(member),
         new_token=new_token,
+        lapse_days=lapsing.LAPSE_AFTER.days,
         feed_address=secret and url_for("calendar.feed", secret=secret, _external=True),
     )

@@ -16,7 +16,6 @@ from wtforms import (
 from wtforms.validators import InputRequired, Optional
 from wtforms.widgets import HiddenInput
 
-from triage.accounts.sign_in import MIN_PASSWORD_LENGTH
 from triage.errors import InputError
 from triage.tracker.values import MAX_ID
 from triage.web.impact_field import ImpactField
@@ -25,14 +24,6 @@ from triage.web.impact_field import ImpactField
 class SignInForm(FlaskForm):
     email = EmailField("Mail address", [InputRequired("Enter your mail address.")])
     password = PasswordField("Password", [InputRequired("Enter your password.")])
-
-
-class InvitationForm(FlaskForm):
-    password = PasswordField(
-        "New password",
-        description=f"At least {MIN_PASSWORD_LENGTH} characters. Leave it empty to sign in without "
-        "setting one.",
-    )
 
 
 class CaseForm(FlaskForm):

@@ -12,15 +12,11 @@ from triage.profiles.hints.models import learning
 from triage.profiles.hints.rule_file import read_rules, write_rules
 from triage.text import counted
 from triage.web.access import forbid_unless
+from triage.web.body_limits import body_limit
 from triage.web.downloads import csv_file
 from triage.web.request_limits import ROOM_FOR_THE_FORM
 
 blueprint = Blueprint("hints", __name__, url_prefix="/hints")
-
-
-@blueprint.url_value_preprocessor
-def allow_a_file(_endpoint: str | None, _values: object) -> None:
-    request.max_content_length = MAX_FILE_BYTES + ROOM_FOR_THE_FORM
 
 
 @blueprint.before_request
@@ -34,6 +30,7 @@ def index() -> ResponseReturnValue:
 
 
 @blueprint.post("")
+@body_limit(lambda: MAX_FILE_BYTES + ROOM_FOR_THE_FORM)
 def upload() -> ResponseReturnValue:
     try:
         if not (file := request.files.get("file")):

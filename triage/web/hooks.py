@@ -16,11 +16,13 @@ from triage import clock
 from triage.config import current_settings
 from triage.errors import InputError
 from triage.pulls.due import ask_to_read
-from triage.pulls.forge.deliveries import SignatureError, read_delivery
+from triage.pulls.forge.deliveries import UNSIGNED, SignatureError, is_signed, read_delivery
 from triage.sync.announcements import announce
 from triage.tracker.values import MAX_ID
 from triage.web.access import public
+from triage.web.body_limits import body_limit
 from triage.web.rate_limit import unmetered
+from triage.web.security import MAX_REQUEST_BYTES
 
 SECRET_HEADER = "X-Triage-Secret"  # noqa: S105
 EVENTS_A_MINUTE = 1200
@@ -60,14 +62,26 @@ def init_hooks(app: Flask) -> None:
     app.register_blueprint(blueprint)
 
 
+def _has_bugzillas_secret() -> bool:
+    secret = current_settings().bugzilla.webhook_secret.get_secret_value()
+    given = request.headers.get(SECRET_HEADER, "")
+    return bool(secret) and hmac.compare_digest(given.encode(), secret.encode())
+
+
+def _may_be_from_the_forge() -> bool:
+    """The signature itself can only be checked against the whole body."""
+    secret = current_settings().forge.webhook_secret.get_secret_value()
+    return bool(secret) and is_signed(dict(request.headers))
+
+
 @blueprint.post("/hooks/bugzilla")
 @public
 @unmetered
+@body_limit(lambda: MAX_REQUEST_BYTES if _has_bugzillas_secret() else 0)
 def bugzilla() -> Response:
-    secret = current_settings().bugzilla.webhook_secret.get_secret_value()
-    if not secret:
+    if not current_settings().bugzilla.webhook_secret.get_secret_value():
         abort(404)
-    if not hmac.compare_digest(request.headers.get(SECRET_HEADER, "").encode(), secret.encode()):
+    if not _has_bugzillas_secret():
         return _answer(403, f"The header {SECRET_HEADER} must hold bugzilla.webhook_secret.")
     if not current_app.extensions["triage.hooks"].take():
         return _answer(200, f"Left to the next poll: over {EVENTS_A_MINUTE:,} events a minute.")
@@ -85,10 +99,13 @@ def bugzilla() -> Response:
 @blueprint.post("/hooks/forge")
 @public
 @unmetered
+@body_limit(lambda: MAX_REQUEST_BYTES if _may_be_from_the_forge() else 0)
 def forge() -> Response:
     settings = current_settings().forge
     if not (secret := settings.webhook_secret.get_secret_value()):
         abort(404)
+    if not _may_be_from_the_forge():
+        return _answer(403, UNSIGNED)
     try:
         named = read_delivery(dict(request.headers), request.get_data(), secret)
     except RequestEntityTooLarge:

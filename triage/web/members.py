@@ -44,7 +44,8 @@ def add() -> ResponseReturnValue:
     except InputError as error:
         show_error(form, error)
         return _new_page(form), 422
-    flash(f"{member.name} is a member now. Send an invitation to let them in.")
+    advice = "" if current_settings().oidc.is_on else " Send an invitation to let them in."
+    flash(f"{member.name} is a member now.{advice}")
     return redirect(url_for(".detail", member_id=member.id))
 
 

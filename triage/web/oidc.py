@@ -2,10 +2,11 @@
 
 import logging
 
-from flask import Blueprint, abort, render_template, request, session
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from triage.accounts import oidc
+from triage.accounts.oidc_state import START_PATH
 from triage.config import current_settings
 from triage.errors import InputError
 from triage.web.access import public, start_session
@@ -14,31 +15,30 @@ from triage.web.sign_in import go_on_to
 log = logging.getLogger(__name__)
 blueprint = Blueprint("oidc", __name__)
 
-_WANTED = "oidc_next"
-# It rests in the cookie, which browsers drop if it grows too large.
-_LONGEST_WANTED = 1000
+# It rests in a cookie, which browsers drop if it grows too large.
+_LONGEST_WANTED = 2000
 
 
 @blueprint.before_request
 def only_if_set_up() -> None:
-    if not current_settings().oidc.issuer:
+    if not current_settings().oidc.is_on:
         abort(404)
 
 
-@blueprint.get("/sign-in/oidc")
+@blueprint.get(START_PATH)
 @public
 def start() -> ResponseReturnValue:
     wanted = request.args.get("next", "")
-    session[_WANTED] = wanted if len(wanted) <= _LONGEST_WANTED else ""
-    return oidc.redirect_to_provider()
+    if len(wanted.encode()) > _LONGEST_WANTED:
+        wanted = wanted.partition("?")[0][:_LONGEST_WANTED]
+    return oidc.redirect_to_provider(wanted)
 
 
 @blueprint.get(oidc.CALLBACK_PATH)
 @public
 def callback() -> ResponseReturnValue:
-    wanted = session.get(_WANTED, "")
-    start_session(oidc.returning_member())
-    return go_on_to(wanted)
+    start_session(oidc.returning_member(), keep_forms=True)
+    return go_on_to(oidc.wanted_page())
 
 
 @blueprint.errorhandler(InputError)
@@ -54,5 +54,5 @@ def unavailable(error: oidc.ProviderError) -> ResponseReturnValue:
 
 
 def _page(title: str, advice: str) -> str:
-    wanted = session.get(_WANTED) or None
+    wanted = request.args.get("next") or oidc.wanted_page() or None
     return render_template("sign_in/oidc_failed.html", title=title, advice=advice, wanted=wanted)

@@ -4,6 +4,7 @@ from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.accounts import sign_in
+from triage.config import current_settings
 from triage.errors import InputError
 from triage.notify.password_resets import RESET_MINUTES, request_reset
 from triage.web.access import public, start_session
@@ -11,6 +12,12 @@ from triage.web.account_forms import NewPasswordForm, ResetRequestForm, status_f
 from triage.web.forms import show_error
 
 blueprint = Blueprint("password_reset", __name__, url_prefix="/reset-password")
+
+
+@blueprint.before_request
+def only_with_passwords() -> ResponseReturnValue | None:
+    """The sign-in page says what to do instead."""
+    return redirect(url_for("sign_in.form")) if current_settings().oidc.is_on else None
 
 
 @blueprint.route("", methods=["GET", "POST"])
@@ -43,7 +50,7 @@ def choose(token: str) -> ResponseReturnValue:
     form = NewPasswordForm()
     if form.validate_on_submit():
         try:
-            start_session(sign_in.reset_password(token, form.password.data or ""))
+            start_session(sign_in.accept_invitation(token, form.password.data or ""))
         except InputError as error:
             show_error(form, error)
         else:

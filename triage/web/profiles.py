@@ -19,20 +19,14 @@ from triage.profiles.difference import difference
 from triage.profiles.links import VIEWER
 from triage.profiles.models import ProfileState
 from triage.web.access import current_member
+from triage.web.body_limits import body_limit
 from triage.web.bug_page import case_or_404
 from triage.web.bug_profiles import file_of, profile_or_404, progress_of
 from triage.web.errors import refusal
 from triage.web.profile_flame import flame_boxes
-from triage.web.request_limits import allow_profile
+from triage.web.request_limits import upload_limit
 
 blueprint = Blueprint("profiles", __name__)
-
-
-@blueprint.url_value_preprocessor
-def allow_a_file(endpoint: str | None, _values: object) -> None:
-    # Not in `before_request`, by which time the forgery check has read the body.
-    if endpoint == "profiles.upload":
-        allow_profile()
 
 
 @blueprint.errorhandler(RequestEntityTooLarge)
@@ -89,6 +83,7 @@ def download(profile_id: int) -> Response:
 
 
 @blueprint.post("/bugs/<int:bug_id>/profiles")
+@body_limit(upload_limit)
 def upload(bug_id: int) -> ResponseReturnValue:
     case_or_404(bug_id)
     try:

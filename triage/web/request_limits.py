@@ -1,23 +1,20 @@
 """Refuses an oversized request before anything parses it. `docs/limits.md` has every limit."""
 
-import re
 from typing import Any
 
 from flask import Flask, abort, request
-from flask_login import current_user
 from werkzeug.routing import IntegerConverter, Map
 
 from triage.config import current_settings
 from triage.tracker.values import MAX_ID
 from triage.web.access import is_for_api
+from triage.web.body_limits import enforce_body_limit
 
 MAX_ADDRESS_BYTES = 16_000
 MAX_HEADER_BYTES = 64_000
 # The largest real form is an iteration's plan, with a field for each seat.
 MAX_FORM_FIELDS = 20_000
 MAX_MULTIPART_FIELDS = 100
-# The addresses to which a profile, a benchmark report or a code diff is uploaded.
-UPLOAD_PATH = re.compile(r"/(?:(?:bugs|cases)/\d+/profiles|api/v1/(?:reports|codediffs))$")
 ROOM_FOR_THE_FORM = 10_000
 
 
@@ -36,17 +33,12 @@ def init_request_limits(app: Flask) -> None:
     app.url_map.converters["int"] = _IdConverter
     app.config["MAX_FORM_PARTS"] = MAX_MULTIPART_FIELDS
     app.before_request(_check_head)
+    app.before_request(enforce_body_limit)
     app.before_request(_check_form)
 
 
 def upload_limit() -> int:
     return current_settings().profiles.max_bytes + ROOM_FOR_THE_FORM
-
-
-def allow_profile() -> None:
-    """Only a member may have us take in so much."""
-    if current_user.is_authenticated:
-        request.max_content_length = upload_limit()
 
 
 def describe_size_limit() -> str:
@@ -67,5 +59,6 @@ def _check_form() -> None:
     # Parsed, a field takes some hundred times the two bytes that it can be sent in.
     # The API parses no form, although curl calls every body one.
     is_form = request.mimetype == "application/x-www-form-urlencoded" and not is_for_api(request)
-    if is_form and request.get_data().count(b"&") >= MAX_FORM_FIELDS:
+    is_read = request.max_content_length and request.endpoint
+    if is_form and is_read and request.get_data().count(b"&") >= MAX_FORM_FIELDS:
         abort(413, f"A form may have {MAX_FORM_FIELDS:,} fields.")

@@ -14,6 +14,7 @@ from triage.pool.roster_file import write_roster
 from triage.pool.spreadsheet import MAX_FILE_BYTES
 from triage.text import counted
 from triage.web.access import current_member, forbid_unless
+from triage.web.body_limits import body_limit
 from triage.web.downloads import csv_file
 from triage.web.errors import refusal
 from triage.web.forms import show_error
@@ -29,7 +30,7 @@ MAX_UPLOAD_BYTES = MAX_FILE_BYTES * 3 // 2
 def allow_a_file(endpoint: str | None, _values: object) -> None:
     # Not in `before_request`, by which time the forgery check has read the body.
     if endpoint == "pool.files.upload":
-        request.max_content_length = request.max_form_memory_size = MAX_UPLOAD_BYTES
+        request.max_form_memory_size = MAX_UPLOAD_BYTES
 
 
 @blueprint.before_request
@@ -56,6 +57,7 @@ def choose() -> ResponseReturnValue:
 
 
 @blueprint.post("/import")
+@body_limit(lambda: MAX_UPLOAD_BYTES)
 def upload() -> ResponseReturnValue:
     form = UploadForm()
     try:

@@ -1,7 +1,6 @@
 """Cookies, form-forgery protection, headers, and serving under `base_url`."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -10,7 +9,9 @@ from flask_wtf import CSRFProtect
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
+from triage.accounts.sessions import IDLE_LIFETIME
 from triage.config import Settings
+from triage.text import json_without_direction_controls, without_direction_controls
 
 MAX_REQUEST_BYTES = 1_000_000
 
@@ -42,7 +43,9 @@ def init_security(app: Flask, settings: Settings) -> None:
         PREFERRED_URL_SCHEME=base.scheme,
         MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES,
-        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        PERMANENT_SESSION_LIFETIME=IDLE_LIFETIME,
+        # A slow answer would put back the cookie that a sign-in in another tab has replaced.
+        SESSION_REFRESH_EACH_REQUEST=False,
         SESSION_COOKIE_NAME="triage_session",
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=base.scheme == "https",
@@ -51,6 +54,7 @@ def init_security(app: Flask, settings: Settings) -> None:
     )
     CSRFProtect(app)
     app.after_request(_add_headers)
+    app.after_request(_drop_direction_controls)
     mounted = _mounted(app.wsgi_app, base.scheme, base.netloc, base.path)
     app.wsgi_app = mounted  # type: ignore[method-assign, assignment]
 
@@ -65,6 +69,18 @@ def _add_headers(response: Response) -> Response:
         response.headers.setdefault(name, value)
     if request.endpoint != "static":
         response.cache_control.no_store = True
+    return response
+
+
+def _drop_direction_controls(response: Response) -> Response:
+    """Here, so that no page or operation can forget it. A download stays as it was uploaded."""
+    is_file = response.direct_passthrough or "Content-Disposition" in response.headers
+    if is_file or response.is_streamed:
+        return response
+    if response.is_json:
+        response.set_data(json_without_direction_controls(response.get_data(as_text=True)))
+    elif (response.mimetype or "").startswith("text/"):
+        response.set_data(without_direction_controls(response.get_data(as_text=True)))
     return response
 
 

@@ -2,14 +2,15 @@
 
 import re
 
-from flask import Blueprint, abort, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import logout_user
 
 from triage.accounts import sign_in
+from triage.config import current_settings
 from triage.errors import InputError
-from triage.web.access import public, start_session
-from triage.web.forms import InvitationForm, SignInForm, show_error
+from triage.web.access import end_session, is_due_for_provider_check, public, start_session
+from triage.web.account_forms import NewPasswordForm
+from triage.web.forms import SignInForm, show_error
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -20,6 +21,8 @@ _OWN_PATH = re.compile(r"/(?!/)[^\\\x00-\x20]*")
 @blueprint.route("/sign-in", methods=["GET", "POST"])
 @public
 def form() -> ResponseReturnValue:
+    if current_settings().oidc.is_on:
+        return _single_sign_on_page()
     form = SignInForm()
     status = 422 if form.is_submitted() else 200
     if form.validate_on_submit():
@@ -39,8 +42,8 @@ def invitation(token: str) -> ResponseReturnValue:
     """Opening the link does not use it up, since mail scanners open links too."""
     member = sign_in.invited_member(token)
     if member is None:
-        abort(410, "It has been used or has expired. Ask your coordinator for a new one.")
-    form = InvitationForm()
+        abort(410, _advice_on_dead_link())
+    form = NewPasswordForm()
     if form.validate_on_submit():
         try:
             start_session(sign_in.accept_invitation(token, form.password.data or ""))
@@ -53,12 +56,28 @@ def invitation(token: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/sign-out")
+@public
 def sign_out() -> ResponseReturnValue:
-    logout_user()
-    session.clear()
+    """Public, so that it also ends a session that waits for its check with the provider."""
+    end_session()
     return redirect(url_for(".form"))
 
 
 def go_on_to(wanted: str) -> ResponseReturnValue:
     """Redirect to the page that someone wanted before signing in, if it is one of ours."""
     return redirect(request.script_root + (wanted if _OWN_PATH.fullmatch(wanted) else "/"))
+
+
+def _advice_on_dead_link() -> str:
+    if (oidc := current_settings().oidc).is_on:
+        return f"Sign in with {oidc.name} instead."
+    return "It has been used or has expired. Ask your coordinator for a new one."
+
+
+def _single_sign_on_page() -> ResponseReturnValue:
+    start = url_for("oidc.start", next=request.args.get("next"))
+    is_check = is_due_for_provider_check()
+    page = render_template("sign_in/single_sign_on.html", start=start, is_check=is_check)
+    # Not a redirect: after a form, the policy's form-action would stop one to the provider.
+    headers = {"Refresh": f"0; url={start}"} if is_check else {}
+    return page, 403 if request.method == "POST" else 200, headers

@@ -14,12 +14,11 @@ _LOOKALIKES = str.maketrans("<>`", "\u2039\u203a'")
 # Where a mention, an entity or an address would start.
 _SEAM = re.compile(r"(?<=[@&])(?=\S)|(?<=:)(?=//)|(?<=\w\.)(?=[^\W\d])")
 _ZERO_WIDTH_SPACE = "\u200b"
-_CHANGE_OF_DIRECTION = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def literal(text: str) -> str:
     """One line of up to 120 characters, which formats, links and mentions nothing."""
-    line = shortened(_CHANGE_OF_DIRECTION.sub("", text), 120).translate(_LOOKALIKES)
+    line = shortened(text, 120).translate(_LOOKALIKES)
     return f"`{_SEAM.sub(_ZERO_WIDTH_SPACE, line)}`" if line else ""
 
 

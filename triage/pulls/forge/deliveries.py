@@ -13,6 +13,7 @@ from triage.pulls.forge.replies import Number
 # Each with what comes before its digest.
 _SIGNATURES = {"x-hub-signature-256": "sha256=", "x-forgejo-signature": "", "x-gitea-signature": ""}
 _MAX_FORM_FIELDS = 10
+UNSIGNED = "The delivery is not signed. Give the webhook its secret."
 
 
 class SignatureError(Exception):
@@ -37,6 +38,10 @@ class _Event(BaseModel):
     issue: _Issue | None = None
 
 
+def is_signed(headers: Mapping[str, str]) -> bool:
+    return any(name.lower() in _SIGNATURES and value for name, value in headers.items())
+
+
 def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> tuple[str, int] | None:
     """The repository and the number, or None if the event is about something else."""
     _check_signature({name.lower(): value for name, value in headers.items()}, body, secret)
@@ -59,7 +64,7 @@ def _check_signature(headers: Mapping[str, str], body: bytes, secret: str) -> No
         raise SignatureError("No delivery is accepted until forge.webhook_secret is set.")
     name = next((each for each in _SIGNATURES if headers.get(each)), None)
     if name is None:
-        raise SignatureError("The delivery is not signed. Give the webhook its secret.")
+        raise SignatureError(UNSIGNED)
     # Gitea signs the JSON inside a form, and GitHub the form itself.
     given = headers[name].strip().encode(errors="replace")
     for signed in (body, _payload(body)):

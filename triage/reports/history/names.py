@@ -5,7 +5,7 @@ import unicodedata
 from datetime import UTC, datetime
 
 from triage.errors import InputError
-from triage.text import one_line, shortened, typed_text
+from triage.text import identifying_name, one_line, shortened, typed_text
 
 MAX_NAME_LENGTH = 100
 MAX_BRANCH_LENGTH = 255
@@ -16,7 +16,7 @@ _HASH = re.compile(r"[0-9a-f]{7,}", re.IGNORECASE)
 
 def checked_name(text: str, kind: str) -> str:
     """Of a project or a system. It is a part of addresses."""
-    name = typed_text(_tidied(text), field=kind, label=f"{kind}'s name", limit=MAX_NAME_LENGTH)
+    name = _checked(_tidied(text), kind, f"{kind}'s name", MAX_NAME_LENGTH)
     if re.search(r"[/\\]", name) or not name.strip("."):
         raise InputError(f"A {kind}'s name cannot have a slash, or be dots alone.", field=kind)
     return name
@@ -28,7 +28,7 @@ def key_of(name: str) -> str:
 
 def checked_commit(text: str, field: str = "commit") -> str:
     """Any name will do, such as a revision's number or a release's."""
-    name = typed_text(_tidied(text), field=field, label=field, limit=MAX_NAME_LENGTH)
+    name = _checked(_tidied(text), field, field, MAX_NAME_LENGTH)
     if " " in name:
         raise InputError(f"{shortened(name)!r} is no commit, as it has a space.", field=field)
     return name.lower() if _HASH.fullmatch(name) else name
@@ -37,7 +37,7 @@ def checked_commit(text: str, field: str = "commit") -> str:
 def checked_branch(text: str, field: str = "branch") -> str:
     """CI services call the same branch `main`, `refs/heads/main` and `origin/main`."""
     name = re.sub(r"^(?:refs/heads/|(?:refs/)?(?:remotes/)?origin/)", "", _tidied(text))
-    return typed_text(name, field=field, label="branch", limit=MAX_BRANCH_LENGTH)
+    return _checked(name.strip(), field, "branch", MAX_BRANCH_LENGTH)
 
 
 def read_commit_time(text: str) -> datetime | None:
@@ -57,5 +57,13 @@ def read_commit_time(text: str) -> datetime | None:
         raise InputError(message, field="commit_time") from None
 
 
+def _checked(name: str, field: str, label: str, limit: int) -> str:
+    """Unchanged, as stored rows are found by it."""
+    typed_text(name, field=field, label=label, limit=limit)
+    if len(name) > limit:
+        raise InputError(f"Remove the invisible characters from the {label}.", field=field)
+    return name
+
+
 def _tidied(text: str) -> str:
-    return unicodedata.normalize("NFC", one_line(text))
+    return unicodedata.normalize("NFC", identifying_name(text))

@@ -6,9 +6,11 @@ from pydantic import BaseModel, Field
 from triage.codediff.store import store_code_diff
 from triage.pulls.code_diffs import tell_of_code_diff
 from triage.reports.history.uploads import Origin
+from triage.reports.limits import MAX_FILE_BYTES
 from triage.web.access import for_systems
 from triage.web.api.blueprints import FILE_BODY, api_blueprint
 from triage.web.api.reports import SenderQuery, sending
+from triage.web.body_limits import body_limit
 
 blueprint = api_blueprint("codediffs", __name__, takes_files=True)
 
@@ -32,6 +34,7 @@ class CodeDiffRecord(BaseModel):
     responses={403: "The token is not for that system."},
 )
 @for_systems
+@body_limit(lambda: MAX_FILE_BYTES)
 def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
     """Store a `codediff.json`, and show it on the pull requests of that commit."""
     with sending() as sender:

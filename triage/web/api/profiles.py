@@ -15,8 +15,9 @@ from triage.web.api.blueprints import FILE_BODY, api_blueprint
 from triage.web.api.bodies import Query
 from triage.web.api.cases import readable_case
 from triage.web.api.paging import Page, Paging
+from triage.web.body_limits import body_limit
 from triage.web.bug_profiles import evidence_of, file_of, profile_or_404
-from triage.web.request_limits import allow_profile
+from triage.web.request_limits import upload_limit
 
 blueprint = api_blueprint("profiles", __name__, takes_files=True)
 
@@ -71,10 +72,10 @@ def list_profiles(bug_id: int, query: Paging) -> Page[ProfileRecord]:
 @blueprint.operation(
     "POST", "/cases/<int:bug_id>/profiles", status=202, extensions={"requestBody": FILE_BODY}
 )
+@body_limit(upload_limit)
 def upload_profile(bug_id: int, query: UploadQuery) -> ProfileRecord:
     """Add a profile, which a job then reads. The same file again gives the same profile."""
     readable_case(bug_id)
-    allow_profile()
     return _record(store.upload(bug_id, current_member(), query.name, request.stream))
 
 

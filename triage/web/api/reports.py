@@ -19,6 +19,7 @@ from triage.web.access import current_member, current_system, for_systems
 from triage.web.api.blueprints import FILE_BODY, api_blueprint
 from triage.web.api.bodies import Query
 from triage.web.api.paging import Page, Paging
+from triage.web.body_limits import body_limit
 from triage.web.project_access import readable_project, readable_report
 from triage.web.reports import file_of
 
@@ -76,8 +77,7 @@ class ComparisonPage(Page[DifferenceRecord]):
 
 @contextmanager
 def sending() -> Iterator[uploads.Sender]:
-    """Whose token it is, with room for their file."""
-    request.max_content_length = MAX_FILE_BYTES
+    """Whose token it is."""
     try:
         yield current_system() or current_member()
     except uploads.NotAllowedError as error:
@@ -91,6 +91,7 @@ def sending() -> Iterator[uploads.Sender]:
     responses={403: "The token is not for that system."},
 )
 @for_systems
+@body_limit(lambda: MAX_FILE_BYTES)
 def upload_report(query: OriginQuery) -> UploadedReport:
     """Store a report, with a system's token or a member's."""
     names = query.model_dump(exclude={"commit_time"})

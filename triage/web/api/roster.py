@@ -10,6 +10,7 @@ from triage.pool.roster_file import write_roster
 from triage.pool.spreadsheet import MAX_FILE_BYTES
 from triage.web.access import current_member
 from triage.web.api.blueprints import api_blueprint
+from triage.web.body_limits import body_limit
 
 blueprint = api_blueprint("roster", __name__, takes_files=True)
 
@@ -47,9 +48,9 @@ def export_roster() -> Response:
 
 
 @blueprint.operation("POST", "/roster", role=Role.ADMIN, extensions={"requestBody": _FILE_BODY})
+@body_limit(lambda: MAX_FILE_BYTES)
 def import_roster(query: ImportQuery) -> ImportRecord:
     """Add or update members by address, all or nothing."""
-    request.max_content_length = MAX_FILE_BYTES
     admin, roster = current_member(), imports.read_file(request.get_data())
     if query.dry_run:
         changes = imports.preview_upload(admin, roster, replace=query.replace)

@@ -1,0 +1,85 @@
+"""With single sign-on, the tokens and feed of a member who no longer signs in lapse.
+
+The provider does not tell us who has left, and a token never passes through it.
+`notify/lapse_warnings.py` sends the warning, without which nothing lapses.
+"""
+
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from triage import clock
+from triage.accounts.models import ApiToken, CalendarFeed, Member
+from triage.config import current_settings
+from triage.db import db, transaction
+
+LAPSE_AFTER = timedelta(days=90)
+USUAL_NOTICE = timedelta(days=14)
+# For a warning that is late, as when single sign-on is turned on after a long absence.
+SHORTEST_NOTICE = timedelta(days=7)
+
+Credential = ApiToken | CalendarFeed
+
+
+def unconfirmed_since(credential: Credential) -> datetime:
+    """Its owner's last sign-in, or its creation if that is later."""
+    times = (credential.member.signed_in_at, credential.created_at)
+    return max(filter(None, times), default=clock.now())
+
+
+def warning_time(credential: Credential) -> datetime:
+    return unconfirmed_since(credential) + LAPSE_AFTER - USUAL_NOTICE
+
+
+def lapse_time(credential: Credential, warned_at: datetime) -> datetime:
+    usual = unconfirmed_since(credential) + LAPSE_AFTER
+    return credential.lapses_at or max(usual, warned_at + SHORTEST_NOTICE)
+
+
+def has_lapsed(credential: Credential) -> bool:
+    is_due = credential.lapses_at is not None and credential.lapses_at <= clock.now()
+    return is_due and current_settings().oidc.is_on
+
+
+def about_to_lapse(owner: Member | None = None) -> list[Credential]:
+    """One member's or everyone's that call for a warning, or have had it."""
+    if not current_settings().oidc.is_on:
+        return []
+    now = clock.now()
+    return [each for each in _credentials(owner) if warning_time(each) <= now]
+
+
+def record_sign_in(member: Member) -> None:
+    """Call off what was to lapse; what has lapsed stays so. Call it in a transaction."""
+    for credential in _credentials(member):
+        _delete_or_keep(credential)
+    member.signed_in_at = clock.now()
+
+
+def delete_lapsed() -> None:
+    """If single sign-on has been turned off since a warning, start that count again instead."""
+
+    def due() -> list[Credential]:
+        is_off = not current_settings().oidc.is_on
+        return [each for each in _credentials() if has_lapsed(each) or (is_off and each.lapses_at)]
+
+    if due():
+        with transaction():
+            for credential in due():
+                if not has_lapsed(credential):
+                    credential.member.signed_in_at = clock.now()
+                _delete_or_keep(credential)
+
+
+def _delete_or_keep(credential: Credential) -> None:
+    if has_lapsed(credential):
+        db.session.delete(credential)
+    else:
+        credential.lapses_at = None
+
+
+def _credentials(owner: Member | None = None) -> list[Credential]:
+    tokens, feeds = sa.select(ApiToken).order_by(ApiToken.id), sa.select(CalendarFeed)
+    if owner:
+        tokens, feeds = tokens.filter_by(member_id=owner.id), feeds.filter_by(member_id=owner.id)
+    return [*db.session.scalars(tokens), *db.session.scalars(feeds)]

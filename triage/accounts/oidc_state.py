@@ -1,0 +1,65 @@
+"""What a browser remembers while it is at the provider, in a signed cookie for each sign-in.
+
+In the session's one cookie, tabs that sign in at the same time would overwrite each other.
+"""
+
+import hashlib
+from typing import Any
+
+from authlib.integrations.flask_client import FlaskIntegration
+from flask import Response, after_this_request, current_app, request
+from itsdangerous import BadData, URLSafeTimedSerializer
+
+START_PATH = "/sign-in/oidc"
+
+_PREFIX = "triage_oidc_"
+_LIFETIME_SECONDS = 3600
+# Proxies refuse a header of more than 8 kB, which abandoned sign-ins must not fill.
+_MAX_EARLIER_BYTES = 3500
+
+
+class StateCookies(FlaskIntegration):
+    def get_state_data(self, session: Any, state: Any) -> Any:
+        return read_state(state)
+
+    def set_state_data(self, session: Any, state: Any, data: Any) -> None:
+        earlier = {name: text for name, text in request.cookies.items() if name.startswith(_PREFIX)}
+        if sum(len(name + text) for name, text in earlier.items()) > _MAX_EARLIER_BYTES:
+            for name in earlier:
+                _set_cookie(name, "", seconds=0)
+        _set_cookie(_name(state), _serializer(state).dumps(data), seconds=_LIFETIME_SECONDS)
+
+    def clear_state_data(self, session: Any, state: Any) -> None:
+        _set_cookie(_name(state), "", seconds=0)
+
+
+def read_state(state: str | None) -> dict[str, Any] | None:
+    """None unless this browser began that sign-in within the last hour."""
+    try:
+        signed = request.cookies.get(_name(state), "")
+        return dict(_serializer(state).loads(signed, max_age=_LIFETIME_SECONDS))
+    except BadData:
+        return None
+
+
+def _name(state: str | None) -> str:
+    return _PREFIX + hashlib.sha256(str(state).encode()).hexdigest()[:16]
+
+
+def _serializer(state: str | None) -> URLSafeTimedSerializer:
+    return URLSafeTimedSerializer(current_app.config["SECRET_KEY"], salt=f"oidc {state}")
+
+
+def _set_cookie(name: str, value: str, *, seconds: int) -> None:
+    @after_this_request
+    def add_to(response: Response) -> Response:
+        response.set_cookie(
+            name,
+            value,
+            max_age=seconds,
+            path=request.script_root + START_PATH,
+            secure=request.is_secure,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
