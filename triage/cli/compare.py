@@ -3,13 +3,14 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 from pydantic import ValidationError
 
-from triage.cli.options import config_option, json_option, named_config
+from triage.cli.options import config_option, encoding_option, json_option, named_config
 from triage.cli.output import print_json, say, warn
 from triage.config import load_settings
 from triage.config.gate import GateSettings
@@ -64,6 +65,7 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
     default="",
     help="Where the guides are served, such as https://triage.example.org/guides.",
 )
+@encoding_option
 @json_option
 @config_option
 def compare(
@@ -74,6 +76,7 @@ def compare(
     never_block: tuple[str, ...],
     strict: bool,
     guides: str,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """Compare two benchmark reports, and exit 1 if the gate is shut.
@@ -82,17 +85,19 @@ def compare(
     It prints Markdown. Settings are read only with --config.
     """
     gate = _gate(min_percent, never_block, strict)
-    before, after = _report(base), _report(head)
+    notes: list[str] = []
+    read = partial(_report, encoding=encoding, notes=notes)
+    before, after = read(base), read(head)
     comparison = compare_results(
         before.results,
         after.results,
         base_failures=before.failures,
         head_failures=after.failures,
-        histories=_histories(history, before),
+        histories=_histories(history, before, read),
         gate=gate,
     )
     if as_json:
-        print_json(_record(comparison))
+        print_json(_record(comparison) | {"notes": notes})
     else:
         say(_markdown(comparison, guides.rstrip("/")))
     if comparison.is_blocked:
@@ -113,23 +118,24 @@ def _gate(min_percent: float | None, never_block: tuple[str, ...], strict: bool)
         raise click.BadParameter(f"{problem['msg']}.", param_hint=f"--{option}") from None
 
 
-def _report(path: Path) -> Report:
+def _report(path: Path, encoding: str | None, notes: list[str]) -> Report:
     try:
         with click.open_file(path, "rb") as file:
-            report = read_report(file.read(MAX_FILE_BYTES + 1))
+            report = read_report(file.read(MAX_FILE_BYTES + 1), encoding)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for note in report.notes:
-        warn(f"{path}: {note}")
+        notes.append(f"{path}: {note}")
+        warn(notes[-1])
     return report
 
 
-def _histories(paths: Sequence[Path], base: Report) -> Histories:
+def _histories(paths: Sequence[Path], base: Report, read: Callable[[Path], Report]) -> Histories:
     files = [file for path in paths for file in _files(path)][1 - HISTORY_POINTS :]
     results, histories = pooled(base.results), defaultdict(list)
-    for earlier in map(_report, files):
+    for earlier in map(read, files):
         for own, found in pair_up(results, earlier.results, base.failures, earlier.failures).pairs:
             histories[own.benchmark, own.metric].append(found.value)
     for own in results:
