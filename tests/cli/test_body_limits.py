@@ -79,7 +79,7 @@ def test_valid_credentials_count_only_where_they_let_in(team, port):
     cookie = f"Cookie: triage_session={session_cookie(team, ALICE)['value']}"
     assert answer(port, "POST /api/v1/cases/1/profiles", HUGE, system, cookie) == 401
     assert answer(port, "POST /bugs/1/profiles", HUGE, member) == "/perf/sign-in"
-    assert answer(port, "POST /bugs/1/draft", HUGE, cookie, "X-CSRFToken: any") in (400, 413)
+    assert answer(port, "POST /account/tokens", HUGE, cookie) == 413
     assert answer(port, f"POST {REPORTS}", HUGE, system) == 413
     for route, sender in (("/api/v1/cases/1/profiles", member), ("/bugs/1/profiles", cookie)):
         with begun(port, f"POST {route}", HUGE, sender, "Expect: 100-continue") as connection:

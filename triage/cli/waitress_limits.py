@@ -56,6 +56,9 @@ class _Channel(HTTPChannel):
     task_class = _Task
     limit_for: Callable[[WSGIEnvironment], int]
     request: Any
+    requests: Any
+    requests_lock: Any
+    server: Any
     has_refused = False
 
     def readable(self) -> bool:
@@ -73,8 +76,7 @@ class _Channel(HTTPChannel):
             if not request.is_limit_asked_for:
                 request.is_limit_asked_for = True
                 # In a worker thread: a slow database must not stall the other connections.
-                server: Any = self.server
-                server.add_task(_LimitLookup(self))
+                self.server.add_task(_LimitLookup(self))
             elif request.limit is not None and request.size > request.limit:
                 self._refuse()
         return result
@@ -116,14 +118,13 @@ class _LimitLookup:
         self._channel = channel
 
     def service(self) -> None:
-        server: Any = self._channel.server
         try:
             self._channel.look_up_limit()
         except Exception:
             self.cancel()
             raise
         finally:
-            server.pull_trigger()
+            self._channel.server.pull_trigger()
 
     def cancel(self) -> None:
         self._channel.cancel()

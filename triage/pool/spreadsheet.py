@@ -58,10 +58,11 @@ def read_rows(
 
 def write_csv(rows: Iterable[Sequence[object]]) -> str:
     output = io.StringIO()
+    plain = csv.writer(output, lineterminator="\n")
+    quoting = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for row in rows:
         cells = list(map(_inert, row))
-        quoting = csv.QUOTE_NONNUMERIC if any(map(_hides_formula, cells)) else csv.QUOTE_MINIMAL
-        csv.writer(output, lineterminator="\n", quoting=quoting).writerow(cells)
+        (quoting if any(map(_hides_formula, cells)) else plain).writerow(cells)
     return output.getvalue()
 
 
