@@ -24,12 +24,14 @@ from triage.text import counted, one_line, shortened
 _CHUNK_BYTES = 1 << 20
 _OTHER_THREADS = 5
 _PATH_LENGTH = 12
+_NAME_LENGTH = 100
 
 
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--base", type=click.File("rb"), help="Show what has changed since this profile.")
 @click.option("--top", default=10, type=click.IntRange(1, 100), help="Functions to list. [10]")
+@click.option("--event", default="", help="Count this event or sample type, not the default one.")
 @click.option("--draft", is_flag=True, help="Print a draft of an analysis instead.")
 @click.option(
     "--seconds",
@@ -55,10 +57,8 @@ def profile(
     summary = _summarise(file, reading, is_named=base is not None)
     before = _summarise(base, reading, is_named=True) if base else None
     changes = difference(before, summary) if before else None
-    if draft or base:  # These show no notes of their own.
-        for source, read in ((base, before), (file, summary)):
-            if source and read and read.notes:
-                warn(f"{source.name}: {' '.join(read.notes)}")
+    if draft and summary.notes:  # It shows no notes of its own.
+        warn(f"{file.name}: {' '.join(summary.notes)}")
     if as_json:
         print_json(_record(summary) | ({"difference": _changes(changes)} if changes else {}))
     elif draft:
@@ -106,16 +106,30 @@ def _plain(weight: float) -> float:
 def _changes(changes: Difference) -> dict[str, Any]:
     return {
         "unit": changes.scale.unit,
-        "work": changes.work._asdict(),
-        "functions": [change._asdict() for change in changes.functions],
-        "categories": [change._asdict() for change in changes.categories],
+        "work": _change(changes.work),
+        "functions": list(map(_change, changes.functions)),
+        "categories": list(map(_change, changes.categories)),
+        "notes": changes.notes,
     }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    record = {"name": change.name, "before": change.before, "after": change.after}
+    if function := change.function:
+        record |= {key: getattr(function, key) for key in ("place", "file", "line", "library")}
+    return record
+
+
+def _placed(name: str, place: str) -> str:
+    """A long name gives way, since the end of a line may be cut."""
+    return f"{shortened(name, _NAME_LENGTH)} ({place})" if place else name
 
 
 def _show(summary: Summary, top: int) -> None:
     thread, detail, scale = summary.thread, summary.detail, Scale.of(summary)
     say(f"{summary.title}, {counted(len(summary.threads), 'thread')}.")
-    say(f"{one_line(thread.title)} worked for {scale(thread.busy)} of {scale(thread.weight)}.")
+    amounts = f"{scale(thread.busy)} of {scale(thread.weight)}"
+    say(f"{one_line(thread.title)} {summary.worked_for} {amounts}.")
     for note in summary.notes:
         say(note)
     if summary.findings:
@@ -129,7 +143,7 @@ def _show(summary: Summary, top: int) -> None:
         print_table((heading, "Share", subject), cells, cut_last=True)
 
     def named(rows: list[tuple[Function, float]]) -> list[tuple[str, float]]:
-        return [(function.name, weight) for function, weight in rows]
+        return [(_placed(function.name, function.place), weight) for function, weight in rows]
 
     table("Work", "Category", detail.categories)
     table("Self", "Function", named(detail.by_own[:top]))
@@ -162,11 +176,14 @@ def _show_difference(changes: Difference, top: int) -> None:
         if rows:
             say("")
             scale = changes.scale
-            cells = ((changes.signed(r), scale(r.before), scale(r.after), r.name) for r in rows)
+            cells = (
+                (changes.signed(r), scale(r.before), scale(r.after), _placed(r.name, r.place))
+                for r in rows
+            )
             print_table(("Change", "Before", "After", subject), cells, cut_last=True)
 
     say(changes.verdict)
-    if changes.base.title != changes.head.title:
-        say(f"{shortened(changes.head.title)} is compared with {shortened(changes.base.title)}.")
+    for note in changes.notes:
+        say(note)
     table("Category", changes.categories)
     table("Function, by self time", changes.functions[:top])
