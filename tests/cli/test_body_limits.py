@@ -34,7 +34,8 @@ def port(team):
     arguments = ("--config", team.config, "serve", "--port", 0, "--no-jobs")
     with started(*arguments, until="Listening") as (process, out):
         yield int(re.search(r":(\d+),", out)[1])
-    assert (process.returncode, "Traceback" in "".join(process.log)) == (0, False)
+    log = "".join(process.log)
+    assert (process.returncode, "Traceback" in log) == (0, False), log
 
 
 @contextmanager

@@ -85,14 +85,28 @@ class _Channel(HTTPChannel):
         request = self.request
         limit = self.limit_for(WSGITask(self, request).get_environment())
         with self.requests_lock:
+            self.has_refused = request.size > limit  # First, as `readable` takes no lock.
             request.limit, request.adj = limit, copy(request.adj)
             request.adj.max_request_body_size = 2 * limit + _ROOM_FOR_CHUNK_HEADERS
-            if request.size > limit:
+            if self.has_refused:
                 self._refuse()
-            elif request.wants_continue:
-                request.expect_continue = True  # Waitress sends it after any earlier request.
-                if not self.requests:
-                    self.send_continue()
+            else:
+                request.expect_continue = request.wants_continue
+
+    def writable(self) -> bool:
+        return self._is_continue_due() or super().writable()
+
+    def handle_write(self) -> None:
+        # In the main thread, which writes without a lock while no request is being answered.
+        with self.requests_lock:
+            if self._is_continue_due():
+                self.send_continue()
+                return
+        super().handle_write()
+
+    def _is_continue_due(self) -> bool:
+        request = self.request
+        return request is not None and request.expect_continue and not self.requests
 
     def handle_close(self) -> None:
         if self.has_refused and self.connected and self.socket is not None:
