@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from triage.cases.filings import Draft, bug_to_send
 from triage.sync.wording import description_of
 from triage.tracker.hold import site_is_mozilla
-from triage.tracker.new_bugs import MAX_SUMMARY_LENGTH
+from triage.tracker.new_bugs import summary_as_sent
 
 
 class BugText(BaseModel):
@@ -21,7 +21,7 @@ def text_of(draft: Draft, *, hide_key: bool = False) -> BugText:
     """Hide the key from those who are no members: a bug of theirs with it would pass for ours."""
     bug, key = bug_to_send(draft), "…" if hide_key else draft.key
     return BugText(
-        summary=bug.summary[:MAX_SUMMARY_LENGTH],
+        summary=summary_as_sent(bug.summary),
         description=description_of(bug, key, markdown=bool(site_is_mozilla())),
         has_details=bool(draft.details_allowed_by),
     )
