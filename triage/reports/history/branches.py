@@ -1,6 +1,6 @@
 """Notices uploads that form no history because of their branch, as `master` against `main`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -35,8 +35,7 @@ class WrongBranch(NamedTuple):
 
 
 def wrong_branches(projects: Iterable[Project]) -> list[WrongBranch]:
-    systems = (each for project in projects for each in project.systems if not each.is_retired)
-    return [found for system in systems if (found := _wrong_branch(system))]
+    return [found for project in projects for found in _wrong_branches_of(project)]
 
 
 def branch_warning(stored: StoredReport) -> list[str]:
@@ -49,20 +48,23 @@ def branch_warning(stored: StoredReport) -> list[str]:
     return []
 
 
-def _wrong_branch(system: System) -> WrongBranch | None:
-    """What it has uploaded in place of the main branch, since its last report of that."""
-    latest = (
-        sa.select(StoredReport.branch)
-        .filter_by(system_id=system.id)
-        .order_by(StoredReport.uploaded_at.desc(), StoredReport.id.desc())
+def _wrong_branches_of(project: Project) -> Iterator[WrongBranch]:
+    """What each system has uploaded in place of the main branch, since its last report of that."""
+    latest = sa.select(StoredReport.branch).order_by(
+        StoredReport.uploaded_at.desc(), StoredReport.id.desc()
     )
-    main, likely = system.project.main_branch, _likely_main_branches(system.project)
-    if last := db.session.scalar(latest.where(StoredReport.branch.in_({main, *likely})).limit(1)):
-        return None if last == main else WrongBranch(system, last)
-    branches = db.session.scalars(latest.limit(_LOOK_BACK)).all()
-    if branches and not _has_history(system):
-        return WrongBranch(system, max(branches, key=branches.count))
-    return None
+    likely = StoredReport.branch.in_({project.main_branch, *_likely_main_branches(project)})
+    last = latest.where(StoredReport.system_id == System.id, likely).limit(1).scalar_subquery()
+    systems = sa.select(System, last).where(
+        System.project_id == project.id, ~System.is_retired, System.reported_at.is_not(None)
+    )
+    for system, branch in db.session.execute(systems.order_by(System.key)).all():
+        if branch and branch != project.main_branch:
+            yield WrongBranch(system, branch)
+        elif not branch and not _has_history(system):
+            recent = db.session.scalars(latest.filter_by(system_id=system.id).limit(_LOOK_BACK))
+            if branches := recent.all():
+                yield WrongBranch(system, max(branches, key=branches.count))
 
 
 def _likely_main_branches(project: Project) -> set[str]:
