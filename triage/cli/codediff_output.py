@@ -36,9 +36,8 @@ def output_options(command: F) -> F:
             "--top",
             type=click.IntRange(0, MAX_EXAMPLES),
             default=DEFAULT_EXAMPLES,
-            show_default=True,
             metavar="N",
-            help="How many of the most changed functions keep their listings.",
+            help="Keep the listings of only the N most changed functions, not of all.",
         ),
         click.option(
             "--expect-none", is_flag=True, help="Exit 1 if there is a diff, or an input was missed."
@@ -79,5 +78,6 @@ def _record(diff: CodeDiff) -> dict[str, object]:
         "any_diffs": diff.any_diffs,
         "changed_functions": sum(each.changed_functions for each in diff.totals),
         "missed_inputs": len(diff.misses),
+        "partial_inputs": diff.partial_inputs,
         "functions": [{name: getattr(each, name) for name in fields} for each in diff.functions],
     }

@@ -15,11 +15,12 @@ from typing import Any
 from msgspec.structs import astuple
 
 from triage.codediff import inputs
+from triage.codediff.examples import within_limits
 from triage.codediff.inputs import Pair, UnreadableError
 from triage.codediff.limits import DEFAULT_EXAMPLES, MAX_FUNCTIONS
 from triage.codediff.listings import Format, format_of
 from triage.codediff.metrics import largest_first, summed
-from triage.codediff.model import PERF_SCORE, CodeDiff, Metrics, Miss, Totals
+from triage.codediff.model import PERF_SCORE, ChangedFunction, CodeDiff, Metrics, Miss, Totals
 from triage.errors import InputError, WorkError
 from triage.text import listed
 
@@ -156,22 +157,26 @@ def combined(parts: Sequence[CodeDiff], examples: int = DEFAULT_EXAMPLES) -> Cod
     totals: dict[tuple[str, str], list[Totals]] = defaultdict(list)
     for each in chain.from_iterable(part.totals for part in parts):
         totals[each.configuration, each.collection].append(each)
-    functions = sorted(
-        chain.from_iterable(part.functions for part in parts),
-        key=lambda f: (largest_first(f), f.base.get(PERF_SCORE, 0), f.head.get(PERF_SCORE, 0)),
+    functions = sorted(chain.from_iterable(part.functions for part in parts), key=_rank)
+    shown = sorted(
+        chain.from_iterable(part.examples for part in parts), key=lambda each: _rank(each.function)
     )
-    shown = chain.from_iterable(part.examples for part in parts)
     return CodeDiff(
         perf_triage_codediff=1,
         totals=[_added(totals[key]) for key in sorted(totals)],
         functions=functions[:MAX_FUNCTIONS],
         misses=sorted(chain.from_iterable(part.misses for part in parts), key=astuple),
-        examples=sorted(shown, key=lambda each: largest_first(each.function))[:examples],
+        examples=within_limits(shown[:examples]),
         baseline=next((part.baseline for part in parts if part.baseline), ""),
         baseline_reason=next((part.baseline_reason for part in parts if part.baseline_reason), ""),
         reproduce=next((part.reproduce for part in parts if part.reproduce), ""),
         notes=sorted({note for part in parts for note in part.notes}),
     )
+
+
+def _rank(function: ChangedFunction) -> tuple[object, ...]:
+    scores = (side.get(PERF_SCORE, 0) for side in (function.base, function.head))
+    return *largest_first(function), *scores
 
 
 def _added(parts: list[Totals]) -> Totals:
@@ -192,4 +197,5 @@ def _added(parts: list[Totals]) -> Totals:
         base=total(lambda part: part.base),
         head=total(lambda part: part.head),
         is_estimate=bool(estimated),
+        partial=sum(part.partial for part in parts),
     )

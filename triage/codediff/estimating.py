@@ -13,6 +13,7 @@ _TARGETS = {
 }
 _OPTIONS = ("-iterations=1", "-all-views=false", "-summary-view")
 _REFERENCE = re.compile(r"<.*>")
+_OFFSET = re.compile(r"^((?:add|sub|mov[zk]) .*, |.*\[.*, )(?:#?:\w+:)?sym(?:[-+]\w+)?")
 _INTEL = re.compile(r"\b(?<!%)(?:[re](?:[a-d]x|[sd]i|[sb]p)|xmm\d+)\b")
 # GNU's spellings that LLVM does not take.
 _SPELLING = re.compile(r"^(?:notrack|bnd|data16|addr32|cs|repz(?= ret)) |\bFLAT:")
@@ -56,5 +57,5 @@ def _region(index: int, lines: list[str], architecture: str) -> list[str]:
     if architecture == "x86-64":
         syntax = ".intel_syntax noprefix" if any(map(_INTEL.search, code)) else ".att_syntax"
         return [syntax, f"# LLVM-MCA-BEGIN f{index}", *code, "# LLVM-MCA-END"]
-    code = [re.sub(r"^(add .*|.*\[.*, )sym", r"\1:lo12:sym", line) for line in code]
+    code = [_OFFSET.sub(r"\1#0", line.partition(" //")[0]) for line in code]
     return [f"# LLVM-MCA-BEGIN f{index}", *code, "# LLVM-MCA-END"]

@@ -1,20 +1,24 @@
 """Compares the base and the head of one input."""
 
 import gc
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from triage.codediff import limits
+from triage.codediff.differences import find_differences, moves_by_line
 from triage.codediff.estimating import estimates, estimator
+from triage.codediff.examples import Sides, excerpt, within_limits
 from triage.codediff.listings import check_listing, open_listing
-from triage.codediff.listings.function import Function, Glance, Listing
+from triage.codediff.listings.function import Function, Listing
 from triage.codediff.listings.tools import demangled, demangler
-from triage.codediff.matching import Match, differing, groups
+from triage.codediff.matching import Match
 from triage.codediff.metrics import largest_first, summed
 from triage.codediff.model import (
     INSTRUCTIONS,
@@ -25,13 +29,14 @@ from triage.codediff.model import (
     Metrics,
     Totals,
 )
+from triage.codediff.moves import Judge, Move, Witnesses
 from triage.errors import InputError
 from triage.text import printable, shortened
 
 Side = Literal["base", "head", "both"]
 
 _BLOCK_BYTES = 1 << 20
-_CONTEXT_LINES = 20
+_UNNAMED = re.compile(r"<([^<>]*)>")
 
 
 class Pair(NamedTuple):
@@ -61,6 +66,10 @@ class Change:
     architecture: str
     # Of the base and the head, and only for the largest changes.
     lines: list[list[str]] = field(default_factory=list)
+    # For the others that keep their listings: the lines around the changes, and whether it is cut.
+    excerpt: tuple[Sides, bool] | None = None
+    # If its lines are the same: the numbers that may have moved, each with the index of its line.
+    moves: list[tuple[int, Move]] = field(default_factory=list)
 
 
 @dataclass
@@ -71,10 +80,12 @@ class Share:
     base: Metrics
     head: Metrics
     notes: set[str]
+    # Only the witnesses of all shares can tell whether these changed.
+    doubtful: list[Change]
+    witnesses: Witnesses
 
 
 def is_identical(pair: Pair) -> bool:
-    """Such files are checked, but not disassembled or measured."""
     if not (pair.base and pair.head):
         return False
     with ExitStack() as stack:
@@ -85,7 +96,6 @@ def is_identical(pair: Pair) -> bool:
         with _reading("both"):
             while (block := base.read(_BLOCK_BYTES)) == head.read(_BLOCK_BYTES):
                 if not block:
-                    check_listing(pair.base)
                     return True
     return False
 
@@ -98,17 +108,24 @@ def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) ->
             base = stack.enter_context(open_listing(pair.base)) if pair.base else Listing()
         with _reading("head"):
             head = stack.enter_context(open_listing(pair.head)) if pair.head else Listing()
-        measured: tuple[list[Metrics], list[Metrics]] = [], []
-        matches: list[Match] = []
-        for group in groups(base, head)[index::shares]:
-            old, new = ([function.glance() for function in side] for side in group)
-            measured[0].extend(glance.metrics for glance in old)
-            measured[1].extend(glance.metrics for glance in new)
-            places = [[function.place for function in side] for side in group]
-            if places[0] != places[1] or not all(map(Glance.is_surely, old, new)):
-                matches += differing(group)
-        changes = _changes(pair, matches, max(examples, limits.MAX_ESTIMATES_PER_INPUT))
-    return Share(changes, summed(measured[0]), summed(measured[1]), base.notes | head.notes)
+        found = find_differences(base, head, index, shares)
+        changes = _changes(pair, found.changed)
+        _add_lines(changes, examples)
+        doubtful = _changes(pair, [match for match, _ in found.doubtful])
+        for change, (old, new) in doubtful:
+            if old and new:
+                change.lines, change.moves = (
+                    [old.lines(), new.lines()],
+                    list(moves_by_line(old, new)),
+                )
+    return Share(
+        [change for change, _ in changes],
+        base=summed(found.metrics[0]),
+        head=summed(found.metrics[1]),
+        notes=base.notes | head.notes,
+        doubtful=[change for change, _ in doubtful],
+        witnesses=found.witnesses if doubtful or shares > 1 else Witnesses(),
+    )
 
 
 @contextmanager
@@ -133,7 +150,7 @@ def _reading(side: Side) -> Iterator[None]:
         raise UnreadableError(side, f"It cannot be read: {error.strerror}.") from None
 
 
-def _changes(pair: Pair, matches: list[Match], with_lines: int) -> list[Change]:
+def _changes(pair: Pair, matches: list[Match]) -> list[tuple[Change, Match]]:
     shown: list[Function] = [each for base, head in matches if (each := head or base)]
     names = demangled([function.name for function in shown])
     found = []
@@ -143,10 +160,21 @@ def _changes(pair: Pair, matches: list[Match], with_lines: int) -> list[Change]:
         texts = map(as_name, (name, pair.configuration, pair.collection, file))
         changed = ChangedFunction(next(texts), next(texts), next(texts), next(texts), base, head)
         found.append((Change(changed, function.architecture), match))
-    found.sort(key=lambda each: largest_first(each[0].function))
-    for change, match in found[:with_lines]:
-        change.lines = [side.lines() if side else [] for side in match]
-    return [change for change, _ in found]
+    return sorted(found, key=lambda each: largest_first(each[0].function))
+
+
+def _add_lines(ranked: list[tuple[Change, Match]], examples: int) -> None:
+    """To as many as may be estimated or shown."""
+    whole = max(min(examples, limits.WHOLE_EXAMPLES), limits.MAX_ESTIMATES_PER_INPUT)
+    room = limits.MAX_RESULT_LINES
+    for rank, (change, match) in enumerate(ranked[: max(examples, whole)]):
+        base, head = (side.lines() if side else [] for side in match)
+        if rank < whole:
+            change.lines = [base, head]
+            continue
+        change.excerpt = excerpt(base, head, is_whole=False)
+        if (room := room - sum(map(len, change.excerpt[0]))) < 0:
+            return
 
 
 def as_name(text: str) -> str:
@@ -154,16 +182,32 @@ def as_name(text: str) -> str:
 
 
 def identical_result(pair: Pair) -> CodeDiff:
-    totals = replace(_totals(pair, 0, {}, {}), identical=1)
-    return CodeDiff(perf_triage_codediff=1, totals=[totals], functions=[])
+    """Such files are checked, but not disassembled or measured."""
+    with _reading("both"):
+        notes = check_listing(pair.base) if pair.base else set()
+    totals = replace(_totals(pair, 0, {}, {}), identical=1, partial=int(bool(notes)))
+    return CodeDiff(perf_triage_codediff=1, totals=[totals], functions=[], notes=sorted(notes))
+
+
+def _judged(shares: Sequence[Share]) -> Iterator[Change]:
+    """The doubtful functions that changed. Their lines get the numbers that differ."""
+    judge = Judge([share.witnesses for share in shares])
+    for change in (change for share in shares for change in share.doubtful):
+        changed = [(line, move) for line, move in change.moves if not judge.is_moved(move)]
+        for line, move in changed:
+            for lines, number in zip(change.lines, (move.base, move.head), strict=True):
+                if f"{number:#x}" not in lines[line]:
+                    lines[line] = _UNNAMED.sub(rf"<\1 at {number:#x}>", lines[line])
+        if changed:
+            yield change
 
 
 def result(pair: Pair, shares: Sequence[Share], examples: int) -> CodeDiff:
-    changes = [change for share in shares for change in share.changes]
+    changes = [*(change for share in shares for change in share.changes), *_judged(shares)]
     changes.sort(key=lambda change: largest_first(change.function))
     notes = {note for share in shares for note in share.notes}
     base, head = summed(share.base for share in shares), summed(share.head for share in shares)
-    totals = _totals(pair, len(changes), base, head)
+    totals = replace(_totals(pair, len(changes), base, head), partial=int(bool(notes)))
     if estimated := _estimate(changes[: limits.MAX_ESTIMATES_PER_INPUT]):
         base, head = dict(base), dict(head)
         for side, parts in (
@@ -180,7 +224,7 @@ def result(pair: Pair, shares: Sequence[Share], examples: int) -> CodeDiff:
         perf_triage_codediff=1,
         totals=[totals],
         functions=[change.function for change in changes[: limits.MAX_FUNCTIONS]],
-        examples=_examples(changes[:examples]),
+        examples=within_limits(_examples(changes[:examples])),
         notes=sorted(notes),
     )
 
@@ -218,23 +262,13 @@ def _is_short(function: ChangedFunction) -> bool:
     return longest <= limits.MAX_ESTIMATED_INSTRUCTIONS
 
 
-def _examples(changes: list[Change]) -> list[Example]:
-    windows = [_window(*change.lines) for change in changes]
-    spelled = iter(demangled([line for window in windows for side in window for line in side]))
-    examples = []
-    for change, window in zip(changes, windows, strict=True):
-        base, head = ([_shown(next(spelled)) for _ in side] for side in window)
-        examples.append(Example(change.function, base, head, is_cut=window != change.lines))
-    return examples
-
-
-def _window(base: list[str], head: list[str]) -> list[list[str]]:
-    """Of a long function, the part that starts just before the first difference."""
-    if max(len(base), len(head)) <= limits.MAX_EXAMPLE_LINES:
-        return [base, head]
-    unequal = (i for i, (old, new) in enumerate(zip(base, head, strict=False)) if old != new)
-    start = max(next(unequal, min(len(base), len(head))) - _CONTEXT_LINES, 0)
-    return [side[start : start + limits.MAX_EXAMPLE_LINES] for side in (base, head)]
+def _examples(changes: list[Change]) -> Iterator[Example]:
+    listed = list(takewhile(lambda change: change.lines or change.excerpt, changes))
+    excerpts = [c.excerpt or excerpt(c.lines[0], c.lines[1], is_whole=True) for c in listed]
+    spelled = iter(demangled([line for sides, _ in excerpts for side in sides for line in side]))
+    for change, (sides, is_cut) in zip(listed, excerpts, strict=True):
+        base, head = ([_shown(next(spelled)) for _ in side] for side in sides)
+        yield Example(change.function, base, head, is_cut)
 
 
 def _shown(line: str) -> str:

@@ -15,8 +15,11 @@ MAX_NAME_LENGTH = 1_000
 MAX_TEXT_LENGTH = 4_000
 MAX_FIGURE = 10**15
 
-DEFAULT_EXAMPLES = 20
-MAX_EXAMPLES = 200
+DEFAULT_EXAMPLES = MAX_EXAMPLES = MAX_FUNCTIONS
+# The most changed functions keep all their lines, and the others those around each change.
+WHOLE_EXAMPLES = 200
+# Of those others together.
+MAX_RESULT_LINES = 500_000
 MAX_EXAMPLE_LINES = 2_000
 MAX_LINE_LENGTH = 300
 

@@ -22,37 +22,50 @@ def groups(base: Listing, head: Listing) -> list[Group]:
     return list(found.values())
 
 
-def differing(group: Group) -> Iterator[Match]:
-    """Functions are matched within their file first, and the rest across files."""
+def matched(group: Group) -> Iterator[tuple[Match, bool]]:
+    """Each match, and whether its lines are the same.
+
+    Functions are matched within their file first, and the rest across files.
+    """
     shared = {each.place for each in group[0]} & {each.place for each in group[1]}
     places: dict[str | None, Group] = defaultdict(lambda: ([], []))
     for side, functions in enumerate(group):
         for function in functions:
             places[function.place if function.place in shared else None][side].append(function)
     for each in places.values():
-        for base, head in zip_longest(*_unmatched(each)):
-            if not (base and head and _is_same(base.lines(), head.lines())):
-                yield base, head
+        same, others = _by_content(each)
+        yield from ((match, True) for match in same)
+        for base, head in zip_longest(*others):
+            yield (base, head), bool(base and head and _is_same(base.lines(), head.lines()))
+
+
+def changed_strings(base: Listing, head: Listing) -> Iterator[Match]:
+    """Of the variables that both sides have. Call it when all functions are read."""
+    old, new = (Listing([f for read in s.other_strings for f in read()]) for s in (base, head))
+    for group in filter(all, groups(old, new)):
+        yield from (match for match, is_same in matched(group) if all(match) and not is_same)
 
 
 def _is_same(base: list[str], head: list[str]) -> bool:
     return len(base) == len(head) and all(map(is_same_line, base, head))
 
 
-def _unmatched(group: Group) -> Group:
+def _by_content(group: Group) -> tuple[list[Match], Group]:
+    """Those with the very same lines, and the rest."""
     if not all(group) or len(group[0]) == len(group[1]) == 1:
-        return group
+        return [], group
     waiting: dict[bytes, deque[int]] = defaultdict(deque)
     base = dict(enumerate(group[0]))
     for index, function in base.items():
         waiting[_content(function)].append(index)
+    same: list[Match] = []
     head = []
     for function in group[1]:
         if equal := waiting[_content(function)]:
-            del base[equal.popleft()]
+            same.append((base.pop(equal.popleft()), function))
         else:
             head.append(function)
-    return list(base.values()), head
+    return same, (list(base.values()), head)
 
 
 def _content(function: Function) -> bytes:

@@ -36,6 +36,8 @@ class Totals(Struct, frozen=True, kw_only=True):
     head: Metrics
     # PerfScore is from llvm-mca, and not the listing's own. It then covers changed functions only.
     is_estimate: bool = False
+    # The inputs that cannot show all their data, such as objdump's text. The notes say what.
+    partial: int = 0
 
 
 class Miss(Struct, frozen=True):
@@ -49,7 +51,10 @@ class Miss(Struct, frozen=True):
 
 
 class Example(Struct, frozen=True):
-    """A function's listings, with what is no difference taken out."""
+    """A function's listings, with what is no difference taken out.
+
+    A line such as "; 12 equal lines", on both sides, stands for lines that are left out.
+    """
 
     function: ChangedFunction
     base: list[str]
@@ -75,6 +80,10 @@ class CodeDiff(Struct, frozen=True, kw_only=True):
     @property
     def any_diffs(self) -> bool:
         return any(each.changed_functions for each in self.totals)
+
+    @property
+    def partial_inputs(self) -> int:
+        return sum(each.partial for each in self.totals)
 
     @property
     def is_clean(self) -> bool:

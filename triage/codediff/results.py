@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from triage.codediff import limits
+from triage.codediff.examples import shortened_example
 from triage.codediff.metrics import METRICS
 from triage.codediff.model import ChangedFunction, CodeDiff, Metrics, Miss
 from triage.codediff.summary import summary_markdown, unified
@@ -39,10 +40,11 @@ def write_results(diff: CodeDiff, folder: Path) -> None:
 
 def _pack_examples(diff: CodeDiff, path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        digits = max(len(str(len(diff.examples))), 3)
         for rank, example in enumerate(diff.examples, 1):
             function = example.function
             words = re.sub(r"[^A-Za-z0-9]+", "_", function.name)[:_LONGEST_FILE_NAME].strip("_")
-            name = f"{rank:03}-{words or 'function'}"
+            name = f"{rank:0{digits}}-{words or 'function'}"
             title = [f"; {function.name}", f"; {function.configuration}, {function.file}"]
             title += ["; Only a part of this function is here."] if example.is_cut else []
             files = {
@@ -79,7 +81,10 @@ def _fitted(diff: CodeDiff) -> CodeDiff:
             return fitted
         lists = {name: getattr(fitted, name) for name in ("functions", "examples", "misses")}
         name = max(lists, key=lambda name: len(msgspec.json.encode(lists[name])))
-        fitted = replace(fitted, **{name: lists[name][: len(lists[name]) // 2]})
+        smaller = list(map(shortened_example, fitted.examples)) if name == "examples" else None
+        if smaller is None or smaller == fitted.examples:
+            smaller = lists[name][: len(lists[name]) * 3 // 4]
+        fitted = replace(fitted, **{name: smaller})
 
 
 def _fitted_miss(miss: Miss) -> Miss:
@@ -178,6 +183,7 @@ def _check_figures(diff: CodeDiff) -> None:
     figures = [figure for side in sides for figure in side.values()]
     for each in diff.totals:
         figures += [each.inputs - each.identical, each.identical, each.changed_functions]
+        figures += [each.partial, each.inputs - each.partial]
     # A sum may exceed the limit of one figure.
     if not all(0 <= figure <= limits.MAX_FIGURE**2 for figure in figures):
         raise InputError("A figure in the result is negative or too large.")

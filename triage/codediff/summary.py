@@ -61,7 +61,10 @@ def headline(diff: CodeDiff) -> str:
         return f"Incomplete: {missed}" + (f"; {inputs:,} had the same code." if inputs else ".")
     if not inputs:
         return "Nothing was compared."
-    return f"No diffs in {counted(inputs, 'input')} of {counted(configurations, 'configuration')}."
+    text = f"No diffs in {counted(inputs, 'input')} of {counted(configurations, 'configuration')}"
+    if partial := diff.partial_inputs:
+        return f"{text}, but not all strings and data of {counted(partial, 'input')} could be compared."
+    return f"{text}."
 
 
 def change_text(base: Metrics, head: Metrics, metric: str) -> str:
@@ -91,8 +94,7 @@ def summary_markdown(diff: CodeDiff) -> str:
     if diff.examples:
         parts += ["## Diffs", *_examples(diff)]
     if diff.notes:
-        notes = (f"- {as_markdown(shortened(note, 500))}" for note in diff.notes)
-        parts += ["## Notes", "\n".join(notes)]
+        parts += ["## Notes", _notes(diff)]
     if diff.reproduce:
         parts += ["## To reproduce", fenced(diff.reproduce, "sh")]
     return "\n\n".join(parts) + "\n"
@@ -108,10 +110,16 @@ def short_summary(diff: CodeDiff) -> str:
         ]
     if diff.misses:
         tables.append(_misses(diff, _SHORT_ROWS))
+    if diff.partial_inputs:
+        tables.append(_notes(diff))
     for table in tables:
         if len("\n\n".join([*parts, table]).encode()) <= _SHORT_BYTES:
             parts.append(table)
     return "\n\n".join(parts)
+
+
+def _notes(diff: CodeDiff) -> str:
+    return "\n".join(f"- {as_markdown(shortened(note, 500))}" for note in diff.notes)
 
 
 def _remarks(diff: CodeDiff) -> Iterator[str]:
@@ -205,7 +213,9 @@ def _examples(diff: CodeDiff) -> Iterator[str]:
         if (room := room - len(text.encode())) < 0:
             break
         yield text
-    yield f"`examples.zip` has the listings of {counted(len(diff.examples), 'function')}."
+    changed = sum(each.changed_functions for each in diff.totals)
+    share = f"{len(diff.examples):,} of the " if len(diff.examples) < changed else ""
+    yield f"`examples.zip` has the listings of {share}{counted(changed, 'function')}."
 
 
 def _table(headings: list[str], rows: Iterable[list[str]], count: int, most: int) -> str:

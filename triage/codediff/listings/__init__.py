@@ -12,7 +12,7 @@ from triage.codediff.listings.assembly import read_assembly
 from triage.codediff.listings.binary import check_binary, open_binary
 from triage.codediff.listings.elf import ARCHIVE_MAGIC, MAGIC
 from triage.codediff.listings.function import Listing
-from triage.codediff.listings.objdump import read_objdump
+from triage.codediff.listings.objdump import NO_DATA, read_objdump
 from triage.codediff.listings.printout import open_unpadded
 from triage.errors import InputError
 
@@ -57,13 +57,20 @@ def format_of(path: Path) -> Format:
     )
 
 
-def check_listing(path: Path) -> None:
-    """Of a small file the structure is checked. Of a large one, the opening has to do."""
-    if format_of(path) is Format.BINARY:
+def check_listing(path: Path) -> set[str]:
+    """Of a small file the structure is checked. Of a large one, the opening has to do.
+
+    Returns the notes on what may differ although two such files are the same byte for byte.
+    """
+    if (kind := format_of(path)) is Format.BINARY:
         check_binary(path)
     elif path.stat().st_size <= _OPENING_BYTES:
-        with open_listing(path):
-            pass
+        with open_listing(path) as listing:
+            return listing.notes
+    elif kind is Format.DOTNET:
+        with path.open(encoding="latin-1") as lines:
+            return {dotnet.NO_NAMES} if dotnet.may_hide_names(lines) else set()
+    return {NO_DATA} if kind is Format.OBJDUMP else set()
 
 
 @contextmanager

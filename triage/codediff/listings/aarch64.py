@@ -1,74 +1,89 @@
 """The addresses in AArch64's instructions."""
 
 import re
+from collections.abc import Sequence
 
-from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands
-from triage.codediff.listings.references import References
+from triage.codediff.listings.anchors import BRANCH, REMARK, Addresses, branch_of, loaded_bytes
+from triage.codediff.listings.flow import NAME, NO_BRANCH, Value
+from triage.codediff.listings.function import either
+from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
 
-_PAGE = re.compile(r"adrp (x\d+), (?:0x)?([0-9a-f]+)")
-_PAGE_OFFSET = re.compile(r"^add \w+, (x\d+), (#\w+)$|\[(x\d+)(?:, (#\w+))?\]$")
-_RELATIVE_ADR = re.compile(r"(?:adr|ldr) \w+, (#-?\w+)$")
-_OVERWRITTEN = re.compile(r"(?!st|cm|tst|cb|tb|b)\S+ [wx](\d+)")
-_ARM_BRANCH = re.compile(r"(?:bl?|b\.\w+|[ct]bn?z) ")
-_REGISTER_WIDTHS = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
+_LOW_BITS = re.compile(r"^add \w+, (x\d+), (#\w+)$|\[(x\d+)(?:, (#\w+))?\]$")
+_RELATIVE = re.compile(r"(?:adr|ldr) \w+, (#-?\w+)$")
+_MAY_HAVE_ADDRESS = ("adr", "ldr")
+# What an object's relocation names in the place of a variable: a section, or an anchor.
+_ANCHOR = re.compile(r"\.(?:LANCHOR|L_MergedGlobals|t?bss|t?data|rodata(?!\.str|\.cst))")
 
 
 class Aarch64Operands(Operands):
-    """An address is built in two steps: adrp gives its page, and a later instruction the rest."""
+    def resolve(self, instructions: Sequence[Instruction]) -> list[str]:
+        codes = [
+            self._parts(text)[0] if "<" in text or "/" in text or ";" in text else " ".join(text.split())
+            for _, text, _, _ in instructions
+        ]
+        given = {
+            index: value
+            for index, each in enumerate(instructions)
+            if (each.relocations or codes[index].startswith("adrp"))
+            and (value := self._given(index, each, codes[index]))
+        }
+        addresses = None
+        if given or any(code.startswith("mrs") for code in codes):
+            starts = [each.address for each in instructions]
+            branches = [
+                branch_of(code, branch_index(starts, each, code) if BRANCH.match(code) else None)
+                if code.startswith(("b", "cb", "tb", "ret"))
+                else NO_BRANCH
+                for each, code in zip(instructions, codes, strict=True)
+            ]
+            addresses = Addresses(codes, branches, given, self._references.is_string)
+        texts, uses = list(codes), addresses.uses if addresses else {}
+        for index, (code, each) in enumerate(zip(codes, instructions, strict=True)):
+            self._references.index = index
+            if addresses and index in uses:
+                texts[index] = self._named(index, addresses)
+            elif code.startswith("adrp"):
+                texts[index] = f"adrp {code.split()[1]} <page>"
+            elif each.relocations or "<" in each.text or code.startswith(_MAY_HAVE_ADDRESS):
+                texts[index] = self._with_address(each, code)
+        return texts
 
-    def __init__(self, references: References) -> None:
-        super().__init__(references)
-        self._pages: dict[str, int] = {}
-        # What the registers hold where a branch leads.
-        self._pages_at: dict[int, dict[str, int]] = {}
-        self._falls_through = True
+    def _given(self, index: int, instruction: Instruction, code: str) -> Value | None:
+        for _, kind, symbol, addend in instruction.relocations:
+            is_offset = "TLSDESC" in kind or "GOTTPREL" in kind
+            is_part = "LO12" in kind or "TPREL_HI12" in kind
+            if is_part and _ANCHOR.match(symbol) and (is_offset or "GOT" not in kind):
+                return Value(symbol, addend, index, is_relative=is_offset)
+        if instruction.relocations or (page := _target(instruction, code)) is None:
+            return None
+        return Value("", page, index, is_page=True)
 
-    def resolved(self, instruction: Instruction) -> str:
-        code, _, annotation = self._parts(instruction.text)
-        self._follow_branches(instruction.address, code)
-        if page := _PAGE.match(code):
-            if not instruction.relocations:
-                self._pages[page[1]] = int(page[2], 16)
-            return f"adrp {page[1]}, <page>"
-        resolved = self._with_address(instruction, code, annotation)
-        if overwritten := _OVERWRITTEN.match(code):
-            self._pages.pop(f"x{overwritten[1]}", None)
-        elif code.startswith(("bl ", "blr ")):  # The callee may overwrite x0 to x18.
-            self._pages = {name: at for name, at in self._pages.items() if int(name[1:]) > 18}
-        return resolved
+    def _named(self, index: int, addresses: Addresses) -> str:
+        text, value, width = addresses.uses[index]
+        if addresses.is_anchor(index):
+            self._references.note_anchor(value)
+            return text.replace(REMARK, "").replace(NAME, "<anchor>")
+        is_end = index in addresses.compared
+        name = self._references.reached(value, width, is_end=is_end)
+        ended = (is_end and self._references.end_of_array(value)) or name
+        return either(*(text.replace(NAME, f"<{each}>") for each in (name, ended)), is_mutual=True)
 
-    def _follow_branches(self, address: int, code: str) -> None:
-        if arriving := self._pages_at.pop(address, None):
-            self._pages = arriving | self._pages if self._falls_through else arriving
-        if _ARM_BRANCH.match(code) and (target := LAST_NUMBER.search(code)):
-            self._pages_at.setdefault(int(target[1], 16), {}).update(self._pages)
-        self._falls_through = not code.startswith(("ret", "b ", "br "))
-
-    def _with_address(self, instruction: Instruction, code: str, annotation: str) -> str:
-        width, use = _arm_width(code), _PAGE_OFFSET.search(code)
-        if instruction.relocations and use:
-            return _with_offset(code, use, self._relocations(instruction, width))
-        if instruction.relocations or _ARM_BRANCH.match(code):
-            return super().resolved(instruction)
-        if use and (page := self._pages.get(use[1] or use[3])) is not None:
-            address = page + int((use[2] or use[4] or "#0")[1:], 0)
-            return _with_offset(code, use, f"<{self._references.data(address, '', width, False)}>")
-        if target := _RELATIVE_ADR.match(code):
-            address = instruction.address + int(target[1][1:], 0)
-        elif annotation and (target := LAST_NUMBER.search(code)):
-            address = int(target[1], 16)
-        else:
+    def _with_address(self, instruction: Instruction, code: str) -> str:
+        if instruction.relocations and code.startswith("blr"):  # It marks a descriptor's call.
             return code
-        name = self._references.data(self._base + address, "", width, False)
+        if instruction.relocations and (use := _LOW_BITS.search(code)):
+            name = self._relocations(instruction, loaded_bytes(code))
+            return f"{code[: use.start(2)]}{name}" if use[1] else f"{code[: use.end(3)]}, {name}]"
+        if instruction.relocations or BRANCH.match(code):
+            return self.resolved(instruction)
+        has_address = " <" in instruction.text or _RELATIVE.match(code)
+        if not has_address or (address := _target(instruction, code)) is None:
+            return code
+        name = self._references.data(self._base + address, "", loaded_bytes(code), False)
         return f"{code[: code.rindex(' ')]} <{name}>"
 
 
-def _arm_width(code: str) -> int | None:
-    if not code.startswith("ldr"):
-        return None
-    mnemonic, _, operands = code.partition(" ")
-    return _REGISTER_WIDTHS.get(mnemonic[-1]) or _REGISTER_WIDTHS.get(operands[:1])
-
-
-def _with_offset(code: str, use: re.Match[str], name: str) -> str:
-    return f"{code[: use.start(2)]}{name}" if use[1] else f"{code[: use.end(3)]}, {name}]"
+def _target(instruction: Instruction, code: str) -> int | None:
+    if relative := _RELATIVE.match(code):
+        return instruction.address + int(relative[1][1:], 0)
+    return int(target[1], 16) if (target := LAST_NUMBER.search(code)) else None

@@ -1,17 +1,26 @@
 """What a compiler writes with -S or --emit asm, in the syntax of the GNU assembler."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from triage.codediff.listings.assembly_anchors import ANCHOR, Anchors
+from triage.codediff.listings.assembly_data import string_bytes
 from triage.codediff.listings.function import (
     INDENT,
+    Function,
     Listing,
     ReadFunction,
     abridged,
     call_names,
+    is_anonymous,
+    quoted,
     stem,
+    strings_entry,
 )
+from triage.codediff.listings.other_strings import text_in
+from triage.codediff.listings.rust import panic_location
 from triage.codediff.model import INSTRUCTIONS
 from triage.errors import InputError
 from triage.text import shortened
@@ -27,11 +36,14 @@ _DATA = re.compile(
     r"\.(?:[248]?byte|short|[hxd]?word|value|long|int|quad|octa|float|single|double|zero|space"
     r"|skip|fill|string\d*|asci[iz]|base64|[su]leb128|inst|insn|incbin)\b"
 )
-_ALIAS = re.compile(r"\.set ([\w.$]+), ?(.+)")
+_ALIAS = re.compile(r"(?:\.set ([\w.$]+), ?|([\w.$]+) = )(.+)")
+_SIZE = re.compile(r"\.size (\S+?), ?(\d{1,12})$")
+_POINTER = re.compile(r"\.(?:quad|xword|long|word) ([\w.$]+)")
+_WRITABLE = re.compile(r"t?data|t?bss|__DATA")
 _READ_ONLY = re.compile(r"rodata|rdata|rel\.ro|const|cstring|literal")
 _TYPE = re.compile(r"\.type (\S+?), ?[@%#]function")
 _X86 = re.compile(r"%[re][a-ds][xpi]|%xmm|\.intel_syntax|\bretq\b")
-_AARCH64 = re.compile(r"\.arch armv[89]|\b(?:ldr|mov|add|stp) [wx]\d+, ")
+_AARCH64 = re.compile(r"\.arch armv[89]|\b(?:ldr|mov|add|adrp|stp) [wx]\d+, ")
 _DEEPEST_CONSTANT = 4
 
 
@@ -47,7 +59,12 @@ class _Source:
     def __init__(self) -> None:
         self.functions: list[_Block] = []
         self.constants: dict[str, _Block] = {}
+        self.variables: dict[str, _Block] = {}
         self.unended: set[str] = set()
+        # By section, the labels and statements of its data.
+        self.layouts: dict[str, list[str]] = defaultdict(list)
+        self.aliases: dict[str, str] = {}
+        self.sizes: dict[str, int] = {}
         self._typed: set[str] = set()
         self._open: dict[str, _Block] = {}
         self._executable = {"text"}
@@ -57,10 +74,13 @@ class _Source:
     def add_label(self, name: str) -> None:
         block = self._open.get(self._section)
         if self._section not in self._executable:
-            if _READ_ONLY.search(self._section):
+            is_constant = _READ_ONLY.search(self._section)
+            if is_constant or _WRITABLE.match(self._section):
                 # Labels in a row name the same data.
                 shared = block.statements if block and not block.statements else []
-                self._open[self._section] = self.constants[name] = _Block(name, shared)
+                blocks = self.constants if is_constant else self.variables
+                self._open[self._section] = blocks[name] = _Block(name, shared)
+                self.layouts[self._section].append(f"{name}:")
         elif name in self._typed or not (_LOCAL.match(name) or self._is_inside(block)):
             self._open[self._section] = _Block(name)
             self.functions.append(self._open[self._section])
@@ -71,10 +91,20 @@ class _Source:
         return block is not None and block.name in self.unended
 
     def add_statement(self, text: str) -> None:
-        if not text.startswith(".") or _DATA.match(text):
+        if (text.startswith(".set ") or " = " in text) and (alias := _ALIAS.match(text)):
+            self._add_alias(alias[1] or alias[2], alias[3])
+        elif not text.startswith(".") or _DATA.match(text):
             if block := self._open.get(self._section):
                 block.statements.append(text)
-        elif section := _SECTION.match(text):
+            if self._section in self.layouts:
+                self.layouts[self._section].append(text)
+        elif text.startswith((".align", ".p2align")) and self._section in self.layouts:
+            self.layouts[self._section].append(text)
+        else:
+            self._add_directive(text)
+
+    def _add_directive(self, text: str) -> None:
+        if section := _SECTION.match(text):
             self._enter(section)
         elif text == ".previous":
             self._section, self._previous = self._previous, self._section
@@ -85,8 +115,15 @@ class _Source:
             self.unended.add(typed[1])
         elif text.startswith(".size "):
             self.unended.discard(text[6:].partition(",")[0])
-        elif (alias := _ALIAS.match(text)) and _LOCAL.match(alias[1]):
-            self.constants[alias[1]] = _Block(alias[1], [alias[2]])
+            if size := _SIZE.match(text):
+                self.sizes[size[1]] = int(size[2])
+
+    def _add_alias(self, name: str, target: str) -> None:
+        self.aliases[name] = target
+        if ANCHOR.match(name):
+            self.layouts[self._section].append(f"{name}:")
+        elif _LOCAL.match(name):
+            self.constants[name] = _Block(name, [target])
 
     def _enter(self, section: re.Match[str]) -> None:
         if section[0].startswith(".push"):
@@ -111,8 +148,15 @@ def read_assembly(lines: Iterable[str]) -> Listing:
             architecture = "aarch64" if _AARCH64.search(text) else architecture
     if source.functions and source.functions[-1].name in source.unended:
         raise InputError(f"The assembly of {shortened(source.functions[-1].name)} is cut short.")
+    if architecture == "aarch64" and any(
+        map(ANCHOR.match, (*source.aliases, *source.aliases.values()))
+    ):
+        anchors = Anchors(source.layouts.values(), source.aliases, source.sizes)
+        for block in source.functions:
+            anchors.resolve(block.statements)
     names = _Names(source)
-    return Listing([names.function(block, architecture) for block in source.functions])
+    functions: list[Function] = [names.function(block, architecture) for block in source.functions]
+    return Listing(functions, other_strings=[names.other_strings])
 
 
 def _statements(lines: Iterable[str]) -> Iterator[str]:
@@ -127,7 +171,10 @@ class _Names:
     """Puts names that do not depend on other functions in the place of a compiler's own."""
 
     def __init__(self, source: _Source) -> None:
-        self._constants = source.constants
+        self._constants, self._variables = source.constants, source.variables
+        self._sizes = source.sizes
+        self._shown: set[str] = set()
+        self._contents: dict[tuple[str, int], str] = {}
         self._calls = call_names([block.name for block in source.functions])
         self._labels: dict[str, tuple[str, int]] = {}
         for block in source.functions:
@@ -153,30 +200,70 @@ class _Names:
         lines: list[str] = []
         for text in block.statements:
             if not text.endswith(":"):
-                lines.append(INDENT + self._renamed(text, block.name, ()))
+                lines.append(INDENT + self._renamed(text, block.name, 0))
             elif label := self._labels.get(text[:-1]):
                 lines += [] if lines[-1:] == [f"L{label[1]}:"] else [f"L{label[1]}:"]
         count = sum(line.startswith(INDENT) and line[len(INDENT)] != "." for line in lines)
         name = block.name.strip('"')
         return ReadFunction(name, "\n".join(lines), {INSTRUCTIONS: count}, architecture)
 
-    def _renamed(self, text: str, function: str, within: tuple[str, ...]) -> str:
-        return _WORD.sub(lambda word: self._name(word[0], function, within), text)
+    def other_strings(self) -> list[Function]:
+        """Those that no function showed: in variables, or in constants that other files use."""
+        found = []
+        for name, block in (self._constants | self._variables).items():
+            if name in self._shown or _LOCAL.match(name) or is_anonymous(name):
+                continue
+            targets = (each[1] for each in map(_POINTER.fullmatch, block.statements) if each)
+            contents = [self._string(target) for target in targets if _LOCAL.match(target)]
+            own = text_in((string_bytes(block.statements) or b"")[: self._sizes.get(name)])
+            if strings := [quoted(text.rstrip(b"\0")) for text in (own, *contents) if text]:
+                found.append(strings_entry(stem(name), strings, has_size=False))
+        return found
 
-    def _name(self, word: str, function: str, within: tuple[str, ...]) -> str:
+    def _string(self, name: str) -> bytes | None:
+        return string_bytes(self._constants[name].statements) if name in self._constants else None
+
+    def _renamed(self, text: str, function: str, depth: int) -> str:
+        if text.startswith((".asci", ".string")):
+            return text
+        return _WORD.sub(lambda word: self._name(word[0], function, depth), text)
+
+    def _name(self, word: str, function: str, depth: int) -> str:
         if label := self._labels.get(word):
             # Another part of a function that is split: its labels change with its own code.
             return f"L{label[1]}" if label[0] == function else f"<{stem(label[0])}>"
-        is_local = word.startswith(".L") or (word in self._constants and _LOCAL.match(word))
+        is_local = word.startswith((".L", "anon.")) or (
+            word in self._constants and _LOCAL.match(word)
+        )
         name = "" if is_local else self._calls.get(word) or stem(word)
-        if word not in self._constants or word in within or len(within) > _DEEPEST_CONSTANT:
-            return word if word.startswith('"') and "17h" not in word else name or "<local>"
-        if within and name:
-            return name
-        statements = self._constants[word].statements
-        content = "; ".join(self._renamed(text, function, (*within, word)) for text in statements)
-        content = abridged(content)
+        if word not in self._constants or depth > _DEEPEST_CONSTANT:
+            return name or "<local>"
+        content = self._content(word, function, depth)
         return f"<{name} = {content}>" if name else f"<{content}>"
+
+    def _content(self, word: str, function: str, depth: int) -> str:
+        statements = self._constants[word].statements
+        if content := self._contents.get((word, depth)) or self._location(statements):
+            return content
+        self._shown.add(word)
+        # After a section anchor, zeros at the end align the next constant.
+        while len(statements) > 1 and statements[-1].startswith(".zero"):
+            statements = statements[:-1]
+        # A jump table's entries count from its own start.
+        texts = (text.removesuffix(f"-{word}") for text in statements)
+        content = abridged("; ".join(self._renamed(text, function, depth + 1) for text in texts))
+        # How a label is named depends on the function that asks.
+        if not any(name in self._labels for name in _WORD.findall(" ".join(statements[:2]))):
+            self._contents[word, depth] = content
+        return content
+
+    def _location(self, statements: list[str]) -> str | None:
+        """Rust's has a pointer to the file's name, its length, and then the line and the column."""
+        if len(statements) != 2 or not (pointer := _POINTER.fullmatch(statements[0])):
+            return None
+        file, numbers = self._string(pointer[1]), string_bytes(statements[1:])
+        is_location = numbers and len(numbers) in (12, 16)
+        return panic_location(file.removesuffix(b"\0")) if file and is_location else None
 
 
 def _number_inline_labels(block: _Block) -> None:

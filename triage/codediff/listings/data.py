@@ -1,25 +1,44 @@
 """Says what an ELF file has at an address, in words that stay when it moves."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from functools import cached_property
-from itertools import takewhile
+from functools import cached_property, partial
+from itertools import chain, pairwise, takewhile
 from typing import Protocol
 
-from triage.codediff.listings.elf import Elf, Section, Symbol
-from triage.codediff.listings.function import abridged, stem, with_offset
+from triage.codediff.listings.elf import Elf, Symbol
+from triage.codediff.listings.function import (
+    abridged,
+    is_anonymous,
+    quoted,
+    stem,
+    with_offset,
+)
+from triage.codediff.listings.pointers import LARGE_BYTES, Pointers, Target
+from triage.codediff.listings.rust import format_string, panic_location, sliced_addresses
+from triage.codediff.listings.tables import ENTRY_BYTES, is_narrow, relative_entry, string_table
+from triage.codediff.listings.variables import ThreadLocals, Variable, Variables
+
+# These enclose what follows a string's first NUL. It is its rest, or a string that nothing uses.
+REST_START, REST_END = "\2", "\3"
 
 _TEXT = re.compile(rb"[^\x00-\x06\x0e-\x1a\x7f\xfe\xff]*")
+_WORDS = re.compile(rb"[ -~\t\r\n\x1b]{2}")
 _STRING_BLOCK_BYTES = 4096
-# Larger objects are not searched for pointers, and a number that falls into one may be chance.
-_LARGE_BYTES = 1 << 16
-_DEEPEST = 2
-_TABLE_ENTRY_BYTES = 4
+_LONGEST_PATH = 4096
+# How many pointers are followed, one after the other.
+_DEEPEST = 4
+# The other sections are the linker's, and change whenever anything moves.
+_OWN_DATA = re.compile(r"\.(?!eh_frame|gcc_except|got|dyn|rela?\b|gnu|hash|note|interp)|\w")
 
 
 class Viewpoint(Protocol):
     """The function that refers to the data."""
+
+    @property
+    def is_unnamed(self) -> bool:
+        """The functions of a stripped file have yet to get their numbers."""
 
     def code_name(self, address: int) -> str | None: ...
 
@@ -28,29 +47,94 @@ class Viewpoint(Protocol):
     def anonymous(self, key: object) -> str: ...
 
 
+class _Outside:
+    """The viewpoint of a function in another member of the archive."""
+
+    is_unnamed = False
+
+    def __init__(self, elf: Elf) -> None:
+        self._names = {s.address: stem(s.name) for s in elf.symbols if s.is_function}
+
+    def code_name(self, address: int) -> str | None:
+        return self._names.get(address)
+
+    def owns(self, address: int) -> bool:  # noqa: ARG002
+        return False
+
+    def anonymous(self, key: object) -> str:  # noqa: ARG002
+        return "data"
+
+
 class Data:
-    def __init__(self, elf: Elf, referenced: Callable[[], Iterable[int]]) -> None:
-        """`referenced` gives the addresses that code refers to, which part data without names."""
-        self.elf, self._referenced = elf, referenced
-        self._pointers = elf.pointers()
-        self._places = sorted(self._pointers)
-        named = (s for s in elf.symbols if s.is_object and s.size and not s.name.startswith(".L"))
+    def __init__(
+        self, elf: Elf, referenced: Callable[[], Iterable[int]], owners: dict[str, "Data"]
+    ) -> None:
+        """`referenced` gives the addresses that code refers to, which part data without names.
+
+        `owners` has the constants of an archive's members, and gets those of this one.
+        """
+        self.elf, self._referenced, self._owners = elf, referenced, owners
+        self.pointers = Pointers(elf, self._is_pointed_at)
+        objects = [s for s in elf.symbols if s.is_object and s.size and s.address is not None]
         # Of aliases, the last one stays.
-        ordered = sorted(named, key=lambda symbol: (symbol.size, symbol.name))
-        self._objects = {s.address: s for s in ordered if s.address is not None}
-        self._starts = sorted(self._objects)
+        objects.sort(key=lambda symbol: (symbol.size, symbol.name))
+        self.objects = {s.address or 0: s for s in objects if not is_anonymous(s.name)}
+        self._starts = sorted(self.objects)
+        # The constants whose content some function's lines have.
+        self.shown: set[int] = set()
         self._addresses = {s.name: s.address for s in elf.symbols if s.address is not None}
         self._addresses |= {section.name: section.address for section in elf.sections}
-        self._contents: dict[int, str] = {}
+        self._contents: dict[tuple[int, int, bool], str] = {}
         # Rust's strings have no NUL at their end.
         self._has_bare_strings = elf.is_made_by(b"rustc")
+        for symbol in objects if elf.is_relocatable else ():
+            if symbol.is_global and self._is_constant(symbol.address or 0):
+                owners.setdefault(symbol.name, self)
+
+    @cached_property
+    def thread_locals(self) -> ThreadLocals:
+        return ThreadLocals(self.elf)
+
+    @cached_property
+    def _outside(self) -> Viewpoint:
+        return _Outside(self.elf)
 
     def address_of(self, name: str) -> int | None:
         return self._addresses.get(name)
 
+    def of_other_member(self, name: str, offset: int, width: int | None) -> str | None:
+        if name in self._addresses or not (owner := self._owners.get(name)):
+            return None
+        return owner.describe(owner._addresses[name] + offset, width, owner._outside)
+
+    def is_mapped(self, address: int) -> bool:
+        return bool(self.elf.section_at(address) or self.elf.section_at(address - 1))
+
     def is_likely_address(self, number: int) -> bool:
-        found = self._object_at(number)
-        return not found or found[1] == 0 or found[0].size < _LARGE_BYTES
+        if found := self._object_at(number):
+            symbol, offset = found
+            return offset == 0 or (symbol.size < LARGE_BYTES and offset % ENTRY_BYTES == 0)
+        section = self.elf.section_at(number)
+        return not section or bool(_OWN_DATA.match(section.name))
+
+    def is_string(self, address: int) -> bool:
+        if self._object_at(address) or not self._is_constant(address):
+            return False
+        return bool(_WORDS.match(self.elf.read(address, 2)))
+
+    def pointed_string(self, address: int) -> str | None:
+        if self._object_at(address) or not self._is_constant(address):
+            return None
+        text = self._unnamed(address, self._outside, _DEEPEST)
+        return text if text.startswith(("'", '"')) else None
+
+    def array_after(self, address: int) -> int:
+        """For a[i - 1], compilers subtract from the array's address. This is how much."""
+        index = bisect_right(self._starts, address)
+        near = (self.objects[start] for start in self._starts[max(index - 1, 0) : index + 1])
+        variables = Variables(Variable(s.address or 0, s.size, s.name) for s in near)
+        found = variables.at(address, is_indexed=True)
+        return max(found.start - address, 0) if found else 0
 
     def ending_at(self, address: int, viewpoint: Viewpoint) -> str | None:
         """The address as the end of an array, which is often the start of something else."""
@@ -63,42 +147,65 @@ class Data:
         """`width` is the number of bytes that are loaded, or None if only the address is taken."""
         section = self.elf.section_at(address)
         if section and section.name.startswith(".got"):
-            target = self._pointer_at(address, section)
-            return f"{self._target(target, viewpoint, _DEEPEST) if target else ''}@GOT"
+            if self.thread_locals.is_slot(address):
+                return f"{self._thread_local(address)}@GOT"
+            target = self.pointers.at(address, section)
+            if isinstance(target, int) and (found := self._object_at(target)):
+                return f"{self._named(*found, None, viewpoint)}@GOT"
+            return f"{self._target(target, viewpoint, 0) if target else ''}@GOT"
         if found := self._object_at(address):
             return self._named(*found, width, viewpoint)
-        if not section or not section.is_constant:
+        if not section or not section.is_constant or not _OWN_DATA.match(section.name):
             return self.ending_at(address, viewpoint) or viewpoint.anonymous(address)
         if width:
             return self._content(address, width, viewpoint, 0)
-        return self._jump_table(address, viewpoint) or self._unnamed(address, viewpoint, 0)
+        if table := self._jump_table(address, viewpoint):
+            return table
+        if self._string_table(address, self._end_of(address)):
+            return self._whole(address, None, viewpoint, 0)
+        return self._unnamed(address, viewpoint, 0) + self._rest_of_string(address)
+
+    def _thread_local(self, slot: int) -> str:
+        if isinstance(offset := self.thread_locals.from_slot(slot), str):
+            return stem(offset)
+        return self.thread_locals.name(offset) or "thread-local"
+
+    def _is_constant(self, address: int) -> bool:
+        section = self.elf.section_at(address)
+        return bool(section and section.is_constant and not section.is_code)
 
     def _object_at(self, address: int) -> tuple[Symbol, int] | None:
         if not (index := bisect_right(self._starts, address)):
             return None
         start = self._starts[index - 1]
-        symbol = self._objects[start]
+        symbol = self.objects[start]
         return (symbol, address - start) if address - start < symbol.size else None
 
-    def _named(self, symbol: Symbol, offset: int, width: int | None, viewpoint: Viewpoint) -> str:
+    def _named(
+        self, symbol: Symbol, offset: int, width: int | None, viewpoint: Viewpoint, depth: int = 0
+    ) -> str:
         name, start = with_offset(stem(symbol.name), offset), symbol.address or 0
-        section = self.elf.section_at(start)
-        if not section or not section.is_constant:
+        if depth > _DEEPEST or not self._is_constant(start):
             return name
+        self.shown.add(start)
         if width:
-            return f"{name} = {self._content(start + offset, width, viewpoint, 0)}"
-        if start not in self._contents:
-            self._contents[start] = self._content(start, symbol.size, viewpoint, 0)
-        content = self._contents[start]
-        if "\0" in content or "(unnamed" in content:  # These depend on who asks, and when.
-            del self._contents[start]
-        return f"{name} = {content}"
+            return f"{name} = {self._content(start + offset, width, viewpoint, depth)}"
+        return f"{name} = {self._whole(start, symbol.size, viewpoint, depth)}"
+
+    def _whole(self, start: int, size: int | None, viewpoint: Viewpoint, depth: int) -> str:
+        """Without a size, it goes up to the next thing that is known."""
+        key = start, depth, viewpoint.is_unnamed
+        if not (content := self._contents.get(key)):
+            length = size or self._end_of(start) - start
+            strings = self._string_table(start, start + length) if depth < _DEEPEST else []
+            content = abridged(" ".join(self._target(s, viewpoint, depth) for s in strings))
+            content = content or self._content(start, length, viewpoint, depth, pad=not size)
+            if "\0" not in content:  # A function's own labels depend on who asks.
+                self._contents[key] = content
+        return content
 
     def _jump_table(self, address: int, viewpoint: Viewpoint) -> str | None:
-        def relative(place: int) -> int:
-            if isinstance(pointer := self._pointers.get(place), int):
-                return pointer - (place - address)
-            return address + self.elf.number(place, _TABLE_ENTRY_BYTES, signed=True)
+        relative = partial(relative_entry, self.elf, self.pointers, address)
 
         def absolute(place: int) -> int:
             return self.elf.number(place, self.elf.word)
@@ -107,10 +214,10 @@ class Data:
             section = self.elf.section_at(target)
             return viewpoint.owns(target) or bool(section and section.is_code)
 
-        if self.elf.is_relocatable and not self._places_are_narrow(address):
+        if self.elf.is_relocatable and not is_narrow(self.pointers, address):
             return None
         is_absolute = self.elf.is_fixed and is_code(absolute(address))
-        target, step = (absolute, self.elf.word) if is_absolute else (relative, _TABLE_ENTRY_BYTES)
+        target, step = (absolute, self.elf.word) if is_absolute else (relative, ENTRY_BYTES)
         if not is_code(target(address)):
             return None
         targets = list(takewhile(is_code, map(target, range(address, self._end_of(address), step))))
@@ -120,18 +227,47 @@ class Data:
         is_foreign = len(targets) > 3 and not is_absolute and max(targets) < address
         return "end of data" if is_foreign and not self.elf.is_relocatable else None
 
-    def _places_are_narrow(self, address: int) -> bool:
-        return address in self._pointers and address + _TABLE_ENTRY_BYTES in self._pointers
-
     def _unnamed(self, address: int, viewpoint: Viewpoint, depth: int) -> str:
         section = self.elf.section_at(address)
         if not section or not section.is_constant:
             return "data"
-        if not self._has_bare_strings and not self._pointer_at(address, section):
-            text, is_ended = self._string_at(address)
-            if is_ended and (len(text) > 1 or section.has_strings or self._is_short(address)):
-                return _quoted(text)
-        return self._content(address, self._end_of(address) - address, viewpoint, depth, pad=True)
+        if pointer := self.pointers.at(address, section):
+            if location := self._location(address, pointer):
+                return location
+        elif (text := self._string(address)) is not None:
+            return quoted(text)
+        elif self._has_bare_strings and (text := format_string(self._string_at(address)[0])):
+            return f"format {quoted(text)}"
+        return self._whole(address, None, viewpoint, depth)
+
+    def _location(self, address: int, file: Target) -> str | None:
+        """Rust's has a pointer to the file's name, its length, and then the line and the column."""
+        length = self.elf.number(address + self.elf.word, self.elf.word)
+        if isinstance(file, str) or not 0 < length < _LONGEST_PATH:
+            return None
+        if self._end_of(address) - address > 2 * self.elf.word + 8 + ENTRY_BYTES * 2:
+            return None
+        is_pointer = address + 2 * self.elf.word in self.pointers.listed
+        return None if is_pointer else panic_location(self.elf.read(file, length))
+
+    def _string(self, address: int) -> bytes | None:
+        section = self.elf.section_at(address)
+        if self._has_bare_strings or not section:
+            return None
+        text, is_ended = self._string_at(address)
+        is_sure = len(text) > 1 or section.has_strings or self._is_short(address)
+        return text if is_ended and is_sure else None
+
+    def _rest_of_string(self, address: int) -> str:
+        """A string may hold a NUL, as UTF-16 does after each letter."""
+        section = self.elf.section_at(address)
+        if not section or section.has_strings or self.pointers.at(address, section):
+            return ""
+        if (text := self._string(address)) is None:
+            return ""
+        start = address + len(text) + 1
+        rest = self.elf.read(start, max(self._end_of(start - 1) - start, 0)).rstrip(b"\0")
+        return f"{REST_START} {quoted(rest)}{REST_END}" if rest else ""
 
     def _is_short(self, address: int) -> bool:
         """A string of one letter or none, as opposed to wide text or an array of numbers."""
@@ -147,9 +283,18 @@ class Data:
 
     @cached_property
     def _boundaries(self) -> list[int]:
-        targets = (target for target in self._pointers.values() if isinstance(target, int))
+        targets = self.pointers.targets()
         ends = (section.address + section.size for section in self.elf.sections)
-        return sorted({*self._referenced(), *targets, *self._symbol_addresses, *ends})
+        known = {*self._referenced(), *self._symbol_addresses, *ends}
+        if self._has_bare_strings and self.pointers.are_unlisted:
+            known.update(sliced_addresses(self.elf))
+        tables = (self._string_table(*pair) for pair in pairwise(sorted(known)))
+        return sorted({*known, *targets, *chain.from_iterable(tables)})
+
+    def _string_table(self, start: int, end: int) -> list[int]:
+        if start % ENTRY_BYTES or not self._is_constant(start):
+            return []
+        return string_table(self.elf, self.pointers, start, end, are_bare=self._has_bare_strings)
 
     def _end_of(self, address: int) -> int:
         return self._boundaries[bisect_right(self._boundaries, address)]
@@ -159,34 +304,22 @@ class Data:
     ) -> str:
         """With `pad`, zeros at the end may be padding."""
         content, parts, done = self.elf.read(address, size), [], 0
-        for place, target in self._pointers_in(address, len(content)):
+        for place, target in self.pointers.within(address, len(content)):
             parts += [content[done : place - address].hex(), self._target(target, viewpoint, depth)]
             # An unlinked object has zeros there, and its entries may be narrower than a word.
             done = place - address + self.elf.word
         rest = content[done:].rstrip(b"\0") if pad else content[done:]
         text = rest.removesuffix(b"\0")
         is_text = not parts and len(text) > 1 and text.isascii() and _TEXT.fullmatch(text)
-        parts.append(_quoted(rest) if is_text else rest.hex())
+        parts.append(quoted(rest) if is_text else rest.hex())
         described = " ".join(filter(None, parts)) or '""'
         return described if "\0" in described else abridged(described)
 
-    def _pointers_in(self, address: int, size: int) -> list[tuple[int, int | str]]:
-        first, last = (bisect_left(self._places, each) for each in (address, address + size))
-        found = {place: self._pointers[place] for place in self._places[first:last]}
-        section, word = self.elf.section_at(address), self.elf.word
-        if section and self._has_plain_pointers(section) and size < _LARGE_BYTES:
-            places = range(address + -address % word, address + size - word + 1, word)
-            guessed = {at: target for at in places if (target := self._pointer_at(at, section))}
-            # In a table of numbers, some are addresses by chance, but of nothing in particular.
-            if section.name != ".rodata" or all(map(self._is_pointed_at, guessed.values())):
-                found |= guessed
-        return sorted(found.items())
-
-    def _is_pointed_at(self, target: int | str) -> bool:
+    def _is_pointed_at(self, target: Target) -> bool:
         if isinstance(target, str) or target in self._symbol_addresses:
             return True
         if found := self._object_at(target):
-            return found[1] % _TABLE_ENTRY_BYTES == 0
+            return found[1] % ENTRY_BYTES == 0
         section = self.elf.section_at(target)
         if section and section.name == ".rodata":
             return self._string_at(target)[1]
@@ -194,33 +327,18 @@ class Data:
 
     @cached_property
     def _symbol_addresses(self) -> set[int]:
-        named = (symbol.address for symbol in self.elf.symbols if symbol.address is not None)
-        return {*named, *self.elf.frames()}
+        symbols = (symbol for symbol in self.elf.symbols if not symbol.is_thread_local)
+        return {*(s.address for s in symbols if s.address is not None), *self.elf.frames()}
 
-    def _has_plain_pointers(self, section: Section) -> bool:
-        """Those that no relocation lists: in a file with a fixed address, or packed as RELR."""
-        is_relocated = section.name.startswith((".data.rel.ro", ".got"))
-        return self.elf.is_fixed or (is_relocated and self._is_packed)
-
-    @cached_property
-    def _is_packed(self) -> bool:
-        return any(section.name == ".relr.dyn" for section in self.elf.sections)
-
-    def _pointer_at(self, place: int, section: Section) -> int | str | None:
-        if place in self._pointers or not self._has_plain_pointers(section):
-            return self._pointers.get(place)
-        number = self.elf.number(place, self.elf.word)
-        return number if self.elf.section_at(number) else None
-
-    def _target(self, target: int | str, viewpoint: Viewpoint, depth: int) -> str:
+    def _target(self, target: Target, viewpoint: Viewpoint, depth: int) -> str:
         if isinstance(target, str):
-            return stem(target)
+            return "data" if is_anonymous(target) else stem(target)
         if name := viewpoint.code_name(target):
             return name
         if found := self._object_at(target):
-            return with_offset(stem(found[0].name), found[1])
+            symbol, offset = found
+            # Going on through such pointers would soon take in all of a program's tables.
+            if self.pointers.within(target - offset, symbol.size):
+                return with_offset(stem(symbol.name), offset)
+            return self._named(symbol, offset, None, viewpoint, depth + 1)
         return self._unnamed(target, viewpoint, depth + 1) if depth < _DEEPEST else "data"
-
-
-def _quoted(text: bytes) -> str:
-    return abridged(repr(text.decode(errors="backslashreplace")))

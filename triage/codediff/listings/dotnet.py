@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from triage.codediff.limits import MAX_FIGURE
+from triage.codediff.listings.dotnet_numbers import Cookies, without_addresses
 from triage.codediff.listings.function import INDENT, Function, Listing, ReadFunction
 from triage.codediff.model import CODE_SIZE, INSTRUCTIONS, PERF_SCORE, Metrics
 from triage.errors import InputError
 from triage.text import shortened
 
 OPENING = "; Assembly listing for method "
+NO_NAMES = (
+    "A listing of .NET has addresses that no comment names, so another string, type or static "
+    "field may not show in it. A checked build of the JIT names them."
+)
 _CLOSING = "; Total bytes of code"
 _FIGURES = {
     CODE_SIZE: re.compile(r"Total bytes of code:? (\d{1,12})"),
@@ -21,17 +27,33 @@ _LABEL = re.compile(r"\bG_M\d+_IG\d+\b")
 _DATA = re.compile(r"RWD\d+\s|\s+d[bwdq]\s")
 _ENCODING = re.compile(r"^(?:[0-9A-F]{2,} )+(?=[a-z])")
 _PADDING = re.compile(r"align\b")
-# Where the runtime put a type or a stub in this run: in the heap, or among Windows's libraries.
-_HANDLE = re.compile(r"0x(?!7FF+\b)7[0-9A-F]{11}\b|(?<=reloc )0x[0-9A-Fa-f]+")
-# An address whose comment says what is there.
-_NAMED_HANDLE = re.compile(r"0x[0-9A-F]{9,12}\b(?=.*; ['\"A-Za-z<])")
+# What JitDisasmDiffable prints for each address, and for each large constant.
+_HIDDEN = re.compile(r"(?:0x)?D1FFAB1E(?!.* ; )", re.IGNORECASE)
+# Without reading the methods: such a line, or one with an address and no comment.
+_MAY_HIDE = re.compile(r"(?:D1FFAB1E|0x[0-9A-Fa-f]{9,12}\b|LSL #32)[^;]*$")
+
+
+class _Method(NamedTuple):
+    name: str
+    code: list[str]
+    closing: str
 
 
 def read_dotnet(lines: Iterable[str]) -> Listing:
-    return Listing(list(_methods(lines)))
+    methods, cookies = list(_methods(lines)), Cookies()
+    for method in methods:
+        cookies.learn(method.code)
+    functions = [_function(method, cookies) for method in methods]
+    glances = (function.glance() for function in functions)
+    is_partial = any(each.numbers or _HIDDEN.search(each.fingerprint) for each in glances)
+    return Listing(functions, {NO_NAMES} if is_partial else set())
 
 
-def _methods(lines: Iterable[str]) -> Iterator[Function]:
+def may_hide_names(lines: Iterable[str]) -> bool:
+    return any(map(_MAY_HIDE.search, lines))
+
+
+def _methods(lines: Iterable[str]) -> Iterator[_Method]:
     name, body = "", list[str]()
     for line in lines:
         if line.startswith(OPENING):
@@ -39,7 +61,7 @@ def _methods(lines: Iterable[str]) -> Iterator[Function]:
                 break
             name, body = _METHOD_HASH.sub("", line.removeprefix(OPENING)).strip(), []
         elif name and line.startswith(_CLOSING):
-            yield _method(name, body, line)
+            yield _Method(name, [kept for each in body if (kept := _kept(each))], line)
             name = ""
         elif name:
             body.append(line)
@@ -47,19 +69,20 @@ def _methods(lines: Iterable[str]) -> Iterator[Function]:
         raise InputError(f"The listing of {shortened(name)} is cut short.")
 
 
-def _method(name: str, body: list[str], closing: str) -> Function:
-    code = [kept for line in body if (kept := _kept(line))]
+def _function(method: _Method, cookies: Cookies) -> Function:
+    name, code, closing = method
+    metrics: Metrics = {INSTRUCTIONS: sum(line.startswith(INDENT) for line in code)}
     used = {label for line in code if not line.endswith(":") for label in _LABEL.findall(line)}
     code = [line for line in code if not _LABEL.fullmatch(line[:-1]) or line[:-1] in used]
+    code, left_out = without_addresses(cookies.masked(code), name)
     labels = (line[:-1] for line in code if _LABEL.fullmatch(line[:-1]))
     numbers = {label: f"L{number}" for number, label in enumerate(labels, 1)}
     text = _LABEL.sub(lambda label: numbers.get(label[0], "L?"), "\n".join(code))
-    metrics: Metrics = {INSTRUCTIONS: sum(line.startswith(INDENT) for line in code)}
     for metric, pattern in _FIGURES.items():
         if found := pattern.search(closing):
             figure = min(float(found[1].replace(",", ".")), MAX_FIGURE)
             metrics[metric] = round(figure, 2) if metric == PERF_SCORE else int(figure)
-    return ReadFunction(name, text, metrics)
+    return ReadFunction(name, text, metrics, left_out=left_out)
 
 
 def _kept(line: str) -> str:
@@ -67,9 +90,11 @@ def _kept(line: str) -> str:
         return f"{label[0]}:"
     if _DATA.match(line):
         return " ".join(line.partition(";")[0].split())
-    text = _ENCODING.sub("", " ".join(line.split()))
-    if not line[:1].isspace() or not text or text.startswith(";") or _PADDING.match(text):
+    code, separator, comment = line.partition(";")
+    text = _ENCODING.sub("", " ".join(code.split()))
+    if not line[:1].isspace() or not text or _PADDING.match(text):
         return ""
     # A comment after an instruction names the type, string or method that it refers to.
-    text = text.partition(" ;;")[0]
-    return INDENT + _NAMED_HANDLE.sub("<handle>", _HANDLE.sub("<handle>", text))
+    if not comment.lstrip().startswith(("'", '"')):
+        comment = "" if comment.startswith(";") else " ".join(comment.partition(" ;;")[0].split())
+    return f"{INDENT}{text} ; {comment.strip()}" if separator and comment else INDENT + text

@@ -5,7 +5,7 @@ The sections of an unlinked object all start at 0, so here each gets an address 
 
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from mmap import mmap
 from typing import Any, NamedTuple
 
@@ -15,7 +15,14 @@ SECTION_SPACING = 1 << 40
 _RELOCATABLE, _EXECUTABLE = 1, 2
 _SYMTAB, _RELA, _NOBITS, _REL, _DYNSYM, _SYMTAB_SHNDX = 2, 4, 8, 9, 11, 18
 _WRITE, _ALLOC, _EXECUTE, _STRINGS, _TLS = 0x1, 0x2, 0x4, 0x20, 0x400
-_OBJECT, _FUNCTION, _FILE, _INDIRECT_FUNCTION = 1, 2, 4, 10
+_OBJECT, _FUNCTION, _FILE, _THREAD_LOCAL, _INDIRECT_FUNCTION = 1, 2, 4, 6, 10
+_I386, _X86_64, _AARCH64 = 3, 62, 183
+# The relocations of a thread-local's slots in the GOT. The first is that of its module's number.
+_THREAD_RELOCATIONS = {
+    _I386: (35, 36, 14, 37, 41),
+    _X86_64: (16, 17, 18, 36),
+    _AARCH64: (1028, 1029, 1030, 1031),
+}
 _RESERVED_INDEX, _EXTENDED_INDEX = 0xFF00, 0xFFFF
 # Version 1, then the encodings that linkers use for the table's three kinds of number.
 _FRAME_TABLE = b"\x01\x1b\x03\x3b"
@@ -31,6 +38,11 @@ class Section(NamedTuple):
     size: int
     link: int
     info: int
+    alignment: int
+
+    @property
+    def is_thread_local(self) -> bool:
+        return bool(self.flags & _TLS)
 
     @property
     def is_code(self) -> bool:
@@ -54,6 +66,7 @@ class Symbol(NamedTuple):
     kind: int
     # The source file of a local symbol.
     source: str
+    is_global: bool
 
     @property
     def is_function(self) -> bool:
@@ -63,6 +76,10 @@ class Symbol(NamedTuple):
     def is_object(self) -> bool:
         return self.kind == _OBJECT
 
+    @property
+    def is_thread_local(self) -> bool:
+        return self.kind == _THREAD_LOCAL
+
 
 class Elf:
     """Damage shows as `struct.error`, `IndexError` or `ValueError`."""
@@ -71,7 +88,9 @@ class Elf:
         self._content, self._start = content, start
         self.word = 8 if content[start + 4] == 2 else 4
         self._order = ">" if content[start + 5] == 2 else "<"
-        kind, *_, table, _, _, _, _, size, count, names = self._unpack("HHIWWWIHHHHHH", 16)
+        kind, machine, *_, table, _, _, _, _, size, count, names = self._unpack("HHIWWWIHHHHHH", 16)
+        self.is_x86 = machine in (_I386, _X86_64)
+        self._thread_relocations = _THREAD_RELOCATIONS.get(machine, ())
         self.is_relocatable, self.is_fixed = kind == _RELOCATABLE, kind == _EXECUTABLE
         self.sections = list(self._sections(table, size, count, names))
         loaded = (s for s in self.sections if s.flags & _ALLOC and not s.flags & _TLS and s.size)
@@ -100,33 +119,59 @@ class Elf:
         content = self.read(address, size)
         return int.from_bytes(content, "big" if self._order == ">" else "little", signed=signed)
 
+    def words(self, section: Section) -> Iterator[int]:
+        skipped = -section.address % self.word
+        content = self.read(section.address + skipped, section.size)
+        whole = content[: len(content) - len(content) % self.word]
+        return (word for (word,) in struct.iter_unpack(self._layout("W"), whole))
+
     def is_made_by(self, compiler: bytes) -> bool:
         comments = (section for section in self.sections if section.name == ".comment")
         return any(compiler in self._bytes(each.offset, each.size) for each in comments)
 
     def pointers(self) -> dict[int, int | str]:
         """By place in the data, the address or the foreign symbol that is to be put there."""
+        return {
+            place: target
+            for place, kind, target in self._relocations(self._holds_pointers)
+            if kind not in self._thread_relocations
+        }
+
+    def thread_local_slots(self) -> dict[int, int | str]:
+        """By slot of the GOT, the variable's offset, or its name if another file has it."""
         found: dict[int, int | str] = {}
-        for section in self.sections:
-            if section.kind not in (_REL, _RELA):
-                continue
-            owner = self.sections[section.info]
-            if self.is_relocatable and (owner.is_code or not owner.flags & _ALLOC):
-                continue
-            if not self.is_relocatable and not section.flags & _ALLOC:
-                continue
-            for offset, info, *given in self._rows(
-                "WWw" if section.kind == _RELA else "WW", section
-            ):
-                place = offset + (owner.address if self.is_relocatable else 0)
-                addend = given[0] if given else self.number(place, self.word, signed=True)
-                if not (index := info >> (32 if self.word == 8 else 8)):
-                    found[place] = addend
-                elif (symbol := self._tables[section.link][index]).address is None:
-                    found[place] = f"{symbol.name}{addend:+#x}" if addend else symbol.name
-                else:
-                    found[place] = symbol.address + addend
+        is_dynamic = (lambda _: False) if self.is_relocatable else self._holds_pointers
+        for place, kind, target in self._relocations(is_dynamic, self._thread_relocations):
+            # After a module's number comes the offset, which the linker may have filled in.
+            is_filled = kind == self._thread_relocations[0] and not target
+            found[place] = self.number(place + self.word, self.word) if is_filled else target
         return found
+
+    def _holds_pointers(self, relocations: Section) -> bool:
+        owner = self.sections[relocations.info] if self.is_relocatable else relocations
+        return bool(owner.flags & _ALLOC) and not owner.is_code
+
+    def _relocations(
+        self, is_wanted: Callable[[Section], bool], kinds: Container[int] | None = None
+    ) -> Iterator[tuple[int, int, int | str]]:
+        """The place, the kind and the target of each."""
+        shift = 32 if self.word == 8 else 8
+        for section in self.sections:
+            if section.kind not in (_REL, _RELA) or not is_wanted(section):
+                continue
+            start = self.sections[section.info].address if self.is_relocatable else 0
+            fields = "WWw" if section.kind == _RELA else "WW"
+            for offset, info, *given in self._rows(fields, section):
+                place, (index, kind) = start + offset, divmod(info, 1 << shift)
+                if kinds is not None and kind not in kinds:
+                    continue
+                addend = given[0] if given else self.number(place, self.word, signed=True)
+                if not index:
+                    yield place, kind, addend
+                elif (symbol := self._tables[section.link][index]).address is None:
+                    yield place, kind, f"{symbol.name}{addend:+#x}" if addend else symbol.name
+                else:
+                    yield place, kind, symbol.address + addend
 
     def frames(self) -> dict[int, int]:
         """The sizes of functions by address, from the unwinding tables, which strip keeps."""
@@ -142,7 +187,7 @@ class Elf:
         if not table:
             raise ValueError("It has no sections.")
         first = self._unpack("IIWWWWII", table)
-        rows = [self._unpack("IIWWWWII", table + i * size) for i in range(count or first[5])]
+        rows = [self._unpack("IIWWWWIIW", table + i * size) for i in range(count or first[5])]
         strings = rows[first[6] if names == _EXTENDED_INDEX else names][4]
         for index, (name, kind, flags, address, *others) in enumerate(rows):
             address = index * SECTION_SPACING if self.is_relocatable else address
@@ -164,8 +209,9 @@ class Elf:
             elif index >= _RESERVED_INDEX:
                 index = 0
             address = value + (self.sections[index].address if self.is_relocatable else 0)
-            is_local = not info >> 4 and not self.is_relocatable
-            yield Symbol(address if index else None, size, name, kind, source if is_local else "")
+            is_global = bool(info >> 4)
+            file = "" if is_global or self.is_relocatable else source
+            yield Symbol(address if index else None, size, name, kind, file, is_global)
 
     def _layout(self, fields: str) -> str:
         word = "Q" if self.word == 8 else "I"

@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from hashlib import sha256
 from itertools import zip_longest
 from typing import NamedTuple
 
-from triage.codediff.model import Metrics
+from triage.codediff.model import CODE_SIZE, INSTRUCTIONS, Metrics
 
 UNNAMED = "(unnamed)"
 INDENT = "    "
@@ -17,6 +18,14 @@ _LONGEST_CONSTANT = 120
 
 # What compilers count up or hash: f.constprop.0, count.1, f.llvm.123, and Rust's 17h…E.
 _SERIAL = re.compile(r"\.\d+(?=$|[.\]@])|(?<=17h)[0-9a-f]{16}(?=E)|::h[0-9a-f]{16}\b")
+
+
+# Rust's constants, whose symbols change with any edit of their module.
+_ANONYMOUS = re.compile(r"\.|anon\.[0-9a-f]{32}\.|alloc_[0-9a-f]{32}\b")
+
+
+def is_anonymous(symbol: str) -> bool:
+    return bool(_ANONYMOUS.match(symbol))
 
 
 def stem(symbol: str) -> str:
@@ -45,18 +54,58 @@ def abridged(constant: str) -> str:
     return f"{constant[:_LONGEST_CONSTANT]}… {sha256(constant.encode()).hexdigest()[:16]}"
 
 
+def quoted(text: bytes) -> str:
+    return abridged(repr(text.decode(errors="backslashreplace")))
+
+
 class Doubtful(str):
     """A line with a number that may be an address, and so with a second, less likely reading."""
 
     alternative: str
+    # Two second readings that agree are enough. It is not so if they are bare numbers.
+    is_mutual: bool
+
+
+def either(likely: str, other: str, *, is_mutual: bool = False) -> str:
+    if likely == other:
+        return likely
+    line = Doubtful(likely)
+    line.alternative, line.is_mutual = other, is_mutual
+    return line
 
 
 def is_same_line(base: str, head: str) -> bool:
-    return (
-        base == head
-        or (isinstance(base, Doubtful) and base.alternative == head)
-        or (isinstance(head, Doubtful) and head.alternative == base)
-    )
+    if base == head:
+        return True
+    old, new = (line.alternative if isinstance(line, Doubtful) else line for line in (base, head))
+    are_mutual = all(isinstance(line, Doubtful) and line.is_mutual for line in (base, head))
+    return old == head or new == base or (are_mutual and old == new)
+
+
+class Kind(IntEnum):
+    """What a number in an instruction is. The later ones are less likely to be addresses."""
+
+    ADDRESS = auto()
+    THREAD_LOCAL = auto()
+    # From a section anchor, or from a variable's start.
+    OFFSET = auto()
+    # In .NET, a large number that may be an address in the runtime's heaps.
+    HANDLE = auto()
+    # In a program with a fixed address, a number among its addresses.
+    IMMEDIATE = auto()
+    # Such a number that is round, or that is used as an integer.
+    CONSTANT = auto()
+
+
+class Number(NamedTuple):
+    """One that the lines leave out, though they have no name for what it refers to."""
+
+    kind: Kind
+    # What it counts from.
+    space: str
+    value: int
+    # The part of it that is an offset.
+    added: int = 0
 
 
 class Glance(NamedTuple):
@@ -64,6 +113,7 @@ class Glance(NamedTuple):
     metrics: Metrics
     # Numbers that the fingerprint has as addresses, but that are likelier constants; else "".
     constants: Sequence[str] = ()
+    numbers: Sequence[Number] = ()
 
     def is_surely(self, other: "Glance") -> bool:
         """If not, the functions may still be the same, and their lines decide."""
@@ -87,6 +137,10 @@ class Function(ABC):
     @abstractmethod
     def glance(self) -> Glance: ...
 
+    @abstractmethod
+    def numbers(self) -> list[tuple[int, Number]]:
+        """Each with the index of its line."""
+
 
 @dataclass
 class ReadFunction(Function):
@@ -96,16 +150,28 @@ class ReadFunction(Function):
     text: str
     metrics: Metrics
     architecture: str = ""
+    left_out: Sequence[tuple[int, Number]] = ()
 
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
     def glance(self) -> Glance:
-        return Glance(self.text, self.metrics)
+        return Glance(self.text, self.metrics, numbers=[number for _, number in self.left_out])
+
+    def numbers(self) -> list[tuple[int, Number]]:
+        return list(self.left_out)
+
+
+def strings_entry(variable: str, strings: list[str], *, has_size: bool) -> Function:
+    """A variable's strings, to be compared and shown as a function without code."""
+    metrics: Metrics = {CODE_SIZE: 0, INSTRUCTIONS: 0} if has_size else {INSTRUCTIONS: 0}
+    return ReadFunction(f"{variable} (data)", "\n".join(strings), metrics)
 
 
 @dataclass
 class Listing:
     functions: list[Function] = field(default_factory=list)
-    # What this listing cannot show.
+    # What this listing cannot show. With any, it is compared only in part.
     notes: set[str] = field(default_factory=set)
+    # Once all functions are read, these give the variables with strings that none of them showed.
+    other_strings: list[Callable[[], list[Function]]] = field(default_factory=list)

@@ -31,11 +31,12 @@ class Image:
         architecture: str,
         is_relocatable: bool,
         elf: Elf | None,
+        owners: dict[str, Data],
     ) -> None:
         self.printout, self.layout, self.architecture = printout, layout, architecture
         self.is_relocatable = is_relocatable
         self.is_x86 = architecture in ("x86-64", "i386")
-        self.data = Data(elf, self._referenced) if elf else None
+        self.data = Data(elf, self._referenced, owners) if elf else None
         self.section_addresses: dict[str, int] = {}
         # The numbers in instructions that may be addresses.
         self.absolute = range(0)

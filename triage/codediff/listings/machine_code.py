@@ -7,12 +7,15 @@ from functools import cached_property
 from itertools import repeat
 
 from triage.codediff.listings.aarch64 import Aarch64Operands
-from triage.codediff.listings.function import INDENT, Doubtful, Function, Glance
+from triage.codediff.listings.aarch64_linking import as_compiled
+from triage.codediff.listings.data import REST_END, REST_START
+from triage.codediff.listings.function import INDENT, Doubtful, Function, Glance, Number, either
 from triage.codediff.listings.image import Image
 from triage.codediff.listings.operands import Instruction, Operands, Relocation
 from triage.codediff.listings.printout import RELOCATION, Span
 from triage.codediff.listings.references import OWN_PLACE, Collector, References
 from triage.codediff.listings.x86 import X86Operands
+from triage.codediff.listings.x86_thread_locals import has_thread_locals
 from triage.codediff.model import CODE_SIZE, INSTRUCTIONS, Metrics
 
 _NOP = (
@@ -30,6 +33,7 @@ _RETURN = re.compile(r"ret[ql]?\s*")
 _VARYING = re.compile(r" [<#].*|-?\b(?:0x)?[0-9a-f]*\d[0-9a-f]*\b")
 # It starts with a literal, which makes the search fast.
 _WHOLE_NUMBER = re.compile(r"0x(?<![-\w]0x)[0-9a-f]{6,8}\b(?!>)")
+_REST = re.compile(f"{REST_START}[^{REST_END}]*{REST_END}")
 _HEX_DIGITS = "0123456789abcdef"
 _LONGEST_INSTRUCTION = 15
 
@@ -66,9 +70,11 @@ class MachineFunction(Function):
         metrics: Metrics = {CODE_SIZE: size} if is_exact else {}
         metrics[INSTRUCTIONS] = len(texts) - len(_PADDING_LINE.findall(code))
         image = self.image
-        if image.architecture != "x86-64" or image.is_relocatable or image.is_stripped:
-            return Glance("\n".join(self.lines()), metrics)
-        operands = X86Operands(References(self))
+        is_quick = image.architecture == "x86-64" and not (image.is_relocatable or image.is_stripped)
+        if not is_quick or has_thread_locals(code):
+            return self._glance_at_lines(metrics)
+        references = References(self)
+        operands = X86Operands(references)
         if (marker := "(%rip)") in code or (marker := "[rip") in code:
             resolved = operands.resolved
             code = "\n".join(
@@ -77,6 +83,8 @@ class MachineFunction(Function):
                     for t in texts
                 ]
             )
+        if image.data and "__tls_get_addr" in code:  # It is called through the GOT.
+            return self._glance_at_lines(metrics)
         code = " <".join(map(str.rstrip, code.split(" <"), repeat(_HEX_DIGITS)))
         constants = []
 
@@ -87,12 +95,21 @@ class MachineFunction(Function):
 
         if image.absolute:
             code = _WHOLE_NUMBER.sub(as_address, code)
-        return Glance(code, metrics, constants)
+        return Glance(code, metrics, constants, [number for _, number in references.left_out])
+
+    def _glance_at_lines(self, metrics: Metrics) -> Glance:
+        lines, numbers = self._read()
+        return Glance("\n".join(lines), metrics, numbers=[number for _, number in numbers])
 
     def lines(self) -> list[str]:
-        instructions = self._instructions()
-        resolved = _operands(References(self)).resolved
-        texts = list(map(resolved, instructions))
+        return self._read()[0]
+
+    def numbers(self) -> list[tuple[int, Number]]:
+        return self._read()[1]
+
+    def _read(self) -> tuple[list[str], list[tuple[int, Number]]]:
+        instructions, references = self._instructions(), References(self)
+        texts = _operands(references).resolve(instructions)
         offsets = [self.base + each.address - self.address for each in instructions]
         # A branch to padding is one to the instruction after it.
         targets = {
@@ -104,7 +121,7 @@ class MachineFunction(Function):
         def finished(text: str) -> str:
             if "\0" in text:
                 text = OWN_PLACE.sub(lambda at: labels.get(targets.get(at[1], -1), "L?"), text)
-            return INDENT + text
+            return INDENT + text.replace(REST_START, "").replace(REST_END, "")
 
         lines = []
         for index, text in enumerate(texts):
@@ -112,16 +129,17 @@ class MachineFunction(Function):
                 lines.append(f"{labels[index]}:")
             line = finished(text)
             if isinstance(text, Doubtful):
-                line = Doubtful(line)
-                line.alternative = finished(text.alternative)
+                line = either(line, finished(text.alternative), is_mutual=text.is_mutual)
+            if REST_START in text and not isinstance(line, Doubtful):
+                line = either(line, finished(_REST.sub("", text)))
             lines.append(line)
-        return lines
+        labelled = sorted(labels)
+        numbers = [(i + bisect_right(labelled, i), number) for i, number in references.left_out]
+        return lines, numbers
 
     def references(self) -> set[int]:
         collector = Collector(self)
-        resolved = _operands(collector).resolved
-        for instruction in self._instructions():
-            resolved(instruction)
+        _operands(collector).resolve(self._instructions())
         return collector.addresses
 
     def shape_at(self, address: int) -> str:
@@ -144,11 +162,19 @@ class MachineFunction(Function):
             relocation = Relocation(int(place, 16), kind, symbol, _signed(addend))
             relocations[bisect_right(addresses, relocation.address) - 1] += (relocation,)
         ends = [*addresses[1:], self._span.address + size if is_exact else 0]
+        codes = [code for _, code in rows]
+        if self.architecture == "aarch64" and not self.image.is_relocatable:
+            as_compiled(addresses, codes, self._code_at)
         return [
             Instruction(addresses[index], code, ends[index], relocations.get(index, ()))
-            for index, (_, code) in enumerate(rows)
+            for index, code in enumerate(codes)
             if not _PADDING.match(code)
         ]
+
+    def _code_at(self, address: int) -> str:
+        stub = self.image.function_at(address)
+        rows = self.image.layout.instructions.findall(stub.text()) if stub else []
+        return next((str(code) for start, code in rows if int(start, 16) == address), "")
 
     def _measure(self, text: str) -> tuple[str, int, bool]:
         """The text without the padding after the function, its size, and whether that is exact."""

@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import IO
 
+from triage.codediff.listings.aarch64_linking import ERRATUM_STUB
+from triage.codediff.listings.data import Data
 from triage.codediff.listings.elf import SECTION_SPACING, Elf
 from triage.codediff.listings.function import UNNAMED, Listing
 from triage.codediff.listings.image import Image
 from triage.codediff.listings.machine_code import MachineFunction
+from triage.codediff.listings.other_strings import other_strings
 from triage.codediff.listings.printout import Layout, PrintedFile, PrintedSection, Printout, Span
 from triage.codediff.listings.stripped import split_stripped
 from triage.errors import InputError
 
-_NO_DATA = (
+NO_DATA = (
     "A listing of objdump has no data, so a changed string or floating-point constant does not "
-    "show in it. Compare the ELF files to see those too."
+    "show in it, and another variable may not. Compare the ELF files to see those too."
 )
 _NO_RELOCATIONS = (
     "A listing of an unlinked object has no relocations. If it was made without -r, a changed "
@@ -23,7 +27,7 @@ _NO_RELOCATIONS = (
 )
 _STRIPPED = (
     "A file is stripped, so its local functions have numbers in the place of names, and the use "
-    "of another local variable does not show."
+    "of another local variable, or a changed string in one, may not show."
 )
 
 _ARCHITECTURES = {"x86-64": "x86-64", "i386": "i386", "aarch64": "aarch64", "arm64": "aarch64"}
@@ -39,25 +43,37 @@ def read_objdump(file: IO[bytes], elves: Sequence[Elf] = ()) -> Listing:
     printout, listing = Printout(file), Listing()
     if not printout.files or (elves and len(elves) != len(printout.files)):
         raise InputError("It is not what objdump -d prints for ELF files.")
-    for index, printed in enumerate(printout.files):
+    owners: dict[str, Data] = {}
+    for printed, elf in zip(printout.files, elves or [None] * len(printout.files), strict=True):
         if any(not section.spans for section in printed.sections):
             raise InputError("A section has no function, so the listing is cut short or unknown.")
         if printed.sections:
-            _read_file(printout, printed, elves[index] if elves else None, listing)
+            data = _read_file(printout, printed, elf, listing, owners)
+        else:
+            data = Data(elf, tuple, owners) if elf else None
+        if data:
+            listing.other_strings.append(partial(other_strings, data, _member(printout, printed)))
+    listing.notes |= set() if elves else {NO_DATA}
     if not elves and not listing.functions and printout.has_more_than_headings():
         raise InputError("It has no code. Make it with objdump -d.")
     return listing
 
 
-def _read_file(printout: Printout, printed: PrintedFile, elf: Elf | None, listing: Listing) -> None:
+def _read_file(
+    printout: Printout,
+    printed: PrintedFile,
+    elf: Elf | None,
+    listing: Listing,
+    owners: dict[str, Data],
+) -> Data | None:
     first = printed.sections[0].spans[0]
     sample = printout.text(first.start, min(first.stop, first.start + _SAMPLE_BYTES))
     known = (name for word, name in _ARCHITECTURES.items() if word in printed.format)
     is_relocatable = elf.is_relocatable if elf else first.address == 0
     architecture = next(known, "" if printed.format else "x86-64")
-    image = Image(printout, Layout(sample), architecture, is_relocatable, elf)
+    image = Image(printout, Layout(sample), architecture, is_relocatable, elf, owners)
     is_stripped = not is_relocatable and any(map(_lacks_symbols, printed.sections))
-    member = _member(printed.name) if len(printout.files) > 1 else ""
+    member = _member(printout, printed)
     symbols = {s.address: s for s in (elf.symbols if elf else ()) if s.is_function and s.size}
     frames = elf.frames() if elf and is_stripped else {}
     for section, base in zip(printed.sections, _bases(printed, image, elf), strict=True):
@@ -71,12 +87,18 @@ def _read_file(printout: Printout, printed: PrintedFile, elf: Elf | None, listin
             function = MachineFunction(image, span, base, size, following and following.address)
             function.place = member or (symbol.source if symbol else "")
             image.add(function)
-            listing.functions += [] if is_stubs else [function]
+            listing.functions += [] if is_stubs or _is_erratum_stub(span, following) else [function]
         image.section_addresses[section.name] = base
     image.finish(is_stripped=is_stripped)
     listing.notes |= {_STRIPPED} if is_stripped else set()
     if not elf:
-        listing.notes |= {_NO_DATA, *_relocation_notes(image, printed)}
+        listing.notes |= set(_relocation_notes(image, printed))
+    return image.data
+
+
+def _is_erratum_stub(span: Span, following: Span | None) -> bool:
+    """GNU's linker puts a branch over them before them."""
+    return bool(ERRATUM_STUB.match((following if following and span.name == "$x" else span).name))
 
 
 def _lacks_symbols(section: PrintedSection) -> bool:
@@ -92,8 +114,9 @@ def _named(span: Span, section: PrintedSection) -> Span:
     return span._replace(name=re.sub(r"@@Base$|(?<=\*ABS\*)\+0x[0-9a-f]+", "", name))
 
 
-def _member(name: str) -> str:
+def _member(printout: Printout, printed: PrintedFile) -> str:
     """LLVM prints an archive's member as lib.a(member.o)."""
+    name = printed.name if len(printout.files) > 1 else ""
     return PurePosixPath(name.removesuffix(")").rpartition("(")[2]).name
 
 

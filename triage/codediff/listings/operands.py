@@ -1,6 +1,8 @@
 """Puts names in the place of the addresses in instructions."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from triage.codediff.listings.references import References
@@ -23,6 +25,14 @@ class Instruction(NamedTuple):
     relocations: tuple[Relocation, ...] = ()
 
 
+def branch_index(starts: Sequence[int], instruction: Instruction, code: str) -> int | None:
+    """Which of the function's instructions a branch leads to, by their addresses."""
+    if instruction.relocations or not (target := LAST_NUMBER.search(code)):
+        return None
+    address = int(target[1], 16)
+    return bisect_left(starts, address) if starts[0] <= address <= starts[-1] else None
+
+
 class Operands:
     """For any architecture: an address that objdump annotates, and relocations."""
 
@@ -31,6 +41,13 @@ class Operands:
     def __init__(self, references: References) -> None:
         self._references = references
         self._base = references.function.base
+
+    def resolve(self, instructions: Sequence[Instruction]) -> list[str]:
+        texts = []
+        for index, instruction in enumerate(instructions):
+            self._references.index = index
+            texts.append(self.resolved(instruction))
+        return texts
 
     def resolved(self, instruction: Instruction) -> str:
         code, comment, annotation = self._parts(instruction.text)

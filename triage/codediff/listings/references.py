@@ -3,7 +3,16 @@
 import re
 from typing import TYPE_CHECKING
 
-from triage.codediff.listings.function import stem, with_offset
+from triage.codediff.listings.data import Data
+from triage.codediff.listings.flow import SLOT, THREAD_POINTER, Value
+from triage.codediff.listings.function import (
+    UNNAMED,
+    Kind,
+    Number,
+    is_anonymous,
+    stem,
+    with_offset,
+)
 
 if TYPE_CHECKING:
     from triage.codediff.listings.machine_code import MachineFunction
@@ -18,12 +27,21 @@ _MARKER = re.compile(
     r"|__(?:TMC_END|bss_start|data_start|dso_handle|FRAME_END|GNU_EH_FRAME|abi_tag|\w+_array_)"
     r"|data_start$|.*@plt$"
 )
+_END = "__TMC_END__"
+_UNKNOWN = re.compile(r"""data(?: \d+)?|''|""|@GOT|0*|end of data""")
 
 
 class References:
     def __init__(self, function: "MachineFunction") -> None:
         self.function, self.image = function, function.image
         self._numbers: dict[object, int] = {}
+        # That of the instruction whose operands are being named.
+        self.index = 0
+        self.left_out: list[tuple[int, Number]] = []
+
+    @property
+    def is_unnamed(self) -> bool:
+        return self.function.name == UNNAMED
 
     def owns(self, address: int) -> bool:
         return self.function.address < address <= self.function.end
@@ -44,6 +62,8 @@ class References:
     def branch(self, address: int, annotation: str) -> str:
         if address == self.function.address:
             return "\x000\0"
+        if not address and not self.image.is_relocatable:
+            return "<0>"  # A weak symbol that nothing defines. objdump names a thread-local.
         name = self.code_name(address) or stem(annotation) or self.anonymous(address)
         return name if name.startswith("\0") else f"<{name}>"
 
@@ -51,8 +71,10 @@ class References:
         """`is_variable`: compilers use no such instruction on a constant that has no name."""
         if name := self.code_name(address):
             return name
+        if self.image.absolute:
+            self.left_out.append((self.index, Number(Kind.ADDRESS, "", address)))
         if self.image.data:
-            return self.image.data.describe(address, width, self)
+            return self._described(self.image.data, address, width)
         symbol, offset = _parts(annotation)
         # objdump gives the nearest symbol, however far it is.
         is_near = not offset or (is_variable and offset > 0 and not self.image.is_stripped)
@@ -61,38 +83,115 @@ class References:
             return self.anonymous(address)
         return with_offset(stem(symbol.removesuffix("@@Base")), offset)
 
+    def _described(self, data: Data, address: int, width: int | None) -> str:
+        # GCC's start-up code has the end of the variables, where any other may start.
+        if self.function.name.endswith("register_tm_clones") and address == data.address_of(_END):
+            return _END
+        return data.describe(address, width, self)
+
     def relocated(self, symbol: str, offset: int, width: int | None) -> str:
         data = self.image.data
         start = self.image.section_addresses.get(symbol)
         if start is not None and (name := self.code_name(start + offset)):
             return name
-        is_anonymous = symbol.startswith(".")
         if data and (start := data.address_of(symbol)) is not None:
             section = data.elf.section_at(start)
-            if is_anonymous or (section and section.is_constant and not section.is_code):
+            if is_anonymous(symbol) or (section and section.is_constant and not section.is_code):
                 return self.data(start + offset, "", width, is_variable=False)
-        if is_anonymous:
+        if data and (name := self._of_other_member(symbol, offset, width)):
+            return name
+        if is_anonymous(symbol):
             # With -fdata-sections, the section has the variable's name.
-            own = re.fullmatch(r"\.(?:bss|data|rodata)\.(?!str|cst|rel\b|\.)(\w+)[.\d]*", symbol)
-            return with_offset(own[1], offset) if own else self.anonymous((symbol, offset))
+            own = re.fullmatch(
+                r"\.(?:t?bss|t?data|rodata)\.(?!str|cst|rel\b|\.)(\w+)[.\d]*", symbol
+            )
+            return with_offset(stem(own[1]), offset) if own else self.anonymous((symbol, offset))
         return with_offset(self.image.call_name(symbol), offset)
 
-    def number(self, text: str, width: int | None) -> tuple[str, str]:
+    def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:
+        return self.image.data.of_other_member(symbol, offset, width) if self.image.data else None
+
+    def reached(self, value: Value, width: int | None = None, *, is_end: bool = False) -> str:
+        """What an instruction reaches from an address in a register."""
+        address, data = self._address_of(value), self.image.data
+        if self._is_thread_local(value):
+            return self._thread_local(value, address, is_end=is_end)
+        if address is None:
+            name = self.relocated(value.base, value.offset, width)
+        elif data and value.is_indexed and (distance := data.array_after(address)):
+            name = with_offset(self.data(address + distance, "", None, False), -distance)
+        else:
+            name = self.data(address, "", width, is_variable=False)
+        if _is_unknown(name):
+            self._leave_out(Kind.OFFSET, value.base, value.offset, value.added)
+        return name
+
+    def note_anchor(self, value: Value) -> None:
+        """An address that gets no name, as others are reached from it."""
+
+    def is_string(self, value: Value) -> bool:
+        address, data = self._address_of(value), self.image.data
+        return bool(data and address is not None and data.is_string(address))
+
+    def _address_of(self, value: Value) -> int | None:
+        if not value.base:
+            return value.offset
+        start = self.image.data.address_of(value.base) if self.image.data else None
+        return None if start is None else start + value.offset
+
+    def end_of_array(self, value: Value) -> str | None:
+        address, data = self._address_of(value), self.image.data
+        return data.ending_at(address, self) if data and address is not None else None
+
+    def _is_thread_local(self, value: Value) -> bool:
+        if value.base.startswith((THREAD_POINTER, SLOT)):
+            return True
+        if not (self.image.data and value.base):
+            return value.base.startswith((".LANCHOR", ".tbss", ".tdata"))
+        start = self.image.data.address_of(value.base)
+        return start is not None and self.image.data.elf.section_at(start) is None
+
+    def _thread_local(self, value: Value, address: int | None, *, is_end: bool) -> str:
+        if self.image.data:
+            variables = self.image.data.thread_locals
+            if value.base == THREAD_POINTER:
+                address = variables.from_pointer(value.offset)
+            elif value.base.startswith(SLOT):
+                start = variables.from_slot(int(value.base.removeprefix(SLOT)))
+                if isinstance(start, str):
+                    return with_offset(stem(start), value.offset)
+                address = start + value.offset
+            if name := variables.name(address or 0, is_indexed=value.is_indexed, is_end=is_end):
+                return name
+        is_known = address is not None
+        space, offset = (THREAD_POINTER, address or 0) if is_known else value[:2]
+        self._leave_out(Kind.THREAD_LOCAL, space, offset)
+        return self.anonymous((space, offset)).replace("data", "thread-local")
+
+    def _leave_out(self, kind: Kind, space: str, value: int, added: int = 0) -> None:
+        # Each member of an archive has its own sections.
+        member = self.function.place if self.image.is_relocatable else ""
+        self.left_out.append((self.index, Number(kind, member + space, value, added)))
+
+    def number(self, text: str, width: int | None, kind: Kind) -> tuple[str, str]:
         """The likelier and the other reading of a number in a program with a fixed address."""
         number, image = int(text, 0), self.image
         if number not in image.absolute:
             return text, text
+        kind = Kind.CONSTANT if _is_round(number) else kind
         if number < image.code_end and (function := image.function_at(number)):
             name = f"<{image.call_name(function.name)}>" if number == function.address else text
-            return (text, name) if _is_round(number) else (name, text)
-        if image.data and image.data.elf.section_at(number - 1):
-            name = f"<{image.data.describe(number, width, self)}>"
-            is_likely = image.data.is_likely_address(number)
+            return (text, name) if kind is Kind.CONSTANT else (name, text)
+        if image.data and (image.data.is_mapped(number) or number == image.data.address_of(_END)):
+            name = self._described(image.data, number, width)
+            is_likely = kind is Kind.ADDRESS or image.data.is_likely_address(number)
+            kind = kind if is_likely else Kind.CONSTANT
         elif not image.data and number >= image.code_end:
-            name, is_likely = "<data>", True
+            name = "data"
         else:
             return text, text
-        return (name, text) if is_likely and not _is_round(number) else (text, name)
+        self._leave_out(kind if _is_unknown(name) else Kind.ADDRESS, "", number)
+        return (text, f"<{name}>") if kind is Kind.CONSTANT else (f"<{name}>", text)
 
 
 class Collector(References):
@@ -105,6 +204,21 @@ class Collector(References):
     def data(self, address: int, annotation: str, width: int | None, is_variable: bool) -> str:
         self.addresses.add(address)
         return ""
+
+    def note_anchor(self, value: Value) -> None:
+        if (address := self._address_of(value)) is not None:
+            self.addresses.add(address)
+
+    def end_of_array(self, value: Value) -> str | None:
+        return None
+
+    def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:  # noqa: ARG002
+        return None
+
+
+def _is_unknown(name: str) -> bool:
+    """Many addresses would have this name."""
+    return bool(_UNKNOWN.fullmatch(name))
 
 
 def _parts(annotation: str) -> tuple[str, int]:

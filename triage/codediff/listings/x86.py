@@ -1,9 +1,13 @@
 """The addresses in x86's instructions, in AT&T's and Intel's syntax."""
 
 import re
+from collections.abc import Sequence
+from functools import partial
 
-from triage.codediff.listings.function import Doubtful
-from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands
+from triage.codediff.listings.flow import NAME
+from triage.codediff.listings.function import Kind, either
+from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
+from triage.codediff.listings.x86_thread_locals import Offsets, Step, branch_of, has_thread_locals
 
 _UNFILLED = "set by the linker"
 _X86_BRANCH = re.compile(
@@ -13,6 +17,13 @@ _RIP = re.compile(r"(?:-?\w+)?(?=\(%rip\))|(?<=\[rip)(?: ?[-+] ?\w+)?(?=\])")
 _NUMBER = re.compile(r"(?<![-\w])(?:0x[0-9a-f]{6,8}|[1-9]\d{6,9})\b")
 # Their immediates are never addresses.
 _ARITHMETIC = ("and", "or", "xor", "test", "imul")
+# On x86-64, a pointer is neither computed nor stored in 32 bits, but for a move into a register.
+_NARROW_REGISTER = r"(?:e[a-d]x|e[sd]i|ebp|r\d+d)"
+_NARROW = re.compile(
+    rf"(?:(?:add|sub|cmp|adc|sbb|lea)l?\s.*, ?%{_NARROW_REGISTER}$|(?:add|sub|cmp|adc|sbb)l\s"
+    rf"|movl\s+\$\w+, ?[^% ]|(?:add|sub|cmp|adc|sbb|lea)\s+{_NARROW_REGISTER},"
+    r"|(?:add|sub|cmp|adc|sbb|mov)\s+(?i:dword ptr))"
+)
 _PC_RELATIVE = re.compile(r"PC|PLT|GOTTP|TLS[GL]D$")
 _NOT_AN_INTEGER = re.compile(r"lea|f|.*[xyz]mm|cvt")
 _WORD_WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10}
@@ -39,6 +50,28 @@ _ATT_WIDTHS = [
 
 
 class X86Operands(Operands):
+    def resolve(self, instructions: Sequence[Instruction]) -> list[str]:
+        texts = super().resolve(instructions)
+        if not self._references.image.is_relocatable and has_thread_locals("\n".join(texts)):
+            self._name_thread_locals(instructions, texts)
+        return texts
+
+    def _name_thread_locals(self, instructions: Sequence[Instruction], texts: list[str]) -> None:
+        starts, steps, branches = [each.address for each in instructions], [], []
+        for instruction, text in zip(instructions, texts, strict=True):
+            is_plain = "<" not in text and "\0" not in text and "#" not in instruction.text
+            code, comment, _ = (str(text), "", "") if is_plain else self._parts(instruction.text)
+            target = LAST_NUMBER.search(f" {comment}") if "rip" in code else None
+            length = instruction.end - instruction.address
+            steps.append(Step(code, length, target and int(target[1], 16), "_tls_get_addr" in text))
+            branches.append(branch_of(code, partial(branch_index, starts, instruction, code)))
+        offsets = Offsets(steps, branches)
+        for index, (text, value, _) in sorted(offsets.uses.items()):
+            self._references.index = index
+            texts[index] = text.replace(NAME, f"<{self._references.reached(value)}>")
+        for index in offsets.lookups:
+            texts[index] = re.sub("<.*>", "<thread-locals>", texts[index])
+
     def resolved(self, instruction: Instruction) -> str:
         text = instruction.text
         has_address = instruction.relocations or "#" in text or "<" in text or "0x" in text
@@ -80,15 +113,23 @@ class X86Operands(Operands):
         if is_immediate and before.startswith(_ARITHMETIC):
             return number[0], number[0]
         is_loaded = not (is_immediate or after == "(" or before.endswith("+"))
-        width = self._width(text[start:].partition("\n")[0]) if is_loaded else None
-        return self._references.number(number[0], width)
+        line = text[start:].partition("\n")[0]
+        kind = Kind.IMMEDIATE if is_immediate or before.startswith("lea") else Kind.ADDRESS
+        is_wide = self._references.image.architecture == "x86-64"
+        if kind is Kind.IMMEDIATE and is_wide and _NARROW.match(line.partition(" #")[0].rstrip()):
+            kind = Kind.CONSTANT
+        return self._references.number(number[0], self._width(line) if is_loaded else None, kind)
 
     def _with_numbers(self, code: str, name: str, other_name: str | None) -> str:
         likely = other = code
-        if self._references.image.absolute and _NUMBER.search(code):
-            likely = _NUMBER.sub(lambda number: self.readings(number)[0], code)
-            other = _NUMBER.sub(lambda number: self.readings(number)[1], code)
-        return _either(likely.replace("\1", name), other.replace("\1", other_name or name))
+        is_mutual = False
+        if self._references.image.absolute and (numbers := list(_NUMBER.finditer(code))):
+            found = {number.start(): self.readings(number) for number in numbers}
+            likely = _NUMBER.sub(lambda number: found[number.start()][0], code)
+            other = _NUMBER.sub(lambda number: found[number.start()][1], code)
+            is_mutual = other.count("<") > likely.count("<")
+        likely, other = likely.replace("\1", name), other.replace("\1", other_name or name)
+        return either(likely, other, is_mutual=is_mutual)
 
     def _relocated(self, code: str, instruction: Instruction) -> str:
         remarks, other_code = [], None
@@ -110,7 +151,7 @@ class X86Operands(Operands):
                 code = _with_rip_target(code, f"{name}@GOT" if "GOT" in kind else name)
             else:
                 remarks.append(f" # <{name}>")
-        return _either(code + "".join(remarks), (other_code or code) + "".join(remarks))
+        return either(code + "".join(remarks), (other_code or code) + "".join(remarks))
 
     def _relocated_array_end(self, code: str, symbol: str, addend: int) -> str | None:
         data = self._references.image.data
@@ -140,11 +181,3 @@ class X86Operands(Operands):
 
 def _with_rip_target(code: str, name: str) -> str:
     return _RIP.sub(lambda _: f"+<{name}>" if "[rip" in code else f"<{name}>", code, count=1)
-
-
-def _either(likely: str, other: str) -> str:
-    if likely == other:
-        return likely
-    line = Doubtful(likely)
-    line.alternative = other
-    return line

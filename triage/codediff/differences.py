@@ -1,0 +1,62 @@
+"""Finds the functions that differ between two listings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from triage.codediff.listings.function import Function, Glance, Listing
+from triage.codediff.matching import Group, Match, changed_strings, groups, matched
+from triage.codediff.model import Metrics
+from triage.codediff.moves import Judge, Move, Witnesses, doubtful_move
+
+
+@dataclass
+class Differences:
+    changed: list[Match] = field(default_factory=list)
+    # Their lines are the same, but for numbers that may have moved.
+    doubtful: list[tuple[Match, list[Move]]] = field(default_factory=list)
+    witnesses: Witnesses = field(default_factory=Witnesses)
+    # Of each function of the base and of the head.
+    metrics: tuple[list[Metrics], list[Metrics]] = field(default_factory=lambda: ([], []))
+
+
+def find_differences(base: Listing, head: Listing, index: int, shares: int) -> Differences:
+    """In one share of the functions."""
+    found = Differences()
+    for group in groups(base, head)[index::shares]:
+        _compare(group, found)
+    if shares == 1:
+        found.changed += changed_strings(base, head)
+    judge = Judge([found.witnesses])
+    found.doubtful = [
+        each for each in found.doubtful if not all(map(judge.is_surely_moved, each[1]))
+    ]
+    return found
+
+
+def _compare(group: Group, found: Differences) -> None:
+    old, new = ([function.glance() for function in side] for side in group)
+    found.metrics[0].extend(glance.metrics for glance in old)
+    found.metrics[1].extend(glance.metrics for glance in new)
+    places = [[function.place for function in side] for side in group]
+    if places[0] == places[1] and all(map(Glance.is_surely, old, new)):
+        for base, head, before, after in zip(*group, old, new, strict=True):
+            if before.numbers and (
+                moves := found.witnesses.add_same(before.numbers, after.numbers)
+            ):
+                found.doubtful.append(((base, head), moves))
+        return
+    functions, glances = [*group[0], *group[1]], [*old, *new]
+    numbers = {id(f): glance.numbers for f, glance in zip(functions, glances, strict=True)}
+    for match, is_same in matched(group):
+        sides = [numbers.get(id(function), ()) for function in match]
+        if not is_same:
+            found.changed.append(match)
+            found.witnesses.add_changed(*sides)
+        elif len(sides[0]) == len(sides[1]) and (moves := found.witnesses.add_same(*sides)):
+            found.doubtful.append((match, moves))
+
+
+def moves_by_line(base: Function, head: Function) -> Iterator[tuple[int, Move]]:
+    for (line, old), (_, new) in zip(base.numbers(), head.numbers(), strict=False):
+        if move := doubtful_move(old, new):
+            yield line, move

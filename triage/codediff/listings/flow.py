@@ -1,0 +1,129 @@
+"""Follows the addresses in registers along a function's branches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+# What an offset counts from, besides a symbol or, with "", address zero.
+THREAD_POINTER = "%thread"
+# On AArch64 the thread-local data follows a header of this size.
+THREAD_HEADER_BYTES = 16
+# Followed by the address of a slot in the GOT: the thread-local data that the slot stands for.
+SLOT = "%slot "
+# Where an instruction's text takes a name.
+NAME = "\1"
+
+
+class Value(NamedTuple):
+    """What a register is known to hold."""
+
+    base: str
+    offset: int
+    # The index of the instruction that computed it.
+    origin: int
+    # The part of `offset` that was added to an address of the linker's.
+    added: int = 0
+    is_page: bool = False
+    # An unknown index was added too.
+    is_indexed: bool = False
+    # It is an address only once the thread pointer is added.
+    is_relative: bool = False
+
+    def plus(self, offset: int, origin: int) -> "Value":
+        added = 0 if self.is_page else self.added + offset
+        return Value(self.base, self.offset + offset, origin, added, False, *self[5:])
+
+
+class Use(NamedTuple):
+    """An instruction with `NAME` in the place of an offset, and the address that it reaches."""
+
+    text: str
+    value: Value
+    # The bytes that are loaded, if it is sure that no others matter.
+    width: int | None = None
+
+
+class Branch(NamedTuple):
+    # The index of an instruction of the same function.
+    target: int | None = None
+    continues: bool = True
+    is_call: bool = False
+    is_indirect: bool = False
+
+
+NO_BRANCH = Branch()
+
+# By register, or by place on the stack.
+Registers = dict[str, Value]
+
+
+class Flow(ABC):
+    """It visits each instruction once, so a loop is seen as in its first round."""
+
+    def __init__(self, branches: Sequence[Branch]) -> None:
+        self._branches = branches
+        self._targets = {branch.target for branch in branches}
+        self._waiting: dict[int, Registers] = {}
+        self._order: list[int] = []
+        self._entered: dict[int, Registers] = {}
+        # A call may never return, so what follows it counts only if no branch leads there.
+        self._after_calls: dict[int, Registers] = {}
+        self._at_calls: Registers = {}
+        self._at_switch: Registers | None = None
+        self._is_visited = [False] * len(branches)
+        # The values that one register has on two ways to an instruction.
+        self.meetings: list[tuple[Value, Value]] = []
+
+    @abstractmethod
+    def step(self, index: int, registers: Registers) -> None:
+        """Changes `registers` as the instruction does."""
+
+    def walk(self) -> None:
+        for start in range(len(self._branches)):
+            if self._is_visited[start]:
+                continue
+            # No branch names it: the entry, a case of a switch, or an exception's handler.
+            self._arrive(start, self._at_calls if self._at_switch is None else self._at_switch)
+            while self._order or self._after_calls:
+                if self._order:
+                    self._run(heappop(self._order))
+                else:
+                    index = next(iter(self._after_calls))
+                    self._arrive(index, self._after_calls.pop(index))
+
+    def _run(self, index: int) -> None:
+        registers = self._waiting.pop(index)
+        self._entered[index] = dict(registers)
+        while index < len(self._branches) and not self._is_visited[index]:
+            self._is_visited[index] = True
+            self.step(index, registers)
+            branch, index = self._branches[index], index + 1
+            if branch.target is not None:
+                self._arrive(branch.target, registers)
+            if branch.is_indirect:
+                self._at_switch = dict(registers)
+            if branch.is_call:
+                self._at_calls |= registers
+            if not branch.continues:
+                return
+            if index in self._targets and branch.is_call:
+                self._after_calls[index] = registers
+                return
+            if index in self._targets:
+                self._arrive(index, registers)
+                return
+
+    def _arrive(self, index: int, registers: Registers) -> None:
+        known = self._entered.get(index, self._waiting.get(index))
+        if known is None:
+            self._waiting[index] = dict(registers)
+            heappush(self._order, index)
+            return
+        shared = [name for name in known if name in registers]
+        self.meetings += [(known[n], registers[n]) for n in shared if known[n] != registers[n]]
+        if index in self._waiting:
+            # A page is of no use but with its own offset, so it is the same on each way.
+            pages = {name: value for name, value in (registers | known).items() if value.is_page}
+            same = {name: known[name] for name in shared if known[name][:2] == registers[name][:2]}
+            self._waiting[index] = pages | same

@@ -1,0 +1,71 @@
+"""The pointers in an ELF file's data: those that relocations list, and those found by value."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from triage.codediff.listings.elf import Elf, Section
+
+# Larger objects are not searched for pointers, and a number that falls into one may be chance.
+LARGE_BYTES = 1 << 16
+
+_LETTERS = re.compile(rb"[ -~]{4}")
+
+# An address, or the symbol of another file.
+Target = int | str
+
+
+class Pointers:
+    def __init__(self, elf: Elf, is_pointed_at: Callable[[Target], bool]) -> None:
+        self._elf, self._is_pointed_at = elf, is_pointed_at
+        self.listed = elf.pointers()
+        self._places = sorted(self.listed)
+        self._within: dict[tuple[int, int], list[tuple[int, Target]]] = {}
+
+    def targets(self) -> Iterator[int]:
+        """Those of whole pointers. An entry of a table of distances leads past what it means."""
+        half = self._elf.word // 2
+        for place, target in self.listed.items():
+            is_narrow = place + half in self.listed or place - half in self.listed
+            if isinstance(target, int) and not is_narrow:
+                yield target
+
+    def at(self, place: int, section: Section) -> Target | None:
+        if place in self.listed or not self._are_plain(section):
+            return self.listed.get(place)
+        number = self._elf.number(place, self._elf.word)
+        if not self._elf.section_at(number):
+            return None
+        # The last three letters of a string make a number of just that size.
+        return None if _LETTERS.fullmatch(self._elf.read(place - 1, 4)) else number
+
+    @property
+    def are_unlisted(self) -> bool:
+        return self._elf.is_fixed or self._is_packed
+
+    def within(self, address: int, size: int) -> list[tuple[int, Target]]:
+        if (address, size) not in self._within:
+            self._within[address, size] = self._search(address, size)
+        return self._within[address, size]
+
+    def _search(self, address: int, size: int) -> list[tuple[int, Target]]:
+        first, last = (bisect_left(self._places, each) for each in (address, address + size))
+        found = {place: self.listed[place] for place in self._places[first:last]}
+        section, word = self._elf.section_at(address), self._elf.word
+        if section and self._are_plain(section) and size < LARGE_BYTES:
+            places = range(address + -address % word, address + size - word + 1, word)
+            guessed = {at: target for at in places if (target := self.at(at, section))}
+            # In a table of numbers, some are addresses by chance, but of nothing in particular.
+            if section.name != ".rodata" or all(map(self._is_pointed_at, guessed.values())):
+                found |= guessed
+        return sorted(found.items())
+
+    def _are_plain(self, section: Section) -> bool:
+        """No relocation lists them: the file has a fixed address, or they are packed as RELR."""
+        is_relocated = section.name.startswith((".data", ".got"))
+        return self._elf.is_fixed or (is_relocated and self._is_packed)
+
+    @cached_property
+    def _is_packed(self) -> bool:
+        return any(section.name == ".relr.dyn" for section in self._elf.sections)

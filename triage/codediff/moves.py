@@ -1,0 +1,160 @@
+"""Tells an address that moved from a number that was changed, where a listing has no name for it.
+
+What moves takes its neighbours along, and it moves for every function that uses it. So the
+functions that are otherwise the same bear witness for each other.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from triage.codediff.listings.function import Kind, Number
+
+_NEAR_BYTES = 1 << 16
+_PAGE_BYTES = 4096
+_WORD_BYTES = 8
+# A runtime's heap spans no more than this, and starts elsewhere in each run.
+_HEAP_BYTES = 1 << 32
+_HEAP_DISTANCE = 1 << 24
+
+
+class Move(NamedTuple):
+    kind: Kind
+    space: str
+    base: int
+    head: int
+
+
+def doubtful_move(base: Number, head: Number) -> Move | None:
+    """None if the numbers are the same, or are surely addresses of the same thing."""
+    kind = max(base.kind, head.kind)
+    is_same = base.added == head.added if kind is Kind.OFFSET else base.value == head.value
+    if is_same or kind is Kind.ADDRESS or min(base.kind, head.kind) is Kind.ADDRESS:
+        return None
+    return Move(kind, base.space, base.value, head.value)
+
+
+@dataclass
+class Witnesses:
+    # By space, the base's and the head's number at one place of a function that is the same.
+    pairs: dict[str, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
+    # By side and space, the numbers in functions that changed.
+    others: dict[tuple[int, str], set[int]] = field(default_factory=lambda: defaultdict(set))
+    # The base's numbers that are surely addresses of a runtime.
+    heap: set[int] = field(default_factory=set)
+
+    def add_same(self, base: Sequence[Number], head: Sequence[Number]) -> list[Move]:
+        """Returns what is yet to be judged."""
+        moves = []
+        for old, new in zip(base, head, strict=False):
+            self.pairs[old.space].add((old.value, new.value))
+            if old.kind is Kind.ADDRESS:
+                if old.value >= _HEAP_BYTES:
+                    self.heap.add(old.value)
+            elif move := doubtful_move(old, new):
+                moves.append(move)
+        return moves
+
+    def add_changed(self, *sides: Sequence[Number]) -> None:
+        for side, numbers in enumerate(sides):
+            for number in numbers:
+                self.others[side, number.space].add(number.value)
+
+
+class Judge:
+    def __init__(self, shares: Sequence[Witnesses]) -> None:
+        self._shares = shares
+        self._spaces: dict[str, _Space] = {}
+
+    def is_surely_moved(self, move: Move) -> bool:
+        """More witnesses cannot change this, so a share of the functions is enough for it."""
+        return self._space(move.space).support(move.base, move.head) >= 2
+
+    def is_moved(self, move: Move) -> bool:
+        space, (kind, _, base, head) = self._space(move.space), move
+        if kind is Kind.HANDLE:
+            return self._is_handle(base, head)
+        support = space.support(base, head)
+        if support >= 2 or kind is Kind.CONSTANT:
+            return support >= 2
+        if space.is_contradicted(base, head):
+            return False
+        if support:
+            return True
+        if kind is Kind.THREAD_LOCAL:
+            return not space.is_hemmed_in(base)
+        shift = head - base
+        is_aligned = kind is Kind.IMMEDIATE and shift % _WORD_BYTES == 0 and space.moves > 1
+        return is_aligned or shift % _PAGE_BYTES == 0 or space.follows_a_change(base, head)
+
+    def _is_handle(self, base: int, head: int) -> bool:
+        index = bisect_left(self._heap, base - _HEAP_BYTES)
+        if index < len(self._heap) and self._heap[index] < base + _HEAP_BYTES:
+            return True
+        return (base | head) % 4 == 0 and abs(head - base) >= _HEAP_DISTANCE
+
+    @cached_property
+    def _heap(self) -> list[int]:
+        return sorted({address for share in self._shares for address in share.heap})
+
+    def _space(self, name: str) -> "_Space":
+        if name not in self._spaces:
+            pairs = {pair for share in self._shares for pair in share.pairs.get(name, ())}
+            base, head = (
+                {number for share in self._shares for number in share.others.get((side, name), ())}
+                for side in (0, 1)
+            )
+            self._spaces[name] = _Space(sorted(pairs), (base, head))
+        return self._spaces[name]
+
+
+class _Space:
+    """The numbers that count from one start."""
+
+    def __init__(self, pairs: list[tuple[int, int]], others: tuple[set[int], set[int]]) -> None:
+        self._pairs, self._others = pairs, others
+        self._by_shift: dict[int, list[int]] = defaultdict(list)
+        for base, head in pairs:
+            self._by_shift[head - base].append(base)
+        self.moves = len(pairs) - len(self._by_shift[0])
+
+    def support(self, base: int, head: int) -> int:
+        """How many neighbours moved just as far."""
+        alike = self._by_shift[head - base]
+        near = bisect_right(alike, base + _NEAR_BYTES) - bisect_left(alike, base - _NEAR_BYTES)
+        return max(near - 1, 0)
+
+    def is_contradicted(self, base: int, head: int) -> bool:
+        """Other functions say that it went elsewhere, or that something else came there."""
+        rivals = {*self._by_side[0][base], *self._by_side[1][head]} - {(base, head)}
+        support = self.support(base, head)
+        return any(old == new or self.support(old, new) >= support for old, new in rivals)
+
+    def is_hemmed_in(self, base: int) -> bool:
+        """Its neighbours on both sides kept their distance."""
+        before, after = (bisect_left(self._pairs, (each,)) for each in (base, base + 1))
+        if not before or after == len(self._pairs):
+            return False
+        return len({new - old for old, new in (self._pairs[before - 1], self._pairs[after])}) == 1
+
+    def follows_a_change(self, base: int, head: int) -> bool:
+        """A changed function has data just before it, on the side where it comes later."""
+        side, number = (1, head) if head > base else (0, base)
+        known, index = self._known[side], bisect_left(self._known[side], number)
+        is_new = index and not self._by_side[side].get(known[index - 1])
+        return bool(is_new) or base in self._others[0] or head in self._others[1]
+
+    @cached_property
+    def _by_side(self) -> list[dict[int, list[tuple[int, int]]]]:
+        sides: list[dict[int, list[tuple[int, int]]]] = [defaultdict(list), defaultdict(list)]
+        for pair in self._pairs:
+            for side, number in zip(sides, pair, strict=True):
+                side[number].append(pair)
+        return sides
+
+    @cached_property
+    def _known(self) -> list[list[int]]:
+        return [sorted({*self._others[side], *(p[side] for p in self._pairs)}) for side in (0, 1)]
