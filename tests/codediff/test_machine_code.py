@@ -5,8 +5,7 @@ from functools import cache
 
 import pytest
 
-from tests.support.toolchain import run, symbol_sizes, tool
-from triage.codediff.comparing import Pair, compare_pairs
+from tests.support.toolchain import changed, compared, run, symbol_sizes, tool
 from triage.codediff.listings import open_listing
 
 PROGRAM = """
@@ -121,14 +120,6 @@ def built(tmp_path_factory):
         return folder / "out"
 
     return build
-
-
-def compared(base, head):
-    return compare_pairs([Pair("x", "y", "z", base, head)], jobs=1)
-
-
-def changed(base, head):
-    return sorted(function.name for function in compared(base, head).functions)
 
 
 def printed(path, printer, ending=b"\n"):

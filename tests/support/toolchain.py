@@ -5,9 +5,11 @@ import subprocess
 
 import pytest
 
+from triage.codediff.comparing import Pair, compare_pairs
 from triage.codediff.listings.tools import find_tool
 
-PACKAGES = {"gcc": "gcc", "g++": "g++", "ld.lld": "lld"}
+PACKAGES = {"gcc": "gcc", "g++": "g++", "ld.lld": "lld", "clang": "clang", "rustc": "rustc"}
+PACKAGES |= {f"aarch64-linux-gnu-{name}": "gcc-aarch64-linux-gnu" for name in ("gcc", "objdump")}
 
 
 def tool(name):
@@ -22,6 +24,14 @@ def tool(name):
 def run(name, *arguments, cwd=None):
     command = [tool(name), *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE).stdout
+
+
+def compared(base, head):
+    return compare_pairs([Pair("x", "y", "z", base, head)], jobs=1)
+
+
+def changed(base, head):
+    return sorted(function.name for function in compared(base, head).functions)
 
 
 def symbol_sizes(path):

@@ -45,10 +45,8 @@ def _compare(group: Group, found: Differences) -> None:
             ):
                 found.doubtful.append(((base, head), moves))
         return
-    functions, glances = [*group[0], *group[1]], [*old, *new]
-    numbers = {id(f): glance.numbers for f, glance in zip(functions, glances, strict=True)}
     for match, is_same in matched(group):
-        sides = [numbers.get(id(function), ()) for function in match]
+        sides = [[number for _, number in each.numbers()] if each else [] for each in match]
         if not is_same:
             found.changed.append(match)
             found.witnesses.add_changed(*sides)

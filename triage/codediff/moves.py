@@ -71,21 +71,25 @@ class Judge:
 
     def is_surely_moved(self, move: Move) -> bool:
         """More witnesses cannot change this, so a share of the functions is enough for it."""
-        return self._space(move.space).support(move.base, move.head) >= 2
+        is_likely = move.kind is not Kind.CONSTANT
+        return is_likely and self._space(move.space).support(move.base, move.head) >= 2
 
     def is_moved(self, move: Move) -> bool:
         space, (kind, _, base, head) = self._space(move.space), move
         if kind is Kind.HANDLE:
             return self._is_handle(base, head)
         support = space.support(base, head)
-        if support >= 2 or kind is Kind.CONSTANT:
-            return support >= 2
+        if kind is Kind.CONSTANT:
+            return support >= 2 and head - base in space.shifts_around(base)
+        if support >= 2:
+            return True
         if space.is_contradicted(base, head):
             return False
         if support:
             return True
         if kind is Kind.THREAD_LOCAL:
-            return not space.is_hemmed_in(base)
+            shifts = space.shifts_around(base)
+            return len(shifts) < 2 or shifts[0] != shifts[1]
         shift = head - base
         is_aligned = kind is Kind.IMMEDIATE and shift % _WORD_BYTES == 0 and space.moves > 1
         return is_aligned or shift % _PAGE_BYTES == 0 or space.follows_a_change(base, head)
@@ -133,12 +137,11 @@ class _Space:
         support = self.support(base, head)
         return any(old == new or self.support(old, new) >= support for old, new in rivals)
 
-    def is_hemmed_in(self, base: int) -> bool:
-        """Its neighbours on both sides kept their distance."""
+    def shifts_around(self, base: int) -> list[int]:
+        """How far its neighbours on both sides moved."""
         before, after = (bisect_left(self._pairs, (each,)) for each in (base, base + 1))
-        if not before or after == len(self._pairs):
-            return False
-        return len({new - old for old, new in (self._pairs[before - 1], self._pairs[after])}) == 1
+        nearest = self._pairs[max(before - 1, 0) : before] + self._pairs[after : after + 1]
+        return [new - old for old, new in nearest]
 
     def follows_a_change(self, base: int, head: int) -> bool:
         """A changed function has data just before it, on the side where it comes later."""

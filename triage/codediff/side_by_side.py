@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import islice, zip_longest
+from itertools import accumulate, islice, zip_longest
 from typing import NamedTuple
+
+from triage.codediff.examples import left_out
 
 _CONTEXT = 3
 # From the first difference on. Matching more takes too long for a page.
@@ -33,16 +35,25 @@ def side_by_side(base: Sequence[str], head: Sequence[str]) -> Columns:
     alike = next((n for n, (a, b) in enumerate(zip_longest(base, head)) if a != b), 0)
     start = max(alike - _CONTEXT, 0)
     end = start + _MOST_LINES
-    rows = list(islice(_rows(base[start:end], head[start:end], start), _MOST_ROWS + 1))
+    old, new = _numbered(base)[start:end], _numbered(head)[start:end]
+    rows = list(islice(_rows(old, new, _CONTEXT), _MOST_ROWS + 1))
     return Columns(rows[:_MOST_ROWS], len(rows) > _MOST_ROWS or base[end:] != head[end:])
 
 
-def _rows(base: Sequence[str], head: Sequence[str], offset: int) -> Iterator[Row]:
-    for index, hunk in enumerate(SequenceMatcher(None, base, head).get_grouped_opcodes(_CONTEXT)):
+def in_full(base: Sequence[str], head: Sequence[str]) -> Columns:
+    return Columns(list(_rows(_numbered(base), _numbered(head), len(base) + len(head))), False)
+
+
+def _numbered(lines: Sequence[str]) -> list[Line]:
+    return list(map(Line, accumulate(left_out(line) or 1 for line in lines), lines))
+
+
+def _rows(base: list[Line], head: list[Line], context: int) -> Iterator[Row]:
+    matcher = SequenceMatcher(None, [line.text for line in base], [line.text for line in head])
+    for index, hunk in enumerate(matcher.get_grouped_opcodes(context)):
         if index:
             yield Row()
         for _, base_start, base_end, head_start, head_end in hunk:
-            old = (Line(offset + n + 1, base[n]) for n in range(base_start, base_end))
-            new = (Line(offset + n + 1, head[n]) for n in range(head_start, head_end))
-            for left, right in zip_longest(old, new):
-                yield Row(left, right, not (left and right and left.text == right.text))
+            for left, right in zip_longest(base[base_start:base_end], head[head_start:head_end]):
+                is_same = bool(left and right and left.text == right.text)
+                yield Row() if is_same and left_out(left.text) else Row(left, right, not is_same)

@@ -19,6 +19,7 @@ from triage.markdown import code, fenced
 from triage.text import as_markdown, counted, shortened
 
 TOP = 10
+IN_PART = "but strings or other data could not be compared in"
 
 _MOST_ROWS = 100
 _SHORT_ROWS = 5
@@ -62,9 +63,8 @@ def headline(diff: CodeDiff) -> str:
     if not inputs:
         return "Nothing was compared."
     text = f"No diffs in {counted(inputs, 'input')} of {counted(configurations, 'configuration')}"
-    if partial := diff.partial_inputs:
-        return f"{text}, but not all strings and data of {counted(partial, 'input')} could be compared."
-    return f"{text}."
+    partial = diff.partial_inputs
+    return f"{text}, {IN_PART} {counted(partial, 'input')}." if partial else f"{text}."
 
 
 def change_text(base: Metrics, head: Metrics, metric: str) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from triage.codediff.summary import IN_PART
 from triage.db import Base
 from triage.reports.history.models import NEVER_RENUMBERED, Project, System, erased_with
 
@@ -25,6 +26,11 @@ class StoredCodeDiff(Base):
 
     project: Mapped[Project] = relationship()
     system: Mapped[System] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def is_partial(self) -> bool:
+        """It has no diffs, but its inputs could not show all their data."""
+        return IN_PART in self.headline
 
 
 class CodeDiffPiece(Base):

@@ -1,11 +1,14 @@
 """A project's code diffs, and one of them side by side."""
 
-from flask import Blueprint, abort, render_template
+from typing import NamedTuple
+
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from triage.codediff import store
-from triage.codediff.model import CODE_SIZE, PERF_SCORE
-from triage.codediff.side_by_side import side_by_side
+from triage.codediff.examples import examples_by_function
+from triage.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, Example
+from triage.codediff.side_by_side import Columns, in_full, side_by_side
 from triage.codediff.tables import StoredCodeDiff
 from triage.db import db
 from triage.pulls.models import PullRequest
@@ -16,7 +19,14 @@ from triage.web.project_access import readable_project
 blueprint = Blueprint("codediffs", __name__, url_prefix="/projects/<name>/codediffs")
 blueprint.add_app_template_global(store.has_code_diffs)
 
-_MOST_EXAMPLES = 30
+_PER_PAGE = 50
+
+
+class _Row(NamedTuple):
+    number: int
+    function: ChangedFunction
+    example: Example | None
+    columns: Columns | None
 
 
 @blueprint.get("")
@@ -35,9 +45,16 @@ def detail(name: str, diff_id: int) -> ResponseReturnValue:
 
 
 def render_code_diff(stored: StoredCodeDiff, pull: PullRequest | None = None) -> str:
+    """One page of its functions, or with `function` in the address that one in full."""
     diff = store.content_of(stored)
-    page = paginate(Listed(diff.functions), per_page=50)
-    examples = diff.examples[:_MOST_EXAMPLES] if page.page == 1 else []
+    examples = examples_by_function(diff)
+    if "function" in request.args:
+        return _render_function(stored, examples, request.args.get("function", 0, type=int))
+    page = paginate(Listed(list(zip(diff.functions, examples, strict=True))), per_page=_PER_PAGE)
+    rows = [
+        _Row(number, function, example, example and side_by_side(example.base, example.head))
+        for number, (function, example) in enumerate(page, page.first)
+    ]
     return render_template(
         "codediffs/detail.html",
         stored=stored,
@@ -45,5 +62,18 @@ def render_code_diff(stored: StoredCodeDiff, pull: PullRequest | None = None) ->
         diff=diff,
         page=page,
         metrics=[m for m in (CODE_SIZE, PERF_SCORE) if any(m in t.head for t in diff.totals)],
-        examples=[(each, side_by_side(each.base, each.head)) for each in examples],
+        rows=rows,
+    )
+
+
+def _render_function(stored: StoredCodeDiff, examples: list[Example | None], number: int) -> str:
+    if not 1 <= number <= len(examples) or not (example := examples[number - 1]):
+        abort(404, "The code diff has no listing of such a function.")
+    return render_template(
+        "codediffs/function.html",
+        stored=stored,
+        example=example,
+        columns=in_full(example.base, example.head),
+        number=number,
+        page_number=(number - 1) // _PER_PAGE + 1,
     )

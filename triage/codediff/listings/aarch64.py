@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from triage.codediff.listings.anchors import BRANCH, REMARK, Addresses, branch_of, loaded_bytes
-from triage.codediff.listings.flow import NAME, NO_BRANCH, Value
+from triage.codediff.listings.flow import NAME, NO_BRANCH, Branch, Value
 from triage.codediff.listings.function import either
 from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
 
@@ -30,13 +31,8 @@ class Aarch64Operands(Operands):
         addresses = None
         if given or any(code.startswith("mrs") for code in codes):
             starts = [each.address for each in instructions]
-            branches = [
-                branch_of(code, branch_index(starts, each, code) if BRANCH.match(code) else None)
-                if code.startswith(("b", "cb", "tb", "ret"))
-                else NO_BRANCH
-                for each, code in zip(instructions, codes, strict=True)
-            ]
-            addresses = Addresses(codes, branches, given, self._references.is_string)
+            branches = list(map(partial(_branch, starts), instructions, codes))
+            addresses = Addresses(codes, branches, given, self._references.string_length)
         texts, uses = list(codes), addresses.uses if addresses else {}
         for index, (code, each) in enumerate(zip(codes, instructions, strict=True)):
             self._references.index = index
@@ -52,7 +48,8 @@ class Aarch64Operands(Operands):
         for _, kind, symbol, addend in instruction.relocations:
             is_offset = "TLSDESC" in kind or "GOTTPREL" in kind
             is_part = "LO12" in kind or "TPREL_HI12" in kind
-            if is_part and _ANCHOR.match(symbol) and (is_offset or "GOT" not in kind):
+            is_anchor = _ANCHOR.match(symbol) and (is_offset or "GOT" not in kind)
+            if is_part and (is_anchor or "TLSLE" in kind):
                 return Value(symbol, addend, index, is_relative=is_offset)
         if instruction.relocations or (page := _target(instruction, code)) is None:
             return None
@@ -72,7 +69,8 @@ class Aarch64Operands(Operands):
         if instruction.relocations and code.startswith("blr"):  # It marks a descriptor's call.
             return code
         if instruction.relocations and (use := _LOW_BITS.search(code)):
-            name = self._relocations(instruction, loaded_bytes(code))
+            is_slot = "GOT" in instruction.relocations[0].kind
+            name = self._relocations(instruction, None if is_slot else loaded_bytes(code))
             return f"{code[: use.start(2)]}{name}" if use[1] else f"{code[: use.end(3)]}, {name}]"
         if instruction.relocations or BRANCH.match(code):
             return self.resolved(instruction)
@@ -81,6 +79,14 @@ class Aarch64Operands(Operands):
             return code
         name = self._references.data(self._base + address, "", loaded_bytes(code), False)
         return f"{code[: code.rindex(' ')]} <{name}>"
+
+
+def _branch(starts: list[int], instruction: Instruction, code: str) -> Branch:
+    if not code.startswith(("b", "cb", "tb", "ret")):
+        return NO_BRANCH
+    target = branch_index(starts, instruction, code) if BRANCH.match(code) else None
+    callee = instruction.relocations[0].symbol if instruction.relocations else instruction.text
+    return branch_of(code, target, callee)
 
 
 def _target(instruction: Instruction, code: str) -> int | None:

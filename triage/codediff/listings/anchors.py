@@ -12,6 +12,7 @@ from functools import lru_cache
 from triage.codediff.listings.flow import (
     NAME,
     NO_BRANCH,
+    NO_RETURN,
     SLOT,
     THREAD_HEADER_BYTES,
     THREAD_POINTER,
@@ -32,6 +33,7 @@ _ADD_INDEX = re.compile(
     r"(?:add|[su]?maddl?) (x\d+), (?:[xw]\d+, [xw]\d+, (x\d+)$|(x\d+), (\w+)(,)?)"
 )
 _MEMORY = re.compile(rf"(.*\[(x\d+|sp))(?:, (?:{_NUMBER}|#?:[^\]]+|(\w+)([^\]]*)))?\](!|, .+)?")
+_LOW_BITS = re.compile(r"(x\d+), (#\w+)\]?$")
 _MOVE = re.compile(r"f?mov ([xd]\d+), ([xd]\d+)")
 # What the linker leaves of a thread-local's lookup: movz with the high half, then movk.
 _HIGH_HALF = re.compile(rf"movz (x\d+), {_NUMBER}, lsl #?16|mov (x\d+), #(0x[0-9a-f]{{1,4}}0000)")
@@ -44,9 +46,9 @@ _WIDTHS = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
 _RESULTS = ("x0", "x1", "d0", "d1", "d2", "d3")
 
 
-def branch_of(code: str, target: int | None) -> Branch:
+def branch_of(code: str, target: int | None, callee: str) -> Branch:
     if code.startswith(("bl ", "blr")):
-        return Branch(is_call=True)
+        return Branch(continues=not NO_RETURN.search(callee), is_call=True)
     if code.startswith(("b ", "br ", "ret", "brk")):
         return Branch(target, continues=False, is_indirect=code.startswith("br "))
     return NO_BRANCH if target is None else Branch(target)
@@ -65,11 +67,11 @@ class Addresses(Flow):
         codes: Sequence[str],
         branches: Sequence[Branch],
         given: Mapping[int, Value],
-        is_string: Callable[[Value], bool] = lambda _: False,
+        string_length: Callable[[Value], int] = lambda _: 0,
     ) -> None:
         """`given` has, by index, the page of an adrp, or what a relocation names."""
         super().__init__(branches)
-        self._codes, self._given, self._is_string = codes, given, is_string
+        self._codes, self._given, self._string_length = codes, given, string_length
         self.uses: dict[int, Use] = {}
         # The instructions whose result is compared, as the end of an array is.
         self.compared: set[int] = set()
@@ -77,6 +79,13 @@ class Addresses(Flow):
         self._escaped: set[int] = set()
         # The earlier instructions that have a part in a thread-local's offset.
         self._parts: dict[int, int] = {}
+        # By instruction, the one whose result it added to.
+        self._sources: dict[int, int] = {}
+        # By register and offset, the page that they went with.
+        self._pages: dict[tuple[str, str], Value] = {}
+        # By instruction, the length of the string whose address it gives.
+        self._strings: dict[int, int] = {}
+        self._guessed: set[int] = set()
         self._halves: dict[int, Use] = {}
         self.walk()
         self._join_ways()
@@ -87,9 +96,8 @@ class Addresses(Flow):
 
     def _join_ways(self) -> None:
         for first, other in self.meetings:
-            is_stepped = first.base == other.base and first.offset != other.offset
-            code = self._codes[other.origin]
-            if is_stepped and other.added and (step := _ADD.fullmatch(code)) and step[3] == step[4]:
+            is_stepped = self._sources.get(other.origin) == first.origin and not first.is_page
+            if is_stepped and first.offset != other.offset and first[:2] != (THREAD_POINTER, 0):
                 # A pointer walks through an array, and its stride is no address.
                 self._escaped.add(first.origin)
                 self.uses.pop(other.origin, None)
@@ -107,10 +115,14 @@ class Addresses(Flow):
 
     def step(self, index: int, registers: Registers) -> None:
         code = self._codes[index]
+        if self.is_guessing:
+            self._guessed.add(index)
         if index not in self._given and not code.startswith(_SOURCES):
             names = _names_in(code)
             if registers.keys().isdisjoint(names) and not (registers and "sp" in names):
                 return
+        if low_bits := _LOW_BITS.search(code):
+            self._match_page(low_bits[1], low_bits[2], registers)
         if code.startswith(("bl ", "blr ")):
             self._call(index, code, registers)
         elif "[" in code and (memory := _MEMORY.fullmatch(code)):
@@ -126,6 +138,14 @@ class Addresses(Flow):
             elif is_written:
                 registers.pop(names[0], None)
 
+    def _match_page(self, name: str, offset: str, registers: Registers) -> None:
+        """In an exception's handler, a register has the page that went with this offset before."""
+        value = registers.get(name)
+        if value and self.is_guessing and value.origin not in self._guessed:
+            registers[name] = self._pages.get((name, offset), value)
+        elif value and value.is_page:
+            self._pages[name, offset] = value
+
     def _computed(self, index: int, code: str, registers: Registers) -> Value | None:
         if code.startswith("adr"):
             return self._given.get(index)
@@ -133,7 +153,9 @@ class Addresses(Flow):
             return Value(THREAD_POINTER, 0, index) if "tpidr_el0" in code.lower() else None
         if added := _ADD.fullmatch(code):
             value = self._given.get(index)
-            if not value and added[5] and (base := registers.get(added[4])):
+            if (base := registers.get(added[4])) and value:
+                self._serves(base.origin)  # It has the high half of the same address.
+            elif base and added[5]:
                 offset = int(added[5], 0) << (12 if added[6] else 0)
                 value = self._offset(base, -offset if added[2] == "sub" else offset, index)
             return value and self._defined(f"{added[1]}{NAME}", value)
@@ -162,16 +184,21 @@ class Addresses(Flow):
         self._halves[index] = Use(text, value)
         return value
 
-    def _defined(self, text: str, value: Value) -> Value | None:
+    def _defined(self, text: str, value: Value) -> Value:
         self.uses[value.origin] = Use(text, value)
-        # A string is no anchor, and all of it may be read.
-        return None if self._is_string(value) else value
+        if length := self._string_length(value):
+            self._strings[value.origin] = length
+        return value
 
     def _offset(self, base: Value, offset: int, index: int) -> Value | None:
         # The C library keeps its own data, at fixed offsets, before the thread pointer.
         if base.is_relative or (base.base == THREAD_POINTER and base.offset + offset < 0):
             return None
+        # All of a string may be read, so it keeps its name unless the offset leads out of it.
+        if base.origin in self._strings and 0 <= offset <= self._strings[base.origin]:
+            return None
         self._serves(base.origin)
+        self._sources[index] = base.origin
         return base.plus(offset, index)
 
     def _sum(self, first: Value | None, second: Value | None, *, index: int) -> Value | None:
@@ -181,7 +208,7 @@ class Addresses(Flow):
                 self._serves(one.origin)
                 return one._replace(origin=index, is_relative=False, is_indexed=other.is_indexed)
         for one in (first, second):
-            if one and not (one.is_page or one.is_relative):
+            if one and not (one.is_page or one.is_relative or one.origin in self._strings):
                 if one[:2] != (THREAD_POINTER, 0):
                     self._serves(one.origin)
                     self.uses[index] = Use(self._codes[index] + REMARK, one)

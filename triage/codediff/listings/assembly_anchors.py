@@ -54,7 +54,7 @@ class Anchors:
             return
         labels = {text[:-1]: index for index, text in enumerate(statements) if text.endswith(":")}
         branches = [
-            branch_of(text, labels.get(text.split()[-1]) if BRANCH.match(text) else None)
+            branch_of(text, labels.get(text.split()[-1]) if BRANCH.match(text) else None, text)
             for text in statements
         ]
         addresses = Addresses(statements, branches, given)

@@ -16,8 +16,8 @@ from triage.codediff.listings.function import (
     with_offset,
 )
 from triage.codediff.listings.pointers import LARGE_BYTES, Pointers, Target
-from triage.codediff.listings.rust import format_string, panic_location, sliced_addresses
-from triage.codediff.listings.tables import ENTRY_BYTES, is_narrow, relative_entry, string_table
+from triage.codediff.listings.rust import format_string, panic_location
+from triage.codediff.listings.tables import ENTRY_BYTES, relative_entry, string_table
 from triage.codediff.listings.variables import ThreadLocals, Variable, Variables
 
 # These enclose what follows a string's first NUL. It is its rest, or a string that nothing uses.
@@ -25,6 +25,7 @@ REST_START, REST_END = "\2", "\3"
 
 _TEXT = re.compile(rb"[^\x00-\x06\x0e-\x1a\x7f\xfe\xff]*")
 _WORDS = re.compile(rb"[ -~\t\r\n\x1b]{2}")
+_UTF16 = re.compile(rb"(?:[ -~]\0){2}[ -~]")
 _STRING_BLOCK_BYTES = 4096
 _LONGEST_PATH = 4096
 # How many pointers are followed, one after the other.
@@ -107,20 +108,19 @@ class Data:
             return None
         return owner.describe(owner._addresses[name] + offset, width, owner._outside)
 
-    def is_mapped(self, address: int) -> bool:
-        return bool(self.elf.section_at(address) or self.elf.section_at(address - 1))
-
     def is_likely_address(self, number: int) -> bool:
         if found := self._object_at(number):
             symbol, offset = found
             return offset == 0 or (symbol.size < LARGE_BYTES and offset % ENTRY_BYTES == 0)
-        section = self.elf.section_at(number)
-        return not section or bool(_OWN_DATA.match(section.name))
+        # The end of a section may be rounded up.
+        section = self.elf.section_at(number) or self.elf.section_at(number - self.elf.word)
+        return bool(section and _OWN_DATA.match(section.name))
 
-    def is_string(self, address: int) -> bool:
+    def string_length(self, address: int) -> int:
+        """0 unless a string without a name starts there."""
         if self._object_at(address) or not self._is_constant(address):
-            return False
-        return bool(_WORDS.match(self.elf.read(address, 2)))
+            return 0
+        return len(self._string_at(address)[0]) if _WORDS.match(self.elf.read(address, 2)) else 0
 
     def pointed_string(self, address: int) -> str | None:
         if self._object_at(address) or not self._is_constant(address):
@@ -136,12 +136,12 @@ class Data:
         found = variables.at(address, is_indexed=True)
         return max(found.start - address, 0) if found else 0
 
-    def ending_at(self, address: int, viewpoint: Viewpoint) -> str | None:
+    def ending_at(self, address: int) -> str | None:
         """The address as the end of an array, which is often the start of something else."""
         found = self._object_at(address - 1)
         if not found or found[1] + 1 != found[0].size:
             return None
-        return self._named(found[0], found[0].size, None, viewpoint)
+        return with_offset(stem(found[0].name), found[0].size)
 
     def describe(self, address: int, width: int | None, viewpoint: Viewpoint) -> str:
         """`width` is the number of bytes that are loaded, or None if only the address is taken."""
@@ -156,7 +156,7 @@ class Data:
         if found := self._object_at(address):
             return self._named(*found, width, viewpoint)
         if not section or not section.is_constant or not _OWN_DATA.match(section.name):
-            return self.ending_at(address, viewpoint) or viewpoint.anonymous(address)
+            return self.ending_at(address) or viewpoint.anonymous(address)
         if width:
             return self._content(address, width, viewpoint, 0)
         if table := self._jump_table(address, viewpoint):
@@ -214,7 +214,7 @@ class Data:
             section = self.elf.section_at(target)
             return viewpoint.owns(target) or bool(section and section.is_code)
 
-        if self.elf.is_relocatable and not is_narrow(self.pointers, address):
+        if self.elf.is_relocatable and address not in self.pointers.distances:
             return None
         is_absolute = self.elf.is_fixed and is_code(absolute(address))
         target, step = (absolute, self.elf.word) if is_absolute else (relative, ENTRY_BYTES)
@@ -267,7 +267,9 @@ class Data:
             return ""
         start = address + len(text) + 1
         rest = self.elf.read(start, max(self._end_of(start - 1) - start, 0)).rstrip(b"\0")
-        return f"{REST_START} {quoted(rest)}{REST_END}" if rest else ""
+        if len(text) == 1 and _UTF16.match(rest):
+            return f" {quoted(rest)}"
+        return f"{REST_START} and {len(rest)} bytes {quoted(rest)}{REST_END}" if rest else ""
 
     def _is_short(self, address: int) -> bool:
         """A string of one letter or none, as opposed to wide text or an array of numbers."""
@@ -283,16 +285,20 @@ class Data:
 
     @cached_property
     def _boundaries(self) -> list[int]:
-        targets = self.pointers.targets()
+        targets = self.pointers.targets(are_bare=self._has_bare_strings)
         ends = (section.address + section.size for section in self.elf.sections)
         known = {*self._referenced(), *self._symbol_addresses, *ends}
-        if self._has_bare_strings and self.pointers.are_unlisted:
-            known.update(sliced_addresses(self.elf))
-        tables = (self._string_table(*pair) for pair in pairwise(sorted(known)))
+        tables = (self._table_from(*pair) for pair in pairwise(sorted(known)))
         return sorted({*known, *targets, *chain.from_iterable(tables)})
 
     def _string_table(self, start: int, end: int) -> list[int]:
-        if start % ENTRY_BYTES or not self._is_constant(start):
+        """Only if nothing but padding follows its entries."""
+        strings = self._table_from(start, end)
+        stop = start + ENTRY_BYTES * len(strings)
+        return [] if not strings or any(self.elf.read(stop, end - stop)) else strings
+
+    def _table_from(self, start: int, end: int) -> list[int]:
+        if not self._is_constant(start):
             return []
         return string_table(self.elf, self.pointers, start, end, are_bare=self._has_bare_strings)
 

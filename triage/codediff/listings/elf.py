@@ -23,6 +23,7 @@ _THREAD_RELOCATIONS = {
     _X86_64: (16, 17, 18, 36),
     _AARCH64: (1028, 1029, 1030, 1031),
 }
+_DISTANCE_RELOCATIONS = {_I386: (2, 9), _X86_64: (2,), _AARCH64: (261,)}
 _RESERVED_INDEX, _EXTENDED_INDEX = 0xFF00, 0xFFFF
 # Version 1, then the encodings that linkers use for the table's three kinds of number.
 _FRAME_TABLE = b"\x01\x1b\x03\x3b"
@@ -92,6 +93,7 @@ class Elf:
         self.is_x86 = machine in (_I386, _X86_64)
         self._thread_relocations = _THREAD_RELOCATIONS.get(machine, ())
         self.is_relocatable, self.is_fixed = kind == _RELOCATABLE, kind == _EXECUTABLE
+        self._distance_relocations = _DISTANCE_RELOCATIONS.get(machine, ())
         self.sections = list(self._sections(table, size, count, names))
         loaded = (s for s in self.sections if s.flags & _ALLOC and not s.flags & _TLS and s.size)
         self._loaded = sorted(loaded, key=lambda section: section.address)
@@ -136,6 +138,11 @@ class Elf:
             for place, kind, target in self._relocations(self._holds_pointers)
             if kind not in self._thread_relocations
         }
+
+    def distances(self) -> set[int]:
+        """The places in an object's data that are to get a distance of 32 bits, not a pointer."""
+        found = self._relocations(self._holds_pointers, self._distance_relocations)
+        return {place for place, _, _ in found} if self.is_relocatable else set()
 
     def thread_local_slots(self) -> dict[int, int | str]:
         """By slot of the GOT, the variable's offset, or its name if another file has it."""

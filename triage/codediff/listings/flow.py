@@ -1,5 +1,6 @@
 """Follows the addresses in registers along a function's branches."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from heapq import heappop, heappush
@@ -54,6 +55,9 @@ class Branch(NamedTuple):
 
 NO_BRANCH = Branch()
 
+# Of the functions that never return, those that exception handlers often follow.
+NO_RETURN = re.compile(r"\b(?:_Unwind_Resume|__cxa_(?:re)?throw|__stack_chk_fail|abort)\b")
+
 # By register, or by place on the stack.
 Registers = dict[str, Value]
 
@@ -74,6 +78,8 @@ class Flow(ABC):
         self._is_visited = [False] * len(branches)
         # The values that one register has on two ways to an instruction.
         self.meetings: list[tuple[Value, Value]] = []
+        # Which of the function's calls leads to this instruction is not known.
+        self.is_guessing = False
 
     @abstractmethod
     def step(self, index: int, registers: Registers) -> None:
@@ -83,6 +89,7 @@ class Flow(ABC):
         for start in range(len(self._branches)):
             if self._is_visited[start]:
                 continue
+            self.is_guessing = start > 0
             # No branch names it: the entry, a case of a switch, or an exception's handler.
             self._arrive(start, self._at_calls if self._at_switch is None else self._at_switch)
             while self._order or self._after_calls:

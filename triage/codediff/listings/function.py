@@ -22,6 +22,7 @@ _SERIAL = re.compile(r"\.\d+(?=$|[.\]@])|(?<=17h)[0-9a-f]{16}(?=E)|::h[0-9a-f]{1
 
 # Rust's constants, whose symbols change with any edit of their module.
 _ANONYMOUS = re.compile(r"\.|anon\.[0-9a-f]{32}\.|alloc_[0-9a-f]{32}\b")
+_REST_SIZE = re.compile(r" and (\d+) bytes ")
 
 
 def is_anonymous(symbol: str) -> bool:
@@ -79,7 +80,10 @@ def is_same_line(base: str, head: str) -> bool:
         return True
     old, new = (line.alternative if isinstance(line, Doubtful) else line for line in (base, head))
     are_mutual = all(isinstance(line, Doubtful) and line.is_mutual for line in (base, head))
-    return old == head or new == base or (are_mutual and old == new)
+    if old == head or new == base:
+        return True
+    # What follows a string is its own rest only if it keeps its length.
+    return old == new and (are_mutual or _REST_SIZE.findall(base) != _REST_SIZE.findall(head))
 
 
 class Kind(IntEnum):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from triage.codediff.listings.data import Data
 from triage.codediff.listings.elf import Elf
-from triage.codediff.listings.function import call_names, stem
+from triage.codediff.listings.function import Number, call_names, stem
 from triage.codediff.listings.printout import Layout, Printout
 
 if TYPE_CHECKING:
@@ -21,6 +21,9 @@ _COMMENTED_ADDRESS = re.compile(r"# (?:0x)?([0-9a-f]+)\b")
 # Such a program's _start has the address of main as a number.
 _MAIN_AS_NUMBER = re.compile(r"movq?\s+(?:\$\w{7,}, ?%[er]di|[er]di, ?\w{7,})\b")
 _SAMPLED_FUNCTIONS = 2_000
+
+# A function's lines, and the numbers that they leave out.
+Reading = tuple[list[str], list[tuple[int, Number]]]
 
 
 class Image:
@@ -41,6 +44,7 @@ class Image:
         # The numbers in instructions that may be addresses.
         self.absolute = range(0)
         self.is_stripped = False
+        self.last_read: tuple[tuple[int, str], Reading] | None = None
         self._functions: list[MachineFunction] = []
         self._starts: list[int] = []
         self._calls: dict[str, str] = {}

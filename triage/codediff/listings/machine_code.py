@@ -10,7 +10,7 @@ from triage.codediff.listings.aarch64 import Aarch64Operands
 from triage.codediff.listings.aarch64_linking import as_compiled
 from triage.codediff.listings.data import REST_END, REST_START
 from triage.codediff.listings.function import INDENT, Doubtful, Function, Glance, Number, either
-from triage.codediff.listings.image import Image
+from triage.codediff.listings.image import Image, Reading
 from triage.codediff.listings.operands import Instruction, Operands, Relocation
 from triage.codediff.listings.printout import RELOCATION, Span
 from triage.codediff.listings.references import OWN_PLACE, Collector, References
@@ -107,7 +107,15 @@ class MachineFunction(Function):
     def numbers(self) -> list[tuple[int, Number]]:
         return self._read()[1]
 
-    def _read(self) -> tuple[list[str], list[tuple[int, Number]]]:
+    def _read(self) -> Reading:
+        """The last function to be read is often asked for again."""
+        key = self.address, self.name
+        if not self.image.last_read or self.image.last_read[0] != key:
+            self.image.last_read = key, self._resolved()
+        lines, numbers = self.image.last_read[1]
+        return list(lines), numbers
+
+    def _resolved(self) -> Reading:
         instructions, references = self._instructions(), References(self)
         texts = _operands(references).resolve(instructions)
         offsets = [self.base + each.address - self.address for each in instructions]

@@ -4,12 +4,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import chain, pairwise
 
 from triage.codediff.listings.elf import Elf, Section
 
 # Larger objects are not searched for pointers, and a number that falls into one may be chance.
 LARGE_BYTES = 1 << 16
 
+_STRING_START = re.compile(rb"\0[ -~\t\n]")
 _LETTERS = re.compile(rb"[ -~]{4}")
 
 # An address, or the symbol of another file.
@@ -23,13 +25,31 @@ class Pointers:
         self._places = sorted(self.listed)
         self._within: dict[tuple[int, int], list[tuple[int, Target]]] = {}
 
-    def targets(self) -> Iterator[int]:
-        """Those of whole pointers. An entry of a table of distances leads past what it means."""
-        half = self._elf.word // 2
+    @cached_property
+    def distances(self) -> set[int]:
+        return self._elf.distances()
+
+    def targets(self, *, are_bare: bool) -> Iterator[int]:
+        """Those of whole pointers. `are_bare`: strings have a length, and no NUL between them."""
         for place, target in self.listed.items():
-            is_narrow = place + half in self.listed or place - half in self.listed
-            if isinstance(target, int) and not is_narrow:
+            if isinstance(target, int) and place not in self.distances:
                 yield target
+        constants = next((s for s in self._elf.sections if s.name == ".rodata"), None)
+        if not constants:
+            return
+        inside = range(constants.address, constants.address + constants.size)
+        for section in self._elf.sections:
+            if not (section.name.startswith((".rodata", ".data")) and self._are_plain(section)):
+                continue
+            for word, following in pairwise(chain(self._elf.words(section), [0])):
+                if word in inside and self._starts_string(word, following if are_bare else None):
+                    yield word
+
+    def _starts_string(self, address: int, length: int | None) -> bool:
+        if length is not None:
+            return length < LARGE_BYTES
+        # A string follows another, or a table of pointers.
+        return bool(_STRING_START.match(self._elf.read(address - 1, 2)))
 
     def at(self, place: int, section: Section) -> Target | None:
         if place in self.listed or not self._are_plain(section):
@@ -39,10 +59,6 @@ class Pointers:
             return None
         # The last three letters of a string make a number of just that size.
         return None if _LETTERS.fullmatch(self._elf.read(place - 1, 4)) else number
-
-    @property
-    def are_unlisted(self) -> bool:
-        return self._elf.is_fixed or self._is_packed
 
     def within(self, address: int, size: int) -> list[tuple[int, Target]]:
         if (address, size) not in self._within:

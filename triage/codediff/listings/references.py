@@ -25,7 +25,7 @@ _ANNOTATION = re.compile(r"(.*?)([-+]0x[0-9a-f]+)?")
 _MARKER = re.compile(
     r"\.|_(?:DYNAMIC|GLOBAL_OFFSET_TABLE_|IO_stdin_used|edata|end|fini|etext)$"
     r"|__(?:TMC_END|bss_start|data_start|dso_handle|FRAME_END|GNU_EH_FRAME|abi_tag|\w+_array_)"
-    r"|data_start$|.*@plt$"
+    r"|completed\.\d+$|data_start$|.*@plt$"
 )
 _END = "__TMC_END__"
 _UNKNOWN = re.compile(r"""data(?: \d+)?|''|""|@GOT|0*|end of data""")
@@ -129,9 +129,9 @@ class References:
     def note_anchor(self, value: Value) -> None:
         """An address that gets no name, as others are reached from it."""
 
-    def is_string(self, value: Value) -> bool:
+    def string_length(self, value: Value) -> int:
         address, data = self._address_of(value), self.image.data
-        return bool(data and address is not None and data.is_string(address))
+        return data.string_length(address) if data and address is not None else 0
 
     def _address_of(self, value: Value) -> int | None:
         if not value.base:
@@ -141,7 +141,7 @@ class References:
 
     def end_of_array(self, value: Value) -> str | None:
         address, data = self._address_of(value), self.image.data
-        return data.ending_at(address, self) if data and address is not None else None
+        return data.ending_at(address) if data and address is not None else None
 
     def _is_thread_local(self, value: Value) -> bool:
         if value.base.startswith((THREAD_POINTER, SLOT)):
@@ -176,17 +176,19 @@ class References:
     def number(self, text: str, width: int | None, kind: Kind) -> tuple[str, str]:
         """The likelier and the other reading of a number in a program with a fixed address."""
         number, image = int(text, 0), self.image
-        if number not in image.absolute:
+        # In a listing, the end of the variables is a guess.
+        is_loaded = kind is Kind.ADDRESS and not image.data and number >= image.absolute.start
+        if number not in image.absolute and not is_loaded:
             return text, text
         kind = Kind.CONSTANT if _is_round(number) else kind
         if number < image.code_end and (function := image.function_at(number)):
             name = f"<{image.call_name(function.name)}>" if number == function.address else text
             return (text, name) if kind is Kind.CONSTANT else (name, text)
-        if image.data and (image.data.is_mapped(number) or number == image.data.address_of(_END)):
+        if image.data:
             name = self._described(image.data, number, width)
             is_likely = kind is Kind.ADDRESS or image.data.is_likely_address(number)
             kind = kind if is_likely else Kind.CONSTANT
-        elif not image.data and number >= image.code_end:
+        elif number >= image.code_end:
             name = "data"
         else:
             return text, text

@@ -1,17 +1,12 @@
 """The constants of Rust's compiler, whose strings have a length and no NUL at their end."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
-
-from triage.codediff.listings.elf import Elf
 
 _FILE_ENDINGS = (b".rs", b"<anon>")
 # The paths of Rust's own library hold the compiler's commit.
 _COMMIT = re.compile(r"(?<=^/rustc/)[0-9a-f]{40}/")
 _PLACEHOLDER = 0xC0
 _LONGEST_PIECE = 0x7F
-_LONGEST_STRING = 1 << 16
 
 
 def panic_location(file: bytes) -> str | None:
@@ -34,15 +29,3 @@ def format_string(template: bytes) -> bytes | None:
         else:
             return None
     return b"".join(parts) if b"{}" in parts else None
-
-
-def sliced_addresses(elf: Elf) -> Iterator[int]:
-    """Where the slices in a file's data lead, for files whose pointers no relocation lists."""
-    constants = next((each for each in elf.sections if each.name == ".rodata"), None)
-    if not constants:
-        return
-    inside = range(constants.address, constants.address + constants.size)
-    for section in elf.sections:
-        if section.name.startswith((".rodata", ".data")):
-            pairs = pairwise(elf.words(section))
-            yield from (at for at, length in pairs if length < _LONGEST_STRING and at in inside)

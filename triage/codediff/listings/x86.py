@@ -24,6 +24,7 @@ _NARROW = re.compile(
     rf"|movl\s+\$\w+, ?[^% ]|(?:add|sub|cmp|adc|sbb|lea)\s+{_NARROW_REGISTER},"
     r"|(?:add|sub|cmp|adc|sbb|mov)\s+(?i:dword ptr))"
 )
+_BASE_REGISTER = re.compile(r"\w{7}\(%(?!rip)|\[r(?!ip)\w+(?: ?\+ ?[\w*]+)?? ?\+ ?\w{7}")
 _PC_RELATIVE = re.compile(r"PC|PLT|GOTTP|TLS[GL]D$")
 _NOT_AN_INTEGER = re.compile(r"lea|f|.*[xyz]mm|cvt")
 _WORD_WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10}
@@ -102,7 +103,7 @@ class X86Operands(Operands):
 
     def _array_end(self, code: str, address: int) -> str | None:
         data = self._references.image.data
-        return data.ending_at(address, self._references) if data and "lea" in code else None
+        return data.ending_at(address) if data and "lea" in code else None
 
     def readings(self, number: re.Match[str]) -> tuple[str, str]:
         """Of a number in one line or many, which in a program with a fixed address may be one."""
@@ -114,7 +115,8 @@ class X86Operands(Operands):
             return number[0], number[0]
         is_loaded = not (is_immediate or after == "(" or before.endswith("+"))
         line = text[start:].partition("\n")[0]
-        kind = Kind.IMMEDIATE if is_immediate or before.startswith("lea") else Kind.ADDRESS
+        is_added = is_immediate or before.startswith("lea") or _BASE_REGISTER.search(line)
+        kind = Kind.IMMEDIATE if is_added else Kind.ADDRESS
         is_wide = self._references.image.architecture == "x86-64"
         if kind is Kind.IMMEDIATE and is_wide and _NARROW.match(line.partition(" #")[0].rstrip()):
             kind = Kind.CONSTANT

@@ -18,7 +18,7 @@ from triage.codediff.listings.flow import (
 )
 
 # But for the C library's own data above the thread pointer, such as the stack protector's canary.
-_SEGMENT = re.compile(r"s:(?<=[fg]s:)(?!\[?(?:0x)?[1-9a-f][0-9a-f]{0,3}\b(?!\())")
+_SEGMENT = re.compile(r"s:(?<=[fg]s:)(?!\[?(?:0x)?[1-9a-f][0-9a-f]{0,3}\b(?![(*]))")
 _PREFIXES = re.compile(r"(?:(?:data16|lock|rex\S*|rep\w*|notrack|bnd|addr32) )*")
 _BRANCH = re.compile(rf"{_PREFIXES.pattern}(j\w+|call\w?|ret\w?|ud2|hlt)\b")
 _DIRECT = re.compile(r" (?:0x)?[0-9a-f]+")
@@ -147,6 +147,8 @@ class Offsets(Flow):
         has_index = memory.is_scaled or len(values) < len(memory.registers)
         values += [Value(THREAD_POINTER, 0, index)] * memory.has_segment
         step = self._steps[index]
+        if "lea" in step.code and len(values) == 1 and values[0].base.startswith(SLOT):
+            values = [values[0]._replace(is_relative=False)]  # The thread pointer may come later.
         if not (base := self._sum(values, has_index=has_index)):
             return None
         is_short = "lea" in step.code and step.length < _WITH_DISPLACEMENT_BYTES

@@ -21,6 +21,7 @@ class CodeDiffRecord(BaseModel):
     id: int
     commit: str
     is_clean: bool = Field(description="Nothing differs, and no input was missed.")
+    is_partial: bool = Field(description="It is clean, but not all data could be compared.")
     headline: str
     address: str
 
@@ -41,6 +42,7 @@ def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
         id=stored.id,
         commit=stored.commit,
         is_clean=stored.is_clean,
+        is_partial=stored.is_partial,
         headline=stored.headline,
         address=stored.project.page(f"/codediffs/{stored.id}"),
     )
