@@ -36,7 +36,8 @@ static __thread struct { int a, b, c[9]; } fields;
 __thread char late[70];
 #endif
 KEPT int reads(void) { return shared; }
-KEPT int counts(int x) { fields.b += x; return first++ + fields.c[7] + ++second; }
+KEPT int counts(void) { return first++; }
+KEPT int adds(int x) { return fields.b += x; }
 KEPT int *points(void) { return &fields.c[2]; }
 KEPT int indexes(int i) { return fields.c[i]; }
 KEPT void loops(int n) { for (int i = 0; i < n; i++) if (puts("x")) first += i; else second--; }
@@ -69,7 +70,7 @@ KEPT int mixes(int n) {
 }
 KEPT int steps(int n) { a += n; return b++; }
 KEPT int indexes(int i) { return array[i] + d + steady[i]; }
-KEPT int sums(void) { int sum = 0; for (int i = 0; i < 12; i++) sum += puts("z") * array[i]; return sum; }
+KEPT int sums(void) { int n = 0; for (int i = 0; i < 12; i++) n += puts("z") * array[i]; return n; }
 KEPT int *points(void) { return &d; }
 KEPT int other_variable(void) { return c * 3 + EITHER(d, e); }
 KEPT int looks_up(int i) { return table[i]; }

@@ -17,6 +17,7 @@ from triage.codediff.comparing import Pair, combined, compare_folders, compare_p
 from triage.codediff.estimating import estimates
 from triage.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
 from triage.codediff.results import read_result, write_results
+from triage.codediff.side_by_side import Line, Row, in_full
 from triage.codediff.summary import headline, ranked, short_summary, summary_markdown
 from triage.errors import InputError
 
@@ -99,7 +100,10 @@ def test_data_alone_is_no_error(folders, tmp_path):
         {"a.o": compiled(tmp_path, source), "a.txt": run("objdump", "-d", "a.o", cwd=tmp_path)}
         for source in ("int x = 1;", "int x = 2;")
     ]
-    assert headline(compare_folders(*folders(*sides))) == "No diffs in 2 inputs of 1 configuration."
+    assert headline(compare_folders(*folders(*sides))) == (
+        "No diffs in 2 inputs of 1 configuration, "
+        "but strings or other data could not be compared in 1 input."
+    )
 
 
 def test_an_object_for_link_time_optimisation_is_an_error(folders, tmp_path):
@@ -161,8 +165,33 @@ def test_an_estimate_is_absent_where_it_cannot_be_had():
 def test_a_long_example_shows_where_it_differs(folders):
     long = assembly(f=3 * limits.MAX_EXAMPLE_LINES)
     [example] = compare_folders(*folders({"a": long}, {"a": f"{long}\tret\n"})).examples
-    assert example.is_cut
+    assert (example.is_cut, example.base[0]) == (False, "; 5995 equal lines")
     assert example.head == [*example.base, "    ret"]
+
+
+def test_every_changed_function_keeps_its_listing(folders, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WHOLE_EXAMPLES", 30)
+    sides = folders(*({"a": assembly(**{f"f{n}": n + k for n in range(1, 71)})} for k in (0, 1)))
+    diff = compare_folders(*sides)
+    assert [example.function for example in diff.examples] == diff.functions
+    whole, [last] = diff.examples[29], [e for e in diff.examples if e.function.name == "f70"]
+    assert len(whole.base) == whole.function.base["Instructions"]
+    assert in_full(last.base, last.head).rows[-1] == Row(None, Line(71, "    addl $1, %eax"), True)
+    write_results(diff, tmp_path / "out")
+    assert read_result((tmp_path / "out/codediff.json").read_bytes()).examples == diff.examples
+    with zipfile.ZipFile(tmp_path / "out/examples.zip") as archive:
+        assert len(archive.namelist()) == 3 * 70
+
+    monkeypatch.setattr(limits, "MAX_RESULT_LINES", 10)
+    assert "the listings of 31 of the 70 functions" in summary_markdown(compare_folders(*sides))
+
+
+def test_listings_are_shortened_before_any_is_dropped(folders, tmp_path, monkeypatch):
+    sides = folders(*({"a": assembly(f=900 + k, g=800 + k)} for k in (0, 1)))
+    monkeypatch.setattr(limits, "MAX_RESULT_VALUES", 500)
+    write_results(compare_folders(*sides), tmp_path / "out")
+    examples = read_result((tmp_path / "out/codediff.json").read_bytes()).examples
+    assert [len(example.head) for example in examples] == [7, 7]
 
 
 def result(name="f", count=1, **fields):

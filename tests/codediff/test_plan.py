@@ -17,7 +17,7 @@ COMMAND = 'command = ["{build}/cc", "{input}"]\n'
         ('path = ["src"]', "did you mean paths?"),
         ('[collections.a]\ninput = ["*"]', "did you mean collections.a.inputs?"),
         ("paths = []", "The setting paths is wrong"),
-        ("top = 201", "The setting top is wrong"),
+        ("top = 20001", "The setting top is wrong"),
         ('remote = "--all"', "remote is not a name that git takes"),
         ('command = "cc {input}"', "command must be a list"),
         ('command = ["cc"]', "must hold {input}"),

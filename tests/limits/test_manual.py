@@ -65,6 +65,8 @@ FIGURES = {
         diff_limits.MAX_EXAMPLES,
         diff_limits.MAX_EXAMPLE_LINES,
         diff_limits.MAX_LINE_LENGTH,
+        diff_limits.WHOLE_EXAMPLES,
+        diff_limits.MAX_RESULT_LINES,
     ],
     "Estimates of PerfScore": [
         diff_limits.MAX_ESTIMATES_PER_INPUT,

@@ -4,6 +4,7 @@ import json
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from jobs import reports
 from tests.browser.dashboard import serving
@@ -131,6 +132,49 @@ def test_the_command_uploads_a_result_s_folder_and_refuses_anything_else(team, t
         ):
             result = team.run("codediff", "upload", wrong, *options)
             assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def upload(team, content):
+    program = Program(team, token=enrol_system("app", "ci"))
+    return program.call("/codediffs?commit=abc1234", "POST", data=content).json
+
+
+def test_each_changed_function_opens_side_by_side(team):
+    functions = [
+        ChangedFunction(f"f{n}", "x64", "lib", "a.o", {"CodeSize": 4}, {"CodeSize": 5})
+        for n in range(1, 61)
+    ]
+    diff = code_diff(changed=True)
+    examples = [
+        Example(f, ["; 90 equal lines", "a"], ["; 90 equal lines", f.name]) for f in functions
+    ]
+    totals = [replace(diff.totals[0], changed_functions=60)]
+    diff = replace(diff, totals=totals, functions=functions, examples=examples[:-1])
+    address, alice = upload(team, msgspec.json.encode(diff))["address"], Visitor(team, ALICE)
+    page = alice.open(f"{address}?page=2")
+    assert len(page.html.select(".listing")) == 9
+    assert "no listings of the functions without a link" in page.text
+    page = alice.open(page.html.select("td a.function")[-1]["href"])
+    rows = [[cell.text for cell in row("td")] for row in page.html.select(".listing tbody tr")]
+    assert (page.text_of("h1"), rows) == ("f59", [["Equal lines"], ["91", "a", "91", "f59"]])
+    assert {alice.open(f"{address}?function={n}").status for n in (0, 60, 61, "x")} == {404}
+
+
+def test_a_result_that_could_not_compare_all_data_says_so_everywhere(team, forge):
+    diff = code_diff()
+    diff = replace(diff, totals=[replace(diff.totals[0], partial=1)], notes=["It has no data."])
+    forge.configure(paths=[], codediff_paths=["jit"])
+    number = forge.open(["jit/lower.c"])
+    path = f"/codediffs?commit={forge.repository.head(number)}"
+    record = (
+        Program(team, token=forge.token).call(path, "POST", data=msgspec.json.encode(diff)).json
+    )
+    forge.sync()
+    assert record["is_partial"]
+    assert "could not be compared in 1 input.**\n\n- It has no data" in forge.main(number)
+    assert (
+        Visitor(team, ALICE).open("/projects/app/codediffs").text_of(".pill") == "Compared in part"
+    )
 
 
 def test_two_columns_leave_out_equal_stretches_and_say_when_they_are_cut():

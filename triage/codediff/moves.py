@@ -16,6 +16,7 @@ from triage.codediff.listings.function import Kind, Number
 _NEAR_BYTES = 1 << 16
 _PAGE_BYTES = 4096
 _WORD_BYTES = 8
+_LARGEST_ALIGNMENT = 32
 # A runtime's heap spans no more than this, and starts elsewhere in each run.
 _HEAP_BYTES = 1 << 32
 _HEAP_DISTANCE = 1 << 24
@@ -78,19 +79,22 @@ class Judge:
         space, (kind, _, base, head) = self._space(move.space), move
         if kind is Kind.HANDLE:
             return self._is_handle(base, head)
-        support = space.support(base, head)
+        shift, support, around = head - base, space.support(base, head), space.shifts_around(base)
         if kind is Kind.CONSTANT:
-            return support >= 2 and head - base in space.shifts_around(base)
-        if support >= 2:
+            return support >= 2 and shift in around
+        # Padding before it may have grown or shrunk.
+        is_realigned = (base | head) % _WORD_BYTES == 0 and any(
+            other and abs(other - shift) < _LARGEST_ALIGNMENT for other in around
+        )
+        # The end of one section may be the start of the next, on one side alone.
+        if support >= 2 or (is_realigned and kind is Kind.IMMEDIATE):
             return True
         if space.is_contradicted(base, head):
             return False
-        if support:
+        if support or is_realigned:
             return True
         if kind is Kind.THREAD_LOCAL:
-            shifts = space.shifts_around(base)
-            return len(shifts) < 2 or shifts[0] != shifts[1]
-        shift = head - base
+            return len(around) < 2 or around[0] != around[1]
         is_aligned = kind is Kind.IMMEDIATE and shift % _WORD_BYTES == 0 and space.moves > 1
         return is_aligned or shift % _PAGE_BYTES == 0 or space.follows_a_change(base, head)
 

@@ -52,7 +52,7 @@ def render_code_diff(stored: StoredCodeDiff, pull: PullRequest | None = None) ->
         return _render_function(stored, examples, request.args.get("function", 0, type=int))
     page = paginate(Listed(list(zip(diff.functions, examples, strict=True))), per_page=_PER_PAGE)
     rows = [
-        _Row(number, function, example, example and side_by_side(example.base, example.head))
+        _Row(number, function, example, _columns(example))
         for number, (function, example) in enumerate(page, page.first)
     ]
     return render_template(
@@ -64,6 +64,10 @@ def render_code_diff(stored: StoredCodeDiff, pull: PullRequest | None = None) ->
         metrics=[m for m in (CODE_SIZE, PERF_SCORE) if any(m in t.head for t in diff.totals)],
         rows=rows,
     )
+
+
+def _columns(example: Example | None) -> Columns | None:
+    return side_by_side(example.base, example.head) if example else None
 
 
 def _render_function(stored: StoredCodeDiff, examples: list[Example | None], number: int) -> str:

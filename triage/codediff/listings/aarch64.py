@@ -19,7 +19,9 @@ _ANCHOR = re.compile(r"\.(?:LANCHOR|L_MergedGlobals|t?bss|t?data|rodata(?!\.str|
 class Aarch64Operands(Operands):
     def resolve(self, instructions: Sequence[Instruction]) -> list[str]:
         codes = [
-            self._parts(text)[0] if "<" in text or "/" in text or ";" in text else " ".join(text.split())
+            self._parts(text)[0]
+            if "<" in text or "/" in text or ";" in text
+            else " ".join(text.split())
             for _, text, _, _ in instructions
         ]
         given = {

@@ -118,8 +118,8 @@ class Addresses(Flow):
         if self.is_guessing:
             self._guessed.add(index)
         if index not in self._given and not code.startswith(_SOURCES):
-            names = _names_in(code)
-            if registers.keys().isdisjoint(names) and not (registers and "sp" in names):
+            named = _names_in(code)
+            if registers.keys().isdisjoint(named) and not (registers and "sp" in named):
                 return
         if low_bits := _LOW_BITS.search(code):
             self._match_page(low_bits[1], low_bits[2], registers)

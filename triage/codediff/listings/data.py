@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from itertools import chain, pairwise, takewhile
-from typing import Protocol
 
 from triage.codediff.listings.elf import Elf, Symbol
 from triage.codediff.listings.function import (
@@ -19,6 +18,7 @@ from triage.codediff.listings.pointers import LARGE_BYTES, Pointers, Target
 from triage.codediff.listings.rust import format_string, panic_location
 from triage.codediff.listings.tables import ENTRY_BYTES, relative_entry, string_table
 from triage.codediff.listings.variables import ThreadLocals, Variable, Variables
+from triage.codediff.listings.viewpoints import Outside, Viewpoint
 
 # These enclose what follows a string's first NUL. It is its rest, or a string that nothing uses.
 REST_START, REST_END = "\2", "\3"
@@ -32,38 +32,6 @@ _LONGEST_PATH = 4096
 _DEEPEST = 4
 # The other sections are the linker's, and change whenever anything moves.
 _OWN_DATA = re.compile(r"\.(?!eh_frame|gcc_except|got|dyn|rela?\b|gnu|hash|note|interp)|\w")
-
-
-class Viewpoint(Protocol):
-    """The function that refers to the data."""
-
-    @property
-    def is_unnamed(self) -> bool:
-        """The functions of a stripped file have yet to get their numbers."""
-
-    def code_name(self, address: int) -> str | None: ...
-
-    def owns(self, address: int) -> bool: ...
-
-    def anonymous(self, key: object) -> str: ...
-
-
-class _Outside:
-    """The viewpoint of a function in another member of the archive."""
-
-    is_unnamed = False
-
-    def __init__(self, elf: Elf) -> None:
-        self._names = {s.address: stem(s.name) for s in elf.symbols if s.is_function}
-
-    def code_name(self, address: int) -> str | None:
-        return self._names.get(address)
-
-    def owns(self, address: int) -> bool:  # noqa: ARG002
-        return False
-
-    def anonymous(self, key: object) -> str:  # noqa: ARG002
-        return "data"
 
 
 class Data:
@@ -98,7 +66,7 @@ class Data:
 
     @cached_property
     def _outside(self) -> Viewpoint:
-        return _Outside(self.elf)
+        return Outside(self.elf)
 
     def address_of(self, name: str) -> int | None:
         return self._addresses.get(name)

@@ -120,7 +120,8 @@ def _with_cookie(line: str, load: _Load | None) -> str:
 
 def without_addresses(code: list[str], method: str) -> tuple[list[str], list[tuple[int, Number]]]:
     """The lines, and by line the numbers that were left out though no comment names them."""
-    lines, numbers = [], []
+    lines: list[str] = []
+    numbers = []
     loads = {load.start: load for load in _loads(code) if load.number in _ADDRESSES}
     index = 0
     while index < len(code):
@@ -156,8 +157,9 @@ def _kind(code: list[str], load: _Load, method: str) -> Kind | None:
     register = re.compile(rf"\b{load.register}\b")
     for line in code[load.stop : load.stop + _LOOK_AHEAD_LINES]:
         text = line.strip()
-        if use := register.search(text):
-            if "[" in text[: use.start()] or text.startswith(("call", "bl", "br", "jmp", "tail")):
+        if register.search(text):
+            is_called = text.startswith(("call", "bl", "br", "jmp", "tail"))
+            if is_called or register.search(text.partition("[")[2]):
                 return Kind.ADDRESS
             return None if _ARITHMETIC.match(text) else Kind.HANDLE
         if text.startswith(("call", "bl ", "blr")):

@@ -70,7 +70,9 @@ class MachineFunction(Function):
         metrics: Metrics = {CODE_SIZE: size} if is_exact else {}
         metrics[INSTRUCTIONS] = len(texts) - len(_PADDING_LINE.findall(code))
         image = self.image
-        is_quick = image.architecture == "x86-64" and not (image.is_relocatable or image.is_stripped)
+        is_quick = image.architecture == "x86-64" and not (
+            image.is_relocatable or image.is_stripped
+        )
         if not is_quick or has_thread_locals(code):
             return self._glance_at_lines(metrics)
         references = References(self)

@@ -44,7 +44,8 @@ def read_objdump(file: IO[bytes], elves: Sequence[Elf] = ()) -> Listing:
     if not printout.files or (elves and len(elves) != len(printout.files)):
         raise InputError("It is not what objdump -d prints for ELF files.")
     owners: dict[str, Data] = {}
-    for printed, elf in zip(printout.files, elves or [None] * len(printout.files), strict=True):
+    for index, printed in enumerate(printout.files):
+        elf = elves[index] if elves else None
         if any(not section.spans for section in printed.sections):
             raise InputError("A section has no function, so the listing is cut short or unknown.")
         if printed.sections:

@@ -214,7 +214,7 @@ class Collector(References):
     def end_of_array(self, value: Value) -> str | None:
         return None
 
-    def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:  # noqa: ARG002
+    def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:
         return None
 
 

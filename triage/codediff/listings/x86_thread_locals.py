@@ -114,7 +114,12 @@ class Offsets(Flow):
         return is_taken and step.length != _SINGLE_LOOKUP_BYTES
 
     def _result(
-        self, index: int, mnemonic: str, operands: Sequence[str], known: Registers, old: Value | None
+        self,
+        index: int,
+        mnemonic: str,
+        operands: Sequence[str],
+        known: Registers,
+        old: Value | None,
     ) -> Value | None:
         step, source = self._steps[index], operands[0]
         is_move, is_sum = mnemonic in ("mov", "movq", "movl"), mnemonic in ("add", "addq", "addl")

@@ -1,0 +1,38 @@
+"""Who asks what is at an address. The names of code and of unnamed data depend on that."""
+
+from typing import Protocol
+
+from triage.codediff.listings.elf import Elf
+from triage.codediff.listings.function import stem
+
+
+class Viewpoint(Protocol):
+    """The function that refers to the data."""
+
+    @property
+    def is_unnamed(self) -> bool:
+        """The functions of a stripped file have yet to get their numbers."""
+
+    def code_name(self, address: int) -> str | None: ...
+
+    def owns(self, address: int) -> bool: ...
+
+    def anonymous(self, key: object) -> str: ...
+
+
+class Outside:
+    """The viewpoint of a function in another member of the archive."""
+
+    is_unnamed = False
+
+    def __init__(self, elf: Elf) -> None:
+        self._names = {s.address: stem(s.name) for s in elf.symbols if s.is_function}
+
+    def code_name(self, address: int) -> str | None:
+        return self._names.get(address)
+
+    def owns(self, address: int) -> bool:
+        return False
+
+    def anonymous(self, key: object) -> str:
+        return "data"
