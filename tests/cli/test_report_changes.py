@@ -77,6 +77,7 @@ def test_a_series_too_short_to_judge_is_warned_of(run):
     result = run('{"name": "new", "values": [1, 1, 9]}\n{"name": "none", "values": []}', "--json")
     assert [answer["change_points"] for answer in json.loads(result.stdout)] == [[], []]
     assert "2 series of fewer than 12 values" in result.stderr
+    assert run('{"name": "new", "values": [1, 1, 9]}').stdout.startswith("No series is long enough")
 
 
 @pytest.mark.parametrize(
