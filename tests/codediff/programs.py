@@ -24,6 +24,9 @@ int puts(const char *);
 
 THREAD_LOCALS = Program(
     """
+// The first variable behind an anchor is reached by other instructions than the rest.
+static __thread long leader;
+KEPT long leads(void) { return leader++; }
 #ifdef MOVED
 __thread int early[1300] = {1};
 static __thread long early_zeros[9];

@@ -183,7 +183,7 @@ def test_every_changed_function_keeps_its_listing(folders, tmp_path, monkeypatch
         assert len(archive.namelist()) == 3 * 70
 
     monkeypatch.setattr(limits, "MAX_RESULT_LINES", 10)
-    assert "the listings of 31 of the 70 functions" in summary_markdown(compare_folders(*sides))
+    assert "the listings of 30 of the 70 functions" in summary_markdown(compare_folders(*sides))
 
 
 def test_listings_are_shortened_before_any_is_dropped(folders, tmp_path, monkeypatch):

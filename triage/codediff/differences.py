@@ -15,8 +15,12 @@ class Differences:
     # Their lines are the same, but for numbers that may have moved.
     doubtful: list[tuple[Match, list[Move]]] = field(default_factory=list)
     witnesses: Witnesses = field(default_factory=Witnesses)
-    # Of each function of the base and of the head.
-    metrics: tuple[list[Metrics], list[Metrics]] = field(default_factory=lambda: ([], []))
+    # Of each function of the base and of the head, by its id().
+    metrics: tuple[dict[int, Metrics], ...] = field(default_factory=lambda: ({}, {}))
+
+    def metrics_of(self, match: Match) -> Iterator[Metrics]:
+        for function, known in zip(match, self.metrics, strict=True):
+            yield dict(known.get(id(function)) or function.glance().metrics) if function else {}
 
 
 def find_differences(base: Listing, head: Listing, index: int, shares: int) -> Differences:
@@ -24,7 +28,7 @@ def find_differences(base: Listing, head: Listing, index: int, shares: int) -> D
     found = Differences()
     for group in groups(base, head)[index::shares]:
         _compare(group, found)
-    if shares == 1:
+    if shares == 1:  # An ELF file or assembly is never shared.
         found.changed += changed_strings(base, head)
     judge = Judge([found.witnesses])
     found.doubtful = [
@@ -35,8 +39,9 @@ def find_differences(base: Listing, head: Listing, index: int, shares: int) -> D
 
 def _compare(group: Group, found: Differences) -> None:
     old, new = ([function.glance() for function in side] for side in group)
-    found.metrics[0].extend(glance.metrics for glance in old)
-    found.metrics[1].extend(glance.metrics for glance in new)
+    for metrics, functions, glances in zip(found.metrics, group, (old, new), strict=False):
+        for function, glance in zip(functions, glances, strict=False):
+            metrics[id(function)] = glance.metrics
     places = [[function.place for function in side] for side in group]
     if places[0] == places[1] and all(map(Glance.is_surely, old, new)):
         for base, head, before, after in zip(*group, old, new, strict=True):

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from triage.codediff import limits
-from triage.codediff.differences import find_differences, moves_by_line
+from triage.codediff.differences import Differences, find_differences, moves_by_line
 from triage.codediff.estimating import estimates, estimator
 from triage.codediff.examples import Sides, excerpt, within_limits
 from triage.codediff.listings import check_listing, open_listing
@@ -109,9 +109,9 @@ def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) ->
         with _reading("head"):
             head = stack.enter_context(open_listing(pair.head)) if pair.head else Listing()
         found = find_differences(base, head, index, shares)
-        changes = _changes(pair, found.changed)
+        changes = _changes(pair, found.changed, found)
         _add_lines(changes, examples)
-        doubtful = _changes(pair, [match for match, _ in found.doubtful])
+        doubtful = _changes(pair, [match for match, _ in found.doubtful], found)
         for change, (old, new) in doubtful:
             if old and new:
                 change.lines, change.moves = (
@@ -120,8 +120,8 @@ def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) ->
                 )
     return Share(
         [change for change, _ in changes],
-        base=summed(found.metrics[0]),
-        head=summed(found.metrics[1]),
+        base=summed(found.metrics[0].values()),
+        head=summed(found.metrics[1].values()),
         notes=base.notes | head.notes,
         doubtful=[change for change, _ in doubtful],
         witnesses=found.witnesses if doubtful or shares > 1 else Witnesses(),
@@ -150,13 +150,15 @@ def _reading(side: Side) -> Iterator[None]:
         raise UnreadableError(side, f"It cannot be read: {error.strerror}.") from None
 
 
-def _changes(pair: Pair, matches: list[Match]) -> list[tuple[Change, Match]]:
+def _changes(
+    pair: Pair, matches: list[Match], differences: Differences
+) -> list[tuple[Change, Match]]:
     shown: list[Function] = [each for base, head in matches if (each := head or base)]
     names = demangled([function.name for function in shown])
     found = []
     for match, function, name in zip(matches, shown, names, strict=True):
         file = f"{pair.input}({function.place})" if function.place else pair.input
-        base, head = (dict(side.glance().metrics) if side else {} for side in match)
+        base, head = differences.metrics_of(match)
         texts = map(as_name, (name, pair.configuration, pair.collection, file))
         changed = ChangedFunction(next(texts), next(texts), next(texts), next(texts), base, head)
         found.append((Change(changed, function.architecture), match))

@@ -31,9 +31,9 @@ class Move(NamedTuple):
 
 def doubtful_move(base: Number, head: Number) -> Move | None:
     """None if the numbers are the same, or are surely addresses of the same thing."""
-    kind = max(base.kind, head.kind)
+    kind = base.kind if base.kind > head.kind else head.kind
     is_same = base.added == head.added if kind is Kind.OFFSET else base.value == head.value
-    if is_same or kind is Kind.ADDRESS or min(base.kind, head.kind) is Kind.ADDRESS:
+    if is_same or base.kind is Kind.ADDRESS or head.kind is Kind.ADDRESS:
         return None
     return Move(kind, base.space, base.value, head.value)
 
@@ -51,11 +51,12 @@ class Witnesses:
         """Returns what is yet to be judged."""
         moves = []
         for old, new in zip(base, head, strict=False):
-            self.pairs[old.space].add((old.value, new.value))
+            if old.kind is not Kind.CONSTANT and new.kind is not Kind.CONSTANT:
+                self.pairs[old.space].add((old.value, new.value))
             if old.kind is Kind.ADDRESS:
                 if old.value >= _HEAP_BYTES:
                     self.heap.add(old.value)
-            elif move := doubtful_move(old, new):
+            elif old != new and (move := doubtful_move(old, new)):
                 moves.append(move)
         return moves
 
@@ -71,9 +72,11 @@ class Judge:
         self._spaces: dict[str, _Space] = {}
 
     def is_surely_moved(self, move: Move) -> bool:
-        """More witnesses cannot change this, so a share of the functions is enough for it."""
-        is_likely = move.kind is not Kind.CONSTANT
-        return is_likely and self._space(move.space).support(move.base, move.head) >= 2
+        """A share of the functions is enough to tell this."""
+        space, (kind, _, base, head) = self._space(move.space), move
+        if kind is Kind.CONSTANT:
+            return space.shifts_around(base) == [head - base] * 2
+        return space.support(base, head) >= 2
 
     def is_moved(self, move: Move) -> bool:
         space, (kind, _, base, head) = self._space(move.space), move
@@ -81,7 +84,7 @@ class Judge:
             return self._is_handle(base, head)
         shift, support, around = head - base, space.support(base, head), space.shifts_around(base)
         if kind is Kind.CONSTANT:
-            return support >= 2 and shift in around
+            return shift in around
         # Padding before it may have grown or shrunk.
         is_realigned = (base | head) % _WORD_BYTES == 0 and any(
             other and abs(other - shift) < _LARGEST_ALIGNMENT for other in around

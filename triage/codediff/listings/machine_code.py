@@ -78,13 +78,7 @@ class MachineFunction(Function):
         references = References(self)
         operands = X86Operands(references)
         if (marker := "(%rip)") in code or (marker := "[rip") in code:
-            resolved = operands.resolved
-            code = "\n".join(
-                [
-                    resolved(Instruction(0, t)).replace(" <", "<") if marker in t else t
-                    for t in texts
-                ]
-            )
+            code = "\n".join([operands.fingerprint(t) if marker in t else t for t in texts])
         if image.data and "__tls_get_addr" in code:  # It is called through the GOT.
             return self._glance_at_lines(metrics)
         code = " <".join(map(str.rstrip, code.split(" <"), repeat(_HEX_DIGITS)))
@@ -92,7 +86,8 @@ class MachineFunction(Function):
 
         def as_address(number: re.Match[str]) -> str:
             likely, other = operands.readings(number)
-            constants.append(likely if likely == number[0] else "")
+            if image.data:  # Otherwise the numbers that are left out tell.
+                constants.append(likely if likely == number[0] else "")
             return other if likely == number[0] else likely
 
         if image.absolute:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # A place in the function itself, until the labels are numbered.
 OWN_PLACE = re.compile("\0([0-9a-f]+)\0")
 
-_ANNOTATION = re.compile(r"(.*?)([-+]0x[0-9a-f]+)?")
+_OFFSET = re.compile(r"[-+]0x[0-9a-f]+")
 # What a linker puts at the edges of sections, or an assembler before a constant.
 _MARKER = re.compile(
     r"\.|_(?:DYNAMIC|GLOBAL_OFFSET_TABLE_|IO_stdin_used|edata|end|fini|etext)$"
@@ -188,11 +188,12 @@ class References:
             name = self._described(image.data, number, width)
             is_likely = kind is Kind.ADDRESS or image.data.is_likely_address(number)
             kind = kind if is_likely else Kind.CONSTANT
+            told = kind if _is_unknown(name) else Kind.ADDRESS
         elif number >= image.code_end:
-            name = "data"
+            name, told = "data", kind
         else:
             return text, text
-        self._leave_out(kind if _is_unknown(name) else Kind.ADDRESS, "", number)
+        self.left_out.append((self.index, Number(told, "", number)))
         return (text, f"<{name}>") if kind is Kind.CONSTANT else (f"<{name}>", text)
 
 
@@ -224,8 +225,10 @@ def _is_unknown(name: str) -> bool:
 
 
 def _parts(annotation: str) -> tuple[str, int]:
-    found = _ANNOTATION.fullmatch(annotation)
-    return (found[1], int(found[2] or "0", 16)) if found else ("", 0)
+    start = annotation.rfind("0x") - 1
+    if start < 0 or not _OFFSET.fullmatch(annotation, start):
+        return annotation, 0
+    return annotation[:start], int(annotation[start:], 16)
 
 
 def _is_round(number: int) -> bool:

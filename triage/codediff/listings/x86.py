@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from triage.codediff.listings.flow import NAME
 from triage.codediff.listings.function import Kind, either
@@ -14,6 +14,8 @@ _X86_BRANCH = re.compile(
     r"((?:\S+ )*?(?:j[a-z]+|call[lq]?|loop[a-z]*|xbegin)(?:,p[nt])? )(?:0x)?([0-9a-f]+)"
 )
 _RIP = re.compile(r"(?:-?\w+)?(?=\(%rip\))|(?<=\[rip)(?: ?[-+] ?\w+)?(?=\])")
+_RIP_COMMENT = re.compile(r"([^#]*[^# ]|) +# (?:0x)?([0-9a-f]+) <(.*)>")
+_DISTANCE = "-0123456789abcdefx"
 _NUMBER = re.compile(r"(?<![-\w])(?:0x[0-9a-f]{6,8}|[1-9]\d{6,9})\b")
 # Their immediates are never addresses.
 _ARITHMETIC = ("and", "or", "xor", "test", "imul")
@@ -95,6 +97,15 @@ class X86Operands(Operands):
             return self._with_numbers(code, name, self._array_end(code, address))
         return self._with_numbers(code, "", None)
 
+    def fingerprint(self, text: str) -> str:
+        """Of a line with an operand that is relative to %rip. Without data, it is quickly made."""
+        code, _, comment = text.partition("(%rip)")
+        if not self._references.image.data and (found := _RIP_COMMENT.fullmatch(comment)):
+            is_variable = not _NOT_AN_INTEGER.match(code + found[1])
+            name = self._references.data(int(found[2], 16), found[3], None, is_variable)
+            return f"{code.rstrip(_DISTANCE)}:<{name}>{found[1]}"
+        return self.resolved(Instruction(0, text)).replace(" <", "<")
+
     def _is_unfilled(self, instruction: Instruction, target: int) -> bool:
         """Without its relocation, a distance of zero seems to lead to whatever comes next."""
         image, length = self._references.image, target - instruction.address
@@ -107,20 +118,15 @@ class X86Operands(Operands):
 
     def readings(self, number: re.Match[str]) -> tuple[str, str]:
         """Of a number in one line or many, which in a program with a fixed address may be one."""
-        text = number.string
-        start = text.rfind("\n", 0, number.start()) + 1
-        before, after = text[start : number.start()], text[number.end() : number.end() + 1]
-        is_immediate = before.endswith(("$", ",", ", ")) and after != "("
-        if is_immediate and before.startswith(_ARITHMETIC):
-            return number[0], number[0]
-        is_loaded = not (is_immediate or after == "(" or before.endswith("+"))
-        line = text[start:].partition("\n")[0]
-        is_added = is_immediate or before.startswith("lea") or _BASE_REGISTER.search(line)
-        kind = Kind.IMMEDIATE if is_added else Kind.ADDRESS
+        text, (first, last) = number.string, number.span()
+        start, stop = text.rfind("\n", 0, first) + 1, text.find("\n", last)
+        before, after = text[start:first], text[last : stop if stop > 0 else None]
         is_wide = self._references.image.architecture == "x86-64"
-        if kind is Kind.IMMEDIATE and is_wide and _NARROW.match(line.partition(" #")[0].rstrip()):
-            kind = Kind.CONSTANT
-        return self._references.number(number[0], self._width(line) if is_loaded else None, kind)
+        kind, is_loaded = _use_of_number(before, after, is_wide)
+        if not kind:
+            return number[0], number[0]
+        width = self._width(before + number[0] + after) if is_loaded else None
+        return self._references.number(number[0], width, kind)
 
     def _with_numbers(self, code: str, name: str, other_name: str | None) -> str:
         likely = other = code
@@ -179,6 +185,18 @@ class X86Operands(Operands):
             stated = _INTEL_WIDTH.search(code)
             return _WORD_WIDTHS[stated[1].lower()] if stated else None
         return next((width for pattern, width in _ATT_WIDTHS if pattern.match(code)), None)
+
+
+@lru_cache(1 << 14)
+def _use_of_number(before: str, after: str, is_wide: bool) -> tuple[Kind | None, bool]:
+    """By the text around a number: what it may be, and whether memory is read just there."""
+    is_immediate = before.endswith(("$", ",", ", ")) and not after.startswith("(")
+    if is_immediate and before.startswith(_ARITHMETIC):
+        return None, False
+    line = f"{before}0x400000{after}".partition(" #")[0].rstrip()
+    if not (is_immediate or before.startswith("lea") or _BASE_REGISTER.search(line)):
+        return Kind.ADDRESS, not (after.startswith("(") or before.rstrip().endswith("+"))
+    return Kind.CONSTANT if is_wide and _NARROW.match(line) else Kind.IMMEDIATE, False
 
 
 def _with_rip_target(code: str, name: str) -> str:

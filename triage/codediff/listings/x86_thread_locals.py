@@ -61,7 +61,7 @@ class _Memory(NamedTuple):
 
 
 def has_thread_locals(code: str) -> bool:
-    return "__tls_get_addr" in code or bool(_SEGMENT.search(code))
+    return "__tls_get_addr" in code or (":" in code and bool(_SEGMENT.search(code)))
 
 
 def branch_of(code: str, find_target: Callable[[], int | None]) -> Branch:
