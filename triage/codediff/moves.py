@@ -31,7 +31,7 @@ class Move(NamedTuple):
 
 def doubtful_move(base: Number, head: Number) -> Move | None:
     """None if the numbers are the same, or are surely addresses of the same thing."""
-    kind = base.kind if base.kind > head.kind else head.kind
+    kind = max(head.kind, base.kind)
     is_same = base.added == head.added if kind is Kind.OFFSET else base.value == head.value
     if is_same or base.kind is Kind.ADDRESS or head.kind is Kind.ADDRESS:
         return None
