@@ -19,6 +19,7 @@ from triage.markdown import code, fenced
 from triage.text import as_markdown, counted, shortened
 
 TOP = 10
+IN_PART = "but strings or other data could not be compared in"
 
 _MOST_ROWS = 100
 _SHORT_ROWS = 5
@@ -61,7 +62,9 @@ def headline(diff: CodeDiff) -> str:
         return f"Incomplete: {missed}" + (f"; {inputs:,} had the same code." if inputs else ".")
     if not inputs:
         return "Nothing was compared."
-    return f"No diffs in {counted(inputs, 'input')} of {counted(configurations, 'configuration')}."
+    text = f"No diffs in {counted(inputs, 'input')} of {counted(configurations, 'configuration')}"
+    partial = diff.partial_inputs
+    return f"{text}, {IN_PART} {counted(partial, 'input')}." if partial else f"{text}."
 
 
 def change_text(base: Metrics, head: Metrics, metric: str) -> str:
@@ -91,8 +94,7 @@ def summary_markdown(diff: CodeDiff) -> str:
     if diff.examples:
         parts += ["## Diffs", *_examples(diff)]
     if diff.notes:
-        notes = (f"- {as_markdown(shortened(note, 500))}" for note in diff.notes)
-        parts += ["## Notes", "\n".join(notes)]
+        parts += ["## Notes", _notes(diff)]
     if diff.reproduce:
         parts += ["## To reproduce", fenced(diff.reproduce, "sh")]
     return "\n\n".join(parts) + "\n"
@@ -108,10 +110,16 @@ def short_summary(diff: CodeDiff) -> str:
         ]
     if diff.misses:
         tables.append(_misses(diff, _SHORT_ROWS))
+    if diff.partial_inputs:
+        tables.append(_notes(diff))
     for table in tables:
         if len("\n\n".join([*parts, table]).encode()) <= _SHORT_BYTES:
             parts.append(table)
     return "\n\n".join(parts)
+
+
+def _notes(diff: CodeDiff) -> str:
+    return "\n".join(f"- {as_markdown(shortened(note, 500))}" for note in diff.notes)
 
 
 def _remarks(diff: CodeDiff) -> Iterator[str]:
@@ -205,7 +213,9 @@ def _examples(diff: CodeDiff) -> Iterator[str]:
         if (room := room - len(text.encode())) < 0:
             break
         yield text
-    yield f"`examples.zip` has the listings of {counted(len(diff.examples), 'function')}."
+    changed = sum(each.changed_functions for each in diff.totals)
+    share = f"{len(diff.examples):,} of the " if len(diff.examples) < changed else ""
+    yield f"`examples.zip` has the listings of {share}{counted(changed, 'function')}."
 
 
 def _table(headings: list[str], rows: Iterable[list[str]], count: int, most: int) -> str:
