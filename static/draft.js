@@ -1,31 +1,56 @@
 // Saves the analysis form as it is typed. Until the server has it, this browser keeps a copy, so
-// that the text outlives an expired sign-in or a lost connection.
+// that the text outlives an expired sign-in or a lost connection. The copy is encrypted with a key
+// that only this member's page of this bug has, so nobody else at the browser can read it.
 
 const FIELDS = "textarea, select, input:not([type=hidden])";
 const PAUSE_MILLISECONDS = 1000;
 
-const key = document.querySelector("[data-draft-key]").dataset.draftKey;
+const { draftKey: slot, draftSecret } = document.querySelector("[data-draft-key]").dataset;
 const form = document.querySelector("#analysis-form");
 const status = document.querySelector("#draft-status");
+// After a conflict, only a button overwrites the newer draft.
+const isInConflict = Boolean(document.querySelector("#newer-draft"));
 let timer;
+let isUnsaved = false;
+let hasCopy = false;
+let isLeaving = false;
+// One after the other, since each save names the version that the last one made.
+let saving = Promise.resolve();
+let copying = Promise.resolve();
 
-// A browser may refuse us its storage, and the server still gets the draft then.
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return null;
-  }
+const say = (id) => status.replaceChildren(document.getElementById(id).content.cloneNode(true));
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (each) => each.charCodeAt(0));
+const base64Of = (bytes) => btoa(Array.from(new Uint8Array(bytes), (each) => String.fromCharCode(each)).join(""));
+const cipherKey = () => crypto.subtle.importKey("raw", bytesOf(draftSecret), "AES-GCM", false, ["encrypt", "decrypt"]);
+
+// A browser may refuse us its storage, and encrypts only over HTTPS. There is no copy then.
+const withStorage = (use) => (copying = copying.then(() => use(localStorage)).catch(() => null));
+const forget = () => withStorage((storage) => storage.removeItem(slot));
+
+function keep(copy) {
+  hasCopy = false;
+  withStorage(async (storage) => {
+    const iv = crypto.getRandomValues(new Uint8Array(12));
+    const sealed = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, await cipherKey(), new TextEncoder().encode(JSON.stringify(copy)));
+    storage.setItem(slot, `${base64Of(iv)}.${base64Of(sealed)}`);
+    hasCopy = true;
+  });
 }
 
-const forget = () => withStorage((storage) => storage.removeItem(key));
-const say = (id) => status.replaceChildren(document.getElementById(id).content.cloneNode(true));
+const keptCopy = () =>
+  withStorage(async (storage) => {
+    const [iv, sealed] = storage.getItem(slot).split(".").map(bytesOf);
+    return JSON.parse(new TextDecoder().decode(await crypto.subtle.decrypt({ name: "AES-GCM", iv }, await cipherKey(), sealed)));
+  });
 
 function typed() {
   const data = new FormData(form);
   const names = [...form.querySelectorAll(FIELDS)].map((field) => field.name);
-  return JSON.stringify(Object.fromEntries(names.map((name) => [name, data.get(name) ?? ""])));
+  return Object.fromEntries(names.map((name) => [name, data.get(name) ?? ""]));
 }
+
+const isTyped = (values) => JSON.stringify(values) === JSON.stringify(typed());
+const keepTyped = () => keep({ values: typed(), version: isInConflict ? "" : form.elements.version.value });
 
 function restore(values) {
   for (const field of form.querySelectorAll(FIELDS)) {
@@ -33,39 +58,80 @@ function restore(values) {
     if (["radio", "checkbox"].includes(field.type)) field.checked = field.value === values[field.name];
     else field.value = values[field.name];
   }
+  changed();
+  form.dispatchEvent(new Event("restored"));
 }
 
-async function save() {
-  const sent = typed();
-  const response = await fetch(document.querySelector("#save-draft").formAction, {
-    method: "POST",
-    body: new URLSearchParams(new FormData(form)),
-    headers: { "X-Autosave": "1" },
-  }).catch(() => null);
-  if (typed() !== sent) return; // A later save will speak for what was typed since.
-  if (response?.status === 204) {
-    forget();
-    status.textContent = "Draft saved";
-  } else {
-    say([413, 422].includes(response?.status) ? "draft-refused" : "draft-unsent");
+async function send() {
+  if (!isUnsaved) return;
+  const [sent, body] = [typed(), new URLSearchParams(new FormData(form))];
+  body.delete("form_key"); // Signed out, this is kept here and not by the server.
+  const address = document.querySelector("#save-draft").formAction;
+  const response = await fetch(address, { method: "POST", body, headers: { "X-Autosave": "1" } }).catch(() => null);
+  if (response?.status !== 204) {
+    await copying;
+    const problem = { 409: "draft-stale", 413: "draft-refused", 422: "draft-refused" }[response?.status];
+    return say(problem ?? (hasCopy ? "draft-unsent" : "draft-unkept"));
   }
+  form.elements.version.value = response.headers.get("X-Draft-Version");
+  // Reloading a preview would send its older text again.
+  if ("posted" in document.body.dataset) history.replaceState(null, "", form.dataset.page);
+  if (!isTyped(sent)) return keepTyped(); // A later save will speak for what was typed since.
+  isUnsaved = false;
+  await forget();
+  status.textContent = "Draft saved";
+}
+
+function save() {
+  clearTimeout(timer);
+  return (saving = saving.then(send));
 }
 
 function changed() {
-  clearTimeout(timer);
-  timer = setTimeout(save, PAUSE_MILLISECONDS);
+  isUnsaved = true;
   status.textContent = "";
-  withStorage((storage) => storage.setItem(key, typed()));
+  keepTyped();
+  clearTimeout(timer);
+  if (!isInConflict) timer = setTimeout(save, PAUSE_MILLISECONDS);
+}
+
+// Whichever form is sent, the draft goes first.
+async function saveBeforeSending(event) {
+  const { target, submitter } = event;
+  if (isLeaving || !isUnsaved || (isInConflict && target !== form)) return;
+  event.preventDefault();
+  await save();
+  await new Promise((resolve) => setTimeout(resolve)); // A form cannot be sent during its own event.
+  isLeaving = true;
+  target.requestSubmit(submitter);
+  isLeaving = false;
+  if (target === form) isUnsaved = false; // The server gives it back, whatever happens.
+}
+
+// For a copy that must not simply go into the form: that has newer text, or is gone.
+function offer(values) {
+  const card = document.querySelector("#older-copy");
+  card.querySelector("textarea").value = [values.next_steps, values.component, values.component_reason].filter(Boolean).join("\n\n");
+  card.hidden = false;
+  card.addEventListener("click", ({ target }) => {
+    if (!target.matches("button")) return;
+    card.hidden = true;
+    if (target.value === "use") restore(values);
+    else forget();
+  });
 }
 
 if (form) {
-  const kept = withStorage((storage) => JSON.parse(storage.getItem(key)));
-  if (kept) {
-    restore(kept);
-    changed();
-  }
+  isUnsaved = isInConflict;
+  if ("restored" in form.dataset) changed(); // By forms.js, which runs first.
   form.addEventListener("input", changed);
-  form.addEventListener("submit", () => clearTimeout(timer));
-} else {
-  forget();
+  document.addEventListener("submit", saveBeforeSending);
+  window.addEventListener("online", () => isInConflict || save());
+  window.addEventListener("beforeunload", (event) => isUnsaved && !hasCopy && !isInConflict && event.preventDefault());
 }
+
+const kept = await keptCopy();
+if (!kept) forget();
+else if (form && isTyped(kept.values)) isInConflict || changed();
+else if (form && !isUnsaved && kept.version === form.elements.version.value) restore(kept.values);
+else offer(kept.values);

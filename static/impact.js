@@ -17,9 +17,11 @@ function fill(answers) {
 }
 
 async function ask(signal) {
+  const body = new URLSearchParams(new FormData(form));
+  body.delete("form_key"); // Signed out, this is no form to be kept.
   const response = await fetch(section.dataset.scoreUrl, {
     method: "POST",
-    body: new URLSearchParams(new FormData(form)),
+    body,
     headers: { "X-Live-Score": "1" },
     signal,
   });
@@ -47,4 +49,5 @@ async function refresh() {
 section.addEventListener("input", refresh);
 // Enter after pasting must not hand in the whole analysis.
 link.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
-refresh(); // draft.js, or the browser, may have brought back other answers than the page came with.
+form.addEventListener("restored", refresh);
+refresh(); // forms.js, or the browser, may have brought back other answers than the page came with.

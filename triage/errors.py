@@ -14,6 +14,10 @@ class InputError(Exception):
         self.others: list[InputError] = []
 
 
+class StaleError(InputError):
+    """What the request would overwrite has changed since its sender saw it."""
+
+
 class WorkError(Exception):
     """The request was fine, but the work could not be done."""
 

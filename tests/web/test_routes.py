@@ -32,6 +32,7 @@ ROUTES = {
     "GET /calendar/<secret>.ics": ANYONE,
     "POST /hooks/bugzilla": ANYONE,
     "POST /sign-out": MEMBERS,
+    "POST /unsent/<form_id>/discard": MEMBERS,
     "GET /account": MEMBERS,
     "POST /account/password": MEMBERS,
     "POST /account/feed": MEMBERS,

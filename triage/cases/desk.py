@@ -16,7 +16,8 @@ from triage.cases.kinds import EventKind
 from triage.cases.models import Analysis, Assignment, Case, Event
 from triage.cases.queries import require_case
 from triage.db import Base, db, transaction
-from triage.errors import InputError
+from triage.db.versions import version_of
+from triage.errors import InputError, StaleError
 from triage.text import printable, shortened
 from triage.tracker.mirror import MirroredComment
 
@@ -72,17 +73,44 @@ class News:
     events: list[Event] = field(default_factory=list)
 
 
-def save_draft(bug_id: int, member: Member, fields: Mapping[str, str]) -> None:
+def save_draft(
+    bug_id: int, member: Member, fields: Mapping[str, str], seen: str | None = None
+) -> str:
+    """Return its new version. It can still be saved when the bug has just left their queue."""
     if sum(map(len, fields.values())) > MAX_DRAFT_LENGTH:
         raise InputError(
             f"A draft holds up to {MAX_DRAFT_LENGTH:,} characters.", field="next_steps"
         )
     with transaction():
-        own_case(bug_id, member, "worked on", None)
-        cleaned = {name: printable(text) for name, text in fields.items()}
+        if require_case(bug_id).bug is None or not has_had(bug_id, member):
+            own_case(bug_id, member, "worked on", None)
+        require_current_draft(bug_id, member, fields, seen)
+        cleaned = _cleaned(fields)
         db.session.merge(
             Draft(member_id=member.id, bug_id=bug_id, fields=cleaned, saved_at=clock.now())
         )
+    return version_of(cleaned)
+
+
+def draft_version(bug_id: int, member: Member) -> str:
+    """Handing in an analysis changes it too, as that takes the draft's place."""
+    if draft := draft_of(bug_id, member):
+        return version_of(draft.fields)
+    theirs = (Analysis.bug_id == bug_id) & (Analysis.author == member)
+    return version_of(db.session.scalar(sa.select(sa.func.max(Analysis.id)).where(theirs)))
+
+
+def require_current_draft(
+    bug_id: int, member: Member, fields: Mapping[str, str], seen: str | None
+) -> None:
+    """Refuse to put `fields` in the place of a draft that is newer than the version `seen`."""
+    if seen and draft_version(bug_id, member) not in (seen, version_of(_cleaned(fields))):
+        newer = "saved a newer draft" if draft_of(bug_id, member) else "handed in an analysis"
+        raise StaleError(f"You have {newer} since you opened this, so nothing was saved.")
+
+
+def _cleaned(fields: Mapping[str, str]) -> dict[str, str]:
+    return {name: printable(text) for name, text in fields.items()}
 
 
 def draft_of(bug_id: int, member: Member) -> Draft | None:

@@ -14,9 +14,10 @@ from triage.cases.queries import select_cases
 from triage.cases.writes import call_off
 from triage.config import current_settings
 from triage.db import db, transaction
+from triage.db.versions import require_version
 from triage.errors import InputError
 from triage.pool.patterns import matches_any
-from triage.pool.planning import current_plan, planned_components, start_planned
+from triage.pool.planning import current_plan, plan_version, planned_components, start_planned
 from triage.pool.terms import open_terms
 from triage.text import typed_text
 
@@ -78,12 +79,15 @@ def start_next_iteration(
     return len(passed)
 
 
-def start_as_planned(admin: Member, source: Source, hand_over: Collection[int]) -> int:
+def start_as_planned(
+    admin: Member, source: Source, hand_over: Collection[int], seen: str | None = None
+) -> int:
     """Needs a plan, so that a second click starts no second iteration."""
     with transaction():
         require_role(admin, Role.ADMIN, "start an iteration")
         if current_plan() is None:
             raise InputError("No iteration is planned; it may have been started already.")
+        require_version(seen, plan_version(), "the plan or the roster")
         return start_next_iteration(Actor.of(admin, source), hand_over)
 
 

@@ -5,7 +5,6 @@ from triage.cases import comments, transitions
 from triage.cases.actions import MAX_NEXT_STEPS, MAX_SHORT_REASON
 from triage.cases.assignment import hand_to
 from triage.cases.audit import Actor
-from triage.cases.desk import discard_draft
 from triage.cases.guards import case_in, own_case
 from triage.cases.intents import Intent, Step
 from triage.cases.kinds import Basis, Ending, Outcome, Source, State
@@ -80,7 +79,6 @@ def conclude(
         )
         analysis.message = queue_write(bug_id, intent, Rank.PERSON)
         transitions.add_analysis(case, analysis, actor)
-        discard_draft(bug_id, member)
     return case
 
 

@@ -20,6 +20,7 @@ from triage.errors import InputError
 from triage.pool import terms
 from triage.pool.imports import apply_file, file_warnings, read_file
 from triage.pool.models import Iteration
+from triage.pool.planning import current_plan, overtaken_seats
 from triage.pool.roster import RosterChange, current_roster
 from triage.pool.roster_file import write_roster
 from triage.pool.spreadsheet import MAX_FILE_BYTES
@@ -103,6 +104,8 @@ def iteration_command(
     if hand_over and not start:
         raise InputError("--hand-over goes with --start.")
     if start:
+        if overtaken := overtaken_seats(current_plan()):
+            warn(f"The plan follows the roster's later changes to: {'; '.join(overtaken)}.")
         bugs = changing_hands() if hand_over else set()
         count = start_next_iteration(SERVICE, bugs, name, ends_on, releases)
         if hand_over:

@@ -1,10 +1,13 @@
 """`project` and `system`."""
 
+import sys
+
 import click
 
 from triage.cli.options import json_option
 from triage.cli.output import print_json, print_table, say
 from triage.cli.running import installed
+from triage.db import db
 from triage.reports import erasing
 from triage.reports.history import projects, systems
 from triage.reports.history.models import System
@@ -13,6 +16,13 @@ from triage.web.templating import moment
 
 _project_argument = click.argument("project_name", metavar="PROJECT")
 _system_argument = click.argument("name", metavar="SYSTEM")
+_yes_option = click.option("--yes", is_flag=True, help="Do not ask first. A script is never asked.")
+
+
+def _ask_in_a_terminal(question: str, yes: bool) -> None:
+    if sys.stdin.isatty() and not yes:
+        db.session.rollback()  # No read stays open while we wait.
+        click.confirm(question, abort=True, err=True)
 
 
 @click.group()
@@ -91,18 +101,23 @@ def add(project_name: str, name: str) -> None:
 @system.command()
 @_project_argument
 @_system_argument
+@_yes_option
 @installed
-def token(project_name: str, name: str) -> None:
+def token(project_name: str, name: str, yes: bool) -> None:
     """Print a new token, alone. The old one stops working."""
+    if systems.require_system(projects.require_project(project_name), name).token_hash:
+        _ask_in_a_terminal(f"Replace the token of {name}? The old one stops working.", yes)
     say(systems.renew_token(project_name, name))
 
 
 @system.command()
 @_project_argument
 @_system_argument
+@_yes_option
 @installed
-def retire(project_name: str, name: str) -> None:
+def retire(project_name: str, name: str, yes: bool) -> None:
     """End its token, and stop missing its reports. Its history stays."""
+    _ask_in_a_terminal(f"Retire {name}? Its token stops working.", yes)
     systems.retire_system(project_name, name)
     say(f"{name} is retired.")
 

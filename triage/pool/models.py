@@ -84,3 +84,5 @@ class Plan(Base):
     ends_on: Mapped[date]
     # For each pattern, the ids of the members who are to represent it.
     seats: Mapped[dict[str, Any]]
+    # Who represented each pattern, in lower case, when the plan was saved.
+    holders: Mapped[dict[str, Any]] = mapped_column(server_default="{}")

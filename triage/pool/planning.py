@@ -10,6 +10,7 @@ from triage import clock
 from triage.accounts.members import require_role
 from triage.accounts.models import Member, Role
 from triage.db import db, transaction
+from triage.db.versions import version_of
 from triage.errors import InputError
 from triage.pool import terms
 from triage.pool.coverage import Cover, coverage, keep_as_key, key_patterns, working_terms
@@ -32,6 +33,7 @@ def proposed_plan() -> Plan:
         releases="",
         ends_on=last_day + terms.ITERATION_LENGTH,
         seats=propose(vacancies()),
+        holders=_holders(),
     )
 
 
@@ -71,6 +73,7 @@ def save_plan(
             for pattern in key_patterns()
             if pattern in seats
         }
+        plan.holders = _holders()
         db.session.add(plan)
 
 
@@ -81,9 +84,31 @@ def discard_plan(admin: Member) -> None:
 
 
 def planned_seats(plan: Plan | None) -> dict[str, list[int]]:
-    """The plan's seats, without the components that have ceased to be key since."""
-    seats = {pattern.casefold(): ids for pattern, ids in (plan.seats if plan else {}).items()}
+    """The plan's seats, without the components that have ceased to be key since.
+
+    What the roster gave to a member or took from them after the plan was saved is newer, and holds.
+    """
+    if plan is None:
+        return {}
+    now, seats = _holders(), {}
+    for pattern, ids in plan.seats.items():
+        key = pattern.casefold()
+        before, after = set(plan.holders.get(key, ())), set(now.get(key, ()))
+        seats[key] = sorted((set(ids) | (after - before)) - (before - after))
     return {p: seats[p.casefold()] for p in key_patterns() if p.casefold() in seats}
+
+
+def overtaken_seats(plan: Plan | None) -> list[str]:
+    """The components whose planned representatives have changed with the roster."""
+    saved = {pattern.casefold(): ids for pattern, ids in (plan.seats if plan else {}).items()}
+    return [p for p, ids in planned_seats(plan).items() if ids != saved[p.casefold()]]
+
+
+def plan_version() -> str:
+    """It changes with the saved plan, and with whatever else changes what starting it does."""
+    plan = current_plan()
+    details = plan and (plan.name, plan.releases, plan.ends_on)
+    return version_of([details, planned_seats(plan), _holders()])
 
 
 def planned_components(plan: Plan | None) -> dict[int, list[str]]:
@@ -140,6 +165,14 @@ def _keep_as_candidates(components: Mapping[int, list[str]]) -> None:
         for pattern in term.components
         if (term.member_id, pattern.casefold()) not in known
     )
+
+
+def _holders() -> dict[str, list[int]]:
+    holders = defaultdict(list)
+    for term in sorted(terms.open_terms(), key=lambda term: term.member_id):
+        for pattern in term.components:
+            holders[pattern.casefold()].append(term.member_id)
+    return dict(holders)
 
 
 def _past_service() -> defaultdict[tuple[str, int], set[int]]:

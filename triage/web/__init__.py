@@ -43,6 +43,7 @@ from triage.web.rate_limit import init_rate_limit
 from triage.web.request_limits import init_request_limits
 from triage.web.security import init_security
 from triage.web.static_files import init_static_files
+from triage.web.submissions import init_submissions
 from triage.web.templating import init_templating
 
 
@@ -52,6 +53,7 @@ def init_web(app: Flask, settings: Settings) -> None:
     init_security(app, settings)
     init_monitoring(app)
     init_access(app)
+    init_submissions(app)
     init_api(app, settings)
     init_hooks(app)
     init_static_files(app)

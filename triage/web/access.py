@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from flask import Flask, Request, abort, current_app, redirect, request, session, url_for
+from flask import Flask, Request, abort, current_app, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
 from flask_login import LoginManager, current_user, login_user
 from werkzeug import Response
@@ -19,6 +19,10 @@ from triage.reports.history.systems import system_for_token
 API_PREFIX = "/api/v1"
 
 View = TypeVar("View", bound=Callable[..., Any])
+
+
+class SignInNeeded(Unauthorized):
+    """`errors.py` leads to the sign-in page, and from there back."""
 
 
 class _SessionsForPages(SecureCookieSessionInterface):
@@ -81,8 +85,7 @@ def ask_to_sign_in() -> NoReturn:
     if is_for_api(request):
         advice = "Send a valid token, as `Authorization: Bearer TOKEN`."
         raise Unauthorized(advice, www_authenticate=WWWAuthenticate("bearer"))
-    wanted = request.full_path.removesuffix("?") if request.method == "GET" else "/"
-    abort(redirect(url_for("sign_in.form", next=None if wanted == "/" else wanted)))
+    raise SignInNeeded
 
 
 def _bearer_token(request: Request) -> str:

@@ -1,12 +1,16 @@
 """Your account: password, calendar feed and tokens."""
 
+from collections.abc import Callable
+
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.accounts import feeds, sign_in, tokens
+from triage.accounts.models import Member
 from triage.errors import InputError
 from triage.web.access import current_member, start_session
 from triage.web.account_forms import ChangePasswordForm, TokenForm, status_for
+from triage.web.edit_forms import unchanged
 from triage.web.forms import show_error
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
@@ -33,14 +37,12 @@ def change_password() -> ResponseReturnValue:
 
 @blueprint.post("/feed")
 def renew_feed() -> ResponseReturnValue:
-    feeds.renew_feed(current_member())
-    return _done("Your feed has a new address. Give it to your calendar.")
+    return _change_feed(feeds.renew_feed, "Your feed has a new address. Give it to your calendar.")
 
 
 @blueprint.post("/feed/end")
 def end_feed() -> ResponseReturnValue:
-    feeds.end_feed(current_member())
-    return _done("Your feed is off.")
+    return _change_feed(feeds.end_feed, "Your feed is off.")
 
 
 @blueprint.post("/tokens")
@@ -58,10 +60,30 @@ def create_token() -> ResponseReturnValue:
 @blueprint.post("/tokens/<int:token_id>/revoke")
 def revoke_token(token_id: int) -> ResponseReturnValue:
     try:
-        name = tokens.revoke_token(token_id, owner=current_member())
+        # SQLite gives the number of a revoked one to the next.
+        with unchanged("the token", lambda: _hash_of(token_id)):
+            name = tokens.revoke_token(token_id, owner=current_member())
     except InputError:
         return _done("You have no such token; it may be revoked already.", "error")
     return _done(f"The token “{name}” is revoked.")
+
+
+def _change_feed(change: Callable[[Member], None], outcome: str) -> ResponseReturnValue:
+    try:
+        with unchanged("your feed", lambda: _feed_address(current_member())):
+            change(current_member())
+    except InputError as error:
+        return _done(str(error), "error")
+    return _done(outcome)
+
+
+def _feed_address(member: Member) -> str | None:
+    secret = feeds.feed_secret(member)
+    return secret and url_for("calendar.feed", secret=secret, _external=True)
+
+
+def _hash_of(token_id: int) -> str | None:
+    return {each.id: each.token_hash for each in tokens.list_tokens(current_member())}.get(token_id)
 
 
 def _done(outcome: str, category: str = "message") -> ResponseReturnValue:
@@ -76,7 +98,6 @@ def _page(
     new_token: str | None = None,
 ) -> str:
     member = current_member()
-    secret = feeds.feed_secret(member)
     return render_template(
         "account/index.html",
         member=member,
@@ -84,5 +105,5 @@ def _page(
         token_form=token_form or TokenForm(formdata=None),
         tokens=tokens.list_tokens(member),
         new_token=new_token,
-        feed_address=secret and url_for("calendar.feed", secret=secret, _external=True),
+        feed_address=_feed_address(member),
     )

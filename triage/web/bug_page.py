@@ -1,5 +1,6 @@
 """Draws a bug's page, which is also where every refused form comes back with what was typed."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,6 +28,7 @@ from triage.web.profiler_forms import (
     TimeForm,
     WithdrawalForm,
 )
+from triage.web.submissions.keys import derive_key
 
 _FORM_NAMES: dict[str, type[CaseForm]] = {
     "analysis_form": AnalysisForm,
@@ -50,7 +52,11 @@ def case_or_404(bug_id: int) -> Case:
 
 
 def render_bug_page(
-    case: Case, posted: CaseForm | None = None, *, preview: Preview | None = None
+    case: Case,
+    posted: CaseForm | None = None,
+    *,
+    preview: Preview | None = None,
+    is_draft_newer: bool = False,
 ) -> str:
     if case.bug is None:
         return render_template("bugs/hidden.html", case=case)
@@ -77,6 +83,8 @@ def render_bug_page(
         change=queries.changes_since_analysis([case]).get(case.bug_id),
         undoable=undoable_decision(case) if member.has_role(Role.TRIAGER) else None,
         draft=desk.draft_of(case.bug_id, member),
+        is_draft_newer=is_draft_newer,
+        draft_secret=b64encode(derive_key(f"draft {member.id} {case.bug_id}")).decode(),
         minutes_spent=desk.minutes_spent(case.bug_id, member),
         components=active_components() if AnalysisForm in forms else [],
         profilers=profiler_terms() if ReassignForm in forms else [],
@@ -110,16 +118,18 @@ def decision_forms(case: Case, origin: str = "") -> tuple[ApprovalForm, SendBack
 
 def _analysis_form(case: Case, member: Member, evidence: Evidence) -> AnalysisForm:
     """It starts from their draft, from the analysis that was sent back, or from the profile."""
+    version = desk.draft_version(case.bug_id, member)
     if draft := desk.draft_of(case.bug_id, member):
         fields = dict(draft.fields)
         if evidence.leading and not fields.get("next_steps"):
             fields |= {"next_steps": evidence.draft, "profile": str(evidence.leading.id)}
-        return AnalysisForm(formdata=None, seen=case.revision, **fields)
+        return AnalysisForm(formdata=None, seen=case.revision, version=version, **fields)
     earlier = queries.latest_analysis(case)
     basis = store.basis_of(earlier) if earlier else evidence.leading
     return AnalysisForm(
         formdata=None,
         seen=case.revision,
+        version=version,
         profile=basis.id if basis else "",
         component=str(case.location),
         component_reason=earlier.component_reason if earlier else "",

@@ -19,15 +19,16 @@ from triage.accounts.models import Role
 from triage.cases import actions, desk, queries
 from triage.cases.kinds import Source, State
 from triage.cases.models import Case
-from triage.db import db
-from triage.errors import InputError
+from triage.db import db, transaction
+from triage.errors import InputError, StaleError
 from triage.profiles import analyses
 from triage.sync.preview import preview_of
 from triage.text import printable
 from triage.web import bug_list
 from triage.web.access import current_member, forbid_unless
 from triage.web.bug_page import case_or_404, render_bug_page
-from triage.web.forms import AnalysisForm, ReassignForm, show_error
+from triage.web.forms import AnalysisForm, ReassignForm, show_error, status_of
+from triage.web.submissions.repeats import repeatable
 
 blueprint = Blueprint("bugs", __name__)
 blueprint.add_url_rule("/bugs", view_func=bug_list.index)
@@ -69,24 +70,27 @@ def detail(bug_id: int) -> ResponseReturnValue:
 def analyze(bug_id: int) -> ResponseReturnValue:
     case, form = case_or_404(bug_id), AnalysisForm()
     try:
-        _analyze(bug_id, form)
+        with transaction():
+            desk.require_current_draft(bug_id, current_member(), form.draft, form.version.data)
+            _analyze(bug_id, form)
     except InputError as error:
-        if not _is_second_click(case, form):
-            show_error(form, error)
-            return render_bug_page(case, form), 422
+        if not _is_handed_in(case, form):
+            with suppress(InputError):  # So that it outlasts this page, if it can.
+                _save_draft(bug_id, form)
+            return _refuse(case, form, error)
     flash(f"Your analysis of bug {bug_id} is with the triage team.")
     return redirect(url_for(".detail", bug_id=bug_id))
 
 
 @blueprint.post("/bugs/<int:bug_id>/analysis/preview")
+@repeatable
 def preview(bug_id: int) -> ResponseReturnValue:
     case, form = case_or_404(bug_id), AnalysisForm()
     try:
-        desk.save_draft(bug_id, current_member(), form.draft)
+        _save_draft(bug_id, form)
         return render_bug_page(case, form, preview=preview_of(lambda: _analyze(bug_id, form)))
     except InputError as error:
-        show_error(form, error)
-        return render_bug_page(case, form), 422
+        return _refuse(case, form, error)
 
 
 @blueprint.post("/bugs/<int:bug_id>/analysis/draft")
@@ -94,17 +98,17 @@ def save_draft(bug_id: int) -> ResponseReturnValue:
     case, form = case_or_404(bug_id), AnalysisForm()
     form.component.data = request.form.get("hint", form.component.data)  # Its button, unscripted.
     try:
-        desk.save_draft(bug_id, current_member(), form.draft)
+        _save_draft(bug_id, form)
     except InputError as error:
-        show_error(form, error)
-        return render_bug_page(case, form), 422
+        return _refuse(case, form, error)
     if request.headers.get("X-Autosave"):
-        return "", 204
+        return "", 204, {"X-Draft-Version": form.version.data or ""}
     flash("Your draft is saved. Only you can see it.")
     return redirect(url_for(".detail", bug_id=bug_id))
 
 
 @blueprint.post("/bugs/<int:bug_id>/analysis/impact")
+@repeatable
 def score(bug_id: int) -> ResponseReturnValue:
     """What the answers in the form come to: alone for impact.js, or else in the whole page."""
     case, form = case_or_404(bug_id), AnalysisForm()
@@ -112,10 +116,10 @@ def score(bug_id: int) -> ResponseReturnValue:
         html = get_template_attribute("parts/impact.html", "live_score")(form.impact)
         return {"html": html, "answers": form.impact.answers if form.impact.impact else None}
     try:
-        desk.save_draft(bug_id, current_member(), form.draft)
+        _save_draft(bug_id, form)
     except InputError as error:
-        show_error(form, error)
-    return render_bug_page(case, form), 422 if form.errors or form.impact.problem else 200
+        return _refuse(case, form, error)
+    return render_bug_page(case, form), 422 if form.impact.problem else 200
 
 
 @blueprint.post("/bugs/<int:bug_id>/profiler")
@@ -140,7 +144,20 @@ def _analyze(bug_id: int, form: AnalysisForm) -> Case:
     )
 
 
-def _is_second_click(case: Case, form: AnalysisForm) -> bool:
+def _save_draft(bug_id: int, form: AnalysisForm) -> None:
+    form.version.data = desk.save_draft(bug_id, current_member(), form.draft, form.version.data)
+
+
+def _refuse(case: Case, form: AnalysisForm, error: InputError) -> ResponseReturnValue:
+    show_error(form, error)
+    if is_stale := isinstance(error, StaleError):
+        # The page shows the newer draft, so sending the form again is a choice to replace it.
+        form.version.data = desk.draft_version(case.bug_id, current_member())
+    return render_bug_page(case, form, is_draft_newer=is_stale), status_of(error)
+
+
+def _is_handed_in(case: Case, form: AnalysisForm) -> bool:
+    """Whether this very analysis is there already, as when a second tab has sent it."""
     stored = case.analysis
     priority = form.priority.data or (stored and stored.impact_priority)
     typed = (printable(form.next_steps.data or "").strip(), priority)

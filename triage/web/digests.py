@@ -18,7 +18,8 @@ from triage.notify.digests.wording import digest_for, team_summary
 from triage.notify.letters import Letter
 from triage.pool.absences import away_today
 from triage.web.access import current_member, forbid_unless
-from triage.web.forms import show_error
+from triage.web.edit_forms import EditForm, unchanged
+from triage.web.forms import show_error, status_of
 from triage.web.security import framed_mail
 
 blueprint = Blueprint("digests", __name__, url_prefix="/digest")
@@ -31,7 +32,7 @@ def _number_or_none(value: str | int | None) -> int | None:
     return None if value is None or value == "" else int(value)
 
 
-class PreferencesForm(FlaskForm):
+class PreferencesForm(EditForm):
     is_on = BooleanField("Send me a weekly digest")
     weekday = SelectField("Day", coerce=_number_or_none, validate_choice=False)
     hour = SelectField("Time", coerce=_number_or_none, validate_choice=False)
@@ -78,7 +79,7 @@ def html() -> ResponseReturnValue:
 
 @blueprint.get("/preferences")
 def preferences() -> ResponseReturnValue:
-    return _preferences_page(PreferencesForm(obj=subscriptions.subscription_of(current_member())))
+    return _preferences_page(_stored_preferences())
 
 
 @blueprint.post("/preferences")
@@ -87,16 +88,17 @@ def save_preferences() -> ResponseReturnValue:
     if not form.validate():
         return _preferences_page(form), 422
     try:
-        subscriptions.set_preferences(
-            current_member(),
-            is_on=form.is_on.data,
-            weekday=form.weekday.data,
-            hour=form.hour.data,
-            zone=form.zone.data or None,
-        )
+        with form.editing(_stored_preferences):
+            subscriptions.set_preferences(
+                current_member(),
+                is_on=form.is_on.data,
+                weekday=form.weekday.data,
+                hour=form.hour.data,
+                zone=form.zone.data or None,
+            )
     except InputError as error:
         show_error(form, error)
-        return _preferences_page(form), 422
+        return _preferences_page(form), status_of(error)
     flash("Your preferences are saved.")
     return redirect(url_for(".preferences"))
 
@@ -124,10 +126,17 @@ def add_subscriber() -> ResponseReturnValue:
 def remove_subscriber(subscription_id: int) -> ResponseReturnValue:
     forbid_unless(Role.ADMIN)
     try:
-        flash(f"{subscriptions.remove_subscriber(current_member(), subscription_id)} is removed.")
+        # SQLite gives the number of a removed one to the next.
+        with unchanged("the list", lambda: _address_of(subscription_id)):
+            address = subscriptions.remove_subscriber(current_member(), subscription_id)
+        flash(f"{address} is removed.")
     except InputError as error:
         flash(str(error), "error")
     return redirect(url_for(".subscribers"))
+
+
+def _address_of(subscription_id: int) -> str | None:
+    return {each.id: each.address for each in subscriptions.subscribers()}.get(subscription_id)
 
 
 def _reader() -> Member | None:
@@ -158,6 +167,12 @@ def _outlook(member: Member) -> str:
         clock.now(), since=subscription.since, last_week=subscription.last_week
     ).astimezone(schedule.zone)
     return f"The next is due on {due:%A}, {due.day} {due:%b} at {due:%H:%M %Z}."
+
+
+def _stored_preferences() -> PreferencesForm:
+    form = PreferencesForm(formdata=None, obj=subscriptions.subscription_of(current_member()))
+    form.offer_choices()
+    return form
 
 
 def _preferences_page(form: PreferencesForm) -> str:

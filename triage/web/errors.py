@@ -2,7 +2,7 @@
 
 import logging
 
-from flask import Blueprint, current_app, render_template, request
+from flask import Blueprint, current_app, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import (
@@ -14,9 +14,11 @@ from werkzeug.exceptions import (
 
 from triage.db import db, describe_database_error, is_outage
 from triage.db.revisions import SchemaChangedError
-from triage.web.access import is_for_api
+from triage.web.access import SignInNeeded, is_for_api
 from triage.web.api.problems import problem_for
 from triage.web.request_limits import describe_size_limit
+from triage.web.submissions.interrupted import page_of_form, resume_form
+from triage.web.submissions.keys import requested_address
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("errors", __name__)
@@ -36,8 +38,18 @@ _ADVICE = {
 }
 
 
+@blueprint.app_errorhandler(SignInNeeded)
+def signed_out(_error: SignInNeeded) -> ResponseReturnValue:
+    wanted = requested_address() if request.method == "GET" else "/"
+    return resume_form() or redirect(
+        url_for("sign_in.form", next=wanted if wanted != "/" else None)
+    )
+
+
 @blueprint.app_errorhandler(CSRFError)
-def expired_form(_error: CSRFError) -> Page:
+def expired_form(_error: CSRFError) -> ResponseReturnValue:
+    if answer := resume_form():
+        return answer
     advice = "Nothing was saved. Open the page afresh, sign in if it asks, and send it again."
     return render_template(
         "error.html", title="This form has expired", advice=advice, typed=_typed()
@@ -51,6 +63,8 @@ def refusal(error: HTTPException) -> ResponseReturnValue:
         error.description = describe_size_limit() + advice_for_people
     if is_for_api(request):
         return problem_for(error)
+    if error.code == 405 and request.method == "GET" and (page := page_of_form()):
+        return page
     status = error.code or 500
     is_stock_text = error.description == type(error).description
     advice = _ADVICE.get(status) if is_stock_text else None
@@ -90,8 +104,10 @@ def _without_database(cause: str) -> ResponseReturnValue:
 
 
 def _typed() -> str:
-    return next(filter(None, map(request.form.get, _LONG_TEXTS)), "")
+    return "\n\n".join(filter(None, map(request.form.get, _LONG_TEXTS)))
 
 
 def _page(title: str, advice: str, status: int) -> Page:
-    return render_template("error.html", title=title, advice=advice), status
+    # A form may meet a bug that is gone, or a role that was taken away.
+    typed = _typed() if status in (403, 404, 409, 500, 503) else ""
+    return render_template("error.html", title=title, advice=advice, typed=typed), status

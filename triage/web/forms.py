@@ -17,7 +17,7 @@ from wtforms.validators import InputRequired, Optional
 from wtforms.widgets import HiddenInput
 
 from triage.accounts.sign_in import MIN_PASSWORD_LENGTH
-from triage.errors import InputError
+from triage.errors import InputError, StaleError
 from triage.tracker.values import MAX_ID
 from triage.web.impact_field import ImpactField
 
@@ -40,6 +40,8 @@ class CaseForm(FlaskForm):
 
 
 class AnalysisForm(CaseForm):
+    # Of the draft that it started from.
+    version = HiddenField()
     component = StringField("Component", description="Where the fault lies.")
     component_reason = StringField(
         "Why it stays there",
@@ -87,6 +89,10 @@ class SendBackForm(DecisionForm):
 class ReassignForm(CaseForm):
     to = SelectField("Give it to", validate_choice=False)
     reason = StringField("Reason")
+
+
+def status_of(error: InputError) -> int:
+    return 409 if isinstance(error, StaleError) else 422
 
 
 def show_error(form: Form, error: InputError) -> None:

@@ -13,6 +13,8 @@ from triage.profiles.hints.rule_file import read_rules, write_rules
 from triage.text import counted
 from triage.web.access import forbid_unless
 from triage.web.downloads import csv_file
+from triage.web.edit_forms import unchanged
+from triage.web.forms import status_of
 from triage.web.request_limits import ROOM_FOR_THE_FORM
 
 blueprint = Blueprint("hints", __name__, url_prefix="/hints")
@@ -39,9 +41,10 @@ def upload() -> ResponseReturnValue:
         if not (file := request.files.get("file")):
             raise InputError("Choose a file.")
         rules = read_rules(file.read())
+        with unchanged("the table", table.stored_rules):
+            table.replace_rules(rules)
     except InputError as error:
-        return _page(str(error)), 422
-    table.replace_rules(rules)
+        return _page(str(error)), status_of(error)
     flash(f"The table now has {counted(len(rules), 'rule')}.")
     return redirect(url_for(".index"))
 
@@ -56,6 +59,7 @@ def _page(problem: str = "") -> str:
     return render_template(
         "profiles/hints.html",
         count=len(rules),
+        rules=rules,
         warning=table.warning_about(rules),
         problem=problem,
         learning=learning() if has_extra() else None,

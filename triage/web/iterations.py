@@ -7,18 +7,18 @@ from triage import clock
 from triage.accounts.models import Role
 from triage.cases import handover
 from triage.cases.kinds import Source
-from triage.errors import InputError
+from triage.db import transaction
+from triage.db.versions import require_version
+from triage.errors import InputError, StaleError
 from triage.pool import planning, terms
-from triage.pool.coverage import coverage
+from triage.pool.coverage import coverage, key_patterns
 from triage.text import counted
 from triage.tracker.catalog import active_components
 from triage.web.access import current_member, forbid_unless
-from triage.web.forms import show_error
-from triage.web.pool_forms import IterationForm
+from triage.web.forms import show_error, status_of
+from triage.web.pool_forms import IterationForm, PlanForm, plan_form
 
 blueprint = Blueprint("iterations", __name__, url_prefix="/iterations")
-
-_SEAT = "seat:"
 
 
 @blueprint.before_request
@@ -29,48 +29,51 @@ def only_admins_change() -> None:
 
 @blueprint.get("")
 def index() -> ResponseReturnValue:
-    return _index_page(IterationForm(obj=terms.current_iteration()))
+    return _index_page(_stored_iteration())
 
 
 @blueprint.post("/current")
 def change() -> ResponseReturnValue:
     form = IterationForm()
     try:
-        iteration = terms.change_iteration(*form.details())
+        with form.editing(_stored_iteration):
+            iteration = terms.change_iteration(*form.details())
     except InputError as error:
         show_error(form, error)
-        return _index_page(form), 422
+        return _index_page(form), status_of(error)
     flash(f"Saved the changes to {iteration.name}.")
     return redirect(url_for(".index"))
 
 
 @blueprint.get("/next")
 def plan() -> ResponseReturnValue:
-    proposed, saved = planning.proposed_plan(), planning.current_plan()
-    seats = proposed.seats | planning.planned_seats(saved)
-    return _plan_page(IterationForm(obj=saved or proposed), seats)
+    return _plan_page(_stored_plan())
 
 
 @blueprint.post("/next")
 def save_plan() -> ResponseReturnValue:
-    form = IterationForm()
-    seats = {
-        name.removeprefix(_SEAT): request.form.getlist(name, type=int)
-        for name in request.form
-        if name.startswith(_SEAT)
-    }
+    form = plan_form({pattern: [] for pattern in key_patterns()}, [])
     try:
-        planning.save_plan(current_member(), *form.details(), seats)
+        with form.editing(_stored_plan):
+            planning.save_plan(current_member(), *form.details(), form.seats)
     except InputError as error:
         show_error(form, error)
-        return _plan_page(form, seats), 422
+        return _plan_page(form), status_of(error)
     flash("Saved the plan. Nothing changes until you start it.")
     return redirect(url_for(".index"))
 
 
 @blueprint.post("/next/discard")
 def discard_plan() -> ResponseReturnValue:
-    planning.discard_plan(current_member())
+    try:
+        with transaction():
+            if planning.current_plan():
+                stored = _stored_plan().version.data or ""
+                require_version(request.form.get("version"), stored, "the plan")
+            planning.discard_plan(current_member())
+    except InputError as error:
+        flash(str(error), "error")
+        return redirect(url_for(".plan"))
     flash("Discarded the plan.")
     return redirect(url_for(".index"))
 
@@ -83,6 +86,8 @@ def confirm_start() -> ResponseReturnValue:
     return render_template(
         "pool/start.html",
         plan=saved,
+        plan_version=planning.plan_version(),
+        overtaken=planning.overtaken_seats(saved),
         gaps=[cover.pattern for cover in covers if cover.has_gap],
         unfinished=handover.unfinished(),
         changing_hands=handover.changing_hands(),
@@ -93,13 +98,28 @@ def confirm_start() -> ResponseReturnValue:
 def start() -> ResponseReturnValue:
     bugs = set(request.form.getlist("hand_over", type=int))
     try:
-        count = handover.start_as_planned(current_member(), Source.WEB, bugs)
+        seen = request.form.get("version")
+        count = handover.start_as_planned(current_member(), Source.WEB, bugs, seen)
+    except StaleError as error:
+        flash(str(error), "error")
+        return redirect(url_for(".confirm_start"))
     except InputError as error:
         flash(str(error), "error")
     else:
         passed = f" {counted(count, 'bug')} went back to the rotation." if count else ""
         flash(f"The iteration has started.{passed}")
     return redirect(url_for(".index"))
+
+
+def _stored_iteration() -> IterationForm:
+    return IterationForm(formdata=None, obj=terms.current_iteration())
+
+
+def _stored_plan() -> PlanForm:
+    proposed, saved = planning.proposed_plan(), planning.current_plan()
+    seats = proposed.seats | planning.planned_seats(saved)
+    profilers = [term.member for term in terms.profiler_terms()]
+    return plan_form(seats, profilers, formdata=None, obj=saved or proposed)
 
 
 def _index_page(form: IterationForm) -> str:
@@ -112,11 +132,12 @@ def _index_page(form: IterationForm) -> str:
     )
 
 
-def _plan_page(form: IterationForm, seats: dict[str, list[int]]) -> str:
+def _plan_page(form: PlanForm) -> str:
     return render_template(
         "pool/plan.html",
         form=form,
-        seats=seats,
+        seats=form.seats,
+        overtaken=planning.overtaken_seats(planning.current_plan()),
         is_saved=planning.current_plan() is not None,
         vacancies=planning.vacancies(),
         profilers=[term.member for term in terms.profiler_terms()],

@@ -17,7 +17,8 @@ from triage.pool.terms import profiler_terms
 from triage.text import counted
 from triage.tracker.values import MAX_ID
 from triage.web.access import current_member, forbid_unless
-from triage.web.forms import show_error
+from triage.web.edit_forms import unchanged
+from triage.web.forms import show_error, status_of
 from triage.web.pool_forms import MemberForm, QueueForm, offer
 
 blueprint = Blueprint("members", __name__, url_prefix="/members")
@@ -57,10 +58,11 @@ def detail(member_id: int) -> ResponseReturnValue:
 def change(member_id: int) -> ResponseReturnValue:
     member, form = member_or_404(member_id), MemberForm()
     try:
-        membership.change_member(current_member(), form.details(member.email))
+        with form.editing(lambda: _stored_form(member)):
+            membership.change_member(current_member(), form.details(member.email))
     except InputError as error:
         show_error(form, error)
-        return _page(member, form=form), 422
+        return _page(member, form=form), status_of(error)
     flash(f"Saved the changes to {member.name}.")
     return redirect(url_for("pool.index"))
 
@@ -71,10 +73,11 @@ def reassign(member_id: int) -> ResponseReturnValue:
     try:
         to = require_member(form.to.data, field="to") if form.to.data else None
         reason = form.reason.data or ""
-        count = reassign_queue(member, current_member(), Source.WEB, to=to, reason=reason)
+        with unchanged("the queue", lambda: sorted(case.bug_id for case in queue_of(member))):
+            count = reassign_queue(member, current_member(), Source.WEB, to=to, reason=reason)
     except InputError as error:
         show_error(form, error)
-        return _page(member, queue_form=form), 422
+        return _page(member, queue_form=form), status_of(error)
     flash(f"{counted(count, 'bug')} went {f'to {to.name}' if to else 'back to the rotation'}.")
     return redirect(url_for(".detail", member_id=member_id))
 
@@ -125,10 +128,14 @@ def _new_page(form: MemberForm) -> str:
     return render_template("pool/new_member.html", form=form)
 
 
+def _stored_form(member: Member) -> MemberForm:
+    return MemberForm(formdata=None, obj=membership.details_of(member))
+
+
 def _page(
     member: Member, *, form: MemberForm | None = None, queue_form: QueueForm | None = None
 ) -> str:
-    form = form or MemberForm(formdata=None, obj=membership.details_of(member))
+    form = form or _stored_form(member)
     queue_form = queue_form or QueueForm(formdata=None)
     offer(form.mentor, (other for other in active_members() if other != member), blank="Nobody")
     profilers = [term.member for term in profiler_terms() if term.member != member]

@@ -1,7 +1,9 @@
 """The forms of the pool's pages. Like the others, they only parse."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from datetime import date
+from typing import Any
 
 from flask_wtf import FlaskForm
 from wtforms import (
@@ -19,6 +21,10 @@ from wtforms import (
 from triage.accounts.models import Member
 from triage.errors import InputError
 from triage.pool.membership import Details
+from triage.web.edit_forms import EditForm
+
+_SEAT = "seat:"
+_ID = re.compile("[0-9]{1,10}")
 
 
 class AbsenceForm(FlaskForm):
@@ -30,7 +36,7 @@ class AbsenceForm(FlaskForm):
     )
 
 
-class MemberForm(FlaskForm):
+class MemberForm(EditForm):
     name = StringField("Name")
     email = EmailField("Mail address")
     login = StringField("Bugzilla login", description="Only if it differs from the address.")
@@ -68,7 +74,7 @@ class UploadForm(FlaskForm):
     seen = HiddenField()
 
 
-class IterationForm(FlaskForm):
+class IterationForm(EditForm):
     name = StringField("Name")
     releases = StringField("Releases", description="Such as Firefox 150, 151 and 152.")
     ends_on = DateField("Last day")
@@ -77,6 +83,33 @@ class IterationForm(FlaskForm):
         if self.ends_on.data is None:
             raise InputError("Enter the last day, as YYYY-MM-DD.", field="ends_on")
         return self.name.data or "", self.ends_on.data, self.releases.data or ""
+
+
+class PlanForm(IterationForm):
+    """`plan_form` adds a field for each key component."""
+
+    @property
+    def seats(self) -> dict[str, list[int]]:
+        """Who is ticked, by pattern. A component that the form did not have is left out."""
+        return {
+            field.label.text: [int(each) for each in field.data or () if _ID.fullmatch(each)]
+            for field in self
+            if field.name.startswith(_SEAT) and field.raw_data != []
+        }
+
+
+def plan_form(
+    seats: Mapping[str, list[int]], profilers: Iterable[Member], **options: Any
+) -> PlanForm:
+    choices = [(str(member.id), member.name) for member in profilers]
+    fields = {
+        f"seat_{number}": SelectMultipleField(
+            pattern, name=_SEAT + pattern, choices=choices, default=[str(each) for each in ids]
+        )
+        for number, (pattern, ids) in enumerate(seats.items())
+    }
+    form: PlanForm = type("PlanForm", (PlanForm,), fields)(**options)
+    return form
 
 
 def offer(field: SelectField, members: Iterable[Member], *, blank: str | None = None) -> None:

@@ -1,6 +1,7 @@
 """An admin's hand on a project: its settings, its systems and their tokens, and erasing."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -15,13 +16,14 @@ from triage.reports.history.models import Project
 from triage.reports.history.names import key_of
 from triage.tracker.catalog import active_components
 from triage.web.access import forbid_unless
-from triage.web.forms import show_error
+from triage.web.edit_forms import EditForm, unchanged
+from triage.web.forms import show_error, status_of
 from triage.web.project_access import readable_project
 
 blueprint = Blueprint("project_settings", __name__, url_prefix="/projects")
 
 
-class ProjectForm(FlaskForm):
+class ProjectForm(EditForm):
     main_branch = StringField("Main branch", description="Only its reports form the history.")
     repository = StringField(
         "Repository",
@@ -59,16 +61,17 @@ def index(name: str) -> ResponseReturnValue:
 def change(name: str) -> ResponseReturnValue:
     project, form = readable_project(name), ProjectForm()
     try:
-        projects.change_project(
-            name,
-            main_branch=form.main_branch.data or "",
-            repository=form.repository.data or "",
-            component=form.component.data or "",
-            is_public=form.is_public.data,
-        )
+        with form.editing(lambda: ProjectForm(formdata=None, obj=project)):
+            projects.change_project(
+                name,
+                main_branch=form.main_branch.data or "",
+                repository=form.repository.data or "",
+                component=form.component.data or "",
+                is_public=form.is_public.data,
+            )
     except InputError as error:
         show_error(form, error)
-        return _page(project, form=form), 422
+        return _page(project, form=form), status_of(error)
     flash("The settings are saved.")
     return redirect(url_for(".index", name=project.name))
 
@@ -88,15 +91,21 @@ def add_system(name: str) -> ResponseReturnValue:
 def renew_token(name: str, system: str) -> ResponseReturnValue:
     project = readable_project(name)
     try:
-        return _page(project, token=systems.renew_token(name, system))
+        with _same_token(project, system):
+            token = systems.renew_token(name, system)
     except InputError as error:
         flash(str(error), "error")
         return redirect(url_for(".index", name=project.name))
+    return _page(project, token=token)
 
 
 @blueprint.post("/<name>/systems/<system>/retirement")
 def retire_system(name: str, system: str) -> ResponseReturnValue:
-    return _act(name, lambda: systems.retire_system(name, system), "The system is retired.")
+    def retire() -> None:
+        with _same_token(readable_project(name), system):
+            systems.retire_system(name, system)
+
+    return _act(name, retire, "The system is retired.")
 
 
 @blueprint.post("/<name>/removal")
@@ -123,6 +132,10 @@ def remove_metric(name: str, metric_id: int) -> ResponseReturnValue:
 def remove_report(name: str, report_id: int) -> ResponseReturnValue:
     news = "The report is erased."
     return _act(name, lambda: erasing.remove_report(name, report_id), news, "reports.index")
+
+
+def _same_token(project: Project, system: str) -> AbstractContextManager[None]:
+    return unchanged("its token", lambda: systems.require_system(project, system).token_hash)
 
 
 def _act(

@@ -10,6 +10,7 @@ from triage.accounts import sign_in
 from triage.errors import InputError
 from triage.web.access import public, start_session
 from triage.web.forms import InvitationForm, SignInForm, show_error
+from triage.web.submissions.repeats import repeatable
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -53,6 +54,7 @@ def invitation(token: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/sign-out")
+@repeatable
 def sign_out() -> ResponseReturnValue:
     logout_user()
     session.clear()

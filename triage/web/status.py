@@ -10,8 +10,10 @@ from triage.errors import InputError
 from triage.operations import pausing
 from triage.operations.messages import retry_channel
 from triage.operations.status import current_status
+from triage.outbox.pause import current_pause
 from triage.text import counted
 from triage.web.access import current_member, forbid_unless
+from triage.web.edit_forms import unchanged
 from triage.web.forms import show_error
 
 blueprint = Blueprint("status", __name__, url_prefix="/status")
@@ -35,7 +37,8 @@ def index() -> ResponseReturnValue:
 def pause() -> ResponseReturnValue:
     form = PauseForm()
     try:
-        pausing.pause(current_member(), form.reason.data or "")
+        with unchanged("the pause switch", _pause_id):
+            pausing.pause(current_member(), form.reason.data or "")
     except InputError as error:
         show_error(form, error)
         return _page(form), 422
@@ -44,8 +47,12 @@ def pause() -> ResponseReturnValue:
 
 @blueprint.post("/resume")
 def resume() -> ResponseReturnValue:
-    if pausing.resume(current_member()):
-        flash("Resumed. What has waited goes out now.")
+    try:
+        with unchanged("the pause switch", _pause_id):
+            if pausing.resume(current_member()):
+                flash("Resumed. What has waited goes out now.")
+    except InputError as error:
+        flash(str(error), "error")
     return redirect(url_for(".index"))
 
 
@@ -56,6 +63,10 @@ def retry(channel: str) -> ResponseReturnValue:
     except InputError as error:
         flash(str(error), "error")
     return redirect(url_for(".index"))
+
+
+def _pause_id() -> int | None:
+    return pause.id if (pause := current_pause()) else None
 
 
 def _page(form: PauseForm) -> str:

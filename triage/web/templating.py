@@ -20,6 +20,7 @@ from triage.charts import Chart, draw
 from triage.charts.traces import Lanes, Traces, draw_lanes, draw_traces
 from triage.config import Settings, current_settings
 from triage.db.counting import Count
+from triage.db.versions import version_of
 from triage.outbox.pause import current_pause
 from triage.profiles import store
 from triage.profiles.amounts import Scale, length_of_time, percent
@@ -84,6 +85,7 @@ def init_templating(app: Flask, settings: Settings) -> None:
         scheme=current_scheme,
         settings=settings,
         sidebar=sidebar,
+        version_of=version_of,
     )
 
 

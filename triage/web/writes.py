@@ -15,6 +15,7 @@ from triage.outbox.models import Message, MessageState
 from triage.outbox.pause import is_paused
 from triage.text import counted
 from triage.web.access import current_member, forbid_unless
+from triage.web.edit_forms import unchanged
 from triage.web.paging import paginate
 
 blueprint = Blueprint("writes", __name__, url_prefix="/writes")
@@ -71,11 +72,16 @@ def _act_on_message(
     return redirect(url_for(".index"))
 
 
+def _waiting_ids(bug_id: int) -> list[int]:
+    return [write.id for write in open_writes_by_bug().get(bug_id, [])]
+
+
 def _act(
     action: Callable[[int, Member, Source], int], bug_id: int, verb: str
 ) -> ResponseReturnValue:
     try:
-        count = action(bug_id, current_member(), Source.WEB)
+        with unchanged(f"what waits for bug {bug_id}", lambda: _waiting_ids(bug_id)):
+            count = action(bug_id, current_member(), Source.WEB)
     except InputError as error:
         flash(str(error), "error")
     else:

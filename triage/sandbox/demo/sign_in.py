@@ -1,11 +1,12 @@
 """One click to sign in as anyone. Only the demo registers this blueprint."""
 
-from flask import Blueprint, abort, redirect, url_for
+from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue
 
 from triage.accounts.members import active_members
 from triage.accounts.models import Member
 from triage.web.access import public, start_session
+from triage.web.sign_in import go_on_to
 
 blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 
@@ -19,7 +20,7 @@ def offer_people() -> dict[str, object]:
 @public
 def sign_in(member_id: int) -> ResponseReturnValue:
     start_session(next((m for m in active_members() if m.id == member_id), None) or abort(404))
-    return redirect(url_for("bugs.home"))
+    return go_on_to(request.args.get("next", ""))
 
 
 def _people() -> list[tuple[str, Member]]:

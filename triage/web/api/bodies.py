@@ -21,6 +21,10 @@ Day = Annotated[date, BeforeValidator(_read_day)]
 PriorityName = Annotated[str, Field(description="One of the priorities that the team offers.")]
 Reason = Annotated[str, Field(max_length=MAX_REASON)]
 ShortReason = Annotated[str, Field(max_length=MAX_SHORT_REASON)]
+Version = Annotated[
+    str | None,
+    Field(description="The `version` that you read. If it has changed since, this is refused."),
+]
 
 
 class Body(BaseModel):

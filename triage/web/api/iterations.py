@@ -8,12 +8,14 @@ from triage.accounts.members import active_members, require_member
 from triage.accounts.models import Role
 from triage.cases import handover
 from triage.cases.kinds import Source
+from triage.db import transaction
+from triage.db.versions import require_version
 from triage.pool import planning, terms
 from triage.pool.coverage import Cover, forget_key
 from triage.pool.models import Iteration
 from triage.web.access import current_member
 from triage.web.api.blueprints import api_blueprint
-from triage.web.api.bodies import Address, Body, BugNumber, Day
+from triage.web.api.bodies import Address, Body, BugNumber, Day, Version
 from triage.web.api.paging import Page, Paging
 from triage.web.api.records import Count
 
@@ -29,6 +31,7 @@ class IterationChange(Body):
 
 
 class NewPlan(Body):
+    version: Version = None
     name: str = Field(max_length=terms.MAX_NAME_LENGTH)
     releases: str = Field("", max_length=terms.MAX_RELEASES_LENGTH)
     ends_on: Day
@@ -40,6 +43,7 @@ class NewPlan(Body):
 
 
 class Start(Body):
+    version: Version = None
     hand_over: list[BugNumber] = Field([], description="Unfinished bugs to return to the rotation.")
 
 
@@ -58,6 +62,7 @@ class IterationRecord(BaseModel):
 
 class PlanRecord(BaseModel):
     saved: bool = Field(description="If not, this is the rotation's proposal.")
+    version: str
     name: str
     releases: str
     ends_on: date
@@ -99,6 +104,7 @@ def get_plan() -> PlanRecord:
     emails = {member.id: member.email for member in active_members()}
     return PlanRecord(
         saved=saved is not None,
+        version=planning.plan_version(),
         name=plan.name,
         releases=plan.releases,
         ends_on=plan.ends_on,
@@ -116,7 +122,9 @@ def save_plan(body: NewPlan) -> PlanRecord:
     named = sorted(set().union(*body.seats.values()))
     ids = {email: require_member(email, field="seats").id for email in named}
     seats = {pattern: [ids[email] for email in emails] for pattern, emails in body.seats.items()}
-    planning.save_plan(current_member(), body.name, body.ends_on, body.releases, seats)
+    with transaction():
+        require_version(body.version, planning.plan_version(), "the plan or the roster")
+        planning.save_plan(current_member(), body.name, body.ends_on, body.releases, seats)
     return get_plan()
 
 
@@ -129,7 +137,8 @@ def discard_plan() -> None:
 @blueprint.operation("POST", "/iterations/next/start", role=Role.ADMIN)
 def start_iteration(body: Start) -> Count:
     """Start the saved plan today, and count the bugs that were handed over."""
-    return Count(count=handover.start_as_planned(current_member(), Source.API, set(body.hand_over)))
+    bugs = set(body.hand_over)
+    return Count(count=handover.start_as_planned(current_member(), Source.API, bugs, body.version))
 
 
 @blueprint.operation("GET", "/coverage")

@@ -14,7 +14,15 @@ from triage.profiles import analyses
 from triage.sync.preview import preview_of
 from triage.web.access import current_member
 from triage.web.api.blueprints import api_blueprint
-from triage.web.api.bodies import Body, BugNumber, CaseBody, PriorityName, Reason, ShortReason
+from triage.web.api.bodies import (
+    Body,
+    BugNumber,
+    CaseBody,
+    PriorityName,
+    Reason,
+    ShortReason,
+    Version,
+)
 from triage.web.api.cases import readable_case
 from triage.web.api.records import case_record
 from triage.web.bug_page import case_or_404
@@ -40,6 +48,7 @@ class NewAnalysis(CaseBody):
 class NewDraft(Body):
     """It may be incomplete or wrong, and holds 100,000 characters in all."""
 
+    version: Version = None
     component: str = ""
     component_reason: str = ""
     next_steps: str = ""
@@ -89,6 +98,7 @@ class DraftRecord(BaseModel):
     priority: str
     impact: str
     saved_at: datetime
+    version: str
 
 
 class TimeRecord(BaseModel):
@@ -121,14 +131,15 @@ def get_draft(bug_id: int) -> DraftRecord:
     draft = desk.draft_of(readable_case(bug_id).bug_id, current_member())
     if draft is None:
         abort(404, f"You have no draft for bug {bug_id}.")
-    return DraftRecord(**NewDraft().model_dump() | draft.fields, saved_at=draft.saved_at)
+    known = {"saved_at": draft.saved_at, "version": desk.draft_version(bug_id, current_member())}
+    return DraftRecord(**NewDraft().model_dump() | draft.fields | known)
 
 
 @blueprint.operation("PUT", f"{_CASE}/analysis/draft")
 def save_draft(bug_id: int, body: NewDraft) -> None:
     """Replace your draft, which is also the one on the bug's page."""
     case_or_404(bug_id)
-    desk.save_draft(bug_id, current_member(), body.model_dump())
+    desk.save_draft(bug_id, current_member(), body.model_dump(exclude={"version"}), body.version)
 
 
 @blueprint.operation("POST", f"{_CASE}/question")
