@@ -114,9 +114,9 @@ function offer(values) {
   card.querySelector("textarea").value = [values.next_steps, values.component, values.component_reason].filter(Boolean).join("\n\n");
   card.hidden = false;
   card.addEventListener("click", ({ target }) => {
-    if (!target.matches("button")) return;
+    if (!target.matches("[type=button]")) return;
     card.hidden = true;
-    if (target.value === "use") restore(values);
+    if (target.name === "use") restore(values);
     else forget();
   });
 }

@@ -14,13 +14,14 @@ class Program:
 
     def call(self, address, method="GET", **options):
         """`address` is a path under /api/v1, or a whole one that the API gave."""
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         url = urlsplit(address if "://" in address else self._root + address)
         response = self.client.open(
             url.path,
             method=method,
             query_string=url.query,
             base_url=f"{url.scheme}://{url.netloc}",
-            headers={"Authorization": f"Bearer {self.token}"} if self.token else {},
+            headers=headers | options.pop("headers", {}),
             **options,
         )
         db.session.rollback()

@@ -1,5 +1,8 @@
 """Reads pages and fills in forms as a person would."""
 
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from threading import Barrier
 from urllib.parse import urljoin, urlsplit
 
 from bs4 import BeautifulSoup
@@ -8,6 +11,8 @@ from triage.accounts.members import require_member
 from triage.accounts.sign_in import create_invitation
 from triage.config import current_settings
 from triage.db import db
+
+_COOKIE = "triage_session"
 
 
 class Page:
@@ -29,7 +34,17 @@ class Page:
     def buttons(self):
         return [button.get_text().strip() for button in self.html.select("main button")]
 
+    def holds(self, text):
+        """Whether it is there to be read, or in a field."""
+        fields = self.html.select("input:not([type=hidden]), option[selected]")
+        return text in self.text or text in [tag.get("value") for tag in fields]
+
     def submit(self, label, within="body", **typed):
+        address, data = self.filled(label, within, **typed)
+        return self.visitor.open(address, method="POST", data=data)
+
+    def filled(self, label, within="body", **typed):
+        """The address and the fields that a button would send."""
         buttons = self.html.select(f"{within} button")
         button = next(tag for tag in buttons if tag.get_text().strip().startswith(label))
         form = button.find_parent("form") or self.html.find(id=button["form"])
@@ -43,7 +58,7 @@ class Page:
         if button.get("name"):
             data[button["name"]] = button["value"]
         address = button.get("formaction") or form.get("action") or self.response.request.url
-        return self.visitor.open(address, method="POST", data=data | typed)
+        return address, data | typed
 
 
 class Visitor:
@@ -51,9 +66,39 @@ class Visitor:
         self.client = team.another_process().test_client()
         self._origin = urljoin(current_settings().app.base_url, "/")
         if email:
-            self.open(create_invitation(require_member(email))).submit("Sign in")
+            self.sign_in(email)
+
+    def sign_in(self, email):
+        return self.open(create_invitation(require_member(email))).submit("Sign in")
+
+    def lose_session(self):
+        self.client.delete_cookie(_COOKIE, domain=urlsplit(self._origin).hostname)
+
+    def twin(self):
+        """The same browser, as it is before an answer to a request under way arrives."""
+        twin, host = copy(self), urlsplit(self._origin).hostname
+        twin.client = self.client.application.test_client()
+        twin.client.set_cookie(_COOKIE, self.client.get_cookie(_COOKIE, host).value, domain=host)
+        return twin
+
+    def at_once(self, address, *forms):
+        """Send the forms at the same moment. As in a browser, only the last answer is kept."""
+        db.session.rollback()
+        senders, start = [*(self.twin() for _ in forms[1:]), self], Barrier(len(forms))
+
+        def send(sender, data):
+            start.wait()
+            return sender._request(address, method="POST", data=data)
+
+        with ThreadPoolExecutor(len(forms)) as threads:
+            return list(threads.map(send, senders, forms))
 
     def open(self, address, **options):
+        page = self._request(address, **options)
+        db.session.rollback()
+        return page
+
+    def _request(self, address, **options):
         url = urlsplit(address)
         response = self.client.open(
             url.path,
@@ -63,5 +108,4 @@ class Visitor:
             follow_redirects=True,
             **options,
         )
-        db.session.rollback()
         return Page(self, response)

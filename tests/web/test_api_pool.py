@@ -115,6 +115,7 @@ def test_an_iteration_is_changed_and_the_next_planned_and_started(team, cory):
     cory.answer("DELETE", "/iterations/next", 204)
     cory.post("/iterations/next/start", 422)
     saved = cory.answer("PUT", "/iterations/next", **plan)
+    assert saved.pop("version")
     assert saved == plan | {"saved": True, "releases": "", "changing_hands": [bug]}
     [cover] = cory.items("/coverage")
     assert (cover["now"]["representatives"], cover["next"]["representatives"]) == ([ALICE], [BOB])

@@ -66,7 +66,9 @@ def test_text_sent_after_the_sign_in_has_expired_is_given_back(team):
     alice = Visitor(team, ALICE)
     page = alice.open(f"/bugs/{team.assigned_bug()}")
     alice.client.delete_cookie("triage_session", domain="127.0.0.1")
-    assert page.submit("Submit analysis", **ANALYSIS).text_of("textarea") == "Half done."
+    assert page.submit("Submit analysis", **ANALYSIS).path == "/sign-in"
+    alice.sign_in(ALICE)
+    assert "Half done." in alice.open(page.path).text_of(".unsent")
 
 
 def test_the_preview_is_what_bugzilla_then_gets_and_changes_nothing_itself(team):

@@ -75,8 +75,9 @@ def analyze(bug_id: int) -> ResponseReturnValue:
             _analyze(bug_id, form)
     except InputError as error:
         if not _is_handed_in(case, form):
-            with suppress(InputError):  # So that it outlasts this page, if it can.
-                _save_draft(bug_id, form)
+            if not error.field:  # The bug has moved on, and may have taken the form with it.
+                with suppress(InputError):
+                    _save_draft(bug_id, form)
             return _refuse(case, form, error)
     flash(f"Your analysis of bug {bug_id} is with the triage team.")
     return redirect(url_for(".detail", bug_id=bug_id))

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from flask import request
 from flask_wtf import FlaskForm
-from wtforms import Field, HiddenField
+from wtforms import Field, HiddenField, SelectField
 
 from triage.db import transaction
 from triage.db.versions import require_version, version_of
@@ -85,6 +85,7 @@ def _values(field: Field) -> list[str]:
 def _describe(field: Field) -> str:
     if isinstance(field.data, bool):
         return f"“{field.label.text}” is now {'on' if field.data else 'off'}"
-    labels = {str(choice[0]): choice[1] for choice in getattr(field, "choices", None) or ()}
+    is_choice = isinstance(field, SelectField) and field.choices
+    labels = {str(each.value): each.label for each in field.iter_choices()} if is_choice else {}
     text = ", ".join(labels.get(each, each) for each in _values(field)).replace("\n", ", ")
     return f"{field.label.text} is now {f'“{shortened(text, 200)}”' if text else 'empty'}"

@@ -48,7 +48,8 @@ def signed_out(_error: SignInNeeded) -> ResponseReturnValue:
 
 @blueprint.app_errorhandler(CSRFError)
 def expired_form(_error: CSRFError) -> ResponseReturnValue:
-    if answer := resume_form():
+    # Without any token it has not expired, and is none of ours.
+    if request.form.get("csrf_token") and (answer := resume_form()):
         return answer
     advice = "Nothing was saved. Open the page afresh, sign in if it asks, and send it again."
     return render_template(

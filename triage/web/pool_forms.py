@@ -12,6 +12,7 @@ from wtforms import (
     EmailField,
     FileField,
     HiddenField,
+    SelectChoice,
     SelectField,
     SelectMultipleField,
     StringField,
@@ -101,7 +102,7 @@ class PlanForm(IterationForm):
 def plan_form(
     seats: Mapping[str, list[int]], profilers: Iterable[Member], **options: Any
 ) -> PlanForm:
-    choices = [(str(member.id), member.name) for member in profilers]
+    choices = [SelectChoice(str(member.id), member.name) for member in profilers]
     fields = {
         f"seat_{number}": SelectMultipleField(
             pattern, name=_SEAT + pattern, choices=choices, default=[str(each) for each in ids]
