@@ -108,7 +108,13 @@ def triager(team, fixture):
     yield Step(TESS, f"/bugs/{first}", "Undo")
     yield Step(TESS, f"/meeting/bugs/{second}", "Send back to", {"reason": "Which function"})
     yield Step(TESS, "/meeting", "End the meeting")
-    yield Step(TESS, "/review", "Approve the selected", {"bug": f"{third}@{team.case(third).revision}"}, other={})
+    yield Step(
+        TESS,
+        "/review",
+        "Approve the selected",
+        {"bug": f"{third}@{team.case(third).revision}"},
+        other={},
+    )
     yield Step(TESS, "/intake", "Nominate", {"reference": str(team.file(""))}, other={})
     old = team.file("", keywords=["perf"], last_change_time="2021-05-01T00:00:00Z")
     team.sync()
@@ -175,7 +181,9 @@ def operator(team, fixture):
     address, other = {"address": "list@example.org"}, {"address": "boss@example.org"}
     yield Step(CORY, "/digest/subscribers", "Add", address, other=other)
     yield Step(CORY, "/digest/subscribers", "Remove")
-    yield Step(CORY, "/hints", "Import", {"file": file("product,component,function\nCore,Layout,a*\n")})
+    yield Step(
+        CORY, "/hints", "Import", {"file": file("product,component,function\nCore,Layout,a*\n")}
+    )
     yield Step(CORY, "/status", "Pause", {"reason": "Upgrading"})
     yield Step(CORY, "/status", "Resume")
     fixture("mailbox").refusals = {ALICE: "550 No such user", BOB: "550 No such user"}
@@ -224,4 +232,9 @@ def pull_request(team, fixture):
     forge = fixture("forge")
     link = Visitor(team, ALICE).open(forge.status(forge.blocked()).address)
     pull_jobs.run_deltas()
-    yield Step(ALICE, link.html.find("a", string="startup")["href"], "Post the findings", {"note": "It lexes twice"})
+    yield Step(
+        ALICE,
+        link.html.find("a", string="startup")["href"],
+        "Post the findings",
+        {"note": "It lexes twice"},
+    )

@@ -67,7 +67,8 @@ def test_an_analyzed_or_restricted_bug_leaves_the_feed(team, account):
 def test_renewing_or_turning_off_ends_an_address(team, account):
     stranger, first = Visitor(team), address_on(account)
     assert address_on(account.visitor.open("/account")) == first
-    second = address_on(account.submit("Renew"))
+    account = account.submit("Renew")
+    second = address_on(account)
     assert [stranger.open(each).status for each in (first, second)] == [404, 200]
     assert "Your feed is off" in account.submit("Turn off").text_of("#feed")
     assert stranger.open(second).status == 404

@@ -73,7 +73,9 @@ def twice_at_once(team, visitor, step):
 def from_a_stale_tab(team, visitor, step):
     other = step.other
     if other is None:
-        other = {name: f"{text} too" for name, text in step.typed.items() if [text] == texts(step.typed)}
+        other = {
+            name: f"{text} too" for name, text in step.typed.items() if [text] == texts(step.typed)
+        }
     newer, stale = opened(visitor, step), opened(visitor, replace(step, typed=step.typed | other))
     assert not complaint(send(visitor, newer))
     page, endpoint = send(visitor, stale), endpoint_of(team, newer[0])

@@ -138,7 +138,7 @@ def test_a_program_may_repeat_a_request_under_an_idempotency_key(team):
     bug, program = team.assigned_bug(), Program(team, ALICE)
 
     def log(key):
-        options = {"json": {"duration": "30m"}, "headers": {"Idempotency-Key": key} if key else {}}
+        options = {"json": {"minutes": 30}, "headers": {"Idempotency-Key": key} if key else {}}
         return program.call(f"/cases/{bug}/time", "POST", **options)
 
     totals = [log(key).json["total_minutes"] for key in ("a", "a", "b", None, None, "a")]

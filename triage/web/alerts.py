@@ -95,6 +95,7 @@ def _decide(alert_id: int, form: FlaskForm, action: Callable[[], Alert]) -> Resp
             show_error(form, error)
             return _page(alert, form), 422
         flash(str(error), "error")
+        return _page(alert, form), 422  # With what was typed.
     return redirect(url_for(".detail", alert_id=alert_id))
 
 

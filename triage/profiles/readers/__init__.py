@@ -45,8 +45,13 @@ def readers() -> list[Reader]:
     return [module for module in modules if isinstance(module, Reader)]
 
 
-def read_recording(file: IO[bytes], use: Callable[[Recording], T]) -> T:
-    """Threads are read while `use` goes through them. Any fault of the file is an `InputError`."""
+def read_recording(
+    file: IO[bytes], use: Callable[[Recording], T], encoding: str | None = None, event: str = ""
+) -> T:
+    """Threads are read while `use` goes through them. Any fault of the file is an `InputError`.
+
+    Of a profile that measures several things, `event` names the one to count.
+    """
     problems: list[InputError] = []
     with closing(Unpacker(os.fstat(file.fileno()).st_size).contents(file)) as contents:
         for content in contents:
@@ -55,6 +60,12 @@ def read_recording(file: IO[bytes], use: Callable[[Recording], T]) -> T:
                 continue
             source = Source(content.data)
             try:
+                # Profilers write JSON in UTF-8, so its encoding is not guessed.
+                if not content.is_converted and (
+                    source.is_plain_text or (source.is_json and encoding)
+                ):
+                    source = source.decoded(encoding)
+                source.event = event
                 return _use(source, content.chosen, use)
             except InputError as error:
                 kind = UnknownFormatError if is_other_json(source) else type(error)
@@ -83,9 +94,11 @@ def _read(source: Source, chosen: str) -> Recording:
     if reader is None:
         raise UnknownFormatError("The file is not a profile in a known format.")
     recording = reader.read(source)
+    if source.event and not recording.event:
+        raise InputError("The profile names no events to choose from.")
     note = f"The zip archive holds several files; this is its largest profile, {shortened(chosen)}."
     notes = [*recording.notes, note] if chosen else recording.notes
-    return replace(recording, threads=checked(recording.threads), notes=notes)
+    return replace(recording, threads=checked(recording.threads), notes=[*source.notes, *notes])
 
 
 @contextmanager

@@ -13,6 +13,7 @@ def init_submissions(app: Flask) -> None:
     app.add_template_global(keys.form_key)
     app.add_template_global(keys.requested_address)
     app.add_template_global(unsent.unsent_forms)
+    app.add_template_global(unsent.text_without_form)
     app.register_blueprint(unsent.blueprint)
     app.before_request(unsent.keep_other_forms)
     app.before_request(repeats.claim_or_replay)

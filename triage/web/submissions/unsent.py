@@ -5,6 +5,7 @@ page was sent; `forms.js` sends those along. The browser keeps nothing, and only
 the form was drawn gets it back.
 """
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
@@ -16,6 +17,7 @@ import sqlalchemy as sa
 from cryptography.fernet import InvalidToken
 from flask import Blueprint, current_app, redirect, request
 from flask.typing import ResponseReturnValue
+from markupsafe import escape
 from werkzeug.exceptions import HTTPException
 
 from triage import clock
@@ -85,6 +87,19 @@ def unsent_forms() -> list[TypedForm]:
             plain = cipher("unsent form").decrypt(content)
             forms.append(msgspec.json.decode(plain, type=TypedForm))
     return [form for form in forms if not is_about_hidden_bug(_arguments_of(form.action))]
+
+
+def text_without_form(html: str) -> dict[str, str]:
+    """What was just sent, if the page that answers has neither its form nor its text.
+
+    That happens when someone else was quicker, so that the form is no longer offered.
+    """
+    if (key := posted_key()) is None:
+        return {}
+    form, action = _posted_form(key), quote(request.script_root + request.path)
+    if re.search(f'action="{re.escape(action)}["?#]', html) or any(map(_is_secret, form.fields)):
+        return {}
+    return {name: text for name, text in form.typed.items() if escape(text) not in html}
 
 
 def keep_other_forms() -> None:
