@@ -75,7 +75,7 @@ async function send() {
   }
   form.elements.version.value = response.headers.get("X-Draft-Version");
   // Reloading a preview would send its older text again.
-  if ("posted" in document.body.dataset) history.replaceState(null, "", form.dataset.page);
+  if (location.href.startsWith(form.action)) history.replaceState(null, "", form.dataset.page);
   if (!isTyped(sent)) return keepTyped(); // A later save will speak for what was typed since.
   isUnsaved = false;
   await forget();

@@ -4,6 +4,7 @@
 const CONTROLS = "textarea, select, input:not([type=hidden], [type=file], [type=submit], [hidden])";
 // With the form that is sent, it must fit in a request.
 const MOST_BYTES = 400_000;
+const ARRIVED_AT = location.href; // draft.js may change the address.
 
 // A field named "action" would hide the form's own property.
 const actionOf = (form) => new URL(form.getAttribute("action") ?? "", location).pathname;
@@ -28,7 +29,7 @@ function isChanged(control) {
 
 function typedInto(form) {
   // A form that came back refused starts from what was typed, so all of it counts.
-  const isRefused = "posted" in document.body.dataset && sendsTo(form, location) && hasError();
+  const isRefused = "posted" in document.body.dataset && sendsTo(form, ARRIVED_AT) && hasError();
   const controls = controlsOf(form);
   if (form.hasAttribute("data-autosaves") || controls.some((each) => each.type === "password")) return null;
   const names = controls.filter((each) => isChanged(each) || (isRefused && each.value)).map((each) => each.name);

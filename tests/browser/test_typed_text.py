@@ -86,7 +86,7 @@ def test_an_older_tab_does_not_autosave_over_a_newer_draft(team, dashboard, page
     dashboard.shows("newer work from another tab", "#draft-status")
     page.reload()
     expect(dashboard.field("Next steps")).to_have_value("Newer.")
-    expect(page.locator("#older-text")).to_have_value("Older.")
+    expect(page.locator("#older-text")).to_have_value("Older.\n\nCore::Performance")
 
     dashboard.fill({"Next steps": "Newest."})
     dashboard.shows("Draft saved", "#draft-status")
@@ -128,7 +128,8 @@ def test_reloading_a_preview_keeps_the_latest_text(dashboard, page, bug):
 @pytest.mark.parametrize("page", [{}, PLAIN], indirect=True, ids=["scripted", "plain"])
 def test_enter_in_the_component_field_neither_applies_a_hint_nor_submits(team, dashboard, page):
     bug = team.file()
-    team.site.attach(bug, ERIN, made_up_profile("chat-scrolling").content(), file_name="a.json")
+    content = made_up_profile("chat-scrolling").content()
+    team.site.attach(bug, ERIN, content, file_name="a.json", summary="A profile")
     dashboard.sync()
     team.run("read-profiles")
     dashboard.sign_in(ALICE)

@@ -85,7 +85,7 @@ def _values(field: Field) -> list[str]:
 def _describe(field: Field) -> str:
     if isinstance(field.data, bool):
         return f"“{field.label.text}” is now {'on' if field.data else 'off'}"
-    is_choice = isinstance(field, SelectField) and field.choices
-    labels = {str(each.value): each.label for each in field.iter_choices()} if is_choice else {}
+    choices = field.iter_choices() if isinstance(field, SelectField) and field.choices else ()
+    labels = {str(each.value): str(each.label) for each in choices}
     text = ", ".join(labels.get(each, each) for each in _values(field)).replace("\n", ", ")
     return f"{field.label.text} is now {f'“{shortened(text, 200)}”' if text else 'empty'}"

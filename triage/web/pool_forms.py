@@ -98,7 +98,7 @@ class PlanForm(IterationForm):
     def seats(self) -> dict[str, list[int]]:
         """Who is ticked, by pattern. A component that the form did not have is left out."""
         return {
-            field.label.text: [int(each) for each in field.data or () if _ID.fullmatch(each)]
+            field.name.removeprefix(_SEAT): list(map(int, filter(_ID.fullmatch, field.data or ())))
             for field in self
             if field.name.startswith(_SEAT) and field.raw_data != []
         }

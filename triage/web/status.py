@@ -66,7 +66,7 @@ def retry(channel: str) -> ResponseReturnValue:
 
 
 def _pause_id() -> int | None:
-    return pause.id if (pause := current_pause()) else None
+    return standing.id if (standing := current_pause()) else None
 
 
 def _page(form: PauseForm) -> str:

@@ -21,6 +21,7 @@ from sqlalchemy.orm import Session
 from triage import clock
 from triage.db import db, transaction
 from triage.db.engines import WRITER_PATIENCE_SECONDS
+from triage.db.versions import version_of
 from triage.web.access import View, is_for_api
 from triage.web.request_limits import UPLOAD_PATH
 from triage.web.submissions.keys import cipher, current_page, derive_key, posted_key, signed_in_id
@@ -48,8 +49,8 @@ class _Answer(msgspec.Struct):
     body: bytes
     messages: list[tuple[str, str]]
     member_id: int | None
-    # The forgery token stands for the session, since signing in or out replaces it.
-    token_before: str | None
+    session_before: str
+    # Only if the request replaced the session, as signing in does.
     session_after: str | None
 
 
@@ -57,7 +58,7 @@ class _Answer(msgspec.Struct):
 class _Claim:
     fingerprint: str
     started_at: datetime
-    token: str | None
+    session: str
     earlier_messages: int
     has_acted: bool = False
 
@@ -155,10 +156,14 @@ def _claim(fingerprint: str) -> bool:
             receipt.started_at = now
         else:
             return False
-    claim = _Claim(fingerprint, now, session.get("csrf_token"), len(session.get("_flashes", [])))
+    claim = _Claim(fingerprint, now, _session_digest(), len(session.get("_flashes", [])))
     request.environ[_CLAIM] = claim
     sa.event.listen(db.session(), "before_commit", claim.mark_acted)
     return True
+
+
+def _session_digest() -> str:
+    return version_of({name: value for name, value in session.items() if name != "_flashes"})
 
 
 def _is_abandoned(receipt: Receipt) -> bool:
@@ -182,7 +187,7 @@ def _encrypted_answer(claim: _Claim, response: Response, messages: list[tuple[st
     """Empty if the view failed after it had acted."""
     if response.status_code >= 500:
         return ""
-    is_new_session = session.get("csrf_token") != claim.token
+    is_new_session = _session_digest() != claim.session
     answer = _Answer(
         response.status_code,
         response.location,
@@ -190,7 +195,7 @@ def _encrypted_answer(claim: _Claim, response: Response, messages: list[tuple[st
         b"" if response.location else response.get_data(),
         messages,
         signed_in_id(),
-        claim.token,
+        claim.session,
         session_json_serializer.dumps(dict(session)) if is_new_session else None,
     )
     return cipher(f"answer {claim.fingerprint}").encrypt(msgspec.json.encode(answer)).decode()
@@ -202,7 +207,7 @@ def _replay(receipt: Receipt, fingerprint: str) -> Response | None:
         return None
     plain = cipher(f"answer {fingerprint}").decrypt(receipt.answer)
     answer, age = msgspec.json.decode(plain, type=_Answer), clock.now() - receipt.started_at
-    is_same_session = session.get("csrf_token") == answer.token_before
+    is_same_session = _session_digest() == answer.session_before
     if answer.session_after and is_same_session and age <= SESSION_HANDOVER:
         session.clear()
         session.update(session_json_serializer.loads(answer.session_after))
