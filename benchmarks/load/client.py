@@ -75,7 +75,7 @@ class Client:
         return self._request("GET", path, 200, self._tally.page_seconds).text
 
     def _post(self, path: str, page: str, **typed: str) -> None:
-        hidden = dict(re.findall(r'name="(csrf_token|seen)"[^>]* value="([^"]*)"', page))
+        hidden = dict(re.findall(r'name="(csrf_token|form_key|seen)"[^>]* value="([^"]*)"', page))
         self._request("POST", path, 302, self._tally.action_seconds, hidden | typed)
 
     def _request(

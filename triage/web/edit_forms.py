@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from flask import request
 from flask_wtf import FlaskForm
-from wtforms import Field, HiddenField, SelectField
+from wtforms import Field, HiddenField, SelectChoice
 
 from triage.db import transaction
 from triage.db.versions import require_version, version_of
@@ -85,7 +85,7 @@ def _values(field: Field) -> list[str]:
 def _describe(field: Field) -> str:
     if isinstance(field.data, bool):
         return f"“{field.label.text}” is now {'on' if field.data else 'off'}"
-    choices = field.iter_choices() if isinstance(field, SelectField) and field.choices else ()
-    labels = {str(each.value): str(each.label) for each in choices}
+    choices = getattr(field, "choices", None) or ()
+    labels = {each.value: str(each.label) for each in choices if isinstance(each, SelectChoice)}
     text = ", ".join(labels.get(each, each) for each in _values(field)).replace("\n", ", ")
     return f"{field.label.text} is now {f'“{shortened(text, 200)}”' if text else 'empty'}"
