@@ -13,6 +13,7 @@ const isInConflict = Boolean(document.querySelector("#newer-draft"));
 let timer;
 let isUnsaved = false;
 let hasCopy = false;
+let isSubmitting = false;
 let isLeaving = false;
 // One after the other, since each save names the version that the last one made.
 let saving = Promise.resolve();
@@ -75,7 +76,7 @@ async function send() {
   }
   form.elements.version.value = response.headers.get("X-Draft-Version");
   // Reloading a preview would send its older text again.
-  if (location.href.startsWith(form.action)) history.replaceState(null, "", form.dataset.page);
+  if (!isSubmitting && location.href.startsWith(form.action)) history.replaceState(null, "", form.dataset.page);
   if (!isTyped(sent)) return keepTyped(); // A later save will speak for what was typed since.
   isUnsaved = false;
   await forget();
@@ -100,7 +101,9 @@ async function saveBeforeSending(event) {
   const { target, submitter } = event;
   if (isLeaving || !isUnsaved || (isInConflict && target !== form)) return;
   event.preventDefault();
+  isSubmitting = true;
   await save();
+  isSubmitting = false;
   await new Promise((resolve) => setTimeout(resolve)); // A form cannot be sent during its own event.
   isLeaving = true;
   target.requestSubmit(submitter);

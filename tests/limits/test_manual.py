@@ -36,6 +36,7 @@ from triage.tracker import attachments, bounds, client, connection, values
 from triage.web import hooks, paging, rate_limit, request_limits, roster_files, security
 from triage.web.api import blueprints
 from triage.web.api.paging import MAX_PER_PAGE
+from triage.web.submissions.unsent import MAX_UNSENT_FORMS, UNSENT_LIFETIME
 
 MANUAL = Path(__file__).parents[2] / "docs/limits.md"
 MB = 10**6
@@ -77,6 +78,7 @@ FIGURES = {
         roster_files.MAX_UPLOAD_BYTES / MB,
         spreadsheet.MAX_FILE_BYTES / MB,
     ],
+    "[Unsent text](forms.md#what-you-typed)": [MAX_UNSENT_FORMS, UNSENT_LIFETIME.days],
     "Form": [request_limits.MAX_FORM_FIELDS, request_limits.MAX_MULTIPART_FIELDS],
     "JSON body": [blueprints.MAX_JSON_DEPTH],
     "Number of a bug or anything else": [values.MAX_ID],

@@ -137,7 +137,7 @@ class Onlooker:
         def answer(path, text):
             query = f"{parameter}={text}" + ("&state=all" if path in VARIANTS else "")
             page = self.get(to, f"{path}?{query}").replace(text, "")
-            return re.sub(r'<input[^>]*name="csrf_token"[^>]*>', "", page)
+            return re.sub(r'<input[^>]*name="(csrf_token|form_key)"[^>]*>', "", page)
 
         paths = [
             rule.rule
