@@ -6,13 +6,25 @@ from threading import Barrier
 from urllib.parse import urljoin, urlsplit
 
 from bs4 import BeautifulSoup
+from flask import session
 
 from triage.accounts.members import require_member
-from triage.accounts.sign_in import create_invitation
 from triage.config import current_settings
 from triage.db import db
+from triage.web.access import start_session
 
 _COOKIE = "triage_session"
+
+
+def session_cookie(team, email):
+    """A sign-in that sets no password, which would be slow and end the member's other sessions."""
+    base = urlsplit(current_settings().app.base_url)
+    with team.app.app_context(), team.app.test_request_context():
+        start_session(require_member(email))
+        value = team.app.session_interface.get_signing_serializer(team.app).dumps(dict(session))
+    db.session.rollback()
+    path = base.path or "/"
+    return {"key": _COOKIE, "value": value, "domain": base.hostname, "path": path}
 
 
 class Page:
@@ -69,7 +81,7 @@ class Visitor:
             self.sign_in(email)
 
     def sign_in(self, email):
-        return self.open(create_invitation(require_member(email))).submit("Sign in")
+        self.client.set_cookie(**session_cookie(team, email))
 
     def lose_session(self):
         self.client.delete_cookie(_COOKIE, domain=urlsplit(self._origin).hostname)

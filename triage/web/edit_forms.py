@@ -29,17 +29,19 @@ class EditForm(FlaskForm):
 
     @contextmanager
     def editing(self, stored: Callable[[], Self]) -> Iterator[None]:
-        """The transaction in which to save it. `stored` gives the form as it would be drawn now.
-
-        If that has changed, it raises `StaleError`. The form then has the newer values, except in
-        the fields that the person changed, and can be sent again.
-        """
+        """The transaction in which to save it. `stored` gives the form as it would be drawn now."""
         with transaction():
-            if self.version.data:
-                self._refuse_if_stale(stored())
+            self.refuse_if_stale(stored())
             yield
 
-    def _refuse_if_stale(self, stored: Self) -> None:
+    def refuse_if_stale(self, stored: Self) -> None:
+        """Call it in the transaction that saves.
+
+        After its `StaleError` the form has the newer values, except in the fields that the person
+        changed, and can be sent again.
+        """
+        if not self.version.data:
+            return
         shown, typed, now = self._shown(), self._digests(), stored._digests()
         changed = [name for name in now if now[name] not in (shown.get(name), typed.get(name))]
         if not changed:

@@ -31,6 +31,9 @@ class ProjectForm(EditForm):
     )
     component = StringField("Component", description="Where its regressions are filed.")
     is_public = BooleanField("Anyone may read its reports, without signing in")
+    allows_bug_details = BooleanField(
+        "Its bugs may name benchmarks, figures, commits and pull requests, even private ones"
+    )
 
 
 class SystemForm(FlaskForm):
@@ -61,14 +64,15 @@ def index(name: str) -> ResponseReturnValue:
 def change(name: str) -> ResponseReturnValue:
     project, form = readable_project(name), ProjectForm()
     try:
-        with form.editing(lambda: ProjectForm(formdata=None, obj=project)):
-            projects.change_project(
-                name,
-                main_branch=form.main_branch.data or "",
-                repository=form.repository.data or "",
-                component=form.component.data or "",
-                is_public=form.is_public.data,
-            )
+        projects.change_project(
+            name,
+            main_branch=form.main_branch.data or "",
+            repository=form.repository.data or "",
+            component=form.component.data or "",
+            is_public=form.is_public.data,
+            allows_bug_details=form.allows_bug_details.data,
+            check=lambda: form.refuse_if_stale(ProjectForm(formdata=None, obj=project)),
+        )
     except InputError as error:
         show_error(form, error)
         return _page(project, form=form), status_of(error)

@@ -23,7 +23,6 @@ from triage.db import db, transaction
 from triage.db.engines import WRITER_PATIENCE_SECONDS
 from triage.db.versions import version_of
 from triage.web.access import View, is_for_api
-from triage.web.request_limits import UPLOAD_PATH
 from triage.web.submissions.keys import cipher, current_page, derive_key, posted_key, signed_in_id
 from triage.web.submissions.models import Receipt
 from triage.web.submissions.unsent import OTHER_FORMS, is_about_hidden_bug
@@ -122,7 +121,8 @@ def _fingerprint() -> str | None:
     content: list[Any]
     if is_for_api(request):
         given = request.headers.get("Idempotency-Key")
-        if not (given and signed_in_id()) or UPLOAD_PATH.search(request.path):
+        # An upload has a limit of its own, and may be too large to hold in memory.
+        if not (given and signed_in_id()) or hasattr(view, "body_limit"):
             return None
         content = [signed_in_id(), given, hashlib.sha256(request.get_data()).hexdigest()]
     elif posted_key():
