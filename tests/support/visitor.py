@@ -75,13 +75,13 @@ class Page:
 
 class Visitor:
     def __init__(self, team, email=None):
-        self.client = team.another_process().test_client()
+        self._team, self.client = team, team.another_process().test_client()
         self._origin = urljoin(current_settings().app.base_url, "/")
         if email:
             self.sign_in(email)
 
     def sign_in(self, email):
-        self.client.set_cookie(**session_cookie(team, email))
+        self.client.set_cookie(**session_cookie(self._team, email))
 
     def lose_session(self):
         self.client.delete_cookie(_COOKIE, domain=urlsplit(self._origin).hostname)
