@@ -71,7 +71,7 @@ def test_the_text_is_shown_even_if_the_bug_has_moved_on(team):
     team.reassign(bug, BOB)
     page = page.submit("Submit analysis", **ANALYSIS)
     assert "changed since you loaded it" in page.text_of("[role=alert]")
-    assert "which was not saved One Two" in page.text
+    assert "One Two" in page.text_of("#left-draft")
 
 
 def test_after_a_send_back_the_form_has_the_question_and_the_earlier_text(team):

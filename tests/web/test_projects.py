@@ -247,7 +247,8 @@ def test_an_admin_sets_up_a_project_and_sees_each_token_once(team):
     )
     assert token not in page.text
 
-    assert system_for_token(page.submit("Replace the token").text_of(".secret"))
+    page = page.submit("Replace the token")
+    assert system_for_token(page.text_of(".secret"))
     assert "Retired" in page.submit("Retire").text
     assert "type its name" in page.submit("Erase the project", typed="linux").text
     assert "The system is erased" in page.submit("Erase the system", typed="linux").text

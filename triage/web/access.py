@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from flask import Flask, Request, abort, current_app, redirect, request, session, url_for
+from flask import Flask, Request, abort, current_app, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
 from flask_login import LoginManager, current_user, login_user, logout_user
 from werkzeug import Response
@@ -22,6 +22,10 @@ API_PREFIX = "/api/v1"
 _MEMBER_KEY, _SESSION_KEY = "_user_id", "session"
 
 View = TypeVar("View", bound=Callable[..., Any])
+
+
+class SignInNeeded(Unauthorized):
+    """`errors.py` leads to the sign-in page, and from there back."""
 
 
 class _SessionsForPages(SecureCookieSessionInterface):
@@ -110,8 +114,7 @@ def ask_to_sign_in() -> NoReturn:
     if is_for_api(request):
         advice = "Send a valid token, as `Authorization: Bearer TOKEN`."
         raise Unauthorized(advice, www_authenticate=WWWAuthenticate("bearer"))
-    wanted = request.full_path.removesuffix("?") if request.method == "GET" else "/"
-    abort(redirect(url_for("sign_in.form", next=None if wanted == "/" else wanted)))
+    raise SignInNeeded
 
 
 def _stored_session() -> BrowserSession | None:

@@ -116,8 +116,7 @@ def _decide(
             show_error(form, error)
             return _page(alert, form), 422
         flash(str(error), "error")
-        if isinstance(form, DecisionForm) and alert.state is AlertState.NEW:
-            return _page(alert, form), 422  # With what was typed.
+        return _page(alert, form), 422  # With what was typed.
     return redirect(url_for(".detail", alert_id=alert_id))
 
 

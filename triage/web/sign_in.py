@@ -11,6 +11,7 @@ from triage.errors import InputError
 from triage.web.access import end_session, is_due_for_provider_check, public, start_session
 from triage.web.account_forms import NewPasswordForm
 from triage.web.forms import SignInForm, show_error
+from triage.web.submissions.repeats import repeatable
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -57,6 +58,7 @@ def invitation(token: str) -> ResponseReturnValue:
 
 @blueprint.post("/sign-out")
 @public
+@repeatable
 def sign_out() -> ResponseReturnValue:
     """Public, so that it also ends a session that waits for its check with the provider."""
     end_session()

@@ -1,5 +1,7 @@
 """Adds, changes and removes projects."""
 
+from collections.abc import Callable
+
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
@@ -55,11 +57,16 @@ def change_project(
     component: str | None = None,
     is_public: bool | None = None,
     allows_bug_details: bool | None = None,
+    check: Callable[[], None] = lambda: None,
 ) -> Project:
-    """Change what is given. The history follows a new main branch."""
+    """Change what is given, unless `check` raises. The history follows a new main branch.
+
+    That takes transactions of its own, so do not call this inside one.
+    """
     is_return = False
     with transaction(), all_errors() as checking:
         project = require_project(name)
+        check()
         if main_branch is not None:
             with checking():
                 is_return = set_main_branch(project, checked_branch(main_branch, "main_branch"))
