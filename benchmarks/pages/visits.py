@@ -9,7 +9,7 @@ from flask.testing import FlaskClient
 
 from tests.support.team import ALICE, TESS, Installation
 from tests.support.visitor import Visitor
-from triage.cases.meetings import AgendaItem
+from triage.cases.meeting_models import AgendaItem
 from triage.cases.models import Case
 from triage.config import current_settings
 from triage.db import db

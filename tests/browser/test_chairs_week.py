@@ -123,6 +123,27 @@ def test_a_chair_gets_through_fourteen_analyses_by_keyboard(team, dashboard, pag
     assert download.value.path().read_text() == minutes
 
 
+def test_u_undoes_a_deferral_and_the_last_item(team, dashboard, page, keys):
+    first, second, third = analyzed_bugs(team, ["p1", "p3", "p5"])
+    dashboard.sign_in(TESS)
+    dashboard.open("/meeting")
+    keys.use("button", "Start the meeting")
+    keys.go("a")
+    keys.go("d")
+    dashboard.says(f"Bug {second} is deferred.")
+    dashboard.shows(f"Undo the deferral of {second}")
+    keys.go("u")
+    dashboard.shows("Item 2 of 3")
+    keys.go("a")
+    keys.go("a")
+    dashboard.shows("0 of 3 still open")
+    keys.go("u")
+    dashboard.shows("Item 3 of 3")
+    dashboard.sync()
+    shown = [team.shown(bug)[0] for bug in (first, second, third)]
+    assert (shown, len(team.our_comments(third))) == (["[qf:p1]", "[qf:p3]", "[qf:analyzed]"], 2)
+
+
 def test_a_held_or_doubled_key_decides_one_bug(team, dashboard, page, keys):
     first, second = analyzed_bugs(team, ["p1", "p3"])
     dashboard.sign_in(TESS)
@@ -153,6 +174,8 @@ def test_a_chair_clears_the_intake_by_keyboard(team, dashboard, keys):
     dashboard.shows("is being looked up")
     dashboard.sync()
 
+    keys.use("button", "Rate p1", dashboard.bug(wanted))
+    keys.use("button", "Undo")
     keys.use("button", "Send for analysis", dashboard.bug(wanted))
     keys.use("button", "Rate p3", dashboard.bug(plain))
     keys.tab_to(dashboard.bug(unwanted).locator("summary"))

@@ -30,12 +30,12 @@ def test_a_meeting_goes_from_bug_to_bug_and_ends_in_minutes(team, bugs):
     assert page.visitor.open(f"{page.path}.md").response.text == (
         "# Performance triage, 2026-03-04\n\nChair: Tess\n\n## Approved\n\n"
         f"- [Bug 1]({link}1): Slow \\*0\\*\n  - **p3** (suggested: p1)\n"
-        "  - Analyzed by Alice, in Core::Layout\n  - Tess: Rare. \\# Very\n"
+        "  - Analyzed by Alice, in Core::Layout\n  - Decided by Tess: Rare. \\# Very\n"
         f"- [Bug 4]({link}4): Slow \\*3\\*\n  - **p1**\n  - Analyzed by Bob, in Core::Layout\n"
-        "  - Not in Bugzilla: the write is pending.\n\n## Sent back\n\n"
+        "  - Decided by Tess\n\n## Sent back\n\n"
         f"- [Bug 2]({link}2): Slow \\*1\\*\n"
-        "  - Analyzed by Bob, in Core::Layout\n  - Tess: Where?\n\n"
-        f"## Deferred\n\n- [Bug 3]({link}3): Slow \\*2\\*\n"
+        "  - Analyzed by Bob, in Core::Layout\n  - Decided by Tess: Where?\n\n"
+        f"## Deferred\n\n- [Bug 3]({link}3): Slow \\*2\\*\n  - Deferred by Tess\n"
     )
 
 

@@ -2,6 +2,7 @@ import requests
 
 from tests.support.team import ALICE, BOB, ERIN, RITA, TAG, TESS
 from tests.support.visitor import Visitor
+from triage.pool.roster_file import Entry
 
 ANALYSIS = {"component": "Core::Layout", "next_steps": "Half done.", "priority": "p3"}
 
@@ -119,3 +120,15 @@ def test_time_adds_up_and_is_shown_to_its_owner_alone(team):
     page = Visitor(team, ALICE).open(f"/bugs/{bug}").submit("Log", duration="1.5h")
     assert "Your time: 2 h 15 min" in page.submit("Log", duration="45").text
     assert "Your time" not in Visitor(team, BOB).open(f"/bugs/{bug}").text
+
+
+def test_a_bug_that_one_handed_back_is_offered_after_the_fresh_ones(team):
+    bug = team.assigned_bug()
+    team.enrol(Entry("Alice", ALICE, capacity=0), Entry("Bob", BOB, capacity=0))
+    fresh = [team.assigned_bug() for _ in range(2)]
+    alice = Visitor(team, ALICE)
+    alice.open(f"/bugs/{bug}").submit("Hand it back", reason="No phone.")
+    assert alice.open("/").bugs == [*fresh, bug]
+    assert Visitor(team, BOB).open("/").bugs == [bug, *fresh]
+    fresh.append(team.assigned_bug())
+    assert alice.open("/").bugs == fresh

@@ -85,6 +85,27 @@ def test_an_upload_is_read_by_the_job_and_removed_only_by_its_owner_or_an_admin(
     assert alice.open(address).status == 404
 
 
+@pytest.mark.parametrize("cited", ["as its basis", "by a link"])
+def test_an_upload_that_an_analysis_cites_stays_in_it(team, bug, cited):
+    alice = Visitor(team, ALICE)
+    upload(alice, bug)
+    job.run()
+    [profile] = store.profiles_of(bug)
+    address = f"/profiles/{profile.id}"
+    if cited == "by a link":
+        team.analyze(bug, next_steps=f"See {store.address_of(profile)}.")
+    else:
+        store.rest_on(team.analyze(bug).analysis, profile)
+    assert "An analysis cites this profile" in alice.open(f"/bugs/{bug}").submit("Remove").text
+    assert Program(team, ALICE).call(address, "DELETE").status_code == 422
+    assert alice.open(f"{address}/file").response.text == SLOW_PARSER
+
+    page = Visitor(team, CORY).open(f"/bugs/{bug}").submit("Remove")
+    assert "Cory erased its content on 2026-03-04." in page.text_of("#evidence")
+    assert ("rests on the profile mine.txt" in page.text) == (cited == "as its basis")
+    assert (alice.open(f"{address}/file").status, store.summary_of(profile)) == (404, None)
+
+
 def test_a_bad_upload_gives_one_sentence(team, bug):
     team.configure(profiles={"max_megabytes": 2})
     alice = Visitor(team, ALICE)

@@ -12,6 +12,7 @@ from triage.cases.assignment import hand_to
 from triage.cases.audit import Actor
 from triage.cases.current_scheme import current_scheme
 from triage.cases.desk import discard_draft
+from triage.cases.existing_priority import existing_priority, lowered_priority
 from triage.cases.guards import case_in, own_case
 from triage.cases.impact import GivenAnswers, read_impact
 from triage.cases.intents import Intent, Step
@@ -20,6 +21,7 @@ from triage.cases.models import Analysis, Case
 from triage.cases.queries import require_case
 from triage.cases.scheme import Stage
 from triage.cases.scoring import keywords_on_approval, priority_for
+from triage.cases.undo_points import allow_undo
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.config import current_settings
 from triage.db import transaction
@@ -106,7 +108,7 @@ def approve(
         )
         message = queue_write(bug_id, intent, Rank.PERSON)
         decisions.approve(case, actor, chosen, note=note, message=message)
-        decisions.allow_undo(case)
+        allow_undo(case)
     return case
 
 
@@ -135,7 +137,7 @@ def send_back(
         )
         message = queue_write(bug_id, intent, Rank.PERSON)
         decisions.send_back(case, actor, reason=reason, message=message)
-        decisions.allow_undo(case)
+        allow_undo(case)
     return case
 
 
@@ -179,6 +181,18 @@ def proposes_outcome(case: Case) -> bool:
     return bool(case.analysis and case.analysis.outcome and not case.unconfirmed_priority)
 
 
+def priority_warning(case: Case) -> str:
+    """What a plain approval does to the priority that the bug has. Empty if it has none."""
+    existing, proposed = existing_priority(case), proposed_priority(case)
+    if existing in (None, case.unconfirmed_priority):
+        return ""
+    fact = f"It has {existing} in Bugzilla already."
+    if proposes_outcome(case):
+        return f"{fact} Confirming the outcome removes that."
+    lowers = lowered_priority(case, proposed)
+    return f"{fact} Approving it as {proposed} lowers that." if lowers else fact
+
+
 def _confirm_outcome(case: Case, analysis: Analysis, actor: Actor, note: str) -> None:
     comment = comments.confirmation(actor, analysis, note)
     # Any other outcome says nothing of the impact, and bots copy a duplicate's to its original.
@@ -187,7 +201,7 @@ def _confirm_outcome(case: Case, analysis: Analysis, actor: Actor, note: str) ->
     intent = Intent(step=Step.APPROVE, stage=Stage.UNMARKED, priority=priority, comment=comment)
     message = queue_write(case.bug_id, intent, Rank.PERSON)
     decisions.confirm_outcome(case, actor, analysis.conclusion, note, message)
-    decisions.allow_undo(case)
+    allow_undo(case)
 
 
 def _read_analysis(
@@ -235,11 +249,19 @@ def _read_component_reason(location: Component, text: str) -> str:
 
 def _read_decided_priority(case: Case, text: str | None) -> str:
     proposed = proposed_priority(case)
-    if text is not None and text != proposed:
-        return current_scheme().parse_choice(text)
+    if text is not None:
+        # One that the bug has may be kept, even if it is not offered.
+        is_known = text in (proposed, existing_priority(case))
+        return text if is_known else current_scheme().parse_choice(text)
     if proposed is None:
         raise InputError(
             f"The analysis of bug {case.bug_id} suggests no priority that we use; choose one.",
+            field="priority",
+        )
+    if existing := lowered_priority(case, proposed):
+        raise InputError(
+            f"Bug {case.bug_id} has {existing} in Bugzilla already. Name the priority: "
+            f"{proposed} to lower it as suggested, or {existing} to keep it.",
             field="priority",
         )
     return proposed

@@ -88,7 +88,9 @@ def ask_in_bugzilla(
     """Queue the write that shows who has the bug. A preview has none."""
     if not current_settings().bugzilla.may_write:
         return None
-    return queue_write(case.bug_id, intent_to_ask(case, profiler, reason, ask_only=ask_only), rank)
+    intent = intent_to_ask(case, profiler, reason, ask_only=ask_only)
+    kept = {"keep_needinfo": transitions.still_asked(case, profiler)}
+    return queue_write(case.bug_id, intent.model_copy(update=kept), rank)
 
 
 def intent_to_ask(case: Case, profiler: Member, reason: str, *, ask_only: bool = False) -> Intent:
@@ -121,7 +123,7 @@ def _take_back_from_leavers(serving: set[int]) -> None:
     query = sa.select(Case).where(Case.state.in_(WITH_PROFILER), Case.profiler_id.not_in(serving))
     for case in db.session.scalars(query).all():
         note = f"{case.profiler.name if case.profiler else 'Its profiler'} has left the pool."
-        call_off(case.bug_id, note, Step.ASSIGN, Step.ASK)
+        call_off(case.bug_id, note, Step.ASSIGN)
         transitions.unassign(case, SERVICE, Ending.HANDED_OVER, note)
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
+import sqlalchemy as sa
+
 from triage import clock
 from triage.accounts.models import Member, Role
 from triage.cases.kinds import EventKind, Source
@@ -55,20 +57,25 @@ def record(
     message: Message | None = None,
     analysis: Analysis | None = None,
     decision: Decision | None = None,
-) -> None:
+) -> Event:
     # Linking to nothing costs as much as linking to something, and a first sync records thousands.
     links = {"actor": actor.member, "message": message, "analysis": analysis, "decision": decision}
-    db.session.add(
-        Event(
-            bug_id=case.bug_id,
-            round=case.round,
-            kind=kind,
-            state=case.state,
-            note=note,
-            occurred_at=actor.time,
-            learnt_at=clock.now(),
-            source=actor.source,
-            actor_login=actor.login,
-            **{name: row for name, row in links.items() if row is not None},
-        )
+    event = Event(
+        bug_id=case.bug_id,
+        round=case.round,
+        kind=kind,
+        state=case.state,
+        note=note,
+        occurred_at=actor.time,
+        learnt_at=clock.now(),
+        source=actor.source,
+        actor_login=actor.login,
+        **{name: row for name, row in links.items() if row is not None},
     )
+    db.session.add(event)
+    return event
+
+
+def last_event(case: Case, *conditions: sa.ColumnElement[bool]) -> Event | None:
+    query = sa.select(Event).where(Event.bug_id == case.bug_id, *conditions)
+    return db.session.scalar(query.order_by(Event.id.desc()).limit(1))

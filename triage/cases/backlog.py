@@ -12,6 +12,7 @@ from triage.cases.guards import case_in
 from triage.cases.intake import record_decline
 from triage.cases.kinds import WITH_PROFILER, EventKind, Source, State
 from triage.cases.models import Case
+from triage.cases.undo_points import undoable
 from triage.db import transaction
 from triage.errors import InputError
 from triage.text import one_line, typed_text
@@ -21,6 +22,10 @@ class Measure(StrEnum):
     PARK = "park"
     UNPARK = "unpark"
     DECLINE = "decline"
+
+    @property
+    def participle(self) -> str:
+        return f"{self.removesuffix('e')}ed"
 
 
 def mark_urgent(bug_id: int, member: Member, source: Source, *, urgent: bool) -> Case:
@@ -49,7 +54,7 @@ def apply_measure(
             limit=MAX_SHORT_REASON,
             required=measure is not Measure.UNPARK,
         )
-        actor, verb = Actor.of(member, source), f"{measure.removesuffix('e')}ed"
+        actor, verb = Actor.of(member, source), measure.participle
         cases = [
             case_in(bug_id, (State.WAITING,), verb, None)[0] for bug_id in dict.fromkeys(bug_ids)
         ]
@@ -59,5 +64,6 @@ def apply_measure(
             elif measure is Measure.UNPARK and not case.is_parked:
                 raise InputError(f"Bug {case.bug_id} is not parked.")
             else:
-                transitions.park(case, actor, reason, parked=measure is Measure.PARK)
+                with undoable(case):
+                    transitions.park(case, actor, reason, parked=measure is Measure.PARK)
     return cases

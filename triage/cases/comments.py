@@ -20,8 +20,9 @@ def decline(actor: Actor, reason: str) -> str:
     return _paragraphs(f"Declined for performance triage by {actor.signature}.", reason)
 
 
-def undoing(actor: Actor) -> str:
-    return f"{actor.signature} takes back the last decision. The bug awaits one again."
+def undoing(actor: Actor, stage: Stage) -> str:
+    awaited = "an analysis" if stage is Stage.NEEDS_ANALYSIS else "one"
+    return f"{actor.signature} takes back the last decision. The bug awaits {awaited} again."
 
 
 def assignment(bug_id: int, profiler: Member, reason: str) -> str:
@@ -106,7 +107,9 @@ def send_back(actor: Actor, profiler: Member | None, reason: str) -> str:
     return _paragraphs(f"Sent back to {to} by {actor.signature}{shown}.", reason)
 
 
-def release(reason: str) -> str:
+def release(reason: str, still_asked: str | None = None) -> str:
+    if still_asked:
+        return f"{reason} The question to {still_asked} is still open."
     return f"The profiling pool withdraws its request. {reason}"
 
 

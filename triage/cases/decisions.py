@@ -79,12 +79,6 @@ def send_back(
         assign(case, profiler, Basis.RETURN, "It was sent back to them.")
 
 
-def allow_undo(case: Case) -> None:
-    """Let the decision just made be undone, for as long as the case stays as it is now."""
-    latest = sa.select(Decision).where(Decision.bug_id == case.bug_id).order_by(Decision.id.desc())
-    db.session.scalars(latest.limit(1)).one().undoable_at = case.revision
-
-
 def undo(
     case: Case, actor: Actor, decision: Decision, state: State, message: Message | None
 ) -> None:

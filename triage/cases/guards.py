@@ -1,8 +1,9 @@
 """The checks that come first in an action on a case."""
 
 from triage.accounts.models import Member
-from triage.cases.kinds import WITH_PROFILER, State
-from triage.cases.models import Case
+from triage.cases.audit import last_event
+from triage.cases.kinds import WITH_PROFILER, EventKind, Source, State
+from triage.cases.models import Case, Event
 from triage.cases.queries import require_case
 from triage.errors import InputError
 from triage.tracker.mirror import MirroredBug
@@ -17,6 +18,19 @@ _STANDING = {
     State.APPROVED: "has been approved",
     State.CLOSED: "is closed",
 }
+_STEPS = {
+    EventKind.APPROVED: "approved it",
+    EventKind.CONFIRMED: "confirmed its outcome",
+    EventKind.SENT_BACK: "sent it back",
+    EventKind.KEPT: "kept its priority",
+    EventKind.REPRIORITIZED: "changed its priority",
+    EventKind.RATED: "set a priority",
+    EventKind.DEFERRED: "deferred it",
+    EventKind.TAKEN_UP: "took it up again",
+    EventKind.DECLINED: "declined it",
+    EventKind.PARKED: "parked it",
+    EventKind.UNDONE: "undid the last step",
+}
 
 
 def case_in(
@@ -27,10 +41,22 @@ def case_in(
     if case.state is State.NOMINATED and case.bug is None:
         raise InputError(f"Bug {bug_id} has not been read from Bugzilla yet.")
     if case.state not in allowed or case.bug is None:
-        raise InputError(f"Bug {bug_id} {_STANDING[case.state]}, so it cannot be {verb} now.")
+        problem = f"Bug {bug_id} {_STANDING[case.state]}, so it cannot be {verb} now."
+        raise InputError(problem + who_was_first(case))
     if seen not in (None, case.revision):
-        raise InputError(f"Bug {bug_id} has changed since you loaded it; look at it once more.")
+        problem = f"Bug {bug_id} has changed since you loaded it; look at it once more."
+        raise InputError(problem + who_was_first(case))
     return case, case.bug
+
+
+def who_was_first(case: Case) -> str:
+    """A sentence to append to a refusal, if the case's last step was a person's decision."""
+    # What the service does in turn, such as assigning a bug that was sent back, is passed over.
+    event = last_event(case, Event.source != Source.SERVICE) if case.bug else None
+    if event is None or event.kind not in _STEPS:
+        return ""
+    where = " in Bugzilla" if event.source is Source.BUGZILLA else ""
+    return f" {event.actor_name} {_STEPS[event.kind]}{where}."
 
 
 def own_case(bug_id: int, member: Member, verb: str, seen: int | None) -> tuple[Case, MirroredBug]:

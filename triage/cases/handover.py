@@ -1,6 +1,8 @@
 """Passes on many bugs at once: a member's whole queue, or what an iteration leaves unfinished."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import date
 
 from triage.accounts.members import require_role
@@ -17,8 +19,9 @@ from triage.db import db, transaction
 from triage.errors import InputError
 from triage.pool.patterns import matches_any
 from triage.pool.planning import current_plan, planned_components, start_planned
+from triage.pool.roster import RosterChange
 from triage.pool.terms import open_terms
-from triage.text import typed_text
+from triage.text import counted, listed, typed_text
 
 
 def reassign_queue(
@@ -41,6 +44,22 @@ def reassign_queue(
 
 def unfinished() -> list[Case]:
     return list(db.session.scalars(select_cases(WITH_PROFILER)))
+
+
+def with_open_bugs(changes: list[RosterChange]) -> list[RosterChange]:
+    """The changes of a roster, with each removal naming the bugs that the member has."""
+    bugs = defaultdict(list)
+    for case in unfinished():
+        if case.profiler:
+            bugs[case.profiler.email].append(str(case.bug_id))
+
+    def described(change: RosterChange) -> RosterChange:
+        if change.kind != "removed" or not (theirs := bugs[change.email]):
+            return change
+        count = counted(len(theirs), "open bug goes", "open bugs go")
+        return replace(change, details=f"{count} back to the rotation: {listed(theirs)}")
+
+    return list(map(described, changes))
 
 
 def changing_hands() -> set[int]:
@@ -88,6 +107,6 @@ def start_as_planned(admin: Member, source: Source, hand_over: Collection[int]) 
 
 
 def return_to_rotation(case: Case, actor: Actor, note: str) -> None:
-    call_off(case.bug_id, note, Step.ASSIGN, Step.ASK)
+    call_off(case.bug_id, note, Step.ASSIGN)
     # As if declined, or the next sync could give it straight back.
     transitions.unassign(case, actor, Ending.DECLINED, note)

@@ -56,7 +56,7 @@ def discard_writes(bug_id: int, member: Member, source: Source) -> int:
         for message in dropped:
             store.finish(message, MessageState.DISCARDED, f"Discarded by {member.name}.")
         record(case, EventKind.WRITE_DISCARDED, actor)
-        _void_what_they_carried(dropped)
+        void_what_they_carried(dropped)
         steps = {intent_of(message).step for message in dropped} - {Step.REPAIR}
         if steps == {Step.RELEASE}:
             case.held_assignee = case.held_needinfo = case.held_needinfo_at = None
@@ -69,7 +69,7 @@ def discard_writes(bug_id: int, member: Member, source: Source) -> int:
             decisions.return_again(case, actor, decision, None)
         elif steps:
             is_assignment = steps - {Step.RELEASE} == {Step.ASSIGN}
-            _fall_back(case, actor, could_not_be_asked=was_stuck and is_assignment)
+            fall_back(case, actor, could_not_be_asked=was_stuck and is_assignment)
     return len(dropped)
 
 
@@ -87,7 +87,7 @@ def _stuck_and_later(bug_id: int) -> list[Message]:
     raise InputError(f"Bug {bug_id} has no held or failed write.")
 
 
-def _void_what_they_carried(dropped: list[Message]) -> None:
+def void_what_they_carried(dropped: list[Message]) -> None:
     """A discarded decision no longer counts, and a discarded analysis is a draft again."""
     ids = [message.id for message in dropped]
     for decision in db.session.scalars(sa.select(Decision).where(Decision.message_id.in_(ids))):
@@ -102,7 +102,8 @@ def _reconsideration_in(message: Message) -> Decision | None:
     return db.session.scalar(query)
 
 
-def _fall_back(case: Case, actor: Actor, *, could_not_be_asked: bool) -> None:
+def fall_back(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> None:
+    """After writes were dropped, put the case where Bugzilla and the remaining ones have it."""
     if case.bug and not case.bug.reading.is_open:
         return
     marking = coming_marking(case)

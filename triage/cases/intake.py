@@ -17,6 +17,7 @@ from triage.cases.kinds import EventKind, Source, State
 from triage.cases.models import Case, Event
 from triage.cases.queries import find_case
 from triage.cases.scheme import Stage
+from triage.cases.undo_points import allow_undo, undoable
 from triage.cases.writes import open_writes, queue_write
 from triage.config import current_settings
 from triage.db import db, transaction
@@ -53,8 +54,9 @@ def request_analysis(
         case, actor = _nominated(bug_id, member, source, "sent for analysis", seen)
         comment = comments.analysis_request(actor)
         intent = Intent(step=Step.TAG, stage=Stage.NEEDS_ANALYSIS, comment=comment)
-        message = queue_write(bug_id, intent, Rank.PERSON)
-        transitions.start_round(case, actor, State.WAITING, EventKind.TAGGED, message=message)
+        with undoable(case):
+            message = queue_write(bug_id, intent, Rank.PERSON)
+            transitions.start_round(case, actor, State.WAITING, EventKind.TAGGED, message=message)
     return case
 
 
@@ -68,7 +70,7 @@ def rate(
         comment = comments.approval(actor, chosen, None, "It needs no analysis.")
         intent = Intent(step=Step.APPROVE, stage=Stage.RATED, priority=chosen, comment=comment)
         decisions.approve(case, actor, chosen, message=queue_write(bug_id, intent, Rank.PERSON))
-        decisions.allow_undo(case)
+        allow_undo(case)
     return case
 
 
@@ -86,8 +88,9 @@ def record_decline(case: Case, actor: Actor, reason: str) -> None:
     intent = Intent(
         step=Step.DECLINE, stage=Stage.DECLINED, comment=comments.decline(actor, reason)
     )
-    message = queue_write(case.bug_id, intent, Rank.PERSON)
-    transitions.shelve(case, actor, State.DECLINED, reason, message=message)
+    with undoable(case):
+        message = queue_write(case.bug_id, intent, Rank.PERSON)
+        transitions.shelve(case, actor, State.DECLINED, reason, message=message)
 
 
 def look_ups() -> list[Case]:

@@ -45,11 +45,17 @@ class Intent(BaseModel):
     keep_assignee: bool = False
     # To add; or, for an undo, to remove if it was we who added them.
     keywords: tuple[str, ...] = ()
+    # The login that has our open question. Their needinfo stays if it is there, and is never set.
+    keep_needinfo: str | None = None
+    # For an undo: the unique key of the write that it takes back.
+    undoes: str | None = None
 
     def applied_to(self, value: str, scheme: Scheme) -> str:
         """The scheme's field with this step in it."""
         if self.step is Step.UNDO and self.stage is Stage.ANALYZED:
             return scheme.write_back(value, self.priority)
+        if self.step is Step.UNDO and self.stage is Stage.NEEDS_ANALYSIS and self.priority:
+            return scheme.write(scheme.write(value, Stage.RATED, self.priority), self.stage)
         if self.step is Step.ASK:
             return scheme.write_question(value)
         if self.step is Step.ASSIGN:

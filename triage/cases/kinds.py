@@ -83,6 +83,8 @@ class EventKind(StrEnum):
     PARKED = "parked"
     UNPARKED = "unparked"
     UNDONE = "undone"
+    DEFERRED = "deferred"
+    TAKEN_UP = "taken_up"
     TAGGED = "tagged"
     INHERITED = "inherited"
     ASSIGNED = "assigned"

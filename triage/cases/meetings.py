@@ -1,52 +1,30 @@
 """A triage meeting: an agenda that keeps its order, and what became of each item."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, joinedload, mapped_column, relationship
+from sqlalchemy.orm import joinedload
 
 from triage import clock
 from triage.accounts.members import require_role
 from triage.accounts.models import Member, Role
-from triage.cases.kinds import State
+from triage.cases.audit import Actor, record
+from triage.cases.guards import case_in
+from triage.cases.kinds import EventKind, Source, State
 from triage.cases.listing import select_detailed
+from triage.cases.meeting_models import AgendaItem, Meeting
+from triage.cases.minutes_snapshot import fix_minutes
 from triage.cases.models import Analysis, Case, Decision
 from triage.cases.overdue import unanswered_questions
-from triage.cases.queries import select_agenda, select_returned
-from triage.db import Base, db, transaction
+from triage.cases.queries import require_case, select_agenda, select_returned
+from triage.cases.undo_points import allow_undo
+from triage.db import db, transaction
 from triage.db.counting import Count, count_up_to
 from triage.errors import InputError
 
 # More than any meeting gets through; the rest stay for the next.
 MAX_ITEMS = 200
-
-
-class AgendaItem(Base):
-    __tablename__ = "agenda_item"
-
-    meeting_id: Mapped[int] = mapped_column(sa.ForeignKey("meeting.id"), primary_key=True)
-    position: Mapped[int] = mapped_column(primary_key=True)
-    bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"))
-    is_deferred: Mapped[bool] = mapped_column(default=False)
-    # It is here for want of an owner, and not for its analysis.
-    is_returned: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
-
-
-class Meeting(Base):
-    __tablename__ = "meeting"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    chair_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"))
-    started_at: Mapped[datetime]
-    ended_at: Mapped[datetime | None]
-    # Its decisions are those on its bugs with an id above the first and up to the second.
-    decisions_after: Mapped[int]
-    decisions_through: Mapped[int | None]
-
-    chair: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
-    items: Mapped[list[AgendaItem]] = relationship(order_by=AgendaItem.position)
 
 
 @dataclass(frozen=True)
@@ -122,19 +100,39 @@ def start_meeting(member: Member) -> Meeting:
     return meeting
 
 
-def defer(bug_id: int, member: Member, *, deferred: bool = True) -> None:
+def defer(
+    bug_id: int, member: Member, source: Source, *, deferred: bool = True, seen: int | None = None
+) -> None:
     """Leave the item for the next meeting, or take it up again."""
     with transaction():
-        item = next((each for each in _running(member).items if each.bug_id == bug_id), None)
+        items = _running(member).items
+        item = next((each for each in items if each.bug_id == bug_id), None)
         if item is None:
             raise InputError(f"Bug {bug_id} is not on the agenda.")
-        item.is_deferred = deferred
+        state = State.APPROVED if require_case(bug_id).is_returned else State.ANALYZED
+        case, _ = case_in(bug_id, (state,), "deferred" if deferred else "taken up", seen)
+        if item.is_deferred == deferred:
+            return
+        case.revision += 1  # So that a decision from a screen that did not show this is refused.
+        kind = EventKind.DEFERRED if deferred else EventKind.TAKEN_UP
+        event = record(case, kind, Actor.of(member, source))
+        item.is_deferred, item.deferral = deferred, event if deferred else None
+        if deferred:
+            allow_undo(case)
+
+
+def is_deferred(bug_id: int) -> bool:
+    """In the running meeting."""
+    items = sa.select(AgendaItem).filter_by(bug_id=bug_id, is_deferred=True)
+    running = items.join(Meeting).where(Meeting.ended_at.is_(None))
+    return db.session.scalar(running) is not None
 
 
 def end_meeting(member: Member) -> Meeting:
     with transaction():
         meeting = _running(member)
         meeting.ended_at, meeting.decisions_through = clock.now(), _last_decision()
+        fix_minutes(meeting)
     return meeting
 
 
@@ -148,19 +146,6 @@ def outline_of(meeting: Meeting) -> list[Line]:
         .order_by(AgendaItem.position)
     )
     return list(map(Line._make, db.session.execute(query).all()))
-
-
-def undoable_case(meeting: Meeting, *, preferred: int) -> Case | None:
-    """Of the running meeting's decisions that can be undone: this bug's, or else the latest."""
-    query = (
-        sa.select(Case)
-        .join(AgendaItem)
-        .join(Decision, (Decision.bug_id == Case.bug_id) & (Decision.undoable_at == Case.revision))
-        .where(AgendaItem.meeting_id == meeting.id, Decision.id > meeting.decisions_after)
-        .where(Decision.undone_at.is_(None), Case.bug.has())
-        .order_by(Case.bug_id != preferred, Decision.id.desc())
-    )
-    return db.session.scalar(query.limit(1))
 
 
 def points_of(meeting: Meeting, positions: range = range(1, MAX_ITEMS + 1)) -> list[Point]:

@@ -1,89 +1,95 @@
-"""A meeting's minutes, in Markdown."""
+"""A meeting's minutes, for a page and in Markdown."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+
+import sqlalchemy as sa
+from sqlalchemy.orm import joinedload
 
 from triage import clock
-from triage.cases.kinds import Verdict
-from triage.cases.meetings import Meeting, Point, points_of
+from triage.cases.meeting_models import Meeting
+from triage.cases.minutes_snapshot import SECTIONS, Detail, snapshot_of, summaries_in
 from triage.cases.models import Decision, Question
-from triage.cases.overdue import unanswered_questions
 from triage.config import current_settings
+from triage.db import db
 from triage.outbox.models import MessageState
 from triage.text import as_markdown, counted, one_line, shortened
-from triage.tracker.mirror import MirroredBug
 
-_RETURNED = "Urgent bugs without an owner"
-_UNANSWERED = "Questions without an answer"
-_SECTIONS = (_RETURNED, "Approved", "Closed", "Sent back", "Deferred", "Not decided", _UNANSWERED)
-_BY_VERDICT = {
-    Verdict.APPROVED: "Approved",
-    Verdict.CONFIRMED: "Closed",
-    Verdict.SENT_BACK: "Sent back",
-    Verdict.KEPT: "Kept",
-    Verdict.REPRIORITIZED: "Priority changed",
-}
+
+@dataclass(frozen=True)
+class Item:
+    bug_id: int
+    summary: str
+    # Each line's words in bold, and the rest of it.
+    lines: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Minutes:
+    day: date
+    chair: str
+    sections: dict[str, list[Item]]
+    restricted_bugs: int
+    # What has become of the decisions since. It is no part of the minutes.
+    since: list[str]
+
+
+def read_minutes(meeting: Meeting) -> Minutes:
+    snapshot = snapshot_of(meeting)
+    summaries = summaries_in(meeting, snapshot)
+    # Even its section would tell what we made of a restricted bug.
+    shown = [entry for entry in snapshot.entries if entry.bug_id in summaries]
+    details = [detail for entry in shown for detail in entry.details]
+    cited = sa.select(Decision).where(Decision.id.in_({each.decision_id or 0 for each in details}))
+    cited = cited.options(joinedload(Decision.message)).order_by(Decision.id)
+    decisions = {decision.id: decision for decision in db.session.scalars(cited)}
+    asked = Question.id.in_({each.question_id or 0 for each in details})
+    questions = dict(db.session.execute(sa.select(Question.id, Question.text).where(asked)).all())
+
+    def line(detail: Detail) -> tuple[str, str]:
+        reason = decisions[detail.decision_id].reason if detail.decision_id else ""
+        words = shortened(questions[detail.question_id], 200) if detail.question_id else reason
+        return detail.strong, one_line(f"{detail.text}: {words}" if words else detail.text)
+
+    sections = defaultdict(list)
+    for entry in shown:
+        lines = list(map(line, entry.details))
+        sections[entry.section].append(Item(entry.bug_id, summaries[entry.bug_id], lines))
+    return Minutes(
+        snapshot.day,
+        snapshot.chair,
+        {title: sections[title] for title in SECTIONS if title in sections},
+        len({entry.bug_id for entry in snapshot.entries} - summaries.keys()),
+        list(filter(None, map(_fate, decisions.values()))) if meeting.ended_at else [],
+    )
 
 
 def minutes_of(meeting: Meeting) -> str:
-    day = clock.day_of(meeting.started_at)
-    sections = defaultdict(list)
-    points = points_of(meeting)
-    for point in points:
-        if point.case.bug is None:
-            continue  # Even its section would tell what we made of it.
-        outcome = _outcome(point)
-        details = _details(point.decision) if point.decision else []
-        if point.is_returned or (point.decision and point.decision.was_returned):
-            sections[_RETURNED].append(_line(point.case.bug, [outcome, *details]))
-        else:
-            sections[outcome].append(_line(point.case.bug, details))
-    sections[_UNANSWERED] = [
-        _line(case.bug, [_asked(question)])
-        for case, question in unanswered_questions(meeting.started_at, meeting.ended_at)
-        if case.bug
-    ]
-    parts = [f"# Performance triage, {day}", f"Chair: {_text(meeting.chair.name)}"]
-    parts += [
-        f"## {title}\n\n" + "\n".join(sections[title]) for title in _SECTIONS if sections[title]
-    ]
-    if hidden := sum(point.case.bug is None for point in points):
-        parts.append(f"Left out: {counted(hidden, 'restricted bug')}.")
+    return to_markdown(read_minutes(meeting))
+
+
+def to_markdown(minutes: Minutes) -> str:
+    def item_text(item: Item) -> str:
+        link = f"- [Bug {item.bug_id}]({current_settings().bugzilla.bug_link(item.bug_id)})"
+        lines = (
+            f"{f'**{bold}** ' if bold else ''}{as_markdown(rest)}" for bold, rest in item.lines
+        )
+        heading = f"{link}: {as_markdown(one_line(item.summary))}"
+        return "\n  - ".join([heading, *map(str.strip, lines)])
+
+    parts = [f"# Performance triage, {minutes.day}", f"Chair: {as_markdown(minutes.chair)}"]
+    for title, items in minutes.sections.items():
+        parts += [f"## {title}", "\n".join(map(item_text, items))]
+    if minutes.restricted_bugs:
+        parts.append(f"Left out: {counted(minutes.restricted_bugs, 'restricted bug')}.")
     return "\n\n".join(parts) + "\n"
 
 
-def _outcome(point: Point) -> str:
-    if point.decision:
-        return _BY_VERDICT[point.decision.verdict]
-    return "Deferred" if point.is_deferred else "Not decided"
-
-
-def _line(bug: MirroredBug, details: list[str]) -> str:
-    link = f"- [Bug {bug.id}]({current_settings().bugzilla.bug_link(bug.id)})"
-    return "\n  - ".join([f"{link}: {_text(bug.summary)}", *details])
-
-
-def _details(decision: Decision) -> list[str]:
-    analysis, details = decision.analysis, []
-    if decision.priority:
-        suggested = analysis.priority if analysis else None
-        differs = f" (suggested: {suggested})" if suggested not in (None, decision.priority) else ""
-        details.append(f"**{decision.priority}**{differs}")
-    elif analysis and decision.verdict is Verdict.CONFIRMED:
-        details.append(f"**{analysis.conclusion.capitalize()}**")
-    if analysis:
-        details.append(_text(f"Analyzed by {analysis.author_name}, in {analysis.location}"))
-    if decision.reason:
-        details.append(_text(f"{decision.member.name}: {decision.reason}"))
-    if decision.message and decision.message.state is not MessageState.SENT:
-        details.append(f"Not in Bugzilla: the write is {decision.message.state.replace('_', ' ')}.")
-    return details
-
-
-def _asked(question: Question) -> str:
-    what = "Asked of" if question.message.state is MessageState.SENT else "Could not reach"
-    day = clock.day_of(question.asked_at)
-    return _text(f"{what} {question.asked_login} on {day}: {shortened(question.text, 200)}")
-
-
-def _text(text: str) -> str:
-    return as_markdown(one_line(text))
+def _fate(decision: Decision) -> str:
+    subject, write = f"The decision on bug {decision.bug_id}", decision.message
+    if decision.undone_at:
+        return f"{subject} was undone on {clock.day_of(decision.undone_at)}."
+    if write is None or write.state is MessageState.SENT:
+        return ""
+    return f"{subject} is not in Bugzilla{' yet' if write.is_open else ''}. {write.reason}".strip()

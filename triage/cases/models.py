@@ -51,6 +51,8 @@ class Case(Base):
     is_filed_by_us: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     # Waiting, but passed over by the rotation.
     is_parked: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    # Waiting, and the question that its last profiler asked is still open.
+    keeps_question: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
 
     profiler_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
     # Only while it is assigned, and not as a preview.
@@ -265,6 +267,11 @@ class Event(_OfCase, Base):
     analysis_id: Mapped[int | None] = mapped_column(sa.ForeignKey("analysis.id"))
     decision_id: Mapped[int | None] = mapped_column(sa.ForeignKey("decision.id"))
     message_id: Mapped[int | None] = mapped_column(sa.ForeignKey("outbox.id"), index=True)
+    # For undoing a step that has no decision: the case's revision at which that is possible, and
+    # an `undo_points.Before`.
+    undoable_at: Mapped[int | None]
+    case_before: Mapped[dict[str, Any] | None]
+    undone_at: Mapped[datetime | None]
 
     actor: Mapped[Member | None] = relationship()
     analysis: Mapped[Analysis | None] = relationship()

@@ -98,7 +98,8 @@ def unanswered_questions(
     was_in_hand = Assignment.ended_at.is_(None) | (Assignment.ended_at > since)
     is_with_asker = sa.exists().where(
         Assignment.bug_id == Question.bug_id,
-        Assignment.started_at <= Question.asked_at,
+        # Or with the profiler who took the open question over.
+        (Assignment.started_at <= Question.asked_at) | (Assignment.started_at < Question.ended_at),
         was_in_hand,
     )
     query = (

@@ -44,7 +44,8 @@ def hand_back(
         )
         actor, message = Actor.of(member, source), None
         if current_settings().bugzilla.may_write:
-            intent = Intent(step=Step.RELEASE, comment=comments.hand_back(actor, reason))
+            comment, kept = comments.hand_back(actor, reason), transitions.still_asked(case)
+            intent = Intent(step=Step.RELEASE, comment=comment, keep_needinfo=kept)
             message = queue_write(bug_id, intent, Rank.PERSON)
         transitions.unassign(case, actor, Ending.DECLINED, reason, message=message)
     return case

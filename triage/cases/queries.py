@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload, selectinload
 
 from triage.accounts.models import Member
-from triage.cases.kinds import State, Verdict
+from triage.cases.kinds import Ending, State, Verdict
 from triage.cases.listing import CaseList, Order, select_detailed, select_numbers
 from triage.cases.models import Analysis, Assignment, Case, Decision, Event
 from triage.cases.ranking import rank_of
@@ -56,6 +56,21 @@ def select_among(numbers: sa.Select[int] | Collection[int]) -> sa.Select[Case]:
 def queue_of(member: Member, state: State = State.ASSIGNED) -> list[Case]:
     theirs = select_numbers(Case.profiler_id == member.id, Case.state == state)
     return list(db.session.scalars(select_among(theirs)))
+
+
+def free_to_take(member: Member, limit: int) -> list[Case]:
+    """Waiting bugs in the order of work, but those that the member gave up in this round last."""
+    gave_up = sa.exists().where(
+        Assignment.bug_id == Case.bug_id,
+        Assignment.round == Case.round,
+        Assignment.member_id == member.id,
+        Assignment.ending == Ending.DECLINED,
+    )
+    waiting = select_cases([State.WAITING])
+    fresh = list(db.session.scalars(waiting.where(~gave_up).limit(limit)))
+    if len(fresh) == limit:
+        return fresh
+    return [*fresh, *db.session.scalars(waiting.where(gave_up).limit(limit - len(fresh)))]
 
 
 def select_agenda() -> sa.Select[Case]:

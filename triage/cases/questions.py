@@ -26,6 +26,7 @@ from triage.text import counted, shortened, typed_text
 from triage.tracker.mirror import MirroredBug
 
 _LOGIN = re.compile(r"[^\s,;<>\x00-\x1f]{1,200}")
+_DROPPED = (MessageState.SET_ASIDE, MessageState.DISCARDED)
 
 
 def ask(
@@ -73,7 +74,7 @@ def withdraw_question(
 
 
 def take_answer(case: Case, actor: Actor) -> None:
-    message = show_profiler(case, "Their question has been answered.")
+    message = show_profiler(case, "The question has been answered.")
     transitions.resume(case, actor, QuestionEnding.ANSWERED, "", message)
 
 
@@ -88,27 +89,34 @@ def expire_questions() -> None:
             sa.select(Case, Message.state)
             .join(Question, Question.bug_id == Case.bug_id)
             .join(Question.message)
-            .where(Case.state == State.ASKING, Question.ended_at.is_(None))
-            .where(asked_at <= cutoff)
+            .where(Case.state.in_([State.ASKING, State.WAITING]), Question.ended_at.is_(None))
+            .where((asked_at <= cutoff) | Message.state.in_(_DROPPED))
         )
         for case, write in db.session.execute(overdue).all():
+            if write in _DROPPED:  # As when Bugzilla refused it after a hand-over.
+                note = "The question could not be asked."
+                message = show_profiler(case, note)
+                transitions.resume(case, SERVICE, QuestionEnding.WITHDRAWN, note, message)
+                continue
             if write is MessageState.PENDING and was_paused_since(cutoff):
                 continue
             what = "No answer came" if write is MessageState.SENT else "It could not be asked"
             note = f"{what} within {counted(days, 'day')}."
             call_off(case.bug_id, note, Step.ASK)
-            transitions.resume(case, SERVICE, QuestionEnding.TIMED_OUT, note, None)
+            message = None if case.profiler else show_profiler(case, note)
+            transitions.resume(case, SERVICE, QuestionEnding.TIMED_OUT, note, message)
 
 
 def show_profiler(case: Case, reason: str) -> Message | None:
     """Queue the write that ends a question, unless Bugzilla shows the profiler and nobody else."""
-    if case.profiler is None:
-        return None
     bug, scheme = db.session.get_one(MirroredBug, case.bug_id).reading, current_scheme()
     value = scheme.value_in(bug)
     is_set_back = scheme.write_answer(value) == value or scheme.awaits_answer(
         bug, case.hold.flag_on(bug)
     )
+    if case.profiler is None:  # Any needinfo is cleared with those of the other waiting bugs.
+        release = Intent(step=Step.RELEASE, comment=comments.release(reason))
+        return None if is_set_back else queue_write(case.bug_id, release, Rank.ROUTINE)
     is_shown = (case.held_needinfo or bug.assigned_to) == case.profiler.login
     if is_shown and is_set_back and not open_writes(case.bug_id):
         return None

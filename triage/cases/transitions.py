@@ -21,7 +21,7 @@ from triage.cases.models import Analysis, Assignment, Case, Question
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.config import current_settings
 from triage.db import db
-from triage.outbox.models import Message, Rank
+from triage.outbox.models import Message, MessageState, Rank
 from triage.pool.terms import serves
 from triage.tracker.values import Bug
 
@@ -88,7 +88,8 @@ def assign(
     actor: Actor = SERVICE,
     message: Message | None = None,
 ) -> None:
-    end_assignment(case, Ending.HANDED_OVER)
+    question = question_to_keep(case, profiler)
+    end_assignment(case, Ending.HANDED_OVER, keep_question=question is not None)
     db.session.add(
         Assignment(
             bug_id=case.bug_id,
@@ -100,9 +101,13 @@ def assign(
             started_at=clock.now(),
         )
     )
-    case.profiler = profiler
-    enter(case, State.ASSIGNED)
-    start_clock(case)
+    case.profiler, case.keeps_question = profiler, False
+    if question:
+        enter(case, State.ASKING, f"For an answer from {question.asked_login}.")
+        question.working_days_left = current_settings().pool.due_days
+    else:
+        enter(case, State.ASSIGNED)
+        start_clock(case)
     record(case, EventKind.ASSIGNED, actor, f"To {profiler.name}. {reason}", message=message)
 
 
@@ -115,8 +120,9 @@ def start_clock(case: Case) -> None:
 def unassign(
     case: Case, actor: Actor, ending: Ending, note: str, *, message: Message | None = None
 ) -> None:
-    end_assignment(case, ending)
-    case.profiler = None
+    keeps_question = question_to_keep(case) is not None
+    end_assignment(case, ending, keep_question=keeps_question)
+    case.profiler, case.keeps_question = None, keeps_question
     forget_findings(case)
     enter(case, State.WAITING)
     record(case, EventKind.UNASSIGNED, actor, note, message=message)
@@ -148,10 +154,12 @@ def resume(
 ) -> None:
     """Give the bug back to its profiler, with the time that they had left but at least a day."""
     question = _end_question(case, ending)
-    enter(case, State.ASSIGNED)
-    if question and question.working_days_left is not None:
-        case.due_on = due_in(max(question.working_days_left, 1))
-    kind = EventKind.ANSWERED if ending is QuestionEnding.ANSWERED else EventKind.RESUMED
+    kind = EventKind.RESUMED if case.profiler else EventKind.RELEASED
+    if case.profiler:  # Otherwise it goes on waiting for one.
+        enter(case, State.ASSIGNED)
+        if question and question.working_days_left is not None:
+            case.due_on = due_in(max(question.working_days_left, 1))
+    kind = EventKind.ANSWERED if ending is QuestionEnding.ANSWERED else kind
     record(case, kind, actor, note, message=message)
 
 
@@ -177,7 +185,7 @@ def await_decision(case: Case, actor: Actor, priority: str | None, note: str) ->
 
 
 def close(case: Case, actor: Actor, reason: str) -> None:
-    if case.state in WITH_PROFILER:
+    if case.state in WITH_PROFILER or case.keeps_question:
         end_assignment(case, Ending.WITHDRAWN)
         case.profiler = None
     enter(case, State.CLOSED, reason)
@@ -197,15 +205,20 @@ def reopen(case: Case, actor: Actor, state: State) -> None:
 def release(case: Case, reason: str, *, keep_assignee: bool = False) -> None:
     """Take back the assignee or needinfo that we hold once the writes on their way are through."""
     intents = [intent_of(m) for m in open_writes(case.bug_id) if m.rank != Rank.REPAIR]
+    kept = still_asked(case)
     if intents:
-        is_needed = bool(intents[-1].profiler or intents[-1].asked) or (
-            intents[-1].keep_assignee and not keep_assignee
-        )
+        last = intents[-1]
+        asked, has_assignee = last.asked or last.keep_needinfo, last.keep_assignee
     else:
-        is_needed = bool(case.held_needinfo or (case.held_assignee and not keep_assignee))
-    if is_needed:
-        comment = comments.release(reason)
-        intent = Intent(step=Step.RELEASE, comment=comment, keep_assignee=keep_assignee)
+        asked, has_assignee = case.held_needinfo, bool(case.held_assignee)
+    names_profiler = bool(intents and intents[-1].profiler)
+    if names_profiler or asked not in (None, kept) or (has_assignee and not keep_assignee):
+        intent = Intent(
+            step=Step.RELEASE,
+            comment=comments.release(reason, kept),
+            keep_assignee=keep_assignee,
+            keep_needinfo=kept,
+        )
         message = queue_write(case.bug_id, intent, Rank.ROUTINE)
         record(case, EventKind.RELEASED, SERVICE, reason, message=message)
 
@@ -220,14 +233,30 @@ def open_assignment(case: Case) -> Assignment | None:
 
 
 def open_question(case: Case) -> Question | None:
-    if case.state is not State.ASKING:
+    if not (case.state is State.ASKING or case.keeps_question):
         return None
     query = sa.select(Question).where(Question.bug_id == case.bug_id, Question.ended_at.is_(None))
     return db.session.scalar(query)
 
 
-def end_assignment(case: Case, ending: Ending) -> None:
-    _end_question(case, QuestionEnding.WITHDRAWN)
+def question_to_keep(case: Case, next_profiler: Member | None = None) -> Question | None:
+    """The open question, unless it will never arrive or the next profiler would await themself."""
+    question = open_question(case)
+    if question is None or (next_profiler and next_profiler.login == question.asked_login):
+        return None
+    is_alive = (MessageState.SENT, MessageState.PENDING, MessageState.HELD)
+    return question if question.message.state in is_alive else None
+
+
+def still_asked(case: Case, next_profiler: Member | None = None) -> str | None:
+    """The login whose needinfo stays when the bug changes hands."""
+    question = question_to_keep(case, next_profiler)
+    return question.asked_login if question else None
+
+
+def end_assignment(case: Case, ending: Ending, *, keep_question: bool = False) -> None:
+    if not keep_question:
+        _end_question(case, QuestionEnding.WITHDRAWN)
     if assignment := open_assignment(case):
         assignment.ended_at, assignment.ending = clock.now(), ending
 
@@ -252,4 +281,5 @@ def enter(case: Case, state: State, reason: str = "") -> None:
 def _end_question(case: Case, ending: QuestionEnding) -> Question | None:
     if question := open_question(case):
         question.ended_at, question.ending = clock.now(), ending
+        case.keeps_question = False
     return question

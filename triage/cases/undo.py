@@ -1,66 +1,144 @@
-"""Takes back a decision that was a slip. The history keeps both."""
+"""Takes back a step that was a slip: a decision, a deferral, a verdict or a backlog measure.
+
+The history keeps both the step and its undoing.
+"""
+
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
+from triage import clock
 from triage.accounts.members import require_role
 from triage.accounts.models import Member, Role
-from triage.cases import comments, decisions
-from triage.cases.audit import Actor
+from triage.cases import comments, decisions, meetings, transitions
+from triage.cases.actions import require_selection
+from triage.cases.audit import Actor, record
+from triage.cases.guards import who_was_first
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import Source, State
+from triage.cases.kinds import EventKind, Source, State
+from triage.cases.meeting_models import AgendaItem, Meeting
 from triage.cases.models import Case, Decision, Event
 from triage.cases.queries import require_case
 from triage.cases.scheme import Stage
-from triage.cases.writes import cannot_have_arrived, intent_of, queue_write
+from triage.cases.undo_points import Before
+from triage.cases.writes import bug_id_of, cannot_have_arrived, intent_of, open_writes, queue_write
 from triage.db import db, transaction
 from triage.errors import InputError
 from triage.outbox import store
-from triage.outbox.models import MessageState, Rank
+from triage.outbox.models import Message, MessageState, Rank
 
 
-def undoable_decision(case: Case) -> Decision | None:
-    """The decision on an analysis, or the priority for a nomination, that was given here.
+def undoable_step(case: Case) -> Event | None:
+    """The step that was taken here, unless something has happened to the case since."""
+    if not (case.bug and case.bug.reading.is_open):
+        return None
+    step = db.session.scalar(_select_undoable().where(Event.bug_id == case.bug_id))
+    if step and step.kind is EventKind.DEFERRED and not meetings.is_deferred(case.bug_id):
+        return None  # Its meeting has ended.
+    return step
 
-    None if anything has happened since.
-    """
-    query = sa.select(Decision).where(
-        Decision.bug_id == case.bug_id,
-        Decision.undoable_at == case.revision,
-        Decision.undone_at.is_(None),
+
+def undoable_in_meeting(meeting: Meeting, member: Member, *, shown: int = 0) -> Event | None:
+    """The step on the bug that is `shown`, or else the member's own latest in this meeting."""
+    query = (
+        _select_undoable()
+        .join(AgendaItem, AgendaItem.bug_id == Event.bug_id)
+        .where(AgendaItem.meeting_id == meeting.id, Case.bug.has())
+        .where((Decision.id > meeting.decisions_after) | (Event.id == AgendaItem.deferral_id))
+        .where((Event.bug_id == shown) | (Event.actor_id == member.id))
+        .order_by(Event.bug_id != shown, Event.id.desc())
     )
-    return db.session.scalar(query) if case.bug and case.bug.reading.is_open else None
+    return db.session.scalar(query.limit(1))
+
+
+def role_to_undo(step: Event) -> Role:
+    """The role that it takes to take the step."""
+    is_on_backlog = step.case_before and step.case_before["state"] == State.WAITING
+    return Role.ADMIN if is_on_backlog else Role.TRIAGER
 
 
 def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
-    """Put the bug back on the agenda or the intake list. An untried write never goes out."""
+    """Put the bug back where it was. A write that has not left never does."""
     with transaction():
-        require_role(member, Role.TRIAGER, "undo a decision")
         case = require_case(bug_id)
-        decision = undoable_decision(case) if seen in (None, case.revision) else None
-        if decision is None:
-            raise InputError(f"Bug {bug_id} has no decision to undo, or has moved on since.")
-        actor, message, state = Actor.of(member, source), None, _state_before(decision)
-        if decision.message and cannot_have_arrived(decision.message):
-            store.finish(decision.message, MessageState.DISCARDED, f"Undone by {member.name}.")
-        elif decision.message:
-            intent = Intent(
-                step=Step.UNDO,
-                stage=Stage.RATED if decision.was_returned else Stage(state.value),
-                priority=decision.earlier_priority,
-                comment=comments.undoing(actor),
-                keep_assignee=not decision.was_returned,
-                keywords=intent_of(decision.message).keywords,
-            )
-            message = queue_write(bug_id, intent, Rank.PERSON)
-        if decision.was_returned:
-            decisions.return_again(case, actor, decision, message)
+        step = undoable_step(case) if seen in (None, case.revision) else None
+        if step is None:
+            problem = f"Bug {bug_id} has no decision to undo, or has moved on since."
+            raise InputError(problem + who_was_first(case))
+        require_role(member, role_to_undo(step), "undo this step")
+        actor = Actor.of(member, source)
+        if step.decision:
+            _undo_decision(case, actor, step, step.decision)
+        elif step.kind is EventKind.DEFERRED:
+            meetings.defer(bug_id, member, source, deferred=False)
         else:
-            decisions.undo(case, actor, decision, state, message)
+            _restore(case, actor, step)
     return case
 
 
-def _state_before(decision: Decision) -> State:
-    its_event = sa.select(Event.id).filter_by(bug_id=decision.bug_id, decision_id=decision.id)
-    is_earlier = Event.id < its_event.scalar_subquery()
-    earlier = sa.select(Event.state).where(Event.bug_id == decision.bug_id, is_earlier)
-    return db.session.scalars(earlier.order_by(Event.id.desc()).limit(1)).one()
+def undo_all(seen: Mapping[int, int], member: Member, source: Source) -> list[Case]:
+    """Undo the step on each of these bugs, at the revision given for it; or none of them."""
+    require_selection(seen)
+    with transaction():
+        return [undo(bug_id, member, source, seen=seen[bug_id]) for bug_id in seen]
+
+
+def discard_if_undone(message: Message) -> None:
+    """For delivery, once it knows that `message` has not arrived: neither it nor its undo goes."""
+    for later in open_writes(bug_id_of(message)):
+        if message.is_open and intent_of(later).undoes == message.unique_key:
+            for each in (message, later):
+                store.finish(each, MessageState.DISCARDED, "Undone before it reached Bugzilla.")
+
+
+def _select_undoable() -> sa.Select[Event]:
+    return (
+        sa.select(Event)
+        .join(Case, Case.bug_id == Event.bug_id)
+        .outerjoin(Decision, Decision.id == Event.decision_id)
+        .where(sa.func.coalesce(Event.undoable_at, Decision.undoable_at) == Case.revision)
+        .where(Decision.undone_at.is_(None))
+    )
+
+
+def _undo_decision(case: Case, actor: Actor, step: Event, decision: Decision) -> None:
+    if decision.was_returned:
+        message = _take_back(decision.message, actor, Stage.RATED, decision.earlier_priority)
+        decisions.return_again(case, actor, decision, message)
+        return
+    earlier = sa.select(Event.state).where(Event.bug_id == step.bug_id, Event.id < step.id)
+    state = db.session.scalars(earlier.order_by(Event.id.desc()).limit(1)).one()
+    message = _take_back(decision.message, actor, Stage(state.value), decision.earlier_priority)
+    decisions.undo(case, actor, decision, state, message)
+
+
+def _restore(case: Case, actor: Actor, step: Event) -> None:
+    before = Before.model_validate(step.case_before)
+    stage = Stage.NEEDS_ANALYSIS if before.state is State.WAITING else Stage.NOMINATED
+    message = _take_back(step.message, actor, stage, before.priority)
+    transitions.enter(case, before.state, before.parking_reason)
+    case.state_since, case.tagged_at = before.state_since, before.tagged_at
+    case.is_inherited, case.is_parked = before.is_inherited, bool(before.parking_reason)
+    step.undone_at = clock.now()
+    record(case, EventKind.UNDONE, actor, message=message)
+
+
+def _take_back(
+    message: Message | None, actor: Actor, stage: Stage, priority: str | None
+) -> Message | None:
+    """Drop the write or, if it may have arrived, queue one that restores `stage`."""
+    if message is None:
+        return None
+    if cannot_have_arrived(message):
+        store.finish(message, MessageState.DISCARDED, f"Undone by {actor.name}.")
+        return None
+    intent = Intent(
+        step=Step.UNDO,
+        stage=stage,
+        priority=priority,
+        comment=comments.undoing(actor, stage),
+        keep_assignee=stage is not Stage.RATED,
+        keywords=intent_of(message).keywords,
+        undoes=message.unique_key,
+    )
+    return queue_write(bug_id_of(message), intent, Rank.PERSON)

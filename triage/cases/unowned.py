@@ -19,6 +19,7 @@ from triage.cases.listing import select_detailed
 from triage.cases.models import Case, Decision
 from triage.cases.no_nag import opts_out
 from triage.cases.scheme import Stage
+from triage.cases.undo_points import allow_undo
 from triage.cases.writes import bug_id_of, open_writes, queue_write
 from triage.config import current_settings
 from triage.db import db, transaction
@@ -80,7 +81,7 @@ def reconsider(
             intent = Intent(step=Step.APPROVE, stage=Stage.RATED, priority=chosen, comment=comment)
             message = queue_write(bug_id, intent, Rank.PERSON)
         decisions.reconsider(case, actor, chosen, note, message)
-        decisions.allow_undo(case)
+        allow_undo(case)
     return case
 
 

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 
+from triage.accounts.models import Member
 from triage.cases.current_scheme import current_scheme
 from triage.cases.intents import Intent, Step
+from triage.cases.lost_writes import lose
 from triage.cases.models import Case
 from triage.cases.scheme import Marking
 from triage.cases.scheme_guard import require_same_scheme
@@ -47,11 +49,13 @@ def open_writes_by_bug() -> dict[int, list[Message]]:
     return dict(sorted(by_bug.items(), key=lambda item: not any(m.is_stuck for m in item[1])))
 
 
-def set_aside(bug_id: int, reason: str, *, only: Step | None = None) -> None:
+def set_aside(
+    bug_id: int, reason: str, *, only: Step | None = None, by: Member | None = None
+) -> None:
     """Give up the writes that people have overtaken. Their text stays on show. Repairs go on."""
     for message in open_writes(bug_id):
         if message.rank != Rank.REPAIR and only in (None, intent_of(message).step):
-            store.finish(message, MessageState.SET_ASIDE, reason)
+            lose(message, reason, to=by)
 
 
 def call_off(bug_id: int, reason: str, *steps: Step) -> None:

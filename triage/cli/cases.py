@@ -7,6 +7,7 @@ import click
 from triage.accounts.members import require_member
 from triage.cases import actions, queries, unowned
 from triage.cases.current_scheme import current_scheme
+from triage.cases.existing_priority import lowered_priority
 from triage.cases.kinds import IN_PROGRESS, Source, State
 from triage.cases.models import Case
 from triage.cases.records import record_of
@@ -87,7 +88,7 @@ def analyze(
 @click.command()
 @bug_argument
 @acting_option
-@click.option("--priority", help="By default the suggested one.")
+@click.option("--priority", help="By default the suggested one, unless the bug has a higher one.")
 @click.option("--note", default="", help="Why the priority differs.")
 @installed
 def approve(bug: int, email: str, priority: str | None, note: str) -> None:
@@ -151,6 +152,8 @@ def _as_row(case: Case, write: Message | None) -> tuple[object, ...]:
         rating += ", no owner"
     elif case.state is State.ANALYZED and case.suggested_priority:
         rating = f", suggests {case.suggested_priority}"
+        if existing := lowered_priority(case, case.suggested_priority):
+            rating += f" but has {existing}"
     state = f"{case.state}{rating}{f' (write {write.state})' if write else ''}"
     profiler = case.profiler.name if case.profiler else None
     return case.bug_id, state, profiler, f"{case.location}: {shortened(case.bug.summary, 100)}"

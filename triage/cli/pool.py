@@ -11,7 +11,7 @@ import click
 
 from triage import clock
 from triage.cases.audit import SERVICE
-from triage.cases.handover import changing_hands, start_next_iteration
+from triage.cases.handover import changing_hands, start_next_iteration, with_open_bugs
 from triage.cases.queries import loads
 from triage.cli.options import encoding_option, json_option
 from triage.cli.output import print_json, print_table, say, warn
@@ -22,7 +22,7 @@ from triage.pool import terms
 from triage.pool.imports import apply_file, encoding_warnings, file_warnings, read_file
 from triage.pool.models import Iteration
 from triage.pool.roster import RosterChange, current_roster
-from triage.pool.roster_file import write_roster
+from triage.pool.roster_file import Roster, write_roster
 from triage.pool.spreadsheet import MAX_FILE_BYTES
 from triage.text import counted
 
@@ -52,10 +52,13 @@ def import_file(
     shown = encoding_warnings(roster)
     for warning in shown:
         warn(warning)
-    if shown and not (dry_run or as_json) and sys.stdin.isatty() and sys.stderr.isatty():
+    is_interactive = not (dry_run or as_json) and _is_at_terminal()
+    if shown and is_interactive:
         click.confirm("Import it as read?", abort=True, err=True)
+    if replace and is_interactive:
+        _confirm_removals(roster)
     with rehearsal() if dry_run else nullcontext():
-        changes = apply_file(roster, replace=replace)
+        changes = with_open_bugs(apply_file(roster, replace=replace))
     warnings = file_warnings(roster)
     if as_json:
         print_json({"changes": [asdict(change) for change in changes], "warnings": warnings})
@@ -120,6 +123,20 @@ def iteration_command(
         terms.change_iteration(name, ends_on, releases)
     iteration = terms.current_iteration()
     say(_describe(iteration) if iteration else _NO_ITERATION)
+
+
+def _is_at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _confirm_removals(roster: Roster) -> None:
+    """Ask before deactivating anyone who has open bugs."""
+    with rehearsal():
+        changes = with_open_bugs(apply_file(roster, replace=True))
+    if busy := [change for change in changes if change.kind == "removed" and change.details]:
+        for change in busy:
+            warn(f"{change.name} is not in the file. {change.details}.")
+        click.confirm("Deactivate them?", abort=True, err=True)
 
 
 def _show_changes(changes: list[RosterChange], warnings: list[str]) -> None:

@@ -57,11 +57,12 @@ def load_trails(fates: Mapping[int, Fate]) -> dict[int, Trail]:
 
 def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
     is_discarded = (Event.kind == EventKind.ANALYZED) & (Message.state == MessageState.DISCARDED)
+    undone_at = sa.func.coalesce(Decision.undone_at, Event.undone_at)
     query = (
         sa.select(
             *(Event.bug_id, Event.round, Event.kind, Event.state),
             *(Event.occurred_at, Event.learnt_at, Decision.priority),
-            (Decision.undone_at.is_not(None) | is_discarded).label("is_void"),
+            (undone_at.is_not(None) | is_discarded).label("is_void"),
             *(Analysis.id, Analysis.author_id, Analysis.priority),
         )
         .outerjoin(Decision, Decision.id == Event.decision_id)

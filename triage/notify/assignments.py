@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased, joinedload
 
 from triage.accounts.models import Member
 from triage.cases import queries
-from triage.cases.kinds import Basis, EventKind, State
+from triage.cases.kinds import WITH_PROFILER, Basis, EventKind
 from triage.cases.models import Assignment, Case, Event
 from triage.cases.stuck import mentor_of
 from triage.config import current_settings
@@ -37,7 +37,7 @@ def standing_assignments(event_ids: Sequence[int]) -> list[Standing]:
         .join(Case, Case.bug_id == Event.bug_id)
         .join(Assignment, (Assignment.bug_id == Case.bug_id) & Assignment.ended_at.is_(None))
         .where(Event.id.in_(event_ids), ~is_replaced, ~Assignment.is_preview)
-        .where(Case.state == State.ASSIGNED, Case.bug.has())
+        .where(Case.state.in_(WITH_PROFILER), Case.bug.has())
         .options(joinedload(Case.bug))
         .order_by(*queries.WORK_ORDER)
     )

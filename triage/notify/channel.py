@@ -19,6 +19,7 @@ from triage.notify.calls_for_help import call_for_help
 from triage.notify.digests.sending import queued_digest
 from triage.notify.invitations import invitation_for
 from triage.notify.letters import CHANNEL, NOTHING_LEFT, Letter, MailIntent, Recipient
+from triage.notify.lost_writes import lost_write_notice
 from triage.notify.password_resets import reset_for
 from triage.notify.pool_warnings import warning_notice
 from triage.notify.reminders import follow_up_notice
@@ -33,6 +34,7 @@ _NOTICE_WRITERS = {
     "stuck": call_for_help,
     "follow_up": follow_up_notice,
     "warning": warning_notice,
+    "lost_write": lost_write_notice,
 }
 
 # Seven bits, because not every server takes eight.

@@ -16,7 +16,14 @@ NOTHING_LEFT = "There was nothing left to say."
 SUPERSEDED = "A later digest took its place."
 
 Kind = Literal[
-    "digest", "invitation", "password_reset", "assignment", "stuck", "follow_up", "warning"
+    "digest",
+    "invitation",
+    "password_reset",
+    "assignment",
+    "stuck",
+    "follow_up",
+    "warning",
+    "lost_write",
 ]
 
 
@@ -25,7 +32,7 @@ class MailIntent(BaseModel):
     kind: Kind
     # None for the team summary.
     member_id: int | None
-    # What a notice is about: audit events or, for a warning, the pool's warnings.
+    # What a notice is about: audit events, or else the pool's warnings or lost writes.
     event_ids: tuple[int, ...] = ()
 
 

@@ -1,3 +1,4 @@
+import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.db import Base
@@ -10,6 +11,10 @@ class NoticeCursor(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     last_event_id: Mapped[int]
+    # Earlier assignments whose notice waits until their send-back has reached Bugzilla.
+    held_event_ids: Mapped[list[int]] = mapped_column(
+        sa.JSON(none_as_null=True), default=list, server_default="[]"
+    )
 
 
 class PoolWarning(Base):

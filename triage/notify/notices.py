@@ -7,22 +7,26 @@ import sqlalchemy as sa
 from triage.accounts.members import active_members
 from triage.accounts.models import Member, Role
 from triage.cases import writes
-from triage.cases.kinds import EventKind
-from triage.cases.models import Event
+from triage.cases.kinds import EventKind, Verdict
+from triage.cases.models import Decision, Event
 from triage.cases.stuck import advisers_of
 from triage.db import db, process_lock, transaction
 from triage.notify.assignments import standing_assignments
 from triage.notify.chat.posts import queue_post
 from triage.notify.letters import queue_mail
+from triage.notify.lost_writes import queue_lost_write_notices
 from triage.notify.models import NoticeCursor
 from triage.notify.pool_warnings import renew_warnings, warnings_are_current
 from triage.notify.reminders import NEWS, standing_items
+from triage.outbox.models import Message, MessageState
 from triage.pool.absences import away_today
 
 
 def queue_notices() -> None:
     """The cursor moves in the transaction that queues the mail, so a crash loses neither."""
-    if not _unread_events():
+    queue_lost_write_notices()
+    cursor = db.session.scalars(sa.select(NoticeCursor)).one()
+    if not _unread_events() and _held(cursor.held_event_ids) == cursor.held_event_ids:
         return
     # A sync commits bug by bug. Waiting for its end makes one mail of all that it gave a person.
     with process_lock(writes.CHANNEL, wait=False) as is_ours:
@@ -30,11 +34,15 @@ def queue_notices() -> None:
             return
         with transaction():
             # Writers take turns, so no event with a lower number can turn up later.
-            if events := _unread_events():
-                _queue_assignments([e for e in events if e.kind is EventKind.ASSIGNED])
-                _queue_calls_for_help([e for e in events if e.kind is EventKind.STUCK])
-                _queue_follow_up([e for e in events if e.kind in NEWS])
-                db.session.scalars(sa.select(NoticeCursor)).one().last_event_id = events[-1].id
+            events = _unread_events()
+            earlier = sa.select(Event).where(Event.id.in_(cursor.held_event_ids))
+            assigned = [*db.session.scalars(earlier), *events]
+            assigned = [e for e in assigned if e.kind is EventKind.ASSIGNED]
+            cursor.held_event_ids = held = _held([e.id for e in assigned])
+            _queue_assignments([e for e in assigned if e.id not in held])
+            _queue_calls_for_help([e for e in events if e.kind is EventKind.STUCK])
+            _queue_follow_up([e for e in events if e.kind in NEWS])
+            cursor.last_event_id = events[-1].id if events else cursor.last_event_id
 
 
 def queue_warnings() -> None:
@@ -53,6 +61,20 @@ def _unread_events() -> list[Event]:
         Event.id > sa.select(NoticeCursor.last_event_id).scalar_subquery(),
         Event.kind.in_([EventKind.ASSIGNED, EventKind.STUCK, *NEWS]),
     )
+    return list(db.session.scalars(query.order_by(Event.id)))
+
+
+def _held(event_ids: list[int]) -> list[int]:
+    """Those whose bug's send-back has not left yet. If that is undone, nobody is to hear of it."""
+    if not event_ids:
+        return []
+    unsent = (
+        sa.select(Decision.bug_id)
+        .join(Decision.message)
+        .where(Message.channel == writes.CHANNEL, Message.state == MessageState.PENDING)
+        .where(Decision.verdict == Verdict.SENT_BACK)
+    )
+    query = sa.select(Event.id).where(Event.id.in_(event_ids), Event.bug_id.in_(unsent))
     return list(db.session.scalars(query.order_by(Event.id)))
 
 

@@ -1,5 +1,7 @@
 """Dated absences. Nothing has to end one: it counts only on its days."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 import sqlalchemy as sa
@@ -11,6 +13,7 @@ from triage.db import db, transaction
 from triage.errors import InputError, all_errors
 from triage.pool.models import Absence
 from triage.pool.terms import serves
+from triage.tracker.values import MAX_ID
 
 MAX_DAYS_AHEAD = 730
 
@@ -38,24 +41,52 @@ def add_absence(
 ) -> Absence:
     with transaction():
         _require_say(by, member)
-        with all_errors() as checking:
-            with checking():
-                first_day, last_day = _read_days(member, first_day, last_day)
-            with checking():
-                _check_stand_in(member, stand_in)
+        first_day, last_day = _read(member, first_day, last_day, stand_in)
         absence = Absence(member=member, first_day=first_day, last_day=last_day, stand_in=stand_in)
         db.session.add(absence)
     return absence
 
 
+def change_absence(
+    by: Member,
+    absence_id: int,
+    first_day: date | None,
+    last_day: date | None,
+    stand_in: Member | None,
+) -> Absence:
+    with transaction():
+        absence = changeable_absence(by, absence_id)
+        days = _read(absence.member, first_day, last_day, stand_in, replacing=absence)
+        (absence.first_day, absence.last_day), absence.stand_in = days, stand_in
+    return absence
+
+
+def changeable_absence(by: Member, absence_id: int) -> Absence:
+    absence = db.session.get(Absence, absence_id) if absence_id <= MAX_ID else None
+    if absence is None or absence.last_day < clock.today():
+        raise InputError("That absence is over already.")
+    _require_say(by, absence.member)
+    return absence
+
+
+def stand_in_gaps(absences: list[Absence]) -> dict[int, Absence]:
+    """By the id of an absence, the first of `absences` in which its stand-in is away too."""
+    by_member = defaultdict(list)
+    for each in absences:
+        by_member[each.member_id].append(each)
+    return {
+        each.id: gap
+        for each in absences
+        if each.stand_in_id
+        and (gap := _overlapping(by_member[each.stand_in_id], each.first_day, each.last_day))
+    }
+
+
 def end_absence(by: Member, absence_id: int) -> Member:
     """Call it off, and return whose it was. The days that have passed stay on record."""
     with transaction():
-        absence, today = db.session.get(Absence, absence_id), clock.today()
-        if absence is None or absence.last_day < today:
-            raise InputError("That absence is over already.")
+        absence, today = changeable_absence(by, absence_id), clock.today()
         member = absence.member
-        _require_say(by, member)
         if absence.first_day < today:
             absence.last_day = today - timedelta(days=1)
         else:
@@ -68,7 +99,26 @@ def _require_say(by: Member, member: Member) -> None:
         require_role(by, Role.ADMIN, "change someone else's absences")
 
 
-def _read_days(member: Member, first: date | None, last: date | None) -> tuple[date, date]:
+def _read(
+    member: Member,
+    first: date | None,
+    last: date | None,
+    stand_in: Member | None,
+    *,
+    replacing: Absence | None = None,
+) -> tuple[date, date]:
+    with all_errors() as checking:
+        with checking():
+            days = _read_days(first, last)
+            _require_present(member, *days, field="first_day", but_for=replacing)
+        with checking():
+            _check_stand_in(member, stand_in)
+    if stand_in:
+        _require_present(stand_in, *days, field="stand_in")
+    return days
+
+
+def _read_days(first: date | None, last: date | None) -> tuple[date, date]:
     if first is None:
         raise InputError("Enter the first day, as YYYY-MM-DD.", field="first_day")
     if last is None:
@@ -77,13 +127,21 @@ def _read_days(member: Member, first: date | None, last: date | None) -> tuple[d
         raise InputError("The last day cannot be before the first.", field="last_day")
     if not 0 <= (last - clock.today()).days <= MAX_DAYS_AHEAD:
         raise InputError("Choose a last day from today to two years ahead.", field="last_day")
-    for other in coming_absences():
-        if other.member == member and other.first_day <= last and first <= other.last_day:
-            raise InputError(
-                f"{member.name} is away from {other.first_day} to {other.last_day} already.",
-                field="first_day",
-            )
     return first, last
+
+
+def _require_present(
+    member: Member, first: date, last: date, *, field: str, but_for: Absence | None = None
+) -> None:
+    theirs = (each for each in coming_absences() if each.member == member and each is not but_for)
+    if other := _overlapping(theirs, first, last):
+        ending = "; choose another stand-in" if field == "stand_in" else " already"
+        problem = f"{member.name} is away from {other.first_day} to {other.last_day}{ending}."
+        raise InputError(problem, field=field)
+
+
+def _overlapping(absences: Iterable[Absence], first: date, last: date) -> Absence | None:
+    return next((a for a in absences if a.first_day <= last and first <= a.last_day), None)
 
 
 def _check_stand_in(member: Member, stand_in: Member | None) -> None:

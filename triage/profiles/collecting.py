@@ -178,4 +178,6 @@ def _give_up(profile: Profile, problem: str) -> None:
 def _if_still_there(task: _Task) -> Iterator[Profile | None]:
     """Its bug may have been restricted, or its comment made private, while we worked."""
     with transaction():
-        yield db.session.get(Profile, task.id)
+        profile = db.session.get(Profile, task.id)
+        # An admin's erasing of a cited upload leaves it as failed.
+        yield profile if profile and profile.state is not ProfileState.FAILED else None

@@ -21,7 +21,7 @@ from triage.profiles.hints.models import outdate_hints
 from triage.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
 from triage.profiles.summary import Summary
 from triage.text import shortened
-from triage.tracker.mirror import MirroredBug
+from triage.tracker.mirror import MirroredBug, MirroredComment
 from triage.tracker.values import MAX_ID
 
 MAX_NAME_LENGTH = 200
@@ -155,16 +155,42 @@ def may_remove(profile: Profile, member: Member) -> bool:
     return profile.origin is Origin.UPLOAD and is_theirs
 
 
-def remove(profile_id: int, member: Member) -> None:
-    """Erase an upload. An analysis that rested on it then names no profile."""
+def remove(profile_id: int, member: Member) -> str:
+    """Erase an upload, and return what to tell the member.
+
+    One that an analysis cites stays. As it may hold something private, an admin can still erase
+    its content; the analysis then names it, and who erased it.
+    """
     with transaction():
         profile = require_profile(profile_id)
         if profile.origin is not Origin.UPLOAD:
             raise InputError("This profile is from Bugzilla, and stays for as long as it is there.")
         if not may_remove(profile, member):
             raise InputError("Only the member who uploaded a profile, or an admin, may remove it.")
-        db.session.delete(profile)
         outdate_hints(profile.bug_id)
+        if not is_cited(profile):
+            db.session.delete(profile)
+            return "The profile is removed."
+        if not member.has_role(Role.ADMIN):
+            raise InputError(
+                "An analysis cites this profile, so it stays. "
+                "If it holds something private, an admin can erase its content."
+            )
+        pieces.erase(profile)
+        profile.packed_summary, profile.state = None, ProfileState.FAILED
+        profile.problem = f"{member.name} erased its content on {clock.today()}."
+    return "Its content is erased. Its name stays, since an analysis cites it."
+
+
+def is_cited(profile: Profile) -> bool:
+    """Whether an analysis rests on it or links to it."""
+    if db.session.scalar(sa.select(sa.exists().where(AnalysisBasis.profile_id == profile.id))):
+        return True
+    link = address_of(profile)
+    text = sa.func.coalesce(MirroredComment.text, Analysis.next_steps)
+    texts = sa.select(text).select_from(Analysis).outerjoin(Analysis.comment)
+    found = db.session.scalars(texts.where(text.contains(link, autoescape=True)))
+    return any(re.search(rf"{re.escape(link)}(?!\d)", each) for each in found.all())
 
 
 def rest_on(analysis: Analysis, profile: Profile) -> None:

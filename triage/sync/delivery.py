@@ -7,7 +7,9 @@ from triage.cases.audit import SERVICE, record
 from triage.cases.current_scheme import current_scheme
 from triage.cases.intents import Intent
 from triage.cases.kinds import EventKind
+from triage.cases.lost_writes import lose
 from triage.cases.models import Case
+from triage.cases.undo import discard_if_undone
 from triage.cases.writes import CHANNEL, bug_id_of, clear_the_way, intent_of, open_writes
 from triage.config import current_settings
 from triage.db import db, transaction
@@ -15,7 +17,7 @@ from triage.outbox import store
 from triage.outbox.loop import RetryError
 from triage.outbox.models import Message, MessageState, Rank
 from triage.outbox.pause import is_paused
-from triage.sync import flight, pacing
+from triage.sync import duplicates, flight, pacing
 from triage.sync.absorb import absorb, current_context, hide, is_news
 from triage.sync.collision import plan_repair
 from triage.sync.failures import as_outbox_errors
@@ -73,10 +75,15 @@ class BugzillaChannel:
         bug = self._read(bug_id)
         if bug is None or message.state is not MessageState.PENDING:
             return
+        if duplicates.lacks_original(message, self._tracker):
+            with transaction():
+                duplicates.return_to_profiler(message)
+            return
         site, markdown = self._site(intent, bug), self._tracker.connection.is_mozilla
         with transaction():
+            discard_if_undone(message)  # The reading has shown that no earlier try arrived.
             if not bug.is_open and message.is_open:
-                store.finish(message, MessageState.SET_ASIDE, "The bug was resolved first.")
+                lose(message, "The bug was resolved first.")
             if not message.is_open:
                 return
             case = db.session.get_one(Case, bug_id)

@@ -24,6 +24,7 @@ from triage.config import BugzillaSettings
 from triage.outbox.models import Message, MessageState, Rank
 from triage.pool.terms import serves
 from triage.sync import steps
+from triage.sync.new_priority import yield_to_new_priority
 from triage.sync.story import Deed, Story
 from triage.sync.unshown import has_lapsed
 from triage.tracker.values import FLAGS, Bug, Component
@@ -65,15 +66,14 @@ class Follower:
         taken = self._steps(is_known=is_known)
         for step in taken:
             if is_known and isinstance(step, steps.TagStep):
-                who = self._actor(
-                    step.deeds[0] if isinstance(step, steps.Rated) else step.deed
-                ).name
-                set_aside(
-                    case.bug_id, f"Our {scheme.noun} was changed in Bugzilla first, by {who}."
-                )
+                who = self._actor(step.deeds[0] if isinstance(step, steps.Rated) else step.deed)
+                reason = f"Our {scheme.noun} was changed in Bugzilla first, by {who.name}."
+                set_aside(case.bug_id, reason, by=who.member)
             self._take(step)
             if not is_known and case.is_inherited and case.analysis:
                 break  # A priority beside an inherited analysis may well be older than it.
+        if self.before and self.bug.is_open:
+            yield_to_new_priority(case, scheme.marking_of(self.before), scheme.marking_of(self.bug))
         if case.state_reason == HIDDEN:
             case.state_reason = self._why_closed()
         has_moved = self._take_analysis_by_comment() or bool(taken)
@@ -253,10 +253,10 @@ class Follower:
             self.case.profiler = self.case.profiler or analysis.author
 
     def _close(self, step: steps.Untagged | steps.Resolved) -> None:
-        reason = self._why_closed()
-        set_aside(self.bug.id, f"{reason} That came first.")
+        reason, actor = self._why_closed(), self._actor(step.deed)
+        set_aside(self.bug.id, f"{reason} That came first.", by=actor.member)
         if self.case.state is not State.CLOSED:
-            transitions.close(self.case, self._actor(step.deed), reason)
+            transitions.close(self.case, actor, reason)
 
     def _why_closed(self) -> str:
         bug, scheme = self.bug, self.context.scheme
@@ -275,7 +275,8 @@ class Follower:
         unowned = is_unowned(bug.assigned_to, default, self.context.settings.nobody)
         owner = None if unowned else self.context.members.get(bug.assigned_to)
         if owner and serves(owner) and owner != case.profiler:
-            set_aside(bug.id, f"{owner.name} took the bug in Bugzilla first.", only=Step.ASSIGN)
+            reason = f"{owner.name} took the bug in Bugzilla first."
+            set_aside(bug.id, reason, only=Step.ASSIGN, by=actor.member)
             give_to_owner(case, owner, actor)
         elif case.profiler and step.previous == case.profiler.login:
             # Bugzilla's form resets the assignee on a move, which then says nothing.

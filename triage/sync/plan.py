@@ -51,8 +51,9 @@ def plan_update(intent: Intent, bug: Bug, hold: Hold, site: Site, scheme: Scheme
 
 def _plan_marking(plan: Plan, intent: Intent, bug: Bug, hold: Hold, scheme: Scheme) -> None:
     value = intent.applied_to(scheme.value_in(bug), scheme)
-    # Every step but a question ends our own question. Someone else's is not ours to end.
-    if not (intent.asked or scheme.awaits_answer(bug, hold.flag_on(bug))):
+    # Every step but a question or a hand-over ends our own question, and none ends another's.
+    is_asking = intent.asked or intent.keep_needinfo
+    if not (is_asking or scheme.awaits_answer(bug, hold.flag_on(bug))):
         value = scheme.write_answer(value)
     if value != scheme.value_in(bug):
         plan.update[scheme.field] = value
@@ -74,6 +75,9 @@ def _plan_needinfo(plan: Plan, intent: Intent, bug: Bug, hold: Hold, site: Site)
     person, ours = intent.asked or intent.profiler, hold.flag_on(bug)
     is_assignee = person in (bug.assigned_to, plan.assignee)
     must_ask = intent.asked is not None or (person is not None and not is_assignee)
+    if ours and intent.keep_needinfo and ours.requestee == intent.keep_needinfo:
+        plan.needinfo = intent.keep_needinfo
+        return
     if must_ask and ours and ours.requestee == person:
         plan.needinfo = person
         return

@@ -10,6 +10,7 @@ from pydantic import Field
 from triage.cases.audit import SERVICE, record
 from triage.cases.intents import Intent, Step
 from triage.cases.kinds import EventKind
+from triage.cases.lost_writes import lose
 from triage.cases.models import Case
 from triage.cases.scheme import Scheme
 from triage.cases.writes import CHANNEL, intent_of
@@ -90,7 +91,7 @@ def settle(
         # Once their tag is back, the next reading differs from this one by just what they did.
         written = written.with_text(scheme.field, scheme.value_in(read))
         reason = f"Our {scheme.noun} was changed in Bugzilla at the same moment, and that stands."
-        store.finish(message, MessageState.SET_ASIDE, f"{reason} {_POSTED}")
+        lose(message, f"{reason} {_POSTED}")
         theirs = read.with_text(scheme.field, changes[scheme.field].removed)
         note_crossed_marking(message, scheme.marking_of(theirs))
     else:

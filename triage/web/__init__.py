@@ -32,6 +32,7 @@ from triage.web import (
     sign_in,
     status,
     stuck,
+    undo,
     unsubscribe,
     writes,
 )
@@ -74,6 +75,7 @@ def init_web(app: Flask, settings: Settings) -> None:
         guides,
         review,
         meeting,
+        undo,
         intake,
         aftermath,
         backlog,

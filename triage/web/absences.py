@@ -5,9 +5,10 @@ from flask.typing import ResponseReturnValue
 
 from triage import clock
 from triage.accounts.members import active_members, require_member
-from triage.accounts.models import Role
+from triage.accounts.models import Member, Role
 from triage.errors import InputError
-from triage.pool.absences import add_absence, coming_absences, end_absence
+from triage.pool import absences
+from triage.pool.models import Absence
 from triage.pool.terms import profiler_terms
 from triage.web.access import current_member
 from triage.web.forms import show_error
@@ -26,9 +27,8 @@ def add() -> ResponseReturnValue:
     form = AbsenceForm()
     try:
         member = require_member(form.member.data or current_member().email, field="member")
-        chosen = form.stand_in.data
-        stand_in = require_member(chosen, field="stand_in") if chosen else None
-        add_absence(current_member(), member, form.first_day.data, form.last_day.data, stand_in)
+        days = form.first_day.data, form.last_day.data
+        absences.add_absence(current_member(), member, *days, _stand_in(form))
     except InputError as error:
         show_error(form, error)
         return _page(form), 422
@@ -36,10 +36,34 @@ def add() -> ResponseReturnValue:
     return redirect(url_for(".index"))
 
 
+@blueprint.route("/<int:absence_id>", methods=["GET", "POST"])
+def edit(absence_id: int) -> ResponseReturnValue:
+    try:
+        absence = absences.changeable_absence(current_member(), absence_id)
+    except InputError as error:
+        flash(str(error), "error")
+        return redirect(url_for(".index"))
+    form = AbsenceForm(
+        first_day=absence.first_day,
+        last_day=absence.last_day,
+        stand_in=absence.stand_in.email if absence.stand_in else "",
+    )
+    if not form.is_submitted():
+        return _edit_page(absence, form)
+    try:
+        days = form.first_day.data, form.last_day.data
+        absences.change_absence(current_member(), absence_id, *days, _stand_in(form))
+    except InputError as error:
+        show_error(form, error)
+        return _edit_page(absence, form), 422
+    flash(f"The absence of {absence.member.name} is changed.")
+    return redirect(url_for(".index"))
+
+
 @blueprint.post("/<int:absence_id>/end")
 def end(absence_id: int) -> ResponseReturnValue:
     try:
-        member = end_absence(current_member(), absence_id)
+        member = absences.end_absence(current_member(), absence_id)
     except InputError as error:
         flash(str(error), "error")
     else:
@@ -53,6 +77,21 @@ def _page(form: AbsenceForm) -> str:
     offer(form.member, active_members() if is_admin else [member])
     profilers = [term.member for term in profiler_terms() if is_admin or term.member != member]
     offer(form.stand_in, profilers, blank="Nobody")
+    coming = absences.coming_absences()
     return render_template(
-        "pool/absences.html", form=form, absences=coming_absences(), today=clock.today()
+        "pool/absences.html",
+        form=form,
+        absences=coming,
+        gaps=absences.stand_in_gaps(coming),
+        today=clock.today(),
     )
+
+
+def _edit_page(absence: Absence, form: AbsenceForm) -> str:
+    others = [term.member for term in profiler_terms() if term.member != absence.member]
+    offer(form.stand_in, others, blank="Nobody")
+    return render_template("pool/absence.html", form=form, absence=absence)
+
+
+def _stand_in(form: AbsenceForm) -> Member | None:
+    return require_member(form.stand_in.data, field="stand_in") if form.stand_in.data else None

@@ -22,6 +22,7 @@ from triage.web.bug_page import case_or_404
 from triage.web.forms import show_error
 from triage.web.paging import paginate
 from triage.web.templating import day
+from triage.web.undo import flash_with_undo
 
 blueprint = Blueprint("backlog", __name__)
 
@@ -54,14 +55,16 @@ def apply_measure() -> ResponseReturnValue:
     measure, reason = Measure(form.measure.data or ""), form.reason.data or ""
     try:
         with nullcontext() if form.is_confirmed.data else rehearsal():
-            backlog.apply_measure(
+            changed = backlog.apply_measure(
                 selected, current_member(), Source.WEB, measure=measure, reason=reason
             )
     except InputError as error:
         show_error(form, error)
         return _render(form, selected), 422
     if form.is_confirmed.data:
-        flash(f"Done, for {counted(len(set(selected)), 'bug')}.")
+        flash_with_undo(
+            f"{measure.participle.capitalize()} {counted(len(changed), 'bug')}.", changed
+        )
         return redirect(url_for(".index"))
     cases = db.session.scalars(
         queries.select_cases([State.WAITING]).where(Case.bug_id.in_(selected))

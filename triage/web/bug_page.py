@@ -9,7 +9,7 @@ from triage.accounts.models import Member, Role
 from triage.cases import aftermath, desk, queries, transitions
 from triage.cases.kinds import WITH_PROFILER, State
 from triage.cases.models import Case
-from triage.cases.undo import undoable_decision
+from triage.cases.undo import role_to_undo, undoable_step
 from triage.pool.terms import profiler_terms, serves
 from triage.profiles import store
 from triage.reports.alerts.queries import alerts_of_bug
@@ -56,6 +56,7 @@ def render_bug_page(
         return render_template("bugs/hidden.html", case=case)
     member, evidence = current_member(), evidence_of(case)
     forms = {type(form): form for form in _forms_for(case, member, evidence)}
+    step = undoable_step(case)
     is_overtaken = posted is not None and type(posted) not in forms
     if posted and not is_overtaken:
         # They have now seen the case as it is.
@@ -75,7 +76,7 @@ def render_bug_page(
         overtaken_form=posted if is_overtaken else None,
         preview=preview,
         change=queries.changes_since_analysis([case]).get(case.bug_id),
-        undoable=undoable_decision(case) if member.has_role(Role.TRIAGER) else None,
+        undoable=step if step and member.has_role(role_to_undo(step)) else None,
         draft=desk.draft_of(case.bug_id, member),
         minutes_spent=desk.minutes_spent(case.bug_id, member),
         components=active_components() if AnalysisForm in forms else [],
@@ -90,7 +91,7 @@ def _forms_for(case: Case, member: Member, evidence: Evidence) -> Iterator[CaseF
     if case.state in WITH_PROFILER and case.profiler == member:
         yield _analysis_form(case, member, evidence)
         yield QuestionForm(**blank, whom=case.bug.reading.creator if case.bug else "")
-        yield from (OutcomeForm(**blank), HandBackForm(**blank))
+        yield from (_outcome_form(case), HandBackForm(**blank))
         if case.state is State.ASKING:
             yield WithdrawalForm(**blank)
     if case.state is State.WAITING and serves(member):
@@ -106,6 +107,15 @@ def _forms_for(case: Case, member: Member, evidence: Evidence) -> Iterator[CaseF
 def decision_forms(case: Case, origin: str = "") -> tuple[ApprovalForm, SendBackForm]:
     values: dict[str, Any] = {"formdata": None, "seen": case.revision, "origin": origin}
     return ApprovalForm(**values), SendBackForm(**values)
+
+
+def _outcome_form(case: Case) -> OutcomeForm:
+    """It starts from an outcome that has come back to its profiler."""
+    form, earlier = OutcomeForm(formdata=None, seen=case.revision), queries.latest_analysis(case)
+    if earlier and earlier.outcome:
+        form.outcome.data, form.explanation.data = earlier.outcome, earlier.next_steps
+        form.duplicate_of.data = str(earlier.duplicate_of or "")
+    return form
 
 
 def _analysis_form(case: Case, member: Member, evidence: Evidence) -> AnalysisForm:

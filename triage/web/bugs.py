@@ -19,7 +19,6 @@ from triage.accounts.models import Role
 from triage.cases import actions, desk, queries
 from triage.cases.kinds import Source, State
 from triage.cases.models import Case
-from triage.db import db
 from triage.errors import InputError
 from triage.profiles import analyses
 from triage.sync.preview import preview_of
@@ -46,7 +45,7 @@ def home() -> ResponseReturnValue:
         queue=queue,
         asking=asking,
         analyzed=queries.queue_of(member, State.ANALYZED),
-        waiting=list(db.session.scalars(queries.select_cases([State.WAITING]).limit(3))),
+        waiting=queries.free_to_take(member, limit=3),
         reasons=queries.reasons_for(queue[:1]),
         news=desk.news_for(member, queue + asking),
         drafted=desk.drafted_bugs(member),

@@ -18,6 +18,7 @@ from triage.web.access import current_member, forbid_unless
 from triage.web.bug_page import case_or_404
 from triage.web.forms import CaseForm, show_error
 from triage.web.paging import paginate
+from triage.web.undo import flash_with_undo
 
 blueprint = Blueprint("intake", __name__, url_prefix="/intake")
 blueprint.register_blueprint(lingering.blueprint)
@@ -65,7 +66,8 @@ def decide(bug_id: int) -> ResponseReturnValue:
     except InputError as error:
         flash(str(error), "error")
         return _render(NominationForm(formdata=None), {bug_id: form.reason.data or ""}), 422
-    flash(f"Bug {bug_id} is {case.state}{f' as {case.priority}' if case.priority else ''}.")
+    rating = f" as {case.priority}" if case.priority else ""
+    flash_with_undo(f"Bug {bug_id} is {case.state}{rating}.", [case])
     return redirect(url_for(".index"))
 
 

@@ -11,6 +11,7 @@ from triage.errors import InputError
 from triage.web.access import current_member, forbid_unless
 from triage.web.paging import paginate
 from triage.web.templating import day
+from triage.web.undo import flash_with_button, flash_with_undo
 
 blueprint = Blueprint("lingering", __name__, url_prefix="/lingering")
 
@@ -25,7 +26,7 @@ def decide(bug_id: int) -> ResponseReturnValue:
     forbid_unless(Role.TRIAGER)
     reason = request.form.get("reason", "")
     try:
-        flash(_give_verdict(bug_id, request.form.get("verdict", ""), reason))
+        _give_verdict(bug_id, request.values.get("verdict", ""), reason)
     except InputError as error:
         flash(str(error), "error")
         return _render({bug_id: reason}), 422
@@ -33,19 +34,25 @@ def decide(bug_id: int) -> ResponseReturnValue:
     return redirect(url_for(".index", page=page, put_off=put_off))
 
 
-def _give_verdict(bug_id: int, verdict: str, reason: str) -> str:
+def _give_verdict(bug_id: int, verdict: str, reason: str) -> None:
     member = current_member()
     match verdict:
         case "not-now" | "bring-back":
             until = lingering.put_off(bug_id, member, wanted=verdict == "not-now").put_off_until
-            return f"Bug {bug_id} is {f'put off until {day(until)}' if until else 'listed again'}."
+            if until:
+                back = url_for(".decide", bug_id=bug_id, verdict="bring-back")
+                flash_with_button(f"Bug {bug_id} is put off until {day(until)}.", back)
+            else:
+                flash(f"Bug {bug_id} is listed again.")
+            return
         case "analysis":
             case = lingering.request_analysis(bug_id, member, Source.WEB)
         case "decline":
             case = lingering.decline(bug_id, member, Source.WEB, reason=reason)
         case _:
             case = lingering.rate(bug_id, member, Source.WEB, priority=verdict)
-    return f"Bug {bug_id} is {case.state}{f' as {case.priority}' if case.priority else ''}."
+    rating = f" as {case.priority}" if case.priority else ""
+    flash_with_undo(f"Bug {bug_id} is {case.state}{rating}.", [case])
 
 
 def _render(typed_reasons: dict[int, str]) -> str:

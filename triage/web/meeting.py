@@ -7,10 +7,12 @@ from flask.typing import ResponseReturnValue
 
 from triage.accounts.models import Role
 from triage.cases import meetings, queries
-from triage.cases.kinds import State
-from triage.cases.meetings import Agenda, Line, Meeting
-from triage.cases.minutes import minutes_of
+from triage.cases.kinds import Source, State
+from triage.cases.meeting_models import Meeting
+from triage.cases.meetings import Agenda, Line
+from triage.cases.minutes import minutes_of, read_minutes, to_markdown
 from triage.cases.overdue import unanswered_questions
+from triage.cases.undo import undoable_in_meeting
 from triage.db import db
 from triage.errors import InputError
 from triage.tracker.values import MAX_ID
@@ -41,6 +43,7 @@ def overview() -> ResponseReturnValue:
         first=meetings.next_open(lines, 0),
         unlisted=awaiting - sum(line.is_analyzed for line in lines),
         unlisted_returned=returned - sum(line.is_returned for line in lines),
+        undoable=undoable_in_meeting(meeting, current_member()) if meeting else None,
         past=meetings.past_meetings(limit=12),
     )
 
@@ -57,11 +60,15 @@ def item(bug_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/bugs/<int:bug_id>/deferral")
 def defer(bug_id: int) -> ResponseReturnValue:
-    deferred = not request.form.get("take_up")
-    return _act(
-        lambda: meetings.defer(bug_id, current_member(), deferred=deferred),
-        lambda: after_item(bug_id) if deferred else url_for(".item", bug_id=bug_id),
-    )
+    forbid_unless(Role.TRIAGER)
+    deferred, seen = not request.form.get("take_up"), DecisionForm().seen.data
+    try:
+        meetings.defer(bug_id, current_member(), Source.WEB, deferred=deferred, seen=seen)
+    except InputError as error:
+        flash(str(error), "error")
+        return redirect(url_for(".item", bug_id=bug_id))
+    flash(f"Bug {bug_id} is {'deferred' if deferred else 'taken up again'}.")
+    return redirect(after_item(bug_id) if deferred else url_for(".item", bug_id=bug_id))
 
 
 @blueprint.post("/end")
@@ -75,7 +82,10 @@ def end() -> ResponseReturnValue:
 @blueprint.get("/<int:meeting_id>/minutes")
 def minutes(meeting_id: int) -> ResponseReturnValue:
     meeting = meeting_or_404(meeting_id)
-    return render_template("meeting/minutes.html", meeting=meeting, text=minutes_of(meeting))
+    read = read_minutes(meeting)
+    return render_template(
+        "meeting/minutes.html", meeting=meeting, minutes=read, text=to_markdown(read)
+    )
 
 
 @blueprint.get("/<int:meeting_id>/minutes.md")
@@ -111,7 +121,7 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
         agenda_page=(position - 1) // _PER_PAGE + 1,
         forms=forms,
         overtaken_form=None if forms else refused,
-        undoable=meetings.undoable_case(meeting, preferred=bug_id),
+        undoable=undoable_in_meeting(meeting, current_member(), shown=bug_id),
         send_backs=queries.send_backs([case]).get(bug_id, []),
         change=queries.changes_since_analysis([case]).get(bug_id),
     )

@@ -121,8 +121,7 @@ def retry(profile_id: int) -> ResponseReturnValue:
 def remove(profile_id: int) -> ResponseReturnValue:
     bug_id = profile_or_404(profile_id).bug_id
     try:
-        store.remove(profile_id, current_member())
-        flash("The profile is removed.")
+        flash(store.remove(profile_id, current_member()))
     except InputError as error:
         flash(str(error), "error")
     return redirect(url_for("bugs.detail", bug_id=bug_id))

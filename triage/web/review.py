@@ -20,6 +20,7 @@ from triage.web.bug_page import case_or_404, decision_forms, render_bug_page
 from triage.web.forms import ApprovalForm, DecisionForm, SendBackForm, show_error
 from triage.web.meeting import FROM_MEETING, after_item, render_item
 from triage.web.paging import paginate
+from triage.web.undo import flash_with_undo, forbid_unless_undoer
 
 blueprint = Blueprint("review", __name__)
 
@@ -64,8 +65,7 @@ def approve(bug_id: int) -> ResponseReturnValue:
     except InputError as error:
         return _refuse(case, form, error)
     verdict = f"approved as {case.priority}." if case.priority else f"closed. {case.state_reason}"
-    flash(f"Bug {bug_id} is {verdict}")
-    return _go_back(form, bug_id)
+    return _report(f"Bug {bug_id} is {verdict}", form, case)
 
 
 @blueprint.post("/bugs/<int:bug_id>/reconsideration")
@@ -85,8 +85,7 @@ def reconsider(bug_id: int) -> ResponseReturnValue:
     except InputError as error:
         return _refuse(case, form, error)
     verdict = "kept as" if case.priority == earlier else "changed to"
-    flash(f"Bug {bug_id} is {verdict} {case.priority}.")
-    return _go_back(form, bug_id)
+    return _report(f"Bug {bug_id} is {verdict} {case.priority}.", form, case)
 
 
 @blueprint.post("/bugs/<int:bug_id>/send-back")
@@ -98,8 +97,8 @@ def send_back(bug_id: int) -> ResponseReturnValue:
         actions.send_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
     except InputError as error:
         return _refuse(case, form, error)
-    flash(f"Bug {bug_id} is back with {case.profiler.name if case.profiler else 'the pool'}.")
-    return _go_back(form, bug_id)
+    holder = case.profiler.name if case.profiler else "the pool"
+    return _report(f"Bug {bug_id} is back with {holder}.", form, case)
 
 
 @blueprint.post("/review/approvals")
@@ -112,23 +111,32 @@ def approve_selected() -> ResponseReturnValue:
     except InputError as error:
         flash(f"Nothing was approved. {error}", "error")
     else:
-        flash(f"Approved {counted(len(cases), 'bug')} as suggested.")
+        flash_with_undo(f"Approved {counted(len(cases), 'bug')} as suggested.", cases)
     return redirect(url_for(".agenda"))
 
 
 @blueprint.post("/bugs/<int:bug_id>/undo")
 def undo_decision(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
-    form = DecisionForm()
+    forbid_unless_undoer()
+    case, form = case_or_404(bug_id), DecisionForm()
     try:
-        undo(case_or_404(bug_id).bug_id, current_member(), Source.WEB, seen=form.seen.data)
+        undo(bug_id, current_member(), Source.WEB, seen=form.seen.data)
     except InputError as error:
         flash(str(error), "error")
     else:
-        flash(f"Bug {bug_id} awaits a decision again.")
+        is_waiting = case.state is State.WAITING
+        flash(f"Bug {bug_id} {'is as it was' if is_waiting else 'awaits a decision again'}.")
     if form.origin.data == FROM_MEETING:
         return redirect(url_for("meeting.item", bug_id=bug_id))
     return _go_back(form, bug_id)
+
+
+def _report(message: str, form: DecisionForm, case: Case) -> ResponseReturnValue:
+    if form.origin.data == _FROM_AGENDA:  # The other pages have an Undo button of their own.
+        flash_with_undo(message, [case])
+    else:
+        flash(message)
+    return _go_back(form, case.bug_id)
 
 
 def _refuse(case: Case, form: DecisionForm, error: InputError) -> ResponseReturnValue:

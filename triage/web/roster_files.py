@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.accounts.models import Role
+from triage.cases.handover import with_open_bugs
 from triage.errors import InputError
 from triage.pool import imports
 from triage.pool.roster import current_roster
@@ -75,7 +76,7 @@ def _preview(form: UploadForm, content: bytes) -> str:
     return render_template(
         "pool/preview.html",
         form=form,
-        changes=changes,
+        changes=with_open_bugs(changes),
         warnings=imports.file_warnings(roster),
         asks_encoding=bool(roster.encoding_warning or form.encoding.data),
     )

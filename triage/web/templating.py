@@ -13,8 +13,10 @@ from triage.accounts.models import Role
 from triage.cases import actions, queries, scoring
 from triage.cases.current_scheme import current_scheme
 from triage.cases.evidence import attachment_kind, profile_links
+from triage.cases.existing_priority import lowered_priority
 from triage.cases.kinds import State
 from triage.cases.lingering import count_lingering
+from triage.cases.lost_writes import lost_writes_of
 from triage.cases.writes import intent_of, open_writes
 from triage.charts import Chart, draw
 from triage.charts.traces import Lanes, Traces, draw_lanes, draw_traces
@@ -79,6 +81,9 @@ def init_templating(app: Flask, settings: Settings) -> None:
         current_date=clock.today,
         may_approve=actions.may_approve,
         proposed_priority=actions.proposed_priority,
+        lowered_priority=lowered_priority,
+        priority_warning=actions.priority_warning,
+        lost_writes_of=lost_writes_of,
         priority_for=scoring.priority_for,
         unknown_keywords=scoring.unknown_keywords,
         scheme=current_scheme,

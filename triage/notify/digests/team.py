@@ -80,7 +80,7 @@ def _done(news: News) -> sa.Select[Event]:
         Message.finished_at <= news.end.time,
     )
     visible = sa.select(Case).where(Case.bug_id == Event.bug_id, Case.bug.has()).exists()
-    is_undone = Event.decision.has(Decision.undone_at.is_not(None))
+    is_undone = Event.undone_at.is_not(None) | Event.decision.has(Decision.undone_at.is_not(None))
     # As an OR, PostgreSQL would read every event.
     ways = (was_seen, Event.message_id.in_(written))
     done = sa.union_all(*(sa.select(Event.id).where(way).correlate(None) for way in ways))

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from triage.cases import queries
 from triage.cases.actions import proposes_outcome
 from triage.cases.kinds import State
-from triage.cases.meetings import Meeting, points_of
+from triage.cases.meeting_models import Meeting
+from triage.cases.meetings import points_of
 from triage.cases.models import Case
 from triage.db import db
 from triage.notify.digests.content import Badge, Item, Part, Section

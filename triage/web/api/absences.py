@@ -6,6 +6,7 @@ from flask import abort
 from pydantic import BaseModel, Field
 
 from triage.accounts.members import require_member
+from triage.db import transaction
 from triage.pool import absences
 from triage.pool.models import Absence
 from triage.tracker.values import MAX_ID
@@ -22,6 +23,14 @@ class NewAbsence(Body):
     first_day: Day
     last_day: Day = Field(description="From today to two years ahead.")
     stand_in: Address | None = None
+
+
+class AbsenceChange(Body):
+    """What is left out stays as it is."""
+
+    first_day: Day | None = None
+    last_day: Day | None = None
+    stand_in: Address | None = Field(None, description="Null means nobody.")
 
 
 class AbsenceRecord(BaseModel):
@@ -47,6 +56,19 @@ def add_absence(body: NewAbsence) -> AbsenceRecord:
     return _absence_record(
         absences.add_absence(by, member, body.first_day, body.last_day, stand_in)
     )
+
+
+@blueprint.operation("PATCH", "/absences/<int:absence_id>")
+def change_absence(absence_id: int, body: AbsenceChange) -> AbsenceRecord:
+    """Change the days or the stand-in of an absence that is not over."""
+    with transaction():
+        absence = absences.changeable_absence(current_member(), absence_id)
+        stand_in = absence.stand_in
+        if "stand_in" in body.model_fields_set:
+            stand_in = require_member(body.stand_in, field="stand_in") if body.stand_in else None
+        days = body.first_day or absence.first_day, body.last_day or absence.last_day
+        absences.change_absence(current_member(), absence_id, *days, stand_in)
+    return _absence_record(absence)
 
 
 @blueprint.operation("POST", "/absences/<int:absence_id>/end")

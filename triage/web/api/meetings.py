@@ -7,12 +7,14 @@ from pydantic import BaseModel, Field
 
 from triage.accounts.models import Role
 from triage.cases import meetings, queries
-from triage.cases.meetings import Meeting, Point
+from triage.cases.kinds import Source
+from triage.cases.meeting_models import Meeting
+from triage.cases.meetings import Point
 from triage.cases.minutes import minutes_of
 from triage.cases.records import CaseRecord, record_of
 from triage.web.access import current_member
 from triage.web.api.blueprints import api_blueprint
-from triage.web.api.bodies import Body
+from triage.web.api.bodies import CaseBody
 from triage.web.api.paging import Page, Paging
 from triage.web.api.records import DecisionRecord, decision_record
 from triage.web.meeting import meeting_or_404
@@ -22,7 +24,7 @@ blueprint = api_blueprint("meetings", __name__)
 _NONE_RUNNING = "No meeting is running."
 
 
-class Deferral(Body):
+class Deferral(CaseBody):
     deferred: bool = Field(True, description="False takes the item up again.")
 
 
@@ -67,7 +69,7 @@ def start_meeting() -> MeetingRecord:
 @blueprint.operation("POST", "/meetings/current/agenda/<int:bug_id>/deferral", role=Role.TRIAGER)
 def defer(bug_id: int, body: Deferral) -> None:
     """Leave an item for the next meeting."""
-    meetings.defer(bug_id, current_member(), deferred=body.deferred)
+    meetings.defer(bug_id, current_member(), Source.API, **dict(body))
 
 
 @blueprint.operation("POST", "/meetings/current/end", role=Role.TRIAGER)

@@ -14,12 +14,16 @@ from triage.web.api.bodies import Body, BugNumber, CaseBody, PriorityName, Reaso
 from triage.web.api.paging import Page, Paging
 from triage.web.api.records import AnalysisRecord, Cases, analysis_record, case_record, case_records
 from triage.web.bug_page import case_or_404
+from triage.web.undo import forbid_unless_undoer
 
 blueprint = api_blueprint("review", __name__)
 
 
 class Approval(CaseBody):
-    priority: PriorityName | None = Field(None, description="By default, what was suggested.")
+    priority: PriorityName | None = Field(
+        None,
+        description="By default what was suggested, unless that would lower the bug's priority.",
+    )
     note: Reason = ""
 
 
@@ -39,7 +43,9 @@ class Approvals(Body):
 class ReviewRecord(BaseModel):
     case: CaseRecord
     analysis: AnalysisRecord | None
-    warning: str | None = Field(description="How the bug has changed since its analysis.")
+    warning: str | None = Field(
+        description="How the bug has changed since its analysis, and a priority that it has."
+    )
 
 
 @blueprint.operation("GET", "/review")
@@ -49,10 +55,11 @@ def list_review(query: Paging) -> Page[ReviewRecord]:
     writes, changes = queries.undelivered(), queries.changes_since_analysis(cases)
 
     def record(case: Case) -> ReviewRecord:
+        warnings = changes.get(case.bug_id), actions.priority_warning(case)
         return ReviewRecord(
             case=record_of(case, writes),
             analysis=analysis_record(case.analysis) if case.analysis else None,
-            warning=changes.get(case.bug_id),
+            warning=" ".join(filter(None, warnings)) or None,
         )
 
     return query.page_from(cases, record)
@@ -79,8 +86,13 @@ def approve_all(body: Approvals) -> Cases:
     return case_records(actions.approve_all(seen, current_member(), Source.API))
 
 
-@blueprint.operation("POST", "/cases/<int:bug_id>/undo", role=Role.TRIAGER)
+@blueprint.operation("POST", "/cases/<int:bug_id>/undo")
 def undo_decision(bug_id: int, body: CaseBody) -> CaseRecord:
-    """Take back a decision, if nothing has happened to the case since."""
+    """Take back the last step, if nothing has happened to the case since.
+
+    A triager undoes a decision, a deferral or a verdict at the intake, and an admin a measure on
+    the backlog.
+    """
+    forbid_unless_undoer()
     case_or_404(bug_id)
     return case_record(undo(bug_id, current_member(), Source.API, seen=body.seen))

@@ -4,6 +4,7 @@ from flask import Response, request
 from pydantic import BaseModel, ConfigDict, Field
 
 from triage.accounts.models import Role
+from triage.cases.handover import with_open_bugs
 from triage.pool import imports
 from triage.pool.roster import RosterChange, current_roster
 from triage.pool.roster_file import write_roster
@@ -58,7 +59,7 @@ def import_roster(query: ImportQuery) -> ImportRecord:
     else:
         changes = imports.confirm_upload(admin, roster, replace=query.replace, seen=query.seen)
     return ImportRecord(
-        changes=changes,
+        changes=with_open_bugs(changes),
         warnings=imports.file_warnings(roster),
         fingerprint=imports.fingerprint(changes),
     )

@@ -1,0 +1,114 @@
+"""However a bug changes hands, its open question stays open."""
+
+import pytest
+
+from tests.support.schemes import under
+from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, REFUSED, RITA
+from triage.accounts.members import require_member
+from triage.cases import handover, profiling, questions, transitions
+from triage.cases.kinds import Source
+from triage.cases.overdue import unanswered_questions
+from triage.notify.channel import send_due_mail
+from triage.notify.notices import queue_notices
+from triage.pool.membership import deactivate_member
+from triage.pool.roster_file import Entry
+
+WAYS = {
+    "reassigned": lambda team, bug: team.reassign(bug, BOB),
+    "queue to the rotation": lambda team, bug: handover.reassign_queue(
+        require_member(ALICE), require_member(CORY), Source.WEB, to=None, reason="Ill."
+    ),
+    "handed back": lambda team, bug: profiling.hand_back(
+        bug, require_member(ALICE), Source.WEB, reason="No time."
+    ),
+    "leaver": lambda team, bug: deactivate_member(require_member(CORY), require_member(ALICE)),
+    "taken in Bugzilla": lambda team, bug: team.edit(bug, BOB, assigned_to=BOB),
+}
+
+
+def asked_bug(team, whom="", **fields):
+    bug = team.assigned_bug(**fields)
+    questions.ask(bug, require_member(ALICE), Source.WEB, question="Which page?", whom=whom)
+    return bug
+
+
+@under("tags", "impact")
+@pytest.mark.parametrize("way", WAYS)
+def test_the_new_profiler_waits_for_the_same_answer(team, way):
+    bug = asked_bug(team)
+    team.sync()
+    mark, flags = team.shown(bug)[0], team.site.bug(bug)["flags"]
+    WAYS[way](team, bug)
+    team.sync()
+    assert (team.state(bug), team.shown(bug)) == (("asking", BOB), (mark, BOB, [RITA]))
+    assert team.site.bug(bug)["flags"] == flags
+    team.edit(bug, RITA, "The front page.")
+    team.sync()
+    assert team.state(bug) == ("assigned", BOB)
+    assert team.shown(bug) == (team.words.needs_analysis, BOB, [])
+    assert team.case(bug).due_on is not None
+
+
+def test_a_question_that_has_not_left_yet_is_still_asked_and_the_new_profiler_is_mailed(
+    team, mailbox
+):
+    bug = asked_bug(team, assigned_to=ERIN)
+    WAYS["queue to the rotation"](team, bug)
+    team.sync()
+    assert (team.state(bug), team.shown(bug)[1:]) == (("asking", BOB), (ERIN, [RITA]))
+    queue_notices()
+    send_due_mail()
+    assert f"For an answer from {RITA}" in mailbox.text_for(BOB)
+
+
+@under("tags", "impact")
+@pytest.mark.parametrize("end", ["answer", "timeout", "resolved"])
+def test_a_question_stays_open_while_the_bug_waits_for_a_profiler(team, end):
+    team.enrol(Entry("Bob", BOB, capacity=0))
+    bug = asked_bug(team)
+    team.sync()
+    WAYS["queue to the rotation"](team, bug)
+    team.sync()
+    written = len(team.writes(bug))
+    team.sync()
+    assert (team.state(bug)[0], team.shown(bug)[1:]) == ("waiting", (NOBODY, [RITA]))
+    assert len(team.writes(bug)) == written
+    if end == "timeout":
+        team.wait(days=15)
+    else:
+        fields = {"status": "RESOLVED", "resolution": "FIXED"} if end == "resolved" else {}
+        team.edit(bug, RITA if end == "answer" else ERIN, "Here.", **fields)
+    team.sync()
+    assert transitions.open_question(team.case(bug)) is None
+    if end != "resolved":
+        assert team.state(bug)[0] == "waiting"
+        assert team.shown(bug) == (team.words.needs_analysis, NOBODY, [])
+
+
+def test_a_kept_question_that_times_out_is_listed_as_unanswered(team):
+    bug = asked_bug(team)
+    team.sync()
+    team.reassign(bug, BOB)
+    team.sync()
+    team.wait(days=15)
+    team.sync()
+    assert [(case.bug_id, case.profiler.name) for case, _ in unanswered_questions()] == [(1, "Bob")]
+
+
+def test_nobody_waits_for_their_own_answer(team):
+    bug = asked_bug(team, whom=BOB)
+    team.sync()
+    team.reassign(bug, BOB)
+    assert team.state(bug) == ("assigned", BOB)
+
+
+@pytest.mark.parametrize("refused", ["before the hand-over", "after it"])
+def test_nobody_waits_for_a_question_that_bugzilla_refused(team, refused):
+    bug = asked_bug(team, assigned_to=ERIN)
+    team.sandbox.intercept("PUT", ONE_BUG, respond=REFUSED)
+    if refused == "before the hand-over":
+        team.sync()
+    team.reassign(bug, BOB)
+    team.sync()
+    team.sync()
+    assert (team.state(bug), team.shown(bug)[2]) == (("assigned", BOB), [BOB])

@@ -1,0 +1,57 @@
+"""The tables of a meeting."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from triage.accounts.models import Member
+from triage.cases.models import Event
+from triage.db import Base
+
+
+class AgendaItem(Base):
+    __tablename__ = "agenda_item"
+
+    meeting_id: Mapped[int] = mapped_column(sa.ForeignKey("meeting.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"))
+    is_deferred: Mapped[bool] = mapped_column(default=False)
+    # It is here for want of an owner, and not for its analysis.
+    is_returned: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    # The event that deferred it. Earlier versions recorded none.
+    deferral_id: Mapped[int | None]
+
+    deferral: Mapped[Event | None] = relationship(
+        primaryjoin="foreign(AgendaItem.deferral_id) == Event.id"
+    )
+
+
+class Meeting(Base):
+    __tablename__ = "meeting"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    chair_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"))
+    started_at: Mapped[datetime]
+    ended_at: Mapped[datetime | None]
+    # Its decisions are those on its bugs with an id above the first and up to the second.
+    decisions_after: Mapped[int]
+    decisions_through: Mapped[int | None]
+    # A `minutes_snapshot.Snapshot`, taken when it ended. Earlier versions took none.
+    minutes: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+    chair: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
+    items: Mapped[list[AgendaItem]] = relationship(order_by=AgendaItem.position)
+
+
+class MinutesSummary(Base):
+    """What a bug was called when the meeting ended."""
+
+    __tablename__ = "minutes_summary"
+
+    meeting_id: Mapped[int] = mapped_column(sa.ForeignKey("meeting.id"), primary_key=True)
+    bug_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("mirror_bug.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    summary: Mapped[str]

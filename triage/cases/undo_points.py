@@ -1,0 +1,55 @@
+"""Marks a step as one that can be undone, for as long as its case stays as the step left it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
+
+from triage import clock
+from triage.cases.audit import last_event
+from triage.cases.kinds import Source, State
+from triage.cases.models import Case, Event
+from triage.cases.writes import coming_marking
+
+# How long the write of a step that was taken on a page waits, so that a slip never leaves.
+UNDO_DELAY = timedelta(seconds=10)
+
+
+class Before(BaseModel):
+    """A case before a verdict at the intake or a measure on the backlog. Stored with its event."""
+
+    state: State
+    state_since: datetime
+    tagged_at: datetime
+    is_inherited: bool
+    # Empty unless it was parked.
+    parking_reason: str
+    # The one that Bugzilla showed, which declining removes.
+    priority: str | None
+
+
+def allow_undo(case: Case, before: Before | None = None) -> None:
+    """For the step that was just recorded. A decision or a deferral needs no `before`."""
+    event = last_event(case, Event.source != Source.SERVICE)  # A send-back also assigns the bug.
+    if event is None:
+        raise LookupError(f"Bug {case.bug_id} has no step.")
+    (event.decision or event).undoable_at = case.revision
+    event.case_before = before.model_dump(mode="json") if before else None
+    if event.message and event.source is Source.WEB:
+        event.message.next_try_at = clock.now() + UNDO_DELAY
+
+
+@contextmanager
+def undoable(case: Case) -> Iterator[None]:
+    """The block takes one step on a nominated or waiting case."""
+    before = Before(
+        state=case.state,
+        state_since=case.state_since,
+        tagged_at=case.tagged_at,
+        is_inherited=case.is_inherited,
+        parking_reason=case.state_reason if case.is_parked else "",
+        priority=coming_marking(case).priority,
+    )
+    yield
+    allow_undo(case, before)

@@ -1,0 +1,36 @@
+"""The mail that tells a member of their steps that an edit in Bugzilla overtook."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from flask import render_template
+
+from triage.accounts.models import Member
+from triage.cases.lost_writes import LostWrite, lost_writes_of
+from triage.config import current_settings
+from triage.db import db, transaction
+from triage.notify.letters import Letter, queue_mail
+
+
+def queue_lost_write_notices() -> None:
+    unmailed = sa.select(LostWrite).where(~LostWrite.is_mailed)
+    if db.session.scalar(unmailed.limit(1)) is None:
+        return
+    with transaction():
+        by_member = defaultdict(list)
+        for lost in db.session.scalars(unmailed).all():
+            lost.is_mailed = True
+            by_member[lost.member].append(lost.message_id)
+        for member, ids in by_member.items():
+            queue_mail("lost_write", member, event_ids=ids)
+
+
+def lost_write_notice(member: Member, message_ids: Sequence[int]) -> Letter | None:
+    """None if they have dismissed them all on a page, or during a preview."""
+    lost = [each for each in lost_writes_of(member, limit=None) if each.message_id in message_ids]
+    if not (lost and current_settings().bugzilla.may_write):
+        return None
+    what = f"step on bug {lost[0].bug_id}" if len(lost) == 1 else f"steps on {len(lost):,} bugs"
+    body = render_template("mail/lost_write.txt", member=member, lost=lost)
+    return Letter(f"Perf Triage: your {what} did not take effect", body)
