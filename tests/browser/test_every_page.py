@@ -373,6 +373,8 @@ def tour_as_coordinator(dashboard, inspect, waiting, secret):
         dashboard.fill({"Last day": last_day})
         dashboard.send("Add absence")
     inspect("absence-refused")
+    dashboard.follow("Edit")
+    inspect("absence-edit")
     visit(dashboard, inspect, {"pool": "/pool"})
     dashboard.follow("Alice")
     inspect("member")

@@ -7,6 +7,8 @@ from triage.accounts.members import require_member
 from triage.accounts.models import Role
 from triage.cases import questions
 from triage.cases.kinds import Source
+from triage.cases.meeting_models import Meeting, MinutesSummary
+from triage.db import db, transaction
 from triage.pool.roster_file import Entry
 
 MINUTES = "/meeting/1/minutes"
@@ -61,9 +63,21 @@ def test_ended_minutes_do_not_change(team, tess):
     assert "bug 2 is not in Bugzilla" in since
 
 
+def test_the_minutes_of_a_meeting_that_an_earlier_version_ended_open_and_stay(team, tess):
+    before = all_forms(team, tess)
+    with transaction():
+        db.session.get_one(Meeting, 1).minutes = None  # As the upgrade leaves them.
+    team.wait(minutes=1)
+    tess.open("/bugs/3").submit("Undo")
+    team.edit(2, summary="Renamed", whiteboard="[qf:p5]")
+    team.sync()
+    assert all_forms(team, tess) == before
+
+
 def test_a_restriction_erases_a_bug_from_ended_minutes(team, tess):
     team.site.restrict(2)
     team.sync(sweep=True)
     for text in all_forms(team, tess):
         assert "Left out: 1 restricted bug." in text
         assert not any(word in text for word in (" one", "Where?", "Bug 2"))
+    assert db.session.get(MinutesSummary, (1, 2)) is None

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.program import Program
 from tests.support.schemes import under
 from tests.support.team import ALICE, BOB, CORY, ONE_BUG, TAG, TESS
 from tests.support.visitor import Visitor
@@ -175,3 +176,15 @@ def test_a_send_back_that_stands_is_written_and_then_mailed_once(team, mailbox, 
     for _ in range(2):
         run_the_schedule(team, seconds=10)
     assert (team.shown(1)[0], mailbox.recipients) == (TAG, [ALICE])
+
+
+def test_a_program_undoes_a_deferral_until_the_meeting_ends(team, bugs, meeting):
+    tess, deferral = Program(team, TESS), f"/meetings/current/agenda/{bugs[0]}/deferral"
+    seen = tess.get(f"/cases/{bugs[0]}")["revision"]
+    tess.post(deferral, 204, seen=seen)
+    tess.post(f"/cases/{bugs[0]}/undo")
+    assert tess.items("/meetings/1/agenda")[0]["deferred"] is False
+    tess.post(deferral, 422, seen=seen)
+    tess.post(deferral, 204)
+    tess.post("/meetings/current/end")
+    tess.post(f"/cases/{bugs[0]}/undo", 422)
