@@ -25,11 +25,11 @@ _INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "TMPDIR", "
 
 
 def summarise_in_child(
-    file: IO[bytes], *, seconds: int, megabytes: int, encoding: str | None = None
+    file: IO[bytes], *, seconds: int, megabytes: int, encoding: str | None = None, event: str = ""
 ) -> Summary:
     """`file` is on disk. Raises `InputError` if it is at fault, and `WorkError` if we are."""
     file.flush()
-    command = [sys.executable, "-P", "-m", child.__name__, str(seconds), str(megabytes)]
+    command = [sys.executable, "-P", "-m", child.__name__, str(seconds), str(megabytes), event]
     command += [encoding] if encoding else []
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment["OPENBLAS_NUM_THREADS"] = "1"  # Each of its threads would reserve memory.

@@ -46,9 +46,12 @@ def readers() -> list[Reader]:
 
 
 def read_recording(
-    file: IO[bytes], use: Callable[[Recording], T], encoding: str | None = None
+    file: IO[bytes], use: Callable[[Recording], T], encoding: str | None = None, event: str = ""
 ) -> T:
-    """Threads are read while `use` goes through them. Any fault of the file is an `InputError`."""
+    """Threads are read while `use` goes through them. Any fault of the file is an `InputError`.
+
+    Of a profile that measures several things, `event` names the one to count.
+    """
     problems: list[InputError] = []
     with closing(Unpacker(os.fstat(file.fileno()).st_size).contents(file)) as contents:
         for content in contents:
@@ -62,6 +65,7 @@ def read_recording(
                     source.is_plain_text or (source.is_json and encoding)
                 ):
                     source = source.decoded(encoding)
+                source.event = event
                 return _use(source, content.chosen, use)
             except InputError as error:
                 kind = UnknownFormatError if is_other_json(source) else type(error)
@@ -90,6 +94,8 @@ def _read(source: Source, chosen: str) -> Recording:
     if reader is None:
         raise UnknownFormatError("The file is not a profile in a known format.")
     recording = reader.read(source)
+    if source.event and not recording.event:
+        raise InputError("The profile names no events to choose from.")
     note = f"The zip archive holds several files; this is its largest profile, {shortened(chosen)}."
     notes = [*recording.notes, note] if chosen else recording.notes
     return replace(recording, threads=checked(recording.threads), notes=[*source.notes, *notes])

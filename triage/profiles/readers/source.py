@@ -28,6 +28,9 @@ _NOT_UTF8 = (
 class Source:
     """Unpacked, and if it is text, in UTF-8 without a byte order mark."""
 
+    # The event that the user asked for, or empty for the profile's default.
+    event = ""
+
     def __init__(self, data: bytes | mmap.mmap, notes: Sequence[str] = ()) -> None:
         self.data = data
         self.notes = notes
@@ -42,11 +45,11 @@ class Source:
     def decoded(self, encoding: str | None) -> "Source":
         """Text in another encoding, given or guessed, is converted to UTF-8."""
         notes: list[str] = []
-        codec, errors = choose_encoding(self.data, encoding, notes.append)
+        codec = choose_encoding(self.data, encoding, notes.append)
         self.release()
         if codec == "utf-8":
             return Source(self.data, notes)
-        text = decode_blocks(self.data, codec, errors if encoding else "replace")
+        text = decode_blocks(self.data, codec, "strict" if encoding else "replace")
         converted = mapped_utf8(text)
         self.release()
         return Source(converted, notes)
