@@ -21,6 +21,7 @@ def test_an_item_that_awaits_a_decision_again_is_open_again(team):
 def restricted(team):
     """Confirmed as a duplicate in the running meeting, and restricted since."""
     bug = team.assigned_bug()
+    team.file("", id=4242)
     findings = {"outcome": "duplicate", "duplicate_of": "4242", "explanation": "The same leak."}
     profiling.conclude(bug, require_member(ALICE), Source.WEB, **findings)
     meetings.start_meeting(require_member(TESS))

@@ -42,6 +42,7 @@ def test_a_waiting_bug_may_be_taken_past_ones_capacity_but_by_a_profiler_only(te
 @pytest.mark.parametrize("outcome", Outcome)
 def test_confirming_an_outcome_removes_our_tags_and_resolves_nothing(team, outcome):
     bug = team.assigned_bug(f"[x][qf:p1]{TAG}")
+    team.file("", id=77)
     conclude(bug, outcome, duplicate_of="Bug 77")
     team.sync()
     assert team.shown(bug)[0] == "[x][qf:p1][qf:analyzed]"

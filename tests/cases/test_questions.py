@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.team import ALICE, BOB, CAST, CORY, ERIN, NOBODY, RITA, TAG, on_both_sites
+from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, RITA, TAG, on_both_sites
 from triage.accounts.members import require_member
 from triage.cases import questions
 from triage.cases.held_writes import discard_writes, send_writes
@@ -141,19 +141,14 @@ def test_nobody_is_asked_during_a_preview(team):
         ask(team, team.assigned_bug())
 
 
-@pytest.mark.parametrize("ending", ["reassigned", "profiler leaves", "untagged"])
-def test_a_question_ends_with_its_assignment(team, ending):
+def test_a_question_ends_with_its_case(team):
     bug = team.assigned_bug()
     ask(team, bug)
-    {
-        "reassigned": lambda: team.reassign(bug, BOB),
-        "profiler leaves": lambda: team.enrol(*CAST[1:], replace=True),
-        "untagged": lambda: team.edit(bug, whiteboard=""),
-    }[ending]()
+    team.edit(bug, whiteboard="")
     team.sync()
     team.wait(days=15)
     assert team.sync().happenings == []
-    assert team.shown(bug)[1:] == (NOBODY if ending == "untagged" else BOB, [])
+    assert team.shown(bug)[1:] == (NOBODY, [])
 
 
 @pytest.mark.parametrize(

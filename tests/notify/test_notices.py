@@ -144,6 +144,7 @@ def test_the_digest_command_sends_no_notice(team, mailbox):
 def test_a_send_back_is_told_with_its_reason(team, mailbox, bug):
     team.analyze(bug)
     team.send_back(bug, reason="Which function?\nAnd where?")
+    team.sync()
     tick()
     assert mailbox.mails[0]["Subject"].startswith(f"Bug {bug} was sent back to you")
     assert "Sent back by Tess: Which function? And where?" in " ".join(
@@ -198,6 +199,7 @@ def test_a_send_back_from_the_preview_is_announced_once_it_is_sent(team, mailbox
     tick()
     team.configure(bugzilla={"write": True})
     send_writes(bug, require_member(CORY), Source.WEB)
+    team.sync()
     tick()
     assert mailbox.recipients == [ALICE]
     assert "Which function?" in mailbox.text_for(ALICE)

@@ -23,6 +23,7 @@ CLEAR = [{"name": "needinfo", "status": "X"}]
 def confirmed(team, outcome):
     bug = team.assigned_bug()
     alice = require_member(ALICE)
+    team.file("", id=9)
     profiling.conclude(bug, alice, Source.WEB, outcome=outcome, explanation="So.", duplicate_of="9")
     team.approve(bug)
     team.sync()

@@ -137,7 +137,7 @@ def _take_back(
         stage=stage,
         priority=priority,
         comment=comments.undoing(actor, stage),
-        keep_assignee=stage is not Stage.RATED,
+        keep_assignee=stage is Stage.ANALYZED,
         keywords=intent_of(message).keywords,
         undoes=message.unique_key,
     )
