@@ -129,6 +129,8 @@ def test_what_happened_before_the_upgrade_is_no_news(team, mailbox):
         NoticeCursor.__table__.drop(connection)
         with Operations.context(MigrationContext.configure(connection)):
             script.module.upgrade()
+        later_column = "held_event_ids JSON NOT NULL DEFAULT '[]'"
+        connection.exec_driver_sql(f"ALTER TABLE notice_cursor ADD COLUMN {later_column}")
     team.assigned_bug()
     tick()
     assert mailbox.recipients == [BOB]

@@ -166,6 +166,7 @@ def test_a_bugs_writes_go_in_order_and_never_twice_within_a_second(team):
     team.send_back(bug)
     team.analyze(bug)
     team.approve(bug)
+    team.wait(seconds=10)  # The time to undo.
     deliver_due_writes()
     history = team.site.history(bug)
     values = [c["added"] for e in history for c in e["changes"] if c["field_name"] == "whiteboard"]

@@ -24,6 +24,7 @@ Kind = Literal[
     "follow_up",
     "warning",
     "lost_write",
+    "lapse_warning",
 ]
 
 
@@ -32,7 +33,7 @@ class MailIntent(BaseModel):
     kind: Kind
     # None for the team summary.
     member_id: int | None
-    # What a notice is about: audit events, or else the pool's warnings or lost writes.
+    # What a notice is about: audit events, warnings, lost writes or a member whose tokens lapse.
     event_ids: tuple[int, ...] = ()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flask import Response, abort, request
+from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from triage.accounts.models import Role
@@ -19,6 +20,7 @@ from triage.web.access import current_member, current_system, for_systems
 from triage.web.api.blueprints import FILE_BODY, api_blueprint
 from triage.web.api.bodies import Encoding, Query
 from triage.web.api.paging import Page, Paging
+from triage.web.body_limits import body_limit
 from triage.web.project_access import readable_project, readable_report
 from triage.web.reports import file_of
 
@@ -38,9 +40,16 @@ class OriginQuery(SenderQuery):
     encoding: Encoding = ""
 
 
+class FailureRecord(BaseModel):
+    benchmark: str = Field(description="Empty if the run stopped early.")
+    reason: str
+    labels: dict[str, str]
+
+
 class UploadedReport(ReportRecord):
     is_new: bool = Field(description="False for a repeat, which is stored once.")
-    notes: list[str] = Field(description="What was left out of the file, merged, or guessed.")
+    notes: list[str] = Field(description="What was left out, merged or guessed, and warnings.")
+    failures: list[FailureRecord]
 
 
 class ReportQuery(Paging):
@@ -77,8 +86,7 @@ class ComparisonPage(Page[DifferenceRecord]):
 
 @contextmanager
 def sending() -> Iterator[uploads.Sender]:
-    """Whose token it is, with room for their file."""
-    request.max_content_length = MAX_FILE_BYTES
+    """Whose token it is."""
     try:
         yield current_system() or current_member()
     except uploads.NotAllowedError as error:
@@ -92,6 +100,7 @@ def sending() -> Iterator[uploads.Sender]:
     responses={403: "The token is not for that system."},
 )
 @for_systems
+@body_limit(lambda: MAX_FILE_BYTES)
 def upload_report(query: OriginQuery) -> UploadedReport:
     """Store a report, with a system's token or a member's."""
     names = query.model_dump(exclude={"commit_time", "encoding"})
@@ -99,7 +108,10 @@ def upload_report(query: OriginQuery) -> UploadedReport:
     with sending() as sender:
         receipt = uploads.upload(request.get_data(), origin, sender, query.encoding)
     record = report_record(receipt.report)
-    return UploadedReport(**dict(record), is_new=receipt.is_new, notes=receipt.notes)
+    failures = [FailureRecord(**asdict(each)) for each in receipt.failures]
+    return UploadedReport(
+        **dict(record), is_new=receipt.is_new, notes=receipt.notes, failures=failures
+    )
 
 
 @blueprint.operation("GET", "/projects/<name>/reports")
