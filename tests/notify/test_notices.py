@@ -129,6 +129,8 @@ def test_what_happened_before_the_upgrade_is_no_news(team, mailbox):
         NoticeCursor.__table__.drop(connection)
         with Operations.context(MigrationContext.configure(connection)):
             script.module.upgrade()
+        later_column = "held_event_ids JSON NOT NULL DEFAULT '[]'"
+        connection.exec_driver_sql(f"ALTER TABLE notice_cursor ADD COLUMN {later_column}")
     team.assigned_bug()
     tick()
     assert mailbox.recipients == [BOB]
@@ -144,6 +146,7 @@ def test_the_digest_command_sends_no_notice(team, mailbox):
 def test_a_send_back_is_told_with_its_reason(team, mailbox, bug):
     team.analyze(bug)
     team.send_back(bug, reason="Which function?\nAnd where?")
+    team.sync()
     tick()
     assert mailbox.mails[0]["Subject"].startswith(f"Bug {bug} was sent back to you")
     assert "Sent back by Tess: Which function? And where?" in " ".join(
@@ -198,6 +201,7 @@ def test_a_send_back_from_the_preview_is_announced_once_it_is_sent(team, mailbox
     tick()
     team.configure(bugzilla={"write": True})
     send_writes(bug, require_member(CORY), Source.WEB)
+    team.sync()
     tick()
     assert mailbox.recipients == [ALICE]
     assert "Which function?" in mailbox.text_for(ALICE)

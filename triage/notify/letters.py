@@ -23,6 +23,7 @@ Kind = Literal[
     "stuck",
     "follow_up",
     "warning",
+    "lost_write",
     "lapse_warning",
 ]
 
@@ -32,7 +33,7 @@ class MailIntent(BaseModel):
     kind: Kind
     # None for the team summary.
     member_id: int | None
-    # What a notice is about: audit events, the pool's warnings, or the member whose tokens lapse.
+    # What a notice is about: audit events, warnings, lost writes or a member whose tokens lapse.
     event_ids: tuple[int, ...] = ()
 
 
