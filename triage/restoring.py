@@ -8,14 +8,16 @@ import sqlalchemy as sa
 from triage import clock
 from triage.cases import writes
 from triage.db import db, process_lock
-from triage.db.backups import is_part_of, reading_backup
+from triage.db.backups import DamagedBackupError, is_part_of, reading_backup
+from triage.db.checksums import has_checksum
 from triage.db.engines import create_file, is_in_use
 from triage.db.moving import NotEmptyError, moving_in
 from triage.db.transfer import Counts
+from triage.db.verification import find_unknown_choice
 from triage.errors import InputError
 from triage.notify import letters
 from triage.notify.chat import posts
-from triage.outbox.models import Message, MessageState
+from triage.outbox.models import MAYBE_POSTED, Message, MessageState
 from triage.pulls import writes as forge
 from triage.sync.models import SyncStatus
 
@@ -33,6 +35,8 @@ def restore_backup(file: Path, *, force: bool = False) -> Counts:
             locks.enter_context(process_lock(channel, wait=True))
         try:
             with moving_in(source, db.engine, replace=force) as (target, counts):
+                if not has_checksum(file) and (damage := find_unknown_choice(target)):
+                    raise DamagedBackupError(file, damage)
                 _doubt_the_outbox(target)
                 # Only a full sync finds every bug that has been restricted since.
                 target.execute(sa.update(SyncStatus).values(attempted_at=None, swept_at=None))
@@ -47,7 +51,7 @@ def _doubt_the_outbox(target: sa.Connection) -> None:
     target.execute(
         pending.where(Message.channel == posts.CHANNEL).values(
             state=MessageState.SET_ASIDE,
-            reason="It may have been posted after the backup was made, and chat cannot be asked.",
+            reason=MAYBE_POSTED,
             finished_at=clock.now(),
         )
     )

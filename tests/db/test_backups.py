@@ -11,6 +11,7 @@ from tests.support.team import ALICE
 from triage.accounts.members import require_member
 from triage.accounts.tokens import create_token, list_tokens, revoke_token
 from triage.db import backups, db, transaction, transfer
+from triage.db.checksums import add_checksum
 from triage.db.engines import other_database
 
 
@@ -125,13 +126,17 @@ def test_a_bad_file_is_refused_and_changes_nothing(team, database_url, file):
         (b"", None, 2, "not a backup"),
         (b"name,email\n", None, 2, "not a backup"),
         (b"", "CREATE TABLE invoice (amount)", 2, "not a backup"),
-        (whole, "UPDATE alembic_version SET version_num = '9999'", 2, "from a newer version"),
-        (whole, "DROP TABLE term", 1, "term is missing"),
+        (whole, "UPDATE member SET name = 'Mallory'", 2, "does not match its checksum"),
+        (whole, "DROP TABLE term", 2, "does not match its checksum"),
     ]:
         file.write_bytes(content)
         if statement:
             change(file, statement)
         assert cause in refusal(team.run("restore", file, "--force"), status)
+    file.write_bytes(whole)
+    change(file, "UPDATE alembic_version SET version_num = '9999'")
+    add_checksum(file)
+    assert "from a newer version;" in refusal(team.run("restore", file, "--force"))
     assert "Cannot read" in refusal(team.run("restore", team.folder / "typo"))
     assert rows_at(database_url) == before
 

@@ -10,6 +10,7 @@ from triage.cli.running import application
 from triage.config.database_url import read_database_url
 from triage.db import db
 from triage.db.backups import write_backup
+from triage.db.checksums import has_checksum
 from triage.db.engines import is_in_use, other_database
 from triage.db.moving import moving_in
 from triage.db.schema import require_known_schema
@@ -41,6 +42,11 @@ def restore(file: Path, force: bool) -> None:
     with application():
         counts = restore_backup(file, force=force)
     say(f"Restored {_amount(counts)} from {file}. The next sync catches up with Bugzilla.")
+    if not has_checksum(file):
+        warn(
+            "This backup has no checksum. Its structure and the form of its values are sound, "
+            "but a changed letter or digit would not show. New backups have one."
+        )
 
 
 @click.group("db")

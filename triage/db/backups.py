@@ -8,9 +8,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
+from alembic.util import CommandError
 
+from triage.db.checksums import add_checksum, has_checksum, matches_checksum
 from triage.db.engines import sqlite_file
-from triage.db.revisions import refuse_newer, stored_revision
+from triage.db.revisions import known_revisions, stored_revision
 from triage.db.transfer import (
     Counts,
     count_rows,
@@ -19,6 +21,7 @@ from triage.db.transfer import (
     table_names,
     transfer,
 )
+from triage.db.verification import READ_ERRORS, find_damage
 from triage.errors import InputError, WorkError
 
 # SQLite's header has a place for a program's mark, and one for the size of a page.
@@ -27,12 +30,18 @@ _SQLITE_MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 
 
+class DamagedBackupError(InputError):
+    def __init__(self, file: Path, damage: str) -> None:
+        super().__init__(f"{file} is cut short or damaged: {damage}. Take another backup.")
+
+
 def write_backup(engine: sa.Engine, file: Path) -> Counts:
     """Of one moment, while others write on. `file` appears whole and checked, or not at all."""
     try:
         _require_replaceable(file, engine)
         with _replacing(file) as draft:
             _fill(draft, engine)
+            add_checksum(draft)
             return _checked(draft)
     except OSError as error:
         raise WorkError(f"Cannot write {file}: {error.strerror}.") from None
@@ -45,18 +54,23 @@ def reading_backup(file: Path) -> Iterator[sa.Connection]:
     """Refuses a file that is damaged, another program's, or from a newer version."""
     try:
         header, size = _header(file), file.stat().st_size
+        is_marked, is_summed = header[_MARK_AT] == _MARK, has_checksum(file)
+        is_changed = is_summed and not matches_checksum(file)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-    foreign = InputError(f"{file} is not a backup of Perf Triage.")
-    if not header.startswith(_SQLITE_MAGIC):
-        raise foreign
+    if not (is_marked or header.startswith(_SQLITE_MAGIC)):
+        raise InputError(f"{file} is not a backup of Perf Triage.")
+    if is_changed and is_marked:
+        raise DamagedBackupError(file, "its content does not match its checksum")
+    # SQLite would fill up the last page with zeros.
+    if size < _HEADER_BYTES or size % (int.from_bytes(header[_PAGE_SIZE_AT]) or 1):
+        raise DamagedBackupError(file, "it ends in the middle of a page")
     with _opened(file, "ro") as connection:
-        # SQLite would fill up the last page with zeros.
-        if size % (int.from_bytes(header[_PAGE_SIZE_AT]) or 1) or not _is_sound(connection):
-            raise InputError(f"{file} is cut short or damaged.")
-        if not (is_installation(connection) and (revision := stored_revision(connection))):
-            raise foreign
-        refuse_newer(revision, str(file))
+        revision = _revision_of(connection, file)
+        if is_changed:
+            raise DamagedBackupError(file, "its content does not match its checksum")
+        if not is_summed and (damage := find_damage(connection, revision)):
+            raise DamagedBackupError(file, damage)
         yield connection
 
 
@@ -140,8 +154,18 @@ def _header(file: Path) -> bytes:
         return stream.read(_HEADER_BYTES)
 
 
-def _is_sound(connection: sa.Connection) -> bool:
+def _revision_of(backup: sa.Connection, file: Path) -> str:
+    """Refuses a file whose structure is damaged, or whose tables this version does not know."""
     try:
-        return bool(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok")
-    except sa.exc.DatabaseError:
-        return False
+        is_sound = backup.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok"
+        revision = stored_revision(backup) if is_sound and is_installation(backup) else None
+    except (*READ_ERRORS, CommandError):
+        is_sound = False
+    if not is_sound:
+        raise DamagedBackupError(file, "SQLite cannot read all of it")
+    if not revision:
+        raise InputError(f"{file} is not a backup of Perf Triage.")
+    if revision not in known_revisions():
+        doubt = "" if has_checksum(file) else ", or damaged"
+        raise InputError(f"{file} is from a newer version{doubt}; upgrade Perf Triage to use it.")
+    return revision

@@ -127,7 +127,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 def _begin_sqlite(connection: sa.Connection) -> None:
     if connection.get_execution_options().get("writing"):
-        with _next_in_line(connection.engine):
+        with next_in_line(connection.engine, WRITER_PATIENCE_SECONDS):
             # A writer that began as a reader would fail at once instead of waiting its turn.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
     else:
@@ -135,7 +135,7 @@ def _begin_sqlite(connection: sa.Connection) -> None:
 
 
 @contextmanager
-def _next_in_line(engine: sa.Engine) -> Iterator[None]:
+def next_in_line(engine: sa.Engine, seconds: float) -> Iterator[None]:
     """SQLite keeps no queue: a sync that commits and begins again would pass all who wait.
 
     So a writer holds this lock while it waits, and the one at work cannot go again before it.
@@ -144,5 +144,5 @@ def _next_in_line(engine: sa.Engine) -> Iterator[None]:
     with ExitStack() as stack:
         # Only fairness depends on it. What is wrong with the disk, SQLite will say.
         with suppress(OSError):
-            stack.enter_context(lock.acquire(WRITER_PATIENCE_SECONDS, poll_interval=0.01))
+            stack.enter_context(lock.acquire(seconds, poll_interval=0.01))
         yield

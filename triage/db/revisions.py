@@ -40,9 +40,9 @@ def stored_revision(connection: sa.Connection) -> str | None:
     return MigrationContext.configure(connection).get_current_revision()
 
 
-def refuse_newer(revision: str | None, subject: str = "The database") -> None:
+def refuse_newer(revision: str | None) -> None:
     if revision and revision not in known_revisions():
-        raise InputError(f"{subject} is from a newer version; upgrade Perf Triage to use it.")
+        raise InputError("The database is from a newer version; upgrade Perf Triage to use it.")
 
 
 def require_unchanged_schema(connection: sa.Connection) -> None:

@@ -7,6 +7,13 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.db import Base, stored_enum
 
+MAIL_CHANNEL, CHAT_CHANNEL = "mail", "chat"
+
+# Reasons for setting a mail or a post aside. Any other is the server's refusal.
+NOTHING_LEFT = "There was nothing left to say."
+SUPERSEDED = "A later digest took its place."
+MAYBE_POSTED = "It may have been posted after the backup was made, and chat cannot be asked."
+
 
 class MessageState(StrEnum):
     HELD = "held"  # Entered while writes were off; an admin sends or discards it.
