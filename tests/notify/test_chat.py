@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 import pytest
+from bs4 import BeautifulSoup
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -92,6 +93,18 @@ def test_summaries_and_names_stay_text(team, room):
     (post,) = room.posts
     assert post.endswith(f"goes to `@\u200bchannel`: {literal(HOSTILE)}")
     assert post.count("<") == 1
+
+
+def test_matrix_shows_links_as_links_and_the_rest_as_text(team, room):
+    bugs = [team.file(summary=HOSTILE.replace("\n", " ")), team.file(summary='"a" & b')]
+    team.sync()
+    tick()
+    shown = BeautifulSoup("<br>".join(room.in_matrix), "html.parser")
+    assert [(link["href"], link.text) for link in shown("a")] == [
+        (f"http://127.0.0.1:5000/bugs/{bug}", f"Bug {bug}") for bug in bugs
+    ]
+    assert [tag.name for tag in shown()] == ["a", "code", "code", "br", "a", "code", "code"]
+    assert [code.text for code in shown("code")[1::2]] == [literal(HOSTILE)[1:-1], '"a" & b']
 
 
 @given(st.text() | st.lists(st.sampled_from(re.findall(r"\w+|\W", HOSTILE))).map("".join))

@@ -1,8 +1,10 @@
-"""A webhook on loopback that keeps what it is given."""
+"""A webhook on loopback that keeps what it is given, and what a Matrix room would show of it."""
 
 import json
 from http.server import BaseHTTPRequestHandler
 from threading import Event
+
+from markdown_it import MarkdownIt
 
 from tests.support.canned import CannedReplies, LoopbackServer
 
@@ -14,7 +16,7 @@ class Room(LoopbackServer):
     def __init__(self):
         super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/hooks/{SECRET}"
-        self.posts, self.requests = [], []
+        self.posts, self.in_matrix, self.requests = [], [], []
         self.replies = []  # Given in turn, in place of taking a post: status, headers and body.
         self.is_closing = Event()
 
@@ -29,6 +31,9 @@ class _Handler(CannedReplies, BaseHTTPRequestHandler):
         payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if not room.replies:
             room.posts.append(payload["text"])
+            # As matrix-hookshot's generic webhook does, with markdown-it's default preset.
+            rendered = MarkdownIt("js-default").render(payload["text"]).strip()
+            room.in_matrix.append(payload.get("html") or rendered)
             self._answer(200, {}, b"ok")
         elif (reply := room.replies.pop(0)) is SILENCE:
             room.is_closing.wait()

@@ -6,10 +6,9 @@ from triage.config import current_settings
 from triage.db import db, process_lock, transaction
 from triage.notify.chat import webhook
 from triage.notify.chat.posts import CHANNEL, ChatIntent, text_of
-from triage.notify.letters import NOTHING_LEFT
 from triage.outbox import store
 from triage.outbox.loop import DeliveryReport, deliver, next_in_line
-from triage.outbox.models import Message, MessageState
+from triage.outbox.models import NOTHING_LEFT, Message, MessageState
 
 
 class ChatChannel:

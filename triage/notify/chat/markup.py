@@ -4,6 +4,7 @@ They share no escape: Slack knows no backslash, and Mattermost ignores `mrkdwn: 
 formats the inside of a code span.
 """
 
+import html
 import re
 
 from triage.text import shortened
@@ -16,6 +17,8 @@ _SEAM = re.compile(r"(?<=[@&])(?=\S)|(?<=:)(?=//)|(?<=\w\.)(?=[^\W\d])")
 _ZERO_WIDTH_SPACE = "\u200b"
 _CHANGE_OF_DIRECTION = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
+_PART = re.compile(r"<([^|<>]+)\|([^<>]+)>|`([^`]+)`|(\n)|[^<`\n]+|.")
+
 
 def literal(text: str) -> str:
     """One line of up to 120 characters, which formats, links and mentions nothing."""
@@ -26,3 +29,17 @@ def literal(text: str) -> str:
 def link(address: str, label: str) -> str:
     """Both are our own."""
     return f"<{address}|{label}>"
+
+
+def as_html(text: str) -> str:
+    """The same post for Matrix, whose bridge reads `text` as Markdown and so knows no such link."""
+    return _PART.sub(_part_as_html, text)
+
+
+def _part_as_html(part: re.Match[str]) -> str:
+    address, label, code, newline = part.groups()
+    if address:
+        return f'<a href="{html.escape(address)}">{html.escape(label)}</a>'
+    if code:
+        return f"<code>{html.escape(code)}</code>"
+    return "<br>" if newline else html.escape(part[0])

@@ -15,9 +15,10 @@ from triage.notify.chat.markup import link, literal
 from triage.notify.pool_warnings import standing_risks
 from triage.notify.reminders import NEWS, standing_items
 from triage.outbox import store
+from triage.outbox.models import CHAT_CHANNEL
 from triage.tracker.mirror import MirroredBug
 
-CHANNEL = "chat"
+CHANNEL = CHAT_CHANNEL
 LINES_PER_POST = 10
 _ROOM = "room"
 

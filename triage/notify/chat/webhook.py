@@ -15,6 +15,7 @@ from urllib.parse import urljoin
 
 from triage import clock
 from triage.config import ChatSettings, current_settings
+from triage.notify.chat.markup import as_html
 from triage.outbox.backoff import end_of_pause
 from triage.outbox.loop import ChannelDownError, RefusedError
 from triage.wire import TimelyResponse
@@ -49,7 +50,9 @@ class _TimelyHandler(request.HTTPHandler, request.HTTPSHandler):
 
 def post(text: str, settings: ChatSettings) -> None:
     address = settings.webhook_url.get_secret_value()
-    body = json.dumps({"text": text, "unfurl_links": False, "unfurl_media": False}).encode()
+    # matrix-hookshot shows `html` in place of `text`. Slack and Mattermost ignore it.
+    payload = {"text": text, "html": as_html(text), "unfurl_links": False, "unfurl_media": False}
+    body = json.dumps(payload).encode()
     reply = _exchange("POST", address, body, settings)
     if 200 <= reply.status < 300:
         return
