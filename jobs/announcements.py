@@ -2,7 +2,7 @@
 
 import logging
 
-from jobs.outcome import Failure, Idle, Outcome
+from jobs.outcome import Failure, Outcome
 from triage.sync.service import pull_announced
 from triage.tracker.errors import TrackerError
 
@@ -11,7 +11,8 @@ log = logging.getLogger(__name__)
 
 def run() -> Outcome:
     try:
-        return None if pull_announced() else Idle()
+        pull_announced()
     except TrackerError as error:
         log.warning("The bugs that webhooks named are left to the next poll. %s", error)
         return Failure(str(error))
+    return None

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Idle:
-    """Nothing was due, so the last real run stays on show."""
+    """It is not yet time to try again, so the last real run stays on show, and so does its failure.
+
+    A job that looks for work at every tick returns None when it finds none, which ends a failure.
+    """
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,10 @@ def run() -> Outcome:
     return Failure(report.problems[0]) if report.problems else None
 
 
-def run_deltas() -> Outcome:
-    return None if work_out_deltas() else Idle()
+def run_deltas() -> None:
+    work_out_deltas()
 
 
-def run_upkeep() -> Outcome:
+def run_upkeep() -> None:
     link_alerts_of_merged_pulls()
     erase_old_pulls()
-    return Idle()

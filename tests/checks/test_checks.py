@@ -3,7 +3,9 @@ import json
 import pytest
 
 from tests.support.mail import free_port
-from tests.support.team import ALICE, BOB, BOT, on_both_sites, on_mozilla
+from tests.support.team import ALICE, BOB, BOT, CORY, TESS, on_both_sites, on_mozilla
+from triage.accounts.members import require_member
+from triage.notify.digests.subscriptions import add_subscriber
 from triage.pool.roster_file import Entry
 
 
@@ -79,3 +81,28 @@ def test_members_that_bugzilla_cannot_reach_are_named(team, mailbox):
     assert status == 1
     assert alice.startswith("failed: Alice: Bugzilla has no account typo@example.org.")
     assert bob.startswith("warning: Bob blocks needinfo")
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "level"),
+    [("554 5.7.1 Relay access denied", 1, "failed"), ("450 Greylisted", 0, "warning")],
+)
+def test_mail_is_tested_as_far_as_each_recipient(team, mailbox, reply, status, level):
+    mailbox.refusals = {BOB: reply}
+    exit_code, (finding,) = check(team)
+    assert (exit_code, mailbox.mails) == (status, [])
+    assert finding.startswith(f"{level}: Mail to {BOB} is not accepted.")
+    assert reply in finding
+
+
+def test_in_a_large_team_each_domain_is_tried(team, mailbox):
+    team.enrol(*(Entry(f"P{n}", f"p{n}@example.org") for n in range(30)))
+    add_subscriber(require_member(CORY), "list@elsewhere.example")
+    mailbox.refusals = {"list@elsewhere.example": "554 Relay access denied"}
+    assert "failed: Mail to list@elsewhere.example" in check(team)[1][-1]
+
+
+def test_a_server_that_refuses_everyone_is_not_asked_on_and_on(team, mailbox):
+    mailbox.refusals = dict.fromkeys((ALICE, BOB, CORY, TESS), "530 Authentication required")
+    status, findings = check(team)
+    assert (status, len(findings), CORY in findings[0]) == (1, 3, True)

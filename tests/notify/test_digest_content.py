@@ -189,7 +189,7 @@ def test_r17_a_digest_gives_the_age_of_stale_data(team):
     letter = digest_for(require_member(ALICE))
     for body in (letter.body, letter.html):
         assert "last read on 4 Mar 2026, 12:00 UTC, 6 hours ago. Syncs have failed since." in body
-    assert digest_for(require_member(CORY)).subject.startswith("Perf Triage: sync is failing")
+    assert digest_for(require_member(CORY)).subject.startswith("Perf Triage: 1 problem")
 
 
 def test_the_summary_links_to_bugzilla_and_names_no_member(team, mailbox, send):

@@ -21,11 +21,17 @@ def test_page_command_and_api_tell_the_same(team):
     team.file()
     team.sandbox.intercept("PUT", ONE_BUG, respond=REFUSED)
     team.sync()
-    problems = ["No process runs the schedule.", "Bugzilla refused 1 message."]
+    problems = [
+        "No process runs the schedule. Start `triage serve` or `triage worker`.",
+        "1 write to Bugzilla was refused. "
+        "Put the cause right, then send each again on the Writes page, or discard it.",
+    ]
     result = team.run("status", "--json")
     assert (result.exit_code, json.loads(result.stdout)["problems"]) == (1, problems)
     assert Program(team, CORY).get("/status") == json.loads(result.stdout)
-    assert Visitor(team, CORY).open("/status").text_of("#summary li") == " ".join(problems)
+    shown = Visitor(team, CORY).open("/status").html.select("#summary li")
+    for item, problem in zip(shown, problems, strict=True):
+        assert " ".join(item.get_text().split()).startswith(problem.replace("`", ""))
     assert "You may not change this." in team.run("status").stdout
 
 

@@ -143,7 +143,7 @@ def test_comments_that_are_refused_do_not_hold_up_the_gate(forge):
 def test_a_refused_status_waits_for_an_admin_and_then_says_what_is_true(team, forge):
     forge.hub.intercept("POST", STATUSES, respond=(403, '{"message": "No right"}'))
     number = forge.open()
-    assert "Forge refused 1 message." in team.run("status").output
+    assert "1 write to a pull request was refused." in team.run("status").output
     (stuck,) = messages.records_of(db.session.scalars(messages.select_messages()).all())
     assert (stuck.title, stuck.recipient) == ("Status", "example/app#1")
     messages.retry_message(stuck.id, require_member(CORY))

@@ -26,12 +26,12 @@ def test_a_count_that_stops_short_says_so_and_every_page_can_be_reached(team):
     add_cases(team, [State.CLOSED] * 1060)
     tess = Visitor(team, TESS)
     first = tess.open("/bugs?state=closed")
-    assert first.text_of(".tabs").endswith("Closed 1,000+ All 1,001+")
+    assert first.text_of(".tabs").endswith("Ended 1,000+ All 1,001+")
     assert first.text_of(".pager") == "1–50 of 1,000+ Next"  # noqa: RUF001
     assert tess.open("/bugs?state=closed&page=20").text_of(".pager").endswith("Previous Next")
     last = tess.open("/bugs?state=closed&page=999")
     assert last.text_of(".pager") == "1,051–1,060 of 1,060 Previous"  # noqa: RUF001
-    assert tess.open("/bugs?q=slow").text_of(".tabs").endswith("Closed 1,060 All 1,061")
+    assert tess.open("/bugs?q=slow").text_of(".tabs").endswith("Ended 1,060 All 1,061")
 
 
 @pytest.mark.parametrize("narrowed", [{}, {"urgent": True}])

@@ -98,7 +98,9 @@ def test_anyone_nominates_and_a_triager_decides(team):
     page.submit("Nominate", reference="404")
     team.sync()
     page = Visitor(team, TESS).open("/intake")
-    assert all(text in page.text for text in ("It crawls.", "404 was nominated but is closed"))
+    assert all(
+        text in page.text for text in ("It crawls.", "404 was nominated but cannot be taken in")
+    )
     assert page.submit("Send for analysis").bugs == []
     assert team.case(bug).state == "waiting"
 

@@ -15,7 +15,7 @@ _STANDING = {
     State.ASKING: "awaits an answer",
     State.ANALYZED: "has been analyzed and awaits a decision",
     State.APPROVED: "has been approved",
-    State.CLOSED: "is closed",
+    State.CLOSED: "has left the triage process",
 }
 
 

@@ -115,7 +115,7 @@ def _nominated(
 
 def _refuse_nomination(case: Case) -> None:
     if case.state not in (State.CLOSED, State.DECLINED):
-        raise InputError(f"Bug {case.bug_id} is {case.state} already.", field="reference")
+        raise InputError(f"Bug {case.bug_id} is {case.state.label} already.", field="reference")
     if case.bug and not case.bug.reading.is_open:
         raise InputError(f"Bug {case.bug_id} is resolved; reopen it first.", field="reference")
     if sum(m.intent["step"] == Step.NOMINATE for m in open_writes()) >= MAX_OPEN_NOMINATIONS:

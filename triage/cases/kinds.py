@@ -13,9 +13,17 @@ class State(StrEnum):
     DECLINED = "declined"
     CLOSED = "closed"
 
+    @property
+    def label(self) -> str:
+        """People would read "closed" as said of the bug, which may well be open in Bugzilla."""
+        return "ended" if self is State.CLOSED else self.value
+
 
 WITH_PROFILER = (State.ASSIGNED, State.ASKING)
 IN_PROGRESS = (State.WAITING, *WITH_PROFILER, State.ANALYZED, State.NOMINATED)
+
+# How the note of an assignment begins that was made while writes were off.
+PREVIEW_NOTE = "Preview: it would go to"
 
 
 class Source(StrEnum):

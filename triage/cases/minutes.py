@@ -14,10 +14,18 @@ from triage.tracker.mirror import MirroredBug
 
 _RETURNED = "Urgent bugs without an owner"
 _UNANSWERED = "Questions without an answer"
-_SECTIONS = (_RETURNED, "Approved", "Closed", "Sent back", "Deferred", "Not decided", _UNANSWERED)
+_SECTIONS = (
+    _RETURNED,
+    "Approved",
+    "Confirmed",
+    "Sent back",
+    "Deferred",
+    "Not decided",
+    _UNANSWERED,
+)
 _BY_VERDICT = {
     Verdict.APPROVED: "Approved",
-    Verdict.CONFIRMED: "Closed",
+    Verdict.CONFIRMED: "Confirmed",
     Verdict.SENT_BACK: "Sent back",
     Verdict.KEPT: "Kept",
     Verdict.REPRIORITIZED: "Priority changed",

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from triage.accounts.models import Member
 from triage.cases.impact import Impact, assess
 from triage.cases.kinds import (
+    PREVIEW_NOTE,
     Basis,
     Ending,
     EventKind,
@@ -93,6 +94,15 @@ class Case(Base):
     def hold(self) -> Hold:
         keywords = tuple(self.held_keywords)
         return Hold(self.held_assignee, self.held_needinfo, self.held_needinfo_at, keywords)
+
+    @property
+    def is_preview(self) -> bool:
+        """Whether it was assigned while writes were off. Only then does it lack a due date."""
+        return self.state is State.ASSIGNED and self.due_on is None
+
+    @property
+    def state_label(self) -> str:
+        return "preview" if self.is_preview else self.state.label
 
     @property
     def awaits_decision(self) -> bool:
@@ -270,6 +280,10 @@ class Event(_OfCase, Base):
     analysis: Mapped[Analysis | None] = relationship()
     decision: Mapped[Decision | None] = relationship()
     message: Mapped[Message | None] = relationship()
+
+    @property
+    def is_preview(self) -> bool:
+        return self.kind is EventKind.ASSIGNED and self.note.startswith(PREVIEW_NOTE)
 
     @property
     def actor_name(self) -> str:

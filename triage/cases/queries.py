@@ -89,6 +89,11 @@ def count_returned() -> int:
     return db.session.scalar(sa.select(sa.func.count()).where(Case.is_returned)) or 0
 
 
+def count_previews() -> int:
+    query = sa.select(sa.func.count()).where(Case.state == State.ASSIGNED, Case.due_on.is_(None))
+    return db.session.scalar(query) or 0
+
+
 def state_counts(*states: State, with_hidden: bool = False) -> Counter[State]:
     """In these states, or else in all. Leave out the closed, which take ever longer to count."""
     states = states or tuple(State)

@@ -22,12 +22,13 @@ class CaseRecord(BaseModel):
     suggested_priority: str | None
     priority: str | None = Field(description="The decided one.")
     summary: str | None
-    reason: str | None = Field(description="Why it waits, or why it was closed.")
+    reason: str | None = Field(description="Why it waits, or why its case ended.")
     write: MessageState | None = Field(description="The state of an undelivered write.")
     revision: int = Field(description="Grows with every step. An action takes it as `seen`.")
     due_on: date | None
     urgent: bool | None
     parked: bool | None
+    preview: bool = Field(description="Assigned while writes were off, so nobody was told.")
 
 
 class LingeringRecord(BaseModel):
@@ -57,6 +58,7 @@ def record_of(case: Case, undelivered: Mapping[int, Message]) -> CaseRecord:
         due_on=case.due_on if bug else None,
         urgent=case.is_urgent if bug else None,
         parked=case.is_parked if bug else None,
+        preview=case.is_preview,
     )
 
 

@@ -16,7 +16,15 @@ from triage.cases.current_scheme import current_scheme
 from triage.cases.due import after_working_days, working_days_between
 from triage.cases.filings import filed_among
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import WITH_PROFILER, Basis, Ending, EventKind, QuestionEnding, State
+from triage.cases.kinds import (
+    PREVIEW_NOTE,
+    WITH_PROFILER,
+    Basis,
+    Ending,
+    EventKind,
+    QuestionEnding,
+    State,
+)
 from triage.cases.models import Analysis, Assignment, Case, Question
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.config import current_settings
@@ -103,7 +111,8 @@ def assign(
     case.profiler = profiler
     enter(case, State.ASSIGNED)
     start_clock(case)
-    record(case, EventKind.ASSIGNED, actor, f"To {profiler.name}. {reason}", message=message)
+    note = f"{PREVIEW_NOTE if case.is_preview else 'To'} {profiler.name}. {reason}"
+    record(case, EventKind.ASSIGNED, actor, note, message=message)
 
 
 def start_clock(case: Case) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from triage.checks.chat import check_chat
 from triage.checks.finding import Finding, Level
 from triage.checks.forge import check_forge
-from triage.checks.local import check_database, check_mail, check_secret_key
+from triage.checks.local import check_database, check_secret_key
+from triage.checks.mail import check_mail
 from triage.checks.oidc import check_oidc
 from triage.checks.reports import check_reports
 from triage.checks.scheme import check_scheme_of_cases
@@ -23,6 +24,6 @@ def run_checks() -> Iterator[Finding]:
     if database.level is Level.OK:
         yield from check_reports()
     yield from check_forge(with_projects=database.level is Level.OK)
-    yield check_mail()
+    yield from check_mail(with_members=database.level is Level.OK)
     yield from check_chat(with_outbox=database.level is Level.OK)
     yield from check_oidc()

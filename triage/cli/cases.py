@@ -23,7 +23,7 @@ bug_argument = click.argument("bug", type=click.INT)
 
 
 @click.command()
-@click.option("--all", "with_finished", is_flag=True, help="Add the approved, declined and closed.")
+@click.option("--all", "with_finished", is_flag=True, help="Add the approved, declined and ended.")
 @json_option
 @installed
 def queue(with_finished: bool, as_json: bool) -> None:
@@ -104,7 +104,8 @@ def approve(bug: int, email: str, priority: str | None, note: str) -> None:
 def send_back(bug: int, email: str, reason: str) -> None:
     """Send an analysis back to its profiler."""
     case = actions.send_back(bug, require_member(email), Source.COMMAND, reason=reason)
-    _confirm(f"Bug {bug} is back with {case.profiler.name if case.profiler else 'the pool'}.")
+    verb = "would go back to" if case.is_preview else "is back with"
+    _confirm(f"Bug {bug} {verb} {case.profiler.name if case.profiler else 'the pool'}.")
 
 
 @click.command()
@@ -132,8 +133,8 @@ def reconsider(bug: int, email: str, priority: str | None, note: str) -> None:
 def reassign(bug: int, email: str, to: str, reason: str) -> None:
     """Give a bug to another profiler."""
     profiler = require_member(to)
-    actions.reassign(bug, require_member(email), Source.COMMAND, to=profiler, reason=reason)
-    _confirm(f"Bug {bug} is with {profiler.name} now.")
+    case = actions.reassign(bug, require_member(email), Source.COMMAND, to=profiler, reason=reason)
+    _confirm(f"Bug {bug} {'would go to' if case.is_preview else 'is with'} {profiler.name} now.")
 
 
 def _confirm(outcome: str) -> None:
@@ -145,12 +146,12 @@ def _confirm(outcome: str) -> None:
 
 def _as_row(case: Case, write: Message | None) -> tuple[object, ...]:
     if case.bug is None:
-        return case.bug_id, case.state, None, case.state_reason
+        return case.bug_id, case.state_label, None, case.state_reason
     rating = f" {case.priority}" if case.priority else ""
     if case.is_returned:
         rating += ", no owner"
     elif case.state is State.ANALYZED and case.suggested_priority:
         rating = f", suggests {case.suggested_priority}"
-    state = f"{case.state}{rating}{f' (write {write.state})' if write else ''}"
+    state = f"{case.state_label}{rating}{f' (write {write.state})' if write else ''}"
     profiler = case.profiler.name if case.profiler else None
     return case.bug_id, state, profiler, f"{case.location}: {shortened(case.bug.summary, 100)}"

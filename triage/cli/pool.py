@@ -12,7 +12,7 @@ import click
 from triage import clock
 from triage.cases.audit import SERVICE
 from triage.cases.handover import changing_hands, start_next_iteration
-from triage.cases.queries import loads
+from triage.cases.queries import count_previews, loads
 from triage.cli.options import encoding_option, json_option
 from triage.cli.output import print_json, print_table, say, warn
 from triage.cli.running import installed
@@ -93,6 +93,8 @@ def show() -> None:
         for term in terms.open_terms()
     )
     print_table(("Name", "Email", "Roles", "Bugs", "Represents"), rows)
+    if previews := count_previews():
+        say(f"Only a preview, made while writes were off: {counted(previews, 'assignment')}.")
 
 
 @pool.command("iteration")

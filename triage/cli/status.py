@@ -70,7 +70,10 @@ def _operator(email: str | None) -> pausing.Operator:
 
 
 def _show_summary(found: Status) -> None:
-    say("\n".join(found.problems) or "All is well.")
+    if found.problems:
+        say("\n".join([f"{found.verdict}:", *(f"- {problem}" for problem in found.problems)]))
+    elif not found.pause:
+        say(f"{found.verdict}.")
     if found.pause:
         say(describe_pause(found.pause))
     say(f"\nLast sync: {_when(found.sync.succeeded_at)}. {found.sync.error}".rstrip())
@@ -84,14 +87,12 @@ def _show_tables(found: Status) -> None:
     if found.jobs:
         say("")
         jobs = (
-            (job.job, ago(job.ran_at), _when(job.succeeded_at), duration(job.seconds), job.error)
+            (job.title, ago(job.ran_at), _when(job.succeeded_at), duration(job.seconds), job.error)
             for job in found.jobs
         )
         print_table(("Job", "Last run", "Last success", "Took", "Error"), jobs)
     say("")
-    rows = (
-        (c.channel, c.pending, c.held, c.failed, c.set_aside, c.problem) for c in found.channels
-    )
+    rows = ((c.title, c.pending, c.held, c.failed, c.set_aside, c.problem) for c in found.channels)
     print_table(("Channel", "Pending", "Held", "Failed", "Set aside", "Problem"), rows)
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 import click
 
-from triage.cases.kinds import EventKind
+from triage.cases.kinds import EventKind, State
 from triage.cli.options import json_option
 from triage.cli.output import print_json, print_table, progress_bars, say, warn
 from triage.cli.running import installed
@@ -16,7 +16,7 @@ from triage.cli.status import describe_pause
 from triage.config import current_settings
 from triage.outbox.models import MessageState
 from triage.outbox.pause import current_pause
-from triage.sync.service import Progress, SyncReport, preview_sync, sync_now
+from triage.sync.service import Happening, Progress, SyncReport, preview_sync, sync_now
 from triage.text import counted, shortened
 
 _SHOWN_ROWS = 40
@@ -51,7 +51,7 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
         warn(describe_pause(pause))
     if report.error:
         click.echo(f"The pull failed. {report.error}", err=True)
-    if not (dry_run or report.is_complete):
+    if report.error or not (dry_run or report.is_complete):
         raise SystemExit(1)
 
 
@@ -67,15 +67,21 @@ def _show_filings(report: SyncReport) -> None:
 def _show_steps(report: SyncReport) -> None:
     arrivals = Counter(each.state for each in report.happenings if each.kind in _ARRIVALS)
     if arrivals:
-        states = ", ".join(f"{count} {state}" for state, count in arrivals.items())
+        states = ", ".join(f"{count} {state.label}" for state, count in arrivals.items())
         say(f"Took in {counted(arrivals.total(), 'bug')}: {states}.")
     if steps := [each for each in report.happenings if each.kind not in _ARRIVALS]:
-        rows = ((s.bug_id, s.kind.replace("_", " "), s.actor, s.note) for s in steps[:_SHOWN_ROWS])
+        rows = ((s.bug_id, _step_name(s), s.actor, s.note) for s in steps[:_SHOWN_ROWS])
         print_table(("Bug", "Step", "By", "Details"), rows)
         if len(steps) > _SHOWN_ROWS:
             say(f"And {len(steps) - _SHOWN_ROWS} more steps, which --json lists.")
     elif not (arrivals or report.error):
         say("Nothing is new in Bugzilla.")
+
+
+def _step_name(step: Happening) -> str:
+    if step.kind is EventKind.CLOSED:
+        return State.CLOSED.label
+    return "preview" if step.preview else step.kind.replace("_", " ")
 
 
 def _show_writes(report: SyncReport, dry_run: bool) -> None:

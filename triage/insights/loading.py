@@ -25,7 +25,7 @@ _DEEDS = {
     EventKind.WRITE_DISCARDED: Deed.DISCARDED,
     EventKind.CLOSED: Deed.CLOSED,
 }
-_PLACES = {
+PLACES = {
     State.WAITING: Place.WAITING,
     State.ASSIGNED: Place.ASSIGNED,
     State.ASKING: Place.ASKING,
@@ -59,7 +59,7 @@ def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
     is_discarded = (Event.kind == EventKind.ANALYZED) & (Message.state == MessageState.DISCARDED)
     query = (
         sa.select(
-            *(Event.bug_id, Event.round, Event.kind, Event.state),
+            *(Event.id, Event.bug_id, Event.round, Event.kind, Event.state),
             *(Event.occurred_at, Event.learnt_at, Decision.priority),
             (Decision.undone_at.is_not(None) | is_discarded).label("is_void"),
             *(Analysis.id, Analysis.author_id, Analysis.priority),
@@ -72,11 +72,11 @@ def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
         .where(Event.bug_id.in_(bug_ids))
         .order_by(Event.bug_id, Event.id)
     )
-    for row in db.session.execute(query):
+    for event_id, *row in db.session.execute(query):
         bug_id, number, kind, state, occurred_at, learnt_at, priority, is_void, *analysis = row
-        deed, place = _DEEDS.get(kind, Deed.OTHER), _PLACES.get(state)
+        deed, place = _DEEDS.get(kind, Deed.OTHER), PLACES.get(state)
         finding = Finding._make(analysis) if analysis[0] else None
-        yield (
-            bug_id,
-            Step(number, deed, place, occurred_at, learnt_at, finding, priority, bool(is_void)),
+        step = Step(
+            number, deed, place, occurred_at, learnt_at, finding, priority, bool(is_void), event_id
         )
+        yield bug_id, step

@@ -19,7 +19,7 @@ _CLOCKS = {
 _FATES = {
     Fate.FIXED: ("Fixed", 3),
     Fate.OPEN: ("Still open", 2),
-    Fate.CLOSED: ("Closed otherwise", 6),
+    Fate.CLOSED: ("Ended otherwise", 6),
 }
 
 

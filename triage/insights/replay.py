@@ -1,7 +1,7 @@
 """Turns one bug's trail into its facts. docs/insights.md defines them. Pure."""
 
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from triage.insights.facts import (
     TEAM,
@@ -57,6 +57,14 @@ def facts_of(trail: Trail, zone: tzinfo) -> Facts:
     return replay.finish()
 
 
+def arrivals_of(trail: Trail) -> list[int]:
+    """The events by which the bug entered the backlog, each of which `facts_of` counts once."""
+    replay = _Replay(trail, UTC)
+    for step in standing(trail.steps):
+        replay.take(step)
+    return replay.arrivals
+
+
 class _Replay:
     def __init__(self, trail: Trail, zone: tzinfo) -> None:
         self._trail, self._zone, self._facts = trail, zone, Facts()
@@ -64,6 +72,7 @@ class _Replay:
         self._place: Place | None = None
         self._now = self._entered_at = datetime.fromtimestamp(0, zone)
         self._was_in_backlog = False
+        self.arrivals: list[int] = []
         self._turn: Turn | None = None
         self._own_clock: _Clock | None = None
         self._reviewed: set[int] = set()
@@ -168,6 +177,7 @@ class _Replay:
             self._entered_at = min(step.occurred_at, self._now)
         else:
             self._add(Measure.FLOW, Flow.RETURNED if self._was_in_backlog else Flow.NEW)
+            self.arrivals.append(step.event_id)
             self._entered_at = self._now
         if place:
             self._add(Measure.MOVES, place)

@@ -45,6 +45,7 @@ class Step(NamedTuple):
     priority: str | None = None
     # A decision that was undone, or an analysis whose write was discarded.
     is_void: bool = False
+    event_id: int = 0
 
 
 class Turn(NamedTuple):

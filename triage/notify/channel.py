@@ -18,13 +18,13 @@ from triage.notify.assignments import assignment_notice
 from triage.notify.calls_for_help import call_for_help
 from triage.notify.digests.sending import queued_digest
 from triage.notify.invitations import invitation_for
-from triage.notify.letters import CHANNEL, NOTHING_LEFT, Letter, MailIntent, Recipient
+from triage.notify.letters import CHANNEL, Letter, MailIntent, Recipient
 from triage.notify.password_resets import reset_for
 from triage.notify.pool_warnings import warning_notice
 from triage.notify.reminders import follow_up_notice
 from triage.outbox import store
 from triage.outbox.loop import DeliveryReport, deliver, next_in_line
-from triage.outbox.models import Message, MessageState
+from triage.outbox.models import NOTHING_LEFT, Message, MessageState
 from triage.text import one_line
 
 _WRITERS = {"invitation": invitation_for, "password_reset": reset_for}

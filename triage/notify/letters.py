@@ -8,12 +8,9 @@ from pydantic import BaseModel
 
 from triage.accounts.models import Member
 from triage.outbox import store
-from triage.outbox.models import Message, Rank
+from triage.outbox.models import MAIL_CHANNEL, Message, Rank
 
-CHANNEL = "mail"
-# Reasons for setting a message aside that call for no one's attention.
-NOTHING_LEFT = "There was nothing left to say."
-SUPERSEDED = "A later digest took its place."
+CHANNEL = MAIL_CHANNEL
 
 Kind = Literal[
     "digest", "invitation", "password_reset", "assignment", "stuck", "follow_up", "warning"

@@ -2,7 +2,7 @@
 
 import smtplib
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from email.message import EmailMessage
 from email.utils import parseaddr
@@ -15,6 +15,9 @@ from triage.wire import timely_reader
 
 TIMEOUT_SECONDS = 30
 MAX_REPLY_BYTES = 1_000_000
+# After more, a server may take us for a harvester of addresses.
+_MOST_REFUSALS = 3
+_CLOSING = 421
 _DEFAULT_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
@@ -40,13 +43,23 @@ def send_by_smtp(mail: EmailMessage, settings: MailSettings) -> None:
             raise _refusal(error.smtp_code, error.smtp_error) from None
 
 
-def try_sender(settings: MailSettings) -> None:
-    """Go as far as naming the sender, and send nothing."""
+def try_recipients(addresses: Sequence[str], settings: MailSettings) -> dict[str, Exception]:
+    """Go as far as naming each recipient, and send nothing. Return the first few refusals."""
+    refusals: dict[str, Exception] = {}
     with _connection(settings) as server:
         server.ehlo_or_helo_if_needed()
-        code, reply = server.mail(parseaddr(settings.sender)[1])
-        if code != 250:
-            raise smtplib.SMTPResponseException(code, reply)
+        for address in addresses:
+            # A transaction each, as for real mail: a server may limit the recipients of one.
+            code, reply = server.mail(parseaddr(settings.sender)[1])
+            if code != 250:
+                raise smtplib.SMTPResponseException(code, reply)
+            code, reply = server.rcpt(address)
+            if code not in (250, 251):
+                refusals[address] = _refusal(code, reply)
+            if len(refusals) == _MOST_REFUSALS or code == _CLOSING:
+                break
+            server.rset()
+    return refusals
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage import clock
 from triage.db import Base, db, transaction
+from triage.operations.job_titles import title_of_job
 
 BEAT = timedelta(seconds=15)
 # Long enough for a beat that has to wait behind another writer.
@@ -30,6 +31,10 @@ class JobStatus(Base):
     error: Mapped[str]
     succeeded_at: Mapped[datetime | None]
 
+    @property
+    def title(self) -> str:
+        return title_of_job(self.job)
+
 
 class Worker(Base):
     """A process that runs the schedule. One that stops cleanly takes its row along."""
@@ -44,6 +49,10 @@ class Worker(Base):
     # The job that it has been at for longest, by which one that hangs shows.
     busy_with: Mapped[str | None]
     busy_since: Mapped[datetime | None]
+
+    @property
+    def busy_title(self) -> str | None:
+        return self.busy_with and title_of_job(self.busy_with)
 
     @property
     def is_alive(self) -> bool:

@@ -12,27 +12,45 @@ from triage.accounts.models import Member, Role
 from triage.cases import filings, writes
 from triage.db import db, transaction
 from triage.errors import InputError
-from triage.notify import letters
-from triage.notify.chat import posts
 from triage.outbox import store
-from triage.outbox.models import OPEN_STATES, Message, MessageState
+from triage.outbox.models import (
+    CHAT_CHANNEL,
+    MAIL_CHANNEL,
+    MAYBE_POSTED,
+    NOTHING_LEFT,
+    OPEN_STATES,
+    SUPERSEDED,
+    Message,
+    MessageState,
+)
 from triage.pulls import writes as forge
 from triage.text import listed, shortened
 from triage.tracker.mirror import MirroredBug
 from triage.tracker.values import MAX_ID
 
-CHANNELS = (writes.CHANNEL, filings.CHANNEL, letters.CHANNEL, posts.CHANNEL, forge.CHANNEL)
+# For each channel: its title, and what one message and several are called.
+CHANNEL_WORDS = {
+    writes.CHANNEL: ("Bugzilla", "write to Bugzilla", "writes to Bugzilla"),
+    filings.CHANNEL: ("New bugs", "new bug", "new bugs"),
+    MAIL_CHANNEL: ("Mail", "mail", "mails"),
+    CHAT_CHANNEL: ("Chat", "chat post", "chat posts"),
+    forge.CHANNEL: ("Pull requests", "write to a pull request", "writes to pull requests"),
+}
+CHANNELS = tuple(CHANNEL_WORDS)
 SET_ASIDE_SHOWN_FOR = timedelta(days=7)
 
 
 class ChannelStatus(BaseModel):
     channel: str
+    title: str
     pending: int
     held: int
     failed: int
     set_aside: int = Field(description="In the last seven days.")
     oldest_pending_at: datetime | None
-    problem: str = Field(description="Why the oldest message that met a problem still waits.")
+    problem: str = Field(
+        description="Why the oldest message that met a problem still waits, or was refused."
+    )
 
 
 class MessageRecord(BaseModel):
@@ -60,6 +78,7 @@ def channel_statuses() -> list[ChannelStatus]:
     return [
         ChannelStatus(
             channel=channel,
+            title=CHANNEL_WORDS[channel][0],
             pending=counts.get((channel, MessageState.PENDING), 0),
             held=counts.get((channel, MessageState.HELD), 0),
             failed=counts.get((channel, MessageState.FAILED), 0),
@@ -76,6 +95,14 @@ def select_messages() -> sa.Select[Message]:
     return sa.select(Message).where(_is_on_show()).order_by(Message.id.desc())
 
 
+def is_refused() -> sa.ColumnElement[bool]:
+    """A refused mail or post is set aside, not failed, so that it holds up no later one."""
+    is_given_up = Message.channel.in_((MAIL_CHANNEL, CHAT_CHANNEL)) & (
+        (Message.state == MessageState.SET_ASIDE) & (Message.reason != MAYBE_POSTED)
+    )
+    return _is_on_show() & ((Message.state == MessageState.FAILED) | is_given_up)
+
+
 def records_of(messages: Sequence[Message]) -> list[MessageRecord]:
     bugs = [writes.bug_id_of(each) for each in messages if each.channel == writes.CHANNEL]
     visible = set(db.session.scalars(sa.select(MirroredBug.id).where(MirroredBug.id.in_(bugs))))
@@ -83,7 +110,7 @@ def records_of(messages: Sequence[Message]) -> list[MessageRecord]:
 
 
 def retry_channel(channel: str, member: Member) -> int:
-    """End the back-off of the channel's pending messages, and return how many had one."""
+    """End the channel's back-off, and try its refused mail or posts again. Return how many."""
     with transaction():
         require_role(member, Role.ADMIN, "retry messages")
         if channel not in CHANNELS:
@@ -93,6 +120,7 @@ def retry_channel(channel: str, member: Member) -> int:
             for message in store.open_messages(channel)
             if message.state is MessageState.PENDING and message.next_try_at > clock.now()
         ]
+        waiting += db.session.scalars(_select_given_up(channel))
         for message in waiting:
             store.make_due(message)
     return len(waiting)
@@ -118,7 +146,7 @@ def _is_on_show() -> sa.ColumnElement[bool]:
         Message.channel.in_(CHANNELS),
         Message.state.in_((*OPEN_STATES, MessageState.SET_ASIDE)),
         Message.finished_at.is_(None) | (Message.finished_at > clock.now() - SET_ASIDE_SHOWN_FOR),
-        Message.reason.not_in((letters.NOTHING_LEFT, letters.SUPERSEDED)),
+        Message.reason.not_in((NOTHING_LEFT, SUPERSEDED)),
     )
 
 
@@ -126,7 +154,14 @@ def _problem_of(channel: str) -> str:
     query = sa.select(Message.reason).where(
         Message.channel == channel, Message.state.in_(OPEN_STATES), Message.reason != ""
     )
-    return db.session.scalar(query.order_by(Message.created_at).limit(1)) or ""
+    given_up = _select_given_up(channel).with_only_columns(Message.reason)
+    reasons = (each.order_by(Message.created_at).limit(1) for each in (query, given_up))
+    return next(filter(None, map(db.session.scalar, reasons)), "")
+
+
+def _select_given_up(channel: str) -> sa.Select[Message]:
+    is_set_aside = Message.state == MessageState.SET_ASIDE
+    return sa.select(Message).where(Message.channel == channel, is_set_aside, is_refused())
 
 
 def _standalone(message_id: int) -> Message:
@@ -156,7 +191,7 @@ def _record(message: Message, visible_bugs: set[int]) -> MessageRecord:
         id=message.id,
         channel=message.channel,
         bug=bug,
-        recipient=recipient if message.channel in (letters.CHANNEL, forge.CHANNEL) else None,
+        recipient=recipient if message.channel in (MAIL_CHANNEL, forge.CHANNEL) else None,
         title=title,
         state=message.state,
         reason=reason,

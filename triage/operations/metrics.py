@@ -48,7 +48,7 @@ class Metrics:
 class _StateCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
-            status = current_status()
+            status = current_status(with_problems=False)
             state = [*_overall(status), *_jobs(status), *_outbox(status), _cases()]
         except SQLAlchemyError:
             state = []

@@ -1,25 +1,24 @@
 """The state of the installation, for the page, the command, the API and the metrics alike."""
 
-from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
-from triage import clock
 from triage.config import current_settings
 from triage.db import db
 from triage.operations.heartbeat import JobStatus, Worker
 from triage.operations.messages import ChannelStatus, channel_statuses
+from triage.operations.problems import Problem, problems_of_processes, problems_of_work
 from triage.outbox.pause import Pause
 from triage.sync.models import SkippedBug, sync_status
 from triage.sync.warnings import setup_warnings
 from triage.text import counted
 from triage.tracker.hold import HoldKind, current_hold
 
+ALL_IS_WELL = "All is well"
 _MOST_ROWS = 50
 _MOST_PAUSES = 5
-_LONG_WAIT = timedelta(hours=1)
 
 
 class _FromRow(BaseModel):
@@ -57,11 +56,13 @@ class WorkerRecord(_FromRow):
     seen_at: datetime
     is_alive: bool
     busy_with: str | None
+    busy_title: str | None = Field(description="That job in plain words.")
     busy_since: datetime | None
 
 
 class JobRecord(_FromRow):
     job: str
+    title: str = Field(description="What it does, in plain words.")
     ran_at: datetime = Field(description="When its latest run ended.")
     seconds: float
     error: str
@@ -74,7 +75,9 @@ class SkippedRecord(_FromRow):
 
 
 class Status(BaseModel):
-    problems: list[str] = Field(default_factory=list, description="What needs an operator.")
+    verdict: str = Field("", description="All of it in a few words.")
+    problems: list[str] = Field(description="What needs an admin, and what to do.")
+    problem_details: list[Problem] = Field(description="The same, each in its parts.")
     sync: SyncRecord
     hold: HoldRecord | None
     writes_are_on: bool
@@ -88,13 +91,17 @@ class Status(BaseModel):
     warnings: list[str]
 
 
-def current_status() -> Status:
+def current_status(*, with_problems: bool = True) -> Status:
+    """Looking for problems tries a write, which a scrape of the metrics can do without."""
+    problems = [*problems_of_processes(), *problems_of_work()] if with_problems else []
     latest = sa.select(Pause).order_by(Pause.id.desc()).limit(_MOST_PAUSES)
     pauses = [PauseRecord.model_validate(row) for row in db.session.scalars(latest)]
     workers = sa.select(Worker).order_by(Worker.seen_at.desc()).limit(_MOST_ROWS)
     jobs = sa.select(JobStatus).order_by(JobStatus.job)
     skipped = sa.select(SkippedBug).order_by(SkippedBug.bug_id).limit(_MOST_ROWS)
     status = Status(
+        problems=list(map(str, problems)),
+        problem_details=problems,
         sync=SyncRecord.model_validate(sync_status()),
         hold=HoldRecord.model_validate(hold) if (hold := current_hold()) else None,
         writes_are_on=current_settings().bugzilla.may_write,
@@ -107,27 +114,17 @@ def current_status() -> Status:
         skipped=[SkippedRecord.model_validate(row) for row in db.session.scalars(skipped)],
         warnings=setup_warnings(),
     )
-    status.problems = [*_problems_of_work(status), *_problems_of_messages(status)]
+    status.verdict = _verdict(status)
     return status
 
 
-def _problems_of_work(status: Status) -> Iterator[str]:
-    if status.hold:
-        yield f"{status.hold.reason} {status.hold.advice}"
-    if status.sync.is_stale:
-        yield f"Bugzilla has not been read {'lately' if status.sync.succeeded_at else 'yet'}."
-    if not any(worker.is_alive for worker in status.workers):
-        yield "No process runs the schedule."
-    yield from (f"The job {job.job} failed." for job in status.jobs if job.error)
-    if status.skipped_count:
-        yield f"{counted(status.skipped_count, 'bug')} could not be taken in."
-
-
-def _problems_of_messages(status: Status) -> Iterator[str]:
-    for each in status.channels:
-        name = each.channel.capitalize()
-        if each.failed:
-            yield f"{name} refused {counted(each.failed, 'message')}."
-        is_late = each.oldest_pending_at and clock.now() - each.oldest_pending_at > _LONG_WAIT
-        if is_late and not status.pause:
-            yield f"{name} has a message that has waited for over an hour."
+def _verdict(status: Status) -> str:
+    if status.problems:
+        return counted(len(status.problems), "problem")
+    if status.pause:
+        return "Paused"
+    if any(channel.problem for channel in status.channels):
+        return "A message failed once, and is tried again"
+    if status.warnings:
+        return f"No problem, but {counted(len(status.warnings), 'warning')}"
+    return ALL_IS_WELL

@@ -17,7 +17,7 @@ from triage.config import current_settings
 from triage.db import db, is_outage
 from triage.sync.absorb import LONGEST_LAG, absorb_all, current_context, hide, is_news
 from triage.sync.closed import ClosedWatch
-from triage.sync.models import SkippedBug, stored_sync_status, sync_status
+from triage.sync.models import SkippedBug, skipped_bugs, stored_sync_status, sync_status
 from triage.tracker.catalog import store_catalog, store_keywords
 from triage.tracker.client import IDS_PER_ACTIVITY_READ, Tracker, batched
 from triage.tracker.errors import KeyRejectedError, NotVisibleError, RejectedError, UnavailableError
@@ -53,6 +53,9 @@ class Pull:
         self._unseen = self._known_ids()
         self._closed = ClosedWatch(tracker)
         self._hidden: set[int] = set()
+        self._seen: set[int] = set()
+        # Set at the end of a pull in which Bugzilla answered, but no bug could be taken in.
+        self.failure = ""
         self._were_hidden = set(db.session.scalars(sa.select(Case.bug_id).where(~Case.bug.has())))
 
     def read(self) -> Iterator[Store]:
@@ -112,6 +115,7 @@ class Pull:
                 raise  # Without a key, a site may well keep its accounts to itself.
 
     def _read_page(self, page: Sequence[Bug | OddBug], began: datetime) -> Iterator[Store]:
+        self._seen |= {bug.id for bug in page}
         self._unseen -= {bug.id for bug in page}
         changed, odd = self._sift(page, began)
         unchanged = {bug.id for bug in page} - {bug.id for bug in changed}
@@ -160,10 +164,22 @@ class Pull:
         self._hide_the_invisible()
         self._closed.store_progress()
         status = stored_sync_status()
+        if failure := _all_skipped(self._seen - self._hidden):
+            status.error = self.failure = failure
+            return
         status.first_pull_began = status.first_pull_began or began
         status.last_pull_began, status.succeeded_at, status.error = began, clock.now(), ""
         if self._sweep:
             status.swept_at = clock.now()
+
+
+def _all_skipped(bug_ids: set[int]) -> str:
+    """The error of a pull that read these bugs and skipped each; else empty."""
+    skipped = [bug for bug in skipped_bugs() if bug.bug_id in bug_ids]
+    if not bug_ids or len(skipped) < len(bug_ids):
+        return ""
+    # Every member sees this, so it names no bug: we cannot tell whether these are restricted.
+    return f"Every bug that it read was skipped ({len(skipped):,}); `triage status` says why."
 
 
 def _is_due(last: datetime | None, interval: timedelta, now: datetime) -> bool:

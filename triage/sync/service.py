@@ -49,6 +49,8 @@ class Happening:
     state: State
     actor: str
     note: str
+    # An assignment that was made while writes were off.
+    preview: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def sync_now(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
             report.filing = deliver(FilingChannel(tracker), force=True)
         pull = Pull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
         error = _pull_and_assign(pull, tracker)
-        report.error = str(error or "")
+        report.error = str(error or pull.failure)
         if current_settings().bugzilla.may_write and not _forbids_more_requests(error):
             pending = sum(m.state is MessageState.PENDING for m in open_writes())
             on_try = progress.start_writing(pending)
@@ -108,10 +110,12 @@ def sync_now(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
 def preview_sync(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
     """What `sync_now` would do. Nothing changes, here or in Bugzilla."""
     with process_lock(CHANNEL, wait=True), configured_tracker() as tracker:
-        stores = list(Pull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read).read())
+        pull = Pull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
+        stores = list(pull.read())
         with rehearsal(), _reporting() as report:
             for store in stores:
                 store()
+            report.error = pull.failure
             expire_questions()
             return_unowned()
             assign_waiting()
@@ -127,7 +131,7 @@ def sync_if_due() -> SyncReport | None:
             return None
         with configured_tracker() as tracker, _reporting() as report:
             pull = Pull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
-            report.error = str(_pull_and_assign(pull, tracker) or "")
+            report.error = str(_pull_and_assign(pull, tracker) or pull.failure)
     empty_write_ahead_log()
     return report
 
@@ -246,7 +250,9 @@ def _reporting() -> Iterator[SyncReport]:
     events = db.session.scalars(
         news.options(selectinload(Event.actor)).execution_options(yield_per=500)
     )
-    report.happenings = [Happening(e.bug_id, e.kind, e.state, e.actor_name, e.note) for e in events]
+    report.happenings = [
+        Happening(e.bug_id, e.kind, e.state, e.actor_name, e.note, e.is_preview) for e in events
+    ]
     report.open_writes = [
         OpenWrite(bug_id_of(message), intent_of(message).title, message.state, message.reason)
         for message in open_writes()

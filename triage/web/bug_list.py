@@ -20,7 +20,7 @@ from triage.web.paging import paginate
 
 _COLUMNS = (
     *("bug", "summary", "state", "product", "component", "profiler", "priority"),
-    *("suggested_priority", "urgent", "tagged", "in_state_since", "due", "link"),
+    *("suggested_priority", "urgent", "tagged", "in_state_since", "due", "link", "preview"),
 )
 
 
@@ -46,6 +46,7 @@ def index() -> ResponseReturnValue:
         wanted=wanted,
         page=paginate(cases, per_page=50, total=tabs[wanted.state]) if parsed else None,
         tabs=tabs,
+        labels={each: each.label for each in State},
         components=active_components(),
         writes=queries.undelivered(),
     )
@@ -75,4 +76,5 @@ def _row(case: Case) -> tuple[object, ...]:
         case.state_since,
         case.due_on,
         current_settings().bugzilla.bug_link(case.bug_id),
+        case.is_preview,
     )

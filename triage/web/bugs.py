@@ -129,7 +129,7 @@ def reassign(bug_id: int) -> ResponseReturnValue:
     except InputError as error:
         show_error(form, error)
         return render_bug_page(case, form), 422
-    flash(f"Bug {bug_id} is with {to.name} now.")
+    flash(f"Bug {bug_id} {'would go to' if case.is_preview else 'is with'} {to.name} now.")
     return redirect(url_for(".detail", bug_id=bug_id))
 
 

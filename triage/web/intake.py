@@ -65,7 +65,7 @@ def decide(bug_id: int) -> ResponseReturnValue:
     except InputError as error:
         flash(str(error), "error")
         return _render(NominationForm(formdata=None), {bug_id: form.reason.data or ""}), 422
-    flash(f"Bug {bug_id} is {case.state}{f' as {case.priority}' if case.priority else ''}.")
+    flash(f"Bug {bug_id} is {case.state.label}{f' as {case.priority}' if case.priority else ''}.")
     return redirect(url_for(".index"))
 
 

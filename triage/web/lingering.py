@@ -45,7 +45,7 @@ def _give_verdict(bug_id: int, verdict: str, reason: str) -> str:
             case = lingering.decline(bug_id, member, Source.WEB, reason=reason)
         case _:
             case = lingering.rate(bug_id, member, Source.WEB, priority=verdict)
-    return f"Bug {bug_id} is {case.state}{f' as {case.priority}' if case.priority else ''}."
+    return f"Bug {bug_id} is {case.state.label}{f' as {case.priority}' if case.priority else ''}."
 
 
 def _render(typed_reasons: dict[int, str]) -> str:

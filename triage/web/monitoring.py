@@ -14,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from triage.config import current_settings
 from triage.db.schema import require_current_schema
+from triage.db.write_probe import write_problem
 from triage.errors import InputError
 from triage.operations.logs import describe_fault, note_for_log
 from triage.operations.metrics import Metrics
@@ -50,14 +51,14 @@ def live() -> Verdict:
 @unmetered
 def ready() -> Verdict:
     """Pages need the database alone, so Bugzilla has no say here."""
-    return _verdict(_schema_problem)
+    return _verdict(lambda: _schema_problem() or _write_problem())
 
 
 @blueprint.get("/health")
 @public
 @unmetered
 def health() -> Verdict:
-    return _verdict(lambda: "sync is stale" if sync_status().is_stale else "")
+    return _verdict(_health_problem)
 
 
 @blueprint.get("/metrics")
@@ -85,12 +86,24 @@ def _verdict(find_problem: Callable[[], str]) -> Verdict:
     return ({"status": "failing", "problem": problem}, 503) if problem else ({"status": "ok"}, 200)
 
 
+def _health_problem() -> str:
+    is_stale = sync_status().is_stale  # First, so that a database that is away is called so.
+    return _write_problem() or ("sync is stale" if is_stale else "")
+
+
 def _schema_problem() -> str:
     try:
         require_current_schema()
     except InputError:
         return "database does not fit this version"
     return ""
+
+
+def _write_problem() -> str:
+    if not (cause := write_problem()):
+        return ""
+    log.warning("The database cannot be written: %s.", cause)
+    return "database cannot be written"
 
 
 def _metrics() -> Metrics:

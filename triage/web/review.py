@@ -63,7 +63,7 @@ def approve(bug_id: int) -> ResponseReturnValue:
         )
     except InputError as error:
         return _refuse(case, form, error)
-    verdict = f"approved as {case.priority}." if case.priority else f"closed. {case.state_reason}"
+    verdict = f"approved as {case.priority}." if case.priority else f"settled. {case.state_reason}"
     flash(f"Bug {bug_id} is {verdict}")
     return _go_back(form, bug_id)
 
@@ -98,7 +98,8 @@ def send_back(bug_id: int) -> ResponseReturnValue:
         actions.send_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
     except InputError as error:
         return _refuse(case, form, error)
-    flash(f"Bug {bug_id} is back with {case.profiler.name if case.profiler else 'the pool'}.")
+    verb = "would go back to" if case.is_preview else "is back with"
+    flash(f"Bug {bug_id} {verb} {case.profiler.name if case.profiler else 'the pool'}.")
     return _go_back(form, bug_id)
 
 

@@ -9,7 +9,7 @@ from triage.accounts.models import Role
 from triage.errors import InputError
 from triage.operations import pausing
 from triage.operations.messages import retry_channel
-from triage.operations.status import current_status
+from triage.operations.status import ALL_IS_WELL, current_status
 from triage.text import counted
 from triage.web.access import current_member, forbid_unless
 from triage.web.forms import show_error
@@ -59,4 +59,6 @@ def retry(channel: str) -> ResponseReturnValue:
 
 
 def _page(form: PauseForm) -> str:
-    return render_template("status/index.html", status=current_status(), form=form)
+    status = current_status()
+    is_well = status.verdict == ALL_IS_WELL
+    return render_template("status/index.html", status=status, is_well=is_well, form=form)

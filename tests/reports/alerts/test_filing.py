@@ -134,7 +134,7 @@ def test_a_refused_bug_can_be_reopened_and_filed_elsewhere(team, bench):
     alert = confirm(bench.regression())
     team.sandbox.intercept("POST", NEW_BUG, respond=REFUSED)
     assert not team.sync().is_complete
-    assert "Filing refused 1 message." in team.run("status").output
+    assert "1 new bug was refused." in team.run("status").output
     decisions.reopen(alert.id, require_member(TESS))
     confirm(alert, component="Core::Graphics")
     team.sync()

@@ -64,7 +64,7 @@ class Lister:
                 badge, note = Badge("Sent back", "warning"), f"Sent back{by}."
             case Verdict.CONFIRMED:
                 outcome = f" as {analysis.conclusion}" if analysis and analysis.outcome else ""
-                badge, note = Badge("Closed"), f"Confirmed{outcome}{by}."
+                badge, note = Badge("Confirmed"), f"Confirmed{outcome}{by}."
             case Verdict.APPROVED:
                 badge, note = Badge(decision.priority or "Approved"), f"Approved{by}."
                 if analysis and analysis.priority not in (None, decision.priority):

@@ -37,8 +37,14 @@ def profiler_part(member: Member, lister: Lister) -> Part:
         partial(_stalled, lister),
     )
     overdue = sum(_due_on(case) < clock.today() for case in queue)
+    previews = sum(case.is_preview for case in queue)
     headlines = [
-        headline(len(queue), "bug", f"to analyze ({overdue} overdue)" if overdue else "to analyze"),
+        headline(previews, "bug", "that you would get"),
+        headline(
+            len(queue) - previews,
+            "bug",
+            f"to analyze ({overdue} overdue)" if overdue else "to analyze",
+        ),
         headline(decided.total, "analysis", "decided", "analyses"),
         headline(fixed.total, "bug", "fixed"),
         headline(stalled.total, "bug", "stalled"),
@@ -96,6 +102,8 @@ def _due_on(case: Case) -> date:
 
 def _badges(case: Case, lister: Lister) -> list[Badge]:
     badges = [Badge("Urgent", "danger")] if case.is_urgent else []
+    if case.is_preview:
+        return [*badges, Badge("Preview")]
     if awaits_answer(case):
         return [*badges, Badge("Waits for an answer")]
     if case.due_on is None:

@@ -15,9 +15,9 @@ from triage.notify.digests.subscriptions import (
     wanted_subscriptions,
 )
 from triage.notify.digests.wording import digest_for, letter_for
-from triage.notify.letters import CHANNEL, SUPERSEDED, Letter, MailIntent, Recipient
+from triage.notify.letters import CHANNEL, Letter, MailIntent, Recipient
 from triage.outbox import store
-from triage.outbox.models import OPEN_STATES, Message, MessageState
+from triage.outbox.models import OPEN_STATES, SUPERSEDED, Message, MessageState
 from triage.pool.absences import away_today
 
 

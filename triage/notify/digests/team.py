@@ -12,9 +12,11 @@ from triage.cases.models import Case, Decision, Event, Question
 from triage.cases.overdue import unanswered_questions
 from triage.cases.writes import bug_id_of, intent_of, open_writes
 from triage.db import db
+from triage.insights.arrivals import count_arrivals
 from triage.notify.digests.content import Badge, Item, Part, Section
 from triage.notify.digests.listing import Lister, count_of, headline, reason, restricted
 from triage.notify.digests.news import News, select_decisions
+from triage.operations.problems import Problem, problems_of_work
 from triage.outbox.models import Message, MessageState
 from triage.pool.outlook import Cause, Risk, risks
 from triage.reports.history.models import System
@@ -25,7 +27,6 @@ from triage.text import counted
 OLD_AFTER = timedelta(days=14)
 
 _STEPS = {
-    EventKind.TAGGED: "arrived",
     EventKind.ANALYZED: "analyzed",
     EventKind.SENT_BACK: "sent back",
     EventKind.APPROVED: "approved",
@@ -39,8 +40,7 @@ _STANDING = {
 
 
 def coordinator_part(lister: Lister) -> Part:
-    error = sync_status().error
-    sync = Section("Sync", [Item("Bugzilla cannot be read", warning=error)], total=int(bool(error)))
+    problems = lister.section("Problems", problems_of_work(), partial(_problem, lister), "/status")
     stuck = [write for write in open_writes() if write.is_stuck]
     writes = lister.section("Writes that need you", stuck, partial(_write, lister), "/writes")
     unanswered = lister.section(
@@ -51,14 +51,16 @@ def coordinator_part(lister: Lister) -> Part:
     )
     flow, gaps, oldest = _flow(lister), _gaps(lister), _oldest(lister)
     headlines = [
-        (sync.total, "sync is failing"),
+        (problems.total, counted(problems.total, "problem")),
         headline(writes.total, "write", "stuck"),
         headline(gaps.total, "gap", "in cover"),
         headline(unanswered.total, "question", "unanswered"),
         headline(silent.total, "system", "silent"),
         *_flow_headlines(flow, oldest),
     ]
-    return Part("Coordination", [sync, writes, flow, gaps, unanswered, silent, oldest], headlines)
+    return Part(
+        "Coordination", [problems, writes, flow, gaps, unanswered, silent, oldest], headlines
+    )
 
 
 def summary_part(lister: Lister) -> Part:
@@ -91,7 +93,10 @@ def _flow(lister: Lister) -> Section:
     steps = _done(lister.news).with_only_columns(Event.kind, sa.func.count())
     rows = db.session.execute(steps.where(Event.kind.in_(_STEPS)).group_by(Event.kind))
     done, now = Counter(dict(rows.all())), queries.state_counts(*_STANDING)
-    figures = [(done[kind], label) for kind, label in _STEPS.items()]
+    figures = [(count_arrivals(lister.news.start.event_id, lister.news.end.event_id), "arrived")]
+    figures += [(done[kind], label) for kind, label in _STEPS.items()]
+    previews = queries.count_previews()  # They still wait, as in the insights.
+    now.update({State.WAITING: previews, State.ASSIGNED: -previews})
     figures.append((count_of(lister.news.select_fixed()), "fixed"))
     remark = (
         f"Now {now[State.WAITING]:,} waiting, {sum(now[state] for state in WITH_PROFILER):,} "
@@ -108,9 +113,10 @@ def _flow_headlines(flow: Section, oldest: Section) -> list[tuple[int, str]]:
 
 def _oldest(lister: Lister) -> Section:
     def describe(case: Case) -> Item:
-        is_held = lister.is_for_member and case.state in WITH_PROFILER
+        state = State.WAITING if case.is_preview else case.state
+        is_held = lister.is_for_member and state in WITH_PROFILER
         holder = f" ({case.profiler.name})" if is_held and case.profiler else ""
-        note = f"{case.location}. {_STANDING[case.state]}{holder}."
+        note = f"{case.location}. {_STANDING[state]}{holder}."
         return lister.case(case, note, badges=[Badge(lister.age(case.tagged_at))])
 
     old = queries.select_cases(list(_STANDING)).where(
@@ -118,6 +124,11 @@ def _oldest(lister: Lister) -> Section:
     )
     by_age = old.order_by(None).order_by(Case.tagged_at, Case.bug_id)
     return lister.query("Oldest bugs", by_age, describe, "/bugs?sort=oldest")
+
+
+def _problem(lister: Lister, problem: Problem) -> Item:
+    link = lister.link(problem.page)
+    return Item(problem.text, link=link, notes=[problem.advice], warning=problem.cause)
 
 
 def _gaps(lister: Lister) -> Section:

@@ -39,7 +39,7 @@ def resume() -> None:
 
 @blueprint.operation("POST", "/status/channels/<channel>/retry", role=Role.ADMIN)
 def retry_channel(channel: str) -> Count:
-    """End the back-off of a channel's pending messages, and count them."""
+    """Try a channel's pending messages now, and its refused mail or posts, and count them."""
     return Count(count=messages.retry_channel(channel, current_member()))
 
 

@@ -1,0 +1,58 @@
+"""The check of the mail server. It names the sender and the recipients, and sends nothing."""
+
+from collections.abc import Iterator
+from email.utils import parseaddr
+
+from triage.accounts.members import active_members
+from triage.accounts.models import Role
+from triage.checks.finding import Finding, Level
+from triage.config import current_settings
+from triage.notify.digests.subscriptions import wanted_subscriptions
+from triage.notify.transport import try_recipients
+from triage.outbox.loop import ChannelDownError, RefusedError
+from triage.text import counted
+
+MOST_RECIPIENTS = 25
+
+
+def check_mail(*, with_members: bool) -> Iterator[Finding]:
+    settings = current_settings().mail
+    if not settings.host:
+        text = f"Mail only goes to the folder {settings.folder}."
+        yield Finding("Mail", Level.WARNING, text, "Set mail.host and mail.sender to send it.")
+        return
+    known = _recipients() if with_members else []
+    addresses = known[:MOST_RECIPIENTS] or [parseaddr(settings.sender)[1]]
+    try:
+        refusals = try_recipients(addresses, settings)
+    except ChannelDownError as error:
+        fix = "Correct mail.host, port, security, sender, username or password."
+        yield Finding("Mail", Level.FAILED, str(error), fix)
+        return
+    for address, refusal in refusals.items():
+        yield _refused(address, refusal, is_a_reader=bool(known))
+    if not refusals:
+        whom = counted(len(addresses), "recipient") if known else "that address itself"
+        rest = f" of {len(known):,}" if len(known) > len(addresses) else ""
+        text = f"{settings.host} takes mail from {settings.sender} to {whom}{rest}."
+        yield Finding("Mail", Level.OK, text)
+
+
+def _recipients() -> list[str]:
+    """One of each domain first, since a server relays or not by domain; and admins first."""
+    members = sorted(active_members(), key=lambda member: not member.has_role(Role.ADMIN))
+    addresses = [each.email for each in members] + [each.address for each in wanted_subscriptions()]
+    by_domain: dict[str, str] = {}
+    for address in addresses:
+        by_domain.setdefault(address.rpartition("@")[2], address)
+    return list(dict.fromkeys([*by_domain.values(), *addresses]))
+
+
+def _refused(address: str, refusal: Exception, *, is_a_reader: bool) -> Finding:
+    text = f"Mail to {address} is not accepted. {str(refusal).rstrip('.')}."
+    if not is_a_reader:  # The sender may well have no mailbox.
+        return Finding("Mail", Level.WARNING, text, "Import the roster, and check again.")
+    if not isinstance(refusal, RefusedError):
+        return Finding("Mail", Level.WARNING, text, "That may pass; check again in a few minutes.")
+    fix = "Correct the address, or set mail.username and mail.password if it will not relay."
+    return Finding("Mail", Level.FAILED, text, fix)

@@ -1,0 +1,33 @@
+"""Counts the arrivals in a stretch of the audit trail, by the rule of the insights' own figure."""
+
+import sqlalchemy as sa
+
+from triage.cases.kinds import EventKind
+from triage.cases.models import Event
+from triage.db import db
+from triage.insights.facts import Fate
+from triage.insights.loading import PLACES, load_trails
+from triage.insights.replay import arrivals_of
+from triage.tracker.client import batched
+from triage.tracker.mirror import MirroredBug
+
+_BUGS_AT_ONCE = 250
+
+
+def count_arrivals(after_event: int, through_event: int) -> int:
+    """Restricted bugs are left out."""
+    candidates = sa.select(Event.bug_id).where(
+        Event.id > after_event,
+        Event.id <= through_event,
+        Event.state.in_(PLACES),
+        Event.kind != EventKind.INHERITED,
+        sa.exists().where(MirroredBug.id == Event.bug_id),
+    )
+    # Not DISTINCT, for which a database may walk all events by bug.
+    bug_ids = sorted(set(db.session.scalars(candidates)))
+    return sum(
+        after_event < event_id <= through_event
+        for batch in batched(bug_ids, _BUGS_AT_ONCE)
+        for trail in load_trails(dict.fromkeys(batch, Fate.OPEN)).values()
+        for event_id in arrivals_of(trail)
+    )
