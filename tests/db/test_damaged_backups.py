@@ -10,7 +10,9 @@ import pytest
 from tests.db.filling import rows_at
 from tests.db.test_backups import change, refusal, succeeds
 from tests.support.database import into_both_kinds
+from triage.db import verification
 from triage.db.backups import reading_backup
+from triage.db.revisions import latest_revision
 from triage.errors import InputError
 from triage.reports.history.packing import pack
 
@@ -68,7 +70,7 @@ def test_in_format_1_what_can_be_found_is_refused(team, format_1, database_url):
         format_1.write_bytes(whole)
         change(format_1, statement)
         assert cause in refusal(team.run("restore", format_1, "--force")), statement
-    for text in (b"CREATE TABLE member", b"AUTOINCREMENT", b"SQLite format"):
+    for text in (b"CREATE TABLE", b"AUTOINCREMENT", b"SQLite format"):
         format_1.write_bytes(flipped(whole, whole.index(text), 7))
         assert "damaged" in refusal(team.run("restore", format_1, "--force"))
     assert rows_at(database_url) == before
@@ -79,7 +81,10 @@ def test_in_format_1_what_can_be_found_is_refused(team, format_1, database_url):
     [("profile_piece", zlib.compress(b"frames" * 99)), ("code_diff_piece", pack(["line"] * 99))],
     ids=["zlib", "xz"],
 )
-def test_in_format_1_compressed_files_are_held_to_their_own_checksums(filled, table, packed):
+def test_in_format_1_compressed_files_are_held_to_their_checksums(
+    filled, monkeypatch, table, packed
+):
+    monkeypatch.setattr(verification, "_LAST_OF_FORMAT_1", latest_revision())
     succeeds(filled.run("backup", file := filled.folder / "nightly.backup"))
     change(file, "PRAGMA user_version = 0")
     # The made-up rows hold no real files.

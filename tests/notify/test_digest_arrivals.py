@@ -30,13 +30,13 @@ def analyzed_and_tagged_again(team):
 
 
 def rated_at_once(team):
-    team.assigned_bug("[qf:p2]")
+    team.assigned_bug("[qf:p2]")  # It awaits a triager's decision.
 
 
 def reopened(team):
     team.edit(bug := team.assigned_bug(), status="RESOLVED", resolution="WONTFIX")
     team.sync()
-    team.edit(bug, status="REOPENED", resolution="")
+    team.edit(bug, status="CONFIRMED", resolution="")
 
 
 def restricted(team):
@@ -50,7 +50,7 @@ def restricted(team):
         (nominated_and_analyzed, 1),
         (nominated_and_tagged_in_bugzilla, 1),
         (analyzed_and_tagged_again, 1),
-        (rated_at_once, 0),
+        (rated_at_once, 1),
         (reopened, 2),
         (restricted, 0),
     ],

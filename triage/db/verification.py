@@ -24,6 +24,8 @@ _STORAGE_CLASSES = {
     (sa.String, sa.Date, sa.DateTime): ("text",),
     (sa.LargeBinary,): ("blob",),
 }
+# A later one is a copy of the database itself, or a backup whose checksum was taken off.
+_LAST_OF_FORMAT_1 = "0023"
 _CHUNK_BYTES = 1 << 20
 
 
@@ -33,7 +35,7 @@ def _unpack_zlib(pieces: Iterator[bytes]) -> None:
 
 
 def _unpack_xz(pieces: Iterator[bytes]) -> None:
-    """After a byte for the layout's version, which was 1 in all backups without a checksum."""
+    """After a byte for the layout's version, which was always 1 in format 1."""
     packed, stream = b"".join(pieces), lzma.LZMADecompressor()
     stream.decompress(packed[1:], _CHUNK_BYTES)
     while not (stream.eof or stream.needs_input):
@@ -71,7 +73,8 @@ def find_damage(backup: sa.Connection, revision: str) -> str | None:
                 return f"the table {name} holds a value of the wrong type"
             for _row in backup.execute(table.select()):
                 pass  # Reading decodes each text, and parses each date and each piece of JSON.
-            _unpack_compressed(backup, table)
+            if revision <= _LAST_OF_FORMAT_1:
+                _unpack_compressed(backup, table)
         except (*READ_ERRORS, zlib.error, lzma.LZMAError):
             return f"the table {name} holds a value that cannot be read"
     return None
