@@ -81,7 +81,7 @@ def test_the_mail_server_has_a_deadline_and_a_size(monkeypatch, drop, timeout, w
     with endless(b"", drop) as port:
         settings = MailSettings(host="127.0.0.1", port=port, security="none", sender="a@e.org")
         with pytest.raises(ChannelDownError, match=words):
-            transport.try_sender(settings)
+            transport.try_recipients(["a@example.org"], settings)
 
 
 def test_the_sign_in_provider_has_a_deadline(team, monkeypatch):

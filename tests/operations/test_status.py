@@ -141,6 +141,7 @@ def test_a_restricted_bugs_write_shows_its_number_alone_and_for_a_week(team):
 def test_a_hold_is_the_first_problem_until_it_ends(team):
     team.sandbox.intercept("GET", ".*", respond=(429, "Slow down."))
     team.sync()
+    Heartbeat().beat()
     assert "No request goes out until" in status().problems[0]
     team.wait(hours=2)
     assert status().hold is None

@@ -28,6 +28,7 @@ def test_a_preview_is_marked_everywhere_until_it_is_real(team):
     assert Program(team, CORY).get(f"/cases/{bug}")["preview"]
     alice = Visitor(team, ALICE)
     assert re.match("Preview .* would go to Alice", alice.open("/bugs").text_of(".row"))
+    assert ",preview," in alice.open("/bugs.csv").response.text
     assert "Next up Preview" in alice.open("/").text
     page = alice.open(f"/bugs/{bug}")
     assert "State Preview Would go to Alice" in page.text_of(".properties")

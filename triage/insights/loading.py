@@ -59,10 +59,11 @@ def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
     is_discarded = (Event.kind == EventKind.ANALYZED) & (Message.state == MessageState.DISCARDED)
     query = (
         sa.select(
-            *(Event.id, Event.bug_id, Event.round, Event.kind, Event.state),
+            *(Event.bug_id, Event.round, Event.kind, Event.state),
             *(Event.occurred_at, Event.learnt_at, Decision.priority),
             (Decision.undone_at.is_not(None) | is_discarded).label("is_void"),
             *(Analysis.id, Analysis.author_id, Analysis.priority),
+            Event.id.label("event_id"),
         )
         .outerjoin(Decision, Decision.id == Event.decision_id)
         .outerjoin(
@@ -72,8 +73,9 @@ def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
         .where(Event.bug_id.in_(bug_ids))
         .order_by(Event.bug_id, Event.id)
     )
-    for event_id, *row in db.session.execute(query):
-        bug_id, number, kind, state, occurred_at, learnt_at, priority, is_void, *analysis = row
+    for row in db.session.execute(query):
+        bug_id, number, kind, state, occurred_at, learnt_at, priority, is_void, *rest = row
+        *analysis, event_id = rest
         deed, place = _DEEDS.get(kind, Deed.OTHER), PLACES.get(state)
         finding = Finding._make(analysis) if analysis[0] else None
         step = Step(

@@ -20,7 +20,7 @@ from triage.web.paging import paginate
 
 _COLUMNS = (
     *("bug", "summary", "state", "product", "component", "profiler", "priority"),
-    *("suggested_priority", "urgent", "tagged", "in_state_since", "due", "link", "preview"),
+    *("suggested_priority", "urgent", "tagged", "in_state_since", "due", "link"),
 )
 
 
@@ -66,7 +66,7 @@ def _row(case: Case) -> tuple[object, ...]:
     return (
         case.bug_id,
         case.bug and case.bug.summary,
-        case.state,
+        "preview" if case.is_preview else case.state,
         *(case.location or ("", "")),
         case.profiler and case.profiler.email,
         case.priority,
@@ -76,5 +76,4 @@ def _row(case: Case) -> tuple[object, ...]:
         case.state_since,
         case.due_on,
         current_settings().bugzilla.bug_link(case.bug_id),
-        case.is_preview,
     )
