@@ -71,7 +71,7 @@ def test_in_format_1_what_can_be_found_is_refused(team, format_1, database_url):
         change(format_1, statement)
         assert cause in refusal(team.run("restore", format_1, "--force")), statement
     for text in (b"CREATE TABLE", b"AUTOINCREMENT", b"SQLite format"):
-        format_1.write_bytes(flipped(whole, whole.index(text), 7))
+        format_1.write_bytes(flipped(whole, whole.rindex(text), 7))
         assert "damaged" in refusal(team.run("restore", format_1, "--force"))
     assert rows_at(database_url) == before
 

@@ -54,7 +54,7 @@ def test_a_traceback_has_frames_kinds_job_and_bug_but_no_text(team, lines, monke
     monkeypatch.setattr("triage.sync.pull.absorb_all", choke)
     bug = team.file(summary=HUSH)
     tick(team.app, sync.run, Heartbeat())
-    (line,) = lines()
+    line, _failed_sync = lines()
     assert (line["job"], line["bug"], line["level"]) == ("sync", bug, "error")
     assert all(each in line["traceback"] for each in ("in choke", "\nValueError\n", "\nKeyError"))
     assert HUSH not in repr(line)

@@ -75,7 +75,7 @@ def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
     )
     for row in db.session.execute(query):
         bug_id, number, kind, state, occurred_at, learnt_at, priority, is_void, *rest = row
-        *analysis, event_id = rest
+        analysis, event_id = rest[:-1], row.event_id
         deed, place = _DEEDS.get(kind, Deed.OTHER), PLACES.get(state)
         finding = Finding._make(analysis) if analysis[0] else None
         step = Step(
