@@ -119,6 +119,6 @@ def test_a_systems_token_never_lapses(team, works):
 
 def test_the_count_starts_at_the_upgrade(team, spare_url):
     step_to(spare_url, "0023")
-    step_to(spare_url, "0027")
+    step_to(spare_url, "0026")
     (member,) = rows_at(spare_url)["member"]
     assert datetime.now(UTC) - member["signed_in_at"].replace(tzinfo=UTC) < timedelta(hours=1)

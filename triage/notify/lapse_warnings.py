@@ -10,9 +10,9 @@ from triage.accounts import lapsing
 from triage.accounts.members import active_members
 from triage.accounts.models import ApiToken, Member, Role
 from triage.db import db, transaction
-from triage.notify.letters import NOTHING_LEFT, Letter, queue_mail
+from triage.notify.letters import Letter, queue_mail
 from triage.outbox import store
-from triage.outbox.models import Message
+from triage.outbox.models import NOTHING_LEFT, Message
 
 
 def warn_and_lapse() -> None:

@@ -46,6 +46,7 @@ def index() -> ResponseReturnValue:
         wanted=wanted,
         page=paginate(cases, per_page=50, total=tabs[wanted.state]) if parsed else None,
         tabs=tabs,
+        labels={each: each.label for each in State},
         components=active_components(),
         writes=queries.undelivered(),
     )
@@ -65,7 +66,7 @@ def _row(case: Case) -> tuple[object, ...]:
     return (
         case.bug_id,
         case.bug and case.bug.summary,
-        case.state,
+        "preview" if case.is_preview else case.state,
         *(case.location or ("", "")),
         case.profiler and case.profiler.email,
         case.priority,

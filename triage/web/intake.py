@@ -67,7 +67,7 @@ def decide(bug_id: int) -> ResponseReturnValue:
         flash(str(error), "error")
         return _render(NominationForm(formdata=None), {bug_id: form.reason.data or ""}), 422
     rating = f" as {case.priority}" if case.priority else ""
-    flash_with_undo(f"Bug {bug_id} is {case.state}{rating}.", [case])
+    flash_with_undo(f"Bug {bug_id} is {case.state.label}{rating}.", [case])
     return redirect(url_for(".index"))
 
 

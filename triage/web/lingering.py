@@ -52,7 +52,7 @@ def _give_verdict(bug_id: int, verdict: str, reason: str) -> None:
         case _:
             case = lingering.rate(bug_id, member, Source.WEB, priority=verdict)
     rating = f" as {case.priority}" if case.priority else ""
-    flash_with_undo(f"Bug {bug_id} is {case.state}{rating}.", [case])
+    flash_with_undo(f"Bug {bug_id} is {case.state.label}{rating}.", [case])
 
 
 def _render(typed_reasons: dict[int, str]) -> str:

@@ -64,7 +64,7 @@ def approve(bug_id: int) -> ResponseReturnValue:
         )
     except InputError as error:
         return _refuse(case, form, error)
-    verdict = f"approved as {case.priority}." if case.priority else f"closed. {case.state_reason}"
+    verdict = f"approved as {case.priority}." if case.priority else f"settled. {case.state_reason}"
     return _report(f"Bug {bug_id} is {verdict}", form, case)
 
 
@@ -97,8 +97,9 @@ def send_back(bug_id: int) -> ResponseReturnValue:
         actions.send_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
     except InputError as error:
         return _refuse(case, form, error)
+    verb = "would go back to" if case.is_preview else "is back with"
     holder = case.profiler.name if case.profiler else "the pool"
-    return _report(f"Bug {bug_id} is back with {holder}.", form, case)
+    return _report(f"Bug {bug_id} {verb} {holder}.", form, case)
 
 
 @blueprint.post("/review/approvals")

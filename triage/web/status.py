@@ -9,7 +9,7 @@ from triage.accounts.models import Role
 from triage.errors import InputError
 from triage.operations import pausing
 from triage.operations.messages import retry_channel
-from triage.operations.status import current_status
+from triage.operations.status import ALL_IS_WELL, current_status
 from triage.outbox.pause import current_pause
 from triage.text import counted
 from triage.web.access import current_member, forbid_unless
@@ -70,4 +70,6 @@ def _pause_id() -> int | None:
 
 
 def _page(form: PauseForm) -> str:
-    return render_template("status/index.html", status=current_status(), form=form)
+    status = current_status()
+    is_well = status.verdict == ALL_IS_WELL
+    return render_template("status/index.html", status=status, is_well=is_well, form=form)
