@@ -27,6 +27,8 @@ NOT_TOURED = {
     "password_reset.ask": "test_repeats.py",
     "password_reset.choose": "test_repeats.py",
     "account.change_password": "test_repeats.py",
+    "undo.undo_steps": "shown once, beside a message, and names the steps that it undoes",
+    "undo.dismiss": "sets what it says",
     "unsent.discard": "test_unsent_forms.py",
 }
 
@@ -130,7 +132,7 @@ def triager(team, fixture):
     pool="remove_component",
     pool__members="add change reassign invite deactivate reactivate",
     pool__iterations="change save_plan discard_plan start",
-    pool__absences="add end",
+    pool__absences="add edit end",
     pool__files="upload",
     bugs="reassign",
     backlog="mark_urgent extend apply_measure",
@@ -154,6 +156,8 @@ def coordinator(team, fixture):
     yield Step(CORY, bob, "Reactivate")
     days = {"last_day": "2026-04-20", "first_day": "2026-04-10", "member": ALICE}
     yield Step(CORY, "/pool/absences", "Add absence", days, other={"last_day": "2026-04-21"})
+    later = {"last_day": "2026-04-23"}
+    yield Step(CORY, "/pool/absences/1", "Save", {"last_day": "2026-04-22"}, other=later)
     yield Step(CORY, "/pool/absences", "Call off")
     sheet = {"file": file("component,representatives\nCore::Graphics,\n")}
     yield Step(CORY, "/pool/import", "Import", after=Step(CORY, "/pool/import", "Preview", sheet))

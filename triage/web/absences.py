@@ -1,6 +1,6 @@
 """Who is away and when. Members enter their own absences, and admins anyone's."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage import clock
@@ -11,20 +11,20 @@ from triage.pool import absences
 from triage.pool.models import Absence
 from triage.pool.terms import profiler_terms
 from triage.web.access import current_member
-from triage.web.forms import show_error
-from triage.web.pool_forms import AbsenceForm, offer
+from triage.web.forms import show_error, status_of
+from triage.web.pool_forms import AbsenceForm, NewAbsenceForm, offer
 
 blueprint = Blueprint("absences", __name__, url_prefix="/absences")
 
 
 @blueprint.get("")
 def index() -> ResponseReturnValue:
-    return _page(AbsenceForm(member=current_member().email, first_day=clock.today()))
+    return _page(NewAbsenceForm(member=current_member().email, first_day=clock.today()))
 
 
 @blueprint.post("")
 def add() -> ResponseReturnValue:
-    form = AbsenceForm()
+    form = NewAbsenceForm()
     try:
         member = require_member(form.member.data or current_member().email, field="member")
         days = form.first_day.data, form.last_day.data
@@ -43,19 +43,16 @@ def edit(absence_id: int) -> ResponseReturnValue:
     except InputError as error:
         flash(str(error), "error")
         return redirect(url_for(".index"))
-    form = AbsenceForm(
-        first_day=absence.first_day,
-        last_day=absence.last_day,
-        stand_in=absence.stand_in.email if absence.stand_in else "",
-    )
-    if not form.is_submitted():
-        return _edit_page(absence, form)
+    if request.method != "POST":
+        return _edit_page(absence, _stored_form(absence))
+    form = AbsenceForm()
     try:
-        days = form.first_day.data, form.last_day.data
-        absences.change_absence(current_member(), absence_id, *days, _stand_in(form))
+        with form.editing(lambda: _stored_form(absence)):
+            days = form.first_day.data, form.last_day.data
+            absences.change_absence(current_member(), absence_id, *days, _stand_in(form))
     except InputError as error:
         show_error(form, error)
-        return _edit_page(absence, form), 422
+        return _edit_page(absence, form), status_of(error)
     flash(f"The absence of {absence.member.name} is changed.")
     return redirect(url_for(".index"))
 
@@ -71,7 +68,7 @@ def end(absence_id: int) -> ResponseReturnValue:
     return redirect(url_for(".index"))
 
 
-def _page(form: AbsenceForm) -> str:
+def _page(form: NewAbsenceForm) -> str:
     member = current_member()
     is_admin = member.has_role(Role.ADMIN)
     offer(form.member, active_members() if is_admin else [member])
@@ -84,6 +81,15 @@ def _page(form: AbsenceForm) -> str:
         absences=coming,
         gaps=absences.stand_in_gaps(coming),
         today=clock.today(),
+    )
+
+
+def _stored_form(absence: Absence) -> AbsenceForm:
+    return AbsenceForm(
+        formdata=None,
+        first_day=absence.first_day,
+        last_day=absence.last_day,
+        stand_in=absence.stand_in.email if absence.stand_in else "",
     )
 
 

@@ -28,13 +28,16 @@ _SEAT = "seat:"
 _ID = re.compile("[0-9]{1,10}")
 
 
-class AbsenceForm(FlaskForm):
-    member = SelectField("Who", validate_choice=False)
+class AbsenceForm(EditForm):
     first_day = DateField("First day")
     last_day = DateField("Last day")
     stand_in = SelectField(
         "Stand-in", validate_choice=False, description="Gets the new bugs of their components."
     )
+
+
+class NewAbsenceForm(AbsenceForm):
+    member = SelectField("Who", validate_choice=False)
 
 
 class MemberForm(EditForm):
