@@ -13,7 +13,14 @@ from triage.outbox.models import MAIL_CHANNEL, Message, Rank
 CHANNEL = MAIL_CHANNEL
 
 Kind = Literal[
-    "digest", "invitation", "password_reset", "assignment", "stuck", "follow_up", "warning"
+    "digest",
+    "invitation",
+    "password_reset",
+    "assignment",
+    "stuck",
+    "follow_up",
+    "warning",
+    "lapse_warning",
 ]
 
 
@@ -22,7 +29,7 @@ class MailIntent(BaseModel):
     kind: Kind
     # None for the team summary.
     member_id: int | None
-    # What a notice is about: audit events or, for a warning, the pool's warnings.
+    # What a notice is about: audit events, the pool's warnings, or the member whose tokens lapse.
     event_ids: tuple[int, ...] = ()
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from triage.config import current_settings
+from triage.text import without_direction_controls
 from triage.tracker.client import Tracker
 from triage.tracker.errors import RejectedError, UnavailableError
 from triage.tracker.values import MAX_ID, Activity, Comment, Component
@@ -23,13 +24,17 @@ def fields_of_new_bug(tracker: Tracker, location: Component, summary: str) -> di
     return {
         "product": location.product,
         "component": location.name,
-        "summary": summary[:_MAX_SUMMARY_LENGTH],
+        "summary": summary_as_sent(summary),
         "version": "unspecified" if "unspecified" in versions or not versions else versions[-1],
         "op_sys": _any_machine(tracker.field_values("op_sys")),
         "platform": _any_machine(tracker.field_values("rep_platform")),
         # Mozilla's site needs it, and a stock one refuses it.
         **({"type": "defect"} if tracker.connection.is_mozilla else {}),
     }
+
+
+def summary_as_sent(summary: str) -> str:
+    return without_direction_controls(summary)[:_MAX_SUMMARY_LENGTH]
 
 
 def create_bug(tracker: Tracker, fields: dict[str, Any]) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from triage.codediff.listings.data import Data
 from triage.codediff.listings.elf import Elf
-from triage.codediff.listings.function import call_names, stem
+from triage.codediff.listings.function import Number, call_names, stem
 from triage.codediff.listings.printout import Layout, Printout
 
 if TYPE_CHECKING:
@@ -22,6 +22,9 @@ _COMMENTED_ADDRESS = re.compile(r"# (?:0x)?([0-9a-f]+)\b")
 _MAIN_AS_NUMBER = re.compile(r"movq?\s+(?:\$\w{7,}, ?%[er]di|[er]di, ?\w{7,})\b")
 _SAMPLED_FUNCTIONS = 2_000
 
+# A function's lines, and the numbers that they leave out.
+Reading = tuple[list[str], list[tuple[int, Number]]]
+
 
 class Image:
     def __init__(
@@ -31,15 +34,17 @@ class Image:
         architecture: str,
         is_relocatable: bool,
         elf: Elf | None,
+        owners: dict[str, Data],
     ) -> None:
         self.printout, self.layout, self.architecture = printout, layout, architecture
         self.is_relocatable = is_relocatable
         self.is_x86 = architecture in ("x86-64", "i386")
-        self.data = Data(elf, self._referenced) if elf else None
+        self.data = Data(elf, self._referenced, owners) if elf else None
         self.section_addresses: dict[str, int] = {}
         # The numbers in instructions that may be addresses.
         self.absolute = range(0)
         self.is_stripped = False
+        self.last_read: tuple[tuple[int, str], Reading] | None = None
         self._functions: list[MachineFunction] = []
         self._starts: list[int] = []
         self._calls: dict[str, str] = {}

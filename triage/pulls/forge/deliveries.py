@@ -1,4 +1,4 @@
-"""A webhook's delivery, read only for which pull request it is about."""
+"""A webhook's delivery, read only for which pull request or repository it is about."""
 
 import hmac
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ from triage.pulls.forge.replies import Number
 # Each with what comes before its digest.
 _SIGNATURES = {"x-hub-signature-256": "sha256=", "x-forgejo-signature": "", "x-gitea-signature": ""}
 _MAX_FORM_FIELDS = 10
+UNSIGNED = "The delivery is not signed. Give the webhook its secret."
 
 
 class SignatureError(Exception):
@@ -35,10 +36,21 @@ class _Event(BaseModel):
     repository: _Repository | None = None
     pull_request: _Pull | None = None
     issue: _Issue | None = None
+    merge_group: dict[str, Any] | None = None
+    action: Any = None
 
 
-def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> tuple[str, int] | None:
-    """The repository and the number, or None if the event is about something else."""
+def is_signed(headers: Mapping[str, str]) -> bool:
+    return any(name.lower() in _SIGNATURES and value for name, value in headers.items())
+
+
+def read_delivery(
+    headers: Mapping[str, str], body: bytes, secret: str
+) -> tuple[str, int | None] | None:
+    """The repository and the number, or None if the event is about something else.
+
+    An event about the repository's merge queue or its visibility has no number.
+    """
     _check_signature({name.lower(): value for name, value in headers.items()}, body, secret)
     try:
         event = _Event.model_validate_json(_payload(body))
@@ -48,7 +60,8 @@ def read_delivery(headers: Mapping[str, str], body: bytes, secret: str) -> tuple
     if pull is None and event.issue and event.issue.pull_request is not None:
         pull = event.issue
     if pull is None:
-        return None
+        needs_a_poll = event.merge_group or event.action in ("privatized", "publicized")
+        return (event.repository.full_name, None) if needs_a_poll and event.repository else None
     if event.repository is None:
         raise InputError("The delivery names a pull request but no repository.")
     return event.repository.full_name, pull.number
@@ -59,7 +72,7 @@ def _check_signature(headers: Mapping[str, str], body: bytes, secret: str) -> No
         raise SignatureError("No delivery is accepted until forge.webhook_secret is set.")
     name = next((each for each in _SIGNATURES if headers.get(each)), None)
     if name is None:
-        raise SignatureError("The delivery is not signed. Give the webhook its secret.")
+        raise SignatureError(UNSIGNED)
     # Gitea signs the JSON inside a form, and GitHub the form itself.
     given = headers[name].strip().encode(errors="replace")
     for signed in (body, _payload(body)):

@@ -6,9 +6,11 @@ from pydantic import BaseModel, Field
 from triage.codediff.store import store_code_diff
 from triage.pulls.code_diffs import tell_of_code_diff
 from triage.reports.history.uploads import Origin
+from triage.reports.limits import MAX_FILE_BYTES
 from triage.web.access import for_systems
 from triage.web.api.blueprints import FILE_BODY, api_blueprint
 from triage.web.api.reports import SenderQuery, sending
+from triage.web.body_limits import body_limit
 
 blueprint = api_blueprint("codediffs", __name__, takes_files=True)
 
@@ -21,6 +23,7 @@ class CodeDiffRecord(BaseModel):
     id: int
     commit: str
     is_clean: bool = Field(description="Nothing differs, and no input was missed.")
+    is_partial: bool = Field(description="It is clean, but not all data could be compared.")
     headline: str
     address: str
 
@@ -32,6 +35,7 @@ class CodeDiffRecord(BaseModel):
     responses={403: "The token is not for that system."},
 )
 @for_systems
+@body_limit(lambda: MAX_FILE_BYTES)
 def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
     """Store a `codediff.json`, and show it on the pull requests of that commit."""
     with sending() as sender:
@@ -41,6 +45,7 @@ def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
         id=stored.id,
         commit=stored.commit,
         is_clean=stored.is_clean,
+        is_partial=stored.is_partial,
         headline=stored.headline,
         address=stored.project.page(f"/codediffs/{stored.id}"),
     )
