@@ -40,7 +40,7 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
 
         progress = Progress(partial(bars.advance, reading), start_writing)
         report = (preview_sync if dry_run else sync_now)(sweep=full, progress=progress)
-    if report.error or not (dry_run or report.error):
+    if not (dry_run or report.error):
         report.warnings += look_up_links(force=True)
     if as_json:
         print_json(asdict(report))
@@ -54,7 +54,7 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
         warn(describe_pause(pause))
     if report.error:
         click.echo(printable(f"The pull failed. {report.error}"), err=True)
-    if not (dry_run or report.is_complete):
+    if report.error or not (dry_run or report.is_complete):
         raise SystemExit(1)
 
 
