@@ -49,7 +49,7 @@ class Onlooker:
     def __init__(self, team, mailbox, room, caplog):
         self._team, self._mailbox, self._room, self._caplog = team, mailbox, room, caplog
         app = team.another_process()  # One for all, so that each template is compiled once.
-        site = SimpleNamespace(another_process=lambda: app, run=team.run)
+        site = SimpleNamespace(app=team.app, another_process=lambda: app, run=team.run)
         self._callers = {
             email: (Visitor(site, email), Program(site, email)) for email in (ALICE, TESS, CORY)
         }
