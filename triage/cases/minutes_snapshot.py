@@ -93,7 +93,8 @@ def summaries_in(meeting: Meeting, snapshot: Snapshot) -> dict[int, str]:
 
 def _take_snapshot(meeting: Meeting) -> Snapshot:
     listed = sa.select(AgendaItem).filter_by(meeting_id=meeting.id).order_by(AgendaItem.position)
-    items = db.session.scalars(listed.options(joinedload(AgendaItem.deferral, Event.actor))).all()
+    listed = listed.options(joinedload(AgendaItem.deferral).joinedload(Event.actor))
+    items = db.session.scalars(listed).all()
     decisions = _decisions_by_bug(meeting, [item.bug_id for item in items])
     entries = [each for item in items for each in _entries(meeting, item, decisions[item.bug_id])]
     unanswered = unanswered_questions(meeting.started_at, meeting.ended_at)
@@ -118,7 +119,7 @@ def _decisions_by_bug(meeting: Meeting, bug_ids: list[int]) -> defaultdict[int, 
     query = query.order_by(Decision.id).options(
         joinedload(Decision.member),
         joinedload(Decision.message),
-        joinedload(Decision.analysis, Analysis.author),
+        joinedload(Decision.analysis).joinedload(Analysis.author),
     )
     by_bug = defaultdict(list)
     for decision in db.session.scalars(query):

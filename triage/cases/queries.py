@@ -68,8 +68,6 @@ def free_to_take(member: Member, limit: int) -> list[Case]:
     )
     waiting = select_cases([State.WAITING])
     fresh = list(db.session.scalars(waiting.where(~gave_up).limit(limit)))
-    if len(fresh) == limit:
-        return fresh
     return [*fresh, *db.session.scalars(waiting.where(gave_up).limit(limit - len(fresh)))]
 
 
