@@ -1,43 +1,69 @@
 """A project's code diffs, and one of them side by side."""
 
-from flask import Blueprint, abort, render_template
+from typing import NamedTuple
+
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_login import current_user
 
 from triage.codediff import store
-from triage.codediff.model import CODE_SIZE, PERF_SCORE
-from triage.codediff.side_by_side import side_by_side
+from triage.codediff.examples import examples_by_function
+from triage.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, Example
+from triage.codediff.side_by_side import Columns, in_full, side_by_side
 from triage.codediff.tables import StoredCodeDiff
 from triage.db import db
 from triage.pulls.models import PullRequest
-from triage.web.access import public
+from triage.reports.history.models import Project
+from triage.web.access import ask_to_sign_in, public
 from triage.web.paging import Listed, paginate
-from triage.web.project_access import readable_project
+from triage.web.project_access import readable_code_diffs, readable_project
 
 blueprint = Blueprint("codediffs", __name__, url_prefix="/projects/<name>/codediffs")
-blueprint.add_app_template_global(store.has_code_diffs)
 
-_MOST_EXAMPLES = 30
+_PER_PAGE = 50
+
+
+class _Row(NamedTuple):
+    number: int
+    function: ChangedFunction
+    example: Example | None
+    columns: Columns | None
+
+
+@blueprint.app_template_global()
+def has_code_diffs(project: Project) -> bool:
+    query = readable_code_diffs(project).with_only_columns(StoredCodeDiff.id).order_by(None)
+    return db.session.scalar(query.limit(1)) is not None
 
 
 @blueprint.get("")
 @public
 def index(name: str) -> ResponseReturnValue:
     project = readable_project(name)
-    page = paginate(store.select_code_diffs(project), per_page=50)
+    page = paginate(readable_code_diffs(project), per_page=50)
     return render_template("codediffs/index.html", project=project, page=page)
 
 
 @blueprint.get("/<int:diff_id>")
 @public
 def detail(name: str, diff_id: int) -> ResponseReturnValue:
-    query = store.select_code_diffs(readable_project(name)).filter_by(id=diff_id)
-    return render_code_diff(db.session.scalar(query) or abort(404, "There is no such code diff."))
+    stored = db.session.scalar(readable_code_diffs(readable_project(name)).filter_by(id=diff_id))
+    if not (stored or current_user.is_authenticated):
+        ask_to_sign_in()
+    return render_code_diff(stored or abort(404, "There is no such code diff."))
 
 
 def render_code_diff(stored: StoredCodeDiff, pull: PullRequest | None = None) -> str:
+    """One page of its functions, or with `function` in the address that one in full."""
     diff = store.content_of(stored)
-    page = paginate(Listed(diff.functions), per_page=50)
-    examples = diff.examples[:_MOST_EXAMPLES] if page.page == 1 else []
+    examples = examples_by_function(diff)
+    if "function" in request.args:
+        return _render_function(stored, examples, request.args.get("function", 0, type=int))
+    page = paginate(Listed(list(zip(diff.functions, examples, strict=True))), per_page=_PER_PAGE)
+    rows = [
+        _Row(number, function, example, _columns(example))
+        for number, (function, example) in enumerate(page, page.first)
+    ]
     return render_template(
         "codediffs/detail.html",
         stored=stored,
@@ -45,5 +71,22 @@ def render_code_diff(stored: StoredCodeDiff, pull: PullRequest | None = None) ->
         diff=diff,
         page=page,
         metrics=[m for m in (CODE_SIZE, PERF_SCORE) if any(m in t.head for t in diff.totals)],
-        examples=[(each, side_by_side(each.base, each.head)) for each in examples],
+        rows=rows,
+    )
+
+
+def _columns(example: Example | None) -> Columns | None:
+    return side_by_side(example.base, example.head) if example else None
+
+
+def _render_function(stored: StoredCodeDiff, examples: list[Example | None], number: int) -> str:
+    if not 1 <= number <= len(examples) or not (example := examples[number - 1]):
+        abort(404, "The code diff has no listing of such a function.")
+    return render_template(
+        "codediffs/function.html",
+        stored=stored,
+        example=example,
+        columns=in_full(example.base, example.head),
+        number=number,
+        page_number=(number - 1) // _PER_PAGE + 1,
     )

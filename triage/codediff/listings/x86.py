@@ -1,18 +1,32 @@
 """The addresses in x86's instructions, in AT&T's and Intel's syntax."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache, partial
 
-from triage.codediff.listings.function import Doubtful
-from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands
+from triage.codediff.listings.flow import NAME
+from triage.codediff.listings.function import Kind, either
+from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
+from triage.codediff.listings.x86_thread_locals import Offsets, Step, branch_of, has_thread_locals
 
 _UNFILLED = "set by the linker"
 _X86_BRANCH = re.compile(
     r"((?:\S+ )*?(?:j[a-z]+|call[lq]?|loop[a-z]*|xbegin)(?:,p[nt])? )(?:0x)?([0-9a-f]+)"
 )
 _RIP = re.compile(r"(?:-?\w+)?(?=\(%rip\))|(?<=\[rip)(?: ?[-+] ?\w+)?(?=\])")
+_RIP_COMMENT = re.compile(r"([^#]*[^# ]|) +# (?:0x)?([0-9a-f]+) <(.*)>")
+_DISTANCE = "-0123456789abcdefx"
 _NUMBER = re.compile(r"(?<![-\w])(?:0x[0-9a-f]{6,8}|[1-9]\d{6,9})\b")
 # Their immediates are never addresses.
 _ARITHMETIC = ("and", "or", "xor", "test", "imul")
+# On x86-64, a pointer is neither computed nor stored in 32 bits, but for a move into a register.
+_NARROW_REGISTER = r"(?:e[a-d]x|e[sd]i|ebp|r\d+d)"
+_NARROW = re.compile(
+    rf"(?:(?:add|sub|cmp|adc|sbb|lea)l?\s.*, ?%{_NARROW_REGISTER}$|(?:add|sub|cmp|adc|sbb)l\s"
+    rf"|movl\s+\$\w+, ?[^% ]|(?:add|sub|cmp|adc|sbb|lea)\s+{_NARROW_REGISTER},"
+    r"|(?:add|sub|cmp|adc|sbb|mov)\s+(?i:dword ptr))"
+)
+_BASE_REGISTER = re.compile(r"\w{7}\(%(?!rip)|\[r(?!ip)\w+(?: ?\+ ?[\w*]+)?? ?\+ ?\w{7}")
 _PC_RELATIVE = re.compile(r"PC|PLT|GOTTP|TLS[GL]D$")
 _NOT_AN_INTEGER = re.compile(r"lea|f|.*[xyz]mm|cvt")
 _WORD_WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10}
@@ -39,6 +53,28 @@ _ATT_WIDTHS = [
 
 
 class X86Operands(Operands):
+    def resolve(self, instructions: Sequence[Instruction]) -> list[str]:
+        texts = super().resolve(instructions)
+        if not self._references.image.is_relocatable and has_thread_locals("\n".join(texts)):
+            self._name_thread_locals(instructions, texts)
+        return texts
+
+    def _name_thread_locals(self, instructions: Sequence[Instruction], texts: list[str]) -> None:
+        starts, steps, branches = [each.address for each in instructions], [], []
+        for instruction, text in zip(instructions, texts, strict=True):
+            is_plain = "<" not in text and "\0" not in text and "#" not in instruction.text
+            code, comment, _ = (str(text), "", "") if is_plain else self._parts(instruction.text)
+            target = LAST_NUMBER.search(f" {comment}") if "rip" in code else None
+            length = instruction.end - instruction.address
+            steps.append(Step(code, length, target and int(target[1], 16), "_tls_get_addr" in text))
+            branches.append(branch_of(code, partial(branch_index, starts, instruction, code)))
+        offsets = Offsets(steps, branches)
+        for index, (text, value, _) in sorted(offsets.uses.items()):
+            self._references.index = index
+            texts[index] = text.replace(NAME, f"<{self._references.reached(value)}>")
+        for index in offsets.lookups:
+            texts[index] = re.sub("<.*>", "<thread-locals>", texts[index])
+
     def resolved(self, instruction: Instruction) -> str:
         text = instruction.text
         has_address = instruction.relocations or "#" in text or "<" in text or "0x" in text
@@ -61,6 +97,15 @@ class X86Operands(Operands):
             return self._with_numbers(code, name, self._array_end(code, address))
         return self._with_numbers(code, "", None)
 
+    def fingerprint(self, text: str) -> str:
+        """Of a line with an operand that is relative to %rip. Without data, it is quickly made."""
+        code, _, comment = text.partition("(%rip)")
+        if not self._references.image.data and (found := _RIP_COMMENT.fullmatch(comment)):
+            is_variable = not _NOT_AN_INTEGER.match(code + found[1])
+            name = self._references.data(int(found[2], 16), found[3], None, is_variable)
+            return f"{code.rstrip(_DISTANCE)}:<{name}>{found[1]}"
+        return self.resolved(Instruction(0, text)).replace(" <", "<")
+
     def _is_unfilled(self, instruction: Instruction, target: int) -> bool:
         """Without its relocation, a distance of zero seems to lead to whatever comes next."""
         image, length = self._references.image, target - instruction.address
@@ -69,26 +114,30 @@ class X86Operands(Operands):
 
     def _array_end(self, code: str, address: int) -> str | None:
         data = self._references.image.data
-        return data.ending_at(address, self._references) if data and "lea" in code else None
+        return data.ending_at(address) if data and "lea" in code else None
 
     def readings(self, number: re.Match[str]) -> tuple[str, str]:
         """Of a number in one line or many, which in a program with a fixed address may be one."""
-        text = number.string
-        start = text.rfind("\n", 0, number.start()) + 1
-        before, after = text[start : number.start()], text[number.end() : number.end() + 1]
-        is_immediate = before.endswith(("$", ",", ", ")) and after != "("
-        if is_immediate and before.startswith(_ARITHMETIC):
+        text, (first, last) = number.string, number.span()
+        start, stop = text.rfind("\n", 0, first) + 1, text.find("\n", last)
+        before, after = text[start:first], text[last : stop if stop > 0 else None]
+        is_wide = self._references.image.architecture == "x86-64"
+        kind, is_loaded = _use_of_number(before, after, is_wide)
+        if not kind:
             return number[0], number[0]
-        is_loaded = not (is_immediate or after == "(" or before.endswith("+"))
-        width = self._width(text[start:].partition("\n")[0]) if is_loaded else None
-        return self._references.number(number[0], width)
+        width = self._width(before + number[0] + after) if is_loaded else None
+        return self._references.number(number[0], width, kind)
 
     def _with_numbers(self, code: str, name: str, other_name: str | None) -> str:
         likely = other = code
-        if self._references.image.absolute and _NUMBER.search(code):
-            likely = _NUMBER.sub(lambda number: self.readings(number)[0], code)
-            other = _NUMBER.sub(lambda number: self.readings(number)[1], code)
-        return _either(likely.replace("\1", name), other.replace("\1", other_name or name))
+        is_mutual = False
+        if self._references.image.absolute and (numbers := list(_NUMBER.finditer(code))):
+            found = {number.start(): self.readings(number) for number in numbers}
+            likely = _NUMBER.sub(lambda number: found[number.start()][0], code)
+            other = _NUMBER.sub(lambda number: found[number.start()][1], code)
+            is_mutual = other.count("<") > likely.count("<")
+        likely, other = likely.replace("\1", name), other.replace("\1", other_name or name)
+        return either(likely, other, is_mutual=is_mutual)
 
     def _relocated(self, code: str, instruction: Instruction) -> str:
         remarks, other_code = [], None
@@ -110,7 +159,7 @@ class X86Operands(Operands):
                 code = _with_rip_target(code, f"{name}@GOT" if "GOT" in kind else name)
             else:
                 remarks.append(f" # <{name}>")
-        return _either(code + "".join(remarks), (other_code or code) + "".join(remarks))
+        return either(code + "".join(remarks), (other_code or code) + "".join(remarks))
 
     def _relocated_array_end(self, code: str, symbol: str, addend: int) -> str | None:
         data = self._references.image.data
@@ -138,13 +187,17 @@ class X86Operands(Operands):
         return next((width for pattern, width in _ATT_WIDTHS if pattern.match(code)), None)
 
 
+@lru_cache(1 << 14)
+def _use_of_number(before: str, after: str, is_wide: bool) -> tuple[Kind | None, bool]:
+    """By the text around a number: what it may be, and whether memory is read just there."""
+    is_immediate = before.endswith(("$", ",", ", ")) and not after.startswith("(")
+    if is_immediate and before.startswith(_ARITHMETIC):
+        return None, False
+    line = f"{before}0x400000{after}".partition(" #")[0].rstrip()
+    if not (is_immediate or before.startswith("lea") or _BASE_REGISTER.search(line)):
+        return Kind.ADDRESS, not (after.startswith("(") or before.rstrip().endswith("+"))
+    return Kind.CONSTANT if is_wide and _NARROW.match(line) else Kind.IMMEDIATE, False
+
+
 def _with_rip_target(code: str, name: str) -> str:
     return _RIP.sub(lambda _: f"+<{name}>" if "[rip" in code else f"<{name}>", code, count=1)
-
-
-def _either(likely: str, other: str) -> str:
-    if likely == other:
-        return likely
-    line = Doubtful(likely)
-    line.alternative = other
-    return line
