@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0029"
-down_revision = "0027"
+down_revision = "0032"
 
 # For the meetings that have ended: the bugs on the agenda, and those with a question that had
 # timed out while they were with a profiler.
