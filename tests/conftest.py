@@ -28,6 +28,18 @@ settings.load_profile("seeded")
 A_WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database-only", action="store_true", help="Only the tests that get a database."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--database-only"):
+        databases = {"database_url", "spare_url"}
+        items[:] = [item for item in items if databases & set(item.fixturenames)]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _shared_code():
     with pytest.MonkeyPatch.context() as patch:

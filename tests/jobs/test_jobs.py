@@ -1,7 +1,7 @@
 from jobs import delivery, sync
 from jobs.schedule import running_schedule
 from tests.support.digests import tick_mail
-from tests.support.team import ALICE, TAG
+from tests.support.team import ALICE, CORY, TAG
 from tests.support.waiting import eventually
 
 
@@ -36,7 +36,8 @@ def test_the_first_digest_goes_out_on_the_first_monday_after_installation(team, 
     tick_mail()
     team.assigned_bug()
     tick_mail()
-    assert mailbox.recipients == [ALICE]
+    # Cory is the admin, and is told that Bugzilla has not been read for days.
+    assert mailbox.recipients == [ALICE, CORY]
 
 
 def test_the_schedule_pulls_and_delivers_by_itself(team):

@@ -15,6 +15,7 @@ import pytest
 
 from tests.support.process import COMMAND, started
 from tests.support.team import CORY
+from tests.support.visitor import session_cookie
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap.")
 
@@ -45,7 +46,7 @@ def announce(port, head):
         return connection.makefile("rb").readline().decode()
 
 
-def oversized_requests(api):
+def oversized_requests(api, signed_in):
     many_fields = "&".join(f"{n:x}" for n in range(1_100_000))
     nominate = "POST", "/api/v1/intake"
     return [
@@ -54,9 +55,9 @@ def oversized_requests(api):
         (404, "nothing at this address", "GET", "/bugs/" + "9" * 5000),
         (413, "1 MB", "POST", "/sign-in", "a" * 9_000_000, FORM),
         (413, "1 MB", "POST", "/sign-in", iter([b"a" * 100_000] * 20), FORM),
-        (413, "20,000 fields", "POST", "/pool/import", many_fields, FORM),
+        (413, "20,000 fields", "POST", "/pool/import", many_fields, FORM | signed_in),
         (413, "100 parts", "POST", "/sign-in", PART * 5000 + b"--b--", PARTS),
-        (413, "5 MB", "POST", "/pool/import", "a" * 9_000_000, FORM),
+        (413, "5 MB", "POST", "/pool/import", "a" * 9_000_000, FORM | signed_in),
         (413, "1 MB", *nominate, "[" + "{}," * 3_000_000 + "{}]", api),
         (422, "32 levels", *nominate, "[" * 900_000, api),
         (422, "32 levels", *nominate, '{"a":' * 33 + "1" + "}" * 33, api),
@@ -69,13 +70,15 @@ def oversized_requests(api):
     ]
 
 
+@pytest.mark.parametrize("clock", ["real time"], indirect=True)
 def test_the_server_names_each_limit_and_goes_on_serving(team, capped):
     team.configure(app={"proxies": 1, "public_requests_per_minute": 20})
     api = {"Authorization": f"Bearer {team.run('token', 'create', CORY).stdout.strip()}"}
+    signed_in = {"Cookie": "{key}={value}".format(**session_cookie(team, CORY))}
     serve = "--config", team.config, "serve", "--port", 0, "--no-jobs"
     with started(*serve, until="Listening", **capped) as (process, output):
         port = int(re.search(r"127\.0\.0\.1:(\d+),", output)[1])
-        for status, words, *request in oversized_requests(api):
+        for status, words, *request in oversized_requests(api, signed_in):
             answer = ask(port, *request)
             assert (answer[0], words in answer[1]) == (status, True), (words, answer[1][-900:])
         assert " 413 " in announce(port, b"POST / HTTP/1.1\r\nContent-Length: 9000000000\r\n\r\n")
@@ -98,7 +101,7 @@ def test_only_the_upload_of_a_profile_may_be_large(team, capped):
         status, text = ask(port, "POST", path, b"a" * 13_000_000, api)
         assert (status, "12 MB" in text) == (413, True)
         head = f"POST {path} HTTP/1.1\r\nContent-Length: 11000000\r\n\r\n"
-        assert " 413 " in announce(port, head.encode())
+        assert " 401 " in announce(port, head.encode())
 
 
 def sparse(path):

@@ -58,6 +58,7 @@ def test_r10_a_restricted_bug_frees_its_profiler_and_leaves_only_its_number(team
     assert "hushsummary" not in mails
     assert f"/bugs/{bug}" not in mails
 
+    cory = Visitor(team, CORY)  # The earlier session has run out.
     listed, page = cory.open("/bugs?state=closed"), cory.open(f"/bugs/{bug}")
     assert listed.bugs == [bug]
     for text in (listed.text_of("[data-bug]"), page.text_of("main")):

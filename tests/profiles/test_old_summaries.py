@@ -12,6 +12,7 @@ from tests.support.team import ALICE
 from tests.support.visitor import Visitor
 from triage.db import transaction
 from triage.profiles import pieces, store
+from triage.profiles.collecting import collect
 
 VIEWER = "https://profiler.firefox.com/public/abc"
 FUNCTION = {"name": "old (a.py:3)", "own": 9, "total": 9, "file": "a.py", "is_script": True}
@@ -44,11 +45,11 @@ def profile(team):
 
 
 def test_it_is_made_again_once(team, profile):
-    assert job.run() is None
+    assert list(collect()) == [profile.id]
     assert standing(profile.bug_id) == ["read"]
     summary = store.summary_of(profile)
     assert (summary.detail.functions[0].own, summary.notes, profile.viewer_url) == (80, [], VIEWER)
-    assert job.run() is not None
+    assert list(collect()) == []
 
 
 def test_without_its_file_it_opens_with_a_warning(team, profile):

@@ -11,7 +11,7 @@ from triage.tracker.mirror import MirroredBug
 _STANDING = {
     State.NOMINATED: "is only nominated",
     State.DECLINED: "has been declined",
-    State.WAITING: "is still waiting for a profiler",
+    State.WAITING: "is waiting for a profiler",
     State.ASSIGNED: "is with its profiler",
     State.ASKING: "awaits an answer",
     State.ANALYZED: "has been analyzed and awaits a decision",

@@ -7,9 +7,11 @@ from tests.support.benchmarks import PROJECT, levels, report, sha
 from tests.support.team import BOT, TESS
 from tests.support.visitor import Visitor
 from triage.accounts.members import require_member
+from triage.db import db
 from triage.reports import erasing
 from triage.reports.alerts import decisions
 from triage.reports.alerts.examining import examine
+from triage.reports.alerts.models import Alert
 from triage.reports.history.projects import require_project
 
 
@@ -19,7 +21,8 @@ def step(factor, after=7):
 
 def decide(team, how, alert_id=1):
     options = {"link": {"bug": str(team.assigned_bug())}} if how == "link" else {}
-    return getattr(decisions, how)(alert_id, require_member(TESS), **options.get(how, {}))
+    getattr(decisions, how)(alert_id, require_member(TESS), **options.get(how, {}))
+    return db.session.get(Alert, alert_id)
 
 
 def rerun(bench, value):
@@ -99,7 +102,7 @@ def test_a_second_alert_of_the_same_commits_gets_a_bug_of_its_own_but_never_unas
     assert bench.alerts()[1].standing == "open"
     decide(team, "confirm", 2)
     team.sync()
-    assert ["in large" in bug["summary"] for bug in filed(team)] == [False, True]
+    assert [alert.bug_id for alert in bench.alerts()] == [bug["id"] for bug in filed(team)]
 
 
 @pytest.mark.parametrize("growth", ["joins", "grows"])

@@ -3,7 +3,6 @@ from random import Random
 import pytest
 
 from jobs import reports as job
-from jobs.outcome import Idle
 from tests.support.benchmarks import levels, report
 from tests.support.team import TESS
 from triage.accounts.members import require_member
@@ -112,7 +111,7 @@ def test_a_look_that_an_upload_overtakes_is_taken_again(bench, monkeypatch):
     monkeypatch.setattr(examining, "look_at", look_while_a_report_arrives)
     assert (job.run(), bench.alerts()) == (None, [])
     assert (job.run(), len(bench.alerts())) == (None, 1)
-    assert job.run() == Idle()
+    assert not examine()
 
 
 def test_a_change_is_found_however_often_each_commit_is_measured(bench, monkeypatch):

@@ -114,12 +114,12 @@ def keep_other_forms() -> None:
 
 
 def keep_posted_form(key: FormKey) -> bool:
-    """Return whether it was kept. One with a password or a file never is."""
+    """Return whether it was kept. One with a password never is, and nor is a file."""
     _keep(key, _other_forms())
     form = _posted_form(key)
-    if not form.typed or request.mimetype == "multipart/form-data":
-        return False
-    return _keep(key, [form])
+    # Without its file it cannot be sent again as it is, so it only fills its form.
+    form.was_submitted = request.mimetype != "multipart/form-data"
+    return bool(form.typed) and _keep(key, [form])
 
 
 def is_about_hidden_bug(arguments: Mapping[str, Any] | None) -> bool:
