@@ -374,9 +374,10 @@ def test_the_coordinator_gives_more_time_and_the_follow_up_starts_afresh(team, m
         skip_to(team, day)
     page = Visitor(team, CORY).open("/backlog")
     assert "Alice · reminded on 19 Mar 2026 Escalated" in page.text_of("#overdue")
+    other_tab = Visitor(team, CORY).open("/backlog")
     after = page.submit("More time")
     assert ("is now due on 9 Apr 2026" in after.text, after.bugs) == (True, [])
-    assert f"Bug {bug} is not overdue." in page.submit("More time").text
+    assert f"Bug {bug} is not overdue." in other_tab.submit("More time").text
     for day in (LATEST, date(2026, 4, 10)):
         skip_to(team, day)
     assert steps(team, bug) == ["reminded", "escalated", "reminded"]

@@ -2,7 +2,6 @@ import pytest
 import sqlalchemy as sa
 
 from jobs import reports as job
-from jobs.outcome import Idle
 from tests.support.benchmarks import PROJECT, levels, report
 from tests.support.reports import EXAMPLES, as_bytes
 from tests.support.team import TESS
@@ -30,9 +29,10 @@ def test_a_report_is_erased_two_years_after_its_upload_with_all_that_only_it_nee
     team.wait(days=1)
     bench.upload(report(startup=2), 0)
     team.wait(days=729)
-    assert job.run_retention() == Idle()
+    job.run_retention()
+    assert len(bench.history()) == 2
     team.wait(seconds=1)
-    assert job.run_retention() is None
+    job.run_retention()
     assert bench.history() == [(0, 2)]
     assert rows() == dict.fromkeys(TABLES, 1) | {"alert": 0}
 

@@ -36,7 +36,8 @@ def test_cachegrind_adds_a_child_once_under_a_name_of_its_own(no_counters):
     assert (list(alone), warnings) == (["cachegrind_instructions"], "")
     (once,) = alone["cachegrind_instructions"]
     both, _ = count(f"{loop(2000)}; sh -c '{loop(2000)}'; true")
-    assert both["cachegrind_instructions"] == [pytest.approx(2 * once, rel=0.1)]
+    # A shell looks up its variables at a cost that depends on its environment.
+    assert both["cachegrind_instructions"] == [pytest.approx(2 * once, rel=0.2)]
 
 
 @needs_valgrind
