@@ -224,6 +224,9 @@ def tour_of_pull_requests(team, dashboard, inspect):
     assert ("imul" in old.inner_text(), "lea" in new.inner_text()) == (True, True)
     left, right = old.bounding_box(), new.bounding_box()
     assert (left["y"], left["x"] + left["width"] <= right["x"]) == (right["y"], True)
+    with dashboard.page.expect_navigation():
+        dashboard.main.locator("a.function").first.click()
+    inspect("code-diff-function")
 
 
 def tour_as_stranger(dashboard, inspect):

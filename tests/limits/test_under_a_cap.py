@@ -81,7 +81,9 @@ def test_the_server_names_each_limit_and_goes_on_serving(team, capped):
         for status, words, *request in oversized_requests(api, signed_in):
             answer = ask(port, *request)
             assert (answer[0], words in answer[1]) == (status, True), (words, answer[1][-900:])
-        assert " 413 " in announce(port, b"POST / HTTP/1.1\r\nContent-Length: 9000000000\r\n\r\n")
+        assert " 413 " in announce(
+            port, b"POST /sign-in HTTP/1.1\r\nContent-Length: 9000000000\r\n\r\n"
+        )
 
         # The minute may turn in between, so it takes over twice the limit to be sure.
         busy, other = ({"X-Forwarded-For": address} for address in ("192.0.2.1", "192.0.2.2"))
