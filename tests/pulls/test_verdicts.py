@@ -94,7 +94,7 @@ def test_the_comparison_of_two_reports_names_what_failed_on_the_page_the_api_and
     failed = {"failures": [{"benchmark": "paint", "reason": "it panicked"}]}
     head = forge.upload("abcdef1", measured(1, failed, paint=None)).report.id
     alice, query = Visitor(team, ALICE), f"base_report=1&head_report={head}"
-    assert "Blocked by 1 failed benchmark" in alice.open(f"/projects/app/compare?{query}").text
+    assert "Found 1 failed benchmark" in alice.open(f"/projects/app/compare?{query}").text
     export = alice.open(f"/projects/app/compare.csv?{query}").response.text
     assert "paint,,,,,,,failed: it panicked" in export
     answer = Program(team, ALICE).get(f"/projects/app/reports/{head}/comparison?base=1")

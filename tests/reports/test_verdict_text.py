@@ -177,7 +177,7 @@ def test_which_counts_hardly_vary(benchmark, metric, unit, is_steady):
     [
         ({"a": 1, "b": 1}, "No severe regression"),
         ({"a": 1}, "No severe regression, but 1 result gone"),
-        ({"a": 2}, "Blocked by 1 severe regression. Also 1 result gone"),
+        ({"a": 2}, "Found 1 severe regression. Also 1 result gone"),
         (
             {"a": 1.15, "b": 0.5},
             "Unsure: cannot tell +15.0% in a (time) from noise. "

@@ -156,7 +156,7 @@ def _markdown(comparison: Comparison, guides: str) -> str:
         return f"{guides}/{key}" if guides else f"docs/guides/{key}.md"
 
     parts = [
-        f"## {headline(comparison, code)}",
+        f"## {headline(comparison, code, is_gate=True)}",
         summary_markdown(comparison),
         "### Recommended actions",
         actions_markdown([comparison], guide_link),
@@ -172,7 +172,7 @@ def _record(comparison: Comparison) -> dict[str, object]:
 
     return {
         "blocked": comparison.is_blocked,
-        "headline": headline(comparison),
+        "headline": headline(comparison, is_gate=True),
         "changes": list(map(_change, comparison.differences)),
         "removed": names(comparison.removed),
         "added": names(comparison.added),

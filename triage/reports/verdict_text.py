@@ -94,13 +94,16 @@ def _summary(metric: str, differences: list[Difference]) -> MetricSummary:
     return MetricSummary(metric, largest.effect, *counts, unsure, len(effects), largest)
 
 
-def headline(comparison: Comparison, quote: Callable[[str], str] = str) -> str:
+def headline(
+    comparison: Comparison, quote: Callable[[str], str] = str, *, is_gate: bool = False
+) -> str:
     """What blocks, or else what is unsure and what would settle it, and then what else was found.
 
-    For Markdown, pass `triage.markdown.code` to quote the names with.
+    For Markdown, pass `triage.markdown.code` to quote the names with. It says "Blocked" only if
+    the comparison alone is the gate, since a pull request's block may have been justified.
     """
-    tally = tally_of([comparison])
-    sentences = [f"Blocked by {tally.blockers()}"] if comparison.is_blocked else []
+    tally, verb = tally_of([comparison]), "Blocked by" if is_gate else "Found"
+    sentences = [f"{verb} {tally.blockers()}"] if comparison.is_blocked else []
     if unsure := comparison.unsure:
         worst = max(unsure, key=lambda each: abs(each.size))
         name = f"{quote(shortened(worst.head.benchmark))} ({quote(shortened(worst.head.metric))})"
