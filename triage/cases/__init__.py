@@ -1,1 +1,1 @@
-"""A bug's way through the process: schemes, states, actions, assignment and audit trail."""
+"""The triage process of a bug: schemes, states, actions, assignment and the audit trail."""

@@ -1,6 +1,7 @@
-"""What members do to a case. Each is one transaction: state, audit event and outbox row.
+"""The main actions on a case: analyze, approve, send back and reassign.
 
-`seen` is the revision that a form was drawn for; an action on a case that has moved on is refused.
+Each is one transaction: state, audit event and outbox message. `seen` is the revision that the form
+showed; the action is refused if the case has changed since.
 """
 
 from collections.abc import Collection, Mapping
@@ -34,7 +35,7 @@ from triage.tracker.catalog import find_component
 from triage.tracker.mirror import MirroredBug
 from triage.tracker.values import Component
 
-# Escaped for Markdown at worst doubles a text, which must stay within Bugzilla's 65,535.
+# Markdown escaping can double a text, and Bugzilla's limit is 65,535 characters.
 MAX_NEXT_STEPS = 30_000
 MAX_REASON = 10_000
 MAX_SHORT_REASON = 1000
@@ -53,12 +54,12 @@ def analyze(
     impact: GivenAnswers | None = None,
     seen: int | None = None,
 ) -> Case:
-    """With answers to the impact questions, an empty `priority` is left to them."""
+    """Submit an analysis. If `priority` is empty, the impact answers determine it."""
     with transaction():
         case, bug = own_case(bug_id, member, "analyzed", seen)
-        analysis = _read_analysis(bug, component, priority, next_steps, component_reason, impact)
+        analysis = _parse_analysis(bug, component, priority, next_steps, component_reason, impact)
         actor = Actor.of(member, source)
-        # If it is to stay where it is, we must not undo a move that we have not seen yet.
+        # Leave an unchanged component out, so as not to revert a move we have not pulled yet.
         is_moving = any(intent_of(message).component for message in open_writes(bug_id))
         stays = analysis.location == bug.location and not is_moving
         intent = Intent(
@@ -83,7 +84,7 @@ def approve(
     note: str = "",
     seen: int | None = None,
 ) -> Case:
-    """Without `priority`, confirm one that is in Bugzilla already, or else what was suggested."""
+    """Approve the analysis. `priority` defaults to one set in Bugzilla, else the suggestion."""
     with transaction():
         require_role(member, Role.TRIAGER, "approve")
         case, _ = case_in(bug_id, (State.ANALYZED,), "approved", seen)
@@ -97,7 +98,7 @@ def approve(
         if priority is None and case.analysis and proposes_outcome(case):
             _confirm_outcome(case, case.analysis, actor, note)
             return case
-        chosen = _read_decided_priority(case, priority)
+        chosen = _parse_approved_priority(case, priority)
         comment = comments.approval(actor, chosen, case.suggested_priority, note)
         intent = Intent(
             step=Step.APPROVE,
@@ -113,7 +114,7 @@ def approve(
 
 
 def approve_all(seen: Mapping[int, int], member: Member, source: Source) -> list[Case]:
-    """Approve each of these bugs as suggested, at the revision given for it; or none of them."""
+    """Approve all the bugs as suggested, or none. `seen` maps bug ids to revisions."""
     require_selection(seen)
     with transaction():
         return [approve(bug_id, member, source, seen=seen[bug_id]) for bug_id in seen]
@@ -144,7 +145,7 @@ def send_back(
 def reassign(
     bug_id: int, member: Member, source: Source, *, to: Member, reason: str, seen: int | None = None
 ) -> Case:
-    """Give the bug to `to`, whatever their load."""
+    """Assign the bug to `to`, regardless of their load."""
     with transaction():
         require_role(member, Role.ADMIN, "reassign a bug")
         case, _ = case_in(bug_id, (State.WAITING, *WITH_PROFILER), "reassigned", seen)
@@ -171,7 +172,7 @@ def may_approve(case: Case, member: Member) -> bool:
 
 
 def proposed_priority(case: Case) -> str | None:
-    """What a plain approval gives the bug; None if the triager has to choose."""
+    """Return the priority that an approval sets by default; None if the triager must choose."""
     if case.unconfirmed_priority:
         return case.unconfirmed_priority
     return case.suggested_priority if case.suggested_priority in current_scheme().choices else None
@@ -182,7 +183,7 @@ def proposes_outcome(case: Case) -> bool:
 
 
 def priority_warning(case: Case) -> str:
-    """What a plain approval does to the priority that the bug has. Empty if it has none."""
+    """Return a warning of what an approval does to the bug's existing priority, if it has one."""
     existing, proposed = existing_priority(case), proposed_priority(case)
     if existing in (None, case.unconfirmed_priority):
         return ""
@@ -195,7 +196,7 @@ def priority_warning(case: Case) -> str:
 
 def _confirm_outcome(case: Case, analysis: Analysis, actor: Actor, note: str) -> None:
     comment = comments.confirmation(actor, analysis, note)
-    # Any other outcome says nothing of the impact, and bots copy a duplicate's to its original.
+    # Other outcomes imply no priority, and bots would copy a duplicate's to its original.
     is_harmless = analysis.outcome is Outcome.NOT_PERFORMANCE
     priority = current_scheme().harmless_priority if is_harmless else None
     intent = Intent(step=Step.APPROVE, stage=Stage.UNMARKED, priority=priority, comment=comment)
@@ -204,7 +205,7 @@ def _confirm_outcome(case: Case, analysis: Analysis, actor: Actor, note: str) ->
     allow_undo(case)
 
 
-def _read_analysis(
+def _parse_analysis(
     bug: MirroredBug,
     component: str,
     priority: str,
@@ -216,17 +217,17 @@ def _read_analysis(
     with all_errors() as checking:
         with checking():
             analysis.product, analysis.component = find_component(component, current=bug.location)
-            analysis.component_reason = _read_component_reason(analysis.location, reason)
+            analysis.component_reason = _parse_component_reason(analysis.location, reason)
         with checking():
             analysis.next_steps = typed_text(
                 next_steps, field="next_steps", label="next steps", limit=MAX_NEXT_STEPS
             )
         with checking():
-            _read_rating(analysis, priority, answers)
+            _set_priority(analysis, priority, answers)
     return analysis
 
 
-def _read_rating(analysis: Analysis, priority: str, answers: GivenAnswers | None) -> None:
+def _set_priority(analysis: Analysis, priority: str, answers: GivenAnswers | None) -> None:
     if impact := read_impact(answers):
         analysis.impact_answers, analysis.impact_version = dict(impact.answers), impact.version
         analysis.impact_score = float(impact.score)
@@ -235,7 +236,7 @@ def _read_rating(analysis: Analysis, priority: str, answers: GivenAnswers | None
         analysis.priority = current_scheme().parse_choice(priority)
 
 
-def _read_component_reason(location: Component, text: str) -> str:
+def _parse_component_reason(location: Component, text: str) -> str:
     field = "component_reason"
     if not text.strip() and matches_any(current_settings().pool.unknown_components, location):
         raise InputError(
@@ -247,10 +248,10 @@ def _read_component_reason(location: Component, text: str) -> str:
     return typed_text(one_line(text), field=field, label="reason", limit=limit, required=False)
 
 
-def _read_decided_priority(case: Case, text: str | None) -> str:
+def _parse_approved_priority(case: Case, text: str | None) -> str:
     proposed = proposed_priority(case)
     if text is not None:
-        # One that the bug has may be kept, even if it is not offered.
+        # The bug's existing priority may be kept even if it is not among the choices.
         is_known = text in (proposed, existing_priority(case))
         return text if is_known else current_scheme().parse_choice(text)
     if proposed is None:

@@ -1,4 +1,4 @@
-"""What became of a bug after its approval."""
+"""Queries on the progress of approved bugs: open, stalled, fixed or otherwise resolved."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -47,52 +47,57 @@ def is_fixed() -> sa.ColumnElement[bool]:
 
 
 def has_stalled(now: datetime) -> sa.ColumnElement[bool]:
-    """Approved, and since then untouched by any person for `follow_up.stalled_days`."""
+    """Match approved bugs that no person has changed for `follow_up.stalled_days`."""
     cutoff = now - timedelta(days=current_settings().follow_up.stalled_days)
     is_quiet = Case.progressed_at.is_(None) | (Case.progressed_at < cutoff)
     return (Case.state == State.APPROVED) & (Case.state_since < cutoff) & is_quiet
 
 
 def list_followed(fate: Fate | None = None) -> CaseList:
-    """The open ones first, the quietest on top; then the resolved, the latest on top."""
-    is_closed, quietest = (
-        Case.state == State.CLOSED,
-        (Case.progressed_at.nulls_first(), Case.bug_id),
-    )
-    conditions = [_is_followed(), Case.bug.has(), *([_fate() == fate.value] if fate else [])]
-    orders = {State.APPROVED: quietest, State.CLOSED: (Case.state_since.desc(), *quietest)}
+    """List approved bugs: open ones first (least recently changed on top), then resolved ones."""
+    is_closed = Case.state == State.CLOSED
+    by_inactivity = Case.progressed_at.nulls_first(), Case.bug_id
+    conditions = [_was_approved(), Case.bug.has(), *([_fate() == fate.value] if fate else [])]
+    orders = {
+        State.APPROVED: by_inactivity,
+        State.CLOSED: (Case.state_since.desc(), *by_inactivity),
+    }
     parts = [
         select_numbers(Case.state == state, *conditions, order=order)
         for state, order in orders.items()
         if fate is None or state is _STATES[fate]
     ]
-    return CaseList(parts, (is_closed, sa.case((is_closed, Case.state_since)).desc(), *quietest))
+    return CaseList(
+        parts, (is_closed, sa.case((is_closed, Case.state_since)).desc(), *by_inactivity)
+    )
 
 
 def fate_counts() -> dict[Fate, Count]:
-    """The resolved only ever grow, so their counts stop at a limit."""
+    """Count approved bugs by fate. Counts of resolved bugs only grow, so they are capped."""
 
     def count(fate: Fate) -> Count:
-        has_it = Case.state == _STATES[fate], _is_followed(), _fate() == fate.value
+        conditions_met = Case.state == _STATES[fate], _was_approved(), _fate() == fate.value
         if _STATES[fate] is State.CLOSED:
-            return count_up_to(sa.select(Case.bug_id).where(*has_it))
-        return Count(db.session.execute(sa.select(sa.func.count()).where(*has_it)).scalar_one())
+            return count_up_to(sa.select(Case.bug_id).where(*conditions_met))
+        return Count(
+            db.session.execute(sa.select(sa.func.count()).where(*conditions_met)).scalar_one()
+        )
 
     return {fate: count(fate) for fate in Fate}
 
 
 def courses_of(cases: Collection[Case]) -> dict[int, Course]:
-    """For those of `cases` that are approved, or were so when they were resolved."""
+    """Return fate and owner by bug id, for cases that are approved or were when resolved."""
     ids = [case.bug_id for case in cases]
-    query = sa.select(Case.bug_id, _fate()).where(Case.bug_id.in_(ids), _is_followed())
+    query = sa.select(Case.bug_id, _fate()).where(Case.bug_id.in_(ids), _was_approved())
     fates = db.session.execute(query).all()
     owners = owners_of(cases) if fates else {}
     return {bug_id: Course(Fate(fate), owners[bug_id]) for bug_id, fate in fates}
 
 
 def owners_of(cases: Collection[Case]) -> dict[int, str | None]:
-    """Who has taken each bug. A profiler whom we made its assignee has not."""
-    owner_of = _owner_rule()
+    """Return each bug's owner. A profiler whom we set as assignee does not count as one."""
+    owner_of = _owner_lookup()
     return {
         case.bug_id: owner_of(case.bug.reading.assigned_to, case.held_assignee, case.bug.location)
         if case.bug
@@ -102,8 +107,8 @@ def owners_of(cases: Collection[Case]) -> dict[int, str | None]:
 
 
 def unowned_bugs(*conditions: sa.ColumnElement[bool]) -> list[int]:
-    """Among many cases, of which it reads no more than the rule needs."""
-    assignee, owner_of = MirroredBug.fields["assigned_to"].as_string(), _owner_rule()
+    """Return the ids of matching bugs that have no owner, without loading whole cases."""
+    assignee, owner_of = MirroredBug.fields["assigned_to"].as_string(), _owner_lookup()
     query = sa.select(
         Case.bug_id, assignee, Case.held_assignee, MirroredBug.product, MirroredBug.component
     )
@@ -115,7 +120,7 @@ def unowned_bugs(*conditions: sa.ColumnElement[bool]) -> list[int]:
     ]
 
 
-def _owner_rule() -> Callable[[str, str | None, Component], str | None]:
+def _owner_lookup() -> Callable[[str, str | None, Component], str | None]:
     defaults, nobody = cache(default_assignees), current_settings().bugzilla.nobody
 
     def owner_of(login: str, held: str | None, location: Component) -> str | None:
@@ -125,7 +130,7 @@ def _owner_rule() -> Callable[[str, str | None, Component], str | None]:
     return owner_of
 
 
-def _is_followed() -> sa.ColumnElement[bool]:
+def _was_approved() -> sa.ColumnElement[bool]:
     is_resolved = (Case.state == State.CLOSED) & (Case.resolution != "")
     return ((Case.state == State.APPROVED) | is_resolved) & Case.priority.is_not(None)
 

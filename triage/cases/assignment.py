@@ -1,4 +1,4 @@
-"""Hands waiting bugs to profilers, with the rotation deciding and the database remembering."""
+"""Assigns waiting bugs to profilers by the rotation, and stores the assignments."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -30,21 +30,21 @@ from triage.tracker.client import batched
 from triage.tracker.mirror import MirroredBug
 from triage.tracker.values import Component
 
-_CASES_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 
 @dataclass
-class _Survey:
-    """What the readings of the waiting bugs say. It is taken without holding up any writer."""
+class _WaitingBugs:
+    """Facts from the waiting bugs' snapshots, collected outside the write transaction."""
 
-    # Those whose assignee in Bugzilla is a profiler, in the order of work.
+    # Bugs whose assignee in Bugzilla is a profiler, in work order.
     owned: list[int] = field(default_factory=list)
     locations: dict[int, Component] = field(default_factory=dict)
     awaiting_answer: set[int] = field(default_factory=set)
     is_paused: bool = False
 
     def choose(self, bug_id: int, demand: Demand, rotation: Rotation) -> Choice:
-        if self.is_paused:  # Its clock would run while nobody can be told.
+        if self.is_paused:  # The due date would run while no notification can be sent.
             return Choice(None, "The service is paused.")
         if bug_id in self.awaiting_answer:
             return Choice(None, "For an answer to a question that was asked in Bugzilla.")
@@ -52,16 +52,16 @@ class _Survey:
 
 
 def assign_waiting() -> None:
-    """Give out as many bugs as the pool has room for, and note on the others why they wait."""
+    """Assign as many bugs as the pool has capacity for, and record why the others wait."""
     with transaction():
         if current_settings().bugzilla.may_write:
             _end_previews()
-        _take_back_from_leavers({term.member_id for term in profiler_terms()})
-    survey = _survey()
+        _unassign_former_profilers({term.member_id for term in profiler_terms()})
+    scan = _scan_waiting()
     with transaction():
         terms, declined = profiler_terms(), _declined_by()
-        _give_to_owners(survey.owned, [term.member for term in terms], declined)
-        _rotate(survey, terms, declined)
+        _give_to_owners(scan.owned, [term.member for term in terms], declined)
+        _assign_by_rotation(scan, terms, declined)
         if current_settings().bugzilla.may_write:
             _release_waiting()
 
@@ -75,7 +75,7 @@ def hand_to(
     skipped: str = "",
     actor: Actor = SERVICE,
 ) -> None:
-    """Assign the bug and tell Bugzilla. Who was skipped, and why, stays within the team."""
+    """Assign the bug and queue the write. `skipped` (who, and why) is not sent to Bugzilla."""
     rank = Rank.ROUTINE if actor is SERVICE else Rank.PERSON
     message = ask_in_bugzilla(case, profiler, reason, rank=rank)
     full_reason = f"{reason} {skipped}".strip()
@@ -85,7 +85,7 @@ def hand_to(
 def ask_in_bugzilla(
     case: Case, profiler: Member, reason: str, *, rank: Rank = Rank.ROUTINE, ask_only: bool = False
 ) -> Message | None:
-    """Queue the write that shows who has the bug. A preview has none."""
+    """Queue the write that shows the bug's profiler. Return None while writes are off."""
     if not current_settings().bugzilla.may_write:
         return None
     intent = intent_to_ask(case, profiler, reason, ask_only=ask_only)
@@ -99,14 +99,14 @@ def intent_to_ask(case: Case, profiler: Member, reason: str, *, ask_only: bool =
 
 
 def give_to_owner(case: Case, owner: Member, actor: Actor = SERVICE) -> None:
-    """Bugzilla shows this already, so only a needinfo of ours on someone else is left to clear."""
+    """Assign the bug to its Bugzilla assignee, and clear our needinfo on anyone else."""
     transitions.assign(case, owner, Basis.OWNERSHIP, "They own it in Bugzilla.", actor=actor)
     if case.held_needinfo != owner.login:
         transitions.release(case, f"{owner.name} has taken the bug.", keep_assignee=True)
 
 
 def _end_previews() -> None:
-    # A held send-back names its profiler, so that assignment awaits the admin's word.
+    # A held send-back names its profiler, so keep that assignment until an admin decides.
     undecided = {bug_id_of(m) for m in open_writes() if m.state is MessageState.HELD}
     previews = (
         sa.select(Case)
@@ -119,7 +119,7 @@ def _end_previews() -> None:
             transitions.unassign(case, SERVICE, Ending.WITHDRAWN, note)
 
 
-def _take_back_from_leavers(serving: set[int]) -> None:
+def _unassign_former_profilers(serving: set[int]) -> None:
     query = sa.select(Case).where(Case.state.in_(WITH_PROFILER), Case.profiler_id.not_in(serving))
     for case in db.session.scalars(query).all():
         note = f"{case.profiler.name if case.profiler else 'Its profiler'} has left the pool."
@@ -128,7 +128,7 @@ def _take_back_from_leavers(serving: set[int]) -> None:
 
 
 def _release_waiting() -> None:
-    """A waiting bug shows no profiler, even if it is parked."""
+    """Clear the assignee and needinfo that we set on waiting bugs, including parked ones."""
     writing = {bug_id_of(message) for message in open_writes()}
     is_held = Case.held_assignee.is_not(None) | Case.held_needinfo.is_not(None)
     query = sa.select(Case.bug_id, is_held).where(Case.state == State.WAITING, Case.bug.has())
@@ -138,24 +138,24 @@ def _release_waiting() -> None:
             transitions.release(case, "The bug waits for a free profiler.")
 
 
-def _survey() -> _Survey:
-    survey = _Survey(is_paused=is_paused())
+def _scan_waiting() -> _WaitingBugs:
+    scan = _WaitingBugs(is_paused=is_paused())
     logins = {term.member.login for term in profiler_terms()}
     query = sa.select(Case, MirroredBug).join(Case.bug).where(_is_waiting()).order_by(*WORK_ORDER)
-    for case, mirrored in db.session.execute(query.execution_options(yield_per=_CASES_AT_ONCE)):
+    for case, mirrored in db.session.execute(query.execution_options(yield_per=_BATCH_SIZE)):
         bug = mirrored.reading
-        survey.locations[case.bug_id] = bug.location
+        scan.locations[case.bug_id] = bug.location
         if bug.assigned_to in logins:
-            survey.owned.append(case.bug_id)
+            scan.owned.append(case.bug_id)
         if awaits_answer(case, bug):
-            survey.awaiting_answer.add(case.bug_id)
-    return survey
+            scan.awaiting_answer.add(case.bug_id)
+    return scan
 
 
 def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int, set[int]]) -> None:
     by_login = {profiler.login: profiler for profiler in profilers}
     defaults, nobody = default_assignees(), current_settings().bugzilla.nobody
-    # With a write on its way, the assignee that we last read is about to change.
+    # If a write is pending, the assignee in the snapshot is about to change.
     changing = {bug_id_of(message) for message in open_writes()}
     for bug_id in ids:
         case = db.session.scalar(sa.select(Case).where(Case.bug_id == bug_id, _is_waiting()))
@@ -173,7 +173,9 @@ def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int,
             give_to_owner(case, owner)
 
 
-def _rotate(survey: _Survey, terms: list[Term], declined: dict[int, set[int]]) -> None:
+def _assign_by_rotation(
+    scan: _WaitingBugs, terms: list[Term], declined: dict[int, set[int]]
+) -> None:
     settings, now = current_settings().pool, clock.now()
     rules = Rules(
         settings.unknown_components, timedelta(days=settings.overflow_days), settings.weekly_limit
@@ -182,28 +184,28 @@ def _rotate(survey: _Survey, terms: list[Term], declined: dict[int, set[int]]) -
     rotation = Rotation(_candidates(terms), rules, now)
     query = sa.select(Case.bug_id, Case.state_since, Case.state_reason).where(_is_waiting())
     waiting: list[tuple[int, Demand, str]] = []
-    for bug_id, since, noted in db.session.execute(query.order_by(*WORK_ORDER)).all():
-        if bug_id not in survey.locations:
-            continue  # It is hidden, or came back after the survey.
-        demand = Demand(survey.locations[bug_id], since, frozenset(declined.get(bug_id, ())))
-        choice = survey.choose(bug_id, demand, rotation)
+    for bug_id, since, stored_reason in db.session.execute(query.order_by(*WORK_ORDER)).all():
+        if bug_id not in scan.locations:
+            continue  # The bug is hidden, or started waiting after the scan.
+        demand = Demand(scan.locations[bug_id], since, frozenset(declined.get(bug_id, ())))
+        choice = scan.choose(bug_id, demand, rotation)
         if (chosen := choice.profiler) is None:
-            waiting.append((bug_id, demand, noted))
+            waiting.append((bug_id, demand, stored_reason))
             continue
         case, profiler = db.session.get_one(Case, bug_id), members[chosen.member_id]
         hand_to(case, profiler, Basis.ROTATION, choice.reason, skipped=choice.skipped)
         rotation.count_turn(chosen)
 
-    # Worded by the pool as it is in the end, or the next sync would have to word them again.
+    # Compute the reasons from the final loads, or the next sync would have to update them.
     outdated = defaultdict(list)
-    for bug_id, demand, noted in waiting:
-        choice = survey.choose(bug_id, demand, rotation)
-        if (reason := f"{choice.reason} {choice.skipped}".strip()) != noted:
+    for bug_id, demand, stored_reason in waiting:
+        choice = scan.choose(bug_id, demand, rotation)
+        if (reason := f"{choice.reason} {choice.skipped}".strip()) != stored_reason:
             outdated[reason].append(bug_id)
     for reason, ids in outdated.items():
-        for some in batched(ids, _CASES_AT_ONCE):
+        for batch in batched(ids, _BATCH_SIZE):
             db.session.execute(
-                sa.update(Case).where(Case.bug_id.in_(some)).values(state_reason=reason)
+                sa.update(Case).where(Case.bug_id.in_(batch)).values(state_reason=reason)
             )
 
 
@@ -250,7 +252,7 @@ def _unavailability(member: Member, absence: Absence | None) -> str:
 
 
 def _declined_by() -> defaultdict[int, set[int]]:
-    """For each waiting bug, the members who gave it up in its present round."""
+    """Return, for each waiting bug, the members who declined it in its current round."""
     query = (
         sa.select(Assignment.bug_id, Assignment.member_id)
         .join(Case, (Case.bug_id == Assignment.bug_id) & (Case.round == Assignment.round))

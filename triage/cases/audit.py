@@ -1,4 +1,4 @@
-"""Who did what, where and when."""
+"""Records audit events: who did what to a case, where and when."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,7 +16,7 @@ from triage.outbox.models import Message
 
 @dataclass(frozen=True)
 class Actor:
-    """Someone in Bugzilla need not be a member, and acted some time before we learnt of it."""
+    """Whoever made a change. In Bugzilla they may be no member, and act before we pull it."""
 
     source: Source
     member: Member | None = None
@@ -33,7 +33,7 @@ class Actor:
 
     @property
     def signature(self) -> str:
-        """For comments, which all come from one account. Mail addresses stay private."""
+        """Return the name for comments, which share one bot account. Emails stay private."""
         return f"{self.member.name} ({self.login})" if self.member else self.name
 
     @property
@@ -58,7 +58,7 @@ def record(
     analysis: Analysis | None = None,
     decision: Decision | None = None,
 ) -> Event:
-    # Linking to nothing costs as much as linking to something, and a first sync records thousands.
+    # Skip empty relationships: setting one is slow, and a first sync records thousands of events.
     links = {"actor": actor.member, "message": message, "analysis": analysis, "decision": decision}
     event = Event(
         bug_id=case.bug_id,

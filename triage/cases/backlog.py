@@ -1,4 +1,4 @@
-"""A coordinator's hand on the backlog: what goes first, what rests, and what is dropped."""
+"""An admin's actions on the backlog: mark urgent, park, unpark and decline."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -43,7 +43,7 @@ def mark_urgent(bug_id: int, member: Member, source: Source, *, urgent: bool) ->
 def apply_measure(
     bug_ids: Sequence[int], member: Member, source: Source, *, measure: Measure, reason: str
 ) -> list[Case]:
-    """To all of these waiting bugs, or to none. Parking writes nothing to Bugzilla."""
+    """Apply the action to all of these waiting bugs, or to none. Parking makes no write."""
     with transaction():
         require_role(member, Role.ADMIN, f"{measure} waiting bugs")
         require_selection(bug_ids)

@@ -1,4 +1,4 @@
-"""Takes the steps of the follow-up. Each is an audit event, from which the notices follow."""
+"""Reminds, escalates and reassigns overdue analyses. Notifications follow from the audit events."""
 
 from dataclasses import replace
 
@@ -23,17 +23,17 @@ from triage.pool.coverage import working_terms
 
 
 def take_due_steps() -> None:
-    """At most one for each bug. Nothing is written to Bugzilla but a change of profiler."""
+    """Take at most one due step for each bug. Only a reassignment writes to Bugzilla."""
     if is_paused() or not (current_settings().bugzilla.may_write and _due_steps()):
         return
     with transaction():
-        # Asked again, because another process may have been first.
-        for overdue, rung in _due_steps():
-            _take(overdue, rung)
+        # Query again in the transaction: another process may have taken the steps.
+        for overdue, step in _due_steps():
+            _take_step(overdue, step)
 
 
 def extend(bug_id: int, member: Member, source: Source) -> Case:
-    """Give an overdue bug its full time again. The follow-up starts afresh."""
+    """Give an overdue bug a new full period, which also restarts the follow-up."""
     with transaction():
         require_role(member, Role.ADMIN, "give more time")
         case, _ = case_in(bug_id, (State.ASSIGNED,), "given more time", None)
@@ -56,35 +56,35 @@ def _due_steps() -> list[tuple[Overdue, Rung]]:
         days.grace_days,
         frozenset(settings.pool.holidays),
     )
-    chased = (each for each in overdue_bugs() if not (each.is_no_nag or each.awaits_answer))
-    paused = paused_days()  # Notices were held back then, so those days count as days away.
+    eligible = (each for each in overdue_bugs() if not (each.is_no_nag or each.awaits_answer))
+    paused = paused_days()  # No notifications went out then, so these count as days away.
     delays = (
-        (each, replace(each.delay, days_away=each.delay.days_away | paused)) for each in chased
+        (each, replace(each.delay, days_away=each.delay.days_away | paused)) for each in eligible
     )
     steps = ((each, next_step(delay, pace, today)) for each, delay in delays)
     return [
-        (each, rung)
-        for each, rung in steps
-        if rung and (rung is not Rung.REASSIGN or _can_move(each))
+        (each, step)
+        for each, step in steps
+        if step and (step is not Rung.REASSIGN or _can_reassign(each))
     ]
 
 
-def _can_move(overdue: Overdue) -> bool:
-    """Not from its owner in Bugzilla, and not to wait for ever because everyone has had it."""
+def _can_reassign(overdue: Overdue) -> bool:
+    """Return False if the profiler owns the bug in Bugzilla, or nobody else could be given it."""
     case, assignee = overdue.case, overdue.bug.reading.assigned_to
     if case.profiler and assignee == case.profiler.login and assignee != case.held_assignee:
         return False
-    gave_up = sa.select(Assignment.member_id).filter_by(
+    declined = sa.select(Assignment.member_id).filter_by(
         bug_id=case.bug_id, round=case.round, ending=Ending.DECLINED
     )
-    ruled_out = {case.profiler_id, *db.session.scalars(gave_up)}
+    ruled_out = {case.profiler_id, *db.session.scalars(declined)}
     return any(term.member_id not in ruled_out for term in working_terms())
 
 
-def _take(overdue: Overdue, rung: Rung) -> None:
+def _take_step(overdue: Overdue, step: Rung) -> None:
     case, delay = overdue.case, overdue.delay
     name = case.profiler.name if case.profiler else "its profiler"
-    match rung:
+    match step:
         case Rung.REMIND:
             record(case, EventKind.REMINDED, SERVICE, f"The analysis was due on {delay.due_on}.")
         case Rung.ESCALATE:

@@ -1,4 +1,4 @@
-"""The words of our comments in Bugzilla. They are plain text, and name the person behind them."""
+"""Builds the plain-text comments that we post in Bugzilla. Each names the member who acted."""
 
 from triage.accounts.models import Member
 from triage.cases.audit import Actor
@@ -101,9 +101,8 @@ def approval_in_bugzilla(actor: Actor, priority: str) -> str:
 def send_back(actor: Actor, profiler: Member | None, reason: str) -> str:
     to = f"{profiler.name} ({profiler.login})" if profiler else "the profiling pool"
     scheme = current_scheme()
-    shown = (
-        f", as {scheme.stage_label(Stage.NEEDS_ANALYSIS)}" if scheme.shows(Stage.ANALYZED) else ""
-    )
+    label = scheme.stage_label(Stage.NEEDS_ANALYSIS)
+    shown = f", as {label}" if scheme.shows(Stage.ANALYZED) else ""
     return _paragraphs(f"Sent back to {to} by {actor.signature}{shown}.", reason)
 
 

@@ -1,4 +1,4 @@
-"""The scheme that the settings choose."""
+"""Builds the scheme from the settings."""
 
 from functools import lru_cache
 
@@ -17,7 +17,7 @@ def current_scheme() -> Scheme:
 
 @lru_cache(maxsize=16)
 def scheme_from(settings: SchemeSettings, choices: tuple[str, ...] = ()) -> Scheme:
-    """Without `choices`, people choose among the priorities that the scheme offers."""
+    """Build a scheme. `choices`, if given, overrides which priorities are offered."""
     grades = tuple(
         Grade(p.name, p.meaning, p.advice, p.key in choices if choices else p.offered)
         for p in settings.priorities

@@ -1,6 +1,6 @@
-"""The changes of state that a decision brings about, and their undoing.
+"""State transitions for a triager's decisions, and for undoing them.
 
-As in `transitions.py`, the caller has checked the step and holds the transaction.
+As in `transitions.py`, the caller has validated the step and holds the transaction.
 """
 
 import sqlalchemy as sa
@@ -22,7 +22,7 @@ def approve(
     case: Case, actor: Actor, priority: str, *, note: str = "", message: Message | None = None
 ) -> None:
     end_assignment(case, Ending.WITHDRAWN)
-    decision = _decide(case, actor, Verdict.APPROVED, priority, note, message)
+    decision = _add_decision(case, actor, Verdict.APPROVED, priority, note, message)
     case.priority, case.unconfirmed_priority = priority, None
     enter(case, State.APPROVED)
     record(case, EventKind.APPROVED, actor, decision=decision, message=message)
@@ -36,14 +36,14 @@ def set_returned(case: Case, *, returned: bool) -> None:
 
 def reconsider(case: Case, actor: Actor, priority: str, note: str, message: Message | None) -> None:
     verdict = Verdict.KEPT if priority == case.priority else Verdict.REPRIORITIZED
-    decision = _decide(case, actor, verdict, priority, note, message)
+    decision = _add_decision(case, actor, verdict, priority, note, message)
     case.priority = priority
     enter(case, State.APPROVED)
     record(case, EventKind(verdict.value), actor, decision=decision, message=message)
 
 
 def return_again(case: Case, actor: Actor, decision: Decision, message: Message | None) -> None:
-    """Undo a decision on a bug that had come back for want of an owner."""
+    """Undo a decision on an approved bug that was back on the agenda because it had no owner."""
     undo(case, actor, decision, State.APPROVED, message)
     case.priority, case.is_returned = current_scheme().urgent_priority, True
     approvals = sa.select(sa.func.max(Event.learnt_at)).where(
@@ -54,13 +54,13 @@ def return_again(case: Case, actor: Actor, decision: Decision, message: Message 
 
 
 def confirm_outcome(case: Case, actor: Actor, conclusion: str, note: str, message: Message) -> None:
-    decision = _decide(case, actor, Verdict.CONFIRMED, None, note, message)
+    decision = _add_decision(case, actor, Verdict.CONFIRMED, None, note, message)
     enter(case, State.CLOSED, f"Confirmed: {conclusion}.")
     record(case, EventKind.CONFIRMED, actor, decision=decision, message=message)
 
 
 def returning_profiler(case: Case) -> Member | None:
-    """Who gets the bug if it is sent back."""
+    """Return the profiler who gets the bug if it is sent back."""
     profiler = case.profiler
     return profiler if profiler and serves(profiler) and not profiler.login_problem else None
 
@@ -70,7 +70,7 @@ def send_back(
 ) -> None:
     profiler = returning_profiler(case)
     end_assignment(case, Ending.WITHDRAWN)
-    decision = _decide(case, actor, Verdict.SENT_BACK, None, reason, message)
+    decision = _add_decision(case, actor, Verdict.SENT_BACK, None, reason, message)
     case.profiler = None
     forget_findings(case)
     enter(case, State.WAITING)
@@ -91,7 +91,7 @@ def undo(
     record(case, EventKind.UNDONE, actor, message=message)
 
 
-def _decide(
+def _add_decision(
     case: Case,
     actor: Actor,
     verdict: Verdict,
@@ -99,7 +99,7 @@ def _decide(
     reason: str,
     message: Message | None,
 ) -> Decision | None:
-    """Anyone can change a tag in Bugzilla, but only a triager's change is a decision."""
+    """Store the decision. Anyone can change a tag in Bugzilla, but only a triager's counts."""
     if not actor.is_triager:
         return None
     decision = Decision(

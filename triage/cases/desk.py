@@ -1,4 +1,4 @@
-"""What is a profiler's alone and never goes to Bugzilla: drafts, last looks and time spent."""
+"""A profiler's private data, never sent to Bugzilla: drafts, read markers and time spent."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -21,7 +21,7 @@ from triage.errors import InputError, StaleError
 from triage.text import printable, shortened
 from triage.tracker.mirror import MirroredComment
 
-# Above the form's own limits, so that a text that is too long can be saved and then cut.
+# Higher than the form's limits, so that an overlong text can be saved and shortened later.
 MAX_DRAFT_LENGTH = 100_000
 MAX_MINUTES = 24 * 60
 
@@ -33,20 +33,20 @@ _DURATION = re.compile(
 )
 
 
-class _Personal:
+class _MemberBugKey:
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), primary_key=True)
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"), primary_key=True)
 
 
-class Draft(_Personal, Base):
+class Draft(_MemberBugKey, Base):
     __tablename__ = "draft"
 
     fields: Mapped[dict[str, Any]]
     saved_at: Mapped[datetime]
 
 
-class Look(_Personal, Base):
-    """How far they had read when they last opened the bug."""
+class Look(_MemberBugKey, Base):
+    """The last comment and event that a member had seen when they last opened a bug."""
 
     __tablename__ = "look"
 
@@ -66,7 +66,7 @@ class TimeSpent(Base):
 
 @dataclass
 class News:
-    """What others did since a profiler's last look."""
+    """Other people's activity on a bug since the profiler last opened it."""
 
     is_unopened: bool = True
     commenters: list[str] = field(default_factory=list)
@@ -76,7 +76,7 @@ class News:
 def save_draft(
     bug_id: int, member: Member, fields: Mapping[str, str], seen: str | None = None
 ) -> str:
-    """Return its new version. It can still be saved when the bug has just left their queue."""
+    """Save the draft and return its version. Works even if the bug has left their queue."""
     if sum(map(len, fields.values())) > MAX_DRAFT_LENGTH:
         raise InputError(
             f"A draft holds up to {MAX_DRAFT_LENGTH:,} characters.", field="next_steps"
@@ -85,7 +85,7 @@ def save_draft(
         if require_case(bug_id).bug is None or not has_had(bug_id, member):
             own_case(bug_id, member, "worked on", None)
         require_current_draft(bug_id, member, fields, seen)
-        cleaned = _cleaned(fields)
+        cleaned = _clean_fields(fields)
         db.session.merge(
             Draft(member_id=member.id, bug_id=bug_id, fields=cleaned, saved_at=clock.now())
         )
@@ -93,23 +93,23 @@ def save_draft(
 
 
 def draft_version(bug_id: int, member: Member) -> str:
-    """Handing in an analysis changes it too, as that takes the draft's place."""
+    """Return the draft's version. Submitting an analysis replaces the draft, so changes it too."""
     if draft := draft_of(bug_id, member):
         return version_of(draft.fields)
-    theirs = (Analysis.bug_id == bug_id) & (Analysis.author == member)
-    return version_of(db.session.scalar(sa.select(sa.func.max(Analysis.id)).where(theirs)))
+    by_member = (Analysis.bug_id == bug_id) & (Analysis.author == member)
+    return version_of(db.session.scalar(sa.select(sa.func.max(Analysis.id)).where(by_member)))
 
 
 def require_current_draft(
     bug_id: int, member: Member, fields: Mapping[str, str], seen: str | None
 ) -> None:
-    """Refuse to put `fields` in the place of a draft that is newer than the version `seen`."""
-    if seen and draft_version(bug_id, member) not in (seen, version_of(_cleaned(fields))):
+    """Raise `StaleError` if saving `fields` would overwrite a draft newer than `seen`."""
+    if seen and draft_version(bug_id, member) not in (seen, version_of(_clean_fields(fields))):
         newer = "saved a newer draft" if draft_of(bug_id, member) else "handed in an analysis"
         raise StaleError(f"You have {newer} since you opened this, so nothing was saved.")
 
 
-def _cleaned(fields: Mapping[str, str]) -> dict[str, str]:
+def _clean_fields(fields: Mapping[str, str]) -> dict[str, str]:
     return {name: printable(text) for name, text in fields.items()}
 
 
@@ -127,7 +127,7 @@ def discard_draft(bug_id: int, member: Member) -> None:
 
 
 def restore_draft(analysis: Analysis) -> None:
-    """Put an analysis that never reached Bugzilla back in its author's form, if that is empty."""
+    """Turn an undelivered analysis back into its author's draft, unless they have one."""
     if analysis.author is None or draft_of(analysis.bug_id, analysis.author):
         return
     fields = {
@@ -141,7 +141,7 @@ def restore_draft(analysis: Analysis) -> None:
 
 
 def rating_fields(analysis: Analysis) -> dict[str, str]:
-    """For a form that starts from `analysis`. A priority that followed the score goes on to."""
+    """Return the form's impact and priority. A priority derived from the score is left empty."""
     impact = analysis.impact
     is_chosen = impact is None or analysis.overrules_impact
     return {
@@ -151,7 +151,7 @@ def rating_fields(analysis: Analysis) -> dict[str, str]:
 
 
 def note_look(case: Case, member: Member) -> None:
-    """Writes only if there was something new, so that most page views wait for no writer."""
+    """Mark the bug as read. Writes only on a change, so that most page views take no write lock."""
     numbers = [comment.number for comment in case.bug.comments] if case.bug else []
     last_event = sa.select(sa.func.max(Event.id)).where(Event.bug_id == case.bug_id)
     key = {"member_id": member.id, "bug_id": case.bug_id}
@@ -164,13 +164,13 @@ def note_look(case: Case, member: Member) -> None:
 
 def news_for(member: Member, cases: Collection[Case]) -> dict[int, News]:
     news = {case.bug_id: News() for case in cases}
-    is_theirs = (Look.member_id == member.id) & Look.bug_id.in_(news)
-    for bug_id in db.session.scalars(sa.select(Look.bug_id).where(is_theirs)):
+    is_own_marker = (Look.member_id == member.id) & Look.bug_id.in_(news)
+    for bug_id in db.session.scalars(sa.select(Look.bug_id).where(is_own_marker)):
         news[bug_id].is_unopened = False
     comments = (
         sa.select(MirroredComment.bug_id, MirroredComment.author)
         .join(Look, Look.bug_id == MirroredComment.bug_id)
-        .where(is_theirs, MirroredComment.number > Look.last_comment)
+        .where(is_own_marker, MirroredComment.number > Look.last_comment)
         .where(~MirroredComment.is_ours, MirroredComment.author != member.login)
     )
     for bug_id, author in db.session.execute(comments.order_by(MirroredComment.number)):
@@ -178,7 +178,7 @@ def news_for(member: Member, cases: Collection[Case]) -> dict[int, News]:
     events = (
         sa.select(Event)
         .join(Look, Look.bug_id == Event.bug_id)
-        .where(is_theirs, Event.id > Look.last_event_id, Event.kind != EventKind.ASSIGNED)
+        .where(is_own_marker, Event.id > Look.last_event_id, Event.kind != EventKind.ASSIGNED)
         .where(Event.actor_login != member.login)
         .options(joinedload(Event.actor))
     )
@@ -188,7 +188,7 @@ def news_for(member: Member, cases: Collection[Case]) -> dict[int, News]:
 
 
 def log_time(bug_id: int, member: Member, duration: str) -> int:
-    """Add to the time that they spent on a bug that they have or had; return the minutes added."""
+    """Log time on a bug that is or was assigned to the member, and return the minutes added."""
     minutes = read_minutes(duration)
     with transaction():
         require_case(bug_id)
@@ -201,8 +201,8 @@ def log_time(bug_id: int, member: Member, duration: str) -> int:
 
 
 def has_had(bug_id: int, member: Member) -> bool:
-    theirs = sa.exists().where(Assignment.bug_id == bug_id, Assignment.member_id == member.id)
-    return bool(db.session.scalar(sa.select(theirs)))
+    by_member = sa.exists().where(Assignment.bug_id == bug_id, Assignment.member_id == member.id)
+    return bool(db.session.scalar(sa.select(by_member)))
 
 
 def minutes_spent(bug_id: int, member: Member) -> int:
@@ -211,7 +211,7 @@ def minutes_spent(bug_id: int, member: Member) -> int:
 
 
 def read_minutes(text: str) -> int:
-    """Read `45`, `45m`, `1.5h`, `1h 30m` or `1:30`."""
+    """Parse `45`, `45m`, `1.5h`, `1h 30m` or `1:30` into minutes."""
     minutes = 0
     if match := _DURATION.fullmatch(text.strip().lower()):
         hours = float((match["hours"] or match["clock"] or "0").replace(",", "."))

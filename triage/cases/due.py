@@ -1,4 +1,4 @@
-"""When an analysis is due. Pure."""
+"""Date arithmetic in working days, for due dates."""
 
 from collections.abc import Container
 from datetime import date, timedelta
@@ -18,6 +18,6 @@ def after_working_days(day: date, count: int, days_off: Container[date] = ()) ->
 
 
 def working_days_between(first: date, last: date, days_off: Container[date] = ()) -> int:
-    """Those after `first`, up to and including `last`."""
+    """Count the working days after `first`, up to and including `last`."""
     days = (first + timedelta(days=offset + 1) for offset in range((last - first).days))
     return sum(is_working_day(day, days_off) for day in days)

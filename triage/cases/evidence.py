@@ -1,4 +1,4 @@
-"""The profiles and memory reports that a bug has already, so that nobody asks again. Pure."""
+"""Recognizes profiles and memory reports in a bug's comments and attachments."""
 
 import re
 
@@ -24,12 +24,12 @@ _NOT_A_PROFILE = ("image/", "video/")
 
 
 def profile_links(text: str) -> list[str]:
-    """Links to shared profiles, without the sentence's punctuation."""
+    """Return the URLs of shared profiles in `text`, without trailing punctuation."""
     return list(dict.fromkeys(link.rstrip(".,;:!?)'") for link in _PROFILE_LINK.findall(text)))
 
 
 def attachment_kind(file_name: str, description: str, content_type: str) -> str:
-    """A guess from its names; empty for any other attachment."""
+    """Guess "Profile" or "Memory report" from the name and description; else return ""."""
     if content_type.startswith(_NOT_A_PROFILE):
         return ""
     names = file_name.lower(), description.lower()

@@ -1,4 +1,4 @@
-"""Worked examples: the analyses that the triage team approved, each with its approval."""
+"""The query for worked examples: approved analyses, each with its approval."""
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased, contains_eager, joinedload
@@ -10,14 +10,14 @@ from triage.tracker.mirror import MirroredBug, MirroredComment
 
 
 def select_examples(wanted: Filter) -> sa.Select[Decision]:
-    """The latest approved first. A restricted bug has no mirror, and so drops out of the join."""
+    """Select approvals, newest first. Restricted bugs are not mirrored, so the join drops them."""
     text = sa.func.coalesce(MirroredComment.text, Analysis.next_steps)
     query = (
         sa.select(Decision)
         .join(Decision.bug)
         .join(Decision.analysis)
         .outerjoin(Analysis.comment)
-        .where(Decision.verdict == Verdict.APPROVED, _still_stands(), text != "")
+        .where(Decision.verdict == Verdict.APPROVED, _is_in_force(), text != "")
         .where(has_words(wanted.q, Decision.bug_id, MirroredBug.summary, text, Decision.reason))
         .order_by(Decision.created_at.desc(), Decision.id.desc())
     )
@@ -34,14 +34,14 @@ def select_examples(wanted: Filter) -> sa.Select[Decision]:
     )
 
 
-def _still_stands() -> Condition:
-    """Whether the rest of its round has neither decided anew nor put the bug back in progress."""
-    later, slip = aliased(Event), aliased(Decision)
-    # Undoing a decision on a bug that had come back leaves its approval as it was.
+def _is_in_force() -> Condition:
+    """Match approvals with no later decision or return to work in the same round."""
+    later, undone = aliased(Event), aliased(Decision)
+    # Undoing a decision on a returned bug leaves its original approval in force.
     is_undone = sa.exists().where(
-        slip.bug_id == later.bug_id,
-        slip.was_returned,
-        later.occurred_at.between(slip.created_at, slip.undone_at),
+        undone.bug_id == later.bug_id,
+        undone.was_returned,
+        later.occurred_at.between(undone.created_at, undone.undone_at),
     )
     return ~sa.exists().where(
         Event.bug_id == Decision.bug_id,

@@ -1,7 +1,7 @@
-"""The scheme of one drop-down field, such as Mozilla's `cf_performance_impact`. Pure.
+"""The scheme that uses one drop-down field, such as Mozilla's `cf_performance_impact`.
 
-The field holds one value and may lack one for a stage. It then shows the nearest that it has, and
-the case's `unshown_stage` holds the rest.
+The field may have no value for some stage. It then shows the nearest stage that has one, and the
+case's `unshown_stage` stores the real stage.
 """
 
 import re
@@ -19,7 +19,7 @@ _TRACKING_KEYWORD = "meta"
 
 @dataclass(frozen=True)
 class FieldScheme(Scale):
-    """A `Scheme`. A value that the field lacks is empty here."""
+    """A `Scheme` on a drop-down field. Stages that have no value in the field are empty strings."""
 
     field: str
     title: str
@@ -27,9 +27,9 @@ class FieldScheme(Scale):
     asking: str = ""
     analyzed: str = ""
     nominated: str = ""
-    # It may be a priority's value as well.
+    # May also be the value of a priority.
     declined: str = ""
-    # Patterns. A bug there needs an analysis for as long as its field is empty.
+    # Component patterns. A bug in one of them needs an analysis while its field is empty.
     components: tuple[str, ...] = ()
     group: str = ""
 
@@ -42,13 +42,13 @@ class FieldScheme(Scale):
 
     @property
     def vocabulary(self) -> dict[str, str]:
-        words = {stage.value: value for stage, value in self._own_values.items()}
+        words = {stage.value: value for stage, value in self._stage_values.items()}
         words |= {"asking": self.asking} if self.asking else {}
         return words | {f"priority {grade.key}": grade.name for grade in self.grades}
 
     @property
     def searches(self) -> list[dict[str, str]]:
-        # As charts: Bugzilla refuses one on an unknown field, but ignores such a parameter.
+        # Boolean charts, because Bugzilla rejects an unknown field there but not as a parameter.
         alternatives = [[(self.field, "anyexact", ",".join(self.vocabulary.values()))]]
         for pattern in self.components:
             parts = tidy(pattern).split("::")[:2]  # A third names a sub-component.
@@ -71,7 +71,7 @@ class FieldScheme(Scale):
         return bug.custom_fields.get(self.field, UNSET)
 
     def read(self, value: str) -> Marking:
-        return self._markings.get(value.lower(), NO_MARKING)
+        return self._status_by_value.get(value.lower(), NO_MARKING)
 
     def marking_of(self, bug: Bug) -> Marking:
         value = self.value_in(bug)
@@ -86,7 +86,7 @@ class FieldScheme(Scale):
         return (FLAGS,) if self._is_asking(value) else ()
 
     def shows(self, stage: Stage) -> bool:
-        return stage in (Stage.UNMARKED, Stage.RATED, *self._own_values)
+        return stage in (Stage.UNMARKED, Stage.RATED, *self._stage_values)
 
     def awaits_answer(self, bug: Bug, ours: Flag | None = None) -> bool:
         return self._is_asking(self.value_in(bug)) and any(flag != ours for flag in bug.needinfos)
@@ -98,17 +98,16 @@ class FieldScheme(Scale):
             return self.label(priority) if priority else UNSET
         if stage is Stage.DECLINED:
             return self.declined or UNSET
-        wanted = self._own_values.get(stage, self.needs_analysis)
-        # Whether a question is still open is not for the stage to say.
+        wanted = self._stage_values.get(stage, self.needs_analysis)
+        # Setting the stage must not clear the value that marks an open question.
         return value if wanted == self.needs_analysis and self._is_asking(value) else wanted
 
     def write_back(self, value: str, earlier_priority: str | None) -> str:
-        return self.write(
-            value, Stage.RATED if earlier_priority else Stage.ANALYZED, earlier_priority
-        )
+        stage = Stage.RATED if earlier_priority else Stage.ANALYZED
+        return self.write(value, stage, earlier_priority)
 
     def write_assignment(self, value: str) -> str:
-        # With the field empty, the bug would drop out as soon as its profiler moved it.
+        # With an empty field, moving the bug to another component would end its case.
         return self.needs_analysis if value == UNSET else value
 
     def write_question(self, value: str) -> str:
@@ -119,11 +118,11 @@ class FieldScheme(Scale):
         return self.needs_analysis if self._is_asking(value) else value
 
     def carry_over(self, before: str, after: str, *, onto: str) -> str:
-        # Two values may show one stage, and going from one to the other is an edit all the same.
+        # Compare values, not stages: switching between two values of one stage is also an edit.
         return after if onto == before else onto
 
-    def _suggestion(self, any_priority: str) -> str:
-        # These are everyday words, so one must end its clause: "I suggest low-level tracing".
+    def _suggestion_pattern(self, any_priority: str) -> str:
+        # These are common words, so one must end its clause. Not: "I suggest low-level tracing".
         title = re.escape(self.title.lower())
         lead = (
             rf"suggest(?:ed|ing|ion)?:? (?:(?:priority|impact|rating):? )?"
@@ -135,7 +134,7 @@ class FieldScheme(Scale):
         return bool(self.asking) and value.lower() == self.asking.lower()
 
     @cached_property
-    def _own_values(self) -> dict[Stage, str]:
+    def _stage_values(self) -> dict[Stage, str]:
         values = {
             Stage.NEEDS_ANALYSIS: self.needs_analysis,
             Stage.ANALYZED: self.analyzed,
@@ -145,14 +144,14 @@ class FieldScheme(Scale):
         return {s: v for s, v in values.items() if v and v.lower() not in self.priorities}
 
     @cached_property
-    def _markings(self) -> dict[str, Marking]:
-        markings = {value.lower(): Marking(stage) for stage, value in self._own_values.items()}
+    def _status_by_value(self) -> dict[str, Marking]:
+        markings = {value.lower(): Marking(stage) for stage, value in self._stage_values.items()}
         markings |= {self.asking.lower(): _IN_QUEUE} if self.asking else {}
         return markings | {key: Marking(Stage.RATED, (key,)) for key in self.priorities}
 
 
 def _any_of(alternatives: list[list[tuple[str, str, str]]]) -> dict[str, str]:
-    """One search for the bugs that meet all the conditions of any alternative."""
+    """Build one boolean-chart search for bugs that meet all the conditions of any alternative."""
     charts = [{"f": "OP", "j": "OR"}]
     for conditions in alternatives:
         tests = ({"f": field, "o": how, "v": value} for field, how, value in conditions)

@@ -1,7 +1,7 @@
-"""Bugs that we file for the pool, from the outbox to their number. `sync/filing.py` sends them.
+"""Queues the new bugs that we file for the pool. The sync sends them.
 
-Anyone may be able to read a bug. So unless something allows its details, Bugzilla gets a neutral
-text with a link, and the details stay in the outbox row, from which the bug's page shows them.
+A new bug may be public. So unless its details are allowed, Bugzilla gets a neutral text with a
+link. The details stay in the outbox message, and the bug's page here shows them.
 """
 
 import hmac
@@ -19,11 +19,11 @@ from triage.outbox.models import Message, MessageState, Rank
 from triage.tracker.catalog import active_components, find_component
 from triage.tracker.values import Component
 
-# Apart from the writes to cases, since these have no bug yet.
+# A channel separate from case writes, because these messages have no bug id yet.
 CHANNEL = "filing"
 
 NEUTRAL_OPENING = "Perf Triage has found a performance regression. Its details are not public."
-# What allows a bug's details: this, or the result of one of the three functions below.
+# Values of `details_allowed_by`: this, or the result of one of the next three functions.
 BY_A_PERSON = "person"
 
 
@@ -43,18 +43,18 @@ def by_public_repository(key: str) -> str:
 class Draft:
     """A bug that is ready to be queued."""
 
-    # What tells it from every other bug. Only a keyed digest of it reaches Bugzilla.
+    # Identifies the bug uniquely. Only its HMAC is sent to Bugzilla.
     subject: str
     detailed: NewBug
-    # Such as "alert 12" and "/alerts/12": they are public, so they name nothing.
+    # For example "alert 12" and "/alerts/12". Both are public, so they must reveal no details.
     source: str
     page: str
-    # Empty if the bug is to be neutral.
+    # Empty if the bug gets the neutral text.
     details_allowed_by: str
 
     @property
     def key(self) -> str:
-        """Keyed, so that nobody can put it in a bug of their own beforehand."""
+        """Return an HMAC of the subject, so that nobody can plant it in another bug first."""
         secret = current_settings().app.secret_key.get_secret_value().encode()
         return hmac.new(secret, self.subject.encode(), "sha256").hexdigest()[:16]
 
@@ -66,7 +66,7 @@ class Filing(Base):
         sa.ForeignKey("outbox.id"), primary_key=True, autoincrement=False
     )
     bug_id: Mapped[int | None] = mapped_column(index=True)
-    # As in a `Draft`.
+    # Copied from the `BugDraft`.
     source: Mapped[str] = mapped_column(server_default="")
     page: Mapped[str] = mapped_column(server_default="")
     details_allowed_by: Mapped[str] = mapped_column(server_default="")
@@ -91,7 +91,7 @@ def bug_to_send(filing: Draft | Filing) -> NewBug:
 
 
 def withdraw_details(allowed_by: str) -> None:
-    """Make neutral the bugs that relied on this and are not filed yet. Call it in a transaction."""
+    """Give unfiled bugs that relied on `allowed_by` the neutral text. Needs a transaction."""
     unfiled = sa.update(Filing).filter_by(bug_id=None, details_allowed_by=allowed_by)
     db.session.execute(unfiled.values(details_allowed_by=""))
 
@@ -101,7 +101,7 @@ def filing_of_bug(bug_id: int) -> Filing | None:
 
 
 def component_to_file_in(text: str) -> Component:
-    """One of Bugzilla's, from which the pool would pull the bug."""
+    """Parse a component, which must exist in Bugzilla and be in a product that we pull."""
     if not active_components():
         message = "Bugzilla's components are not known yet; run `triage sync` first."
         raise InputError(message, field="component")
@@ -114,7 +114,7 @@ def component_to_file_in(text: str) -> Component:
 
 
 def queue_filing(order_key: str, draft: Draft, *, is_asked_for: bool) -> Filing:
-    """Call it in a transaction. One subject gets one bug, also after a backup is restored."""
+    """Queue a bug, once per subject, even after restoring a backup. Needs a transaction."""
     intent = draft.detailed.model_dump(mode="json")
     is_held = not current_settings().bugzilla.may_write
     if earlier := store.find(draft.key):

@@ -1,4 +1,4 @@
-"""The checks that come first in an action on a case."""
+"""Precondition checks for actions on a case: its state, revision and profiler."""
 
 from triage.accounts.models import Member
 from triage.cases.audit import last_event
@@ -8,7 +8,7 @@ from triage.cases.queries import require_case
 from triage.errors import InputError
 from triage.tracker.mirror import MirroredBug
 
-_STANDING = {
+_STATE_PHRASES = {
     State.NOMINATED: "is only nominated",
     State.DECLINED: "has been declined",
     State.WAITING: "is waiting for a profiler",
@@ -18,7 +18,7 @@ _STANDING = {
     State.APPROVED: "has been approved",
     State.CLOSED: "has left the triage process",
 }
-_STEPS = {
+_EVENT_PHRASES = {
     EventKind.APPROVED: "approved it",
     EventKind.CONFIRMED: "confirmed its outcome",
     EventKind.SENT_BACK: "sent it back",
@@ -36,12 +36,12 @@ _STEPS = {
 def case_in(
     bug_id: int, allowed: tuple[State, ...], verb: str, seen: int | None
 ) -> tuple[Case, MirroredBug]:
-    """`seen` is the revision that a form was drawn for; a case that has moved on is refused."""
+    """Return the case and its bug. Raise unless it is in an allowed state, at revision `seen`."""
     case = require_case(bug_id)
     if case.state is State.NOMINATED and case.bug is None:
         raise InputError(f"Bug {bug_id} has not been read from Bugzilla yet.")
     if case.state not in allowed or case.bug is None:
-        problem = f"Bug {bug_id} {_STANDING[case.state]}, so it cannot be {verb} now."
+        problem = f"Bug {bug_id} {_STATE_PHRASES[case.state]}, so it cannot be {verb} now."
         raise InputError(problem + who_was_first(case))
     if seen not in (None, case.revision):
         problem = f"Bug {bug_id} has changed since you loaded it; look at it once more."
@@ -50,17 +50,17 @@ def case_in(
 
 
 def who_was_first(case: Case) -> str:
-    """A sentence to append to a refusal, if the case's last step was a person's decision."""
-    # What the service does in turn, such as assigning a bug that was sent back, is passed over.
+    """Return a sentence for an error that says who last decided on the case; else ""."""
+    # Skip the service's own follow-on events, such as assigning a bug that was sent back.
     event = last_event(case, Event.source != Source.SERVICE) if case.bug else None
-    if event is None or event.kind not in _STEPS:
+    if event is None or event.kind not in _EVENT_PHRASES:
         return ""
     where = " in Bugzilla" if event.source is Source.BUGZILLA else ""
-    return f" {event.actor_name} {_STEPS[event.kind]}{where}."
+    return f" {event.actor_name} {_EVENT_PHRASES[event.kind]}{where}."
 
 
 def own_case(bug_id: int, member: Member, verb: str, seen: int | None) -> tuple[Case, MirroredBug]:
-    """A case that `member` has as its profiler."""
+    """Return the case and its bug. Raise unless `member` is its current profiler."""
     case, bug = case_in(bug_id, WITH_PROFILER, verb, seen)
     if case.profiler and case.profiler != member:
         raise InputError(f"Bug {bug_id} is assigned to {case.profiler.name}, not {member.name}.")

@@ -1,4 +1,4 @@
-"""Passes on many bugs at once: a member's whole queue, or what an iteration leaves unfinished."""
+"""Hands over many bugs at once: a member's queue, or those unfinished when an iteration ends."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -28,7 +28,7 @@ from triage.text import counted, listed, typed_text
 def reassign_queue(
     owner: Member, admin: Member, source: Source, *, to: Member | None, reason: str
 ) -> int:
-    """Give all of `owner`'s bugs to `to`, or else back to the rotation. Return how many."""
+    """Move all of `owner`'s bugs to `to`, or else back to the rotation. Return the count."""
     with transaction():
         require_role(admin, Role.ADMIN, "reassign a queue")
         reason = typed_text(reason, field="reason", label="reason", limit=actions.MAX_SHORT_REASON)
@@ -48,23 +48,23 @@ def unfinished() -> list[Case]:
 
 
 def with_open_bugs(changes: list[RosterChange]) -> list[RosterChange]:
-    """The changes of a roster, with each removal naming the bugs that the member has."""
+    """Return the roster changes, with each removed member's open bugs added to the details."""
     bugs = defaultdict(list)
     for case in unfinished():
         if case.profiler:
             bugs[case.profiler.email].append(str(case.bug_id))
 
-    def described(change: RosterChange) -> RosterChange:
-        if change.kind != "removed" or not (theirs := bugs[change.email]):
+    def add_bugs(change: RosterChange) -> RosterChange:
+        if change.kind != "removed" or not (bug_ids := bugs[change.email]):
             return change
-        count = counted(len(theirs), "open bug goes", "open bugs go")
-        return replace(change, details=f"{count} back to the rotation: {listed(theirs)}")
+        count = counted(len(bug_ids), "open bug goes", "open bugs go")
+        return replace(change, details=f"{count} back to the rotation: {listed(bug_ids)}")
 
-    return list(map(described, changes))
+    return list(map(add_bugs, changes))
 
 
 def changing_hands() -> set[int]:
-    """The unfinished bugs of a component that the plan moves from their profiler to another."""
+    """Return the unfinished bugs in components that the plan moves to another profiler."""
     now = {term.member_id: term.components for term in open_terms()}
     planned = planned_components(current_plan())
     covered = {pattern for patterns in planned.values() for pattern in patterns}
@@ -87,7 +87,7 @@ def start_next_iteration(
     ends_on: date | None = None,
     releases: str | None = None,
 ) -> int:
-    """Start it, and return how many of the bugs in `hand_over` went back to the rotation."""
+    """Start the iteration, return the `hand_over` bugs to the rotation, and return their count."""
     with transaction():
         iteration = start_planned(name, ends_on, releases)
         passed = [case for case in unfinished() if case.bug_id in hand_over]
@@ -101,7 +101,7 @@ def start_next_iteration(
 def start_as_planned(
     admin: Member, source: Source, hand_over: Collection[int], seen: str | None = None
 ) -> int:
-    """Needs a plan, so that a second click starts no second iteration."""
+    """Start the planned iteration. Requires a plan, so that a double click starts only one."""
     with transaction():
         require_role(admin, Role.ADMIN, "start an iteration")
         if current_plan() is None:
@@ -112,5 +112,5 @@ def start_as_planned(
 
 def return_to_rotation(case: Case, actor: Actor, note: str) -> None:
     call_off(case.bug_id, note, Step.ASSIGN)
-    # As if declined, or the next sync could give it straight back.
+    # Record it as declined, or the next sync could assign it to the same profiler.
     transitions.unassign(case, actor, Ending.DECLINED, note)

@@ -1,4 +1,4 @@
-"""An admin's say over writes that were held while writing was off, or that Bugzilla refused."""
+"""An admin's actions on held and failed writes: send them or discard them."""
 
 import sqlalchemy as sa
 
@@ -26,7 +26,7 @@ from triage.pool.terms import serves
 
 
 def send_writes(bug_id: int, member: Member, source: Source) -> int:
-    """Let the bug's held or failed writes go out, and return how many there were."""
+    """Queue the bug's held or failed writes for delivery, and return their count."""
     with transaction():
         require_role(member, Role.ADMIN, "send a write")
         if not current_settings().bugzilla.may_write:
@@ -41,13 +41,13 @@ def send_writes(bug_id: int, member: Member, source: Source) -> int:
             assignment.started_at = case.state_since = clock.now()
             transitions.start_clock(case)
             note = f"To {assignment.member.name}. {assignment.reason}"
-            record(case, EventKind.ASSIGNED, SERVICE, note)  # Their notice follows from this.
+            record(case, EventKind.ASSIGNED, SERVICE, note)  # Triggers their notification.
         record(case, EventKind.WRITE_SENT, Actor.of(member, source))
     return len(stuck)
 
 
 def discard_writes(bug_id: int, member: Member, source: Source) -> int:
-    """Drop them, and those that build on them. The case goes back to what Bugzilla shows."""
+    """Discard held or failed writes and all later ones. Reset the case to what Bugzilla shows."""
     with transaction():
         require_role(member, Role.ADMIN, "discard a write")
         case, actor = require_case(bug_id), Actor.of(member, source)
@@ -74,7 +74,7 @@ def discard_writes(bug_id: int, member: Member, source: Source) -> int:
 
 
 def untried(messages: list[Message]) -> list[Message]:
-    """A bug's open writes, unless one is a repair or may have arrived. Droppable in a pause."""
+    """Return the writes, which a pause lets us discard; [] if one is a repair or may be sent."""
     is_safe = all(cannot_have_arrived(each) and each.rank != Rank.REPAIR for each in messages)
     return messages if is_safe else []
 
@@ -88,7 +88,7 @@ def _stuck_and_later(bug_id: int) -> list[Message]:
 
 
 def void_what_they_carried(dropped: list[Message]) -> None:
-    """A discarded decision no longer counts, and a discarded analysis is a draft again."""
+    """Mark the discarded writes' decisions as undone, and turn their analyses into drafts."""
     ids = [message.id for message in dropped]
     for decision in db.session.scalars(sa.select(Decision).where(Decision.message_id.in_(ids))):
         decision.undone_at = decision.undone_at or clock.now()
@@ -103,7 +103,7 @@ def _reconsideration_in(message: Message) -> Decision | None:
 
 
 def fall_back(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> None:
-    """After writes were dropped, put the case where Bugzilla and the remaining ones have it."""
+    """Reset the case to match Bugzilla and the remaining writes, after some were discarded."""
     if case.bug and not case.bug.reading.is_open:
         return
     marking = coming_marking(case)
@@ -125,12 +125,12 @@ def fall_back(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> 
 
 
 def _shown_profiler(case: Case) -> Member | None:
-    """Whom we hold in Bugzilla, unless they were only asked a question or have given the bug up."""
+    """Return the profiler we set in Bugzilla, unless they declined or were only questioned."""
     holder = members_by_login().get(case.held_assignee or case.held_needinfo or "")
     if holder is None or not serves(holder):
         return None
-    theirs = sa.select(Assignment).filter_by(
+    assignments = sa.select(Assignment).filter_by(
         bug_id=case.bug_id, round=case.round, member_id=holder.id
     )
-    latest = db.session.scalar(theirs.order_by(Assignment.id.desc()).limit(1))
+    latest = db.session.scalar(assignments.order_by(Assignment.id.desc()).limit(1))
     return holder if latest and latest.ending is not Ending.DECLINED else None

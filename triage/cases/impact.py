@@ -1,4 +1,4 @@
-"""Reads answers to the impact questions and scores them, in decimals and so exactly. Pure."""
+"""Parses and scores answers to the impact questions, using exact decimal arithmetic."""
 
 import difflib
 import math
@@ -23,17 +23,17 @@ from triage.text import listed, shortened
 CALCULATOR = "https://mozilla.github.io/perf-triage/calculator.html"
 MAX_ANSWERS_LENGTH = 2000
 
-# A link of the calculator, what follows its `?`, or the same as a mapping.
+# A calculator URL, its query string, or the same parameters as a mapping.
 GivenAnswers = str | Mapping[str, str | bool]
 
 _UNTICKED = "false"
-# In the calculator's own comment, a bracket follows the link.
+# In the comment that the calculator generates, a bracket follows the URL.
 _QUERY_OF_LINK = re.compile(r"https?://[^\s?]*\??([^\s#)>]*)")
 
 
 @dataclass(frozen=True)
 class Effect:
-    """What an answer did to the score."""
+    """One answer's contribution to the score."""
 
     answer: str
     points: Decimal
@@ -41,8 +41,8 @@ class Effect:
 
     @property
     def amount(self) -> str:
-        plus = f"+{_plain(self.points)}" if self.points else ""
-        times = f"\N{MULTIPLICATION SIGN}{_plain(self.factor)}" if self.factor != 1 else ""
+        plus = f"+{_format_decimal(self.points)}" if self.points else ""
+        times = f"\N{MULTIPLICATION SIGN}{_format_decimal(self.factor)}" if self.factor != 1 else ""
         return f"{plus} {times}".strip()
 
     def __str__(self) -> str:
@@ -56,13 +56,13 @@ class Impact:
     score: Decimal
     band: Band
     keywords: tuple[str, ...]
-    # Points before factors. Without points, no answer moved the score.
+    # Points first, then factors. Empty if the score is zero.
     effects: tuple[Effect, ...]
 
     @property
     def figure(self) -> str:
-        """Never rounded, which could show a low 9.996 as 10."""
-        return _plain(self.score)
+        """Return the score as text, unrounded: rounding could show a low 9.996 as 10."""
+        return _format_decimal(self.score)
 
     @property
     def query(self) -> str:
@@ -74,7 +74,7 @@ class Impact:
 
 
 def assess(answers: Mapping[str, str], version: str) -> Impact:
-    """The sum of the points times the product of the factors, by the weights of `version`."""
+    """Score the answers with the weights of `version`: sum of points times product of factors."""
     weights = VERSIONS[version]
     given = (weights.defaults | dict(answers)).items()
     chosen = [option for option in weights.options if (option.parameter, option.value) in given]
@@ -93,15 +93,15 @@ def assess(answers: Mapping[str, str], version: str) -> Impact:
 
 
 def read_impact(given: GivenAnswers | None) -> Impact | None:
-    """Score what someone entered by today's weights; None if they entered nothing."""
+    """Parse and score the answers with the current weights. Return None if there are none."""
     if given is None or (isinstance(given, str) and not given.strip()):
         return None
-    pairs = _pairs_in(given) if isinstance(given, str) else given.items()
-    return assess(_checked(pairs), current_version())
+    pairs = _parse_query(given) if isinstance(given, str) else given.items()
+    return assess(_validate_answers(pairs), current_version())
 
 
 def default_priority(band: Band, choices: Sequence[str]) -> str:
-    """The priority of the band's name, or else by its place among `choices`, most urgent first."""
+    """Return the priority named like the band, else the first, middle or last of `choices`."""
     if band in choices:
         return band.value
     return choices[{Band.HIGH: 0, Band.MEDIUM: len(choices) // 2}.get(band, -1)]
@@ -119,17 +119,17 @@ def _effects(question: Question, chosen: Sequence[Option]) -> Iterator[Effect]:
         yield Effect(answer, option.points, option.factor)
 
 
-def _pairs_in(text: str) -> list[tuple[str, str]]:
+def _parse_query(text: str) -> list[tuple[str, str]]:
     if len(text) > MAX_ANSWERS_LENGTH:
-        raise _refusal(f"The impact answers may have up to {MAX_ANSWERS_LENGTH:,} characters.")
+        raise _impact_error(f"The impact answers may have up to {MAX_ANSWERS_LENGTH:,} characters.")
     link = _QUERY_OF_LINK.search(text)
     parts = [part.partition("=") for part in re.findall(r"[^\s&,?]+", link[1] if link else text)]
     if not parts:
-        raise _refusal("That holds no answers; fill in the calculator, then copy its address.")
+        raise _impact_error("That holds no answers; fill in the calculator, then copy its URL.")
     return [(unquote(name), unquote(value) if sign else TICKED) for name, sign, value in parts]
 
 
-def _checked(pairs: Iterable[tuple[str, str | bool]]) -> dict[str, str]:
+def _validate_answers(pairs: Iterable[tuple[str, str | bool]]) -> dict[str, str]:
     allowed: dict[str, list[str]] = {}
     for option in current_weights().options:
         values = [TICKED, _UNTICKED] if option.value == TICKED else [option.value]
@@ -140,18 +140,18 @@ def _checked(pairs: Iterable[tuple[str, str | bool]]) -> dict[str, str]:
         if name not in allowed:
             close = difflib.get_close_matches(name[:100], allowed, 1)
             hint = f"did you mean {close[0]}?" if close else "use a link of the impact calculator."
-            raise _refusal(f"There is no impact question {shortened(typed_name)!r}; {hint}")
+            raise _impact_error(f"There is no impact question {shortened(typed_name)!r}; {hint}")
         if value not in allowed[name]:
             choices = listed(allowed[name], "or")
-            raise _refusal(f"{shortened(value)!r} is no answer to {name}; use {choices}.")
+            raise _impact_error(f"{shortened(value)!r} is no answer to {name}; use {choices}.")
         if answers.setdefault(name, value) != value:
-            raise _refusal(f"{name} has two answers, {answers[name]} and {value}; keep one.")
+            raise _impact_error(f"{name} has two answers, {answers[name]} and {value}; keep one.")
     return answers
 
 
-def _refusal(message: str) -> InputError:
+def _impact_error(message: str) -> InputError:
     return InputError(message, field="impact")
 
 
-def _plain(number: Decimal) -> str:
+def _format_decimal(number: Decimal) -> str:
     return f"{number.normalize():f}"

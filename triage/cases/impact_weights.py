@@ -1,7 +1,7 @@
-"""The impact questions and their weights, by version. Pure.
+"""The impact questions and their weights, by version.
 
-Analyses are stored with a version's name, so never change or remove one: add the next.
-The parameters and values are those in the links of Mozilla's calculator.
+Analyses store a version's name, so never change or remove a version: add a new one. The parameters
+and values are those in the URLs of Mozilla's calculator.
 """
 
 from dataclasses import dataclass
@@ -32,9 +32,9 @@ class Option:
 class Question:
     title: str
     options: tuple[Option, ...]
-    # With a default, exactly one option holds. Without, any number may be ticked.
+    # With a default, exactly one option applies. Without one, any number may be ticked.
     default: str | None = None
-    # The most that the ticked factors may come to.
+    # Upper limit for the product of the ticked factors.
     cap: Decimal | None = None
 
 
@@ -67,11 +67,9 @@ def _option(
     return Option(parameter, value or TICKED, label, Decimal(plus), Decimal(times), keyword)
 
 
-_RESPONSIVENESS, _PAGE_LOAD, _RESOURCES = (
-    "perf:responsiveness",
-    "perf:pageload",
-    "perf:resource-use",
-)
+_RESPONSIVENESS = "perf:responsiveness"
+_PAGE_LOAD = "perf:pageload"
+_RESOURCES = "perf:resource-use"
 
 _MARCH_2025 = (
     Question(

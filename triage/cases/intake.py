@@ -1,4 +1,4 @@
-"""Nominated bugs, of which the triage team decides whether they need an analysis at all."""
+"""Actions on nominated bugs: nominate, request an analysis, set a priority or decline."""
 
 from datetime import timedelta
 
@@ -26,19 +26,19 @@ from triage.outbox.models import Rank
 from triage.text import shortened, typed_text
 from triage.tracker.links import bug_number
 
-# Each is a request to Bugzilla for a bug that may not exist.
+# Each nomination costs a request to Bugzilla, for a bug that may not exist.
 MAX_OPEN_NOMINATIONS = 200
 
 
 def nominate(reference: str, member: Member, source: Source) -> Case:
-    """By number or link. The bug is looked up afterwards, since no page waits for Bugzilla."""
+    """Nominate a bug by number or URL. It is fetched later, because no page waits for Bugzilla."""
     bug_id = bug_number(reference, current_settings().bugzilla.url)
     if bug_id is None:
         problem = f"{shortened(reference)!r} is not a bug's number, or its link in our Bugzilla."
         raise InputError(problem, field="reference")
     with transaction():
         case = find_case(bug_id) or transitions.open_case(bug_id)
-        _refuse_nomination(case)
+        _check_can_nominate(case)
         actor = Actor.of(member, source)
         comment = comments.nomination(actor)
         intent = Intent(step=Step.NOMINATE, stage=Stage.NOMINATED, comment=comment)
@@ -51,7 +51,7 @@ def request_analysis(
     bug_id: int, member: Member, source: Source, *, seen: int | None = None
 ) -> Case:
     with transaction():
-        case, actor = _nominated(bug_id, member, source, "sent for analysis", seen)
+        case, actor = _require_nominated(bug_id, member, source, "sent for analysis", seen)
         comment = comments.analysis_request(actor)
         intent = Intent(step=Step.TAG, stage=Stage.NEEDS_ANALYSIS, comment=comment)
         with undoable(case):
@@ -63,9 +63,9 @@ def request_analysis(
 def rate(
     bug_id: int, member: Member, source: Source, *, priority: str, seen: int | None = None
 ) -> Case:
-    """Give it a priority without an analysis."""
+    """Give a nominated bug a priority without an analysis."""
     with transaction():
-        case, actor = _nominated(bug_id, member, source, "given a priority", seen)
+        case, actor = _require_nominated(bug_id, member, source, "given a priority", seen)
         chosen = current_scheme().parse_choice(priority)
         comment = comments.approval(actor, chosen, None, "It needs no analysis.")
         intent = Intent(step=Step.APPROVE, stage=Stage.RATED, priority=chosen, comment=comment)
@@ -78,37 +78,36 @@ def decline(
     bug_id: int, member: Member, source: Source, *, reason: str = "", seen: int | None = None
 ) -> Case:
     with transaction():
-        case, actor = _nominated(bug_id, member, source, "declined", seen)
+        case, actor = _require_nominated(bug_id, member, source, "declined", seen)
         record_decline(case, actor, reason)
     return case
 
 
 def record_decline(case: Case, actor: Actor, reason: str) -> None:
     reason = typed_text(reason, field="reason", label="reason", limit=MAX_REASON, required=False)
-    intent = Intent(
-        step=Step.DECLINE, stage=Stage.DECLINED, comment=comments.decline(actor, reason)
-    )
+    comment = comments.decline(actor, reason)
+    intent = Intent(step=Step.DECLINE, stage=Stage.DECLINED, comment=comment)
     with undoable(case):
         message = queue_write(case.bug_id, intent, Rank.PERSON)
         transitions.shelve(case, actor, State.DECLINED, reason, message=message)
 
 
 def look_ups() -> list[Case]:
-    """Typed nominations of the last day that have not been read yet, or that came to nothing."""
+    """Return nominations that are not fetched yet, and the last day's manual ones that failed."""
     since = clock.now() - timedelta(days=1)
-    was_typed = sa.exists().where(
+    is_manual = sa.exists().where(
         Event.bug_id == Case.bug_id,
         Event.kind == EventKind.NOMINATED,
         Event.source != Source.BUGZILLA,
         Event.learnt_at > since,
     )
     is_unread = (Case.state == State.NOMINATED) & ~Case.bug.has()
-    is_void = (Case.state == State.CLOSED) & (Case.tagged_at > since) & was_typed
-    query = sa.select(Case).where(is_unread | is_void).order_by(Case.tagged_at.desc())
+    has_failed = (Case.state == State.CLOSED) & (Case.tagged_at > since) & is_manual
+    query = sa.select(Case).where(is_unread | has_failed).order_by(Case.tagged_at.desc())
     return list(db.session.scalars(query.limit(20)))
 
 
-def _nominated(
+def _require_nominated(
     bug_id: int, member: Member, source: Source, verb: str, seen: int | None
 ) -> tuple[Case, Actor]:
     require_role(member, Role.TRIAGER, "decide on a nomination")
@@ -116,7 +115,7 @@ def _nominated(
     return case, Actor.of(member, source)
 
 
-def _refuse_nomination(case: Case) -> None:
+def _check_can_nominate(case: Case) -> None:
     if case.state not in (State.CLOSED, State.DECLINED):
         raise InputError(f"Bug {case.bug_id} is {case.state.label} already.", field="reference")
     if case.bug and not case.bug.reading.is_open:

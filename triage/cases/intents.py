@@ -1,4 +1,4 @@
-"""What a step wants Bugzilla to show. Delivery works out the update from the bug as it is then."""
+"""The payloads of outbox writes. Delivery computes the update from the intent and a fresh bug."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -25,7 +25,7 @@ class Step(StrEnum):
 
 
 class Intent(BaseModel):
-    """Stored in the outbox: a later release must still read every version."""
+    """What a write should make Bugzilla show. It is stored, so old versions must stay readable."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -35,23 +35,23 @@ class Intent(BaseModel):
     stage: Stage | None = None
     priority: str | None = None
     component: Component | None = None
-    # The login that is to have the bug. Whatever we hold for anyone else is released.
+    # The profiler's login. An assignee or needinfo that we set for anyone else is cleared.
     profiler: str | None = None
-    # Ask them by needinfo even if the bug has no owner.
+    # Use a needinfo instead of assigning, even if the bug has no owner.
     ask_only: bool = False
-    # Someone else, who gets our needinfo in the profiler's place.
+    # The login that gets our needinfo instead of the profiler.
     asked: str | None = None
-    # The profiler stays assignee, if we made them so, until the triage team has decided.
+    # Keep the profiler as assignee, if we set that, until the triage team has decided.
     keep_assignee: bool = False
-    # To add; or, for an undo, to remove if it was we who added them.
+    # Keywords to add. An undo removes them, if we added them.
     keywords: tuple[str, ...] = ()
-    # The login that has our open question. Their needinfo stays if it is there, and is never set.
+    # The login that our open question is for. An existing needinfo is kept; none is added.
     keep_needinfo: str | None = None
-    # For an undo: the unique key of the write that it takes back.
+    # For an undo: the unique key of the write that it reverts.
     undoes: str | None = None
 
     def applied_to(self, value: str, scheme: Scheme) -> str:
-        """The scheme's field with this step in it."""
+        """Return the value of the scheme's field after this step."""
         if self.step is Step.UNDO and self.stage is Stage.ANALYZED:
             return scheme.write_back(value, self.priority)
         if self.step is Step.UNDO and self.stage is Stage.NEEDS_ANALYSIS and self.priority:
@@ -83,15 +83,15 @@ _TITLES = {
 
 
 class NewBug(BaseModel):
-    """One that we are to file for the pool."""
+    """The content of a bug that we will file for the pool."""
 
     version: Literal[1] = 1
     product: str
     component: str
     summary: str
-    # The description. The table's first row holds its headings.
+    # These three make up the description. The table's first row is its header.
     opening: str
     table: list[tuple[str, ...]]
     closing: str
-    # No bug on this subject can be older, which narrows the search for one.
+    # No bug on this subject can be older, which narrows the search for an existing one.
     not_before: datetime

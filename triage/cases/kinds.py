@@ -1,4 +1,4 @@
-"""The states of a case, and the kinds of things that happen to it. All are stored by value."""
+"""Enums for a case's states and events. Their values are stored in the database."""
 
 from enum import StrEnum
 
@@ -15,14 +15,14 @@ class State(StrEnum):
 
     @property
     def label(self) -> str:
-        """People would read "closed" as said of the bug, which may well be open in Bugzilla."""
+        """Return the name shown to users. "Closed" would suggest that the bug itself is closed."""
         return "ended" if self is State.CLOSED else self.value
 
 
 WITH_PROFILER = (State.ASSIGNED, State.ASKING)
 IN_PROGRESS = (State.WAITING, *WITH_PROFILER, State.ANALYZED, State.NOMINATED)
 
-# How the note of an assignment begins that was made while writes were off.
+# Prefix of the audit note of an assignment made while writes were off.
 PREVIEW_NOTE = "Preview: it would go to"
 
 
@@ -35,7 +35,7 @@ class Source(StrEnum):
 
 
 class Basis(StrEnum):
-    """How a profiler came to have a bug."""
+    """Why a bug was assigned to its profiler."""
 
     ROTATION = "rotation"
     OWNERSHIP = "ownership"
@@ -60,7 +60,7 @@ class QuestionEnding(StrEnum):
 
 
 class Outcome(StrEnum):
-    """The honest endings besides a priority."""
+    """The result of an analysis that suggests no priority."""
 
     DUPLICATE = "duplicate"
     CANNOT_REPRODUCE = "cannot_reproduce"
@@ -69,16 +69,15 @@ class Outcome(StrEnum):
 
     @property
     def label(self) -> str:
-        return (
-            "not a performance bug" if self is Outcome.NOT_PERFORMANCE else self.replace("_", " ")
-        )
+        is_not_performance = self is Outcome.NOT_PERFORMANCE
+        return "not a performance bug" if is_not_performance else self.replace("_", " ")
 
 
 class Verdict(StrEnum):
     APPROVED = "approved"
     CONFIRMED = "confirmed"
     SENT_BACK = "sent_back"
-    # Of an approved bug that came back to the agenda for want of an owner.
+    # These two are for an approved bug that returned to the agenda because it had no owner.
     KEPT = "kept"
     REPRIORITIZED = "reprioritized"
 
@@ -117,7 +116,7 @@ class EventKind(StrEnum):
     REPRIORITIZED = "reprioritized"
     CLOSED = "closed"
     REOPENED = "reopened"
-    HIDDEN = "hidden"  # Of a case that was closed already.
+    HIDDEN = "hidden"  # The bug was restricted after its case had closed.
     RELEASED = "released"
     CONFLICT = "conflict"
     REPAIRED = "repaired"

@@ -1,4 +1,4 @@
-"""Which step of the follow-up an overdue bug is ready for. Pure."""
+"""Decides which follow-up step is due for an overdue bug: remind, escalate or reassign."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -15,7 +15,7 @@ class Rung(Enum):
 
 @dataclass(frozen=True)
 class Pace:
-    """In working days. Each step counts from the one before it, and None leaves it out."""
+    """The working days before each step, counted from the previous step. None disables a step."""
 
     remind_days: int
     escalate_days: int
@@ -26,38 +26,38 @@ class Pace:
 
 @dataclass(frozen=True)
 class Delay:
-    """What is known of one assignment."""
+    """The dates of one overdue assignment."""
 
     started_on: date
     due_on: date
     reminded_on: date | None = None
     escalated_on: date | None = None
-    # The profiler's last sign of work, and the last change of the bug by any person.
+    # The profiler's last activity, and the last change to the bug by any person.
     worked_on: date | None = None
     changed_on: date | None = None
     days_away: frozenset[date] = frozenset()
 
 
 def next_step(delay: Delay, pace: Pace, today: date) -> Rung | None:
-    """Steps count from when the last one was really taken, so an outage never bunches them."""
+    """Return the step due today. Each counts from the last one taken, even after an outage."""
     days_off = pace.holidays | delay.days_away
-    rung, since, days = _coming(delay, pace)
+    step, since, days = _upcoming_step(delay, pace)
     if days is None or not is_working_day(today, days_off):
         return None
     ready_on = after_working_days(since, days, days_off)
     if delay.changed_on:
-        # Anyone can touch a bug, so that puts a step off by one period of grace at most.
+        # Anyone can edit a bug, so an edit postpones a step by one grace period at most.
         counted_on = min(delay.changed_on, ready_on)
         ready_on = max(ready_on, after_working_days(counted_on, pace.grace_days, days_off))
     if delay.worked_on:
         ready_on = max(ready_on, after_working_days(delay.worked_on, pace.grace_days, days_off))
     if _is_first_day_back(ready_on, delay, pace):
         ready_on = after_working_days(ready_on, 1, days_off)
-    return rung if ready_on <= today else None
+    return step if ready_on <= today else None
 
 
-def _coming(delay: Delay, pace: Pace) -> tuple[Rung, date, int | None]:
-    """The step, the day that it counts from, and its days. A question moves the due date."""
+def _upcoming_step(delay: Delay, pace: Pace) -> tuple[Rung, date, int | None]:
+    """Return the next step, its start day and its length. A question can move the due date."""
     if delay.escalated_on:
         return Rung.REASSIGN, max(delay.escalated_on, delay.due_on), pace.reassign_days
     if delay.reminded_on:

@@ -1,4 +1,4 @@
-"""Old performance bugs that nobody has tagged. One becomes a case by a verdict, and not before."""
+"""Queries and actions for lingering bugs, which get a case only when a triager decides on them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,16 +22,16 @@ from triage.tracker.values import MAX_ID
 
 
 class SearchStatus(Base):
-    """One row, made by the first search."""
+    """The state of the search for lingering bugs: a single row, created by the first search."""
 
     __tablename__ = "lingering_status"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    # The settings of the latest attempt, so that a change need not wait for the next day.
+    # The settings of the latest attempt. Changing them triggers a search before the next day.
     settings: Mapped[str] = mapped_column(default="")
     attempted_at: Mapped[datetime | None]
     succeeded_at: Mapped[datetime | None]
-    # When the listed bugs were last read by their numbers.
+    # When the listed bugs were last fetched by id.
     checked_at: Mapped[datetime | None]
     # Why the latest search failed.
     error: Mapped[str] = mapped_column(default="")
@@ -48,8 +48,10 @@ def is_put_off() -> sa.ColumnElement[bool]:
 
 
 def select_lingering(*, put_off: bool = False) -> sa.Select[LingeringBug]:
-    """The oldest first."""
-    query = sa.select(LingeringBug).where(_is_no_case(), is_put_off() if put_off else ~is_put_off())
+    """Select the lingering bugs, oldest first."""
+    query = sa.select(LingeringBug).where(
+        _has_no_case(), is_put_off() if put_off else ~is_put_off()
+    )
     return query.order_by(LingeringBug.filed_at, LingeringBug.id)
 
 
@@ -74,9 +76,9 @@ def decline(bug_id: int, member: Member, source: Source, *, reason: str = "") ->
 
 
 def put_off(bug_id: int, member: Member, *, wanted: bool = True) -> LingeringBug:
-    """Take it off the list for `lingering.not_now_days`, or bring it back. Nothing is written."""
+    """Hide the bug for `lingering.not_now_days`, or show it again. Makes no write to Bugzilla."""
     with transaction():
-        bug = _listed(bug_id, member)
+        bug = _require_lingering(bug_id, member)
         period = timedelta(days=current_settings().lingering.not_now_days)
         bug.put_off_until = clock.now() + period if wanted else None
     return bug
@@ -84,10 +86,10 @@ def put_off(bug_id: int, member: Member, *, wanted: bool = True) -> LingeringBug
 
 @contextmanager
 def _as_nominated(bug_id: int, member: Member, source: Source) -> Iterator[None]:
-    """Open a case for the verdict in the block, which is then the only write."""
+    """Open a nominated case without a write, so that the block's decision is the only one."""
     with transaction():
-        listed = _listed(bug_id, member)
-        # From this reading, delivery tells whether someone has tagged the bug in the meantime.
+        listed = _require_lingering(bug_id, member)
+        # Delivery compares with this snapshot to detect a tag that was added in the meantime.
         mirrored = MirroredBug(id=bug_id)
         mirrored.store_reading(listed.reading, is_behind=True)
         db.session.add(mirrored)
@@ -97,13 +99,13 @@ def _as_nominated(bug_id: int, member: Member, source: Source) -> Iterator[None]
         yield
 
 
-def _listed(bug_id: int, member: Member) -> LingeringBug:
+def _require_lingering(bug_id: int, member: Member) -> LingeringBug:
     require_role(member, Role.TRIAGER, "decide on a lingering bug")
-    query = sa.select(LingeringBug).where(LingeringBug.id == bug_id, _is_no_case())
+    query = sa.select(LingeringBug).where(LingeringBug.id == bug_id, _has_no_case())
     if 0 < bug_id <= MAX_ID and (bug := db.session.scalar(query)):
         return bug
     raise InputError(f"Bug {bug_id} is not on the list of lingering bugs, or has just left it.")
 
 
-def _is_no_case() -> sa.ColumnElement[bool]:
+def _has_no_case() -> sa.ColumnElement[bool]:
     return ~sa.exists().where(Case.bug_id == LingeringBug.id)

@@ -1,4 +1,4 @@
-"""A long list of cases, of which a page reads no more than it shows."""
+"""Pagination of long case lists, loading only the rows that a page shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Order = tuple[sa.SQLColumnExpression[Any], ...]
 
 
 def select_detailed(*conditions: sa.ColumnElement[bool]) -> sa.Select[Case]:
-    """With all that a row of a list shows."""
+    """Select cases, eagerly loading everything that a list row shows."""
     analysis = (Analysis.author, Analysis.message, Analysis.comment)
     return (
         sa.select(Case)
@@ -34,10 +34,10 @@ def select_numbers(*conditions: sa.ColumnElement[bool], order: Order = ()) -> sa
 
 @dataclass(frozen=True)
 class CaseList:
-    """Finds a page's numbers first, and joins the details to those alone.
+    """A pageable list that selects a page's bug ids first, then loads only those cases.
 
-    The `parts` select numbers, share none, and each is sorted as `order` sorts it. A list that no
-    one index has in order is cut into parts that one has, and only their first rows are merged.
+    `parts` are disjoint queries for bug ids, each sorted by `order`. If no single index gives the
+    list's order, it is split into parts that each have one, and only their first rows are merged.
     """
 
     parts: Sequence[sa.Select[int]]

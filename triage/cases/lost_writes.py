@@ -1,6 +1,6 @@
-"""A member's step that an edit in Bugzilla overtook, after they had been told that it was done.
+"""Notifies a member that an edit in Bugzilla superseded their write after it seemed to succeed.
 
-Every page tells them until they dismiss it, and so does one mail.
+They get one email, and every page shows a notice until they dismiss it.
 """
 
 import sqlalchemy as sa
@@ -19,7 +19,7 @@ MAX_SHOWN = 5
 
 
 class LostWrite(Base):
-    """A member's latest on a bug. It goes with our copy of the bug, as its reason tells of that."""
+    """A member's latest lost write on a bug. It reveals bug data, so is deleted with the mirror."""
 
     __tablename__ = "lost_write"
 
@@ -40,19 +40,19 @@ class LostWrite(Base):
 
 
 def lose(message: Message, reason: str, *, to: Member | None = None) -> None:
-    """Set the write aside and tell its member, unless it lost `to` an edit of their own."""
+    """Mark the write as superseded and notify its author, unless they are `to`, the editor."""
     store.finish(message, MessageState.SET_ASIDE, reason)
     tell_author(message, unless=to)
 
 
 def tell_author(message: Message, *, unless: Member | None = None, by_mail: bool = True) -> None:
     db.session.flush()
-    its_step = sa.select(Event).where(
+    event_query = sa.select(Event).where(
         Event.message_id == message.id,
         Event.source != Source.BUGZILLA,
         sa.exists().where(MirroredBug.id == Event.bug_id),
     )
-    step = db.session.scalar(its_step.limit(1))
+    step = db.session.scalar(event_query.limit(1))
     if step and step.actor not in (None, unless):
         key = {"member_id": step.actor_id, "bug_id": step.bug_id}
         db.session.merge(LostWrite(**key, message_id=message.id, is_mailed=not by_mail))

@@ -1,4 +1,4 @@
-"""The tables of a meeting."""
+"""Database models for meetings, their agendas and their minutes."""
 
 from datetime import datetime
 from typing import Any
@@ -18,7 +18,7 @@ class AgendaItem(Base):
     position: Mapped[int] = mapped_column(primary_key=True)
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"))
     is_deferred: Mapped[bool] = mapped_column(default=False)
-    # It is here for want of an owner, and not for its analysis.
+    # On the agenda because it has no owner, not because of an analysis.
     is_returned: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     # The event that deferred it. Earlier versions recorded none.
     deferral_id: Mapped[int | None]
@@ -35,10 +35,10 @@ class Meeting(Base):
     chair_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"))
     started_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
-    # Its decisions are those on its bugs with an id above the first and up to the second.
+    # The meeting's decisions are those on its bugs with decisions_after < id <= decisions_through.
     decisions_after: Mapped[int]
     decisions_through: Mapped[int | None]
-    # A `minutes_snapshot.Snapshot`, taken when it ended. Earlier versions took none.
+    # The snapshot of the minutes, taken when the meeting ended. Earlier versions took none.
     minutes: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     chair: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
@@ -46,7 +46,7 @@ class Meeting(Base):
 
 
 class MinutesSummary(Base):
-    """What a bug was called when the meeting ended."""
+    """A bug's summary at the time the meeting ended."""
 
     __tablename__ = "minutes_summary"
 

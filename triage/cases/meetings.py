@@ -1,10 +1,9 @@
-"""A triage meeting: an agenda that keeps its order, and what became of each item."""
+"""Actions and queries for a triage meeting and its agenda, whose order is fixed."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.orm import joinedload
 
 from triage import clock
 from triage.accounts.members import require_role
@@ -14,8 +13,8 @@ from triage.cases.guards import case_in
 from triage.cases.kinds import EventKind, Source, State
 from triage.cases.listing import select_detailed
 from triage.cases.meeting_models import AgendaItem, Meeting
-from triage.cases.minutes_snapshot import fix_minutes
-from triage.cases.models import Analysis, Case, Decision
+from triage.cases.minutes_snapshot import fix_minutes, select_meeting_decisions
+from triage.cases.models import Case, Decision
 from triage.cases.overdue import unanswered_questions
 from triage.cases.queries import require_case, select_agenda, select_returned
 from triage.cases.undo_points import allow_undo
@@ -23,13 +22,13 @@ from triage.db import db, transaction
 from triage.db.counting import Count, count_up_to
 from triage.errors import InputError
 
-# More than any meeting gets through; the rest stay for the next.
+# More than any meeting can cover. The remaining bugs wait for the next one.
 MAX_ITEMS = 200
 
 
 @dataclass(frozen=True)
 class Point:
-    """An item as it stands. If its bug has been restricted since, it shows no decision."""
+    """An agenda item with its case and decision. A restricted bug shows no decision."""
 
     position: int
     case: Case
@@ -39,17 +38,17 @@ class Point:
 
     @property
     def is_open(self) -> bool:
-        """Also after a decision, if that was overtaken or the bug has been analyzed anew."""
+        """Return whether it needs a decision, as it may again if superseded or reanalyzed."""
         return self.case.awaits_decision and not self.is_deferred
 
 
 class Line(NamedTuple):
-    """As much of a point as it takes to count them and to find the next."""
+    """The few fields of an agenda item that are needed to count items and find the next."""
 
     position: int
     bug_id: int
     is_open: bool
-    # These two are of its case, as it is now.
+    # These two describe the case's current state.
     is_analyzed: bool
     is_returned: bool
 
@@ -59,7 +58,7 @@ _Item = TypeVar("_Item", Point, Line)
 
 @dataclass(frozen=True)
 class Agenda:
-    """A meeting's points, for reading by the page."""
+    """A meeting's agenda as a pageable list."""
 
     meeting: Meeting
 
@@ -80,16 +79,16 @@ def past_meetings(limit: int) -> list[Meeting]:
 
 
 def start_meeting(member: Member) -> Meeting:
-    """Fix the order of what awaits a decision. In a running meeting, add the newcomers last."""
+    """Start a meeting and fix its agenda's order. If one is running, append the new bugs."""
     with transaction():
         require_role(member, Role.TRIAGER, "run a meeting")
         meeting = current_meeting() or Meeting(
-            chair=member, started_at=clock.now(), decisions_after=_last_decision()
+            chair=member, started_at=clock.now(), decisions_after=_last_decision_id()
         )
         listed = {item.bug_id for item in meeting.items}
-        returned = _unlisted(select_returned(), listed, MAX_ITEMS - len(listed))
-        analyzed = _unlisted(select_agenda(), listed, MAX_ITEMS - len(listed) - len(returned))
-        # The urgent ones go first, or a long agenda would never get to them.
+        returned = _new_cases(select_returned(), listed, MAX_ITEMS - len(listed))
+        analyzed = _new_cases(select_agenda(), listed, MAX_ITEMS - len(listed) - len(returned))
+        # Urgent bugs go first, or a long meeting would never reach them.
         for position, case in enumerate(returned + analyzed, start=len(listed) + 1):
             meeting.items.append(
                 AgendaItem(position=position, bug_id=case.bug_id, is_returned=case.is_returned)
@@ -103,9 +102,9 @@ def start_meeting(member: Member) -> Meeting:
 def defer(
     bug_id: int, member: Member, source: Source, *, deferred: bool = True, seen: int | None = None
 ) -> None:
-    """Leave the item for the next meeting, or take it up again."""
+    """Defer the item to the next meeting or, with `deferred=False`, resume it."""
     with transaction():
-        items = _running(member).items
+        items = _require_running_meeting(member).items
         item = next((each for each in items if each.bug_id == bug_id), None)
         if item is None:
             raise InputError(f"Bug {bug_id} is not on the agenda.")
@@ -113,7 +112,7 @@ def defer(
         case, _ = case_in(bug_id, (state,), "deferred" if deferred else "taken up", seen)
         if item.is_deferred == deferred:
             return
-        case.revision += 1  # So that a decision from a screen that did not show this is refused.
+        case.revision += 1  # Rejects a decision from a page that was loaded before this.
         kind = EventKind.DEFERRED if deferred else EventKind.TAKEN_UP
         event = record(case, kind, Actor.of(member, source))
         item.is_deferred, item.deferral = deferred, event if deferred else None
@@ -122,7 +121,7 @@ def defer(
 
 
 def is_deferred(bug_id: int) -> bool:
-    """In the running meeting."""
+    """Return whether the bug is deferred in the running meeting."""
     items = sa.select(AgendaItem).filter_by(bug_id=bug_id, is_deferred=True)
     running = items.join(Meeting).where(Meeting.ended_at.is_(None))
     return db.session.scalar(running) is not None
@@ -130,8 +129,8 @@ def is_deferred(bug_id: int) -> bool:
 
 def end_meeting(member: Member) -> Meeting:
     with transaction():
-        meeting = _running(member)
-        meeting.ended_at, meeting.decisions_through = clock.now(), _last_decision()
+        meeting = _require_running_meeting(member)
+        meeting.ended_at, meeting.decisions_through = clock.now(), _last_decision_id()
         fix_minutes(meeting)
     return meeting
 
@@ -158,47 +157,30 @@ def points_of(meeting: Meeting, positions: range = range(1, MAX_ITEMS + 1)) -> l
     bug_ids = [item.bug_id for item in items]
     every_case = select_detailed(Case.bug_id.in_(bug_ids))
     cases = {case.bug_id: case for case in db.session.scalars(every_case)}
-    made = sa.select(Decision).where(
-        Decision.bug_id.in_(bug_ids),
-        Decision.id > meeting.decisions_after,
-        Decision.undone_at.is_(None),
-        Decision.bug.has(),
-    )
-    if meeting.decisions_through is not None:
-        made = made.where(Decision.id <= meeting.decisions_through)
-    made = made.order_by(Decision.id).options(
-        joinedload(Decision.member),
-        joinedload(Decision.message),
-        joinedload(Decision.analysis).joinedload(Analysis.author),
-    )
+    made = select_meeting_decisions(meeting, bug_ids)
+    made = made.where(Decision.undone_at.is_(None), Decision.bug.has())
     decisions = {decision.bug_id: decision for decision in db.session.scalars(made)}
     return [
-        Point(
-            item.position,
-            cases[item.bug_id],
-            decisions.get(item.bug_id),
-            item.is_deferred,
-            item.is_returned,
-        )
-        for item in items
+        Point(i.position, cases[i.bug_id], decisions.get(i.bug_id), i.is_deferred, i.is_returned)
+        for i in items
     ]
 
 
 def next_open(points: list[_Item], after: int) -> _Item | None:
-    """Going round to the start if need be."""
+    """Return the next open item after position `after`, wrapping around to the start."""
     return next((point for point in points[after:] + points[:after] if point.is_open), None)
 
 
-def _unlisted(query: sa.Select[Case], listed: set[int], room: int) -> list[Case]:
+def _new_cases(query: sa.Select[Case], listed: set[int], room: int) -> list[Case]:
     return list(db.session.scalars(query.where(Case.bug_id.not_in(listed)).limit(room)))
 
 
-def _running(member: Member) -> Meeting:
+def _require_running_meeting(member: Member) -> Meeting:
     require_role(member, Role.TRIAGER, "run a meeting")
     if meeting := current_meeting():
         return meeting
     raise InputError("No meeting is running.")
 
 
-def _last_decision() -> int:
+def _last_decision_id() -> int:
     return db.session.scalar(sa.select(sa.func.max(Decision.id))) or 0

@@ -1,4 +1,4 @@
-"""A meeting's minutes, for a page and in Markdown."""
+"""Builds a meeting's minutes for the page and as Markdown."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from triage.text import as_markdown, counted, one_line, shortened
 class Item:
     bug_id: int
     summary: str
-    # Each line's words in bold, and the rest of it.
+    # Each line as (bold prefix, remaining text).
     lines: list[tuple[str, str]]
 
 
@@ -31,14 +31,14 @@ class Minutes:
     chair: str
     sections: dict[str, list[Item]]
     restricted_bugs: int
-    # What has become of the decisions since. It is no part of the minutes.
+    # Later changes to the decisions. These are not part of the minutes.
     since: list[str]
 
 
 def read_minutes(meeting: Meeting) -> Minutes:
     snapshot = snapshot_of(meeting)
     summaries = summaries_in(meeting, snapshot)
-    # Even its section would tell what we made of a restricted bug.
+    # Omit restricted bugs entirely: even the section would reveal the decision.
     shown = [entry for entry in snapshot.entries if entry.bug_id in summaries]
     details = [detail for entry in shown for detail in entry.details]
     cited = sa.select(Decision).where(Decision.id.in_({each.decision_id or 0 for each in details}))
@@ -61,7 +61,9 @@ def read_minutes(meeting: Meeting) -> Minutes:
         snapshot.chair,
         {title: sections[title] for title in SECTIONS if title in sections},
         len({entry.bug_id for entry in snapshot.entries} - summaries.keys()),
-        list(filter(None, map(_fate, decisions.values()))) if meeting.ended_at else [],
+        list(filter(None, map(_describe_later_change, decisions.values())))
+        if meeting.ended_at
+        else [],
     )
 
 
@@ -86,7 +88,7 @@ def to_markdown(minutes: Minutes) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _fate(decision: Decision) -> str:
+def _describe_later_change(decision: Decision) -> str:
     subject, write = f"The decision on bug {decision.bug_id}", decision.message
     if decision.undone_at:
         return f"{subject} was undone on {clock.day_of(decision.undone_at)}."

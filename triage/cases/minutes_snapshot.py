@@ -1,7 +1,7 @@
-"""What a meeting's minutes say. Ending the meeting stores it, and it never changes after that.
+"""The snapshot of a meeting's minutes, stored when the meeting ends and never changed.
 
-It keeps no text of a bug but the summary, which is erased with our copy of the bug. Reasons and
-questions stay in their own rows, which hide them while their comment is private.
+The only bug text kept is the summary, which is deleted with the mirrored bug. Reasons and questions
+stay in their own rows, where they are redacted while their comment is private.
 """
 
 from collections import defaultdict
@@ -43,7 +43,7 @@ _UNDELIVERED = {
 
 
 class Detail(BaseModel):
-    """One line under a bug. The reason of its decision, or its question, is appended."""
+    """One line under a bug. Its decision's reason or its question is appended when shown."""
 
     strong: str = ""
     text: str = ""
@@ -58,7 +58,7 @@ class Entry(BaseModel):
 
 
 class Snapshot(BaseModel):
-    """Stored with the meeting: a later release must still read it."""
+    """The stored minutes. Later releases must still be able to read this format."""
 
     day: date
     chair: str
@@ -66,7 +66,7 @@ class Snapshot(BaseModel):
 
 
 def fix_minutes(meeting: Meeting) -> None:
-    """The caller holds the transaction that ends the meeting."""
+    """Store the minutes. Call it in the transaction that ends the meeting."""
     snapshot = _take_snapshot(meeting)
     meeting.minutes = snapshot.model_dump(mode="json")
     db.session.add_all(
@@ -76,12 +76,12 @@ def fix_minutes(meeting: Meeting) -> None:
 
 
 def snapshot_of(meeting: Meeting) -> Snapshot:
-    """Without a stored one, it is worked out from the audit trail, up to the meeting's end."""
+    """Return the stored snapshot, or build one from the audit trail up to the meeting's end."""
     return Snapshot.model_validate(meeting.minutes) if meeting.minutes else _take_snapshot(meeting)
 
 
 def summaries_in(meeting: Meeting, snapshot: Snapshot) -> dict[int, str]:
-    """Of the bugs that are not restricted: as kept at the meeting's end, or else as they are."""
+    """Return unrestricted bugs' summaries: as stored at the meeting's end, else as they are now."""
     is_kept = (MinutesSummary.meeting_id == meeting.id) & (MinutesSummary.bug_id == MirroredBug.id)
     query = (
         sa.select(MirroredBug.id, sa.func.coalesce(MinutesSummary.summary, MirroredBug.summary))
@@ -95,7 +95,11 @@ def _take_snapshot(meeting: Meeting) -> Snapshot:
     listed = sa.select(AgendaItem).filter_by(meeting_id=meeting.id).order_by(AgendaItem.position)
     listed = listed.options(joinedload(AgendaItem.deferral).joinedload(Event.actor))
     items = db.session.scalars(listed).all()
-    decisions = _decisions_by_bug(meeting, [item.bug_id for item in items])
+    decisions: defaultdict[int, list[Decision]] = defaultdict(list)
+    query = select_meeting_decisions(meeting, [item.bug_id for item in items])
+    undone_later = Decision.undone_at > (meeting.ended_at or clock.now())
+    for decision in db.session.scalars(query.where(Decision.undone_at.is_(None) | undone_later)):
+        decisions[decision.bug_id].append(decision)
     entries = [each for item in items for each in _entries(meeting, item, decisions[item.bug_id])]
     unanswered = unanswered_questions(meeting.started_at, meeting.ended_at)
     for _, question in sorted(unanswered, key=lambda pair: pair[1].id):
@@ -107,28 +111,22 @@ def _take_snapshot(meeting: Meeting) -> Snapshot:
     return Snapshot(day=day, chair=one_line(meeting.chair.name), entries=entries)
 
 
-def _decisions_by_bug(meeting: Meeting, bug_ids: list[int]) -> defaultdict[int, list[Decision]]:
-    """Those that were made in the meeting, and still stood at its end."""
+def select_meeting_decisions(meeting: Meeting, bug_ids: list[int]) -> sa.Select[Decision]:
+    """Select the decisions made on these bugs in the meeting, including undone ones."""
     query = sa.select(Decision).where(
-        Decision.bug_id.in_(bug_ids),
-        Decision.id > meeting.decisions_after,
-        Decision.undone_at.is_(None) | (Decision.undone_at > (meeting.ended_at or clock.now())),
+        Decision.bug_id.in_(bug_ids), Decision.id > meeting.decisions_after
     )
     if meeting.decisions_through is not None:
         query = query.where(Decision.id <= meeting.decisions_through)
-    query = query.order_by(Decision.id).options(
+    return query.order_by(Decision.id).options(
         joinedload(Decision.member),
         joinedload(Decision.message),
         joinedload(Decision.analysis).joinedload(Analysis.author),
     )
-    by_bug = defaultdict(list)
-    for decision in db.session.scalars(query):
-        by_bug[decision.bug_id].append(decision)
-    return by_bug
 
 
 def _entries(meeting: Meeting, item: AgendaItem, decisions: list[Decision]) -> Iterator[Entry]:
-    """One for each decision, so that a later one hides no send-back."""
+    """Yield one entry for each decision, so that a later one does not hide a send-back."""
 
     def entry(outcome: str, details: list[Detail], *, is_returned: bool) -> Entry:
         if is_returned:
@@ -160,7 +158,7 @@ def _details(decision: Decision) -> Iterator[Detail]:
 
 
 def _delivery(meeting: Meeting, write: Message | None) -> Iterator[Detail]:
-    """A write that is merely on its way goes unmentioned, or the minutes would say so for good."""
+    """Yield a note if the write is undelivered. Skip a merely pending one: minutes never change."""
     if write is None or write.state is MessageState.SENT:
         return
     if write.finished_at and write.finished_at > (meeting.ended_at or clock.now()):

@@ -1,4 +1,4 @@
-"""A case is one bug's present state. The other tables are its past, and only grow."""
+"""Database models for cases. `Case` is a bug's current state; the others are its history."""
 
 from datetime import date, datetime
 from typing import Any
@@ -41,49 +41,49 @@ class Case(Base):
     state_since: Mapped[datetime]
     # Why it waits, or why it was closed.
     state_reason: Mapped[str] = mapped_column(default="")
-    # Grows with every step, so that a form can tell that it was filled in for an earlier one.
+    # Incremented by every step, to detect forms that were loaded before a change.
     revision: Mapped[int] = mapped_column(default=0)
     round: Mapped[int] = mapped_column(default=0)
     tagged_at: Mapped[datetime]
-    # Found by the first sync: opening backlog, not an arrival.
+    # Found by the first sync, so it counts as initial backlog and not as a new arrival.
     is_inherited: Mapped[bool] = mapped_column(default=False)
     is_urgent: Mapped[bool] = mapped_column(default=False)
     is_marked_urgent: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     is_filed_by_us: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
-    # Waiting, but passed over by the rotation.
+    # Waiting, but skipped by the rotation.
     is_parked: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     # Waiting, and the question that its last profiler asked is still open.
     keeps_question: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
 
     profiler_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
-    # Only while it is assigned, and not as a preview.
+    # Set only while the case is assigned, and not for a preview.
     due_on: Mapped[date | None]
-    # The analysis that awaits or got a decision. No foreign key, which would close a cycle.
+    # The analysis that awaits or got a decision. No foreign key, which would form a cycle.
     analysis_id: Mapped[int | None]
     priority: Mapped[str | None]
-    # Set in Bugzilla by someone who may not decide.
+    # A priority set in Bugzilla by someone who is not a triager.
     unconfirmed_priority: Mapped[str | None]
-    # Bugzilla's, such as FIXED; empty while the bug is open or hidden.
+    # Bugzilla's resolution, such as FIXED; empty while the bug is open or hidden.
     resolution: Mapped[str] = mapped_column(default="", server_default="")
     # When a person, not a bot, last changed the bug.
     progressed_at: Mapped[datetime | None]
     # While it is approved: when its priority was last given or kept.
     vouched_at: Mapped[datetime | None]
-    # Approved, but on the agenda for want of an owner; and when that last came about.
+    # Approved, but back on the agenda because it has no owner; and when that last happened.
     is_returned: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     returned_at: Mapped[datetime | None]
 
-    # What we set in Bugzilla and are to release, unless a person has changed it since.
+    # The assignee and needinfo that we set, to clear later unless a person has changed them.
     held_assignee: Mapped[str | None]
     held_needinfo: Mapped[str | None]
     held_needinfo_at: Mapped[datetime | None]
-    # What the latest approval added, for an undo to take back.
+    # The keywords that the latest approval added, which an undo removes.
     held_keywords: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
-    # A stage that has reached Bugzilla as a comment alone, and the value that stands for it there.
+    # A stage that Bugzilla shows only as a comment, and the field value used in its place.
     unshown_stage: Mapped[Stage | None] = mapped_column(stored_enum(Stage))
     unshown_as: Mapped[str] = mapped_column(default="", server_default="")
 
-    # None while the bug is restricted or gone.
+    # None while the bug is restricted or deleted.
     bug: Mapped[MirroredBug | None] = relationship(
         primaryjoin="foreign(Case.bug_id) == MirroredBug.id", viewonly=True
     )
@@ -99,7 +99,7 @@ class Case(Base):
 
     @property
     def is_preview(self) -> bool:
-        """Whether it was assigned while writes were off. Only then does it lack a due date."""
+        """Return whether it was assigned while writes were off, and so has no due date."""
         return self.state is State.ASSIGNED and self.due_on is None
 
     @property
@@ -116,7 +116,7 @@ class Case(Base):
 
     @property
     def location(self) -> Component | None:
-        """The bug's component, or the one that an analysis still on its way moves it to."""
+        """Return the bug's component, or the one that an undelivered analysis moves it to."""
         if self.bug is None:
             return None
         if self.analysis and self.analysis.message and self.analysis.message.is_open:
@@ -127,20 +127,20 @@ class Case(Base):
 sa.Index("ix_bug_case_work_order", Case.state, Case.is_urgent.desc(), Case.tagged_at, Case.bug_id)
 
 
-class _OfCase:
+class _CaseHistoryRow:
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-2)
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"), index=True, sort_order=-1)
     round: Mapped[int] = mapped_column(sort_order=-1)
 
 
-class Assignment(_OfCase, Base):
+class Assignment(_CaseHistoryRow, Base):
     __tablename__ = "assignment"
     __table_args__ = (sa.Index(None, "ended_at"),)
 
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), index=True)
     basis: Mapped[Basis] = mapped_column(stored_enum(Basis))
     reason: Mapped[str]
-    # Made while writes were off: Bugzilla was not told, and no clock runs.
+    # Made while writes were off: nothing was sent to Bugzilla, and there is no due date.
     is_preview: Mapped[bool]
     started_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
@@ -149,14 +149,14 @@ class Assignment(_OfCase, Base):
     member: Mapped[Member] = relationship()
 
 
-class Question(_OfCase, Base):
+class Question(_CaseHistoryRow, Base):
     __tablename__ = "question"
 
     asked_login: Mapped[str]
     text: Mapped[str]
     message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"))
     asked_at: Mapped[datetime]
-    # What the profiler's clock stood at; None in a preview, where none runs.
+    # The time that the profiler had left when asking; None in a preview.
     working_days_left: Mapped[int | None]
     ended_at: Mapped[datetime | None]
     ending: Mapped[QuestionEnding | None] = mapped_column(stored_enum(QuestionEnding))
@@ -164,7 +164,7 @@ class Question(_OfCase, Base):
     message: Mapped[Message] = relationship()
 
 
-class Analysis(_OfCase, Base):
+class Analysis(_CaseHistoryRow, Base):
     __tablename__ = "analysis"
     __table_args__ = (sa.Index(None, "product", "component"),)
 
@@ -173,21 +173,21 @@ class Analysis(_OfCase, Base):
     source: Mapped[Source] = mapped_column(stored_enum(Source))
     product: Mapped[str]
     component: Mapped[str]
-    # Why the component is still one that does not say where the fault lies.
+    # Why the bug stays in a component that does not say where the fault lies.
     component_reason: Mapped[str] = mapped_column(default="")
     priority: Mapped[str | None]
-    # In place of a priority.
+    # Set instead of a priority.
     outcome: Mapped[Outcome | None] = mapped_column(stored_enum(Outcome))
     duplicate_of: Mapped[int | None]
     next_steps: Mapped[str] = mapped_column(default="")
-    # The answers to the impact questions, if any, and the version of the weights that they had.
+    # The answers to the impact questions, if any, and the version of the weights used.
     impact_answers: Mapped[dict[str, Any] | None]
     impact_version: Mapped[str | None]
-    # What they implied by the settings of the time.
+    # The priority that the answers implied under the settings at the time.
     impact_priority: Mapped[str | None]
-    # For sorting alone; `impact` has the exact one.
+    # Only for sorting; `impact` has the exact score.
     impact_score: Mapped[float | None]
-    # An analysis made in Bugzilla has its text in this comment, and so in the mirror alone.
+    # An analysis made in Bugzilla has its text in this comment, stored only in the mirror.
     comment_id: Mapped[int | None]
     message_id: Mapped[int | None] = mapped_column(sa.ForeignKey("outbox.id"), index=True)
     created_at: Mapped[datetime]
@@ -228,13 +228,13 @@ class Analysis(_OfCase, Base):
 
     @property
     def conclusion(self) -> str:
-        """The outcome in words; empty if there is none."""
+        """Return the outcome as text, or "" if there is none."""
         if self.duplicate_of:
             return f"duplicate of bug {self.duplicate_of}"
         return self.outcome.label if self.outcome else ""
 
 
-class Decision(_OfCase, Base):
+class Decision(_CaseHistoryRow, Base):
     __tablename__ = "decision"
 
     analysis_id: Mapped[int | None] = mapped_column(sa.ForeignKey("analysis.id"))
@@ -249,7 +249,7 @@ class Decision(_OfCase, Base):
     earlier_priority: Mapped[str | None]
     was_unconfirmed: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     undone_at: Mapped[datetime | None]
-    # The bug was approved already, and had come back for want of an owner.
+    # The bug was already approved, and back on the agenda because it had no owner.
     was_returned: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
 
     member: Mapped[Member] = relationship()
@@ -260,13 +260,13 @@ class Decision(_OfCase, Base):
     )
 
 
-class Event(_OfCase, Base):
-    """The audit trail. Its notes are our own words and never quote the bug."""
+class Event(_CaseHistoryRow, Base):
+    """One audit event. Its note is our own text and never quotes the bug."""
 
     __tablename__ = "event"
 
     kind: Mapped[EventKind] = mapped_column(stored_enum(EventKind))
-    # The case's state after it.
+    # The case's state after the event.
     state: Mapped[State] = mapped_column(stored_enum(State))
     note: Mapped[str]
     occurred_at: Mapped[datetime]
@@ -278,7 +278,7 @@ class Event(_OfCase, Base):
     decision_id: Mapped[int | None] = mapped_column(sa.ForeignKey("decision.id"))
     message_id: Mapped[int | None] = mapped_column(sa.ForeignKey("outbox.id"), index=True)
     # For undoing a step that has no decision: the case's revision at which that is possible, and
-    # an `undo_points.Before`.
+    # a `CaseBeforeStep`.
     undoable_at: Mapped[int | None]
     case_before: Mapped[dict[str, Any] | None]
     undone_at: Mapped[datetime | None]

@@ -1,4 +1,4 @@
-"""The mark by which a bug opts out of reminders, ours and bugbot's alike. Pure."""
+"""Detects `[no-nag]`, the whiteboard tag that turns off both our reminders and bugbot's."""
 
 import re
 

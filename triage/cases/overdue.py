@@ -1,4 +1,4 @@
-"""The bugs that lie with a profiler for too long: past their date, or asked about in vain."""
+"""Queries for overdue analyses and for questions that timed out without an answer."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -43,13 +43,13 @@ class Overdue:
 
 
 def overdue_bugs() -> list[Overdue]:
-    """The escalated first, then the longest overdue. A preview and a question have no due date."""
+    """Return overdue bugs: escalated first, then by due date. Previews and questions have none."""
     query = (
         sa.select(
             Case,
             Assignment.started_at,
             *map(_last_step, (EventKind.EXTENDED, EventKind.REMINDED, EventKind.ESCALATED)),
-            *_signs_of_work(),
+            *_last_activity_times(),
         )
         .join(Assignment, _OPEN_ASSIGNMENT)
         .join(Assignment.member)
@@ -80,9 +80,9 @@ def overdue_bugs() -> list[Overdue]:
 def unanswered_questions(
     since: datetime | None = None, until: datetime | None = None
 ) -> list[tuple[Case, Question]]:
-    """Those that timed out, until the bug moves on, is asked about again or gets a late answer.
+    """Return the timed-out questions that are unanswered now, or were between `since` and `until`.
 
-    They are so now, or were at some time between `since` and `until`.
+    One stops counting when the bug moves on, a new question is asked, or a late answer arrives.
     """
     since, until = since or clock.now(), until or clock.now()
     later = aliased(Question)
@@ -95,18 +95,18 @@ def unanswered_questions(
         MirroredComment.written_at > Question.asked_at,
         MirroredComment.written_at <= since,
     )
-    was_in_hand = Assignment.ended_at.is_(None) | (Assignment.ended_at > since)
+    was_assigned = Assignment.ended_at.is_(None) | (Assignment.ended_at > since)
     is_with_asker = sa.exists().where(
         Assignment.bug_id == Question.bug_id,
-        # Or with the profiler who took the open question over.
+        # The second case is a profiler who took over the open question.
         (Assignment.started_at <= Question.asked_at) | (Assignment.started_at < Question.ended_at),
-        was_in_hand,
+        was_assigned,
     )
     query = (
         sa.select(Case, Question)
         .join(Question, Question.bug_id == Case.bug_id)
-        # Implied by the rest, but lets the search start from these few.
-        .where(Question.bug_id.in_(sa.select(Assignment.bug_id).where(was_in_hand)))
+        # Redundant, but lets the query planner start from these few rows.
+        .where(Question.bug_id.in_(sa.select(Assignment.bug_id).where(was_assigned)))
         .where(Question.ending == QuestionEnding.TIMED_OUT, Question.ended_at <= until)
         .where(Case.bug.has(), is_with_asker, ~is_replaced, ~is_answered)
         .options(joinedload(Case.bug), joinedload(Case.profiler), joinedload(Question.message))
@@ -120,7 +120,7 @@ def _last_step(kind: EventKind) -> sa.ScalarSelect[datetime]:
     return _latest(Event.occurred_at, Event.bug_id, Event.kind == kind, is_since)
 
 
-def _signs_of_work() -> list[sa.ScalarSelect[datetime]]:
+def _last_activity_times() -> list[sa.ScalarSelect[datetime]]:
     profiler, comment = Assignment.member_id, MirroredComment
     return [
         _latest(Event.occurred_at, Event.bug_id, Event.actor_id == profiler),
@@ -146,7 +146,7 @@ def _last_day(*times: datetime | None, after: datetime) -> date | None:
 
 
 def _days_away(*, since: date) -> dict[int | None, frozenset[date]]:
-    """By member id, up to today."""
+    """Return the days of absence from `since` to today, by member id."""
     today = clock.today()
     days: defaultdict[int, set[date]] = defaultdict(set)
     query = sa.select(Absence).where(Absence.last_day >= since, Absence.first_day <= today)

@@ -1,4 +1,4 @@
-"""Whose a bug is in Bugzilla: a person's, nobody's, or a profiler's by our doing. Pure."""
+"""Tells apart a bug's real owner, a placeholder assignee, and a profiler whom we set."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,23 +15,22 @@ class Hold:
     assignee: str | None = None
     needinfo: str | None = None
     needinfo_at: datetime | None = None
-    # Those that we added. They stay, unless the approval is undone.
+    # The keywords that we added. They stay unless the approval is undone.
     keywords: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.assignee or self.needinfo)
 
     def flag_on(self, bug: Bug) -> Flag | None:
-        """Bugzilla does not return a new flag's id. But we only ask someone who has not been
-        asked, so a flag on them that is no younger than our write is ours."""
-        ours = (
-            flag
-            for flag in bug.needinfos
-            if flag.requestee == self.needinfo
-            and self.needinfo_at is not None
-            and flag.modification_date <= self.needinfo_at
-        )
-        return next(ours, None)
+        """Return the needinfo flag that we set on the bug, if it is still there.
+
+        Bugzilla does not return a new flag's id. But we only ask someone who has no needinfo yet,
+        so a flag on them that is no newer than our write must be the one we set.
+        """
+        if self.needinfo_at is None:
+            return None
+        flags = (flag for flag in bug.needinfos if flag.requestee == self.needinfo)
+        return next((flag for flag in flags if flag.modification_date <= self.needinfo_at), None)
 
 
 def is_unowned(assignee: str, default_assignee: str | None, nobody: Iterable[str]) -> bool:

@@ -1,4 +1,4 @@
-"""A profiler's own choices: taking a bug, handing it back, and ending it without a priority."""
+"""A profiler's actions: take a bug, hand it back, or submit an outcome instead of a priority."""
 
 from triage.accounts.models import Member
 from triage.cases import comments, transitions
@@ -21,7 +21,7 @@ from triage.tracker.links import bug_number
 
 
 def take(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
-    """Take a waiting bug, whatever one's load."""
+    """Assign a waiting bug to the member, regardless of their load."""
     with transaction():
         case, _ = case_in(bug_id, (State.WAITING,), "taken", seen)
         if not serves(member):
@@ -35,7 +35,7 @@ def take(bug_id: int, member: Member, source: Source, *, seen: int | None = None
 def hand_back(
     bug_id: int, member: Member, source: Source, *, reason: str, seen: int | None = None
 ) -> Case:
-    """The rotation will not give it to them again in this round."""
+    """Return the bug to the backlog. The rotation will skip this member for it in this round."""
     with transaction():
         case, _ = own_case(bug_id, member, "handed back", seen)
         reason = typed_text(
@@ -60,15 +60,15 @@ def conclude(
     duplicate_of: str = "",
     seen: int | None = None,
 ) -> Case:
-    """An analysis that suggests no priority but an end, for the triage team to confirm."""
+    """Submit an analysis with an outcome instead of a priority, for a triager to confirm."""
     with transaction():
         case, bug = own_case(bug_id, member, "analyzed", seen)
         analysis = Analysis(product=bug.product, component=bug.component)
         with all_errors() as checking:
             with checking():
-                analysis.outcome = _read_outcome(outcome)
+                analysis.outcome = _parse_outcome(outcome)
                 if analysis.outcome is Outcome.DUPLICATE:
-                    analysis.duplicate_of = _read_original(duplicate_of, bug_id)
+                    analysis.duplicate_of = _parse_duplicate_of(duplicate_of, bug_id)
             with checking():
                 analysis.next_steps = typed_text(
                     explanation, field="explanation", label="explanation", limit=MAX_NEXT_STEPS
@@ -83,14 +83,14 @@ def conclude(
     return case
 
 
-def _read_outcome(text: str) -> Outcome:
+def _parse_outcome(text: str) -> Outcome:
     if text not in list(Outcome):
         choices = listed((outcome.label for outcome in Outcome), "or")
         raise InputError(f"Choose an outcome: {choices}.", field="outcome")
     return Outcome(text)
 
 
-def _read_original(text: str, bug_id: int) -> int:
+def _parse_duplicate_of(text: str, bug_id: int) -> int:
     original = bug_number(text, current_settings().bugzilla.url)
     if original is None or original == bug_id:
         message = "Enter the number of the other bug, or its link in our Bugzilla."

@@ -1,4 +1,4 @@
-"""Reads of cases for pages, commands and mail. None costs a query per row."""
+"""Case queries for pages, commands and emails. None of them runs a query per row."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -23,7 +23,7 @@ from triage.tracker.values import MAX_ID
 WORK_ORDER = (Case.is_urgent.desc(), Case.tagged_at, Case.bug_id)
 
 _STATE_ORDER = sa.case({state: index for index, state in enumerate(State)}, value=Case.state)
-# Hiding a bug closes its case, and a typed nomination has no bug until it is read.
+# Restricting a bug closes its case, and a manual nomination has no bug until it is fetched.
 _MAY_BE_HIDDEN = (State.NOMINATED, State.CLOSED)
 
 
@@ -38,46 +38,46 @@ def require_case(bug_id: int) -> Case:
 
 
 def by_state(states: Collection[State], order: Order) -> Order:
-    """With one state, the database must see the bare order to find an index for it."""
+    """Return `order` preceded by the state. One state gets `order` alone, so an index is used."""
     return (_STATE_ORDER, *order) if len(states) > 1 else order
 
 
 def select_cases(states: Collection[State], *, with_hidden: bool = False) -> sa.Select[Case]:
-    """By state, then in the order of work. A hidden case has its number and nothing else."""
+    """Select cases by state, then in work order. A hidden case shows only its number."""
     query = select_detailed(Case.state.in_(states)).order_by(*by_state(states, WORK_ORDER))
     return query if with_hidden else query.where(Case.bug.has())
 
 
 def select_among(numbers: sa.Select[int] | Collection[int]) -> sa.Select[Case]:
-    """These few, in the order of work. Told their state, SQLite would walk all who share it."""
+    """Select these cases in work order. Filtering by state too would make SQLite scan the state."""
     return select_detailed(Case.bug_id.in_(numbers), Case.bug.has()).order_by(*WORK_ORDER)
 
 
 def queue_of(member: Member, state: State = State.ASSIGNED) -> list[Case]:
-    theirs = select_numbers(Case.profiler_id == member.id, Case.state == state)
-    return list(db.session.scalars(select_among(theirs)))
+    bug_ids = select_numbers(Case.profiler_id == member.id, Case.state == state)
+    return list(db.session.scalars(select_among(bug_ids)))
 
 
 def free_to_take(member: Member, limit: int) -> list[Case]:
-    """Waiting bugs in the order of work, but those that the member gave up in this round last."""
-    gave_up = sa.exists().where(
+    """Return waiting bugs in work order, with those the member declined in this round last."""
+    has_declined = sa.exists().where(
         Assignment.bug_id == Case.bug_id,
         Assignment.round == Case.round,
         Assignment.member_id == member.id,
         Assignment.ending == Ending.DECLINED,
     )
     waiting = select_cases([State.WAITING])
-    fresh = list(db.session.scalars(waiting.where(~gave_up).limit(limit)))
-    return [*fresh, *db.session.scalars(waiting.where(gave_up).limit(limit - len(fresh)))]
+    fresh = list(db.session.scalars(waiting.where(~has_declined).limit(limit)))
+    return [*fresh, *db.session.scalars(waiting.where(has_declined).limit(limit - len(fresh)))]
 
 
 def select_agenda() -> sa.Select[Case]:
-    """What awaits a decision: our own work first, then by suggestion, impact score and age."""
+    """Select analyzed cases: inherited ones last, then by suggested priority, score and age."""
     return select_cases([State.ANALYZED]).order_by(None).order_by(*_agenda_order())
 
 
 def list_agenda() -> CaseList:
-    """The same, for reading by the page."""
+    """Return the cases of `select_agenda` as a pageable list."""
     order = _agenda_order()
     numbers = select_numbers(Case.state == State.ANALYZED, Case.bug.has(), order=order)
     return CaseList([numbers], order)
@@ -93,7 +93,7 @@ def _agenda_order() -> Order:
 
 
 def select_returned() -> sa.Select[Case]:
-    """The approved bugs that are on the agenda for want of an owner, the longest approved first."""
+    """Select approved bugs that are back on the agenda for lack of an owner, oldest first."""
     query = select_cases([State.APPROVED]).where(Case.is_returned)
     return query.order_by(None).order_by(Case.state_since, Case.bug_id)
 
@@ -108,7 +108,7 @@ def count_previews() -> int:
 
 
 def state_counts(*states: State, with_hidden: bool = False) -> Counter[State]:
-    """In these states, or else in all. Leave out the closed, which take ever longer to count."""
+    """Count cases in `states` (default: all). Avoid CLOSED, which gets ever slower to count."""
     states = states or tuple(State)
     counts = db.session.execute(_select_counts(states, with_hidden)).one()
     return +Counter(dict(zip(states, counts, strict=True)))
@@ -125,7 +125,7 @@ def _select_counts(states: tuple[State, ...], with_hidden: bool) -> sa.Select[*t
 
 
 def loads() -> Counter[int]:
-    """How many bugs each member has now, which is what capacity counts."""
+    """Return each member's load: the number of assigned bugs, which count against capacity."""
     query = sa.select(Case.profiler_id, sa.func.count()).where(Case.state == State.ASSIGNED)
     rows = db.session.execute(query.group_by(Case.profiler_id))
     return Counter({member_id: count for member_id, count in rows if member_id})
@@ -143,13 +143,13 @@ def history_of(case: Case) -> list[Event]:
 
 
 def latest_analysis(case: Case) -> Analysis | None:
-    """The newest of this round, even if it was sent back."""
+    """Return the newest analysis of the current round, even if it was sent back."""
     query = sa.select(Analysis).where(Analysis.bug_id == case.bug_id, Analysis.round == case.round)
     return db.session.scalar(query.order_by(Analysis.id.desc()).limit(1))
 
 
 def send_backs(cases: Collection[Case]) -> dict[int, list[Decision]]:
-    """Those of each case's present round, oldest first."""
+    """Return the send-backs of each case's current round, oldest first."""
     query = (
         sa.select(Decision)
         .join(Case, (Case.bug_id == Decision.bug_id) & (Case.round == Decision.round))
@@ -164,7 +164,7 @@ def send_backs(cases: Collection[Case]) -> dict[int, list[Decision]]:
 
 
 def undelivered() -> dict[int, Message]:
-    """For each bug with writes on their way, the one that says most: a stuck one, or the first."""
+    """Return one undelivered write for each bug: a held or failed one, else the first."""
     worst: dict[int, Message] = {}
     for message in sorted(open_writes(), key=lambda m: not m.is_stuck):
         worst.setdefault(bug_id_of(message), message)
@@ -172,7 +172,7 @@ def undelivered() -> dict[int, Message]:
 
 
 def reasons_for(cases: Collection[Case]) -> dict[int, str]:
-    """Why each of these bugs is with its profiler."""
+    """Return the reason for each bug's current assignment."""
     query = sa.select(Assignment.bug_id, Assignment.reason).where(
         Assignment.bug_id.in_([case.bug_id for case in cases]), Assignment.ended_at.is_(None)
     )
@@ -180,7 +180,7 @@ def reasons_for(cases: Collection[Case]) -> dict[int, str]:
 
 
 def changes_since_analysis(cases: Collection[Case]) -> dict[int, str]:
-    """For each of these bugs that others have commented on or moved since, a sentence on it."""
+    """Return a sentence for each bug that others commented on or moved since its analysis."""
     query = (
         sa.select(Case.bug_id, sa.func.count())
         .join(Analysis, Analysis.id == Case.analysis_id)

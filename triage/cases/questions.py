@@ -1,4 +1,4 @@
-"""A profiler's question. It frees their slot and stops their clock until an answer or a timeout."""
+"""A profiler's questions. Asking frees their slot and stops their clock until answer or timeout."""
 
 import re
 from datetime import timedelta
@@ -16,6 +16,7 @@ from triage.cases.guards import own_case
 from triage.cases.intents import Intent, Step
 from triage.cases.kinds import QuestionEnding, Source, State
 from triage.cases.models import Case, Question
+from triage.cases.waits import awaits_answer
 from triage.cases.writes import call_off, open_writes, queue_write
 from triage.config import current_settings
 from triage.db import db, transaction
@@ -38,16 +39,16 @@ def ask(
     whom: str = "",
     seen: int | None = None,
 ) -> Case:
-    """Set a needinfo on `whom`, by default the reporter. It replaces an earlier question."""
+    """Set a needinfo on `whom` (default: the reporter), replacing any earlier question."""
     with transaction():
         case, bug = own_case(bug_id, member, "asked about", seen)
         assignment = transitions.open_assignment(case)
         if assignment and assignment.is_preview:
-            # Switching writes on assigns afresh, which would leave the answer with nobody.
+            # Turning writes on reassigns every bug, so nobody would receive the answer.
             raise InputError("This assignment is a preview, during which nobody can be asked.")
         with all_errors() as checking:
             with checking():
-                login = _read_login(whom or bug.reading.creator, member)
+                login = _parse_login(whom or bug.reading.creator, member)
             with checking():
                 text = typed_text(question, field="question", label="question", limit=MAX_REASON)
         actor = Actor.of(member, source)
@@ -66,10 +67,8 @@ def withdraw_question(
             raise InputError(f"Bug {bug_id} has no open question.")
         call_off(bug_id, "The question was withdrawn.", Step.ASK)
         message = show_profiler(case, "They withdrew their question.")
-        actor = Actor.of(member, source)
-        transitions.resume(
-            case, actor, QuestionEnding.WITHDRAWN, "The question is withdrawn.", message
-        )
+        actor, note = Actor.of(member, source), "The question is withdrawn."
+        transitions.resume(case, actor, QuestionEnding.WITHDRAWN, note, message)
     return case
 
 
@@ -79,9 +78,9 @@ def take_answer(case: Case, actor: Actor) -> None:
 
 
 def expire_questions() -> None:
-    """Give back the bugs whose question has waited too long. Nobody is nagged in Bugzilla."""
+    """Resume the bugs whose question has timed out. No reminder is posted in Bugzilla."""
     days = current_settings().pool.answer_days
-    # The person asked has their full time, however late the question reached them.
+    # Count from delivery, so that the person asked gets the full time.
     asked_at = sa.func.coalesce(Message.finished_at, Question.asked_at)
     cutoff = clock.now() - timedelta(days=days)
     with transaction():
@@ -93,7 +92,7 @@ def expire_questions() -> None:
             .where((asked_at <= cutoff) | Message.state.in_(_DROPPED))
         )
         for case, write in db.session.execute(overdue).all():
-            if write in _DROPPED:  # As when Bugzilla refused it after a hand-over.
+            if write in _DROPPED:  # For example, Bugzilla rejected it after a hand-over.
                 note = "The question could not be asked."
                 message = show_profiler(case, note)
                 transitions.resume(case, SERVICE, QuestionEnding.WITHDRAWN, note, message)
@@ -108,22 +107,20 @@ def expire_questions() -> None:
 
 
 def show_profiler(case: Case, reason: str) -> Message | None:
-    """Queue the write that ends a question, unless Bugzilla shows the profiler and nobody else."""
+    """Queue the write that ends a question, unless Bugzilla already shows only the profiler."""
     bug, scheme = db.session.get_one(MirroredBug, case.bug_id).reading, current_scheme()
     value = scheme.value_in(bug)
-    is_set_back = scheme.write_answer(value) == value or scheme.awaits_answer(
-        bug, case.hold.flag_on(bug)
-    )
-    if case.profiler is None:  # Any needinfo is cleared with those of the other waiting bugs.
+    is_field_reset = scheme.write_answer(value) == value or awaits_answer(case, bug)
+    if case.profiler is None:  # The assignment job clears needinfos on waiting bugs.
         release = Intent(step=Step.RELEASE, comment=comments.release(reason))
-        return None if is_set_back else queue_write(case.bug_id, release, Rank.ROUTINE)
+        return None if is_field_reset else queue_write(case.bug_id, release, Rank.ROUTINE)
     is_shown = (case.held_needinfo or bug.assigned_to) == case.profiler.login
-    if is_shown and is_set_back and not open_writes(case.bug_id):
+    if is_shown and is_field_reset and not open_writes(case.bug_id):
         return None
     return queue_write(case.bug_id, intent_to_ask(case, case.profiler, reason), Rank.PERSON)
 
 
-def _read_login(text: str, member: Member) -> str:
+def _parse_login(text: str, member: Member) -> str:
     login = text.strip().lower()
     if not _LOGIN.fullmatch(login):
         raise InputError(f"{shortened(text)!r} is not one Bugzilla login.", field="whom")

@@ -1,4 +1,4 @@
-"""A case as programs see it, in `triage queue --json` and in the API."""
+"""The JSON form of cases and lingering bugs, for `triage queue --json` and the API."""
 
 from collections.abc import Mapping
 from datetime import date, datetime
@@ -12,15 +12,15 @@ from triage.tracker.mirror import LingeringBug
 
 
 class CaseRecord(BaseModel):
-    """What does not apply is null. A restricted bug shows nothing of its content."""
+    """A case. Fields that do not apply are null, as is the content of a restricted bug."""
 
     bug: int
     state: State
-    profiler: str | None = Field(description="A mail address.")
+    profiler: str | None = Field(description="The profiler's email.")
     product: str | None
     component: str | None
     suggested_priority: str | None
-    priority: str | None = Field(description="The decided one.")
+    priority: str | None = Field(description="The approved priority.")
     summary: str | None
     reason: str | None = Field(description="Why it waits, or why its case ended.")
     write: MessageState | None = Field(description="The state of an undelivered write.")
@@ -28,7 +28,7 @@ class CaseRecord(BaseModel):
     due_on: date | None
     urgent: bool | None
     parked: bool | None
-    preview: bool = Field(description="Assigned while writes were off, so nobody was told.")
+    preview: bool = Field(description="Assigned while writes were off, so nobody was notified.")
 
 
 class LingeringRecord(BaseModel):

@@ -1,4 +1,4 @@
-"""A scheme's priorities: their order, their words, and which of them people may choose. Pure."""
+"""A scheme's priorities: their order, their descriptions, and which ones people may choose."""
 
 import re
 from abc import ABC, abstractmethod
@@ -24,7 +24,7 @@ class Grade:
 
 @dataclass(frozen=True)
 class Scale(ABC):
-    """The part of `Scheme` that is the same for tags and fields."""
+    """The priority handling that the tag scheme and the field scheme share."""
 
     # The most urgent first.
     grades: tuple[Grade, ...]
@@ -33,8 +33,8 @@ class Scale(ABC):
     def read(self, value: str) -> Marking: ...
 
     @abstractmethod
-    def _suggestion(self, any_priority: str) -> str:
-        """The pattern of a suggestion, around the one group that matches `any_priority`."""
+    def _suggestion_pattern(self, any_priority: str) -> str:
+        """Return the regex for a suggestion. Its only group is `any_priority`."""
 
     @property
     def priorities(self) -> tuple[str, ...]:
@@ -67,7 +67,7 @@ class Scale(ABC):
     def suggestion_in(self, comment: str) -> str | None:
         own_lines = [line for line in comment.splitlines() if not line.lstrip().startswith(">")]
         longest_first = sorted(self.priorities, key=len, reverse=True)
-        pattern = self._suggestion(f"({'|'.join(map(re.escape, longest_first))})")
+        pattern = self._suggestion_pattern(f"({'|'.join(map(re.escape, longest_first))})")
         found = re.findall(pattern, "\n".join(own_lines).lower(), re.MULTILINE)
         return str(found[-1]) if found else None
 

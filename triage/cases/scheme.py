@@ -1,4 +1,4 @@
-"""How states and priorities show in Bugzilla. No code but a scheme knows a tag or a field.
+"""The `Scheme` protocol: how Bugzilla shows stages and priorities. Only schemes know the format.
 
 `tag_scheme.py` and `field_scheme.py` are the two kinds, and `current_scheme()` is the one in use.
 """
@@ -12,7 +12,7 @@ from triage.tracker.values import Bug, Flag
 
 
 class Stage(StrEnum):
-    """As much of a case's state as Bugzilla can show."""
+    """The part of a case's state that Bugzilla can show."""
 
     UNMARKED = "unmarked"
     NOMINATED = "nominated"
@@ -32,13 +32,13 @@ class Marking:
         return self.priorities[0] if self.priorities else None
 
     def overtakes(self, earlier: "Marking") -> bool:
-        """Whether going from `earlier` to this is a step. A priority before the analysis is not."""
+        """Return whether this supersedes `earlier`. A priority set before analysis does not."""
         if self.stage is earlier.stage is Stage.NEEDS_ANALYSIS:
             return False
         return self.stage is not earlier.stage or set(self.priorities) != set(earlier.priorities)
 
     def standing_for(self, unshown: Stage | None) -> "Marking":
-        """This marking, if our record holds a stage that the scheme cannot show."""
+        """Return this status with the stage that we store because the scheme cannot show it."""
         if unshown is None:
             return self
         return Marking(unshown, self.priorities if unshown is Stage.ANALYZED else ())
@@ -50,44 +50,44 @@ SHELVED = (Stage.NOMINATED, Stage.DECLINED)
 
 
 class Scheme(Protocol):
-    """A *value* is the content of the scheme's field. Priorities are given by their keys."""
+    """Reads and writes a tracker status. A *value* is the field's content; a priority is a key."""
 
     # Priorities
 
     @property
     def priorities(self) -> tuple[str, ...]:
-        """All that are read, the most urgent first."""
+        """All the priorities that are recognized, most urgent first."""
 
     @property
     def choices(self) -> tuple[str, ...]:
-        """Those that people may choose, the most urgent first."""
+        """The priorities that people may choose, most urgent first."""
 
     @property
     def urgent_priority(self) -> str: ...
 
     @property
     def harmless_priority(self) -> str | None:
-        """The one that says that a bug is no performance problem, if there is one."""
+        """The priority that means "not a performance problem", if there is one."""
 
     def rank(self, priority: str) -> int:
-        """1 for the most urgent, and the highest for one that the scheme does not know."""
+        """Return 1 for the most urgent priority. An unknown one ranks last."""
 
     def meaning(self, priority: str) -> str: ...
 
     def advice(self, priority: str) -> str:
-        """When to choose it."""
+        """Return the advice on when to choose this priority."""
 
     def parse_choice(self, text: str) -> str:
-        """Return the key for a key or label in any case, or raise an error for the field."""
+        """Parse a key or label, ignoring case, into a key. Raise `InputError` if not offered."""
 
     def suggestion_in(self, comment: str) -> str | None:
-        """The last priority that a comment suggests, quoted lines aside."""
+        """Return the last priority that a comment suggests, ignoring quoted lines."""
 
-    # Words for people
+    # Display text
 
     @property
     def title(self) -> str:
-        """The field, as Bugzilla's pages call it."""
+        """The field's name on Bugzilla's pages."""
 
     @property
     def noun(self) -> str:
@@ -98,10 +98,10 @@ class Scheme(Protocol):
         """Completes "the bug was ... a week ago"."""
 
     def label(self, priority: str) -> str:
-        """The priority as Bugzilla shows it."""
+        """Return the priority as Bugzilla shows it."""
 
     def stage_label(self, stage: Stage | str) -> str:
-        """What Bugzilla shows at any stage but unmarked and rated."""
+        """Return the stage as Bugzilla shows it. Not for UNMARKED or RATED."""
 
     # Reading
 
@@ -110,27 +110,27 @@ class Scheme(Protocol):
 
     @property
     def vocabulary(self) -> Mapping[str, str]:
-        """What stands for each stage that has a word of its own, and for each priority."""
+        """The tag or value for each priority, and for each stage that has its own."""
 
     @property
     def searches(self) -> list[dict[str, str]]:
-        """Together they find every marked bug, and perhaps more. Their charts start at `f2`."""
+        """Searches that together find at least every marked bug. Their charts start at `f2`."""
 
     def value_in(self, bug: Bug) -> str: ...
 
     def read(self, value: str) -> Marking: ...
 
     def marking_of(self, bug: Bug) -> Marking:
-        """As `read`, but the rest of the bug may have a say."""
+        """Return the bug's status. Unlike `read`, this also considers its other fields."""
 
     def other_causes(self, bug: Bug) -> tuple[str, ...]:
-        """The other fields, by their names in the history, that bring this bug in or out."""
+        """Return the history names of the other fields that affect this bug's status."""
 
     def shows(self, stage: Stage) -> bool:
-        """Whether the stage has a word of its own."""
+        """Return whether the stage has its own tag or value."""
 
     def awaits_answer(self, bug: Bug, ours: Flag | None = None) -> bool:
-        """Whether someone has put the bug on hold for a question, `ours` aside."""
+        """Return whether the bug is on hold for a question other than our flag, `ours`."""
 
     # Writing
 
@@ -142,14 +142,14 @@ class Scheme(Protocol):
         """Return `value` changed to show `stage`, as far as it can."""
 
     def write_back(self, value: str, earlier_priority: str | None) -> str:
-        """Undo a decision: the bug is analyzed, with the priority that it had, if any."""
+        """Return `value` with a decision undone: analyzed, with its earlier priority if any."""
 
     def write_assignment(self, value: str) -> str: ...
 
     def write_question(self, value: str) -> str: ...
 
     def write_answer(self, value: str) -> str:
-        """No question is open any more."""
+        """Return `value` changed to show that no question is open."""
 
     def carry_over(self, before: str, after: str, *, onto: str) -> str:
-        """Merge two edits of `before`. The marking is that of `onto`, if it changed it."""
+        """Merge two edits of `before`. If `onto` changed the status, its status wins."""

@@ -1,4 +1,4 @@
-"""Ties a database to the scheme of its cases. Under another, all of them would look unmarked."""
+"""Checks that the settings have the database's scheme. With another, bugs would look unmarked."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from triage.errors import InputError
 
 
 def require_same_scheme() -> None:
-    """Words may be added at any time, but none changed or dropped once there is a case."""
+    """Raise if a tag or value was changed or removed while cases exist. Adding one is allowed."""
     recorded = _installation().scheme
     change = _first_change(recorded, _description()) if recorded else None
     if change and db.session.scalar(sa.select(Case.bug_id).limit(1)):

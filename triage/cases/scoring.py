@@ -1,4 +1,4 @@
-"""What an impact score means for this team: its priority, and the keywords for Bugzilla."""
+"""Maps an impact score to a priority and to Bugzilla keywords, according to the settings."""
 
 from triage.cases.current_scheme import current_scheme
 from triage.cases.impact import Impact, default_priority
@@ -22,19 +22,19 @@ def priority_for(band: Band) -> str:
 
 
 def check_impact_settings() -> None:
-    """Only the scheme knows the priorities, so loading the settings cannot check these."""
+    """Validate the `[impact]` priorities. This needs the scheme, so loading cannot do it."""
     for band in Band:
         priority_for(band)
 
 
 def keywords_on_approval(case: Case) -> tuple[str, ...]:
-    """Delivery leaves out those that the bug has by then, and those that Bugzilla lacks."""
+    """Return the keywords to add. Delivery skips any that the bug has or Bugzilla lacks."""
     impact = case.analysis.impact if case.analysis else None
     return impact.keywords if impact and current_settings().impact.add_keywords else ()
 
 
 def awaits_keywords(case: Case) -> bool:
-    """Whether an approval would add any, going by our last readings."""
+    """Return whether an approval would add a keyword, according to the mirror."""
     wanted = set(keywords_on_approval(case))
     if not (wanted and case.bug):
         return False

@@ -35,7 +35,7 @@ class Sort(StrEnum):
 
 class CaseFilter(Filter):
     state: State | Literal["all"] | None = Field(None, description="By default, those in progress.")
-    profiler: FilterText = Field("", description="A member's mail address.")
+    profiler: FilterText = Field("", description="A member's email.")
     urgent: bool = False
     overdue: bool = False
     sort: Sort = Sort.WORK
@@ -51,7 +51,7 @@ _SUGGESTED = sa.select(Analysis.priority).where(Analysis.id == Case.analysis_id)
 # The decided priority, or else the one that awaits a decision.
 _PRIORITY = sa.func.coalesce(Case.priority, Case.unconfirmed_priority, _SUGGESTED)
 
-# Each ends in the number, so that no bug is on two pages. The databases differ on where nulls go.
+# Each ends with the bug id, for stable pages. The databases differ in where they sort nulls.
 _ORDERS: dict[Sort, Order] = {
     Sort.DUE: (Case.due_on.nulls_last(), *WORK_ORDER),
     Sort.CHANGED: (Case.state_since.desc(), Case.bug_id.desc()),
@@ -62,15 +62,15 @@ _ORDERS: dict[Sort, Order] = {
 
 
 def select_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> sa.Select[Case]:
-    """`with_hidden` adds restricted bugs, unless the filter would tell something about them."""
+    """Select matching cases. `with_hidden` adds restricted bugs, unless that would leak data."""
     query = select_detailed(Case.state.in_(wanted.states), *_conditions(wanted, with_hidden))
     return query.order_by(*_order(wanted.sort, wanted.states))
 
 
 def list_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseList:
-    """The same, for reading by the page."""
+    """Return the cases of `select_matching` as a pageable list."""
     conditions = _conditions(wanted, with_hidden)
-    # Each index holds one state in order. A filter's matches are sorted in one go.
+    # An index is ordered within one state. A narrowed filter's matches are sorted together.
     groups = [wanted.states] if wanted.is_narrowed else [[state] for state in wanted.states]
     parts = [
         select_numbers(Case.state.in_(states), *conditions, order=_order(wanted.sort, states))
@@ -80,7 +80,7 @@ def list_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseList:
 
 
 def count_by_state(wanted: CaseFilter, *, with_hidden: bool = False) -> dict[State, Count]:
-    """How many the filter finds in each state. Without one, the closed count up to a limit."""
+    """Count the matches in each state. Without a filter, the count of closed cases is capped."""
     conditions = _conditions(wanted, with_hidden)
     if wanted.is_narrowed:
         query = sa.select(Case.state, sa.func.count()).where(*conditions).group_by(Case.state)
@@ -92,7 +92,7 @@ def count_by_state(wanted: CaseFilter, *, with_hidden: bool = False) -> dict[Sta
 
 
 def known_profilers() -> list[Member]:
-    """Those who profile now, and those who did and still have a case to their name."""
+    """Return the current profilers, and former ones who are still named on a case."""
     has_case = sa.exists().where(Case.profiler_id == Member.id)
     rows = db.session.execute(sa.select(Member, has_case))
     members = [member for member, has in rows if has or member.has_role(Role.PROFILER)]
@@ -106,8 +106,8 @@ def _order(sort: Sort, states: Collection[State]) -> Order:
 
 
 def _conditions(wanted: CaseFilter, with_hidden: bool) -> list[Condition]:
-    would_tell = wanted.is_narrowed or wanted.sort is Sort.PRIORITY
-    conditions = [] if with_hidden and not would_tell else [Case.bug.has()]
+    would_leak = wanted.is_narrowed or wanted.sort is Sort.PRIORITY
+    conditions = [] if with_hidden and not would_leak else [Case.bug.has()]
     if wanted.q:
         conditions.append(Case.bug.has(has_words(wanted.q, MirroredBug.id, MirroredBug.summary)))
     if wanted.component:
@@ -125,7 +125,7 @@ def _conditions(wanted: CaseFilter, with_hidden: bool) -> list[Condition]:
 
 
 def _is_located_in(pattern: str) -> Condition:
-    """As `Case.location` has it: an analysis that is on its way counts as having moved the bug."""
+    """Match the component as `Case.location` does: an undelivered analysis has moved the bug."""
     writes = sa.select(Message.id).where(Message.channel == CHANNEL, Message.state.in_(OPEN_STATES))
     moving = (
         sa.select(Analysis.bug_id)

@@ -1,4 +1,4 @@
-"""A profiler asks for help with a bug. It is recorded here; the mail follows from the event."""
+"""A profiler's request for help with a bug. The email follows from the audit event."""
 
 from datetime import timedelta
 
@@ -18,17 +18,17 @@ from triage.pool.terms import profiler_terms
 from triage.text import typed_text
 
 MAX_NOTE = 2000
-# One call may mail the whole pool.
+# Rate limits, because one request may email the whole pool.
 MAX_CALLS_A_DAY = 5
 PAUSE_FOR_A_BUG = timedelta(hours=1)
 
 
 def say_stuck(bug_id: int, member: Member, source: Source, *, note: str) -> list[Member]:
-    """Return who will be told. The case stays as it is, and nothing goes to Bugzilla."""
+    """Record the request and return who will be notified. The case and the bug do not change."""
     with transaction():
         case = require_case(bug_id)
         if case.state not in WITH_PROFILER or case.profiler != member:
-            raise InputError(f"Bug {bug_id} is not yours to analyze now, so nobody was told.")
+            raise InputError(f"Bug {bug_id} is not yours to analyze now, so nobody was notified.")
         if not current_settings().bugzilla.may_write:
             raise InputError("This assignment is a preview, during which no notices are mailed.")
         note = typed_text(note, field="note", label="note", limit=MAX_NOTE)
@@ -37,13 +37,13 @@ def say_stuck(bug_id: int, member: Member, source: Source, *, note: str) -> list
             raise InputError(
                 "You are the only profiler here today, and no mentor is; ask your coordinator."
             )
-        if _is_new_call(bug_id, member, note):
+        if _is_new_request(bug_id, member, note):
             record(case, EventKind.STUCK, Actor.of(member, source), note)
     return advisers
 
 
 def mentor_of(member: Member) -> Member | None:
-    """A mentor who has left is none."""
+    """Return the member's mentor, unless the mentor has left."""
     return member.mentor if member.mentor and member.mentor.active else None
 
 
@@ -53,27 +53,27 @@ def present_mentor_of(member: Member) -> Member | None:
 
 
 def advisers_of(member: Member) -> list[Member]:
-    """Their mentor or else the pool's other profilers, but nobody who is away."""
+    """Return the member's mentor, or else the other profilers. Skip anyone who is away."""
     if mentor := present_mentor_of(member):
         return [mentor]
-    passed_over = {member.id, *away_today()}
-    return [term.member for term in profiler_terms() if term.member_id not in passed_over]
+    excluded = {member.id, *away_today()}
+    return [term.member for term in profiler_terms() if term.member_id not in excluded]
 
 
-def _is_new_call(bug_id: int, member: Member, note: str) -> bool:
-    """False for a second click. Raises an error if they have called too often."""
+def _is_new_request(bug_id: int, member: Member, note: str) -> bool:
+    """Return False for a repeated submission. Raise if the member is over a rate limit."""
     now = clock.now()
     query = sa.select(Event).where(
         Event.kind == EventKind.STUCK,
         Event.actor_id == member.id,
         Event.occurred_at > now - timedelta(days=1),
     )
-    calls = db.session.scalars(query).all()
-    for call in calls:
-        if call.bug_id == bug_id and call.occurred_at > now - PAUSE_FOR_A_BUG:
-            if call.note == note:
+    requests = db.session.scalars(query).all()
+    for request in requests:
+        if request.bug_id == bug_id and request.occurred_at > now - PAUSE_FOR_A_BUG:
+            if request.note == note:
                 return False
             raise InputError("You asked about this bug less than an hour ago; give them time.")
-    if len(calls) >= MAX_CALLS_A_DAY:
+    if len(requests) >= MAX_CALLS_A_DAY:
         raise InputError(f"You have asked {MAX_CALLS_A_DAY} times in a day; try again tomorrow.")
     return True

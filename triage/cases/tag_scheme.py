@@ -1,4 +1,4 @@
-"""The scheme of tags in the whiteboard, which has a word for every stage. Pure."""
+"""The scheme that uses whiteboard tags, with a tag for every stage."""
 
 import re
 from collections.abc import Callable
@@ -10,13 +10,13 @@ from triage.cases.scheme import SHELVED, Marking, Stage
 from triage.cases.whiteboard import DECLINED, NOMINATED, Tags
 from triage.tracker.values import Bug, Flag
 
-# Of several tags, the first in this order counts.
+# If a bug has several tags, the first in this order wins.
 _BY_RANK = (Stage.NEEDS_ANALYSIS, Stage.ANALYZED, Stage.RATED, *SHELVED)
 
 
 @dataclass(frozen=True)
 class TagScheme(Scale):
-    """A `Scheme`. Its words are in lower case."""
+    """A `Scheme` on whiteboard tags. Its tag words are in lower case."""
 
     prefix: str
     needs_analysis: str
@@ -36,7 +36,7 @@ class TagScheme(Scale):
 
     @property
     def searches(self) -> list[dict[str, str]]:
-        # Broad on purpose: tags come with stray spaces, and `read` sorts out the rest.
+        # Deliberately broad: tags may contain stray spaces, and `read` filters the results.
         return [{self.field: self.prefix}]
 
     def label(self, priority: str) -> str:
@@ -49,11 +49,11 @@ class TagScheme(Scale):
         return bug.whiteboard
 
     def read(self, value: str) -> Marking:
-        return self._remembered_reading(value)
+        return self._cached_read(value)
 
     @cached_property
-    def _remembered_reading(self) -> Callable[[str], Marking]:
-        return lru_cache(maxsize=64)(self._read)  # Taking in one bug asks half a dozen times.
+    def _cached_read(self) -> Callable[[str], Marking]:
+        return lru_cache(maxsize=64)(self._read)  # Ingesting one bug reads it about six times.
 
     def _read(self, value: str) -> Marking:
         words = self._tags.words(value)
@@ -75,14 +75,14 @@ class TagScheme(Scale):
         return False
 
     def write(self, value: str, stage: Stage, priority: str | None = None) -> str:
-        """A priority stays while work goes on."""
+        """Return `value` changed to show `stage`. A priority tag stays while work goes on."""
         tags, every_word = self._tags, (*self._words.values(), *self.priorities)
         if stage is Stage.UNMARKED:
             return tags.remove(value, every_word)
         if stage in SHELVED:
             return tags.put(value, self._words[stage], replacing=every_word)
         marking = self.read(value)
-        # A nomination that was left beside a later tag says nothing, and is not ours to tidy.
+        # A nomination tag beside a later tag has no effect, so leave it alone.
         outdated = (NOMINATED, DECLINED) if marking.stage in SHELVED else self._state_words
         if stage is not Stage.RATED:
             return tags.put(value, self._words[stage], replacing=outdated)
@@ -112,7 +112,7 @@ class TagScheme(Scale):
             after, onto = onto, after
         return self._tags.carry_over(before, after, onto=onto)
 
-    def _suggestion(self, any_priority: str) -> str:
+    def _suggestion_pattern(self, any_priority: str) -> str:
         prefix = re.escape(self.prefix.lower())
         lead = rf"{prefix} ?: ?|suggest(?:ed|ing|ion)?:? (?:priority:? )?|priority: ?"
         return rf"(?a)(?<![\w:-])(?:{lead}){any_priority}\b"

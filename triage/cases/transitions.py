@@ -1,7 +1,7 @@
-"""Each change of state, once, for those who act here and those who act in Bugzilla alike.
+"""A case's state transitions, shared by actions here and by edits pulled from Bugzilla.
 
-The caller has checked that the step is allowed, holds the transaction, and says what is written.
-Those that a decision brings about are in `decisions.py`.
+The caller has validated the step, holds the transaction, and queues any write. The transitions for
+decisions are in `decisions.py`.
 """
 
 from datetime import date
@@ -35,7 +35,7 @@ from triage.tracker.values import Bug
 
 
 def open_case(bug_id: int) -> Case:
-    """A case before its first round."""
+    """Create a case that has not started its first round."""
     return open_cases([bug_id])[0]
 
 
@@ -63,7 +63,7 @@ def start_round(
 def shelve(
     case: Case, actor: Actor, state: State, note: str = "", *, message: Message | None = None
 ) -> None:
-    """Take the case out of the pool's hands, as nominated or declined."""
+    """Take the case out of the pool, as nominated or declined."""
     end_assignment(case, Ending.WITHDRAWN)
     case.profiler = None
     forget_findings(case)
@@ -98,17 +98,16 @@ def assign(
 ) -> None:
     question = question_to_keep(case, profiler)
     end_assignment(case, Ending.HANDED_OVER, keep_question=question is not None)
-    db.session.add(
-        Assignment(
-            bug_id=case.bug_id,
-            round=case.round,
-            member=profiler,
-            basis=basis,
-            reason=reason,
-            is_preview=not current_settings().bugzilla.may_write,
-            started_at=clock.now(),
-        )
+    assignment = Assignment(
+        bug_id=case.bug_id,
+        round=case.round,
+        member=profiler,
+        basis=basis,
+        reason=reason,
+        is_preview=not current_settings().bugzilla.may_write,
+        started_at=clock.now(),
     )
+    db.session.add(assignment)
     case.profiler, case.keeps_question = profiler, False
     if question:
         enter(case, State.ASKING, f"For an answer from {question.asked_login}.")
@@ -144,27 +143,26 @@ def ask(case: Case, actor: Actor, login: str, text: str, message: Message) -> No
         holidays = current_settings().pool.holidays
         days_left = working_days_between(clock.today(), case.due_on, holidays)
     enter(case, State.ASKING, f"For an answer from {login}.")
-    db.session.add(
-        Question(
-            bug_id=case.bug_id,
-            round=case.round,
-            asked_login=login,
-            text=text,
-            message=message,
-            asked_at=clock.now(),
-            working_days_left=days_left,
-        )
+    question = Question(
+        bug_id=case.bug_id,
+        round=case.round,
+        asked_login=login,
+        text=text,
+        message=message,
+        asked_at=clock.now(),
+        working_days_left=days_left,
     )
+    db.session.add(question)
     record(case, EventKind.QUESTIONED, actor, f"To {login}: {text}", message=message)
 
 
 def resume(
     case: Case, actor: Actor, ending: QuestionEnding, note: str, message: Message | None
 ) -> None:
-    """Give the bug back to its profiler, with the time that they had left but at least a day."""
+    """End the question and restart the profiler's clock with the time left, at least a day."""
     question = _end_question(case, ending)
     kind = EventKind.RESUMED if case.profiler else EventKind.RELEASED
-    if case.profiler:  # Otherwise it goes on waiting for one.
+    if case.profiler:  # Without a profiler, the case keeps waiting.
         enter(case, State.ASSIGNED)
         if question and question.working_days_left is not None:
             case.due_on = due_in(max(question.working_days_left, 1))
@@ -186,7 +184,7 @@ def add_analysis(case: Case, analysis: Analysis, actor: Actor) -> None:
 
 
 def await_decision(case: Case, actor: Actor, priority: str | None, note: str) -> None:
-    """Put the case on the agenda, with the priority that someone set without deciding, if any."""
+    """Put the case on the agenda, with the unconfirmed priority set in Bugzilla, if any."""
     end_assignment(case, Ending.WITHDRAWN)
     case.priority, case.unconfirmed_priority = None, priority
     enter(case, State.ANALYZED)
@@ -212,7 +210,7 @@ def reopen(case: Case, actor: Actor, state: State) -> None:
 
 
 def release(case: Case, reason: str, *, keep_assignee: bool = False) -> None:
-    """Take back the assignee or needinfo that we hold once the writes on their way are through."""
+    """Queue a write to clear the assignee or needinfo that we will hold after pending writes."""
     intents = [intent_of(m) for m in open_writes(case.bug_id) if m.rank != Rank.REPAIR]
     kept = still_asked(case)
     if intents:
@@ -235,21 +233,17 @@ def release(case: Case, reason: str, *, keep_assignee: bool = False) -> None:
 def open_assignment(case: Case) -> Assignment | None:
     if case.state not in WITH_PROFILER:
         return None
-    query = sa.select(Assignment).where(
-        Assignment.bug_id == case.bug_id, Assignment.ended_at.is_(None)
-    )
-    return db.session.scalar(query)
+    return db.session.scalar(sa.select(Assignment).filter_by(bug_id=case.bug_id, ended_at=None))
 
 
 def open_question(case: Case) -> Question | None:
     if not (case.state is State.ASKING or case.keeps_question):
         return None
-    query = sa.select(Question).where(Question.bug_id == case.bug_id, Question.ended_at.is_(None))
-    return db.session.scalar(query)
+    return db.session.scalar(sa.select(Question).filter_by(bug_id=case.bug_id, ended_at=None))
 
 
 def question_to_keep(case: Case, next_profiler: Member | None = None) -> Question | None:
-    """The open question, unless it will never arrive or the next profiler would await themself."""
+    """Return the open question, unless it is undeliverable or is for the next profiler."""
     question = open_question(case)
     if question is None or (next_profiler and next_profiler.login == question.asked_login):
         return None
@@ -258,7 +252,7 @@ def question_to_keep(case: Case, next_profiler: Member | None = None) -> Questio
 
 
 def still_asked(case: Case, next_profiler: Member | None = None) -> str | None:
-    """The login whose needinfo stays when the bug changes hands."""
+    """Return the login whose needinfo stays when the bug is reassigned."""
     question = question_to_keep(case, next_profiler)
     return question.asked_login if question else None
 

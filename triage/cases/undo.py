@@ -1,7 +1,4 @@
-"""Takes back a step that was a slip: a decision, a deferral, a verdict or a backlog measure.
-
-The history keeps both the step and its undoing.
-"""
+"""Undoes a decision, a deferral, an intake verdict or a backlog action. The history keeps both."""
 
 from collections.abc import Mapping
 
@@ -29,7 +26,7 @@ from triage.outbox.models import Message, MessageState, Rank
 
 
 def undoable_step(case: Case) -> Event | None:
-    """The step that was taken here, unless something has happened to the case since."""
+    """Return the last step taken here, unless the case has changed since."""
     if not (case.bug and case.bug.reading.is_open):
         return None
     step = db.session.scalar(_select_undoable().where(Event.bug_id == case.bug_id))
@@ -39,7 +36,7 @@ def undoable_step(case: Case) -> Event | None:
 
 
 def undoable_in_meeting(meeting: Meeting, member: Member, *, shown: int = 0) -> Event | None:
-    """The step on the bug that is `shown`, or else the member's own latest in this meeting."""
+    """Return the undoable step on the bug `shown`, else the member's latest in this meeting."""
     query = (
         _select_undoable()
         .join(AgendaItem, AgendaItem.bug_id == Event.bug_id)
@@ -52,13 +49,13 @@ def undoable_in_meeting(meeting: Meeting, member: Member, *, shown: int = 0) -> 
 
 
 def role_to_undo(step: Event) -> Role:
-    """The role that it takes to take the step."""
+    """Return the role needed to undo the step, which is the role needed to take it."""
     is_on_backlog = step.case_before and step.case_before["state"] == State.WAITING
     return Role.ADMIN if is_on_backlog else Role.TRIAGER
 
 
 def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
-    """Put the bug back where it was. A write that has not left never does."""
+    """Restore the case's previous state. A write that has not been sent yet is discarded."""
     with transaction():
         case = require_case(bug_id)
         step = undoable_step(case) if seen in (None, case.revision) else None
@@ -77,14 +74,14 @@ def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None
 
 
 def undo_all(seen: Mapping[int, int], member: Member, source: Source) -> list[Case]:
-    """Undo the step on each of these bugs, at the revision given for it; or none of them."""
+    """Undo the last step on all the bugs, or on none. `seen` maps bug ids to revisions."""
     require_selection(seen)
     with transaction():
         return [undo(bug_id, member, source, seen=seen[bug_id]) for bug_id in seen]
 
 
 def discard_if_undone(message: Message) -> None:
-    """For delivery, once it knows that `message` has not arrived: neither it nor its undo goes."""
+    """Discard `message` and its undo, if one is queued. Call it only if it has not arrived."""
     for later in open_writes(bug_id_of(message)):
         if message.is_open and intent_of(later).undoes == message.unique_key:
             for each in (message, later):
@@ -103,19 +100,19 @@ def _select_undoable() -> sa.Select[Event]:
 
 def _undo_decision(case: Case, actor: Actor, step: Event, decision: Decision) -> None:
     if decision.was_returned:
-        message = _take_back(decision.message, actor, Stage.RATED, decision.earlier_priority)
+        message = _revert_write(decision.message, actor, Stage.RATED, decision.earlier_priority)
         decisions.return_again(case, actor, decision, message)
         return
     earlier = sa.select(Event.state).where(Event.bug_id == step.bug_id, Event.id < step.id)
     state = db.session.scalars(earlier.order_by(Event.id.desc()).limit(1)).one()
-    message = _take_back(decision.message, actor, Stage(state.value), decision.earlier_priority)
+    message = _revert_write(decision.message, actor, Stage(state.value), decision.earlier_priority)
     decisions.undo(case, actor, decision, state, message)
 
 
 def _restore(case: Case, actor: Actor, step: Event) -> None:
     before = Before.model_validate(step.case_before)
     stage = Stage.NEEDS_ANALYSIS if before.state is State.WAITING else Stage.NOMINATED
-    message = _take_back(step.message, actor, stage, before.priority)
+    message = _revert_write(step.message, actor, stage, before.priority)
     transitions.enter(case, before.state, before.parking_reason)
     case.state_since, case.tagged_at = before.state_since, before.tagged_at
     case.is_inherited, case.is_parked = before.is_inherited, bool(before.parking_reason)
@@ -123,10 +120,10 @@ def _restore(case: Case, actor: Actor, step: Event) -> None:
     record(case, EventKind.UNDONE, actor, message=message)
 
 
-def _take_back(
+def _revert_write(
     message: Message | None, actor: Actor, stage: Stage, priority: str | None
 ) -> Message | None:
-    """Drop the write or, if it may have arrived, queue one that restores `stage`."""
+    """Discard the write or, if it may have arrived, queue one that restores `stage`."""
     if message is None:
         return None
     if cannot_have_arrived(message):

@@ -1,4 +1,4 @@
-"""Marks a step as one that can be undone, for as long as its case stays as the step left it."""
+"""Marks a step as undoable until its case changes again."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,12 +12,12 @@ from triage.cases.kinds import Source, State
 from triage.cases.models import Case, Event
 from triage.cases.writes import coming_marking
 
-# How long the write of a step that was taken on a page waits, so that a slip never leaves.
+# The write of a step taken on a page waits this long, so that a quick undo sends nothing.
 UNDO_DELAY = timedelta(seconds=10)
 
 
 class Before(BaseModel):
-    """A case before a verdict at the intake or a measure on the backlog. Stored with its event."""
+    """A case's fields before an intake verdict or a backlog action. Stored with the event."""
 
     state: State
     state_since: datetime
@@ -25,12 +25,12 @@ class Before(BaseModel):
     is_inherited: bool
     # Empty unless it was parked.
     parking_reason: str
-    # The one that Bugzilla showed, which declining removes.
+    # The priority that Bugzilla showed, which declining removes.
     priority: str | None
 
 
 def allow_undo(case: Case, before: Before | None = None) -> None:
-    """For the step that was just recorded. A decision or a deferral needs no `before`."""
+    """Make the step just recorded undoable. A decision or a deferral needs no `before`."""
     event = last_event(case, Event.source != Source.SERVICE)  # A send-back also assigns the bug.
     if event is None:
         raise LookupError(f"Bug {case.bug_id} has no step.")
@@ -42,7 +42,7 @@ def allow_undo(case: Case, before: Before | None = None) -> None:
 
 @contextmanager
 def undoable(case: Case) -> Iterator[None]:
-    """The block takes one step on a nominated or waiting case."""
+    """Make undoable the one step that the block takes on a nominated or waiting case."""
     before = Before(
         state=case.state,
         state_since=case.state_since,

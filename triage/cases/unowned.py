@@ -1,4 +1,4 @@
-"""An urgent bug that nobody takes returns to the agenda. Its case stays approved meanwhile."""
+"""Returns urgent bugs that have no owner to the agenda. Their cases stay approved meanwhile."""
 
 from datetime import datetime, timedelta
 
@@ -27,31 +27,31 @@ from triage.errors import InputError
 from triage.outbox.models import Rank
 from triage.text import counted, typed_text
 
-# Bugs that were approved before the first sync all fall due on one day.
+# A limit, because bugs approved before the first sync all become due on the same day.
 INHERITED_PER_WEEK = 5
 
 
 def return_unowned() -> None:
-    """Put on the agenda what has fallen due, and take off what no longer belongs there."""
+    """Put the due bugs on the agenda, and remove those that no longer belong there."""
     now, days = clock.now(), current_settings().follow_up.unowned_days
     is_due = (Case.priority == current_scheme().urgent_priority) & (
         Case.vouched_at <= now - timedelta(days=days)
     )
     order = Case.returned_at.nulls_first(), Case.tagged_at, Case.bug_id
     with transaction():
-        # Most that are due have an owner, and stay so for as long as they are open.
+        # Filter first: most due bugs have an owner, and stay due for as long as they are open.
         unowned = unowned_bugs(Case.state == State.APPROVED, is_due)
         query = select_detailed(Case.is_returned | Case.bug_id.in_(unowned), Case.bug.has())
         cases = db.session.scalars(query.order_by(*order)).all()
         owners, due = owners_of(cases), []
         for case in cases:
-            reason = _reason_to_rest(case, owners[case.bug_id])
+            reason = _reason_to_skip(case, owners[case.bug_id])
             if case.is_returned and reason:
                 decisions.set_returned(case, returned=False)
                 record(case, EventKind.LEFT_AGENDA, SERVICE, reason)
             elif not (case.is_returned or reason):
                 due.append(case)
-        for case in _without_a_flood(due, now):
+        for case in _limit_returns(due, now):
             decisions.set_returned(case, returned=True)
             note = f"It has no owner after {counted(days, 'day')}."
             record(case, EventKind.RETURNED, SERVICE, note)
@@ -66,12 +66,12 @@ def reconsider(
     note: str = "",
     seen: int | None = None,
 ) -> Case:
-    """Give a returned bug another priority, or keep the one that it has, which writes nothing."""
+    """Change a returned bug's priority, or keep it. Keeping it makes no write."""
     with transaction():
         require_role(member, Role.TRIAGER, "reconsider a priority")
         case, _ = case_in(bug_id, (State.APPROVED,), "reconsidered", seen)
         if not (case.is_returned and case.priority):
-            raise InputError(f"Bug {bug_id} is not on the agenda for want of an owner.")
+            raise InputError(f"Bug {bug_id} is not on the agenda for lack of an owner.")
         note = typed_text(note, field="note", label="note", limit=MAX_REASON, required=False)
         actor, chosen, message = Actor.of(member, source), case.priority, None
         if priority not in (None, case.priority):
@@ -85,25 +85,25 @@ def reconsider(
     return case
 
 
-def _reason_to_rest(case: Case, owner: str | None) -> str:
+def _reason_to_skip(case: Case, owner: str | None) -> str:
     if owner:
         return "It has an owner now."
     return "It is marked [no-nag]." if case.bug and opts_out(case.bug.reading.whiteboard) else ""
 
 
-def _without_a_flood(due: list[Case], now: datetime) -> list[Case]:
+def _limit_returns(due: list[Case], now: datetime) -> list[Case]:
     if not due:
         return []
     # Nobody can be expected to take a bug whose priority Bugzilla does not show yet.
     unwritten = {bug_id_of(message) for message in open_writes()}
     due = [case for case in due if case.bug_id not in unwritten]
-    was_ours = sa.exists().where(
+    was_approved_here = sa.exists().where(
         Decision.bug_id == Case.bug_id, Decision.verdict == Verdict.APPROVED
     )
     is_recent = Case.is_returned | (Case.returned_at > now - timedelta(weeks=1))
-    query = sa.select(Case.bug_id, is_recent).where(Case.is_inherited, ~was_ours)
+    query = sa.select(Case.bug_id, is_recent).where(Case.is_inherited, ~was_approved_here)
     query = query.where(is_recent | (Case.priority == current_scheme().urgent_priority))
     inherited = dict(db.session.execute(query).all())
     room = max(INHERITED_PER_WEEK - sum(map(bool, inherited.values())), 0)
-    ours = [case for case in due if case.bug_id not in inherited]
-    return ours + [case for case in due if case.bug_id in inherited][:room]
+    approved_here = [case for case in due if case.bug_id not in inherited]
+    return approved_here + [case for case in due if case.bug_id in inherited][:room]

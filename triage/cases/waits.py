@@ -1,4 +1,4 @@
-"""A question that someone asks in Bugzilla, by a scheme that can show one. It stops the clock."""
+"""Questions asked directly in Bugzilla, which stop the clock if the scheme can show them."""
 
 from triage import clock
 from triage.cases import transitions
@@ -12,17 +12,17 @@ from triage.tracker.values import Bug
 
 
 def awaits_answer(case: Case, bug: Bug | None = None) -> bool:
-    """By default, going by our last reading. A question of our own does not count."""
+    """Return whether `bug` (default: the mirror) awaits an answer to a question we did not ask."""
     bug = bug or (case.bug.reading if case.bug else None)
     return bug is not None and current_scheme().awaits_answer(bug, case.hold.flag_on(bug))
 
 
 def make_up_for_wait(case: Case, before: Bug | None, bug: Bug) -> None:
-    """If the wait has ended, give the profiler the time that they had left, but at least a day."""
+    """If the wait has ended, extend the due date by the time that was left, at least a day."""
     if not (case.due_on and before and awaits_answer(case, before)) or awaits_answer(case, bug):
         return
-    ours = case.hold.flag_on(before)
-    asked_at = min(flag.modification_date for flag in before.needinfos if flag != ours)
+    our_flag = case.hold.flag_on(before)
+    asked_at = min(flag.modification_date for flag in before.needinfos if flag != our_flag)
     asked_on = clock.day_of(max(asked_at, case.state_since))
     days_left = working_days_between(asked_on, case.due_on, current_settings().pool.holidays)
     due_on = transitions.due_in(max(days_left, 1))

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 NOMINATED = "?"
 DECLINED = "-"
 
-_PIECE = re.compile(r"\[[^\[\]]*\]|[^\s\[\]]+|\S")
+_TOKEN = re.compile(r"\[[^\[\]]*\]|[^\s\[\]]+|\S")
 
 
 class Tags:
-    """`[prefix:word]` for each of `words`, and `[prefix]`, `[prefix:?]` and `[prefix-]`."""
+    """Our tags: `[prefix:word]` for each of `words`, `[prefix]`, `[prefix:?]` and `[prefix-]`."""
 
     def __init__(self, prefix: str, words: Collection[str]) -> None:
         self._prefix = prefix
@@ -29,7 +29,7 @@ class Tags:
         return f"[{self._prefix}:{word}{'' if word == NOMINATED else suffix}]"
 
     def words(self, whiteboard: str) -> list[str]:
-        """What our tags say, in order: `[QF: p1:f64]` says `p1`, and `[qf]` says `?`."""
+        """Return the word of each tag, in order: `p1` for `[QF: p1:f64]`, and `?` for `[qf]`."""
         return [_word(match) for match in self._pattern.finditer(whiteboard)]
 
     def put(self, whiteboard: str, word: str, *, replacing: Collection[str]) -> str:
@@ -45,23 +45,23 @@ class Tags:
         return self._pattern.sub(lambda m: "" if _word(m) in unwanted else m[0], whiteboard)
 
     def carry_over(self, before: str, after: str, *, onto: str) -> str:
-        """Repeat the edit from `before` to `after` on another whiteboard, our own tags aside."""
+        """Apply the edit from `before` to `after` to `onto`, ignoring our own tags."""
         return carry_over(before, after, onto=onto, skip=self._pattern.fullmatch)
 
 
 def carry_over(
-    before: str, after: str, *, onto: str, skip: Callable[[str], object] = lambda piece: False
+    before: str, after: str, *, onto: str, skip: Callable[[str], object] = lambda token: False
 ) -> str:
     """Repeat the edit from `before` to `after` on another whiteboard."""
 
-    def pieces(whiteboard: str) -> list[str]:
-        return [piece for piece in _PIECE.findall(whiteboard) if not skip(piece)]
+    def tokens(whiteboard: str) -> list[str]:
+        return [token for token in _TOKEN.findall(whiteboard) if not skip(token)]
 
-    old, new = pieces(before), pieces(after)
+    old, new = tokens(before), tokens(after)
     dropped = set(old) - set(new)
-    kept = _PIECE.sub(lambda match: "" if match[0] in dropped else match[0], onto)
-    known = {*old, *pieces(kept)}
-    return " ".join([kept, *(piece for piece in new if piece not in known)])
+    kept = _TOKEN.sub(lambda match: "" if match[0] in dropped else match[0], onto)
+    known = {*old, *tokens(kept)}
+    return " ".join([kept, *(token for token in new if token not in known)])
 
 
 def _word(match: re.Match[str]) -> str:

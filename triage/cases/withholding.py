@@ -1,6 +1,6 @@
-"""What members wrote here goes out in a comment. While that is private, their words are put away.
+"""Redacts members' text from our tables while the Bugzilla comment that carried it is private.
 
-They are moved, not masked, so that no page, search or mail needs to know of this.
+The text is moved to another table, not masked, so pages, searches and emails need no checks.
 """
 
 from collections.abc import Collection, Iterator
@@ -24,42 +24,42 @@ class WithheldWords(Base):
 
     message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"), primary_key=True)
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"), index=True)
-    # By where each belongs, such as "analysis.12.next_steps".
+    # Keyed by origin, such as "analysis.12.next_steps".
     texts: Mapped[dict[str, Any]]
 
 
 def follow_privacy(bug_id: int, posted: Collection[Message], public_keys: Collection[str]) -> None:
-    """Put away the words of the writes whose comment is not public, and bring back the others'."""
+    """Redact the text of writes whose comment is not public, and restore that of the others."""
     if not posted:
         return
     stored = db.session.scalars(sa.select(WithheldWords).filter_by(bug_id=bug_id))
-    withheld = {words.message_id: words for words in stored}
+    by_message = {redacted.message_id: redacted for redacted in stored}
     for message in posted:
-        words, is_public = withheld.get(message.id), message.unique_key in public_keys
-        if words and is_public:
-            _bring_back(words)
-        elif not (words or is_public):
-            _put_away(bug_id, message.id)
+        redacted, is_public = by_message.get(message.id), message.unique_key in public_keys
+        if redacted and is_public:
+            _restore(redacted)
+        elif not (redacted or is_public):
+            _redact(bug_id, message.id)
 
 
-def _put_away(bug_id: int, message_id: int) -> None:
+def _redact(bug_id: int, message_id: int) -> None:
     texts = {}
-    for row, column in list(_places(bug_id, message_id)):
+    for row, column in list(_text_columns(bug_id, message_id)):
         if text := getattr(row, column):
-            texts[_name(row, column)] = text
-            # As with one made in Bugzilla, an analysis is left without text, and so is no example.
+            texts[_text_key(row, column)] = text
+            # An analysis gets empty text, like one made in Bugzilla, so it is no worked example.
             setattr(row, column, "" if isinstance(row, Analysis) else WITHHELD)
     db.session.add(WithheldWords(message_id=message_id, bug_id=bug_id, texts=texts))
 
 
-def _bring_back(words: WithheldWords) -> None:
-    for row, column in list(_places(words.bug_id, words.message_id)):
-        if text := words.texts.get(_name(row, column)):
+def _restore(redacted: WithheldWords) -> None:
+    for row, column in list(_text_columns(redacted.bug_id, redacted.message_id)):
+        if text := redacted.texts.get(_text_key(row, column)):
             setattr(row, column, text)
-    db.session.delete(words)
+    db.session.delete(redacted)
 
 
-def _places(bug_id: int, message_id: int) -> Iterator[tuple[_Row, str]]:
+def _text_columns(bug_id: int, message_id: int) -> Iterator[tuple[_Row, str]]:
     carried = {"bug_id": bug_id, "message_id": message_id}
     for analysis in db.session.scalars(sa.select(Analysis).filter_by(**carried)):
         yield from ((analysis, "next_steps"), (analysis, "component_reason"))
@@ -70,10 +70,10 @@ def _places(bug_id: int, message_id: int) -> Iterator[tuple[_Row, str]]:
     for event in db.session.scalars(sa.select(Event).filter_by(**carried)).all():
         yield event, "note"
         if event.kind is EventKind.ASSIGNED:
-            # An assignment names no write, but its event's note ends in its reason.
+            # An assignment has no link to its write, but its event's note ends with its reason.
             given = db.session.scalars(sa.select(Assignment).filter_by(bug_id=bug_id))
             yield from ((each, "reason") for each in given if event.note.endswith(each.reason))
 
 
-def _name(row: _Row, column: str) -> str:
+def _text_key(row: _Row, column: str) -> str:
     return f"{row.__tablename__}.{row.id}.{column}"

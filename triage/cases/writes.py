@@ -1,4 +1,4 @@
-"""A case's writes to Bugzilla, while they are in the outbox."""
+"""Queues, lists and cancels a case's writes to Bugzilla in the outbox."""
 
 from collections import defaultdict
 
@@ -42,7 +42,7 @@ def open_writes(bug_id: int | None = None) -> list[Message]:
 
 
 def open_writes_by_bug() -> dict[int, list[Message]]:
-    """The bugs with a held or failed write come first."""
+    """Return the undelivered writes by bug id, bugs with a held or failed write first."""
     by_bug = defaultdict(list)
     for message in open_writes():
         by_bug[bug_id_of(message)].append(message)
@@ -52,14 +52,14 @@ def open_writes_by_bug() -> dict[int, list[Message]]:
 def set_aside(
     bug_id: int, reason: str, *, only: Step | None = None, by: Member | None = None
 ) -> None:
-    """Give up the writes that people have overtaken. Their text stays on show. Repairs go on."""
+    """Mark the bug's writes, except repairs, as superseded. Their text stays visible."""
     for message in open_writes(bug_id):
         if message.rank != Rank.REPAIR and only in (None, intent_of(message).step):
             lose(message, reason, to=by)
 
 
 def call_off(bug_id: int, reason: str, *steps: Step) -> None:
-    """Give up these steps. One that may have arrived goes on, so that we learn what it set."""
+    """Cancel the writes of these steps. Keep any that may have arrived, to learn what it set."""
     for message in open_writes(bug_id):
         if intent_of(message).step in steps and cannot_have_arrived(message):
             store.finish(message, MessageState.SET_ASIDE, reason)
@@ -70,7 +70,7 @@ def cannot_have_arrived(message: Message) -> bool:
 
 
 def coming_marking(case: Case, *, without: Message | None = None) -> Marking:
-    """What Bugzilla will show once the writes on their way are through."""
+    """Return the status that Bugzilla will show once the pending writes are delivered."""
     scheme = current_scheme()
     value = scheme.value_in(case.bug.reading) if case.bug else ""
     stage = None
@@ -85,7 +85,7 @@ def coming_marking(case: Case, *, without: Message | None = None) -> Marking:
 
 
 def clear_the_way(bug_id: int) -> None:
-    """A refused attempt to reach a person must not hold up the steps that followed it."""
+    """Stop a failed assignment or needinfo from blocking the writes queued after it."""
     for message in open_writes(bug_id)[:-1]:
         if message.state is not MessageState.FAILED:
             continue
