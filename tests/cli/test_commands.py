@@ -44,7 +44,7 @@ def test_the_process_by_commands(team):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("analyze", 1, "--as", "who@example.org", *ANALYSIS), "No member has the address"),
+        (("analyze", 1, "--as", "who@example.org", *ANALYSIS), "No member has the email"),
         (("analyze", 99, "--as", ALICE, *ANALYSIS), "Bug 99 is not one of ours"),
         (("analyze", 10**30, "--as", ALICE, *ANALYSIS), "is not one of ours"),
         (("analyze", "one", "--as", ALICE, *ANALYSIS), "not a valid integer"),

@@ -57,7 +57,7 @@ def test_a_short_password_is_refused_and_the_link_still_works(team):
 @pytest.mark.parametrize("email", [ALICE, BOB, "stranger@example.org", "nul\0@example.org"])
 def test_a_wrong_password_no_password_and_no_member_look_alike(team, with_password, email):
     page = sign_in(team, email, "wrong horse")
-    assert page.text_of("[role=alert]") == "That address and password do not match."
+    assert page.text_of("[role=alert]") == "That email and password do not match."
 
 
 def test_guessing_is_limited(team, with_password):

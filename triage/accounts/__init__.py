@@ -1,1 +1,1 @@
-"""People, their roles, and how they sign in."""
+"""Members, their roles, and authentication."""

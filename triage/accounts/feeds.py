@@ -1,7 +1,7 @@
-"""The secret in the address of a member's calendar feed.
+"""The secret in the URL of a member's calendar feed.
 
-It is signed instead of hashed: their page can show it again, yet a copy of the database alone
-does not give it away.
+It is signed instead of hashed, so that their page can show it again while a copy of the database
+alone does not reveal it.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ def feed_secret(member: Member) -> str | None:
 
 
 def renew_feed(member: Member) -> None:
-    """Give them a new secret, which ends any earlier one."""
+    """Give the member a new feed secret, which invalidates any earlier one."""
     with transaction():
         require_member(member.email)
         key, now = secrets.token_hex(12), clock.now()

@@ -1,7 +1,7 @@
-"""With single sign-on, the tokens and feed of a member who no longer signs in lapse.
+"""With single sign-on, expires the API tokens and calendar feed of members who stop signing in.
 
-The provider does not tell us who has left, and a token never passes through it.
-`notify/lapse_warnings.py` sends the warning, without which nothing lapses.
+The provider does not report who has left, and tokens never pass through it. Nothing expires until a
+warning email has been sent.
 """
 
 from datetime import datetime, timedelta
@@ -15,24 +15,24 @@ from triage.db import db, transaction
 
 LAPSE_AFTER = timedelta(days=90)
 USUAL_NOTICE = timedelta(days=14)
-# For a warning that is late, as when single sign-on is turned on after a long absence.
+# The minimum for a late warning, as when single sign-on is turned on after a long absence.
 SHORTEST_NOTICE = timedelta(days=7)
 
 Credential = ApiToken | CalendarFeed
 
 
-def unconfirmed_since(credential: Credential) -> datetime:
-    """Its owner's last sign-in, or its creation if that is later."""
+def _last_confirmed_at(credential: Credential) -> datetime:
+    """Return the owner's last sign-in, or the credential's creation time if that is later."""
     times = (credential.member.signed_in_at, credential.created_at)
     return max(filter(None, times), default=clock.now())
 
 
 def warning_time(credential: Credential) -> datetime:
-    return unconfirmed_since(credential) + LAPSE_AFTER - USUAL_NOTICE
+    return _last_confirmed_at(credential) + LAPSE_AFTER - USUAL_NOTICE
 
 
 def lapse_time(credential: Credential, warned_at: datetime) -> datetime:
-    usual = unconfirmed_since(credential) + LAPSE_AFTER
+    usual = _last_confirmed_at(credential) + LAPSE_AFTER
     return credential.lapses_at or max(usual, warned_at + SHORTEST_NOTICE)
 
 
@@ -42,7 +42,7 @@ def has_lapsed(credential: Credential) -> bool:
 
 
 def about_to_lapse(owner: Member | None = None) -> list[Credential]:
-    """One member's or everyone's that call for a warning, or have had it."""
+    """Return the credentials, of `owner` or everyone, whose warning is due or has been sent."""
     if not current_settings().oidc.is_on:
         return []
     now = clock.now()
@@ -50,14 +50,14 @@ def about_to_lapse(owner: Member | None = None) -> list[Credential]:
 
 
 def record_sign_in(member: Member) -> None:
-    """Call off what was to lapse; what has lapsed stays so. Call it in a transaction."""
+    """Cancel pending expiries and delete credentials that have expired. Needs a transaction."""
     for credential in _credentials(member):
         _delete_or_keep(credential)
     member.signed_in_at = clock.now()
 
 
 def delete_lapsed() -> None:
-    """If single sign-on has been turned off since a warning, start that count again instead."""
+    """Delete expired credentials. If single sign-on was turned off, reset their countdown."""
 
     def due() -> list[Credential]:
         is_off = not current_settings().oidc.is_on

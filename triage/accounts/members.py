@@ -1,4 +1,4 @@
-"""Finds members, and keeps track of whether Bugzilla knows them."""
+"""Member lookups, role checks, deactivation, and the status of members' Bugzilla logins."""
 
 from collections.abc import Collection, Mapping
 
@@ -16,12 +16,11 @@ def active_members() -> list[Member]:
 
 
 def member_by_email(email: str) -> Member | None:
-    address = printable(email).strip().lower()
-    return db.session.scalar(sa.select(Member).where(Member.email == address))
+    return db.session.scalar(sa.select(Member).filter_by(email=printable(email).strip().lower()))
 
 
 def members_by_login() -> dict[str, Member]:
-    """Former members too, unless an active one has taken over their login."""
+    """Return all members by login. An active member wins over a former one with that login."""
     members = db.session.scalars(sa.select(Member).order_by(Member.active))
     return {member.login: member for member in members}
 
@@ -30,7 +29,7 @@ def require_member(email: str, *, field: str | None = None) -> Member:
     member = member_by_email(email)
     if member is None:
         raise InputError(
-            f"No member has the address {shortened(email)!r}; `triage pool show` lists them.",
+            f"No member has the email {shortened(email)!r}; `triage pool show` lists them.",
             field=field,
         )
     if not member.active:
@@ -45,7 +44,7 @@ def require_role(member: Member, role: Role, action: str) -> None:
 
 
 def deactivate(member: Member) -> None:
-    """End their sessions, links, tokens and feed for good: none returns if the member does."""
+    """Deactivate the member, and permanently revoke their sessions, links, tokens and feed."""
     member.active = False
     member.session_key = new_session_key()
     for table in (Invitation, ApiToken, CalendarFeed):
@@ -59,7 +58,7 @@ def login_problem(login: str, account: Account | None) -> str:
 
 
 def note_login_problems(asked: Collection[str], accounts: Mapping[str, Account]) -> None:
-    """Store Bugzilla's answer about the logins in `asked`."""
+    """Store, for each login in `asked`, whether Bugzilla has a working account for it."""
     for member in active_members():
         if member.login in asked:
             member.login_problem = login_problem(member.login, accounts.get(member.login))

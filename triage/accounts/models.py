@@ -1,3 +1,5 @@
+"""Database models for members, sessions, invitations, API tokens and calendar feeds."""
+
 import secrets
 from datetime import datetime
 from enum import StrEnum
@@ -20,7 +22,7 @@ def new_session_key() -> str:
 
 
 class Member(UserMixin, Base):
-    """Deactivated when they leave, never deleted: the history names them."""
+    """A person with an account. Deactivated on leaving, never deleted: the history names them."""
 
     __tablename__ = "member"
 
@@ -31,14 +33,14 @@ class Member(UserMixin, Base):
     login: Mapped[str] = mapped_column(index=True)
     roles: Mapped[list[str]]
     active: Mapped[bool] = mapped_column(default=True)
-    # Why Bugzilla cannot give them bugs; empty if it can, None until we have asked.
+    # Why Bugzilla cannot assign bugs to them; empty if it can, None until we have checked.
     login_problem: Mapped[str | None]
-    # Whom a newcomer turns to.
+    # The member whom a newcomer asks for help.
     mentor_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
     password_hash: Mapped[str | None]
-    # Each cookie holds it, beside its own session's key. A new one signs them out everywhere.
+    # Stored in every cookie beside the session's own key. Changing it signs them out everywhere.
     session_key: Mapped[str] = mapped_column(unique=True, default=new_session_key)
-    # The last time, or a later one from which `lapsing.py` counts, such as the upgrade's.
+    # The last sign-in, or a later time from which credential expiry counts, such as an upgrade.
     signed_in_at: Mapped[datetime | None]
 
     mentor: Mapped["Member | None"] = relationship(remote_side="Member.id")
@@ -55,7 +57,7 @@ class Member(UserMixin, Base):
 
 
 class BrowserSession(Base):
-    """One browser's sign-in. Signing out deletes it, which ends every copy of the cookie."""
+    """One browser's session. Signing out deletes it, invalidating every copy of the cookie."""
 
     __tablename__ = "browser_session"
 
@@ -73,7 +75,7 @@ class Invitation(Base):
     token_hash: Mapped[str] = mapped_column(primary_key=True)
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), index=True)
     expires_at: Mapped[datetime]
-    # On the server, by a command. With single sign-on, a mailed link does not work.
+    # Printed by a command on the server. With single sign-on, emailed links do not work.
     is_printed: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
 
     member: Mapped[Member] = relationship()
@@ -83,16 +85,16 @@ class SignInAttempt(Base):
     __tablename__ = "sign_in_attempt"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    # Hashed, because people do type their password into the address field.
+    # The email, hashed because people sometimes type their password into that field.
     address_hash: Mapped[str] = mapped_column(index=True)
     attempted_at: Mapped[datetime] = mapped_column(index=True)
 
 
 class ApiToken(Base):
-    """Deleted when it is revoked."""
+    """A bearer token for the API. Revoking it deletes the row."""
 
     __tablename__ = "api_token"
-    # SQLite would reuse a number, and an old page's button would then revoke a new token.
+    # SQLite would reuse ids, and the button on a stale page would then revoke a new token.
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -101,7 +103,7 @@ class ApiToken(Base):
     token_hash: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime]
     last_used_at: Mapped[datetime | None]
-    # Set once the owner has been warned; see `lapsing.py`.
+    # When it expires. Set once the owner has been warned.
     lapses_at: Mapped[datetime | None]
 
     member: Mapped[Member] = relationship(lazy="joined", innerjoin=True)
@@ -111,7 +113,7 @@ class CalendarFeed(Base):
     __tablename__ = "calendar_feed"
 
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), primary_key=True)
-    # Half of the address; the other half is its signature, which is not stored.
+    # Half of the URL's secret. The other half is its signature, which is not stored.
     key: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime | None]
     lapses_at: Mapped[datetime | None]

@@ -1,6 +1,6 @@
-"""What a browser remembers while it is at the provider, in a signed cookie for each sign-in.
+"""Stores the OIDC `state` of each sign-in in its own signed cookie.
 
-In the session's one cookie, tabs that sign in at the same time would overwrite each other.
+In the single session cookie, tabs that sign in at the same time would overwrite each other.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ START_PATH = "/sign-in/oidc"
 
 _PREFIX = "triage_oidc_"
 _LIFETIME_SECONDS = 3600
-# Proxies refuse a header of more than 8 kB, which abandoned sign-ins must not fill.
+# Proxies reject headers over 8 kB, so the cookies of abandoned sign-ins must not pile up.
 _MAX_EARLIER_BYTES = 3500
 
 
@@ -27,22 +27,22 @@ class StateCookies(FlaskIntegration):
         if sum(len(name + text) for name, text in earlier.items()) > _MAX_EARLIER_BYTES:
             for name in earlier:
                 _set_cookie(name, "", seconds=0)
-        _set_cookie(_name(state), _serializer(state).dumps(data), seconds=_LIFETIME_SECONDS)
+        _set_cookie(_cookie_name(state), _serializer(state).dumps(data), seconds=_LIFETIME_SECONDS)
 
     def clear_state_data(self, session: Any, state: Any) -> None:
-        _set_cookie(_name(state), "", seconds=0)
+        _set_cookie(_cookie_name(state), "", seconds=0)
 
 
 def read_state(state: str | None) -> dict[str, Any] | None:
-    """None unless this browser began that sign-in within the last hour."""
+    """Return the sign-in's data, or None unless this browser started it in the last hour."""
     try:
-        signed = request.cookies.get(_name(state), "")
+        signed = request.cookies.get(_cookie_name(state), "")
         return dict(_serializer(state).loads(signed, max_age=_LIFETIME_SECONDS))
     except BadData:
         return None
 
 
-def _name(state: str | None) -> str:
+def _cookie_name(state: str | None) -> str:
     return _PREFIX + hashlib.sha256(str(state).encode()).hexdigest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""Where processes add up the requests of a busy caller."""
+"""Request counts for each caller and minute, shared between processes for rate limiting."""
 
 import hmac
 from datetime import datetime
@@ -14,13 +14,13 @@ class RequestCount(Base):
     __tablename__ = "request_count"
 
     minute: Mapped[datetime] = mapped_column(primary_key=True)
-    # Hashed, since it may be someone's network address.
+    # Hashed, because it may be an IP address.
     caller_hash: Mapped[str] = mapped_column(primary_key=True)
     requests: Mapped[int]
 
 
 def add_requests(caller: str, minute: datetime, requests: int) -> int:
-    """Return how many all processes have added for that minute. Earlier minutes are dropped."""
+    """Add to the caller's count for `minute` and return the total. Delete earlier minutes."""
     secret = current_settings().app.secret_key.get_secret_value().encode()
     key = {"minute": minute, "caller_hash": hmac.new(secret, caller.encode(), "sha256").hexdigest()}
     with transaction():

@@ -1,4 +1,4 @@
-"""Sessions on the server. A cookie signs in only while its row is here and recent enough."""
+"""Server-side sessions. A cookie is valid only while its row exists and has not expired."""
 
 import secrets
 from contextlib import suppress
@@ -14,15 +14,15 @@ from triage.config import current_settings
 from triage.db import db, transaction
 
 IDLE_LIFETIME = timedelta(days=30)
-# With single sign-on, the provider must vouch for the member again after this long.
+# With single sign-on, the member must authenticate with the provider again after this long.
 PROVIDER_CHECK_INTERVAL = timedelta(days=1)
 
-# Noting every use would make each page wait its turn among the writers.
+# Recording every use would make each page wait for the write lock.
 _USE_PRECISION = timedelta(days=1)
 
 
 def create_session(member: Member, *, replacing: str = "") -> str:
-    """Return the key for the browser's cookie. Only its hash is stored."""
+    """Create a session and return the key for its cookie. Only the key's hash is stored."""
     key = secrets.token_urlsafe(32)
     with transaction():
         now = clock.now()
@@ -38,12 +38,11 @@ def create_session(member: Member, *, replacing: str = "") -> str:
 
 def end_session(key: str) -> None:
     with transaction():
-        is_it = BrowserSession.key_hash == hash_token(key)
-        db.session.execute(sa.delete(BrowserSession).where(is_it))
+        db.session.execute(sa.delete(BrowserSession).filter_by(key_hash=hash_token(key)))
 
 
 def find_session(key: str, member_key: str) -> BrowserSession | None:
-    """The session, unless it has ended. It may still need a check with the provider."""
+    """Return the session unless it has ended. It may still need a check with the provider."""
     query = (
         sa.select(BrowserSession)
         .join(BrowserSession.member)
@@ -62,9 +61,9 @@ def needs_provider_check(session: BrowserSession) -> bool:
 
 def record_use(session: BrowserSession) -> bool:
     """Keep the session from expiring. Return whether its lifetime was extended."""
-    now, is_it = clock.now(), BrowserSession.key_hash == session.key_hash
+    now, has_key = clock.now(), BrowserSession.key_hash == session.key_hash
     if now - session.used_at < _USE_PRECISION:
         return False
-    with suppress(sa.exc.OperationalError), transaction():  # A full disk stops no reader.
-        db.session.execute(sa.update(BrowserSession).where(is_it).values(used_at=now))
+    with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.
+        db.session.execute(sa.update(BrowserSession).where(has_key).values(used_at=now))
     return True

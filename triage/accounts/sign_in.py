@@ -1,6 +1,6 @@
-"""One-time links and passwords. No account has a password until its owner chooses one.
+"""Password sign-in, invitations and reset links. An account starts without a password.
 
-With single sign-on, none of this lets anyone in, apart from a link printed on the server.
+With single sign-on, all of these are disabled except links printed on the server.
 """
 
 import hashlib
@@ -35,7 +35,7 @@ class TooManyAttemptsError(InputError):
 def require_passwords() -> None:
     if current_settings().oidc.is_on:
         raise InputError(
-            "Members sign in with single sign-on, so there are no passwords or mailed links. "
+            "Members sign in with single sign-on, so there are no passwords or emailed links. "
             "If it fails, `triage user invite EMAIL --print` on the server prints a sign-in link."
         )
 
@@ -46,12 +46,12 @@ def create_invitation(member: Member, *, by_mail: bool = False) -> str:
 
 
 def create_reset_link(member: Member) -> str:
-    """An invitation that is short-lived, since anyone can have it sent."""
+    """Return a reset link: an invitation with a short lifetime, as anyone can request one."""
     return _create_link(member, "/reset-password", RESET_LIFETIME, is_printed=False)
 
 
 def count_reset_request(email: str) -> None:
-    """Apart from attempts to sign in, whose limit is what brings some people here."""
+    """Rate limit reset requests separately, so that a locked-out member can still reset."""
     require_passwords()
     _count_attempt(email, purpose="reset", limit=MAX_RESET_REQUESTS)
 
@@ -65,21 +65,18 @@ def invited_member(token: str) -> Member | None:
 
 
 def accept_invitation(token: str, password: str) -> Member:
-    """Use up all of the member's links and, unless single sign-on is on, set their password."""
+    """Invalidate all the member's links and, unless single sign-on is on, set their password."""
     password_hash = None if current_settings().oidc.is_on else _new_password_hash(password)
     with transaction():
         member = invited_member(token)
         if member is None:
             raise InputError("This link has been used or has expired.")
-        db.session.execute(sa.delete(Invitation).where(Invitation.member_id == member.id))
-        _forget_attempts(member.email)
-        if password_hash:
-            member.password_hash, member.session_key = password_hash, new_session_key()
+        _reset_credentials(member, password_hash)
     return member
 
 
 def change_password(member: Member, *, current: str, password: str) -> None:
-    """Sign them out everywhere and use up their links. Guesses at `current` count as attempts."""
+    """Set the password and end all sessions and links. Guesses at `current` are rate limited."""
     require_passwords()
     password_hash = _new_password_hash(password)
     if member.password_hash:
@@ -87,42 +84,41 @@ def change_password(member: Member, *, current: str, password: str) -> None:
         if not check_password_hash(member.password_hash, current):
             raise InputError("That is not your current password.", field="current")
     with transaction():
-        db.session.execute(sa.delete(Invitation).where(Invitation.member_id == member.id))
-        _forget_attempts(member.email)
-        member.password_hash, member.session_key = password_hash, new_session_key()
+        _reset_credentials(member, password_hash)
 
 
 def authenticate(email: str, password: str) -> Member:
-    """Answer alike, and equally slowly, whether or not the address belongs to a member."""
+    """Return the member. The error and the timing do not reveal whether the email is known."""
     require_passwords()
     _count_attempt(email)
     member = member_by_email(email)
-    password_hash = (member and member.password_hash) or _unguessable_hash()
+    password_hash = (member and member.password_hash) or _dummy_password_hash()
     if not (check_password_hash(password_hash, password) and member and member.active):
-        raise InputError("That address and password do not match.")
+        raise InputError("That email and password do not match.")
     with transaction():
-        _forget_attempts(email)
+        _clear_attempts(email)
     return member
 
 
 def hash_token(token: str) -> str:
-    """A fast hash will do: our tokens are random and long, unlike passwords."""
+    """Hash a token. A fast hash is enough because tokens are long and random."""
     return hashlib.sha256(token.encode()).hexdigest()
 
 
 def _create_link(member: Member, path: str, lifetime: timedelta, *, is_printed: bool) -> str:
     token = secrets.token_urlsafe(32)
     with transaction():
-        expires_at = clock.now() + lifetime
-        db.session.add(
-            Invitation(
-                token_hash=hash_token(token),
-                member=member,
-                expires_at=expires_at,
-                is_printed=is_printed,
-            )
-        )
+        invitation = Invitation(token_hash=hash_token(token), member=member, is_printed=is_printed)
+        invitation.expires_at = clock.now() + lifetime
+        db.session.add(invitation)
     return current_settings().app.link(f"{path}/{token}")
+
+
+def _reset_credentials(member: Member, password_hash: str | None) -> None:
+    db.session.execute(sa.delete(Invitation).where(Invitation.member_id == member.id))
+    _clear_attempts(member.email)
+    if password_hash:
+        member.password_hash, member.session_key = password_hash, new_session_key()
 
 
 def _new_password_hash(password: str) -> str:
@@ -137,28 +133,27 @@ def _new_password_hash(password: str) -> str:
 
 
 def _count_attempt(email: str, *, purpose: str = "sign-in", limit: int = MAX_ATTEMPTS) -> None:
-    address_hash = _address_hash(email, purpose)
+    email_hash = _hash_email(email, purpose)
     with transaction():
         now = clock.now()
         is_old = SignInAttempt.attempted_at <= now - ATTEMPT_WINDOW
         db.session.execute(sa.delete(SignInAttempt).where(is_old))
-        count = sa.select(sa.func.count()).where(SignInAttempt.address_hash == address_hash)
+        count = sa.select(sa.func.count()).where(SignInAttempt.address_hash == email_hash)
         if db.session.execute(count).scalar_one() >= limit:
             minutes = ATTEMPT_WINDOW // timedelta(minutes=1)
             raise TooManyAttemptsError(f"Too many attempts; try again in {minutes} minutes.")
-        db.session.add(SignInAttempt(address_hash=address_hash, attempted_at=now))
+        db.session.add(SignInAttempt(address_hash=email_hash, attempted_at=now))
 
 
-def _forget_attempts(email: str) -> None:
-    is_theirs = SignInAttempt.address_hash == _address_hash(email)
-    db.session.execute(sa.delete(SignInAttempt).where(is_theirs))
+def _clear_attempts(email: str) -> None:
+    db.session.execute(sa.delete(SignInAttempt).filter_by(address_hash=_hash_email(email)))
 
 
-def _address_hash(email: str, purpose: str = "sign-in") -> str:
+def _hash_email(email: str, purpose: str = "sign-in") -> str:
     key = current_settings().app.secret_key.get_secret_value().encode()
     return hmac.new(key, f"{purpose} {email.strip().lower()}".encode(), "sha256").hexdigest()
 
 
 @cache
-def _unguessable_hash() -> str:
+def _dummy_password_hash() -> str:
     return generate_password_hash(secrets.token_urlsafe())

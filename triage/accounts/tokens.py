@@ -1,4 +1,4 @@
-"""Bearer tokens, with which a program acts as a member. Only their hashes are stored."""
+"""API bearer tokens, with which a program acts as a member. Only their hashes are stored."""
 
 import secrets
 from contextlib import suppress
@@ -19,14 +19,14 @@ from triage.text import one_line, typed_text
 MAX_NAME_LENGTH = 100
 MAX_TOKENS = 50
 
-# Tells people and secret scanners what they have found, and keeps a token from starting with `-`.
+# Identifies a token to people and secret scanners, and keeps it from starting with `-`.
 _PREFIX = "triage_"
-# Noting every use would make each read wait its turn among the writers.
+# Recording every use would make each read wait for the write lock.
 _USE_PRECISION = timedelta(minutes=1)
 
 
 def create_token(member: Member, name: str | None = None) -> str:
-    """Return the token, which cannot be had again. Without a name, it gets a numbered one."""
+    """Create and return a token, which cannot be shown again. The default name is "Token N"."""
     token = _PREFIX + secrets.token_urlsafe(32)
     with transaction():
         require_member(member.email)
@@ -45,14 +45,14 @@ def create_token(member: Member, name: str | None = None) -> str:
 
 
 def list_tokens(owner: Member | None = None) -> list[ApiToken]:
-    """One member's or everyone's, oldest first."""
+    """Return the unexpired tokens of `owner`, or of everyone, oldest first."""
     query = sa.select(ApiToken).order_by(ApiToken.id)
     found = db.session.scalars(query.where(ApiToken.member == owner) if owner else query)
     return [token for token in found if not has_lapsed(token)]
 
 
 def revoke_token(token_id: int, *, owner: Member | None = None) -> str:
-    """Return its name. With an `owner`, other people's tokens do not exist."""
+    """Delete the token and return its name. With `owner`, only their tokens can be found."""
     with transaction():
         token = next((each for each in list_tokens(owner) if each.id == token_id), None)
         if token is None:
@@ -62,15 +62,15 @@ def revoke_token(token_id: int, *, owner: Member | None = None) -> str:
 
 
 def member_for_token(token: str) -> Member | None:
-    """The active member whose token this is. It notes the use, to the minute."""
+    """Return the token's member, if active, and record the use to the minute."""
     if not token.isascii():
         return None
-    is_it = ApiToken.token_hash == hash_token(token)
-    found = db.session.scalar(sa.select(ApiToken).where(is_it))
+    has_hash = ApiToken.token_hash == hash_token(token)
+    found = db.session.scalar(sa.select(ApiToken).where(has_hash))
     if found is None or not found.member.active or has_lapsed(found):
         return None
     member, now = found.member, clock.now()
     if found.last_used_at is None or now - found.last_used_at >= _USE_PRECISION:
-        with suppress(sa.exc.OperationalError), transaction():  # A full disk stops no reader.
-            db.session.execute(sa.update(ApiToken).where(is_it).values(last_used_at=now))
+        with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.
+            db.session.execute(sa.update(ApiToken).where(has_hash).values(last_used_at=now))
     return member
