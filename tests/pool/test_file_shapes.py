@@ -69,7 +69,7 @@ def test_a_file_by_component_sets_the_representatives_of_its_components_alone(co
         ("component,reps\n,Bob", "Row 2: the component is empty"),
         ("component,reps\nCore::A,a@@x", "Row 2: 'a@@x' is not a mail address"),
         ("component,name,email\nCore::A,Bob,\n,Alice,", "Row 3: the component is empty"),
-        ("component,name,email\nCore::A,Al; Bo,al@x.org", "Row 2: its names and addresses differ"),
+        ("component,name,email\nCore::A,Al; Bo,al@x.org", "Row 2: its names and emails differ"),
     ],
 )
 def test_an_error_in_a_file_by_component_names_its_row(content, message):

@@ -67,7 +67,7 @@ def test_an_admin_adds_edits_and_invites_a_member_under_a_sub_path(team, mailbox
 
 def test_adding_does_not_overwrite_a_member(cory):
     page = submit(cory.open("/pool/members/new"), "Add", name="Other", email=ALICE)
-    assert "Alice has this address already" in page.text
+    assert "Alice has this email already" in page.text
 
 
 def test_deactivating_ends_access_and_reactivating_restores_the_conditions(team, cory):

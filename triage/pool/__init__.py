@@ -1,1 +1,1 @@
-"""Who serves in the pool, for which components, and whose turn it is."""
+"""The pool of profilers: roster, iterations, absences, component coverage and the rotation."""

@@ -1,4 +1,4 @@
-"""Dated absences. Nothing has to end one: it counts only on its days."""
+"""Adds, changes and lists members' absences. An absence ends by itself after its last day."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ MAX_DAYS_AHEAD = 730
 
 
 def coming_absences() -> list[Absence]:
-    """Those of present members that are not over, the earliest first."""
+    """Return active members' current and future absences, earliest first."""
     query = sa.select(Absence).where(
         Absence.last_day >= clock.today(), Absence.member.has(Member.active)
     )
@@ -27,7 +27,7 @@ def coming_absences() -> list[Absence]:
 
 
 def away_today() -> dict[int, Absence]:
-    """By member id."""
+    """Return today's absences by member id."""
     today = clock.today()
     return {each.member_id: each for each in coming_absences() if each.first_day <= today}
 
@@ -40,8 +40,8 @@ def add_absence(
     stand_in: Member | None = None,
 ) -> Absence:
     with transaction():
-        _require_say(by, member)
-        first_day, last_day = _read(member, first_day, last_day, stand_in)
+        _require_self_or_admin(by, member)
+        first_day, last_day = _validate(member, first_day, last_day, stand_in)
         absence = Absence(member=member, first_day=first_day, last_day=last_day, stand_in=stand_in)
         db.session.add(absence)
     return absence
@@ -56,7 +56,7 @@ def change_absence(
 ) -> Absence:
     with transaction():
         absence = changeable_absence(by, absence_id)
-        days = _read(absence.member, first_day, last_day, stand_in, replacing=absence)
+        days = _validate(absence.member, first_day, last_day, stand_in, replacing=absence)
         (absence.first_day, absence.last_day), absence.stand_in = days, stand_in
     return absence
 
@@ -65,12 +65,12 @@ def changeable_absence(by: Member, absence_id: int) -> Absence:
     absence = db.session.get(Absence, absence_id) if absence_id <= MAX_ID else None
     if absence is None or absence.last_day < clock.today():
         raise InputError("That absence is over already.")
-    _require_say(by, absence.member)
+    _require_self_or_admin(by, absence.member)
     return absence
 
 
 def stand_in_gaps(absences: list[Absence]) -> dict[int, Absence]:
-    """By the id of an absence, the first of `absences` in which its stand-in is away too."""
+    """Map an absence's id to its stand-in's first overlapping absence, if there is one."""
     by_member = defaultdict(list)
     for each in absences:
         by_member[each.member_id].append(each)
@@ -83,7 +83,7 @@ def stand_in_gaps(absences: list[Absence]) -> dict[int, Absence]:
 
 
 def end_absence(by: Member, absence_id: int) -> Member:
-    """Call it off, and return whose it was. The days that have passed stay on record."""
+    """Cancel the rest of the absence and return its member. Past days stay on record."""
     with transaction():
         absence, today = changeable_absence(by, absence_id), clock.today()
         member = absence.member
@@ -94,12 +94,12 @@ def end_absence(by: Member, absence_id: int) -> Member:
     return member
 
 
-def _require_say(by: Member, member: Member) -> None:
+def _require_self_or_admin(by: Member, member: Member) -> None:
     if by != member:
         require_role(by, Role.ADMIN, "change someone else's absences")
 
 
-def _read(
+def _validate(
     member: Member,
     first: date | None,
     last: date | None,
@@ -109,8 +109,8 @@ def _read(
 ) -> tuple[date, date]:
     with all_errors() as checking:
         with checking():
-            days = _read_days(first, last)
-            _require_present(member, *days, field="first_day", but_for=replacing)
+            days = _validate_days(first, last)
+            _require_present(member, *days, field="first_day", ignoring=replacing)
         with checking():
             _check_stand_in(member, stand_in)
     if stand_in:
@@ -118,7 +118,7 @@ def _read(
     return days
 
 
-def _read_days(first: date | None, last: date | None) -> tuple[date, date]:
+def _validate_days(first: date | None, last: date | None) -> tuple[date, date]:
     if first is None:
         raise InputError("Enter the first day, as YYYY-MM-DD.", field="first_day")
     if last is None:
@@ -131,10 +131,10 @@ def _read_days(first: date | None, last: date | None) -> tuple[date, date]:
 
 
 def _require_present(
-    member: Member, first: date, last: date, *, field: str, but_for: Absence | None = None
+    member: Member, first: date, last: date, *, field: str, ignoring: Absence | None = None
 ) -> None:
-    theirs = (each for each in coming_absences() if each.member == member and each is not but_for)
-    if other := _overlapping(theirs, first, last):
+    others = (each for each in coming_absences() if each.member == member and each is not ignoring)
+    if other := _overlapping(others, first, last):
         ending = "; choose another stand-in" if field == "stand_in" else " already"
         problem = f"{member.name} is away from {other.first_day} to {other.last_day}{ending}."
         raise InputError(problem, field=field)

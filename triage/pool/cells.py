@@ -1,4 +1,4 @@
-"""A roster's values as people type them. A reader raises `ValueError` with half a sentence."""
+"""Parsers for a roster's cells. Each raises `ValueError` with a clause for an error message."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ _ROLES = {role.value: role for role in Role} | {"coordinator": Role.ADMIN}
 
 @contextmanager
 def in_field(field: str) -> Iterator[None]:
-    """Turn a reader's complaint into the error of a form's field."""
+    """Convert a parser's `ValueError` into an `InputError` for the form field."""
     try:
         yield
     except ValueError as error:
@@ -27,7 +27,7 @@ def in_field(field: str) -> Iterator[None]:
         raise InputError(f"{text[0].upper()}{text[1:]}.", field=field) from None
 
 
-def _short_text(text: str, what: str) -> str:
+def _clean_cell(text: str, what: str) -> str:
     if len(text) > MAX_CELL_LENGTH:
         raise ValueError(f"the {what} is longer than {MAX_CELL_LENGTH} characters")
     if "\ufffd" in (text := one_line(text)):
@@ -38,20 +38,20 @@ def _short_text(text: str, what: str) -> str:
 def read_name(text: str) -> str:
     if not text.strip():
         raise ValueError("the name is empty")
-    return _short_text(text, "name")
+    return _clean_cell(text, "name")
 
 
 def read_address(text: str) -> str:
     if not text.strip():
         raise ValueError("the email is empty")
-    # Pasted from a mail program, it may read `Name <address>` or `mailto:address`.
-    named = re.fullmatch(r"[^<>]*<([^<>]*)>", text := _short_text(text, "email"))
+    # Text pasted from an email client may be `Name <email>` or `mailto:email`.
+    named = re.fullmatch(r"[^<>]*<([^<>]*)>", text := _clean_cell(text, "email"))
     return mail_address((named[1] if named else text).removeprefix("mailto:"))
 
 
 def read_login(text: str) -> str:
-    # Not checked as a mail address: a site may use plain user names.
-    login = _short_text(text, "login").lower()
+    # Not validated as an email: a Bugzilla site may use plain user names.
+    login = _clean_cell(text, "login").lower()
     if re.search(r"[\s,;<>]", login):
         raise ValueError(f"{login!r} is not one Bugzilla login")
     return login
@@ -62,7 +62,7 @@ def read_components(text: str) -> tuple[str, ...]:
     parts = [part for part in re.split(r"[;\r\n]", text) if part.strip()]
     if len(parts) > MAX_PATTERNS:
         raise ValueError(f"it has more than {MAX_PATTERNS} components")
-    patterns = [tidy(_short_text(part, "component")) for part in parts]
+    patterns = [tidy(_clean_cell(part, "component")) for part in parts]
     for pattern in patterns:
         names = pattern.split("::")
         # A third name is a sub-component, unless two components were typed with no ; between.

@@ -1,4 +1,4 @@
-"""A roster with one row a component, and its representatives beside it."""
+"""Parses a roster that has one row for each component, listing its representatives."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,7 @@ _HEADINGS = {
 _NOBODY = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "n/a", "nobody", "none", "tbd", "vacant"}
 # Separators do not count inside quotation marks or brackets: `"Doe, Jo" <jo@example.org>`.
 _PERSON = re.compile(r'(?:"[^"]*"|<[^<>]*>|\([^()]*\)|[^;,\r\n])+')
-_NAME_AND_ADDRESS = re.compile(r"([^<(]*)[<(]([^<>()]*@[^<>()]*)[>)]")
+_NAME_AND_EMAIL = re.compile(r"([^<(]*)[<(]([^<>()]*@[^<>()]*)[>)]")
 _MAX_PEOPLE_LENGTH = 5000
 
 
@@ -26,7 +26,7 @@ _MAX_PEOPLE_LENGTH = 5000
 class Representative:
     name: str
     row: int
-    # Of `ComponentSheet.patterns`.
+    # Keys of `ComponentSheet.patterns`.
     keys: list[str] = field(default_factory=list)
 
 
@@ -36,31 +36,31 @@ def component_column(heading: str) -> str:
 
 
 class ComponentSheet:
-    """Gathers the rows. `members` has the name of each present member, by address."""
+    """Collects a sheet's patterns and people. `members` maps current members' emails to names."""
 
     def __init__(self, members: Mapping[str, str]) -> None:
-        # Each pattern as it was first spelt, by its folded form; and the people by address.
+        # Each pattern's first spelling, by its case-folded form; and the people by email.
         self.patterns: dict[str, str] = {}
         self.people: dict[str, Representative] = {}
         self._members = members
-        self._addresses: defaultdict[str, set[str]] = defaultdict(set)
+        self._emails_by_name: defaultdict[str, set[str]] = defaultdict(set)
         for email, name in members.items():
-            self._addresses[name.casefold()].add(email)
-        # A merged cell has its text in the first row alone.
+            self._emails_by_name[name.casefold()].add(email)
+        # Carried over between rows, because a merged cell has its text only in the first.
         self._product = self._component = ""
 
     def read(self, cells: Sequence[tuple[str, str]], row: int) -> None:
-        """Take in a row of headings and texts, or raise `ValueError`."""
+        """Add one row, given as (heading, text) pairs. Raise `ValueError` if it is invalid."""
         texts: defaultdict[str, list[str]] = defaultdict(list)
         for heading, text in cells:
             texts[component_column(heading)].append(text)
         if not texts["representative"]:
-            self._component = ""  # Beside a plain list of people, an empty cell may mean "none".
+            self._component = ""  # In a plain list of people, an empty cell may mean "none".
         patterns = self._read_patterns("".join(texts["product"][:1]), ";".join(texts["component"]))
         for pattern in patterns:
             self.patterns.setdefault(pattern.casefold(), pattern)
-        named = _people(texts["representative"] + texts["name"])
-        for text in _paired(named, _people(texts["email"])):
+        named = _split_people(texts["representative"] + texts["name"])
+        for text in _pair_names_with_emails(named, _split_people(texts["email"])):
             name, email = self._identify(text)
             person = self.people.setdefault(email, Representative(name, row))
             person.keys += [p.casefold() for p in patterns if p.casefold() not in person.keys]
@@ -77,30 +77,30 @@ class ComponentSheet:
 
     def _identify(self, text: str) -> tuple[str, str]:
         if "@" not in text:
-            found = self._addresses[read_name(text).casefold()]
+            found = self._emails_by_name[read_name(text).casefold()]
             if len(found) != 1:
                 fault = "is the name of several members" if found else "is not a member's name"
-                raise ValueError(f"{shortened(text)!r} {fault}; write Name <address>")
+                raise ValueError(f"{shortened(text)!r} {fault}; write Name <email>")
             (text,) = found
-        both = _NAME_AND_ADDRESS.fullmatch(text)
+        both = _NAME_AND_EMAIL.fullmatch(text)
         email = read_address(both[2] if both else text)
         typed = both[1].strip(' "') if both else ""
         name = self._members.get(email) or read_name(typed or email.partition("@")[0])
-        self._addresses[name.casefold()].add(email)
+        self._emails_by_name[name.casefold()].add(email)
         return name, email
 
 
-def _people(cells: list[str]) -> list[str]:
+def _split_people(cells: list[str]) -> list[str]:
     if any(len(cell) > _MAX_PEOPLE_LENGTH for cell in cells):
         raise ValueError(f"a cell is longer than {_MAX_PEOPLE_LENGTH:,} characters")
     found = (text.strip() for cell in cells for text in _PERSON.findall(cell))
     return [text for text in found if text.casefold() not in _NOBODY]
 
 
-def _paired(names: list[str], addresses: list[str]) -> list[str]:
-    if not (names and addresses):
-        return names or addresses
-    if len(names) != len(addresses):
-        raise ValueError("its names and addresses differ in number; write each as Name <address>")
-    pairs = zip(names, addresses, strict=True)
-    return [f"{re.split('[<(]', name)[0]} <{read_address(address)}>" for name, address in pairs]
+def _pair_names_with_emails(names: list[str], emails: list[str]) -> list[str]:
+    if not (names and emails):
+        return names or emails
+    if len(names) != len(emails):
+        raise ValueError("its names and emails differ in number; write each as Name <email>")
+    pairs = zip(names, emails, strict=True)
+    return [f"{re.split('[<(]', name)[0]} <{read_address(email)}>" for name, email in pairs]

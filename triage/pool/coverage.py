@@ -1,4 +1,4 @@
-"""Which key components have a representative."""
+"""Computes which key components have a representative."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,9 +18,11 @@ from triage.tracker.values import Component
 
 @dataclass(frozen=True)
 class Cover:
+    """The coverage of one key component pattern."""
+
     pattern: str
     representatives: list[Member]
-    # The components of Bugzilla that the pattern names, and those that nobody represents.
+    # The Bugzilla components that the pattern matches, and those that nobody represents.
     components: list[Component]
     uncovered: list[Component]
 
@@ -32,7 +34,7 @@ class Cover:
 def coverage(
     catalog: Sequence[Component], planned: Mapping[int, Sequence[str]] | None = None
 ) -> list[Cover]:
-    """As it is now, or as it would be with the `planned` patterns of each member id."""
+    """Return the current coverage, or the coverage with the `planned` patterns by member id."""
     held = [
         (term.member, term.components if planned is None else planned[term.member_id])
         for term in working_terms()
@@ -41,12 +43,12 @@ def coverage(
 
 
 def working_terms() -> list[Term]:
-    """Those of the profilers who can be given bugs."""
+    """Return the terms of the profilers who can be assigned bugs."""
     return [term for term in profiler_terms() if term.capacity and not term.member.login_problem]
 
 
 def key_patterns() -> list[str]:
-    """Those in the settings or kept, and those that a member of this iteration has or left with."""
+    """Return the key patterns: configured, stored, or in a member's last term this iteration."""
     patterns = [*current_settings().pool.key_components, *kept_patterns()]
     if iteration := current_iteration():
         terms = sa.select(Term).where(Term.iteration_id == iteration.id).order_by(Term.id)
@@ -61,7 +63,7 @@ def kept_patterns() -> list[str]:
 
 
 def keep_as_key(patterns: Iterable[str]) -> list[str]:
-    """Make them key components whoever represents them, and return those that are new to this."""
+    """Store the patterns as key components, represented or not. Return the new ones."""
     with transaction():
         kept = {pattern.casefold() for pattern in kept_patterns()}
         new = [pattern for pattern in patterns if pattern.casefold() not in kept]
@@ -72,9 +74,7 @@ def keep_as_key(patterns: Iterable[str]) -> list[str]:
 def forget_key(admin: Member, pattern: str) -> None:
     with transaction():
         require_role(admin, Role.ADMIN, "remove a key component")
-        db.session.execute(
-            sa.delete(KeyComponent).where(KeyComponent.pattern == printable(pattern))
-        )
+        db.session.execute(sa.delete(KeyComponent).filter_by(pattern=printable(pattern)))
 
 
 def _cover(

@@ -1,4 +1,4 @@
-"""A roster file's way in, by command and by upload alike."""
+"""Imports a roster file, for both the command and the upload page."""
 
 import hashlib
 
@@ -35,7 +35,7 @@ def apply_file(roster: Roster, *, replace: bool = False) -> list[RosterChange]:
 
 
 def encoding_warnings(roster: Roster) -> list[str]:
-    """A guessed encoding, and the names that depend on it, for a person to check."""
+    """Return warnings about a guessed encoding, with the names that a person should check."""
     if not roster.encoding_warning:
         return []
     names = [entry.name for entry in roster.entries if not entry.name.isascii()]
@@ -45,7 +45,7 @@ def encoding_warnings(roster: Roster) -> list[str]:
 
 
 def file_warnings(roster: Roster) -> list[str]:
-    """Asks Bugzilla, so call it outside a transaction."""
+    """Return all warnings about the file. This calls Bugzilla, so use it outside a transaction."""
     return [
         *encoding_warnings(roster),
         *(f"The column {name!r} was ignored." for name in roster.ignored_columns),
@@ -65,7 +65,7 @@ def preview_upload(admin: Member, roster: Roster, *, replace: bool) -> list[Rost
 def confirm_upload(
     admin: Member, roster: Roster, *, replace: bool, seen: str | None
 ) -> list[RosterChange]:
-    """`seen` is the fingerprint of the preview; an import that differs from it is refused."""
+    """Import the roster. Raise if the changes differ from the preview's fingerprint, `seen`."""
     with as_admin(admin):
         changes = apply_file(roster, replace=replace)
         if seen not in (None, fingerprint(changes)):

@@ -1,4 +1,4 @@
-"""What an admin does to one member. It goes the way of a roster file of one row."""
+"""An admin's actions on one member. Changes are applied as a roster import of one row."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from triage.pool.roster_file import Entry
 
 @dataclass(frozen=True)
 class Details:
-    """A member as typed. `mentor` is an address, or empty."""
+    """The text of the member form. `mentor` is an email, or empty."""
 
     name: str = ""
     email: str = ""
@@ -32,7 +32,7 @@ class Details:
 
 @contextmanager
 def as_admin(admin: Member) -> Iterator[None]:
-    """A transaction that must leave someone who can open the admins' pages."""
+    """Open a transaction for an admin's change, which must leave at least one admin."""
     with transaction():
         require_role(admin, Role.ADMIN, "change the roster")
         yield
@@ -58,7 +58,7 @@ def candidacies_of(member: Member) -> list[str]:
 
 
 def details_of(member: Member) -> Details:
-    """What, if it were typed, would change nothing."""
+    """Return the member's current values, to fill the edit form."""
     term = last_term(member)
     return Details(
         name=member.name,
@@ -74,17 +74,17 @@ def details_of(member: Member) -> Details:
 
 def add_member(admin: Member, details: Details) -> Member:
     with as_admin(admin):
-        entry, candidacies = _read(details)
+        entry, candidacies = _parse_details(details)
         if other := member_by_email(entry.email):
             hint = "" if other.active else "; reactivate them instead"
-            raise InputError(f"{other.name} has this address already{hint}.", field="email")
+            raise InputError(f"{other.name} has this email already{hint}.", field="email")
         return _save(entry, candidacies, details.mentor)
 
 
 def change_member(admin: Member, details: Details) -> Member:
     with as_admin(admin):
         require_member(details.email)
-        return _save(*_read(details), details.mentor)
+        return _save(*_parse_details(details), details.mentor)
 
 
 def deactivate_member(admin: Member, member: Member) -> None:
@@ -94,7 +94,7 @@ def deactivate_member(admin: Member, member: Member) -> None:
 
 
 def reactivate_member(admin: Member, member: Member) -> None:
-    """They return on the conditions that they left with."""
+    """Reactivate the member with the components and capacity of their last term."""
     with as_admin(admin):
         term = last_term(member)
         import_roster(
@@ -114,7 +114,7 @@ def _save(entry: Entry, candidacies: Sequence[str], mentor: str) -> Member:
     return member
 
 
-def _read(details: Details) -> tuple[Entry, tuple[str, ...]]:
+def _parse_details(details: Details) -> tuple[Entry, tuple[str, ...]]:
     with all_errors() as checking:
         with checking(), cells.in_field("name"):
             name = cells.read_name(details.name)

@@ -1,3 +1,5 @@
+"""Database models for iterations, terms, absences, key components and the next iteration's plan."""
+
 from datetime import date, datetime
 from typing import Any
 
@@ -9,13 +11,13 @@ from triage.db import Base
 
 
 class Iteration(Base):
-    """The newest one is current, and keeps serving past its end until another starts."""
+    """A period for which a pool is chosen. The newest is current, even past its end date."""
 
     __tablename__ = "iteration"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str]
-    # The releases that it spans, in the team's own words.
+    # The releases that it spans, as free text.
     releases: Mapped[str] = mapped_column(default="", server_default="")
     starts_on: Mapped[date]
     ends_on: Mapped[date]
@@ -25,7 +27,7 @@ class Iteration(Base):
 
 
 class Term(Base):
-    """A member's service on fixed conditions. A change ends the term and starts another."""
+    """A member's service with fixed components and capacity. A change starts a new term."""
 
     __tablename__ = "term"
 
@@ -42,7 +44,7 @@ class Term(Base):
 
 
 class Absence(Base):
-    """Days on which a member gets no bugs. Both dates count, in the team's time zone."""
+    """Days on which a member gets no bugs. Both dates are inclusive, in the team's time zone."""
 
     __tablename__ = "absence"
 
@@ -57,7 +59,7 @@ class Absence(Base):
 
 
 class KeyComponent(Base):
-    """A pattern that stays key although nobody represents it."""
+    """A pattern that counts as a key component even if nobody represents it."""
 
     __tablename__ = "key_component"
 
@@ -74,7 +76,7 @@ class Candidacy(Base):
 
 
 class Plan(Base):
-    """The next iteration, until it starts. There is at most one."""
+    """The plan for the next iteration, until that starts. There is at most one."""
 
     __tablename__ = "iteration_plan"
 
@@ -84,5 +86,5 @@ class Plan(Base):
     ends_on: Mapped[date]
     # For each pattern, the ids of the members who are to represent it.
     seats: Mapped[dict[str, Any]]
-    # Who represented each pattern, in lower case, when the plan was saved.
+    # The ids of each lower-case pattern's representatives when the plan was saved.
     holders: Mapped[dict[str, Any]] = mapped_column(server_default="{}")

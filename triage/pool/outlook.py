@@ -1,4 +1,4 @@
-"""What the coordinators should see coming: an iteration's end, and gaps in the cover."""
+"""Finds upcoming risks to warn admins about: an iteration's end, and gaps in coverage."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Cause(StrEnum):
     VACANCY = "vacancy"
 
 
-_WORDS = {
+_MESSAGES = {
     Cause.ITERATION: "The last day of {subject} is {day}, and no successor is planned.",
     Cause.PLAN: "{subject} loses its cover in the iteration that is planned for after {day}.",
     Cause.ABSENCE: "{subject} has no cover from {day}: its representatives are away.",
@@ -46,59 +46,59 @@ class Risk:
 
     @property
     def key(self) -> str:
-        """Stays the same for as long as the risk lasts."""
+        """Return an identifier that is stable for as long as the risk lasts."""
         subject = "" if self.cause is Cause.ITERATION else self.subject.casefold()
         return f"{self.cause} {self.day} {subject}"
 
     @property
     def page(self) -> str:
-        """Where it can be put right."""
+        """Return the path of the page where it can be fixed."""
         return _PAGES[self.cause]
 
     def words(self, quote: Callable[[str], str] = str) -> str:
         day = self.day and f"{self.day.day} {self.day:%b %Y}"
-        return _WORDS[self.cause].format(subject=quote(self.subject), day=day)
+        return _MESSAGES[self.cause].format(subject=quote(self.subject), day=day)
 
 
 def risks() -> list[Risk]:
-    """Those that are here, or at most `follow_up.warn_days` ahead."""
+    """Return the risks that exist now or start within `follow_up.warn_days`."""
     if (iteration := current_iteration()) is None:
         return []
     horizon = clock.today() + timedelta(days=current_settings().follow_up.warn_days)
     catalog = active_components()
     covers = coverage(catalog)
     found = [
-        *(_at_the_end_of(iteration, covers, catalog) if iteration.ends_on <= horizon else ()),
+        *(_iteration_end_risks(iteration, covers, catalog) if iteration.ends_on <= horizon else ()),
         *(Risk(Cause.VACANCY, cover.pattern) for cover in covers if cover.has_gap),
-        *_during_absences(covers, catalog, horizon),
+        *_absence_risks(covers, catalog, horizon),
     ]
     return list(dict.fromkeys(found))
 
 
-def _at_the_end_of(
+def _iteration_end_risks(
     iteration: Iteration, covers: list[Cover], catalog: Sequence[Component]
 ) -> list[Risk]:
     if (plan := current_plan()) is None:
         return [Risk(Cause.ITERATION, iteration.name, iteration.ends_on)]
-    lost = _lost(covers, coverage(catalog, planned_components(plan)))
+    lost = _losing_coverage(covers, coverage(catalog, planned_components(plan)))
     return [Risk(Cause.PLAN, cover.pattern, iteration.ends_on) for cover in lost]
 
 
-def _during_absences(
+def _absence_risks(
     covers: list[Cover], catalog: Sequence[Component], horizon: date
 ) -> Iterator[Risk]:
     absences = [each for each in coming_absences() if each.first_day <= horizon]
     for day in sorted({max(each.first_day, clock.today()) for each in absences}):
         away = {each.member_id: each for each in absences if each.first_day <= day <= each.last_day}
-        for cover in _lost(covers, coverage(catalog, _represented_during(away))):
+        for cover in _losing_coverage(covers, coverage(catalog, _represented_during(away))):
             own = [away[member.id] for member in cover.representatives if member.id in away]
             stand_ins = [away[each.stand_in_id] for each in own if each.stand_in_id in away]
-            # Dated by the last of them to leave, which does not change as the days pass.
+            # Use the day the last of them leaves, so that the risk's key is stable over time.
             yield Risk(Cause.ABSENCE, cover.pattern, max(a.first_day for a in own + stand_ins))
 
 
 def _represented_during(away: dict[int, Absence]) -> dict[int, list[str]]:
-    """By member id. As in the rotation, a stand-in's own stand-in does not count."""
+    """Return patterns by member id. As in the rotation, a stand-in's stand-in is ignored."""
     terms = open_terms()
     held = {term.member_id: list(term.components) for term in terms}
     for term in terms:
@@ -107,7 +107,7 @@ def _represented_during(away: dict[int, Absence]) -> dict[int, list[str]]:
     return {member_id: [] if member_id in away else each for member_id, each in held.items()}
 
 
-def _lost(covers: list[Cover], later: list[Cover]) -> list[Cover]:
+def _losing_coverage(covers: list[Cover], later: list[Cover]) -> list[Cover]:
     return [
         now
         for now, then in zip(covers, later, strict=True)

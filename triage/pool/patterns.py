@@ -13,7 +13,7 @@ def tidy(pattern: str) -> str:
 
 @lru_cache(maxsize=65_536)
 def matches(pattern: str, component: Component) -> bool:
-    """Case is ignored, and `*` is the only wildcard. A component includes its sub-components."""
+    """Match ignoring case, with `*` as the only wildcard. A component includes its children."""
     product, separator, name = tidy(pattern).partition("::")
     if not separator:
         product, name = "*", product

@@ -1,4 +1,4 @@
-"""The next iteration: proposed by the rotation, edited by an admin, and then started."""
+"""Plans the next iteration: proposes representatives, saves an admin's edits, and starts it."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -24,7 +24,7 @@ def current_plan() -> Plan | None:
 
 
 def proposed_plan() -> Plan:
-    """Not stored until an admin saves it."""
+    """Return a proposed plan, which is not stored until an admin saves it."""
     current, last_day = terms.current_iteration(), clock.today() - timedelta(days=1)
     if current:
         last_day = min(max(last_day, current.ends_on), date.max - terms.ITERATION_LENGTH)
@@ -38,7 +38,7 @@ def proposed_plan() -> Plan:
 
 
 def vacancies() -> list[Vacancy]:
-    """Each key component keeps its number of representatives, and has at least one."""
+    """Return each key component's seats to fill: as many as it has now, and at least one."""
     working = working_terms()
     holders: defaultdict[str, set[int]] = defaultdict(set)
     willing: defaultdict[str, set[int]] = defaultdict(set)
@@ -62,7 +62,7 @@ def vacancies() -> list[Vacancy]:
 def save_plan(
     admin: Member, name: str, ends_on: date, releases: str, seats: Mapping[str, Collection[int]]
 ) -> None:
-    """A component that `seats` does not mention keeps its representatives."""
+    """Save the plan. A component that is missing from `seats` keeps its representatives."""
     with transaction():
         require_role(admin, Role.ADMIN, "plan an iteration")
         plan = current_plan() or Plan()
@@ -84,9 +84,9 @@ def discard_plan(admin: Member) -> None:
 
 
 def planned_seats(plan: Plan | None) -> dict[str, list[int]]:
-    """The plan's seats, without the components that have ceased to be key since.
+    """Return the plan's seats for the components that are still key.
 
-    What the roster gave to a member or took from them after the plan was saved is newer, and holds.
+    Roster changes made after the plan was saved are newer, so they override the plan.
     """
     if plan is None:
         return {}
@@ -99,20 +99,20 @@ def planned_seats(plan: Plan | None) -> dict[str, list[int]]:
 
 
 def overtaken_seats(plan: Plan | None) -> list[str]:
-    """The components whose planned representatives have changed with the roster."""
+    """Return the components whose planned representatives a later roster change overrode."""
     saved = {pattern.casefold(): ids for pattern, ids in (plan.seats if plan else {}).items()}
     return [p for p, ids in planned_seats(plan).items() if ids != saved[p.casefold()]]
 
 
 def plan_version() -> str:
-    """It changes with the saved plan, and with whatever else changes what starting it does."""
+    """Return a version that changes whenever starting the plan would do something different."""
     plan = current_plan()
     details = plan and (plan.name, plan.releases, plan.ends_on)
     return version_of([details, planned_seats(plan), _holders()])
 
 
 def planned_components(plan: Plan | None) -> dict[int, list[str]]:
-    """What each member would represent under `plan`, by member id."""
+    """Return the patterns that each member would represent under `plan`, by member id."""
     seats = planned_seats(plan)
     planned = {pattern.casefold() for pattern in seats}
     return {
@@ -125,7 +125,7 @@ def planned_components(plan: Plan | None) -> dict[int, list[str]]:
 
 
 def coverage_now_and_next() -> list[tuple[Cover, Cover]]:
-    """The next iteration is as planned, or else as proposed."""
+    """Pair the current coverage with that of the saved plan, or else of the proposal."""
     catalog = active_components()
     upcoming = coverage(catalog, planned_components(current_plan() or proposed_plan()))
     return list(zip(coverage(catalog), upcoming, strict=True))
@@ -155,7 +155,7 @@ def start_planned(
 
 
 def _keep_as_candidates(components: Mapping[int, list[str]]) -> None:
-    """Whoever gives up a component is in line for it again."""
+    """Make members candidates for the components that they give up."""
     candidacies = db.session.scalars(sa.select(Candidacy))
     known = {(each.member_id, each.pattern.casefold()) for each in candidacies}
     known |= {(id_, pattern.casefold()) for id_, held in components.items() for pattern in held}

@@ -1,4 +1,4 @@
-"""Who should represent each component next. Pure: the history is passed in."""
+"""Proposes each component's next representatives from their past service."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,10 +15,10 @@ class Vacancy:
 
 
 def propose(vacancies: Sequence[Vacancy]) -> dict[str, list[int]]:
-    """Whoever represented it longest ago goes first, then least often, then has fewest seats."""
+    """Prefer whoever represented it longest ago, then least often, then has the fewest seats."""
     taken: Counter[int] = Counter()
     proposal = {}
-    # Components with little choice go first, so that the others can make way.
+    # Fill the components with the fewest candidates first; the others have alternatives.
     for vacancy in sorted(vacancies, key=lambda each: (len(each.candidates), each.pattern)):
         ranking = sorted(
             (max(served, default=0), len(served), taken[member_id], member_id)

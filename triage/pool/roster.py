@@ -1,4 +1,4 @@
-"""Brings the members and their terms into line with a roster."""
+"""Updates the members and their terms to match a roster."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def current_roster() -> list[Entry]:
 
 
 def import_roster(entries: Sequence[Entry], *, replace: bool = False) -> list[RosterChange]:
-    """Add or update by address, all or nothing. With `replace`, deactivate everyone else."""
+    """Add or update members by email, atomically. With `replace`, deactivate everyone else."""
     with transaction():
         iteration = current_iteration() or start_iteration()
         members = {member.email: member for member in db.session.scalars(sa.select(Member))}
@@ -47,25 +47,23 @@ def import_roster(entries: Sequence[Entry], *, replace: bool = False) -> list[Ro
         ]
         if replace:
             changes += map(remove_from_roster, unlisted.values())
-        _refuse_shared_logins()
+        _require_unique_logins()
     return [change for change in changes if change]
 
 
 def remove_from_roster(term: Term) -> RosterChange:
-    """The caller holds the transaction. The next sync returns their bugs to the pool."""
+    """Deactivate the term's member. Needs a transaction. The next sync unassigns their bugs."""
     member = term.member
     end_term(term)
     deactivate(member)
     is_covered = (Absence.stand_in_id == member.id, Absence.last_day >= clock.today())
     db.session.execute(sa.update(Absence).where(*is_covered).values(stand_in_id=None))
-    db.session.execute(
-        sa.update(Member).where(Member.mentor_id == member.id).values(mentor_id=None)
-    )
+    db.session.execute(sa.update(Member).filter_by(mentor_id=member.id).values(mentor_id=None))
     return RosterChange("removed", member.name, member.email)
 
 
 def roster_warnings(entries: Sequence[Entry], unrepresented: Sequence[str] = ()) -> list[str]:
-    """Components and logins that Bugzilla does not know. They do not stop an import."""
+    """Return warnings for components and logins unknown to Bugzilla. They block no import."""
     known_logins = {entry.email: entry.login for entry in current_roster()}
     logins = [entry.login or known_logins.get(entry.email) or entry.email for entry in entries]
     try:
@@ -127,15 +125,15 @@ def _apply(
 
 
 def _describe(before: Entry | None, after: Entry) -> str:
-    new = _as_words(after)
+    new = _display_values(after)
     if before is None:
         obvious = (after.name, after.email, "none")
         return ", ".join(f"{key} {value}" for key, value in new.items() if value not in obvious)
-    old = _as_words(before)
+    old = _display_values(before)
     return ", ".join(f"{key} {old[key]} → {new[key]}" for key in new if old[key] != new[key])
 
 
-def _as_words(entry: Entry) -> dict[str, str]:
+def _display_values(entry: Entry) -> dict[str, str]:
     return {
         "name": entry.name,
         "role": "; ".join(entry.roles or ()),
@@ -145,11 +143,10 @@ def _as_words(entry: Entry) -> dict[str, str]:
     }
 
 
-def _refuse_shared_logins() -> None:
+def _require_unique_logins() -> None:
     holders = defaultdict(list)
-    for login, email in db.session.execute(
-        sa.select(Member.login, Member.email).where(Member.active).order_by(Member.id)
-    ):
+    query = sa.select(Member.login, Member.email).where(Member.active).order_by(Member.id)
+    for login, email in db.session.execute(query):
         holders[login].append(email)
     for login, emails in holders.items():
         if len(emails) > 1:

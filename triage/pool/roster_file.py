@@ -1,4 +1,4 @@
-"""The roster as a file: one row a member, or one row a component."""
+"""Reads and writes roster files, with one row for each member or for each component."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -35,7 +35,7 @@ _HEADINGS = {column: column for column in COLUMNS} | {
 
 @dataclass(frozen=True)
 class Entry:
-    """One member. None stands for a column that the file lacks, which changes nothing."""
+    """One member in a roster. None means that the file lacks the column, so the value is kept."""
 
     name: str
     email: str
@@ -50,9 +50,9 @@ class Entry:
 class Roster:
     entries: list[Entry]
     ignored_columns: list[str] = field(default_factory=list)
-    # What a file by component lists, with or without a representative.
+    # The patterns in a file by component, with or without a representative.
     key_components: list[str] = field(default_factory=list)
-    # Says which encoding the file was read in, where that is in doubt.
+    # Names the encoding that was used, if it had to be guessed.
     encoding_warning: str = ""
 
 
@@ -63,9 +63,9 @@ def read_roster(
     members: Sequence[Entry] = (),
     encoding: str | None = None,
 ) -> Roster:
-    """Read the whole file, or raise one error that names the rows at fault.
+    """Parse the whole file, or raise one error that lists the invalid rows.
 
-    A file by component may name the present `members`, and changes only its own components.
+    A file by component may refer to current `members` by name, and changes only its own components.
     """
     warnings: list[str] = []
     table = read_rows(
@@ -74,7 +74,7 @@ def read_roster(
     try:
         roster = _read_table(table, default_capacity, members)
     except InputError as error:
-        # A wrong guess may be the cause.
+        # A wrongly guessed encoding may be the cause.
         raise InputError("\n".join([str(error), *warnings])) from None
     return replace(roster, encoding_warning=" ".join(warnings))
 
@@ -103,7 +103,7 @@ def _read_table(table: list[Row], default_capacity: int, members: Sequence[Entry
             raise ValueError(f"{entry.email} is already in row {first.row}")
 
     _read_each(rows, read)
-    return Roster(list(entries.values()), _ignored(header, _column))
+    return Roster(list(entries.values()), _ignored_columns(header, _column))
 
 
 def _read_by_component(header: Row, rows: list[Row], members: Sequence[Entry]) -> Roster:
@@ -117,12 +117,12 @@ def _read_by_component(header: Row, rows: list[Row], members: Sequence[Entry]) -
     }
     present = {member.email: member.components or () for member in members}
     for email, person in sheet.people.items():
-        # What they represent already keeps its place, so that the same file changes nothing.
-        theirs = {pattern.casefold(): pattern for pattern in present.get(email, ())}
-        theirs = {k: p for k, p in theirs.items() if k in person.keys or k not in sheet.patterns}
-        theirs |= {key: sheet.patterns[key] for key in person.keys if key not in theirs}
-        entries[email] = Entry(person.name, email, tuple(theirs.values()), row=person.row)
-    ignored = _ignored(header, component_column)
+        # Keep the order of their current patterns, so that importing a file twice changes nothing.
+        own = {pattern.casefold(): pattern for pattern in present.get(email, ())}
+        own = {k: p for k, p in own.items() if k in person.keys or k not in sheet.patterns}
+        own |= {key: sheet.patterns[key] for key in person.keys if key not in own}
+        entries[email] = Entry(person.name, email, tuple(own.values()), row=person.row)
+    ignored = _ignored_columns(header, component_column)
     return Roster(list(entries.values()), ignored, list(sheet.patterns.values()))
 
 
@@ -139,12 +139,12 @@ def _read_each(rows: list[Row], read: Callable[[Row], None]) -> None:
         raise InputError("\n".join(errors))
 
 
-def _ignored(header: Row, column: Callable[[str], str]) -> list[str]:
+def _ignored_columns(header: Row, column: Callable[[str], str]) -> list[str]:
     return [shortened(heading) for heading in header.cells if heading and not column(heading)]
 
 
-def _read_entry(cells: Mapping[str, str], default_capacity: int, *, row: int = 0) -> Entry:
-    """Read a member from text by column, or raise `ValueError`. An empty cell is the default."""
+def _read_entry(cells: Mapping[str, str], default_capacity: int, *, row: int) -> Entry:
+    """Parse a member from cells by column, or raise `ValueError`. Empty cells get defaults."""
     email, capacity = read_address(cells["email"]), cells.get("capacity")
     return Entry(
         name=read_name(cells["name"]),
@@ -182,7 +182,7 @@ def _is_by_component(headings: list[str]) -> bool:
         return False
     if "name" not in columns:
         return bool({"representative", "email"} & set(columns))
-    # With names and addresses it could be either shape, so the first heading decides.
+    # With both names and emails it could be either layout, so the first heading decides.
     return next(filter(None, headings)).casefold() in ("product", "component")
 
 

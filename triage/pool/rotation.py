@@ -1,4 +1,4 @@
-"""Whose turn it is. Pure: the loads and the time are passed in."""
+"""The rotation: chooses the profiler for a bug, given everyone's load and last turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,14 +22,16 @@ class Candidate:
     new_this_week: int = 0
     # Larger is more recent; 0 if they never had a bug.
     last_turn: int = 0
-    # Why they can take nothing at all, completing "Ada ..."; empty if they can.
+    # Why they can take no bugs, as a phrase that follows their name; empty if they can.
     unavailable: str = ""
-    # Who represents their components for them; set only while they are away.
+    # The member who covers their components; set only while they are away.
     stand_in_id: int | None = None
 
 
 @dataclass(frozen=True)
 class Demand:
+    """A waiting bug, as the rotation sees it."""
+
     component: Component
     waiting_since: datetime
     declined_by: frozenset[int] = frozenset()
@@ -47,7 +49,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class Choice:
-    """Who gets the bug and why; or nobody, and why it waits."""
+    """The chosen profiler and the reason; or no profiler, and the reason that the bug waits."""
 
     profiler: Candidate | None
     reason: str
@@ -55,7 +57,7 @@ class Choice:
 
 
 class Rotation:
-    """Chooses for one bug after another. Thousands may wait, but for a few reasons only."""
+    """Chooses for a series of bugs. Caches choices: thousands may wait for a few reasons."""
 
     def __init__(self, pool: Sequence[Candidate], rules: Rules, now: datetime) -> None:
         self._pool = {person.member_id: person for person in pool}
@@ -79,31 +81,35 @@ class Rotation:
 
 
 def choose(demand: Demand, pool: Sequence[Candidate], rules: Rules, now: datetime) -> Choice:
-    """Representatives and stand-ins first, else anyone; of the free, the oldest last turn."""
+    """Prefer representatives and stand-ins; among those free, choose the oldest last turn."""
     component = demand.component
     if not pool:
         return Choice(None, "The pool has no profiler.")
     if matches_any(rules.unknown_components, component):
-        return _among_all(demand, pool, rules, f"{component} does not say where the fault lies")
+        return _choose_from_all(
+            demand, pool, rules, f"{component} does not say where the fault lies"
+        )
     representatives = [person for person in pool if matches_any(person.components, component)]
     if not representatives:
-        return _among_all(demand, pool, rules, f"{component} has no representative")
+        return _choose_from_all(demand, pool, rules, f"{component} has no representative")
 
     covering = {person.stand_in_id for person in representatives}
     covering |= {person.member_id for person in representatives}
     chosen, skipped = _next_in_turn(demand, [p for p in pool if p.member_id in covering], rules)
     if chosen:
-        # The reason goes to Bugzilla, which is not told who is away.
+        # The reason is posted in Bugzilla, so it must not name who is away.
         role = "represent" if chosen in representatives else "stand in for a representative of"
         return Choice(chosen, f"They {role} {component}.", skipped)
     days = counted(rules.overflow_after.days, "day")
     if rules.has_overflowed(demand, now):
-        return _among_all(demand, pool, rules, f"no representative was free within {days}")
+        return _choose_from_all(demand, pool, rules, f"no representative was free within {days}")
     reason = f"No representative of {component} is free; anyone may get it after {days}."
     return Choice(None, reason, skipped)
 
 
-def _among_all(demand: Demand, pool: Sequence[Candidate], rules: Rules, because: str) -> Choice:
+def _choose_from_all(
+    demand: Demand, pool: Sequence[Candidate], rules: Rules, because: str
+) -> Choice:
     chosen, skipped = _next_in_turn(demand, pool, rules)
     if chosen is None:
         return Choice(None, "Nobody in the pool is free.", skipped)
@@ -113,16 +119,16 @@ def _among_all(demand: Demand, pool: Sequence[Candidate], rules: Rules, because:
 def _next_in_turn(
     demand: Demand, people: Sequence[Candidate], rules: Rules
 ) -> tuple[Candidate | None, str]:
-    """Also says who was passed over on the way."""
+    """Return the next free candidate, and a sentence on who was skipped."""
     skips: list[str] = []
     for person in sorted(people, key=lambda person: (person.last_turn, person.member_id)):
-        if not (obstacle := _obstacle(demand, person, rules)):
+        if not (skip_reason := _skip_reason(demand, person, rules)):
             return person, _describe(skips)
-        skips.append(f"{person.name} {obstacle}")
+        skips.append(f"{person.name} {skip_reason}")
     return None, _describe(skips)
 
 
-def _obstacle(demand: Demand, person: Candidate, rules: Rules) -> str:
+def _skip_reason(demand: Demand, person: Candidate, rules: Rules) -> str:
     if person.unavailable:
         return person.unavailable
     if person.member_id in demand.declined_by:

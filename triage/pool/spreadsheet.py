@@ -1,4 +1,4 @@
-"""Tables of text as spreadsheets save them, and CSV that a spreadsheet will not execute."""
+"""Reads rows from CSV and Excel files, and writes CSV that is safe from formula injection."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from triage.text import printable
 
 MAX_FILE_BYTES = 5_000_000
 MAX_TITLE_ROWS = 50
-MAX_CSV_COLUMNS = 16_384  # As many as Excel has, and sometimes saves.
+MAX_CSV_COLUMNS = 16_384  # Excel's maximum, which it sometimes saves in full.
 
 _SEPARATORS = ",;\t|"
 # Spreadsheets skip white space and invisible characters, and some take the full-width signs too.
@@ -39,7 +39,7 @@ def read_rows(
     encoding: str | None = None,
     warn: Warn = log_warning,
 ) -> list[Row]:
-    """The header and up to `most` filled rows below it; nothing if no row is the header."""
+    """Return the header and up to `most` non-empty rows below it; [] if there is no header."""
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
     if content.startswith(_ZIP):
@@ -61,22 +61,22 @@ def write_csv(rows: Iterable[Sequence[object]]) -> str:
     plain = csv.writer(output, lineterminator="\n")
     quoting = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for row in rows:
-        cells = list(map(_inert, row))
+        cells = list(map(_escape_formula, row))
         (quoting if any(map(_hides_formula, cells)) else plain).writerow(cells)
     return output.getvalue()
 
 
 def _workbook_rows(content: bytes, is_header: Callable[[list[str]], bool]) -> list[Row]:
     for sheet in read_sheets(content):
-        rows = [Row(number, [_as_typed(cell) for cell in cells]) for number, cells in sheet]
+        rows = [Row(number, [_unescape_cell(cell) for cell in cells]) for number, cells in sheet]
         for index, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
             if is_header(row.cells):
-                return _under_headings(rows[index:])
+                return _trim_to_header(rows[index:])
     return []
 
 
-def _under_headings(rows: list[Row]) -> list[Row]:
-    """In a workbook, a note beside the table is no sign of a stray separator."""
+def _trim_to_header(rows: list[Row]) -> list[Row]:
+    """Cut the rows to the header's width. In a workbook, extra cells are only notes."""
     width = max(place for place, heading in enumerate(rows[0].cells, start=1) if heading)
     table = [Row(row.number, row.cells[:width]) for row in rows if any(row.cells[:width])]
     for row in table:
@@ -97,7 +97,7 @@ def _header_number(text: str, separator: str, is_header: Callable[[list[str]], b
 
 
 def _split(text: str, separator: str) -> Iterable[Row]:
-    # The last line can only end up inside a cell if a quotation mark was left open.
+    # Append a sentinel line. It ends up inside a cell only if a quotation mark was left open.
     lines = io.StringIO(f"{text.rstrip(chr(0x1A))}\n\0", newline="")
     number = 0
     try:
@@ -110,25 +110,25 @@ def _split(text: str, separator: str) -> Iterable[Row]:
                 raise InputError(f"Row {number} opens a quotation mark that is never closed.")
             if len(cells) > MAX_CSV_COLUMNS:
                 raise InputError(f"Row {number} is over the limit of {MAX_CSV_COLUMNS:,} columns.")
-            yield Row(number, [_as_typed(cell) for cell in cells])
+            yield Row(number, [_unescape_cell(cell) for cell in cells])
     except csv.Error:
         raise InputError(f"Row {number + 1} has a cell that is too long to read.") from None
 
 
-def _inert(cell: object) -> object:
-    """A negative number is no formula."""
+def _escape_formula(cell: object) -> object:
+    """Escape a cell that a spreadsheet would run as a formula. Negative numbers are safe."""
     if isinstance(cell, int | float):
         return cell
-    # That also replaces a lone carriage return, which would start a row, and other controls.
+    # `printable` also replaces control characters, such as a lone CR that would start a row.
     text = printable(str(cell))
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _hides_formula(cell: object) -> bool:
-    """Whether one would start in a spreadsheet that splits unquoted text at other separators."""
+    """Return whether splitting the unquoted cell at `;` or a tab would expose a formula."""
     return any(map(_FORMULA.match, _OTHER_SEPARATOR.split(str(cell))[1:]))
 
 
-def _as_typed(cell: str) -> str:
+def _unescape_cell(cell: str) -> str:
     cell = cell.replace("\u200b", "").replace("\ufeff", "").strip()
     return cell[1:].strip() if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -1,4 +1,4 @@
-"""Iterations, and who serves in the current one."""
+"""Queries and actions for iterations and for members' terms in them."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
@@ -27,14 +27,13 @@ def current_iteration() -> Iteration | None:
 
 
 def all_iterations() -> list[Iteration]:
-    """The newest first."""
+    """Return all iterations, newest first."""
     return list(db.session.scalars(sa.select(Iteration).order_by(Iteration.id.desc())))
 
 
 def next_name() -> str:
-    return (
-        f"Iteration {db.session.execute(sa.select(sa.func.count(Iteration.id))).scalar_one() + 1}"
-    )
+    count = db.session.execute(sa.select(sa.func.count(Iteration.id))).scalar_one()
+    return f"Iteration {count + 1}"
 
 
 def open_terms() -> list[Term]:
@@ -47,10 +46,10 @@ def profiler_terms() -> list[Term]:
 
 
 def serves(member: Member) -> bool:
-    """Whether `member` is a profiler of the current iteration."""
+    """Return whether `member` is a profiler in the current iteration."""
     if not member.has_role(Role.PROFILER):
         return False
-    # Starting or ending a term writes it at once, so a sync's batch of other rows can wait.
+    # Terms are flushed when they start or end, so there is no need to flush a sync's batch.
     with db.session.no_autoflush:
         return db.session.scalar(_OPEN_TERM, {"member": member.id}) is not None
 
@@ -82,7 +81,7 @@ def start_iteration(
     *,
     components: Mapping[int, Sequence[str]] | None = None,
 ) -> Iteration:
-    """Start one today. The roster carries over, but for the `components` given by member id."""
+    """Start an iteration today with the same roster, except for `components` by member id."""
     with transaction():
         today = clock.today()
         previous = current_iteration()
@@ -120,7 +119,7 @@ def set_details(
     ends_on: date | None,
     releases: str | None,
 ) -> None:
-    """What is None stays as it is."""
+    """Validate and set the name, last day and releases. None leaves a value unchanged."""
     if releases is not None:
         iteration.releases = typed_text(
             one_line(releases),
@@ -135,8 +134,6 @@ def set_details(
         )
     if ends_on is not None:
         if ends_on < starts_on:
-            raise InputError(
-                f"The iteration cannot end before it starts, on {starts_on}.",
-                field="ends_on",
-            )
+            message = f"The iteration cannot end before it starts, on {starts_on}."
+            raise InputError(message, field="ends_on")
         iteration.ends_on = ends_on
