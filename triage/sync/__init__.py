@@ -1,1 +1,1 @@
-"""Bugzilla to cases (pull), and intents to Bugzilla (delivery)."""
+"""Two-way sync with Bugzilla: pull updates cases, and delivery sends queued writes."""

@@ -1,4 +1,4 @@
-"""Takes in readings of bugs. Pull and delivery both come through here, in a transaction."""
+"""Stores bug snapshots and updates their cases. Pull and delivery call it in a transaction."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -37,13 +37,13 @@ LONGEST_LAG = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
-class _News:
+class _BugChanges:
     before: Bug | None
     bug: Bug
     activity: Activity
-    story: Story
+    history: Story
     own: Collection[Comment]
-    crossed: Marking | None
+    superseding: Marking | None
 
 
 def current_context() -> Context:
@@ -57,25 +57,25 @@ def current_context() -> Context:
 
 
 def is_news(bug: Bug, mirrored: MirroredBug | None, scheme: Scheme) -> bool:
-    """Whether `bug` needs absorbing. Compared by value: not every change moves the time."""
+    """Return whether `bug` must be ingested. Compares values, as some edits keep the timestamp."""
     if mirrored is None:
         is_marked = scheme.marking_of(bug).stage is not Stage.UNMARKED
-        # One that is on hold for someone's question comes in with the answer.
+        # A bug that waits for the answer to someone's question is ingested once it is answered.
         return bug.is_open and is_marked and not scheme.awaits_answer(bug)
     return mirrored.is_behind or bug != mirrored.reading
 
 
 def absorb(bug: Bug, activity: Activity, context: Context, *, read_at: datetime | None) -> bool:
-    """Return False if the reading was of no use. `read_at` is Bugzilla's time before it."""
+    """Return False if the snapshot was ignored. `read_at` is Bugzilla's time before the read."""
     return bool(absorb_all([(bug, activity)], context, read_at=read_at))
 
 
 def absorb_all(
     readings: Sequence[tuple[Bug, Activity]], context: Context, *, read_at: datetime | None
 ) -> int:
-    """Take in one reading each of several bugs, and return how many were of use.
+    """Ingest one snapshot each of several bugs, and return how many were not ignored.
 
-    Each stage is done for all of them before the next, so that their rows are written together.
+    Each stage runs for all bugs before the next starts, so that their rows are written in bulk.
     """
     ids = [bug.id for bug, _ in readings]
     known = db.session.scalars(sa.select(Case).where(Case.bug_id.in_(ids)))
@@ -84,26 +84,26 @@ def absorb_all(
         _compare(bug, activity, cases.get(bug.id), mirrors.get(bug.id), context.scheme)
         for bug, activity in readings
     )
-    news = {each.bug.id: each for each in compared if each}
+    changed = {each.bug.id: each for each in compared if each}
 
-    for bug in (each.bug for each in news.values()):
+    for bug in (each.bug for each in changed.values()):
         mirrored = mirrors.get(bug.id) or MirroredBug(id=bug.id)
         mirrored.store_reading(bug, is_behind=read_at is None or bug.last_change_time >= read_at)
         db.session.add(mirrored)
-    opened = transitions.open_cases([bug_id for bug_id in news if bug_id not in cases])
+    opened = transitions.open_cases([bug_id for bug_id in changed if bug_id not in cases])
     cases |= {case.bug_id: case for case in opened}
-    own = {comment.id for each in news.values() for comment in each.own}
-    mirror.store_activities({bug_id: each.activity for bug_id, each in news.items()}, own)
+    own = {comment.id for each in changed.values() for comment in each.own}
+    mirror.store_activities({bug_id: each.activity for bug_id, each in changed.items()}, own)
 
-    for bug_id, each in news.items():
-        _follow(cases[bug_id], each, context)
-    return len(news)
+    for bug_id, each in changed.items():
+        _update_case(cases[bug_id], each, context)
+    return len(changed)
 
 
 def _compare(
     bug: Bug, activity: Activity, case: Case | None, mirrored: MirroredBug | None, scheme: Scheme
-) -> _News | None:
-    """Settle our writes that the reading shows, and tell what else it says, if it is of use."""
+) -> _BugChanges | None:
+    """Confirm our writes that the snapshot shows. Return its changes, or None to ignore it."""
     messages = store.all_messages(CHANNEL, str(bug.id)) if case else []
     own = own_comments(activity.comments, {message.unique_key for message in messages})
     if case and mirrored:
@@ -111,13 +111,13 @@ def _compare(
             if message.is_open and (comment := own.get(message.unique_key)):
                 settle = settle_from_history if message.notes else settle_forgotten
                 settle(message, case, mirrored, comment, activity, scheme)
-        # Until a repair is through, the bug shows a state that nobody chose.
-        is_unsettled = any(m.rank == Rank.REPAIR or in_doubt_until(m) for m in open_writes(bug.id))
-        if is_unsettled or _is_stale(bug, activity, mirrored, scheme):
+        # Until a repair is delivered, the bug shows a state that nobody chose.
+        is_in_flux = any(m.rank == Rank.REPAIR or in_doubt_until(m) for m in open_writes(bug.id))
+        if is_in_flux or _is_stale(bug, activity, mirrored, scheme):
             return None
     if case:
         follow_privacy(bug.id, [message for message in messages if left_a_comment(message)], own)
-    story = Story(
+    history = Story(
         bug,
         activity,
         scheme,
@@ -126,19 +126,19 @@ def _compare(
         repairs=[m.finished_at for m in messages if m.rank == Rank.REPAIR and m.finished_at],
     )
     before = mirrored.reading if mirrored else None
-    return _News(before, bug, activity, story, own.values(), take_crossed_marking(messages))
+    return _BugChanges(before, bug, activity, history, own.values(), take_crossed_marking(messages))
 
 
-def _follow(case: Case, news: _News, context: Context) -> None:
-    story = news.story
-    if case.held_keywords:  # One that a person took off and put back is theirs.
-        case.held_keywords = sorted(set(case.held_keywords) - story.added_keywords())
-    case.progressed_at = last_progress(news.activity, context.settings.bots, story.is_ours)
-    Follower(case, news.before, news.bug, story, context, news.crossed).follow()
+def _update_case(case: Case, change: _BugChanges, context: Context) -> None:
+    history = change.history
+    if case.held_keywords:  # A keyword that a person removed and re-added is no longer ours.
+        case.held_keywords = sorted(set(case.held_keywords) - history.added_keywords())
+    case.progressed_at = last_progress(change.activity, context.settings.bots, history.is_ours)
+    Follower(case, change.before, change.bug, history, context, change.superseding).follow()
 
 
 def hide(bug_id: int) -> None:
-    """Erase what we copied of a bug that is restricted or gone. Our own records stay, unseen."""
+    """Erase our copy of a restricted or deleted bug. Our own records are kept, but hidden."""
     was_shown = mirror.erase(bug_id)
     if (case := db.session.get(Case, bug_id)) is None:
         return
@@ -150,27 +150,27 @@ def hide(bug_id: int) -> None:
         if message.is_open:
             store.finish(message, MessageState.SET_ASIDE, HIDDEN)
         elif message.attempts and message.reason and not left_a_comment(message):
-            message.reason = HIDDEN  # Bugzilla's refusal may quote the bug.
+            message.reason = HIDDEN  # Bugzilla's error may quote the bug.
     if case.state is not State.CLOSED:
         transitions.close(case, Actor(Source.BUGZILLA), HIDDEN)
     else:
-        case.state_reason = HIDDEN  # The earlier one may name an outcome, or a duplicate.
+        case.state_reason = HIDDEN  # The old reason may name an outcome or a duplicate.
         if was_shown:
-            record(case, EventKind.HIDDEN, SERVICE, HIDDEN)  # By which the insights drop it.
+            record(case, EventKind.HIDDEN, SERVICE, HIDDEN)  # Drops it from the insights.
 
 
 def _is_stale(bug: Bug, activity: Activity, mirrored: MirroredBug, scheme: Scheme) -> bool:
-    """A replica may lag behind what we hold."""
-    held = mirrored.reading
-    if bug.last_change_time != held.last_change_time:
-        return bug.last_change_time < held.last_change_time
-    if clock.now() - held.last_change_time > LONGEST_LAG:
+    """Return whether the snapshot is older than the mirror, as from a lagging replica."""
+    stored = mirrored.reading
+    if bug.last_change_time != stored.last_change_time:
+        return bug.last_change_time < stored.last_change_time
+    if clock.now() - stored.last_change_time > LONGEST_LAG:
         return False
-    # Times are whole seconds. Within one, a difference is real if an edit undid what we hold.
+    # Timestamps are whole seconds. Within one, a difference is real only if the history shows it.
     edits = [edit for edit in activity.history if edit.when >= mirrored.read_through]
 
     def is_explained(field: str) -> bool:
-        value = held.text_of(field) or ""
+        value = stored.text_of(field) or ""
         replaced = [edit.changes[field].removed for edit in edits if field in edit.changes]
         return bug.text_of(field) == value or any(
             value.lower() in text.lower() or len(value) > HISTORY_ROW_LENGTH for text in replaced

@@ -1,6 +1,6 @@
-"""The bugs that Bugzilla's webhooks have named, until a job reads them.
+"""A queue of the bugs that Bugzilla's webhooks reported as changed, for a job to read.
 
-They are hints alone. Whatever is dropped here, the next poll finds.
+The queue only speeds things up: the next poll finds any change that is dropped here.
 """
 
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from triage.db import Base, db, transaction
 MAX_WAITING = 10_000
 BUGS_PER_PULL = 2000
 # One edit sends several events, and a search takes a moment to show it.
-SETTLING_TIME = timedelta(seconds=2)
+DEBOUNCE_DELAY = timedelta(seconds=2)
 
 
 class Announcement(Base):
@@ -25,7 +25,7 @@ class Announcement(Base):
 
 
 def announce(bug_id: int) -> bool:
-    """Return False if too many wait already."""
+    """Queue the bug for reading. Return False if the queue is full."""
     with transaction():
         if db.session.get(Announcement, bug_id):
             return True
@@ -36,18 +36,18 @@ def announce(bug_id: int) -> bool:
 
 
 def has_announcements() -> bool:
-    return db.session.scalar(_settled().limit(1)) is not None
+    return db.session.scalar(_select_ready().limit(1)) is not None
 
 
 def take_announcements() -> list[int]:
-    """Removed before they are read, so that a change during the reading is announced afresh."""
+    """Dequeue bugs before they are read, so that a change during the read queues them again."""
     with transaction():
-        oldest = _settled().order_by(Announcement.announced_at).limit(BUGS_PER_PULL)
+        oldest = _select_ready().order_by(Announcement.announced_at).limit(BUGS_PER_PULL)
         ids = list(db.session.scalars(oldest))
         db.session.execute(sa.delete(Announcement).where(Announcement.bug_id.in_(ids)))
     return ids
 
 
-def _settled() -> sa.Select[int]:
-    is_settled = Announcement.announced_at <= clock.now() - SETTLING_TIME
-    return sa.select(Announcement.bug_id).where(is_settled)
+def _select_ready() -> sa.Select[int]:
+    is_ready = Announcement.announced_at <= clock.now() - DEBOUNCE_DELAY
+    return sa.select(Announcement.bug_id).where(is_ready)

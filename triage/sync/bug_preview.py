@@ -1,4 +1,4 @@
-"""The exact text of a bug that is yet to be filed, for whoever asks for it to read first."""
+"""Previews the exact summary and description of a bug before it is filed."""
 
 from pydantic import BaseModel, Field
 
@@ -18,7 +18,7 @@ class BugText(BaseModel):
 
 
 def text_of(draft: Draft, *, hide_key: bool = False) -> BugText:
-    """Hide the key from those who are no members: a bug of theirs with it would pass for ours."""
+    """Return the text to file. Hide the key from non-members, who could forge our bug with it."""
     bug, key = bug_to_send(draft), "…" if hide_key else draft.key
     return BugText(
         summary=summary_as_sent(bug.summary),

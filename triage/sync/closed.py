@@ -1,6 +1,6 @@
-"""Finds the closed cases that need reading again, in two requests however many there are.
+"""Finds the closed cases whose bugs must be read again, in two requests however many there are.
 
-They stay on our pages, so a restriction or a private comment must not wait for the daily sweep.
+They stay on our pages, so a restriction or a private comment cannot wait for the daily sweep.
 """
 
 from datetime import datetime
@@ -23,40 +23,40 @@ _CLOSED = (
 
 
 class ClosedWatch:
-    """Belongs to one pull."""
+    """The check of closed cases for one pull."""
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
-        self._reached = sync_status().closed_checked_through
+        self._last_id = sync_status().closed_checked_through
 
-    def suspects(self, since: datetime) -> set[int]:
+    def find_changed(self, since: datetime) -> set[int]:
         if not db.session.scalar(sa.select(_CLOSED.exists())):
             return set()
-        return self._changed(since) | self._next_in_turn()
+        return self._search_changed(since) | self._check_next_batch()
 
     def store_progress(self) -> None:
-        """Once the suspects are dealt with, in a transaction."""
-        stored_sync_status().closed_checked_through = self._reached
+        """Save the position. Call it in a transaction, after the changed bugs are stored."""
+        stored_sync_status().closed_checked_through = self._last_id
 
-    def _changed(self, since: datetime) -> set[int]:
-        """Restricting a bug, lifting that, and making a comment private all move its time."""
+    def _search_changed(self, since: datetime) -> set[int]:
+        """Search by time: (un)restricting a bug or hiding a comment updates its timestamp."""
         stamps = self._tracker.stamps_since(since)
-        held = db.session.execute(_CLOSED.where(Case.bug_id.in_(stamps)))
-        return {bug_id for bug_id, read in held if _differs(stamps[bug_id], read)}
+        rows = db.session.execute(_CLOSED.where(Case.bug_id.in_(stamps)))
+        return {bug_id for bug_id, read in rows if _differs(stamps[bug_id], read)}
 
-    def _next_in_turn(self) -> set[int]:
-        """No search reports a bug that is closed to our key, so each is asked for by number."""
+    def _check_next_batch(self) -> set[int]:
+        """Check the next batch by id, since searches omit bugs that our key cannot see."""
         query = _CLOSED.order_by(Case.bug_id).limit(IDS_PER_READ)
-        held = [*db.session.execute(query.where(Case.bug_id > self._reached))]
-        from_the_start = query.where(Case.bug_id <= self._reached).limit(IDS_PER_READ - len(held))
-        held += db.session.execute(from_the_start)
-        if not held:
+        rows = [*db.session.execute(query.where(Case.bug_id > self._last_id))]
+        from_the_start = query.where(Case.bug_id <= self._last_id).limit(IDS_PER_READ - len(rows))
+        rows += db.session.execute(from_the_start)
+        if not rows:
             return set()
-        stamps = self._tracker.stamps_of([bug_id for bug_id, _ in held])
-        self._reached = held[-1].bug_id
-        return {bug_id for bug_id, read in held if _differs(stamps.get(bug_id), read)}
+        stamps = self._tracker.stamps_of([bug_id for bug_id, _ in rows])
+        self._last_id = rows[-1].bug_id
+        return {bug_id for bug_id, read in rows if _differs(stamps.get(bug_id), read)}
 
 
 def _differs(stamp: Stamp | None, read_through: datetime | None) -> bool:
-    """A hidden bug has no time on either side."""
+    """Return whether the bug has changed. A hidden bug has no timestamp on either side."""
     return (stamp.last_change_time if stamp and not stamp.groups else None) != read_through

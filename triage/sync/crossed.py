@@ -1,7 +1,7 @@
-"""The marking for whose sake a write of ours was set aside, kept until a reading has followed it.
+"""Remembers the tracker status that superseded one of our writes, until the next ingest.
 
-People may take that marking back before we read the bug again. The two readings then look alike,
-and without this one between them the case would stay where our write had taken it.
+A person may revert that status before we read the bug again. The two snapshots then look the same,
+and without this record the case would stay in the state that our write gave it.
 """
 
 from collections.abc import Iterable
@@ -12,16 +12,16 @@ from triage.cases.scheme import Marking
 from triage.outbox.models import Message
 
 _KEY = "crossed_by"
-_MARKING = TypeAdapter(Marking)
+_STATUS_ADAPTER = TypeAdapter(Marking)
 
 
 def note_crossed_marking(message: Message, marking: Marking) -> None:
-    message.notes = {_KEY: _MARKING.dump_python(marking, mode="json")}
+    message.notes = {_KEY: _STATUS_ADAPTER.dump_python(marking, mode="json")}
 
 
 def take_crossed_marking(messages: Iterable[Message]) -> Marking | None:
     for message in messages:
         if noted := (message.notes or {}).get(_KEY):
             message.notes = None
-            return _MARKING.validate_python(noted)
+            return _STATUS_ADAPTER.validate_python(noted)
     return None

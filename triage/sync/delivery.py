@@ -1,4 +1,4 @@
-"""The outbox channel to Bugzilla: read the bug afresh, apply the intent, send one update."""
+"""The outbox channel for Bugzilla writes: re-read the bug, apply the intent, send one update."""
 
 from typing import Any, TypeVar
 
@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 _CHANGE_REFUSED = 115
 _BEHIND = "Bugzilla does not show the latest change of this bug yet."
-_IN_DOUBT = "Bugzilla did not answer in time and may yet apply it, so it is not sent again yet."
+_IN_FLIGHT = "Bugzilla did not answer in time and may yet apply it, so it is not sent again yet."
 
 
 class BugzillaChannel:
@@ -44,7 +44,7 @@ class BugzillaChannel:
         self._scheme = current_scheme()
 
     def already_sent(self, message: Message) -> bool:
-        """Looks for the last attempt in Bugzilla, and books it if it is there."""
+        """Look for the last attempt in Bugzilla, and confirm the write if it is there."""
         until = flight.in_doubt_until(message)
         if until and until - clock.now() <= flight.DOUBT_AFTER_A_CRASH:
             clock.sleep_until(until)
@@ -55,7 +55,7 @@ class BugzillaChannel:
             elif message.notes:
                 self._read(bug_id_of(message))
         if until and message.state is MessageState.PENDING:
-            raise RetryError(_IN_DOUBT)
+            raise RetryError(_IN_FLIGHT)
         return message.state is not MessageState.PENDING
 
     def send(self, message: Message) -> None:
@@ -79,9 +79,9 @@ class BugzillaChannel:
             with transaction():
                 duplicates.return_to_profiler(message)
             return
-        site, markdown = self._site(intent, bug), self._tracker.connection.is_mozilla
+        site, markdown = self._load_site(intent, bug), self._tracker.connection.is_mozilla
         with transaction():
-            discard_if_undone(message)  # The reading has shown that no earlier try arrived.
+            discard_if_undone(message)  # The snapshot has shown that no earlier attempt arrived.
             if not bug.is_open and message.is_open:
                 lose(message, "The bug was resolved first.")
             if not message.is_open:
@@ -91,7 +91,7 @@ class BugzillaChannel:
             attempt = Attempt(read=bug, **vars(plan))
             message.notes = attempt.model_dump(mode="json")
             mirrored = db.session.get_one(MirroredBug, bug_id)
-            mirrored.is_behind = True  # Whoever reads it next must look for our comment.
+            mirrored.is_behind = True  # The next read must look for our comment.
             comment = dressed(intent.comment, message.unique_key, markdown=markdown)
         receipt = self._write(message, bug, plan.update | {"comment": {"body": comment}})
         with transaction():
@@ -103,7 +103,8 @@ class BugzillaChannel:
         pacing.wait_for_gap(bug_id)
         try:
             bug, current = self._tracker.bug_with(bug_id, fields)
-            read, update = _usable(bug), plan_repair(repair.overwrites, current, self._scheme)
+            read = _require_readable(bug)
+            update = plan_repair(repair.overwrites, current, self._scheme)
             seen = {field: str(current.get(field) or "") for field in fields}
             with transaction():
                 repair = repair.model_copy(update={"read": read, "seen": seen, "update": update})
@@ -132,12 +133,12 @@ class BugzillaChannel:
         bug_id = bug_id_of(message)
         with transaction():
             settle_repair(message, db.session.get_one(Case, bug_id), receipt, self._scheme)
-        self._read(bug_id)  # What was put back is a person's step, for the case to follow.
+        self._read(bug_id)  # The restored edit is a person's step, which the case must follow.
 
     def _read(self, bug_id: int) -> Bug | None:
-        """Read and absorb the bug, which sets aside the writes that people have overtaken."""
+        """Read and ingest the bug, which sets aside the writes that people have superseded."""
         try:
-            bug: Bug | None = _usable(self._tracker.bug(bug_id))
+            bug: Bug | None = _require_readable(self._tracker.bug(bug_id))
         except NotVisibleError:
             bug = None
         if bug is None or bug.groups:
@@ -146,36 +147,33 @@ class BugzillaChannel:
             return None
         mirrored = db.session.get(MirroredBug, bug_id)
         if mirrored is None or is_news(bug, mirrored, self._scheme):
-            activity = _usable(self._tracker.activity([bug_id])[bug_id])
+            activity = _require_readable(self._tracker.activity([bug_id])[bug_id])
             with transaction():
                 is_current = absorb(bug, activity, current_context(), read_at=None)
             if not is_current:
-                is_in_doubt = any(map(flight.in_doubt_until, open_writes(bug_id)))
-                raise RetryError(_IN_DOUBT if is_in_doubt else _BEHIND)
+                is_in_flight = any(map(flight.in_doubt_until, open_writes(bug_id)))
+                raise RetryError(_IN_FLIGHT if is_in_flight else _BEHIND)
         return bug
 
     def _write(self, message: Message, bug: Bug, update: dict[str, Any]) -> Receipt:
         try:
             return self._update(message, bug.id, update)
         except NotVisibleError as error:
-            raise RetryError(str(error)) from None  # The next reading hides the bug.
+            raise RetryError(str(error)) from None  # The next read hides the bug.
         except RejectedError as error:
-            # Such as a flag that someone cleared just before we did.
+            # For example, someone cleared a flag just before we did.
             if self._tracker.bug(bug.id) != bug:
                 raise RetryError(f"The bug changed as we wrote. {error}") from None
-            if (
-                error.code == _CHANGE_REFUSED
-                and self._scheme.group
-                and self._scheme.field in update
-            ):
+            needs_group = self._scheme.group and self._scheme.field in update
+            if error.code == _CHANGE_REFUSED and needs_group:
                 raise RejectedError(f"{error} {group_hint(self._scheme)}", error.code) from None
             raise
 
     def _update(self, message: Message, bug_id: int, update: dict[str, Any]) -> Receipt:
         with transaction():
-            if is_paused():  # It may have begun while we read the bug.
+            if is_paused():  # The pause may have started while we read the bug.
                 raise RetryError("The service was paused.")
-            counted = pacing.count_write(bug_id, is_repair=message.rank == Rank.REPAIR)
+            recent_write = pacing.count_write(bug_id, is_repair=message.rank == Rank.REPAIR)
             flight.note_departure(message)
         sent_at = clock.now()
         try:
@@ -186,9 +184,9 @@ class BugzillaChannel:
             raise
         finally:
             with transaction():
-                counted.written_at = clock.now()
+                recent_write.written_at = clock.now()
 
-    def _site(self, intent: Intent, bug: Bug) -> Site:
+    def _load_site(self, intent: Intent, bug: Bug) -> Site:
         settings = current_settings().bugzilla
         product = self._tracker.product(bug.product) if intent.profiler or intent.asked else None
         target = intent.component.product if intent.component else bug.product
@@ -197,12 +195,12 @@ class BugzillaChannel:
             always_needinfo=settings.always_needinfo,
             component=product.component(bug.location.name) if product else None,
             new_product=self._tracker.product(target) if target != bug.product else None,
-            # Asked afresh: one that was deleted since the catalog would fail the whole update.
+            # Not from the catalog: a keyword deleted since then would fail the whole update.
             keywords=tuple(self._tracker.keywords()) if intent.keywords else (),
         )
 
 
-def _usable(value: T | OddBug) -> T:
+def _require_readable(value: T | OddBug) -> T:
     if isinstance(value, OddBug):
         raise RetryError(value.reason)
     return value

@@ -1,4 +1,4 @@
-"""Looks up the original of a duplicate, before the analysis that names it is written."""
+"""Checks that a duplicate's original bug exists before the analysis is written to Bugzilla."""
 
 import sqlalchemy as sa
 
@@ -20,8 +20,8 @@ from triage.tracker.values import Bug
 
 
 def lacks_original(message: Message, tracker: Tracker) -> bool:
-    """Asks Bugzilla. A restricted bug counts as missing, as it does for a nomination."""
-    original = _original_in(message)
+    """Return whether the original is missing from Bugzilla. A restricted bug counts as missing."""
+    original = _original_id(message)
     if original is None:
         return False
     try:
@@ -32,16 +32,16 @@ def lacks_original(message: Message, tracker: Tracker) -> bool:
 
 
 def return_to_profiler(message: Message) -> None:
-    """Drop the analysis and a confirmation of it. The caller holds the transaction."""
-    original = _original_in(message)
+    """Discard the analysis and any confirmation of it. Call it in a transaction."""
+    original = _original_id(message)
     if original is None or not message.is_open:
-        return  # It was decided otherwise, or discarded, during the look-up.
+        return  # The write was discarded, or the decision changed, during the lookup.
     case = db.session.get_one(Case, bug_id_of(message))
     reason = f"Bug {original} does not exist, or is restricted, so this is no duplicate of it."
     dropped = [each for each in open_writes(case.bug_id) if each.rank != Rank.REPAIR]
     for each in dropped:
         store.finish(each, MessageState.DISCARDED, reason)
-        tell_author(each, by_mail=each is not message)  # The assignment is mailed anyway.
+        tell_author(each, by_mail=each is not message)  # The assignment is emailed anyway.
     record(case, EventKind.WRITE_DISCARDED, SERVICE)
     void_what_they_carried(dropped)
     profiler = decisions.returning_profiler(case)
@@ -52,8 +52,8 @@ def return_to_profiler(message: Message) -> None:
         transitions.assign(case, profiler, Basis.RETURN, reason, message=write)
 
 
-def _original_in(message: Message) -> int | None:
-    """None too if a triager has sent the analysis back or given the bug a priority instead."""
+def _original_id(message: Message) -> int | None:
+    """Return the original's id, or None if there is none or a triager has overruled it."""
     if intent_of(message).step is not Step.ANALYZE:
         return None
     query = (

@@ -1,4 +1,4 @@
-"""What a failure of Bugzilla's means to the outbox."""
+"""Translates Bugzilla errors into the outbox's errors: refused, retry or channel down."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +15,13 @@ def as_outbox_errors(tracker: Tracker) -> Iterator[None]:
     except RejectedError as error:
         raise RefusedError(str(error)) from None
     except (KeyRejectedError, ThrottledError) as error:
-        raise ChannelDownError(str(error)) from None  # The tracker's hold says for how long.
+        raise ChannelDownError(str(error)) from None  # The tracker hold sets the duration.
     except TrackerError as error:
         raise (RetryError if _site_is_up(tracker) else ChannelDownError)(str(error)) from None
 
 
 def _site_is_up(tracker: Tracker) -> bool:
-    """Tells one bug that Bugzilla chokes on from an outage, which is no use hammering."""
+    """Distinguish a failure on one bug from an outage, during which retries are pointless."""
     try:
         tracker.server_time()
     except TrackerError:

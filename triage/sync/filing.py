@@ -1,4 +1,4 @@
-"""The outbox channel that files bugs. It looks for each by its key before it files it."""
+"""The outbox channel that files new bugs. It first searches by unique key, to avoid duplicates."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -24,11 +24,11 @@ from triage.tracker.client import Tracker
 from triage.tracker.errors import RejectedError, ThrottledError, TrackerError, UnavailableError
 from triage.tracker.values import Component
 
-# Bugzilla may file the bug after we have stopped waiting, and its searches may lag five minutes.
+# Bugzilla may file the bug after our request timed out, and its searches may lag five minutes.
 DOUBT = timedelta(minutes=10)
 
 _KEYWORDS = ("perf", "regression")
-_CLOCKS_MAY_DIFFER_BY = timedelta(days=1)
+_MAX_CLOCK_SKEW = timedelta(days=1)
 
 
 class FilingChannel:
@@ -50,30 +50,27 @@ class FilingChannel:
     def send(self, message: Message) -> None:
         pacing.require_budget()
         with as_outbox_errors(self._tracker):
-            # After a restore, even a first try may be a second.
+            # After a restore from backup, even the first attempt may be a repeat.
             if message.attempts > 1 or not self._find(message):
                 self._create(message, self._fields(message))
 
     def after_refusal(self, message: Message) -> None:
-        """Nothing waits behind it."""
+        """Do nothing: no other message depends on a filing."""
 
     def _find(self, message: Message) -> bool:
         key, bug = message.unique_key, NewBug.model_validate(message.intent)
-        since = min(bug.not_before, message.created_at) - _CLOCKS_MAY_DIFFER_BY
+        since = min(bug.not_before, message.created_at) - _MAX_CLOCK_SKEW
         for bug_id, description in new_bugs.descriptions_with(self._tracker, key, since):
             if own_comments([description], [key]):
                 with transaction():
-                    _note_what_arrived(message, description.text)
-                    _settle(message, bug_id)
+                    _record_filed_text(message, description.text)
+                    _confirm_filing(message, bug_id)
                 return True
         return False
 
     def _fields(self, message: Message) -> dict[str, Any]:
-        bug, tracker, scheme = (
-            bug_to_send(db.session.get_one(Filing, message.id)),
-            self._tracker,
-            current_scheme(),
-        )
+        bug = bug_to_send(db.session.get_one(Filing, message.id))
+        tracker, scheme = self._tracker, current_scheme()
         location, markdown = Component(bug.product, bug.component), tracker.connection.is_mozilla
         if tracker.lacks_field(location, scheme.field):
             # Bugzilla would file it without the value, and the pool would never get it.
@@ -88,36 +85,36 @@ class FilingChannel:
         with transaction():
             if is_paused() or message.state is not MessageState.PENDING:
                 raise RetryError("The service was paused.")
-            counted = pacing.count_write(0, is_repair=False)
-            _doubt(message)
+            recent_write = pacing.count_write(0, is_repair=False)
+            _mark_in_flight(message)
         try:
             bug_id = new_bugs.create_bug(self._tracker, fields)
         except TrackerError as error:
             with transaction():
                 message.notes = None
                 if isinstance(error, UnavailableError) and not isinstance(error, ThrottledError):
-                    _doubt(message)
+                    _mark_in_flight(message)
             raise
         with transaction():
-            counted.bug_id, counted.written_at = bug_id, clock.now()
-            _settle(message, bug_id)
+            recent_write.bug_id, recent_write.written_at = bug_id, clock.now()
+            _confirm_filing(message, bug_id)
 
 
-def _note_what_arrived(message: Message, description: str) -> None:
-    """An earlier try may have had the other text, as before a restore."""
+def _record_filed_text(message: Message, description: str) -> None:
+    """Record which text was filed: an attempt before a restore may have sent the other one."""
     filing = db.session.get_one(Filing, message.id)
     is_neutral = description.startswith(NEUTRAL_OPENING)
     filing.details_allowed_by = "" if is_neutral else filing.details_allowed_by or BY_A_PERSON
 
 
-def _doubt(message: Message) -> None:
+def _mark_in_flight(message: Message) -> None:
     message.notes = {"at": clock.now().isoformat()}
 
 
-def _settle(message: Message, bug_id: int) -> None:
+def _confirm_filing(message: Message, bug_id: int) -> None:
     db.session.get_one(Filing, message.id).bug_id = bug_id
     store.finish(message, MessageState.SENT)
-    if case := db.session.get(Case, bug_id):  # A pull has found it first.
+    if case := db.session.get(Case, bug_id):  # A pull found the bug first.
         case.is_filed_by_us = True
         if case.bug:
             weigh_urgency(case, case.bug.reading)

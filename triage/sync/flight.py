@@ -1,6 +1,6 @@
-"""An update that Bugzilla may yet apply, although we have stopped waiting for its reply.
+"""Tracks in-flight writes: updates that Bugzilla may still apply although we got no reply.
 
-Until that doubt has passed we neither send it again, which would double the comment, nor act on
+While a write is in flight we do not resend it, which would duplicate the comment, and do not act on
 the bug, which the update may still overwrite.
 """
 
@@ -11,39 +11,39 @@ from triage import clock
 from triage.outbox.models import Message, MessageState
 from triage.tracker.values import Value
 
-# For a process that died with its request under way. Short, as the next run waits it out.
+# For a process that died during its request. Short, because the next run waits for it to pass.
 DOUBT_AFTER_A_CRASH = timedelta(seconds=10)
-# A site that kept us waiting for a minute gets five more; one that failed at once, next to none.
-_DOUBT_PER_WAIT = 5
+# A request that failed after a minute stays in flight for five more; an instant failure, barely.
+_WINDOW_PER_WAIT = 5
 _KEY = "flight"
 
 
-class _Flight(Value):
+class _InFlight(Value):
     sent_at: datetime
     may_land_until: datetime
 
 
 def note_departure(message: Message) -> None:
-    _note(message, clock.now(), DOUBT_AFTER_A_CRASH)
+    _store_window(message, clock.now(), DOUBT_AFTER_A_CRASH)
 
 
 def note_failure(message: Message, sent_at: datetime, *, may_land: bool) -> None:
     waited = clock.now() - sent_at
-    _note(message, sent_at, _DOUBT_PER_WAIT * waited if may_land else timedelta(0))
+    _store_window(message, sent_at, _WINDOW_PER_WAIT * waited if may_land else timedelta(0))
 
 
 def in_doubt_until(message: Message) -> datetime | None:
-    """None if the last update has either arrived by now, or never will."""
+    """Return when the write stops being in flight, or None if it has arrived or never will."""
     noted: dict[str, Any] | None = (message.notes or {}).get(_KEY)
     if noted is None or message.state is not MessageState.PENDING:
         return None
-    flight = _Flight.model_validate(noted)
-    # The lower bound is for a clock that has been set back.
-    is_in_doubt = flight.sent_at - DOUBT_AFTER_A_CRASH <= clock.now() < flight.may_land_until
-    return flight.may_land_until if is_in_doubt else None
+    flight = _InFlight.model_validate(noted)
+    # The lower bound guards against a clock that was set back.
+    is_in_flight = flight.sent_at - DOUBT_AFTER_A_CRASH <= clock.now() < flight.may_land_until
+    return flight.may_land_until if is_in_flight else None
 
 
-def _note(message: Message, sent_at: datetime, doubt: timedelta) -> None:
+def _store_window(message: Message, sent_at: datetime, window: timedelta) -> None:
     if message.notes:
-        flight = _Flight(sent_at=sent_at, may_land_until=clock.now() + doubt)
+        flight = _InFlight(sent_at=sent_at, may_land_until=clock.now() + window)
         message.notes = message.notes | {_KEY: flight.model_dump(mode="json")}

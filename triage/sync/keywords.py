@@ -1,4 +1,4 @@
-"""Our part in a bug's keywords, which people share with us. Pure."""
+"""Plans and tracks our changes to a bug's keywords, which people also edit."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -12,44 +12,44 @@ KEYWORDS = "keywords"
 def plan_keywords(
     intent: Intent, bug: Bug, *, held: Collection[str], known: Collection[str]
 ) -> dict[str, Any]:
-    """The part of an update. An unknown keyword would fail all of it, so those are left out."""
-    present = _folded(bug.keywords)
+    """Return the update's keywords part. Unknown keywords would fail it, so they are skipped."""
+    present = _lowercase(bug.keywords)
     if intent.step is Step.UNDO:
-        action, names = "remove", present & _folded(held)
+        action, names = "remove", present & _lowercase(held)
     else:
-        action, names = "add", _folded(known) - present
-    names &= _folded(intent.keywords)
+        action, names = "add", _lowercase(known) - present
+    names &= _lowercase(intent.keywords)
     return {KEYWORDS: {action: sorted(names)}} if names else {}
 
 
 def added_by(update: Mapping[str, Any], changes: Mapping[str, Change]) -> list[str]:
-    """Not those that we sent but that a person had added a moment before."""
+    """Return the keywords that our update added, except those that a person had just added."""
     added = keywords_in(changes.get(KEYWORDS, Change()).added)
     return sorted(added & _sent(update, "add"))
 
 
 def beyond_ours(change: Change, update: Mapping[str, Any]) -> Change:
-    """What an update did to the keywords without being asked to."""
+    """Return the keyword changes that the update made but did not request."""
 
-    def unasked(text: str, action: str) -> str:
+    def extra(text: str, action: str) -> str:
         sent = _sent(update, action)
-        return ", ".join(name for name in _names(text) if name.lower() not in sent)
+        return ", ".join(name for name in _split(text) if name.lower() not in sent)
 
-    return Change(added=unasked(change.added, "add"), removed=unasked(change.removed, "remove"))
+    return Change(added=extra(change.added, "add"), removed=extra(change.removed, "remove"))
 
 
 def keywords_in(text: str) -> set[str]:
-    return _folded(_names(text))
+    return _lowercase(_split(text))
 
 
-def _names(text: str) -> list[str]:
+def _split(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
 def _sent(update: Mapping[str, Any], action: str) -> set[str]:
-    return _folded(update.get(KEYWORDS, {}).get(action, ()))
+    return _lowercase(update.get(KEYWORDS, {}).get(action, ()))
 
 
-def _folded(names: Iterable[str]) -> set[str]:
-    """Bugzilla takes a keyword in any case, and answers in its own."""
+def _lowercase(names: Iterable[str]) -> set[str]:
+    """Lowercase the names: Bugzilla accepts any case, and replies in its own."""
     return {name.lower() for name in names}

@@ -1,4 +1,4 @@
-"""Fills the list of lingering bugs by a daily search, and weeds it after each pull."""
+"""Finds lingering bugs with a daily search, and prunes the list after each pull."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -24,40 +24,40 @@ from triage.tracker.values import Bug, OddBug
 
 SEARCH_INTERVAL = timedelta(days=1)
 RETRY_INTERVAL = timedelta(hours=1)
-# Tagged bugs match too, and are read only to be passed over.
+# The search also matches tagged bugs, which are read and then skipped.
 MAX_PAGES = 10
 
 _LOCK = "lingering"
 
 
 def search_now() -> None:
-    """Whatever the schedule. Raises `TrackerError`, and leaves the list as it was."""
+    """Search now, ignoring the schedule. On `TrackerError` the list stays unchanged."""
     with process_lock(_LOCK, wait=True), configured_tracker() as tracker:
-        _weed(tracker)
+        _prune(tracker)
         _search(tracker)
 
 
 def refresh_if_due() -> bool:
-    """Return whether it was: after a pull that went well, to spare a Bugzilla in trouble."""
+    """Return whether a refresh ran. It runs only after a successful pull, to spare Bugzilla."""
     if not _has_pulled_since_check():
         return False
-    with process_lock(_LOCK, wait=False) as is_ours:
-        if not (is_ours and _has_pulled_since_check()):
+    with process_lock(_LOCK, wait=False) as acquired:
+        if not (acquired and _has_pulled_since_check()):
             return False
         with configured_tracker() as tracker:
-            _weed(tracker)
+            _prune(tracker)
             if _is_search_due(search_status()):
                 _search(tracker)
     return True
 
 
 def matching_pages(tracker: Tracker, search: BugSearch) -> Iterator[list[Bug | OddBug]]:
-    """The open bugs that `search` finds in our products and that are old enough, oldest first."""
+    """Return pages of the old open bugs that `search` finds in our products, oldest first."""
     settings = current_settings()
     filed_by = clock.now() - timedelta(days=settings.lingering.min_age_days)
     is_old = {"f": "creation_ts", "o": "lessthaneq", "v": f"{filed_by:%Y-%m-%d %H:%M:%S}"}
     search = search.within(settings.bugzilla.products)
-    return tracker.search(search.parameters(is_old, first_chart=2))  # The first is for paging.
+    return tracker.search(search.parameters(is_old, first_chart=2))  # Chart 1 is for paging.
 
 
 def _has_pulled_since_check() -> bool:
@@ -84,55 +84,55 @@ def _search(tracker: Tracker) -> None:
         found, is_cut = _find(tracker)
     except TrackerError as error:
         with transaction():
-            _note_attempt(str(error))
+            _record_attempt(str(error))
         raise
     with transaction():
         db.session.execute(
             sa.delete(LingeringBug).where(~is_put_off(), LingeringBug.id.not_in(found))
         )
         rows = {row.id: row for row in db.session.scalars(sa.select(LingeringBug))}
-        # Sifted again, since a verdict may have been given while we searched.
-        for bug in _lingering(list(found.values())):
+        # Filter again, since a member may have decided on a bug during the search.
+        for bug in _filter_lingering(list(found.values())):
             row = rows.get(bug.id) or LingeringBug(id=bug.id)
             row.hold(bug)
             db.session.add(row)
-        status = _note_attempt("")
+        status = _record_attempt("")
         status.succeeded_at, status.is_cut = clock.now(), is_cut
 
 
 def _find(tracker: Tracker) -> tuple[dict[int, Bug], bool]:
-    """The oldest that are not put off, and whether more may match."""
+    """Return the oldest lingering bugs that are not postponed, and whether more may match."""
     settings = current_settings().lingering
     if not settings.search:
         return {}, False
     put_off = set(db.session.scalars(sa.select(LingeringBug.id).where(is_put_off())))
     found: dict[int, Bug] = {}
     for count, page in enumerate(matching_pages(tracker, read_search(settings.search)), start=1):
-        found |= {bug.id: bug for bug in _lingering(page) if bug.id not in put_off}
+        found |= {bug.id: bug for bug in _filter_lingering(page) if bug.id not in put_off}
         if len(found) > settings.max_bugs or count == MAX_PAGES:
             return dict(islice(found.items(), settings.max_bugs)), True
     return found, False
 
 
-def _weed(tracker: Tracker) -> None:
-    """Erase those that have become restricted, resolved or tagged."""
+def _prune(tracker: Tracker) -> None:
+    """Delete the listed bugs that have become restricted, resolved or tagged."""
     with transaction():
         db.session.add(status := search_status())
         status.checked_at = clock.now()
-        listed = list(db.session.scalars(sa.select(LingeringBug.id)))
-    read = [bug for page in tracker.bugs(listed) for bug in page]
+        listed_ids = list(db.session.scalars(sa.select(LingeringBug.id)))
+    read = [bug for page in tracker.bugs(listed_ids) for bug in page]
     with transaction():
-        kept = {bug.id: bug for bug in _lingering(read)}
+        kept = {bug.id: bug for bug in _filter_lingering(read)}
         for row in db.session.scalars(sa.select(LingeringBug)).all():
             if row.id in kept:
                 row.hold(kept[row.id])
             else:
                 db.session.delete(row)
-    if len(kept) < len(listed):
+    if len(kept) < len(listed_ids):
         empty_write_ahead_log()
 
 
-def _lingering(bugs: Sequence[Bug | OddBug]) -> list[Bug]:
+def _filter_lingering(bugs: Sequence[Bug | OddBug]) -> list[Bug]:
     scheme = current_scheme()
     ids = [bug.id for bug in bugs]
     cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
@@ -146,7 +146,7 @@ def _lingering(bugs: Sequence[Bug | OddBug]) -> list[Bug]:
     ]
 
 
-def _note_attempt(error: str) -> SearchStatus:
+def _record_attempt(error: str) -> SearchStatus:
     db.session.add(status := search_status())
     status.attempted_at, status.settings, status.error = clock.now(), _fingerprint(), error
     return status

@@ -1,3 +1,5 @@
+"""Tables for sync: its status, skipped bugs and recent writes."""
+
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -13,7 +15,7 @@ _MISSED_SYNCS_UNTIL_STALE = 3
 
 
 class SyncStatus(Base):
-    """One row, made by the first sync."""
+    """The state of the sync: a single row, created by the first sync."""
 
     __tablename__ = "sync_status"
 
@@ -26,14 +28,14 @@ class SyncStatus(Base):
     # By Bugzilla's clock: when the first and the latest complete pull began.
     first_pull_began: Mapped[datetime | None]
     last_pull_began: Mapped[datetime | None]
-    # The closed cases are checked in turn, by number.
+    # The id of the last closed case checked; they are checked in batches, by id.
     closed_checked_through: Mapped[int] = mapped_column(default=0, server_default="0")
     # Why the latest attempt failed.
     error: Mapped[str] = mapped_column(default="")
-    # How many attempts in a row have failed, and when the back-off from them ends.
+    # The number of consecutive failures, and when their back-off ends.
     failures: Mapped[int] = mapped_column(default=0, server_default="0")
     retry_at: Mapped[datetime | None]
-    # Before this, the bugs that webhooks name only gather.
+    # The webhook queue is not read before this time.
     announcements_due_at: Mapped[datetime | None]
 
     @property
@@ -41,12 +43,12 @@ class SyncStatus(Base):
         if self.succeeded_at is None:
             return True
         age = (clock.now() - self.succeeded_at) / _MISSED_SYNCS_UNTIL_STALE
-        # Every page asks, and the first comparison spares it a query.
+        # Every page calls this, and the first comparison usually saves a query.
         return age > _configured_interval() and age > poll_interval()
 
 
 class SkippedBug(Base):
-    """A bug that the last pull could not take in. Each pull tries it again."""
+    """A bug that the last pull could not ingest. Every pull retries it."""
 
     __tablename__ = "skipped_bug"
 
@@ -55,7 +57,7 @@ class SkippedBug(Base):
 
 
 class RecentWrite(Base):
-    """An update that we sent, whatever came of it. Kept for as long as it counts for pacing."""
+    """An update that we sent, successful or not. Kept while it counts towards the rate limit."""
 
     __tablename__ = "recent_write"
 
@@ -66,7 +68,7 @@ class RecentWrite(Base):
 
 
 def poll_interval() -> timedelta:
-    """The setting, but on Mozilla's site no less than it allows."""
+    """Return the configured interval, raised to the minimum that Mozilla's site allows."""
     interval = _configured_interval()
     is_too_short = interval < MOZILLA_POLL_INTERVAL and site_is_mozilla()
     return MOZILLA_POLL_INTERVAL if is_too_short else interval
@@ -77,7 +79,7 @@ def _configured_interval() -> timedelta:
 
 
 def sync_status() -> SyncStatus:
-    """To change it, call `stored_sync_status` inside a transaction."""
+    """Return the status, read-only. To change it, use `sync_status_for_update` in a transaction."""
     blank = SyncStatus(id=1, closed_checked_through=0, error="", failures=0)
     return db.session.get(SyncStatus, 1) or blank
 

@@ -1,6 +1,6 @@
-"""A priority that someone sets while Bugzilla still shows the bug as needing an analysis.
+"""Handles a priority that someone sets while Bugzilla still shows the bug as needing analysis.
 
-That is no step of the process. But whoever decides here has not seen it, and would overwrite it.
+That is not a step of the process, but a triager here has not seen it and would overwrite it.
 """
 
 from itertools import dropwhile
@@ -23,12 +23,12 @@ def yield_to_new_priority(case: Case, was: Marking, now: Marking) -> None:
     if not (added and was.stage is now.stage is Stage.NEEDS_ANALYSIS):
         return
 
-    def keeps_it(message: Message) -> bool:
+    def keeps_priority(message: Message) -> bool:
         intent = intent_of(message)
         return intent.step not in _REPLACING_A_PRIORITY or intent.priority in added
 
     writes = (each for each in open_writes(case.bug_id) if each.rank != Rank.REPAIR)
-    if lost := list(dropwhile(keeps_it, writes)):
+    if lost := list(dropwhile(keeps_priority, writes)):
         for message in lost:
             lose(message, f"It was given {added[0]} in Bugzilla first.")
         fall_back(case, SERVICE)

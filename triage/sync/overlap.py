@@ -1,4 +1,4 @@
-"""Stores what a pull has read while it reads on."""
+"""Prefetches from Bugzilla in a second thread while a pull stores what it has already read."""
 
 import gc
 from collections import deque
@@ -12,24 +12,24 @@ from triage.db import transaction
 from triage.stopping import is_stopping
 from triage.sync.pull import Store
 
-# Enough to have the next requests under way, and few enough to bound the memory.
-_STORES_AHEAD = 6
+# Enough to keep requests going, and few enough to bound memory use.
+_PREFETCH_DEPTH = 6
 
 
-def store_while_reading(reading: Iterator[Store]) -> None:
-    """Give each store a transaction, in order. If reading fails, what came before is stored.
+def store_while_reading(stores: Iterator[Store]) -> None:
+    """Run each store in its own transaction, in order. If a read fails, earlier ones are kept.
 
-    One other thread does all the reading, so Bugzilla still gets one request at a time.
+    A single background thread does all the reading, so Bugzilla gets one request at a time.
     """
     reader = ThreadPoolExecutor(1, "pull")
-    gc.freeze()  # Or the collector looks through all of the program again for every batch.
+    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
     try:
-        coming = deque(
-            reader.submit(_advance, reading, current_app.app_context())
-            for _ in range(_STORES_AHEAD)
+        futures = deque(
+            reader.submit(_advance, stores, current_app.app_context())
+            for _ in range(_PREFETCH_DEPTH)
         )
-        while not is_stopping() and (store := coming.popleft().result()):
-            coming.append(reader.submit(_advance, reading, current_app.app_context()))
+        while not is_stopping() and (store := futures.popleft().result()):
+            futures.append(reader.submit(_advance, stores, current_app.app_context()))
             with transaction():
                 store()
     finally:
@@ -37,6 +37,6 @@ def store_while_reading(reading: Iterator[Store]) -> None:
         reader.shutdown(cancel_futures=True)
 
 
-def _advance(reading: Iterator[Store], context: AppContext) -> Store | None:
+def _advance(stores: Iterator[Store], context: AppContext) -> Store | None:
     with context:
-        return next(reading, None)
+        return next(stores, None)

@@ -1,4 +1,4 @@
-"""How fast we write: a budget for five minutes, and never one bug twice within a second."""
+"""Rate limits for writes: a budget per five minutes, and at most one write per bug per second."""
 
 from datetime import timedelta
 
@@ -11,7 +11,7 @@ from triage.outbox.loop import ChannelDownError
 from triage.sync.models import RecentWrite
 
 WINDOW = timedelta(minutes=5)
-# Bugzilla's history fuses one account's writes within a second.
+# Bugzilla's history merges one account's writes within the same second.
 GAP = timedelta(seconds=1.05)
 
 

@@ -1,4 +1,4 @@
-"""Turns an intent and a fresh reading into one update. Pure."""
+"""Builds one Bugzilla update from an intent and a fresh snapshot of the bug."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,26 +9,26 @@ from triage.cases.scheme import Scheme
 from triage.sync.keywords import plan_keywords
 from triage.tracker.values import Bug, ComponentFacts, Named, Product
 
-# What a product is most likely to call a version or milestone that says nothing.
+# The usual names of a product's placeholder version or milestone.
 _BLANK_VALUES = ("unspecified", "---", "other", "trunk")
 
 
 @dataclass(frozen=True)
 class Site:
-    """What planning needs to know beyond the bug."""
+    """The settings and Bugzilla metadata that planning needs besides the bug."""
 
     nobody: tuple[str, ...] = ()
     always_needinfo: bool = False
     # The bug's component, if someone is to be asked; the product, if the bug moves to another.
     component: ComponentFacts | None = None
     new_product: Product | None = None
-    # Those that exist, if any are to be added.
+    # The site's keywords, if any are to be added.
     keywords: tuple[str, ...] = ()
 
 
 @dataclass
 class Plan:
-    """The fields to send, less the comment, and whom we hold once they have been applied."""
+    """The fields to send, without the comment, and the assignee and needinfo that we then own."""
 
     update: dict[str, Any] = field(default_factory=dict)
     assignee: str | None = None
@@ -37,23 +37,23 @@ class Plan:
 
 def plan_update(intent: Intent, bug: Bug, hold: Hold, site: Site, scheme: Scheme) -> Plan:
     plan = Plan()
-    _plan_marking(plan, intent, bug, hold, scheme)
+    _plan_status(plan, intent, bug, hold, scheme)
     if intent.component and intent.component != bug.location:
         plan.update["component"] = intent.component.name
         if intent.component.product != bug.product:
             plan.update["product"] = intent.component.product
-            plan.update |= _carried_into(site.new_product, bug)
+            plan.update |= _fields_for_move(site.new_product, bug)
     plan.update |= plan_keywords(intent, bug, held=hold.keywords, known=site.keywords)
     _plan_assignee(plan, intent, bug, hold, site)
     _plan_needinfo(plan, intent, bug, hold, site)
     return plan
 
 
-def _plan_marking(plan: Plan, intent: Intent, bug: Bug, hold: Hold, scheme: Scheme) -> None:
+def _plan_status(plan: Plan, intent: Intent, bug: Bug, hold: Hold, scheme: Scheme) -> None:
     if bug.text_of(scheme.field) is None:
-        return  # Its product lacks the field. The comment and the case still hold the step.
+        return  # The product lacks the field. The comment and the case still record the step.
     value = intent.applied_to(scheme.value_in(bug), scheme)
-    # Every step but a question or a hand-over ends our own question, and none ends another's.
+    # Every step except a question or a hand-over ends our question, but never someone else's.
     is_asking = intent.asked or intent.keep_needinfo
     if not (is_asking or scheme.awaits_answer(bug, hold.flag_on(bug))):
         value = scheme.write_answer(value)
@@ -74,31 +74,31 @@ def _plan_assignee(plan: Plan, intent: Intent, bug: Bug, hold: Hold, site: Site)
 
 
 def _plan_needinfo(plan: Plan, intent: Intent, bug: Bug, hold: Hold, site: Site) -> None:
-    person, ours = intent.asked or intent.profiler, hold.flag_on(bug)
+    person, our_flag = intent.asked or intent.profiler, hold.flag_on(bug)
     is_assignee = person in (bug.assigned_to, plan.assignee)
     must_ask = intent.asked is not None or (person is not None and not is_assignee)
-    if ours and intent.keep_needinfo and ours.requestee == intent.keep_needinfo:
+    if our_flag and intent.keep_needinfo and our_flag.requestee == intent.keep_needinfo:
         plan.needinfo = intent.keep_needinfo
         return
-    if must_ask and ours and ours.requestee == person:
+    if must_ask and our_flag and our_flag.requestee == person:
         plan.needinfo = person
         return
-    # By id and with `new`: by name alone, Bugzilla would clear or redirect someone else's flag.
-    flags: list[dict[str, Any]] = [{"id": ours.id, "status": "X"}] if ours else []
-    others = [flag for flag in bug.needinfos if flag != ours]
+    # Use the id and `new`: by name alone, Bugzilla would clear or redirect someone else's flag.
+    flags: list[dict[str, Any]] = [{"id": our_flag.id, "status": "X"}] if our_flag else []
+    others = [flag for flag in bug.needinfos if flag != our_flag]
     if must_ask and all(flag.requestee != person for flag in others):
         kind = site.component.needinfo if site.component else None
         if kind and (kind.is_multiplicable or not others):
             flags.append({"name": "needinfo", "status": "?", "requestee": person, "new": True})
             plan.needinfo = person
         else:
-            plan.update["cc"] = {"add": [person]}  # No flag is to be had; the comment asks.
+            plan.update["cc"] = {"add": [person]}  # No flag is available, so the comment asks.
     if flags:
         plan.update["flags"] = flags
 
 
-def _carried_into(product: Product | None, bug: Bug) -> dict[str, str]:
-    """A move fails unless the version and milestone exist in the new product."""
+def _fields_for_move(product: Product | None, bug: Bug) -> dict[str, str]:
+    """Return a version and milestone that exist in the new product, or the move would fail."""
     if product is None:
         return {}
     chosen = {

@@ -1,4 +1,4 @@
-"""What an action would change in Bugzilla, going by our last reading of the bug."""
+"""Previews what an action would change in Bugzilla, based on our last snapshot of the bug."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,19 +13,19 @@ from triage.tracker.mirror import MirroredBug
 
 @dataclass(frozen=True)
 class Preview:
-    # Each field with its value now and afterwards.
+    # (field, current value, new value)
     changes: list[tuple[str, str, str]]
     comment: str
 
 
 def preview_of(action: Callable[[], Case]) -> Preview:
-    """Runs the action itself and the planner that delivery uses, then takes it all back."""
+    """Run the action and plan its update as delivery would, then roll everything back."""
     with rehearsal():
         case = action()
         bug = db.session.get_one(MirroredBug, case.bug_id).reading
         intent = intent_of(open_writes(case.bug_id)[-1])
         update = plan_update(intent, bug, case.hold, Site(), current_scheme()).update
         changes = [(k, bug.text_of(k) or "", v) for k, v in update.items() if isinstance(v, str)]
-        if case.held_needinfo:  # Our reading may be from before we set it.
+        if case.held_needinfo:  # Our snapshot may predate the needinfo.
             changes.append(("needinfo", case.held_needinfo, ""))
     return Preview(changes, intent.comment)

@@ -1,4 +1,4 @@
-"""Reads what is new in Bugzilla, in batches, and hands it over to be stored."""
+"""Reads changed bugs from Bugzilla in batches, and yields the functions that store them."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -29,19 +29,19 @@ log = logging.getLogger(__name__)
 # Mozilla's searches may run on a replica that is up to this far behind.
 OVERLAP = timedelta(minutes=5)
 CATALOG_INTERVAL = timedelta(hours=1)
-# A change of our own rights, or of the settings, moves no bug's time; a full search finds those.
+# A change of our permissions or settings updates no bug's timestamp; only a full search sees it.
 SWEEP_INTERVAL = timedelta(days=1)
 _ABSENCES_TO_CONFIRM = 3
-# Few enough that a page which wants to write does not notice the wait.
+# Small enough that a page waiting to write does not notice the delay.
 _BUGS_PER_TRANSACTION = 100
 
-# Stores one part of what was read. It makes no request, and needs a transaction.
+# Stores one batch. It makes no request, and must be called in a transaction.
 Store = Callable[[], None]
 Progress = Callable[[int], None]
 
 
 class Pull:
-    """One pull. Reading and storing are apart, so that reading need not wait for storing."""
+    """One pull. Reading is separate from storing, so that the two can run concurrently."""
 
     def __init__(self, tracker: Tracker, *, refresh: bool, sweep: bool, on_read: Progress) -> None:
         status, now = sync_status(), clock.now()
@@ -54,12 +54,12 @@ class Pull:
         self._closed = ClosedWatch(tracker)
         self._hidden: set[int] = set()
         self._seen: set[int] = set()
-        # Set at the end of a pull in which Bugzilla answered, but no bug could be taken in.
+        # Set at the end of a pull in which Bugzilla answered but no bug could be ingested.
         self.failure = ""
         self._were_hidden = set(db.session.scalars(sa.select(Case.bug_id).where(~Case.bug.has())))
 
     def read(self) -> Iterator[Store]:
-        """Raises `TrackerError` part way if Bugzilla fails; the next pull then starts alike."""
+        """Read all changes. After a `TrackerError`, the next pull starts from the same point."""
         began = self._tracker.server_time()
         if self._is_new_scheme:
             yield _store_scheme
@@ -71,28 +71,28 @@ class Pull:
         products = {"product": list(current_settings().bugzilla.products)}
         since = None if self._sweep or not self._previous else self._previous - OVERLAP
         if since:
-            self._unseen |= self._closed.suspects(since)
+            self._unseen |= self._closed.find_changed(since)
         for filters in current_scheme().searches:
             for page in self._tracker.search({**filters, **products}, changed_since=since):
                 yield from self._read_page(page, began)
-        # No search for tags reports a bug that lost its tag, was resolved or became restricted.
+        # A search for tags misses bugs that lost their tag, were resolved or became restricted.
         for page in self._tracker.bugs(sorted(self._unseen)):
             yield from self._read_page(page, began)
         self._confirm_absences()
         yield partial(self._finish, began)
 
     def read_these(self, ids: Sequence[int]) -> Iterator[Store]:
-        """These bugs alone. The polls' own record stays as it is, so they miss nothing by it."""
+        """Read only these bugs. The poll position is not moved, so polls miss nothing."""
         # So soon after a change, a replica may show part of it; the next poll reads it again.
         began = self._tracker.server_time() - OVERLAP
         cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
         self._unseen = set(cases)
         yield from self._read_logins()
         for page in self._tracker.bugs(ids):
-            ours = [bug for bug in page if bug.id in cases or _is_in_our_products(bug)]
-            yield from self._read_page(ours, began)
+            relevant = [bug for bug in page if bug.id in cases or _is_in_our_products(bug)]
+            yield from self._read_page(relevant, began)
         self._confirm_absences()
-        yield self._hide_the_invisible
+        yield self._hide_invisible_bugs
 
     def _known_ids(self) -> set[int]:
         known = sa.select(Case.bug_id)
@@ -105,49 +105,50 @@ class Pull:
         members = active_members()
         logins = sorted(m.login for m in members if self._refresh or m.login_problem is None)
         if self._refresh and current_settings().bugzilla.has_key:
-            # One unknown login fails a whole batch, so leave out those that are still no good.
+            # One unknown login fails a whole batch, so leave out those that are still invalid.
             bad = [member.login for member in members if member.login_problem]
             logins = sorted(set(logins) - set(bad) | self._tracker.usable_logins(bad))
         try:
             yield partial(note_login_problems, logins, self._tracker.accounts(logins))
         except (KeyRejectedError, RejectedError):
             if current_settings().bugzilla.has_key:
-                raise  # Without a key, a site may well keep its accounts to itself.
+                raise  # Without a key, a site may refuse to list accounts.
 
     def _read_page(self, page: Sequence[Bug | OddBug], began: datetime) -> Iterator[Store]:
         self._seen |= {bug.id for bug in page}
         self._unseen -= {bug.id for bug in page}
-        changed, odd = self._sift(page, began)
+        changed, unreadable = self._split(page, began)
         unchanged = {bug.id for bug in page} - {bug.id for bug in changed}
         if unchanged:
-            yield partial(_note_skipped, unchanged, odd)
+            yield partial(_record_skipped, unchanged, unreadable)
         self._on_read(len(unchanged))
         for bugs in batched(changed, IDS_PER_ACTIVITY_READ):
             activities = self._tracker.activity([bug.id for bug in bugs])
-            for some in batched(bugs, _BUGS_PER_TRANSACTION):
-                yield partial(_store_news, [(bug, activities[bug.id]) for bug in some], began)
+            pairs = [(bug, activities[bug.id]) for bug in bugs]
+            for batch in batched(pairs, _BUGS_PER_TRANSACTION):
+                yield partial(_store_changed_bugs, batch, began)
             self._on_read(len(bugs))
 
-    def _sift(self, bugs: Sequence[Bug | OddBug], now: datetime) -> tuple[list[Bug], list[OddBug]]:
-        """Return the bugs with news and the odd ones, and note the restricted ones."""
+    def _split(self, bugs: Sequence[Bug | OddBug], now: datetime) -> tuple[list[Bug], list[OddBug]]:
+        """Return the changed bugs and the unreadable ones, and remember the restricted ones."""
         ids = [bug.id for bug in bugs]
         cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
         mirrors, scheme = mirrored_bugs(cases), current_scheme()
-        changed, odd = [], []
+        changed, unreadable = [], []
         for bug in bugs:
             mirrored = mirrors.get(bug.id)
             if isinstance(bug, OddBug):
-                odd.append(bug)
+                unreadable.append(bug)
             elif bug.groups:
                 self._hidden.add(bug.id)
             elif mirrored and _has_gone_back(bug, mirrored, now):
-                odd.append(OddBug(bug.id, "Bugzilla shows an older state than it once did."))
+                unreadable.append(OddBug(bug.id, "Bugzilla shows an older state than it once did."))
             elif is_news(bug, mirrored, scheme) or (bug.id in cases and mirrored is None):
                 changed.append(bug)
-        return changed, odd
+        return changed, unreadable
 
     def _confirm_absences(self) -> None:
-        """A reply that was cut short looks just like bugs that became invisible, so ask."""
+        """Request a few missing bugs directly: a truncated reply looks like hidden bugs."""
         for bug_id in sorted(self._unseen - self._were_hidden)[:_ABSENCES_TO_CONFIRM]:
             try:
                 self._tracker.bug(bug_id)
@@ -155,16 +156,16 @@ class Pull:
                 continue
             raise UnavailableError(f"Bugzilla's search left out bug {bug_id}, which it does show.")
 
-    def _hide_the_invisible(self) -> None:
+    def _hide_invisible_bugs(self) -> None:
         for bug_id in sorted(self._hidden | self._unseen):
             hide(bug_id)
-            _note_skipped([bug_id])
+            _record_skipped([bug_id])
 
     def _finish(self, began: datetime) -> None:
-        self._hide_the_invisible()
+        self._hide_invisible_bugs()
         self._closed.store_progress()
         status = stored_sync_status()
-        if failure := _all_skipped(self._seen - self._hidden):
+        if failure := _error_if_all_skipped(self._seen - self._hidden):
             status.error = self.failure = failure
             return
         status.first_pull_began = status.first_pull_began or began
@@ -173,12 +174,12 @@ class Pull:
             status.swept_at = clock.now()
 
 
-def _all_skipped(bug_ids: set[int]) -> str:
-    """The error of a pull that read these bugs and skipped each; else empty."""
+def _error_if_all_skipped(bug_ids: set[int]) -> str:
+    """Return an error message if all of these bugs were skipped, else an empty string."""
     skipped = [bug for bug in skipped_bugs() if bug.bug_id in bug_ids]
     if not bug_ids or len(skipped) < len(bug_ids):
         return ""
-    # Every member sees this, so it names no bug: we cannot tell whether these are restricted.
+    # Every member sees this, so it names no bug: these bugs may be restricted.
     return f"Every bug that it read was skipped ({len(skipped):,}); `triage status` says why."
 
 
@@ -192,13 +193,13 @@ def _is_in_our_products(bug: Bug | OddBug) -> bool:
 
 
 def _has_gone_back(bug: Bug, mirrored: MirroredBug, now: datetime) -> bool:
-    """For longer than a replica lags, as after a restore from a backup."""
+    """Return whether Bugzilla went back further than replica lag explains, as after a restore."""
     return bug.last_change_time < mirrored.read_through < now - LONGEST_LAG
 
 
 def _store_scheme() -> None:
     record_scheme()
-    stored_sync_status().swept_at = None  # In case this pull does not get to its end.
+    stored_sync_status().swept_at = None  # In case this pull does not finish.
 
 
 def _store_catalog(products: list[Product]) -> None:
@@ -206,32 +207,32 @@ def _store_catalog(products: list[Product]) -> None:
     stored_sync_status().catalog_at = clock.now()
 
 
-def _store_news(read: list[tuple[Bug, Activity | OddBug]], read_at: datetime) -> None:
-    odd = [activity for _, activity in read if isinstance(activity, OddBug)]
-    readings = [(bug, activity) for bug, activity in read if isinstance(activity, Activity)]
-    odd += _absorb_what_can_be(readings, read_at)
-    _note_skipped([bug.id for bug, _ in read], odd)
+def _store_changed_bugs(read: list[tuple[Bug, Activity | OddBug]], read_at: datetime) -> None:
+    unreadable = [activity for _, activity in read if isinstance(activity, OddBug)]
+    snapshots = [(bug, activity) for bug, activity in read if isinstance(activity, Activity)]
+    unreadable += _ingest_batch(snapshots, read_at)
+    _record_skipped([bug.id for bug, _ in read], unreadable)
 
 
-def _absorb_what_can_be(readings: list[tuple[Bug, Activity]], read_at: datetime) -> list[OddBug]:
-    """All at once or, if that fails, one by one. Return those that cannot be taken in."""
+def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> list[OddBug]:
+    """Ingest the batch or, if that fails, each bug alone. Return the bugs that still fail."""
     try:
         with db.session.begin_nested():
-            absorb_all(readings, current_context(), read_at=read_at)
+            absorb_all(snapshots, current_context(), read_at=read_at)
     except Exception as error:
         if is_outage(error):
             raise  # The database is at fault, not a bug.
-        if len(readings) == 1:
-            bug_id = readings[0][0].id
-            log.exception("Bug %s could not be taken in", bug_id, extra={"bug": bug_id})
+        if len(snapshots) == 1:
+            bug_id = snapshots[0][0].id
+            log.exception("Bug %s could not be ingested", bug_id, extra={"bug": bug_id})
             return [OddBug(bug_id, "Perf Triage met a fault of its own; see its log.")]
     else:
         return []
-    return [odd for reading in readings for odd in _absorb_what_can_be([reading], read_at)]
+    return [bug for snapshot in snapshots for bug in _ingest_batch([snapshot], read_at)]
 
 
-def _note_skipped(read: Collection[int], odd: Iterable[OddBug] = ()) -> None:
-    """Of the bugs that were `read`, the `odd` ones alone are to be tried again."""
+def _record_skipped(read: Collection[int], unreadable: Iterable[OddBug] = ()) -> None:
+    """Replace the skip records of the bugs that were `read` with the `unreadable` ones."""
     db.session.execute(sa.delete(SkippedBug).where(SkippedBug.bug_id.in_(read)))
-    reasons = {bug.id: bug.reason for bug in odd}
+    reasons = {bug.id: bug.reason for bug in unreadable}
     db.session.add_all(SkippedBug(bug_id=key, reason=reason) for key, reason in reasons.items())

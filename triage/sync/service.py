@@ -1,4 +1,4 @@
-"""Sync as commands and jobs call it: pull, assign, deliver."""
+"""The sync's entry points for commands and jobs: pull, assign and deliver."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -69,7 +69,7 @@ class SyncReport:
     delivery: DeliveryReport = field(default_factory=DeliveryReport)
     open_writes: list[OpenWrite] = field(default_factory=list)
     filing: DeliveryReport = field(default_factory=DeliveryReport)
-    # How many new bugs are still on their way.
+    # How many new bugs have yet to be filed.
     pending_filings: int = 0
     warnings: list[str] = field(default_factory=list)
 
@@ -83,7 +83,7 @@ class SyncReport:
 @dataclass(frozen=True)
 class Progress:
     on_read: Callable[[int], None] = lambda count: None
-    # Is told how many writes are to be tried, and returns what to call after each.
+    # Called with the number of writes to try; returns a callback to call after each.
     start_writing: Callable[[int], Callable[[], None]] = lambda total: lambda: None
 
 
@@ -91,15 +91,16 @@ SILENT = Progress()
 
 
 def sync_now(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
-    """Whatever the schedule, back-off or hold. Waits for another process that is at it."""
+    """Sync now, ignoring the schedule, back-off and hold. Waits for a sync in another process."""
     with process_lock(CHANNEL, wait=True), configured_tracker() as tracker, _reporting() as report:
         lift_hold()
-        if current_settings().bugzilla.may_write:  # First, so that this pull brings them in.
+        if current_settings().bugzilla.may_write:  # File first, so that this pull finds the bugs.
             report.filing = deliver(FilingChannel(tracker), force=True)
         pull = Pull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
         error = _pull_and_assign(pull, tracker)
         report.error = str(error or pull.failure)
-        if current_settings().bugzilla.may_write and not _forbids_more_requests(error):
+        is_blocked = isinstance(error, KeyRejectedError | ThrottledError)
+        if current_settings().bugzilla.may_write and not is_blocked:
             pending = sum(m.state is MessageState.PENDING for m in open_writes())
             on_try = progress.start_writing(pending)
             report.delivery = deliver(BugzillaChannel(tracker), force=True, on_try=on_try)
@@ -108,7 +109,7 @@ def sync_now(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
 
 
 def preview_sync(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
-    """What `sync_now` would do. Nothing changes, here or in Bugzilla."""
+    """Do a dry run of `sync_now`. Nothing changes, here or in Bugzilla."""
     with process_lock(CHANNEL, wait=True), configured_tracker() as tracker:
         pull = Pull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
         stores = list(pull.read())
@@ -126,8 +127,8 @@ def sync_if_due() -> SyncReport | None:
     """Pull and assign if the interval has passed since any process last did."""
     if not _is_due():
         return None
-    with process_lock(CHANNEL, wait=False) as is_ours:
-        if not (is_ours and _is_due()):
+    with process_lock(CHANNEL, wait=False) as acquired:
+        if not (acquired and _is_due()):
             return None
         with configured_tracker() as tracker, _reporting() as report:
             pull = Pull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
@@ -137,21 +138,21 @@ def sync_if_due() -> SyncReport | None:
 
 
 def pull_announced() -> bool:
-    """Read the bugs that webhooks named, and assign. False if none is due."""
-    if not _are_announcements_due():
+    """Read the bugs in the webhook queue, and assign. Return False if none is due."""
+    if not _is_webhook_queue_due():
         return False
-    with process_lock(CHANNEL, wait=False) as is_ours, configured_tracker() as tracker:
-        if not (is_ours and _are_announcements_due()):
+    with process_lock(CHANNEL, wait=False) as acquired, configured_tracker() as tracker:
+        if not (acquired and _is_webhook_queue_due()):
             return False
-        # Unless this goes well, the next try is no sooner than a poll would be.
-        _put_off_announcements(max(poll_interval(), ANNOUNCEMENT_INTERVAL))
-        last_event = _last_event()
+        # If this fails, the retry comes no sooner than a poll would.
+        _postpone_webhook_queue(max(poll_interval(), ANNOUNCEMENT_INTERVAL))
+        last_event = _last_event_id()
         pull = Pull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
         for store in pull.read_these(take_announcements()):
             with transaction():
                 store()
-        _put_off_announcements(ANNOUNCEMENT_INTERVAL)
-        if _last_event() != last_event:  # Most of a product's changes are nothing to us.
+        _postpone_webhook_queue(ANNOUNCEMENT_INTERVAL)
+        if _last_event_id() != last_event:  # Most changes in a product do not affect a case.
             assign_waiting()
     empty_write_ahead_log()
     return True
@@ -170,8 +171,8 @@ def _deliver_due(channel: type[BugzillaChannel | FilingChannel]) -> DeliveryRepo
         return None
     if current_hold():
         return None
-    with process_lock(CHANNEL, wait=False) as is_ours, configured_tracker() as tracker:
-        return deliver(channel(tracker)) if is_ours else None
+    with process_lock(CHANNEL, wait=False) as acquired, configured_tracker() as tracker:
+        return deliver(channel(tracker)) if acquired else None
 
 
 def _is_due() -> bool:
@@ -184,8 +185,8 @@ def _is_due() -> bool:
     return current_hold() is None
 
 
-def _are_announcements_due() -> bool:
-    """Only on top of a complete pull, which decides what is inherited and what is most urgent."""
+def _is_webhook_queue_due() -> bool:
+    """Require a complete pull first: it decides what is inherited and what is most urgent."""
     if not has_announcements():
         return False
     status = sync_status()
@@ -195,7 +196,7 @@ def _are_announcements_due() -> bool:
     return (due_at is None or due_at <= clock.now()) and current_hold() is None
 
 
-def _put_off_announcements(duration: timedelta) -> None:
+def _postpone_webhook_queue(duration: timedelta) -> None:
     with transaction():
         stored_sync_status().announcements_due_at = clock.now() + duration
 
@@ -209,8 +210,8 @@ def _pull_and_assign(pull: Pull, tracker: Tracker) -> TrackerError | None:
         if is_stopping():
             return None
     except TrackerError as error:
-        # Nothing is assigned from half a picture: the most urgent bug may be in the other half.
-        _note_failure(error)
+        # Assign nothing after a partial pull: the most urgent bug may not have been read.
+        _record_failure(error)
         return error
     with transaction():
         status = stored_sync_status()
@@ -221,34 +222,30 @@ def _pull_and_assign(pull: Pull, tracker: Tracker) -> TrackerError | None:
     return None
 
 
-def _note_failure(error: TrackerError) -> None:
+def _record_failure(error: TrackerError) -> None:
     with transaction():
         status = stored_sync_status()
         status.error, status.failures = str(error), status.failures + 1
-        # A hold has an end of its own, after which nothing else should keep us waiting.
+        # A hold has its own end time, so no back-off is added to it.
         is_held = current_hold() is not None
         status.retry_at = None if is_held else clock.now() + back_off(status.failures)
 
 
-def _last_event() -> int:
+def _last_event_id() -> int:
     return db.session.scalar(sa.select(sa.func.max(Event.id))) or 0
-
-
-def _forbids_more_requests(error: TrackerError | None) -> bool:
-    return isinstance(error, KeyRejectedError | ThrottledError)
 
 
 @contextmanager
 def _reporting() -> Iterator[SyncReport]:
     """Yield a report, and fill in what the block has changed."""
     report = SyncReport()
-    last_event = _last_event()
+    last_event = _last_event_id()
     yield report
-    # A bug may have been hidden since its step, as when the write of that step found it restricted.
+    # A bug may have been hidden since its event, for example when a write found it restricted.
     may_show = sa.exists().where(MirroredBug.id == Event.bug_id) | (Event.note == HIDDEN)
-    news = sa.select(Event).where(Event.id > last_event, may_show).order_by(Event.id)
+    query = sa.select(Event).where(Event.id > last_event, may_show).order_by(Event.id)
     events = db.session.scalars(
-        news.options(selectinload(Event.actor)).execution_options(yield_per=500)
+        query.options(selectinload(Event.actor)).execution_options(yield_per=500)
     )
     report.happenings = [
         Happening(e.bug_id, e.kind, e.state, e.actor_name, e.note, e.is_preview) for e in events

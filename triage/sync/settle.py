@@ -1,4 +1,4 @@
-"""Books a write that has arrived, whether its reply told us so or the bug's history did."""
+"""Confirms a write that reached Bugzilla, from its reply or from the bug's history."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
@@ -37,7 +37,7 @@ _POSTED = "The comment was posted."
 
 
 class Attempt(Value):
-    """Stored with the message before it is sent, so that a crash loses nothing."""
+    """One attempt at a write, stored with the message before sending, to survive a crash."""
 
     read: Bug
     update: dict[str, Any]
@@ -46,26 +46,26 @@ class Attempt(Value):
 
 
 class Repair(Value):
-    """What to put back and, once it has been tried, what we read and sent."""
+    """The edits to restore and, after an attempt, what we read and sent."""
 
     overwrites: tuple[Overwrite, ...]
-    # When Bugzilla took the write that did the harm.
+    # When Bugzilla applied the write that overwrote them.
     harmed_at: datetime | None = None
     read: Bug | None = None
-    # The fields of `overwrites` in that reading.
+    # The values of the overwritten fields in `read`.
     seen: dict[str, str] = Field(default_factory=dict)
     update: dict[str, Any] = Field(default_factory=dict)
 
     def receipt_in(self, history: Iterable[Edit], own_logins: Collection[str]) -> Receipt | None:
-        """A repair has no comment to be known by. It is our next write, with the values sent."""
+        """Find the repair in the history. It has no comment, so match our next edit's values."""
         if self.read is None or not self.update:
             return None
         sent = {field: value for field, value in self.update.items() if isinstance(value, str)}
         for edit in history:
             is_since = edit.when >= self.read.last_change_time and edit.when != self.harmed_at
             added = {field: change.added for field, change in edit.changes.items()}
-            fits = all(added.get(field, value) == value for field, value in sent.items())
-            if edit.who in own_logins and is_since and fits:
+            matches = all(added.get(field, value) == value for field, value in sent.items())
+            if edit.who in own_logins and is_since and matches:
                 return Receipt(last_change_time=edit.when, changes=edit.changes)
         return None
 
@@ -80,22 +80,22 @@ def settle(
 ) -> None:
     attempt, intent = Attempt.model_validate(message.notes), intent_of(message)
     read, update, changes = attempt.read, attempt.update, receipt.changes
-    _take_hold(case, attempt, receipt)
+    _record_owned_fields(case, attempt, receipt)
     if intent.keywords:
         case.held_keywords = added_by(update, changes)
     reapply = partial(intent.applied_to, scheme=scheme)
-    written = _as_written(read, receipt)
+    written = _apply_receipt(read, receipt)
     overwrites = find_overwrites(read, update, changes, scheme, reapply)
     is_repairing = _queue_repair(case, overwrites, receipt)
     if is_repairing and scheme.field in update and changed_our_tag(read, changes, scheme):
-        # Once their tag is back, the next reading differs from this one by just what they did.
+        # After the repair, the next snapshot differs from this one by just the person's edit.
         written = written.with_text(scheme.field, scheme.value_in(read))
         reason = f"Our {scheme.noun} was changed in Bugzilla at the same moment, and that stands."
         lose(message, f"{reason} {_POSTED}")
-        theirs = read.with_text(scheme.field, changes[scheme.field].removed)
-        note_crossed_marking(message, scheme.marking_of(theirs))
+        overwritten = read.with_text(scheme.field, changes[scheme.field].removed)
+        note_crossed_marking(message, scheme.marking_of(overwritten))
     else:
-        _hold_what_cannot_be_shown(case, intent, written, scheme)
+        _record_local_only_stage(case, intent, written, scheme)
         store.finish(message, MessageState.SENT)
     mirrored.store_own_write(written)
 
@@ -108,9 +108,9 @@ def settle_from_history(
     activity: Activity,
     scheme: Scheme,
 ) -> None:
-    """The reply was lost, but our comment is there: the history entry beside it stands in."""
+    """Confirm a write whose reply was lost, from the history entry next to our comment."""
     attempt = Attempt.model_validate(message.notes)
-    changes = _changes_beside(comment, activity)
+    changes = _changes_made_with(comment, activity)
     if (change := changes.get(scheme.field)) and (sent := attempt.update.get(scheme.field)):
         read = scheme.value_in(attempt.read)
         replaced = change.removed
@@ -133,11 +133,11 @@ def settle_forgotten(
     activity: Activity,
     scheme: Scheme,
 ) -> None:
-    """Our comment is there, but no record of sending it: a backup has been restored since.
+    """Confirm a write whose comment is there but whose attempt was lost in a backup restore.
 
-    What the write crossed was put back at the time, so only what it set is left to learn.
+    Any collision was repaired at the time, so only the values that the write set are recorded.
     """
-    intent, changes = intent_of(message), _changes_beside(comment, activity)
+    intent, changes = intent_of(message), _changes_made_with(comment, activity)
     added = {field: change.added for field, change in changes.items()}
     if "assigned_to" in added:
         case.held_assignee = intent.profiler if added["assigned_to"] == intent.profiler else None
@@ -147,14 +147,14 @@ def settle_forgotten(
     if intent.keywords:
         case.held_keywords = sorted(keywords_in(added.get(KEYWORDS, "")))
     receipt = Receipt(last_change_time=comment.creation_time, changes=changes)
-    written = _as_written(mirrored.reading, receipt)
-    _hold_what_cannot_be_shown(case, intent, written, scheme)
+    written = _apply_receipt(mirrored.reading, receipt)
+    _record_local_only_stage(case, intent, written, scheme)
     store.finish(message, MessageState.SENT)
     mirrored.store_own_write(written)
 
 
 def settle_repair(message: Message, case: Case, receipt: Receipt | None, scheme: Scheme) -> None:
-    """Without a receipt, nothing was left to put back. A repair may cross an edit in turn."""
+    """Confirm a repair, which may itself collide. No receipt means nothing was left to restore."""
     repair = Repair.model_validate(message.notes)
     store.finish(message, MessageState.SENT)
     if receipt is None or (read := repair.read) is None:
@@ -170,7 +170,7 @@ def settle_repair(message: Message, case: Case, receipt: Receipt | None, scheme:
     _queue_repair(case, overwrites, receipt)
 
 
-def _changes_beside(comment: Comment, activity: Activity) -> dict[str, Change]:
+def _changes_made_with(comment: Comment, activity: Activity) -> dict[str, Change]:
     changes: dict[str, Change] = {}
     for edit in activity.history:
         if (edit.who, edit.when) == (comment.creator, comment.creation_time):
@@ -179,7 +179,7 @@ def _changes_beside(comment: Comment, activity: Activity) -> dict[str, Change]:
 
 
 def _queue_repair(case: Case, overwrites: list[Overwrite], receipt: Receipt) -> bool:
-    """Queue the repair of whatever can be put back, and return whether there is one."""
+    """Queue a repair of whatever can be restored, and return whether one was queued."""
     if any(overwrite.field == FLAGS for overwrite in overwrites):
         note = "Our write undid a flag that was changed at the same moment; please set it again."
         record(case, EventKind.CONFLICT, SERVICE, note)
@@ -196,8 +196,8 @@ def _queue_repair(case: Case, overwrites: list[Overwrite], receipt: Receipt) -> 
     return True
 
 
-def _take_hold(case: Case, attempt: Attempt, receipt: Receipt) -> None:
-    # If our assignee changed nothing, a person had just made the same choice, and it is theirs.
+def _record_owned_fields(case: Case, attempt: Attempt, receipt: Receipt) -> None:
+    # If setting the assignee changed nothing, a person had just set the same one, and owns it.
     came_second = "assigned_to" in attempt.update and "assigned_to" not in receipt.changes
     case.held_assignee = None if came_second else attempt.assignee
     if attempt.needinfo is None or any("new" in flag for flag in attempt.update.get("flags", ())):
@@ -205,15 +205,15 @@ def _take_hold(case: Case, attempt: Attempt, receipt: Receipt) -> None:
         case.held_needinfo_at = receipt.last_change_time if attempt.needinfo else None
 
 
-def _hold_what_cannot_be_shown(case: Case, intent: Intent, written: Bug, scheme: Scheme) -> None:
+def _record_local_only_stage(case: Case, intent: Intent, written: Bug, scheme: Scheme) -> None:
     if intent.stage:
         value = intent.applied_to(scheme.value_in(written), scheme)
         is_shown = scheme.marking_of(written.with_text(scheme.field, value)).stage is intent.stage
         case.unshown_stage, case.unshown_as = (None, "") if is_shown else (intent.stage, value)
 
 
-def _as_written(read: Bug, receipt: Receipt) -> Bug:
-    """The reading with our write folded in, so that no pull takes that write for a person's."""
+def _apply_receipt(read: Bug, receipt: Receipt) -> Bug:
+    """Apply our write to the snapshot, so that no pull mistakes it for a person's edit."""
     for name, change in receipt.changes.items():
         if read.text_of(name) is not None:
             read = read.with_text(name, change.added)

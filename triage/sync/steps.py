@@ -1,4 +1,4 @@
-"""What people did between two readings of a bug, as steps of the process. Pure."""
+"""Derives the process steps that people took between two snapshots of a bug."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from triage.tracker.values import Bug
 
 @dataclass(frozen=True)
 class Entered:
-    """A bug without our tags got one, or we see it for the first time."""
+    """A bug got its first tag of ours, or we see it for the first time."""
 
     deed: Deed
     marking: Marking
@@ -36,7 +36,7 @@ class Analyzed:
 
 @dataclass(frozen=True)
 class Rated:
-    """Several people may have had a part in it; the latest comes first."""
+    """A priority was set. `deeds` lists the edits that contributed, latest first."""
 
     deeds: tuple[Deed, ...]
     priority: str
@@ -51,7 +51,7 @@ class Unrated:
 
 @dataclass(frozen=True)
 class Shelved:
-    """Nominated or declined."""
+    """The bug was nominated or declined."""
 
     deed: Deed
     stage: Stage
@@ -79,59 +79,67 @@ Step = TagStep | Reopened | Resolved | Reassigned
 
 
 def steps_between(
-    before: Bug | None, bug: Bug, story: Story, was: Marking | None, now: Marking, *, is_known: bool
+    before: Bug | None,
+    bug: Bug,
+    history: Story,
+    was: Marking | None,
+    now: Marking,
+    *,
+    is_known: bool,
 ) -> list[Step]:
-    """`before` and `was` are None for a bug that is new to us or, if it `is_known`, was hidden."""
+    """List the steps. `before` and `was` are None for a new bug, or a known one that was hidden."""
     was_open = before is not None and before.is_open
     if not (was_open or bug.is_open):
-        return [] if before else [Resolved(story.behind_change_of("resolution"))]
+        return [] if before else [Resolved(history.behind_change_of("resolution"))]
     was = was or (now if is_known else NO_MARKING)
     steps: list[Step] = []
     if not was_open and Stage.UNMARKED not in (was.stage, now.stage):
-        steps.append(Reopened(story.behind_change_of("resolution"), was))
+        steps.append(Reopened(history.behind_change_of("resolution"), was))
     if before or not is_known:
-        steps += _tag_steps(was, now, story)
+        steps += _tag_steps(was, now, history)
     if not bug.is_open:
-        steps.append(Resolved(story.behind_change_of("resolution")))
+        steps.append(Resolved(history.behind_change_of("resolution")))
     elif before and before.assigned_to != bug.assigned_to:
-        deed = story.behind_change_of("assigned_to")
+        deed = history.behind_change_of("assigned_to")
         steps.append(Reassigned(deed, before.assigned_to, before.location != bug.location))
     return steps
 
 
-def _tag_steps(was: Marking, now: Marking, story: Story) -> list[TagStep]:
+def _tag_steps(was: Marking, now: Marking, history: Story) -> list[TagStep]:
     is_past_analysis = now.stage in (Stage.ANALYZED, Stage.RATED)
-    detour = story.passing(Stage.NEEDS_ANALYSIS)
+    detour = history.passing(Stage.NEEDS_ANALYSIS)
     if detour and is_past_analysis and was.stage in (Stage.ANALYZED, Stage.RATED):
-        # Sent back and analyzed again between two readings, which look alike.
+        # Sent back and analyzed again between two snapshots, which look the same.
         asked = AskedForAnalysis(detour, was.stage is Stage.ANALYZED)
-        return [asked, *_findings(Marking(Stage.NEEDS_ANALYSIS, was.priorities), now, story)]
+        sent_back = Marking(Stage.NEEDS_ANALYSIS, was.priorities)
+        return [asked, *_analysis_steps(sent_back, now, history)]
     if not now.overtakes(was):
         return []
-    deed = story.behind(now.stage)
+    deed = history.behind(now.stage)
     if now.stage is Stage.UNMARKED:
         return [Untagged(deed)]
     if was.stage is Stage.UNMARKED:
-        return [Entered(deed, now), *(_findings(was, now, story) if is_past_analysis else ())]
+        analysis = _analysis_steps(was, now, history) if is_past_analysis else []
+        return [Entered(deed, now), *analysis]
     if is_past_analysis:
-        return _findings(was, now, story)
+        return _analysis_steps(was, now, history)
     if now.stage in SHELVED:
         return [Shelved(deed, now.stage)]
     return [AskedForAnalysis(deed, was.stage is Stage.ANALYZED)]
 
 
-def _findings(was: Marking, now: Marking, story: Story) -> list[TagStep]:
-    """The bug shows as analyzed or rated, and may have passed the first to reach the second."""
+def _analysis_steps(was: Marking, now: Marking, history: Story) -> list[TagStep]:
+    """Return the steps to an analyzed or rated bug; a rated one may have been analyzed first."""
     steps: list[TagStep] = []
     if was.stage is not Stage.ANALYZED:
         if now.stage is Stage.ANALYZED:
-            steps.append(Analyzed(story.behind(Stage.ANALYZED)))
-        elif passed := story.passing(Stage.ANALYZED):
+            steps.append(Analyzed(history.behind(Stage.ANALYZED)))
+        elif passed := history.passing(Stage.ANALYZED):
             steps.append(Analyzed(passed))
 
     added = next((p for p in now.priorities if p not in was.priorities), None)
     if now.stage is Stage.RATED and (priority := added or now.priority):
-        steps.append(Rated(story.ratings(priority) or (story.behind(Stage.RATED),), priority))
-    elif added and (deeds := story.ratings(added)):
+        steps.append(Rated(history.ratings(priority) or (history.behind(Stage.RATED),), priority))
+    elif added and (deeds := history.ratings(added)):
         steps.append(Rated(deeds, added))
-    return steps or [Unrated(story.behind(Stage.ANALYZED))]
+    return steps or [Unrated(history.behind(Stage.ANALYZED))]

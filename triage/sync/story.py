@@ -1,7 +1,7 @@
-"""Who did what to a bug, read from its history and comments. Pure.
+"""Works out who did what to a bug, from its history and comments.
 
-Readings say what happened. History only says by whom, since it fuses quick writes into values
-that never existed.
+Snapshots say what happened. The history only says who did it, because it merges rapid writes into
+values that never existed.
 """
 
 from collections.abc import Collection, Mapping
@@ -37,7 +37,7 @@ class Finding:
 
 
 class Story:
-    """What people did from `since` up to the reading `bug`. Our own writes are left out."""
+    """What people did from `since` up to the snapshot `bug`, without our own writes."""
 
     def __init__(
         self,
@@ -62,16 +62,16 @@ class Story:
         own_logins = {comment.creator for comment in own.values()}
 
         def is_ours(who: str, when: datetime) -> bool:
-            # A repair is our only write without a comment; there our own clock has to do.
+            # A repair is our only write without a comment, so it is matched by our own clock.
             is_repair = who in own_logins and any(abs(when - at) <= _CLOCK_SKEW for at in repairs)
             return is_repair or (who, when) in own_moments
 
-        def is_news(who: str, when: datetime) -> bool:
+        def is_new_edit(who: str, when: datetime) -> bool:
             return not is_ours(who, when) and (since is None or when >= since)
 
         self.is_ours = is_ours
-        self._edits = [edit for edit in history if is_news(edit.who, edit.when)]
-        self._deeds = [deed for deed in deeds if is_news(deed.who, deed.when)]
+        self._edits = [edit for edit in history if is_new_edit(edit.who, edit.when)]
+        self._deeds = [deed for deed in deeds if is_new_edit(deed.who, deed.when)]
         asked_at = max(
             (deed.when for deed in deeds if deed.reaches(Stage.NEEDS_ANALYSIS)),
             default=bug.creation_time,
@@ -83,20 +83,20 @@ class Story:
         ]
 
     def passing(self, stage: Stage) -> Deed | None:
-        """The last deed that reached `stage` and that the earlier reading cannot have shown."""
-        deed = self._reaching(stage)
+        """Return the last edit that reached `stage` after the previous snapshot."""
+        deed = self._last_edit_reaching(stage)
         return deed if deed and (self._since is None or deed.when > self._since) else None
 
     def behind(self, stage: Stage) -> Deed:
-        """The deed that best explains why the bug is at `stage`, if need be by nobody known."""
+        """Return the edit that best explains why the bug is at `stage`; its author may be ""."""
         unknown = Deed("", self._bug.last_change_time)
         last_step = next((d for d in reversed(self._deeds) if d.before != d.after), None)
-        deed = self._reaching(stage) or last_step or next(reversed(self._deeds), None)
+        deed = self._last_edit_reaching(stage) or last_step or next(reversed(self._deeds), None)
         others = map(self.change_of, self._scheme.other_causes(self._bug))
         return max(filter(None, [deed, *others]), key=lambda each: each.when, default=unknown)
 
     def ratings(self, priority: str) -> tuple[Deed, ...]:
-        """The deeds that set `priority` after the analysis or left it alone there, latest first."""
+        """Return the edits that set or kept `priority` after the analysis, latest first."""
         return tuple(
             deed
             for deed in reversed(self._deeds)
@@ -117,36 +117,34 @@ class Story:
         return {keyword for change in changes for keyword in keywords_in(change.added)}
 
     def reply(self, login: str, key: str) -> Deed | None:
-        """The first comment by `login` after ours with `key`."""
-        ours = self._own.get(key)
-        replies = (
-            c for c in self._comments if ours and c.creator == login and c.count > ours.count
-        )
+        """Return the first comment by `login` after our comment with `key`."""
+        own = self._own.get(key)
+        replies = (c for c in self._comments if own and c.creator == login and c.count > own.count)
         return next((Deed(comment.creator, comment.creation_time) for comment in replies), None)
 
     def suggestion_by(self, login: str) -> Deed | None:
-        """Their last comment that suggests a priority, if we have written nothing since."""
-        ours = max((comment.count for comment in self._own.values()), default=0)
-        theirs = (c for c in reversed(self._comments) if c.creator == login and c.count > ours)
-        suggesting = (c for c in theirs if self._scheme.suggestion_in(c.text))
+        """Return the last comment by `login` that suggests a priority, unless ours is later."""
+        last = max((comment.count for comment in self._own.values()), default=0)
+        by_author = (c for c in reversed(self._comments) if c.creator == login and c.count > last)
+        suggesting = (c for c in by_author if self._scheme.suggestion_in(c.text))
         return next((Deed(comment.creator, comment.creation_time) for comment in suggesting), None)
 
     def finding(self, deed: Deed, advisers: Collection[str]) -> Finding:
-        """The analysis behind `deed`: its author's longest comment, and the last priority that
-        they named, or else that one of `advisers` did."""
+        """Return the analysis behind `deed`: its author's longest comment, and the last priority
+        suggested by the author or else by one of `advisers`."""
         suggestions = {c: p for c in self._comments if (p := self._scheme.suggestion_in(c.text))}
         if deed.is_filing and suggestions:
-            # The bug came with the tag, so only the comments tell who analyzed it.
+            # The bug was filed with the tag, so only the comments show who analyzed it.
             last = list(suggestions)[-1]
             deed = Deed(last.creator, last.creation_time)
-        theirs = [c for c in self._comments if c.creator == deed.who]
+        by_author = [c for c in self._comments if c.creator == deed.who]
         advice = [c for c in self._comments if c.creator in advisers]
         priority = next(
-            (suggestions[c] for c in reversed(advice + theirs) if c in suggestions), None
+            (suggestions[c] for c in reversed(advice + by_author) if c in suggestions), None
         )
-        written = [c for c in theirs if c.count or c in suggestions]  # Not a mere description.
+        written = [c for c in by_author if c.count or c in suggestions]  # Skip a plain description.
         text = max(written, key=lambda comment: len(comment.text), default=None)
         return Finding(deed, text.id if text else None, priority)
 
-    def _reaching(self, stage: Stage) -> Deed | None:
+    def _last_edit_reaching(self, stage: Stage) -> Deed | None:
         return next((deed for deed in reversed(self._deeds) if deed.reaches(stage)), None)

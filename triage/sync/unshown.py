@@ -1,4 +1,4 @@
-"""How long our record holds a stage that the scheme cannot show. Pure."""
+"""Decides when a local-only stage (one that the scheme cannot show in Bugzilla) expires."""
 
 from triage.cases.scheme import Scheme, Stage
 from triage.sync.story import Story
@@ -6,19 +6,17 @@ from triage.tracker.values import Bug
 
 
 def has_lapsed(
-    stage: Stage, value: str, before: Bug | None, bug: Bug, story: Story, scheme: Scheme
+    stage: Stage, value: str, before: Bug | None, bug: Bug, history: Story, scheme: Scheme
 ) -> bool:
-    """Whether people have moved the bug on since `value` came to stand for `stage`."""
+    """Return whether people have moved the bug on since `value` came to stand for `stage`."""
     shown = scheme.read(scheme.value_in(bug))
-    if before is None:  # It was hidden, and the value is all that we have left.
+    if before is None:  # The bug was hidden, so only the stored value is left to compare.
         return shown != scheme.read(value)
     if stage is Stage.UNMARKED and bug.is_open and not before.is_open:
-        return True  # Whoever reopens it disputes the outcome that was confirmed.
-    is_set_anew = shown.stage is not Stage.UNMARKED and shown != scheme.read(
-        scheme.value_in(before)
-    )
+        return True  # Reopening the bug disputes the confirmed outcome.
+    shown_before = scheme.read(scheme.value_in(before))
     return (
-        is_set_anew
+        (shown.stage is not Stage.UNMARKED and shown != shown_before)
         or scheme.marking_of(bug) != scheme.marking_of(before)
-        or story.passing(Stage.NEEDS_ANALYSIS) is not None
+        or history.passing(Stage.NEEDS_ANALYSIS) is not None
     )

@@ -1,4 +1,4 @@
-"""What would otherwise pass for a quiet week."""
+"""Warnings about skipped bugs and the setup, which could otherwise be mistaken for a quiet week."""
 
 from triage import clock
 from triage.accounts.members import active_members

@@ -1,4 +1,4 @@
-"""How a comment is dressed for Bugzilla, and how we know it again. Pure."""
+"""Formats our comments and descriptions for Bugzilla, and recognizes them later by their key."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -12,13 +12,13 @@ _REFERENCE = re.compile(r"^\(Perf Triage ref ([0-9a-f]+)\)$", re.MULTILINE)
 
 
 def dressed(text: str, key: str, *, markdown: bool) -> str:
-    """The comment as it is sent, ending in the key by which a retry finds it."""
+    """Return the comment as it is sent, ending in the key by which a retry finds it."""
     body = as_markdown(text) if markdown else without_direction_controls(text)
     return f"{body}\n\n(Perf Triage ref {key})"
 
 
 def description_of(bug: NewBug, key: str, *, markdown: bool) -> str:
-    """The table is indented, which Markdown shows as it is."""
+    """Return a new bug's description. The table is indented, so Markdown shows it verbatim."""
     widths = [max(map(len, column)) for column in zip(*bug.table, strict=True)]
     rows = ("    " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in bug.table)
     opening = as_markdown(bug.opening) if markdown else bug.opening
@@ -27,12 +27,12 @@ def description_of(bug: NewBug, key: str, *, markdown: bool) -> str:
 
 
 def group_hint(scheme: Scheme) -> str:
-    """Added to a refusal, since Bugzilla does not say which right is lacking."""
+    """Return a hint to add to a refusal, since Bugzilla does not name the missing permission."""
     return f"Setting {scheme.field} takes an account in the group {scheme.group}."
 
 
 def own_comments(comments: Iterable[Comment], keys: Collection[str]) -> dict[str, Comment]:
-    """By key. Only the first with a key is ours; a later one is a copy."""
+    """Return our comments by key. Only the first with a key is ours; later ones are copies."""
     found: dict[str, Comment] = {}
     for comment in comments:
         references = _REFERENCE.findall(comment.text)
