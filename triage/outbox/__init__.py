@@ -1,1 +1,1 @@
-"""One table and one loop for everything that leaves the service."""
+"""The transactional outbox: one table and one delivery loop for all outgoing messages."""

@@ -1,4 +1,4 @@
-"""How long to leave alone a server that failed, or that asked for a pause. Pure."""
+"""Retry delays: exponential back-off with jitter, and the `Retry-After` header."""
 
 import random
 from datetime import UTC, datetime, timedelta
@@ -9,14 +9,14 @@ SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 
 
 def back_off(failures: int) -> timedelta:
-    """Doubles each time, less up to half at random: what failed together comes back apart."""
+    """Return a delay that doubles with each failure, less up to half of it as random jitter."""
     doublings = min(max(failures - 1, 0), 16)
     full = min(FIRST_BACK_OFF * (1 << doublings), LONGEST_BACK_OFF)
     return full * random.uniform(0.5, 1)  # noqa: S311
 
 
 def end_of_pause(retry_after: str, now: datetime) -> datetime | None:
-    """Reads a `Retry-After` header, which holds seconds or a date. None if it holds neither."""
+    """Return the time that a `Retry-After` header gives in seconds or as a date, or None."""
     try:
         if retry_after.strip().isdigit():
             pause = timedelta(seconds=min(int(retry_after), LONGEST_PAUSE.total_seconds()))

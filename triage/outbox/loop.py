@@ -1,4 +1,4 @@
-"""Sends what is due on one channel: in order within a key, and no key holding up another."""
+"""The delivery loop. Messages with one order key go in order, and no key blocks another."""
 
 import logging
 from collections import defaultdict
@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Protocol
 
 from triage import clock
-from triage.db import db, is_outage, transaction
+from triage.db import db, is_outage, process_lock, transaction
 from triage.outbox import store
 from triage.outbox.backoff import back_off
 from triage.outbox.models import Message, MessageState, Rank
@@ -18,15 +18,15 @@ log = logging.getLogger(__name__)
 
 
 class RefusedError(Exception):
-    """Trying this message again would not help."""
+    """A permanent failure: retrying this message would not help."""
 
 
 class RetryError(Exception):
-    """This message may go through later."""
+    """A temporary failure: this message may succeed later."""
 
 
 class ChannelDownError(Exception):
-    """No message of this channel can go through before `until`, or for the usual back-off."""
+    """The whole channel is unavailable until `until`, or for the usual back-off."""
 
     def __init__(self, reason: str, *, until: datetime | None = None) -> None:
         super().__init__(reason)
@@ -34,15 +34,15 @@ class ChannelDownError(Exception):
 
 
 class Channel(Protocol):
-    """Its first two methods run outside any transaction, and may raise the errors above."""
+    """A destination. `already_sent` and `send` run outside a transaction, and may raise."""
 
     name: str
 
     def already_sent(self, message: Message) -> bool:
-        """Whether an earlier try arrived although we never heard so."""
+        """Return whether an earlier attempt arrived although we got no confirmation."""
 
     def send(self, message: Message) -> None:
-        """Send it, or end it some other way through `store.finish`."""
+        """Send the message, or end it through `store.finish`. May raise the errors above."""
 
     def after_refusal(self, message: Message) -> None:
         """Called inside the transaction that marks the message as failed."""
@@ -64,7 +64,7 @@ def deliver(
     only: Callable[[Message], bool] = lambda message: True,
     on_try: Callable[[], None] = lambda: None,
 ) -> DeliveryReport:
-    """Try each due message once; with `force`, those backing off too. Hold the channel's lock."""
+    """Try each due message once (`force` ignores back-off). The caller holds the channel's lock."""
     report = DeliveryReport()
     tried: set[int] = set()
     while due := [m.id for m in next_in_line(channel.name, force, only) if m.id not in tried]:
@@ -73,37 +73,45 @@ def deliver(
             message = db.session.get_one(Message, message_id)
             if not free_to_leave([message]):
                 break
-            if not _try(channel, message, report):
+            if not _attempt(channel, message, report):
                 return report
             on_try()
             if not message.is_open and store.open_messages(channel.name, message.order_key):
-                break  # Its successor may be more pressing than the rest of this list.
+                break  # The next message with this key may outrank the rest of this list.
     return report
+
+
+def deliver_if_due(channel: Channel) -> DeliveryReport | None:
+    """Deliver under the channel's lock. Return None if nothing is due or the lock is taken."""
+    if not next_in_line(channel.name):
+        return None
+    with process_lock(channel.name, wait=False) as acquired:
+        return deliver(channel) if acquired else None
 
 
 def next_in_line(
     channel: str, force: bool = False, only: Callable[[Message], bool] = lambda message: True
 ) -> list[Message]:
-    """The first message of each order key, if it may go now; the most pressing first."""
-    lines: defaultdict[str, list[Message]] = defaultdict(list)
+    """Return the first message of each order key if it is due, the most urgent first."""
+    queues: defaultdict[str, list[Message]] = defaultdict(list)
     for message in filter(only, free_to_leave(store.open_messages(channel))):
-        lines[message.order_key].append(message)
+        queues[message.order_key].append(message)
     now = clock.now()
     due = []
-    for line in lines.values():
-        first = min(line, key=lambda message: (message.rank != Rank.REPAIR, message.id))
+    for queue in queues.values():
+        first = min(queue, key=lambda message: (message.rank != Rank.REPAIR, message.id))
         if first.state is MessageState.PENDING and (force or first.next_try_at <= now):
-            # A person's action lends its rank to the routine messages ahead of it.
-            due.append((min(message.rank for message in line), first))
+            # Routine messages inherit the rank of a person's action that waits behind them.
+            due.append((min(message.rank for message in queue), first))
     return [first for _, first in sorted(due, key=lambda pair: (pair[0], pair[1].id))]
 
 
-def _try(channel: Channel, message: Message, report: DeliveryReport) -> bool:
-    """Return whether the channel is fit for the next message."""
+def _attempt(channel: Channel, message: Message, report: DeliveryReport) -> bool:
+    """Try to send one message, and return whether the channel is still up."""
     with transaction():
         if message.state is not MessageState.PENDING:
             return True
-        # Counted first, so that a crash from here on leads to `already_sent`.
+        # Count the attempt first, so that a retry after a crash calls `already_sent`.
         message.attempts += 1
         is_retry = message.attempts > 1
     error: Exception | None = None
@@ -114,8 +122,8 @@ def _try(channel: Channel, message: Message, report: DeliveryReport) -> bool:
         error = known
     except Exception as unknown:
         if is_outage(unknown):
-            raise  # Our lock may have gone with the database. The next run carries on.
-        log.exception("Message %s on channel %s met a fault of ours", message.id, channel.name)
+            raise  # Our lock may have been lost with the database. The next run continues.
+        log.exception("Message %s on channel %s failed unexpectedly", message.id, channel.name)
         error = RetryError("Perf Triage met a fault of its own; its log has the details.")
     with transaction():
         _record_outcome(message, error)

@@ -1,3 +1,5 @@
+"""The outbox table, and the states and ranks of its messages."""
+
 from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Any
@@ -9,27 +11,27 @@ from triage.db import Base, stored_enum
 
 MAIL_CHANNEL, CHAT_CHANNEL = "mail", "chat"
 
-# Reasons for setting a mail or a post aside. Any other is the server's refusal.
+# Our own reasons for setting an email or a post aside. Any other is the server's refusal.
 NOTHING_LEFT = "There was nothing left to say."
 SUPERSEDED = "A later digest took its place."
 MAYBE_POSTED = "It may have been posted after the backup was made, and chat cannot be asked."
 
 
 class MessageState(StrEnum):
-    HELD = "held"  # Entered while writes were off; an admin sends or discards it.
+    HELD = "held"  # Queued while writes were off; an admin sends or discards it.
     PENDING = "pending"
-    FAILED = "failed"  # Refused for good; only a person starts it again.
+    FAILED = "failed"  # Refused permanently; only a person can retry it.
     SENT = "sent"
-    SET_ASIDE = "set_aside"  # Events overtook it.
+    SET_ASIDE = "set_aside"  # Made obsolete by later events.
     DISCARDED = "discarded"
 
 
-# A message in one of these states holds up the later ones with its order key.
+# A message in one of these states blocks the later ones with its order key.
 OPEN_STATES = (MessageState.HELD, MessageState.PENDING, MessageState.FAILED)
 
 
 class Rank(IntEnum):
-    """Lower ranks go first. Only a repair also passes messages with its own order key."""
+    """Delivery priority, lowest first. Only a repair also jumps its own order key's queue."""
 
     REPAIR = 0
     PERSON = 1
@@ -56,7 +58,7 @@ class Message(Base):
     finished_at: Mapped[datetime | None] = mapped_column(index=True)
     # Why it waits, failed or was set aside.
     reason: Mapped[str] = mapped_column(default="")
-    # What the channel must know after a crash. Erased at the end, as it may quote a bug.
+    # State that the channel needs after a crash. Erased when finished, as it may quote a bug.
     notes: Mapped[dict[str, Any] | None]
 
     @property
@@ -65,5 +67,5 @@ class Message(Base):
 
     @property
     def is_stuck(self) -> bool:
-        """Whether it goes nowhere until a person acts."""
+        """Whether the message stays unsent until a person acts."""
         return self.state in (MessageState.HELD, MessageState.FAILED)

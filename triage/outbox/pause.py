@@ -1,4 +1,4 @@
-"""The pause switch as every process reads it. `operations/pausing.py` throws it."""
+"""Reads whether the service is paused. `operations/pausing.py` pauses and resumes it."""
 
 from datetime import date, datetime, timedelta
 
@@ -15,7 +15,7 @@ _SIGN_IN_MAIL = ("invitation", "password_reset")
 
 
 class Pause(Base):
-    """Past ones stay, as the record of who stopped the service and why."""
+    """One pause of the service. Past ones are kept as a record of who paused it and why."""
 
     __tablename__ = "pause"
 
@@ -41,7 +41,7 @@ def was_paused_since(moment: datetime) -> bool:
 
 
 def paused_days() -> frozenset[date]:
-    """The days that a pause has covered from start to end."""
+    """Return the days that a pause covered completely."""
     days: set[date] = set()
     for pause in db.session.scalars(sa.select(Pause)):
         first, last = clock.day_of(pause.paused_at), clock.day_of(pause.resumed_at or clock.now())
@@ -50,7 +50,7 @@ def paused_days() -> frozenset[date]:
 
 
 def free_to_leave(messages: list[Message]) -> list[Message]:
-    """Those that neither a pause nor the end of this process holds back."""
+    """Return the messages that neither a pause nor this process's shutdown holds back."""
     if is_stopping():
         return []
     if messages and is_paused():

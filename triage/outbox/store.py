@@ -1,4 +1,4 @@
-"""Adds, finds and ends messages. Call the writers inside the action's own transaction."""
+"""Enqueues, finds and finishes outbox messages. Make changes in the action's own transaction."""
 
 import secrets
 from typing import Any
@@ -44,7 +44,7 @@ def all_messages(channel: str, order_key: str) -> list[Message]:
 
 
 def open_messages(channel: str, order_key: str | None = None) -> list[Message]:
-    """The messages that are not over yet, oldest first."""
+    """Return the unfinished messages, oldest first."""
     query = sa.select(Message).where(Message.channel == channel, Message.state.in_(OPEN_STATES))
     if order_key is not None:
         query = query.where(Message.order_key == order_key)
@@ -59,6 +59,6 @@ def finish(message: Message, state: MessageState, reason: str = "") -> None:
 
 
 def make_due(message: Message) -> None:
-    """Let a message that has not been sent go out with the next delivery."""
+    """Schedule an unsent message for the next delivery."""
     message.state, message.reason, message.finished_at = MessageState.PENDING, "", None
     message.next_try_at = clock.now()

@@ -1,1 +1,1 @@
-"""The Bugzilla client, and the tables that mirror what it read. It knows no case."""
+"""The Bugzilla client, and the tables that mirror what it read. It does not depend on cases."""

@@ -1,4 +1,4 @@
-"""The content of an attachment."""
+"""Downloads the content of a Bugzilla attachment."""
 
 import binascii
 from contextlib import closing
@@ -15,7 +15,7 @@ _ENVELOPE_BYTES = 10_000
 
 
 def attachment_content(attachment_id: int, limit: int) -> bytes:
-    """Raises `InputError` if it is private, gone or too large, and otherwise `TrackerError`."""
+    """Raise `InputError` if it is private, gone or too large, and `TrackerError` on failure."""
     limit = min(limit, MAX_ATTACHMENT_BYTES)
     too_large = InputError(f"The attachment is over the limit of {limit // 10**6:,} MB.")
     gone = InputError("Bugzilla does not hand out this attachment.")

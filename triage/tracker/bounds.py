@@ -1,16 +1,16 @@
-"""How much one bug may hold. Pure."""
+"""Size limits for one bug's fields, lists and comments."""
 
 from dataclasses import replace
 
 from triage.tracker.values import Activity, Bug, Comment, Value
 
-# Bugzilla takes 255 characters in a summary and 65,535 in a new comment, but any whiteboard.
+# Bugzilla limits a summary to 255 characters and a new comment to 65,535, but not a whiteboard.
 MAX_TEXT_LENGTH = 100_000
 MAX_ENTRIES = 20_000
 
 
 def excess_in(value: Bug | Activity) -> str:
-    """Why it is too large to take in; empty if it is not."""
+    """Return a message that names the exceeded limit, or an empty string."""
     parts: list[Value] = [value, *value.attachments] if isinstance(value, Activity) else [value]
     fields = [item for part in parts for item in vars(part).items()]
     if isinstance(value, Bug):
@@ -24,7 +24,7 @@ def excess_in(value: Bug | Activity) -> str:
 
 
 def cut_to_size(comment: Comment) -> Comment:
-    """An imported comment can be of any length, and nobody can shorten it in Bugzilla."""
+    """Truncate an overlong comment. An imported one has no limit, and nobody can shorten it."""
     if len(comment.text) <= MAX_TEXT_LENGTH:
         return comment
     note = f"[Cut at {MAX_TEXT_LENGTH:,} characters; Bugzilla has the rest.]"

@@ -1,4 +1,4 @@
-"""Our copy of Bugzilla's components and keywords, so that forms and rules never wait for it."""
+"""A cache of Bugzilla's components and keywords, so that forms and rules never wait for it."""
 
 import difflib
 from collections.abc import Iterable
@@ -69,11 +69,11 @@ def default_assignees() -> dict[Component, str]:
 
 
 def find_component(text: str, *, current: Component | None = None) -> Component:
-    """The component that `text` spells, in any case. A bug may stay in a retired one."""
-    wanted = _folded(text[:500])
+    """Return the component that `text` names, ignoring case. `current` may be a retired one."""
+    wanted = _normalize(text[:500])
     if not wanted:
         raise InputError("Enter the component.", field="component")
-    choices = {_folded(str(each)): each for each in (*active_components(), current) if each}
+    choices = {_normalize(str(each)): each for each in (*active_components(), current) if each}
     if wanted in choices:
         return choices[wanted]
     same_name = [key for key in choices if key.endswith(f"::{wanted}")]
@@ -88,5 +88,5 @@ def find_component(text: str, *, current: Component | None = None) -> Component:
     raise InputError(f"Bugzilla has no component {shortened(text)!r}; {hint}", field="component")
 
 
-def _folded(text: str) -> str:
+def _normalize(text: str) -> str:
     return "::".join(" ".join(part.split()) for part in text.casefold().split("::"))

@@ -1,4 +1,4 @@
-"""The summaries and components of many bugs, open or not, for the text model to learn from."""
+"""Fetches the summaries and components of many bugs, open or not, to train the text model."""
 
 from contextlib import suppress
 
@@ -22,15 +22,14 @@ class Heading(Value):
 
 
 def newest_matching(connection: Connection, search: BugSearch, most: int) -> list[Heading]:
-    """Restricted and unreadable bugs count towards `most`, but are left out."""
+    """Return the newest matches. Restricted and unreadable bugs only count towards `most`."""
     fields = ",".join([*Heading.model_fields, "sub_components"])
     found, below = list[Heading](), MAX_ID
     while most > 0:
         paging = {"f": "bug_id", "o": "lessthan", "v": str(below)}
         query = {"include_fields": fields, "order": "bug_id DESC", "limit": min(PAGE_SIZE, most)}
-        page = connection.get("/bug", **search.parameters(paging, first_chart=1), **query).get(
-            "bugs"
-        )
+        reply = connection.get("/bug", **search.parameters(paging, first_chart=1), **query)
+        page = reply.get("bugs")
         if page == []:
             break
         try:
@@ -42,11 +41,11 @@ def newest_matching(connection: Connection, search: BugSearch, most: int) -> lis
         below, most = min(ids), most - len(ids)
         for bug in page or ():
             with suppress(ValidationError):
-                found.append(_heading(redhat.with_single_values(bug)))
+                found.append(_parse_heading(redhat.with_single_values(bug)))
     return list({bug.id: bug for bug in found if not bug.groups}.values())
 
 
-def _heading(bug: Reply) -> Heading:
+def _parse_heading(bug: Reply) -> Heading:
     if sub_component := bug.get(redhat.SUB_COMPONENT):
         bug = bug | {"component": redhat.full_name(bug["component"], sub_component)}
     return Heading.model_validate(bug)

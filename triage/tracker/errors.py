@@ -1,4 +1,4 @@
-"""What can go wrong with Bugzilla, sorted by what the caller should do. None holds the key."""
+"""Bugzilla errors, grouped by what the caller should do. No message contains the API key."""
 
 from triage.errors import WorkError
 
@@ -12,7 +12,7 @@ class UnavailableError(TrackerError):
 
 
 class ReplyTooLargeError(UnavailableError):
-    """We stopped reading. Ask for less at a time."""
+    """The reply exceeded our size limit. Request less at a time."""
 
 
 class ThrottledError(UnavailableError):
@@ -24,7 +24,7 @@ class ThrottledError(UnavailableError):
 
 
 class KeyRejectedError(TrackerError):
-    """Never try again at once: Mozilla's site bans an address after five wrong keys."""
+    """The API key was rejected. Do not retry: Mozilla bans an IP address after five wrong keys."""
 
 
 class RejectedError(TrackerError):
@@ -36,8 +36,8 @@ class RejectedError(TrackerError):
 
 
 class RequestTooLargeError(RejectedError):
-    """Its address or its body is, by our own measure or by Bugzilla's."""
+    """The request's URL or body is too large, by our limit or by Bugzilla's."""
 
 
 class NotVisibleError(RejectedError):
-    """The bug does not exist, or is closed to our account."""
+    """The bug does not exist, or our account may not see it."""

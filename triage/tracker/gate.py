@@ -1,4 +1,4 @@
-"""What each request of an installation passes on its way out: the hold, and the pace."""
+"""Checks each Bugzilla request against the stored hold and the rate limit for anonymous reads."""
 
 from collections import deque
 from datetime import datetime, timedelta
@@ -10,12 +10,12 @@ from triage.config import current_settings
 from triage.tracker.errors import KeyRejectedError, ThrottledError, TrackerError
 from triage.tracker.hold import current_hold, impose_hold
 
-# Mozilla's site bans an address for more than 75.
+# Mozilla's site bans an IP address for more than 75.
 ANONYMOUS_READS_A_MINUTE = 50
 
 
 class StoredGate:
-    """Works in a context of its own, to see what other processes have stored this instant."""
+    """Admits requests. It uses its own app context, to see what other processes just stored."""
 
     def __init__(self) -> None:
         self.user_agent = current_settings().app.user_agent
@@ -26,12 +26,12 @@ class StoredGate:
     def admit(self, *, is_mozilla: bool) -> None:
         with self._context():
             if is_mozilla and not self._has_key:
-                self._keep_pace()
+                self._wait_for_rate_limit()
             if hold := current_hold():
                 raise hold.as_error()
 
     def note(self, error: TrackerError) -> TrackerError:
-        # Without a key, "log in first" is about one request alone.
+        # Without a key, "log in first" applies only to that one request.
         if isinstance(error, ThrottledError) or (
             isinstance(error, KeyRejectedError) and self._has_key
         ):
@@ -39,7 +39,7 @@ class StoredGate:
                 return impose_hold(error).as_error()
         return error
 
-    def _keep_pace(self) -> None:
+    def _wait_for_rate_limit(self) -> None:
         reads = self._anonymous_reads
         if len(reads) == reads.maxlen:
             clock.sleep_until(min(reads[0], clock.now()) + timedelta(minutes=1))

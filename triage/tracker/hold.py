@@ -1,4 +1,4 @@
-"""Bugzilla's word that we must stop asking, stored so that every process obeys it."""
+"""Stops all processes' requests to Bugzilla after it has throttled us or rejected the API key."""
 
 import hashlib
 from datetime import datetime, timedelta
@@ -26,12 +26,12 @@ class HoldKind(StrEnum):
 class TrackerHold(Base):
     __tablename__ = "tracker_hold"
 
-    # Of the site and, for a wrong key, of that key: other settings are not held.
+    # A hash of the site's URL and, for a wrong key, the key: new settings end the hold.
     fingerprint: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[HoldKind] = mapped_column(stored_enum(HoldKind))
     reason: Mapped[str]
     since: Mapped[datetime]
-    # None for a wrong key, which time does not mend.
+    # None for a wrong key, which does not expire.
     until: Mapped[datetime | None]
 
     @property
@@ -47,7 +47,7 @@ class TrackerHold(Base):
 
 
 class KnownSite(Base):
-    """What a pull has learnt of the site, for the rules that apply before it can be asked."""
+    """What a pull learned about the site, for rules that apply before a request can be made."""
 
     __tablename__ = "tracker_site"
 
@@ -56,7 +56,7 @@ class KnownSite(Base):
 
 
 def current_hold() -> TrackerHold | None:
-    """What stops all requests now: its `kind`, `reason`, `since`, `until` and `advice`."""
+    """Return the hold that blocks all requests now, if there is one."""
     query = sa.select(TrackerHold).where(
         TrackerHold.fingerprint.in_([_fingerprint(kind) for kind in HoldKind]),
         TrackerHold.until.is_(None) | (TrackerHold.until > clock.now()),
@@ -65,7 +65,7 @@ def current_hold() -> TrackerHold | None:
 
 
 def lift_hold(kind: HoldKind | None = None) -> None:
-    """Let requests go out again; with `kind`, only as far as that kind held them."""
+    """Allow requests again. With `kind`, lift only holds of that kind."""
     with transaction():
         query = sa.delete(TrackerHold)
         db.session.execute(query.where(TrackerHold.kind == kind) if kind else query)
@@ -78,7 +78,7 @@ def impose_hold(error: KeyRejectedError | ThrottledError) -> TrackerHold:
             kind, until = HoldKind.THROTTLED, _end_of_throttling(error)
         hold = db.session.get(TrackerHold, _fingerprint(kind))
         if hold and hold.until and until and hold.until > until:
-            return hold  # A reply that was already on its way shortens nothing.
+            return hold  # A late reply must not shorten the hold.
         hold = hold or TrackerHold(fingerprint=_fingerprint(kind), kind=kind)
         hold.reason, hold.since, hold.until = str(error), clock.now(), until
         db.session.add(hold)
@@ -86,7 +86,7 @@ def impose_hold(error: KeyRejectedError | ThrottledError) -> TrackerHold:
 
 
 def site_is_mozilla() -> bool | None:
-    """None until a pull has reached it."""
+    """Return whether the site is Mozilla's, or None until a pull has reached it."""
     site = db.session.get(KnownSite, current_settings().bugzilla.url)
     return site.is_mozilla if site else None
 
@@ -99,8 +99,8 @@ def remember_site(*, is_mozilla: bool) -> None:
 
 def _end_of_throttling(error: ThrottledError) -> datetime:
     now = clock.now()
-    unasked = PAUSE_ELSEWHERE if site_is_mozilla() is False else BAN
-    return end_of_pause(error.retry_after, now) or now + unasked
+    default_pause = PAUSE_ELSEWHERE if site_is_mozilla() is False else BAN
+    return end_of_pause(error.retry_after, now) or now + default_pause
 
 
 def _fingerprint(kind: HoldKind) -> str:

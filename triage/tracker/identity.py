@@ -1,4 +1,4 @@
-"""Finds out whose the API key is. Each kind of site tells in another way, or not at all."""
+"""Finds the account that owns the API key. Each kind of site reveals it differently, if at all."""
 
 from triage.tracker.connection import Connection
 from triage.tracker.errors import KeyRejectedError, RejectedError
@@ -13,8 +13,8 @@ class _Identity(Value):
 
 
 def own_login(connection: Connection, expected: str) -> str:
-    """Empty if unknown. Raises `KeyRejectedError` if it is not `expected`, where that is given."""
-    # First, since Mozilla's `valid_login` gives a bare `true`, which python-bugzilla cannot read.
+    """Return the key's login, or "". Raise `KeyRejectedError` if it differs from `expected`."""
+    # Try this first: Mozilla's `valid_login` returns a bare `true`, which python-bugzilla rejects.
     if owner := _whoami(connection):
         if expected and expected.lower() != owner.lower():
             raise KeyRejectedError(f"bugzilla.api_key belongs to {owner}, not to {expected}.")

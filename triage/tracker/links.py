@@ -1,4 +1,4 @@
-"""Bugs as people type them. Pure."""
+"""Parses a bug number or bug URL that a person typed."""
 
 import re
 
@@ -6,7 +6,7 @@ from triage.tracker.values import MAX_ID
 
 
 def bug_number(text: str, site_url: str) -> int | None:
-    """Read `123`, `bug 123`, `#123`, or a link to that bug on this site and no other."""
+    """Parse `123`, `bug 123`, `#123`, or the URL of a bug on this site."""
     site = re.escape(site_url.partition("://")[2])
     link = rf"(?:https?://)?{site}/(?:show_bug\.cgi\?id=)?"
     pattern = rf"(?:{link}|(?:bug ?)?#?)(\d{{1,10}})(?:#c\d+)?"

@@ -1,4 +1,4 @@
-"""Our copy of bugs. Text from Bugzilla lives here alone, so that one call erases it."""
+"""Tables for our copy of bugs. Bugzilla's text is stored only here, so one call erases it."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from triage.db import Base, db
-from triage.tracker.values import Activity, Attachment, Bug, Comment, Component
+from triage.tracker.values import Activity, Bug, Component
 
 
 class MirroredComment(Base):
@@ -26,7 +26,7 @@ class MirroredComment(Base):
 
 
 class MirroredAttachment(Base):
-    """What it is called. Its content stays in Bugzilla."""
+    """An attachment's metadata. Its content stays in Bugzilla."""
 
     __tablename__ = "mirror_attachment"
 
@@ -44,13 +44,13 @@ class MirroredBug(Base):
     __table_args__ = (sa.Index(None, "product", "component"),)
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    # The last reading, with our own writes since then folded in.
+    # The last snapshot, with our later writes applied.
     fields: Mapped[dict[str, Any]]
     # Copies of three of those fields, for lists to filter and show.
     summary: Mapped[str]
     product: Mapped[str]
     component: Mapped[str]
-    # When the bug had last changed as of the last real reading.
+    # The bug's last change time in the last snapshot that was read from Bugzilla.
     read_through: Mapped[datetime]
     # Its comments must be read again: we wrote to it, or read it in the second of a change.
     is_behind: Mapped[bool] = mapped_column(default=False)
@@ -73,17 +73,17 @@ class MirroredBug(Base):
     def location(self) -> Component:
         return Component(self.product, self.component)
 
-    def _hold(self, bug: Bug) -> None:
+    def _store_fields(self, bug: Bug) -> None:
         self.fields = bug.model_dump(mode="json")
         self.summary, (self.product, self.component) = bug.summary, bug.location
 
     def store_reading(self, bug: Bug, *, is_behind: bool) -> None:
-        self._hold(bug)
+        self._store_fields(bug)
         self.read_through, self.is_behind = bug.last_change_time, is_behind
         self.is_searched = False
 
     def store_own_write(self, bug: Bug) -> None:
-        self._hold(bug)
+        self._store_fields(bug)
         self.is_behind = True
 
 
@@ -106,7 +106,7 @@ class LingeringBug(Base):
 
 
 class EarlierBug(Base):
-    """One that the text model learns from. No page shows it."""
+    """A bug that the text model is trained on. No page shows it."""
 
     __tablename__ = "mirror_earlier_bug"
 
@@ -123,7 +123,7 @@ def mirrored_bugs(ids: Collection[int]) -> dict[int, MirroredBug]:
 
 
 def erase(bug_id: int) -> bool:
-    """Return whether there was a copy for a case."""
+    """Delete every copy of the bug, and return whether a case had one."""
     for model in (LingeringBug, EarlierBug):
         db.session.execute(sa.delete(model).where(model.id == bug_id))
     if mirrored := db.session.get(MirroredBug, bug_id):
@@ -132,62 +132,54 @@ def erase(bug_id: int) -> bool:
 
 
 def store_activities(activities: Mapping[int, Activity], own: Collection[int]) -> None:
-    """For mirrored bugs, by number. `own` has the ids of the comments that we wrote.
+    """Store comments and attachments by bug id. `own` has the ids of the comments that we wrote.
 
-    A comment can be edited or made private later. The row of one that is gone is deleted, and
-    takes with it whatever other tables have made of it.
+    A comment can be edited or made private later. The row of a comment that is gone is deleted,
+    which cascades to whatever other tables derived from it.
     """
     comments = [
-        _comment_row(bug_id, comment, comment.id in own)
+        {
+            "bug_id": bug_id,
+            "id": comment.id,
+            "number": comment.count,
+            "author": comment.creator,
+            "written_at": comment.creation_time,
+            "text": comment.text,
+            "is_ours": comment.id in own,
+        }
         for bug_id, activity in activities.items()
         for comment in activity.comments
     ]
     attachments = [
-        _attachment_row(bug_id, attachment)
+        {
+            "bug_id": bug_id,
+            "id": attachment.id,
+            "file_name": attachment.file_name,
+            "description": attachment.summary,
+            "content_type": attachment.content_type,
+        }
         for bug_id, activity in activities.items()
         for attachment in activity.attachments
     ]
     db.session.flush()
-    # As plain rows: there are ten to a bug, and objects would cost more than all else in a sync.
+    # Use plain rows: there are ten per bug, and ORM objects would dominate the cost of a sync.
     for model, rows in ((MirroredComment, comments), (MirroredAttachment, attachments)):
         _replace_rows(Base.metadata.tables[model.__tablename__], activities.keys(), rows)
 
 
 def _replace_rows(table: sa.Table, bug_ids: Collection[int], rows: list[dict[str, object]]) -> None:
-    held = db.session.execute(table.select().where(table.c.bug_id.in_(bug_ids))).mappings()
-    old = {(row["bug_id"], row["id"]): dict(row) for row in held}
+    stored = db.session.execute(table.select().where(table.c.bug_id.in_(bug_ids))).mappings()
+    old = {(row["bug_id"], row["id"]): dict(row) for row in stored}
     new = {(row["bug_id"], row["id"]): row for row in rows}
-    is_that = sa.and_(table.c.bug_id == sa.bindparam("of"), table.c.id == sa.bindparam("that"))
+    is_row = sa.and_(table.c.bug_id == sa.bindparam("of"), table.c.id == sa.bindparam("that"))
     gone = [{"of": bug_id, "that": row_id} for bug_id, row_id in old.keys() - new.keys()]
     edited = [
         row | {"of": key[0], "that": key[1]} for key, row in new.items() if old.get(key, row) != row
     ]
     added = [row for key, row in new.items() if key not in old]
     if gone:
-        db.session.execute(table.delete().where(is_that), gone)
+        db.session.execute(table.delete().where(is_row), gone)
     if edited:
-        db.session.execute(table.update().where(is_that), edited)
+        db.session.execute(table.update().where(is_row), edited)
     if added:
         db.session.execute(table.insert(), added)
-
-
-def _comment_row(bug_id: int, comment: Comment, is_ours: bool) -> dict[str, object]:
-    return {
-        "bug_id": bug_id,
-        "id": comment.id,
-        "number": comment.count,
-        "author": comment.creator,
-        "written_at": comment.creation_time,
-        "text": comment.text,
-        "is_ours": is_ours,
-    }
-
-
-def _attachment_row(bug_id: int, attachment: Attachment) -> dict[str, object]:
-    return {
-        "bug_id": bug_id,
-        "id": attachment.id,
-        "file_name": attachment.file_name,
-        "description": attachment.summary,
-        "content_type": attachment.content_type,
-    }

@@ -1,4 +1,4 @@
-"""Translates between Red Hat's Bugzilla and the shapes that the rest of the code knows. Pure.
+"""Converts between Red Hat's Bugzilla data and the standard shapes.
 
 A sub-component counts as a component of its own, named `component::sub-component`. People then
 choose it wherever they choose a component, and it has its own default assignee.
@@ -22,7 +22,7 @@ def full_name(component: str, sub_component: str) -> str:
 
 
 def with_single_values(bug: Mapping[str, Any]) -> dict[str, Any]:
-    """Red Hat lists a bug's components, versions and sub-components. The first of each counts."""
+    """Keep the first of a bug's components, versions and sub-components, which Red Hat lists."""
     single = dict(bug)
     for name in ("component", "version"):
         if isinstance(values := bug.get(name), list) and values:
@@ -58,7 +58,7 @@ def with_sub_components_listed(components: Any) -> Any:
 
 
 def as_request(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of an update or a new bug, with the sub-component as Red Hat takes it."""
+    """Return the fields of an update or new bug, with the sub-component in Red Hat's format."""
     request = dict(fields)
     if "component" in request:
         request["component"], _, named = request["component"].partition(SEPARATOR)

@@ -1,4 +1,4 @@
-"""Turns Bugzilla's replies into values. A bug that cannot be read is odd, and stops no other."""
+"""Parses Bugzilla's replies. A bug that cannot be parsed is reported without failing the rest."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -31,11 +31,11 @@ def parse(model: type[V], data: Reply) -> V:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise UnavailableError(_describe(error)) from None
+        raise UnavailableError(_describe_error(error)) from None
 
 
 def parse_bug(data: Reply, custom_fields: Sequence[str], *, may_lack_them: bool) -> Bug | OddBug:
-    """`may_lack_them` on a site that leaves out the custom fields which a product does not have."""
+    """Parse a bug. Set `may_lack_them` if the site omits custom fields that a product lacks."""
     custom = {name: data[name] for name in custom_fields if name in data}
     try:
         bug = Bug.model_validate(with_single_values(data) | {"custom_fields": custom})
@@ -43,10 +43,10 @@ def parse_bug(data: Reply, custom_fields: Sequence[str], *, may_lack_them: bool)
         bug_id = data.get("id")
         if not (isinstance(bug_id, int) and 0 < bug_id <= MAX_ID):
             raise UnavailableError("Bugzilla listed a bug without a number.") from None
-        return _if_restricted(data) or OddBug(bug_id, _describe(error))
+        return _blank_if_restricted(data) or OddBug(bug_id, _describe_error(error))
     if not bug.groups and (excess := excess_in(bug)):
         return OddBug(bug.id, excess)
-    # Taken for empty, a missing field would close the case. Bugzilla would ignore a write to it.
+    # Treated as empty, a missing field would close the case, and Bugzilla ignores writes to it.
     if not (bug.groups or may_lack_them) and (missing := set(custom_fields) - set(custom)):
         return OddBug(bug.id, f"Bugzilla's reply lacks the field {min(missing)}.")
     return bug
@@ -56,7 +56,7 @@ def mentions_attachment(bug: Any) -> bool:
     try:
         return any(comment.get("attachment_id") for comment in bug["comments"])
     except (AttributeError, KeyError, TypeError):
-        return False  # Parsing its comments will say what is wrong.
+        return False  # Parsing the comments will report the error.
 
 
 def parse_activity(
@@ -70,7 +70,7 @@ def parse_activity(
     except (KeyError, TypeError):
         return OddBug(bug_id, "Bugzilla's reply lacks its comments.")
     except ValidationError as error:
-        return OddBug(bug_id, _describe(error))
+        return OddBug(bug_id, _describe_error(error))
     if excess := excess_in(activity):
         return OddBug(bug_id, excess)
     public = tuple(cut_to_size(comment) for comment in activity.comments if not comment.is_private)
@@ -78,8 +78,8 @@ def parse_activity(
     return Activity(comments=public, history=activity.history, attachments=current)
 
 
-def _if_restricted(data: Reply) -> Bug | None:
-    """A blank in place of a bug that cannot be read. Skipped as odd, it would stay on show."""
+def _blank_if_restricted(data: Reply) -> Bug | None:
+    """Return a blank bug if an unparsable one is restricted: skipping would leave it visible."""
     try:
         stamp = Stamp.model_validate(data)
     except ValidationError:
@@ -89,7 +89,7 @@ def _if_restricted(data: Reply) -> Bug | None:
     return Bug.model_validate(blank | known) if stamp.groups else None
 
 
-def _describe(error: ValidationError) -> str:
+def _describe_error(error: ValidationError) -> str:
     problem = error.errors(include_input=False)[0]
     name = ".".join(part for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "missing":

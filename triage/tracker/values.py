@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from triage.tracker import redhat
 
 MAX_ID = 2**31 - 1
-# History cuts a longer value into pieces, and returns them out of order with spaces between.
+# The history splits a longer value into rows, and returns them out of order, joined by spaces.
 HISTORY_ROW_LENGTH = 254
 # What replies and the history call the flags, and an empty drop-down field.
 FLAGS = "flagtypes.name"
@@ -17,7 +17,7 @@ UNSET = "---"
 
 
 def _storable(value: object) -> object:
-    """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates. All else stays as it is."""
+    """Replace NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 cannot encode."""
     if isinstance(value, str):
         return value.replace("\0", "\ufffd").encode(errors="replace").decode()
     return value
@@ -54,13 +54,13 @@ class Flag(Value):
 
 
 class Bug(Value):
-    """One reading of a bug, under Bugzilla's own field names."""
+    """A snapshot of a bug, with Bugzilla's own field names."""
 
     id: Id
     summary: Text
     product: Text
     component: Text
-    whiteboard: str  # To the last character, because we write it back.
+    whiteboard: str  # Kept exactly, because we write it back.
     status: Text
     resolution: Text
     assigned_to: Login
@@ -68,7 +68,7 @@ class Bug(Value):
     creation_time: Moment
     last_change_time: Moment
     creator: Login = ""
-    sub_component: Text = ""  # Red Hat's alone. `location` includes it.
+    sub_component: Text = ""  # Red Hat only. `location` includes it.
     version: Text = ""
     target_milestone: Text = ""
     dupe_of: int | None = None
@@ -79,7 +79,7 @@ class Bug(Value):
     custom_fields: dict[str, Text] = Field(default_factory=dict)
 
     def text_of(self, field: str) -> str | None:
-        """None for a field that we do not read, or that is no text."""
+        """Return a field's value, or None if we do not read the field or it is not text."""
         value = self.custom_fields.get(field, vars(self).get(field))
         return value if isinstance(value, str) else None
 
@@ -126,8 +126,8 @@ class Attachment(Value):
     is_obsolete: bool = False
 
 
-# A pull holds thousands of these three, which as models would take four times the room. Their
-# annotations are checked when a model that holds them is read.
+# A pull holds thousands of these three dataclasses; pydantic models would take four times the
+# memory. They are validated as part of the model that contains them.
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comment:
     id: Id
@@ -146,14 +146,14 @@ class Change:
 
 
 def _as_text(value: object) -> object:
-    """Mozilla's history gives hours as numbers, and an empty date as null."""
+    """Convert to text: Mozilla's history gives hours as numbers, and an empty date as null."""
     if value is None:
         return ""
     return str(value) if isinstance(value, int | float) else value
 
 
 def _by_field(changes: Any) -> Any:
-    """The history lists changes, and the reply to an update has them by field already."""
+    """Key the changes by field. The history gives a list; an update's reply is already keyed."""
     if isinstance(changes, list):
         changes = {
             change.get("field_name"): {
@@ -175,7 +175,7 @@ Changes = Annotated[dict[str, Change], BeforeValidator(_by_field)]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Edit:
-    """An entry of a bug's history. One person's writes within a second are fused into one."""
+    """An entry in a bug's history. One person's writes within a second are merged into one."""
 
     who: Login
     when: Moment
@@ -191,7 +191,7 @@ class Activity(Value):
 
 
 class Receipt(Value):
-    """What Bugzilla says that an update changed."""
+    """Bugzilla's reply to an update: the fields that changed."""
 
     last_change_time: Moment
     changes: Changes
