@@ -130,7 +130,7 @@ def test_an_admin_adds_and_removes_subscribers(team, mailbox, monkeypatch):
     page = Visitor(team, CORY).open("/digest/subscribers").submit("Add", address=LIST.upper())
     for typed, error in {
         LIST: "gets the summary already",
-        "a@example.org\r\nBcc: b@example.org": "Enter one mail address",
+        "a@example.org\r\nBcc: b@example.org": "Enter one email address",
         "more@example.org": "is the limit",
     }.items():
         assert error in page.submit("Add", address=typed).text_of(".field-error")

@@ -1,1 +1,1 @@
-"""Mail: digests, notices, invitations. It reads the other features, and none of them calls it."""
+"""Emails and chat posts: digests, notifications and invitations. No other feature calls it."""

@@ -1,4 +1,4 @@
-"""The notice that tells a profiler of their new bugs, and of those sent back to them."""
+"""The email that notifies a profiler of newly assigned bugs and of bugs sent back."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Standing(NamedTuple):
 
 
 def standing_assignments(event_ids: Sequence[int]) -> list[Standing]:
-    """Of the assignments that these events record, those that still hold and are no preview."""
+    """Return the assignments of these events that are still current and are not previews."""
     later = aliased(Event)
     is_replaced = sa.exists().where(
         later.bug_id == Event.bug_id, later.kind == EventKind.ASSIGNED, later.id > Event.id
@@ -45,7 +45,7 @@ def standing_assignments(event_ids: Sequence[int]) -> list[Standing]:
 
 
 def assignment_notice(member: Member, event_ids: Sequence[int]) -> Letter | None:
-    """None if none of the bugs is theirs any more."""
+    """Render the email, or return None if the member no longer has any of the bugs."""
     bugs = standing_assignments(event_ids)
     if not (bugs and current_settings().bugzilla.may_write):
         return None
@@ -61,12 +61,12 @@ def assignment_notice(member: Member, event_ids: Sequence[int]) -> Letter | None
     first = bugs[0].case
     if len(bugs) > 1 or first.bug is None:
         return Letter(f"Perf Triage: {len(bugs):,} bugs for you to analyze", body)
-    news = "was sent back to you" if first.bug_id in send_backs else "is yours to analyze"
-    return Letter(f"Bug {first.bug_id} {news}: {shortened(first.bug.summary)}", body)
+    phrase = "was sent back to you" if first.bug_id in send_backs else "is yours to analyze"
+    return Letter(f"Bug {first.bug_id} {phrase}: {shortened(first.bug.summary)}", body)
 
 
 def _send_backs(bugs: list[Standing]) -> dict[int, Event]:
-    """For each bug that was returned to its profiler, the last send-back of this round."""
+    """Return the last send-back of this round for each bug that was returned to its profiler."""
     returned = [bug.case.bug_id for bug in bugs if bug.assignment.basis is Basis.RETURN]
     query = (
         sa.select(Event)

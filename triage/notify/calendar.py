@@ -1,4 +1,4 @@
-"""A member's terms and due dates as iCalendar."""
+"""Builds a member's iCalendar feed of terms and due dates."""
 
 from datetime import date, timedelta
 from uuid import NAMESPACE_URL, uuid5
@@ -19,26 +19,22 @@ _REFRESH = timedelta(hours=1)
 
 
 def calendar_of(member: Member) -> bytes:
-    """Restricted bugs are left out, as from the member's queue."""
+    """Return the feed. Restricted bugs are left out, as in the member's queue."""
     calendar = Calendar()
     calendar.add("version", "2.0")
     calendar.add("prodid", "-//Perf Triage//Calendar//EN")
-    # The standard's name, and the one that most programs read.
+    # `name` is the standard property, but most programs read `x-wr-calname`.
     calendar.add("name", "Perf Triage")
     calendar.add("x-wr-calname", "Perf Triage")
     calendar.add("refresh-interval", _REFRESH, parameters={"VALUE": "DURATION"})
-    for iteration, term in _last_terms(member).items():
+    # One event per iteration: a capacity change starts a new term, and the last one counts.
+    terms = sa.select(Iteration, Term).join(Term.iteration).where(Term.member_id == member.id)
+    for iteration, term in dict(db.session.execute(terms.order_by(Term.id)).all()).items():
         calendar.add_component(_term_event(iteration, term))
     for case in queries.queue_of(member):
         if case.due_on and case.bug:
             calendar.add_component(_due_event(case, case.due_on, case.bug.summary))
     return bytes(calendar.to_ical())
-
-
-def _last_terms(member: Member) -> dict[Iteration, Term]:
-    """One for each iteration: a new capacity starts a new term, but is no new event."""
-    query = sa.select(Iteration, Term).join(Term.iteration).where(Term.member_id == member.id)
-    return dict(db.session.execute(query.order_by(Term.id)).all())
 
 
 def _term_event(iteration: Iteration, term: Term) -> Event:
@@ -67,15 +63,15 @@ def _all_day_event(
     link = current_settings().app.link
     first, last = days
     event = Event()
-    # The same at every reading, so that a calendar moves the event instead of adding one.
+    # A stable UID makes a calendar move the event instead of adding another.
     event.add("uid", str(uuid5(NAMESPACE_URL, link(f"/{identity}"))))
     event.add("dtstamp", clock.now())
     event.add("dtstart", first)
-    # The end is the day after, if there is one.
+    # DTEND is exclusive, so it is the next day, unless that would overflow.
     event.add("dtend", last + timedelta(days=last < date.max))
     event.add("summary", one_line(summary))
     # Not every program shows the URL.
     event.add("description", f"{printable(details)}\n{link(path)}".strip())
     event.add("url", link(path))
-    event.add("transp", "TRANSPARENT")  # It does not make them look busy.
+    event.add("transp", "TRANSPARENT")  # The member is not shown as busy.
     return event

@@ -1,4 +1,4 @@
-"""The notice that a profiler is stuck, to their mentor or the pool."""
+"""The email that tells a mentor, or the pool, that a profiler is stuck."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Call(NamedTuple):
 
 
 def open_call(event: Event) -> Call | None:
-    """None if the profiler has since finished the bug or lost it."""
+    """Return the request, or None if the profiler has since finished or lost the bug."""
     case, profiler = db.session.get_one(Case, event.bug_id), event.actor
     if case.bug is None or profiler is None or case.profiler != profiler or case.analysis:
         return None

@@ -1,4 +1,4 @@
-"""The follow-up as the schedule calls it."""
+"""Runs the scheduled follow-up: reminders, escalations and warnings."""
 
 from triage import clock
 from triage.cases.chasing import take_due_steps
@@ -9,15 +9,15 @@ from triage.sync.models import sync_status
 
 
 def chase() -> None:
-    """Take the steps and queue the warnings that are due. Any process may call it at any time."""
+    """Take the follow-up steps and queue the warnings that are due. Safe to call at any time."""
     warn_and_lapse()
     settings = current_settings()
-    # Things fall due at midnight, which is no time for mail.
+    # Deadlines pass at midnight, which is a bad time to send email.
     if clock.now().astimezone(settings.app.timezone).hour < settings.follow_up.from_hour:
         return
     status = sync_status()
-    # After an outage, the analysis that we would ask for may well be in Bugzilla.
+    # After an outage, the overdue analysis may already be in Bugzilla.
     if not status.is_stale:
         take_due_steps()
-    if status.succeeded_at:  # Until then we do not know the components.
+    if status.succeeded_at:  # The components are unknown until the first sync.
         queue_warnings()

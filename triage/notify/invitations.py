@@ -1,4 +1,4 @@
-"""Sign-in links by mail."""
+"""Invitation emails, which carry a sign-in link."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from triage.notify.letters import Letter, queue_mail
 
 
 def queue_invitations(members: Iterable[Member]) -> set[str]:
-    """Return the unique keys of the queued mail."""
+    """Queue an invitation for each member, and return the emails' unique keys."""
     require_passwords()
     with transaction():
         return {queue_mail("invitation", member).unique_key for member in members}
@@ -26,7 +26,7 @@ def invite(member: Member) -> None:
 
 
 def invitation_for(member: Member) -> Letter | None:
-    if current_settings().oidc.is_on:  # It was queued before that.
+    if current_settings().oidc.is_on:  # It was queued before single sign-on was enabled.
         return None
     link = create_invitation(member, by_mail=True)
     body = render_template(

@@ -1,4 +1,4 @@
-"""Mail in the outbox. It is worded when it leaves, so no bug text or sign-in link rests there."""
+"""Queues emails. They are rendered when sent, so the outbox holds no bug text or sign-in link."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class MailIntent(BaseModel):
     kind: Kind
     # None for the team summary.
     member_id: int | None
-    # What a notice is about: audit events, warnings, lost writes or a member whose tokens lapse.
+    # The ids of the subject: audit events, warnings, lost writes or a member whose tokens expire.
     event_ids: tuple[int, ...] = ()
 
 
@@ -38,7 +38,7 @@ class MailIntent(BaseModel):
 class Letter:
     subject: str
     body: str
-    # The same, for readers that show HTML.
+    # The HTML alternative to `body`.
     html: str = ""
     unsubscribe_link: str = ""
 

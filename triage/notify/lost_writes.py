@@ -1,4 +1,4 @@
-"""The mail that tells a member of their steps that an edit in Bugzilla overtook."""
+"""The email that tells a member that an edit in Bugzilla superseded their actions."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ def queue_lost_write_notices() -> None:
 
 
 def lost_write_notice(member: Member, message_ids: Sequence[int]) -> Letter | None:
-    """None if they have dismissed them all on a page, or during a preview."""
+    """Render the email, or return None if all were dismissed on a page or writes are off."""
     lost = [each for each in lost_writes_of(member, limit=None) if each.message_id in message_ids]
     if not (lost and current_settings().bugzilla.may_write):
         return None

@@ -1,3 +1,5 @@
+"""Tables that record which notifications have been queued."""
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -5,23 +7,23 @@ from triage.db import Base
 
 
 class NoticeCursor(Base):
-    """How far the audit trail has been read for notices. Its one row comes with the migration."""
+    """How far notifications have read the audit trail. A migration creates the only row."""
 
     __tablename__ = "notice_cursor"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     last_event_id: Mapped[int]
-    # Earlier assignments whose notice waits until their send-back has reached Bugzilla.
+    # Earlier assignments whose notification waits until their send-back has reached Bugzilla.
     held_event_ids: Mapped[list[int]] = mapped_column(
         sa.JSON(none_as_null=True), default=list, server_default="[]"
     )
 
 
 class PoolWarning(Base):
-    """A risk that the coordinators were told of. It is deleted when the risk has passed."""
+    """A risk that the coordinators were warned of. It is deleted when the risk has passed."""
 
     __tablename__ = "pool_warning"
-    # SQLite would reuse a number, which the keys of earlier notices hold.
+    # SQLite would otherwise reuse an id, which is part of earlier notifications' unique keys.
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -1,4 +1,4 @@
-"""Turns new audit events and the pool's risks into mail and chat posts, each exactly once."""
+"""Queues emails and chat posts for new audit events and pool risks, each exactly once."""
 
 from collections import defaultdict
 
@@ -23,24 +23,24 @@ from triage.pool.absences import away_today
 
 
 def queue_notices() -> None:
-    """The cursor moves in the transaction that queues the mail, so a crash loses neither."""
+    """Queue notifications and advance the cursor in one transaction, so a crash loses nothing."""
     queue_lost_write_notices()
     cursor = db.session.scalars(sa.select(NoticeCursor)).one()
-    if not _unread_events() and _held(cursor.held_event_ids) == cursor.held_event_ids:
+    if not _unread_events() and _awaiting_send_back(cursor.held_event_ids) == cursor.held_event_ids:
         return
-    # A sync commits bug by bug. Waiting for its end makes one mail of all that it gave a person.
-    with process_lock(writes.CHANNEL, wait=False) as is_ours:
-        if not is_ours:
+    # A sync commits bug by bug. Waiting for it to end gives each person one email for all bugs.
+    with process_lock(writes.CHANNEL, wait=False) as acquired:
+        if not acquired:
             return
         with transaction():
-            # Writers take turns, so no event with a lower number can turn up later.
+            # Write transactions are serialized, so no event with a lower id can appear later.
             events = _unread_events()
             earlier = sa.select(Event).where(Event.id.in_(cursor.held_event_ids))
             assigned = [*db.session.scalars(earlier), *events]
             assigned = [e for e in assigned if e.kind is EventKind.ASSIGNED]
-            cursor.held_event_ids = held = _held([e.id for e in assigned])
+            cursor.held_event_ids = held = _awaiting_send_back([e.id for e in assigned])
             _queue_assignments([e for e in assigned if e.id not in held])
-            _queue_calls_for_help([e for e in events if e.kind is EventKind.STUCK])
+            _queue_help_requests([e for e in events if e.kind is EventKind.STUCK])
             _queue_follow_up([e for e in events if e.kind in NEWS])
             cursor.last_event_id = events[-1].id if events else cursor.last_event_id
 
@@ -64,8 +64,8 @@ def _unread_events() -> list[Event]:
     return list(db.session.scalars(query.order_by(Event.id)))
 
 
-def _held(event_ids: list[int]) -> list[int]:
-    """Those whose bug's send-back has not left yet. If that is undone, nobody is to hear of it."""
+def _awaiting_send_back(event_ids: list[int]) -> list[int]:
+    """Return the events whose send-back is not delivered yet, and so may still be undone."""
     if not event_ids:
         return []
     unsent = (
@@ -81,15 +81,15 @@ def _held(event_ids: list[int]) -> list[int]:
 def _queue_assignments(events: list[Event]) -> None:
     actors = {event.id: event.actor_id for event in events}
     by_profiler: defaultdict[Member, list[int]] = defaultdict(list)
-    for standing in standing_assignments(list(actors)):
-        if actors[standing.event_id] != standing.assignment.member_id:  # Not their own choice.
-            by_profiler[standing.assignment.member].append(standing.event_id)
+    for current in standing_assignments(list(actors)):
+        if actors[current.event_id] != current.assignment.member_id:  # Not self-assigned.
+            by_profiler[current.assignment.member].append(current.event_id)
     for profiler, own in by_profiler.items():
         queue_mail("assignment", profiler, unique_key=f"assignment-{min(own)}", event_ids=own)
     queue_post("assignment", [event_id for own in by_profiler.values() for event_id in own])
 
 
-def _queue_calls_for_help(events: list[Event]) -> None:
+def _queue_help_requests(events: list[Event]) -> None:
     for event in events:
         for adviser in advisers_of(event.actor) if event.actor else ():
             key = f"stuck-{event.id}-{adviser.id}"
@@ -100,21 +100,21 @@ def _queue_calls_for_help(events: list[Event]) -> None:
 def _queue_follow_up(events: list[Event]) -> None:
     items = standing_items([event.id for event in events])
     coordinators, away = _coordinators(), away_today()
-    by_reader: defaultdict[Member, list[int]] = defaultdict(list)
+    by_recipient: defaultdict[Member, list[int]] = defaultdict(list)
     for item in items:
-        readers = set(coordinators if item.is_for_coordinators else ())
+        recipients = set(coordinators if item.is_for_coordinators else ())
         if item.is_for_profiler and item.profiler.id not in away:
-            readers.add(item.profiler)
-        for reader in readers:
-            by_reader[reader].append(item.event.id)
-    for reader, ids in by_reader.items():
-        key = f"follow-up-{min(ids)}-{reader.id}"
-        queue_mail("follow_up", reader, unique_key=key, event_ids=ids)
+            recipients.add(item.profiler)
+        for recipient in recipients:
+            by_recipient[recipient].append(item.event.id)
+    for recipient, ids in by_recipient.items():
+        key = f"follow-up-{min(ids)}-{recipient.id}"
+        queue_mail("follow_up", recipient, unique_key=key, event_ids=ids)
     queue_post("reminder", [item.event.id for item in items if not item.is_for_coordinators])
     queue_post("escalation", [item.event.id for item in items if item.is_for_coordinators])
 
 
 def _coordinators() -> list[Member]:
-    """The admins who are here. If none is, all of them, so that it is not lost."""
+    """Return the admins who are not away, or all admins if every one is away."""
     admins, away = [each for each in active_members() if each.has_role(Role.ADMIN)], away_today()
     return [admin for admin in admins if admin.id not in away] or admins

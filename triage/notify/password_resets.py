@@ -1,4 +1,4 @@
-"""A link by mail, for whoever has forgotten their password or never had one."""
+"""Password reset emails, for members who forgot their password or never had one."""
 
 from datetime import timedelta
 
@@ -18,22 +18,22 @@ RESET_MINUTES = RESET_LIFETIME // timedelta(minutes=1)
 
 
 def request_reset(email: str) -> None:
-    """Ends alike for members and strangers, and no slower, as the mail leaves by the outbox."""
+    """Queue a reset email. The result and timing do not reveal whether the email is a member's."""
     try:
         address = mail_address(email)
     except ValueError:
-        raise InputError("Enter a mail address, such as pat@example.org.", field="email") from None
+        raise InputError("Enter an email, such as pat@example.org.", field="email") from None
     with transaction():
         count_reset_request(address)
         member = member_by_email(address)
-        # While the mail server is down, asking again does not pile up mail.
+        # While the mail server is down, repeated requests do not pile up emails.
         waiting = {message.intent["kind"] for message in store.open_messages(CHANNEL, address)}
         if member and member.active and "password_reset" not in waiting:
             queue_mail("password_reset", member)
 
 
 def reset_for(member: Member) -> Letter | None:
-    if current_settings().oidc.is_on:  # It was queued before that.
+    if current_settings().oidc.is_on:  # It was queued before single sign-on was enabled.
         return None
     link = create_reset_link(member)
     body = render_template(

@@ -1,4 +1,4 @@
-"""The notice that an iteration is ending, or that a key component is losing its cover."""
+"""The email that warns of an ending iteration, or of a key component losing its coverage."""
 
 from collections.abc import Sequence
 
@@ -15,13 +15,12 @@ RISKS_PER_NOTICE = 25
 
 
 def warnings_are_current() -> bool:
-    return {risk.key for risk in risks()} == set(
-        db.session.scalars(sa.select(PoolWarning.risk_key))
-    )
+    warned = set(db.session.scalars(sa.select(PoolWarning.risk_key)))
+    return {risk.key for risk in risks()} == warned
 
 
 def renew_warnings() -> list[int]:
-    """Forget the risks that have passed, and return the warnings of new ones. In a transaction."""
+    """Delete past risks' warnings, and return the ids of new ones. Call it in a transaction."""
     passed = {each.risk_key: each for each in db.session.scalars(sa.select(PoolWarning))}
     new = [PoolWarning(risk_key=risk.key) for risk in risks() if not passed.pop(risk.key, None)]
     for warning in passed.values():
@@ -38,13 +37,11 @@ def standing_risks(warning_ids: Sequence[int]) -> list[Risk]:
 
 
 def warning_notice(member: Member, warning_ids: Sequence[int]) -> Letter | None:
-    """None if all of it has been put right."""
-    standing = standing_risks(warning_ids)
-    if not (standing and member.has_role(Role.ADMIN)):
+    """Render the email, or return None if all the risks have passed."""
+    current = standing_risks(warning_ids)
+    if not (current and member.has_role(Role.ADMIN)):
         return None
-    body = render_template(
-        "mail/warning.txt", member=member, risks=standing, limit=RISKS_PER_NOTICE
-    )
-    if len(standing) > 1:
-        return Letter(f"Perf Triage: {len(standing):,} warnings about the pool", body)
-    return Letter(f"Perf Triage: {standing[0].words().removesuffix('.')}", body)
+    body = render_template("mail/warning.txt", member=member, risks=current, limit=RISKS_PER_NOTICE)
+    if len(current) > 1:
+        return Letter(f"Perf Triage: {len(current):,} warnings about the pool", body)
+    return Letter(f"Perf Triage: {current[0].words().removesuffix('.')}", body)

@@ -1,4 +1,4 @@
-"""The notice of overdue bugs and unanswered questions: one for a person, however many they are."""
+"""The follow-up email about overdue bugs and unanswered questions: one email per person."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -24,7 +24,7 @@ from triage.text import counted, shortened
 from triage.tracker.mirror import MirroredBug
 
 BUGS_PER_SECTION = 10
-# In the order of the notice, with what is said of a bug there.
+# The phrase for each kind of event, in the order of the email's sections.
 NEWS = {
     EventKind.REMINDED: "overdue",
     EventKind.ESCALATED: "overdue after a reminder",
@@ -50,7 +50,7 @@ class Item(NamedTuple):
 
 
 def standing_items(event_ids: Sequence[int]) -> list[Item]:
-    """Of the steps that these events record, those that are still worth telling."""
+    """Return the follow-up steps of these events that still apply."""
     if not (event_ids and current_settings().bugzilla.may_write):
         return []
     earlier = aliased(Assignment)
@@ -87,7 +87,7 @@ def standing_items(event_ids: Sequence[int]) -> list[Item]:
 
 
 def follow_up_notice(member: Member, event_ids: Sequence[int]) -> Letter | None:
-    """None if all of it has been dealt with."""
+    """Render the email, or return None if none of the items applies any more."""
     items = standing_items(event_ids)
     if not items:
         return None

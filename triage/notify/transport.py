@@ -1,4 +1,4 @@
-"""Hands a finished mail to an SMTP server, or drops it in a folder."""
+"""Sends a finished email over SMTP, or saves it to a folder."""
 
 import smtplib
 import ssl
@@ -15,15 +15,15 @@ from triage.wire import timely_reader
 
 TIMEOUT_SECONDS = 30
 MAX_REPLY_BYTES = 1_000_000
-# After more, a server may take us for a harvester of addresses.
-_MOST_REFUSALS = 3
+# After more refusals, a server may suspect us of harvesting email addresses.
+_MAX_REFUSALS = 3
 _CLOSING = 421
 _DEFAULT_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
 class _Smtp(smtplib.SMTP):
     def getreply(self) -> tuple[int, bytes]:
-        # It opens a reader when it has none: for the greeting, and again after STARTTLS.
+        # smtplib opens a reader when it has none: for the greeting, and again after STARTTLS.
         if self.file is None and self.sock is not None:
             self.file = timely_reader(self.sock, MAX_REPLY_BYTES)
         return super().getreply()
@@ -43,20 +43,20 @@ def send_by_smtp(mail: EmailMessage, settings: MailSettings) -> None:
             raise _refusal(error.smtp_code, error.smtp_error) from None
 
 
-def try_recipients(addresses: Sequence[str], settings: MailSettings) -> dict[str, Exception]:
-    """Go as far as naming each recipient, and send nothing. Return the first few refusals."""
+def try_recipients(emails: Sequence[str], settings: MailSettings) -> dict[str, Exception]:
+    """Send RCPT TO for each recipient, but no email. Return the first few refusals."""
     refusals: dict[str, Exception] = {}
     with _connection(settings) as server:
         server.ehlo_or_helo_if_needed()
-        for address in addresses:
-            # A transaction each, as for real mail: a server may limit the recipients of one.
+        for email_address in emails:
+            # One SMTP transaction each, as for real email: a server may limit recipients.
             code, reply = server.mail(parseaddr(settings.sender)[1])
             if code != 250:
                 raise smtplib.SMTPResponseException(code, reply)
-            code, reply = server.rcpt(address)
+            code, reply = server.rcpt(email_address)
             if code not in (250, 251):
-                refusals[address] = _refusal(code, reply)
-            if len(refusals) == _MOST_REFUSALS or code == _CLOSING:
+                refusals[email_address] = _refusal(code, reply)
+            if len(refusals) == _MAX_REFUSALS or code == _CLOSING:
                 break
             server.rset()
     return refusals
@@ -64,7 +64,7 @@ def try_recipients(addresses: Sequence[str], settings: MailSettings) -> dict[str
 
 @contextmanager
 def _connection(settings: MailSettings) -> Iterator[smtplib.SMTP]:
-    """Signed in and ready to send. A fault that is not one mail's raises `ChannelDownError`."""
+    """Yield a logged-in connection. Errors not specific to one email raise `ChannelDownError`."""
     host, port = settings.host, settings.port or _DEFAULT_PORTS[settings.security]
     server: smtplib.SMTP | None = None
     try:
@@ -78,10 +78,10 @@ def _connection(settings: MailSettings) -> Iterator[smtplib.SMTP]:
         if settings.username:
             server.login(settings.username, settings.password.get_secret_value())
         yield server
-        with suppress(OSError):  # The mail is accepted; a rude goodbye must not send it twice.
+        with suppress(OSError):  # The email was accepted; a failed QUIT must not cause a resend.
             server.quit()
     except (OSError, UnicodeError) as error:
-        raise ChannelDownError(f"The mail server {host}:{port} {_describe(error)}.") from None
+        raise ChannelDownError(f"The mail server {host}:{port} {_describe_error(error)}.") from None
     finally:
         if server:
             server.close()
@@ -93,7 +93,7 @@ def file_of(unique_key: str, settings: MailSettings) -> Path:
 
 def save_to_folder(mail: EmailMessage, file: Path) -> None:
     try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds sign-in links.
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Emails hold sign-in links.
         draft = file.with_suffix(".part")
         draft.write_bytes(mail.as_bytes())
         draft.replace(file)
@@ -111,7 +111,7 @@ def _reply_text(code: int, reply: bytes | str) -> str:
     return f"{code} {shortened(text, 200)}"
 
 
-def _describe(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     match error:
         case smtplib.SMTPAuthenticationError() | UnicodeError():
             return "does not accept mail.username and mail.password"

@@ -1,1 +1,1 @@
-"""Notices for a chat room, by a webhook in Slack's format."""
+"""Notifications for a chat room, sent to a Slack-compatible webhook."""

@@ -3,11 +3,11 @@
 import sqlalchemy as sa
 
 from triage.config import current_settings
-from triage.db import db, process_lock, transaction
+from triage.db import db, transaction
 from triage.notify.chat import webhook
 from triage.notify.chat.posts import CHANNEL, ChatIntent, text_of
 from triage.outbox import store
-from triage.outbox.loop import DeliveryReport, deliver, next_in_line
+from triage.outbox.loop import DeliveryReport, deliver_if_due
 from triage.outbox.models import NOTHING_LEFT, Message, MessageState
 
 
@@ -15,7 +15,7 @@ class ChatChannel:
     name = CHANNEL
 
     def already_sent(self, message: Message) -> bool:
-        """A webhook cannot be asked."""
+        """Return False: a webhook cannot be queried."""
         return False
 
     def send(self, message: Message) -> None:
@@ -26,19 +26,16 @@ class ChatChannel:
                 store.finish(message, MessageState.SET_ASIDE, NOTHING_LEFT)
 
     def after_refusal(self, message: Message) -> None:
-        """No post builds on another, so a refused one does not hold up the next."""
+        """Set the post aside: posts are independent, so it must not block the next one."""
         store.finish(message, MessageState.SET_ASIDE, message.reason)
 
 
 def send_due_posts() -> DeliveryReport | None:
-    if not next_in_line(CHANNEL):
-        return None
-    with process_lock(CHANNEL, wait=False) as is_ours:
-        return deliver(ChatChannel()) if is_ours else None
+    return deliver_if_due(ChatChannel())
 
 
 def last_problem() -> str:
-    """What became of the last post that was tried; empty if it arrived, or there was none."""
+    """Return the error of the last attempted post, or "" if it arrived or there was none."""
     query = sa.select(Message.reason).where(
         Message.channel == CHANNEL, Message.attempts > 0, Message.reason != NOTHING_LEFT
     )

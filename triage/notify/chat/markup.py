@@ -1,7 +1,7 @@
-"""Text that Slack and Mattermost both show as it is. Pure.
+"""Escapes text so that both Slack and Mattermost show it literally.
 
-They share no escape: Slack knows no backslash, and Mattermost ignores `mrkdwn: false`. But neither
-formats the inside of a code span.
+They share no escape syntax: Slack has no backslash escape, and Mattermost ignores `mrkdwn: false`.
+But neither formats the inside of a code span.
 """
 
 import html
@@ -9,36 +9,36 @@ import re
 
 from triage.text import shortened
 
-# Both read `<!channel>` and `<address|label>` even in a code span, where Mattermost would show
-# Slack's `&lt;` as it is spelt. So these become characters that look like them.
+# Both parse `<!channel>` and `<url|label>` even in a code span, where Mattermost would show Slack's
+# `&lt;` literally. So these characters are replaced with lookalikes.
 _LOOKALIKES = str.maketrans("<>`", "\u2039\u203a'")
-# Where a mention, an entity or an address would start.
-_SEAM = re.compile(r"(?<=[@&])(?=\S)|(?<=:)(?=//)|(?<=\w\.)(?=[^\W\d])")
+# The places where a mention, an HTML entity or a URL would start.
+_BREAK_POINT = re.compile(r"(?<=[@&])(?=\S)|(?<=:)(?=//)|(?<=\w\.)(?=[^\W\d])")
 _ZERO_WIDTH_SPACE = "\u200b"
 
 _PART = re.compile(r"<([^|<>]+)\|([^<>]+)>|`([^`]+)`|(\n)|[^<`\n]+|.")
 
 
 def literal(text: str) -> str:
-    """One line of up to 120 characters, which formats, links and mentions nothing."""
+    """Return one line of up to 120 characters that triggers no formatting, link or mention."""
     line = shortened(text, 120).translate(_LOOKALIKES)
-    return f"`{_SEAM.sub(_ZERO_WIDTH_SPACE, line)}`" if line else ""
+    return f"`{_BREAK_POINT.sub(_ZERO_WIDTH_SPACE, line)}`" if line else ""
 
 
-def link(address: str, label: str) -> str:
-    """Both are our own."""
-    return f"<{address}|{label}>"
+def link(url: str, label: str) -> str:
+    """Return a link. Neither argument is escaped, so pass only trusted text."""
+    return f"<{url}|{label}>"
 
 
 def as_html(text: str) -> str:
-    """The same post for Matrix, whose bridge reads `text` as Markdown and so knows no such link."""
+    """Convert a post to HTML for Matrix, whose bridge parses `text` as Markdown, not as Slack's."""
     return _PART.sub(_part_as_html, text)
 
 
 def _part_as_html(part: re.Match[str]) -> str:
-    address, label, code, newline = part.groups()
-    if address:
-        return f'<a href="{html.escape(address)}">{html.escape(label)}</a>'
+    url, label, code, newline = part.groups()
+    if url:
+        return f'<a href="{html.escape(url)}">{html.escape(label)}</a>'
     if code:
         return f"<code>{html.escape(code)}</code>"
     return "<br>" if newline else html.escape(part[0])

@@ -1,4 +1,4 @@
-"""Posts in the outbox. Like mail they are worded when they leave, from what is true by then."""
+"""Queues and renders chat posts. Like emails, they are rendered from current data when sent."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -26,32 +26,32 @@ _ROOM = "room"
 class ChatIntent(BaseModel):
     version: Literal[1] = 1
     notice: ChatNotice
-    # Of audit events or, for a warning, of the warnings.
+    # Ids of audit events or, for a warning, of pool warnings.
     ids: tuple[int, ...]
 
 
 def queue_post(notice: ChatNotice, ids: Sequence[int]) -> None:
-    """If there is something to tell, and the settings send such notices to the room."""
+    """Queue a post, if there are ids and the settings enable this kind of notification."""
     if ids and _is_wanted(notice):
         intent = ChatIntent(notice=notice, ids=tuple(ids)).model_dump()
         store.enqueue(CHANNEL, _ROOM, intent, unique_key=f"chat-{notice}-{min(ids)}")
 
 
 def text_of(intent: ChatIntent) -> str:
-    """Empty if there is nothing left to say."""
-    lines = _WRITERS[intent.notice](intent.ids) if _is_wanted(intent.notice) else []
+    """Return the post's text, or an empty string if there is nothing left to report."""
+    lines = _RENDERERS[intent.notice](intent.ids) if _is_wanted(intent.notice) else []
     if (more := len(lines) - LINES_PER_POST) > 0:
         lines[LINES_PER_POST:] = [f"And {more:,} more."]
     return "\n".join(lines)
 
 
 def _is_wanted(notice: ChatNotice) -> bool:
-    """During a preview, nobody but the admins hears from us."""
+    """Return whether to post this kind. While writes are off, only admins are notified."""
     settings = current_settings()
     return settings.chat.is_on and notice in settings.chat.notices and settings.bugzilla.may_write
 
 
-def _assignments(event_ids: Sequence[int]) -> list[str]:
+def _assignment_lines(event_ids: Sequence[int]) -> list[str]:
     return [
         _line(case.bug, f"goes to {literal(assignment.member.name)}")
         for _, case, assignment in standing_assignments(event_ids)
@@ -59,7 +59,7 @@ def _assignments(event_ids: Sequence[int]) -> list[str]:
     ]
 
 
-def _calls_for_help(event_ids: Sequence[int]) -> list[str]:
+def _help_request_lines(event_ids: Sequence[int]) -> list[str]:
     calls = (open_call(db.session.get_one(Event, event_id)) for event_id in event_ids)
     return [
         _line(call.bug, f"has {literal(call.profiler.name)} stuck and asking for help")
@@ -68,14 +68,14 @@ def _calls_for_help(event_ids: Sequence[int]) -> list[str]:
     ]
 
 
-def _steps(event_ids: Sequence[int]) -> list[str]:
+def _follow_up_lines(event_ids: Sequence[int]) -> list[str]:
     return [
         _line(item.bug, f"({literal(item.profiler.name)}) is {NEWS[item.event.kind]}")
         for item in standing_items(event_ids)
     ]
 
 
-def _warnings(warning_ids: Sequence[int]) -> list[str]:
+def _warning_lines(warning_ids: Sequence[int]) -> list[str]:
     app = current_settings().app
     return [
         f"{risk.words(literal)} {link(app.link(risk.page), 'Put it right')}"
@@ -83,15 +83,15 @@ def _warnings(warning_ids: Sequence[int]) -> list[str]:
     ]
 
 
-def _line(bug: MirroredBug, news: str) -> str:
+def _line(bug: MirroredBug, phrase: str) -> str:
     page = current_settings().app.link(f"/bugs/{bug.id}")
-    return f"{link(page, f'Bug {bug.id}')} {news}: {literal(bug.summary)}"
+    return f"{link(page, f'Bug {bug.id}')} {phrase}: {literal(bug.summary)}"
 
 
-_WRITERS: dict[ChatNotice, Callable[[Sequence[int]], list[str]]] = {
-    "assignment": _assignments,
-    "stuck": _calls_for_help,
-    "reminder": _steps,
-    "escalation": _steps,
-    "warning": _warnings,
+_RENDERERS: dict[ChatNotice, Callable[[Sequence[int]], list[str]]] = {
+    "assignment": _assignment_lines,
+    "stuck": _help_request_lines,
+    "reminder": _follow_up_lines,
+    "escalation": _follow_up_lines,
+    "warning": _warning_lines,
 }

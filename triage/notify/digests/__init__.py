@@ -1,4 +1,4 @@
-"""The weekly digests: who gets one and when, what it says, and how it enters the outbox."""
+"""The weekly digests: subscriptions, schedule, content and queueing."""
 
 from triage.notify.digests.wording import digest_for
 

@@ -1,4 +1,4 @@
-"""What a digest says. Its HTML and its plain text are both drawn from these values alone."""
+"""The data model of a digest, from which both its HTML and its plain text are rendered."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,9 +28,9 @@ class Item:
 class Section:
     title: str
     items: Sequence[Item] = ()
-    # Of which `items` are the first.
+    # The number of all items; `items` holds only the first few.
     total: int = 0
-    # Where to see them all.
+    # The URL of the full list.
     link: str = ""
     figures: Sequence[tuple[int, str]] = ()
     remark: str = ""
@@ -45,11 +45,11 @@ class Section:
 
 @dataclass(frozen=True)
 class Part:
-    """What one role is told. It drops the sections that are empty."""
+    """The sections for one role. Empty sections are not shown."""
 
     title: str
     sections: Sequence[Section]
-    # For the subject: how many of what, the most pressing first.
+    # (count, text) pairs for the subject line, the most urgent first.
     headlines: Sequence[tuple[int, str]]
 
     @property
@@ -65,5 +65,5 @@ class Digest:
     warnings: Sequence[str]
     parts: Sequence[Part]
     footnotes: Sequence[str]
-    # Label and address.
+    # (label, URL) pairs.
     links: Sequence[tuple[str, str]]

@@ -1,4 +1,4 @@
-"""Turns cases and decisions into a digest's sections, as one reader is to see them."""
+"""Builds a digest's sections and items from cases and decisions, for one recipient."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ _UNDELIVERED = {
 class Lister:
     news: News
     zone: ZoneInfo
-    # Anyone else cannot sign in, so their links go to Bugzilla, and our own affairs stay out.
+    # Non-members cannot sign in, so their links go to Bugzilla and internal notes are left out.
     is_for_member: bool
 
     def section(
@@ -49,7 +49,7 @@ class Lister:
     def query(
         self, title: str, query: sa.Select[Row], describe: Callable[[Row], Item], path: str = ""
     ) -> Section:
-        """Loads only the rows that are shown."""
+        """Build a section from a query, loading only the rows that are shown."""
         items = [describe(row) for row in db.session.scalars(query.limit(ITEMS_PER_SECTION)).all()]
         total = count_of(query) if len(items) == ITEMS_PER_SECTION else len(items)
         return Section(title, items, total, self.link(path))
@@ -90,7 +90,7 @@ class Lister:
         return f"{value.day} {value:%b %Y}"
 
     def age(self, since: datetime) -> str:
-        """In the team's calendar days, as in the insights."""
+        """Format an age in the team's calendar days, as the insights do."""
         return counted((clock.day_of(self.news.end.time) - clock.day_of(since)).days, "day")
 
     def _bug(

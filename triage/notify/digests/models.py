@@ -1,3 +1,5 @@
+"""Tables for digest subscriptions and queued digests."""
+
 from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
@@ -12,10 +14,10 @@ from triage.outbox.models import Message
 
 
 class Subscription(Base):
-    """A member's to their own digest, or another address's to the team summary."""
+    """A member's subscription to their digest, or an outside email's to the team summary."""
 
     __tablename__ = "digest_subscription"
-    # SQLite would reuse a number, and with it the unique keys of an earlier subscriber's mail.
+    # SQLite would otherwise reuse an id, and with it the unique keys of an earlier subscriber.
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -24,11 +26,11 @@ class Subscription(Base):
     is_on: Mapped[bool]
     # When it began, or was last turned on.
     since: Mapped[datetime]
-    # None stands for the team's.
+    # None means the team's default.
     weekday: Mapped[int | None]
     hour: Mapped[int | None]
     zone: Mapped[str | None]
-    # The latest week that is dealt with, even if there was nothing to say.
+    # The latest week that was processed, even if its digest was empty.
     last_week: Mapped[date | None]
 
     member: Mapped[Member | None] = relationship(lazy="joined")
@@ -52,7 +54,7 @@ class Subscription(Base):
 
 
 class Edition(Base):
-    """A digest in the outbox, and where its news ends. The next begins there once it is sent."""
+    """A queued digest and the end of its period. Once it is sent, the next period starts there."""
 
     __tablename__ = "digest_edition"
 

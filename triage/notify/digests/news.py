@@ -1,4 +1,4 @@
-"""The stretch of the audit trail that is news to one reader, and what happened in it."""
+"""The period of the audit trail that one digest covers, and queries for what happened in it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,7 +25,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class News:
-    """What came after `start`, up to and including `end`. Restricted bugs are left out."""
+    """The events after `start`, up to and including `end`. Restricted bugs are left out."""
 
     start: Mark
     end: Mark
@@ -41,7 +41,7 @@ class News:
 
     def select_fixed(self) -> sa.Select[Case]:
         was_fixed = sa.exists().where(Case.bug_id == Event.bug_id, is_fixed()).correlate(Event)
-        # Read first: PostgreSQL would not know how few they are, and join all cases.
+        # Load the ids first: PostgreSQL would not know how few there are, and would join all cases.
         fixed = db.session.scalars(self.bugs_with(EventKind.CLOSED).where(was_fixed)).all()
         return select_among(fixed)
 
@@ -51,7 +51,7 @@ class News:
 
 
 def select_decisions(ids: sa.Select[int | None]) -> sa.Select[Decision]:
-    """Those of them that stand, the latest first."""
+    """Select those of the decisions that were not undone, latest first."""
     details = (Decision.bug, Decision.member, Decision.analysis, Decision.message)
     return (
         sa.select(Decision)
@@ -67,7 +67,7 @@ def mark_at(time: datetime) -> Mark:
 
 
 def news_for(subscription: Subscription, end: Mark | None = None) -> News:
-    """Since the last digest that reached them, or from a week before they subscribed."""
+    """Return the period since the last sent digest, or since a week before subscribing."""
     last = db.session.scalar(
         sa.select(Edition)
         .join(Message)

@@ -1,4 +1,4 @@
-"""A profiler's part: their queue, and what became of their analyses."""
+"""The profiler's part of a digest: their queue, and the outcomes of their analyses."""
 
 from datetime import date
 from functools import partial
@@ -15,50 +15,38 @@ from triage.notify.digests.listing import Lister, headline, priority_badge, reas
 from triage.notify.digests.schedule import WEEK
 
 
-def profiler_part(member: Member, lister: Lister) -> Part:
-    news, queue = lister.news, queries.queue_of(member)
-    decisions = news.select_decisions().where(
-        Decision.analysis.has(Analysis.author_id == member.id)
-    )
-    # A bug that was sent back to them is told of once, in their queue.
-    is_returned = (Decision.verdict == Verdict.SENT_BACK) & Decision.bug_id.in_(
-        [case.bug_id for case in queue]
-    )
-    is_theirs = Case.analysis.has(Analysis.author_id == member.id)
-    decided = lister.query(
-        "Decided on your analyses", decisions.where(~is_returned), lister.decision
-    )
-    fixed = lister.query(
-        "Fixed after your analysis", news.select_fixed().where(is_theirs), lister.fixed
-    )
-    stalled = lister.query(
-        "Stalled after your analysis",
-        news.select_stalled().where(is_theirs),
-        partial(_stalled, lister),
-    )
+def profiler_part(member: Member, builder: Lister) -> Part:
+    news, queue = builder.news, queries.queue_of(member)
+    is_author = Analysis.author_id == member.id
+    decisions = news.select_decisions().where(Decision.analysis.has(is_author))
+    # A bug that was sent back to them is listed only once, in their queue.
+    is_queued = Decision.bug_id.in_([case.bug_id for case in queue])
+    decisions = decisions.where(~((Decision.verdict == Verdict.SENT_BACK) & is_queued))
+    by_member = Case.analysis.has(is_author)
+    fixes, stalls = news.select_fixed().where(by_member), news.select_stalled().where(by_member)
+    decided = builder.query("Decided on your analyses", decisions, builder.decision)
+    fixed = builder.query("Fixed after your analysis", fixes, builder.fixed)
+    stalled = builder.query("Stalled after your analysis", stalls, partial(_stalled_item, builder))
     overdue = sum(_due_on(case) < clock.today() for case in queue)
     previews = sum(case.is_preview for case in queue)
+    to_analyze = f"to analyze ({overdue} overdue)" if overdue else "to analyze"
     headlines = [
         headline(previews, "bug", "that you would get"),
-        headline(
-            len(queue) - previews,
-            "bug",
-            f"to analyze ({overdue} overdue)" if overdue else "to analyze",
-        ),
+        headline(len(queue) - previews, "bug", to_analyze),
         headline(decided.total, "analysis", "decided", "analyses"),
         headline(fixed.total, "bug", "fixed"),
         headline(stalled.total, "bug", "stalled"),
     ]
-    return Part("Profiling", [*_queue_sections(queue, lister), decided, fixed, stalled], headlines)
+    return Part("Profiling", [*_queue_sections(queue, builder), decided, fixed, stalled], headlines)
 
 
-def _queue_sections(queue: list[Case], lister: Lister) -> list[Section]:
-    """Each bug is in the first of them that fits."""
-    returns = _returns(queue, lister)
+def _queue_sections(queue: list[Case], builder: Lister) -> list[Section]:
+    """Split the queue into sections. Each bug goes into the first one that fits."""
+    returns = _return_reasons(queue, builder)
 
     def describe(case: Case) -> Item:
         notes = (f"{case.location}.", returns.get(case.bug_id, ""))
-        return lister.case(case, *notes, badges=_badges(case, lister))
+        return builder.case(case, *notes, badges=_badges(case, builder))
 
     back, soon, later, next_week = [], [], [], clock.today() + WEEK
     for case in queue:
@@ -71,15 +59,15 @@ def _queue_sections(queue: list[Case], lister: Lister) -> list[Section]:
     soon.sort(key=_due_on)
     rest = "The rest of your queue" if back or soon else "Your queue"
     return [
-        lister.section("Came back to you", back, describe, "/"),
-        lister.section("Overdue or due within a week", soon, describe, "/"),
-        lister.section(rest, later, describe, "/"),
+        builder.section("Came back to you", back, describe, "/"),
+        builder.section("Overdue or due within a week", soon, describe, "/"),
+        builder.section(rest, later, describe, "/"),
     ]
 
 
-def _returns(queue: list[Case], lister: Lister) -> dict[int, str]:
-    """Why each bug that is back since the last digest is back."""
-    news, bug_ids = lister.news, [case.bug_id for case in queue]
+def _return_reasons(queue: list[Case], builder: Lister) -> dict[int, str]:
+    """Return the reason for each bug that came back since the last digest."""
+    news, bug_ids = builder.news, [case.bug_id for case in queue]
     returns: dict[int, str] = {}
     for kind, sentence in (
         (EventKind.RESUMED, "Your question ended without an answer."),
@@ -96,11 +84,11 @@ def _returns(queue: list[Case], lister: Lister) -> dict[int, str]:
 
 
 def _due_on(case: Case) -> date:
-    """Never, if its clock is not running."""
+    """Return the due date, or `date.max` if the clock is stopped."""
     return date.max if case.due_on is None or awaits_answer(case) else case.due_on
 
 
-def _badges(case: Case, lister: Lister) -> list[Badge]:
+def _badges(case: Case, builder: Lister) -> list[Badge]:
     badges = [Badge("Urgent", "danger")] if case.is_urgent else []
     if case.is_preview:
         return [*badges, Badge("Preview")]
@@ -109,12 +97,12 @@ def _badges(case: Case, lister: Lister) -> list[Badge]:
     if case.due_on is None:
         return badges
     if case.due_on < clock.today():
-        return [*badges, Badge(f"Was due {lister.day(case.due_on)}", "danger")]
+        return [*badges, Badge(f"Was due {builder.day(case.due_on)}", "danger")]
     is_soon = case.due_on <= clock.today() + WEEK
-    return [*badges, Badge(f"Due {lister.day(case.due_on)}", "warning" if is_soon else "plain")]
+    return [*badges, Badge(f"Due {builder.day(case.due_on)}", "warning" if is_soon else "plain")]
 
 
-def _stalled(lister: Lister, case: Case) -> Item:
-    quiet = lister.age(max(case.state_since, case.progressed_at or case.state_since))
+def _stalled_item(builder: Lister, case: Case) -> Item:
+    quiet = builder.age(max(case.state_since, case.progressed_at or case.state_since))
     note = f"{case.location}. Nobody has worked on it for {quiet}."
-    return lister.case(case, note, badges=priority_badge(case))
+    return builder.case(case, note, badges=priority_badge(case))

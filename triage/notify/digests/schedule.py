@@ -1,6 +1,6 @@
-"""When a digest is due. Pure.
+"""Calculates when a digest is due.
 
-A week is named by its Monday and gets one digest, whatever becomes of the day, hour or zone.
+A week is identified by its Monday and gets one digest, even if the day, hour or zone changes.
 """
 
 from dataclasses import dataclass
@@ -22,17 +22,17 @@ class Schedule:
         return day - timedelta(days=day.weekday())
 
     def time_in(self, week: date) -> datetime:
-        """A time that the clocks skip is an hour later, and one that they repeat is the first."""
+        """Return the send time: an hour later if DST skips it, the first if DST repeats it."""
         day = week + timedelta(days=self.weekday)
         return datetime.combine(day, self.at, self.zone).astimezone(UTC)
 
     def latest_week(self, now: datetime) -> date:
-        """The latest whose time has come."""
+        """Return the latest week whose send time has passed."""
         week = self.week_of(now)
         return week if self.time_in(week) <= now else week - WEEK
 
     def due_week(self, now: datetime, *, since: datetime, last_week: date | None) -> date | None:
-        """The week whose digest is due now. One that is days late is the present week's."""
+        """Return the week whose digest is due. One that is days late counts as this week's."""
         week = self.latest_week(now)
         if self.time_in(week) < since or (last_week and week <= last_week):
             return None

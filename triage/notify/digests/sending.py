@@ -1,4 +1,4 @@
-"""Puts digests in the outbox: at most one a reader and week, however many processes ask."""
+"""Queues digests: at most one per recipient and week, however many processes run."""
 
 from datetime import date
 
@@ -22,9 +22,9 @@ from triage.pool.absences import away_today
 
 
 def queue_due_digests() -> None:
-    """Those whose reader's day and hour have come."""
+    """Queue the digests whose recipient's day and hour have come."""
     for subscription in [each for each in readers() if each.id and _due_week(each)]:
-        has_content = letter_for(subscription) is not None  # Before other writers must wait.
+        has_content = letter_for(subscription) is not None  # Render before taking the write lock.
         with transaction():
             if week := _due_week(subscription):
                 subscription.last_week = week
@@ -33,10 +33,10 @@ def queue_due_digests() -> None:
 
 
 def queue_owed_digests() -> set[str]:
-    """This week's, whatever the readers' days and hours. Return their unique keys."""
+    """Queue this week's unsent digests, ignoring schedules. Return their unique keys."""
     subscribe_new_members(since=clock.now())
     keys = set()
-    for subscription, _ in _owed():
+    for subscription, _ in _render_unsent():
         with transaction():
             week = _this_week(subscription)
             if not _was_sent(key := _key(subscription, week)):
@@ -46,56 +46,52 @@ def queue_owed_digests() -> set[str]:
 
 
 def owed_digests() -> list[tuple[Recipient, Letter]]:
-    """What `queue_owed_digests` would send. Nothing is stored."""
-    return [(_recipient(subscription), letter) for subscription, letter in _owed()]
+    """Return what `queue_unsent_digests` would send, without storing anything."""
+    return [(_recipient(subscription), content) for subscription, content in _render_unsent()]
 
 
 def queue_digest(subscription: Subscription, key: str | None = None) -> str:
-    """Queue it, or try the one with this key again, and return its unique key."""
+    """Queue a digest, or retry the one with this key, and return its unique key."""
     with transaction():
         message = store.find(key) if key else None
-        _drop_unsent(subscription, but=message)
+        _supersede_unsent(subscription, keep=message)
         if message is None:
             intent = MailIntent(kind="digest", member_id=subscription.member_id).model_dump()
             message = store.enqueue(CHANNEL, subscription.address, intent, unique_key=key)
             db.session.flush()
-        # One that is open may have arrived. It keeps its news, as it keeps its Message-ID.
+        # An open message may have arrived, so it keeps its period, as it keeps its Message-ID.
         earlier = db.session.get(Edition, message.id)
         if earlier is None or not message.is_open:
             end = mark_at(clock.now())
-            edition = Edition(
-                message_id=message.id,
-                subscription_id=subscription.id,
-                last_event_id=end.event_id,
-                closed_at=end.time,
-            )
+            edition = Edition(message_id=message.id, subscription_id=subscription.id)
+            edition.last_event_id, edition.closed_at = end.event_id, end.time
             db.session.merge(edition)
         store.make_due(message)
         return message.unique_key
 
 
 def queued_digest(message: Message, member: Member | None) -> tuple[Recipient, Letter] | None:
-    """Word a digest as it leaves. None if it is no longer wanted, or has nothing left to say."""
+    """Render a digest at send time. Return None if it is no longer wanted, or is empty."""
     edition = db.session.get(Edition, message.id)
-    if edition is None:  # Its subscriber was removed, or it is older than that table.
-        letter = digest_for(member) if member else None
-        return (Recipient(member.email, member.name), letter) if member and letter else None
+    if edition is None:  # The subscriber was removed, or the message predates that table.
+        content = digest_for(member) if member else None
+        return (Recipient(member.email, member.name), content) if member and content else None
     subscription, end = edition.subscription, Mark(edition.last_event_id, edition.closed_at)
     if not subscription.is_wanted:
         return None
-    letter = letter_for(subscription, end=end, unsubscribe_link=unsubscribe_link(subscription))
-    return (_recipient(subscription), letter) if letter else None
+    content = letter_for(subscription, end=end, unsubscribe_link=unsubscribe_link(subscription))
+    return (_recipient(subscription), content) if content else None
 
 
 def readers() -> list[Subscription]:
-    """Whoever is away gets theirs on their return."""
+    """Return the active subscriptions. An absent member gets a digest on their return."""
     away = away_today()
     return [each for each in wanted_subscriptions() if each.member_id not in away]
 
 
-def _owed() -> list[tuple[Subscription, Letter]]:
-    unserved = [each for each in readers() if not _was_sent(_key(each, _this_week(each)))]
-    return [(each, letter) for each in unserved if (letter := letter_for(each))]
+def _render_unsent() -> list[tuple[Subscription, Letter]]:
+    unsent = [each for each in readers() if not _was_sent(_key(each, _this_week(each)))]
+    return [(each, content) for each in unsent if (content := letter_for(each))]
 
 
 def _due_week(subscription: Subscription) -> date | None:
@@ -122,13 +118,13 @@ def _recipient(subscription: Subscription) -> Recipient:
     return Recipient(subscription.address, subscription.member.name if subscription.member else "")
 
 
-def _drop_unsent(subscription: Subscription, *, but: Message | None) -> None:
-    """After a long outage one digest goes out, with the news of all those weeks."""
+def _supersede_unsent(subscription: Subscription, *, keep: Message | None) -> None:
+    """Supersede unsent digests, so that after an outage one digest covers all the weeks."""
     unsent = (
         sa.select(Message)
         .join(Edition)
         .where(Edition.subscription_id == subscription.id, Message.state.in_(OPEN_STATES))
     )
     for message in db.session.scalars(unsent).all():
-        if message is not but:
+        if message is not keep:
             store.finish(message, MessageState.SET_ASIDE, SUPERSEDED)

@@ -1,4 +1,4 @@
-"""Who gets a digest: members' preferences, other addresses, and the link that ends it."""
+"""Digest subscriptions: members' preferences, outside subscribers and unsubscribe links."""
 
 import hashlib
 from datetime import datetime
@@ -19,23 +19,24 @@ from triage.text import mail_address
 
 MAX_SUBSCRIBERS = 200
 _MAX_ID_DIGITS = 9
+_UNSUBSCRIBED = "has unsubscribed. Only the link in one of its summaries can undo that."
 
 
 def subscription_of(member: Member) -> Subscription:
-    """Until one is stored, the team's defaults."""
+    """Return the member's subscription, or an unsaved one with the team's defaults."""
     stored = db.session.scalar(sa.select(Subscription).where(Subscription.member_id == member.id))
-    return stored or _by_default(member, clock.now())
+    return stored or _with_defaults(member, clock.now())
 
 
 def wanted_subscriptions() -> list[Subscription]:
-    """Those of new members are not stored yet, and so have no id."""
+    """Return the active subscriptions. Those of new members are unsaved, and have no id."""
     stored = db.session.scalars(sa.select(Subscription).order_by(Subscription.id))
-    return [each for each in stored if each.is_wanted] + _of_new_members(clock.now())
+    return [each for each in stored if each.is_wanted] + _new_member_subscriptions(clock.now())
 
 
 def subscribe_new_members(since: datetime) -> None:
     with transaction():
-        db.session.add_all(_of_new_members(since))
+        db.session.add_all(_new_member_subscriptions(since))
 
 
 @cache
@@ -46,7 +47,7 @@ def time_zones() -> list[str]:
 def set_preferences(
     member: Member, *, is_on: bool, weekday: int | None, hour: int | None, zone: str | None
 ) -> None:
-    """None follows the team's setting."""
+    """Save the member's preferences. None means the team's default."""
     with all_errors() as checking:
         for field, value, choices, advice in (
             ("weekday", weekday, range(7), "Choose a day of the week."),
@@ -70,16 +71,16 @@ def switch(subscription: Subscription, *, is_on: bool) -> None:
 
 
 def subscribers() -> list[Subscription]:
-    """The addresses on the team summary, and those that have unsubscribed from it."""
+    """Return the outside subscribers to the team summary, including those who unsubscribed."""
     query = sa.select(Subscription).where(Subscription.member_id.is_(None))
     return list(db.session.scalars(query.order_by(Subscription.outside_address)))
 
 
-def add_subscriber(admin: Member, typed_address: str) -> Subscription:
+def add_subscriber(admin: Member, typed_email: str) -> Subscription:
     try:
-        address = mail_address(typed_address)
+        address = mail_address(typed_email)
     except ValueError:
-        advice = "Enter one mail address, such as perf-team@example.org."
+        advice = "Enter one email address, such as perf-team@example.org."
         raise InputError(advice, field="address") from None
     with transaction():
         require_role(admin, Role.ADMIN, "add a subscriber")
@@ -87,7 +88,7 @@ def add_subscriber(admin: Member, typed_address: str) -> Subscription:
         if is_on.get(address):
             raise InputError(f"{address} gets the summary already.", field="address")
         if address in is_on:
-            raise InputError(_has_unsubscribed(address), field="address")
+            raise InputError(f"{address} {_UNSUBSCRIBED}", field="address")
         if sum(is_on.values()) >= MAX_SUBSCRIBERS:
             advice = f"{MAX_SUBSCRIBERS} addresses is the limit; use a mailing list for more."
             raise InputError(advice, field="address")
@@ -97,14 +98,14 @@ def add_subscriber(admin: Member, typed_address: str) -> Subscription:
 
 
 def remove_subscriber(admin: Member, subscription_id: int) -> str:
-    """Return the address. One that has unsubscribed stays on record, so that its wish holds."""
+    """Remove a subscriber and return their email. An opt-out is kept, so it stays in force."""
     with transaction():
         require_role(admin, Role.ADMIN, "remove a subscriber")
         subscription = next((each for each in subscribers() if each.id == subscription_id), None)
         if subscription is None:
             raise InputError("There is no such subscriber; it may be removed already.")
         if not subscription.is_on:
-            raise InputError(_has_unsubscribed(subscription.address))
+            raise InputError(f"{subscription.address} {_UNSUBSCRIBED}")
         db.session.execute(sa.delete(Edition).where(Edition.subscription_id == subscription.id))
         db.session.delete(subscription)
         return subscription.address
@@ -123,21 +124,17 @@ def subscription_for_token(token: str) -> Subscription | None:
     return subscription if subscription and _signer(subscription).validate(token) else None
 
 
-def _of_new_members(since: datetime) -> list[Subscription]:
+def _new_member_subscriptions(since: datetime) -> list[Subscription]:
     known = set(db.session.scalars(sa.select(Subscription.member_id)))
-    return [_by_default(member, since) for member in active_members() if member.id not in known]
+    return [_with_defaults(member, since) for member in active_members() if member.id not in known]
 
 
-def _by_default(member: Member, since: datetime) -> Subscription:
+def _with_defaults(member: Member, since: datetime) -> Subscription:
     return Subscription(member_id=member.id, member=member, is_on=True, since=since)
 
 
 def _signer(subscription: Subscription) -> Signer:
-    """The address is in the salt, so mail to a member's former address has no say."""
+    """Return a signer salted with the email, so links sent to a former email stop working."""
     secret_key = current_settings().app.secret_key.get_secret_value()
     salt = f"unsubscribe {subscription.address}"
     return Signer(secret_key, salt=salt, digest_method=hashlib.sha256)
-
-
-def _has_unsubscribed(address: str) -> str:
-    return f"{address} has unsubscribed. Only the link in one of its summaries can undo that."

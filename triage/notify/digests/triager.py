@@ -1,5 +1,6 @@
-"""A triager's part: what awaits a decision, and the minutes since their last digest."""
+"""The triager's part of a digest: what awaits a decision, and recent meeting minutes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -13,30 +14,27 @@ from triage.cases.meetings import points_of
 from triage.cases.models import Case
 from triage.db import db
 from triage.notify.digests.content import Badge, Item, Part, Section
-from triage.notify.digests.listing import Lister, headline, priority_badge
+from triage.notify.digests.listing import Lister, Row, headline, priority_badge
 from triage.reports.alerts.models import Alert
 from triage.reports.alerts.queries import Shelf, select_alerts
 from triage.text import counted
 
 
-def triager_part(lister: Lister) -> Part:
-    agenda = lister.query(
-        "Awaiting a decision", queries.select_agenda(), partial(_awaiting, lister), "/review"
-    )
-    unowned = lister.query(
-        "Urgent and without an owner",
-        queries.select_returned(),
-        partial(_unowned, lister),
-        "/review",
-    )
-    nominated = lister.query(
-        "Nominated", queries.select_cases([State.NOMINATED]), partial(_nominated, lister), "/intake"
-    )
-    alerts = lister.query("Alerts", select_alerts(Shelf.OPEN), partial(_alert, lister), "/alerts")
-    start, end = lister.news.start.time, lister.news.end.time
+def triager_part(builder: Lister) -> Part:
+    def section(
+        title: str, query: sa.Select[Row], describe: Callable[[Lister, Row], Item], path: str
+    ) -> Section:
+        return builder.query(title, query, partial(describe, builder), path)
+
+    returned, nominations = queries.select_returned(), queries.select_cases([State.NOMINATED])
+    agenda = section("Awaiting a decision", queries.select_agenda(), _agenda_item, "/review")
+    unowned = section("Urgent and without an owner", returned, _unowned_item, "/review")
+    nominated = section("Nominated", nominations, _nominated_item, "/intake")
+    alerts = section("Alerts", select_alerts(Shelf.OPEN), _alert_item, "/alerts")
+    start, end = builder.news.start.time, builder.news.end.time
     held = sa.select(Meeting).where(Meeting.ended_at > start, Meeting.ended_at <= end)
     meetings = db.session.scalars(held.order_by(Meeting.id.desc())).all()
-    minutes = [section for each in meetings if (section := _minutes(each, lister))]
+    minutes = [section for each in meetings if (section := _minutes_section(each, builder))]
     headlines = [
         headline(agenda.total, "analysis", "to decide on", "analyses"),
         headline(unowned.total, "urgent bug", "without an owner"),
@@ -47,7 +45,7 @@ def triager_part(lister: Lister) -> Part:
     return Part("Triage", [agenda, unowned, alerts, nominated, *minutes], headlines)
 
 
-def _awaiting(lister: Lister, case: Case) -> Item:
+def _agenda_item(builder: Lister, case: Case) -> Item:
     analysis = case.analysis
     author = f", analyzed by {analysis.author_name}" if analysis else ""
     if analysis and proposes_outcome(case):
@@ -57,31 +55,31 @@ def _awaiting(lister: Lister, case: Case) -> Item:
     else:
         suggestion = "No priority was suggested."
     badges = [Badge("Urgent", "danger")] if case.is_urgent else []
-    return lister.case(case, f"{case.location}{author}. {suggestion}", badges=badges)
+    return builder.case(case, f"{case.location}{author}. {suggestion}", badges=badges)
 
 
-def _unowned(lister: Lister, case: Case) -> Item:
-    note = f"{case.location}, approved on {lister.day(case.state_since)}."
-    return lister.case(case, note, badges=priority_badge(case))
+def _unowned_item(builder: Lister, case: Case) -> Item:
+    note = f"{case.location}, approved on {builder.day(case.state_since)}."
+    return builder.case(case, note, badges=priority_badge(case))
 
 
-def _nominated(lister: Lister, case: Case) -> Item:
-    return lister.case(case, f"{case.location}, nominated on {lister.day(case.state_since)}.")
+def _nominated_item(builder: Lister, case: Case) -> Item:
+    return builder.case(case, f"{case.location}, nominated on {builder.day(case.state_since)}.")
 
 
-def _alert(lister: Lister, alert: Alert) -> Item:
-    note = f"{alert.project.name}, found on {lister.day(alert.found_at)}."
+def _alert_item(builder: Lister, alert: Alert) -> Item:
+    note = f"{alert.project.name}, found on {builder.day(alert.found_at)}."
     if alert.follows_id:
         note += f" The decision on alert {alert.follows_id} does not cover it."
-    link = lister.link(f"/alerts/{alert.id}")
+    link = builder.link(f"/alerts/{alert.id}")
     return Item(alert.title, link=link, notes=[note], warning=alert.link_problem)
 
 
-def _minutes(meeting: Meeting, lister: Lister) -> Section:
+def _minutes_section(meeting: Meeting, builder: Lister) -> Section:
     points = [point for point in points_of(meeting) if point.case.bug]
     decisions = [point.decision for point in points if point.decision]
-    title, path = f"Minutes of {lister.day(meeting.started_at)}", f"/meeting/{meeting.id}/minutes"
+    title, path = f"Minutes of {builder.day(meeting.started_at)}", f"/meeting/{meeting.id}/minutes"
     remark = f"Chaired by {meeting.chair.name}."
     if left := len(points) - len(decisions):
         remark += f" {counted(left, 'bug')} got no decision."
-    return replace(lister.section(title, decisions, lister.decision, path), remark=remark)
+    return replace(builder.section(title, decisions, builder.decision, path), remark=remark)

@@ -1,4 +1,4 @@
-"""Gathers one reader's digest, and draws it as plain text and as HTML."""
+"""Assembles one recipient's digest, and renders it as plain text and HTML."""
 
 from datetime import timedelta
 
@@ -24,45 +24,45 @@ _HOUR = timedelta(hours=1)
 
 
 def digest_for(member: Member) -> Letter | None:
-    """What they would get now, without the link that unsubscribes them."""
+    """Render the digest that the member would get now, without the unsubscribe link."""
     return letter_for(subscription_of(member))
 
 
 def team_summary() -> Letter | None:
-    """What a new subscriber would get now."""
+    """Render the summary that a new subscriber would get now."""
     return letter_for(Subscription(is_on=True, since=clock.now()))
 
 
 def letter_for(
     subscription: Subscription, *, end: Mark | None = None, unsubscribe_link: str = ""
 ) -> Letter | None:
-    """None if there is nothing to say, and for all but admins while assignments are a preview."""
-    digest = _gather(subscription, end, unsubscribe_link)
+    """Render a digest. Return None if it is empty, or for a non-admin while writes are off."""
+    digest = _assemble(subscription, end, unsubscribe_link)
     if digest is None:
         return None
     text, html = (render_template(f"mail/digest.{kind}", digest=digest) for kind in ("txt", "html"))
     return Letter(digest.subject, text, html, unsubscribe_link)
 
 
-def _gather(subscription: Subscription, end: Mark | None, unsubscribe_link: str) -> Digest | None:
+def _assemble(subscription: Subscription, end: Mark | None, unsubscribe_link: str) -> Digest | None:
     member, settings = subscription.member, current_settings()
     if not (settings.bugzilla.may_write or (member and member.has_role(Role.ADMIN))):
         return None
-    lister = Lister(news_for(subscription, end), subscription.schedule.zone, member is not None)
-    parts = [part for part in _parts(member, lister) if part.filled]
+    builder = Lister(news_for(subscription, end), subscription.schedule.zone, member is not None)
+    parts = [part for part in _parts(member, builder) if part.filled]
     if not parts:
         return None
-    warnings, footnotes = _caveats(lister)
+    warnings, footnotes = _caveats(builder)
     links = [("Unsubscribe", unsubscribe_link)] if unsubscribe_link else []
     if member:
-        links.insert(0, ("Change the day or time", lister.link("/digest/preferences")))
+        links.insert(0, ("Change the day or time", builder.link("/digest/preferences")))
     else:
         footnotes.append("A coordinator of the team added this address to the weekly summary.")
     greeting = f"Hello {one_line(member.name)}, this is" if member else "This is"
     return Digest(
         title="Your weekly digest" if member else "The team's week",
         subject=f"Perf Triage{'' if member else ' summary'}: {_headlines(parts)}",
-        introduction=f"{greeting} how things stand on {lister.day(clock.now())}.",
+        introduction=f"{greeting} how things stand on {builder.day(clock.now())}.",
         warnings=warnings,
         parts=parts,
         footnotes=footnotes,
@@ -70,42 +70,42 @@ def _gather(subscription: Subscription, end: Mark | None, unsubscribe_link: str)
     )
 
 
-def _parts(member: Member | None, lister: Lister) -> list[Part]:
+def _parts(member: Member | None, builder: Lister) -> list[Part]:
     if member is None:
-        return [summary_part(lister)]
-    # Whatever their roles are now, anyone may hold a bug or have analyzed one.
-    parts = [profiler_part(member, lister)]
+        return [summary_part(builder)]
+    # Any member may hold a bug or have analyzed one, whatever their roles are now.
+    parts = [profiler_part(member, builder)]
     if member.has_role(Role.TRIAGER):
-        parts.append(triager_part(lister))
+        parts.append(triager_part(builder))
     if member.has_role(Role.ADMIN):
-        parts.append(coordinator_part(lister))
+        parts.append(coordinator_part(builder))
     return parts
 
 
 def _headlines(parts: list[Part]) -> str:
-    """Each part's first comes before any part's second."""
+    """Join the top headlines, taking each part's first before any part's second."""
     ranked = [pair for part in parts for pair in enumerate(text for n, text in part.headlines if n)]
     ranked.sort(key=lambda pair: pair[0])
     return ", ".join(text for _, text in ranked[:_HEADLINES_IN_SUBJECT])
 
 
-def _caveats(lister: Lister) -> tuple[list[str], list[str]]:
-    """Warnings for the top, and notes for the foot."""
+def _caveats(builder: Lister) -> tuple[list[str], list[str]]:
+    """Return the warnings for the top of the digest, and its footnotes."""
     status, warnings = sync_status(), []
     if not current_settings().bugzilla.may_write:
         warnings.append("Writes to Bugzilla are off, so this is a preview that only admins get.")
     if (read_at := status.succeeded_at) is None:
         return [*warnings, "Bugzilla has not been read yet."], []
-    time = f"{read_at.astimezone(lister.zone):%H:%M %Z}"
-    last_read = f"Bugzilla was last read on {lister.day(read_at)}, {time}"
+    time = f"{read_at.astimezone(builder.zone):%H:%M %Z}"
+    last_read = f"Bugzilla was last read on {builder.day(read_at)}, {time}"
     if not (status.is_stale or status.error):
         return warnings, [f"{last_read}."]
     failing = " Syncs have failed since." if status.error else ""
-    age = _duration(clock.now() - read_at)
+    age = _format_duration(clock.now() - read_at)
     return [*warnings, f"This may be out of date: {last_read}, {age} ago.{failing}"], []
 
 
-def _duration(span: timedelta) -> str:
+def _format_duration(span: timedelta) -> str:
     if span.days >= 2:
         return counted(span.days, "day")
     return counted(span // _HOUR, "hour") if span >= _HOUR else "less than an hour"
