@@ -1,1 +1,1 @@
-"""The schedule, and one short file per job."""
+"""The scheduler, and one short module per job. A job is named after its module."""

@@ -1,4 +1,4 @@
-"""Reads the bugs that Bugzilla's webhooks have named, and assigns."""
+"""Reads the bugs in the Bugzilla webhook queue, and assigns them."""
 
 import logging
 

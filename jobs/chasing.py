@@ -1,4 +1,4 @@
-"""Chases overdue bugs, and warns of gaps in the pool and of tokens that will lapse."""
+"""Follows up overdue bugs, and warns of gaps in the pool and of tokens that will expire."""
 
 from triage.notify.chasing import chase
 

@@ -1,4 +1,4 @@
-"""Empties the outbox. The channels tick apart, so that one's outage does not stall the others."""
+"""Delivers the outbox. Each channel is its own job, so that an outage stalls only that one."""
 
 import logging
 
@@ -16,7 +16,7 @@ def run_writes() -> None:
 
 
 def run_filings() -> None:
-    """Files the bugs of alerts, and looks up those that alerts were linked to."""
+    """File the bugs for alerts, and look up the bugs that alerts were linked to."""
     _log("The bug for", file_due_bugs())
     look_up_links()
 

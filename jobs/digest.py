@@ -1,4 +1,4 @@
-"""Queues each reader's weekly digest when it is due. After downtime, one goes out."""
+"""Queues each recipient's weekly digest when it is due. After downtime, only one is sent."""
 
 from jobs.models import claim, has_run
 from triage import clock
@@ -10,16 +10,11 @@ from triage.notify.digests.subscriptions import subscribe_new_members
 
 
 def run() -> None:
-    _take_in_new_members()
-    queue_due_digests()
-
-
-def _take_in_new_members() -> None:
-    """At the team's day and time, so that joining the pool sets off no mail."""
+    # New members are subscribed at the team's digest time, so that joining triggers no email.
     schedule = team_schedule()
     due_at = schedule.time_in(schedule.latest_week(clock.now()))
-    if due_at < installed_at() or has_run("digest", due_at):
-        return
-    with transaction():
-        if claim("digest", due_at):
-            subscribe_new_members(since=due_at)
+    if due_at >= installed_at() and not has_run("digest", due_at):
+        with transaction():
+            if claim("digest", due_at):
+                subscribe_new_members(since=due_at)
+    queue_due_digests()

@@ -1,4 +1,4 @@
-"""Keeps the sums behind the insights up to date, a batch at a time so that other writers get in."""
+"""Updates the insights' aggregates, in batches so that other writers are not blocked."""
 
 from triage.insights.upkeep import catch_up, sweep
 

@@ -1,3 +1,5 @@
+"""Records the scheduled times for which a job has run, so that each runs only once."""
+
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -10,7 +12,7 @@ _KEPT_FOR = timedelta(days=90)
 
 
 class JobRun(Base):
-    """That a job has run for one of its scheduled times, however many processes tick."""
+    """One run of a job for one scheduled time, whichever process ran it."""
 
     __tablename__ = "job_run"
 
@@ -24,7 +26,7 @@ def has_run(job: str, due_at: datetime) -> bool:
 
 
 def claim(job: str, due_at: datetime) -> bool:
-    """Call in the transaction that does the work, so that a crash gives the claim back."""
+    """Claim a run. Call it in the job's own transaction, so that a crash releases the claim."""
     if has_run(job, due_at):
         return False
     db.session.execute(sa.delete(JobRun).where(JobRun.due_at < due_at - _KEPT_FOR))

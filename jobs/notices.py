@@ -1,4 +1,4 @@
-"""Queues the notices that new events call for: assignments, calls for help and reminders."""
+"""Queues notifications for new events: assignments, help requests and reminders."""
 
 from triage.notify.notices import queue_notices
 

@@ -1,13 +1,13 @@
-"""What a job may tell the status page. One that returns None has done its work."""
+"""The results that a job can return for the status page. None means success."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Idle:
-    """It is not yet time to try again, so the last real run stays on show, and so does its failure.
+    """The job was not due, so the status page keeps its last real run, even a failed one.
 
-    A job that looks for work at every tick returns None when it finds none, which ends a failure.
+    A job that looks for work at every tick returns None when it finds none, which clears a failure.
     """
 
 

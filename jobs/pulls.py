@@ -1,4 +1,4 @@
-"""Keeps up with pull requests, works out their profiles' differences, and tidies up after them."""
+"""Syncs pull requests, compares their profiles, and cleans up old ones."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""Looks for changes in the series that have news, and erases old reports and code diffs."""
+"""Detects changes in series with new points, and erases old reports and code diffs."""
 
 from triage.codediff.store import erase_old_code_diffs
 from triage.reports.alerts.examining import examine

@@ -1,4 +1,4 @@
-"""APScheduler only ticks. Each job asks the database what is due, so any number may tick."""
+"""Runs the jobs with APScheduler. Each asks the database what is due, so many workers can run."""
 
 import logging
 import time
@@ -63,16 +63,16 @@ _FIRST_BEAT = timedelta(seconds=2)
 
 @contextmanager
 def running_schedule(app: Flask) -> Iterator[None]:
-    """Tick in the background, and on leaving wait for the jobs that are at work."""
-    # A tick that finds the last one still at work is no news.
+    """Run the jobs in the background. On exit, wait for the running ones to finish."""
+    # Do not log a warning for each tick that is skipped because the last is still running.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
     with app.app_context():
         heartbeat = Heartbeat()
-    _store(app, heartbeat.beat)
+    _store_heartbeat(app, heartbeat.beat)
     scheduler = BackgroundScheduler(
         timezone=UTC,
         job_defaults={"misfire_grace_time": None},
-        # A thread each, so that slow jobs never silence the heartbeat.
+        # One thread per job, so that slow jobs never block the heartbeat.
         executors={"default": ThreadPoolExecutor(len(SECONDS_BETWEEN_TICKS) + 1)},
     )
     now = datetime.now(UTC)
@@ -81,7 +81,7 @@ def running_schedule(app: Flask) -> Iterator[None]:
             tick, "interval", (app, job, heartbeat), seconds=seconds, next_run_time=now
         )
     scheduler.add_job(
-        _store,
+        _store_heartbeat,
         "interval",
         (app, heartbeat.beat),
         seconds=BEAT.total_seconds(),
@@ -92,7 +92,7 @@ def running_schedule(app: Flask) -> Iterator[None]:
         yield
     finally:
         scheduler.shutdown()
-        _store(app, heartbeat.sign_off)
+        _store_heartbeat(app, heartbeat.sign_off)
 
 
 def tick(app: Flask, job: Job, heartbeat: Heartbeat) -> None:
@@ -113,12 +113,12 @@ def tick(app: Flask, job: Job, heartbeat: Heartbeat) -> None:
 
 
 def _name_of(job: Job) -> str:
-    """`sync` for `sync.run`, and `delivery.mail` for `delivery.run_mail`."""
+    """Return the job's name: `sync` for `sync.run`, `delivery.mail` for `delivery.run_mail`."""
     module = job.__module__.rpartition(".")[2]
     return module + job.__name__.removeprefix("run").replace("_", ".", 1)
 
 
-def _store(app: Flask, report: Callable[[], None]) -> None:
+def _store_heartbeat(app: Flask, report: Callable[[], None]) -> None:
     with app.app_context():
         try:
             report()

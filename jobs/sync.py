@@ -1,4 +1,4 @@
-"""Pulls and assigns, every `bugzilla.sync_seconds`."""
+"""Pulls from Bugzilla and assigns bugs, every `bugzilla.sync_seconds`."""
 
 import logging
 
@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 def run() -> Outcome:
     report = sync_if_due()
-    if report is None or is_stopping():  # A pull that was cut short is no success.
+    if report is None or is_stopping():  # An interrupted pull is not a success.
         return Idle()
     if report.error:
         log.warning("Sync failed. %s", report.error)

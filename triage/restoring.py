@@ -1,4 +1,4 @@
-"""Restores a backup, and allows for what has left the service since it was made."""
+"""Restores a backup, and guards against resending messages that were sent after it was made."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,21 +23,21 @@ from triage.sync.models import SyncStatus
 
 
 def restore_backup(file: Path, *, force: bool = False) -> Counts:
-    """With `force`, also over a database that is in use, holds data or is from a newer version."""
+    """Restore the backup. `force` replaces even a database that is in use, not empty or newer."""
     if is_part_of(file, db.engine):
         raise InputError(f"{file} is the database itself.")
     with reading_backup(file) as source, ExitStack() as locks:
         if not force and is_in_use(db.engine):
             raise InputError("The database is in use. Stop the service first, or pass --force.")
         create_file(db.engine)
-        # A delivery that is under way ends first, or it would book its outcome on other rows.
+        # Wait for running deliveries, or they would record their results on the restored rows.
         for channel in (writes.CHANNEL, letters.CHANNEL, posts.CHANNEL, forge.CHANNEL):
             locks.enter_context(process_lock(channel, wait=True))
         try:
             with moving_in(source, db.engine, replace=force) as (target, counts):
                 if not has_checksum(file) and (damage := find_unknown_choice(target)):
                     raise DamagedBackupError(file, damage)
-                _doubt_the_outbox(target)
+                _mark_outbox_attempted(target)
                 # Only a full sync finds every bug that has been restricted since.
                 target.execute(sa.update(SyncStatus).values(attempted_at=None, swept_at=None))
         except NotEmptyError:
@@ -45,14 +45,12 @@ def restore_backup(file: Path, *, force: bool = False) -> Counts:
     return counts
 
 
-def _doubt_the_outbox(target: sa.Connection) -> None:
-    """Any of it may have gone out since. Counted as tried, it is looked for before it is sent."""
+def _mark_outbox_attempted(target: sa.Connection) -> None:
+    """Mark pending messages as attempted, so that delivery checks whether they were sent."""
     pending = sa.update(Message).where(Message.state == MessageState.PENDING)
     target.execute(
         pending.where(Message.channel == posts.CHANNEL).values(
-            state=MessageState.SET_ASIDE,
-            reason=MAYBE_POSTED,
-            finished_at=clock.now(),
+            state=MessageState.SET_ASIDE, reason=MAYBE_POSTED, finished_at=clock.now()
         )
     )
     target.execute(pending.where(Message.attempts == 0).values(attempts=1))

@@ -78,7 +78,7 @@ def test_refused_mail_is_a_problem_until_it_is_tried_again(team, mailbox, told):
     team.assigned_bug()
     notices.run()
     delivery.run_mail()
-    assert "1 mail was refused. The mail server answered 550 No such user. Put" in told()
+    assert "1 mail was refused. The mail server answered 550 No such user. Fix" in told()
     mailbox.refusals = {}
     Visitor(team, CORY).open("/status").submit("Try now")
     delivery.run_mail()

@@ -24,7 +24,7 @@ def test_page_command_and_api_tell_the_same(team):
     problems = [
         "No process runs the schedule. Start `triage serve` or `triage worker`.",
         "1 write to Bugzilla was refused. "
-        "Put the cause right, then send each again on the Writes page, or discard it.",
+        "Fix the cause, then send each again on the Writes page, or discard it.",
     ]
     result = team.run("status", "--json")
     assert (result.exit_code, json.loads(result.stdout)["problems"]) == (1, problems)

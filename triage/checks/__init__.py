@@ -1,4 +1,4 @@
-"""Tests every setting and connection, and names the fix for each failure."""
+"""The checks of `triage check`: they test each setting and connection, and suggest fixes."""
 
 from collections.abc import Iterator
 
@@ -18,12 +18,13 @@ __all__ = ["Finding", "Level", "run_checks"]
 def run_checks() -> Iterator[Finding]:
     yield check_secret_key()
     yield (database := check_database())
-    if database.level is Level.OK:
+    has_database = database.level is Level.OK
+    if has_database:
         yield from check_scheme_of_cases()
-    yield from check_bugzilla(with_pool=database.level is Level.OK)
-    if database.level is Level.OK:
+    yield from check_bugzilla(with_pool=has_database)
+    if has_database:
         yield from check_reports()
-    yield from check_forge(with_projects=database.level is Level.OK)
-    yield from check_mail(with_members=database.level is Level.OK)
-    yield from check_chat(with_outbox=database.level is Level.OK)
+    yield from check_forge(with_projects=has_database)
+    yield from check_mail(with_members=has_database)
+    yield from check_chat(with_outbox=has_database)
     yield from check_oidc()

@@ -1,4 +1,4 @@
-"""The check of the chat webhook, if there is one. It posts nothing."""
+"""Checks the chat webhook, if one is configured, without posting."""
 
 from collections.abc import Iterator
 

@@ -1,3 +1,5 @@
+"""The result of one check: its level, message and suggested fix."""
+
 from dataclasses import dataclass
 from enum import StrEnum
 

@@ -1,4 +1,4 @@
-"""Checks the forge's account, and that each repository's gate would really hold."""
+"""Checks the forge account, and that each repository's gate would really block a merge."""
 
 from collections.abc import Iterator
 
@@ -34,9 +34,9 @@ def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Fi
     name, context = settings.name, current_settings().forge.status_context
     try:
         branch = forge.default_branch(name)
-        forge.may_write(name, name.partition("/")[0])  # Each command needs the right to ask that.
+        forge.may_write(name, name.partition("/")[0])  # Every command needs this permission.
         yield _check_workflow(forge, settings, branch)
-        forge.merge_queue(name)  # So does each poll.
+        forge.merge_queue(name)  # Every poll needs this one.
         if forge.requires_status(name, branch, context):
             yield Finding("Gate", Level.OK, f"{branch} of {name} requires the status {context}.")
         else:
@@ -47,24 +47,24 @@ def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Fi
 
 
 def _check_workflow(forge: Forge, settings: RepositorySettings, default_branch: str) -> Finding:
-    name, workflow, own = settings.name, settings.workflow, settings.branch_for_strangers
+    name, workflow, branch = settings.name, settings.workflow, settings.branch_for_strangers
     if not forge.has_workflow(name, workflow, default_branch):
         text = f"{name} has no workflow {workflow} on {default_branch}, its default branch."
         fix = "It must be there to be dispatched on any. examples/performance.yml is a start."
     elif not forge.is_workflow_enabled(name, workflow):
         text = f"The workflow {workflow} of {name} is disabled."
         fix = "Enable it on the repository's Actions page."
-    elif own == default_branch:
-        text = f"Forks of {name} are not measured, as they could write to the cache of {own}."
+    elif branch == default_branch:
+        text = f"Forks of {name} are not measured, as they could write to the cache of {branch}."
         fix = "Remove workflow_branch, or name a branch that serves for nothing else."
-    elif not forge.has_workflow(name, workflow, own):
-        text = f"Forks of {name} are not measured, as it has no branch {own} with {workflow}."
+    elif not forge.has_workflow(name, workflow, branch):
+        text = f"Forks of {name} are not measured, as it has no branch {branch} with {workflow}."
         fix = (
-            f"Run `git push origin origin/{default_branch}:refs/heads/{own}`, protect that branch, "
-            "and use it for nothing else."
+            f"Run `git push origin origin/{default_branch}:refs/heads/{branch}`, "
+            "protect that branch, and use it for nothing else."
         )
     else:
-        text = f"{name} has {workflow} on {default_branch}, and on {own} for forks."
+        text = f"{name} has {workflow} on {default_branch}, and on {branch} for forks."
         return Finding("Workflow", Level.OK, text)
     return Finding("Workflow", Level.FAILED, text, fix)
 

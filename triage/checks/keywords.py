@@ -10,7 +10,7 @@ from triage.tracker.client import Tracker
 
 
 def check_keywords(tracker: Tracker) -> Iterator[Finding]:
-    """A missing one is no fault: a write leaves it out, and a stock Bugzilla has none of them."""
+    """Report missing keywords as OK: writes skip them, and a stock Bugzilla has none of them."""
     if not current_settings().impact.add_keywords:
         return
     wanted = {option.keyword for weights in VERSIONS.values() for option in weights.options}

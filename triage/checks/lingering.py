@@ -1,4 +1,4 @@
-"""Tries the search for lingering bugs."""
+"""Checks that the search for lingering bugs works."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from triage.tracker.errors import RejectedError
 
 _SUBJECT = "Lingering bugs"
 _FIX = "Try lingering.search in Bugzilla, and correct it."
-# Fewer may well all match by chance.
+# With fewer bugs, all of them might match by chance.
 _SUSPICIOUS_COUNT = 20
 
 

@@ -1,4 +1,4 @@
-"""Checks of the settings and the database."""
+"""Checks the secret key and the database."""
 
 from sqlalchemy.exc import DBAPIError
 

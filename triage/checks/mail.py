@@ -1,4 +1,4 @@
-"""The check of the mail server. It names the sender and the recipients, and sends nothing."""
+"""Checks that the mail server accepts the sender and the recipients, without sending email."""
 
 from collections.abc import Iterator
 from email.utils import parseaddr
@@ -22,37 +22,37 @@ def check_mail(*, with_members: bool) -> Iterator[Finding]:
         yield Finding("Mail", Level.WARNING, text, "Set mail.host and mail.sender to send it.")
         return
     known = _recipients() if with_members else []
-    addresses = known[:MOST_RECIPIENTS] or [parseaddr(settings.sender)[1]]
+    emails = known[:MOST_RECIPIENTS] or [parseaddr(settings.sender)[1]]
     try:
-        refusals = try_recipients(addresses, settings)
+        refusals = try_recipients(emails, settings)
     except ChannelDownError as error:
         fix = "Correct mail.host, port, security, sender, username or password."
         yield Finding("Mail", Level.FAILED, str(error), fix)
         return
-    for address, refusal in refusals.items():
-        yield _refused(address, refusal, is_a_reader=bool(known))
+    for email, refusal in refusals.items():
+        yield _describe_refusal(email, refusal, is_real_recipient=bool(known))
     if not refusals:
-        whom = counted(len(addresses), "recipient") if known else "that address itself"
-        rest = f" of {len(known):,}" if len(known) > len(addresses) else ""
+        whom = counted(len(emails), "recipient") if known else "that address itself"
+        rest = f" of {len(known):,}" if len(known) > len(emails) else ""
         text = f"{settings.host} takes mail from {settings.sender} to {whom}{rest}."
         yield Finding("Mail", Level.OK, text)
 
 
 def _recipients() -> list[str]:
-    """One of each domain first, since a server relays or not by domain; and admins first."""
+    """Return the emails to test: one per domain first, as relaying is by domain; admins first."""
     members = sorted(active_members(), key=lambda member: not member.has_role(Role.ADMIN))
-    addresses = [each.email for each in members] + [each.address for each in wanted_subscriptions()]
+    emails = [each.email for each in members] + [each.address for each in wanted_subscriptions()]
     by_domain: dict[str, str] = {}
-    for address in addresses:
-        by_domain.setdefault(address.rpartition("@")[2], address)
-    return list(dict.fromkeys([*by_domain.values(), *addresses]))
+    for email in emails:
+        by_domain.setdefault(email.rpartition("@")[2], email)
+    return list(dict.fromkeys([*by_domain.values(), *emails]))
 
 
-def _refused(address: str, refusal: Exception, *, is_a_reader: bool) -> Finding:
-    text = f"Mail to {address} is not accepted. {str(refusal).rstrip('.')}."
-    if not is_a_reader:  # The sender may well have no mailbox.
+def _describe_refusal(email: str, refusal: Exception, *, is_real_recipient: bool) -> Finding:
+    text = f"Mail to {email} is not accepted. {str(refusal).rstrip('.')}."
+    if not is_real_recipient:  # The sender may have no mailbox.
         return Finding("Mail", Level.WARNING, text, "Import the roster, and check again.")
     if not isinstance(refusal, RefusedError):
         return Finding("Mail", Level.WARNING, text, "That may pass; check again in a few minutes.")
-    fix = "Correct the address, or set mail.username and mail.password if it will not relay."
+    fix = "Correct the email, or set mail.username and mail.password if it will not relay."
     return Finding("Mail", Level.FAILED, text, fix)

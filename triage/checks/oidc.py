@@ -1,4 +1,4 @@
-"""The check of the OpenID Connect provider, if there is one."""
+"""Checks the OpenID Connect provider, if one is configured."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ def check_oidc() -> Iterator[Finding]:
         fix = "Correct oidc.issuer, client_id or client_secret."
         yield Finding("Single sign-on", Level.FAILED, str(error), fix)
     else:
-        text = f"{issuer} answers. It must allow the redirect address {callback_address()}"
+        text = f"{issuer} answers. It must allow the redirect URL {callback_address()}"
         if "login.microsoftonline." in issuer:
             text += ", and send the optional ID token claims email and xms_edov."
         yield Finding("Single sign-on", Level.OK, text)

@@ -1,4 +1,4 @@
-"""Checks that each project's regressions could be filed."""
+"""Checks benchmark projects: their component for regressions, silent systems and branches."""
 
 from collections.abc import Iterator
 
@@ -37,6 +37,5 @@ def check_reports() -> Iterator[Finding]:
         findings.append(Finding(_SUBJECT, Level.WARNING, wrong.text, fix))
     yield from findings
     if projects and not findings:
-        yield Finding(
-            _SUBJECT, Level.OK, f"No system of {counted(len(projects), 'project')} is silent."
-        )
+        text = f"No system of {counted(len(projects), 'project')} is silent."
+        yield Finding(_SUBJECT, Level.OK, text)

@@ -1,4 +1,4 @@
-"""Checks of the scheme: that it fits the database, and that Bugzilla has its field."""
+"""Checks that the scheme fits the database, and that Bugzilla has its field."""
 
 from collections.abc import Iterator
 
@@ -37,7 +37,7 @@ def check_field(tracker: Tracker, catalog: list[Component]) -> Iterator[Finding]
         return
     yield _check_values(tracker, settings.field)
     patterns = settings.components
-    # A site has Mozilla's one old component or its newer five, so one match will do.
+    # A site has either Mozilla's one old component or its newer five, so one match is enough.
     if patterns and not any(matches(p, component) for p in patterns for component in catalog):
         text = f"No component in Bugzilla matches {listed(patterns, 'or')}."
         yield Finding(_SUBJECT, Level.WARNING, text, "Correct scheme.components.")
@@ -58,7 +58,6 @@ def _check_values(tracker: Tracker, field: str) -> Finding:
         return Finding(_SUBJECT, Level.FAILED, f"Bugzilla has no drop-down field {field}.", fix)
     if missing := [word for word in current_scheme().vocabulary.values() if word not in legal]:
         fix = f"Add to the field, or correct the section [scheme]. It has {listed(legal)}."
-        return Finding(
-            _SUBJECT, Level.FAILED, f"{field} has no value {listed(missing, 'or')}.", fix
-        )
+        text = f"{field} has no value {listed(missing, 'or')}."
+        return Finding(_SUBJECT, Level.FAILED, text, fix)
     return Finding(_SUBJECT, Level.OK, f"Bugzilla has {field}, with every value that we use.")

@@ -1,4 +1,4 @@
-"""Checks of Bugzilla: the key, the right to edit, and the names that the pool relies on."""
+"""Checks Bugzilla: the API key, edit permission, and the names that the pool relies on."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ _NEW_KEY = "Make a key in Bugzilla under Preferences, API Keys, and set bugzilla
 
 def check_bugzilla(*, with_pool: bool) -> Iterator[Finding]:
     if with_pool:
-        lift_hold(HoldKind.WRONG_KEY)  # To try the key is what this is for. A ban stays.
+        lift_hold(HoldKind.WRONG_KEY)  # This check retests the key. A ban stays in force.
     with configured_tracker(has_database=with_pool) as tracker:
         try:
             yield _check_site(tracker)

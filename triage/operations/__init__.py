@@ -1,1 +1,1 @@
-"""What an operator sees and steers: status, pause, messages, metrics and logs."""
+"""Monitoring and control for operators: status, pause, outbox admin, metrics and logging."""

@@ -1,4 +1,4 @@
-"""What the jobs did and which workers live: kept in memory, and stored with each heartbeat."""
+"""Tracks job runs and live workers in memory, and stores them with each heartbeat."""
 
 import os
 import secrets
@@ -21,7 +21,7 @@ _FORGOTTEN_AFTER = timedelta(days=1)
 
 
 class JobStatus(Base):
-    """One row a job, with its latest run in any process."""
+    """A job's latest run in any process."""
 
     __tablename__ = "job_status"
 
@@ -37,16 +37,16 @@ class JobStatus(Base):
 
 
 class Worker(Base):
-    """A process that runs the schedule. One that stops cleanly takes its row along."""
+    """A process that runs the schedule. It deletes its row when it stops cleanly."""
 
     __tablename__ = "worker"
 
-    # Random, since containers share host names and process numbers.
+    # Random, since containers share host names and process ids.
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
     started_at: Mapped[datetime]
     seen_at: Mapped[datetime]
-    # The job that it has been at for longest, by which one that hangs shows.
+    # Its longest-running job, which reveals a job that hangs.
     busy_with: Mapped[str | None]
     busy_since: Mapped[datetime | None]
 
@@ -67,7 +67,7 @@ class Run:
 
 
 class Heartbeat:
-    """One process's account of itself. Its jobs report from their own threads."""
+    """One process's heartbeat and job results. Jobs report to it from their own threads."""
 
     def __init__(self) -> None:
         self._id, self._started_at = secrets.token_hex(8), clock.now()
@@ -81,7 +81,7 @@ class Heartbeat:
             self._busy[job] = clock.now()
 
     def end(self, job: str, run: Run | None) -> None:
-        """`run` is None for a tick that found nothing due."""
+        """Record the end of a job. `run` is None if nothing was due."""
         with self._lock:
             del self._busy[job]
             if run:
@@ -112,7 +112,7 @@ class Heartbeat:
         stored = {row.job: row for row in db.session.scalars(sa.select(JobStatus))}
         for job, run in runs.items():
             row = stored.get(job) or JobStatus(job=job, ran_at=run.ended_at)
-            if run.ended_at >= row.ran_at:  # Else another process has run it since.
+            if run.ended_at >= row.ran_at:  # Otherwise another process has run it since.
                 row.ran_at, row.seconds, row.error = run.ended_at, run.seconds, run.error
             known = filter(None, (row.succeeded_at, successes.get(job)))
             row.succeeded_at = max(known, default=None)

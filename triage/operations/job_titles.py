@@ -1,4 +1,4 @@
-"""What each job does, in an admin's words. The log, the metrics and the API have its name."""
+"""Human-readable titles of the jobs. Logs, metrics and the API use the jobs' names."""
 
 TITLES = {
     "announcements": "Reading the bugs that webhooks name",

@@ -1,4 +1,4 @@
-"""The log, as text or JSON on standard error. It holds no secret, and no text of a bug."""
+"""Logging to standard error, as text or JSON, without secrets or text from bugs."""
 
 import json
 import logging
@@ -17,26 +17,26 @@ from triage.config import Settings
 from triage.db import describe_database_error
 from triage.text import one_line
 
-_OURS = ("triage", "jobs")
-# What a line may carry, from `extra` or from `note_for_log`.
+_OWN_LOGGERS = ("triage", "jobs")
+# The fields that a line may carry, from `extra` or from `add_log_fields`.
 _FIELDS = ("request_id", "job", "bug", "method", "route", "status", "duration_ms")
-# Taking out anything shorter would garble ordinary words, and so give it away.
+# Redacting a shorter secret would garble ordinary words, and so reveal it.
 _SHORTEST_SECRET = 6
 _QUERY = re.compile(r"\?[^\s=]+=\S*")
 _PATH = re.compile(r"(?P<site>\w+://[^/\s]*)?/\S*")
 
 
 def start_logging(settings: Settings) -> None:
-    """Unless the program around us has set up a log of its own."""
+    """Configure logging, unless the host program has already done so."""
     if logging.getLogger().handlers:
         return
     handler = logging.StreamHandler()
     handler.setFormatter(Formatter(settings))
-    # Below a warning, libraries log whole requests and statements.
+    # Below WARNING, libraries log whole requests and SQL statements.
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    for name in _OURS:
+    for name in _OWN_LOGGERS:
         logging.getLogger(name).setLevel(settings.log.level.upper())
 
 
@@ -46,7 +46,7 @@ def note_for_log(**fields: object) -> None:
 
 
 def describe_fault(error: BaseException) -> str:
-    """Its kind. Its text may quote whatever was being read, so is given only where it cannot."""
+    """Return the exception's type, and its message only where that cannot quote private data."""
     name = type(error).__qualname__
     if isinstance(error, OperationalError):
         return f"{name}: {describe_database_error(error)}"
@@ -69,7 +69,7 @@ class Formatter(logging.Formatter):
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         message = self._message(record)
         error = record.exc_info[1] if record.exc_info else None
-        trace = self._without_secrets(_trace(error)) if error else ""
+        trace = self._redact(_format_traceback(error)) if error else ""
         if self._as_json:
             head = {"time": time, "level": record.levelname.lower(), "logger": record.name}
             tail = {"traceback": trace} if trace else {}
@@ -78,13 +78,13 @@ class Formatter(logging.Formatter):
         return f"{' '.join((time, record.levelname, message, *pairs))}\n{trace}".rstrip()
 
     def _message(self, record: logging.LogRecord) -> str:
-        message = _QUERY.sub("", self._without_secrets(record.getMessage()))
-        if record.name.partition(".")[0] not in _OURS:
-            # A library's complaint names the path, which may be a sign-in link or a webhook.
+        message = _QUERY.sub("", self._redact(record.getMessage()))
+        if record.name.partition(".")[0] not in _OWN_LOGGERS:
+            # A library's message may include a URL path, which may be a sign-in link or a webhook.
             message = _PATH.sub(lambda match: f"{match['site'] or ''}/…", message)
         return one_line(message)
 
-    def _without_secrets(self, text: str) -> str:
+    def _redact(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
         return text
@@ -99,8 +99,8 @@ def _secrets_in(settings: Settings) -> Iterator[str]:
             yield from (text, quote(text, safe=""))
 
 
-def _trace(error: BaseException) -> str:
-    """As Python prints it, the cause first, but with `describe_fault` as each last line."""
+def _format_traceback(error: BaseException) -> str:
+    """Format a traceback like Python, cause first, but with `describe_exception` as last lines."""
     chain: list[BaseException] = []
     link: BaseException | None = error
     while link is not None and link not in chain:

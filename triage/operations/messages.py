@@ -1,4 +1,4 @@
-"""The outbox as an admin sees it, and their say over it. `cases/held_writes.py` has the bugs'."""
+"""Lets admins list, retry and discard outbox messages. For bugs, see `cases/held_writes.py`."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -28,7 +28,7 @@ from triage.text import listed, shortened
 from triage.tracker.mirror import MirroredBug
 from triage.tracker.values import MAX_ID
 
-# For each channel: its title, and what one message and several are called.
+# For each channel: its title, and the singular and plural name of its messages.
 CHANNEL_WORDS = {
     writes.CHANNEL: ("Bugzilla", "write to Bugzilla", "writes to Bugzilla"),
     filings.CHANNEL: ("New bugs", "new bug", "new bugs"),
@@ -69,7 +69,7 @@ class MessageRecord(BaseModel):
 def channel_statuses() -> list[ChannelStatus]:
     query = (
         sa.select(Message.channel, Message.state, sa.func.count(), sa.func.min(Message.created_at))
-        .where(_is_on_show())
+        .where(_is_listed())
         .group_by(Message.channel, Message.state)
     )
     rows = db.session.execute(query).all()
@@ -84,33 +84,33 @@ def channel_statuses() -> list[ChannelStatus]:
             failed=counts.get((channel, MessageState.FAILED), 0),
             set_aside=counts.get((channel, MessageState.SET_ASIDE), 0),
             oldest_pending_at=oldest.get((channel, MessageState.PENDING)),
-            problem=_problem_of(channel),
+            problem=_oldest_error(channel),
         )
         for channel in CHANNELS
     ]
 
 
 def select_messages() -> sa.Select[Message]:
-    """What has not left, or was lately set aside; the newest first."""
-    return sa.select(Message).where(_is_on_show()).order_by(Message.id.desc())
+    """Select the unsent and the recently set-aside messages, newest first."""
+    return sa.select(Message).where(_is_listed()).order_by(Message.id.desc())
 
 
 def is_refused() -> sa.ColumnElement[bool]:
-    """A refused mail or post is set aside, not failed, so that it holds up no later one."""
+    """Match refused messages. Emails and posts are set aside, not failed, so as not to block."""
     is_given_up = Message.channel.in_((MAIL_CHANNEL, CHAT_CHANNEL)) & (
         (Message.state == MessageState.SET_ASIDE) & (Message.reason != MAYBE_POSTED)
     )
-    return _is_on_show() & ((Message.state == MessageState.FAILED) | is_given_up)
+    return _is_listed() & ((Message.state == MessageState.FAILED) | is_given_up)
 
 
 def records_of(messages: Sequence[Message]) -> list[MessageRecord]:
     bugs = [writes.bug_id_of(each) for each in messages if each.channel == writes.CHANNEL]
     visible = set(db.session.scalars(sa.select(MirroredBug.id).where(MirroredBug.id.in_(bugs))))
-    return [_record(message, visible) for message in messages]
+    return [_to_record(message, visible) for message in messages]
 
 
 def retry_channel(channel: str, member: Member) -> int:
-    """End the channel's back-off, and try its refused mail or posts again. Return how many."""
+    """End the channel's back-off, retry its refused emails or posts, and return the count."""
     with transaction():
         require_role(member, Role.ADMIN, "retry messages")
         if channel not in CHANNELS:
@@ -127,21 +127,21 @@ def retry_channel(channel: str, member: Member) -> int:
 
 
 def retry_message(message_id: int, member: Member) -> None:
-    """Let a mail, a post or a new bug go out with the next delivery."""
+    """Schedule an email, a post or a new bug for the next delivery."""
     with transaction():
         require_role(member, Role.ADMIN, "retry a message")
-        store.make_due(_standalone(message_id))
+        store.make_due(_get_independent_message(message_id))
 
 
 def discard_message(message_id: int, member: Member) -> None:
     with transaction():
         require_role(member, Role.ADMIN, "discard a message")
         reason = f"Discarded by {member.name}."
-        store.finish(_standalone(message_id), MessageState.DISCARDED, reason)
+        store.finish(_get_independent_message(message_id), MessageState.DISCARDED, reason)
 
 
-def _is_on_show() -> sa.ColumnElement[bool]:
-    # Channel and state are both named, so that the index passes over all that was sent.
+def _is_listed() -> sa.ColumnElement[bool]:
+    # Filter on both channel and state, so that the index skips all sent messages.
     return sa.and_(
         Message.channel.in_(CHANNELS),
         Message.state.in_((*OPEN_STATES, MessageState.SET_ASIDE)),
@@ -150,7 +150,7 @@ def _is_on_show() -> sa.ColumnElement[bool]:
     )
 
 
-def _problem_of(channel: str) -> str:
+def _oldest_error(channel: str) -> str:
     query = sa.select(Message.reason).where(
         Message.channel == channel, Message.state.in_(OPEN_STATES), Message.reason != ""
     )
@@ -164,7 +164,7 @@ def _select_given_up(channel: str) -> sa.Select[Message]:
     return sa.select(Message).where(Message.channel == channel, is_set_aside, is_refused())
 
 
-def _standalone(message_id: int) -> Message:
+def _get_independent_message(message_id: int) -> Message:
     query = select_messages().where(Message.id == message_id)
     message = db.session.scalar(query) if message_id <= MAX_ID else None
     if message is None:
@@ -174,7 +174,7 @@ def _standalone(message_id: int) -> Message:
     return message
 
 
-def _record(message: Message, visible_bugs: set[int]) -> MessageRecord:
+def _to_record(message: Message, visible_bugs: set[int]) -> MessageRecord:
     bug = writes.bug_id_of(message) if message.channel == writes.CHANNEL else None
     reason = message.reason
     if message.channel == filings.CHANNEL:

@@ -1,4 +1,4 @@
-"""Prometheus metrics. The state is read at each scrape, so every process gives the same."""
+"""Prometheus metrics. State is read at each scrape, so every process reports the same values."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -15,13 +15,13 @@ from triage.cases.queries import state_counts
 from triage.operations.status import Status, current_status
 from triage.sync.models import poll_interval
 
-_SECONDS = (0.025, 0.1, 0.25, 1, 2.5, 10)
+_DURATION_BUCKETS = (0.025, 0.1, 0.25, 1, 2.5, 10)
 
 Labels = TypeVar("Labels", bound=tuple[str, ...])
 
 
 class Metrics:
-    """The requests that this process has answered, beside the state of the installation."""
+    """The metrics registry: this process's requests, and the state of the installation."""
 
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
@@ -35,7 +35,7 @@ class Metrics:
             "triage_http_request_duration_seconds",
             "The time until the answer was ready to send.",
             ("endpoint",),
-            buckets=_SECONDS,
+            buckets=_DURATION_BUCKETS,
             registry=self.registry,
         )
         self.registry.register(_StateCollector())
@@ -58,11 +58,8 @@ class _StateCollector(Collector):
 
 def _overall(status: Status) -> Iterator[Metric]:
     sync, alive = status.sync, [worker for worker in status.workers if worker.is_alive]
-    yield _gauge(
-        "sync_last_success_timestamp_seconds",
-        "When Bugzilla was last read in full; 0 if never.",
-        _timestamp(sync.succeeded_at),
-    )
+    help_text, last = "When Bugzilla was last read in full; 0 if never.", sync.succeeded_at
+    yield _gauge("sync_last_success_timestamp_seconds", help_text, _timestamp(last))
     interval = poll_interval().total_seconds()
     yield _gauge("sync_interval_seconds", "The time between pulls.", interval)
     yield _gauge("sync_stale", "Whether three pulls in a row were missed.", sync.is_stale)
@@ -77,7 +74,7 @@ def _overall(status: Status) -> Iterator[Metric]:
 
 
 def _jobs(status: Status) -> Iterator[Metric]:
-    # Prometheus keeps the label `job` for itself.
+    # Prometheus reserves the label `job`.
     jobs = {(each.job,): each for each in status.jobs}
     failed = {key: bool(job.error) for key, job in jobs.items()}
     yield _gauges("job_failed", "Whether its last run failed.", failed, "name")
@@ -93,8 +90,8 @@ def _outbox(status: Status) -> Iterator[Metric]:
         for each in status.channels
         for state in ("pending", "held", "failed", "set_aside")
     }
-    meaning = "Messages that have not left, or were set aside in the last seven days."
-    yield _gauges("outbox_messages", meaning, counts, "channel", "state")
+    help_text = "Messages that have not left, or were set aside in the last seven days."
+    yield _gauges("outbox_messages", help_text, counts, "channel", "state")
     ages = {(each.channel,): _age(each.oldest_pending_at) for each in status.channels}
     yield _gauges("outbox_oldest_pending_seconds", "Its age; 0 if none waits.", ages, "channel")
 
@@ -104,12 +101,12 @@ def _cases() -> Metric:
     return _gauges("cases", "Cases by state.", {(s.value,): counts[s] for s in State}, "state")
 
 
-def _gauge(name: str, meaning: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"triage_{name}", meaning, value)
+def _gauge(name: str, help_text: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"triage_{name}", help_text, value)
 
 
-def _gauges(name: str, meaning: str, values: Mapping[Labels, float], *labels: str) -> Metric:
-    family = GaugeMetricFamily(f"triage_{name}", meaning, labels=labels)
+def _gauges(name: str, help_text: str, values: Mapping[Labels, float], *labels: str) -> Metric:
+    family = GaugeMetricFamily(f"triage_{name}", help_text, labels=labels)
     for key, value in values.items():
         family.add_metric(key, value)
     return family

@@ -1,4 +1,4 @@
-"""Throws the pause switch. Both ways may be repeated, so that a script need not look first."""
+"""Pauses and resumes the service. Both are idempotent, so a script need not check first."""
 
 import logging
 
@@ -13,37 +13,37 @@ log = logging.getLogger(__name__)
 
 MAX_PAUSE_REASON = 500
 
-# An admin, or the name of someone at a shell, who holds the settings and so needs no role.
+# An admin, or the name of a shell user, who can read the settings and so needs no role.
 Operator = Member | str
 
 
 def pause(operator: Operator, reason: str = "") -> Pause:
-    """Return the pause that now holds, which is the earlier one if there is one."""
+    """Pause the service and return the pause, which is the existing one if already paused."""
     with transaction():
-        name = _name_of(operator, "pause the service")
+        name = _authorize(operator, "pause the service")
         reason = typed_text(
             one_line(reason), field="reason", label="reason", limit=MAX_PAUSE_REASON, required=False
         )
-        if standing := current_pause():
-            return standing
-        db.session.add(begun := Pause(paused_at=clock.now(), paused_by=name, reason=reason))
+        if existing := current_pause():
+            return existing
+        db.session.add(created := Pause(paused_at=clock.now(), paused_by=name, reason=reason))
     log.info("Paused by %s.", name)
-    return begun
+    return created
 
 
 def resume(operator: Operator) -> bool:
-    """Return whether there was a pause."""
+    """Resume the service, and return whether it was paused."""
     with transaction():
-        name = _name_of(operator, "resume the service")
-        if not (standing := current_pause()):
+        name = _authorize(operator, "resume the service")
+        if not (existing := current_pause()):
             return False
-        standing.resumed_at, standing.resumed_by = clock.now(), name
+        existing.resumed_at, existing.resumed_by = clock.now(), name
     log.info("Resumed by %s.", name)
     return True
 
 
-def _name_of(operator: Operator, deed: str) -> str:
+def _authorize(operator: Operator, action: str) -> str:
     if isinstance(operator, str):
         return operator
-    require_role(operator, Role.ADMIN, deed)
+    require_role(operator, Role.ADMIN, action)
     return operator.name

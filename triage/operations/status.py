@@ -1,4 +1,4 @@
-"""The state of the installation, for the page, the command, the API and the metrics alike."""
+"""Collects the installation's status, for the page, the command, the API and the metrics."""
 
 from datetime import datetime
 
@@ -17,8 +17,8 @@ from triage.text import counted
 from triage.tracker.hold import HoldKind, current_hold
 
 ALL_IS_WELL = "All is well"
-_MOST_ROWS = 50
-_MOST_PAUSES = 5
+_MAX_ROWS = 50
+_MAX_PAUSES = 5
 
 
 class _FromRow(BaseModel):
@@ -87,18 +87,18 @@ class Status(BaseModel):
     jobs: list[JobRecord]
     channels: list[ChannelStatus]
     skipped_count: int
-    skipped: list[SkippedRecord] = Field(description=f"The first {_MOST_ROWS}.")
+    skipped: list[SkippedRecord] = Field(description=f"The first {_MAX_ROWS}.")
     warnings: list[str]
 
 
 def current_status(*, with_problems: bool = True) -> Status:
-    """Looking for problems tries a write, which a scrape of the metrics can do without."""
+    """Return the status. Finding problems attempts a write, which a metrics scrape can skip."""
     problems = [*problems_of_processes(), *problems_of_work()] if with_problems else []
-    latest = sa.select(Pause).order_by(Pause.id.desc()).limit(_MOST_PAUSES)
+    latest = sa.select(Pause).order_by(Pause.id.desc()).limit(_MAX_PAUSES)
     pauses = [PauseRecord.model_validate(row) for row in db.session.scalars(latest)]
-    workers = sa.select(Worker).order_by(Worker.seen_at.desc()).limit(_MOST_ROWS)
+    workers = sa.select(Worker).order_by(Worker.seen_at.desc()).limit(_MAX_ROWS)
     jobs = sa.select(JobStatus).order_by(JobStatus.job)
-    skipped = sa.select(SkippedBug).order_by(SkippedBug.bug_id).limit(_MOST_ROWS)
+    skipped = sa.select(SkippedBug).order_by(SkippedBug.bug_id).limit(_MAX_ROWS)
     status = Status(
         problems=list(map(str, problems)),
         problem_details=problems,
