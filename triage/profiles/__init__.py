@@ -1,1 +1,1 @@
-"""Profiles: reading them, summing them up, finding them in bugs, and what they hint at."""
+"""Profiles: parsing and summarising them, finding them in bugs, and deriving component hints."""

@@ -1,12 +1,12 @@
-"""What a frame is doing, told by its name. Pure."""
+"""Classifies stack frames by name: waiting, garbage collection, layout, synchronous I/O and IPC."""
 
 import re
 from functools import lru_cache
 
 from triage.profiles.recording import GC, Frame
 
-_NAMES_KEPT = 200_000
-# POSIX, macOS, Windows, the idle loop of Linux, and runtimes.
+_CACHE_SIZE = 200_000
+# Functions that wait, in POSIX, macOS, Windows, the Linux idle loop and language runtimes.
 _WAIT_NAMES = """
     accept accept4 clock_nanosleep epoll_pwait epoll_pwait2 epoll_wait futex futex_wait
     futex_abstimed_wait futex_abstimed_wait_cancelable futex_abstimed_wait_common
@@ -30,9 +30,9 @@ _WAIT_NAMES = """
     runtime.usleep
 """
 _NATIVE_WAITS = frozenset(_WAIT_NAMES.split())
-# What C libraries and Windows put before those names.
-_WRAPPING = re.compile(r"_*(?:GI__*)?(?:libc_|new_)?(?:Nt|Zw)?([^ (@$]*)")
-# Python's samplers see the caller of a wait, whose name is common enough to need its module.
+# Prefixes that C libraries and Windows add to those names.
+_WAIT_PREFIX = re.compile(r"_*(?:GI__*)?(?:libc_|new_)?(?:Nt|Zw)?([^ (@$]*)")
+# Python samplers see only the caller of a wait. Its name is too common to match without the module.
 _PYTHON_WAITS = {
     "threading.py": {"wait", "join", "_wait_for_tstate_lock"},
     "selectors.py": {"select"},
@@ -44,7 +44,7 @@ _PYTHON_WAITS = {
     "subprocess.py": {"_try_wait"},
     "popen_fork.py": {"poll"},
 }
-# .NET's sampler sees managed code alone, so a wait ends in one of these.
+# The .NET sampler sees only managed code, so a waiting stack ends in one of these.
 _DOTNET_WAIT = re.compile(
     r"(?i:System\.Private\.CoreLib)[\w.]*!System\.Threading\."
     r"(?:(?:Monitor|WaitHandle|ManualResetEventSlim|LowLevel\w+)\.Wait\w*|Thread\.(?:Sleep|Join))\b"
@@ -62,7 +62,7 @@ _LAYOUT = re.compile(
     r"(?:(?:Do)?Flush(?:PendingNotifications)?|DoReflow|ProcessReflowCommands)\b"
     r"|blink::Document::UpdateStyleAndLayout|Reflow |Style computation"
 )
-# A script that spins the event loop has not asked for what happens in there.
+# Work in a nested event loop is not attributed to the script that spins the loop.
 _EVENT_LOOP = re.compile(r"(?:mozilla::)?(?:nsThread::ProcessNextEvent|nsRefreshDriver::Tick)")
 _SYNC_IPC = re.compile(
     r"(?:mozilla::ipc::)?MessageChannel::(?:WaitForSyncNotify|SendAndWait|WaitForInterruptNotify)"
@@ -85,12 +85,12 @@ _NAMELESS = re.compile(
 
 
 def is_launcher(command: str | None) -> bool:
-    """Whether this is a program that only starts the one that was to be profiled."""
+    """Return whether the command only starts the program that is being profiled."""
     return command in _LAUNCHERS
 
 
 def is_wait(frame: Frame) -> bool:
-    """Whether a sample that ends here was waiting."""
+    """Return whether a sample that ends in this frame was waiting."""
     name = frame.function
     if frame.is_script:
         module = frame.file.replace("\\", "/").rpartition("/")[2]
@@ -99,12 +99,12 @@ def is_wait(frame: Frame) -> bool:
 
 
 def is_blocking(frame: Frame) -> bool:
-    """Whether a wait under this frame holds up the work that is in hand."""
+    """Return whether a wait under this frame blocks the thread's current work."""
     return is_sync_io(frame) if frame.is_script else _is_native_block(frame.function)
 
 
 def is_notable(frame: Frame) -> bool:
-    """One quick test in place of the five that follow, which few frames pass."""
+    """Return False for frames that none of the next five tests can match. It is a fast filter."""
     return frame.is_script or frame.category == GC or bool(_NOTABLE.match(frame.function))
 
 
@@ -134,15 +134,15 @@ def is_nameless(frame: Frame) -> bool:
     return bool(_NAMELESS.match(frame.function))
 
 
-# Threads have most of their names in common.
-@lru_cache(_NAMES_KEPT)
+# Cached, since threads share most of their function names.
+@lru_cache(_CACHE_SIZE)
 def _is_native_wait(name: str) -> bool:
-    bare = _WRAPPING.match(name)
+    bare = _WAIT_PREFIX.match(name)
     return name in _NATIVE_WAITS or bool(
         (bare and bare[1] in _NATIVE_WAITS) or _DOTNET_WAIT.match(name)
     )
 
 
-@lru_cache(_NAMES_KEPT)
+@lru_cache(_CACHE_SIZE)
 def _is_native_block(name: str) -> bool:
     return bool(_SYNC_IPC.match(name) or _SYNC_IO.match(name))

@@ -1,4 +1,4 @@
-"""Weights in words. Pure."""
+"""Formats sample weights, durations and percentages."""
 
 from typing import NamedTuple, Self
 

@@ -1,4 +1,4 @@
-"""An analysis with the profile that it rests on and the hints that it had, for every door."""
+"""Records an analysis together with the profile it is based on and the outcome of its hints."""
 
 from triage.accounts.models import Member
 from triage.cases import actions
@@ -23,7 +23,7 @@ def analyze(
     seen: int | None = None,
     profile_id: int | None = None,
 ) -> Case:
-    """As `actions.analyze`. If the profile is not one of this bug's, nothing is recorded."""
+    """Call `actions.analyze`. Nothing is recorded if the profile belongs to another bug."""
     with transaction():
         case = actions.analyze(
             bug_id,

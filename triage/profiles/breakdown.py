@@ -1,4 +1,4 @@
-"""Where one thread's work went: by function, by category and by call."""
+"""Breaks down one thread's work by function, by category and by call."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,26 +15,26 @@ from triage.profiles.summary import Call, Detail, Function, LongTask, clipped
 from triage.profiles.work import Work
 
 MAX_CALLS = 1_500
-_LIGHTEST_CALL, _LIGHTEST_ON_PATH = 0.001, 0.05
-_MOST_BY_OWN, _MOST_BY_TOTAL, _MOST_CATEGORIES = 300, 100, 8
+_MIN_CALL_SHARE, _MIN_PATH_SHARE = 0.001, 0.05
+_MAX_BY_OWN, _MAX_BY_TOTAL, _MAX_CATEGORIES = 300, 100, 8
 
 
 class Breakdown:
     def __init__(self, work: Work, most_stacks: int) -> None:
-        """Of more distinct stacks, calls are worked out from so many evenly spaced samples."""
+        """Above `most_stacks` stacks, the call tree uses that many evenly spaced samples."""
         thread, self._tree = work.thread, work.tree
-        # A thread that only waited is shown waiting, which beats showing nothing.
+        # For a thread that only waited, show the waits instead of nothing.
         rows = work.is_work if work.busy > 0 else thread.samples != NO_STACK
         weights = None if thread.weights is None else np.abs(thread.weights[rows])
         self._stacks, self._weights = trees.sums(thread.samples[rows], weights)
         self.weight = float(self._weights.sum())
         self.is_thinned = len(self._stacks) > most_stacks
 
-        stacks, own = _thinned(self._stacks, self._weights, most_stacks)
+        stacks, own = _downsample(self._stacks, self._weights, most_stacks)
         part, places = trees.pruned(thread.stacks, stacks)
         leaves = thread.stacks.frame[self._stacks]
         used, _ = trees.sums(np.concatenate([part.frame, leaves]), None)
-        # A function may have a frame for each of its lines, of which the busiest stands for it.
+        # A function may have one frame per line; the busiest frame represents it.
         own_of_frame = np.bincount(leaves, self._weights, len(part.frames))
         used = used[np.argsort(-own_of_frame[used], kind="stable")]
         functions = self._tree.function_of_frame[used]
@@ -49,7 +49,7 @@ class Breakdown:
         self._categories = self._tree.category[self._stacks]
 
     def nodes_where(self, test: Callable[[Frame], bool]) -> Flags:
-        """`test` is one of `activities`, which only a script or a notable frame can pass."""
+        """Flag the calls that pass `test`, which is tried only on `is_notable` frames."""
         passes = np.zeros(len(self.frames), np.bool_)
         passes[self._notable] = [test(self.frames[number]) for number in self._notable]
         return passes[self.calls.function]
@@ -63,16 +63,16 @@ class Breakdown:
         totals = np.maximum(self.calls.function_totals(len(self.frames)), self.own)
         nodes = self._heaviest_nodes()
         chosen = {
-            *_heaviest(self.own, _MOST_BY_OWN),
-            *_heaviest(totals, _MOST_BY_TOTAL),
+            *_heaviest(self.own, _MAX_BY_OWN),
+            *_heaviest(totals, _MAX_BY_TOTAL),
             *self.calls.function[nodes].tolist(),
         }
         order = sorted(chosen, key=lambda each: (-self.own[each], -totals[each], each))
-        place_of = {function: place for place, function in enumerate(order)}
+        index_of = {function: place for place, function in enumerate(order)}
         call_of = {NO_STACK: NO_STACK} | {node: place for place, node in enumerate(nodes)}
         calls = [
             Call(
-                place_of[self.calls.function[node]],
+                index_of[self.calls.function[node]],
                 call_of[self.calls.parent[node]],
                 float(self.calls.total[node]),
             )
@@ -90,8 +90,8 @@ class Breakdown:
         )
 
     def _heaviest_nodes(self) -> list[int]:
-        """No callee outweighs its caller, and a tie goes to the caller, so these form a tree."""
-        nodes = np.flatnonzero(self.calls.total >= self.weight * _LIGHTEST_CALL)
+        """Return the heaviest calls. They form a tree, since callers sort before their callees."""
+        nodes = np.flatnonzero(self.calls.total >= self.weight * _MIN_CALL_SHARE)
         heaviest = np.argsort(-self.calls.total[nodes], kind="stable")[:MAX_CALLS]
         return sorted(nodes[heaviest].tolist())
 
@@ -101,13 +101,13 @@ class Breakdown:
         return frame.as_function(float(self.own[number]), float(total))
 
     def title_of(self, number: int) -> str:
-        """As `Function.title`, for one of `frames`."""
+        """Return the `ProfileFunction.title` of `frames[number]`."""
         frame = self.frames[number]
         others = [each for each in self.frames if each.function == frame.function and each != frame]
         return with_places([each.as_function() for each in (frame, *others)])[0].title
 
     def _usual_categories(self, functions: list[int]) -> dict[int, str]:
-        """For functions that have none: that of the callers under which they took longest."""
+        """Return each function's fallback category: that of the callers it spent most time in."""
         rows = np.isin(self._leaves, functions)
         count = len(self._tree.categories)
         pairs = (
@@ -118,7 +118,7 @@ class Breakdown:
         return {pair // count: self._tree.categories[pair % count] for pair in lightest_first}
 
     def _by_category(self) -> list[tuple[str, float]]:
-        """Where the profile names none, a function's library or file stands in."""
+        """Return the weight per category, using library or file names if the profile has none."""
         names, weights = self._tree.categories, Counter[str]()
         is_named = self._categories >= 0
         for number, weight in zip(
@@ -129,14 +129,16 @@ class Breakdown:
         for number, weight in zip(
             *trees.sums(self._leaves[~is_named], self._weights[~is_named]), strict=True
         ):
-            weights[OTHER if is_mostly_named else _place_of(self.frames[number])] += weight
-        for name, _ in weights.most_common()[_MOST_CATEGORIES:]:
+            frame = self.frames[number]
+            module = "" if is_mostly_named else module_of(frame.library, frame.file)
+            weights[module or OTHER] += weight
+        for name, _ in weights.most_common()[_MAX_CATEGORIES:]:
             rest = weights.pop(name)
             weights[OTHER] += rest
         return [(name, float(weight)) for name, weight in weights.most_common()]
 
 
-def _thinned(
+def _downsample(
     stacks: NDArray[Any], weights: Numbers, most_stacks: int
 ) -> tuple[NDArray[Any], Numbers]:
     if len(stacks) <= most_stacks:
@@ -152,12 +154,8 @@ def _heaviest(weights: Numbers, count: int) -> list[int]:
     return list(order[weights[order] > 0].tolist())
 
 
-def _place_of(frame: Frame) -> str:
-    return module_of(frame.library, frame.file) or OTHER
-
-
 def _heaviest_path(calls: list[Call], whole: float) -> list[int]:
-    """Down the heaviest callee, until a call spends more in itself, or the work fans out."""
+    """Follow the heaviest callee until self time dominates or the work fans out."""
     callees: dict[int, list[int]] = {}
     for index, call in enumerate(calls):
         callees.setdefault(call.caller, []).append(index)
@@ -165,7 +163,7 @@ def _heaviest_path(calls: list[Call], whole: float) -> list[int]:
     while below := callees.get(path[-1]):
         heaviest = max(below, key=lambda index: calls[index].total)
         rest = calls[path[-1]].total - sum(calls[index].total for index in below)
-        if path[-1] != NO_STACK and max(rest, _LIGHTEST_ON_PATH * whole) > calls[heaviest].total:
+        if path[-1] != NO_STACK and max(rest, _MIN_PATH_SHARE * whole) > calls[heaviest].total:
             break
         path.append(heaviest)
     return path[1:]

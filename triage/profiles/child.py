@@ -1,4 +1,4 @@
-"""The process that reads one profile: the file on standard input, the answer on standard output."""
+"""The child process that parses one profile from standard input and prints the result as JSON."""
 
 import gc
 import os
@@ -21,20 +21,20 @@ class Answer(msgspec.Struct):
 
 def main() -> None:
     seconds, megabytes = map(int, sys.argv[1:3])
-    _limit(seconds, megabytes)
-    gc.disable()  # Nothing here makes cycles, and the search for them would double the time.
+    _set_limits(seconds, megabytes)
+    gc.disable()  # Nothing here creates cycles, and looking for them would double the time.
     sys.stdout.buffer.write(msgspec.json.encode(_answer(*sys.argv[3:])))
     sys.stdout.flush()
-    os._exit(0)  # Taking a large profile apart again would only keep the parent waiting.
+    os._exit(0)  # Skip freeing a large profile, which would only keep the parent waiting.
 
 
-def _limit(seconds: int, megabytes: int) -> None:
-    # Windows has no such limits, and a stricter one that is set already stays.
+def _set_limits(seconds: int, megabytes: int) -> None:
+    # Windows has no resource limits. A stricter limit that is already set is kept.
     with suppress(ImportError):
         import resource
 
-        # The parent keeps the time; this one ends a child whose parent has been killed.
-        # Unlike the limit on addresses, that on data leaves out the mapped file.
+        # The parent enforces the timeout; the CPU limit stops a child whose parent was killed.
+        # Unlike RLIMIT_AS, RLIMIT_DATA does not count the memory-mapped file.
         for kind, limit in (
             (resource.RLIMIT_CPU, seconds + 1),
             (resource.RLIMIT_DATA, megabytes * 10**6),
@@ -52,7 +52,7 @@ def _answer(event: str, encoding: str | None = None) -> Answer:
     except InputError as error:
         return Answer(problem=str(error), is_profile=not isinstance(error, UnknownFormatError))
     except MemoryError:
-        pass  # Out here, what filled the memory has been let go.
+        pass  # Build the answer outside this block, after the memory has been freed.
     return Answer(is_out_of_memory=True)
 
 

@@ -1,6 +1,6 @@
-"""Fetches and reads the profiles that are pending, those that a profiler is waiting for first.
+"""The job that fetches and summarises pending profiles, first those that a profiler waits for.
 
-Then it reads those again whose summary an earlier version made.
+Afterwards it refreshes the summaries that an earlier version made.
 """
 
 import tempfile
@@ -35,12 +35,12 @@ from triage.tracker.hold import current_hold
 from triage.tracker.mirror import MirroredBug
 
 MAX_ATTEMPTS = 8
-_ERASED_AT_ONCE = 10
+_ERASE_BATCH_SIZE = 10
 
 
 @dataclass(frozen=True)
 class _Task:
-    """What is needed of a profile while no transaction is open."""
+    """A copy of the profile's fields, for use outside a transaction."""
 
     id: int
     link: str
@@ -50,26 +50,26 @@ class _Task:
 
 
 def collect(*, wait: bool = False) -> Iterator[int]:
-    """Yield the number of each profile that was tried, until none is due."""
-    with process_lock("profiles", wait=wait) as is_ours:
-        while is_ours and not is_stopping():
+    """Process profiles until none is due, and yield the ID of each one that was tried."""
+    with process_lock("profiles", wait=wait) as has_lock:
+        while has_lock and not is_stopping():
             has_searched = search_some_bugs()
             if task := _take_next():
-                _work_on(task)
+                _process(task)
                 yield task.id
             elif not has_searched:
                 return
 
 
 def erase_old_files() -> None:
-    """Of cases that left the pool long ago. Their summaries stay."""
+    """Delete the profile files of cases that left the pool long ago, and keep their summaries."""
     cutoff = clock.now() - timedelta(days=current_settings().profiles.keep_days)
     query = (
         sa.select(Profile)
         .join(Case, Case.bug_id == Profile.bug_id)
         .where(Profile.size.is_not(None), Profile.state != ProfileState.PENDING)
         .where(Case.state.not_in(IN_PROGRESS), Case.state_since <= cutoff)
-        .limit(_ERASED_AT_ONCE)
+        .limit(_ERASE_BATCH_SIZE)
     )
     while db.session.scalar(query) and not is_stopping():
         with transaction():
@@ -78,7 +78,7 @@ def erase_old_files() -> None:
 
 
 def _take_next() -> _Task | None:
-    """The attempt is counted first, so that a file which brings us down is given up in the end."""
+    """Take the next due profile. Count the attempt now, so a crash is not retried forever."""
     is_upload, is_pending = Profile.origin == Origin.UPLOAD, Profile.state == ProfileState.PENDING
     is_outdated = sa.and_(
         Profile.state == ProfileState.READ,
@@ -112,12 +112,12 @@ def _take_next() -> _Task | None:
         )
 
 
-def _work_on(task: _Task) -> None:
+def _process(task: _Task) -> None:
     settings = current_settings().profiles
     try:
         with tempfile.TemporaryFile() as file:
             viewer_url = _fetch(task, file)
-            db.session.rollback()  # No read stays open while we wait.
+            db.session.rollback()  # Do not hold a read transaction while waiting.
             try:
                 summary = summarise_in_child(
                     file, seconds=settings.read_seconds, megabytes=settings.read_megabytes
@@ -125,15 +125,15 @@ def _work_on(task: _Task) -> None:
                 if not task.is_claimed and _is_only_a_table(summary):
                     raise UnknownFormatError("The file is a list of numbers, not a profile.")
             except InputError as error:
-                _note_refusal(task, error)
+                _record_rejection(task, error)
             else:
-                _keep(task, summary, file, viewer_url)
+                _store_result(task, summary, file, viewer_url)
     except (InputError, WorkError) as error:
-        _note_fault(task, error)
+        _record_failure(task, error)
 
 
 def _fetch(task: _Task, file: IO[bytes]) -> str:
-    """Return its address in the Firefox Profiler, if it has one."""
+    """Write the profile to `file`, and return its Firefox Profiler URL if it has one."""
     if task.size is not None:
         file.writelines(pieces.read(task.id, task.size))
     elif task.attachment_id is not None:
@@ -144,14 +144,14 @@ def _fetch(task: _Task, file: IO[bytes]) -> str:
 
 
 def _is_only_a_table(summary: Summary) -> bool:
-    """Any names with a number beside each would pass for folded stacks."""
+    """Return whether it is just a flat list of names and numbers, which parses as folded stacks."""
     return summary.format == "folded" and all(call.caller < 0 for call in summary.detail.calls)
 
 
-def _keep(task: _Task, summary: Summary, file: IO[bytes], viewer_url: str) -> None:
+def _store_result(task: _Task, summary: Summary, file: IO[bytes], viewer_url: str) -> None:
     file.seek(0)
     packing = pieces.packing(file) if task.size is None else nullcontext()
-    with packing as packed, _if_still_there(task) as profile:
+    with packing as packed, _reload_profile(task) as profile:
         if profile:
             store.keep_summary(profile, summary)
             profile.viewer_url = viewer_url or profile.viewer_url
@@ -160,16 +160,16 @@ def _keep(task: _Task, summary: Summary, file: IO[bytes], viewer_url: str) -> No
             outdate_hints(profile.bug_id)
 
 
-def _note_refusal(task: _Task, error: InputError) -> None:
-    with _if_still_there(task) as profile:
+def _record_rejection(task: _Task, error: InputError) -> None:
+    with _reload_profile(task) as profile:
         if profile:
-            # A damaged profile is worth a sentence, whatever it was called.
+            # Show the error of a damaged profile, even if it was not labelled as a profile.
             profile.is_claimed |= not isinstance(error, UnknownFormatError)
             _give_up(profile, str(error))
 
 
-def _note_fault(task: _Task, error: InputError | WorkError) -> None:
-    with _if_still_there(task) as profile:
+def _record_failure(task: _Task, error: InputError | WorkError) -> None:
+    with _reload_profile(task) as profile:
         if profile is None:
             return
         profile.problem = str(error)
@@ -181,16 +181,16 @@ def _note_fault(task: _Task, error: InputError | WorkError) -> None:
 
 def _give_up(profile: Profile, problem: str) -> None:
     if profile.state is ProfileState.READ:
-        # Its old summary stays, but no draft or hint may rest on what we now refuse.
+        # The old summary is kept, but drafts and hints must not use a file that we now reject.
         outdate_hints(profile.bug_id)
     profile.state = ProfileState.FAILED if profile.is_claimed else ProfileState.IGNORED
     profile.problem, profile.next_try_at = problem, None
 
 
 @contextmanager
-def _if_still_there(task: _Task) -> Iterator[Profile | None]:
-    """Its bug may have been restricted, or its comment made private, while we worked."""
+def _reload_profile(task: _Task) -> Iterator[Profile | None]:
+    """Yield the profile, or None if its bug or comment became private in the meantime."""
     with transaction():
         profile = db.session.get(Profile, task.id)
-        # An admin's erasing of a cited upload leaves it as failed.
+        # A cited upload that an admin erased is left in the failed state.
         yield profile if profile and profile.state is not ProfileState.FAILED else None

@@ -1,4 +1,4 @@
-"""What changed between two profiles, by function and by category. Pure."""
+"""Compares two profiles by function and by category."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from triage.profiles.summary import Detail, Function, Kind, Summary, ThreadSumma
 from triage.text import shortened
 
 MOST_FUNCTIONS = 25
-# Of the larger profile's work. A summary holds only the heavier functions, so less means nothing.
-_LEAST_CHANGE = 0.005
-# Events that measure the same. Most formats name none.
-_ALIKE_EVENTS = (
+# A share of the larger profile's work. Summaries omit light functions, so less is unreliable.
+_MIN_CHANGE = 0.005
+# Sets of events that measure the same thing. Most formats name no event.
+_EQUIVALENT_EVENTS = (
     {"", "cpu", "samples", "cpu-clock", "task-clock"},
     {"cpu-clock:u", "task-clock:u"},
     {"", "wall"},
@@ -50,13 +50,13 @@ class Change(NamedTuple):
 class Difference:
     base: ThreadSummary
     head: ThreadSummary
-    # Of the weights below.
+    # The scale of the weights below.
     scale: Scale
     work: Change
-    # By self time. Both have the largest change first.
+    # By self time. Both lists have the largest change first.
     functions: list[Change]
     categories: list[Change]
-    # Sentences on how far to trust it.
+    # Caveats to show with the comparison.
     notes: list[str]
 
     def signed(self, change: Change) -> str:
@@ -83,16 +83,16 @@ class Difference:
 
 
 def difference(base: Summary, head: Summary) -> Difference:
-    """The head's busiest thread against the base's of that name, or else against its busiest.
+    """Compare the head's busiest thread with the base's thread of that name, or its busiest.
 
-    Raises `IncomparableError` if the two do not measure the same.
+    Raise `IncomparableError` if the profiles measure different things.
     """
     scale, old_factor, new_factor = _common_scale(base, head)
-    namesakes = (t for t in base.threads if t.detail and t.title == head.thread.title)
-    earlier = max(namesakes, key=lambda thread: thread.busy, default=base.thread)
+    same_name = (t for t in base.threads if t.detail and t.title == head.thread.title)
+    earlier = max(same_name, key=lambda thread: thread.busy, default=base.thread)
     old, new = earlier.detail or base.detail, head.detail
     work = Change("Work", old.weight * old_factor, new.weight * new_factor)
-    least = _LEAST_CHANGE * max(work.before, work.after)
+    least = _MIN_CHANGE * max(work.before, work.after)
 
     def notable(changes: Iterable[Change]) -> list[Change]:
         rows = (
@@ -100,7 +100,7 @@ def difference(base: Summary, head: Summary) -> Difference:
         )
         return sorted((r for r in rows if abs(r.size) > least), key=lambda r: -abs(r.size))
 
-    # Cachegrind does not say which of a function's files is its own.
+    # Cachegrind does not say in which file a function is defined.
     is_cachegrind = head.format == "cachegrind"
     pairs = match_functions(old.functions, new.functions, trusts_unique_names=is_cachegrind)
     return Difference(
@@ -115,28 +115,28 @@ def difference(base: Summary, head: Summary) -> Difference:
 
 
 def _common_scale(base: Summary, head: Summary) -> tuple[Scale, float, float]:
-    """Return the scale, and the factor that brings each profile's weights to it."""
+    """Return a common scale, and the factor that converts each profile's weights to it."""
     events = {base.event, head.event}
-    if len(events) == 1 or any(events <= alike for alike in _ALIKE_EVENTS):
+    if len(events) == 1 or any(events <= alike for alike in _EQUIVALENT_EVENTS):
         if base.milliseconds_per_weight and head.milliseconds_per_weight:
             factors = base.milliseconds_per_weight, head.milliseconds_per_weight
             return Scale("milliseconds", 1), *factors
         if Scale.of(base) == Scale.of(head):
             return Scale.of(head), 1, 1
     raise IncomparableError(
-        f"The profiles cannot be compared, since they count different things: {_measure(base)} "
-        f"before, and {_measure(head)} after. Record both in the same way."
+        f"The profiles cannot be compared, since they count different things: {_unit_of(base)} "
+        f"before, and {_unit_of(head)} after. Record both in the same way."
     )
 
 
-def _measure(summary: Summary) -> str:
+def _unit_of(summary: Summary) -> str:
     unit = "time" if summary.milliseconds_per_weight else summary.unit
     return unit if summary.event in ("", unit) else f"{summary.event} ({unit})"
 
 
 def _category_changes(old: Detail, new: Detail, pairs: list[Pair]) -> Iterator[Change]:
     before, after = dict(old.categories), dict(new.categories)
-    # A library or a file may stand in for a category, and have another name in the other build.
+    # A library or file that is used as a category may have another name in the other build.
     for pair in pairs:
         old_name, new_name = (module_of(f.library, f.file) if f else "" for f in pair)
         if old_name in before.keys() - after.keys() and new_name in after.keys() - before.keys():

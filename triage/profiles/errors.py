@@ -1,7 +1,7 @@
-"""Why a file gave no summary, where the reason changes what happens next."""
+"""The error for files that are not profiles."""
 
 from triage.errors import InputError
 
 
 class UnknownFormatError(InputError):
-    """The file is no profile, as opposed to a damaged one."""
+    """The file is not a profile at all, as opposed to a damaged profile."""

@@ -1,4 +1,4 @@
-"""Notes the attachments and links of open cases that may be profiles. It reads the mirror alone."""
+"""Discovers possible profiles among the mirrored attachments and links of open cases."""
 
 import hashlib
 from collections import defaultdict
@@ -21,7 +21,7 @@ from triage.text import shortened
 from triage.tracker.mirror import MirroredBug
 
 BUGS_AT_ONCE = 50
-# Any other attachment is told by its content, since people name their files freely.
+# Any other attachment is identified by its content, since file names are unreliable.
 _NEVER_PROFILES = (
     "image/",
     "video/",
@@ -35,7 +35,7 @@ _NEVER_PROFILES = (
 
 
 def search_some_bugs() -> bool:
-    """Return whether any had changed since it was last searched."""
+    """Search one batch of changed bugs for profiles, and return whether any had changed."""
     query = (
         sa.select(MirroredBug)
         .join(Case, Case.bug_id == MirroredBug.id)
@@ -52,7 +52,7 @@ def search_some_bugs() -> bool:
 
 
 def link_key(link: str) -> str:
-    """Links to other views of one profile agree in it."""
+    """Return a key that is the same for all links to one profile, whichever view they open."""
     target = target_of(link)
     return f"link {hashlib.sha256((target.token or target.short or link).encode()).hexdigest()}"
 
@@ -62,7 +62,7 @@ def attachment_key(attachment_id: int) -> str:
 
 
 def _search(bug: MirroredBug) -> None:
-    found = {each.key: each for each in (*_attached(bug), *_linked(bug))}
+    found = {each.key: each for each in (*_attached_profiles(bug), *_linked_profiles(bug))}
     wanted = _newest(list(found.values()))
     is_basis = sa.exists().where(AnalysisBasis.profile_id == Profile.id)
     query = sa.select(Profile, is_basis).where(Profile.bug_id == bug.id)
@@ -77,7 +77,7 @@ def _search(bug: MirroredBug) -> None:
 
 
 def _newest(found: list[Profile]) -> dict[str, Profile]:
-    """Each kind has a limit of its own, so that logs crowd out no profile."""
+    """Return the newest profiles by key. Each kind has its own limit, so logs displace none."""
     kinds: defaultdict[tuple[Origin, bool], list[str]] = defaultdict(list)
     for each in found:
         kinds[each.origin, each.is_claimed].append(each.key)
@@ -86,7 +86,7 @@ def _newest(found: list[Profile]) -> dict[str, Profile]:
     return {each.key: each for each in found if each.key in kept}
 
 
-def _attached(bug: MirroredBug) -> Iterator[Profile]:
+def _attached_profiles(bug: MirroredBug) -> Iterator[Profile]:
     for each in bug.attachments:
         kind = attachment_kind(each.file_name, each.description, each.content_type)
         if kind == PROFILE or not (kind or each.content_type.startswith(_NEVER_PROFILES)):
@@ -103,7 +103,7 @@ def _attached(bug: MirroredBug) -> Iterator[Profile]:
             )
 
 
-def _linked(bug: MirroredBug) -> Iterator[Profile]:
+def _linked_profiles(bug: MirroredBug) -> Iterator[Profile]:
     seen = set()
     for comment in bug.comments:
         for link in profile_links(comment.text):

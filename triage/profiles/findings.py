@@ -1,4 +1,4 @@
-"""What stands out in the busiest thread, in sentences with their numbers."""
+"""Detects notable costs in the busiest thread, and describes each in a sentence."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -16,13 +16,13 @@ from triage.text import counted, shortened
 
 _IDLE_SHARE = 0.8
 _NAMELESS_SHARE = 1 / 3
-_FEWEST_SAMPLES = 50
+_MIN_SAMPLES = 50
 
 
 class _Cost(NamedTuple):
     subject: str
-    # Of the thread's work. Less is not worth a sentence.
-    least_share: float
+    # The smallest share of the thread's work that is reported.
+    min_share: float
     advice: str
 
 
@@ -55,23 +55,24 @@ class _Measure(NamedTuple):
 def findings_of(
     work: Work, breakdown: Breakdown, timeline: Timeline, scale: Scale
 ) -> list[Finding]:
-    """Those about the profile itself come first: they say how far to trust the others."""
-    found = list(_about_the_profile(work, breakdown, scale))
+    """Return the findings, first those about the profile's quality, which qualify the rest."""
+    found = list(_quality_findings(work, breakdown, scale))
     if work.busy <= 0:
         return found
-    measures = {Kind.GC: _Measure(_under(breakdown, activities.is_gc).weight)}
+    measures = {Kind.GC: _Measure(_measure_under(breakdown, activities.is_gc).weight)}
     measures[Kind.FORCED_LAYOUT] = _forced_layout(breakdown)
     if work.thread.is_main:
-        measures[Kind.SYNC_IPC] = _under(breakdown, activities.is_sync_ipc)
-        measures[Kind.SYNC_IO] = _under(breakdown, activities.is_sync_io)
+        measures[Kind.SYNC_IPC] = _measure_under(breakdown, activities.is_sync_ipc)
+        measures[Kind.SYNC_IO] = _measure_under(breakdown, activities.is_sync_io)
     costs = (
-        _cost(kind, each, breakdown.weight, timeline, scale) for kind, each in measures.items()
+        _cost_finding(kind, each, breakdown.weight, timeline, scale)
+        for kind, each in measures.items()
     )
     found += sorted(filter(None, costs), key=lambda cost: -(cost.weight or 0))
     return [*found, *_long_tasks(timeline, scale)]
 
 
-def _about_the_profile(work: Work, breakdown: Breakdown, scale: Scale) -> Iterator[Finding]:
+def _quality_findings(work: Work, breakdown: Breakdown, scale: Scale) -> Iterator[Finding]:
     waited = work.weight - work.busy
     samples = work.busy if scale.unit == "samples" else work.busy_samples
     if waited >= _IDLE_SHARE * work.weight > 0:
@@ -82,7 +83,7 @@ def _about_the_profile(work: Work, breakdown: Breakdown, scale: Scale) -> Iterat
             "Unless the slow moment is in the rest, ask for a profile that covers just that "
             "moment, with all processes and threads.",
         )
-    elif samples is not None and samples < _FEWEST_SAMPLES:
+    elif samples is not None and samples < _MIN_SAMPLES:
         yield Finding(
             Kind.TOO_SHORT,
             f"The profile has only {counted(round(samples), 'sample')} of work, "
@@ -102,22 +103,22 @@ def _about_the_profile(work: Work, breakdown: Breakdown, scale: Scale) -> Iterat
         )
 
 
-def _cost(
+def _cost_finding(
     kind: Kind, measure: _Measure, whole: float, timeline: Timeline, scale: Scale
 ) -> Finding | None:
-    """Stacks and markers each miss some of it, so the one that saw more speaks."""
+    """Return the finding for one cost. Stacks and markers both undercount, so use the larger."""
     spans, weight, more = timeline.marked(kind), measure.weight, ""
     marked = sum(span.duration for span in spans)
     if scale.milliseconds_per_weight and marked / scale.milliseconds_per_weight > weight:
         weight = marked / scale.milliseconds_per_weight
         longest = length_of_time(max(span.duration for span in spans))
         more = f", in {counted(len(spans), 'pause')} of up to {longest}"
-    subject, least_share, advice = _COSTS[kind]
-    if weight < least_share * whole:
+    subject, min_share, advice = _COSTS[kind]
+    if weight < min_share * whole:
         return None
     if measure.caller:
         more += f", most of all from {shortened(measure.caller, 120)}"
-    # A marked wait may have been set aside, and so be longer than the work.
+    # A marker may cover waits, which are not counted as work, so the share could exceed 100%.
     share = f" ({percent(weight, whole)} of the work)" if weight <= whole else ""
     return Finding(kind, f"{subject} took {scale(weight)}{share}{more}.", advice, weight)
 
@@ -137,9 +138,9 @@ def _long_tasks(timeline: Timeline, scale: Scale) -> Iterator[Finding]:
     yield Finding(Kind.LONG_TASKS, text, "Split the work, or move it off the main thread.", weight)
 
 
-def _under(breakdown: Breakdown, test: Callable[[Frame], bool]) -> _Measure:
+def _measure_under(breakdown: Breakdown, test: Callable[[Frame], bool]) -> _Measure:
     calls = breakdown.calls
-    entries = _entries(breakdown, breakdown.nodes_where(test))
+    entries = _outermost_calls(breakdown, breakdown.nodes_where(test))
     script = trees.nearest(calls.parent, breakdown.nodes_where(lambda frame: frame.is_script))
     callers = calls.parent[entries]
     scripts = np.append(script, NO_STACK)[callers]
@@ -151,12 +152,12 @@ def _forced_layout(breakdown: Breakdown) -> _Measure:
     is_origin = is_script | breakdown.nodes_where(activities.is_event_loop)
     origin = trees.nearest(breakdown.calls.parent, is_origin)
     is_forced = breakdown.nodes_where(activities.is_layout) & np.append(is_script, False)[origin]
-    entries = _entries(breakdown, is_forced)
+    entries = _outermost_calls(breakdown, is_forced)
     return _measure(breakdown, entries, origin[entries])
 
 
-def _entries(breakdown: Breakdown, marked: Flags) -> Flags:
-    """The marked calls that no marked call has made."""
+def _outermost_calls(breakdown: Breakdown, marked: Flags) -> Flags:
+    """Flag the outermost marked calls: those without a marked ancestor."""
     parent = breakdown.calls.parent
     is_entry: Flags = marked & (
         np.append(trees.nearest(parent, marked), NO_STACK)[parent] == NO_STACK

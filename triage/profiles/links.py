@@ -1,4 +1,4 @@
-"""What a link to the Firefox Profiler, or to one of its forerunners, leads to. Pure."""
+"""Parses links to the Firefox Profiler and its predecessors."""
 
 import re
 from typing import NamedTuple
@@ -17,9 +17,9 @@ _SHORT = re.compile(
 
 
 class Target(NamedTuple):
-    """With neither, the link names an address of its author's choosing, or nothing stored."""
+    """The target of a link. Both fields are empty for an arbitrary URL or an unstored profile."""
 
-    # The profile's name in the store.
+    # The profile's ID in the Firefox Profiler's storage.
     token: str = ""
     # A short link, which has to be expanded first.
     short: str = ""

@@ -1,4 +1,4 @@
-"""Finds each function of one profile in another, although its place may have changed. Pure."""
+"""Matches the functions of two profiles, even if their files or lines have changed."""
 
 import re
 from bisect import bisect
@@ -14,49 +14,49 @@ from triage.profiles.summary import Function
 # The function before and after. One of the two is None if it is new or gone.
 Pair = tuple[Function | None, Function | None]
 # The names of the functions in each file, or in each library.
-_Contents = dict[str, set[str]]
+_NamesByPath = dict[str, set[str]]
 
-# What a compiler adds to a name differs by build: Rust's hash, the marks of a function's copies
-# and pieces, which a demangler prints as a clone, and the number of a Java lambda.
+# Suffixes that differ from build to build: Rust's hash, the suffixes of cloned and split functions
+# (which a demangler prints as "[clone ...]"), and the number of a Java lambda.
 _MARK = r"\.(?:(?:constprop|isra|part|lto_priv|llvm|__uniq|cold)\.\d+|cold\b)"
-_OF_ONE_BUILD = re.compile(
+_BUILD_SUFFIX = re.compile(
     rf" \[clone (?:{_MARK})+\]|(?:::h[0-9a-f]{{16}})?(?:{_MARK})*$"
     r"|(?<=\$\$Lambda)(?:\$\d+)?[/.](?:0x[0-9a-f]+|\d+)"
 )
-# In a file's name: a hash in hexadecimal, one of esbuild or Vite, or a version.
+# Parts of a file name that vary: a hexadecimal hash, an esbuild or Vite hash, or a version.
 _HASH_OR_VERSION = re.compile(
     r"(?:^|[-._@~])(?=[a-f]*\d)[0-9a-f]{6,}(?![0-9a-zA-Z])"
     r"|[-.](?=[\w-]{0,7}[A-Z0-9])(?![A-Z]?[a-z]+\d?\.)[\w-]{8}(?=\.[cm]?js$)"
     r"|[-.@]v?\d+(?:\.\d+)+|(?<=\.so)\.\d+|(?<=^perf)-\d+|:\d+$"
 )
-# How many names two files must share to count as one that was renamed. One may be a namesake.
-_NAMES_OF_A_RENAMED_FILE = 2
+# How many function names two files must share to count as a rename. One could be coincidence.
+_MIN_SHARED_NAMES = 2
 
 
 def without_build_marks(name: str) -> str:
-    return _OF_ONE_BUILD.sub("", name)
+    return _BUILD_SUFFIX.sub("", name)
 
 
 def match_functions(
     base: Iterable[Function], head: Iterable[Function], *, trusts_unique_names: bool = False
 ) -> list[Pair]:
-    """Pair every function with itself in the other profile, or else with None.
+    """Pair every function with its counterpart in the other profile, or with None.
 
-    With `trusts_unique_names`, a name that each side has once matches whatever its place.
+    With `trusts_unique_names`, a name that occurs once on each side matches in any location.
     """
-    old, new = _merged(base), _merged(head)
-    files = _same_places(old, new, attrgetter("file"), _NAMES_OF_A_RENAMED_FILE)
-    libraries = _same_places(old, new, attrgetter("library"), 1)
-    places = _grouped(
+    old, new = _merge_clones(base), _merge_clones(head)
+    files = _match_paths(old, new, attrgetter("file"), _MIN_SHARED_NAMES)
+    libraries = _match_paths(old, new, attrgetter("library"), 1)
+    places = _group_by(
         old,
         new,
         lambda each: (files.get(each.file), libraries.get(each.library)),
         attrgetter("file", "library"),
     )
     pairs = [pair for before, after in places for pair in _match_in_one_file(before, after)]
-    # What is left may still be one function, of which a profile does not know the whole place.
+    # Match the rest by name, since a profile may know only part of a function's location.
     found = {id(each) for pair in pairs for each in pair}
-    for before, after in _grouped(old, new, attrgetter("name")):
+    for before, after in _group_by(old, new, attrgetter("name")):
         is_unique = len(before) == len(after) == 1
         before, after = ([f for f in side if id(f) not in found] for side in (before, after))
         if len(before) == len(after) == 1 and not is_anonymous(before[0].name):
@@ -72,8 +72,8 @@ def match_functions(
     return pairs
 
 
-def _merged(functions: Iterable[Function]) -> list[Function]:
-    """Add up the copies that a compiler made of a function."""
+def _merge_clones(functions: Iterable[Function]) -> list[Function]:
+    """Merge the clones that a compiler made of a function."""
     merged: dict[Hashable, Function] = {}
     for each in functions:
         name = without_build_marks(each.bare_name)
@@ -82,7 +82,7 @@ def _merged(functions: Iterable[Function]) -> list[Function]:
     return list(merged.values())
 
 
-def _grouped(
+def _group_by(
     old: Iterable[Function],
     new: Iterable[Function],
     old_key: Callable[[Function], Hashable],
@@ -97,11 +97,11 @@ def _grouped(
     return groups.values()
 
 
-def _same_places(
+def _match_paths(
     old: Sequence[Function], new: Sequence[Function], of: Callable[[Function], str], least: int
 ) -> dict[str, str]:
-    """Map old paths to new: equal ones, those with the longest common end, then renamed ones."""
-    before, after = _contents(old, of), _contents(new, of)
+    """Map old paths to new ones: by equality, then by longest common suffix, then as renames."""
+    before, after = _names_by_path(old, of), _names_by_path(new, of)
     same = {"": ""}
 
     def take(path: str, candidates: Iterable[str], least_shared: int) -> None:
@@ -129,8 +129,8 @@ def _same_places(
     return same
 
 
-def _contents(functions: Iterable[Function], of: Callable[[Function], str]) -> _Contents:
-    contents: _Contents = {}
+def _names_by_path(functions: Iterable[Function], of: Callable[[Function], str]) -> _NamesByPath:
+    contents: _NamesByPath = {}
     for function in functions:
         if path := of(function):
             contents.setdefault(path, set()).add(function.name)
@@ -138,10 +138,10 @@ def _contents(functions: Iterable[Function], of: Callable[[Function], str]) -> _
 
 
 def _match_in_one_file(old: list[Function], new: list[Function]) -> Iterator[Pair]:
-    """A name that occurs once matches at any line, and shows how far its neighbours moved."""
+    """Match unique names at any line, then use how far they moved to match duplicate names."""
     by_start = attrgetter("start")
     moves, namesakes = [], []
-    for before, after in _grouped(
+    for before, after in _group_by(
         sorted(old, key=by_start), sorted(new, key=by_start), attrgetter("name")
     ):
         if len(before) == len(after) == 1 and not is_anonymous(before[0].name):
@@ -158,7 +158,7 @@ def _match_in_one_file(old: list[Function], new: list[Function]) -> Iterator[Pai
 def _match_namesakes(
     old: list[Function], new: list[Function], moves: list[tuple[int, int]]
 ) -> Iterator[Pair]:
-    """`moves` has the old start of each function that was found, and how far it moved."""
+    """Match functions of one name. `moves` has the old start and the shift of each known match."""
     distances = {after.start - before.start for before, after in zip(old, new, strict=False)}
     if len(old) == len(new) > 1 and len(distances) == 1:
         yield from zip(old, new, strict=True)
@@ -171,10 +171,10 @@ def _match_namesakes(
         else:
             found.append((each.start, moved))
             yield each, free.pop(each.start + moved)
-    # The rest go by their order between the same two functions, if lines came or went there.
+    # Match the rest in order between the same two neighbours, if lines were added or removed there.
     moves = sorted([*moves, *found])
     old_starts, new_starts = [s for s, _ in moves], sorted(s + d for s, d in moves)
-    for before, after in _grouped(
+    for before, after in _group_by(
         left,
         free.values(),
         lambda each: bisect(old_starts, each.start),
@@ -188,13 +188,13 @@ def _match_namesakes(
 
 
 def _moves_around(start: int, moves: list[tuple[int, int]]) -> list[int]:
-    """Return how far the nearest function above moved, or the file's top, and the nearest below."""
+    """Return the shifts of the nearest matched functions above (0 if there is none) and below."""
     index = bisect(moves, (start, 0))
     return [moves[index - 1][1] if index else 0, *(moved for _, moved in moves[index : index + 1])]
 
 
 def _match_in_order(old: list[Function], new: list[Function]) -> Iterator[Pair]:
-    """Where one side has more, pass over those that are further from their partner."""
+    """Match in order. Where one side has more, skip those that are further from a partner."""
     fewer, more = sorted((old, new), key=len)
     first = 0
     for count, each in enumerate(fewer):

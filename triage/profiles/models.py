@@ -1,4 +1,4 @@
-"""A bug's profiles, their files, and the analyses that rest on them."""
+"""Tables for a bug's profiles, their files, and the analyses that are based on them."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -20,11 +20,11 @@ class ProfileState(StrEnum):
     PENDING = "pending"
     READ = "read"
     FAILED = "failed"
-    # An attachment that is something else. It is never shown, and its row saves a second look.
+    # An attachment that is not a profile. It is never shown; the row prevents a second check.
     IGNORED = "ignored"
 
 
-def _erased_with(table: str, column: str) -> sa.ForeignKeyConstraint:
+def _cascade_from(table: str, column: str) -> sa.ForeignKeyConstraint:
     return sa.ForeignKeyConstraint(
         ["bug_id", column],
         [f"{table}.bug_id", f"{table}.id"],
@@ -34,32 +34,32 @@ def _erased_with(table: str, column: str) -> sa.ForeignKeyConstraint:
 
 
 class Profile(Base):
-    """One from Bugzilla hangs on its attachment or comment in the mirror, and goes with that."""
+    """A bug's profile. One from Bugzilla is deleted with its attachment or comment."""
 
     __tablename__ = "profile"
     __table_args__ = (
         sa.UniqueConstraint("bug_id", "key"),
         sa.Index(None, "state", "next_try_at"),
-        _erased_with("mirror_attachment", "attachment_id"),
-        _erased_with("mirror_comment", "comment_id"),
-        # The job may be at work on one that is erased, so its number must never name another.
+        _cascade_from("mirror_attachment", "attachment_id"),
+        _cascade_from("mirror_comment", "comment_id"),
+        # The job may still be working on a deleted profile, so IDs must never be reused.
         {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"))
     origin: Mapped[Origin] = mapped_column(stored_enum(Origin))
-    # What makes it the same one: a digest of an upload or of a link, or an attachment's number.
+    # Identifies duplicates: the hash of an upload or a link, or an attachment's ID.
     key: Mapped[str]
     name: Mapped[str]
     attachment_id: Mapped[int | None]
     comment_id: Mapped[int | None]
     uploader_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
-    # As its comment has it.
+    # The link as written in the comment.
     link: Mapped[str] = mapped_column(default="")
-    # Its address in the Firefox Profiler, if it came from there.
+    # Its Firefox Profiler URL, if it came from there.
     viewer_url: Mapped[str] = mapped_column(default="")
-    # False for an attachment that nothing calls a profile. It shows once it proves to be one.
+    # False for an attachment not labelled as a profile, which is hidden until it parses as one.
     is_claimed: Mapped[bool] = mapped_column(default=True)
 
     state: Mapped[ProfileState] = mapped_column(
@@ -73,7 +73,7 @@ class Profile(Base):
     created_at: Mapped[datetime]
     read_at: Mapped[datetime | None]
 
-    # In bytes, as it came. None while we do not hold the file.
+    # The original size in bytes. None if the file is not stored.
     size: Mapped[int | None]
     packed_summary: Mapped[bytes | None] = mapped_column(sa.LargeBinary, deferred=True)
     # The `SUMMARY_VERSION` that made it.
@@ -87,7 +87,7 @@ class Profile(Base):
 
 
 class Piece(Base):
-    """A part of a profile's file, compressed by itself."""
+    """One chunk of a profile's file, compressed separately."""
 
     __tablename__ = "profile_piece"
 

@@ -1,4 +1,4 @@
-"""A function's place in the source, which tells it from its namesakes. Pure."""
+"""Source locations of functions, used to tell apart functions with the same name."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,8 +16,8 @@ _ANONYMOUS = re.compile(
 )
 # A minified script is one long line, so a position needs its column.
 _COLUMNS = 10**8
-_MOST_LINES = 10**9
-_MOST_FOLDERS = 30
+_MAX_LINES = 10**9
+_MAX_FOLDERS = 30
 # The Firefox symbol server writes "hg:HOST/REPOSITORY:PATH:REVISION".
 _IN_REPOSITORY = re.compile(r"(?:hg|git|s3):[^:]*:([^:]+):\w*")
 _QUERY = re.compile(r"[?#].*")
@@ -29,8 +29,8 @@ def is_anonymous(name: str) -> bool:
 
 
 def position(line: int, column: int = 0) -> int:
-    """Return a line and a column as one number that sorts like them, for `Function.start`."""
-    return line * _COLUMNS + max(column, 0) % _COLUMNS if 0 < line < _MOST_LINES else 0
+    """Pack a line and a column into one sortable number, for `ProfileFunction.start`."""
+    return line * _COLUMNS + max(column, 0) % _COLUMNS if 0 < line < _MAX_LINES else 0
 
 
 def path_parts(file: str) -> list[str]:
@@ -39,16 +39,16 @@ def path_parts(file: str) -> list[str]:
         file = found[1]
     elif ".js?" in file or "://" in file:
         file = _QUERY.sub("", file)
-    return [part for part in re.split(r"[/\\]", file) if part not in ("", ".")][-_MOST_FOLDERS:]
+    return [part for part in re.split(r"[/\\]", file) if part not in ("", ".")][-_MAX_FOLDERS:]
 
 
 def module_of(library: str, file: str) -> str:
-    """Return what stands in for the category of a function that has none."""
+    """Return the library or file name, as the category of a function that has none."""
     return clipped(library or "".join(path_parts(file)[-1:]))
 
 
 def with_places(functions: Sequence[Function]) -> list[Function]:
-    """Give each function the shortest `place` that tells it from its namesakes among these."""
+    """Give each function the shortest `place` that is unique among those with its name."""
     by_name = defaultdict(list)
     for index, function in enumerate(functions):
         by_name[function.name].append(index)
@@ -69,7 +69,7 @@ def _distinct_places(namesakes: list[Function]) -> list[str]:
 
 
 def _short_paths(files: set[str]) -> dict[str, str]:
-    """Return the shortest end of each path that no other has."""
+    """Return the shortest unique suffix of each path."""
     ends = {}
     for file in files:
         parts = path_parts(file)
@@ -92,10 +92,10 @@ def _places_of(function: Function, file: str) -> list[str]:
 
 
 def home_files(costs: Mapping[str, float]) -> dict[str, str]:
-    """Map each file that holds costs of one function name to the file of its function.
+    """Map each file that has costs for one function name to the file that defines the function.
 
-    Cachegrind lists inlined code under the file that it came from. So only C and C++ source files
-    tell namesakes apart, and the cost in any other file goes to the costliest of them.
+    Cachegrind lists inlined code under the file it came from. So only C and C++ source files
+    count as separate definitions, and the cost in any other file goes to the costliest of them.
     """
     units = [file for file in costs if file.endswith(_COMPILATION_UNITS)]
     home = max(units or costs, key=lambda file: (bool(file), costs[file]))

@@ -1,4 +1,4 @@
-"""Summarises a file in a child process, so that no file can harm the process that asks."""
+"""Summarises a profile in a child process, so that a malicious file cannot harm the caller."""
 
 import logging
 import os
@@ -20,14 +20,14 @@ from triage.text import counted, shortened
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
-# The child handles what strangers sent, so it is told no secret.
+# The child parses untrusted input, so it inherits no secrets.
 _INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "TMPDIR", "TEMP", "SYSTEMROOT")
 
 
 def summarise_in_child(
     file: IO[bytes], *, seconds: int, megabytes: int, encoding: str | None = None, event: str = ""
 ) -> Summary:
-    """`file` is on disk. Raises `InputError` if it is at fault, and `WorkError` if we are."""
+    """Summarise a file on disk. Raise `InputError` for a bad file, `WorkError` for our failure."""
     file.flush()
     command = [sys.executable, "-P", "-m", child.__name__, str(seconds), str(megabytes), event]
     command += [encoding] if encoding else []
@@ -42,9 +42,9 @@ def summarise_in_child(
         finally:
             process.kill()
     if process.returncode:
-        last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
         log.warning(
-            "A profile's reader ended with %d. %s", process.returncode, shortened(last_words, 200)
+            "A profile's reader ended with %d. %s", process.returncode, shortened(last_line, 200)
         )
         raise WorkError("The reader stopped unexpectedly; the log has the details.")
     answer = msgspec.json.decode(output, type=child.Answer)

@@ -1,4 +1,4 @@
-"""What every reader yields. Columns are arrays, since a profile may have millions of rows."""
+"""The parsed profile that readers return. Columns are arrays, as there may be millions of rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,24 +18,24 @@ NO_STACK = -1
 
 MILLISECONDS_IN = {"nanoseconds": 1e-6, "microseconds": 1e-3, "milliseconds": 1.0, "seconds": 1e3}
 
-# Categories that mean something to us, as Firefox spells them.
+# The categories that get special treatment, as Firefox spells them.
 IDLE, GC, SCRIPT, OTHER = "Idle", "GC / CC", "JavaScript", "Other"
 
 
 class Frame(NamedTuple):
-    """Frames are one function if they agree in `function`, `file`, `library` and `start`."""
+    """A stack frame. `function`, `file`, `library` and `start` together identify its function."""
 
-    # Its name alone.
+    # The bare name.
     function: str
-    # A source path or a script's address.
+    # A source path or a script's URL.
     file: str = ""
     library: str = ""
-    # Without one, it has that of its caller.
+    # If empty, it is inherited from the caller.
     category: str = ""
     is_script: bool = False
     # The function's first line, or the one that ran. 0 if unknown.
     line: int = 0
-    # Where the function starts, if the profile says: an address, or a `places.position`.
+    # Where the function starts, if the profile says: an address, or from `encode_position`.
     start: int = 0
     # As the file spells it, if that holds more than the name.
     spelling: str = ""
@@ -48,7 +48,7 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stacks:
-    """A tree: stack `i` is `frames[frame[i]]`, called from `parent[i]`, which is below `i`."""
+    """A stack tree: stack `i` is `frames[frame[i]]` called from `parent[i]`, which is below `i`."""
 
     frames: Sequence[Frame]
     frame: Indexes
@@ -56,7 +56,7 @@ class Stacks:
 
 
 class Span(NamedTuple):
-    """A stretch of the thread's time that the program marked, in milliseconds."""
+    """A time interval that the program recorded as a marker, in milliseconds."""
 
     kind: Kind
     start: float
@@ -76,7 +76,7 @@ class Thread:
     times: Numbers | None = None
     # The samples before which the thread used no processor time, where that was measured.
     asleep: Flags | None = None
-    # They may be decoded on demand, so go through them once.
+    # May be decoded lazily, so iterate only once.
     spans: Iterable[Span] = ()
     process: str = ""
     is_main: bool = False
@@ -87,23 +87,23 @@ class Thread:
 @dataclass(frozen=True, eq=False)
 class Recording:
     format: str
-    # They may be made one at a time, so go through them once.
+    # May be parsed lazily, so iterate only once.
     threads: Iterable[Thread]
     version: int | None = None
     # What a weight counts, such as "samples", "seconds", "bytes" or "Ir".
     unit: str = "samples"
-    # None if a weight is no length of time.
+    # None if weights are not durations.
     milliseconds_per_weight: float | None = None
-    # Sentences for the reader, such as that a part of the file was left out.
+    # Notes for the user, such as that part of the file was left out.
     notes: Sequence[str] = ()
     # What was measured, if the profile names it.
     event: str = ""
-    # Whether to set waits aside. By default they are, where weights are time or samples.
+    # Whether to exclude waits. By default they are excluded if weights are time or samples.
     can_wait: bool | None = None
 
 
 class StackBuilder:
-    """Makes the tree for formats that spell out each stack."""
+    """Builds the stack tree for formats that list each stack in full."""
 
     def __init__(self) -> None:
         self._frames: dict[Frame, int] = {}
@@ -120,7 +120,7 @@ class StackBuilder:
         return self.numbered_stack(map(self.number, root_first))
 
     def numbered_stack(self, root_first: Iterable[int]) -> int:
-        """Several times as fast as `stack`, for a reader that keeps each frame's `number`."""
+        """Like `stack`, but several times as fast, for readers that cache frame numbers."""
         stack, stacks = NO_STACK, self._stacks
         for number in root_first:
             stack = stacks.setdefault((number, stack), len(stacks))

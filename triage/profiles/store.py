@@ -1,4 +1,4 @@
-"""A bug's profiles, as members see and change them. Those of a hidden bug are never returned."""
+"""Queries and actions on a bug's profiles. Profiles of a restricted bug are never returned."""
 
 import re
 import zlib
@@ -39,18 +39,18 @@ _IS_SHOWN = sa.and_(
 
 
 def profiles_of(bug_id: int) -> list[Profile]:
-    """Newest first."""
+    """Return the bug's profiles, newest first."""
     query = _select_shown().where(Profile.bug_id == bug_id)
     return list(db.session.scalars(query.order_by(Profile.created_at.desc(), Profile.id.desc())))
 
 
 def leading(profiles: Iterable[Profile]) -> Profile | None:
-    """The one that the page, the draft and the hints go by: the newest that has been read."""
+    """Return the newest profile that has been read, which the page, the draft and the hints use."""
     return next((each for each in profiles if each.state is ProfileState.READ), None)
 
 
 def address_of(profile: Profile) -> str:
-    """Where a reader of the bug can find it. An upload is for members alone."""
+    """Return the URL at which to find the profile. That of an upload works only for members."""
     settings = current_settings()
     if profile.attachment_id is not None:
         return settings.bugzilla.attachment_link(profile.attachment_id)
@@ -70,18 +70,18 @@ def require_profile(profile_id: int) -> Profile:
 
 
 def summary_of(profile: Profile) -> Summary | None:
-    """None unless it has been read."""
+    """Return the summary, or None if the profile has not been read."""
     return summaries_of([profile]).get(profile.id)
 
 
 def summaries_of(profiles: Iterable[Profile]) -> dict[int, Summary]:
-    """Of those that have been read, by their numbers, in one query."""
+    """Return the existing summaries by profile ID, in one query."""
     query = sa.select(Profile.id, Profile.packed_summary, Profile.summary_version)
     rows = db.session.execute(query.where(Profile.id.in_([each.id for each in profiles])))
-    return {key: _unpacked(packed, version) for key, packed, version in rows if packed}
+    return {key: _unpack_summary(packed, version) for key, packed, version in rows if packed}
 
 
-def _unpacked(packed: bytes, version: int) -> Summary:
+def _unpack_summary(packed: bytes, version: int) -> Summary:
     summary = msgspec.json.decode(zlib.decompress(packed), type=Summary)
     if version < SUMMARY_VERSION:
         summary.notes.append(_OUTDATED)
@@ -89,7 +89,7 @@ def _unpacked(packed: bytes, version: int) -> Summary:
 
 
 def keep_summary(profile: Profile, summary: Summary) -> None:
-    """Call it in a transaction."""
+    """Store the summary and mark the profile as read. Call it in a transaction."""
     profile.packed_summary = zlib.compress(msgspec.json.encode(summary))
     profile.state, profile.problem, profile.read_at = ProfileState.READ, "", clock.now()
     profile.is_claimed, profile.next_try_at = True, None
@@ -97,14 +97,14 @@ def keep_summary(profile: Profile, summary: Summary) -> None:
 
 
 def content_of(profile: Profile) -> Iterator[bytes]:
-    """The file as it came, a piece at a time. Iterate within the application's context."""
+    """Return the original file in chunks. Iterate within the application context."""
     if profile.size is None:
         raise InputError("The file of this profile is not stored.")
     return pieces.read(profile.id, profile.size)
 
 
 def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile:
-    """Store a file for the job to read. The same file again gives the same profile."""
+    """Store a file for the job to read. Uploading the same file again returns the same profile."""
     _require_shown_bug(bug_id)
     with pieces.packing(stream) as packed, transaction():
         _require_shown_bug(bug_id)
@@ -127,16 +127,14 @@ def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile
             db.session.flush()
         if not profile.has_file:
             if not pieces.has_room(packed.size):
-                message = (
-                    "The stored profiles have reached profiles.stored_megabytes; tell an admin."
-                )
-                raise InputError(message, field="file")
+                full = "The stored profiles have reached profiles.stored_megabytes; tell an admin."
+                raise InputError(full, field="file")
             pieces.write(profile, packed)
     return profile
 
 
 def file_name(name: str) -> str:
-    """One short line, without the folders that some browsers send."""
+    """Return the name as one short line, without the folders that some browsers send."""
     return shortened(re.split(r"[/\\]", name)[-1], MAX_NAME_LENGTH) or "profile"
 
 
@@ -146,7 +144,7 @@ def may_retry(profile: Profile) -> bool:
 
 
 def retry(profile_id: int) -> Profile:
-    """Have the job try a failed one again."""
+    """Queue a failed profile to be read again."""
     with transaction():
         profile = require_profile(profile_id)
         if may_retry(profile):
@@ -160,15 +158,15 @@ def retry(profile_id: int) -> Profile:
 
 
 def may_remove(profile: Profile, member: Member) -> bool:
-    is_theirs = profile.uploader_id == member.id or member.has_role(Role.ADMIN)
-    return profile.origin is Origin.UPLOAD and is_theirs
+    is_allowed = profile.uploader_id == member.id or member.has_role(Role.ADMIN)
+    return profile.origin is Origin.UPLOAD and is_allowed
 
 
 def remove(profile_id: int, member: Member) -> str:
-    """Erase an upload, and return what to tell the member.
+    """Delete an upload, and return a message for the member.
 
-    One that an analysis cites stays. As it may hold something private, an admin can still erase
-    its content; the analysis then names it, and who erased it.
+    A profile that an analysis cites is kept. As it may hold something private, an admin can still
+    erase its content; the analysis then shows its name and who erased it.
     """
     with transaction():
         profile = require_profile(profile_id)
@@ -192,7 +190,7 @@ def remove(profile_id: int, member: Member) -> str:
 
 
 def is_cited(profile: Profile) -> bool:
-    """Whether an analysis rests on it or links to it."""
+    """Return whether an analysis is based on the profile or links to it."""
     if db.session.scalar(sa.select(sa.exists().where(AnalysisBasis.profile_id == profile.id))):
         return True
     link = address_of(profile)

@@ -1,4 +1,4 @@
-"""From a file to its summary. This is what the child process does."""
+"""Builds the summary of a profile file. This runs in the child process."""
 
 import heapq
 from collections.abc import Iterator
@@ -24,12 +24,12 @@ MAX_DETAILED_THREADS = 5
 MAX_STACKS, MAX_OTHER_STACKS = 20_000, 4_000
 _TOP_FUNCTIONS = 20
 # A thread with less of the busiest one's work than this gets no detail.
-_LEAST_DETAILED_SHARE = 0.02
+_MIN_DETAILED_SHARE = 0.02
 _LONGEST_INTERVAL_MILLISECONDS = 1e9
 
 
 def summarise(file: IO[bytes], encoding: str | None = None, event: str = "") -> Summary:
-    # A damaged file's numbers may overflow, and what comes of that is checked.
+    # A damaged file's numbers may overflow; the results are validated instead.
     with np.errstate(all="ignore"):
         return read_recording(file, summary_of, encoding, event)
 
@@ -43,9 +43,9 @@ def summary_of(recording: Recording) -> Summary:
         can_wait = is_time or scale.unit == "samples"
     threads, busiest = _survey(recording, can_wait=can_wait)
     notes, findings = list(recording.notes), list[Finding]()
-    top, is_thinned = _leading(threads, list(busiest)), False
+    top, is_thinned = _primary_thread(threads, list(busiest)), False
     for index, work in busiest.items():
-        if index != top and threads[index].busy <= _LEAST_DETAILED_SHARE * threads[top].busy:
+        if index != top and threads[index].busy <= _MIN_DETAILED_SHARE * threads[top].busy:
             continue
         breakdown = Breakdown(work, MAX_STACKS if index == top else MAX_OTHER_STACKS)
         timeline = Timeline(work, scale.milliseconds_per_weight)
@@ -75,8 +75,8 @@ def summary_of(recording: Recording) -> Summary:
     )
 
 
-def _leading(threads: list[ThreadSummary], busiest: list[int]) -> int:
-    """The busiest thread, unless it is a shell's and the programs that it started did more."""
+def _primary_thread(threads: list[ThreadSummary], busiest: list[int]) -> int:
+    """Return the busiest thread, skipping shells if the programs that they started did more."""
     is_shell = [is_launcher(thread.name) or is_launcher(thread.process) for thread in threads]
     in_shells = sum(thread.busy for thread, skip in zip(threads, is_shell, strict=True) if skip)
     if 2 * in_shells >= sum(thread.busy for thread in threads):
@@ -85,11 +85,11 @@ def _leading(threads: list[ThreadSummary], busiest: list[int]) -> int:
 
 
 def _survey(recording: Recording, *, can_wait: bool) -> tuple[list[ThreadSummary], dict[int, Work]]:
-    """All threads in brief, and by their places the few that are worth keeping, busiest first."""
+    """Return an outline of every thread, and the work of the busiest few by index, in order."""
     threads: list[ThreadSummary] = []
     best: list[tuple[float, bool, int, Work]] = []
-    for index, work in enumerate(_works(recording, can_wait)):
-        threads.append(brief := _in_brief(work))
+    for index, work in enumerate(_work_per_thread(recording, can_wait)):
+        threads.append(brief := _outline(work))
         if len(work.leaves) and (work.thread.counts is None or brief.weight):
             heapq.heappush(best, (brief.busy, brief.is_main, -index, work))
         if len(best) > MAX_DETAILED_THREADS:
@@ -100,7 +100,7 @@ def _survey(recording: Recording, *, can_wait: bool) -> tuple[list[ThreadSummary
     return threads, {-index: work for _, _, index, work in sorted(best, reverse=True)}
 
 
-def _works(recording: Recording, can_wait: bool) -> Iterator[Work]:
+def _work_per_thread(recording: Recording, can_wait: bool) -> Iterator[Work]:
     tree = None
     for thread in recording.threads:
         if tree is None or tree.stacks is not thread.stacks:
@@ -108,8 +108,8 @@ def _works(recording: Recording, can_wait: bool) -> Iterator[Work]:
         yield work_of(thread, tree, can_wait=can_wait)
 
 
-def _in_brief(work: Work) -> ThreadSummary:
-    # Rounded, or the order of additions would decide a tie.
+def _outline(work: Work) -> ThreadSummary:
+    # Rounded, so that floating-point error does not break ties.
     thread, weights = work.thread, work.leaf_samples.round(6)
     is_top = weights >= np.sort(weights)[-_TOP_FUNCTIONS:].min(initial=np.inf)
     names = map(work.tree.names.__getitem__, work.leaves[is_top].tolist())

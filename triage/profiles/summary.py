@@ -1,14 +1,13 @@
-"""What is kept and shown of a profile. Its size is bounded, whatever the profile's."""
+"""The summary that is stored and shown for a profile. Its size is bounded for any profile."""
 
 from enum import StrEnum
 
 from msgspec import Struct
 
-# Raise it when files that were read before would now give a different summary. Stored summaries of
-# a lower version are made again.
+# Increment this when a file would now give a different summary. Older summaries are then rebuilt.
 SUMMARY_VERSION = 1
 MAX_NAME_LENGTH = 1_000
-# A function with this much of its weight in one callee tells nothing that the callee does not.
+# A function with this share of its weight in one callee adds no information to that callee.
 _PASSED_ON = 0.995
 _UNKNOWN_TO_THE_FIREFOX_PROFILER = ("speedscope", "pprof", "callgrind", "cachegrind")
 
@@ -31,7 +30,7 @@ class Kind(StrEnum):
 
     @property
     def is_about_the_profile(self) -> bool:
-        """As opposed to the program: the remedy is a better recording."""
+        """Whether the finding is about the recording's quality instead of the program."""
         return self in (Kind.IDLE, Kind.NO_SYMBOLS, Kind.TOO_SHORT)
 
 
@@ -48,20 +47,20 @@ class Function(Struct, frozen=True):
     line: int = 0
     # As `Frame.start`.
     start: int = 0
-    # Its file and line or its library, as short as its namesakes allow.
+    # Its file and line or its library, as short as possible while still unique for its name.
     place: str = ""
-    # Whether it has a namesake, or no name.
+    # Whether it is anonymous, or another function has the same name.
     is_ambiguous: bool = False
 
     @property
     def bare_name(self) -> str:
-        """Without the library or the script that summaries of version 0 have after it."""
+        """The name without the library or script that version 0 summaries append."""
         place = f" ({self.file}" if self.file else f" (in {self.library})"
         return self.name.partition(place)[0] or self.name
 
     @property
     def title(self) -> str:
-        """Its name for a sentence, with its place where that helps to find it."""
+        """The name to display, with its location where that helps to find it."""
         has_place = self.place and (self.line or self.is_ambiguous)
         return f"{self.bare_name} ({self.place})" if has_place else self.bare_name
 
@@ -69,18 +68,18 @@ class Function(Struct, frozen=True):
 class Call(Struct, frozen=True, array_like=True):
     """A node of the call tree. Its caller comes earlier in the list; a root's is -1."""
 
-    # An index into `Detail.functions`.
+    # An index into `ThreadDetail.functions`.
     function: int
     caller: int
     total: float
 
 
 class LongTask(Struct, frozen=True):
-    """In milliseconds from the thread's first sample."""
+    """A task that blocked the main thread. Times are milliseconds from its first sample."""
 
     start: float
     duration: float
-    # The function in which most of it was spent, if samples say.
+    # The function in which most of it was spent, if the samples show that.
     function: str = ""
 
 
@@ -95,13 +94,13 @@ class Finding(Struct, frozen=True):
 
 
 class Detail(Struct, frozen=True):
-    """A thread's work, with its waits set aside."""
+    """The breakdown of a thread's work, excluding its waits."""
 
-    # What the weights below are parts of. If the thread only waited, they are of its waits.
+    # The total of which the weights below are parts. For a thread that only waited, its waits.
     weight: float
-    # The heaviest by own and by total weight, and all that `calls` names. Own weight falling.
+    # The heaviest by own and total weight, and all in `calls`. Sorted by own weight, descending.
     functions: list[Function]
-    # Weight falling.
+    # Heaviest first.
     categories: list[tuple[str, float]]
     # Calls too light to draw are left out.
     calls: list[Call]
@@ -116,7 +115,7 @@ class Detail(Struct, frozen=True):
 
     @property
     def by_total(self) -> list[tuple[Function, float]]:
-        """Of a chain of calls that weigh the same, such as a program's start, just the last."""
+        """The functions by total weight, keeping only the last of a chain of equal weights."""
         is_passed_on = {
             self.calls[call.caller].function
             for call in self.calls
@@ -136,15 +135,15 @@ class ThreadSummary(Struct, frozen=True):
     name: str | None
     process: str
     is_main: bool
-    # Its rows and their weight, with waits included.
+    # The number of samples and their weight, including waits.
     samples: int
     weight: float
-    # The names in which most samples end, as the file spells them, with waits included. Where
-    # a profile counts no samples, its weights stand in.
+    # The most common leaf names, as the file spells them, including waits. Weights are used
+    # if the profile has no sample counts.
     top_self: list[tuple[str, float]]
     # Its weight without the waits.
     busy: float
-    # For the busiest few.
+    # Only for the busiest few threads.
     detail: Detail | None = None
 
     @property
@@ -160,7 +159,7 @@ class Summary(Struct, frozen=True):
     milliseconds_per_weight: float | None
     # In the file's order.
     threads: list[ThreadSummary]
-    # An index into `threads`. That one has its detail, and the findings are about it.
+    # An index into `threads`. That thread always has a detail, and the findings are about it.
     busiest: int
     findings: list[Finding]
     notes: list[str]
@@ -175,7 +174,7 @@ class Summary(Struct, frozen=True):
 
     @property
     def worked_for(self) -> str:
-        """The words between a thread and its weight. Nobody works for 80 MB."""
+        """The verb between a thread and its weight: it "worked for" 2 s, "accounts for" 80 MB."""
         is_work = self.unit in ("samples", "cycles", "instructions", "Ir")
         return "worked for" if is_work or self.milliseconds_per_weight else "accounts for"
 

@@ -1,4 +1,4 @@
-"""What a thread did when: the stretches that the program marked, and its long tasks."""
+"""A thread's timeline: its marked intervals and its long tasks."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,9 +12,9 @@ from triage.profiles.recording import Span
 from triage.profiles.summary import Kind, LongTask
 from triage.profiles.work import Work
 
-# From here on people notice, and browsers call a task long.
+# The duration at which users notice a delay, and browsers call a task long.
 LONG_TASK_MILLISECONDS = 50
-_MOST_TASKS_KEPT = 10
+_MAX_TASKS = 10
 # A pause of this many intervals between two samples means that the thread was not running.
 _GAP_INTERVALS = 10
 
@@ -36,10 +36,10 @@ class Timeline:
 
     @cached_property
     def tasks(self) -> list[Span]:
-        """The long ones, longest first. Only those of a main thread keep anyone waiting."""
+        """The long tasks, longest first. They matter only on a main thread."""
         if not self._work.thread.is_main:
             return []
-        spans = self.marked(Kind.LONG_TASKS) or self._busy_stretches()
+        spans = self.marked(Kind.LONG_TASKS) or self._busy_intervals()
         long = (span for span in spans if span.duration >= LONG_TASK_MILLISECONDS)
         return sorted(long, key=lambda span: -span.duration)
 
@@ -48,7 +48,7 @@ class Timeline:
         origin = first if self._times is None else float(self._times[0])
         return [
             LongTask(max(span.start - origin, 0), span.duration, self._function_during(span))
-            for span in self.tasks[:_MOST_TASKS_KEPT]
+            for span in self.tasks[:_MAX_TASKS]
         ]
 
     def _was_sampled(self, span: Span) -> bool:
@@ -56,8 +56,8 @@ class Timeline:
             return True
         return bool(span.start + span.duration >= self._times[0] and span.start <= self._times[-1])
 
-    def _busy_stretches(self) -> list[Span]:
-        """Where no task is marked: from one wait to the next. A batch program has no such."""
+    def _busy_intervals(self) -> list[Span]:
+        """Infer tasks as the runs between waits. A batch program that rarely waits has none."""
         times, is_work = self._times, self._work.is_work
         if times is None or not self._interval or 10 * is_work.sum() > 9 * len(is_work):
             return []
@@ -86,7 +86,7 @@ class Timeline:
 
 
 def _outermost(spans: Iterable[Span]) -> list[Span]:
-    """One stretch may be marked twice, under two names, and should count once."""
+    """Drop nested spans, so that an interval marked under two names counts once."""
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.duration)):
         if not kept or span.start + span.duration / 2 >= kept[-1].start + kept[-1].duration:

@@ -1,4 +1,4 @@
-"""Arithmetic on trees that are arrays of parents, in which a parent comes before its children."""
+"""Vectorised operations on trees stored as parent arrays, where parents precede their children."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,13 +12,13 @@ from triage.profiles.limits import MAX_STACK_DEPTH
 from triage.profiles.recording import NO_STACK, Flags, Indexes, Numbers, Stacks
 
 UNSET = -2
-# Rows at a time: these fit the processor's cache, and no temporary is as long as a column.
+# Rows per block: small enough for the CPU cache, and it avoids column-sized temporaries.
 _BLOCK = 1 << 16
 
 
 def inherited(parent: Indexes, values: NDArray[Any], default: int) -> NDArray[Any]:
-    """Each node's value or, where that is `UNSET`, that of the nearest ancestor which has one."""
-    # The extra element is what a root's parent, -1, finds.
+    """Return each node's value or, if that is `UNSET`, that of its nearest ancestor with one."""
+    # The appended element is for a root's parent, the index -1.
     found, jump = np.append(values, np.array(default, values.dtype)), parent.copy()
     for start in range(0, len(values), _BLOCK):
         pending = start + np.flatnonzero(found[start : start + _BLOCK] == UNSET)
@@ -32,13 +32,13 @@ def inherited(parent: Indexes, values: NDArray[Any], default: int) -> NDArray[An
 
 
 def nearest(parent: Indexes, marked: Flags) -> Indexes:
-    """For each node, itself or its nearest ancestor that is marked; -1 if there is none."""
+    """Return for each node itself or its nearest marked ancestor, or -1 if there is none."""
     own = np.where(marked, np.arange(len(marked), dtype=np.int32), np.int32(UNSET))
     return inherited(parent, own, NO_STACK)
 
 
 def sums(keys: NDArray[Any], weights: Numbers | None) -> tuple[NDArray[Any], Numbers]:
-    """The keys that occur, none of them negative, and the weight of each."""
+    """Return the distinct keys, which must not be negative, and the total weight of each."""
     size = int(keys.max(initial=-1)) + 1
     if size > 8 * len(keys):
         distinct, places = np.unique(keys, return_inverse=True)
@@ -52,7 +52,7 @@ def sums(keys: NDArray[Any], weights: Numbers | None) -> tuple[NDArray[Any], Num
 
 
 def pruned(stacks: Stacks, leaves: NDArray[Any]) -> tuple[Stacks, Indexes]:
-    """The part of the tree that leads to these distinct stacks, and their places in it."""
+    """Return the subtree that leads to these distinct stacks, and their indexes in it."""
     is_kept = np.zeros(len(stacks.parent) + 1, np.bool_)
     is_kept[NO_STACK] = True
     layers = [leaves]
@@ -71,11 +71,10 @@ def pruned(stacks: Stacks, leaves: NDArray[Any]) -> tuple[Stacks, Indexes]:
 
 @dataclass(frozen=True)
 class CallTree:
-    """Stacks merged by function. Nodes are in order of depth, and siblings are neighbours."""
+    """Stacks merged by function. Nodes are ordered by depth, and siblings are adjacent."""
 
     function: Indexes
     parent: Indexes
-    own: Numbers
     total: Numbers
     levels: list[slice]
 
@@ -96,12 +95,12 @@ class CallTree:
         key = np.concatenate(keys)
         parents = (key >> 32).astype(np.int32)
         weights = np.bincount(node[:-1], own, count).astype(np.float64)
-        totals = _added_up(parents, levels, weights)
-        return cls(key.astype(np.int32), parents, weights, totals, levels)
+        totals = _subtree_totals(parents, levels, weights)
+        return cls(key.astype(np.int32), parents, totals, levels)
 
     def function_totals(self, count: int) -> Numbers:
-        """The weight in and under each function, in which a recursive call counts once."""
-        size = _added_up(self.parent, self.levels, np.ones(len(self.parent), np.int64))
+        """Return each function's inclusive weight, counting recursive calls once."""
+        size = _subtree_totals(self.parent, self.levels, np.ones(len(self.parent), np.int64))
         # Number the nodes so that each subtree is a range, then leave out the nested ranges.
         start = np.zeros(len(size) + 1, np.int64)
         for level in self.levels:
@@ -111,12 +110,11 @@ class CallTree:
         order = np.argsort(key)
         reach = np.maximum.accumulate((key + size)[order])
         outermost = order[key[order] >= np.append(0, reach[:-1])]
-        return np.bincount(self.function[outermost], self.total[outermost], count).astype(
-            np.float64
-        )
+        totals = np.bincount(self.function[outermost], self.total[outermost], count)
+        return totals.astype(np.float64)
 
 
-def _added_up(parent: Indexes, levels: list[slice], own: NDArray[Any]) -> NDArray[Any]:
+def _subtree_totals(parent: Indexes, levels: list[slice], own: NDArray[Any]) -> NDArray[Any]:
     total = own.copy()
     for level in reversed(levels[1:]):
         np.add.at(total, parent[level], total[level].copy())
@@ -138,7 +136,7 @@ def _depths(parent: Indexes) -> NDArray[np.int16]:
 
 
 def _distinct(values: NDArray[Any]) -> NDArray[Any]:
-    """Several times as fast as `np.unique`, which hashes."""
+    """Return the sorted distinct values, several times as fast as `np.unique`, which hashes."""
     values, is_first = np.sort(values), np.ones(len(values), np.bool_)
     np.not_equal(values[1:], values[:-1], out=is_first[1:])
     return values[is_first]

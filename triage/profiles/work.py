@@ -1,4 +1,4 @@
-"""Tells a thread's work from its waits."""
+"""Separates the samples in which a thread worked from those in which it waited."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -17,8 +17,8 @@ from triage.profiles.recording import IDLE, NO_STACK, Flags, Frame, Indexes, Num
 _UNTRIED, _NO, _YES = range(3)
 
 
-class _Test:
-    """Tries each frame once, and only if it is asked about."""
+class _CachedTest:
+    """A test on frames that is evaluated lazily, and at most once for each frame."""
 
     def __init__(self, frames: Sequence[Frame], test: Callable[[Frame], bool]) -> None:
         self._frames, self._test = frames, test
@@ -33,27 +33,27 @@ class _Test:
 
 
 class Tree:
-    """What is worked out once for all the threads that share these stacks."""
+    """Data derived from a stack tree, computed once for all the threads that share it."""
 
     def __init__(self, stacks: Stacks) -> None:
         self.stacks = stacks
         spellings = [frame.spelling or frame.function for frame in stacks.frames]
-        self.names, self.name_of_frame = _numbered(spellings, {})
+        self.names, self.name_of_frame = _factorize(spellings, {})
         named = map(attrgetter("category"), stacks.frames)
-        categories, of_frame = _numbered(named, {"": trees.UNSET})
-        # Each stack's is an index into these. The last stands for none.
+        categories, of_frame = _factorize(named, {"": trees.UNSET})
+        # `category` indexes into this list for each stack. The last entry means no category.
         self.categories = [*categories, ""]
         if len(categories) < np.iinfo(np.int8).max:
             of_frame = of_frame.astype(np.int8)
         self.category = trees.inherited(stacks.parent, of_frame[stacks.frame], -1)
         self._idle = categories.index(IDLE) if IDLE in categories else trees.UNSET
-        self._waits = _Test(stacks.frames, activities.is_wait)
-        self._blocks = _Test(stacks.frames, activities.is_blocking)
+        self._waits = _CachedTest(stacks.frames, activities.is_wait)
+        self._blocks = _CachedTest(stacks.frames, activities.is_blocking)
 
     @cached_property
     def function_of_frame(self) -> Indexes:
         identity = attrgetter("function", "file", "library", "start")
-        return _numbered(map(identity, self.stacks.frames), {})[1]
+        return _factorize(map(identity, self.stacks.frames), {})[1]
 
     def waits(self, samples: NDArray[Any]) -> Flags:
         waits = self._waits.of(self.stacks.frame[samples])
@@ -61,7 +61,7 @@ class Tree:
         return waits
 
     def blocked(self, samples: NDArray[Any]) -> Flags:
-        """Which of these waits were for a reply or a file, and so held up the thread's work."""
+        """Flag the waits for synchronous IPC or I/O, which count as work on a main thread."""
         stacks, _ = trees.sums(samples, None)
         part, places = trees.pruned(self.stacks, stacks)
         blocks = self._blocks.of(part.frame)
@@ -73,9 +73,9 @@ class Tree:
 class Work:
     thread: Thread
     tree: Tree
-    # By sample. One without a stack is no work.
+    # One flag per sample. A sample without a stack is not work.
     is_work: Flags
-    # The names that samples end in, as indexes into the tree's, and their samples with the waits.
+    # The leaf names, as indexes into `tree.names`, and their sample counts including waits.
     leaves: NDArray[Any]
     leaf_samples: Numbers
 
@@ -91,13 +91,13 @@ class Work:
 
     @property
     def busy_samples(self) -> float | None:
-        """None unless the samples were counted apart from their weights."""
+        """The number of working samples, or None if there are no counts separate from weights."""
         counts = self.thread.counts
         return None if counts is None else float(counts.sum(where=self.is_work))
 
 
 def work_of(thread: Thread, tree: Tree, *, can_wait: bool) -> Work:
-    """`can_wait` is false where weights count instructions or bytes, which no wait adds to."""
+    """Classify the samples. `can_wait` is false if weights count instructions or bytes."""
     is_work = thread.samples != NO_STACK
     rows = slice(None) if is_work.all() else np.flatnonzero(is_work)
     samples = thread.samples[rows]
@@ -115,8 +115,8 @@ def work_of(thread: Thread, tree: Tree, *, can_wait: bool) -> Work:
     return Work(thread, tree, is_work, leaves, leaf_samples)
 
 
-def _numbered(values: Iterable[Any], fixed: dict[str, int]) -> tuple[list[str], Indexes]:
-    """The distinct values, and the place of each value among them."""
+def _factorize(values: Iterable[Any], fixed: dict[str, int]) -> tuple[list[str], Indexes]:
+    """Return the distinct values, and the index of each value among them."""
     numbers: defaultdict[Any, int] = defaultdict(count().__next__, fixed)
     places = np.fromiter(map(numbers.__getitem__, values), np.int32)
     return list(numbers)[len(fixed) :], places

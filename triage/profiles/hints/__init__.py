@@ -1,1 +1,1 @@
-"""Component hints: from the code that a profile is busy in, and from similar earlier bugs."""
+"""Component hints, from the code in a bug's profile and from similar earlier bugs."""

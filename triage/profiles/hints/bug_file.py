@@ -1,4 +1,4 @@
-"""Reads a file with one bug a line, as examples to learn from or as queries."""
+"""Parses a JSON Lines file of bugs into training examples or queries."""
 
 import re
 from collections.abc import Callable
@@ -25,7 +25,7 @@ MAX_NAME_LENGTH = 200
 _MAX_DATE_LENGTH = 100
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}")
-_MOMENT = TypeAdapter(datetime)
+_DATETIME = TypeAdapter(datetime)
 
 
 def read_examples(
@@ -38,8 +38,8 @@ def read_examples(
 
 
 def read_queries(path: Path, encoding: str | None = None, warn: Warn = log_warning) -> list[Query]:
-    """Looks at no field but `id`, `summary` and `creation_time`."""
-    return _read(path, lambda bug: Query(_summary(bug), _filed(bug), _id(bug)), encoding, warn)
+    """Return the bugs as queries, using only `id`, `summary` and `creation_time`."""
+    return _read(path, lambda bug: Query(_summary(bug), _created(bug), _id(bug)), encoding, warn)
 
 
 def _read(path: Path, convert: Callable[[Bug], T], encoding: str | None, warn: Warn) -> list[T]:
@@ -61,7 +61,7 @@ def _read(path: Path, convert: Callable[[Bug], T], encoding: str | None, warn: W
 
 def _example(bug: Bug) -> Example:
     names = _name(bug, "product"), _name(bug, "component")
-    return Example(_id(bug), _summary(bug), _filed(bug), *names)
+    return Example(_id(bug), _summary(bug), _created(bug), *names)
 
 
 def _required(bug: Bug, field: str) -> Any:
@@ -70,23 +70,23 @@ def _required(bug: Bug, field: str) -> Any:
     return bug[field]
 
 
-def _wrong(field: str, value: object, expected: str) -> ContentError:
+def _invalid_field(field: str, value: object, expected: str) -> ContentError:
     return ContentError(f"'{field}' should be {expected}, not {shown(value)}")
 
 
 def _id(bug: Bug) -> int:
     value = _required(bug, "id")
-    # A data frame with a gap in the column writes 12.0.
+    # A data frame writes 12.0 if the column has missing values.
     digits = re.fullmatch(r"\s*(\d{1,10})(\.0+)?\s*", _scalar(value))
     if not digits or int(digits[1]) > MAX_ID:
-        raise _wrong("id", value, f"a whole number up to {MAX_ID:,}")
+        raise _invalid_field("id", value, f"a whole number up to {MAX_ID:,}")
     return int(digits[1])
 
 
 def _summary(bug: Bug) -> str:
     value = _required(bug, "summary")
     if not isinstance(value, str):
-        raise _wrong("summary", value, "text")
+        raise _invalid_field("summary", value, "text")
     return one_line(value.strip()[:MAX_SUMMARY_LENGTH])
 
 
@@ -95,30 +95,30 @@ def _name(bug: Bug, field: str) -> str | None:
     if value is None:
         return None
     if not isinstance(value, str) or len(value) > MAX_NAME_LENGTH:
-        raise _wrong(field, value, f"text of up to {MAX_NAME_LENGTH} characters")
+        raise _invalid_field(field, value, f"text of up to {MAX_NAME_LENGTH} characters")
     return one_line(value) or None
 
 
-def _filed(bug: Bug) -> datetime | None:
+def _created(bug: Bug) -> datetime | None:
     value = bug.get("creation_time")
     if value is None or (isinstance(value, str) and not value.strip()):
         return None
     try:
-        readings = _readings(one_line(_scalar(value)))
+        candidates = _possible_dates(one_line(_scalar(value)))
     except (ValueError, ArithmeticError):
-        readings = set()
-    if len(readings) != 1:
+        candidates = set()
+    if len(candidates) != 1:
         expected = "a whole date that can be read in one way, such as 2024-03-01T12:00:00Z"
-        raise _wrong("creation_time", value, expected)
-    return readings.pop()
+        raise _invalid_field("creation_time", value, expected)
+    return candidates.pop()
 
 
-def _readings(text: str) -> set[datetime]:
-    """Several if a part is missing, or if the day could be the month."""
+def _possible_dates(text: str) -> set[datetime]:
+    """Return the possible dates: several if a part is missing or day and month are ambiguous."""
     if len(text) > _MAX_DATE_LENGTH:
         return set()
     if _EPOCH.fullmatch(text):
-        return {_MOMENT.validate_python(text)}
+        return {_DATETIME.validate_python(text)}
     try:
         moments = [datetime.fromisoformat(text)]
     except ValueError:
@@ -133,7 +133,7 @@ def _readings(text: str) -> set[datetime]:
 
 
 def _zone(_name: str | None, offset: int | None) -> int:
-    """A zone that is only named, such as PDT, counts as UTC: hours matter little here."""
+    """Treat a zone without an offset, such as PDT, as UTC. A few hours do not matter here."""
     return offset or 0
 
 

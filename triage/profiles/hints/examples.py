@@ -1,4 +1,4 @@
-"""What the text model learns from, is asked and answers. This much needs no extra."""
+"""The inputs and outputs of the text model. This module works without the `hints` extra."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,9 +9,9 @@ from triage.errors import InputError
 
 # A guess with a smaller chance is not worth a profiler's attention.
 DEFAULT_THRESHOLD = 0.4
-# Of more bugs, the newest are learnt from.
+# With more bugs than this, only the newest are used for training.
 MAX_EXAMPLES = 50_000
-# Of more components, the commonest can be guessed.
+# With more components than this, only the most common can be predicted.
 MAX_COMPONENTS = 2_500
 # Bugzilla allows 255 characters. The rest of a longer summary is not read.
 MAX_SUMMARY_LENGTH = 300
@@ -19,7 +19,7 @@ MAX_SUMMARY_LENGTH = 300
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A bug to learn from. One without a component can only be found as a similar bug."""
+    """A bug to train on. One without a component is used only to find similar bugs."""
 
     id: int
     summary: str
@@ -30,7 +30,7 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """A bug to ask about. If `id` is that of an example, the model leaves that example out."""
+    """A bug to predict for. The model ignores any training example with the same `id`."""
 
     summary: str
     filed: datetime | None = None
@@ -56,7 +56,7 @@ class Similar(NamedTuple):
 
 
 def has_extra() -> bool:
-    """Whether `text_model` can be imported."""
+    """Return whether the `hints` extra, which `text_model` needs, is installed."""
     return find_spec("sklearn") is not None
 
 

@@ -1,10 +1,10 @@
-"""What we know of Firefox's code without a table. A rule counts where its component exists."""
+"""Built-in component rules for Firefox's code. A rule applies only if its component exists."""
 
 import re
 
 from triage.profiles.hints.rules import Rule, RuleKind
 
-# The general ones first, since the last match wins.
+# General patterns come first, since the last match wins.
 _FUNCTIONS = {
     "Core::JavaScript Engine": "js::* JS::*",
     "Core::JavaScript Engine: JIT": "js::jit::*",
@@ -41,13 +41,13 @@ _CATEGORIES = {
     "Core::Disability Access APIs": "Accessibility",
 }
 
-# Everyone calls these, so their time is their caller's, whoever owns their source.
+# Utilities that all code calls. Their time counts for the caller's component.
 HELPERS = re.compile(
     r"_*(?:je_|moz_x?|arena_|rust_)?(?:[mc]alloc|d?alloc|realloc|free|mem(?:cpy|move|set|cmp))"
     r"|operator (?:new|delete)|arena_t::|std::|core::|alloc::|RefPtr|nsCOMPtr|nsTArray|nsTHash"
     r"|PLDHashTable|nsTS(?:ubs)?tring|mozilla::(?:detail::|Vector|Maybe|UniquePtr|LinkedList)"
 )
-# These run whatever comes their way, so what they call is not theirs.
+# These run arbitrary code, so their callees do not inherit a component from them.
 DISPATCHERS = re.compile(
     r"XRE_?|MessageLoop::|ns(?:Base)?AppShell::|nsAppStartup::|nsThread::|NS_Process|nsTimer"
     r"|js::(?:RunScript|Call\b|InternalCall|Interpret|Execute|jit::(?:Maybe)?Enter)|JS::Call\b"

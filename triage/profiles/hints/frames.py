@@ -1,4 +1,4 @@
-"""Shares out a profile's work among the components that own its frames. Pure."""
+"""Attributes a profile's work to the components that own its frames."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,8 +13,12 @@ from triage.tracker.values import Component
 
 LEAST_SHARE = 0.2
 MOST_HINTS = 2
-_FUNCTIONS_NAMED = 2
-_GROUNDS = {RuleKind.FUNCTION: "name", RuleKind.PATH: "source path", RuleKind.CATEGORY: "category"}
+_MAX_FUNCTIONS = 2
+_LABELS = {
+    RuleKind.FUNCTION: "name",
+    RuleKind.PATH: "source path",
+    RuleKind.CATEGORY: "category",
+}
 
 
 class Owner(NamedTuple):
@@ -29,16 +33,19 @@ class _Claim(NamedTuple):
 
 
 class Owners:
-    """`resolve` gives the tracker's own spelling of a component, or None if it makes no hint."""
+    """Finds the components that own a profile's work.
+
+    `resolve` returns a component as the tracker spells it, or None if it cannot be a hint.
+    """
 
     def __init__(
         self, rules: Iterable[Rule], resolve: Callable[[Component], Component | None]
     ) -> None:
-        self._resolve, self._own = resolve, Rules(rules)
-        self._known = Rules(rule for rule in firefox.RULES if resolve(rule.location))
+        self._resolve, self._custom = resolve, Rules(rules)
+        self._built_in = Rules(rule for rule in firefox.RULES if resolve(rule.location))
 
     def of(self, detail: Detail) -> list[Owner]:
-        """A call without an owner of its own works for its caller's."""
+        """Return the main owners. A call without an owner inherits that of its caller."""
         claims: list[_Claim | None] = []
         own = [call.total for call in detail.calls]
         rules = [self._rule_for(function) for function in detail.functions]
@@ -49,23 +56,21 @@ class Owners:
                 caller = detail.functions[detail.calls[call.caller].function]
                 inherited = claims[call.caller]
             claims.append(self._claim(function, rules[call.function], caller, inherited))
-        shares: defaultdict[Component, dict[_Claim, float]] = defaultdict(
-            lambda: defaultdict(float)
-        )
+        shares = defaultdict[Component, dict[_Claim, float]](lambda: defaultdict(float))
         for claim, weight in zip(claims, own, strict=True):
             if claim and (location := self._resolve(claim.rule.location)):
                 shares[location][claim] += weight / detail.weight
         owners = (Owner(where, sum(by.values()), _evidence(by)) for where, by in shares.items())
-        telling = (owner for owner in owners if owner.share >= LEAST_SHARE)
-        return sorted(telling, key=lambda owner: -owner.share)[:MOST_HINTS]
+        significant = (owner for owner in owners if owner.share >= LEAST_SHARE)
+        return sorted(significant, key=lambda owner: -owner.share)[:MOST_HINTS]
 
     def _rule_for(self, function: Function) -> Rule | None:
-        if rule := self._own.for_name(RuleKind.FUNCTION, function.bare_name):
+        if rule := self._custom.for_name(RuleKind.FUNCTION, function.bare_name):
             return rule
         if firefox.HELPERS.match(function.name) or firefox.DISPATCHERS.match(function.name):
             return None
-        by_path = self._own.for_file(function.file)
-        return by_path or self._known.for_name(RuleKind.FUNCTION, function.bare_name)
+        by_path = self._custom.for_file(function.file)
+        return by_path or self._built_in.for_name(RuleKind.FUNCTION, function.bare_name)
 
     def _claim(
         self,
@@ -85,12 +90,12 @@ class Owners:
         ):
             return inherited
         kind, name = RuleKind.CATEGORY, function.category
-        rule = self._own.for_name(kind, name) or self._known.for_name(kind, name)
+        rule = self._custom.for_name(kind, name) or self._built_in.for_name(kind, name)
         return rule and _Claim(rule, function.category)
 
 
 def _evidence(claims: dict[_Claim, float]) -> str:
     return listed(
-        f"{percent(share, 1)} under {shortened(claim.function)} (by {_GROUNDS[claim.rule.kind]})"
-        for claim, share in sorted(claims.items(), key=lambda row: -row[1])[:_FUNCTIONS_NAMED]
+        f"{percent(share, 1)} under {shortened(claim.function)} (by {_LABELS[claim.rule.kind]})"
+        for claim, share in sorted(claims.items(), key=lambda row: -row[1])[:_MAX_FUNCTIONS]
     )

@@ -1,4 +1,4 @@
-"""Works out the hints of open cases ahead of time, so that a page only has to show them."""
+"""The job that precomputes the hints of open cases, so that pages only have to show them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,31 +26,36 @@ if TYPE_CHECKING:
     from triage.profiles.hints.text_model import TextModel
 
 MOST_SIMILAR = 5
-_BUGS_AT_ONCE = 20
-# Only cases are shown, and they are a few among the bugs that the model knows.
-_SIMILAR_TRIED = 50
+_BATCH_SIZE = 20
+# Only cases are shown, and they are a small part of the bugs that the model knows.
+_SIMILAR_CANDIDATES = 50
 
 
 def refresh(*, wait: bool = False, search: bool = False) -> bool:
-    """Do what is due, and return whether anything was. A failed search raises `TrackerError`."""
-    learns = has_extra()
-    with process_lock("hints", wait=wait) as is_ours:
-        if not is_ours:
+    """Search, train and update hints as due, and return whether anything was done.
+
+    Raise `TrackerError` if the search fails.
+    """
+    has_model_support = has_extra()
+    with process_lock("hints", wait=wait) as has_lock:
+        if not has_lock:
             return False
-        is_due = learns and (search or training.is_search_due())
+        is_due = has_model_support and (search or training.is_search_due())
         if is_due:
             training.search_tracker()
-        if learns and training.is_training_due():
+        if has_model_support and training.is_training_due():
             training.train()
             is_due = True
-        maker = None
-        while (bug_ids := _outdated()) and not is_stopping():
-            maker = maker or _Maker(training.stored_model() if learns else None)
-            maker.make(bug_ids)
-    return is_due or maker is not None
+        builder = None
+        while (bug_ids := _outdated_bug_ids()) and not is_stopping():
+            builder = builder or _HintBuilder(
+                training.stored_model() if has_model_support else None
+            )
+            builder.make(bug_ids)
+    return is_due or builder is not None
 
 
-def _outdated() -> Sequence[int]:
+def _outdated_bug_ids() -> Sequence[int]:
     is_done = sa.exists().where(HintedBug.bug_id == Case.bug_id, HintedBug.is_done)
     query = (
         sa.select(Case.bug_id)
@@ -58,49 +63,46 @@ def _outdated() -> Sequence[int]:
         .where(Case.state.in_(IN_PROGRESS), ~is_done)
         .order_by(~Case.state.in_(WITH_PROFILER), Case.bug_id)
     )
-    return db.session.scalars(query.limit(_BUGS_AT_ONCE)).all()
+    return db.session.scalars(query.limit(_BATCH_SIZE)).all()
 
 
 @dataclass(frozen=True)
-class _Sheet:
+class _BugHints:
     hints: list[Hint]
     similar: dict[int, float]
 
 
-class _Maker:
+class _HintBuilder:
     def __init__(self, model: "TextModel | None") -> None:
-        self._model, self._resolve, self._examples = (
-            model,
-            component_resolver(),
-            learning().examples,
-        )
+        self._model, self._resolve = model, component_resolver()
+        self._examples = learning().examples
         self._rules = stored_rules()
         self._owners = Owners(self._rules, self._resolve)
 
     def make(self, bug_ids: Sequence[int]) -> None:
-        """They are marked first: whatever changes while we work then outdates them again."""
+        """Compute and store hints. Bugs are marked first, so a concurrent change outdates them."""
         with transaction():
-            for bug_id in _mirrored(bug_ids):
+            for bug_id in _mirrored_ids(bug_ids):
                 db.session.merge(HintedBug(bug_id=bug_id))
         if (rules := stored_rules()) != self._rules:
             self._rules, self._owners = rules, Owners(rules, self._resolve)
         bugs = db.session.scalars(sa.select(MirroredBug).where(MirroredBug.id.in_(bug_ids)))
-        sheets = {bug.id: self._sheet(bug) for bug in bugs.all()}
+        results = {bug.id: self._compute(bug) for bug in bugs.all()}
         with transaction():
-            for bug_id in _mirrored(list(sheets)):
-                _store(bug_id, sheets[bug_id])
+            for bug_id in _mirrored_ids(list(results)):
+                _store(bug_id, results[bug_id])
 
-    def _sheet(self, bug: MirroredBug) -> _Sheet:
+    def _compute(self, bug: MirroredBug) -> _BugHints:
         hints = list(self._from_profile(bug.id))
         if self._model is None:
-            return _Sheet(hints, {})
+            return _BugHints(hints, {})
         query = Query(bug.summary, bug.reading.creation_time, bug.id)
         threshold = current_settings().hints.threshold
         for guess in self._model.suggest(query, threshold):
             if location := self._resolve(Component(guess.product or "", guess.component)):
                 evidence = f"Learnt from the summaries of {counted(self._examples, 'earlier bug')}"
                 hints.append(_hint(bug.id, location, guess.chance, evidence))
-        return _Sheet(hints, dict(self._model.similar(query, _SIMILAR_TRIED)))
+        return _BugHints(hints, dict(self._model.similar(query, _SIMILAR_CANDIDATES)))
 
     def _from_profile(self, bug_id: int) -> Iterator[Hint]:
         profile = store.leading(store.profiles_of(bug_id))
@@ -122,17 +124,17 @@ def _hint(
     )
 
 
-def _mirrored(bug_ids: Sequence[int]) -> set[int]:
+def _mirrored_ids(bug_ids: Sequence[int]) -> set[int]:
     return set(db.session.scalars(sa.select(MirroredBug.id).where(MirroredBug.id.in_(bug_ids))))
 
 
-def _store(bug_id: int, sheet: _Sheet) -> None:
+def _store(bug_id: int, result: _BugHints) -> None:
     db.session.execute(sa.update(HintedBug).filter_by(bug_id=bug_id).values(is_done=True))
     db.session.execute(sa.delete(Hint).where(Hint.bug_id == bug_id))
     db.session.execute(sa.delete(Likeness).where(Likeness.bug_id == bug_id))
-    for hint in sheet.hints:
+    for hint in result.hints:
         if hint.profile_id is None or db.session.get(Profile, hint.profile_id) is not None:
             db.session.add(hint)
-    shown = _mirrored(list(sheet.similar))
-    for other in [each for each in sheet.similar if each in shown][:MOST_SIMILAR]:
-        db.session.add(Likeness(bug_id=bug_id, other_id=other, score=sheet.similar[other]))
+    shown = _mirrored_ids(list(result.similar))
+    for other in [each for each in result.similar if each in shown][:MOST_SIMILAR]:
+        db.session.add(Likeness(bug_id=bug_id, other_id=other, score=result.similar[other]))

@@ -1,4 +1,4 @@
-"""Hints, what they are made from, and what became of them."""
+"""Tables for hints, their rules, the text model, and whether each hint was taken."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -16,17 +16,17 @@ class Ground(StrEnum):
     TEXT = "text"
 
 
-def _of_bug() -> sa.ForeignKey:
-    """What is made of a bug's text is erased with our copy of it."""
+def _bug_foreign_key() -> sa.ForeignKey:
+    """Return a foreign key that deletes derived data together with the mirrored bug."""
     return sa.ForeignKey("mirror_bug.id", ondelete="CASCADE")
 
 
 class HintedBug(Base):
-    """Nothing has outdated this bug's hints since the job began to make them."""
+    """Marks a bug whose hints have not been invalidated since the job started on them."""
 
     __tablename__ = "hinted_bug"
 
-    bug_id: Mapped[int] = mapped_column(_of_bug(), primary_key=True, autoincrement=False)
+    bug_id: Mapped[int] = mapped_column(_bug_foreign_key(), primary_key=True, autoincrement=False)
     is_done: Mapped[bool] = mapped_column(default=False)
 
 
@@ -34,7 +34,7 @@ class Hint(Base):
     __tablename__ = "hint"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    bug_id: Mapped[int] = mapped_column(_of_bug(), index=True)
+    bug_id: Mapped[int] = mapped_column(_bug_foreign_key(), index=True)
     # None for a hint from the text.
     profile_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey("profile.id", ondelete="CASCADE"), index=True
@@ -57,13 +57,13 @@ class Hint(Base):
 class Likeness(Base):
     __tablename__ = "likeness"
 
-    bug_id: Mapped[int] = mapped_column(_of_bug(), primary_key=True)
-    other_id: Mapped[int] = mapped_column(_of_bug(), primary_key=True, index=True)
+    bug_id: Mapped[int] = mapped_column(_bug_foreign_key(), primary_key=True)
+    other_id: Mapped[int] = mapped_column(_bug_foreign_key(), primary_key=True, index=True)
     score: Mapped[float]
 
 
 class HintOutcome(Base):
-    """An analysis was entered here while hints of this ground were on its page."""
+    """Whether an analysis followed the hints of one source that its page showed."""
 
     __tablename__ = "hint_outcome"
 
@@ -89,16 +89,16 @@ class StoredRule(Base):
 
 
 class Learning(Base):
-    """The text model, and how its making went. There is one row."""
+    """The single row that holds the text model and the status of its training."""
 
     __tablename__ = "hint_learning"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, default=1)
-    # The search for earlier bugs, as it was last tried.
+    # The settings and the result of the last search for earlier bugs.
     search: Mapped[str] = mapped_column(default="")
     searched_at: Mapped[datetime | None]
     error: Mapped[str] = mapped_column(default="")
-    # When we last compared the bugs with those that the model learnt from, and their digest.
+    # When we last checked whether the training examples had changed, and their hash.
     checked_at: Mapped[datetime | None]
     digest: Mapped[str] = mapped_column(default="")
     trained_at: Mapped[datetime | None]
@@ -111,6 +111,6 @@ def learning() -> Learning:
 
 
 def outdate_hints(bug_id: int | None = None) -> None:
-    """Of one bug, or of all. They stay on show until the job has made them anew."""
+    """Invalidate the hints of one bug, or of all. They stay visible until they are recomputed."""
     which = sa.true() if bug_id is None else HintedBug.bug_id == bug_id
     db.session.execute(sa.delete(HintedBug).where(which))

@@ -1,4 +1,4 @@
-"""The table of rules as a file that a spreadsheet has saved."""
+"""Imports and exports the component rules as a spreadsheet file."""
 
 import re
 from collections.abc import Iterable
@@ -10,12 +10,12 @@ from triage.profiles.hints.rules import Rule, RuleKind
 from triage.text import listed, one_line
 
 MAX_RULES = 20_000
-# Each of these is tried on each function of a profile.
+# Limited, because each such rule is tried on every function of a profile.
 MAX_NAME_RULES = 1_000
 MAX_CELL_LENGTH = 500
 
 _COLUMNS = ("directory", "pattern", "function", "category", "product", "component")
-_OTHER_NAMES = {"folder": "directory", "path": "pattern"}
+_COLUMN_ALIASES = {"folder": "directory", "path": "pattern"}
 
 
 def read_rules(content: bytes, encoding: str | None = None, warn: Warn = log_warning) -> list[Rule]:
@@ -47,7 +47,7 @@ def write_rules(rules: Iterable[Rule]) -> str:
 
 def _column(heading: str) -> str:
     name = re.sub(r"[\W_]", "", heading.casefold())
-    return _OTHER_NAMES.get(name, name)
+    return _COLUMN_ALIASES.get(name, name)
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -56,26 +56,26 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _rule(row: Row, names: list[str]) -> Rule:
-    def fault(text: str) -> InputError:
+    def error(text: str) -> InputError:
         return InputError(f"Row {row.number} {text}.")
 
     if any(row.cells[len(names) :]):
-        raise fault("has more cells than the heading row; put quotation marks around its commas")
+        raise error("has more cells than the heading row; put quotation marks around its commas")
     cells = dict.fromkeys(_COLUMNS, "") | {
         name: one_line(cell)
         for name, cell in zip(names, row.cells, strict=False)
         if name in _COLUMNS
     }
     if max(map(len, cells.values())) > MAX_CELL_LENGTH:
-        raise fault(f"has a cell of more than {MAX_CELL_LENGTH} characters")
+        raise error(f"has a cell of more than {MAX_CELL_LENGTH} characters")
     product, component = cells["product"], cells["component"]
     if not product and "::" in component:
         product, component = (part.strip() for part in component.split("::", 1))
     if not (product and component):
-        raise fault("needs a product and a component")
+        raise error("needs a product and a component")
     path = cells["pattern"] or ("**" if cells["directory"] else "")
     patterns = zip(RuleKind, (path, cells["function"], cells["category"]), strict=True)
     given = [(kind, pattern) for kind, pattern in patterns if pattern]
     if len(given) != 1:
-        raise fault("needs exactly one of a path, a function and a category")
+        raise error("needs exactly one of a path, a function and a category")
     return Rule(given[0][0], cells["directory"], given[0][1], product, component)

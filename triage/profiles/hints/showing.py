@@ -1,4 +1,4 @@
-"""A bug's hints as the profiler sees them, and the record of which were taken."""
+"""Queries for a bug's hints and similar cases, and the recording of which hints were taken."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from triage.cases.models import Analysis, Case
 from triage.db import db
 from triage.profiles.hints.models import Ground, Hint, HintOutcome, Likeness
 
-# From here on, two summaries say much the same.
+# From this similarity on, two summaries say nearly the same.
 DUPLICATE_SCORE = 0.7
 
 
@@ -24,7 +24,7 @@ class SimilarCase(NamedTuple):
 
 
 def hints_for(bug_id: int) -> list[Hint]:
-    """The profile's come first: text alone is weak."""
+    """Return the bug's hints, first those from a profile, since text is weaker evidence."""
     order = Hint.profile_id.is_(None), Hint.strength.desc()
     return list(db.session.scalars(sa.select(Hint).filter_by(bug_id=bug_id).order_by(*order)))
 
@@ -49,7 +49,7 @@ def similar_cases(bug_id: int) -> list[SimilarCase]:
 
 
 def note_outcome(analysis: Analysis) -> None:
-    """Call it in the transaction that records the analysis."""
+    """Record whether the analysis took a hint. Call it in the transaction that stores it."""
     db.session.flush()
     hints = hints_for(analysis.bug_id)
     for ground in Ground:

@@ -1,4 +1,4 @@
-"""The team's own table of which component owns which code."""
+"""Stores the team's own rules for which component owns which code."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,7 +13,7 @@ from triage.text import counted, listed, shortened
 from triage.tracker.catalog import active_components
 from triage.tracker.values import Component
 
-_UNKNOWN_NAMED = 5
+_MAX_UNKNOWN_LISTED = 5
 
 
 def stored_rules() -> list[Rule]:
@@ -35,12 +35,12 @@ def replace_rules(rules: Sequence[Rule]) -> None:
 
 
 def warning_about(rules: Sequence[Rule]) -> str:
-    """Empty if Bugzilla has every component that they name, or has not been asked yet."""
-    known = {_folded(component) for component in active_components()}
-    unknown = sorted({str(r.location) for r in rules if _folded(r.location) not in known})
+    """Return a warning about components that Bugzilla lacks, or "" if we know of none."""
+    known = {_normalize(component) for component in active_components()}
+    unknown = sorted({str(r.location) for r in rules if _normalize(r.location) not in known})
     if not (known and unknown):
         return ""
-    named = [shortened(name) for name in unknown[:_UNKNOWN_NAMED]]
+    named = [shortened(name) for name in unknown[:_MAX_UNKNOWN_LISTED]]
     others = [f"{len(unknown) - len(named):,} more"] if len(named) < len(unknown) else []
     return (
         f"Bugzilla lacks {counted(len(unknown), 'component')} of the table, which will give no "
@@ -49,16 +49,16 @@ def warning_about(rules: Sequence[Rule]) -> str:
 
 
 def component_resolver() -> Callable[[Component], Component | None]:
-    """Only a component that an analysis can choose, and that says where a fault lies, is a hint."""
-    active = {_folded(component): component for component in active_components()}
+    """Return a lookup for the components that can be hints: active ones that are no catch-all."""
+    active = {_normalize(component): component for component in active_components()}
     general = current_settings().pool.unknown_components
 
     def resolve(location: Component) -> Component | None:
-        found = active.get(_folded(location))
+        found = active.get(_normalize(location))
         return None if found is None or matches_any(general, found) else found
 
     return resolve
 
 
-def _folded(component: Component) -> str:
+def _normalize(component: Component) -> str:
     return " ".join(str(component).casefold().split())

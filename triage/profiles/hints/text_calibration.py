@@ -1,4 +1,4 @@
-"""Learns what the signals are worth, by guessing the latest examples from earlier ones."""
+"""Fits the text model's weights and probabilities by predicting recent examples from older ones."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,25 +11,25 @@ from scipy.special import expit, log_expit, logit, logsumexp, softmax
 from triage.profiles.hints.text_corpus import NO_LABEL, Corpus, Evidence, Flags, Floats, Integers
 
 _TRIALS = 1000
-# A model answers for a while before it is trained again, so the trials of a block see none of it.
+# A model is used for a while between trainings, so trials see only examples before their block.
 _BLOCKS = 4
-_PLACES = 3
-_SUREST = 0.999
-# Components are split and renamed in ways that no trial foresees, so later guesses fare worse.
+_TOP_GUESSES = 3
+_MAX_SHARE = 0.999
+# Components get split and renamed, so real predictions do worse than the trials.
 _DRIFT_SLOPE, _DRIFT_OFFSET = 0.76, -0.36
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The defaults suit Mozilla's bugs, and hold as far as a tracker has too few of its own."""
+    """The fitted parameters. The defaults suit Mozilla's bugs, and serve as the prior."""
 
-    # One for each of `Evidence.signals`.
+    # One for each of `BugFeatures.signals`.
     weights: tuple[float, ...] = (10.0, 8.0, 10.0, 0.1)
     # The score of "a component that no example has".
     novelty: float = 4.0
-    # The log-odds of a guess being right: from those of its share, a constant, and its backing.
+    # Coefficients for the log-odds that a guess is right: its share's logit, a constant, `backing`.
     trust: tuple[float, ...] = (0.7, -0.5, 0.0, 0.0, 0.0)
-    # Added to that for each component, by how its guesses have fared.
+    # A per-component offset to those log-odds, from how often its guesses were right.
     records: tuple[float, ...] = ()
 
     @classmethod
@@ -40,25 +40,25 @@ class Calibration:
         signals, backing, known, truths = map(np.array, zip(*trials, strict=True))
         *weights, novelty = _fit_weights(signals, known, truths)
         shares = softmax(_scores(signals, known, np.array([*weights, novelty])), axis=1)[:, :-1]
-        best = np.argsort(-shares, axis=1)[:, :_PLACES]
+        best = np.argsort(-shares, axis=1)[:, :_TOP_GUESSES]
         offered = np.take_along_axis(known, best, axis=1)
         trial, guess = np.nonzero(offered)[0], best[offered]
-        grounds = _grounds(shares[trial, guess], backing[trial, guess])
-        fitted = _fit_trust(grounds, guess, guess == truths[trial], len(corpus.components))
+        features = _features(shares[trial, guess], backing[trial, guess])
+        fitted = _fit_trust(features, guess, guess == truths[trial], len(corpus.components))
         return cls(tuple(weights), novelty, *fitted)
 
     def ranked(self, evidence: Evidence) -> list[tuple[int, float]]:
-        """The known components with their chances, best first."""
+        """Return the known components with their probabilities, best first."""
         scores = _scores(evidence.signals, evidence.known, np.array([*self.weights, self.novelty]))
         order = np.argsort(-scores[:-1], kind="stable")[: evidence.known.sum()]
-        grounds = _grounds(softmax(scores)[order], evidence.backing[order])
-        log_odds = grounds @ self.trust + np.array(self.records)[order]
+        features = _features(softmax(scores)[order], evidence.backing[order])
+        log_odds = features @ self.trust + np.array(self.records)[order]
         chances = expit(_DRIFT_SLOPE * log_odds + _DRIFT_OFFSET)
         # Only one of them can be right.
-        chances /= max(1, chances[:_PLACES].sum())
-        # The shares choose the first places, and the chances put those in order.
-        first = np.argsort(-chances[:_PLACES], kind="stable")
-        order[:_PLACES], chances[:_PLACES] = order[first], chances[first]
+        chances /= max(1, chances[:_TOP_GUESSES].sum())
+        # The shares select the top components, and the probabilities order them.
+        first = np.argsort(-chances[:_TOP_GUESSES], kind="stable")
+        order[:_TOP_GUESSES], chances[:_TOP_GUESSES] = order[first], chances[first]
         return list(zip(order.tolist(), np.minimum.accumulate(chances).tolist(), strict=True))
 
 
@@ -72,17 +72,19 @@ def _trials(corpus: Corpus) -> Iterator[tuple[Floats, Floats, Flags, int]]:
 
 
 def _scores(signals: Floats, known: Flags, parameters: Floats) -> Floats:
-    """One for each component, and a last one for any other."""
+    """Return a score for each component, and a last one for "any other"."""
     scores = np.where(known, signals @ parameters[:-1], -np.inf)
     return np.concatenate([scores, np.full((*scores.shape[:-1], 1), parameters[-1])], axis=-1)
 
 
-def _grounds(shares: Floats, backing: Floats) -> Floats:
-    return np.column_stack([logit(np.clip(shares, 1e-12, _SUREST)), np.ones(len(shares)), backing])
+def _features(shares: Floats, backing: Floats) -> Floats:
+    return np.column_stack(
+        [logit(np.clip(shares, 1e-12, _MAX_SHARE)), np.ones(len(shares)), backing]
+    )
 
 
 def _fit_weights(signals: Floats, known: Flags, truths: Integers) -> list[float]:
-    """A conditional logit: the weights under which the true components were likeliest."""
+    """Fit a conditional logit: the weights that make the true components most likely."""
     trials = np.arange(len(truths))
     outcomes = np.where(known[trials, truths], truths, -1)
 
@@ -100,16 +102,16 @@ def _fit_weights(signals: Floats, known: Flags, truths: Integers) -> list[float]
 
 
 def _fit_trust(
-    grounds: Floats, guesses: Integers, right: Flags, components: int
+    features: Floats, guesses: Integers, right: Flags, components: int
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """A logistic regression on the best guesses, whose shares alone are too sure of themselves."""
+    """Fit a logistic regression on the top guesses, whose raw shares are overconfident."""
     size = len(Calibration.trust)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
-        log_odds = grounds @ parameters[:size] + parameters[size:][guesses]
+        log_odds = features @ parameters[:size] + parameters[size:][guesses]
         errors = expit(log_odds) - right
         value = -log_expit(np.where(right, log_odds, -log_odds)).sum()
-        return value, np.append(errors @ grounds, np.bincount(guesses, errors, components))
+        return value, np.append(errors @ features, np.bincount(guesses, errors, components))
 
     fitted = _fit(
         loss,
@@ -126,7 +128,7 @@ def _fit(
     spread: list[float],
     least: list[float],
 ) -> list[float]:
-    """Minimises the loss under a normal prior around the usual values."""
+    """Minimise the loss under a normal prior centred on `usual`."""
     centre, scale = np.array(usual), np.array(spread)
 
     def with_prior(steps: Floats) -> tuple[float, Floats]:

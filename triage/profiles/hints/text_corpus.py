@@ -1,4 +1,4 @@
-"""The examples as arrays, and the signals that they give for each component."""
+"""The training examples as arrays, and the per-component signals computed from them."""
 
 import math
 from collections import Counter
@@ -30,35 +30,35 @@ NO_LABEL = -1
 _NEIGHBOURS = 100
 _RIDGE = 1.0
 # Closeness in time falls to 1/e in two years.
-_FADING_SECONDS = 2 * 365.25 * 86_400
-# What remains of the likeness of two bugs that were filed ages apart.
-_LASTING = 0.5
+_DECAY_SECONDS = 2 * 365.25 * 86_400
+# The fraction of their similarity that two bugs keep however far apart they were filed.
+_DECAY_FLOOR = 0.5
 # Keeps the logarithm finite for a component without recent bugs.
-_LEAST_USE = 0.1
+_MIN_USE = 0.1
 _NEAREST = 10
-# As much as one example of this likeness speaks for no component at all.
-_DOUBT = 0.23
+# "No component" gets the weight of one example with this similarity.
+_NO_COMPONENT_SIMILARITY = 0.23
 
 
 class Evidence(NamedTuple):
-    """What the examples say about one bug. Each array has a row for each component."""
+    """The features of one bug. Each array has a row for each component."""
 
-    # For ranking: its votes, those of kindred components, its name, and its use at the time.
+    # For ranking: its votes, votes of similarly named ones, a name match, and its use at the time.
     signals: Floats
-    # For trusting a guess: how many examples it has, and two shares of the nearest ones.
+    # For calibration: its number of examples, and two measures of its share of the nearest ones.
     backing: Floats
     # Whether it has an example at all.
     known: Flags
 
 
 def seconds(moment: datetime | None, unknown: float) -> float:
-    """A time without a zone is in UTC."""
+    """Return a Unix timestamp. A time without a zone is taken as UTC."""
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else unknown
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Each array has an entry for each example, oldest first."""
+    """The training examples. Each array has one entry per example, oldest first."""
 
     counts: Rows
     ids: Integers
@@ -72,11 +72,11 @@ class Corpus:
 
     @classmethod
     def of(cls, examples: Iterable[Example]) -> Self:
-        """Of examples with the same id, the last one counts."""
+        """Build a corpus. Of examples with the same ID, the last one wins."""
         distinct = {example.id: example for example in examples}.values()
         kept = sorted(distinct, key=lambda e: (seconds(e.filed, -math.inf), e.id))[-MAX_EXAMPLES:]
-        components, labels = _numbered([e.component for e in kept], MAX_COMPONENTS)
-        products, product_labels = _numbered([e.product for e in kept], len(kept))
+        components, labels = _encode_labels([e.component for e in kept], MAX_COMPONENTS)
+        products, product_labels = _encode_labels([e.product for e in kept], len(kept))
         return cls(
             count_features(e.summary for e in kept),
             np.array([e.id for e in kept], dtype=np.int64),
@@ -95,26 +95,26 @@ class Corpus:
         return self._weighting.rows(count_features([summary]))
 
     def likeness(self, row: Rows) -> Floats:
-        """The cosine with each example."""
+        """Return the cosine similarity with each example."""
         cosines: Floats = (row @ self._by_feature).toarray().ravel()
         return cosines
 
     def evidence(self, row: Rows, time: float, visible: Integers) -> Evidence:
-        """`visible` lists the labelled examples to go by, in order, and at least one."""
+        """Return a bug's features from `visible`, a non-empty ordered list of labelled examples."""
         size = len(self.components)
         labels, times = self.labels[visible], self._finite_times[visible]
         # For a bug from long after the last example, the latest ones must still count most.
         closeness = _closeness(times, np.clip(time, times[0], times[-1]))
-        likeness = _faded(self.likeness(row)[visible], closeness)
+        likeness = _decay(self.likeness(row)[visible], closeness)
         places = np.argpartition(-likeness, min(_NEIGHBOURS, len(visible)) - 1)[:_NEIGHBOURS]
         places = places[np.argsort(-likeness[places], kind="stable")]
         votes = self._votes(visible[places], likeness[places])
         signals = np.column_stack(
             [
                 np.sign(votes) * np.sqrt(np.abs(votes)),
-                self._kinship @ votes,
+                self._name_similarity @ votes,
                 (row @ self._names_by_feature).toarray().ravel(),
-                np.log(np.bincount(labels, closeness, size) + _LEAST_USE),
+                np.log(np.bincount(labels, closeness, size) + _MIN_USE),
             ]
         )
         examples = np.bincount(labels, minlength=size)
@@ -123,22 +123,22 @@ class Corpus:
             [
                 np.log1p(examples),
                 np.bincount(labels[nearest], likeness[nearest] > 0, size) / _NEAREST,
-                np.bincount(labels[places], sharpened, size) / (sharpened.sum() + _DOUBT**4),
+                np.bincount(labels[places], sharpened, size)
+                / (sharpened.sum() + _NO_COMPONENT_SIMILARITY**4),
             ]
         )
         return Evidence(signals, backing, examples > 0)
 
     def _votes(self, nearest: Integers, likeness: Floats) -> Floats:
-        """Kernel ridge regression on the nearest examples, so that near copies share one vote."""
+        """Return votes by kernel ridge regression, so that near duplicates share one vote."""
         times = self._finite_times[nearest]
-        kernel = _faded(products_within(self.rows[nearest]), _closeness(times[:, None], times))
+        kernel = _decay(products_within(self.rows[nearest]), _closeness(times[:, None], times))
         shares = np.linalg.solve(kernel + _RIDGE * np.eye(len(nearest)), likeness)
-        votes: Any = np.bincount(self.labels[nearest], shares, len(self.components))
-        return np.asarray(votes, dtype=np.float64)
+        return np.bincount(self.labels[nearest], shares, len(self.components)).astype(np.float64)
 
     @cached_property
     def _finite_times(self) -> Floats:
-        """An example without a date is as old as the oldest."""
+        """Return the times, treating an example without a date as being as old as the oldest."""
         dated = self.times[np.isfinite(self.times)]
         return np.maximum(self.times, dated[0] if len(dated) else 0)
 
@@ -155,20 +155,20 @@ class Corpus:
         return self._weighting.rows(count_features(self.components)).T.tocsr()
 
     @cached_property
-    def _kinship(self) -> Rows:
+    def _name_similarity(self) -> Rows:
         return shared_words(self.components)
 
 
 def _closeness(times: Floats, others: Floats) -> Floats:
-    return np.exp(-np.abs(times - others) / _FADING_SECONDS)
+    return np.exp(-np.abs(times - others) / _DECAY_SECONDS)
 
 
-def _faded(likeness: Floats, closeness: Floats) -> Floats:
-    return likeness * (_LASTING + (1 - _LASTING) * closeness)
+def _decay(likeness: Floats, closeness: Floats) -> Floats:
+    return likeness * (_DECAY_FLOOR + (1 - _DECAY_FLOOR) * closeness)
 
 
-def _numbered(given: list[str | None], most: int) -> tuple[list[str], Integers]:
-    """The commonest names in their latest spelling, and the index of each given one."""
+def _encode_labels(given: list[str | None], most: int) -> tuple[list[str], Integers]:
+    """Return the most common names in their latest spelling, and the index of each given name."""
     tidy = [one_line(name or "") for name in given]
     spellings = {name.casefold(): name for name in tidy}
     commonest = Counter(name.casefold() for name in reversed(tidy) if name).most_common(most)

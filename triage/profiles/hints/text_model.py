@@ -1,6 +1,6 @@
-"""Guesses a bug's component from its summary, and finds similar earlier bugs.
+"""Predicts a bug's component from its summary, and finds similar earlier bugs.
 
-Importing this module needs the extra `hints`: see `examples.has_extra`.
+Importing this module needs the `hints` extra: see `examples.has_extra`.
 """
 
 import math
@@ -25,20 +25,20 @@ class TextModel:
 
     @classmethod
     def train(cls, examples: Iterable[Example]) -> Self:
-        """Any number of examples will do, in any order. With none, the model answers nothing."""
+        """Train on examples in any order. Without any, the model predicts nothing."""
         corpus = Corpus.of(examples)
         return cls(corpus, Calibration.learn(corpus))
 
     def rank(self, queries: Sequence[Query], count: int = 3) -> list[list[Guess]]:
-        """For each query the best components, however unsure. No name comes twice."""
+        """Return each query's best distinct components, however unlikely they are."""
         return [self._best(query, count) for query in queries]
 
     def suggest(self, query: Query, threshold: float = DEFAULT_THRESHOLD) -> list[Guess]:
-        """The components whose chance reaches the threshold: mostly none."""
+        """Return the components whose probability reaches the threshold, which is usually none."""
         return [guess for guess in self.rank([query])[0] if guess.chance >= threshold]
 
     def similar(self, query: Query, count: int = 5, least: float = MIN_SIMILARITY) -> list[Similar]:
-        """The most similar examples that were filed no later than the query, best first."""
+        """Return the most similar examples that were filed no later than the query, best first."""
         corpus = self._corpus
         scores = np.minimum(corpus.likeness(corpus.row_of(query.summary)), 1)
         earlier = corpus.times <= seconds(query.filed, math.inf)
@@ -47,12 +47,12 @@ class TextModel:
         return [Similar(int(corpus.ids[example]), float(scores[example])) for example in best]
 
     def to_bytes(self) -> bytes:
-        """Holds bug numbers, dates, component names and hashes, but no word of a summary."""
+        """Serialise the model: bug IDs, dates, component names and hashes, but no summary text."""
         return pack(self._corpus, self._calibration)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self | None:
-        """None if it is corrupt or of another version: train a new one."""
+        """Load a model, or return None if it is corrupt or from another version."""
         parts = unpack(stored)
         return cls(*parts) if parts else None
 
@@ -70,7 +70,7 @@ class TextModel:
         ]
 
     def _product(self, label: int, visible: Integers, likeness: Floats) -> str | None:
-        """That of the component's most similar example, and among equals the newest."""
+        """Return the product of the component's most similar example; the newest wins a tie."""
         corpus = self._corpus
         newest_first = visible[corpus.labels[visible] == label][::-1]
         product = int(corpus.product_labels[newest_first[likeness[newest_first].argmax()]])

@@ -1,4 +1,4 @@
-"""The stored form of a text model: compressed MessagePack, with arrays as little-endian bytes."""
+"""Serialises the text model as compressed MessagePack, with arrays as little-endian bytes."""
 
 import zlib
 
@@ -10,7 +10,7 @@ from triage.profiles.hints.text_calibration import Calibration
 from triage.profiles.hints.text_corpus import Corpus
 from triage.profiles.hints.text_features import COLUMNS
 
-# Raise it when the layout, the features or the signals change.
+# Increment this when the layout, the features or the signals change.
 FORMAT_VERSION = 1
 
 
@@ -46,7 +46,7 @@ def pack(corpus: Corpus, calibration: Calibration) -> bytes:
 
 
 def unpack(packed: bytes) -> tuple[Corpus, Calibration] | None:
-    """None for another version, or if zlib's checksum finds damage."""
+    """Return the model's parts, or None if the data is corrupt or from another version."""
     try:
         stored = msgspec.msgpack.decode(zlib.decompress(packed), type=_Stored)
     except (zlib.error, msgspec.DecodeError):

@@ -1,4 +1,4 @@
-"""Teaches the text model from our cases and from earlier bugs of the tracker."""
+"""Trains the text model on our cases and on earlier bugs from the tracker."""
 
 import hashlib
 from datetime import datetime, timedelta
@@ -30,12 +30,12 @@ SEARCH_INTERVAL = timedelta(days=1)
 RETRY_INTERVAL = timedelta(hours=1)
 TRAINING_INTERVAL = timedelta(hours=1)
 
-# Until its analysis is decided on, a bug's component is only where it happened to be filed.
-_SETTLED = (State.APPROVED, State.DECLINED, State.CLOSED)
+# Before a decision, a bug's component is only where it happened to be filed.
+_FINAL_STATES = (State.APPROVED, State.DECLINED, State.CLOSED)
 
 
 def is_search_due() -> bool:
-    """Only after a pull that went well, to spare a Bugzilla in trouble."""
+    """Return whether to search now. After a failed pull we do not, to spare Bugzilla."""
     status, pull = learning(), sync_status()
     if pull.error or pull.succeeded_at is None:
         return False
@@ -46,18 +46,18 @@ def is_search_due() -> bool:
 
 
 def search_tracker() -> None:
-    """Replace our list of earlier bugs. Raises `TrackerError`, and then leaves it as it was."""
+    """Replace the stored list of earlier bugs. On `TrackerError` it is left unchanged."""
     try:
         rows = _earlier_bugs()
     except TrackerError as error:
         with transaction():
-            _note_search(str(error))
+            _record_search(str(error))
         raise
     with transaction():
         db.session.execute(sa.delete(EarlierBug))
         if rows:
             db.session.execute(sa.insert(EarlierBug), rows)
-        _note_search("")
+        _record_search("")
     empty_write_ahead_log()
 
 
@@ -67,11 +67,11 @@ def is_training_due() -> bool:
 
 
 def train() -> None:
-    """If the bugs have changed since the last time, or the stored model cannot be read."""
+    """Retrain the model if the examples have changed or the stored model cannot be loaded."""
     examples = _examples()
     digest = hashlib.sha256(repr(examples).encode()).hexdigest()
     is_current = digest == learning().digest and (not examples or stored_model() is not None)
-    db.session.rollback()  # No read stays open while it learns.
+    db.session.rollback()  # Do not hold a read transaction while training.
     stored = _model_class().train(examples).to_bytes() if examples and not is_current else None
     with transaction():
         db.session.add(status := learning())
@@ -88,7 +88,7 @@ def stored_model() -> "TextModel | None":
 
 
 def _model_class() -> "type[TextModel]":
-    from triage.profiles.hints.text_model import TextModel  # It needs the extra, and is large.
+    from triage.profiles.hints.text_model import TextModel  # Slow, and needs the extra.
 
     return TextModel
 
@@ -112,7 +112,7 @@ def _earlier_bugs() -> list[dict[str, object]]:
     ]
 
 
-def _note_search(error: str) -> None:
+def _record_search(error: str) -> None:
     db.session.add(status := learning())
     status.search, status.searched_at, status.error = _search_settings(), clock.now(), error
     if not error:
@@ -125,7 +125,7 @@ def _examples() -> list[Example]:
     def label(product: str, component: str) -> tuple[str | None, str | None]:
         return resolve(Component(product, component)) or (None, None)
 
-    # What we know of a case goes before the list, also that it has been restricted.
+    # A bug that has a case is taken from the mirror, so restricted ones are left out.
     earlier = sa.select(EarlierBug).where(~sa.exists().where(Case.bug_id == EarlierBug.id))
     for bug in db.session.scalars(earlier):
         found[bug.id] = Example(
@@ -146,6 +146,6 @@ def _examples() -> list[Example]:
         .limit(MAX_EXAMPLES)
     )
     for bug_id, summary, when, product, component, state in db.session.execute(cases):
-        place = label(product, component) if state in _SETTLED else (None, None)
+        place = label(product, component) if state in _FINAL_STATES else (None, None)
         found[bug_id] = Example(bug_id, summary, datetime.fromisoformat(when), *place)
     return [found[bug_id] for bug_id in sorted(found)[-MAX_EXAMPLES:]]

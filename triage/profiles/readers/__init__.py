@@ -1,4 +1,4 @@
-"""Opens a profile of any format. Each module here that has `recognises` and `read` is a reader."""
+"""Detects a profile's format and reads it. A reader is a module with `recognises` and `read`."""
 
 import importlib
 import os
@@ -25,14 +25,14 @@ from triage.text import shortened
 T = TypeVar("T")
 
 _BROKEN_CHARACTER = re.compile(r"utf-8|surrogate|escape", re.IGNORECASE)
-# What code that trusts a file's shape raises when the file has another.
+# What a reader raises when a file does not have the structure that it expects.
 _WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, struct.error)
 
 
 @runtime_checkable
 class Reader(Protocol):
     def recognises(self, source: Source) -> bool:
-        """True of no file that another reader recognises."""
+        """Return whether the file is in this format. No two readers may accept the same file."""
 
     def read(self, source: Source) -> Recording: ...
 
@@ -48,9 +48,9 @@ def readers() -> list[Reader]:
 def read_recording(
     file: IO[bytes], use: Callable[[Recording], T], encoding: str | None = None, event: str = ""
 ) -> T:
-    """Threads are read while `use` goes through them. Any fault of the file is an `InputError`.
+    """Parse the file and return `use(recording)`. Raise `InputError` if the file is invalid.
 
-    Of a profile that measures several things, `event` names the one to count.
+    Threads are parsed lazily, as `use` iterates. `event` selects one of several measured events.
     """
     problems: list[InputError] = []
     with closing(Unpacker(os.fstat(file.fileno()).st_size).contents(file)) as contents:
@@ -60,7 +60,7 @@ def read_recording(
                 continue
             source = Source(content.data)
             try:
-                # Profilers write JSON in UTF-8, so its encoding is not guessed.
+                # Profiling tools write JSON in UTF-8, so its encoding is not guessed.
                 if not content.is_converted and (
                     source.is_plain_text or (source.is_json and encoding)
                 ):
@@ -69,7 +69,7 @@ def read_recording(
                 return _use(source, content.chosen, use)
             except InputError as error:
                 kind = UnknownFormatError if is_other_json(source) else type(error)
-                problems.append(kind(str(error)))  # Its traceback would hold the file.
+                problems.append(kind(str(error)))  # The traceback would keep the file in memory.
     if damaged := [error for error in problems if not isinstance(error, UnknownFormatError)]:
         raise damaged[0]
     if len(problems) > 1:
@@ -78,7 +78,7 @@ def read_recording(
 
 
 def _use(source: Source, chosen: str, use: Callable[[Recording], T]) -> T:
-    with _malformations():
+    with _translate_parse_errors():
         try:
             return use(_read(source, chosen))
         except (UnicodeDecodeError, msgspec.DecodeError) as error:
@@ -88,8 +88,8 @@ def _use(source: Source, chosen: str, use: Callable[[Recording], T]) -> T:
 
 
 def _read(source: Source, chosen: str) -> Recording:
-    if stranger := what_it_is(source):
-        raise UnknownFormatError(stranger)
+    if description := what_it_is(source):
+        raise UnknownFormatError(description)
     reader = next((reader for reader in readers() if reader.recognises(source)), None)
     if reader is None:
         raise UnknownFormatError("The file is not a profile in a known format.")
@@ -102,7 +102,7 @@ def _read(source: Source, chosen: str) -> Recording:
 
 
 @contextmanager
-def _malformations() -> Iterator[None]:
+def _translate_parse_errors() -> Iterator[None]:
     try:
         yield
     except RecursionError as error:

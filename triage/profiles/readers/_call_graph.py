@@ -1,4 +1,4 @@
-"""Stacks from a call graph, which knows each function's callers but not theirs."""
+"""Estimates stacks from a call graph, which records only each function's direct callers."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -9,8 +9,8 @@ import numpy as np
 
 from triage.profiles.recording import NO_STACK, Frame, StackBuilder, Thread
 
-_MOST_PATHS = 20_000
-_LIGHTEST_SHARE = 1e-4
+_MAX_PATHS = 20_000
+_MIN_SHARE = 1e-4
 
 # The name as the file spells it, the source file and the library.
 Node = tuple[str, str, str]
@@ -19,22 +19,22 @@ Node = tuple[str, str, str]
 class CallGraph:
     def __init__(self) -> None:
         self.own = Counter[Node]()
-        # What each call cost, with all that it called.
+        # The inclusive cost of each call.
         self.calls: defaultdict[Node, Counter[Node]] = defaultdict(Counter)
 
     def thread(self, frame_of: Callable[[Node], Frame]) -> Thread:
-        """A function's cost is split among its callers in proportion. Its own sum stays exact."""
+        """Return a thread with each function's exact cost split among its callers in proportion."""
         builder, weights = StackBuilder(), Counter[int]()
-        unplaced, homes = self.own.copy(), dict[Node, int]()
+        unplaced, stack_of = self.own.copy(), dict[Node, int]()
         for node, stack, share in self._paths(builder, frame_of):
-            homes.setdefault(node, stack)
+            stack_of.setdefault(node, stack)
             part = min(int(self.own[node] * share), unplaced[node])
             weights[stack] += part
             unplaced[node] -= part
-        self._house_the_rest(builder, homes, frame_of)
+        self._attach_remaining(builder, stack_of, frame_of)
         for node, rest in unplaced.items():
-            home = homes[node] if node in homes else builder.call(NO_STACK, frame_of(node))
-            weights[home] += rest
+            leaf = stack_of[node] if node in stack_of else builder.call(NO_STACK, frame_of(node))
+            weights[leaf] += rest
         weights = +weights
         samples = np.array(list(weights), np.int32)
         return Thread(None, builder.build(), samples, np.array(list(weights.values()), np.float64))
@@ -42,16 +42,16 @@ class CallGraph:
     def _paths(
         self, builder: StackBuilder, frame_of: Callable[[Node], Frame]
     ) -> list[tuple[Node, int, float]]:
-        """The heaviest first, each with the share of its function's cost that came that way."""
+        """Return the call paths, heaviest first, each with its share of the function's cost."""
         received = Counter[Node]()
         for caller, callees in self.calls.items():
             received.update({node: cost for node, cost in callees.items() if node != caller})
-        order, lightest = count(), self.own.total() * _LIGHTEST_SHARE
+        order, lightest = count(), self.own.total() * _MIN_SHARE
         roots = [node for node in {**self.own, **self.calls} if not received[node]]
         pending: list[tuple[float, int, tuple[Node, ...], int, float]]
         pending = [(-np.inf, next(order), (node,), NO_STACK, 1.0) for node in roots]
         paths: list[tuple[Node, int, float]] = []
-        while pending and len(paths) < _MOST_PATHS:
+        while pending and len(paths) < _MAX_PATHS:
             _, _, path, parent, share = heapq.heappop(pending)
             stack = builder.call(parent, frame_of(path[-1]))
             paths.append((path[-1], stack, share))
@@ -63,13 +63,13 @@ class CallGraph:
                     )
         return paths
 
-    def _house_the_rest(
-        self, builder: StackBuilder, homes: dict[Node, int], frame_of: Callable[[Node], Frame]
+    def _attach_remaining(
+        self, builder: StackBuilder, stack_of: dict[Node, int], frame_of: Callable[[Node], Frame]
     ) -> None:
-        """Each function that was too light for a path of its own goes under some caller's."""
-        pending = list(homes)
+        """Put each function that was too light for a path of its own under one of its callers."""
+        pending = list(stack_of)
         for caller in pending:
             for callee in self.calls.get(caller, ()):
-                if callee not in homes:
-                    homes[callee] = builder.call(homes[caller], frame_of(callee))
+                if callee not in stack_of:
+                    stack_of[callee] = builder.call(stack_of[caller], frame_of(callee))
                     pending.append(callee)

@@ -1,4 +1,4 @@
-"""Holds each reader to what `recording` promises, so that no later step meets a bad index."""
+"""Validates the threads that a reader returns, so that later steps never meet a bad index."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,14 +12,14 @@ _HUGE = 1e30
 
 
 def checked(threads: Iterable[Thread]) -> Iterator[Thread]:
-    sound_tree = None
+    checked_tree = None
     for thread in threads:
-        if thread.stacks is not sound_tree:
+        if thread.stacks is not checked_tree:
             _check_tree(thread.stacks)
-            sound_tree = thread.stacks
+            checked_tree = thread.stacks
         _check_samples(thread)
         yield thread
-        # The next one may be as large.
+        # Free it before the next thread is parsed.
         del thread
 
 
@@ -37,12 +37,10 @@ def _check_samples(thread: Thread) -> None:
     for column in (thread.weights, thread.times, thread.asleep, thread.counts):
         fits = column is None or len(column) == len(thread.samples)
         _require(fits, "its columns differ in length")
-    if thread.weights is not None and len(thread.weights):
-        finite = thread.weights.min() > -_HUGE and thread.weights.max() < _HUGE
-        _require(finite, "a sample has an impossible weight")
-    if thread.times is not None and len(thread.times):
-        finite = thread.times.min() > -_HUGE and thread.times.max() < _HUGE
-        _require(finite, "a sample has an impossible time")
+    for name, values in (("weight", thread.weights), ("time", thread.times)):
+        if values is not None and len(values):
+            finite = values.min() > -_HUGE and values.max() < _HUGE
+            _require(finite, f"a sample has an impossible {name}")
 
 
 def _within(indexes: Indexes, first: int, end: int) -> bool:

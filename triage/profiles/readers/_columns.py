@@ -1,4 +1,4 @@
-"""The columns of a processed profile as arrays, from plain JSON or from JsonSlabs (`.jslb`)."""
+"""Decodes the columns of a processed Firefox profile, from JSON or JsonSlabs (`.jslb`)."""
 
 import re
 import struct
@@ -27,14 +27,14 @@ _ENTRY = struct.Struct("<III")
 _ARRAY_TYPES = ("i1", "u1", "<i2", "<u2", "<i4", "<u4", "<f4", "<f8", "<i8", "<u8")
 _REFERENCE = re.compile(rb'\{\s*"\$s"\s*:\s*(\d+)\s*\}')
 _COMMA = re.compile(b",")
-# As Python's objects, numbers take five times the room of their text, so a few go at a time.
+# Numbers take five times as much memory as Python objects than as text, so parse in chunks.
 _CHUNK_BYTES = 1 << 17
 _LARGEST_INDEX = 2**31 - 1
 _RELEASE_BYTES = 1 << 23
 
 
 class Columns:
-    """In JsonSlabs, `{"$s": n}` can stand for any value: slab n, which is JSON or an array."""
+    """A column decoder. In JsonSlabs, `{"$s": n}` refers to slab n, which is JSON or an array."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._unreleased = source, 0
@@ -50,7 +50,7 @@ class Columns:
 
     def decode(self, value: Raw, kind: type[T]) -> T:
         decoded = decode(self._content(value)[1], type=kind)
-        self._note_reading(len(value))
+        self._count_bytes_read(len(value))
         return decoded
 
     def slab(self, number: int, kind: type[T]) -> T:
@@ -62,7 +62,7 @@ class Columns:
         return table
 
     def indexes(self, column: Raw | None) -> Indexes | None:
-        """A null among them becomes -1. None if the column is missing, or is null itself."""
+        """Return integers, with -1 for null. Return None if the column is missing or null."""
         return self._array(column, np.int32, partial(_integers, {b"null": b"-1"}))
 
     def flags(self, column: Raw | None) -> Indexes | None:
@@ -70,7 +70,7 @@ class Columns:
         return self._array(column, np.int32, partial(_integers, spellings))
 
     def numbers(self, column: Raw | None) -> Numbers | None:
-        """A null among them becomes NaN."""
+        """Return floats, with NaN for null."""
         return self._array(column, np.float64, _floats)
 
     def _open_slabs(self) -> memoryview:
@@ -87,7 +87,7 @@ class Columns:
         return content
 
     def _content(self, value: Raw) -> tuple[str, memoryview]:
-        """The type of its elements, which is empty for JSON, and its bytes."""
+        """Return the value's element type, which is empty for JSON, and its bytes."""
         text = memoryview(value)
         if not (self._slabs and (reference := _REFERENCE.fullmatch(text))):
             return "", text
@@ -116,12 +116,12 @@ class Columns:
         start, opening = 0, b""
         while comma := _COMMA.search(text, start + _CHUNK_BYTES):
             yield b"".join((opening, text[start : comma.start()], b"]"))
-            self._note_reading(comma.end() - start)
+            self._count_bytes_read(comma.end() - start)
             start, opening = comma.end(), b"["
         yield b"".join((opening, text[start:]))
-        self._note_reading(len(text) - start)
+        self._count_bytes_read(len(text) - start)
 
-    def _note_reading(self, size: int) -> None:
+    def _count_bytes_read(self, size: int) -> None:
         self._unreleased += size
         if self._unreleased > _RELEASE_BYTES:
             self._source.release()
@@ -129,7 +129,7 @@ class Columns:
 
 
 def _integers(spellings: Mapping[bytes, bytes], chunk: bytes) -> NDArray[Any]:
-    """NumPy's parser is twice as fast as the way through Python's objects, but checks less."""
+    """Parse integers with NumPy, which is twice as fast as decoding JSON but validates less."""
     for word, number in spellings.items():
         if word[:1] in chunk:
             chunk = chunk.replace(word, number)

@@ -1,4 +1,4 @@
-"""What the raw, the processed and the Cleopatra profiles of Firefox have in common."""
+"""Code shared by the readers of Firefox's raw, processed and Cleopatra formats."""
 
 import re
 from collections import defaultdict
@@ -54,7 +54,7 @@ class _Units(Struct):
 
 
 class Versions(Struct, rename="camel"):
-    """The part of `meta` that a version we do not know still has."""
+    """The fields of `meta` that can be read even in an unknown format version."""
 
     version: int | None = None
     preprocessed_profile_version: int | None = None
@@ -76,7 +76,7 @@ class Meta(Versions, rename="camel"):
         if times is None or cpu is None or not unit or len(times) != len(cpu):
             return None
         asleep = cpu <= 0
-        if unit in _PER_MILLISECOND:  # Windows counts cycles, of which only none is telling.
+        if unit in _PER_MILLISECOND:  # Windows counts cycles, where only zero is conclusive.
             allowance = np.diff(times)
             allowance *= _PER_MILLISECOND[unit] * _SLEEPING_SHARE
             asleep[1:] |= cpu[1:] < allowance
@@ -91,7 +91,7 @@ class Marker(NamedTuple):
 
 
 class OldPayload(Struct, rename="camel"):
-    """Before markers had phases, their times were in here."""
+    """A marker's payload, which held its times before markers had phases."""
 
     interval: object = None
     start_time: float | None = None
@@ -119,7 +119,7 @@ def spans_of(markers: Iterable[Marker]) -> Iterator[Span]:
 
 
 def require_known(kind: str, version: int | None, newest: int) -> None:
-    """A new version may keep a column and change its meaning, so no test of its shape would do."""
+    """Raise `InputError` for a newer version, which may have changed what a column means."""
     if version is not None and version > newest:
         raise InputError(
             f"The file is a {kind} Firefox profile of version {version}, and the newest that can "

@@ -1,4 +1,4 @@
-"""Frames that are written as one string, such as `run (https://example.org/a.js:3:14)`."""
+"""Parses frames that are written as one string, such as `run (https://example.org/a.js:3:14)`."""
 
 import re
 
@@ -10,17 +10,17 @@ _POSITION = re.compile(
 )
 _POSITION_LENGTH = 40
 _FILE = r"[^\s:()]+\.[a-zA-Z+]{1,5}"
-# What stands before the line's number, where no brackets enclose the place.
-_OF_ENGINES = [
-    # V8's names for perf. The sign is the compiler's tier.
+# Patterns for the text before the line number, when the location is not in brackets.
+_ENGINE_PATTERNS = [
+    # V8's names for perf. The symbol is the compiler tier.
     re.compile(
         r"(?:JS|LazyCompile|Function|Script|Eval|InterpretedFunction):[~^+*]?'?"
         r"(?P<name>(?:[gs]et )?\S*) (?P<file>.+)"
     ),
     re.compile(r"(?P<name>)(?P<file>[\w+-]+://\S+|self-hosted|(?=\S*/)\S+\.(?:[cm]?js|jsm|html))"),
 ]
-_OF_SAMPLERS = [
-    *_OF_ENGINES,
+_SAMPLER_PATTERNS = [
+    *_ENGINE_PATTERNS,
     re.compile(r"(?P<name>.+?) - (?P<file>.+)"),  # rbspy
     re.compile(r"(?P<file>[^\s:]+\.py|<[^:>]+>):(?P<name>[^\s:]+)"),  # Austin and Pyflame
     re.compile(rf"(?P<name>.*[^:])[: ](?P<file>{_FILE}|\?\?)"),  # stackcollapse-perf.pl
@@ -34,18 +34,17 @@ _OFFSET = re.compile(r" ?\+ ?(?:0x[0-9a-f]+|\d+)$")
 
 
 def frame_at(location: str, category: str = "", *, names_start: bool = False) -> Frame:
-    """`names_start` says that a line is the function's first. Otherwise it is the one that ran."""
+    """Parse a frame. With `names_start`, its line is the function's first, not the one that ran."""
     name, is_native, rest = location.rpartition(" (in ")
     if is_native:
         return Frame(name, "", rest.partition(")")[0], category, spelling=location)
     found = _POSITION.search(location[-_POSITION_LENGTH:])
     place = None
     if found and found["closed"]:
-        place = _bracketed(location[: -len(found[0])])
+        place = _parse_bracketed(location[: -len(found[0])])
     elif found:
-        place = _unbracketed(
-            location[: -len(found[0])], _OF_ENGINES if names_start else _OF_SAMPLERS
-        )
+        patterns = _ENGINE_PATTERNS if names_start else _SAMPLER_PATTERNS
+        place = _parse_unbracketed(location[: -len(found[0])], patterns)
     if not (found and place):
         return _frame_without_line(location, category)
     name, file = place
@@ -57,10 +56,10 @@ def frame_at(location: str, category: str = "", *, names_start: bool = False) ->
 def source_frame(
     name: str, file: str, line: int, column: int = 0, *, names_start: bool = False
 ) -> Frame:
-    """Samplers give the line that ran, which must not split a function.
+    """Return a frame with a source location, setting `start` only if it identifies the function.
 
-    JavaScript engines give a function's start, with a column. A function without a name has
-    nothing but its line to go by.
+    Samplers give the line that ran, which must not split a function. JavaScript engines give the
+    function's start, with a column. An anonymous function can be identified only by its line.
     """
     is_script = bool(file) and not file.endswith(_COMPILED)
     is_javascript = is_script and not file.endswith((".py", ".rb", ".php"))
@@ -69,8 +68,8 @@ def source_frame(
     return Frame(name, file, is_script=is_script, line=line, start=start)
 
 
-def _bracketed(text: str) -> tuple[str, str] | None:
-    """A name may hold brackets, as Ruby's "block (2 levels)" does, and so may a path."""
+def _parse_bracketed(text: str) -> tuple[str, str] | None:
+    """Split into name and file. Both may contain brackets, as Ruby's "block (2 levels)" does."""
     unclosed = []
     for bracket in _BRACKET.finditer(text):
         if bracket[0] == "(":
@@ -83,7 +82,7 @@ def _bracketed(text: str) -> tuple[str, str] | None:
     return text[:opening].rstrip(), _without_loaders(text[opening + 1 :]).removeprefix("at ")
 
 
-def _unbracketed(text: str, patterns: list[re.Pattern[str]]) -> tuple[str, str] | None:
+def _parse_unbracketed(text: str, patterns: list[re.Pattern[str]]) -> tuple[str, str] | None:
     script = _without_loaders(text)
     text = script if "://" in script else text
     found = next(filter(None, (pattern.fullmatch(text) for pattern in patterns)), None)
@@ -91,7 +90,7 @@ def _unbracketed(text: str, patterns: list[re.Pattern[str]]) -> tuple[str, str] 
 
 
 def _without_loaders(script: str) -> str:
-    """Old versions of Firefox put the loaders of a script before it, each with an arrow."""
+    """Strip the "loader -> " prefixes that old Firefox versions put before a script."""
     return script.rpartition(" -> ")[2]
 
 
@@ -102,7 +101,7 @@ def _frame_without_line(location: str, category: str) -> Frame:
     if found:
         frame = source_frame(found["name"], found["file"], 0)
         return frame._replace(category=category, spelling=location)
-    # An offset into a library, unlike one into a function, is all that names the code.
+    # Keep an offset into a library, since nothing else identifies the code.
     if "+" in location and not _LIBRARY.search(location.rpartition("`")[2]):
         return Frame(_OFFSET.sub("", location) or location, category=category, spelling=location)
     return Frame(location, category=category)

@@ -1,4 +1,4 @@
-"""Turns calls that begin and end in time into weighted samples."""
+"""Converts begin and end events into weighted samples."""
 
 import heapq
 import math
@@ -26,19 +26,19 @@ class Slice(Struct, gc=False):
 
 
 class Pairing:
-    """Finds the end of each begin in one thread. Give it the events in the order of time."""
+    """Pairs the begin and end events of one thread, which must be given in time order."""
 
     def __init__(self) -> None:
         self.slices: list[Slice] = []
         self.stray_ends = 0
         self._open: list[Slice] = []
         self._open_by_key: defaultdict[Hashable, list[Slice]] = defaultdict(list)
-        # Ends that did not fit the innermost call. Their begin may follow at the same moment.
+        # Ends that did not match the innermost call. Their begin may follow with the same time.
         self._deferred: list[Hashable] = []
         self._now = -math.inf
 
     def begin(self, key: Hashable, frame: Frame, at: float, duration: float = 0) -> None:
-        """`duration` counts only if no end follows."""
+        """Open a call. `duration` is used only if no end event follows."""
         if self._deferred and at > self._now:
             self._end_deferred()
         call = Slice(at, at + duration if duration > 0 else math.inf, frame, has_end=False)
@@ -47,12 +47,12 @@ class Pairing:
         self._open_by_key[key].append(call)
 
     def end(self, key: Hashable, at: float) -> None:
-        """With None as the key, it ends the innermost call."""
+        """Close the call with this key, or the innermost call if the key is None."""
         if self._deferred and at > self._now:
             self._end_deferred()
         self._now = at
         calls = self._open if key is None else self._open_by_key[key]
-        if calls and self._open and calls[-1] is self._open[-1]:  # As nearly always.
+        if calls and self._open and calls[-1] is self._open[-1]:  # The common case.
             self._close(calls.pop())
         elif (call := self._innermost(key)) and call is self._open[-1]:
             self._close(call)
@@ -60,7 +60,7 @@ class Pairing:
             self._deferred.append(key)
 
     def finish(self, last_moment: float) -> list[Slice]:
-        """Return each call before those inside it. One without an end, such as a hang, lasts."""
+        """Return the calls, outer before inner. One that never ends lasts to `last_moment`."""
         self._end_deferred()
         for call in self._open:
             if call.end == math.inf:
@@ -93,9 +93,9 @@ class Pairing:
 
 
 def nested_thread(name: str | None, slices: list[Slice]) -> Thread:
-    """`slices` are as `Pairing.finish` returns them."""
+    """Build a thread from slices in the order that `finish` returns."""
     builder, samples, weights = StackBuilder(), array("i"), array("d")
-    # The innermost open call, and the same two for each of its callers.
+    # The stack and end time of the innermost open call, and the same for each of its callers.
     stack, end, callers = NO_STACK, math.inf, list[tuple[int, float]]()
     since, outlasting = -math.inf, list[tuple[float, float, Frame]]()
     for call in _in_order(slices, outlasting):
@@ -113,14 +113,14 @@ def nested_thread(name: str | None, slices: list[Slice]) -> Thread:
         stack, since = builder.call(stack, call.frame), start
         if call.end <= end:
             end = call.end
-        elif call.has_end:  # It goes on without its caller, unless its end is only our guess.
+        elif call.has_end:  # It outlasts its caller. Ignore that if its end is only a guess.
             heapq.heappush(outlasting, (end, -call.end, call.frame))
     thread = Thread(name, builder.build(), np.array(samples, np.int32), np.array(weights))
     return without_pseudo_frames(thread)
 
 
 def _in_order(slices: list[Slice], outlasting: list[tuple[float, float, Frame]]) -> Iterator[Slice]:
-    """Merge in the heap `outlasting`, which grows meanwhile. The last one ends all others."""
+    """Yield the slices merged with the growing heap `outlasting`, then a sentinel that ends all."""
     last = Slice(math.inf, math.inf, Frame(""))
     for call in chain(slices, [last]):
         while outlasting and outlasting[0][:2] <= (call.start, -call.end):

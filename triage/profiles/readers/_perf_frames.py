@@ -1,4 +1,4 @@
-"""The frames that `perf script` prints, such as `4005b1 main+0x1c (/usr/bin/app)`."""
+"""Parses the frames that `perf script` prints, such as `4005b1 main+0x1c (/usr/bin/app)`."""
 
 import re
 from collections import defaultdict
@@ -9,15 +9,15 @@ from triage.profiles.recording import Frame, Stacks
 FRAME = re.compile(r"\s*+(?P<address>[0-9a-f]++)(?:\s++(?P<place>.*))?")
 
 _OFFSET = re.compile(r"\+0x([0-9a-f]+)$")
-# A compiler at run time may compile one function many times, each at another address.
+# A JIT may compile one function many times, each at another address.
 _JIT = re.compile(r"perf-\d+\.map|jitted-\d+-\d+\.so")
-# Some versions of perf print offsets that are none.
+# Some versions of perf print bogus offsets.
 _LONGEST_FUNCTION = 1 << 24
 _PAGE = 4096
 
 
 def frame_of_line(line: str) -> Frame | None:
-    """Until `with_namesakes_apart` has been, a frame's `line` holds its offset."""
+    """Parse a frame. Its `line` holds the offset until `separate_namesakes` has run."""
     found = FRAME.fullmatch(line)
     if found is None:
         return None
@@ -40,7 +40,7 @@ def frame_of_line(line: str) -> Frame | None:
 
 
 def with_namesakes_apart(stacks: Stacks) -> Stacks:
-    """perf prints no source file, so static functions and overloads differ by address alone."""
+    """Tell apart static functions and overloads by address, since perf prints no source file."""
     reach: defaultdict[tuple[str, str], dict[int, int]] = defaultdict(dict)
     for frame in stacks.frames:
         if frame.start and not frame.file:
@@ -56,7 +56,7 @@ def with_namesakes_apart(stacks: Stacks) -> Stacks:
             return frame
         if frame.start:
             return frame._replace(line=0, start=starts[frame.function, frame.library][frame.start])
-        # An inlined call has neither library nor address, and belongs to the function of its name.
+        # An inlined call has no library or address, so it joins the only function of its name.
         if len(home := homes.get(frame.function, set())) == 1:
             ((library, start),) = home
             if frame.library in ("", library):
@@ -67,7 +67,7 @@ def with_namesakes_apart(stacks: Stacks) -> Stacks:
 
 
 def _function_starts(ends: dict[int, int]) -> dict[int, int]:
-    """Code that overlaps is one function, and so is code that was loaded at another page."""
+    """Map start addresses to functions, merging code that overlaps or has the same page offset."""
     starts, by_place_in_page = {}, dict[int, int]()
     current, end = 0, -1
     for start in sorted(ends):

@@ -1,12 +1,12 @@
-"""Protocol Buffers' wire format, as far as pprof uses it: numbers and nested messages."""
+"""A Protocol Buffers decoder for the subset that pprof uses: integers and nested messages."""
 
 from collections.abc import Iterator
 
 from triage.errors import InputError
 
-_NUMBER, _BYTES = 0, 2
+_VARINT, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
-_LONGEST_NUMBER = 10
+_MAX_VARINT_BYTES = 10
 
 
 class Message:
@@ -19,10 +19,10 @@ class Message:
         return (self.numbers(field) or [0])[-1]
 
     def numbers(self, field: int) -> list[int]:
-        """Whether they are packed together or come one by one."""
+        """Return a repeated integer field, whether it is packed or not."""
         found = []
         for value in self._fields.get(field, ()):
-            found += [value] if isinstance(value, int) else _packed(value)
+            found += [value] if isinstance(value, int) else _read_packed(value)
         return found
 
     def strings(self, field: int) -> list[bytes]:
@@ -33,35 +33,35 @@ class Message:
 
 
 def fields_of(data: bytes) -> Iterator[tuple[int, int | bytes]]:
-    place = 0
-    while place < len(data):
-        key, place = _number_at(data, place)
-        if key & 7 == _NUMBER:
-            value, place = _number_at(data, place)
+    offset = 0
+    while offset < len(data):
+        key, offset = _read_varint(data, offset)
+        if key & 7 == _VARINT:
+            value, offset = _read_varint(data, offset)
             yield key >> 3, value
             continue
-        size, place = (
-            _number_at(data, place) if key & 7 == _BYTES else (_FIXED_SIZES[key & 7], place)
+        size, offset = (
+            _read_varint(data, offset) if key & 7 == _BYTES else (_FIXED_SIZES[key & 7], offset)
         )
-        if not 0 <= size <= len(data) - place:
+        if not 0 <= size <= len(data) - offset:
             raise InputError("The file is cut short.")
-        yield key >> 3, data[place : place + size]
-        place += size
+        yield key >> 3, data[offset : offset + size]
+        offset += size
 
 
-def _packed(data: bytes) -> list[int]:
-    numbers, place = [], 0
-    while place < len(data):
-        number, place = _number_at(data, place)
+def _read_packed(data: bytes) -> list[int]:
+    numbers, offset = [], 0
+    while offset < len(data):
+        number, offset = _read_varint(data, offset)
         numbers.append(number)
     return numbers
 
 
-def _number_at(data: bytes, place: int) -> tuple[int, int]:
-    """The number, as a signed one of 64 bits, and where it ends."""
+def _read_varint(data: bytes, offset: int) -> tuple[int, int]:
+    """Return the varint as a signed 64-bit integer, and the offset after it."""
     number = 0
-    for count, byte in enumerate(data[place : place + _LONGEST_NUMBER]):
+    for count, byte in enumerate(data[offset : offset + _MAX_VARINT_BYTES]):
         number |= (byte & 0x7F) << 7 * count
         if byte < 0x80:
-            return number - (number >> 63 << 64), place + count + 1
+            return number - (number >> 63 << 64), offset + count + 1
     raise InputError("The file is cut short or damaged.")

@@ -1,4 +1,4 @@
-"""Removes the frames with which PerfView and dotnet-trace end a stack to say what time it was."""
+"""Removes the pseudo-frames, such as CPU_TIME, with which PerfView and dotnet-trace end stacks."""
 
 from dataclasses import replace
 
@@ -12,14 +12,14 @@ _NAMES = {*_WAITS, "CPU_TIME", "UNMANAGED_CODE_TIME", "DISK_TIME", "HARD_FAULT"}
 
 
 def without_pseudo_frames(thread: Thread) -> Thread:
-    """Give their weight to the functions that they stand under."""
+    """Return the thread with each pseudo-frame's weight moved to its caller."""
     stacks = thread.stacks
     names = [frame.function.partition(" (")[0] for frame in stacks.frames]
     if _NAMES.isdisjoint(names):
         return thread
     is_real = np.array([name not in _NAMES for name in names])[stacks.frame]
     is_wait = np.array([name in _WAITS for name in names])[stacks.frame]
-    # The last element is what NO_STACK finds.
+    # The appended element is for the index NO_STACK, which is -1.
     real = np.append(trees.nearest(stacks.parent, is_real), NO_STACK).astype(np.int32)
     return replace(
         thread,

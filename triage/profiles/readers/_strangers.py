@@ -1,11 +1,11 @@
-"""Says what a file is when no reader knows it, so that people can ask for the right one."""
+"""Identifies files that are not profiles, so that the error can say what to attach instead."""
 
 import re
 
 from triage.profiles.readers.source import Source
 
 _REPACK = "The file is packed with {}; attach the profile as it is, gzipped or zipped."
-_SIGNS = [
+_SIGNATURES = [
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", "The file is an image, not a profile."),
     (rb"....ftyp|\x1a\x45\xdf\xa3", "The file is a video, not a profile."),
     (rb"%PDF-", "The file is a PDF document, not a profile."),
@@ -27,17 +27,20 @@ _SIGNS = [
     (rb".{257}ustar", _REPACK.format("tar")),
     (rb"\s*\Z", "The file is empty."),
 ]
-_WORD_OF_A_PROFILE = re.compile(
+_PROFILE_KEY = re.compile(
     rb'(?i)"(?:\w*profil\w*|threads|libs|samples|frames|callFrame|functionName|traceEvents|ph)"'
     rb'|\A\s*\{\s*"meta"'
 )
 
 
 def is_other_json(source: Source) -> bool:
-    """JSON that cannot be decoded may be a damaged profile, or just a log with an object a line."""
-    return source.is_json and not _WORD_OF_A_PROFILE.search(source.head)
+    """Return whether the file is JSON without any key of a profile, such as a JSON Lines log."""
+    return source.is_json and not _PROFILE_KEY.search(source.head)
 
 
 def what_it_is(source: Source) -> str | None:
-    """A sentence, if the file is of a kind that people attach instead of a profile."""
-    return next((text for sign, text in _SIGNS if re.match(sign, source.head, re.DOTALL)), None)
+    """Return an error message if the file is of a type often attached instead of a profile."""
+    return next(
+        (text for signature, text in _SIGNATURES if re.match(signature, source.head, re.DOTALL)),
+        None,
+    )

@@ -1,4 +1,4 @@
-"""V8's sampled profile, which comes as a file of its own or inside a trace."""
+"""Decodes V8's sampled profile, which is either a file of its own or part of a trace."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ _PSEUDO_FUNCTIONS = {"(idle)": IDLE, "(garbage collector)": GC, "(program)": OTH
 class CallFrame(Struct, rename="camel"):
     function_name: str = ""
     url: str = ""
-    # Of the function's start, from 0.
+    # The function's start, counted from 0.
     line_number: int = -1
     column_number: int = -1
 
@@ -34,7 +34,7 @@ class CallFrame(Struct, rename="camel"):
             return Frame(name, category=_PSEUDO_FUNCTIONS[name])
         line = self.line_number + 1
         start = position(line, self.column_number + 1)
-        if not self.url:  # A built-in, whose `open` or `select` is not the system's, or an eval.
+        if not self.url:  # An eval, or a built-in whose `open` or `select` is no system call.
             return Frame(name, "<eval>" if start else "", is_script=True, line=line, start=start)
         return Frame(name, self.url, "", SCRIPT, True, line, start)
 
@@ -49,7 +49,7 @@ class Node(Struct, rename="camel"):
 
 
 class CpuProfile(Struct, rename="camel"):
-    """Its times are in microseconds."""
+    """A V8 profile. Its times are in microseconds."""
 
     nodes: list[Node] = []
     samples: list[int] = []
@@ -57,7 +57,7 @@ class CpuProfile(Struct, rename="camel"):
     start_time: float = 0
 
     def thread(self, *, may_have_gaps: bool = False) -> Thread:
-        """A trace's buffer may have dropped chunks, and with them nodes that later ones name."""
+        """Build the thread. `may_have_gaps` tolerates nodes that a trace's buffer dropped."""
         builder, stack_of = StackBuilder(), dict[int | None, int]({None: NO_STACK})
         for node, parent in self._from_the_root(may_have_gaps):
             stack_of[node.id] = builder.call(stack_of[parent], node.call_frame.frame())
@@ -92,7 +92,7 @@ class CpuProfile(Struct, rename="camel"):
 
 
 def interval_of(profiles: list[CpuProfile]) -> float | None:
-    """In milliseconds. A file does not say, and the first delta is the profiler's own start."""
+    """Return the mean sampling interval in milliseconds. The first delta is start-up time."""
     deltas = [delta for profile in profiles for delta in profile.time_deltas[1:]]
     mean = sum(deltas) / len(deltas) if deltas else 0
     return mean / 1000 if mean > 0 else None

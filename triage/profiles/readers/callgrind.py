@@ -1,4 +1,4 @@
-"""The output of valgrind's callgrind and cachegrind, and of Xdebug."""
+"""Reads the output of Valgrind's callgrind and cachegrind, and of Xdebug."""
 
 import re
 from collections import Counter, defaultdict
@@ -38,15 +38,15 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Recording:
     parser = _Parser(source.event)
     for line in source.lines():
-        parser.take(line)
+        parser.parse_line(line)
     headers, graph = parser.headers, parser.graph
     is_cachegrind = not (graph.calls or headers.keys() & {"version", "creator", "positions"})
     is_callgrind = headers.get("creator", "").startswith("callgrind")
-    # Valgrind ends with the sum, by which a file that was cut at the end of a line shows.
+    # Valgrind writes the total last, which reveals a file truncated at the end of a line.
     stated = headers.get("summary" if is_cachegrind else "totals", headers.get("summary", ""))
     if (
         (is_cachegrind or is_callgrind)
-        and not parser.is_summed
+        and not parser.has_total
         and (not stated or int(stated.split()[parser.event_index]) > graph.own.total())
     ):
         raise InputError("The file is cut short: its costs fall short of its own total.")
@@ -54,7 +54,7 @@ def read(source: Source) -> Recording:
     note = "This format knows callers but no stacks, so the weight of a path is an estimate."
     if is_cachegrind:
         note = "Cachegrind records no calls; callgrind would show who calls these functions."
-    homes = _homes(graph.own) if is_cachegrind else {}
+    homes = _defining_nodes(graph.own) if is_cachegrind else {}
     suffix = _CONTEXT if is_callgrind else _RECURSION
 
     @cache
@@ -68,7 +68,7 @@ def read(source: Source) -> Recording:
     return Recording(name, [graph.thread(frame_of)], version, event, notes=notes, event=event)
 
 
-def _homes(costs: Counter[Node]) -> dict[Node, Node]:
+def _defining_nodes(costs: Counter[Node]) -> dict[Node, Node]:
     files: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for (name, file, _), cost in costs.items():
         files[name][file] = cost
@@ -82,8 +82,8 @@ class _Parser:
         self.event, self.event_index, self.notes = event, 0, list[str]()
         # The first line that each function has a cost on.
         self.lines: dict[Node, int] = {}
-        # Whether a sum has followed the costs.
-        self.is_summed = False
+        # Whether a total has followed the costs.
+        self.has_total = False
         self._names: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._current: dict[str, str] = {}
         self._function: Node = (_UNKNOWN, "", "")
@@ -91,22 +91,22 @@ class _Parser:
         self._positions, self._cost_column, self._wants_line = ["line"], 1, False
 
     def resolve_callees(self) -> None:
-        """Some writers do not say which file a call goes to. Its name then has to do."""
+        """Resolve callees by name alone where the file does not give their source file."""
         defined = self.graph.own.keys() | self.graph.calls.keys()
         by_name = {node[0]: node for node in sorted(defined)}
         for callees in self.graph.calls.values():
             for node in [each for each in callees if each not in defined and each[0] in by_name]:
                 callees[by_name[node[0]]] += callees.pop(node)
 
-    def take(self, line: str) -> None:
+    def parse_line(self, line: str) -> None:
         if not line or line[0] == "#":
             return
         if line[0] in "0123456789+-*":
-            self._take_cost(line)
+            self._parse_cost(line)
             return
         key, is_name, value = line.partition("=")
         if is_name and key.isalpha():
-            self._take_name(key, value)
+            self._parse_name(key, value)
             return
         key, _, value = line.partition(":")
         self.headers.setdefault(key, value.strip())
@@ -122,10 +122,10 @@ class _Parser:
                 f"and the newest that can be read is {NEWEST_VERSION}."
             )
         elif key in ("totals", "summary") and self.graph.own:
-            self.is_summed = True
+            self.has_total = True
         self._cost_column = len(self._positions) + self.event_index
 
-    def _take_cost(self, line: str) -> None:
+    def _parse_cost(self, line: str) -> None:
         cells = line.split(None, self._cost_column + 1)
         if self._wants_line:
             self._wants_line = False
@@ -140,10 +140,10 @@ class _Parser:
         else:
             self.graph.own[self._function] += cost
 
-    def _take_name(self, key: str, value: str) -> None:
+    def _parse_name(self, key: str, value: str) -> None:
         current = self._current
         if key in _NAME_TABLES:
-            current["cfi" if key == "cfl" else key] = self._spelt_out(_NAME_TABLES[key], value)
+            current["cfi" if key == "cfl" else key] = self._expand_name(_NAME_TABLES[key], value)
         if key == "fn":
             self._function = _node(current["fn"], current.get("fl", ""), current.get("ob", ""))
             self._wants_line = True
@@ -151,11 +151,11 @@ class _Parser:
         elif key in ("fi", "fe"):
             current["inlined"], self._wants_line = current[key], False
         elif key == "calls":
-            # Unless the call names others, its target is in the file and object of the call.
+            # By default, the callee is in the same file and object as the call.
             file = current.pop("cfi", "") or current.get("inlined", current.get("fl", ""))
             self._callee = _node(current["cfn"], file, current.pop("cob", current.get("ob", "")))
 
-    def _spelt_out(self, table: str, value: str) -> str:
+    def _expand_name(self, table: str, value: str) -> str:
         numbered = _NUMBERED.fullmatch(value.strip())
         if numbered is None:
             return value.strip()

@@ -1,4 +1,4 @@
-"""Profiles saved by Cleopatra, which came before the Firefox Profiler."""
+"""Reads profiles saved by Cleopatra, the predecessor of the Firefox Profiler."""
 
 import re
 from collections.abc import Iterator
@@ -57,7 +57,7 @@ def read(source: Source) -> Recording:
 
 
 def _threads_of(profile: Raw) -> Iterator[_Thread]:
-    if memoryview(profile)[0] == ord("["):  # The oldest have the main thread's samples alone.
+    if memoryview(profile)[0] == ord("["):  # The oldest files have only the main thread.
         yield _Thread(profile, "GeckoMain")
         return
     threads = decode(profile, type=_Threads).threads

@@ -1,4 +1,4 @@
-"""`.cpuprofile` files, from Chrome's DevTools and `node --cpu-prof`."""
+"""Reads `.cpuprofile` files from Chrome's DevTools and `node --cpu-prof`."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -18,7 +18,7 @@ class _NestedNode(CallFrame):
 
 
 class _NestedProfile(Struct):
-    """As Chrome wrote them up to 2016."""
+    """A profile in the nested format that Chrome wrote until 2016."""
 
     head: _NestedNode
     samples: list[int] = []

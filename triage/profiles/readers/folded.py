@@ -1,4 +1,4 @@
-"""Folded stacks, as flame graphs are drawn from: `main;parse;read 12` on each line."""
+"""Reads folded stacks, the input of flame graphs: `main;parse;read 12` on each line."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from triage.profiles.readers.source import Source
 from triage.profiles.recording import Frame, Recording, StackBuilder, Thread
 
 _WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
-# The marks of stackcollapse-perf.pl and async-profiler: kernel, compiled, inlined, and the tiers.
+# Suffixes of stackcollapse-perf.pl and async-profiler: kernel, compiled, inlined, and the tiers.
 _CATEGORIES = {"_[k]": "Kernel", "_[j]": "JIT", "_[i]": "", "_[0]": "", "_[1]": ""}
 
 

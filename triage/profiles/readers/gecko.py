@@ -1,4 +1,4 @@
-"""Firefox's raw profiles, as the browser writes them, and the old DevTools recordings of one."""
+"""Reads Firefox's raw (Gecko) profiles, including those inside old DevTools recordings."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
@@ -26,20 +26,20 @@ class _Table(Struct):
 
 
 class _Rows:
-    """Columns move between versions, and a row may end before its last ones."""
+    """A table read by column name, since columns move between versions and rows may be short."""
 
     def __init__(self, table: _Table) -> None:
-        self._places, self._rows = table.schema, decode(table.data, type=list[list[Any]])
+        self._schema, self._rows = table.schema, decode(table.data, type=list[list[Any]])
 
     def values(self, name: str) -> list[Any]:
-        place = self._places.get(name, -1)
-        return [row[place] if 0 <= place < len(row) else None for row in self._rows]
+        position = self._schema.get(name, -1)
+        return [row[position] if 0 <= position < len(row) else None for row in self._rows]
 
     def indexes(self, name: str) -> Indexes:
         return np.array([NO_STACK if v is None else v for v in self.values(name)], np.int32)
 
     def numbers(self, name: str) -> Numbers | None:
-        return np.array(self.values(name), np.float64) if name in self._places else None
+        return np.array(self.values(name), np.float64) if name in self._schema else None
 
 
 class _Thread(Struct, rename="camel"):
@@ -63,7 +63,7 @@ class _Process(Struct):
     meta: Meta
     # Up to version 4, child processes are among the threads, as strings of JSON.
     threads: list[_Thread | str]
-    # And up to version 3, this is such a string.
+    # Up to version 3, this is a string of JSON too.
     libs: list[_Library] | str = []
     processes: list["_Process"] = []
 
@@ -73,7 +73,7 @@ def recognises(source: Source) -> bool:
     if not {"meta", "threads"} <= members.keys():
         return False
     meta = decode(members["meta"], type=Versions)
-    # The oldest processed profiles have no version of their own, but neither have they `libs`.
+    # The oldest processed profiles also lack that version, but they have no `libs`.
     is_raw = meta.preprocessed_profile_version is None and meta.version is not None
     return is_raw and ("libs" in members or source.data.find(b'"stringArray"') < 0)
 
@@ -156,7 +156,9 @@ def _markers(table: _Table, strings: list[str]) -> Iterator[Marker]:
     # A row at a time, since payloads are most of a profile.
     for text in decode(table.data, type=list[Raw]):
         cells = decode(text, type=list[Any])
-        row = {key: cells[place] for key, place in table.schema.items() if place < len(cells)}
+        row = {
+            key: cells[position] for key, position in table.schema.items() if position < len(cells)
+        }
         if not _firefox.marker_kind(name := strings[row["name"]]):
             continue
         if "phase" in row:

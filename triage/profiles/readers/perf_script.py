@@ -1,4 +1,4 @@
-"""What Linux's `perf script` prints: a line for each sample, then its frames, innermost first."""
+"""Reads Linux `perf script` output: a line per sample, then its frames, innermost first."""
 
 import re
 from array import array
@@ -45,7 +45,7 @@ class _Task:
     periods: "array[float]" = field(default_factory=lambda: array("d"))
 
     def thread(self, stacks: Stacks, first_tid: int, *, by_period: bool) -> Thread:
-        """By default perf prints no process, and the first thread is likeliest to be its main."""
+        """Build the thread. Without a PID (perf's default), the first thread counts as main."""
         count = len(self.samples)
         return Thread(
             self.command,
@@ -98,7 +98,7 @@ def read(source: Source) -> Recording:
 
 
 def _event_name(spelling: str) -> str:
-    """Without what only says how it was sampled. Whether the kernel counts is part of it."""
+    """Return the event's name without sampling options, but with `:u` or `:k` if it has one."""
     found = _EVENT.fullmatch(_TERMS.sub("", spelling))
     if found is None:
         return spelling
@@ -110,7 +110,7 @@ def _event_name(spelling: str) -> str:
 
 
 def _preference(event: str, tasks: Iterable[_Task]) -> tuple[bool, int]:
-    """Time or cycles if they were recorded, or else the event with most samples."""
+    """Return a sort key that prefers time or cycles, then the event with the most samples."""
     is_time = event.partition(":")[0] in (*_CLOCKS, "cycles")
     return is_time, sum(len(task.samples) for task in tasks)
 
@@ -144,6 +144,6 @@ def _samples(source: Source) -> Iterator[tuple[re.Match[str], list[Frame]]]:
 
 
 def _only_frame(sample: re.Match[str], frame_of: Callable[[str], Frame | None]) -> list[Frame]:
-    """Recorded without `-g`, a sample has its one frame on its own line."""
+    """Return the frame on the sample's own line, where it is when recorded without `-g`."""
     frame = frame_of(sample["rest"]) if " " in sample["rest"] else None
     return [frame] if frame else []

@@ -1,4 +1,4 @@
-"""pprof's protocol buffer, from Go, gperftools and many others."""
+"""Reads pprof's Protocol Buffers format, written by Go, gperftools and many others."""
 
 from contextlib import suppress
 from itertools import islice
@@ -17,10 +17,10 @@ from triage.text import shortened
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
 _PERIOD_TYPE, _PERIOD, _DEFAULT_TYPE, _LAST_FIELD = 11, 12, 14, 15
 _MESSAGES = {_SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING, _PERIOD_TYPE}
-# The format has no magic, so this many fields must be of the right kind.
+# The format has no magic number, so this many leading fields must have the right type.
 _FIELDS_TRIED = 6
 _SAMPLES = ("sample", "samples")
-# In any other type, such as Go's "delay", a wait is what was to be measured.
+# In any other sample type, such as Go's "delay", waiting is what is being measured.
 _RUNNING_TIME = ("cpu", "wall", "time", *_SAMPLES)
 
 
@@ -42,7 +42,7 @@ def read(source: Source) -> Recording:
     strings = [text.decode(errors="replace") for text in profile.strings(_STRING)]
     types = [(strings[t.number(1)], strings[t.number(2)]) for t in profile.messages(_SAMPLE_TYPE)]
     kinds, default = [kind for kind, _ in types], strings[profile.number(_DEFAULT_TYPE)]
-    # As pprof itself chooses.
+    # The same default as in pprof.
     default = default if default and default in kinds else kinds[-1]
     event, notes = choose_event(kinds, default, source.event)
     column = len(kinds) - 1 - kinds[::-1].index(event)
@@ -82,7 +82,7 @@ def _unit(profile: Message, strings: list[str], kind: str, unit: str) -> tuple[s
 
 
 def _locations(profile: Message, strings: list[str]) -> dict[int, list[Frame]]:
-    """Each one's frames, the caller first: it has several where calls were inlined."""
+    """Return each location's frames, caller first. It has several if calls were inlined."""
     libraries = {
         mapping.number(1): strings[mapping.number(5)].rpartition("/")[2]
         for mapping in profile.messages(_MAPPING)

@@ -1,4 +1,4 @@
-"""Profiles as the Firefox Profiler and samply save them, in JSON or in JsonSlabs."""
+"""Reads the processed format that the Firefox Profiler and samply save, as JSON or JsonSlabs."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ from triage.profiles.readers.source import Source
 from triage.profiles.recording import NO_STACK, Frame, Indexes, Numbers, Recording, Stacks, Thread
 
 NEWEST_VERSION = 75
-# These are the largest files, and most tell by their first bytes what they are.
+# These are the largest files, and most can be recognised from their first bytes.
 IS_ASKED_FIRST = True
 
 _OPENING = re.compile(rb'\s*\{\s*"meta"')
@@ -38,7 +38,7 @@ _UNITS: dict[str, tuple[str, float | None]] = {
 
 
 class _Tables(Struct, rename="camel"):
-    """Those of a thread, or those that threads share."""
+    """The tables of one thread, or those that all threads share."""
 
     string_array: Raw = _ABSENT
     stack_table: dict[str, Raw] | None = None
@@ -46,7 +46,7 @@ class _Tables(Struct, rename="camel"):
     func_table: dict[str, Raw] = {}
     resource_table: dict[str, Raw] = {}
     sources: dict[str, Raw] = {}
-    # In JsonSlabs, they may all be in this one.
+    # In JsonSlabs, the slab that may hold all of these tables.
     slab: int | None = field(name="$s", default=None)
 
 
@@ -63,7 +63,7 @@ class _Thread(_Tables):
 
 
 class _Root(Struct):
-    """One pass over the file finds every column."""
+    """The top-level object, with its columns left undecoded so that one pass finds them all."""
 
     meta: Raw
     threads: list[_Thread] | dict[str, int]
@@ -80,8 +80,8 @@ class _Library(Struct):
 
 
 def recognises(source: Source) -> bool:
-    is_announced = _OPENING.match(source.head) and b'"preprocessedProfileVersion"' in source.head
-    if is_announced or source.head.startswith(SLABS_MAGIC):
+    has_version_key = _OPENING.match(source.head) and b'"preprocessedProfileVersion"' in source.head
+    if has_version_key or source.head.startswith(SLABS_MAGIC):
         return True
     if not {"meta", "threads"} <= source.members.keys():
         return False
@@ -118,20 +118,20 @@ class _Profile:
             raise
         self._require_known(root.meta)
         self.meta, self._libs = columns.decode(root.meta, Meta), root.libs
-        self._shared, threads = self._unslabbed(root.shared), root.threads
+        self._shared, threads = self._resolve_slab(root.shared), root.threads
         if isinstance(threads, dict):
             threads = columns.slab(threads["$s"], list[_Thread])
-        self.threads = list(map(self._unslabbed, threads))
+        self.threads = list(map(self._resolve_slab, threads))
 
     def _require_known(self, meta: Raw) -> None:
         version = self.columns.decode(meta, Versions).preprocessed_profile_version
         _firefox.require_known("processed", version, NEWEST_VERSION)
 
-    def _unslabbed(self, tables: T) -> T:
+    def _resolve_slab(self, tables: T) -> T:
         return tables if tables.slab is None else self.columns.slab(tables.slab, type(tables))
 
     def weight_type(self, thread: _Thread) -> str:
-        """Empty for a thread without samples."""
+        """Return the thread's weight type, or "" if it has no samples."""
         samples = self.columns.table(thread.samples)
         if decode(samples.get("length", _ABSENT)) == 0:
             return ""
@@ -195,7 +195,7 @@ class _Profile:
         return Stacks(frames, frame, parent)
 
     def _frames(self, tables: _Tables, strings: NDArray[Any]) -> tuple[list[Frame], Indexes]:
-        """A function has a row for each of its addresses; those that agree become one frame."""
+        """Return the frames and each row's frame. Rows of one function and category are merged."""
         rows = self.columns.table(tables.frame_table)
         functions = self.columns.table(tables.func_table)
         function = self._required(rows, "func")
@@ -228,7 +228,7 @@ class _Profile:
         return frames, np.append(frame_of_row, -1).astype(np.int32)
 
     def _positions(self, functions: Table, count: int, kept: Indexes) -> tuple[list[int], ...]:
-        """The line of each of these functions, and its start."""
+        """Return the line and the start of each of these functions."""
         lines = self._optional(functions, "lineNumber", count)[kept].clip(0)
         starts, known = [0] * len(kept), np.flatnonzero(lines)
         if len(known):
@@ -242,7 +242,7 @@ class _Profile:
     def _places(
         self, tables: _Tables, functions: Table, count: int, strings: NDArray[Any]
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Each function's file and library."""
+        """Return each function's file and library."""
         resources = self.columns.table(tables.resource_table)
         names = np.append(self._optional(resources, "name", 0), -1)
         is_library = self._optional(resources, "type", len(names) - 1) == _LIBRARY_RESOURCE
@@ -257,8 +257,8 @@ class _Profile:
 
     def _markers(self, table: Table, strings: NDArray[Any]) -> Iterator[Marker]:
         name = self._optional(table, "name", 0)
-        telling = [i for i in np.unique(name).tolist() if _firefox.marker_kind(strings[i])]
-        rows = np.flatnonzero(np.isin(name, telling))
+        relevant = [i for i in np.unique(name).tolist() if _firefox.marker_kind(strings[i])]
+        rows = np.flatnonzero(np.isin(name, relevant))
         if not len(rows):
             return
         names = strings[name[rows]].tolist()
@@ -282,7 +282,7 @@ class _Profile:
         return column
 
     def _optional(self, table: Table, name: str, length: int) -> Indexes:
-        """-1 stands for no value."""
+        """Return a column, with -1 for missing values."""
         column = self.columns.indexes(table.get(name))
         if column is None:
             return np.full(length, -1, np.int32)
@@ -292,5 +292,5 @@ class _Profile:
 
 
 def _texts(texts: list[str]) -> NDArray[Any]:
-    """For indexing by a column, in which -1 then gives the empty string."""
+    """Return an array of the strings in which the index -1 gives the empty string."""
     return np.array([*texts, ""], dtype=object)

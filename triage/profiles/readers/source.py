@@ -1,4 +1,4 @@
-"""A file's content, as each reader gets it."""
+"""The content of a profile file, with the helpers that readers use to inspect it."""
 
 import mmap
 import re
@@ -26,7 +26,7 @@ _NOT_UTF8 = (
 
 
 class Source:
-    """Unpacked, and if it is text, in UTF-8 without a byte order mark."""
+    """An unpacked file. If it is text, it is in UTF-8 without a byte order mark."""
 
     # The event that the user asked for, or empty for the profile's default.
     event = ""
@@ -38,12 +38,12 @@ class Source:
         self._newline = "\r" if b"\r" in self.head and b"\n" not in self.head else "\n"
 
     def release(self) -> None:
-        """Lets go of the pages read so far. Those that are needed again come back by themselves."""
+        """Drop the mapped pages from memory. They are paged in again when needed."""
         if isinstance(self.data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
             self.data.madvise(mmap.MADV_DONTNEED)
 
     def decoded(self, encoding: str | None) -> "Source":
-        """Text in another encoding, given or guessed, is converted to UTF-8."""
+        """Return the text as UTF-8, converted from the given or guessed encoding."""
         notes: list[str] = []
         codec = choose_encoding(self.data, encoding, notes.append)
         self.release()
@@ -55,7 +55,7 @@ class Source:
         return Source(converted, notes)
 
     def mended(self) -> "Source":
-        """Programs cut strings in the middle of a character, which strict JSON does not allow."""
+        """Return the JSON with truncated characters replaced, since strict JSON rejects them."""
         if not self.is_json:
             return self
         text, notes = self.data[:], self.notes
@@ -66,26 +66,22 @@ class Source:
         return Source(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text), notes)
 
     @property
-    def is_json_object(self) -> bool:
-        return bool(_JSON_OBJECT.match(self.head))
-
-    @property
     def is_json_array(self) -> bool:
         return bool(_JSON_ARRAY.match(self.head))
 
     @property
     def is_json(self) -> bool:
-        return self.is_json_object or self.is_json_array
+        return bool(_JSON_OBJECT.match(self.head)) or self.is_json_array
 
     @cached_property
     def is_plain_text(self) -> bool:
-        """Neither binary nor JSON."""
+        """Whether the file is neither binary nor JSON."""
         return not self.is_json and not _CONTROL_CHARACTER.search(self.head)
 
     @cached_property
     def members(self) -> dict[str, msgspec.Raw]:
-        """Those of the JSON object that the file holds, not yet decoded. Empty for other files."""
-        if not self.is_json_object:
+        """The undecoded members of the top-level JSON object. Empty for other files."""
+        if not _JSON_OBJECT.match(self.head):
             return {}
         return msgspec.json.decode(self.data, type=dict[str, msgspec.Raw])
 
@@ -98,7 +94,7 @@ class Source:
         return [line.rstrip() for line in lines if line.strip() and not line.startswith("#")]
 
     def lines(self) -> Iterator[str]:
-        """Each line of the text, without the space at its end."""
+        """Yield each line, without trailing whitespace."""
         start = 0
         while block := self._block(start):
             start += len(block)
@@ -106,11 +102,10 @@ class Source:
             yield from map(str.rstrip, text.split(self._newline))
 
     def _block(self, start: int) -> bytes:
-        """Some whole lines."""
+        """Return a block of whole lines from the offset `start`."""
         least = start + HEAD_BYTES
-        end = self.data.find(self._newline.encode(), least, least + MAX_LINE_BYTES) + 1 or len(
-            self.data
-        )
-        if end > least + MAX_LINE_BYTES:
+        limit = least + MAX_LINE_BYTES
+        end = self.data.find(self._newline.encode(), least, limit) + 1 or len(self.data)
+        if end > limit:
             raise InputError(f"The file has a line of more than {MAX_LINE_BYTES // 10**6} MB.")
         return self.data[start:end]

@@ -1,4 +1,4 @@
-"""speedscope's own format, which py-spy, rbspy and dotnet-trace write."""
+"""Reads the speedscope format, written by py-spy, rbspy and dotnet-trace."""
 
 from dataclasses import replace
 from operator import attrgetter
@@ -72,14 +72,14 @@ def read(source: Source) -> Recording:
 
 
 def _thread(profile: _Profile, frames: dict[int, Frame], unit: str) -> Thread:
-    thread = (_sampled if profile.type == "sampled" else _evented)(profile, frames)
+    thread = (_sampled_thread if profile.type == "sampled" else _evented_thread)(profile, frames)
     if profile.unit != unit and thread.weights is not None:
         scale = MILLISECONDS_IN[profile.unit] / MILLISECONDS_IN[unit]
         thread = replace(thread, weights=thread.weights * scale)
     return replace(thread, is_main="MainThread" in (profile.name or ""))
 
 
-def _sampled(profile: _Profile, frames: dict[int, Frame]) -> Thread:
+def _sampled_thread(profile: _Profile, frames: dict[int, Frame]) -> Thread:
     builder, rows = StackBuilder(), decode(profile.samples, type=list[tuple[int, ...]])
     stack_of = {row: builder.stack(frames[index] for index in row) for row in dict.fromkeys(rows)}
     samples = np.array([stack_of[row] for row in rows], np.int32)
@@ -95,12 +95,12 @@ def _sampled(profile: _Profile, frames: dict[int, Frame]) -> Thread:
     return without_pseudo_frames(Thread(profile.name, builder.build(), samples, weights))
 
 
-def _evented(profile: _Profile, frames: dict[int, Frame]) -> Thread:
+def _evented_thread(profile: _Profile, frames: dict[int, Frame]) -> Thread:
     pairing, events = Pairing(), decode(profile.events, type=list[_Event])
     events.sort(key=attrgetter("at"))
     events.reverse()
     last_moment = max(profile.end_value, events[0].at) if events else 0
-    while events:  # Each is let go as its call is made.
+    while events:  # Popping frees each event as soon as it is used.
         event = events.pop()
         if event.type == "O":
             pairing.begin(event.frame, frames[event.frame], event.at)

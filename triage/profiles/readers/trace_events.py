@@ -1,4 +1,4 @@
-"""Traces in Chrome's event format: their sampled profiles or, without any, their timed events."""
+"""Reads Chrome's trace event format: the sampled profiles, or else the timed events."""
 
 import math
 import re
@@ -26,7 +26,7 @@ _Id = int | str | None
 
 _PHASE = re.compile(rb'"ph"\s*:\s*"')
 _HAS_LINE = re.compile(rb'"line"\s*:')
-_FRAMES_KEPT = 100_000
+_FRAME_CACHE_SIZE = 100_000
 _KINDS = {"RunTask": Kind.LONG_TASKS, "MinorGC": Kind.GC, "MajorGC": Kind.GC}
 _SCRIPT_EVENTS = {"FunctionCall", "EvaluateScript", "RunMicrotasks", "v8.evaluateModule"}
 _LAYOUT_EVENTS = {"Layout", "UpdateLayoutTree", "RecalculateStyles"}
@@ -42,7 +42,7 @@ class _Event(Struct, gc=False):
     id: _Id = None
     ts: float = 0
     dur: float | None = None
-    # By the thread's own clock.
+    # The duration on the thread's own clock.
     tdur: float | None = None
     args: Raw = Raw(b"{}")
 
@@ -62,8 +62,8 @@ class _Arguments(Struct):
     data: _Data = field(default_factory=_Data)
 
 
-class _Place(Struct, rename="camel"):
-    """Where a call is, as py-spy and Hermes say it."""
+class _Location(Struct, rename="camel"):
+    """A call's source location, as py-spy and Hermes write it."""
 
     filename: str | None = None
     url: str | None = None
@@ -73,7 +73,7 @@ class _Place(Struct, rename="camel"):
     func_column: int | None = None
 
 
-class _StackFrame(_Place, rename="camel"):
+class _StackFrame(_Location, rename="camel"):
     name: str = ""
     parent: int | None = None
 
@@ -99,7 +99,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Recording:
     trace = _Trace(decode(_event_list(source), type=list[_Event], strict=False))
     if {"samples", "stackFrames"} <= source.members.keys():
-        _take_listed_samples(trace, source)
+        _add_listed_samples(trace, source)
     if any(profile.nodes for _, profile in trace.profiles.values()):
         interval = interval_of([profile for _, profile in trace.profiles.values()])
         return Recording("chrome-trace-events", trace.sampled(), milliseconds_per_weight=interval)
@@ -116,7 +116,7 @@ def read(source: Source) -> Recording:
 def _event_list(source: Source) -> memoryview:
     if not source.is_json_array:
         return memoryview(source.members["traceEvents"])
-    # The format lets a program that may be killed leave out the closing bracket.
+    # The format allows a missing closing bracket, for programs that may be killed.
     if source.data[-64:].rstrip().endswith(b"]"):
         return memoryview(source.data)
     return memoryview(source.data[:].rstrip().removesuffix(b",") + b"]")
@@ -124,13 +124,13 @@ def _event_list(source: Source) -> memoryview:
 
 class _Trace:
     def __init__(self, events: list[_Event]) -> None:
-        # By process and id, each with its thread.
+        # Maps (process, profile ID) to (thread, profile).
         self.profiles: dict[tuple[_Id, _Id], tuple[_Id, CpuProfile]] = {}
         self._names: dict[tuple[_Id, _Id], str] = {}
         self._processes: dict[_Id, str] = {}
         self._timed: defaultdict[tuple[_Id, _Id], list[_Event]] = defaultdict(list)
         self.unpaired = 0
-        # An end may repeat its call's length.
+        # An end event may repeat its call's duration.
         ends = (each.ts + each.length * (each.ph != "E") for each in events if each.ph != "M")
         self._end = max(ends, default=0)
         for event in events:
@@ -149,12 +149,12 @@ class _Trace:
     def sampled(self) -> Iterator[Thread]:
         for (pid, _), (tid, profile) in self.profiles.items():
             thread = without_pseudo_frames(profile.thread(may_have_gaps=True))
-            yield self._placed(thread, pid, tid, self._slices(pid, tid))
+            yield self._label_thread(thread, pid, tid, self._slices(pid, tid))
 
     def timed(self) -> Iterator[Thread]:
         for pid, tid in self._timed:
             slices = self._slices(pid, tid)
-            yield self._placed(nested_thread(None, slices), pid, tid, slices)
+            yield self._label_thread(nested_thread(None, slices), pid, tid, slices)
 
     def _slices(self, pid: _Id, tid: _Id) -> list[Slice]:
         pairing = Pairing()
@@ -172,7 +172,7 @@ class _Trace:
         self.unpaired += pairing.stray_ends + sum(not each.has_end for each in slices)
         return slices
 
-    def _placed(self, thread: Thread, pid: _Id, tid: _Id, slices: list[Slice]) -> Thread:
+    def _label_thread(self, thread: Thread, pid: _Id, tid: _Id, slices: list[Slice]) -> Thread:
         name = self._names.get((pid, tid))
         return replace(
             thread,
@@ -185,10 +185,8 @@ class _Trace:
     def _begin_profile(self, event: _Event) -> None:
         data = decode(event.args, type=_Arguments).data
         data.cpu_profile.start_time = data.cpu_profile.start_time or data.start_time or event.ts
-        self.profiles[event.pid, event.tid if event.id is None else event.id] = (
-            event.tid,
-            data.cpu_profile,
-        )
+        profile_id = event.tid if event.id is None else event.id
+        self.profiles[event.pid, profile_id] = event.tid, data.cpu_profile
 
     def _add_chunk(self, event: _Event) -> None:
         if (event.pid, event.id) in self.profiles:
@@ -199,8 +197,8 @@ class _Trace:
             profile.time_deltas += data.time_deltas
 
 
-def _take_listed_samples(trace: _Trace, source: Source) -> None:
-    """Hermes and others list their samples beside the events."""
+def _add_listed_samples(trace: _Trace, source: Source) -> None:
+    """Add the samples that Hermes and others store next to the events."""
     frames = decode(source.members["stackFrames"], type=dict[int, _StackFrame], strict=False)
     nodes = [Node(key, each.call_frame(), parent=each.parent) for key, each in frames.items()]
     times: dict[tuple[_Id, _Id], float] = {}
@@ -212,12 +210,12 @@ def _take_listed_samples(trace: _Trace, source: Source) -> None:
         times[thread] = sample.ts
 
 
-@lru_cache(_FRAMES_KEPT)
+@lru_cache(_FRAME_CACHE_SIZE)
 def _frame(name: str, categories: str, arguments: bytes) -> Frame:
     category = categories.partition(",")[0].removeprefix("disabled-by-default-")
-    place = _Place()
-    with suppress(ValidationError):  # Any program may have arguments of these names.
-        place = decode(arguments or b"{}", type=_Place, strict=False)
+    place = _Location()
+    with suppress(ValidationError):  # Other programs may use these argument names differently.
+        place = decode(arguments or b"{}", type=_Location, strict=False)
     if file := place.filename or place.url:
         line, column = place.func_line or place.line or 0, place.func_column or 0
         frame = source_frame(name, file, line, column, names_start=bool(place.func_line))
