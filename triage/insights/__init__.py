@@ -1,1 +1,1 @@
-"""Figures on the flow of bugs and on the pool, summed from the audit trail."""
+"""Statistics on the flow of bugs and on the pool, aggregated from audit events."""

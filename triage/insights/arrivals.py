@@ -1,4 +1,4 @@
-"""Counts the arrivals in a stretch of the audit trail, by the rule of the insights' own figure."""
+"""Counts the bugs that entered the backlog in a range of audit events, as the figures do."""
 
 import sqlalchemy as sa
 
@@ -11,11 +11,11 @@ from triage.insights.replay import arrivals_of
 from triage.tracker.client import batched
 from triage.tracker.mirror import MirroredBug
 
-_BUGS_AT_ONCE = 250
+_BATCH_SIZE = 250
 
 
 def count_arrivals(after_event: int, through_event: int) -> int:
-    """Restricted bugs are left out."""
+    """Return the number of arrivals, leaving out restricted bugs."""
     candidates = sa.select(Event.bug_id).where(
         Event.id > after_event,
         Event.id <= through_event,
@@ -23,11 +23,11 @@ def count_arrivals(after_event: int, through_event: int) -> int:
         Event.kind != EventKind.INHERITED,
         sa.exists().where(MirroredBug.id == Event.bug_id),
     )
-    # Not DISTINCT, for which a database may walk all events by bug.
+    # Not DISTINCT, for which a database may scan all events by bug.
     bug_ids = sorted(set(db.session.scalars(candidates)))
     return sum(
         after_event < event_id <= through_event
-        for batch in batched(bug_ids, _BUGS_AT_ONCE)
+        for batch in batched(bug_ids, _BATCH_SIZE)
         for trail in load_trails(dict.fromkeys(batch, Fate.OPEN)).values()
         for event_id in arrivals_of(trail)
     )

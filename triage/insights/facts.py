@@ -1,4 +1,4 @@
-"""What a bug adds to the figures: each is a sum of such facts. Pure."""
+"""Facts: the amounts that one bug contributes to the figures, each of which is a sum of facts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-# Times are kept in ticks, so that equal ones can be summed.
+# Durations are rounded to ticks, so that equal ones can be counted in one row.
 TICKS_A_DAY = 10
 _TICK = timedelta(days=1) / TICKS_A_DAY
 _WHOLE_DAYS_FROM = 10 * TICKS_A_DAY
@@ -15,7 +15,7 @@ TEAM = 0
 
 
 class Place(StrEnum):
-    """Where in the backlog a bug is."""
+    """A bug's stage within the backlog."""
 
     PARKED = "parked"
     WAITING = "waiting"
@@ -46,7 +46,7 @@ class Review(StrEnum):
 
 
 class Reading(StrEnum):
-    """How a clock stands. The ticks of a running one are the moment at which it showed zero."""
+    """The state of a clock. For a running clock, the ticks are the time at which it showed zero."""
 
     FINISHED = "finished"
     STOPPED = "stopped"
@@ -54,17 +54,17 @@ class Reading(StrEnum):
 
 
 class Measure(StrEnum):
-    """Beside each is what its key holds."""
+    """What a fact counts. The comments say what its key holds."""
 
-    FLOW = "flow"  # A Flow.
-    MOVES = "moves"  # A Place, which gains one or loses one.
-    AGES = "ages"  # A Place, and the day since which the bug is in the backlog.
-    TO_ANALYSIS = "to_analysis"  # A Reading, and its ticks.
+    FLOW = "flow"  # A BacklogFlow.
+    MOVES = "moves"  # A BacklogStage, which gains one or loses one.
+    AGES = "ages"  # A BacklogStage, and the day on which the bug entered the backlog.
+    TO_ANALYSIS = "to_analysis"  # A ClockState, and its ticks.
     TO_DECISION = "to_decision"  # The same.
     ASKING = "asking"  # The same.
     REVIEWS = "reviews"  # A Review.
     PRIORITIES = "priorities"  # The suggested one, and the final one.
-    FATES = "fates"  # A Fate, and the priority.
+    FATES = "fates"  # An ApprovedBugStatus, and the priority.
     ASSIGNMENTS = "assignments"  # A member's id.
     ANALYSES = "analyses"  # The same.
     MINUTES = "minutes"  # The same.
@@ -75,7 +75,7 @@ class Fact(NamedTuple):
     day: date
     measure: Measure
     key: str
-    # The member who alone may see it.
+    # The only member who may see it, or TEAM for everyone.
     owner: int = TEAM
 
 
@@ -109,7 +109,7 @@ def tick_at(moment: datetime) -> int:
 
 
 def rounded(ticks: int) -> int:
-    """Long times need no tenths, and sum to far fewer rows without them."""
+    """Round long durations to whole days, which needs far fewer rows."""
     if ticks < _WHOLE_DAYS_FROM:
         return max(ticks, 0)
     return (ticks + TICKS_A_DAY // 2) // TICKS_A_DAY * TICKS_A_DAY

@@ -1,4 +1,4 @@
-"""A figure is a sentence, a chart and a table, for pages, files and programs alike. Pure."""
+"""Figures: each is a sentence, a chart and a table, shared by pages, exports and the API."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Cell = str | int | float | date | Estimate | None
 
 @dataclass(frozen=True)
 class Figure:
-    # In addresses and in JSON.
+    # Used in URLs and in JSON.
     key: str
     title: str
     summary: str
@@ -31,7 +31,7 @@ class Column:
     key: str
     heading: str
     cells: Sequence[Cell]
-    # Without one, it is in the table alone.
+    # Without a colour, the column is in the table but not in the chart.
     colour: int | None = None
     is_dashed: bool = False
 
@@ -44,7 +44,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Axis:
-    """What the rows of a table are, and the labels under its chart."""
+    """The first column of a figure's table, and the labels under its chart."""
 
     names: Column
     labels: Sequence[str]
@@ -77,7 +77,6 @@ def percent(part: int, whole: int) -> int | None:
 
 
 def shown(cell: Cell) -> str:
-    """A cell as people read it."""
     if isinstance(cell, int | float):
         return f"{cell:,.10g}"
     return "\N{EN DASH}" if cell is None else str(cell)

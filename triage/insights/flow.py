@@ -1,4 +1,4 @@
-"""The figures on the backlog: what comes and goes, what stays, and where that leads. Pure."""
+"""Figures on the backlog: arrivals and completions, size, ages and the forecast."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -20,7 +20,7 @@ _PLACES = {
     Place.ASKING: ("Asking", 4),
     Place.ANALYZED: ("Analyzed", 3),
 }
-# Each with the age in days at which it begins.
+# The age groups, each with its lower bound in days.
 _AGES = {
     "Under a week": 0,
     "1 to 2 weeks": 7,

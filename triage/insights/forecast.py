@@ -1,4 +1,4 @@
-"""When the backlog clears at the recent pace, and how many profilers would hold it level. Pure."""
+"""Forecasts when the backlog will clear, and how many profilers would keep it from growing."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -15,7 +15,7 @@ from triage.text import counted
 MOST_WEEKS = 12
 FEWEST_WEEKS = 4
 FEWEST_BUGS = 10
-_FEWEST_DECISIONS = 5
+_MIN_DECISIONS = 5
 _HORIZON = timedelta(days=5 * 365)
 # The 90th percentile of Student's t, by the number of weeks: an 80% interval for their mean.
 _T = {4: 1.638, 5: 1.533, 6: 1.476, 7: 1.440, 8: 1.415, 9: 1.397, 10: 1.383, 11: 1.372, 12: 1.363}
@@ -53,9 +53,9 @@ class Forecast(BaseModel):
                 f"Too little has happened for a forecast, which takes {FEWEST_WEEKS} whole weeks "
                 f"and {FEWEST_BUGS} arrivals and completions."
             )
-        return f"{self._outlook_in_words(self.pace)} {self._need_in_words()}"
+        return f"{self._describe_outlook(self.pace)} {self._describe_staffing()}"
 
-    def _outlook_in_words(self, pace: float) -> str:
+    def _describe_outlook(self, pace: float) -> str:
         if self.outlook is Outlook.CLEAR:
             return "The backlog is clear."
         bugs = counted(self.backlog, "bug")
@@ -74,7 +74,7 @@ class Forecast(BaseModel):
         doubt = f" At best it clears by {in_words(self.earliest)}." if self.earliest else ""
         return f"{opening} {trend}.{doubt}"
 
-    def _need_in_words(self) -> str:
+    def _describe_staffing(self) -> str:
         if self.profilers_needed is None:
             return "Too few bugs were decided to tell how many profilers would hold it level."
         needed = counted(self.profilers_needed, "profiler")
@@ -82,7 +82,7 @@ class Forecast(BaseModel):
 
 
 def forecast(backlog: int, day: date, weeks: Sequence[Week], profilers: float) -> Forecast:
-    """`backlog` is that at the end of `day`, with which the last of the `weeks` ends."""
+    """Return the forecast from `backlog` at the end of `day`, on which the last of `weeks` ends."""
     weeks = weeks[-MOST_WEEKS:]
     if len(weeks) < FEWEST_WEEKS or sum(map(sum, weeks)) < FEWEST_BUGS:
         return Forecast(outlook=Outlook.TOO_FEW, backlog=backlog, weeks=len(weeks))
@@ -104,13 +104,13 @@ def forecast(backlog: int, day: date, weeks: Sequence[Week], profilers: float) -
         earliest=clears_at(pace + margin),
         latest=clears_at(pace - margin),
         profilers=round(profilers, 1),
-        profilers_needed=_needed(weeks, profilers),
+        profilers_needed=_profilers_needed(weeks, profilers),
     )
 
 
-def _needed(weeks: Sequence[Week], profilers: float) -> int | None:
+def _profilers_needed(weeks: Sequence[Week], profilers: float) -> int | None:
     arrived, decided, dropped = map(sum, zip(*weeks, strict=True))
-    if decided < _FEWEST_DECISIONS or not profilers:
+    if decided < _MIN_DECISIONS or not profilers:
         return None
-    # Bugs that leave by themselves need no profiler.
+    # Dropped bugs need no profiler.
     return ceil(round(profilers * max(arrived - dropped, 0) / decided, 6))

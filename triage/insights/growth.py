@@ -1,4 +1,4 @@
-"""One profiler's own figures. Every door passes the member who asks, and never another."""
+"""One profiler's private figures. Callers must pass the requesting member, never another."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _PRIVATE = (Measure.TO_ANALYSIS, Measure.REVIEWS, Measure.PRIORITIES)
 
 
 class GrowthFilter(TimeFilter):
-    # One person's few bugs a week show no trend in less.
+    # One person handles too few bugs for a shorter period to show a trend.
     period: Period = Period.YEAR
 
 

@@ -1,4 +1,4 @@
-"""How often profilers chose a component that a hint had named."""
+"""The figure on how often profilers chose a component that a hint had suggested."""
 
 from collections import Counter
 from datetime import datetime, time
@@ -31,7 +31,7 @@ def hints_figure(span: Span, component: str) -> Figure:
         .where(HintOutcome.created_at >= start, HintOutcome.created_at < end)
         .group_by(*groups)
     )
-    # Filtered here: told the components, the database would walk all of their bugs.
+    # Filtered in Python: with the components in the query, the database would scan all their bugs.
     counts = Counter[tuple[Ground, bool]]()
     for ground, was_taken, product, name, count in db.session.execute(query):
         if not component or matches(component, Component(product, name)):

@@ -1,4 +1,4 @@
-"""Reads the trails of many bugs in three queries."""
+"""Loads the audit trails of many bugs in three queries."""
 
 from collections.abc import Iterator, Mapping
 
@@ -12,7 +12,7 @@ from triage.insights.facts import Fate, Place
 from triage.insights.trail import Deed, Effort, Finding, Step, Trail, Turn
 from triage.outbox.models import Message, MessageState
 
-_DEEDS = {
+_STEP_KINDS = {
     EventKind.INHERITED: Deed.INHERITED,
     EventKind.ASSIGNED: Deed.ASSIGNED,
     EventKind.PARKED: Deed.PARKED,
@@ -77,7 +77,7 @@ def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
     for row in db.session.execute(query):
         bug_id, number, kind, state, occurred_at, learnt_at, priority, is_void, *rest = row
         analysis, event_id = rest[:-1], row.event_id
-        deed, place = _DEEDS.get(kind, Deed.OTHER), PLACES.get(state)
+        deed, place = _STEP_KINDS.get(kind, Deed.OTHER), PLACES.get(state)
         finding = Finding._make(analysis) if analysis[0] else None
         step = Step(
             number, deed, place, occurred_at, learnt_at, finding, priority, bool(is_void), event_id

@@ -1,4 +1,4 @@
-"""Derived tables. They can be emptied and filled again from the audit trail at any time."""
+"""Tables of aggregates, which can be rebuilt from the audit trail at any time."""
 
 from datetime import date
 from enum import StrEnum
@@ -15,7 +15,7 @@ class Grain(StrEnum):
 
 
 class Scope(Base):
-    """A component; without one, a whole product; without either, everything."""
+    """A component, a whole product (empty component), or everything (both empty)."""
 
     __tablename__ = "insight_scope"
     __table_args__ = (sa.UniqueConstraint("product", "component"),)
@@ -26,7 +26,7 @@ class Scope(Base):
 
 
 class Sum(Base):
-    """Equal facts, added up. Each is in six: by day and by month, in each of its three scopes."""
+    """The total of equal facts. A fact is in six rows: by day and by month, in three scopes."""
 
     __tablename__ = "insight_sum"
     __table_args__ = ({"sqlite_with_rowid": False},)
@@ -35,14 +35,14 @@ class Sum(Base):
     grain: Mapped[str] = mapped_column(primary_key=True)
     owner: Mapped[int] = mapped_column(primary_key=True)
     measure: Mapped[str] = mapped_column(primary_key=True)
-    # Of a month, the first.
+    # For a month, its first day.
     day: Mapped[date] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
     amount: Mapped[int]
 
 
 class Share(Base):
-    """What one bug has added to the sums, so that it can be taken out when the bug changes."""
+    """One bug's contribution to the sums, kept to be subtracted when the bug changes."""
 
     __tablename__ = "insight_share"
 
@@ -50,19 +50,19 @@ class Share(Base):
     # The component. None for a restricted bug, which adds nothing.
     scope_id: Mapped[int | None]
     is_fixed: Mapped[bool]
-    # The newest event of any bug at the time.
+    # The ID of the newest event, of any bug, when this was computed.
     as_of_event: Mapped[int]
     # Rows of day, measure, key, owner and amount.
     facts: Mapped[list[list[str | int]]] = mapped_column(sa.JSON)
 
 
 class Cursor(Base):
-    """How far the sums have come. Its one row comes with the migration."""
+    """How far the audit trail has been aggregated. The migration creates the only row."""
 
     __tablename__ = "insight_cursor"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    # The rules' version and the time zone that the sums were made by.
+    # The rules' version and the time zone with which the sums were computed.
     recipe: Mapped[str]
     last_event_id: Mapped[int]
     last_time_spent_id: Mapped[int]

@@ -1,4 +1,4 @@
-"""The figures on the work: how long it takes, and what becomes of it. Pure."""
+"""Figures on analyses: how long they take, how they are reviewed, and whether bugs get fixed."""
 
 from collections import Counter
 from collections.abc import Sequence

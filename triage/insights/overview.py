@@ -1,4 +1,4 @@
-"""All the team's figures for one selection."""
+"""Builds all of the team's figures for one selection."""
 
 from collections import Counter
 from collections.abc import Sequence

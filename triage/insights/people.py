@@ -1,4 +1,4 @@
-"""Load and hours. People are listed by name, and never in the order of a figure."""
+"""Figures on profilers' load and hours. People are sorted by name, and never ranked."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -24,7 +24,7 @@ def members_in(work: Tally, measures: Collection[Measure]) -> set[int]:
 
 
 def days_served(span: Span) -> Counter[int]:
-    """By each member who had room for bugs. The day on which a term ends counts for the next."""
+    """Return the days that each member served with capacity. A term's end date is excluded."""
     zone, days = current_settings().app.timezone, Counter[int]()
 
     def day_of(moment: datetime) -> date:
@@ -38,7 +38,7 @@ def days_served(span: Span) -> Counter[int]:
 
 
 def load_figures(work: Tally, in_hand: Counter[str], served: Collection[int]) -> list[Figure]:
-    """Profilers who `served` are listed even if they got no bug."""
+    """Return the load and hours figures. Profilers who `served` are listed even without a bug."""
     worked = members_in(work, WORK) | set(map(int, in_hand))
     known = db.session.scalars(sa.select(Member).where(Member.id.in_({*worked, *served})))
     members = [member for member in known if member.id in worked or Role.PROFILER in member.roles]

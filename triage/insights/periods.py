@@ -1,4 +1,4 @@
-"""Spans of days, and the steps that a chart cuts them into. Pure."""
+"""Date ranges, and their division into weeks, months or years for charts."""
 
 from datetime import date, timedelta
 from enum import StrEnum
@@ -14,7 +14,7 @@ class Unit(StrEnum):
 
 
 class Span(NamedTuple):
-    """Both days count."""
+    """A range of days that includes both ends."""
 
     first: date
     last: date
@@ -30,7 +30,7 @@ class Span(NamedTuple):
         return Unit.MONTH if self.days <= 3 * 366 else Unit.YEAR
 
     def steps(self) -> list["Span"]:
-        """Calendar weeks, months or years. The first and the last may be cut short."""
+        """Split into calendar weeks, months or years. The first and last may be partial."""
         steps, first = [], self.first
         while first <= self.last:
             following = _start_of_next(self.unit, first)
@@ -39,12 +39,12 @@ class Span(NamedTuple):
         return steps
 
     def whole_months(self) -> "Span":
-        """It has no days if there is none."""
+        """Return the part that consists of whole months, which may be empty."""
         first = _start_of_next(Unit.MONTH, self.first - DAY)
         return Span(first, (self.last + DAY).replace(day=1) - DAY)
 
     def last_weeks(self, most: int) -> list["Span"]:
-        """Runs of seven days, counted back from its end; the oldest first."""
+        """Return up to `most` seven-day ranges counted back from the end, oldest first."""
         ends = (self.last - back * WEEK for back in reversed(range(min(self.days // 7, most))))
         return [Span(end - WEEK + DAY, end) for end in ends]
 

@@ -1,4 +1,4 @@
-"""Adds facts to the sums, and takes them out."""
+"""Writes facts to the table of sums, adding or subtracting them."""
 
 from collections import defaultdict
 from datetime import date
@@ -15,7 +15,7 @@ _Key = tuple[int, str, int, str, date, str]
 
 
 class Posting:
-    """Gathers the changes of a batch, so that what cancels out is never written."""
+    """A batch of changes to the sums. Changes that cancel out are never written."""
 
     def __init__(self) -> None:
         scopes = db.session.execute(sa.select(Scope.id, Scope.product, Scope.component))
@@ -35,13 +35,13 @@ class Posting:
         scopes = {everything, self.scope_of(self._products[scope_id], ""), scope_id}
         for (day, measure, key, owner), amount in facts.items():
             month = day.replace(day=1)
-            # A profiler's own figures are too thin to split by component.
+            # A profiler's private figures have too little data to split by component.
             for scope in scopes if owner == TEAM else (everything,):
                 self._changes[scope, Grain.DAY, owner, measure, day, key] += sign * amount
                 self._changes[scope, Grain.MONTH, owner, measure, month, key] += sign * amount
 
     def changes(self) -> list[tuple[_Key, int]]:
-        """In the order of the table."""
+        """Return the non-zero changes in primary key order."""
         return sorted(change for change in self._changes.items() if change[1])
 
     def store(self) -> None:
@@ -56,5 +56,5 @@ class Posting:
         # With RETURNING, SQLAlchemy sends many rows in one statement.
         stored = connection.execute(upsert.returning(*sa.inspect(Sum).columns), rows)
         if emptied := [row._asdict() for row in stored if row.amount == 0]:
-            is_it = (getattr(Sum, name) == sa.bindparam(name) for name in _KEY)
-            connection.execute(sa.delete(Sum).where(*is_it), emptied)
+            matches_key = (getattr(Sum, name) == sa.bindparam(name) for name in _KEY)
+            connection.execute(sa.delete(Sum).where(*matches_key), emptied)

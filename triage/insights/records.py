@@ -1,11 +1,10 @@
-"""The figures as programs see them, in `triage insights --json` and in the API."""
+"""The JSON form of the figures, for `triage insights --json` and the API."""
 
-from collections.abc import Iterable
 from datetime import date
 
 from pydantic import BaseModel, Field
 
-from triage.insights.figure import Cell, Figure
+from triage.insights.figure import Cell
 from triage.insights.forecast import Forecast
 from triage.insights.growth import Growth
 from triage.insights.overview import Overview, Totals
@@ -31,17 +30,13 @@ class InsightsRecord(GrowthRecord):
 
 def growth_record(growth: Growth | Overview) -> GrowthRecord:
     since, until = growth.selection.span
-    figures = _figure_records(growth.figures)
+    figures = {
+        figure.key: FigureRecord(title=figure.title, summary=figure.summary, rows=figure.records())
+        for figure in growth.figures
+    }
     return GrowthRecord(since=since, until=until, current=growth.is_current, figures=figures)
 
 
 def insights_record(overview: Overview) -> InsightsRecord:
     shared = dict(growth_record(overview))
     return InsightsRecord(**shared, totals=overview.totals, forecast=overview.forecast)
-
-
-def _figure_records(figures: Iterable[Figure]) -> dict[str, FigureRecord]:
-    return {
-        figure.key: FigureRecord(title=figure.title, summary=figure.summary, rows=figure.records())
-        for figure in figures
-    }

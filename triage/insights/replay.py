@@ -1,4 +1,4 @@
-"""Turns one bug's trail into its facts. docs/insights.md defines them. Pure."""
+"""Replays one bug's audit trail to compute its facts, which docs/insights.md defines."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -42,7 +42,7 @@ class _Clock:
 @dataclass
 class _Round:
     number: int
-    # Inherited, or first given out as a preview: its clocks start at our own assignment.
+    # Inherited, or first assigned as a preview: the clocks start at our first real assignment.
     awaits_assignment: bool = False
     was_assigned: bool = False
     has_analysis: bool = False
@@ -51,18 +51,12 @@ class _Round:
 
 
 def facts_of(trail: Trail, zone: tzinfo) -> Facts:
-    replay = _Replay(trail, zone)
-    for step in standing(trail.steps):
-        replay.take(step)
-    return replay.finish()
+    return _Replay(trail, zone).finish()
 
 
 def arrivals_of(trail: Trail) -> list[int]:
-    """The events by which the bug entered the backlog, each of which `facts_of` counts once."""
-    replay = _Replay(trail, UTC)
-    for step in standing(trail.steps):
-        replay.take(step)
-    return replay.arrivals
+    """Return the IDs of the events at which the bug entered the backlog, as `facts_of` counts."""
+    return _Replay(trail, UTC).arrivals
 
 
 class _Replay:
@@ -77,12 +71,14 @@ class _Replay:
         self._own_clock: _Clock | None = None
         self._reviewed: set[int] = set()
         self._approval: tuple[datetime, str] | None = None
+        for step in standing(trail.steps):
+            self._apply(step)
 
-    def take(self, step: Step) -> None:
+    def _apply(self, step: Step) -> None:
         is_inherited = step.deed is Deed.INHERITED
         self._advance(step.learnt_at if is_inherited else min(step.occurred_at, step.learnt_at))
         if step.round != self._round.number:
-            self._read_clocks(None)
+            self._record_clocks(None)
             has_analysis = is_inherited and step.place not in _BEFORE_ANALYSIS
             self._round = _Round(step.round, is_inherited, has_analysis=has_analysis)
         if step.deed is Deed.ASSIGNED:
@@ -92,10 +88,10 @@ class _Replay:
         elif step.deed in (*_DECISIONS, Deed.SENT_BACK):
             self._review(step)
         self._move(step, self._place_after(step))
-        self._wind_clocks()
+        self._update_clocks()
 
     def finish(self) -> Facts:
-        self._read_clocks(self._place)
+        self._record_clocks(self._place)
         if self._place:
             since = self._entered_at
             self._add(Measure.AGES, pair(self._place, self._day_of(since)), at=since)
@@ -112,7 +108,7 @@ class _Replay:
         return Facts({fact: amount for fact, amount in self._facts.items() if amount})
 
     def _advance(self, moment: datetime) -> None:
-        # A step that we learnt of late may be dated before the one that it follows.
+        # A step that was seen late may be dated before the previous step.
         moment = max(moment, self._now)
         for clock in (*self._round.clocks.values(), self._own_clock):
             if clock and clock.runs_in(self._place):
@@ -122,7 +118,7 @@ class _Replay:
     def _assign(self, step: Step) -> None:
         turns = reversed(self._trail.turns)
         self._turn = next((turn for turn in turns if turn.covers(step.learnt_at)), None)
-        self._read_own_clock(None)
+        self._record_own_clock(None)
         if self._turn:
             self._round.was_assigned, self._round.awaits_assignment = True, False
             if not self._turn.is_return:
@@ -132,7 +128,7 @@ class _Replay:
 
     def _analyze(self, finding: Finding | None) -> None:
         if self._round.has_analysis:
-            return  # It only completes the one that awaits a decision.
+            return  # This only completes the analysis that awaits a decision.
         self._round.has_analysis = True
         self._finish_clock(Measure.TO_ANALYSIS)
         if finding and finding.author:
@@ -185,7 +181,7 @@ class _Replay:
             self._add(Measure.FLOW, Flow.DECIDED if step.deed in _DECISIONS else Flow.DROPPED)
         self._place, self._was_in_backlog = place, True
 
-    def _wind_clocks(self) -> None:
+    def _update_clocks(self) -> None:
         clocks = self._round.clocks
         if self._place in _BEFORE_ANALYSIS:
             self._round.has_analysis = False
@@ -195,25 +191,25 @@ class _Replay:
         if self._place is Place.ASKING:
             clocks.setdefault(Measure.ASKING, _Clock(Measure.ASKING, self._now))
         elif self._place is not Place.ASSIGNED:
-            self._read_own_clock(None)
+            self._record_own_clock(None)
 
     def _finish_clock(self, measure: Measure) -> None:
         if clock := self._round.clocks.get(measure):
             clock.is_finished = True
 
-    def _read_clocks(self, place: Place | None) -> None:
+    def _record_clocks(self, place: Place | None) -> None:
         if place is not Place.ASKING:
             self._finish_clock(Measure.ASKING)
         for clock in self._round.clocks.values():
-            self._read(clock, place)
-        self._read_own_clock(place)
+            self._record_clock(clock, place)
+        self._record_own_clock(place)
 
-    def _read_own_clock(self, place: Place | None) -> None:
+    def _record_own_clock(self, place: Place | None) -> None:
         if self._own_clock:
-            self._read(self._own_clock, place)
+            self._record_clock(self._own_clock, place)
         self._own_clock = None
 
-    def _read(self, clock: _Clock, place: Place | None) -> None:
+    def _record_clock(self, clock: _Clock, place: Place | None) -> None:
         if clock.runs_in(place):
             key = pair(Reading.RUNNING, tick_at(self._now - clock.elapsed))
         else:

@@ -1,4 +1,4 @@
-"""The report on an iteration, or on any other selection, in Markdown."""
+"""Renders the Markdown report on an iteration, or on any other selection."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Which days and components the figures are of."""
+"""The filters that select the days and components that the figures cover."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -60,12 +60,12 @@ class Selection:
 
 
 def select(wanted: TimeFilter) -> Selection:
-    """No day before our records began is selected, so that none passes for a quiet one."""
+    """Resolve the filter to dates. Days before our records began are excluded, not shown as 0."""
     today = clock.today()
     iteration = _iteration(wanted.iteration) if wanted.iteration else None
     first, last = date.min, today
     if iteration:
-        # The current one keeps serving past its end.
+        # The current iteration continues past its end date.
         first = iteration.starts_on
         last = today if iteration == current_iteration() else min(iteration.ends_on, today)
     elif wanted.uses_period and wanted.period.weeks:

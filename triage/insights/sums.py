@@ -1,4 +1,4 @@
-"""Reads the sums. The work depends on the length of the period, and hardly on its bugs."""
+"""Queries the sums. The cost depends on the length of the period, hardly on the number of bugs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -21,12 +21,12 @@ _MEASURE = sa.bindparam("measure", type_=sa.Text)
 class Sums:
     scope_ids: list[int]
     owner: int = TEAM
-    # Parts of those scopes that are taken off again.
+    # Scopes within those that are subtracted.
     excluded_ids: Sequence[int] = ()
 
     @classmethod
     def of(cls, pattern: str = "", *, owner: int = TEAM) -> "Sums":
-        """Those of the components that match, from as few scopes as will do."""
+        """Return the sums of the matching components, using as few scopes as possible."""
         scopes = db.session.execute(sa.select(Scope.product, Scope.component, Scope.id))
         ids = {Component(product, component): number for product, component, number in scopes}
         components = {component for component in ids if component.name}
@@ -38,7 +38,7 @@ class Sums:
         return cls([ids[each] for each in added], owner, [ids[each] for each in excluded])
 
     def by_step(self, steps: Sequence[Span], measures: Collection[Measure]) -> list[Tally]:
-        """The steps follow each other, and unless they are weeks, divide no month."""
+        """Return a tally per step. Steps must be consecutive, and only weeks may split a month."""
         tallies: list[Tally] = [defaultdict(Counter) for _ in steps]
         if not steps:
             return tallies
@@ -50,7 +50,7 @@ class Sums:
         query = sa.select(
             rows.c.key, sa.case(*ends).label("step"), sa.func.sum(rows.c.amount)
         ).group_by(rows.c.key, "step")
-        # Most of the time goes into sorting the rows, which is far quicker a measure at a time.
+        # Sorting the rows takes most of the time, and is much faster one measure at a time.
         for measure in measures:
             amounts = db.session.connection().execute(query, {_MEASURE.key: measure})
             for key, index, amount in amounts.all():
@@ -65,7 +65,7 @@ class Sums:
         return self.within(Span(date(1900, 1, 1), day), measures)
 
     def first_day(self) -> date | None:
-        query = sa.select(sa.func.min(Sum.day)).where(*self._own(Grain.DAY))
+        query = sa.select(sa.func.min(Sum.day)).where(*self._key(Grain.DAY))
         return db.session.scalar(query, {_MEASURE.key: Measure.FLOW})
 
     def _rows(self, grain: Grain, span: Span) -> sa.Select[date, str, int]:
@@ -73,9 +73,9 @@ class Sums:
         if self.excluded_ids:
             is_excluded = Sum.scope_id.in_(self.excluded_ids)
             amount = sa.case((is_excluded, -Sum.amount), else_=Sum.amount).label("amount")
-        return sa.select(Sum.day, Sum.key, amount).where(*self._own(grain), Sum.day.between(*span))
+        return sa.select(Sum.day, Sum.key, amount).where(*self._key(grain), Sum.day.between(*span))
 
-    def _own(self, grain: Grain) -> list[sa.ColumnElement[bool]]:
+    def _key(self, grain: Grain) -> list[sa.ColumnElement[bool]]:
         return [
             Sum.scope_id.in_([*self.scope_ids, *self.excluded_ids]),
             Sum.grain == grain,
@@ -87,7 +87,7 @@ class Sums:
 def _by_product(
     wanted: set[Component], known: set[Component]
 ) -> tuple[list[Component], list[Component]]:
-    """The scopes to add and to take off. Most of a product is the product less the rest."""
+    """Return the scopes to add and to subtract. Most of a product is the product minus the rest."""
     added, excluded = list[Component](), list[Component]()
     for product in {component.product for component in wanted}:
         own = {component for component in known if component.product == product}

@@ -1,4 +1,4 @@
-"""Percentiles of times of which some have not ended yet: the Kaplan-Meier estimate. Pure."""
+"""Kaplan-Meier percentiles, for durations of which some have not ended yet."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ class Estimate(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Times:
-    """How many bugs took each number of ticks, and how many have lasted so long without an end."""
+    """The number of bugs for each duration in ticks, separately for finished and unfinished."""
 
     finished: Counter[int]
     unfinished: Counter[int]
@@ -45,9 +45,9 @@ class Times:
         return self.finished.total() + self.unfinished.total()
 
     def percentile(self, percent: int) -> Estimate | None:
-        """The shortest time within which that share finishes.
+        """Return the shortest time within which that percentage of bugs finishes.
 
-        None without any bug, or if all that could be said is that it is over some hours.
+        Return None if there are no bugs, or if the only result is a lower bound under a day.
         """
         at_risk, surviving = self.count, 1.0
         all_ticks = sorted(self.finished.keys() | self.unfinished.keys())

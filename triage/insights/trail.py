@@ -1,4 +1,4 @@
-"""A bug's audit trail, as much of it as the figures need. Pure."""
+"""A bug's audit trail, reduced to the plain values that the figures need."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -21,13 +21,11 @@ class Deed(Enum):
     UNDONE = auto()
     DISCARDED = auto()
     CLOSED = auto()
-    # Any other event says no more than where the bug is.
+    # Any other event, which only updates the bug's stage.
     OTHER = auto()
 
 
 class Finding(NamedTuple):
-    """An analysis."""
-
     id: int
     author: int | None
     priority: str | None
@@ -36,11 +34,11 @@ class Finding(NamedTuple):
 class Step(NamedTuple):
     round: int
     deed: Deed
-    # Where it left the bug; None outside the backlog.
+    # The bug's stage after the step; None outside the backlog.
     place: Place | None
     occurred_at: datetime
     learnt_at: datetime
-    # The analysis that it handed in, or that a triager decided on.
+    # The analysis that was submitted, or that a triager decided on.
     finding: Finding | None = None
     priority: str | None = None
     # A decision that was undone, or an analysis whose write was discarded.
@@ -49,7 +47,7 @@ class Step(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """An assignment that was no preview."""
+    """An assignment that was not a preview."""
 
     member: int
     started_at: datetime
@@ -75,13 +73,13 @@ class Trail:
 
 
 def standing(steps: Iterable[Step]) -> Iterator[Step]:
-    """Leave out what was taken back, and all that followed from it until then."""
+    """Yield the steps, skipping each undone or discarded one and all that followed until then."""
     void: Step | None = None
     for step in steps:
         if void and (step.round != void.round or step.deed is Deed.CLOSED):
             void = None
         if step.deed is Deed.DISCARDED:
-            void = None  # Its own place is still that of the discarded step.
+            void = None  # Skip it too: its stage is still that of the discarded step.
         elif void is None and step.is_void:
             void = step
         elif void is None:

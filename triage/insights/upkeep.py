@@ -1,4 +1,4 @@
-"""Keeps the sums up to date. A bug that changed is replayed whole, and the difference is added."""
+"""Keeps the sums up to date, by replaying each changed bug and adding the difference."""
 
 from collections.abc import Collection, Sequence
 from datetime import date
@@ -18,44 +18,42 @@ from triage.insights.posting import Posting
 from triage.insights.replay import facts_of
 from triage.tracker.mirror import MirroredBug
 
-# Raise it whenever `facts_of` changes, and every installation makes its sums anew.
-_RULES = 1
-# Every other writer waits for a batch.
+# Increment this whenever `facts_of` changes, so that every installation rebuilds its sums.
+_RULES_VERSION = 1
+# Kept small, since a batch blocks all other writers.
 BATCH = 250
 _PAGE_BATCH = 20
-_EVENTS_A_BUG = 20
+_EVENTS_PER_BUG = 20
 
 
 def is_current() -> bool:
     cursor = _cursor()
-    return cursor.recipe == _recipe() and (cursor.last_event_id, cursor.last_time_spent_id) == (
-        _newest(Event.id),
-        _newest(TimeSpent.id),
-    )
+    position = cursor.last_event_id, cursor.last_time_spent_id
+    return cursor.recipe == _recipe() and position == (_newest(Event.id), _newest(TimeSpent.id))
 
 
 def catch_up(most_bugs: int = BATCH) -> bool:
-    """Take in one batch of what is new, and return whether that was all."""
+    """Aggregate one batch of new events, and return whether the sums are now up to date."""
     if is_current():
         return True
     with transaction():
-        # Writers take turns, so no row with a lower number can turn up later.
+        # Writes are serialised, so no row with a lower ID can appear later.
         cursor = _cursor()
         if cursor.recipe != _recipe():
-            _empty(cursor)
-        _replay(_with_new_events(cursor, most_bugs) | _with_new_time(cursor, most_bugs))
+            _reset(cursor)
+        _replay(_bugs_with_new_events(cursor, most_bugs) | _bugs_with_new_time(cursor, most_bugs))
     return is_current()
 
 
 def catch_up_briefly() -> bool:
-    """As much as a request can wait for. Emptying large sums is left to the schedule."""
+    """Aggregate a batch small enough for a request. A full rebuild is left to the scheduled job."""
     return _cursor().recipe in ("", _recipe()) and catch_up(_PAGE_BATCH)
 
 
 def sweep(most_bugs: int = BATCH) -> bool:
-    """Take in a batch of what leaves no event, and return whether that was all.
+    """Aggregate one batch of changes that have no event, and return whether that was all.
 
-    That is a move to another component, a changed resolution, and a closed bug's return to view.
+    These are a new component, a new resolution, and a closed bug becoming visible again.
     """
     query = (
         sa.select(Share.bug_id)
@@ -77,7 +75,7 @@ def sweep(most_bugs: int = BATCH) -> bool:
 def bring_up_to_date(*, rebuild: bool = False) -> None:
     if rebuild:
         with transaction():
-            _empty(_cursor())
+            _reset(_cursor())
     while not (catch_up() and sweep()):
         pass
 
@@ -87,28 +85,28 @@ def _cursor() -> Cursor:
 
 
 def _recipe() -> str:
-    return f"{_RULES} {current_settings().app.timezone}"
+    return f"{_RULES_VERSION} {current_settings().app.timezone}"
 
 
 def _newest(number: sa.SQLColumnExpression[int]) -> int:
     return db.session.scalar(sa.select(sa.func.max(number))) or 0
 
 
-def _empty(cursor: Cursor) -> None:
+def _reset(cursor: Cursor) -> None:
     for table in (Sum, Share, Scope):
         db.session.execute(sa.delete(table))
     cursor.recipe, cursor.last_event_id = _recipe(), 0
-    # A bug with time logged has events too, and is replayed with all of it.
+    # A bug with logged time also has events, and its replay includes all of that time.
     cursor.last_time_spent_id = _newest(TimeSpent.id)
 
 
-def _with_new_events(cursor: Cursor, most_bugs: int) -> set[int]:
+def _bugs_with_new_events(cursor: Cursor, most_bugs: int) -> set[int]:
     query = (
         sa.select(Event.id, Event.bug_id, Share.as_of_event)
         .outerjoin(Share, Share.bug_id == Event.bug_id)
         .where(Event.id > cursor.last_event_id)
         .order_by(Event.id)
-        .limit(most_bugs * _EVENTS_A_BUG)
+        .limit(most_bugs * _EVENTS_PER_BUG)
     )
     bug_ids: set[int] = set()
     for event_id, bug_id, as_of_event in db.session.execute(query).all():
@@ -120,7 +118,7 @@ def _with_new_events(cursor: Cursor, most_bugs: int) -> set[int]:
     return bug_ids
 
 
-def _with_new_time(cursor: Cursor, most_bugs: int) -> set[int]:
+def _bugs_with_new_time(cursor: Cursor, most_bugs: int) -> set[int]:
     query = sa.select(TimeSpent.id, TimeSpent.bug_id).where(
         TimeSpent.id > cursor.last_time_spent_id
     )
