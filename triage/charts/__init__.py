@@ -1,4 +1,4 @@
-"""Charts as SVG, drawn from plain values and coloured by `static/charts.css`. Pure."""
+"""SVG charts, drawn from plain values and coloured by `static/charts.css`."""
 
 from triage.charts.drawing import draw
 from triage.charts.model import Chart, Kind, Series

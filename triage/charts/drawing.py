@@ -1,4 +1,4 @@
-"""Lines, bars and areas over labels that are evenly spaced."""
+"""Draws line, bar and area charts over evenly spaced labels."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -19,8 +19,8 @@ from triage.charts.svg import (
 )
 from triage.text import shortened
 
-# As many as fit a phone.
-_MOST_LABELS = 6
+# As many as fit on a phone's screen.
+_MAX_LABELS = 6
 _AXIS_CHARACTERS = 28
 _LABEL_CHARACTERS = 36
 _BAND_FILL = 0.72
@@ -29,9 +29,13 @@ _ROW_LABEL, _ROW_BAR, _ROW_GAP = 20, 10, 4
 
 
 def draw(chart: Chart) -> str:
-    """HTML, with all text escaped: the legend, and the chart itself."""
+    """Return the legend and the chart as HTML, with all text escaped."""
     frame = Element("div", {"class": "chart"})
-    add_legend(frame, ((series.name, classes) for series, classes in _styled(chart)), chart.unit)
+    add_legend(
+        frame,
+        ((series.name, classes) for series, classes in _with_css(chart)),
+        chart.unit,
+    )
     svg = SubElement(frame, "svg", {"role": "img", "aria-label": chart.description})
     if chart.kind in (Kind.GROUPED_ROWS, Kind.STACKED_ROWS):
         _draw_rows(svg, chart)
@@ -49,7 +53,7 @@ class _Plot:
         self._svg.set("height", str(HEIGHT))
         self._axes()
         floors = [0.0] * len(self._chart.labels)
-        for position, (series, classes) in enumerate(_styled(self._chart)):
+        for position, (series, classes) in enumerate(_with_css(self._chart)):
             group = SubElement(self._svg, "g", {"class": classes})
             tops = [floor + (v or 0) for floor, v in zip(floors, series.values, strict=True)]
             match self._chart.kind:
@@ -69,7 +73,7 @@ class _Plot:
         for tick in self._ticks:
             add_tick(self._svg, self._y(tick), tick)
         labels = self._chart.labels
-        fitting = min(_MOST_LABELS, _AXIS_CHARACTERS // max([1, *map(len, labels)])) or 1
+        fitting = min(_MAX_LABELS, _AXIS_CHARACTERS // max([1, *map(len, labels)])) or 1
         for index in range(0, len(labels), ceil(len(labels) / fitting) or 1):
             text = add(self._svg, "text", "label", x=self._x(index), y=100, dy="18")
             text.text = shortened(labels[index], _AXIS_CHARACTERS)
@@ -86,7 +90,7 @@ class _Plot:
             if point:
                 classes = "bound" if index in series.lower_bounds else ""
                 mark = add(group, "circle", classes, cx=point[0], cy=point[1], r="3")
-                _explain(mark, self._chart, series, index)
+                _add_tooltip(mark, self._chart, series, index)
 
     def _area(self, group: Element, floors: list[float], tops: list[float]) -> None:
         def edge(values: list[float]) -> list[tuple[float, float]]:
@@ -105,7 +109,7 @@ class _Plot:
                 x = self._x(index) + (slot - slots / 2) * width
                 top, bottom = self._y(floors[index] + value), self._y(floors[index])
                 mark = add(group, "rect", x=x, y=top, width=width, height=bottom - top)
-                _explain(mark, self._chart, series, index)
+                _add_tooltip(mark, self._chart, series, index)
 
     def _x(self, index: int) -> float:
         return (index + 0.5) * self._band
@@ -118,7 +122,7 @@ class _Plot:
 def _draw_rows(svg: Element, chart: Chart) -> None:
     ticks, is_stacked = chart.ticks(), chart.kind is Kind.STACKED_ROWS
     pitch = _ROW_LABEL + _ROW_BAR * (1 if is_stacked else len(chart.series)) + _ROW_GAP
-    # A few rows grow to the height of the other charts.
+    # With few rows, stretch them towards the height of the other charts.
     spare = min(max(HEIGHT // max(len(chart.labels), 1) - pitch, 0), _ROW_LABEL)
     thickness, pitch = _ROW_BAR + (spare // 2 if is_stacked else 0), pitch + spare
     svg.attrib |= {"height": str(pitch * len(chart.labels)), "class": "sideways"}
@@ -130,7 +134,7 @@ def _draw_rows(svg: Element, chart: Chart) -> None:
         text = add(svg, "text", "name", x="6", y=str(index * pitch + _ROW_LABEL - 5))
         text.text = shortened(label, _LABEL_CHARACTERS)
     starts = [0.0] * len(chart.labels)
-    for position, (series, classes) in enumerate(_styled(chart)):
+    for position, (series, classes) in enumerate(_with_css(chart)):
         group, offset = add(svg, "g", classes), 0 if is_stacked else position * thickness
         for index, value in enumerate(series.values):
             if value:
@@ -139,17 +143,17 @@ def _draw_rows(svg: Element, chart: Chart) -> None:
                     group, "rect", x=starts[index], y=str(y), width=width, height=str(thickness)
                 )
                 starts[index] += width if is_stacked else 0
-                _explain(mark, chart, series, index)
+                _add_tooltip(mark, chart, series, index)
 
 
-def _styled(chart: Chart) -> Iterator[tuple[Series, str]]:
+def _with_css(chart: Chart) -> Iterator[tuple[Series, str]]:
     for position, series in enumerate(chart.series):
         colour = ((series.colour or position + 1) - 1) % COLOURS + 1
         shape = " dashed" if series.is_dashed else " solid"
         yield series, f"series-{colour}{shape if chart.kind is Kind.LINES else ''}"
 
 
-def _explain(mark: Element, chart: Chart, series: Series, index: int) -> None:
+def _add_tooltip(mark: Element, chart: Chart, series: Series, index: int) -> None:
     amount = f"{'over ' if index in series.lower_bounds else ''}{series.values[index]:,.10g}"
     title = f"{chart.labels[index]} · {series.name}: {amount} {chart.unit}"
     SubElement(mark, "title").text = title.strip()

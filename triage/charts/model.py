@@ -1,11 +1,11 @@
-"""What a chart shows, and its scale."""
+"""The data of a chart, and the ticks of its value axis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from math import ceil, floor, log10
 
-_MOST_INTERVALS = 5
+_MAX_INTERVALS = 5
 
 
 class Kind(Enum):
@@ -13,7 +13,7 @@ class Kind(Enum):
     GROUPED_BARS = auto()
     STACKED_BARS = auto()
     STACKED_AREAS = auto()
-    # Bars that lie on their side, for labels as long as names.
+    # Horizontal bars, for long labels such as names.
     GROUPED_ROWS = auto()
     STACKED_ROWS = auto()
 
@@ -23,7 +23,7 @@ class Series:
     name: str
     # One for each label; None is a gap. Only lines may go below zero.
     values: Sequence[float | None]
-    # From 1 to 6, as in the style sheet, and then round again. By default, the series' position.
+    # From 1 to 6, as in the style sheet; higher numbers wrap. Defaults to the series' position.
     colour: int | None = None
     is_dashed: bool = False
     # The positions of a line's values that are only lower bounds. They get a hollow mark.
@@ -33,13 +33,11 @@ class Series:
 @dataclass(frozen=True)
 class Chart:
     kind: Kind
-    # What a screen reader says in its place.
+    # The text alternative for screen readers.
     description: str
     labels: Sequence[str]
     series: Sequence[Series]
     unit: str = ""
-    # Lines may leave zero out, to show a small change in a large value.
-    from_zero: bool = True
 
     @property
     def values(self) -> list[float]:
@@ -55,16 +53,15 @@ class Chart:
         if self.kind in (Kind.STACKED_BARS, Kind.STACKED_AREAS, Kind.STACKED_ROWS):
             columns = zip(*(series.values for series in self.series), strict=True)
             values = [sum(value or 0 for value in column) for column in columns]
-        if self.from_zero or self.kind is not Kind.LINES or not values:
-            values = [0, *values]
+        values = [0, *values]
         return nice_ticks(min(values), max(values), whole=is_whole)
 
 
 def nice_ticks(low: float, high: float, *, whole: bool = False) -> list[float]:
-    """Multiples of 1, 2 or 5 times a power of ten, from `low` or below to `high` or above."""
+    """Return multiples of 1, 2 or 5 times a power of ten that cover `low` to `high`."""
     if high == low:
         high = low + (abs(low) or 1)
-    least = max((high - low) / _MOST_INTERVALS, 1 if whole else 0)
+    least = max((high - low) / _MAX_INTERVALS, 1 if whole else 0)
     exponent = floor(log10(least))
     step = next(size for factor in (1, 2, 5, 10) if (size := factor * 10.0**exponent) >= least)
     multiples = range(floor(low / step), ceil(high / step) + 1)

@@ -1,4 +1,4 @@
-"""What all charts draw with. Positions are percentages, so a chart fills any width."""
+"""SVG helpers for all charts. Positions are percentages, so a chart fills any width."""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -8,13 +8,13 @@ HEIGHT = 180
 
 
 def add(parent: Element, tag: str, classes: str = "", **attributes: float | str) -> Element:
-    """A number is a percentage."""
+    """Add a child element. Numeric attributes are written as percentages."""
     written = {k: v if isinstance(v, str) else f"{v:.2f}%" for k, v in attributes.items()}
     return SubElement(parent, tag, written | ({"class": classes} if classes else {}))
 
 
 def add_legend(frame: Element, entries: Iterable[tuple[str, str]], unit: str) -> None:
-    """Each entry is a name and its classes."""
+    """Add a legend, from pairs of a name and its CSS classes."""
     legend = add(frame, "ul", "legend")
     for name, classes in entries:
         add(legend, "li", classes).text = name
@@ -28,7 +28,7 @@ def add_tick(svg: Element, y: float, tick: float) -> None:
 
 
 def stretched(parent: Element) -> Element:
-    """Lines and areas take no percentages, so they get a canvas on which a unit is one."""
+    """Add a 100 by 100 canvas for lines and areas, whose points cannot be percentages."""
     return add(parent, "svg", viewBox="0 0 100 100", preserveAspectRatio="none")
 
 

@@ -1,4 +1,4 @@
-"""Measurements along a run or a history: lines with their spread, and marked moments."""
+"""Draws measurements over a run or a history: lines with error bands, and event markers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from triage.charts import svg
 from triage.charts.model import nice_ticks
 from triage.text import shortened
 
-_MOST_MARKED_DOTS = 150
+_MAX_SOLID_DOTS = 150
 _LANE_LABEL, _LANE_ROW, _LANE_GAP = 16, 9, 5
 
 
@@ -19,7 +19,7 @@ class Dot(NamedTuple):
     # The band around it.
     low: float | None = None
     high: float | None = None
-    # With a title it can be pointed at.
+    # The tooltip. A dot without one is not drawn as a circle, unless it is the only dot.
     title: str = ""
     link: str = ""
 
@@ -51,7 +51,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Traces:
-    # What a screen reader says in its place.
+    # The text alternative for screen readers.
     description: str
     axis: Axis
     traces: Sequence[Trace]
@@ -61,7 +61,7 @@ class Traces:
 
 @dataclass(frozen=True)
 class Lanes:
-    """A lane for each kind of moment, and in it a row of ticks for each run."""
+    """A chart with a lane for each kind of event, and in each lane a row of ticks per run."""
 
     description: str
     axis: Axis
@@ -70,7 +70,7 @@ class Lanes:
 
 
 def draw_traces(chart: Traces) -> str:
-    """HTML, with all text escaped."""
+    """Return the chart as HTML, with all text escaped."""
     frame = Element("div", {"class": "chart traced"})
     svg.add_legend(frame, ((each.name, _classes(each.colour)) for each in chart.traces), chart.unit)
     plot = _canvas(frame, chart.description, chart.axis, svg.HEIGHT)
@@ -115,7 +115,7 @@ def _canvas(frame: Element, description: str, axis: Axis, height: int) -> Elemen
 def _ticks(chart: Traces) -> list[float]:
     values = [value for trace in chart.traces for value in _heights(trace)] or [0]
     low, high = (0 if abs(value) < 1e-200 else value for value in (min(values), max(values)))
-    # Rounding errors are not worth a scale of their own.
+    # Do not zoom in on differences that are only rounding errors.
     if high - low <= abs(high) * 1e-9:
         low, high = low - abs(low) / 10, high + abs(high) / 10
     return nice_ticks(low, high)
@@ -135,7 +135,7 @@ def _draw_trace(group: Element, trace: Trace, axis: Axis, height: Axis) -> None:
         edge = [place(dot, dot.high) for dot in dots] + [place(dot, dot.low) for dot in dots[::-1]]
         svg.add(canvas, "polygon", "band", points=svg.path_of(edge))
     svg.add(canvas, "polyline", points=svg.path_of(map(place, dots)))
-    classes = "faint" if len(dots) > _MOST_MARKED_DOTS else ""
+    classes = "faint" if len(dots) > _MAX_SOLID_DOTS else ""
     for dot in dots:
         if dot.title or len(dots) == 1:
             # A table beside the chart has the same links for the keyboard.
