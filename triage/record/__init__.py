@@ -1,4 +1,4 @@
-"""Event logs and metrics for a team's own scripts. It needs the standard library alone.
+"""Event logs and metrics for a team's own scripts. Needs only the standard library.
 
 `triage report run SCRIPT` runs a script that uses it. Anywhere else, a call checks its arguments
 and records nothing. docs/recording.md is the manual.

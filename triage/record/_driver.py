@@ -1,7 +1,7 @@
-"""One iteration of a script, and then its metrics.
+"""Runs one iteration of a script in this process, then computes the script's metrics.
 
-Arguments: a file for the verdict, the iteration's start on both clocks, the script, and its own.
-The verdict is empty if every metric was replayed, and else says what went wrong.
+Arguments: a file for the verdict, the iteration's start on both clocks, the script, and the
+script's arguments. The verdict is empty on success, and otherwise holds the error message.
 """
 
 import atexit
@@ -46,7 +46,7 @@ def main() -> None:
 
 
 def _watch_threads() -> list[str]:
-    """Python exits with 0 when a thread dies, and the work that it skipped would look fast."""
+    """Collect errors in threads: Python would exit with 0, and skipped work would look fast."""
     problems, show = list[str](), threading.excepthook
 
     def note(error: threading.ExceptHookArgs) -> None:
@@ -59,14 +59,14 @@ def _watch_threads() -> list[str]:
 
 
 def _run_as_main(script: str) -> None:
-    """runpy would take `__main__` back before the script's threads and metrics have run."""
+    """Run the script. runpy would restore `__main__` before its threads and metrics have run."""
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__ = script
     exec(compile(Path(script).read_bytes(), script, "exec"), vars(module))  # noqa: S102
 
 
 def _show_from(script: str, error: BaseException) -> None:
-    """The traceback as Python would show it, without the frames that started the script."""
+    """Print the traceback as Python would, without the frames that started the script."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename != script:
         frames = frames.tb_next

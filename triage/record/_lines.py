@@ -1,4 +1,4 @@
-"""The line format: one JSON object a line, in the file that `TRIAGE_RECORD_LOG` names."""
+"""Parses and validates the log: one JSON object a line, in the file `TRIAGE_RECORD_LOG` names."""
 
 import json
 import math
@@ -95,7 +95,7 @@ _CHECKS = {
 
 
 def checked_kind(fields: dict[str, Any]) -> str:
-    """Raises `ValueError` unless `fields` make a line."""
+    """Validate the fields of a line and return its kind, or raise `ValueError`."""
     kinds = fields.keys() & _SHAPES.keys()
     if len(kinds) != 1:
         raise ValueError(f"it needs exactly one of the keys {', '.join(_SHAPES)}")

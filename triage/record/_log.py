@@ -1,4 +1,4 @@
-"""What a metric function replays."""
+"""`Log` and `Entry`: the recorded events that a metric function receives."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -13,8 +13,8 @@ _LEEWAY_NS = 100_000_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
-    """`time` is in seconds since the iteration began. A span's is its start, and its `value` is
-    its length in seconds. `kind` is "event", "span" or "statistic"."""
+    """One recorded item. `time` is in seconds since the iteration began. For a span it is the
+    start, and `value` is the length in seconds. `kind` is "event", "span" or "statistic"."""
 
     time: float
     kind: str
@@ -32,11 +32,11 @@ class Log:
         return iter(self._entries)
 
     def times(self, name: str) -> list[float]:
-        """When each entry of this name happened."""
+        """Return the time of each entry with this name."""
         return [entry.time for entry in self if entry.name == name]
 
     def values(self, name: str) -> list[float]:
-        """The numbers of this name: a span's lengths, or a statistic's or an event's values."""
+        """Return the numbers with this name: span lengths, or statistic or event values."""
         return [e.value for e in self if e.name == name and isinstance(e.value, int | float)]
 
 

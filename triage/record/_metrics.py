@@ -1,4 +1,4 @@
-"""The metric functions of the running script."""
+"""The `@metric` decorator, and the list of metrics that the running script has declared."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeVar

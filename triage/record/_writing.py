@@ -1,4 +1,4 @@
-"""Appends lines to the log. Each function raises `ValueError` for what the format refuses."""
+"""The functions that append to the log. Each raises `ValueError` for an invalid argument."""
 
 import inspect
 import json
@@ -29,7 +29,7 @@ def span(name: str) -> "_Span":
 
 
 class _Span:
-    """contextlib's decorator would time only the making of a coroutine or a generator."""
+    """A timer. contextlib's decorator would time only the creation of a coroutine or generator."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -102,7 +102,7 @@ def _write(**given: object) -> None:
 
 
 def _plain(value: object) -> object:
-    """Turns the numbers of NumPy, `decimal` and the like into Python's own."""
+    """Convert the numbers of NumPy, `decimal` and the like to `float`."""
     if isinstance(value, str | int | float) or not isinstance(value, SupportsFloat):
         return value
     return float(value)

@@ -1,4 +1,4 @@
-"""A result's value in words."""
+"""Formats measured values and relative changes for display."""
 
 import math
 
@@ -11,7 +11,7 @@ _MULTIPLES = {
 
 
 def suited_unit(value: float, unit: str) -> tuple[float, str]:
-    """The multiple of a time or a size in which `value` reads best, and its name."""
+    """Return the factor and name of the most readable unit for a time or a size."""
     if not value or unit not in _MULTIPLES:
         return 1.0, unit
     multiples = _MULTIPLES[unit]
@@ -19,7 +19,7 @@ def suited_unit(value: float, unit: str) -> tuple[float, str]:
 
 
 def amount(value: float, unit: str) -> str:
-    """Four significant digits or a whole number, in the unit that suits it."""
+    """Format a value with four significant digits, or as a whole number, in a readable unit."""
     scale, unit = suited_unit(value, unit)
     value /= scale
     digits = f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
@@ -27,7 +27,7 @@ def amount(value: float, unit: str) -> str:
 
 
 def relative_change(before: float, after: float) -> float:
-    """0.05 is a rise of 5%. Any change from zero is infinite."""
+    """Return the change as a fraction: 0.05 is a rise of 5%. Any change from zero is infinite."""
     if before == after:
         return 0.0
     return (after - before) / abs(before) if before else math.copysign(math.inf, after)

@@ -1,4 +1,4 @@
-"""Lasting changes in a series of measurements. docs/detection.md has the method."""
+"""Change-point detection: finds lasting changes in a series. See docs/detection.md."""
 
 import heapq
 import math
@@ -24,7 +24,7 @@ _CANDIDATE = 3.0
 _EVIDENCE = 4.5
 _CONFIDENT_EVIDENCE = 8.0
 _CLEAR_DRIFT = 2.0
-# In points: the search for candidates, each side of a step, and the look for earlier excursions.
+# In points: the search for candidates, each side of a step, and the search for excursions.
 _WINDOW = 64
 _APART = 4
 _REACH = 64
@@ -41,20 +41,20 @@ _REMEMBERED = 1024
 
 @dataclass(frozen=True)
 class Change:
-    # Of the first point after the change.
+    # The index of the first point after the change.
     index: int
     before: float
     after: float
     # (after - before) / |before|, so 0.05 is a rise of 5%. Infinite if `before` is zero.
     size: float
-    # Clear and lasting enough to file a bug unasked.
+    # Clear and lasting enough to file a bug automatically.
     confident: bool
 
 
 def find_changes(
     values: Sequence[float] | Values, *, min_size: float = DEFAULT_MIN_SIZE
 ) -> list[Change]:
-    """The changes of at least `min_size` in `values`; both are oldest first.
+    """Return the changes of at least `min_size` in `values`. Both lists are oldest first.
 
     As points are appended, a recent change may move a little or be withdrawn.
     """
@@ -76,14 +76,14 @@ def find_changes(
 
 
 class _Cuts:
-    """Starts with too many cuts, and drops the weakest until each of the rest stands.
+    """Candidate change points. The weakest is dropped until all the rest are significant.
 
     Steps below the minimum size stay as cuts, so that they blur no neighbour's levels.
     """
 
     def __init__(self, series: Values) -> None:
         self._length = len(series)
-        # Neighbouring cuts share a level, and most are looked at again with the same neighbours.
+        # Neighbouring cuts share a level, and most are evaluated again with the same neighbours.
         remembered = lru_cache(_REMEMBERED)
         level = remembered(lambda start, end: Level(series[start:end]))
         stretch = remembered(
@@ -100,9 +100,9 @@ class _Cuts:
             self._judge(index)
 
     def pruned(self) -> Iterator[tuple[int, Step, int]]:
-        """Each cut that stands, its step, and the length of the shorter level beside it."""
+        """Yield each significant cut, its step, and the length of the shorter level beside it."""
         self._prune()
-        # The cuts that are left now have room to find their places.
+        # With fewer neighbours, the remaining cuts can be located more precisely.
         for index in [self._move(index) for index in sorted(self._steps)]:
             self._judge(index)
         self._prune()
@@ -151,7 +151,7 @@ class _Cuts:
 def _step(
     series: Values, stretch_at: Callable[[int, int, int], Stretch], start: int, index: int, end: int
 ) -> Step:
-    """The step within a stretch, less what the wider surroundings explain."""
+    """Return the step in a stretch, discounting what the surrounding points explain."""
     if min(index - start, end - index) < SHORTEST_LEVEL:
         return NO_STEP
     stretch = stretch_at(start, index, end)
@@ -168,14 +168,14 @@ def _step(
     drift = _drift(earlier, later)
     if drift * direction > 0:
         step = min(step, weigh(stretch.without(drift)), key=lambda step: step.evidence)
-    # Each level must outlast the visits that the series pays it from the other side.
+    # Each level must last longer than the excursions to it from the other level.
     lasts = end - index >= _needed(earlier, step.before, step.after)
     lasted = index - start >= _needed(later, step.after, step.before)
     return step if lasts and lasted else step._replace(evidence=min(step.evidence, _CANDIDATE))
 
 
 def _drift(*sides: Values) -> float:
-    """The slope within the sides, or zero unless clearly more differences go one way."""
+    """Return the slope within the sides, or zero unless clearly more differences go one way."""
     differences = np.concatenate([side[_DRIFT_LAG:] - side[:-_DRIFT_LAG] for side in sides])
     if abs(np.sign(differences).sum()) <= _CLEAR_DRIFT * math.sqrt(len(differences)):
         return 0.0
@@ -183,20 +183,20 @@ def _drift(*sides: Values) -> float:
 
 
 def _needed(values: Values, home: float, away: float) -> int:
-    """The points that the level `away` needs, given the visits that `values` pay it from `home`."""
+    """Return how many points the level `away` needs, given the excursions to it from `home`."""
     way = math.copysign(1, away - home) * (values - home)
     distance = abs(away - home)
-    # Only a return home ends a visit, so noise about some third level makes no more than one.
+    # An excursion ends only back at `home`, so noise around a third level counts once.
     trips = np.cumsum(way < distance / 4)
     lengths = np.bincount(trips, way > distance / 2)
     visits = np.sort(lengths[np.bincount(trips, way > distance * 3 / 4) > 0])
     visits = visits[visits < _STAY]
-    # One or two visits may be true changes; more are a habit.
+    # One or two excursions may be real changes; more are recurring noise.
     return _OUTLAST * int(visits[-3]) if len(visits) >= 3 else 0
 
 
 def _candidates(series: Values) -> list[int]:
-    """The windows are counted from the start, so that new points leave old windows alone."""
+    """Return candidate cuts. Windows start at index 0, so new points do not shift old ones."""
     found: set[int] = set()
     for start in range(0, max(len(series) - _WINDOW // 2, 1), _WINDOW // 2):
         found.update(_split(series, start, min(start + _WINDOW, len(series))))
@@ -209,7 +209,7 @@ def _candidates(series: Values) -> list[int]:
 
 
 def _split(series: Values, start: int, end: int) -> Iterator[int]:
-    """Cuts out the run whose ranks differ most from the rest, and looks again in each part."""
+    """Yield the edges of the run whose ranks differ most from the rest, then recurse."""
     count = end - start
     if count < FEWEST_POINTS:
         return
@@ -231,7 +231,7 @@ def _split(series: Values, start: int, end: int) -> Iterator[int]:
 
 @cache
 def _weights(count: int) -> Values:
-    """For each first and last edge of a run, one over the spread of its sum; 0 if it is unfit."""
+    """Return 1 / (spread of the rank sum) for each pair of edges, or 0 if a part is too short."""
     edges = np.arange(count + 1)
     inside = edges - edges[:, None]
     fit = (inside >= SHORTEST_LEVEL) & (inside <= count - SHORTEST_LEVEL)

@@ -1,4 +1,4 @@
-"""What a git checkout knows of a commit. A shallow or detached one will do."""
+"""Reads a commit's parent, time and branch from a git checkout, even a shallow or detached one."""
 
 import re
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ _USUAL_MAIN_BRANCHES = ("main", "master", "trunk")
 @dataclass(frozen=True)
 class CommitFacts:
     name: str
-    # The first, which for a merge is the branch that was merged into.
+    # The first parent, which for a merge is the branch that was merged into.
     parent: str
     # In seconds since 1970.
     committed_at: str
 
 
 def describe_commit(revision: str, folder: Path) -> CommitFacts | None:
-    """None if `folder` is no checkout, or lacks that commit."""
+    """Return the commit's details, or None if `folder` is not a checkout that has it."""
     name = commit_named(revision, folder)
     if not name:
         return None
@@ -31,7 +31,7 @@ def describe_commit(revision: str, folder: Path) -> CommitFacts | None:
 
 
 def branch_of(commit: str, folder: Path) -> str:
-    """The one that is checked out at it, or else one that holds it: a main one first."""
+    """Return the branch checked out at the commit, or else one containing it, preferably main."""
     current = _branch_named(ask_git(folder, "symbolic-ref", "--quiet", "HEAD"))
     if current and ask_git(folder, "rev-parse", "HEAD") == commit:
         return current
@@ -46,11 +46,11 @@ def branch_of(commit: str, folder: Path) -> str:
 
 
 def _branch_named(reference: str) -> str:
-    """GitHub checks a pull request out as `refs/remotes/pull/5/merge`."""
+    """Strip a ref's prefix. GitHub checks a pull request out as `refs/remotes/pull/5/merge`."""
     return re.sub(r"^refs/(?:heads/|remotes/(?:(?=pull/)|[^/]+/))", "", reference)
 
 
 def is_unreadable_checkout(folder: Path) -> bool:
-    """As when git is missing, or refuses a folder that another user owns."""
+    """Return whether there is a `.git` but git is missing, or refuses another user's folder."""
     has_repository = any((each / ".git").exists() for each in (folder, *folder.parents))
     return has_repository and not ask_git(folder, "rev-parse", "--git-dir")

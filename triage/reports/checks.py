@@ -1,4 +1,4 @@
-"""What every report must pass, whoever made it."""
+"""Validates and normalises a report, whichever reader or recorder made it."""
 
 import math
 import unicodedata
@@ -25,7 +25,7 @@ _LARGEST_COUNT = 2**63 - 1
 
 
 def checked(report: Report) -> Report:
-    """The report with each name on one printable line and its time in UTC, or an `InputError`."""
+    """Return the report with normalised names and its time in UTC, or raise `InputError`."""
     if not (report.results or report.failures):
         raise InputError(" ".join(["The report has no results.", *_notes(report.notes)[:3]]))
     _check_counts(report)
@@ -170,7 +170,7 @@ def _name(text: str, kind: str, limit: int = limits.MAX_NAME_LENGTH) -> str:
 
 
 def tidied(text: str, kind: str, limit: int = limits.MAX_NAME_LENGTH) -> str:
-    """Names that look the same become the same."""
+    """Normalise a name, so that names that look the same are equal, and check its length."""
     line = unicodedata.normalize("NFC", identifying_name(check_length(text, kind, limit)))
     return check_length(line, kind, limit)
 

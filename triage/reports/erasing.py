@@ -1,4 +1,4 @@
-"""Erases old reports, and what an admin removes. Alerts follow what is left."""
+"""Deletes expired reports, and the reports, metrics and systems that an admin removes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ _REPORTS_PER_TRANSACTION = 20
 
 
 def erase_old_reports() -> int:
-    """Those uploaded more than `reports.keep_days` ago. Return how many there were."""
+    """Delete reports uploaded more than `reports.keep_days` ago, and return their number."""
     deadline = clock.now() - timedelta(days=current_settings().reports.keep_days)
     old = sa.select(StoredReport).where(StoredReport.uploaded_at < deadline)
     count = 0
@@ -40,7 +40,7 @@ def erase_old_reports() -> int:
 
 
 def remove_report(project_name: str, report_id: int) -> None:
-    """Such as a run on a broken machine. The changes around it are looked at again."""
+    """Delete a report, such as a run on a broken machine. Its series are examined again."""
     with transaction():
         stored = require_report(require_project(project_name), report_id)
         if stored.is_in_history:
@@ -50,7 +50,7 @@ def remove_report(project_name: str, report_id: int) -> None:
 
 
 def remove_metric(project_name: str, metric_id: int) -> None:
-    """Its history on every system. The next report starts it afresh, in any unit."""
+    """Delete a metric's history on every system. The next report restarts it, in any unit."""
     with transaction():
         project = require_project(project_name)
         if (metric := find_metric(project, metric_id)) is None:
@@ -60,7 +60,7 @@ def remove_metric(project_name: str, metric_id: int) -> None:
 
 
 def remove_system(project_name: str, name: str) -> None:
-    """With all its reports."""
+    """Delete a system with all its reports."""
     with transaction():
         project = require_project(project_name)
         system = require_system(project, name)
@@ -94,7 +94,7 @@ def _delete(statement: sa.Delete) -> None:
 
 @contextmanager
 def _alerts_following(series: sa.ColumnElement[bool]) -> Iterator[None]:
-    """For a block that deletes these series."""
+    """Update the alerts of these series after the block has deleted the series."""
     ids = sa.select(SeriesChange.alert_id).join(Series).where(series)
     alerts = db.session.scalars(sa.select(Alert).where(Alert.id.in_(ids))).all()
     losing = set(db.session.scalars(ids.where(~SeriesChange.is_withdrawn)))

@@ -1,4 +1,4 @@
-"""Where a comparison's regressions gather, by the labels of its results. Pure."""
+"""Finds the labels, such as a scenario, in which a comparison's regressions cluster."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from triage.text import counted, listed, shortened
 
 _MOST_SENTENCES = 5
 _MOST_VALUES = 6
-# That regressions strewn at random would gather so in any one of a label's values.
+# The highest accepted chance that random regressions cluster so in any value of a label.
 _BY_CHANCE = 0.05
 _KINDS = {"real-world": "real-world benchmarks", "stress": "stress tests"}
 _FIRST_LABELS = ("kind", "scenario", "profile")
@@ -27,9 +27,9 @@ class _Gathering(NamedTuple):
 
 
 def gatherings(comparison: Comparison, quote: Callable[[str], str] = "“{}”".format) -> list[str]:
-    """Plain sentences. For Markdown, pass `triage.markdown.code` to quote the labels with."""
+    """Return a sentence per cluster. For Markdown, pass `triage.markdown.code` as `quote`."""
     cases, regressed = _labelled(comparison)
-    # Two labels of the very same test cases are told once.
+    # Two labels that cover the same test cases are reported once.
     found: dict[tuple[frozenset[str], int], _Gathering] = {}
     for label in [*_FIRST_LABELS, *sorted(cases.keys() - set(_FIRST_LABELS))]:
         for gathering in _by_label(label, cases[label], regressed):
@@ -38,7 +38,7 @@ def gatherings(comparison: Comparison, quote: Callable[[str], str] = "“{}”".
 
 
 def tallies(comparison: Comparison) -> list[str]:
-    """The plain counts by kind, scenario and profile, also where too few stand out."""
+    """Return sentences that count regressions by kind, scenario and profile, clustered or not."""
     cases, regressed = _labelled(comparison)
     sentences = []
     for label in _FIRST_LABELS:
@@ -52,7 +52,7 @@ def tallies(comparison: Comparison) -> list[str]:
 
 
 def _labelled(comparison: Comparison) -> tuple[dict[str, dict[str, str]], set[str]]:
-    """By label, each test case's value; and those that regressed. Its metrics move together."""
+    """Return each label's value per test case, and the test cases in which a metric regressed."""
     cases: dict[str, dict[str, str]] = defaultdict(dict)
     regressed = set()
     for each in comparison.differences:
@@ -75,14 +75,14 @@ def _by_label(label: str, values: dict[str, str], regressed: set[str]) -> Iterat
 
 
 def _stands_out(gathering: _Gathering) -> bool:
-    """Regressions are at least twice as common in it as elsewhere."""
+    """Return whether regressions are at least twice as common in the cluster as elsewhere."""
     inside, others = len(gathering.regressed), gathering.all_size - gathering.size
     outside = gathering.all_regressed - inside
     return inside > 1 and others > 0 and inside * others >= 2 * outside * gathering.size
 
 
 def _chance(gathering: _Gathering) -> float:
-    """Of so many or more, by Fisher's exact test."""
+    """Return the chance of at least this many regressions, by Fisher's exact test."""
     _, _, regressed, size, drawn, everything = gathering
     ways = _log_ways(everything, drawn)
     return sum(

@@ -1,7 +1,7 @@
-"""Recognises a benchmark from one report to the next, although its name may change. Pure.
+"""Matches a benchmark across reports even if its name changes, and merges its repeats.
 
-Benchmarks that share a name get labels added to it, as in `BenchmarkGet [package=cache]`. So a
-name changes whenever a namesake appears or goes, and only the labels tell which is which.
+Benchmarks that share a name ("namesakes") get labels added to it, as in `BenchmarkGet
+[package=cache]`. So a name changes whenever a namesake is added or removed.
 """
 
 import re
@@ -49,7 +49,7 @@ def split_name(benchmark: str, labels: Mapping[str, str]) -> tuple[str, set[str]
 
 
 def labels_agree(one: Mapping[str, str], other: Mapping[str, str], keys: Iterable[str]) -> bool:
-    """Whether none of these labels differs. One that a side lacks does not differ."""
+    """Return whether none of these labels differs. A label that one side lacks is ignored."""
     return all(one[key] == other[key] for key in keys if key in one and key in other)
 
 
@@ -62,7 +62,7 @@ class FailureIndex:
             self._by_name[split_name(failure.benchmark, failure.labels)[0]].append(failure)
 
     def naming(self, benchmark: str, labels: Mapping[str, str]) -> Failure | None:
-        """The failure of this benchmark, or of the one that it is a variant of."""
+        """Return the failure of this benchmark, or of the one that it is a variant of."""
         if not self._by_name:
             return None
         name, keys = split_name(benchmark, labels)
@@ -73,7 +73,7 @@ class FailureIndex:
         return next(filter(None, (self._find(each, labels, keys) for each in names)), None)
 
     def stopping(self, labels: Mapping[str, str]) -> Failure | None:
-        """The failure that ended the run of the package or target with these labels early."""
+        """Return the failure that ended the run of this package or target early."""
         return self._find("", labels, set())
 
     def _find(self, name: str, labels: Mapping[str, str], keys: set[str]) -> Failure | None:

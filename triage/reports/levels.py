@@ -1,4 +1,4 @@
-"""The level of a few dozen points, or their two modes.
+"""Estimates the level of a few dozen points, or their two modes if they are bimodal.
 
 On so few, NumPy's functions cost more to call than to run, so this uses its arrays' methods.
 """
@@ -29,7 +29,7 @@ class Modes(NamedTuple):
     share: float
     low: float
     high: float
-    # Of each point, from its own mode.
+    # Each point's distance from its own mode.
     distances: Values
 
 
@@ -43,7 +43,7 @@ class Level:
 
     @cached_property
     def modes(self) -> Modes | None:
-        """None unless the values hop between two."""
+        """The two modes, or None unless the values alternate between two levels."""
         values, ordered, count = self.values, self._ordered, len(self.values)
         if count < _FEWEST_FOR_MODES:
             return None

@@ -1,6 +1,6 @@
-"""How large a report may be. docs/limits.md states each figure."""
+"""Size limits for reports. docs/limits.md states each of them."""
 
-# Both as it comes and unpacked.
+# Both compressed and unpacked.
 MAX_FILE_BYTES = 50_000_000
 MAX_LINES = 2_000_000
 MAX_JSON_DEPTH = 32

@@ -1,4 +1,4 @@
-"""Makes the history and the alerts follow a project's main branch.
+"""Changes a project's main branch, and rebuilds its history and alerts to match.
 
 A new main branch keeps the history before its own first report, as after a renaming. A branch
 that was the main one before gets back the history that it had.
@@ -15,7 +15,7 @@ from triage.reports.history.models import Commit, Project, Series, StoredReport
 
 
 def set_main_branch(project: Project, branch: str) -> bool:
-    """Return whether it comes back. Call it in a transaction, and `update_history` after that."""
+    """Return whether it is a former main branch. Call in a transaction, then `update_history`."""
     old, histories = project.main_branch, dict(project.branch_histories or {})
     if branch == old:
         return False
@@ -36,7 +36,7 @@ def set_main_branch(project: Project, branch: str) -> bool:
 
 
 def update_history(project: Project, *, is_return: bool) -> None:
-    """One report to a transaction, as there may be thousands. A second call carries on."""
+    """Add and remove reports to match the main branch, one per transaction. Safe to resume."""
     reports = sa.select(StoredReport).join(Commit).where(StoredReport.project_id == project.id)
     # Half of one history and half of another would raise false alerts.
     with process_lock("alerts", wait=True):
@@ -65,7 +65,7 @@ def _belongs_to_history(project: Project) -> sa.ColumnElement[bool]:
 
 
 def _ends_of_history(project: Project) -> dict[str, int]:
-    """For each branch with reports in the history, the position of the last."""
+    """Return the last position of each branch that has reports in the history."""
     query = (
         sa.select(StoredReport.branch, sa.func.max(Commit.position))
         .join(Commit)
@@ -82,7 +82,7 @@ def _first_position(project: Project, branch: str) -> int | None:
 
 
 def _withdraw_changes_at(stored: StoredReport, *, forget: bool) -> None:
-    """However long they have stood. The next look restores those that the history bears out.
+    """Withdraw the changes at the report's commit. The next scan restores those still valid.
 
     With `forget`, those on which nobody has decided are erased.
     """

@@ -1,4 +1,4 @@
-"""Tells from its names and its unit what a result measures. Pure."""
+"""Classifies a result by its names and unit: time, instructions, memory or code size."""
 
 import re
 from functools import lru_cache
@@ -25,7 +25,7 @@ _VARYING = re.compile(
 
 
 def guide_for(result: Result) -> str:
-    """Return the key of the guide for this kind of metric. `time` serves all that is unknown."""
+    """Return the key of the guide for this kind of metric. The default is `time`."""
     if _TIME_OR_RATE.fullmatch(result.unit.lower()):
         return "time"
     metric = _words(f"{result.metric} {result.unit}")
@@ -44,7 +44,7 @@ def guide_for(result: Result) -> str:
 
 
 def is_steady_count(result: Result) -> bool:
-    """Whether it hardly varies between runs: instructions, allocations, or the size of a file."""
+    """Return whether the metric hardly varies: instructions, allocations, or a file's size."""
     if _TIME_OR_RATE.fullmatch(result.unit.lower()):
         return False
     words = _words(f"{result.metric} {result.unit}")

@@ -1,4 +1,4 @@
-"""What every reader yields. As JSON, it is our own format."""
+"""The data classes of a report, which every reader returns. As JSON, it is the native format."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -13,7 +13,7 @@ class Better(StrEnum):
 
 
 class Result(Struct, frozen=True, omit_defaults=True):
-    """A benchmark and a metric name a series, so a report has each pair once."""
+    """One metric of one benchmark. A report has each such pair once."""
 
     benchmark: str
     metric: str
@@ -57,7 +57,7 @@ class Entry(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
 
 
 class Log(Struct, frozen=True):
-    """Of one iteration."""
+    """The event log of one iteration."""
 
     benchmark: str
     entries: list[Entry]
@@ -84,11 +84,11 @@ class AttachedProfile(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    # This key marks a file as ours.
+    # This key marks a file as being in the native format.
     perf_triage_report: Literal[1]
-    # Of the file that it was read from, or "perf-triage" for one that we recorded.
+    # The source file's format, or "perf-triage" for a recorded report.
     format: str = "perf-triage"
-    # Where the file says.
+    # Set only if the file states them.
     measured_at: datetime | None = None
     commit: str | None = None
     results: list[Result]

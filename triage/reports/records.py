@@ -1,4 +1,4 @@
-"""Projects, reports and alerts as the API and `--json` give them."""
+"""The JSON schemas of projects, reports and alerts, for the API and `--json`."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""Repairs, once, the series that an earlier version stored by their names alone.
+"""A one-time repair of the series that an earlier version matched by name alone.
 
 It split a benchmark's series when a namesake appeared, and it gave namesakes from separate reports
 one series. The stored reports still have each point's labels, so nothing is guessed.
@@ -33,7 +33,7 @@ _Labels = frozenset[tuple[str, str]]
 
 
 class _Place(NamedTuple):
-    """Of a point."""
+    """The location of one point."""
 
     system_id: int
     position: int
@@ -45,7 +45,7 @@ def awaits_repair() -> bool:
 
 
 def repair_namesakes() -> None:
-    """Call it with the lock on alerts."""
+    """Repair all metrics that await it. The caller must hold the "alerts" lock."""
     batch = _WAITING.order_by(Metric.id).limit(_METRICS_AT_ONCE)
     while (ids := db.session.scalars(batch).all()) and not is_stopping():
         metrics = sa.select(Metric).where(Metric.id.in_(ids))
@@ -90,7 +90,7 @@ def _is_suspect(metric: Metric) -> bool:
 
 
 def _points_by_labels(metrics: list[Metric]) -> dict[int, dict[_Labels, list[_Place]]]:
-    """For each metric's number, its points by the labels that their results have."""
+    """Return, by metric ID, its points grouped by the labels of their results."""
     by_id = {metric.id: metric for metric in metrics}
     query = (
         sa.select(Series.metric_id, Series.system_id, Point.position, Point.report_id)
@@ -127,7 +127,7 @@ def _repair(metric: Metric, by_labels: Mapping[_Labels, list[_Place]]) -> None:
     if _is_empty(metric):
         heir = targets[0][0]
         if all(target is heir for target, _ in targets):
-            # Bugs link to a metric by its number, and more of them to the older one.
+            # Keep the older metric's ID, since more bugs link to it.
             _move(heir, metric, _all_points(heir))
             metric.benchmark, metric.labels = heir.benchmark, heir.labels
             metric = heir
@@ -174,7 +174,7 @@ def _all_points(metric: Metric) -> list[_Place]:
 
 
 def _is_empty(metric: Metric) -> bool:
-    """It has neither points nor changes."""
+    """Return whether the metric has neither points nor changes."""
     series = sa.select(Series.id).filter_by(metric_id=metric.id)
     uses = (sa.exists().where(c.in_(series)) for c in (Point.series_id, SeriesChange.series_id))
     return not db.session.scalar(sa.select(sa.or_(*uses)))

@@ -1,4 +1,4 @@
-"""One iteration's log, sorted into statistics and moments, and cut to what a chart needs. Pure."""
+"""Prepares one iteration's log for a chart: splits statistics from events, and downsamples."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def run_of(log: Log, events: Sequence[EventType]) -> Run:
 
 
 def thinned(levels: list[Level]) -> list[Level]:
-    """The ends, and the lowest and highest of each stretch, so that no peak is lost."""
+    """Keep the ends, and the minimum and maximum of each bucket, so that no peak is lost."""
     if len(levels) <= 2 * _STRETCHES:
         return levels
     kept, length = {0, len(levels) - 1}, -(-len(levels) // _STRETCHES)
@@ -46,7 +46,7 @@ def thinned(levels: list[Level]) -> list[Level]:
 
 
 def iterations_of(logs: Sequence[Log]) -> list[tuple[str, int]]:
-    """Each log's benchmark, and which of that benchmark's iterations it is, from 1."""
+    """Return each log's benchmark and its iteration number, counted from 1."""
     counts: Counter[str] = Counter()
     found = []
     for log in logs:
@@ -56,7 +56,7 @@ def iterations_of(logs: Sequence[Log]) -> list[tuple[str, int]]:
 
 
 def counterpart(logs: Sequence[Log], iteration: tuple[str, int]) -> int:
-    """The index of the same iteration, or else of the first of its benchmark, or else 0."""
+    """Return the index of the same iteration, or else of its benchmark's first, or else 0."""
     iterations = iterations_of(logs)
     wanted = (iteration, (iteration[0], 1))
     return next((iterations.index(each) for each in wanted if each in iterations), 0)

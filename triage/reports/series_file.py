@@ -17,7 +17,7 @@ MAX_NAME_LENGTH = 1000
 
 # A converter from CSV leaves numbers in quotes. One with a comma could be read in two ways.
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
-# Its first sign, after any byte order mark and the zeros of UTF-16.
+# The first character of JSON, after any byte order mark and the zeros of UTF-16.
 _JSON = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+[\[{]")
 
 
@@ -25,7 +25,7 @@ _JSON = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+[\[{]")
 class Series:
     name: str
     values: list[float]
-    # Of each value, if the file names them.
+    # The commit of each value, if the file names them.
     commits: tuple[str, ...] = ()
 
 
@@ -47,7 +47,7 @@ def read_series(path: Path, encoding: str | None = None, warn: Warn = log_warnin
 
 
 def _in_table(path: Path, encoding: str | None, warn: Warn) -> list[Series]:
-    """Nothing if the file is no table. Reading it as JSON then names any fault."""
+    """Return a table's series, or nothing for another file, which is then parsed as JSON."""
     try:
         # A pipe cannot be read a second time.
         if not path.is_file():

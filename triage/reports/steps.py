@@ -1,4 +1,4 @@
-"""Where one step lies in a short stretch of a series, and how strong the evidence for it is."""
+"""Locates one step in a short stretch of a series, and measures the evidence for it."""
 
 import math
 from functools import cache
@@ -19,7 +19,7 @@ _FEWEST_FOR_SLOPE = 6
 _MOST_CORRELATION = 0.8
 _MOST_MIX_CHANGE = 0.4
 _MODE_EVIDENCE = 2.0
-# Of the step's own size. It keeps noiseless data from dividing by zero.
+# As a share of the step's size. It keeps noiseless data from dividing by zero.
 _LEAST_NOISE = 1e-6
 
 
@@ -62,7 +62,7 @@ class Stretch:
         self.residuals = clipped(deviations, -self.margin, self.margin)
 
     def slope(self, least_evidence: float) -> float:
-        """The slope that both sides share, or zero unless it is clear."""
+        """Return the slope that both sides share, or zero unless it is significant."""
         if not self.margin or len(self.values) < _FEWEST_FOR_SLOPE:
             return 0.0
         residuals = self.residuals / self.margin
@@ -72,14 +72,14 @@ class Stretch:
         return slope * self.margin if explained > least_evidence**2 * unexplained else 0.0
 
     def without(self, slope: float) -> "Stretch":
-        """With the slope taken out, its levels are those at the step itself."""
+        """Return the stretch without the slope, so that its levels are those at the step."""
         if not slope:
             return self
         return _parted(self.values - slope * self.axis.from_step, self.index, self.axis)
 
 
 def locate(stretch: Stretch) -> int:
-    """The index that best parts the stretch into the levels seen on its two sides."""
+    """Return the index that best splits the stretch into the levels of its two sides."""
     stretch = stretch.without(stretch.slope(_STEEP_SLOPE))
     before, after = stretch.before, stretch.after
     distance = max(abs(first - second) for first in before.centres for second in after.centres)
@@ -99,7 +99,7 @@ def weigh(stretch: Stretch) -> Step:
 
 
 def _weigh_by_mode(stretch: Stretch) -> Step | None:
-    """None unless both sides have two modes, and these moved the same way."""
+    """Return the step if both sides are bimodal and both modes moved the same way."""
     if not (first := stretch.before.modes) or not (second := stretch.after.modes):
         return None
     # Outliers above on one side and below on the other are not two modes that moved.
@@ -129,7 +129,7 @@ def _weigh_by_mode(stretch: Stretch) -> Step | None:
 
 
 def _weigh(stretch: Stretch) -> Step:
-    """A t-test on clipped values that allows for drift and for noise that lingers."""
+    """Run a t-test on clipped values, allowing for drift and autocorrelated noise."""
     slope = stretch.slope(_CLEAR_SLOPE)
     stretch = stretch.without(slope)
     first, second = stretch.before.centre, stretch.after.centre
@@ -152,7 +152,7 @@ def _weigh(stretch: Stretch) -> Step:
 
 
 def _noise(residuals: Values, index: int) -> float:
-    """The standard deviation that counts for a difference of means."""
+    """Return the effective standard deviation for a difference of means."""
     count, before, after = len(residuals), residuals[:index], residuals[index:]
     first, second = float(before.dot(before)), float(after.dot(after))
     if first + second < _LEAST_NOISE**2:
@@ -167,7 +167,7 @@ def _noise(residuals: Values, index: int) -> float:
 
 
 def _rank_evidence(stretch: Stretch) -> float:
-    """Mann and Whitney's statistic in standard errors; positive for a rise."""
+    """Return the Mann-Whitney statistic in standard errors; positive for a rise."""
     before, after = np.sort(stretch.before.values), stretch.after.values
     pairs = len(before) * len(after)
     lead = int((before.searchsorted(after, "left") + before.searchsorted(after, "right")).sum())
@@ -175,7 +175,7 @@ def _rank_evidence(stretch: Stretch) -> float:
 
 
 def _density(values: Values, level: Level, noise: float) -> Values:
-    """Student's t with four degrees of freedom about each mode, so outliers weigh little."""
+    """Return a Student's t density (4 degrees) around each mode, so outliers weigh little."""
 
     def about(centre: float) -> Values:
         distances = np.minimum(np.abs(values - centre), noise / _LEAST_NOISE**2) / noise
@@ -207,7 +207,7 @@ def _means(values: Values, index: int) -> tuple[float, float]:
 
 
 def _centred(values: Values, index: int) -> tuple[float, Values]:
-    """The difference of the two sides' means, and each value less the mean of its side."""
+    """Return the difference of the sides' means, and each value minus the mean of its side."""
     first, second = _means(values, index)
     residuals = values - first
     residuals[index:] -= second - first

@@ -87,7 +87,7 @@ def conversion(unit: str) -> Conversion:
 
 @lru_cache(maxsize=256)
 def direction(unit: str) -> Better | None:
-    """Less time, memory or work is better, and so is a higher rate."""
+    """Return which way is better: less time, memory or work, or a higher rate."""
     amount, per = _parts(unit)
     if _seconds(amount) and unit != "MS/s":  # Those are megasamples.
         return Better.LOWER
@@ -114,7 +114,7 @@ def in_unit(result: Result, unit: str) -> Result | None:
 
 
 def is_size(unit: str) -> bool:
-    """Whether it is an amount of data, such as `KiB` or `B/op`, and not a rate."""
+    """Return whether it is an amount of data, such as `KiB` or `B/op`, and not a rate."""
     (amount, per), _ = _in_base_units(unit)
     return amount in (_BYTES, "b") and per != SECONDS
 

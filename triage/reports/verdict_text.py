@@ -1,4 +1,4 @@
-"""A comparison in words: what each metric did, and what to do about it. Pure."""
+"""Describes a comparison in text and Markdown: a headline, a summary, and what to do next."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -27,13 +27,13 @@ T = TypeVar("T")
 MAX_LISTED = 10
 
 _MOST_NAMED = 3
-# Up to so many times its threshold, a measured change is worth a second run.
+# Below this multiple of its threshold, a change is worth a second run.
 _CLOSE_CALL = 2
 _EFFECTS = (Effect.REGRESSION, Effect.IMPROVEMENT, Effect.CHANGE, None)
 
 _BLOCKING = ", **blocking**"
 _CLEAN = "No severe regression"
-# What would settle an unsure result, by what its noise is known from.
+# Advice for an unsure result, by the source of its noise estimate.
 _SETTLING = {
     Basis.HISTORY: "To settle it, measure the head three to five times",
     Basis.SAMPLES: "To settle it, take more samples of both sides on a quiet machine",
@@ -73,7 +73,7 @@ class MetricSummary:
 
 
 def metric_summaries(comparison: Comparison) -> list[MetricSummary]:
-    """Of every metric that both sides have, those that regressed first."""
+    """Summarise every metric that both sides have, regressions first."""
     groups = defaultdict(list)
     for each in comparison.differences:
         groups[each.head.metric].append(each)
@@ -97,7 +97,7 @@ def _summary(metric: str, differences: list[Difference]) -> MetricSummary:
 def headline(
     comparison: Comparison, quote: Callable[[str], str] = str, *, is_gate: bool = False
 ) -> str:
-    """What blocks, or else what is unsure and what would settle it, and then what else was found.
+    """Return one line: what blocks, what is unsure and how to settle it, and other findings.
 
     For Markdown, pass `triage.markdown.code` to quote the names with. It says "Blocked" only if
     the comparison alone is the gate, since a pull request's block may have been justified.
@@ -124,13 +124,13 @@ def _size(difference: Difference) -> str:
 
 
 def multiple(difference: Difference) -> str:
-    """Of the threshold. It is rounded down, so that 1.0 always means significant."""
+    """Format the change as a multiple of its threshold, rounded down: 1.0 is always significant."""
     factor = difference.factor
     return f"{int(factor * 10) / 10}x" if factor < 100 else f"{int(factor):,}x"
 
 
 def summary_markdown(comparison: Comparison) -> str:
-    """What failed, a table of every metric, the largest regressions, and what only one side has."""
+    """Return Markdown with the failures, a table of metrics, and the largest regressions."""
     table = [
         "| Metric | Verdict | Worse | Better | Test cases | Largest change | Of the threshold |",
         "|---|---|--:|--:|--:|---|--:|",
@@ -192,7 +192,7 @@ def _one_sided(side: str, results: list[Result]) -> str:
 
 
 def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[str], str]) -> str:
-    """A list. `guide_link` gives the address of a guide from its key."""
+    """Return a Markdown list of next steps. `guide_link` returns a guide's URL from its key."""
 
     def link(key: str, title: str) -> str:
         return f"[{title}]({guide_link(key)})"
@@ -213,7 +213,7 @@ def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[st
 
 
 def _repairs(comparisons: Sequence[Comparison]) -> Iterator[str]:
-    """For what was not compared."""
+    """Yield advice for the results that were not compared."""
     problems = [each for comparison in comparisons for each in comparison.problems]
     for kind, action in _REPAIRS.items():
         if names := [_problem_title(each) for each in problems if each.kind is kind]:

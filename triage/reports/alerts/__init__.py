@@ -1,1 +1,1 @@
-"""From the changes in each series to one alert for a range of commits, and on to a bug."""
+"""Detects changes in stored series, groups them into alerts, and files bugs for alerts."""

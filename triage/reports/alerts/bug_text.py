@@ -1,4 +1,4 @@
-"""The bug that an alert becomes: its range, its table and its links."""
+"""Builds the text of the bug that is filed for an alert."""
 
 from collections.abc import Iterator
 from urllib.parse import urlencode
@@ -20,7 +20,7 @@ _HEADINGS = ("Change", "Before", "After", "Effect", "System", "Benchmark")
 
 
 def details_allowed_by(project: Project) -> str:
-    """Empty if its alerts' bugs are neutral, unless whoever confirms one includes the details."""
+    """Return why the project's bugs may include details, or "" if they are neutral by default."""
     if project.allows_bug_details:
         return filings.by_project_setting(project.key)
     return filings.by_public_project(project.key) if project.is_public else ""
@@ -29,12 +29,12 @@ def details_allowed_by(project: Project) -> str:
 def draft_for(
     alert: Alert, component: Component, member: Member | None, note: str, details: bool | None
 ) -> filings.Draft:
-    """`details` is the triager's choice. Without one, the project decides."""
+    """Build the bug's draft. `details` is the triager's choice; if None, the project decides."""
     allowed_by = details_allowed_by(alert.project)
     if details is not None:
         allowed_by = filings.BY_A_PERSON if details else ""
     parts = ["alert", alert.project.key, alert.base.name, alert.head.name]
-    if alert.follows_id:  # Or it would be taken for the bug of the alert that it follows.
+    if alert.follows_id:  # Otherwise it would be mistaken for the earlier alert's bug.
         worst = db.session.scalars(select_changes(alert).limit(1)).one().series
         parts += [str(alert.follows_id), worst.metric.title, worst.system.key]
     return filings.Draft(

@@ -1,4 +1,4 @@
-"""A triager confirms an alert, dismisses it or links it to a bug; a setting files clear ones."""
+"""Actions on alerts: confirm, dismiss, link to a bug, reopen, and automatic filing."""
 
 import logging
 from collections.abc import Mapping
@@ -47,9 +47,9 @@ def confirm(
     include_details: bool | None = None,
     dry_run: bool = False,
 ) -> BugText:
-    """File its bug, by default in the project's component, and return the bug's text.
+    """File the alert's bug, by default in the project's component, and return the bug's text.
 
-    That is neutral for a private project, unless an admin or `include_details` allows more.
+    A private project's bug has no details, unless an admin or `include_details` allows them.
     """
     with transaction():
         require_role(member, Role.TRIAGER, "confirm an alert")
@@ -71,7 +71,7 @@ def dismiss(alert_id: int, member: Member, *, note: str = "", seen: int | None =
 
 
 def link(alert_id: int, member: Member, *, bug: str, seen: int | None = None) -> Alert:
-    """Nothing is written to that bug. It is looked up afterwards, as no page waits for Bugzilla."""
+    """Link the alert to a bug, which is not edited. A job checks later that the bug exists."""
     with transaction():
         require_role(member, Role.TRIAGER, "link an alert")
         alert = _undecided(alert_id, seen)
@@ -84,7 +84,7 @@ def link(alert_id: int, member: Member, *, bug: str, seen: int | None = None) ->
 
 
 def reopen(alert_id: int, member: Member) -> Alert:
-    """Take a decision back, unless its bug may be in Bugzilla."""
+    """Undo a decision, unless the alert's bug may already be in Bugzilla."""
     with transaction():
         require_role(member, Role.TRIAGER, "reopen an alert")
         alert = require_alert(alert_id)
@@ -104,11 +104,11 @@ def return_link(alert: Alert, problem: str) -> None:
 
 
 def file_confident_alerts() -> None:
-    """Those with a clear regression that is recent and lasts, unless a person has had a say."""
+    """File bugs for undecided alerts with a clear, recent and lasting regression."""
     settings = current_settings()
     if not (settings.reports.file_confident and settings.bugzilla.may_write):
         return
-    # What the last look found recent is so no longer, if its series has stopped.
+    # `is_recent` goes stale if the series has had no new points since it was examined.
     goes_on = sa.exists().where(
         Point.series_id == SeriesChange.series_id,
         Point.position >= position_at(clock.now() - UP_TO_DATE),
@@ -121,7 +121,7 @@ def file_confident_alerts() -> None:
         goes_on,
     )
     due = sa.select(Alert).where(Alert.is_open.is_(True), is_clear, ~Alert.decisions.any())
-    # A further change beside a bug's may well be that bug again, which a person must judge.
+    # A follow-up to an alert with a bug may be a duplicate, so a person must judge it.
     earlier = aliased(Alert)
     due = due.where(
         ~sa.exists().where(earlier.id == Alert.follows_id, earlier.state.in_(WITH_A_BUG))
@@ -146,9 +146,9 @@ def file_confident_alerts() -> None:
 def link_known_regression(
     project: Project, commit: str, time: datetime, sizes: Mapping[str, float], bug_id: int
 ) -> None:
-    """A bug says that this commit slowed these benchmarks by these shares. Link their alert.
+    """Link the commit's alert to a bug that already reports these relative slowdowns.
 
-    The changes that the bug does not tell of stay open, in an alert of their own.
+    Changes that the bug does not cover stay open, in a separate alert.
     """
     position = db.session.scalar(
         sa.select(Commit.position).filter_by(project_id=project.id, name=commit)
@@ -181,7 +181,7 @@ def _is_known(change: SeriesChange, sizes: Mapping[str, float]) -> bool:
 
 
 def _undecided(alert_id: int, seen: int | None) -> Alert:
-    """`seen` is the revision that the triager read."""
+    """Return the alert if it is undecided and still at `seen`, the revision the triager read."""
     alert = require_alert(alert_id)
     if alert.state is not AlertState.NEW:
         raise InputError(f"Alert {alert.id} is {alert.state} already.")
@@ -220,7 +220,7 @@ def _decide(alert: Alert, state: AlertState, member: Member | None, note: str) -
 
 def _note_what_was_seen(alert: Alert) -> None:
     is_seen = ~SeriesChange.is_withdrawn & (SeriesChange.effect != Effect.IMPROVEMENT)
-    if alert.state is AlertState.DISMISSED:  # Perhaps just because it had recovered.
+    if alert.state is AlertState.DISMISSED:  # It may have been dismissed because it had recovered.
         is_seen &= SeriesChange.recovery_id.is_(None)
     height = sa.case((is_seen, sa.func.abs(SeriesChange.after - SeriesChange.before)))
     db.session.execute(

@@ -1,4 +1,4 @@
-"""Brings the stored changes in line with the series that have news, and the alerts with them."""
+"""Runs change detection on series with new points, and updates stored changes and alerts."""
 
 import sys
 from bisect import bisect_left
@@ -20,7 +20,7 @@ from triage.reports.repairing import awaits_repair, repair_namesakes
 from triage.stopping import is_stopping
 
 _SERIES_PER_TRANSACTION = 50
-# A change that has stood for so long is never withdrawn.
+# A change older than either of these is never withdrawn.
 _SETTLED_POINTS = 100
 _SETTLED_AGE = timedelta(days=90)
 
@@ -28,7 +28,7 @@ _HAS_NEWS = sa.select(Series.id).where(Series.unexamined_from >= 0)
 
 
 def examine(*, wait: bool = False) -> int:
-    """Look once at each series with news, and return how many there were."""
+    """Examine each series that has new points, and return how many there were."""
     if db.session.scalar(_HAS_NEWS.limit(1)) is None and not awaits_repair():
         return 0
     with process_lock("alerts", wait=wait) as is_ours:
@@ -46,12 +46,12 @@ def examine(*, wait: bool = False) -> int:
 
 
 def _examine(ids: list[int]) -> list[int]:
-    """Return those that had too much news for one look."""
+    """Examine a batch, and return the IDs of series with too many new points for one scan."""
     query = sa.select(Series).where(Series.id.in_(ids)).order_by(Series.id)
-    db.session.rollback()  # Or a long run would go by what was there at its start.
+    db.session.rollback()  # Otherwise a long run would keep reading its first snapshot.
     looks = {series.id: look_at(series) for series in db.session.scalars(query).all()}
     with transaction():
-        # One that was overtaken keeps its news for the next run.
+        # A series that changed during the scan is left for the next run.
         current = [
             (series, look)
             for series in db.session.scalars(query).all()
@@ -76,7 +76,7 @@ def _examine(ids: list[int]) -> list[int]:
 def _reconcile(
     series: Series, changes: list[SeriesChange], look: Look, grouping: Grouping
 ) -> list[SeriesChange]:
-    """Return all the series' changes."""
+    """Update the series' stored changes from the scan, and return all of them."""
     first = look.positions[0] if look.first_trusted else 0
     in_view = [c for c in changes if c.commit.position >= first and not _is_off_branch(c, look)]
     known = [
@@ -103,7 +103,7 @@ def _reconcile(
 
 
 def _is_off_branch(change: SeriesChange, look: Look) -> bool:
-    """It was found on a former main branch, and waits for that branch to come back."""
+    """Return whether the change was found on a former main branch, which may be restored."""
     if not change.is_withdrawn or change.commit.position in look.positions:
         return False
     reports = sa.select(StoredReport.id).filter_by(
@@ -113,8 +113,8 @@ def _is_off_branch(change: SeriesChange, look: Look) -> bool:
 
 
 def _pairs(changes: list[SeriesChange], known: list[Step], look: Look) -> dict[int, int]:
-    """For each sighting that is one of these changes again, the index of that."""
-    # At index 0 are those whose earlier points are all erased.
+    """Map the index of each candidate to the index of the stored change that it matches."""
+    # A step is at index 0 if all the points before it were erased.
     present = [index for index, step in enumerate(known) if step.at]
     with_bugs = [n for n, index in enumerate(present) if changes[index].alert.state in WITH_A_BUG]
     found = [sighting.step for sighting in look.sightings]

@@ -1,7 +1,7 @@
-"""Puts the changes of one range of commits, across benchmarks and systems, into one alert.
+"""Groups the changes of one range of commits, across benchmarks and systems, into one alert.
 
-A decision covers what its maker saw. So a decided alert takes no further change, and one that
-outgrows the decision leaves it. Either goes to an alert that follows the decided one.
+A decision covers only what the triager saw. So a decided alert takes no new changes, and a change
+that grows beyond the decision is moved out. Both go to a follow-up alert.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ from triage.reports.alerts.sighting import Look, Sighting
 from triage.reports.alerts.summing import sum_up
 from triage.reports.history.models import Commit, Metric, Series
 
-# In points, for a step that noise may have put just beside its range.
+# In points. Noise may have placed a step just outside its true range.
 _SLACK = 2
-# So that a change at the edge of what a decision covers does not go to and fro.
+# Hysteresis, so that a change at the limit of a decision does not move back and forth.
 _MARGIN = 1.1
 
 
@@ -29,13 +29,13 @@ _MARGIN = 1.1
 class _Unplaced:
     change: SeriesChange
     series: Series
-    # As positions: its range with some slack, and what is near it.
+    # Commit positions: the change's range with some slack, and a wider range around it.
     reach: tuple[int, int]
     surroundings: tuple[int, int]
 
 
 class Grouping:
-    """For one transaction. Note each change that is new or differs, review all, and finish."""
+    """Assigns changes to alerts in one transaction: `note` each, `review` all, then `finish`."""
 
     def __init__(self) -> None:
         self._unplaced: list[_Unplaced] = []
@@ -60,13 +60,13 @@ class Grouping:
             return look.positions[max(first, 0)], look.positions[min(last, len(look.positions) - 1)]
 
         self.touch(change)
-        # What people have decided on stays together, or it could be filed twice.
+        # The changes of a decided alert stay together, or a bug could be filed twice.
         if has_moved and (not change.alert_id or change.alert.state is AlertState.NEW):
             reach = widened(0 if sighting.starts.is_sharp else _SLACK)
             self._unplaced.append(_Unplaced(change, series, reach, widened(NEAR // 2)))
 
     def review(self, change: SeriesChange, series: Series) -> None:
-        """Take it out of a decided alert that does not cover it, or put it back once that does."""
+        """Move the change out of a decided alert that does not cover it, or back once it does."""
         self._reviewed.append(change)
         if not change.alert_id:
             return
@@ -81,13 +81,13 @@ class Grouping:
             change.outgrown_id = change.outgrown_height = None
 
     def move_out(self, change: SeriesChange, series: Series) -> None:
-        """Out of its alert, which is decided."""
+        """Queue the change to leave its decided alert."""
         self.touch(change)
         span = change.base.position, change.head.position
         self._unplaced.append(_Unplaced(change, series, span, span))
 
     def finish(self) -> None:
-        # The narrowest first, so that a wide range does not tie together two that are apart.
+        # Narrowest first, so that a wide range does not join two separate ones.
         for each in sorted(self._unplaced, key=lambda each: each.reach[1] - each.reach[0]):
             self._place(each)
         for change in self._reviewed:
@@ -125,7 +125,7 @@ def _is_unseen(change: SeriesChange) -> bool:
 
 
 def _covering_again(change: SeriesChange) -> Alert | None:
-    """The alert that it outgrew, if it has shrunk back before anyone decided anew."""
+    """Return the alert that the change outgrew, if it shrank again before any new decision."""
     if not (change.outgrown_id and change.outgrown_height) or change.alert.decisions:
         return None
     height, min_size = change.height * _MARGIN, current_settings().reports.min_size
@@ -136,7 +136,7 @@ def _covering_again(change: SeriesChange) -> Alert | None:
 
 
 def _note_height(change: SeriesChange) -> None:
-    """In an undecided alert. Its page may have been loaded when the change was at its smallest."""
+    """Track the smallest height that a triager may have seen on the undecided alert's page."""
     if _is_unseen(change):
         change.alert.revision += 1
         change.seen_height = change.height
@@ -159,7 +159,7 @@ def _near_alerts(unplaced: _Unplaced) -> Sequence[Alert]:
 
 
 def _fitting(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
-    """Those for the same commits; or else those in which the same benchmark went the same way."""
+    """Return alerts for the same commits, or else those where the benchmark moved the same way."""
     others = _others_than(unplaced.change)
     alike = others.join(Series).join(Metric).where(
         Metric.benchmark == unplaced.series.metric.benchmark,
@@ -176,7 +176,7 @@ def _fitting(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
 
 
 def _decided_alert_id(near: Sequence[Alert], unplaced: _Unplaced) -> int | None:
-    """The latest that fits the change, and one with a bug before one without."""
+    """Return the latest decided alert that fits the change, preferring one with a bug."""
     decided = _fitting([each for each in near if each.state is not AlertState.NEW], unplaced)
     if unplaced.change.alert_id and unplaced.change.alert.state is not AlertState.NEW:
         decided.append(unplaced.change.alert)

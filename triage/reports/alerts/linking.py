@@ -1,4 +1,4 @@
-"""Looks up the bugs that alerts were linked to. An alert whose bug is not there comes back."""
+"""Checks that the bugs linked to alerts exist, and reopens alerts whose bug does not."""
 
 import logging
 from datetime import timedelta
@@ -22,7 +22,7 @@ _AT_ONCE = 50
 
 
 def look_up_links(*, force: bool = False) -> list[str]:
-    """Return a sentence for each alert that came back. `force` skips the wait after a failure."""
+    """Return a message for each reopened alert. `force` skips the retry delay."""
     is_due = Alert.look_up_at.is_not(None) if force else Alert.look_up_at <= clock.now()
     due = sa.select(Alert).where(is_due).order_by(Alert.look_up_at).limit(_AT_ONCE)
     if db.session.scalar(due) is None or current_hold():
@@ -42,7 +42,7 @@ def look_up_links(*, force: bool = False) -> list[str]:
 
 
 def _look_up(alert: Alert, tracker: Tracker) -> bool:
-    """Return whether the alert came back."""
+    """Return whether the alert was reopened."""
     if (bug_id := alert.linked_bug_id) is None:
         return False
     problem = ""

@@ -1,4 +1,4 @@
-"""A change is of one series. An alert holds the changes of one range of commits."""
+"""Database models for alerts, decisions on them, and the changes that they group."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -25,7 +25,7 @@ WITH_A_BUG = (AlertState.CONFIRMED, AlertState.LINKED)
 
 
 class _OfRange:
-    """The cause lies after `base`, and no later than `head`."""
+    """A range of commits. The cause is after `base`, and no later than `head`."""
 
     base_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
     head_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
@@ -39,7 +39,7 @@ class Alert(_OfRange, Base):
     project_id: Mapped[int] = mapped_column(erased_with("project.id"), index=True)
     found_at: Mapped[datetime]
 
-    # Summed from its changes that stand. A suspect is any change but an improvement.
+    # Computed from its changes that are not withdrawn. A suspect is any but an improvement.
     title: Mapped[str] = mapped_column(default="")
     suspects: Mapped[int] = mapped_column(default=0)
     recoveries: Mapped[int] = mapped_column(default=0)
@@ -47,11 +47,11 @@ class Alert(_OfRange, Base):
     # It awaits a decision.
     is_open: Mapped[bool] = mapped_column(default=False)
 
-    # Grows when a suspect joins it or becomes much larger, so that a stale decision is refused.
+    # Incremented when a suspect is added or grows a lot, so that a stale decision is refused.
     revision: Mapped[int] = mapped_column(default=0, server_default="0")
     # Some of its changes were erased with their metric or system.
     has_erased_changes: Mapped[bool] = mapped_column(server_default=sa.false())
-    # Some outgrew its decision, and went to another alert.
+    # Some of its changes outgrew the decision, and moved to another alert.
     has_moved_changes: Mapped[bool] = mapped_column(server_default=sa.false())
     # The decided alert of the same commits, whose decision did not cover these changes.
     follows_id: Mapped[int | None] = mapped_column(index=True)
@@ -60,7 +60,7 @@ class Alert(_OfRange, Base):
     linked_bug_id: Mapped[int | None] = mapped_column(index=True)
     # When to look the linked bug up in Bugzilla. None once it is found.
     look_up_at: Mapped[datetime | None] = mapped_column(index=True)
-    # Why its link came back, until the next decision.
+    # Why the link to a bug failed. Cleared by the next decision.
     link_problem: Mapped[str] = mapped_column(default="", server_default="")
     filing_id: Mapped[int | None] = mapped_column(sa.ForeignKey("filing.message_id"), index=True)
 
@@ -85,7 +85,7 @@ class Alert(_OfRange, Base):
 
     @property
     def has_changes(self) -> bool:
-        """Whether any of them stands."""
+        """Whether it has a change that is not withdrawn."""
         return bool(self.suspects or self.improvements)
 
     @property
@@ -94,7 +94,7 @@ class Alert(_OfRange, Base):
 
     @property
     def standing(self) -> str:
-        """In one word."""
+        """The alert's status in one word."""
         if self.state is not AlertState.NEW:
             return self.state.value
         if self.suspects:
@@ -110,7 +110,7 @@ class Alert(_OfRange, Base):
 
 
 class AlertDecision(Base):
-    """They are added, never overwritten. One that leads to `NEW` reopened the alert."""
+    """One decision on an alert, never updated. A decision with state `NEW` is a reopening."""
 
     __tablename__ = "alert_decision"
 
@@ -135,13 +135,13 @@ class SeriesChange(_OfRange, Base):
     commit_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
     before: Mapped[float] = mapped_column(sa.Double)
     after: Mapped[float] = mapped_column(sa.Double)
-    # Its relative size without the sign, and finite: for sorting.
+    # The absolute relative size, capped to be finite, for sorting.
     magnitude: Mapped[float] = mapped_column(sa.Double)
     effect: Mapped[Effect] = mapped_column(stored_enum(Effect))
     is_confident: Mapped[bool]
-    # Near the end of a series that is up to date, and so no relic of an imported history.
+    # Near the end of an up-to-date series, and so not part of an old imported history.
     is_recent: Mapped[bool]
-    # Later points no longer bear it out.
+    # Later points no longer support it.
     is_withdrawn: Mapped[bool]
     found_at: Mapped[datetime]
     # Its height when its alert was decided on, or else when it last raised the alert's revision.

@@ -1,4 +1,4 @@
-"""Finds alerts and their changes."""
+"""Database queries for alerts and their changes."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -37,7 +37,7 @@ def require_alert(alert_id: int) -> Alert:
 
 
 def select_alerts(shelf: Shelf, project: Project | None = None) -> sa.Select[Alert]:
-    """The newest first."""
+    """Select the alerts that pass the filter, newest first."""
     is_new = Alert.state == AlertState.NEW
     on_shelf = {
         Shelf.OPEN: Alert.is_open.is_(True),
@@ -60,13 +60,13 @@ def alerts_of_bug(bug_id: int) -> list[Alert]:
 
 
 def follow_ups(alert: Alert) -> list[Alert]:
-    """The later alerts of its commits, whose changes its decision did not cover."""
+    """Return later alerts for the same commits, with changes that the decision did not cover."""
     query = sa.select(Alert).where(Alert.follows_id == alert.id, Alert.suspects > 0)
     return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MOST_FOR_A_BUG)))
 
 
 def select_changes(alert: Alert) -> sa.Select[SeriesChange]:
-    """The worst first: regressions that last, by their size."""
+    """Select the alert's changes, worst first: lasting regressions, by size."""
     by_effect = {Effect.REGRESSION.value: 0, Effect.CHANGE.value: 1, Effect.IMPROVEMENT.value: 2}
     return (
         sa.select(SeriesChange)
@@ -83,7 +83,7 @@ def select_changes(alert: Alert) -> sa.Select[SeriesChange]:
 
 
 def standing_changes(series_ids: Collection[int]) -> list[SeriesChange]:
-    """In the order of their commits."""
+    """Return the changes that are not withdrawn, in commit order."""
     query = sa.select(SeriesChange).where(
         SeriesChange.series_id.in_(series_ids), ~SeriesChange.is_withdrawn
     )

@@ -1,4 +1,4 @@
-"""Where a change may have begun, which changes are the same, and when one is over. Pure."""
+"""Rules for alerts: where a change may start, which changes match, and when one has recovered."""
 
 import math
 from collections import Counter
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 # In points: how far a change may move between examinations, or lie from its range's ends.
 NEAR = 8
-# A series whose latest commit is older files nothing unasked.
+# No bug is filed automatically for a series whose latest commit is older than this.
 UP_TO_DATE = timedelta(days=30)
 
 _FAR = 32
@@ -18,7 +18,7 @@ _NOISE_POINTS = 20
 _MAD_TO_SD = 1.4826
 # A start is ruled out once it is a hundred times less likely than the best.
 _UNLIKELY = math.log(100)
-# So that one outlier cannot rule a start in again.
+# Caps one point's weight, so that an outlier cannot make a start plausible again.
 _MOST_FROM_A_POINT = 2 * _UNLIKELY
 # In standard deviations. No ordinary noise misplaces such a step.
 _SHARP = 8.0
@@ -28,14 +28,14 @@ _GROWTH = 1.5
 
 
 class Step(NamedTuple):
-    # Of the first point at the new level.
+    # The index of the first point at the new level.
     at: int
     before: float
     after: float
 
 
 class Starts(NamedTuple):
-    """The indexes that may be the first at the new level."""
+    """The range of indexes at which the new level may start."""
 
     first: int
     last: int
@@ -43,7 +43,7 @@ class Starts(NamedTuple):
 
 
 def possible_starts(values: Sequence[float], step: Step, start: int, end: int) -> Starts:
-    """`values[start:end]` holds this step and no other. Noise hides where a small one begins."""
+    """Return where the step may start, given noise. `values[start:end]` holds no other step."""
     earlier = values[max(start, step.at - _NOISE_POINTS) : step.at]
     later = values[step.at : min(end, step.at + _NOISE_POINTS)]
     misses = [abs(v - step.before) for v in earlier] + [abs(v - step.after) for v in later]
@@ -60,7 +60,7 @@ def possible_starts(values: Sequence[float], step: Step, start: int, end: int) -
 
 
 def _reach(costs: list[float]) -> int:
-    """How many of these points could belong to the other level."""
+    """Return how many of these points could belong to the other level."""
     totals = enumerate(accumulate(costs[:NEAR]), start=1)
     return max((count for count, total in totals if total < _UNLIKELY), default=0)
 
@@ -68,9 +68,9 @@ def _reach(costs: list[float]) -> int:
 def pair_up(
     known: Sequence[Step], found: Sequence[Step], with_bugs: Collection[int] = ()
 ) -> dict[int, int]:
-    """For each found step that is a known one again, the index of that. The nearest pair first.
+    """Map the index of each found step to that of the known step it matches, nearest first.
 
-    The known steps whose indexes are `with_bugs` are followed further, to spare a second bug.
+    Known steps whose indexes are in `with_bugs` match from further away, to avoid a second bug.
     """
     candidates = sorted(
         (abs(old.at - new.at), found_index, known_index)
@@ -90,7 +90,7 @@ def _is_near(old: Step, new: Step) -> bool:
 
 
 def _may_have_leapt(old: Step, new: Step, found: Sequence[Step]) -> bool:
-    """Both lead from about the same level to about the same, with no other step between them."""
+    """Return whether both steps join about the same levels, with no other step between them."""
     first, last = sorted((old.at, new.at))
     leeway = max(abs(old.after - old.before), abs(new.after - new.before)) / 2
     is_alike = max(abs(old.before - new.before), abs(old.after - new.after)) < leeway
@@ -99,12 +99,12 @@ def _may_have_leapt(old: Step, new: Step, found: Sequence[Step]) -> bool:
 
 
 def is_undone_at(level: float, before: float, after: float) -> bool:
-    """Whether a later level has given back most of the step from `before` to `after`."""
+    """Return whether a later level has undone most of the step from `before` to `after`."""
     return (after - level) / (after - before) >= _GIVEN_BACK
 
 
 def has_outgrown(seen: float, height: float, level: float, min_size: float) -> bool:
-    """Whether a step from `level` is now too high to be the one that was seen.
+    """Return whether a step from `level` has grown too much to be the one that was seen.
 
     It must have grown by half, and by as much as would raise an alert by itself.
     """
@@ -112,7 +112,7 @@ def has_outgrown(seen: float, height: float, level: float, min_size: float) -> b
 
 
 def agreed_range(ranges: Mapping[tuple[int, int], int]) -> tuple[int, int]:
-    """What most of the ranges share, given how often each occurs. A tie spans all that tie."""
+    """Return the range that most ranges overlap, given their counts. A tie spans all tied parts."""
     steps: Counter[int] = Counter()
     for (base, head), count in ranges.items():
         steps[min(base, head)] += count

@@ -1,4 +1,4 @@
-"""Looks for changes in the part of a series that has news. It writes nothing."""
+"""Scans the new points of one series for candidate changes. Writes nothing."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,7 +12,7 @@ from triage.reports.alerts.rules import UP_TO_DATE, Starts, Step, possible_start
 from triage.reports.history.models import Commit, Series, StoredReport
 from triage.reports.history.series import Reading, commits_of, readings_before, readings_from
 
-# In points: how many before the news are looked at again, and how much news at once.
+# In points: how many old ones are scanned again, and how many new ones at most.
 _LOOK_BACK = 200
 _AT_ONCE = 2000
 # This close to where a series was cut, the detector sees too little of the past.
@@ -37,14 +37,14 @@ class Look:
     revision: int
     positions: list[int]
     sightings: list[Sighting]
-    # What was seen before this index is not to be trusted over what is stored.
+    # Before this index, the stored changes are more reliable than this scan.
     first_trusted: int
-    # Where the next look must go on, if there was too much news for one.
+    # The position at which the next scan continues, if there were too many new points.
     rest_from: int | None
 
 
 def look_at(series: Series) -> Look | None:
-    """None if a commit was moved or erased meanwhile."""
+    """Scan the series. Return None if a commit was moved or erased meanwhile."""
     from triage.reports.changes import find_changes  # NumPy is slow to load.
 
     since = series.unexamined_from or 0
@@ -83,7 +83,7 @@ def look_at(series: Series) -> Look | None:
 
 
 def _had_more_before(series: Series, first: Reading) -> bool:
-    """Also if retention may have erased it, or changes would fade along with their past."""
+    """Return whether earlier points exist or may have expired. Their changes must not vanish."""
     if readings_before(series.id, first.position, 1):
         return True
     half_kept = timedelta(days=current_settings().reports.keep_days / 2)
@@ -94,7 +94,7 @@ def _had_more_before(series: Series, first: Reading) -> bool:
 def _commits_at(
     readings: list[Reading], steps: list[Step], starts: list[Starts]
 ) -> dict[int, Commit] | None:
-    """By index: those that a change names, and the last."""
+    """Return, by index, the commits that the changes refer to and the last commit."""
     if not steps:
         return {}
     indexes = {len(readings) - 1, *(step.at for step in steps)}

@@ -1,4 +1,4 @@
-"""What an alert says of its changes: their number, their range, and the worst of them."""
+"""Recomputes an alert's counts, title and commit range from its changes."""
 
 import sqlalchemy as sa
 
@@ -13,7 +13,7 @@ from triage.text import shortened
 
 
 def sum_up(alert: Alert) -> None:
-    """Call it in a transaction. An undecided alert that has no change left is removed."""
+    """Recompute the alert, or delete it if it is undecided and empty. Call in a transaction."""
     leading = db.session.scalar(select_changes(alert).limit(1))
     if leading is None and alert.state is AlertState.NEW:
         db.session.delete(alert)
@@ -35,7 +35,7 @@ def sum_up(alert: Alert) -> None:
 
 
 def erase_empty_series() -> None:
-    """With their metrics. One with changes stays, since their alerts tell of it."""
+    """Delete series with no points and no changes, and metrics that have no series left."""
     has_points = sa.exists().where(Point.series_id == Series.id)
     has_changes = sa.exists().where(SeriesChange.series_id == Series.id)
     for statement in (

@@ -1,4 +1,4 @@
-"""Two sets of results, metric by metric, and whether they shut the gate. Pure."""
+"""Compares two sets of results metric by metric, and decides whether the gate blocks."""
 
 from triage.reports.comparison.judging import Histories, compare
 from triage.reports.comparison.model import (

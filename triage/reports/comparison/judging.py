@@ -1,4 +1,4 @@
-"""Gives each pair of results its verdict."""
+"""`compare`: gives each pair of base and head results a verdict."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,7 +44,7 @@ def compare(
     gate: GateSettings = _DEFAULT_GATE,
     share: float = 1.0,
 ) -> Comparison:
-    """A metric that a side has several times counts with its median, and all its samples.
+    """Compare two sides. A repeated metric counts with its median and all its samples.
 
     `share` is this comparison's part of the false alarms, where several make one verdict.
     Sides with nothing to compare never pass the gate: they block it, or are an `InputError`.
@@ -78,7 +78,7 @@ def _key(result: Result) -> tuple[str, str]:
 
 
 def _directed(base: Result, head: Result) -> Result:
-    """Fewer instructions, allocations or bytes are better, even if the file does not say so."""
+    """Assume that fewer instructions, allocations or bytes are better, if the file does not say."""
     if head.better or base.better or not is_steady_count(head):
         return head
     return replace(head, better=Better.LOWER)

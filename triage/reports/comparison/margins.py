@@ -1,4 +1,4 @@
-"""How far each metric must move to be significant, given how many are tested."""
+"""Computes how far each metric must move to be significant, given how many are tested."""
 
 import math
 from collections import defaultdict
@@ -13,7 +13,7 @@ from triage.reports.comparison.student import critical_value
 FALSE_ALARMS = 0.004
 
 _SMALLEST_MARGIN = 0.001
-# A metric this steady has a narrow margin anyway, so it leaves most of its chance to others.
+# A metric this steady has a narrow margin anyway, so it gets less of the false alarm budget.
 _STEADY_ERROR = 0.002
 _STEADY_WEIGHT = 0.05
 # Peers with the same noise multiply the degrees of freedom by no more than this.
@@ -26,7 +26,7 @@ _SPIKE_TAIL = 3.5
 
 
 def usual_ranges(pairs: Sequence[Pair], share: float) -> list[tuple[float, float]]:
-    """For each pair, the values between which its head is no significant change."""
+    """Return, for each pair, the range in which the head's value is not a significant change."""
     peers = _peers(pairs)
     weights = [_weight(pair.noise, group) for pair, group in zip(pairs, peers, strict=True)]
     unit_chance = FALSE_ALARMS * share / sum(weights)
@@ -46,7 +46,7 @@ def usual_ranges(pairs: Sequence[Pair], share: float) -> list[tuple[float, float
 
 
 def _peers(pairs: Sequence[Pair]) -> list[Peers | None]:
-    """For each pair."""
+    """Return each pair's peer statistics, or None where they are not used."""
     metrics = [pair.head.metric if _needs_peers(pair.noise) else None for pair in pairs]
     groups = defaultdict(list)
     for metric, pair in zip(metrics, pairs, strict=True):
@@ -60,7 +60,7 @@ def _peers(pairs: Sequence[Pair]) -> list[Peers | None]:
 
 
 def _needs_peers(noise: Noise) -> bool:
-    """A history tells more than they could, and counts that move both ways really changed."""
+    """A history is better evidence than peers, and counts that move both ways really changed."""
     return bool(noise.error) and noise.basis is not Basis.HISTORY and not noise.is_count
 
 
@@ -85,13 +85,13 @@ def _margin(noise: Noise, peers: Peers | None, chance: float) -> float:
 
 
 def _bound(error: float, degrees: float, chance: float, ceiling: float = ASSUMED_ERROR) -> float:
-    """By Student alone, two close samples would excuse a slowdown that no samples would not."""
+    """Return the t bound, capped so that two samples never excuse more than no samples would."""
     cautious = critical_value(chance, math.inf) * math.hypot(2 * error, ceiling)
     return min(critical_value(chance, degrees) * error, cautious)
 
 
 def _widenings(pairs: Sequence[Pair], chance: float) -> dict[str, float]:
-    """By metric. A spike too rare for one history to show is common among hundreds of them."""
+    """Return a margin factor per metric: spikes too rare for one history show among hundreds."""
     surprises: dict[str, dict[int, float]] = defaultdict(dict)
     for pair in pairs:
         if (spike := pair.noise.spike) and spike.error >= _STEADY_ERROR:
@@ -103,7 +103,7 @@ def _widenings(pairs: Sequence[Pair], chance: float) -> dict[str, float]:
     widenings = {}
     for metric, by_commit in surprises.items():
         *_, second, largest = sorted([1.0, 1.0, *by_commit.values()])
-        # One commit's may be a regression that was reverted, so another must bear it out.
+        # A spike at one commit may be a reverted regression, so a second must confirm it.
         widenings[metric] = min(_SPIKE_HEADROOM * largest, second**2)
     return widenings
 
@@ -111,7 +111,7 @@ def _widenings(pairs: Sequence[Pair], chance: float) -> dict[str, float]:
 def _history_margins(
     noise: Noise, margin: float, widening: float, chance: float
 ) -> tuple[float, float]:
-    """How far down and how far up from the base the head must be."""
+    """Return how far below and above the base the head must be to be significant."""
 
     def widened(own: float, error: float, excursion: float) -> float:
         if error < _STEADY_ERROR or noise.is_count:
@@ -132,7 +132,7 @@ def _history_margins(
 
 
 def _widest(excursion: float, chance: float) -> float:
-    """The most that other benchmarks' spikes excuse in a history with this excursion of its own."""
+    """Return the widest margin that other benchmarks' spikes allow, given this one's excursion."""
     if excursion < LARGE_CHANGE:
         return _WIDEST_BORROWED
     return float(excursion * (HISTORY_POINTS * chance) ** (-1 / _SPIKE_TAIL))

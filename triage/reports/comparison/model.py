@@ -1,4 +1,4 @@
-"""The outcome of a comparison. Nothing here needs the samples, so it is stored without them."""
+"""Data classes for the outcome of a comparison. They are stored without the samples."""
 
 import math
 from enum import StrEnum
@@ -35,7 +35,7 @@ class Magnitude(StrEnum):
 
 
 class Basis(StrEnum):
-    """What tells how noisy a metric is."""
+    """The source of a metric's noise estimate."""
 
     HISTORY = "history"
     SAMPLES = "samples"
@@ -56,24 +56,24 @@ class Difference(Struct, frozen=True):
     # How many times the threshold it is. Always finite.
     factor: float
     magnitude: Magnitude
-    # It shuts the gate.
+    # It blocks the merge.
     is_severe: bool
     basis: Basis
     # Between these values, the head would be no significant change.
     usual: tuple[float, float]
-    # It is unsure, and shuts the gate because `gate.strict` is on.
+    # It is unsure, and blocks the merge because `gate.strict` is on.
     blocks_while_unsure: bool = False
 
     @property
     def is_unsure(self) -> bool:
-        """It is large and not for the better, but noise could explain it."""
+        """Whether it is large and not an improvement, but noise could explain it."""
         if self.effect or round(abs(self.size), 9) < LARGE_CHANGE:
             return False
         return self.apparent_effect is not Effect.IMPROVEMENT
 
     @property
     def apparent_effect(self) -> Effect:
-        """What it would be if it were significant."""
+        """The effect that it would have if it were significant."""
         return effect_of(self.base.value, self.head.value, self.head.better or self.base.better)
 
     @property
@@ -84,7 +84,7 @@ class Difference(Struct, frozen=True):
 
     @property
     def percent(self) -> float | None:
-        """None for a change from zero."""
+        """The size in percent, or None for a change from zero."""
         return percent if math.isfinite(percent := 100 * self.size) else None
 
 
@@ -110,7 +110,7 @@ class Comparison(Struct, frozen=True):
     differences: list[Difference]
     removed: list[Result]
     added: list[Result]
-    # Those that block first.
+    # Blocking problems come first.
     problems: list[Problem] = []
 
     def count(self, effect: Effect) -> int:

@@ -1,4 +1,4 @@
-"""How far a metric moves between two runs of the same code. docs/significance.md has the rule."""
+"""Estimates how far a metric varies between runs of the same code. See docs/significance.md."""
 
 import math
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ from triage.reports.units import SECONDS
 HISTORY_POINTS = 100
 ENOUGH_HISTORY = 20
 ENOUGH_HISTORY_WITHOUT_SAMPLES = 8
-# The standard deviation of a difference of which nothing is known: 4% in each run.
+# The standard deviation of a difference when nothing is known: 4% in each run.
 ASSUMED_ERROR = 0.04 * math.sqrt(2)
 # The same for a count that hardly varies: 0.25% in each run, as for instructions on real hardware.
 COUNT_ERROR = 0.0025 * math.sqrt(2)
 
-# What separates two processes, and shows in the samples of neither: 1.5% in each.
+# The variation between two processes, which the samples of neither show: 1.5% in each.
 _PROCESS_ERROR = 0.015 * math.sqrt(2)
 # Keeps the margins finite beside a value that is all but zero.
 _LARGEST_SPREAD = 1e9
@@ -32,18 +32,18 @@ _FEWEST_EQUAL_TIMES = 5
 _NEAR_FENCE, _FAR_FENCE = 0.5, 1.0
 _FEWEST_FENCED = 5
 
-# A level is the median of so many commits. A shorter excursion than half of them is noise.
+# A level is the median of this many commits. An excursion shorter than half of them is noise.
 _LEVEL_POINTS = 7
 # Real noise has heavier tails than any length of history shows, above all that of single runs.
 _HISTORY_DEGREES, _SINGLE_RUN_DEGREES = 12, 5
-# The largest excursion is taken to be at most so many standard deviations.
+# The largest excursion is assumed to be at most this many standard deviations.
 _EXCURSION_DEVIATIONS = 3.0
-# A lone one may be a regression that was reverted, so it counts as at most so many of the next.
+# A lone excursion may be a reverted regression, so it is capped at this multiple of the next.
 _LONE_EXCURSION = 3.0
-# A history has two modes if each holds this share of it, and the gap is so many times their noise.
+# A history is bimodal if each mode has this share, and the gap is this multiple of their noise.
 _SMALLEST_MODE, _MODE_GAP = 0.2, 10
-# From so many runs of the head, a spike would have to hit them all. A history's spikes are set
-# aside if the chance of that is no more than this.
+# With this many runs of the head, a spike would have to hit them all. A history's spikes are
+# ignored if the chance of that is at most `_SPIKE_IN_EVERY_RUN`.
 _FEWEST_RERUNS, _MOST_RERUNS = 3, 5
 _SPIKE_IN_EVERY_RUN = 1e-4
 
@@ -76,13 +76,13 @@ class Spike(NamedTuple):
 class Edge(NamedTuple):
     """A level beyond which less noise counts than the history has as a whole."""
 
-    # From the base, on its scale.
+    # The distance from the base, on the noise's scale.
     distance: float
     error: float
 
 
 class Noise(NamedTuple):
-    """Of the head less the base, on its scale."""
+    """The estimated noise of the difference head - base, on a relative scale."""
 
     basis: Basis
     scale: Scale
@@ -156,7 +156,7 @@ def _scale(base: Result, head: Result, others: Sequence[float] = ()) -> Scale:
 
 
 def _from_samples(base: Result, head: Result, process_error: float) -> Noise:
-    """Welch's test, on samples whose near outliers are pulled in and far ones left out."""
+    """Estimate noise as Welch's test does, with near outliers clipped and far ones dropped."""
     sides = [each.samples or (each.value,) for each in (base, head)]
     scale = _scale(base, head, [*sides[0], *sides[1]])
     before, after = _tamed([scale.of(samples) for samples in sides])
@@ -169,7 +169,7 @@ def _from_samples(base: Result, head: Result, process_error: float) -> Noise:
 
 
 def _tamed(sides: list[list[float]]) -> list[list[float]]:
-    """Both sides have the same fences, so a second mode is never an outlier on one alone."""
+    """Clip or drop outliers. The sides share fences, so a second mode is treated alike in both."""
     edges = [edge for samples in sides for edge in _middle_half(samples)]
     span = max(edges) - min(edges)
     low, high = min(edges) - _NEAR_FENCE * span, max(edges) + _NEAR_FENCE * span
@@ -181,7 +181,7 @@ def _tamed(sides: list[list[float]]) -> list[list[float]]:
 
 
 def _middle_half(samples: list[float]) -> tuple[float, float]:
-    """Of a handful, none is an outlier."""
+    """Return the quartiles, or the whole range if there are too few samples to have outliers."""
     if len(samples) < _FEWEST_FENCED:
         return min(samples), max(samples)
     low, _, high = quantiles(samples, method="inclusive")
@@ -189,7 +189,7 @@ def _middle_half(samples: list[float]) -> tuple[float, float]:
 
 
 def _standard_error(before: list[float], after: list[float]) -> tuple[float, float]:
-    """Of the difference of the means, with its degrees of freedom."""
+    """Return the standard error of the difference of the means, and its degrees of freedom."""
     counts = [min(len(side), _MOST_INDEPENDENT) for side in (before, after)]
     variances = [_variance(before), _variance(after)]
     degrees = sum(counts) - 2
@@ -214,7 +214,7 @@ def _variance(values: list[float]) -> float:
 
 
 def _from_history(base: Result, head: Result, history: Sequence[float]) -> Noise:
-    """The scatter about a running median, which follows real steps."""
+    """Estimate noise as the scatter around a running median, which follows real steps."""
     scale = _scale(base, head, [*history, *head.samples])
     points = scale.of(history)
     half = _LEVEL_POINTS // 2
@@ -239,7 +239,7 @@ def _from_history(base: Result, head: Result, history: Sequence[float]) -> Noise
 def _after_reruns(
     base: Result, head: Result, scale: Scale, distances: list[float], offset: float
 ) -> tuple[Edge, Edge] | None:
-    """If the head ran several times as often as the base, rare spikes cannot explain all runs."""
+    """Return edges that ignore rare spikes, if the head ran several times as often as the base."""
     reruns = min(len(head.samples) // max(len(base.samples), 1), _MOST_RERUNS)
     if reruns < _FEWEST_RERUNS:
         return None
@@ -255,7 +255,7 @@ def _after_reruns(
 
 
 def _two_modes(points: list[float], base: float) -> tuple[Edge, Edge] | None:
-    """However far apart two modes are, a value well beyond both belongs to neither."""
+    """Return the modes of a bimodal history: a value well beyond both belongs to neither."""
     ordered = sorted(points)
     gap, cut = max((ordered[at] - ordered[at - 1], at) for at in range(1, len(ordered)))
     if min(cut, len(ordered) - cut) < max(_SMALLEST_MODE * len(ordered), _FEWEST_FENCED):

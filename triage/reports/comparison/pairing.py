@@ -22,7 +22,7 @@ from triage.reports.identity import (
 from triage.reports.model import Failure, Result
 from triage.reports.units import in_unit
 
-# The name of a failure that is of no one benchmark, package or target.
+# The name shown for a failure that belongs to no single benchmark, package or target.
 _WHOLE_RUN = "the run"
 _PLACES = sorted(PLACE_LABELS)
 
@@ -45,7 +45,7 @@ def pair_up(
     base_failures: Sequence[Failure] = (),
     head_failures: Sequence[Failure] = (),
 ) -> Pairing:
-    """Each side has a benchmark's metric once, as `pooled` returns them."""
+    """Pair the results of base and head. Neither side may have repeats; merge those first."""
     pairing = Pairing()
     failed_before, failed_now = FailureIndex(base_failures), FailureIndex(head_failures)
     matches = match_identities(list(map(identity_of, base)), list(map(identity_of, head)))
@@ -61,7 +61,7 @@ def pair_up(
         _account_for_missing(pairing, old, failed_now, unpaired)
     reported = {problem.benchmark for problem in pairing.problems}
     pairing.problems += _other_failures(pairing, head_failures, failed_before, reported)
-    # A benchmark that failed is told once, however many metrics it has.
+    # A failed benchmark is reported once, however many metrics it has.
     pairing.problems = list(dict.fromkeys(pairing.problems))
     return pairing
 
@@ -69,7 +69,7 @@ def pair_up(
 def _pair(
     pairing: Pairing, old: Result, new: Result, before: Failure | None, now: Failure | None
 ) -> None:
-    # A command may exit non-zero on purpose, so figures of the same failure still compare.
+    # A command may exit non-zero on purpose, so results with the same failure are compared.
     if now and not (before and before.reason == now.reason):
         pairing.problems.append(Problem(ProblemKind.FAILED, new.benchmark, "", now.reason))
     elif before and not now:
@@ -121,7 +121,7 @@ def _places_by_name(results: list[Result]) -> dict[tuple[str, str], set[_Place]]
 
 
 def _may_be_among(old: Result, places: set[_Place]) -> bool:
-    """Whether it may be an unpaired result of the head, since one side's place is not known."""
+    """Return whether `old` may match an unpaired head result, as one side's location is unknown."""
 
     def is_known(place: _Place) -> bool:
         # Without cargo's standard error, targets are only numbered.
@@ -134,7 +134,7 @@ def _may_be_among(old: Result, places: set[_Place]) -> bool:
 def _other_failures(
     pairing: Pairing, failures: Sequence[Failure], earlier: FailureIndex, reported: set[str]
 ) -> Iterator[Problem]:
-    """The failures that no result of the base accounts for, such as that of a new benchmark."""
+    """Yield the failures that no base result accounts for, such as that of a new benchmark."""
     named = [failure for failure in failures if failure.benchmark]
     index = FailureIndex(named)
     known: list[tuple[str, dict[str, str]]] = [(name, {}) for name in reported]
@@ -148,7 +148,7 @@ def _other_failures(
         elif any(labels_agree(each.labels, failure.labels, _PLACES) for each in named) or any(
             each.reason.endswith(failure.reason) for each in pairing.problems
         ):
-            continue  # Its cause or its effect is told already.
+            continue  # Its cause or its effect is already reported.
         else:
             name = next(filter(None, map(failure.labels.get, _PLACES)), _WHOLE_RUN)
             before = earlier.stopping(failure.labels)
@@ -164,7 +164,7 @@ def pooled(results: Iterable[Result]) -> list[Result]:
         telling = tuple((key, result.labels.get(key)) for key in sorted(keys | PLACE_LABELS))
         repeats[name, result.metric, telling].append(result)
     merged = [runs[0] if len(runs) == 1 else _as_one(runs) for runs in repeats.values()]
-    # Each report may hold one package, so that none of them knew of a namesake.
+    # Each report may hold one package, so a shared name may only show now.
     counts = Counter((each.benchmark, each.metric) for each in merged)
     shared = {benchmark for (benchmark, _), count in counts.items() if count > 1}
     return [_with_place(each) if each.benchmark in shared else each for each in merged]

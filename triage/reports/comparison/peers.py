@@ -1,4 +1,4 @@
-"""What the benchmarks that share a metric show of each other's noise."""
+"""Estimates noise from a benchmark's peers: the other benchmarks with the same metric."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from triage.reports.comparison.noise import Pair
 
 FEWEST_PEERS = 8
 
-# Beyond this, the scatter among benchmarks is the work of the change.
+# More scatter among benchmarks than this is caused by the code change, not by noise.
 _MOST_SCATTER = 0.15
 # Fewer degrees of freedom cannot tell whether two benchmarks are alike.
 _FEWEST_DEGREES = 10
@@ -33,7 +33,7 @@ class Peers(NamedTuple):
 
 
 def peers_of(pairs: Sequence[Pair]) -> Peers:
-    """Each pair has some noise."""
+    """Return the group's statistics. Every pair must have a non-zero error."""
     shifts, errors = [pair.shift for pair in pairs], [pair.noise.error for pair in pairs]
     scores = [shift / error for shift, error in zip(shifts, errors, strict=True)]
     by_chance = 1 + 3 / math.sqrt(len(pairs))
@@ -52,7 +52,7 @@ def _deviation(values: list[float]) -> float:
 
 
 def _both_ways(values: list[float]) -> float:
-    """A deviation by the shorter tail: noise moves benchmarks both ways, and a slowdown one."""
+    """Estimate a deviation from the shorter tail: noise goes both ways, and a slowdown one way."""
     low, *_, high = quantiles(values, n=8, method="inclusive")
     return max(min(-low, high), 0) / _OCTILE
 

@@ -1,4 +1,4 @@
-"""What failed or cannot be compared, as the API and `--json` give it."""
+"""The JSON schema of a comparison's problems, for the API and `--json`."""
 
 from pydantic import BaseModel, Field
 

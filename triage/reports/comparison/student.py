@@ -9,7 +9,7 @@ _MOST_DEGREES = 100
 
 
 def critical_value(chance: float, degrees: float) -> float:
-    """What t exceeds with that chance. The degrees are rounded down, which errs towards more."""
+    """Return the t that is exceeded with that chance. Degrees are rounded down, which is safe."""
     if math.isinf(degrees):
         return -_NORMAL.inv_cdf(chance)
     return _critical_value(chance, max(1, min(int(degrees), _MOST_DEGREES)))
@@ -25,7 +25,7 @@ def _critical_value(chance: float, degrees: int) -> float:
 
 
 def _within(angle: float, degrees: int) -> float:
-    """The chance of |t| < sqrt(degrees) tan(angle), which is a finite series in the cosine."""
+    """Return the chance of |t| < sqrt(degrees) tan(angle), a finite series in the cosine."""
     is_odd, cosine = degrees % 2, math.cos(angle)
     total, term = 0.0, cosine if is_odd else 1.0
     for power in range(is_odd, degrees - 1, 2):

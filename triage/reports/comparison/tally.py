@@ -1,4 +1,4 @@
-"""Counts what comparisons found, and says it in a few words."""
+"""Counts the findings of comparisons, and summarises the counts as text."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,14 +9,14 @@ from triage.text import counted, listed
 
 
 class Tally(Struct, frozen=True, omit_defaults=True):
-    """Runs store this, so a later release must still read it."""
+    """Counts of findings by kind. It is stored with runs, so later releases must still read it."""
 
-    # What shuts the gate.
+    # These block the merge.
     severe: int = 0
     failed: int = 0
     incomparable: int = 0
     blocking_unsure: int = 0
-    # What does not, but is not clean either.
+    # These do not block, but are worth a mention.
     unsure: int = 0
     regressions: int = 0
     changes: int = 0
@@ -24,7 +24,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     gone: int = 0
 
     def blockers(self) -> str:
-        """Such as "2 severe regressions and 1 failed benchmark". Empty if nothing blocks."""
+        """Return text such as "2 severe regressions and 1 failed benchmark", or ""."""
         return _in_words(
             (self.severe, "severe regression", None),
             (self.failed, "failed benchmark", None),
@@ -37,7 +37,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
         )
 
     def remarks(self) -> str:
-        """What neither blocks nor is unsure, such as "1 result gone". Empty if there is none."""
+        """Return text for what neither blocks nor is unsure, such as "1 result gone", or ""."""
         return _in_words(
             (self.regressions, "regression that does not block", "regressions that do not block"),
             (self.changes, "change without a direction", "changes without a direction"),

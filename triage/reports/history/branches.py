@@ -1,4 +1,4 @@
-"""Notices uploads that form no history because of their branch, as `master` against `main`."""
+"""Detects uploads that miss the history because of their branch, such as `master` for `main`."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from triage.text import shortened
 # A new project takes its main branch from its first report, if that is of one of these.
 MAIN_BRANCHES = ("main", "master", "trunk", "default")
 
-# A system without any history is named with the commonest branch of so many reports.
+# For a system without history, the most common branch of this many reports is reported.
 _LOOK_BACK = 200
 
 
@@ -39,7 +39,7 @@ def wrong_branches(projects: Iterable[Project]) -> list[WrongBranch]:
 
 
 def branch_warning(stored: StoredReport) -> list[str]:
-    """For the sender of a report, if its branch may have been meant for the history."""
+    """Return a warning for the uploader, if the report was probably meant for the history."""
     if stored.is_in_history:
         return []
     if stored.branch in _likely_main_branches(stored.project) or not _has_history(stored.system):
@@ -49,7 +49,7 @@ def branch_warning(stored: StoredReport) -> list[str]:
 
 
 def _wrong_branches_of(project: Project) -> Iterator[WrongBranch]:
-    """What each system has uploaded in place of the main branch, since its last report of that."""
+    """Yield the systems that now upload another branch in place of the main branch."""
     latest = sa.select(StoredReport.branch).order_by(
         StoredReport.uploaded_at.desc(), StoredReport.id.desc()
     )

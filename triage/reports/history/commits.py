@@ -1,4 +1,4 @@
-"""The order of a project's commits: by time, but each after its parent.
+"""Stores and finds a project's commits, ordered by time but each after its parent.
 
 Times alone would not do. A rebase gives many commits the same second, and clocks go wrong.
 """
@@ -16,7 +16,7 @@ from triage.reports.history.names import checked_commit
 from triage.text import shortened
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# Its descendants would all be placed after it.
+# A commit far in the future would push all its descendants after it.
 _MOST_AHEAD = timedelta(days=1)
 _PLACES_A_SECOND = 10**6
 _SHORTEST_PREFIX = 4
@@ -29,14 +29,14 @@ def check_commit_time(moment: datetime) -> None:
 
 
 def position_at(moment: datetime) -> int:
-    """No commit of that time or later is placed before it."""
+    """Return the lowest position that a commit of that time or later can have."""
     return int(moment.timestamp()) * _PLACES_A_SECOND
 
 
 def require_commit(
     project: Project, text: str, field: str = "commit", *conditions: sa.ColumnElement[bool]
 ) -> Commit:
-    """By its name, or by a start that no other has, among those that meet the conditions."""
+    """Return the commit with this name or unique prefix, among those that meet the conditions."""
     name = checked_commit(text, field)
     commits = sa.select(Commit).where(Commit.project_id == project.id, *conditions)
     if commit := db.session.scalar(commits.where(Commit.name == name)):
@@ -53,7 +53,7 @@ def require_commit(
 def note_commit(
     project: Project, name: str, parent: str | None, time: datetime | None, *, guess: datetime
 ) -> Commit:
-    """Call it in a transaction. A later upload can tell a time or a parent, but not change one."""
+    """Get or create a commit, in a transaction. A time or parent can be added, not changed."""
     commit = _named(project, name)
     if commit is None:
         moment = time or _guessed_time(project, name, guess)
@@ -87,7 +87,7 @@ def _named(project: Project, name: str) -> Commit | None:
 
 def _children(project: Project, name: str) -> list[Commit]:
     query = sa.select(Commit).filter_by(project_id=project.id, parent=name)
-    # Asked to sort them, SQLite would walk all commits by position.
+    # With ORDER BY, SQLite would scan all commits by position.
     return sorted(db.session.scalars(query), key=lambda child: child.position)
 
 
@@ -103,7 +103,7 @@ def _place_for(project: Project, commit: Commit) -> int:
 
 
 def _free_place(project: Project, earliest: int) -> int:
-    """After all commits of that second."""
+    """Return a free position from `earliest` on, after all commits of that second."""
     end = (earliest // _PLACES_A_SECOND + 1) * _PLACES_A_SECOND
     query = sa.select(sa.func.max(Commit.position)).where(
         Commit.project_id == project.id, Commit.position >= earliest, Commit.position < end
@@ -113,7 +113,7 @@ def _free_place(project: Project, earliest: int) -> int:
 
 
 def _keep_descendants_after(project: Project, commit: Commit) -> None:
-    """It stops at those that are in order, which as a rule are the first."""
+    """Move descendants after the commit. Stops at those already in order, usually at once."""
     waiting, seen = [commit], {commit.id}
     while waiting:
         parent = waiting.pop()

@@ -1,4 +1,4 @@
-"""Adds a report to the history: which of its results become points, and of which series."""
+"""Adds a report's results to the history as points of series, or takes them out again."""
 
 from functools import cache
 
@@ -20,10 +20,10 @@ _FEWEST_TO_KEEP = 12
 
 
 class HistoryEntry:
-    """What a report would add to the history. Use it within one transaction.
+    """The points that one report would add to the history. Use it within one transaction.
 
-    A failed benchmark's figures measure its failure, so they stay out. But a command may exit
-    non-zero on purpose: a series whose every point failed in one way goes on in that way.
+    The results of a failed benchmark are left out. But a command may exit non-zero on purpose, so a
+    series in which every point failed the same way keeps accepting that failure.
     """
 
     def __init__(self, stored: StoredReport, report: Report) -> None:
@@ -31,9 +31,9 @@ class HistoryEntry:
         known = [metric.id for metric in self._match.matches if metric]
         self._series = points.series_by_metric(stored.system_id, known)
         self._notes, self._notes_of = report.notes, cache(_notes_of)
-        # By the index of the result: it in its metric's unit, and how it failed.
+        # By result index: the result in its metric's unit, and its failure reason.
         self._entering: dict[int, tuple[Result, str | None]] = {}
-        # A sentence for each result whose unit does not convert. They stay out.
+        # A message for each result that is left out because its unit does not convert.
         self.unit_problems: list[str] = []
         failures, left_out = FailureIndex(report.failures), set(stored.left_out or ())
         for index, result in enumerate(report.results):
@@ -88,7 +88,7 @@ class HistoryEntry:
 
 
 def leave_history(stored: StoredReport) -> None:
-    """Erase its points, and note which results had none. Call it in a transaction."""
+    """Delete the report's points, and record which results had none. Call it in a transaction."""
     matches = MetricMatch(stored.project_id, contents.outline_of(stored).results).matches
     entered = points.metric_ids_of(stored)
     stored.left_out = [n for n, each in enumerate(matches) if not (each and each.id in entered)]
@@ -98,7 +98,7 @@ def leave_history(stored: StoredReport) -> None:
 
 
 def _set_aside(series: Series, success: Result) -> None:
-    """Its benchmark has succeeded at last, so its points so far do not compare with the next."""
+    """Move or delete a series of failed runs, which does not compare with a successful one."""
     positions = sa.select(Point.position).filter_by(series_id=series.id).distinct()
     if len(db.session.scalars(positions.limit(_FEWEST_TO_KEEP)).all()) < _FEWEST_TO_KEEP:
         db.session.delete(series)
@@ -109,7 +109,7 @@ def _set_aside(series: Series, success: Result) -> None:
 
 
 def _is_noted_as_failed(result: Result, notes: list[str]) -> bool:
-    """Reports from before failures were stored tell of hyperfine's in a note."""
+    """Check the notes, where older reports recorded hyperfine's failures."""
     return f"{shortened(result.benchmark)} failed in some runs, whose times are counted." in notes
 
 

@@ -21,7 +21,7 @@ from triage.tracker.values import MAX_ID
 
 MAX_REPORTS_A_SIDE = 20
 
-# The reports that the reader may see. Any other is treated as if it did not exist.
+# A filter for the reports that the user may see. Others are treated as if they did not exist.
 Readable = sa.ColumnElement[bool]
 _ALL = sa.true()
 
@@ -32,7 +32,7 @@ class Compared:
     base: Sequence[StoredReport]
     head: Sequence[StoredReport]
     comparison: Comparison
-    # Of two commits: the systems that have measured both.
+    # When commits are compared: the systems that have measured both.
     systems: Sequence[System] = ()
 
 
@@ -57,7 +57,7 @@ def select_reports(
     branch: str = "",
     commit: str = "",
 ) -> sa.Select[StoredReport]:
-    """The last to be uploaded first."""
+    """Select the project's reports, most recently uploaded first."""
     query = sa.select(StoredReport).filter_by(project_id=project.id).where(readable)
     if system:
         query = query.filter_by(system_id=require_system(project, system).id)
@@ -69,7 +69,7 @@ def select_reports(
 
 
 def report_before(stored: StoredReport) -> StoredReport | None:
-    """The same system's, of the nearest earlier commit in the history."""
+    """Return the same system's report for the nearest earlier commit in the history."""
     query = (
         sa.select(StoredReport.id)
         .join(Commit)
@@ -91,7 +91,7 @@ def compare_reports(
 def compare_commits(
     project: Project, base: str, head: str, system: str = "", readable: Readable = _ALL
 ) -> Compared:
-    """On one system: by default, the first that has measured both."""
+    """Compare two commits on one system: by default, the first that has measured both."""
     commits = (
         _readable_commit(project, base, "base", readable),
         _readable_commit(project, head, "head", readable),
@@ -122,7 +122,7 @@ def _readable_commit(project: Project, text: str, field: str, readable: Readable
 def judge(
     base: Sequence[StoredReport], head: Sequence[StoredReport], share: float = 1.0
 ) -> Comparison:
-    """By the settings, and by the history up to the base if both sides are of one system.
+    """Compare stored reports, using the base's history if both sides are from one system.
 
     `share` is as for `compare`, and sides with nothing in common are an `InputError`.
     """

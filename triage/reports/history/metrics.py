@@ -1,4 +1,4 @@
-"""Finds the stored metric of each result, although a namesake may have changed its name."""
+"""Matches results to stored metrics, even when labels were added to a benchmark's name."""
 
 import hashlib
 from collections import defaultdict
@@ -31,7 +31,7 @@ def metric_key(result: Result) -> str:
 
 
 def metrics_of(project_id: int, results: Sequence[Result]) -> dict[str, Metric]:
-    """The metrics that have a history, by the `metric_key` of their result.
+    """Return the stored metrics of these results, by `metric_key`.
 
     The results may be of several reports. A name that stands for several metrics is left out.
     """
@@ -94,7 +94,7 @@ class MetricMatch:
     def _match(self) -> list[Metric | None]:
         old = list(map(identity_of_metric, self._stored))
         new = list(map(identity_of, self._results))
-        # A report may hold one package alone, so a namesake from another is no moved benchmark.
+        # A report may hold only one package, so the same name in another is not a move.
         pairs = match_identities(old, new, follow_moves=False)
         pairs = {n: o for n, o in pairs.items() if _added_labels_are_equal(old[o], new[n])}
         # Any other label, such as a compiler's version, may change while the name stays.
@@ -107,19 +107,19 @@ class MetricMatch:
 
 
 def _update(metric: Metric, result: Result) -> None:
-    # Labels that were added to its name stay when the namesake goes.
+    # Labels that were added to the name stay when the benchmark that shared it is gone.
     if len(result.benchmark) > len(metric.benchmark):
         metric.benchmark = result.benchmark
     if result.better and result.better is not metric.better:
         metric.better = result.better
     if result.labels != metric.labels:
-        # A label that tells it from a namesake must outlast a report that lacks it.
+        # Package and target tell same-named benchmarks apart, so keep them if a report lacks them.
         kept = {key: text for key, text in metric.labels.items() if key in PLACE_LABELS}
         metric.labels = kept | result.labels
 
 
 def _added_labels_are_equal(old: Identity, new: Identity) -> bool:
-    """So `sort` does not continue `sort [size=10]` unless it has that size too."""
+    """Ensure that `sort` does not continue `sort [size=10]` unless it has that size too."""
     if old.benchmark == new.benchmark:
         return True
     keys = split_name(old.benchmark, old.labels)[1] | split_name(new.benchmark, new.labels)[1]
@@ -127,7 +127,7 @@ def _added_labels_are_equal(old: Identity, new: Identity) -> bool:
 
 
 def name_apart(metrics: Iterable[Metric]) -> None:
-    """Name namesakes from separate reports as one report would: `Get [package=cache]`."""
+    """Add labels to metrics that share a name, as one report would: `Get [package=cache]`."""
     groups = defaultdict(list)
     for metric in metrics:
         groups[split_name(metric.benchmark, metric.labels)[0], metric.name].append(metric)
@@ -155,7 +155,7 @@ def _place(labels: Mapping[str, str]) -> tuple[str | None, ...]:
 
 
 def _name_key(benchmark: str, metric: str) -> str:
-    """Labels are added to a name in brackets, so what comes before them never changes."""
+    """Hash the names without added labels, which are in brackets and may change."""
     return _digest(benchmark.partition(" [")[0], metric)
 
 

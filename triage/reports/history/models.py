@@ -1,4 +1,4 @@
-"""A project has systems, which upload reports. Those of its main branch give points to series."""
+"""Database models for projects, systems, commits, reports, metrics, series and points."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -16,7 +16,7 @@ from triage.db import Base, stored_enum
 from triage.reports.model import Better
 
 COMMIT_PLACE = "{commit}"
-# Bugs link to these rows by number, so a number must never come to name another.
+# Bugs link to these rows by ID, so an ID must never be reused.
 NEVER_RENUMBERED = {"sqlite_autoincrement": True}
 
 
@@ -29,10 +29,10 @@ class Project(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str]
-    # The name in one case, by which it is found.
+    # The case-folded name, for lookups.
     key: Mapped[str] = mapped_column(unique=True)
     main_branch: Mapped[str]
-    # The repository's address, or that of a commit with `COMMIT_PLACE` in it. May be empty.
+    # The repository's URL, or a commit URL with `{commit}` in it. May be empty.
     repository: Mapped[str] = mapped_column(default="")
     # Where its regressions are filed, as `Product::Component`; if empty, `reports.component`.
     component: Mapped[str] = mapped_column(default="")
@@ -54,7 +54,7 @@ class Project(Base):
         return self.repository and f"{self.repository}/commit/{name}"
 
     def range_link(self, base: "Commit", head: "Commit") -> str:
-        """GitHub, GitLab and Gitea all take this form."""
+        """Return the URL that compares two commits, in the form of GitHub, GitLab and Gitea."""
         if not self.repository or COMMIT_PLACE in self.repository:
             return ""
         names = (quote(commit.name, safe="") for commit in (base, head))
@@ -75,7 +75,7 @@ class System(Base):
     name: Mapped[str]
     key: Mapped[str]
     token_hash: Mapped[str | None] = mapped_column(unique=True)
-    # It takes no reports, and is not missed. Its history stays.
+    # It accepts no reports, and is never reported as silent. Its history stays.
     is_retired: Mapped[bool] = mapped_column(default=False)
     reported_at: Mapped[datetime | None]
 
@@ -102,7 +102,7 @@ class Commit(Base):
     name: Mapped[str]
     parent: Mapped[str | None]
     committed_at: Mapped[datetime]
-    # No upload has told its time yet.
+    # No upload has given its time yet.
     is_time_guessed: Mapped[bool]
     # Its place in the order of commits: about its time in microseconds, but after its parent's.
     position: Mapped[int] = mapped_column(sa.BigInteger)
@@ -127,7 +127,7 @@ class StoredReport(Base):
     system_id: Mapped[int] = mapped_column(erased_with("project_system.id"))
     commit_id: Mapped[int] = mapped_column(erased_with("project_commit.id"))
     branch: Mapped[str]
-    # Of its branch and content, by which a repeat is known.
+    # A hash of its branch and content, to detect a repeated upload.
     digest: Mapped[str]
     result_count: Mapped[int]
     failure_count: Mapped[int] = mapped_column(server_default="0")
@@ -148,7 +148,7 @@ class StoredReport(Base):
 
 
 class Part(StrEnum):
-    """Each is compressed by itself, so that a page unpacks only what it shows."""
+    """A part of a report, compressed separately so that a page unpacks only what it shows."""
 
     RESULTS = "results"
     LOGS = "logs"
@@ -165,7 +165,7 @@ class ReportPiece(Base):
 
 
 class Metric(Base):
-    """One figure of one benchmark. It has the same unit on every system."""
+    """One measured quantity of one benchmark. It has the same unit on every system."""
 
     __tablename__ = "metric"
     __table_args__ = (
@@ -176,16 +176,16 @@ class Metric(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     project_id: Mapped[int] = mapped_column(erased_with("project.id"))
-    # It means nothing, since a name may change and namesakes may share one.
+    # Random, since a name may change and several benchmarks may share one.
     key: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(16))
-    # A digest of both names without added labels. They could be too long for PostgreSQL's index.
+    # A hash of both names without added labels. They could be too long for PostgreSQL's index.
     name_key: Mapped[str] = mapped_column(server_default="")
     benchmark: Mapped[str]
     name: Mapped[str]
     unit: Mapped[str]
     better: Mapped[Better | None] = mapped_column(stored_enum(Better))
     labels: Mapped[dict[str, Any]]
-    # It was stored by its name alone, and `repairing.py` has yet to look at its namesakes.
+    # An earlier version stored it by name alone, and the one-time repair has yet to check it.
     awaits_repair: Mapped[bool] = mapped_column(server_default=sa.false(), index=True)
 
     @property
@@ -194,7 +194,7 @@ class Metric(Base):
 
 
 def title_of(benchmark: str, metric: str) -> str:
-    """Tools whose benchmarks have one figure each call it "value"."""
+    """Return the name to display. "value" is the metric of tools that name none."""
     return benchmark if metric == "value" else f"{benchmark} ({metric})"
 
 
@@ -207,7 +207,7 @@ class Series(Base):
     system_id: Mapped[int] = mapped_column(erased_with("project_system.id"), index=True)
     # The earliest position at which it has changed since it was last examined.
     unexamined_from: Mapped[int | None] = mapped_column(sa.BigInteger, index=True)
-    # Grows with each such change, so that an examination can tell that it was overtaken.
+    # Incremented with each such change, so that an examination can detect a concurrent update.
     revision: Mapped[int] = mapped_column(default=0)
     # How its benchmark has failed at every point, such as "it exited with status 1".
     failure: Mapped[str | None]
@@ -217,13 +217,13 @@ class Series(Base):
 
 
 class Point(Base):
-    """The most numerous rows by far. Their one index is their key, which holds them in order."""
+    """One value of a series. By far the largest table, so its primary key is its only index."""
 
     __tablename__ = "series_point"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     series_id: Mapped[int] = mapped_column(erased_with("series.id"), primary_key=True)
-    # A copy of its commit's.
+    # A copy of the commit's position.
     position: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
     # No foreign key, which would need an index of its own.
     report_id: Mapped[int] = mapped_column(primary_key=True)

@@ -1,4 +1,4 @@
-"""What an upload may say of its project, system, commit and branch. Pure."""
+"""Validates the project, system, commit, branch and commit time that an upload names."""
 
 import re
 import unicodedata
@@ -15,7 +15,7 @@ _HASH = re.compile(r"[0-9a-f]{7,}", re.IGNORECASE)
 
 
 def checked_name(text: str, kind: str) -> str:
-    """Of a project or a system. It is a part of addresses."""
+    """Validate the name of a project or a system, which becomes part of URLs."""
     name = _checked(_tidied(text), kind, f"{kind}'s name", MAX_NAME_LENGTH)
     if re.search(r"[/\\]", name) or not name.strip("."):
         raise InputError(f"A {kind}'s name cannot have a slash, or be dots alone.", field=kind)
@@ -27,7 +27,7 @@ def key_of(name: str) -> str:
 
 
 def checked_commit(text: str, field: str = "commit") -> str:
-    """Any name will do, such as a revision's number or a release's."""
+    """Validate a commit's name, which may also be a revision number or a release."""
     name = _checked(_tidied(text), field, field, MAX_NAME_LENGTH)
     if " " in name:
         raise InputError(f"{shortened(name)!r} is no commit, as it has a space.", field=field)
@@ -35,13 +35,13 @@ def checked_commit(text: str, field: str = "commit") -> str:
 
 
 def checked_branch(text: str, field: str = "branch") -> str:
-    """CI services call the same branch `main`, `refs/heads/main` and `origin/main`."""
+    """Validate a branch, and normalise `refs/heads/main` and `origin/main` to `main`."""
     name = re.sub(r"^(?:refs/heads/|(?:refs/)?(?:remotes/)?origin/)", "", _tidied(text))
     return _checked(name.strip(), field, "branch", MAX_BRANCH_LENGTH)
 
 
 def read_commit_time(text: str) -> datetime | None:
-    """ISO 8601, a Unix time, or as `git log` prints it. Without a zone, it is in UTC."""
+    """Parse ISO 8601, a Unix time, or the format of `git log`. The default zone is UTC."""
     if not (text := one_line(text)):
         return None
     try:
@@ -49,7 +49,7 @@ def read_commit_time(text: str) -> datetime | None:
             return datetime.fromtimestamp(int(text.removeprefix("@")), UTC)
         if text[0].isalpha():
             return datetime.strptime(text, "%a %b %d %H:%M:%S %Y %z").astimezone(UTC)
-        # In an address, a plus that is not escaped arrives as a space.
+        # In a URL, an unescaped plus arrives as a space.
         moment = datetime.fromisoformat(_LOOSE_ZONE.sub(lambda m: m[1] + (m[2] or "+"), text))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
@@ -58,7 +58,7 @@ def read_commit_time(text: str) -> datetime | None:
 
 
 def _checked(name: str, field: str, label: str, limit: int) -> str:
-    """Unchanged, as stored rows are found by it."""
+    """Validate the name and return it unchanged, since stored rows are looked up by it."""
     typed_text(name, field=field, label=label, limit=limit)
     if len(name) > limit:
         raise InputError(f"Remove the invisible characters from the {label}.", field=field)

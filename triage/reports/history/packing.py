@@ -1,4 +1,4 @@
-"""A report's parts as they are stored. Pure.
+"""Serialises and compresses a report's parts for storage.
 
 Each is a byte for the layout's version, and then MessagePack, compressed as XZ. What a release has
 stored must stay readable, so a new layout takes a new version.
@@ -31,7 +31,7 @@ _PIECE_BYTES = 1 << 16
 
 
 class _Columns(Struct, array_like=True):
-    """Logs with like next to like, and differences in place of numbers."""
+    """Logs stored by column and delta-encoded, which compresses better."""
 
     benchmarks: list[str]
     lengths: list[int]
@@ -72,13 +72,13 @@ def unpack(packed: bytes, kind: type[T]) -> T:
 
 
 def pieces_of(packed: bytes) -> Iterator[tuple[int, bytes]]:
-    """Numbered, and small, since a backup holds hundreds of rows in memory at once."""
+    """Split into small numbered chunks, since a backup holds hundreds of rows in memory."""
     starts = range(0, len(packed), _PIECE_BYTES)
     return enumerate(packed[start : start + _PIECE_BYTES] for start in starts)
 
 
 def pack_outline(report: Report) -> bytes:
-    """As floats, timings with a few decimals would take more room than as text."""
+    """Pack samples as scaled integers where possible: floats would take more room than text."""
     scales = [_scale_of(result.samples) for result in report.results]
     words = b"".join(map(_as_words, (result.samples for result in report.results), scales))
     bare = replace(report, results=[replace(result, samples=()) for result in report.results])
@@ -159,7 +159,7 @@ def _from_words(words: bytearray, start: int, scale: _Scale) -> tuple[float, ...
 
 
 def _as_steps(values: Iterable[float | str | None]) -> Iterator[int | float | str | None]:
-    """An integer is the step from the whole number before it. Anything else is itself."""
+    """Delta-encode whole numbers as integers, and pass other values through."""
     last = 0
     for value in values:
         if value is None or isinstance(value, str):

@@ -1,4 +1,4 @@
-"""Writes the series. Call each function in a transaction."""
+"""Inserts, moves and deletes the points of series. Call each function in a transaction."""
 
 from collections.abc import Mapping, Sequence
 from statistics import quantiles
@@ -15,7 +15,7 @@ _KEYS_AT_ONCE = 500
 
 
 def insert(stored: StoredReport, results: Mapping[int, Result]) -> None:
-    """The results are by their series' number, and in its unit."""
+    """Insert a point for each result. They are keyed by series ID, and in the series' unit."""
     position = stored.commit.position
     rows = [
         {"series_id": series_id, "value": result.value, **_band_of(result)}
@@ -29,7 +29,7 @@ def insert(stored: StoredReport, results: Mapping[int, Result]) -> None:
 
 
 def metric_ids_of(stored: StoredReport) -> set[int]:
-    """The metrics in which the report has a point."""
+    """Return the IDs of the metrics in which the report has a point."""
     return set(db.session.scalars(sa.select(Series.metric_id).join(Point).where(_are_of(stored))))
 
 
@@ -40,7 +40,7 @@ def erase(stored: StoredReport) -> None:
 
 
 def move(commit: Commit, position: int) -> None:
-    """Give a commit another place, and take its points along."""
+    """Move a commit and its points to another position."""
     reports = sa.select(StoredReport).filter_by(commit_id=commit.id, is_in_history=True)
     for stored in db.session.scalars(reports).all():
         db.session.execute(
@@ -52,7 +52,7 @@ def move(commit: Commit, position: int) -> None:
 
 
 def outdate(which: sa.ColumnElement[bool], position: int) -> None:
-    """Have these series examined again, from that position on."""
+    """Mark these series to be examined again, from that position on."""
     earliest = sa.case(
         (Series.unexamined_from < position, Series.unexamined_from),
         else_=sa.literal(position, sa.BigInteger),
@@ -66,7 +66,7 @@ def outdate(which: sa.ColumnElement[bool], position: int) -> None:
 
 
 def _are_of(stored: StoredReport) -> sa.ColumnElement[bool]:
-    # The series and the position are named so that the points' key finds them.
+    # Filter by series and position too, so that the primary key is used.
     return sa.and_(
         Point.series_id.in_(sa.select(Series.id).where(Series.system_id == stored.system_id)),
         Point.position == stored.commit.position,
@@ -84,7 +84,7 @@ def series_by_metric(system_id: int, metric_ids: Sequence[int]) -> dict[int, Ser
 
 
 def middle_half(result: Result) -> tuple[float, float] | None:
-    """Of its samples, or else its value give or take its spread."""
+    """Return the quartiles of the samples, or else the value plus and minus its spread."""
     if len(result.samples) > 1:
         low, _, high = quantiles(result.samples, n=4, method="inclusive")
         return low, high

@@ -59,7 +59,7 @@ def change_project(
     allows_bug_details: bool | None = None,
     check: Callable[[], None] = lambda: None,
 ) -> Project:
-    """Change what is given, unless `check` raises. The history follows a new main branch.
+    """Update the given fields, unless `check` raises. A new main branch rebuilds the history.
 
     That takes transactions of its own, so do not call this inside one.
     """
@@ -92,7 +92,7 @@ def change_project(
 
 
 def remove_project(name: str) -> None:
-    """With its systems, reports and alerts. Bugs that were filed for it stay."""
+    """Delete a project with its systems, reports and alerts. Its filed bugs stay."""
     with transaction():
         db.session.delete(require_project(name))
 

@@ -1,4 +1,4 @@
-"""Reads the series. Each query finds its points by their key, whatever the history's length."""
+"""Queries for series and their values. Each uses the points' primary key, so it stays fast."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -23,14 +23,14 @@ from triage.tracker.client import batched
 
 _SERIES_AT_ONCE = 500
 _PLAIN = (Point.position, Point.report_id, Point.value, Point.low, Point.high)
-# In one read, however often each commit was measured.
+# The limit for one query, however often each commit was measured.
 _MOST_REPORTS = 10_000
 _END = 2**63 - 1
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A series at one commit. Several reports of it count with their median."""
+    """The value of a series at one commit: the median, if there are several reports."""
 
     position: int
     # The newest of them.
@@ -41,7 +41,7 @@ class Reading:
 
 
 def select_metrics(project: Project, words: str = "") -> sa.Select[Metric]:
-    """Those whose names or labels hold all the words."""
+    """Select the metrics whose names or labels contain all the words."""
     query = sa.select(Metric).where(Metric.project_id == project.id)
     texts = (Metric.benchmark, Metric.name, sa.cast(Metric.labels, sa.Text))
     for word in words.split():
@@ -59,7 +59,7 @@ def series_of(metric: Metric) -> list[Series]:
 
 
 def latest_values(metrics: Sequence[Metric]) -> dict[tuple[int, int], float]:
-    """By the numbers of metric and system: the median of the runs of its last commit."""
+    """Return the median at each series' last commit, by metric ID and system ID."""
     other = aliased(Point)
     last = sa.select(sa.func.max(other.position)).where(other.series_id == Series.id)
     query = (
@@ -74,7 +74,7 @@ def latest_values(metrics: Sequence[Metric]) -> dict[tuple[int, int], float]:
 
 
 def readings_before(series_id: int, position: int | None, count: int) -> list[Reading]:
-    """Of the last `count` commits before that position, or of all; the oldest first."""
+    """Return the values at the last `count` commits before `position`, if given; oldest first."""
     given = {"series": series_id, "edge": _END if position is None else position, "count": count}
     return _readings(db.session.execute(_select_stretch(is_forwards=False), given).all()[::-1])
 
@@ -87,9 +87,9 @@ def readings_from(series_id: int, position: int, count: int) -> list[Reading]:
 def histories_up_to(
     stored: StoredReport, results: Sequence[Result], count: int
 ) -> dict[tuple[str, str], list[float]]:
-    """By benchmark and metric: the values at the system's last `count` commits, oldest first.
+    """Return the values at the system's last `count` commits, by benchmark and metric.
 
-    The keys and the units are those of the results, whatever the stored metrics have.
+    Values are oldest first. Keys and units are those of the results, not of the stored metrics.
     """
     positions = db.session.scalars(
         sa.select(Commit.position)
@@ -137,7 +137,7 @@ def _values(series_ids: Sequence[int], first: int, last: int) -> Iterator[tuple[
 
 
 def commits_of(readings: Collection[Reading]) -> dict[int, Commit]:
-    """By position."""
+    """Return the commits of these values, by position."""
     reports = {reading.position: reading.report_id for reading in readings}
     ids = sa.select(StoredReport.commit_id).where(StoredReport.id.in_(reports.values()))
     commits = db.session.scalars(sa.select(Commit).where(Commit.id.in_(ids)))
@@ -146,7 +146,7 @@ def commits_of(readings: Collection[Reading]) -> dict[int, Commit]:
 
 @cache  # Building it takes longer than running it.
 def _select_stretch(*, is_forwards: bool) -> sa.Executable:
-    """All points of the `count` commits beside the position `edge`, the nearest first."""
+    """Select the points of the `count` commits next to the position `edge`, nearest first."""
     edge, order = sa.bindparam("edge", type_=sa.BigInteger), sa.asc if is_forwards else sa.desc
     is_beside = Point.position >= edge if is_forwards else Point.position < edge
     points = sa.select(*_PLAIN).where(Point.series_id == sa.bindparam("series"), is_beside)

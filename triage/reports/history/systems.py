@@ -1,4 +1,4 @@
-"""A project's systems, and the tokens with which they upload. Only their hashes are stored."""
+"""Manages a project's systems and their upload tokens, of which only hashes are stored."""
 
 import secrets
 
@@ -34,7 +34,7 @@ def silent_systems() -> list[System]:
 
 
 def add_system(project: Project, name: str) -> System:
-    """Call it in a transaction."""
+    """Add a system to the project. Call it in a transaction."""
     name = checked_name(name, "system")
     if find_system(project, name):
         raise InputError(f"{project.name} has a system {name} already.", field="system")
@@ -53,7 +53,7 @@ def enrol_system(project_name: str, name: str) -> str:
 
 
 def renew_token(project_name: str, name: str) -> str:
-    """Return a token that cannot be had again. It ends the old one, and a retirement."""
+    """Replace the system's token and return it; it is shown only once. Ends a retirement."""
     token = _TOKEN_PREFIX + secrets.token_urlsafe(32)
     with transaction():
         system = require_system(require_project(project_name), name)

@@ -1,4 +1,4 @@
-"""Takes in a report: all of it, once, or nothing."""
+"""Stores an uploaded report. An upload is atomic and idempotent."""
 
 import hashlib
 from dataclasses import dataclass
@@ -35,12 +35,12 @@ Sender = Member | System
 
 
 class NotAllowedError(InputError):
-    """The token is good, but not for that system."""
+    """The token is valid, but not for that system."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    """A system's token tells the first two, and a file may tell the commit."""
+    """Where a report is from. A token may give project and system, and the file the commit."""
 
     project: str = ""
     system: str = ""
@@ -57,7 +57,7 @@ class Receipt(NamedTuple):
     is_new: bool
     # What was left out of the file or of the history, or merged.
     notes: list[str]
-    # The first of them, as an answer is kept short.
+    # Only the first few, to keep the response short.
     failures: list[Failure]
 
 
@@ -101,7 +101,7 @@ def upload(content: bytes, origin: Origin, sender: Sender, encoding: str | None 
 
 
 def _enter(stored: StoredReport, report: Report) -> list[str]:
-    """Add a report of the main branch to the history. Return what the sender should know."""
+    """Add a report of the main branch to the history. Return warnings for the uploader."""
     entry = HistoryEntry(stored, report)
     if stored.branch != stored.project.main_branch:
         # It is stored all the same, so that a pull request's gate can name the metric.
@@ -116,7 +116,7 @@ def _enter(stored: StoredReport, report: Report) -> list[str]:
 
 
 def system_for(sender: Sender, origin: Origin, branch: str = "") -> System:
-    """Call it in a transaction. A member's upload makes the project and the system if need be."""
+    """Return the upload's system, in a transaction. A member's upload creates it if needed."""
     if isinstance(sender, System):
         project = sender.project
         given = ((origin.project, project.key), (origin.system, sender.key))
@@ -148,7 +148,7 @@ def _commit_for(system: System, origin: Origin, report: Report) -> Commit:
 def require_room(
     system: System, sender: sa.SQLColumnExpression[int], time: sa.SQLColumnExpression[datetime]
 ) -> None:
-    """For one more upload of the kind that has these columns."""
+    """Enforce the system's daily upload limit, on the table that has these columns."""
     recent = sa.select(sender).where(sender == system.id, time > clock.now() - timedelta(days=1))
     if count_up_to(recent, MAX_REPORTS_A_DAY).number >= MAX_REPORTS_A_DAY:
         raise InputError(f"{system.name} has reached the limit of {MAX_REPORTS_A_DAY:,} a day.")

@@ -1,4 +1,4 @@
-"""A stretch of one metric's history, on one system or several, by commit."""
+"""Loads a range of commits from one metric's history, on one or more systems."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ class Window:
 
 
 def window_before(series: Sequence[Series], position: int | None, count: int) -> Window:
-    """The last `count` commits before that position, or the latest."""
+    """Return the last `count` commits before that position, or the latest if it is None."""
     lines = [(each, readings_before(each.id, position, count + 1)) for each in series]
     positions = sorted({reading.position for _, readings in lines for reading in readings})
     if not positions:
         return Window([], [])
-    # Very many runs of each commit cut a line short, and none may start late.
+    # The row limit may truncate a line with many runs per commit. All lines must start together.
     cut = [line[0].position for each, line in lines if line and _has_more(each, line[0])]
     start = min(max([positions[-count:][0], *cut]), positions[-1])
     kept = [(each, [r for r in readings if r.position >= start]) for each, readings in lines]
@@ -48,7 +48,7 @@ def _has_more(series: Series, first: Reading) -> bool:
 
 def _window(lines: list[tuple[Series, list[Reading]]], *, has_earlier: bool = False) -> Window:
     commits = commits_of([reading for _, readings in lines for reading in readings])
-    # One that was moved or erased just now is left out.
+    # Skip a commit that was moved or erased meanwhile.
     lines = [(each, [r for r in readings if r.position in commits]) for each, readings in lines]
     ordered = [commits[position] for position in sorted(commits)]
     return Window(ordered, [line for line in lines if line[1]], has_earlier)

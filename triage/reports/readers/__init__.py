@@ -1,4 +1,4 @@
-"""Opens a report of any format. Each module here that has `recognises` and `read` is a reader."""
+"""Parses a report of any format. Each module here that has `recognises` and `read` is a reader."""
 
 import importlib
 import pkgutil
@@ -44,7 +44,7 @@ def readers() -> list[Reader]:
 
 
 def read_report(content: bytes, encoding: str | None = None) -> Report:
-    """Any fault of the file is an `InputError` that names it."""
+    """Detect the format and parse the report. Raise `InputError` for a bad file."""
     content, notes = unpacked(content), list[str]()
     if content.startswith(_OFFICE):
         reports = table.reports_in(table.in_workbook(content))
@@ -58,7 +58,7 @@ def read_report(content: bytes, encoding: str | None = None) -> Report:
 
 
 def read_history(content: bytes, encoding: str | None, warn: Warn) -> dict[str, Points] | None:
-    """The series of a table with a column of commits, or None if the file is no table."""
+    """Return the series of a table with a commit column, or None if the file is not a table."""
     content = unpacked(content)
     if content.startswith(_OFFICE):
         found = table.in_workbook(content)
@@ -71,7 +71,7 @@ def read_history(content: bytes, encoding: str | None, warn: Warn) -> dict[str, 
 
 
 def _all_in(text: str) -> list[Report]:
-    """One log may hold the output of several runs or tools."""
+    """Return every report in the text, since a log may hold several runs or tools."""
     if not text.strip():
         raise InputError("The file is empty.")
     plain = without_stamps(text)
@@ -84,7 +84,7 @@ def _all_in(text: str) -> list[Report]:
 
 
 def _table_in(text: str, plain: str) -> table.Table | None:
-    # A table's first column may hold times, which are no stamps unless its first line has one.
+    # Times in the first column are log timestamps only if the header line has one too.
     return table.in_text(text if text[:10] == plain[:10] else plain)
 
 

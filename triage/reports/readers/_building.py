@@ -1,4 +1,4 @@
-"""What readers build a report with."""
+"""Helpers with which readers build results and reports."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ from triage.text import shortened
 # The metric of a benchmark whose format names none. It does not depend on the unit, so that a
 # change of unit shows as one and starts no new series.
 VALUE = "value"
-# As programs print one, with commas between thousands.
+# A number as programs print it, with optional commas between thousands.
 NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})++|\d++)(?:\.\d++)?(?:[eE][-+]?\d++)?|(?i:nan|inf))"
 
 # What a reader finds. A string is a note.
@@ -37,13 +37,13 @@ def measured(
     better: Better | None = None,
     labels: dict[str, str] | None = None,
 ) -> Result:
-    """With times in seconds. The samples stand in for a value, and the unit for a direction."""
-    # At once, so that repeats are found, and no long name is copied into many results.
+    """Build a result, with times in seconds. The value defaults to the samples' median."""
+    # Normalise now, so that repeats are found and no long name is copied into many results.
     benchmark = tidied(benchmark, "benchmark", limits.MAX_NAME_LENGTH)
     metric = tidied(metric, "metric", limits.MAX_METRIC_LENGTH)
     numbers = list(map(as_float, samples))
     if not all(map(math.isfinite, numbers)):
-        value = math.nan  # `report_of` leaves the result out.
+        value = math.nan  # The result is dropped when the report is built.
     elif value is None:
         subject = subject_of(benchmark, metric)
         if not numbers:
@@ -83,7 +83,7 @@ def report_of(format_name: str, items: Iterable[Item], **parts: Any) -> Report:
 
 
 def labels_of(values: Mapping[str, object]) -> dict[str, str]:
-    """A tool's parameters can be anything, so those that do not fit are shortened or left out."""
+    """Convert a tool's parameters to labels, shortening or dropping those that do not fit."""
     plain = (
         (shortened(key, limits.MAX_NAME_LENGTH), shortened(str(value), limits.MAX_NAME_LENGTH))
         for key, value in values.items()

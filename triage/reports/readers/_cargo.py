@@ -1,4 +1,4 @@
-"""What cargo and libtest print around the results of any Rust harness."""
+"""Parses what cargo and libtest print around the results of any Rust harness."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -45,7 +45,7 @@ class Block:
 
 
 def items_of(source: Source, read_block: Callable[[Block], Iterator[Item]]) -> Iterator[Item]:
-    """What `read_block` finds in each block, with namesakes apart, and the failures of the run."""
+    """Yield what `read_block` finds in each block, with unique names, then the run's failures."""
     blocks = _blocks(source)
     for block in blocks:
         block.crash = _crash(block, is_last=block is blocks[-1])
@@ -89,7 +89,7 @@ def _blocks(source: Source) -> list[Block]:
 
 
 def _by_benchmark(items: list[Item]) -> list[list[Item]]:
-    """Criterion marks no target's beginning, so each benchmark may be of another."""
+    """Group items by benchmark. Criterion marks no targets, so each may be in a different one."""
     groups: list[list[Item]] = []
     for item in items:
         if groups and getattr(item, "metric", "") == "throughput":
@@ -117,7 +117,7 @@ def _crash(block: Block, *, is_last: bool) -> str:
 
 
 def _failures_of_cargo(blocks: list[Block]) -> Iterator[Failure]:
-    """These keep other targets from running too, so they have no labels."""
+    """Yield cargo's own failures. They stop other targets too, so they have no labels."""
     lines = [line for block in blocks for line in block.lines]
     errors = [line for line in lines if FAILED_RUN.match(line)]
     if any("bench failed" not in line for line in errors):

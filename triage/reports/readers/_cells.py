@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them, with either decimal mark, and perhaps a unit."""
+"""Parses numbers in spreadsheet cells, with either decimal mark and an optional unit."""
 
 import math
 import re
@@ -37,13 +37,13 @@ def is_not_finite(cell: str) -> bool:
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The marks of those numbers that can be read in only one way."""
+    """Return the decimal marks of the numbers that are unambiguous."""
     each = (_marks(found) for found in map(_parsed, cells) if found)
     return {marks[0] for marks in each if len(marks) == 1}
 
 
 def amount(cell: str, known_marks: set[str], row: int) -> tuple[float, str]:
-    """`known_marks` are those that the table uses, and decide what `1,234` means."""
+    """Return a cell's number and unit. The table's `known_marks` decide what `1,234` means."""
     if is_not_finite(cell):
         return math.nan, "".join(cell.split()[1:])
     found = _parsed(cell)

@@ -1,4 +1,4 @@
-"""What each column of a table is for, told by its heading."""
+"""Infers the role and unit of each column of a table from its heading."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ _PASSED_OVER = {
     *("remark", "remarks"),
 }
 _STATISTICS = {"min", "max", "mean", "median", "user"}
-# These tools write seconds and do not say so. Each is told by columns that are of no other use.
+# These tools write seconds without a unit. Each is recognised by otherwise unused columns.
 _IN_SECONDS = ({"command", "user", "system"}, {"name", "iqr", "outliers", "ops"})
 _BRACKETED = re.compile(r"(.*?)\s?[(\[]([^()\[\]]+)[)\]]")
 _STATISTIC = re.compile(r"p\d[\d.]*|mean|median|avg|max", re.IGNORECASE)
@@ -93,7 +93,7 @@ def columns_of(header: list[str]) -> Columns:
             by_key = {key: column for key, column in by_key.items() if key not in signs}
     others = list(by_key.values())
     if "value" in roles:
-        # A time without a unit is that of the clock.
+        # A "time" column without a unit is a timestamp.
         others = [c for c in others if c.key not in _STATISTICS and (c.unit or c.key != "time")]
     return Columns(roles, others)
 

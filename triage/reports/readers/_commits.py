@@ -1,4 +1,4 @@
-"""Finds the commits in a table. With several it is a history, and no report."""
+"""Finds a table's commit column. A table with several commits is a history, not a report."""
 
 import re
 
@@ -63,7 +63,7 @@ def _are_sizes(column: Column, body: list[Row]) -> bool:
 
 
 def _hashes(column: Column, body: list[Row]) -> set[str]:
-    """The column's cells if they are hashes. One in 27 short hashes has digits alone."""
+    """Return the column's cells if they are hashes. One in 27 short hashes has only digits."""
     cells = {cell_of(row, column) for row in body} - {""}
     others = [cell for cell in cells if not is_hash(cell)]
     is_hexadecimal = all(re.fullmatch("[0-9a-fA-F]{7,64}", cell) for cell in others)
@@ -71,7 +71,7 @@ def _hashes(column: Column, body: list[Row]) -> set[str]:
 
 
 def without_commit(columns: Columns, commit: Column, body: list[Row]) -> Columns:
-    """In a history, also without the columns that describe the commit."""
+    """Drop the commit column and, in a history, the columns that describe the commit."""
     commits = {cell_of(row, commit) for row in body} - {""}
 
     def describes(column: Column) -> bool:
@@ -88,7 +88,7 @@ def without_commit(columns: Columns, commit: Column, body: list[Row]) -> Columns
 
 
 def follows_the_commit(column: Column, commit: Column, columns: Columns, body: list[Row]) -> bool:
-    """Whether a benchmark has one cell of it at each commit, and not always the same."""
+    """Return whether the column has one value per benchmark and commit, and that value varies."""
     name = columns.roles.get("benchmark")
     cells = {(cell_of(row, name), cell_of(row, commit), cell_of(row, column)) for row in body}
     is_one_each = len(cells) == len({cell[:2] for cell in cells})

@@ -32,7 +32,7 @@ class Document(NamedTuple):
 
 
 def documents(text: str) -> Iterator[Document]:
-    """Broken JSON is passed over as a line of the log, unless it began as a report does."""
+    """Yield each JSON document. Invalid JSON is skipped, unless it starts like a report."""
     position = whole = fragments = 0
     is_respelled = False
     while found := _START.search(text, position):

@@ -1,4 +1,4 @@
-"""Takes the figures that are not finite out of a report."""
+"""Removes NaN and infinite values from a report."""
 
 import math
 from collections import defaultdict
@@ -45,7 +45,7 @@ def not_finite(result: Result) -> Failure:
 
 
 def finite_only(report: Report) -> Report:
-    """A counter is left out with a note. A benchmark that lacks its main figure has failed."""
+    """Drop values that are not finite: a counter with a note, a main metric as a failure."""
     notes, failures = list(report.notes), list(report.failures)
     results = [_with_finite_spread(result, notes) for result in report.results]
     if not all(math.isfinite(result.value) for result in results):
@@ -59,7 +59,7 @@ def finite_only(report: Report) -> Report:
                 else:
                     subject = subject_of(result.benchmark, result.metric)
                     notes.append(f"{subject} is left out: it is not finite.")
-        # With its finite repeats, whose median would hide an infinite one.
+        # Drop its finite repeats too, whose median would hide an infinite one.
         results = [result for result in results if (_key(result), result.metric) not in dropped]
     logs = [_finite_log(log, notes) for log in report.logs]
     return replace(report, results=results, failures=failures, logs=logs, notes=notes)
@@ -77,7 +77,7 @@ def _by_benchmark(results: list[Result]) -> dict[object, list[Result]]:
 
 
 def _main_metric(results: list[Result]) -> str:
-    """The benchmark's time, or else its first time or rate, or else whatever it has."""
+    """Return the benchmark's time metric, or else its first time or rate, or else any metric."""
     candidates = [
         *(result for result in results if result.metric.lower() in _USUAL_MAIN_METRICS),
         *(result for result in results if _is_time_or_rate(result.unit)),

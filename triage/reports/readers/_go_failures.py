@@ -1,4 +1,4 @@
-"""What failed in one package's output of `go test`."""
+"""Finds the failures in one package's output of `go test`."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from triage.reports.readers._go_packages import Package
 LOG_LINE = re.compile(r"[\w./-]{1,200}\.go:\d++: ")
 
 _FAILED = re.compile(r"--- FAIL: (\S++)")
-# The first that the output has is the cause.
+# The first pattern that matches gives the cause.
 _ENDINGS = {
     re.compile(pattern, re.MULTILINE): reason
     for pattern, reason in {
@@ -53,7 +53,7 @@ def failures(package: Package, finished: set[str], running: str) -> Iterator[tup
 
 
 def _failed_names(lines: list[str]) -> list[str]:
-    """Without a parent that only passes on a sub-benchmark's failure: its others did run."""
+    """Return the failed names, except a parent that only repeats a sub-benchmark's failure."""
     names, parents = [], set[str]()
     for line, following in pairwise([*lines, ""]):
         if found := _FAILED.search(line):
@@ -77,7 +77,7 @@ def _cause(text: str) -> str:
 
 
 def _name_in_stack(text: str, finished: set[str]) -> str:
-    """A stack names the function alone, which says too little once a part of it has finished."""
+    """Return the benchmark in a stack trace, unless one of its sub-benchmarks has finished."""
     found = _FRAME.search(text)
     functions = {re.split("[/-]", name)[0] for name in finished}
     return found[1] if found and found[1] not in functions else ""

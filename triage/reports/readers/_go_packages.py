@@ -40,7 +40,7 @@ def packages(text: str) -> Iterator[Package]:
 
 
 def _outputs(text: str) -> dict[str, str]:
-    """With `-json`, each package's output comes in pieces, between those of the others."""
+    """Return each package's output. With `-json`, the packages' output is interleaved."""
     plain, summed_up = [], set()
     pieces = defaultdict(list)
     for line in text.split("\n"):
@@ -87,5 +87,5 @@ def _split(output: str) -> Iterator[Package]:
 
 
 def _is_of_go(summary: re.Match[str], package: Package) -> bool:
-    """A log may say "ok connected 5s", and a copied page may have lost Go's tabs."""
+    """Reject lookalikes such as "ok connected 5s", but accept a copy that has lost Go's tabs."""
     return summary[2] != " " or "/" in summary[3] or summary[3] == package.name

@@ -1,4 +1,4 @@
-"""Makes one report of all that a file holds, with each benchmark and metric once."""
+"""Merges all the reports in a file into one, with each benchmark and metric once."""
 
 from collections import defaultdict
 from statistics import median

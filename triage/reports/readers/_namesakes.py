@@ -1,4 +1,4 @@
-"""Keeps benchmarks apart that share a name, so that they are never merged as repeats."""
+"""Gives unique names to benchmarks that share one, so that they are not merged as repeats."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -77,7 +77,7 @@ def numbered(entries: Iterable[tuple[Hashable, Iterable[Item]]]) -> Iterator[Ite
 
 
 def each_numbered(entries: Iterable[Iterable[Item]]) -> Iterator[Item]:
-    """For a list in which a tool has each benchmark once."""
+    """Number the duplicate names in a list in which each entry is a different benchmark."""
     return numbered(enumerate(entries))
 
 
@@ -107,7 +107,7 @@ def placed_by_order(blocks: Sequence[Sequence[Item]], place: str) -> Iterator[It
 
 
 def _period(names: list[frozenset[str]]) -> int:
-    """The number of blocks in one run. Several runs show as different blocks that come again."""
+    """Return the number of blocks in one run, if the sequence of blocks repeats."""
     if len(set(names)) > 1:
         for period in range(2, len(names) // 2 + 1):
             if len(names) % period == 0 and names[period:] == names[:-period]:

@@ -1,4 +1,4 @@
-"""Which rows of a table are measurements."""
+"""Selects the rows of a table that are measurements, without totals, aggregates or prose."""
 
 from triage.pool.spreadsheet import Row
 from triage.reports.readers._cells import is_not_finite, is_number
@@ -32,7 +32,7 @@ def _is_prose(row: Row, first: Row) -> bool:
 
 
 def _ends_with_total(body: list[Row], columns: Columns) -> bool:
-    """A benchmark may be called "total" too, but its row is as full as the others."""
+    """Detect a totals row. A benchmark may be called "total" too, but then its row is full."""
     return (
         len(body) > 1
         and cell_of(body[-1], columns.roles.get("benchmark")).lower().rstrip(":") in _TOTALS
@@ -41,7 +41,7 @@ def _ends_with_total(body: list[Row], columns: Columns) -> bool:
 
 
 def _without_empty_counters(body: list[Row], columns: Columns, notes: list[str]) -> list[Row]:
-    """JMH gives each secondary metric a row, with a name like `Parse.run:gc.time`."""
+    """Drop JMH's secondary metrics, named like `Parse.run:gc.time`, that are not finite."""
     kept = []
     for row in body:
         if ":" in row.cells[0] and is_not_finite(cell_of(row, columns.roles.get("value"))):
@@ -52,7 +52,7 @@ def _without_empty_counters(body: list[Row], columns: Columns, notes: list[str])
 
 
 def _without_aggregates(body: list[Row]) -> list[Row]:
-    """Google Benchmark's mean stands in for repetitions that it was told to leave out."""
+    """Drop Google Benchmark's aggregates, but keep a mean whose repetitions were left out."""
     names = {row.cells[0] for row in body}
     kept = []
     for row in body:

@@ -1,4 +1,4 @@
-"""How a table says that a benchmark failed: in a column of statuses, or in place of a value."""
+"""Detects failed and skipped benchmarks in a table, from status columns or value cells."""
 
 import re
 import unicodedata
@@ -69,7 +69,7 @@ def is_skipped(row: Row, statuses: list[Column]) -> bool:
 
 
 def failure_in(row: Row, statuses: list[Column]) -> str:
-    """The reason, or nothing. A status that is not known to be good is a failure."""
+    """Return the failure reason, or "". Any status not known to be good is a failure."""
     for column in sorted(statuses, key=lambda column: column.key not in _MESSAGES):
         cell = cell_of(row, column)
         word = _word(cell)

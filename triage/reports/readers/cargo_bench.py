@@ -1,4 +1,4 @@
-"""The output of libtest's `#[bench]`, which Criterion and others can print too."""
+"""Reads the output of libtest's `#[bench]`, which Criterion and others can print too."""
 
 import re
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ class _Test:
         """Take any name from the line, and return the rest."""
         if line.startswith("test ") and " ..." in line:
             name, _, rest = (part.strip() for part in line[5:].partition(" ..."))
-            # A log line that looks like this comes again behind the true name.
+            # If this is only a log line, it is repeated after the real name.
             if not self.is_running or rest in ("", self._naming_line, "FAILED") or "bench:" in rest:
                 self.name, self.is_running, self._naming_line = name, True, line
                 return rest

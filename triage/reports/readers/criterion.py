@@ -1,4 +1,4 @@
-"""What Criterion.rs prints: an estimate between the bounds of its confidence interval."""
+"""Reads the output of Criterion.rs: an estimate between the bounds of its confidence interval."""
 
 import re
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ def read(source: Source) -> Report:
 
 @dataclass
 class _Names:
-    """Tells the name of the next result from what the benchmark printed around it."""
+    """Tracks the name of the next result, among the other lines that the benchmark prints."""
 
     announced: dict[str, None]
     running: str = ""
@@ -93,7 +93,7 @@ def _items(block: Block, names: _Names, *, is_padded: bool) -> Iterator[Item]:
 
 
 def _interval(found: re.Match[str], *, is_padded: bool) -> re.Match[str] | None:
-    """Criterion pads its fields, and a line of the log that happens to say "time:" does not."""
+    """Parse an interval. Criterion pads its fields, unlike a log line that contains "time:"."""
     interval = _INTERVAL.match(found[3])
     if len(found[2]) == 1:
         return None if is_padded and found[1] == "time" else interval
@@ -112,7 +112,7 @@ def _result(name: str, kind: str, words: tuple[str, ...], labels: dict[str, str]
 
 
 def _unscaled(value: str, unit: str) -> tuple[float, str]:
-    """Each figure has the prefix that suits it, which may be another in the next run."""
+    """Convert to the base unit, since Criterion may choose another prefix in the next run."""
     if rate := _RATE.fullmatch(unit):
         factor = (1024 if rate[2] else 1000) ** ("KMGT".index(rate[1]) + 1)
         return number(value) * factor, rate[3]

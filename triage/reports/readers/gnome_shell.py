@@ -1,4 +1,4 @@
-"""GNOME Shell: the report of its perf tool, and the file that the shell writes per iteration."""
+"""Reads the report of GNOME Shell's perf tool, and the file that the shell writes per iteration."""
 
 import msgspec
 from msgspec import Struct
@@ -70,6 +70,6 @@ def _event_type(event: _Event) -> EventType:
 
 
 def _log(entries: list[Entry]) -> Log:
-    """One script gives all the metrics, and the file does not name it."""
+    """Build a log named for the format, since the file does not name its script."""
     start = min(entry.microseconds for entry in entries)
     return Log(FORMAT, [Entry(e.microseconds - start, e.event, e.value) for e in entries])

@@ -1,4 +1,4 @@
-"""The output of `go test -bench`, also with `-v` or `-json`."""
+"""Reads the output of `go test -bench`, also with `-v` or `-json`."""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ _METRICS = {
 
 class _Name(NamedTuple):
     text: str = ""
-    # How many of the marks it has with which Go prints a name, and a log does not.
+    # How many signs show that Go printed this name, and not a log.
     marks: int = 0
 
 
@@ -116,7 +116,7 @@ def _of_package(package: Package, better: dict[str, Better]) -> Iterator[Item]:
 
 
 def _name_in(line: str) -> tuple[_Name, str]:
-    """What may be a benchmark's name, and the rest of the line."""
+    """Split a line into a possible benchmark name and the rest."""
     found = _LINE.match(line) or _LINE.match(line, _start_of_name(line))
     if not found:
         return _Name(), line.strip()
@@ -127,14 +127,14 @@ def _name_in(line: str) -> tuple[_Name, str]:
 
 
 def _start_of_name(line: str) -> int:
-    """A name ends at a tab, and may follow what was printed without a line break."""
+    """Return where a name starts. It ends at a tab, and may follow output without a newline."""
     head, tab, _ = line.partition("\t")
     word = head.rstrip().rpartition(" ")[2]
     return head.rindex(word) + word.index("Benchmark") if tab and "Benchmark" in word else 0
 
 
 def _figures(rest: str, name: _Name, *, has_tabs: bool) -> list[str]:
-    """Values and units in turn, or nothing if the line is part of a log."""
+    """Return alternating values and units, or nothing if the line is part of a log."""
     if LOG_LINE.match(rest):
         return []
     if tabbed := _TABBED.search(rest):

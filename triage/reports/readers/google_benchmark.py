@@ -1,4 +1,4 @@
-"""Google Benchmark's JSON: a row for each repetition, and one for each aggregate of them."""
+"""Reads Google Benchmark's JSON: a row for each repetition, and one for each aggregate."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -94,7 +94,7 @@ def _identity(row: _Row) -> tuple[str, str]:
 
 
 def _figures(row: _Row, fields: dict[str, Any]) -> dict[str, float]:
-    """With times in seconds, since each row has its own unit."""
+    """Return the row's numbers, with times in seconds, since each row has its own unit."""
     numbers = {
         key: value if type(value) in (int, float) else as_float(value)
         for key, value in fields.items()

@@ -1,4 +1,4 @@
-"""hyperfine's `--export-json`."""
+"""Reads hyperfine's `--export-json`."""
 
 import re
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ def read(source: Source) -> Report:
 
 
 def _reason(exit_codes: list[int | None]) -> str:
-    """The same for any number of runs, as times compare only between two sides that fail alike."""
+    """Describe the failure without counting runs, since only sides that fail alike are compared."""
     statuses = [str(code) for code in sorted(set(filter(None, exit_codes)))]
     ways = [f"exited with status {listed(statuses[:5], 'or')}"] if statuses else []
     ways += ["was ended by a signal"] if None in exit_codes else []

@@ -1,4 +1,4 @@
-"""JMH's `-rf json`."""
+"""Reads JMH's `-rf json`."""
 
 import math
 import re
@@ -71,7 +71,7 @@ def read(source: Source) -> Report:
 
 
 def _failures_in_log(source: Source) -> Iterator[Failure]:
-    """The JSON has no trace of a benchmark that failed before its first measurement."""
+    """Yield failures from the log: the JSON omits a benchmark that failed before any result."""
     name, params = "", dict[str, str]()
     for line in source.lines():
         if line.startswith("# Benchmark: "):

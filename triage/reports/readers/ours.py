@@ -1,4 +1,4 @@
-"""Our own format: the model as JSON, with room for what people leave out when they write it."""
+"""Reads and writes the native format: the report model as JSON, with optional fields."""
 
 import math
 from collections.abc import Iterable
@@ -55,7 +55,7 @@ def read(source: Source) -> Report:
     _check_keys(document)
     report = msgspec.convert(document | {_MARK: 1, "results": [], "failures": []}, Report)
     written = msgspec.convert(document, _Results)
-    # The reader of another format has already decided where a unit tells no direction.
+    # A report converted from another format already has its final directions.
     results = [_result(result, is_final=report.format != FORMAT) for result in written.results]
     failures = [Failure(f.benchmark, f.reason, _texts(f.labels)) for f in written.failures]
     # Checked here, since in a tool's output a second result of one name is a repeat.
@@ -63,7 +63,7 @@ def read(source: Source) -> Report:
 
 
 def write_report(report: Report) -> bytes:
-    """Compact JSON. What `read_report` would refuse for its values or size is refused here."""
+    """Return compact JSON. Raise `InputError` for a report that `read_report` would reject."""
     content = msgspec.json.encode(checked(report)) + b"\n"
     check_size(content, "The report is")
     return content

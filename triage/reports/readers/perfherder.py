@@ -1,4 +1,4 @@
-"""`PERFHERDER_DATA: {...}` lines of a log, or that JSON alone."""
+"""Reads the `PERFHERDER_DATA: {...}` lines of a log, or that JSON alone."""
 
 import json
 import math
@@ -67,7 +67,7 @@ def read(source: Source) -> Report:
 
 
 def _failures_in_log(text: str) -> Iterator[Item]:
-    """A suite that fails prints no data, and its harness may leave out those after it."""
+    """Yield failures from the log. A failed suite prints no data, and may stop later suites."""
     for found in _FAILED.finditer(text):
         name = found[2].strip()
         yield Failure(name, f"the log says {found[1]}")

@@ -1,4 +1,4 @@
-"""pyperf and pyperformance. Metadata that runs or benchmarks share stands a level higher."""
+"""Reads the JSON of pyperf and pyperformance, in which shared metadata moves up a level."""
 
 import math
 import re

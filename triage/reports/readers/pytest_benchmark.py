@@ -1,4 +1,4 @@
-"""pytest-benchmark's `--benchmark-json` and `--benchmark-save`."""
+"""Reads pytest-benchmark's `--benchmark-json` and `--benchmark-save`."""
 
 import re
 from collections.abc import Iterator
@@ -86,7 +86,7 @@ def read(source: Source) -> Report:
 
 
 def _failures_in_log(source: Source) -> Iterator[Failure]:
-    """The JSON lacks a benchmark that raised, and has one whose test failed afterwards."""
+    """Yield failures from the log: the JSON omits a benchmark that raised, and hides a failure."""
     for line in source.lines():
         if found := _FAILED.match(line):
             yield Failure(found[1], "it failed") if found[2] else Failure("", f"{found[1]} failed")

@@ -1,4 +1,4 @@
-"""CSV and workbooks: a row for each value, or a column for each metric.
+"""Reads CSV and workbooks, with a row for each value or a column for each metric.
 
 Almost any text could be a table, so this is tried when no reader knows the file.
 """
@@ -133,7 +133,7 @@ def reports_in(table: Table | None) -> list[Report]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """A history needs no column of benchmarks. A title may name a commit, too."""
+    """Detect the header row. A history needs no benchmark column; a title may name a commit."""
     return is_header(cells) or (
         any(map(is_commit_heading, cells))
         and sum(map(bool, cells)) > 1
@@ -173,7 +173,7 @@ def _check_widths(header: Row, body: list[Row]) -> None:
 
 
 def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
-    """A parameter that is taken for a metric makes samples of rows that are no repeats."""
+    """Warn of a column that may be a parameter: read as a metric, it merges distinct rows."""
     bare = {column.title for column in values if not column.unit} if len(values) > 1 else set()
     first: dict[tuple[object, ...], float] = {}
     for r in (r for r in results if not r.unit and r.metric in bare and math.isfinite(r.value)):
@@ -187,7 +187,7 @@ def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
 
 
 def _value_columns(columns: Columns, body: list[Row]) -> list[Column]:
-    """Beside a column of values, one of numbers without a unit is a parameter."""
+    """Return the columns with measurements. Beside a value column, plain numbers are parameters."""
     # Under another heading, "timeout" may name a scenario.
     measures = {column.place for column in columns.others if is_measure(column)}
     filled = {
@@ -232,7 +232,7 @@ def _result(
 def _spread(
     row: Row, column: Column | None, marks: set[str], value: float, unit: str
 ) -> float | None:
-    """In the unit of the value, or none if its own cannot be turned into that."""
+    """Return the spread in the unit of the value, or None if it does not convert."""
     cell = cell_of(row, column)
     if not column or not is_number(cell):
         return None

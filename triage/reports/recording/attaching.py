@@ -1,4 +1,4 @@
-"""Reads the profiles that an iteration named."""
+"""Loads and validates the profile files that an iteration attached."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +11,7 @@ from triage.reports.checks import check_count
 from triage.reports.limits import MAX_PROFILES
 from triage.reports.model import AttachedProfile
 
-# Of all together.
+# For all profiles together.
 MAX_PROFILE_BYTES = 20_000_000
 
 

@@ -11,7 +11,7 @@ from triage.reports.recording.process import measure
 from triage.reports.recording.scratch import environment_for, scratch_folder
 
 HARDWARE_EVENTS = ("instructions", "cycles")
-# A name of its own, as a simulator's count must never continue the hardware's series.
+# A separate metric, since simulated counts must never continue the hardware's series.
 SIMULATED = "cachegrind_instructions"
 
 _PROBE_SECONDS = 60
@@ -26,7 +26,7 @@ REPORTING_SIGNALS = ("/bin/sh", "-c", '"$@"; exit', "sh")
 def count(
     command: Sequence[str], iterations: int, timeout: float, warn: Callable[[str], None]
 ) -> dict[str, list[float]]:
-    """The samples of each metric that can be had. `warn` is told why another cannot."""
+    """Return the samples of each available counter, and warn of those that are not available."""
     try:
         if events := countable_events():
             runs = [perf_counts(command, events, timeout) for _ in range(iterations)]
@@ -44,11 +44,11 @@ def count(
 
 
 def countable_events() -> list[str]:
-    """Empty unless instructions are among them."""
+    """Return the events that perf can count, or none if it cannot count instructions."""
     if not shutil.which("perf"):
         return []
     try:
-        # A perf that is not allowed to count says so at length.
+        # A perf without permission prints a long message.
         counts = perf_counts(["true"], HARDWARE_EVENTS, _PROBE_SECONDS, is_quiet=True)
     except WorkError:
         return []
@@ -72,7 +72,7 @@ def perf_counts(
 
 
 def read_perf_counts(text: str) -> dict[str, float]:
-    """Only the events that were counted for the whole run."""
+    """Parse perf's output, keeping only the events that were counted for the whole run."""
     counts: Counter[str] = Counter()
     percents: dict[str, float] = {}
     for row in text.splitlines():

@@ -1,4 +1,4 @@
-"""The processes of one run and their memory, from Linux's /proc. Elsewhere it finds none."""
+"""Tracks a run's processes and their memory through Linux's /proc. Elsewhere it finds none."""
 
 import os
 from contextlib import suppress
@@ -14,18 +14,18 @@ class _Process(NamedTuple):
     session: int
     # It runs no program of its own, so it still shares pages with its parent.
     is_fork: bool
-    # Tells it from a later process with the same number.
+    # The start time, which tells it from a later process with the same PID.
     started: int
     virtual_bytes: int
 
 
 class Family:
-    """All who are in a session, and all whom they were seen to start."""
+    """The processes of a session, and all descendants that they were seen to start."""
 
     def __init__(self, session: int) -> None:
         self._session = session
         self._members: dict[int, _Process] = {}
-        # Remembered so that a look costs little on a machine with thousands of processes.
+        # Cached, so that a scan is cheap on a machine with thousands of processes.
         self._strangers: set[int] = set()
 
     def members(self) -> list[int]:

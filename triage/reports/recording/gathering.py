@@ -1,4 +1,4 @@
-"""Gathers what the iterations recorded into the parts of a report."""
+"""Collects what the iterations recorded into the parts of a report."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -27,10 +27,10 @@ class _Scale(NamedTuple):
 
 
 class Gathering:
-    """Raises `InputError` where an iteration contradicts itself or an earlier one."""
+    """The data collected so far. Raises `InputError` if an iteration is inconsistent."""
 
     def __init__(self, benchmark: str, labels: Mapping[str, str], *, is_command: bool) -> None:
-        """`labels` outrank the program's own."""
+        """`labels` override the labels that the program records."""
         self._given_labels = labels
         self._benchmark = benchmark
         self._is_command = is_command
@@ -84,7 +84,7 @@ class Gathering:
         ]
 
     def self_profiles(self) -> list[SelfProfile]:
-        """Each step's median. In an iteration that lacks it, it took no time."""
+        """Return each step's median. A step that an iteration lacks counts as zero there."""
         steps = []
         for name in {name: None for table in self._steps for name in table}:
             rows = [table.get(name, Step(name, 0.0, 0)) for table in self._steps]

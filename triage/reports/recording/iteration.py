@@ -1,4 +1,4 @@
-"""One run of a script or a command, in a fresh process, and what it recorded."""
+"""Runs a script or a command once, in a fresh process, and returns what it recorded."""
 
 import os
 import sys
@@ -28,7 +28,7 @@ class Command:
 class Script:
     path: Path
     arguments: tuple[str, ...] = ()
-    # Another interpreter than ours.
+    # The interpreter, if not the one that runs this code.
     python: str | None = None
 
 
@@ -65,7 +65,7 @@ def _driving(script: Script, verdict: Path, start: Moment) -> tuple[str, ...]:
 
 
 def _lend_package(folder: Path) -> str:
-    """A folder in which another interpreter finds `triage.record`, and none of our libraries."""
+    """Return a folder from which another interpreter can import `triage.record` and no more."""
     package = folder / "lent/triage"
     package.mkdir(parents=True)
     (package / "__init__.py").touch()

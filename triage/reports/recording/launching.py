@@ -1,4 +1,4 @@
-"""Starts a command as our child, in a session of its own, with its output on standard error.
+"""Starts a command as a child process in a new session, with its output on standard error.
 
 Linux begins a child's `ru_maxrss` at the size of the process that it was forked from, and ours is
 far larger than many programs. So a shell forks the command, and we adopt it by killing that shell.
@@ -19,12 +19,12 @@ from triage.errors import WorkError
 from triage.record._log import monotonic_ns
 
 _PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 36, 37
-# The subshell says who it is, and waits for a line. Without `exit`, a shell might not fork it.
+# The subshell prints its PID, and waits for a line. Without `exit`, a shell might not fork it.
 _STARTER = """(
     read -r _triage_pid _triage_rest </proc/self/stat && echo "$_triage_pid" &&
     read -r _triage_rest && exec "$@" </dev/null >&2
 ); exit"""
-# Adopting is a switch of the whole process, so threads take turns.
+# The subreaper flag is process-wide, so only one thread may launch at a time.
 _LAUNCHING = threading.Lock()
 
 
@@ -37,7 +37,7 @@ class Child(NamedTuple):
 
 
 def launch(command: Sequence[str], environment: Mapping[str, str]) -> Child:
-    """The caller must wait for the child."""
+    """Start the command. The caller must wait for the child."""
     try:
         with _LAUNCHING, _adopting_orphans() as can_adopt:
             return (_adopted if can_adopt else _direct)(command, environment)

@@ -1,4 +1,4 @@
-"""Runs a command in a folder, and keeps what it prints."""
+"""Runs a command in a folder, with its output in a log file."""
 
 import os
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def run_logged(
     stop: Event | None = None,
     is_log_kept: bool = True,
 ) -> None:
-    """Standard output goes to `result`, or with the errors to `log`, whose end a failure shows."""
+    """Run it with output to `log`, or standard output to `result`. An error quotes the log."""
     outputs = (result or log, log)
 
     def watch() -> None:
@@ -34,7 +34,7 @@ def run_logged(
         if any(path.exists() and path.stat().st_size > MAX_OUTPUT_BYTES for path in outputs):
             raise WorkError(f"It printed more than {MAX_OUTPUT_BYTES // 10**6} MB.")
 
-    # Ours hold tokens, which are not for a pull request's code.
+    # TRIAGE_ variables hold tokens, which a pull request's code must not see.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("TRIAGE_")}
     try:
         measure([*_IN_FOLDER, *map(str, (folder, *outputs)), *command], environment, timeout, watch)

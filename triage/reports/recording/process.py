@@ -34,7 +34,7 @@ def measure(
     timeout: float,
     watch: Callable[[], None] = lambda: None,
 ) -> Usage:
-    """Raises `WorkError` unless it ends well. `watch` is called now and then, and may raise."""
+    """Run and measure it, or raise `WorkError`. `watch` is called periodically, and may raise."""
     memory: list[tuple[int, int]] = []
     with ThreadPoolExecutor(1) as waiter:
         child = launch(command, environment)
@@ -73,7 +73,7 @@ def _wait_for(child: Child) -> tuple[int, Usage]:
 
 
 def _end(child: Child, family: Family) -> None:
-    # First, while parents live, find those who have left the group.
+    # List them before any parent dies, to find processes that have left the group.
     members = family.members()
     kill_group(child.session)
     for pid in members:

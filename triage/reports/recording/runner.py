@@ -1,4 +1,4 @@
-"""Warms up, runs the iterations, and returns a whole report or raises."""
+"""Records a report: runs the warm-ups and the iterations, and collects their results."""
 
 import os
 import shlex
@@ -30,7 +30,7 @@ class Plan:
     labels: Mapping[str, str] = field(default_factory=dict)
     warmups: int = 1
     iterations: int = 5
-    # Of each run, in seconds.
+    # For each run, in seconds.
     timeout: float = 600
     counts_instructions: bool = True
 
@@ -46,7 +46,7 @@ def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], N
     begin = partial(Gathering, name, plan.labels, is_command=isinstance(subject, Command))
     for number in range(1, plan.warmups + 1):
         with _during(f"Warm-up {number} of {plan.warmups}"):
-            # Gathered only so that a fault shows now, and not after another long run.
+            # Collected only to fail now, and not after another long run.
             begin().add(run_once(subject, plan.timeout))
     gathering, profiles = begin(), []
     for number in range(1, plan.iterations + 1):
@@ -118,7 +118,7 @@ def _check_plan(plan: Plan) -> None:
 
 
 def _usual_name(subject: Script | Command) -> str:
-    """Without the program's folder, which differs between machines."""
+    """Name the benchmark after the program, without its folder, which differs between machines."""
     if isinstance(subject, Script):
         words = [subject.path.stem, *subject.arguments]
     else:

@@ -1,4 +1,4 @@
-"""Writes a report whole or not at all."""
+"""Writes a report to a file atomically."""
 
 import os
 import stat
@@ -8,7 +8,7 @@ from triage.errors import InputError, WorkError
 
 
 def check_destination(path: Path) -> None:
-    """So that no long recording is lost to a typing mistake."""
+    """Check the path in advance, so that a long recording is not lost to a typo."""
     if _is_stream(path):
         return
     folder = path.resolve().parent
@@ -29,7 +29,7 @@ def save(path: Path, content: bytes) -> None:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device, which must not be replaced by a file."""
+    """Return whether the path is a pipe or a device, which must not be replaced by a file."""
     try:
         return not stat.S_ISREG(path.stat().st_mode)
     except FileNotFoundError:

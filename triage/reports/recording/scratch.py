@@ -1,4 +1,4 @@
-"""The folder and the environment of one run."""
+"""The temporary folder and the environment variables of one run."""
 
 import os
 from collections.abc import Iterator
@@ -16,6 +16,6 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def environment_for(log: Path) -> dict[str, str]:
-    """Ours, with an empty log."""
+    """Create the empty log, and return the current environment with the log's path added."""
     log.touch()
     return {**os.environ, VARIABLE: str(log)}
