@@ -137,7 +137,7 @@ def test_a_member_s_token_makes_the_project_and_a_repeat_is_stored_once(team, se
     [
         ([], b"Hello", 2, "not a report in a known format"),
         (["--system", "mac"], None, 2, "This token is for linux of app alone."),
-        (["--commit-time", "soon"], None, 2, "'soon' is no time"),
+        (["--commit-time", "soon"], None, 2, "'soon' is not a time"),
         (["--token", "hush"], None, 1, "does not accept the token"),
         (["--token", "hush\u2026"], None, 2, "copy it again"),
         (["--server", "example"], None, 2, "must be an address"),

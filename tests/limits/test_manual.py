@@ -225,7 +225,7 @@ FIGURES = {
     "Projects": [projects.MAX_PROJECTS, systems.MAX_SYSTEMS, metrics.MAX_METRICS],
     "A system's reports": [uploads.MAX_REPORTS_A_DAY],
     "Names in an upload": [names.MAX_NAME_LENGTH, names.MAX_BRANCH_LENGTH],
-    "A project's repository": [projects.MAX_ADDRESS_LENGTH],
+    "A project's repository": [projects.MAX_URL_LENGTH],
     "Note on an alert": [decisions.MAX_NOTE],
     "Commits in a chart": [window.MAX_POINTS],
     "A pull request's runs": [runs.MAX_RUNS_A_DAY],

@@ -2,7 +2,7 @@ import pytest
 
 from triage.reports.amounts import amount, signed_percent
 from triage.reports.model import Entry, EventType, Log
-from triage.reports.runs import counterpart, run_of, thinned
+from triage.reports.runs import counterpart, downsample, run_of
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_run_has_declared_statistics_as_levels_and_all_else_as_moments():
 
 def test_thinning_keeps_the_ends_and_every_peak():
     line = [(time, {777: 99, 5001: -99}.get(time, time % 2)) for time in range(10_000)]
-    kept = thinned(line)
+    kept = downsample(line)
     assert len(kept) <= 602
     assert kept == sorted(kept)
     assert {line[0], line[777], line[5001], line[-1]} <= set(kept)

@@ -64,8 +64,8 @@ def test_a_failure_names_its_variants_in_its_own_package_alone():
     failure = Failure("BenchmarkGet", "it failed", {"package": "a"})
     failures = FailureIndex([failure, Failure("pack", "it failed")])
     for name in ("BenchmarkGet-8", "BenchmarkGet/small-8", "BenchmarkGet-8 [package=a]"):
-        assert failures.naming(name, {"package": "a"}) is failure
-    assert failures.naming("BenchmarkGet-8", {"package": "b"}) is None
+        assert failures.for_benchmark(name, {"package": "a"}) is failure
+    assert failures.for_benchmark("BenchmarkGet-8", {"package": "b"}) is None
     for name in ("BenchmarkGetAll-8", "pack-9", "pack/large"):
-        assert failures.naming(name, {"package": "a"}) is None
-    assert failures.stopping({"package": "a"}) is None
+        assert failures.for_benchmark(name, {"package": "a"}) is None
+    assert failures.for_run({"package": "a"}) is None

@@ -25,9 +25,9 @@ def main() -> None:
 
     # Registered first, it runs last: after the script's threads and its own exit handlers.
     @atexit.register
-    def conclude() -> None:
+    def write_verdict() -> None:
         if os.getpid() == pid:
-            problem = problems[0] if problems else _replay(log, start)
+            problem = problems[0] if problems else _compute_metrics(log, start)
             Path(verdict).write_bytes(problem.encode(errors="replace"))
 
     sys.argv = [script, *arguments]
@@ -37,11 +37,11 @@ def main() -> None:
         _run_as_main(script)
     except SystemExit as error:
         if error.code not in (None, 0):
-            atexit.unregister(conclude)
+            atexit.unregister(write_verdict)
         raise
     except BaseException as error:  # noqa: BLE001
-        atexit.unregister(conclude)
-        _show_from(script, error)
+        atexit.unregister(write_verdict)
+        _print_traceback(script, error)
         sys.exit(1)
 
 
@@ -65,7 +65,7 @@ def _run_as_main(script: str) -> None:
     exec(compile(Path(script).read_bytes(), script, "exec"), vars(module))  # noqa: S102
 
 
-def _show_from(script: str, error: BaseException) -> None:
+def _print_traceback(script: str, error: BaseException) -> None:
     """Print the traceback as Python would, without the frames that started the script."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename != script:
@@ -73,7 +73,7 @@ def _show_from(script: str, error: BaseException) -> None:
     sys.excepthook(type(error), error.with_traceback(frames), frames)
 
 
-def _replay(path: Path, start: Moment) -> str:
+def _compute_metrics(path: Path, start: Moment) -> str:
     if not declared:
         return ""
     os.environ[VARIABLE] = str(path)  # The script may have cleared its environment.

@@ -31,7 +31,7 @@ class LogError(ValueError):
     """The log breaks the format."""
 
 
-def _number(value: object) -> str | None:
+def _check_number(value: object) -> str | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "is not a number"
     if isinstance(value, float) and not math.isfinite(value):
@@ -39,15 +39,15 @@ def _number(value: object) -> str | None:
     return f"is beyond ±{MAX_MAGNITUDE:g}" if abs(value) > MAX_MAGNITUDE else None
 
 
-def _amount(value: Any) -> str | None:
-    return _number(value) or ("is negative" if value < 0 else None)
+def _check_amount(value: Any) -> str | None:
+    return _check_number(value) or ("is negative" if value < 0 else None)
 
 
-def _count(value: Any) -> str | None:
-    return _amount(value) or (None if value == int(value) else "is not a whole number")
+def _check_count(value: Any) -> str | None:
+    return _check_amount(value) or (None if value == int(value) else "is not a whole number")
 
 
-def _text(value: object, limit: int = MAX_TEXT_LENGTH) -> str | None:
+def _check_text(value: object, limit: int = MAX_TEXT_LENGTH) -> str | None:
     if not isinstance(value, str):
         return "is not text"
     if _CONTROL.search(value):
@@ -55,19 +55,19 @@ def _text(value: object, limit: int = MAX_TEXT_LENGTH) -> str | None:
     return f"is longer than {limit:,} characters" if len(value) > limit else None
 
 
-def _unit(value: object) -> str | None:
-    return _text(value, MAX_UNIT_LENGTH)
+def _check_unit(value: object) -> str | None:
+    return _check_text(value, MAX_UNIT_LENGTH)
 
 
-def _name(value: Any) -> str | None:
-    return _text(value, MAX_NAME_LENGTH) or (None if value.strip() else "is empty")
+def _check_name(value: Any) -> str | None:
+    return _check_text(value, MAX_NAME_LENGTH) or (None if value.strip() else "is empty")
 
 
-def _number_or_text(value: object) -> str | None:
-    return _text(value) if isinstance(value, str) else _number(value)
+def _check_number_or_text(value: object) -> str | None:
+    return _check_text(value) if isinstance(value, str) else _check_number(value)
 
 
-def _direction(value: object) -> str | None:
+def _check_direction(value: object) -> str | None:
     return None if value in ("lower", "higher") else 'is neither "lower" nor "higher"'
 
 
@@ -79,17 +79,17 @@ class _Shape(NamedTuple):
 
 
 _SHAPES = {
-    "event": _Shape({}, {"value": _number_or_text}, is_timed=True),
-    "span": _Shape({"duration_ns": _amount}, {}, is_timed=True),
-    "statistic": _Shape({"value": _number}, {"unit": _unit}, is_timed=True),
-    "result": _Shape({"value": _number}, {"unit": _unit, "better": _direction}),
-    "label": _Shape({"value": _name}, {}),
-    "step": _Shape({"self_seconds": _amount}, {"calls": _count}),
-    "profile": _Shape({"path": _text}, {}),
+    "event": _Shape({}, {"value": _check_number_or_text}, is_timed=True),
+    "span": _Shape({"duration_ns": _check_amount}, {}, is_timed=True),
+    "statistic": _Shape({"value": _check_number}, {"unit": _check_unit}, is_timed=True),
+    "result": _Shape({"value": _check_number}, {"unit": _check_unit, "better": _check_direction}),
+    "label": _Shape({"value": _check_name}, {}),
+    "step": _Shape({"self_seconds": _check_amount}, {"calls": _check_count}),
+    "profile": _Shape({"path": _check_text}, {}),
 }
 _CHECKS = {
-    kind: {kind: _name, **shape.required, **shape.optional}
-    | dict.fromkeys(CLOCKS if shape.is_timed else (), _amount)
+    kind: {kind: _check_name, **shape.required, **shape.optional}
+    | dict.fromkeys(CLOCKS if shape.is_timed else (), _check_amount)
     for kind, shape in _SHAPES.items()
 }
 
@@ -100,7 +100,7 @@ def checked_kind(fields: dict[str, Any]) -> str:
     if len(kinds) != 1:
         raise ValueError(f"it needs exactly one of the keys {', '.join(_SHAPES)}")
     kind = kinds.pop()
-    if problem := _name(fields[kind]):
+    if problem := _check_name(fields[kind]):
         raise ValueError(f"the name of the {kind} {problem}")
     subject, checks, shape = f"the {kind} {fields[kind]!r}", _CHECKS[kind], _SHAPES[kind]
     for key, value in fields.items():
@@ -132,7 +132,7 @@ def read_lines(path: Path) -> Iterator[Line]:
             # Some languages begin each append with a byte-order mark.
             if line := raw.removeprefix(b"\xef\xbb\xbf").strip():
                 try:
-                    fields = _decoded(line)
+                    fields = _parse_json(line)
                     kind = checked_kind(fields)
                 except ValueError as error:
                     start = line[:_QUOTED_LENGTH].decode(errors="replace")
@@ -140,7 +140,7 @@ def read_lines(path: Path) -> Iterator[Line]:
                 yield Line(number, kind, fields[kind], fields)
 
 
-def _decoded(line: bytes) -> dict[str, Any]:
+def _parse_json(line: bytes) -> dict[str, Any]:
     try:
         fields = json.loads(line.decode())
     except UnicodeDecodeError:

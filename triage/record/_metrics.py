@@ -9,14 +9,14 @@ from triage.record._log import Log
 F = TypeVar("F", bound=Callable[[Log], float | None])
 
 
-class Metric(NamedTuple):
+class DeclaredMetric(NamedTuple):
     name: str
     function: Callable[[Log], float | None]
     unit: str
     better: Literal["lower", "higher"] | None
 
 
-declared: list[Metric] = []
+declared: list[DeclaredMetric] = []
 
 
 def metric(
@@ -31,7 +31,7 @@ def metric(
         chosen = function.__name__ if name is None else name
         direction = {} if better is None else {"better": better}
         checked_kind({"result": chosen, "value": 0, "unit": unit, **direction})
-        declared.append(Metric(chosen, function, unit, better))
+        declared.append(DeclaredMetric(chosen, function, unit, better))
         return function
 
     return declare

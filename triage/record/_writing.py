@@ -88,7 +88,7 @@ def profile(name: str, path: str | os.PathLike[str]) -> None:
 
 
 def _write(**given: object) -> None:
-    fields = {key: _plain(value) for key, value in given.items() if value is not None}
+    fields = {key: _to_builtin(value) for key, value in given.items() if value is not None}
     checked_kind(fields)
     if path := os.environ.get(VARIABLE):
         # One appending write and no state, so threads, forks and other programs can share the file.
@@ -101,7 +101,7 @@ def _write(**given: object) -> None:
             os.close(descriptor)
 
 
-def _plain(value: object) -> object:
+def _to_builtin(value: object) -> object:
     """Convert the numbers of NumPy, `decimal` and the like to `float`."""
     if isinstance(value, str | int | float) or not isinstance(value, SupportsFloat):
         return value

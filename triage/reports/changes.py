@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from triage.reports.amounts import relative_change
 from triage.reports.levels import Level, Values, median
 from triage.reports.steps import NO_STEP, Step, Stretch, locate, weigh
 
@@ -36,7 +37,7 @@ _OUTLAST = 3
 _STAY = 15
 # Both ends of a brief level between two others were free to fit the noise.
 _BRIEF_LEVEL_WEIGHT = 0.6
-_REMEMBERED = 1024
+_CACHE_SIZE = 1024
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,9 @@ def find_changes(
     cuts = _Cuts(series.clip(-LARGEST_VALUE, LARGEST_VALUE))
     changes = []
     for index, step, held in cuts.pruned():
-        difference = step.after - step.before
-        size = difference / abs(step.before) if step.before else math.copysign(math.inf, difference)
+        size = relative_change(step.before, step.after)
         # Rounding must not hide a change of just the minimum size.
-        if difference and abs(size) >= min_size * (1 - 1e-9):
+        if step.after != step.before and abs(size) >= min_size * (1 - 1e-9):
             confident = step.evidence >= _CONFIDENT_EVIDENCE and held >= CONFIDENT_LEVEL
             changes.append(Change(index, step.before, step.after, size, confident))
     return changes
@@ -84,11 +84,9 @@ class _Cuts:
     def __init__(self, series: Values) -> None:
         self._length = len(series)
         # Neighbouring cuts share a level, and most are evaluated again with the same neighbours.
-        remembered = lru_cache(_REMEMBERED)
-        level = remembered(lambda start, end: Level(series[start:end]))
-        stretch = remembered(
-            lambda start, index, end: Stretch(level(start, index), level(index, end))
-        )
+        cached = lru_cache(_CACHE_SIZE)
+        level = cached(lambda start, end: Level(series[start:end]))
+        stretch = cached(lambda start, index, end: Stretch(level(start, index), level(index, end)))
         self._place = cache(lambda start, index, end: start + locate(stretch(start, index, end)))
         self._step = cache(partial(_step, series, stretch))
         edges = [0, *_candidates(series), len(series)]
@@ -169,8 +167,8 @@ def _step(
     if drift * direction > 0:
         step = min(step, weigh(stretch.without(drift)), key=lambda step: step.evidence)
     # Each level must last longer than the excursions to it from the other level.
-    lasts = end - index >= _needed(earlier, step.before, step.after)
-    lasted = index - start >= _needed(later, step.after, step.before)
+    lasts = end - index >= _min_length(earlier, step.before, step.after)
+    lasted = index - start >= _min_length(later, step.after, step.before)
     return step if lasts and lasted else step._replace(evidence=min(step.evidence, _CANDIDATE))
 
 
@@ -182,7 +180,7 @@ def _drift(*sides: Values) -> float:
     return median(differences) / _DRIFT_LAG
 
 
-def _needed(values: Values, home: float, away: float) -> int:
+def _min_length(values: Values, home: float, away: float) -> int:
     """Return how many points the level `away` needs, given the excursions to it from `home`."""
     way = math.copysign(1, away - home) * (values - home)
     distance = abs(away - home)

@@ -27,24 +27,24 @@ _LARGEST_COUNT = 2**63 - 1
 def checked(report: Report) -> Report:
     """Return the report with normalised names and its time in UTC, or raise `InputError`."""
     if not (report.results or report.failures):
-        raise InputError(" ".join(["The report has no results.", *_notes(report.notes)[:3]]))
+        raise InputError(" ".join(["The report has no results.", *_trim_notes(report.notes)[:3]]))
     _check_counts(report)
-    results = list(map(_result, report.results))
+    results = list(map(_validate_result, report.results))
     _check_unique(f"{r.metric!r} of {r.benchmark!r}" for r in results)
-    events = list(map(_event_type, report.events))
+    events = list(map(_validate_event_type, report.events))
     _check_unique(f"the event {event.name!r}" for event in events)
     return replace(
         report,
-        format=_name(report.format, "format", limits.MAX_METRIC_LENGTH),
+        format=_require_name(report.format, "format", limits.MAX_METRIC_LENGTH),
         measured_at=report.measured_at and _in_utc(report.measured_at),
         commit=tidied(report.commit or "", "commit", limits.MAX_METRIC_LENGTH) or None,
         results=results,
-        failures=list(map(_failure, report.failures)),
+        failures=list(map(_validate_failure, report.failures)),
         events=events,
-        logs=list(map(_log, report.logs)),
-        self_profiles=list(map(_self_profile, report.self_profiles)),
-        profiles=list(map(_profile, report.profiles)),
-        notes=_notes(report.notes),
+        logs=list(map(_validate_log, report.logs)),
+        self_profiles=list(map(_validate_self_profile, report.self_profiles)),
+        profiles=list(map(_validate_profile, report.profiles)),
+        notes=_trim_notes(report.notes),
     )
 
 
@@ -87,44 +87,44 @@ def _check_unique(names: Iterable[str]) -> None:
         seen.add(name)
 
 
-def _result(result: Result) -> Result:
-    benchmark = _name(result.benchmark, "benchmark")
-    metric = _name(result.metric, "metric", limits.MAX_METRIC_LENGTH)
+def _validate_result(result: Result) -> Result:
+    benchmark = _require_name(result.benchmark, "benchmark")
+    metric = _require_name(result.metric, "metric", limits.MAX_METRIC_LENGTH)
     subject = subject_of(benchmark, metric)
     check_numbers((result.value, result.spread or 0, *result.samples), subject)
     if result.spread and result.spread < 0:
         raise InputError(f"The spread of {subject} is negative.")
-    labels = _labels(result.labels, subject)
+    labels = _validate_labels(result.labels, subject)
     unit = tidied(result.unit, "unit", limits.MAX_UNIT_LENGTH)
     return replace(result, benchmark=benchmark, metric=metric, unit=unit, labels=labels)
 
 
-def _failure(failure: Failure) -> Failure:
+def _validate_failure(failure: Failure) -> Failure:
     benchmark = tidied(failure.benchmark, "benchmark")
     reason = shortened(failure.reason, limits.MAX_NAME_LENGTH).rstrip(". ") or "it failed"
-    return Failure(benchmark, reason, _labels(failure.labels, repr(shortened(benchmark))))
+    return Failure(benchmark, reason, _validate_labels(failure.labels, repr(shortened(benchmark))))
 
 
-def _labels(labels: dict[str, str], subject: str) -> dict[str, str]:
+def _validate_labels(labels: dict[str, str], subject: str) -> dict[str, str]:
     check_count(len(labels), f"labels on {subject}", limits.MAX_LABELS)
-    return {_name(key, "label"): tidied(text, "label") for key, text in labels.items()}
+    return {_require_name(key, "label"): tidied(text, "label") for key, text in labels.items()}
 
 
-def _event_type(event: EventType) -> EventType:
+def _validate_event_type(event: EventType) -> EventType:
     return replace(
         event,
-        name=_name(event.name, "event"),
+        name=_require_name(event.name, "event"),
         description=tidied(event.description, "description", limits.MAX_TEXT_LENGTH),
         unit=tidied(event.unit, "unit", limits.MAX_UNIT_LENGTH),
     )
 
 
-def _log(log: Log) -> Log:
-    benchmark = _name(log.benchmark, "benchmark")
+def _validate_log(log: Log) -> Log:
+    benchmark = _require_name(log.benchmark, "benchmark")
     subject = f"the log of {shortened(benchmark)!r}"
     used = {entry.event for entry in log.entries}
     check_count(len(used), "types of event", limits.MAX_EVENT_TYPES)
-    names = {name: _name(name, "event") for name in used}
+    names = {name: _require_name(name, "event") for name in used}
     check_numbers((e.value for e in log.entries if isinstance(e.value, int | float)), subject)
     entries = []
     for entry in log.entries:
@@ -137,21 +137,23 @@ def _log(log: Log) -> Log:
     return Log(benchmark, entries)
 
 
-def _self_profile(profile: SelfProfile) -> SelfProfile:
-    benchmark = _name(profile.benchmark, "benchmark")
+def _validate_self_profile(profile: SelfProfile) -> SelfProfile:
+    benchmark = _require_name(profile.benchmark, "benchmark")
     subject = f"the self-profile of {shortened(benchmark)!r}"
     check_numbers((step.self_seconds for step in profile.steps), subject)
     if any(not 0 <= (step.calls or 0) <= _LARGEST_COUNT for step in profile.steps):
         raise InputError(f"A number of calls in {subject} is negative or too large.")
-    return SelfProfile(benchmark, [replace(s, name=_name(s.name, "step")) for s in profile.steps])
+    return SelfProfile(
+        benchmark, [replace(s, name=_require_name(s.name, "step")) for s in profile.steps]
+    )
 
 
-def _profile(profile: AttachedProfile) -> AttachedProfile:
-    benchmark = _name(profile.benchmark, "benchmark")
-    return replace(profile, benchmark=benchmark, name=_name(profile.name, "profile"))
+def _validate_profile(profile: AttachedProfile) -> AttachedProfile:
+    benchmark = _require_name(profile.benchmark, "benchmark")
+    return replace(profile, benchmark=benchmark, name=_require_name(profile.name, "profile"))
 
 
-def _notes(notes: list[str]) -> list[str]:
+def _trim_notes(notes: list[str]) -> list[str]:
     distinct = list(dict.fromkeys(notes))[: limits.MAX_NOTES]
     return [shortened(note, limits.MAX_TEXT_LENGTH) for note in distinct]
 
@@ -163,7 +165,7 @@ def _in_utc(moment: datetime) -> datetime:
         raise InputError("The time of the report is out of range.") from None
 
 
-def _name(text: str, kind: str, limit: int = limits.MAX_NAME_LENGTH) -> str:
+def _require_name(text: str, kind: str, limit: int = limits.MAX_NAME_LENGTH) -> str:
     if name := tidied(text, kind, limit):
         return name
     raise InputError(f"One {kind} in the report has no name.")

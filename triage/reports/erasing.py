@@ -55,7 +55,7 @@ def remove_metric(project_name: str, metric_id: int) -> None:
         project = require_project(project_name)
         if (metric := find_metric(project, metric_id)) is None:
             raise InputError(f"{project.name} has no metric {metric_id}.")
-        with _alerts_following(Series.metric_id == metric.id):
+        with _updating_alerts(Series.metric_id == metric.id):
             db.session.delete(metric)
 
 
@@ -64,7 +64,7 @@ def remove_system(project_name: str, name: str) -> None:
     with transaction():
         project = require_project(project_name)
         system = require_system(project, name)
-        with _alerts_following(Series.system_id == system.id):
+        with _updating_alerts(Series.system_id == system.id):
             db.session.delete(system)
         _erase_unused_commits(Commit.project_id == project.id)
         erase_empty_series()
@@ -85,15 +85,12 @@ def _erase_unused_commits(among: sa.ColumnElement[bool]) -> None:
         SeriesChange.recovery_id,
     )
     is_unused = sa.and_(*(~sa.exists().where(column == Commit.id) for column in uses))
-    _delete(sa.delete(Commit).where(among, is_unused))
-
-
-def _delete(statement: sa.Delete) -> None:
-    db.session.execute(statement, execution_options={"synchronize_session": False})
+    unused = sa.delete(Commit).where(among, is_unused)
+    db.session.execute(unused, execution_options={"synchronize_session": False})
 
 
 @contextmanager
-def _alerts_following(series: sa.ColumnElement[bool]) -> Iterator[None]:
+def _updating_alerts(series: sa.ColumnElement[bool]) -> Iterator[None]:
     """Update the alerts of these series after the block has deleted the series."""
     ids = sa.select(SeriesChange.alert_id).join(Series).where(series)
     alerts = db.session.scalars(sa.select(Alert).where(Alert.id.in_(ids))).all()

@@ -7,15 +7,21 @@ Benchmarks that share a name ("namesakes") get labels added to it, as in `Benchm
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import median
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from triage.errors import InputError
+from triage.reports.checks import check_numbers, subject_of
 from triage.reports.model import Failure, Result
+from triage.reports.units import in_unit
 
 # The labels that say where a benchmark is defined. They tell namesakes apart even across reports.
 PLACE_LABELS = frozenset({"package", "target"})
 
 # Leftover namesakes are compared each with each, which takes quadratic time.
-_MOST_LEFTOVER_PAIRS = 10_000
+_MAX_LEFTOVER_PAIRS = 10_000
 
 
 class Identity(NamedTuple):
@@ -53,6 +59,23 @@ def labels_agree(one: Mapping[str, str], other: Mapping[str, str], keys: Iterabl
     return all(one[key] == other[key] for key in keys if key in one and key in other)
 
 
+def merge_repeats(repeats: Sequence[Result]) -> Result:
+    """Return one result with the median and all samples, in the unit of the first repeat."""
+    first, converted = repeats[0], []
+    if len(repeats) == 1:
+        return first
+    subject = subject_of(first.benchmark, first.metric)
+    for result in repeats:
+        if (same := in_unit(result, first.unit)) is None:
+            units = f"from {first.unit!r} to {result.unit!r}"
+            raise InputError(f"The unit of {subject} changes {units}.")
+        converted.append(same)
+    values = [result.value for result in converted]
+    check_numbers(values, subject)
+    samples = tuple(sample for result in converted for sample in result.samples or [result.value])
+    return replace(first, value=median(values), samples=samples, spread=None)
+
+
 class FailureIndex:
     """Finds the failure that names a benchmark."""
 
@@ -61,7 +84,7 @@ class FailureIndex:
         for failure in failures:
             self._by_name[split_name(failure.benchmark, failure.labels)[0]].append(failure)
 
-    def naming(self, benchmark: str, labels: Mapping[str, str]) -> Failure | None:
+    def for_benchmark(self, benchmark: str, labels: Mapping[str, str]) -> Failure | None:
         """Return the failure of this benchmark, or of the one that it is a variant of."""
         if not self._by_name:
             return None
@@ -72,7 +95,7 @@ class FailureIndex:
             names += [name[: end.start()] for end in re.finditer(r"/|-\d+$", name)][::-1]
         return next(filter(None, (self._find(each, labels, keys) for each in names)), None)
 
-    def stopping(self, labels: Mapping[str, str]) -> Failure | None:
+    def for_run(self, labels: Mapping[str, str]) -> Failure | None:
         """Return the failure that ended the run of this package or target early."""
         return self._find("", labels, set())
 
@@ -138,7 +161,7 @@ class _Namesakes:
         ]
 
     def _agreeing(self) -> list[tuple[int, int]]:
-        if len(self.old) * len(self.new) > _MOST_LEFTOVER_PAIRS:
+        if len(self.old) * len(self.new) > _MAX_LEFTOVER_PAIRS:
             return []
         return [
             (new, old)

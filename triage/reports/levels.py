@@ -14,11 +14,11 @@ Values = NDArray[np.float64]
 # Turns a median deviation into a standard deviation.
 MAD_TO_SD = 1.4826
 
-_FEWEST_FOR_MODES = 12
-_FEWEST_IN_MODE = 3
-_FEWEST_SWITCHES = 4
+_MIN_FOR_MODES = 12
+_MIN_IN_MODE = 3
+_MIN_SWITCHES = 4
 # The share of points that may be far from both modes.
-_MOST_STRAYS = 0.1
+_MAX_STRAYS = 0.1
 # In standard deviations within the modes.
 _MODE_DISTANCE = 5.0
 
@@ -45,19 +45,19 @@ class Level:
     def modes(self) -> Modes | None:
         """The two modes, or None unless the values alternate between two levels."""
         values, ordered, count = self.values, self._ordered, len(self.values)
-        if count < _FEWEST_FOR_MODES:
+        if count < _MIN_FOR_MODES:
             return None
-        fewest = max(_FEWEST_IN_MODE, count // 8)
+        fewest = max(_MIN_IN_MODE, count // 8)
         inner = ordered[fewest - 1 : count - fewest + 1]
         parting = int((inner[1:] - inner[:-1]).argmax()) + fewest
         if ordered[parting] == ordered[parting - 1]:
             return None
         upper = values >= ordered[parting]
-        if np.count_nonzero(upper[1:] != upper[:-1]) < _FEWEST_SWITCHES:
+        if np.count_nonzero(upper[1:] != upper[:-1]) < _MIN_SWITCHES:
             return None
         low, high = _middle(ordered[:parting]), _middle(ordered[parting:])
         distances = np.abs(values - np.where(upper, high, low))
-        if np.count_nonzero(distances > (high - low) / 2) > _MOST_STRAYS * count:
+        if np.count_nonzero(distances > (high - low) / 2) > _MAX_STRAYS * count:
             return None
         noise = MAD_TO_SD * median(distances)
         # Three neighbouring values of a coarse scale are no modes.

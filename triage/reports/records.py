@@ -62,12 +62,12 @@ class AlertRecord(BaseModel):
     regressions: int = Field(description="With the changes of metrics that have no direction.")
     improvements: int
     has_recovered: bool
-    revision: int = Field(description="As `seen`, it keeps a decision to what you read.")
+    revision: int = Field(description="Pass it as `seen` to refuse a stale decision.")
     follows: int | None = Field(description="The decided alert that did not cover these changes.")
     bug: int | None
     is_looking_up: bool = Field(description="Whether its linked bug has yet to be found.")
-    link_problem: str = Field(description="Why its link came back; empty if it did not.")
-    filing: MessageState | None = Field(description="The state of its bug's way to Bugzilla.")
+    link_problem: str = Field(description="Why its link to a bug failed; empty if it did not.")
+    filing: MessageState | None = Field(description="The delivery state of its bug.")
     found_at: datetime
     address: str
 

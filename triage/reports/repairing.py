@@ -27,12 +27,12 @@ from triage.tracker.client import batched
 _WAITING = sa.select(Metric.id).where(Metric.awaits_repair.is_(True))
 # Each report is unpacked once for so many metrics.
 _METRICS_AT_ONCE = 200
-_KEYS_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 _Labels = frozenset[tuple[str, str]]
 
 
-class _Place(NamedTuple):
+class _PointKey(NamedTuple):
     """The location of one point."""
 
     system_id: int
@@ -89,7 +89,7 @@ def _is_suspect(metric: Metric) -> bool:
     return any(_added_keys(other) > keys for other in _namesakes(metric, only_longer=True))
 
 
-def _points_by_labels(metrics: list[Metric]) -> dict[int, dict[_Labels, list[_Place]]]:
+def _points_by_labels(metrics: list[Metric]) -> dict[int, dict[_Labels, list[_PointKey]]]:
     """Return, by metric ID, its points grouped by the labels of their results."""
     by_id = {metric.id: metric for metric in metrics}
     query = (
@@ -98,13 +98,13 @@ def _points_by_labels(metrics: list[Metric]) -> dict[int, dict[_Labels, list[_Pl
         .where(Series.metric_id.in_(by_id))
     )
     results_of = lru_cache(1)(_results_of)
-    found: dict[int, dict[_Labels, list[_Place]]] = defaultdict(lambda: defaultdict(list))
+    found: dict[int, dict[_Labels, list[_PointKey]]] = defaultdict(lambda: defaultdict(list))
     for metric_id, *place in db.session.execute(query.order_by(Point.report_id)).all():
         metric, results = by_id[metric_id], results_of(place[-1])
         # An upload since the upgrade may have added labels to the metric's name.
         names = (metric.benchmark, _plain_name(metric))
         if result := next(filter(None, (results.get((n, metric.name)) for n in names)), None):
-            found[metric_id][frozenset(result.labels.items())].append(_Place(*place))
+            found[metric_id][frozenset(result.labels.items())].append(_PointKey(*place))
     return found
 
 
@@ -117,35 +117,35 @@ def _results_of(report_id: int) -> dict[tuple[str, str], Result]:
     return {(each.benchmark, each.metric): each for each in results}
 
 
-def _repair(metric: Metric, by_labels: Mapping[_Labels, list[_Place]]) -> None:
-    homes = _Homes(metric, by_labels)
-    targets = [(homes.of(dict(labels), places), places) for labels, places in by_labels.items()]
+def _repair(metric: Metric, by_labels: Mapping[_Labels, list[_PointKey]]) -> None:
+    finder = _TargetFinder(metric, by_labels)
+    targets = [(finder.of(dict(labels), places), places) for labels, places in by_labels.items()]
     for target, places in targets:
         if target is not metric:
             _move(metric, target, places)
-    name_apart([metric, *homes.others])
+    name_apart([metric, *finder.others])
     if _is_empty(metric):
-        heir = targets[0][0]
-        if all(target is heir for target, _ in targets):
+        successor = targets[0][0]
+        if all(target is successor for target, _ in targets):
             # Keep the older metric's ID, since more bugs link to it.
-            _move(heir, metric, _all_points(heir))
-            metric.benchmark, metric.labels = heir.benchmark, heir.labels
-            metric = heir
+            _move(successor, metric, _all_points(successor))
+            metric.benchmark, metric.labels = successor.benchmark, successor.labels
+            metric = successor
         if _is_empty(metric):
             db.session.delete(metric)
 
 
-class _Homes:
+class _TargetFinder:
     """Finds the metric that points with certain labels belong to."""
 
-    def __init__(self, metric: Metric, by_labels: Mapping[_Labels, list[_Place]]) -> None:
+    def __init__(self, metric: Metric, by_labels: Mapping[_Labels, list[_PointKey]]) -> None:
         self._metric, self.others = metric, _namesakes(metric)
         self._places_at: dict[tuple[int, int], set[_Labels]] = defaultdict(set)
         for labels, places in by_labels.items():
             for place in places:
                 self._places_at[place[:2]].add(frozenset(p for p in labels if p[0] in PLACE_LABELS))
 
-    def of(self, labels: dict[str, str], places: list[_Place]) -> Metric:
+    def of(self, labels: dict[str, str], places: list[_PointKey]) -> Metric:
         metric = self._metric
         twins = [other for other in self.others if _is_named_for(other, labels)]
         if len(twins) == 1:
@@ -168,9 +168,11 @@ def _is_named_for(metric: Metric, labels: dict[str, str]) -> bool:
     return bool(keys) and all(metric.labels.get(k) == labels.get(k) for k in keys | PLACE_LABELS)
 
 
-def _all_points(metric: Metric) -> list[_Place]:
+def _all_points(metric: Metric) -> list[_PointKey]:
     query = sa.select(Series.system_id, Point.position, Point.report_id).join(Point)
-    return [_Place(*row) for row in db.session.execute(query.where(Series.metric_id == metric.id))]
+    return [
+        _PointKey(*row) for row in db.session.execute(query.where(Series.metric_id == metric.id))
+    ]
 
 
 def _is_empty(metric: Metric) -> bool:
@@ -180,7 +182,7 @@ def _is_empty(metric: Metric) -> bool:
     return not db.session.scalar(sa.select(sa.or_(*uses)))
 
 
-def _move(source: Metric, target: Metric, places: list[_Place]) -> None:
+def _move(source: Metric, target: Metric, places: list[_PointKey]) -> None:
     """Move these points, and the changes at the commits where the source then has none."""
     for system_id in {place.system_id for place in places}:
         series = points.series_by_metric(system_id, [source.id, target.id])
@@ -194,7 +196,7 @@ def _move(source: Metric, target: Metric, places: list[_Place]) -> None:
             other.position == Point.position,
             other.report_id == Point.report_id,
         )
-        for some in batched([place.report_id for place in own], _KEYS_AT_ONCE):
+        for some in batched([place.report_id for place in own], _BATCH_SIZE):
             moving = sa.update(Point).where(Point.series_id == old.id, Point.report_id.in_(some))
             db.session.execute(
                 moving.where(is_free).values(series_id=new.id),

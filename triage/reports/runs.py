@@ -9,7 +9,7 @@ from triage.reports.model import EventType, Log
 # A time in seconds, and the level then.
 Level = tuple[float, float]
 
-_STRETCHES = 300
+_BUCKETS = 300
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,17 @@ def run_of(log: Log, events: Sequence[EventType]) -> Run:
         else:
             moments[entry.event].append(seconds)
     length = entries[-1].microseconds / 1e6 if entries else 0
-    return Run(length, {name: thinned(each) for name, each in statistics.items()}, dict(moments))
+    return Run(length, {name: downsample(each) for name, each in statistics.items()}, dict(moments))
 
 
-def thinned(levels: list[Level]) -> list[Level]:
+def downsample(levels: list[Level]) -> list[Level]:
     """Keep the ends, and the minimum and maximum of each bucket, so that no peak is lost."""
-    if len(levels) <= 2 * _STRETCHES:
+    if len(levels) <= 2 * _BUCKETS:
         return levels
-    kept, length = {0, len(levels) - 1}, -(-len(levels) // _STRETCHES)
+    kept, length = {0, len(levels) - 1}, -(-len(levels) // _BUCKETS)
     for start in range(0, len(levels), length):
-        stretch = range(start, min(start + length, len(levels)))
-        kept |= {extreme(stretch, key=lambda index: levels[index][1]) for extreme in (min, max)}
+        bucket = range(start, min(start + length, len(levels)))
+        kept |= {extreme(bucket, key=lambda index: levels[index][1]) for extreme in (min, max)}
     return [levels[index] for index in sorted(kept)]
 
 

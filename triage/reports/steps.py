@@ -15,12 +15,12 @@ _CLEAR_SLOPE = 2.5
 _BETTER_THAN_LINE = 1.5
 # A step in the wrong place looks like a slope, so the search for its place asks for more.
 _STEEP_SLOPE = 6.0
-_FEWEST_FOR_SLOPE = 6
-_MOST_CORRELATION = 0.8
-_MOST_MIX_CHANGE = 0.4
+_MIN_FOR_SLOPE = 6
+_MAX_CORRELATION = 0.8
+_MAX_MIX_CHANGE = 0.4
 _MODE_EVIDENCE = 2.0
 # As a share of the step's size. It keeps noiseless data from dividing by zero.
-_LEAST_NOISE = 1e-6
+_MIN_NOISE = 1e-6
 
 
 class Step(NamedTuple):
@@ -63,7 +63,7 @@ class Stretch:
 
     def slope(self, least_evidence: float) -> float:
         """Return the slope that both sides share, or zero unless it is significant."""
-        if not self.margin or len(self.values) < _FEWEST_FOR_SLOPE:
+        if not self.margin or len(self.values) < _MIN_FOR_SLOPE:
             return 0.0
         residuals = self.residuals / self.margin
         slope = float(self.axis.offsets.dot(residuals)) / self.axis.spread
@@ -75,7 +75,7 @@ class Stretch:
         """Return the stretch without the slope, so that its levels are those at the step."""
         if not slope:
             return self
-        return _parted(self.values - slope * self.axis.from_step, self.index, self.axis)
+        return _split_at(self.values - slope * self.axis.from_step, self.index, self.axis)
 
 
 def locate(stretch: Stretch) -> int:
@@ -84,7 +84,7 @@ def locate(stretch: Stretch) -> int:
     before, after = stretch.before, stretch.after
     distance = max(abs(first - second) for first in before.centres for second in after.centres)
     distances = np.concatenate([before.distances, after.distances])
-    noise = max(MAD_TO_SD * median(distances), distance * _LEAST_NOISE)
+    noise = max(MAD_TO_SD * median(distances), distance * _MIN_NOISE)
     if not distance or not noise:
         return stretch.index
     odds = _density(stretch.values, before, noise) / _density(stretch.values, after, noise)
@@ -103,7 +103,7 @@ def _weigh_by_mode(stretch: Stretch) -> Step | None:
     if not (first := stretch.before.modes) or not (second := stretch.after.modes):
         return None
     # Outliers above on one side and below on the other are not two modes that moved.
-    if abs(first.share - second.share) > _MOST_MIX_CHANGE:
+    if abs(first.share - second.share) > _MAX_MIX_CHANGE:
         return None
     # Chance groups can pair up too, but they leave the ranks of the whole as they were.
     ranks = _rank_evidence(stretch)
@@ -114,7 +114,7 @@ def _weigh_by_mode(stretch: Stretch) -> Step | None:
     for mode in (~upper, upper):
         index = int(np.count_nonzero(mode[: stretch.index]))
         axis = _axis(stretch.axis.from_step[mode], index)
-        step = _weigh(_parted(stretch.values[mode], index, axis))
+        step = _weigh(_split_at(stretch.values[mode], index, axis))
         if step.evidence < _MODE_EVIDENCE or (step.after > step.before) != (ranks > 0):
             return None
         steps.append(step)
@@ -155,14 +155,14 @@ def _noise(residuals: Values, index: int) -> float:
     """Return the effective standard deviation for a difference of means."""
     count, before, after = len(residuals), residuals[:index], residuals[index:]
     first, second = float(before.dot(before)), float(after.dot(after))
-    if first + second < _LEAST_NOISE**2:
-        return _LEAST_NOISE
+    if first + second < _MIN_NOISE**2:
+        return _MIN_NOISE
     pooled = (first + second) / (count - 3)
     # Welch's, for a short side that is the noisier one.
     unequal = (first / (index - 1) * (count - index) + second / (count - index - 1) * index) / count
     # Few points understate their correlation, by about 2 / count.
     correlation = float(residuals[1:].dot(residuals[:-1])) / (first + second) + 2 / count
-    correlation = min(max(correlation, 0.0), _MOST_CORRELATION)
+    correlation = min(max(correlation, 0.0), _MAX_CORRELATION)
     return math.sqrt(max(pooled, unequal) * (1 + correlation) / (1 - correlation))
 
 
@@ -178,7 +178,7 @@ def _density(values: Values, level: Level, noise: float) -> Values:
     """Return a Student's t density (4 degrees) around each mode, so outliers weigh little."""
 
     def about(centre: float) -> Values:
-        distances = np.minimum(np.abs(values - centre), noise / _LEAST_NOISE**2) / noise
+        distances = np.minimum(np.abs(values - centre), noise / _MIN_NOISE**2) / noise
         return (4 + distances * distances) ** -2.5
 
     if modes := level.modes:
@@ -186,7 +186,7 @@ def _density(values: Values, level: Level, noise: float) -> Values:
     return about(level.centre)
 
 
-def _parted(values: Values, index: int, axis: _Axis) -> Stretch:
+def _split_at(values: Values, index: int, axis: _Axis) -> Stretch:
     return Stretch(Level(values[:index]), Level(values[index:]), axis)
 
 

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 MAX_LISTED = 10
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 # Below this multiple of its threshold, a change is worth a second run.
 _CLOSE_CALL = 2
 _EFFECTS = (Effect.REGRESSION, Effect.IMPROVEMENT, Effect.CHANGE, None)
@@ -34,7 +34,7 @@ _EFFECTS = (Effect.REGRESSION, Effect.IMPROVEMENT, Effect.CHANGE, None)
 _BLOCKING = ", **blocking**"
 _CLEAN = "No severe regression"
 # Advice for an unsure result, by the source of its noise estimate.
-_SETTLING = {
+_UNSURE_ADVICE = {
     Basis.HISTORY: "To settle it, measure the head three to five times",
     Basis.SAMPLES: "To settle it, take more samples of both sides on a quiet machine",
     Basis.COUNT: "To settle it, take five or more samples of both sides",
@@ -110,7 +110,7 @@ def headline(
         others = f", nor {counted(len(unsure) - 1, 'other large change')}" if unsure[1:] else ""
         sentences += [
             f"Unsure: cannot tell {_size(worst)} in {name} from noise{others}",
-            _SETTLING[worst.basis],
+            _UNSURE_ADVICE[worst.basis],
         ]
     if not sentences:
         return f"No severe regression, but {tally.remarks()}" if tally.remarks() else _CLEAN
@@ -188,7 +188,7 @@ def _problem_title(each: Problem) -> str:
 
 
 def _one_sided(side: str, results: list[Result]) -> str:
-    return f"{side}, so not compared: {_some(list(map(_title, results)))}." if results else ""
+    return f"{side}, so not compared: {_list_some(list(map(_title, results)))}." if results else ""
 
 
 def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[str], str]) -> str:
@@ -217,25 +217,27 @@ def _repairs(comparisons: Sequence[Comparison]) -> Iterator[str]:
     problems = [each for comparison in comparisons for each in comparison.problems]
     for kind, action in _REPAIRS.items():
         if names := [_problem_title(each) for each in problems if each.kind is kind]:
-            yield action.format(_some(list(dict.fromkeys(names))))
+            yield action.format(_list_some(list(dict.fromkeys(names))))
     if gone := [_title(each) for comparison in comparisons for each in comparison.removed]:
         names = list(dict.fromkeys(gone))
-        yield f"**Check that you meant to drop** {_some(names)}, which the head lacks."
+        yield f"**Check that you meant to drop** {_list_some(names)}, which the head lacks."
 
 
 def _actions(differences: list[Difference], link: Callable[[str, str], str]) -> Iterator[str]:
     regressions = [each for each in differences if each.effect is Effect.REGRESSION]
-    weighty = [each for each in regressions if not _is_negligible(each)]
+    significant = [each for each in regressions if not _is_negligible(each)]
     noise = link("noise", "Noise")
-    if doubtful := [each for each in weighty if _is_doubtful(each)]:
+    if doubtful := [each for each in significant if each.factor < _CLOSE_CALL]:
         yield f"**Run it again** first, since noise could explain {_cases(doubtful)}: {noise}."
-    for advice in dict.fromkeys(_SETTLING[each.basis] for each in differences if each.is_unsure):
+    for advice in dict.fromkeys(
+        _UNSURE_ADVICE[each.basis] for each in differences if each.is_unsure
+    ):
         unsure = [
-            each for each in differences if each.is_unsure and _SETTLING[each.basis] == advice
+            each for each in differences if each.is_unsure and _UNSURE_ADVICE[each.basis] == advice
         ]
         yield f"**Unsure** of {_cases(unsure)}. {advice}: {noise}."
     by_guide = defaultdict(list)
-    for each in sorted(weighty, key=lambda each: (not each.is_severe, -abs(each.size))):
+    for each in sorted(significant, key=lambda each: (not each.is_severe, -abs(each.size))):
         by_guide[guide_for(each.head)].append(each)
     for key, group in by_guide.items():
         title, step = _STEPS[key]
@@ -254,17 +256,13 @@ def _is_negligible(difference: Difference) -> bool:
     return difference.magnitude is Magnitude.SMALL and not difference.is_severe
 
 
-def _is_doubtful(difference: Difference) -> bool:
-    return difference.factor < _CLOSE_CALL
-
-
 def _cases(differences: list[Difference]) -> str:
-    return _some(list(dict.fromkeys(_title(each.head) for each in differences)))
+    return _list_some(list(dict.fromkeys(_title(each.head) for each in differences)))
 
 
-def _some(names: list[str]) -> str:
-    rest = names[_MOST_NAMED:]
-    return listed([*names[:_MOST_NAMED], f"{len(rest):,} more"] if rest else names)
+def _list_some(names: list[str]) -> str:
+    rest = names[_MAX_NAMED:]
+    return listed([*names[:_MAX_NAMED], f"{len(rest):,} more"] if rest else names)
 
 
 def _title(result: Result) -> str:

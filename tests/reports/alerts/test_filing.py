@@ -216,7 +216,7 @@ def test_a_decision_is_a_triager_s_and_is_taken_once(team, bench):
         decisions.dismiss(alert.id, require_member(ALICE))
     with pytest.raises(InputError, match="did you mean Core::Layout"):
         confirm(alert, component="Layout")
-    with pytest.raises(InputError, match="no number or link of a bug"):
+    with pytest.raises(InputError, match="not a bug number or URL"):
         decisions.link(alert.id, tess, bug="that one")
     assert decisions.link(alert.id, tess, bug="bug 77").bug_id == 77
     with pytest.raises(InputError, match="is linked already"):

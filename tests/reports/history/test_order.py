@@ -101,5 +101,5 @@ def test_a_commit_s_time_is_read_as_git_and_people_write_it(text):
 
 @pytest.mark.parametrize("text", ["01/02/2026", "yesterday", "@" + "9" * 30, "0001-01-01T00:00+09"])
 def test_any_other_time_is_refused(text):
-    with pytest.raises(InputError, match="is no time such as"):
+    with pytest.raises(InputError, match="is not a time such as"):
         read_commit_time(text)

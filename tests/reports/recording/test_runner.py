@@ -128,7 +128,7 @@ def test_another_interpreter_gets_the_package_and_none_of_our_libraries(monkeypa
     ("code", "words"),
     [
         ("record.result('a', 1); 1 / 0", "It ended with status 1."),
-        ("import os; record.result('a', 1); os._exit(0)", "metrics were not replayed"),
+        ("import os; record.result('a', 1); os._exit(0)", "metrics were not computed"),
         ("record.metric(name='m')(lambda log: log.times('x')[0])", "'m' raised IndexError"),
         ("record.metric(name='m')(lambda log: float('inf'))", "'m' returned inf: .* not finite"),
         ("record.metric(name='m')(lambda log: [1])", r"'m' returned \[1\]: .* not a number"),
@@ -187,8 +187,8 @@ def test_a_script_that_records_no_result_is_refused():
             [{"result": "a", "value": 1}, {"span": "a", "unix_ns": "NOW", "duration_ns": 1}],
             "'a' has the name of a span",
         ),
-        ([{"result": "instructions", "value": 1}], "'instructions' is kept"),
-        ([{"event": "resident_memory", "unix_ns": "NOW"}], "'resident_memory' is kept"),
+        ([{"result": "instructions", "value": 1}], "'instructions' is reserved"),
+        ([{"event": "resident_memory", "unix_ns": "NOW"}], "'resident_memory' is reserved"),
         (
             [{"event": "a", "unix_ns": "NOW"}, {"statistic": "a", "unix_ns": "NOW", "value": 1}],
             "two kinds",

@@ -15,7 +15,7 @@ from triage.reports.history.models import Project
 from triage.text import counted, shortened
 from triage.tracker.values import Component
 
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 _HEADINGS = ("Change", "Before", "After", "Effect", "System", "Benchmark")
 
 
@@ -47,7 +47,7 @@ def draft_for(
 
 
 def _detailed_bug(alert: Alert, component: Component, member: Member | None, note: str) -> NewBug:
-    query = select_changes(alert).where(~SeriesChange.is_withdrawn).limit(_MOST_ROWS)
+    query = select_changes(alert).where(~SeriesChange.is_withdrawn).limit(_MAX_ROWS)
     changes = db.session.scalars(query).all()
     rest = alert.suspects + alert.improvements - len(changes)
     closing = [f"And {counted(rest, 'more change')}.\n"] if rest > 0 else []

@@ -53,20 +53,20 @@ def confirm(
     """
     with transaction():
         require_role(member, Role.TRIAGER, "confirm an alert")
-        alert, note = _undecided(alert_id, seen), _checked_note(note)
+        alert, note = _require_undecided(alert_id, seen), _validate_note(note)
         if not alert.suspects:
             raise InputError(f"Alert {alert.id} holds no regression to file.")
         draft = _draft(alert, member, component, note, include_details)
         if not dry_run:
-            _file(alert, draft, member, note)
+            _file_bug(alert, draft, member, note)
         return text_of(draft)
 
 
 def dismiss(alert_id: int, member: Member, *, note: str = "", seen: int | None = None) -> Alert:
     with transaction():
         require_role(member, Role.TRIAGER, "dismiss an alert")
-        alert = _undecided(alert_id, seen)
-        _decide(alert, AlertState.DISMISSED, member, _checked_note(note))
+        alert = _require_undecided(alert_id, seen)
+        _decide(alert, AlertState.DISMISSED, member, _validate_note(note))
     return alert
 
 
@@ -74,9 +74,9 @@ def link(alert_id: int, member: Member, *, bug: str, seen: int | None = None) ->
     """Link the alert to a bug, which is not edited. A job checks later that the bug exists."""
     with transaction():
         require_role(member, Role.TRIAGER, "link an alert")
-        alert = _undecided(alert_id, seen)
+        alert = _require_undecided(alert_id, seen)
         if not (number := bug_number(bug, current_settings().bugzilla.url)):
-            raise InputError(f"{shortened(bug)!r} is no number or link of a bug.", field="bug")
+            raise InputError(f"{shortened(bug)!r} is not a bug number or URL.", field="bug")
         alert.linked_bug_id = number
         _decide(alert, AlertState.LINKED, member, f"Bug {number}.")
         alert.look_up_at = None if db.session.get(MirroredBug, number) else clock.now()
@@ -109,7 +109,7 @@ def file_confident_alerts() -> None:
     if not (settings.reports.file_confident and settings.bugzilla.may_write):
         return
     # `is_recent` goes stale if the series has had no new points since it was examined.
-    goes_on = sa.exists().where(
+    has_recent_points = sa.exists().where(
         Point.series_id == SeriesChange.series_id,
         Point.position >= position_at(clock.now() - UP_TO_DATE),
     )
@@ -118,7 +118,7 @@ def file_confident_alerts() -> None:
         SeriesChange.effect == Effect.REGRESSION,
         SeriesChange.is_confident & SeriesChange.is_recent & ~SeriesChange.is_withdrawn,
         SeriesChange.recovery_id.is_(None),
-        goes_on,
+        has_recent_points,
     )
     due = sa.select(Alert).where(Alert.is_open.is_(True), is_clear, ~Alert.decisions.any())
     # A follow-up to an alert with a bug may be a duplicate, so a person must judge it.
@@ -137,7 +137,7 @@ def file_confident_alerts() -> None:
             if room <= 0:
                 break
             try:
-                _file(alert, _draft(alert, None, "", "", None), None, "")
+                _file_bug(alert, _draft(alert, None, "", "", None), None, "")
                 room -= 1
             except InputError as error:
                 log.warning("Alert %s is left to a triager. %s", alert.id, error)
@@ -180,7 +180,7 @@ def _is_known(change: SeriesChange, sizes: Mapping[str, float]) -> bool:
     return size is not None and not has_outgrown(size, change.magnitude, 1, min_size)
 
 
-def _undecided(alert_id: int, seen: int | None) -> Alert:
+def _require_undecided(alert_id: int, seen: int | None) -> Alert:
     """Return the alert if it is undecided and still at `seen`, the revision the triager read."""
     alert = require_alert(alert_id)
     if alert.state is not AlertState.NEW:
@@ -190,7 +190,7 @@ def _undecided(alert_id: int, seen: int | None) -> Alert:
     return alert
 
 
-def _checked_note(note: str) -> str:
+def _validate_note(note: str) -> str:
     return typed_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
 
 
@@ -203,7 +203,7 @@ def _draft(
     return draft_for(alert, component_to_file_in(component), member, note, details)
 
 
-def _file(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
+def _file_bug(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
     alert.filing = queue_filing(f"alert-{alert.id}", draft, is_asked_for=member is not None)
     _decide(alert, AlertState.CONFIRMED, member, note)
 
@@ -211,14 +211,14 @@ def _file(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
 def _decide(alert: Alert, state: AlertState, member: Member | None, note: str) -> None:
     alert.state, alert.look_up_at, alert.link_problem = state, None, ""
     if state is not AlertState.NEW:
-        _note_what_was_seen(alert)
+        _record_seen_heights(alert)
     alert.update_openness()
     alert.decisions.append(
         AlertDecision(state=state, member=member, note=note, decided_at=clock.now())
     )
 
 
-def _note_what_was_seen(alert: Alert) -> None:
+def _record_seen_heights(alert: Alert) -> None:
     is_seen = ~SeriesChange.is_withdrawn & (SeriesChange.effect != Effect.IMPROVEMENT)
     if alert.state is AlertState.DISMISSED:  # It may have been dismissed because it had recovered.
         is_seen &= SeriesChange.recovery_id.is_(None)

@@ -50,14 +50,14 @@ class Grouping:
         self,
         change: SeriesChange,
         series: Series,
-        look: Look,
+        scan: Look,
         sighting: Sighting,
         *,
         has_moved: bool,
     ) -> None:
         def widened(points: int) -> tuple[int, int]:
             first, last = sighting.starts.first - 1 - points, sighting.starts.last + points
-            return look.positions[max(first, 0)], look.positions[min(last, len(look.positions) - 1)]
+            return scan.positions[max(first, 0)], scan.positions[min(last, len(scan.positions) - 1)]
 
         self.touch(change)
         # The changes of a decided alert stay together, or a bug could be filed twice.
@@ -74,7 +74,7 @@ class Grouping:
             if change.seen_height is not None:
                 change.outgrown_id, change.outgrown_height = change.alert_id, change.seen_height
             self.move_out(change, series)
-        elif outgrown := _covering_again(change):
+        elif outgrown := _alert_to_return_to(change):
             self._touched |= {change.alert_id, outgrown.id}
             self._unplaced = [each for each in self._unplaced if each.change is not change]
             change.alert, change.seen_height = outgrown, change.outgrown_height
@@ -92,16 +92,18 @@ class Grouping:
             self._place(each)
         for change in self._reviewed:
             if change.alert.state is AlertState.NEW:
-                _note_height(change)
+                _update_seen_height(change)
         for alert_id in sorted(self._touched):
             sum_up(db.session.get_one(Alert, alert_id))
 
     def _place(self, unplaced: _Unplaced) -> None:
         change = unplaced.change
         near = _near_alerts(unplaced)
-        alert = next(iter(_fitting([a for a in near if a.state is AlertState.NEW], unplaced)), None)
+        alert = next(
+            iter(_matching_alerts([a for a in near if a.state is AlertState.NEW], unplaced)), None
+        )
         if alert is None:
-            alert = _alert_of_its_own(unplaced)
+            alert = _separate_alert(unplaced)
             alert.base, alert.head = change.base, change.head
         elif _overlaps(alert, (change.base.position, change.head.position)):
             alert.base = max(alert.base, change.base, key=lambda commit: commit.position)
@@ -124,7 +126,7 @@ def _is_unseen(change: SeriesChange) -> bool:
     return seen is None or has_outgrown(seen, change.height, change.before, min_size)
 
 
-def _covering_again(change: SeriesChange) -> Alert | None:
+def _alert_to_return_to(change: SeriesChange) -> Alert | None:
     """Return the alert that the change outgrew, if it shrank again before any new decision."""
     if not (change.outgrown_id and change.outgrown_height) or change.alert.decisions:
         return None
@@ -135,7 +137,7 @@ def _covering_again(change: SeriesChange) -> Alert | None:
     return alert if alert and alert.state is not AlertState.NEW else None
 
 
-def _note_height(change: SeriesChange) -> None:
+def _update_seen_height(change: SeriesChange) -> None:
     """Track the smallest height that a triager may have seen on the undecided alert's page."""
     if _is_unseen(change):
         change.alert.revision += 1
@@ -158,7 +160,7 @@ def _near_alerts(unplaced: _Unplaced) -> Sequence[Alert]:
     return db.session.scalars(query.order_by(Alert.id)).all()
 
 
-def _fitting(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
+def _matching_alerts(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
     """Return alerts for the same commits, or else those where the benchmark moved the same way."""
     others = _others_than(unplaced.change)
     alike = others.join(Series).join(Metric).where(
@@ -170,24 +172,26 @@ def _fitting(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
         alert
         for alert in near
         if _overlaps(alert, unplaced.reach)
-        and (alert.state is not AlertState.NEW or _has(alert, others))
+        and (alert.state is not AlertState.NEW or _has_any(alert, others))
     ]
-    return overlapping or [alert for alert in near if _has(alert, alike)]
+    return overlapping or [alert for alert in near if _has_any(alert, alike)]
 
 
 def _decided_alert_id(near: Sequence[Alert], unplaced: _Unplaced) -> int | None:
     """Return the latest decided alert that fits the change, preferring one with a bug."""
-    decided = _fitting([each for each in near if each.state is not AlertState.NEW], unplaced)
+    decided = _matching_alerts(
+        [each for each in near if each.state is not AlertState.NEW], unplaced
+    )
     if unplaced.change.alert_id and unplaced.change.alert.state is not AlertState.NEW:
         decided.append(unplaced.change.alert)
     best = max(decided, key=lambda alert: (alert.state in WITH_A_BUG, alert.id), default=None)
     return best.id if best else None
 
 
-def _alert_of_its_own(unplaced: _Unplaced) -> Alert:
+def _separate_alert(unplaced: _Unplaced) -> Alert:
     change = unplaced.change
     is_undecided = change.alert_id and change.alert.state is AlertState.NEW
-    if is_undecided and not _has(change.alert, _others_than(change)):
+    if is_undecided and not _has_any(change.alert, _others_than(change)):
         return change.alert
     project_id = unplaced.series.metric.project_id
     return Alert(project_id=project_id, found_at=clock.now(), state=AlertState.NEW)
@@ -198,7 +202,7 @@ def _others_than(change: SeriesChange) -> sa.Select[int]:
     return standing.where(SeriesChange.id != change.id) if change.id else standing
 
 
-def _has(alert: Alert, changes: sa.Select[int]) -> bool:
+def _has_any(alert: Alert, changes: sa.Select[int]) -> bool:
     query = changes.where(SeriesChange.alert_id == alert.id).limit(1)
     return db.session.scalar(query) is not None
 

@@ -18,27 +18,27 @@ from triage.tracker.hold import current_hold
 log = logging.getLogger(__name__)
 
 _RETRY_AFTER = timedelta(minutes=5)
-_AT_ONCE = 50
+_BATCH_SIZE = 50
 
 
 def look_up_links(*, force: bool = False) -> list[str]:
     """Return a message for each reopened alert. `force` skips the retry delay."""
     is_due = Alert.look_up_at.is_not(None) if force else Alert.look_up_at <= clock.now()
-    due = sa.select(Alert).where(is_due).order_by(Alert.look_up_at).limit(_AT_ONCE)
+    due = sa.select(Alert).where(is_due).order_by(Alert.look_up_at).limit(_BATCH_SIZE)
     if db.session.scalar(due) is None or current_hold():
         return []
-    returned = []
-    with process_lock(CHANNEL, wait=force) as is_ours, configured_tracker() as tracker:
-        for alert in db.session.scalars(due).all() if is_ours else ():
+    reopened = []
+    with process_lock(CHANNEL, wait=force) as has_lock, configured_tracker() as tracker:
+        for alert in db.session.scalars(due).all() if has_lock else ():
             try:
                 if not is_stopping() and _look_up(alert, tracker):
-                    returned.append(f"Alert {alert.id} is undecided again. {alert.link_problem}")
+                    reopened.append(f"Alert {alert.id} is undecided again. {alert.link_problem}")
             except TrackerError as error:
                 log.warning("The bug of alert %s is looked up later. %s", alert.id, error)
                 with transaction():
                     alert.look_up_at = alert.look_up_at and clock.now() + _RETRY_AFTER
                 break
-    return returned
+    return reopened
 
 
 def _look_up(alert: Alert, tracker: Tracker) -> bool:

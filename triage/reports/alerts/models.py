@@ -173,7 +173,3 @@ class SeriesChange(_OfRange, Base):
     @property
     def needs_decision(self) -> bool:
         return not (self.is_withdrawn or self.recovery or self.effect is Effect.IMPROVEMENT)
-
-    @property
-    def is_rise(self) -> bool:
-        return self.after > self.before

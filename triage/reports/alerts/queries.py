@@ -15,7 +15,7 @@ from triage.reports.comparison import Effect
 from triage.reports.history.models import Project
 from triage.tracker.values import MAX_ID
 
-_MOST_FOR_A_BUG = 5
+_MAX_RELATED = 5
 
 
 class Shelf(StrEnum):
@@ -37,15 +37,15 @@ def require_alert(alert_id: int) -> Alert:
 
 
 def select_alerts(shelf: Shelf, project: Project | None = None) -> sa.Select[Alert]:
-    """Select the alerts that pass the filter, newest first."""
+    """Select the alerts on that shelf (a filter by state), newest first."""
     is_new = Alert.state == AlertState.NEW
-    on_shelf = {
+    conditions = {
         Shelf.OPEN: Alert.is_open.is_(True),
         Shelf.DECIDED: ~is_new,
         Shelf.OTHER: is_new & ~Alert.is_open,
         Shelf.ALL: sa.true(),
     }
-    query = sa.select(Alert).where(on_shelf[shelf]).order_by(Alert.id.desc())
+    query = sa.select(Alert).where(conditions[shelf]).order_by(Alert.id.desc())
     return query.where(Alert.project_id == project.id) if project else query
 
 
@@ -56,13 +56,13 @@ def count_open_alerts() -> Count:
 def alerts_of_bug(bug_id: int) -> list[Alert]:
     filed = Alert.filing_id.in_(sa.select(Filing.message_id).where(Filing.bug_id == bug_id))
     query = sa.select(Alert).where(filed | (Alert.linked_bug_id == bug_id))
-    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MOST_FOR_A_BUG)))
+    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MAX_RELATED)))
 
 
 def follow_ups(alert: Alert) -> list[Alert]:
     """Return later alerts for the same commits, with changes that the decision did not cover."""
     query = sa.select(Alert).where(Alert.follows_id == alert.id, Alert.suspects > 0)
-    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MOST_FOR_A_BUG)))
+    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MAX_RELATED)))
 
 
 def select_changes(alert: Alert) -> sa.Select[SeriesChange]:

@@ -19,10 +19,10 @@ _MAD_TO_SD = 1.4826
 # A start is ruled out once it is a hundred times less likely than the best.
 _UNLIKELY = math.log(100)
 # Caps one point's weight, so that an outlier cannot make a start plausible again.
-_MOST_FROM_A_POINT = 2 * _UNLIKELY
+_MAX_POINT_WEIGHT = 2 * _UNLIKELY
 # In standard deviations. No ordinary noise misplaces such a step.
 _SHARP = 8.0
-_GIVEN_BACK = 0.75
+_RECOVERED_SHARE = 0.75
 # Further points move the estimate of a step, but rarely by so much.
 _GROWTH = 1.5
 
@@ -52,7 +52,7 @@ def possible_starts(values: Sequence[float], step: Step, start: int, end: int) -
 
     def odds_of_new_level(value: float) -> float:
         odds = ((value - step.before) / height - 0.5) / noise / noise
-        return max(-_MOST_FROM_A_POINT, min(odds, _MOST_FROM_A_POINT))
+        return max(-_MAX_POINT_WEIGHT, min(odds, _MAX_POINT_WEIGHT))
 
     back = _reach([-odds_of_new_level(value) for value in earlier[:0:-1]])
     on = _reach([odds_of_new_level(value) for value in later[:-1]])
@@ -76,7 +76,7 @@ def pair_up(
         (abs(old.at - new.at), found_index, known_index)
         for known_index, old in enumerate(known)
         for found_index, new in enumerate(found)
-        if _is_near(old, new) or (known_index in with_bugs and _may_have_leapt(old, new, found))
+        if _is_near(old, new) or (known_index in with_bugs and _may_have_moved(old, new, found))
     )
     pairs: dict[int, int] = {}
     for _, found_index, known_index in candidates:
@@ -89,7 +89,7 @@ def _is_near(old: Step, new: Step) -> bool:
     return abs(old.at - new.at) <= NEAR and (old.after > old.before) == (new.after > new.before)
 
 
-def _may_have_leapt(old: Step, new: Step, found: Sequence[Step]) -> bool:
+def _may_have_moved(old: Step, new: Step, found: Sequence[Step]) -> bool:
     """Return whether both steps join about the same levels, with no other step between them."""
     first, last = sorted((old.at, new.at))
     leeway = max(abs(old.after - old.before), abs(new.after - new.before)) / 2
@@ -100,7 +100,7 @@ def _may_have_leapt(old: Step, new: Step, found: Sequence[Step]) -> bool:
 
 def is_undone_at(level: float, before: float, after: float) -> bool:
     """Return whether a later level has undone most of the step from `before` to `after`."""
-    return (after - level) / (after - before) >= _GIVEN_BACK
+    return (after - level) / (after - before) >= _RECOVERED_SHARE
 
 
 def has_outgrown(seen: float, height: float, level: float, min_size: float) -> bool:

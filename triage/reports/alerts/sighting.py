@@ -59,7 +59,8 @@ def look_at(series: Series) -> Look | None:
     starts = [possible_starts(values, s, edges[n], edges[n + 2]) for n, s in enumerate(steps)]
     if (commits := _commits_at(readings, steps, starts)) is None:
         return None
-    is_current = bool(commits) and not rest and _is_up_to_date(commits[len(readings) - 1])
+    latest = commits.get(len(readings) - 1)
+    is_current = latest is not None and not rest and clock.now() - latest.committed_at <= UP_TO_DATE
     sightings = [
         Sighting(
             step,
@@ -103,7 +104,3 @@ def _commits_at(
     if any(readings[index].position not in commits for index in indexes):
         return None
     return {index: commits[readings[index].position] for index in indexes}
-
-
-def _is_up_to_date(latest: Commit) -> bool:
-    return clock.now() - latest.committed_at <= UP_TO_DATE

@@ -31,7 +31,7 @@ def sum_up(alert: Alert) -> None:
     alert.update_openness()
     if leading and alert.has_changes:
         alert.title = _title(leading, alert.suspects + alert.improvements - 1)
-        _agree_on_range(alert, standing)
+        _update_range(alert, standing)
 
 
 def erase_empty_series() -> None:
@@ -51,13 +51,13 @@ def _title(leading: SeriesChange, others: int) -> str:
     return f"{title}, and {others:,} more" if others else title
 
 
-def _agree_on_range(alert: Alert, standing: sa.ColumnElement[bool]) -> None:
+def _update_range(alert: Alert, standing: sa.ColumnElement[bool]) -> None:
     ends = (SeriesChange.base_id, SeriesChange.head_id)
     rows = db.session.execute(sa.select(*ends, sa.func.count()).where(standing).group_by(*ends))
-    counted = [
+    ranges = [
         (db.session.get_one(Commit, base), db.session.get_one(Commit, head), count)
         for base, head, count in rows.all()
     ]
-    commits = {commit.position: commit for base, head, _ in counted for commit in (base, head)}
-    first, last = agreed_range({(b.position, h.position): count for b, h, count in counted})
+    commits = {commit.position: commit for base, head, _ in ranges for commit in (base, head)}
+    first, last = agreed_range({(b.position, h.position): count for b, h, count in ranges})
     alert.base, alert.head = commits[first], commits[last]

@@ -51,12 +51,16 @@ def compare(
     """
     before, after = pooled(base), pooled(head)
     pairing = pair_up(before, after, base_failures, head_failures)
-    problems = [_under_gate(each, gate) for each in pairing.problems]
+    problems = [_apply_exemption(each, gate) for each in pairing.problems]
     problems.sort(key=lambda each: not each.is_blocking)
     if not (pairing.pairs or any(each.is_blocking for each in problems)):
         raise InputError(_nothing_in_common(before, after, problems))
     pairs = [
-        Pair(old, _directed(old, new), noise_of(old, new, histories.get(_key(old), ())))
+        Pair(
+            old,
+            _with_default_direction(old, new),
+            noise_of(old, new, histories.get((old.benchmark, old.metric), ())),
+        )
         for old, new in pairing.pairs
     ]
     differences = verdicts(pairs, gate, share) if pairs else []
@@ -73,18 +77,14 @@ def verdicts(
     return [_difference(pair, usual, gate) for pair, usual in zip(pairs, ranges, strict=True)]
 
 
-def _key(result: Result) -> tuple[str, str]:
-    return result.benchmark, result.metric
-
-
-def _directed(base: Result, head: Result) -> Result:
+def _with_default_direction(base: Result, head: Result) -> Result:
     """Assume that fewer instructions, allocations or bytes are better, if the file does not say."""
     if head.better or base.better or not is_steady_count(head):
         return head
     return replace(head, better=Better.LOWER)
 
 
-def _under_gate(problem: Problem, gate: GateSettings) -> Problem:
+def _apply_exemption(problem: Problem, gate: GateSettings) -> Problem:
     is_exempt = gate.exempts(problem.benchmark, problem.metric or problem.benchmark)
     return replace(problem, is_blocking=False) if is_exempt else problem
 

@@ -23,14 +23,14 @@ _PROCESS_ERROR = 0.015 * math.sqrt(2)
 # Keeps the margins finite beside a value that is all but zero.
 _LARGEST_SPREAD = 1e9
 # More samples than these are taken to be the iterations of one process.
-_MOST_RUNS = 100
+_MAX_RUNS = 100
 # Samples in a row share the machine's state, so more than these add no certainty.
-_MOST_INDEPENDENT = 30
+_MAX_INDEPENDENT = 30
 # Fewer equal times than these show a coarse clock, and not an exact result.
-_FEWEST_EQUAL_TIMES = 5
+_MIN_EQUAL_TIMES = 5
 # Beyond the middle halves of both sides, in multiples of their span.
 _NEAR_FENCE, _FAR_FENCE = 0.5, 1.0
-_FEWEST_FENCED = 5
+_MIN_FENCED = 5
 
 # A level is the median of this many commits. An excursion shorter than half of them is noise.
 _LEVEL_POINTS = 7
@@ -44,11 +44,11 @@ _LONE_EXCURSION = 3.0
 _SMALLEST_MODE, _MODE_GAP = 0.2, 10
 # With this many runs of the head, a spike would have to hit them all. A history's spikes are
 # ignored if the chance of that is at most `_SPIKE_IN_EVERY_RUN`.
-_FEWEST_RERUNS, _MOST_RERUNS = 3, 5
+_MIN_RERUNS, _MAX_RERUNS = 3, 5
 _SPIKE_IN_EVERY_RUN = 1e-4
 
 
-class Scale(NamedTuple):
+class RelativeScale(NamedTuple):
     """Makes changes relative: by logarithms, or by a divisor where a value is not positive."""
 
     divisor: float | None
@@ -85,7 +85,7 @@ class Noise(NamedTuple):
     """The estimated noise of the difference head - base, on a relative scale."""
 
     basis: Basis
-    scale: Scale
+    scale: RelativeScale
     # The standard deviation, and its degrees of freedom: infinite if it is assumed.
     error: float
     degrees: float = math.inf
@@ -112,7 +112,7 @@ class Pair(NamedTuple):
 
 
 def noise_of(base: Result, head: Result, history: Sequence[float]) -> Noise:
-    has_samples, is_count = _has_telling_samples(base, head), is_steady_count(base)
+    has_samples, is_count = _has_useful_samples(base, head), is_steady_count(base)
     if len(history) >= (ENOUGH_HISTORY if has_samples else ENOUGH_HISTORY_WITHOUT_SAMPLES):
         noise = _from_history(base, head, history[-HISTORY_POINTS:])
     elif has_samples:
@@ -137,38 +137,38 @@ def _without_samples(base: Result, head: Result, *, is_count: bool) -> Noise:
     return Noise(Basis.NONE, scale, ASSUMED_ERROR)
 
 
-def _has_telling_samples(base: Result, head: Result) -> bool:
+def _has_useful_samples(base: Result, head: Result) -> bool:
     sides = base.samples, head.samples
     if (most := max(map(len, sides))) < 2:
         return False
-    if base.unit != SECONDS or most >= _FEWEST_EQUAL_TIMES:
+    if base.unit != SECONDS or most >= _MIN_EQUAL_TIMES:
         return True
     return any(len(set(samples)) > 1 for samples in sides)
 
 
-def _scale(base: Result, head: Result, others: Sequence[float] = ()) -> Scale:
+def _scale(base: Result, head: Result, others: Sequence[float] = ()) -> RelativeScale:
     values = base.value, head.value, *others
     if min(values) > 0:
-        return Scale(None)
+        return RelativeScale(None)
     # The second bound keeps the squares finite.
     divisor = max(abs(base.value) or abs(head.value), 1e-9 * max(map(abs, values)))
-    return Scale(divisor or 1.0)
+    return RelativeScale(divisor or 1.0)
 
 
 def _from_samples(base: Result, head: Result, process_error: float) -> Noise:
     """Estimate noise as Welch's test does, with near outliers clipped and far ones dropped."""
     sides = [each.samples or (each.value,) for each in (base, head)]
     scale = _scale(base, head, [*sides[0], *sides[1]])
-    before, after = _tamed([scale.of(samples) for samples in sides])
+    before, after = _clip_outliers([scale.of(samples) for samples in sides])
     error, degrees = _standard_error(before, after)
-    if error and max(len(before), len(after)) > _MOST_RUNS:
+    if error and max(len(before), len(after)) > _MAX_RUNS:
         error, degrees = math.hypot(error, process_error), math.inf
     start, end = scale.of((base.value, head.value))
     offset = (end - start) - (fmean(after) - fmean(before))
     return Noise(Basis.SAMPLES, scale, error, degrees, offset)
 
 
-def _tamed(sides: list[list[float]]) -> list[list[float]]:
+def _clip_outliers(sides: list[list[float]]) -> list[list[float]]:
     """Clip or drop outliers. The sides share fences, so a second mode is treated alike in both."""
     edges = [edge for samples in sides for edge in _middle_half(samples)]
     span = max(edges) - min(edges)
@@ -182,7 +182,7 @@ def _tamed(sides: list[list[float]]) -> list[list[float]]:
 
 def _middle_half(samples: list[float]) -> tuple[float, float]:
     """Return the quartiles, or the whole range if there are too few samples to have outliers."""
-    if len(samples) < _FEWEST_FENCED:
+    if len(samples) < _MIN_FENCED:
         return min(samples), max(samples)
     low, _, high = quantiles(samples, method="inclusive")
     return low, high
@@ -190,7 +190,7 @@ def _middle_half(samples: list[float]) -> tuple[float, float]:
 
 def _standard_error(before: list[float], after: list[float]) -> tuple[float, float]:
     """Return the standard error of the difference of the means, and its degrees of freedom."""
-    counts = [min(len(side), _MOST_INDEPENDENT) for side in (before, after)]
+    counts = [min(len(side), _MAX_INDEPENDENT) for side in (before, after)]
     variances = [_variance(before), _variance(after)]
     degrees = sum(counts) - 2
     pooled = sum(v * (n - 1) for v, n in zip(variances, counts, strict=True)) / degrees
@@ -237,11 +237,11 @@ def _from_history(base: Result, head: Result, history: Sequence[float]) -> Noise
 
 
 def _after_reruns(
-    base: Result, head: Result, scale: Scale, distances: list[float], offset: float
+    base: Result, head: Result, scale: RelativeScale, distances: list[float], offset: float
 ) -> tuple[Edge, Edge] | None:
     """Return edges that ignore rare spikes, if the head ran several times as often as the base."""
-    reruns = min(len(head.samples) // max(len(base.samples), 1), _MOST_RERUNS)
-    if reruns < _FEWEST_RERUNS:
+    reruns = min(len(head.samples) // max(len(base.samples), 1), _MAX_RERUNS)
+    if reruns < _MIN_RERUNS:
         return None
     rare = int(len(distances) * _SPIKE_IN_EVERY_RUN ** (1 / reruns))
     usual = sorted(distances)[: len(distances) - rare]
@@ -258,7 +258,7 @@ def _two_modes(points: list[float], base: float) -> tuple[Edge, Edge] | None:
     """Return the modes of a bimodal history: a value well beyond both belongs to neither."""
     ordered = sorted(points)
     gap, cut = max((ordered[at] - ordered[at - 1], at) for at in range(1, len(ordered)))
-    if min(cut, len(ordered) - cut) < max(_SMALLEST_MODE * len(ordered), _FEWEST_FENCED):
+    if min(cut, len(ordered) - cut) < max(_SMALLEST_MODE * len(ordered), _MIN_FENCED):
         return None
     low, high = (_mode(part, base) for part in (ordered[:cut], ordered[cut:]))
     return (low, high) if gap > _MODE_GAP * max(low.error, high.error) else None

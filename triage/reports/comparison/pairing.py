@@ -3,12 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import median
 
 from msgspec.structs import replace
 
-from triage.errors import InputError
-from triage.reports.checks import subject_of
 from triage.reports.comparison.model import Problem, ProblemKind
 from triage.reports.identity import (
     PLACE_LABELS,
@@ -16,6 +13,7 @@ from triage.reports.identity import (
     identity_of,
     labels_agree,
     match_identities,
+    merge_repeats,
     split_name,
     with_labels,
 )
@@ -31,7 +29,7 @@ _Place = tuple[str, ...]
 
 
 @dataclass
-class Pairing:
+class PairedResults:
     # The head is in the unit of the base.
     pairs: list[tuple[Result, Result]] = field(default_factory=list)
     removed: list[Result] = field(default_factory=list)
@@ -44,16 +42,18 @@ def pair_up(
     head: Sequence[Result],
     base_failures: Sequence[Failure] = (),
     head_failures: Sequence[Failure] = (),
-) -> Pairing:
+) -> PairedResults:
     """Pair the results of base and head. Neither side may have repeats; merge those first."""
-    pairing = Pairing()
+    pairing = PairedResults()
     failed_before, failed_now = FailureIndex(base_failures), FailureIndex(head_failures)
     matches = match_identities(list(map(identity_of, base)), list(map(identity_of, head)))
     for index, new in enumerate(head):
-        failure = failed_now.naming(new.benchmark, new.labels)
+        failure = failed_now.for_benchmark(new.benchmark, new.labels)
         if index in matches:
             old = base[matches[index]]
-            _pair(pairing, old, new, failed_before.naming(old.benchmark, old.labels), failure)
+            _pair(
+                pairing, old, new, failed_before.for_benchmark(old.benchmark, old.labels), failure
+            )
         elif not failure:
             pairing.added.append(new)
     matched, unpaired = set(matches.values()), _places_by_name(pairing.added)
@@ -67,7 +67,7 @@ def pair_up(
 
 
 def _pair(
-    pairing: Pairing, old: Result, new: Result, before: Failure | None, now: Failure | None
+    pairing: PairedResults, old: Result, new: Result, before: Failure | None, now: Failure | None
 ) -> None:
     # A command may exit non-zero on purpose, so results with the same failure are compared.
     if now and not (before and before.reason == now.reason):
@@ -86,14 +86,14 @@ def _pair(
 
 
 def _account_for_missing(
-    pairing: Pairing,
+    pairing: PairedResults,
     old: Result,
     failures: FailureIndex,
     unpaired: dict[tuple[str, str], set[_Place]],
 ) -> None:
-    if failure := failures.naming(old.benchmark, old.labels):
+    if failure := failures.for_benchmark(old.benchmark, old.labels):
         problem = Problem(ProblemKind.FAILED, old.benchmark, "", failure.reason)
-    elif failure := failures.stopping(old.labels):
+    elif failure := failures.for_run(old.labels):
         reason = f"its run ended early: {failure.reason}"
         problem = Problem(ProblemKind.FAILED, old.benchmark, "", reason)
     elif _may_be_among(old, unpaired.get(_plain_key(old), set())):
@@ -132,26 +132,29 @@ def _may_be_among(old: Result, places: set[_Place]) -> bool:
 
 
 def _other_failures(
-    pairing: Pairing, failures: Sequence[Failure], earlier: FailureIndex, reported: set[str]
+    pairing: PairedResults, failures: Sequence[Failure], earlier: FailureIndex, reported: set[str]
 ) -> Iterator[Problem]:
     """Yield the failures that no base result accounts for, such as that of a new benchmark."""
     named = [failure for failure in failures if failure.benchmark]
     index = FailureIndex(named)
     known: list[tuple[str, dict[str, str]]] = [(name, {}) for name in reported]
     known += [(new.benchmark, new.labels) for _, new in pairing.pairs] if named else []
-    accounted = {id(index.naming(name, labels)) for name, labels in known}
+    accounted = {id(index.for_benchmark(name, labels)) for name, labels in known}
     for failure in failures:
         if id(failure) in accounted:
             continue
         if failure.benchmark:
-            name, before = failure.benchmark, earlier.naming(failure.benchmark, failure.labels)
+            name, before = (
+                failure.benchmark,
+                earlier.for_benchmark(failure.benchmark, failure.labels),
+            )
         elif any(labels_agree(each.labels, failure.labels, _PLACES) for each in named) or any(
             each.reason.endswith(failure.reason) for each in pairing.problems
         ):
             continue  # Its cause or its effect is already reported.
         else:
             name = next(filter(None, map(failure.labels.get, _PLACES)), _WHOLE_RUN)
-            before = earlier.stopping(failure.labels)
+            before = earlier.for_run(failure.labels)
         reason = f"{failure.reason}, and it failed in the base too" if before else failure.reason
         yield Problem(ProblemKind.FAILED, name, "", reason, is_blocking=not before)
 
@@ -161,9 +164,9 @@ def pooled(results: Iterable[Result]) -> list[Result]:
     repeats = defaultdict(list)
     for result in results:
         name, keys = split_name(result.benchmark, result.labels)
-        telling = tuple((key, result.labels.get(key)) for key in sorted(keys | PLACE_LABELS))
-        repeats[name, result.metric, telling].append(result)
-    merged = [runs[0] if len(runs) == 1 else _as_one(runs) for runs in repeats.values()]
+        distinguishing = tuple((key, result.labels.get(key)) for key in sorted(keys | PLACE_LABELS))
+        repeats[name, result.metric, distinguishing].append(result)
+    merged = list(map(merge_repeats, repeats.values()))
     # Each report may hold one package, so a shared name may only show now.
     counts = Counter((each.benchmark, each.metric) for each in merged)
     shared = {benchmark for (benchmark, _), count in counts.items() if count > 1}
@@ -173,17 +176,3 @@ def pooled(results: Iterable[Result]) -> list[Result]:
 def _with_place(result: Result) -> Result:
     place = {key: result.labels[key] for key in _PLACES if key in result.labels}
     return replace(result, benchmark=with_labels(result.benchmark, place))
-
-
-def _as_one(runs: list[Result]) -> Result:
-    first, converted = runs[0], []
-    for run in runs:
-        if (same := in_unit(run, first.unit)) is None:
-            raise InputError(
-                f"The reports of one side give {subject_of(first.benchmark, first.metric)} both "
-                f"in {first.unit or 'no unit'} and in {run.unit or 'no unit'}."
-            )
-        converted.append(same)
-    samples = tuple(sample for run in converted for sample in run.samples or [run.value])
-    value = median(run.value for run in converted)
-    return replace(first, value=value, samples=samples, spread=None)

@@ -10,9 +10,9 @@ from triage.reports.comparison.noise import Pair
 FEWEST_PEERS = 8
 
 # More scatter among benchmarks than this is caused by the code change, not by noise.
-_MOST_SCATTER = 0.15
+_MAX_SCATTER = 0.15
 # Fewer degrees of freedom cannot tell whether two benchmarks are alike.
-_FEWEST_DEGREES = 10
+_MIN_DEGREES = 10
 # Of a normal distribution, in deviations: the median distance from the middle, and the last
 # octile. Then the share of the data's worth that this median keeps.
 _MEDIAN_DISTANCE = 0.6745
@@ -38,7 +38,7 @@ def peers_of(pairs: Sequence[Pair]) -> Peers:
     scores = [shift / error for shift, error in zip(shifts, errors, strict=True)]
     by_chance = 1 + 3 / math.sqrt(len(pairs))
     return Peers(
-        scatter=min(_deviation(shifts), 3 * _both_ways(shifts), _MOST_SCATTER),
+        scatter=min(_deviation(shifts), 3 * _both_ways(shifts), _MAX_SCATTER),
         degrees=_MEDIAN_EFFICIENCY * len(pairs),
         is_scattered=min(_deviation(scores), _both_ways(scores)) > by_chance,
         ceiling=1.25 * quantiles(errors, n=10, method="inclusive")[-1],
@@ -58,7 +58,7 @@ def _both_ways(values: list[float]) -> float:
 
 
 def _common_error(errors: list[float], degrees: list[float]) -> float | None:
-    if not _FEWEST_DEGREES <= median(degrees) < math.inf:
+    if not _MIN_DEGREES <= median(degrees) < math.inf:
         return None
     logs = list(map(math.log, errors))
     found = math.dist(logs, [fmean(logs)] * len(logs)) / math.sqrt(len(logs) - 1)

@@ -5,14 +5,14 @@ from functools import lru_cache
 from statistics import NormalDist
 
 _NORMAL = NormalDist()
-_MOST_DEGREES = 100
+_MAX_DEGREES = 100
 
 
 def critical_value(chance: float, degrees: float) -> float:
     """Return the t that is exceeded with that chance. Degrees are rounded down, which is safe."""
     if math.isinf(degrees):
         return -_NORMAL.inv_cdf(chance)
-    return _critical_value(chance, max(1, min(int(degrees), _MOST_DEGREES)))
+    return _critical_value(chance, max(1, min(int(degrees), _MAX_DEGREES)))
 
 
 @lru_cache(maxsize=1024)

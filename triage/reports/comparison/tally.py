@@ -25,7 +25,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
 
     def blockers(self) -> str:
         """Return text such as "2 severe regressions and 1 failed benchmark", or ""."""
-        return _in_words(
+        return _format_counts(
             (self.severe, "severe regression", None),
             (self.failed, "failed benchmark", None),
             (
@@ -38,7 +38,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
 
     def remarks(self) -> str:
         """Return text for what neither blocks nor is unsure, such as "1 result gone", or ""."""
-        return _in_words(
+        return _format_counts(
             (self.regressions, "regression that does not block", "regressions that do not block"),
             (self.changes, "change without a direction", "changes without a direction"),
             (self.not_compared, "benchmark not compared", "benchmarks not compared"),
@@ -69,6 +69,6 @@ def _count(problems: Iterable[Problem], kind: ProblemKind) -> int:
     return sum(each.kind is kind for each in problems)
 
 
-def _in_words(*counts: tuple[int, str, str | None]) -> str:
+def _format_counts(*counts: tuple[int, str, str | None]) -> str:
     parts = [counted(*each) for each in counts if each[0]]
     return listed(parts) if parts else ""

@@ -17,20 +17,20 @@ from triage.text import shortened
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A commit far in the future would push all its descendants after it.
-_MOST_AHEAD = timedelta(days=1)
-_PLACES_A_SECOND = 10**6
+_MAX_AHEAD = timedelta(days=1)
+_POSITIONS_PER_SECOND = 10**6
 _SHORTEST_PREFIX = 4
 
 
 def check_commit_time(moment: datetime) -> None:
-    if not _EPOCH <= moment <= clock.now() + _MOST_AHEAD:
+    if not _EPOCH <= moment <= clock.now() + _MAX_AHEAD:
         message = f"The commit's time, {moment:%Y-%m-%d}, lies in the future or before 1970."
         raise InputError(message, field="commit_time")
 
 
 def position_at(moment: datetime) -> int:
     """Return the lowest position that a commit of that time or later can have."""
-    return int(moment.timestamp()) * _PLACES_A_SECOND
+    return int(moment.timestamp()) * _POSITIONS_PER_SECOND
 
 
 def require_commit(
@@ -54,7 +54,7 @@ def note_commit(
     project: Project, name: str, parent: str | None, time: datetime | None, *, guess: datetime
 ) -> Commit:
     """Get or create a commit, in a transaction. A time or parent can be added, not changed."""
-    commit = _named(project, name)
+    commit = _find_commit(project, name)
     if commit is None:
         moment = time or _guessed_time(project, name, guess)
         commit = Commit(
@@ -64,24 +64,24 @@ def note_commit(
             committed_at=moment,
             is_time_guessed=time is None,
         )
-        commit.position = _place_for(project, commit)
+        commit.position = _position_for(project, commit)
         db.session.add(commit)
         db.session.flush()
     elif time and commit.is_time_guessed:
         commit.committed_at, commit.is_time_guessed = time, False
         commit.parent = commit.parent or parent
-        points.move(commit, _place_for(project, commit))
+        points.move(commit, _position_for(project, commit))
     elif parent and not commit.parent:
         commit.parent = parent
-        if (earlier := _named(project, parent)) and earlier.position > commit.position:
-            points.move(commit, _free_place(project, earlier.position))
+        if (earlier := _find_commit(project, parent)) and earlier.position > commit.position:
+            points.move(commit, _free_position(project, earlier.position))
     else:
         return commit
     _keep_descendants_after(project, commit)
     return commit
 
 
-def _named(project: Project, name: str) -> Commit | None:
+def _find_commit(project: Project, name: str) -> Commit | None:
     return db.session.scalar(sa.select(Commit).filter_by(project_id=project.id, name=name))
 
 
@@ -96,15 +96,15 @@ def _guessed_time(project: Project, name: str, guess: datetime) -> datetime:
     return min(max(guess, _EPOCH), clock.now(), *children)
 
 
-def _place_for(project: Project, commit: Commit) -> int:
+def _position_for(project: Project, commit: Commit) -> int:
     by_time = position_at(commit.committed_at)
-    parent = _named(project, commit.parent) if commit.parent else None
-    return _free_place(project, max(by_time, parent.position if parent else 0))
+    parent = _find_commit(project, commit.parent) if commit.parent else None
+    return _free_position(project, max(by_time, parent.position if parent else 0))
 
 
-def _free_place(project: Project, earliest: int) -> int:
+def _free_position(project: Project, earliest: int) -> int:
     """Return a free position from `earliest` on, after all commits of that second."""
-    end = (earliest // _PLACES_A_SECOND + 1) * _PLACES_A_SECOND
+    end = (earliest // _POSITIONS_PER_SECOND + 1) * _POSITIONS_PER_SECOND
     query = sa.select(sa.func.max(Commit.position)).where(
         Commit.project_id == project.id, Commit.position >= earliest, Commit.position < end
     )
@@ -119,6 +119,6 @@ def _keep_descendants_after(project: Project, commit: Commit) -> None:
         parent = waiting.pop()
         for child in _children(project, parent.name):
             if child.position < parent.position and child.id not in seen:
-                points.move(child, _free_place(project, parent.position))
+                points.move(child, _free_position(project, parent.position))
                 seen.add(child.id)
                 waiting.append(child)

@@ -16,7 +16,7 @@ from triage.reports.units import in_unit
 from triage.text import shortened
 
 # Fewer points of a benchmark that always failed are not worth keeping once it succeeds.
-_FEWEST_TO_KEEP = 12
+_MIN_POINTS_TO_KEEP = 12
 
 
 class HistoryEntry:
@@ -37,7 +37,7 @@ class HistoryEntry:
         self.unit_problems: list[str] = []
         failures, left_out = FailureIndex(report.failures), set(stored.left_out or ())
         for index, result in enumerate(report.results):
-            failure = failures.naming(result.benchmark, result.labels)
+            failure = failures.for_benchmark(result.benchmark, result.labels)
             if index not in left_out:
                 self._consider(index, result, failure.reason if failure else None)
 
@@ -47,7 +47,7 @@ class HistoryEntry:
         for metric, (result, failure) in zip(metrics, self._entering.values(), strict=True):
             series = self._series.get(metric.id)
             if series and series.failure and not failure:
-                _set_aside(series, result)
+                _archive_failed_series(series, result)
                 series = None
             if series is None:
                 series = Series(metric_id=metric.id, system_id=self._stored.system_id)
@@ -97,10 +97,10 @@ def leave_history(stored: StoredReport) -> None:
     stored.is_in_history = False
 
 
-def _set_aside(series: Series, success: Result) -> None:
+def _archive_failed_series(series: Series, success: Result) -> None:
     """Move or delete a series of failed runs, which does not compare with a successful one."""
     positions = sa.select(Point.position).filter_by(series_id=series.id).distinct()
-    if len(db.session.scalars(positions.limit(_FEWEST_TO_KEEP)).all()) < _FEWEST_TO_KEEP:
+    if len(db.session.scalars(positions.limit(_MIN_POINTS_TO_KEEP)).all()) < _MIN_POINTS_TO_KEEP:
         db.session.delete(series)
     else:
         failing = replace(success, metric=f"{success.metric} while failing")

@@ -149,11 +149,15 @@ def _without_failed_reruns(reports: list[Report]) -> tuple[list[Result], list[Fa
     for report in reports:
         own = FailureIndex(report.failures)
         for result in report.results:
-            (failed if own.naming(result.benchmark, result.labels) else working).append(result)
+            (failed if own.for_benchmark(result.benchmark, result.labels) else working).append(
+                result
+            )
     names = {result.benchmark for result in working}
     failures = [failure for report in reports for failure in report.failures]
     index = FailureIndex(failures)
-    overcome = {each.benchmark for r in working if (each := index.naming(r.benchmark, r.labels))}
+    overcome = {
+        each.benchmark for r in working if (each := index.for_benchmark(r.benchmark, r.labels))
+    }
     return (
         pooled(working + [result for result in failed if result.benchmark not in names]),
         [failure for failure in failures if failure.benchmark not in overcome],

@@ -23,7 +23,7 @@ from triage.tracker.client import batched
 
 MAX_METRICS = 50_000
 
-_KEYS_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 
 def metric_key(result: Result) -> str:
@@ -67,7 +67,7 @@ class MetricMatch:
         keys = list({_name_key(each.benchmark, each.metric) for each in results})
         self._stored = [
             metric
-            for some in batched(keys, _KEYS_AT_ONCE)
+            for some in batched(keys, _BATCH_SIZE)
             for metric in db.session.scalars(query.where(Metric.name_key.in_(some)))
         ]
         # For each result, its metric, or None if it is new.
@@ -76,7 +76,7 @@ class MetricMatch:
     def updated(self, indexes: Sequence[int]) -> list[Metric]:
         """Return the metrics of these results, new ones too. Call it in a transaction."""
         new = [index for index in indexes if self.matches[index] is None]
-        _require_room(self._project_id, len(new))
+        _check_metric_limit(self._project_id, len(new))
         metrics = []
         for index in indexes:
             result, metric = self._results[index], self.matches[index]
@@ -141,7 +141,7 @@ def name_apart(metrics: Iterable[Metric]) -> None:
                 metric.benchmark = name
 
 
-def _require_room(project_id: int, new: int) -> None:
+def _check_metric_limit(project_id: int, new: int) -> None:
     count = sa.select(sa.func.count(Metric.id)).where(Metric.project_id == project_id)
     if new and db.session.execute(count).scalar_one() + new > MAX_METRICS:
         raise InputError(

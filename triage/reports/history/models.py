@@ -83,10 +83,10 @@ class System(Base):
 
     @property
     def is_silent(self) -> bool:
-        patience = timedelta(days=current_settings().reports.silent_days)
+        max_silence = timedelta(days=current_settings().reports.silent_days)
         if self.is_retired or self.reported_at is None:
             return False
-        return clock.now() - self.reported_at > patience
+        return clock.now() - self.reported_at > max_silence
 
 
 class Commit(Base):

@@ -16,28 +16,28 @@ _HASH = re.compile(r"[0-9a-f]{7,}", re.IGNORECASE)
 
 def checked_name(text: str, kind: str) -> str:
     """Validate the name of a project or a system, which becomes part of URLs."""
-    name = _checked(_tidied(text), kind, f"{kind}'s name", MAX_NAME_LENGTH)
+    name = _validate(_normalise(text), kind, f"{kind}'s name", MAX_NAME_LENGTH)
     if re.search(r"[/\\]", name) or not name.strip("."):
         raise InputError(f"A {kind}'s name cannot have a slash, or be dots alone.", field=kind)
     return name
 
 
 def key_of(name: str) -> str:
-    return _tidied(name).casefold()
+    return _normalise(name).casefold()
 
 
 def checked_commit(text: str, field: str = "commit") -> str:
     """Validate a commit's name, which may also be a revision number or a release."""
-    name = _checked(_tidied(text), field, field, MAX_NAME_LENGTH)
+    name = _validate(_normalise(text), field, field, MAX_NAME_LENGTH)
     if " " in name:
-        raise InputError(f"{shortened(name)!r} is no commit, as it has a space.", field=field)
+        raise InputError(f"{shortened(name)!r} is not a commit: it has a space.", field=field)
     return name.lower() if _HASH.fullmatch(name) else name
 
 
 def checked_branch(text: str, field: str = "branch") -> str:
     """Validate a branch, and normalise `refs/heads/main` and `origin/main` to `main`."""
-    name = re.sub(r"^(?:refs/heads/|(?:refs/)?(?:remotes/)?origin/)", "", _tidied(text))
-    return _checked(name.strip(), field, "branch", MAX_BRANCH_LENGTH)
+    name = re.sub(r"^(?:refs/heads/|(?:refs/)?(?:remotes/)?origin/)", "", _normalise(text))
+    return _validate(name.strip(), field, "branch", MAX_BRANCH_LENGTH)
 
 
 def read_commit_time(text: str) -> datetime | None:
@@ -53,11 +53,11 @@ def read_commit_time(text: str) -> datetime | None:
         moment = datetime.fromisoformat(_LOOSE_ZONE.sub(lambda m: m[1] + (m[2] or "+"), text))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
-        message = f"{shortened(text)!r} is no time such as 2026-03-01T09:30:00Z."
+        message = f"{shortened(text)!r} is not a time such as 2026-03-01T09:30:00Z."
         raise InputError(message, field="commit_time") from None
 
 
-def _checked(name: str, field: str, label: str, limit: int) -> str:
+def _validate(name: str, field: str, label: str, limit: int) -> str:
     """Validate the name and return it unchanged, since stored rows are looked up by it."""
     typed_text(name, field=field, label=label, limit=limit)
     if len(name) > limit:
@@ -65,5 +65,5 @@ def _checked(name: str, field: str, label: str, limit: int) -> str:
     return name
 
 
-def _tidied(text: str) -> str:
+def _normalise(text: str) -> str:
     return unicodedata.normalize("NFC", identifying_name(text))

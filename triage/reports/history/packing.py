@@ -113,14 +113,14 @@ def pack_logs(logs: list[Log]) -> bytes:
         names=list(indexes),
         events=[indexes[entry.event] for entry in entries],
         waits=[waits[name] for name in indexes],
-        values=[list(_as_steps(values[name])) for name in indexes],
+        values=[list(_delta_encode(values[name])) for name in indexes],
     )
     return pack(columns)
 
 
 def unpack_logs(packed: bytes) -> list[Log]:
     columns = unpack(packed, _Columns)
-    waits, values = list(map(iter, columns.waits)), list(map(_from_steps, columns.values))
+    waits, values = list(map(iter, columns.waits)), list(map(_delta_decode, columns.values))
     times = accumulate(next(waits[event]) for event in columns.events)
     entries = [
         Entry(time, columns.names[event], next(values[event]))
@@ -158,7 +158,7 @@ def _from_words(words: bytearray, start: int, scale: _Scale) -> tuple[float, ...
     return tuple((scale.lowest + step) / factor for step in steps)
 
 
-def _as_steps(values: Iterable[float | str | None]) -> Iterator[int | float | str | None]:
+def _delta_encode(values: Iterable[float | str | None]) -> Iterator[int | float | str | None]:
     """Delta-encode whole numbers as integers, and pass other values through."""
     last = 0
     for value in values:
@@ -171,7 +171,7 @@ def _as_steps(values: Iterable[float | str | None]) -> Iterator[int | float | st
             yield float(value)
 
 
-def _from_steps(steps: Iterable[int | float | str | None]) -> Iterator[float | str | None]:
+def _delta_decode(steps: Iterable[int | float | str | None]) -> Iterator[float | str | None]:
     last = 0
     for step in steps:
         if isinstance(step, int):

@@ -11,31 +11,34 @@ from triage.reports.history.models import Commit, Point, Series, StoredReport
 from triage.reports.model import Result
 from triage.tracker.client import batched
 
-_KEYS_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 
 def insert(stored: StoredReport, results: Mapping[int, Result]) -> None:
     """Insert a point for each result. They are keyed by series ID, and in the series' unit."""
     position = stored.commit.position
-    rows = [
-        {"series_id": series_id, "value": result.value, **_band_of(result)}
-        for series_id, result in results.items()
-    ]
+    rows = []
+    for series_id, result in results.items():
+        low, high = middle_half(result) or (None, None)
+        rows.append({"series_id": series_id, "value": result.value, "low": low, "high": high})
     if rows:
         points = Point.metadata.tables[Point.__tablename__]
         db.session.execute(points.insert().values(position=position, report_id=stored.id), rows)
-    for ids in batched(list(results), _KEYS_AT_ONCE):
+    for ids in batched(list(results), _BATCH_SIZE):
         outdate(Series.id.in_(ids), position)
 
 
 def metric_ids_of(stored: StoredReport) -> set[int]:
     """Return the IDs of the metrics in which the report has a point."""
-    return set(db.session.scalars(sa.select(Series.metric_id).join(Point).where(_are_of(stored))))
+    return set(
+        db.session.scalars(sa.select(Series.metric_id).join(Point).where(_belongs_to(stored)))
+    )
 
 
 def erase(stored: StoredReport) -> None:
     db.session.execute(
-        sa.delete(Point).where(_are_of(stored)), execution_options={"synchronize_session": False}
+        sa.delete(Point).where(_belongs_to(stored)),
+        execution_options={"synchronize_session": False},
     )
 
 
@@ -44,7 +47,7 @@ def move(commit: Commit, position: int) -> None:
     reports = sa.select(StoredReport).filter_by(commit_id=commit.id, is_in_history=True)
     for stored in db.session.scalars(reports).all():
         db.session.execute(
-            sa.update(Point).where(_are_of(stored)).values(position=position),
+            sa.update(Point).where(_belongs_to(stored)).values(position=position),
             execution_options={"synchronize_session": False},
         )
         outdate(Series.system_id == stored.system_id, min(position, commit.position))
@@ -65,7 +68,7 @@ def outdate(which: sa.ColumnElement[bool], position: int) -> None:
     )
 
 
-def _are_of(stored: StoredReport) -> sa.ColumnElement[bool]:
+def _belongs_to(stored: StoredReport) -> sa.ColumnElement[bool]:
     # Filter by series and position too, so that the primary key is used.
     return sa.and_(
         Point.series_id.in_(sa.select(Series.id).where(Series.system_id == stored.system_id)),
@@ -78,7 +81,7 @@ def series_by_metric(system_id: int, metric_ids: Sequence[int]) -> dict[int, Ser
     query = sa.select(Series).filter_by(system_id=system_id).options(lazyload("*"))
     return {
         series.metric_id: series
-        for some in batched(metric_ids, _KEYS_AT_ONCE)
+        for some in batched(metric_ids, _BATCH_SIZE)
         for series in db.session.scalars(query.where(Series.metric_id.in_(some)))
     }
 
@@ -89,8 +92,3 @@ def middle_half(result: Result) -> tuple[float, float] | None:
         low, _, high = quantiles(result.samples, n=4, method="inclusive")
         return low, high
     return (result.value - result.spread, result.value + result.spread) if result.spread else None
-
-
-def _band_of(result: Result) -> dict[str, float | None]:
-    low, high = middle_half(result) or (None, None)
-    return {"low": low, "high": high}

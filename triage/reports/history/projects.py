@@ -15,7 +15,7 @@ from triage.reports.main_branch import set_main_branch, update_history
 from triage.text import shortened, typed_text
 
 MAX_PROJECTS = 200
-MAX_ADDRESS_LENGTH = 2000
+MAX_URL_LENGTH = 2000
 
 
 def all_projects(*, only_public: bool = False) -> list[Project]:
@@ -72,7 +72,7 @@ def change_project(
                 is_return = set_main_branch(project, checked_branch(main_branch, "main_branch"))
         if repository is not None:
             with checking():
-                project.repository = _checked_repository(repository)
+                project.repository = _validate_repository(repository)
         if component is not None and component != project.component:
             with checking():
                 project.component = component.strip() and str(
@@ -97,14 +97,12 @@ def remove_project(name: str) -> None:
         db.session.delete(require_project(name))
 
 
-def _checked_repository(text: str) -> str:
-    address = typed_text(
-        text, field="repository", label="address", limit=MAX_ADDRESS_LENGTH, required=False
-    )
+def _validate_repository(text: str) -> str:
+    url = typed_text(text, field="repository", label="URL", limit=MAX_URL_LENGTH, required=False)
     try:
-        address = address and web_address(address)
+        url = url and web_address(url)
     except ValueError as error:
         raise InputError(f"The repository {error}.", field="repository") from None
-    if "@" in address.partition("://")[2].partition("/")[0]:
-        raise InputError("Leave the user and the password out of the address.", field="repository")
-    return address if COMMIT_PLACE in address else address.rstrip("/").removesuffix(".git")
+    if "@" in url.partition("://")[2].partition("/")[0]:
+        raise InputError("Leave the user and the password out of the URL.", field="repository")
+    return url if COMMIT_PLACE in url else url.rstrip("/").removesuffix(".git")

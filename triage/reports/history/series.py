@@ -21,10 +21,10 @@ from triage.reports.model import Result
 from triage.reports.units import in_unit
 from triage.tracker.client import batched
 
-_SERIES_AT_ONCE = 500
+_BATCH_SIZE = 500
 _PLAIN = (Point.position, Point.report_id, Point.value, Point.low, Point.high)
 # The limit for one query, however often each commit was measured.
-_MOST_REPORTS = 10_000
+_MAX_REPORTS = 10_000
 _END = 2**63 - 1
 
 
@@ -110,7 +110,7 @@ def histories_up_to(
     series = series_by_metric(stored.system_id, [metric.id for metric in metrics.values()])
     values = {
         number: each
-        for numbers in batched([each.id for each in series.values()], _SERIES_AT_ONCE)
+        for numbers in batched([each.id for each in series.values()], _BATCH_SIZE)
         for number, each in _values(numbers, positions[-1], positions[0])
     }
     histories = {}
@@ -157,14 +157,14 @@ def _select_stretch(*, is_forwards: bool) -> sa.Executable:
     else:
         is_within = Point.position >= sa.select(sa.func.min(places)).scalar_subquery()
     nearest = points.where(is_within).order_by(order(Point.position), order(Point.report_id))
-    return nearest.limit(_MOST_REPORTS)
+    return nearest.limit(_MAX_REPORTS)
 
 
 def _readings(rows: Sequence[Any]) -> list[Reading]:
-    return [_as_one(list(runs)) for _, runs in groupby(rows, key=lambda row: row[0])]
+    return [_merge_runs(list(runs)) for _, runs in groupby(rows, key=lambda row: row[0])]
 
 
-def _as_one(runs: list[Any]) -> Reading:
+def _merge_runs(runs: list[Any]) -> Reading:
     if len(runs) == 1:
         return Reading(*runs[0])
     values = [run.value for run in runs]

@@ -96,11 +96,11 @@ def upload(content: bytes, origin: Origin, sender: Sender, encoding: str | None 
         db.session.add(stored)
         db.session.flush()
         contents.write(stored, parts)
-        notes = _enter(stored, report)
+        notes = _add_to_history(stored, report)
     return Receipt(stored, True, report.notes + notes, failures)
 
 
-def _enter(stored: StoredReport, report: Report) -> list[str]:
+def _add_to_history(stored: StoredReport, report: Report) -> list[str]:
     """Add a report of the main branch to the history. Return warnings for the uploader."""
     entry = HistoryEntry(stored, report)
     if stored.branch != stored.project.main_branch:

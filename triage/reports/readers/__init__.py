@@ -28,7 +28,7 @@ _OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @runtime_checkable
-class Reader(Protocol):
+class ReportReader(Protocol):
     FORMAT: str
 
     def recognises(self, source: Source) -> bool: ...
@@ -37,10 +37,10 @@ class Reader(Protocol):
 
 
 @cache
-def readers() -> list[Reader]:
+def readers() -> list[ReportReader]:
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
     modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
-    return [module for module in modules if isinstance(module, Reader)]
+    return [module for module in modules if isinstance(module, ReportReader)]
 
 
 def read_report(content: bytes, encoding: str | None = None) -> Report:
@@ -49,7 +49,7 @@ def read_report(content: bytes, encoding: str | None = None) -> Report:
     if content.startswith(_OFFICE):
         reports = table.reports_in(table.in_workbook(content))
     else:
-        reports = _all_in(as_text(content, encoding, notes.append))
+        reports = _parse_text(as_text(content, encoding, notes.append))
     if not reports:
         formats = listed([reader.FORMAT for reader in readers()] + [table.FORMAT], "or")
         raise InputError(f"The file is not a report in a known format: {formats}. {table.NEEDS}")
@@ -70,7 +70,7 @@ def read_history(content: bytes, encoding: str | None, warn: Warn) -> dict[str, 
     return series_in(found, warn) if found else None
 
 
-def _all_in(text: str) -> list[Report]:
+def _parse_text(text: str) -> list[Report]:
     """Return every report in the text, since a log may hold several runs or tools."""
     if not text.strip():
         raise InputError("The file is empty.")
@@ -93,22 +93,22 @@ def _reports(text: str) -> Iterator[Report]:
     for document in documents(text):
         if found := list(_read(Source(document=document.value))):
             yield from found
-            formats.update(reader.FORMAT for reader in _recognising(Source(document.value)))
+            formats.update(reader.FORMAT for reader in _readers_for(Source(document.value)))
             around.append(text[start : document.start])
             start = document.end
     yield from _read(Source(text="\n".join([*around, text[start:]]), formats=frozenset(formats)))
 
 
-def _recognising(source: Source) -> list[Reader]:
+def _readers_for(source: Source) -> list[ReportReader]:
     return [reader for reader in readers() if reader.recognises(source)]
 
 
 def _read(source: Source) -> Iterator[Report]:
-    for reader in _recognising(source):
+    for reader in _readers_for(source):
         try:
             yield reader.read(source)
         except msgspec.ValidationError as error:
             cause = shortened(str(error), 200)
-            raise InputError(f"This is no valid {reader.FORMAT} report: {cause}.") from None
+            raise InputError(f"This is not a valid {reader.FORMAT} report: {cause}.") from None
         except UnicodeEncodeError:
             raise InputError("The report has half of a Unicode surrogate pair.") from None

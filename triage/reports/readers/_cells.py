@@ -28,7 +28,7 @@ _WITH_MARK = {
 
 
 def is_number(cell: str) -> bool:
-    return bool(_parsed(cell) or is_not_finite(cell))
+    return bool(_match_number(cell) or is_not_finite(cell))
 
 
 def is_not_finite(cell: str) -> bool:
@@ -38,7 +38,7 @@ def is_not_finite(cell: str) -> bool:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """Return the decimal marks of the numbers that are unambiguous."""
-    each = (_marks(found) for found in map(_parsed, cells) if found)
+    each = (_marks(found) for found in map(_match_number, cells) if found)
     return {marks[0] for marks in each if len(marks) == 1}
 
 
@@ -46,7 +46,7 @@ def amount(cell: str, known_marks: set[str], row: int) -> tuple[float, str]:
     """Return a cell's number and unit. The table's `known_marks` decide what `1,234` means."""
     if is_not_finite(cell):
         return math.nan, "".join(cell.split()[1:])
-    found = _parsed(cell)
+    found = _match_number(cell)
     place = f"Row {row} has {shortened(cell)!r}"
     if not found:
         raise InputError(f"{place}, which is not a number.")
@@ -65,7 +65,7 @@ def amount(cell: str, known_marks: set[str], row: int) -> tuple[float, str]:
     return float(f"{sign}{plain}.{decimals}{found['exponent'] or ''}"), found["unit"]
 
 
-def _parsed(cell: str) -> re.Match[str] | None:
+def _match_number(cell: str) -> re.Match[str] | None:
     found = _CELL.fullmatch(cell)
     if found and _marks(found) and (found["unit"] in ("", "%") or direction(found["unit"])):
         return found

@@ -21,7 +21,7 @@ _ROLES = {
     "spread": ("spread", "stddev", "std dev", "stdev", "score error"),
 }
 # These differ between the repeats of a benchmark, and so must not tell benchmarks apart.
-_PASSED_OVER = {
+_IGNORED = {
     *("", "#", "id", "index", "run", "iteration", "iterations", "repetition", "sample", "samples"),
     *("trial", "rounds", "date", "timestamp", "note", "notes", "comment", "comments"),
     *("remark", "remarks"),
@@ -81,7 +81,7 @@ def columns_of(header: list[str]) -> Columns:
     for column in map(column_of, range(len(header)), header):
         if column.key in by_key:
             raise InputError(f"The table has two columns named {shortened(column.title)!r}.")
-        if column.key not in _PASSED_OVER:
+        if column.key not in _IGNORED:
             by_key[column.key] = column
     roles = {}
     for role, keys in _ROLES.items():

@@ -13,23 +13,9 @@ from triage.text import shortened
 
 # A number in JSON, which has no NaN: Java writes it as a string, and JavaScript and Rust as null.
 _Word = Literal[
-    "NaN",
-    "nan",
-    "-NaN",
-    "-nan",
-    "Infinity",
-    "+Infinity",
-    "-Infinity",
-    "INF",
-    "+INF",
-    "-INF",
-    "Inf",
-    "+Inf",
-    "-Inf",
-    "inf",
-    "+inf",
-    "-inf",
-]
+    "NaN", "nan", "-NaN", "-nan", "Infinity", "+Infinity", "-Infinity",
+    "INF", "+INF", "-INF", "Inf", "+Inf", "-Inf", "inf", "+inf", "-inf",
+]  # fmt: skip
 Figure = float | _Word | None
 NOT_FINITE_WORDS = get_args(_Word)
 

@@ -1,15 +1,14 @@
 """Merges all the reports in a file into one, with each benchmark and metric once."""
 
 from collections import defaultdict
-from statistics import median
 
 from msgspec.structs import replace
 
 from triage.errors import InputError
-from triage.reports.checks import check_numbers, subject_of
+from triage.reports.checks import subject_of
+from triage.reports.identity import merge_repeats
 from triage.reports.model import Failure, Report, Result
 from triage.reports.readers._namesakes import told_apart
-from triage.reports.units import in_unit
 
 
 def merged(reports: list[Report]) -> Report:
@@ -49,23 +48,10 @@ def _distinct(failures: list[Failure]) -> list[Failure]:
 
 
 def as_one(repeats: list[Result]) -> Result:
-    first = repeats[0]
-    if len(repeats) == 1:
-        return first
-    subject = subject_of(first.benchmark, first.metric)
-    repeats = [_converted(result, first.unit) for result in repeats]
-    directions = {result.better for result in repeats if result.better}
+    """Merge one file's repeats, which must agree on which direction is better."""
+    result = merge_repeats(repeats)
+    directions = {each.better for each in repeats if each.better}
     if len(directions) > 1:
+        subject = subject_of(result.benchmark, result.metric)
         raise InputError(f"The file says both that lower and that higher is better for {subject}.")
-    values = [result.value for result in repeats]
-    check_numbers(values, subject)
-    samples = tuple(sample for r in repeats for sample in r.samples or [r.value])
-    better = next(iter(directions), None)
-    return replace(first, value=median(values), samples=samples, spread=None, better=better)
-
-
-def _converted(result: Result, unit: str) -> Result:
-    if converted := in_unit(result, unit):
-        return converted
-    subject = subject_of(result.benchmark, result.metric)
-    raise InputError(f"The unit of {subject} changes from {unit!r} to {result.unit!r}.")
+    return replace(result, better=next(iter(directions), None))

@@ -25,7 +25,7 @@ def told_apart(
     for result in results:
         by_metric[result.benchmark][result.metric].append(result.labels)
     keys = {
-        name: set[str]().union(*map(_telling_keys, metrics.values()))
+        name: set[str]().union(*map(_distinguishing_keys, metrics.values()))
         for name, metrics in by_metric.items()
     }
     failed = defaultdict(list)
@@ -36,17 +36,17 @@ def told_apart(
         known = set[str]().union(*own)
         every = chain(own, *by_metric[name].values())
         shared = [{key: labels[key] for key in labels.keys() & known} for labels in every]
-        keys[name] = keys.get(name, set()) | _telling_keys(shared)
+        keys[name] = keys.get(name, set()) | _distinguishing_keys(shared)
 
     def renamed(named: Named) -> Named:
-        telling = keys.get(named.benchmark, ())
-        labels = {key: text for key, text in named.labels.items() if key in telling}
+        distinguishing = keys.get(named.benchmark, ())
+        labels = {key: text for key, text in named.labels.items() if key in distinguishing}
         return replace(named, benchmark=qualified(named.benchmark, labels))
 
     return [renamed(result) for result in results], [renamed(failure) for failure in failures]
 
 
-def _telling_keys(all_labels: list[dict[str, str]]) -> set[str]:
+def _distinguishing_keys(all_labels: list[dict[str, str]]) -> set[str]:
     first, *others = all_labels
     differing = {key for other in others for key, _ in first.items() ^ other.items()}
     keys = differing.difference(_LAST_RESORTS)
@@ -73,7 +73,7 @@ def numbered(entries: Iterable[tuple[Hashable, Iterable[Item]]]) -> Iterator[Ite
                 continue
             seen = origins[item.benchmark, frozenset(item.labels.items())]
             number = seen.setdefault(origin, len(seen) + 1)
-            yield _labelled(item, "occurrence", str(number)) if number > 1 else item
+            yield _with_label(item, "occurrence", str(number)) if number > 1 else item
 
 
 def each_numbered(entries: Iterable[Iterable[Item]]) -> Iterator[Item]:
@@ -98,7 +98,7 @@ def placed_by_order(blocks: Sequence[Sequence[Item]], place: str) -> Iterator[It
             if isinstance(item, str) or counts[item.benchmark] < 2:
                 yield item
             else:
-                yield _labelled(item, place, f"#{seen[item.benchmark]}")
+                yield _with_label(item, place, f"#{seen[item.benchmark]}")
     if any(count > 1 for count in counts.values()):
         yield (
             f"Some benchmarks share a name, and the file does not name their {place}s, so they "
@@ -115,5 +115,5 @@ def _period(names: list[frozenset[str]]) -> int:
     return len(names)
 
 
-def _labelled(item: Result | Failure, key: str, text: str) -> Result | Failure:
+def _with_label(item: Result | Failure, key: str, text: str) -> Result | Failure:
     return replace(item, labels={**item.labels, key: text})

@@ -13,7 +13,7 @@ from triage.reports.units import SECONDS, conversion
 
 FORMAT = "cargo-bench"
 
-_SIGN = re.compile(r"(?:\.\.\. |^[ \t]*+)bench:[ \t]++(?:\d|NaN|inf)", re.MULTILINE)
+_SIGNATURE = re.compile(r"(?:\.\.\. |^[ \t]*+)bench:[ \t]++(?:\d|NaN|inf)", re.MULTILINE)
 _FIGURES = re.compile(
     rf"bench:\s++({NUMBER})\s++(\S++)\s++\(\+/-\s*+({NUMBER})\)(?:\s*+=\s*+({NUMBER}) MB/s)?"
 )
@@ -22,7 +22,9 @@ _FAILED_TESTS = re.compile(r"^[ \t]*+test result: FAILED", re.MULTILINE)
 
 
 def recognises(source: Source) -> bool:
-    if ("... " in source.text and _SIGN.search(source.text)) or _FAILED_TESTS.search(source.text):
+    if ("... " in source.text and _SIGNATURE.search(source.text)) or _FAILED_TESTS.search(
+        source.text
+    ):
         return True
     return bool(FAILED_RUN.search(source.text)) and not criterion.recognises(source)
 
@@ -61,7 +63,7 @@ def _items(block: Block) -> Iterator[Item]:
     for line in block.lines:
         outcome = test.follow(line)
         if test.name and (figures := _figures(outcome)):
-            yield from _measured(test.name, figures, block.labels)
+            yield from _results(test.name, figures, block.labels)
             test = _Test()
         elif test.is_running and _OUTCOME.fullmatch(outcome):
             # The name stays, as a log may say "ok" too.
@@ -88,7 +90,7 @@ def _figures(outcome: str) -> re.Match[str] | None:
     return figures
 
 
-def _measured(name: str, figures: re.Match[str], labels: dict[str, str]) -> Iterator[Result]:
+def _results(name: str, figures: re.Match[str], labels: dict[str, str]) -> Iterator[Result]:
     value, unit, spread, speed = figures.groups()
     metric = "time" if conversion(unit).unit == SECONDS else unit
     yield measured(name, metric, unit, number(value), spread=number(spread), labels=labels)

@@ -15,7 +15,7 @@ from triage.reports.units import SECONDS, conversion, direction
 FORMAT = "criterion"
 
 _PADDED = re.compile(r"time: {2,}+\[ *+(?:\d|NaN|inf)")
-_SIGN = re.compile(rf"{_PADDED.pattern}|time: \[[\d.]++ \S++ [\d.]++ |: Warming up for \d")
+_SIGNATURE = re.compile(rf"{_PADDED.pattern}|time: \[[\d.]++ \S++ [\d.]++ |: Warming up for \d")
 _FIELD = re.compile(r"(?:^|(?<=\s))(time|thrpt):(\s++)(\[.*)")
 _AMOUNT = rf"\s*+({NUMBER})\s++([^\s\]]++)"
 _INTERVAL = re.compile(rf"\[{_AMOUNT * 3}\s*+\]")
@@ -31,7 +31,7 @@ _RATE = re.compile(r"([KMGT])(i?)((?:B|b|elem)/s)")
 
 
 def recognises(source: Source) -> bool:
-    return bool(_SIGN.search(source.text))
+    return bool(_SIGNATURE.search(source.text))
 
 
 def read(source: Source) -> Report:
@@ -103,7 +103,7 @@ def _interval(found: re.Match[str], *, is_padded: bool) -> re.Match[str] | None:
 
 
 def _result(name: str, kind: str, words: tuple[str, ...], labels: dict[str, str]) -> Result:
-    (low, _), (value, unit), (high, _) = map(_unscaled, words[::2], words[1::2])
+    (low, _), (value, unit), (high, _) = map(_to_base_unit, words[::2], words[1::2])
     metric = "throughput" if kind == "thrpt" else "time" if unit == SECONDS else unit
     # Whatever stands in for time, such as cycles or cycles per byte, is a cost.
     better = direction(unit) or Better.LOWER
@@ -111,7 +111,7 @@ def _result(name: str, kind: str, words: tuple[str, ...], labels: dict[str, str]
     return measured(name, metric, unit, value, spread=spread, better=better, labels=labels)
 
 
-def _unscaled(value: str, unit: str) -> tuple[float, str]:
+def _to_base_unit(value: str, unit: str) -> tuple[float, str]:
     """Convert to the base unit, since Criterion may choose another prefix in the next run."""
     if rate := _RATE.fullmatch(unit):
         factor = (1024 if rate[2] else 1000) ** ("KMGT".index(rate[1]) + 1)

@@ -45,7 +45,8 @@ def read(source: Source) -> Report:
     file = msgspec.convert(source.document, _File)
     metrics = file.metrics
     items: list[Item] = []
-    for name, metric in metrics.items() if isinstance(metrics, dict) else _named(metrics):
+    named = metrics.items() if isinstance(metrics, dict) else [(m.name, m) for m in metrics]
+    for name, metric in named:
         if samples := [value for value in metric.values or [metric.value] if value is not None]:
             items.append(measured(name, VALUE, metric.units, samples=samples))
         else:
@@ -58,10 +59,6 @@ def read(source: Source) -> Report:
         events=list(map(_event_type, file.events)),
         logs=[_log(entries) for entries in [*file.logs, file.log] if entries],
     )
-
-
-def _named(metrics: list[_Metric]) -> list[tuple[str, _Metric]]:
-    return [(metric.name, metric) for metric in metrics]
 
 
 def _event_type(event: _Event) -> EventType:

@@ -25,7 +25,7 @@ from triage.reports.readers.source import Source
 FORMAT = "go"
 
 _NAME = r"Benchmark(?![a-z])\S*+"
-_SIGN = re.compile(
+_SIGNATURE = re.compile(
     rf"""^[ \t]*+(?:
         {_NAME}[ \t]++(?:\d++[ \t]++{NUMBER}[ \t]++\S|---[ ]FAIL:)
       | goos:[ ]\w++$
@@ -58,7 +58,7 @@ class _Name(NamedTuple):
 
 
 def recognises(source: Source) -> bool:
-    return bool(_SIGN.search(source.text))
+    return bool(_SIGNATURE.search(source.text))
 
 
 def read(source: Source) -> Report:
@@ -78,13 +78,13 @@ def _items(runs: list[Package]) -> Iterator[Item]:
     unnamed = []
     for package in runs:
         if package.name:
-            yield from _of_package(package, better)
-        elif items := list(_of_package(package, better)):
+            yield from _package_items(package, better)
+        elif items := list(_package_items(package, better)):
             unnamed.append(items)
     yield from placed_by_order(unnamed, "package")
 
 
-def _of_package(package: Package, better: dict[str, Better]) -> Iterator[Item]:
+def _package_items(package: Package, better: dict[str, Better]) -> Iterator[Item]:
     labels = labels_of({"package": package.name})
     has_tabs = any(map(_TABBED.search, package.lines))
     # What a benchmark prints comes between its name and its figures.

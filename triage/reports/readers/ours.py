@@ -22,7 +22,7 @@ FORMAT = "perf-triage"
 _MARK = "perf_triage_report"
 
 
-class _Written(Struct, forbid_unknown_fields=True):
+class _InputResult(Struct, forbid_unknown_fields=True):
     benchmark: str
     metric: str = VALUE
     unit: str = ""
@@ -33,15 +33,15 @@ class _Written(Struct, forbid_unknown_fields=True):
     labels: dict[str, str | int | float] = {}
 
 
-class _WrittenFailure(Struct, forbid_unknown_fields=True):
+class _InputFailure(Struct, forbid_unknown_fields=True):
     benchmark: str = ""
     reason: str = "it failed"
     labels: dict[str, str | int | float] = {}
 
 
 class _Results(Struct):
-    results: list[_Written] = []
-    failures: list[_WrittenFailure] = []
+    results: list[_InputResult] = []
+    failures: list[_InputFailure] = []
 
 
 def recognises(source: Source) -> bool:
@@ -79,7 +79,7 @@ def _texts(labels: dict[str, str | int | float]) -> dict[str, str]:
     return {key: str(value) for key, value in labels.items()}
 
 
-def _result(written: _Written, *, is_final: bool) -> Result:
+def _result(written: _InputResult, *, is_final: bool) -> Result:
     value = None if written.value is UNSET else written.value
     if written.value is None and not written.samples:
         value = math.nan  # JavaScript writes it as null.

@@ -104,12 +104,12 @@ def _results(data: _Data) -> Iterator[Result]:
 def _result(name: str, test: _Test, suite: _Suite, labels: dict[str, str]) -> Result:
     # A suite's score is often made of subtests that are times, so they do not take its unit.
     unit = test.unit or ""
-    better = _stated(test) or direction(unit) or _stated(suite) or Better.LOWER
+    better = _stated_direction(test) or direction(unit) or _stated_direction(suite) or Better.LOWER
     value = math.nan if test.value is None and not test.replicates else test.value
     return measured(name, VALUE, unit, value, samples=test.replicates, better=better, labels=labels)
 
 
-def _stated(test: _Test) -> Better | None:
+def _stated_direction(test: _Test) -> Better | None:
     if test.lower_is_better is None:
         return None
     return Better.LOWER if test.lower_is_better else Better.HIGHER

@@ -79,9 +79,9 @@ class Table:
             if is_skipped(row, self.statuses):
                 yield f"Row {row.number} is left out: it was skipped."
             else:
-                yield from self._of_row(row, labels)
+                yield from self._row_items(row, labels)
 
-    def _of_row(self, row: Row, labels: dict[str, str]) -> Iterator[Item]:
+    def _row_items(self, row: Row, labels: dict[str, str]) -> Iterator[Item]:
         name = cell_of(row, self.columns.roles.get("benchmark"))
         reason = failure_in(row, self.statuses)
         filled = [c for c in self.values if cell_of(row, c).lower() not in _NO_VALUE]
@@ -128,8 +128,10 @@ def reports_in(table: Table | None) -> list[Report]:
     if "benchmark" not in table.columns.roles:
         return []
     items = list(table.items(table.body))
-    doubts = _doubts(table.values, [item for item in items if isinstance(item, Result)])
-    return [report_of(FORMAT, [*table.notes, *items, *doubts], commit=next(iter(commits), None))]
+    warnings = _parameter_warnings(
+        table.values, [item for item in items if isinstance(item, Result)]
+    )
+    return [report_of(FORMAT, [*table.notes, *items, *warnings], commit=next(iter(commits), None))]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -172,7 +174,7 @@ def _check_widths(header: Row, body: list[Row]) -> None:
         )
 
 
-def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
+def _parameter_warnings(values: list[Column], results: list[Result]) -> Iterator[str]:
     """Warn of a column that may be a parameter: read as a metric, it merges distinct rows."""
     bare = {column.title for column in values if not column.unit} if len(values) > 1 else set()
     first: dict[tuple[object, ...], float] = {}

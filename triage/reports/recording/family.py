@@ -26,25 +26,25 @@ class Family:
         self._session = session
         self._members: dict[int, _Process] = {}
         # Cached, so that a scan is cheap on a machine with thousands of processes.
-        self._strangers: set[int] = set()
+        self._unrelated: set[int] = set()
 
     def members(self) -> list[int]:
-        self._look()
+        self._scan()
         return list(self._members)
 
     def resident_bytes(self) -> int:
-        self._look()
+        self._scan()
         total = 0
         for pid, process in self._members.items():
             with suppress(OSError):  # It has just ended.
                 total += self._share(pid, process)
         return total
 
-    def _look(self) -> None:
+    def _scan(self) -> None:
         names = os.listdir(_PROC) if _PROC.is_dir() else []  # noqa: PTH208 (It is much quicker.)
         present = {int(name) for name in names if name.isdecimal()}
-        self._strangers &= present
-        others = {pid: found for pid in present - self._strangers if (found := _read(pid))}
+        self._unrelated &= present
+        others = {pid: found for pid in present - self._unrelated if (found := _read(pid))}
         known = {(pid, process.started) for pid, process in self._members.items()}
         members: dict[int, _Process] = {}
         while joining := [
@@ -56,7 +56,7 @@ class Family:
         ]:
             members |= {pid: others.pop(pid) for pid in joining}
         self._members = members
-        self._strangers.update(others)
+        self._unrelated.update(others)
 
     def _share(self, pid: int, process: _Process) -> int:
         pages = _resident_pages(pid)

@@ -18,7 +18,7 @@ MEMORY = EventType(
     "resident_memory", "The memory of the run's processes", is_statistic=True, unit="B"
 )
 
-_OURS = {"wall_time", "cpu_time", "peak_memory", *HARDWARE_EVENTS, SIMULATED}
+_RESERVED_METRICS = {"wall_time", "cpu_time", "peak_memory", *HARDWARE_EVENTS, SIMULATED}
 
 
 class _Scale(NamedTuple):
@@ -98,24 +98,24 @@ class Gathering:
         spans: dict[str, float] = defaultdict(float)
         for line in _of_kind(iteration, "span"):
             spans[line.name] += line.fields["duration_ns"]
-        values = {name: _scaled(total, "ns") for name, total in spans.items()}
+        values = {name: _convert(total, "ns") for name, total in spans.items()}
         for line in _of_kind(iteration, "result"):
             if line.name in values:
                 twice = "has the name of a span" if line.name in spans else "is given twice"
                 raise InputError(f"The result {line.name!r} {twice}.")
             fields = line.fields
-            values[line.name] = _scaled(
+            values[line.name] = _convert(
                 fields["value"], fields.get("unit", ""), fields.get("better")
             )
         if not self._is_command:
             return values
-        if taken := values.keys() & _OURS:
-            raise InputError(f"The name {min(taken)!r} is kept for what is measured from outside.")
+        if taken := values.keys() & _RESERVED_METRICS:
+            raise InputError(f"The name {min(taken)!r} is reserved for a built-in measurement.")
         usage = iteration.usage
         return {
-            "wall_time": _scaled(usage.wall_seconds, "s"),
-            "cpu_time": _scaled(usage.cpu_seconds, "s"),
-            **({"peak_memory": _scaled(usage.peak_bytes, "B")} if usage.peak_bytes else {}),
+            "wall_time": _convert(usage.wall_seconds, "s"),
+            "cpu_time": _convert(usage.cpu_seconds, "s"),
+            **({"peak_memory": _convert(usage.peak_bytes, "B")} if usage.peak_bytes else {}),
             **values,
         }
 
@@ -124,7 +124,7 @@ class Gathering:
             for event in _event_types(line):
                 if event.name == MEMORY.name:
                     raise InputError(
-                        f"The name {event.name!r} is kept for what is measured from outside."
+                        f"The name {event.name!r} is reserved for a built-in measurement."
                     )
                 if self.events.setdefault(event.name, event) != event:
                     raise InputError(f"{event.name!r} is recorded with two kinds or two units.")
@@ -144,7 +144,7 @@ def _of_kind(iteration: Iteration, kind: str) -> Iterator[Line]:
     return (line for line in iteration.lines if line.kind == kind)
 
 
-def _scaled(value: float, unit: str, better: str | None = None) -> tuple[float, _Scale]:
+def _convert(value: float, unit: str, better: str | None = None) -> tuple[float, _Scale]:
     convert = conversion(unit)
     scale = _Scale(convert.unit, Better(better) if better else direction(unit))
     return convert(value), scale

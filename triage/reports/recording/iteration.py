@@ -44,10 +44,14 @@ def run_once(subject: Script | Command, timeout: float) -> Iteration:
         path, verdict = folder / "log", folder / "verdict"
         environment = environment_for(path)
         if isinstance(subject, Script) and subject.python:
-            paths = [_lend_package(folder), environment.get("PYTHONPATH")]
+            paths = [_link_package(folder), environment.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         start = Moment.now()
-        words = subject.words if isinstance(subject, Command) else _driving(subject, verdict, start)
+        words = (
+            subject.words
+            if isinstance(subject, Command)
+            else _driver_command(subject, verdict, start)
+        )
         try:
             usage = measure(words, environment, timeout, partial(check_size, path))
             lines = list(read_lines(path))
@@ -59,12 +63,12 @@ def run_once(subject: Script | Command, timeout: float) -> Iteration:
     return Iteration(start, usage, lines, log)
 
 
-def _driving(script: Script, verdict: Path, start: Moment) -> tuple[str, ...]:
+def _driver_command(script: Script, verdict: Path, start: Moment) -> tuple[str, ...]:
     driver = (script.python or sys.executable, "-P", "-m", "triage.record._driver")
     return (*driver, str(verdict), *map(str, start), str(script.path), *script.arguments)
 
 
-def _lend_package(folder: Path) -> str:
+def _link_package(folder: Path) -> str:
     """Return a folder from which another interpreter can import `triage.record` and no more."""
     package = folder / "lent/triage"
     package.mkdir(parents=True)
@@ -75,6 +79,6 @@ def _lend_package(folder: Path) -> str:
 
 def _check_verdict(verdict: Path) -> None:
     if not verdict.exists():
-        raise WorkError("The script left by os._exit or exec, so its metrics were not replayed.")
+        raise WorkError("The script ended by os._exit or exec, so its metrics were not computed.")
     if problem := verdict.read_bytes().decode(errors="replace"):
         raise WorkError(shortened(problem, _VERDICT_LENGTH))

@@ -25,7 +25,7 @@ _STARTER = """(
     read -r _triage_rest && exec "$@" </dev/null >&2
 ); exit"""
 # The subreaper flag is process-wide, so only one thread may launch at a time.
-_LAUNCHING = threading.Lock()
+_LAUNCH_LOCK = threading.Lock()
 
 
 class Child(NamedTuple):
@@ -39,8 +39,8 @@ class Child(NamedTuple):
 def launch(command: Sequence[str], environment: Mapping[str, str]) -> Child:
     """Start the command. The caller must wait for the child."""
     try:
-        with _LAUNCHING, _adopting_orphans() as can_adopt:
-            return (_adopted if can_adopt else _direct)(command, environment)
+        with _LAUNCH_LOCK, _adopting_orphans() as can_adopt:
+            return (_launch_and_adopt if can_adopt else _launch_directly)(command, environment)
     except OSError as error:
         raise WorkError(f"{command[0]} cannot be started: {error.strerror}.") from error
 
@@ -63,7 +63,7 @@ def _adopting_orphans() -> Iterator[bool]:
         prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(before.value))
 
 
-def _adopted(command: Sequence[str], environment: Mapping[str, str]) -> Child:
+def _launch_and_adopt(command: Sequence[str], environment: Mapping[str, str]) -> Child:
     with subprocess.Popen(  # noqa: S603
         ["/bin/sh", "-c", _STARTER, "sh", *command],
         stdin=subprocess.PIPE,
@@ -82,7 +82,7 @@ def _adopted(command: Sequence[str], environment: Mapping[str, str]) -> Child:
     return Child(int(pid), shell.pid, started_ns, has_own_peak=True)
 
 
-def _direct(command: Sequence[str], environment: Mapping[str, str]) -> Child:
+def _launch_directly(command: Sequence[str], environment: Mapping[str, str]) -> Child:
     started_ns = monotonic_ns()
     pid = os.posix_spawnp(
         command[0],

@@ -39,10 +39,10 @@ def run_logged(
     try:
         measure([*_IN_FOLDER, *map(str, (folder, *outputs)), *command], environment, timeout, watch)
     except WorkError as error:
-        raise WorkError(f"{error} {_end_of(log, is_log_kept)}") from error
+        raise WorkError(f"{error} {_log_tail(log, is_log_kept)}") from error
 
 
-def _end_of(log: Path, is_kept: bool) -> str:
+def _log_tail(log: Path, is_kept: bool) -> str:
     if not log.exists() or not (size := log.stat().st_size):
         return "It printed nothing."
     with log.open("rb") as file:

@@ -55,10 +55,10 @@ def measure(
                 pause = max(_SHORTEST_PAUSE, elapsed * _PAUSE_PER_SECOND, cost * _PAUSE_PER_COST)
                 pause = min(pause, timeout - elapsed)
         finally:
-            _end(child, family)
+            _kill_all(child, family)
     status, usage = ending.result()
     if status:
-        raise WorkError(_how_it_ended(status))
+        raise WorkError(_describe_exit(status))
     if usage.peak_bytes is not None:
         usage = usage._replace(peak_bytes=max([usage.peak_bytes, *(size for _, size in memory)]))
     return usage._replace(memory=memory)
@@ -72,7 +72,7 @@ def _wait_for(child: Child) -> tuple[int, Usage]:
     return os.waitstatus_to_exitcode(status), usage
 
 
-def _end(child: Child, family: Family) -> None:
+def _kill_all(child: Child, family: Family) -> None:
     # List them before any parent dies, to find processes that have left the group.
     members = family.members()
     kill_group(child.session)
@@ -81,7 +81,7 @@ def _end(child: Child, family: Family) -> None:
             os.kill(pid, signal.SIGKILL)
 
 
-def _how_it_ended(status: int) -> str:
+def _describe_exit(status: int) -> str:
     if status > 0:
         return f"It ended with status {status}."
     return f"It was ended by signal {-status} ({signal.strsignal(-status)})."

@@ -41,7 +41,7 @@ def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], N
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
     _check_plan(plan)
-    name = plan.name or _usual_name(subject)
+    name = plan.name or _default_name(subject)
     measured_at = datetime.now(UTC).replace(microsecond=0)
     begin = partial(Gathering, name, plan.labels, is_command=isinstance(subject, Command))
     for number in range(1, plan.warmups + 1):
@@ -117,7 +117,7 @@ def _check_plan(plan: Plan) -> None:
             raise InputError(f"A label is wrong: {error}.") from error
 
 
-def _usual_name(subject: Script | Command) -> str:
+def _default_name(subject: Script | Command) -> str:
     """Name the benchmark after the program, without its folder, which differs between machines."""
     if isinstance(subject, Script):
         words = [subject.path.stem, *subject.arguments]
