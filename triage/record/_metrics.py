@@ -1,4 +1,4 @@
-"""The metric functions of the running script."""
+"""The `@metric` decorator, and the list of metrics that the running script has declared."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeVar
@@ -9,14 +9,14 @@ from triage.record._log import Log
 F = TypeVar("F", bound=Callable[[Log], float | None])
 
 
-class Metric(NamedTuple):
+class DeclaredMetric(NamedTuple):
     name: str
     function: Callable[[Log], float | None]
     unit: str
     better: Literal["lower", "higher"] | None
 
 
-declared: list[Metric] = []
+declared: list[DeclaredMetric] = []
 
 
 def metric(
@@ -31,7 +31,7 @@ def metric(
         chosen = function.__name__ if name is None else name
         direction = {} if better is None else {"better": better}
         checked_kind({"result": chosen, "value": 0, "unit": unit, **direction})
-        declared.append(Metric(chosen, function, unit, better))
+        declared.append(DeclaredMetric(chosen, function, unit, better))
         return function
 
     return declare

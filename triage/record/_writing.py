@@ -1,4 +1,4 @@
-"""Appends lines to the log. Each function raises `ValueError` for what the format refuses."""
+"""The functions that append to the log. Each raises `ValueError` for an invalid argument."""
 
 import inspect
 import json
@@ -29,7 +29,7 @@ def span(name: str) -> "_Span":
 
 
 class _Span:
-    """contextlib's decorator would time only the making of a coroutine or a generator."""
+    """A timer. contextlib's decorator would time only the creation of a coroutine or generator."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -88,7 +88,7 @@ def profile(name: str, path: str | os.PathLike[str]) -> None:
 
 
 def _write(**given: object) -> None:
-    fields = {key: _plain(value) for key, value in given.items() if value is not None}
+    fields = {key: _to_builtin(value) for key, value in given.items() if value is not None}
     checked_kind(fields)
     if path := os.environ.get(VARIABLE):
         # One appending write and no state, so threads, forks and other programs can share the file.
@@ -101,8 +101,8 @@ def _write(**given: object) -> None:
             os.close(descriptor)
 
 
-def _plain(value: object) -> object:
-    """Turns the numbers of NumPy, `decimal` and the like into Python's own."""
+def _to_builtin(value: object) -> object:
+    """Convert the numbers of NumPy, `decimal` and the like to `float`."""
     if isinstance(value, str | int | float) or not isinstance(value, SupportsFloat):
         return value
     return float(value)

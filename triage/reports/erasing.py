@@ -1,4 +1,4 @@
-"""Erases old reports, and what an admin removes. Alerts follow what is left."""
+"""Deletes expired reports, and the reports, metrics and systems that an admin removes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ _REPORTS_PER_TRANSACTION = 20
 
 
 def erase_old_reports() -> int:
-    """Those uploaded more than `reports.keep_days` ago. Return how many there were."""
+    """Delete reports uploaded more than `reports.keep_days` ago, and return their number."""
     deadline = clock.now() - timedelta(days=current_settings().reports.keep_days)
     old = sa.select(StoredReport).where(StoredReport.uploaded_at < deadline)
     count = 0
@@ -40,7 +40,7 @@ def erase_old_reports() -> int:
 
 
 def remove_report(project_name: str, report_id: int) -> None:
-    """Such as a run on a broken machine. The changes around it are looked at again."""
+    """Delete a report, such as a run on a broken machine. Its series are examined again."""
     with transaction():
         stored = require_report(require_project(project_name), report_id)
         if stored.is_in_history:
@@ -50,21 +50,21 @@ def remove_report(project_name: str, report_id: int) -> None:
 
 
 def remove_metric(project_name: str, metric_id: int) -> None:
-    """Its history on every system. The next report starts it afresh, in any unit."""
+    """Delete a metric's history on every system. The next report restarts it, in any unit."""
     with transaction():
         project = require_project(project_name)
         if (metric := find_metric(project, metric_id)) is None:
             raise InputError(f"{project.name} has no metric {metric_id}.")
-        with _alerts_following(Series.metric_id == metric.id):
+        with _updating_alerts(Series.metric_id == metric.id):
             db.session.delete(metric)
 
 
 def remove_system(project_name: str, name: str) -> None:
-    """With all its reports."""
+    """Delete a system with all its reports."""
     with transaction():
         project = require_project(project_name)
         system = require_system(project, name)
-        with _alerts_following(Series.system_id == system.id):
+        with _updating_alerts(Series.system_id == system.id):
             db.session.delete(system)
         _erase_unused_commits(Commit.project_id == project.id)
         erase_empty_series()
@@ -85,16 +85,13 @@ def _erase_unused_commits(among: sa.ColumnElement[bool]) -> None:
         SeriesChange.recovery_id,
     )
     is_unused = sa.and_(*(~sa.exists().where(column == Commit.id) for column in uses))
-    _delete(sa.delete(Commit).where(among, is_unused))
-
-
-def _delete(statement: sa.Delete) -> None:
-    db.session.execute(statement, execution_options={"synchronize_session": False})
+    unused = sa.delete(Commit).where(among, is_unused)
+    db.session.execute(unused, execution_options={"synchronize_session": False})
 
 
 @contextmanager
-def _alerts_following(series: sa.ColumnElement[bool]) -> Iterator[None]:
-    """For a block that deletes these series."""
+def _updating_alerts(series: sa.ColumnElement[bool]) -> Iterator[None]:
+    """Update the alerts of these series after the block has deleted the series."""
     ids = sa.select(SeriesChange.alert_id).join(Series).where(series)
     alerts = db.session.scalars(sa.select(Alert).where(Alert.id.in_(ids))).all()
     losing = set(db.session.scalars(ids.where(~SeriesChange.is_withdrawn)))

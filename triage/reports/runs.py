@@ -1,4 +1,4 @@
-"""One iteration's log, sorted into statistics and moments, and cut to what a chart needs. Pure."""
+"""Prepares one iteration's log for a chart: splits statistics from events, and downsamples."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from triage.reports.model import EventType, Log
 # A time in seconds, and the level then.
 Level = tuple[float, float]
 
-_STRETCHES = 300
+_BUCKETS = 300
 
 
 @dataclass(frozen=True)
@@ -31,22 +31,22 @@ def run_of(log: Log, events: Sequence[EventType]) -> Run:
         else:
             moments[entry.event].append(seconds)
     length = entries[-1].microseconds / 1e6 if entries else 0
-    return Run(length, {name: thinned(each) for name, each in statistics.items()}, dict(moments))
+    return Run(length, {name: downsample(each) for name, each in statistics.items()}, dict(moments))
 
 
-def thinned(levels: list[Level]) -> list[Level]:
-    """The ends, and the lowest and highest of each stretch, so that no peak is lost."""
-    if len(levels) <= 2 * _STRETCHES:
+def downsample(levels: list[Level]) -> list[Level]:
+    """Keep the ends, and the minimum and maximum of each bucket, so that no peak is lost."""
+    if len(levels) <= 2 * _BUCKETS:
         return levels
-    kept, length = {0, len(levels) - 1}, -(-len(levels) // _STRETCHES)
+    kept, length = {0, len(levels) - 1}, -(-len(levels) // _BUCKETS)
     for start in range(0, len(levels), length):
-        stretch = range(start, min(start + length, len(levels)))
-        kept |= {extreme(stretch, key=lambda index: levels[index][1]) for extreme in (min, max)}
+        bucket = range(start, min(start + length, len(levels)))
+        kept |= {extreme(bucket, key=lambda index: levels[index][1]) for extreme in (min, max)}
     return [levels[index] for index in sorted(kept)]
 
 
 def iterations_of(logs: Sequence[Log]) -> list[tuple[str, int]]:
-    """Each log's benchmark, and which of that benchmark's iterations it is, from 1."""
+    """Return each log's benchmark and its iteration number, counted from 1."""
     counts: Counter[str] = Counter()
     found = []
     for log in logs:
@@ -56,7 +56,7 @@ def iterations_of(logs: Sequence[Log]) -> list[tuple[str, int]]:
 
 
 def counterpart(logs: Sequence[Log], iteration: tuple[str, int]) -> int:
-    """The index of the same iteration, or else of the first of its benchmark, or else 0."""
+    """Return the index of the same iteration, or else of its benchmark's first, or else 0."""
     iterations = iterations_of(logs)
     wanted = (iteration, (iteration[0], 1))
     return next((iterations.index(each) for each in wanted if each in iterations), 0)

@@ -1,4 +1,4 @@
-"""Where one step lies in a short stretch of a series, and how strong the evidence for it is."""
+"""Locates one step in a short stretch of a series, and measures the evidence for it."""
 
 import math
 from functools import cache
@@ -15,12 +15,12 @@ _CLEAR_SLOPE = 2.5
 _BETTER_THAN_LINE = 1.5
 # A step in the wrong place looks like a slope, so the search for its place asks for more.
 _STEEP_SLOPE = 6.0
-_FEWEST_FOR_SLOPE = 6
-_MOST_CORRELATION = 0.8
-_MOST_MIX_CHANGE = 0.4
+_MIN_FOR_SLOPE = 6
+_MAX_CORRELATION = 0.8
+_MAX_MIX_CHANGE = 0.4
 _MODE_EVIDENCE = 2.0
-# Of the step's own size. It keeps noiseless data from dividing by zero.
-_LEAST_NOISE = 1e-6
+# As a share of the step's size. It keeps noiseless data from dividing by zero.
+_MIN_NOISE = 1e-6
 
 
 class Step(NamedTuple):
@@ -62,8 +62,8 @@ class Stretch:
         self.residuals = clipped(deviations, -self.margin, self.margin)
 
     def slope(self, least_evidence: float) -> float:
-        """The slope that both sides share, or zero unless it is clear."""
-        if not self.margin or len(self.values) < _FEWEST_FOR_SLOPE:
+        """Return the slope that both sides share, or zero unless it is significant."""
+        if not self.margin or len(self.values) < _MIN_FOR_SLOPE:
             return 0.0
         residuals = self.residuals / self.margin
         slope = float(self.axis.offsets.dot(residuals)) / self.axis.spread
@@ -72,19 +72,19 @@ class Stretch:
         return slope * self.margin if explained > least_evidence**2 * unexplained else 0.0
 
     def without(self, slope: float) -> "Stretch":
-        """With the slope taken out, its levels are those at the step itself."""
+        """Return the stretch without the slope, so that its levels are those at the step."""
         if not slope:
             return self
-        return _parted(self.values - slope * self.axis.from_step, self.index, self.axis)
+        return _split_at(self.values - slope * self.axis.from_step, self.index, self.axis)
 
 
 def locate(stretch: Stretch) -> int:
-    """The index that best parts the stretch into the levels seen on its two sides."""
+    """Return the index that best splits the stretch into the levels of its two sides."""
     stretch = stretch.without(stretch.slope(_STEEP_SLOPE))
     before, after = stretch.before, stretch.after
     distance = max(abs(first - second) for first in before.centres for second in after.centres)
     distances = np.concatenate([before.distances, after.distances])
-    noise = max(MAD_TO_SD * median(distances), distance * _LEAST_NOISE)
+    noise = max(MAD_TO_SD * median(distances), distance * _MIN_NOISE)
     if not distance or not noise:
         return stretch.index
     odds = _density(stretch.values, before, noise) / _density(stretch.values, after, noise)
@@ -99,11 +99,11 @@ def weigh(stretch: Stretch) -> Step:
 
 
 def _weigh_by_mode(stretch: Stretch) -> Step | None:
-    """None unless both sides have two modes, and these moved the same way."""
+    """Return the step if both sides are bimodal and both modes moved the same way."""
     if not (first := stretch.before.modes) or not (second := stretch.after.modes):
         return None
     # Outliers above on one side and below on the other are not two modes that moved.
-    if abs(first.share - second.share) > _MOST_MIX_CHANGE:
+    if abs(first.share - second.share) > _MAX_MIX_CHANGE:
         return None
     # Chance groups can pair up too, but they leave the ranks of the whole as they were.
     ranks = _rank_evidence(stretch)
@@ -114,7 +114,7 @@ def _weigh_by_mode(stretch: Stretch) -> Step | None:
     for mode in (~upper, upper):
         index = int(np.count_nonzero(mode[: stretch.index]))
         axis = _axis(stretch.axis.from_step[mode], index)
-        step = _weigh(_parted(stretch.values[mode], index, axis))
+        step = _weigh(_split_at(stretch.values[mode], index, axis))
         if step.evidence < _MODE_EVIDENCE or (step.after > step.before) != (ranks > 0):
             return None
         steps.append(step)
@@ -129,7 +129,7 @@ def _weigh_by_mode(stretch: Stretch) -> Step | None:
 
 
 def _weigh(stretch: Stretch) -> Step:
-    """A t-test on clipped values that allows for drift and for noise that lingers."""
+    """Run a t-test on clipped values, allowing for drift and autocorrelated noise."""
     slope = stretch.slope(_CLEAR_SLOPE)
     stretch = stretch.without(slope)
     first, second = stretch.before.centre, stretch.after.centre
@@ -152,22 +152,22 @@ def _weigh(stretch: Stretch) -> Step:
 
 
 def _noise(residuals: Values, index: int) -> float:
-    """The standard deviation that counts for a difference of means."""
+    """Return the effective standard deviation for a difference of means."""
     count, before, after = len(residuals), residuals[:index], residuals[index:]
     first, second = float(before.dot(before)), float(after.dot(after))
-    if first + second < _LEAST_NOISE**2:
-        return _LEAST_NOISE
+    if first + second < _MIN_NOISE**2:
+        return _MIN_NOISE
     pooled = (first + second) / (count - 3)
     # Welch's, for a short side that is the noisier one.
     unequal = (first / (index - 1) * (count - index) + second / (count - index - 1) * index) / count
     # Few points understate their correlation, by about 2 / count.
     correlation = float(residuals[1:].dot(residuals[:-1])) / (first + second) + 2 / count
-    correlation = min(max(correlation, 0.0), _MOST_CORRELATION)
+    correlation = min(max(correlation, 0.0), _MAX_CORRELATION)
     return math.sqrt(max(pooled, unequal) * (1 + correlation) / (1 - correlation))
 
 
 def _rank_evidence(stretch: Stretch) -> float:
-    """Mann and Whitney's statistic in standard errors; positive for a rise."""
+    """Return the Mann-Whitney statistic in standard errors; positive for a rise."""
     before, after = np.sort(stretch.before.values), stretch.after.values
     pairs = len(before) * len(after)
     lead = int((before.searchsorted(after, "left") + before.searchsorted(after, "right")).sum())
@@ -175,10 +175,10 @@ def _rank_evidence(stretch: Stretch) -> float:
 
 
 def _density(values: Values, level: Level, noise: float) -> Values:
-    """Student's t with four degrees of freedom about each mode, so outliers weigh little."""
+    """Return a Student's t density (4 degrees) around each mode, so outliers weigh little."""
 
     def about(centre: float) -> Values:
-        distances = np.minimum(np.abs(values - centre), noise / _LEAST_NOISE**2) / noise
+        distances = np.minimum(np.abs(values - centre), noise / _MIN_NOISE**2) / noise
         return (4 + distances * distances) ** -2.5
 
     if modes := level.modes:
@@ -186,7 +186,7 @@ def _density(values: Values, level: Level, noise: float) -> Values:
     return about(level.centre)
 
 
-def _parted(values: Values, index: int, axis: _Axis) -> Stretch:
+def _split_at(values: Values, index: int, axis: _Axis) -> Stretch:
     return Stretch(Level(values[:index]), Level(values[index:]), axis)
 
 
@@ -207,7 +207,7 @@ def _means(values: Values, index: int) -> tuple[float, float]:
 
 
 def _centred(values: Values, index: int) -> tuple[float, Values]:
-    """The difference of the two sides' means, and each value less the mean of its side."""
+    """Return the difference of the sides' means, and each value minus the mean of its side."""
     first, second = _means(values, index)
     residuals = values - first
     residuals[index:] -= second - first

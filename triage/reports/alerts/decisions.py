@@ -1,4 +1,4 @@
-"""A triager confirms an alert, dismisses it or links it to a bug; a setting files clear ones."""
+"""Actions on alerts: confirm, dismiss, link to a bug, reopen, and automatic filing."""
 
 import logging
 from collections.abc import Mapping
@@ -47,36 +47,36 @@ def confirm(
     include_details: bool | None = None,
     dry_run: bool = False,
 ) -> BugText:
-    """File its bug, by default in the project's component, and return the bug's text.
+    """File the alert's bug, by default in the project's component, and return the bug's text.
 
-    That is neutral for a private project, unless an admin or `include_details` allows more.
+    A private project's bug has no details, unless an admin or `include_details` allows them.
     """
     with transaction():
         require_role(member, Role.TRIAGER, "confirm an alert")
-        alert, note = _undecided(alert_id, seen), _checked_note(note)
+        alert, note = _require_undecided(alert_id, seen), _validate_note(note)
         if not alert.suspects:
             raise InputError(f"Alert {alert.id} holds no regression to file.")
         draft = _draft(alert, member, component, note, include_details)
         if not dry_run:
-            _file(alert, draft, member, note)
+            _file_bug(alert, draft, member, note)
         return text_of(draft)
 
 
 def dismiss(alert_id: int, member: Member, *, note: str = "", seen: int | None = None) -> Alert:
     with transaction():
         require_role(member, Role.TRIAGER, "dismiss an alert")
-        alert = _undecided(alert_id, seen)
-        _decide(alert, AlertState.DISMISSED, member, _checked_note(note))
+        alert = _require_undecided(alert_id, seen)
+        _decide(alert, AlertState.DISMISSED, member, _validate_note(note))
     return alert
 
 
 def link(alert_id: int, member: Member, *, bug: str, seen: int | None = None) -> Alert:
-    """Nothing is written to that bug. It is looked up afterwards, as no page waits for Bugzilla."""
+    """Link the alert to a bug, which is not edited. A job checks later that the bug exists."""
     with transaction():
         require_role(member, Role.TRIAGER, "link an alert")
-        alert = _undecided(alert_id, seen)
+        alert = _require_undecided(alert_id, seen)
         if not (number := bug_number(bug, current_settings().bugzilla.url)):
-            raise InputError(f"{shortened(bug)!r} is no number or link of a bug.", field="bug")
+            raise InputError(f"{shortened(bug)!r} is not a bug number or URL.", field="bug")
         alert.linked_bug_id = number
         _decide(alert, AlertState.LINKED, member, f"Bug {number}.")
         alert.look_up_at = None if db.session.get(MirroredBug, number) else clock.now()
@@ -84,7 +84,7 @@ def link(alert_id: int, member: Member, *, bug: str, seen: int | None = None) ->
 
 
 def reopen(alert_id: int, member: Member) -> Alert:
-    """Take a decision back, unless its bug may be in Bugzilla."""
+    """Undo a decision, unless the alert's bug may already be in Bugzilla."""
     with transaction():
         require_role(member, Role.TRIAGER, "reopen an alert")
         alert = require_alert(alert_id)
@@ -104,12 +104,12 @@ def return_link(alert: Alert, problem: str) -> None:
 
 
 def file_confident_alerts() -> None:
-    """Those with a clear regression that is recent and lasts, unless a person has had a say."""
+    """File bugs for undecided alerts with a clear, recent and lasting regression."""
     settings = current_settings()
     if not (settings.reports.file_confident and settings.bugzilla.may_write):
         return
-    # What the last look found recent is so no longer, if its series has stopped.
-    goes_on = sa.exists().where(
+    # `is_recent` goes stale if the series has had no new points since it was examined.
+    has_recent_points = sa.exists().where(
         Point.series_id == SeriesChange.series_id,
         Point.position >= position_at(clock.now() - UP_TO_DATE),
     )
@@ -118,10 +118,10 @@ def file_confident_alerts() -> None:
         SeriesChange.effect == Effect.REGRESSION,
         SeriesChange.is_confident & SeriesChange.is_recent & ~SeriesChange.is_withdrawn,
         SeriesChange.recovery_id.is_(None),
-        goes_on,
+        has_recent_points,
     )
     due = sa.select(Alert).where(Alert.is_open.is_(True), is_clear, ~Alert.decisions.any())
-    # A further change beside a bug's may well be that bug again, which a person must judge.
+    # A follow-up to an alert with a bug may be a duplicate, so a person must judge it.
     earlier = aliased(Alert)
     due = due.where(
         ~sa.exists().where(earlier.id == Alert.follows_id, earlier.state.in_(WITH_A_BUG))
@@ -137,7 +137,7 @@ def file_confident_alerts() -> None:
             if room <= 0:
                 break
             try:
-                _file(alert, _draft(alert, None, "", "", None), None, "")
+                _file_bug(alert, _draft(alert, None, "", "", None), None, "")
                 room -= 1
             except InputError as error:
                 log.warning("Alert %s is left to a triager. %s", alert.id, error)
@@ -146,9 +146,9 @@ def file_confident_alerts() -> None:
 def link_known_regression(
     project: Project, commit: str, time: datetime, sizes: Mapping[str, float], bug_id: int
 ) -> None:
-    """A bug says that this commit slowed these benchmarks by these shares. Link their alert.
+    """Link the commit's alert to a bug that already reports these relative slowdowns.
 
-    The changes that the bug does not tell of stay open, in an alert of their own.
+    Changes that the bug does not cover stay open, in a separate alert.
     """
     position = db.session.scalar(
         sa.select(Commit.position).filter_by(project_id=project.id, name=commit)
@@ -180,8 +180,8 @@ def _is_known(change: SeriesChange, sizes: Mapping[str, float]) -> bool:
     return size is not None and not has_outgrown(size, change.magnitude, 1, min_size)
 
 
-def _undecided(alert_id: int, seen: int | None) -> Alert:
-    """`seen` is the revision that the triager read."""
+def _require_undecided(alert_id: int, seen: int | None) -> Alert:
+    """Return the alert if it is undecided and still at `seen`, the revision the triager read."""
     alert = require_alert(alert_id)
     if alert.state is not AlertState.NEW:
         raise InputError(f"Alert {alert.id} is {alert.state} already.")
@@ -190,7 +190,7 @@ def _undecided(alert_id: int, seen: int | None) -> Alert:
     return alert
 
 
-def _checked_note(note: str) -> str:
+def _validate_note(note: str) -> str:
     return typed_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
 
 
@@ -203,7 +203,7 @@ def _draft(
     return draft_for(alert, component_to_file_in(component), member, note, details)
 
 
-def _file(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
+def _file_bug(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
     alert.filing = queue_filing(f"alert-{alert.id}", draft, is_asked_for=member is not None)
     _decide(alert, AlertState.CONFIRMED, member, note)
 
@@ -211,16 +211,16 @@ def _file(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
 def _decide(alert: Alert, state: AlertState, member: Member | None, note: str) -> None:
     alert.state, alert.look_up_at, alert.link_problem = state, None, ""
     if state is not AlertState.NEW:
-        _note_what_was_seen(alert)
+        _record_seen_heights(alert)
     alert.update_openness()
     alert.decisions.append(
         AlertDecision(state=state, member=member, note=note, decided_at=clock.now())
     )
 
 
-def _note_what_was_seen(alert: Alert) -> None:
+def _record_seen_heights(alert: Alert) -> None:
     is_seen = ~SeriesChange.is_withdrawn & (SeriesChange.effect != Effect.IMPROVEMENT)
-    if alert.state is AlertState.DISMISSED:  # Perhaps just because it had recovered.
+    if alert.state is AlertState.DISMISSED:  # It may have been dismissed because it had recovered.
         is_seen &= SeriesChange.recovery_id.is_(None)
     height = sa.case((is_seen, sa.func.abs(SeriesChange.after - SeriesChange.before)))
     db.session.execute(

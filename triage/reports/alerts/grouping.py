@@ -1,7 +1,7 @@
-"""Puts the changes of one range of commits, across benchmarks and systems, into one alert.
+"""Groups the changes of one range of commits, across benchmarks and systems, into one alert.
 
-A decision covers what its maker saw. So a decided alert takes no further change, and one that
-outgrows the decision leaves it. Either goes to an alert that follows the decided one.
+A decision covers only what the triager saw. So a decided alert takes no new changes, and a change
+that grows beyond the decision is moved out. Both go to a follow-up alert.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ from triage.reports.alerts.sighting import Look, Sighting
 from triage.reports.alerts.summing import sum_up
 from triage.reports.history.models import Commit, Metric, Series
 
-# In points, for a step that noise may have put just beside its range.
+# In points. Noise may have placed a step just outside its true range.
 _SLACK = 2
-# So that a change at the edge of what a decision covers does not go to and fro.
+# Hysteresis, so that a change at the limit of a decision does not move back and forth.
 _MARGIN = 1.1
 
 
@@ -29,13 +29,13 @@ _MARGIN = 1.1
 class _Unplaced:
     change: SeriesChange
     series: Series
-    # As positions: its range with some slack, and what is near it.
+    # Commit positions: the change's range with some slack, and a wider range around it.
     reach: tuple[int, int]
     surroundings: tuple[int, int]
 
 
 class Grouping:
-    """For one transaction. Note each change that is new or differs, review all, and finish."""
+    """Assigns changes to alerts in one transaction: `note` each, `review` all, then `finish`."""
 
     def __init__(self) -> None:
         self._unplaced: list[_Unplaced] = []
@@ -50,23 +50,23 @@ class Grouping:
         self,
         change: SeriesChange,
         series: Series,
-        look: Look,
+        scan: Look,
         sighting: Sighting,
         *,
         has_moved: bool,
     ) -> None:
         def widened(points: int) -> tuple[int, int]:
             first, last = sighting.starts.first - 1 - points, sighting.starts.last + points
-            return look.positions[max(first, 0)], look.positions[min(last, len(look.positions) - 1)]
+            return scan.positions[max(first, 0)], scan.positions[min(last, len(scan.positions) - 1)]
 
         self.touch(change)
-        # What people have decided on stays together, or it could be filed twice.
+        # The changes of a decided alert stay together, or a bug could be filed twice.
         if has_moved and (not change.alert_id or change.alert.state is AlertState.NEW):
             reach = widened(0 if sighting.starts.is_sharp else _SLACK)
             self._unplaced.append(_Unplaced(change, series, reach, widened(NEAR // 2)))
 
     def review(self, change: SeriesChange, series: Series) -> None:
-        """Take it out of a decided alert that does not cover it, or put it back once that does."""
+        """Move the change out of a decided alert that does not cover it, or back once it does."""
         self._reviewed.append(change)
         if not change.alert_id:
             return
@@ -74,34 +74,36 @@ class Grouping:
             if change.seen_height is not None:
                 change.outgrown_id, change.outgrown_height = change.alert_id, change.seen_height
             self.move_out(change, series)
-        elif outgrown := _covering_again(change):
+        elif outgrown := _alert_to_return_to(change):
             self._touched |= {change.alert_id, outgrown.id}
             self._unplaced = [each for each in self._unplaced if each.change is not change]
             change.alert, change.seen_height = outgrown, change.outgrown_height
             change.outgrown_id = change.outgrown_height = None
 
     def move_out(self, change: SeriesChange, series: Series) -> None:
-        """Out of its alert, which is decided."""
+        """Queue the change to leave its decided alert."""
         self.touch(change)
         span = change.base.position, change.head.position
         self._unplaced.append(_Unplaced(change, series, span, span))
 
     def finish(self) -> None:
-        # The narrowest first, so that a wide range does not tie together two that are apart.
+        # Narrowest first, so that a wide range does not join two separate ones.
         for each in sorted(self._unplaced, key=lambda each: each.reach[1] - each.reach[0]):
             self._place(each)
         for change in self._reviewed:
             if change.alert.state is AlertState.NEW:
-                _note_height(change)
+                _update_seen_height(change)
         for alert_id in sorted(self._touched):
             sum_up(db.session.get_one(Alert, alert_id))
 
     def _place(self, unplaced: _Unplaced) -> None:
         change = unplaced.change
         near = _near_alerts(unplaced)
-        alert = next(iter(_fitting([a for a in near if a.state is AlertState.NEW], unplaced)), None)
+        alert = next(
+            iter(_matching_alerts([a for a in near if a.state is AlertState.NEW], unplaced)), None
+        )
         if alert is None:
-            alert = _alert_of_its_own(unplaced)
+            alert = _separate_alert(unplaced)
             alert.base, alert.head = change.base, change.head
         elif _overlaps(alert, (change.base.position, change.head.position)):
             alert.base = max(alert.base, change.base, key=lambda commit: commit.position)
@@ -124,8 +126,8 @@ def _is_unseen(change: SeriesChange) -> bool:
     return seen is None or has_outgrown(seen, change.height, change.before, min_size)
 
 
-def _covering_again(change: SeriesChange) -> Alert | None:
-    """The alert that it outgrew, if it has shrunk back before anyone decided anew."""
+def _alert_to_return_to(change: SeriesChange) -> Alert | None:
+    """Return the alert that the change outgrew, if it shrank again before any new decision."""
     if not (change.outgrown_id and change.outgrown_height) or change.alert.decisions:
         return None
     height, min_size = change.height * _MARGIN, current_settings().reports.min_size
@@ -135,8 +137,8 @@ def _covering_again(change: SeriesChange) -> Alert | None:
     return alert if alert and alert.state is not AlertState.NEW else None
 
 
-def _note_height(change: SeriesChange) -> None:
-    """In an undecided alert. Its page may have been loaded when the change was at its smallest."""
+def _update_seen_height(change: SeriesChange) -> None:
+    """Track the smallest height that a triager may have seen on the undecided alert's page."""
     if _is_unseen(change):
         change.alert.revision += 1
         change.seen_height = change.height
@@ -158,8 +160,8 @@ def _near_alerts(unplaced: _Unplaced) -> Sequence[Alert]:
     return db.session.scalars(query.order_by(Alert.id)).all()
 
 
-def _fitting(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
-    """Those for the same commits; or else those in which the same benchmark went the same way."""
+def _matching_alerts(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
+    """Return alerts for the same commits, or else those where the benchmark moved the same way."""
     others = _others_than(unplaced.change)
     alike = others.join(Series).join(Metric).where(
         Metric.benchmark == unplaced.series.metric.benchmark,
@@ -170,24 +172,26 @@ def _fitting(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
         alert
         for alert in near
         if _overlaps(alert, unplaced.reach)
-        and (alert.state is not AlertState.NEW or _has(alert, others))
+        and (alert.state is not AlertState.NEW or _has_any(alert, others))
     ]
-    return overlapping or [alert for alert in near if _has(alert, alike)]
+    return overlapping or [alert for alert in near if _has_any(alert, alike)]
 
 
 def _decided_alert_id(near: Sequence[Alert], unplaced: _Unplaced) -> int | None:
-    """The latest that fits the change, and one with a bug before one without."""
-    decided = _fitting([each for each in near if each.state is not AlertState.NEW], unplaced)
+    """Return the latest decided alert that fits the change, preferring one with a bug."""
+    decided = _matching_alerts(
+        [each for each in near if each.state is not AlertState.NEW], unplaced
+    )
     if unplaced.change.alert_id and unplaced.change.alert.state is not AlertState.NEW:
         decided.append(unplaced.change.alert)
     best = max(decided, key=lambda alert: (alert.state in WITH_A_BUG, alert.id), default=None)
     return best.id if best else None
 
 
-def _alert_of_its_own(unplaced: _Unplaced) -> Alert:
+def _separate_alert(unplaced: _Unplaced) -> Alert:
     change = unplaced.change
     is_undecided = change.alert_id and change.alert.state is AlertState.NEW
-    if is_undecided and not _has(change.alert, _others_than(change)):
+    if is_undecided and not _has_any(change.alert, _others_than(change)):
         return change.alert
     project_id = unplaced.series.metric.project_id
     return Alert(project_id=project_id, found_at=clock.now(), state=AlertState.NEW)
@@ -198,7 +202,7 @@ def _others_than(change: SeriesChange) -> sa.Select[int]:
     return standing.where(SeriesChange.id != change.id) if change.id else standing
 
 
-def _has(alert: Alert, changes: sa.Select[int]) -> bool:
+def _has_any(alert: Alert, changes: sa.Select[int]) -> bool:
     query = changes.where(SeriesChange.alert_id == alert.id).limit(1)
     return db.session.scalar(query) is not None
 

@@ -1,4 +1,4 @@
-"""What an alert says of its changes: their number, their range, and the worst of them."""
+"""Recomputes an alert's counts, title and commit range from its changes."""
 
 import sqlalchemy as sa
 
@@ -13,7 +13,7 @@ from triage.text import shortened
 
 
 def sum_up(alert: Alert) -> None:
-    """Call it in a transaction. An undecided alert that has no change left is removed."""
+    """Recompute the alert, or delete it if it is undecided and empty. Call in a transaction."""
     leading = db.session.scalar(select_changes(alert).limit(1))
     if leading is None and alert.state is AlertState.NEW:
         db.session.delete(alert)
@@ -31,11 +31,11 @@ def sum_up(alert: Alert) -> None:
     alert.update_openness()
     if leading and alert.has_changes:
         alert.title = _title(leading, alert.suspects + alert.improvements - 1)
-        _agree_on_range(alert, standing)
+        _update_range(alert, standing)
 
 
 def erase_empty_series() -> None:
-    """With their metrics. One with changes stays, since their alerts tell of it."""
+    """Delete series with no points and no changes, and metrics that have no series left."""
     has_points = sa.exists().where(Point.series_id == Series.id)
     has_changes = sa.exists().where(SeriesChange.series_id == Series.id)
     for statement in (
@@ -51,13 +51,13 @@ def _title(leading: SeriesChange, others: int) -> str:
     return f"{title}, and {others:,} more" if others else title
 
 
-def _agree_on_range(alert: Alert, standing: sa.ColumnElement[bool]) -> None:
+def _update_range(alert: Alert, standing: sa.ColumnElement[bool]) -> None:
     ends = (SeriesChange.base_id, SeriesChange.head_id)
     rows = db.session.execute(sa.select(*ends, sa.func.count()).where(standing).group_by(*ends))
-    counted = [
+    ranges = [
         (db.session.get_one(Commit, base), db.session.get_one(Commit, head), count)
         for base, head, count in rows.all()
     ]
-    commits = {commit.position: commit for base, head, _ in counted for commit in (base, head)}
-    first, last = agreed_range({(b.position, h.position): count for b, h, count in counted})
+    commits = {commit.position: commit for base, head, _ in ranges for commit in (base, head)}
+    first, last = agreed_range({(b.position, h.position): count for b, h, count in ranges})
     alert.base, alert.head = commits[first], commits[last]

@@ -1,4 +1,4 @@
-"""What the benchmarks that share a metric show of each other's noise."""
+"""Estimates noise from a benchmark's peers: the other benchmarks with the same metric."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +9,10 @@ from triage.reports.comparison.noise import Pair
 
 FEWEST_PEERS = 8
 
-# Beyond this, the scatter among benchmarks is the work of the change.
-_MOST_SCATTER = 0.15
+# More scatter among benchmarks than this is caused by the code change, not by noise.
+_MAX_SCATTER = 0.15
 # Fewer degrees of freedom cannot tell whether two benchmarks are alike.
-_FEWEST_DEGREES = 10
+_MIN_DEGREES = 10
 # Of a normal distribution, in deviations: the median distance from the middle, and the last
 # octile. Then the share of the data's worth that this median keeps.
 _MEDIAN_DISTANCE = 0.6745
@@ -33,12 +33,12 @@ class Peers(NamedTuple):
 
 
 def peers_of(pairs: Sequence[Pair]) -> Peers:
-    """Each pair has some noise."""
+    """Return the group's statistics. Every pair must have a non-zero error."""
     shifts, errors = [pair.shift for pair in pairs], [pair.noise.error for pair in pairs]
     scores = [shift / error for shift, error in zip(shifts, errors, strict=True)]
     by_chance = 1 + 3 / math.sqrt(len(pairs))
     return Peers(
-        scatter=min(_deviation(shifts), 3 * _both_ways(shifts), _MOST_SCATTER),
+        scatter=min(_deviation(shifts), 3 * _both_ways(shifts), _MAX_SCATTER),
         degrees=_MEDIAN_EFFICIENCY * len(pairs),
         is_scattered=min(_deviation(scores), _both_ways(scores)) > by_chance,
         ceiling=1.25 * quantiles(errors, n=10, method="inclusive")[-1],
@@ -52,13 +52,13 @@ def _deviation(values: list[float]) -> float:
 
 
 def _both_ways(values: list[float]) -> float:
-    """A deviation by the shorter tail: noise moves benchmarks both ways, and a slowdown one."""
+    """Estimate a deviation from the shorter tail: noise goes both ways, and a slowdown one way."""
     low, *_, high = quantiles(values, n=8, method="inclusive")
     return max(min(-low, high), 0) / _OCTILE
 
 
 def _common_error(errors: list[float], degrees: list[float]) -> float | None:
-    if not _FEWEST_DEGREES <= median(degrees) < math.inf:
+    if not _MIN_DEGREES <= median(degrees) < math.inf:
         return None
     logs = list(map(math.log, errors))
     found = math.dist(logs, [fmean(logs)] * len(logs)) / math.sqrt(len(logs) - 1)

@@ -1,4 +1,4 @@
-"""The order of a project's commits: by time, but each after its parent.
+"""Stores and finds a project's commits, ordered by time but each after its parent.
 
 Times alone would not do. A rebase gives many commits the same second, and clocks go wrong.
 """
@@ -16,27 +16,27 @@ from triage.reports.history.names import checked_commit
 from triage.text import shortened
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# Its descendants would all be placed after it.
-_MOST_AHEAD = timedelta(days=1)
-_PLACES_A_SECOND = 10**6
+# A commit far in the future would push all its descendants after it.
+_MAX_AHEAD = timedelta(days=1)
+_POSITIONS_PER_SECOND = 10**6
 _SHORTEST_PREFIX = 4
 
 
 def check_commit_time(moment: datetime) -> None:
-    if not _EPOCH <= moment <= clock.now() + _MOST_AHEAD:
+    if not _EPOCH <= moment <= clock.now() + _MAX_AHEAD:
         message = f"The commit's time, {moment:%Y-%m-%d}, lies in the future or before 1970."
         raise InputError(message, field="commit_time")
 
 
 def position_at(moment: datetime) -> int:
-    """No commit of that time or later is placed before it."""
-    return int(moment.timestamp()) * _PLACES_A_SECOND
+    """Return the lowest position that a commit of that time or later can have."""
+    return int(moment.timestamp()) * _POSITIONS_PER_SECOND
 
 
 def require_commit(
     project: Project, text: str, field: str = "commit", *conditions: sa.ColumnElement[bool]
 ) -> Commit:
-    """By its name, or by a start that no other has, among those that meet the conditions."""
+    """Return the commit with this name or unique prefix, among those that meet the conditions."""
     name = checked_commit(text, field)
     commits = sa.select(Commit).where(Commit.project_id == project.id, *conditions)
     if commit := db.session.scalar(commits.where(Commit.name == name)):
@@ -53,8 +53,8 @@ def require_commit(
 def note_commit(
     project: Project, name: str, parent: str | None, time: datetime | None, *, guess: datetime
 ) -> Commit:
-    """Call it in a transaction. A later upload can tell a time or a parent, but not change one."""
-    commit = _named(project, name)
+    """Get or create a commit, in a transaction. A time or parent can be added, not changed."""
+    commit = _find_commit(project, name)
     if commit is None:
         moment = time or _guessed_time(project, name, guess)
         commit = Commit(
@@ -64,30 +64,30 @@ def note_commit(
             committed_at=moment,
             is_time_guessed=time is None,
         )
-        commit.position = _place_for(project, commit)
+        commit.position = _position_for(project, commit)
         db.session.add(commit)
         db.session.flush()
     elif time and commit.is_time_guessed:
         commit.committed_at, commit.is_time_guessed = time, False
         commit.parent = commit.parent or parent
-        points.move(commit, _place_for(project, commit))
+        points.move(commit, _position_for(project, commit))
     elif parent and not commit.parent:
         commit.parent = parent
-        if (earlier := _named(project, parent)) and earlier.position > commit.position:
-            points.move(commit, _free_place(project, earlier.position))
+        if (earlier := _find_commit(project, parent)) and earlier.position > commit.position:
+            points.move(commit, _free_position(project, earlier.position))
     else:
         return commit
     _keep_descendants_after(project, commit)
     return commit
 
 
-def _named(project: Project, name: str) -> Commit | None:
+def _find_commit(project: Project, name: str) -> Commit | None:
     return db.session.scalar(sa.select(Commit).filter_by(project_id=project.id, name=name))
 
 
 def _children(project: Project, name: str) -> list[Commit]:
     query = sa.select(Commit).filter_by(project_id=project.id, parent=name)
-    # Asked to sort them, SQLite would walk all commits by position.
+    # With ORDER BY, SQLite would scan all commits by position.
     return sorted(db.session.scalars(query), key=lambda child: child.position)
 
 
@@ -96,15 +96,15 @@ def _guessed_time(project: Project, name: str, guess: datetime) -> datetime:
     return min(max(guess, _EPOCH), clock.now(), *children)
 
 
-def _place_for(project: Project, commit: Commit) -> int:
+def _position_for(project: Project, commit: Commit) -> int:
     by_time = position_at(commit.committed_at)
-    parent = _named(project, commit.parent) if commit.parent else None
-    return _free_place(project, max(by_time, parent.position if parent else 0))
+    parent = _find_commit(project, commit.parent) if commit.parent else None
+    return _free_position(project, max(by_time, parent.position if parent else 0))
 
 
-def _free_place(project: Project, earliest: int) -> int:
-    """After all commits of that second."""
-    end = (earliest // _PLACES_A_SECOND + 1) * _PLACES_A_SECOND
+def _free_position(project: Project, earliest: int) -> int:
+    """Return a free position from `earliest` on, after all commits of that second."""
+    end = (earliest // _POSITIONS_PER_SECOND + 1) * _POSITIONS_PER_SECOND
     query = sa.select(sa.func.max(Commit.position)).where(
         Commit.project_id == project.id, Commit.position >= earliest, Commit.position < end
     )
@@ -113,12 +113,12 @@ def _free_place(project: Project, earliest: int) -> int:
 
 
 def _keep_descendants_after(project: Project, commit: Commit) -> None:
-    """It stops at those that are in order, which as a rule are the first."""
+    """Move descendants after the commit. Stops at those already in order, usually at once."""
     waiting, seen = [commit], {commit.id}
     while waiting:
         parent = waiting.pop()
         for child in _children(project, parent.name):
             if child.position < parent.position and child.id not in seen:
-                points.move(child, _free_place(project, parent.position))
+                points.move(child, _free_position(project, parent.position))
                 seen.add(child.id)
                 waiting.append(child)

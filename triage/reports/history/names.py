@@ -1,4 +1,4 @@
-"""What an upload may say of its project, system, commit and branch. Pure."""
+"""Validates the project, system, commit, branch and commit time that an upload names."""
 
 import re
 import unicodedata
@@ -15,33 +15,33 @@ _HASH = re.compile(r"[0-9a-f]{7,}", re.IGNORECASE)
 
 
 def checked_name(text: str, kind: str) -> str:
-    """Of a project or a system. It is a part of addresses."""
-    name = _checked(_tidied(text), kind, f"{kind}'s name", MAX_NAME_LENGTH)
+    """Validate the name of a project or a system, which becomes part of URLs."""
+    name = _validate(_normalise(text), kind, f"{kind}'s name", MAX_NAME_LENGTH)
     if re.search(r"[/\\]", name) or not name.strip("."):
         raise InputError(f"A {kind}'s name cannot have a slash, or be dots alone.", field=kind)
     return name
 
 
 def key_of(name: str) -> str:
-    return _tidied(name).casefold()
+    return _normalise(name).casefold()
 
 
 def checked_commit(text: str, field: str = "commit") -> str:
-    """Any name will do, such as a revision's number or a release's."""
-    name = _checked(_tidied(text), field, field, MAX_NAME_LENGTH)
+    """Validate a commit's name, which may also be a revision number or a release."""
+    name = _validate(_normalise(text), field, field, MAX_NAME_LENGTH)
     if " " in name:
-        raise InputError(f"{shortened(name)!r} is no commit, as it has a space.", field=field)
+        raise InputError(f"{shortened(name)!r} is not a commit: it has a space.", field=field)
     return name.lower() if _HASH.fullmatch(name) else name
 
 
 def checked_branch(text: str, field: str = "branch") -> str:
-    """CI services call the same branch `main`, `refs/heads/main` and `origin/main`."""
-    name = re.sub(r"^(?:refs/heads/|(?:refs/)?(?:remotes/)?origin/)", "", _tidied(text))
-    return _checked(name.strip(), field, "branch", MAX_BRANCH_LENGTH)
+    """Validate a branch, and normalise `refs/heads/main` and `origin/main` to `main`."""
+    name = re.sub(r"^(?:refs/heads/|(?:refs/)?(?:remotes/)?origin/)", "", _normalise(text))
+    return _validate(name.strip(), field, "branch", MAX_BRANCH_LENGTH)
 
 
 def read_commit_time(text: str) -> datetime | None:
-    """ISO 8601, a Unix time, or as `git log` prints it. Without a zone, it is in UTC."""
+    """Parse ISO 8601, a Unix time, or the format of `git log`. The default zone is UTC."""
     if not (text := one_line(text)):
         return None
     try:
@@ -49,21 +49,21 @@ def read_commit_time(text: str) -> datetime | None:
             return datetime.fromtimestamp(int(text.removeprefix("@")), UTC)
         if text[0].isalpha():
             return datetime.strptime(text, "%a %b %d %H:%M:%S %Y %z").astimezone(UTC)
-        # In an address, a plus that is not escaped arrives as a space.
+        # In a URL, an unescaped plus arrives as a space.
         moment = datetime.fromisoformat(_LOOSE_ZONE.sub(lambda m: m[1] + (m[2] or "+"), text))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
-        message = f"{shortened(text)!r} is no time such as 2026-03-01T09:30:00Z."
+        message = f"{shortened(text)!r} is not a time such as 2026-03-01T09:30:00Z."
         raise InputError(message, field="commit_time") from None
 
 
-def _checked(name: str, field: str, label: str, limit: int) -> str:
-    """Unchanged, as stored rows are found by it."""
+def _validate(name: str, field: str, label: str, limit: int) -> str:
+    """Validate the name and return it unchanged, since stored rows are looked up by it."""
     typed_text(name, field=field, label=label, limit=limit)
     if len(name) > limit:
         raise InputError(f"Remove the invisible characters from the {label}.", field=field)
     return name
 
 
-def _tidied(text: str) -> str:
+def _normalise(text: str) -> str:
     return unicodedata.normalize("NFC", identifying_name(text))

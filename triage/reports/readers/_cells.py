@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them, with either decimal mark, and perhaps a unit."""
+"""Parses numbers in spreadsheet cells, with either decimal mark and an optional unit."""
 
 import math
 import re
@@ -28,7 +28,7 @@ _WITH_MARK = {
 
 
 def is_number(cell: str) -> bool:
-    return bool(_parsed(cell) or is_not_finite(cell))
+    return bool(_match_number(cell) or is_not_finite(cell))
 
 
 def is_not_finite(cell: str) -> bool:
@@ -37,16 +37,16 @@ def is_not_finite(cell: str) -> bool:
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The marks of those numbers that can be read in only one way."""
-    each = (_marks(found) for found in map(_parsed, cells) if found)
+    """Return the decimal marks of the numbers that are unambiguous."""
+    each = (_marks(found) for found in map(_match_number, cells) if found)
     return {marks[0] for marks in each if len(marks) == 1}
 
 
 def amount(cell: str, known_marks: set[str], row: int) -> tuple[float, str]:
-    """`known_marks` are those that the table uses, and decide what `1,234` means."""
+    """Return a cell's number and unit. The table's `known_marks` decide what `1,234` means."""
     if is_not_finite(cell):
         return math.nan, "".join(cell.split()[1:])
-    found = _parsed(cell)
+    found = _match_number(cell)
     place = f"Row {row} has {shortened(cell)!r}"
     if not found:
         raise InputError(f"{place}, which is not a number.")
@@ -65,7 +65,7 @@ def amount(cell: str, known_marks: set[str], row: int) -> tuple[float, str]:
     return float(f"{sign}{plain}.{decimals}{found['exponent'] or ''}"), found["unit"]
 
 
-def _parsed(cell: str) -> re.Match[str] | None:
+def _match_number(cell: str) -> re.Match[str] | None:
     found = _CELL.fullmatch(cell)
     if found and _marks(found) and (found["unit"] in ("", "%") or direction(found["unit"])):
         return found

@@ -1,4 +1,4 @@
-"""GNOME Shell: the report of its perf tool, and the file that the shell writes per iteration."""
+"""Reads the report of GNOME Shell's perf tool, and the file that the shell writes per iteration."""
 
 import msgspec
 from msgspec import Struct
@@ -45,7 +45,8 @@ def read(source: Source) -> Report:
     file = msgspec.convert(source.document, _File)
     metrics = file.metrics
     items: list[Item] = []
-    for name, metric in metrics.items() if isinstance(metrics, dict) else _named(metrics):
+    named = metrics.items() if isinstance(metrics, dict) else [(m.name, m) for m in metrics]
+    for name, metric in named:
         if samples := [value for value in metric.values or [metric.value] if value is not None]:
             items.append(measured(name, VALUE, metric.units, samples=samples))
         else:
@@ -60,16 +61,12 @@ def read(source: Source) -> Report:
     )
 
 
-def _named(metrics: list[_Metric]) -> list[tuple[str, _Metric]]:
-    return [(metric.name, metric) for metric in metrics]
-
-
 def _event_type(event: _Event) -> EventType:
     unit = "B" if event.name.startswith("malloc.") else ""
     return EventType(event.name, event.description, event.statistic, unit)
 
 
 def _log(entries: list[Entry]) -> Log:
-    """One script gives all the metrics, and the file does not name it."""
+    """Build a log named for the format, since the file does not name its script."""
     start = min(entry.microseconds for entry in entries)
     return Log(FORMAT, [Entry(e.microseconds - start, e.event, e.value) for e in entries])

@@ -1,4 +1,4 @@
-"""Our own format: the model as JSON, with room for what people leave out when they write it."""
+"""Reads and writes the native format: the report model as JSON, with optional fields."""
 
 import math
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ FORMAT = "perf-triage"
 _MARK = "perf_triage_report"
 
 
-class _Written(Struct, forbid_unknown_fields=True):
+class _InputResult(Struct, forbid_unknown_fields=True):
     benchmark: str
     metric: str = VALUE
     unit: str = ""
@@ -33,15 +33,15 @@ class _Written(Struct, forbid_unknown_fields=True):
     labels: dict[str, str | int | float] = {}
 
 
-class _WrittenFailure(Struct, forbid_unknown_fields=True):
+class _InputFailure(Struct, forbid_unknown_fields=True):
     benchmark: str = ""
     reason: str = "it failed"
     labels: dict[str, str | int | float] = {}
 
 
 class _Results(Struct):
-    results: list[_Written] = []
-    failures: list[_WrittenFailure] = []
+    results: list[_InputResult] = []
+    failures: list[_InputFailure] = []
 
 
 def recognises(source: Source) -> bool:
@@ -55,7 +55,7 @@ def read(source: Source) -> Report:
     _check_keys(document)
     report = msgspec.convert(document | {_MARK: 1, "results": [], "failures": []}, Report)
     written = msgspec.convert(document, _Results)
-    # The reader of another format has already decided where a unit tells no direction.
+    # A report converted from another format already has its final directions.
     results = [_result(result, is_final=report.format != FORMAT) for result in written.results]
     failures = [Failure(f.benchmark, f.reason, _texts(f.labels)) for f in written.failures]
     # Checked here, since in a tool's output a second result of one name is a repeat.
@@ -63,7 +63,7 @@ def read(source: Source) -> Report:
 
 
 def write_report(report: Report) -> bytes:
-    """Compact JSON. What `read_report` would refuse for its values or size is refused here."""
+    """Return compact JSON. Raise `InputError` for a report that `read_report` would reject."""
     content = msgspec.json.encode(checked(report)) + b"\n"
     check_size(content, "The report is")
     return content
@@ -79,7 +79,7 @@ def _texts(labels: dict[str, str | int | float]) -> dict[str, str]:
     return {key: str(value) for key, value in labels.items()}
 
 
-def _result(written: _Written, *, is_final: bool) -> Result:
+def _result(written: _InputResult, *, is_final: bool) -> Result:
     value = None if written.value is UNSET else written.value
     if written.value is None and not written.samples:
         value = math.nan  # JavaScript writes it as null.

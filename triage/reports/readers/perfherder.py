@@ -1,4 +1,4 @@
-"""`PERFHERDER_DATA: {...}` lines of a log, or that JSON alone."""
+"""Reads the `PERFHERDER_DATA: {...}` lines of a log, or that JSON alone."""
 
 import json
 import math
@@ -67,7 +67,7 @@ def read(source: Source) -> Report:
 
 
 def _failures_in_log(text: str) -> Iterator[Item]:
-    """A suite that fails prints no data, and its harness may leave out those after it."""
+    """Yield failures from the log. A failed suite prints no data, and may stop later suites."""
     for found in _FAILED.finditer(text):
         name = found[2].strip()
         yield Failure(name, f"the log says {found[1]}")
@@ -104,12 +104,12 @@ def _results(data: _Data) -> Iterator[Result]:
 def _result(name: str, test: _Test, suite: _Suite, labels: dict[str, str]) -> Result:
     # A suite's score is often made of subtests that are times, so they do not take its unit.
     unit = test.unit or ""
-    better = _stated(test) or direction(unit) or _stated(suite) or Better.LOWER
+    better = _stated_direction(test) or direction(unit) or _stated_direction(suite) or Better.LOWER
     value = math.nan if test.value is None and not test.replicates else test.value
     return measured(name, VALUE, unit, value, samples=test.replicates, better=better, labels=labels)
 
 
-def _stated(test: _Test) -> Better | None:
+def _stated_direction(test: _Test) -> Better | None:
     if test.lower_is_better is None:
         return None
     return Better.LOWER if test.lower_is_better else Better.HIGHER

@@ -1,4 +1,4 @@
-"""CSV and workbooks: a row for each value, or a column for each metric.
+"""Reads CSV and workbooks, with a row for each value or a column for each metric.
 
 Almost any text could be a table, so this is tried when no reader knows the file.
 """
@@ -79,9 +79,9 @@ class Table:
             if is_skipped(row, self.statuses):
                 yield f"Row {row.number} is left out: it was skipped."
             else:
-                yield from self._of_row(row, labels)
+                yield from self._row_items(row, labels)
 
-    def _of_row(self, row: Row, labels: dict[str, str]) -> Iterator[Item]:
+    def _row_items(self, row: Row, labels: dict[str, str]) -> Iterator[Item]:
         name = cell_of(row, self.columns.roles.get("benchmark"))
         reason = failure_in(row, self.statuses)
         filled = [c for c in self.values if cell_of(row, c).lower() not in _NO_VALUE]
@@ -128,12 +128,14 @@ def reports_in(table: Table | None) -> list[Report]:
     if "benchmark" not in table.columns.roles:
         return []
     items = list(table.items(table.body))
-    doubts = _doubts(table.values, [item for item in items if isinstance(item, Result)])
-    return [report_of(FORMAT, [*table.notes, *items, *doubts], commit=next(iter(commits), None))]
+    warnings = _parameter_warnings(
+        table.values, [item for item in items if isinstance(item, Result)]
+    )
+    return [report_of(FORMAT, [*table.notes, *items, *warnings], commit=next(iter(commits), None))]
 
 
 def _is_header(cells: list[str]) -> bool:
-    """A history needs no column of benchmarks. A title may name a commit, too."""
+    """Detect the header row. A history needs no benchmark column; a title may name a commit."""
     return is_header(cells) or (
         any(map(is_commit_heading, cells))
         and sum(map(bool, cells)) > 1
@@ -172,8 +174,8 @@ def _check_widths(header: Row, body: list[Row]) -> None:
         )
 
 
-def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
-    """A parameter that is taken for a metric makes samples of rows that are no repeats."""
+def _parameter_warnings(values: list[Column], results: list[Result]) -> Iterator[str]:
+    """Warn of a column that may be a parameter: read as a metric, it merges distinct rows."""
     bare = {column.title for column in values if not column.unit} if len(values) > 1 else set()
     first: dict[tuple[object, ...], float] = {}
     for r in (r for r in results if not r.unit and r.metric in bare and math.isfinite(r.value)):
@@ -187,7 +189,7 @@ def _doubts(values: list[Column], results: list[Result]) -> Iterator[str]:
 
 
 def _value_columns(columns: Columns, body: list[Row]) -> list[Column]:
-    """Beside a column of values, one of numbers without a unit is a parameter."""
+    """Return the columns with measurements. Beside a value column, plain numbers are parameters."""
     # Under another heading, "timeout" may name a scenario.
     measures = {column.place for column in columns.others if is_measure(column)}
     filled = {
@@ -232,7 +234,7 @@ def _result(
 def _spread(
     row: Row, column: Column | None, marks: set[str], value: float, unit: str
 ) -> float | None:
-    """In the unit of the value, or none if its own cannot be turned into that."""
+    """Return the spread in the unit of the value, or None if it does not convert."""
     cell = cell_of(row, column)
     if not column or not is_number(cell):
         return None

@@ -1,4 +1,4 @@
-"""The processes of one run and their memory, from Linux's /proc. Elsewhere it finds none."""
+"""Tracks a run's processes and their memory through Linux's /proc. Elsewhere it finds none."""
 
 import os
 from contextlib import suppress
@@ -14,37 +14,37 @@ class _Process(NamedTuple):
     session: int
     # It runs no program of its own, so it still shares pages with its parent.
     is_fork: bool
-    # Tells it from a later process with the same number.
+    # The start time, which tells it from a later process with the same PID.
     started: int
     virtual_bytes: int
 
 
 class Family:
-    """All who are in a session, and all whom they were seen to start."""
+    """The processes of a session, and all descendants that they were seen to start."""
 
     def __init__(self, session: int) -> None:
         self._session = session
         self._members: dict[int, _Process] = {}
-        # Remembered so that a look costs little on a machine with thousands of processes.
-        self._strangers: set[int] = set()
+        # Cached, so that a scan is cheap on a machine with thousands of processes.
+        self._unrelated: set[int] = set()
 
     def members(self) -> list[int]:
-        self._look()
+        self._scan()
         return list(self._members)
 
     def resident_bytes(self) -> int:
-        self._look()
+        self._scan()
         total = 0
         for pid, process in self._members.items():
             with suppress(OSError):  # It has just ended.
                 total += self._share(pid, process)
         return total
 
-    def _look(self) -> None:
+    def _scan(self) -> None:
         names = os.listdir(_PROC) if _PROC.is_dir() else []  # noqa: PTH208 (It is much quicker.)
         present = {int(name) for name in names if name.isdecimal()}
-        self._strangers &= present
-        others = {pid: found for pid in present - self._strangers if (found := _read(pid))}
+        self._unrelated &= present
+        others = {pid: found for pid in present - self._unrelated if (found := _read(pid))}
         known = {(pid, process.started) for pid, process in self._members.items()}
         members: dict[int, _Process] = {}
         while joining := [
@@ -56,7 +56,7 @@ class Family:
         ]:
             members |= {pid: others.pop(pid) for pid in joining}
         self._members = members
-        self._strangers.update(others)
+        self._unrelated.update(others)
 
     def _share(self, pid: int, process: _Process) -> int:
         pages = _resident_pages(pid)

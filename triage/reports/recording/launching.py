@@ -1,4 +1,4 @@
-"""Starts a command as our child, in a session of its own, with its output on standard error.
+"""Starts a command as a child process in a new session, with its output on standard error.
 
 Linux begins a child's `ru_maxrss` at the size of the process that it was forked from, and ours is
 far larger than many programs. So a shell forks the command, and we adopt it by killing that shell.
@@ -19,13 +19,13 @@ from triage.errors import WorkError
 from triage.record._log import monotonic_ns
 
 _PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 36, 37
-# The subshell says who it is, and waits for a line. Without `exit`, a shell might not fork it.
+# The subshell prints its PID, and waits for a line. Without `exit`, a shell might not fork it.
 _STARTER = """(
     read -r _triage_pid _triage_rest </proc/self/stat && echo "$_triage_pid" &&
     read -r _triage_rest && exec "$@" </dev/null >&2
 ); exit"""
-# Adopting is a switch of the whole process, so threads take turns.
-_LAUNCHING = threading.Lock()
+# The subreaper flag is process-wide, so only one thread may launch at a time.
+_LAUNCH_LOCK = threading.Lock()
 
 
 class Child(NamedTuple):
@@ -37,10 +37,10 @@ class Child(NamedTuple):
 
 
 def launch(command: Sequence[str], environment: Mapping[str, str]) -> Child:
-    """The caller must wait for the child."""
+    """Start the command. The caller must wait for the child."""
     try:
-        with _LAUNCHING, _adopting_orphans() as can_adopt:
-            return (_adopted if can_adopt else _direct)(command, environment)
+        with _LAUNCH_LOCK, _adopting_orphans() as can_adopt:
+            return (_launch_and_adopt if can_adopt else _launch_directly)(command, environment)
     except OSError as error:
         raise WorkError(f"{command[0]} cannot be started: {error.strerror}.") from error
 
@@ -63,7 +63,7 @@ def _adopting_orphans() -> Iterator[bool]:
         prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(before.value))
 
 
-def _adopted(command: Sequence[str], environment: Mapping[str, str]) -> Child:
+def _launch_and_adopt(command: Sequence[str], environment: Mapping[str, str]) -> Child:
     with subprocess.Popen(  # noqa: S603
         ["/bin/sh", "-c", _STARTER, "sh", *command],
         stdin=subprocess.PIPE,
@@ -82,7 +82,7 @@ def _adopted(command: Sequence[str], environment: Mapping[str, str]) -> Child:
     return Child(int(pid), shell.pid, started_ns, has_own_peak=True)
 
 
-def _direct(command: Sequence[str], environment: Mapping[str, str]) -> Child:
+def _launch_directly(command: Sequence[str], environment: Mapping[str, str]) -> Child:
     started_ns = monotonic_ns()
     pid = os.posix_spawnp(
         command[0],

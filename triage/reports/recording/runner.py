@@ -1,4 +1,4 @@
-"""Warms up, runs the iterations, and returns a whole report or raises."""
+"""Records a report: runs the warm-ups and the iterations, and collects their results."""
 
 import os
 import shlex
@@ -30,7 +30,7 @@ class Plan:
     labels: Mapping[str, str] = field(default_factory=dict)
     warmups: int = 1
     iterations: int = 5
-    # Of each run, in seconds.
+    # For each run, in seconds.
     timeout: float = 600
     counts_instructions: bool = True
 
@@ -41,12 +41,12 @@ def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], N
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
     _check_plan(plan)
-    name = plan.name or _usual_name(subject)
+    name = plan.name or _default_name(subject)
     measured_at = datetime.now(UTC).replace(microsecond=0)
     begin = partial(Gathering, name, plan.labels, is_command=isinstance(subject, Command))
     for number in range(1, plan.warmups + 1):
         with _during(f"Warm-up {number} of {plan.warmups}"):
-            # Gathered only so that a fault shows now, and not after another long run.
+            # Collected only to fail now, and not after another long run.
             begin().add(run_once(subject, plan.timeout))
     gathering, profiles = begin(), []
     for number in range(1, plan.iterations + 1):
@@ -117,8 +117,8 @@ def _check_plan(plan: Plan) -> None:
             raise InputError(f"A label is wrong: {error}.") from error
 
 
-def _usual_name(subject: Script | Command) -> str:
-    """Without the program's folder, which differs between machines."""
+def _default_name(subject: Script | Command) -> str:
+    """Name the benchmark after the program, without its folder, which differs between machines."""
     if isinstance(subject, Script):
         words = [subject.path.stem, *subject.arguments]
     else:
