@@ -17,7 +17,7 @@ class Clock:
 
 
 class SimulatedClock(Clock):
-    """Stands still until something sleeps."""
+    """A clock for tests and the demo. Only `sleep` advances it."""
 
     def __init__(self, start: datetime) -> None:
         self._now = start
@@ -38,7 +38,7 @@ def today() -> date:
 
 
 def day_of(moment: datetime) -> date:
-    """The date in the team's time zone."""
+    """Return the date of `moment` in the team's time zone."""
     return moment.astimezone(current_settings().app.timezone).date()
 
 

@@ -1,4 +1,4 @@
-"""Turns the bytes of a file into text. chardet guesses the encoding of one that is not Unicode."""
+"""Decodes a file's bytes to text. chardet guesses the encoding if it is not Unicode."""
 
 import codecs
 import json
@@ -14,9 +14,9 @@ Bytes = bytes | mmap.mmap
 Warn = Callable[[str], object]
 
 _BLOCK_BYTES = 1 << 16
-# chardet judges by the start of what it is given, so it gets the part where UTF-8 first fails.
+# chardet looks at the start of its input, so we pass it the part where UTF-8 first fails.
 _SHORT_HEADER, _SAMPLE_BYTES = 1000, 200_000
-# What spreadsheets and consoles save. Each further candidate makes short files more ambiguous.
+# Encodings that spreadsheets and consoles use. More candidates make short files more ambiguous.
 _CANDIDATES = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
@@ -27,31 +27,31 @@ _NOT_FOR_FILES = {"charmap", "idna", "punycode", "raw-unicode-escape", "unicode-
 
 
 def decode(content: bytes, encoding: str | None, warn: Warn) -> str:
-    """`encoding` is the user's word for a file that is not Unicode. `warn` is told of a guess."""
+    """Decode as Unicode, else as `encoding`, else by a guess that is reported to `warn`."""
     codec = choose_encoding(content, encoding, warn)
-    # A guess has had its warning, and covers only a part of the file.
+    # A guess is based on part of the file and has been warned about, so it need not be strict.
     is_guess = not encoding and codec != unicode_encoding(content)
     return "".join(decode_blocks(content, codec, "replace" if is_guess else "strict"))
 
 
 def log_warning(text: str) -> None:
-    """The `warn` of a caller that has no user to tell."""
+    """Log a warning. Pass this as `warn` when there is no user to show it to."""
     logging.getLogger(__name__).warning("%s", text)
 
 
 def unicode_encoding(content: Bytes) -> str:
-    """UTF-8, unless a byte order mark or the zeros in the first characters say otherwise."""
+    """Return UTF-8, unless a byte order mark or leading zero bytes indicate UTF-16 or UTF-32."""
     return json.detect_encoding(content[:4])
 
 
 def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> str:
-    """Unicode if the file is that, else the named encoding, else chardet's guess."""
+    """Return the file's Unicode encoding if it has one, else `named`, else chardet's guess."""
     named, unicode = named and checked_encoding(named), unicode_encoding(content)
     if unicode != "utf-8" or (misfit := _first_byte_outside_utf8(content)) is None:
         return unicode
     if named:
-        return "utf-8-sig" if named == "utf-8" else named  # So that it is checked.
-    import chardet  # Only now, as it takes 60 ms.
+        return "utf-8-sig" if named == "utf-8" else named  # Makes `decode` strict.
+    import chardet  # Imported late, because it takes 60 ms.
 
     start = content.rfind(b"\n", 0, misfit) + 1 if misfit > _SHORT_HEADER else 0
     # With a log's colour codes, chardet would call it binary.
@@ -65,7 +65,7 @@ def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> str:
 
 
 def _first_byte_outside_utf8(content: Bytes) -> int | None:
-    """In blocks, so that a large file is never copied whole."""
+    """Return the offset of the first invalid byte. Read in blocks to avoid a full copy."""
     decoder = codecs.getincrementaldecoder("utf-8")()
     for start in range(0, len(content), _BLOCK_BYTES):
         end = start + _BLOCK_BYTES
@@ -77,7 +77,7 @@ def _first_byte_outside_utf8(content: Bytes) -> int | None:
 
 
 def decode_blocks(content: Bytes, encoding: str, errors: str = "strict") -> Iterator[str]:
-    """An error names the line and never quotes it, since it may hold a secret."""
+    """Yield the decoded text. Errors never quote the bad line, which may hold a secret."""
     decoder, line = codecs.getincrementaldecoder(encoding)(errors), 1
     for start in range(0, len(content), _BLOCK_BYTES):
         end = start + _BLOCK_BYTES
@@ -96,7 +96,7 @@ def decode_blocks(content: Bytes, encoding: str, errors: str = "strict") -> Iter
 
 
 def checked_encoding(name: str) -> str:
-    """Python's name for the text encoding that a user typed."""
+    """Validate an encoding name that a user typed, and return Python's name for it."""
     try:
         codec = codecs.lookup(re.sub(r"(?i)^windows-?", "cp", name.strip())).name
         "a".encode(codec)  # Refuses codecs such as base64 and zlib.
@@ -112,5 +112,5 @@ def checked_encoding(name: str) -> str:
 
 
 def _label(codec: str) -> str:
-    """The usual name, which `checked_encoding` takes too."""
+    """Return the encoding's common name, which is also valid as user input."""
     return re.sub(r"^CP(?=125)", "Windows-", codec.removesuffix("-sig").upper())

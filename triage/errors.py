@@ -1,21 +1,21 @@
-"""The two ways in which an action ends badly. Their text is written for the user."""
+"""Exceptions for invalid input and for failed work. Their messages are shown to the user."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 
 class InputError(Exception):
-    """The request was wrong and nothing changed. `field` names the input at fault, if one is."""
+    """The request was invalid and nothing changed. `field` names the invalid input, if any."""
 
     def __init__(self, message: str, *, field: str | None = None) -> None:
         super().__init__(message)
         self.field = field
-        # What is wrong with the other fields, so that a form can show it all at once.
+        # Errors in other fields, so that a form can show them all at once.
         self.others: list[InputError] = []
 
 
 class StaleError(InputError):
-    """What the request would overwrite has changed since its sender saw it."""
+    """The data that the request would overwrite has changed since the sender read it."""
 
 
 class WorkError(Exception):
@@ -24,7 +24,7 @@ class WorkError(Exception):
 
 @contextmanager
 def all_errors() -> Iterator[Callable[[], AbstractContextManager[None]]]:
-    """Run several checks, each in a block of its own; then raise the first error, with the rest."""
+    """Collect errors from several `with` blocks, then raise the first with the rest attached."""
     errors: list[InputError] = []
 
     @contextmanager

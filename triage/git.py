@@ -14,7 +14,7 @@ _SIGN_IN = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def run_git(folder: Path, *arguments: str, timeout: float = _SECONDS) -> str:
-    """What it prints, or a `WorkError` with its complaint."""
+    """Return git's output, or raise `WorkError` with its error message."""
     if (git := shutil.which("git")) is None:
         raise WorkError("git is not installed.")
     try:
@@ -36,7 +36,7 @@ def run_git(folder: Path, *arguments: str, timeout: float = _SECONDS) -> str:
 
 
 def ask_git(folder: Path, *arguments: str) -> str:
-    """Empty if it fails, or is not installed."""
+    """Return git's output, or "" if it fails or is not installed."""
     try:
         return run_git(folder, *arguments)
     except WorkError:
@@ -44,5 +44,5 @@ def ask_git(folder: Path, *arguments: str) -> str:
 
 
 def commit_named(revision: str, folder: Path) -> str:
-    """Its whole hash. Empty if `folder` is no checkout, or lacks that commit."""
+    """Return the full hash, or "" if `folder` is not a checkout or lacks the commit."""
     return ask_git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")

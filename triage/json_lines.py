@@ -1,4 +1,4 @@
-"""Reads a file with one JSON record a line, as people save it."""
+"""Reads JSON Lines files, allowing for other encodings and for plain JSON lists."""
 
 import json
 import re
@@ -12,12 +12,12 @@ from triage.text import shortened
 
 T = TypeVar("T")
 
-# Files that were joined together have a byte order mark at each seam.
+# Concatenated files may have a byte order mark at the start of each part.
 _CONTENT = re.compile(r"[^\s\ufeff\x1a]")
 
 
 class ContentError(Exception):
-    """What is wrong, before the file and the line are put in front."""
+    """An invalid record. The reader adds the file name and line number to the message."""
 
 
 def read_lines(
@@ -30,7 +30,7 @@ def read_lines(
     encoding: str | None,
     warn: Warn,
 ) -> list[T]:
-    """A list of the records will do too, bare or under `list_key`."""
+    """Return the converted records. They may also be in a list, bare or under `list_key`."""
     records = []
     for place, record in _entries(path, read_text(path, megabytes, encoding, warn), noun, list_key):
         try:
@@ -41,14 +41,14 @@ def read_lines(
 
 
 def shown(value: object) -> str:
-    """A value of the file, short enough for a message."""
+    """Format a JSON value briefly, for an error message."""
     if isinstance(value, dict | list):
         return "a list" if isinstance(value, list) else "an object"
     return shortened(json.dumps(value, ensure_ascii=False))
 
 
 def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> str:
-    """Errors and warnings name the file."""
+    """Return the file's text with normalized newlines. Errors and warnings name the file."""
     limit = megabytes * 10**6
     try:
         with path.open("rb") as file:
@@ -65,7 +65,7 @@ def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> s
 
 
 def _entries(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:
-    """Each would-be record and its place."""
+    """Yield the location and the unvalidated value of each record."""
     decoder = json.JSONDecoder()
     line, start, end = 1, 0, 0
     while found := _CONTENT.search(text, end):

@@ -1,15 +1,15 @@
-"""Puts others' text into a forge's Markdown, where it must stay text. Pure."""
+"""Quotes untrusted text as code in a forge's Markdown, so that it cannot become markup."""
 
 import re
 
 from triage.text import DIRECTION_CONTROLS, one_line, printable
 
-# Parsers disagree on whether such a pipe ends a cell, so a zero-width space parts the two.
+# Parsers disagree on whether such a pipe ends a cell, so we insert a zero-width space.
 _BACKSLASH_AND_PIPE = re.compile(r"(?<=\\)(?=\|)")
 
 
 def code(text: str) -> str:
-    """A code span on one line, in which nothing mentions or links. It may stand in a table.
+    """Return a one-line code span, which cannot mention or link and is safe in a table.
 
     Outside a table, a pipe shows with the backslash that a cell needs before it.
     """
@@ -21,7 +21,7 @@ def code(text: str) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A code block that `text` cannot end. It must start at the start of a line."""
+    """Return a code block that `text` cannot close. Place it at the start of a line."""
     body = printable(text).rstrip("\n")
     fence = "`" * max(_longest_ticks(body) + 1, 3)
     name = re.sub(r"[^\w+-]", "", language)

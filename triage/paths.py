@@ -1,11 +1,11 @@
-"""Which changed files call for a check. Pure."""
+"""Matches changed files against path patterns, like a GitHub workflow's `paths` filter."""
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 
 def touches(paths: Iterable[str], patterns: Sequence[str]) -> bool:
-    """As in a workflow's `paths`: the last pattern that matches decides, and `!` leaves out."""
+    """Return whether any path is included. The last matching pattern wins; `!` excludes."""
     return any(_is_included(path, patterns) for path in paths)
 
 
@@ -18,7 +18,7 @@ def _is_included(path: str, patterns: Sequence[str]) -> bool:
 
 
 def _matches(names: list[str], parts: list[str]) -> bool:
-    """`*` stays within a name, and `**` spans folders. A folder stands for all that is in it."""
+    """Match a path. `*` stays within a name, `**` spans folders, a folder matches its files."""
     reached = {0}
     for part in parts:
         if part.startswith("**"):

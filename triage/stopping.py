@@ -1,6 +1,6 @@
-"""Whether this process has been asked to stop. Long work asks between its items."""
+"""The process's shutdown flag. Long-running work checks it between items."""
 
-# A plain flag, as a signal handler that took an Event's lock could wait for its own thread.
+# Not an Event: a signal handler that took the Event's lock could deadlock its own thread.
 _is_stopping = False
 
 

@@ -1,18 +1,18 @@
-"""Checks on what people type, and the small grammar of our own sentences."""
+"""Text helpers: sanitizing and validating input, plurals and lists, and Markdown escaping."""
 
 import re
 from collections.abc import Iterable
 
 from triage.errors import InputError
 
-# Control characters other than tab and newline, and halves of surrogate pairs: databases, mail
-# and terminals each choke on some of them.
+# Control characters other than tab and newline, and lone surrogates. Databases, email and terminals
+# each fail on some of them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 # Embeddings, overrides and isolates, which reorder the text around them. Right-to-left letters,
 # the marks U+200E, U+200F and U+061C, and the joiners are not among them.
 DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
-# An escaped backslash is matched too, so that what follows it is not taken for an escape.
+# Escaped backslashes are matched too, so that the text after one is not read as an escape.
 _ESCAPED_DIRECTION_CONTROLS = re.compile(r"(\\\\)|\\u(?:202[a-e]|206[6-9])")
 
 # A link is matched first so that it stays whole. Brackets alone are harmless, and our tags
@@ -43,7 +43,7 @@ def one_line(text: str) -> str:
 
 
 def identifying_name(text: str) -> str:
-    """One line that keeps its direction controls, since stored rows are found by such a name."""
+    """Collapse to one line but keep direction controls, as stored rows are looked up by name."""
     return _UNPRINTABLE.sub("\ufffd", " ".join(text.split()))
 
 
@@ -60,7 +60,7 @@ def typed_text(text: str, *, field: str, label: str, limit: int, required: bool 
 
 
 def mail_address(text: str) -> str:
-    """Return the address in lower case, or raise `ValueError`. Intranet hosts are allowed."""
+    """Return the email in lower case, or raise `ValueError`. Intranet hosts are allowed."""
     from email_validator import EmailNotValidError, validate_email  # It is slow to load.
 
     local_part, _, host = text.strip().rpartition("@")
@@ -89,7 +89,7 @@ def listed(items: Iterable[str], conjunction: str = "and") -> str:
 
 
 def as_markdown(text: str) -> str:
-    """Markdown that shows `text` as it is."""
+    """Escape `text` so that Markdown renders it literally."""
     return _MARKDOWN.sub(_escape, without_direction_controls(text))
 
 

@@ -1,4 +1,4 @@
-"""Finds a commit's build, and brings it to this machine as a folder."""
+"""Locates a commit's build, then downloads and unpacks it into a local folder."""
 
 from triage.builds.cache import default_cache, fetch_build
 from triage.builds.errors import MissingBuildError

@@ -1,4 +1,4 @@
-"""Keeps unpacked builds. One appears whole, by a rename, or not at all."""
+"""The cache of unpacked builds. Each is added atomically, by a rename."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ def default_cache() -> Path:
 
 
 def fetch_build(source: BuildSource, cache: Path | None = None) -> Path:
-    """The build's folder, or `MissingBuildError`. A local folder is used where it is."""
+    """Return the build's folder, or raise `MissingBuildError`. Local folders are not copied."""
     cache = (cache or default_cache()).absolute()
     try:
         if source.is_remote:

@@ -1,7 +1,7 @@
-"""Why there is no build, where the reason changes what happens next."""
+"""The exception for a build that does not exist."""
 
 from triage.errors import WorkError
 
 
 class MissingBuildError(WorkError):
-    """Nothing is at that place, as opposed to a failure to look."""
+    """The build does not exist, as opposed to a lookup that failed."""

@@ -1,8 +1,8 @@
-"""How large a build may be. docs/limits.md has the same figures."""
+"""Size limits for builds. docs/limits.md has the same figures."""
 
 MAX_DOWNLOAD_BYTES = 4_000_000_000
 MAX_REDIRECTS = 5
-# How long a server may be silent. `wire` derives the deadline of the whole reply from it.
+# The read timeout. The HTTP client derives the deadline for the whole response from it.
 TIMEOUT_SECONDS = 300
 MAX_UNPACKED_BYTES = 16_000_000_000
 MAX_ENTRIES = 200_000

@@ -1,4 +1,4 @@
-"""Where a build is: at an address, or in a folder or file of this machine."""
+"""Parses and validates the location of a build: a URL, or a local folder or file."""
 
 import re
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ _HASH = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class BuildSource:
-    # An http(s) address, or an absolute path.
+    # An http(s) URL, or an absolute path.
     place: str
-    # Whether it will always hold the same build, so that one download is enough.
+    # Whether the content never changes, so that one download is enough.
     is_fixed: bool = False
 
     @property
@@ -34,12 +34,12 @@ class BuildSource:
         return name if re.fullmatch(r"\w[\w .+-]{0,99}", name, re.ASCII) else "program"
 
     def __str__(self) -> str:
-        """Without the query, which may hold a signature."""
+        """Return the location without its query string, which may hold a signature."""
         return re.sub(r"\?.*", "?…", self.place) if self.is_remote else self.place
 
 
 def source_at(place: str, folder: Path = Path()) -> BuildSource:
-    """A relative path starts at `folder`."""
+    """Parse a URL or a path. A relative path is resolved against `folder`."""
     if not place or not place.isprintable():
         raise InputError("The place of a build must be an address or a path, on one line.")
     if scheme := _SCHEME.match(place):
@@ -52,7 +52,7 @@ def source_at(place: str, folder: Path = Path()) -> BuildSource:
 
 
 def source_of_commit(template: str, commit: str) -> BuildSource:
-    """A branch or a tag will do too. As those move, their builds are downloaded each time."""
+    """Fill in the template. Branches and tags can move, so they are downloaded each time."""
     if PLACEHOLDER not in template:
         raise InputError(f"The template of the builds must hold {PLACEHOLDER}.")
     if not _REVISION.fullmatch(commit):

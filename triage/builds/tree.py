@@ -1,4 +1,4 @@
-"""Writes an archive's entries, inside one folder and within the limits.
+"""Writes an archive's entries safely: inside one folder and within the size limits.
 
 Symbolic links are made last, so nothing is ever written through one.
 """
@@ -23,7 +23,7 @@ Stream = IO[bytes] | io.BufferedIOBase
 
 
 class Allowance:
-    """The bytes that may still be written."""
+    """Copies streams, and enforces the limit on their total size."""
 
     def __init__(self) -> None:
         self._left = limits.MAX_UNPACKED_BYTES
@@ -50,7 +50,7 @@ class Tree:
 
     def add_file(self, name: str, content: Stream, *, is_executable: bool) -> None:
         with self._entry(name) as path:
-            path.unlink(missing_ok=True)  # Of two entries with one name, the later stands.
+            path.unlink(missing_ok=True)  # If two entries share a name, the later wins.
             path.touch(0o777 if is_executable else 0o666, exist_ok=False)
             with path.open("wb") as file:
                 self._allowance.copy(content, file)
@@ -64,8 +64,8 @@ class Tree:
                 path.hardlink_to(original)
 
     def add_symbolic_link(self, name: str, target: str) -> None:
-        # Now it can only climb first, through real folders, and then descend. So it stays
-        # inside whatever other links it passes.
+        # After normalizing, ".." can only come first, where it climbs through real folders. So the
+        # target stays inside the root whatever other links it passes through.
         target = posixpath.normpath(target)
         with self._entry(name) as path:
             depth = len(path.relative_to(self._root).parts) - 1

@@ -1,1 +1,1 @@
-"""Diffs of generated code: producing it, comparing it function by function, and telling of it."""
+"""Code diffs: producing generated code, comparing it by function, and reporting the result."""

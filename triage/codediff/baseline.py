@@ -1,4 +1,4 @@
-"""Chooses the build that a change is compared with, and says why."""
+"""Chooses the baseline build for a change, and explains the choice."""
 
 import re
 from collections.abc import Iterator
@@ -22,19 +22,19 @@ _MAX_FILE_BYTES = 100_000
 
 
 class Baseline(msgspec.Struct, frozen=True, kw_only=True):
-    # Empty for a build that was named by its place.
+    # Empty for a build that was given by URL or path.
     commit: str
     folder: str
     reason: str
     merge_base: str = ""
-    # Newer commits that touched the paths, but have no build. Their diffs show as the change's.
+    # Newer commits that touched the paths but have no build. Their diffs show up in the result.
     skipped: list[str] = []
     deepened_by: int = 0
     warnings: list[str] = []
 
 
 def find_baseline(plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
-    """`folder` is the plan's."""
+    """Find the newest suitable commit that has a build. `folder` contains the plan."""
     template = _builds_of(plan, folder)
     clone = Clone(folder, plan.remote, plan.main_branch)
     merge_base = clone.merge_base(clone.tip_of_main())
@@ -61,7 +61,7 @@ def find_baseline(plan: Plan, folder: Path, cache: Path | None = None) -> Baseli
 
 
 def baseline_of_commit(name: str, plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
-    """A shallow clone may lack the commit; its whole hash will do then."""
+    """Use the named commit. A full hash works even if a shallow clone lacks the commit."""
     commit = commit_named(name, folder) or name
     build = fetch_build(_source_of(_builds_of(plan, folder), commit), cache)
     return Baseline(commit=commit, folder=str(build), reason="It was named with --base-commit.")
@@ -73,7 +73,7 @@ def baseline_at(place: str, cache: Path | None = None) -> Baseline:
 
 
 def saved_baseline(path: Path, plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
-    """The choice that `baseline --json` printed, perhaps on another machine."""
+    """Load the output of `baseline --json`, which may come from another machine."""
     with path.open("rb") as file:
         content = file.read(_MAX_FILE_BYTES)
     try:
@@ -85,7 +85,7 @@ def saved_baseline(path: Path, plan: Plan, folder: Path, cache: Path | None = No
 
 
 def _starting_point(clone: Clone, merge_base: str, plan: Plan) -> tuple[str, str]:
-    """The commit to walk back from, and what it is."""
+    """Return the commit to walk back from, and a description of it."""
     branch = plan.main_branch
     if merge_base != clone.head:
         return merge_base, f"{merge_base:.12} (the merge base with {branch})"
@@ -104,7 +104,7 @@ def _touching(clone: Clone, start: str, plan: Plan) -> Iterator[str]:
 
 
 def _builds_of(plan: Plan, folder: Path) -> str:
-    """An address, or an absolute path."""
+    """Return the location of the plan's builds, as a URL or an absolute path."""
     if not plan.builds:
         raise InputError("The plan does not say where the rolling builds are. Set builds.")
     source = source_at(plan.builds, folder)
@@ -114,7 +114,7 @@ def _builds_of(plan: Plan, folder: Path) -> str:
 
 
 def _source_of(builds: str, commit: str) -> BuildSource:
-    """In a plain folder, a build is named after its commit, with any ending."""
+    """Locate a commit's build. In a plain folder it is named after the commit."""
     if PLACEHOLDER in builds:
         return source_of_commit(builds, commit)
     plain = source_of_commit(f"{builds}/{PLACEHOLDER}", commit)

@@ -1,4 +1,4 @@
-"""A clone's history. A shallow one is deepened when a question needs it, and only so far."""
+"""Queries a git clone's history, and deepens a shallow clone only as far as needed."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,7 +28,7 @@ class Clone:
         self.warnings: list[str] = []
 
     def tip_of_main(self) -> str:
-        """As the remote has it now. An older one would put others' commits on our side."""
+        """Fetch the main branch's tip. A stale tip would add others' commits to the change."""
         branch = self._main_branch
         tracking = f"refs/remotes/{self._remote}/{branch}"
         known = commit_named(tracking, self._root)
@@ -45,7 +45,7 @@ class Clone:
         return known
 
     def merge_base(self, tip: str) -> str:
-        """Of HEAD and `tip`. Empty if they share no history."""
+        """Return the merge base of HEAD and `tip`, or "" if they share no history."""
         while True:
             base = ask_git(self._root, "merge-base", self.head, tip)
             if not (hiding := self._edges_that_may_hide(base, tip)):
@@ -53,16 +53,16 @@ class Clone:
             self._deepen(hiding, "the merge base")
 
     def parent_of(self, commit: str) -> str:
-        """The first, which is then in the clone. Empty for a root."""
+        """Return the first parent, fetching it if needed, or "" for a root commit."""
         facts = describe_commit(commit, self._root)
         if facts and facts.parent and commit in self._edges():
             self._deepen([commit], f"the parent of {commit:.12}")
         return facts.parent if facts else ""
 
     def changes_from(self, commit: str) -> Iterator[tuple[str, list[str]]]:
-        """Back along first parents, each commit with the files that it changed."""
+        """Yield each commit and its changed files, walking back along first parents."""
         while commit:
-            # Without its parent, a commit at the edge would seem to have added every file.
+            # Without its parent, a shallow commit would seem to have added every file.
             parent = self.parent_of(commit)
             yield (
                 commit,
@@ -78,11 +78,11 @@ class Clone:
         return names.split("\0")[:-1]
 
     def _edges(self) -> set[str]:
-        """The commits at which a shallow clone ends."""
+        """Return the commits at which a shallow clone ends."""
         return set(self._shallow_file.read_text().split()) if self._shallow_file.exists() else set()
 
     def _edges_that_may_hide(self, base: str, tip: str) -> list[str]:
-        """In cut history, git can name too old a merge base. A newer one lies past these."""
+        """Return the shallow commits that may hide a newer merge base than git found."""
         if not (edges := self._edges()):
             return []
         above = self._git(
@@ -103,7 +103,7 @@ class Clone:
             return known
         depth = []
         if self._edges():
-            # Without a depth, a new branch comes with all its history. A small one would cut ours.
+            # With no depth, git fetches a new branch in full. A small depth truncates the clone.
             present = int(self._git("rev-list", "--count", "--first-parent", known or self.head))
             depth = [f"--depth={present + _FIRST_STEP}"]
         self._fetch(*depth, self._remote, f"+{reference}:{tracking}")
@@ -120,10 +120,10 @@ class Clone:
                 " Rebase, or name the baseline with --base-commit."
             )
         try:
-            # By hash, as the merge commit of a pull request may be on no reference any more.
+            # Fetch by hash, since a pull request's merge commit may no longer be on any ref.
             self._fetch(f"--depth={step + 1}", self._remote, *edges)
         except WorkError:
-            try:  # Some servers take no hashes.
+            try:  # Some servers do not allow fetching by hash.
                 self._fetch(f"--deepen={step}", self._remote, f"refs/heads/{self._main_branch}")
             except WorkError as error:
                 raise WorkError(f"{failure}. {error}") from error

@@ -1,4 +1,4 @@
-"""Compares many inputs on all cores, and joins the results."""
+"""Compares many inputs in parallel, and merges the results."""
 
 import os
 from collections import defaultdict
@@ -29,11 +29,11 @@ __all__ = ["DEFAULT_EXAMPLES", "Pair", "combined", "compare_folders", "compare_p
 # For files that are in no sub-folder.
 DEFAULT_NAME = "default"
 
-# The processes share the functions of a listing of this size, each of them indexing all of it.
+# Listings of this size may be split among processes by function. Each must index all of it.
 _SHARED_FROM_BYTES = 20_000_000
 _COST_OF_SHARING = 1.3
 _MOST_SHARES = 8
-# Less is done sooner than a process starts.
+# Below this size, comparing is faster than starting a process.
 _PARALLEL_FROM_BYTES = 200_000
 _JOINED_AT_ONCE = 200
 
@@ -43,7 +43,7 @@ _Map = Callable[..., Iterator[Any]]
 def compare_folders(
     base: Path, head: Path, *, jobs: int | None = None, examples: int = DEFAULT_EXAMPLES
 ) -> CodeDiff:
-    """Each sub-folder is a configuration, and each folder within it a collection."""
+    """Compare two folders, each laid out as configuration/collection/files."""
     old, new = _files(base), _files(head)
     for folder, own, other in ((base, old, new), (head, new, old)):
         if lacking := sorted({key[0] for key in other} - {key[0] for key in own}):
@@ -83,12 +83,12 @@ def compare_pairs(
     examples: int = DEFAULT_EXAMPLES,
     miss_unreadable: bool = False,
 ) -> CodeDiff:
-    """An unreadable input is an `InputError`, or with `miss_unreadable` a `Miss`."""
+    """Compare the pairs. An unreadable one raises, or with `miss_unreadable` is a `Miss`."""
     pairs = list(pairs)
     jobs = jobs or os.cpu_count() or 1
     if sum(pair.size for pair in pairs) < _PARALLEL_FROM_BYTES and len(pairs) < 2 * jobs + 8:
         jobs = 1
-    pairs.sort(key=lambda pair: -pair.size)  # No large one is then left to run alone at the end.
+    pairs.sort(key=lambda pair: -pair.size)  # So that no large input runs alone at the end.
     large = worth_sharing(pairs, jobs)
     others = [pair for pair in pairs if pair not in large]
     compare = partial(_compare, examples=examples, miss_unreadable=miss_unreadable)
@@ -118,7 +118,7 @@ def _processes(jobs: int) -> Iterator[_Map]:
 
 
 def worth_sharing(descending: list[Pair], jobs: int) -> list[Pair]:
-    """Those that would keep one process busy long after the others have done all the rest."""
+    """Return the inputs that would keep one process busy long after the others finish."""
     shared, left = [], sum(pair.size for pair in descending)
     for pair in descending:
         if pair.size * jobs <= left * _COST_OF_SHARING:
@@ -153,7 +153,7 @@ def _compare(
 
 
 def combined(parts: Sequence[CodeDiff], examples: int = DEFAULT_EXAMPLES) -> CodeDiff:
-    """The same, however the inputs were spread over the parts."""
+    """Merge results. The outcome does not depend on how the inputs were divided."""
     totals: dict[tuple[str, str], list[Totals]] = defaultdict(list)
     for each in chain.from_iterable(part.totals for part in parts):
         totals[each.configuration, each.collection].append(each)

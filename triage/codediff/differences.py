@@ -12,10 +12,10 @@ from triage.codediff.moves import Judge, Move, Witnesses, doubtful_move
 @dataclass
 class Differences:
     changed: list[Match] = field(default_factory=list)
-    # Their lines are the same, but for numbers that may have moved.
+    # Functions whose lines are equal except for numbers that may be moved addresses.
     doubtful: list[tuple[Match, list[Move]]] = field(default_factory=list)
     witnesses: Witnesses = field(default_factory=Witnesses)
-    # Of each function of the base and of the head, by its id().
+    # For the base and the head, each function's metrics by its id().
     metrics: tuple[dict[int, Metrics], ...] = field(default_factory=lambda: ({}, {}))
 
     def metrics_of(self, match: Match) -> Iterator[Metrics]:
@@ -24,7 +24,7 @@ class Differences:
 
 
 def find_differences(base: Listing, head: Listing, index: int, shares: int) -> Differences:
-    """In one share of the functions."""
+    """Compare share number `index` of the functions, out of `shares`."""
     found = Differences()
     for group in groups(base, head)[index::shares]:
         _compare(group, found)

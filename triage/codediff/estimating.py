@@ -1,4 +1,4 @@
-"""PerfScore for code that has none of its own: llvm-mca's cycles for one pass through it."""
+"""Estimates PerfScore with llvm-mca, as the cycles for one pass through a function."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from triage.codediff.listings.function import INDENT
 from triage.codediff.listings.tools import find_tool, run_tool
 
-# Fixed processors, so that each machine gives the same figures.
+# Fixed processor models, so that every machine gives the same figures.
 _TARGETS = {
     "x86-64": ("-mtriple=x86_64", "-mcpu=skylake-avx512"),
     "aarch64": ("-mtriple=aarch64", "-mcpu=cortex-a57"),
@@ -15,7 +15,7 @@ _OPTIONS = ("-iterations=1", "-all-views=false", "-summary-view")
 _REFERENCE = re.compile(r"<.*>")
 _OFFSET = re.compile(r"^((?:add|sub|mov[zk]) .*, |.*\[.*, )(?:#?:\w+:)?sym(?:[-+]\w+)?")
 _INTEL = re.compile(r"\b(?<!%)(?:[re](?:[a-d]x|[sd]i|[sb]p)|xmm\d+)\b")
-# GNU's spellings that LLVM does not take.
+# GNU syntax that LLVM rejects.
 _SPELLING = re.compile(r"^(?:notrack|bnd|data16|addr32|cs|repz(?= ret)) |\bFLAT:")
 _SCORE = re.compile(r"Code Region - f(\d+)\n(?:.*\n){1,12}?Block RThroughput: ([\d.]+)")
 _REFUSED_LINE = re.compile(r"^<stdin>:(\d+):\d+: error", re.MULTILINE)
@@ -27,7 +27,7 @@ def estimator() -> str | None:
 
 
 def estimates(listings: Sequence[list[str]], architecture: str) -> dict[int, float]:
-    """By index. A listing with an instruction that llvm-mca does not know has none."""
+    """Return scores by index, omitting listings with instructions unknown to llvm-mca."""
     scores: dict[int, float] = {}
     if not (tool := estimator()) or architecture not in _TARGETS:
         return scores
@@ -43,7 +43,7 @@ def estimates(listings: Sequence[list[str]], architecture: str) -> dict[int, flo
         found = {int(index): float(score) for index, score in _SCORE.findall(done.stdout)}
         scores |= {index: score for index, score in found.items() if index not in refused}
         left = [index for index in waiting if index not in found and index not in refused]
-        # It stops at the first instruction that its processor lacks.
+        # llvm-mca stops at the first instruction that the processor model lacks.
         waiting = {index: waiting[index] for index in (left if refused else left[1:])}
     return scores
 

@@ -1,4 +1,4 @@
-"""The listings that a result keeps of its changed functions. Pure."""
+"""Trims the listings of changed functions, so that they fit into a result as examples."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,12 +19,12 @@ Sides = tuple[list[str], list[str]]
 
 
 def left_out(line: str) -> int:
-    """How many equal lines this one stands for; 0 if it is a line of code."""
+    """Return the number of equal lines that this marker replaces, or 0 for a line of code."""
     return int(gap[1]) if (gap := _GAP.fullmatch(line)) else 0
 
 
 def excerpt(base: list[str], head: list[str], *, is_whole: bool) -> tuple[Sides, bool]:
-    """The lines to keep, and whether a difference is among those that are not kept."""
+    """Return the lines to keep, and whether a difference was cut off."""
     longest = max(len(base), len(head))
     if longest > (limits.MAX_EXAMPLE_LINES if is_whole else _SHORT_LINES):
         base, head = _around_changes(base, head)
@@ -51,7 +51,7 @@ def _around_changes(base: list[str], head: list[str]) -> Sides:
 
 
 def _equal_runs(base: list[str], head: list[str]) -> Iterator[tuple[int, int, int]]:
-    """The starts and the length of each. Only what lies between the equal ends is searched."""
+    """Yield each run's two starts and length. The common prefix and suffix are not searched."""
     start = _equal_start(base, head)
     end = _equal_start(base[start:][::-1], head[start:][::-1])
     yield 0, 0, start
@@ -74,7 +74,7 @@ def shortened_example(example: Example) -> Example:
 
 
 def within_limits(ranked: Iterable[Example]) -> list[Example]:
-    """The first stay whole. The others keep their changes, for as long as there is room."""
+    """Keep the first examples whole, then excerpts of the others until the line limit."""
     kept: list[Example] = []
     room = limits.MAX_RESULT_LINES
     for example in ranked:
@@ -89,7 +89,7 @@ def within_limits(ranked: Iterable[Example]) -> list[Example]:
 
 
 def examples_by_function(diff: CodeDiff) -> list[Example | None]:
-    """One for each of the result's functions."""
+    """Return the example, or None, for each of `diff.functions`."""
 
     def key(function: ChangedFunction) -> tuple[object, ...]:
         place = function.configuration, function.collection, function.file

@@ -43,13 +43,13 @@ class Pair(NamedTuple):
     configuration: str
     collection: str
     input: str
-    # None on a side that lacks the file: its functions are then added or removed.
+    # None if that side lacks the file. Its functions then count as added or removed.
     base: Path | None
     head: Path | None
 
     @property
     def size(self) -> int:
-        """The bytes of the larger side."""
+        """The size of the larger file, in bytes."""
         paths = (path for path in (self.base, self.head) if path and path.is_file())
         return max((path.stat().st_size for path in paths), default=0)
 
@@ -64,23 +64,23 @@ class UnreadableError(Exception):
 class Change:
     function: ChangedFunction
     architecture: str
-    # Of the base and the head, and only for the largest changes.
+    # The base's and the head's lines. Set only for the largest changes.
     lines: list[list[str]] = field(default_factory=list)
-    # For the others that keep their listings: the lines around the changes, and whether it is cut.
+    # For smaller changes: the lines around the differences, and whether some were cut off.
     excerpt: tuple[Sides, bool] | None = None
-    # If its lines are the same: the numbers that may have moved, each with the index of its line.
+    # If the lines are equal: the numbers that may be moved addresses, with their line indexes.
     moves: list[tuple[int, Move]] = field(default_factory=list)
 
 
 @dataclass
 class Share:
-    """What one process found in its share of an input's functions."""
+    """The changes that one process found in its share of an input's functions."""
 
     changes: list[Change]
     base: Metrics
     head: Metrics
     notes: set[str]
-    # Only the witnesses of all shares can tell whether these changed.
+    # Deciding whether these changed needs the evidence of all shares.
     doubtful: list[Change]
     witnesses: Witnesses
 
@@ -102,7 +102,7 @@ def is_identical(pair: Pair) -> bool:
 
 def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) -> Share:
     if pair.size >= _BLOCK_BYTES:
-        gc.collect()  # The index of the input before this one has cycles.
+        gc.collect()  # The previous input's index has reference cycles.
     with _without_collector(), ExitStack() as stack:
         with _reading("base"):
             base = stack.enter_context(open_listing(pair.base)) if pair.base else Listing()
@@ -130,7 +130,7 @@ def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) ->
 
 @contextmanager
 def _without_collector() -> Iterator[None]:
-    """It would walk the index of the functions again and again, and find no garbage there."""
+    """Disable garbage collection, which would scan the function index repeatedly in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -166,7 +166,7 @@ def _changes(
 
 
 def _add_lines(ranked: list[tuple[Change, Match]], examples: int) -> None:
-    """To as many as may be estimated or shown."""
+    """Attach listings to as many changes as may be estimated or shown."""
     whole = max(min(examples, limits.WHOLE_EXAMPLES), limits.MAX_ESTIMATES_PER_INPUT)
     room = limits.MAX_RESULT_LINES
     for rank, (change, match) in enumerate(ranked[: max(examples, whole)]):
@@ -184,7 +184,7 @@ def as_name(text: str) -> str:
 
 
 def identical_result(pair: Pair) -> CodeDiff:
-    """Such files are checked, but not disassembled or measured."""
+    """Return the result for identical files, which are validated but not disassembled."""
     with _reading("both"):
         notes = check_listing(pair.base) if pair.base else set()
     totals = replace(_totals(pair, 0, {}, {}), identical=1, partial=int(bool(notes)))
@@ -192,7 +192,7 @@ def identical_result(pair: Pair) -> CodeDiff:
 
 
 def _judged(shares: Sequence[Share]) -> Iterator[Change]:
-    """The doubtful functions that changed. Their lines get the numbers that differ."""
+    """Yield the doubtful functions that did change, adding the numbers to their lines."""
     judge = Judge([share.witnesses for share in shares])
     for change in (change for share in shares for change in share.doubtful):
         changed = [(line, move) for line, move in change.moves if not judge.is_moved(move)]
@@ -244,7 +244,7 @@ def _totals(pair: Pair, changed: int, base: Metrics, head: Metrics) -> Totals:
 
 
 def _estimate(changes: list[Change]) -> list[ChangedFunction]:
-    """Adds PerfScore to the functions for which each side has one, and returns them."""
+    """Add PerfScore to the functions where every side has an estimate, and return those."""
     estimated = []
     for architecture in {change.architecture for change in changes}:
         fit = [c for c in changes if c.architecture == architecture and _is_short(c.function)]
@@ -274,7 +274,7 @@ def _examples(changes: list[Change]) -> Iterator[Example]:
 
 
 def _shown(line: str) -> str:
-    """A long line keeps its end, where a hash or an operand may be all that differs."""
+    """Shorten a long line in the middle, since a final hash or operand may be the only diff."""
     half = limits.MAX_LINE_LENGTH // 2
     is_long = len(line) > limits.MAX_LINE_LENGTH
     return printable(f"{line[:half]}…{line[1 - half :]}" if is_long else line).replace("\n", " ")

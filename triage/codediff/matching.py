@@ -1,4 +1,4 @@
-"""Says which function of the head is which of the base, and whether they differ."""
+"""Pairs the head's functions with the base's, and decides whether each pair differs."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ Match = tuple[Function | None, Function | None]
 
 
 def groups(base: Listing, head: Listing) -> list[Group]:
-    """The functions of each name. Local ones and clones may share a name."""
+    """Group both sides' functions by name. Local functions and clones may share a name."""
     _name_the_unnamed(base, head)
     found: dict[str, Group] = defaultdict(lambda: ([], []))
     for side, listing in enumerate((base, head)):
@@ -23,7 +23,7 @@ def groups(base: Listing, head: Listing) -> list[Group]:
 
 
 def matched(group: Group) -> Iterator[tuple[Match, bool]]:
-    """Each match, and whether its lines are the same.
+    """Yield each match, and whether its lines are the same.
 
     Functions are matched within their file first, and the rest across files.
     """
@@ -40,7 +40,7 @@ def matched(group: Group) -> Iterator[tuple[Match, bool]]:
 
 
 def changed_strings(base: Listing, head: Listing) -> Iterator[Match]:
-    """Of the variables that both sides have. Call it when all functions are read."""
+    """Yield variables on both sides whose strings differ. Call after reading all functions."""
     old, new = (Listing([f for read in s.other_strings for f in read()]) for s in (base, head))
     for group in filter(all, groups(old, new)):
         yield from (match for match, is_same in matched(group) if all(match) and not is_same)
@@ -51,7 +51,7 @@ def _is_same(base: list[str], head: list[str]) -> bool:
 
 
 def _by_content(group: Group) -> tuple[list[Match], Group]:
-    """Those with the very same lines, and the rest."""
+    """Return the matches with identical lines, and the remaining functions."""
     if not all(group) or len(group[0]) == len(group[1]) == 1:
         return [], group
     waiting: dict[bytes, deque[int]] = defaultdict(deque)
@@ -73,7 +73,7 @@ def _content(function: Function) -> bytes:
 
 
 def _name_the_unnamed(base: Listing, head: Listing) -> None:
-    """Numbers the functions of stripped files: alike if their code or else their place is."""
+    """Number a stripped file's functions, pairing them by their code, then by their order."""
     old, new = ([f for f in side.functions if f.name == UNNAMED] for side in (base, head))
     old_keys, new_keys = list(map(_content, old)), list(map(_content, new))
     partners: dict[int, int] = {}

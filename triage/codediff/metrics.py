@@ -1,4 +1,4 @@
-"""Sums and differences of metrics, and the order of changes. Pure."""
+"""Sums and differences of metrics, and the sort order of changed functions."""
 
 from collections.abc import Iterable
 
@@ -8,10 +8,10 @@ METRICS = (CODE_SIZE, INSTRUCTIONS, PERF_SCORE)
 
 
 def summed(parts: Iterable[Metrics]) -> Metrics:
-    """A metric that one part lacks has no sum. An empty part stands for no code."""
+    """Sum the metrics that every part has. An empty part means no code, and is ignored."""
     measured = [part for part in parts if part]
     return {
-        # Scores have two decimals, so rounding makes the order of adding immaterial.
+        # Scores have two decimals, so rounding makes the sum independent of the order.
         metric: round(sum(part[metric] for part in measured), 2)
         for metric in METRICS
         if measured and all(metric in part for part in measured)
@@ -19,14 +19,14 @@ def summed(parts: Iterable[Metrics]) -> Metrics:
 
 
 def change(base: Metrics, head: Metrics, metric: str) -> float | None:
-    """None if a side has code but not this metric. A side with no code counts as zero."""
+    """Return head minus base, or None if a side lacks the metric. No code counts as zero."""
     if not (base or head) or any(side and metric not in side for side in (base, head)):
         return None
     return round(head.get(metric, 0) - base.get(metric, 0), 2)
 
 
 def largest_first(function: ChangedFunction) -> tuple[object, ...]:
-    """A sort key that leaves no ties, so that shards agree with one run."""
+    """Return a sort key without ties, so that sharded and unsharded runs agree."""
     sizes = [-abs(change(function.base, function.head, metric) or 0) for metric in METRICS[:2]]
     figures = [
         side.get(metric, -1)

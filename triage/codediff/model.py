@@ -6,7 +6,7 @@ from msgspec import Struct
 
 CODE_SIZE, INSTRUCTIONS, PERF_SCORE = "CodeSize", "Instructions", "PerfScore"
 
-# By name. A metric that cannot be had is absent.
+# By metric name. An unavailable metric is absent.
 Metrics = dict[str, int | float]
 
 
@@ -15,7 +15,7 @@ class ChangedFunction(Struct, frozen=True):
     name: str
     configuration: str
     collection: str
-    # Where it is, which tells local functions of one name apart.
+    # Distinguishes local functions that share a name.
     file: str
     # Empty on the side that lacks the function.
     base: Metrics
@@ -23,25 +23,25 @@ class ChangedFunction(Struct, frozen=True):
 
 
 class Totals(Struct, frozen=True, kw_only=True):
-    """Of one collection in one configuration."""
+    """The totals of one collection in one configuration."""
 
     configuration: str
     collection: str
-    # The inputs that were compared, and those of them that are the same byte for byte.
+    # How many inputs were compared, and how many of those are the same byte for byte.
     inputs: int
     identical: int
     changed_functions: int
-    # Of all functions in the inputs that are not identical; those that are, are never measured.
+    # Sums over all functions, except those of identical inputs, which are never measured.
     base: Metrics
     head: Metrics
-    # PerfScore is from llvm-mca, and not the listing's own. It then covers changed functions only.
+    # Whether PerfScore was estimated by llvm-mca. If so, it covers changed functions only.
     is_estimate: bool = False
-    # The inputs that cannot show all their data, such as objdump's text. The notes say what.
+    # How many inputs cannot show all their data, such as objdump's text. The notes explain.
     partial: int = 0
 
 
 class Miss(Struct, frozen=True):
-    """An input that gave no code to compare."""
+    """An input that could not be compared."""
 
     configuration: str
     collection: str
@@ -51,7 +51,7 @@ class Miss(Struct, frozen=True):
 
 
 class Example(Struct, frozen=True):
-    """A function's listings, with what is no difference taken out.
+    """The normalized listings of a changed function.
 
     A line such as "; 12 equal lines", on both sides, stands for lines that are left out.
     """
@@ -63,18 +63,18 @@ class Example(Struct, frozen=True):
 
 
 class CodeDiff(Struct, frozen=True, kw_only=True):
-    # This key marks a file as ours.
+    # Identifies the file format.
     perf_triage_codediff: Literal[1]
     totals: list[Totals]
-    # The largest changes first. Where there are very many, `totals` counts more than are here.
+    # Largest change first. The list may be truncated, so `totals` may count more.
     functions: list[ChangedFunction]
     misses: list[Miss] = []
     examples: list[Example] = []
-    # Which commit the base is, and why; empty for two folders.
+    # The base commit and why it was chosen. Empty when two folders were compared.
     baseline: str = ""
     baseline_reason: str = ""
     reproduce: str = ""
-    # Such as a tool that was missing.
+    # Remarks for the reader, such as that a tool was missing.
     notes: list[str] = []
 
     @property
@@ -87,5 +87,5 @@ class CodeDiff(Struct, frozen=True, kw_only=True):
 
     @property
     def is_clean(self) -> bool:
-        """What is missed may differ, so it never passes as "no diffs"."""
+        """Whether there are no diffs and no misses, since a missed input may differ."""
         return not (self.any_diffs or self.misses)

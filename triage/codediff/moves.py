@@ -1,7 +1,7 @@
-"""Tells an address that moved from a number that was changed, where a listing has no name for it.
+"""Decides whether an unnamed number that differs is a moved address or a real change.
 
-What moves takes its neighbours along, and it moves for every function that uses it. So the
-functions that are otherwise the same bear witness for each other.
+When data moves, its neighbours move with it, and it moves for every function that uses it. So the
+functions that are otherwise unchanged provide the evidence.
 """
 
 from bisect import bisect_left, bisect_right
@@ -30,7 +30,7 @@ class Move(NamedTuple):
 
 
 def doubtful_move(base: Number, head: Number) -> Move | None:
-    """None if the numbers are the same, or are surely addresses of the same thing."""
+    """Return None if the numbers are equal, or are certainly addresses of the same thing."""
     kind = max(head.kind, base.kind)
     is_same = base.added == head.added if kind is Kind.OFFSET else base.value == head.value
     if is_same or base.kind is Kind.ADDRESS or head.kind is Kind.ADDRESS:
@@ -40,15 +40,15 @@ def doubtful_move(base: Number, head: Number) -> Move | None:
 
 @dataclass
 class Witnesses:
-    # By space, the base's and the head's number at one place of a function that is the same.
+    # By address space, (base, head) pairs of corresponding numbers in unchanged functions.
     pairs: dict[str, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
     # By side and space, the numbers in functions that changed.
     others: dict[tuple[int, str], set[int]] = field(default_factory=lambda: defaultdict(set))
-    # The base's numbers that are surely addresses of a runtime.
+    # The base's numbers that are certainly addresses in a runtime's heap.
     heap: set[int] = field(default_factory=set)
 
     def add_same(self, base: Sequence[Number], head: Sequence[Number]) -> list[Move]:
-        """Returns what is yet to be judged."""
+        """Record the numbers of a function with equal lines. Return the undecided moves."""
         moves = []
         for old, new in zip(base, head, strict=False):
             if old.kind is not Kind.CONSTANT and new.kind is not Kind.CONSTANT:
@@ -72,7 +72,7 @@ class Judge:
         self._spaces: dict[str, _Space] = {}
 
     def is_surely_moved(self, move: Move) -> bool:
-        """A share of the functions is enough to tell this."""
+        """Apply the stricter test, which is valid with evidence from only one share."""
         space, (kind, _, base, head) = self._space(move.space), move
         if kind is Kind.CONSTANT:
             return space.shifts_around(base) == [head - base] * 2
@@ -123,7 +123,7 @@ class Judge:
 
 
 class _Space:
-    """The numbers that count from one start."""
+    """The evidence for one address space: numbers that are relative to the same origin."""
 
     def __init__(self, pairs: list[tuple[int, int]], others: tuple[set[int], set[int]]) -> None:
         self._pairs, self._others = pairs, others
@@ -133,25 +133,25 @@ class _Space:
         self.moves = len(pairs) - len(self._by_shift[0])
 
     def support(self, base: int, head: int) -> int:
-        """How many neighbours moved just as far."""
+        """Return how many neighbours moved by the same distance."""
         alike = self._by_shift[head - base]
         near = bisect_right(alike, base + _NEAR_BYTES) - bisect_left(alike, base - _NEAR_BYTES)
         return max(near - 1, 0)
 
     def is_contradicted(self, base: int, head: int) -> bool:
-        """Other functions say that it went elsewhere, or that something else came there."""
+        """Return whether other functions map `base` elsewhere, or something else to `head`."""
         rivals = {*self._by_side[0][base], *self._by_side[1][head]} - {(base, head)}
         support = self.support(base, head)
         return any(old == new or self.support(old, new) >= support for old, new in rivals)
 
     def shifts_around(self, base: int) -> list[int]:
-        """How far its neighbours on both sides moved."""
+        """Return how far the nearest neighbour on each side moved."""
         before, after = (bisect_left(self._pairs, (each,)) for each in (base, base + 1))
         nearest = self._pairs[max(before - 1, 0) : before] + self._pairs[after : after + 1]
         return [new - old for old, new in nearest]
 
     def follows_a_change(self, base: int, head: int) -> bool:
-        """A changed function has data just before it, on the side where it comes later."""
+        """Return whether a changed function's data precedes it, on the side where it is higher."""
         side, number = (1, head) if head > base else (0, base)
         known, index = self._known[side], bisect_left(self._known[side], number)
         is_new = index and not self._by_side[side].get(known[index - 1])

@@ -1,4 +1,4 @@
-"""The plan: a team's `codediff.toml`, which says what code to produce, and how."""
+"""Loads and validates the plan, `codediff.toml`, which says what code to produce and how."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -83,9 +83,9 @@ class Configuration(Section):
 
 class Collection(Section):
     inputs: tuple[Glob, ...] = Field(min_length=1, max_length=MAX_ENTRIES)
-    # Each side has inputs of its own, in its build. Otherwise both take those beside the plan.
+    # Whether each side's inputs are in its own build. Otherwise both use the plan's folder.
     in_build: bool = False
-    # By default the plan's. With none, the inputs are the code.
+    # Defaults to the plan's command. With no command, the inputs are compared directly.
     command: Command | None = None
 
 
@@ -115,7 +115,7 @@ class Plan(Section):
 
     @model_validator(mode="after")
     def _every_part_counts(self) -> Self:
-        """What could only ever give "no diffs", or is silently left out, is refused."""
+        """Reject settings that could only ever give "no diffs", or would be silently ignored."""
         for (name, collection), (key, configuration) in product(
             self.collections.items(), self.configurations.items()
         ):
@@ -138,7 +138,7 @@ class Plan(Section):
         return self.command if own is None else own
 
     def words_of(self, collection: str, configuration: str) -> list[str]:
-        """The command, with the options in their place."""
+        """Return the command's arguments, with `{options}` expanded."""
         options = self.configurations[configuration].options
         return [
             each
@@ -165,5 +165,5 @@ def load_plan(path: Path) -> Plan:
 
 
 def filled(text: str, values: Mapping[str, str]) -> str:
-    """In one pass, so that a value is never read for placeholders."""
+    """Fill in placeholders in one pass, so that values are never expanded themselves."""
     return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)

@@ -1,4 +1,4 @@
-"""Runs the plan's command on each input. The two sides take turns, at the very same paths."""
+"""Runs the plan's command on each input. Both sides run in turn, at identical paths."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +26,7 @@ def produce(
     jobs: int,
     advance: Callable[[], None],
 ) -> dict[Task, Path | Failure]:
-    """The code of each task that this side has. What a command wrote stays under `scratch`."""
+    """Return the code file or the failure for each task. Output is kept under `scratch`."""
     ours = [task for task in tasks if side in task.sides]
     to_run = [task for task in ours if setup.plan.command_of(task.collection)]
     code: dict[Task, Path | Failure] = {task: setup.path_of(task, side) for task in ours}
@@ -54,7 +54,7 @@ class _Stage:
 
     def run(self, task: Task) -> Path | Failure:
         plan, number = self._setup.plan, self._numbers[task]
-        # A folder of its own, for what a compiler writes beside its output.
+        # Each task gets a folder, since a compiler may write other files beside its output.
         folder = self._scratch / f"{number:06}"
         folder.mkdir()
         output = folder / "code"
@@ -87,7 +87,7 @@ class _Stage:
         return {
             "build": str(self.build),
             "repository": str(self._setup.repository),
-            # A file's name must not be read as an option, or as a file of options.
+            # A file name must not be read as an option or as a response file.
             "input": f"./{task.input}" if task.input.startswith(("-", "@")) else task.input,
             "output": str(output),
             "configuration": task.configuration,

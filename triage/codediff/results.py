@@ -1,4 +1,4 @@
-"""Writes a comparison's files, and reads `codediff.json` back from anyone."""
+"""Writes a comparison's output files, and parses and validates an untrusted `codediff.json`."""
 
 import gzip
 import io
@@ -61,7 +61,7 @@ def _pack_examples(diff: CodeDiff, path: Path) -> None:
 
 
 def _fitted(diff: CodeDiff) -> CodeDiff:
-    """Within the limits. The totals still count every function, and a miss stays a miss."""
+    """Trim the result to the limits. Totals still count every function, and misses are noted."""
     notes = [shortened(note, limits.MAX_TEXT_LENGTH) for note in diff.notes]
     fitted = replace(
         diff,

@@ -14,14 +14,14 @@ from triage.codediff.tasks import SIDES, Setup, Side, Task
 from triage.reports.recording.scratch import scratch_folder
 from triage.text import one_line
 
-# Of a long reason, the start says how the command ended, and the end is that of its output.
+# Shortening keeps a reason's start (how the command exited) and end (its last output).
 _START_LENGTH = 80
 
 
 def run_tasks(
     setup: Setup, tasks: Sequence[Task], *, jobs: int, top: int, advance: Callable[[], None]
 ) -> CodeDiff:
-    """`advance` is called once for each side of each task."""
+    """Produce and compare the code. `advance` is called once per side of each task."""
     pairs: list[Pair] = []
     misses: list[Miss] = []
     with scratch_folder() as scratch:

@@ -1,4 +1,4 @@
-"""A run in parts. They are joined only if they are all there, and all of one comparison."""
+"""Sharded runs. Their parts are merged only if all are present and from the same comparison."""
 
 import hashlib
 from collections import Counter
@@ -36,7 +36,7 @@ class Shard(Struct, frozen=True):
 
 
 class Origin(Struct, frozen=True):
-    """Digests of what was compared. They hold no path, as each shard may have its own machine."""
+    """Hashes of what was compared. They omit paths, as shards may run on different machines."""
 
     plan: str
     baseline: str
@@ -52,7 +52,7 @@ class Part(Struct, frozen=True, kw_only=True):
 
 
 def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> Origin:
-    """`tasks` are those of all shards."""
+    """Hash the plan and both sides. `tasks` must be those of all shards."""
     return Origin(
         plan=hashlib.sha256(setup.plan.model_dump_json().encode()).hexdigest(),
         baseline=_digest(setup, tasks, "base", baseline.commit),
@@ -61,9 +61,9 @@ def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> Origin
 
 
 def _digest(setup: Setup, tasks: Sequence[Task], side: Side, commit: str) -> str:
-    """Of the commit, the side's inputs, and the files of its build that a command names.
+    """Hash the commit, the side's inputs, and the build's files that a command names.
 
-    Not of the whole build: that may be a checkout, with logs and earlier results in it.
+    The whole build is not hashed, since it may be a checkout with logs and earlier results.
     """
     files: dict[Path, str] = {}
     for task in tasks:
@@ -99,7 +99,7 @@ def write_part(part: Part, folder: Path) -> Path:
 
 
 def read_parts(places: Sequence[Path]) -> list[Part]:
-    """All parts of one run, in order, from files and from anywhere within folders."""
+    """Return all parts of one run in order. Folders are searched recursively."""
     paths: list[Path] = []
     for place in places:
         found = sorted(place.rglob("part-*-of-*.json")) if place.is_dir() else [place]

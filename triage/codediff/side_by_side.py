@@ -1,4 +1,4 @@
-"""Two listings in two columns, with a few equal lines around each change. Pure."""
+"""Lays out two listings in two columns, with a few lines of context around each change."""
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from triage.codediff.examples import left_out
 
 _CONTEXT = 3
-# From the first difference on. Matching more takes too long for a page.
+# Counted from the first difference. Matching more lines is too slow for a page.
 _MOST_LINES = 1000
 _MOST_ROWS = 250
 
@@ -19,7 +19,7 @@ class Line(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One without lines stands for the equal ones that are left out."""
+    """One row of the table. A row without lines marks omitted equal lines."""
 
     base: Line | None = None
     head: Line | None = None

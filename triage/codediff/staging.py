@@ -1,6 +1,6 @@
-"""Puts a build at another place.
+"""Copies a build to a fixed path, using hard links where possible.
 
-A link to it would not do: a compiler finds its own headers by its real path, and `__FILE__` puts
+A symlink would not work: a compiler finds its own headers by its real path, and `__FILE__` puts
 that path, and its length, into the code.
 """
 

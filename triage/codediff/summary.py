@@ -1,4 +1,4 @@
-"""A comparison in words and Markdown. Pure."""
+"""Summarizes a comparison as text and Markdown."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import unified_diff
@@ -25,7 +25,7 @@ _MOST_ROWS = 100
 _SHORT_ROWS = 5
 _SHORT_BYTES = 4_000
 _DIFF_LINES = 100
-# GitHub takes a job summary of 1 MiB.
+# GitHub limits a job summary to 1 MiB.
 _EXAMPLES_BYTES = 300_000
 _NAME_LENGTH = 120
 
@@ -36,7 +36,7 @@ class Ranking(NamedTuple):
 
 
 def ranked(diff: CodeDiff, metric: str, top: int = TOP) -> Ranking:
-    """The largest change first. An added function is a regression, a removed one the reverse."""
+    """Rank by size of change. Added functions are regressions, removed ones improvements."""
     changes = [(change(each.base, each.head, metric) or 0, each) for each in diff.functions]
     changes.sort(key=lambda each: -abs(each[0]))
     return Ranking(
@@ -68,7 +68,7 @@ def headline(diff: CodeDiff) -> str:
 
 
 def change_text(base: Metrics, head: Metrics, metric: str) -> str:
-    """Such as "+12 (+3.40%)", or a dash if the metric is absent."""
+    """Format a change as in "+12 (+3.40%)", or as a dash if the metric is absent."""
     amount = change(base, head, metric)
     if not amount:
         return "-" if amount is None else "0"
@@ -78,7 +78,7 @@ def change_text(base: Metrics, head: Metrics, metric: str) -> str:
 
 
 def unified(base: list[str], head: list[str]) -> list[str]:
-    """The hunks of a diff."""
+    """Return the hunks of a unified diff, without the file headers."""
     return list(islice(unified_diff(base, head, lineterm=""), 2, None))
 
 

@@ -1,4 +1,4 @@
-"""The work of a plan: each input in each configuration."""
+"""Expands a plan into tasks: one for each input in each configuration."""
 
 import glob
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class Task(NamedTuple):
     collection: str
     # Relative to the collection's folder.
     input: str
-    # One alone, for a file that the change adds to a build or removes from it.
+    # Only one side if the change adds the file to the build or removes it.
     sides: tuple[Side, ...]
 
 
@@ -40,7 +40,7 @@ class Setup:
 
 
 def list_tasks(setup: Setup) -> list[Task]:
-    """Each collection's largest input first, so that dealing them out in turn is even."""
+    """List each collection's inputs largest first, so that round-robin shards are balanced."""
     if not setup.plan.collections:
         raise InputError("The plan has no inputs. Add a section [collections.NAME].")
     tasks: list[Task] = []
@@ -81,6 +81,6 @@ def _tasks_of(setup: Setup, configuration: str, collection: str) -> Iterator[Tas
 
 
 def _files(pattern: str, folder: Path) -> set[str]:
-    # `Path.glob` gives no files for `src/**`, and takes hidden ones.
+    # `Path.glob` finds no files for `src/**`, and includes hidden ones.
     names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
     return {Path(name).as_posix() for name in names if (folder / name).is_file()}

@@ -1,4 +1,4 @@
-"""Reads generated code, function by function. A file's content tells its format."""
+"""Detects the format of a file of generated code, and reads it as a list of functions."""
 
 import re
 from collections.abc import Iterator
@@ -62,9 +62,9 @@ def format_of(path: Path) -> Format:
 
 
 def check_listing(path: Path) -> set[str]:
-    """Of a small file the structure is checked. Of a large one, the opening has to do.
+    """Validate a file; of a large listing, only the start.
 
-    Returns the notes on what may differ although two such files are the same byte for byte.
+    Return notes on what may differ even if two such files are the same byte for byte.
     """
     if (kind := format_of(path)) is Format.BINARY:
         check_binary(path)
@@ -79,7 +79,7 @@ def check_listing(path: Path) -> set[str]:
 
 @contextmanager
 def open_listing(path: Path) -> Iterator[Listing]:
-    """The functions can be read until the block ends."""
+    """Open a file of any format. Its functions can be read until the `with` block ends."""
     kind = format_of(path)
     if kind is Format.BINARY:
         with open_binary(path) as listing:
@@ -93,14 +93,14 @@ def open_listing(path: Path) -> Iterator[Listing]:
 
 
 def _open_text(path: Path) -> TextIO:
-    """Other bytes stay escapes. Guessed encodings could differ by side, and show a false diff."""
+    """Open as Unicode, escaping bad bytes. Guessed encodings could cause false diffs."""
     with path.open("rb") as file:
         return path.open(encoding=unicode_encoding(file.read(4)), errors="backslashreplace")
 
 
 @contextmanager
 def _in_utf8(path: Path) -> Iterator[Path]:
-    """The file itself, or a copy if it is in UTF-16, which PowerShell's `>` writes."""
+    """Yield the path, or a UTF-8 copy if the file is UTF-16, which PowerShell's `>` writes."""
     with _open_text(path) as text:
         if text.encoding.startswith("utf-8"):
             yield path

@@ -1,4 +1,4 @@
-"""The addresses in AArch64's instructions."""
+"""Replaces the addresses in AArch64 instructions with names."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands
 _LOW_BITS = re.compile(r"^add \w+, (x\d+), (#\w+)$|\[(x\d+)(?:, (#\w+))?\]$")
 _RELATIVE = re.compile(r"(?:adr|ldr) \w+, (#-?\w+)$")
 _MAY_HAVE_ADDRESS = ("adr", "ldr")
-# What an object's relocation names in the place of a variable: a section, or an anchor.
+# Symbols that a relocation may name instead of a variable: a section, or a section anchor.
 _ANCHOR = re.compile(r"\.(?:LANCHOR|L_MergedGlobals|t?bss|t?data|rodata(?!\.str|\.cst))")
 
 
@@ -68,7 +68,7 @@ class Aarch64Operands(Operands):
         return either(*(text.replace(NAME, f"<{each}>") for each in (name, ended)), is_mutual=True)
 
     def _with_address(self, instruction: Instruction, code: str) -> str:
-        if instruction.relocations and code.startswith("blr"):  # It marks a descriptor's call.
+        if instruction.relocations and code.startswith("blr"):  # A TLS descriptor call.
             return code
         if instruction.relocations and (use := _LOW_BITS.search(code)):
             is_slot = "GOT" in instruction.relocations[0].kind

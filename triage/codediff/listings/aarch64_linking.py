@@ -1,4 +1,4 @@
-"""Takes back what AArch64's linkers do to an instruction because of where it or its data lies."""
+"""Undoes the rewrites that AArch64 linkers make depending on where code or data is placed."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from triage.codediff.listings.operands import LAST_NUMBER
 
 PAGE_BYTES = 4096
-# Against an erratum of the Cortex-A53, a load or a store near a page's end moves to such a stub.
+# To work around a Cortex-A53 erratum, a load or store near a page's end moves to such a stub.
 ERRATUM_STUB = re.compile(r"e843419@|__CortexA53843419_")
 
 _ADR = re.compile(r"adr\s+(x\d+), (?:#(-?\w+)|[^<]+)")
@@ -15,7 +15,7 @@ _ERRATUM_OFFSETS = (0xFF8, 0xFFC)
 
 
 def as_compiled(addresses: list[int], codes: list[str], code_at: Callable[[int], str]) -> None:
-    """Changes `codes` in place."""
+    """Restore the instructions that the compiler emitted. Modifies `codes` in place."""
     for index, code in enumerate(codes):
         if code.startswith("b\t") and ERRATUM_STUB.search(code):
             target = LAST_NUMBER.search(" ".join(code.partition(" <")[0].split()))
@@ -29,5 +29,5 @@ def as_compiled(addresses: list[int], codes: list[str], code_at: Callable[[int],
             if not rest and address % PAGE_BYTES in _ERRATUM_OFFSETS:
                 codes[index] = adrp
             elif index and codes[index - 1].strip() == "nop" and not is_own:
-                # LLD makes this of an adrp and an add, if the data is near and aligned.
+                # LLD relaxes adrp + add to nop + adr if the data is near and aligned.
                 codes[index - 1 : index + 1] = adrp, f"add {adr[1]}, {adr[1]}, #{rest:#x}"

@@ -1,4 +1,4 @@
-"""Finds the address that each of AArch64's instructions reaches.
+"""Traces the address that each AArch64 instruction refers to.
 
 An address is built in steps: adrp gives its page, and a later instruction the rest. Compilers
 often build only that of a section anchor, and reach the variables near it by offsets. Thread-local
@@ -35,14 +35,14 @@ _ADD_INDEX = re.compile(
 _MEMORY = re.compile(rf"(.*\[(x\d+|sp))(?:, (?:{_NUMBER}|#?:[^\]]+|(\w+)([^\]]*)))?\](!|, .+)?")
 _LOW_BITS = re.compile(r"(x\d+), (#\w+)\]?$")
 _MOVE = re.compile(r"f?mov ([xd]\d+), ([xd]\d+)")
-# What the linker leaves of a thread-local's lookup: movz with the high half, then movk.
+# The linker relaxes a thread-local lookup to a movz with the high half, then a movk.
 _HIGH_HALF = re.compile(rf"movz (x\d+), {_NUMBER}, lsl #?16|mov (x\d+), #(0x[0-9a-f]{{1,4}}0000)")
 _LOW_HALF = re.compile(rf"movk (x\d+), {_NUMBER}")
-# They matter although they name no register whose value is known.
+# These instructions matter even if they use no register with a known value.
 _SOURCES = ("mrs", "movz", "mov x", "bl ", "blr ")
 _READS_ONLY = ("st", "cm", "ccm", "fcm", "tst", "cb", "tb", "b.", "prf")
 _WIDTHS = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
-# If any other is read after a call, the compiler knows that the callee keeps it.
+# If another register is read after a call, the compiler knows that the callee preserves it.
 _RESULTS = ("x0", "x1", "d0", "d1", "d2", "d3")
 
 
@@ -69,7 +69,7 @@ class Addresses(Flow):
         given: Mapping[int, Value],
         string_length: Callable[[Value], int] = lambda _: 0,
     ) -> None:
-        """`given` has, by index, the page of an adrp, or what a relocation names."""
+        """`given` maps instruction indexes to an adrp's page or a relocation's target."""
         super().__init__(branches)
         self._codes, self._given, self._string_length = codes, given, string_length
         self.uses: dict[int, Use] = {}
@@ -77,11 +77,11 @@ class Addresses(Flow):
         self.compared: set[int] = set()
         self._bases: set[int] = set()
         self._escaped: set[int] = set()
-        # The earlier instructions that have a part in a thread-local's offset.
+        # By instruction, the earlier one that supplied part of its thread-local offset.
         self._parts: dict[int, int] = {}
         # By instruction, the one whose result it added to.
         self._sources: dict[int, int] = {}
-        # By register and offset, the page that they went with.
+        # By register and offset, the page that they were last used with.
         self._pages: dict[tuple[str, str], Value] = {}
         # By instruction, the length of the string whose address it gives.
         self._strings: dict[int, int] = {}
@@ -91,14 +91,14 @@ class Addresses(Flow):
         self._join_ways()
 
     def is_anchor(self, index: int) -> bool:
-        """Its result serves only to reach other addresses, which have names of their own."""
+        """Return whether the instruction's result is only used as a base for other addresses."""
         return index in self._bases and index not in self._escaped
 
     def _join_ways(self) -> None:
         for first, other in self.meetings:
             is_stepped = self._sources.get(other.origin) == first.origin and not first.is_page
             if is_stepped and first.offset != other.offset and first[:2] != (THREAD_POINTER, 0):
-                # A pointer walks through an array, and its stride is no address.
+                # A pointer is stepping through an array, so the offset is a stride.
                 self._escaped.add(first.origin)
                 self.uses.pop(other.origin, None)
         same = [(a.origin, b.origin) for a, b in self.meetings if a[:2] == b[:2]]
@@ -139,7 +139,7 @@ class Addresses(Flow):
                 registers.pop(names[0], None)
 
     def _match_page(self, name: str, offset: str, registers: Registers) -> None:
-        """In an exception's handler, a register has the page that went with this offset before."""
+        """In an exception handler, assume the page that was last used with this offset."""
         value = registers.get(name)
         if value and self.is_guessing and value.origin not in self._guessed:
             registers[name] = self._pages.get((name, offset), value)
@@ -154,7 +154,7 @@ class Addresses(Flow):
         if added := _ADD.fullmatch(code):
             value = self._given.get(index)
             if (base := registers.get(added[4])) and value:
-                self._serves(base.origin)  # It has the high half of the same address.
+                self._serves(base.origin)  # The base holds the high half of this address.
             elif base and added[5]:
                 offset = int(added[5], 0) << (12 if added[6] else 0)
                 value = self._offset(base, -offset if added[2] == "sub" else offset, index)
@@ -202,7 +202,7 @@ class Addresses(Flow):
         return base.plus(offset, index)
 
     def _sum(self, first: Value | None, second: Value | None, *, index: int) -> Value | None:
-        """Of two registers: the thread pointer and an offset, or an address and an index."""
+        """Add two registers: the thread pointer and an offset, or an address and an index."""
         for one, other in ((first, second), (second, first)):
             if one and other and one.is_relative and other[:2] == (THREAD_POINTER, 0):
                 self._serves(one.origin)
@@ -244,7 +244,7 @@ class Addresses(Flow):
                 registers[names[0]] = value if value.is_relative else slot
 
     def _call(self, index: int, code: str, registers: Registers) -> None:
-        """A call through a thread-local's descriptor gives its offset, and changes nothing else."""
+        """Apply a call. A TLS descriptor call returns an offset and preserves the rest."""
         called, argument = registers.get(code[4:]), registers.get("x0")
         if called and argument and called.is_relative:
             is_descriptor = called.base == f"{SLOT}{argument.offset}" or called[:2] == argument[:2]
@@ -269,7 +269,7 @@ def _registers_in(code: str) -> list[str]:
 
 @lru_cache(1 << 16)
 def _names_in(code: str) -> frozenset[str]:
-    """Its registers, and "sp" if it has a place on the stack."""
+    """Return the registers used, plus "sp" if the instruction accesses the stack."""
     return frozenset(_registers_in(code) + ["sp"] * ("[sp" in code or "[x29" in code))
 
 

@@ -1,4 +1,4 @@
-"""What a compiler writes with -S or --emit asm, in the syntax of the GNU assembler."""
+"""Parses compiler output from -S or --emit asm, in GNU assembler syntax."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,7 @@ from triage.errors import InputError
 from triage.text import shortened
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-# On ARM, # also starts a number; there no space follows it.
+# On ARM, # also starts a number, but then no space follows it.
 _CODE = re.compile(rf"(?:{_STRING}|[^\"#/;@]|#(?=[\w:-])(?!APP|NO_APP)|/(?!/)|@(?! )|;(?! ))*+")
 _LABEL = re.compile(rf"({_STRING}|[\w.$@]+):\s*")
 _WORD = re.compile(rf"{_STRING}|(?<![\w.%])(?:[A-Za-z_.][\w.$]*|\d+[bf]\b)")
@@ -168,7 +168,7 @@ def _statements(lines: Iterable[str]) -> Iterator[str]:
 
 
 class _Names:
-    """Puts names that do not depend on other functions in the place of a compiler's own."""
+    """Replaces compiler-generated names with ones that do not depend on other functions."""
 
     def __init__(self, source: _Source) -> None:
         self._constants, self._variables = source.constants, source.variables
@@ -208,7 +208,7 @@ class _Names:
         return ReadFunction(name, "\n".join(lines), {INSTRUCTIONS: count}, architecture)
 
     def other_strings(self) -> list[Function]:
-        """Those that no function showed: in variables, or in constants that other files use."""
+        """Return strings that no function showed, from variables and exported constants."""
         found = []
         for name, block in (self._constants | self._variables).items():
             if name in self._shown or _LOCAL.match(name) or is_anonymous(name):
@@ -230,7 +230,7 @@ class _Names:
 
     def _name(self, word: str, function: str, depth: int) -> str:
         if label := self._labels.get(word):
-            # Another part of a function that is split: its labels change with its own code.
+            # Labels in the other part of a split function change with that part's code.
             return f"L{label[1]}" if label[0] == function else f"<{stem(label[0])}>"
         is_local = word.startswith((".L", "anon.")) or (
             word in self._constants and _LOCAL.match(word)
@@ -249,16 +249,16 @@ class _Names:
         # After a section anchor, zeros at the end align the next constant.
         while len(statements) > 1 and statements[-1].startswith(".zero"):
             statements = statements[:-1]
-        # A jump table's entries count from its own start.
+        # A jump table's entries are relative to its start.
         texts = (text.removesuffix(f"-{word}") for text in statements)
         content = abridged("; ".join(self._renamed(text, function, depth + 1) for text in texts))
-        # How a label is named depends on the function that asks.
+        # Do not cache labels: their names depend on the referring function.
         if not any(name in self._labels for name in _WORD.findall(" ".join(statements[:2]))):
             self._contents[word, depth] = content
         return content
 
     def _location(self, statements: list[str]) -> str | None:
-        """Rust's has a pointer to the file's name, its length, and then the line and the column."""
+        """Describe a Rust panic location: a file name's pointer and length, line and column."""
         if len(statements) != 2 or not (pointer := _POINTER.fullmatch(statements[0])):
             return None
         file, numbers = self._string(pointer[1]), string_bytes(statements[1:])
@@ -267,7 +267,7 @@ class _Names:
 
 
 def _number_inline_labels(block: _Block) -> None:
-    """Gives `1:`, `1b` and `1f`, which may stand many times, names of their own."""
+    """Give unique names to numeric labels (`1:`, `1b`, `1f`), which may be reused."""
     seen: dict[str, int] = {}
 
     def named(number: str, ahead: bool) -> str:

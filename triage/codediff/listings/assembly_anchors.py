@@ -1,4 +1,4 @@
-"""In AArch64's assembly, names the variables that are reached from a section anchor."""
+"""Names the variables that AArch64 assembly accesses through a section anchor."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ class Anchors:
         aliases: Mapping[str, str],
         sizes: Mapping[str, int],
     ) -> None:
-        """`sections` are the labels and statements of the data, and `aliases` what .set says."""
+        """`sections` holds the data's labels and statements; `aliases` the .set directives."""
         self._places: dict[str, tuple[Variables, int]] = {}
         for statements in sections:
             labels = [v._replace(size=sizes.get(v.name, v.size)) for v in laid_out(statements)]
@@ -41,7 +41,7 @@ class Anchors:
         self._places |= {name: (Variables(members), 0) for name, members in merged.items()}
 
     def resolve(self, statements: list[str]) -> None:
-        """Changes a function's statements in place."""
+        """Replace anchor offsets with variable names in a function's statements, in place."""
         given = {}
         for index, text in enumerate(statements):
             if anchor := ANCHOR.search(text):

@@ -1,4 +1,4 @@
-"""The bytes and the layout of the data in a compiler's assembly."""
+"""Computes the bytes and the layout of data directives in assembly."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,13 +10,13 @@ _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))")
 _LETTERS = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _ZEROS = re.compile(r"\.(?:zero|space|skip) (\d{1,12})")
 _ALIGNMENT = re.compile(r"\.(?:p2)?align (\d\d?)\b")
-# As on AArch64, the one architecture whose layout is asked for.
+# Widths on AArch64, the only architecture whose layout we need.
 _WIDTHS = {"byte": 1, "hword": 2, "short": 2, "2byte": 2, "word": 4, "long": 4, "4byte": 4}
 _WIDTHS |= {"xword": 8, "dword": 8, "quad": 8, "8byte": 8, "float": 4, "double": 8}
 
 
 def string_bytes(statements: Iterable[str]) -> bytes | None:
-    """None unless they are strings, with nothing but zeros after them."""
+    """Return the bytes of string directives and trailing zeros, or None for other data."""
     parts = []
     for text in statements:
         if string := _STRING.fullmatch(text):
@@ -35,7 +35,7 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 
 def laid_out(statements: Iterable[str]) -> Iterator[Variable]:
-    """Each label of a section, with the bytes up to the next one or to padding."""
+    """Yield each label of a section, with its offset and the size up to the next label."""
     offset, names, start = 0, list[str](), 0
     for text in (*statements, ":"):
         if not text.endswith(":"):

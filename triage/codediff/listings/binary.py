@@ -1,4 +1,4 @@
-"""ELF files and archives: objdump prints their code, and their data is read from the file."""
+"""Opens ELF files and archives: objdump disassembles the code, and we read the data."""
 
 import struct
 import tempfile
@@ -16,7 +16,7 @@ from triage.errors import InputError, WorkError
 from triage.text import shortened
 
 _OPTIONS = ("--disassemble", "--reloc", "--disassemble-zeroes", "--no-show-raw-insn")
-# GNU's is faster, but is mostly built for one architecture.
+# GNU objdump is faster, but is usually built for only one architecture.
 _DISASSEMBLERS = {"objdump": (), "llvm-objdump": ("--print-imm-hex",)}
 
 

@@ -1,4 +1,4 @@
-"""Says what an ELF file has at an address, in words that stay when it moves."""
+"""Describes the data at an address of an ELF file, in text that is stable when it moves."""
 
 import re
 from bisect import bisect_right
@@ -20,7 +20,7 @@ from triage.codediff.listings.tables import ENTRY_BYTES, relative_entry, string_
 from triage.codediff.listings.variables import ThreadLocals, Variable, Variables
 from triage.codediff.listings.viewpoints import Outside, Viewpoint
 
-# These enclose what follows a string's first NUL. It is its rest, or a string that nothing uses.
+# Markers around the bytes after a string's first NUL: more of it, or an unused string.
 REST_START, REST_END = "\2", "\3"
 
 _TEXT = re.compile(rb"[^\x00-\x06\x0e-\x1a\x7f\xfe\xff]*")
@@ -28,9 +28,9 @@ _WORDS = re.compile(rb"[ -~\t\r\n\x1b]{2}")
 _UTF16 = re.compile(rb"(?:[ -~]\0){2}[ -~]")
 _STRING_BLOCK_BYTES = 4096
 _LONGEST_PATH = 4096
-# How many pointers are followed, one after the other.
+# The longest chain of pointers that is followed.
 _DEEPEST = 4
-# The other sections are the linker's, and change whenever anything moves.
+# Excludes the linker's own sections, which change whenever anything moves.
 _OWN_DATA = re.compile(r"\.(?!eh_frame|gcc_except|got|dyn|rela?\b|gnu|hash|note|interp)|\w")
 
 
@@ -38,18 +38,18 @@ class Data:
     def __init__(
         self, elf: Elf, referenced: Callable[[], Iterable[int]], owners: dict[str, "Data"]
     ) -> None:
-        """`referenced` gives the addresses that code refers to, which part data without names.
+        """`referenced` returns the addresses used by code, which delimit unnamed data.
 
-        `owners` has the constants of an archive's members, and gets those of this one.
+        `owners` maps an archive's global constants to their members. This member's are added.
         """
         self.elf, self._referenced, self._owners = elf, referenced, owners
         self.pointers = Pointers(elf, self._is_pointed_at)
         objects = [s for s in elf.symbols if s.is_object and s.size and s.address is not None]
-        # Of aliases, the last one stays.
+        # If several symbols share an address, the last one wins.
         objects.sort(key=lambda symbol: (symbol.size, symbol.name))
         self.objects = {s.address or 0: s for s in objects if not is_anonymous(s.name)}
         self._starts = sorted(self.objects)
-        # The constants whose content some function's lines have.
+        # The addresses of constants whose content appears in some function's lines.
         self.shown: set[int] = set()
         self._addresses = {s.name: s.address for s in elf.symbols if s.address is not None}
         self._addresses |= {section.name: section.address for section in elf.sections}
@@ -85,7 +85,7 @@ class Data:
         return bool(section and _OWN_DATA.match(section.name))
 
     def string_length(self, address: int) -> int:
-        """0 unless a string without a name starts there."""
+        """Return the length of the unnamed string that starts at `address`, or 0."""
         if self._object_at(address) or not self._is_constant(address):
             return 0
         return len(self._string_at(address)[0]) if _WORDS.match(self.elf.read(address, 2)) else 0
@@ -97,7 +97,7 @@ class Data:
         return text if text.startswith(("'", '"')) else None
 
     def array_after(self, address: int) -> int:
-        """For a[i - 1], compilers subtract from the array's address. This is how much."""
+        """Return the distance to the next array, whose address is offset for a[i - 1]."""
         index = bisect_right(self._starts, address)
         near = (self.objects[start] for start in self._starts[max(index - 1, 0) : index + 1])
         variables = Variables(Variable(s.address or 0, s.size, s.name) for s in near)
@@ -105,14 +105,14 @@ class Data:
         return max(found.start - address, 0) if found else 0
 
     def ending_at(self, address: int) -> str | None:
-        """The address as the end of an array, which is often the start of something else."""
+        """Name the address as the end of an array, though something else may start there."""
         found = self._object_at(address - 1)
         if not found or found[1] + 1 != found[0].size:
             return None
         return with_offset(stem(found[0].name), found[0].size)
 
     def describe(self, address: int, width: int | None, viewpoint: Viewpoint) -> str:
-        """`width` is the number of bytes that are loaded, or None if only the address is taken."""
+        """Describe the data. `width` is the bytes loaded, or None if the address is taken."""
         section = self.elf.section_at(address)
         if section and section.name.startswith(".got"):
             if self.thread_locals.is_slot(address):
@@ -161,14 +161,14 @@ class Data:
         return f"{name} = {self._whole(start, symbol.size, viewpoint, depth)}"
 
     def _whole(self, start: int, size: int | None, viewpoint: Viewpoint, depth: int) -> str:
-        """Without a size, it goes up to the next thing that is known."""
+        """Describe a whole object. Without `size`, it extends to the next known boundary."""
         key = start, depth, viewpoint.is_unnamed
         if not (content := self._contents.get(key)):
             length = size or self._end_of(start) - start
             strings = self._string_table(start, start + length) if depth < _DEEPEST else []
             content = abridged(" ".join(self._target(s, viewpoint, depth) for s in strings))
             content = content or self._content(start, length, viewpoint, depth, pad=not size)
-            if "\0" not in content:  # A function's own labels depend on who asks.
+            if "\0" not in content:  # Labels depend on the referring function.
                 self._contents[key] = content
         return content
 
@@ -191,7 +191,7 @@ class Data:
         targets = list(takewhile(is_code, map(target, range(address, self._end_of(address), step))))
         if len(targets) > 1 and any(map(viewpoint.owns, targets)):
             return " ".join(["table", *(viewpoint.code_name(each) or "?" for each in targets)])
-        # Another function's table is only what follows the data whose end is meant.
+        # Another function's table here means that the address is the end of the preceding data.
         is_foreign = len(targets) > 3 and not is_absolute and max(targets) < address
         return "end of data" if is_foreign and not self.elf.is_relocatable else None
 
@@ -209,7 +209,7 @@ class Data:
         return self._whole(address, None, viewpoint, depth)
 
     def _location(self, address: int, file: Target) -> str | None:
-        """Rust's has a pointer to the file's name, its length, and then the line and the column."""
+        """Describe a Rust panic location: a file name's pointer and length, line and column."""
         length = self.elf.number(address + self.elf.word, self.elf.word)
         if isinstance(file, str) or not 0 < length < _LONGEST_PATH:
             return None
@@ -227,7 +227,7 @@ class Data:
         return text if is_ended and is_sure else None
 
     def _rest_of_string(self, address: int) -> str:
-        """A string may hold a NUL, as UTF-16 does after each letter."""
+        """Describe the bytes after a string's first NUL, which may be part of it (UTF-16)."""
         section = self.elf.section_at(address)
         if not section or section.has_strings or self.pointers.at(address, section):
             return ""
@@ -240,7 +240,7 @@ class Data:
         return f"{REST_START} and {len(rest)} bytes {quoted(rest)}{REST_END}" if rest else ""
 
     def _is_short(self, address: int) -> bool:
-        """A string of one letter or none, as opposed to wide text or an array of numbers."""
+        """Return whether this is a string of at most one letter, not wide text or numbers."""
         content = self.elf.read(address, 4)
         return address % 4 != 0 or (content[1:2] == b"\0" and content[2:3] != b"\0")
 
@@ -260,7 +260,7 @@ class Data:
         return sorted({*known, *targets, *chain.from_iterable(tables)})
 
     def _string_table(self, start: int, end: int) -> list[int]:
-        """Only if nothing but padding follows its entries."""
+        """Return a string table's targets, provided that only padding follows its entries."""
         strings = self._table_from(start, end)
         stop = start + ENTRY_BYTES * len(strings)
         return [] if not strings or any(self.elf.read(stop, end - stop)) else strings
@@ -276,7 +276,7 @@ class Data:
     def _content(
         self, address: int, size: int, viewpoint: Viewpoint, depth: int, *, pad: bool = False
     ) -> str:
-        """With `pad`, zeros at the end may be padding."""
+        """Format bytes and pointers. With `pad`, trailing zeros are dropped as padding."""
         content, parts, done = self.elf.read(address, size), [], 0
         for place, target in self.pointers.within(address, len(content)):
             parts += [content[done : place - address].hex(), self._target(target, viewpoint, depth)]
@@ -311,7 +311,7 @@ class Data:
             return name
         if found := self._object_at(target):
             symbol, offset = found
-            # Going on through such pointers would soon take in all of a program's tables.
+            # Following these pointers would soon pull in all of the program's tables.
             if self.pointers.within(target - offset, symbol.size):
                 return with_offset(stem(symbol.name), offset)
             return self._named(symbol, offset, None, viewpoint, depth + 1)

@@ -1,4 +1,4 @@
-"""The listings of .NET's JIT, from DOTNET_JitDisasm, jit-dasm or SuperPMI."""
+"""Parses .NET JIT listings from DOTNET_JitDisasm, jit-dasm or SuperPMI."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,9 +27,9 @@ _LABEL = re.compile(r"\bG_M\d+_IG\d+\b")
 _DATA = re.compile(r"RWD\d+\s|\s+d[bwdq]\s")
 _ENCODING = re.compile(r"^(?:[0-9A-F]{2,} )+(?=[a-z])")
 _PADDING = re.compile(r"align\b")
-# What JitDisasmDiffable prints for each address, and for each large constant.
+# JitDisasmDiffable prints this for every address and large constant.
 _HIDDEN = re.compile(r"(?:0x)?D1FFAB1E(?!.* ; )", re.IGNORECASE)
-# Without reading the methods: such a line, or one with an address and no comment.
+# A quick test without parsing: that placeholder or an address, on a line with no comment.
 _MAY_HIDE = re.compile(r"(?:D1FFAB1E|0x[0-9A-Fa-f]{9,12}\b|LSL #32)[^;]*$")
 
 

@@ -1,4 +1,4 @@
-"""The numbers in .NET's code that differ from run to run: the stack cookie, and addresses."""
+"""Masks the numbers in .NET code that differ between runs: the stack cookie, and addresses."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _FAILURE = "CORINFO_HELP_FAIL_FAST"
 _COOKIE = "<stack cookie>"
 # Between the comparison and the call: a branch, and at most the loading of the helper's address.
 _FAILURE_LINES = 7
-# A smaller number is taken for the cookie only in the place where the method checks it.
+# A smaller number counts as the cookie only in the stack slot that the method checks.
 _LEAST_SURE_COOKIE = 1 << 12
 
 _RELOCATED = re.compile(r"(?<=reloc )0x[0-9A-Fa-f]+")
@@ -59,7 +59,7 @@ def _value(text: str) -> int:
 
 
 class Cookies:
-    """A method that allocates on the stack stores the cookie first, and checks it at each exit."""
+    """The known stack cookies. A method stores one on entry and checks it at each exit."""
 
     def __init__(self) -> None:
         self._values: set[int] = set()
@@ -68,7 +68,7 @@ class Cookies:
         self._values |= {number for *_, number in _checks(code)}
 
     def masked(self, code: list[str]) -> list[str]:
-        """A large cookie takes more instructions than a small one, which is no diff either."""
+        """Mask the cookie, and drop the instructions that load it, as their number varies."""
         if not self._values:
             return code
         checks = list(_checks(code))
@@ -92,7 +92,7 @@ class Cookies:
 
 
 def _checks(code: list[str]) -> Iterator[tuple[int, _Load | None, str, int]]:
-    """Of each: the comparison's index, the cookie's loading, its place in the frame, its value."""
+    """Yield each cookie check's line index, load instructions, stack slot and value."""
     failures = [index for index, line in enumerate(code) if _FAILURE in line]
     loads = {load.stop: load for load in _loads(code)} if failures else {}
     for failure in failures:
@@ -119,7 +119,7 @@ def _with_cookie(line: str, load: _Load | None) -> str:
 
 
 def without_addresses(code: list[str], method: str) -> tuple[list[str], list[tuple[int, Number]]]:
-    """The lines, and by line the numbers that were left out though no comment names them."""
+    """Return the lines with addresses masked, and by line those that no comment names."""
     lines: list[str] = []
     numbers = []
     loads = {load.start: load for load in _loads(code) if load.number in _ADDRESSES}
@@ -138,7 +138,7 @@ def without_addresses(code: list[str], method: str) -> tuple[list[str], list[tup
 
 
 def _without_operands(line: str) -> tuple[str, list[Number]]:
-    """Those in brackets, and those that a comment names."""
+    """Mask an address that is in brackets, is relocated, or is named by a comment."""
     code, separator, comment = line.partition(" ;")
     is_named = bool(_NAMING_COMMENT.match(separator + comment))
     found = _RELOCATED.search(code) or _LARGE.search(code)
@@ -149,7 +149,7 @@ def _without_operands(line: str) -> tuple[str, list[Number]]:
 
 
 def _kind(code: list[str], load: _Load, method: str) -> Kind | None:
-    """By what is done with the register next. None for a constant."""
+    """Classify a loaded number by the register's next use. Return None for a constant."""
     if _NAMING_COMMENT.match(load.comment):
         return Kind.ADDRESS
     if (load.number ^ load.number >> 1).bit_count() <= 2:  # A mask or a limit.

@@ -1,6 +1,8 @@
-"""The sections, symbols and pointers of an ELF file, and the members of an archive.
+"""Parses the sections, symbols and relocations of ELF files, and the members of archives.
 
-The sections of an unlinked object all start at 0, so here each gets an address of its own.
+The sections of an unlinked object all start at 0, so each is given a distinct address here.
+
+We do not use pyelftools because it is much slower; see docs/codediff-listings.md.
 """
 
 import struct
@@ -17,7 +19,7 @@ _SYMTAB, _RELA, _NOBITS, _REL, _DYNSYM, _SYMTAB_SHNDX = 2, 4, 8, 9, 11, 18
 _WRITE, _ALLOC, _EXECUTE, _STRINGS, _TLS = 0x1, 0x2, 0x4, 0x20, 0x400
 _OBJECT, _FUNCTION, _FILE, _THREAD_LOCAL, _INDIRECT_FUNCTION = 1, 2, 4, 6, 10
 _I386, _X86_64, _AARCH64 = 3, 62, 183
-# The relocations of a thread-local's slots in the GOT. The first is that of its module's number.
+# Relocation types of thread-local GOT slots. The first in each row is the module ID's.
 _THREAD_RELOCATIONS = {
     _I386: (35, 36, 14, 37, 41),
     _X86_64: (16, 17, 18, 36),
@@ -83,7 +85,7 @@ class Symbol(NamedTuple):
 
 
 class Elf:
-    """Damage shows as `struct.error`, `IndexError` or `ValueError`."""
+    """One ELF file. A corrupt one raises `struct.error`, `IndexError` or `ValueError`."""
 
     def __init__(self, content: mmap, start: int = 0) -> None:
         self._content, self._start = content, start
@@ -111,7 +113,7 @@ class Elf:
         return section if section and address < section.address + section.size else None
 
     def read(self, address: int, size: int) -> bytes:
-        """No further than the end of the section."""
+        """Read up to `size` bytes, stopping at the end of the section."""
         if not (section := self.section_at(address)) or section.kind == _NOBITS:
             return b""
         skipped = address - section.address
@@ -132,7 +134,7 @@ class Elf:
         return any(compiler in self._bytes(each.offset, each.size) for each in comments)
 
     def pointers(self) -> dict[int, int | str]:
-        """By place in the data, the address or the foreign symbol that is to be put there."""
+        """Map each relocated location in the data to its target address or external symbol."""
         return {
             place: target
             for place, kind, target in self._relocations(self._holds_pointers)
@@ -140,16 +142,16 @@ class Elf:
         }
 
     def distances(self) -> set[int]:
-        """The places in an object's data that are to get a distance of 32 bits, not a pointer."""
+        """Return the locations in an object's data that have 32-bit relative relocations."""
         found = self._relocations(self._holds_pointers, self._distance_relocations)
         return {place for place, _, _ in found} if self.is_relocatable else set()
 
     def thread_local_slots(self) -> dict[int, int | str]:
-        """By slot of the GOT, the variable's offset, or its name if another file has it."""
+        """Map each thread-local GOT slot to the variable's offset, or its name if external."""
         found: dict[int, int | str] = {}
         is_dynamic = (lambda _: False) if self.is_relocatable else self._holds_pointers
         for place, kind, target in self._relocations(is_dynamic, self._thread_relocations):
-            # After a module's number comes the offset, which the linker may have filled in.
+            # The offset follows the module ID, and the linker may have filled it in.
             is_filled = kind == self._thread_relocations[0] and not target
             found[place] = self.number(place + self.word, self.word) if is_filled else target
         return found
@@ -161,7 +163,7 @@ class Elf:
     def _relocations(
         self, is_wanted: Callable[[Section], bool], kinds: Container[int] | None = None
     ) -> Iterator[tuple[int, int, int | str]]:
-        """The place, the kind and the target of each."""
+        """Yield the location, type and target of each relocation."""
         shift = 32 if self.word == 8 else 8
         for section in self.sections:
             if section.kind not in (_REL, _RELA) or not is_wanted(section):
@@ -181,7 +183,7 @@ class Elf:
                     yield place, kind, symbol.address + addend
 
     def frames(self) -> dict[int, int]:
-        """The sizes of functions by address, from the unwinding tables, which strip keeps."""
+        """Return function sizes by address, from the unwind tables, which strip keeps."""
         table = next((s.address for s in self.sections if s.name == ".eh_frame_hdr"), 0)
         if self.read(table, 4) != _FRAME_TABLE:
             return {}
@@ -239,7 +241,7 @@ class Elf:
 
 
 def elf_files(content: mmap) -> list[Elf]:
-    """The file itself, or an archive's members in their order."""
+    """Return the ELF file itself, or an archive's ELF members in order."""
     if content[: len(MAGIC)] == MAGIC:
         return [Elf(content)]
     members, position = [], len(ARCHIVE_MAGIC)

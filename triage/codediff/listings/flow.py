@@ -1,4 +1,4 @@
-"""Follows the addresses in registers along a function's branches."""
+"""Data-flow analysis that tracks the addresses in registers along a function's branches."""
 
 import re
 from abc import ABC, abstractmethod
@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-# What an offset counts from, besides a symbol or, with "", address zero.
+# A special `Value.base`. The others are `SLOT`, a symbol, or "" for address zero.
 THREAD_POINTER = "%thread"
 # On AArch64 the thread-local data follows a header of this size.
 THREAD_HEADER_BYTES = 16
-# Followed by the address of a slot in the GOT: the thread-local data that the slot stands for.
+# This prefix plus a GOT slot's address stands for that slot's thread-local data.
 SLOT = "%slot "
-# Where an instruction's text takes a name.
+# The placeholder for a name in an instruction's text.
 NAME = "\1"
 
 
 class Value(NamedTuple):
-    """What a register is known to hold."""
+    """The known content of a register."""
 
     base: str
     offset: int
     # The index of the instruction that computed it.
     origin: int
-    # The part of `offset` that was added to an address of the linker's.
+    # The part of `offset` that the code added to a linker-assigned address.
     added: int = 0
     is_page: bool = False
     # An unknown index was added too.
@@ -41,7 +41,7 @@ class Use(NamedTuple):
 
     text: str
     value: Value
-    # The bytes that are loaded, if it is sure that no others matter.
+    # The number of bytes loaded, if it is certain that no others matter.
     width: int | None = None
 
 
@@ -55,15 +55,15 @@ class Branch(NamedTuple):
 
 NO_BRANCH = Branch()
 
-# Of the functions that never return, those that exception handlers often follow.
+# The noreturn functions that are often followed by an exception handler.
 NO_RETURN = re.compile(r"\b(?:_Unwind_Resume|__cxa_(?:re)?throw|__stack_chk_fail|abort)\b")
 
-# By register, or by place on the stack.
+# Keyed by register name or stack slot.
 Registers = dict[str, Value]
 
 
 class Flow(ABC):
-    """It visits each instruction once, so a loop is seen as in its first round."""
+    """A walk that visits each instruction once, so it sees a loop's first iteration only."""
 
     def __init__(self, branches: Sequence[Branch]) -> None:
         self._branches = branches
@@ -76,21 +76,21 @@ class Flow(ABC):
         self._at_calls: Registers = {}
         self._at_switch: Registers | None = None
         self._is_visited = [False] * len(branches)
-        # The values that one register has on two ways to an instruction.
+        # Pairs of values that one register has on two paths to the same instruction.
         self.meetings: list[tuple[Value, Value]] = []
-        # Which of the function's calls leads to this instruction is not known.
+        # True in code that no known branch reaches, where the registers are a guess.
         self.is_guessing = False
 
     @abstractmethod
     def step(self, index: int, registers: Registers) -> None:
-        """Changes `registers` as the instruction does."""
+        """Apply the instruction's effect to `registers`."""
 
     def walk(self) -> None:
         for start in range(len(self._branches)):
             if self._is_visited[start]:
                 continue
             self.is_guessing = start > 0
-            # No branch names it: the entry, a case of a switch, or an exception's handler.
+            # No branch targets this: it is the entry, a switch case, or an exception handler.
             self._arrive(start, self._at_calls if self._at_switch is None else self._at_switch)
             while self._order or self._after_calls:
                 if self._order:
@@ -130,7 +130,7 @@ class Flow(ABC):
         shared = [name for name in known if name in registers]
         self.meetings += [(known[n], registers[n]) for n in shared if known[n] != registers[n]]
         if index in self._waiting:
-            # A page is of no use but with its own offset, so it is the same on each way.
+            # A page is only useful with its own offset, so it must be the same on every path.
             pages = {name: value for name, value in (registers | known).items() if value.is_page}
             same = {name: known[name] for name in shared if known[name][:2] == registers[name][:2]}
             self._waiting[index] = pages | same

@@ -1,4 +1,4 @@
-"""What each reader gives: functions, as lines from which what is no difference is taken out."""
+"""The model that all readers return: listings, functions and their normalized lines."""
 
 import re
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ INDENT = "    "
 
 _LONGEST_CONSTANT = 120
 
-# What compilers count up or hash: f.constprop.0, count.1, f.llvm.123, and Rust's 17h…E.
+# Compiler-generated counters and hashes: f.constprop.0, count.1, f.llvm.123, Rust's 17h…E.
 _SERIAL = re.compile(r"\.\d+(?=$|[.\]@])|(?<=17h)[0-9a-f]{16}(?=E)|::h[0-9a-f]{16}\b")
 
 
@@ -30,12 +30,12 @@ def is_anonymous(symbol: str) -> bool:
 
 
 def stem(symbol: str) -> str:
-    """The part of a symbol that stays when other code changes."""
+    """Return the symbol without the counters and hashes that vary with other code."""
     return _SERIAL.sub("", symbol) if "." in symbol or "h" in symbol else symbol
 
 
 def call_names(symbols: list[str]) -> dict[str, str]:
-    """Stems, with a rank for the clones of one function, so that calls of them stay apart."""
+    """Map symbols to stems, numbering a function's clones so that calls stay distinct."""
     ranks: dict[str, int] = {}
     names = {}
     for symbol in sorted({each for each in symbols if "." in each}, key=lambda s: (len(s), s)):
@@ -60,10 +60,10 @@ def quoted(text: bytes) -> str:
 
 
 class Doubtful(str):
-    """A line with a number that may be an address, and so with a second, less likely reading."""
+    """A line with a number that may be an address. It carries a less likely alternative text."""
 
     alternative: str
-    # Two second readings that agree are enough. It is not so if they are bare numbers.
+    # Whether two equal alternatives count as a match. They do not if they are bare numbers.
     is_mutual: bool
 
 
@@ -82,12 +82,12 @@ def is_same_line(base: str, head: str) -> bool:
     are_mutual = all(isinstance(line, Doubtful) and line.is_mutual for line in (base, head))
     if old == head or new == base:
         return True
-    # What follows a string is its own rest only if it keeps its length.
+    # The bytes after a string count as part of it only if their length is unchanged.
     return old == new and (are_mutual or _REST_SIZE.findall(base) != _REST_SIZE.findall(head))
 
 
 class Kind(IntEnum):
-    """What a number in an instruction is. The later ones are less likely to be addresses."""
+    """The kind of a number in an instruction. Later kinds are less likely to be addresses."""
 
     ADDRESS = auto()
     THREAD_LOCAL = auto()
@@ -95,17 +95,17 @@ class Kind(IntEnum):
     OFFSET = auto()
     # In .NET, a large number that may be an address in the runtime's heaps.
     HANDLE = auto()
-    # In a program with a fixed address, a number among its addresses.
+    # In a non-PIE program, a number within its address range.
     IMMEDIATE = auto()
     # Such a number that is round, or that is used as an integer.
     CONSTANT = auto()
 
 
 class Number(NamedTuple):
-    """One that the lines leave out, though they have no name for what it refers to."""
+    """A number that is masked in the lines although its target has no name."""
 
     kind: Kind
-    # What it counts from.
+    # The origin that it is relative to.
     space: str
     value: int
     # The part of it that is an offset.
@@ -115,12 +115,12 @@ class Number(NamedTuple):
 class Glance(NamedTuple):
     fingerprint: str
     metrics: Metrics
-    # Numbers that the fingerprint has as addresses, but that are likelier constants; else "".
+    # Per number that the fingerprint treats as an address: its text if likelier a constant, or "".
     constants: Sequence[str] = ()
     numbers: Sequence[Number] = ()
 
     def is_surely(self, other: "Glance") -> bool:
-        """If not, the functions may still be the same, and their lines decide."""
+        """Return whether the functions are certainly equal. If not, compare their lines."""
         return self.fingerprint == other.fingerprint and (
             self.constants == other.constants
             or all(a == b or not (a and b) for a, b in zip_longest(self.constants, other.constants))
@@ -129,26 +129,26 @@ class Glance(NamedTuple):
 
 class Function(ABC):
     name: str
-    # The archive's member or the source file, if the listing tells.
+    # The archive member or source file, if known.
     place: str = ""
     # The architecture for llvm-mca; empty if no estimate is to be made.
     architecture: str = ""
 
     @abstractmethod
     def lines(self) -> list[str]:
-        """Instructions are indented, labels are not, and what an operand refers to is in <>."""
+        """Return the normalized lines: instructions indented, labels not, references in <>."""
 
     @abstractmethod
     def glance(self) -> Glance: ...
 
     @abstractmethod
     def numbers(self) -> list[tuple[int, Number]]:
-        """Each with the index of its line."""
+        """Return the masked numbers, each with the index of its line."""
 
 
 @dataclass
 class ReadFunction(Function):
-    """One of a format that is read in one go."""
+    """A function whose text is held in memory, for formats that are parsed in one pass."""
 
     name: str
     text: str
@@ -167,7 +167,7 @@ class ReadFunction(Function):
 
 
 def strings_entry(variable: str, strings: list[str], *, has_size: bool) -> Function:
-    """A variable's strings, to be compared and shown as a function without code."""
+    """Wrap a variable's strings as a function without code, to be compared and shown."""
     metrics: Metrics = {CODE_SIZE: 0, INSTRUCTIONS: 0} if has_size else {INSTRUCTIONS: 0}
     return ReadFunction(f"{variable} (data)", "\n".join(strings), metrics)
 
@@ -175,7 +175,7 @@ def strings_entry(variable: str, strings: list[str], *, has_size: bool) -> Funct
 @dataclass
 class Listing:
     functions: list[Function] = field(default_factory=list)
-    # What this listing cannot show. With any, it is compared only in part.
+    # Notes on what this listing cannot show. If there are any, the comparison is partial.
     notes: set[str] = field(default_factory=set)
-    # Once all functions are read, these give the variables with strings that none of them showed.
+    # Call these after reading all functions, to get the strings that no function showed.
     other_strings: list[Callable[[], list[Function]]] = field(default_factory=list)

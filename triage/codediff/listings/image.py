@@ -1,4 +1,4 @@
-"""What is known of the addresses in one object, library or program."""
+"""The address space of one object, library or program, and where its functions lie in it."""
 
 import re
 from bisect import bisect_right
@@ -14,15 +14,15 @@ from triage.codediff.listings.printout import Layout, Printout
 if TYPE_CHECKING:
     from triage.codediff.listings.machine_code import MachineFunction
 
-# A program with a fixed address is above 4 MB.
+# A non-PIE program is loaded above 4 MB.
 _LARGE_NUMBER = re.compile(r"0x[0-9a-f]{6,8}\b")
 
 _COMMENTED_ADDRESS = re.compile(r"# (?:0x)?([0-9a-f]+)\b")
-# Such a program's _start has the address of main as a number.
+# In such a program, _start has the address of main as an immediate.
 _MAIN_AS_NUMBER = re.compile(r"movq?\s+(?:\$\w{7,}, ?%[er]di|[er]di, ?\w{7,})\b")
 _SAMPLED_FUNCTIONS = 2_000
 
-# A function's lines, and the numbers that they leave out.
+# A function's lines, and the numbers that are masked in them.
 Reading = tuple[list[str], list[tuple[int, Number]]]
 
 
@@ -87,7 +87,7 @@ class Image:
         texts = (function.text() for function in self._functions[:_SAMPLED_FUNCTIONS])
         seen = (int(found, 16) for text in texts for found in _COMMENTED_ADDRESS.findall(text))
         highest = max(seen, default=self.code_end)
-        # Variables go on beyond the last one that was seen.
+        # There may be variables beyond the last one that was seen.
         return range(self._starts[0], highest + max((highest - self._starts[0]) // 16, 1 << 16))
 
     def _referenced(self) -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""One function of an objdump listing."""
+"""Normalizes the instructions of one function in an objdump listing."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -62,7 +62,7 @@ class MachineFunction(Function):
         return self.base + self._following if self._following else self.end
 
     def glance(self) -> Glance:
-        """It works on the whole text at once, which is several times as fast as `lines`."""
+        """Fingerprint the whole text at once, which is several times as fast as `lines`."""
         text, size, is_exact = self._measure(self.text())
         self.end = self.address + size
         texts = self.image.layout.texts.findall(text)
@@ -86,7 +86,7 @@ class MachineFunction(Function):
 
         def as_address(number: re.Match[str]) -> str:
             likely, other = operands.readings(number)
-            if image.data:  # Otherwise the numbers that are left out tell.
+            if image.data:  # Otherwise the masked numbers decide.
                 constants.append(likely if likely == number[0] else "")
             return other if likely == number[0] else likely
 
@@ -105,7 +105,7 @@ class MachineFunction(Function):
         return self._read()[1]
 
     def _read(self) -> Reading:
-        """The last function to be read is often asked for again."""
+        """Return lines and numbers, caching the last function, which is often needed twice."""
         key = self.address, self.name
         if not self.image.last_read or self.image.last_read[0] != key:
             self.image.last_read = key, self._resolved()
@@ -116,7 +116,7 @@ class MachineFunction(Function):
         instructions, references = self._instructions(), References(self)
         texts = _operands(references).resolve(instructions)
         offsets = [self.base + each.address - self.address for each in instructions]
-        # A branch to padding is one to the instruction after it.
+        # A branch to padding counts as a branch to the instruction after it.
         targets = {
             place: bisect_left(offsets, int(place, 16))
             for place in OWN_PLACE.findall("".join(texts))
@@ -148,7 +148,7 @@ class MachineFunction(Function):
         return collector.addresses
 
     def shape_at(self, address: int) -> str:
-        """The first instruction from the address on that is no padding, without its numbers."""
+        """Return the first non-padding instruction from `address` on, without its numbers."""
         text, pattern = self.text(), self.image.layout.instructions
         found = text.find(f"{address - self.base:x}:")
         for line in pattern.finditer(text, max(text.rfind("\n", 0, found), 0) if found > 0 else 0):
@@ -182,7 +182,7 @@ class MachineFunction(Function):
         return next((str(code) for start, code in rows if int(start, 16) == address), "")
 
     def _measure(self, text: str) -> tuple[str, int, bool]:
-        """The text without the padding after the function, its size, and whether that is exact."""
+        """Return the text without trailing padding, the size, and whether that is exact."""
         start, size, cut, stop = self._span.address, self._size, len(text), len(text)
         while stop > 0:
             begin = text.rfind("\n", 0, stop)

@@ -1,4 +1,4 @@
-"""Finds the functions in what objdump printed."""
+"""Builds a listing from objdump's output."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ _SAMPLE_BYTES = 1 << 16
 
 
 def read_objdump(file: IO[bytes], elves: Sequence[Elf] = ()) -> Listing:
-    """`elves` are the files that were printed, if they are at hand."""
+    """Read objdump's output. `elves` are the disassembled files, if available."""
     printout, listing = Printout(file), Listing()
     if not printout.files or (elves and len(elves) != len(printout.files)):
         raise InputError("It is not what objdump -d prints for ELF files.")
@@ -98,7 +98,7 @@ def _read_file(
 
 
 def _is_erratum_stub(span: Span, following: Span | None) -> bool:
-    """GNU's linker puts a branch over them before them."""
+    """Return whether this is an erratum stub, or the branch that GNU ld puts before them."""
     return bool(ERRATUM_STUB.match((following if following and span.name == "$x" else span).name))
 
 
@@ -116,13 +116,13 @@ def _named(span: Span, section: PrintedSection) -> Span:
 
 
 def _member(printout: Printout, printed: PrintedFile) -> str:
-    """LLVM prints an archive's member as lib.a(member.o)."""
+    """Return the archive member's name. LLVM prints it as lib.a(member.o)."""
     name = printed.name if len(printout.files) > 1 else ""
     return PurePosixPath(name.removesuffix(")").rpartition("(")[2]).name
 
 
 def _bases(printed: PrintedFile, image: Image, elf: Elf | None) -> Iterator[int]:
-    """What is added to the printed addresses of each section."""
+    """Yield the offset to add to each section's printed addresses."""
     sections = iter(elf.sections if elf else ())
     for number, section in enumerate(printed.sections, 1):
         if not image.is_relocatable:

@@ -1,4 +1,4 @@
-"""Puts names in the place of the addresses in instructions."""
+"""Replaces addresses in instructions with names: the part that all architectures share."""
 
 import re
 from bisect import bisect_left
@@ -20,13 +20,13 @@ class Relocation(NamedTuple):
 class Instruction(NamedTuple):
     address: int
     text: str
-    # The address of the next one.
+    # The address of the next instruction.
     end: int = 0
     relocations: tuple[Relocation, ...] = ()
 
 
 def branch_index(starts: Sequence[int], instruction: Instruction, code: str) -> int | None:
-    """Which of the function's instructions a branch leads to, by their addresses."""
+    """Return the index of the branch's target, given the function's instruction addresses."""
     if instruction.relocations or not (target := LAST_NUMBER.search(code)):
         return None
     address = int(target[1], 16)
@@ -34,7 +34,7 @@ def branch_index(starts: Sequence[int], instruction: Instruction, code: str) -> 
 
 
 class Operands:
-    """For any architecture: an address that objdump annotates, and relocations."""
+    """Names the addresses that objdump annotates, and relocations, on any architecture."""
 
     _COMMENT = re.compile(r"\s(?://|[#;@] )")
 
@@ -60,7 +60,7 @@ class Operands:
         return code
 
     def _parts(self, text: str) -> tuple[str, str, str]:
-        """The code, the comment, and the symbol in <>."""
+        """Split an instruction into its code, its comment, and the symbol in <>."""
         text, _, annotation = text.partition(" <")
         code, *comment = self._COMMENT.split(text, 1)
         return " ".join(code.split()), "".join(comment).strip(), annotation.rpartition(">")[0]

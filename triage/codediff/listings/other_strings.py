@@ -1,4 +1,4 @@
-"""Strings that no function's lines show: in variables, or in constants that other files use."""
+"""Finds the strings that no function shows: those in variables and exported constants."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _LETTERS = re.compile(rb"%s{2}(?:%s|\0)*+" % (_LETTER, _LETTER))
 
 
 def text_in(content: bytes) -> bytes | None:
-    """The string that fills a variable, but for zeros. A number's bytes may look like letters."""
+    """Return the string that fills a variable, unless its bytes are likelier a number."""
     text = content.rstrip(b"\0")
     is_number = len(content) in (2, 4, 8) and len(text) != len(content) - 1
     return text if not is_number and _LETTERS.fullmatch(text) else None

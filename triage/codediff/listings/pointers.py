@@ -1,4 +1,4 @@
-"""The pointers in an ELF file's data: those that relocations list, and those found by value."""
+"""Finds pointers in an ELF file's data, from relocations or by their values."""
 
 import re
 from bisect import bisect_left
@@ -8,13 +8,13 @@ from itertools import chain, pairwise
 
 from triage.codediff.listings.elf import Elf, Section
 
-# Larger objects are not searched for pointers, and a number that falls into one may be chance.
+# Larger objects are not searched for pointers, and a number may point into one by chance.
 LARGE_BYTES = 1 << 16
 
 _STRING_START = re.compile(rb"\0[ -~\t\n]")
 _LETTERS = re.compile(rb"[ -~]{4}")
 
-# An address, or the symbol of another file.
+# An address, or an external symbol.
 Target = int | str
 
 
@@ -30,7 +30,7 @@ class Pointers:
         return self._elf.distances()
 
     def targets(self, *, are_bare: bool) -> Iterator[int]:
-        """Those of whole pointers. `are_bare`: strings have a length, and no NUL between them."""
+        """Yield pointer targets. `are_bare` means that strings have a length instead of a NUL."""
         for place, target in self.listed.items():
             if isinstance(target, int) and place not in self.distances:
                 yield target
@@ -57,7 +57,7 @@ class Pointers:
         number = self._elf.number(place, self._elf.word)
         if not self._elf.section_at(number):
             return None
-        # The last three letters of a string make a number of just that size.
+        # A string's last three letters can look like an address.
         return None if _LETTERS.fullmatch(self._elf.read(place - 1, 4)) else number
 
     def within(self, address: int, size: int) -> list[tuple[int, Target]]:
@@ -72,13 +72,13 @@ class Pointers:
         if section and self._are_plain(section) and size < LARGE_BYTES:
             places = range(address + -address % word, address + size - word + 1, word)
             guessed = {at: target for at in places if (target := self.at(at, section))}
-            # In a table of numbers, some are addresses by chance, but of nothing in particular.
+            # In a table of numbers, some look like addresses by chance but point at nothing known.
             if section.name != ".rodata" or all(map(self._is_pointed_at, guessed.values())):
                 found |= guessed
         return sorted(found.items())
 
     def _are_plain(self, section: Section) -> bool:
-        """No relocation lists them: the file has a fixed address, or they are packed as RELR."""
+        """Return whether pointers lack relocations: the file is non-PIE, or uses RELR."""
         is_relocated = section.name.startswith((".data", ".got"))
         return self._elf.is_fixed or (is_relocated and self._is_packed)
 

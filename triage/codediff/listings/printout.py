@@ -1,4 +1,4 @@
-"""The layout of what GNU's and LLVM's objdump print: files, sections, symbols and instructions."""
+"""Indexes the output of GNU and LLVM objdump: files, sections, symbols and instructions."""
 
 import os
 import re
@@ -38,7 +38,7 @@ class Layout:
 
 
 class Span(NamedTuple):
-    """The lines under one symbol."""
+    """The byte range of the lines under one symbol."""
 
     name: str
     address: int
@@ -60,7 +60,7 @@ class PrintedFile:
 
 
 class Printout:
-    """It holds only where things are, and reads the lines when they are asked for."""
+    """An index of objdump's output. It stores offsets, and reads lines on demand."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._descriptor = file.fileno()
@@ -103,7 +103,7 @@ class Printout:
         return files
 
     def _headings(self) -> Iterator[tuple[bytes, int, int]]:
-        """Each with its start and stop."""
+        """Yield each heading with its start and stop offsets."""
         position, carried = 0, b"\n\n"
         while block := self.raw(position, position + _BLOCK_BYTES):
             if not position:
@@ -121,7 +121,7 @@ class Printout:
 
 @contextmanager
 def open_unpadded(path: Path) -> Iterator[IO[bytes]]:
-    """The file itself, or a trimmed copy if its lines end in blanks, as from a terminal."""
+    """Open the file, or a trimmed copy if its lines end in blanks, as from a terminal."""
     with path.open("rb") as file:
         is_padded = _PADDED_SYMBOL.search(file.read(_BLOCK_BYTES))
         file.seek(0)

@@ -1,4 +1,4 @@
-"""Names for what one function refers to, which stay when things move."""
+"""Gives the code and data that a function refers to names that are stable when they move."""
 
 import re
 from typing import TYPE_CHECKING
@@ -17,11 +17,11 @@ from triage.codediff.listings.function import (
 if TYPE_CHECKING:
     from triage.codediff.listings.machine_code import MachineFunction
 
-# A place in the function itself, until the labels are numbered.
+# Marks an offset within the function itself, until the labels are numbered.
 OWN_PLACE = re.compile("\0([0-9a-f]+)\0")
 
 _OFFSET = re.compile(r"[-+]0x[0-9a-f]+")
-# What a linker puts at the edges of sections, or an assembler before a constant.
+# Symbols that a linker puts at section boundaries, or an assembler before a constant.
 _MARKER = re.compile(
     r"\.|_(?:DYNAMIC|GLOBAL_OFFSET_TABLE_|IO_stdin_used|edata|end|fini|etext)$"
     r"|__(?:TMC_END|bss_start|data_start|dso_handle|FRAME_END|GNU_EH_FRAME|abi_tag|\w+_array_)"
@@ -35,7 +35,7 @@ class References:
     def __init__(self, function: "MachineFunction") -> None:
         self.function, self.image = function, function.image
         self._numbers: dict[object, int] = {}
-        # That of the instruction whose operands are being named.
+        # The index of the instruction whose operands are being named.
         self.index = 0
         self.left_out: list[tuple[int, Number]] = []
 
@@ -47,7 +47,7 @@ class References:
         return self.function.address < address <= self.function.end
 
     def anonymous(self, key: object) -> str:
-        """All that can be told of such data is whether two uses are of the same."""
+        """Number unnamed data by first use, which shows whether two uses are of the same."""
         return f"data {self._numbers.setdefault(key, len(self._numbers) + 1)}"
 
     def code_name(self, address: int) -> str | None:
@@ -68,7 +68,7 @@ class References:
         return name if name.startswith("\0") else f"<{name}>"
 
     def data(self, address: int, annotation: str, width: int | None, is_variable: bool) -> str:
-        """`is_variable`: compilers use no such instruction on a constant that has no name."""
+        """Name a data address. `is_variable`: the instruction never uses unnamed constants."""
         if name := self.code_name(address):
             return name
         if self.image.absolute:
@@ -84,7 +84,7 @@ class References:
         return with_offset(stem(symbol.removesuffix("@@Base")), offset)
 
     def _described(self, data: Data, address: int, width: int | None) -> str:
-        # GCC's start-up code has the end of the variables, where any other may start.
+        # GCC's start-up code refers to the end of the variables, where another one may start.
         if self.function.name.endswith("register_tm_clones") and address == data.address_of(_END):
             return _END
         return data.describe(address, width, self)
@@ -112,7 +112,7 @@ class References:
         return self.image.data.of_other_member(symbol, offset, width) if self.image.data else None
 
     def reached(self, value: Value, width: int | None = None, *, is_end: bool = False) -> str:
-        """What an instruction reaches from an address in a register."""
+        """Name the target that an instruction accesses through an address in a register."""
         address, data = self._address_of(value), self.image.data
         if self._is_thread_local(value):
             return self._thread_local(value, address, is_end=is_end)
@@ -127,7 +127,7 @@ class References:
         return name
 
     def note_anchor(self, value: Value) -> None:
-        """An address that gets no name, as others are reached from it."""
+        """Record a section anchor's address. Only the collector needs it."""
 
     def string_length(self, value: Value) -> int:
         address, data = self._address_of(value), self.image.data
@@ -174,7 +174,7 @@ class References:
         self.left_out.append((self.index, Number(kind, member + space, value, added)))
 
     def number(self, text: str, width: int | None, kind: Kind) -> tuple[str, str]:
-        """The likelier and the other reading of a number in a program with a fixed address."""
+        """Return the likelier and the alternative text for a number in a non-PIE program."""
         number, image = int(text, 0), self.image
         # In a listing, the end of the variables is a guess.
         is_loaded = kind is Kind.ADDRESS and not image.data and number >= image.absolute.start
@@ -198,7 +198,7 @@ class References:
 
 
 class Collector(References):
-    """Only notes the addresses of the data."""
+    """Collects the data addresses that a function refers to, instead of naming them."""
 
     def __init__(self, function: "MachineFunction") -> None:
         super().__init__(function)
@@ -220,7 +220,7 @@ class Collector(References):
 
 
 def _is_unknown(name: str) -> bool:
-    """Many addresses would have this name."""
+    """Return whether the name is too generic to identify an address."""
     return bool(_UNKNOWN.fullmatch(name))
 
 
@@ -232,6 +232,6 @@ def _parts(annotation: str) -> tuple[str, int]:
 
 
 def _is_round(number: int) -> bool:
-    """Such as a mask or a limit."""
+    """Return whether the number looks like a mask or a limit."""
     edges = (number ^ (number >> 1)).bit_count()
     return edges <= 3 or number % 10_000 in (0, 9_999) or number % 0x10000 == 0

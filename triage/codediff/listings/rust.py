@@ -1,4 +1,4 @@
-"""The constants of Rust's compiler, whose strings have a length and no NUL at their end."""
+"""Decodes Rust's panic locations and format strings."""
 
 import re
 
@@ -10,14 +10,14 @@ _LONGEST_PIECE = 0x7F
 
 
 def panic_location(file: bytes) -> str | None:
-    """A panic's location is a file, a line and a column. Only the file is compared."""
+    """Describe a panic location by its file alone. The line and column are not compared."""
     if not file.endswith(_FILE_ENDINGS):
         return None
     return f"location in {_COMMIT.sub('', file.decode(errors='backslashreplace'))!r}"
 
 
 def format_string(template: bytes) -> bytes | None:
-    """Of what format_args! compiles to: pieces of text after their lengths, and placeholders."""
+    """Decode a compiled format_args! template: length-prefixed text, and placeholders."""
     parts, done = [], 0
     while done < len(template):
         length, done = template[done], done + 1

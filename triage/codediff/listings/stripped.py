@@ -18,7 +18,7 @@ _LAST = re.compile(r"(?:(?:repz?|bnd|notrack)\s+)?(?:ret[ql]?|jmp[ql]?|hlt|ud2|b
 def split_stripped(
     image: Image, printed: PrintedFile, spans: list[Span], frames: dict[int, int]
 ) -> list[Span]:
-    """`frames` has the sizes of the functions that are known, by address."""
+    """Split spans into functions. `frames` has the known function sizes by address."""
     texts = (image.printout.text(s.start, s.stop) for each in printed.sections for s in each.spans)
     called = {int(target, 16) for text in texts for target in _CALL.findall(text)}
     known = sorted({*frames, *called, *(span.address for span in spans), 1 << 64})
@@ -33,8 +33,8 @@ def split_stripped(
 def _starts(
     image: Image, span: Span, known: list[int], frames: dict[int, int]
 ) -> Iterator[tuple[int, int]]:
-    """One starts where it is known to, or after an ending that no branch jumps over."""
-    # In this encoding, a position in the text is one in the file.
+    """Yield function starts: known ones, and those after an exit that no branch jumps over."""
+    # With latin-1, offsets in the text equal offsets in the file.
     text = image.printout.raw(span.start, span.stop).decode("latin-1")
     end = span.address + frames.get(span.address, 0)
     limit, reach, has_ended = known[bisect_right(known, span.address)], span.address, False

@@ -1,4 +1,4 @@
-"""Tables whose entries are distances from their start: of a switch's cases, or of strings."""
+"""Reads tables of relative offsets: jump tables and string tables."""
 
 import re
 from collections.abc import Iterator
@@ -21,9 +21,9 @@ def relative_entry(elf: Elf, pointers: Pointers, table: int, place: int) -> int:
 def string_table(
     elf: Elf, pointers: Pointers, table: int, end: int, *, are_bare: bool
 ) -> list[int]:
-    """The strings that the entries from `table` on lead to. LLVM makes such tables.
+    """Return the addresses of the strings in one of LLVM's relative lookup tables.
 
-    `are_bare`: the strings have no NUL between them.
+    `are_bare` means that the strings have no NUL between them.
     """
     section = elf.section_at(table)
     if not section or elf.is_fixed or table % ENTRY_BYTES:
@@ -38,7 +38,7 @@ def string_table(
     places = range(table, table + ENTRY_BYTES * len(targets), ENTRY_BYTES)
     if not pointers.distances.isdisjoint(places):
         return targets
-    # Numbers lead to letters by chance, but seldom to the first of a string.
+    # Numbers may point at letters by chance, but seldom at the start of a string.
     words = [target for target in targets if elf.read(target, 1) != b"\0"]
     starts = words if are_bare else [each for each in words if elf.read(each - 1, 1) == b"\0"]
     return targets if len(starts) >= 2 + are_bare and 2 * len(starts) >= len(targets) else []

@@ -1,4 +1,4 @@
-"""Runs the programs of binutils and LLVM."""
+"""Finds and runs the binutils and LLVM programs."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from triage.errors import WorkError
 
 @cache
 def find_tool(name: str) -> str | None:
-    """Also under a name such as llvm-mca-14, which is all that some packages install."""
+    """Find a program, also by a versioned name such as llvm-mca-14, as some packages use."""
     if found := shutil.which(name):
         return found
     versions = [path for folder in os.get_exec_path() for path in Path(folder).glob(f"{name}-??")]
@@ -45,7 +45,7 @@ def demangler() -> str | None:
 
 
 def demangled(lines: list[str]) -> list[str]:
-    """The lines with each C++ or Rust symbol in them spelled out, if a tool for it is here."""
+    """Demangle the C++ and Rust symbols in the lines, if a demangler is installed."""
     text = "\n".join(lines)
     if not ("_Z" in text or "_R" in text) or not (tool := demangler()):
         return lines

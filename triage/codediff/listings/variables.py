@@ -1,4 +1,4 @@
-"""Which variable is at an offset: in the thread-local data, or behind a section anchor."""
+"""Finds the variable at an offset in thread-local data or from a section anchor."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ class Variables:
         self._starts = [each.start for each in self._variables]
 
     def at(self, offset: int, *, is_indexed: bool = False, is_end: bool = False) -> Variable | None:
-        """`is_end`: the address is compared, so it may be that of an array's end."""
+        """Find the variable. `is_end`: the address is compared, so it may be an array's end."""
         index = bisect_right(self._starts, offset)
         before = self._variables[index - 1] if index else None
         if is_end:
@@ -42,7 +42,7 @@ class Variables:
 
 
 class ThreadLocals:
-    """An offset counts from the start of the file's thread-local data, as in its symbols."""
+    """A file's thread-local variables, by offset from the start of its thread-local data."""
 
     def __init__(self, elf: Elf) -> None:
         self._elf, self._slots = elf, elf.thread_local_slots()
@@ -54,7 +54,7 @@ class ThreadLocals:
         alignment = max([1, *(section.alignment for section in sections)])
         start = min((section.address for section in sections), default=0)
         size = max((section.address + section.size for section in sections), default=0) - start
-        # Where the data starts, seen from the thread pointer. On x86 it ends there.
+        # The data's start relative to the thread pointer. On x86 the data ends at the pointer.
         self._start = -size // alignment * alignment
         if not elf.is_x86:
             self._start = max(THREAD_HEADER_BYTES, alignment)
@@ -70,7 +70,7 @@ class ThreadLocals:
         return address in self._slots
 
     def from_slot(self, address: int) -> int | str:
-        """The offset that a slot of the GOT stands for, or the name of another file's variable."""
+        """Return the offset that a GOT slot stands for, or the name of an external variable."""
         if address in self._slots:
             return self._slots[address]
         return self.from_pointer(self._elf.number(address, self._elf.word, signed=True))

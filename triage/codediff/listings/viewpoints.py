@@ -1,4 +1,4 @@
-"""Who asks what is at an address. The names of code and of unnamed data depend on that."""
+"""The context of a data reference, on which the names of code and unnamed data depend."""
 
 from typing import Protocol
 
@@ -11,7 +11,7 @@ class Viewpoint(Protocol):
 
     @property
     def is_unnamed(self) -> bool:
-        """The functions of a stripped file have yet to get their numbers."""
+        """Whether the function is from a stripped file and has not been numbered yet."""
 
     def code_name(self, address: int) -> str | None: ...
 

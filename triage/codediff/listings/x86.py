@@ -1,4 +1,4 @@
-"""The addresses in x86's instructions, in AT&T's and Intel's syntax."""
+"""Replaces the addresses in x86 instructions with names, in AT&T and Intel syntax."""
 
 import re
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _NOT_AN_INTEGER = re.compile(r"lea|f|.*[xyz]mm|cvt")
 _WORD_WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10}
 _WORD_WIDTHS |= {"xmmword": 16, "ymmword": 32, "zmmword": 64}
 _INTEL_WIDTH = re.compile(rf"({'|'.join(_WORD_WIDTHS)}) (?:ptr|bcst)", re.IGNORECASE)
-# The first that matches gives the bytes that an instruction in AT&T's syntax loads.
+# The first matching pattern gives the number of bytes that an AT&T instruction loads.
 _ATT_WIDTHS = [
     (re.compile(pattern), width)
     for pattern, width in [
@@ -98,7 +98,7 @@ class X86Operands(Operands):
         return self._with_numbers(code, "", None)
 
     def fingerprint(self, text: str) -> str:
-        """Of a line with an operand that is relative to %rip. Without data, it is quickly made."""
+        """Normalize a line with a %rip-relative operand. This is fast without ELF data."""
         code, _, comment = text.partition("(%rip)")
         if not self._references.image.data and (found := _RIP_COMMENT.fullmatch(comment)):
             is_variable = not _NOT_AN_INTEGER.match(code + found[1])
@@ -107,7 +107,7 @@ class X86Operands(Operands):
         return self.resolved(Instruction(0, text)).replace(" <", "<")
 
     def _is_unfilled(self, instruction: Instruction, target: int) -> bool:
-        """Without its relocation, a distance of zero seems to lead to whatever comes next."""
+        """Return whether the target is a zero offset that the linker has yet to fill in."""
         image, length = self._references.image, target - instruction.address
         is_next = target == instruction.end if instruction.end else length in (5, 6)
         return image.is_relocatable and not image.data and is_next and length >= 5
@@ -117,7 +117,7 @@ class X86Operands(Operands):
         return data.ending_at(address) if data and "lea" in code else None
 
     def readings(self, number: re.Match[str]) -> tuple[str, str]:
-        """Of a number in one line or many, which in a program with a fixed address may be one."""
+        """Return the likelier and the alternative text for a number that may be an address."""
         text, (first, last) = number.string, number.span()
         start, stop = text.rfind("\n", 0, first) + 1, text.find("\n", last)
         before, after = text[start:first], text[last : stop if stop > 0 else None]
@@ -169,7 +169,7 @@ class X86Operands(Operands):
     def _implicit_addend(
         self, code: str, address: int, symbol: str, branch: re.Match[str] | None
     ) -> tuple[str, int]:
-        """On i386 it is in the instruction."""
+        """Extract the addend, which i386 stores in the instruction."""
         if branch:
             return code, int(branch[2], 16) - address + 4
         data = self._references.image.data
@@ -189,7 +189,7 @@ class X86Operands(Operands):
 
 @lru_cache(1 << 14)
 def _use_of_number(before: str, after: str, is_wide: bool) -> tuple[Kind | None, bool]:
-    """By the text around a number: what it may be, and whether memory is read just there."""
+    """Return a number's kind, judged by the text around it, and whether it is loaded from."""
     is_immediate = before.endswith(("$", ",", ", ")) and not after.startswith("(")
     if is_immediate and before.startswith(_ARITHMETIC):
         return None, False

@@ -1,4 +1,4 @@
-"""Finds the offsets of thread-local variables, which in a linked file for x86 are plain numbers."""
+"""Finds thread-local offsets in linked x86 code, where they are plain numbers."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from triage.codediff.listings.flow import (
     Value,
 )
 
-# But for the C library's own data above the thread pointer, such as the stack protector's canary.
+# Excludes the C library's own data above the thread pointer, such as the stack canary.
 _SEGMENT = re.compile(r"s:(?<=[fg]s:)(?!\[?(?:0x)?[1-9a-f][0-9a-f]{0,3}\b(?![(*]))")
 _PREFIXES = re.compile(r"(?:(?:data16|lock|rex\S*|rep\w*|notrack|bnd|addr32) )*")
 _BRANCH = re.compile(rf"{_PREFIXES.pattern}(j\w+|call\w?|ret\w?|ud2|hlt)\b")
@@ -32,12 +32,12 @@ _READS_ONLY = ("cmp", "test", "push", "bt ", "j")
 _WRITES_OTHERS = re.compile(
     r"i?div|i?mul\w* [^,]*$|c[qdl]t[od]|cqo|cdq|cmpxchg|syscall|cpuid|rdtsc"
 )
-# If any other is read after a call, the compiler knows that the callee keeps it.
+# If another register is read after a call, the compiler knows that the callee preserves it.
 _RESULTS = ("a", "d")
 _DESCRIPTOR_CALL = re.compile(r"callq? (?:\*\(%rax\)|(?i:qword ptr) \[rax\])")
 _SOURCE = re.compile(r"[fg]s:|^call|^mov\w* (?:\$|\w+, ?)(?:-|0xf{4})")
 _TAKEN = "%address"
-# With a prefix as padding, the lookup of one variable is this long. That of all has none.
+# A lookup of one variable is padded to this length by a prefix. That of a whole module is not.
 _SINGLE_LOOKUP_BYTES = 8
 _WITH_DISPLACEMENT_BYTES = 7
 
@@ -55,7 +55,7 @@ class _Memory(NamedTuple):
     text: str
     has_segment: bool
     displacement: int
-    # Those that are added as they are.
+    # The registers that are added without scaling.
     registers: list[str]
     is_scaled: bool
 
@@ -147,7 +147,7 @@ class Offsets(Flow):
         return value if is_move or mnemonic.startswith("lea") else None
 
     def _access(self, index: int, operand: str, memory: _Memory, known: Registers) -> Value | None:
-        """Returns the address, if a variable's offset is yet to be added."""
+        """Apply a memory operand. Return the address if it still lacks a variable's offset."""
         values = [known[name] for name in memory.registers if name in known]
         has_index = memory.is_scaled or len(values) < len(memory.registers)
         values += [Value(THREAD_POINTER, 0, index)] * memory.has_segment
@@ -174,7 +174,7 @@ class Offsets(Flow):
         return pointers[0]._replace(is_indexed=has_index or pointers[0].is_indexed)
 
     def _is_offset(self, value: Value) -> bool:
-        """A constant that is added to the thread pointer gets its variable's name."""
+        """Name a constant that is added to the thread pointer. Return whether it was one."""
         if use := self._constants.get(value.origin):
             self.uses[value.origin] = use
         return bool(use)
@@ -201,9 +201,9 @@ def _call(step: Step, registers: Registers) -> None:
 
 @lru_cache(1 << 16)
 def _parsed(code: str) -> tuple[str, Sequence[str], frozenset[str]]:
-    """The mnemonic, the operands with the destination last, and the registers and places named.
+    """Return the mnemonic, the operands (destination last), and the registers and slots used.
 
-    Among those is "any" if the instruction matters whatever is known.
+    The last include "any" if the instruction matters even when no register is known.
     """
     mnemonic, _, rest = _PREFIXES.sub("", code, count=1).partition(" ")
     operands = _COMMA.split(rest)[:: 1 if "%" in rest else -1]
@@ -251,7 +251,7 @@ def _replaced(code: str, operand: str, text: str) -> str:
 
 
 def _signed(text: str) -> int:
-    """Offsets have 32 bits, which objdump may print as a large number."""
+    """Parse a signed 32-bit offset, which objdump may print as a large unsigned number."""
     number = int(text, 0)
     for bits in (64, 32):
         if (1 << bits) - (1 << 30) <= number < 1 << bits:
