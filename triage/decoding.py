@@ -104,7 +104,7 @@ def checked_encoding(name: str) -> str:
         codec = None
     if codec is None or codec in _NOT_FOR_FILES:
         raise InputError(
-            f"{shortened(name)!r} is not a text encoding that we know. "
+            f"{shortened(name)!r} is not a known text encoding. "
             "Give one such as utf-8, windows-1251 or shift_jis.",
             field="encoding",
         )

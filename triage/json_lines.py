@@ -87,6 +87,5 @@ def _json_fault(error: Exception, noun: str) -> str:
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
         return f"this is not JSON with one {noun} a line ({cause})"
-    return (
-        "it is nested too deeply" if isinstance(error, RecursionError) else "a number is too long"
-    )
+    is_deep = isinstance(error, RecursionError)
+    return "it is nested too deeply" if is_deep else "a number is too long"

@@ -70,7 +70,7 @@ def mail_address(text: str) -> str:
             f"{local_part}@{host}.org", check_deliverability=False, allow_smtputf8=False
         )
     except EmailNotValidError:
-        raise ValueError(f"{shortened(text)!r} is not a mail address") from None
+        raise ValueError(f"{shortened(text)!r} is not a valid email") from None
     return str(address.ascii_email).removesuffix(".org").lower()
 
 

@@ -25,7 +25,7 @@ def test_a_coordinators_week(team, dashboard, page):
     dashboard.follow("Import")
     dashboard.upload("Roster file", "pool.csv", ROSTER.replace(ERIN, "erin"))
     dashboard.send("Preview")
-    dashboard.shows("Row 4: 'erin' is not a mail address")
+    dashboard.shows("Row 4: 'erin' is not a valid email")
     dashboard.upload("Roster file", "pool.csv", ROSTER)
     dashboard.send("Preview")
     expect(page.get_by_role("row", name="Erin")).to_contain_text("Added")

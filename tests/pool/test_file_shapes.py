@@ -67,7 +67,7 @@ def test_a_file_by_component_sets_the_representatives_of_its_components_alone(co
     [
         ("component,reps\nCore::A,Bob\n\nCore::B,Zoë", "Row 4: 'Zoë' is not a member's name"),
         ("component,reps\n,Bob", "Row 2: the component is empty"),
-        ("component,reps\nCore::A,a@@x", "Row 2: 'a@@x' is not a mail address"),
+        ("component,reps\nCore::A,a@@x", "Row 2: 'a@@x' is not a valid email"),
         ("component,name,email\nCore::A,Bob,\n,Alice,", "Row 3: the component is empty"),
         ("component,name,email\nCore::A,Al; Bo,al@x.org", "Row 2: its names and addresses differ"),
     ],

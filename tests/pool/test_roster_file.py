@@ -62,7 +62,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(content):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("A,nope,,,", "Row 2: 'nope' is not a mail address."),
+        ("A,nope,,,", "Row 2: 'nope' is not a valid email."),
         (",a@example.org,,,", "Row 2: the name is empty."),
         ("A,a@example.org,,boss,", "Row 2: 'boss' is not a role; use profiler, triager or admin."),
         ("A,a@example.org,,,1001", "Row 2: the capacity '1001' is not a whole number from 0 to"),

@@ -119,7 +119,7 @@ def test_a_preview_that_is_out_of_date_is_shown_afresh(team, cory):
 def test_a_faulty_upload_names_its_row(cory):
     page = upload(cory, ROSTER + "Zoe,zoe,1\n")
     assert (page.status, member_by_email(ERIN)) == (422, None)
-    assert "Row 4: 'zoe' is not a mail address" in page.text
+    assert "Row 4: 'zoe' is not a valid email" in page.text
 
 
 def test_the_upload_alone_takes_a_large_request(cory):

@@ -41,7 +41,7 @@ class BuildSource:
 def source_at(place: str, folder: Path = Path()) -> BuildSource:
     """Parse a URL or a path. A relative path is resolved against `folder`."""
     if not place or not place.isprintable():
-        raise InputError("The place of a build must be an address or a path, on one line.")
+        raise InputError("A build's location must be a URL or a path, on one line.")
     if scheme := _SCHEME.match(place):
         _check_address(place, scheme[1].lower())
         return BuildSource(place)
@@ -63,13 +63,13 @@ def source_of_commit(template: str, commit: str) -> BuildSource:
 
 def _check_address(address: str, scheme: str) -> None:
     if scheme not in ("http", "https"):
-        raise InputError(f"A build's address must be http or https, not {shortened(scheme)}.")
+        raise InputError(f"A build's URL must be http or https, not {shortened(scheme)}.")
     try:
         parts = urlsplit(address)
         is_sound = bool(parts.hostname) and parts.port != 0
     except ValueError:
         is_sound = False
     if not is_sound:
-        raise InputError("A build's address needs a valid host and port.")
+        raise InputError("A build's URL needs a valid host and port.")
     if "@" in parts.netloc:
-        raise InputError(f"A build's address cannot hold a password; set {TOKEN_VARIABLE} instead.")
+        raise InputError(f"A build's URL cannot hold a password; set {TOKEN_VARIABLE} instead.")

@@ -109,7 +109,7 @@ def _builds_of(plan: Plan, folder: Path) -> str:
         raise InputError("The plan does not say where the rolling builds are. Set builds.")
     source = source_at(plan.builds, folder)
     if source.is_remote and PLACEHOLDER not in source.place:
-        raise InputError(f"In the plan, the address of the builds must hold {PLACEHOLDER}.")
+        raise InputError(f"In the plan, the URL of the builds must hold {PLACEHOLDER}.")
     return source.place
 
 

@@ -64,10 +64,8 @@ class Clone:
         while commit:
             # Without its parent, a shallow commit would seem to have added every file.
             parent = self.parent_of(commit)
-            yield (
-                commit,
-                self._files("diff-tree", "-r", "--no-commit-id", parent or "--root", commit),
-            )
+            files = self._files("diff-tree", "-r", "--no-commit-id", parent or "--root", commit)
+            yield commit, files
             commit = parent
 
     def uncommitted_files(self) -> list[str]:
@@ -85,9 +83,8 @@ class Clone:
         """Return the shallow commits that may hide a newer merge base than git found."""
         if not (edges := self._edges()):
             return []
-        above = self._git(
-            "rev-list", "--timestamp", self.head, tip, *([f"^{base}"] if base else [])
-        )
+        excluded = [f"^{base}"] if base else []
+        above = self._git("rev-list", "--timestamp", self.head, tip, *excluded)
         since = int(self._git("rev-list", "--timestamp", "-1", base).split()[0]) if base else 0
         return [
             commit

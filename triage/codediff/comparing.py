@@ -19,12 +19,10 @@ from triage.codediff.examples import within_limits
 from triage.codediff.inputs import Pair, UnreadableError
 from triage.codediff.limits import DEFAULT_EXAMPLES, MAX_FUNCTIONS
 from triage.codediff.listings import Format, format_of
-from triage.codediff.metrics import largest_first, summed
+from triage.codediff.metrics import largest_first, summed, with_score
 from triage.codediff.model import PERF_SCORE, ChangedFunction, CodeDiff, Metrics, Miss, Totals
 from triage.errors import InputError, WorkError
 from triage.text import listed
-
-__all__ = ["DEFAULT_EXAMPLES", "Pair", "combined", "compare_folders", "compare_pairs"]
 
 # For files that are in no sub-folder.
 DEFAULT_NAME = "default"
@@ -184,9 +182,7 @@ def _added(parts: list[Totals]) -> Totals:
 
     def total(side: Callable[[Totals], Metrics]) -> Metrics:
         metrics = summed(map(side, parts))
-        if estimated and metrics:
-            metrics[PERF_SCORE] = summed(map(side, estimated)).get(PERF_SCORE, 0)
-        return metrics
+        return with_score(metrics, map(side, estimated)) if estimated else metrics
 
     return Totals(
         configuration=parts[0].configuration,

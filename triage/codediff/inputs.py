@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,7 +19,7 @@ from triage.codediff.listings import check_listing, open_listing
 from triage.codediff.listings.function import Function, Listing
 from triage.codediff.listings.tools import demangled, demangler
 from triage.codediff.matching import Match
-from triage.codediff.metrics import largest_first, summed
+from triage.codediff.metrics import largest_first, summed, with_score
 from triage.codediff.model import (
     INSTRUCTIONS,
     PERF_SCORE,
@@ -27,13 +27,12 @@ from triage.codediff.model import (
     CodeDiff,
     Example,
     Metrics,
+    MissedSide,
     Totals,
 )
 from triage.codediff.moves import Judge, Move, Witnesses
 from triage.errors import InputError
 from triage.text import printable, shortened
-
-Side = Literal["base", "head", "both"]
 
 _BLOCK_BYTES = 1 << 20
 _UNNAMED = re.compile(r"<([^<>]*)>")
@@ -55,7 +54,7 @@ class Pair(NamedTuple):
 
 
 class UnreadableError(Exception):
-    def __init__(self, side: Side, reason: str) -> None:
+    def __init__(self, side: MissedSide, reason: str) -> None:
         super().__init__(side, reason)
         self.side, self.reason = side, reason
 
@@ -100,7 +99,7 @@ def is_identical(pair: Pair) -> bool:
     return False
 
 
-def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) -> Share:
+def compare_share(pair: Pair, examples: int, index: int, shares: int) -> Share:
     if pair.size >= _BLOCK_BYTES:
         gc.collect()  # The previous input's index has reference cycles.
     with _without_collector(), ExitStack() as stack:
@@ -114,10 +113,8 @@ def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) ->
         doubtful = _changes(pair, [match for match, _ in found.doubtful], found)
         for change, (old, new) in doubtful:
             if old and new:
-                change.lines, change.moves = (
-                    [old.lines(), new.lines()],
-                    list(moves_by_line(old, new)),
-                )
+                change.lines = [old.lines(), new.lines()]
+                change.moves = list(moves_by_line(old, new))
     return Share(
         [change for change, _ in changes],
         base=summed(found.metrics[0].values()),
@@ -141,7 +138,7 @@ def _without_collector() -> Iterator[None]:
 
 
 @contextmanager
-def _reading(side: Side) -> Iterator[None]:
+def _reading(side: MissedSide) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -211,12 +208,8 @@ def result(pair: Pair, shares: Sequence[Share], examples: int) -> CodeDiff:
     base, head = summed(share.base for share in shares), summed(share.head for share in shares)
     totals = replace(_totals(pair, len(changes), base, head), partial=int(bool(notes)))
     if estimated := _estimate(changes[: limits.MAX_ESTIMATES_PER_INPUT]):
-        base, head = dict(base), dict(head)
-        for side, parts in (
-            (base, [f.base for f in estimated]),
-            (head, [f.head for f in estimated]),
-        ):
-            side |= {PERF_SCORE: summed(parts).get(PERF_SCORE, 0)} if side else {}
+        base = with_score(base, (function.base for function in estimated))
+        head = with_score(head, (function.head for function in estimated))
         totals = replace(totals, base=base, head=head, is_estimate=True)
     if not estimator() and any(change.architecture for change in changes):
         notes.add("There is no estimate of PerfScore, since llvm-mca is not installed.")

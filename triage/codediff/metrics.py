@@ -18,6 +18,11 @@ def summed(parts: Iterable[Metrics]) -> Metrics:
     }
 
 
+def with_score(total: Metrics, estimated: Iterable[Metrics]) -> Metrics:
+    """Return `total` with the PerfScore of the estimated parts, unless it has no code."""
+    return total and total | {PERF_SCORE: summed(estimated).get(PERF_SCORE, 0)}
+
+
 def change(base: Metrics, head: Metrics, metric: str) -> float | None:
     """Return head minus base, or None if a side lacks the metric. No code counts as zero."""
     if not (base or head) or any(side and metric not in side for side in (base, head)):

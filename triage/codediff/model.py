@@ -8,6 +8,7 @@ CODE_SIZE, INSTRUCTIONS, PERF_SCORE = "CodeSize", "Instructions", "PerfScore"
 
 # By metric name. An unavailable metric is absent.
 Metrics = dict[str, int | float]
+MissedSide = Literal["base", "head", "both"]
 
 
 class ChangedFunction(Struct, frozen=True):
@@ -46,7 +47,7 @@ class Miss(Struct, frozen=True):
     configuration: str
     collection: str
     input: str
-    side: Literal["base", "head", "both"]
+    side: MissedSide
     reason: str
 
 

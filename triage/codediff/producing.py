@@ -61,12 +61,11 @@ class _Stage:
         words = plan.words_of(task.collection, task.configuration)
         values = self._values(task, output)
         has_output = any("{output}" in word for word in words)
+        in_build = plan.collections[task.collection].in_build
         try:
             run_logged(
                 [filled(word, values) for word in words],
-                self.build
-                if plan.collections[task.collection].in_build
-                else self._setup.repository,
+                self.build if in_build else self._setup.repository,
                 folder / "log",
                 plan.timeout,
                 result=None if has_output else output,
@@ -79,7 +78,7 @@ class _Stage:
         finally:
             kept = folder.rename(self._scratch / f"{self._side}-{number}") / output.name
         if not (kept.is_file() and kept.stat().st_size):
-            return Failure("The command ended well, but wrote no code.")
+            return Failure("The command succeeded, but wrote no code.")
         return kept
 
     def _values(self, task: Task, output: Path) -> dict[str, str]:

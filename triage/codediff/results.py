@@ -17,7 +17,7 @@ from triage.codediff.metrics import METRICS
 from triage.codediff.model import ChangedFunction, CodeDiff, Metrics, Miss
 from triage.codediff.summary import summary_markdown, unified
 from triage.errors import InputError, WorkError
-from triage.text import counted, one_line, printable, shortened, without_direction_controls
+from triage.text import counted, printable, shortened, without_direction_controls
 
 SUMMARY_FILE, RESULT_FILE, EXAMPLES_FILE = "summary.md", "codediff.json", "examples.zip"
 
@@ -171,7 +171,7 @@ def _check_texts(diff: CodeDiff) -> None:
             if len(text) > limit:
                 raise InputError(f"A {noun} in the result is longer than {limit:,} characters.")
             if "\n" in text or printable(text) != without_direction_controls(text):
-                shown = shortened(one_line(text))
+                shown = shortened(text)
                 raise InputError(f"The {noun} {shown!r} is not one line of printable text.")
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
-from triage.codediff.comparing import Pair, combined, compare_pairs
+from triage.codediff.comparing import combined, compare_pairs
+from triage.codediff.inputs import Pair
 from triage.codediff.limits import MAX_NAME_LENGTH
-from triage.codediff.model import CodeDiff, Miss
+from triage.codediff.model import CodeDiff, Miss, MissedSide
 from triage.codediff.producing import Failure, produce
 from triage.codediff.tasks import SIDES, Setup, Side, Task
 from triage.reports.recording.scratch import scratch_folder
@@ -38,7 +38,7 @@ def run_tasks(
     return combined([replace(diff, misses=diff.misses + misses)], top)
 
 
-def _side_and_reason(reasons: dict[Side, str]) -> tuple[Literal["base", "head", "both"], str]:
+def _side_and_reason(reasons: dict[Side, str]) -> tuple[MissedSide, str]:
     (side, reason), *others = reasons.items()
     if len(set(reasons.values())) == 1:
         return "both" if others else side, _cut(reason, MAX_NAME_LENGTH)

@@ -129,7 +129,7 @@ def _read_part(path: Path) -> Part:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise InputError(f"{path} is not a part from `triage codediff run --shard`.") from None
     if part.shard.number > part.shard.count:
-        raise InputError(f"{path} is of the shard {part.shard}, which cannot be.")
+        raise InputError(f"{path} has the invalid shard number {part.shard}.")
     return part
 
 

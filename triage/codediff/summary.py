@@ -5,16 +5,8 @@ from difflib import unified_diff
 from itertools import islice
 from typing import NamedTuple
 
-from triage.codediff.metrics import change, summed
-from triage.codediff.model import (
-    CODE_SIZE,
-    INSTRUCTIONS,
-    PERF_SCORE,
-    ChangedFunction,
-    CodeDiff,
-    Metrics,
-    Totals,
-)
+from triage.codediff.metrics import METRICS, change, summed
+from triage.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, CodeDiff, Metrics, Totals
 from triage.markdown import code, fenced
 from triage.text import as_markdown, counted, shortened
 
@@ -104,10 +96,8 @@ def short_summary(diff: CodeDiff) -> str:
     parts = [f"**{headline(diff)}**"]
     tables = []
     if changed := [each for each in diff.totals if each.changed_functions]:
-        tables += [
-            _totals(changed, _SHORT_ROWS),
-            _function_table(diff, diff.functions, _SHORT_ROWS),
-        ]
+        tables.append(_totals(changed, _SHORT_ROWS))
+        tables.append(_function_table(diff, diff.functions, _SHORT_ROWS))
     if diff.misses:
         tables.append(_misses(diff, _SHORT_ROWS))
     if diff.partial_inputs:
@@ -143,13 +133,13 @@ def _totals(totals: Sequence[Totals], most: int) -> str:
         ]
         for each in sorted(totals, key=lambda each: not each.changed_functions)
     )
-    return _table([*headings, CODE_SIZE, INSTRUCTIONS, PERF_SCORE], rows, len(totals), most)
+    return _table([*headings, *METRICS], rows, len(totals), most)
 
 
 def _functions(diff: CodeDiff) -> Iterator[str]:
     shown: set[int] = set()
     has_sizes = all(change(f.base, f.head, CODE_SIZE) is not None for f in diff.functions)
-    for metric in (CODE_SIZE, PERF_SCORE) if has_sizes else (CODE_SIZE, INSTRUCTIONS, PERF_SCORE):
+    for metric in (CODE_SIZE, PERF_SCORE) if has_sizes else METRICS:
         for kind, functions in zip(Ranking._fields, ranked(diff, metric), strict=True):
             if functions:
                 shown.update(map(id, functions))
@@ -171,12 +161,11 @@ def _function_table(diff: CodeDiff, functions: Sequence[ChangedFunction], most: 
         ]
         for each in functions
     )
-    headings = ["Function", "Configuration", "File", CODE_SIZE, INSTRUCTIONS, PERF_SCORE]
-    return _table(headings, rows, len(functions), most)
+    return _table(["Function", "Configuration", "File", *METRICS], rows, len(functions), most)
 
 
 def _figures(base: Metrics, head: Metrics, is_estimate: bool) -> Iterator[str]:
-    for metric in (CODE_SIZE, INSTRUCTIONS, PERF_SCORE):
+    for metric in METRICS:
         if (amount := change(base, head, metric)) is None:
             yield "-"
             continue

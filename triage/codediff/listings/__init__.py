@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from triage.codediff.limits import MAX_LISTING_BYTES
-from triage.codediff.listings import dotnet
 from triage.codediff.listings.assembly import read_assembly
 from triage.codediff.listings.binary import check_binary, open_binary
+from triage.codediff.listings.dotnet import NO_NAMES, OPENING, may_hide_names, read_dotnet
 from triage.codediff.listings.elf import ARCHIVE_MAGIC, MAGIC
 from triage.codediff.listings.function import Listing
 from triage.codediff.listings.objdump import NO_DATA, read_objdump
@@ -49,7 +49,7 @@ def format_of(path: Path) -> Format:
     if not text.strip():
         raise InputError("It is empty.")
     if "\0" not in text:
-        if re.search(f"^{dotnet.OPENING}", text, re.MULTILINE):
+        if re.search(f"^{OPENING}", text, re.MULTILINE):
             return Format.DOTNET
         if _OBJDUMP.search(text):
             return Format.OBJDUMP
@@ -73,7 +73,7 @@ def check_listing(path: Path) -> set[str]:
             return listing.notes
     elif kind is Format.DOTNET:
         with path.open(encoding="latin-1") as lines:
-            return {dotnet.NO_NAMES} if dotnet.may_hide_names(lines) else set()
+            return {NO_NAMES} if may_hide_names(lines) else set()
     return {NO_DATA} if kind is Format.OBJDUMP else set()
 
 
@@ -89,7 +89,7 @@ def open_listing(path: Path) -> Iterator[Listing]:
             yield read_objdump(file)
     else:
         with _open_text(path) as lines:
-            yield dotnet.read_dotnet(lines) if kind is Format.DOTNET else read_assembly(lines)
+            yield read_dotnet(lines) if kind is Format.DOTNET else read_assembly(lines)
 
 
 def _open_text(path: Path) -> TextIO:

@@ -131,11 +131,11 @@ class Addresses(Flow):
             result = self._computed(index, code, registers)
             names = _registers_in(code)
             is_written = bool(names) and not code.startswith((*_READS_ONLY, "br", "b "))
-            if not result:
-                self._escape(names[is_written:], registers, is_compared="cmp" in code)
             if result:
                 registers[names[0]] = result
-            elif is_written:
+                return
+            self._escape(names[is_written:], registers, is_compared="cmp" in code)
+            if is_written:
                 registers.pop(names[0], None)
 
     def _match_page(self, name: str, offset: str, registers: Registers) -> None:

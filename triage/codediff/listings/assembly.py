@@ -73,6 +73,7 @@ class _Source:
 
     def add_label(self, name: str) -> None:
         block = self._open.get(self._section)
+        is_inside = block and block.name in self.unended
         if self._section not in self._executable:
             is_constant = _READ_ONLY.search(self._section)
             if is_constant or _WRITABLE.match(self._section):
@@ -81,14 +82,11 @@ class _Source:
                 blocks = self.constants if is_constant else self.variables
                 self._open[self._section] = blocks[name] = _Block(name, shared)
                 self.layouts[self._section].append(f"{name}:")
-        elif name in self._typed or not (_LOCAL.match(name) or self._is_inside(block)):
+        elif name in self._typed or not (_LOCAL.match(name) or is_inside):
             self._open[self._section] = _Block(name)
             self.functions.append(self._open[self._section])
         elif block:
             block.statements.append(f"{name}:")
-
-    def _is_inside(self, block: _Block | None) -> bool:
-        return block is not None and block.name in self.unended
 
     def add_statement(self, text: str) -> None:
         if (text.startswith(".set ") or " = " in text) and (alias := _ALIAS.match(text)):
@@ -148,9 +146,8 @@ def read_assembly(lines: Iterable[str]) -> Listing:
             architecture = "aarch64" if _AARCH64.search(text) else architecture
     if source.functions and source.functions[-1].name in source.unended:
         raise InputError(f"The assembly of {shortened(source.functions[-1].name)} is cut short.")
-    if architecture == "aarch64" and any(
-        map(ANCHOR.match, (*source.aliases, *source.aliases.values()))
-    ):
+    aliased = (*source.aliases, *source.aliases.values())
+    if architecture == "aarch64" and any(map(ANCHOR.match, aliased)):
         anchors = Anchors(source.layouts.values(), source.aliases, source.sizes)
         for block in source.functions:
             anchors.resolve(block.statements)
@@ -232,9 +229,8 @@ class _Names:
         if label := self._labels.get(word):
             # Labels in the other part of a split function change with that part's code.
             return f"L{label[1]}" if label[0] == function else f"<{stem(label[0])}>"
-        is_local = word.startswith((".L", "anon.")) or (
-            word in self._constants and _LOCAL.match(word)
-        )
+        is_local_constant = word in self._constants and _LOCAL.match(word)
+        is_local = word.startswith((".L", "anon.")) or is_local_constant
         name = "" if is_local else self._calls.get(word) or stem(word)
         if word not in self._constants or depth > _DEEPEST_CONSTANT:
             return name or "<local>"

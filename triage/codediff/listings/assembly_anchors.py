@@ -17,10 +17,7 @@ _MASK = ".Lanchor"
 
 class Anchors:
     def __init__(
-        self,
-        sections: Iterable[list[str]],
-        aliases: Mapping[str, str],
-        sizes: Mapping[str, int],
+        self, sections: Iterable[list[str]], aliases: Mapping[str, str], sizes: Mapping[str, int]
     ) -> None:
         """`sections` holds the data's labels and statements; `aliases` the .set directives."""
         self._places: dict[str, tuple[Variables, int]] = {}
@@ -30,10 +27,8 @@ class Anchors:
             for start, _, name in labels:
                 if ANCHOR.match(name):  # Such as ". + 8184".
                     further = aliases.get(name, "").partition("+")[2].strip()
-                    self._places[name] = (
-                        variables,
-                        start + (int(further) if further.isdigit() else 0),
-                    )
+                    offset = int(further) if further.isdigit() else 0
+                    self._places[name] = variables, start + offset
         merged = defaultdict(list)
         for name, target in aliases.items():
             if anchor := ANCHOR.fullmatch(target):

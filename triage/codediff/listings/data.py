@@ -7,13 +7,7 @@ from functools import cached_property, partial
 from itertools import chain, pairwise, takewhile
 
 from triage.codediff.listings.elf import Elf, Symbol
-from triage.codediff.listings.function import (
-    abridged,
-    is_anonymous,
-    quoted,
-    stem,
-    with_offset,
-)
+from triage.codediff.listings.function import abridged, is_anonymous, quoted, stem, with_offset
 from triage.codediff.listings.pointers import LARGE_BYTES, Pointers, Target
 from triage.codediff.listings.rust import format_string, panic_location
 from triage.codediff.listings.tables import ENTRY_BYTES, relative_entry, string_table

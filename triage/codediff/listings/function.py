@@ -18,8 +18,6 @@ _LONGEST_CONSTANT = 120
 
 # Compiler-generated counters and hashes: f.constprop.0, count.1, f.llvm.123, Rust's 17h…E.
 _SERIAL = re.compile(r"\.\d+(?=$|[.\]@])|(?<=17h)[0-9a-f]{16}(?=E)|::h[0-9a-f]{16}\b")
-
-
 # Rust's constants, whose symbols change with any edit of their module.
 _ANONYMOUS = re.compile(r"\.|anon\.[0-9a-f]{32}\.|alloc_[0-9a-f]{32}\b")
 _REST_SIZE = re.compile(r" and (\d+) bytes ")

@@ -3,64 +3,29 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from functools import cached_property
 from itertools import repeat
 
 from triage.codediff.listings.aarch64 import Aarch64Operands
 from triage.codediff.listings.aarch64_linking import as_compiled
 from triage.codediff.listings.data import REST_END, REST_START
-from triage.codediff.listings.function import INDENT, Doubtful, Function, Glance, Number, either
-from triage.codediff.listings.image import Image, Reading
+from triage.codediff.listings.function import INDENT, Doubtful, Glance, Number, either
+from triage.codediff.listings.image import NOP, ImageFunction, Reading
 from triage.codediff.listings.operands import Instruction, Operands, Relocation
-from triage.codediff.listings.printout import RELOCATION, Span
+from triage.codediff.listings.printout import RELOCATION
 from triage.codediff.listings.references import OWN_PLACE, Collector, References
 from triage.codediff.listings.x86 import X86Operands
 from triage.codediff.listings.x86_thread_locals import has_thread_locals
 from triage.codediff.model import CODE_SIZE, INSTRUCTIONS, Metrics
 
-_NOP = (
-    r"nop|data16 (?:data16 )*(?:cs )?nop|cs nop|xchg +%?ax,%?ax"
-    r"|lea +0x0\(%e[sd]i,%eiz,1\),%e[sd]i|lea +0x0\(%esi\),%esi"
-)
-_PADDING = re.compile(_NOP)
-_PADDING_LINE = re.compile(rf"\n(?=[ndcxl])(?:{_NOP})")
-# Between functions there are also traps and zeros.
-FILLER = re.compile(
-    rf"{_NOP}|int3|udf\s+#0|\.inst\s+0x0+\b|addb?\s+%al, ?\(%[er]ax\)"
-    r"|add\s+(?i:byte ptr) \[[er]ax\], ?al"
-)
-_RETURN = re.compile(r"ret[ql]?\s*")
-_VARYING = re.compile(r" [<#].*|-?\b(?:0x)?[0-9a-f]*\d[0-9a-f]*\b")
+_PADDING = re.compile(NOP)
+_PADDING_LINE = re.compile(rf"\n(?=[ndcxl])(?:{NOP})")
 # It starts with a literal, which makes the search fast.
 _WHOLE_NUMBER = re.compile(r"0x(?<![-\w]0x)[0-9a-f]{6,8}\b(?!>)")
 _REST = re.compile(f"{REST_START}[^{REST_END}]*{REST_END}")
 _HEX_DIGITS = "0123456789abcdef"
-_LONGEST_INSTRUCTION = 15
 
 
-class MachineFunction(Function):
-    def __init__(
-        self, image: Image, span: Span, base: int, size: int | None, following: int | None
-    ) -> None:
-        """`size` is the symbol's, and `following` the printed address of the next function."""
-        self.name, self.architecture = span.name, image.architecture
-        self.image, self.base, self.address = image, base, base + span.address
-        self._span, self._following = span, following
-        # A symbol may span labels, which are then functions of their own.
-        self._size = size and min(size, following - span.address) if following else size
-
-    def text(self) -> str:
-        return self.image.printout.text(self._span.start, self._span.stop)
-
-    @cached_property
-    def end(self) -> int:
-        return self.address + (self._size or self._measure(self.text())[1])
-
-    @property
-    def limit(self) -> int:
-        """The end of the padding after it."""
-        return self.base + self._following if self._following else self.end
-
+class MachineFunction(ImageFunction):
     def glance(self) -> Glance:
         """Fingerprint the whole text at once, which is several times as fast as `lines`."""
         text, size, is_exact = self._measure(self.text())
@@ -147,16 +112,6 @@ class MachineFunction(Function):
         _operands(collector).resolve(self._instructions())
         return collector.addresses
 
-    def shape_at(self, address: int) -> str:
-        """Return the first non-padding instruction from `address` on, without its numbers."""
-        text, pattern = self.text(), self.image.layout.instructions
-        found = text.find(f"{address - self.base:x}:")
-        for line in pattern.finditer(text, max(text.rfind("\n", 0, found), 0) if found > 0 else 0):
-            if self.base + int(line[1], 16) >= address and not FILLER.match(line[2]):
-                shape = _VARYING.sub("", RELOCATION.sub("", line[2]))
-                return " ".join(shape.split()[: 1 if " <" in line[2] else None])
-        return "its end"
-
     def _instructions(self) -> list[Instruction]:
         text, size, is_exact = self._measure(self.text())
         found = RELOCATION.findall(text) if ": R_" in text or self.image.is_relocatable else []
@@ -180,36 +135,6 @@ class MachineFunction(Function):
         stub = self.image.function_at(address)
         rows = self.image.layout.instructions.findall(stub.text()) if stub else []
         return next((str(code) for start, code in rows if int(start, 16) == address), "")
-
-    def _measure(self, text: str) -> tuple[str, int, bool]:
-        """Return the text without trailing padding, the size, and whether that is exact."""
-        start, size, cut, stop = self._span.address, self._size, len(text), len(text)
-        while stop > 0:
-            begin = text.rfind("\n", 0, stop)
-            line = self.image.layout.line.fullmatch(text, begin + 1, stop)
-            stop = max(begin, 0)
-            if not line:
-                continue
-            offset, code = int(line[1], 16) - start, line[3]
-            if offset >= self._size if self._size else code and offset and FILLER.match(code):
-                size, cut = self._size or offset, stop
-                continue
-            if not size and (encoding := line[2].replace(" ", "")):
-                size = offset + len(encoding) // 2
-            if code:
-                size = size or self._size_without_encoding(offset, code, text)
-                return text[:cut], size or offset + 1, bool(size)
-        return "", size or 0, bool(size)
-
-    def _size_without_encoding(self, offset: int, code: str, text: str) -> int | None:
-        if self.architecture == "aarch64":
-            return offset + 4
-        if self.image.is_x86 and _RETURN.fullmatch(code):
-            return offset + 1
-        if self._following and not text.rstrip().endswith("..."):
-            size = self._following - self._span.address
-            return size if 0 < size - offset <= _LONGEST_INSTRUCTION else None
-        return None
 
 
 def _operands(references: References) -> Operands:

@@ -92,8 +92,8 @@ def _read_file(
         image.section_addresses[section.name] = base
     image.finish(is_stripped=is_stripped)
     listing.notes |= {_STRIPPED} if is_stripped else set()
-    if not elf:
-        listing.notes |= set(_relocation_notes(image, printed))
+    if not elf and is_relocatable and not _has_relocations(printout, printed):
+        listing.notes.add(_NO_RELOCATIONS)
     return image.data
 
 
@@ -132,8 +132,6 @@ def _bases(printed: PrintedFile, image: Image, elf: Elf | None) -> Iterator[int]
             yield next(found, number * SECTION_SPACING)
 
 
-def _relocation_notes(image: Image, printed: PrintedFile) -> list[str]:
+def _has_relocations(printout: Printout, printed: PrintedFile) -> bool:
     spans = (span for section in printed.sections for span in section.spans)
-    texts = (image.printout.raw(span.start, span.stop) for span in spans)
-    is_lacking = image.is_relocatable and not any(map(_HAS_RELOCATION.search, texts))
-    return [_NO_RELOCATIONS] if is_lacking else []
+    return any(_HAS_RELOCATION.search(printout.raw(span.start, span.stop)) for span in spans)

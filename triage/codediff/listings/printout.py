@@ -68,7 +68,7 @@ class Printout:
         self.files = self._files()
 
     def text(self, start: int, stop: int) -> str:
-        text = os.pread(self._descriptor, stop - start, start).decode(errors="replace")
+        text = self.raw(start, stop).decode(errors="replace")
         return text.replace("\r", "") if "\r" in text else text
 
     def raw(self, start: int, stop: int) -> bytes:

@@ -1,7 +1,6 @@
 """Gives the code and data that a function refers to names that are stable when they move."""
 
 import re
-from typing import TYPE_CHECKING
 
 from triage.codediff.listings.data import Data
 from triage.codediff.listings.flow import SLOT, THREAD_POINTER, Value
@@ -13,9 +12,7 @@ from triage.codediff.listings.function import (
     stem,
     with_offset,
 )
-
-if TYPE_CHECKING:
-    from triage.codediff.listings.machine_code import MachineFunction
+from triage.codediff.listings.image import ImageFunction
 
 # Marks an offset within the function itself, until the labels are numbered.
 OWN_PLACE = re.compile("\0([0-9a-f]+)\0")
@@ -32,7 +29,7 @@ _UNKNOWN = re.compile(r"""data(?: \d+)?|''|""|@GOT|0*|end of data""")
 
 
 class References:
-    def __init__(self, function: "MachineFunction") -> None:
+    def __init__(self, function: ImageFunction) -> None:
         self.function, self.image = function, function.image
         self._numbers: dict[object, int] = {}
         # The index of the instruction whose operands are being named.
@@ -200,7 +197,7 @@ class References:
 class Collector(References):
     """Collects the data addresses that a function refers to, instead of naming them."""
 
-    def __init__(self, function: "MachineFunction") -> None:
+    def __init__(self, function: ImageFunction) -> None:
         super().__init__(function)
         self.addresses: set[int] = set()
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from triage.codediff.listings.function import UNNAMED
-from triage.codediff.listings.image import Image
-from triage.codediff.listings.machine_code import FILLER
+from triage.codediff.listings.image import FILLER, Image
 from triage.codediff.listings.printout import PrintedFile, Span
 
 _CALL = re.compile(r"\t(?:callq?|bl)\s+(?:0x)?([0-9a-f]+)\b(?!\()")

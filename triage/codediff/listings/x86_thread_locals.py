@@ -240,9 +240,8 @@ def _memory(operand: str) -> _Memory | None:
     others = [term.removesuffix("*1") for term in terms if term not in numbers]
     names = [_register(term) for term in others if "*" not in term]
     text = f"{found[1]}[{'+'.join([*others, NAME])}]"
-    return _Memory(
-        text, bool(found[2]), sum(map(_signed, numbers)), names, len(names) < len(others)
-    )
+    is_scaled = len(names) < len(others)
+    return _Memory(text, bool(found[2]), sum(map(_signed, numbers)), names, is_scaled)
 
 
 def _replaced(code: str, operand: str, text: str) -> str:
