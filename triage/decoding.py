@@ -47,7 +47,7 @@ def unicode_encoding(content: Bytes) -> str:
 def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> str:
     """Return the file's Unicode encoding if it has one, else `named`, else chardet's guess."""
     named, unicode = named and checked_encoding(named), unicode_encoding(content)
-    if unicode != "utf-8" or (misfit := _first_byte_outside_utf8(content)) is None:
+    if unicode != "utf-8" or (misfit := _first_invalid_utf8_offset(content)) is None:
         return unicode
     if named:
         return "utf-8-sig" if named == "utf-8" else named  # Makes `decode` strict.
@@ -58,13 +58,13 @@ def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> str:
     sample = content[start : misfit + _SAMPLE_BYTES].replace(b"\x1b", b"")
     guess = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
     warn(
-        f"The file is not UTF-8, so it was read as {_label(guess or 'cp1252')}. "
+        f"The file is not UTF-8, so it was read as {_display_name(guess or 'cp1252')}. "
         "If its text looks wrong, name its encoding or save it as UTF-8."
     )
     return guess or "cp1252"
 
 
-def _first_byte_outside_utf8(content: Bytes) -> int | None:
+def _first_invalid_utf8_offset(content: Bytes) -> int | None:
     """Return the offset of the first invalid byte. Read in blocks to avoid a full copy."""
     decoder = codecs.getincrementaldecoder("utf-8")()
     for start in range(0, len(content), _BLOCK_BYTES):
@@ -87,7 +87,7 @@ def decode_blocks(content: Bytes, encoding: str, errors: str = "strict") -> Iter
             if isinstance(error, UnicodeDecodeError):
                 line += error.object[: error.start].decode(encoding, "replace").count("\n")
             raise InputError(
-                f"The file is cut short, or its encoding is not {_label(encoding)}: "
+                f"The file is cut short, or its encoding is not {_display_name(encoding)}: "
                 f"line {line:,} does not fit.",
                 field="encoding",
             ) from None
@@ -111,6 +111,6 @@ def checked_encoding(name: str) -> str:
     return codec
 
 
-def _label(codec: str) -> str:
+def _display_name(codec: str) -> str:
     """Return the encoding's common name, which is also valid as user input."""
     return re.sub(r"^CP(?=125)", "Windows-", codec.removesuffix("-sig").upper())

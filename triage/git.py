@@ -9,11 +9,11 @@ from pathlib import Path
 from triage.errors import WorkError
 from triage.text import shortened
 
-_SECONDS = 60
-_SIGN_IN = re.compile(r"(?<=://)[^/\s]*@")
+_TIMEOUT_SECONDS = 60
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
-def run_git(folder: Path, *arguments: str, timeout: float = _SECONDS) -> str:
+def run_git(folder: Path, *arguments: str, timeout: float = _TIMEOUT_SECONDS) -> str:
     """Return git's output, or raise `WorkError` with its error message."""
     if (git := shutil.which("git")) is None:
         raise WorkError("git is not installed.")
@@ -30,8 +30,8 @@ def run_git(folder: Path, *arguments: str, timeout: float = _SECONDS) -> str:
     except subprocess.TimeoutExpired:
         raise WorkError(f"git {arguments[0]} took more than {timeout:g} seconds.") from None
     except subprocess.CalledProcessError as error:
-        complaint = shortened(_SIGN_IN.sub("", error.stderr.decode(errors="replace")), 300)
-        raise WorkError(f"git {arguments[0]} failed: {complaint}") from None
+        message = shortened(_URL_CREDENTIALS.sub("", error.stderr.decode(errors="replace")), 300)
+        raise WorkError(f"git {arguments[0]} failed: {message}") from None
     return done.stdout.decode(errors="replace").removesuffix("\n")
 
 

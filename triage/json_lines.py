@@ -32,7 +32,7 @@ def read_lines(
 ) -> list[T]:
     """Return the converted records. They may also be in a list, bare or under `list_key`."""
     records = []
-    for place, record in _entries(path, read_text(path, megabytes, encoding, warn), noun, list_key):
+    for place, record in _records(path, read_text(path, megabytes, encoding, warn), noun, list_key):
         try:
             records.append(convert(record))
         except ContentError as error:
@@ -64,7 +64,7 @@ def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> s
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _entries(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:
+def _records(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:
     """Yield the location and the unvalidated value of each record."""
     decoder = json.JSONDecoder()
     line, start, end = 1, 0, 0
@@ -74,16 +74,16 @@ def _entries(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {line}: {_json_fault(error, noun)}.") from None
-        listed = value.get(list_key) if isinstance(value, dict) else value
-        if isinstance(listed, list):
-            for number, item in enumerate(listed, start=1):
+            raise InputError(f"{path}, line {line}: {_describe_json_error(error, noun)}.") from None
+        items = value.get(list_key) if isinstance(value, dict) else value
+        if isinstance(items, list):
+            for number, item in enumerate(items, start=1):
                 yield f"item {number} of the list on line {line}", item
         else:
             yield f"line {line}", value
 
 
-def _json_fault(error: Exception, noun: str) -> str:
+def _describe_json_error(error: Exception, noun: str) -> str:
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
         return f"this is not JSON with one {noun} a line ({cause})"

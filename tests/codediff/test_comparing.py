@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from tests.support.toolchain import run, tool
 from triage.cli import main
 from triage.codediff import comparing, inputs, limits
-from triage.codediff.comparing import Pair, combined, compare_folders, compare_pairs
+from triage.codediff.comparing import combined, compare_folders, compare_pairs
 from triage.codediff.estimating import estimates
+from triage.codediff.inputs import Pair
 from triage.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
 from triage.codediff.results import read_result, write_results
 from triage.codediff.side_by_side import Line, Row, in_full

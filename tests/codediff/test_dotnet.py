@@ -1,6 +1,7 @@
 import pytest
 
-from triage.codediff.comparing import Pair, compare_pairs
+from triage.codediff.comparing import compare_pairs
+from triage.codediff.inputs import Pair
 from triage.errors import InputError
 
 METHOD = """\

@@ -1,6 +1,7 @@
 import pytest
 
-from triage.codediff.comparing import Pair, compare_pairs
+from triage.codediff.comparing import compare_pairs
+from triage.codediff.inputs import Pair
 
 OBJDUMP = (
     "Disassembly of section .text:\n\n0000000000000000 <f>:\n   0:\tmov    ${},%eax\n   5:\tret\n"

@@ -201,7 +201,7 @@ def test_the_cpp_library_is_the_same_after_other_code(tmp_path, option):
 def test_sizes_agree_with_nm(built, kind, printer):
     path = built(kind, "base")
     with open_listing(printed(path, printer) if printer else path) as listing:
-        sizes = {f.name: f.glance().metrics.get("CodeSize") for f in listing.functions}
+        sizes = {f.name: f.digest().metrics.get("CodeSize") for f in listing.functions}
     expected = symbol_sizes(path)
     if printer and "no-show-raw" in printer:  # The length of a section's last one is not shown.
         expected = {name: size for name, size in expected.items() if sizes[name] is not None}

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from triage.codediff.comparing import Pair, compare_pairs
+from triage.codediff.comparing import compare_pairs
+from triage.codediff.inputs import Pair
 from triage.codediff.listings.tools import find_tool
 
 PACKAGES = {"gcc": "gcc", "g++": "g++", "ld.lld": "lld", "clang": "clang", "rustc": "rustc"}

@@ -26,40 +26,40 @@ def fetch_build(source: BuildSource, cache: Path | None = None) -> Path:
     cache = (cache or default_cache()).absolute()
     try:
         if source.is_remote:
-            return _downloaded(source, cache)
+            return _fetch_remote(source, cache)
         path = Path(source.place)
         if path.is_dir():
             return path
         if not path.is_file():
             raise MissingBuildError(f"There is no build at {source}.")
-        return _unpacked(path, source, cache / _key_of_content(path, source))
+        return _unpack_into(path, source, cache / _content_key(path, source))
     except OSError as error:
         raise WorkError(f"{source} cannot be put into {cache}: {error.strerror}.") from error
 
 
-def _downloaded(source: BuildSource, cache: Path) -> Path:
-    by_address = cache / hashlib.sha256(source.place.encode()).hexdigest()[:_KEY_LENGTH]
-    if source.is_fixed and by_address.is_dir():
-        return by_address
-    with _scratch_in(cache) as scratch:
+def _fetch_remote(source: BuildSource, cache: Path) -> Path:
+    by_url = cache / hashlib.sha256(source.place.encode()).hexdigest()[:_KEY_LENGTH]
+    if source.is_fixed and by_url.is_dir():
+        return by_url
+    with _temporary_folder(cache) as scratch:
         path = Path(scratch, "download")
         with path.open("wb") as file:
             download(source, file)
-        folder = by_address if source.is_fixed else cache / _key_of_content(path, source)
-        return _unpacked(path, source, folder)
+        folder = by_url if source.is_fixed else cache / _content_key(path, source)
+        return _unpack_into(path, source, folder)
 
 
-def _key_of_content(path: Path, source: BuildSource) -> str:
+def _content_key(path: Path, source: BuildSource) -> str:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(source.file_name.encode())  # A bare executable keeps its name.
     return digest.hexdigest()[:_KEY_LENGTH]
 
 
-def _unpacked(archive: Path, source: BuildSource, folder: Path) -> Path:
+def _unpack_into(archive: Path, source: BuildSource, folder: Path) -> Path:
     if folder.is_dir():
         return folder
-    with _scratch_in(folder.parent) as scratch:
+    with _temporary_folder(folder.parent) as scratch:
         draft = Path(scratch, "build")
         try:
             unpack(archive, draft, program_name=source.file_name)
@@ -73,6 +73,6 @@ def _unpacked(archive: Path, source: BuildSource, folder: Path) -> Path:
     return folder
 
 
-def _scratch_in(cache: Path) -> TemporaryDirectory[str]:
+def _temporary_folder(cache: Path) -> TemporaryDirectory[str]:
     cache.mkdir(0o700, parents=True, exist_ok=True)
     return TemporaryDirectory(prefix=".partial-", dir=cache)

@@ -43,7 +43,7 @@ def source_at(place: str, folder: Path = Path()) -> BuildSource:
     if not place or not place.isprintable():
         raise InputError("A build's location must be a URL or a path, on one line.")
     if scheme := _SCHEME.match(place):
-        _check_address(place, scheme[1].lower())
+        _validate_url(place, scheme[1].lower())
         return BuildSource(place)
     try:
         return BuildSource(str((folder / Path(place).expanduser()).absolute()))
@@ -61,15 +61,15 @@ def source_of_commit(template: str, commit: str) -> BuildSource:
     return BuildSource(source.place, source.is_remote and bool(_HASH.fullmatch(commit)))
 
 
-def _check_address(address: str, scheme: str) -> None:
+def _validate_url(url: str, scheme: str) -> None:
     if scheme not in ("http", "https"):
         raise InputError(f"A build's URL must be http or https, not {shortened(scheme)}.")
     try:
-        parts = urlsplit(address)
-        is_sound = bool(parts.hostname) and parts.port != 0
+        parts = urlsplit(url)
+        is_valid = bool(parts.hostname) and parts.port != 0
     except ValueError:
-        is_sound = False
-    if not is_sound:
+        is_valid = False
+    if not is_valid:
         raise InputError("A build's URL needs a valid host and port.")
     if "@" in parts.netloc:
         raise InputError(f"A build's URL cannot hold a password; set {TOKEN_VARIABLE} instead.")

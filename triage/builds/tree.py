@@ -58,7 +58,7 @@ class Tree:
     def add_hard_link(self, name: str, target: str) -> None:
         with self._entry(name) as path:
             if not (original := self._path_of(target)).is_file():
-                raise InputError(f"{_quoted(name)} links to a file that the archive lacks.")
+                raise InputError(f"{_quote(name)} links to a file that the archive lacks.")
             if path != original:
                 path.unlink(missing_ok=True)
                 path.hardlink_to(original)
@@ -70,19 +70,19 @@ class Tree:
         with self._entry(name) as path:
             depth = len(path.relative_to(self._root).parts) - 1
             if target.startswith("/") or "\0" in target or target.split("/").count("..") > depth:
-                raise InputError(f"The link {_quoted(name)} leads outside the archive.")
+                raise InputError(f"The link {_quote(name)} leads outside the archive.")
             self._links[path] = target
 
     def finish(self) -> None:
         for path, target in self._links.items():
-            with _naming(path.name):
+            with _report_bad_name(path.name):
                 path.symlink_to(target)
 
     @contextmanager
     def _entry(self, name: str) -> Iterator[Path]:
         self._entries += 1
         path = self._path_of(name)
-        with _naming(name):
+        with _report_bad_name(name):
             if path != self._root:
                 self._make_folder(path.parent)
             # One entry can imply many folders.
@@ -99,21 +99,21 @@ class Tree:
     def _path_of(self, name: str) -> Path:
         inner = PurePosixPath(name)
         if inner.is_absolute() or ".." in inner.parts or "\0" in name:
-            raise InputError(f"The entry {_quoted(name)} leads outside the archive.")
+            raise InputError(f"The entry {_quote(name)} leads outside the archive.")
         if len(inner.parts) > limits.MAX_DEPTH:
             raise InputError(f"The archive's folders are more than {limits.MAX_DEPTH} deep.")
         return self._root / inner
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def _report_bad_name(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         if error.errno not in _BAD_NAME:
             raise
-        raise InputError(f"The entry {_quoted(name)} cannot be made: {error.strerror}.") from error
+        raise InputError(f"The entry {_quote(name)} cannot be made: {error.strerror}.") from error
 
 
-def _quoted(name: str) -> str:
+def _quote(name: str) -> str:
     return repr(shortened(name))

@@ -35,14 +35,14 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
 
 def find_baseline(plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
     """Find the newest suitable commit that has a build. `folder` contains the plan."""
-    template = _builds_of(plan, folder)
+    template = _builds_location(plan, folder)
     clone = Clone(folder, plan.remote, plan.main_branch)
     merge_base = clone.merge_base(clone.tip_of_main())
     if not merge_base:
         raise WorkError(f"There is no baseline: HEAD shares no history with {plan.main_branch}.")
     start, origin = _starting_point(clone, merge_base, plan)
     skipped: list[str] = []
-    for commit in islice(_touching(clone, start, plan), MAX_CANDIDATES):
+    for commit in islice(_commits_touching_paths(clone, start, plan), MAX_CANDIDATES):
         try:
             build = fetch_build(_source_of(template, commit), cache)
         except MissingBuildError:
@@ -51,19 +51,19 @@ def find_baseline(plan: Plan, folder: Path, cache: Path | None = None) -> Baseli
         return Baseline(
             commit=commit,
             folder=str(build),
-            reason=_reason(origin, skipped),
+            reason=_explain_choice(origin, skipped),
             merge_base=merge_base,
             skipped=skipped,
             deepened_by=clone.deepened,
             warnings=clone.warnings,
         )
-    raise MissingBuildError(f"There is no baseline. {_why_none(template, origin, skipped)}")
+    raise MissingBuildError(f"There is no baseline. {_explain_missing(template, origin, skipped)}")
 
 
 def baseline_of_commit(name: str, plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
     """Use the named commit. A full hash works even if a shallow clone lacks the commit."""
     commit = commit_named(name, folder) or name
-    build = fetch_build(_source_of(_builds_of(plan, folder), commit), cache)
+    build = fetch_build(_source_of(_builds_location(plan, folder), commit), cache)
     return Baseline(commit=commit, folder=str(build), reason="It was named with --base-commit.")
 
 
@@ -97,13 +97,13 @@ def _starting_point(clone: Clone, merge_base: str, plan: Plan) -> tuple[str, str
     return parent, f"{parent:.12} (the parent of HEAD, which is on {branch})"
 
 
-def _touching(clone: Clone, start: str, plan: Plan) -> Iterator[str]:
+def _commits_touching_paths(clone: Clone, start: str, plan: Plan) -> Iterator[str]:
     for commit, files in islice(clone.changes_from(start), MAX_COMMITS):
         if touches(files, plan.paths):
             yield commit
 
 
-def _builds_of(plan: Plan, folder: Path) -> str:
+def _builds_location(plan: Plan, folder: Path) -> str:
     """Return the location of the plan's builds, as a URL or an absolute path."""
     if not plan.builds:
         raise InputError("The plan does not say where the rolling builds are. Set builds.")
@@ -123,24 +123,24 @@ def _source_of(builds: str, commit: str) -> BuildSource:
     return source_at(str(found[0])) if found else plain
 
 
-def _reason(origin: str, skipped: list[str]) -> str:
+def _explain_choice(origin: str, skipped: list[str]) -> str:
     reason = f"It is the newest commit up to {origin} that touched the paths and has a build."
     if not skipped:
         return reason
     return (
         f"{reason} It is older than {counted(len(skipped), 'commit')} that touched them"
-        f" and had no build ({_short(skipped)}), so diffs may show that are not this change's."
+        f" and had no build ({_hashes(skipped)}), so diffs may show that are not this change's."
     )
 
 
-def _why_none(builds: str, origin: str, tried: list[str]) -> str:
+def _explain_missing(builds: str, origin: str, tried: list[str]) -> str:
     if not tried:
         return f"No commit touched the paths, among at most {MAX_COMMITS:,} up to {origin}."
     return (
         f"{shortened(str(source_at(builds)), 500)} has no build of the last"
-        f" {counted(len(tried), 'commit')} up to {origin} that touched the paths: {_short(tried)}."
+        f" {counted(len(tried), 'commit')} up to {origin} that touched the paths: {_hashes(tried)}."
     )
 
 
-def _short(commits: list[str]) -> str:
+def _hashes(commits: list[str]) -> str:
     return listed(f"{commit:.12}" for commit in commits)

@@ -32,30 +32,30 @@ class Clone:
         branch = self._main_branch
         tracking = f"refs/remotes/{self._remote}/{branch}"
         known = commit_named(tracking, self._root)
-        fault = f"It has no remote {self._remote}."
+        problem = f"It has no remote {self._remote}."
         if self._has_remote:
             try:
                 return self._fetch_branch(f"refs/heads/{branch}", tracking, known)
             except WorkError as error:
-                fault = str(error)
+                problem = str(error)
         if not (known := known or commit_named(f"refs/heads/{branch}", self._root)):
-            raise WorkError(f"The clone lacks the branch {branch}, and cannot fetch it. {fault}")
+            raise WorkError(f"The clone lacks the branch {branch}, and cannot fetch it. {problem}")
         if self._has_remote:
-            self.warnings.append(f"{branch} could not be fetched, so it may be stale. {fault}")
+            self.warnings.append(f"{branch} could not be fetched, so it may be stale. {problem}")
         return known
 
     def merge_base(self, tip: str) -> str:
         """Return the merge base of HEAD and `tip`, or "" if they share no history."""
         while True:
             base = ask_git(self._root, "merge-base", self.head, tip)
-            if not (hiding := self._edges_that_may_hide(base, tip)):
+            if not (hiding := self._shallow_commits_hiding_base(base, tip)):
                 return base
             self._deepen(hiding, "the merge base")
 
     def parent_of(self, commit: str) -> str:
         """Return the first parent, fetching it if needed, or "" for a root commit."""
         facts = describe_commit(commit, self._root)
-        if facts and facts.parent and commit in self._edges():
+        if facts and facts.parent and commit in self._shallow_commits():
             self._deepen([commit], f"the parent of {commit:.12}")
         return facts.parent if facts else ""
 
@@ -75,13 +75,13 @@ class Clone:
         names = self._git(command, "--name-only", "--no-renames", "-z", *arguments)
         return names.split("\0")[:-1]
 
-    def _edges(self) -> set[str]:
+    def _shallow_commits(self) -> set[str]:
         """Return the commits at which a shallow clone ends."""
         return set(self._shallow_file.read_text().split()) if self._shallow_file.exists() else set()
 
-    def _edges_that_may_hide(self, base: str, tip: str) -> list[str]:
+    def _shallow_commits_hiding_base(self, base: str, tip: str) -> list[str]:
         """Return the shallow commits that may hide a newer merge base than git found."""
-        if not (edges := self._edges()):
+        if not (edges := self._shallow_commits()):
             return []
         excluded = [f"^{base}"] if base else []
         above = self._git("rev-list", "--timestamp", self.head, tip, *excluded)
@@ -99,7 +99,7 @@ class Clone:
         if known and self._git("ls-remote", self._remote, reference).startswith(known):
             return known
         depth = []
-        if self._edges():
+        if self._shallow_commits():
             # With no depth, git fetches a new branch in full. A small depth truncates the clone.
             present = int(self._git("rev-list", "--count", "--first-parent", known or self.head))
             depth = [f"--depth={present + _FIRST_STEP}"]

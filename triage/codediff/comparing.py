@@ -15,11 +15,11 @@ from typing import Any
 from msgspec.structs import astuple
 
 from triage.codediff import inputs
-from triage.codediff.examples import within_limits
+from triage.codediff.examples import trim_examples
 from triage.codediff.inputs import Pair, UnreadableError
 from triage.codediff.limits import DEFAULT_EXAMPLES, MAX_FUNCTIONS
 from triage.codediff.listings import Format, format_of
-from triage.codediff.metrics import largest_first, summed, with_score
+from triage.codediff.metrics import largest_first, sum_metrics, with_score
 from triage.codediff.model import PERF_SCORE, ChangedFunction, CodeDiff, Metrics, Miss, Totals
 from triage.errors import InputError, WorkError
 from triage.text import listed
@@ -42,7 +42,7 @@ def compare_folders(
     base: Path, head: Path, *, jobs: int | None = None, examples: int = DEFAULT_EXAMPLES
 ) -> CodeDiff:
     """Compare two folders, each laid out as configuration/collection/files."""
-    old, new = _files(base), _files(head)
+    old, new = _find_listings(base), _find_listings(head)
     for folder, own, other in ((base, old, new), (head, new, old)):
         if lacking := sorted({key[0] for key in other} - {key[0] for key in own}):
             raise InputError(f"{folder} has no listing of the configuration {listed(lacking)}.")
@@ -50,7 +50,7 @@ def compare_folders(
     return compare_pairs(pairs, jobs=jobs, examples=examples)
 
 
-def _files(folder: Path) -> dict[tuple[str, str, str], Path]:
+def _find_listings(folder: Path) -> dict[tuple[str, str, str], Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
 
@@ -91,7 +91,7 @@ def compare_pairs(
     others = [pair for pair in pairs if pair not in large]
     compare = partial(_compare, examples=examples, miss_unreadable=miss_unreadable)
     parts: list[CodeDiff] = []
-    with _processes(jobs) as spread:
+    with _parallel_map(jobs) as spread:
         shared = partial(compare, spread=spread, shares=min(jobs, _MOST_SHARES))
         for part in chain(map(shared, large), spread(compare, others)):
             parts.append(part)
@@ -101,7 +101,7 @@ def compare_pairs(
 
 
 @contextmanager
-def _processes(jobs: int) -> Iterator[_Map]:
+def _parallel_map(jobs: int) -> Iterator[_Map]:
     if jobs == 1:
         yield map
         return
@@ -121,13 +121,13 @@ def worth_sharing(descending: list[Pair], jobs: int) -> list[Pair]:
     for pair in descending:
         if pair.size * jobs <= left * _COST_OF_SHARING:
             break
-        if _can_be_shared(pair):
+        if _can_split(pair):
             shared.append(pair)
             left -= pair.size
     return shared
 
 
-def _can_be_shared(pair: Pair) -> bool:
+def _can_split(pair: Pair) -> bool:
     with suppress(InputError, OSError):  # It is reported when the file is compared.
         if pair.size >= _SHARED_FROM_BYTES:
             return all(format_of(p) is Format.OBJDUMP for p in (pair.base, pair.head) if p)
@@ -161,10 +161,10 @@ def combined(parts: Sequence[CodeDiff], examples: int = DEFAULT_EXAMPLES) -> Cod
     )
     return CodeDiff(
         perf_triage_codediff=1,
-        totals=[_added(totals[key]) for key in sorted(totals)],
+        totals=[_sum_totals(totals[key]) for key in sorted(totals)],
         functions=functions[:MAX_FUNCTIONS],
         misses=sorted(chain.from_iterable(part.misses for part in parts), key=astuple),
-        examples=within_limits(shown[:examples]),
+        examples=trim_examples(shown[:examples]),
         baseline=next((part.baseline for part in parts if part.baseline), ""),
         baseline_reason=next((part.baseline_reason for part in parts if part.baseline_reason), ""),
         reproduce=next((part.reproduce for part in parts if part.reproduce), ""),
@@ -177,11 +177,11 @@ def _rank(function: ChangedFunction) -> tuple[object, ...]:
     return *largest_first(function), *scores
 
 
-def _added(parts: list[Totals]) -> Totals:
+def _sum_totals(parts: list[Totals]) -> Totals:
     estimated = [part for part in parts if part.is_estimate]
 
     def total(side: Callable[[Totals], Metrics]) -> Metrics:
-        metrics = summed(map(side, parts))
+        metrics = sum_metrics(map(side, parts))
         return with_score(metrics, map(side, estimated)) if estimated else metrics
 
     return Totals(

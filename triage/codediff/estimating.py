@@ -16,20 +16,20 @@ _REFERENCE = re.compile(r"<.*>")
 _OFFSET = re.compile(r"^((?:add|sub|mov[zk]) .*, |.*\[.*, )(?:#?:\w+:)?sym(?:[-+]\w+)?")
 _INTEL = re.compile(r"\b(?<!%)(?:[re](?:[a-d]x|[sd]i|[sb]p)|xmm\d+)\b")
 # GNU syntax that LLVM rejects.
-_SPELLING = re.compile(r"^(?:notrack|bnd|data16|addr32|cs|repz(?= ret)) |\bFLAT:")
+_GNU_ONLY = re.compile(r"^(?:notrack|bnd|data16|addr32|cs|repz(?= ret)) |\bFLAT:")
 _SCORE = re.compile(r"Code Region - f(\d+)\n(?:.*\n){1,12}?Block RThroughput: ([\d.]+)")
 _REFUSED_LINE = re.compile(r"^<stdin>:(\d+):\d+: error", re.MULTILINE)
 _ATTEMPTS = 4
 
 
-def estimator() -> str | None:
+def find_estimator() -> str | None:
     return find_tool("llvm-mca")
 
 
 def estimates(listings: Sequence[list[str]], architecture: str) -> dict[int, float]:
     """Return scores by index, omitting listings with instructions unknown to llvm-mca."""
     scores: dict[int, float] = {}
-    if not (tool := estimator()) or architecture not in _TARGETS:
+    if not (tool := find_estimator()) or architecture not in _TARGETS:
         return scores
     waiting = {i: _region(i, lines, architecture) for i, lines in enumerate(listings) if lines}
     for _ in range(_ATTEMPTS):
@@ -50,7 +50,7 @@ def estimates(listings: Sequence[list[str]], architecture: str) -> dict[int, flo
 
 def _region(index: int, lines: list[str], architecture: str) -> list[str]:
     code = [
-        _SPELLING.sub("", _REFERENCE.sub("sym", line.strip()))
+        _GNU_ONLY.sub("", _REFERENCE.sub("sym", line.strip()))
         for line in lines
         if line.startswith(INDENT) and not line.startswith(f"{INDENT}.")
     ]

@@ -18,7 +18,7 @@ _GAP = re.compile(r"; ([1-9]\d{0,8}) equal lines")
 Sides = tuple[list[str], list[str]]
 
 
-def left_out(line: str) -> int:
+def gap_size(line: str) -> int:
     """Return the number of equal lines that this marker replaces, or 0 for a line of code."""
     return int(gap[1]) if (gap := _GAP.fullmatch(line)) else 0
 
@@ -42,7 +42,7 @@ def _around_changes(base: list[str], head: list[str]) -> Sides:
         is_last = base_start + size == len(base) and head_start + size == len(head)
         stop = size - (0 if is_last else _CONTEXT_LINES)
         if stop - first > 1:
-            count = sum(left_out(line) or 1 for line in run[first:stop])
+            count = sum(gap_size(line) or 1 for line in run[first:stop])
             run[first:stop] = [f"; {count} equal lines"]
         old += base[base_done:base_start] + run
         new += head[done:head_start] + run
@@ -52,8 +52,8 @@ def _around_changes(base: list[str], head: list[str]) -> Sides:
 
 def _equal_runs(base: list[str], head: list[str]) -> Iterator[tuple[int, int, int]]:
     """Yield each run's two starts and length. The common prefix and suffix are not searched."""
-    start = _equal_start(base, head)
-    end = _equal_start(base[start:][::-1], head[start:][::-1])
+    start = _common_prefix_length(base, head)
+    end = _common_prefix_length(base[start:][::-1], head[start:][::-1])
     yield 0, 0, start
     old, new = base[start : len(base) - end], head[start : len(head) - end]
     if max(len(old), len(new)) <= limits.MAX_EXAMPLE_LINES * 10:
@@ -62,18 +62,18 @@ def _equal_runs(base: list[str], head: list[str]) -> Iterator[tuple[int, int, in
     yield len(base) - end, len(head) - end, end
 
 
-def _equal_start(base: Sequence[str], head: Sequence[str]) -> int:
+def _common_prefix_length(base: Sequence[str], head: Sequence[str]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(base, head, strict=False)))
 
 
-def shortened_example(example: Example) -> Example:
-    if any(map(left_out, example.base)):
+def shorten_example(example: Example) -> Example:
+    if any(map(gap_size, example.base)):
         return example
     (base, head), is_cut = excerpt(example.base, example.head, is_whole=False)
     return replace(example, base=base, head=head, is_cut=example.is_cut or is_cut)
 
 
-def within_limits(ranked: Iterable[Example]) -> list[Example]:
+def trim_examples(ranked: Iterable[Example]) -> list[Example]:
     """Keep the first examples whole, then excerpts of the others until the line limit."""
     kept: list[Example] = []
     room = limits.MAX_RESULT_LINES
@@ -81,7 +81,7 @@ def within_limits(ranked: Iterable[Example]) -> list[Example]:
         if len(kept) < limits.WHOLE_EXAMPLES:
             kept.append(example)
             continue
-        short = shortened_example(example)
+        short = shorten_example(example)
         if (room := room - len(short.base) - len(short.head)) < 0:
             break
         kept.append(short)

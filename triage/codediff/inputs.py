@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from triage.codediff import limits
 from triage.codediff.differences import Differences, find_differences, moves_by_line
-from triage.codediff.estimating import estimates, estimator
-from triage.codediff.examples import Sides, excerpt, within_limits
+from triage.codediff.estimating import estimates, find_estimator
+from triage.codediff.examples import Sides, excerpt, trim_examples
 from triage.codediff.listings import check_listing, open_listing
-from triage.codediff.listings.function import Function, Listing
-from triage.codediff.listings.tools import demangled, demangler
+from triage.codediff.listings.function import ListedFunction, Listing
+from triage.codediff.listings.tools import demangle, find_demangler
 from triage.codediff.matching import Match
-from triage.codediff.metrics import largest_first, summed, with_score
+from triage.codediff.metrics import largest_first, sum_metrics, with_score
 from triage.codediff.model import (
     INSTRUCTIONS,
     PERF_SCORE,
@@ -30,7 +30,7 @@ from triage.codediff.model import (
     MissedSide,
     Totals,
 )
-from triage.codediff.moves import Judge, Move, Witnesses
+from triage.codediff.moves import Move, MoveClassifier, MoveEvidence
 from triage.errors import InputError
 from triage.text import printable, shortened
 
@@ -60,7 +60,7 @@ class UnreadableError(Exception):
 
 
 @dataclass
-class Change:
+class FunctionChange:
     function: ChangedFunction
     architecture: str
     # The base's and the head's lines. Set only for the largest changes.
@@ -72,61 +72,61 @@ class Change:
 
 
 @dataclass
-class Share:
+class ShareResult:
     """The changes that one process found in its share of an input's functions."""
 
-    changes: list[Change]
+    changes: list[FunctionChange]
     base: Metrics
     head: Metrics
     notes: set[str]
     # Deciding whether these changed needs the evidence of all shares.
-    doubtful: list[Change]
-    witnesses: Witnesses
+    doubtful: list[FunctionChange]
+    evidence: MoveEvidence
 
 
 def is_identical(pair: Pair) -> bool:
     if not (pair.base and pair.head):
         return False
     with ExitStack() as stack:
-        with _reading("base"):
+        with _report_unreadable("base"):
             base = stack.enter_context(pair.base.open("rb"))
-        with _reading("head"):
+        with _report_unreadable("head"):
             head = stack.enter_context(pair.head.open("rb"))
-        with _reading("both"):
+        with _report_unreadable("both"):
             while (block := base.read(_BLOCK_BYTES)) == head.read(_BLOCK_BYTES):
                 if not block:
                     return True
     return False
 
 
-def compare_share(pair: Pair, examples: int, index: int, shares: int) -> Share:
+def compare_share(pair: Pair, examples: int, index: int, shares: int) -> ShareResult:
     if pair.size >= _BLOCK_BYTES:
         gc.collect()  # The previous input's index has reference cycles.
-    with _without_collector(), ExitStack() as stack:
-        with _reading("base"):
+    with _gc_disabled(), ExitStack() as stack:
+        with _report_unreadable("base"):
             base = stack.enter_context(open_listing(pair.base)) if pair.base else Listing()
-        with _reading("head"):
+        with _report_unreadable("head"):
             head = stack.enter_context(open_listing(pair.head)) if pair.head else Listing()
         found = find_differences(base, head, index, shares)
-        changes = _changes(pair, found.changed, found)
+        changes = _build_changes(pair, found.changed, found)
         _add_lines(changes, examples)
-        doubtful = _changes(pair, [match for match, _ in found.doubtful], found)
+        doubtful = _build_changes(pair, [match for match, _ in found.doubtful], found)
         for change, (old, new) in doubtful:
             if old and new:
                 change.lines = [old.lines(), new.lines()]
                 change.moves = list(moves_by_line(old, new))
-    return Share(
+    return ShareResult(
         [change for change, _ in changes],
-        base=summed(found.metrics[0].values()),
-        head=summed(found.metrics[1].values()),
+        base=sum_metrics(found.metrics[0].values()),
+        head=sum_metrics(found.metrics[1].values()),
         notes=base.notes | head.notes,
         doubtful=[change for change, _ in doubtful],
-        witnesses=found.witnesses if doubtful or shares > 1 else Witnesses(),
+        evidence=found.evidence if doubtful or shares > 1 else MoveEvidence(),
     )
 
 
 @contextmanager
-def _without_collector() -> Iterator[None]:
+def _gc_disabled() -> Iterator[None]:
     """Disable garbage collection, which would scan the function index repeatedly in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -138,7 +138,7 @@ def _without_collector() -> Iterator[None]:
 
 
 @contextmanager
-def _reading(side: MissedSide) -> Iterator[None]:
+def _report_unreadable(side: MissedSide) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -147,22 +147,22 @@ def _reading(side: MissedSide) -> Iterator[None]:
         raise UnreadableError(side, f"It cannot be read: {error.strerror}.") from None
 
 
-def _changes(
+def _build_changes(
     pair: Pair, matches: list[Match], differences: Differences
-) -> list[tuple[Change, Match]]:
-    shown: list[Function] = [each for base, head in matches if (each := head or base)]
-    names = demangled([function.name for function in shown])
+) -> list[tuple[FunctionChange, Match]]:
+    shown: list[ListedFunction] = [each for base, head in matches if (each := head or base)]
+    names = demangle([function.name for function in shown])
     found = []
     for match, function, name in zip(matches, shown, names, strict=True):
         file = f"{pair.input}({function.place})" if function.place else pair.input
         base, head = differences.metrics_of(match)
         texts = map(as_name, (name, pair.configuration, pair.collection, file))
         changed = ChangedFunction(next(texts), next(texts), next(texts), next(texts), base, head)
-        found.append((Change(changed, function.architecture), match))
+        found.append((FunctionChange(changed, function.architecture), match))
     return sorted(found, key=lambda each: largest_first(each[0].function))
 
 
-def _add_lines(ranked: list[tuple[Change, Match]], examples: int) -> None:
+def _add_lines(ranked: list[tuple[FunctionChange, Match]], examples: int) -> None:
     """Attach listings to as many changes as may be estimated or shown."""
     whole = max(min(examples, limits.WHOLE_EXAMPLES), limits.MAX_ESTIMATES_PER_INPUT)
     room = limits.MAX_RESULT_LINES
@@ -182,17 +182,17 @@ def as_name(text: str) -> str:
 
 def identical_result(pair: Pair) -> CodeDiff:
     """Return the result for identical files, which are validated but not disassembled."""
-    with _reading("both"):
+    with _report_unreadable("both"):
         notes = check_listing(pair.base) if pair.base else set()
     totals = replace(_totals(pair, 0, {}, {}), identical=1, partial=int(bool(notes)))
     return CodeDiff(perf_triage_codediff=1, totals=[totals], functions=[], notes=sorted(notes))
 
 
-def _judged(shares: Sequence[Share]) -> Iterator[Change]:
+def _confirmed_changes(shares: Sequence[ShareResult]) -> Iterator[FunctionChange]:
     """Yield the doubtful functions that did change, adding the numbers to their lines."""
-    judge = Judge([share.witnesses for share in shares])
+    classifier = MoveClassifier([share.evidence for share in shares])
     for change in (change for share in shares for change in share.doubtful):
-        changed = [(line, move) for line, move in change.moves if not judge.is_moved(move)]
+        changed = [(line, move) for line, move in change.moves if not classifier.is_moved(move)]
         for line, move in changed:
             for lines, number in zip(change.lines, (move.base, move.head), strict=True):
                 if f"{number:#x}" not in lines[line]:
@@ -201,25 +201,27 @@ def _judged(shares: Sequence[Share]) -> Iterator[Change]:
             yield change
 
 
-def result(pair: Pair, shares: Sequence[Share], examples: int) -> CodeDiff:
-    changes = [*(change for share in shares for change in share.changes), *_judged(shares)]
+def result(pair: Pair, shares: Sequence[ShareResult], examples: int) -> CodeDiff:
+    changes = [change for share in shares for change in share.changes]
+    changes += _confirmed_changes(shares)
     changes.sort(key=lambda change: largest_first(change.function))
     notes = {note for share in shares for note in share.notes}
-    base, head = summed(share.base for share in shares), summed(share.head for share in shares)
+    base = sum_metrics(share.base for share in shares)
+    head = sum_metrics(share.head for share in shares)
     totals = replace(_totals(pair, len(changes), base, head), partial=int(bool(notes)))
     if estimated := _estimate(changes[: limits.MAX_ESTIMATES_PER_INPUT]):
         base = with_score(base, (function.base for function in estimated))
         head = with_score(head, (function.head for function in estimated))
         totals = replace(totals, base=base, head=head, is_estimate=True)
-    if not estimator() and any(change.architecture for change in changes):
+    if not find_estimator() and any(change.architecture for change in changes):
         notes.add("There is no estimate of PerfScore, since llvm-mca is not installed.")
-    if not demangler() and any(change.function.name.startswith("_Z") for change in changes):
+    if not find_demangler() and any(change.function.name.startswith("_Z") for change in changes):
         notes.add("Names are not demangled, since c++filt is not installed.")
     return CodeDiff(
         perf_triage_codediff=1,
         totals=[totals],
         functions=[change.function for change in changes[: limits.MAX_FUNCTIONS]],
-        examples=within_limits(_examples(changes[:examples])),
+        examples=trim_examples(_build_examples(changes[:examples])),
         notes=sorted(notes),
     )
 
@@ -236,7 +238,7 @@ def _totals(pair: Pair, changed: int, base: Metrics, head: Metrics) -> Totals:
     )
 
 
-def _estimate(changes: list[Change]) -> list[ChangedFunction]:
+def _estimate(changes: list[FunctionChange]) -> list[ChangedFunction]:
     """Add PerfScore to the functions where every side has an estimate, and return those."""
     estimated = []
     for architecture in {change.architecture for change in changes}:
@@ -257,16 +259,16 @@ def _is_short(function: ChangedFunction) -> bool:
     return longest <= limits.MAX_ESTIMATED_INSTRUCTIONS
 
 
-def _examples(changes: list[Change]) -> Iterator[Example]:
-    listed = list(takewhile(lambda change: change.lines or change.excerpt, changes))
-    excerpts = [c.excerpt or excerpt(c.lines[0], c.lines[1], is_whole=True) for c in listed]
-    spelled = iter(demangled([line for sides, _ in excerpts for side in sides for line in side]))
-    for change, (sides, is_cut) in zip(listed, excerpts, strict=True):
-        base, head = ([_shown(next(spelled)) for _ in side] for side in sides)
+def _build_examples(changes: list[FunctionChange]) -> Iterator[Example]:
+    with_lines = list(takewhile(lambda change: change.lines or change.excerpt, changes))
+    excerpts = [c.excerpt or excerpt(c.lines[0], c.lines[1], is_whole=True) for c in with_lines]
+    lines = iter(demangle([line for sides, _ in excerpts for side in sides for line in side]))
+    for change, (sides, is_cut) in zip(with_lines, excerpts, strict=True):
+        base, head = ([_format_line(next(lines)) for _ in side] for side in sides)
         yield Example(change.function, base, head, is_cut)
 
 
-def _shown(line: str) -> str:
+def _format_line(line: str) -> str:
     """Shorten a long line in the middle, since a final hash or operand may be the only diff."""
     half = limits.MAX_LINE_LENGTH // 2
     is_long = len(line) > limits.MAX_LINE_LENGTH

@@ -6,15 +6,15 @@ from difflib import SequenceMatcher
 from hashlib import sha256
 from itertools import count, zip_longest
 
-from triage.codediff.listings.function import UNNAMED, Function, Listing, is_same_line, stem
+from triage.codediff.listings.function import UNNAMED, ListedFunction, Listing, is_same_line, stem
 
-Group = tuple[list[Function], list[Function]]
-Match = tuple[Function | None, Function | None]
+Group = tuple[list[ListedFunction], list[ListedFunction]]
+Match = tuple[ListedFunction | None, ListedFunction | None]
 
 
-def groups(base: Listing, head: Listing) -> list[Group]:
+def group_by_name(base: Listing, head: Listing) -> list[Group]:
     """Group both sides' functions by name. Local functions and clones may share a name."""
-    _name_the_unnamed(base, head)
+    _number_unnamed(base, head)
     found: dict[str, Group] = defaultdict(lambda: ([], []))
     for side, listing in enumerate((base, head)):
         for function in listing.functions:
@@ -22,7 +22,7 @@ def groups(base: Listing, head: Listing) -> list[Group]:
     return list(found.values())
 
 
-def matched(group: Group) -> Iterator[tuple[Match, bool]]:
+def match_group(group: Group) -> Iterator[tuple[Match, bool]]:
     """Yield each match, and whether its lines are the same.
 
     Functions are matched within their file first, and the rest across files.
@@ -33,7 +33,7 @@ def matched(group: Group) -> Iterator[tuple[Match, bool]]:
         for function in functions:
             places[function.place if function.place in shared else None][side].append(function)
     for each in places.values():
-        same, others = _by_content(each)
+        same, others = _match_by_content(each)
         yield from ((match, True) for match in same)
         for base, head in zip_longest(*others):
             yield (base, head), bool(base and head and _is_same(base.lines(), head.lines()))
@@ -42,40 +42,40 @@ def matched(group: Group) -> Iterator[tuple[Match, bool]]:
 def changed_strings(base: Listing, head: Listing) -> Iterator[Match]:
     """Yield variables on both sides whose strings differ. Call after reading all functions."""
     old, new = (Listing([f for read in s.other_strings for f in read()]) for s in (base, head))
-    for group in filter(all, groups(old, new)):
-        yield from (match for match, is_same in matched(group) if all(match) and not is_same)
+    for group in filter(all, group_by_name(old, new)):
+        yield from (match for match, is_same in match_group(group) if all(match) and not is_same)
 
 
 def _is_same(base: list[str], head: list[str]) -> bool:
     return len(base) == len(head) and all(map(is_same_line, base, head))
 
 
-def _by_content(group: Group) -> tuple[list[Match], Group]:
+def _match_by_content(group: Group) -> tuple[list[Match], Group]:
     """Return the matches with identical lines, and the remaining functions."""
     if not all(group) or len(group[0]) == len(group[1]) == 1:
         return [], group
     waiting: dict[bytes, deque[int]] = defaultdict(deque)
     base = dict(enumerate(group[0]))
     for index, function in base.items():
-        waiting[_content(function)].append(index)
+        waiting[_content_hash(function)].append(index)
     same: list[Match] = []
     head = []
     for function in group[1]:
-        if equal := waiting[_content(function)]:
+        if equal := waiting[_content_hash(function)]:
             same.append((base.pop(equal.popleft()), function))
         else:
             head.append(function)
     return same, (list(base.values()), head)
 
 
-def _content(function: Function) -> bytes:
+def _content_hash(function: ListedFunction) -> bytes:
     return sha256("\n".join(function.lines()).encode()).digest()
 
 
-def _name_the_unnamed(base: Listing, head: Listing) -> None:
+def _number_unnamed(base: Listing, head: Listing) -> None:
     """Number a stripped file's functions, pairing them by their code, then by their order."""
     old, new = ([f for f in side.functions if f.name == UNNAMED] for side in (base, head))
-    old_keys, new_keys = list(map(_content, old)), list(map(_content, new))
+    old_keys, new_keys = list(map(_content_hash, old)), list(map(_content_hash, new))
     partners: dict[int, int] = {}
     runs = SequenceMatcher(None, old_keys, new_keys).get_opcodes()
     for kind, old_start, old_end, new_start, new_end in runs:

@@ -7,7 +7,7 @@ from triage.codediff.model import CODE_SIZE, INSTRUCTIONS, PERF_SCORE, ChangedFu
 METRICS = (CODE_SIZE, INSTRUCTIONS, PERF_SCORE)
 
 
-def summed(parts: Iterable[Metrics]) -> Metrics:
+def sum_metrics(parts: Iterable[Metrics]) -> Metrics:
     """Sum the metrics that every part has. An empty part means no code, and is ignored."""
     measured = [part for part in parts if part]
     return {
@@ -20,10 +20,10 @@ def summed(parts: Iterable[Metrics]) -> Metrics:
 
 def with_score(total: Metrics, estimated: Iterable[Metrics]) -> Metrics:
     """Return `total` with the PerfScore of the estimated parts, unless it has no code."""
-    return total and total | {PERF_SCORE: summed(estimated).get(PERF_SCORE, 0)}
+    return total and total | {PERF_SCORE: sum_metrics(estimated).get(PERF_SCORE, 0)}
 
 
-def change(base: Metrics, head: Metrics, metric: str) -> float | None:
+def delta(base: Metrics, head: Metrics, metric: str) -> float | None:
     """Return head minus base, or None if a side lacks the metric. No code counts as zero."""
     if not (base or head) or any(side and metric not in side for side in (base, head)):
         return None
@@ -32,7 +32,7 @@ def change(base: Metrics, head: Metrics, metric: str) -> float | None:
 
 def largest_first(function: ChangedFunction) -> tuple[object, ...]:
     """Return a sort key without ties, so that sharded and unsharded runs agree."""
-    sizes = [-abs(change(function.base, function.head, metric) or 0) for metric in METRICS[:2]]
+    sizes = [-abs(delta(function.base, function.head, metric) or 0) for metric in METRICS[:2]]
     figures = [
         side.get(metric, -1)
         for side in (function.base, function.head)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from triage.codediff.listings.function import Kind, Number
+from triage.codediff.listings.function import Number, NumberKind
 
 _NEAR_BYTES = 1 << 16
 _PAGE_BYTES = 4096
@@ -23,7 +23,7 @@ _HEAP_DISTANCE = 1 << 24
 
 
 class Move(NamedTuple):
-    kind: Kind
+    kind: NumberKind
     space: str
     base: int
     head: int
@@ -32,14 +32,14 @@ class Move(NamedTuple):
 def doubtful_move(base: Number, head: Number) -> Move | None:
     """Return None if the numbers are equal, or are certainly addresses of the same thing."""
     kind = max(head.kind, base.kind)
-    is_same = base.added == head.added if kind is Kind.OFFSET else base.value == head.value
-    if is_same or base.kind is Kind.ADDRESS or head.kind is Kind.ADDRESS:
+    is_same = base.added == head.added if kind is NumberKind.OFFSET else base.value == head.value
+    if is_same or base.kind is NumberKind.ADDRESS or head.kind is NumberKind.ADDRESS:
         return None
     return Move(kind, base.space, base.value, head.value)
 
 
 @dataclass
-class Witnesses:
+class MoveEvidence:
     # By address space, (base, head) pairs of corresponding numbers in unchanged functions.
     pairs: dict[str, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
     # By side and space, the numbers in functions that changed.
@@ -51,9 +51,9 @@ class Witnesses:
         """Record the numbers of a function with equal lines. Return the undecided moves."""
         moves = []
         for old, new in zip(base, head, strict=False):
-            if old.kind is not Kind.CONSTANT and new.kind is not Kind.CONSTANT:
+            if old.kind is not NumberKind.CONSTANT and new.kind is not NumberKind.CONSTANT:
                 self.pairs[old.space].add((old.value, new.value))
-            if old.kind is Kind.ADDRESS:
+            if old.kind is NumberKind.ADDRESS:
                 if old.value >= _HEAP_BYTES:
                     self.heap.add(old.value)
             elif old != new and (move := doubtful_move(old, new)):
@@ -66,39 +66,39 @@ class Witnesses:
                 self.others[side, number.space].add(number.value)
 
 
-class Judge:
-    def __init__(self, shares: Sequence[Witnesses]) -> None:
+class MoveClassifier:
+    def __init__(self, shares: Sequence[MoveEvidence]) -> None:
         self._shares = shares
         self._spaces: dict[str, _Space] = {}
 
     def is_surely_moved(self, move: Move) -> bool:
         """Apply the stricter test, which is valid with evidence from only one share."""
         space, (kind, _, base, head) = self._space(move.space), move
-        if kind is Kind.CONSTANT:
+        if kind is NumberKind.CONSTANT:
             return space.shifts_around(base) == [head - base] * 2
         return space.support(base, head) >= 2
 
     def is_moved(self, move: Move) -> bool:
         space, (kind, _, base, head) = self._space(move.space), move
-        if kind is Kind.HANDLE:
+        if kind is NumberKind.HANDLE:
             return self._is_handle(base, head)
         shift, support, around = head - base, space.support(base, head), space.shifts_around(base)
-        if kind is Kind.CONSTANT:
+        if kind is NumberKind.CONSTANT:
             return shift in around
         # Padding before it may have grown or shrunk.
         is_realigned = (base | head) % _WORD_BYTES == 0 and any(
             other and abs(other - shift) < _LARGEST_ALIGNMENT for other in around
         )
         # The end of one section may be the start of the next, on one side alone.
-        if support >= 2 or (is_realigned and kind is Kind.IMMEDIATE):
+        if support >= 2 or (is_realigned and kind is NumberKind.IMMEDIATE):
             return True
         if space.is_contradicted(base, head):
             return False
         if support or is_realigned:
             return True
-        if kind is Kind.THREAD_LOCAL:
+        if kind is NumberKind.THREAD_LOCAL:
             return len(around) < 2 or around[0] != around[1]
-        is_aligned = kind is Kind.IMMEDIATE and shift % _WORD_BYTES == 0 and space.moves > 1
+        is_aligned = kind is NumberKind.IMMEDIATE and shift % _WORD_BYTES == 0 and space.moves > 1
         return is_aligned or shift % _PAGE_BYTES == 0 or space.follows_a_change(base, head)
 
     def _is_handle(self, base: int, head: int) -> bool:

@@ -17,19 +17,19 @@ from triage.text import listed, shortened
 MAX_ENTRIES = 200
 MAX_SECONDS = 86_400
 
-_OF_CONFIGURATION = ("configuration", "target")
-_OF_COMMAND = ("build", "repository", "input", "output", "options", *_OF_CONFIGURATION)
+_CONFIG_KEYS = ("configuration", "target")
+_COMMAND_KEYS = ("build", "repository", "input", "output", "options", *_CONFIG_KEYS)
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _NAME = re.compile(r"\w[\w.+-]{0,99}", re.ASCII)
 
 
-def _word(text: str) -> str:
+def _validate_argument(text: str) -> str:
     if "\0" in text:
         raise ValueError("holds a null character")
     return text
 
 
-def _git_name(text: str) -> str:
+def _validate_git_name(text: str) -> str:
     if not re.fullmatch(r"\w[\w./+@-]{0,254}", text):
         raise ValueError("is not a name that git takes")
     return text
@@ -42,9 +42,9 @@ def _check_placeholders(text: str, known: Sequence[str]) -> None:
             raise ValueError(f"holds {{{shortened(name)}}}, but only {choices} are known")
 
 
-def _command(words: tuple[str, ...]) -> tuple[str, ...]:
+def _validate_command(words: tuple[str, ...]) -> tuple[str, ...]:
     for word in words:
-        _check_placeholders(word, _OF_COMMAND)
+        _check_placeholders(word, _COMMAND_KEYS)
         if "{options}" in word and word != "{options}":
             raise ValueError("must have {options} as a word of its own")
         # Such a word is most likely a script for `sh -c`, where a name would be read as code.
@@ -55,25 +55,25 @@ def _command(words: tuple[str, ...]) -> tuple[str, ...]:
     return words
 
 
-def _option(text: str) -> str:
-    _check_placeholders(text, [name for name in _OF_COMMAND if name != "options"])
+def _validate_option(text: str) -> str:
+    _check_placeholders(text, [name for name in _COMMAND_KEYS if name != "options"])
     return text
 
 
-def _glob(text: str) -> str:
-    _check_placeholders(text, _OF_CONFIGURATION)
+def _validate_glob(text: str) -> str:
+    _check_placeholders(text, _CONFIG_KEYS)
     path = PurePosixPath(text)
     if path.is_absolute() or ".." in path.parts or not path.parts:
         raise ValueError(f"holds {shortened(text)!r}, which is no path inside its folder")
     return text
 
 
-Word = Annotated[str, AfterValidator(_word)]
+Word = Annotated[str, AfterValidator(_validate_argument)]
 Words = Annotated[tuple[Word, ...], Field(max_length=MAX_ENTRIES)]
-Command = Annotated[Words, AfterValidator(_command)]
-GitName = Annotated[str, AfterValidator(_git_name)]
-Option = Annotated[Word, AfterValidator(_option)]
-Glob = Annotated[Word, AfterValidator(_glob)]
+Command = Annotated[Words, AfterValidator(_validate_command)]
+GitName = Annotated[str, AfterValidator(_validate_git_name)]
+Option = Annotated[Word, AfterValidator(_validate_option)]
+Glob = Annotated[Word, AfterValidator(_validate_glob)]
 
 
 class Configuration(Section):
@@ -105,7 +105,7 @@ class Plan(Section):
 
     @field_validator("configurations", "collections")
     @classmethod
-    def _plain_names(cls, named: dict[str, object]) -> dict[str, object]:
+    def _validate_names(cls, named: dict[str, object]) -> dict[str, object]:
         for name in named:
             if not _NAME.fullmatch(name):
                 raise ValueError(
@@ -114,7 +114,7 @@ class Plan(Section):
         return named
 
     @model_validator(mode="after")
-    def _every_part_counts(self) -> Self:
+    def _reject_ineffective_settings(self) -> Self:
         """Reject settings that could only ever give "no diffs", or would be silently ignored."""
         for (name, collection), (key, configuration) in product(
             self.collections.items(), self.configurations.items()

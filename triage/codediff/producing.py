@@ -7,13 +7,13 @@ from threading import Event
 from typing import NamedTuple
 
 from triage.codediff.plan import filled
-from triage.codediff.staging import staged
+from triage.codediff.staging import stage_build
 from triage.codediff.tasks import Setup, Side, Task
 from triage.errors import WorkError
 from triage.reports.recording.logged import run_logged
 
 
-class Failure(NamedTuple):
+class CommandFailure(NamedTuple):
     reason: str
 
 
@@ -25,34 +25,36 @@ def produce(
     *,
     jobs: int,
     advance: Callable[[], None],
-) -> dict[Task, Path | Failure]:
+) -> dict[Task, Path | CommandFailure]:
     """Return the code file or the failure for each task. Output is kept under `scratch`."""
-    ours = [task for task in tasks if side in task.sides]
-    to_run = [task for task in ours if setup.plan.command_of(task.collection)]
-    code: dict[Task, Path | Failure] = {task: setup.path_of(task, side) for task in ours}
-    for _ in range(len(ours) - len(to_run)):
+    side_tasks = [task for task in tasks if side in task.sides]
+    to_run = [task for task in side_tasks if setup.plan.command_of(task.collection)]
+    code: dict[Task, Path | CommandFailure] = {
+        task: setup.path_of(task, side) for task in side_tasks
+    }
+    for _ in range(len(side_tasks) - len(to_run)):
         advance()
     if not to_run:
         return code
-    stage = _Stage(setup, side, scratch, {task: number for number, task in enumerate(tasks)})
-    with staged(setup.builds[side], stage.build), ThreadPoolExecutor(jobs) as pool:
+    runner = _TaskRunner(setup, side, scratch, {task: number for number, task in enumerate(tasks)})
+    with stage_build(setup.builds[side], runner.build), ThreadPoolExecutor(jobs) as pool:
         try:
-            for task, outcome in zip(to_run, pool.map(stage.run, to_run), strict=True):
+            for task, outcome in zip(to_run, pool.map(runner.run, to_run), strict=True):
                 code[task] = outcome
                 advance()
         finally:
-            stage.stop.set()
+            runner.stop.set()
             pool.shutdown(cancel_futures=True)
     return code
 
 
-class _Stage:
+class _TaskRunner:
     def __init__(self, setup: Setup, side: Side, scratch: Path, numbers: dict[Task, int]) -> None:
         self._setup, self._side, self._scratch, self._numbers = setup, side, scratch, numbers
         self.build = scratch / "build"
         self.stop = Event()
 
-    def run(self, task: Task) -> Path | Failure:
+    def run(self, task: Task) -> Path | CommandFailure:
         plan, number = self._setup.plan, self._numbers[task]
         # Each task gets a folder, since a compiler may write other files beside its output.
         folder = self._scratch / f"{number:06}"
@@ -74,11 +76,11 @@ class _Stage:
             )
         except WorkError as error:
             reason = str(error).replace(str(output), "{output}")
-            return Failure(reason.replace(str(self.build), "{build}"))
+            return CommandFailure(reason.replace(str(self.build), "{build}"))
         finally:
             kept = folder.rename(self._scratch / f"{self._side}-{number}") / output.name
         if not (kept.is_file() and kept.stat().st_size):
-            return Failure("The command succeeded, but wrote no code.")
+            return CommandFailure("The command succeeded, but wrote no code.")
         return kept
 
     def _values(self, task: Task, output: Path) -> dict[str, str]:

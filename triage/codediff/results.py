@@ -12,10 +12,10 @@ import msgspec
 from msgspec.structs import replace
 
 from triage.codediff import limits
-from triage.codediff.examples import shortened_example
+from triage.codediff.examples import shorten_example
 from triage.codediff.metrics import METRICS
 from triage.codediff.model import ChangedFunction, CodeDiff, Metrics, Miss
-from triage.codediff.summary import summary_markdown, unified
+from triage.codediff.summary import diff_hunks, summary_markdown
 from triage.errors import InputError, WorkError
 from triage.text import counted, printable, shortened, without_direction_controls
 
@@ -26,7 +26,7 @@ _LONGEST_FILE_NAME = 60
 
 def write_results(diff: CodeDiff, folder: Path) -> None:
     _check_count(diff.totals, "collections", limits.MAX_TOTALS)
-    diff = _fitted(diff)
+    diff = _trim_result(diff)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / RESULT_FILE).write_bytes(msgspec.json.encode(diff))
@@ -53,41 +53,41 @@ def _pack_examples(diff: CodeDiff, path: Path) -> None:
                 f"diff/{name}.diff": [
                     f"--- base/{name}.dasm",
                     f"+++ head/{name}.dasm",
-                    *unified(title + example.base, title + example.head),
+                    *diff_hunks(title + example.base, title + example.head),
                 ],
             }
             for file, lines in files.items():
                 archive.writestr(file, "".join(f"{line}\n" for line in lines))
 
 
-def _fitted(diff: CodeDiff) -> CodeDiff:
+def _trim_result(diff: CodeDiff) -> CodeDiff:
     """Trim the result to the limits. Totals still count every function, and misses are noted."""
     notes = [shortened(note, limits.MAX_TEXT_LENGTH) for note in diff.notes]
-    fitted = replace(
+    result = replace(
         diff,
         functions=diff.functions[: limits.MAX_FUNCTIONS],
-        misses=list(map(_fitted_miss, diff.misses[: limits.MAX_MISSES])),
+        misses=list(map(_trim_miss, diff.misses[: limits.MAX_MISSES])),
         examples=diff.examples[: limits.MAX_EXAMPLES],
         baseline=shortened(diff.baseline, limits.MAX_NAME_LENGTH),
         baseline_reason=shortened(diff.baseline_reason, limits.MAX_TEXT_LENGTH),
         reproduce=printable(diff.reproduce)[: limits.MAX_TEXT_LENGTH],
     )
     while True:
-        unlisted = len(diff.misses) - len(fitted.misses)
+        unlisted = len(diff.misses) - len(result.misses)
         last = [f"Missed too, but not listed: {counted(unlisted, 'input')}."] if unlisted else []
-        fitted = replace(fitted, notes=notes[: limits.MAX_NOTES - 1] + last)
-        content = msgspec.json.encode(fitted)
+        result = replace(result, notes=notes[: limits.MAX_NOTES - 1] + last)
+        content = msgspec.json.encode(result)
         if len(content) <= limits.MAX_RESULT_BYTES and _values(content) <= limits.MAX_RESULT_VALUES:
-            return fitted
-        lists = {name: getattr(fitted, name) for name in ("functions", "examples", "misses")}
+            return result
+        lists = {name: getattr(result, name) for name in ("functions", "examples", "misses")}
         name = max(lists, key=lambda name: len(msgspec.json.encode(lists[name])))
-        smaller = list(map(shortened_example, fitted.examples)) if name == "examples" else None
-        if smaller is None or smaller == fitted.examples:
+        smaller = list(map(shorten_example, result.examples)) if name == "examples" else None
+        if smaller is None or smaller == result.examples:
             smaller = lists[name][: len(lists[name]) * 3 // 4]
-        fitted = replace(fitted, **{name: smaller})
+        result = replace(result, **{name: smaller})
 
 
-def _fitted_miss(miss: Miss) -> Miss:
+def _trim_miss(miss: Miss) -> Miss:
     configuration, collection, name, reason = (
         shortened(text, limits.MAX_NAME_LENGTH)
         for text in (miss.configuration, miss.collection, miss.input, miss.reason)
@@ -96,7 +96,7 @@ def _fitted_miss(miss: Miss) -> Miss:
 
 
 def read_result(content: bytes) -> CodeDiff:
-    content = _unpacked(content)
+    content = _decompress(content)
     if _values(content) > limits.MAX_RESULT_VALUES:
         raise InputError(f"The result has more than {limits.MAX_RESULT_VALUES:,} values.")
     try:
@@ -109,7 +109,7 @@ def read_result(content: bytes) -> CodeDiff:
     return diff
 
 
-def _unpacked(content: bytes) -> bytes:
+def _decompress(content: bytes) -> bytes:
     if content.startswith(b"\x1f\x8b") and len(content) <= limits.MAX_RESULT_BYTES:
         try:
             with gzip.open(io.BytesIO(content)) as packed:

@@ -9,7 +9,7 @@ from triage.codediff.comparing import combined, compare_pairs
 from triage.codediff.inputs import Pair
 from triage.codediff.limits import MAX_NAME_LENGTH
 from triage.codediff.model import CodeDiff, Miss, MissedSide
-from triage.codediff.producing import Failure, produce
+from triage.codediff.producing import CommandFailure, produce
 from triage.codediff.tasks import SIDES, Setup, Side, Task
 from triage.reports.recording.scratch import scratch_folder
 from triage.text import one_line
@@ -29,7 +29,9 @@ def run_tasks(
         for task in tasks:
             outcomes = {side: code[side][task] for side in task.sides}
             names = task.configuration, task.collection, one_line(task.input)
-            if reasons := {s: it.reason for s, it in outcomes.items() if isinstance(it, Failure)}:
+            if reasons := {
+                s: it.reason for s, it in outcomes.items() if isinstance(it, CommandFailure)
+            }:
                 misses.append(Miss(*names, *_side_and_reason(reasons)))
             else:
                 paths = {side: it for side, it in outcomes.items() if isinstance(it, Path)}

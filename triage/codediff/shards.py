@@ -35,7 +35,7 @@ class Shard(Struct, frozen=True):
         return tasks[self.number - 1 :: self.count]
 
 
-class Origin(Struct, frozen=True):
+class RunFingerprint(Struct, frozen=True):
     """Hashes of what was compared. They omit paths, as shards may run on different machines."""
 
     plan: str
@@ -46,14 +46,14 @@ class Origin(Struct, frozen=True):
 class Part(Struct, frozen=True, kw_only=True):
     perf_triage_codediff_part: Literal[1]
     shard: Shard
-    origin: Origin
+    origin: RunFingerprint
     top: Annotated[int, Meta(ge=0, le=MAX_EXAMPLES)]
     diff: CodeDiff
 
 
-def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> Origin:
+def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> RunFingerprint:
     """Hash the plan and both sides. `tasks` must be those of all shards."""
-    return Origin(
+    return RunFingerprint(
         plan=hashlib.sha256(setup.plan.model_dump_json().encode()).hexdigest(),
         baseline=_digest(setup, tasks, "base", baseline.commit),
         head=_digest(setup, tasks, "head", commit_named("HEAD", setup.repository)),
@@ -148,6 +148,6 @@ def _require_each_once(shards: Sequence[Shard]) -> None:
     count, given = shards[0].count, Counter(shards)
     if doubled := [str(shard) for shard, times in given.items() if times > 1]:
         raise InputError(f"Given more than once: the part of shard {listed(doubled)}.")
-    everyone = (Shard(number, count) for number in range(1, count + 1))
-    if missing := [str(shard) for shard in everyone if shard not in given]:
+    expected = (Shard(number, count) for number in range(1, count + 1))
+    if missing := [str(shard) for shard in expected if shard not in given]:
         raise InputError(f"Missing: the part of shard {listed(missing)}.")

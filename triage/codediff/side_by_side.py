@@ -5,12 +5,12 @@ from difflib import SequenceMatcher
 from itertools import accumulate, islice, zip_longest
 from typing import NamedTuple
 
-from triage.codediff.examples import left_out
+from triage.codediff.examples import gap_size
 
 _CONTEXT = 3
 # Counted from the first difference. Matching more lines is too slow for a page.
-_MOST_LINES = 1000
-_MOST_ROWS = 250
+_MAX_LINES = 1000
+_MAX_ROWS = 250
 
 
 class Line(NamedTuple):
@@ -34,10 +34,10 @@ class Columns(NamedTuple):
 def side_by_side(base: Sequence[str], head: Sequence[str]) -> Columns:
     alike = next((n for n, (a, b) in enumerate(zip_longest(base, head)) if a != b), 0)
     start = max(alike - _CONTEXT, 0)
-    end = start + _MOST_LINES
+    end = start + _MAX_LINES
     old, new = _numbered(base)[start:end], _numbered(head)[start:end]
-    rows = list(islice(_rows(old, new, _CONTEXT), _MOST_ROWS + 1))
-    return Columns(rows[:_MOST_ROWS], len(rows) > _MOST_ROWS or base[end:] != head[end:])
+    rows = list(islice(_rows(old, new, _CONTEXT), _MAX_ROWS + 1))
+    return Columns(rows[:_MAX_ROWS], len(rows) > _MAX_ROWS or base[end:] != head[end:])
 
 
 def in_full(base: Sequence[str], head: Sequence[str]) -> Columns:
@@ -45,7 +45,7 @@ def in_full(base: Sequence[str], head: Sequence[str]) -> Columns:
 
 
 def _numbered(lines: Sequence[str]) -> list[Line]:
-    return list(map(Line, accumulate(left_out(line) or 1 for line in lines), lines))
+    return list(map(Line, accumulate(gap_size(line) or 1 for line in lines), lines))
 
 
 def _rows(base: list[Line], head: list[Line], context: int) -> Iterator[Row]:
@@ -56,4 +56,4 @@ def _rows(base: list[Line], head: list[Line], context: int) -> Iterator[Row]:
         for _, base_start, base_end, head_start, head_end in hunk:
             for left, right in zip_longest(base[base_start:base_end], head[head_start:head_end]):
                 is_same = bool(left and right and left.text == right.text)
-                yield Row() if is_same and left_out(left.text) else Row(left, right, not is_same)
+                yield (Row() if is_same and gap_size(left.text) else Row(left, right, not is_same))

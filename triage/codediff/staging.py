@@ -14,7 +14,7 @@ from triage.errors import WorkError
 
 
 @contextmanager
-def staged(build: Path, place: Path) -> Iterator[None]:
+def stage_build(build: Path, place: Path) -> Iterator[None]:
     try:
         _mirror(build.resolve(), build.resolve(), place)
     except OSError as error:

@@ -5,7 +5,7 @@ from difflib import unified_diff
 from itertools import islice
 from typing import NamedTuple
 
-from triage.codediff.metrics import METRICS, change, summed
+from triage.codediff.metrics import METRICS, delta, sum_metrics
 from triage.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, CodeDiff, Metrics, Totals
 from triage.markdown import code, fenced
 from triage.text import as_markdown, counted, shortened
@@ -13,7 +13,7 @@ from triage.text import as_markdown, counted, shortened
 TOP = 10
 IN_PART = "but strings or other data could not be compared in"
 
-_MOST_ROWS = 100
+_MAX_ROWS = 100
 _SHORT_ROWS = 5
 _SHORT_BYTES = 4_000
 _DIFF_LINES = 100
@@ -29,7 +29,7 @@ class Ranking(NamedTuple):
 
 def ranked(diff: CodeDiff, metric: str, top: int = TOP) -> Ranking:
     """Rank by size of change. Added functions are regressions, removed ones improvements."""
-    changes = [(change(each.base, each.head, metric) or 0, each) for each in diff.functions]
+    changes = [(delta(each.base, each.head, metric) or 0, each) for each in diff.functions]
     changes.sort(key=lambda each: -abs(each[0]))
     return Ranking(
         [function for amount, function in changes if amount > 0][:top],
@@ -45,8 +45,9 @@ def headline(diff: CodeDiff) -> str:
         changed = [each for each in diff.totals if each.changed_functions]
         functions = counted(sum(each.changed_functions for each in changed), "function")
         where = f"{len({each.configuration for each in changed}):,} of {configurations:,}"
-        base, head = summed(each.base for each in changed), summed(each.head for each in changed)
-        size = change(base, head, CODE_SIZE)
+        base = sum_metrics(each.base for each in changed)
+        head = sum_metrics(each.head for each in changed)
+        size = delta(base, head, CODE_SIZE)
         text = f"{functions} changed in {where} configuration{'s' * (configurations != 1)}"
         text += f" ({size:+,.0f} byte{'s' * (abs(size) != 1)})" if size else ""
         return f"{text}, and {missed}." if diff.misses else f"{text}."
@@ -61,7 +62,7 @@ def headline(diff: CodeDiff) -> str:
 
 def change_text(base: Metrics, head: Metrics, metric: str) -> str:
     """Format a change as in "+12 (+3.40%)", or as a dash if the metric is absent."""
-    amount = change(base, head, metric)
+    amount = delta(base, head, metric)
     if not amount:
         return "-" if amount is None else "0"
     before = base.get(metric, 0)
@@ -69,7 +70,7 @@ def change_text(base: Metrics, head: Metrics, metric: str) -> str:
     return f"{text} ({amount / before:+.2%})" if before >= 0.01 else text
 
 
-def unified(base: list[str], head: list[str]) -> list[str]:
+def diff_hunks(base: list[str], head: list[str]) -> list[str]:
     """Return the hunks of a unified diff, without the file headers."""
     return list(islice(unified_diff(base, head, lineterm=""), 2, None))
 
@@ -79,12 +80,12 @@ def summary_markdown(diff: CodeDiff) -> str:
     if diff.baseline:
         parts.append(f"The base is {code(diff.baseline)}. {as_markdown(diff.baseline_reason)}")
     if diff.totals:
-        parts += ["## Totals", _totals(diff.totals, _MOST_ROWS), *_remarks(diff)]
-    parts += _functions(diff)
+        parts += ["## Totals", _totals_table(diff.totals, _MAX_ROWS), *_remarks(diff)]
+    parts += _function_sections(diff)
     if diff.misses:
-        parts += ["## Missed", "These inputs may differ.", _misses(diff, _MOST_ROWS)]
+        parts += ["## Missed", "These inputs may differ.", _misses_table(diff, _MAX_ROWS)]
     if diff.examples:
-        parts += ["## Diffs", *_examples(diff)]
+        parts += ["## Diffs", *_example_sections(diff)]
     if diff.notes:
         parts += ["## Notes", _notes(diff)]
     if diff.reproduce:
@@ -96,10 +97,10 @@ def short_summary(diff: CodeDiff) -> str:
     parts = [f"**{headline(diff)}**"]
     tables = []
     if changed := [each for each in diff.totals if each.changed_functions]:
-        tables.append(_totals(changed, _SHORT_ROWS))
+        tables.append(_totals_table(changed, _SHORT_ROWS))
         tables.append(_function_table(diff, diff.functions, _SHORT_ROWS))
     if diff.misses:
-        tables.append(_misses(diff, _SHORT_ROWS))
+        tables.append(_misses_table(diff, _SHORT_ROWS))
     if diff.partial_inputs:
         tables.append(_notes(diff))
     for table in tables:
@@ -121,7 +122,7 @@ def _remarks(diff: CodeDiff) -> Iterator[str]:
         yield f"Only the {len(diff.functions):,} largest changes are ranked."
 
 
-def _totals(totals: Sequence[Totals], most: int) -> str:
+def _totals_table(totals: Sequence[Totals], max_rows: int) -> str:
     headings = ["Configuration", "Collection", "Inputs", "Changed functions"]
     rows = (
         [
@@ -133,12 +134,12 @@ def _totals(totals: Sequence[Totals], most: int) -> str:
         ]
         for each in sorted(totals, key=lambda each: not each.changed_functions)
     )
-    return _table([*headings, *METRICS], rows, len(totals), most)
+    return _table([*headings, *METRICS], rows, len(totals), max_rows)
 
 
-def _functions(diff: CodeDiff) -> Iterator[str]:
+def _function_sections(diff: CodeDiff) -> Iterator[str]:
     shown: set[int] = set()
-    has_sizes = all(change(f.base, f.head, CODE_SIZE) is not None for f in diff.functions)
+    has_sizes = all(delta(f.base, f.head, CODE_SIZE) is not None for f in diff.functions)
     for metric in (CODE_SIZE, PERF_SCORE) if has_sizes else METRICS:
         for kind, functions in zip(Ranking._fields, ranked(diff, metric), strict=True):
             if functions:
@@ -150,7 +151,7 @@ def _functions(diff: CodeDiff) -> Iterator[str]:
         yield _function_table(diff, others, 2 * TOP)
 
 
-def _function_table(diff: CodeDiff, functions: Sequence[ChangedFunction], most: int) -> str:
+def _function_table(diff: CodeDiff, functions: Sequence[ChangedFunction], max_rows: int) -> str:
     estimated = {(each.configuration, each.collection) for each in diff.totals if each.is_estimate}
     rows = (
         [
@@ -161,12 +162,12 @@ def _function_table(diff: CodeDiff, functions: Sequence[ChangedFunction], most: 
         ]
         for each in functions
     )
-    return _table(["Function", "Configuration", "File", *METRICS], rows, len(functions), most)
+    return _table(["Function", "Configuration", "File", *METRICS], rows, len(functions), max_rows)
 
 
 def _figures(base: Metrics, head: Metrics, is_estimate: bool) -> Iterator[str]:
     for metric in METRICS:
-        if (amount := change(base, head, metric)) is None:
+        if (amount := delta(base, head, metric)) is None:
             yield "-"
             continue
         form = ",.2f" if metric == PERF_SCORE else ",.0f"
@@ -176,20 +177,20 @@ def _figures(base: Metrics, head: Metrics, is_estimate: bool) -> Iterator[str]:
         yield f"{text}, estimate" if is_estimate and metric == PERF_SCORE else text
 
 
-def _misses(diff: CodeDiff, most: int) -> str:
+def _misses_table(diff: CodeDiff, max_rows: int) -> str:
     rows = (
         [*map(_name, (m.input, m.configuration, m.collection)), m.side, _name(m.reason, 300)]
         for m in diff.misses
     )
     headings = ["Missed input", "Configuration", "Collection", "Side", "Reason"]
-    return _table(headings, rows, len(diff.misses), most)
+    return _table(headings, rows, len(diff.misses), max_rows)
 
 
-def _examples(diff: CodeDiff) -> Iterator[str]:
+def _example_sections(diff: CodeDiff) -> Iterator[str]:
     room = _EXAMPLES_BYTES
     for example in diff.examples:
         function = example.function
-        lines = unified(example.base, example.head)
+        lines = diff_hunks(example.base, example.head)
         is_cut = example.is_cut or len(lines) > _DIFF_LINES
         parts = [
             "<details><summary>Show the diff</summary>",
@@ -207,10 +208,10 @@ def _examples(diff: CodeDiff) -> Iterator[str]:
     yield f"`examples.zip` has the listings of {share}{counted(changed, 'function')}."
 
 
-def _table(headings: list[str], rows: Iterable[list[str]], count: int, most: int) -> str:
-    lines = [headings, ["---"] * len(headings), *islice(rows, most)]
+def _table(headings: list[str], rows: Iterable[list[str]], count: int, max_rows: int) -> str:
+    lines = [headings, ["---"] * len(headings), *islice(rows, max_rows)]
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    return f"{table}\n\nAnd {count - most:,} more." if count > most else table
+    return f"{table}\n\nAnd {count - max_rows:,} more." if count > max_rows else table
 
 
 def _name(text: str, limit: int = _NAME_LENGTH) -> str:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from triage.codediff.listings.anchors import BRANCH, REMARK, Addresses, branch_of, loaded_bytes
-from triage.codediff.listings.flow import NAME, NO_BRANCH, Branch, Value
-from triage.codediff.listings.function import either
+from triage.codediff.listings.anchors import BRANCH, REMARK, AddressFlow, branch_of, loaded_bytes
+from triage.codediff.listings.flow import NAME, NO_BRANCH, BranchInfo, RegisterValue
+from triage.codediff.listings.function import ambiguous
 from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
 
 _LOW_BITS = re.compile(r"^add \w+, (x\d+), (#\w+)$|\[(x\d+)(?:, (#\w+))?\]$")
@@ -34,7 +34,7 @@ class Aarch64Operands(Operands):
         if given or any(code.startswith("mrs") for code in codes):
             starts = [each.address for each in instructions]
             branches = list(map(partial(_branch, starts), instructions, codes))
-            addresses = Addresses(codes, branches, given, self._references.string_length)
+            addresses = AddressFlow(codes, branches, given, self._references.string_length)
         texts, uses = list(codes), addresses.uses if addresses else {}
         for index, (code, each) in enumerate(zip(codes, instructions, strict=True)):
             self._references.index = index
@@ -46,18 +46,18 @@ class Aarch64Operands(Operands):
                 texts[index] = self._with_address(each, code)
         return texts
 
-    def _given(self, index: int, instruction: Instruction, code: str) -> Value | None:
+    def _given(self, index: int, instruction: Instruction, code: str) -> RegisterValue | None:
         for _, kind, symbol, addend in instruction.relocations:
             is_offset = "TLSDESC" in kind or "GOTTPREL" in kind
             is_part = "LO12" in kind or "TPREL_HI12" in kind
             is_anchor = _ANCHOR.match(symbol) and (is_offset or "GOT" not in kind)
             if is_part and (is_anchor or "TLSLE" in kind):
-                return Value(symbol, addend, index, is_relative=is_offset)
+                return RegisterValue(symbol, addend, index, is_relative=is_offset)
         if instruction.relocations or (page := _target(instruction, code)) is None:
             return None
-        return Value("", page, index, is_page=True)
+        return RegisterValue("", page, index, is_page=True)
 
-    def _named(self, index: int, addresses: Addresses) -> str:
+    def _named(self, index: int, addresses: AddressFlow) -> str:
         text, value, width = addresses.uses[index]
         if addresses.is_anchor(index):
             self._references.note_anchor(value)
@@ -65,7 +65,8 @@ class Aarch64Operands(Operands):
         is_end = index in addresses.compared
         name = self._references.reached(value, width, is_end=is_end)
         ended = (is_end and self._references.end_of_array(value)) or name
-        return either(*(text.replace(NAME, f"<{each}>") for each in (name, ended)), is_mutual=True)
+        texts = (text.replace(NAME, f"<{each}>") for each in (name, ended))
+        return ambiguous(*texts, is_mutual=True)
 
     def _with_address(self, instruction: Instruction, code: str) -> str:
         if instruction.relocations and code.startswith("blr"):  # A TLS descriptor call.
@@ -83,7 +84,7 @@ class Aarch64Operands(Operands):
         return f"{code[: code.rindex(' ')]} <{name}>"
 
 
-def _branch(starts: list[int], instruction: Instruction, code: str) -> Branch:
+def _branch(starts: list[int], instruction: Instruction, code: str) -> BranchInfo:
     if not code.startswith(("b", "cb", "tb", "ret")):
         return NO_BRANCH
     target = branch_index(starts, instruction, code) if BRANCH.match(code) else None

@@ -14,7 +14,7 @@ _ADR = re.compile(r"adr\s+(x\d+), (?:#(-?\w+)|[^<]+)")
 _ERRATUM_OFFSETS = (0xFF8, 0xFFC)
 
 
-def as_compiled(addresses: list[int], codes: list[str], code_at: Callable[[int], str]) -> None:
+def undo_rewrites(addresses: list[int], codes: list[str], code_at: Callable[[int], str]) -> None:
     """Restore the instructions that the compiler emitted. Modifies `codes` in place."""
     for index, code in enumerate(codes):
         if code.startswith("b\t") and ERRATUM_STUB.search(code):

@@ -16,11 +16,11 @@ from triage.codediff.listings.flow import (
     SLOT,
     THREAD_HEADER_BYTES,
     THREAD_POINTER,
-    Branch,
-    Flow,
+    BranchInfo,
+    RegisterFlow,
     Registers,
+    RegisterValue,
     Use,
-    Value,
 )
 
 BRANCH = re.compile(r"(?:bl?|b\.?(?:eq|ne|[chl]s|cc|mi|pl|v[sc]|hi|lo|[gl][et])|[ct]bn?z) ")
@@ -46,12 +46,12 @@ _WIDTHS = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
 _RESULTS = ("x0", "x1", "d0", "d1", "d2", "d3")
 
 
-def branch_of(code: str, target: int | None, callee: str) -> Branch:
+def branch_of(code: str, target: int | None, callee: str) -> BranchInfo:
     if code.startswith(("bl ", "blr")):
-        return Branch(continues=not NO_RETURN.search(callee), is_call=True)
+        return BranchInfo(continues=not NO_RETURN.search(callee), is_call=True)
     if code.startswith(("b ", "br ", "ret", "brk")):
-        return Branch(target, continues=False, is_indirect=code.startswith("br "))
-    return NO_BRANCH if target is None else Branch(target)
+        return BranchInfo(target, continues=False, is_indirect=code.startswith("br "))
+    return NO_BRANCH if target is None else BranchInfo(target)
 
 
 def loaded_bytes(code: str) -> int | None:
@@ -61,13 +61,13 @@ def loaded_bytes(code: str) -> int | None:
     return _WIDTHS.get(mnemonic[-1]) or _WIDTHS.get(operands[:1])
 
 
-class Addresses(Flow):
+class AddressFlow(RegisterFlow):
     def __init__(
         self,
         codes: Sequence[str],
-        branches: Sequence[Branch],
-        given: Mapping[int, Value],
-        string_length: Callable[[Value], int] = lambda _: 0,
+        branches: Sequence[BranchInfo],
+        given: Mapping[int, RegisterValue],
+        string_length: Callable[[RegisterValue], int] = lambda _: 0,
     ) -> None:
         """`given` maps instruction indexes to an adrp's page or a relocation's target."""
         super().__init__(branches)
@@ -82,19 +82,19 @@ class Addresses(Flow):
         # By instruction, the one whose result it added to.
         self._sources: dict[int, int] = {}
         # By register and offset, the page that they were last used with.
-        self._pages: dict[tuple[str, str], Value] = {}
+        self._pages: dict[tuple[str, str], RegisterValue] = {}
         # By instruction, the length of the string whose address it gives.
         self._strings: dict[int, int] = {}
         self._guessed: set[int] = set()
         self._halves: dict[int, Use] = {}
         self.walk()
-        self._join_ways()
+        self._merge_paths()
 
     def is_anchor(self, index: int) -> bool:
         """Return whether the instruction's result is only used as a base for other addresses."""
         return index in self._bases and index not in self._escaped
 
-    def _join_ways(self) -> None:
+    def _merge_paths(self) -> None:
         for first, other in self.meetings:
             is_stepped = self._sources.get(other.origin) == first.origin and not first.is_page
             if is_stepped and first.offset != other.offset and first[:2] != (THREAD_POINTER, 0):
@@ -104,14 +104,14 @@ class Addresses(Flow):
         same = [(a.origin, b.origin) for a, b in self.meetings if a[:2] == b[:2]]
         for first_origin, other_origin in (*reversed(same), *same):
             if first_origin in self._bases:
-                self._serves(other_origin)
+                self._mark_as_base(other_origin)
 
-    def _serves(self, origin: int) -> None:
+    def _mark_as_base(self, origin: int) -> None:
         self._bases.add(origin)
         if origin in self._halves:
             self.uses[origin] = self._halves[origin]
         if origin in self._parts:
-            self._serves(self._parts.pop(origin))
+            self._mark_as_base(self._parts.pop(origin))
 
     def step(self, index: int, registers: Registers) -> None:
         code = self._codes[index]
@@ -128,7 +128,7 @@ class Addresses(Flow):
         elif "[" in code and (memory := _MEMORY.fullmatch(code)):
             self._access(index, memory, registers)
         else:
-            result = self._computed(index, code, registers)
+            result = self._compute(index, code, registers)
             names = _registers_in(code)
             is_written = bool(names) and not code.startswith((*_READS_ONLY, "br", "b "))
             if result:
@@ -146,32 +146,32 @@ class Addresses(Flow):
         elif value and value.is_page:
             self._pages[name, offset] = value
 
-    def _computed(self, index: int, code: str, registers: Registers) -> Value | None:
+    def _compute(self, index: int, code: str, registers: Registers) -> RegisterValue | None:
         if code.startswith("adr"):
             return self._given.get(index)
         if code.startswith("mrs"):
-            return Value(THREAD_POINTER, 0, index) if "tpidr_el0" in code.lower() else None
+            return RegisterValue(THREAD_POINTER, 0, index) if "tpidr_el0" in code.lower() else None
         if added := _ADD.fullmatch(code):
             value = self._given.get(index)
             if (base := registers.get(added[4])) and value:
-                self._serves(base.origin)  # The base holds the high half of this address.
+                self._mark_as_base(base.origin)  # The base holds the high half of this address.
             elif base and added[5]:
                 offset = int(added[5], 0) << (12 if added[6] else 0)
                 value = self._offset(base, -offset if added[2] == "sub" else offset, index)
-            return value and self._defined(f"{added[1]}{NAME}", value)
+            return value and self._define(f"{added[1]}{NAME}", value)
         if indexed := _ADD_INDEX.match(code):
             names = indexed[2] or indexed[3], "" if indexed[5] else indexed[4]
             value = self._sum(*map(registers.get, names), index=index)
             is_final = value and not value.is_indexed
-            return value and self._defined(code + REMARK, value) if is_final else value
+            return value and self._define(code + REMARK, value) if is_final else value
         if (moved := _MOVE.fullmatch(code)) and (value := registers.get(moved[2])):
             if value.is_page or value.is_relative or value[:2] == (THREAD_POINTER, 0):
                 return value
             value = self._offset(value, 0, index)
-            return value and self._defined(code + REMARK, value)
+            return value and self._define(code + REMARK, value)
         return self._half(index, code, registers)
 
-    def _half(self, index: int, code: str, registers: Registers) -> Value | None:
+    def _half(self, index: int, code: str, registers: Registers) -> RegisterValue | None:
         if half := _HIGH_HALF.fullmatch(code):
             offset = int(half[4], 0) if half[3] else int(half[2], 0) << 16
             text = f"movz {half[1] or half[3]}, {NAME}"
@@ -180,37 +180,39 @@ class Addresses(Flow):
             self._parts[index] = high.origin
         else:
             return None
-        value = Value(THREAD_POINTER, offset, index, is_relative=True)
+        value = RegisterValue(THREAD_POINTER, offset, index, is_relative=True)
         self._halves[index] = Use(text, value)
         return value
 
-    def _defined(self, text: str, value: Value) -> Value:
+    def _define(self, text: str, value: RegisterValue) -> RegisterValue:
         self.uses[value.origin] = Use(text, value)
         if length := self._string_length(value):
             self._strings[value.origin] = length
         return value
 
-    def _offset(self, base: Value, offset: int, index: int) -> Value | None:
+    def _offset(self, base: RegisterValue, offset: int, index: int) -> RegisterValue | None:
         # The C library keeps its own data, at fixed offsets, before the thread pointer.
         if base.is_relative or (base.base == THREAD_POINTER and base.offset + offset < 0):
             return None
         # All of a string may be read, so it keeps its name unless the offset leads out of it.
         if base.origin in self._strings and 0 <= offset <= self._strings[base.origin]:
             return None
-        self._serves(base.origin)
+        self._mark_as_base(base.origin)
         self._sources[index] = base.origin
         return base.plus(offset, index)
 
-    def _sum(self, first: Value | None, second: Value | None, *, index: int) -> Value | None:
+    def _sum(
+        self, first: RegisterValue | None, second: RegisterValue | None, *, index: int
+    ) -> RegisterValue | None:
         """Add two registers: the thread pointer and an offset, or an address and an index."""
         for one, other in ((first, second), (second, first)):
             if one and other and one.is_relative and other[:2] == (THREAD_POINTER, 0):
-                self._serves(one.origin)
+                self._mark_as_base(one.origin)
                 return one._replace(origin=index, is_relative=False, is_indexed=other.is_indexed)
         for one in (first, second):
             if one and not (one.is_page or one.is_relative or one.origin in self._strings):
                 if one[:2] != (THREAD_POINTER, 0):
-                    self._serves(one.origin)
+                    self._mark_as_base(one.origin)
                     self.uses[index] = Use(self._codes[index] + REMARK, one)
                 return one._replace(origin=index, is_indexed=True)
         return None
@@ -239,7 +241,7 @@ class Addresses(Flow):
         for name in names:
             registers.pop(name, None)
         if value and is_direct and code.startswith("ldr x"):
-            slot = Value(f"{SLOT}{value.offset}", 0, index, is_relative=True)
+            slot = RegisterValue(f"{SLOT}{value.offset}", 0, index, is_relative=True)
             if value.is_relative or not value.base:
                 registers[names[0]] = value if value.is_relative else slot
 
@@ -249,8 +251,8 @@ class Addresses(Flow):
         if called and argument and called.is_relative:
             is_descriptor = called.base == f"{SLOT}{argument.offset}" or called[:2] == argument[:2]
             if is_descriptor:
-                self._serves(called.origin)
-                self._serves(argument.origin)
+                self._mark_as_base(called.origin)
+                self._mark_as_base(argument.origin)
                 registers["x0"] = called._replace(origin=index)
                 return
         for name in _RESULTS if registers else ():

@@ -9,13 +9,13 @@ from triage.codediff.listings.assembly_anchors import ANCHOR, Anchors
 from triage.codediff.listings.assembly_data import string_bytes
 from triage.codediff.listings.function import (
     INDENT,
-    Function,
+    ListedFunction,
     Listing,
-    ReadFunction,
-    abridged,
+    ParsedFunction,
+    abridge,
     call_names,
     is_anonymous,
-    quoted,
+    quote_bytes,
     stem,
     strings_entry,
 )
@@ -152,7 +152,7 @@ def read_assembly(lines: Iterable[str]) -> Listing:
         for block in source.functions:
             anchors.resolve(block.statements)
     names = _Names(source)
-    functions: list[Function] = [names.function(block, architecture) for block in source.functions]
+    functions = [names.function(block, architecture) for block in source.functions]
     return Listing(functions, other_strings=[names.other_strings])
 
 
@@ -193,18 +193,18 @@ class _Names:
                     number, is_new = number + is_new, False
                     self._labels[text[:-1]] = block.name, number
 
-    def function(self, block: _Block, architecture: str) -> ReadFunction:
+    def function(self, block: _Block, architecture: str) -> ListedFunction:
         lines: list[str] = []
         for text in block.statements:
             if not text.endswith(":"):
-                lines.append(INDENT + self._renamed(text, block.name, 0))
+                lines.append(INDENT + self._rename(text, block.name, 0))
             elif label := self._labels.get(text[:-1]):
                 lines += [] if lines[-1:] == [f"L{label[1]}:"] else [f"L{label[1]}:"]
         count = sum(line.startswith(INDENT) and line[len(INDENT)] != "." for line in lines)
         name = block.name.strip('"')
-        return ReadFunction(name, "\n".join(lines), {INSTRUCTIONS: count}, architecture)
+        return ParsedFunction(name, "\n".join(lines), {INSTRUCTIONS: count}, architecture)
 
-    def other_strings(self) -> list[Function]:
+    def other_strings(self) -> list[ListedFunction]:
         """Return strings that no function showed, from variables and exported constants."""
         found = []
         for name, block in (self._constants | self._variables).items():
@@ -213,14 +213,14 @@ class _Names:
             targets = (each[1] for each in map(_POINTER.fullmatch, block.statements) if each)
             contents = [self._string(target) for target in targets if _LOCAL.match(target)]
             own = text_in((string_bytes(block.statements) or b"")[: self._sizes.get(name)])
-            if strings := [quoted(text.rstrip(b"\0")) for text in (own, *contents) if text]:
+            if strings := [quote_bytes(text.rstrip(b"\0")) for text in (own, *contents) if text]:
                 found.append(strings_entry(stem(name), strings, has_size=False))
         return found
 
     def _string(self, name: str) -> bytes | None:
         return string_bytes(self._constants[name].statements) if name in self._constants else None
 
-    def _renamed(self, text: str, function: str, depth: int) -> str:
+    def _rename(self, text: str, function: str, depth: int) -> str:
         if text.startswith((".asci", ".string")):
             return text
         return _WORD.sub(lambda word: self._name(word[0], function, depth), text)
@@ -247,7 +247,7 @@ class _Names:
             statements = statements[:-1]
         # A jump table's entries are relative to its start.
         texts = (text.removesuffix(f"-{word}") for text in statements)
-        content = abridged("; ".join(self._renamed(text, function, depth + 1) for text in texts))
+        content = abridge("; ".join(self._rename(text, function, depth + 1) for text in texts))
         # Do not cache labels: their names depend on the referring function.
         if not any(name in self._labels for name in _WORD.findall(" ".join(statements[:2]))):
             self._contents[word, depth] = content

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from triage.codediff.listings.anchors import BRANCH, REMARK, Addresses, branch_of
-from triage.codediff.listings.assembly_data import laid_out
-from triage.codediff.listings.flow import NAME, Value
+from triage.codediff.listings.anchors import BRANCH, REMARK, AddressFlow, branch_of
+from triage.codediff.listings.assembly_data import lay_out
+from triage.codediff.listings.flow import NAME, RegisterValue
 from triage.codediff.listings.function import with_offset
 from triage.codediff.listings.variables import Variable, Variables
 
@@ -22,7 +22,7 @@ class Anchors:
         """`sections` holds the data's labels and statements; `aliases` the .set directives."""
         self._places: dict[str, tuple[Variables, int]] = {}
         for statements in sections:
-            labels = [v._replace(size=sizes.get(v.name, v.size)) for v in laid_out(statements)]
+            labels = [v._replace(size=sizes.get(v.name, v.size)) for v in lay_out(statements)]
             variables = Variables(each for each in labels if not ANCHOR.match(each.name))
             for start, _, name in labels:
                 if ANCHOR.match(name):  # Such as ". + 8184".
@@ -44,7 +44,7 @@ class Anchors:
                 is_offset = "tlsdesc" in text or "gottprel" in text
                 if anchor[1] in self._places and ("lo12" in text or "hi12" in text):
                     offset = int(anchor[2] or 0)
-                    given[index] = Value(anchor[1], offset, index, is_relative=is_offset)
+                    given[index] = RegisterValue(anchor[1], offset, index, is_relative=is_offset)
         if not given:
             return
         labels = {text[:-1]: index for index, text in enumerate(statements) if text.endswith(":")}
@@ -52,7 +52,7 @@ class Anchors:
             branch_of(text, labels.get(text.split()[-1]) if BRANCH.match(text) else None, text)
             for text in statements
         ]
-        addresses = Addresses(statements, branches, given)
+        addresses = AddressFlow(statements, branches, given)
         for index, (text, value, _) in addresses.uses.items():
             if addresses.is_anchor(index):
                 statements[index] = text.replace(REMARK, "").replace(NAME, _MASK)
@@ -60,7 +60,7 @@ class Anchors:
                 name = self._name(value, is_end=index in addresses.compared)
                 statements[index] = text.replace(NAME, f"<{name}>")
 
-    def _name(self, value: Value, *, is_end: bool) -> str:
+    def _name(self, value: RegisterValue, *, is_end: bool) -> str:
         variables, start = self._places[value.base]
         found = variables.at(start + value.offset, is_indexed=value.is_indexed, is_end=is_end)
         if not found:

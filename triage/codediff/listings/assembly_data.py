@@ -20,7 +20,7 @@ def string_bytes(statements: Iterable[str]) -> bytes | None:
     parts = []
     for text in statements:
         if string := _STRING.fullmatch(text):
-            parts.append(_ESCAPE.sub(_unescaped, string[2].encode()) + b"\0" * (not string[1]))
+            parts.append(_ESCAPE.sub(_unescape, string[2].encode()) + b"\0" * (not string[1]))
         elif parts and (zeros := _ZEROS.match(text)):
             parts.append(b"\0" * min(int(zeros[1]), 16))
         else:
@@ -28,13 +28,13 @@ def string_bytes(statements: Iterable[str]) -> bytes | None:
     return b"".join(parts) if parts else None
 
 
-def _unescaped(escape: re.Match[bytes]) -> bytes:
+def _unescape(escape: re.Match[bytes]) -> bytes:
     if escape[3]:
         return _LETTERS.get(escape[3], escape[3])
     return bytes([int(escape[1], 8) & 0xFF if escape[1] else int(escape[2], 16)])
 
 
-def laid_out(statements: Iterable[str]) -> Iterator[Variable]:
+def lay_out(statements: Iterable[str]) -> Iterator[Variable]:
     """Yield each label of a section, with its offset and the size up to the next label."""
     offset, names, start = 0, list[str](), 0
     for text in (*statements, ":"):

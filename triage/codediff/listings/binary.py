@@ -21,27 +21,27 @@ _DISASSEMBLERS = {"objdump": (), "llvm-objdump": ("--print-imm-hex",)}
 
 
 def check_binary(path: Path) -> None:
-    with _mapped(path) as content, _damage():
+    with _map_file(path) as content, _report_corruption():
         _members(content)
 
 
 @contextmanager
 def open_binary(path: Path) -> Iterator[Listing]:
-    with _mapped(path) as content, tempfile.TemporaryFile() as printed:
-        with _damage():
+    with _map_file(path) as content, tempfile.TemporaryFile() as printed:
+        with _report_corruption():
             members = _members(content)
             _disassemble(path, printed)
             listing = read_objdump(printed, members)
         yield listing
 
 
-def _mapped(path: Path) -> mmap:
+def _map_file(path: Path) -> mmap:
     with path.open("rb") as file:
         return mmap(file.fileno(), 0, access=ACCESS_READ)
 
 
 @contextmanager
-def _damage() -> Iterator[None]:
+def _report_corruption() -> Iterator[None]:
     try:
         yield
     except (struct.error, LookupError, ValueError, OverflowError):

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import chain, pairwise, takewhile
 
 from triage.codediff.listings.elf import Elf, Symbol
-from triage.codediff.listings.function import abridged, is_anonymous, quoted, stem, with_offset
+from triage.codediff.listings.function import abridge, is_anonymous, quote_bytes, stem, with_offset
 from triage.codediff.listings.pointers import LARGE_BYTES, Pointers, Target
 from triage.codediff.listings.rust import format_string, panic_location
 from triage.codediff.listings.tables import ENTRY_BYTES, relative_entry, string_table
@@ -23,14 +23,14 @@ _UTF16 = re.compile(rb"(?:[ -~]\0){2}[ -~]")
 _STRING_BLOCK_BYTES = 4096
 _LONGEST_PATH = 4096
 # The longest chain of pointers that is followed.
-_DEEPEST = 4
+_MAX_DEPTH = 4
 # Excludes the linker's own sections, which change whenever anything moves.
 _OWN_DATA = re.compile(r"\.(?!eh_frame|gcc_except|got|dyn|rela?\b|gnu|hash|note|interp)|\w")
 
 
-class Data:
+class ElfData:
     def __init__(
-        self, elf: Elf, referenced: Callable[[], Iterable[int]], owners: dict[str, "Data"]
+        self, elf: Elf, referenced: Callable[[], Iterable[int]], owners: dict[str, "ElfData"]
     ) -> None:
         """`referenced` returns the addresses used by code, which delimit unnamed data.
 
@@ -87,7 +87,7 @@ class Data:
     def pointed_string(self, address: int) -> str | None:
         if self._object_at(address) or not self._is_constant(address):
             return None
-        text = self._unnamed(address, self._outside, _DEEPEST)
+        text = self._unnamed_text(address, self._outside, _MAX_DEPTH)
         return text if text.startswith(("'", '"')) else None
 
     def array_after(self, address: int) -> int:
@@ -113,10 +113,10 @@ class Data:
                 return f"{self._thread_local(address)}@GOT"
             target = self.pointers.at(address, section)
             if isinstance(target, int) and (found := self._object_at(target)):
-                return f"{self._named(*found, None, viewpoint)}@GOT"
-            return f"{self._target(target, viewpoint, 0) if target else ''}@GOT"
+                return f"{self._symbol_text(*found, None, viewpoint)}@GOT"
+            return f"{self._target_text(target, viewpoint, 0) if target else ''}@GOT"
         if found := self._object_at(address):
-            return self._named(*found, width, viewpoint)
+            return self._symbol_text(*found, width, viewpoint)
         if not section or not section.is_constant or not _OWN_DATA.match(section.name):
             return self.ending_at(address) or viewpoint.anonymous(address)
         if width:
@@ -124,8 +124,8 @@ class Data:
         if table := self._jump_table(address, viewpoint):
             return table
         if self._string_table(address, self._end_of(address)):
-            return self._whole(address, None, viewpoint, 0)
-        return self._unnamed(address, viewpoint, 0) + self._rest_of_string(address)
+            return self._object_text(address, None, viewpoint, 0)
+        return self._unnamed_text(address, viewpoint, 0) + self._rest_of_string(address)
 
     def _thread_local(self, slot: int) -> str:
         if isinstance(offset := self.thread_locals.from_slot(slot), str):
@@ -143,24 +143,24 @@ class Data:
         symbol = self.objects[start]
         return (symbol, address - start) if address - start < symbol.size else None
 
-    def _named(
+    def _symbol_text(
         self, symbol: Symbol, offset: int, width: int | None, viewpoint: Viewpoint, depth: int = 0
     ) -> str:
         name, start = with_offset(stem(symbol.name), offset), symbol.address or 0
-        if depth > _DEEPEST or not self._is_constant(start):
+        if depth > _MAX_DEPTH or not self._is_constant(start):
             return name
         self.shown.add(start)
         if width:
             return f"{name} = {self._content(start + offset, width, viewpoint, depth)}"
-        return f"{name} = {self._whole(start, symbol.size, viewpoint, depth)}"
+        return f"{name} = {self._object_text(start, symbol.size, viewpoint, depth)}"
 
-    def _whole(self, start: int, size: int | None, viewpoint: Viewpoint, depth: int) -> str:
+    def _object_text(self, start: int, size: int | None, viewpoint: Viewpoint, depth: int) -> str:
         """Describe a whole object. Without `size`, it extends to the next known boundary."""
         key = start, depth, viewpoint.is_unnamed
         if not (content := self._contents.get(key)):
             length = size or self._end_of(start) - start
-            strings = self._string_table(start, start + length) if depth < _DEEPEST else []
-            content = abridged(" ".join(self._target(s, viewpoint, depth) for s in strings))
+            strings = self._string_table(start, start + length) if depth < _MAX_DEPTH else []
+            content = abridge(" ".join(self._target_text(s, viewpoint, depth) for s in strings))
             content = content or self._content(start, length, viewpoint, depth, pad=not size)
             if "\0" not in content:  # Labels depend on the referring function.
                 self._contents[key] = content
@@ -189,7 +189,7 @@ class Data:
         is_foreign = len(targets) > 3 and not is_absolute and max(targets) < address
         return "end of data" if is_foreign and not self.elf.is_relocatable else None
 
-    def _unnamed(self, address: int, viewpoint: Viewpoint, depth: int) -> str:
+    def _unnamed_text(self, address: int, viewpoint: Viewpoint, depth: int) -> str:
         section = self.elf.section_at(address)
         if not section or not section.is_constant:
             return "data"
@@ -197,10 +197,10 @@ class Data:
             if location := self._location(address, pointer):
                 return location
         elif (text := self._string(address)) is not None:
-            return quoted(text)
+            return quote_bytes(text)
         elif self._has_bare_strings and (text := format_string(self._string_at(address)[0])):
-            return f"format {quoted(text)}"
-        return self._whole(address, None, viewpoint, depth)
+            return f"format {quote_bytes(text)}"
+        return self._object_text(address, None, viewpoint, depth)
 
     def _location(self, address: int, file: Target) -> str | None:
         """Describe a Rust panic location: a file name's pointer and length, line and column."""
@@ -230,8 +230,8 @@ class Data:
         start = address + len(text) + 1
         rest = self.elf.read(start, max(self._end_of(start - 1) - start, 0)).rstrip(b"\0")
         if len(text) == 1 and _UTF16.match(rest):
-            return f" {quoted(rest)}"
-        return f"{REST_START} and {len(rest)} bytes {quoted(rest)}{REST_END}" if rest else ""
+            return f" {quote_bytes(rest)}"
+        return f"{REST_START} and {len(rest)} bytes {quote_bytes(rest)}{REST_END}" if rest else ""
 
     def _is_short(self, address: int) -> bool:
         """Return whether this is a string of at most one letter, not wide text or numbers."""
@@ -273,15 +273,16 @@ class Data:
         """Format bytes and pointers. With `pad`, trailing zeros are dropped as padding."""
         content, parts, done = self.elf.read(address, size), [], 0
         for place, target in self.pointers.within(address, len(content)):
-            parts += [content[done : place - address].hex(), self._target(target, viewpoint, depth)]
+            parts.append(content[done : place - address].hex())
+            parts.append(self._target_text(target, viewpoint, depth))
             # An unlinked object has zeros there, and its entries may be narrower than a word.
             done = place - address + self.elf.word
         rest = content[done:].rstrip(b"\0") if pad else content[done:]
         text = rest.removesuffix(b"\0")
         is_text = not parts and len(text) > 1 and text.isascii() and _TEXT.fullmatch(text)
-        parts.append(quoted(rest) if is_text else rest.hex())
+        parts.append(quote_bytes(rest) if is_text else rest.hex())
         described = " ".join(filter(None, parts)) or '""'
-        return described if "\0" in described else abridged(described)
+        return described if "\0" in described else abridge(described)
 
     def _is_pointed_at(self, target: Target) -> bool:
         if isinstance(target, str) or target in self._symbol_addresses:
@@ -298,7 +299,7 @@ class Data:
         symbols = (symbol for symbol in self.elf.symbols if not symbol.is_thread_local)
         return {*(s.address for s in symbols if s.address is not None), *self.elf.frames()}
 
-    def _target(self, target: Target, viewpoint: Viewpoint, depth: int) -> str:
+    def _target_text(self, target: Target, viewpoint: Viewpoint, depth: int) -> str:
         if isinstance(target, str):
             return "data" if is_anonymous(target) else stem(target)
         if name := viewpoint.code_name(target):
@@ -308,5 +309,5 @@ class Data:
             # Following these pointers would soon pull in all of the program's tables.
             if self.pointers.within(target - offset, symbol.size):
                 return with_offset(stem(symbol.name), offset)
-            return self._named(symbol, offset, None, viewpoint, depth + 1)
-        return self._unnamed(target, viewpoint, depth + 1) if depth < _DEEPEST else "data"
+            return self._symbol_text(symbol, offset, None, viewpoint, depth + 1)
+        return self._unnamed_text(target, viewpoint, depth + 1) if depth < _MAX_DEPTH else "data"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from triage.codediff.limits import MAX_FIGURE
-from triage.codediff.listings.dotnet_numbers import Cookies, without_addresses
-from triage.codediff.listings.function import INDENT, Function, Listing, ReadFunction
+from triage.codediff.listings.dotnet_numbers import Cookies, mask_addresses
+from triage.codediff.listings.function import INDENT, ListedFunction, Listing, ParsedFunction
 from triage.codediff.model import CODE_SIZE, INSTRUCTIONS, PERF_SCORE, Metrics
 from triage.errors import InputError
 from triage.text import shortened
@@ -44,8 +44,8 @@ def read_dotnet(lines: Iterable[str]) -> Listing:
     for method in methods:
         cookies.learn(method.code)
     functions = [_function(method, cookies) for method in methods]
-    glances = (function.glance() for function in functions)
-    is_partial = any(each.numbers or _HIDDEN.search(each.fingerprint) for each in glances)
+    digests = (function.digest() for function in functions)
+    is_partial = any(each.numbers or _HIDDEN.search(each.fingerprint) for each in digests)
     return Listing(functions, {NO_NAMES} if is_partial else set())
 
 
@@ -61,7 +61,7 @@ def _methods(lines: Iterable[str]) -> Iterator[_Method]:
                 break
             name, body = _METHOD_HASH.sub("", line.removeprefix(OPENING)).strip(), []
         elif name and line.startswith(_CLOSING):
-            yield _Method(name, [kept for each in body if (kept := _kept(each))], line)
+            yield _Method(name, [kept for each in body if (kept := _normalize_line(each))], line)
             name = ""
         elif name:
             body.append(line)
@@ -69,12 +69,12 @@ def _methods(lines: Iterable[str]) -> Iterator[_Method]:
         raise InputError(f"The listing of {shortened(name)} is cut short.")
 
 
-def _function(method: _Method, cookies: Cookies) -> Function:
+def _function(method: _Method, cookies: Cookies) -> ListedFunction:
     name, code, closing = method
     metrics: Metrics = {INSTRUCTIONS: sum(line.startswith(INDENT) for line in code)}
     used = {label for line in code if not line.endswith(":") for label in _LABEL.findall(line)}
     code = [line for line in code if not _LABEL.fullmatch(line[:-1]) or line[:-1] in used]
-    code, left_out = without_addresses(cookies.masked(code), name)
+    code, masked = mask_addresses(cookies.masked(code), name)
     labels = (line[:-1] for line in code if _LABEL.fullmatch(line[:-1]))
     numbers = {label: f"L{number}" for number, label in enumerate(labels, 1)}
     text = _LABEL.sub(lambda label: numbers.get(label[0], "L?"), "\n".join(code))
@@ -82,10 +82,10 @@ def _function(method: _Method, cookies: Cookies) -> Function:
         if found := pattern.search(closing):
             figure = min(float(found[1].replace(",", ".")), MAX_FIGURE)
             metrics[metric] = round(figure, 2) if metric == PERF_SCORE else int(figure)
-    return ReadFunction(name, text, metrics, left_out=left_out)
+    return ParsedFunction(name, text, metrics, masked=masked)
 
 
-def _kept(line: str) -> str:
+def _normalize_line(line: str) -> str:
     if label := _LABEL.match(line):
         return f"{label[0]}:"
     if _DATA.match(line):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from triage.codediff.listings.function import INDENT, Kind, Number
+from triage.codediff.listings.function import INDENT, Number, NumberKind
 
 _NUMBER = r"-?(?:0x[0-9A-Fa-f]+|\d+)"
 _LOAD = re.compile(rf"{INDENT}mov([zn]?) (\w+), #?({_NUMBER})(?: LSL #(\d+))?( ;.*)?")
@@ -118,7 +118,7 @@ def _with_cookie(line: str, load: _Load | None) -> str:
     return re.sub(rf"(?<=\], ){_NUMBER}", _COOKIE, line)
 
 
-def without_addresses(code: list[str], method: str) -> tuple[list[str], list[tuple[int, Number]]]:
+def mask_addresses(code: list[str], method: str) -> tuple[list[str], list[tuple[int, Number]]]:
     """Return the lines with addresses masked, and by line those that no comment names."""
     lines: list[str] = []
     numbers = []
@@ -130,28 +130,28 @@ def without_addresses(code: list[str], method: str) -> tuple[list[str], list[tup
             line, index = f"{INDENT}mov {load.register}, <handle>{load.comment}", load.stop - 1
             found = [] if _NAMING_COMMENT.match(load.comment) else [Number(kind, "", load.number)]
         elif "0x" in line and not load and line.startswith(INDENT):
-            line, found = _without_operands(line)
+            line, found = _mask_operand(line)
         numbers += [(len(lines), number) for number in found]
         lines.append(line)
         index += 1
     return lines, numbers
 
 
-def _without_operands(line: str) -> tuple[str, list[Number]]:
+def _mask_operand(line: str) -> tuple[str, list[Number]]:
     """Mask an address that is in brackets, is relocated, or is named by a comment."""
     code, separator, comment = line.partition(" ;")
     is_named = bool(_NAMING_COMMENT.match(separator + comment))
     found = _RELOCATED.search(code) or _LARGE.search(code)
     if not found or not (is_named or found.re is _RELOCATED or code.endswith(f"{found[0]}]")):
         return line, []
-    numbers = [] if is_named else [Number(Kind.ADDRESS, "", int(found[0], 16))]
+    numbers = [] if is_named else [Number(NumberKind.ADDRESS, "", int(found[0], 16))]
     return f"{code[: found.start()]}<handle>{line[found.end() :]}", numbers
 
 
-def _kind(code: list[str], load: _Load, method: str) -> Kind | None:
+def _kind(code: list[str], load: _Load, method: str) -> NumberKind | None:
     """Classify a loaded number by the register's next use. Return None for a constant."""
     if _NAMING_COMMENT.match(load.comment):
-        return Kind.ADDRESS
+        return NumberKind.ADDRESS
     if (load.number ^ load.number >> 1).bit_count() <= 2:  # A mask or a limit.
         return None
     register = re.compile(rf"\b{load.register}\b")
@@ -160,10 +160,11 @@ def _kind(code: list[str], load: _Load, method: str) -> Kind | None:
         if register.search(text):
             is_called = text.startswith(("call", "bl", "br", "jmp", "tail"))
             if is_called or register.search(text.partition("[")[2]):
-                return Kind.ADDRESS
-            return None if _ARITHMETIC.match(text) else Kind.HANDLE
+                return NumberKind.ADDRESS
+            return None if _ARITHMETIC.match(text) else NumberKind.HANDLE
         if text.startswith(("call", "bl ", "blr")):
-            return Kind.ADDRESS if "CORINFO_HELP" in text and "HELP_L" not in text else Kind.HANDLE
+            is_helper = "CORINFO_HELP" in text and "HELP_L" not in text
+            return NumberKind.ADDRESS if is_helper else NumberKind.HANDLE
         if text.startswith("ret") and load.register in ("rax", "x0"):
-            return None if _RETURNS_NUMBER.search(method) else Kind.HANDLE
-    return Kind.HANDLE
+            return None if _RETURNS_NUMBER.search(method) else NumberKind.HANDLE
+    return NumberKind.HANDLE

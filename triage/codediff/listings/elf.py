@@ -32,7 +32,7 @@ _FRAME_TABLE = b"\x01\x1b\x03\x3b"
 _MEMBER_HEADER_BYTES = 60
 
 
-class Section(NamedTuple):
+class ElfSection(NamedTuple):
     name: str
     kind: int
     flags: int
@@ -107,7 +107,7 @@ class Elf:
         }
         self.symbols = [symbol for table in self._tables.values() for symbol in table]
 
-    def section_at(self, address: int) -> Section | None:
+    def section_at(self, address: int) -> ElfSection | None:
         index = bisect_right(self._starts, address) - 1
         section = self._loaded[index] if index >= 0 else None
         return section if section and address < section.address + section.size else None
@@ -123,7 +123,7 @@ class Elf:
         content = self.read(address, size)
         return int.from_bytes(content, "big" if self._order == ">" else "little", signed=signed)
 
-    def words(self, section: Section) -> Iterator[int]:
+    def words(self, section: ElfSection) -> Iterator[int]:
         skipped = -section.address % self.word
         content = self.read(section.address + skipped, section.size)
         whole = content[: len(content) - len(content) % self.word]
@@ -156,12 +156,12 @@ class Elf:
             found[place] = self.number(place + self.word, self.word) if is_filled else target
         return found
 
-    def _holds_pointers(self, relocations: Section) -> bool:
+    def _holds_pointers(self, relocations: ElfSection) -> bool:
         owner = self.sections[relocations.info] if self.is_relocatable else relocations
         return bool(owner.flags & _ALLOC) and not owner.is_code
 
     def _relocations(
-        self, is_wanted: Callable[[Section], bool], kinds: Container[int] | None = None
+        self, is_wanted: Callable[[ElfSection], bool], kinds: Container[int] | None = None
     ) -> Iterator[tuple[int, int, int | str]]:
         """Yield the location, type and target of each relocation."""
         shift = 32 if self.word == 8 else 8
@@ -192,7 +192,7 @@ class Elf:
         )
         return {table + start: self.number(table + frame + 12, 4) for start, frame in rows}
 
-    def _sections(self, table: int, size: int, count: int, names: int) -> Iterator[Section]:
+    def _sections(self, table: int, size: int, count: int, names: int) -> Iterator[ElfSection]:
         if not table:
             raise ValueError("It has no sections.")
         first = self._unpack("IIWWWWII", table)
@@ -200,7 +200,7 @@ class Elf:
         strings = rows[first[6] if names == _EXTENDED_INDEX else names][4]
         for index, (name, kind, flags, address, *others) in enumerate(rows):
             address = index * SECTION_SPACING if self.is_relocatable else address
-            yield Section(self._text(strings + name), kind, flags, address, *others)
+            yield ElfSection(self._text(strings + name), kind, flags, address, *others)
 
     def _symbols(self, table: int) -> Iterator[Symbol]:
         section, source = self.sections[table], ""
@@ -229,7 +229,7 @@ class Elf:
     def _unpack(self, fields: str, offset: int) -> tuple[Any, ...]:
         return struct.unpack_from(self._layout(fields), self._content, self._start + offset)
 
-    def _rows(self, fields: str, section: Section) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, fields: str, section: ElfSection) -> Iterator[tuple[Any, ...]]:
         return struct.iter_unpack(self._layout(fields), self._bytes(section.offset, section.size))
 
     def _bytes(self, offset: int, size: int) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-# A special `Value.base`. The others are `SLOT`, a symbol, or "" for address zero.
+# A special `RegisterValue.base`. The others are `SLOT`, a symbol, or "" for address zero.
 THREAD_POINTER = "%thread"
 # On AArch64 the thread-local data follows a header of this size.
 THREAD_HEADER_BYTES = 16
@@ -16,7 +16,7 @@ SLOT = "%slot "
 NAME = "\1"
 
 
-class Value(NamedTuple):
+class RegisterValue(NamedTuple):
     """The known content of a register."""
 
     base: str
@@ -31,21 +31,21 @@ class Value(NamedTuple):
     # It is an address only once the thread pointer is added.
     is_relative: bool = False
 
-    def plus(self, offset: int, origin: int) -> "Value":
+    def plus(self, offset: int, origin: int) -> "RegisterValue":
         added = 0 if self.is_page else self.added + offset
-        return Value(self.base, self.offset + offset, origin, added, False, *self[5:])
+        return RegisterValue(self.base, self.offset + offset, origin, added, False, *self[5:])
 
 
 class Use(NamedTuple):
     """An instruction with `NAME` in the place of an offset, and the address that it reaches."""
 
     text: str
-    value: Value
+    value: RegisterValue
     # The number of bytes loaded, if it is certain that no others matter.
     width: int | None = None
 
 
-class Branch(NamedTuple):
+class BranchInfo(NamedTuple):
     # The index of an instruction of the same function.
     target: int | None = None
     continues: bool = True
@@ -53,19 +53,19 @@ class Branch(NamedTuple):
     is_indirect: bool = False
 
 
-NO_BRANCH = Branch()
+NO_BRANCH = BranchInfo()
 
 # The noreturn functions that are often followed by an exception handler.
 NO_RETURN = re.compile(r"\b(?:_Unwind_Resume|__cxa_(?:re)?throw|__stack_chk_fail|abort)\b")
 
 # Keyed by register name or stack slot.
-Registers = dict[str, Value]
+Registers = dict[str, RegisterValue]
 
 
-class Flow(ABC):
+class RegisterFlow(ABC):
     """A walk that visits each instruction once, so it sees a loop's first iteration only."""
 
-    def __init__(self, branches: Sequence[Branch]) -> None:
+    def __init__(self, branches: Sequence[BranchInfo]) -> None:
         self._branches = branches
         self._targets = {branch.target for branch in branches}
         self._waiting: dict[int, Registers] = {}
@@ -77,7 +77,7 @@ class Flow(ABC):
         self._at_switch: Registers | None = None
         self._is_visited = [False] * len(branches)
         # Pairs of values that one register has on two paths to the same instruction.
-        self.meetings: list[tuple[Value, Value]] = []
+        self.meetings: list[tuple[RegisterValue, RegisterValue]] = []
         # True in code that no known branch reaches, where the registers are a guess.
         self.is_guessing = False
 

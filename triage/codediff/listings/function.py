@@ -47,17 +47,17 @@ def with_offset(name: str, offset: int) -> str:
     return f"{name}{offset:+#x}" if offset else name
 
 
-def abridged(constant: str) -> str:
+def abridge(constant: str) -> str:
     if len(constant) <= _LONGEST_CONSTANT:
         return constant
     return f"{constant[:_LONGEST_CONSTANT]}… {sha256(constant.encode()).hexdigest()[:16]}"
 
 
-def quoted(text: bytes) -> str:
-    return abridged(repr(text.decode(errors="backslashreplace")))
+def quote_bytes(text: bytes) -> str:
+    return abridge(repr(text.decode(errors="backslashreplace")))
 
 
-class Doubtful(str):
+class Ambiguous(str):
     """A line with a number that may be an address. It carries a less likely alternative text."""
 
     alternative: str
@@ -65,10 +65,10 @@ class Doubtful(str):
     is_mutual: bool
 
 
-def either(likely: str, other: str, *, is_mutual: bool = False) -> str:
+def ambiguous(likely: str, other: str, *, is_mutual: bool = False) -> str:
     if likely == other:
         return likely
-    line = Doubtful(likely)
+    line = Ambiguous(likely)
     line.alternative, line.is_mutual = other, is_mutual
     return line
 
@@ -76,15 +76,15 @@ def either(likely: str, other: str, *, is_mutual: bool = False) -> str:
 def is_same_line(base: str, head: str) -> bool:
     if base == head:
         return True
-    old, new = (line.alternative if isinstance(line, Doubtful) else line for line in (base, head))
-    are_mutual = all(isinstance(line, Doubtful) and line.is_mutual for line in (base, head))
+    old, new = (line.alternative if isinstance(line, Ambiguous) else line for line in (base, head))
+    are_mutual = all(isinstance(line, Ambiguous) and line.is_mutual for line in (base, head))
     if old == head or new == base:
         return True
     # The bytes after a string count as part of it only if their length is unchanged.
     return old == new and (are_mutual or _REST_SIZE.findall(base) != _REST_SIZE.findall(head))
 
 
-class Kind(IntEnum):
+class NumberKind(IntEnum):
     """The kind of a number in an instruction. Later kinds are less likely to be addresses."""
 
     ADDRESS = auto()
@@ -102,7 +102,7 @@ class Kind(IntEnum):
 class Number(NamedTuple):
     """A number that is masked in the lines although its target has no name."""
 
-    kind: Kind
+    kind: NumberKind
     # The origin that it is relative to.
     space: str
     value: int
@@ -110,14 +110,14 @@ class Number(NamedTuple):
     added: int = 0
 
 
-class Glance(NamedTuple):
+class Digest(NamedTuple):
     fingerprint: str
     metrics: Metrics
     # Per number that the fingerprint treats as an address: its text if likelier a constant, or "".
     constants: Sequence[str] = ()
     numbers: Sequence[Number] = ()
 
-    def is_surely(self, other: "Glance") -> bool:
+    def surely_equals(self, other: "Digest") -> bool:
         """Return whether the functions are certainly equal. If not, compare their lines."""
         return self.fingerprint == other.fingerprint and (
             self.constants == other.constants
@@ -125,7 +125,7 @@ class Glance(NamedTuple):
         )
 
 
-class Function(ABC):
+class ListedFunction(ABC):
     name: str
     # The archive member or source file, if known.
     place: str = ""
@@ -137,7 +137,7 @@ class Function(ABC):
         """Return the normalized lines: instructions indented, labels not, references in <>."""
 
     @abstractmethod
-    def glance(self) -> Glance: ...
+    def digest(self) -> Digest: ...
 
     @abstractmethod
     def numbers(self) -> list[tuple[int, Number]]:
@@ -145,35 +145,35 @@ class Function(ABC):
 
 
 @dataclass
-class ReadFunction(Function):
+class ParsedFunction(ListedFunction):
     """A function whose text is held in memory, for formats that are parsed in one pass."""
 
     name: str
     text: str
     metrics: Metrics
     architecture: str = ""
-    left_out: Sequence[tuple[int, Number]] = ()
+    masked: Sequence[tuple[int, Number]] = ()
 
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
-    def glance(self) -> Glance:
-        return Glance(self.text, self.metrics, numbers=[number for _, number in self.left_out])
+    def digest(self) -> Digest:
+        return Digest(self.text, self.metrics, numbers=[number for _, number in self.masked])
 
     def numbers(self) -> list[tuple[int, Number]]:
-        return list(self.left_out)
+        return list(self.masked)
 
 
-def strings_entry(variable: str, strings: list[str], *, has_size: bool) -> Function:
+def strings_entry(variable: str, strings: list[str], *, has_size: bool) -> ListedFunction:
     """Wrap a variable's strings as a function without code, to be compared and shown."""
     metrics: Metrics = {CODE_SIZE: 0, INSTRUCTIONS: 0} if has_size else {INSTRUCTIONS: 0}
-    return ReadFunction(f"{variable} (data)", "\n".join(strings), metrics)
+    return ParsedFunction(f"{variable} (data)", "\n".join(strings), metrics)
 
 
 @dataclass
 class Listing:
-    functions: list[Function] = field(default_factory=list)
+    functions: list[ListedFunction] = field(default_factory=list)
     # Notes on what this listing cannot show. If there are any, the comparison is partial.
     notes: set[str] = field(default_factory=set)
     # Call these after reading all functions, to get the strings that no function showed.
-    other_strings: list[Callable[[], list[Function]]] = field(default_factory=list)
+    other_strings: list[Callable[[], list[ListedFunction]]] = field(default_factory=list)

@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
-from triage.codediff.listings.data import Data
+from triage.codediff.listings.data import ElfData
 from triage.codediff.listings.elf import Elf
-from triage.codediff.listings.function import Function, Number, call_names, stem
-from triage.codediff.listings.printout import RELOCATION, Layout, Printout, Span
+from triage.codediff.listings.function import ListedFunction, Number, call_names, stem
+from triage.codediff.listings.printout import RELOCATION, Layout, Printout, SymbolSpan
 
 NOP = (
     r"nop|data16 (?:data16 )*(?:cs )?nop|cs nop|xchg +%?ax,%?ax"
@@ -32,14 +32,14 @@ _MAIN_AS_NUMBER = re.compile(r"movq?\s+(?:\$\w{7,}, ?%[er]di|[er]di, ?\w{7,})\b"
 _SAMPLED_FUNCTIONS = 2_000
 
 # A function's lines, and the numbers that are masked in them.
-Reading = tuple[list[str], list[tuple[int, Number]]]
+NormalizedCode = tuple[list[str], list[tuple[int, Number]]]
 
 
-class ImageFunction(Function):
+class ImageFunction(ListedFunction):
     """The position and size of a function in an image. A subclass normalizes its code."""
 
     def __init__(
-        self, image: "Image", span: Span, base: int, size: int | None, following: int | None
+        self, image: "Image", span: SymbolSpan, base: int, size: int | None, following: int | None
     ) -> None:
         """`size` is the symbol's, and `following` the printed address of the next function."""
         self.name, self.architecture = span.name, image.architecture
@@ -113,17 +113,17 @@ class Image:
         architecture: str,
         is_relocatable: bool,
         elf: Elf | None,
-        owners: dict[str, Data],
+        owners: dict[str, ElfData],
     ) -> None:
         self.printout, self.layout, self.architecture = printout, layout, architecture
         self.is_relocatable = is_relocatable
         self.is_x86 = architecture in ("x86-64", "i386")
-        self.data = Data(elf, self._referenced, owners) if elf else None
+        self.data = ElfData(elf, self._referenced, owners) if elf else None
         self.section_addresses: dict[str, int] = {}
         # The numbers in instructions that may be addresses.
         self.absolute = range(0)
         self.is_stripped = False
-        self.last_read: tuple[tuple[int, str], Reading] | None = None
+        self.last_read: tuple[tuple[int, str], NormalizedCode] | None = None
         self._functions: list[ImageFunction] = []
         self._starts: list[int] = []
         self._calls: dict[str, str] = {}

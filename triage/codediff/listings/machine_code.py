@@ -6,10 +6,10 @@ from collections import defaultdict
 from itertools import repeat
 
 from triage.codediff.listings.aarch64 import Aarch64Operands
-from triage.codediff.listings.aarch64_linking import as_compiled
+from triage.codediff.listings.aarch64_linking import undo_rewrites
 from triage.codediff.listings.data import REST_END, REST_START
-from triage.codediff.listings.function import INDENT, Doubtful, Glance, Number, either
-from triage.codediff.listings.image import NOP, ImageFunction, Reading
+from triage.codediff.listings.function import INDENT, Ambiguous, Digest, Number, ambiguous
+from triage.codediff.listings.image import NOP, ImageFunction, NormalizedCode
 from triage.codediff.listings.operands import Instruction, Operands, Relocation
 from triage.codediff.listings.printout import RELOCATION
 from triage.codediff.listings.references import OWN_PLACE, Collector, References
@@ -26,7 +26,7 @@ _HEX_DIGITS = "0123456789abcdef"
 
 
 class MachineFunction(ImageFunction):
-    def glance(self) -> Glance:
+    def digest(self) -> Digest:
         """Fingerprint the whole text at once, which is several times as fast as `lines`."""
         text, size, is_exact = self._measure(self.text())
         self.end = self.address + size
@@ -39,13 +39,13 @@ class MachineFunction(ImageFunction):
             image.is_relocatable or image.is_stripped
         )
         if not is_quick or has_thread_locals(code):
-            return self._glance_at_lines(metrics)
+            return self._digest_from_lines(metrics)
         references = References(self)
         operands = X86Operands(references)
         if (marker := "(%rip)") in code or (marker := "[rip") in code:
             code = "\n".join([operands.fingerprint(t) if marker in t else t for t in texts])
         if image.data and "__tls_get_addr" in code:  # It is called through the GOT.
-            return self._glance_at_lines(metrics)
+            return self._digest_from_lines(metrics)
         code = " <".join(map(str.rstrip, code.split(" <"), repeat(_HEX_DIGITS)))
         constants = []
 
@@ -57,11 +57,11 @@ class MachineFunction(ImageFunction):
 
         if image.absolute:
             code = _WHOLE_NUMBER.sub(as_address, code)
-        return Glance(code, metrics, constants, [number for _, number in references.left_out])
+        return Digest(code, metrics, constants, [number for _, number in references.masked])
 
-    def _glance_at_lines(self, metrics: Metrics) -> Glance:
+    def _digest_from_lines(self, metrics: Metrics) -> Digest:
         lines, numbers = self._read()
-        return Glance("\n".join(lines), metrics, numbers=[number for _, number in numbers])
+        return Digest("\n".join(lines), metrics, numbers=[number for _, number in numbers])
 
     def lines(self) -> list[str]:
         return self._read()[0]
@@ -69,15 +69,15 @@ class MachineFunction(ImageFunction):
     def numbers(self) -> list[tuple[int, Number]]:
         return self._read()[1]
 
-    def _read(self) -> Reading:
+    def _read(self) -> NormalizedCode:
         """Return lines and numbers, caching the last function, which is often needed twice."""
         key = self.address, self.name
         if not self.image.last_read or self.image.last_read[0] != key:
-            self.image.last_read = key, self._resolved()
+            self.image.last_read = key, self._normalize()
         lines, numbers = self.image.last_read[1]
         return list(lines), numbers
 
-    def _resolved(self) -> Reading:
+    def _normalize(self) -> NormalizedCode:
         instructions, references = self._instructions(), References(self)
         texts = _operands(references).resolve(instructions)
         offsets = [self.base + each.address - self.address for each in instructions]
@@ -98,13 +98,13 @@ class MachineFunction(ImageFunction):
             if index in labels:
                 lines.append(f"{labels[index]}:")
             line = finished(text)
-            if isinstance(text, Doubtful):
-                line = either(line, finished(text.alternative), is_mutual=text.is_mutual)
-            if REST_START in text and not isinstance(line, Doubtful):
-                line = either(line, finished(_REST.sub("", text)))
+            if isinstance(text, Ambiguous):
+                line = ambiguous(line, finished(text.alternative), is_mutual=text.is_mutual)
+            if REST_START in text and not isinstance(line, Ambiguous):
+                line = ambiguous(line, finished(_REST.sub("", text)))
             lines.append(line)
         labelled = sorted(labels)
-        numbers = [(i + bisect_right(labelled, i), number) for i, number in references.left_out]
+        numbers = [(i + bisect_right(labelled, i), number) for i, number in references.masked]
         return lines, numbers
 
     def references(self) -> set[int]:
@@ -124,7 +124,7 @@ class MachineFunction(ImageFunction):
         ends = [*addresses[1:], self._span.address + size if is_exact else 0]
         codes = [code for _, code in rows]
         if self.architecture == "aarch64" and not self.image.is_relocatable:
-            as_compiled(addresses, codes, self._code_at)
+            undo_rewrites(addresses, codes, self._code_at)
         return [
             Instruction(addresses[index], code, ends[index], relocations.get(index, ()))
             for index, code in enumerate(codes)

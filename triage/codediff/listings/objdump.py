@@ -7,13 +7,19 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from triage.codediff.listings.aarch64_linking import ERRATUM_STUB
-from triage.codediff.listings.data import Data
+from triage.codediff.listings.data import ElfData
 from triage.codediff.listings.elf import SECTION_SPACING, Elf
 from triage.codediff.listings.function import UNNAMED, Listing
 from triage.codediff.listings.image import Image
 from triage.codediff.listings.machine_code import MachineFunction
 from triage.codediff.listings.other_strings import other_strings
-from triage.codediff.listings.printout import Layout, PrintedFile, PrintedSection, Printout, Span
+from triage.codediff.listings.printout import (
+    Layout,
+    PrintedFile,
+    PrintedSection,
+    Printout,
+    SymbolSpan,
+)
 from triage.codediff.listings.stripped import split_stripped
 from triage.errors import InputError
 
@@ -38,24 +44,24 @@ _HAS_RELOCATION = re.compile(rb"\t[0-9a-f]+: +[A-Z]")
 _SAMPLE_BYTES = 1 << 16
 
 
-def read_objdump(file: IO[bytes], elves: Sequence[Elf] = ()) -> Listing:
+def read_objdump(file: IO[bytes], elf_members: Sequence[Elf] = ()) -> Listing:
     """Read objdump's output. `elves` are the disassembled files, if available."""
     printout, listing = Printout(file), Listing()
-    if not printout.files or (elves and len(elves) != len(printout.files)):
+    if not printout.files or (elf_members and len(elf_members) != len(printout.files)):
         raise InputError("It is not what objdump -d prints for ELF files.")
-    owners: dict[str, Data] = {}
+    owners: dict[str, ElfData] = {}
     for index, printed in enumerate(printout.files):
-        elf = elves[index] if elves else None
+        elf = elf_members[index] if elf_members else None
         if any(not section.spans for section in printed.sections):
             raise InputError("A section has no function, so the listing is cut short or unknown.")
         if printed.sections:
             data = _read_file(printout, printed, elf, listing, owners)
         else:
-            data = Data(elf, tuple, owners) if elf else None
+            data = ElfData(elf, tuple, owners) if elf else None
         if data:
             listing.other_strings.append(partial(other_strings, data, _member(printout, printed)))
-    listing.notes |= set() if elves else {NO_DATA}
-    if not elves and not listing.functions and printout.has_more_than_headings():
+    listing.notes |= set() if elf_members else {NO_DATA}
+    if not elf_members and not listing.functions and printout.has_more_than_headings():
         raise InputError("It has no code. Make it with objdump -d.")
     return listing
 
@@ -65,8 +71,8 @@ def _read_file(
     printed: PrintedFile,
     elf: Elf | None,
     listing: Listing,
-    owners: dict[str, Data],
-) -> Data | None:
+    owners: dict[str, ElfData],
+) -> ElfData | None:
     first = printed.sections[0].spans[0]
     sample = printout.text(first.start, min(first.stop, first.start + _SAMPLE_BYTES))
     known = (name for word, name in _ARCHITECTURES.items() if word in printed.format)
@@ -79,7 +85,7 @@ def _read_file(
     frames = elf.frames() if elf and is_stripped else {}
     for section, base in zip(printed.sections, _bases(printed, image, elf), strict=True):
         is_stubs = bool(_STUBS.match(section.name))
-        spans = [_named(span, section) for span in section.spans]
+        spans = [_normalize_name(span, section) for span in section.spans]
         if is_stripped and not is_stubs:
             spans = split_stripped(image, printed, spans, frames)
         for span, following in zip(spans, [*spans[1:], None], strict=True):
@@ -97,16 +103,16 @@ def _read_file(
     return image.data
 
 
-def _is_erratum_stub(span: Span, following: Span | None) -> bool:
+def _is_erratum_stub(span: SymbolSpan, following: SymbolSpan | None) -> bool:
     """Return whether this is an erratum stub, or the branch that GNU ld puts before them."""
     return bool(ERRATUM_STUB.match((following if following and span.name == "$x" else span).name))
 
 
 def _lacks_symbols(section: PrintedSection) -> bool:
-    return section.name == ".text" and _named(section.spans[0], section).name == UNNAMED
+    return section.name == ".text" and _normalize_name(section.spans[0], section).name == UNNAMED
 
 
-def _named(span: Span, section: PrintedSection) -> Span:
+def _normalize_name(span: SymbolSpan, section: PrintedSection) -> SymbolSpan:
     name = span.name
     if "0x" not in name and "@@" not in name and name != section.name:
         return span

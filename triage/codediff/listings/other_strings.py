@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from triage.codediff.listings.data import Data
-from triage.codediff.listings.function import Function, quoted, stem, strings_entry
+from triage.codediff.listings.data import ElfData
+from triage.codediff.listings.function import ListedFunction, quote_bytes, stem, strings_entry
 from triage.codediff.listings.pointers import LARGE_BYTES
 
 _SECTIONS = (".data", ".rodata")
@@ -20,7 +20,7 @@ def text_in(content: bytes) -> bytes | None:
     return text if not is_number and _LETTERS.fullmatch(text) else None
 
 
-def other_strings(data: Data, place: str) -> list[Function]:
+def other_strings(data: ElfData, place: str) -> list[ListedFunction]:
     found = []
     for start, symbol in data.objects.items():
         section = data.elf.section_at(start)
@@ -33,10 +33,10 @@ def other_strings(data: Data, place: str) -> list[Function]:
     return found
 
 
-def _strings(data: Data, start: int, size: int) -> Iterator[str]:
+def _strings(data: ElfData, start: int, size: int) -> Iterator[str]:
     pointers = data.pointers.within(start, size) if size < LARGE_BYTES else []
     if not pointers and (text := text_in(data.elf.read(start, size))):
-        yield quoted(text)
+        yield quote_bytes(text)
     for _, target in pointers:
         if isinstance(target, int) and (string := data.pointed_string(target)) is not None:
             yield string

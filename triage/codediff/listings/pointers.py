@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain, pairwise
 
-from triage.codediff.listings.elf import Elf, Section
+from triage.codediff.listings.elf import Elf, ElfSection
 
 # Larger objects are not searched for pointers, and a number may point into one by chance.
 LARGE_BYTES = 1 << 16
@@ -39,7 +39,7 @@ class Pointers:
             return
         inside = range(constants.address, constants.address + constants.size)
         for section in self._elf.sections:
-            if not (section.name.startswith((".rodata", ".data")) and self._are_plain(section)):
+            if not (section.name.startswith((".rodata", ".data")) and self._no_relocs(section)):
                 continue
             for word, following in pairwise(chain(self._elf.words(section), [0])):
                 if word in inside and self._starts_string(word, following if are_bare else None):
@@ -51,8 +51,8 @@ class Pointers:
         # A string follows another, or a table of pointers.
         return bool(_STRING_START.match(self._elf.read(address - 1, 2)))
 
-    def at(self, place: int, section: Section) -> Target | None:
-        if place in self.listed or not self._are_plain(section):
+    def at(self, place: int, section: ElfSection) -> Target | None:
+        if place in self.listed or not self._no_relocs(section):
             return self.listed.get(place)
         number = self._elf.number(place, self._elf.word)
         if not self._elf.section_at(number):
@@ -69,7 +69,7 @@ class Pointers:
         first, last = (bisect_left(self._places, each) for each in (address, address + size))
         found = {place: self.listed[place] for place in self._places[first:last]}
         section, word = self._elf.section_at(address), self._elf.word
-        if section and self._are_plain(section) and size < LARGE_BYTES:
+        if section and self._no_relocs(section) and size < LARGE_BYTES:
             places = range(address + -address % word, address + size - word + 1, word)
             guessed = {at: target for at in places if (target := self.at(at, section))}
             # In a table of numbers, some look like addresses by chance but point at nothing known.
@@ -77,7 +77,7 @@ class Pointers:
                 found |= guessed
         return sorted(found.items())
 
-    def _are_plain(self, section: Section) -> bool:
+    def _no_relocs(self, section: ElfSection) -> bool:
         """Return whether pointers lack relocations: the file is non-PIE, or uses RELR."""
         is_relocated = section.name.startswith((".data", ".got"))
         return self._elf.is_fixed or (is_relocated and self._is_packed)

@@ -37,7 +37,7 @@ class Layout:
         self.line = re.compile(rf" *([0-9a-f]+):{gap}({encoding})(?:{tab}(.*))?")
 
 
-class Span(NamedTuple):
+class SymbolSpan(NamedTuple):
     """The byte range of the lines under one symbol."""
 
     name: str
@@ -49,7 +49,7 @@ class Span(NamedTuple):
 @dataclass
 class PrintedSection:
     name: str
-    spans: list[Span] = field(default_factory=list)
+    spans: list[SymbolSpan] = field(default_factory=list)
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Printout:
 
     def _files(self) -> list[PrintedFile]:
         files: list[PrintedFile] = []
-        spans: list[Span] = []
+        spans: list[SymbolSpan] = []
         opened: tuple[str, int, int] | None = None
         for line, start, stop in self._headings():
             symbol = _SYMBOL.fullmatch(line)
@@ -90,16 +90,16 @@ class Printout:
             if not (symbol or section or file):
                 continue
             if opened:
-                spans.append(Span(*opened, start))
-            opened = (_decoded(symbol[2]), int(symbol[1], 16), stop) if symbol else None
+                spans.append(SymbolSpan(*opened, start))
+            opened = (_decode(symbol[2]), int(symbol[1], 16), stop) if symbol else None
             if file or not files:
-                name, kind = map(_decoded, file.groups() if file else (b"", b""))
+                name, kind = map(_decode, file.groups() if file else (b"", b""))
                 files.append(PrintedFile(name, kind))
             if section or (symbol and not files[-1].sections):
-                files[-1].sections.append(PrintedSection(_decoded(section[1]) if section else ""))
+                files[-1].sections.append(PrintedSection(_decode(section[1]) if section else ""))
                 spans = files[-1].sections[-1].spans
         if opened:
-            spans.append(Span(*opened, self._size))
+            spans.append(SymbolSpan(*opened, self._size))
         return files
 
     def _headings(self) -> Iterator[tuple[bytes, int, int]]:
@@ -135,5 +135,5 @@ def open_unpadded(path: Path) -> Iterator[IO[bytes]]:
             yield copy
 
 
-def _decoded(name: bytes) -> str:
+def _decode(name: bytes) -> str:
     return name.decode(errors="replace")

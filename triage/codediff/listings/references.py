@@ -2,12 +2,12 @@
 
 import re
 
-from triage.codediff.listings.data import Data
-from triage.codediff.listings.flow import SLOT, THREAD_POINTER, Value
+from triage.codediff.listings.data import ElfData
+from triage.codediff.listings.flow import SLOT, THREAD_POINTER, RegisterValue
 from triage.codediff.listings.function import (
     UNNAMED,
-    Kind,
     Number,
+    NumberKind,
     is_anonymous,
     stem,
     with_offset,
@@ -34,7 +34,7 @@ class References:
         self._numbers: dict[object, int] = {}
         # The index of the instruction whose operands are being named.
         self.index = 0
-        self.left_out: list[tuple[int, Number]] = []
+        self.masked: list[tuple[int, Number]] = []
 
     @property
     def is_unnamed(self) -> bool:
@@ -69,10 +69,10 @@ class References:
         if name := self.code_name(address):
             return name
         if self.image.absolute:
-            self.left_out.append((self.index, Number(Kind.ADDRESS, "", address)))
+            self.masked.append((self.index, Number(NumberKind.ADDRESS, "", address)))
         if self.image.data:
-            return self._described(self.image.data, address, width)
-        symbol, offset = _parts(annotation)
+            return self._describe(self.image.data, address, width)
+        symbol, offset = _split_annotation(annotation)
         # objdump gives the nearest symbol, however far it is.
         is_near = not offset or (is_variable and offset > 0 and not self.image.is_stripped)
         is_slot = "@" in symbol and offset
@@ -80,7 +80,7 @@ class References:
             return self.anonymous(address)
         return with_offset(stem(symbol.removesuffix("@@Base")), offset)
 
-    def _described(self, data: Data, address: int, width: int | None) -> str:
+    def _describe(self, data: ElfData, address: int, width: int | None) -> str:
         # GCC's start-up code refers to the end of the variables, where another one may start.
         if self.function.name.endswith("register_tm_clones") and address == data.address_of(_END):
             return _END
@@ -108,7 +108,9 @@ class References:
     def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:
         return self.image.data.of_other_member(symbol, offset, width) if self.image.data else None
 
-    def reached(self, value: Value, width: int | None = None, *, is_end: bool = False) -> str:
+    def reached(
+        self, value: RegisterValue, width: int | None = None, *, is_end: bool = False
+    ) -> str:
         """Name the target that an instruction accesses through an address in a register."""
         address, data = self._address_of(value), self.image.data
         if self._is_thread_local(value):
@@ -120,27 +122,27 @@ class References:
         else:
             name = self.data(address, "", width, is_variable=False)
         if _is_unknown(name):
-            self._leave_out(Kind.OFFSET, value.base, value.offset, value.added)
+            self._record_masked(NumberKind.OFFSET, value.base, value.offset, value.added)
         return name
 
-    def note_anchor(self, value: Value) -> None:
+    def note_anchor(self, value: RegisterValue) -> None:
         """Record a section anchor's address. Only the collector needs it."""
 
-    def string_length(self, value: Value) -> int:
+    def string_length(self, value: RegisterValue) -> int:
         address, data = self._address_of(value), self.image.data
         return data.string_length(address) if data and address is not None else 0
 
-    def _address_of(self, value: Value) -> int | None:
+    def _address_of(self, value: RegisterValue) -> int | None:
         if not value.base:
             return value.offset
         start = self.image.data.address_of(value.base) if self.image.data else None
         return None if start is None else start + value.offset
 
-    def end_of_array(self, value: Value) -> str | None:
+    def end_of_array(self, value: RegisterValue) -> str | None:
         address, data = self._address_of(value), self.image.data
         return data.ending_at(address) if data and address is not None else None
 
-    def _is_thread_local(self, value: Value) -> bool:
+    def _is_thread_local(self, value: RegisterValue) -> bool:
         if value.base.startswith((THREAD_POINTER, SLOT)):
             return True
         if not (self.image.data and value.base):
@@ -148,7 +150,7 @@ class References:
         start = self.image.data.address_of(value.base)
         return start is not None and self.image.data.elf.section_at(start) is None
 
-    def _thread_local(self, value: Value, address: int | None, *, is_end: bool) -> str:
+    def _thread_local(self, value: RegisterValue, address: int | None, *, is_end: bool) -> str:
         if self.image.data:
             variables = self.image.data.thread_locals
             if value.base == THREAD_POINTER:
@@ -162,36 +164,36 @@ class References:
                 return name
         is_known = address is not None
         space, offset = (THREAD_POINTER, address or 0) if is_known else value[:2]
-        self._leave_out(Kind.THREAD_LOCAL, space, offset)
+        self._record_masked(NumberKind.THREAD_LOCAL, space, offset)
         return self.anonymous((space, offset)).replace("data", "thread-local")
 
-    def _leave_out(self, kind: Kind, space: str, value: int, added: int = 0) -> None:
+    def _record_masked(self, kind: NumberKind, space: str, value: int, added: int = 0) -> None:
         # Each member of an archive has its own sections.
         member = self.function.place if self.image.is_relocatable else ""
-        self.left_out.append((self.index, Number(kind, member + space, value, added)))
+        self.masked.append((self.index, Number(kind, member + space, value, added)))
 
-    def number(self, text: str, width: int | None, kind: Kind) -> tuple[str, str]:
+    def number(self, text: str, width: int | None, kind: NumberKind) -> tuple[str, str]:
         """Return the likelier and the alternative text for a number in a non-PIE program."""
         number, image = int(text, 0), self.image
         # In a listing, the end of the variables is a guess.
-        is_loaded = kind is Kind.ADDRESS and not image.data and number >= image.absolute.start
+        is_loaded = kind is NumberKind.ADDRESS and not image.data and number >= image.absolute.start
         if number not in image.absolute and not is_loaded:
             return text, text
-        kind = Kind.CONSTANT if _is_round(number) else kind
+        kind = NumberKind.CONSTANT if _is_round(number) else kind
         if number < image.code_end and (function := image.function_at(number)):
             name = f"<{image.call_name(function.name)}>" if number == function.address else text
-            return (text, name) if kind is Kind.CONSTANT else (name, text)
+            return (text, name) if kind is NumberKind.CONSTANT else (name, text)
         if image.data:
-            name = self._described(image.data, number, width)
-            is_likely = kind is Kind.ADDRESS or image.data.is_likely_address(number)
-            kind = kind if is_likely else Kind.CONSTANT
-            told = kind if _is_unknown(name) else Kind.ADDRESS
+            name = self._describe(image.data, number, width)
+            is_likely = kind is NumberKind.ADDRESS or image.data.is_likely_address(number)
+            kind = kind if is_likely else NumberKind.CONSTANT
+            recorded_kind = kind if _is_unknown(name) else NumberKind.ADDRESS
         elif number >= image.code_end:
-            name, told = "data", kind
+            name, recorded_kind = "data", kind
         else:
             return text, text
-        self.left_out.append((self.index, Number(told, "", number)))
-        return (text, f"<{name}>") if kind is Kind.CONSTANT else (f"<{name}>", text)
+        self.masked.append((self.index, Number(recorded_kind, "", number)))
+        return (text, f"<{name}>") if kind is NumberKind.CONSTANT else (f"<{name}>", text)
 
 
 class Collector(References):
@@ -205,11 +207,11 @@ class Collector(References):
         self.addresses.add(address)
         return ""
 
-    def note_anchor(self, value: Value) -> None:
+    def note_anchor(self, value: RegisterValue) -> None:
         if (address := self._address_of(value)) is not None:
             self.addresses.add(address)
 
-    def end_of_array(self, value: Value) -> str | None:
+    def end_of_array(self, value: RegisterValue) -> str | None:
         return None
 
     def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:
@@ -221,7 +223,7 @@ def _is_unknown(name: str) -> bool:
     return bool(_UNKNOWN.fullmatch(name))
 
 
-def _parts(annotation: str) -> tuple[str, int]:
+def _split_annotation(annotation: str) -> tuple[str, int]:
     start = annotation.rfind("0x") - 1
     if start < 0 or not _OFFSET.fullmatch(annotation, start):
         return annotation, 0

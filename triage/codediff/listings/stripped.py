@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from triage.codediff.listings.function import UNNAMED
 from triage.codediff.listings.image import FILLER, Image
-from triage.codediff.listings.printout import PrintedFile, Span
+from triage.codediff.listings.printout import PrintedFile, SymbolSpan
 
 _CALL = re.compile(r"\t(?:callq?|bl)\s+(?:0x)?([0-9a-f]+)\b(?!\()")
 _BRANCH = re.compile(r"(?:j\w+|b(?:\.\w+)?|[ct]bn?z.*,)\s+(?:0x)?([0-9a-f]+)(?: <|$)")
@@ -15,8 +15,8 @@ _LAST = re.compile(r"(?:(?:repz?|bnd|notrack)\s+)?(?:ret[ql]?|jmp[ql]?|hlt|ud2|b
 
 
 def split_stripped(
-    image: Image, printed: PrintedFile, spans: list[Span], frames: dict[int, int]
-) -> list[Span]:
+    image: Image, printed: PrintedFile, spans: list[SymbolSpan], frames: dict[int, int]
+) -> list[SymbolSpan]:
     """Split spans into functions. `frames` has the known function sizes by address."""
     texts = (image.printout.text(s.start, s.stop) for each in printed.sections for s in each.spans)
     called = {int(target, 16) for text in texts for target in _CALL.findall(text)}
@@ -25,12 +25,13 @@ def split_stripped(
     for span in spans:
         starts = [(span.address, span.start), *_starts(image, span, known, frames), (0, span.stop)]
         for (address, start), (_, stop) in pairwise(starts):
-            pieces.append(Span(span.name if start == span.start else UNNAMED, address, start, stop))
+            name = span.name if start == span.start else UNNAMED
+            pieces.append(SymbolSpan(name, address, start, stop))
     return pieces
 
 
 def _starts(
-    image: Image, span: Span, known: list[int], frames: dict[int, int]
+    image: Image, span: SymbolSpan, known: list[int], frames: dict[int, int]
 ) -> Iterator[tuple[int, int]]:
     """Yield function starts: known ones, and those after an exit that no branch jumps over."""
     # With latin-1, offsets in the text equal offsets in the file.

@@ -40,14 +40,14 @@ def run_tool(
         raise WorkError(f"{Path(command[0]).name} failed: {error}") from None
 
 
-def demangler() -> str | None:
+def find_demangler() -> str | None:
     return find_tool("c++filt") or find_tool("llvm-cxxfilt")
 
 
-def demangled(lines: list[str]) -> list[str]:
+def demangle(lines: list[str]) -> list[str]:
     """Demangle the C++ and Rust symbols in the lines, if a demangler is installed."""
     text = "\n".join(lines)
-    if not ("_Z" in text or "_R" in text) or not (tool := demangler()):
+    if not ("_Z" in text or "_R" in text) or not (tool := find_demangler()):
         return lines
-    spelled = run_tool([tool], text=f"{text}\n").stdout.split("\n")[:-1]
-    return spelled if len(spelled) == len(lines) else lines
+    output_lines = run_tool([tool], text=f"{text}\n").stdout.split("\n")[:-1]
+    return output_lines if len(output_lines) == len(lines) else lines

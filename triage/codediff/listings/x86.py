@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from triage.codediff.listings.flow import NAME
-from triage.codediff.listings.function import Kind, either
+from triage.codediff.listings.function import NumberKind, ambiguous
 from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
-from triage.codediff.listings.x86_thread_locals import Offsets, Step, branch_of, has_thread_locals
+from triage.codediff.listings.x86_thread_locals import (
+    OffsetFlow,
+    X86Step,
+    branch_of,
+    has_thread_locals,
+)
 
 _UNFILLED = "set by the linker"
 _X86_BRANCH = re.compile(
@@ -66,9 +71,10 @@ class X86Operands(Operands):
             code, comment, _ = (str(text), "", "") if is_plain else self._parts(instruction.text)
             target = LAST_NUMBER.search(f" {comment}") if "rip" in code else None
             length = instruction.end - instruction.address
-            steps.append(Step(code, length, target and int(target[1], 16), "_tls_get_addr" in text))
+            address = target and int(target[1], 16)
+            steps.append(X86Step(code, length, address, "_tls_get_addr" in text))
             branches.append(branch_of(code, partial(branch_index, starts, instruction, code)))
-        offsets = Offsets(steps, branches)
+        offsets = OffsetFlow(steps, branches)
         for index, (text, value, _) in sorted(offsets.uses.items()):
             self._references.index = index
             texts[index] = text.replace(NAME, f"<{self._references.reached(value)}>")
@@ -137,7 +143,7 @@ class X86Operands(Operands):
             other = _NUMBER.sub(lambda number: found[number.start()][1], code)
             is_mutual = other.count("<") > likely.count("<")
         likely, other = likely.replace("\1", name), other.replace("\1", other_name or name)
-        return either(likely, other, is_mutual=is_mutual)
+        return ambiguous(likely, other, is_mutual=is_mutual)
 
     def _relocated(self, code: str, instruction: Instruction) -> str:
         remarks, other_code = [], None
@@ -159,7 +165,7 @@ class X86Operands(Operands):
                 code = _with_rip_target(code, f"{name}@GOT" if "GOT" in kind else name)
             else:
                 remarks.append(f" # <{name}>")
-        return either(code + "".join(remarks), (other_code or code) + "".join(remarks))
+        return ambiguous(code + "".join(remarks), (other_code or code) + "".join(remarks))
 
     def _relocated_array_end(self, code: str, symbol: str, addend: int) -> str | None:
         data = self._references.image.data
@@ -188,15 +194,15 @@ class X86Operands(Operands):
 
 
 @lru_cache(1 << 14)
-def _use_of_number(before: str, after: str, is_wide: bool) -> tuple[Kind | None, bool]:
+def _use_of_number(before: str, after: str, is_wide: bool) -> tuple[NumberKind | None, bool]:
     """Return a number's kind, judged by the text around it, and whether it is loaded from."""
     is_immediate = before.endswith(("$", ",", ", ")) and not after.startswith("(")
     if is_immediate and before.startswith(_ARITHMETIC):
         return None, False
     line = f"{before}0x400000{after}".partition(" #")[0].rstrip()
     if not (is_immediate or before.startswith("lea") or _BASE_REGISTER.search(line)):
-        return Kind.ADDRESS, not (after.startswith("(") or before.rstrip().endswith("+"))
-    return Kind.CONSTANT if is_wide and _NARROW.match(line) else Kind.IMMEDIATE, False
+        return NumberKind.ADDRESS, not (after.startswith("(") or before.rstrip().endswith("+"))
+    return NumberKind.CONSTANT if is_wide and _NARROW.match(line) else NumberKind.IMMEDIATE, False
 
 
 def _with_rip_target(code: str, name: str) -> str:

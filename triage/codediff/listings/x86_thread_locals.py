@@ -10,11 +10,11 @@ from triage.codediff.listings.flow import (
     NO_BRANCH,
     SLOT,
     THREAD_POINTER,
-    Branch,
-    Flow,
+    BranchInfo,
+    RegisterFlow,
     Registers,
+    RegisterValue,
     Use,
-    Value,
 )
 
 # Excludes the C library's own data above the thread pointer, such as the stack canary.
@@ -42,7 +42,7 @@ _SINGLE_LOOKUP_BYTES = 8
 _WITH_DISPLACEMENT_BYTES = 7
 
 
-class Step(NamedTuple):
+class X86Step(NamedTuple):
     code: str
     length: int
     # The address of an operand that is relative to %rip.
@@ -64,19 +64,19 @@ def has_thread_locals(code: str) -> bool:
     return "__tls_get_addr" in code or (":" in code and bool(_SEGMENT.search(code)))
 
 
-def branch_of(code: str, find_target: Callable[[], int | None]) -> Branch:
+def branch_of(code: str, find_target: Callable[[], int | None]) -> BranchInfo:
     if not (branch := _BRANCH.match(code)):
         return NO_BRANCH
     if branch[1].startswith("call"):
-        return Branch(is_call=True)
+        return BranchInfo(is_call=True)
     is_direct = _DIRECT.fullmatch(code, branch.end())
     is_indirect = branch[1].startswith("jmp") and not is_direct and "rip" not in code
     continues = branch[1].startswith("j") and not branch[1].startswith("jmp")
-    return Branch(find_target() if is_direct else None, continues, is_indirect=is_indirect)
+    return BranchInfo(find_target() if is_direct else None, continues, is_indirect=is_indirect)
 
 
-class Offsets(Flow):
-    def __init__(self, steps: Sequence[Step], branches: Sequence[Branch]) -> None:
+class OffsetFlow(RegisterFlow):
+    def __init__(self, steps: Sequence[X86Step], branches: Sequence[BranchInfo]) -> None:
         super().__init__(branches)
         self._steps = steps
         self._looks_up = any(s.calls_lookup or _DESCRIPTOR_CALL.match(s.code) for s in steps)
@@ -93,7 +93,7 @@ class Offsets(Flow):
 
     def step(self, index: int, registers: Registers) -> None:
         step = self._steps[index]
-        mnemonic, operands, names = _parsed(step.code)
+        mnemonic, operands, names = _parse_instruction(step.code)
         if "any" not in names and registers.keys().isdisjoint(names) and not self._is_slot(step):
             return
         if mnemonic.startswith("call"):
@@ -109,7 +109,7 @@ class Offsets(Flow):
             for name in ("a", "d"):
                 registers.pop(name, None)
 
-    def _is_slot(self, step: Step) -> bool:
+    def _is_slot(self, step: X86Step) -> bool:
         is_taken = self._looks_up and step.address is not None and step.code.startswith("lea")
         return is_taken and step.length != _SINGLE_LOOKUP_BYTES
 
@@ -119,26 +119,26 @@ class Offsets(Flow):
         mnemonic: str,
         operands: Sequence[str],
         known: Registers,
-        old: Value | None,
-    ) -> Value | None:
+        old: RegisterValue | None,
+    ) -> RegisterValue | None:
         step, source = self._steps[index], operands[0]
         is_move, is_sum = mnemonic in ("mov", "movq", "movl"), mnemonic in ("add", "addq", "addl")
         if step.address is not None:
-            return Value(_TAKEN, step.address, index) if self._is_slot(step) else None
+            return RegisterValue(_TAKEN, step.address, index) if self._is_slot(step) else None
         value = known.get(_register(source) or _stack_place(source))
         for operand in operands:
             memory = _memory(operand)
             if memory and memory.has_segment and not any(memory[2:]):
-                value = Value(THREAD_POINTER, 0, index)
+                value = RegisterValue(THREAD_POINTER, 0, index)
             elif memory:
                 rest = self._access(index, operand, memory, known)
                 value = rest if mnemonic.startswith("lea") else value
         if (number := _IMMEDIATE.fullmatch(source)) and _register(operands[-1]):
-            text = _replaced(step.code, source, source.replace(number[1], NAME))
+            text = _replace(step.code, source, source.replace(number[1], NAME))
             if is_sum and old:
                 self._reach(text, old, _signed(number[1]), index)
             elif is_move and _signed(number[1]) < 0:
-                value = Value(THREAD_POINTER, _signed(number[1]), index, is_relative=True)
+                value = RegisterValue(THREAD_POINTER, _signed(number[1]), index, is_relative=True)
                 self._constants[index] = Use(text, value)
                 return value
             return None
@@ -146,11 +146,13 @@ class Offsets(Flow):
             return self._sum([each for each in (old, value) if each], has_index=not (old and value))
         return value if is_move or mnemonic.startswith("lea") else None
 
-    def _access(self, index: int, operand: str, memory: _Memory, known: Registers) -> Value | None:
+    def _access(
+        self, index: int, operand: str, memory: _Memory, known: Registers
+    ) -> RegisterValue | None:
         """Apply a memory operand. Return the address if it still lacks a variable's offset."""
         values = [known[name] for name in memory.registers if name in known]
         has_index = memory.is_scaled or len(values) < len(memory.registers)
-        values += [Value(THREAD_POINTER, 0, index)] * memory.has_segment
+        values += [RegisterValue(THREAD_POINTER, 0, index)] * memory.has_segment
         step = self._steps[index]
         if "lea" in step.code and len(values) == 1 and values[0].base.startswith(SLOT):
             values = [values[0]._replace(is_relative=False)]  # The thread pointer may come later.
@@ -159,10 +161,10 @@ class Offsets(Flow):
         is_short = "lea" in step.code and step.length < _WITH_DISPLACEMENT_BYTES
         if not memory.displacement and (is_short or base.base == THREAD_POINTER):
             return base
-        self._reach(_replaced(step.code, operand, memory.text), base, memory.displacement, index)
+        self._reach(_replace(step.code, operand, memory.text), base, memory.displacement, index)
         return None
 
-    def _sum(self, values: list[Value], *, has_index: bool) -> Value | None:
+    def _sum(self, values: list[RegisterValue], *, has_index: bool) -> RegisterValue | None:
         pointers = [value for value in values if not value.is_relative and value.base != _TAKEN]
         offsets = [value for value in values if value.is_relative]
         if not pointers:
@@ -173,13 +175,13 @@ class Offsets(Flow):
             pointers = [offsets[0]._replace(is_relative=False)]
         return pointers[0]._replace(is_indexed=has_index or pointers[0].is_indexed)
 
-    def _is_offset(self, value: Value) -> bool:
+    def _is_offset(self, value: RegisterValue) -> bool:
         """Name a constant that is added to the thread pointer. Return whether it was one."""
         if use := self._constants.get(value.origin):
             self.uses[value.origin] = use
         return bool(use)
 
-    def _reach(self, text: str, base: Value, offset: int, index: int) -> None:
+    def _reach(self, text: str, base: RegisterValue, offset: int, index: int) -> None:
         if base.base.startswith(SLOT):
             self.lookups.add(base.origin)
         # Above the thread pointer, the C library keeps its own data at fixed offsets.
@@ -188,7 +190,7 @@ class Offsets(Flow):
         self.uses[index] = Use(text, base.plus(offset, index))
 
 
-def _call(step: Step, registers: Registers) -> None:
+def _call(step: X86Step, registers: Registers) -> None:
     is_descriptor = bool(_DESCRIPTOR_CALL.match(step.code))
     slot = registers.get("a" if is_descriptor else "di")
     is_found = slot and slot.base == _TAKEN and (is_descriptor or step.calls_lookup)
@@ -196,11 +198,12 @@ def _call(step: Step, registers: Registers) -> None:
     for name in () if is_found and is_descriptor else _RESULTS:
         registers.pop(name, None)
     if slot and is_found:
-        registers["a"] = Value(f"{SLOT}{slot.offset}", 0, slot.origin, is_relative=is_descriptor)
+        base = f"{SLOT}{slot.offset}"
+        registers["a"] = RegisterValue(base, 0, slot.origin, is_relative=is_descriptor)
 
 
 @lru_cache(1 << 16)
-def _parsed(code: str) -> tuple[str, Sequence[str], frozenset[str]]:
+def _parse_instruction(code: str) -> tuple[str, Sequence[str], frozenset[str]]:
     """Return the mnemonic, the operands (destination last), and the registers and slots used.
 
     The last include "any" if the instruction matters even when no register is known.
@@ -244,7 +247,7 @@ def _memory(operand: str) -> _Memory | None:
     return _Memory(text, bool(found[2]), sum(map(_signed, numbers)), names, is_scaled)
 
 
-def _replaced(code: str, operand: str, text: str) -> str:
+def _replace(code: str, operand: str, text: str) -> str:
     before, _, after = code.rpartition(operand)
     return f"{before}{text}{after}"
 
