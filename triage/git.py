@@ -9,12 +9,12 @@ from pathlib import Path
 from triage.errors import WorkError
 from triage.text import shortened
 
-_SECONDS = 60
-_SIGN_IN = re.compile(r"(?<=://)[^/\s]*@")
+_TIMEOUT_SECONDS = 60
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
-def run_git(folder: Path, *arguments: str, timeout: float = _SECONDS) -> str:
-    """What it prints, or a `WorkError` with its complaint."""
+def run_git(folder: Path, *arguments: str, timeout: float = _TIMEOUT_SECONDS) -> str:
+    """Return git's output, or raise `WorkError` with its error message."""
     if (git := shutil.which("git")) is None:
         raise WorkError("git is not installed.")
     try:
@@ -30,13 +30,13 @@ def run_git(folder: Path, *arguments: str, timeout: float = _SECONDS) -> str:
     except subprocess.TimeoutExpired:
         raise WorkError(f"git {arguments[0]} took more than {timeout:g} seconds.") from None
     except subprocess.CalledProcessError as error:
-        complaint = shortened(_SIGN_IN.sub("", error.stderr.decode(errors="replace")), 300)
-        raise WorkError(f"git {arguments[0]} failed: {complaint}") from None
+        message = shortened(_URL_CREDENTIALS.sub("", error.stderr.decode(errors="replace")), 300)
+        raise WorkError(f"git {arguments[0]} failed: {message}") from None
     return done.stdout.decode(errors="replace").removesuffix("\n")
 
 
 def ask_git(folder: Path, *arguments: str) -> str:
-    """Empty if it fails, or is not installed."""
+    """Return git's output, or "" if it fails or is not installed."""
     try:
         return run_git(folder, *arguments)
     except WorkError:
@@ -44,5 +44,5 @@ def ask_git(folder: Path, *arguments: str) -> str:
 
 
 def commit_named(revision: str, folder: Path) -> str:
-    """Its whole hash. Empty if `folder` is no checkout, or lacks that commit."""
+    """Return the full hash, or "" if `folder` is not a checkout or lacks the commit."""
     return ask_git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")

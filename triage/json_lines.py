@@ -1,4 +1,4 @@
-"""Reads a file with one JSON record a line, as people save it."""
+"""Reads JSON Lines files, allowing for other encodings and for plain JSON lists."""
 
 import json
 import re
@@ -12,12 +12,12 @@ from triage.text import shortened
 
 T = TypeVar("T")
 
-# Files that were joined together have a byte order mark at each seam.
+# Concatenated files may have a byte order mark at the start of each part.
 _CONTENT = re.compile(r"[^\s\ufeff\x1a]")
 
 
 class ContentError(Exception):
-    """What is wrong, before the file and the line are put in front."""
+    """An invalid record. The reader adds the file name and line number to the message."""
 
 
 def read_lines(
@@ -30,9 +30,9 @@ def read_lines(
     encoding: str | None,
     warn: Warn,
 ) -> list[T]:
-    """A list of the records will do too, bare or under `list_key`."""
+    """Return the converted records. They may also be in a list, bare or under `list_key`."""
     records = []
-    for place, record in _entries(path, read_text(path, megabytes, encoding, warn), noun, list_key):
+    for place, record in _records(path, read_text(path, megabytes, encoding, warn), noun, list_key):
         try:
             records.append(convert(record))
         except ContentError as error:
@@ -41,14 +41,14 @@ def read_lines(
 
 
 def shown(value: object) -> str:
-    """A value of the file, short enough for a message."""
+    """Format a JSON value briefly, for an error message."""
     if isinstance(value, dict | list):
         return "a list" if isinstance(value, list) else "an object"
     return shortened(json.dumps(value, ensure_ascii=False))
 
 
 def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> str:
-    """Errors and warnings name the file."""
+    """Return the file's text with normalized newlines. Errors and warnings name the file."""
     limit = megabytes * 10**6
     try:
         with path.open("rb") as file:
@@ -64,8 +64,8 @@ def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> s
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _entries(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:
-    """Each would-be record and its place."""
+def _records(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:
+    """Yield the location and the unvalidated value of each record."""
     decoder = json.JSONDecoder()
     line, start, end = 1, 0, 0
     while found := _CONTENT.search(text, end):
@@ -74,19 +74,18 @@ def _entries(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {line}: {_json_fault(error, noun)}.") from None
-        listed = value.get(list_key) if isinstance(value, dict) else value
-        if isinstance(listed, list):
-            for number, item in enumerate(listed, start=1):
+            raise InputError(f"{path}, line {line}: {_describe_json_error(error, noun)}.") from None
+        items = value.get(list_key) if isinstance(value, dict) else value
+        if isinstance(items, list):
+            for number, item in enumerate(items, start=1):
                 yield f"item {number} of the list on line {line}", item
         else:
             yield f"line {line}", value
 
 
-def _json_fault(error: Exception, noun: str) -> str:
+def _describe_json_error(error: Exception, noun: str) -> str:
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
         return f"this is not JSON with one {noun} a line ({cause})"
-    return (
-        "it is nested too deeply" if isinstance(error, RecursionError) else "a number is too long"
-    )
+    is_deep = isinstance(error, RecursionError)
+    return "it is nested too deeply" if is_deep else "a number is too long"

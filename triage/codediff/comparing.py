@@ -1,4 +1,4 @@
-"""Compares many inputs on all cores, and joins the results."""
+"""Compares many inputs in parallel, and merges the results."""
 
 import os
 from collections import defaultdict
@@ -15,25 +15,23 @@ from typing import Any
 from msgspec.structs import astuple
 
 from triage.codediff import inputs
-from triage.codediff.examples import within_limits
+from triage.codediff.examples import trim_examples
 from triage.codediff.inputs import Pair, UnreadableError
 from triage.codediff.limits import DEFAULT_EXAMPLES, MAX_FUNCTIONS
 from triage.codediff.listings import Format, format_of
-from triage.codediff.metrics import largest_first, summed
+from triage.codediff.metrics import largest_first, sum_metrics, with_score
 from triage.codediff.model import PERF_SCORE, ChangedFunction, CodeDiff, Metrics, Miss, Totals
 from triage.errors import InputError, WorkError
 from triage.text import listed
 
-__all__ = ["DEFAULT_EXAMPLES", "Pair", "combined", "compare_folders", "compare_pairs"]
-
 # For files that are in no sub-folder.
 DEFAULT_NAME = "default"
 
-# The processes share the functions of a listing of this size, each of them indexing all of it.
+# Listings of this size may be split among processes by function. Each must index all of it.
 _SHARED_FROM_BYTES = 20_000_000
 _COST_OF_SHARING = 1.3
 _MOST_SHARES = 8
-# Less is done sooner than a process starts.
+# Below this size, comparing is faster than starting a process.
 _PARALLEL_FROM_BYTES = 200_000
 _JOINED_AT_ONCE = 200
 
@@ -43,8 +41,8 @@ _Map = Callable[..., Iterator[Any]]
 def compare_folders(
     base: Path, head: Path, *, jobs: int | None = None, examples: int = DEFAULT_EXAMPLES
 ) -> CodeDiff:
-    """Each sub-folder is a configuration, and each folder within it a collection."""
-    old, new = _files(base), _files(head)
+    """Compare two folders, each laid out as configuration/collection/files."""
+    old, new = _find_listings(base), _find_listings(head)
     for folder, own, other in ((base, old, new), (head, new, old)):
         if lacking := sorted({key[0] for key in other} - {key[0] for key in own}):
             raise InputError(f"{folder} has no listing of the configuration {listed(lacking)}.")
@@ -52,7 +50,7 @@ def compare_folders(
     return compare_pairs(pairs, jobs=jobs, examples=examples)
 
 
-def _files(folder: Path) -> dict[tuple[str, str, str], Path]:
+def _find_listings(folder: Path) -> dict[tuple[str, str, str], Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
 
@@ -83,17 +81,17 @@ def compare_pairs(
     examples: int = DEFAULT_EXAMPLES,
     miss_unreadable: bool = False,
 ) -> CodeDiff:
-    """An unreadable input is an `InputError`, or with `miss_unreadable` a `Miss`."""
+    """Compare the pairs. An unreadable one raises, or with `miss_unreadable` is a `Miss`."""
     pairs = list(pairs)
     jobs = jobs or os.cpu_count() or 1
     if sum(pair.size for pair in pairs) < _PARALLEL_FROM_BYTES and len(pairs) < 2 * jobs + 8:
         jobs = 1
-    pairs.sort(key=lambda pair: -pair.size)  # No large one is then left to run alone at the end.
+    pairs.sort(key=lambda pair: -pair.size)  # So that no large input runs alone at the end.
     large = worth_sharing(pairs, jobs)
     others = [pair for pair in pairs if pair not in large]
     compare = partial(_compare, examples=examples, miss_unreadable=miss_unreadable)
     parts: list[CodeDiff] = []
-    with _processes(jobs) as spread:
+    with _parallel_map(jobs) as spread:
         shared = partial(compare, spread=spread, shares=min(jobs, _MOST_SHARES))
         for part in chain(map(shared, large), spread(compare, others)):
             parts.append(part)
@@ -103,7 +101,7 @@ def compare_pairs(
 
 
 @contextmanager
-def _processes(jobs: int) -> Iterator[_Map]:
+def _parallel_map(jobs: int) -> Iterator[_Map]:
     if jobs == 1:
         yield map
         return
@@ -118,18 +116,18 @@ def _processes(jobs: int) -> Iterator[_Map]:
 
 
 def worth_sharing(descending: list[Pair], jobs: int) -> list[Pair]:
-    """Those that would keep one process busy long after the others have done all the rest."""
+    """Return the inputs that would keep one process busy long after the others finish."""
     shared, left = [], sum(pair.size for pair in descending)
     for pair in descending:
         if pair.size * jobs <= left * _COST_OF_SHARING:
             break
-        if _can_be_shared(pair):
+        if _can_split(pair):
             shared.append(pair)
             left -= pair.size
     return shared
 
 
-def _can_be_shared(pair: Pair) -> bool:
+def _can_split(pair: Pair) -> bool:
     with suppress(InputError, OSError):  # It is reported when the file is compared.
         if pair.size >= _SHARED_FROM_BYTES:
             return all(format_of(p) is Format.OBJDUMP for p in (pair.base, pair.head) if p)
@@ -153,7 +151,7 @@ def _compare(
 
 
 def combined(parts: Sequence[CodeDiff], examples: int = DEFAULT_EXAMPLES) -> CodeDiff:
-    """The same, however the inputs were spread over the parts."""
+    """Merge results. The outcome does not depend on how the inputs were divided."""
     totals: dict[tuple[str, str], list[Totals]] = defaultdict(list)
     for each in chain.from_iterable(part.totals for part in parts):
         totals[each.configuration, each.collection].append(each)
@@ -163,10 +161,10 @@ def combined(parts: Sequence[CodeDiff], examples: int = DEFAULT_EXAMPLES) -> Cod
     )
     return CodeDiff(
         perf_triage_codediff=1,
-        totals=[_added(totals[key]) for key in sorted(totals)],
+        totals=[_sum_totals(totals[key]) for key in sorted(totals)],
         functions=functions[:MAX_FUNCTIONS],
         misses=sorted(chain.from_iterable(part.misses for part in parts), key=astuple),
-        examples=within_limits(shown[:examples]),
+        examples=trim_examples(shown[:examples]),
         baseline=next((part.baseline for part in parts if part.baseline), ""),
         baseline_reason=next((part.baseline_reason for part in parts if part.baseline_reason), ""),
         reproduce=next((part.reproduce for part in parts if part.reproduce), ""),
@@ -179,14 +177,12 @@ def _rank(function: ChangedFunction) -> tuple[object, ...]:
     return *largest_first(function), *scores
 
 
-def _added(parts: list[Totals]) -> Totals:
+def _sum_totals(parts: list[Totals]) -> Totals:
     estimated = [part for part in parts if part.is_estimate]
 
     def total(side: Callable[[Totals], Metrics]) -> Metrics:
-        metrics = summed(map(side, parts))
-        if estimated and metrics:
-            metrics[PERF_SCORE] = summed(map(side, estimated)).get(PERF_SCORE, 0)
-        return metrics
+        metrics = sum_metrics(map(side, parts))
+        return with_score(metrics, map(side, estimated)) if estimated else metrics
 
     return Totals(
         configuration=parts[0].configuration,

@@ -7,19 +7,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from triage.codediff import limits
 from triage.codediff.differences import Differences, find_differences, moves_by_line
-from triage.codediff.estimating import estimates, estimator
-from triage.codediff.examples import Sides, excerpt, within_limits
+from triage.codediff.estimating import estimates, find_estimator
+from triage.codediff.examples import Sides, excerpt, trim_examples
 from triage.codediff.listings import check_listing, open_listing
-from triage.codediff.listings.function import Function, Listing
-from triage.codediff.listings.tools import demangled, demangler
+from triage.codediff.listings.function import ListedFunction, Listing
+from triage.codediff.listings.tools import demangle, find_demangler
 from triage.codediff.matching import Match
-from triage.codediff.metrics import largest_first, summed
+from triage.codediff.metrics import largest_first, sum_metrics, with_score
 from triage.codediff.model import (
     INSTRUCTIONS,
     PERF_SCORE,
@@ -27,13 +27,12 @@ from triage.codediff.model import (
     CodeDiff,
     Example,
     Metrics,
+    MissedSide,
     Totals,
 )
-from triage.codediff.moves import Judge, Move, Witnesses
+from triage.codediff.moves import Move, MoveClassifier, MoveEvidence
 from triage.errors import InputError
 from triage.text import printable, shortened
-
-Side = Literal["base", "head", "both"]
 
 _BLOCK_BYTES = 1 << 20
 _UNNAMED = re.compile(r"<([^<>]*)>")
@@ -43,94 +42,92 @@ class Pair(NamedTuple):
     configuration: str
     collection: str
     input: str
-    # None on a side that lacks the file: its functions are then added or removed.
+    # None if that side lacks the file. Its functions then count as added or removed.
     base: Path | None
     head: Path | None
 
     @property
     def size(self) -> int:
-        """The bytes of the larger side."""
+        """The size of the larger file, in bytes."""
         paths = (path for path in (self.base, self.head) if path and path.is_file())
         return max((path.stat().st_size for path in paths), default=0)
 
 
 class UnreadableError(Exception):
-    def __init__(self, side: Side, reason: str) -> None:
+    def __init__(self, side: MissedSide, reason: str) -> None:
         super().__init__(side, reason)
         self.side, self.reason = side, reason
 
 
 @dataclass
-class Change:
+class FunctionChange:
     function: ChangedFunction
     architecture: str
-    # Of the base and the head, and only for the largest changes.
+    # The base's and the head's lines. Set only for the largest changes.
     lines: list[list[str]] = field(default_factory=list)
-    # For the others that keep their listings: the lines around the changes, and whether it is cut.
+    # For smaller changes: the lines around the differences, and whether some were cut off.
     excerpt: tuple[Sides, bool] | None = None
-    # If its lines are the same: the numbers that may have moved, each with the index of its line.
+    # If the lines are equal: the numbers that may be moved addresses, with their line indexes.
     moves: list[tuple[int, Move]] = field(default_factory=list)
 
 
 @dataclass
-class Share:
-    """What one process found in its share of an input's functions."""
+class ShareResult:
+    """The changes that one process found in its share of an input's functions."""
 
-    changes: list[Change]
+    changes: list[FunctionChange]
     base: Metrics
     head: Metrics
     notes: set[str]
-    # Only the witnesses of all shares can tell whether these changed.
-    doubtful: list[Change]
-    witnesses: Witnesses
+    # Deciding whether these changed needs the evidence of all shares.
+    doubtful: list[FunctionChange]
+    evidence: MoveEvidence
 
 
 def is_identical(pair: Pair) -> bool:
     if not (pair.base and pair.head):
         return False
     with ExitStack() as stack:
-        with _reading("base"):
+        with _report_unreadable("base"):
             base = stack.enter_context(pair.base.open("rb"))
-        with _reading("head"):
+        with _report_unreadable("head"):
             head = stack.enter_context(pair.head.open("rb"))
-        with _reading("both"):
+        with _report_unreadable("both"):
             while (block := base.read(_BLOCK_BYTES)) == head.read(_BLOCK_BYTES):
                 if not block:
                     return True
     return False
 
 
-def compare_share(pair: Pair, examples: int, index: int = 0, shares: int = 1) -> Share:
+def compare_share(pair: Pair, examples: int, index: int, shares: int) -> ShareResult:
     if pair.size >= _BLOCK_BYTES:
-        gc.collect()  # The index of the input before this one has cycles.
-    with _without_collector(), ExitStack() as stack:
-        with _reading("base"):
+        gc.collect()  # The previous input's index has reference cycles.
+    with _gc_disabled(), ExitStack() as stack:
+        with _report_unreadable("base"):
             base = stack.enter_context(open_listing(pair.base)) if pair.base else Listing()
-        with _reading("head"):
+        with _report_unreadable("head"):
             head = stack.enter_context(open_listing(pair.head)) if pair.head else Listing()
         found = find_differences(base, head, index, shares)
-        changes = _changes(pair, found.changed, found)
+        changes = _build_changes(pair, found.changed, found)
         _add_lines(changes, examples)
-        doubtful = _changes(pair, [match for match, _ in found.doubtful], found)
+        doubtful = _build_changes(pair, [match for match, _ in found.doubtful], found)
         for change, (old, new) in doubtful:
             if old and new:
-                change.lines, change.moves = (
-                    [old.lines(), new.lines()],
-                    list(moves_by_line(old, new)),
-                )
-    return Share(
+                change.lines = [old.lines(), new.lines()]
+                change.moves = list(moves_by_line(old, new))
+    return ShareResult(
         [change for change, _ in changes],
-        base=summed(found.metrics[0].values()),
-        head=summed(found.metrics[1].values()),
+        base=sum_metrics(found.metrics[0].values()),
+        head=sum_metrics(found.metrics[1].values()),
         notes=base.notes | head.notes,
         doubtful=[change for change, _ in doubtful],
-        witnesses=found.witnesses if doubtful or shares > 1 else Witnesses(),
+        evidence=found.evidence if doubtful or shares > 1 else MoveEvidence(),
     )
 
 
 @contextmanager
-def _without_collector() -> Iterator[None]:
-    """It would walk the index of the functions again and again, and find no garbage there."""
+def _gc_disabled() -> Iterator[None]:
+    """Disable garbage collection, which would scan the function index repeatedly in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -141,7 +138,7 @@ def _without_collector() -> Iterator[None]:
 
 
 @contextmanager
-def _reading(side: Side) -> Iterator[None]:
+def _report_unreadable(side: MissedSide) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -150,23 +147,23 @@ def _reading(side: Side) -> Iterator[None]:
         raise UnreadableError(side, f"It cannot be read: {error.strerror}.") from None
 
 
-def _changes(
+def _build_changes(
     pair: Pair, matches: list[Match], differences: Differences
-) -> list[tuple[Change, Match]]:
-    shown: list[Function] = [each for base, head in matches if (each := head or base)]
-    names = demangled([function.name for function in shown])
+) -> list[tuple[FunctionChange, Match]]:
+    shown: list[ListedFunction] = [each for base, head in matches if (each := head or base)]
+    names = demangle([function.name for function in shown])
     found = []
     for match, function, name in zip(matches, shown, names, strict=True):
         file = f"{pair.input}({function.place})" if function.place else pair.input
         base, head = differences.metrics_of(match)
         texts = map(as_name, (name, pair.configuration, pair.collection, file))
         changed = ChangedFunction(next(texts), next(texts), next(texts), next(texts), base, head)
-        found.append((Change(changed, function.architecture), match))
+        found.append((FunctionChange(changed, function.architecture), match))
     return sorted(found, key=lambda each: largest_first(each[0].function))
 
 
-def _add_lines(ranked: list[tuple[Change, Match]], examples: int) -> None:
-    """To as many as may be estimated or shown."""
+def _add_lines(ranked: list[tuple[FunctionChange, Match]], examples: int) -> None:
+    """Attach listings to as many changes as may be estimated or shown."""
     whole = max(min(examples, limits.WHOLE_EXAMPLES), limits.MAX_ESTIMATES_PER_INPUT)
     room = limits.MAX_RESULT_LINES
     for rank, (change, match) in enumerate(ranked[: max(examples, whole)]):
@@ -184,18 +181,18 @@ def as_name(text: str) -> str:
 
 
 def identical_result(pair: Pair) -> CodeDiff:
-    """Such files are checked, but not disassembled or measured."""
-    with _reading("both"):
+    """Return the result for identical files, which are validated but not disassembled."""
+    with _report_unreadable("both"):
         notes = check_listing(pair.base) if pair.base else set()
     totals = replace(_totals(pair, 0, {}, {}), identical=1, partial=int(bool(notes)))
     return CodeDiff(perf_triage_codediff=1, totals=[totals], functions=[], notes=sorted(notes))
 
 
-def _judged(shares: Sequence[Share]) -> Iterator[Change]:
-    """The doubtful functions that changed. Their lines get the numbers that differ."""
-    judge = Judge([share.witnesses for share in shares])
+def _confirmed_changes(shares: Sequence[ShareResult]) -> Iterator[FunctionChange]:
+    """Yield the doubtful functions that did change, adding the numbers to their lines."""
+    classifier = MoveClassifier([share.evidence for share in shares])
     for change in (change for share in shares for change in share.doubtful):
-        changed = [(line, move) for line, move in change.moves if not judge.is_moved(move)]
+        changed = [(line, move) for line, move in change.moves if not classifier.is_moved(move)]
         for line, move in changed:
             for lines, number in zip(change.lines, (move.base, move.head), strict=True):
                 if f"{number:#x}" not in lines[line]:
@@ -204,29 +201,27 @@ def _judged(shares: Sequence[Share]) -> Iterator[Change]:
             yield change
 
 
-def result(pair: Pair, shares: Sequence[Share], examples: int) -> CodeDiff:
-    changes = [*(change for share in shares for change in share.changes), *_judged(shares)]
+def result(pair: Pair, shares: Sequence[ShareResult], examples: int) -> CodeDiff:
+    changes = [change for share in shares for change in share.changes]
+    changes += _confirmed_changes(shares)
     changes.sort(key=lambda change: largest_first(change.function))
     notes = {note for share in shares for note in share.notes}
-    base, head = summed(share.base for share in shares), summed(share.head for share in shares)
+    base = sum_metrics(share.base for share in shares)
+    head = sum_metrics(share.head for share in shares)
     totals = replace(_totals(pair, len(changes), base, head), partial=int(bool(notes)))
     if estimated := _estimate(changes[: limits.MAX_ESTIMATES_PER_INPUT]):
-        base, head = dict(base), dict(head)
-        for side, parts in (
-            (base, [f.base for f in estimated]),
-            (head, [f.head for f in estimated]),
-        ):
-            side |= {PERF_SCORE: summed(parts).get(PERF_SCORE, 0)} if side else {}
+        base = with_score(base, (function.base for function in estimated))
+        head = with_score(head, (function.head for function in estimated))
         totals = replace(totals, base=base, head=head, is_estimate=True)
-    if not estimator() and any(change.architecture for change in changes):
+    if not find_estimator() and any(change.architecture for change in changes):
         notes.add("There is no estimate of PerfScore, since llvm-mca is not installed.")
-    if not demangler() and any(change.function.name.startswith("_Z") for change in changes):
+    if not find_demangler() and any(change.function.name.startswith("_Z") for change in changes):
         notes.add("Names are not demangled, since c++filt is not installed.")
     return CodeDiff(
         perf_triage_codediff=1,
         totals=[totals],
         functions=[change.function for change in changes[: limits.MAX_FUNCTIONS]],
-        examples=within_limits(_examples(changes[:examples])),
+        examples=trim_examples(_build_examples(changes[:examples])),
         notes=sorted(notes),
     )
 
@@ -243,8 +238,8 @@ def _totals(pair: Pair, changed: int, base: Metrics, head: Metrics) -> Totals:
     )
 
 
-def _estimate(changes: list[Change]) -> list[ChangedFunction]:
-    """Adds PerfScore to the functions for which each side has one, and returns them."""
+def _estimate(changes: list[FunctionChange]) -> list[ChangedFunction]:
+    """Add PerfScore to the functions where every side has an estimate, and return those."""
     estimated = []
     for architecture in {change.architecture for change in changes}:
         fit = [c for c in changes if c.architecture == architecture and _is_short(c.function)]
@@ -264,17 +259,17 @@ def _is_short(function: ChangedFunction) -> bool:
     return longest <= limits.MAX_ESTIMATED_INSTRUCTIONS
 
 
-def _examples(changes: list[Change]) -> Iterator[Example]:
-    listed = list(takewhile(lambda change: change.lines or change.excerpt, changes))
-    excerpts = [c.excerpt or excerpt(c.lines[0], c.lines[1], is_whole=True) for c in listed]
-    spelled = iter(demangled([line for sides, _ in excerpts for side in sides for line in side]))
-    for change, (sides, is_cut) in zip(listed, excerpts, strict=True):
-        base, head = ([_shown(next(spelled)) for _ in side] for side in sides)
+def _build_examples(changes: list[FunctionChange]) -> Iterator[Example]:
+    with_lines = list(takewhile(lambda change: change.lines or change.excerpt, changes))
+    excerpts = [c.excerpt or excerpt(c.lines[0], c.lines[1], is_whole=True) for c in with_lines]
+    lines = iter(demangle([line for sides, _ in excerpts for side in sides for line in side]))
+    for change, (sides, is_cut) in zip(with_lines, excerpts, strict=True):
+        base, head = ([_format_line(next(lines)) for _ in side] for side in sides)
         yield Example(change.function, base, head, is_cut)
 
 
-def _shown(line: str) -> str:
-    """A long line keeps its end, where a hash or an operand may be all that differs."""
+def _format_line(line: str) -> str:
+    """Shorten a long line in the middle, since a final hash or operand may be the only diff."""
     half = limits.MAX_LINE_LENGTH // 2
     is_long = len(line) > limits.MAX_LINE_LENGTH
     return printable(f"{line[:half]}…{line[1 - half :]}" if is_long else line).replace("\n", " ")

@@ -2,26 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
-from triage.codediff.comparing import Pair, combined, compare_pairs
+from triage.codediff.comparing import combined, compare_pairs
+from triage.codediff.inputs import Pair
 from triage.codediff.limits import MAX_NAME_LENGTH
-from triage.codediff.model import CodeDiff, Miss
-from triage.codediff.producing import Failure, produce
+from triage.codediff.model import CodeDiff, Miss, MissedSide
+from triage.codediff.producing import CommandFailure, produce
 from triage.codediff.tasks import SIDES, Setup, Side, Task
 from triage.reports.recording.scratch import scratch_folder
 from triage.text import one_line
 
-# Of a long reason, the start says how the command ended, and the end is that of its output.
+# Shortening keeps a reason's start (how the command exited) and end (its last output).
 _START_LENGTH = 80
 
 
 def run_tasks(
     setup: Setup, tasks: Sequence[Task], *, jobs: int, top: int, advance: Callable[[], None]
 ) -> CodeDiff:
-    """`advance` is called once for each side of each task."""
+    """Produce and compare the code. `advance` is called once per side of each task."""
     pairs: list[Pair] = []
     misses: list[Miss] = []
     with scratch_folder() as scratch:
@@ -29,7 +29,9 @@ def run_tasks(
         for task in tasks:
             outcomes = {side: code[side][task] for side in task.sides}
             names = task.configuration, task.collection, one_line(task.input)
-            if reasons := {s: it.reason for s, it in outcomes.items() if isinstance(it, Failure)}:
+            if reasons := {
+                s: it.reason for s, it in outcomes.items() if isinstance(it, CommandFailure)
+            }:
                 misses.append(Miss(*names, *_side_and_reason(reasons)))
             else:
                 paths = {side: it for side, it in outcomes.items() if isinstance(it, Path)}
@@ -38,7 +40,7 @@ def run_tasks(
     return combined([replace(diff, misses=diff.misses + misses)], top)
 
 
-def _side_and_reason(reasons: dict[Side, str]) -> tuple[Literal["base", "head", "both"], str]:
+def _side_and_reason(reasons: dict[Side, str]) -> tuple[MissedSide, str]:
     (side, reason), *others = reasons.items()
     if len(set(reasons.values())) == 1:
         return "both" if others else side, _cut(reason, MAX_NAME_LENGTH)

@@ -1,4 +1,4 @@
-"""A run in parts. They are joined only if they are all there, and all of one comparison."""
+"""Sharded runs. Their parts are merged only if all are present and from the same comparison."""
 
 import hashlib
 from collections import Counter
@@ -35,8 +35,8 @@ class Shard(Struct, frozen=True):
         return tasks[self.number - 1 :: self.count]
 
 
-class Origin(Struct, frozen=True):
-    """Digests of what was compared. They hold no path, as each shard may have its own machine."""
+class RunFingerprint(Struct, frozen=True):
+    """Hashes of what was compared. They omit paths, as shards may run on different machines."""
 
     plan: str
     baseline: str
@@ -46,14 +46,14 @@ class Origin(Struct, frozen=True):
 class Part(Struct, frozen=True, kw_only=True):
     perf_triage_codediff_part: Literal[1]
     shard: Shard
-    origin: Origin
+    origin: RunFingerprint
     top: Annotated[int, Meta(ge=0, le=MAX_EXAMPLES)]
     diff: CodeDiff
 
 
-def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> Origin:
-    """`tasks` are those of all shards."""
-    return Origin(
+def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> RunFingerprint:
+    """Hash the plan and both sides. `tasks` must be those of all shards."""
+    return RunFingerprint(
         plan=hashlib.sha256(setup.plan.model_dump_json().encode()).hexdigest(),
         baseline=_digest(setup, tasks, "base", baseline.commit),
         head=_digest(setup, tasks, "head", commit_named("HEAD", setup.repository)),
@@ -61,9 +61,9 @@ def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> Origin
 
 
 def _digest(setup: Setup, tasks: Sequence[Task], side: Side, commit: str) -> str:
-    """Of the commit, the side's inputs, and the files of its build that a command names.
+    """Hash the commit, the side's inputs, and the build's files that a command names.
 
-    Not of the whole build: that may be a checkout, with logs and earlier results in it.
+    The whole build is not hashed, since it may be a checkout with logs and earlier results.
     """
     files: dict[Path, str] = {}
     for task in tasks:
@@ -99,7 +99,7 @@ def write_part(part: Part, folder: Path) -> Path:
 
 
 def read_parts(places: Sequence[Path]) -> list[Part]:
-    """All parts of one run, in order, from files and from anywhere within folders."""
+    """Return all parts of one run in order. Folders are searched recursively."""
     paths: list[Path] = []
     for place in places:
         found = sorted(place.rglob("part-*-of-*.json")) if place.is_dir() else [place]
@@ -129,7 +129,7 @@ def _read_part(path: Path) -> Part:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise InputError(f"{path} is not a part from `triage codediff run --shard`.") from None
     if part.shard.number > part.shard.count:
-        raise InputError(f"{path} is of the shard {part.shard}, which cannot be.")
+        raise InputError(f"{path} has the invalid shard number {part.shard}.")
     return part
 
 
@@ -148,6 +148,6 @@ def _require_each_once(shards: Sequence[Shard]) -> None:
     count, given = shards[0].count, Counter(shards)
     if doubled := [str(shard) for shard, times in given.items() if times > 1]:
         raise InputError(f"Given more than once: the part of shard {listed(doubled)}.")
-    everyone = (Shard(number, count) for number in range(1, count + 1))
-    if missing := [str(shard) for shard in everyone if shard not in given]:
+    expected = (Shard(number, count) for number in range(1, count + 1))
+    if missing := [str(shard) for shard in expected if shard not in given]:
         raise InputError(f"Missing: the part of shard {listed(missing)}.")

@@ -1,6 +1,6 @@
-"""Puts a build at another place.
+"""Copies a build to a fixed path, using hard links where possible.
 
-A link to it would not do: a compiler finds its own headers by its real path, and `__FILE__` puts
+A symlink would not work: a compiler finds its own headers by its real path, and `__FILE__` puts
 that path, and its length, into the code.
 """
 
@@ -14,7 +14,7 @@ from triage.errors import WorkError
 
 
 @contextmanager
-def staged(build: Path, place: Path) -> Iterator[None]:
+def stage_build(build: Path, place: Path) -> Iterator[None]:
     try:
         _mirror(build.resolve(), build.resolve(), place)
     except OSError as error:

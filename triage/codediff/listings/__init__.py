@@ -1,4 +1,4 @@
-"""Reads generated code, function by function. A file's content tells its format."""
+"""Detects the format of a file of generated code, and reads it as a list of functions."""
 
 import re
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from triage.codediff.limits import MAX_LISTING_BYTES
-from triage.codediff.listings import dotnet
 from triage.codediff.listings.assembly import read_assembly
 from triage.codediff.listings.binary import check_binary, open_binary
+from triage.codediff.listings.dotnet import NO_NAMES, OPENING, may_hide_names, read_dotnet
 from triage.codediff.listings.elf import ARCHIVE_MAGIC, MAGIC
 from triage.codediff.listings.function import Listing
 from triage.codediff.listings.objdump import NO_DATA, read_objdump
@@ -49,7 +49,7 @@ def format_of(path: Path) -> Format:
     if not text.strip():
         raise InputError("It is empty.")
     if "\0" not in text:
-        if re.search(f"^{dotnet.OPENING}", text, re.MULTILINE):
+        if re.search(f"^{OPENING}", text, re.MULTILINE):
             return Format.DOTNET
         if _OBJDUMP.search(text):
             return Format.OBJDUMP
@@ -62,9 +62,9 @@ def format_of(path: Path) -> Format:
 
 
 def check_listing(path: Path) -> set[str]:
-    """Of a small file the structure is checked. Of a large one, the opening has to do.
+    """Validate a file; of a large listing, only the start.
 
-    Returns the notes on what may differ although two such files are the same byte for byte.
+    Return notes on what may differ even if two such files are the same byte for byte.
     """
     if (kind := format_of(path)) is Format.BINARY:
         check_binary(path)
@@ -73,13 +73,13 @@ def check_listing(path: Path) -> set[str]:
             return listing.notes
     elif kind is Format.DOTNET:
         with path.open(encoding="latin-1") as lines:
-            return {dotnet.NO_NAMES} if dotnet.may_hide_names(lines) else set()
+            return {NO_NAMES} if may_hide_names(lines) else set()
     return {NO_DATA} if kind is Format.OBJDUMP else set()
 
 
 @contextmanager
 def open_listing(path: Path) -> Iterator[Listing]:
-    """The functions can be read until the block ends."""
+    """Open a file of any format. Its functions can be read until the `with` block ends."""
     kind = format_of(path)
     if kind is Format.BINARY:
         with open_binary(path) as listing:
@@ -89,18 +89,18 @@ def open_listing(path: Path) -> Iterator[Listing]:
             yield read_objdump(file)
     else:
         with _open_text(path) as lines:
-            yield dotnet.read_dotnet(lines) if kind is Format.DOTNET else read_assembly(lines)
+            yield read_dotnet(lines) if kind is Format.DOTNET else read_assembly(lines)
 
 
 def _open_text(path: Path) -> TextIO:
-    """Other bytes stay escapes. Guessed encodings could differ by side, and show a false diff."""
+    """Open as Unicode, escaping bad bytes. Guessed encodings could cause false diffs."""
     with path.open("rb") as file:
         return path.open(encoding=unicode_encoding(file.read(4)), errors="backslashreplace")
 
 
 @contextmanager
 def _in_utf8(path: Path) -> Iterator[Path]:
-    """The file itself, or a copy if it is in UTF-16, which PowerShell's `>` writes."""
+    """Yield the path, or a UTF-8 copy if the file is UTF-16, which PowerShell's `>` writes."""
     with _open_text(path) as text:
         if text.encoding.startswith("utf-8"):
             yield path

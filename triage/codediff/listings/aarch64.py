@@ -1,18 +1,18 @@
-"""The addresses in AArch64's instructions."""
+"""Replaces the addresses in AArch64 instructions with names."""
 
 import re
 from collections.abc import Sequence
 from functools import partial
 
-from triage.codediff.listings.anchors import BRANCH, REMARK, Addresses, branch_of, loaded_bytes
-from triage.codediff.listings.flow import NAME, NO_BRANCH, Branch, Value
-from triage.codediff.listings.function import either
+from triage.codediff.listings.anchors import BRANCH, REMARK, AddressFlow, branch_of, loaded_bytes
+from triage.codediff.listings.flow import NAME, NO_BRANCH, BranchInfo, RegisterValue
+from triage.codediff.listings.function import ambiguous
 from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
 
 _LOW_BITS = re.compile(r"^add \w+, (x\d+), (#\w+)$|\[(x\d+)(?:, (#\w+))?\]$")
 _RELATIVE = re.compile(r"(?:adr|ldr) \w+, (#-?\w+)$")
 _MAY_HAVE_ADDRESS = ("adr", "ldr")
-# What an object's relocation names in the place of a variable: a section, or an anchor.
+# Symbols that a relocation may name instead of a variable: a section, or a section anchor.
 _ANCHOR = re.compile(r"\.(?:LANCHOR|L_MergedGlobals|t?bss|t?data|rodata(?!\.str|\.cst))")
 
 
@@ -34,7 +34,7 @@ class Aarch64Operands(Operands):
         if given or any(code.startswith("mrs") for code in codes):
             starts = [each.address for each in instructions]
             branches = list(map(partial(_branch, starts), instructions, codes))
-            addresses = Addresses(codes, branches, given, self._references.string_length)
+            addresses = AddressFlow(codes, branches, given, self._references.string_length)
         texts, uses = list(codes), addresses.uses if addresses else {}
         for index, (code, each) in enumerate(zip(codes, instructions, strict=True)):
             self._references.index = index
@@ -46,18 +46,18 @@ class Aarch64Operands(Operands):
                 texts[index] = self._with_address(each, code)
         return texts
 
-    def _given(self, index: int, instruction: Instruction, code: str) -> Value | None:
+    def _given(self, index: int, instruction: Instruction, code: str) -> RegisterValue | None:
         for _, kind, symbol, addend in instruction.relocations:
             is_offset = "TLSDESC" in kind or "GOTTPREL" in kind
             is_part = "LO12" in kind or "TPREL_HI12" in kind
             is_anchor = _ANCHOR.match(symbol) and (is_offset or "GOT" not in kind)
             if is_part and (is_anchor or "TLSLE" in kind):
-                return Value(symbol, addend, index, is_relative=is_offset)
+                return RegisterValue(symbol, addend, index, is_relative=is_offset)
         if instruction.relocations or (page := _target(instruction, code)) is None:
             return None
-        return Value("", page, index, is_page=True)
+        return RegisterValue("", page, index, is_page=True)
 
-    def _named(self, index: int, addresses: Addresses) -> str:
+    def _named(self, index: int, addresses: AddressFlow) -> str:
         text, value, width = addresses.uses[index]
         if addresses.is_anchor(index):
             self._references.note_anchor(value)
@@ -65,10 +65,11 @@ class Aarch64Operands(Operands):
         is_end = index in addresses.compared
         name = self._references.reached(value, width, is_end=is_end)
         ended = (is_end and self._references.end_of_array(value)) or name
-        return either(*(text.replace(NAME, f"<{each}>") for each in (name, ended)), is_mutual=True)
+        texts = (text.replace(NAME, f"<{each}>") for each in (name, ended))
+        return ambiguous(*texts, is_mutual=True)
 
     def _with_address(self, instruction: Instruction, code: str) -> str:
-        if instruction.relocations and code.startswith("blr"):  # It marks a descriptor's call.
+        if instruction.relocations and code.startswith("blr"):  # A TLS descriptor call.
             return code
         if instruction.relocations and (use := _LOW_BITS.search(code)):
             is_slot = "GOT" in instruction.relocations[0].kind
@@ -83,7 +84,7 @@ class Aarch64Operands(Operands):
         return f"{code[: code.rindex(' ')]} <{name}>"
 
 
-def _branch(starts: list[int], instruction: Instruction, code: str) -> Branch:
+def _branch(starts: list[int], instruction: Instruction, code: str) -> BranchInfo:
     if not code.startswith(("b", "cb", "tb", "ret")):
         return NO_BRANCH
     target = branch_index(starts, instruction, code) if BRANCH.match(code) else None

@@ -1,4 +1,4 @@
-"""What a compiler writes with -S or --emit asm, in the syntax of the GNU assembler."""
+"""Parses compiler output from -S or --emit asm, in GNU assembler syntax."""
 
 import re
 from collections import defaultdict
@@ -9,13 +9,13 @@ from triage.codediff.listings.assembly_anchors import ANCHOR, Anchors
 from triage.codediff.listings.assembly_data import string_bytes
 from triage.codediff.listings.function import (
     INDENT,
-    Function,
+    ListedFunction,
     Listing,
-    ReadFunction,
-    abridged,
+    ParsedFunction,
+    abridge,
     call_names,
     is_anonymous,
-    quoted,
+    quote_bytes,
     stem,
     strings_entry,
 )
@@ -26,7 +26,7 @@ from triage.errors import InputError
 from triage.text import shortened
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-# On ARM, # also starts a number; there no space follows it.
+# On ARM, # also starts a number, but then no space follows it.
 _CODE = re.compile(rf"(?:{_STRING}|[^\"#/;@]|#(?=[\w:-])(?!APP|NO_APP)|/(?!/)|@(?! )|;(?! ))*+")
 _LABEL = re.compile(rf"({_STRING}|[\w.$@]+):\s*")
 _WORD = re.compile(rf"{_STRING}|(?<![\w.%])(?:[A-Za-z_.][\w.$]*|\d+[bf]\b)")
@@ -73,6 +73,7 @@ class _Source:
 
     def add_label(self, name: str) -> None:
         block = self._open.get(self._section)
+        is_inside = block and block.name in self.unended
         if self._section not in self._executable:
             is_constant = _READ_ONLY.search(self._section)
             if is_constant or _WRITABLE.match(self._section):
@@ -81,14 +82,11 @@ class _Source:
                 blocks = self.constants if is_constant else self.variables
                 self._open[self._section] = blocks[name] = _Block(name, shared)
                 self.layouts[self._section].append(f"{name}:")
-        elif name in self._typed or not (_LOCAL.match(name) or self._is_inside(block)):
+        elif name in self._typed or not (_LOCAL.match(name) or is_inside):
             self._open[self._section] = _Block(name)
             self.functions.append(self._open[self._section])
         elif block:
             block.statements.append(f"{name}:")
-
-    def _is_inside(self, block: _Block | None) -> bool:
-        return block is not None and block.name in self.unended
 
     def add_statement(self, text: str) -> None:
         if (text.startswith(".set ") or " = " in text) and (alias := _ALIAS.match(text)):
@@ -148,14 +146,13 @@ def read_assembly(lines: Iterable[str]) -> Listing:
             architecture = "aarch64" if _AARCH64.search(text) else architecture
     if source.functions and source.functions[-1].name in source.unended:
         raise InputError(f"The assembly of {shortened(source.functions[-1].name)} is cut short.")
-    if architecture == "aarch64" and any(
-        map(ANCHOR.match, (*source.aliases, *source.aliases.values()))
-    ):
+    aliased = (*source.aliases, *source.aliases.values())
+    if architecture == "aarch64" and any(map(ANCHOR.match, aliased)):
         anchors = Anchors(source.layouts.values(), source.aliases, source.sizes)
         for block in source.functions:
             anchors.resolve(block.statements)
     names = _Names(source)
-    functions: list[Function] = [names.function(block, architecture) for block in source.functions]
+    functions = [names.function(block, architecture) for block in source.functions]
     return Listing(functions, other_strings=[names.other_strings])
 
 
@@ -168,7 +165,7 @@ def _statements(lines: Iterable[str]) -> Iterator[str]:
 
 
 class _Names:
-    """Puts names that do not depend on other functions in the place of a compiler's own."""
+    """Replaces compiler-generated names with ones that do not depend on other functions."""
 
     def __init__(self, source: _Source) -> None:
         self._constants, self._variables = source.constants, source.variables
@@ -196,19 +193,19 @@ class _Names:
                     number, is_new = number + is_new, False
                     self._labels[text[:-1]] = block.name, number
 
-    def function(self, block: _Block, architecture: str) -> ReadFunction:
+    def function(self, block: _Block, architecture: str) -> ListedFunction:
         lines: list[str] = []
         for text in block.statements:
             if not text.endswith(":"):
-                lines.append(INDENT + self._renamed(text, block.name, 0))
+                lines.append(INDENT + self._rename(text, block.name, 0))
             elif label := self._labels.get(text[:-1]):
                 lines += [] if lines[-1:] == [f"L{label[1]}:"] else [f"L{label[1]}:"]
         count = sum(line.startswith(INDENT) and line[len(INDENT)] != "." for line in lines)
         name = block.name.strip('"')
-        return ReadFunction(name, "\n".join(lines), {INSTRUCTIONS: count}, architecture)
+        return ParsedFunction(name, "\n".join(lines), {INSTRUCTIONS: count}, architecture)
 
-    def other_strings(self) -> list[Function]:
-        """Those that no function showed: in variables, or in constants that other files use."""
+    def other_strings(self) -> list[ListedFunction]:
+        """Return strings that no function showed, from variables and exported constants."""
         found = []
         for name, block in (self._constants | self._variables).items():
             if name in self._shown or _LOCAL.match(name) or is_anonymous(name):
@@ -216,25 +213,24 @@ class _Names:
             targets = (each[1] for each in map(_POINTER.fullmatch, block.statements) if each)
             contents = [self._string(target) for target in targets if _LOCAL.match(target)]
             own = text_in((string_bytes(block.statements) or b"")[: self._sizes.get(name)])
-            if strings := [quoted(text.rstrip(b"\0")) for text in (own, *contents) if text]:
+            if strings := [quote_bytes(text.rstrip(b"\0")) for text in (own, *contents) if text]:
                 found.append(strings_entry(stem(name), strings, has_size=False))
         return found
 
     def _string(self, name: str) -> bytes | None:
         return string_bytes(self._constants[name].statements) if name in self._constants else None
 
-    def _renamed(self, text: str, function: str, depth: int) -> str:
+    def _rename(self, text: str, function: str, depth: int) -> str:
         if text.startswith((".asci", ".string")):
             return text
         return _WORD.sub(lambda word: self._name(word[0], function, depth), text)
 
     def _name(self, word: str, function: str, depth: int) -> str:
         if label := self._labels.get(word):
-            # Another part of a function that is split: its labels change with its own code.
+            # Labels in the other part of a split function change with that part's code.
             return f"L{label[1]}" if label[0] == function else f"<{stem(label[0])}>"
-        is_local = word.startswith((".L", "anon.")) or (
-            word in self._constants and _LOCAL.match(word)
-        )
+        is_local_constant = word in self._constants and _LOCAL.match(word)
+        is_local = word.startswith((".L", "anon.")) or is_local_constant
         name = "" if is_local else self._calls.get(word) or stem(word)
         if word not in self._constants or depth > _DEEPEST_CONSTANT:
             return name or "<local>"
@@ -249,16 +245,16 @@ class _Names:
         # After a section anchor, zeros at the end align the next constant.
         while len(statements) > 1 and statements[-1].startswith(".zero"):
             statements = statements[:-1]
-        # A jump table's entries count from its own start.
+        # A jump table's entries are relative to its start.
         texts = (text.removesuffix(f"-{word}") for text in statements)
-        content = abridged("; ".join(self._renamed(text, function, depth + 1) for text in texts))
-        # How a label is named depends on the function that asks.
+        content = abridge("; ".join(self._rename(text, function, depth + 1) for text in texts))
+        # Do not cache labels: their names depend on the referring function.
         if not any(name in self._labels for name in _WORD.findall(" ".join(statements[:2]))):
             self._contents[word, depth] = content
         return content
 
     def _location(self, statements: list[str]) -> str | None:
-        """Rust's has a pointer to the file's name, its length, and then the line and the column."""
+        """Describe a Rust panic location: a file name's pointer and length, line and column."""
         if len(statements) != 2 or not (pointer := _POINTER.fullmatch(statements[0])):
             return None
         file, numbers = self._string(pointer[1]), string_bytes(statements[1:])
@@ -267,7 +263,7 @@ class _Names:
 
 
 def _number_inline_labels(block: _Block) -> None:
-    """Gives `1:`, `1b` and `1f`, which may stand many times, names of their own."""
+    """Give unique names to numeric labels (`1:`, `1b`, `1f`), which may be reused."""
     seen: dict[str, int] = {}
 
     def named(number: str, ahead: bool) -> str:

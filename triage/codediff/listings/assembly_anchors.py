@@ -1,12 +1,12 @@
-"""In AArch64's assembly, names the variables that are reached from a section anchor."""
+"""Names the variables that AArch64 assembly accesses through a section anchor."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from triage.codediff.listings.anchors import BRANCH, REMARK, Addresses, branch_of
-from triage.codediff.listings.assembly_data import laid_out
-from triage.codediff.listings.flow import NAME, Value
+from triage.codediff.listings.anchors import BRANCH, REMARK, AddressFlow, branch_of
+from triage.codediff.listings.assembly_data import lay_out
+from triage.codediff.listings.flow import NAME, RegisterValue
 from triage.codediff.listings.function import with_offset
 from triage.codediff.listings.variables import Variable, Variables
 
@@ -17,23 +17,18 @@ _MASK = ".Lanchor"
 
 class Anchors:
     def __init__(
-        self,
-        sections: Iterable[list[str]],
-        aliases: Mapping[str, str],
-        sizes: Mapping[str, int],
+        self, sections: Iterable[list[str]], aliases: Mapping[str, str], sizes: Mapping[str, int]
     ) -> None:
-        """`sections` are the labels and statements of the data, and `aliases` what .set says."""
+        """`sections` holds the data's labels and statements; `aliases` the .set directives."""
         self._places: dict[str, tuple[Variables, int]] = {}
         for statements in sections:
-            labels = [v._replace(size=sizes.get(v.name, v.size)) for v in laid_out(statements)]
+            labels = [v._replace(size=sizes.get(v.name, v.size)) for v in lay_out(statements)]
             variables = Variables(each for each in labels if not ANCHOR.match(each.name))
             for start, _, name in labels:
                 if ANCHOR.match(name):  # Such as ". + 8184".
                     further = aliases.get(name, "").partition("+")[2].strip()
-                    self._places[name] = (
-                        variables,
-                        start + (int(further) if further.isdigit() else 0),
-                    )
+                    offset = int(further) if further.isdigit() else 0
+                    self._places[name] = variables, start + offset
         merged = defaultdict(list)
         for name, target in aliases.items():
             if anchor := ANCHOR.fullmatch(target):
@@ -41,7 +36,7 @@ class Anchors:
         self._places |= {name: (Variables(members), 0) for name, members in merged.items()}
 
     def resolve(self, statements: list[str]) -> None:
-        """Changes a function's statements in place."""
+        """Replace anchor offsets with variable names in a function's statements, in place."""
         given = {}
         for index, text in enumerate(statements):
             if anchor := ANCHOR.search(text):
@@ -49,7 +44,7 @@ class Anchors:
                 is_offset = "tlsdesc" in text or "gottprel" in text
                 if anchor[1] in self._places and ("lo12" in text or "hi12" in text):
                     offset = int(anchor[2] or 0)
-                    given[index] = Value(anchor[1], offset, index, is_relative=is_offset)
+                    given[index] = RegisterValue(anchor[1], offset, index, is_relative=is_offset)
         if not given:
             return
         labels = {text[:-1]: index for index, text in enumerate(statements) if text.endswith(":")}
@@ -57,7 +52,7 @@ class Anchors:
             branch_of(text, labels.get(text.split()[-1]) if BRANCH.match(text) else None, text)
             for text in statements
         ]
-        addresses = Addresses(statements, branches, given)
+        addresses = AddressFlow(statements, branches, given)
         for index, (text, value, _) in addresses.uses.items():
             if addresses.is_anchor(index):
                 statements[index] = text.replace(REMARK, "").replace(NAME, _MASK)
@@ -65,7 +60,7 @@ class Anchors:
                 name = self._name(value, is_end=index in addresses.compared)
                 statements[index] = text.replace(NAME, f"<{name}>")
 
-    def _name(self, value: Value, *, is_end: bool) -> str:
+    def _name(self, value: RegisterValue, *, is_end: bool) -> str:
         variables, start = self._places[value.base]
         found = variables.at(start + value.offset, is_indexed=value.is_indexed, is_end=is_end)
         if not found:

@@ -1,4 +1,4 @@
-"""ELF files and archives: objdump prints their code, and their data is read from the file."""
+"""Opens ELF files and archives: objdump disassembles the code, and we read the data."""
 
 import struct
 import tempfile
@@ -16,32 +16,32 @@ from triage.errors import InputError, WorkError
 from triage.text import shortened
 
 _OPTIONS = ("--disassemble", "--reloc", "--disassemble-zeroes", "--no-show-raw-insn")
-# GNU's is faster, but is mostly built for one architecture.
+# GNU objdump is faster, but is usually built for only one architecture.
 _DISASSEMBLERS = {"objdump": (), "llvm-objdump": ("--print-imm-hex",)}
 
 
 def check_binary(path: Path) -> None:
-    with _mapped(path) as content, _damage():
+    with _map_file(path) as content, _report_corruption():
         _members(content)
 
 
 @contextmanager
 def open_binary(path: Path) -> Iterator[Listing]:
-    with _mapped(path) as content, tempfile.TemporaryFile() as printed:
-        with _damage():
+    with _map_file(path) as content, tempfile.TemporaryFile() as printed:
+        with _report_corruption():
             members = _members(content)
             _disassemble(path, printed)
             listing = read_objdump(printed, members)
         yield listing
 
 
-def _mapped(path: Path) -> mmap:
+def _map_file(path: Path) -> mmap:
     with path.open("rb") as file:
         return mmap(file.fileno(), 0, access=ACCESS_READ)
 
 
 @contextmanager
-def _damage() -> Iterator[None]:
+def _report_corruption() -> Iterator[None]:
     try:
         yield
     except (struct.error, LookupError, ValueError, OverflowError):

@@ -1,6 +1,8 @@
-"""The sections, symbols and pointers of an ELF file, and the members of an archive.
+"""Parses the sections, symbols and relocations of ELF files, and the members of archives.
 
-The sections of an unlinked object all start at 0, so here each gets an address of its own.
+The sections of an unlinked object all start at 0, so each is given a distinct address here.
+
+We do not use pyelftools because it is much slower; see docs/codediff-listings.md.
 """
 
 import struct
@@ -17,7 +19,7 @@ _SYMTAB, _RELA, _NOBITS, _REL, _DYNSYM, _SYMTAB_SHNDX = 2, 4, 8, 9, 11, 18
 _WRITE, _ALLOC, _EXECUTE, _STRINGS, _TLS = 0x1, 0x2, 0x4, 0x20, 0x400
 _OBJECT, _FUNCTION, _FILE, _THREAD_LOCAL, _INDIRECT_FUNCTION = 1, 2, 4, 6, 10
 _I386, _X86_64, _AARCH64 = 3, 62, 183
-# The relocations of a thread-local's slots in the GOT. The first is that of its module's number.
+# Relocation types of thread-local GOT slots. The first in each row is the module ID's.
 _THREAD_RELOCATIONS = {
     _I386: (35, 36, 14, 37, 41),
     _X86_64: (16, 17, 18, 36),
@@ -30,7 +32,7 @@ _FRAME_TABLE = b"\x01\x1b\x03\x3b"
 _MEMBER_HEADER_BYTES = 60
 
 
-class Section(NamedTuple):
+class ElfSection(NamedTuple):
     name: str
     kind: int
     flags: int
@@ -83,7 +85,7 @@ class Symbol(NamedTuple):
 
 
 class Elf:
-    """Damage shows as `struct.error`, `IndexError` or `ValueError`."""
+    """One ELF file. A corrupt one raises `struct.error`, `IndexError` or `ValueError`."""
 
     def __init__(self, content: mmap, start: int = 0) -> None:
         self._content, self._start = content, start
@@ -105,13 +107,13 @@ class Elf:
         }
         self.symbols = [symbol for table in self._tables.values() for symbol in table]
 
-    def section_at(self, address: int) -> Section | None:
+    def section_at(self, address: int) -> ElfSection | None:
         index = bisect_right(self._starts, address) - 1
         section = self._loaded[index] if index >= 0 else None
         return section if section and address < section.address + section.size else None
 
     def read(self, address: int, size: int) -> bytes:
-        """No further than the end of the section."""
+        """Read up to `size` bytes, stopping at the end of the section."""
         if not (section := self.section_at(address)) or section.kind == _NOBITS:
             return b""
         skipped = address - section.address
@@ -121,7 +123,7 @@ class Elf:
         content = self.read(address, size)
         return int.from_bytes(content, "big" if self._order == ">" else "little", signed=signed)
 
-    def words(self, section: Section) -> Iterator[int]:
+    def words(self, section: ElfSection) -> Iterator[int]:
         skipped = -section.address % self.word
         content = self.read(section.address + skipped, section.size)
         whole = content[: len(content) - len(content) % self.word]
@@ -132,7 +134,7 @@ class Elf:
         return any(compiler in self._bytes(each.offset, each.size) for each in comments)
 
     def pointers(self) -> dict[int, int | str]:
-        """By place in the data, the address or the foreign symbol that is to be put there."""
+        """Map each relocated location in the data to its target address or external symbol."""
         return {
             place: target
             for place, kind, target in self._relocations(self._holds_pointers)
@@ -140,28 +142,28 @@ class Elf:
         }
 
     def distances(self) -> set[int]:
-        """The places in an object's data that are to get a distance of 32 bits, not a pointer."""
+        """Return the locations in an object's data that have 32-bit relative relocations."""
         found = self._relocations(self._holds_pointers, self._distance_relocations)
         return {place for place, _, _ in found} if self.is_relocatable else set()
 
     def thread_local_slots(self) -> dict[int, int | str]:
-        """By slot of the GOT, the variable's offset, or its name if another file has it."""
+        """Map each thread-local GOT slot to the variable's offset, or its name if external."""
         found: dict[int, int | str] = {}
         is_dynamic = (lambda _: False) if self.is_relocatable else self._holds_pointers
         for place, kind, target in self._relocations(is_dynamic, self._thread_relocations):
-            # After a module's number comes the offset, which the linker may have filled in.
+            # The offset follows the module ID, and the linker may have filled it in.
             is_filled = kind == self._thread_relocations[0] and not target
             found[place] = self.number(place + self.word, self.word) if is_filled else target
         return found
 
-    def _holds_pointers(self, relocations: Section) -> bool:
+    def _holds_pointers(self, relocations: ElfSection) -> bool:
         owner = self.sections[relocations.info] if self.is_relocatable else relocations
         return bool(owner.flags & _ALLOC) and not owner.is_code
 
     def _relocations(
-        self, is_wanted: Callable[[Section], bool], kinds: Container[int] | None = None
+        self, is_wanted: Callable[[ElfSection], bool], kinds: Container[int] | None = None
     ) -> Iterator[tuple[int, int, int | str]]:
-        """The place, the kind and the target of each."""
+        """Yield the location, type and target of each relocation."""
         shift = 32 if self.word == 8 else 8
         for section in self.sections:
             if section.kind not in (_REL, _RELA) or not is_wanted(section):
@@ -181,7 +183,7 @@ class Elf:
                     yield place, kind, symbol.address + addend
 
     def frames(self) -> dict[int, int]:
-        """The sizes of functions by address, from the unwinding tables, which strip keeps."""
+        """Return function sizes by address, from the unwind tables, which strip keeps."""
         table = next((s.address for s in self.sections if s.name == ".eh_frame_hdr"), 0)
         if self.read(table, 4) != _FRAME_TABLE:
             return {}
@@ -190,7 +192,7 @@ class Elf:
         )
         return {table + start: self.number(table + frame + 12, 4) for start, frame in rows}
 
-    def _sections(self, table: int, size: int, count: int, names: int) -> Iterator[Section]:
+    def _sections(self, table: int, size: int, count: int, names: int) -> Iterator[ElfSection]:
         if not table:
             raise ValueError("It has no sections.")
         first = self._unpack("IIWWWWII", table)
@@ -198,7 +200,7 @@ class Elf:
         strings = rows[first[6] if names == _EXTENDED_INDEX else names][4]
         for index, (name, kind, flags, address, *others) in enumerate(rows):
             address = index * SECTION_SPACING if self.is_relocatable else address
-            yield Section(self._text(strings + name), kind, flags, address, *others)
+            yield ElfSection(self._text(strings + name), kind, flags, address, *others)
 
     def _symbols(self, table: int) -> Iterator[Symbol]:
         section, source = self.sections[table], ""
@@ -227,7 +229,7 @@ class Elf:
     def _unpack(self, fields: str, offset: int) -> tuple[Any, ...]:
         return struct.unpack_from(self._layout(fields), self._content, self._start + offset)
 
-    def _rows(self, fields: str, section: Section) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, fields: str, section: ElfSection) -> Iterator[tuple[Any, ...]]:
         return struct.iter_unpack(self._layout(fields), self._bytes(section.offset, section.size))
 
     def _bytes(self, offset: int, size: int) -> bytes:
@@ -239,7 +241,7 @@ class Elf:
 
 
 def elf_files(content: mmap) -> list[Elf]:
-    """The file itself, or an archive's members in their order."""
+    """Return the ELF file itself, or an archive's ELF members in order."""
     if content[: len(MAGIC)] == MAGIC:
         return [Elf(content)]
     members, position = [], len(ARCHIVE_MAGIC)

@@ -1,68 +1,33 @@
-"""One function of an objdump listing."""
+"""Normalizes the instructions of one function in an objdump listing."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from functools import cached_property
 from itertools import repeat
 
 from triage.codediff.listings.aarch64 import Aarch64Operands
-from triage.codediff.listings.aarch64_linking import as_compiled
+from triage.codediff.listings.aarch64_linking import undo_rewrites
 from triage.codediff.listings.data import REST_END, REST_START
-from triage.codediff.listings.function import INDENT, Doubtful, Function, Glance, Number, either
-from triage.codediff.listings.image import Image, Reading
+from triage.codediff.listings.function import INDENT, Ambiguous, Digest, Number, ambiguous
+from triage.codediff.listings.image import NOP, ImageFunction, NormalizedCode
 from triage.codediff.listings.operands import Instruction, Operands, Relocation
-from triage.codediff.listings.printout import RELOCATION, Span
+from triage.codediff.listings.printout import RELOCATION
 from triage.codediff.listings.references import OWN_PLACE, Collector, References
 from triage.codediff.listings.x86 import X86Operands
 from triage.codediff.listings.x86_thread_locals import has_thread_locals
 from triage.codediff.model import CODE_SIZE, INSTRUCTIONS, Metrics
 
-_NOP = (
-    r"nop|data16 (?:data16 )*(?:cs )?nop|cs nop|xchg +%?ax,%?ax"
-    r"|lea +0x0\(%e[sd]i,%eiz,1\),%e[sd]i|lea +0x0\(%esi\),%esi"
-)
-_PADDING = re.compile(_NOP)
-_PADDING_LINE = re.compile(rf"\n(?=[ndcxl])(?:{_NOP})")
-# Between functions there are also traps and zeros.
-FILLER = re.compile(
-    rf"{_NOP}|int3|udf\s+#0|\.inst\s+0x0+\b|addb?\s+%al, ?\(%[er]ax\)"
-    r"|add\s+(?i:byte ptr) \[[er]ax\], ?al"
-)
-_RETURN = re.compile(r"ret[ql]?\s*")
-_VARYING = re.compile(r" [<#].*|-?\b(?:0x)?[0-9a-f]*\d[0-9a-f]*\b")
+_PADDING = re.compile(NOP)
+_PADDING_LINE = re.compile(rf"\n(?=[ndcxl])(?:{NOP})")
 # It starts with a literal, which makes the search fast.
 _WHOLE_NUMBER = re.compile(r"0x(?<![-\w]0x)[0-9a-f]{6,8}\b(?!>)")
 _REST = re.compile(f"{REST_START}[^{REST_END}]*{REST_END}")
 _HEX_DIGITS = "0123456789abcdef"
-_LONGEST_INSTRUCTION = 15
 
 
-class MachineFunction(Function):
-    def __init__(
-        self, image: Image, span: Span, base: int, size: int | None, following: int | None
-    ) -> None:
-        """`size` is the symbol's, and `following` the printed address of the next function."""
-        self.name, self.architecture = span.name, image.architecture
-        self.image, self.base, self.address = image, base, base + span.address
-        self._span, self._following = span, following
-        # A symbol may span labels, which are then functions of their own.
-        self._size = size and min(size, following - span.address) if following else size
-
-    def text(self) -> str:
-        return self.image.printout.text(self._span.start, self._span.stop)
-
-    @cached_property
-    def end(self) -> int:
-        return self.address + (self._size or self._measure(self.text())[1])
-
-    @property
-    def limit(self) -> int:
-        """The end of the padding after it."""
-        return self.base + self._following if self._following else self.end
-
-    def glance(self) -> Glance:
-        """It works on the whole text at once, which is several times as fast as `lines`."""
+class MachineFunction(ImageFunction):
+    def digest(self) -> Digest:
+        """Fingerprint the whole text at once, which is several times as fast as `lines`."""
         text, size, is_exact = self._measure(self.text())
         self.end = self.address + size
         texts = self.image.layout.texts.findall(text)
@@ -74,29 +39,29 @@ class MachineFunction(Function):
             image.is_relocatable or image.is_stripped
         )
         if not is_quick or has_thread_locals(code):
-            return self._glance_at_lines(metrics)
+            return self._digest_from_lines(metrics)
         references = References(self)
         operands = X86Operands(references)
         if (marker := "(%rip)") in code or (marker := "[rip") in code:
             code = "\n".join([operands.fingerprint(t) if marker in t else t for t in texts])
         if image.data and "__tls_get_addr" in code:  # It is called through the GOT.
-            return self._glance_at_lines(metrics)
+            return self._digest_from_lines(metrics)
         code = " <".join(map(str.rstrip, code.split(" <"), repeat(_HEX_DIGITS)))
         constants = []
 
         def as_address(number: re.Match[str]) -> str:
             likely, other = operands.readings(number)
-            if image.data:  # Otherwise the numbers that are left out tell.
+            if image.data:  # Otherwise the masked numbers decide.
                 constants.append(likely if likely == number[0] else "")
             return other if likely == number[0] else likely
 
         if image.absolute:
             code = _WHOLE_NUMBER.sub(as_address, code)
-        return Glance(code, metrics, constants, [number for _, number in references.left_out])
+        return Digest(code, metrics, constants, [number for _, number in references.masked])
 
-    def _glance_at_lines(self, metrics: Metrics) -> Glance:
+    def _digest_from_lines(self, metrics: Metrics) -> Digest:
         lines, numbers = self._read()
-        return Glance("\n".join(lines), metrics, numbers=[number for _, number in numbers])
+        return Digest("\n".join(lines), metrics, numbers=[number for _, number in numbers])
 
     def lines(self) -> list[str]:
         return self._read()[0]
@@ -104,19 +69,19 @@ class MachineFunction(Function):
     def numbers(self) -> list[tuple[int, Number]]:
         return self._read()[1]
 
-    def _read(self) -> Reading:
-        """The last function to be read is often asked for again."""
+    def _read(self) -> NormalizedCode:
+        """Return lines and numbers, caching the last function, which is often needed twice."""
         key = self.address, self.name
         if not self.image.last_read or self.image.last_read[0] != key:
-            self.image.last_read = key, self._resolved()
+            self.image.last_read = key, self._normalize()
         lines, numbers = self.image.last_read[1]
         return list(lines), numbers
 
-    def _resolved(self) -> Reading:
+    def _normalize(self) -> NormalizedCode:
         instructions, references = self._instructions(), References(self)
         texts = _operands(references).resolve(instructions)
         offsets = [self.base + each.address - self.address for each in instructions]
-        # A branch to padding is one to the instruction after it.
+        # A branch to padding counts as a branch to the instruction after it.
         targets = {
             place: bisect_left(offsets, int(place, 16))
             for place in OWN_PLACE.findall("".join(texts))
@@ -133,29 +98,19 @@ class MachineFunction(Function):
             if index in labels:
                 lines.append(f"{labels[index]}:")
             line = finished(text)
-            if isinstance(text, Doubtful):
-                line = either(line, finished(text.alternative), is_mutual=text.is_mutual)
-            if REST_START in text and not isinstance(line, Doubtful):
-                line = either(line, finished(_REST.sub("", text)))
+            if isinstance(text, Ambiguous):
+                line = ambiguous(line, finished(text.alternative), is_mutual=text.is_mutual)
+            if REST_START in text and not isinstance(line, Ambiguous):
+                line = ambiguous(line, finished(_REST.sub("", text)))
             lines.append(line)
         labelled = sorted(labels)
-        numbers = [(i + bisect_right(labelled, i), number) for i, number in references.left_out]
+        numbers = [(i + bisect_right(labelled, i), number) for i, number in references.masked]
         return lines, numbers
 
     def references(self) -> set[int]:
         collector = Collector(self)
         _operands(collector).resolve(self._instructions())
         return collector.addresses
-
-    def shape_at(self, address: int) -> str:
-        """The first instruction from the address on that is no padding, without its numbers."""
-        text, pattern = self.text(), self.image.layout.instructions
-        found = text.find(f"{address - self.base:x}:")
-        for line in pattern.finditer(text, max(text.rfind("\n", 0, found), 0) if found > 0 else 0):
-            if self.base + int(line[1], 16) >= address and not FILLER.match(line[2]):
-                shape = _VARYING.sub("", RELOCATION.sub("", line[2]))
-                return " ".join(shape.split()[: 1 if " <" in line[2] else None])
-        return "its end"
 
     def _instructions(self) -> list[Instruction]:
         text, size, is_exact = self._measure(self.text())
@@ -169,7 +124,7 @@ class MachineFunction(Function):
         ends = [*addresses[1:], self._span.address + size if is_exact else 0]
         codes = [code for _, code in rows]
         if self.architecture == "aarch64" and not self.image.is_relocatable:
-            as_compiled(addresses, codes, self._code_at)
+            undo_rewrites(addresses, codes, self._code_at)
         return [
             Instruction(addresses[index], code, ends[index], relocations.get(index, ()))
             for index, code in enumerate(codes)
@@ -180,36 +135,6 @@ class MachineFunction(Function):
         stub = self.image.function_at(address)
         rows = self.image.layout.instructions.findall(stub.text()) if stub else []
         return next((str(code) for start, code in rows if int(start, 16) == address), "")
-
-    def _measure(self, text: str) -> tuple[str, int, bool]:
-        """The text without the padding after the function, its size, and whether that is exact."""
-        start, size, cut, stop = self._span.address, self._size, len(text), len(text)
-        while stop > 0:
-            begin = text.rfind("\n", 0, stop)
-            line = self.image.layout.line.fullmatch(text, begin + 1, stop)
-            stop = max(begin, 0)
-            if not line:
-                continue
-            offset, code = int(line[1], 16) - start, line[3]
-            if offset >= self._size if self._size else code and offset and FILLER.match(code):
-                size, cut = self._size or offset, stop
-                continue
-            if not size and (encoding := line[2].replace(" ", "")):
-                size = offset + len(encoding) // 2
-            if code:
-                size = size or self._size_without_encoding(offset, code, text)
-                return text[:cut], size or offset + 1, bool(size)
-        return "", size or 0, bool(size)
-
-    def _size_without_encoding(self, offset: int, code: str, text: str) -> int | None:
-        if self.architecture == "aarch64":
-            return offset + 4
-        if self.image.is_x86 and _RETURN.fullmatch(code):
-            return offset + 1
-        if self._following and not text.rstrip().endswith("..."):
-            size = self._following - self._span.address
-            return size if 0 < size - offset <= _LONGEST_INSTRUCTION else None
-        return None
 
 
 def _operands(references: References) -> Operands:

@@ -1,4 +1,4 @@
-"""The pointers in an ELF file's data: those that relocations list, and those found by value."""
+"""Finds pointers in an ELF file's data, from relocations or by their values."""
 
 import re
 from bisect import bisect_left
@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain, pairwise
 
-from triage.codediff.listings.elf import Elf, Section
+from triage.codediff.listings.elf import Elf, ElfSection
 
-# Larger objects are not searched for pointers, and a number that falls into one may be chance.
+# Larger objects are not searched for pointers, and a number may point into one by chance.
 LARGE_BYTES = 1 << 16
 
 _STRING_START = re.compile(rb"\0[ -~\t\n]")
 _LETTERS = re.compile(rb"[ -~]{4}")
 
-# An address, or the symbol of another file.
+# An address, or an external symbol.
 Target = int | str
 
 
@@ -30,7 +30,7 @@ class Pointers:
         return self._elf.distances()
 
     def targets(self, *, are_bare: bool) -> Iterator[int]:
-        """Those of whole pointers. `are_bare`: strings have a length, and no NUL between them."""
+        """Yield pointer targets. `are_bare` means that strings have a length instead of a NUL."""
         for place, target in self.listed.items():
             if isinstance(target, int) and place not in self.distances:
                 yield target
@@ -39,7 +39,7 @@ class Pointers:
             return
         inside = range(constants.address, constants.address + constants.size)
         for section in self._elf.sections:
-            if not (section.name.startswith((".rodata", ".data")) and self._are_plain(section)):
+            if not (section.name.startswith((".rodata", ".data")) and self._no_relocs(section)):
                 continue
             for word, following in pairwise(chain(self._elf.words(section), [0])):
                 if word in inside and self._starts_string(word, following if are_bare else None):
@@ -51,13 +51,13 @@ class Pointers:
         # A string follows another, or a table of pointers.
         return bool(_STRING_START.match(self._elf.read(address - 1, 2)))
 
-    def at(self, place: int, section: Section) -> Target | None:
-        if place in self.listed or not self._are_plain(section):
+    def at(self, place: int, section: ElfSection) -> Target | None:
+        if place in self.listed or not self._no_relocs(section):
             return self.listed.get(place)
         number = self._elf.number(place, self._elf.word)
         if not self._elf.section_at(number):
             return None
-        # The last three letters of a string make a number of just that size.
+        # A string's last three letters can look like an address.
         return None if _LETTERS.fullmatch(self._elf.read(place - 1, 4)) else number
 
     def within(self, address: int, size: int) -> list[tuple[int, Target]]:
@@ -69,16 +69,16 @@ class Pointers:
         first, last = (bisect_left(self._places, each) for each in (address, address + size))
         found = {place: self.listed[place] for place in self._places[first:last]}
         section, word = self._elf.section_at(address), self._elf.word
-        if section and self._are_plain(section) and size < LARGE_BYTES:
+        if section and self._no_relocs(section) and size < LARGE_BYTES:
             places = range(address + -address % word, address + size - word + 1, word)
             guessed = {at: target for at in places if (target := self.at(at, section))}
-            # In a table of numbers, some are addresses by chance, but of nothing in particular.
+            # In a table of numbers, some look like addresses by chance but point at nothing known.
             if section.name != ".rodata" or all(map(self._is_pointed_at, guessed.values())):
                 found |= guessed
         return sorted(found.items())
 
-    def _are_plain(self, section: Section) -> bool:
-        """No relocation lists them: the file has a fixed address, or they are packed as RELR."""
+    def _no_relocs(self, section: ElfSection) -> bool:
+        """Return whether pointers lack relocations: the file is non-PIE, or uses RELR."""
         is_relocated = section.name.startswith((".data", ".got"))
         return self._elf.is_fixed or (is_relocated and self._is_packed)
 

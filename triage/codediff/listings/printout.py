@@ -1,4 +1,4 @@
-"""The layout of what GNU's and LLVM's objdump print: files, sections, symbols and instructions."""
+"""Indexes the output of GNU and LLVM objdump: files, sections, symbols and instructions."""
 
 import os
 import re
@@ -37,8 +37,8 @@ class Layout:
         self.line = re.compile(rf" *([0-9a-f]+):{gap}({encoding})(?:{tab}(.*))?")
 
 
-class Span(NamedTuple):
-    """The lines under one symbol."""
+class SymbolSpan(NamedTuple):
+    """The byte range of the lines under one symbol."""
 
     name: str
     address: int
@@ -49,7 +49,7 @@ class Span(NamedTuple):
 @dataclass
 class PrintedSection:
     name: str
-    spans: list[Span] = field(default_factory=list)
+    spans: list[SymbolSpan] = field(default_factory=list)
 
 
 @dataclass
@@ -60,7 +60,7 @@ class PrintedFile:
 
 
 class Printout:
-    """It holds only where things are, and reads the lines when they are asked for."""
+    """An index of objdump's output. It stores offsets, and reads lines on demand."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._descriptor = file.fileno()
@@ -68,7 +68,7 @@ class Printout:
         self.files = self._files()
 
     def text(self, start: int, stop: int) -> str:
-        text = os.pread(self._descriptor, stop - start, start).decode(errors="replace")
+        text = self.raw(start, stop).decode(errors="replace")
         return text.replace("\r", "") if "\r" in text else text
 
     def raw(self, start: int, stop: int) -> bytes:
@@ -81,7 +81,7 @@ class Printout:
 
     def _files(self) -> list[PrintedFile]:
         files: list[PrintedFile] = []
-        spans: list[Span] = []
+        spans: list[SymbolSpan] = []
         opened: tuple[str, int, int] | None = None
         for line, start, stop in self._headings():
             symbol = _SYMBOL.fullmatch(line)
@@ -90,20 +90,20 @@ class Printout:
             if not (symbol or section or file):
                 continue
             if opened:
-                spans.append(Span(*opened, start))
-            opened = (_decoded(symbol[2]), int(symbol[1], 16), stop) if symbol else None
+                spans.append(SymbolSpan(*opened, start))
+            opened = (_decode(symbol[2]), int(symbol[1], 16), stop) if symbol else None
             if file or not files:
-                name, kind = map(_decoded, file.groups() if file else (b"", b""))
+                name, kind = map(_decode, file.groups() if file else (b"", b""))
                 files.append(PrintedFile(name, kind))
             if section or (symbol and not files[-1].sections):
-                files[-1].sections.append(PrintedSection(_decoded(section[1]) if section else ""))
+                files[-1].sections.append(PrintedSection(_decode(section[1]) if section else ""))
                 spans = files[-1].sections[-1].spans
         if opened:
-            spans.append(Span(*opened, self._size))
+            spans.append(SymbolSpan(*opened, self._size))
         return files
 
     def _headings(self) -> Iterator[tuple[bytes, int, int]]:
-        """Each with its start and stop."""
+        """Yield each heading with its start and stop offsets."""
         position, carried = 0, b"\n\n"
         while block := self.raw(position, position + _BLOCK_BYTES):
             if not position:
@@ -121,7 +121,7 @@ class Printout:
 
 @contextmanager
 def open_unpadded(path: Path) -> Iterator[IO[bytes]]:
-    """The file itself, or a trimmed copy if its lines end in blanks, as from a terminal."""
+    """Open the file, or a trimmed copy if its lines end in blanks, as from a terminal."""
     with path.open("rb") as file:
         is_padded = _PADDED_SYMBOL.search(file.read(_BLOCK_BYTES))
         file.seek(0)
@@ -135,5 +135,5 @@ def open_unpadded(path: Path) -> Iterator[IO[bytes]]:
             yield copy
 
 
-def _decoded(name: bytes) -> str:
+def _decode(name: bytes) -> str:
     return name.decode(errors="replace")

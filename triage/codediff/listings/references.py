@@ -1,27 +1,24 @@
-"""Names for what one function refers to, which stay when things move."""
+"""Gives the code and data that a function refers to names that are stable when they move."""
 
 import re
-from typing import TYPE_CHECKING
 
-from triage.codediff.listings.data import Data
-from triage.codediff.listings.flow import SLOT, THREAD_POINTER, Value
+from triage.codediff.listings.data import ElfData
+from triage.codediff.listings.flow import SLOT, THREAD_POINTER, RegisterValue
 from triage.codediff.listings.function import (
     UNNAMED,
-    Kind,
     Number,
+    NumberKind,
     is_anonymous,
     stem,
     with_offset,
 )
+from triage.codediff.listings.image import ImageFunction
 
-if TYPE_CHECKING:
-    from triage.codediff.listings.machine_code import MachineFunction
-
-# A place in the function itself, until the labels are numbered.
+# Marks an offset within the function itself, until the labels are numbered.
 OWN_PLACE = re.compile("\0([0-9a-f]+)\0")
 
 _OFFSET = re.compile(r"[-+]0x[0-9a-f]+")
-# What a linker puts at the edges of sections, or an assembler before a constant.
+# Symbols that a linker puts at section boundaries, or an assembler before a constant.
 _MARKER = re.compile(
     r"\.|_(?:DYNAMIC|GLOBAL_OFFSET_TABLE_|IO_stdin_used|edata|end|fini|etext)$"
     r"|__(?:TMC_END|bss_start|data_start|dso_handle|FRAME_END|GNU_EH_FRAME|abi_tag|\w+_array_)"
@@ -32,12 +29,12 @@ _UNKNOWN = re.compile(r"""data(?: \d+)?|''|""|@GOT|0*|end of data""")
 
 
 class References:
-    def __init__(self, function: "MachineFunction") -> None:
+    def __init__(self, function: ImageFunction) -> None:
         self.function, self.image = function, function.image
         self._numbers: dict[object, int] = {}
-        # That of the instruction whose operands are being named.
+        # The index of the instruction whose operands are being named.
         self.index = 0
-        self.left_out: list[tuple[int, Number]] = []
+        self.masked: list[tuple[int, Number]] = []
 
     @property
     def is_unnamed(self) -> bool:
@@ -47,7 +44,7 @@ class References:
         return self.function.address < address <= self.function.end
 
     def anonymous(self, key: object) -> str:
-        """All that can be told of such data is whether two uses are of the same."""
+        """Number unnamed data by first use, which shows whether two uses are of the same."""
         return f"data {self._numbers.setdefault(key, len(self._numbers) + 1)}"
 
     def code_name(self, address: int) -> str | None:
@@ -68,14 +65,14 @@ class References:
         return name if name.startswith("\0") else f"<{name}>"
 
     def data(self, address: int, annotation: str, width: int | None, is_variable: bool) -> str:
-        """`is_variable`: compilers use no such instruction on a constant that has no name."""
+        """Name a data address. `is_variable`: the instruction never uses unnamed constants."""
         if name := self.code_name(address):
             return name
         if self.image.absolute:
-            self.left_out.append((self.index, Number(Kind.ADDRESS, "", address)))
+            self.masked.append((self.index, Number(NumberKind.ADDRESS, "", address)))
         if self.image.data:
-            return self._described(self.image.data, address, width)
-        symbol, offset = _parts(annotation)
+            return self._describe(self.image.data, address, width)
+        symbol, offset = _split_annotation(annotation)
         # objdump gives the nearest symbol, however far it is.
         is_near = not offset or (is_variable and offset > 0 and not self.image.is_stripped)
         is_slot = "@" in symbol and offset
@@ -83,8 +80,8 @@ class References:
             return self.anonymous(address)
         return with_offset(stem(symbol.removesuffix("@@Base")), offset)
 
-    def _described(self, data: Data, address: int, width: int | None) -> str:
-        # GCC's start-up code has the end of the variables, where any other may start.
+    def _describe(self, data: ElfData, address: int, width: int | None) -> str:
+        # GCC's start-up code refers to the end of the variables, where another one may start.
         if self.function.name.endswith("register_tm_clones") and address == data.address_of(_END):
             return _END
         return data.describe(address, width, self)
@@ -111,8 +108,10 @@ class References:
     def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:
         return self.image.data.of_other_member(symbol, offset, width) if self.image.data else None
 
-    def reached(self, value: Value, width: int | None = None, *, is_end: bool = False) -> str:
-        """What an instruction reaches from an address in a register."""
+    def reached(
+        self, value: RegisterValue, width: int | None = None, *, is_end: bool = False
+    ) -> str:
+        """Name the target that an instruction accesses through an address in a register."""
         address, data = self._address_of(value), self.image.data
         if self._is_thread_local(value):
             return self._thread_local(value, address, is_end=is_end)
@@ -123,27 +122,27 @@ class References:
         else:
             name = self.data(address, "", width, is_variable=False)
         if _is_unknown(name):
-            self._leave_out(Kind.OFFSET, value.base, value.offset, value.added)
+            self._record_masked(NumberKind.OFFSET, value.base, value.offset, value.added)
         return name
 
-    def note_anchor(self, value: Value) -> None:
-        """An address that gets no name, as others are reached from it."""
+    def note_anchor(self, value: RegisterValue) -> None:
+        """Record a section anchor's address. Only the collector needs it."""
 
-    def string_length(self, value: Value) -> int:
+    def string_length(self, value: RegisterValue) -> int:
         address, data = self._address_of(value), self.image.data
         return data.string_length(address) if data and address is not None else 0
 
-    def _address_of(self, value: Value) -> int | None:
+    def _address_of(self, value: RegisterValue) -> int | None:
         if not value.base:
             return value.offset
         start = self.image.data.address_of(value.base) if self.image.data else None
         return None if start is None else start + value.offset
 
-    def end_of_array(self, value: Value) -> str | None:
+    def end_of_array(self, value: RegisterValue) -> str | None:
         address, data = self._address_of(value), self.image.data
         return data.ending_at(address) if data and address is not None else None
 
-    def _is_thread_local(self, value: Value) -> bool:
+    def _is_thread_local(self, value: RegisterValue) -> bool:
         if value.base.startswith((THREAD_POINTER, SLOT)):
             return True
         if not (self.image.data and value.base):
@@ -151,7 +150,7 @@ class References:
         start = self.image.data.address_of(value.base)
         return start is not None and self.image.data.elf.section_at(start) is None
 
-    def _thread_local(self, value: Value, address: int | None, *, is_end: bool) -> str:
+    def _thread_local(self, value: RegisterValue, address: int | None, *, is_end: bool) -> str:
         if self.image.data:
             variables = self.image.data.thread_locals
             if value.base == THREAD_POINTER:
@@ -165,42 +164,42 @@ class References:
                 return name
         is_known = address is not None
         space, offset = (THREAD_POINTER, address or 0) if is_known else value[:2]
-        self._leave_out(Kind.THREAD_LOCAL, space, offset)
+        self._record_masked(NumberKind.THREAD_LOCAL, space, offset)
         return self.anonymous((space, offset)).replace("data", "thread-local")
 
-    def _leave_out(self, kind: Kind, space: str, value: int, added: int = 0) -> None:
+    def _record_masked(self, kind: NumberKind, space: str, value: int, added: int = 0) -> None:
         # Each member of an archive has its own sections.
         member = self.function.place if self.image.is_relocatable else ""
-        self.left_out.append((self.index, Number(kind, member + space, value, added)))
+        self.masked.append((self.index, Number(kind, member + space, value, added)))
 
-    def number(self, text: str, width: int | None, kind: Kind) -> tuple[str, str]:
-        """The likelier and the other reading of a number in a program with a fixed address."""
+    def number(self, text: str, width: int | None, kind: NumberKind) -> tuple[str, str]:
+        """Return the likelier and the alternative text for a number in a non-PIE program."""
         number, image = int(text, 0), self.image
         # In a listing, the end of the variables is a guess.
-        is_loaded = kind is Kind.ADDRESS and not image.data and number >= image.absolute.start
+        is_loaded = kind is NumberKind.ADDRESS and not image.data and number >= image.absolute.start
         if number not in image.absolute and not is_loaded:
             return text, text
-        kind = Kind.CONSTANT if _is_round(number) else kind
+        kind = NumberKind.CONSTANT if _is_round(number) else kind
         if number < image.code_end and (function := image.function_at(number)):
             name = f"<{image.call_name(function.name)}>" if number == function.address else text
-            return (text, name) if kind is Kind.CONSTANT else (name, text)
+            return (text, name) if kind is NumberKind.CONSTANT else (name, text)
         if image.data:
-            name = self._described(image.data, number, width)
-            is_likely = kind is Kind.ADDRESS or image.data.is_likely_address(number)
-            kind = kind if is_likely else Kind.CONSTANT
-            told = kind if _is_unknown(name) else Kind.ADDRESS
+            name = self._describe(image.data, number, width)
+            is_likely = kind is NumberKind.ADDRESS or image.data.is_likely_address(number)
+            kind = kind if is_likely else NumberKind.CONSTANT
+            recorded_kind = kind if _is_unknown(name) else NumberKind.ADDRESS
         elif number >= image.code_end:
-            name, told = "data", kind
+            name, recorded_kind = "data", kind
         else:
             return text, text
-        self.left_out.append((self.index, Number(told, "", number)))
-        return (text, f"<{name}>") if kind is Kind.CONSTANT else (f"<{name}>", text)
+        self.masked.append((self.index, Number(recorded_kind, "", number)))
+        return (text, f"<{name}>") if kind is NumberKind.CONSTANT else (f"<{name}>", text)
 
 
 class Collector(References):
-    """Only notes the addresses of the data."""
+    """Collects the data addresses that a function refers to, instead of naming them."""
 
-    def __init__(self, function: "MachineFunction") -> None:
+    def __init__(self, function: ImageFunction) -> None:
         super().__init__(function)
         self.addresses: set[int] = set()
 
@@ -208,11 +207,11 @@ class Collector(References):
         self.addresses.add(address)
         return ""
 
-    def note_anchor(self, value: Value) -> None:
+    def note_anchor(self, value: RegisterValue) -> None:
         if (address := self._address_of(value)) is not None:
             self.addresses.add(address)
 
-    def end_of_array(self, value: Value) -> str | None:
+    def end_of_array(self, value: RegisterValue) -> str | None:
         return None
 
     def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:
@@ -220,11 +219,11 @@ class Collector(References):
 
 
 def _is_unknown(name: str) -> bool:
-    """Many addresses would have this name."""
+    """Return whether the name is too generic to identify an address."""
     return bool(_UNKNOWN.fullmatch(name))
 
 
-def _parts(annotation: str) -> tuple[str, int]:
+def _split_annotation(annotation: str) -> tuple[str, int]:
     start = annotation.rfind("0x") - 1
     if start < 0 or not _OFFSET.fullmatch(annotation, start):
         return annotation, 0
@@ -232,6 +231,6 @@ def _parts(annotation: str) -> tuple[str, int]:
 
 
 def _is_round(number: int) -> bool:
-    """Such as a mask or a limit."""
+    """Return whether the number looks like a mask or a limit."""
     edges = (number ^ (number >> 1)).bit_count()
     return edges <= 3 or number % 10_000 in (0, 9_999) or number % 0x10000 == 0

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from triage.codediff.listings.function import UNNAMED
-from triage.codediff.listings.image import Image
-from triage.codediff.listings.machine_code import FILLER
-from triage.codediff.listings.printout import PrintedFile, Span
+from triage.codediff.listings.image import FILLER, Image
+from triage.codediff.listings.printout import PrintedFile, SymbolSpan
 
 _CALL = re.compile(r"\t(?:callq?|bl)\s+(?:0x)?([0-9a-f]+)\b(?!\()")
 _BRANCH = re.compile(r"(?:j\w+|b(?:\.\w+)?|[ct]bn?z.*,)\s+(?:0x)?([0-9a-f]+)(?: <|$)")
@@ -16,9 +15,9 @@ _LAST = re.compile(r"(?:(?:repz?|bnd|notrack)\s+)?(?:ret[ql]?|jmp[ql]?|hlt|ud2|b
 
 
 def split_stripped(
-    image: Image, printed: PrintedFile, spans: list[Span], frames: dict[int, int]
-) -> list[Span]:
-    """`frames` has the sizes of the functions that are known, by address."""
+    image: Image, printed: PrintedFile, spans: list[SymbolSpan], frames: dict[int, int]
+) -> list[SymbolSpan]:
+    """Split spans into functions. `frames` has the known function sizes by address."""
     texts = (image.printout.text(s.start, s.stop) for each in printed.sections for s in each.spans)
     called = {int(target, 16) for text in texts for target in _CALL.findall(text)}
     known = sorted({*frames, *called, *(span.address for span in spans), 1 << 64})
@@ -26,15 +25,16 @@ def split_stripped(
     for span in spans:
         starts = [(span.address, span.start), *_starts(image, span, known, frames), (0, span.stop)]
         for (address, start), (_, stop) in pairwise(starts):
-            pieces.append(Span(span.name if start == span.start else UNNAMED, address, start, stop))
+            name = span.name if start == span.start else UNNAMED
+            pieces.append(SymbolSpan(name, address, start, stop))
     return pieces
 
 
 def _starts(
-    image: Image, span: Span, known: list[int], frames: dict[int, int]
+    image: Image, span: SymbolSpan, known: list[int], frames: dict[int, int]
 ) -> Iterator[tuple[int, int]]:
-    """One starts where it is known to, or after an ending that no branch jumps over."""
-    # In this encoding, a position in the text is one in the file.
+    """Yield function starts: known ones, and those after an exit that no branch jumps over."""
+    # With latin-1, offsets in the text equal offsets in the file.
     text = image.printout.raw(span.start, span.stop).decode("latin-1")
     end = span.address + frames.get(span.address, 0)
     limit, reach, has_ended = known[bisect_right(known, span.address)], span.address, False

@@ -1,13 +1,18 @@
-"""The addresses in x86's instructions, in AT&T's and Intel's syntax."""
+"""Replaces the addresses in x86 instructions with names, in AT&T and Intel syntax."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from triage.codediff.listings.flow import NAME
-from triage.codediff.listings.function import Kind, either
+from triage.codediff.listings.function import NumberKind, ambiguous
 from triage.codediff.listings.operands import LAST_NUMBER, Instruction, Operands, branch_index
-from triage.codediff.listings.x86_thread_locals import Offsets, Step, branch_of, has_thread_locals
+from triage.codediff.listings.x86_thread_locals import (
+    OffsetFlow,
+    X86Step,
+    branch_of,
+    has_thread_locals,
+)
 
 _UNFILLED = "set by the linker"
 _X86_BRANCH = re.compile(
@@ -32,7 +37,7 @@ _NOT_AN_INTEGER = re.compile(r"lea|f|.*[xyz]mm|cvt")
 _WORD_WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10}
 _WORD_WIDTHS |= {"xmmword": 16, "ymmword": 32, "zmmword": 64}
 _INTEL_WIDTH = re.compile(rf"({'|'.join(_WORD_WIDTHS)}) (?:ptr|bcst)", re.IGNORECASE)
-# The first that matches gives the bytes that an instruction in AT&T's syntax loads.
+# The first matching pattern gives the number of bytes that an AT&T instruction loads.
 _ATT_WIDTHS = [
     (re.compile(pattern), width)
     for pattern, width in [
@@ -66,9 +71,10 @@ class X86Operands(Operands):
             code, comment, _ = (str(text), "", "") if is_plain else self._parts(instruction.text)
             target = LAST_NUMBER.search(f" {comment}") if "rip" in code else None
             length = instruction.end - instruction.address
-            steps.append(Step(code, length, target and int(target[1], 16), "_tls_get_addr" in text))
+            address = target and int(target[1], 16)
+            steps.append(X86Step(code, length, address, "_tls_get_addr" in text))
             branches.append(branch_of(code, partial(branch_index, starts, instruction, code)))
-        offsets = Offsets(steps, branches)
+        offsets = OffsetFlow(steps, branches)
         for index, (text, value, _) in sorted(offsets.uses.items()):
             self._references.index = index
             texts[index] = text.replace(NAME, f"<{self._references.reached(value)}>")
@@ -98,7 +104,7 @@ class X86Operands(Operands):
         return self._with_numbers(code, "", None)
 
     def fingerprint(self, text: str) -> str:
-        """Of a line with an operand that is relative to %rip. Without data, it is quickly made."""
+        """Normalize a line with a %rip-relative operand. This is fast without ELF data."""
         code, _, comment = text.partition("(%rip)")
         if not self._references.image.data and (found := _RIP_COMMENT.fullmatch(comment)):
             is_variable = not _NOT_AN_INTEGER.match(code + found[1])
@@ -107,7 +113,7 @@ class X86Operands(Operands):
         return self.resolved(Instruction(0, text)).replace(" <", "<")
 
     def _is_unfilled(self, instruction: Instruction, target: int) -> bool:
-        """Without its relocation, a distance of zero seems to lead to whatever comes next."""
+        """Return whether the target is a zero offset that the linker has yet to fill in."""
         image, length = self._references.image, target - instruction.address
         is_next = target == instruction.end if instruction.end else length in (5, 6)
         return image.is_relocatable and not image.data and is_next and length >= 5
@@ -117,7 +123,7 @@ class X86Operands(Operands):
         return data.ending_at(address) if data and "lea" in code else None
 
     def readings(self, number: re.Match[str]) -> tuple[str, str]:
-        """Of a number in one line or many, which in a program with a fixed address may be one."""
+        """Return the likelier and the alternative text for a number that may be an address."""
         text, (first, last) = number.string, number.span()
         start, stop = text.rfind("\n", 0, first) + 1, text.find("\n", last)
         before, after = text[start:first], text[last : stop if stop > 0 else None]
@@ -137,7 +143,7 @@ class X86Operands(Operands):
             other = _NUMBER.sub(lambda number: found[number.start()][1], code)
             is_mutual = other.count("<") > likely.count("<")
         likely, other = likely.replace("\1", name), other.replace("\1", other_name or name)
-        return either(likely, other, is_mutual=is_mutual)
+        return ambiguous(likely, other, is_mutual=is_mutual)
 
     def _relocated(self, code: str, instruction: Instruction) -> str:
         remarks, other_code = [], None
@@ -159,7 +165,7 @@ class X86Operands(Operands):
                 code = _with_rip_target(code, f"{name}@GOT" if "GOT" in kind else name)
             else:
                 remarks.append(f" # <{name}>")
-        return either(code + "".join(remarks), (other_code or code) + "".join(remarks))
+        return ambiguous(code + "".join(remarks), (other_code or code) + "".join(remarks))
 
     def _relocated_array_end(self, code: str, symbol: str, addend: int) -> str | None:
         data = self._references.image.data
@@ -169,7 +175,7 @@ class X86Operands(Operands):
     def _implicit_addend(
         self, code: str, address: int, symbol: str, branch: re.Match[str] | None
     ) -> tuple[str, int]:
-        """On i386 it is in the instruction."""
+        """Extract the addend, which i386 stores in the instruction."""
         if branch:
             return code, int(branch[2], 16) - address + 4
         data = self._references.image.data
@@ -188,15 +194,15 @@ class X86Operands(Operands):
 
 
 @lru_cache(1 << 14)
-def _use_of_number(before: str, after: str, is_wide: bool) -> tuple[Kind | None, bool]:
-    """By the text around a number: what it may be, and whether memory is read just there."""
+def _use_of_number(before: str, after: str, is_wide: bool) -> tuple[NumberKind | None, bool]:
+    """Return a number's kind, judged by the text around it, and whether it is loaded from."""
     is_immediate = before.endswith(("$", ",", ", ")) and not after.startswith("(")
     if is_immediate and before.startswith(_ARITHMETIC):
         return None, False
     line = f"{before}0x400000{after}".partition(" #")[0].rstrip()
     if not (is_immediate or before.startswith("lea") or _BASE_REGISTER.search(line)):
-        return Kind.ADDRESS, not (after.startswith("(") or before.rstrip().endswith("+"))
-    return Kind.CONSTANT if is_wide and _NARROW.match(line) else Kind.IMMEDIATE, False
+        return NumberKind.ADDRESS, not (after.startswith("(") or before.rstrip().endswith("+"))
+    return NumberKind.CONSTANT if is_wide and _NARROW.match(line) else NumberKind.IMMEDIATE, False
 
 
 def _with_rip_target(code: str, name: str) -> str:
