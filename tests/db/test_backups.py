@@ -174,7 +174,7 @@ def test_a_backup_replaces_an_earlier_one_and_no_other_file(team, file):
     succeeds(team.run("backup", file))
     succeeds(team.run("backup", file))
     settings = team.config.read_text()
-    assert "is no backup" in refusal(team.run("backup", team.config))
+    assert "is not a backup;" in refusal(team.run("backup", team.config))
     assert "no folder" in refusal(team.run("backup", team.folder / "typo" / "file"))
     assert team.config.read_text() == settings
 
@@ -190,6 +190,6 @@ def test_a_backup_that_comes_out_damaged_leaves_the_last_one(team, file, monkeyp
     succeeds(team.run("backup", file))
     last = file.read_bytes()
     monkeypatch.setattr(backups, "_fill", lambda draft, _: draft.write_bytes(last[:-4096]))
-    assert "did not come out whole" in refusal(team.run("backup", file), 1)
+    assert "failed verification" in refusal(team.run("backup", file), 1)
     assert file.read_bytes() == last
     assert list(team.folder.glob("nightly*")) == [file]

@@ -1,4 +1,4 @@
-"""The database: its session, the one way to write to it, and locks between processes."""
+"""The database session, write transactions, and locks between processes."""
 
 from triage.db.base import Base, db, describe_database_error, init_db, is_outage, stored_enum
 from triage.db.locks import process_lock

@@ -1,4 +1,4 @@
-"""Backup files. Whatever the database, a backup is a SQLite file."""
+"""Writes and reads backup files. A backup is a SQLite file, whichever database is in use."""
 
 import os
 import sqlite3
@@ -24,8 +24,8 @@ from triage.db.transfer import (
 from triage.db.verification import READ_ERRORS, find_damage
 from triage.errors import InputError, WorkError
 
-# SQLite's header has a place for a program's mark, and one for the size of a page.
-_MARK, _MARK_AT, _PAGE_SIZE_AT = b"PTrg", slice(68, 72), slice(16, 18)
+# The application id and the page size are fields of SQLite's file header.
+_APPLICATION_ID, _ID_AT, _PAGE_SIZE_AT = b"PTrg", slice(68, 72), slice(16, 18)
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 
@@ -36,13 +36,13 @@ class DamagedBackupError(InputError):
 
 
 def write_backup(engine: sa.Engine, file: Path) -> Counts:
-    """Of one moment, while others write on. `file` appears whole and checked, or not at all."""
+    """Back up a consistent snapshot while others write. Verify it, then move it to `file`."""
     try:
         _require_replaceable(file, engine)
-        with _replacing(file) as draft:
+        with _atomic_file(file) as draft:
             _fill(draft, engine)
             add_checksum(draft)
-            return _checked(draft)
+            return _verify(draft)
     except OSError as error:
         raise WorkError(f"Cannot write {file}: {error.strerror}.") from None
     except sqlite3.Error as error:
@@ -51,25 +51,25 @@ def write_backup(engine: sa.Engine, file: Path) -> Counts:
 
 @contextmanager
 def reading_backup(file: Path) -> Iterator[sa.Connection]:
-    """Refuses a file that is damaged, another program's, or from a newer version."""
+    """Open a backup. Raise if it is damaged, another program's, or from a newer version."""
     try:
-        header, size = _header(file), file.stat().st_size
-        is_marked, is_summed = header[_MARK_AT] == _MARK, has_checksum(file)
-        is_changed = is_summed and not matches_checksum(file)
+        header, size = _read_header(file), file.stat().st_size
+        has_our_id, is_checksummed = header[_ID_AT] == _APPLICATION_ID, has_checksum(file)
+        is_changed = is_checksummed and not matches_checksum(file)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-    if not (is_marked or header.startswith(_SQLITE_MAGIC)):
+    if not (has_our_id or header.startswith(_SQLITE_MAGIC)):
         raise InputError(f"{file} is not a backup of Perf Triage.")
-    if is_changed and is_marked:
+    if is_changed and has_our_id:
         raise DamagedBackupError(file, "its content does not match its checksum")
     # SQLite would fill up the last page with zeros.
     if size < _HEADER_BYTES or size % (int.from_bytes(header[_PAGE_SIZE_AT]) or 1):
         raise DamagedBackupError(file, "it ends in the middle of a page")
-    with _opened(file, "ro") as connection:
+    with _connect(file, "ro") as connection:
         revision = _revision_of(connection, file)
         if is_changed:
             raise DamagedBackupError(file, "its content does not match its checksum")
-        if not is_summed and (damage := find_damage(connection, revision)):
+        if not is_checksummed and (damage := find_damage(connection, revision)):
             raise DamagedBackupError(file, damage)
         yield connection
 
@@ -85,48 +85,48 @@ def _require_replaceable(file: Path, engine: sa.Engine) -> None:
         raise InputError(f"{file} is the database itself; choose another name.")
     if not file.parent.is_dir():
         raise InputError(f"There is no folder {file.parent}.")
-    if file.exists() and not (file.is_file() and _is_empty_or_marked(file)):
-        raise InputError(f"{file} exists and is no backup, so it stays; choose another name.")
+    if file.exists() and not (file.is_file() and _is_empty_or_backup(file)):
+        raise InputError(f"{file} exists and is not a backup; choose another name.")
 
 
-def _is_empty_or_marked(file: Path) -> bool:
-    header = _header(file)
-    return not header or header[_MARK_AT] == _MARK
+def _is_empty_or_backup(file: Path) -> bool:
+    header = _read_header(file)
+    return not header or header[_ID_AT] == _APPLICATION_ID
 
 
 def _fill(draft: Path, engine: sa.Engine) -> None:
     if sqlite_file(engine):
-        # Many times quicker than row by row. It too leaves out the space of erased text.
+        # Much faster than copying rows, and it also leaves out free pages with deleted text.
         with closing(engine.raw_connection()) as connection:
             connection.cursor().execute("VACUUM INTO ?", (str(draft),))
     else:
-        with snapshot(engine) as source, _opened(draft, "rw") as target:
+        with snapshot(engine) as source, _connect(draft, "rw") as target:
             transfer(source, target)
     with closing(sqlite3.connect(draft)) as finished:
-        finished.execute(f"PRAGMA application_id = {int.from_bytes(_MARK)}")
+        finished.execute(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
 
 
-def _checked(draft: Path) -> Counts:
+def _verify(draft: Path) -> Counts:
     try:
         with reading_backup(draft) as written:
             return count_rows(written, table_names(written))
     except InputError:
-        raise WorkError("The backup did not come out whole, so it was not kept.") from None
+        raise WorkError("The backup failed verification, so it was not kept.") from None
 
 
 @contextmanager
-def _replacing(file: Path) -> Iterator[Path]:
-    """Yield an empty file that only its owner can read, which then takes the place of `file`."""
+def _atomic_file(file: Path) -> Iterator[Path]:
+    """Yield an empty file that only its owner can read, then move it to `file` atomically."""
     with tempfile.TemporaryDirectory(".part", f"{file.name}.", file.parent) as folder:
         draft = Path(folder, file.name).absolute()
         draft.touch(mode=0o600)
         yield draft
-        _flush(draft)
+        _fsync(draft)
         draft.replace(file)
-    _flush(file.parent)
+    _fsync(file.parent)
 
 
-def _flush(path: Path) -> None:
+def _fsync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -135,12 +135,12 @@ def _flush(path: Path) -> None:
 
 
 @contextmanager
-def _opened(file: Path, mode: str) -> Iterator[sa.Connection]:
-    """In one transaction, and not in WAL mode, which would make three files of one."""
-    address = f"{file.absolute().as_uri()}?mode={mode}"
+def _connect(file: Path, mode: str) -> Iterator[sa.Connection]:
+    """Open the file in one transaction. Avoid WAL mode, which would create two more files."""
+    uri = f"{file.absolute().as_uri()}?mode={mode}"
     engine = sa.create_engine(
         "sqlite://",
-        creator=lambda: sqlite3.connect(address, uri=True, isolation_level=None),
+        creator=lambda: sqlite3.connect(uri, uri=True, isolation_level=None),
         poolclass=sa.NullPool,
         hide_parameters=True,
     )
@@ -149,13 +149,13 @@ def _opened(file: Path, mode: str) -> Iterator[sa.Connection]:
         yield connection
 
 
-def _header(file: Path) -> bytes:
+def _read_header(file: Path) -> bytes:
     with file.open("rb") as stream:
         return stream.read(_HEADER_BYTES)
 
 
 def _revision_of(backup: sa.Connection, file: Path) -> str:
-    """Refuses a file whose structure is damaged, or whose tables this version does not know."""
+    """Return the schema revision. Raise if the file is corrupt or the revision is unknown."""
     try:
         is_sound = backup.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok"
         revision = stored_revision(backup) if is_sound and is_installation(backup) else None

@@ -51,7 +51,7 @@ db = SQLAlchemy(metadata=Base.metadata)
 
 
 def stored_enum(members: type[StrEnum]) -> sa.Enum:
-    """Stores the values as plain text, so that a new member needs no migration."""
+    """Return a column type that stores values as text, so a new member needs no migration."""
     return sa.Enum(
         members,
         native_enum=False,
@@ -69,13 +69,13 @@ def init_db(app: Flask, url: str) -> None:
 
 
 def describe_database_error(error: sa.exc.DBAPIError) -> str:
-    """The driver's own first line, which names no statement, value or password."""
+    """Return the driver's first line, which contains no statement, value or password."""
     cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
     return f"The database cannot be used: {cause}."
 
 
 def is_outage(error: Exception) -> TypeGuard[sa.exc.DBAPIError]:
-    """Whether the database is full, busy or gone, which is no fault of the work in hand."""
+    """Return whether the database is full, busy or unreachable, as opposed to a bug."""
     if not isinstance(error, sa.exc.DBAPIError):
         return False
     return isinstance(error, sa.exc.OperationalError) or error.connection_invalidated

@@ -13,27 +13,27 @@ _CHUNK_BYTES = 1 << 20
 
 
 def add_checksum(file: Path) -> None:
-    """No connection to the file may be open."""
-    checksum = _compute(file)
+    """Write the checksum into the file. No connection to it may be open."""
+    checksum = _compute_checksum(file)
     with file.open("r+b") as stream:
         stream.seek(_FIELD.start)
         stream.write(checksum)
 
 
 def has_checksum(file: Path) -> bool:
-    return _stored(file) != _NO_CHECKSUM
+    return _read_checksum(file) != _NO_CHECKSUM
 
 
 def matches_checksum(file: Path) -> bool:
-    return _stored(file) == _compute(file)
+    return _read_checksum(file) == _compute_checksum(file)
 
 
-def _stored(file: Path) -> bytes:
+def _read_checksum(file: Path) -> bytes:
     with file.open("rb") as stream:
         return stream.read(_FIELD.stop)[_FIELD]
 
 
-def _compute(file: Path) -> bytes:
+def _compute_checksum(file: Path) -> bytes:
     with file.open("rb") as stream:
         crc = zlib.crc32(stream.read(_FIELD.stop)[: _FIELD.start])
         while chunk := stream.read(_CHUNK_BYTES):

@@ -13,7 +13,7 @@ COUNT_LIMIT = 1000
 @dataclass(frozen=True)
 class Count:
     number: int = 0
-    # There are more than `number`, and nobody has counted how many.
+    # True if counting stopped at the limit, so there are more than `number`.
     is_exceeded: bool = False
 
     def __add__(self, other: "Count") -> "Count":

@@ -1,4 +1,4 @@
-"""How we connect to each kind of database, and how long we wait for it."""
+"""Connection options and timeouts for SQLite and PostgreSQL."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from triage.errors import InputError
 
-# How long a writer waits for its turn.
+# How long a writer waits for the write lock.
 WRITER_PATIENCE_SECONDS = 60
 
 # Enough for eight requests, every job, and a connection for each lock, all at once.
@@ -47,7 +47,7 @@ def engine_options(url: str) -> dict[str, Any]:
     given = sa.make_url(url).query
     return options | {
         "connect_args": {key: value for key, value in _CLIENT_OPTIONS.items() if key not in given},
-        # Whatever the server's default: a writer must see what the one before it committed.
+        # Overrides the server's default: a writer must see what the previous one committed.
         "isolation_level": "READ COMMITTED",
     }
 
@@ -62,7 +62,7 @@ def prepare_engine(engine: sa.Engine) -> None:
 
 @contextmanager
 def other_database(url: str) -> Iterator[sa.Engine]:
-    """One that is not the application's own."""
+    """Yield an engine for a database other than the application's own."""
     engine = sa.create_engine(url, **engine_options(url))
     prepare_engine(engine)
     try:
@@ -77,7 +77,7 @@ def sqlite_file(engine: sa.Engine) -> Path | None:
 
 
 def create_file(engine: sa.Engine) -> None:
-    """Left to itself, SQLite would let every user of the machine read it."""
+    """Create the SQLite file with mode 600. By default SQLite makes it world-readable."""
     if (file := sqlite_file(engine)) and not file.exists():
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,7 @@ def create_file(engine: sa.Engine) -> None:
 
 
 def is_in_use(engine: sa.Engine) -> bool:
-    """Whether another process of ours has the database open. Ask while `engine` is idle."""
+    """Return whether another Perf Triage process has the database open. `engine` must be idle."""
     engine.dispose()
     if file := sqlite_file(engine):
         return file.exists() and _is_open_elsewhere(file)
@@ -121,14 +121,14 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute(f"PRAGMA busy_timeout = {WRITER_PATIENCE_SECONDS * 1000}")
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
-    # Or the text of a bug that has become restricted would stay in the file's free pages.
+    # Otherwise the text of a bug that became private would stay in the file's free pages.
     connection.execute("PRAGMA secure_delete = ON")
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:
     if connection.get_execution_options().get("writing"):
         with next_in_line(connection.engine, WRITER_PATIENCE_SECONDS):
-            # A writer that began as a reader would fail at once instead of waiting its turn.
+            # Upgrading a read transaction would fail at once instead of waiting for the lock.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
     else:
         connection.exec_driver_sql("BEGIN")
@@ -136,13 +136,13 @@ def _begin_sqlite(connection: sa.Connection) -> None:
 
 @contextmanager
 def next_in_line(engine: sa.Engine, seconds: float) -> Iterator[None]:
-    """SQLite keeps no queue: a sync that commits and begins again would pass all who wait.
+    """Hold this while waiting for SQLite's write lock, so the current writer cannot retake it.
 
-    So a writer holds this lock while it waits, and the one at work cannot go again before it.
+    SQLite has no queue, so a sync that commits and begins again would starve other writers.
     """
     lock = filelock.FileLock(f"{engine.url.database}.next.lock")
     with ExitStack() as stack:
-        # Only fairness depends on it. What is wrong with the disk, SQLite will say.
+        # Only fairness depends on this lock. SQLite reports any disk error itself.
         with suppress(OSError):
             stack.enter_context(lock.acquire(seconds, poll_interval=0.01))
         yield

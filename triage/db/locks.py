@@ -1,4 +1,4 @@
-"""Locks that shut out other processes and die with their holder."""
+"""Locks between processes, released automatically when their holder exits."""
 
 import secrets
 import zlib
@@ -12,22 +12,22 @@ from flask import g
 from triage.db.base import db
 from triage.errors import WorkError
 
-# A server may be set to end sessions that idle or wait, which is all that a lock's session does.
-_LIFT_TIMEOUTS = sa.text(
+# A lock's session only idles or waits, and the server may be set to time out such sessions.
+_DISABLE_TIMEOUTS = sa.text(
     "SELECT set_config(name, '0', false) FROM pg_settings"
     " WHERE name IN ('idle_session_timeout', 'lock_timeout')"
 )
 
 
 class LockLostError(WorkError):
-    """The server dropped a lock while we worked, so another process may be doing that work."""
+    """The server dropped a lock that we held, so another process may be doing the same work."""
 
 
 def process_lock(name: str, *, wait: bool) -> AbstractContextManager[bool]:
-    """Yield whether the lock is ours, which with `wait` it always is.
+    """Yield whether the lock was acquired. With `wait`, it always is.
 
-    Once it is lost, every `transaction()` inside the block raises `LockLostError`. So commit one
-    just before each step that cannot be taken back.
+    If the lock is lost, every `transaction()` inside the block raises `LockLostError`. So commit
+    one just before each irreversible step.
     """
     if db.engine.dialect.name == "postgresql":
         return _advisory_lock(name, wait)
@@ -35,9 +35,9 @@ def process_lock(name: str, *, wait: bool) -> AbstractContextManager[bool]:
 
 
 def require_held_locks(connection: sa.Connection) -> None:
-    """Call with the writer's turn in hand, so that no successor can write before we commit."""
-    for name, witness in _witnesses().items():
-        if connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(witness))):
+    """Raise if a lock was lost. Hold the write lock, so its next holder cannot write first."""
+    for name, session_key in _session_keys().items():
+        if connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(session_key))):
             raise LockLostError(
                 f"The database dropped our lock on the {name} work, so it stopped here. "
                 "The next run carries on."
@@ -65,7 +65,7 @@ def _file_lock(name: str, wait: bool) -> Iterator[bool]:
 
 @contextmanager
 def _advisory_lock(name: str, wait: bool) -> Iterator[bool]:
-    key, witness = advisory_key(name), secrets.randbits(63)
+    key, session_key = advisory_key(name), secrets.randbits(63)
     with _lock_session() as session:
         if wait:
             db.session.rollback()  # An open read would hold up an upgrade for as long as we wait.
@@ -73,32 +73,32 @@ def _advisory_lock(name: str, wait: bool) -> Iterator[bool]:
         elif not session.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
             yield False
             return
-        session.execute(sa.select(sa.func.pg_advisory_lock(witness)))
-        _witnesses()[name] = witness
+        session.execute(sa.select(sa.func.pg_advisory_lock(session_key)))
+        _session_keys()[name] = session_key
         try:
             db.session.rollback()
             yield True
         finally:
-            del _witnesses()[name]
+            del _session_keys()[name]
 
 
 @contextmanager
 def _lock_session() -> Iterator[sa.Connection]:
     with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.execute(_LIFT_TIMEOUTS)
+        connection.execute(_DISABLE_TIMEOUTS)
         try:
             yield connection
         finally:
             try:
                 connection.execute(sa.select(sa.func.pg_advisory_unlock_all()))
             except sa.exc.SQLAlchemyError:
-                connection.invalidate()  # Closed, it holds nothing.
+                connection.invalidate()  # Closing the connection releases its locks.
 
 
-def _witnesses() -> dict[str, int]:
-    """For each lock that we hold, a second key that only its session knows and holds.
+def _session_keys() -> dict[str, int]:
+    """Return, for each held lock, a random second key that only its session holds.
 
-    If that one is free the session has ended, whoever may have the lock itself by now.
+    If that key is free the session has ended, even if another process now holds the lock itself.
     """
-    witnesses: dict[str, int] = g.setdefault("lock_witnesses", {})
-    return witnesses
+    keys: dict[str, int] = g.setdefault("lock_session_keys", {})
+    return keys

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 
 def contains(column: sa.SQLColumnExpression[str], word: str) -> sa.ColumnElement[bool]:
-    """Whether `word` occurs, in any case. Every character of it is text, none a wildcard."""
-    # LIKE and lower() fold ASCII alone on SQLite, and what the locale says on PostgreSQL.
+    """Return a case-insensitive substring condition. No character is a wildcard."""
+    # LIKE and lower() fold only ASCII on SQLite, and depend on the locale on PostgreSQL.
     return column.regexp_match("".join(map(_in_any_case, word)))
 
 

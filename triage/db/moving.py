@@ -1,4 +1,4 @@
-"""Puts a whole installation into a database: all of it, or nothing."""
+"""Loads a whole installation into a database in one transaction, for a restore or a copy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ class NotEmptyError(InputError):
 def moving_in(
     source: sa.Connection, engine: sa.Engine, *, replace: bool = False
 ) -> Iterator[tuple[sa.Connection, Counts]]:
-    """Fill the database and upgrade it. What the block changes is committed with that."""
+    """Copy `source` into the database and migrate it. The block runs in the same transaction."""
     create_file(engine)
     with schema_transaction(engine) as target:
         _clear(target, replace)
@@ -43,19 +43,19 @@ def _clear(target: sa.Connection, replace: bool) -> None:
     if not is_installation(target):
         raise InputError("The target holds another program's tables; use an empty database.")
     revision = stored_revision(target)
-    # Of a newer version we cannot know which tables are ours, so all count.
+    # We cannot tell which tables belong to a newer version, so assume that all do.
     fresh = _fresh_counts(revision) if revision in known_revisions() else dict.fromkeys(present, 0)
-    ours = present & fresh.keys()
+    own_tables = present & fresh.keys()
     if not replace:
-        counts = count_rows(target, ours - {"installation"})
+        counts = count_rows(target, own_tables - {"installation"})
         if any(rows > fresh[name] for name, rows in counts.items()):
             raise NotEmptyError("The target database is not empty.")
-    drop_tables(target, ours | {VERSION_TABLE})
+    drop_tables(target, own_tables | {VERSION_TABLE})
 
 
 @cache
 def _fresh_counts(revision: str) -> Counts:
-    """The tables of that revision, with the rows that its migrations put there."""
+    """Return the row count of each table in a new database at that revision."""
     with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as scratch:
         migrate(scratch, revision)
         return count_rows(scratch, table_names(scratch))

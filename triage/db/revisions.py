@@ -1,4 +1,4 @@
-"""Which version of the tables a database has, and the migrations between versions."""
+"""Reads a database's schema revision, and runs the Alembic migrations."""
 
 from functools import cache
 
@@ -27,7 +27,7 @@ def alembic_config() -> Config:
 
 @cache
 def known_revisions() -> tuple[str, ...]:
-    """Oldest first. Read once, so a running process goes by the code that it has loaded."""
+    """Return all revisions, oldest first. Cached, so they match the code that is running."""
     scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
     return tuple(script.revision for script in scripts)[::-1]
 
@@ -54,7 +54,7 @@ def require_unchanged_schema(connection: sa.Connection) -> None:
 
 
 def migrate(connection: sa.Connection, revision: str = "head") -> None:
-    """As part of the connection's transaction."""
+    """Upgrade to `revision` inside the connection's transaction."""
     config = alembic_config()
     config.attributes["connection"] = connection
     command.upgrade(config, revision)

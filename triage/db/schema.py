@@ -1,4 +1,4 @@
-"""Creates and upgrades the tables, and tells whether they fit this program."""
+"""Creates and upgrades the tables, and checks that they match this version of the program."""
 
 import logging
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Installation(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     installed_at: Mapped[datetime]
-    # What the scheme was at the last pull.
+    # The scheme's settings at the last pull.
     scheme: Mapped[dict[str, Any] | None]
 
 
@@ -40,7 +40,7 @@ def upgrade_schema(*, on_backup: Callable[[Path], None] = lambda file: None) -> 
     with process_lock("upgrade", wait=True), schema_transaction(db.engine) as connection:
         refuse_newer(revision := stored_revision(connection))
         if revision != latest_revision():
-            # Other writers wait by now, so the backup lacks nothing.
+            # Other writers are blocked by now, so the backup is complete.
             if revision and (file := sqlite_file(db.engine)):
                 backup = Path(f"{file}.{revision}-{clock.now():%Y%m%dT%H%M%SZ}.backup")
                 write_backup(db.engine, backup)
@@ -57,7 +57,7 @@ def require_current_schema() -> None:
 
 
 def require_known_schema() -> str:
-    """Return its revision, which may be an earlier one."""
+    """Return the schema revision. Raise if there is none, or it is from a newer version."""
     if (revision := _revision()) is None:
         raise InputError("The database is not set up yet; run `triage init`.")
     refuse_newer(revision)
@@ -65,7 +65,7 @@ def require_known_schema() -> str:
 
 
 def refuse_newer_schema() -> None:
-    """A server may start before its database does; each write checks again."""
+    """Raise if the schema is newer. Only warn if the database is down: each write checks again."""
     try:
         refuse_newer(_revision())
     except sa.exc.OperationalError as error:

@@ -1,4 +1,4 @@
-"""The counters that number a table's rows. A copy must not give out a deleted row's number."""
+"""Reads and sets id sequences, so that a copied database never reuses a deleted row's id."""
 
 import sqlalchemy as sa
 
@@ -7,7 +7,7 @@ _SQLITE_TABLES = sa.table("sqlite_master", sa.column("name"), sa.column("sql"))
 
 
 def highest_number(connection: sa.Connection, table: sa.Table) -> int:
-    """The highest that the table's counter has given out; 0 if it keeps none."""
+    """Return the highest id that the table's sequence has issued, or 0 if it has none."""
     if sequence := _sequence_of(connection, table):
         last = sa.text("SELECT pg_sequence_last_value(CAST(:sequence AS regclass))")
         return connection.scalar(last, {"sequence": sequence}) or 0
@@ -18,7 +18,7 @@ def highest_number(connection: sa.Connection, table: sa.Table) -> int:
 
 
 def set_highest_number(connection: sa.Connection, table: sa.Table, number: int) -> None:
-    """Number new rows from above `number`, and above all that are there."""
+    """Make new ids start above both `number` and every existing id."""
     sequence = _sequence_of(connection, table)
     if not (sequence or _has_sqlite_counter(connection, table)):
         return

@@ -1,4 +1,4 @@
-"""Writers take turns, so what an action reads still holds when it commits."""
+"""Write transactions. They run one at a time, so what one reads still holds when it commits."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +10,13 @@ from triage.db.engines import WRITER_PATIENCE_SECONDS, sqlite_file
 from triage.db.locks import advisory_key, require_held_locks
 from triage.db.revisions import require_unchanged_schema
 
-# A writer that freezes or vanishes loses its turn before those behind it give up.
+# A writer that hangs or disconnects loses the lock before the waiting writers time out.
 _LONGEST_SILENCE_SECONDS = WRITER_PATIENCE_SECONDS // 2
 
 
 @contextmanager
 def transaction() -> Iterator[None]:
-    """Commit the block as a whole or not at all. Inside another one, it is part of that one.
+    """Commit the block atomically. A nested transaction joins the outer one.
 
     Objects loaded earlier are read again on first use. Make no network call inside: every other
     writer waits.
@@ -31,12 +31,12 @@ def transaction() -> Iterator[None]:
 
 @contextmanager
 def rehearsal() -> Iterator[None]:
-    """A transaction that is thrown away, with all those inside it: the way to a dry run."""
+    """Run a transaction, with any nested ones, and roll it back."""
     db.session.rollback()  # Ends any open read, which could not become a write.
     db.session.info["writing"] = True
     try:
         connection = db.session.connection(execution_options={"writing": True})
-        _take_turn(connection)
+        _take_write_lock(connection)
         require_held_locks(connection)
         require_unchanged_schema(connection)
         yield
@@ -47,19 +47,19 @@ def rehearsal() -> Iterator[None]:
 
 @contextmanager
 def schema_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A writer's turn in which tables may be made, rebuilt and dropped."""
+    """Open a write transaction in which tables may be created, rebuilt and dropped."""
     with engine.connect().execution_options(writing=True) as connection:
         if sqlite_file(engine):
             # With foreign keys on, rebuilding a table would delete the rows that refer to it.
             connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
         connection.detach()  # So that no later work inherits that setting.
         with connection.begin():
-            _take_turn(connection)
+            _take_write_lock(connection)
             yield connection
 
 
-def _take_turn(connection: sa.Connection) -> None:
-    """On SQLite, beginning the transaction has done that."""
+def _take_write_lock(connection: sa.Connection) -> None:
+    """Take PostgreSQL's write lock. On SQLite, beginning the transaction already took it."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(
             f"SET LOCAL lock_timeout = '{WRITER_PATIENCE_SECONDS}s';"

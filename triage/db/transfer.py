@@ -1,4 +1,4 @@
-"""Copies an installation between databases of either kind. It goes by the stored tables."""
+"""Copies all tables between SQLite and PostgreSQL databases, using the reflected schema."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +12,14 @@ from triage.db.revisions import VERSION_TABLE, migrate, stored_revision
 from triage.db.sequences import highest_number, set_highest_number
 from triage.errors import WorkError
 
-# Rows, by the name of their table.
+# Row counts by table name.
 Counts = dict[str, int]
 
-_ROWS_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 
 class _JsonText(sa.types.UserDefinedType[str]):
-    """JSON as it is spelt. Parsed, its `null` could not be told from SQL's."""
+    """JSON as raw text. Once parsed, its `null` could not be distinguished from SQL's NULL."""
 
     cache_ok = True
 
@@ -29,7 +29,7 @@ class _JsonText(sa.types.UserDefinedType[str]):
 
 @contextmanager
 def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A connection that sees the database as of one moment, and holds up no writer."""
+    """Yield a connection that sees a consistent snapshot and blocks no writer."""
     with engine.connect() as connection:
         if connection.dialect.name == "postgresql":
             connection.execution_options(isolation_level="REPEATABLE READ")
@@ -38,7 +38,7 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def transfer(source: sa.Connection, target: sa.Connection) -> Counts:
-    """Give `target`, which has no tables of ours, the revision and the rows of `source`."""
+    """Copy the schema revision and rows of `source` to `target`, which must lack our tables."""
     others = table_names(target)
     migrate(target, stored_revision(source) or "base")
     names = table_names(target) - others
@@ -97,15 +97,15 @@ def _keep_json_as_text(_inspector: Any, _table: sa.Table, column: ReflectedColum
 def _copy_rows(
     source: sa.Connection, original: sa.Table, target: sa.Connection, copy: sa.Table
 ) -> None:
-    target.execute(copy.delete())  # What the migrations put there.
-    with source.execute(original.select().execution_options(yield_per=_ROWS_AT_ONCE)) as result:
+    target.execute(copy.delete())  # Rows that the migrations inserted.
+    with source.execute(original.select().execution_options(yield_per=_BATCH_SIZE)) as result:
         for rows in result.mappings().partitions():
             target.execute(copy.insert(), [dict(row) for row in rows])
 
 
 @contextmanager
 def _without_foreign_keys(connection: sa.Connection, tables: list[sa.Table]) -> Iterator[None]:
-    """Rows may then come in any order. Putting a key back checks all of them."""
+    """Drop foreign keys so rows can be inserted in any order. Restoring them checks every row."""
     keys = _drop_foreign_keys(connection, tables)
     yield
     for key in keys:

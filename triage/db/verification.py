@@ -1,6 +1,6 @@
-"""Finds what damage can be found in a backup that has no checksum.
+"""Checks a backup without a checksum for corruption.
 
-A changed letter or digit in a value that no index, foreign key or compression covers goes unseen.
+It cannot detect a changed character in a value that no index, foreign key or compression covers.
 """
 
 import lzma
@@ -16,7 +16,7 @@ from triage.db.base import Base
 from triage.db.revisions import migrate
 from triage.db.transfer import table_names
 
-# What the driver, SQLAlchemy and the parsers raise on bytes that make no sense.
+# The errors that the driver, SQLAlchemy and the parsers raise on corrupt data.
 READ_ERRORS = (sa.exc.SQLAlchemyError, sqlite3.Error, ValueError, TypeError)
 
 _STORAGE_CLASSES = {
@@ -24,19 +24,19 @@ _STORAGE_CLASSES = {
     (sa.String, sa.Date, sa.DateTime): ("text",),
     (sa.LargeBinary,): ("blob",),
 }
-# A later one is a copy of the database itself, or a backup whose checksum was taken off.
+# A file of a later revision is a copy of the database itself, or had its checksum removed.
 _LAST_OF_FORMAT_1 = "0023"
 _CHUNK_BYTES = 1 << 20
 
 
-def _unpack_zlib(pieces: Iterator[bytes]) -> None:
-    for piece in pieces:
-        zlib.decompress(piece)
+def _unpack_zlib(chunks: Iterator[bytes]) -> None:
+    for chunk in chunks:
+        zlib.decompress(chunk)
 
 
-def _unpack_xz(pieces: Iterator[bytes]) -> None:
-    """After a byte for the layout's version, which was always 1 in format 1."""
-    packed, stream = b"".join(pieces), lzma.LZMADecompressor()
+def _unpack_xz(chunks: Iterator[bytes]) -> None:
+    """Decompress the data after its version byte, which was always 1 in format 1."""
+    packed, stream = b"".join(chunks), lzma.LZMADecompressor()
     stream.decompress(packed[1:], _CHUNK_BYTES)
     while not (stream.eof or stream.needs_input):
         stream.decompress(b"", _CHUNK_BYTES)
@@ -58,7 +58,7 @@ _COMPRESSED: dict[tuple[str, str], Callable[[Iterator[bytes]], None]] = {
 
 
 def find_damage(backup: sa.Connection, revision: str) -> str | None:
-    """Say what is wrong, for a sentence that goes on from "it is damaged:"."""
+    """Return the first problem found, worded to follow "it is damaged:"."""
     present, metadata = table_names(backup), sa.MetaData()
     for name, columns in _columns_at(revision).items():
         if name not in present:
@@ -72,7 +72,7 @@ def find_damage(backup: sa.Connection, revision: str) -> str | None:
             if _has_wrong_types(backup, table):
                 return f"the table {name} holds a value of the wrong type"
             for _row in backup.execute(table.select()):
-                pass  # Reading decodes each text, and parses each date and each piece of JSON.
+                pass  # Reading decodes each text, and parses each date and each JSON value.
             if revision <= _LAST_OF_FORMAT_1:
                 _unpack_compressed(backup, table)
         except (*READ_ERRORS, zlib.error, lzma.LZMAError):
@@ -81,7 +81,7 @@ def find_damage(backup: sa.Connection, revision: str) -> str | None:
 
 
 def find_unknown_choice(upgraded: sa.Connection) -> str | None:
-    """The same for states and kinds, which only the models list, so it needs today's tables."""
+    """Like `find_damage`, for enum values. Only the models list them, so migrate first."""
     present = table_names(upgraded)
     for table in Base.metadata.tables.values():
         for column in table.columns if table.name in present else ():
@@ -117,9 +117,9 @@ def _has_wrong_types(backup: sa.Connection, table: sa.Table) -> bool:
 def _unpack_compressed(backup: sa.Connection, table: sa.Table) -> None:
     for column in table.columns:
         if unpack := _COMPRESSED.get((table.name, column.name)):
-            # The rows that differ only in `number` are the pieces of one file.
+            # The rows that differ only in `number` are the chunks of one file.
             owner = [key for key in table.primary_key if key.name != "number"]
             query = sa.select(column, *owner).where(column.is_not(None))
             rows = backup.execute(query.order_by(*table.primary_key))
-            for _, pieces in groupby(rows, key=lambda row: row[1:]):
-                unpack(row[0] for row in pieces)
+            for _, chunks in groupby(rows, key=lambda row: row[1:]):
+                unpack(row[0] for row in chunks)

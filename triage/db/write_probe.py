@@ -1,4 +1,4 @@
-"""Tests that the database can be written, without changing any data or waiting for a turn."""
+"""Checks that the database is writable, without changing data or waiting long for a lock."""
 
 import shutil
 import sqlite3
@@ -18,7 +18,7 @@ _INSUFFICIENT_PRIVILEGE = "42501"
 
 
 def write_problem() -> str:
-    """Why the database cannot be written, such as "the disk is full"; empty if it can."""
+    """Return why the database is not writable, such as "the disk is full", or an empty string."""
     try:
         if file := sqlite_file(db.engine):
             return _try_sqlite(file)
@@ -38,7 +38,7 @@ def _try_sqlite(file: Path) -> str:
         f"{file.as_uri()}?mode=rw", uri=True, timeout=_WAIT_SECONDS, isolation_level=None
     )
     try:
-        # In line, so that no number of probes can keep a real writer from its turn.
+        # Queue like any writer, so that frequent probes cannot starve a real one.
         with closing(connection), next_in_line(db.engine, _WAIT_SECONDS):
             # This commits a page to the disk. An UPDATE that changes nothing would not.
             connection.execute("PRAGMA user_version = 0")
@@ -64,6 +64,6 @@ def _try_postgresql() -> None:
             # A new table needs new space, whereas a changed row may fit into an old page.
             connection.exec_driver_sql("CREATE TEMPORARY TABLE write_probe AS SELECT 1")
         except sa.exc.DBAPIError as error:
-            # The service needs temporary tables for nothing else, so it may lack that right.
+            # The service needs temporary tables for nothing else, so it may lack the privilege.
             if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
                 raise
