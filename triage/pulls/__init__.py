@@ -1,1 +1,1 @@
-"""Pull requests: runs, verdicts and the gate, on GitHub or Gitea."""
+"""Performance checks for pull requests on GitHub or Gitea: runs, verdicts and the gate."""

@@ -1,4 +1,4 @@
-"""The outbox channel to the forge. Each comment ends in a mark by which a retry finds it."""
+"""The outbox channel to the forge. Each comment ends in a marker, so a retry can find it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,7 +40,7 @@ def mark(key: str) -> str:
 
 
 def is_marked(comment: Comment, key: str, own_login: str) -> bool:
-    """Anyone can copy a mark, but not write as us."""
+    """Return whether the bot wrote the comment with this marker. Anyone can copy a marker."""
     is_ours = comment.author.lower() == own_login.lower()
     return is_ours and comment.body.rstrip().endswith(mark(key))
 
@@ -52,14 +52,15 @@ class ForgeChannel:
         self._forge = forge
 
     def already_sent(self, message: Message) -> bool:
-        """A status may be set twice. So may a workflow be started, as that cannot be looked for."""
+        """Look for an earlier attempt's comment. A status is idempotent, so it is set again."""
+        # A dispatch cannot be looked up, so it may be repeated too.
         intent = ForgeIntent.model_validate(message.intent)
         pull = db.session.get(PullRequest, intent.pull_id)
         with _as_outbox_errors():
             if pull and intent.kind is Write.REPLY:
                 return self._find_reply(pull, message) is not None
             if pull and intent.kind is Write.MAIN_COMMENT and pull.comment_id is None:
-                _remember(pull, self._find(pull, MAIN, None))
+                _save_comment_id(pull, self._find(pull, MAIN, None))
         return False
 
     def send(self, message: Message) -> None:
@@ -84,14 +85,14 @@ class ForgeChannel:
                 case Write.MAIN_COMMENT:
                     self._update_main_comment(pull)
                 case Write.REPLY:
-                    # After a restore, even a first try may be a second.
+                    # After a restore from backup, even the first attempt may be a duplicate.
                     if message.attempts > 1 or self._find_reply(pull, message) is None:
                         self._post(pull, intent.body, message.unique_key)
                 case Write.DISPATCH:
                     self._dispatch(db.session.get_one(Run, intent.run_id), pull.settings)
 
     def after_refusal(self, message: Message) -> None:
-        """Only a status waits for an admin: without it, the gate is not what we think."""
+        """Give up on anything but a status, which waits for an admin since the gate needs it."""
         intent = ForgeIntent.model_validate(message.intent)
         if intent.kind not in (Write.STATUS, Write.QUEUE_STATUS):
             store.finish(message, MessageState.SET_ASIDE, message.reason)
@@ -107,8 +108,8 @@ class ForgeChannel:
                 )
                 return
             except NotFoundError:  # Someone has deleted it.
-                _remember(pull, None)
-        _remember(pull, self._post(pull, body, MAIN))
+                _save_comment_id(pull, None)
+        _save_comment_id(pull, self._post(pull, body, MAIN))
 
     def _post(self, pull: PullRequest, body: str, key: str) -> int:
         return self._forge.post_comment(pull.repository, pull.number, f"{body}\n\n{mark(key)}")
@@ -129,7 +130,7 @@ class ForgeChannel:
             self._forge.dispatch(pull.repository, settings.workflow, branch, inputs)
 
 
-def _remember(pull: PullRequest, comment_id: int | None) -> None:
+def _save_comment_id(pull: PullRequest, comment_id: int | None) -> None:
     with transaction():
         pull.comment_id = comment_id
 

@@ -1,4 +1,4 @@
-"""Brings a commit's code diffs to the pull requests that are at that commit."""
+"""Shows a commit's code diffs on the pull requests whose head is that commit."""
 
 import sqlalchemy as sa
 
@@ -12,7 +12,7 @@ from triage.pulls.models import CodeOutcome, PullRequest
 
 
 def tell_of_code_diff(stored: StoredCodeDiff) -> None:
-    """A pull request that is yet to be read at that commit finds it then."""
+    """Update the open pull requests at that commit. Others find the diff when next read."""
     repositories = [each.key for each in current_settings().forge.repositories]
     query = sa.select(PullRequest).where(PullRequest.repository.in_(repositories))
     with transaction():
@@ -23,7 +23,7 @@ def tell_of_code_diff(stored: StoredCodeDiff) -> None:
 
 
 def note_code_diffs(pull: PullRequest) -> None:
-    """Call it in a transaction."""
+    """Record whether the head commit's generated code differs. Call it in a transaction."""
     if pull.settings and (found := code_diffs_of(pull.settings.project, pull.head)):
         is_clean = all(each.is_clean for each in found)
         pull.diffed_commit = pull.head

@@ -1,4 +1,4 @@
-"""The commands in a comment. Pure."""
+"""Parses the bot commands in a pull request comment."""
 
 import difflib
 import re
@@ -12,7 +12,7 @@ _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _CODE = re.compile(r"`+[^`]*`+")
 
-# The options of `needs-analysis`. The second takes the code that its first use answers with.
+# Options of `needs-analysis`. `with-details` replies with a code, to be sent back to confirm.
 PREVIEW, WITH_DETAILS = "preview", "with-details"
 _OPTION = re.compile(r"-*(?:(preview)|with[- ]details(?:\s+([0-9a-f]{8}))?)(?![\w-])")
 
@@ -31,18 +31,18 @@ class Command(NamedTuple):
 
 
 def commands_in(body: str, bot: str) -> list[Command]:
-    """Quotes and code hold none. Amid a sentence, a mention needs an exact command after it."""
+    """Parse a comment, skipping quotes and code. A mid-line mention needs an exact command."""
     mention = re.compile(
         rf"(?<![\w/`\\])@{re.escape(bot)}(?:\[bot\])?(?![\w/-])[\s:,]*", re.IGNORECASE
     )
     lines = _HIDDEN.sub("", body).splitlines()
     commands: list[Command] = []
-    for index in _spoken(lines):
+    for index in _prose_lines(lines):
         line = lines[index]
         found = mention.search(_CODE.sub(lambda code: "`" * len(code[0]), line))
         if found is None:
             continue
-        command = _read(line[found.end() :])
+        command = _parse_command(line[found.end() :])
         if command.verb is Verb.JUSTIFY:
             reason = "\n".join([command.argument, *lines[index + 1 :]]).strip()
             return [*commands, Command(Verb.JUSTIFY, reason)]
@@ -53,7 +53,7 @@ def commands_in(body: str, bot: str) -> list[Command]:
     return commands
 
 
-def _spoken(lines: list[str]) -> Iterator[int]:
+def _prose_lines(lines: list[str]) -> Iterator[int]:
     fence = ""
     for index, line in enumerate(lines):
         if mark := _FENCE.match(line):
@@ -62,18 +62,18 @@ def _spoken(lines: list[str]) -> Iterator[int]:
             yield index
 
 
-def _read(text: str) -> Command:
+def _parse_command(text: str) -> Command:
     for verb in Verb:
-        spelling = verb.replace(" ", r"\s+")
-        if found := re.match(rf"{spelling}(?![\w-])[\s:]*", text, re.IGNORECASE):
-            return Command(verb, _argument(verb, text[found.end() :]))
+        pattern = verb.replace(" ", r"\s+")
+        if found := re.match(rf"{pattern}(?![\w-])[\s:]*", text, re.IGNORECASE):
+            return Command(verb, _parse_argument(verb, text[found.end() :]))
     words = text[:100].lower().split()
     starts = (" ".join(words[:count]) for count in (2, 1))
     close = (match for start in starts for match in difflib.get_close_matches(start, Verb, 1, 0.5))
     return Command(None, next(close, ""))
 
 
-def _argument(verb: Verb, text: str) -> str:
+def _parse_argument(verb: Verb, text: str) -> str:
     if verb is Verb.NEEDS_ANALYSIS and (option := _OPTION.match(text.lower())):
         return PREVIEW if option[1] else f"{WITH_DETAILS} {option[2] or ''}".rstrip()
     return text if verb is Verb.JUSTIFY else ""

@@ -1,4 +1,4 @@
-"""What differs in the profiles of a regressed benchmark. A job works it out, since that is slow."""
+"""Compares the profiles of regressed benchmarks. This is slow, so a background job does it."""
 
 import tempfile
 from collections import defaultdict
@@ -23,15 +23,15 @@ from triage.reports.model import AttachedProfile, Report
 from triage.reports.units import SECONDS
 from triage.stopping import is_stopping
 
-# Of a system's regressed benchmarks, the largest.
+# Only this many of a system's regressed benchmarks, the largest, have their profiles compared.
 MAX_PROFILED = 10
 
-_MOST_ROWS = 25
+_MAX_ROWS = 25
 
 
 class Delta(Struct, frozen=True, array_like=True):
     name: str
-    # All three in words.
+    # These three are formatted for display.
     before: str
     after: str
     change: str
@@ -43,7 +43,7 @@ class Deltas(Struct, frozen=True):
     title: str
     # The largest first.
     rows: list[Delta] = []
-    # Why there are none, or what they add up to.
+    # Why there are no rows, or a summary of them.
     remark: str = ""
 
 
@@ -53,35 +53,35 @@ def deltas_of(verdict: SystemVerdict, benchmark: str) -> list[Deltas]:
 
 
 def work_out_deltas() -> bool:
-    """For one verdict. Return whether any was waiting."""
+    """Compute the deltas of one waiting verdict. Return whether there was one."""
     waiting = sa.select(SystemVerdict).where(SystemVerdict.awaits_deltas.is_(True)).limit(1)
     if db.session.scalar(waiting) is None:
         return False
-    with process_lock("deltas", wait=False) as is_ours:
+    with process_lock("deltas", wait=False) as acquired:
         db.session.rollback()
-        if not (is_ours and (verdict := db.session.scalar(waiting))):
+        if not (acquired and (verdict := db.session.scalar(waiting))):
             return False
         base, head = verdict.base_report, verdict.head_report
-        found = list(_between(base, head, _regressed(verdict))) if base and head else []
+        found = list(_compare(base, head, _regressions(verdict))) if base and head else []
         if not is_stopping():
             with transaction():
                 verdict.packed_deltas, verdict.awaits_deltas = pack(found), False
     return True
 
 
-def _regressed(verdict: SystemVerdict) -> list[str]:
+def _regressions(verdict: SystemVerdict) -> list[str]:
     found = verdict.comparison().differences
     return list(dict.fromkeys(d.head.benchmark for d in found if d.effect is Effect.REGRESSION))
 
 
-def _between(base: StoredReport, head: StoredReport, benchmarks: list[str]) -> Iterator[Deltas]:
+def _compare(base: StoredReport, head: StoredReport, benchmarks: list[str]) -> Iterator[Deltas]:
     before, after = (_steps_in(contents.outline_of(side)) for side in (base, head))
     for benchmark in benchmarks:
         if benchmark in before and benchmark in after:
-            yield _of_steps(benchmark, before[benchmark], after[benchmark])
+            yield _compare_steps(benchmark, before[benchmark], after[benchmark])
     old, new = ({p.benchmark: p for p in contents.profiles_of(side)[::-1]} for side in (base, head))
     for benchmark in [name for name in benchmarks if name in old and name in new][:MAX_PROFILED]:
-        yield _of_profiles(old[benchmark], new[benchmark])
+        yield _compare_profiles(old[benchmark], new[benchmark])
 
 
 def _steps_in(report: Report) -> dict[str, dict[str, float]]:
@@ -92,7 +92,7 @@ def _steps_in(report: Report) -> dict[str, dict[str, float]]:
     return seconds
 
 
-def _of_steps(benchmark: str, before: dict[str, float], after: dict[str, float]) -> Deltas:
+def _compare_steps(benchmark: str, before: dict[str, float], after: dict[str, float]) -> Deltas:
     pairs = [(name, before.get(name, 0), after.get(name, 0)) for name in before | after]
     pairs = sorted((p for p in pairs if p[1] != p[2]), key=lambda pair: -abs(pair[2] - pair[1]))
     rows = [
@@ -103,12 +103,12 @@ def _of_steps(benchmark: str, before: dict[str, float], after: dict[str, float])
             ("+" if new > old else "\N{MINUS SIGN}") + amount(abs(new - old), SECONDS),
             new > old,
         )
-        for name, old, new in pairs[:_MOST_ROWS]
+        for name, old, new in pairs[:_MAX_ROWS]
     ]
     return Deltas(benchmark, "Self-profile", rows, "" if rows else "No step differs.")
 
 
-def _of_profiles(base: AttachedProfile, head: AttachedProfile) -> Deltas:
+def _compare_profiles(base: AttachedProfile, head: AttachedProfile) -> Deltas:
     try:
         found = difference(_summary_of(base), _summary_of(head))
     except IncomparableError as error:

@@ -1,4 +1,4 @@
-"""The pull requests that are to be read. A webhook, a poll or a run's end puts one here."""
+"""The queue of pull requests to read. Webhooks, polls and finished runs add to it."""
 
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from triage.pulls.models import DueReading
 
 
 def ask_to_read(repository: str, number: int) -> None:
-    """One whose readings fail keeps its back-off."""
+    """Queue a pull request. One that is already queued keeps its retry delay."""
     with transaction():
         if due := db.session.get(DueReading, (repository, number)):
             due.revision += 1
@@ -24,7 +24,7 @@ def is_asked_for(repository: str, number: int) -> bool:
 
 
 def select_due(moment: datetime | None) -> sa.Select[DueReading]:
-    """By then, or at all. The oldest first."""
+    """Select the entries due by `moment`, or all of them, oldest first."""
     query = sa.select(DueReading).order_by(DueReading.due_at, DueReading.number)
     return query.where(DueReading.due_at <= moment) if moment else query
 

@@ -1,4 +1,4 @@
-"""The end of a pull request: the forge deletes it, or we erase it."""
+"""Erases old pull requests, and closes those that were deleted on the forge."""
 
 from datetime import datetime, timedelta
 
@@ -18,7 +18,7 @@ def erased_before() -> datetime:
 
 
 def erase_old_pulls() -> None:
-    """Those that were closed for as long as reports are kept."""
+    """Erase those that have been closed for longer than `reports.keep_days`."""
     is_old = PullRequest.state.in_([PullState.MERGED, PullState.CLOSED]) & (
         PullRequest.updated_at < erased_before()
     )
@@ -28,7 +28,7 @@ def erase_old_pulls() -> None:
 
 
 def is_deleted(forge: Forge, repository: str, number: int) -> bool:
-    """Raises if the whole repository is out of sight, since it may come back."""
+    """Return whether it was deleted. Raise if the whole repository is missing: it may return."""
     try:
         forge.pull(repository, number)
     except NotFoundError:

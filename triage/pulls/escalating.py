@@ -1,4 +1,4 @@
-"""Hands a pull request's regression to the pool, as one bug."""
+"""Files a bug for a pull request's regression, so that the pool analyzes it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,39 +31,39 @@ from triage.reports.history.projects import find_project
 from triage.sync.bug_preview import text_of
 from triage.text import counted, shortened
 
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 _HEADINGS = ("Change", "Before", "After", "System", "Benchmark")
-# For so long after a merge, its regression may yet raise an alert.
-_ALERTS_COME_WITHIN = timedelta(days=90)
+# A merged regression may still raise an alert for this long.
+_ALERT_WINDOW = timedelta(days=90)
 
 
 def hand_to_pool(pull: PullRequest, why: str, option: str = "") -> str:
-    """Call it in a transaction. Return what to tell the pull request.
+    """File the bug, and return the reply for the pull request. Call it in a transaction.
 
-    `option` is that of the command. Private details leave only once their text has been shown.
+    `option` is the command's option. Private details are sent only after their text was previewed.
     """
     if pull.filing and pull.filing.message.state is not MessageState.DISCARDED:
-        return _where_it_is(pull.filing)
+        return _filing_status(pull.filing)
     draft = _draft_for(pull, why)
     if option == PREVIEW:
         return _preview(draft)
     if option and not draft.details_allowed_by:
         draft = replace(draft, details_allowed_by=filings.BY_A_PERSON)
-        # The code stands for the text, so it lapses when a run or a new title changes that.
-        confirmation = f"{WITH_DETAILS} {writes.digest_of(_quoted(draft))[:8]}"
+        # The code is a hash of the text, so it expires when a run or a new title changes that.
+        confirmation = f"{WITH_DETAILS} {writes.digest_of(_quote(draft))[:8]}"
         if option != confirmation:
             return (
                 "Nothing is filed yet. Anyone may be able to read the bug, which would say:\n\n"
-                f"{_quoted(draft)}\n\n"
+                f"{_quote(draft)}\n\n"
                 f"To file that, comment {command(Verb.NEEDS_ANALYSIS, confirmation)}."
             )
     pull.filing = queue_filing(pull.name, draft, is_asked_for=True)
     pull.is_bug_untold = True
     if pull.filing.details_allowed_by:
-        return _where_it_is(pull.filing)
+        return _filing_status(pull.filing)
     return (
-        f"{_where_it_is(pull.filing)} As this repository is not public, profilers see the details "
-        f"in Perf Triage, and the bug says only:\n\n{_quoted(draft)}"
+        f"{_filing_status(pull.filing)} As this repository is not public, profilers see the "
+        f"details in Perf Triage, and the bug says only:\n\n{_quote(draft)}"
     )
 
 
@@ -82,7 +82,8 @@ def _draft_for(pull: PullRequest, why: str) -> Draft:
 
 
 def _details_allowed_by(pull: PullRequest) -> str:
-    """A public project is not enough. A public repository is, as our comments there tell all."""
+    """Return what allows details in the bug: a project setting or a public repository."""
+    # A public project is not enough. In a public repository, our comments show the details anyway.
     project = find_project(pull.settings.project) if pull.settings else None
     if project and project.allows_bug_details:
         return filings.by_project_setting(project.key)
@@ -91,18 +92,18 @@ def _details_allowed_by(pull: PullRequest) -> str:
 
 
 def _preview(draft: Draft) -> str:
-    answer = f"Nothing is filed yet. {command(Verb.NEEDS_ANALYSIS)} files this:\n\n{_quoted(draft)}"
+    answer = f"Nothing is filed yet. {command(Verb.NEEDS_ANALYSIS)} files this:\n\n{_quote(draft)}"
     if draft.details_allowed_by:
         return answer
     return f"{answer}\n\n{command(Verb.NEEDS_ANALYSIS, WITH_DETAILS)} shows it with the details."
 
 
-def _quoted(draft: Draft) -> str:
+def _quote(draft: Draft) -> str:
     return fenced(str(text_of(draft, hide_key=True)))
 
 
 def file_if_justified(pull: PullRequest) -> None:
-    """For one that has just been merged."""
+    """File a bug for a regression that was just merged, if `file_justified` is set."""
     run = pull.measured
     if not (pull.settings and pull.settings.file_justified and run):
         return
@@ -122,22 +123,22 @@ def file_if_justified(pull: PullRequest) -> None:
 
 def tell_of_filed_bugs() -> None:
     filed = sa.select(PullRequest).join(Filing).where(Filing.bug_id.is_not(None))
-    untold = filed.where(PullRequest.is_bug_untold.is_(True))
-    if db.session.scalar(untold.limit(1)) is None:
+    unannounced = filed.where(PullRequest.is_bug_untold.is_(True))
+    if db.session.scalar(unannounced.limit(1)) is None:
         return
     with transaction():
-        for pull in db.session.scalars(untold).all():
+        for pull in db.session.scalars(unannounced).all():
             pull.is_bug_untold = False
             writes.publish(pull)
             if pull.filing:
-                writes.reply(pull, "bug", f"{mention(pull.author)} {_where_it_is(pull.filing)}")
+                writes.reply(pull, "bug", f"{mention(pull.author)} {_filing_status(pull.filing)}")
 
 
 def link_alerts_of_merged_pulls() -> None:
-    """Once merged, the same regression shows on the main branch. It needs no second bug."""
+    """Link a merged regression's alert on the main branch to its bug, to avoid a duplicate."""
     merged = sa.select(PullRequest).where(
         PullRequest.state == PullState.MERGED,
-        PullRequest.updated_at > clock.now() - _ALERTS_COME_WITHIN,
+        PullRequest.updated_at > clock.now() - _ALERT_WINDOW,
         PullRequest.filing_id.is_not(None),
     )
     for pull in db.session.scalars(merged).all():
@@ -149,7 +150,7 @@ def link_alerts_of_merged_pulls() -> None:
             link_known_regression(project, pull.merge_commit, pull.merged_at, benchmarks, bug_id)
 
 
-def _where_it_is(filing: Filing) -> str:
+def _filing_status(filing: Filing) -> str:
     if filing.bug_id:
         link = current_settings().bugzilla.bug_link(filing.bug_id)
         return f"The profiling pool has this as [bug {filing.bug_id}]({link})."
@@ -173,9 +174,8 @@ def _bug_for(run: Run, rows: list[tuple[str, Difference]], why: str) -> NewBug:
             "The project has no component to file bugs in; tell an admin of Perf Triage."
         )
     component, title = component_to_file_in(name), title_of(worst.head.benchmark, worst.head.metric)
-    rest = [f"And {counted(len(rows) - _MOST_ROWS, 'more regression')}.\n"] * (
-        len(rows) > _MOST_ROWS
-    )
+    hidden = len(rows) - _MAX_ROWS
+    rest = [f"And {counted(hidden, 'more regression')}.\n"] if hidden > 0 else []
     links = [f"Pull request: {pull.address}", f"Comparison and next steps: {members_link(pull)}"]
     baselines = ", ".join(dict.fromkeys(verdict.baseline for verdict in run.verdicts))
     return NewBug(
@@ -186,7 +186,7 @@ def _bug_for(run: Run, rows: list[tuple[str, Difference]], why: str) -> NewBug:
             f'The pull request "{shortened(pull.title, 200)}" by {pull.author} makes benchmarks '
             f"worse. Its commit {run.commit} was compared with {baselines}."
         ),
-        table=[_HEADINGS, *(_row(system, found) for system, found in rows[:_MOST_ROWS])],
+        table=[_HEADINGS, *(_row(system, found) for system, found in rows[:_MAX_ROWS])],
         closing="\n".join([*rest, *links, "", why]),
         not_before=pull.runs[0].started_at,
     )

@@ -1,4 +1,4 @@
-"""One test case of a run, and what is known of it as a comment for the pull request."""
+"""Groups a run's results by benchmark, and posts one benchmark's findings as a comment."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from triage.text import shortened, typed_text
 
 MAX_NOTE = 10_000
 
-_MOST_ROWS = 10
+_MAX_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class ComparedCase:
 
 
 def cases_in(comparison: Comparison) -> list[ComparedCase]:
-    """The regressed ones first, then the unsure; in each group the largest first."""
+    """Return the benchmarks: regressed first, then unsure, each group largest change first."""
     by_benchmark = defaultdict(list)
     for each in comparison.differences:
         by_benchmark[each.head.benchmark].append(each)
@@ -79,7 +79,7 @@ def findings_markdown(verdict: SystemVerdict, case: ComparedCase) -> str:
 
 
 def post_findings(verdict: SystemVerdict, case: ComparedCase, member: Member, note: str) -> None:
-    """The same findings with the same note are posted once."""
+    """Post the findings. The same findings with the same note are posted only once."""
     note = typed_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
     with transaction():
         pull = verdict.run.pull
@@ -91,5 +91,5 @@ def post_findings(verdict: SystemVerdict, case: ComparedCase, member: Member, no
 
 
 def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    lines = [headings, ("---", *["---:"] * (len(headings) - 1)), *rows[:_MOST_ROWS]]
+    lines = [headings, ("---", *["---:"] * (len(headings) - 1)), *rows[:_MAX_ROWS]]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

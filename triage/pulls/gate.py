@@ -1,4 +1,4 @@
-"""What blocks a merge, and what the commit status says. Pure."""
+"""The rules for what blocks a merge, and for the commit status."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -29,7 +29,7 @@ class BlockerKind(StrEnum):
 
 
 class Blocker(Struct, frozen=True):
-    """One reason why a run shuts the gate. Runs store these, so a later release must read them."""
+    """One reason why a run blocks the merge. It is stored, so later releases must read it."""
 
     system: str
     benchmark: str
@@ -38,9 +38,9 @@ class Blocker(Struct, frozen=True):
     after: float = 0
     # The relative size within which two runs agree.
     noise: float = 0
-    # An earlier justification holds for it.
+    # Whether an earlier justification covers it.
     is_covered: bool = False
-    # It is an earlier run's, and this one lacks the test case or is unsure of it.
+    # Carried over from an earlier run, because this run lacks the test case or is unsure of it.
     is_unmeasured: bool = False
     kind: BlockerKind = BlockerKind.REGRESSION
 
@@ -53,7 +53,7 @@ class Blocker(Struct, frozen=True):
         return self.kind in (BlockerKind.REGRESSION, BlockerKind.UNSURE)
 
     def covers(self, later: "Blocker") -> bool:
-        """The same test case, and no worse than noise explains: at most half as much again."""
+        """Return whether `later` is the same test case, and worse only by noise (up to 50%)."""
         if later.test_case != self.test_case:
             return False
         if not (self.is_slowdown and later.is_slowdown):
@@ -69,12 +69,14 @@ def blockers_of_run(
     justified: Iterable[Blocker],
     blocking: Iterable[Blocker],
 ) -> list[Blocker]:
-    """`blocking` stood before this run. Leaving a test case out does not clear its slowdown."""
-    excuses: dict[CaseKey, list[Blocker]] = {}
+    """Return a run's blockers. A slowdown in the earlier `blocking` stays until remeasured."""
+    justifications: dict[CaseKey, list[Blocker]] = {}
     for each in justified:
-        excuses.setdefault(each.test_case, []).append(each)
+        justifications.setdefault(each.test_case, []).append(each)
     own = [
-        replace(each, is_covered=any(old.covers(each) for old in excuses.get(each.test_case, ())))
+        replace(
+            each, is_covered=any(old.covers(each) for old in justifications.get(each.test_case, ()))
+        )
         for each in found
     ]
     judged = {*measured, *(each.test_case for each in own if each.is_slowdown)}
@@ -83,7 +85,7 @@ def blockers_of_run(
 
 
 def in_words(blockers: Iterable[Blocker]) -> str:
-    """Such as "2 severe regressions and 1 failed benchmark". Empty if there are none."""
+    """Return text such as "2 severe regressions and 1 failed benchmark", or an empty string."""
     kinds = Counter(each.kind for each in blockers)
     return Tally(
         severe=kinds[BlockerKind.REGRESSION],
@@ -105,16 +107,16 @@ class Facts:
     had_other_base: bool = False
     # No run has finished since one failed.
     has_failed: bool = False
-    # What blocks it, in words.
+    # A description of the blockers.
     blocking: str = ""
-    # Of the latest verdict.
+    # The latest verdict's counts.
     tally: Tally = _NOTHING_FOUND
     # The latest verdict has blockers, and a justification for each.
     is_justified: bool = False
-    # Of one whose label says that no generated code differs.
+    # These two apply only if its label says that no generated code differs.
     has_unexpected_diffs: bool = False
     awaits_code_diff: bool = False
-    # Another pull request of the same commit that does not pass. Both have the one status.
+    # The number of a blocked pull request at the same commit. The two share one status.
     twin: int | None = None
 
 
@@ -125,7 +127,7 @@ class Gate(NamedTuple):
     is_unsure: bool = False
 
     @property
-    def is_shut(self) -> bool:
+    def is_blocked(self) -> bool:
         return self.state is not StatusState.SUCCESS
 
 

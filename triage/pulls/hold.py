@@ -1,4 +1,4 @@
-"""While the forge throttles us or rejects our token, no process asks it anything."""
+"""The shared forge client, and the pause on all requests after a rate limit or a bad token."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,16 +14,16 @@ from triage.pulls.forge.interface import CredentialsError, Forge, ThrottledError
 from triage.pulls.models import ForgeHold
 
 _CLIENT = "triage.forge"
-_AFTER_A_WRONG_TOKEN = timedelta(minutes=5)
+_BAD_TOKEN_PAUSE = timedelta(minutes=5)
 
 
 @contextmanager
 def configured_forge() -> Iterator[Forge]:
-    """One client for the process, since it remembers an app's tokens. Its sockets are closed."""
-    settings, kept = current_settings(), current_app.extensions
-    if _CLIENT not in kept:
-        kept[_CLIENT] = connect(settings.forge, user_agent=settings.app.user_agent, now=clock.now)
-    with closing(kept[_CLIENT]) as forge:
+    """Yield the process's one client, which caches tokens. Close its sockets afterwards."""
+    settings, cache = current_settings(), current_app.extensions
+    if _CLIENT not in cache:
+        cache[_CLIENT] = connect(settings.forge, user_agent=settings.app.user_agent, now=clock.now)
+    with closing(cache[_CLIENT]) as forge:
         yield forge
 
 
@@ -33,6 +33,6 @@ def current_hold() -> ForgeHold | None:
 
 
 def impose_hold(error: CredentialsError | ThrottledError) -> ForgeHold:
-    until = error.until if isinstance(error, ThrottledError) else clock.now() + _AFTER_A_WRONG_TOKEN
+    until = error.until if isinstance(error, ThrottledError) else clock.now() + _BAD_TOKEN_PAUSE
     with transaction():
         return db.session.merge(ForgeHold(id=1, until=until, reason=str(error)))

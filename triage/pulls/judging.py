@@ -1,4 +1,4 @@
-"""From a run's reports to its verdict."""
+"""Compares a run's reports with the baseline, and stores its verdict."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from triage.text import counted, listed
 
 
 @dataclass(frozen=True)
-class _Judged:
+class _Outcome:
     verdict: SystemVerdict
     comparison: Comparison
 
@@ -33,12 +33,12 @@ def can_end(run: Run, settings: RepositorySettings) -> bool:
 
 
 def end(run: Run, settings: RepositorySettings) -> None:
-    """Give it its verdict, or say why it has none."""
+    """Finish the run with a verdict, or fail it with the reason why there is none."""
     try:
         if silent := _silent_systems(run, settings):
             limit = counted(settings.run_minutes, "minute")
             raise InputError(f"No report came from {listed(silent, 'or')} within {limit}.")
-        judged = [_judge_on(run, settings, system) for system in settings.systems]
+        judged = [_judge_system(run, settings, system) for system in settings.systems]
     except InputError as error:
         with transaction():
             runs.fail(run, str(error))
@@ -46,7 +46,7 @@ def end(run: Run, settings: RepositorySettings) -> None:
     with transaction():
         if run.state is RunState.RUNNING:
             tally = tally_of([each.comparison for each in judged])
-            run.keep_findings(_blockers(run, judged), tally)
+            run.store_findings(_blockers(run, judged), tally)
             run.verdicts = [each.verdict for each in judged]
             runs.finish(run)
 
@@ -81,8 +81,8 @@ def _head_reports(
     return db.session.scalars(query.limit(MAX_REPORTS_A_SIDE)).all()
 
 
-def _counts_from(run: Run) -> datetime:
-    """A rerun settles an unsure verdict by adding to its reports. Any other run starts afresh."""
+def _reports_since(run: Run) -> datetime:
+    """Return the time from which reports count. A rerun adds to an unsure run's reports."""
     start = run.started_at
     for earlier in reversed(run.pull.runs[: run.pull.runs.index(run)]):
         if earlier.state is not RunState.FINISHED or not earlier.is_of(run.commit, run.base_branch):
@@ -95,7 +95,7 @@ def _counts_from(run: Run) -> datetime:
 
 
 def _base_reports(run: Run, settings: RepositorySettings, system: str) -> Sequence[StoredReport]:
-    """Of the merge base, or else of its nearest ancestor that this system has measured."""
+    """Return the reports of the merge base, or of its nearest ancestor measured on `system`."""
     reports = _select_reports(settings, system)
     names = reports.with_only_columns(Commit.name).where(Commit.name.in_(run.lineage))
     measured = set(db.session.scalars(names))
@@ -108,9 +108,9 @@ def _base_reports(run: Run, settings: RepositorySettings, system: str) -> Sequen
     )
 
 
-def _judge_on(run: Run, settings: RepositorySettings, system: str) -> _Judged:
+def _judge_system(run: Run, settings: RepositorySettings, system: str) -> _Outcome:
     base = _base_reports(run, settings, system)
-    head = _head_reports(run, settings, system, _counts_from(run))
+    head = _head_reports(run, settings, system, _reports_since(run))
     comparison = judge(base, head, share=1 / len(settings.systems))
     verdict = SystemVerdict(
         system=head[0].system.name,
@@ -121,7 +121,7 @@ def _judge_on(run: Run, settings: RepositorySettings, system: str) -> _Judged:
         packed_comparison=pack(_without_samples(comparison)),
         awaits_deltas=comparison.count(Effect.REGRESSION) > 0,
     )
-    return _Judged(verdict, comparison)
+    return _Outcome(verdict, comparison)
 
 
 def _without_samples(comparison: Comparison) -> Comparison:
@@ -136,19 +136,19 @@ def _without_samples(comparison: Comparison) -> Comparison:
     )
 
 
-def _blockers(run: Run, judged: list[_Judged]) -> list[Blocker]:
+def _blockers(run: Run, judged: list[_Outcome]) -> list[Blocker]:
     earlier = run.pull.measured
     return blockers_of_run(
-        (found for each in judged for found in _found(each.verdict.system, each.comparison)),
+        (found for each in judged for found in _blockers_in(each.verdict.system, each.comparison)),
         {
-            # Under both names, as a namesake may have changed it since the earlier run.
+            # Use both names: another benchmark of the same name may have caused a renaming.
             (each.verdict.system, side.benchmark, side.metric)
             for each in judged
             for found in each.comparison.differences
             if not found.is_unsure
             for side in (found.base, found.head)
         },
-        # Those that it only inherited were justified before, and must not creep up run by run.
+        # Skip inherited justifications, or a regression could grow a little with each run.
         justified=(
             blocker
             for each in run.pull.runs
@@ -160,7 +160,7 @@ def _blockers(run: Run, judged: list[_Judged]) -> list[Blocker]:
     )
 
 
-def _found(system: str, comparison: Comparison) -> Iterator[Blocker]:
+def _blockers_in(system: str, comparison: Comparison) -> Iterator[Blocker]:
     for found in comparison.differences:
         if found.is_severe or found.blocks_while_unsure:
             names = system, found.head.benchmark, found.head.metric

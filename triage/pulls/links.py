@@ -1,4 +1,4 @@
-"""The addresses of a pull request's pages. A signed one lets in whoever has it."""
+"""The URLs of a pull request's pages. A signed URL gives access to anyone who has it."""
 
 import hmac
 
@@ -16,8 +16,8 @@ def key_of(pull: PullRequest) -> str | None:
 
 
 def opens(pull: PullRequest, key: str) -> bool:
-    right = key_of(pull)
-    return right is not None and hmac.compare_digest(key.encode(errors="replace"), right.encode())
+    valid = key_of(pull)
+    return valid is not None and hmac.compare_digest(key.encode(errors="replace"), valid.encode())
 
 
 def members_link(pull: PullRequest) -> str:
@@ -25,7 +25,7 @@ def members_link(pull: PullRequest) -> str:
 
 
 def shared_link(pull: PullRequest, path: str = "") -> str:
-    """For the pull request itself, whose readers may be no members."""
+    """Return the URL to post on the forge, whose readers may not be members."""
     return members_link(pull) + path + (f"?key={key}" if (key := key_of(pull)) else "")
 
 

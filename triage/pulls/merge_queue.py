@@ -1,4 +1,4 @@
-"""Gives our status to the commits of GitHub's merge queue, which waits for it on each of them.
+"""Sets our status on the commits in GitHub's merge queue, which requires it on each of them.
 
 Nothing is measured again. A commit passes if every pull request that it would merge passes.
 """
@@ -42,7 +42,7 @@ def read_merge_queue(forge: Forge, settings: RepositorySettings) -> None:
 
 
 def publish_queue_statuses() -> None:
-    """Queue those that have changed, as when a pull request is blocked while it waits."""
+    """Queue the statuses that changed, as when a waiting pull request becomes blocked."""
     for repository in db.session.scalars(sa.select(MergeGroup.repository).distinct()).all():
         if current_settings().forge.repository(repository):
             with transaction():
@@ -79,7 +79,7 @@ def _publish(repository: str) -> None:
 
 
 def _merged_by(group: MergeGroup, groups: Mapping[str, MergeGroup]) -> Iterator[int]:
-    """Its pull request and those ahead: GitHub may merge them all once the last one passes."""
+    """Yield its pull request and those ahead: GitHub may merge all once the last one passes."""
     ahead = dict(groups)
     entry = ahead.pop(group.commit, None)
     while entry:

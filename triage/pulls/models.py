@@ -1,4 +1,4 @@
-"""A pull request as we last read it, its runs, and what was justified."""
+"""Tables for pull requests, their runs and verdicts, and the state of polling."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -23,13 +23,13 @@ class WatchedRepository(Base):
     __tablename__ = "forge_repository"
 
     key: Mapped[str] = mapped_column(primary_key=True)
-    # What happened before is none of our business.
+    # Earlier activity is ignored.
     watched_since: Mapped[datetime]
     polled_at: Mapped[datetime | None]
     # When the last poll that succeeded began.
     polled_through: Mapped[datetime | None]
     error: Mapped[str] = mapped_column(default="")
-    # Of the settings under which its open pull requests were last read.
+    # A hash of the settings with which its open pull requests were last read.
     settings_digest: Mapped[str] = mapped_column(default="")
     # When the forge last said that anyone may read it. None if it is private, or unknown.
     seen_public_at: Mapped[datetime | None]
@@ -59,14 +59,14 @@ class ForgeHold(Base):
 
 
 class DueReading(Base):
-    """A pull request that may have news."""
+    """A pull request that is queued to be read, because it may have changed."""
 
     __tablename__ = "pull_due_reading"
 
     repository: Mapped[str] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     due_at: Mapped[datetime]
-    # Grows with each hint, so that one which comes during the reading is not lost.
+    # Incremented by each request, so that one which arrives during the read is not lost.
     revision: Mapped[int] = mapped_column(default=0)
     failures: Mapped[int] = mapped_column(default=0)
     problem: Mapped[str] = mapped_column(default="")
@@ -74,7 +74,7 @@ class DueReading(Base):
 
 class CodeOutcome(StrEnum):
     SAME = "same"
-    # Or it may, as some input was missed.
+    # Also used if the code may differ, because some input was skipped.
     DIFFERS = "differs"
 
 
@@ -99,14 +99,14 @@ class PullRequest(Base):
     head: Mapped[str]
     merge_commit: Mapped[str | None]
     merged_at: Mapped[datetime | None]
-    # By the forge's clock, and by ours.
+    # `updated_at` is by the forge's clock, `read_at` by the local one.
     updated_at: Mapped[datetime]
     read_at: Mapped[datetime]
 
     touches_paths: Mapped[bool]
-    # A digest of what that was worked out from.
+    # A hash of the inputs from which `touches_paths` was computed.
     paths_basis: Mapped[str]
-    # Whom the suggestion of a run mentions. Empty until there is one.
+    # The logins mentioned when suggesting a run. Empty until then.
     mentioned: Mapped[list[str]] = mapped_column(default=list)
     # The last comment that was looked at for a command.
     last_comment_id: Mapped[int] = mapped_column(sa.BigInteger, default=0)
@@ -114,11 +114,11 @@ class PullRequest(Base):
 
     touches_codediff_paths: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     expects_no_diffs: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
-    # The latest of its commits whose generated code was compared, and what came of that.
+    # The latest commit whose generated code was compared, and the result.
     diffed_commit: Mapped[str | None]
     code_outcome: Mapped[CodeOutcome | None] = mapped_column(stored_enum(CodeOutcome))
 
-    # Our comment that is updated in place, and digests of what it and the status were to show.
+    # The comment that we edit in place, and hashes of the last queued comment and status.
     comment_id: Mapped[int | None] = mapped_column(sa.BigInteger)
     comment_digest: Mapped[str] = mapped_column(default="")
     status_digest: Mapped[str] = mapped_column(default="")
@@ -170,14 +170,14 @@ class Run(Base):
     pull_id: Mapped[int] = mapped_column(erased_with("pull_request.id"), index=True)
     commit: Mapped[str] = mapped_column(index=True)
     base_branch: Mapped[str]
-    # Empty if a setting started it.
+    # Empty if it started automatically.
     requested_by: Mapped[str]
     state: Mapped[RunState] = mapped_column(stored_enum(RunState), index=True)
     started_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
     # Why it failed. It may quote the workflow.
     problem: Mapped[str] = mapped_column(default="")
-    # The merge base and, while it runs, its first parents. A merge would hide them from us later.
+    # The merge base and, while running, its first parents. After a merge they cannot be fetched.
     lineage: Mapped[list[str]]
     # Its blockers, with those of earlier runs that it did not clear, and its tally.
     findings: Mapped[dict[str, Any] | None]
@@ -196,7 +196,7 @@ class Run(Base):
 
     @property
     def had_other_base(self) -> bool:
-        """The merge may then bring commits that its baseline already had."""
+        """Whether the base branch changed, so the merge may add commits the baseline had."""
         return self.base_branch != self.pull.base_branch
 
     def is_of(self, commit: str, base_branch: str) -> bool:
@@ -204,7 +204,7 @@ class Run(Base):
 
     @property
     def blockers(self) -> list[Blocker]:
-        """Also those that are justified."""
+        """All blockers, including justified ones."""
         return msgspec.convert((self.findings or {}).get("regressions", []), list[Blocker])
 
     @property
@@ -217,13 +217,13 @@ class Run(Base):
             return msgspec.convert(self.findings["tally"], Tally)
         return tally_of([verdict.comparison() for verdict in self.verdicts])
 
-    def keep_findings(self, blockers: list[Blocker], tally: Tally) -> None:
-        """The tally is stored so that a list of pull requests unpacks no comparison."""
+    def store_findings(self, blockers: list[Blocker], tally: Tally) -> None:
+        """Store the tally too, so that listing pull requests unpacks no comparison."""
         self.findings = msgspec.to_builtins({"regressions": blockers, "tally": tally})
 
 
 class SystemVerdict(Base):
-    """One system's part of a run, as it was judged."""
+    """A run's comparison on one system."""
 
     __tablename__ = "pull_verdict"
 

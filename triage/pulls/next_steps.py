@@ -1,4 +1,4 @@
-"""The commands that lead from a regression to its cause. They need no settings file."""
+"""Shell commands to suggest for finding a regression's cause. They need no settings file."""
 
 import re
 import shlex
@@ -100,25 +100,25 @@ _STEPS = {
 def next_steps(
     repository: RepositorySettings, base: str, head: str, benchmark: str, guide: str
 ) -> list[NextStep]:
-    """`guide` is the kind of metric: instructions, time, memory or code-size."""
+    """Return the steps for a kind of metric (`guide`): instructions, time, memory or code-size."""
     builds = repository.build_url
     if not builds or _WITH_PASSWORD.match(builds):
         builds = _ANY_BUILDS
-    words = for_benchmark(_words_of(repository), benchmark)
+    words = for_benchmark(_benchmark_command(repository), benchmark)
     parts = {
-        "investigate": _line("triage", "investigate", base, head, "--builds", builds),
-        "command": _line(*words),
+        "investigate": _shell_line("triage", "investigate", base, head, "--builds", builds),
+        "command": _shell_line(*words),
         # An interpreter on the PATH is not what was built.
-        "program": _line(words[0] if "/" in words[0] else _ANY_PROGRAM),
+        "program": _shell_line(words[0] if "/" in words[0] else _ANY_PROGRAM),
     }
     steps = []
     for step in _STEPS[guide]:
         command = step.command.format_map(parts)
-        steps.append(NextStep(step.title, step.note + _advice(command), command, step.guide))
+        steps.append(NextStep(step.title, step.note + _fill_in_note(command), command, step.guide))
     return steps
 
 
-def _words_of(repository: RepositorySettings) -> list[str]:
+def _benchmark_command(repository: RepositorySettings) -> list[str]:
     try:
         words = split_command(repository.benchmark_command)
     except InputError:
@@ -126,12 +126,12 @@ def _words_of(repository: RepositorySettings) -> list[str]:
     return words or [_ANY_PROGRAM, PLACEHOLDER]
 
 
-def _line(*words: str) -> str:
-    """Quotes do not stop a terminal from acting on a control character that is pasted."""
+def _shell_line(*words: str) -> str:
+    """Quote for a shell, and remove control characters, which a terminal acts on when pasted."""
     return re.sub(r"[\n\t]", " ", printable(shlex.join(words)))
 
 
-def _advice(command: str) -> str:
+def _fill_in_note(command: str) -> str:
     meanings = {
         _ANY_BUILDS: "the place of your two builds, each named after its commit",
         _ANY_PROGRAM: "the benchmark's program in a build",

@@ -1,6 +1,5 @@
-"""Carries out the commands of a comment, and answers each. Call it in a transaction."""
+"""Runs the bot commands in a comment and replies to them. Call it in a transaction."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -16,27 +15,22 @@ from triage.pulls.forge.interface import Comment
 from triage.pulls.gate import in_words, short
 from triage.pulls.models import PullRequest
 from triage.pulls.queries import gate_of
-from triage.pulls.texts import command as spelt
+from triage.pulls.reading import CommandComment
+from triage.pulls.texts import command as format_command
 from triage.pulls.texts import help_text, mention
 from triage.text import typed_text
 
 MAX_REASON = 2000
-# Past so many of our comments on one pull request in a day, strangers get no more answers.
+# After this many bot comments on one pull request in a day, only writers get replies.
 MAX_ANSWERS_A_DAY = 30
 
 
-def obey(
-    pull: PullRequest,
-    comment: Comment,
-    commands: Sequence[Command],
-    *,
-    may_write: bool,
-    lineage: list[str],
-) -> None:
+def obey(pull: PullRequest, request: CommandComment, lineage: list[str]) -> None:
+    comment, may_write = request.comment, request.may_write
     answers = []
-    for command in commands:
+    for command in request.commands:
         try:
-            answers.append(_carry_out(pull, command, comment, may_write, lineage))
+            answers.append(_run_command(pull, command, comment, may_write, lineage))
         except InputError as error:
             answers.append(str(error))
     if may_write or _comments_today(pull) < MAX_ANSWERS_A_DAY:
@@ -45,17 +39,19 @@ def obey(
         writes.reply(pull, f"comment {comment.id}", f"{mention(comment.author)} {body}")
 
 
-def _carry_out(
+def _run_command(
     pull: PullRequest, command: Command, comment: Comment, may_write: bool, lineage: list[str]
 ) -> str:
     login = comment.author
     if command.verb is None:
-        guess = f" Did you mean {spelt(Verb(command.argument))}?" if command.argument else ""
-        return f"That is no command of mine.{guess}\n\n{help_text()}"
+        guess = (
+            f" Did you mean {format_command(Verb(command.argument))}?" if command.argument else ""
+        )
+        return f"That is not a known command.{guess}\n\n{help_text()}"
     if command.verb is Verb.HELP:
         return help_text()
     if not may_write:
-        raise InputError(f"Only someone with write access can use {spelt(command.verb)}.")
+        raise InputError(f"Only someone with write access can use {format_command(command.verb)}.")
     if command.verb is Verb.RUN:
         return f"A performance run of {runs.start(pull, lineage, login).commit} has begun."
     if command.verb is Verb.JUSTIFY:
@@ -74,13 +70,13 @@ def _justify(pull: PullRequest, comment: Comment, reason: str) -> str:
             "If your reason holds for its results, give it again."
         )
     if reason.strip("<> ") in ("", "REASON"):
-        raise InputError(f"Say why the regression is acceptable: {spelt(Verb.JUSTIFY)}.")
+        raise InputError(f"Say why the regression is acceptable: {format_command(Verb.JUSTIFY)}.")
     found = in_words(run.blocking)
     run.justification = typed_text(reason, field="reason", label="reason", limit=MAX_REASON)
     run.justified_by, run.justified_at = comment.author, clock.now()
     gate = gate_of(pull)
     outcome = (
-        f"Merging is still blocked. {gate.description}" if gate.is_shut else "It can be merged."
+        f"Merging is still blocked. {gate.description}" if gate.is_blocked else "It can be merged."
     )
     return f"Your reason is kept for the {found} at {short(run.commit)}. {outcome}"
 

@@ -1,4 +1,4 @@
-"""Catches up on the events that no webhook told us of."""
+"""Polls the forge for changes that no webhook reported."""
 
 from datetime import datetime, timedelta
 
@@ -17,8 +17,8 @@ from triage.pulls.visibility import read_visibility
 from triage.pulls.writes import digest_of
 
 _OVERLAP = timedelta(minutes=10)
-# The forge's times are whole seconds, so a reading this soon may have missed a second change.
-_SETTLING = timedelta(minutes=1)
+# Forge times are whole seconds, so a read this soon after a change may have missed another.
+_REREAD_WINDOW = timedelta(minutes=1)
 
 
 def repositories_to_poll(*, force: bool = False) -> list[RepositorySettings]:
@@ -41,7 +41,7 @@ def ask_to_poll(repository: str) -> None:
 
 
 def poll(forge: Forge, settings: RepositorySettings) -> str:
-    """Return why it failed, or nothing."""
+    """Poll one repository. Return the error, or an empty string."""
     began = clock.now()
     with transaction():
         watched = db.session.get(WatchedRepository, settings.key)
@@ -50,13 +50,13 @@ def poll(forge: Forge, settings: RepositorySettings) -> str:
         )
         watched.polled_at = began
         since = watched.polled_through and watched.polled_through - _OVERLAP
-        _notice_new_settings(watched, settings)
+        _check_settings_changed(watched, settings)
     try:
         read_visibility(forge, settings.name)
         changed = forge.changed_pulls(settings.name, since)
         with transaction():
             for number, updated_at in changed.items():
-                if _has_news(settings.key, number, updated_at):
+                if _has_changed(settings.key, number, updated_at):
                     ask_to_read(settings.key, number)
             watched.polled_through, watched.error = began, ""
         read_merge_queue(forge, settings)
@@ -67,13 +67,13 @@ def poll(forge: Forge, settings: RepositorySettings) -> str:
     return ""
 
 
-def _notice_new_settings(watched: WatchedRepository, settings: RepositorySettings) -> None:
-    """They can change a status or a link, although nothing happens on the forge."""
+def _check_settings_changed(watched: WatchedRepository, settings: RepositorySettings) -> None:
+    """Reread open pull requests if the settings changed, which can alter statuses and links."""
     forge = current_settings().forge
     links = current_settings().app.link("/"), signature(settings.key)
-    digest = digest_of(settings.model_dump_json(), forge.bot, forge.status_context, *links)
-    if digest != watched.settings_digest:
-        watched.settings_digest = digest
+    settings_hash = digest_of(settings.model_dump_json(), forge.bot, forge.status_context, *links)
+    if settings_hash != watched.settings_digest:
+        watched.settings_digest = settings_hash
         numbers = sa.select(PullRequest.number).filter_by(
             repository=settings.key, state=PullState.OPEN
         )
@@ -81,7 +81,7 @@ def _notice_new_settings(watched: WatchedRepository, settings: RepositorySetting
             ask_to_read(settings.key, number)
 
 
-def _has_news(repository: str, number: int, updated_at: datetime) -> bool:
+def _has_changed(repository: str, number: int, updated_at: datetime) -> bool:
     times = sa.select(PullRequest.updated_at, PullRequest.read_at)
     known = db.session.execute(times.filter_by(repository=repository, number=number)).first()
-    return known is None or known[0] != updated_at or known[1] - updated_at < _SETTLING
+    return known is None or known[0] != updated_at or known[1] - updated_at < _REREAD_WINDOW

@@ -1,4 +1,4 @@
-"""Finds pull requests, and works out each one's gate."""
+"""Queries for pull requests, and the gate of each."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,7 +19,7 @@ def find_pull(repository: str, number: int) -> PullRequest | None:
 
 
 def select_pulls(*, is_open: bool) -> sa.Select[PullRequest]:
-    """Those that call for a check or have had one, the last to change first."""
+    """Select those that need a check or have had one, most recently changed first."""
     states = [PullState.OPEN] if is_open else [PullState.MERGED, PullState.CLOSED]
     is_checked = PullRequest.touches_paths | PullRequest.touches_codediff_paths
     is_checked |= PullRequest.runs.any() | PullRequest.diffed_commit.is_not(None)
@@ -38,7 +38,7 @@ class RunOutcome(NamedTuple):
 
 
 def run_outcome(run: Run) -> RunOutcome:
-    """Only a run that found nothing at all is called clean."""
+    """Return the run's label. It is "Clean" only if the run found nothing at all."""
     if run.state is not RunState.FINISHED:
         tone = {RunState.RUNNING: "warning", RunState.FAILED: "danger"}.get(run.state, "")
         return RunOutcome(run.state.capitalize(), tone)
@@ -54,14 +54,14 @@ def run_outcome(run: Run) -> RunOutcome:
 
 
 def twins_of(pull: PullRequest) -> list[PullRequest]:
-    """The others of the same commit that are not merged."""
+    """Return the other unmerged pull requests at the same commit."""
     query = sa.select(PullRequest).filter_by(repository=pull.repository, head=pull.head)
     others = query.where(PullRequest.id != pull.id, PullRequest.state != PullState.MERGED)
     return list(db.session.scalars(others.order_by(PullRequest.id)))
 
 
 def open_dependants_of(pull: PullRequest) -> list[PullRequest]:
-    """The others whose gate it has a say in: of its commit, or of one that it had a run of."""
+    """Return the other open pull requests at its head, or at a commit that it had a run of."""
     commits = {pull.head, *(run.commit for run in pull.runs)}
     query = sa.select(PullRequest).filter_by(repository=pull.repository, state=PullState.OPEN)
     others = query.where(PullRequest.id != pull.id, PullRequest.head.in_(commits))
@@ -69,21 +69,18 @@ def open_dependants_of(pull: PullRequest) -> list[PullRequest]:
 
 
 def gate_of(pull: PullRequest) -> Gate:
-    """A status belongs to a commit. So a second pull request must not be a way around a block."""
+    """Return the gate. Statuses are per commit, so a second pull request cannot bypass a block."""
     facts = _facts_of(pull)
-    held = (
+    blocked_twins = (
         twin.number
         for twin in twins_of(pull)
-        if gate_for(
-            replace(_facts_of(twin), require_run=_is_open(twin) and facts.require_run)
-        ).is_shut
-        and (_is_open(twin) or not _has_verdict_of_head(pull))
+        if _is_blocked_by(pull, twin, require_run=facts.require_run)
     )
-    return gate_for(replace(facts, twin=next(held, None) or _left_blocked_by(pull)))
+    return gate_for(replace(facts, twin=next(blocked_twins, None) or _left_blocked_by(pull)))
 
 
 def _left_blocked_by(pull: PullRequest) -> int | None:
-    """Another whose run found a severe regression in this commit, wherever that one is now."""
+    """Return another pull request whose run blocked this commit, even if it has moved on."""
     runs = sa.select(Run).filter_by(commit=pull.head, state=RunState.FINISHED).join(Run.pull)
     last = db.session.scalar(
         runs.where(PullRequest.repository == pull.repository).order_by(Run.id.desc()).limit(1)
@@ -97,8 +94,10 @@ def _has_verdict_of_head(pull: PullRequest) -> bool:
     return any(run.commit == pull.head and run.state is RunState.FINISHED for run in pull.runs)
 
 
-def _is_open(pull: PullRequest) -> bool:
-    return pull.state is PullState.OPEN
+def _is_blocked_by(pull: PullRequest, twin: PullRequest, *, require_run: bool) -> bool:
+    is_open = twin.state is PullState.OPEN
+    gate = gate_for(replace(_facts_of(twin), require_run=is_open and require_run))
+    return gate.is_blocked and (is_open or not _has_verdict_of_head(pull))
 
 
 def _facts_of(pull: PullRequest) -> Facts:

@@ -1,4 +1,4 @@
-"""Asks the forge all that following one pull request needs. It writes nothing."""
+"""Fetches everything needed to update one pull request from the forge. It writes nothing."""
 
 import logging
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from triage.pulls.writes import digest_of
 
 log = logging.getLogger(__name__)
 
-# Each author costs a request. Any further commands wait for the next reading.
-MAX_ORDERS_AT_ONCE = 20
+# Each author costs a request. Further commands wait for the next read.
+MAX_COMMAND_COMMENTS = 20
 
-_CLOCKS_MAY_DIFFER_BY = timedelta(minutes=5)
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class Order:
+class CommandComment:
     comment: Comment
     commands: list[Command]
     may_write: bool
@@ -35,14 +35,14 @@ class Reading:
     touches_paths: bool
     touches_codediff_paths: bool
     paths_basis: str
-    orders: list[Order]
+    command_comments: list[CommandComment]
     last_comment: Comment | None
     has_more: bool
     main_comment_id: int | None
-    # It has changed since we began to watch its repository.
+    # Whether it has changed since we began to watch its repository.
     is_active: bool
-    starts_by_itself: bool
-    # Only if a run may be about to start.
+    auto_starts: bool
+    # Empty unless a run may be about to start.
     lineage: list[str]
 
 
@@ -53,40 +53,40 @@ def read_pull(
     known: PullRequest | None,
     watched_since: datetime,
 ) -> Reading:
-    repository, since = settings.name, watched_since - _CLOCKS_MAY_DIFFER_BY
+    repository, since = settings.name, watched_since - _CLOCK_SKEW
     may_write = cache(lambda login: forge.may_write(repository, login))
-    # Before the pull request, so that no command is carried out on a commit older than itself.
+    # Fetch comments first, so that no command runs on a commit older than the comment.
     comments = _new_comments(forge, repository, number, known, since)
     pull = forge.pull(repository, number)
-    touches_paths, touches_codediff_paths, basis = _touched(forge, settings, pull, known)
+    touches_paths, touches_codediff_paths, basis = _match_paths(forge, settings, pull, known)
 
-    spoken = [(each, found) for each in comments if (found := _commands(forge, each))]
-    has_more, spoken = len(spoken) > MAX_ORDERS_AT_ONCE, spoken[:MAX_ORDERS_AT_ONCE]
-    orders = [Order(comment, found, may_write(comment.author)) for comment, found in spoken]
+    parsed = [(each, found) for each in comments if (found := _commands(forge, each))]
+    has_more, parsed = len(parsed) > MAX_COMMAND_COMMENTS, parsed[:MAX_COMMAND_COMMENTS]
+    requests = [CommandComment(each, found, may_write(each.author)) for each, found in parsed]
     is_active = pull.updated_at >= since
     starts = is_active and touches_paths and _is_due_a_run(pull, settings, known)
     starts = starts and may_write(pull.author)
-    is_asked = any(o.may_write and Command(Verb.RUN) in o.commands for o in orders)
+    is_asked = any(each.may_write and Command(Verb.RUN) in each.commands for each in requests)
     needs_lineage = starts or (is_asked and pull.state is PullState.OPEN)
     return Reading(
         pull,
         touches_paths,
         touches_codediff_paths,
         basis,
-        orders,
-        last_comment=orders[-1].comment if has_more else next(reversed(comments), None),
+        requests,
+        last_comment=requests[-1].comment if has_more else next(reversed(comments), None),
         has_more=has_more,
         main_comment_id=next((c.id for c in comments if _is_main(forge, c)), None),
         is_active=is_active,
-        starts_by_itself=starts,
+        auto_starts=starts,
         lineage=_lineage(forge, repository, pull) if needs_lineage else [],
     )
 
 
-def _touched(
+def _match_paths(
     forge: Forge, settings: RepositorySettings, pull: Pull, known: PullRequest | None
 ) -> tuple[bool, bool, str]:
-    """Whether it touches the paths of runs and those of code diffs, and what that rests on."""
+    """Return whether it touches `paths` and `codediff_paths`, and a hash of the inputs."""
     basis = digest_of(pull.head, pull.base_branch, *settings.paths, "", *settings.codediff_paths)
     if known and (known.paths_basis == basis or pull.state is not PullState.OPEN):
         return known.touches_paths, known.touches_codediff_paths, known.paths_basis
@@ -98,16 +98,14 @@ def _touched(
 def _new_comments(
     forge: Forge, repository: str, number: int, known: PullRequest | None, since: datetime
 ) -> list[Comment]:
-    """An edit makes no comment new, so a command counts once, and not if it is added later."""
+    """Return unseen comments. Edits are ignored, so a command added by one never runs."""
     last_id, last_at = (known.last_comment_id, known.last_comment_at) if known else (0, None)
-    found = forge.comments(
-        repository, number, last_at - _CLOCKS_MAY_DIFFER_BY if last_at else since
-    )
+    found = forge.comments(repository, number, last_at - _CLOCK_SKEW if last_at else since)
     return [each for each in found if each.id > last_id and each.created_at >= since]
 
 
 def _lineage(forge: Forge, repository: str, pull: Pull) -> list[str]:
-    """Empty if the forge refuses it. To try again would hold up every later command."""
+    """Return an empty list if the forge refuses, since retrying would block later commands."""
     try:
         return forge.lineage(repository, pull)
     except RejectedError as error:
@@ -118,8 +116,8 @@ def _lineage(forge: Forge, repository: str, pull: Pull) -> list[str]:
 def _commands(forge: Forge, comment: Comment) -> list[Command]:
     found = commands_in(comment.body, current_settings().forge.bot)
     # The token may be that of a person, who also gives commands.
-    is_ours = bool(found) and "<!-- perf-triage " in comment.body
-    return [] if is_ours and comment.author.lower() == forge.own_login().lower() else found
+    has_marker = bool(found) and "<!-- perf-triage " in comment.body
+    return [] if has_marker and comment.author.lower() == forge.own_login().lower() else found
 
 
 def _is_main(forge: Forge, comment: Comment) -> bool:

@@ -1,4 +1,4 @@
-"""A pull request as the API and `--json` give it."""
+"""A pull request as the API and `--json` return it."""
 
 from datetime import datetime
 
@@ -50,7 +50,7 @@ def pull_record(pull: PullRequest) -> PullRecord:
         head=pull.head,
         status=gate.state,
         description=gate.description,
-        is_blocked=gate.is_shut,
+        is_blocked=gate.is_blocked,
         bug=pull.filing.bug_id if pull.filing else None,
         runs=[
             RunRecord(

@@ -1,4 +1,4 @@
-"""A run's start and its end. Call the writers in a transaction."""
+"""Starts, finishes and fails runs. Call `start`, `finish` and `fail` in a transaction."""
 
 from datetime import timedelta
 
@@ -20,7 +20,7 @@ MAX_PROBLEM_LENGTH = 500
 
 
 def start(pull: PullRequest, lineage: list[str], requested_by: str = "") -> Run:
-    """Of its latest commit. An earlier run that is still under way no longer counts."""
+    """Start a run of the head commit. It supersedes an earlier run that is still running."""
     now, running = clock.now(), pull.running
     if pull.state is not PullState.OPEN:
         raise InputError("This pull request is no longer open.")
@@ -48,14 +48,14 @@ def start(pull: PullRequest, lineage: list[str], requested_by: str = "") -> Run:
 
 def finish(run: Run) -> None:
     _end(run, RunState.FINISHED)
-    _tell(run)
+    _announce_end(run)
 
 
 def fail(run: Run, problem: str) -> None:
     if run.state is RunState.RUNNING:
         run.problem = shortened(problem, MAX_PROBLEM_LENGTH)
         _end(run, RunState.FAILED)
-        _tell(run)
+        _announce_end(run)
 
 
 def select_running() -> sa.Select[Run]:
@@ -63,7 +63,7 @@ def select_running() -> sa.Select[Run]:
 
 
 def report_failure(system: System, commit: str, reason: str) -> int:
-    """A workflow's word that it has no report. Return how many runs were waiting for one."""
+    """Fail the runs that wait for this system's report of `commit`. Return how many there were."""
     problem = f"{system.name} has no report. {reason}"
     with transaction():
         running = db.session.scalars(select_running().filter_by(commit=checked_commit(commit)))
@@ -84,8 +84,8 @@ def _end(run: Run, state: RunState) -> None:
     run.state, run.ended_at, run.lineage = state, clock.now(), run.lineage[:1]
 
 
-def _tell(run: Run) -> None:
-    writes.publish(run.pull)  # First, so that the results are there when the author comes.
+def _announce_end(run: Run) -> None:
+    writes.publish(run.pull)  # First, so the results are there when the author is notified.
     writes.reply(
         run.pull, f"end of {run.commit} from {run.started_at} as {run.id}", ending_notice(run)
     )

@@ -1,4 +1,4 @@
-"""Pull requests as the jobs and commands keep up with them: poll, follow, write."""
+"""The entry point for jobs and commands: poll the forge, read pull requests, send writes."""
 
 import logging
 from dataclasses import dataclass, field
@@ -29,8 +29,8 @@ from triage.stopping import is_stopping
 
 log = logging.getLogger(__name__)
 
-# So that a flood of readings does not keep the statuses waiting.
-_READINGS_PER_TICK = 20
+# Limited, so that a flood of reads does not delay the statuses.
+_READS_PER_TICK = 20
 
 
 @dataclass
@@ -41,20 +41,19 @@ class PullsReport:
 
 
 def keep_up(*, force: bool = False) -> PullsReport | None:
-    """None if nothing was due. With `force`, whatever the schedule or back-off, but for a hold."""
+    """Do the due work, or return None. `force` ignores schedule and back-off, but not a hold."""
     if not current_settings().forge.repositories:
         return None
     if hold := current_hold():
         return PullsReport(problems=[hold.reason])
-    _notice_runs_that_can_end()
+    _queue_runs_that_can_end()
     tell_of_filed_bugs()
     is_due = db.session.scalar(due.select_due(clock.now()).limit(1)) or next_in_line(CHANNEL)
     if not (force or is_due or polling.repositories_to_poll()):
         return None
-    with process_lock(CHANNEL, wait=force) as is_ours:
-        if not is_ours:
+    with process_lock(CHANNEL, wait=force) as acquired:
+        if not acquired:
             return None
-        db.session.rollback()  # Another process may have been at work until just now.
         with configured_forge() as forge:
             return _keep_up(forge, force=force)
 
@@ -65,7 +64,7 @@ def _keep_up(forge: Forge, *, force: bool) -> PullsReport:
         polls = [polling.poll(forge, each) for each in polling.repositories_to_poll(force=force)]
         report.problems += filter(None, polls)
         waiting = due.select_due(None if force else clock.now())
-        for each in db.session.scalars(waiting.limit(None if force else _READINGS_PER_TICK)).all():
+        for each in db.session.scalars(waiting.limit(None if force else _READS_PER_TICK)).all():
             if not is_stopping():
                 _read(forge, each, report)
     except (CredentialsError, ThrottledError) as error:
@@ -90,7 +89,7 @@ def _read(forge: Forge, reading: DueReading, report: PullsReport) -> None:
         if is_outage(error):
             raise
         if not isinstance(error, ForgeError):
-            log.exception("Pull request %s of %s met a fault of ours", number, repository)
+            log.exception("Pull request %s of %s raised an unexpected error", number, repository)
         cause = str(error) if isinstance(error, ForgeError) else "The log has the details."
         report.problems.append(f"{repository}#{number} could not be read. {cause}")
         due.note_failure(reading, cause)
@@ -109,7 +108,7 @@ def _follow_unless_deleted(forge: Forge, settings: RepositorySettings, number: i
         close_deleted(settings.key, number)
 
 
-def _notice_runs_that_can_end() -> None:
+def _queue_runs_that_can_end() -> None:
     for run in db.session.scalars(select_running()).all():
         pull, settings = run.pull, run.pull.settings
         is_waiting = not due.is_asked_for(pull.repository, pull.number)

@@ -1,4 +1,4 @@
-"""What the bot writes, in Markdown. Whatever others wrote or named goes in as code."""
+"""The Markdown of the bot's comments. Text and names from other people are quoted as code."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,10 +16,10 @@ from triage.pulls.queries import gate_of
 from triage.reports.verdict_text import actions_markdown, headline, summary_markdown
 from triage.text import counted, listed, shortened
 
-# Leaves room for the mark by which we know a comment again.
+# Leaves room for the marker that identifies our comment.
 _ROOM = MAX_COMMENT_LENGTH - 200
 _LOGIN = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?", re.ASCII)
-_MOST_NAMED = 10
+_MAX_NAMES = 10
 
 
 def mention(login: str) -> str:
@@ -42,12 +42,12 @@ def help_text() -> str:
 
 
 def main_comment(pull: PullRequest) -> str:
-    """Empty while there is nothing to say. It is cut between sections, if need be."""
+    """Return the main comment, or an empty string. If too long, it is cut between sections."""
     opening = [suggestion(pull)] if pull.mentioned and not pull.runs else []
     closing = []
     if pull.runs or (pull.expects_no_diffs and pull.diffed_commit):
         gate = gate_of(pull)
-        verdict = f"**Merging is {'blocked' if gate.is_shut else 'not blocked'}.**"
+        verdict = f"**Merging is {'blocked' if gate.is_blocked else 'not blocked'}.**"
         opening += ["### Performance", f"{verdict} {gate.description}"]
     if pull.runs:
         closing = [
@@ -65,15 +65,15 @@ def main_comment(pull: PullRequest) -> str:
 
 
 def ending_notice(run: Run) -> str:
-    """An edit notifies nobody, so this goes in a comment of its own."""
+    """Return the comment that announces a run's end, since an edit would notify nobody."""
     gate, subject = gate_of(run.pull), f"{mention(run.pull.author)} The run of {run.commit}"
     if run.state is RunState.FAILED:
         return f"{subject} failed: {code(run.problem)} Start another with {command(Verb.RUN)}."
-    outcome = "Merging is blocked." if gate.is_shut else "Merging is not blocked."
-    return f"{subject} {_found_by(run)} {outcome} [See the results]({shared_link(run.pull)})"
+    outcome = "Merging is blocked." if gate.is_blocked else "Merging is not blocked."
+    return f"{subject} {_describe_result(run)} {outcome} [See the results]({shared_link(run.pull)})"
 
 
-def _found_by(run: Run) -> str:
+def _describe_result(run: Run) -> str:
     if run.blocking:
         return f"is done, with {in_words(run.blocking)}."
     if (tally := run.tally).unsure:
@@ -111,7 +111,7 @@ def _sections(pull: PullRequest) -> Iterator[str]:
     if pull.filing and pull.filing.bug_id:
         link = current_settings().bugzilla.bug_link(pull.filing.bug_id)
         yield f"The profiling pool has this as [bug {pull.filing.bug_id}]({link})."
-    for run in [run for run in pull.runs if run.justified_by][-_MOST_NAMED:]:
+    for run in [run for run in pull.runs if run.justified_by][-_MAX_NAMES:]:
         by = f"{code(run.justified_by or '')} justified the regressions at {short(run.commit)}:"
         yield f"{by}\n\n{fenced(run.justification or '')}"
     if measured:
@@ -122,7 +122,9 @@ def _results(run: Run) -> Iterator[str]:
     later = "" if run.commit == run.pull.head else " Later commits are not measured."
     yield f"These are the results of {run.commit}.{later}{OTHER_BASE * run.had_other_base}"
     if missing := [each.benchmark for each in run.blocking if each.is_unmeasured]:
-        yield (f"It lacks {_named(missing)}, or is unsure there, so the earlier block stays.")
+        yield (
+            f"It lacks {_format_names(missing)}, or is unsure there, so the earlier block stays."
+        )
     comparisons = [verdict.comparison() for verdict in run.verdicts]
     for verdict, comparison in zip(run.verdicts, comparisons, strict=True):
         baseline = baseline_in_words(verdict, verdict.baseline, short(run.lineage[0]))
@@ -141,7 +143,7 @@ def _code_diffs(pull: PullRequest) -> Iterator[str]:
         yield f"{each.summary}\n\n[Side by side]({shared_link(pull, f'/codediffs/{each.id}')})"
 
 
-def _named(names: Iterable[str]) -> str:
+def _format_names(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
-    rest = [f"{len(distinct) - _MOST_NAMED:,} more"] * (len(distinct) > _MOST_NAMED)
-    return listed([code(shortened(name)) for name in distinct[:_MOST_NAMED]] + rest)
+    rest = [f"{len(distinct) - _MAX_NAMES:,} more"] * (len(distinct) > _MAX_NAMES)
+    return listed([code(shortened(name)) for name in distinct[:_MAX_NAMES]] + rest)

@@ -1,4 +1,4 @@
-"""Which repositories anyone may read. One whose visibility is unknown counts as private."""
+"""Tracks which repositories are public. One whose visibility is unknown counts as private."""
 
 from datetime import timedelta
 
@@ -13,26 +13,25 @@ from triage.pulls.models import PullRequest, Run, WatchedRepository
 from triage.reports.history.models import Project
 from triage.reports.history.names import key_of
 
-# How long an answer outlasts the poll that should have renewed it, as in an outage of the forge.
+# How long "public" stays valid after a missed poll, as during an outage of the forge.
 _GRACE = timedelta(hours=1)
 
 
 def read_visibility(forge: Forge, repository: str) -> None:
-    """Ask the forge, and store its answer."""
     try:
-        is_open = forge.is_public(repository)
+        is_public = forge.is_public(repository)
     except RejectedError:  # As when it was hidden from our account too.
-        is_open = False
+        is_public = False
     key = repository.lower()
     with transaction():
         if watched := db.session.get(WatchedRepository, key):
-            watched.seen_public_at = clock.now() if is_open else None
-        if not is_open:
+            watched.seen_public_at = clock.now() if is_public else None
+        if not is_public:
             withdraw_details(by_public_repository(key))
 
 
 def public_repositories() -> set[str]:
-    """By their keys."""
+    """Return the keys of the public repositories."""
     settings = current_settings().forge
     oldest = clock.now() - timedelta(seconds=settings.poll_seconds) - _GRACE
     query = sa.select(WatchedRepository.key).where(WatchedRepository.seen_public_at > oldest)
@@ -42,9 +41,9 @@ def public_repositories() -> set[str]:
 def is_public_commit(
     project: Project, commit: sa.SQLColumnExpression[str]
 ) -> sa.ColumnElement[bool]:
-    """A condition on commits outside the main branch. Uploads do not name their repository."""
-    listed, public = current_settings().forge.repositories, public_repositories()
-    own = {each.key for each in listed if key_of(each.project) == project.key}
+    """Return a condition for commits off the main branch, whose uploads name no repository."""
+    configured, public = current_settings().forge.repositories, public_repositories()
+    own = {each.key for each in configured if key_of(each.project) == project.key}
     if not (own and own <= public):
         return sa.false()
     # The project may have had a private repository before.

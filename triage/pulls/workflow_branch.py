@@ -1,7 +1,7 @@
 """Chooses the branch on which a run is dispatched.
 
 The job can write to that branch's Actions cache, which the branch's other workflows restore, and
-every branch restores the default one's. So a stranger's code runs only on a branch kept for that.
+every branch restores the default one's. So untrusted code runs only on a dedicated branch.
 """
 
 from triage.config.forge import RepositorySettings
@@ -9,7 +9,7 @@ from triage.pulls.forge.interface import Forge, RejectedError
 
 
 def branch_for(forge: Forge, settings: RepositorySettings, number: int) -> str:
-    """Raises `RejectedError`, with what to set up, if there is no safe one."""
+    """Return the branch. If none is safe, raise `RejectedError` with what to set up."""
     pull, branch = forge.pull(settings.name, number), settings.branch_for_strangers
     # Others may push to a fork, and Gitea lets strangers send a pull request without one.
     if not pull.is_from_fork and forge.may_write(settings.name, pull.author):

@@ -1,6 +1,6 @@
-"""Queues what is to be written to the forge. Call these in a transaction.
+"""Queues writes to the forge in the outbox. Call these functions in a transaction.
 
-The status and the main comment are worded when they leave, so they can never arrive out of date.
+The status and the main comment are rendered when sent, so they are never out of date.
 """
 
 import hashlib
@@ -32,19 +32,19 @@ class Write(StrEnum):
 
 
 class ForgeIntent(BaseModel):
-    """Stored in the outbox: a later release must still read every version."""
+    """One write to the forge. It is stored, so later releases must read every version."""
 
     version: Literal[1] = 1
     kind: Write
     pull_id: int
     body: str = ""
     run_id: int | None = None
-    # Of a merge queue.
+    # The merge queue commit, for QUEUE_STATUS.
     commit: str = ""
 
 
 def publish(pull: PullRequest) -> None:
-    """Bring the status and the main comment up to date, if they are not."""
+    """Queue an update of the status and the main comment, if they changed."""
     db.session.flush()
     context = current_settings().forge.status_context
     for each in (pull, *open_dependants_of(pull)):
@@ -61,7 +61,7 @@ def publish(pull: PullRequest) -> None:
 
 
 def reply(pull: PullRequest, cause: str, body: str) -> None:
-    """A comment of its own. One `cause` gets one, also after a backup is restored."""
+    """Queue a new comment, only once per `cause`, even after a backup is restored."""
     key = digest_of(pull.name, cause)
     if store.find(key) is None:
         intent = ForgeIntent(kind=Write.REPLY, pull_id=pull.id, body=body)
@@ -81,7 +81,7 @@ def queue_status(pull: PullRequest, group: MergeGroup) -> None:
 
 
 def drop_queue_status(group: MergeGroup) -> None:
-    """Hold the channel's lock, so that none of them is being sent."""
+    """Discard its unsent statuses. Hold the channel's lock, so that none is being sent."""
     for message in store.open_messages(CHANNEL, _order_key_of(group)):
         store.finish(message, MessageState.DISCARDED, SUPERSEDED)
 
@@ -95,7 +95,7 @@ def digest_of(*texts: str) -> str:
 
 
 def _queue_once(pull: PullRequest, kind: Write) -> None:
-    # A status has a line of its own, so that no comment holds up the gate.
+    # Statuses have their own order key, so that a stuck comment cannot delay the gate.
     is_status = kind is Write.STATUS
     order_key = f"{pull.name} {kind}" if is_status else pull.name
     waiting = [m for m in store.open_messages(CHANNEL, order_key) if m.intent["kind"] == kind]

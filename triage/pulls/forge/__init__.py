@@ -1,1 +1,1 @@
-"""The forge clients. They know no run and no verdict."""
+"""API clients for GitHub and Gitea. They know nothing about runs or verdicts."""

@@ -1,4 +1,4 @@
-"""Who we are on the forge: an account with a token, or a GitHub App."""
+"""Authentication on the forge, with an account's token or as a GitHub App."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -25,7 +25,7 @@ class Account(Protocol):
     def token(self, repository: str) -> str: ...
 
     def forget_token(self, repository: str) -> None:
-        """The forge refused it."""
+        """Drop a cached token that the forge rejected."""
 
 
 class TokenAccount:
@@ -40,7 +40,7 @@ class TokenAccount:
         return self._token.get_secret_value()
 
     def forget_token(self, repository: str) -> None:
-        """There is no other to try."""
+        """Do nothing, since there is no other token to try."""
 
 
 class App(BaseModel):
@@ -53,7 +53,7 @@ class InstallationToken(BaseModel):
 
 
 class AppAccount:
-    """Each of its tokens is good for one repository."""
+    """A GitHub App, with one cached installation token per repository."""
 
     def __init__(
         self, connection: Connection, app_id: str, key: SecretStr, now: Callable[[], datetime]
@@ -65,10 +65,10 @@ class AppAccount:
         return f"{self._connection.send('GET', '/app', self._jwt()).read(App).slug}[bot]"
 
     def token(self, repository: str) -> str:
-        held = self._tokens.get(repository.lower())
-        if held is None or held.expires_at <= self._now() + RENEWAL_MARGIN:
-            held = self._tokens[repository.lower()] = self._new_token(repository)
-        return held.token
+        cached = self._tokens.get(repository.lower())
+        if cached is None or cached.expires_at <= self._now() + RENEWAL_MARGIN:
+            cached = self._tokens[repository.lower()] = self._new_token(repository)
+        return cached.token
 
     def forget_token(self, repository: str) -> None:
         self._tokens.pop(repository.lower(), None)

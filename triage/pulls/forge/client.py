@@ -1,4 +1,4 @@
-"""What GitHub and Gitea do in the same way."""
+"""The base client, with the API calls that GitHub and Gitea share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ from triage.pulls.forge.interface import (
     Status,
 )
 
-# GitHub ends the list there without saying so.
+# GitHub silently truncates the list of files at this length.
 MAX_FILES = 3000
 MAX_LINEAGE = 300
 MAX_LINEAGE_REQUESTS = 10
@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class Client(ABC):
-    # How each forge spells these in a query.
+    # Query parameters that differ between forges.
     FULL_PAGE: ClassVar[Query]
     LAST_CHANGED_FIRST: ClassVar[Query]
     BARE_COMMITS: ClassVar[Query] = {}
@@ -45,7 +45,7 @@ class Client(ABC):
 
     @abstractmethod
     def _workflow_folders(self, repository: str) -> tuple[str, ...]:
-        """The forge reads the first of them that exists."""
+        """Return the possible workflow folders. The forge uses the first that exists."""
 
     def close(self) -> None:
         self._connection.close()
@@ -60,10 +60,10 @@ class Client(ABC):
 
     def is_public(self, repository: str) -> bool:
         is_private = self._get(repository, "").read(replies.Repository).private
-        return not is_private and self._is_shown_to_strangers(repository)
+        return not is_private and self._is_readable_anonymously(repository)
 
-    def _is_shown_to_strangers(self, repository: str) -> bool:
-        """A whole site or organisation may need a sign-in, and still call a repository public."""
+    def _is_readable_anonymously(self, repository: str) -> bool:
+        """Check anonymously: a site or organisation may require sign-in for "public" ones too."""
         reply = self._connection.get_anonymously(f"/repos/{repository}")
         return reply is not None and not reply.read(replies.Repository).private
 
@@ -111,7 +111,7 @@ class Client(ABC):
 
     def lineage(self, repository: str, pull: Pull) -> list[str]:
         line = [self._merge_base(repository, pull)]
-        # A list of commits holds those of merged branches too, so each starts where we got to.
+        # The list includes merged branches' commits, so each request starts at the last parent.
         for _ in range(MAX_LINEAGE_REQUESTS):
             query = {"sha": line[-1], **self.FULL_PAGE, **self.BARE_COMMITS}
             commits = self._get(repository, "/commits", query).read(list[replies.Commit])
@@ -178,5 +178,5 @@ def segment(text: str) -> str:
 
 
 def _whole_second(moment: datetime) -> datetime:
-    """Forges keep no finer time."""
+    """Truncate to whole seconds, the precision of forge timestamps."""
     return moment.astimezone(UTC).replace(microsecond=0)

@@ -1,4 +1,4 @@
-"""The client that the settings call for."""
+"""Builds the forge client from the settings."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -16,7 +16,7 @@ _KINDS = {
 
 
 def connect(settings: ForgeSettings, *, user_agent: str, now: Callable[[], datetime]) -> Forge:
-    """Makes no request. Keep the result: it remembers an app's tokens and any rate limit."""
+    """Return a client, without making a request. Reuse it: it caches tokens and rate limits."""
     client, api_root, headers = _KINDS[settings.kind]
     connection = Connection(
         api_root(settings.url),

@@ -1,4 +1,4 @@
-"""A webhook's delivery, read only for which pull request or repository it is about."""
+"""Verifies a webhook delivery, and reads which pull request or repository it is about."""
 
 import hmac
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from triage.errors import InputError
 from triage.pulls.forge.replies import Number
 
-# Each with what comes before its digest.
+# Signature headers, each with the prefix before its hex digest.
 _SIGNATURES = {"x-hub-signature-256": "sha256=", "x-forgejo-signature": "", "x-gitea-signature": ""}
 _MAX_FORM_FIELDS = 10
 UNSIGNED = "The delivery is not signed. Give the webhook its secret."
@@ -47,7 +47,7 @@ def is_signed(headers: Mapping[str, str]) -> bool:
 def read_delivery(
     headers: Mapping[str, str], body: bytes, secret: str
 ) -> tuple[str, int | None] | None:
-    """The repository and the number, or None if the event is about something else.
+    """Return the repository and pull request number, or None for an unrelated event.
 
     An event about the repository's merge queue or its visibility has no number.
     """

@@ -1,4 +1,4 @@
-"""Where Gitea and Forgejo differ from GitHub, and from each other."""
+"""The client for Gitea and Forgejo."""
 
 import re
 from itertools import islice
@@ -23,12 +23,12 @@ def api_root(url: str) -> str:
     return f"{url.removesuffix('/api/v1')}/api/v1"
 
 
-class Branch(BaseModel):
+class _BranchProtection(BaseModel):
     enable_status_check: bool
     status_check_contexts: list[replies.Name] | None
 
 
-class Team(replies.Identified):
+class _Team(replies.Identified):
     units_map: dict[str, replies.Name] | None = None
 
 
@@ -47,7 +47,7 @@ class Gitea(Client):
 
     def requires_status(self, repository: str, branch: str, context: str) -> bool:
         # The branch shows the rule that applies to it, to anyone who may read it.
-        rule = self._get(repository, f"/branches/{quote(branch)}").read(Branch)
+        rule = self._get(repository, f"/branches/{quote(branch)}").read(_BranchProtection)
         patterns = rule.status_check_contexts or ["*"]
         return rule.enable_status_check and any(matches(each, context) for each in patterns)
 
@@ -59,14 +59,14 @@ class Gitea(Client):
             if (team.units_map or {}).get("repo.code") == "write"
         )
 
-    def _teams(self, repository: str) -> list[Team]:
+    def _teams(self, repository: str) -> list[_Team]:
         try:
-            return list(self._list(repository, "/teams", Team))
+            return list(self._list(repository, "/teams", _Team))
         except RejectedError:
             return []  # A person's repository has none.
 
-    def _is_known_member(self, repository: str, team: Team, login: str) -> bool:
-        """Gitea tells only the team's own members, and the organisation's owners."""
+    def _is_known_member(self, repository: str, team: _Team, login: str) -> bool:
+        """Gitea reveals membership only to the team's members and the organisation's owners."""
         path = f"/teams/{team.id}/members/{segment(login)}"
         try:
             self._connection.send("GET", path, self._account.token(repository))
@@ -87,7 +87,7 @@ class Gitea(Client):
         return "+gitea-" in reply.read(Version).version
 
     def _merge_base(self, repository: str, pull: Pull) -> str:
-        """From the commits where it can be, since the pull request's own lags behind a push."""
+        """Compute it from the commits if possible, since the reported one lags behind a push."""
         own = self._only_in(repository, pull.head, pull.base_branch, MAX_OWN_COMMITS)
         if not own:
             return pull.head
@@ -110,7 +110,7 @@ class Gitea(Client):
 
 
 def matches(pattern: str, context: str) -> bool:
-    """Gitea's globs: `*`, `?`, `[a-z]`, `[!a-z]`, `{one,other}`, and a backslash to escape."""
+    """Match a Gitea glob: `*`, `?`, `[a-z]`, `[!a-z]`, `{one,other}` and backslash escapes."""
     expression, depth = "", 0
     for part in _GLOB_PART.findall(pattern):
         if part == "{":
@@ -118,14 +118,14 @@ def matches(pattern: str, context: str) -> bool:
         elif depth and part == "}":
             expression, depth = f"{expression})", depth - 1
         else:
-            expression += "|" if depth and part == "," else _translated(part)
+            expression += "|" if depth and part == "," else _glob_part_to_regex(part)
     try:
         return re.fullmatch(expression, context) is not None
     except re.error:
         return False
 
 
-def _translated(part: str) -> str:
+def _glob_part_to_regex(part: str) -> str:
     if part[0] in "*?":
         return ".*" if part[0] == "*" else "."
     if part[0] == "[" and len(part) > 1:

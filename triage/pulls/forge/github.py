@@ -1,4 +1,4 @@
-"""Where GitHub differs: its address, its branch rules, its merge base and its merge queue."""
+"""The client for GitHub: its API URL, branch rules, merge base and merge queue."""
 
 import re
 from typing import ClassVar
@@ -14,7 +14,7 @@ from triage.pulls.forge.interface import NotFoundError, Pull, QueueEntry
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 _QUEUE = "heads/gh-readonly-queue/"
-# It goes on with the base branch, the pull request and the commit that this entry builds on.
+# The rest of the ref is the base branch, the pull request and this entry's parent commit.
 _QUEUE_REF = re.compile(rf"refs/{_QUEUE}.+/pr-([1-9][0-9]{{0,8}})-([0-9a-f]{{40,64}})")
 
 
@@ -34,7 +34,7 @@ class Protection(BaseModel):
     required_status_checks: RequiredChecks | None = None
 
 
-class Branch(BaseModel):
+class BranchSummary(BaseModel):
     protection: Protection | None = None
 
 
@@ -46,11 +46,11 @@ class RuleParameters(BaseModel):
     required_status_checks: list[Check] = []
 
 
-class Rule(BaseModel):
+class BranchRule(BaseModel):
     parameters: RuleParameters | None = None
 
 
-class Comparison(BaseModel):
+class CommitComparison(BaseModel):
     merge_base_commit: replies.Revision
 
 
@@ -78,23 +78,23 @@ class GitHub(Client):
             if (found := _QUEUE_REF.fullmatch(each.ref))
         ]
 
-    def _is_shown_to_strangers(self, repository: str) -> bool:
-        # It never needs a sign-in, and answers only 60 anonymous requests an hour.
+    def _is_readable_anonymously(self, repository: str) -> bool:
+        # github.com never requires sign-in, and allows only 60 anonymous requests an hour.
         is_github_com = self._connection.root == "https://api.github.com"
-        return is_github_com or super()._is_shown_to_strangers(repository)
+        return is_github_com or super()._is_readable_anonymously(repository)
 
     def _workflow_folders(self, repository: str) -> tuple[str, ...]:
         return (".github/workflows",)
 
     def _required_by_protection(self, repository: str, branch: str) -> list[str]:
-        # The branch's own summary needs no right to administer, as `/protection` would.
-        protection = self._get(repository, f"/branches/{branch}").read(Branch).protection
+        # Unlike `/protection`, the branch's summary needs no admin permission.
+        protection = self._get(repository, f"/branches/{branch}").read(BranchSummary).protection
         checks = protection.required_status_checks if protection else None
         return checks.contexts if checks and checks.enforcement_level != "off" else []
 
     def _required_by_rulesets(self, repository: str, branch: str) -> list[str]:
         try:
-            rules = list(self._list(repository, f"/rules/branches/{branch}", Rule))
+            rules = list(self._list(repository, f"/rules/branches/{branch}", BranchRule))
         except NotFoundError:
             return []  # An Enterprise Server from before rulesets.
         parameters = [rule.parameters for rule in rules if rule.parameters]
@@ -102,4 +102,8 @@ class GitHub(Client):
 
     def _merge_base(self, repository: str, pull: Pull) -> str:
         path = f"/compare/{quote(pull.base_branch)}...{pull.head}"
-        return self._get(repository, path, {"per_page": 1}).read(Comparison).merge_base_commit.sha
+        return (
+            self._get(repository, path, {"per_page": 1})
+            .read(CommitComparison)
+            .merge_base_commit.sha
+        )

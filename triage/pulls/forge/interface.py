@@ -1,4 +1,4 @@
-"""All that we ask of a forge. A repository is named as `owner/name`."""
+"""The `Forge` protocol, with its value types and errors. Repositories are named `owner/name`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ MAX_DESCRIPTION_LENGTH = 140
 
 
 class ForgeError(WorkError):
-    """Its text is fit for a page, and holds no secret."""
+    """A failed forge request. The message contains no secret, so a page can show it."""
 
 
 class UnavailableError(ForgeError):
@@ -70,7 +70,7 @@ class Pull:
     # Only once it is merged.
     merge_commit: str | None = None
     merged_at: datetime | None = None
-    # Also if the forge does not say where its head is, as once the fork is deleted.
+    # Also true if the head's repository is unknown, as after the fork is deleted.
     is_from_fork: bool = True
 
 
@@ -86,7 +86,7 @@ class QueueEntry:
 
 @dataclass(frozen=True)
 class Comment:
-    # Later comments have higher ones.
+    # Later comments have higher ids.
     id: int
     author: str
     body: str
@@ -102,47 +102,47 @@ class Status:
 
 
 class Forge(Protocol):
-    """Its methods follow every page of a list, and raise nothing but `ForgeError`."""
+    """A forge client. Its methods fetch every page of a list, and raise only `ForgeError`."""
 
     def close(self) -> None: ...
 
     def own_login(self) -> str:
-        """As the author of our comments."""
+        """Return the login that appears as the author of our comments."""
 
     def default_branch(self, repository: str) -> str: ...
 
     def requires_status(self, repository: str, branch: str, context: str) -> bool:
-        """Whether nothing is merged into the branch without it. Rejected if we may not know."""
+        """Return whether merging needs the status. Raise `RejectedError` if we may not ask."""
 
     def is_public(self, repository: str) -> bool:
-        """Whether anyone may read it without an account."""
+        """Return whether anyone may read the repository without an account."""
 
     def has_workflow(self, repository: str, workflow: str, branch: str) -> bool:
-        """Whether the branch exists, and has a workflow file of that name."""
+        """Return whether the branch exists and has a workflow file of that name."""
 
     def is_workflow_enabled(self, repository: str, workflow: str) -> bool: ...
 
     def merge_queue(self, repository: str) -> list[QueueEntry]:
-        """Those of all branches that await their statuses, in no order."""
+        """Return the entries of all branches that wait for statuses, in no particular order."""
 
     def changed_pulls(self, repository: str, since: datetime | None) -> dict[int, datetime]:
-        """When each was last changed, by number: of any state from `since` on, or all open ones."""
+        """Return update times by number: of all changed from `since` on, or of all open ones."""
 
     def pull(self, repository: str, number: int) -> Pull: ...
 
     def changed_paths(self, repository: str, number: int) -> list[str] | None:
-        """With both names of a file that moved. None if there are too many to list."""
+        """Return the paths, with both names of a moved file, or None if there are too many."""
 
     def lineage(self, repository: str, pull: Pull) -> list[str]:
-        """The merge base of its head and its base branch, then a few hundred first parents."""
+        """Return the merge base, followed by up to a few hundred of its first parents."""
 
     def comments(self, repository: str, number: int, since: datetime | None) -> list[Comment]:
-        """Those of the conversation that were written or edited from then on, by their ids."""
+        """Return the conversation's comments written or edited from `since` on, sorted by id."""
 
     def may_write(self, repository: str, login: str) -> bool: ...
 
     def post_comment(self, repository: str, number: int, body: str) -> int:
-        """Return its id."""
+        """Return the new comment's id."""
 
     def edit_comment(self, repository: str, comment_id: int, body: str) -> None: ...
 

@@ -1,4 +1,4 @@
-"""The parts of a forge's replies that we read. GitHub and Gitea spell most of them alike."""
+"""Pydantic models for the forge's JSON responses. GitHub and Gitea mostly use the same fields."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -12,32 +12,32 @@ from triage.text import printable
 MAX_NUMBER = 2**31 - 1
 MAX_NAME_LENGTH = 255
 MAX_PATH_LENGTH = 4096
-MAX_ADDRESS_LENGTH = 2000
+MAX_URL_LENGTH = 2000
 MAX_LABELS = MAX_REVIEWERS = 100
 
 # What both forges call an account that was deleted.
 GHOST = "ghost"
 
 
-def _cut_to(limit: int) -> BeforeValidator:
+def _truncate_to(limit: int) -> BeforeValidator:
     return BeforeValidator(lambda text: printable(text[:limit]) if isinstance(text, str) else text)
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _to_utc(moment: datetime) -> datetime:
     try:
         return moment.astimezone(UTC)
     except OverflowError:
         raise ValueError("is out of range") from None
 
 
-Name = Annotated[str, _cut_to(MAX_NAME_LENGTH)]
-FilePath = Annotated[str, _cut_to(MAX_PATH_LENGTH)]
-Body = Annotated[str, _cut_to(MAX_COMMENT_LENGTH)]
-Address = Annotated[str, Field(max_length=MAX_ADDRESS_LENGTH), AfterValidator(web_address)]
+Name = Annotated[str, _truncate_to(MAX_NAME_LENGTH)]
+FilePath = Annotated[str, _truncate_to(MAX_PATH_LENGTH)]
+Body = Annotated[str, _truncate_to(MAX_COMMENT_LENGTH)]
+Url = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(web_address)]
 Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Number = Annotated[int, Field(strict=True, ge=1, le=MAX_NUMBER)]
 Id = Annotated[int, Field(strict=True, ge=1, lt=2**63)]
-Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+Moment = Annotated[AwareDatetime, AfterValidator(_to_utc)]
 
 
 class Identified(BaseModel):
@@ -52,8 +52,8 @@ class Named(BaseModel):
     name: Name
 
 
-class Team(Named):
-    # Gitea has the name alone.
+class _Team(Named):
+    # Gitea sends no slug.
     slug: Name = ""
 
 
@@ -70,12 +70,12 @@ class Commit(Revision):
     parents: list[Revision] | None
 
 
-class Base(BaseModel):
+class _BaseRef(BaseModel):
     ref: Name
     repo: Identified | None = None
 
 
-class Head(Revision):
+class _HeadRef(Revision):
     repo: Identified | None = None
 
 
@@ -86,18 +86,18 @@ class ListedPull(BaseModel):
 
 class WholePull(ListedPull):
     title: Name
-    html_url: Address
+    html_url: Url
     user: Account | None
     requested_reviewers: list[Account | None] | None = None
-    requested_teams: list[Team] | None = None
-    requested_reviewers_teams: list[Team] | None = None
+    requested_teams: list[_Team] | None = None
+    requested_reviewers_teams: list[_Team] | None = None
     labels: list[Named] | None
     state: Literal["open", "closed"]
     draft: bool | None = None
-    base: Base
-    head: Head
+    base: _BaseRef
+    head: _HeadRef
     merged_at: Moment | None
-    # On GitHub, an open pull request has that of a trial merge.
+    # On GitHub, an open pull request has the SHA of a test merge here.
     merge_commit_sha: Sha | Literal[""] | None = None
 
     def as_pull(self, owner: str) -> Pull:

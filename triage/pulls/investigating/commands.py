@@ -1,4 +1,4 @@
-"""The words of a benchmark's command. No shell ever reads them."""
+"""Splits a benchmark command into arguments. It is never run through a shell."""
 
 import shlex
 from collections.abc import Sequence

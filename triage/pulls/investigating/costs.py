@@ -46,7 +46,7 @@ class Costs:
 
     def add(self, recording: Recording) -> None:
         threads = list(recording.threads)
-        # perf's periods say how to share out its samples, in which the figures are given.
+        # Costs are given in samples, so scale perf's periods to add up to the sample count.
         timed = [
             (t.counts, t.weights) for t in threads if t.counts is not None and t.weights is not None
         ]
@@ -77,7 +77,7 @@ def stable_name(function: str) -> str:
 
 
 def changes_between(base: Costs, head: Costs) -> list[Change]:
-    """Every function whose cost differs, the largest difference first."""
+    """Return every function whose cost differs, largest difference first."""
     pairs = match_functions(base.functions(), head.functions(), trusts_unique_names=True)
     functions = with_places([each for old, new in pairs if (each := new or old)])
     changes = [
@@ -85,7 +85,7 @@ def changes_between(base: Costs, head: Costs) -> list[Change]:
         for (old, new), each in zip(pairs, functions, strict=True)
     ]
     changes = [each for each in changes if each.delta]
-    # Programs look a row up by its function, so no two rows may have the same.
+    # Scripts look rows up by function name, so the names must be unique.
     names = Counter(each.function for each in changes)
     changes = [
         each._replace(function=each.title) if names[each.function] > 1 else each for each in changes

@@ -1,4 +1,4 @@
-"""From two builds and a command to the functions whose cost changed."""
+"""Profiles a command on two builds, and finds the functions whose cost changed."""
 
 import tempfile
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from triage.pulls.investigating.placing import runnable, working_folder
 from triage.pulls.investigating.tools import Tool
 from triage.reports.recording.logged import run_logged
 
-_MUCH_UNNAMED = 0.2
+_MAX_UNNAMED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,32 +38,32 @@ class Findings:
     head_total: int
     changes: list[Change]
     warnings: list[str]
-    # It has the folders `base` and `head`.
+    # Contains the folders `base` and `head`.
     output: Path
 
 
-def fetch_builds(plan: Plan, tell: Callable[[str], None]) -> dict[str, Path]:
-    """The folder in which the command runs, for each side."""
+def fetch_builds(plan: Plan, progress: Callable[[str], None]) -> dict[str, Path]:
+    """Fetch both builds, and return the folder in which the command runs for each."""
     folders = {}
     for side, source in plan.sources.items():
-        tell(f"Getting the {side} build.")
+        progress(f"Getting the {side} build.")
         folders[side] = working_folder(fetch_build(source, plan.cache), plan.command)
     return folders
 
 
-def investigate(plan: Plan, tell: Callable[[str], None]) -> Findings:
+def investigate(plan: Plan, progress: Callable[[str], None]) -> Findings:
     plan.tool.require()
-    folders = fetch_builds(plan, tell)
+    folders = fetch_builds(plan, progress)
     commands = {side: runnable(plan.command, folder) for side, folder in folders.items()}
     output, warnings, costs = _make_output(plan), list[str](), []
     for side, folder in folders.items():
-        tell(f"Running the {side} build under {plan.tool.name}.")
+        progress(f"Running the {side} build under {plan.tool.name}.")
         try:
             costs.append(_profile(plan, commands[side], folder, output / side, warnings.append))
         except WorkError as error:
             raise WorkError(f"The {side} build failed under {plan.tool.name}. {error}") from error
     base, head = costs
-    if any(each.own[UNNAMED] > _MUCH_UNNAMED * each.own.total() for each in costs):
+    if any(each.own[UNNAMED] > _MAX_UNNAMED_SHARE * each.own.total() for each in costs):
         warnings.append(
             "Much of the cost has no function's name. Use builds that are not stripped."
         )

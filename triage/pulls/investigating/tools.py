@@ -1,4 +1,4 @@
-"""The profilers: how each is started, and which of its files hold the costs."""
+"""The profiling tools: how to start each, and which of its output files hold the costs."""
 
 import shutil
 import sys
@@ -21,16 +21,16 @@ class Tool(ABC):
     unit: str
     program: str
     packages: str
-    # What to tell whoever reads its figures.
+    # A warning to show with the results.
     caveat = ""
 
     @abstractmethod
     def wrap(self, command: Sequence[str], folder: Path) -> list[str]:
-        """The words that run `command` and its children, and write into `folder`."""
+        """Return the arguments that profile `command` and its children into `folder`."""
 
     @abstractmethod
     def profiles(self, folder: Path, timeout: float, warn: Warn) -> list[Path]:
-        """After the run, the files whose costs add up to the whole."""
+        """Return the output files whose costs add up to the total. Call it after the run."""
 
     def require(self) -> None:
         if not shutil.which(self.program):
