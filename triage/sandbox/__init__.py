@@ -1,1 +1,1 @@
-"""The stand-in Bugzilla and the demo, for the `sandbox` and `demo` commands alone."""
+"""Fake Bugzilla and GitHub servers and the demo, for tests, `triage sandbox` and `demo`."""

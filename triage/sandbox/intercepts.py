@@ -1,4 +1,4 @@
-"""Faults that a test can put between a client and the site."""
+"""Faults that a test can inject between a client and a fake server."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -22,21 +22,21 @@ class SeenRequest:
     body: Any
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False)
 class Intercept:
     """One fault, as `Sandbox.intercept` describes it."""
 
     method: str
-    path: re.Pattern[str]
+    path_regex: str
     times: int | None
     skip: int
     when: Callable[[SeenRequest], object] | None
     before: Callable[[], object] | None
-    overlap: Callable[[], object] | None
     respond: CannedReply | None
     lose_reply: bool
-    apply_after: timedelta | None
-    rewrite: Callable[[dict[str, Any]], object] | None
+    overlap: Callable[[], object] | None = None
+    apply_after: timedelta | None = None
+    rewrite: Callable[[dict[str, Any]], object] | None = None
     #: How many requests it has acted on.
     hits: int = 0
     _removed: bool = False
@@ -45,7 +45,7 @@ class Intercept:
         self._removed = True
 
     def claim(self, request: SeenRequest) -> bool:
-        """Whether to act on this request, which is then counted."""
+        """Return whether to act on this request, and count it if so."""
         if self._removed or self.hits == self.times or not self._matches(request):
             return False
         if self.skip:
@@ -55,6 +55,6 @@ class Intercept:
         return True
 
     def _matches(self, request: SeenRequest) -> bool:
-        if request.method != self.method or not self.path.fullmatch(request.path):
+        if request.method != self.method.upper() or not re.fullmatch(self.path_regex, request.path):
             return False
         return self.when is None or bool(self.when(request))

@@ -1,4 +1,4 @@
-"""A threaded WSGI server on the loopback address that starts and stops at once."""
+"""A threaded WSGI server on the loopback interface that starts and stops without delay."""
 
 import socket
 import sys

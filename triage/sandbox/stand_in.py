@@ -1,4 +1,4 @@
-"""What the stand-ins share: a port on loopback, the requests seen, and the faults to come."""
+"""The base class of the fake servers: a loopback port, recorded requests and injected faults."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -11,6 +11,9 @@ from triage.sandbox.intercepts import Intercept, SeenRequest
 from triage.sandbox.listener import HOST, Listener
 
 REQUESTS_KEPT = 10_000
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+)
 
 
 class StandIn(ABC):
@@ -30,11 +33,11 @@ class StandIn(ABC):
     @property
     def url(self) -> str:
         if not self._port:
-            raise RuntimeError("The sandbox has no address until it is started.")
+            raise RuntimeError("The sandbox has no URL until it is started.")
         return f"http://{HOST}:{self._port}"
 
     def start(self) -> Self:
-        """Raises `OSError` if the port is taken."""
+        """Start listening. Raise `OSError` if the port is taken."""
         if self._listener is None:
             self._listener = Listener(self._port, self._serve)
             self._port = self._listener.server_port
@@ -61,7 +64,7 @@ class StandIn(ABC):
         return intercept
 
     def _record(self, seen: SeenRequest) -> Intercept | None:
-        """Returns the oldest intercept that acts on it."""
+        """Record the request, and return the oldest intercept that acts on it."""
         with self._lock:
             self.requests.append(seen)
             return next((it for it in self._intercepts if it.claim(seen)), None)

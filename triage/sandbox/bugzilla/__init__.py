@@ -1,7 +1,7 @@
-"""A stand-in Bugzilla over real HTTP that is no kinder than the real one.
+"""A fake Bugzilla HTTP server that keeps the real one's pitfalls.
 
-It drops unknown filters and fields in silence, cuts results in silence, fails a batch for one
-bad id and accepts stale writes, because a gentler server would hide its clients' mistakes.
+It silently drops unknown filters and fields, silently truncates results, fails a batch for one
+bad id and accepts stale writes. A more forgiving server would hide bugs in its clients.
 """
 
 from triage.sandbox.bugzilla.bugfile import BugFileError, read_bugs

@@ -1,4 +1,4 @@
-"""The Flask application: the REST API, the pages, and what stands in front of both."""
+"""The fake Bugzilla's Flask application: the REST API, the pages and the web server's limits."""
 
 from flask import Flask, Response, request
 from flask.typing import ResponseReturnValue
@@ -15,24 +15,24 @@ MAX_URL_BYTES = 8192
 
 
 def create_app() -> Flask:
-    """The application has no state: each request brings its site along."""
+    """Return a stateless application. Each request carries its site in the WSGI environment."""
     app = Flask(__name__, template_folder=asset_path("templates"), static_folder=None)
     app.url_map.strict_slashes = False
-    app.before_request(_guard_the_door)
+    app.before_request(_enforce_server_limits)
     for blueprint in (bugs.blueprint, catalog.blueprint, users.blueprint, pages.blueprint):
         app.register_blueprint(blueprint)
     app.register_error_handler(BugzillaError, error_reply)
-    app.register_error_handler(ImpossibleDateError, _die_silently)
+    app.register_error_handler(ImpossibleDateError, _empty_response)
     app.register_error_handler(404, _unknown_route)
     app.register_error_handler(405, _unknown_route)
     return app
 
 
-def _guard_the_door() -> ResponseReturnValue | None:
-    """The refusals that come from the web server, and so are not JSON."""
+def _enforce_server_limits() -> ResponseReturnValue | None:
+    """Apply the web server's rate limit and URL length limit, whose errors are not JSON."""
     site = current_site()
     with site.locked():
-        if site.rate_limiter.turns_away(site.now()):
+        if site.rate_limiter.is_banned(site.now()):
             raise TooManyRequests
     if len(request.path) + len(request.query_string) <= MAX_URL_BYTES:
         return None
@@ -41,7 +41,7 @@ def _guard_the_door() -> ResponseReturnValue | None:
     raise RequestURITooLarge
 
 
-def _die_silently(_error: ImpossibleDateError) -> Response:
+def _empty_response(_error: ImpossibleDateError) -> Response:
     return Response(mimetype="application/json")
 
 

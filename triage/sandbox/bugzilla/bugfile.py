@@ -17,7 +17,7 @@ from triage.sandbox.bugzilla.values import Json
 MAX_FILE_MEGABYTES = 200
 MAX_DEPTH = 32
 
-# Python's name for a fault means little to someone who is looking at JSON.
+# Pydantic's messages use Python terms, which mean little to someone looking at JSON.
 _EXPECTED = {
     "model_type": "it should be a JSON object",
     "list_type": "it should be a list",
@@ -31,7 +31,7 @@ class BugFileError(ValueError):
 
 
 class _ContentError(ValueError):
-    """What is wrong, before the file's name is put in front."""
+    """A problem in the file, before the file name is added to the message."""
 
 
 def read_bugs(
@@ -46,7 +46,7 @@ def read_bugs(
         text = read_text(Path(path), MAX_FILE_MEGABYTES, encoding, warn)
         if "\0" in text:
             raise _ContentError("the file is binary")
-        return _checked(_entries(text))
+        return _validate_bugs(_entries(text))
     except InputError as error:
         raise BugFileError(str(error)) from None
     except _ContentError as error:
@@ -54,7 +54,7 @@ def read_bugs(
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
-    """Each top-level JSON value with its first line, be it one line long or many."""
+    """Yield each top-level JSON value with the number of its first line."""
     decoder = json.JSONDecoder()
     position, line = 0, 1
     while position < len(text):
@@ -80,24 +80,24 @@ def _decode(decoder: json.JSONDecoder, text: str, start: int, line: int) -> tupl
 
 
 def _entries(text: str) -> Iterator[tuple[str, Any]]:
-    """Each would-be bug, and how to tell the reader where it is."""
+    """Yield each unvalidated bug with its position, for error messages."""
     for line, value in _values(text):
         if isinstance(value, dict) and value.get("error") is True:
             raise _ContentError(f"line {line} is an error reply from Bugzilla, not a bug")
-        listed = value.get("bugs", value) if isinstance(value, dict) else value
-        if isinstance(listed, list):
-            for number, bug in enumerate(listed, start=1):
+        items = value.get("bugs", value) if isinstance(value, dict) else value
+        if isinstance(items, list):
+            for number, bug in enumerate(items, start=1):
                 yield f"item {number} of the list on line {line}", bug
         else:
             yield f"line {line}", value
 
 
-def _checked(entries: Iterator[tuple[str, Any]]) -> list[Json]:
+def _validate_bugs(entries: Iterator[tuple[str, Any]]) -> list[Json]:
     bugs: list[Json] = []
     places: dict[int, str] = {}
     for place, bug in entries:
         _check_values(place, bug)
-        bug_id = _seed(place, bug).id
+        bug_id = _parse_seed(place, bug).id
         if bug_id in places:
             raise _ContentError(f"{place} repeats bug {bug_id}, which is at {places[bug_id]}")
         if bug_id is not None:
@@ -126,7 +126,7 @@ def _check_values(place: str, value: object, depth: int = 1) -> None:
             raise _ContentError(f"{place} holds half of a Unicode surrogate pair") from None
 
 
-def _seed(place: str, bug: object) -> BugSeed:
+def _parse_seed(place: str, bug: object) -> BugSeed:
     try:
         seed = BugSeed.model_validate(bug)
     except ValidationError as error:

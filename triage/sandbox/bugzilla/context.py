@@ -1,4 +1,4 @@
-"""What the server hands to the Flask application with each request."""
+"""Access to the values that the server puts in each request's WSGI environment."""
 
 from collections.abc import Callable
 
@@ -16,6 +16,6 @@ def current_site() -> Site:
 
 
 def current_overlap() -> Callable[[], object] | None:
-    """The write that a test wants to happen in the middle of this one."""
+    """Return the write that a test wants to run in the middle of this request, if any."""
     overlap: Callable[[], object] | None = request.environ.get(OVERLAP_KEY)
     return overlap

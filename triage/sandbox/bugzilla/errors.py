@@ -1,4 +1,4 @@
-"""Bugzilla's error codes, and the HTTP status that each travels under."""
+"""Bugzilla's error codes and their HTTP statuses."""
 
 from enum import IntEnum
 from http import HTTPStatus
@@ -62,8 +62,6 @@ _UNAUTHORIZED = {
 
 
 class BugzillaError(Exception):
-    """A refusal, as Bugzilla would report it."""
-
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)
         self.code = code
@@ -80,7 +78,7 @@ class BugzillaError(Exception):
 
 
 class ImpossibleDateError(ValueError):
-    """A well-formed date such as month 13, on which the real server dies without a word."""
+    """A well-formed but invalid date, such as month 13. Bugzilla sends an empty response."""
 
 
 def unknown_name(kind: str, name: object, where: str = "") -> BugzillaError:

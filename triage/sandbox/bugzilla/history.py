@@ -1,4 +1,4 @@
-"""What changed between two versions of a bug, and how Bugzilla tells it later."""
+"""Computes the changes between two versions of a bug, and formats them as Bugzilla's history."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -44,24 +44,24 @@ def _only_in(these: Iterable[str | int | Flag], those: Iterable[str | int | Flag
 
 
 def history_entries(changes: Iterable[Change]) -> list[Json]:
-    """One entry for each run of changes by one person within one second."""
+    """Return one entry for each run of changes by one person within one second."""
     return [
-        {"who": who, "when": format_time(when), "changes": _fuse(run)}
+        {"who": who, "when": format_time(when), "changes": _merge_changes(run)}
         for (who, when), run in groupby(changes, key=lambda change: (change.who, change.when))
     ]
 
 
-def _fuse(run: Iterable[Change]) -> list[Json]:
+def _merge_changes(run: Iterable[Change]) -> list[Json]:
     # Bugzilla stores a long value as several rows, and so joins all the rows of one field. Its
     # database hands them back newest first, which also scrambles the pieces of a long value.
-    fused: dict[str, Json] = {}
+    merged: dict[str, Json] = {}
     for change in run:
         name = change.field_name
-        entry = fused.setdefault(name, {"field_name": name, "removed": "", "added": ""})
+        entry = merged.setdefault(name, {"field_name": name, "removed": "", "added": ""})
         for side, text in (("removed", change.removed), ("added", change.added)):
             for row in _rows(text):
                 entry[side] = _join(name, row, entry[side])
-    return list(fused.values())
+    return list(merged.values())
 
 
 def _rows(text: str) -> Iterator[str]:

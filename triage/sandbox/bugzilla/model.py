@@ -1,4 +1,4 @@
-"""What a site holds. Attributes carry their REST names, and people are named by login."""
+"""The fake Bugzilla's data classes. Attributes use their REST names, and people are logins."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -54,7 +54,7 @@ class Component:
     default_assignee: str
     is_active: bool = True
     default_cc: tuple[str, ...] = ()
-    #: Red Hat's, each with its default assignee.
+    #: Red Hat only. Maps each name to its default assignee.
     sub_components: dict[str, str] = field(default_factory=dict)
 
     def assignee_for(self, sub_component: str) -> str:
@@ -104,7 +104,7 @@ class Attachment:
     file_name: str
     summary: str
     content_type: str
-    #: In base64, as it travels.
+    #: Base64, as in the API.
     data: str
     size: int
     is_patch: bool = False

@@ -1,4 +1,4 @@
-"""Two plain pages, so that a person can watch and do what people do in Bugzilla."""
+"""HTML pages on which a person can list, view and edit the fake Bugzilla's bugs."""
 
 import math
 from base64 import b64decode
@@ -16,11 +16,9 @@ from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, is_address
 from triage.sandbox.bugzilla.writes.edit import Edit
 from triage.sandbox.bugzilla.writes.update import update_bugs
+from triage.sandbox.stand_in import CONTENT_SECURITY_POLICY
 
 PAGE_SIZE = 50
-_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
-)
 
 blueprint = Blueprint("pages", __name__)
 
@@ -76,7 +74,7 @@ def error_page(error: HTTPException) -> tuple[str, int]:
 
 @blueprint.after_request
 def forbid_scripts(response: Response) -> Response:
-    response.headers["Content-Security-Policy"] = _POLICY
+    response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
     return response
 
 

@@ -1,4 +1,4 @@
-"""The rate limits of Mozilla's site. All clients share one address here, and so one count."""
+"""The rate limits of Mozilla's site. All clients share one IP address here, and so one count."""
 
 from collections import defaultdict, deque
 from datetime import datetime, timedelta
@@ -15,18 +15,18 @@ class RateLimiter:
         self._recent: defaultdict[str, deque[datetime]] = defaultdict(deque)
         self._banned_until: datetime | None = None
 
-    def count(self, rule: str, most_a_minute: int, now: datetime) -> None:
-        """Note one more use, and begin a ban if it is one too many."""
+    def count(self, rule: str, max_per_minute: int, now: datetime) -> None:
+        """Count a request, and start a ban if it exceeds the limit."""
         recent = self._recent[rule]
         while recent and recent[0] <= now - timedelta(minutes=1):
             recent.popleft()
         recent.append(now)
-        if len(recent) > most_a_minute:
+        if len(recent) > max_per_minute:
             self._banned_until = now + _BAN
             raise BugzillaError(Code.OTHER, "You have exceeded the rate limit.")
 
-    def turns_away(self, now: datetime) -> bool:
-        """Whether a request comes during a ban, which then starts over."""
+    def is_banned(self, now: datetime) -> bool:
+        """Return whether a ban is active. A request during a ban restarts it."""
         if self._banned_until is None or now >= self._banned_until:
             return False
         self._banned_until = now + _BAN

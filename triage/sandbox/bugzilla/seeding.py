@@ -1,4 +1,4 @@
-"""Puts a seed into a site, creating whatever it names."""
+"""Adds a seed bug to a site, creating the users, products and field values that it names."""
 
 from datetime import datetime
 
@@ -13,7 +13,7 @@ def plant(store: Store, seed: BugSeed, now: datetime) -> int:
     if seed.id in store.bugs:
         raise ValueError(f"There is a bug {seed.id} already.")
     bug = _bare_bug(store, seed, now)
-    _describe(store.vocabulary, seed, bug)
+    _set_fields(store.vocabulary, seed, bug)
     bug.cc = store.ensure_logins(seed.cc)
     bug.flags = tuple(_flag(store, flag, bug) for flag in seed.flags)
     comments = seed.comments or [CommentSeed(text=seed.description)]
@@ -67,7 +67,7 @@ def _state(vocabulary: Vocabulary, seed: BugSeed) -> tuple[str, str]:
     return status, vocabulary.learn("resolution", resolution or "FIXED")
 
 
-def _describe(vocabulary: Vocabulary, seed: BugSeed, bug: Bug) -> None:
+def _set_fields(vocabulary: Vocabulary, seed: BugSeed, bug: Bug) -> None:
     for name in ("type", "op_sys", "platform"):
         setattr(bug, name, vocabulary.learn(name, getattr(seed, name)))
     for name in ("keywords", "groups"):

@@ -1,4 +1,4 @@
-"""A bug to start a site with: a REST bug object in which anything may be missing."""
+"""Models for seed bugs: REST bug objects in which any field may be missing."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self

@@ -1,4 +1,4 @@
-"""`include_fields` and `exclude_fields`. Names that mean nothing are ignored."""
+"""Applies `include_fields` and `exclude_fields`. Unknown names are ignored."""
 
 from dataclasses import dataclass
 from typing import Self

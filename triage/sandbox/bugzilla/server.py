@@ -1,7 +1,6 @@
-"""Serves a site over HTTP, records the requests, and lets tests interfere with them."""
+"""Serves the fake Bugzilla over HTTP, records requests, and lets tests inject faults."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from functools import cache
@@ -28,12 +27,12 @@ _shared_app = cache(create_app)
 
 
 class Sandbox(StandIn):
-    """A Bugzilla on loopback."""
+    """A fake Bugzilla server on the loopback interface."""
 
     def __init__(self, site: Site, port: int = 0) -> None:
         super().__init__(port)
         self.site = site
-        self._late: list[tuple[datetime, WSGIEnvironment]] = []
+        self._delayed: list[tuple[datetime, WSGIEnvironment]] = []
 
     def intercept(
         self,
@@ -60,45 +59,33 @@ class Sandbox(StandIn):
         clock (see `catch_up`), whatever `respond` said; without `respond`, the client is cut off.
         Of several intercepts that match a request, the oldest acts.
         """
-        intercept = Intercept(
-            method=method.upper(),
-            path=re.compile(path_regex),
-            times=times,
-            skip=skip,
-            when=when,
-            before=before,
-            overlap=overlap,
-            respond=respond,
-            lose_reply=lose_reply,
-            apply_after=apply_after,
-            rewrite=rewrite,
-        )
-        return self._add(intercept)
+        shared = method, path_regex, times, skip, when, before, respond, lose_reply
+        return self._add(Intercept(*shared, overlap, apply_after, rewrite))
 
     def catch_up(self) -> None:
-        """Handle the requests that `apply_after` put off until now. Each new request does too."""
+        """Handle the `apply_after` requests that are now due. Every new request calls this."""
         with self._lock:
-            self._late.sort(key=lambda late: late[0])
-            while self._late and self._late[0][0] <= self.site.now():
-                Response.from_app(_shared_app(), self._late.pop(0)[1], buffered=True)
+            self._delayed.sort(key=lambda delayed: delayed[0])
+            while self._delayed and self._delayed[0][0] <= self.site.now():
+                Response.from_app(_shared_app(), self._delayed.pop(0)[1], buffered=True)
 
     def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
         if (request.content_length or 0) > MAX_BODY_BYTES:
             return RequestEntityTooLarge()(environ, start_response)
-        seen = _look_at(request)
+        seen = _to_seen_request(request)
         environ |= {"wsgi.input": BytesIO(request.get_data()), SITE_KEY: self.site}
         with self._lock:
             self.catch_up()
             intercept = self._record(seen)
             if intercept is not None and intercept.apply_after is not None:
-                late = environ | {OVERLAP_KEY: intercept.overlap}
-                self._late.append((self.site.now() + intercept.apply_after, late))
-        app = _shared_app() if intercept is None else _interfere(intercept, environ)
+                delayed = environ | {OVERLAP_KEY: intercept.overlap}
+                self._delayed.append((self.site.now() + intercept.apply_after, delayed))
+        app = _shared_app() if intercept is None else _apply_intercept(intercept, environ)
         return app(environ, start_response)
 
 
-def _look_at(request: Request) -> SeenRequest:
+def _to_seen_request(request: Request) -> SeenRequest:
     body: Any
     try:
         body = from_json(request.get_data())
@@ -108,18 +95,18 @@ def _look_at(request: Request) -> SeenRequest:
     return SeenRequest(request.method, request.path, query, Headers(request.headers), body)
 
 
-def _interfere(intercept: Intercept, environ: WSGIEnvironment) -> Response:
+def _apply_intercept(intercept: Intercept, environ: WSGIEnvironment) -> Response:
     if intercept.before is not None:
         intercept.before()
     if intercept.respond is not None:
-        response = _canned(*intercept.respond)
+        response = _canned_response(*intercept.respond)
     elif intercept.apply_after is not None:
         raise ConnectionAbortedError
     else:
         environ[OVERLAP_KEY] = intercept.overlap
         response = Response.from_app(_shared_app(), environ, buffered=True)
     if intercept.lose_reply:
-        # The server takes this for a client that left, and closes without a word.
+        # The WSGI server treats this as a disconnect, and closes without a response.
         raise ConnectionAbortedError
     if intercept.rewrite is not None:
         reply = json.loads(response.get_data())
@@ -128,7 +115,7 @@ def _interfere(intercept: Intercept, environ: WSGIEnvironment) -> Response:
     return response
 
 
-def _canned(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
+def _canned_response(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
     response = Response(
         text, status, mimetype="application/json" if text[:1] == "{" else "text/html"
     )

@@ -1,4 +1,4 @@
-"""Bugs, comments, history and attachments as the REST API shows them to one reader."""
+"""Serializes bugs, comments, history and attachments as the REST API shows them to one user."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -115,7 +115,7 @@ class Shapes:
 
     @cached_property
     def _wanted(self) -> dict[str, Getter]:
-        """Chosen once, since a search shapes thousands of bugs alike."""
+        """The getters of the selected fields. Cached, since a search returns thousands of bugs."""
         wants = self.selection.wants
         wanted = {name: get for name, get in self._default_fields().items() if wants(name)}
         wanted |= {f"{role}_detail": get for role, get in self._details().items() if wants(role)}
@@ -129,9 +129,11 @@ class Shapes:
     def _default_fields(self) -> dict[str, Getter]:
         vocabulary = self.store.vocabulary
         fields: dict[str, Getter] = {name: attrgetter(name) for name in _PLAIN}
-        fields |= {name: _listed(name) for name in _LISTS}
-        fields |= {name: _fixed(value) for name, value in _FIXED.items()}
-        fields |= {name: _custom(name, vocabulary.blank(name)) for name in vocabulary.custom_fields}
+        fields |= {name: _list_getter(name) for name in _LISTS}
+        fields |= {name: _constant_getter(value) for name, value in _FIXED.items()}
+        fields |= {
+            name: _cf_getter(name, vocabulary.blank(name)) for name in vocabulary.custom_fields
+        }
         fields |= {
             "alias": self.alias,
             "creation_time": lambda bug: format_time(bug.creation_time),
@@ -141,7 +143,7 @@ class Shapes:
         if self.reader.id:
             fields["update_token"] = lambda bug: f"{bug.last_change_time.timestamp():.0f}-{bug.id}"
         if self.reader.is_in("editbugs"):
-            fields |= dict.fromkeys(_TIME_TRACKING, _fixed(0))
+            fields |= dict.fromkeys(_TIME_TRACKING, _constant_getter(0))
             fields["estimated_time"] = attrgetter("estimated_time")
         if self.store.red_hat:
             fields |= {
@@ -149,7 +151,7 @@ class Shapes:
                 "version": lambda bug: [bug.version],
             }
         if self.store.mozilla:
-            fields |= {"type": attrgetter("type"), "duplicates": _listed("duplicates")}
+            fields |= {"type": attrgetter("type"), "duplicates": _list_getter("duplicates")}
         return fields
 
     def _details(self) -> dict[str, Getter]:
@@ -165,7 +167,7 @@ class Shapes:
             "history": self.history,
             "attachments": self.attachments,
             "description": self._description,
-            "triage_owner": _fixed(""),
+            "triage_owner": _constant_getter(""),
             "last_change_time_non_bot": lambda bug: format_time(bug.last_change_time),
         }
 
@@ -190,13 +192,13 @@ def _sub_components(bug: Bug) -> Json:
     return {bug.component: [bug.sub_component]} if bug.sub_component else {}
 
 
-def _fixed(value: object) -> Getter:
+def _constant_getter(value: object) -> Getter:
     return lambda _bug: value
 
 
-def _listed(name: str) -> Getter:
+def _list_getter(name: str) -> Getter:
     return lambda bug: list(getattr(bug, name))
 
 
-def _custom(name: str, blank: str) -> Getter:
+def _cf_getter(name: str, blank: str) -> Getter:
     return lambda bug: bug.custom.get(name, blank)

@@ -1,4 +1,4 @@
-"""A stand-in Bugzilla's data, as Python code sets it up, changes it and looks at it."""
+"""The Python API to set up, change and inspect a fake Bugzilla's data."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
@@ -41,7 +41,7 @@ class Site:
     """Stock Bugzilla 5.2, bugzilla.mozilla.org with `mozilla`, or Red Hat's with `red_hat`.
 
     It is safe to share between threads.
-    The key `sandbox-ADDRESS` signs in as that address. Members of `admin` are in every group,
+    The key `sandbox-EMAIL` signs in as that user. Members of `admin` are in every group,
     and members of `insiders` can use private comments. What Bugzilla would refuse raises
     `BugzillaError`.
     """
@@ -70,7 +70,7 @@ class Site:
 
     @contextmanager
     def locked(self) -> Iterator[Store]:
-        """The state itself, for the REST API and the pages."""
+        """Yield the store under the lock, for the REST API and the pages."""
         with self._lock:
             yield self._store
 
@@ -160,7 +160,7 @@ class Site:
     def add_sub_component(
         self, product: str, component: str, name: str, *, default_assignee: str = NOBODY
     ) -> None:
-        """Red Hat's. From then on, a bug that enters the component must name one."""
+        """Add a Red Hat sub-component. A bug that enters the component must then name one."""
         with self._changing() as store:
             owner = store.ensure_user(default_assignee).login
             store.ensure_component(product, component).sub_components[name] = owner
@@ -171,7 +171,7 @@ class Site:
             store.vocabulary.choices[name] = list(values)
 
     def limit_tracking_flag(self, name: str, products: Iterable[str]) -> None:
-        """Mozilla's. Bugs elsewhere do not show the field, and a move there clears it."""
+        """Limit a Mozilla tracking flag to `products`. Moving a bug elsewhere clears it."""
         with self._changing() as store:
             store.vocabulary.tracking_flags[name] = list(products)
 
@@ -196,12 +196,12 @@ class Site:
                 store.vocabulary.learn(name, value)
 
     def reserve_field(self, name: str, group: str) -> None:
-        """Anyone may ask for a value with `?`, but only the group may give one."""
+        """Let only `group` set the field to anything but `?`."""
         with self._changing() as store:
             store.vocabulary.setters[name] = group
 
     def rename_component(self, product: str, old: str, new: str) -> None:
-        """Its bugs show the new name, with no history and no new `last_change_time`."""
+        """Rename it in its bugs too, without history or a new `last_change_time`."""
         with self._changing() as store:
             owner, component = store.product(product), store.component(product, old)
             if owner.components.get(new.lower(), component) is not component:
@@ -221,7 +221,7 @@ class Site:
             self.edit(bug_id, groups={"remove": self.bug(bug_id)["groups"]})
 
     def set_private(self, bug_id: int, comment_id: int, *, is_private: bool = True) -> None:
-        """Of a comment, and of the attachment that came with it. It moves the bug's time."""
+        """Set the privacy of a comment and its attachment, and update `last_change_time`."""
         with self.locked() as store:
             bug = store.bugs[bug_id].copy()
             (comment,) = (each for each in bug.comments if each.id == comment_id)
@@ -241,8 +241,8 @@ class Site:
     def add_bug(self, /, **rest_fields: Any) -> int:
         """Seed a bug from a REST bug object, with optional `comments`, leaving no history.
 
-        Missing fields get defaults, unknown ones are ignored, and whatever the bug names comes
-        to exist. Raises `ValueError` for a value of the wrong type or an id that is taken.
+        Missing fields get defaults, unknown ones are ignored, and whatever the bug names is
+        created. Raises `ValueError` for a value of the wrong type or an id that is taken.
         """
         seed = BugSeed.model_validate(rest_fields)
         with self.locked() as store:
@@ -278,7 +278,7 @@ class Site:
             return Shapes(store, OBSERVER).bug(store.bug(bug_id, OBSERVER))
 
     def comments(self, bug_id: int) -> list[Json]:
-        """Every comment, private or not. The first is the description, which may be empty."""
+        """Return all comments, private too. The first is the description, which may be empty."""
         with self.locked() as store:
             return Shapes(store, OBSERVER).comments(store.bug(bug_id, OBSERVER))
 
@@ -303,7 +303,7 @@ class Site:
 
     @classmethod
     def restore(cls, text: str, *, now: Clock = _real_time) -> Self:
-        """Raises `ValueError` if `text` is not a dump."""
+        """Load a site from a dump. Raise `ValueError` if `text` is not one."""
         site = cls(now=now)
         site._store = _codec().validate_json(text)
         return site

@@ -1,4 +1,4 @@
-"""All the state of a site, with the look-ups that fail as Bugzilla's do."""
+"""The fake Bugzilla's state, with lookups that raise Bugzilla's errors."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ class Store:
     recent_writes: list[RecentWrite] = field(default_factory=list)
 
     def next_id(self, kind: str) -> int:
-        """Number something new, which is a change to the site."""
+        """Allocate an id. This counts as a change to the site."""
         self.revision += 1
         self.last_ids[kind] = self.last_ids.get(kind, 0) + 1
         return self.last_ids[kind]
@@ -77,6 +77,9 @@ class Store:
         except KeyError:
             raise unknown_name("component", name, f" in the '{product}' product") from None
 
+    def default_assignee(self, bug: Bug) -> str:
+        return self.component(bug.product, bug.component).assignee_for(bug.sub_component)
+
     def ensure_component(self, product: str, name: str, assignee: str = NOBODY) -> Component:
         components = self.ensure_product(product).components
         if name.lower() not in components:
@@ -110,7 +113,7 @@ class Store:
         self.revision += 1
 
     def replica(self, now: datetime) -> dict[int, Bug]:
-        """The bugs as searches see them: as they were `replica_lag` ago."""
+        """Return the bugs as searches see them: as they were `replica_lag` ago."""
         if not self.replica_lag:
             return self.bugs
         bugs = dict(self.bugs)

@@ -1,4 +1,4 @@
-"""Reads the values of a request as loosely, and as fatally, as Bugzilla's Perl does."""
+"""Converts request values the way Bugzilla's Perl does, with the same leniency and crashes."""
 
 import re
 from collections.abc import Mapping
@@ -12,11 +12,11 @@ Params = Mapping[str, Any]
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?")
-_ADDRESS = re.compile(r"[^\s@,<>]+@[^\s@,<>]+")
+_EMAIL = re.compile(r"[^\s@,<>]+@[^\s@,<>]+")
 
 
 def as_text(value: object) -> str:
-    """Perl turns anything into a string; for a list or an object, that is its address."""
+    """Convert to a string as Perl does: a list or an object becomes its memory address."""
     match value:
         case None:
             return ""
@@ -56,14 +56,14 @@ def as_list(value: object) -> list[Any]:
 
 
 def one_or_many(value: object) -> list[str]:
-    """The values of a parameter that may be repeated."""
+    """Return the values of a parameter that may be repeated."""
     if value is None:
         return []
     return [as_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
 def words(value: object) -> list[str]:
-    """The pieces of a parameter that is split at spaces and commas."""
+    """Split a parameter at spaces and commas."""
     return [word for item in one_or_many(value) for word in item.replace(",", " ").split()]
 
 
@@ -78,7 +78,7 @@ def as_time(value: object) -> datetime:
 
 
 def whole_seconds(time: datetime) -> datetime:
-    """A time as Bugzilla keeps it. One without a zone is in UTC."""
+    """Convert to UTC in whole seconds, as Bugzilla stores times. A naive time is UTC."""
     return time.replace(microsecond=0, tzinfo=time.tzinfo or UTC).astimezone(UTC)
 
 
@@ -87,7 +87,7 @@ def format_time(time: datetime) -> str:
 
 
 def is_address(text: str) -> bool:
-    return _ADDRESS.fullmatch(text) is not None
+    return _EMAIL.fullmatch(text) is not None
 
 
 def _crash(value: object, expected: str) -> BugzillaError:

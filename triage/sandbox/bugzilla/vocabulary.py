@@ -7,7 +7,7 @@ from typing import Self
 from triage.sandbox.bugzilla.errors import missing_value, unknown_name
 from triage.sandbox.bugzilla.model import NEEDINFO, SECURITY_GROUP, UNSET
 
-#: Select fields that any value of theirs may be given, with no workflow behind them.
+#: Select fields that accept any of their values, with no workflow rules.
 PLAIN_SELECTS = ("priority", "severity", "op_sys", "platform")
 EVERY_PRODUCT = "*"
 OPEN_STATUSES = ("UNCONFIRMED", "CONFIRMED", "IN_PROGRESS", "NEW", "ASSIGNED", "REOPENED")

@@ -1,4 +1,4 @@
-"""Posts a site's changes as Mozilla's webhooks do: in order, and again until one is accepted."""
+"""Posts a site's changes like Mozilla's webhooks: in order, retrying each until accepted."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -12,21 +12,21 @@ from triage.sandbox.bugzilla.shapes import Shapes
 from triage.sandbox.bugzilla.site import Site
 from triage.sandbox.bugzilla.values import Json, format_time
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 _TIMEOUT_SECONDS = 10
-_LONGEST_SECRET = 64  # The form for a new webhook cuts what is pasted into it.
+_MAX_SECRET_LENGTH = 64  # The form for a new webhook cuts what is pasted into it.
 
 
 class Webhook:
     """Sends when `deliver` is called, or by itself inside a `with` block.
 
-    It covers every product. What happens to a bug between two looks makes one event, beside one
+    It covers every product. All changes to a bug between two polls make one event, plus one
     for each new comment and attachment.
     """
 
     def __init__(self, site: Site, url: str, headers: Mapping[str, str]) -> None:
         self._site, self._url = site, url
-        self._headers = {name: value[:_LONGEST_SECRET] for name, value in headers.items()}
+        self._headers = {name: value[:_MAX_SECRET_LENGTH] for name, value in headers.items()}
         #: The payloads that have not been accepted yet.
         self.queue: deque[Json] = deque()
         with site.locked() as store:
@@ -56,7 +56,7 @@ class Webhook:
         return accepted
 
     def _keep_delivering(self) -> None:
-        while not self._stopping.wait(_SECONDS_BETWEEN_LOOKS):
+        while not self._stopping.wait(_POLL_SECONDS):
             self.deliver()
 
     def _post(self, payload: Json) -> bool:

@@ -1,4 +1,4 @@
-"""A whole installation on a stand-in Bugzilla, with made-up people."""
+"""The demo: a complete installation on the fake servers, with made-up people."""
 
 from triage.sandbox.demo.installation import running_demo
 

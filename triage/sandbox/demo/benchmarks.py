@@ -1,4 +1,4 @@
-"""A made-up browser's benchmarks: three systems, ten weeks, and a few things that went wrong."""
+"""Generates the demo's benchmark reports: three systems, ten weeks and a few regressions."""
 
 import hashlib
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ from triage.sandbox.demo import cast
 PROJECT = "browser"
 DAYS = 70
 
-# How much longer each takes, and on how many of the last days it has said nothing.
+# Each system's slowdown factor, and the number of final days without a report.
 _SYSTEMS = {"linux-x64": (1.0, 0), "windows-x64": (1.22, 0), "macos-arm64": (0.84, 6)}
 _SAMPLES = 5
 _STEPS = {"parse": 0.14, "style": 0.22, "measure text": 0.08, "reflow": 0.33, "paint": 0.23}
@@ -43,7 +43,7 @@ class _Benchmark:
     scenario: str
     kind: str = "real-world"
     noise: float = 0.012
-    # From which day on it is so many times what it was.
+    # Pairs of a day and the factor that applies to `level` from that day on.
     steps: tuple[tuple[int, float], ...] = ()
 
 
@@ -63,7 +63,7 @@ def commit_of(day: int) -> str:
 
 
 def play(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
-    """Leaves the clock as it found it."""
+    """Upload all the reports, then reset the clock."""
     found = clock.now()
     with transaction():
         for name in _SYSTEMS:
@@ -81,7 +81,7 @@ def play(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
 
 
 def file_a_regression() -> None:
-    """The next sync brings its bug to the pool."""
+    """Confirm an alert. The next sync brings its bug to the pool."""
     projects.change_project(PROJECT, component="Core::Performance", is_public=True)
     recovered = db.session.scalars(select_alerts(Shelf.OTHER)).all()
     alert = next(each for each in recovered if each.has_recovered)
@@ -89,31 +89,29 @@ def file_a_regression() -> None:
     decisions.confirm(alert.id, require_member(cast.TRIAGER.email), note=note)
 
 
-def made_up_report(
-    day: int, pace: float, chance: Random, slowed: Mapping[str, float] = {}
-) -> Report:
-    """`slowed` has how many times as long some benchmarks take, all of it in measuring text."""
-    results = [_result(each, day, pace * slowed.get(each.name, 1), chance) for each in _BENCHMARKS]
+def made_up_report(day: int, pace: float, rng: Random, slowed: Mapping[str, float] = {}) -> Report:
+    """Return a report. `slowed` maps benchmarks to a slowdown, all in the step "measure text"."""
+    results = [_result(each, day, pace * slowed.get(each.name, 1), rng) for each in _BENCHMARKS]
     profiles = [
-        _self_profile(result, slowed.get(result.benchmark, 1), chance)
+        _self_profile(result, slowed.get(result.benchmark, 1), rng)
         for result in results
         if result.labels["scenario"] == "warm" and result.unit == "s"
     ]
-    logs = [_log(seconds, chance) for seconds in results[1].samples[:2]]
+    logs = [_log(seconds, rng) for seconds in results[1].samples[:2]]
     return Report(
         perf_triage_report=1, results=results, events=_EVENTS, logs=logs, self_profiles=profiles
     )
 
 
-def _result(benchmark: _Benchmark, day: int, pace: float, chance: Random) -> Result:
+def _result(benchmark: _Benchmark, day: int, pace: float, rng: Random) -> Result:
     factors = [1.0, *(factor for since, factor in benchmark.steps if day >= since)]
     level = (
         benchmark.level
         * factors[-1]
         * {"s": pace, "": pace**0.8, "fps": 1}.get(benchmark.unit, pace**0.3)
     )
-    level *= chance.gauss(1, benchmark.noise / 2)
-    samples = tuple(round(chance.gauss(level, level * benchmark.noise), 5) for _ in range(_SAMPLES))
+    level *= rng.gauss(1, benchmark.noise / 2)
+    samples = tuple(round(rng.gauss(level, level * benchmark.noise), 5) for _ in range(_SAMPLES))
     return Result(
         benchmark.name,
         benchmark.metric,
@@ -125,23 +123,23 @@ def _result(benchmark: _Benchmark, day: int, pace: float, chance: Random) -> Res
     )
 
 
-def _self_profile(result: Result, slowdown: float, chance: Random) -> SelfProfile:
+def _self_profile(result: Result, slowdown: float, rng: Random) -> SelfProfile:
     usual = result.value / slowdown
-    seconds = {name: usual * chance.gauss(share, share / 100) for name, share in _STEPS.items()}
+    seconds = {name: usual * rng.gauss(share, share / 100) for name, share in _STEPS.items()}
     seconds["measure text"] += result.value - usual
     return SelfProfile(result.benchmark, [Step(name, each) for name, each in seconds.items()])
 
 
-def _log(seconds: float, chance: Random) -> Log:
-    """Twelve tabs open one by one, and garbage is collected now and then."""
+def _log(seconds: float, rng: Random) -> Log:
+    """Return a log in which twelve tabs open one by one, with occasional garbage collection."""
     entries, memory, ticks = [Entry(0, "launched")], 180e6, 48
     for tick in range(1, ticks + 1):
         time = round(seconds * 1e6 * tick / ticks)
-        memory += chance.uniform(4e6, 19e6)
+        memory += rng.uniform(4e6, 19e6)
         if tick % 15 == 0:
-            memory -= chance.uniform(35e6, 55e6)
+            memory -= rng.uniform(35e6, 55e6)
             entries.append(Entry(time, "garbage collected"))
-        if tick > 8 and chance.random() < 0.7:
+        if tick > 8 and rng.random() < 0.7:
             entries.append(Entry(time, "frame painted"))
         entries += [Entry(time, "memory", round(memory, -3)), Entry(time, "open tabs", tick // 4)]
     return Log("restore session", [*entries, Entry(entries[-1].microseconds, "restored")])

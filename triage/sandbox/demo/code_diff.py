@@ -1,4 +1,4 @@
-"""What the made-up browser's JIT emits before and after a change that was to alter nothing."""
+"""Generates the demo's code diff: JIT output before and after a supposedly neutral change."""
 
 import tempfile
 from pathlib import Path
@@ -40,12 +40,12 @@ def made_up_code_diff(baseline: str) -> bytes:
                 file.write_text(_listing(is_optimized, is_changed=is_optimized and side == "head"))
         diff = compare_folders(Path(folder, "base"), Path(folder, "head"), jobs=1)
     reason = "It is the newest commit before the merge base that touched js/jit and has a build."
-    told = replace(diff, baseline=baseline, baseline_reason=reason, reproduce="triage codediff run")
-    return msgspec.json.encode(told)
+    diff = replace(diff, baseline=baseline, baseline_reason=reason, reproduce="triage codediff run")
+    return msgspec.json.encode(diff)
 
 
 def _listing(is_optimized: bool, *, is_changed: bool) -> str:
-    """The change keeps bounds checks that were left out, and happens to pick a quicker product."""
+    """Return a listing. The change keeps bounds checks, and picks a faster multiplication."""
     is_checked = is_changed or not is_optimized
     checks = {"check": _CHECK * is_checked, "failure": _FAILURE * is_checked}
     product = "lea      eax, [rax+4*rax]" if is_changed else "imul     eax, eax, 5"

@@ -1,4 +1,4 @@
-"""Plays the weeks of `story.toml` through the real actions, on a clock that we set."""
+"""Replays `story.toml` through the real actions, on a simulated clock."""
 
 import tomllib
 from collections import defaultdict
@@ -41,17 +41,17 @@ class _Step(BaseModel):
     duplicate_of: str = ""
 
 
-class _Plot(BaseModel):
+class _StoryBug(BaseModel):
     days_ago: int
     summary: str
     component: str
     description: str
     whiteboard: str = ""
-    # One that it has before its analysis, which makes it urgent.
+    # A priority from before the analysis, which makes the bug urgent.
     priority: str | None = None
     stage: Stage = Stage.NEEDS_ANALYSIS
     is_owned: bool = False
-    # Those of profiles.toml that its reporter attaches.
+    # The names in profiles.toml of the profiles that its reporter attaches.
     profiles: list[str] = []
     steps: list[_Step] = []
 
@@ -70,15 +70,15 @@ def play(site: Site, clock: SimulatedClock, *, until: datetime) -> None:
     text = files(__package__).joinpath("story.toml").read_text(encoding="utf-8")
     story = tomllib.loads(retold(text))
     days: defaultdict[int, list[Callable[[], None]]] = defaultdict(list)
-    for bug_id, plot in enumerate(map(_Plot.model_validate, story["bug"]), start=_FIRST_NUMBER):
-        days[plot.days_ago].append(partial(_file, site, bug_id, plot))
-        for step in plot.steps:
-            days[step.days_ago].append(partial(_take, site, bug_id, step))
+    for bug_id, bug in enumerate(map(_StoryBug.model_validate, story["bug"]), start=_FIRST_NUMBER):
+        days[bug.days_ago].append(partial(_file_bug, site, bug_id, bug))
+        for step in bug.steps:
+            days[step.days_ago].append(partial(_run_step, site, bug_id, step))
     sync_now()
     for days_ago in sorted(days, reverse=True):
         clock.sleep(until - timedelta(days=days_ago, hours=4) - clock.now())
-        for scene in days[days_ago]:
-            scene()
+        for action in days[days_ago]:
+            action()
             clock.sleep(timedelta(minutes=2))
         sync_now()
     for bug_id, old in enumerate(map(_OldBug.model_validate, story["lingering"]), _FIRST_OLD):
@@ -100,42 +100,42 @@ def _file_long_ago(site: Site, bug_id: int, old: _OldBug, now: datetime) -> None
     )
 
 
-def _file(site: Site, bug_id: int, plot: _Plot) -> None:
+def _file_bug(site: Site, bug_id: int, bug: _StoryBug) -> None:
     scheme = current_scheme()
-    product, _, component = plot.component.partition("::")
-    fields = {"whiteboard": plot.whiteboard}
+    product, _, component = bug.component.partition("::")
+    fields = {"whiteboard": bug.whiteboard}
     value = fields.get(scheme.field, "")
-    if plot.priority:
-        value = scheme.write(value, Stage.RATED, plot.priority)
-    if scheme.shows(plot.stage):
-        fields[scheme.field] = value = scheme.write(value, plot.stage)
+    if bug.priority:
+        value = scheme.write(value, Stage.RATED, bug.priority)
+    if scheme.shows(bug.stage):
+        fields[scheme.field] = value = scheme.write(value, bug.stage)
     site.add_bug(
         id=bug_id,
-        summary=plot.summary,
+        summary=bug.summary,
         product=product,
         component=component,
         creator=cast.REPORTER,
-        assigned_to=cast.ENGINEER if plot.is_owned else None,
-        comments=[{"creator": cast.REPORTER, "text": plot.description}],
+        assigned_to=cast.ENGINEER if bug.is_owned else None,
+        comments=[{"creator": cast.REPORTER, "text": bug.description}],
         **fields,
     )
-    for name in plot.profiles:
+    for name in bug.profiles:
         profile = made_up_profile(name)
         names = {"file_name": f"{name}.json.gz", "summary": profile.description}
         site.attach(bug_id, cast.REPORTER, profile.content(), **names)
-    # What the scheme cannot show, the team enters here.
-    if not scheme.shows(plot.stage):
+    # A stage that the scheme cannot show in Bugzilla is entered in Perf Triage instead.
+    if not scheme.shows(bug.stage):
         triager = require_member(cast.TRIAGER.email)
         intake.nominate(str(bug_id), triager, Source.WEB)
         sync_now()
-        if plot.stage is Stage.DECLINED:
+        if bug.stage is Stage.DECLINED:
             intake.decline(bug_id, triager, Source.WEB)
-    elif plot.priority != scheme.read(value).priority:
+    elif bug.priority != scheme.read(value).priority:
         sync_now()
         backlog.mark_urgent(bug_id, require_member(cast.ADMIN.email), Source.WEB, urgent=True)
 
 
-def _take(site: Site, bug_id: int, step: _Step) -> None:
+def _run_step(site: Site, bug_id: int, step: _Step) -> None:
     triager = require_member(cast.TRIAGER.email)
     profiler = require_case(bug_id).profiler or triager
     match step.do:

@@ -1,4 +1,4 @@
-"""Sets up the demo's folder, or takes up the one from last time."""
+"""Creates the demo's folder, or reuses the existing one, and runs the demo."""
 
 import json
 import secrets
@@ -47,12 +47,12 @@ class Demo:
 def running_demo(
     folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, preset: str = "tags"
 ) -> Iterator[Demo]:
-    """With `bugs`, the demo runs on those instead of its made-up ones."""
+    """Run the demo. With `bugs`, use those instead of the made-up ones."""
     _claim(folder)
     if not (folder / _SITE_FILE).exists():
         _install(folder, base_url, bugs, preset)
     site, hub = _load(folder)
-    with Sandbox(site) as sandbox, hub, _saving(site, hub, folder):
+    with Sandbox(site) as sandbox, hub, _autosave(site, hub, folder):
         app = _application(folder, base_url, sandbox, hub, Clock(), preset)
         app.register_blueprint(sign_in.blueprint)
         app.register_blueprint(mail.blueprint)
@@ -68,14 +68,14 @@ def running_demo(
 
 
 def _claim(folder: Path) -> None:
-    """Never lay a demo, with its open door, over a real installation."""
+    """Refuse a real installation's folder, since the demo lets anyone sign in."""
     config = folder / "config.toml"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         is_demo = config.exists() and config.read_bytes().startswith(_CONFIG_MARK.encode())
         if not is_demo and (config.exists() or (folder / "triage.db").exists()):
             raise InputError(
-                f"{folder} holds an installation that is no demo; choose another --dir."
+                f"{folder} holds an installation that is not a demo; choose another --dir."
             )
         config.write_text(_CONFIG_MARK)
     except OSError as error:
@@ -83,7 +83,7 @@ def _claim(folder: Path) -> None:
 
 
 def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, preset: str) -> None:
-    for leftover in folder.glob("triage.db*"):  # Of a set-up that was interrupted.
+    for leftover in folder.glob("triage.db*"):  # Left by an interrupted setup.
         leftover.unlink()
     now = Clock().now()
     clock = SimulatedClock(history.start_time(now) if bugs is None else now)
@@ -133,7 +133,7 @@ def _add_bugs(site: Site, bugs: list[dict[str, Any]]) -> None:
 
 
 def _is_watched(bug: dict[str, Any]) -> bool:
-    """Whether its component alone decides if it comes in."""
+    """Return whether the bug's component alone decides if it needs an analysis."""
     product = bug.get("product") or bug.get("product_from_component", "")
     location = Component(product, bug.get("component", ""))
     return matches_any(current_settings().scheme.components, location)
@@ -174,7 +174,7 @@ def _load(folder: Path) -> tuple[Site, Hub]:
 
 
 @contextmanager
-def _saving(site: Site, hub: Hub, folder: Path) -> Iterator[None]:
+def _autosave(site: Site, hub: Hub, folder: Path) -> Iterator[None]:
     stop = threading.Event()
 
     def save_changes() -> None:

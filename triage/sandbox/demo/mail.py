@@ -1,4 +1,4 @@
-"""Shows the mail in the demo's folder. Only the demo registers this blueprint."""
+"""Pages that show the emails in the demo's folder. Only the demo registers this blueprint."""
 
 from email import message_from_bytes, policy
 from email.message import EmailMessage
@@ -20,11 +20,11 @@ from triage.web.security import framed_mail
 blueprint = Blueprint("demo_mail", __name__, url_prefix="/demo/mail")
 
 _SUBSCRIBER = "perf-team@example.org"
-_MAILS_LISTED = 100
+_MAX_EMAILS = 100
 
 
 def send_first_digests() -> None:
-    """So that there is mail at the first look."""
+    """Send digests on the first start, so that the email page is not empty."""
     if _files():
         return
     admin = member_by_email(cast.ADMIN.email)
@@ -36,13 +36,13 @@ def send_first_digests() -> None:
 @blueprint.get("")
 def index() -> ResponseReturnValue:
     files = sorted(_files().values(), key=lambda file: file.stat().st_mtime, reverse=True)
-    mails = {file.stem: _read(file) for file in files[:_MAILS_LISTED]}
+    mails = {file.stem: _read(file) for file in files[:_MAX_EMAILS]}
     return render_template("demo/mail.html", mails=mails, rest=len(files) - len(mails))
 
 
 @blueprint.post("")
 def send_digests() -> ResponseReturnValue:
-    """Even to those who have had this week's, which only a demo may do."""
+    """Send digests even to those who already got this week's, which only the demo may do."""
     subscriptions.subscribe_new_members(since=clock.now())
     report = send_now({sending.queue_digest(each) for each in sending.readers()})
     flash(f"Sent {counted(report.sent, 'digest')}. What an earlier one told is no longer news.")

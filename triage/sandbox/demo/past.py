@@ -1,7 +1,7 @@
-"""The months before and around the demo's story, so that each chart says something.
+"""Generates months of finished bugs around the demo's story, so that every chart has data.
 
-These bugs are all finished. They take the real transitions but skip the writes to Bugzilla, which
-would slow the demo's start; the stand-in gets each as it ended up.
+They go through the real transitions, but skip the writes to Bugzilla, which would slow the demo's
+start. The fake Bugzilla gets only each bug's final state.
 """
 
 from datetime import datetime, timedelta
@@ -44,30 +44,30 @@ from triage.tracker.values import Bug, Component
 _FIRST_NUMBER = 801
 _INHERITED = 12
 _DAYS_BETWEEN_ARRIVALS = 1.7
-_DEEDS = ("Opening", "Scrolling", "Zooming", "Printing", "Reloading", "Searching", "Closing")
+_ACTIVITIES = ("Opening", "Scrolling", "Zooming", "Printing", "Reloading", "Searching", "Closing")
 _THINGS = ("a long article", "a map", "a photo gallery", "a large form", "a chat", "a wiki page")
 _FAULTS = ("takes seconds", "drops frames", "keeps a core busy", "blocks typing")
 
 
 def play(site: Site, clock: SimulatedClock, *, until: datetime) -> None:
-    """Puts an iteration before that of the story, and leaves the clock as it found it."""
+    """Add an iteration before the story's and fill it with bugs, then reset the clock."""
     found, story_start = clock.now(), history.start_time(until)
     start = story_start - ITERATION_LENGTH
-    player = _Player(site, clock, start, until - timedelta(days=1))
+    generator = _Generator(site, clock, start, until - timedelta(days=1))
     with transaction():
         for term in open_terms():
             term.started_at = start
         all_iterations()[0].starts_on = start.date()
-        player.set_clock(story_start)
+        generator.set_clock(story_start)
         start_iteration()
-        player.play()
+        generator.play()
         _number_events_by_time()
-    player.set_clock(found)
+    generator.set_clock(found)
     bring_up_to_date()
 
 
 def _number_events_by_time() -> None:
-    """As in a real trail, which digests read by number. We played one bug after another."""
+    """Renumber events by time. Digests read them by id, but they were created bug by bug."""
     by_time = db.session.scalars(sa.select(Event.id).order_by(Event.learnt_at, Event.id)).all()
     renumber = sa.update(Event).filter_by(id=sa.bindparam("old")).values(id=sa.bindparam("new"))
     connection = db.session.connection()
@@ -76,10 +76,10 @@ def _number_events_by_time() -> None:
     db.session.expire_all()
 
 
-class _Player:
+class _Generator:
     def __init__(self, site: Site, clock: SimulatedClock, start: datetime, end: datetime) -> None:
         self._site, self._clock, self._start, self._end = site, clock, start, end
-        self._dice = Random(7)  # noqa: S311 - the same demo every time
+        self._rng = Random(7)  # noqa: S311 - the same demo every time
         self._triager = Actor.of(require_member(cast.TRIAGER.email), Source.WEB)
         self._reporter = Actor(Source.BUGZILLA, login=cast.REPORTER)
         self._profilers = {term.member: term.components for term in profiler_terms()}
@@ -93,41 +93,41 @@ class _Player:
         tagged_at = self._start
         for index in count():
             if index >= _INHERITED:
-                tagged_at += timedelta(days=self._dice.expovariate(1 / _DAYS_BETWEEN_ARRIVALS))
+                tagged_at += timedelta(days=self._rng.expovariate(1 / _DAYS_BETWEEN_ARRIVALS))
             if tagged_at > self._end - timedelta(days=5):
                 return
             self.set_clock(tagged_at)
             self._play_bug(_FIRST_NUMBER + index, is_inherited=index < _INHERITED)
 
     def _play_bug(self, bug_id: int, *, is_inherited: bool) -> None:
-        dice, choices = self._dice, current_scheme().choices
+        rng, choices = self._rng, current_scheme().choices
         # The pool gets quicker and surer as the months go by.
         inexperience = 1.2 - (self._clock.now() - self._start) / (self._end - self._start)
-        case, component = transitions.open_case(bug_id), dice.choice(self._components)
+        case, component = transitions.open_case(bug_id), rng.choice(self._components)
         kind = EventKind.INHERITED if is_inherited else EventKind.TAGGED
         transitions.start_round(case, self._reporter, State.WAITING, kind)
         self._wait(35 if is_inherited else 5 * inexperience)
         profiler = self._profiler_for(component)
         transitions.assign(case, profiler, Basis.ROTATION, "It was their turn.")
-        if dice.random() < 0.3:
+        if rng.random() < 0.3:
             self._ask(case, profiler)
-        suggested = dice.choice(choices)
+        suggested = rng.choice(choices)
         self._analyze(case, profiler, component, suggested, 2 + 7 * inexperience)
-        if dice.random() < 0.35 * inexperience:
+        if rng.random() < 0.35 * inexperience:
             decisions.send_back(case, self._triager, reason="Where should an engineer start?")
             self._analyze(case, profiler, component, suggested, 4)
-        priority = dice.choice(choices) if dice.random() < 0.6 * inexperience else suggested
+        priority = rng.choice(choices) if rng.random() < 0.6 * inexperience else suggested
         decisions.approve(case, self._triager, priority)
-        if dice.random() < 0.8 / (choices.index(priority) + 1):
+        if rng.random() < 0.8 / (choices.index(priority) + 1):
             self._wait(15)
-            case.resolution = "FIXED" if dice.random() < 0.85 else "WONTFIX"
+            case.resolution = "FIXED" if rng.random() < 0.85 else "WONTFIX"
             engineer = Actor(Source.BUGZILLA, login=cast.ENGINEER)
             transitions.close(case, engineer, f"Resolved as {case.resolution}.")
         self._file(case, component, priority)
 
     def _profiler_for(self, component: Component) -> Member:
         own = [one for one, patterns in self._profilers.items() if matches_any(patterns, component)]
-        return self._dice.choice(own or list(self._profilers))
+        return self._rng.choice(own or list(self._profilers))
 
     def _ask(self, case: Case, profiler: Member) -> None:
         self._wait(1)
@@ -146,21 +146,21 @@ class _Player:
         self._wait(days)
         analysis = Analysis(product=component.product, component=component.name, priority=priority)
         transitions.add_analysis(case, analysis, Actor.of(profiler, Source.WEB))
-        minutes, now = 15 * self._dice.randint(3, 14), self._clock.now()
+        minutes, now = 15 * self._rng.randint(3, 14), self._clock.now()
         db.session.add(
             TimeSpent(member_id=profiler.id, bug_id=case.bug_id, minutes=minutes, logged_at=now)
         )
         self._wait(4)
 
     def _wait(self, days: float) -> None:
-        wanted = timedelta(days=days * self._dice.uniform(0.2, 1.8))
+        wanted = timedelta(days=days * self._rng.uniform(0.2, 1.8))
         self._clock.sleep(min(wanted, (self._end - self._clock.now()) / 2))
 
     def _file(self, case: Case, component: Component, priority: str) -> None:
         scheme = current_scheme()
         self._site.add_bug(
             id=case.bug_id,
-            summary=" ".join(map(self._dice.choice, (_DEEDS, _THINGS, _FAULTS))),
+            summary=" ".join(map(self._rng.choice, (_ACTIVITIES, _THINGS, _FAULTS))),
             product=component.product,
             component=component.name,
             creator=cast.REPORTER,

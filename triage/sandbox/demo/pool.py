@@ -1,4 +1,4 @@
-"""What the demo's coordinator has arranged: an absence, a mentor, and a component to rotate."""
+"""Sets up the demo's pool: an absence, a mentor, and a component to rotate."""
 
 from datetime import date, timedelta
 

@@ -57,7 +57,7 @@ class MadeUpProfile(BaseModel):
                 for name, colour in _COLOURS.items()
             ],
         }
-        threads = [_recorded(thread, number) for number, thread in enumerate(self.threads, 1)]
+        threads = [_thread_json(thread, number) for number, thread in enumerate(self.threads, 1)]
         profile = {"meta": meta, "libs": [], "pausedRanges": [], "processes": []}
         return gzip.compress(json.dumps(profile | {"threads": threads}).encode(), mtime=0)
 
@@ -75,14 +75,14 @@ def _calls(task: str) -> Iterator[tuple[_Stack, int]]:
         yield stack, int(call["own"] or 0)
 
 
-def _recorded(thread: _Thread, number: int) -> dict[str, Any]:
-    chance = random.Random(number)  # noqa: S311
+def _thread_json(thread: _Thread, number: int) -> dict[str, Any]:
+    rng = random.Random(number)  # noqa: S311
     samples: list[_Stack] = []
     tasks = []
     for _ in range(_TASKS):
-        start, pace = len(samples), chance.uniform(0.7, 1.3)
+        start, pace = len(samples), rng.uniform(0.7, 1.3)
         for stack, own in _calls(thread.task):
-            samples += [stack] * round(own * pace * chance.uniform(0.8, 1.2))
+            samples += [stack] * round(own * pace * rng.uniform(0.8, 1.2))
         tasks.append((start, len(samples)))
         samples += [_WAIT] * thread.pause
     is_parent = thread.process == "Parent Process"

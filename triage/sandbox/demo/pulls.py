@@ -1,4 +1,4 @@
-"""The made-up browser's pull requests on the stand-in GitHub, and a stand-in for its CI."""
+"""The demo's pull requests on the fake GitHub, and a fake CI that runs their workflows."""
 
 import json
 import threading
@@ -54,7 +54,7 @@ def config_section(hub: Hub) -> str:
 
 
 def play(hub: Hub, clock: SimulatedClock) -> None:
-    """A regression blocks one, a run is suggested for another, and a third has code diffs."""
+    """Open three pull requests: one blocked, one with a suggested run, one with code diffs."""
     repository, settings = hub.add_repository(REPOSITORY), current_settings().forge
     for day in range(benchmarks.DAYS):
         repository.commit(sha=benchmarks.commit_of(day))
@@ -83,14 +83,14 @@ def play(hub: Hub, clock: SimulatedClock) -> None:
 
 
 def read_afresh(hub: Hub) -> None:
-    """Each start has another port and another key, and so other links."""
+    """Queue all pull requests, since each start has a new port and key, and so new links."""
     hub.repository(REPOSITORY).add_branch(STRANGERS_BRANCH)  # An older demo's folder lacks it.
     for number in hub.repository(REPOSITORY).contents.pulls:
         ask_to_read(REPOSITORY, number)
 
 
 def _runner() -> System | None:
-    """None if someone who tries the demo has erased it."""
+    """Return the system that uploads reports, or None if a user of the demo erased it."""
     project = find_project(benchmarks.PROJECT)
     return find_system(project, "linux-x64") if project else None
 

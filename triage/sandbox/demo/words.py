@@ -1,4 +1,4 @@
-"""The demo's stories are written in the default tags; this retells them in the scheme in use."""
+"""Translates the demo's story, written with the default tags, to the scheme in use."""
 
 import re
 
@@ -8,7 +8,7 @@ _STORY_PRIORITIES = ("p1", "p3", "p5")
 
 
 def retold(text: str) -> str:
-    """With each priority, bare or as a tag, in the scheme's own word for it."""
+    """Replace each priority, bare or as a tag, with the current scheme's."""
     scheme = current_scheme()
 
     def word(match: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
-"""A stand-in GitHub over real HTTP that is no kinder than the real one.
+"""A fake GitHub HTTP server that keeps the real one's pitfalls.
 
-It pages its lists, cuts a list of files in silence, and refuses what GitHub refuses, because a
-gentler server would hide its clients' mistakes.
+It pages its lists, silently truncates a list of files, and rejects what GitHub rejects. A more
+forgiving server would hide bugs in its clients.
 """
 
 from triage.sandbox.github.repository import MergeRefusedError, Repository

@@ -1,4 +1,4 @@
-"""Who is calling, and what they may do."""
+"""Authentication and permission checks for the fake GitHub."""
 
 from typing import NoReturn
 
@@ -9,7 +9,7 @@ from joserfc.errors import JoseError
 from triage.sandbox.github.repository import Repository
 from triage.sandbox.github.site import APP_ID, BOT, SITE_KEY, TOKEN, Site
 
-_LONGEST_JWT_SECONDS = 600
+_MAX_JWT_SECONDS = 600
 
 
 def current_site() -> Site:
@@ -25,7 +25,7 @@ def refuse(status: int, message: str, detail: str | None = None) -> NoReturn:
 
 
 def caller() -> str:
-    """The login behind the bot's token, or behind a token of the app."""
+    """Return the login that the request's token belongs to: the bot or the app."""
     site, token = current_site(), _token()
     if token == TOKEN:
         return BOT
@@ -48,7 +48,7 @@ def require_the_app() -> None:
         refuse(401, "The issuer is not this app")
     if not (isinstance(issued, int) and isinstance(ends, int)):
         refuse(401, "The times of a JSON web token must be integers")
-    if not issued <= now < ends <= now + _LONGEST_JWT_SECONDS:
+    if not issued <= now < ends <= now + _MAX_JWT_SECONDS:
         refuse(401, "The JSON web token has expired, or lasts too long")
 
 
@@ -61,7 +61,7 @@ def named_repository() -> Repository:
 
 
 def opened_for(right: str, level: str = "read") -> Repository:
-    """The repository of the request, if the caller has that right in it."""
+    """Return the request's repository, if the caller has that permission on it."""
     site, is_app, repository = current_site(), caller() != BOT, named_repository()
     if is_app and repository.name.lower() not in site.installation_tokens[_token()].repositories:
         refuse(404, "Not Found")

@@ -1,4 +1,4 @@
-"""The API of the bot's account, and of the app with its one installation."""
+"""API routes for the bot's account, and for the app and its one installation."""
 
 import secrets
 from datetime import timedelta

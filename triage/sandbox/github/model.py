@@ -1,4 +1,4 @@
-"""What the stand-in remembers. All of it can be written as JSON."""
+"""The fake GitHub's data classes. All can be serialized as JSON."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -78,7 +78,7 @@ class Contents:
     # The contexts that each branch requires.
     protections: dict[str, list[str]] = field(default_factory=dict)
     rulesets: dict[str, list[str]] = field(default_factory=dict)
-    # Each one's inputs, and whether they are required.
+    # Each workflow's inputs, and whether they are required.
     workflows: dict[str, dict[str, bool]] = field(default_factory=dict)
     pulls: dict[int, Pull] = field(default_factory=dict)
     statuses: list[Status] = field(default_factory=list)

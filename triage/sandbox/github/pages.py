@@ -1,4 +1,4 @@
-"""A plain page for each pull request, so that a person can read the bot and answer it."""
+"""An HTML page for each pull request, on which a person can read and answer the bot."""
 
 from contextlib import suppress
 from threading import Thread
@@ -14,11 +14,9 @@ from triage.sandbox.github.reads import find_pull
 from triage.sandbox.github.repository import Repository
 from triage.sandbox.github.site import BOT
 from triage.sandbox.github.writes import MAX_COMMENT_LENGTH
+from triage.sandbox.stand_in import CONTENT_SECURITY_POLICY
 from triage.text import printable
 
-_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
-)
 _WEBHOOK_SECONDS = 10
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
 
@@ -42,23 +40,23 @@ def add_comment(number: int, **_: str) -> ResponseReturnValue:
     if not 0 < len(body) <= MAX_COMMENT_LENGTH:
         return _render(repository, number, f"Write 1 to {MAX_COMMENT_LENGTH:,} characters."), 400
     comment_id = repository.comment(number, author, body)
-    if address := current_site().webhook_url:
+    if url := current_site().webhook_url:
         delivery = repository.delivery(number, "issue_comment")
-        Thread(target=_deliver, args=(address, *delivery), daemon=True).start()
+        Thread(target=_deliver, args=(url, *delivery), daemon=True).start()
     return redirect(f"{request.path}#issuecomment-{comment_id}", 303)
 
 
 @blueprint.after_request
-def _restrict(response: Response) -> Response:
-    response.headers["Content-Security-Policy"] = _POLICY
+def _forbid_scripts(response: Response) -> Response:
+    response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
     return response
 
 
-def _deliver(address: str, headers: dict[str, str], body: bytes) -> None:
+def _deliver(url: str, headers: dict[str, str], body: bytes) -> None:
     # GitHub does not try again either.
     with suppress(requests.RequestException), requests.Session() as session:
         session.trust_env = False
-        session.post(address, body, headers=headers, timeout=_WEBHOOK_SECONDS)
+        session.post(url, body, headers=headers, timeout=_WEBHOOK_SECONDS)
 
 
 def _people(repository: Repository) -> list[str]:

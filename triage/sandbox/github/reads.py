@@ -1,4 +1,4 @@
-"""The API's answers to GET."""
+"""The fake GitHub's GET routes."""
 
 import math
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def show_repository(**_: str) -> Json:
 
 @blueprint.get("/contents/<path:path>")
 def list_folder(path: str, **_: str) -> list[Json]:
-    """It knows no files but the workflows."""
+    """List the workflows, which are the only files that the fake has."""
     contents = opened_for("contents").contents
     names = contents.workflows_on(request.args.get("ref", contents.default_branch))
     if path != ".github/workflows" or not names:

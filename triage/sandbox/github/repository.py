@@ -1,4 +1,4 @@
-"""What people do in a repository, for tests and the demo to call."""
+"""The Python API with which tests and the demo act as people in a fake repository."""
 
 import hashlib
 import hmac
@@ -51,7 +51,7 @@ class Repository:
         parent: str | None = None,
         sha: str | None = None,
     ) -> str:
-        """A new tip for the branch, on `parent` or else on its old tip."""
+        """Add a commit to the branch, on `parent` or else on its tip."""
         with self._site.lock:
             parent = parent or self.contents.branches.get(branch)
             sha = self.contents.branches[branch] = self._add([parent] if parent else [], paths, sha)
@@ -64,7 +64,7 @@ class Repository:
         self.contents.is_private = is_private
 
     def grant(self, login: str, role: str) -> None:
-        """`read`, `triage`, `write`, `maintain` or `admin`. Anyone may read without one."""
+        """Grant `read`, `triage`, `write`, `maintain` or `admin`. Reading needs no role."""
         self.contents.roles[login.lower()] = role
 
     def writers(self) -> list[str]:
@@ -91,7 +91,7 @@ class Repository:
         sha: str | None = None,
         fork: bool = False,
     ) -> int:
-        """That of an author without write access is always from a fork."""
+        """Open a pull request. It is always from a fork if the author lacks write access."""
         with self._site.lock:
             number, changes = len(self.contents.pulls) + 1, list(paths)
             head = self._add([self.contents.branches[base]], changes, sha)
@@ -115,7 +115,7 @@ class Repository:
         return self.contents.pulls[number].head
 
     def address(self, number: int) -> str:
-        return shapes.pull_address(self._site, self.contents, number)
+        return shapes.pull_url(self._site, self.contents, number)
 
     def comment(self, number: int, author: str | None, body: str) -> int:
         with self._site.lock:
@@ -166,31 +166,29 @@ class Repository:
             self._touch(number).is_open = True
 
     def unmet_statuses(self, number: int, commit: str | None = None) -> list[str]:
-        """On its head, or on a commit of the merge queue."""
+        """Return the required statuses that have not passed on `commit`, by default the head."""
         contents, pull = self.contents, self.contents.pulls[number]
         required = contents.protections.get(pull.base, []) + contents.rulesets.get(pull.base, [])
         latest = {context: self.status(commit or pull.head, context) for context in required}
         return [context for context, it in latest.items() if it is None or it.state != "success"]
 
     def merge(self, number: int, *, override: bool = False, sha: str | None = None) -> str:
-        """Refused while a required status has not passed, unless an administrator overrides it."""
+        """Merge. Raise if a required status has not passed, unless `override` is set."""
         with self._site.lock:
             pull, branches = self.contents.pulls[number], self.contents.branches
             if pull.draft or not pull.is_open:
                 raise MergeRefusedError(f"#{number} is a draft, or closed.")
-            if not override and (unmet := self.unmet_statuses(number)):
-                raise MergeRefusedError(f"#{number} waits for {', '.join(unmet)}.")
+            if not override:
+                self._require_statuses(number)
             sha = branches[pull.base] = self._add([branches[pull.base], pull.head], (), sha)
-            pull.is_open, pull.merge_commit = False, sha
-            pull.merged_at = self._touch(number).updated_at
+            self._mark_merged(number, sha)
         return sha
 
     def enqueue(self, number: int) -> str:
         """Add it to the merge queue, and return the commit that then needs the statuses."""
         with self._site.lock:
             contents, pull = self.contents, self.contents.pulls[number]
-            if unmet := self.unmet_statuses(number):
-                raise MergeRefusedError(f"#{number} waits for {', '.join(unmet)}.")
+            self._require_statuses(number)
             ahead = [
                 it for it in contents.merge_queue if contents.pulls[it.number].base == pull.base
             ]
@@ -212,9 +210,8 @@ class Repository:
                 entries.pop()
             for entry in entries:
                 contents.merge_queue.remove(entry)
-                pull, branches[base] = self._touch(entry.number), branches.pop(entry.branch)
-                pull.is_open, pull.merge_commit = False, branches[base]
-                pull.merged_at = pull.updated_at
+                branches[base] = branches.pop(entry.branch)
+                self._mark_merged(entry.number, branches[base])
             return [entry.number for entry in entries]
 
     def status(self, sha: str, context: str) -> Status | None:
@@ -225,7 +222,7 @@ class Repository:
         return [it for it in self.contents.statuses if (it.sha, it.context.lower()) == wanted]
 
     def ancestry(self, sha: str) -> list[Commit]:
-        """The commit and all before it, newest first."""
+        """Return the commit and its ancestors, newest first."""
         wanted, found = {sha}, []
         for commit in reversed(self.contents.commits.values()):
             if commit.sha in wanted:
@@ -234,7 +231,7 @@ class Repository:
         return found
 
     def delivery(self, number: int, event: str = "pull_request") -> tuple[dict[str, str], bytes]:
-        """The headers and body of a webhook about the pull request as it is now."""
+        """Return the headers and body of a webhook for the pull request's current state."""
         with self._site.lock:
             payload = shapes.event(self._site, self.contents, self.contents.pulls[number], event)
         body = json.dumps(payload).encode()
@@ -246,6 +243,14 @@ class Repository:
             "X-Hub-Signature-256": f"sha256={digest}",
         }
         return headers, body
+
+    def _require_statuses(self, number: int) -> None:
+        if unmet := self.unmet_statuses(number):
+            raise MergeRefusedError(f"#{number} waits for {', '.join(unmet)}.")
+
+    def _mark_merged(self, number: int, sha: str) -> None:
+        pull = self._touch(number)
+        pull.is_open, pull.merge_commit, pull.merged_at = False, sha, pull.updated_at
 
     def _touch(self, number: int) -> Pull:
         pull = self.contents.pulls[number]

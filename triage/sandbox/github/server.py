@@ -1,6 +1,5 @@
-"""Serves the stand-in over HTTP, records the requests, and lets tests interfere with them."""
+"""Serves the fake GitHub over HTTP, records requests, and lets tests inject faults."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
@@ -31,7 +30,7 @@ _SAVED = TypeAdapter(dict[str, Contents])
 
 @cache
 def shared_app() -> Flask:
-    """It has no state: each request brings its site along."""
+    """Return a stateless application. Each request carries its site in the WSGI environment."""
     app = Flask(__name__, template_folder=asset_path("templates"), static_folder=None)
     for module in (accounts, reads, writes, pages):
         app.register_blueprint(module.blueprint)
@@ -40,7 +39,7 @@ def shared_app() -> Flask:
 
 
 class Hub(StandIn):
-    """A GitHub Enterprise Server on loopback."""
+    """A fake GitHub Enterprise Server on the loopback interface."""
 
     def __init__(self, now: Callable[[], datetime], port: int = 0) -> None:
         super().__init__(port)
@@ -52,7 +51,7 @@ class Hub(StandIn):
         return self._common_settings() | {"token": TOKEN}
 
     def app_settings(self) -> Json:
-        """The same for an app, which is then installed on every repository."""
+        """Return the `[forge]` section for an app that is installed on every repository."""
         self.site.app_key = self.site.app_key or RSAKey.generate_key(2048)
         pem = self.site.app_key.as_pem(private=True).decode()
         return self._common_settings() | {"app_id": APP_ID, "private_key": pem}
@@ -65,7 +64,7 @@ class Hub(StandIn):
         return self
 
     def add_repository(self, name: str) -> Repository:
-        """With one commit on `main`, and write access for the bot."""
+        """Add a repository with one commit on `main`, and write access for the bot."""
         with self.site.lock:
             self.site.repositories[name.lower()] = Contents(name, len(self.site.repositories) + 1)
             repository = self.repository(name)
@@ -77,7 +76,7 @@ class Hub(StandIn):
         return Repository(self.site, name.lower())
 
     def dump(self) -> str:
-        """The repositories, as JSON for `restore`."""
+        """Return the repositories as JSON for `restore`."""
         with self.site.lock:
             return _SAVED.dump_json(self.site.repositories).decode()
 
@@ -97,21 +96,10 @@ class Hub(StandIn):
         respond: CannedReply | None = None,
         lose_reply: bool = False,
     ) -> Intercept:
-        """As the stand-in Bugzilla's. The expression must match the whole path, from `/api/v3`."""
-        intercept = Intercept(
-            method=method.upper(),
-            path=re.compile(path_regex),
-            times=times,
-            skip=skip,
-            when=when,
-            before=before,
-            respond=respond,
-            lose_reply=lose_reply,
-            overlap=None,
-            apply_after=None,
-            rewrite=None,
+        """Inject a fault as the fake Bugzilla does. Match the whole path, from `/api/v3`."""
+        return self._add(
+            Intercept(method, path_regex, times, skip, when, before, respond, lose_reply)
         )
-        return self._add(intercept)
 
     def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
@@ -124,15 +112,15 @@ class Hub(StandIn):
         if intercept and intercept.before:
             intercept.before()
         if intercept and intercept.respond:
-            response = _canned(*intercept.respond)
+            response = _canned_response(*intercept.respond)
         else:
             with self.site.lock:
                 response = Response.from_app(shared_app(), environ, buffered=True)
         if intercept and intercept.lose_reply:
-            # The server takes this for a client that left, and closes without a word.
+            # The WSGI server treats this as a disconnect, and closes without a response.
             raise ConnectionAbortedError
         return response(environ, start_response)
 
 
-def _canned(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
+def _canned_response(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
     return Response(text, status, dict(headers or {}), mimetype="application/json")

@@ -1,4 +1,4 @@
-"""The JSON of GitHub's API: some of each object's fields, and none that GitHub lacks."""
+"""Serializes objects as GitHub's API does, with a subset of the real fields."""
 
 from datetime import datetime
 from typing import Any
@@ -8,7 +8,7 @@ from triage.sandbox.github.site import Site
 
 Json = dict[str, Any]
 
-# What an open pull request gives as its merge commit: a trial that is on no branch.
+# An open pull request reports a test merge, which is on no branch, as its merge commit.
 _TRIAL_MERGE = "e" * 40
 _FORK_IDS = 1_000_000
 
@@ -41,7 +41,7 @@ def changed_file(change: Change) -> Json:
     return {"filename": change[1], "previous_filename": change[0], "status": "renamed"}
 
 
-def pull_address(site: Site, contents: Contents, number: int) -> str:
+def pull_url(site: Site, contents: Contents, number: int) -> str:
     return f"{site.url}/{contents.name}/pull/{number}"
 
 
@@ -51,7 +51,7 @@ def pull(site: Site, contents: Contents, it: Pull) -> Json:
     return {
         "number": it.number,
         "title": it.title,
-        "html_url": pull_address(site, contents, it.number),
+        "html_url": pull_url(site, contents, it.number),
         "user": user(it.author),
         "requested_reviewers": [user(each) for each in it.reviewers if "/" not in each],
         "requested_teams": [{"slug": team, "name": team.title()} for team in teams],
@@ -93,7 +93,7 @@ def event(site: Site, contents: Contents, it: Pull, name: str) -> Json:
         action = "synchronize" if it.is_open else "closed"
         payload |= {"action": action, "number": it.number, "pull_request": pull(site, contents, it)}
     elif name == "issue_comment":
-        link = {"html_url": pull_address(site, contents, it.number)}
+        link = {"html_url": pull_url(site, contents, it.number)}
         payload |= {"action": "created", "issue": {"number": it.number, "pull_request": link}}
         if it.comments:
             payload["comment"] = comment(it.comments[-1])

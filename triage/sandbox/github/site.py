@@ -1,4 +1,4 @@
-"""What the API, the pages and the repositories share."""
+"""The fake GitHub's shared state and fixed credentials."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ SITE_KEY = "sandbox.github"
 API = "/api/v3"
 BOT = "perf-bot"
 APP_ID = "4242"
-# These open nothing but the stand-in.
+# These are valid only on the fake server.
 TOKEN = "sandbox-token-of-the-perf-bot"  # noqa: S105
 WEBHOOK_SECRET = "sandbox-secret-of-the-webhook"  # noqa: S105
 

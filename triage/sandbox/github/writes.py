@@ -1,4 +1,4 @@
-"""The API's changes, and what GitHub refuses of them."""
+"""The fake GitHub's write routes, with GitHub's validation errors."""
 
 from flask import Blueprint, request
 
@@ -41,7 +41,7 @@ def edit_comment(comment_id: int, **_: str) -> Json:
 def set_status(sha: str, **_: str) -> tuple[Json, int]:
     repository = opened_for("statuses", "write")
     require_push_access(repository)
-    context, address = _text("context") or "default", _text("target_url")
+    context, url = _text("context") or "default", _text("target_url")
     state, description = _text("state"), _text("description")
     if sha not in repository.contents.commits:
         refuse(422, f"No commit found for SHA: {sha}")
@@ -50,14 +50,14 @@ def set_status(sha: str, **_: str) -> tuple[Json, int]:
         (len(description) > MAX_DESCRIPTION_LENGTH, "description is too long"),
         (max(description, default="") > "\uffff", "description doesn't accept 4-byte Unicode"),
         (
-            address and not address.startswith(("http://", "https://")),
+            url and not url.startswith(("http://", "https://")),
             "target_url must use http(s)",
         ),
         (len(repository.statuses(sha, context)) >= MAX_STATUSES, "too many statuses"),
     ):
         if is_wrong:
             refuse(422, "Validation Failed", problem)
-    repository.contents.statuses.append(Status(sha, context, state, description, address))
+    repository.contents.statuses.append(Status(sha, context, state, description, url))
     return {"state": state, "context": context, "description": description or None}, 201
 
 

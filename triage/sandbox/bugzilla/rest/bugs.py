@@ -1,4 +1,4 @@
-"""Bugs and their comments, history and attachments."""
+"""REST routes for bugs and their comments, history and attachments."""
 
 from dataclasses import replace
 from http import HTTPStatus
@@ -32,10 +32,10 @@ def search_bugs(call: Call) -> Json:
 
 
 def _red_hat_page(call: Call) -> Json:
-    """20 bugs, or up to 1,000 for an account that asks for more, and how many match in all."""
+    """Return 20 bugs, or up to 1,000 if a signed-in user asks, with the total count."""
     asked = as_number(call.params.get("limit", _RED_HAT_PAGE))
-    most = _RED_HAT_PAGE if call.user is ANONYMOUS else _RED_HAT_LARGEST_PAGE
-    limit, offset = min(asked or most, most), as_number(call.params.get("offset")) or 0
+    max_limit = _RED_HAT_PAGE if call.user is ANONYMOUS else _RED_HAT_LARGEST_PAGE
+    limit, offset = min(asked or max_limit, max_limit), as_number(call.params.get("offset")) or 0
     bugs = search(call.store, call.user, call.params | {"limit": 0}, call.now)
     page = list(map(call.shapes().bug, bugs[offset : offset + limit]))
     return {"bugs": page, "limit": str(limit), "offset": offset, "total_matches": len(bugs)}
@@ -158,7 +158,7 @@ def add_attachment(call: Call, bug_id: str) -> tuple[Json, int]:
 
 
 def _batch(call: Call, first: str, *, skip_bad: bool = False) -> list[Bug]:
-    """The bug in the path and those in `ids`. One bad id fails them all, `permissive` or not."""
+    """Return the bugs in the path and `ids`. One bad id fails all, even with `permissive`."""
     bugs = {}
     for bug_id in (first, *one_or_many(call.params.get("ids"))):
         try:

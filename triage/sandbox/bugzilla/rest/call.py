@@ -1,4 +1,4 @@
-"""What every REST route shares: its parameters, its caller, the lock and the form of errors."""
+"""Shared code for REST routes: parameters, authentication, locking and error responses."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

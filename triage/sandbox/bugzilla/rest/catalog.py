@@ -1,4 +1,4 @@
-"""What a site says about itself: version, clock, products and fields."""
+"""REST routes for the site's version, time, products and fields."""
 
 from flask import Blueprint
 
@@ -21,7 +21,7 @@ _FREE_TEXT, _SINGLE_SELECT, _KEYWORDS, _TRACKING_FLAG = 1, 2, 8, 99
 
 @blueprint.get("/version")
 def version() -> Json:
-    """Answers without looking at the key, so it proves nothing about one."""
+    """Answer without checking the API key, as the real server does."""
     site = current_site()
     return {"version": "20260820.1" if site.mozilla else "5.0.4.rh102" if site.red_hat else "5.2+"}
 
@@ -29,7 +29,7 @@ def version() -> Json:
 @blueprint.get("/configuration")
 @rest_method
 def configuration(call: Call) -> Json:
-    """Of all that Mozilla's holds, only the values of fields."""
+    """Return only the field values from Mozilla's much larger response."""
     if not call.store.mozilla:
         raise no_such_route()
     choices = call.store.vocabulary.choices

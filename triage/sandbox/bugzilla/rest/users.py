@@ -1,4 +1,4 @@
-"""Accounts: looking them up, and finding out whose a key is."""
+"""REST routes to look up users, and to find the owner of an API key."""
 
 import re
 
@@ -70,17 +70,19 @@ def _by_name(call: Call, names: list[str]) -> tuple[list[User], list[Json]]:
     return found, faults
 
 
-def _matches(call: Call, user: User, pieces: list[str]) -> bool:
+def _matches(call: Call, user: User, patterns: list[str]) -> bool:
     if user.disabled and not as_bool(call.params.get("include_disabled")):
         return False
-    return any(_fits(piece, name) for piece in pieces for name in (user.login, user.real_name))
+    return any(
+        _name_matches(text, name) for text in patterns for name in (user.login, user.real_name)
+    )
 
 
-def _fits(piece: str, name: str) -> bool:
-    if "*" in piece:
-        pattern = ".*".join(map(re.escape, piece.split("*")))
+def _name_matches(text: str, name: str) -> bool:
+    if "*" in text:
+        pattern = ".*".join(map(re.escape, text.split("*")))
         return re.fullmatch(pattern, name, re.IGNORECASE) is not None
-    return len(piece) >= _SHORTEST_MATCH and piece.lower() in name.lower()
+    return len(text) >= _SHORTEST_MATCH and text.lower() in name.lower()
 
 
 def _shape(call: Call, user: User) -> Json:

@@ -1,1 +1,1 @@
-"""`GET /rest/bug`: which bugs match, in what order, and where the list is cut."""
+"""The bug search, `GET /rest/bug`: filtering, sorting and paging."""

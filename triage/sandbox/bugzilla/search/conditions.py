@@ -1,4 +1,4 @@
-"""Turns one field, operator and value into a test of a bug."""
+"""Turns a search field, operator and value into a predicate on bugs."""
 
 import operator
 import re
@@ -44,7 +44,7 @@ _POSIX_CLASSES = {"[:space:]": r"\s", "[:digit:]": "0-9", "[:alpha:]": "a-z", "[
 
 
 def columns(store: Store, reader: User) -> dict[str, Column]:
-    """Everything that can be searched, by the name that charts know it under."""
+    """Return a getter for each searchable field, by its name in boolean charts."""
     found: dict[str, Column] = {
         "flagtypes.name": lambda bug: [flag.name + flag.status for flag in bug.flags],
         "requestees.login_name": lambda bug: [flag.requestee for flag in bug.flags],
@@ -72,7 +72,7 @@ def _custom(name: str, blank: str) -> Column:
 
 
 def condition(name: str, column: Column, how: str, values: list[str]) -> Test:
-    """Only `anyexact` tells repeated values apart; for the rest they are one text."""
+    """Return the predicate. Only `anyexact` treats values separately; the others join them."""
     if how in _NEGATIONS:
         opposite = condition(name, column, _NEGATIONS[how], values)
         return lambda bug: not opposite(bug)
@@ -103,8 +103,8 @@ def _word_matcher(how: str, text: str) -> Matcher | None:
         return None
     edges = ("", "") if how.endswith("substr") else (r"(?<![^\W_])", r"(?![^\W_])")
     patterns = [re.compile(re.escape(word).join(edges), re.IGNORECASE) for word in words(text)]
-    enough = any if how.startswith("any") else all
-    return lambda values: enough(any(map(pattern.search, values)) for pattern in patterns)
+    combine = any if how.startswith("any") else all
+    return lambda values: combine(any(map(pattern.search, values)) for pattern in patterns)
 
 
 def _text_matcher(how: str, text: str) -> Matcher:

@@ -1,4 +1,4 @@
-"""Reads a search's parameters. What it cannot use it drops in silence, as Bugzilla does."""
+"""Parses a search's parameters. Like Bugzilla, it silently drops those that it cannot use."""
 
 import re
 from collections import defaultdict
@@ -112,8 +112,8 @@ class Filters:
             else:
                 test = self._chart(f"f{number}", f"o{number}", f"v{number}")
             if test is not None:
-                tests.append(_negated(test) if as_bool(self._params.get(f"n{number}")) else test)
-        return _joined(tests, joiner) if tests else None
+                tests.append(_negate(test) if as_bool(self._params.get(f"n{number}")) else test)
+        return _combine(tests, joiner) if tests else None
 
     def _old_charts(self) -> list[Test]:
         rows: defaultdict[str, list[Test]] = defaultdict(list)
@@ -121,7 +121,7 @@ class Filters:
             place = match[0].removeprefix("field")
             if test := self._chart(match[0], f"type{place}", f"value{place}"):
                 rows[match[1]].append(test)
-        return [_joined(alternatives, "OR") for alternatives in rows.values()]
+        return [_combine(alternatives, "OR") for alternatives in rows.values()]
 
     def _chart(self, *keys: str) -> Test | None:
         name, how, value = (",".join(one_or_many(self._params.get(key))) for key in keys)
@@ -135,7 +135,7 @@ class Filters:
         return condition(name, self._columns[name], how, values)
 
     def _expand(self, name: str, value: str) -> str:
-        """Spell out `%user%`, and times such as `-2d`."""
+        """Expand `%user%`, and relative times such as `-2d`."""
         if value == "%user%" and self._reader.login:
             return self._reader.login
         if name.endswith("_ts") and (ago := _RELATIVE_TIME.fullmatch(value)):
@@ -143,10 +143,10 @@ class Filters:
         return value
 
 
-def _negated(test: Test) -> Test:
+def _negate(test: Test) -> Test:
     return lambda bug: not test(bug)
 
 
-def _joined(tests: list[Test], joiner: object) -> Test:
-    enough = any if joiner == "OR" else all
-    return lambda bug: enough(test(bug) for test in tests)
+def _combine(tests: list[Test], joiner: object) -> Test:
+    combine = any if joiner == "OR" else all
+    return lambda bug: combine(test(bug) for test in tests)

@@ -1,4 +1,4 @@
-"""Runs a search."""
+"""Runs a search, then sorts and pages the results."""
 
 from datetime import datetime
 from itertools import islice
@@ -23,7 +23,7 @@ _SORT_KEYS = {
 
 
 def search(store: Store, reader: User, params: Params, now: datetime) -> list[Bug]:
-    """One page of the matching bugs. Nothing tells whether the site's limit cut it short."""
+    """Return one page of matches. As in Bugzilla, nothing shows whether it was truncated."""
     start, stop = _window(params, store.max_search_results)
     filters = Filters(store, reader, params, now)
     bugs = store.replica(now)
@@ -36,14 +36,14 @@ def search(store: Store, reader: User, params: Params, now: datetime) -> list[Bu
     return list(islice(matches, start, stop))
 
 
-def _window(params: Params, most: int) -> tuple[int, int]:
+def _window(params: Params, max_results: int) -> tuple[int, int]:
     if "offset" in params and "limit" not in params:
         raise missing_value("limit")
     limit = _count(params, "limit")
     if not limit:
-        return 0, most
+        return 0, max_results
     offset = _count(params, "offset")
-    return offset, offset + min(limit, most)
+    return offset, offset + min(limit, max_results)
 
 
 def _count(params: Params, name: str) -> int:

@@ -1,4 +1,4 @@
-"""`POST /rest/bug/N/attachment`."""
+"""Adds an attachment: `POST /rest/bug/N/attachment`."""
 
 import binascii
 from base64 import b64decode, b64encode

@@ -1,4 +1,4 @@
-"""`POST /rest/bug`, which unlike an update refuses the fields that it does not know."""
+"""Creates a bug: `POST /rest/bug`. Unlike an update, it rejects unknown fields."""
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
 from triage.sandbox.bugzilla.model import OPPOSITE_LINK, Bug
@@ -34,9 +34,7 @@ def create_bug(edit: Edit, params: Params) -> int:
     _check_names(edit, params)
     description = as_text(params.get("description", params.get("comment")))
     edit.comment(bug, description, is_private=as_bool(params.get("comment_is_private")))
-    bug.assigned_to = edit.store.component(bug.product, bug.component).assignee_for(
-        bug.sub_component
-    )
+    bug.assigned_to = edit.store.default_assignee(bug)
     if edit.user.is_in("editbugs"):
         _set_privileged_fields(edit, bug, params)
     bug.alias = tuple(words(params.get("alias")))
@@ -87,7 +85,7 @@ def _check_names(edit: Edit, params: Params) -> None:
 
 
 def _set_privileged_fields(edit: Edit, bug: Bug, params: Params) -> None:
-    """From someone without editbugs, these are dropped in silence."""
+    """Set the fields that are silently dropped for a user without editbugs."""
     if params.get("assigned_to"):
         bug.assigned_to = edit.store.user(params["assigned_to"]).login
     if params.get("status"):

@@ -1,4 +1,4 @@
-"""One person's transaction: drafts of bugs, saved together or not at all."""
+"""One user's transaction: draft copies of bugs that are saved atomically."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -23,7 +23,7 @@ class Edit:
         self._comments: defaultdict[int, list[Comment]] = defaultdict(list)
 
     def draft(self, bug_id: int) -> Bug:
-        """This edit's own copy of a bug, to be changed freely."""
+        """Return this edit's own copy of a bug, which may be changed."""
         if bug_id not in self._drafts:
             self._drafts[bug_id] = self.store.bugs[bug_id].copy()
         return self._drafts[bug_id]
@@ -32,7 +32,7 @@ class Edit:
         self._drafts[new_bug.id] = new_bug
 
     def peek(self, bug_id: int) -> Bug | None:
-        """A bug as this edit would leave it, for reading only."""
+        """Return a bug with this edit's changes so far, for reading only."""
         return self._drafts.get(bug_id) or self.store.bugs.get(bug_id)
 
     def comment(
@@ -49,7 +49,7 @@ class Edit:
         self._comments[bug.id].append(comment)
 
     def remark(self, bug: Bug, text: str) -> None:
-        """Add Bugzilla's own words, at the end of this edit's comment if there is one."""
+        """Append Bugzilla's automatic text to this edit's comment, or add it as a new one."""
         if comments := self._comments[bug.id]:
             comments[-1] = replace(comments[-1], text=f"{comments[-1].text}\n\n{text}")
         else:

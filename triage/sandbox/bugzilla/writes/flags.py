@@ -1,4 +1,4 @@
-"""Setting, redirecting and clearing flags, needinfo above all."""
+"""Sets, redirects and clears flags such as needinfo."""
 
 from dataclasses import replace
 
@@ -31,11 +31,11 @@ def _existing_flag(edit: Edit, bug: Bug, entry: Params) -> Flag | None:
     name = _type_name(edit, entry)
     if as_bool(entry.get("new")):
         return None
-    namesakes = [flag for flag in bug.flags if flag.name == name]
-    if len(namesakes) > 1:
+    same_name = [flag for flag in bug.flags if flag.name == name]
+    if len(same_name) > 1:
         message = f"The flag '{name}' has been set multiple times. You must specify its id."
         raise BugzillaError(Code.FLAG_AMBIGUOUS, message)
-    return next(iter(namesakes), None)
+    return next(iter(same_name), None)
 
 
 def _type_name(edit: Edit, entry: Params) -> str:
@@ -87,7 +87,7 @@ def _status(edit: Edit, name: str, entry: Params) -> str:
 
 
 def _requestee(edit: Edit, bug: Bug, flag: Flag, entry: Params) -> str | None:
-    """Check the person who is asked, and put them on CC."""
+    """Validate the requestee, and add them to CC."""
     if entry["status"] != "?" or not entry.get("requestee"):
         return None
     person = edit.store.user(entry["requestee"])

@@ -1,4 +1,4 @@
-"""The fields that are changed by `add`, `remove` or `set`."""
+"""Updates the list fields, which take `add`, `remove` or `set`."""
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.model import OPPOSITE_LINK, Bug
@@ -19,25 +19,25 @@ def set_keywords(edit: Edit, bug: Bug, value: object) -> None:
 
 
 def set_cc(edit: Edit, bug: Bug, value: object) -> None:
-    leaving = {edit.store.user(login).login for login in _listed(value, "remove")}
+    leaving = {edit.store.user(login).login for login in _values_for(value, "remove")}
     if leaving - {edit.user.login} and not edit.user.is_in("editbugs"):
         raise BugzillaError(Code.OTHER, "You may not remove other people from the CC list.")
     bug.exclude("cc", *leaving)
-    bug.include("cc", *(edit.store.user(login).login for login in _listed(value, "add")))
+    bug.include("cc", *(edit.store.user(login).login for login in _values_for(value, "add")))
 
 
 def set_see_also(bug: Bug, value: object) -> None:
-    bug.exclude("see_also", *_listed(value, "remove"))
-    bug.include("see_also", *_listed(value, "add"))
+    bug.exclude("see_also", *_values_for(value, "remove"))
+    bug.include("see_also", *_values_for(value, "add"))
 
 
 def set_groups(edit: Edit, bug: Bug, value: object) -> None:
-    for name in _listed(value, "remove"):
+    for name in _values_for(value, "remove"):
         group = _own_group(edit, name)
         if group not in bug.groups:
             raise BugzillaError(Code.GROUP_REFUSED, f"Bug {bug.id} is not in the group '{name}'.")
         bug.exclude("groups", group)
-    bug.include("groups", *(_own_group(edit, name) for name in _listed(value, "add")))
+    bug.include("groups", *(_own_group(edit, name) for name in _values_for(value, "add")))
 
 
 def _own_group(edit: Edit, name: str) -> str:
@@ -68,12 +68,12 @@ def _linked_ids(edit: Edit, current: set[int], value: object) -> set[int]:
         # Only a new link needs the other bug to exist and to be visible.
         return {
             number if (number := as_number(name)) in current else edit.store.bug(name, edit.user).id
-            for name in _listed(value, action)
+            for name in _values_for(value, action)
         }
 
     if "set" in as_object(value):
         return resolve("set")
-    removed = {as_number(name) for name in _listed(value, "remove")}
+    removed = {as_number(name) for name in _values_for(value, "remove")}
     return (current | resolve("add")) - removed
 
 
@@ -89,5 +89,5 @@ def _check_no_loop(edit: Edit, bug: Bug) -> None:
             pending.extend(blocked.blocks)
 
 
-def _listed(value: object, action: str) -> list[str]:
+def _values_for(value: object, action: str) -> list[str]:
     return [as_text(item) for item in as_list(as_object(value).get(action))]

@@ -1,4 +1,4 @@
-"""Who may change which field."""
+"""Checks which fields a user may change."""
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.history import FLAGS, differences

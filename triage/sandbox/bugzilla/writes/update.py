@@ -1,4 +1,4 @@
-"""`PUT /rest/bug/N`: all or nothing, last writer wins, and unknown fields are ignored."""
+"""Updates bugs: `PUT /rest/bug/N`. Atomic, last writer wins, and unknown fields are ignored."""
 
 from collections.abc import Callable, Iterable
 
@@ -29,7 +29,7 @@ _ALSO_KNOWN_BY_COLUMN = ("summary", "status", "severity", "platform", "whiteboar
 def update_bugs(
     edit: Edit, ids: Iterable[object], params: Params, overlap: Callable[[], object] | None = None
 ) -> list[Json]:
-    """Apply `params` to each bug, and say what was replaced.
+    """Apply `params` to each bug, and return the changes.
 
     `overlap` runs between loading the bugs and saving them, as a simultaneous request would.
     """
@@ -84,7 +84,7 @@ def _apply(edit: Edit, bug: Bug, params: Params) -> None:
 
 
 def place(edit: Edit, bug: Bug, params: Params) -> None:
-    """Set product, component, version and milestone. What is not sent keeps its name."""
+    """Set product, component, version and milestone. One that is not sent keeps its name."""
 
     def wanted(name: str) -> str:
         return as_text(params.get(name, getattr(bug, name)))
@@ -119,7 +119,7 @@ def _sub_component(component: Component, params: Params) -> str:
 
 
 def clear_missing_fields(edit: Edit, bug: Bug) -> None:
-    """Mozilla's site drops, without a word, the tracking flags that the product does not have."""
+    """Silently drop the tracking flags that the product lacks, as Mozilla's site does."""
     has_field = edit.store.vocabulary.has_field
     bug.custom = {name: value for name, value in bug.custom.items() if has_field(bug.product, name)}
 
@@ -159,6 +159,4 @@ def _assign(edit: Edit, bug: Bug, params: Params) -> None:
             raise missing_value("assigned_to")
         bug.assigned_to = edit.store.user(params["assigned_to"]).login
     if as_bool(params.get("reset_assigned_to")):
-        bug.assigned_to = edit.store.component(bug.product, bug.component).assignee_for(
-            bug.sub_component
-        )
+        bug.assigned_to = edit.store.default_assignee(bug)

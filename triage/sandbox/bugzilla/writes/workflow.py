@@ -1,4 +1,4 @@
-"""Status, resolution and duplicates."""
+"""Changes a bug's status and resolution, and marks duplicates."""
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.model import NOBODY, Bug
