@@ -1,4 +1,5 @@
 import re
+import tomllib
 
 import pytest
 
@@ -84,8 +85,10 @@ def test_the_example_is_valid_with_every_line_switched_on(tmp_path):
     (tmp_path / "config.toml").write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", example))
     settings = load_settings(tmp_path / "config.toml")
     assert not settings.bugzilla.write
-    for name, section in settings:
-        assert section.model_fields_set == set(type(section).model_fields), name
+    manual = (ROOT / "docs/settings.md").read_text().partition("## Rarely changed")[0]
+    lines = tomllib.loads((tmp_path / "config.toml").read_text())
+    names = {f"{section}.{key}" for section, keys in lines.items() for key in keys}
+    assert names == set(re.findall(r"(?m)^\| `(\w+\.\w+)` \|", manual))
 
 
 def test_the_manual_lists_every_setting():
