@@ -20,11 +20,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from triage.cli.output import print_table
-from triage.errors import InputError
-from triage.profiles.hints.bug_file import read_examples
-from triage.profiles.hints.examples import DEFAULT_THRESHOLD, Example, Guess, Query
-from triage.profiles.hints.text_model import TextModel
+from triage.evidence.hints.text.bug_file import read_examples
+from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD, Example, Guess, Query
+from triage.evidence.hints.text.model import TextModel
+from triage.lib.errors import InputError
+from triage.lib.output import print_table
 
 LABELLED = Path(__file__).parents[2] / "shared/data/labelled-components.jsonl"
 # Percent of the lines: train up to each, and score up to the next.

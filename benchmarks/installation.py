@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.support.team import Team, furnish
-from triage.clock import SimulatedClock
-from triage.db.schema import upgrade_schema
+from triage.core.clock import SimulatedClock
+from triage.core.db.schema import upgrade_schema
 from triage.sandbox.bugzilla import Sandbox, Site
 
 A_MONDAY = datetime(2026, 1, 5, tzinfo=UTC)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from triage.cli.output import print_table
+from triage.lib.output import print_table
 
 CATEGORIES = ["Idle", "Other", "Layout", "JavaScript", "GC / CC", "Graphics", "DOM"]
 LOAD = "import json, sys; json.load(open(sys.argv[1]))"

@@ -3,8 +3,8 @@
 import logging
 
 from jobs.outcome import Failure, Outcome
-from triage.sync.service import pull_announced
-from triage.tracker.errors import TrackerError
+from triage.cases.sync.service import pull_announced
+from triage.trackers.bugzilla.errors import TrackerError
 
 log = logging.getLogger(__name__)
 

@@ -2,11 +2,11 @@
 
 import logging
 
-from triage.notify.channel import send_due_mail
-from triage.notify.chat.channel import send_due_posts
-from triage.outbox.loop import DeliveryReport
-from triage.reports.alerts.linking import look_up_links
-from triage.sync.service import deliver_due_writes, file_due_bugs
+from triage.benchmarks.alerts.linking import look_up_links
+from triage.cases.sync.service import deliver_due_writes, file_due_bugs
+from triage.core.mail.channel import send_due_mail
+from triage.core.outbox.loop import DeliveryReport
+from triage.notifications.chat.channel import send_due_posts
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,12 @@
 """Queues each recipient's weekly digest when it is due. After downtime, only one is sent."""
 
 from jobs.models import claim, has_run
-from triage import clock
-from triage.db import transaction
-from triage.db.schema import installed_at
-from triage.notify.digests.models import team_schedule
-from triage.notify.digests.sending import queue_due_digests
-from triage.notify.digests.subscriptions import subscribe_new_members
+from triage.core import clock
+from triage.core.db import transaction
+from triage.core.db.schema import installed_at
+from triage.notifications.digests.models import team_schedule
+from triage.notifications.digests.sending import queue_due_digests
+from triage.notifications.digests.subscriptions import subscribe_new_members
 
 
 def run() -> None:

@@ -3,8 +3,8 @@
 import logging
 
 from jobs.outcome import Failure, Idle, Outcome
-from triage.profiles.hints.making import refresh
-from triage.tracker.errors import TrackerError
+from triage.evidence.hints.making import refresh
+from triage.trackers.bugzilla.errors import TrackerError
 
 log = logging.getLogger(__name__)
 

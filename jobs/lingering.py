@@ -3,8 +3,8 @@
 import logging
 
 from jobs.outcome import Failure, Idle, Outcome
-from triage.sync.lingering import refresh_if_due
-from triage.tracker.errors import TrackerError
+from triage.cases.lingering.search import refresh_if_due
+from triage.trackers.bugzilla.errors import TrackerError
 
 log = logging.getLogger(__name__)
 

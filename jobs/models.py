@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from triage import clock
-from triage.db import Base, db
+from triage.core import clock
+from triage.core.db import Base, db
 
 _KEPT_FOR = timedelta(days=90)
 

@@ -1,6 +1,6 @@
 """Queues notifications for new events: assignments, help requests and reminders."""
 
-from triage.notify.notices import queue_notices
+from triage.notifications.notices import queue_notices
 
 
 def run() -> None:

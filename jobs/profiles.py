@@ -1,6 +1,6 @@
 """Finds, fetches and reads profiles, and erases old files."""
 
-from triage.profiles.collecting import collect, erase_old_files
+from triage.evidence.profiles.collecting import collect, erase_old_files
 
 
 def run() -> None:

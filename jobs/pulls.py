@@ -6,8 +6,8 @@ from jobs.outcome import Failure, Idle, Outcome
 from triage.pulls.deltas import work_out_deltas
 from triage.pulls.erasing import erase_old_pulls
 from triage.pulls.escalating import link_alerts_of_merged_pulls
-from triage.pulls.hold import current_hold
-from triage.pulls.service import keep_up
+from triage.pulls.sync.hold import current_hold
+from triage.pulls.sync.service import keep_up
 
 log = logging.getLogger(__name__)
 

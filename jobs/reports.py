@@ -1,8 +1,8 @@
 """Detects changes in series with new points, and erases old reports and code diffs."""
 
-from triage.codediff.store import erase_old_code_diffs
-from triage.reports.alerts.examining import examine
-from triage.reports.erasing import erase_old_reports
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.codediffs.store import erase_old_code_diffs
+from triage.benchmarks.erasing import erase_old_reports
 
 
 def run() -> None:

@@ -26,10 +26,11 @@ from jobs import (
     sync,
 )
 from jobs.outcome import Failure, Idle, Outcome
-from triage import clock
-from triage.operations.heartbeat import BEAT, Heartbeat, Run
-from triage.operations.logs import describe_fault, note_for_log
-from triage.stopping import is_stopping
+from triage.core import clock
+from triage.core.logs import describe_fault, note_for_log
+from triage.lib.stopping import is_stopping
+from triage.operations.heartbeat import Heartbeat, Run
+from triage.operations.models import BEAT
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import logging
 
 from jobs.outcome import Failure, Idle, Outcome
-from triage.stopping import is_stopping
-from triage.sync.service import sync_if_due
+from triage.cases.sync.service import sync_if_due
+from triage.lib.stopping import is_stopping
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from tests.support.pulls import Forge
 from tests.support.schemes import SCHEMES
 from tests.support.speed import share_compiled_code
 from tests.support.team import CAST, Installation, Team, furnished_site
-from triage.clock import SimulatedClock
-from triage.db import db, transaction
-from triage.db.schema import upgrade_schema
+from triage.core.clock import SimulatedClock
+from triage.core.db import db, transaction
+from triage.core.db.schema import upgrade_schema
 from triage.sandbox.bugzilla import Sandbox
 from triage.sandbox.github import Hub
 

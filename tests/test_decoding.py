@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from triage.decoding import decode
-from triage.errors import InputError
+from triage.lib.decoding import decode
+from triage.lib.errors import InputError
 
 NAMES = {
     "cp1251": "Иван Петров,Мария Соколова",
@@ -68,7 +68,7 @@ def test_bytes_that_do_not_fit_are_refused_by_line_and_not_quoted(name):
 
 def test_chardet_is_not_imported_for_unicode():
     code = (
-        "import sys, triage.cli.options, triage.decoding as d; "
+        "import sys, triage.lib.commands, triage.lib.decoding as d; "
         "d.decode(b'\\xc3\\xa9', None, print); sys.exit('chardet' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from triage.markdown import code, fenced
+from triage.lib.markdown import code, fenced
 
 awkward = st.lists(
     st.sampled_from([*"`|\\ \n\r*<>a~", "```", "@all", "#1", "[x](y)", "<b>", "&amp;"]), max_size=8

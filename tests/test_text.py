@@ -12,13 +12,13 @@ from tests.support.benchmarks import report
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
-from triage.accounts.models import Member
-from triage.db import db, transaction
-from triage.notify.chat.markup import literal
-from triage.pool.cells import read_name
-from triage.pool.models import Iteration
-from triage.reports.history.projects import add_project, find_project
-from triage.text import as_markdown, json_without_direction_controls, one_line, printable
+from triage.benchmarks.projects.actions import add_project, find_project
+from triage.core.db import db, transaction
+from triage.lib.text import as_markdown, json_without_direction_controls, one_line, printable
+from triage.notifications.chat.markup import literal
+from triage.people.accounts.models import Member
+from triage.people.pool.models import Iteration
+from triage.people.pool.roster.cells import read_name
 
 CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 # Hebrew with a right-to-left mark, and Persian with a non-joiner.

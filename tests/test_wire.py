@@ -10,14 +10,16 @@ from threading import Event, Thread
 import pytest
 import trustme
 
-from triage.accounts import oidc
-from triage.config import BugzillaSettings, ChatSettings, MailSettings
-from triage.notify import transport
-from triage.notify.chat import webhook
-from triage.outbox.loop import ChannelDownError
-from triage.tracker.client import Tracker
-from triage.tracker.connection import MAX_REPLY_BYTES
-from triage.tracker.errors import ReplyTooLargeError, UnavailableError
+from triage.core.mail import transport
+from triage.core.mail.settings import MailSettings
+from triage.core.outbox.loop import ChannelDownError
+from triage.notifications.chat import webhook
+from triage.notifications.settings import ChatSettings
+from triage.people.accounts import oidc
+from triage.trackers.bugzilla.client import Tracker
+from triage.trackers.bugzilla.connection import MAX_REPLY_BYTES
+from triage.trackers.bugzilla.errors import ReplyTooLargeError, UnavailableError
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 IN_THE_HEADERS = b"HTTP/1.1 200 OK\r\nX-Padding: "
 IN_THE_BODY = b"HTTP/1.1 200 OK\r\n\r\n"

@@ -16,9 +16,9 @@ def create_app(config: str | PathLike[str] | None = None) -> Flask:
     """Build the WSGI application from `config`, `TRIAGE_CONFIG` or `./config.toml`."""
     # Imported here so that `import triage` loads no framework.
     from triage.app import build_app, entered
-    from triage.config import load_settings
-    from triage.db.schema import refuse_newer_schema
-    from triage.operations.logs import start_logging
+    from triage.core.db.schema import refuse_newer_schema
+    from triage.core.logs import start_logging
+    from triage.settings import load_settings
 
     settings = load_settings(config)
     start_logging(settings)

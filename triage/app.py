@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 from flask import Flask
 
-from triage.assets import asset_path
-from triage.cases.scoring import check_impact_settings
-from triage.clock import Clock
-from triage.config import Settings
-from triage.db import db, init_db
+from triage.cases.analysis.impact.scoring import check_impact_settings
+from triage.core.clock import Clock
+from triage.core.db import db, init_db
+from triage.lib.assets import asset_path
+from triage.settings import Settings
 from triage.web import init_web
 from triage.web.api import Application
 
@@ -20,7 +20,7 @@ def build_app(settings: Settings, clock: Clock | None = None) -> Flask:
         "triage", template_folder=asset_path("templates"), static_folder=asset_path("static")
     )
     app.extensions["triage.settings"] = settings
-    app.extensions["triage.clock"] = clock or Clock()
+    app.extensions["triage.core.clock"] = clock or Clock()
     with app.app_context():
         check_impact_settings()
     init_db(app, settings.app.database_url.get_secret_value())

@@ -8,8 +8,8 @@ from benchmarks.changes import cases
 from benchmarks.changes.detectors import OTAVA, OURS, PERFHERDER, detectors
 from benchmarks.changes.outcome import measure, misses
 from benchmarks.changes.scoring import Detector, score
-from triage.cli.output import print_table, say
-from triage.errors import InputError
+from triage.lib.errors import InputError
+from triage.lib.output import print_table, say
 
 SERIES = Path(__file__).parents[3] / "shared/data/talos-series.jsonl"
 TUNING_SEED, SCORING_SEED = 0, 1

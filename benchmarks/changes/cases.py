@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from triage.errors import InputError
-from triage.reports.levels import Values
-from triage.reports.series_file import read_series
+from triage.lib.errors import InputError
+from triage.toolkit.reports.detection.levels import Values
+from triage.toolkit.reports.detection.series_file import read_series
 
 LENGTH = 200
 SMALLEST_STEP, LARGEST_STEP = 0.03, 0.2

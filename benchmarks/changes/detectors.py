@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.changes import perfherder
 from benchmarks.changes.scoring import Detector
-from triage.errors import InputError
-from triage.reports.changes import DEFAULT_MIN_SIZE, SHORTEST_LEVEL, find_changes
+from triage.lib.errors import InputError
+from triage.toolkit.reports.detection.changes import DEFAULT_MIN_SIZE, SHORTEST_LEVEL, find_changes
 
 OURS, CONFIDENT, OTAVA, PERFHERDER = "Ours", "Ours, confident", "Otava", "Perfherder"
 # Of 2, 4 and 8, it had the best mean F1 over the real and made-up tuning cases.

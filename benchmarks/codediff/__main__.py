@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import click
 
-from triage.cli.output import print_table, say
-from triage.codediff.listings.elf import Elf
+from triage.lib.output import print_table, say
+from triage.toolkit.codediff.listings.elf import Elf
 
 SHIFT = 0x1230
 EDITS = 300

@@ -12,7 +12,7 @@ from benchmarks.faults.kinds import Kind
 from benchmarks.faults.oracle import Harm, Remark
 from benchmarks.faults.perf_triage import PerfTriage
 from benchmarks.faults.plain import PlainLoop
-from triage.cli.output import print_table
+from triage.lib.output import print_table
 
 
 @click.command()

@@ -23,8 +23,8 @@ from benchmarks.installation import A_MONDAY
 from tests.support.database import new_database
 from tests.support.schemes import SCHEMES
 from tests.support.team import ALICE, BOB, CAST, Team, furnish
-from triage.db.schema import upgrade_schema
-from triage.pool.roster_file import Entry
+from triage.core.db.schema import upgrade_schema
+from triage.people.pool.roster.roster_file import Entry
 from triage.sandbox.bugzilla import Sandbox, Site
 
 FAULTS_PER_EPISODE = 250
@@ -125,7 +125,9 @@ def _world(service: type[Service], episode: Episode) -> Iterator[World]:
     furnish(site)
     with (
         _no_logs(),
-        patch("triage.outbox.backoff.random", Random(episode.number)),  # The same jitter each run.
+        patch(
+            "triage.core.outbox.backoff.random", Random(episode.number)
+        ),  # The same jitter each run.
         TemporaryDirectory() as folder,
         new_database(Path(folder)) as url,
         Sandbox(site) as sandbox,

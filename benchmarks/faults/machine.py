@@ -12,8 +12,8 @@ from multiprocessing.sharedctypes import RawValue
 
 import sqlalchemy as sa
 
-from triage.clock import Clock
-from triage.db import db
+from triage.core.clock import Clock
+from triage.core.db import db
 
 
 class SharedClock(Clock):

@@ -11,7 +11,7 @@ from benchmarks.faults.ledger import BugLedger, Entry, Ledger, Service
 from benchmarks.faults.machine import end_session
 from benchmarks.faults.marks import marked, shows
 from tests.support.team import ALICE, BOB, BOT, ERIN, NOBODY, TESS, Team
-from triage.errors import InputError, WorkError
+from triage.lib.errors import InputError, WorkError
 
 
 @contextmanager

@@ -6,18 +6,22 @@ from random import Random
 
 from benchmarks.faults.ledger import Entry, View
 from tests.support.team import ALICE, BOB, CORY, RITA, TESS, Team
-from triage.accounts.members import require_member
-from triage.cases import backlog, intake, profiling, questions, transitions
-from triage.cases.backlog import Measure
+from triage.cases import transitions
+from triage.cases.analysis import other_actions, questions
 from triage.cases.kinds import Source
 from triage.cases.models import Case
-from triage.cases.undo import undo
-from triage.errors import InputError
-from triage.notify.channel import send_due_mail
-from triage.notify.invitations import invite
-from triage.notify.notices import queue_notices
-from triage.sync.service import deliver_due_writes, sync_if_due, sync_now
-from triage.tracker.hold import HoldKind, lift_hold
+from triage.cases.review.intake import actions
+from triage.cases.review.undo import undo
+from triage.cases.sync.service import deliver_due_writes, sync_if_due, sync_now
+from triage.cases.workload import backlog
+from triage.cases.workload.backlog import Measure
+from triage.core.mail.channel import send_due_mail
+from triage.lib.errors import InputError
+from triage.notifications.notices import queue_notices
+from triage.people.accounts.invitations import invite
+from triage.people.accounts.members import require_member
+from triage.trackers.bugzilla.hold import lift_hold
+from triage.trackers.bugzilla.models import HoldKind
 
 Offer = tuple[Callable[[], object], Entry]
 
@@ -70,15 +74,18 @@ class PerfTriage:
         at_work = [
             *[(partial(team.analyze, bug, next_steps=text), analyzed)] * 3,
             (partial(team.reassign, bug, anyone), unsaid),
-            (by(profiler, profiling.conclude, outcome="already_fixed", explanation=text), analyzed),
-            (by(profiler, profiling.hand_back, reason=text), said),
+            (
+                by(profiler, other_actions.conclude, outcome="already_fixed", explanation=text),
+                analyzed,
+            ),
+            (by(profiler, other_actions.hand_back, reason=text), said),
             (by(profiler, questions.ask, question=text, whom=pick([RITA, BOB])), said),
         ]
         measure = by(CORY, backlog.apply_measure, [bug], measure=pick(list(Measure)), reason=text)
-        nominate = by(anyone, intake.nominate, str(bug)), unsaid
+        nominate = by(anyone, actions.nominate, str(bug)), unsaid
         take_back = by(TESS, undo), Entry(takes_back_the_last=True)
         return {
-            "waiting": [(by(anyone, profiling.take), unsaid), *[(measure, unsaid)] * 2],
+            "waiting": [(by(anyone, other_actions.take), unsaid), *[(measure, unsaid)] * 2],
             "assigned": [*at_work, take_back, (by(profiler, questions.ask, question=text), said)],
             "asking": [*at_work, *[(by(profiler, questions.withdraw_question), unsaid)] * 2],
             "analyzed": [
@@ -88,9 +95,9 @@ class PerfTriage:
             ],
             "approved": [take_back],
             "nominated": [
-                (by(TESS, intake.request_analysis), Entry(mark=words.needs_analysis)),
-                (by(TESS, intake.rate, priority=priority), Entry(mark=rated.mark)),
-                (by(TESS, intake.decline, reason=text), Entry(text, words.declined)),
+                (by(TESS, actions.request_analysis), Entry(mark=words.needs_analysis)),
+                (by(TESS, actions.rate, priority=priority), Entry(mark=rated.mark)),
+                (by(TESS, actions.decline, reason=text), Entry(text, words.declined)),
             ],
             "declined": [nominate],
             "closed": [nominate, take_back],

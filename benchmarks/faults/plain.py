@@ -11,9 +11,10 @@ import sqlalchemy as sa
 from benchmarks.faults.ledger import Entry, View
 from benchmarks.faults.marks import marked, states_shown
 from tests.support.team import ALICE, BOT, KEY, Team
-from triage.config import current_settings
-from triage.db import db, transaction
-from triage.errors import InputError
+from triage.core.db import db, transaction
+from triage.core.mail.settings import MailSettings
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
 
 _TABLES = sa.MetaData()
 _CASES = sa.Table(
@@ -130,7 +131,7 @@ class PlainLoop:
         self._call("PUT", f"/{row.bug}", json=update)
 
     def _mail(self, row: sa.Row) -> None:
-        settings, mail = current_settings().mail, EmailMessage()
+        settings, mail = current_settings(MailSettings), EmailMessage()
         mail["From"], mail["To"] = settings.sender, row.mail_to
         mail["Message-ID"] = f"<{row.id}@example.org>"
         mail.set_content(row.text)

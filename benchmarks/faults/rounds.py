@@ -18,9 +18,10 @@ from benchmarks.faults.machine import Child, Connections, Steps, die, end_sessio
 from benchmarks.faults.mail import FailingMailbox
 from benchmarks.faults.people import People
 from tests.support.team import ONE_BUG, Team
-from triage.config import current_settings
-from triage.db import db
-from triage.errors import WorkError
+from triage.core.db import db
+from triage.core.settings import current_settings
+from triage.lib.errors import WorkError
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 _WRONG_KEY = (400, '{"error": true, "code": 306, "message": "The API key is invalid."}')
 _WITH_A_KEY = "(?!/rest/version).*"
@@ -60,7 +61,7 @@ class Round:
     def __init__(self, world: World, faults: list[Fault]) -> None:
         self._world, self._faults = world, faults
         self._team, self._sandbox = world.team, world.team.sandbox
-        self._timeout = current_settings().bugzilla.timeout_seconds
+        self._timeout = current_settings(BugzillaSettings).timeout_seconds
         self._undo = ExitStack()
         self._victim: Child | None = None
         self._rival: Child | None = None

@@ -8,10 +8,10 @@ from statistics import median
 import numpy as np
 from msgspec.structs import replace
 
-from triage.reports.comparison import HISTORY_POINTS
-from triage.reports.comparison.noise import Pair, noise_of
-from triage.reports.levels import Values
-from triage.reports.model import Better, Result
+from triage.toolkit.reports.comparison import HISTORY_POINTS
+from triage.toolkit.reports.comparison.noise import Pair, noise_of
+from triage.toolkit.reports.detection.levels import Values
+from triage.toolkit.reports.model import Better, Result
 
 SAMPLES = 12
 NOISE = 0.02

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import click
 
 from benchmarks.load.run import DURING_SYNC, Outcome, run_load
-from triage.cli.output import print_table, warn
-from triage.errors import InputError
+from triage.lib.errors import InputError
+from triage.lib.output import print_table, warn
 
 
 def _milliseconds(seconds: list[float], share: float) -> str:

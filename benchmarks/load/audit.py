@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from benchmarks.load.client import Action
 from tests.support.team import Team
-from triage.cases.desk import TimeSpent
+from triage.cases.analysis.models import TimeSpent
 from triage.cases.models import Analysis, Decision
-from triage.db import db
+from triage.core.db import db
 
 
 def not_stored_once(actions: list[Action]) -> int:

@@ -19,21 +19,21 @@ from benchmarks.load.client import Client, Tally
 from tests.support.process import COMMAND, started
 from tests.support.team import RITA, TAG, Team, furnish
 from tests.support.waiting import eventually
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
-from triage.accounts.sign_in import create_invitation
 from triage.cases.models import Case
+from triage.cases.sync.models import sync_status
+from triage.cases.sync.service import sync_now
 from triage.cases.writes import CHANNEL
-from triage.clock import Clock
-from triage.db import db
-from triage.db.schema import upgrade_schema
-from triage.db.transfer import table_names
-from triage.errors import InputError
-from triage.outbox.models import Message, MessageState
-from triage.pool.roster_file import Entry
+from triage.core.clock import Clock
+from triage.core.db import db
+from triage.core.db.backups.transfer import table_names
+from triage.core.db.schema import upgrade_schema
+from triage.core.outbox.models import Message, MessageState
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.accounts.sign_in import create_invitation
+from triage.people.pool.roster.roster_file import Entry
 from triage.sandbox.bugzilla import Sandbox, Site
-from triage.sync.models import sync_status
-from triage.sync.service import sync_now
 
 log = logging.getLogger(__name__)
 

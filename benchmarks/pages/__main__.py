@@ -13,8 +13,8 @@ from benchmarks.pages.filling import fill
 from benchmarks.pages.visits import INSIGHTS, QUEUE, visits
 from tests.support.database import new_database
 from triage.cases.models import Event
-from triage.cli.output import print_table
-from triage.db import db
+from triage.core.db import db
+from triage.lib.output import print_table
 
 SMALL = 1000
 MOST_GROWTH, MOST_QUEUES = 2, 20

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
-from triage.db import db
+from triage.core.db import db
 
 
 def is_sqlite() -> bool:

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from benchmarks.pages.bulk import insert_rows, is_sqlite
 from benchmarks.pages.plan import FIRST_BUG, Copy
-from triage.db import Base, db
-from triage.db.base import UtcDateTime
+from triage.core.db import Base, db
+from triage.core.db.base import UtcDateTime
 
 # In the order of their foreign keys, each with the column that holds the bug's number.
 _TABLES = {

@@ -8,18 +8,18 @@ from benchmarks.pages.histories import play_histories
 from benchmarks.pages.plan import COMPONENTS, PROFILERS, Original, plan_copies
 from benchmarks.pages.sums import store_sums
 from tests.support.team import ALICE, CAST, TESS, Team
-from triage import clock
-from triage.accounts.members import require_member
-from triage.cases import meetings
 from triage.cases.kinds import State
 from triage.cases.models import Case, Event
-from triage.db import db, transaction
+from triage.cases.review.meeting import actions
+from triage.core import clock
+from triage.core.db import db, transaction
 from triage.insights.facts import Fate
 from triage.insights.loading import load_trails
 from triage.insights.upkeep import bring_up_to_date
-from triage.notify.models import NoticeCursor
-from triage.pool.roster_file import Entry
-from triage.tracker.mirror import MirroredComment
+from triage.notifications.models import NoticeCursor
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
+from triage.trackers.bugzilla.models import MirroredComment
 
 _DECIDED_SO_FAR = 3
 
@@ -48,7 +48,7 @@ def fill(team: Team, cases: int) -> None:
         newest = sa.select(sa.func.max(Event.id)).scalar_subquery()
         db.session.execute(sa.update(NoticeCursor).values(last_event_id=newest))
     _settle()
-    for item in meetings.start_meeting(require_member(TESS)).items[:_DECIDED_SO_FAR]:
+    for item in actions.start_meeting(require_member(TESS)).items[:_DECIDED_SO_FAR]:
         team.approve(item.bug_id)
     bring_up_to_date()
 

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from tests.support.team import ALICE, CORY, ERIN, RITA, TESS, Team
-from triage.accounts.members import require_member
-from triage.cases import backlog, desk, intake, profiling, questions
-from triage.cases.current_scheme import current_scheme
+from triage.cases.analysis import desk, other_actions, questions
 from triage.cases.kinds import Source
+from triage.cases.review.intake import actions
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.workload import backlog
+from triage.people.accounts.members import require_member
 
 COMPONENT = "Core::Layout"
 _FINDINGS = "Most of the time goes into restyling the whole list after each scroll event. " * 6
@@ -72,12 +74,14 @@ def _steps(team: Team) -> dict[str, Callable[[int], object]]:
         return lambda bug: backlog.apply_measure([bug], cory, web, measure=chosen, reason="Later.")
 
     return {
-        "request": lambda bug: intake.request_analysis(bug, tess, web),
-        "decline": lambda bug: intake.decline(bug, tess, web),
+        "request": lambda bug: actions.request_analysis(bug, tess, web),
+        "decline": lambda bug: actions.decline(bug, tess, web),
         "park": measure("park"),
         "unpark": measure("unpark"),
-        "take": lambda bug: profiling.take(bug, alice, web),
-        "hand_back": lambda bug: profiling.hand_back(bug, alice, web, reason="It needs a phone."),
+        "take": lambda bug: other_actions.take(bug, alice, web),
+        "hand_back": lambda bug: other_actions.hand_back(
+            bug, alice, web, reason="It needs a phone."
+        ),
         "ask": lambda bug: questions.ask(bug, alice, web, question="Can you attach a profile?"),
         "answer": lambda bug: team.edit(bug, RITA, "Here it is: https://share.firefox.dev/1"),
         "discuss": lambda bug: team.edit(bug, ERIN, "I see it too, on a slower machine."),

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from benchmarks.pages.bulk import insert_rows
 from benchmarks.pages.plan import Copy
-from triage.cases.desk import TimeSpent
+from triage.cases.analysis.models import TimeSpent
 from triage.cases.models import Event
-from triage.config import current_settings
-from triage.db import db
+from triage.core.db import db
+from triage.core.settings import AppSettings, current_settings
 from triage.insights.facts import Facts, Fate
 from triage.insights.models import Cursor, Share, Sum
 from triage.insights.posting import Posting
@@ -27,7 +27,7 @@ def store_sums(copies: Sequence[Copy], trails: Mapping[int, Trail]) -> None:
     cursor, posting = db.session.scalars(sa.select(Cursor)).one(), Posting()
     cursor.last_event_id = db.session.scalar(sa.select(sa.func.max(Event.id)))
     cursor.last_time_spent_id = db.session.scalar(sa.select(sa.func.max(TimeSpent.id)))
-    zone, shares = current_settings().app.timezone, []
+    zone, shares = current_settings(AppSettings).timezone, []
     for copy in copies:
         scope_id, facts, trail = None, Counter(), trails.get(copy.original.bug_id)
         if trail:

@@ -9,10 +9,10 @@ from flask.testing import FlaskClient
 
 from tests.support.team import ALICE, TESS, Installation
 from tests.support.visitor import Visitor
-from triage.cases.meeting_models import AgendaItem
 from triage.cases.models import Case
-from triage.config import current_settings
-from triage.db import db
+from triage.cases.review.meeting.models import AgendaItem
+from triage.core.db import db
+from triage.core.settings import AppSettings, current_settings
 
 QUEUE = "My queue"
 INSIGHTS = {
@@ -40,7 +40,7 @@ def visits(team: Installation) -> dict[str, Callable[[], None]]:
         "A meeting's item": (tess, [f"/meeting/bugs/{bug}" for bug in items]),
         **{name: (tess, [address]) for name, address in INSIGHTS.items()},
     }
-    origin = current_settings().app.base_url
+    origin = current_settings(AppSettings).base_url
     return {
         name: partial(_open, client, origin, cycle(addresses))
         for name, (client, addresses) in pages.items()

@@ -20,11 +20,11 @@ from benchmarks.reports.making import with_logs, with_samples
 from tests.support.program import Program
 from tests.support.team import CAST, CORY, Installation, Team
 from tests.support.visitor import Visitor
-from triage.cli.output import print_table
-from triage.db import db
-from triage.reports.alerts.examining import examine
-from triage.reports.history.systems import enrol_system, system_for_token
-from triage.reports.history.uploads import Origin, upload
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.benchmarks.uploads.actions import Origin, upload
+from triage.core.db import db
+from triage.lib.output import print_table
 
 SYSTEMS = 10
 SHAPES = {"logs": with_logs, "samples": with_samples}
@@ -69,7 +69,7 @@ class Filler:
         db.session.remove()
         db.engine.dispose()  # The last connection to close empties the write-ahead log.
         folder.mkdir()
-        return Path(shutil.copy(self.team.folder / "triage.db", folder)).stat().st_size
+        return Path(shutil.copy(self.team.folder / "triage.core.db", folder)).stat().st_size
 
 
 def timings(filler: Filler, folders: list[Path], rounds: int) -> dict[str, list[float]]:

@@ -5,8 +5,8 @@ import click
 
 from benchmarks.sync.outcome import SAMPLE, Outcome, measure
 from tests.support.schemes import SCHEMES
-from triage.cli.output import print_table
-from triage.errors import InputError, WorkError
+from triage.lib.errors import InputError, WorkError
+from triage.lib.output import print_table
 
 ROWS: dict[str, Callable[[Outcome], object]] = {
     "Bare download, seconds": lambda o: f"{o.bare_seconds:.1f}",

@@ -8,9 +8,9 @@ import bugzilla
 import requests
 
 from tests.support.team import KEY
-from triage.cases.scheme import Scheme
-from triage.tracker.client import PAGE_SIZE, batched
-from triage.tracker.values import Bug
+from triage.cases.schemes.scheme import Scheme
+from triage.trackers.bugzilla.client import PAGE_SIZE, batched
+from triage.trackers.bugzilla.values import Bug
 
 _URL_BYTES = 8192
 

@@ -6,9 +6,9 @@ from random import Random
 
 from tests.support.schemes import Words
 from tests.support.team import BOT
-from triage.accounts.models import Role
-from triage.clock import SimulatedClock
-from triage.pool.roster_file import Entry
+from triage.core.clock import SimulatedClock
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 from triage.sandbox.bugzilla import Site
 from triage.sandbox.bugzilla.writes.attach import attach
 from triage.sandbox.bugzilla.writes.edit import Edit

@@ -18,13 +18,13 @@ from benchmarks.sync.tracker import far_tracker
 from tests.support.schemes import Words
 from tests.support.team import KEY
 from triage.app import build_app, entered
-from triage.cases.current_scheme import current_scheme
-from triage.config import load_settings
-from triage.db import db
-from triage.db.schema import upgrade_schema
-from triage.errors import InputError
-from triage.pool.roster import import_roster
-from triage.sync.service import sync_now
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.sync.service import sync_now
+from triage.core.db import db
+from triage.core.db.schema import upgrade_schema
+from triage.lib.errors import InputError
+from triage.people.pool.roster.actions import import_roster
+from triage.settings import load_settings
 
 SAMPLE = 20
 

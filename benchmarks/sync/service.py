@@ -14,10 +14,10 @@ from tests.support.database import rows_written
 from triage.app import build_app, entered
 from triage.cases.kinds import State
 from triage.cases.queries import state_counts
-from triage.config import load_settings
-from triage.db import db
-from triage.errors import WorkError
-from triage.sync.service import SyncReport, sync_if_due, sync_now
+from triage.cases.sync.service import SyncReport, sync_if_due, sync_now
+from triage.core.db import db
+from triage.lib.errors import WorkError
+from triage.settings import load_settings
 
 
 @dataclass(frozen=True)

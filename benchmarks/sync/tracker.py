@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 
 from benchmarks.sync.bugs import Author
 from tests.support.schemes import Words
-from triage.clock import Clock, SimulatedClock
+from triage.core.clock import Clock, SimulatedClock
 from triage.sandbox.bugzilla import Sandbox, Site
 
 PROCESSES = multiprocessing.get_context("spawn")

@@ -4,7 +4,7 @@ import click
 
 from benchmarks.year.outcome import Outcome, play_year
 from benchmarks.year.picks import PICKS, ROTATION
-from triage.cli.output import print_table
+from triage.lib.output import print_table
 
 ROWS: dict[str, Callable[[Outcome], object]] = {
     "Arrivals": lambda year: year.totals.arrivals,

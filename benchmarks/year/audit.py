@@ -9,7 +9,7 @@ from benchmarks.year.script import CAPACITY, Profiler
 from tests.support.team import TAG, Team
 from triage.cases.kinds import Basis, Ending, State
 from triage.cases.models import Assignment, Case
-from triage.db import db
+from triage.core.db import db
 
 
 @dataclass

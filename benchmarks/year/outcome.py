@@ -11,7 +11,7 @@ from benchmarks.year.play import Year
 from benchmarks.year.script import Script, draw_script
 from triage.cases.kinds import EventKind
 from triage.cases.models import Assignment, Event
-from triage.db import db
+from triage.core.db import db
 from triage.insights.overview import Totals, overview
 from triage.insights.selection import InsightsFilter
 from triage.insights.upkeep import bring_up_to_date

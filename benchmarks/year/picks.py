@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from random import Random
 from unittest.mock import patch
 
-from triage.pool.rotation import Candidate, Choice, Demand
+from triage.people.pool.rotation import Candidate, Choice, Demand
 
 
 def _at_random(seed: int, *, capped: bool) -> AbstractContextManager[object]:
@@ -20,7 +20,7 @@ def _at_random(seed: int, *, capped: bool) -> AbstractContextManager[object]:
         ]
         return Choice(random.choice(able), "By lot.") if able else Choice(None, "Nobody is free.")
 
-    return patch("triage.pool.rotation.choose", choose)
+    return patch("triage.people.pool.rotation.choose", choose)
 
 
 ROTATION = "The rotation"

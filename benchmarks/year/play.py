@@ -10,15 +10,16 @@ from benchmarks.installation import A_MONDAY
 from benchmarks.year.audit import Audit
 from benchmarks.year.script import HOURS_A_WEEK, Arrival, Profiler, Script
 from tests.support.team import CAST, CORY, RITA, TESS, Team
-from triage.accounts.members import require_member
-from triage.cases import profiling, queries, questions
+from triage.cases import queries
+from triage.cases.analysis import other_actions, questions
 from triage.cases.audit import Actor
-from triage.cases.handover import start_next_iteration
 from triage.cases.kinds import Source
-from triage.db import db
-from triage.notify.chasing import chase
-from triage.pool.absences import add_absence
-from triage.pool.terms import change_iteration
+from triage.cases.workload.handover import start_next_iteration
+from triage.core.db import db
+from triage.notifications.chasing import chase
+from triage.people.accounts.members import require_member
+from triage.people.pool.absences import add_absence
+from triage.people.pool.terms import change_iteration
 
 MEETING_WEEKDAY = 1
 HOURS_TO_ASK, HOURS_TO_REWORK = 0.25, 1
@@ -108,7 +109,7 @@ class Year:
         """Return the hours that it took."""
         work, member = self.bugs[bug_id], require_member(email)
         if work.arrival.is_handed_back and work.is_first("hand-back"):
-            profiling.hand_back(bug_id, member, Source.WEB, reason="It needs a phone.")
+            other_actions.hand_back(bug_id, member, Source.WEB, reason="It needs a phone.")
             return min(hours, HOURS_TO_ASK)
         if work.arrival.needs_question and work.is_first("question"):
             questions.ask(bug_id, member, Source.WEB, question="Can you attach a profile?")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
-from triage.pool.roster_file import Entry
+from triage.people.pool.roster.roster_file import Entry
 
 ITERATIONS = 4
 CAPACITY = 2

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from triage.db import db
+from triage.core.db import db
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from benchmarks.gate import rules, suites
 from benchmarks.gate.__main__ import main
 from benchmarks.gate.outcome import Outcome, calibrated, measure, misses
 from tests.support.shared import shared_file
-from triage.reports.comparison import compare
+from triage.toolkit.reports.comparison import compare
 
 
 def test_rustc_perf_s_threshold_is_a_fence_over_the_last_29_steps():

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from benchmarks import hints
 from benchmarks.hints import Score, made_up_bugs, quality_misses, score
-from triage.profiles.hints.examples import Guess
+from triage.evidence.hints.text.examples import Guess
 
 
 def scored(first, third, wrong, chance=0.9):

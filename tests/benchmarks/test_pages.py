@@ -11,13 +11,13 @@ from jobs import delivery, digest, insights, notices
 from tests.support.program import Program
 from tests.support.team import CORY
 from tests.support.visitor import Visitor
-from triage.cases.chasing import take_due_steps
+from triage.cases.analysis.questions import expire_questions
+from triage.cases.follow_up.chasing import take_due_steps
+from triage.cases.follow_up.unowned import return_unowned
 from triage.cases.kinds import State
 from triage.cases.models import Case
-from triage.cases.questions import expire_questions
-from triage.cases.unowned import return_unowned
-from triage.db import Base, db, transaction
-from triage.db.counting import COUNT_LIMIT
+from triage.core.db import Base, db, transaction
+from triage.core.db.counting import COUNT_LIMIT
 from triage.insights.upkeep import bring_up_to_date
 
 PAGES = (

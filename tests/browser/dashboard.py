@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
 from tests.support.visitor import session_cookie
-from triage.accounts.members import require_member
-from triage.accounts.sign_in import create_invitation
-from triage.db import db
+from triage.core.db import db
+from triage.people.accounts.members import require_member
+from triage.people.accounts.sign_in import create_invitation
 
 # It only keeps a failure from hanging.
 PATIENCE_MILLISECONDS = 30_000

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.team import ALICE, BOB, TESS
-from triage.pool.roster_file import Entry
+from triage.people.pool.roster.roster_file import Entry
 
 
 class Keyboard:

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.team import ALICE, BOB, CORY, ERIN
-from triage.accounts.members import member_by_email
+from triage.people.accounts.members import member_by_email
 
 ROSTER = f"""name,email,components,capacity
 Alice,{ALICE},Core::Graphics,1

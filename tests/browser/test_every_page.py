@@ -8,23 +8,26 @@ from axe_playwright_python.sync_playwright import Axe
 from flask import template_rendered
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, TAG, TESS
-from triage.accounts.members import require_member
-from triage.db import db
-from triage.notify.chasing import chase
-from triage.notify.digests.subscriptions import subscribers, unsubscribe_link
-from triage.pool.roster_file import Entry
+from triage.cases.lingering.search import search_now
+from triage.core.db import db
+from triage.notifications.chasing import chase
+from triage.notifications.digests.subscriptions import subscribers, unsubscribe_link
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
+from triage.pulls import guides
 from triage.sandbox.demo import benchmarks, pulls
 from triage.sandbox.demo.profiles import made_up_profile
 from triage.sandbox.github import Hub
-from triage.sync.lingering import search_now
-from triage.web import guides
 
 LOOKS = {"light": {"width": 1280, "height": 800}, "dark": {"width": 375, "height": 667}}
 # A bug's text may hold anything, such as an address that offers no place to break.
 LONG_LINK = "https://profiler.firefox.com/public/" + "0123456789abcdef" * 6
 DESCRIPTION = f"Open a long thread and scroll. Frames take 200 ms.\n\nProfile: {LONG_LINK}"
 ANSWERS = "platform-android,pageload-impact=some,pages-affected=major,chrome"
-DEMO_PAGES = {"demo/mail.html", "demo/letter.html"}  # Inspected in test_demo_mail.py.
+DEMO_PAGES = {
+    "sandbox/demo/mail.html",
+    "sandbox/demo/email.html",
+}  # Inspected in test_demo_mail.py.
 
 OPEN_DETAILS = """() => document.querySelectorAll("details").forEach((details) => {
     details.removeAttribute("name");  // Of those that share one, only one can be open.

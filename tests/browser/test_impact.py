@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.team import ALICE
-from triage.cases.impact import CALCULATOR
+from triage.cases.analysis.impact.answers import CALCULATOR
 
 PASTE = "Or paste a link of Mozilla's impact calculator"
 LINK = f"{CALCULATOR}?platform-android=true&pageload-impact=some&pages-affected=major"

@@ -7,8 +7,8 @@ from jobs import delivery, notices
 from tests.browser.dashboard import PASSWORD
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, RITA, TAG
-from triage.cases.desk import MAX_DRAFT_LENGTH
-from triage.pool.roster_file import Entry
+from triage.cases.analysis.desk import MAX_DRAFT_LENGTH
+from triage.people.pool.roster.roster_file import Entry
 
 PROFILE = "https://share.firefox.dev/3AbC"
 

@@ -3,9 +3,9 @@ from playwright.sync_api import expect
 from jobs import hints, profiles
 from tests.support.evidence import attach, run_jobs
 from tests.support.team import ALICE
-from triage.profiles import store
+from triage.evidence.profiles import store
+from triage.evidence.profiles import views as pages
 from triage.sandbox.demo.profiles import made_up_profile
-from triage.web import profiles as pages
 
 CHAT = made_up_profile("chat-scrolling").content()
 VIEWER = """<script>

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from tests.support.team import CORY
-from triage.accounts.members import member_by_email
-from triage.db import db
+from triage.core.db import db
+from triage.people.accounts.members import member_by_email
 
 
 def test_a_wrong_guess_is_corrected_in_the_preview(dashboard, page, tmp_path):

@@ -4,8 +4,8 @@ from jobs import delivery, notices, sync
 from jobs.schedule import tick
 from tests.browser.test_every_page import Inspector
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED
+from triage.core.outbox.pause import is_paused
 from triage.operations.heartbeat import Heartbeat
-from triage.outbox.pause import is_paused
 
 
 def test_an_admin_sees_the_trouble_and_pauses(team, mailbox, dashboard):

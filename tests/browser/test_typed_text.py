@@ -5,10 +5,10 @@ from playwright.sync_api import expect
 
 from tests.browser.dashboard import PASSWORD, Dashboard
 from tests.support.team import ALICE, BOB, CORY, ERIN
-from triage.accounts.members import require_member
-from triage.cases import desk
-from triage.db import db
-from triage.reports.history.systems import enrol_system, system_for_token
+from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.cases.analysis import desk
+from triage.core.db import db
+from triage.people.accounts.members import require_member
 from triage.sandbox.demo.profiles import made_up_profile
 
 PLAIN = {"java_script_enabled": False}

@@ -5,7 +5,8 @@ from threading import Barrier
 import pytest
 
 from tests.support.builds import BuildServer, entry, tar_of
-from triage.builds import (
+from triage.lib.errors import InputError, WorkError
+from triage.toolkit.builds import (
     MissingBuildError,
     default_cache,
     fetch_build,
@@ -13,7 +14,6 @@ from triage.builds import (
     source_at,
     source_of_commit,
 )
-from triage.errors import InputError, WorkError
 
 COMMIT = "0123abc"
 BUILD = tar_of(entry("version", b"1"))

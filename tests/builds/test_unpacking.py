@@ -11,9 +11,9 @@ import zipfile
 import pytest
 
 from tests.support.builds import entry, link, tar_of
-from triage.builds import limits, unpack
-from triage.builds.unpacking import zstd
-from triage.errors import InputError
+from triage.lib.errors import InputError
+from triage.toolkit.builds import limits, unpack
+from triage.toolkit.builds.unpacking import zstd
 
 SCRIPT = b"#!/bin/sh\necho hello\n"
 PACKERS = {

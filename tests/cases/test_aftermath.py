@@ -3,9 +3,9 @@ import sqlalchemy as sa
 from tests.support.program import Program
 from tests.support.team import ALICE, ERIN
 from tests.support.visitor import Visitor
-from triage.cases import aftermath
+from triage.cases.follow_up import aftermath
 from triage.cases.models import Case
-from triage.db import db
+from triage.core.db import db
 
 
 def bugs_where(condition):

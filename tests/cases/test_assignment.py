@@ -1,6 +1,6 @@
 from tests.support.team import ALICE, BOB, CAST, CORY, NOBODY, TAG, TESS
-from triage.pool.roster_file import Entry
-from triage.pool.terms import start_iteration
+from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.terms import start_iteration
 
 GRAPHICS = "Core::Graphics"
 

@@ -5,11 +5,12 @@ import pytest
 from tests.support.schemes import under_both_schemes, under_every_scheme
 from tests.support.team import ALICE, CORY, ERIN, LAYOUT_OWNER, ONE_BUG, RITA, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases import intake, profiling, questions
-from triage.cases.held_writes import discard_writes
+from triage.cases.analysis import other_actions, questions
 from triage.cases.kinds import Source
-from triage.cases.undo import undo
+from triage.cases.review.intake import actions
+from triage.cases.review.undo import undo
+from triage.cases.sync.held_writes import discard_writes
+from triage.people.accounts.members import require_member
 
 
 def act(team, action, subject, by=TESS, **fields):
@@ -65,22 +66,22 @@ def test_a_question_shows_until_its_answer(team, words, answer):
 @under_every_scheme
 def test_a_nomination_waits_for_the_intake_and_a_refusal_stays_one(team, words):
     bug = team.file("", "Core::Graphics")
-    act(team, intake.nominate, str(bug))
+    act(team, actions.nominate, str(bug))
     assert settled(team, bug) == ("nominated", words.nominated)
-    act(team, intake.decline, bug)
+    act(team, actions.decline, bug)
     assert settled(team, bug) == ("declined", words.declined)
-    act(team, intake.nominate, str(bug))
-    act(team, intake.rate, bug, priority=words.top)
+    act(team, actions.nominate, str(bug))
+    act(team, actions.rate, bug, priority=words.top)
     act(team, undo, bug)
     assert settled(team, bug) == ("nominated", words.nominated)
-    act(team, intake.request_analysis, bug)
+    act(team, actions.request_analysis, bug)
     assert settled(team, bug) == ("assigned", words.needs_analysis)
 
 
 @under_every_scheme
 def test_a_confirmed_outcome_ends_the_case_until_it_is_undone(team, words):
     bug = team.assigned_bug()
-    act(team, profiling.conclude, bug, ALICE, outcome="already_fixed", explanation="Fast now.")
+    act(team, other_actions.conclude, bug, ALICE, outcome="already_fixed", explanation="Fast now.")
     team.approve(bug)
     team.sync()
     assert settled(team, bug) == ("closed", words.empty)

@@ -3,15 +3,15 @@ from datetime import date
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, NOBODY, TAG, TESS
-from triage.accounts.members import require_member
-from triage.cases.handover import reassign_queue
 from triage.cases.kinds import Source
 from triage.cases.queries import history_of
-from triage.errors import InputError
-from triage.pool import planning
-from triage.pool.coverage import key_patterns
-from triage.pool.roster_file import Entry
-from triage.pool.terms import current_iteration
+from triage.cases.workload.handover import reassign_queue
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.people.pool import planning
+from triage.people.pool.coverage import key_patterns
+from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.terms import current_iteration
 
 GRAPHICS, LAYOUT = "Core::Graphics", "Core::Layout"
 

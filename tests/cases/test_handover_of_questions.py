@@ -4,21 +4,23 @@ import pytest
 
 from tests.support.schemes import under
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, REFUSED, RITA
-from triage.accounts.members import require_member
-from triage.cases import handover, profiling, questions, transitions
+from triage.cases import transitions
+from triage.cases.analysis import other_actions, questions
+from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.kinds import Source
-from triage.cases.overdue import unanswered_questions
-from triage.notify.channel import send_due_mail
-from triage.notify.notices import queue_notices
-from triage.pool.membership import deactivate_member
-from triage.pool.roster_file import Entry
+from triage.cases.workload import handover
+from triage.core.mail.channel import send_due_mail
+from triage.notifications.notices import queue_notices
+from triage.people.accounts.members import require_member
+from triage.people.pool.membership import deactivate_member
+from triage.people.pool.roster.roster_file import Entry
 
 WAYS = {
     "reassigned": lambda team, bug: team.reassign(bug, BOB),
     "queue to the rotation": lambda team, bug: handover.reassign_queue(
         require_member(ALICE), require_member(CORY), Source.WEB, to=None, reason="Ill."
     ),
-    "handed back": lambda team, bug: profiling.hand_back(
+    "handed back": lambda team, bug: other_actions.hand_back(
         bug, require_member(ALICE), Source.WEB, reason="No time."
     ),
     "leaver": lambda team, bug: deactivate_member(require_member(CORY), require_member(ALICE)),

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import pytest
 
-from triage.cases.impact import CALCULATOR, assess, default_priority, read_impact
-from triage.cases.impact_weights import VERSIONS, Band
-from triage.errors import InputError
+from triage.cases.analysis.impact.answers import CALCULATOR, assess, default_priority, read_impact
+from triage.cases.analysis.impact.weights import VERSIONS, Band
+from triage.lib.errors import InputError
 
 ANDROID = "platform-android,pageload-impact=some,pages-affected=major"
 TIMES = "\N{MULTIPLICATION SIGN}"

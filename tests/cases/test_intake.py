@@ -3,15 +3,16 @@ import json
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, TAG, TESS, on_both_sites
-from triage.accounts.members import require_member
-from triage.cases import backlog, intake
-from triage.cases.backlog import Measure
-from triage.cases.held_writes import discard_writes
 from triage.cases.kinds import Source
-from triage.cases.undo import undo
-from triage.errors import InputError
-from triage.pool.roster_file import Entry
-from triage.sync.service import deliver_due_writes
+from triage.cases.review.intake import actions
+from triage.cases.review.undo import undo
+from triage.cases.sync.held_writes import discard_writes
+from triage.cases.sync.service import deliver_due_writes
+from triage.cases.workload import backlog
+from triage.cases.workload.backlog import Measure
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 
 def act(action, subject, by=TESS, **fields):
@@ -22,9 +23,9 @@ def act(action, subject, by=TESS, **fields):
 @pytest.mark.parametrize(
     ("action", "fields", "state", "tag"),
     [
-        (intake.request_analysis, {}, "assigned", TAG),
-        (intake.rate, {"priority": "p5"}, "approved", "[qf:p5]"),
-        (intake.decline, {"reason": "Too rare."}, "declined", "[qf-]"),
+        (actions.request_analysis, {}, "assigned", TAG),
+        (actions.rate, {"priority": "p5"}, "approved", "[qf:p5]"),
+        (actions.decline, {"reason": "Too rare."}, "declined", "[qf-]"),
     ],
 )
 def test_a_nomination_is_sent_on_rated_or_declined(team, nomination, action, fields, state, tag):
@@ -52,7 +53,7 @@ def test_the_intake_can_be_done_in_bugzilla(team, whiteboard, state):
 @pytest.mark.parametrize("is_sent", [False, True])
 def test_undoing_a_priority_puts_the_bug_back_on_the_intake_list(team, is_sent):
     bug = team.assigned_bug("[a][qf:?] b")
-    act(intake.rate, bug, priority="p1")
+    act(actions.rate, bug, priority="p1")
     if is_sent:
         team.sync()
     act(undo, bug)
@@ -80,11 +81,11 @@ def test_declining_an_assigned_bug_in_bugzilla_releases_its_profiler(team):
 @on_both_sites
 def test_a_typed_link_nominates_a_bug_that_we_have_never_seen(team, looked_up_by):
     bug = team.file("[x]")
-    act(intake.nominate, f"{team.sandbox.url}/show_bug.cgi?id={bug}", BOB)
-    assert [case.bug_id for case in intake.look_ups()] == [bug]
+    act(actions.nominate, f"{team.sandbox.url}/show_bug.cgi?id={bug}", BOB)
+    assert [case.bug_id for case in actions.look_ups()] == [bug]
     (team.sync if looked_up_by == "pull" else deliver_due_writes)()
     assert (team.case(bug).state, team.shown(bug)[0]) == ("nominated", "[x][qf:?]")
-    assert (intake.look_ups(), team.sync().happenings) == ([], [])
+    assert (actions.look_ups(), team.sync().happenings) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -98,20 +99,20 @@ def test_a_typed_link_nominates_a_bug_that_we_have_never_seen(team, looked_up_by
 )
 def test_nominating_a_missing_restricted_resolved_or_tagged_bug_writes_nothing(team, fields, state):
     bug = team.file(**fields) if fields else 99
-    act(intake.nominate, str(bug))
+    act(actions.nominate, str(bug))
     assert team.sync().is_complete
     assert (team.case(bug).state, team.requests("PUT")) == (state, [])
 
 
 def test_a_bug_in_the_process_cannot_be_nominated(team):
     with pytest.raises(InputError, match="is assigned already"):
-        act(intake.nominate, str(team.assigned_bug()))
+        act(actions.nominate, str(team.assigned_bug()))
 
 
 def test_a_discarded_nomination_is_closed(team):
     team.configure(bugzilla={"write": False})
     bug = team.file("")
-    act(intake.nominate, str(bug))
+    act(actions.nominate, str(bug))
     team.sync()
     assert team.case(bug).bug is not None
     act(discard_writes, bug, CORY)

@@ -3,11 +3,13 @@
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, REFUSED, TAG
-from triage.accounts.members import require_member
-from triage.cases import backlog, desk, handover, profiling, queries, questions
-from triage.cases.backlog import Measure
-from triage.cases.held_writes import discard_writes
+from triage.cases import queries
+from triage.cases.analysis import desk, other_actions, questions
 from triage.cases.kinds import Source
+from triage.cases.sync.held_writes import discard_writes
+from triage.cases.workload import backlog, handover
+from triage.cases.workload.backlog import Measure
+from triage.people.accounts.members import require_member
 
 
 def act(action, subject, by=CORY, **fields):
@@ -88,6 +90,6 @@ def test_a_discard_does_not_give_the_bug_to_a_profiler_who_was_only_asked(team):
 
 def test_a_discard_does_not_return_a_bug_that_was_handed_back(team):
     bug = team.assigned_bug()
-    act(profiling.hand_back, bug, ALICE, reason="No phone.")
+    act(other_actions.hand_back, bug, ALICE, reason="No phone.")
     refuse_and_discard(team, bug)
     assert team.state(bug) == ("waiting", None)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.cases.ladder import Delay, Pace, Rung, next_step
-from triage.cases.no_nag import opts_out
+from triage.cases.follow_up.ladder import Delay, Pace, Rung, next_step
+from triage.cases.follow_up.no_nag import opts_out
 
 PACE = Pace(remind_days=1, escalate_days=5, reassign_days=5, grace_days=3)
 

@@ -1,20 +1,21 @@
 import pytest
 
 from tests.support.team import ALICE, TESS
-from triage.accounts.members import require_member
-from triage.cases import meetings, profiling
+from triage.cases.analysis import other_actions
 from triage.cases.kinds import Source
-from triage.cases.minutes import minutes_of
 from triage.cases.records import record_of
+from triage.cases.review.meeting import actions
+from triage.cases.review.meeting.minutes import minutes_of
+from triage.people.accounts.members import require_member
 
 
 def test_an_item_that_awaits_a_decision_again_is_open_again(team):
     bug = team.analyzed_bug()
-    meeting = meetings.start_meeting(require_member(TESS))
+    meeting = actions.start_meeting(require_member(TESS))
     team.send_back(bug)
-    assert meetings.next_open(meetings.points_of(meeting), 0) is None
+    assert actions.next_open(actions.points_of(meeting), 0) is None
     team.analyze(bug)
-    assert meetings.next_open(meetings.points_of(meeting), 0).case.bug_id == bug
+    assert actions.next_open(actions.points_of(meeting), 0).case.bug_id == bug
 
 
 @pytest.fixture
@@ -23,8 +24,8 @@ def restricted(team):
     bug = team.assigned_bug()
     team.file("", id=4242)
     findings = {"outcome": "duplicate", "duplicate_of": "4242", "explanation": "The same leak."}
-    profiling.conclude(bug, require_member(ALICE), Source.WEB, **findings)
-    meetings.start_meeting(require_member(TESS))
+    other_actions.conclude(bug, require_member(ALICE), Source.WEB, **findings)
+    actions.start_meeting(require_member(TESS))
     team.approve(bug)
     team.sync()
     team.edit(bug, groups={"add": ["core-security"]})
@@ -33,8 +34,8 @@ def restricted(team):
 
 
 def test_nothing_tells_what_was_decided_on_a_restricted_bug(team, restricted):
-    meeting = meetings.current_meeting()
-    assert [point.decision for point in meetings.points_of(meeting)] == [None]
+    meeting = actions.current_meeting()
+    assert [point.decision for point in actions.points_of(meeting)] == [None]
     assert minutes_of(meeting).endswith("Chair: Tess\n\nLeft out: 1 restricted bug.\n")
     assert "4242" not in record_of(team.case(restricted), {}).model_dump_json()
 
@@ -43,4 +44,4 @@ def test_a_bug_that_is_public_again_is_not_called_restricted(team, restricted):
     team.edit(restricted, groups={"remove": ["core-security"]})
     team.sync(sweep=True)
     assert team.case(restricted).state_reason == "Our tag was removed."
-    assert "Duplicate of bug 4242" in minutes_of(meetings.current_meeting())
+    assert "Duplicate of bug 4242" in minutes_of(actions.current_meeting())

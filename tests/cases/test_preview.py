@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, LAYOUT_OWNER, TAG, on_both_sites
-from triage.accounts.members import require_member
 from triage.cases import queries, transitions
-from triage.cases.held_writes import discard_writes, send_writes
 from triage.cases.kinds import Source
-from triage.errors import InputError
-from triage.pool.roster_file import Entry
+from triage.cases.sync.held_writes import discard_writes, send_writes
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 
 @pytest.fixture

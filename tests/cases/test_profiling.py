@@ -1,27 +1,29 @@
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, TAG, TESS
-from triage.accounts.members import require_member
-from triage.cases import profiling
-from triage.cases.desk import read_minutes
-from triage.cases.evidence import attachment_kind, profile_links
-from triage.cases.held_writes import discard_writes
+from triage.cases.analysis import other_actions
+from triage.cases.analysis.desk import read_minutes
+from triage.cases.analysis.evidence import attachment_kind, profile_links
 from triage.cases.kinds import Outcome, Source
-from triage.errors import InputError
-from triage.pool.roster_file import Entry
-from triage.tracker.links import bug_number
+from triage.cases.sync.held_writes import discard_writes
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
+from triage.trackers.bugzilla.links import bug_number
 
 
 def conclude(bug, outcome="already_fixed", **fields):
     fields = {"explanation": "It is gone in Nightly."} | fields
-    profiling.conclude(bug, require_member(ALICE), Source.WEB, outcome=outcome, **fields)
+    other_actions.conclude(bug, require_member(ALICE), Source.WEB, outcome=outcome, **fields)
 
 
 @pytest.mark.parametrize("owner", [NOBODY, ERIN, ALICE])
 def test_a_bug_that_is_handed_back_does_not_bounce_back(team, owner):
     team.enrol(Entry("Bob", BOB, capacity=0))
     bug = team.assigned_bug(assigned_to=owner)
-    profiling.hand_back(bug, require_member(ALICE), Source.WEB, reason="I have no Android phone.")
+    other_actions.hand_back(
+        bug, require_member(ALICE), Source.WEB, reason="I have no Android phone."
+    )
     team.sync()
     team.sync()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, owner, []))
@@ -31,10 +33,10 @@ def test_a_bug_that_is_handed_back_does_not_bounce_back(team, owner):
 def test_a_waiting_bug_may_be_taken_past_ones_capacity_but_by_a_profiler_only(team):
     bug = [team.assigned_bug() for _ in range(5)][-1]
     with pytest.raises(InputError, match="not a profiler"):
-        profiling.take(bug, require_member(TESS), Source.WEB)
-    profiling.take(bug, require_member(BOB), Source.WEB)
+        other_actions.take(bug, require_member(TESS), Source.WEB)
+    other_actions.take(bug, require_member(BOB), Source.WEB)
     with pytest.raises(InputError, match="cannot be taken now"):
-        profiling.take(bug, require_member(ALICE), Source.WEB)
+        other_actions.take(bug, require_member(ALICE), Source.WEB)
     team.sync()
     assert team.shown(bug) == (TAG, BOB, [])
 

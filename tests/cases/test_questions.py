@@ -1,13 +1,13 @@
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, RITA, TAG, on_both_sites
-from triage.accounts.members import require_member
-from triage.cases import questions
-from triage.cases.held_writes import discard_writes, send_writes
+from triage.cases.analysis import questions
 from triage.cases.kinds import Source
-from triage.errors import InputError
-from triage.notify.digests import digest_for
-from triage.pool.roster_file import Entry
+from triage.cases.sync.held_writes import discard_writes, send_writes
+from triage.lib.errors import InputError
+from triage.notifications.digests import digest_for
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 CLEAR = [{"name": "needinfo", "status": "X"}]
 

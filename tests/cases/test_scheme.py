@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.shared import shared_file
-from triage.cases.current_scheme import scheme_from
-from triage.cases.scheme import Marking, Stage
-from triage.config.scheme import SchemeSettings
-from triage.errors import InputError
+from triage.cases.schemes.current_scheme import scheme_from
+from triage.cases.schemes.scheme import Marking, Stage
+from triage.cases.schemes.settings import SchemeSettings
+from triage.lib.errors import InputError
 
 SCHEME = scheme_from(SchemeSettings())
 NEEDS, ANALYZED, RATED, UNMARKED = Stage.NEEDS_ANALYSIS, Stage.ANALYZED, Stage.RATED, Stage.UNMARKED

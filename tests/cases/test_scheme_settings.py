@@ -4,12 +4,13 @@ import pytest
 
 from tests.support.schemes import under
 from tests.support.team import BOT, Team
-from triage.cases.current_scheme import current_scheme, scheme_from
-from triage.config.scheme import SchemeSettings
-from triage.db import db
-from triage.db.revisions import migrate
-from triage.db.schema import Installation, upgrade_schema
-from triage.errors import InputError
+from triage.cases.schemes.current_scheme import current_scheme, scheme_from
+from triage.cases.schemes.settings import SchemeSettings
+from triage.core.db import db
+from triage.core.db.models import Installation
+from triage.core.db.revisions import migrate
+from triage.core.db.schema import upgrade_schema
+from triage.lib.errors import InputError
 
 IMPACT = {"preset": "impact"}
 

@@ -1,11 +1,11 @@
 import pytest
 
 from tests.support.team import ALICE, ERIN, ONE_BUG, TAG, TESS
-from triage.accounts.members import require_member
 from triage.cases import queries
 from triage.cases.kinds import Source
-from triage.cases.undo import undo
-from triage.errors import InputError
+from triage.cases.review.undo import undo
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
 
 
 def take_back(bug, by=TESS):

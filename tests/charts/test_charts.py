@@ -3,8 +3,8 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.charts import Chart, Kind, Series, draw
-from triage.charts.model import nice_ticks
+from triage.core.charts import Chart, Kind, Series, draw
+from triage.core.charts.model import nice_ticks
 
 
 def drawn(kind, labels, *series, **options):

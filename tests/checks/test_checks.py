@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.mail import free_port
 from tests.support.team import ALICE, BOB, BOT, CORY, TESS, on_both_sites, on_mozilla
-from triage.accounts.members import require_member
-from triage.notify.digests.subscriptions import add_subscriber
-from triage.pool.roster_file import Entry
+from triage.notifications.digests.subscriptions import add_subscriber
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 
 def check(team):

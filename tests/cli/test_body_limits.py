@@ -13,10 +13,10 @@ from tests.support.process import in_real_time, started
 from tests.support.team import ALICE, BOB
 from tests.support.visitor import session_cookie
 from tests.web.test_routes import ANYONE, ROUTES
-from triage.accounts.members import require_member
-from triage.accounts.tokens import create_token, list_tokens, revoke_token
-from triage.reports.history.projects import add_project
-from triage.reports.history.systems import enrol_system
+from triage.benchmarks.projects.actions import add_project
+from triage.benchmarks.projects.systems import enrol_system
+from triage.people.accounts.members import require_member
+from triage.people.accounts.tokens import create_token, list_tokens, revoke_token
 
 pytestmark = in_real_time
 

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from triage.cli import main
-from triage.reports import series_file
+from triage.toolkit.reports.detection import series_file
 
 SERIES = [
     {"name": "[b]démarrage\x1b[2J", "values": [100] * 20 + [110] * 20, "unit": "ms"},

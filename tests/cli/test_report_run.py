@@ -13,7 +13,7 @@ from tests.reports.recording.test_process import is_gone
 from tests.support.process import COMMAND, started
 from tests.support.waiting import eventually
 from triage.cli import main
-from triage.reports.model import Report
+from triage.toolkit.reports.model import Report
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ONCE = ("--warmup", "0", "--iterations", "1", "--no-count")

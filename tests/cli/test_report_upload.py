@@ -12,7 +12,7 @@ from tests.browser.dashboard import serving
 from tests.support.benchmarks import levels, report, sha
 from tests.support.team import ALICE, BOB, CORY, TESS
 from triage.cli import main
-from triage.db import db
+from triage.core.db import db
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from triage.cli import main, suggest
+from triage.cli import main
+from triage.evidence.hints import suggest_command
 
 KNOWN = [
     {"id": 1, "summary": "Slow reflow of tables", "product": "Core", "component": "Layout"},
@@ -57,8 +58,8 @@ def test_empty_files(run):
 
 
 def test_it_says_what_it_does_not_learn_from(run, monkeypatch):
-    monkeypatch.setattr(suggest, "MAX_EXAMPLES", 4)
-    monkeypatch.setattr(suggest, "MAX_COMPONENTS", 3)
+    monkeypatch.setattr(suggest_command, "MAX_EXAMPLES", 4)
+    monkeypatch.setattr(suggest_command, "MAX_COMPONENTS", 3)
     result = run([*KNOWN, KNOWN[0], {"id": 5, "summary": "Slow"}], ASKED, "--json")
     assert len(json.loads(result.stdout)) == 2
     for warning in ("1 repeated id", "1 bug without a component", "newest 4", "commonest 3"):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from tests.support.builds import BuildServer, entry, tar_of
 from tests.support.repositories import Repository
 from triage.cli import main
-from triage.codediff import baseline, clone
+from triage.toolkit.codediff import baseline, clone
 
 
 @pytest.fixture

@@ -11,16 +11,16 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from tests.support.toolchain import run, tool
+from triage.benchmarks.codediffs.side_by_side import Line, Row, in_full
 from triage.cli import main
-from triage.codediff import comparing, inputs, limits
-from triage.codediff.comparing import combined, compare_folders, compare_pairs
-from triage.codediff.estimating import estimates
-from triage.codediff.inputs import Pair
-from triage.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
-from triage.codediff.results import read_result, write_results
-from triage.codediff.side_by_side import Line, Row, in_full
-from triage.codediff.summary import headline, ranked, short_summary, summary_markdown
-from triage.errors import InputError
+from triage.lib.errors import InputError
+from triage.toolkit.codediff import comparing, inputs, limits
+from triage.toolkit.codediff.comparing import combined, compare_folders, compare_pairs
+from triage.toolkit.codediff.estimating import estimates
+from triage.toolkit.codediff.inputs import Pair
+from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
+from triage.toolkit.codediff.results import read_result, write_results
+from triage.toolkit.codediff.summary import headline, ranked, short_summary, summary_markdown
 
 
 def assembly(**lengths):

@@ -1,8 +1,8 @@
 import pytest
 
-from triage.codediff.comparing import compare_pairs
-from triage.codediff.inputs import Pair
-from triage.errors import InputError
+from triage.lib.errors import InputError
+from triage.toolkit.codediff.comparing import compare_pairs
+from triage.toolkit.codediff.inputs import Pair
 
 METHOD = """\
 ; Assembly listing for method Shop.Cart:{name}(int):int:this (FullOpts)

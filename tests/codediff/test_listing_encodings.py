@@ -1,7 +1,7 @@
 import pytest
 
-from triage.codediff.comparing import compare_pairs
-from triage.codediff.inputs import Pair
+from triage.toolkit.codediff.comparing import compare_pairs
+from triage.toolkit.codediff.inputs import Pair
 
 OBJDUMP = (
     "Disassembly of section .text:\n\n0000000000000000 <f>:\n   0:\tmov    ${},%eax\n   5:\tret\n"

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from tests.support.toolchain import changed, compared, run, symbol_sizes, tool
-from triage.codediff.listings import open_listing
+from triage.toolkit.codediff.listings import open_listing
 
 PROGRAM = """
 #include <stdio.h>

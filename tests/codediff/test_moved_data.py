@@ -4,10 +4,10 @@ import pytest
 
 from tests.codediff.programs import CONSTANTS, STRINGS, THREAD_LOCALS, VARIABLES, build
 from tests.support.toolchain import changed, compared, run, tool
-from triage.codediff import comparing
-from triage.codediff.comparing import compare_pairs
-from triage.codediff.inputs import Pair
-from triage.codediff.summary import headline
+from triage.toolkit.codediff import comparing
+from triage.toolkit.codediff.comparing import compare_pairs
+from triage.toolkit.codediff.inputs import Pair
+from triage.toolkit.codediff.summary import headline
 
 ARM = "aarch64-linux-gnu-gcc"
 ARM_CLANG = "clang --target=aarch64-linux-gnu"

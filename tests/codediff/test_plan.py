@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from triage.codediff.plan import filled, load_plan
-from triage.errors import InputError
+from triage.lib.errors import InputError
+from triage.toolkit.codediff.plan import filled, load_plan
 
 EXAMPLES = Path(__file__).parents[2] / "examples/codediff"
 INPUTS = '\n[collections.all]\ninputs = ["*.c"]\n'

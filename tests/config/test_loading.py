@@ -4,8 +4,8 @@ import tomllib
 import pytest
 
 from tests.support.shared import ROOT
-from triage.config import Settings, load_settings
-from triage.errors import InputError
+from triage.lib.errors import InputError
+from triage.settings import Settings, load_settings
 
 MINIMAL = '[app]\nsecret_key = "hunter2"\n[bugzilla]\nurl = "https://bugs.example.org/"\n'
 

@@ -4,9 +4,9 @@ import pytest
 
 from tests.db.filling import fill_empty_tables
 from tests.support.team import ALICE, BOB
-from triage.accounts.members import require_member
-from triage.db import db, transaction
+from triage.core.db import db, transaction
 from triage.insights.upkeep import bring_up_to_date
+from triage.people.accounts.members import require_member
 
 
 @pytest.fixture

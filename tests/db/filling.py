@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 import sqlalchemy as sa
 
-from triage.db.engines import other_database
+from triage.core.db.engines import other_database
 
 _SAMPLES = {
     sa.Boolean: True,

@@ -6,7 +6,7 @@ from jobs import delivery, notices
 from tests.support.chat import Room
 from tests.support.schemes import under
 from tests.support.team import ALICE, ERIN, NOBODY, on_both_sites
-from triage.sync.service import sync_if_due
+from triage.cases.sync.service import sync_if_due
 
 
 @pytest.fixture

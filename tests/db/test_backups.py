@@ -8,11 +8,12 @@ import sqlalchemy as sa
 from tests.db.filling import rows_at
 from tests.support.database import into_both_kinds
 from tests.support.team import ALICE
-from triage.accounts.members import require_member
-from triage.accounts.tokens import create_token, list_tokens, revoke_token
-from triage.db import backups, db, transaction, transfer
-from triage.db.checksums import add_checksum
-from triage.db.engines import other_database
+from triage.core.db import db, transaction
+from triage.core.db.backups import files, transfer
+from triage.core.db.backups.checksums import add_checksum
+from triage.core.db.engines import other_database
+from triage.people.accounts.members import require_member
+from triage.people.accounts.tokens import create_token, list_tokens, revoke_token
 
 
 @pytest.fixture
@@ -189,7 +190,7 @@ def test_a_database_is_not_its_own_backup(team):
 def test_a_backup_that_comes_out_damaged_leaves_the_last_one(team, file, monkeypatch):
     succeeds(team.run("backup", file))
     last = file.read_bytes()
-    monkeypatch.setattr(backups, "_fill", lambda draft, _: draft.write_bytes(last[:-4096]))
+    monkeypatch.setattr(files, "_fill", lambda draft, _: draft.write_bytes(last[:-4096]))
     assert "failed verification" in refusal(team.run("backup", file), 1)
     assert file.read_bytes() == last
     assert list(team.folder.glob("nightly*")) == [file]

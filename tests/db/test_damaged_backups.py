@@ -10,11 +10,11 @@ import pytest
 from tests.db.filling import rows_at
 from tests.db.test_backups import change, refusal, succeeds
 from tests.support.database import into_both_kinds
-from triage.db import verification
-from triage.db.backups import reading_backup
-from triage.db.revisions import latest_revision
-from triage.errors import InputError
-from triage.reports.history.packing import pack
+from triage.benchmarks.uploads.packing import pack
+from triage.core.db.backups import verification
+from triage.core.db.backups.files import reading_backup
+from triage.core.db.revisions import latest_revision
+from triage.lib.errors import InputError
 
 
 @pytest.fixture

@@ -7,10 +7,11 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from triage.db import Base, db, process_lock, transaction
-from triage.db.schema import Installation, installed_at, require_current_schema, upgrade_schema
-from triage.errors import InputError
-from triage.pool.models import Term
+from triage.core.db import Base, db, process_lock, transaction
+from triage.core.db.models import Installation
+from triage.core.db.schema import installed_at, require_current_schema, upgrade_schema
+from triage.lib.errors import InputError
+from triage.people.pool.models import Term
 
 
 def test_the_migrations_give_the_tables_that_the_models_declare(team):

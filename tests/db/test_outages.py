@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from benchmarks.faults.machine import Connections, Steps, fill_disk
 from tests.support.team import ALICE, ONE_BUG
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.accounts.tokens import create_token
-from triage.db import db
-from triage.sync.service import deliver_due_writes
+from triage.cases.sync.service import deliver_due_writes
+from triage.core.db import db
+from triage.people.accounts.members import require_member
+from triage.people.accounts.tokens import create_token
 
 
 @contextmanager

@@ -14,11 +14,11 @@ from tests.support.database import needs_postgresql
 from tests.support.process import in_real_time, started
 from tests.support.team import ALICE, BOB, ONE_BUG
 from tests.support.waiting import eventually
-from triage.db import db, process_lock, transaction, transactions
-from triage.db.locks import LockLostError, advisory_key
-from triage.outbox.models import Message
-from triage.pool.models import Term
-from triage.sync.service import deliver_due_writes
+from triage.cases.sync.service import deliver_due_writes
+from triage.core.db import db, process_lock, transaction, transactions
+from triage.core.db.locks import LockLostError, advisory_key
+from triage.core.outbox.models import Message
+from triage.people.pool.models import Term
 
 
 def end_lock_sessions(engine):

@@ -9,12 +9,12 @@ import triage
 from tests.db.filling import fill_empty_tables, rows_at
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.db import db, schema, transaction
-from triage.db.engines import other_database
-from triage.db.revisions import SchemaChangedError, known_revisions, latest_revision, migrate
-from triage.db.schema import require_current_schema, upgrade_schema
-from triage.db.transactions import schema_transaction
-from triage.errors import InputError
+from triage.core.db import db, schema, transaction
+from triage.core.db.engines import other_database
+from triage.core.db.revisions import SchemaChangedError, known_revisions, latest_revision, migrate
+from triage.core.db.schema import require_current_schema, upgrade_schema
+from triage.core.db.transactions import schema_transaction
+from triage.lib.errors import InputError
 
 FIRST = known_revisions()[0]
 

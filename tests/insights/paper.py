@@ -20,13 +20,15 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from tests.support.team import ALICE, BOB, CORY, RITA, TESS
-from triage.accounts.members import require_member
-from triage.cases import backlog, desk, profiling, questions, undo
+from triage.cases.analysis import desk, other_actions, questions
 from triage.cases.kinds import Source
+from triage.cases.review import undo
+from triage.cases.workload import backlog
 from triage.insights.overview import overview
 from triage.insights.selection import InsightsFilter
 from triage.insights.upkeep import bring_up_to_date
-from triage.pool.roster_file import Entry
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 
 def figures(**arguments):
@@ -55,7 +57,7 @@ def play(team):
     c, d, e, r = (team.file() for _ in range(4))
     on(2)
     for bug, profiler in ((a, alice), (c, alice), (d, bob), (r, bob)):
-        profiling.take(bug, profiler, Source.WEB)
+        other_actions.take(bug, profiler, Source.WEB)
     on(3)
     team.analyze(c, priority="p1")
     team.analyze(r, priority="p1")

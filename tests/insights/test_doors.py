@@ -7,8 +7,8 @@ import json
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
-from triage.pool.roster_file import Entry
-from triage.pool.terms import change_iteration
+from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.terms import change_iteration
 
 
 def rows_of(page):

@@ -6,12 +6,12 @@ import sqlalchemy as sa
 
 from tests.insights.paper import figures, table
 from tests.support.team import ALICE, BOB
-from triage.accounts.members import require_member
-from triage.db import db
+from triage.core.db import db
 from triage.insights.growth import GrowthFilter, growth_of
 from triage.insights.models import Scope, Sum
 from triage.insights.upkeep import bring_up_to_date
-from triage.pool.terms import start_iteration
+from triage.people.accounts.members import require_member
+from triage.people.pool.terms import start_iteration
 
 
 def test_the_teams_figures(paper):

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.insights.facts import TEAM, Flow, Measure, Place
-from triage.insights.forecast import Week, forecast
-from triage.insights.periods import DAY, Span
+from triage.insights.figures.forecast import Week, forecast
+from triage.insights.figures.periods import DAY, Span
+from triage.insights.figures.survival import Times
 from triage.insights.replay import facts_of
-from triage.insights.survival import Times
 from triage.insights.trail import Deed, Finding, Step, Trail, Turn
 
 TODAY, START = date(2026, 3, 4), datetime(2026, 1, 1, tzinfo=UTC)

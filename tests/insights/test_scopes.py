@@ -3,12 +3,12 @@
 from collections import Counter
 from datetime import date
 
-from triage.db import transaction
+from triage.core.db import transaction
 from triage.insights.facts import Fact, Facts, Measure
 from triage.insights.posting import Posting
 from triage.insights.sums import Sums
-from triage.pool.patterns import matches
-from triage.tracker.values import Component
+from triage.people.pool.patterns import matches
+from triage.trackers.bugzilla.values import Component
 
 NAMES = {"Core": "ab ac ad ae b", "Firefox": "ab bc c", "Toolkit": "a", "Web": "ae"}
 COMPONENTS = [Component(product, name) for product in NAMES for name in NAMES[product].split()]

@@ -6,11 +6,15 @@ from jobs import insights as job
 from tests.insights.paper import figures, table
 from tests.support.team import ALICE, BOB, CORY, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases import desk, held_writes, intake, profiling, undo, unowned
+from triage.cases.analysis import desk, other_actions
+from triage.cases.follow_up import unowned
 from triage.cases.kinds import Source
+from triage.cases.review import undo
+from triage.cases.review.intake import actions
+from triage.cases.sync import held_writes
 from triage.insights import upkeep
-from triage.pool.roster_file import Entry
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 
 def test_a_preview_is_no_assignment_and_runs_no_clock(team):
@@ -101,9 +105,11 @@ def test_only_the_first_approval_of_a_round_counts(team):
 def test_a_confirmed_outcome_is_a_decision_and_a_rated_nomination_an_approval(team):
     team.sync()
     nominated, bug = team.file("[qf]"), team.assigned_bug()
-    intake.rate(nominated, require_member(TESS), Source.WEB, priority="p3")
+    actions.rate(nominated, require_member(TESS), Source.WEB, priority="p3")
     profiler = team.case(bug).profiler
-    profiling.conclude(bug, profiler, Source.WEB, outcome="cannot_reproduce", explanation="Quick.")
+    other_actions.conclude(
+        bug, profiler, Source.WEB, outcome="cannot_reproduce", explanation="Quick."
+    )
     team.approve(bug)
     result = figures()
     assert table(result, "flow") == ["2026-03-04 1 1 0 1 0 1 0"]

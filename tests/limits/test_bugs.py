@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.team import TAG
-from triage.tracker import bounds
-from triage.tracker.bounds import MAX_TEXT_LENGTH
+from triage.trackers.bugzilla import bounds
+from triage.trackers.bugzilla.bounds import MAX_TEXT_LENGTH
 
 
 def test_a_bug_with_an_oversized_field_is_skipped_and_stops_no_other(team):

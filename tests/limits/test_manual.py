@@ -4,39 +4,57 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
-from triage.accounts import oidc, sign_in, tokens
-from triage.builds import limits as build_limits
-from triage.cases import actions, desk, filters, impact, intake, meetings, stuck
-from triage.cli import investigate
-from triage.codediff import baseline, clone, plan, shards, tasks
-from triage.codediff import limits as diff_limits
-from triage.config import loading, scheme
-from triage.config.learning import Link
-from triage.config.schema import Settings
-from triage.notify import transport
-from triage.notify.chat import webhook
-from triage.notify.digests import subscriptions
-from triage.pool import absences, cells, roster_file, spreadsheet, terms, workbook
-from triage.profiles import collecting, downloading, limits
-from triage.profiles.hints import bug_file, examples, rule_file
-from triage.profiles.summarising import MAX_THREADS
-from triage.profiles.summary import MAX_NAME_LENGTH
-from triage.pulls import commands, deltas, findings, obeying, runs
-from triage.pulls.forge import client as forge_client
-from triage.pulls.forge import connection as forge_connection
-from triage.pulls.forge import replies
-from triage.reports import limits as report_limits
-from triage.reports import series_file
-from triage.reports.alerts import decisions
-from triage.reports.history import metrics, names, projects, systems, uploads, window
-from triage.reports.recording import logged
+from triage.benchmarks.alerts import decisions
+from triage.benchmarks.history import metrics, names, window
+from triage.benchmarks.projects import systems
+from triage.benchmarks.projects.actions import MAX_PROJECTS, MAX_URL_LENGTH
+from triage.benchmarks.uploads.actions import MAX_REPORTS_A_DAY
+from triage.cases.analysis import desk, stuck
+from triage.cases.analysis.actions import MAX_NEXT_STEPS
+from triage.cases.analysis.impact import answers
+from triage.cases.analysis.learning.settings import Link
+from triage.cases.guards import MAX_AT_ONCE, MAX_REASON, MAX_SHORT_REASON
+from triage.cases.lingering import search
+from triage.cases.lists import filters
+from triage.cases.review.intake.actions import MAX_OPEN_NOMINATIONS
+from triage.cases.review.meeting.actions import MAX_ITEMS
+from triage.cases.schemes import settings
+from triage.cases.sync.pull import announcements
+from triage.cases.sync.webhook import EVENTS_A_MINUTE
+from triage.cases.workload.pool import roster_views
+from triage.core.api import blueprints
+from triage.core.api.paging import MAX_PER_PAGE
+from triage.core.mail import transport
+from triage.core.web import paging, rate_limit, request_limits, security
+from triage.core.web.submissions.unsent import MAX_UNSENT_FORMS, UNSENT_LIFETIME
+from triage.evidence.hints import rule_file
+from triage.evidence.hints.text import bug_file, examples
+from triage.evidence.profiles import collecting, downloading
+from triage.lib import settings_file, spreadsheet, workbook
+from triage.lib.text import MAX_ID
+from triage.notifications.chat import webhook
+from triage.notifications.digests import subscriptions
+from triage.people.accounts import oidc, sign_in, tokens
+from triage.people.pool import absences, terms
+from triage.people.pool.roster import cells, roster_file
+from triage.pulls import deltas, findings, runs
+from triage.pulls.bot import obeying, parsing
 from triage.sandbox.bugzilla import bugfile
-from triage.sync import announcements, lingering
-from triage.tracker import attachments, bounds, client, connection, values
-from triage.web import hooks, paging, rate_limit, request_limits, roster_files, security
-from triage.web.api import blueprints
-from triage.web.api.paging import MAX_PER_PAGE
-from triage.web.submissions.unsent import MAX_UNSENT_FORMS, UNSENT_LIFETIME
+from triage.settings import Settings
+from triage.toolkit.builds import limits as build_limits
+from triage.toolkit.codediff import baseline, clone, plan, shards, tasks
+from triage.toolkit.codediff import limits as diff_limits
+from triage.toolkit.experiments.commands import MAX_SECONDS
+from triage.toolkit.profiles import limits
+from triage.toolkit.profiles.summarising import MAX_THREADS
+from triage.toolkit.profiles.summary import MAX_NAME_LENGTH
+from triage.toolkit.reports import limits as report_limits
+from triage.toolkit.reports.detection import series_file
+from triage.toolkit.reports.recording import logged
+from triage.trackers.bugzilla import attachments, bounds, client, connection
+from triage.trackers.forges import client as forge_client
+from triage.trackers.forges import connection as forge_connection
+from triage.trackers.forges import replies
 
 MANUAL = Path(__file__).parents[2] / "docs/limits.md"
 MB = 10**6
@@ -77,13 +95,13 @@ FIGURES = {
     "Headers": [request_limits.MAX_HEADER_BYTES],
     "Body": [
         security.MAX_REQUEST_BYTES / MB,
-        roster_files.MAX_UPLOAD_BYTES / MB,
+        roster_views.MAX_UPLOAD_BYTES / MB,
         spreadsheet.MAX_FILE_BYTES / MB,
     ],
     "[Unsent text](forms.md#what-you-typed)": [MAX_UNSENT_FORMS, UNSENT_LIFETIME.days],
     "Form": [request_limits.MAX_FORM_FIELDS, request_limits.MAX_MULTIPART_FIELDS],
     "JSON body": [blueprints.MAX_JSON_DEPTH],
-    "Number of a bug or anything else": [values.MAX_ID],
+    "Number of a bug or anything else": [MAX_ID],
     "Page of a list": [paging.MAX_PAGE, MAX_PER_PAGE],
     "A member's tokens, or a system's": [setting("app.api_requests_per_minute").default],
     "A member's pages": [setting("app.page_requests_per_minute").default],
@@ -94,14 +112,14 @@ FIGURES = {
     "Sign-in by password": [sign_in.MAX_ATTEMPTS, WINDOW],
     "Password reset": [sign_in.MAX_RESET_REQUESTS, WINDOW],
     '"I am stuck"': [stuck.MAX_CALLS_A_DAY, stuck.PAUSE_FOR_A_BUG / timedelta(hours=1)],
-    "Next steps, explanation of an outcome": [actions.MAX_NEXT_STEPS, desk.MAX_DRAFT_LENGTH],
-    "Question, note on an approval, reason for a send-back": [actions.MAX_REASON],
-    "Reason for a component, a reassignment or a hand-back": [actions.MAX_SHORT_REASON],
+    "Next steps, explanation of an outcome": [MAX_NEXT_STEPS, desk.MAX_DRAFT_LENGTH],
+    "Question, note on an approval, reason for a send-back": [MAX_REASON],
+    "Reason for a component, a reassignment or a hand-back": [MAX_SHORT_REASON],
     'Note of "I am stuck"': [stuck.MAX_NOTE],
-    "Impact answers, or a link with them": [impact.MAX_ANSWERS_LENGTH],
+    "Impact answers, or a link with them": [answers.MAX_ANSWERS_LENGTH],
     "Time logged at once": [desk.MAX_MINUTES / 60],
     "Search words, component pattern in a filter": [filters.MAX_FILTER_LENGTH],
-    "Bugs at once": [actions.MAX_AT_ONCE, meetings.MAX_ITEMS, intake.MAX_OPEN_NOMINATIONS],
+    "Bugs at once": [MAX_AT_ONCE, MAX_ITEMS, MAX_OPEN_NOMINATIONS],
     "Iteration": [terms.MAX_NAME_LENGTH, terms.MAX_RELEASES_LENGTH],
     "Absence": [absences.MAX_DAYS_AHEAD],
     "Password": [sign_in.MIN_PASSWORD_LENGTH, sign_in.MAX_PASSWORD_LENGTH],
@@ -160,9 +178,9 @@ FIGURES = {
         series_file.MAX_NAME_LENGTH,
     ],
     "Bugs for `demo` and `sandbox`": [bugfile.MAX_FILE_MEGABYTES, bugfile.MAX_DEPTH],
-    "Settings": [loading.MAX_FILE_BYTES / MB],
+    "Settings": [settings_file.MAX_FILE_BYTES / MB],
     "Plan of a code diff": [
-        loading.MAX_FILE_BYTES / MB,
+        settings_file.MAX_FILE_BYTES / MB,
         plan.MAX_ENTRIES,
         tasks.MAX_TASKS,
         plan.MAX_SECONDS,
@@ -185,7 +203,7 @@ FIGURES = {
         build_limits.MAX_ENTRIES,
         build_limits.MAX_DEPTH,
     ],
-    "A run of `investigate`": [investigate.MAX_SECONDS, logged.MAX_OUTPUT_BYTES / MB],
+    "A run of `investigate`": [MAX_SECONDS, logged.MAX_OUTPUT_BYTES / MB],
     "Benchmark report": [
         report_limits.MAX_FILE_BYTES / MB,
         report_limits.MAX_LINES,
@@ -222,17 +240,17 @@ FIGURES = {
         report_limits.MAX_STEPS,
         report_limits.MAX_PROFILES,
     ],
-    "Projects": [projects.MAX_PROJECTS, systems.MAX_SYSTEMS, metrics.MAX_METRICS],
-    "A system's reports": [uploads.MAX_REPORTS_A_DAY],
+    "Projects": [MAX_PROJECTS, systems.MAX_SYSTEMS, metrics.MAX_METRICS],
+    "A system's reports": [MAX_REPORTS_A_DAY],
     "Names in an upload": [names.MAX_NAME_LENGTH, names.MAX_BRANCH_LENGTH],
-    "A project's repository": [projects.MAX_URL_LENGTH],
+    "A project's repository": [MAX_URL_LENGTH],
     "Note on an alert": [decisions.MAX_NOTE],
     "Commits in a chart": [window.MAX_POINTS],
     "A pull request's runs": [runs.MAX_RUNS_A_DAY],
-    "Commands on a pull request": [commands.MAX_COMMANDS, obeying.MAX_ANSWERS_A_DAY],
+    "Commands on a pull request": [parsing.MAX_COMMANDS, obeying.MAX_ANSWERS_A_DAY],
     "Texts for a pull request": [obeying.MAX_REASON, findings.MAX_NOTE, runs.MAX_PROBLEM_LENGTH],
     "Profiles of a run": [deltas.MAX_PROFILED],
-    "`scheme.priorities`": [scheme.MAX_PRIORITIES],
+    "`scheme.priorities`": [settings.MAX_PRIORITIES],
     "`learning.links`": [
         longest(setting("learning.links")),
         longest(Link.model_fields["url"]),
@@ -242,14 +260,14 @@ FIGURES = {
     "Address of a request to Bugzilla": [connection.MAX_URL_BYTES],
     "Bugzilla's webhooks": [
         security.MAX_REQUEST_BYTES / MB,
-        hooks.EVENTS_A_MINUTE,
+        EVENTS_A_MINUTE,
         announcements.MAX_WAITING,
     ],
     "Reply from the mail server": [transport.MAX_REPLY_BYTES / MB],
     "A bug's text fields": [bounds.MAX_TEXT_LENGTH],
     "A bug's comments, attachments, history and other lists": [bounds.MAX_ENTRIES],
     "A comment": [bounds.MAX_TEXT_LENGTH],
-    "Search for lingering bugs": [lingering.MAX_PAGES, client.PAGE_SIZE],
+    "Search for lingering bugs": [search.MAX_PAGES, client.PAGE_SIZE],
     "Reply from the forge": [forge_connection.MAX_REPLY_BYTES / MB, forge_connection.MAX_PAGES],
     "A pull request's files": [forge_client.MAX_FILES],
     "A pull request's ancestors": [forge_client.MAX_LINEAGE, forge_client.MAX_LINEAGE_REQUESTS],

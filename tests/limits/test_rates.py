@@ -2,7 +2,7 @@ from tests.support.database import everything_stored
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB
 from tests.support.visitor import Visitor
-from triage.web import rate_limit
+from triage.core.web import rate_limit
 
 
 def statuses(client, callers):

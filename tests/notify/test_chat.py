@@ -12,14 +12,14 @@ from tests.support.chasing import skip_to, tick
 from tests.support.chat import SECRET, SILENCE, Room
 from tests.support.mail import free_port
 from tests.support.team import ALICE, BOB
-from triage import clock
-from triage.accounts.members import require_member
+from triage.cases.analysis.stuck import say_stuck
 from triage.cases.kinds import Source
-from triage.cases.stuck import say_stuck
-from triage.errors import InputError
-from triage.notify.chat.markup import literal
-from triage.outbox import store
-from triage.pool.roster_file import Entry
+from triage.core import clock
+from triage.core.outbox import store
+from triage.lib.errors import InputError
+from triage.notifications.chat.markup import literal
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 HOSTILE = "<!channel> @here `*a*` <https://x.example|b> [c](www.x.example) &lt;@U1&gt;\n# d"
 

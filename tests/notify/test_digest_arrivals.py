@@ -5,10 +5,10 @@ import re
 import pytest
 
 from tests.support.team import CORY, TAG, TESS
-from triage.accounts.members import require_member
-from triage.cases import intake
 from triage.cases.kinds import Source
-from triage.notify.digests import digest_for
+from triage.cases.review.intake import actions
+from triage.notifications.digests import digest_for
+from triage.people.accounts.members import require_member
 
 
 def nominated(team):
@@ -16,7 +16,7 @@ def nominated(team):
 
 
 def nominated_and_analyzed(team):
-    intake.request_analysis(bug := nominated(team), require_member(TESS), Source.WEB)
+    actions.request_analysis(bug := nominated(team), require_member(TESS), Source.WEB)
     team.sync()
     team.analyze(bug)
 

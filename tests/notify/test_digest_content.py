@@ -6,16 +6,17 @@ import pytest
 from tests.support.digests import html_of, mails_to, sections_of
 from tests.support.mail import text_of
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED, RITA, TESS
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
-from triage.cases import meetings, questions
-from triage.cases.held_writes import send_writes
+from triage.cases.analysis import questions
+from triage.cases.follow_up.unowned import reconsider
 from triage.cases.kinds import Source
-from triage.cases.unowned import reconsider
-from triage.notify.digests import digest_for
-from triage.notify.digests.subscriptions import add_subscriber
-from triage.pool.absences import add_absence
-from triage.pool.roster_file import Entry
+from triage.cases.review.meeting import actions
+from triage.cases.sync.held_writes import send_writes
+from triage.notifications.digests import digest_for
+from triage.notifications.digests.subscriptions import add_subscriber
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.pool.absences import add_absence
+from triage.people.pool.roster.roster_file import Entry
 
 LIST = "perf@example.org"
 
@@ -116,9 +117,9 @@ def test_a_section_lists_ten_bugs_and_counts_the_rest_alike_in_both_bodies(team,
 
 def test_a_triager_gets_the_agenda_nominations_and_the_minutes_once(team, send):
     decided, left, nominated = team.analyzed_bug(), team.analyzed_bug(), team.file("[qf]")
-    meetings.start_meeting(require_member(TESS))
+    actions.start_meeting(require_member(TESS))
     team.approve(decided)
-    meetings.end_meeting(require_member(TESS))
+    actions.end_meeting(require_member(TESS))
     standing, digest = {"Awaiting a decision": [left], "Nominated": [nominated]}, send(TESS)
     assert bugs_in(digest) == standing | {"Minutes of 4 mar 2026": [decided]}
     assert "Chaired by Tess. 1 bug got no decision." in digest["Minutes of 4 mar 2026"]
@@ -208,9 +209,9 @@ def test_no_digest_says_anything_of_a_restricted_bug(team, mailbox, send):
     add_subscriber(require_member(CORY), LIST)
     hush = {"summary": "hush"}
     bugs = [team.assigned_bug(**hush), team.analyzed_bug(**hush), team.analyzed_bug(**hush)]
-    meetings.start_meeting(require_member(TESS))
+    actions.start_meeting(require_member(TESS))
     team.approve(bugs[-1])
-    meetings.end_meeting(require_member(TESS))
+    actions.end_meeting(require_member(TESS))
     team.analyzed_bug()
     team.assigned_bug()
     for bug in bugs:
@@ -229,9 +230,9 @@ def test_an_urgent_bug_without_an_owner_is_listed_and_its_verdict_reaches_the_mi
     assert bugs_in(send(TESS)) == {"Urgent and without an owner": [bug]}
 
     tess = require_member(TESS)
-    meetings.start_meeting(tess)
+    actions.start_meeting(tess)
     reconsider(bug, tess, Source.WEB)
-    meetings.end_meeting(tess)
+    actions.end_meeting(tess)
     (minutes,) = (text for title, text in send(TESS).items() if title.startswith("Minutes"))
     assert "It had found no owner, and its priority was kept by Tess." in minutes
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from tests.support.digests import mails_to, prefer, tick_mail
 from tests.support.team import ALICE, BOB, CORY, ERIN
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
-from triage.notify.digests.schedule import Schedule
-from triage.pool.absences import add_absence
-from triage.pool.roster_file import Entry
+from triage.notifications.digests.schedule import Schedule
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.pool.absences import add_absence
+from triage.people.pool.roster.roster_file import Entry
 
 MONDAY, FRIDAY, SUNDAY = 0, 4, 6
 

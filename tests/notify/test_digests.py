@@ -9,9 +9,9 @@ from bs4 import BeautifulSoup
 from tests.support.digests import prefer
 from tests.support.mail import Mailbox, free_port, text_of
 from tests.support.team import ALICE, BOB, CORY, TESS
-from triage.accounts.models import Role
-from triage.notify.channel import send_due_mail
-from triage.pool.roster_file import Entry
+from triage.core.mail.channel import send_due_mail
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 
 @pytest.fixture(autouse=True)

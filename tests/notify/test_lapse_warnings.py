@@ -7,14 +7,14 @@ from tests.db.filling import rows_at
 from tests.db.test_upgrades import step_to
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
-from triage.accounts import feeds
-from triage.accounts.members import require_member
-from triage.accounts.tokens import create_token, list_tokens, member_for_token
-from triage.db import db
-from triage.notify.channel import send_due_mail
-from triage.notify.chasing import chase
-from triage.reports.history.projects import add_project
-from triage.reports.history.systems import enrol_system, system_for_token
+from triage.benchmarks.projects.actions import add_project
+from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.core.db import db
+from triage.core.mail.channel import send_due_mail
+from triage.notifications.chasing import chase
+from triage.people.accounts import feeds
+from triage.people.accounts.members import require_member
+from triage.people.accounts.tokens import create_token, list_tokens, member_for_token
 
 
 def set_single_sign_on(team, is_on):

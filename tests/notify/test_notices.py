@@ -8,18 +8,18 @@ from alembic.script import ScriptDirectory
 from jobs import delivery, notices
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, CORY, TAG, TESS
-from triage import clock
-from triage.accounts.members import deactivate, require_member
-from triage.cases.held_writes import send_writes
+from triage.cases.analysis.stuck import say_stuck
 from triage.cases.kinds import Source
-from triage.cases.stuck import say_stuck
+from triage.cases.sync.held_writes import send_writes
 from triage.cases.writes import CHANNEL
-from triage.db import db, process_lock, transaction
-from triage.db.revisions import alembic_config
-from triage.errors import InputError
-from triage.notify.models import NoticeCursor
-from triage.pool.absences import add_absence
-from triage.pool.roster_file import Entry
+from triage.core import clock
+from triage.core.db import db, process_lock, transaction
+from triage.core.db.revisions import alembic_config
+from triage.lib.errors import InputError
+from triage.notifications.models import NoticeCursor
+from triage.people.accounts.members import deactivate, require_member
+from triage.people.pool.absences import add_absence
+from triage.people.pool.roster.roster_file import Entry
 
 
 def tick():

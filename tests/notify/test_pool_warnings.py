@@ -6,12 +6,12 @@ import pytest
 
 from tests.support.chasing import away, skip_to, tick
 from tests.support.team import ALICE, BOB, CAST, CORY
-from triage.accounts.members import require_member
-from triage.notify.chasing import chase
-from triage.pool.absences import end_absence
-from triage.pool.planning import save_plan
-from triage.pool.roster_file import Entry
-from triage.pool.terms import change_iteration
+from triage.notifications.chasing import chase
+from triage.people.accounts.members import require_member
+from triage.people.pool.absences import end_absence
+from triage.people.pool.planning import save_plan
+from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.terms import change_iteration
 
 LAYOUT = "Core::Layout"
 

@@ -12,16 +12,16 @@ from tests.support.program import Program
 from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, BOB, CORY, ERIN, RITA, TAG, TESS
 from tests.support.visitor import Visitor
-from triage import clock
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
-from triage.cases import desk, questions
+from triage.cases.analysis import desk, questions
 from triage.cases.audit import SERVICE
-from triage.cases.handover import start_next_iteration
 from triage.cases.kinds import Source
-from triage.db import db
-from triage.notify.digests import digest_for
-from triage.pool.roster_file import Entry
+from triage.cases.workload.handover import start_next_iteration
+from triage.core import clock
+from triage.core.db import db
+from triage.notifications.digests import digest_for
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 STEPS = ("reminded", "escalated", "lapsed")
 LATE, LATER, LATEST = date(2026, 3, 19), date(2026, 3, 26), date(2026, 4, 2)

@@ -7,9 +7,9 @@ from jobs import sync
 from jobs.schedule import tick
 from tests.support.team import ALICE, KEY
 from tests.support.visitor import Visitor
-from triage.config import current_settings
+from triage.core.logs import Formatter
+from triage.core.settings import current_settings
 from triage.operations.heartbeat import Heartbeat
-from triage.operations.logs import Formatter
 
 HUSH = "hush-hush"
 
@@ -51,7 +51,7 @@ def test_a_traceback_has_frames_kinds_job_and_bug_but_no_text(team, lines, monke
         except ValueError as error:
             raise KeyError(bug.summary) from error
 
-    monkeypatch.setattr("triage.sync.pull.absorb_all", choke)
+    monkeypatch.setattr("triage.cases.sync.pull.run.absorb_all", choke)
     bug = team.file(summary=HUSH)
     tick(team.app, sync.run, Heartbeat())
     line, _failed_sync = lines()

@@ -12,8 +12,8 @@ from tests.support.mail import text_of
 from tests.support.shared import ROOT
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.db import db, transaction
-from triage.errors import InputError
+from triage.core.db import db, transaction
+from triage.lib.errors import InputError
 from triage.operations.heartbeat import Heartbeat
 
 TOKEN = "a-token-for-prometheus"

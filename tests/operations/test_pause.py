@@ -6,13 +6,13 @@ from tests.support.chasing import tick
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ONE_BUG, TAG
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases import questions
-from triage.cases.held_writes import discard_writes
+from triage.cases.analysis import questions
 from triage.cases.kinds import Source
-from triage.errors import InputError
+from triage.cases.sync.held_writes import discard_writes
+from triage.core.outbox.pause import current_pause, is_paused
+from triage.lib.errors import InputError
 from triage.operations.pausing import pause, resume
-from triage.outbox.pause import current_pause, is_paused
+from triage.people.accounts.members import require_member
 
 
 def pause_elsewhere(team):

@@ -11,10 +11,10 @@ from tests.support.chat import Room
 from tests.support.mail import free_port
 from tests.support.team import ALICE, CORY, ONE_BUG
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.notify.digests import digest_for
+from triage.notifications.digests import digest_for
 from triage.operations import job_titles
 from triage.operations.heartbeat import Heartbeat
+from triage.people.accounts.members import require_member
 
 
 @pytest.fixture

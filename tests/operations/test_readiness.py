@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from tests.db.test_outages import full_disk
 from tests.support.database import SERVER, everything_stored, needs_postgresql
-from triage.db import db, transaction
+from triage.core.db import db, transaction
 
 on_sqlite = pytest.mark.skipif(bool(SERVER), reason="It is about SQLite's file.")
 
@@ -56,7 +56,7 @@ def test_it_is_not_ready_with_room_for_just_a_tiny_write(team, monkeypatch):
 def test_it_is_not_ready_while_another_program_keeps_the_database_locked(team):
     with closing(sqlite3.connect(db.engine.url.database, isolation_level=None)) as shell:
         shell.execute("BEGIN IMMEDIATE")
-        for file in team.folder.glob("triage.db*"):
+        for file in team.folder.glob("triage.core.db*"):
             os.utime(file, (time.time() - 120,) * 2)
         assert ready(team).status_code == 503
     assert ready(team).status_code == 200

@@ -7,7 +7,7 @@ from jobs.schedule import tick
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED
 from tests.support.visitor import Visitor
-from triage.db import db
+from triage.core.db import db
 from triage.operations.heartbeat import Heartbeat
 from triage.operations.status import current_status
 

@@ -11,9 +11,9 @@ import requests
 from tests.support.process import in_real_time, started
 from tests.support.team import CORY, ONE_BUG
 from tests.support.waiting import eventually
-from triage.db import db, transaction
+from triage.cases.sync.models import sync_status
+from triage.core.db import db, transaction
 from triage.operations.status import current_status
-from triage.sync.models import sync_status
 
 pytestmark = in_real_time
 

@@ -3,10 +3,10 @@ from datetime import date
 import pytest
 
 from tests.support.team import ALICE, BOB, CAST, CORY, ERIN, NOBODY, TESS
-from triage.accounts.members import require_member
-from triage.errors import InputError
-from triage.pool.absences import add_absence, away_today, coming_absences, end_absence
-from triage.pool.roster_file import Entry
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.people.pool.absences import add_absence, away_today, coming_absences, end_absence
+from triage.people.pool.roster.roster_file import Entry
 
 GRAPHICS = "Core::Graphics"
 

@@ -5,11 +5,11 @@ import openpyxl
 import pytest
 
 from tests.support.team import ALICE, BOB
-from triage.errors import InputError
-from triage.pool.coverage import key_patterns
-from triage.pool.imports import apply_file, file_warnings, read_file
-from triage.pool.roster import current_roster
-from triage.pool.roster_file import Entry, read_roster
+from triage.lib.errors import InputError
+from triage.people.pool.coverage import key_patterns
+from triage.people.pool.roster.actions import current_roster
+from triage.people.pool.roster.imports import apply_file, file_warnings, read_file
+from triage.people.pool.roster.roster_file import Entry, read_roster
 
 MEMBERS = [Entry("Alice", ALICE, ("Core::DOM", "Core::Graphics")), Entry("Bob", BOB, ())]
 BY_COMPONENT = (

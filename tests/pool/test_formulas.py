@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.pool.spreadsheet import read_rows, write_csv
+from triage.lib.spreadsheet import read_rows, write_csv
 
 BLANKS = ["", "\t", " ", "\r", "\n", "\r\n", " \t ", "\xa0", "\u3000", "\u200b", "\ufeff", "\u202e"]
 

@@ -7,8 +7,8 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
-from triage.accounts.members import member_by_email
-from triage.cli import pool
+from triage.cases.workload.pool import commands
+from triage.people.accounts.members import member_by_email
 
 ROSTER = f"name,email,role\nBob,{BOB},profiler\nCory,{CORY},admin\n"
 SHOWN = "2 open bugs go back to the rotation: 1 and 3"
@@ -34,7 +34,7 @@ def test_the_command_the_page_and_the_api_name_the_bugs(team, file):
 
 
 def test_at_a_terminal_the_command_asks_first(team, file, monkeypatch):
-    monkeypatch.setattr(pool, "_is_at_terminal", lambda: True)
+    monkeypatch.setattr(commands, "_is_at_terminal", lambda: True)
     refused = team.run("pool", "import", file, "--replace", stdin="n\n")
     assert (SHOWN in refused.stderr, member_by_email(ALICE).active) == (True, True)
     team.run("pool", "import", file, "--replace", stdin="y\n")

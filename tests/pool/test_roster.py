@@ -4,16 +4,16 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.team import ALICE, BOB, CAST
-from triage.accounts.members import member_by_email
-from triage.accounts.models import Role
-from triage.db import db
-from triage.errors import InputError
-from triage.pool import terms
-from triage.pool.coverage import coverage
-from triage.pool.models import Term
-from triage.pool.roster import current_roster, import_roster, roster_warnings
-from triage.pool.roster_file import Entry
-from triage.tracker.values import Component
+from triage.core.db import db
+from triage.lib.errors import InputError
+from triage.people.accounts.members import member_by_email
+from triage.people.accounts.models import Role
+from triage.people.pool import terms
+from triage.people.pool.coverage import coverage
+from triage.people.pool.models import Term
+from triage.people.pool.roster.actions import current_roster, import_roster, roster_warnings
+from triage.people.pool.roster.roster_file import Entry
+from triage.trackers.bugzilla.values import Component
 
 
 def test_the_first_import_starts_an_iteration_of_twelve_weeks(team):

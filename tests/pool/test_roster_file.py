@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.accounts.models import Role
-from triage.errors import InputError
-from triage.pool.roster_file import Entry, read_roster, write_roster
+from triage.lib.errors import InputError
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry, read_roster, write_roster
 
 HEADER = "name,email,components,role,capacity\n"
 CLEAN = (

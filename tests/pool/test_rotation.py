@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.pool.patterns import matches
-from triage.pool.rotation import Candidate, Demand, Rules, choose
-from triage.tracker.values import Component
+from triage.people.pool.patterns import matches
+from triage.people.pool.rotation import Candidate, Demand, Rules, choose
+from triage.trackers.bugzilla.values import Component
 
 NOW = datetime(2026, 3, 4, tzinfo=UTC)
 RULES = Rules(("Untriaged",), timedelta(days=7))

@@ -6,8 +6,8 @@ import pytest
 from tests.privacy.onlooker import Onlooker
 from tests.support.chat import Room
 from tests.support.team import ALICE, BOB
-from triage.config.notices import ChatNotice
-from triage.pool.roster_file import Entry
+from triage.notifications.settings import ChatNotice
+from triage.people.pool.roster.roster_file import Entry
 
 
 @pytest.fixture

@@ -14,11 +14,11 @@ from tests.support.database import everything_stored
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.feeds import feed_secret, renew_feed
-from triage.accounts.members import active_members, require_member
-from triage.cases.meetings import Meeting
-from triage.cases.search import Sort
-from triage.db import db
+from triage.cases.lists.search import Sort
+from triage.cases.review.meeting.actions import Meeting
+from triage.core.db import db
+from triage.people.accounts.feeds import feed_secret, renew_feed
+from triage.people.accounts.members import active_members, require_member
 
 COMMANDS = [
     "queue --all",

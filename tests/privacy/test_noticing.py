@@ -10,11 +10,11 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, BOT, CORY, ONE_BUG, TAG, on_both_sites
 from tests.support.visitor import Visitor
 from triage.cases.queries import loads
-from triage.db import db
+from triage.cases.sync.pull import closed
+from triage.core.db import db
 from triage.insights.models import Share
-from triage.notify.notices import queue_notices
-from triage.pool.roster_file import Entry
-from triage.sync import closed
+from triage.notifications.notices import queue_notices
+from triage.people.pool.roster.roster_file import Entry
 
 either_key = pytest.mark.parametrize("groups", [[], ["core-security", "insiders"]])
 

@@ -7,10 +7,13 @@ import pytest
 from jobs import hints, insights, lingering, notices, profiles
 from tests.privacy.onlooker import markers_in, stored
 from tests.support.team import ALICE, BOB, BOT, CORY, ERIN, TAG, TESS
-from triage.accounts.members import require_member
-from triage.cases import backlog, desk, intake, meetings, profiling, questions, stuck
+from triage.cases.analysis import desk, other_actions, questions, stuck
 from triage.cases.kinds import Source, State
-from triage.cases.lingering import put_off
+from triage.cases.lingering.actions import put_off
+from triage.cases.review.intake import actions
+from triage.cases.review.meeting.actions import end_meeting, start_meeting
+from triage.cases.workload import backlog
+from triage.people.accounts.members import require_member
 
 PLACE = "Core::hushcomponent"
 COPIED = {"hushsummary", "hushboard", "hushcomment", "hushfile", "hushbyhand", "hushrefusal"}
@@ -58,17 +61,17 @@ def play_the_past(team):
     for name in ("sent_back", "approved", "fixed", "analyzed"):
         analyze(team, bugs[name], impact="platform-linux,pageload-impact=severe")
     questions.ask(bugs["asking"], *by(ALICE), question="hushquestion")
-    profiling.hand_back(bugs["given_up"], *by(ALICE), reason="hushgivenup")
+    other_actions.hand_back(bugs["given_up"], *by(ALICE), reason="hushgivenup")
     team.reassign(bugs["reassigned"], BOB, reason="hushwhy")
-    intake.decline(bugs["declined"], *by(TESS), reason="hushno")
+    actions.decline(bugs["declined"], *by(TESS), reason="hushno")
     team.edit(bugs["by_hand"], ALICE, "hushbyhand [qf:p3]", whiteboard="[qf:analyzed] [hushboard]")
     team.sync()
-    meetings.start_meeting(require_member(TESS))
+    start_meeting(require_member(TESS))
     team.send_back(bugs["sent_back"], reason="hushback")
     team.approve(bugs["approved"], priority="p3", note="hushnote")
     team.approve(bugs["fixed"])
     team.approve(bugs["by_hand"])
-    meetings.end_meeting(require_member(TESS))
+    end_meeting(require_member(TESS))
     team.sync()
     team.edit(bugs["fixed"], status="RESOLVED", resolution="FIXED")
     team.sync()
@@ -89,7 +92,7 @@ def play_the_present(team, bugs):
         [bugs["given_up"]], *by(CORY), measure=backlog.Measure.PARK, reason="hushparked"
     )
     desk.save_draft(bugs["sent_back"], require_member(ALICE), {"next_steps": "hushdraft"})
-    profiling.conclude(
+    other_actions.conclude(
         bugs["concluded"], *by(ALICE), outcome="cannot_reproduce", explanation="hushoutcome"
     )
     for name in ("failed", "in_repair"):
@@ -103,7 +106,7 @@ def play_the_present(team, bugs):
     team.sandbox.intercept("PUT", crossed, skip=1, times=None, respond=(503, ""))
     team.sandbox.intercept("PUT", crossed, before=cross)
     team.sync()
-    meetings.start_meeting(require_member(TESS))
+    start_meeting(require_member(TESS))
     stuck.say_stuck(bugs["sent_back"], *by(ALICE), note="hushstuck")
     assert {team.case(bug).state for bug in bugs.values() if team.case(bug)} == set(State)
     assert team.write_states(bugs["failed"])[-1] == ("analyze", "failed")

@@ -8,9 +8,9 @@ import requests
 from jobs import profiles as job
 from tests.support.evidence import SLOW_PARSER, ProfileHost, attach, standing
 from tests.support.team import ALICE, BOT, KEY, RITA, on_both_sites
-from triage.accounts.members import require_member
-from triage.errors import InputError
-from triage.profiles import collecting, store
+from triage.evidence.profiles import collecting, store
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
 
 PUBLIC = "https://profiler.firefox.com/public"
 STORED = (200, {"Content-Encoding": "gzip"}, gzip.compress(SLOW_PARSER.encode()))

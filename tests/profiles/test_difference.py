@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support import profiles as made
 from tests.support.profiles import summary_of
-from triage.profiles.difference import IncomparableError, difference
-from triage.profiles.matching import match_functions
-from triage.profiles.summary import Function
+from triage.toolkit.profiles.difference import IncomparableError, difference
+from triage.toolkit.profiles.matching import match_functions
+from triage.toolkit.profiles.summary import Function
 
 
 def rows(changes):

@@ -10,9 +10,9 @@ from tests.support import profiles as made
 from tests.support.evidence import attach, run_jobs, standing
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.db import transaction
-from triage.profiles import pieces, store
-from triage.profiles.collecting import collect
+from triage.core.db import transaction
+from triage.evidence.profiles import pieces, store
+from triage.evidence.profiles.collecting import collect
 
 VIEWER = "https://profiler.firefox.com/public/abc"
 FUNCTION = {"name": "old (a.py:3)", "own": 9, "total": 9, "file": "a.py", "is_script": True}

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support import profiles as made
 from tests.support.profiles import summary_of
-from triage.profiles import summarising, trees
-from triage.profiles.amounts import Scale
-from triage.profiles.draft import draft_from
+from triage.toolkit.profiles import summarising, trees
+from triage.toolkit.profiles.amounts import Scale
+from triage.toolkit.profiles.draft import draft_from
 
 RUN = "main[Other];run[JavaScript]@app.js"
 FLUSH = "mozilla::PresShell::DoFlushPendingNotifications[Layout]"

@@ -11,11 +11,11 @@ from tests.browser.dashboard import serving
 from tests.support.program import Program
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
-from triage.codediff.results import write_results
-from triage.codediff.side_by_side import Line, Row, side_by_side
-from triage.reports.history.projects import change_project
-from triage.reports.history.systems import enrol_system
+from triage.benchmarks.codediffs.side_by_side import Line, Row, side_by_side
+from triage.benchmarks.projects.actions import change_project
+from triage.benchmarks.projects.systems import enrol_system
+from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
+from triage.toolkit.codediff.results import write_results
 
 NAME = "<img src=x> `@everyone` | operator<"
 LABEL = "No-Diffs-Expected"

@@ -1,7 +1,7 @@
 from jobs import pulls as job
 from tests.support.pulls import AUTHOR, measured
 from tests.support.team import ALICE
-from triage.reports.alerts.examining import examine
+from triage.benchmarks.alerts.examining import examine
 
 
 def test_needs_analysis_gives_a_profiler_one_bug_with_the_evidence(team, forge):

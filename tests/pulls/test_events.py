@@ -8,9 +8,9 @@ from jobs import pulls as job
 from jobs.outcome import Failure, Idle
 from tests.support.pulls import AUTHOR, MAINTAINER, measured
 from tests.support.team import CORY
-from triage.accounts.members import require_member
-from triage.db import db
+from triage.core.db import db
 from triage.operations import messages, pausing
+from triage.people.accounts.members import require_member
 from triage.pulls.queries import find_pull
 
 COMMENTS, STATUSES = r".*/issues/\d+/comments", r".*/statuses/\w+"

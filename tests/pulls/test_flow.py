@@ -7,8 +7,9 @@ from tests.support.benchmarks import PROJECT
 from tests.support.program import Program
 from tests.support.pulls import AUTHOR, MAINTAINER, SETTINGS, measured
 from tests.support.team import CORY
-from triage.pulls import obeying, runs, texts
-from triage.reports.history.systems import enrol_system
+from triage.benchmarks.projects.systems import enrol_system
+from triage.pulls import runs
+from triage.pulls.bot import obeying, texts
 from triage.sandbox.github import MergeRefusedError
 
 

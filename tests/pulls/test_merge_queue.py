@@ -5,10 +5,10 @@ import sqlalchemy as sa
 from jobs import pulls as job
 from tests.pulls.test_events import STATUSES, deliver
 from tests.support.pulls import CONTEXT, MAINTAINER, measured
-from triage.db import db
-from triage.outbox import store
+from triage.core.db import db
+from triage.core.outbox import store
+from triage.pulls.bot.writes import CHANNEL
 from triage.pulls.models import MergeGroup
-from triage.pulls.writes import CHANNEL
 
 
 def states(forge, *commits):

@@ -9,9 +9,9 @@ import pytest
 
 from tests.support.process import COMMAND
 from tests.support.slowed import BASE, HEAD, compile_builds
-from triage.config.forge import RepositorySettings
+from triage.pulls.guides import KEYS
 from triage.pulls.next_steps import next_steps
-from triage.web.guides import KEYS
+from triage.trackers.forges.settings import RepositorySettings
 
 KINDS = ("instructions", "time", "memory", "code-size")
 HOSTILE = """a b'; touch owned; "$(touch owned)" `touch owned` {commit} {program} \\"""

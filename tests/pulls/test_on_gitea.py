@@ -11,7 +11,7 @@ from tests.support.gitea import AUTHOR, BOT, MAINTAINER, Gitea
 from tests.support.pulls import CONTEXT, REPOSITORY, SETTINGS, measured
 from tests.support.waiting import eventually
 from triage.cli import main
-from triage.db import db
+from triage.core.db import db
 
 
 def test_the_merge_is_refused_and_then_allowed_after_the_justification(

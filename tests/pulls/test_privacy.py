@@ -12,13 +12,13 @@ from tests.support.benchmarks import PROJECT
 from tests.support.pulls import AUTHOR, MAINTAINER, REPOSITORY, SETTINGS, measured
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.codediff.store import store_code_diff
+from triage.benchmarks.codediffs.store import store_code_diff
+from triage.benchmarks.projects.actions import change_project
+from triage.benchmarks.uploads.actions import Origin
 from triage.operations import messages
+from triage.people.accounts.members import require_member
 from triage.pulls.code_diffs import tell_of_code_diff
 from triage.pulls.queries import find_pull
-from triage.reports.history.projects import change_project
-from triage.reports.history.uploads import Origin
 
 TITLE = "Secret launch"
 PRIVATE = re.compile(

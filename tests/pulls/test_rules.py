@@ -1,10 +1,10 @@
 import pytest
 
-from triage.paths import touches
-from triage.pulls.commands import Command, Verb, commands_in
-from triage.pulls.forge.interface import MAX_DESCRIPTION_LENGTH
+from triage.lib.paths import touches
+from triage.pulls.bot.parsing import Command, Verb, commands_in
 from triage.pulls.gate import Blocker, Facts, gate_for
-from triage.reports.comparison import Tally
+from triage.toolkit.reports.comparison import Tally
+from triage.trackers.forges.interface import MAX_DESCRIPTION_LENGTH
 
 RUN = Command(Verb.RUN)
 

@@ -9,7 +9,7 @@ from tests.support.pulls import REPOSITORY, measured
 from tests.support.reports import ours
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.db import transaction
+from triage.core.db import transaction
 from triage.pulls.queries import find_pull, run_outcome
 
 

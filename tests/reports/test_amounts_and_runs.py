@@ -1,8 +1,8 @@
 import pytest
 
-from triage.reports.amounts import amount, signed_percent
-from triage.reports.model import Entry, EventType, Log
-from triage.reports.runs import counterpart, downsample, run_of
+from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.toolkit.reports.model import Entry, EventType, Log
+from triage.toolkit.reports.runs import counterpart, downsample, run_of
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from tests.support.shared import shared_file
-from triage.reports import changes
-from triage.reports.changes import Change, find_changes
+from triage.toolkit.reports.detection import changes
+from triage.toolkit.reports.detection.changes import Change, find_changes
 
 SEEDS = range(10)
 

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.reports import EXAMPLES, ours, read, refusal
-from triage.errors import InputError
-from triage.reports import limits
-from triage.reports.model import Entry, Log, Report, Result
-from triage.reports.readers import write_report
+from triage.lib.errors import InputError
+from triage.toolkit.reports import limits
+from triage.toolkit.reports.model import Entry, Log, Report, Result
+from triage.toolkit.reports.readers import write_report
 
 ONE = {"benchmark": "a", "value": 1}
 LOG = {"benchmark": "a", "entries": [[0, "x"]]}

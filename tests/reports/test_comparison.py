@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tests.support.results import around, exact, result
-from triage.config.gate import GateSettings
-from triage.errors import InputError
-from triage.reports.comparison import Comparison, compare
-from triage.reports.comparison.student import critical_value
-from triage.reports.model import Better, Failure, Result
+from triage.lib.errors import InputError
+from triage.toolkit.reports.comparison import Comparison, compare
+from triage.toolkit.reports.comparison.settings import GateSettings
+from triage.toolkit.reports.comparison.student import critical_value
+from triage.toolkit.reports.model import Better, Failure, Result
 
 
 @pytest.fixture

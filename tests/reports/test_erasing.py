@@ -6,13 +6,13 @@ from tests.support.benchmarks import PROJECT, levels, report
 from tests.support.reports import EXAMPLES, as_bytes
 from tests.support.team import TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.db import Base, db
-from triage.reports import erasing
-from triage.reports.alerts.decisions import link
-from triage.reports.alerts.examining import examine
-from triage.reports.history.listing import select_reports
-from triage.reports.history.projects import remove_project, require_project
+from triage.benchmarks import erasing
+from triage.benchmarks.alerts.decisions import link
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.projects.actions import remove_project, require_project
+from triage.benchmarks.uploads.queries import select_reports
+from triage.core.db import Base, db
+from triage.people.accounts.members import require_member
 
 TABLES = ("report", "report_piece", "series", "series_point", "metric", "project_commit", "alert")
 

@@ -1,7 +1,7 @@
 import pytest
 
-from triage.reports.identity import FailureIndex, Identity, match_identities, split_name
-from triage.reports.model import Failure
+from triage.toolkit.reports.identity import FailureIndex, Identity, match_identities, split_name
+from triage.toolkit.reports.model import Failure
 
 
 def named(benchmark, **labels):

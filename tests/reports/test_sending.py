@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from tests.support.canned import CannedReplies, LoopbackServer
-from triage.errors import WorkError
-from triage.reports import sending
+from triage.lib.errors import WorkError
+from triage.toolkit import sending
 
 STORED = (200, {}, json.dumps({"id": 1, "address": "/1"}).encode())
 

@@ -1,7 +1,7 @@
 import pytest
 
-from triage.reports.model import Result
-from triage.reports.units import conversion, direction, in_unit
+from triage.toolkit.reports.model import Result
+from triage.toolkit.reports.units import conversion, direction, in_unit
 
 
 @pytest.mark.parametrize(

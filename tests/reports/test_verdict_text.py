@@ -6,17 +6,17 @@ from msgspec.structs import replace
 
 from tests.support.results import exact, result
 from tests.test_markdown import rendered
-from triage.markdown import code
-from triage.reports.comparison import compare
-from triage.reports.gatherings import gatherings, tallies
-from triage.reports.metric_kinds import guide_for, is_steady_count
-from triage.reports.model import Failure
-from triage.reports.verdict_text import (
+from triage.lib.markdown import code
+from triage.toolkit.reports.comparison import compare
+from triage.toolkit.reports.comparison.gatherings import gatherings, tallies
+from triage.toolkit.reports.comparison.verdict_text import (
     actions_markdown,
     headline,
     metric_summaries,
     summary_markdown,
 )
+from triage.toolkit.reports.metric_kinds import guide_for, is_steady_count
+from triage.toolkit.reports.model import Failure
 
 
 def changed(*sizes):

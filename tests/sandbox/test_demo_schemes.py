@@ -9,8 +9,8 @@ from triage.cases.kinds import State
 from triage.cases.models import Event
 from triage.cases.queries import state_counts
 from triage.cases.writes import open_writes
-from triage.db import db
-from triage.errors import InputError
+from triage.core.db import db
+from triage.lib.errors import InputError
 from triage.sandbox.bugzilla import read_bugs
 from triage.sandbox.demo import running_demo
 

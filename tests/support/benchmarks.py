@@ -6,14 +6,14 @@ from random import Random
 
 from tests.support.reports import ours
 from tests.support.team import CORY
-from triage.accounts.members import require_member
-from triage.db import db
-from triage.reports.alerts.examining import examine
-from triage.reports.alerts.queries import Shelf, select_alerts, select_changes
-from triage.reports.history.projects import require_project
-from triage.reports.history.series import select_metrics, series_of
-from triage.reports.history.uploads import Origin, upload
-from triage.reports.history.window import window_before
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.queries import Shelf, select_alerts, select_changes
+from triage.benchmarks.history.series import select_metrics, series_of
+from triage.benchmarks.history.window import window_before
+from triage.benchmarks.projects.actions import require_project
+from triage.benchmarks.uploads.actions import Origin, upload
+from triage.core.db import db
+from triage.people.accounts.members import require_member
 
 PROJECT = "app"
 

@@ -1,10 +1,10 @@
 """Lets days pass with the schedule at work."""
 
 from jobs import chasing, delivery, notices
-from triage import clock
-from triage.accounts.members import require_member
-from triage.db import db
-from triage.pool.absences import add_absence
+from triage.core import clock
+from triage.core.db import db
+from triage.people.accounts.members import require_member
+from triage.people.pool.absences import add_absence
 
 
 def tick():

@@ -3,8 +3,8 @@
 from bs4 import BeautifulSoup
 
 from jobs import delivery, digest
-from triage.accounts.members import require_member
-from triage.notify.digests.subscriptions import set_preferences
+from triage.notifications.digests.subscriptions import set_preferences
+from triage.people.accounts.members import require_member
 
 
 def tick_mail():

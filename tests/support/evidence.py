@@ -7,8 +7,8 @@ from jobs import hints, profiles
 from tests.support import profiles as made
 from tests.support.canned import CannedReplies, LoopbackServer
 from tests.support.team import RITA
-from triage.db import db
-from triage.profiles import store
+from triage.core.db import db
+from triage.evidence.profiles import store
 
 SLOW_PARSER = made.folded(["main;nsHtml5Tokenizer::tokenize"] * 80 + ["main;paint"] * 20)
 

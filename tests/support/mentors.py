@@ -1,5 +1,5 @@
-from triage.accounts.members import require_member
-from triage.db import transaction
+from triage.core.db import transaction
+from triage.people.accounts.members import require_member
 
 
 def give_mentor(newcomer, mentor):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from triage.profiles.summarising import summarise
+from triage.toolkit.profiles.summarising import summarise
 
 STACKS = ["main;parse;read"] * 5 + ["main;draw"] * 3 + ["main;parse"] * 2
 TOP = [("read", 5), ("draw", 3), ("parse", 2)]

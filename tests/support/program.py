@@ -2,15 +2,15 @@
 
 from urllib.parse import urlsplit
 
-from triage.config import current_settings
-from triage.db import db
+from triage.core.db import db
+from triage.core.settings import AppSettings, current_settings
 
 
 class Program:
     def __init__(self, team, email=None, *, token=None):
         self.token = team.run("token", "create", email).stdout.strip() if email else token
         self.client = team.another_process().test_client()
-        self._root = current_settings().app.link("/api/v1")
+        self._root = current_settings(AppSettings).link("/api/v1")
 
     def call(self, address, method="GET", **options):
         """`address` is a path under /api/v1, or a whole one that the API gave."""

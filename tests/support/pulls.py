@@ -5,11 +5,11 @@ from random import Random
 
 from tests.support.benchmarks import PROJECT
 from tests.support.reports import ours
-from triage.db import db
-from triage.pulls.service import keep_up
-from triage.reports.history.projects import require_project
-from triage.reports.history.systems import enrol_system, require_system
-from triage.reports.history.uploads import Origin, upload
+from triage.benchmarks.projects.actions import require_project
+from triage.benchmarks.projects.systems import enrol_system, require_system
+from triage.benchmarks.uploads.actions import Origin, upload
+from triage.core.db import db
+from triage.pulls.sync.service import keep_up
 
 REPOSITORY, CONTEXT = "example/app", "perf-triage"
 AUTHOR, MAINTAINER = "outsider", "maintainer"

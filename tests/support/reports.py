@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from triage.errors import InputError
-from triage.reports.readers import read_report
+from triage.lib.errors import InputError
+from triage.toolkit.reports.readers import read_report
 
 
 def as_bytes(content):

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from triage.reports.model import Better, Result
+from triage.toolkit.reports.model import Better, Result
 
 
 def result(name, *samples, metric="time", unit="s", better=Better.LOWER, **fields):

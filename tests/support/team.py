@@ -8,21 +8,24 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.schemes import SCHEMES
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
 from triage.app import build_app
-from triage.cases import actions, queries
-from triage.cases.current_scheme import current_scheme
+from triage.cases import queries
+from triage.cases.analysis.actions import analyze
 from triage.cases.kinds import Source
+from triage.cases.review import actions
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.sync.service import sync_now
+from triage.cases.workload.backlog import reassign
 from triage.cases.writes import CHANNEL
 from triage.cli import main
-from triage.config import load_settings
-from triage.db import db
-from triage.outbox import store
-from triage.pool.roster import import_roster
-from triage.pool.roster_file import Entry
+from triage.core.db import db
+from triage.core.outbox import store
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.actions import import_roster
+from triage.people.pool.roster.roster_file import Entry
 from triage.sandbox.bugzilla import Site
-from triage.sync.service import sync_now
+from triage.settings import load_settings
 
 ALICE, BOB = "alice@example.org", "bob@example.org"  # Profilers.
 TESS, CORY = "tess@example.org", "cory@example.org"  # The triager and the admin.
@@ -152,7 +155,7 @@ class Installation:
         member = require_member(by or self.case(bug_id).profiler.email)
         defaults = {"component": "Core::Layout", "next_steps": "Cache the style."}
         defaults["priority"] = current_scheme().choices[0]
-        return actions.analyze(bug_id, member, Source.WEB, **defaults | fields)
+        return analyze(bug_id, member, Source.WEB, **defaults | fields)
 
     def approve(self, bug_id, by=TESS, **fields):
         return actions.approve(bug_id, require_member(by), Source.WEB, **fields)
@@ -162,7 +165,7 @@ class Installation:
 
     def reassign(self, bug_id, to, by=CORY, reason="Knows the code."):
         member, profiler = require_member(by), require_member(to)
-        return actions.reassign(bug_id, member, Source.WEB, to=profiler, reason=reason)
+        return reassign(bug_id, member, Source.WEB, to=profiler, reason=reason)
 
 
 class Team(Installation):

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from triage.codediff.comparing import compare_pairs
-from triage.codediff.inputs import Pair
-from triage.codediff.listings.tools import find_tool
+from triage.toolkit.codediff.comparing import compare_pairs
+from triage.toolkit.codediff.inputs import Pair
+from triage.toolkit.codediff.listings.tools import find_tool
 
 PACKAGES = {"gcc": "gcc", "g++": "g++", "ld.lld": "lld", "clang": "clang", "rustc": "rustc"}
 PACKAGES |= {f"aarch64-linux-gnu-{name}": "gcc-aarch64-linux-gnu" for name in ("gcc", "objdump")}

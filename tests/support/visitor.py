@@ -8,17 +8,17 @@ from urllib.parse import urljoin, urlsplit
 from bs4 import BeautifulSoup
 from flask import session
 
-from triage.accounts.members import require_member
-from triage.config import current_settings
-from triage.db import db
-from triage.web.access import start_session
+from triage.core.db import db
+from triage.core.settings import AppSettings, current_settings
+from triage.core.web.access import start_session
+from triage.people.accounts.members import require_member
 
 _COOKIE = "triage_session"
 
 
 def session_cookie(team, email):
     """A sign-in that sets no password, which would be slow and end the member's other sessions."""
-    base = urlsplit(current_settings().app.base_url)
+    base = urlsplit(current_settings(AppSettings).base_url)
     with team.app.app_context(), team.app.test_request_context():
         start_session(require_member(email))
         value = team.app.session_interface.get_signing_serializer(team.app).dumps(dict(session))
@@ -76,7 +76,7 @@ class Page:
 class Visitor:
     def __init__(self, team, email=None):
         self._team, self.client = team, team.another_process().test_client()
-        self._origin = urljoin(current_settings().app.base_url, "/")
+        self._origin = urljoin(current_settings(AppSettings).base_url, "/")
         if email:
             self.sign_in(email)
 

@@ -18,9 +18,9 @@ from tests.support.team import (
     TESS,
     on_both_sites,
 )
-from triage.accounts.members import require_member
+from triage.cases.analysis.questions import ask
 from triage.cases.kinds import Source
-from triage.cases.questions import ask
+from triage.people.accounts.members import require_member
 
 reply_or_none = pytest.mark.parametrize("lose_reply", [False, True], ids=["reply", "lost reply"])
 

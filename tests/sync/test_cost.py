@@ -11,12 +11,12 @@ from tests.support.database import rows_written
 from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, on_both_sites
 from triage.cases import queries
-from triage.db import db
-from triage.pool.roster_file import Entry
-from triage.sync.models import stored_sync_status, sync_status
-from triage.sync.overlap import store_while_reading
-from triage.sync.service import sync_if_due
-from triage.tracker.errors import UnavailableError
+from triage.cases.sync.models import stored_sync_status, sync_status
+from triage.cases.sync.pull.overlap import store_while_reading
+from triage.cases.sync.service import sync_if_due
+from triage.core.db import db
+from triage.people.pool.roster.roster_file import Entry
+from triage.trackers.bugzilla.errors import UnavailableError
 
 
 def file_bugs(team, count):

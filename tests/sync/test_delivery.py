@@ -16,12 +16,12 @@ from tests.support.team import (
     on_both_sites,
     on_mozilla,
 )
-from triage.accounts.members import require_member
-from triage.cases.held_writes import discard_writes, send_writes
 from triage.cases.kinds import Source
-from triage.notify.digests import digest_for
-from triage.pool.roster_file import Entry
-from triage.sync.service import deliver_due_writes
+from triage.cases.sync.held_writes import discard_writes, send_writes
+from triage.cases.sync.service import deliver_due_writes
+from triage.notifications.digests import digest_for
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 UNAVAILABLE = (503, "<html>Try later</html>")
 

@@ -15,10 +15,10 @@ from tests.support.team import (
     TESS,
     on_both_sites,
 )
-from triage.accounts.models import Role
 from triage.cases import queries
-from triage.errors import InputError
-from triage.pool.roster_file import Entry
+from triage.lib.errors import InputError
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 
 @on_both_sites

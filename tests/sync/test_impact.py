@@ -7,11 +7,11 @@ import pytest
 from tests.support.schemes import under
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, RITA, TESS, on_both_sites
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases import profiling, questions
+from triage.cases.analysis import other_actions, questions
 from triage.cases.kinds import Source
-from triage.notify.digests import digest_for
-from triage.pool.roster_file import Entry
+from triage.notifications.digests import digest_for
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 pytestmark = under("impact")
 
@@ -24,7 +24,9 @@ def confirmed(team, outcome):
     bug = team.assigned_bug()
     alice = require_member(ALICE)
     team.file("", id=9)
-    profiling.conclude(bug, alice, Source.WEB, outcome=outcome, explanation="So.", duplicate_of="9")
+    other_actions.conclude(
+        bug, alice, Source.WEB, outcome=outcome, explanation="So.", duplicate_of="9"
+    )
     team.approve(bug)
     team.sync()
     return bug

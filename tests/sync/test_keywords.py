@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.team import ERIN, ONE_BUG, TESS, on_both_sites
-from triage.accounts.members import require_member
 from triage.cases.kinds import Source
-from triage.cases.undo import undo
+from triage.cases.review.undo import undo
+from triage.people.accounts.members import require_member
 
 # The site has the first two of perf:pageload, reproducible and top50.
 ANSWERS = "pageload-impact=some,reproducible,pages-affected=major"

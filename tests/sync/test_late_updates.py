@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from tests.support.team import ALICE, ERIN, ONE_BUG, TAG, TESS
-from triage.sync.service import deliver_due_writes
+from triage.cases.sync.service import deliver_due_writes
 
 
 def time_out(team, **fate):
@@ -49,7 +49,7 @@ def test_an_update_that_outlives_its_process_is_not_sent_again(team, monkeypatch
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
-        patch.setattr("triage.sync.flight.note_failure", die)
+        patch.setattr("triage.cases.sync.delivery.flight.note_failure", die)
         deliver_due_writes()
     assert team.sync().is_complete
     team.wait(minutes=1)

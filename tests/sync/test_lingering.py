@@ -8,13 +8,13 @@ from tests.support.program import Program
 from tests.support.schemes import under_both_schemes
 from tests.support.team import ALICE, ERIN, TAG, TESS, on_both_sites
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases import lingering
 from triage.cases.kinds import Source
-from triage.db import db
-from triage.errors import InputError
-from triage.sync.lingering import search_now
-from triage.tracker.mirror import LingeringBug
+from triage.cases.lingering import actions
+from triage.cases.lingering.search import search_now
+from triage.core.db import db
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.trackers.bugzilla.models import LingeringBug
 
 PAGE = "/intake/lingering"
 
@@ -26,7 +26,7 @@ def old_bug(team, whiteboard="", year=2020, **fields):
 
 def listed():
     db.session.rollback()
-    return [bug.id for bug in db.session.scalars(lingering.select_lingering())]
+    return [bug.id for bug in db.session.scalars(actions.select_lingering())]
 
 
 def tick(team, **duration):
@@ -54,9 +54,9 @@ def test_each_verdict_shows_in_the_schemes_own_way_and_stands(team, words):
     bugs = sent, rated, declined = [old_bug(team, component="Core::Layout") for _ in range(3)]
     assert tick(team) == bugs
     tess = require_member(TESS)
-    lingering.request_analysis(sent, tess, Source.WEB)
-    lingering.rate(rated, tess, Source.WEB, priority=words.lower)
-    lingering.decline(declined, tess, Source.WEB)
+    actions.request_analysis(sent, tess, Source.WEB)
+    actions.rate(rated, tess, Source.WEB, priority=words.lower)
+    actions.decline(declined, tess, Source.WEB)
     assert tick(team) == tick(team, days=1) == []
     assert [(team.case(bug).state, team.shown(bug)[0]) for bug in bugs] == [
         ("assigned", words.needs_analysis),
@@ -88,7 +88,7 @@ def test_the_search_runs_once_a_day_or_when_its_settings_change(team):
 def test_its_text_goes_with_the_next_pull_even_if_it_was_put_off(team, edit):
     bug = old_bug(team)
     tick(team)
-    lingering.put_off(bug, require_member(TESS))
+    actions.put_off(bug, require_member(TESS))
     team.edit(bug, **edit)
     tick(team, minutes=5)
     assert db.session.scalars(sa.select(LingeringBug)).all() == []
@@ -186,7 +186,7 @@ def test_a_tag_that_was_set_since_the_search_stands(team):
     bug = old_bug(team)
     tick(team)
     team.edit(bug, ERIN, whiteboard=TAG)
-    lingering.decline(bug, require_member(TESS), Source.WEB)
+    actions.decline(bug, require_member(TESS), Source.WEB)
     team.sync()
     assert (team.shown(bug)[0], team.write_states(bug)[0]) == (TAG, ("decline", "set_aside"))
 

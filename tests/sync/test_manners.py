@@ -5,19 +5,20 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.team import ALICE, CAST, KEY, ONE_BUG, on_both_sites, on_mozilla
-from triage import clock
-from triage.db import db, transaction
-from triage.outbox import store
-from triage.outbox.backoff import back_off, end_of_pause
-from triage.outbox.loop import ChannelDownError, deliver
-from triage.pool.roster import roster_warnings
-from triage.sync.announcements import announce
-from triage.sync.lingering import search_now
-from triage.sync.models import sync_status
-from triage.sync.service import deliver_due_writes, pull_announced, sync_if_due
-from triage.tracker.client import configured_tracker
-from triage.tracker.errors import ThrottledError, TrackerError
-from triage.tracker.hold import HoldKind, current_hold, lift_hold
+from triage.cases.lingering.search import search_now
+from triage.cases.sync.models import sync_status
+from triage.cases.sync.pull.announcements import announce
+from triage.cases.sync.service import deliver_due_writes, pull_announced, sync_if_due
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox import store
+from triage.core.outbox.backoff import back_off, end_of_pause
+from triage.core.outbox.loop import ChannelDownError, deliver
+from triage.people.pool.roster.actions import roster_warnings
+from triage.trackers.bugzilla.client import configured_tracker
+from triage.trackers.bugzilla.errors import ThrottledError, TrackerError
+from triage.trackers.bugzilla.hold import current_hold, lift_hold
+from triage.trackers.bugzilla.models import HoldKind
 
 BARE_429 = (429, "<html>Too Many Requests</html>")
 BAN_BEGINS = (

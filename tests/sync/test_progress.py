@@ -3,9 +3,10 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.team import ERIN, RITA, on_both_sites
-from triage.config import current_settings
-from triage.sync.progress import is_bot, last_progress
-from triage.tracker.values import Activity
+from triage.cases.sync.pull.progress import is_bot, last_progress
+from triage.core.settings import current_settings
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import Activity
 
 BUGBOT = "release-mgmt-account-bot@mozilla.tld"
 
@@ -45,5 +46,5 @@ def test_the_default_patterns_tell_mozillas_bots_from_people(team):
     bots = [BUGBOT, "wptsync@mozilla.bugs", "orangefactor@bots.tld", "bugmon@mozilla.com"]
     people = [ERIN, "abbot@mozilla.com", "someone@disabled.tld"]
     assert [
-        each for each in bots + people if is_bot(each, current_settings().bugzilla.bots)
+        each for each in bots + people if is_bot(each, current_settings(BugzillaSettings).bots)
     ] == bots

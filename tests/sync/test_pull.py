@@ -14,10 +14,10 @@ from tests.support.team import (
     on_mozilla,
 )
 from triage.cases import queries
-from triage.pool.roster_file import Entry
-from triage.sync.follow import Follower
-from triage.sync.models import sync_status
-from triage.sync.service import preview_sync
+from triage.cases.sync.models import sync_status
+from triage.cases.sync.pull.follow import Follower
+from triage.cases.sync.service import preview_sync
+from triage.people.pool.roster.roster_file import Entry
 
 SEARCH = "/rest/bug"
 

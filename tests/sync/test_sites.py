@@ -20,13 +20,13 @@ from tests.support.team import (
     on_mozilla,
     on_red_hat,
 )
-from triage.config.bug_search import read_search
-from triage.errors import InputError
-from triage.pool.cells import read_components
-from triage.pool.roster_file import Entry
-from triage.tracker.catalog import active_components
-from triage.tracker.client import configured_tracker
-from triage.tracker.earlier_bugs import newest_matching
+from triage.lib.errors import InputError
+from triage.people.pool.roster.cells import read_components
+from triage.people.pool.roster.roster_file import Entry
+from triage.trackers.bugzilla.bug_search import read_search
+from triage.trackers.bugzilla.catalog import active_components
+from triage.trackers.bugzilla.client import configured_tracker
+from triage.trackers.bugzilla.earlier_bugs import newest_matching
 
 FIELD = "cf_performance_impact"
 NETWORKING, STORAGE = "Core::kernel::Networking", "Core::kernel::Storage"

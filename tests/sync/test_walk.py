@@ -14,16 +14,18 @@ import sqlalchemy as sa
 from benchmarks.faults.people import People
 from benchmarks.faults.perf_triage import PerfTriage
 from tests.support.team import CORY, ONE_BUG, REFUSED
-from triage.accounts.members import require_member
-from triage.cases import handover, transitions
-from triage.cases.current_scheme import current_scheme
-from triage.cases.held_writes import discard_writes, send_writes
+from triage.cases import transitions
 from triage.cases.kinds import Source
 from triage.cases.models import Question
-from triage.cases.scheme import Stage
-from triage.config import current_settings
-from triage.db import db
-from triage.errors import InputError
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Stage
+from triage.cases.sync.held_writes import discard_writes, send_writes
+from triage.cases.workload import handover
+from triage.core.db import db
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 SEEDS = int(os.environ.get("TRIAGE_TEST_WALKS", "16"))
 # The presets get half of the walks each, and a team's own schemes a few more.
@@ -61,7 +63,7 @@ class Walk:
             self.random.choice(choices)(self.bug, require_member(CORY), Source.WEB)
 
     def switch_writes(self):
-        self.team.configure(bugzilla={"write": not current_settings().bugzilla.write})
+        self.team.configure(bugzilla={"write": not current_settings(BugzillaSettings).write})
 
     def restrict_for_a_while(self):
         for change in ("add", "remove"):

@@ -11,11 +11,11 @@ import pytest
 import requests
 
 from tests.support.team import ALICE, BOT, KEY, SITES, furnished_site
-from triage.clock import Clock, SimulatedClock
-from triage.config import BugzillaSettings
+from triage.core.clock import Clock, SimulatedClock
 from triage.sandbox.bugzilla import Sandbox
-from triage.tracker.catalog import components_of
-from triage.tracker.client import Tracker
+from triage.trackers.bugzilla.catalog import components_of
+from triage.trackers.bugzilla.client import Tracker
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 REAL_URL = os.environ.get("TRIAGE_TEST_BUGZILLA_URL")
 

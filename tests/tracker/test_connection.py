@@ -6,11 +6,10 @@ import traceback
 import pytest
 
 from tests.support.team import KEY, on_mozilla
-from triage.config import BugzillaSettings
 from triage.sandbox.bugzilla import Sandbox, Site
-from triage.tracker import connection
-from triage.tracker.client import Tracker
-from triage.tracker.errors import (
+from triage.trackers.bugzilla import connection
+from triage.trackers.bugzilla.client import Tracker
+from triage.trackers.bugzilla.errors import (
     KeyRejectedError,
     RejectedError,
     RequestTooLargeError,
@@ -18,6 +17,7 @@ from triage.tracker.errors import (
     TrackerError,
     UnavailableError,
 )
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
 def connect(sandbox, **settings):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from triage.tracker import client
-from triage.tracker.errors import KeyRejectedError, NotVisibleError, RejectedError
-from triage.tracker.values import OddBug
+from triage.trackers.bugzilla import client
+from triage.trackers.bugzilla.errors import KeyRejectedError, NotVisibleError, RejectedError
+from triage.trackers.bugzilla.values import OddBug
 
 MISSING = 2_000_000_000
 

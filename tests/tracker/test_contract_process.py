@@ -3,12 +3,12 @@
 import pytest
 
 from tests.support.team import TAG, TESS, Installation
-from triage.accounts.models import Role
-from triage.db.schema import upgrade_schema
-from triage.pool.roster_file import Entry
-from triage.tracker.catalog import components_of
-from triage.tracker.client import Tracker
-from triage.tracker.errors import UnavailableError
+from triage.core.db.schema import upgrade_schema
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
+from triage.trackers.bugzilla.catalog import components_of
+from triage.trackers.bugzilla.client import Tracker
+from triage.trackers.bugzilla.errors import UnavailableError
 
 PROFILER = "profiler@example.org"
 

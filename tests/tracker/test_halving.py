@@ -2,9 +2,10 @@ import pytest
 
 from tests.support.team import ALICE, BOB
 from tests.tracker.test_connection import connect
-from triage.tracker import connection
-from triage.tracker.errors import RequestTooLargeError, UnavailableError
-from triage.tracker.values import MAX_ID, Activity, Bug, OddBug
+from triage.lib.text import MAX_ID
+from triage.trackers.bugzilla import connection
+from triage.trackers.bugzilla.errors import RequestTooLargeError, UnavailableError
+from triage.trackers.bugzilla.values import Activity, Bug, OddBug
 
 
 def add_bug(sandbox, **fields):

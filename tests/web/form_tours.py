@@ -8,10 +8,10 @@ from jobs import pulls as pull_jobs
 from tests.support.benchmarks import Bench
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.notify.chasing import chase
-from triage.pool.roster_file import Entry
-from triage.sync.lingering import search_now
+from triage.cases.lingering.search import search_now
+from triage.notifications.chasing import chase
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 TOURS = {}
 

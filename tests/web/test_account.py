@@ -7,10 +7,10 @@ from tests.support.database import everything_stored
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CAST, CORY
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.accounts.sign_in import create_invitation
-from triage.accounts.tokens import MAX_TOKENS, create_token, member_for_token
-from triage.pool.terms import start_iteration
+from triage.people.accounts.members import require_member
+from triage.people.accounts.sign_in import create_invitation
+from triage.people.accounts.tokens import MAX_TOKENS, create_token, member_for_token
+from triage.people.pool.terms import start_iteration
 
 PASSWORD = "correct horse"
 

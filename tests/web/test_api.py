@@ -7,7 +7,7 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
 from triage.cases import queries
-from triage.errors import InputError
+from triage.lib.errors import InputError
 
 
 def queue(team, *options):

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, TESS
-from triage.accounts.members import member_by_email
-from triage.outbox.store import open_messages
-from triage.pool.roster_file import Entry
+from triage.core.outbox.store import open_messages
+from triage.people.accounts.members import member_by_email
+from triage.people.pool.roster.roster_file import Entry
 
 NEW = "nico@example.org"
 ROSTER = f"name,email,components\nNico,{NEW},Core::Graphics\n"

@@ -1,8 +1,8 @@
 from tests.support.benchmarks import failing, report, sha
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY, TESS
-from triage.reports.history.systems import enrol_system
-from triage.reports.limits import MAX_FILE_BYTES
+from triage.benchmarks.projects.systems import enrol_system
+from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 
 def send(program, query="commit=1", content=None):

@@ -7,7 +7,7 @@ from icalendar import Calendar
 from tests.support.database import everything_stored
 from tests.support.team import ALICE, CAST
 from tests.support.visitor import Visitor
-from triage.pool.terms import change_iteration, start_iteration
+from triage.people.pool.terms import change_iteration, start_iteration
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from tests.support.digests import mails_to, tick_mail
 from tests.support.mail import free_port
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.notify.digests import subscriptions
+from triage.notifications.digests import subscriptions
+from triage.people.accounts.members import require_member
 
 LIST = "perf@example.org"
 

@@ -131,4 +131,6 @@ def test_every_form_in_a_template_has_the_shared_hidden_fields(team):
         for form in re.findall(r'<form [^\n]*?method="post".*?</form>', source, re.DOTALL):
             if not re.search(r"\{\{ (csrf\(\)|hidden\(\w+\)|carried) }}", form):
                 lacking.add(name)
-    assert {name for name in lacking if "sandbox/" not in name} == {"digests/unsubscribe.html"}
+    assert {name for name in lacking if "sandbox/" not in name} == {
+        "notifications/digests/unsubscribe.html"
+    }

@@ -2,8 +2,8 @@ from urllib.parse import urljoin
 
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.assets import asset_path
-from triage.web.guides import KEYS
+from triage.lib.assets import asset_path
+from triage.pulls.guides import KEYS
 
 
 def test_every_file_is_a_guide():

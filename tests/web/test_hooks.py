@@ -9,15 +9,15 @@ from jobs import announcements as job
 from tests.support.team import ALICE, NOBODY, RITA, TAG, on_mozilla
 from tests.support.waiting import eventually
 from triage.cases.models import Case
-from triage.db import db
-from triage.errors import InputError
+from triage.cases.sync import webhook
+from triage.cases.sync.models import Announcement, sync_status
+from triage.cases.sync.pull import announcements
+from triage.cases.sync.pull.announcements import announce
+from triage.cases.sync.service import deliver_due_writes
+from triage.core.db import db
+from triage.lib.errors import InputError
 from triage.sandbox.bugzilla import Webhook
 from triage.sandbox.listener import Listener
-from triage.sync import announcements
-from triage.sync.announcements import Announcement, announce
-from triage.sync.models import sync_status
-from triage.sync.service import deliver_due_writes
-from triage.web import hooks
 
 SECRET = "a-secret-that-is-long-enough"
 SIGNED = {"X-Triage-Secret": SECRET}
@@ -164,7 +164,7 @@ def test_only_the_secret_and_a_bugs_number_get_in_and_no_log_has_the_secret(team
 def test_an_event_over_a_limit_is_dropped_without_an_error_that_would_disable_the_hook(
     team, monkeypatch
 ):
-    monkeypatch.setattr(hooks, "EVENTS_A_MINUTE", 2)
+    monkeypatch.setattr(webhook, "EVENTS_A_MINUTE", 2)
     monkeypatch.setattr(announcements, "MAX_WAITING", 2)
     team.configure(bugzilla={"webhook_secret": SECRET})
     assert post(team, json={"bug": {"id": 1, "data": "x" * 1_000_000}}) == 200

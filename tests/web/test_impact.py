@@ -8,8 +8,8 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, TESS
 from tests.support.visitor import Visitor
-from triage.cases.impact import CALCULATOR
-from triage.cases.impact_weights import VERSIONS, current_weights
+from triage.cases.analysis.impact.answers import CALCULATOR
+from triage.cases.analysis.impact.weights import VERSIONS, current_weights
 
 LINK = f"{CALCULATOR}?platform-android=true&pageload-impact=some&pages-affected=major"
 TICKS = {"scored": "y", "platform-linux": "true", "pageload-impact": "severe"}

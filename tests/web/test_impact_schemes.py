@@ -3,9 +3,9 @@
 from tests.support.schemes import under_every_scheme
 from tests.support.team import ALICE, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
 from triage.cases.kinds import Source
-from triage.cases.undo import undo
+from triage.cases.review.undo import undo
+from triage.people.accounts.members import require_member
 
 
 @under_every_scheme

@@ -6,7 +6,7 @@ import pytest
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, TESS
 from tests.support.visitor import Visitor
-from triage.errors import InputError
+from triage.lib.errors import InputError
 
 LEARNING = {
     "links": ["https://wiki.example.org/perf?a=1#top"],

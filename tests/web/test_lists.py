@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from tests.support.team import ALICE, BOB, CORY, TAG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.kinds import State
-from triage.cases.search import CaseFilter, Sort, select_matching
-from triage.db import db
-from triage.pool.roster_file import Entry
+from triage.cases.lists.search import CaseFilter, Sort, select_matching
+from triage.core.db import db
+from triage.people.pool.roster.roster_file import Entry
 
 
 def found(**arguments):

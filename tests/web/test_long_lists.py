@@ -2,12 +2,14 @@ import pytest
 
 from tests.support.team import TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases import meetings, search, transitions
+from triage.cases import transitions
 from triage.cases.kinds import State
-from triage.cases.search import CaseFilter, Sort
-from triage.db import db, transaction
-from triage.tracker.mirror import MirroredBug
+from triage.cases.lists import search
+from triage.cases.lists.search import CaseFilter, Sort
+from triage.cases.review.meeting import actions
+from triage.core.db import db, transaction
+from triage.people.accounts.members import require_member
+from triage.trackers.bugzilla.models import MirroredBug
 
 
 def add_cases(team, states):
@@ -47,7 +49,7 @@ def test_the_pages_of_a_list_add_up_to_the_list_in_every_order(team, narrowed):
 
 def test_a_long_agenda_has_pages_and_an_item_leads_back_to_its_own(team):
     add_cases(team, [State.ANALYZED] * 52)
-    order = [item.bug_id for item in meetings.start_meeting(require_member(TESS)).items]
+    order = [item.bug_id for item in actions.start_meeting(require_member(TESS)).items]
     tess = Visitor(team, TESS)
     first = tess.open("/meeting")
     assert first.bugs == order[:50]

@@ -5,11 +5,11 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, TAG, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.models import Role
-from triage.notify.channel import send_due_mail
-from triage.notify.notices import queue_notices
-from triage.pool.roster_file import Entry
-from triage.sync.service import deliver_due_writes
+from triage.cases.sync.service import deliver_due_writes
+from triage.core.mail.channel import send_due_mail
+from triage.notifications.notices import queue_notices
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 
 @pytest.fixture

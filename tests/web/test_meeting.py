@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, TESS
 from tests.support.visitor import Visitor
-from triage.pool.roster_file import Entry
+from triage.people.pool.roster.roster_file import Entry
 
 
 @pytest.fixture

@@ -3,13 +3,13 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, RITA, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
-from triage.cases import questions
+from triage.cases.analysis import questions
 from triage.cases.kinds import Source
-from triage.cases.meeting_models import Meeting, MinutesSummary
-from triage.db import db, transaction
-from triage.pool.roster_file import Entry
+from triage.cases.review.meeting.models import Meeting, MinutesSummary
+from triage.core.db import db, transaction
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 MINUTES = "/meeting/1/minutes"
 

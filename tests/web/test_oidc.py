@@ -9,9 +9,9 @@ from tests.support.database import everything_stored
 from tests.support.provider import Provider, entra_claims, running_mock
 from tests.support.team import ALICE, CAST, CORY
 from tests.support.visitor import Visitor
-from triage.accounts.tokens import list_tokens
-from triage.config import current_settings
-from triage.errors import InputError
+from triage.core.settings import AppSettings, current_settings
+from triage.lib.errors import InputError
+from triage.people.accounts.tokens import list_tokens
 
 DISCOVERY, TOKEN = "/.well-known/openid-configuration", "/oauth2/token"
 VERIFIED = {"email": ALICE, "email_verified": True}
@@ -26,14 +26,14 @@ def mock_url(tmp_path_factory):
 @pytest.fixture
 def provider(team, mock_url):
     with Provider(mock_url) as running:
-        team.configure(oidc=running.register(current_settings().app.base_url))
+        team.configure(oidc=running.register(current_settings(AppSettings).base_url))
         yield running
 
 
 def leave(visitor, start="/sign-in"):
     """Follow the sign-in page's link, and return the provider's address that it leads to."""
     link = visitor.open(start).html.find("a", string="Sign in with single sign-on")
-    origin = urlsplit(current_settings().app.base_url)._replace(path="").geturl()
+    origin = urlsplit(current_settings(AppSettings).base_url)._replace(path="").geturl()
     return visitor.client.get(link["href"], base_url=origin).location
 
 
@@ -178,7 +178,7 @@ def test_the_user_info_counts_when_the_id_token_is_silent(team, provider):
 
 def test_a_provider_may_want_the_secret_in_the_form(team, provider):
     method = "client_secret_post"
-    team.configure(oidc=provider.register(current_settings().app.base_url, method))
+    team.configure(oidc=provider.register(current_settings(AppSettings).base_url, method))
     provider.changes[DISCOVERY] = {"token_endpoint_auth_methods_supported": [method]}
     assert sign_in(team, provider, **VERIFIED).text_of("h1") == "My queue"
 

@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, KEY, TAG, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.models import Role
-from triage.pool.roster_file import Entry
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 ANALYSIS = {"component": "Core::Layout", "next_steps": "One\r\nTwo", "priority": "p3"}
 MARKUP = '<script>alert(1)</script><img src=x onerror="y">'

@@ -6,14 +6,14 @@ import sqlalchemy as sa
 
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
-from triage.accounts.members import member_by_email, require_member
-from triage.db import db
-from triage.notify.channel import send_due_mail
-from triage.pool.absences import add_absence
-from triage.pool.planning import save_plan
-from triage.pool.roster import current_roster
-from triage.pool.roster_file import Entry
-from triage.pool.terms import all_iterations
+from triage.core.db import db
+from triage.core.mail.channel import send_due_mail
+from triage.people.accounts.members import member_by_email, require_member
+from triage.people.pool.absences import add_absence
+from triage.people.pool.planning import save_plan
+from triage.people.pool.roster.actions import current_roster
+from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.terms import all_iterations
 
 ROSTER = f"name,email,capacity\nAlice,{ALICE},5\nErin,{ERIN},1\n"
 

@@ -2,7 +2,7 @@ import requests
 
 from tests.support.team import ALICE, BOB, ERIN, RITA, TAG, TESS
 from tests.support.visitor import Visitor
-from triage.pool.roster_file import Entry
+from triage.people.pool.roster.roster_file import Entry
 
 ANALYSIS = {"component": "Core::Layout", "next_steps": "Half done.", "priority": "p3"}
 

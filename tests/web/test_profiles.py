@@ -10,7 +10,7 @@ from tests.support.evidence import SLOW_PARSER, attach, run_jobs, standing
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
-from triage.profiles import store
+from triage.evidence.profiles import store
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

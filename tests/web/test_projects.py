@@ -7,9 +7,9 @@ from tests.support.benchmarks import PROJECT, levels, report, sha
 from tests.support.reports import EXAMPLES, as_bytes, ours, read
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
-from triage.reports.history.projects import change_project, find_project
-from triage.reports.history.systems import system_for_token
-from triage.reports.readers import read_report
+from triage.benchmarks.projects.actions import change_project, find_project
+from triage.benchmarks.projects.systems import system_for_token
+from triage.toolkit.reports.readers import read_report
 
 MARKUP = '<img src=x onerror="alert(1)">'
 

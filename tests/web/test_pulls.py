@@ -9,7 +9,7 @@ from tests.support.program import Program
 from tests.support.pulls import measured
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.reports.history.projects import change_project
+from triage.benchmarks.projects.actions import change_project
 
 
 def profiled(seed, lexing, **values):

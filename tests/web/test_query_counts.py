@@ -4,15 +4,16 @@ import sqlalchemy as sa
 
 from tests.support.team import ALICE, BOB, RITA, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
-from triage.accounts.tokens import create_token
-from triage.cases import meetings, questions
+from triage.cases.analysis import questions
 from triage.cases.kinds import Source
-from triage.db import db
+from triage.cases.lingering.search import search_now
+from triage.cases.review.meeting import actions
+from triage.core.db import db
 from triage.insights.upkeep import bring_up_to_date
-from triage.pool.roster_file import Entry
-from triage.sync.lingering import search_now
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.accounts.tokens import create_token
+from triage.people.pool.roster.roster_file import Entry
 
 FOLLOWED = 1  # A bug whose own history grows.
 PAGES = (
@@ -46,7 +47,7 @@ def add_rows_of_every_kind(team, bench, count, start):
         questions.ask(asking, alice, Source.WEB, question="Where?")
         for bug in (analyzed, approved, returned, FOLLOWED):
             team.analyze(bug)
-        meetings.start_meeting(require_member(TESS))
+        actions.start_meeting(require_member(TESS))
         team.approve(approved)
         team.send_back(returned)
         team.send_back(FOLLOWED)

@@ -7,13 +7,13 @@ from jobs import delivery
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.accounts.sign_in import create_invitation, create_reset_link
-from triage.accounts.tokens import list_tokens, member_for_token
-from triage.cases import desk
-from triage.db import db, transaction
-from triage.reports.history.systems import enrol_system, system_for_token
-from triage.web.submissions.models import Receipt
+from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.cases.analysis import desk
+from triage.core.db import db, transaction
+from triage.core.web.submissions.models import Receipt
+from triage.people.accounts.members import require_member
+from triage.people.accounts.sign_in import create_invitation, create_reset_link
+from triage.people.accounts.tokens import list_tokens, member_for_token
 
 PASSWORD = "a password of some length"
 

@@ -5,12 +5,12 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases import desk
-from triage.pool import planning
-from triage.pool.membership import details_of
-from triage.pool.roster_file import Entry
-from triage.pool.terms import open_terms
+from triage.cases.analysis import desk
+from triage.people.accounts.members import require_member
+from triage.people.pool import planning
+from triage.people.pool.membership import details_of
+from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.terms import open_terms
 
 LAYOUT, GRAPHICS = "Core::Layout", "Core::Graphics"
 PLAN, START = "/pool/iterations/next", "/pool/iterations/next/start"

@@ -8,12 +8,13 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.accounts.models import Role
-from triage.cases import meetings, profiling
+from triage.cases.analysis import other_actions
 from triage.cases.kinds import Source
-from triage.notify.digests import digest_for
-from triage.pool.roster_file import Entry
+from triage.cases.review.meeting import actions
+from triage.notifications.digests import digest_for
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 
 def test_a_preview_is_marked_everywhere_until_it_is_real(team):
@@ -54,10 +55,10 @@ def test_an_open_bug_is_not_called_closed(team, ending):
     said, cory = [], Visitor(team, CORY)
     if ending == "confirmed":
         outcome = {"outcome": "cannot_reproduce", "explanation": "It is quick here."}
-        profiling.conclude(bug, require_member(ALICE), Source.WEB, **outcome)
-        meeting = meetings.start_meeting(tess)
+        other_actions.conclude(bug, require_member(ALICE), Source.WEB, **outcome)
+        meeting = actions.start_meeting(tess)
         said.append(Visitor(team, TESS).open("/review").submit("Confirm").text)
-        meetings.end_meeting(tess)
+        actions.end_meeting(tess)
         said.append(cory.open(f"/meeting/{meeting.id}/minutes").text)
         said.append(digest_for(require_member(ALICE)).body)
     else:

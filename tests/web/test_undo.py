@@ -6,12 +6,12 @@ from tests.support.program import Program
 from tests.support.schemes import under
 from tests.support.team import ALICE, BOB, CORY, ONE_BUG, TAG, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.models import Role
-from triage.notify.channel import send_due_mail
-from triage.notify.notices import queue_notices
-from triage.pool.roster_file import Entry
-from triage.sync.lingering import search_now
-from triage.sync.service import deliver_due_writes
+from triage.cases.lingering.search import search_now
+from triage.cases.sync.service import deliver_due_writes
+from triage.core.mail.channel import send_due_mail
+from triage.notifications.notices import queue_notices
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 
 
 @pytest.fixture

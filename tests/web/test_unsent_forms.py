@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
-from triage.db import db
-from triage.reports.history.projects import add_project, change_project
-from triage.web.submissions.models import UnsentForm
-from triage.web.submissions.unsent import MAX_UNSENT_FORMS
+from triage.benchmarks.projects.actions import add_project, change_project
+from triage.core.db import db
+from triage.core.web.submissions.models import UnsentForm
+from triage.core.web.submissions.unsent import MAX_UNSENT_FORMS
 
 PASSWORD = "a password of some length"
 

@@ -6,12 +6,12 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from triage import clock
-from triage.accounts.models import Member, Role
 from triage.cases.kinds import EventKind, Source
 from triage.cases.models import Analysis, Case, Decision, Event
-from triage.db import db
-from triage.outbox.models import Message
+from triage.core import clock
+from triage.core.db import db
+from triage.core.outbox.models import Message
+from triage.people.accounts.models import Member, Role
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Builds the plain-text comments that we post in Bugzilla. Each names the member who acted."""
 
-from triage.accounts.models import Member
 from triage.cases.audit import Actor
-from triage.cases.current_scheme import current_scheme
 from triage.cases.models import Analysis
-from triage.cases.scheme import Stage
-from triage.config import current_settings
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Stage
+from triage.core.settings import AppSettings, current_settings
+from triage.people.accounts.models import Member
 
 
 def nomination(actor: Actor) -> str:
@@ -26,7 +26,7 @@ def undoing(actor: Actor, stage: Stage) -> str:
 
 
 def assignment(bug_id: int, profiler: Member, reason: str) -> str:
-    link = current_settings().app.link(f"/bugs/{bug_id}")
+    link = current_settings(AppSettings).link(f"/bugs/{bug_id}")
     return _paragraphs(
         f"{profiler.name} ({profiler.login}) is asked to profile this bug. {reason}",
         f"The component, next steps and a suggested priority go here: {link}",

@@ -1,12 +1,14 @@
 """Precondition checks for actions on a case: its state, revision and profiler."""
 
-from triage.accounts.models import Member
+from collections.abc import Collection
+
 from triage.cases.audit import last_event
 from triage.cases.kinds import WITH_PROFILER, EventKind, Source, State
 from triage.cases.models import Case, Event
 from triage.cases.queries import require_case
-from triage.errors import InputError
-from triage.tracker.mirror import MirroredBug
+from triage.lib.errors import InputError
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredBug
 
 _STATE_PHRASES = {
     State.NOMINATED: "is only nominated",
@@ -31,6 +33,10 @@ _EVENT_PHRASES = {
     EventKind.PARKED: "parked it",
     EventKind.UNDONE: "undid the last step",
 }
+
+MAX_REASON = 10_000
+MAX_SHORT_REASON = 1000
+MAX_AT_ONCE = 200
 
 
 def case_in(
@@ -65,3 +71,8 @@ def own_case(bug_id: int, member: Member, verb: str, seen: int | None) -> tuple[
     if case.profiler and case.profiler != member:
         raise InputError(f"Bug {bug_id} is assigned to {case.profiler.name}, not {member.name}.")
     return case, bug
+
+
+def require_selection(bug_ids: Collection[int]) -> None:
+    if not 0 < len(bug_ids) <= MAX_AT_ONCE:
+        raise InputError(f"Select from 1 to {MAX_AT_ONCE} bugs.")

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from triage.cases.scheme import Scheme, Stage
-from triage.tracker.values import Component
+from triage.cases.schemes.scheme import Scheme, Stage
+from triage.trackers.bugzilla.values import Component
 
 
 class Step(StrEnum):

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from triage.cases.models import Analysis, Case
-from triage.db import db
-from triage.db.counting import Count, count_up_to
+from triage.core.db import db
+from triage.core.db.counting import Count, count_up_to
 
 Order = tuple[sa.SQLColumnExpression[Any], ...]
 

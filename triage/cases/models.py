@@ -6,8 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from triage.accounts.models import Member
-from triage.cases.impact import Impact, assess
+from triage.cases.analysis.impact.answers import Impact, assess
 from triage.cases.kinds import (
     PREVIEW_NOTE,
     Basis,
@@ -20,11 +19,12 @@ from triage.cases.kinds import (
     Verdict,
 )
 from triage.cases.ownership import Hold
-from triage.cases.scheme import Stage
-from triage.db import Base, stored_enum
-from triage.outbox.models import Message
-from triage.tracker.mirror import MirroredBug, MirroredComment
-from triage.tracker.values import Component
+from triage.cases.schemes.scheme import Stage
+from triage.core.db import Base, stored_enum
+from triage.core.outbox.models import Message
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
+from triage.trackers.bugzilla.values import Component
 
 
 class Case(Base):
@@ -297,3 +297,12 @@ class Event(_CaseHistoryRow, Base):
         if self.source is Source.SERVICE:
             return "Perf Triage"
         return self.actor.name if self.actor else self.actor_login or "Someone"
+
+
+class WithheldWords(Base):
+    __tablename__ = "withheld_words"
+
+    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"), primary_key=True)
+    bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"), index=True)
+    # Keyed by origin, such as "analysis.12.next_steps".
+    texts: Mapped[dict[str, Any]]

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from triage.pool.patterns import fits
-from triage.tracker.values import Bug, Flag
+from triage.people.pool.patterns import fits
+from triage.trackers.bugzilla.values import Bug, Flag
 
 
 @dataclass(frozen=True)

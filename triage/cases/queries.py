@@ -7,18 +7,17 @@ from functools import cache
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload, selectinload
 
-from triage.accounts.models import Member
 from triage.cases.kinds import Ending, State, Verdict
 from triage.cases.listing import CaseList, Order, select_detailed, select_numbers
 from triage.cases.models import Analysis, Assignment, Case, Decision, Event
-from triage.cases.ranking import rank_of
+from triage.cases.schemes.ranking import rank_of
 from triage.cases.writes import bug_id_of, open_writes
-from triage.db import db
-from triage.errors import InputError
-from triage.outbox.models import Message
-from triage.text import counted, listed
-from triage.tracker.mirror import MirroredComment
-from triage.tracker.values import MAX_ID
+from triage.core.db import db
+from triage.core.outbox.models import Message
+from triage.lib.errors import InputError
+from triage.lib.text import MAX_ID, counted, listed
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredComment
 
 WORK_ORDER = (Case.is_urgent.desc(), Case.tagged_at, Case.bug_id)
 

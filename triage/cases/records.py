@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from triage.cases.kinds import State
 from triage.cases.models import Case
-from triage.outbox.models import Message, MessageState
-from triage.tracker.mirror import LingeringBug
+from triage.core.outbox.models import Message, MessageState
+from triage.trackers.bugzilla.models import LingeringBug
 
 
 class CaseRecord(BaseModel):

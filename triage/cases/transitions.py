@@ -8,13 +8,9 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from triage import clock
-from triage.accounts.models import Member
 from triage.cases import comments
 from triage.cases.audit import SERVICE, Actor, record
-from triage.cases.current_scheme import current_scheme
 from triage.cases.due import after_working_days, working_days_between
-from triage.cases.filings import filed_among
 from triage.cases.intents import Intent, Step
 from triage.cases.kinds import (
     PREVIEW_NOTE,
@@ -26,12 +22,18 @@ from triage.cases.kinds import (
     State,
 )
 from triage.cases.models import Analysis, Assignment, Case, Question
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.sync.filing.actions import filed_among
 from triage.cases.writes import intent_of, open_writes, queue_write
-from triage.config import current_settings
-from triage.db import db
-from triage.outbox.models import Message, MessageState, Rank
-from triage.pool.terms import serves
-from triage.tracker.values import Bug
+from triage.core import clock
+from triage.core.db import db
+from triage.core.outbox.models import Message, MessageState, Rank
+from triage.core.settings import current_settings
+from triage.people.accounts.models import Member
+from triage.people.pool.settings import PoolSettings
+from triage.people.pool.terms import serves
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import Bug
 
 
 def open_case(bug_id: int) -> Case:
@@ -83,7 +85,7 @@ def weigh_urgency(case: Case, bug: Bug) -> None:
         case.is_marked_urgent
         or case.is_filed_by_us
         or scheme.urgent_priority in scheme.marking_of(bug).priorities
-        or not set(current_settings().bugzilla.release_criteria).isdisjoint(bug.blocks)
+        or not set(current_settings(BugzillaSettings).release_criteria).isdisjoint(bug.blocks)
     )
 
 
@@ -104,14 +106,14 @@ def assign(
         member=profiler,
         basis=basis,
         reason=reason,
-        is_preview=not current_settings().bugzilla.may_write,
+        is_preview=not current_settings(BugzillaSettings).may_write,
         started_at=clock.now(),
     )
     db.session.add(assignment)
     case.profiler, case.keeps_question = profiler, False
     if question:
         enter(case, State.ASKING, f"For an answer from {question.asked_login}.")
-        question.working_days_left = current_settings().pool.due_days
+        question.working_days_left = current_settings(PoolSettings).due_days
     else:
         enter(case, State.ASSIGNED)
         start_clock(case)
@@ -140,7 +142,7 @@ def ask(case: Case, actor: Actor, login: str, text: str, message: Message) -> No
     earlier = _end_question(case, QuestionEnding.WITHDRAWN)
     days_left = earlier.working_days_left if earlier else None
     if case.due_on:
-        holidays = current_settings().pool.holidays
+        holidays = current_settings(PoolSettings).holidays
         days_left = working_days_between(clock.today(), case.due_on, holidays)
     enter(case, State.ASKING, f"For an answer from {login}.")
     question = Question(
@@ -265,7 +267,7 @@ def end_assignment(case: Case, ending: Ending, *, keep_question: bool = False) -
 
 
 def due_in(working_days: int) -> date:
-    return after_working_days(clock.today(), working_days, current_settings().pool.holidays)
+    return after_working_days(clock.today(), working_days, current_settings(PoolSettings).holidays)
 
 
 def forget_findings(case: Case) -> None:

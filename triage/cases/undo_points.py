@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
-from triage import clock
 from triage.cases.audit import last_event
 from triage.cases.kinds import Source, State
 from triage.cases.models import Case, Event
 from triage.cases.writes import coming_marking
+from triage.core import clock
 
 # The write of a step taken on a page waits this long, so that a quick undo sends nothing.
 UNDO_DELAY = timedelta(seconds=10)

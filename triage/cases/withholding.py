@@ -4,28 +4,17 @@ The text is moved to another table, not masked, so pages, searches and emails ne
 """
 
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.cases.kinds import EventKind
-from triage.cases.models import Analysis, Assignment, Decision, Event, Question
-from triage.db import Base, db
-from triage.outbox.models import Message
+from triage.cases.models import Analysis, Assignment, Decision, Event, Question, WithheldWords
+from triage.core.db import db
+from triage.core.outbox.models import Message
 
 WITHHELD = "Hidden, since its comment in Bugzilla is private."
 
 _Row = Analysis | Assignment | Decision | Event | Question
-
-
-class WithheldWords(Base):
-    __tablename__ = "withheld_words"
-
-    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"), primary_key=True)
-    bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"), index=True)
-    # Keyed by origin, such as "analysis.12.next_steps".
-    texts: Mapped[dict[str, Any]]
 
 
 def follow_privacy(bug_id: int, posted: Collection[Message], public_keys: Collection[str]) -> None:

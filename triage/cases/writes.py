@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 
-from triage.accounts.models import Member
-from triage.cases.current_scheme import current_scheme
 from triage.cases.intents import Intent, Step
-from triage.cases.lost_writes import lose
 from triage.cases.models import Case
-from triage.cases.scheme import Marking
-from triage.cases.scheme_guard import require_same_scheme
-from triage.config import current_settings
-from triage.outbox import store
-from triage.outbox.models import Message, MessageState, Rank
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Marking
+from triage.cases.schemes.scheme_guard import require_same_scheme
+from triage.cases.sync.lost_writes import lose
+from triage.core.outbox import store
+from triage.core.outbox.models import Message, MessageState, Rank
+from triage.core.settings import current_settings
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 CHANNEL = "bugzilla"
 
@@ -23,7 +24,7 @@ def queue_write(bug_id: int, intent: Intent, rank: Rank) -> Message:
         str(bug_id),
         intent.model_dump(mode="json"),
         rank=rank,
-        held=not current_settings().bugzilla.may_write,
+        held=not current_settings(BugzillaSettings).may_write,
     )
     clear_the_way(bug_id)
     return message

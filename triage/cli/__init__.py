@@ -2,8 +2,7 @@
 
 import click
 
-from triage.cli.group import CommandGroup
-from triage.cli.options import config_option
+from triage.lib.commands import CommandGroup, config_option
 
 
 @click.group(

@@ -4,12 +4,12 @@ import sqlalchemy as sa
 
 from triage.cases.kinds import EventKind
 from triage.cases.models import Event
-from triage.db import db
+from triage.core.db import db
 from triage.insights.facts import Fate
 from triage.insights.loading import PLACES, load_trails
 from triage.insights.replay import arrivals_of
-from triage.tracker.client import batched
-from triage.tracker.mirror import MirroredBug
+from triage.trackers.bugzilla.client import batched
+from triage.trackers.bugzilla.models import MirroredBug
 
 _BATCH_SIZE = 250
 

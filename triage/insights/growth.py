@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
-from triage import clock
-from triage.accounts.models import Member
-from triage.cases.current_scheme import current_scheme
-from triage.charts import Kind
-from triage.insights import outcomes, people
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.core import clock
+from triage.core.charts import Kind
+from triage.insights import people
 from triage.insights.facts import Measure, combined, tick_at
-from triage.insights.figure import Axis, Figure
+from triage.insights.figures import outcomes
+from triage.insights.figures.figure import Axis, Figure
 from triage.insights.selection import Period, Selection, TimeFilter, select
 from triage.insights.sums import Sums
 from triage.insights.upkeep import catch_up_briefly
+from triage.people.accounts.models import Member
 
 _PRIVATE = (Measure.TO_ANALYSIS, Measure.REVIEWS, Measure.PRIORITIES)
 

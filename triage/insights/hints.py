@@ -6,22 +6,22 @@ from datetime import datetime, time
 import sqlalchemy as sa
 
 from triage.cases.models import Analysis
-from triage.charts import Kind
-from triage.config import current_settings
-from triage.db import db
-from triage.insights.figure import Axis, Column, Figure, percent
-from triage.insights.periods import DAY, Span
-from triage.pool.patterns import matches
-from triage.profiles.hints.models import Ground, HintOutcome
-from triage.text import listed
-from triage.tracker.mirror import MirroredBug
-from triage.tracker.values import Component
+from triage.core.charts import Kind
+from triage.core.db import db
+from triage.core.settings import AppSettings, current_settings
+from triage.evidence.hints.models import Ground, HintOutcome
+from triage.insights.figures.figure import Axis, Column, Figure, percent
+from triage.insights.figures.periods import DAY, Span
+from triage.lib.text import listed
+from triage.people.pool.patterns import matches
+from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.values import Component
 
 _NAMES = {Ground.PROFILE: "From a profile", Ground.TEXT: "From the summary"}
 
 
 def hints_figure(span: Span, component: str) -> Figure:
-    zone = current_settings().app.timezone
+    zone = current_settings(AppSettings).timezone
     start, end = (datetime.combine(day, time(), zone) for day in (span.first, span.last + DAY))
     groups = HintOutcome.ground, HintOutcome.was_taken, MirroredBug.product, MirroredBug.component
     query = (

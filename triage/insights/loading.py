@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import sqlalchemy as sa
 
-from triage.cases.desk import TimeSpent
+from triage.cases.analysis.models import TimeSpent
 from triage.cases.kinds import Basis, EventKind, State
 from triage.cases.models import Analysis, Assignment, Decision, Event
-from triage.db import db
+from triage.core.db import db
+from triage.core.outbox.models import Message, MessageState
 from triage.insights.facts import Fate, Place
 from triage.insights.trail import Deed, Effort, Finding, Step, Trail, Turn
-from triage.outbox.models import Message, MessageState
 
 _STEP_KINDS = {
     EventKind.INHERITED: Deed.INHERITED,

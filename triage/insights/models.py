@@ -6,7 +6,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from triage.db import Base
+from triage.core.db import Base
 
 
 class Grain(StrEnum):

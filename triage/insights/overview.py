@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from triage import clock
-from triage.cases.current_scheme import current_scheme
-from triage.insights import flow, outcomes, people
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.core import clock
+from triage.insights import people
 from triage.insights.facts import Flow, Measure, Place, Tally, combined, tick_at
-from triage.insights.figure import Axis, Figure
-from triage.insights.forecast import MOST_WEEKS, Forecast, Week, forecast
+from triage.insights.figures import flow, outcomes
+from triage.insights.figures.figure import Axis, Figure
+from triage.insights.figures.forecast import MOST_WEEKS, Forecast, Week, forecast
+from triage.insights.figures.outcomes import Duration, Ratio
+from triage.insights.figures.periods import DAY, Span
 from triage.insights.hints import hints_figure
-from triage.insights.outcomes import Duration, Ratio
-from triage.insights.periods import DAY, Span
 from triage.insights.selection import InsightsFilter, Selection, select
 from triage.insights.sums import Sums
 from triage.insights.upkeep import catch_up_briefly

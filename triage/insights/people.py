@@ -6,15 +6,15 @@ from datetime import date, datetime
 
 import sqlalchemy as sa
 
-from triage.accounts.models import Member, Role
-from triage.charts import Kind
-from triage.config import current_settings
-from triage.db import db
+from triage.core.charts import Kind
+from triage.core.db import db
+from triage.core.settings import AppSettings, current_settings
 from triage.insights.facts import Measure, Tally
-from triage.insights.figure import Axis, Column, Figure
-from triage.insights.periods import DAY, Span
-from triage.pool.models import Term
-from triage.text import counted
+from triage.insights.figures.figure import Axis, Column, Figure
+from triage.insights.figures.periods import DAY, Span
+from triage.lib.text import counted
+from triage.people.accounts.models import Member, Role
+from triage.people.pool.models import Term
 
 WORK = (Measure.ASSIGNMENTS, Measure.ANALYSES, Measure.MINUTES)
 
@@ -25,7 +25,7 @@ def members_in(work: Tally, measures: Collection[Measure]) -> set[int]:
 
 def days_served(span: Span) -> Counter[int]:
     """Return the days that each member served with capacity. A term's end date is excluded."""
-    zone, days = current_settings().app.timezone, Counter[int]()
+    zone, days = current_settings(AppSettings).timezone, Counter[int]()
 
     def day_of(moment: datetime) -> date:
         return moment.astimezone(zone).date()

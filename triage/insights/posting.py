@@ -6,7 +6,7 @@ from datetime import date
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from triage.db import db
+from triage.core.db import db
 from triage.insights.facts import TEAM, Facts
 from triage.insights.models import Grain, Scope, Sum
 

@@ -4,8 +4,8 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
-from triage.insights.figure import Cell
-from triage.insights.forecast import Forecast
+from triage.insights.figures.figure import Cell
+from triage.insights.figures.forecast import Forecast
 from triage.insights.growth import Growth
 from triage.insights.overview import Overview, Totals
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from triage import clock
-from triage.insights.figure import Figure, shown
+from triage.core import clock
+from triage.insights.figures.figure import Figure, shown
+from triage.insights.figures.periods import in_words
 from triage.insights.overview import Overview
-from triage.insights.periods import in_words
-from triage.text import as_markdown, one_line
+from triage.lib.text import as_markdown, one_line
 
 
 def report_of(overview: Overview) -> str:

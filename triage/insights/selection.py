@@ -7,17 +7,17 @@ from typing import Annotated
 
 from pydantic import Field
 
-from triage import clock
-from triage.cases.filters import Arguments, FilterText
-from triage.config import current_settings
-from triage.db import db
-from triage.db.schema import installed_at
-from triage.errors import InputError
-from triage.insights.periods import WEEK, Span, in_words, monday_of
+from triage.cases.lists.filters import Arguments, FilterText
+from triage.core import clock
+from triage.core.db import db
+from triage.core.db.schema import installed_at
+from triage.core.settings import AppSettings, current_settings
+from triage.insights.figures.periods import WEEK, Span, in_words, monday_of
 from triage.insights.sums import Sums
-from triage.pool.models import Iteration
-from triage.pool.terms import current_iteration
-from triage.tracker.values import MAX_ID
+from triage.lib.errors import InputError
+from triage.lib.text import MAX_ID
+from triage.people.pool.models import Iteration
+from triage.people.pool.terms import current_iteration
 
 Day = Annotated[date, Field(ge=date(2000, 1, 1))]
 
@@ -86,5 +86,5 @@ def _iteration(number: int) -> Iteration:
 
 
 def _records_began() -> date:
-    installed_on = installed_at().astimezone(current_settings().app.timezone).date()
+    installed_on = installed_at().astimezone(current_settings(AppSettings).timezone).date()
     return min(installed_on, Sums.of().first_day() or installed_on)

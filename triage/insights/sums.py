@@ -7,12 +7,12 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from triage.db import db
+from triage.core.db import db
 from triage.insights.facts import TEAM, Measure, Tally
+from triage.insights.figures.periods import DAY, Span, Unit
 from triage.insights.models import Grain, Scope, Sum
-from triage.insights.periods import DAY, Span, Unit
-from triage.pool.patterns import matches
-from triage.tracker.values import Component
+from triage.people.pool.patterns import matches
+from triage.trackers.bugzilla.values import Component
 
 _MEASURE = sa.bindparam("measure", type_=sa.Text)
 

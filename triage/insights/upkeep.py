@@ -5,18 +5,18 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from triage.cases.aftermath import is_fixed
-from triage.cases.desk import TimeSpent
+from triage.cases.analysis.models import TimeSpent
+from triage.cases.follow_up.aftermath import is_fixed
 from triage.cases.kinds import State
 from triage.cases.models import Case, Event
-from triage.config import current_settings
-from triage.db import db, transaction
+from triage.core.db import db, transaction
+from triage.core.settings import AppSettings, current_settings
 from triage.insights.facts import Fact, Facts, Fate, Measure
 from triage.insights.loading import load_trails
 from triage.insights.models import Cursor, Scope, Share, Sum
 from triage.insights.posting import Posting
 from triage.insights.replay import facts_of
-from triage.tracker.mirror import MirroredBug
+from triage.trackers.bugzilla.models import MirroredBug
 
 # Increment this whenever `facts_of` changes, so that every installation rebuilds its sums.
 _RULES_VERSION = 1
@@ -85,7 +85,7 @@ def _cursor() -> Cursor:
 
 
 def _recipe() -> str:
-    return f"{_RULES_VERSION} {current_settings().app.timezone}"
+    return f"{_RULES_VERSION} {current_settings(AppSettings).timezone}"
 
 
 def _newest(number: sa.SQLColumnExpression[int]) -> int:
@@ -128,7 +128,7 @@ def _bugs_with_new_time(cursor: Cursor, most_bugs: int) -> set[int]:
 
 
 def _replay(bug_ids: Collection[int]) -> None:
-    posting, zone, newest = Posting(), current_settings().app.timezone, _newest(Event.id)
+    posting, zone, newest = Posting(), current_settings(AppSettings).timezone, _newest(Event.id)
     known = db.session.scalars(sa.select(Share).where(Share.bug_id.in_(bug_ids)))
     shares = {share.bug_id: share for share in known}
     cases = db.session.execute(

@@ -7,7 +7,7 @@ from alembic import context
 
 import jobs.schedule  # noqa: F401 - these two import every module that declares a table
 import triage.app  # noqa: F401
-from triage.db.base import Base, UtcDateTime
+from triage.core.db.base import Base, UtcDateTime
 
 
 def _render_item(kind: str, item: object, _context: object) -> str | Literal[False]:

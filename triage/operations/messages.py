@@ -1,4 +1,4 @@
-"""Lets admins list, retry and discard outbox messages. For bugs, see `cases/held_writes.py`."""
+"""Lets admins list, retry and discard outbox messages. For bugs, see `cases/sync/held_writes.py`."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -6,14 +6,13 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from triage import clock
-from triage.accounts.members import require_role
-from triage.accounts.models import Member, Role
-from triage.cases import filings, writes
-from triage.db import db, transaction
-from triage.errors import InputError
-from triage.outbox import store
-from triage.outbox.models import (
+from triage.cases import writes
+from triage.cases.sync.filing import actions
+from triage.cases.sync.filing.models import Filing
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox import store
+from triage.core.outbox.models import (
     CHAT_CHANNEL,
     MAIL_CHANNEL,
     MAYBE_POSTED,
@@ -23,15 +22,17 @@ from triage.outbox.models import (
     Message,
     MessageState,
 )
-from triage.pulls import writes as forge
-from triage.text import listed, shortened
-from triage.tracker.mirror import MirroredBug
-from triage.tracker.values import MAX_ID
+from triage.lib.errors import InputError
+from triage.lib.text import MAX_ID, listed, shortened
+from triage.people.accounts.members import require_role
+from triage.people.accounts.models import Member, Role
+from triage.pulls.bot import writes as forge
+from triage.trackers.bugzilla.models import MirroredBug
 
 # For each channel: its title, and the singular and plural name of its messages.
 CHANNEL_WORDS = {
     writes.CHANNEL: ("Bugzilla", "write to Bugzilla", "writes to Bugzilla"),
-    filings.CHANNEL: ("New bugs", "new bug", "new bugs"),
+    actions.CHANNEL: ("New bugs", "new bug", "new bugs"),
     MAIL_CHANNEL: ("Mail", "mail", "mails"),
     CHAT_CHANNEL: ("Chat", "chat post", "chat posts"),
     forge.CHANNEL: ("Pull requests", "write to a pull request", "writes to pull requests"),
@@ -177,9 +178,9 @@ def _get_independent_message(message_id: int) -> Message:
 def _to_record(message: Message, visible_bugs: set[int]) -> MessageRecord:
     bug = writes.bug_id_of(message) if message.channel == writes.CHANNEL else None
     reason = message.reason
-    if message.channel == filings.CHANNEL:
-        filing = db.session.get_one(filings.Filing, message.id)
-        title = f"New bug: {filings.bug_to_send(filing).summary}"
+    if message.channel == actions.CHANNEL:
+        filing = db.session.get_one(Filing, message.id)
+        title = f"New bug: {actions.bug_to_send(filing).summary}"
     elif bug is None:
         kind = message.intent.get("kind") or message.intent["notice"]
         title = kind.replace("_", " ").capitalize()

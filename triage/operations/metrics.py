@@ -9,11 +9,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 
-from triage import clock
 from triage.cases.kinds import State
 from triage.cases.queries import state_counts
+from triage.cases.sync.models import poll_interval
+from triage.core import clock
 from triage.operations.status import Status, current_status
-from triage.sync.models import poll_interval
 
 _DURATION_BUCKETS = (0.025, 0.1, 0.25, 1, 2.5, 10)
 

@@ -2,12 +2,13 @@
 
 import logging
 
-from triage import clock
-from triage.accounts.members import require_role
-from triage.accounts.models import Member, Role
-from triage.db import db, transaction
-from triage.outbox.pause import Pause, current_pause
-from triage.text import one_line, typed_text
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox.models import Pause
+from triage.core.outbox.pause import current_pause
+from triage.lib.text import one_line, typed_text
+from triage.people.accounts.members import require_role
+from triage.people.accounts.models import Member, Role
 
 log = logging.getLogger(__name__)
 

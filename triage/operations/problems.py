@@ -6,20 +6,23 @@ from datetime import timedelta
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from triage import clock
-from triage.cases import filings, writes
-from triage.config import current_settings
-from triage.db import db
-from triage.db.write_probe import write_problem
-from triage.operations.heartbeat import JobStatus, Worker
+from triage.cases import writes
+from triage.cases.sync.filing import actions
+from triage.cases.sync.models import SkippedBug, sync_status
+from triage.core import clock
+from triage.core.db import db
+from triage.core.db.write_probe import write_problem
+from triage.core.outbox.models import Message, MessageState
+from triage.core.outbox.pause import is_paused
+from triage.core.settings import current_settings
+from triage.lib.text import counted
 from triage.operations.messages import CHANNEL_WORDS, is_refused
-from triage.outbox.models import Message, MessageState
-from triage.outbox.pause import is_paused
-from triage.pulls import hold as forge
+from triage.operations.models import JobStatus, Worker
 from triage.pulls.models import DueReading, WatchedRepository
-from triage.sync.models import SkippedBug, sync_status
-from triage.text import counted
-from triage.tracker.hold import current_hold
+from triage.pulls.sync import hold as forge
+from triage.trackers.bugzilla.hold import current_hold
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.forges.settings import ForgeSettings
 
 # A single failure usually clears on the retry, which comes within half a minute.
 _MIN_FAILURES = 2
@@ -84,7 +87,7 @@ def _bugzilla_problems() -> Iterator[Problem]:
 
 
 def _forge_problems() -> Iterator[Problem]:
-    if not (keys := [each.key for each in current_settings().forge.repositories]):
+    if not (keys := [each.key for each in current_settings(ForgeSettings).repositories]):
         return
     if hold := forge.current_hold():
         yield Problem(text="The forge refuses our requests.", cause=hold.reason, advice=_RUN_CHECK)
@@ -130,7 +133,7 @@ def _job_problems(*, is_forge_reported: bool) -> Iterator[Problem]:
 
 def _stuck_message_problems() -> Iterator[Problem]:
     """Yield the problems of messages that stay unsent until an admin acts."""
-    may_write = current_settings().bugzilla.may_write
+    may_write = current_settings(BugzillaSettings).may_write
     for channel, count, _, _ in _by_channel(Message.state == MessageState.HELD):
         yield Problem(
             text=f"{_count(channel, count)} {'is' if count == 1 else 'are'} held for an admin.",
@@ -187,6 +190,6 @@ def _count(channel: str, count: int) -> str:
 
 def _safe_reason(channel: str, reason: str) -> str:
     """Return the reason, unless it is Bugzilla's, which may quote a bug that is now restricted."""
-    if channel in (writes.CHANNEL, filings.CHANNEL) or not reason:
+    if channel in (writes.CHANNEL, actions.CHANNEL) or not reason:
         return ""
     return reason if reason.endswith(".") else f"{reason}."

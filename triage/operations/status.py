@@ -5,16 +5,18 @@ from datetime import datetime
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
-from triage.config import current_settings
-from triage.db import db
-from triage.operations.heartbeat import JobStatus, Worker
+from triage.cases.sync.models import SkippedBug, sync_status
+from triage.cases.sync.warnings import setup_warnings
+from triage.core.db import db
+from triage.core.outbox.models import Pause
+from triage.core.settings import current_settings
+from triage.lib.text import counted
 from triage.operations.messages import ChannelStatus, channel_statuses
+from triage.operations.models import JobStatus, Worker
 from triage.operations.problems import Problem, problems_of_processes, problems_of_work
-from triage.outbox.pause import Pause
-from triage.sync.models import SkippedBug, sync_status
-from triage.sync.warnings import setup_warnings
-from triage.text import counted
-from triage.tracker.hold import HoldKind, current_hold
+from triage.trackers.bugzilla.hold import current_hold
+from triage.trackers.bugzilla.models import HoldKind
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 ALL_IS_WELL = "All is well"
 _MAX_ROWS = 50
@@ -104,7 +106,7 @@ def current_status(*, with_problems: bool = True) -> Status:
         problem_details=problems,
         sync=SyncRecord.model_validate(sync_status()),
         hold=HoldRecord.model_validate(hold) if (hold := current_hold()) else None,
-        writes_are_on=current_settings().bugzilla.may_write,
+        writes_are_on=current_settings(BugzillaSettings).may_write,
         pause=next((each for each in pauses if each.resumed_at is None), None),
         past_pauses=[each for each in pauses if each.resumed_at],
         workers=[WorkerRecord.model_validate(row) for row in db.session.scalars(workers)],

@@ -2,18 +2,19 @@
 
 import sqlalchemy as sa
 
-from triage.codediff.store import code_diffs_of
-from triage.codediff.tables import StoredCodeDiff
-from triage.config import current_settings
-from triage.db import db, transaction
-from triage.pulls import writes
-from triage.pulls.forge.interface import PullState
+from triage.benchmarks.codediffs.models import StoredCodeDiff
+from triage.benchmarks.codediffs.store import code_diffs_of
+from triage.core.db import db, transaction
+from triage.core.settings import current_settings
+from triage.pulls.bot import writes
 from triage.pulls.models import CodeOutcome, PullRequest
+from triage.trackers.forges.interface import PullState
+from triage.trackers.forges.settings import ForgeSettings
 
 
 def tell_of_code_diff(stored: StoredCodeDiff) -> None:
     """Update the open pull requests at that commit. Others find the diff when next read."""
-    repositories = [each.key for each in current_settings().forge.repositories]
+    repositories = [each.key for each in current_settings(ForgeSettings).repositories]
     query = sa.select(PullRequest).where(PullRequest.repository.in_(repositories))
     with transaction():
         at_commit = query.filter_by(head=stored.commit, state=PullState.OPEN)

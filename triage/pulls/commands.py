@@ -1,79 +1,51 @@
-"""Parses the bot commands in a pull request comment."""
+"""`pulls`."""
 
-import difflib
-import re
-from collections.abc import Iterator
-from enum import StrEnum
-from typing import NamedTuple
+import click
 
-MAX_COMMANDS = 5
-
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_CODE = re.compile(r"`+[^`]*`+")
-
-# Options of `needs-analysis`. `with-details` replies with a code, to be sent back to confirm.
-PREVIEW, WITH_DETAILS = "preview", "with-details"
-_OPTION = re.compile(r"-*(?:(preview)|with[- ]details(?:\s+([0-9a-f]{8}))?)(?![\w-])")
+from triage.core.commands import installed
+from triage.core.db import db
+from triage.lib.commands import json_option
+from triage.lib.errors import InputError
+from triage.lib.output import print_json, print_table, say, warn
+from triage.lib.text import counted
+from triage.pulls.deltas import work_out_deltas
+from triage.pulls.queries import select_pulls
+from triage.pulls.records import pull_record
+from triage.pulls.sync.service import keep_up
 
 
-class Verb(StrEnum):
-    RUN = "perf run"
-    JUSTIFY = "justify-performance"
-    NEEDS_ANALYSIS = "needs-analysis"
-    HELP = "help"
+@click.group()
+def pulls() -> None:
+    """See and keep up with the pull requests that are checked."""
 
 
-class Command(NamedTuple):
-    # None if it is mistyped. The argument is then the verb that was likely meant, if any.
-    verb: Verb | None
-    argument: str = ""
+@pulls.command("list")
+@json_option
+@installed
+def list_pulls(as_json: bool) -> None:
+    """List the open ones that call for a run, or have had one."""
+    records = list(map(pull_record, db.session.scalars(select_pulls(is_open=True))))
+    if as_json:
+        print_json([each.model_dump(mode="json") for each in records])
+    elif records:
+        rows = ((f"{r.repository}#{r.number}", r.status, r.description) for r in records)
+        print_table(("Pull request", "Status", "Why"), rows)
+    else:
+        say("No open pull request calls for a run.")
 
 
-def commands_in(body: str, bot: str) -> list[Command]:
-    """Parse a comment, skipping quotes and code. A mid-line mention needs an exact command."""
-    mention = re.compile(
-        rf"(?<![\w/`\\])@{re.escape(bot)}(?:\[bot\])?(?![\w/-])[\s:,]*", re.IGNORECASE
+@pulls.command()
+@installed
+def sync() -> None:
+    """Read the forge, judge the runs that are done, and write back, all now."""
+    if (report := keep_up(force=True)) is None:
+        raise InputError("No repository is checked; list them as forge.repositories.")
+    while work_out_deltas():
+        pass
+    say(
+        f"Read {counted(report.read, 'pull request')}, and sent {counted(report.written, 'write')}."
     )
-    lines = _HIDDEN.sub("", body).splitlines()
-    commands: list[Command] = []
-    for index in _prose_lines(lines):
-        line = lines[index]
-        found = mention.search(_CODE.sub(lambda code: "`" * len(code[0]), line))
-        if found is None:
-            continue
-        command = _parse_command(line[found.end() :])
-        if command.verb is Verb.JUSTIFY:
-            reason = "\n".join([command.argument, *lines[index + 1 :]]).strip()
-            return [*commands, Command(Verb.JUSTIFY, reason)]
-        if command not in commands and (command.verb or not line[: found.start()].strip()):
-            commands.append(command)
-        if len(commands) == MAX_COMMANDS:
-            break
-    return commands
-
-
-def _prose_lines(lines: list[str]) -> Iterator[int]:
-    fence = ""
-    for index, line in enumerate(lines):
-        if mark := _FENCE.match(line):
-            fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
-        elif not (fence or line.startswith(("    ", "\t")) or line.lstrip().startswith(">")):
-            yield index
-
-
-def _parse_command(text: str) -> Command:
-    for verb in Verb:
-        pattern = verb.replace(" ", r"\s+")
-        if found := re.match(rf"{pattern}(?![\w-])[\s:]*", text, re.IGNORECASE):
-            return Command(verb, _parse_argument(verb, text[found.end() :]))
-    words = text[:100].lower().split()
-    starts = (" ".join(words[:count]) for count in (2, 1))
-    close = (match for start in starts for match in difflib.get_close_matches(start, Verb, 1, 0.5))
-    return Command(None, next(close, ""))
-
-
-def _parse_argument(verb: Verb, text: str) -> str:
-    if verb is Verb.NEEDS_ANALYSIS and (option := _OPTION.match(text.lower())):
-        return PREVIEW if option[1] else f"{WITH_DETAILS} {option[2] or ''}".rstrip()
-    return text if verb is Verb.JUSTIFY else ""
+    for problem in report.problems:
+        warn(problem)
+    if report.problems:
+        raise SystemExit(1)

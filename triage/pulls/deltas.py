@@ -7,21 +7,22 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from msgspec import Struct
 
-from triage.config import current_settings
-from triage.db import db, process_lock, transaction
-from triage.errors import InputError, WorkError
-from triage.profiles.difference import IncomparableError, difference
-from triage.profiles.reading import summarise_in_child
-from triage.profiles.summary import Summary
+from triage.benchmarks.models import StoredReport
+from triage.benchmarks.uploads import contents
+from triage.benchmarks.uploads.packing import pack, unpack
+from triage.core.db import db, process_lock, transaction
+from triage.core.settings import current_settings
+from triage.evidence.settings import ProfilesSettings
+from triage.lib.errors import InputError, WorkError
+from triage.lib.stopping import is_stopping
 from triage.pulls.models import SystemVerdict
-from triage.reports.amounts import amount
-from triage.reports.comparison import Effect
-from triage.reports.history import contents
-from triage.reports.history.models import StoredReport
-from triage.reports.history.packing import pack, unpack
-from triage.reports.model import AttachedProfile, Report
-from triage.reports.units import SECONDS
-from triage.stopping import is_stopping
+from triage.toolkit.profiles.difference import IncomparableError, difference
+from triage.toolkit.profiles.reading import summarise_in_child
+from triage.toolkit.profiles.summary import Summary
+from triage.toolkit.reports.amounts import amount
+from triage.toolkit.reports.comparison import Effect
+from triage.toolkit.reports.model import AttachedProfile, Report
+from triage.toolkit.reports.units import SECONDS
 
 # Only this many of a system's regressed benchmarks, the largest, have their profiles compared.
 MAX_PROFILED = 10
@@ -129,7 +130,7 @@ def _compare_profiles(base: AttachedProfile, head: AttachedProfile) -> Deltas:
 
 
 def _summary_of(profile: AttachedProfile) -> Summary:
-    limits = current_settings().profiles
+    limits = current_settings(ProfilesSettings)
     with tempfile.TemporaryFile() as file:
         file.write(profile.content)
         return summarise_in_child(

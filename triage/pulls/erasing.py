@@ -4,17 +4,19 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from triage import clock
-from triage.config import current_settings
-from triage.db import db, transaction
-from triage.pulls import runs, writes
-from triage.pulls.forge.interface import Forge, NotFoundError, PullState
+from triage.benchmarks.settings import ReportsSettings
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.settings import current_settings
+from triage.pulls import runs
+from triage.pulls.bot import writes
 from triage.pulls.models import PullRequest
 from triage.pulls.queries import find_pull
+from triage.trackers.forges.interface import Forge, NotFoundError, PullState
 
 
 def erased_before() -> datetime:
-    return clock.now() - timedelta(days=current_settings().reports.keep_days)
+    return clock.now() - timedelta(days=current_settings(ReportsSettings).keep_days)
 
 
 def erase_old_pulls() -> None:

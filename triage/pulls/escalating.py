@@ -6,30 +6,33 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage import clock
-from triage.cases import filings
-from triage.cases.filings import Draft, Filing, component_to_file_in, queue_filing
+from triage.benchmarks.alerts.decisions import link_known_regression
+from triage.benchmarks.models import title_of
+from triage.benchmarks.projects.actions import find_project
+from triage.benchmarks.settings import ReportsSettings
 from triage.cases.intents import NewBug
-from triage.config import current_settings
-from triage.db import db, transaction
-from triage.errors import InputError
-from triage.markdown import fenced
-from triage.outbox.models import MessageState
-from triage.pulls import writes
-from triage.pulls.commands import PREVIEW, WITH_DETAILS, Verb
-from triage.pulls.forge.interface import PullState
+from triage.cases.sync.filing import actions
+from triage.cases.sync.filing.actions import component_to_file_in, queue_filing
+from triage.cases.sync.filing.models import BY_A_PERSON, Draft, Filing
+from triage.cases.sync.filing.preview import text_of
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox.models import MessageState
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
+from triage.lib.markdown import fenced
+from triage.lib.text import counted, shortened
+from triage.pulls.bot import writes
+from triage.pulls.bot.parsing import PREVIEW, WITH_DETAILS, Verb
+from triage.pulls.bot.texts import command, mention
 from triage.pulls.gate import BlockerKind
 from triage.pulls.links import members_link
 from triage.pulls.models import PullRequest, Run
-from triage.pulls.texts import command, mention
 from triage.pulls.visibility import public_repositories
-from triage.reports.alerts.decisions import link_known_regression
-from triage.reports.amounts import amount, signed_percent
-from triage.reports.comparison import Difference, Effect
-from triage.reports.history.models import title_of
-from triage.reports.history.projects import find_project
-from triage.sync.bug_preview import text_of
-from triage.text import counted, shortened
+from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.toolkit.reports.comparison import Difference, Effect
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.forges.interface import PullState
 
 _MAX_ROWS = 20
 _HEADINGS = ("Change", "Before", "After", "System", "Benchmark")
@@ -48,7 +51,7 @@ def hand_to_pool(pull: PullRequest, why: str, option: str = "") -> str:
     if option == PREVIEW:
         return _preview(draft)
     if option and not draft.details_allowed_by:
-        draft = replace(draft, details_allowed_by=filings.BY_A_PERSON)
+        draft = replace(draft, details_allowed_by=BY_A_PERSON)
         # The code is a hash of the text, so it expires when a run or a new title changes that.
         confirmation = f"{WITH_DETAILS} {writes.digest_of(_quote(draft))[:8]}"
         if option != confirmation:
@@ -86,9 +89,9 @@ def _details_allowed_by(pull: PullRequest) -> str:
     # A public project is not enough. In a public repository, our comments show the details anyway.
     project = find_project(pull.settings.project) if pull.settings else None
     if project and project.allows_bug_details:
-        return filings.by_project_setting(project.key)
+        return actions.by_project_setting(project.key)
     is_public = pull.repository in public_repositories()
-    return filings.by_public_repository(pull.repository) if is_public else ""
+    return actions.by_public_repository(pull.repository) if is_public else ""
 
 
 def _preview(draft: Draft) -> str:
@@ -152,7 +155,7 @@ def link_alerts_of_merged_pulls() -> None:
 
 def _filing_status(filing: Filing) -> str:
     if filing.bug_id:
-        link = current_settings().bugzilla.bug_link(filing.bug_id)
+        link = current_settings(BugzillaSettings).bug_link(filing.bug_id)
         return f"The profiling pool has this as [bug {filing.bug_id}]({link})."
     if filing.message.is_stuck:
         return "A bug for the profiling pool waits for an admin of Perf Triage to send it."
@@ -168,7 +171,7 @@ def _regressions(run: Run) -> Iterator[tuple[str, Difference]]:
 def _bug_for(run: Run, rows: list[tuple[str, Difference]], why: str) -> NewBug:
     pull, worst = run.pull, rows[0][1]
     project = find_project(pull.settings.project) if pull.settings else None
-    name = (project and project.component) or current_settings().reports.component
+    name = (project and project.component) or current_settings(ReportsSettings).component
     if not name:
         raise InputError(
             "The project has no component to file bugs in; tell an admin of Perf Triage."

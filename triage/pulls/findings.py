@@ -3,16 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from triage.accounts.models import Member
-from triage.db import transaction
-from triage.errors import InputError
-from triage.markdown import code, fenced
-from triage.pulls import writes
+from triage.core.db import transaction
+from triage.lib.errors import InputError
+from triage.lib.markdown import code, fenced
+from triage.lib.text import shortened, typed_text
+from triage.people.accounts.models import Member
+from triage.pulls.bot import writes
 from triage.pulls.deltas import deltas_of
 from triage.pulls.models import SystemVerdict
-from triage.reports.amounts import amount, signed_percent
-from triage.reports.comparison import Comparison, Difference, Effect
-from triage.text import shortened, typed_text
+from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.toolkit.reports.comparison import Comparison, Difference, Effect
 
 MAX_NOTE = 10_000
 

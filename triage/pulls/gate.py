@@ -9,9 +9,9 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.pulls.forge.interface import MAX_DESCRIPTION_LENGTH, StatusState
-from triage.reports.comparison import Tally
-from triage.text import counted, shortened
+from triage.lib.text import counted, shortened
+from triage.toolkit.reports.comparison import Tally
+from triage.trackers.forges.interface import MAX_DESCRIPTION_LENGTH, StatusState
 
 # A system, a benchmark and a metric.
 CaseKey = tuple[str, str, str]

@@ -7,19 +7,19 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from triage import clock
-from triage.config.forge import RepositorySettings
-from triage.db import db, transaction
-from triage.errors import InputError
+from triage.benchmarks.history.names import key_of
+from triage.benchmarks.models import Commit, Project, StoredReport, System
+from triage.benchmarks.uploads.packing import pack
+from triage.benchmarks.uploads.queries import MAX_REPORTS_A_SIDE, judge
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.lib.errors import InputError
+from triage.lib.text import counted, listed
 from triage.pulls import runs
 from triage.pulls.gate import Blocker, BlockerKind, blockers_of_run, short
 from triage.pulls.models import Run, RunState, SystemVerdict
-from triage.reports.comparison import Comparison, Effect, tally_of
-from triage.reports.history.listing import MAX_REPORTS_A_SIDE, judge
-from triage.reports.history.models import Commit, Project, StoredReport, System
-from triage.reports.history.names import key_of
-from triage.reports.history.packing import pack
-from triage.text import counted, listed
+from triage.toolkit.reports.comparison import Comparison, Effect, tally_of
+from triage.trackers.forges.settings import RepositorySettings
 
 
 @dataclass(frozen=True)

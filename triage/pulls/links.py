@@ -2,12 +2,12 @@
 
 import hmac
 
-from triage.config import current_settings
+from triage.core.settings import AppSettings, current_settings
 from triage.pulls.models import PullRequest
 
 
 def signature(name: str) -> str:
-    secret = current_settings().app.secret_key.get_secret_value().encode()
+    secret = current_settings(AppSettings).secret_key.get_secret_value().encode()
     return hmac.new(secret, f"pull {name}".encode(), "sha256").hexdigest()[:32]
 
 
@@ -21,7 +21,7 @@ def opens(pull: PullRequest, key: str) -> bool:
 
 
 def members_link(pull: PullRequest) -> str:
-    return current_settings().app.link(f"/pulls/{pull.id}")
+    return current_settings(AppSettings).link(f"/pulls/{pull.id}")
 
 
 def shared_link(pull: PullRequest, path: str = "") -> str:
@@ -30,4 +30,4 @@ def shared_link(pull: PullRequest, path: str = "") -> str:
 
 
 def guide_link(guide: str) -> str:
-    return current_settings().app.link(f"/guides/{guide}")
+    return current_settings(AppSettings).link(f"/guides/{guide}")

@@ -8,15 +8,15 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from triage.cases.filings import Filing
-from triage.config import current_settings
-from triage.config.forge import RepositorySettings
-from triage.db import Base, stored_enum
-from triage.pulls.forge.interface import PullState
+from triage.benchmarks.models import NEVER_RENUMBERED, StoredReport, erased_with
+from triage.benchmarks.uploads.packing import unpack
+from triage.cases.sync.filing.models import Filing
+from triage.core.db import Base, stored_enum
+from triage.core.settings import current_settings
 from triage.pulls.gate import Blocker
-from triage.reports.comparison import Comparison, Tally, tally_of
-from triage.reports.history.models import NEVER_RENUMBERED, StoredReport, erased_with
-from triage.reports.history.packing import unpack
+from triage.toolkit.reports.comparison import Comparison, Tally, tally_of
+from triage.trackers.forges.interface import PullState
+from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
 
 class WatchedRepository(Base):
@@ -138,7 +138,7 @@ class PullRequest(Base):
     @property
     def settings(self) -> RepositorySettings | None:
         """None if its repository is no longer checked."""
-        return current_settings().forge.repository(self.repository)
+        return current_settings(ForgeSettings).repository(self.repository)
 
     @property
     def awaits_code_diff(self) -> bool:

@@ -4,10 +4,10 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from triage.config.forge import RepositorySettings
-from triage.errors import InputError
-from triage.pulls.investigating.commands import PLACEHOLDER, for_benchmark, split_command
-from triage.text import printable
+from triage.lib.errors import InputError
+from triage.lib.text import printable
+from triage.toolkit.experiments.benchmark_command import PLACEHOLDER, for_benchmark, split_command
+from triage.trackers.forges.settings import RepositorySettings
 
 _ANY_BUILDS = "PATH/TO/BUILDS/{commit}"
 _ANY_PROGRAM = "./YOUR_PROGRAM"

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
-from triage.db import db
-from triage.pulls.forge.interface import PullState
+from triage.core.db import db
 from triage.pulls.gate import Facts, Gate, gate_for, in_words
 from triage.pulls.models import CodeOutcome, PullRequest, Run, RunState
-from triage.reports.comparison import Tally
+from triage.toolkit.reports.comparison import Tally
+from triage.trackers.forges.interface import PullState
 
 
 def find_pull(repository: str, number: int) -> PullRequest | None:

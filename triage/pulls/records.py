@@ -4,11 +4,11 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from triage.pulls.forge.interface import PullState, StatusState
 from triage.pulls.gate import BlockerKind
 from triage.pulls.links import members_link
 from triage.pulls.models import PullRequest, RunState
 from triage.pulls.queries import gate_of, run_outcome
+from triage.trackers.forges.interface import PullState, StatusState
 
 
 class RunRecord(BaseModel):

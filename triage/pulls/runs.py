@@ -4,16 +4,16 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage import clock
-from triage.db import db, transaction
-from triage.errors import InputError
-from triage.pulls import writes
-from triage.pulls.forge.interface import PullState
+from triage.benchmarks.history.names import checked_commit, key_of
+from triage.benchmarks.models import System
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.lib.errors import InputError
+from triage.lib.text import shortened
+from triage.pulls.bot import writes
+from triage.pulls.bot.texts import ending_notice
 from triage.pulls.models import PullRequest, Run, RunState
-from triage.pulls.texts import ending_notice
-from triage.reports.history.models import System
-from triage.reports.history.names import checked_commit, key_of
-from triage.text import shortened
+from triage.trackers.forges.interface import PullState
 
 MAX_RUNS_A_DAY = 20
 MAX_PROBLEM_LENGTH = 500

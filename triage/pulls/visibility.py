@@ -4,14 +4,15 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage import clock
-from triage.cases.filings import by_public_repository, withdraw_details
-from triage.config import current_settings
-from triage.db import db, transaction
-from triage.pulls.forge.interface import Forge, RejectedError
+from triage.benchmarks.history.names import key_of
+from triage.benchmarks.models import Project
+from triage.cases.sync.filing.actions import by_public_repository, withdraw_details
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.settings import current_settings
 from triage.pulls.models import PullRequest, Run, WatchedRepository
-from triage.reports.history.models import Project
-from triage.reports.history.names import key_of
+from triage.trackers.forges.interface import Forge, RejectedError
+from triage.trackers.forges.settings import ForgeSettings
 
 # How long "public" stays valid after a missed poll, as during an outage of the forge.
 _GRACE = timedelta(hours=1)
@@ -32,7 +33,7 @@ def read_visibility(forge: Forge, repository: str) -> None:
 
 def public_repositories() -> set[str]:
     """Return the keys of the public repositories."""
-    settings = current_settings().forge
+    settings = current_settings(ForgeSettings)
     oldest = clock.now() - timedelta(seconds=settings.poll_seconds) - _GRACE
     query = sa.select(WatchedRepository.key).where(WatchedRepository.seen_public_at > oldest)
     return set(db.session.scalars(query)) & {each.key for each in settings.repositories}
@@ -42,7 +43,7 @@ def is_public_commit(
     project: Project, commit: sa.SQLColumnExpression[str]
 ) -> sa.ColumnElement[bool]:
     """Return a condition for commits off the main branch, whose uploads name no repository."""
-    configured, public = current_settings().forge.repositories, public_repositories()
+    configured, public = current_settings(ForgeSettings).repositories, public_repositories()
     own = {each.key for each in configured if key_of(each.project) == project.key}
     if not (own and own <= public):
         return sa.false()

@@ -4,8 +4,8 @@ The job can write to that branch's Actions cache, which the branch's other workf
 every branch restores the default one's. So untrusted code runs only on a dedicated branch.
 """
 
-from triage.config.forge import RepositorySettings
-from triage.pulls.forge.interface import Forge, RejectedError
+from triage.trackers.forges.interface import Forge, RejectedError
+from triage.trackers.forges.settings import RepositorySettings
 
 
 def branch_for(forge: Forge, settings: RepositorySettings, number: int) -> str:

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.shared import shared_file
-from triage.errors import InputError
-from triage.profiles.hints import bug_file
-from triage.profiles.hints.bug_file import read_examples, read_queries
-from triage.profiles.hints.examples import Example, Query
+from triage.evidence.hints.text import bug_file
+from triage.evidence.hints.text.bug_file import read_examples, read_queries
+from triage.evidence.hints.text.examples import Example, Query
+from triage.lib.errors import InputError
 
 FILED = datetime(2024, 3, 4, 12, 30, tzinfo=UTC)
 FIRST = {

@@ -8,12 +8,12 @@ from tests.support.evidence import attach, run_jobs
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
-from triage.config.profiles import HintsSettings, ProfilesSettings
-from triage.db import db
-from triage.profiles.hints import making, showing
-from triage.profiles.hints.examples import DEFAULT_THRESHOLD
-from triage.profiles.hints.models import learning
-from triage.profiles.limits import READ_MEGABYTES, READ_SECONDS
+from triage.core.db import db
+from triage.evidence.hints import making, showing
+from triage.evidence.hints.models import learning
+from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD
+from triage.evidence.settings import HintsSettings, ProfilesSettings
+from triage.toolkit.profiles.limits import READ_MEGABYTES, READ_SECONDS
 
 TOPICS = {"Layout": "table reflow columns", "Graphics": "canvas shadow blur", "Performance": "slow"}
 

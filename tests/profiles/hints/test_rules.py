@@ -2,10 +2,10 @@ import pytest
 
 from tests.support import profiles as made
 from tests.support.shared import shared_file
-from triage.errors import InputError
-from triage.profiles.hints.frames import Owners
-from triage.profiles.hints.rule_file import read_rules, write_rules
-from triage.profiles.hints.rules import Rules
+from triage.evidence.hints.frames import Owners
+from triage.evidence.hints.rule_file import read_rules, write_rules
+from triage.evidence.hints.rules import Rules
+from triage.lib.errors import InputError
 
 TABLE = """directory,pattern,function,category,product,component
 ,*.mk,,,Build,Make

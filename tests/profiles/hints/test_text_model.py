@@ -6,9 +6,9 @@ from statistics import fmean
 
 import pytest
 
-from triage.profiles.hints import text_calibration, text_corpus, text_storage
-from triage.profiles.hints.examples import MAX_SUMMARY_LENGTH, Example, Query
-from triage.profiles.hints.text_model import TextModel
+from triage.evidence.hints.text import calibration, corpus, storage
+from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, Example, Query
+from triage.evidence.hints.text.model import TextModel
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 TOPICS = {
@@ -69,8 +69,8 @@ def test_chances_say_how_often_it_is_right_less_a_margin_for_drift(truthful, mon
     bugs = tracker(700, truthful=truthful)
     model, queries = TextModel.train(bugs[:400]), [Query(b.summary, b.filed) for b in bugs[400:]]
     cautious = model.rank(queries[:1])[0][0]
-    monkeypatch.setattr(text_calibration, "_DRIFT_SLOPE", 1)
-    monkeypatch.setattr(text_calibration, "_DRIFT_OFFSET", 0)
+    monkeypatch.setattr(calibration, "_DRIFT_SLOPE", 1)
+    monkeypatch.setattr(calibration, "_DRIFT_OFFSET", 0)
     best = [guesses[0] for guesses in model.rank(queries)]
     assert cautious.component == best[0].component
     assert cautious.chance < best[0].chance
@@ -194,8 +194,8 @@ def test_the_order_of_examples_is_nothing_and_the_last_of_an_id_counts():
 
 
 def test_the_limits_keep_the_newest_bugs_and_the_commonest_components(monkeypatch):
-    monkeypatch.setattr(text_corpus, "MAX_EXAMPLES", 5)
-    monkeypatch.setattr(text_corpus, "MAX_COMPONENTS", 2)
+    monkeypatch.setattr(corpus, "MAX_EXAMPLES", 5)
+    monkeypatch.setattr(corpus, "MAX_COMPONENTS", 2)
     model = TextModel.train(bugs_of(*(("slow", label) for label in "AAABBCCD")))
     assert sorted(names(model, "slow")) == ["B", "C"]
     assert [bug for bug, _ in model.similar(Query("slow"), count=9)] == [3, 4, 5, 6, 7]
@@ -222,5 +222,5 @@ def test_damage_or_another_version_gives_no_model(model, monkeypatch):
     for place in chance.sample(range(len(stored)), 50):
         damaged += [stored[:place], stored[:place] + b"\xff\0\xff\0" + stored[place + 4 :]]
     assert [TextModel.from_bytes(each) for each in damaged] == [None] * len(damaged)
-    monkeypatch.setattr(text_storage, "FORMAT_VERSION", text_storage.FORMAT_VERSION + 1)
+    monkeypatch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
     assert TextModel.from_bytes(stored) is None

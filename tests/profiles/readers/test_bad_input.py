@@ -9,13 +9,13 @@ import pytest
 
 from tests.support import profiles as made
 from tests.support.profiles import WRITERS, as_bytes, summary_of
-from triage.errors import InputError
-from triage.profiles import limits
-from triage.profiles.difference import difference
-from triage.profiles.draft import draft_from
-from triage.profiles.errors import UnknownFormatError
-from triage.profiles.summary import Summary
-from triage.web.profile_flame import flame_boxes
+from triage.evidence.profiles.flame_graph import flame_boxes
+from triage.lib.errors import InputError
+from triage.toolkit.profiles import limits
+from triage.toolkit.profiles.difference import difference
+from triage.toolkit.profiles.draft import draft_from
+from triage.toolkit.profiles.errors import UnknownFormatError
+from triage.toolkit.profiles.summary import Summary
 
 ROUNDS = 300
 ODD_VALUES = [None, -1, -7, 0, 2**31, 10**30, 1e308, -1e308, 0.5, "", "x", [], {}, [[]], True]

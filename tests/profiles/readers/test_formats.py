@@ -9,9 +9,9 @@ import pytest
 from tests.support import profiles as made
 from tests.support.profiles import STACKS, TOP, WRITERS, as_bytes, summary_of
 from tests.support.shared import shared_file
-from triage.errors import InputError
-from triage.profiles.readers import readers
-from triage.profiles.readers.source import Source
+from triage.lib.errors import InputError
+from triage.toolkit.profiles.readers import readers
+from triage.toolkit.profiles.readers.source import Source
 
 each_format = pytest.mark.parametrize("name", WRITERS)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support import profiles as made
 from tests.support.profiles import summary_of
-from triage.errors import InputError
+from triage.lib.errors import InputError
 
 HEAP = {"a;small": [900, 20, 1, 8], "a;read": [5, 700, 0, 0], "a;cache": [2, 90, 2, 90]}
 HEAP_TYPES = "alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes"

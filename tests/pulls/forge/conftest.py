@@ -2,9 +2,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from triage.config.forge import ForgeSettings
-from triage.pulls.forge.connecting import connect
 from triage.sandbox.github import Hub
+from triage.trackers.forges.connecting import connect
+from triage.trackers.forges.settings import ForgeSettings
 
 
 @pytest.fixture

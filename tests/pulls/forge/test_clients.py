@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from triage.pulls.forge import connection, gitea, github
-from triage.pulls.forge.interface import (
+from triage.trackers.forges import connection, gitea, github
+from triage.trackers.forges.interface import (
     CredentialsError,
     NotFoundError,
     RejectedError,

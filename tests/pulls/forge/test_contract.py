@@ -11,10 +11,10 @@ import pytest
 from tests.support.canned import CannedReplies, LoopbackServer
 from tests.support.gitea import AUTHOR, BOT, MAINTAINER, WEBHOOK_SECRET, Gitea
 from tests.support.waiting import eventually
-from triage.config.forge import ForgeSettings
-from triage.pulls.forge.connecting import connect
-from triage.pulls.forge.deliveries import read_delivery
-from triage.pulls.forge.interface import (
+from triage.sandbox.github import Hub, MergeRefusedError
+from triage.trackers.forges.connecting import connect
+from triage.trackers.forges.deliveries import read_delivery
+from triage.trackers.forges.interface import (
     CredentialsError,
     NotFoundError,
     PullState,
@@ -22,7 +22,7 @@ from triage.pulls.forge.interface import (
     Status,
     StatusState,
 )
-from triage.sandbox.github import Hub, MergeRefusedError
+from triage.trackers.forges.settings import ForgeSettings
 
 CONTEXT = "perf-triage"
 only_on_gitea = pytest.mark.parametrize("server", ["gitea"], indirect=True)

@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from triage.errors import InputError
-from triage.pulls.forge.deliveries import SignatureError, read_delivery
+from triage.lib.errors import InputError
+from triage.trackers.forges.deliveries import SignatureError, read_delivery
 
 SECRET = "It's a Secret to Everybody"
 REPOSITORY = {"repository": {"full_name": "acme/widgets"}}

@@ -17,10 +17,10 @@ from githubkit_schemas.v2022_11_28 import models
 from pydantic import BaseModel, TypeAdapter
 from werkzeug.routing import Map, Rule
 
-from triage.pulls.forge import accounts, github, replies
-from triage.pulls.forge.interface import Status, StatusState
 from triage.sandbox.github.server import shared_app
 from triage.sandbox.github.site import API
+from triage.trackers.forges import accounts, github, replies
+from triage.trackers.forges.interface import Status, StatusState
 
 NAME = "acme/widgets"
 # Each operation of the description, and what we read its reply as.

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support import profiles as made
-from triage.profiles.readers import read_recording
-from triage.pulls.investigating.costs import UNNAMED, Costs, changes_between, stable_name
+from triage.toolkit.experiments.costs import UNNAMED, Costs, changes_between, stable_name
+from triage.toolkit.profiles.readers import read_recording
 
 
 @pytest.mark.parametrize(

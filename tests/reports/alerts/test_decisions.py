@@ -6,13 +6,13 @@ from jobs import delivery
 from tests.support.benchmarks import PROJECT, levels, report, sha
 from tests.support.team import BOT, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.db import db
-from triage.reports import erasing
-from triage.reports.alerts import decisions
-from triage.reports.alerts.examining import examine
-from triage.reports.alerts.models import Alert
-from triage.reports.history.projects import require_project
+from triage.benchmarks import erasing
+from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.models import Alert
+from triage.benchmarks.projects.actions import require_project
+from triage.core.db import db
+from triage.people.accounts.members import require_member
 
 
 def step(factor, after=7):

@@ -5,10 +5,10 @@ import pytest
 from jobs import reports as job
 from tests.support.benchmarks import levels, report
 from tests.support.team import TESS
-from triage.accounts.members import require_member
-from triage.reports.alerts import examining, sighting
-from triage.reports.alerts.decisions import dismiss
-from triage.reports.alerts.examining import examine
+from triage.benchmarks.alerts import examining, sighting
+from triage.benchmarks.alerts.decisions import dismiss
+from triage.benchmarks.alerts.examining import examine
+from triage.people.accounts.members import require_member
 
 
 def test_one_range_s_changes_across_benchmarks_and_systems_are_one_alert(bench):

@@ -20,14 +20,14 @@ from tests.support.team import (
     on_mozilla,
     on_red_hat,
 )
-from triage.accounts.members import require_member
-from triage.errors import InputError
+from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.projects.actions import change_project
+from triage.cases.sync.filing.channel import DOUBT
+from triage.lib.errors import InputError
 from triage.operations import messages, pausing
-from triage.pool.roster_file import Entry
-from triage.reports.alerts import decisions
-from triage.reports.alerts.examining import examine
-from triage.reports.history.projects import change_project
-from triage.sync.filing import DOUBT
+from triage.people.accounts.members import require_member
+from triage.people.pool.roster.roster_file import Entry
 
 NEW_BUG = "/rest/bug"
 

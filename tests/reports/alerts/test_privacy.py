@@ -10,15 +10,16 @@ from tests.support.benchmarks import PROJECT, levels, sha
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY, TESS, on_both_sites
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.cases.filings import Filing, bug_to_send
-from triage.db import db
-from triage.db.engines import other_database
-from triage.db.revisions import migrate
-from triage.db.transactions import schema_transaction
+from triage.benchmarks.alerts import decisions
+from triage.benchmarks.projects.actions import change_project
+from triage.cases.sync.filing.actions import bug_to_send
+from triage.cases.sync.filing.models import Filing
+from triage.core.db import db
+from triage.core.db.engines import other_database
+from triage.core.db.revisions import migrate
+from triage.core.db.transactions import schema_transaction
 from triage.operations import messages
-from triage.reports.alerts import decisions
-from triage.reports.history.projects import change_project
+from triage.people.accounts.members import require_member
 
 PRIVATE = re.compile(rf"\b{PROJECT}\b|startup|linux|%\s|{sha(20)[:8]}|Tess|cache")
 

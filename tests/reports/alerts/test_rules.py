@@ -1,8 +1,14 @@
 import pytest
 
 from tests.support.benchmarks import levels
-from triage.reports.alerts.rules import Step, agreed_range, is_undone_at, pair_up, possible_starts
-from triage.reports.changes import find_changes
+from triage.benchmarks.alerts.rules import (
+    Step,
+    agreed_range,
+    is_undone_at,
+    pair_up,
+    possible_starts,
+)
+from triage.toolkit.reports.detection.changes import find_changes
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import pytest
 from tests.support.benchmarks import PROJECT, levels, report
 from tests.support.team import CORY, TESS
 from tests.support.visitor import Visitor
-from triage.accounts.members import require_member
-from triage.reports import erasing
-from triage.reports.alerts import examining
-from triage.reports.alerts.decisions import dismiss
-from triage.reports.alerts.examining import examine
-from triage.reports.history.projects import add_project, change_project
+from triage.benchmarks import erasing
+from triage.benchmarks.alerts import examining
+from triage.benchmarks.alerts.decisions import dismiss
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.projects.actions import add_project, change_project
+from triage.people.accounts.members import require_member
 
 
 def switch(*branches):

@@ -3,9 +3,9 @@ import sqlalchemy as sa
 
 from tests.support.benchmarks import levels, report
 from tests.support.results import result
-from triage.db import db
-from triage.reports.history.listing import judge
-from triage.reports.history.series import histories_up_to
+from triage.benchmarks.history.series import histories_up_to
+from triage.benchmarks.uploads.queries import judge
+from triage.core.db import db
 
 
 def test_the_history_is_the_system_s_main_branch_up_to_the_base(bench):

@@ -6,12 +6,12 @@ from random import Random
 import pytest
 
 from tests.support.benchmarks import PROJECT, report, sha
-from triage.errors import InputError
-from triage.reports.history.commits import require_commit
-from triage.reports.history.names import read_commit_time
-from triage.reports.history.projects import require_project
-from triage.reports.history.series import series_of
-from triage.reports.history.window import window_before
+from triage.benchmarks.history.commits import require_commit
+from triage.benchmarks.history.names import read_commit_time
+from triage.benchmarks.history.series import series_of
+from triage.benchmarks.history.window import window_before
+from triage.benchmarks.projects.actions import require_project
+from triage.lib.errors import InputError
 
 TIMES = {
     "in order": lambda start, number: start + timedelta(hours=number),

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.errors import WorkError
-from triage.reports.history.packing import pack_logs, pack_outline, unpack_logs, unpack_outline
-from triage.reports.model import Entry, Log, Report, Result
+from triage.benchmarks.uploads.packing import pack_logs, pack_outline, unpack_logs, unpack_outline
+from triage.lib.errors import WorkError
+from triage.toolkit.reports.model import Entry, Log, Report, Result
 
 VALUES = st.none() | st.text() | st.floats(-1e99, 1e99) | st.integers(-(2**54), 2**54).map(float)
 ENTRIES = st.builds(Entry, st.integers(0, 2**63 - 1), st.sampled_from("abc"), VALUES)

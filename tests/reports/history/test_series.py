@@ -9,9 +9,9 @@ from tests.support.benchmarks import PROJECT, failing, go_report, levels, report
 from tests.support.reports import ours
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.reports.alerts.examining import examine
-from triage.reports.history.series import histories_up_to
-from triage.reports.readers import read_report
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.history.series import histories_up_to
+from triage.toolkit.reports.readers import read_report
 
 IN_A, IN_B = (f"BenchmarkGet [package={name}] (time)" for name in "ab")
 

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from tests.support.benchmarks import PROJECT, failing, go_report, report, sha
 from tests.support.team import CORY
-from triage.db import db
-from triage.db.engines import other_database
-from triage.db.revisions import migrate
-from triage.db.transactions import schema_transaction
-from triage.pool.roster_file import Entry
-from triage.reports.alerts.examining import examine
-from triage.reports.history.commits import position_at
-from triage.reports.history.packing import pack_outline
-from triage.reports.readers import read_report
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.history.commits import position_at
+from triage.benchmarks.uploads.packing import pack_outline
+from triage.core.db import db
+from triage.core.db.engines import other_database
+from triage.core.db.revisions import migrate
+from triage.core.db.transactions import schema_transaction
+from triage.people.pool.roster.roster_file import Entry
+from triage.toolkit.reports.readers import read_report
 
 IN_A, IN_B = (f"BenchmarkGet [package={name}] (time)" for name in "ab")
 

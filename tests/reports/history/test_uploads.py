@@ -11,13 +11,16 @@ from tests.support.database import everything_stored
 from tests.support.reports import EXAMPLES, as_bytes, ours, read
 from tests.support.shared import shared_file
 from tests.support.team import ALICE, CORY
-from triage.accounts.members import require_member
-from triage.db import db
-from triage.errors import InputError
-from triage.reports.history import contents, metrics, projects, systems, uploads
-from triage.reports.history.models import ReportPiece, StoredReport
-from triage.reports.history.uploads import NotAllowedError, Origin, upload
-from triage.reports.readers import read_report
+from triage.benchmarks.history import metrics
+from triage.benchmarks.models import ReportPiece, StoredReport
+from triage.benchmarks.projects import actions, systems
+from triage.benchmarks.uploads import actions as uploads
+from triage.benchmarks.uploads import contents
+from triage.benchmarks.uploads.actions import NotAllowedError, Origin, upload
+from triage.core.db import db
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.toolkit.reports.readers import read_report
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -147,14 +150,14 @@ def test_each_limit_is_named(team, bench, monkeypatch):
     monkeypatch.setattr(uploads, "MAX_REPORTS_A_DAY", 2)
     monkeypatch.setattr(metrics, "MAX_METRICS", 2)
     monkeypatch.setattr(systems, "MAX_SYSTEMS", 1)
-    monkeypatch.setattr(projects, "MAX_PROJECTS", 1)
+    monkeypatch.setattr(actions, "MAX_PROJECTS", 1)
     bench.upload(report(a=1, b=1), 1)
     with pytest.raises(InputError, match="more metrics than the limit of 2"):
         bench.upload(report(a=1, c=1), 2)
     with pytest.raises(InputError, match="may have 1 systems"):
         bench.upload(report(a=1), 2, "mac")
     with pytest.raises(InputError, match="may be 1 projects"):
-        projects.add_project("other")
+        actions.add_project("other")
     bench.upload(report(a=1), 2)
     with pytest.raises(InputError, match="limit of 2 a day"):
         bench.upload(report(a=1), 3)

@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.reports import EXAMPLES, as_bytes, read, refusal
 from tests.support.shared import shared_file
-from triage.errors import InputError
-from triage.reports.readers import read_report, readers, write_report
+from triage.lib.errors import InputError
+from triage.toolkit.reports.readers import read_report, readers, write_report
 
 
 def each_line(before, after=""):

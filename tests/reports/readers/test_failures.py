@@ -17,7 +17,7 @@ from tests.support.reports import (
     read,
     refusal,
 )
-from triage.reports.model import Failure
+from triage.toolkit.reports.model import Failure
 
 GO_START = "goos: linux\npkg: x/a\nBenchmarkA-8 \t 100\t 5 ns/op\n"
 GO_END = "FAIL\tx/a\t0.1s\nFAIL\n"

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.reports import names, read, refusal
-from triage.cli.report_changes import changes
-from triage.errors import InputError
-from triage.reports.readers import read_history
+from triage.lib.errors import InputError
+from triage.toolkit.reports.commands.changes import changes
+from triage.toolkit.reports.readers import read_history
 
 
 def history(content, warn=pytest.fail):

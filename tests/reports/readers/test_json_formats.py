@@ -14,7 +14,7 @@ from tests.support.reports import (
     read,
     refusal,
 )
-from triage.reports.model import Entry, EventType, Failure, Result, Step
+from triage.toolkit.reports.model import Entry, EventType, Failure, Result, Step
 
 NINE = datetime(2026, 3, 1, 9, tzinfo=UTC)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.reports import figures, google, google_row, jmh, libtest, names, perfherder, read
-from triage.reports.identity import identity_of, match_identities
+from triage.toolkit.reports.identity import identity_of, match_identities
 
 
 def target(source, stem, digit, *benchmarks):

@@ -4,7 +4,7 @@ import pytest
 from openpyxl import Workbook
 
 from tests.support.reports import figures, read, refusal
-from triage.reports.model import Result
+from triage.toolkit.reports.model import Result
 
 
 def values(*cells, separator=";"):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.reports import EXAMPLES, failures, figures, go, libtest, read, refusal
-from triage.reports.model import Result
+from triage.toolkit.reports.model import Result
 
 BENCH = "test parse ... bench: {} ns/iter (+/- 1)"
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from triage.errors import WorkError
-from triage.reports.recording import counting
+from triage.lib.errors import WorkError
+from triage.toolkit.reports.recording import counting
 
 needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="It needs valgrind.")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.waiting import eventually
-from triage.errors import WorkError
-from triage.reports.recording import launching
-from triage.reports.recording.process import measure
+from triage.lib.errors import WorkError
+from triage.toolkit.reports.recording import launching
+from triage.toolkit.reports.recording.process import measure
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Memory is read from /proc.")
 
@@ -56,7 +56,7 @@ def test_a_small_program_is_not_charged_with_our_memory():
 
 
 def test_a_peak_counts_even_if_no_sample_sees_it(monkeypatch):
-    monkeypatch.setattr("triage.reports.recording.process._SHORTEST_PAUSE", 100)
+    monkeypatch.setattr("triage.toolkit.reports.recording.process._SHORTEST_PAUSE", 100)
     usage = shell(f"""{sys.executable} -ISc 'n = {60 * MB}; b"x" * n'; true""")
     assert usage.memory == []
     assert 60 * MB < usage.peak_bytes < 90 * MB
@@ -112,7 +112,7 @@ def test_the_timeout_ends_the_group_and_those_who_left_it(monkeypatch):
         eventually(Path("away").exists)
         return child
 
-    monkeypatch.setattr("triage.reports.recording.process.launch", launch_and_let_all_start)
+    monkeypatch.setattr("triage.toolkit.reports.recording.process.launch", launch_and_let_all_start)
     with pytest.raises(WorkError, match=r"timeout of 0\.1 s"):
         shell(
             "trap '' TERM; (sleep 100 & echo $! >pids); echo $$ >>pids;"

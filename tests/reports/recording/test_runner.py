@@ -7,12 +7,12 @@ from textwrap import dedent
 
 import pytest
 
-from triage.errors import InputError, WorkError
+from triage.lib.errors import InputError, WorkError
 from triage.record import _lines
-from triage.reports.model import AttachedProfile, Better, EventType, Step
-from triage.reports.recording import attaching, runner
-from triage.reports.recording.iteration import Command, Script
-from triage.reports.recording.runner import Plan, record_report
+from triage.toolkit.reports.model import AttachedProfile, Better, EventType, Step
+from triage.toolkit.reports.recording import attaching, runner
+from triage.toolkit.reports.recording.iteration import Command, Script
+from triage.toolkit.reports.recording.runner import Plan, record_report
 
 # Gives `run` its number, from 1.
 COUNTING = "echo >>runs; run=$(wc -l <runs); "

@@ -4,7 +4,7 @@ from flask import Flask, Response, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestURITooLarge, TooManyRequests
 
-from triage.assets import asset_path
+from triage.lib.assets import asset_path
 from triage.sandbox.bugzilla import pages
 from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, ImpossibleDateError

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from triage.decoding import Warn, log_warning
-from triage.errors import InputError
-from triage.json_lines import read_text
+from triage.lib.decoding import Warn, log_warning
+from triage.lib.errors import InputError
+from triage.lib.json_lines import read_text
 from triage.sandbox.bugzilla.seeds import BugSeed
 from triage.sandbox.bugzilla.values import Json
 

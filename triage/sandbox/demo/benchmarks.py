@@ -9,17 +9,26 @@ from statistics import median
 
 import msgspec
 
-from triage.accounts.members import require_member
-from triage.accounts.models import Member
-from triage.clock import SimulatedClock
-from triage.db import db, transaction
-from triage.reports.alerts import decisions
-from triage.reports.alerts.examining import examine
-from triage.reports.alerts.queries import Shelf, select_alerts
-from triage.reports.history import projects, systems
-from triage.reports.history.uploads import Origin, upload
-from triage.reports.model import Better, Entry, EventType, Log, Report, Result, SelfProfile, Step
+from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.queries import Shelf, select_alerts
+from triage.benchmarks.projects import actions, systems
+from triage.benchmarks.uploads.actions import Origin, upload
+from triage.core.clock import SimulatedClock
+from triage.core.db import db, transaction
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Member
 from triage.sandbox.demo import cast
+from triage.toolkit.reports.model import (
+    Better,
+    Entry,
+    EventType,
+    Log,
+    Report,
+    Result,
+    SelfProfile,
+    Step,
+)
 
 PROJECT = "browser"
 DAYS = 70
@@ -82,7 +91,7 @@ def play(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
 
 def file_a_regression() -> None:
     """Confirm an alert. The next sync brings its bug to the pool."""
-    projects.change_project(PROJECT, component="Core::Performance", is_public=True)
+    actions.change_project(PROJECT, component="Core::Performance", is_public=True)
     recovered = db.session.scalars(select_alerts(Shelf.OTHER)).all()
     alert = next(each for each in recovered if each.has_recovered)
     note = "Find out what fixed it, so that it stays fixed."

@@ -1,8 +1,8 @@
 """The demo's people and components."""
 
-from triage.accounts.models import Role
-from triage.cases.impact_weights import current_weights
-from triage.pool.roster_file import Entry
+from triage.cases.analysis.impact.weights import current_weights
+from triage.people.accounts.models import Role
+from triage.people.pool.roster.roster_file import Entry
 from triage.sandbox.bugzilla import Site
 from triage.sandbox.bugzilla.model import DEFAULT_GROUPS
 

@@ -10,19 +10,23 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from triage.accounts.members import require_member
-from triage.cases import actions, backlog, intake, profiling, questions
-from triage.cases.current_scheme import current_scheme
+from triage.cases.analysis import other_actions, questions
+from triage.cases.analysis.actions import analyze
 from triage.cases.kinds import Outcome, Source
+from triage.cases.lingering.search import search_now
 from triage.cases.queries import require_case
-from triage.cases.scheme import Stage
-from triage.clock import SimulatedClock
+from triage.cases.review import actions
+from triage.cases.review.intake.actions import decline, nominate
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Stage
+from triage.cases.sync.service import sync_now
+from triage.cases.workload import backlog
+from triage.core.clock import SimulatedClock
+from triage.people.accounts.members import require_member
 from triage.sandbox.bugzilla import Site
 from triage.sandbox.demo import cast
 from triage.sandbox.demo.profiles import made_up_profile
 from triage.sandbox.demo.words import retold
-from triage.sync.lingering import search_now
-from triage.sync.service import sync_now
 
 _LENGTH = timedelta(days=36)
 _FIRST_NUMBER = 1001
@@ -126,10 +130,10 @@ def _file_bug(site: Site, bug_id: int, bug: _StoryBug) -> None:
     # A stage that the scheme cannot show in Bugzilla is entered in Perf Triage instead.
     if not scheme.shows(bug.stage):
         triager = require_member(cast.TRIAGER.email)
-        intake.nominate(str(bug_id), triager, Source.WEB)
+        nominate(str(bug_id), triager, Source.WEB)
         sync_now()
         if bug.stage is Stage.DECLINED:
-            intake.decline(bug_id, triager, Source.WEB)
+            decline(bug_id, triager, Source.WEB)
     elif bug.priority != scheme.read(value).priority:
         sync_now()
         backlog.mark_urgent(bug_id, require_member(cast.ADMIN.email), Source.WEB, urgent=True)
@@ -140,7 +144,7 @@ def _run_step(site: Site, bug_id: int, step: _Step) -> None:
     profiler = require_case(bug_id).profiler or triager
     match step.do:
         case "analyze":
-            actions.analyze(
+            analyze(
                 bug_id,
                 profiler,
                 Source.WEB,
@@ -156,7 +160,7 @@ def _run_step(site: Site, bug_id: int, step: _Step) -> None:
         case "ask":
             questions.ask(bug_id, profiler, Source.WEB, question=step.text)
         case "mark_duplicate":
-            profiling.conclude(
+            other_actions.conclude(
                 bug_id,
                 profiler,
                 Source.WEB,

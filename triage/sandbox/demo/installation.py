@@ -12,23 +12,25 @@ from typing import Any
 
 from flask import Flask
 
-from triage.accounts.members import require_member
 from triage.app import build_app, entered
-from triage.assets import asset_path
-from triage.cases.current_scheme import current_scheme
-from triage.cases.scheme import Stage
-from triage.cases.scheme_guard import require_same_scheme
-from triage.clock import Clock, SimulatedClock
-from triage.config import current_settings, load_settings
-from triage.db.schema import upgrade_schema
-from triage.errors import InputError
-from triage.pool.patterns import matches_any
-from triage.pool.roster import import_roster
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Stage
+from triage.cases.schemes.scheme_guard import require_same_scheme
+from triage.cases.schemes.settings import SchemeSettings
+from triage.cases.sync.service import sync_now
+from triage.core.clock import Clock, SimulatedClock
+from triage.core.db.schema import upgrade_schema
+from triage.core.settings import current_settings
+from triage.lib.assets import asset_path
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_member
+from triage.people.pool.patterns import matches_any
+from triage.people.pool.roster.actions import import_roster
 from triage.sandbox.bugzilla import Sandbox, Site
 from triage.sandbox.demo import benchmarks, cast, history, mail, past, pool, pulls, sign_in
 from triage.sandbox.github import Hub
-from triage.sync.service import sync_now
-from triage.tracker.values import Component
+from triage.settings import load_settings
+from triage.trackers.bugzilla.values import Component
 
 _SITE_FILE = "sandbox.json"
 _HUB_FILE = "github.json"
@@ -73,7 +75,7 @@ def _claim(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         is_demo = config.exists() and config.read_bytes().startswith(_CONFIG_MARK.encode())
-        if not is_demo and (config.exists() or (folder / "triage.db").exists()):
+        if not is_demo and (config.exists() or (folder / "triage.core.db").exists()):
             raise InputError(
                 f"{folder} holds an installation that is not a demo; choose another --dir."
             )
@@ -83,7 +85,7 @@ def _claim(folder: Path) -> None:
 
 
 def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, preset: str) -> None:
-    for leftover in folder.glob("triage.db*"):  # Left by an interrupted setup.
+    for leftover in folder.glob("triage.core.db*"):  # Left by an interrupted setup.
         leftover.unlink()
     now = Clock().now()
     clock = SimulatedClock(history.start_time(now) if bugs is None else now)
@@ -136,7 +138,7 @@ def _is_watched(bug: dict[str, Any]) -> bool:
     """Return whether the bug's component alone decides if it needs an analysis."""
     product = bug.get("product") or bug.get("product_from_component", "")
     location = Component(product, bug.get("component", ""))
-    return matches_any(current_settings().scheme.components, location)
+    return matches_any(current_settings(SchemeSettings).components, location)
 
 
 def _application(

@@ -7,15 +7,16 @@ from pathlib import Path
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from triage import clock
-from triage.accounts.members import member_by_email
-from triage.accounts.models import Role
-from triage.config import current_settings
-from triage.notify.channel import send_now
-from triage.notify.digests import sending, subscriptions
+from triage.core import clock
+from triage.core.mail.channel import send_now
+from triage.core.mail.settings import MailSettings
+from triage.core.settings import current_settings
+from triage.core.web.security import framed_mail
+from triage.lib.text import counted
+from triage.notifications.digests import sending, subscriptions
+from triage.people.accounts.members import member_by_email
+from triage.people.accounts.models import Role
 from triage.sandbox.demo import cast
-from triage.text import counted
-from triage.web.security import framed_mail
 
 blueprint = Blueprint("demo_mail", __name__, url_prefix="/demo/mail")
 
@@ -37,7 +38,7 @@ def send_first_digests() -> None:
 def index() -> ResponseReturnValue:
     files = sorted(_files().values(), key=lambda file: file.stat().st_mtime, reverse=True)
     mails = {file.stem: _read(file) for file in files[:_MAX_EMAILS]}
-    return render_template("demo/mail.html", mails=mails, rest=len(files) - len(mails))
+    return render_template("sandbox/demo/mail.html", mails=mails, rest=len(files) - len(mails))
 
 
 @blueprint.post("")
@@ -53,7 +54,9 @@ def send_digests() -> ResponseReturnValue:
 def show(name: str) -> ResponseReturnValue:
     mail = _find(name)
     text, has_html = _body(mail, "plain"), bool(_body(mail, "html"))
-    return render_template("demo/letter.html", name=name, letter=mail, text=text, has_html=has_html)
+    return render_template(
+        "sandbox/demo/email.html", name=name, letter=mail, text=text, has_html=has_html
+    )
 
 
 @blueprint.get("/<name>/html")
@@ -62,7 +65,7 @@ def html(name: str) -> ResponseReturnValue:
 
 
 def _files() -> dict[str, Path]:
-    return {file.stem: file for file in current_settings().mail.folder.glob("*.eml")}
+    return {file.stem: file for file in current_settings(MailSettings).folder.glob("*.eml")}
 
 
 def _find(name: str) -> EmailMessage:

@@ -10,25 +10,27 @@ from random import Random
 
 import sqlalchemy as sa
 
-from triage.accounts.members import require_member
-from triage.accounts.models import Member
-from triage.cases import decisions, transitions
+from triage.cases import transitions
+from triage.cases.analysis.models import TimeSpent
 from triage.cases.audit import Actor
-from triage.cases.current_scheme import current_scheme
-from triage.cases.desk import TimeSpent
 from triage.cases.intents import Intent, Step
 from triage.cases.kinds import Basis, EventKind, QuestionEnding, Source, State
 from triage.cases.models import Analysis, Case, Event
-from triage.cases.scheme import Stage
+from triage.cases.review import decisions
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Stage
 from triage.cases.writes import queue_write
-from triage.clock import SimulatedClock
-from triage.config import current_settings
-from triage.db import db, transaction
+from triage.core.clock import SimulatedClock
+from triage.core.db import db, transaction
+from triage.core.outbox import store
+from triage.core.outbox.models import MessageState, Rank
+from triage.core.settings import current_settings
 from triage.insights.upkeep import bring_up_to_date
-from triage.outbox import store
-from triage.outbox.models import MessageState, Rank
-from triage.pool.patterns import matches_any
-from triage.pool.terms import (
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Member
+from triage.people.pool.patterns import matches_any
+from triage.people.pool.settings import PoolSettings
+from triage.people.pool.terms import (
     ITERATION_LENGTH,
     all_iterations,
     open_terms,
@@ -37,9 +39,9 @@ from triage.pool.terms import (
 )
 from triage.sandbox.bugzilla import Site
 from triage.sandbox.demo import cast, history
-from triage.tracker.catalog import active_components
-from triage.tracker.mirror import MirroredBug
-from triage.tracker.values import Bug, Component
+from triage.trackers.bugzilla.catalog import active_components
+from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.values import Bug, Component
 
 _FIRST_NUMBER = 801
 _INHERITED = 12
@@ -83,7 +85,7 @@ class _Generator:
         self._triager = Actor.of(require_member(cast.TRIAGER.email), Source.WEB)
         self._reporter = Actor(Source.BUGZILLA, login=cast.REPORTER)
         self._profilers = {term.member: term.components for term in profiler_terms()}
-        unknown = current_settings().pool.unknown_components
+        unknown = current_settings(PoolSettings).unknown_components
         self._components = [c for c in active_components() if not matches_any(unknown, c)]
 
     def set_clock(self, moment: datetime) -> None:

@@ -2,11 +2,11 @@
 
 from datetime import date, timedelta
 
-from triage.accounts.members import require_member
-from triage.db import db, transaction
-from triage.pool.absences import add_absence
-from triage.pool.models import Candidacy
-from triage.pool.terms import change_iteration
+from triage.core.db import db, transaction
+from triage.people.accounts.members import require_member
+from triage.people.pool.absences import add_absence
+from triage.people.pool.models import Candidacy
+from triage.people.pool.terms import change_iteration
 from triage.sandbox.demo import cast
 
 

@@ -10,24 +10,24 @@ from random import Random
 import msgspec
 from flask import Flask
 
-from triage.clock import SimulatedClock
-from triage.codediff.store import store_code_diff
-from triage.config import current_settings
-from triage.config.forge import STRANGERS_BRANCH
-from triage.db import db
+from triage.benchmarks.codediffs.store import store_code_diff
+from triage.benchmarks.models import System
+from triage.benchmarks.projects.actions import find_project
+from triage.benchmarks.projects.systems import find_system
+from triage.benchmarks.uploads.actions import Origin, upload
+from triage.core.clock import SimulatedClock
+from triage.core.db import db
+from triage.core.settings import current_settings
 from triage.pulls.code_diffs import tell_of_code_diff
 from triage.pulls.deltas import work_out_deltas
-from triage.pulls.due import ask_to_read
 from triage.pulls.judging import can_end
 from triage.pulls.runs import select_running
-from triage.pulls.service import keep_up
-from triage.reports.history.models import System
-from triage.reports.history.projects import find_project
-from triage.reports.history.systems import find_system
-from triage.reports.history.uploads import Origin, upload
+from triage.pulls.sync.due import ask_to_read
+from triage.pulls.sync.service import keep_up
 from triage.sandbox.demo import benchmarks
 from triage.sandbox.demo.code_diff import made_up_code_diff
 from triage.sandbox.github import Hub
+from triage.trackers.forges.settings import STRANGERS_BRANCH, ForgeSettings
 
 REPOSITORY = "example/browser"
 AUTHOR, REVIEWER = "eden-engineer", "robin-reviewer"
@@ -55,7 +55,7 @@ def config_section(hub: Hub) -> str:
 
 def play(hub: Hub, clock: SimulatedClock) -> None:
     """Open three pull requests: one blocked, one with a suggested run, one with code diffs."""
-    repository, settings = hub.add_repository(REPOSITORY), current_settings().forge
+    repository, settings = hub.add_repository(REPOSITORY), current_settings(ForgeSettings)
     for day in range(benchmarks.DAYS):
         repository.commit(sha=benchmarks.commit_of(day))
     repository.commit(["docs/building.md"])

@@ -3,10 +3,10 @@
 from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue
 
-from triage.accounts.members import active_members
-from triage.accounts.models import Member
-from triage.web.access import public, start_session
-from triage.web.sign_in import go_on_to
+from triage.core.web.access import public, start_session
+from triage.people.accounts.members import active_members
+from triage.people.accounts.models import Member
+from triage.people.accounts.sign_in_views import go_on_to
 
 blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 

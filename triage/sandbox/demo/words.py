@@ -2,7 +2,7 @@
 
 import re
 
-from triage.cases.current_scheme import current_scheme
+from triage.cases.schemes.current_scheme import current_scheme
 
 _STORY_PRIORITIES = ("p1", "p3", "p5")
 

@@ -9,13 +9,13 @@ from flask.typing import ResponseReturnValue
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from triage.lib.text import printable
 from triage.sandbox.github.access import current_site, named_repository
 from triage.sandbox.github.reads import find_pull
 from triage.sandbox.github.repository import Repository
 from triage.sandbox.github.site import BOT
 from triage.sandbox.github.writes import MAX_COMMENT_LENGTH
 from triage.sandbox.stand_in import CONTENT_SECURITY_POLICY
-from triage.text import printable
 
 _WEBHOOK_SECONDS = 10
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")

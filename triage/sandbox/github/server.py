@@ -14,7 +14,7 @@ from werkzeug import Request, Response
 from werkzeug.datastructures import Headers
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from triage.assets import asset_path
+from triage.lib.assets import asset_path
 from triage.sandbox.github import accounts, pages, reads, writes
 from triage.sandbox.github.model import Contents
 from triage.sandbox.github.repository import Repository

@@ -1,0 +1,94 @@
+"""Builds the text of the bug that is filed for an alert."""
+
+from collections.abc import Iterator
+from urllib.parse import urlencode
+
+from triage.benchmarks.alerts.models import Alert, SeriesChange
+from triage.benchmarks.alerts.queries import select_changes
+from triage.benchmarks.models import Project
+from triage.cases.intents import NewBug
+from triage.cases.sync.filing import actions
+from triage.cases.sync.filing.models import BY_A_PERSON, Draft
+from triage.core.db import db
+from triage.core.settings import AppSettings, current_settings
+from triage.lib.text import counted, shortened
+from triage.people.accounts.models import Member
+from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.trackers.bugzilla.values import Component
+
+_MAX_ROWS = 20
+_HEADINGS = ("Change", "Before", "After", "Effect", "System", "Benchmark")
+
+
+def details_allowed_by(project: Project) -> str:
+    """Return why the project's bugs may include details, or "" if they are neutral by default."""
+    if project.allows_bug_details:
+        return actions.by_project_setting(project.key)
+    return actions.by_public_project(project.key) if project.is_public else ""
+
+
+def draft_for(
+    alert: Alert, component: Component, member: Member | None, note: str, details: bool | None
+) -> Draft:
+    """Build the bug's draft. `details` is the triager's choice; if None, the project decides."""
+    allowed_by = details_allowed_by(alert.project)
+    if details is not None:
+        allowed_by = BY_A_PERSON if details else ""
+    parts = ["alert", alert.project.key, alert.base.name, alert.head.name]
+    if alert.follows_id:  # Otherwise it would be mistaken for the earlier alert's bug.
+        worst = db.session.scalars(select_changes(alert).limit(1)).one().series
+        parts += [str(alert.follows_id), worst.metric.title, worst.system.key]
+    return Draft(
+        subject="\n".join(parts),
+        detailed=_detailed_bug(alert, component, member, note),
+        source=f"alert {alert.id}",
+        page=f"/alerts/{alert.id}",
+        details_allowed_by=allowed_by,
+    )
+
+
+def _detailed_bug(alert: Alert, component: Component, member: Member | None, note: str) -> NewBug:
+    query = select_changes(alert).where(~SeriesChange.is_withdrawn).limit(_MAX_ROWS)
+    changes = db.session.scalars(query).all()
+    rest = alert.suspects + alert.improvements - len(changes)
+    closing = [f"And {counted(rest, 'more change')}.\n"] if rest > 0 else []
+    closing += [f"{label}: {link}" for label, link in _links(alert, changes[0]) if link]
+    confirmer = f"{member.name} ({member.login})" if member else ""
+    signature = f"Confirmed by {confirmer}." if member else "Filed unasked, as the change is clear."
+    return NewBug(
+        product=component.product,
+        component=component.name,
+        summary=f"Regression in {shortened(alert.project.name, 40)}: {alert.title}",
+        opening=(
+            f"The benchmarks of {alert.project.name} changed after commit {alert.base.name}, and "
+            f"no later than {alert.head.name}. The figures are the levels before and after."
+        ),
+        table=[_HEADINGS, *map(_row, changes)],
+        closing="\n".join([*closing, "", f"{signature} {note}".rstrip()]),
+        not_before=alert.head.committed_at,
+    )
+
+
+def _row(change: SeriesChange) -> tuple[str, ...]:
+    metric = change.series.metric
+    return (
+        signed_percent(change.size),
+        amount(change.before, metric.unit),
+        amount(change.after, metric.unit),
+        "recovered" if change.recovery else change.effect.value,
+        shortened(change.series.system.name, 40),
+        shortened(metric.title, 200),
+    )
+
+
+def _links(alert: Alert, worst: SeriesChange) -> Iterator[tuple[str, str]]:
+    project, system = alert.project, worst.series.system.name
+    if commits := project.range_link(alert.base, alert.head):
+        yield "Commits", commits
+    else:
+        yield "Last commit of the range", project.commit_link(alert.head)
+    yield "Alert", current_settings(AppSettings).link(f"/alerts/{alert.id}")
+    history = f"/metrics/{worst.series.metric_id}?{urlencode({'system': system})}"
+    yield "History", project.page(history)
+    sides = {"base": worst.base.name, "head": worst.head.name, "system": system}
+    yield "All metrics compared", project.page(f"/compare?{urlencode(sides)}")

@@ -1,0 +1,140 @@
+"""`alerts`."""
+
+import sys
+from functools import partial
+
+import click
+
+from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.models import Alert
+from triage.benchmarks.alerts.queries import Shelf, count_open_alerts, require_alert, select_alerts
+from triage.benchmarks.records import alert_record
+from triage.core.commands import installed
+from triage.core.db import db
+from triage.lib.commands import acting_option, json_option
+from triage.lib.output import print_json, print_table, say, warn
+from triage.lib.text import counted
+from triage.people.accounts.members import require_member
+
+_alert_argument = click.argument("alert_id", metavar="ALERT", type=click.INT)
+_seen_option = click.option(
+    "--seen", type=click.INT, metavar="REVISION", help="Refuse an alert that has grown since."
+)
+
+
+@click.group()
+def alerts() -> None:
+    """List the changes that benchmarks show, and decide on them."""
+
+
+@alerts.command("list")
+@click.option("--all", "everything", is_flag=True, help="Also those that need no decision.")
+@json_option
+@installed
+def list_alerts(everything: bool, as_json: bool) -> None:
+    """List the open ones, the newest first."""
+    found = db.session.scalars(select_alerts(Shelf.ALL if everything else Shelf.OPEN)).all()
+    if as_json:
+        print_json([alert_record(each).model_dump(mode="json") for each in found])
+    elif found:
+        headings = ("Alert", "Revision", "State", "Bug", "Project", "Commits", "Change")
+        print_table(headings, map(_row, found))
+        for alert in found:
+            if alert.link_problem:
+                warn(f"The link of alert {alert.id} came back. {alert.link_problem}")
+    else:
+        say("There is no alert." if everything else "No alert is open.")
+
+
+@alerts.command()
+@installed
+def detect() -> None:
+    """Look for changes now, as the schedule does within seconds of an upload."""
+    examined = counted(examine(wait=True), "series", "series")
+    say(f"Looked at {examined}. Open alerts: {count_open_alerts()}.")
+
+
+@alerts.command()
+@_alert_argument
+@acting_option
+@click.option("--component", default="", metavar="P::C", help="By default the project's.")
+@click.option("--note", default="", help="For the profiler. It is one of the bug's details.")
+@click.option(
+    "--include-details/--neutral",
+    default=None,
+    help="By default the bug of a private project is neutral, unless an admin allowed more.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the bug's text, and file nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask, even at a terminal.")
+@_seen_option
+@installed
+def confirm(
+    alert_id: int,
+    email: str,
+    component: str,
+    note: str,
+    include_details: bool | None,
+    dry_run: bool,
+    yes: bool,
+    seen: int | None,
+) -> None:
+    """Show the text of its bug, and file that for the pool."""
+    member, alert = require_member(email), require_alert(alert_id)
+    seen = alert.revision if seen is None else seen
+    action = partial(decisions.confirm, alert_id, member, component=component, note=note, seen=seen)
+    text = action(include_details=include_details, dry_run=True)
+    say(f"{text}\n")
+    if not text.has_details:
+        say("This text is neutral. --include-details adds the project, figures, commits and note.")
+    if dry_run:
+        say("Nothing is filed.")
+        return
+    if not yes and sys.stdin.isatty():
+        db.session.rollback()  # No transaction stays open while they read.
+        click.confirm("File this bug?", abort=True)
+    # What they saw as neutral stays so, even if the project has become public meanwhile.
+    action(include_details=include_details if text.has_details else False)
+    say(f"Alert {alert_id} is confirmed. Its bug is filed with the next delivery.\n{alert.title}")
+
+
+@alerts.command()
+@_alert_argument
+@acting_option
+@click.option("--note", default="", help="Why it needs no bug.")
+@_seen_option
+@installed
+def dismiss(alert_id: int, email: str, note: str, seen: int | None) -> None:
+    """Close one without a bug."""
+    alert = decisions.dismiss(alert_id, require_member(email), note=note, seen=seen)
+    say(f"Alert {alert_id} is dismissed.\n{alert.title}")
+
+
+@alerts.command()
+@_alert_argument
+@click.argument("bug")
+@acting_option
+@_seen_option
+@installed
+def link(alert_id: int, bug: str, email: str, seen: int | None) -> None:
+    """Say that a bug covers it already."""
+    alert = decisions.link(alert_id, require_member(email), bug=bug, seen=seen)
+    say(f"Alert {alert_id} is linked to bug {alert.bug_id}.\n{alert.title}")
+    if alert.look_up_at:
+        say("The bug is looked up in Bugzilla next. If there is none, the alert comes back.")
+
+
+@alerts.command()
+@_alert_argument
+@acting_option
+@installed
+def reopen(alert_id: int, email: str) -> None:
+    """Take a decision back."""
+    decisions.reopen(alert_id, require_member(email))
+    say(f"Alert {alert_id} is undecided again.")
+
+
+def _row(alert: Alert) -> tuple[object, ...]:
+    commits = f"{alert.base.short_name}..{alert.head.short_name}"
+    state = alert.revision, alert.standing, alert.bug_id
+    return alert.id, *state, alert.project.name, commits, alert.title

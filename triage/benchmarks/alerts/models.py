@@ -1,0 +1,175 @@
+"""Database models for alerts, decisions on them, and the changes that they group."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from triage.benchmarks.models import NEVER_RENUMBERED, Commit, Project, Series, erased_with
+from triage.cases.sync.filing.models import Filing
+from triage.core.db import Base, stored_enum
+from triage.people.accounts.models import Member
+from triage.toolkit.reports.amounts import relative_change
+from triage.toolkit.reports.comparison import Effect
+
+
+class AlertState(StrEnum):
+    NEW = "new"
+    CONFIRMED = "confirmed"
+    DISMISSED = "dismissed"
+    LINKED = "linked"
+
+
+WITH_A_BUG = (AlertState.CONFIRMED, AlertState.LINKED)
+
+
+class _OfRange:
+    """A range of commits. The cause is after `base`, and no later than `head`."""
+
+    base_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
+    head_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
+
+
+class Alert(_OfRange, Base):
+    __tablename__ = "alert"
+    __table_args__ = (sa.Index(None, "is_open", "id"), NEVER_RENUMBERED)
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    project_id: Mapped[int] = mapped_column(erased_with("project.id"), index=True)
+    found_at: Mapped[datetime]
+
+    # Computed from its changes that are not withdrawn. A suspect is any but an improvement.
+    title: Mapped[str] = mapped_column(default="")
+    suspects: Mapped[int] = mapped_column(default=0)
+    recoveries: Mapped[int] = mapped_column(default=0)
+    improvements: Mapped[int] = mapped_column(default=0)
+    # It awaits a decision.
+    is_open: Mapped[bool] = mapped_column(default=False)
+
+    # Incremented when a suspect is added or grows a lot, so that a stale decision is refused.
+    revision: Mapped[int] = mapped_column(default=0, server_default="0")
+    # Some of its changes were erased with their metric or system.
+    has_erased_changes: Mapped[bool] = mapped_column(server_default=sa.false())
+    # Some of its changes outgrew the decision, and moved to another alert.
+    has_moved_changes: Mapped[bool] = mapped_column(server_default=sa.false())
+    # The decided alert of the same commits, whose decision did not cover these changes.
+    follows_id: Mapped[int | None] = mapped_column(index=True)
+
+    state: Mapped[AlertState] = mapped_column(stored_enum(AlertState))
+    linked_bug_id: Mapped[int | None] = mapped_column(index=True)
+    # When to look the linked bug up in Bugzilla. None once it is found.
+    look_up_at: Mapped[datetime | None] = mapped_column(index=True)
+    # Why the link to a bug failed. Cleared by the next decision.
+    link_problem: Mapped[str] = mapped_column(default="", server_default="")
+    filing_id: Mapped[int | None] = mapped_column(sa.ForeignKey("filing.message_id"), index=True)
+
+    project: Mapped[Project] = relationship(lazy="joined", innerjoin=True)
+    base: Mapped[Commit] = relationship(foreign_keys="Alert.base_id", lazy="joined")
+    head: Mapped[Commit] = relationship(foreign_keys="Alert.head_id", lazy="joined")
+    filing: Mapped[Filing | None] = relationship(lazy="joined")
+    follows: Mapped["Alert | None"] = relationship(
+        primaryjoin="foreign(Alert.follows_id) == remote(Alert.id)", viewonly=True
+    )
+    decisions: Mapped[list["AlertDecision"]] = relationship(
+        order_by="AlertDecision.id", cascade="all, delete-orphan", passive_deletes=True
+    )
+
+    @property
+    def bug_id(self) -> int | None:
+        return self.filing.bug_id if self.filing else self.linked_bug_id
+
+    @property
+    def has_recovered(self) -> bool:
+        return 0 < self.suspects == self.recoveries and not self.has_moved_changes
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether it has a change that is not withdrawn."""
+        return bool(self.suspects or self.improvements)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return not (self.has_changes or self.has_erased_changes or self.has_moved_changes)
+
+    @property
+    def standing(self) -> str:
+        """The alert's status in one word."""
+        if self.state is not AlertState.NEW:
+            return self.state.value
+        if self.suspects:
+            return "open" if self.is_open else "recovered"
+        if self.improvements:
+            return "improved"
+        if self.has_erased_changes:
+            return "erased"
+        return "moved" if self.has_moved_changes else "withdrawn"
+
+    def update_openness(self) -> None:
+        self.is_open = self.state is AlertState.NEW and self.suspects > self.recoveries
+
+
+class AlertDecision(Base):
+    """One decision on an alert, never updated. A decision with state `NEW` is a reopening."""
+
+    __tablename__ = "alert_decision"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    alert_id: Mapped[int] = mapped_column(erased_with("alert.id"), index=True)
+    state: Mapped[AlertState] = mapped_column(stored_enum(AlertState))
+    # None if the service decided.
+    member_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
+    note: Mapped[str]
+    decided_at: Mapped[datetime] = mapped_column(index=True)
+
+    member: Mapped[Member | None] = relationship(lazy="joined")
+
+
+class SeriesChange(_OfRange, Base):
+    __tablename__ = "series_change"
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    series_id: Mapped[int] = mapped_column(erased_with("series.id"), index=True)
+    alert_id: Mapped[int] = mapped_column(erased_with("alert.id"), index=True)
+    # Within its range, the likeliest first commit at the new level.
+    commit_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
+    before: Mapped[float] = mapped_column(sa.Double)
+    after: Mapped[float] = mapped_column(sa.Double)
+    # The absolute relative size, capped to be finite, for sorting.
+    magnitude: Mapped[float] = mapped_column(sa.Double)
+    effect: Mapped[Effect] = mapped_column(stored_enum(Effect))
+    is_confident: Mapped[bool]
+    # Near the end of an up-to-date series, and so not part of an old imported history.
+    is_recent: Mapped[bool]
+    # Later points no longer support it.
+    is_withdrawn: Mapped[bool]
+    found_at: Mapped[datetime]
+    # Its height when its alert was decided on, or else when it last raised the alert's revision.
+    # None if it needed no decision then.
+    seen_height: Mapped[float | None] = mapped_column(sa.Double)
+    # The decided alert that it outgrew, and the height which that decision covers.
+    outgrown_id: Mapped[int | None] = mapped_column(index=True)
+    outgrown_height: Mapped[float | None] = mapped_column(sa.Double)
+    recovery_id: Mapped[int | None] = mapped_column(
+        sa.ForeignKey("project_commit.id", ondelete="SET NULL"), index=True
+    )
+
+    series: Mapped[Series] = relationship()
+    alert: Mapped[Alert] = relationship()
+    base: Mapped[Commit] = relationship(foreign_keys="SeriesChange.base_id", lazy="joined")
+    head: Mapped[Commit] = relationship(foreign_keys="SeriesChange.head_id", lazy="joined")
+    commit: Mapped[Commit] = relationship(foreign_keys=commit_id, lazy="joined")
+    # The commit from which the series is back at its old level.
+    recovery: Mapped[Commit | None] = relationship(foreign_keys=recovery_id, lazy="joined")
+
+    @property
+    def size(self) -> float:
+        return relative_change(self.before, self.after)
+
+    @property
+    def height(self) -> float:
+        return abs(self.after - self.before)
+
+    @property
+    def needs_decision(self) -> bool:
+        return not (self.is_withdrawn or self.recovery or self.effect is Effect.IMPROVEMENT)

@@ -1,0 +1,91 @@
+"""Database queries for alerts and their changes."""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import joinedload
+
+from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
+from triage.benchmarks.models import Project
+from triage.cases.sync.filing.models import Filing
+from triage.core.db import db
+from triage.core.db.counting import Count, count_up_to
+from triage.lib.errors import InputError
+from triage.lib.text import MAX_ID
+from triage.toolkit.reports.comparison import Effect
+
+_MAX_RELATED = 5
+
+
+class Shelf(StrEnum):
+    OPEN = "open"
+    DECIDED = "decided"
+    # Improvements, and what recovered or was withdrawn before anyone decided.
+    OTHER = "other"
+    ALL = "all"
+
+
+def find_alert(alert_id: int) -> Alert | None:
+    return db.session.get(Alert, alert_id) if 0 < alert_id <= MAX_ID else None
+
+
+def require_alert(alert_id: int) -> Alert:
+    if alert := find_alert(alert_id):
+        return alert
+    raise InputError(f"There is no alert {alert_id}.")
+
+
+def select_alerts(shelf: Shelf, project: Project | None = None) -> sa.Select[Alert]:
+    """Select the alerts on that shelf (a filter by state), newest first."""
+    is_new = Alert.state == AlertState.NEW
+    conditions = {
+        Shelf.OPEN: Alert.is_open.is_(True),
+        Shelf.DECIDED: ~is_new,
+        Shelf.OTHER: is_new & ~Alert.is_open,
+        Shelf.ALL: sa.true(),
+    }
+    query = sa.select(Alert).where(conditions[shelf]).order_by(Alert.id.desc())
+    return query.where(Alert.project_id == project.id) if project else query
+
+
+def count_open_alerts() -> Count:
+    return count_up_to(sa.select(Alert.id).where(Alert.is_open.is_(True)))
+
+
+def alerts_of_bug(bug_id: int) -> list[Alert]:
+    filed = Alert.filing_id.in_(sa.select(Filing.message_id).where(Filing.bug_id == bug_id))
+    query = sa.select(Alert).where(filed | (Alert.linked_bug_id == bug_id))
+    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MAX_RELATED)))
+
+
+def follow_ups(alert: Alert) -> list[Alert]:
+    """Return later alerts for the same commits, with changes that the decision did not cover."""
+    query = sa.select(Alert).where(Alert.follows_id == alert.id, Alert.suspects > 0)
+    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MAX_RELATED)))
+
+
+def select_changes(alert: Alert) -> sa.Select[SeriesChange]:
+    """Select the alert's changes, worst first: lasting regressions, by size."""
+    by_effect = {Effect.REGRESSION.value: 0, Effect.CHANGE.value: 1, Effect.IMPROVEMENT.value: 2}
+    return (
+        sa.select(SeriesChange)
+        .where(SeriesChange.alert_id == alert.id)
+        .options(joinedload(SeriesChange.series))
+        .order_by(
+            SeriesChange.is_withdrawn,
+            sa.case(by_effect, value=SeriesChange.effect),
+            SeriesChange.recovery_id.is_not(None),
+            SeriesChange.magnitude.desc(),
+            SeriesChange.id,
+        )
+    )
+
+
+def standing_changes(series_ids: Collection[int]) -> list[SeriesChange]:
+    """Return the changes that are not withdrawn, in commit order."""
+    query = sa.select(SeriesChange).where(
+        SeriesChange.series_id.in_(series_ids), ~SeriesChange.is_withdrawn
+    )
+    changes = db.session.scalars(query.options(joinedload(SeriesChange.series)))
+    return sorted(changes, key=lambda change: change.commit.position)

@@ -1,0 +1,51 @@
+"""Uploading a code diff."""
+
+from flask import request
+from pydantic import BaseModel, Field
+
+from triage.benchmarks.codediffs.store import store_code_diff
+from triage.benchmarks.uploads.actions import Origin
+from triage.benchmarks.uploads.api import SenderQuery, sending
+from triage.core.api.blueprints import FILE_BODY, api_blueprint
+from triage.core.web.access import for_systems
+from triage.core.web.body_limits import body_limit
+from triage.pulls.code_diffs import tell_of_code_diff
+from triage.toolkit.reports.limits import MAX_FILE_BYTES
+
+blueprint = api_blueprint("codediffs", __name__, takes_files=True)
+
+
+class CodeDiffQuery(SenderQuery):
+    commit: str = Field(description="The head that was compared: a pull request's own commit.")
+
+
+class CodeDiffRecord(BaseModel):
+    id: int
+    commit: str
+    is_clean: bool = Field(description="Nothing differs, and no input was missed.")
+    is_partial: bool = Field(description="It is clean, but not all data could be compared.")
+    headline: str
+    address: str
+
+
+@blueprint.operation(
+    "POST",
+    "/codediffs",
+    extensions={"requestBody": FILE_BODY},
+    responses={403: "The token is not for that system."},
+)
+@for_systems
+@body_limit(lambda: MAX_FILE_BYTES)
+def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
+    """Store a `codediff.json`, and show it on the pull requests of that commit."""
+    with sending() as sender:
+        stored = store_code_diff(request.get_data(), Origin(**query.model_dump()), sender)
+    tell_of_code_diff(stored)
+    return CodeDiffRecord(
+        id=stored.id,
+        commit=stored.commit,
+        is_clean=stored.is_clean,
+        is_partial=stored.is_partial,
+        headline=stored.headline,
+        address=stored.project.page(f"/codediffs/{stored.id}"),
+    )

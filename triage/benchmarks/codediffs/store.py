@@ -1,0 +1,66 @@
+"""Keeps uploaded code diffs. A system's later one of a commit takes the place of its earlier."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from triage.benchmarks.codediffs.models import CodeDiffPiece, StoredCodeDiff
+from triage.benchmarks.history.names import checked_commit, key_of
+from triage.benchmarks.models import Project
+from triage.benchmarks.settings import ReportsSettings
+from triage.benchmarks.uploads.actions import READING, Origin, Sender, require_room, system_for
+from triage.benchmarks.uploads.packing import pack, pieces_of, unpack
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
+from triage.toolkit.codediff.model import CodeDiff
+from triage.toolkit.codediff.results import read_result
+from triage.toolkit.codediff.summary import headline, short_summary
+
+
+def store_code_diff(content: bytes, origin: Origin, sender: Sender) -> StoredCodeDiff:
+    commit = checked_commit(origin.commit)
+    with READING:
+        diff = read_result(content)
+        packed, told = pack(diff), (headline(diff), short_summary(diff))
+    with transaction():
+        system = system_for(sender, origin)
+        require_room(system, StoredCodeDiff.system_id, StoredCodeDiff.uploaded_at)
+        place = {"project_id": system.project_id, "commit": commit, "system_id": system.id}
+        stored = db.session.scalar(sa.select(StoredCodeDiff).filter_by(**place))
+        db.session.add(stored := stored or StoredCodeDiff(**place))
+        stored.uploaded_at, stored.is_clean = clock.now(), diff.is_clean
+        stored.headline, stored.summary = told
+        db.session.flush()
+        db.session.execute(sa.delete(CodeDiffPiece).filter_by(code_diff_id=stored.id))
+        rows = [{"number": number, "data": data} for number, data in pieces_of(packed)]
+        db.session.execute(sa.insert(CodeDiffPiece).values(code_diff_id=stored.id), rows)
+    return stored
+
+
+def content_of(stored: StoredCodeDiff) -> CodeDiff:
+    pieces = sa.select(CodeDiffPiece.data).filter_by(code_diff_id=stored.id)
+    if data := b"".join(db.session.scalars(pieces.order_by(CodeDiffPiece.number))):
+        return unpack(data, CodeDiff)
+    raise InputError("The code diff has just been erased.")
+
+
+def select_code_diffs(project: Project) -> sa.Select[StoredCodeDiff]:
+    query = sa.select(StoredCodeDiff).filter_by(project_id=project.id)
+    return query.order_by(StoredCodeDiff.uploaded_at.desc(), StoredCodeDiff.id.desc())
+
+
+def code_diffs_of(project_name: str, commit: str) -> list[StoredCodeDiff]:
+    query = sa.select(StoredCodeDiff).join(Project, StoredCodeDiff.project)
+    query = query.where(Project.key == key_of(project_name), StoredCodeDiff.commit == commit)
+    return list(db.session.scalars(query.order_by(StoredCodeDiff.id)))
+
+
+def erase_old_code_diffs() -> None:
+    deadline = clock.now() - timedelta(days=current_settings(ReportsSettings).keep_days)
+    old = sa.select(StoredCodeDiff).where(StoredCodeDiff.uploaded_at < deadline).limit(1)
+    while db.session.scalar(old):
+        with transaction():
+            if stored := db.session.scalar(old):
+                db.session.delete(stored)

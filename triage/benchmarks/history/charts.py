@@ -1,0 +1,94 @@
+"""A metric's history as a chart, for its own page, an alert's and a bug's."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from flask import url_for
+
+from triage.benchmarks.alerts.models import Alert, SeriesChange
+from triage.benchmarks.alerts.queries import select_changes, standing_changes
+from triage.benchmarks.history.series import Reading
+from triage.benchmarks.history.window import Window, window_around
+from triage.benchmarks.models import Commit, Metric, Project
+from triage.core.charts.traces import Axis, Dot, Mark, Trace, Traces
+from triage.core.dates import day
+from triage.core.db import db
+from triage.toolkit.reports.amounts import amount, signed_percent, suited_unit
+from triage.toolkit.reports.comparison import Effect
+
+TONES = {Effect.REGRESSION: "danger", Effect.IMPROVEMENT: "success", Effect.CHANGE: "warning"}
+
+_LABELS_AT = (0.12, 0.5, 0.88)
+
+
+@dataclass(frozen=True)
+class ChartedChange:
+    change: SeriesChange
+    # None once its reports are erased.
+    chart: Traces | None
+
+
+def history_chart(
+    project: Project, metric: Metric, window: Window, changes: Iterable[SeriesChange]
+) -> Traces | None:
+    """One system's line has its spread, and each of its points leads to the report."""
+    if not window.lines:
+        return None
+    places = {commit.position: index for index, commit in enumerate(window.commits)}
+    typical = median(abs(each.value) for _, readings in window.lines for each in readings)
+    scale, unit = suited_unit(typical, metric.unit)
+
+    def dot(reading: Reading) -> Dot:
+        x, y = places[reading.position], reading.value / scale
+        if len(window.lines) > 1:
+            return Dot(x, y)
+        low, high = (edge and edge / scale for edge in (reading.low, reading.high))
+        title = f"{amount(reading.value, metric.unit)} at {_caption(window.commits[x])}"
+        link = url_for("reports.detail", name=project.name, report_id=reading.report_id)
+        return Dot(x, y, low, high, title, link)
+
+    traces = [
+        Trace(series.system.name, list(map(dot, readings)), colour)
+        for colour, (series, readings) in enumerate(window.lines, start=1)
+    ]
+    marks = [
+        Mark(places[each.commit.position] - 0.5, _told(each), TONES[each.effect])
+        for each in changes
+        if places.get(each.commit.position)
+    ]
+    axis = Axis(-0.5, len(window.commits) - 0.5, date_labels(window.commits))
+    description = f"{metric.title} over {len(window.commits)} commits"
+    return Traces(description, axis, traces, marks, unit)
+
+
+def date_labels(commits: Sequence[Commit]) -> list[tuple[int, str]]:
+    indexes = sorted({round(share * (len(commits) - 1)) for share in _LABELS_AT})
+    return [(index, day(commits[index].committed_at)) for index in indexes]
+
+
+def charted_changes(alert: Alert, count: int) -> list[ChartedChange]:
+    """Its worst."""
+    worst = db.session.scalars(select_changes(alert).limit(count)).all()
+    marked = standing_changes([change.series_id for change in worst])
+    return [
+        ChartedChange(
+            change,
+            history_chart(
+                alert.project,
+                change.series.metric,
+                window_around(change.series, change.commit.position),
+                (each for each in marked if each.series_id == change.series_id),
+            ),
+        )
+        for change in worst
+    ]
+
+
+def _caption(commit: Commit) -> str:
+    return f"{commit.short_name}, {day(commit.committed_at)}"
+
+
+def _told(change: SeriesChange) -> str:
+    system = change.series.system.name
+    return f"{signed_percent(change.size)} on {system}, from {_caption(change.commit)}"

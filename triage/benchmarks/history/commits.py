@@ -1,0 +1,124 @@
+"""Stores and finds a project's commits, ordered by time but each after its parent.
+
+Times alone would not do. A rebase gives many commits the same second, and clocks go wrong.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from triage.benchmarks.history import points
+from triage.benchmarks.history.names import checked_commit
+from triage.benchmarks.models import Commit, Project
+from triage.core import clock
+from triage.core.db import db
+from triage.lib.errors import InputError
+from triage.lib.text import shortened
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# A commit far in the future would push all its descendants after it.
+_MAX_AHEAD = timedelta(days=1)
+_POSITIONS_PER_SECOND = 10**6
+_SHORTEST_PREFIX = 4
+
+
+def check_commit_time(moment: datetime) -> None:
+    if not _EPOCH <= moment <= clock.now() + _MAX_AHEAD:
+        message = f"The commit's time, {moment:%Y-%m-%d}, lies in the future or before 1970."
+        raise InputError(message, field="commit_time")
+
+
+def position_at(moment: datetime) -> int:
+    """Return the lowest position that a commit of that time or later can have."""
+    return int(moment.timestamp()) * _POSITIONS_PER_SECOND
+
+
+def require_commit(
+    project: Project, text: str, field: str = "commit", *conditions: sa.ColumnElement[bool]
+) -> Commit:
+    """Return the commit with this name or unique prefix, among those that meet the conditions."""
+    name = checked_commit(text, field)
+    commits = sa.select(Commit).where(Commit.project_id == project.id, *conditions)
+    if commit := db.session.scalar(commits.where(Commit.name == name)):
+        return commit
+    starts = Commit.name.startswith(name.lower(), autoescape=True)
+    query = commits.where(starts).limit(2)
+    found = db.session.scalars(query).all() if len(name) >= _SHORTEST_PREFIX else []
+    if len(found) == 1:
+        return found[0]
+    fault = "Several commits start with" if found else "No report is of the commit"
+    raise InputError(f"{fault} {shortened(name)!r}.", field=field)
+
+
+def note_commit(
+    project: Project, name: str, parent: str | None, time: datetime | None, *, guess: datetime
+) -> Commit:
+    """Get or create a commit, in a transaction. A time or parent can be added, not changed."""
+    commit = _find_commit(project, name)
+    if commit is None:
+        moment = time or _guessed_time(project, name, guess)
+        commit = Commit(
+            project_id=project.id,
+            name=name,
+            parent=parent,
+            committed_at=moment,
+            is_time_guessed=time is None,
+        )
+        commit.position = _position_for(project, commit)
+        db.session.add(commit)
+        db.session.flush()
+    elif time and commit.is_time_guessed:
+        commit.committed_at, commit.is_time_guessed = time, False
+        commit.parent = commit.parent or parent
+        points.move(commit, _position_for(project, commit))
+    elif parent and not commit.parent:
+        commit.parent = parent
+        if (earlier := _find_commit(project, parent)) and earlier.position > commit.position:
+            points.move(commit, _free_position(project, earlier.position))
+    else:
+        return commit
+    _keep_descendants_after(project, commit)
+    return commit
+
+
+def _find_commit(project: Project, name: str) -> Commit | None:
+    return db.session.scalar(sa.select(Commit).filter_by(project_id=project.id, name=name))
+
+
+def _children(project: Project, name: str) -> list[Commit]:
+    query = sa.select(Commit).filter_by(project_id=project.id, parent=name)
+    # With ORDER BY, SQLite would scan all commits by position.
+    return sorted(db.session.scalars(query), key=lambda child: child.position)
+
+
+def _guessed_time(project: Project, name: str, guess: datetime) -> datetime:
+    children = (child.committed_at for child in _children(project, name))
+    return min(max(guess, _EPOCH), clock.now(), *children)
+
+
+def _position_for(project: Project, commit: Commit) -> int:
+    by_time = position_at(commit.committed_at)
+    parent = _find_commit(project, commit.parent) if commit.parent else None
+    return _free_position(project, max(by_time, parent.position if parent else 0))
+
+
+def _free_position(project: Project, earliest: int) -> int:
+    """Return a free position from `earliest` on, after all commits of that second."""
+    end = (earliest // _POSITIONS_PER_SECOND + 1) * _POSITIONS_PER_SECOND
+    query = sa.select(sa.func.max(Commit.position)).where(
+        Commit.project_id == project.id, Commit.position >= earliest, Commit.position < end
+    )
+    last = db.session.scalar(query)
+    return earliest if last is None else last + 1
+
+
+def _keep_descendants_after(project: Project, commit: Commit) -> None:
+    """Move descendants after the commit. Stops at those already in order, usually at once."""
+    waiting, seen = [commit], {commit.id}
+    while waiting:
+        parent = waiting.pop()
+        for child in _children(project, parent.name):
+            if child.position < parent.position and child.id not in seen:
+                points.move(child, _free_position(project, parent.position))
+                seen.add(child.id)
+                waiting.append(child)

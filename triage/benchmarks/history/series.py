@@ -1,0 +1,172 @@
+"""Queries for series and their values. Each uses the points' primary key, so it stays fast."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from operator import itemgetter
+from statistics import median
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import aliased
+
+from triage.benchmarks.history.metrics import metric_key, metrics_of
+from triage.benchmarks.history.points import series_by_metric
+from triage.benchmarks.models import Commit, Metric, Point, Project, Series, StoredReport
+from triage.core.db import db
+from triage.core.db.matching import contains
+from triage.toolkit.reports.model import Result
+from triage.toolkit.reports.units import in_unit
+from triage.trackers.bugzilla.client import batched
+
+_BATCH_SIZE = 500
+_PLAIN = (Point.position, Point.report_id, Point.value, Point.low, Point.high)
+# The limit for one query, however often each commit was measured.
+_MAX_REPORTS = 10_000
+_END = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The value of a series at one commit: the median, if there are several reports."""
+
+    position: int
+    # The newest of them.
+    report_id: int
+    value: float
+    low: float | None
+    high: float | None
+
+
+def select_metrics(project: Project, words: str = "") -> sa.Select[Metric]:
+    """Select the metrics whose names or labels contain all the words."""
+    query = sa.select(Metric).where(Metric.project_id == project.id)
+    texts = (Metric.benchmark, Metric.name, sa.cast(Metric.labels, sa.Text))
+    for word in words.split():
+        query = query.where(sa.or_(*(contains(text, word) for text in texts)))
+    return query.order_by(Metric.benchmark, Metric.name)
+
+
+def find_metric(project: Project, metric_id: int) -> Metric | None:
+    return db.session.scalar(sa.select(Metric).filter_by(id=metric_id, project_id=project.id))
+
+
+def series_of(metric: Metric) -> list[Series]:
+    found = db.session.scalars(sa.select(Series).where(Series.metric_id == metric.id))
+    return sorted(found, key=lambda series: series.system.key)
+
+
+def latest_values(metrics: Sequence[Metric]) -> dict[tuple[int, int], float]:
+    """Return the median at each series' last commit, by metric ID and system ID."""
+    other = aliased(Point)
+    last = sa.select(sa.func.max(other.position)).where(other.series_id == Series.id)
+    query = (
+        sa.select(Series.metric_id, Series.system_id, Point.value)
+        .join(Point, (Point.series_id == Series.id) & (Point.position == last.scalar_subquery()))
+        .where(Series.metric_id.in_([each.id for each in metrics]))
+    )
+    runs = defaultdict(list)
+    for metric_id, system_id, value in db.session.execute(query):
+        runs[metric_id, system_id].append(value)
+    return {key: median(values) for key, values in runs.items()}
+
+
+def readings_before(series_id: int, position: int | None, count: int) -> list[Reading]:
+    """Return the values at the last `count` commits before `position`, if given; oldest first."""
+    given = {"series": series_id, "edge": _END if position is None else position, "count": count}
+    return _readings(db.session.execute(_select_stretch(is_forwards=False), given).all()[::-1])
+
+
+def readings_from(series_id: int, position: int, count: int) -> list[Reading]:
+    given = {"series": series_id, "edge": position, "count": count}
+    return _readings(db.session.execute(_select_stretch(is_forwards=True), given).all())
+
+
+def histories_up_to(
+    stored: StoredReport, results: Sequence[Result], count: int
+) -> dict[tuple[str, str], list[float]]:
+    """Return the values at the system's last `count` commits, by benchmark and metric.
+
+    Values are oldest first. Keys and units are those of the results, not of the stored metrics.
+    """
+    positions = db.session.scalars(
+        sa.select(Commit.position)
+        .where(Commit.project_id == stored.project_id, Commit.position <= stored.commit.position)
+        .where(
+            sa.exists().where(
+                StoredReport.commit_id == Commit.id,
+                StoredReport.system_id == stored.system_id,
+                StoredReport.is_in_history,
+            )
+        )
+        .order_by(Commit.position.desc())
+        .limit(count)
+    ).all()
+    if not positions:
+        return {}
+    metrics = metrics_of(stored.project_id, results)
+    series = series_by_metric(stored.system_id, [metric.id for metric in metrics.values()])
+    values = {
+        number: each
+        for numbers in batched([each.id for each in series.values()], _BATCH_SIZE)
+        for number, each in _values(numbers, positions[-1], positions[0])
+    }
+    histories = {}
+    for result in results:
+        metric = metrics.get(metric_key(result))
+        if metric and metric.id in series and (found := values.get(series[metric.id].id)):
+            history = Result(result.benchmark, result.metric, metric.unit, 0, samples=tuple(found))
+            if converted := in_unit(history, result.unit):
+                histories[result.benchmark, result.metric] = list(converted.samples)
+    return histories
+
+
+def _values(series_ids: Sequence[int], first: int, last: int) -> Iterator[tuple[int, list[float]]]:
+    query = (
+        sa.select(Point.series_id, Point.position, Point.value)
+        .where(Point.series_id.in_(series_ids), Point.position.between(first, last))
+        .order_by(Point.series_id, Point.position)
+    )
+    for number, rows in groupby(db.session.connection().execute(query).all(), key=itemgetter(0)):
+        by_commit = defaultdict(list)
+        for _, position, value in rows:
+            by_commit[position].append(value)
+        yield number, [runs[0] if len(runs) == 1 else median(runs) for runs in by_commit.values()]
+
+
+def commits_of(readings: Collection[Reading]) -> dict[int, Commit]:
+    """Return the commits of these values, by position."""
+    reports = {reading.position: reading.report_id for reading in readings}
+    ids = sa.select(StoredReport.commit_id).where(StoredReport.id.in_(reports.values()))
+    commits = db.session.scalars(sa.select(Commit).where(Commit.id.in_(ids)))
+    return {commit.position: commit for commit in commits}
+
+
+@cache  # Building it takes longer than running it.
+def _select_stretch(*, is_forwards: bool) -> sa.Executable:
+    """Select the points of the `count` commits next to the position `edge`, nearest first."""
+    edge, order = sa.bindparam("edge", type_=sa.BigInteger), sa.asc if is_forwards else sa.desc
+    is_beside = Point.position >= edge if is_forwards else Point.position < edge
+    points = sa.select(*_PLAIN).where(Point.series_id == sa.bindparam("series"), is_beside)
+    commits = points.with_only_columns(Point.position).distinct().order_by(order(Point.position))
+    places = commits.limit(sa.bindparam("count", type_=sa.Integer)).subquery().c.position
+    if is_forwards:
+        is_within = Point.position <= sa.select(sa.func.max(places)).scalar_subquery()
+    else:
+        is_within = Point.position >= sa.select(sa.func.min(places)).scalar_subquery()
+    nearest = points.where(is_within).order_by(order(Point.position), order(Point.report_id))
+    return nearest.limit(_MAX_REPORTS)
+
+
+def _readings(rows: Sequence[Any]) -> list[Reading]:
+    return [_merge_runs(list(runs)) for _, runs in groupby(rows, key=lambda row: row[0])]
+
+
+def _merge_runs(runs: list[Any]) -> Reading:
+    if len(runs) == 1:
+        return Reading(*runs[0])
+    values = [run.value for run in runs]
+    edges = values + [edge for run in runs for edge in (run.low, run.high) if edge is not None]
+    return Reading(runs[0].position, runs[-1].report_id, median(values), min(edges), max(edges))

@@ -1,0 +1,54 @@
+"""Loads a range of commits from one metric's history, on one or more systems."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from triage.benchmarks.history.series import Reading, commits_of, readings_before, readings_from
+from triage.benchmarks.models import Commit, Series
+
+MAX_POINTS = 1000
+
+_BEFORE_A_CHANGE = 30
+_AFTER_A_CHANGE = 120
+
+
+@dataclass(frozen=True)
+class Window:
+    # The oldest first.
+    commits: list[Commit]
+    lines: list[tuple[Series, list[Reading]]]
+    has_earlier: bool = False
+
+    @property
+    def commit_at(self) -> dict[int, Commit]:
+        return {commit.position: commit for commit in self.commits}
+
+
+def window_before(series: Sequence[Series], position: int | None, count: int) -> Window:
+    """Return the last `count` commits before that position, or the latest if it is None."""
+    lines = [(each, readings_before(each.id, position, count + 1)) for each in series]
+    positions = sorted({reading.position for _, readings in lines for reading in readings})
+    if not positions:
+        return Window([], [])
+    # The row limit may truncate a line with many runs per commit. All lines must start together.
+    cut = [line[0].position for each, line in lines if line and _has_more(each, line[0])]
+    start = min(max([positions[-count:][0], *cut]), positions[-1])
+    kept = [(each, [r for r in readings if r.position >= start]) for each, readings in lines]
+    return _window(kept, has_earlier=bool(cut) or start > positions[0])
+
+
+def window_around(series: Series, position: int) -> Window:
+    earlier = readings_before(series.id, position, _BEFORE_A_CHANGE)
+    return _window([(series, earlier + readings_from(series.id, position, _AFTER_A_CHANGE))])
+
+
+def _has_more(series: Series, first: Reading) -> bool:
+    return bool(readings_before(series.id, first.position, 1))
+
+
+def _window(lines: list[tuple[Series, list[Reading]]], *, has_earlier: bool = False) -> Window:
+    commits = commits_of([reading for _, readings in lines for reading in readings])
+    # Skip a commit that was moved or erased meanwhile.
+    lines = [(each, [r for r in readings if r.position in commits]) for each, readings in lines]
+    ordered = [commits[position] for position in sorted(commits)]
+    return Window(ordered, [line for line in lines if line[1]], has_earlier)

@@ -1,0 +1,52 @@
+"""Members may read every project, and anyone a public one.
+
+Strangers see its other branches' reports and its code diffs only if its repositories are public.
+"""
+
+import sqlalchemy as sa
+from flask import abort
+from flask_login import current_user
+
+from triage.benchmarks.codediffs.models import StoredCodeDiff
+from triage.benchmarks.codediffs.store import select_code_diffs
+from triage.benchmarks.history.series import find_metric
+from triage.benchmarks.models import Commit, Metric, Project, StoredReport
+from triage.benchmarks.projects.actions import find_project
+from triage.benchmarks.uploads.queries import find_report
+from triage.core.web.access import ask_to_sign_in
+from triage.pulls.visibility import is_public_commit
+
+
+def readable_project(name: str) -> Project:
+    """A stranger cannot tell a private project from none."""
+    project = find_project(name)
+    if not (current_user.is_authenticated or (project and project.is_public)):
+        ask_to_sign_in()
+    return project or abort(404, "There is no project of that name.")
+
+
+def readable_reports(project: Project) -> sa.ColumnElement[bool]:
+    """A condition on the project's reports."""
+    if current_user.is_authenticated:
+        return sa.true()
+    is_public = StoredReport.commit.has(is_public_commit(project, Commit.name))
+    return StoredReport.is_in_history | (StoredReport.branch == project.main_branch) | is_public
+
+
+def readable_code_diffs(project: Project) -> sa.Select[StoredCodeDiff]:
+    query = select_code_diffs(project)
+    if current_user.is_authenticated:
+        return query
+    return query.where(is_public_commit(project, StoredCodeDiff.commit))
+
+
+def readable_report(name: str, report_id: int) -> StoredReport:
+    project = readable_project(name)
+    found = find_report(project, report_id, readable_reports(project))
+    if found is None and find_report(project, report_id):
+        ask_to_sign_in()
+    return found or abort(404, f"There is no report {report_id}; it may have been erased.")
+
+
+def metric_or_404(project: Project, metric_id: int) -> Metric:
+    return find_metric(project, metric_id) or abort(404, f"There is no metric {metric_id}.")

@@ -1,0 +1,151 @@
+"""`project` and `system`."""
+
+import sys
+
+import click
+
+from triage.benchmarks import erasing
+from triage.benchmarks.models import System
+from triage.benchmarks.projects import actions, systems
+from triage.benchmarks.projects.branches import wrong_branches
+from triage.benchmarks.records import project_record
+from triage.core.commands import installed
+from triage.core.dates import moment
+from triage.core.db import db
+from triage.lib.commands import json_option
+from triage.lib.output import print_json, print_table, say, warn
+
+_project_argument = click.argument("project_name", metavar="PROJECT")
+_system_argument = click.argument("name", metavar="SYSTEM")
+_yes_option = click.option("--yes", is_flag=True, help="Do not ask first. A script is never asked.")
+
+
+def _ask_in_a_terminal(question: str, yes: bool) -> None:
+    if sys.stdin.isatty() and not yes:
+        db.session.rollback()  # No read stays open while we wait.
+        click.confirm(question, abort=True, err=True)
+
+
+@click.group()
+def project() -> None:
+    """List, change or remove the projects that have benchmarks."""
+
+
+@project.command("list")
+@json_option
+@installed
+def list_projects(as_json: bool) -> None:
+    """List them, with their systems."""
+    found = actions.all_projects()
+    if as_json:
+        print_json([project_record(each).model_dump(mode="json") for each in found])
+    elif found:
+        rows = (
+            (each.name, each.main_branch, "yes" if each.is_public else "no", *_columns(system))
+            for each in found
+            for system in each.systems or (None,)
+        )
+        print_table(("Project", "Main branch", "Public", "System", "Last report"), rows)
+        for wrong in wrong_branches(found):
+            warn(f"{wrong.text} {wrong.advice}")
+    else:
+        say("There is no project. `triage system add PROJECT SYSTEM` makes one.")
+
+
+@project.command("set")
+@_project_argument
+@click.option("--main-branch", help="The one whose reports form the history.")
+@click.option("--repository", metavar="URL", help="For links. It may hold {commit}.")
+@click.option("--component", metavar="P::C", help="Where its regressions are filed.")
+@click.option("--public/--private", "is_public", default=None, help="Whether anyone may read it.")
+@click.option(
+    "--bug-details/--no-bug-details",
+    default=None,
+    help="Whether its bugs have the details, even of a private project or repository.",
+)
+@installed
+def set_project(
+    project_name: str,
+    main_branch: str | None,
+    repository: str | None,
+    component: str | None,
+    is_public: bool | None,
+    bug_details: bool | None,
+) -> None:
+    """Change what is given."""
+    changed = actions.change_project(
+        project_name,
+        main_branch=main_branch,
+        repository=repository,
+        component=component,
+        is_public=is_public,
+        allows_bug_details=bug_details,
+    )
+    say(f"{changed.name} is saved: {changed.page()}")
+
+
+@project.command("remove")
+@_project_argument
+@click.confirmation_option(prompt="Erase the project, with all its reports and alerts?")
+@installed
+def remove_project(project_name: str) -> None:
+    """Erase one, with all its reports and alerts."""
+    actions.remove_project(project_name)
+    say(f"{project_name} is erased.")
+
+
+@click.group()
+def system() -> None:
+    """Let machines upload benchmark reports."""
+
+
+@system.command()
+@_project_argument
+@_system_argument
+@installed
+def add(project_name: str, name: str) -> None:
+    """Add one, and its project if that is new. Prints its token, alone."""
+    say(systems.enrol_system(project_name, name))
+
+
+@system.command()
+@_project_argument
+@_system_argument
+@_yes_option
+@installed
+def token(project_name: str, name: str, yes: bool) -> None:
+    """Print a new token, alone. The old one stops working."""
+    if systems.require_system(actions.require_project(project_name), name).token_hash:
+        _ask_in_a_terminal(f"Replace the token of {name}? The old one stops working.", yes)
+    say(systems.renew_token(project_name, name))
+
+
+@system.command()
+@_project_argument
+@_system_argument
+@_yes_option
+@installed
+def retire(project_name: str, name: str, yes: bool) -> None:
+    """End its token, and stop missing its reports. Its history stays."""
+    _ask_in_a_terminal(f"Retire {name}? Its token stops working.", yes)
+    systems.retire_system(project_name, name)
+    say(f"{name} is retired.")
+
+
+@system.command("remove")
+@_project_argument
+@_system_argument
+@click.confirmation_option(prompt="Erase the system, with all its reports?")
+@installed
+def remove_system(project_name: str, name: str) -> None:
+    """Erase one, with all its reports."""
+    erasing.remove_system(project_name, name)
+    say(f"{name} is erased.")
+
+
+def _columns(system: System | None) -> tuple[str, str]:
+    if system is None:
+        return "", ""
+    last = moment(system.reported_at) if system.reported_at else "Never"
+    remark = " (retired)" if system.is_retired else " (silent)" if system.is_silent else ""
+    return system.name, last + remark

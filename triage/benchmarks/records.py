@@ -1,0 +1,136 @@
+"""The JSON schemas of projects, reports and alerts, for the API and `--json`."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from triage.benchmarks.alerts.models import Alert, AlertState
+from triage.benchmarks.models import Project, StoredReport
+from triage.benchmarks.projects.branches import wrong_branches
+from triage.core.outbox.models import MessageState
+from triage.core.settings import AppSettings, current_settings
+
+
+class SystemRecord(BaseModel):
+    name: str
+    has_token: bool
+    is_retired: bool
+    is_silent: bool
+    reported_at: datetime | None
+    ignored_branch: str | None = Field(
+        description="The branch that it uploads in place of the main one, which forms no history."
+    )
+
+
+class ProjectRecord(BaseModel):
+    name: str
+    main_branch: str
+    repository: str
+    component: str
+    is_public: bool
+    allows_bug_details: bool = Field(description="Its bugs have the details, even if private.")
+    systems: list[SystemRecord]
+
+
+class ReportRecord(BaseModel):
+    id: int
+    project: str
+    system: str
+    commit: str
+    branch: str
+    results: int
+    failed: int = Field(description="How many benchmarks failed.")
+    is_in_history: bool = Field(description="Whether it is of the project's main branch.")
+    committed_at: datetime
+    measured_at: datetime
+    uploaded_at: datetime
+    address: str
+
+
+class AlertRecord(BaseModel):
+    id: int
+    project: str
+    title: str
+    base: str = Field(description="The last commit before the change.")
+    head: str = Field(description="The last commit that may have caused it.")
+    state: AlertState
+    standing: str = Field(
+        description="Its state if decided, or `open`, `recovered`, `improved`, `erased`, `moved` "
+        "or `withdrawn`."
+    )
+    is_open: bool = Field(description="Whether it awaits a decision.")
+    regressions: int = Field(description="With the changes of metrics that have no direction.")
+    improvements: int
+    has_recovered: bool
+    revision: int = Field(description="Pass it as `seen` to refuse a stale decision.")
+    follows: int | None = Field(description="The decided alert that did not cover these changes.")
+    bug: int | None
+    is_looking_up: bool = Field(description="Whether its linked bug has yet to be found.")
+    link_problem: str = Field(description="Why its link to a bug failed; empty if it did not.")
+    filing: MessageState | None = Field(description="The delivery state of its bug.")
+    found_at: datetime
+    address: str
+
+
+def project_record(project: Project) -> ProjectRecord:
+    ignored = {each.system: each.branch for each in wrong_branches([project])}
+    return ProjectRecord(
+        name=project.name,
+        main_branch=project.main_branch,
+        repository=project.repository,
+        component=project.component,
+        is_public=project.is_public,
+        allows_bug_details=project.allows_bug_details,
+        systems=[
+            SystemRecord(
+                name=system.name,
+                has_token=system.token_hash is not None,
+                is_retired=system.is_retired,
+                is_silent=system.is_silent,
+                reported_at=system.reported_at,
+                ignored_branch=ignored.get(system),
+            )
+            for system in project.systems
+        ],
+    )
+
+
+def report_record(stored: StoredReport) -> ReportRecord:
+    return ReportRecord(
+        id=stored.id,
+        project=stored.project.name,
+        system=stored.system.name,
+        commit=stored.commit.name,
+        branch=stored.branch,
+        results=stored.result_count,
+        failed=stored.failure_count,
+        is_in_history=stored.is_in_history,
+        committed_at=stored.commit.committed_at,
+        measured_at=stored.measured_at,
+        uploaded_at=stored.uploaded_at,
+        address=stored.project.page(f"/reports/{stored.id}"),
+    )
+
+
+def alert_record(alert: Alert) -> AlertRecord:
+    return AlertRecord(
+        id=alert.id,
+        project=alert.project.name,
+        title=alert.title,
+        base=alert.base.name,
+        head=alert.head.name,
+        state=alert.state,
+        standing=alert.standing,
+        is_open=alert.is_open,
+        regressions=alert.suspects,
+        improvements=alert.improvements,
+        has_recovered=alert.has_recovered,
+        revision=alert.revision,
+        follows=alert.follows_id,
+        bug=alert.bug_id,
+        is_looking_up=alert.look_up_at is not None,
+        link_problem=alert.link_problem,
+        filing=alert.filing.message.state if alert.filing else None,
+        found_at=alert.found_at,
+        address=current_settings(AppSettings).link(f"/alerts/{alert.id}"),
+    )

@@ -1,0 +1,170 @@
+"""Uploading benchmark reports, reading them, and comparing two."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from flask import Response, abort, request
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from triage.benchmarks import erasing
+from triage.benchmarks.history.names import read_commit_time
+from triage.benchmarks.projects.access import readable_project, readable_report
+from triage.benchmarks.records import ReportRecord, report_record
+from triage.benchmarks.uploads import actions, queries
+from triage.benchmarks.uploads.views import file_of
+from triage.core.api.blueprints import FILE_BODY, api_blueprint
+from triage.core.api.bodies import Encoding, Query
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_member, current_system, for_systems
+from triage.core.web.body_limits import body_limit
+from triage.people.accounts.models import Role
+from triage.toolkit.reports.comparison import Comparison, Difference, Effect
+from triage.toolkit.reports.comparison.records import ProblemRecord, problem_record
+from triage.toolkit.reports.comparison.verdict_text import headline
+from triage.toolkit.reports.limits import MAX_FILE_BYTES
+
+blueprint = api_blueprint("reports", __name__, takes_files=True)
+
+
+class SenderQuery(Query):
+    project: str = Field("", description="By default that of the system's token.")
+    system: str = Field("", description="By default the token's.")
+
+
+class OriginQuery(SenderQuery):
+    commit: str = Field("", description="By default the one that the file names.")
+    branch: str = Field("", description="By default the project's main one.")
+    parent: str = Field("", description="The commit's first parent.")
+    commit_time: str = Field("", description="ISO 8601, or a Unix time.")
+    encoding: Encoding = ""
+
+
+class FailureRecord(BaseModel):
+    benchmark: str = Field(description="Empty if the run stopped early.")
+    reason: str
+    labels: dict[str, str]
+
+
+class UploadedReport(ReportRecord):
+    is_new: bool = Field(description="False for a repeat, which is stored once.")
+    notes: list[str] = Field(description="What was left out, merged or guessed, and warnings.")
+    failures: list[FailureRecord]
+
+
+class ReportQuery(Paging):
+    system: str = ""
+    branch: str = ""
+    commit: str = ""
+
+
+class CommitsQuery(Paging):
+    base: str
+    head: str
+    system: str = Field("", description="By default the first that has measured both.")
+
+
+class ReportsQuery(Paging):
+    base: int
+
+
+class DifferenceRecord(BaseModel):
+    benchmark: str
+    metric: str
+    unit: str
+    base: float
+    head: float
+    percent: float | None = Field(description="Null for a change from zero.")
+    effect: Effect | None = Field(description="Null unless it is significant.")
+    verdict: str = Field(description="worse, better, changed, unsure or same.")
+
+
+class ComparisonPage(Page[DifferenceRecord]):
+    headline: str = Field(description="Of the whole comparison.")
+    problems: list[ProblemRecord] = Field(description="What failed or cannot be compared.")
+
+
+@contextmanager
+def sending() -> Iterator[actions.Sender]:
+    """Whose token it is."""
+    try:
+        yield current_system() or current_member()
+    except actions.NotAllowedError as error:
+        abort(403, str(error))
+
+
+@blueprint.operation(
+    "POST",
+    "/reports",
+    extensions={"requestBody": FILE_BODY},
+    responses={403: "The token is not for that system."},
+)
+@for_systems
+@body_limit(lambda: MAX_FILE_BYTES)
+def upload_report(query: OriginQuery) -> UploadedReport:
+    """Store a report, with a system's token or a member's."""
+    names = query.model_dump(exclude={"commit_time", "encoding"})
+    origin = actions.Origin(**names, commit_time=read_commit_time(query.commit_time))
+    with sending() as sender:
+        receipt = actions.upload(request.get_data(), origin, sender, query.encoding)
+    record = report_record(receipt.report)
+    failures = [FailureRecord(**asdict(each)) for each in receipt.failures]
+    return UploadedReport(
+        **dict(record), is_new=receipt.is_new, notes=receipt.notes, failures=failures
+    )
+
+
+@blueprint.operation("GET", "/projects/<name>/reports")
+def list_reports(name: str, query: ReportQuery) -> Page[ReportRecord]:
+    """List a project's reports, the last to be uploaded first."""
+    wanted = query.model_dump(include={"system", "branch", "commit"})
+    reports = queries.select_reports(readable_project(name), **wanted)
+    return query.page_from(query.window(reports), report_record)
+
+
+@blueprint.operation("GET", "/projects/<name>/reports/<int:report_id>/file")
+def download_report(name: str, report_id: int) -> Response:
+    """Download a report, whole, in our own format."""
+    return file_of(readable_report(name, report_id))
+
+
+@blueprint.operation("DELETE", "/projects/<name>/reports/<int:report_id>", role=Role.ADMIN)
+def remove_report(name: str, report_id: int) -> None:
+    """Erase a report, such as one from a broken machine."""
+    erasing.remove_report(name, readable_report(name, report_id).id)
+
+
+@blueprint.operation("GET", "/projects/<name>/comparison")
+def compare_commits(name: str, query: CommitsQuery) -> ComparisonPage:
+    """Compare two commits on one system, the clearest changes first."""
+    compared = queries.compare_commits(readable_project(name), query.base, query.head, query.system)
+    return _comparison_page(compared.comparison, query)
+
+
+@blueprint.operation("GET", "/projects/<name>/reports/<int:report_id>/comparison")
+def compare_reports(name: str, report_id: int, query: ReportsQuery) -> ComparisonPage:
+    """Compare a report with the one whose number is `base`."""
+    head = readable_report(name, report_id)
+    compared = queries.compare_reports(head.project, query.base, head.id)
+    return _comparison_page(compared.comparison, query)
+
+
+def _comparison_page(comparison: Comparison, query: Paging) -> ComparisonPage:
+    page = query.page_of(comparison.differences, _difference_record)
+    problems = list(map(problem_record, comparison.problems))
+    return ComparisonPage(
+        items=page.items, next=page.next, headline=headline(comparison), problems=problems
+    )
+
+
+def _difference_record(difference: Difference) -> DifferenceRecord:
+    return DifferenceRecord(
+        benchmark=difference.head.benchmark,
+        metric=difference.head.metric,
+        unit=difference.head.unit,
+        base=difference.base.value,
+        head=difference.head.value,
+        percent=difference.percent,
+        effect=difference.effect,
+        verdict=difference.verdict,
+    )

@@ -1,0 +1,74 @@
+"""A run's statistics and events as charts on one time axis, with a second run laid over it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from triage.core.charts.model import nice_ticks
+from triage.core.charts.traces import Axis, Dot, Lanes, Mark, Trace, Traces
+from triage.toolkit.reports.amounts import amount, suited_unit
+from triage.toolkit.reports.model import EventType
+from triage.toolkit.reports.runs import Run
+from triage.toolkit.reports.units import SECONDS
+
+_MOST_STATISTICS = 12
+_MOST_LANES = 30
+# Events that happen more often would hide the line. They are in the lanes alone.
+_MOST_MARKS = 24
+
+
+@dataclass(frozen=True)
+class RunCharts:
+    statistics: list[tuple[EventType, Traces]]
+    events: Lanes | None
+    # How many statistics and kinds of event there was no room for.
+    left_out: int
+
+
+def run_charts(runs: Sequence[tuple[str, Run]], events: Sequence[EventType]) -> RunCharts:
+    """`runs` have their names."""
+    length = max(run.seconds for _, run in runs)
+    times = [tick for tick in nice_ticks(0, length) if tick <= length]
+    axis = Axis(0, length, [(time, amount(time, SECONDS)) for time in times])
+    kinds = {event.name: event for event in events}
+    statistics = list(dict.fromkeys(name for _, run in runs for name in run.statistics))
+    moments = list(dict.fromkeys(name for _, run in runs for name in run.moments))
+    lanes = [
+        (_lane_name(name, runs), [run.moments.get(name, []) for _, run in runs])
+        for name in moments[:_MOST_LANES]
+    ]
+    marks = _marks(runs[0][1])
+    return RunCharts(
+        [(kinds[n], _chart(kinds[n], runs, axis, marks)) for n in statistics[:_MOST_STATISTICS]],
+        Lanes("When each event happened", axis, [name for name, _ in runs], lanes)
+        if lanes
+        else None,
+        len(statistics[_MOST_STATISTICS:]) + len(moments[_MOST_LANES:]),
+    )
+
+
+def _chart(
+    kind: EventType, runs: Sequence[tuple[str, Run]], axis: Axis, marks: list[Mark]
+) -> Traces:
+    levels = [(name, run.statistics.get(kind.name, [])) for name, run in runs]
+    peak = max(abs(value) for _, line in levels for _, value in line)
+    scale, unit = suited_unit(peak, kind.unit)
+    traces = [
+        Trace(name, [Dot(time, value / scale) for time, value in line], colour)
+        for colour, (name, line) in enumerate(levels, start=1)
+        if line
+    ]
+    description = f"{kind.name} over the run, up to {amount(peak, kind.unit)}"
+    return Traces(description, axis, traces, marks, unit)
+
+
+def _marks(run: Run) -> list[Mark]:
+    marks: list[Mark] = []
+    for name, times in sorted(run.moments.items(), key=lambda item: len(item[1])):
+        if len(marks) + len(times) <= _MOST_MARKS:
+            marks += [Mark(time, f"{name} at {amount(time, SECONDS)}") for time in times]
+    return marks
+
+
+def _lane_name(name: str, runs: Sequence[tuple[str, Run]]) -> str:
+    counts = (f"{len(run.moments.get(name, [])):,}" for _, run in runs)
+    return f"{name} ({' and '.join(counts)})"

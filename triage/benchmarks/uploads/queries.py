@@ -1,0 +1,165 @@
+"""Finds stored reports, and compares them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from triage.benchmarks.history.commits import require_commit
+from triage.benchmarks.history.names import checked_branch
+from triage.benchmarks.history.series import histories_up_to
+from triage.benchmarks.models import Commit, Project, StoredReport, System
+from triage.benchmarks.projects.systems import require_system
+from triage.benchmarks.uploads.contents import outline_of
+from triage.core.db import db
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
+from triage.lib.text import MAX_ID
+from triage.toolkit.reports.comparison import HISTORY_POINTS, Comparison, Histories, compare, pooled
+from triage.toolkit.reports.comparison.settings import GateSettings
+from triage.toolkit.reports.identity import FailureIndex
+from triage.toolkit.reports.model import Failure, Report, Result
+
+MAX_REPORTS_A_SIDE = 20
+
+# A filter for the reports that the user may see. Others are treated as if they did not exist.
+Readable = sa.ColumnElement[bool]
+_ALL = sa.true()
+
+
+@dataclass(frozen=True)
+class Compared:
+    # Each side's reports are of one commit and one system, the newest first.
+    base: Sequence[StoredReport]
+    head: Sequence[StoredReport]
+    comparison: Comparison
+    # When commits are compared: the systems that have measured both.
+    systems: Sequence[System] = ()
+
+
+def find_report(project: Project, report_id: int, readable: Readable = _ALL) -> StoredReport | None:
+    query = sa.select(StoredReport).filter_by(id=report_id, project_id=project.id).where(readable)
+    return db.session.scalar(query) if 0 < report_id <= MAX_ID else None
+
+
+def require_report(
+    project: Project, report_id: int, field: str = "report", readable: Readable = _ALL
+) -> StoredReport:
+    if stored := find_report(project, report_id, readable):
+        return stored
+    raise InputError(f"{project.name} has no report {report_id}.", field=field)
+
+
+def select_reports(
+    project: Project,
+    readable: Readable = _ALL,
+    *,
+    system: str = "",
+    branch: str = "",
+    commit: str = "",
+) -> sa.Select[StoredReport]:
+    """Select the project's reports, most recently uploaded first."""
+    query = sa.select(StoredReport).filter_by(project_id=project.id).where(readable)
+    if system:
+        query = query.filter_by(system_id=require_system(project, system).id)
+    if branch:
+        query = query.filter_by(branch=checked_branch(branch))
+    if commit:
+        query = query.filter_by(commit_id=_readable_commit(project, commit, "commit", readable).id)
+    return query.order_by(StoredReport.id.desc())
+
+
+def report_before(stored: StoredReport) -> StoredReport | None:
+    """Return the same system's report for the nearest earlier commit in the history."""
+    query = (
+        sa.select(StoredReport.id)
+        .join(Commit)
+        .where(Commit.project_id == stored.project_id, Commit.position < stored.commit.position)
+        .where(StoredReport.system_id == stored.system_id, StoredReport.is_in_history)
+    )
+    found = db.session.scalar(query.order_by(Commit.position.desc()).limit(1))
+    return db.session.get(StoredReport, found) if found else None
+
+
+def compare_reports(
+    project: Project, base_id: int, head_id: int, readable: Readable = _ALL
+) -> Compared:
+    base = [require_report(project, base_id, "base_report", readable)]
+    head = [require_report(project, head_id, "head_report", readable)]
+    return Compared(base, head, judge(base, head))
+
+
+def compare_commits(
+    project: Project, base: str, head: str, system: str = "", readable: Readable = _ALL
+) -> Compared:
+    """Compare two commits on one system: by default, the first that has measured both."""
+    commits = (
+        _readable_commit(project, base, "base", readable),
+        _readable_commit(project, head, "head", readable),
+    )
+    query = sa.select(System).order_by(System.key)
+    for commit in commits:
+        measured = sa.select(StoredReport.system_id).filter_by(commit_id=commit.id).where(readable)
+        query = query.where(System.id.in_(measured))
+    systems = db.session.scalars(query).all()
+    chosen = require_system(project, system) if system else next(iter(systems), None)
+    if chosen not in systems:
+        subject = f"{chosen.name} has not" if chosen else "No system has"
+        raise InputError(f"{subject} measured both commits; compare two reports instead.")
+    reports = sa.select(StoredReport).filter_by(system=chosen).order_by(StoredReport.id.desc())
+    reports = reports.where(readable)
+    before, after = (
+        db.session.scalars(reports.filter_by(commit=commit).limit(MAX_REPORTS_A_SIDE)).all()
+        for commit in commits
+    )
+    return Compared(before, after, judge(before, after), systems)
+
+
+def _readable_commit(project: Project, text: str, field: str, readable: Readable) -> Commit:
+    is_reported = sa.exists().where(StoredReport.commit_id == Commit.id, readable)
+    return require_commit(project, text, field, is_reported)
+
+
+def judge(
+    base: Sequence[StoredReport], head: Sequence[StoredReport], share: float = 1.0
+) -> Comparison:
+    """Compare stored reports, using the base's history if both sides are from one system.
+
+    `share` is as for `compare`, and sides with nothing in common are an `InputError`.
+    """
+    base_reports, head_reports = ([outline_of(stored) for stored in side] for side in (base, head))
+    before, base_failures = _without_failed_reruns(base_reports)
+    histories: Histories = {}
+    if before and len({stored.system_id for stored in (*base, *head)}) == 1:
+        histories = histories_up_to(base[0], before, HISTORY_POINTS)
+    return compare(
+        before,
+        [result for report in head_reports for result in report.results],
+        base_failures=base_failures,
+        head_failures=[failure for report in head_reports for failure in report.failures],
+        histories=histories,
+        gate=current_settings(GateSettings),
+        share=share,
+    )
+
+
+def _without_failed_reruns(reports: list[Report]) -> tuple[list[Result], list[Failure]]:
+    """Pool the base's reports. A benchmark that failed in only some of them is still a baseline."""
+    working: list[Result] = []
+    failed: list[Result] = []
+    for report in reports:
+        own = FailureIndex(report.failures)
+        for result in report.results:
+            (failed if own.for_benchmark(result.benchmark, result.labels) else working).append(
+                result
+            )
+    names = {result.benchmark for result in working}
+    failures = [failure for report in reports for failure in report.failures]
+    index = FailureIndex(failures)
+    overcome = {
+        each.benchmark for r in working if (each := index.for_benchmark(r.benchmark, r.labels))
+    }
+    return (
+        pooled(working + [result for result in failed if result.benchmark not in names]),
+        [failure for failure in failures if failure.benchmark not in overcome],
+    )

@@ -1,0 +1,70 @@
+"""The guide to profiling, and the worked examples."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from triage.cases.analysis.learning.examples import select_examples
+from triage.cases.lists.filters import Filter
+from triage.cases.lists.forms import FilterForm
+from triage.cases.models import Decision
+from triage.core.db import db
+from triage.core.settings import current_settings
+from triage.core.web.downloads import csv_download
+from triage.core.web.paging import paginate
+from triage.lib.errors import InputError
+from triage.trackers.bugzilla.catalog import active_components
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+blueprint = Blueprint("learning", __name__)
+
+_COLUMNS = (
+    *("bug", "summary", "product", "component", "author", "analysis", "suggested_priority"),
+    *("priority", "approved_by", "approved", "note", "link"),
+)
+
+
+@blueprint.get("/guide")
+def guide() -> ResponseReturnValue:
+    return render_template("cases/analysis/learning/guide.html")
+
+
+@blueprint.get("/examples")
+def examples() -> ResponseReturnValue:
+    form = FilterForm()
+    wanted = form.read(Filter)
+    html = render_template(
+        "cases/analysis/learning/examples.html",
+        form=form,
+        wanted=wanted or Filter(),
+        page=paginate(select_examples(wanted), per_page=20) if wanted else None,
+        components=active_components(),
+    )
+    return html, 200 if wanted else 422
+
+
+@blueprint.get("/examples.csv")
+def export() -> ResponseReturnValue:
+    try:
+        wanted = Filter.parse(request.args)
+    except InputError:
+        return examples()
+    approvals = db.session.scalars(select_examples(wanted).execution_options(yield_per=1000))
+    return csv_download("examples", _COLUMNS, map(_row, approvals))
+
+
+def _row(approval: Decision) -> tuple[object, ...]:
+    analysis = approval.analysis
+    return (
+        approval.bug_id,
+        approval.bug and approval.bug.summary,
+        analysis and analysis.product,
+        analysis and analysis.component,
+        analysis and analysis.author_name,
+        analysis and analysis.text.strip(),
+        analysis and analysis.priority,
+        approval.priority,
+        approval.member.name,
+        approval.created_at,
+        approval.reason,
+        current_settings(BugzillaSettings).bug_link(approval.bug_id),
+    )

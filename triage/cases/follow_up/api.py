@@ -1,0 +1,69 @@
+"""The approved bugs, and the decision on an urgent one that nobody has taken."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from triage.cases import queries
+from triage.cases.api_records import CaseBody, PriorityName, Reason, case_record
+from triage.cases.follow_up import aftermath, unowned
+from triage.cases.follow_up.aftermath import Fate
+from triage.cases.kinds import Source
+from triage.cases.models import Case
+from triage.cases.page import case_or_404
+from triage.cases.records import CaseRecord, record_of
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_member
+from triage.people.accounts.models import Role
+
+blueprint = api_blueprint("aftermath", __name__)
+
+
+class FateQuery(Paging):
+    fate: Fate | None = None
+
+
+class Reconsideration(CaseBody):
+    priority: PriorityName | None = Field(None, description="By default it keeps its priority.")
+    note: Reason = ""
+
+
+class ApprovedRecord(BaseModel):
+    case: CaseRecord
+    fate: Fate
+    resolution: str | None
+    owner: str | None = Field(description="A Bugzilla login.")
+    progressed_at: datetime | None = Field(description="When a person last changed the bug.")
+
+
+@blueprint.operation("GET", "/approved")
+def list_approved(query: FateQuery) -> Page[ApprovedRecord]:
+    """List the approved bugs with what became of them, the open and quietest first."""
+    cases = query.window(aftermath.list_followed(query.fate))
+    courses, writes = aftermath.courses_of(cases), queries.undelivered()
+
+    def record(case: Case) -> ApprovedRecord:
+        return ApprovedRecord(
+            case=record_of(case, writes),
+            fate=courses[case.bug_id].fate,
+            resolution=case.resolution or None,
+            owner=courses[case.bug_id].owner,
+            progressed_at=case.progressed_at,
+        )
+
+    return query.page_from(cases, record)
+
+
+@blueprint.operation("GET", "/review/unowned")
+def list_unowned(query: Paging) -> Page[CaseRecord]:
+    """List the urgent bugs that are back on the agenda for want of an owner."""
+    cases, writes = query.window(queries.select_returned()), queries.undelivered()
+    return query.page_from(cases, lambda case: record_of(case, writes))
+
+
+@blueprint.operation("POST", "/cases/<int:bug_id>/reconsideration", role=Role.TRIAGER)
+def reconsider(bug_id: int, body: Reconsideration) -> CaseRecord:
+    """Keep or change the priority of a bug that is back on the agenda."""
+    case_or_404(bug_id)
+    return case_record(unowned.reconsider(bug_id, current_member(), Source.API, **dict(body)))

@@ -1,0 +1,32 @@
+"""`lingering`."""
+
+import click
+
+from triage.cases.lingering.actions import search_status, select_lingering
+from triage.cases.lingering.search import search_now
+from triage.cases.records import lingering_record
+from triage.core.commands import installed
+from triage.core.db import db
+from triage.lib.commands import json_option
+from triage.lib.output import print_json, print_table, say, warn
+
+
+@click.command()
+@click.option("--search", is_flag=True, help="Search Bugzilla first, as the schedule does daily.")
+@json_option
+@installed
+def lingering(search: bool, as_json: bool) -> None:
+    """List the old performance bugs that nobody has triaged."""
+    if search:
+        search_now()
+    if error := search_status().error:
+        warn(f"The last search failed. {error}")
+    bugs = db.session.scalars(select_lingering()).all()
+    if as_json:
+        print_json([lingering_record(bug).model_dump(mode="json") for bug in bugs])
+    elif bugs:
+        readings = (bug.reading for bug in bugs)
+        rows = ((b.id, b.creation_time.date(), f"{b.location}: {b.summary}") for b in readings)
+        print_table(("Bug", "Filed", "Component and summary"), rows, cut_last=True)
+    else:
+        say("No bug is listed. `triage lingering --search` looks for them now.")

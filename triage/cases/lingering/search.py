@@ -1,0 +1,154 @@
+"""Finds lingering bugs with a daily search, and prunes the list after each pull."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from itertools import islice
+
+import sqlalchemy as sa
+
+from triage.cases.follow_up.no_nag import opts_out
+from triage.cases.lingering.actions import is_put_off, search_status
+from triage.cases.lingering.models import SearchStatus
+from triage.cases.lingering.settings import LingeringSettings
+from triage.cases.models import Case
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Stage
+from triage.cases.sync.models import sync_status
+from triage.core import clock
+from triage.core.db import db, process_lock, transaction
+from triage.core.db.scrubbing import empty_write_ahead_log
+from triage.core.settings import current_settings
+from triage.trackers.bugzilla.bug_search import BugSearch, read_search
+from triage.trackers.bugzilla.client import Tracker, configured_tracker
+from triage.trackers.bugzilla.errors import TrackerError
+from triage.trackers.bugzilla.models import LingeringBug
+from triage.trackers.bugzilla.values import Bug, OddBug
+
+SEARCH_INTERVAL = timedelta(days=1)
+RETRY_INTERVAL = timedelta(hours=1)
+# The search also matches tagged bugs, which are read and then skipped.
+MAX_PAGES = 10
+
+_LOCK = "lingering"
+
+
+def search_now() -> None:
+    """Search now, ignoring the schedule. On `TrackerError` the list stays unchanged."""
+    with process_lock(_LOCK, wait=True), configured_tracker() as tracker:
+        _prune(tracker)
+        _search(tracker)
+
+
+def refresh_if_due() -> bool:
+    """Return whether a refresh ran. It runs only after a successful pull, to spare Bugzilla."""
+    if not _has_pulled_since_check():
+        return False
+    with process_lock(_LOCK, wait=False) as acquired:
+        if not (acquired and _has_pulled_since_check()):
+            return False
+        with configured_tracker() as tracker:
+            _prune(tracker)
+            if _is_search_due(search_status()):
+                _search(tracker)
+    return True
+
+
+def matching_pages(tracker: Tracker, search: BugSearch) -> Iterator[list[Bug | OddBug]]:
+    """Return pages of the old open bugs that `search` finds in our products, oldest first."""
+    settings = current_settings()
+    filed_by = clock.now() - timedelta(days=settings.lingering.min_age_days)
+    is_old = {"f": "creation_ts", "o": "lessthaneq", "v": f"{filed_by:%Y-%m-%d %H:%M:%S}"}
+    search = search.within(settings.bugzilla.products)
+    return tracker.search(search.parameters(is_old, first_chart=2))  # Chart 1 is for paging.
+
+
+def _has_pulled_since_check() -> bool:
+    pull, checked_at = sync_status(), search_status().checked_at
+    if pull.error or pull.succeeded_at is None:
+        return False
+    return checked_at is None or checked_at < pull.succeeded_at
+
+
+def _is_search_due(status: SearchStatus) -> bool:
+    if status.attempted_at is None or status.settings != _fingerprint():
+        return True
+    interval = RETRY_INTERVAL if status.error else SEARCH_INTERVAL
+    return abs(clock.now() - status.attempted_at) >= interval
+
+
+def _fingerprint() -> str:
+    settings = current_settings()
+    return f"{settings.lingering.model_dump_json()} {settings.bugzilla.products}"
+
+
+def _search(tracker: Tracker) -> None:
+    try:
+        found, is_cut = _find(tracker)
+    except TrackerError as error:
+        with transaction():
+            _record_attempt(str(error))
+        raise
+    with transaction():
+        db.session.execute(
+            sa.delete(LingeringBug).where(~is_put_off(), LingeringBug.id.not_in(found))
+        )
+        rows = {row.id: row for row in db.session.scalars(sa.select(LingeringBug))}
+        # Filter again, since a member may have decided on a bug during the search.
+        for bug in _filter_lingering(list(found.values())):
+            row = rows.get(bug.id) or LingeringBug(id=bug.id)
+            row.hold(bug)
+            db.session.add(row)
+        status = _record_attempt("")
+        status.succeeded_at, status.is_cut = clock.now(), is_cut
+
+
+def _find(tracker: Tracker) -> tuple[dict[int, Bug], bool]:
+    """Return the oldest lingering bugs that are not postponed, and whether more may match."""
+    settings = current_settings(LingeringSettings)
+    if not settings.search:
+        return {}, False
+    put_off = set(db.session.scalars(sa.select(LingeringBug.id).where(is_put_off())))
+    found: dict[int, Bug] = {}
+    for count, page in enumerate(matching_pages(tracker, read_search(settings.search)), start=1):
+        found |= {bug.id: bug for bug in _filter_lingering(page) if bug.id not in put_off}
+        if len(found) > settings.max_bugs or count == MAX_PAGES:
+            return dict(islice(found.items(), settings.max_bugs)), True
+    return found, False
+
+
+def _prune(tracker: Tracker) -> None:
+    """Delete the listed bugs that have become restricted, resolved or tagged."""
+    with transaction():
+        db.session.add(status := search_status())
+        status.checked_at = clock.now()
+        listed_ids = list(db.session.scalars(sa.select(LingeringBug.id)))
+    read = [bug for page in tracker.bugs(listed_ids) for bug in page]
+    with transaction():
+        kept = {bug.id: bug for bug in _filter_lingering(read)}
+        for row in db.session.scalars(sa.select(LingeringBug)).all():
+            if row.id in kept:
+                row.hold(kept[row.id])
+            else:
+                db.session.delete(row)
+    if len(kept) < len(listed_ids):
+        empty_write_ahead_log()
+
+
+def _filter_lingering(bugs: Sequence[Bug | OddBug]) -> list[Bug]:
+    scheme = current_scheme()
+    ids = [bug.id for bug in bugs]
+    cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
+    return [
+        bug
+        for bug in bugs
+        if isinstance(bug, Bug)
+        and bug.is_open
+        and not (bug.groups or bug.id in cases or opts_out(bug.whiteboard))
+        and scheme.marking_of(bug).stage is Stage.UNMARKED
+    ]
+
+
+def _record_attempt(error: str) -> SearchStatus:
+    db.session.add(status := search_status())
+    status.attempted_at, status.settings, status.error = clock.now(), _fingerprint(), error
+    return status

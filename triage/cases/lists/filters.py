@@ -1,0 +1,89 @@
+"""Shared parts of list filters: query string parsing, text search and component matching."""
+
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+import sqlalchemy as sa
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.core.db import db
+from triage.core.db.matching import contains
+from triage.lib.errors import InputError
+from triage.lib.text import MAX_ID, one_line
+from triage.people.pool.patterns import matches
+from triage.trackers.bugzilla.values import Component
+
+MAX_FILTER_LENGTH = 200
+
+Column = sa.SQLColumnExpression[str]
+Condition = sa.ColumnElement[bool]
+FilterText = Annotated[str, Field(max_length=MAX_FILTER_LENGTH), AfterValidator(one_line)]
+
+
+def _validate_priority(text: str) -> str:
+    if (key := text.strip().lower()) not in current_scheme().priorities:
+        raise ValueError("is no priority here")
+    return key
+
+
+class Arguments(BaseModel):
+    """A parsed query string. Its field names are the parameter names."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, str]) -> Self:
+        """Parse the query, ignoring empty and unknown parameters. Raise for an invalid one."""
+        try:
+            return cls.model_validate({name: text for name, text in arguments.items() if text})
+        except ValidationError as error:
+            problem = error.errors()[0]
+        field = str(problem["loc"][0])
+        if problem["type"] == "string_too_long":
+            raise InputError(f"Use {MAX_FILTER_LENGTH} characters or fewer.", field=field)
+        raise InputError(f"The URL has a value for {field} that is not offered.", field=field)
+
+    def arguments(self, **changes: object) -> dict[str, str]:
+        """Return this filter's non-default query parameters, with `changes` applied."""
+        values = self.model_copy(update=changes).model_dump(exclude_defaults=True)
+        return {name: "1" if value is True else str(value) for name, value in values.items()}
+
+
+class Filter(Arguments):
+    q: FilterText = Field("", description="Words that must all occur, or a bug's number.")
+    component: FilterText = Field("", description="A pattern, such as Core::Layout*.")
+    priority: Annotated[str, AfterValidator(_validate_priority)] | None = None
+
+    def cleared(self) -> Self:
+        """Return a filter with the same state and sort order, and no other conditions."""
+        return self.model_validate(self.model_dump(include={"state", "sort"}))
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self != self.cleared()
+
+
+def has_words(text: str, number: sa.SQLColumnExpression[int], *columns: Column) -> Condition:
+    """Match if every word is the bug's number (`#` optional) or occurs in one of the columns."""
+    words = text.split()
+    if len(words) == 2 and words[0].lower() == "bug" and _parse_bug_number(words[1]):
+        del words[0]
+    conditions = (
+        sa.or_(number == _parse_bug_number(word), *(contains(column, word) for column in columns))
+        for word in words
+    )
+    return sa.and_(sa.true(), *conditions)
+
+
+def in_component(pattern: str, product: Column, component: Column) -> Condition:
+    """Match a component pattern. Names are few, so Python matches them, as for the roster."""
+    names = db.session.execute(sa.select(product, component).distinct())
+    matching_names = [tuple(name) for name in names if matches(pattern, Component(*name))]
+    return sa.tuple_(product, component).in_(matching_names) if matching_names else sa.false()
+
+
+def _parse_bug_number(word: str) -> int:
+    """Parse a bug number. Return 0, which matches no bug, for any other word."""
+    digits = word.removeprefix("#")
+    return int(digits) if digits.isdecimal() and int(digits) <= MAX_ID else 0

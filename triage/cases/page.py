@@ -1,0 +1,154 @@
+"""Draws a bug's page, which is also where every refused form comes back with what was typed."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from typing import Any
+
+from flask import abort, render_template
+
+from triage.benchmarks.alerts.queries import alerts_of_bug
+from triage.benchmarks.history.charts import charted_changes
+from triage.cases import queries, transitions
+from triage.cases.analysis import desk
+from triage.cases.analysis.forms import (
+    AnalysisForm,
+    HandBackForm,
+    OutcomeForm,
+    QuestionForm,
+    TakeForm,
+    TimeForm,
+    WithdrawalForm,
+)
+from triage.cases.follow_up import aftermath
+from triage.cases.forms import CaseForm, ReassignForm
+from triage.cases.kinds import WITH_PROFILER, State
+from triage.cases.models import Case
+from triage.cases.review.forms import ApprovalForm, SendBackForm
+from triage.cases.review.undo import role_to_undo, undoable_step
+from triage.cases.sync.delivery.preview import Preview
+from triage.cases.sync.filing.actions import filing_of_bug
+from triage.core.web.access import current_member
+from triage.core.web.submissions.keys import derive_key
+from triage.evidence.bug_page import Evidence, evidence_of
+from triage.evidence.profiles import store
+from triage.people.accounts.models import Member, Role
+from triage.people.pool.terms import profiler_terms, serves
+from triage.trackers.bugzilla.catalog import active_components
+
+_FORM_NAMES: dict[str, type[CaseForm]] = {
+    "analysis_form": AnalysisForm,
+    "approval_form": ApprovalForm,
+    "hand_back_form": HandBackForm,
+    "outcome_form": OutcomeForm,
+    "question_form": QuestionForm,
+    "reassign_form": ReassignForm,
+    "send_back_form": SendBackForm,
+    "take_form": TakeForm,
+    "time_form": TimeForm,
+    "withdrawal_form": WithdrawalForm,
+}
+
+
+def case_or_404(bug_id: int) -> Case:
+    case = queries.find_case(bug_id)
+    if case is None or (case.bug is None and not current_member().has_role(Role.ADMIN)):
+        abort(404, f"Bug {bug_id} is not one of ours.")
+    return case
+
+
+def render_bug_page(
+    case: Case,
+    posted: CaseForm | None = None,
+    *,
+    preview: Preview | None = None,
+    is_draft_newer: bool = False,
+) -> str:
+    if case.bug is None:
+        return render_template("cases/hidden.html", case=case)
+    member, evidence = current_member(), evidence_of(case)
+    forms = {type(form): form for form in _forms_for(case, member, evidence)}
+    step = undoable_step(case)
+    is_overtaken = posted is not None and type(posted) not in forms
+    if posted and not is_overtaken:
+        # They have now seen the case as it is.
+        posted.seen.data, posted.seen.raw_data = case.revision, None
+        forms[type(posted)] = posted
+    return render_template(
+        "cases/detail.html",
+        case=case,
+        evidence=evidence,
+        alerts=[(alert, charted_changes(alert, 1)) for alert in alerts_of_bug(case.bug_id)],
+        filing=filing_of_bug(case.bug_id),
+        basis=store.basis_of(case.analysis) if case.analysis and evidence.profiles else None,
+        history=queries.history_of(case),
+        course=aftermath.courses_of([case]).get(case.bug_id),
+        send_backs=queries.send_backs([case]).get(case.bug_id, []),
+        question=transitions.open_question(case),
+        write=queries.undelivered().get(case.bug_id),
+        overtaken_form=posted if is_overtaken else None,
+        preview=preview,
+        change=queries.changes_since_analysis([case]).get(case.bug_id),
+        undoable=step if step and member.has_role(role_to_undo(step)) else None,
+        draft=desk.draft_of(case.bug_id, member),
+        is_draft_newer=is_draft_newer,
+        draft_secret=b64encode(derive_key(f"draft {member.id} {case.bug_id}")).decode(),
+        minutes_spent=desk.minutes_spent(case.bug_id, member),
+        components=active_components() if AnalysisForm in forms else [],
+        profilers=profiler_terms() if ReassignForm in forms else [],
+        loads=queries.loads(),
+        **{name: forms.get(kind) for name, kind in _FORM_NAMES.items()},
+    )
+
+
+def _forms_for(case: Case, member: Member, evidence: Evidence) -> Iterator[CaseForm]:
+    blank: dict[str, Any] = {"formdata": None, "seen": case.revision}
+    if case.state in WITH_PROFILER and case.profiler == member:
+        yield _analysis_form(case, member, evidence)
+        yield QuestionForm(**blank, whom=case.bug.reading.creator if case.bug else "")
+        yield from (_outcome_form(case), HandBackForm(**blank))
+        if case.state is State.ASKING:
+            yield WithdrawalForm(**blank)
+    if case.state is State.WAITING and serves(member):
+        yield TakeForm(**blank)
+    if desk.has_had(case.bug_id, member):
+        yield TimeForm(**blank)
+    if case.awaits_decision and member.has_role(Role.TRIAGER):
+        yield from decision_forms(case)
+    if case.state in (State.WAITING, *WITH_PROFILER) and member.has_role(Role.ADMIN):
+        yield ReassignForm(**blank)
+
+
+def decision_forms(case: Case, origin: str = "") -> tuple[ApprovalForm, SendBackForm]:
+    values: dict[str, Any] = {"formdata": None, "seen": case.revision, "origin": origin}
+    return ApprovalForm(**values), SendBackForm(**values)
+
+
+def _outcome_form(case: Case) -> OutcomeForm:
+    """It starts from an outcome that has come back to its profiler."""
+    form, earlier = OutcomeForm(formdata=None, seen=case.revision), queries.latest_analysis(case)
+    if earlier and earlier.outcome:
+        form.outcome.data, form.explanation.data = earlier.outcome, earlier.next_steps
+        form.duplicate_of.data = str(earlier.duplicate_of or "")
+    return form
+
+
+def _analysis_form(case: Case, member: Member, evidence: Evidence) -> AnalysisForm:
+    """It starts from their draft, from the analysis that was sent back, or from the profile."""
+    version = desk.draft_version(case.bug_id, member)
+    if draft := desk.draft_of(case.bug_id, member):
+        fields = dict(draft.fields)
+        if evidence.leading and not fields.get("next_steps"):
+            fields |= {"next_steps": evidence.draft, "profile": str(evidence.leading.id)}
+        return AnalysisForm(formdata=None, seen=case.revision, version=version, **fields)
+    earlier = queries.latest_analysis(case)
+    basis = store.basis_of(earlier) if earlier else evidence.leading
+    return AnalysisForm(
+        formdata=None,
+        seen=case.revision,
+        version=version,
+        profile=basis.id if basis else "",
+        component=str(case.location),
+        component_reason=earlier.component_reason if earlier else "",
+        next_steps=earlier.next_steps if earlier else evidence.draft,
+        data=desk.rating_fields(earlier) if earlier else None,
+    )

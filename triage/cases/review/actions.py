@@ -1,0 +1,158 @@
+"""The main actions on a case: analyze, approve, send back and reassign.
+
+Each is one transaction: state, audit event and outbox message. `seen` is the revision that the form
+showed; the action is refused if the case has changed since.
+"""
+
+from collections.abc import Mapping
+
+from triage.cases import comments
+from triage.cases.analysis.impact.scoring import keywords_on_approval
+from triage.cases.audit import Actor
+from triage.cases.guards import MAX_REASON, case_in, require_selection
+from triage.cases.intents import Intent, Step
+from triage.cases.kinds import Outcome, Source, State
+from triage.cases.models import Analysis, Case
+from triage.cases.queries import require_case
+from triage.cases.review import decisions
+from triage.cases.review.existing_priority import existing_priority, lowered_priority
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Stage
+from triage.cases.settings import ReviewSettings
+from triage.cases.undo_points import allow_undo
+from triage.cases.writes import queue_write
+from triage.core.db import transaction
+from triage.core.outbox.models import Rank
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
+from triage.lib.text import typed_text
+from triage.people.accounts.members import require_role
+from triage.people.accounts.models import Member, Role
+
+
+def approve(
+    bug_id: int,
+    member: Member,
+    source: Source,
+    *,
+    priority: str | None = None,
+    note: str = "",
+    seen: int | None = None,
+) -> Case:
+    """Approve the analysis. `priority` defaults to one set in Bugzilla, else the suggestion."""
+    with transaction():
+        require_role(member, Role.TRIAGER, "approve")
+        case, _ = case_in(bug_id, (State.ANALYZED,), "approved", seen)
+        if not may_approve(case, member):
+            raise InputError(
+                f"{member.name} wrote this analysis, so another triager must approve it "
+                "(see the setting review.self_approval)."
+            )
+        note = typed_text(note, field="note", label="note", limit=MAX_REASON, required=False)
+        actor = Actor.of(member, source)
+        if priority is None and case.analysis and proposes_outcome(case):
+            _confirm_outcome(case, case.analysis, actor, note)
+            return case
+        chosen = _parse_approved_priority(case, priority)
+        comment = comments.approval(actor, chosen, case.suggested_priority, note)
+        intent = Intent(
+            step=Step.APPROVE,
+            stage=Stage.RATED,
+            priority=chosen,
+            comment=comment,
+            keywords=keywords_on_approval(case),
+        )
+        message = queue_write(bug_id, intent, Rank.PERSON)
+        decisions.approve(case, actor, chosen, note=note, message=message)
+        allow_undo(case)
+    return case
+
+
+def approve_all(seen: Mapping[int, int], member: Member, source: Source) -> list[Case]:
+    """Approve all the bugs as suggested, or none. `seen` maps bug ids to revisions."""
+    require_selection(seen)
+    with transaction():
+        return [approve(bug_id, member, source, seen=seen[bug_id]) for bug_id in seen]
+
+
+def send_back(
+    bug_id: int, member: Member, source: Source, *, reason: str, seen: int | None = None
+) -> Case:
+    with transaction():
+        require_role(member, Role.TRIAGER, "send a bug back")
+        state = State.APPROVED if require_case(bug_id).is_returned else State.ANALYZED
+        case, _ = case_in(bug_id, (state,), "sent back", seen)
+        reason = typed_text(reason, field="reason", label="reason", limit=MAX_REASON)
+        actor = Actor.of(member, source)
+        profiler = decisions.returning_profiler(case)
+        intent = Intent(
+            step=Step.SEND_BACK,
+            stage=Stage.NEEDS_ANALYSIS,
+            profiler=profiler.login if profiler else None,
+            comment=comments.send_back(actor, profiler, reason),
+        )
+        message = queue_write(bug_id, intent, Rank.PERSON)
+        decisions.send_back(case, actor, reason=reason, message=message)
+        allow_undo(case)
+    return case
+
+
+def may_approve(case: Case, member: Member) -> bool:
+    is_own = case.analysis is not None and case.analysis.author == member
+    return member.has_role(Role.TRIAGER) and (
+        current_settings(ReviewSettings).self_approval or not is_own
+    )
+
+
+def proposed_priority(case: Case) -> str | None:
+    """Return the priority that an approval sets by default; None if the triager must choose."""
+    if case.unconfirmed_priority:
+        return case.unconfirmed_priority
+    return case.suggested_priority if case.suggested_priority in current_scheme().choices else None
+
+
+def proposes_outcome(case: Case) -> bool:
+    return bool(case.analysis and case.analysis.outcome and not case.unconfirmed_priority)
+
+
+def priority_warning(case: Case) -> str:
+    """Return a warning of what an approval does to the bug's existing priority, if it has one."""
+    existing, proposed = existing_priority(case), proposed_priority(case)
+    if existing in (None, case.unconfirmed_priority):
+        return ""
+    fact = f"It has {existing} in Bugzilla already."
+    if proposes_outcome(case):
+        return f"{fact} Confirming the outcome removes that."
+    lowers = lowered_priority(case, proposed)
+    return f"{fact} Approving it as {proposed} lowers that." if lowers else fact
+
+
+def _confirm_outcome(case: Case, analysis: Analysis, actor: Actor, note: str) -> None:
+    comment = comments.confirmation(actor, analysis, note)
+    # Other outcomes imply no priority, and bots would copy a duplicate's to its original.
+    is_harmless = analysis.outcome is Outcome.NOT_PERFORMANCE
+    priority = current_scheme().harmless_priority if is_harmless else None
+    intent = Intent(step=Step.APPROVE, stage=Stage.UNMARKED, priority=priority, comment=comment)
+    message = queue_write(case.bug_id, intent, Rank.PERSON)
+    decisions.confirm_outcome(case, actor, analysis.conclusion, note, message)
+    allow_undo(case)
+
+
+def _parse_approved_priority(case: Case, text: str | None) -> str:
+    proposed = proposed_priority(case)
+    if text is not None:
+        # The bug's existing priority may be kept even if it is not among the choices.
+        is_known = text in (proposed, existing_priority(case))
+        return text if is_known else current_scheme().parse_choice(text)
+    if proposed is None:
+        raise InputError(
+            f"The analysis of bug {case.bug_id} suggests no priority that we use; choose one.",
+            field="priority",
+        )
+    if existing := lowered_priority(case, proposed):
+        raise InputError(
+            f"Bug {case.bug_id} has {existing} in Bugzilla already. Name the priority: "
+            f"{proposed} to lower it as suggested, or {existing} to keep it.",
+            field="priority",
+        )
+    return proposed

@@ -1,0 +1,110 @@
+"""What awaits a decision, and the triage team's decisions."""
+
+from pydantic import BaseModel, Field
+
+from triage.cases import queries
+from triage.cases.api_records import (
+    AnalysisRecord,
+    BugNumber,
+    CaseBody,
+    Cases,
+    PriorityName,
+    Reason,
+    analysis_record,
+    case_record,
+    case_records,
+)
+from triage.cases.guards import MAX_AT_ONCE
+from triage.cases.kinds import Source
+from triage.cases.models import Case
+from triage.cases.page import case_or_404
+from triage.cases.records import CaseRecord, record_of
+from triage.cases.review import actions
+from triage.cases.review.undo import undo
+from triage.cases.review.undo_views import forbid_unless_undoer
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.bodies import Body
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_member
+from triage.people.accounts.models import Role
+
+blueprint = api_blueprint("review", __name__)
+
+
+class Approval(CaseBody):
+    priority: PriorityName | None = Field(
+        None,
+        description="By default what was suggested, unless that would lower the bug's priority.",
+    )
+    note: Reason = ""
+
+
+class SendBack(CaseBody):
+    reason: Reason
+
+
+class SeenCase(Body):
+    bug: BugNumber
+    seen: int = Field(description="The revision that you read.")
+
+
+class Approvals(Body):
+    cases: list[SeenCase] = Field(min_length=1, max_length=MAX_AT_ONCE)
+
+
+class ReviewRecord(BaseModel):
+    case: CaseRecord
+    analysis: AnalysisRecord | None
+    warning: str | None = Field(
+        description="How the bug has changed since its analysis, and a priority that it has."
+    )
+
+
+@blueprint.operation("GET", "/review")
+def list_review(query: Paging) -> Page[ReviewRecord]:
+    """List what awaits a decision, in the order of a meeting."""
+    cases = query.window(queries.list_agenda())
+    writes, changes = queries.undelivered(), queries.changes_since_analysis(cases)
+
+    def record(case: Case) -> ReviewRecord:
+        warnings = changes.get(case.bug_id), actions.priority_warning(case)
+        return ReviewRecord(
+            case=record_of(case, writes),
+            analysis=analysis_record(case.analysis) if case.analysis else None,
+            warning=" ".join(filter(None, warnings)) or None,
+        )
+
+    return query.page_from(cases, record)
+
+
+@blueprint.operation("POST", "/cases/<int:bug_id>/approval", role=Role.TRIAGER)
+def approve(bug_id: int, body: Approval) -> CaseRecord:
+    """Approve an analysis, or confirm its outcome."""
+    case_or_404(bug_id)
+    return case_record(actions.approve(bug_id, current_member(), Source.API, **dict(body)))
+
+
+@blueprint.operation("POST", "/cases/<int:bug_id>/send-back", role=Role.TRIAGER)
+def send_back(bug_id: int, body: SendBack) -> CaseRecord:
+    """Return an analysis to its profiler."""
+    case_or_404(bug_id)
+    return case_record(actions.send_back(bug_id, current_member(), Source.API, **dict(body)))
+
+
+@blueprint.operation("POST", "/review/approvals", role=Role.TRIAGER)
+def approve_all(body: Approvals) -> Cases:
+    """Approve all of these as suggested, or none."""
+    seen = {each.bug: each.seen for each in body.cases}
+    return case_records(actions.approve_all(seen, current_member(), Source.API))
+
+
+@blueprint.operation("POST", "/cases/<int:bug_id>/undo")
+def undo_decision(bug_id: int, body: CaseBody) -> CaseRecord:
+    """Take back the last step, if nothing has happened to the case since.
+
+    A triager undoes a decision, a deferral or a verdict at the intake, and an admin a measure on
+    the backlog.
+    """
+    forbid_unless_undoer()
+    case_or_404(bug_id)
+    return case_record(undo(bug_id, current_member(), Source.API, seen=body.seen))

@@ -1,0 +1,68 @@
+"""Nominating a bug, and the triage team's three verdicts on one."""
+
+from pydantic import BaseModel, Field
+
+from triage.cases.api_records import CaseBody, PriorityName, Reason, case_record
+from triage.cases.kinds import Source, State
+from triage.cases.page import case_or_404
+from triage.cases.records import CaseRecord
+from triage.cases.review.intake import actions
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.bodies import Body
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_member
+from triage.people.accounts.models import Role
+
+blueprint = api_blueprint("intake", __name__)
+
+
+class Nomination(Body):
+    reference: str = Field(description="A bug's number, or its link.", examples=["1234"])
+
+
+class Rating(CaseBody):
+    priority: PriorityName
+
+
+class Refusal(CaseBody):
+    reason: Reason = ""
+
+
+class LookUp(BaseModel):
+    bug: int
+    state: State = Field(description="`closed` if it came to nothing.")
+
+
+@blueprint.operation("POST", "/intake", status=202)
+def nominate(body: Nomination) -> LookUp:
+    """Nominate a bug. It is listed among the cases once it has been read from Bugzilla."""
+    case = actions.nominate(body.reference, current_member(), Source.API)
+    return LookUp(bug=case.bug_id, state=case.state)
+
+
+@blueprint.operation("GET", "/intake/look-ups")
+def list_look_ups(query: Paging) -> Page[LookUp]:
+    """List the latest nominations that have not been read yet, or that came to nothing."""
+    return query.page_of(actions.look_ups(), lambda case: LookUp(bug=case.bug_id, state=case.state))
+
+
+@blueprint.operation("POST", "/intake/<int:bug_id>/request-analysis", role=Role.TRIAGER)
+def request_analysis(bug_id: int, body: CaseBody) -> CaseRecord:
+    """Send a nominated bug to the pool."""
+    case_or_404(bug_id)
+    case = actions.request_analysis(bug_id, current_member(), Source.API, seen=body.seen)
+    return case_record(case)
+
+
+@blueprint.operation("POST", "/intake/<int:bug_id>/rate", role=Role.TRIAGER)
+def rate(bug_id: int, body: Rating) -> CaseRecord:
+    """Give a nominated bug a priority without an analysis."""
+    case_or_404(bug_id)
+    return case_record(actions.rate(bug_id, current_member(), Source.API, **dict(body)))
+
+
+@blueprint.operation("POST", "/intake/<int:bug_id>/decline", role=Role.TRIAGER)
+def decline(bug_id: int, body: Refusal) -> CaseRecord:
+    """Decline a nominated bug."""
+    case_or_404(bug_id)
+    return case_record(actions.decline(bug_id, current_member(), Source.API, **dict(body)))

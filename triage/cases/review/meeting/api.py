@@ -1,0 +1,112 @@
+"""The meeting: its agenda and its minutes. The decisions are those of `review.py`."""
+
+from datetime import datetime
+
+from flask import abort
+from pydantic import BaseModel, Field
+
+from triage.cases import queries
+from triage.cases.api_records import CaseBody, DecisionRecord, decision_record
+from triage.cases.kinds import Source
+from triage.cases.records import CaseRecord, record_of
+from triage.cases.review.meeting import actions
+from triage.cases.review.meeting.actions import Point
+from triage.cases.review.meeting.minutes import minutes_of
+from triage.cases.review.meeting.models import Meeting
+from triage.cases.review.meeting.views import meeting_or_404
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_member
+from triage.people.accounts.models import Role
+
+blueprint = api_blueprint("meetings", __name__)
+
+_NONE_RUNNING = "No meeting is running."
+
+
+class Deferral(CaseBody):
+    deferred: bool = Field(True, description="False takes the item up again.")
+
+
+class MeetingRecord(BaseModel):
+    id: int
+    chair: str = Field(description="A mail address.")
+    started_at: datetime
+    ended_at: datetime | None
+
+
+class AgendaItemRecord(BaseModel):
+    position: int
+    bug: int
+    case: CaseRecord | None = Field(description="Null if the bug has been restricted since.")
+    decision: DecisionRecord | None
+    deferred: bool
+    unowned: bool = Field(description="It is here for want of an owner.")
+
+
+class Minutes(BaseModel):
+    markdown: str
+
+
+@blueprint.operation("GET", "/meetings")
+def list_past_meetings(query: Paging) -> Page[MeetingRecord]:
+    """List the meetings that have ended, the latest first."""
+    return query.page_of(actions.past_meetings(limit=query.stop), _meeting_record)
+
+
+@blueprint.operation("GET", "/meetings/current", responses={404: _NONE_RUNNING})
+def get_current_meeting() -> MeetingRecord:
+    """Read the running meeting."""
+    return _meeting_record(actions.current_meeting() or abort(404, _NONE_RUNNING))
+
+
+@blueprint.operation("POST", "/meetings/current/start", role=Role.TRIAGER)
+def start_meeting() -> MeetingRecord:
+    """Start a meeting. In a running one, add what has come to await a decision since."""
+    return _meeting_record(actions.start_meeting(current_member()))
+
+
+@blueprint.operation("POST", "/meetings/current/agenda/<int:bug_id>/deferral", role=Role.TRIAGER)
+def defer(bug_id: int, body: Deferral) -> None:
+    """Leave an item for the next meeting."""
+    actions.defer(bug_id, current_member(), Source.API, **dict(body))
+
+
+@blueprint.operation("POST", "/meetings/current/end", role=Role.TRIAGER)
+def end_meeting() -> MeetingRecord:
+    """End the running meeting."""
+    return _meeting_record(actions.end_meeting(current_member()))
+
+
+@blueprint.operation("GET", "/meetings/<int:meeting_id>/agenda")
+def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
+    """List a meeting's items in their order, each with what became of it."""
+    writes = queries.undelivered()
+
+    def record(point: Point) -> AgendaItemRecord:
+        case, decision = point.case, point.decision
+        return AgendaItemRecord(
+            position=point.position,
+            bug=case.bug_id,
+            case=record_of(case, writes) if case.bug else None,
+            decision=decision_record(decision) if case.bug and decision else None,
+            deferred=point.is_deferred,
+            unowned=point.is_returned and case.bug is not None,
+        )
+
+    return query.page_of(actions.points_of(meeting_or_404(meeting_id)), record)
+
+
+@blueprint.operation("GET", "/meetings/<int:meeting_id>/minutes")
+def get_minutes(meeting_id: int) -> Minutes:
+    """Read a meeting's minutes, so far if it is running."""
+    return Minutes(markdown=minutes_of(meeting_or_404(meeting_id)))
+
+
+def _meeting_record(meeting: Meeting) -> MeetingRecord:
+    return MeetingRecord(
+        id=meeting.id,
+        chair=meeting.chair.email,
+        started_at=meeting.started_at,
+        ended_at=meeting.ended_at,
+    )

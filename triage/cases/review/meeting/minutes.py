@@ -1,0 +1,98 @@
+"""Builds a meeting's minutes for the page and as Markdown."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+
+import sqlalchemy as sa
+from sqlalchemy.orm import joinedload
+
+from triage.cases.models import Decision, Question
+from triage.cases.review.meeting.minutes_snapshot import SECTIONS, Detail, snapshot_of, summaries_in
+from triage.cases.review.meeting.models import Meeting
+from triage.core import clock
+from triage.core.db import db
+from triage.core.outbox.models import MessageState
+from triage.core.settings import current_settings
+from triage.lib.text import as_markdown, counted, one_line, shortened
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+
+@dataclass(frozen=True)
+class Item:
+    bug_id: int
+    summary: str
+    # Each line as (bold prefix, remaining text).
+    lines: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Minutes:
+    day: date
+    chair: str
+    sections: dict[str, list[Item]]
+    restricted_bugs: int
+    # Later changes to the decisions. These are not part of the minutes.
+    since: list[str]
+
+
+def read_minutes(meeting: Meeting) -> Minutes:
+    snapshot = snapshot_of(meeting)
+    summaries = summaries_in(meeting, snapshot)
+    # Omit restricted bugs entirely: even the section would reveal the decision.
+    shown = [entry for entry in snapshot.entries if entry.bug_id in summaries]
+    details = [detail for entry in shown for detail in entry.details]
+    cited = sa.select(Decision).where(Decision.id.in_({each.decision_id or 0 for each in details}))
+    cited = cited.options(joinedload(Decision.message)).order_by(Decision.id)
+    decisions = {decision.id: decision for decision in db.session.scalars(cited)}
+    asked = Question.id.in_({each.question_id or 0 for each in details})
+    questions = dict(db.session.execute(sa.select(Question.id, Question.text).where(asked)).all())
+
+    def line(detail: Detail) -> tuple[str, str]:
+        reason = decisions[detail.decision_id].reason if detail.decision_id else ""
+        words = shortened(questions[detail.question_id], 200) if detail.question_id else reason
+        return detail.strong, one_line(f"{detail.text}: {words}" if words else detail.text)
+
+    sections = defaultdict(list)
+    for entry in shown:
+        lines = list(map(line, entry.details))
+        sections[entry.section].append(Item(entry.bug_id, summaries[entry.bug_id], lines))
+    return Minutes(
+        snapshot.day,
+        snapshot.chair,
+        {title: sections[title] for title in SECTIONS if title in sections},
+        len({entry.bug_id for entry in snapshot.entries} - summaries.keys()),
+        list(filter(None, map(_describe_later_change, decisions.values())))
+        if meeting.ended_at
+        else [],
+    )
+
+
+def minutes_of(meeting: Meeting) -> str:
+    return to_markdown(read_minutes(meeting))
+
+
+def to_markdown(minutes: Minutes) -> str:
+    def item_text(item: Item) -> str:
+        link = f"- [Bug {item.bug_id}]({current_settings(BugzillaSettings).bug_link(item.bug_id)})"
+        lines = (
+            f"{f'**{bold}** ' if bold else ''}{as_markdown(rest)}" for bold, rest in item.lines
+        )
+        heading = f"{link}: {as_markdown(one_line(item.summary))}"
+        return "\n  - ".join([heading, *map(str.strip, lines)])
+
+    parts = [f"# Performance triage, {minutes.day}", f"Chair: {as_markdown(minutes.chair)}"]
+    for title, items in minutes.sections.items():
+        parts += [f"## {title}", "\n".join(map(item_text, items))]
+    if minutes.restricted_bugs:
+        parts.append(f"Left out: {counted(minutes.restricted_bugs, 'restricted bug')}.")
+    return "\n\n".join(parts) + "\n"
+
+
+def _describe_later_change(decision: Decision) -> str:
+    subject, write = f"The decision on bug {decision.bug_id}", decision.message
+    if decision.undone_at:
+        return f"{subject} was undone on {clock.day_of(decision.undone_at)}."
+    if write is None or write.state is MessageState.SENT:
+        return ""
+    return f"{subject} is not in Bugzilla{' yet' if write.is_open else ''}. {write.reason}".strip()

@@ -1,0 +1,168 @@
+"""The snapshot of a meeting's minutes, stored when the meeting ends and never changed.
+
+The only bug text kept is the summary, which is deleted with the mirrored bug. Reasons and questions
+stay in their own rows, where they are redacted while their comment is private.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+from sqlalchemy.orm import joinedload
+
+from triage.cases.follow_up.overdue import unanswered_questions
+from triage.cases.kinds import Verdict
+from triage.cases.models import Analysis, Decision, Event
+from triage.cases.review.meeting.models import AgendaItem, Meeting, MinutesSummary
+from triage.core import clock
+from triage.core.db import db
+from triage.core.outbox.models import Message, MessageState
+from triage.lib.text import one_line
+from triage.trackers.bugzilla.models import MirroredBug
+
+_RETURNED = "Urgent bugs without an owner"
+_UNANSWERED = "Questions without an answer"
+SECTIONS = (_RETURNED, "Approved", "Confirmed", "Sent back", "Deferred", "Not decided", _UNANSWERED)
+_BY_VERDICT = {
+    Verdict.APPROVED: "Approved",
+    Verdict.CONFIRMED: "Confirmed",
+    Verdict.SENT_BACK: "Sent back",
+    Verdict.KEPT: "Kept",
+    Verdict.REPRIORITIZED: "Priority changed",
+}
+
+_UNDELIVERED = {
+    MessageState.HELD: "writes were off",
+    MessageState.PENDING: "the write was delayed",
+    MessageState.FAILED: "Bugzilla refused the write",
+    MessageState.SET_ASIDE: "an edit there came first",
+    MessageState.DISCARDED: "the write was discarded",
+}
+
+
+class Detail(BaseModel):
+    """One line under a bug. Its decision's reason or its question is appended when shown."""
+
+    strong: str = ""
+    text: str = ""
+    decision_id: int | None = None
+    question_id: int | None = None
+
+
+class Entry(BaseModel):
+    section: str
+    bug_id: int
+    details: list[Detail]
+
+
+class Snapshot(BaseModel):
+    """The stored minutes. Later releases must still be able to read this format."""
+
+    day: date
+    chair: str
+    entries: list[Entry]
+
+
+def fix_minutes(meeting: Meeting) -> None:
+    """Store the minutes. Call it in the transaction that ends the meeting."""
+    snapshot = _take_snapshot(meeting)
+    meeting.minutes = snapshot.model_dump(mode="json")
+    db.session.add_all(
+        MinutesSummary(meeting_id=meeting.id, bug_id=bug_id, summary=summary)
+        for bug_id, summary in summaries_in(meeting, snapshot).items()
+    )
+
+
+def snapshot_of(meeting: Meeting) -> Snapshot:
+    """Return the stored snapshot, or build one from the audit trail up to the meeting's end."""
+    return Snapshot.model_validate(meeting.minutes) if meeting.minutes else _take_snapshot(meeting)
+
+
+def summaries_in(meeting: Meeting, snapshot: Snapshot) -> dict[int, str]:
+    """Return unrestricted bugs' summaries: as stored at the meeting's end, else as they are now."""
+    is_kept = (MinutesSummary.meeting_id == meeting.id) & (MinutesSummary.bug_id == MirroredBug.id)
+    query = (
+        sa.select(MirroredBug.id, sa.func.coalesce(MinutesSummary.summary, MirroredBug.summary))
+        .outerjoin(MinutesSummary, is_kept)
+        .where(MirroredBug.id.in_({entry.bug_id for entry in snapshot.entries}))
+    )
+    return dict(db.session.execute(query).all())
+
+
+def _take_snapshot(meeting: Meeting) -> Snapshot:
+    listed = sa.select(AgendaItem).filter_by(meeting_id=meeting.id).order_by(AgendaItem.position)
+    listed = listed.options(joinedload(AgendaItem.deferral).joinedload(Event.actor))
+    items = db.session.scalars(listed).all()
+    decisions: defaultdict[int, list[Decision]] = defaultdict(list)
+    query = select_meeting_decisions(meeting, [item.bug_id for item in items])
+    undone_later = Decision.undone_at > (meeting.ended_at or clock.now())
+    for decision in db.session.scalars(query.where(Decision.undone_at.is_(None) | undone_later)):
+        decisions[decision.bug_id].append(decision)
+    entries = [each for item in items for each in _entries(meeting, item, decisions[item.bug_id])]
+    unanswered = unanswered_questions(meeting.started_at, meeting.ended_at)
+    for _, question in sorted(unanswered, key=lambda pair: pair[1].id):
+        what = "Asked of" if question.message.state is MessageState.SENT else "Could not reach"
+        text = f"{what} {question.asked_login} on {clock.day_of(question.asked_at)}"
+        details = [Detail(text=text, question_id=question.id)]
+        entries.append(Entry(section=_UNANSWERED, bug_id=question.bug_id, details=details))
+    day = clock.day_of(meeting.started_at)
+    return Snapshot(day=day, chair=one_line(meeting.chair.name), entries=entries)
+
+
+def select_meeting_decisions(meeting: Meeting, bug_ids: list[int]) -> sa.Select[Decision]:
+    """Select the decisions made on these bugs in the meeting, including undone ones."""
+    query = sa.select(Decision).where(
+        Decision.bug_id.in_(bug_ids), Decision.id > meeting.decisions_after
+    )
+    if meeting.decisions_through is not None:
+        query = query.where(Decision.id <= meeting.decisions_through)
+    return query.order_by(Decision.id).options(
+        joinedload(Decision.member),
+        joinedload(Decision.message),
+        joinedload(Decision.analysis).joinedload(Analysis.author),
+    )
+
+
+def _entries(meeting: Meeting, item: AgendaItem, decisions: list[Decision]) -> Iterator[Entry]:
+    """Yield one entry for each decision, so that a later one does not hide a send-back."""
+
+    def entry(outcome: str, details: list[Detail], *, is_returned: bool) -> Entry:
+        if is_returned:
+            outcome, details = _RETURNED, [Detail(text=outcome), *details]
+        return Entry(section=outcome, bug_id=item.bug_id, details=details)
+
+    for decision in decisions:
+        details = [*_details(decision), *_delivery(meeting, decision.message)]
+        yield entry(_BY_VERDICT[decision.verdict], details, is_returned=decision.was_returned)
+    deferral = item.deferral
+    is_deferred_since = deferral and decisions and deferral.occurred_at > decisions[-1].created_at
+    if is_deferred_since or not decisions:
+        outcome = "Deferred" if item.is_deferred else "Not decided"
+        details = [Detail(text=f"Deferred by {deferral.actor_name}")] if deferral else []
+        yield entry(outcome, details, is_returned=item.is_returned)
+
+
+def _details(decision: Decision) -> Iterator[Detail]:
+    analysis = decision.analysis
+    if decision.priority:
+        suggested = analysis.priority if analysis else None
+        differs = f"(suggested: {suggested})" if suggested not in (None, decision.priority) else ""
+        yield Detail(strong=decision.priority, text=differs)
+    elif analysis and decision.verdict is Verdict.CONFIRMED:
+        yield Detail(strong=analysis.conclusion.capitalize())
+    if analysis:
+        yield Detail(text=f"Analyzed by {analysis.author_name}, in {analysis.location}")
+    yield Detail(text=f"Decided by {decision.member.name}", decision_id=decision.id)
+
+
+def _delivery(meeting: Meeting, write: Message | None) -> Iterator[Detail]:
+    """Yield a note if the write is undelivered. Skip a merely pending one: minutes never change."""
+    if write is None or write.state is MessageState.SENT:
+        return
+    if write.finished_at and write.finished_at > (meeting.ended_at or clock.now()):
+        return
+    if write.state is not MessageState.PENDING or write.reason:
+        when = " when the meeting ended" if meeting.ended_at else ""
+        yield Detail(text=f"Not in Bugzilla{when}: {_UNDELIVERED[write.state]}.")

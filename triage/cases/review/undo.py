@@ -1,0 +1,142 @@
+"""Undoes a decision, a deferral, an intake verdict or a backlog action. The history keeps both."""
+
+from collections.abc import Mapping
+
+import sqlalchemy as sa
+
+from triage.cases import comments, transitions
+from triage.cases.audit import Actor, record
+from triage.cases.guards import require_selection, who_was_first
+from triage.cases.intents import Intent, Step
+from triage.cases.kinds import EventKind, Source, State
+from triage.cases.models import Case, Decision, Event
+from triage.cases.queries import require_case
+from triage.cases.review import decisions
+from triage.cases.review.meeting import actions
+from triage.cases.review.meeting.models import AgendaItem, Meeting
+from triage.cases.schemes.scheme import Stage
+from triage.cases.undo_points import Before
+from triage.cases.writes import bug_id_of, cannot_have_arrived, intent_of, open_writes, queue_write
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox import store
+from triage.core.outbox.models import Message, MessageState, Rank
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_role
+from triage.people.accounts.models import Member, Role
+
+
+def undoable_step(case: Case) -> Event | None:
+    """Return the last step taken here, unless the case has changed since."""
+    if not (case.bug and case.bug.reading.is_open):
+        return None
+    step = db.session.scalar(_select_undoable().where(Event.bug_id == case.bug_id))
+    if step and step.kind is EventKind.DEFERRED and not actions.is_deferred(case.bug_id):
+        return None  # Its meeting has ended.
+    return step
+
+
+def undoable_in_meeting(meeting: Meeting, member: Member, *, shown: int = 0) -> Event | None:
+    """Return the undoable step on the bug `shown`, else the member's latest in this meeting."""
+    query = (
+        _select_undoable()
+        .join(AgendaItem, AgendaItem.bug_id == Event.bug_id)
+        .where(AgendaItem.meeting_id == meeting.id, Case.bug.has())
+        .where((Decision.id > meeting.decisions_after) | (Event.id == AgendaItem.deferral_id))
+        .where((Event.bug_id == shown) | (Event.actor_id == member.id))
+        .order_by(Event.bug_id != shown, Event.id.desc())
+    )
+    return db.session.scalar(query.limit(1))
+
+
+def role_to_undo(step: Event) -> Role:
+    """Return the role needed to undo the step, which is the role needed to take it."""
+    is_on_backlog = step.case_before and step.case_before["state"] == State.WAITING
+    return Role.ADMIN if is_on_backlog else Role.TRIAGER
+
+
+def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
+    """Restore the case's previous state. A write that has not been sent yet is discarded."""
+    with transaction():
+        case = require_case(bug_id)
+        step = undoable_step(case) if seen in (None, case.revision) else None
+        if step is None:
+            problem = f"Bug {bug_id} has no decision to undo, or has moved on since."
+            raise InputError(problem + who_was_first(case))
+        require_role(member, role_to_undo(step), "undo this step")
+        actor = Actor.of(member, source)
+        if step.decision:
+            _undo_decision(case, actor, step, step.decision)
+        elif step.kind is EventKind.DEFERRED:
+            actions.defer(bug_id, member, source, deferred=False)
+        else:
+            _restore(case, actor, step)
+    return case
+
+
+def undo_all(seen: Mapping[int, int], member: Member, source: Source) -> list[Case]:
+    """Undo the last step on all the bugs, or on none. `seen` maps bug ids to revisions."""
+    require_selection(seen)
+    with transaction():
+        return [undo(bug_id, member, source, seen=seen[bug_id]) for bug_id in seen]
+
+
+def discard_if_undone(message: Message) -> None:
+    """Discard `message` and its undo, if one is queued. Call it only if it has not arrived."""
+    for later in open_writes(bug_id_of(message)):
+        if message.is_open and intent_of(later).undoes == message.unique_key:
+            for each in (message, later):
+                store.finish(each, MessageState.DISCARDED, "Undone before it reached Bugzilla.")
+
+
+def _select_undoable() -> sa.Select[Event]:
+    return (
+        sa.select(Event)
+        .join(Case, Case.bug_id == Event.bug_id)
+        .outerjoin(Decision, Decision.id == Event.decision_id)
+        .where(sa.func.coalesce(Event.undoable_at, Decision.undoable_at) == Case.revision)
+        .where(Decision.undone_at.is_(None))
+    )
+
+
+def _undo_decision(case: Case, actor: Actor, step: Event, decision: Decision) -> None:
+    if decision.was_returned:
+        message = _revert_write(decision.message, actor, Stage.RATED, decision.earlier_priority)
+        decisions.return_again(case, actor, decision, message)
+        return
+    earlier = sa.select(Event.state).where(Event.bug_id == step.bug_id, Event.id < step.id)
+    state = db.session.scalars(earlier.order_by(Event.id.desc()).limit(1)).one()
+    message = _revert_write(decision.message, actor, Stage(state.value), decision.earlier_priority)
+    decisions.undo(case, actor, decision, state, message)
+
+
+def _restore(case: Case, actor: Actor, step: Event) -> None:
+    before = Before.model_validate(step.case_before)
+    stage = Stage.NEEDS_ANALYSIS if before.state is State.WAITING else Stage.NOMINATED
+    message = _revert_write(step.message, actor, stage, before.priority)
+    transitions.enter(case, before.state, before.parking_reason)
+    case.state_since, case.tagged_at = before.state_since, before.tagged_at
+    case.is_inherited, case.is_parked = before.is_inherited, bool(before.parking_reason)
+    step.undone_at = clock.now()
+    record(case, EventKind.UNDONE, actor, message=message)
+
+
+def _revert_write(
+    message: Message | None, actor: Actor, stage: Stage, priority: str | None
+) -> Message | None:
+    """Discard the write or, if it may have arrived, queue one that restores `stage`."""
+    if message is None:
+        return None
+    if cannot_have_arrived(message):
+        store.finish(message, MessageState.DISCARDED, f"Undone by {actor.name}.")
+        return None
+    intent = Intent(
+        step=Step.UNDO,
+        stage=stage,
+        priority=priority,
+        comment=comments.undoing(actor, stage),
+        keep_assignee=stage is Stage.ANALYZED,
+        keywords=intent_of(message).keywords,
+        undoes=message.unique_key,
+    )
+    return queue_write(bug_id_of(message), intent, Rank.PERSON)

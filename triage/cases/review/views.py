@@ -1,0 +1,157 @@
+"""The review list, and the triage team's decisions."""
+
+import re
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from triage.cases import queries
+from triage.cases.follow_up import unowned
+from triage.cases.follow_up.overdue import unanswered_questions
+from triage.cases.kinds import Source, State
+from triage.cases.models import Case
+from triage.cases.page import case_or_404, decision_forms, render_bug_page
+from triage.cases.review import actions
+from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
+from triage.cases.review.meeting.views import FROM_MEETING, after_item, render_item
+from triage.cases.review.undo import undo
+from triage.cases.review.undo_views import flash_with_undo, forbid_unless_undoer
+from triage.core.db import db
+from triage.core.db.counting import Count
+from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.forms import show_error
+from triage.core.web.paging import paginate
+from triage.lib.errors import InputError
+from triage.lib.text import counted
+from triage.people.accounts.models import Role
+
+blueprint = Blueprint("review", __name__)
+
+_FROM_AGENDA = "agenda"
+_PER_PAGE = 25
+_SELECTION = re.compile(r"(?P<bug>[0-9]{1,10})@(?P<revision>[0-9]{1,10})")
+
+
+@blueprint.get("/review")
+def agenda() -> ResponseReturnValue:
+    total = Count(queries.state_counts(State.ANALYZED).total())
+    page = paginate(queries.list_agenda(), per_page=_PER_PAGE, total=total)
+    first_returned = queries.select_returned().limit(_PER_PAGE)
+    returned = list(db.session.scalars(first_returned)) if page.page == 1 else []
+    decidable = returned + page.items if current_member().has_role(Role.TRIAGER) else []
+    return render_template(
+        "cases/review/agenda.html",
+        page=page,
+        returned=returned,
+        returned_count=queries.count_returned(),
+        forms={case.bug_id: decision_forms(case, _FROM_AGENDA) for case in decidable},
+        send_backs=queries.send_backs(page.items),
+        changes=queries.changes_since_analysis(page.items),
+        writes=queries.undelivered(),
+        unanswered=unanswered_questions(),
+    )
+
+
+@blueprint.post("/bugs/<int:bug_id>/approval")
+def approve(bug_id: int) -> ResponseReturnValue:
+    forbid_unless(Role.TRIAGER)
+    case, form = case_or_404(bug_id), ApprovalForm()
+    try:
+        actions.approve(
+            bug_id,
+            current_member(),
+            Source.WEB,
+            priority=None if form.confirm.data else form.priority.data or "",
+            note=form.note.data or "",
+            seen=form.seen.data,
+        )
+    except InputError as error:
+        return _refuse(case, form, error)
+    verdict = f"approved as {case.priority}." if case.priority else f"settled. {case.state_reason}"
+    return _report(f"Bug {bug_id} is {verdict}", form, case)
+
+
+@blueprint.post("/bugs/<int:bug_id>/reconsideration")
+def reconsider(bug_id: int) -> ResponseReturnValue:
+    forbid_unless(Role.TRIAGER)
+    case, form = case_or_404(bug_id), ApprovalForm()
+    earlier = case.priority
+    try:
+        unowned.reconsider(
+            bug_id,
+            current_member(),
+            Source.WEB,
+            priority=form.priority.data or "",
+            note=form.note.data or "",
+            seen=form.seen.data,
+        )
+    except InputError as error:
+        return _refuse(case, form, error)
+    verdict = "kept as" if case.priority == earlier else "changed to"
+    return _report(f"Bug {bug_id} is {verdict} {case.priority}.", form, case)
+
+
+@blueprint.post("/bugs/<int:bug_id>/send-back")
+def send_back(bug_id: int) -> ResponseReturnValue:
+    forbid_unless(Role.TRIAGER)
+    case, form = case_or_404(bug_id), SendBackForm()
+    try:
+        reason, seen = form.reason.data or "", form.seen.data
+        actions.send_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
+    except InputError as error:
+        return _refuse(case, form, error)
+    verb = "would go back to" if case.is_preview else "is back with"
+    holder = case.profiler.name if case.profiler else "the pool"
+    return _report(f"Bug {bug_id} {verb} {holder}.", form, case)
+
+
+@blueprint.post("/review/approvals")
+def approve_selected() -> ResponseReturnValue:
+    forbid_unless(Role.TRIAGER)
+    selected = (_SELECTION.fullmatch(value) for value in request.form.getlist("bug"))
+    seen = {int(match["bug"]): int(match["revision"]) for match in selected if match}
+    try:
+        cases = actions.approve_all(seen, current_member(), Source.WEB)
+    except InputError as error:
+        flash(f"Nothing was approved. {error}", "error")
+    else:
+        flash_with_undo(f"Approved {counted(len(cases), 'bug')} as suggested.", cases)
+    return redirect(url_for(".agenda"))
+
+
+@blueprint.post("/bugs/<int:bug_id>/undo")
+def undo_decision(bug_id: int) -> ResponseReturnValue:
+    forbid_unless_undoer()
+    case, form = case_or_404(bug_id), DecisionForm()
+    try:
+        undo(bug_id, current_member(), Source.WEB, seen=form.seen.data)
+    except InputError as error:
+        flash(str(error), "error")
+    else:
+        is_waiting = case.state is State.WAITING
+        flash(f"Bug {bug_id} {'is as it was' if is_waiting else 'awaits a decision again'}.")
+    if form.origin.data == FROM_MEETING:
+        return redirect(url_for("meeting.item", bug_id=bug_id))
+    return _go_back(form, bug_id)
+
+
+def _report(message: str, form: DecisionForm, case: Case) -> ResponseReturnValue:
+    if form.origin.data == _FROM_AGENDA:  # The other pages have an Undo button of their own.
+        flash_with_undo(message, [case])
+    else:
+        flash(message)
+    return _go_back(form, case.bug_id)
+
+
+def _refuse(case: Case, form: DecisionForm, error: InputError) -> ResponseReturnValue:
+    show_error(form, error)
+    page = render_item(case.bug_id, form) if form.origin.data == FROM_MEETING else None
+    return page or render_bug_page(case, form), 422
+
+
+def _go_back(form: DecisionForm, bug_id: int) -> ResponseReturnValue:
+    if form.origin.data == FROM_MEETING:
+        return redirect(after_item(bug_id))
+    if form.origin.data == _FROM_AGENDA:
+        return redirect(url_for(".agenda"))
+    return redirect(url_for("bugs.detail", bug_id=bug_id))

@@ -1,0 +1,49 @@
+"""Checks that the settings have the database's scheme. With another, bugs would look unmarked."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from triage.cases.models import Case
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.core.db import db
+from triage.core.db.models import Installation
+from triage.lib.errors import InputError
+
+
+def require_same_scheme() -> None:
+    """Raise if a tag or value was changed or removed while cases exist. Adding one is allowed."""
+    recorded = _installation().scheme
+    change = _first_change(recorded, _description()) if recorded else None
+    if change and db.session.scalar(sa.select(Case.bug_id).limit(1)):
+        raise InputError(
+            f"The cases in this database {change}, so none of them can be followed. Put the "
+            "section [scheme] back, or give the new scheme a new app.database_url."
+        )
+
+
+def scheme_is_recorded() -> bool:
+    return _installation().scheme == _description()
+
+
+def record_scheme() -> None:
+    require_same_scheme()
+    _installation().scheme = _description()
+
+
+def _first_change(old: dict[str, Any], new: dict[str, Any]) -> str | None:
+    if old["field"] != new["field"]:
+        return f"go by the field {old['field']}, but the settings go by {new['field']}"
+    for meaning, word in old["words"].items():
+        if new["words"].get(meaning, "").lower() != word.lower():
+            return f"use {word} for {meaning.replace('_', ' ')}, but the settings do not"
+    return None
+
+
+def _description() -> dict[str, Any]:
+    scheme = current_scheme()
+    return {"field": scheme.field, "words": dict(scheme.vocabulary), "searches": scheme.searches}
+
+
+def _installation() -> Installation:
+    return db.session.scalars(sa.select(Installation)).one()

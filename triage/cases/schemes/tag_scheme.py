@@ -1,0 +1,135 @@
+"""The scheme that uses whiteboard tags, with a tag for every stage."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from triage.cases.schemes.scale import Scale
+from triage.cases.schemes.scheme import SHELVED, Marking, Stage
+from triage.cases.schemes.whiteboard import DECLINED, NOMINATED, Tags
+from triage.trackers.bugzilla.values import Bug, Flag
+
+# If a bug has several tags, the first in this order wins.
+_BY_RANK = (Stage.NEEDS_ANALYSIS, Stage.ANALYZED, Stage.RATED, *SHELVED)
+
+
+@dataclass(frozen=True)
+class TagScheme(Scale):
+    """A `Scheme` on whiteboard tags. Its tag words are in lower case."""
+
+    prefix: str
+    needs_analysis: str
+    analyzed: str
+
+    field = "whiteboard"
+    title = "Whiteboard"
+    noun = "tag"
+    marked = "tagged"
+    group = ""
+    harmless_priority = None
+
+    @property
+    def vocabulary(self) -> dict[str, str]:
+        stages = {stage.value: self.stage_label(stage) for stage in self._words}
+        return stages | {f"priority {key}": self.label(key) for key in self.priorities}
+
+    @property
+    def searches(self) -> list[dict[str, str]]:
+        # Deliberately broad: tags may contain stray spaces, and `read` filters the results.
+        return [{self.field: self.prefix}]
+
+    def label(self, priority: str) -> str:
+        return self._tags.tag(priority)
+
+    def stage_label(self, stage: Stage | str) -> str:
+        return self._tags.tag(self._words[Stage(stage)])
+
+    def value_in(self, bug: Bug) -> str:
+        return bug.whiteboard
+
+    def read(self, value: str) -> Marking:
+        return self._cached_read(value)
+
+    @cached_property
+    def _cached_read(self) -> Callable[[str], Marking]:
+        return lru_cache(maxsize=64)(self._read)  # Ingesting one bug reads it about six times.
+
+    def _read(self, value: str) -> Marking:
+        words = self._tags.words(value)
+        priorities = tuple(dict.fromkeys(word for word in words if word in self.priorities))
+        shown = {stage for stage, word in self._words.items() if word in words}
+        shown |= {Stage.RATED} if priorities else set()
+        return Marking(next((s for s in _BY_RANK if s in shown), Stage.UNMARKED), priorities)
+
+    def marking_of(self, bug: Bug) -> Marking:
+        return self.read(self.value_in(bug))
+
+    def other_causes(self, bug: Bug) -> tuple[str, ...]:
+        return ()
+
+    def shows(self, stage: Stage) -> bool:
+        return True
+
+    def awaits_answer(self, bug: Bug, ours: Flag | None = None) -> bool:
+        return False
+
+    def write(self, value: str, stage: Stage, priority: str | None = None) -> str:
+        """Return `value` changed to show `stage`. A priority tag stays while work goes on."""
+        tags, every_word = self._tags, (*self._words.values(), *self.priorities)
+        if stage is Stage.UNMARKED:
+            return tags.remove(value, every_word)
+        if stage in SHELVED:
+            return tags.put(value, self._words[stage], replacing=every_word)
+        marking = self.read(value)
+        # A nomination tag beside a later tag has no effect, so leave it alone.
+        outdated = (NOMINATED, DECLINED) if marking.stage in SHELVED else self._state_words
+        if stage is not Stage.RATED:
+            return tags.put(value, self._words[stage], replacing=outdated)
+        if priority is None:
+            raise ValueError("A rated bug needs a priority.")
+        replacing = self.priorities if marking.priorities else outdated
+        return tags.remove(tags.put(value, priority, replacing=replacing), outdated)
+
+    def write_back(self, value: str, earlier_priority: str | None) -> str:
+        if earlier_priority is None:
+            replacing = (*self._state_words, *self.priorities)
+            return self._tags.put(value, self.analyzed, replacing=replacing)
+        value = self._tags.put(value, earlier_priority, replacing=self.priorities)
+        return self.write(value, Stage.ANALYZED)
+
+    def write_assignment(self, value: str) -> str:
+        return value
+
+    def write_question(self, value: str) -> str:
+        return value
+
+    def write_answer(self, value: str) -> str:
+        return value
+
+    def carry_over(self, before: str, after: str, *, onto: str) -> str:
+        if self.read(onto) == self.read(before) != self.read(after):
+            after, onto = onto, after
+        return self._tags.carry_over(before, after, onto=onto)
+
+    def _suggestion_pattern(self, any_priority: str) -> str:
+        prefix = re.escape(self.prefix.lower())
+        lead = rf"{prefix} ?: ?|suggest(?:ed|ing|ion)?:? (?:priority:? )?|priority: ?"
+        return rf"(?a)(?<![\w:-])(?:{lead}){any_priority}\b"
+
+    @property
+    def _state_words(self) -> tuple[str, ...]:
+        return self.needs_analysis, self.analyzed
+
+    @cached_property
+    def _words(self) -> dict[Stage, str]:
+        return {
+            Stage.NEEDS_ANALYSIS: self.needs_analysis,
+            Stage.ANALYZED: self.analyzed,
+            Stage.NOMINATED: NOMINATED,
+            Stage.DECLINED: DECLINED,
+        }
+
+    @cached_property
+    def _tags(self) -> Tags:
+        return Tags(self.prefix, (*self._state_words, *self.priorities))

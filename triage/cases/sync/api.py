@@ -1,0 +1,60 @@
+"""The writes that have not reached Bugzilla, for an admin to send or discard."""
+
+from datetime import datetime
+from itertools import chain
+
+from triage.cases.api_records import Count, Delivery
+from triage.cases.intents import Step
+from triage.cases.kinds import Source
+from triage.cases.page import case_or_404
+from triage.cases.sync import held_writes
+from triage.cases.writes import bug_id_of, intent_of, open_writes_by_bug
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.paging import Page, Paging
+from triage.core.outbox.models import Message
+from triage.core.web.access import current_member
+from triage.people.accounts.models import Role
+
+blueprint = api_blueprint("writes", __name__)
+
+
+class WriteRecord(Delivery):
+    bug: int
+    step: Step
+    comment: str
+    created_at: datetime
+
+
+@blueprint.operation("GET", "/writes", role=Role.ADMIN)
+def list_writes(query: Paging) -> Page[WriteRecord]:
+    """List the undelivered writes by bug. The bugs with a held or failed one come first."""
+    return query.page_of(chain.from_iterable(open_writes_by_bug().values()), _write_record)
+
+
+@blueprint.operation("POST", "/writes/<int:bug_id>/send", role=Role.ADMIN)
+def send_writes(bug_id: int) -> Count:
+    """Let a bug's held or failed writes go out, and count them."""
+    case_or_404(bug_id)
+    return Count(count=held_writes.send_writes(bug_id, current_member(), Source.API))
+
+
+@blueprint.operation("POST", "/writes/<int:bug_id>/discard", role=Role.ADMIN)
+def discard_writes(bug_id: int) -> Count:
+    """Drop a bug's held or failed writes and those that build on them, and count them.
+
+    The case goes back to what Bugzilla shows.
+    """
+    case_or_404(bug_id)
+    return Count(count=held_writes.discard_writes(bug_id, current_member(), Source.API))
+
+
+def _write_record(message: Message) -> WriteRecord:
+    intent = intent_of(message)
+    return WriteRecord(
+        bug=bug_id_of(message),
+        step=intent.step,
+        state=message.state,
+        reason=message.reason,
+        comment=intent.comment,
+        created_at=message.created_at,
+    )

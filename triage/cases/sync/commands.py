@@ -1,0 +1,158 @@
+"""`sync`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from itertools import islice
+
+import click
+
+from triage.benchmarks.alerts.linking import look_up_links
+from triage.cases.commands import bug_argument
+from triage.cases.kinds import EventKind, Source, State
+from triage.cases.sync.held_writes import discard_writes, send_writes
+from triage.cases.sync.service import Happening, Progress, SyncReport, preview_sync, sync_now
+from triage.cases.writes import intent_of, open_writes_by_bug
+from triage.core.commands import installed
+from triage.core.outbox.models import MessageState
+from triage.core.outbox.pause import current_pause, describe_pause
+from triage.core.settings import current_settings
+from triage.lib.commands import acting_option, json_option
+from triage.lib.output import print_json, print_table, progress_bars, say, warn
+from triage.lib.text import counted, printable, shortened
+from triage.people.accounts.members import require_member
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+_SHOWN_ROWS = 40
+_ARRIVALS = (EventKind.TAGGED, EventKind.INHERITED)
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
+@click.option("--full", is_flag=True, help="Search all our bugs, not just the changed ones.")
+@json_option
+@installed
+def sync(dry_run: bool, full: bool, as_json: bool) -> None:
+    """Pull, assign, and try every pending write now."""
+    with progress_bars() as bars:
+        reading = bars.add_task("Reading bugs", total=None)
+
+        def start_writing(total: int) -> Callable[[], None]:
+            bars.remove_task(reading)
+            return partial(bars.advance, bars.add_task("Writing to Bugzilla", total=total))
+
+        progress = Progress(partial(bars.advance, reading), start_writing)
+        report = (preview_sync if dry_run else sync_now)(sweep=full, progress=progress)
+    if not (dry_run or report.error):
+        report.warnings += look_up_links(force=True)
+    if as_json:
+        print_json(asdict(report))
+    else:
+        _show_filings(report)
+        _show_steps(report)
+        _show_writes(report, dry_run)
+        for warning in report.warnings:
+            warn(warning)
+    if pause := current_pause():
+        warn(describe_pause(pause))
+    if report.error:
+        click.echo(printable(f"The pull failed. {report.error}"), err=True)
+    if report.error or not (dry_run or report.is_complete):
+        raise SystemExit(1)
+
+
+def _show_filings(report: SyncReport) -> None:
+    if report.filing.sent:
+        say(f"Filed {counted(report.filing.sent, 'new bug')}.")
+    if report.pending_filings:
+        say(f"{counted(report.pending_filings, 'new bug')} still to be filed.")
+    for subject, problem in report.filing.problems.items():
+        warn(f"The bug for {subject} is not filed. {problem}")
+
+
+def _show_steps(report: SyncReport) -> None:
+    arrivals = Counter(each.state for each in report.happenings if each.kind in _ARRIVALS)
+    if arrivals:
+        states = ", ".join(f"{count} {state.label}" for state, count in arrivals.items())
+        say(f"Took in {counted(arrivals.total(), 'bug')}: {states}.")
+    if steps := [each for each in report.happenings if each.kind not in _ARRIVALS]:
+        rows = ((s.bug_id, _step_name(s), s.actor, s.note) for s in steps[:_SHOWN_ROWS])
+        print_table(("Bug", "Step", "By", "Details"), rows)
+        if len(steps) > _SHOWN_ROWS:
+            say(f"And {len(steps) - _SHOWN_ROWS} more steps, which --json lists.")
+    elif not (arrivals or report.error):
+        say("Nothing is new in Bugzilla.")
+
+
+def _step_name(step: Happening) -> str:
+    if step.kind is EventKind.CLOSED:
+        return State.CLOSED.label
+    return "preview" if step.preview else step.kind.replace("_", " ")
+
+
+def _show_writes(report: SyncReport, dry_run: bool) -> None:
+    pending = [write for write in report.open_writes if write.state is MessageState.PENDING]
+    if dry_run:
+        say(f"Dry run: nothing changed. {counted(len(pending), 'write')} would go out.")
+    elif current_settings(BugzillaSettings).may_write:
+        aside = f", and set aside {report.delivery.set_aside}" if report.delivery.set_aside else ""
+        say(f"Sent {counted(report.delivery.sent, 'write')} to Bugzilla{aside}.")
+    else:
+        cause = (
+            "Writes are off"
+            if current_settings(BugzillaSettings).has_key
+            else "There is no API key"
+        )
+        say(f"{cause}, so assignments are a preview.")
+    if report.open_writes and not (dry_run and pending == report.open_writes):
+        alike = defaultdict(list)
+        for write in report.open_writes:
+            alike[write.title, write.state, write.reason].append(str(write.bug_id))
+        rows = ((shortened(", ".join(bugs), 30), len(bugs), *key) for key, bugs in alike.items())
+        print_table(("Bugs", "Count", "Write", "State", "Reason"), islice(rows, _SHOWN_ROWS))
+    if pending != report.open_writes:
+        say("`triage writes send` and `triage writes discard` settle those that are stuck.")
+
+
+@click.group()
+def writes() -> None:
+    """List, send or discard undelivered writes."""
+
+
+@writes.command("list")
+@json_option
+@installed
+def list_writes(as_json: bool) -> None:
+    """List them, the held and failed ones first."""
+    rows = [
+        {"bug": bug, "write": intent_of(write).title, "state": write.state, "reason": write.reason}
+        for bug, messages in open_writes_by_bug().items()
+        for write in messages
+    ]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(("Bug", "Write", "State", "Reason"), (list(row.values()) for row in rows))
+    else:
+        say("No write is waiting.")
+
+
+@writes.command()
+@bug_argument
+@acting_option
+@installed
+def send(bug: int, email: str) -> None:
+    """Let a bug's held or failed writes go out."""
+    count = send_writes(bug, require_member(email), Source.COMMAND)
+    say(f"{counted(count, 'write')} for bug {bug} will go out with the next delivery.")
+
+
+@writes.command()
+@bug_argument
+@acting_option
+@installed
+def discard(bug: int, email: str) -> None:
+    """Drop them. The case goes back to what Bugzilla shows."""
+    count = discard_writes(bug, require_member(email), Source.COMMAND)
+    say(f"Discarded {counted(count, 'write')} for bug {bug}.")

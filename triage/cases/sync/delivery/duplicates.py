@@ -1,0 +1,66 @@
+"""Checks that a duplicate's original bug exists before the analysis is written to Bugzilla."""
+
+import sqlalchemy as sa
+
+from triage.cases import transitions
+from triage.cases.analysis.questions import show_profiler
+from triage.cases.audit import SERVICE, record
+from triage.cases.intents import Step
+from triage.cases.kinds import Basis, Ending, EventKind, State
+from triage.cases.models import Analysis, Case
+from triage.cases.review import decisions
+from triage.cases.sync.held_writes import void_what_they_carried
+from triage.cases.sync.lost_writes import tell_author
+from triage.cases.writes import bug_id_of, intent_of, open_writes
+from triage.core.db import db
+from triage.core.outbox import store
+from triage.core.outbox.models import Message, MessageState, Rank
+from triage.trackers.bugzilla.client import Tracker
+from triage.trackers.bugzilla.errors import NotVisibleError
+from triage.trackers.bugzilla.values import Bug
+
+
+def lacks_original(message: Message, tracker: Tracker) -> bool:
+    """Return whether the original is missing from Bugzilla. A restricted bug counts as missing."""
+    original = _original_id(message)
+    if original is None:
+        return False
+    try:
+        bug = tracker.bug(original)
+    except NotVisibleError:
+        return True
+    return isinstance(bug, Bug) and bool(bug.groups)
+
+
+def return_to_profiler(message: Message) -> None:
+    """Discard the analysis and any confirmation of it. Call it in a transaction."""
+    original = _original_id(message)
+    if original is None or not message.is_open:
+        return  # The write was discarded, or the decision changed, during the lookup.
+    case = db.session.get_one(Case, bug_id_of(message))
+    reason = f"Bug {original} does not exist, or is restricted, so this is no duplicate of it."
+    dropped = [each for each in open_writes(case.bug_id) if each.rank != Rank.REPAIR]
+    for each in dropped:
+        store.finish(each, MessageState.DISCARDED, reason)
+        tell_author(each, by_mail=each is not message)  # The assignment is emailed anyway.
+    record(case, EventKind.WRITE_DISCARDED, SERVICE)
+    void_what_they_carried(dropped)
+    profiler = decisions.returning_profiler(case)
+    transitions.unassign(case, SERVICE, Ending.WITHDRAWN, reason)
+    if profiler:
+        case.profiler = profiler
+        write = show_profiler(case, "It is back with them.")
+        transitions.assign(case, profiler, Basis.RETURN, reason, message=write)
+
+
+def _original_id(message: Message) -> int | None:
+    """Return the original's id, or None if there is none or a triager has overruled it."""
+    if intent_of(message).step is not Step.ANALYZE:
+        return None
+    query = (
+        sa.select(Analysis.duplicate_of)
+        .join(Case, Case.analysis_id == Analysis.id)
+        .where(Analysis.message_id == message.id, Case.bug_id == bug_id_of(message))
+        .where(Case.state.in_([State.ANALYZED, State.CLOSED]))
+    )
+    return db.session.scalar(query)

@@ -1,0 +1,114 @@
+"""Queues the new bugs that we file for the pool. The sync sends them.
+
+A new bug may be public. So unless its details are allowed, Bugzilla gets a neutral text with a
+link. The details stay in the outbox message, and the bug's page here shows them.
+"""
+
+import sqlalchemy as sa
+
+from triage.cases.intents import NewBug
+from triage.cases.sync.filing.models import Draft, Filing
+from triage.core.db import db
+from triage.core.outbox import store
+from triage.core.outbox.models import MessageState, Rank
+from triage.core.settings import AppSettings, current_settings
+from triage.lib.errors import InputError
+from triage.trackers.bugzilla.catalog import active_components, find_component
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import Component
+
+# A channel separate from case writes, because these messages have no bug id yet.
+CHANNEL = "filing"
+
+NEUTRAL_OPENING = "Perf Triage has found a performance regression. Its details are not public."
+
+
+def by_public_project(key: str) -> str:
+    return f"public project {key}"
+
+
+def by_project_setting(key: str) -> str:
+    return f"setting of project {key}"
+
+
+def by_public_repository(key: str) -> str:
+    return f"public repository {key}"
+
+
+def bug_to_send(filing: Draft | Filing) -> NewBug:
+    if filing.details_allowed_by:
+        return filing.detailed
+    neutral = {
+        "summary": f"Performance regression ({filing.source or 'details'} in Perf Triage)",
+        "opening": NEUTRAL_OPENING,
+        "table": [],
+        "closing": f"Members can see them at {current_settings(AppSettings).link(filing.page or '/')}",
+    }
+    return filing.detailed.model_copy(update=neutral)
+
+
+def withdraw_details(allowed_by: str) -> None:
+    """Give unfiled bugs that relied on `allowed_by` the neutral text. Needs a transaction."""
+    unfiled = sa.update(Filing).filter_by(bug_id=None, details_allowed_by=allowed_by)
+    db.session.execute(unfiled.values(details_allowed_by=""))
+
+
+def filing_of_bug(bug_id: int) -> Filing | None:
+    return db.session.scalar(sa.select(Filing).filter_by(bug_id=bug_id).limit(1))
+
+
+def component_to_file_in(text: str) -> Component:
+    """Parse a component, which must exist in Bugzilla and be in a product that we pull."""
+    if not active_components():
+        message = "Bugzilla's components are not known yet; run `triage sync` first."
+        raise InputError(message, field="component")
+    component = find_component(text)
+    products = {name.casefold() for name in current_settings(BugzillaSettings).products}
+    if products and component.product.casefold() not in products:
+        message = f"{component.product} is not in bugzilla.products, so the pool would not get it."
+        raise InputError(message, field="component")
+    return component
+
+
+def queue_filing(order_key: str, draft: Draft, *, is_asked_for: bool) -> Filing:
+    """Queue a bug, once per subject, even after restoring a backup. Needs a transaction."""
+    intent = draft.detailed.model_dump(mode="json")
+    is_held = not current_settings(BugzillaSettings).may_write
+    if earlier := store.find(draft.key):
+        filing = db.session.get_one(Filing, earlier.id)
+        if earlier.state is not MessageState.DISCARDED:
+            if not (draft.details_allowed_by or filing.bug_id):
+                filing.details_allowed_by = ""
+            return filing
+        store.make_due(earlier)
+        earlier.intent, earlier.order_key = intent, order_key
+        earlier.state = MessageState.HELD if is_held else MessageState.PENDING
+    else:
+        rank = Rank.PERSON if is_asked_for else Rank.ROUTINE
+        message = store.enqueue(
+            CHANNEL, order_key, intent, unique_key=draft.key, rank=rank, held=is_held
+        )
+        db.session.add(filing := Filing(message=message))
+    filing.source, filing.page = draft.source, draft.page
+    filing.details_allowed_by = draft.details_allowed_by
+    return filing
+
+
+def may_call_off(filing: Filing) -> bool:
+    message = filing.message
+    is_untried = message.state is MessageState.PENDING and not message.attempts
+    return is_untried or message.is_stuck or message.state is MessageState.DISCARDED
+
+
+def call_off_filing(filing: Filing, reason: str) -> None:
+    if filing.bug_id:
+        raise InputError(f"Bug {filing.bug_id} is filed already; resolve it in Bugzilla.")
+    if not may_call_off(filing):
+        raise InputError("The bug is on its way to Bugzilla, and may have arrived.")
+    if filing.message.is_open:
+        store.finish(filing.message, MessageState.DISCARDED, reason)
+
+
+def filed_among(bug_ids: list[int]) -> set[int | None]:
+    query = sa.select(Filing.bug_id).where(Filing.bug_id.in_(bug_ids))
+    return set(db.session.scalars(query)) if bug_ids else set()

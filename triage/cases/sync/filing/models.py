@@ -1,0 +1,54 @@
+"""The table of bugs that we file."""
+
+import hmac
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from triage.cases.intents import NewBug
+from triage.core.db import Base
+from triage.core.outbox.models import Message
+from triage.core.settings import AppSettings, current_settings
+
+# Values of `details_allowed_by`: this, or the result of one of the next three functions.
+BY_A_PERSON = "person"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A bug that is ready to be queued."""
+
+    # Identifies the bug uniquely. Only its HMAC is sent to Bugzilla.
+    subject: str
+    detailed: NewBug
+    # For example "alert 12" and "/alerts/12". Both are public, so they must reveal no details.
+    source: str
+    page: str
+    # Empty if the bug gets the neutral text.
+    details_allowed_by: str
+
+    @property
+    def key(self) -> str:
+        """Return an HMAC of the subject, so that nobody can plant it in another bug first."""
+        secret = current_settings(AppSettings).secret_key.get_secret_value().encode()
+        return hmac.new(secret, self.subject.encode(), "sha256").hexdigest()[:16]
+
+
+class Filing(Base):
+    __tablename__ = "filing"
+
+    message_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("outbox.id"), primary_key=True, autoincrement=False
+    )
+    bug_id: Mapped[int | None] = mapped_column(index=True)
+    # Copied from the `BugDraft`.
+    source: Mapped[str] = mapped_column(server_default="")
+    page: Mapped[str] = mapped_column(server_default="")
+    details_allowed_by: Mapped[str] = mapped_column(server_default="")
+
+    message: Mapped[Message] = relationship(lazy="joined")
+
+    @property
+    def detailed(self) -> NewBug:
+        return NewBug.model_validate(self.message.intent)

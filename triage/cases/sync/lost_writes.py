@@ -1,0 +1,48 @@
+"""Notifies a member that an edit in Bugzilla superseded their write after it seemed to succeed.
+
+They get one email, and every page shows a notice until they dismiss it.
+"""
+
+import sqlalchemy as sa
+
+from triage.cases.kinds import Source
+from triage.cases.models import Event
+from triage.cases.sync.models import LostWrite
+from triage.core.db import db, transaction
+from triage.core.outbox import store
+from triage.core.outbox.models import Message, MessageState
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredBug
+
+MAX_SHOWN = 5
+
+
+def lose(message: Message, reason: str, *, to: Member | None = None) -> None:
+    """Mark the write as superseded and notify its author, unless they are `to`, the editor."""
+    store.finish(message, MessageState.SET_ASIDE, reason)
+    tell_author(message, unless=to)
+
+
+def tell_author(message: Message, *, unless: Member | None = None, by_mail: bool = True) -> None:
+    db.session.flush()
+    event_query = sa.select(Event).where(
+        Event.message_id == message.id,
+        Event.source != Source.BUGZILLA,
+        sa.exists().where(MirroredBug.id == Event.bug_id),
+    )
+    step = db.session.scalar(event_query.limit(1))
+    if step and step.actor not in (None, unless):
+        key = {"member_id": step.actor_id, "bug_id": step.bug_id}
+        db.session.merge(LostWrite(**key, message_id=message.id, is_mailed=not by_mail))
+
+
+def lost_writes_of(member: Member, *, limit: int | None = MAX_SHOWN) -> list[LostWrite]:
+    query = sa.select(LostWrite).filter_by(member_id=member.id).order_by(LostWrite.message_id)
+    return list(db.session.scalars(query.limit(limit)))
+
+
+def dismiss(member: Member, message_id: int) -> None:
+    with transaction():
+        db.session.execute(
+            sa.delete(LostWrite).filter_by(member_id=member.id, message_id=message_id)
+        )

@@ -1,0 +1,125 @@
+"""Tables for sync: its status, skipped bugs and recent writes."""
+
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from triage.cases.intents import Intent
+from triage.core import clock
+from triage.core.db import Base, db
+from triage.core.outbox.models import Message
+from triage.core.settings import current_settings
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.hold import site_is_mozilla
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+MOZILLA_POLL_INTERVAL = timedelta(minutes=5)
+_MISSED_SYNCS_UNTIL_STALE = 3
+
+
+class SyncStatus(Base):
+    """The state of the sync: a single row, created by the first sync."""
+
+    __tablename__ = "sync_status"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    # By our clock.
+    attempted_at: Mapped[datetime | None]
+    succeeded_at: Mapped[datetime | None]
+    catalog_at: Mapped[datetime | None]
+    swept_at: Mapped[datetime | None]
+    # By Bugzilla's clock: when the first and the latest complete pull began.
+    first_pull_began: Mapped[datetime | None]
+    last_pull_began: Mapped[datetime | None]
+    # The id of the last closed case checked; they are checked in batches, by id.
+    closed_checked_through: Mapped[int] = mapped_column(default=0, server_default="0")
+    # Why the latest attempt failed.
+    error: Mapped[str] = mapped_column(default="")
+    # The number of consecutive failures, and when their back-off ends.
+    failures: Mapped[int] = mapped_column(default=0, server_default="0")
+    retry_at: Mapped[datetime | None]
+    # The webhook queue is not read before this time.
+    announcements_due_at: Mapped[datetime | None]
+
+    @property
+    def is_stale(self) -> bool:
+        if self.succeeded_at is None:
+            return True
+        age = (clock.now() - self.succeeded_at) / _MISSED_SYNCS_UNTIL_STALE
+        # Every page calls this, and the first comparison usually saves a query.
+        return age > _configured_interval() and age > poll_interval()
+
+
+class SkippedBug(Base):
+    """A bug that the last pull could not ingest. Every pull retries it."""
+
+    __tablename__ = "skipped_bug"
+
+    bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    reason: Mapped[str]
+
+
+class RecentWrite(Base):
+    """An update that we sent, successful or not. Kept while it counts towards the rate limit."""
+
+    __tablename__ = "recent_write"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    bug_id: Mapped[int]
+    is_repair: Mapped[bool]
+    written_at: Mapped[datetime]
+
+
+def poll_interval() -> timedelta:
+    """Return the configured interval, raised to the minimum that Mozilla's site allows."""
+    interval = _configured_interval()
+    is_too_short = interval < MOZILLA_POLL_INTERVAL and site_is_mozilla()
+    return MOZILLA_POLL_INTERVAL if is_too_short else interval
+
+
+def _configured_interval() -> timedelta:
+    return timedelta(seconds=current_settings(BugzillaSettings).sync_seconds)
+
+
+def sync_status() -> SyncStatus:
+    """Return the status, read-only. To change it, use `sync_status_for_update` in a transaction."""
+    blank = SyncStatus(id=1, closed_checked_through=0, error="", failures=0)
+    return db.session.get(SyncStatus, 1) or blank
+
+
+def stored_sync_status() -> SyncStatus:
+    db.session.add(status := sync_status())
+    return status
+
+
+def skipped_bugs() -> list[SkippedBug]:
+    return list(db.session.scalars(sa.select(SkippedBug).order_by(SkippedBug.bug_id)))
+
+
+class LostWrite(Base):
+    """A member's latest lost write on a bug. It reveals bug data, so is deleted with the mirror."""
+
+    __tablename__ = "lost_write"
+
+    member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), primary_key=True)
+    bug_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("mirror_bug.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"))
+    is_mailed: Mapped[bool]
+
+    member: Mapped[Member] = relationship()
+    message: Mapped[Message] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def sentence(self) -> str:
+        step = Intent.model_validate(self.message.intent).title.lower()
+        return f"Your {step} of bug {self.bug_id} did not take effect. {self.message.reason}"
+
+
+class Announcement(Base):
+    __tablename__ = "announcement"
+
+    bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    announced_at: Mapped[datetime]

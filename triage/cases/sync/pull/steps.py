@@ -1,0 +1,145 @@
+"""Derives the process steps that people took between two snapshots of a bug."""
+
+from dataclasses import dataclass
+
+from triage.cases.schemes.scheme import NO_MARKING, SHELVED, Marking, Stage
+from triage.cases.sync.pull.story import Deed, Story
+from triage.trackers.bugzilla.values import Bug
+
+
+@dataclass(frozen=True)
+class Entered:
+    """A bug got its first tag of ours, or we see it for the first time."""
+
+    deed: Deed
+    marking: Marking
+
+
+@dataclass(frozen=True)
+class Reopened:
+    """A bug with our tags is open, or visible, again."""
+
+    deed: Deed
+    marking: Marking
+
+
+@dataclass(frozen=True)
+class AskedForAnalysis:
+    deed: Deed
+    had_analysis: bool
+
+
+@dataclass(frozen=True)
+class Analyzed:
+    deed: Deed
+
+
+@dataclass(frozen=True)
+class Rated:
+    """A priority was set. `deeds` lists the edits that contributed, latest first."""
+
+    deeds: tuple[Deed, ...]
+    priority: str
+
+
+@dataclass(frozen=True)
+class Unrated:
+    """The priorities of an analyzed bug changed, but nobody chose one."""
+
+    deed: Deed
+
+
+@dataclass(frozen=True)
+class Shelved:
+    """The bug was nominated or declined."""
+
+    deed: Deed
+    stage: Stage
+
+
+@dataclass(frozen=True)
+class Untagged:
+    deed: Deed
+
+
+@dataclass(frozen=True)
+class Resolved:
+    deed: Deed
+
+
+@dataclass(frozen=True)
+class Reassigned:
+    deed: Deed
+    previous: str
+    was_moved: bool
+
+
+TagStep = Entered | AskedForAnalysis | Analyzed | Rated | Unrated | Shelved | Untagged
+Step = TagStep | Reopened | Resolved | Reassigned
+
+
+def steps_between(
+    before: Bug | None,
+    bug: Bug,
+    history: Story,
+    was: Marking | None,
+    now: Marking,
+    *,
+    is_known: bool,
+) -> list[Step]:
+    """List the steps. `before` and `was` are None for a new bug, or a known one that was hidden."""
+    was_open = before is not None and before.is_open
+    if not (was_open or bug.is_open):
+        return [] if before else [Resolved(history.behind_change_of("resolution"))]
+    was = was or (now if is_known else NO_MARKING)
+    steps: list[Step] = []
+    if not was_open and Stage.UNMARKED not in (was.stage, now.stage):
+        steps.append(Reopened(history.behind_change_of("resolution"), was))
+    if before or not is_known:
+        steps += _tag_steps(was, now, history)
+    if not bug.is_open:
+        steps.append(Resolved(history.behind_change_of("resolution")))
+    elif before and before.assigned_to != bug.assigned_to:
+        deed = history.behind_change_of("assigned_to")
+        steps.append(Reassigned(deed, before.assigned_to, before.location != bug.location))
+    return steps
+
+
+def _tag_steps(was: Marking, now: Marking, history: Story) -> list[TagStep]:
+    is_past_analysis = now.stage in (Stage.ANALYZED, Stage.RATED)
+    detour = history.passing(Stage.NEEDS_ANALYSIS)
+    if detour and is_past_analysis and was.stage in (Stage.ANALYZED, Stage.RATED):
+        # Sent back and analyzed again between two snapshots, which look the same.
+        asked = AskedForAnalysis(detour, was.stage is Stage.ANALYZED)
+        sent_back = Marking(Stage.NEEDS_ANALYSIS, was.priorities)
+        return [asked, *_analysis_steps(sent_back, now, history)]
+    if not now.overtakes(was):
+        return []
+    deed = history.behind(now.stage)
+    if now.stage is Stage.UNMARKED:
+        return [Untagged(deed)]
+    if was.stage is Stage.UNMARKED:
+        analysis = _analysis_steps(was, now, history) if is_past_analysis else []
+        return [Entered(deed, now), *analysis]
+    if is_past_analysis:
+        return _analysis_steps(was, now, history)
+    if now.stage in SHELVED:
+        return [Shelved(deed, now.stage)]
+    return [AskedForAnalysis(deed, was.stage is Stage.ANALYZED)]
+
+
+def _analysis_steps(was: Marking, now: Marking, history: Story) -> list[TagStep]:
+    """Return the steps to an analyzed or rated bug; a rated one may have been analyzed first."""
+    steps: list[TagStep] = []
+    if was.stage is not Stage.ANALYZED:
+        if now.stage is Stage.ANALYZED:
+            steps.append(Analyzed(history.behind(Stage.ANALYZED)))
+        elif passed := history.passing(Stage.ANALYZED):
+            steps.append(Analyzed(passed))
+
+    added = next((p for p in now.priorities if p not in was.priorities), None)
+    if now.stage is Stage.RATED and (priority := added or now.priority):
+        steps.append(Rated(history.ratings(priority) or (history.behind(Stage.RATED),), priority))
+    elif added and (deeds := history.ratings(added)):
+        steps.append(Rated(deeds, added))
+    return steps or [Unrated(history.behind(Stage.ANALYZED))]

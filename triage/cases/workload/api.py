@@ -1,0 +1,95 @@
+"""An admin's hand on who has which bug, and on what goes first."""
+
+from contextlib import nullcontext
+
+from pydantic import Field
+
+from triage.cases.api_records import (
+    BugNumber,
+    CaseBody,
+    Cases,
+    Count,
+    ShortReason,
+    case_record,
+    case_records,
+)
+from triage.cases.follow_up import chasing
+from triage.cases.guards import MAX_AT_ONCE
+from triage.cases.kinds import Source
+from triage.cases.page import case_or_404
+from triage.cases.records import CaseRecord
+from triage.cases.workload import backlog, handover
+from triage.cases.workload.backlog import Measure
+from triage.cases.workload.pool.member_views import member_or_404
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.bodies import Body
+from triage.core.db import rehearsal
+from triage.core.web.access import current_member
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import Role
+from triage.people.pool.api import Address
+
+blueprint = api_blueprint("backlog", __name__)
+
+
+class Reassignment(CaseBody):
+    to: Address
+    reason: ShortReason
+
+
+class QueueReassignment(Body):
+    to: Address | None = Field(None, description="By default, the bugs go back to the rotation.")
+    reason: ShortReason
+
+
+class Urgency(Body):
+    urgent: bool
+
+
+class NewMeasure(Body):
+    measure: Measure = Field(strict=False)
+    bugs: list[BugNumber] = Field(min_length=1, max_length=MAX_AT_ONCE)
+    reason: ShortReason = Field("", description="Needed to park or decline.")
+    dry_run: bool = Field(False, description="Answer in the same way, but change nothing.")
+
+
+@blueprint.operation("POST", "/cases/<int:bug_id>/profiler", role=Role.ADMIN)
+def reassign(bug_id: int, body: Reassignment) -> CaseRecord:
+    """Give a bug to a profiler, whatever their load."""
+    case_or_404(bug_id)
+    to, admin = require_member(body.to, field="to"), current_member()
+    case = backlog.reassign(bug_id, admin, Source.API, to=to, reason=body.reason, seen=body.seen)
+    return case_record(case)
+
+
+@blueprint.operation("POST", "/members/<int:member_id>/queue", role=Role.ADMIN)
+def reassign_queue(member_id: int, body: QueueReassignment) -> Count:
+    """Pass on all of a member's bugs, and count them."""
+    owner, admin = member_or_404(member_id), current_member()
+    to = None if body.to is None else require_member(body.to, field="to")
+    return Count(count=handover.reassign_queue(owner, admin, Source.API, to=to, reason=body.reason))
+
+
+@blueprint.operation("POST", "/cases/<int:bug_id>/urgency", role=Role.ADMIN)
+def mark_urgent(bug_id: int, body: Urgency) -> CaseRecord:
+    """Mark a bug urgent, or take the mark off. It may stay urgent for another reason."""
+    case_or_404(bug_id)
+    case = backlog.mark_urgent(bug_id, current_member(), Source.API, urgent=body.urgent)
+    return case_record(case)
+
+
+@blueprint.operation("POST", "/cases/<int:bug_id>/extension", role=Role.ADMIN)
+def extend(bug_id: int) -> CaseRecord:
+    """Give an overdue bug its full time again."""
+    case_or_404(bug_id)
+    return case_record(chasing.extend(bug_id, current_member(), Source.API))
+
+
+@blueprint.operation("POST", "/backlog", role=Role.ADMIN)
+def apply_measure(body: NewMeasure) -> Cases:
+    """Park, unpark or decline all of these waiting bugs, or none."""
+    with rehearsal() if body.dry_run else nullcontext():
+        cases = backlog.apply_measure(
+            body.bugs, current_member(), Source.API, measure=body.measure, reason=body.reason
+        )
+        return case_records(cases)

@@ -1,0 +1,266 @@
+"""Assigns waiting bugs to profilers by the rotation, and stores the assignments."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from triage.cases import comments, transitions
+from triage.cases.analysis.waits import awaits_answer
+from triage.cases.audit import SERVICE, Actor
+from triage.cases.intents import Intent, Step
+from triage.cases.kinds import WITH_PROFILER, Basis, Ending, State
+from triage.cases.models import Assignment, Case
+from triage.cases.ownership import is_unowned
+from triage.cases.queries import WORK_ORDER, loads
+from triage.cases.writes import bug_id_of, call_off, open_writes, queue_write
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox.models import Message, MessageState, Rank
+from triage.core.outbox.pause import is_paused
+from triage.core.settings import current_settings
+from triage.people.accounts.models import Member
+from triage.people.pool.absences import away_today
+from triage.people.pool.models import Absence, Term
+from triage.people.pool.rotation import Candidate, Choice, Demand, Rotation, Rules
+from triage.people.pool.settings import PoolSettings
+from triage.people.pool.terms import profiler_terms
+from triage.trackers.bugzilla.catalog import default_assignees
+from triage.trackers.bugzilla.client import batched
+from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import Component
+
+_BATCH_SIZE = 500
+
+
+@dataclass
+class _WaitingBugs:
+    """Facts from the waiting bugs' snapshots, collected outside the write transaction."""
+
+    # Bugs whose assignee in Bugzilla is a profiler, in work order.
+    owned: list[int] = field(default_factory=list)
+    locations: dict[int, Component] = field(default_factory=dict)
+    awaiting_answer: set[int] = field(default_factory=set)
+    is_paused: bool = False
+
+    def choose(self, bug_id: int, demand: Demand, rotation: Rotation) -> Choice:
+        if self.is_paused:  # The due date would run while no notification can be sent.
+            return Choice(None, "The service is paused.")
+        if bug_id in self.awaiting_answer:
+            return Choice(None, "For an answer to a question that was asked in Bugzilla.")
+        return rotation.choose(demand)
+
+
+def assign_waiting() -> None:
+    """Assign as many bugs as the pool has capacity for, and record why the others wait."""
+    with transaction():
+        if current_settings(BugzillaSettings).may_write:
+            _end_previews()
+        _unassign_former_profilers({term.member_id for term in profiler_terms()})
+    scan = _scan_waiting()
+    with transaction():
+        terms, declined = profiler_terms(), _declined_by()
+        _give_to_owners(scan.owned, [term.member for term in terms], declined)
+        _assign_by_rotation(scan, terms, declined)
+        if current_settings(BugzillaSettings).may_write:
+            _release_waiting()
+
+
+def hand_to(
+    case: Case,
+    profiler: Member,
+    basis: Basis,
+    reason: str,
+    *,
+    skipped: str = "",
+    actor: Actor = SERVICE,
+) -> None:
+    """Assign the bug and queue the write. `skipped` (who, and why) is not sent to Bugzilla."""
+    rank = Rank.ROUTINE if actor is SERVICE else Rank.PERSON
+    message = ask_in_bugzilla(case, profiler, reason, rank=rank)
+    full_reason = f"{reason} {skipped}".strip()
+    transitions.assign(case, profiler, basis, full_reason, actor=actor, message=message)
+
+
+def ask_in_bugzilla(
+    case: Case, profiler: Member, reason: str, *, rank: Rank = Rank.ROUTINE, ask_only: bool = False
+) -> Message | None:
+    """Queue the write that shows the bug's profiler. Return None while writes are off."""
+    if not current_settings(BugzillaSettings).may_write:
+        return None
+    intent = intent_to_ask(case, profiler, reason, ask_only=ask_only)
+    kept = {"keep_needinfo": transitions.still_asked(case, profiler)}
+    return queue_write(case.bug_id, intent.model_copy(update=kept), rank)
+
+
+def intent_to_ask(case: Case, profiler: Member, reason: str, *, ask_only: bool = False) -> Intent:
+    comment = comments.assignment(case.bug_id, profiler, reason)
+    return Intent(step=Step.ASSIGN, profiler=profiler.login, ask_only=ask_only, comment=comment)
+
+
+def give_to_owner(case: Case, owner: Member, actor: Actor = SERVICE) -> None:
+    """Assign the bug to its Bugzilla assignee, and clear our needinfo on anyone else."""
+    transitions.assign(case, owner, Basis.OWNERSHIP, "They own it in Bugzilla.", actor=actor)
+    if case.held_needinfo != owner.login:
+        transitions.release(case, f"{owner.name} has taken the bug.", keep_assignee=True)
+
+
+def _end_previews() -> None:
+    # A held send-back names its profiler, so keep that assignment until an admin decides.
+    undecided = {bug_id_of(m) for m in open_writes() if m.state is MessageState.HELD}
+    previews = (
+        sa.select(Case)
+        .join(Assignment, Assignment.bug_id == Case.bug_id)
+        .where(Assignment.is_preview, Assignment.ended_at.is_(None))
+    )
+    for case in db.session.scalars(previews).all():
+        if case.bug_id not in undecided:
+            note = "Writes were switched on, so the preview ended."
+            transitions.unassign(case, SERVICE, Ending.WITHDRAWN, note)
+
+
+def _unassign_former_profilers(serving: set[int]) -> None:
+    query = sa.select(Case).where(Case.state.in_(WITH_PROFILER), Case.profiler_id.not_in(serving))
+    for case in db.session.scalars(query).all():
+        note = f"{case.profiler.name if case.profiler else 'Its profiler'} has left the pool."
+        call_off(case.bug_id, note, Step.ASSIGN)
+        transitions.unassign(case, SERVICE, Ending.HANDED_OVER, note)
+
+
+def _release_waiting() -> None:
+    """Clear the assignee and needinfo that we set on waiting bugs, including parked ones."""
+    writing = {bug_id_of(message) for message in open_writes()}
+    is_held = Case.held_assignee.is_not(None) | Case.held_needinfo.is_not(None)
+    query = sa.select(Case.bug_id, is_held).where(Case.state == State.WAITING, Case.bug.has())
+    for bug_id, holds in db.session.execute(query.order_by(*WORK_ORDER)).all():
+        if holds or bug_id in writing:
+            case = db.session.get_one(Case, bug_id)
+            transitions.release(case, "The bug waits for a free profiler.")
+
+
+def _scan_waiting() -> _WaitingBugs:
+    scan = _WaitingBugs(is_paused=is_paused())
+    logins = {term.member.login for term in profiler_terms()}
+    query = sa.select(Case, MirroredBug).join(Case.bug).where(_is_waiting()).order_by(*WORK_ORDER)
+    for case, mirrored in db.session.execute(query.execution_options(yield_per=_BATCH_SIZE)):
+        bug = mirrored.reading
+        scan.locations[case.bug_id] = bug.location
+        if bug.assigned_to in logins:
+            scan.owned.append(case.bug_id)
+        if awaits_answer(case, bug):
+            scan.awaiting_answer.add(case.bug_id)
+    return scan
+
+
+def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int, set[int]]) -> None:
+    by_login = {profiler.login: profiler for profiler in profilers}
+    defaults, nobody = default_assignees(), current_settings(BugzillaSettings).nobody
+    # If a write is pending, the assignee in the snapshot is about to change.
+    changing = {bug_id_of(message) for message in open_writes()}
+    for bug_id in ids:
+        case = db.session.scalar(sa.select(Case).where(Case.bug_id == bug_id, _is_waiting()))
+        if case is None or (bug := case.bug) is None:
+            continue
+        assignee = bug.reading.assigned_to
+        owner = by_login.get(assignee)
+        if (
+            owner
+            and owner.id not in declined[case.bug_id]
+            and case.bug_id not in changing
+            and assignee != case.held_assignee
+            and not is_unowned(assignee, defaults.get(bug.location), nobody)
+        ):
+            give_to_owner(case, owner)
+
+
+def _assign_by_rotation(
+    scan: _WaitingBugs, terms: list[Term], declined: dict[int, set[int]]
+) -> None:
+    settings, now = current_settings(PoolSettings), clock.now()
+    rules = Rules(
+        settings.unknown_components, timedelta(days=settings.overflow_days), settings.weekly_limit
+    )
+    members = {term.member_id: term.member for term in terms}
+    rotation = Rotation(_candidates(terms), rules, now)
+    query = sa.select(Case.bug_id, Case.state_since, Case.state_reason).where(_is_waiting())
+    waiting: list[tuple[int, Demand, str]] = []
+    for bug_id, since, stored_reason in db.session.execute(query.order_by(*WORK_ORDER)).all():
+        if bug_id not in scan.locations:
+            continue  # The bug is hidden, or started waiting after the scan.
+        demand = Demand(scan.locations[bug_id], since, frozenset(declined.get(bug_id, ())))
+        choice = scan.choose(bug_id, demand, rotation)
+        if (chosen := choice.profiler) is None:
+            waiting.append((bug_id, demand, stored_reason))
+            continue
+        case, profiler = db.session.get_one(Case, bug_id), members[chosen.member_id]
+        hand_to(case, profiler, Basis.ROTATION, choice.reason, skipped=choice.skipped)
+        rotation.count_turn(chosen)
+
+    # Compute the reasons from the final loads, or the next sync would have to update them.
+    outdated = defaultdict(list)
+    for bug_id, demand, stored_reason in waiting:
+        choice = scan.choose(bug_id, demand, rotation)
+        if (reason := f"{choice.reason} {choice.skipped}".strip()) != stored_reason:
+            outdated[reason].append(bug_id)
+    for reason, ids in outdated.items():
+        for batch in batched(ids, _BATCH_SIZE):
+            db.session.execute(
+                sa.update(Case).where(Case.bug_id.in_(batch)).values(state_reason=reason)
+            )
+
+
+def _is_waiting() -> sa.ColumnElement[bool]:
+    return (Case.state == State.WAITING) & ~Case.is_parked
+
+
+def _candidates(terms: list[Term]) -> list[Candidate]:
+    is_recent = Assignment.started_at > clock.now() - timedelta(days=7)
+    query = (
+        sa.select(
+            Assignment.member_id, sa.func.max(Assignment.id), sa.func.count().filter(is_recent)
+        )
+        .where(Assignment.basis != Basis.RETURN)
+        .group_by(Assignment.member_id)
+    )
+    if current_settings(BugzillaSettings).may_write:
+        query = query.where(~Assignment.is_preview)
+    turns = db.session.execute(query).all()
+    last_turns = {member_id: last for member_id, last, _ in turns}
+    recent = {member_id: count for member_id, _, count in turns}
+    load, away = loads(), away_today()
+    stand_ins = {member_id: absence.stand_in_id for member_id, absence in away.items()}
+    return [
+        Candidate(
+            member_id=term.member_id,
+            name=term.member.name,
+            capacity=term.capacity,
+            components=tuple(term.components),
+            load=load[term.member_id],
+            new_this_week=recent.get(term.member_id, 0),
+            last_turn=last_turns.get(term.member_id, 0),
+            unavailable=_unavailability(term.member, away.get(term.member_id)),
+            stand_in_id=stand_ins.get(term.member_id),
+        )
+        for term in terms
+    ]
+
+
+def _unavailability(member: Member, absence: Absence | None) -> str:
+    if member.login_problem:
+        return "has no working Bugzilla login"
+    return f"is away until {absence.last_day}" if absence else ""
+
+
+def _declined_by() -> defaultdict[int, set[int]]:
+    """Return, for each waiting bug, the members who declined it in its current round."""
+    query = (
+        sa.select(Assignment.bug_id, Assignment.member_id)
+        .join(Case, (Case.bug_id == Assignment.bug_id) & (Case.round == Assignment.round))
+        .where(Case.state == State.WAITING, Assignment.ending == Ending.DECLINED)
+    )
+    declined = defaultdict(set)
+    for bug_id, member_id in db.session.execute(query):
+        declined[bug_id].add(member_id)
+    return declined

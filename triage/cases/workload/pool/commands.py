@@ -1,0 +1,165 @@
+"""`pool`."""
+
+import sys
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import asdict
+from datetime import datetime
+from typing import BinaryIO
+
+import click
+
+from triage.cases.audit import SERVICE
+from triage.cases.queries import count_previews, loads
+from triage.cases.workload.handover import changing_hands, start_next_iteration, with_open_bugs
+from triage.core import clock
+from triage.core.commands import installed
+from triage.core.db import rehearsal
+from triage.lib.commands import encoding_option, json_option
+from triage.lib.errors import InputError
+from triage.lib.output import print_json, print_table, say, warn
+from triage.lib.spreadsheet import MAX_FILE_BYTES
+from triage.lib.text import counted
+from triage.people.pool import terms
+from triage.people.pool.models import Iteration
+from triage.people.pool.planning import current_plan, overtaken_seats
+from triage.people.pool.roster.actions import RosterChange, current_roster
+from triage.people.pool.roster.imports import (
+    apply_file,
+    encoding_warnings,
+    file_warnings,
+    read_file,
+)
+from triage.people.pool.roster.roster_file import Roster, write_roster
+
+_NO_ITERATION = "No iteration has started. The first `triage pool import` starts one."
+
+
+@click.group()
+def pool() -> None:
+    """Import, export and show the roster, and manage iterations."""
+
+
+@pool.command("import")
+@click.argument("file", type=click.File("rb"))
+@click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@click.option("--replace", is_flag=True, help="Deactivate the members who are not in FILE.")
+@encoding_option
+@json_option
+@installed
+def import_file(
+    file: BinaryIO, dry_run: bool, replace: bool, encoding: str | None, as_json: bool
+) -> None:
+    """Add or update members from a CSV, TSV or .xlsx file.
+
+    Its columns are name,email,components,role,capacity[,login], or component,representatives.
+    """
+    roster = read_file(file.read(MAX_FILE_BYTES + 1), encoding)
+    shown = encoding_warnings(roster)
+    for warning in shown:
+        warn(warning)
+    is_interactive = not (dry_run or as_json) and _is_at_terminal()
+    if shown and is_interactive:
+        click.confirm("Import it as read?", abort=True, err=True)
+    if replace and is_interactive:
+        _confirm_removals(roster)
+    with rehearsal() if dry_run else nullcontext():
+        changes = with_open_bugs(apply_file(roster, replace=replace))
+    warnings = file_warnings(roster)
+    if as_json:
+        print_json({"changes": [asdict(change) for change in changes], "warnings": warnings})
+        return
+    _show_changes(changes, [warning for warning in warnings if warning not in shown])
+    if dry_run:
+        say("Dry run: nothing changed.")
+
+
+@pool.command()
+@installed
+def export() -> None:
+    """Print the roster as CSV, in the form that import reads."""
+    click.echo(write_roster(current_roster()).encode(), nl=False)
+
+
+@pool.command()
+@installed
+def show() -> None:
+    """List the members with their loads."""
+    iteration, load = terms.current_iteration(), loads()
+    if iteration is None:
+        say(_NO_ITERATION)
+        return
+    say(_describe(iteration))
+    profilers = terms.profiler_terms()
+    rows = (
+        (
+            term.member.name,
+            term.member.email,
+            ", ".join(term.member.roles),
+            f"{load[term.member_id]} of {term.capacity}" if term in profilers else None,
+            "; ".join(term.components),
+        )
+        for term in terms.open_terms()
+    )
+    print_table(("Name", "Email", "Roles", "Bugs", "Represents"), rows)
+    if previews := count_previews():
+        say(f"Only a preview, made while writes were off: {counted(previews, 'assignment')}.")
+
+
+@pool.command("iteration")
+@click.option("--start", is_flag=True, help="Start one today: the planned one, if there is one.")
+@click.option(
+    "--hand-over", is_flag=True, help="With --start, pass on bugs whose component changes hands."
+)
+@click.option("--name")
+@click.option("--releases", help="The releases that it spans, such as '150, 151, 152'.")
+@click.option("--ends", type=click.DateTime(["%Y-%m-%d"]), help="Its last day.")
+@installed
+def iteration_command(
+    start: bool, hand_over: bool, name: str | None, releases: str | None, ends: datetime | None
+) -> None:
+    """Show, change or start an iteration. One lasts twelve weeks by default."""
+    ends_on = ends.date() if ends else None
+    if hand_over and not start:
+        raise InputError("--hand-over goes with --start.")
+    if start:
+        if overtaken := overtaken_seats(current_plan()):
+            warn(f"The plan follows the roster's later changes to: {'; '.join(overtaken)}.")
+        bugs = changing_hands() if hand_over else set()
+        count = start_next_iteration(SERVICE, bugs, name, ends_on, releases)
+        if hand_over:
+            say(f"{counted(count, 'bug')} went back to the rotation.")
+    elif (name, ends_on, releases) != (None, None, None):
+        terms.change_iteration(name, ends_on, releases)
+    iteration = terms.current_iteration()
+    say(_describe(iteration) if iteration else _NO_ITERATION)
+
+
+def _is_at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _confirm_removals(roster: Roster) -> None:
+    """Ask before deactivating anyone who has open bugs."""
+    with rehearsal():
+        changes = with_open_bugs(apply_file(roster, replace=True))
+    if busy := [change for change in changes if change.kind == "removed" and change.details]:
+        for change in busy:
+            warn(f"{change.name} is not in the file. {change.details}.")
+        click.confirm("Deactivate them?", abort=True, err=True)
+
+
+def _show_changes(changes: list[RosterChange], warnings: list[str]) -> None:
+    if changes:
+        rows = ((change.kind, change.name, change.email, change.details) for change in changes)
+        print_table(("Change", "Name", "Email", "Details"), rows)
+    kinds = Counter(change.kind for change in changes)
+    say(f"{', '.join(f'{count} {kind}' for kind, count in kinds.items()) or 'No changes'}.")
+    for warning in warnings:
+        warn(warning)
+
+
+def _describe(iteration: Iteration) -> str:
+    overdue = " (overdue; it serves on)" if iteration.is_overdue(clock.today()) else ""
+    releases = f" ({iteration.releases})" if iteration.releases else ""
+    return f"{iteration.name}{releases}: {iteration.starts_on} to {iteration.ends_on}{overdue}"

@@ -1,0 +1,145 @@
+"""The iterations: past, present and planned, and the start of the next."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from triage.cases.kinds import Source
+from triage.cases.workload import handover
+from triage.core import clock
+from triage.core.db import transaction
+from triage.core.db.versions import require_version
+from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.forms import show_error, status_of
+from triage.lib.errors import InputError, StaleError
+from triage.lib.text import counted
+from triage.people.accounts.models import Role
+from triage.people.pool import planning, terms
+from triage.people.pool.coverage import coverage, key_patterns
+from triage.people.pool.forms import IterationForm, PlanForm, plan_form
+from triage.trackers.bugzilla.catalog import active_components
+
+blueprint = Blueprint("iterations", __name__, url_prefix="/iterations")
+
+
+@blueprint.before_request
+def only_admins_change() -> None:
+    if request.endpoint != "pool.iterations.index":
+        forbid_unless(Role.ADMIN)
+
+
+@blueprint.get("")
+def index() -> ResponseReturnValue:
+    return _index_page(_stored_iteration())
+
+
+@blueprint.post("/current")
+def change() -> ResponseReturnValue:
+    form = IterationForm()
+    try:
+        with form.editing(_stored_iteration):
+            iteration = terms.change_iteration(*form.details())
+    except InputError as error:
+        show_error(form, error)
+        return _index_page(form), status_of(error)
+    flash(f"Saved the changes to {iteration.name}.")
+    return redirect(url_for(".index"))
+
+
+@blueprint.get("/next")
+def plan() -> ResponseReturnValue:
+    return _plan_page(_stored_plan())
+
+
+@blueprint.post("/next")
+def save_plan() -> ResponseReturnValue:
+    form = plan_form({pattern: [] for pattern in key_patterns()}, [])
+    try:
+        with form.editing(_stored_plan):
+            planning.save_plan(current_member(), *form.details(), form.seats)
+    except InputError as error:
+        show_error(form, error)
+        return _plan_page(form), status_of(error)
+    flash("Saved the plan. Nothing changes until you start it.")
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/next/discard")
+def discard_plan() -> ResponseReturnValue:
+    try:
+        with transaction():
+            if planning.current_plan():
+                stored = _stored_plan().version.data or ""
+                require_version(request.form.get("version"), stored, "the plan")
+            planning.discard_plan(current_member())
+    except InputError as error:
+        flash(str(error), "error")
+        return redirect(url_for(".plan"))
+    flash("Discarded the plan.")
+    return redirect(url_for(".index"))
+
+
+@blueprint.get("/next/start")
+def confirm_start() -> ResponseReturnValue:
+    if (saved := planning.current_plan()) is None:
+        return redirect(url_for(".plan"))
+    covers = coverage(active_components(), planning.planned_components(saved))
+    return render_template(
+        "cases/workload/pool/start.html",
+        plan=saved,
+        plan_version=planning.plan_version(),
+        overtaken=planning.overtaken_seats(saved),
+        gaps=[cover.pattern for cover in covers if cover.has_gap],
+        unfinished=handover.unfinished(),
+        changing_hands=handover.changing_hands(),
+    )
+
+
+@blueprint.post("/next/start")
+def start() -> ResponseReturnValue:
+    bugs = set(request.form.getlist("hand_over", type=int))
+    try:
+        seen = request.form.get("version")
+        count = handover.start_as_planned(current_member(), Source.WEB, bugs, seen)
+    except StaleError as error:
+        flash(str(error), "error")
+        return redirect(url_for(".confirm_start"))
+    except InputError as error:
+        flash(str(error), "error")
+    else:
+        passed = f" {counted(count, 'bug')} went back to the rotation." if count else ""
+        flash(f"The iteration has started.{passed}")
+    return redirect(url_for(".index"))
+
+
+def _stored_iteration() -> IterationForm:
+    return IterationForm(formdata=None, obj=terms.current_iteration())
+
+
+def _stored_plan() -> PlanForm:
+    proposed, saved = planning.proposed_plan(), planning.current_plan()
+    seats = proposed.seats | planning.planned_seats(saved)
+    profilers = [term.member for term in terms.profiler_terms()]
+    return plan_form(seats, profilers, formdata=None, obj=saved or proposed)
+
+
+def _index_page(form: IterationForm) -> str:
+    return render_template(
+        "cases/workload/pool/iterations.html",
+        form=form,
+        iterations=terms.all_iterations(),
+        plan=planning.current_plan(),
+        today=clock.today(),
+    )
+
+
+def _plan_page(form: PlanForm) -> str:
+    return render_template(
+        "cases/workload/pool/plan.html",
+        form=form,
+        seats=form.seats,
+        overtaken=planning.overtaken_seats(planning.current_plan()),
+        is_saved=planning.current_plan() is not None,
+        vacancies=planning.vacancies(),
+        profilers=[term.member for term in terms.profiler_terms()],
+        covers={cover.pattern: cover for cover in coverage(active_components())},
+    )

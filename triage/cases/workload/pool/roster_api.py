@@ -1,0 +1,66 @@
+"""The roster as a file."""
+
+from flask import Response, request
+from pydantic import BaseModel, ConfigDict, Field
+
+from triage.cases.workload.handover import with_open_bugs
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.bodies import Encoding
+from triage.core.web.access import current_member
+from triage.core.web.body_limits import body_limit
+from triage.lib.spreadsheet import MAX_FILE_BYTES
+from triage.people.accounts.models import Role
+from triage.people.pool.roster import imports
+from triage.people.pool.roster.actions import RosterChange, current_roster
+from triage.people.pool.roster.roster_file import write_roster
+
+blueprint = api_blueprint("roster", __name__, takes_files=True)
+
+# APIFlask describes only bodies that it parses itself.
+_FILE_BODY = {
+    "description": "The file itself: CSV, TSV or .xlsx, up to 5 MB. Its content tells which.",
+    "required": True,
+    "content": {
+        "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+        "text/plain": {"schema": {"type": "string"}, "example": "name,email\nAda,ada@example.org"},
+    },
+}
+
+
+class ImportQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    dry_run: bool = Field(False, description="Answer in the same way, but change nothing.")
+    replace: bool = Field(False, description="Deactivate the members who are not in the file.")
+    encoding: Encoding = ""
+    seen: str | None = Field(
+        None, description="A dry run's fingerprint. An import that would differ is refused."
+    )
+
+
+class ImportRecord(BaseModel):
+    changes: list[RosterChange]
+    warnings: list[str]
+    fingerprint: str
+
+
+@blueprint.operation("GET", "/roster", role=Role.ADMIN, content_type="text/csv")
+def export_roster() -> Response:
+    """Download the roster, as `triage pool export` prints it."""
+    return Response(write_roster(current_roster()), mimetype="text/csv")
+
+
+@blueprint.operation("POST", "/roster", role=Role.ADMIN, extensions={"requestBody": _FILE_BODY})
+@body_limit(lambda: MAX_FILE_BYTES)
+def import_roster(query: ImportQuery) -> ImportRecord:
+    """Add or update members by address, all or nothing."""
+    admin, roster = current_member(), imports.read_file(request.get_data(), query.encoding)
+    if query.dry_run:
+        changes = imports.preview_upload(admin, roster, replace=query.replace)
+    else:
+        changes = imports.confirm_upload(admin, roster, replace=query.replace, seen=query.seen)
+    return ImportRecord(
+        changes=with_open_bugs(changes),
+        warnings=imports.file_warnings(roster),
+        fingerprint=imports.fingerprint(changes),
+    )

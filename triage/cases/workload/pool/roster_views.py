@@ -1,0 +1,108 @@
+"""The roster as a file: uploaded, previewed and confirmed, or downloaded."""
+
+import base64
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from triage.cases.workload.handover import with_open_bugs
+from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.body_limits import body_limit
+from triage.core.web.downloads import csv_file
+from triage.core.web.errors import refusal
+from triage.core.web.forms import show_error
+from triage.lib.errors import InputError
+from triage.lib.spreadsheet import MAX_FILE_BYTES
+from triage.lib.text import counted
+from triage.people.accounts.models import Role
+from triage.people.pool.forms import UploadForm
+from triage.people.pool.roster import imports
+from triage.people.pool.roster.actions import current_roster
+from triage.people.pool.roster.roster_file import write_roster
+
+blueprint = Blueprint("files", __name__)
+
+# The confirmation carries the file in Base64, which is a third longer.
+MAX_UPLOAD_BYTES = MAX_FILE_BYTES * 3 // 2
+
+
+@blueprint.url_value_preprocessor
+def allow_a_file(endpoint: str | None, _values: object) -> None:
+    # Not in `before_request`, by which time the forgery check has read the body.
+    if endpoint == "pool.files.upload":
+        request.max_form_memory_size = MAX_UPLOAD_BYTES
+
+
+@blueprint.before_request
+def admins_only() -> None:
+    forbid_unless(Role.ADMIN)
+
+
+@blueprint.errorhandler(RequestEntityTooLarge)
+def too_large(error: RequestEntityTooLarge) -> ResponseReturnValue:
+    if error.description != RequestEntityTooLarge.description:
+        return refusal(error)  # It names another limit.
+    advice = f"A roster file may have {MAX_FILE_BYTES // 10**6} MB. Go back and choose another."
+    return render_template("error.html", title="The file is too large", advice=advice), 413
+
+
+@blueprint.get("/roster.csv")
+def export() -> ResponseReturnValue:
+    return csv_file("roster.csv", write_roster(current_roster()))
+
+
+@blueprint.get("/import")
+def choose() -> ResponseReturnValue:
+    return render_template("cases/workload/pool/upload.html", form=UploadForm())
+
+
+@blueprint.post("/import")
+@body_limit(lambda: MAX_UPLOAD_BYTES)
+def upload() -> ResponseReturnValue:
+    form = UploadForm()
+    try:
+        content = _content(form)
+        is_confirmed = form.seen.data and "reread" not in request.form
+        return _confirm(form, content) if is_confirmed else _preview(form, content)
+    except InputError as error:
+        show_error(form, error)
+        return render_template("cases/workload/pool/upload.html", form=form), 422
+
+
+def _preview(form: UploadForm, content: bytes) -> str:
+    roster = imports.read_file(content, form.encoding.data)
+    changes = imports.preview_upload(current_member(), roster, replace=form.replace.data)
+    form.content.data = base64.urlsafe_b64encode(content).decode()
+    form.seen.data = imports.fingerprint(changes)
+    return render_template(
+        "cases/workload/pool/preview.html",
+        form=form,
+        changes=with_open_bugs(changes),
+        warnings=imports.file_warnings(roster),
+        asks_encoding=bool(roster.encoding_warning or form.encoding.data),
+    )
+
+
+def _confirm(form: UploadForm, content: bytes) -> ResponseReturnValue:
+    roster = imports.read_file(content, form.encoding.data)
+    replace, seen = form.replace.data, form.seen.data or ""
+    try:
+        changes = imports.confirm_upload(current_member(), roster, replace=replace, seen=seen)
+    except InputError as error:
+        show_error(form, error)
+        return _preview(form, content), 409
+    flash(f"Imported the roster, with {counted(len(changes), 'change')}.")
+    return redirect(url_for("pool.index"))
+
+
+def _content(form: UploadForm) -> bytes:
+    if file := request.files.get("file"):
+        return file.stream.read(MAX_FILE_BYTES + 1)
+    try:
+        content = base64.urlsafe_b64decode(form.content.data or "")
+    except ValueError:
+        content = b""
+    if not content:
+        raise InputError("Choose a file.", field="file")
+    return content

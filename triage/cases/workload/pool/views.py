@@ -1,0 +1,46 @@
+"""Who serves, with what load, and which key components lack a representative."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from triage.cases.queries import loads
+from triage.cases.sync.warnings import standing_warnings
+from triage.cases.workload.pool import iteration_views, member_views, roster_views
+from triage.core import clock
+from triage.core.web.access import current_member, forbid_unless
+from triage.people.accounts.models import Role
+from triage.people.pool import views
+from triage.people.pool.absences import away_today
+from triage.people.pool.coverage import forget_key, kept_patterns
+from triage.people.pool.membership import former_members
+from triage.people.pool.planning import coverage_now_and_next, current_plan
+from triage.people.pool.terms import current_iteration, open_terms
+
+blueprint = Blueprint("pool", __name__, url_prefix="/pool")
+for pages in (views, iteration_views, member_views, roster_views):
+    blueprint.register_blueprint(pages.blueprint)
+
+
+@blueprint.get("")
+def index() -> ResponseReturnValue:
+    return render_template(
+        "cases/workload/pool/index.html",
+        iteration=current_iteration(),
+        plan=current_plan(),
+        today=clock.today(),
+        terms=open_terms(),
+        former=former_members(),
+        loads=loads(),
+        away=away_today(),
+        coverage=coverage_now_and_next(),
+        kept=kept_patterns(),
+        warnings=standing_warnings(),
+    )
+
+
+@blueprint.post("/components/remove")
+def remove_component() -> ResponseReturnValue:
+    forbid_unless(Role.ADMIN)
+    forget_key(current_member(), request.form.get("pattern", ""))
+    flash("The component is off the list, unless the settings or a member's term name it.")
+    return redirect(url_for(".index"))

@@ -1,0 +1,111 @@
+"""An admin's hand on the bugs that wait or are overdue: park, decline, mark urgent, give time."""
+
+from contextlib import nullcontext
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from wtforms import BooleanField, StringField
+
+from triage.cases import queries
+from triage.cases.follow_up import chasing
+from triage.cases.follow_up.overdue import overdue_bugs, unanswered_questions
+from triage.cases.kinds import Source, State
+from triage.cases.models import Case
+from triage.cases.page import case_or_404
+from triage.cases.review.undo_views import flash_with_undo
+from triage.cases.workload import backlog
+from triage.cases.workload.backlog import Measure
+from triage.core.dates import day
+from triage.core.db import db, rehearsal
+from triage.core.db.counting import Count
+from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.forms import show_error
+from triage.core.web.paging import paginate
+from triage.lib.errors import InputError
+from triage.lib.text import counted
+from triage.people.accounts.models import Role
+
+blueprint = Blueprint("backlog", __name__)
+
+OVERDUE_SHOWN = 25
+
+
+class MeasureForm(FlaskForm):
+    measure = StringField()
+    reason = StringField("Reason", description="Needed to park or decline.")
+    is_confirmed = BooleanField()
+
+
+@blueprint.before_request
+def admins_only() -> None:
+    forbid_unless(Role.ADMIN)
+
+
+@blueprint.get("/backlog")
+def index() -> ResponseReturnValue:
+    return _render(MeasureForm(formdata=None), [])
+
+
+@blueprint.post("/backlog")
+def apply_measure() -> ResponseReturnValue:
+    """The first time as a rehearsal, whose result is shown to be confirmed."""
+    form, selected = MeasureForm(), request.form.getlist("bug", type=int)
+    if form.measure.data not in list(Measure):
+        show_error(form, InputError("Use one of the buttons below the list."))
+        return _render(form, selected), 422
+    measure, reason = Measure(form.measure.data or ""), form.reason.data or ""
+    try:
+        with nullcontext() if form.is_confirmed.data else rehearsal():
+            changed = backlog.apply_measure(
+                selected, current_member(), Source.WEB, measure=measure, reason=reason
+            )
+    except InputError as error:
+        show_error(form, error)
+        return _render(form, selected), 422
+    if form.is_confirmed.data:
+        flash_with_undo(
+            f"{measure.participle.capitalize()} {counted(len(changed), 'bug')}.", changed
+        )
+        return redirect(url_for(".index"))
+    cases = db.session.scalars(
+        queries.select_cases([State.WAITING]).where(Case.bug_id.in_(selected))
+    )
+    return render_template(
+        "cases/workload/preview.html", form=form, measure=measure, cases=list(cases)
+    )
+
+
+@blueprint.post("/bugs/<int:bug_id>/urgency")
+def mark_urgent(bug_id: int) -> ResponseReturnValue:
+    case, urgent = case_or_404(bug_id), bool(request.form.get("urgent"))
+    try:
+        backlog.mark_urgent(case.bug_id, current_member(), Source.WEB, urgent=urgent)
+    except InputError as error:
+        flash(str(error), "error")
+    return redirect(url_for("bugs.detail", bug_id=bug_id))
+
+
+@blueprint.post("/bugs/<int:bug_id>/extension")
+def extend(bug_id: int) -> ResponseReturnValue:
+    try:
+        case = chasing.extend(case_or_404(bug_id).bug_id, current_member(), Source.WEB)
+    except InputError as error:
+        flash(str(error), "error")
+    else:
+        flash(f"Bug {bug_id} is now due on {case.due_on and day(case.due_on)}.")
+    return redirect(url_for(".index"))
+
+
+def _render(form: MeasureForm, selected: list[int]) -> str:
+    total = Count(queries.state_counts(State.WAITING).total())
+    page = paginate(queries.select_cases([State.WAITING]), per_page=100, total=total)
+    return render_template(
+        "cases/workload/index.html",
+        form=form,
+        page=page,
+        selected=selected,
+        overdue=overdue_bugs(),
+        limit=OVERDUE_SHOWN,
+        unanswered=unanswered_questions(),
+    )

@@ -1,0 +1,104 @@
+"""What each group of operations starts from."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, get_type_hints
+
+from apiflask import APIBlueprint, FileSchema, HTTPError
+from flask import Response, request
+from werkzeug.exceptions import BadRequest
+
+from triage.core.api.problems import malformed_input, refused_input
+from triage.core.web.access import API_PREFIX, View, forbid_unless
+from triage.lib.errors import InputError
+from triage.people.accounts.models import Role
+
+_INPUTS = {"body": "json", "query": "query"}
+MAX_JSON_DEPTH = 32
+FILE_BODY = {
+    "description": "The file itself, plain or packed. Its content tells its format.",
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
+
+
+class Operations(APIBlueprint):
+    def operation(
+        self,
+        method: str,
+        rule: str,
+        *,
+        role: Role | None = None,
+        status: int = 200,
+        content_type: str = "application/json",
+        **doc: Any,
+    ) -> Callable[[View], View]:
+        """Route a view, whose signature is its contract.
+
+        The models of its `body` and `query` parameters check the request, and its return type
+        describes the answer: None is a 204. Its name is the operation's id.
+        """
+
+        def register(view: View) -> View:
+            hints = get_type_hints(view)
+            door: Callable[..., Any] = view
+            if hints["return"] is type(None):
+                door = self.output({}, status_code=204)(door)
+            else:
+                answer = FileSchema() if hints["return"] is Response else hints["return"]
+                door = self.output(answer, status_code=status, content_type=content_type)(door)
+            for name, location in _INPUTS.items():
+                if name in hints:
+                    door = self.input(hints[name], location=location, arg_name=name)(door)
+            if role:
+                # Outermost, so that the wrong role is told before a wrong body.
+                door = _only_for(role, door)
+                doc.setdefault("responses", {})[403] = f"This is for the role {role}."
+            self.route(rule, methods=[method])(self.doc(operation_id=view.__name__, **doc)(door))
+            return view
+
+        return register
+
+
+def api_blueprint(name: str, import_name: str, *, takes_files: bool = False) -> Operations:
+    """Its views let an `InputError` go, and it becomes a 422."""
+    blueprint = Operations(f"api_{name}", import_name, tag=name.capitalize(), url_prefix=API_PREFIX)
+    if not takes_files:
+        blueprint.before_request(_read_body)
+    blueprint.register_error_handler(InputError, refused_input)
+    blueprint.register_error_handler(HTTPError, malformed_input)
+    return blueprint
+
+
+def _only_for(role: Role, view: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(view)
+    def guarded(**arguments: Any) -> Any:
+        forbid_unless(role)
+        return view(**arguments)
+
+    return guarded
+
+
+def _read_body() -> None:
+    """Left to APIFlask, broken JSON gets a message about browsers, and deep JSON a 500."""
+    try:
+        body = request.get_json(force=True)
+        # JSON can spell half a surrogate pair, which no database stores.
+        json.dumps(body, ensure_ascii=False).encode()
+        is_too_deep = _is_too_deep(body)
+    except (BadRequest, UnicodeError):
+        raise InputError("The body is not valid JSON.") from None
+    except RecursionError:
+        is_too_deep = True
+    if is_too_deep:
+        raise InputError(f"The body is nested deeper than the limit of {MAX_JSON_DEPTH} levels.")
+    if not isinstance(body, dict):
+        raise InputError("The body must be a JSON object.")
+
+
+def _is_too_deep(value: object, room: int = MAX_JSON_DEPTH) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return room == 0 or any(_is_too_deep(item, room - 1) for item in items)

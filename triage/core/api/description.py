@@ -1,0 +1,107 @@
+"""The OpenAPI description, which APIFlask derives from the views."""
+
+import json
+import re
+from typing import Any
+
+from apiflask import APIFlask
+from flask import Flask, Request
+from flask.sansio.blueprints import Blueprint
+
+from triage.core.api.problems import Problem
+from triage.core.web.access import API_PREFIX
+from triage.settings import Settings
+
+_COMMON_PROBLEMS = {
+    "401": "The token is missing, wrong or revoked.",
+    "413": "The body is too large.",
+    "422": "The input or the action is refused, and nothing changed.",
+    "429": "Too many requests; Retry-After says how many seconds to wait.",
+}
+
+
+class _Request(Request):
+    def on_json_loading_failed(self, e: ValueError | None) -> Any:
+        """An operation whose keys are all optional needs no body."""
+        return super().on_json_loading_failed(e) if self.get_data() else {}
+
+
+class Application(APIFlask):
+    """Flask, able to describe its API."""
+
+    request_class = _Request
+
+    def __init__(self, import_name: str, **options: Any) -> None:
+        super().__init__(
+            import_name,
+            title="Perf Triage",
+            version="1",
+            spec_path=f"{API_PREFIX}/openapi.json",
+            docs_path=None,  # That page loads its scripts from another host.
+            json_errors=False,  # Or the pages' errors would be JSON too.
+            **options,
+        )
+        self.spec_processor(_complete)
+
+    def register_blueprint(self, blueprint: Blueprint, **options: Any) -> None:
+        super().register_blueprint(blueprint, **options)
+        # APIFlask reads this on any blueprint that has a `before_request`: plain or nested too.
+        for each in self.blueprints.values():
+            vars(each).setdefault("enable_openapi", False)
+
+
+def init_description(app: Flask, settings: Settings) -> None:
+    app.config.update(
+        OPENAPI_VERSION="3.1.0",
+        SERVERS=[{"url": settings.app.base_url}],
+        SECURITY_SCHEMES={"token": {"type": "http", "scheme": "bearer"}},
+        HTTP_ERROR_SCHEMA=Problem.model_json_schema(),
+        VALIDATION_ERROR_SCHEMA=Problem.model_json_schema(),
+    )
+
+
+def _complete(spec: Any) -> Any:
+    spec = _without_copies(spec)
+    spec["security"] = [{"token": []}]
+    spec["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    for operations in spec["paths"].values():
+        for operation in operations.values():
+            _add_problems(operation["responses"])
+            for parameter in operation["parameters"]:
+                _drop_null(parameter["schema"])
+            if body := operation.get("requestBody"):
+                body.setdefault("required", _has_required_keys(body, spec))
+    return spec
+
+
+def _without_copies(spec: Any) -> Any:
+    """APIFlask files a model anew under each that holds it, as `Holder.Model`."""
+    schemas = spec["components"]["schemas"]
+    spec["components"]["schemas"] = {
+        name.rpartition(".")[2]: schema
+        for name, schema in schemas.items()
+        if name not in ("HTTPError", "ValidationError")
+    }
+    return json.loads(re.sub(r"(#/components/schemas/)\w+\.", r"\1", json.dumps(spec)))
+
+
+def _add_problems(responses: dict[str, Any]) -> None:
+    """Most hold for every operation, because they are enforced before any view runs."""
+    responses.update({status: {"description": text} for status, text in _COMMON_PROBLEMS.items()})
+    for status, response in responses.items():
+        if status.startswith("4"):
+            schema = {"$ref": "#/components/schemas/Problem"}
+            response["content"] = {"application/json": {"schema": schema}}
+
+
+def _drop_null(schema: dict[str, Any]) -> None:
+    """An address cannot spell it; the parameter is left out instead."""
+    if {"type": "null"} in schema.get("anyOf", ()):
+        schema["anyOf"].remove({"type": "null"})
+        del schema["default"]
+
+
+def _has_required_keys(body: Any, spec: Any) -> bool:
+    media = body["content"].get("application/json")
+    name = media["schema"]["$ref"].rpartition("/")[2] if media else ""
+    return "required" in spec["components"]["schemas"].get(name, {})

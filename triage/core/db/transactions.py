@@ -1,0 +1,68 @@
+"""Write transactions. They run one at a time, so what one reads still holds when it commits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+
+from triage.core.db.base import db
+from triage.core.db.engines import WRITER_PATIENCE_SECONDS, sqlite_file
+from triage.core.db.locks import advisory_key, require_held_locks
+from triage.core.db.revisions import require_unchanged_schema
+
+# A writer that hangs or disconnects loses the lock before the waiting writers time out.
+_LONGEST_SILENCE_SECONDS = WRITER_PATIENCE_SECONDS // 2
+
+
+@contextmanager
+def transaction() -> Iterator[None]:
+    """Commit the block atomically. A nested transaction joins the outer one.
+
+    Objects loaded earlier are read again on first use. Make no network call inside: every other
+    writer waits.
+    """
+    if db.session.info.get("writing"):
+        yield
+        return
+    with rehearsal():
+        yield
+        db.session.commit()
+
+
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """Run a transaction, with any nested ones, and roll it back."""
+    db.session.rollback()  # Ends any open read, which could not become a write.
+    db.session.info["writing"] = True
+    try:
+        connection = db.session.connection(execution_options={"writing": True})
+        _take_write_lock(connection)
+        require_held_locks(connection)
+        require_unchanged_schema(connection)
+        yield
+    finally:
+        db.session.info["writing"] = False
+        db.session.rollback()
+
+
+@contextmanager
+def schema_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """Open a write transaction in which tables may be created, rebuilt and dropped."""
+    with engine.connect().execution_options(writing=True) as connection:
+        if sqlite_file(engine):
+            # With foreign keys on, rebuilding a table would delete the rows that refer to it.
+            connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+        connection.detach()  # So that no later work inherits that setting.
+        with connection.begin():
+            _take_write_lock(connection)
+            yield connection
+
+
+def _take_write_lock(connection: sa.Connection) -> None:
+    """Take PostgreSQL's write lock. On SQLite, beginning the transaction already took it."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(
+            f"SET LOCAL lock_timeout = '{WRITER_PATIENCE_SECONDS}s';"
+            f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE_SECONDS}s';"
+            f"SELECT pg_advisory_xact_lock({advisory_key('write')})"
+        )

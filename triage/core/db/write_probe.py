@@ -1,0 +1,69 @@
+"""Checks that the database is writable, without changing data or waiting long for a lock."""
+
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from triage.core.db.base import db
+from triage.core.db.engines import WRITER_PATIENCE_SECONDS, next_in_line, sqlite_file
+
+# With less, a tiny write may still fit into SQLite's log while a person's form does not.
+MIN_FREE_BYTES = 1_000_000
+_WAIT_SECONDS = 0.3
+_INSUFFICIENT_PRIVILEGE = "42501"
+
+
+def write_problem() -> str:
+    """Return why the database is not writable, such as "the disk is full", or an empty string."""
+    try:
+        if file := sqlite_file(db.engine):
+            return _try_sqlite(file)
+        _try_postgresql()
+    except sa.exc.DBAPIError as error:
+        return str(error.orig).strip().partition("\n")[0].rstrip(".")
+    except (sqlite3.Error, OSError) as error:
+        return getattr(error, "strerror", None) or str(error)
+    return ""
+
+
+def _try_sqlite(file: Path) -> str:
+    file = file.resolve()
+    if shutil.disk_usage(file.parent).free < MIN_FREE_BYTES:
+        return "the disk is full"
+    connection = sqlite3.connect(
+        f"{file.as_uri()}?mode=rw", uri=True, timeout=_WAIT_SECONDS, isolation_level=None
+    )
+    try:
+        # Queue like any writer, so that frequent probes cannot starve a real one.
+        with closing(connection), next_in_line(db.engine, _WAIT_SECONDS):
+            # This commits a page to the disk. An UPDATE that changes nothing would not.
+            connection.execute("PRAGMA user_version = 0")
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise
+        if _seconds_since_last_write(file) > WRITER_PATIENCE_SECONDS:
+            return "another process keeps it locked"
+    return ""
+
+
+def _seconds_since_last_write(file: Path) -> float:
+    parts = (part for part in (file, Path(f"{file}-wal")) if part.exists())
+    return time.time() - max(part.stat().st_mtime for part in parts)
+
+
+def _try_postgresql() -> None:
+    with db.engine.connect() as connection:  # It never commits.
+        connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
+        # Refused by a standby, in read-only mode, and to a user who may only read.
+        connection.exec_driver_sql("UPDATE installation SET id = id WHERE false")
+        try:
+            # A new table needs new space, whereas a changed row may fit into an old page.
+            connection.exec_driver_sql("CREATE TEMPORARY TABLE write_probe AS SELECT 1")
+        except sa.exc.DBAPIError as error:
+            # The service needs temporary tables for nothing else, so it may lack the privilege.
+            if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
+                raise

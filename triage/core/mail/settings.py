@@ -1,0 +1,35 @@
+"""The settings of mail, chat and the digest."""
+
+from email.utils import parseaddr
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+
+from triage.lib.settings import AnyCase, Section, beside_config
+from triage.lib.text import mail_address
+
+
+class MailSettings(Section):
+    host: str = ""
+    port: int | None = Field(None, ge=1, le=65_535)
+    security: Annotated[Literal["starttls", "tls", "none"], AnyCase] = "starttls"
+    username: str = ""
+    password: SecretStr = SecretStr("")
+    sender: str = "perf-triage@localhost"
+    folder: Annotated[Path, AfterValidator(beside_config)] = Path("mail")
+
+    @field_validator("sender")
+    @classmethod
+    def _require_an_address(cls, sender: str) -> str:
+        try:
+            mail_address(parseaddr(sender)[1] if sender.isprintable() else "")
+        except ValueError:
+            raise ValueError("must be a mail address") from None
+        return sender
+
+    @model_validator(mode="after")
+    def _require_a_sender(self) -> Self:
+        if self.host and "sender" not in self.model_fields_set:
+            raise ValueError("needs a sender beside the host")
+        return self

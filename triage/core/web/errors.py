@@ -1,0 +1,114 @@
+"""Error pages that say what to do."""
+
+import logging
+
+from flask import Blueprint, current_app, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError
+from werkzeug.exceptions import (
+    HTTPException,
+    InternalServerError,
+    RequestEntityTooLarge,
+    ServiceUnavailable,
+)
+
+from triage.core.api.problems import problem_for
+from triage.core.db import db, describe_database_error, is_outage
+from triage.core.db.revisions import SchemaChangedError
+from triage.core.web.access import SignInNeeded, is_for_api
+from triage.core.web.request_limits import describe_size_limit
+from triage.core.web.submissions.interrupted import page_of_form, resume_form
+from triage.core.web.submissions.keys import requested_address
+
+log = logging.getLogger(__name__)
+blueprint = Blueprint("errors", __name__)
+
+Page = tuple[str, int]
+
+_LONG_TEXTS = ("next_steps", "explanation", "question", "reason", "note")
+_TITLES = {
+    403: "Not for your role",
+    410: "This link no longer works",
+    413: "Too much text",
+    414: "The address is too long",
+}
+_ADVICE = {
+    404: "There is nothing at this address.",
+    405: "This address only takes a form. Go back and use the button there.",
+}
+
+
+@blueprint.app_errorhandler(SignInNeeded)
+def signed_out(_error: SignInNeeded) -> ResponseReturnValue:
+    wanted = requested_address() if request.method == "GET" else "/"
+    return resume_form() or redirect(
+        url_for("sign_in.form", next=wanted if wanted != "/" else None)
+    )
+
+
+@blueprint.app_errorhandler(CSRFError)
+def expired_form(_error: CSRFError) -> ResponseReturnValue:
+    # Without any token it has not expired, and is none of ours.
+    if request.form.get("csrf_token") and (answer := resume_form()):
+        return answer
+    advice = "Nothing was saved. Open the page afresh, sign in if it asks, and send it again."
+    return render_template(
+        "error.html", title="This form has expired", advice=advice, typed=_typed()
+    ), 400
+
+
+@blueprint.app_errorhandler(HTTPException)
+def refusal(error: HTTPException) -> ResponseReturnValue:
+    if error.description == RequestEntityTooLarge.description:
+        advice_for_people = "" if is_for_api(request) else " Go back and shorten the text."
+        error.description = describe_size_limit() + advice_for_people
+    if is_for_api(request):
+        return problem_for(error)
+    if error.code == 405 and request.method == "GET" and (page := page_of_form()):
+        return page
+    status = error.code or 500
+    is_stock_text = error.description == type(error).description
+    advice = _ADVICE.get(status) if is_stock_text else None
+    title = _TITLES.get(status, error.name.capitalize())
+    # Such as Allow and Retry-After.
+    return *_page(title, advice or error.description or "", status), error.get_headers()
+
+
+@blueprint.app_errorhandler(SchemaChangedError)
+def mid_upgrade(error: SchemaChangedError) -> ResponseReturnValue:
+    log.error("%s", error)
+    advice = "Perf Triage is being upgraded, and nothing was saved. Send it again in a minute."
+    return refusal(ServiceUnavailable(advice))
+
+
+@blueprint.app_errorhandler(Exception)
+def fault(error: Exception) -> ResponseReturnValue:
+    if is_outage(error):
+        return _without_database(describe_database_error(error))
+    # Flask would log the path, which may hold a sign-in token.
+    log.error("Fault in %s %s", request.method, request.url_rule, exc_info=error)
+    db.session.rollback()
+    if is_for_api(request):
+        return problem_for(InternalServerError("The service's log has the details."))
+    return _page("Something went wrong", "The service's log has the details.", 500)
+
+
+def _without_database(cause: str) -> ResponseReturnValue:
+    log.error("%s", cause)  # Not for the page, as it may name the database's host.
+    db.session.remove()
+    advice = "The database is full or out of reach, so this may not be saved. Try again later."
+    if is_for_api(request):
+        return problem_for(ServiceUnavailable(advice))
+    # `render_template` would ask the database who is signed in.
+    template = current_app.jinja_env.get_template("error.html")
+    return template.render(title="Out of service", advice=advice, typed=_typed()), 503
+
+
+def _typed() -> str:
+    return "\n\n".join(filter(None, map(request.form.get, _LONG_TEXTS)))
+
+
+def _page(title: str, advice: str, status: int) -> Page:
+    # A form may meet a bug that is gone, or a role that was taken away.
+    typed = _typed() if status in (403, 404, 409, 500, 503) else ""
+    return render_template("error.html", title=title, advice=advice, typed=typed), status

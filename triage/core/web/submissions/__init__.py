@@ -1,0 +1,20 @@
+"""What holds for every form: it acts once, and what was typed into it is not lost.
+
+A template needs only `csrf()` or `hidden(form)` from `core/forms.html`, and a view nothing.
+"""
+
+from flask import Flask
+
+from triage.core.web.submissions import keys, repeats, unsent
+
+
+def init_submissions(app: Flask) -> None:
+    """Call it after the sign-in and forgery checks are set up, so that those run first."""
+    app.add_template_global(keys.form_key)
+    app.add_template_global(keys.requested_address)
+    app.add_template_global(unsent.unsent_forms)
+    app.add_template_global(unsent.text_without_form)
+    app.register_blueprint(unsent.blueprint)
+    app.before_request(unsent.keep_other_forms)
+    app.before_request(repeats.claim_or_replay)
+    app.after_request(repeats.store_answer)

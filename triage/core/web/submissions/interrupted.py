@@ -1,0 +1,45 @@
+"""Answers a form that arrives signed out or expired, and a visit to a form's own address."""
+
+from flask import current_app, flash, redirect, request, url_for
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException
+
+from triage.core.web.submissions.keys import posted_key, signed_in_id
+from triage.core.web.submissions.repeats import replay_if_repeated
+from triage.core.web.submissions.unsent import keep_posted_form
+
+
+def resume_form() -> Response | None:
+    """Lead back to the form's page, by way of signing in. None if it is no form of ours."""
+    if (key := posted_key()) is None:
+        return None
+    if answer := replay_if_repeated():
+        return answer
+    is_kept, member_id = keep_posted_form(key), signed_in_id()
+    if key.member_id and member_id is None:
+        if request.endpoint == "sign_in.sign_out":
+            return redirect(url_for("sign_in.form"))
+        advice = "Sign in, and what you typed is back." if is_kept else "Sign in and try again."
+        flash(f"You were signed out, so nothing was saved. {advice}", "error")
+        return redirect(url_for("sign_in.form", next=None if key.page == "/" else key.page))
+    if key.member_id not in (None, member_id):
+        flash("That page was opened by someone else, so nothing was saved.", "error")
+        return redirect(url_for("bugs.home"))
+    if not is_kept:
+        flash("That form had expired, so nothing was saved. Try again.", "error")
+    return redirect(request.script_root + key.page)
+
+
+def page_of_form() -> Response | None:
+    """A preview or a refused form leaves an address that takes only POST in the address bar.
+
+    Opening that leads to the nearest page above it.
+    """
+    routes, path = current_app.url_map.bind(""), request.path
+    while path := path.rpartition("/")[0]:
+        try:
+            endpoint, arguments = routes.match(path, "GET")
+        except HTTPException:
+            continue
+        return redirect(url_for(endpoint, **arguments))
+    return None

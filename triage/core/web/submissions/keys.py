@@ -1,0 +1,78 @@
+"""The hidden `form_key` of every form, and the encryption of what is stored about forms."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from cryptography.fernet import Fernet
+from flask import request
+from flask_login import current_user
+from itsdangerous import BadData, URLSafeSerializer
+
+from triage.core.settings import AppSettings, current_settings
+from triage.core.web.access import is_for_api
+
+# Each form of a page carries its address.
+_LONGEST_ADDRESS = 2000
+_CACHED = "triage.form_key"
+
+
+@dataclass(frozen=True)
+class FormKey:
+    """For whom a form was drawn, and on which page. It is signed, so both can be trusted."""
+
+    member_id: int | None
+    page: str
+
+
+def form_key() -> str:
+    """New each time that a page is drawn, which tells a second click from a second entry."""
+    if _CACHED not in request.environ:
+        values = [signed_in_id(), current_page(), secrets.token_urlsafe(16)]
+        request.environ[_CACHED] = _serializer().dumps(values)
+    return str(request.environ[_CACHED])
+
+
+def posted_key() -> FormKey | None:
+    # Parsing a webhook's body as a form would use it up.
+    if request.method != "POST" or is_for_api(request) or request.blueprint == "hooks":
+        return None
+    try:
+        member_id, page, _ = _serializer().loads(request.form.get("form_key", ""))
+    except BadData:
+        return None
+    return FormKey(member_id, page)
+
+
+def current_page() -> str:
+    """The address that shows this page, with its query. After a form, that of the form's page."""
+    if key := posted_key():
+        return key.page
+    address = requested_address()
+    return address if len(address) <= _LONGEST_ADDRESS else quote(request.path)
+
+
+def requested_address() -> str:
+    query = quote(request.query_string, safe="%&=+/:,;@?")
+    return quote(request.path) + (f"?{query}" if query else "")
+
+
+def signed_in_id() -> int | None:
+    return int(current_user.id) if current_user.is_authenticated else None
+
+
+def derive_key(purpose: str) -> bytes:
+    secret = current_settings(AppSettings).secret_key.get_secret_value()
+    return hmac.digest(secret.encode(), purpose.encode(), "sha256")
+
+
+def cipher(purpose: str) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(derive_key(purpose)))
+
+
+def _serializer() -> URLSafeSerializer:
+    options = {"digest_method": hashlib.sha256}
+    return URLSafeSerializer(derive_key("form key"), signer_kwargs=options)

@@ -1,0 +1,184 @@
+"""Keeps what was typed into a form that was not sent, and gives it back on the form's page.
+
+That is a form sent after the sign-in had ended, or one that was half filled in when another on the
+page was sent; `forms.js` sends those along. The browser keeps nothing, and only the member for whom
+the form was drawn gets it back.
+"""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+import msgspec
+import sqlalchemy as sa
+from cryptography.fernet import InvalidToken
+from flask import Blueprint, current_app, redirect, request
+from flask.typing import ResponseReturnValue
+from markupsafe import escape
+from werkzeug.exceptions import HTTPException
+
+from triage.cases.queries import find_case
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.web.submissions.keys import (
+    FormKey,
+    cipher,
+    current_page,
+    derive_key,
+    posted_key,
+    requested_address,
+    signed_in_id,
+)
+from triage.core.web.submissions.models import UnsentForm
+from triage.people.accounts.models import Member
+
+blueprint = Blueprint("unsent", __name__, url_prefix="/unsent")
+
+UNSENT_LIFETIME = timedelta(days=7)
+MAX_UNSENT_FORMS = 50
+# The field in which forms.js sends the page's other forms.
+OTHER_FORMS = "other_forms"
+
+_NEVER_KEPT = ("csrf_token", "form_key", OTHER_FORMS)
+_NOT_TYPED = ("seen", "version", "origin")
+_SECRETS = ("password", "secret", "token")
+
+
+class TypedForm(msgspec.Struct):
+    action: str
+    fields: dict[str, list[str]]
+    page: str = ""
+    # They pressed its button, and `fields` is the whole form. Otherwise it is what they changed.
+    was_submitted: bool = False
+
+    @property
+    def id(self) -> str:
+        return derive_key(f"unsent form {self.page} {self.action} {sorted(self.fields)}").hex()[:32]
+
+    @property
+    def typed(self) -> dict[str, str]:
+        texts = {name: ", ".join(filter(None, values)) for name, values in self.fields.items()}
+        return {name: text for name, text in texts.items() if text and name not in _NOT_TYPED}
+
+    @property
+    def is_here(self) -> bool:
+        return urlsplit(self.page).path == urlsplit(current_page()).path
+
+
+@blueprint.post("/<form_id>/discard")
+def discard(form_id: str) -> ResponseReturnValue:
+    with transaction():
+        _delete(UnsentForm.id == _row_id(signed_in_id(), form_id))
+    if request.headers.get("X-Restored"):
+        return "", 204
+    return redirect(request.script_root + (key.page if (key := posted_key()) else "/"))
+
+
+def unsent_forms() -> list[TypedForm]:
+    """Those of the member who is signed in, oldest first."""
+    is_recent = UnsentForm.kept_at > clock.now() - UNSENT_LIFETIME
+    query = sa.select(UnsentForm.content).where(UnsentForm.member_id == signed_in_id(), is_recent)
+    forms = []
+    for content in db.session.scalars(query.order_by(UnsentForm.kept_at)):
+        with suppress(InvalidToken):  # The secret key has been replaced since.
+            plain = cipher("unsent form").decrypt(content)
+            forms.append(msgspec.json.decode(plain, type=TypedForm))
+    return [form for form in forms if not is_about_hidden_bug(_arguments_of(form.action))]
+
+
+def text_without_form(html: str) -> dict[str, str]:
+    """What was just sent, if the page that answers has neither its form nor its text.
+
+    That happens when someone else was quicker, so that the form is no longer offered.
+    """
+    if (key := posted_key()) is None:
+        return {}
+    form, action = _posted_form(key), quote(request.script_root + request.path)
+    if re.search(f'action="{re.escape(action)}["?#]', html) or any(map(_is_secret, form.fields)):
+        return {}
+    return {name: text for name, text in form.typed.items() if escape(text) not in html}
+
+
+def keep_other_forms() -> None:
+    """Before each view. A form that arrives is no longer unsent."""
+    if (key := posted_key()) is None or key.member_id is None or key.member_id != signed_in_id():
+        return
+    _keep(key, _other_forms())
+    arrived = UnsentForm.id == _row_id(key.member_id, _posted_form(key).id)
+    if db.session.scalar(sa.select(sa.exists().where(arrived))):
+        with transaction():
+            _delete(arrived)
+
+
+def keep_posted_form(key: FormKey) -> bool:
+    """Return whether it was kept. One with a password never is, and nor is a file."""
+    _keep(key, _other_forms())
+    form = _posted_form(key)
+    # Without its file it cannot be sent again as it is, so it only fills its form.
+    form.was_submitted = request.mimetype != "multipart/form-data"
+    return bool(form.typed) and _keep(key, [form])
+
+
+def is_about_hidden_bug(arguments: Mapping[str, Any] | None) -> bool:
+    """Whether the arguments of a route name a bug that is restricted."""
+    case = find_case(arguments["bug_id"]) if arguments and "bug_id" in arguments else None
+    return case is not None and case.bug is None
+
+
+def _posted_form(key: FormKey) -> TypedForm:
+    fields = {name: values for name, values in request.form.lists() if name not in _NEVER_KEPT}
+    action = quote(request.script_root) + requested_address()
+    return TypedForm(action, fields, key.page, was_submitted=True)
+
+
+def _other_forms() -> list[TypedForm]:
+    try:
+        forms = msgspec.json.decode(request.form.get(OTHER_FORMS, "[]"), type=list[TypedForm])
+    except (msgspec.DecodeError, RecursionError):
+        return []
+    # Without `was_submitted` no button is offered, so the address is only ever compared.
+    return [TypedForm(form.action, form.fields) for form in forms[:MAX_UNSENT_FORMS]]
+
+
+def _keep(key: FormKey, forms: list[TypedForm]) -> bool:
+    forms = [form for form in forms if not any(map(_is_secret, form.fields))]
+    member = db.session.get(Member, key.member_id) if forms and key.member_id else None
+    if member is None or not member.active:
+        return False
+    with transaction():
+        now = clock.now()
+        for form in forms:
+            form.page = key.page
+            content = cipher("unsent form").encrypt(msgspec.json.encode(form)).decode()
+            row_id = _row_id(member.id, form.id)
+            db.session.merge(
+                UnsentForm(id=row_id, member_id=member.id, kept_at=now, content=content)
+            )
+        theirs = sa.select(UnsentForm.id).where(UnsentForm.member_id == member.id)
+        surplus = theirs.order_by(UnsentForm.kept_at.desc()).offset(MAX_UNSENT_FORMS)
+        _delete(UnsentForm.id.in_(surplus) | (UnsentForm.kept_at <= now - UNSENT_LIFETIME))
+    return True
+
+
+def _is_secret(name: str) -> bool:
+    # After a colon comes the team's own text, as in `seat:Toolkit::Password Manager`.
+    return any(word in name.partition(":")[0] for word in _SECRETS)
+
+
+def _row_id(member_id: int | None, form_id: str) -> str:
+    return derive_key(f"unsent form of {member_id} {form_id}").hex()
+
+
+def _delete(condition: sa.ColumnElement[bool]) -> None:
+    db.session.execute(sa.delete(UnsentForm).where(condition))
+
+
+def _arguments_of(action: str) -> Mapping[str, Any]:
+    path = unquote(action.partition("?")[0]).removeprefix(request.script_root)
+    try:
+        return current_app.url_map.bind("").match(path, "POST")[1]
+    except HTTPException:
+        return {}

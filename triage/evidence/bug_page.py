@@ -1,0 +1,89 @@
+"""What the pages and the API show of a bug: its profiles and hints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from flask import Response, abort, stream_with_context
+
+from triage.cases.kinds import IN_PROGRESS
+from triage.cases.models import Case
+from triage.core.db import db
+from triage.core.web.downloads import attachment
+from triage.evidence.hints import showing
+from triage.evidence.hints.models import Hint, HintedBug
+from triage.evidence.profiles import store
+from triage.evidence.profiles.finding import attachment_key, link_key
+from triage.evidence.profiles.models import Origin, Profile, ProfileState
+from triage.toolkit.profiles.draft import draft_from
+from triage.toolkit.profiles.summary import Summary
+
+
+@dataclass(frozen=True)
+class Evidence:
+    # Newest first.
+    profiles: list[Profile]
+    leading: Profile | None
+    summary: Summary | None
+    hints: list[Hint]
+    similar: list[showing.SimilarCase]
+    # Empty unless a job is still to change what is shown.
+    awaited: str
+
+    @property
+    def read(self) -> list[Profile]:
+        return [each for each in self.profiles if each.state is ProfileState.READ]
+
+    @property
+    def uploads(self) -> list[Profile]:
+        return [each for each in self.profiles if each.origin is Origin.UPLOAD]
+
+    @cached_property
+    def draft(self) -> str:
+        if self.leading is None or self.summary is None:
+            return ""
+        return draft_from(self.summary, store.address_of(self.leading))
+
+    def of_link(self, link: str) -> Profile | None:
+        return self._with_key(link_key(link))
+
+    def of_attachment(self, attachment_id: int) -> Profile | None:
+        return self._with_key(attachment_key(attachment_id))
+
+    def _with_key(self, key: str) -> Profile | None:
+        return next((each for each in self.profiles if each.key == key), None)
+
+
+def evidence_of(case: Case) -> Evidence:
+    profiles = store.profiles_of(case.bug_id)
+    leading, is_open = store.leading(profiles), case.state in IN_PROGRESS
+    return Evidence(
+        profiles,
+        leading,
+        store.summary_of(leading) if leading else None,
+        showing.hints_for(case.bug_id) if is_open else [],
+        showing.similar_cases(case.bug_id) if is_open else [],
+        progress_of(case, profiles),
+    )
+
+
+def progress_of(case: Case, profiles: Sequence[Profile]) -> str:
+    """It changes with each step that the jobs take on this bug's profiles, and ends up empty."""
+    steps = [f"{p.id}.{bool(p.problem):d}" for p in profiles if p.state is ProfileState.PENDING]
+    if profiles and case.state in IN_PROGRESS:
+        hinted = db.session.get(HintedBug, case.bug_id)
+        steps += [] if hinted and hinted.is_done else ["hints"]
+    return " ".join(steps)
+
+
+def profile_or_404(profile_id: int) -> Profile:
+    return store.get_profile(profile_id) or abort(404, f"There is no profile {profile_id}.")
+
+
+def file_of(profile: Profile) -> Response:
+    if not profile.has_file:
+        abort(404, "The file of this profile is not stored.")
+    content = stream_with_context(store.content_of(profile))
+    response = attachment(f"bug-{profile.bug_id}-profile-{profile.id}", content)
+    response.content_length = profile.size or 0
+    return response

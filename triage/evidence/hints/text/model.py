@@ -1,0 +1,77 @@
+"""Predicts a bug's component from its summary, and finds similar earlier bugs.
+
+Importing this module needs the `hints` extra: see `examples.has_extra`.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from triage.evidence.hints.text.calibration import Calibration
+from triage.evidence.hints.text.corpus import NO_LABEL, Corpus, Floats, Integers, seconds
+from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD, Example, Guess, Query, Similar
+from triage.evidence.hints.text.storage import pack, unpack
+
+MIN_SIMILARITY = 0.45
+
+
+@dataclass(frozen=True)
+class TextModel:
+    _corpus: Corpus
+    _calibration: Calibration
+
+    @classmethod
+    def train(cls, examples: Iterable[Example]) -> Self:
+        """Train on examples in any order. Without any, the model predicts nothing."""
+        corpus = Corpus.of(examples)
+        return cls(corpus, Calibration.learn(corpus))
+
+    def rank(self, queries: Sequence[Query], count: int = 3) -> list[list[Guess]]:
+        """Return each query's best distinct components, however unlikely they are."""
+        return [self._best(query, count) for query in queries]
+
+    def suggest(self, query: Query, threshold: float = DEFAULT_THRESHOLD) -> list[Guess]:
+        """Return the components whose probability reaches the threshold, which is usually none."""
+        return [guess for guess in self.rank([query])[0] if guess.chance >= threshold]
+
+    def similar(self, query: Query, count: int = 5, least: float = MIN_SIMILARITY) -> list[Similar]:
+        """Return the most similar examples that were filed no later than the query, best first."""
+        corpus = self._corpus
+        scores = np.minimum(corpus.likeness(corpus.row_of(query.summary)), 1)
+        earlier = corpus.times <= seconds(query.filed, math.inf)
+        found = np.flatnonzero(earlier & (corpus.ids != query.id) & (scores >= least))
+        best = found[np.argsort(-scores[found], kind="stable")[:count]]
+        return [Similar(int(corpus.ids[example]), float(scores[example])) for example in best]
+
+    def to_bytes(self) -> bytes:
+        """Serialise the model: bug IDs, dates, component names and hashes, but no summary text."""
+        return pack(self._corpus, self._calibration)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self | None:
+        """Load a model, or return None if it is corrupt or from another version."""
+        parts = unpack(stored)
+        return cls(*parts) if parts else None
+
+    def _best(self, query: Query, count: int) -> list[Guess]:
+        corpus = self._corpus
+        visible = np.flatnonzero((corpus.labels != NO_LABEL) & (corpus.ids != query.id))
+        if not len(visible):
+            return []
+        row = corpus.row_of(query.summary)
+        evidence = corpus.evidence(row, seconds(query.filed, math.inf), visible)
+        likeness = corpus.likeness(row)
+        return [
+            Guess(self._product(label, visible, likeness), corpus.components[label], chance)
+            for label, chance in self._calibration.ranked(evidence)[:count]
+        ]
+
+    def _product(self, label: int, visible: Integers, likeness: Floats) -> str | None:
+        """Return the product of the component's most similar example; the newest wins a tie."""
+        corpus = self._corpus
+        newest_first = visible[corpus.labels[visible] == label][::-1]
+        product = int(corpus.product_labels[newest_first[likeness[newest_first].argmax()]])
+        return None if product == NO_LABEL else corpus.products[product]

@@ -1,0 +1,151 @@
+"""Trains the text model on our cases and on earlier bugs from the tracker."""
+
+import hashlib
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from triage.cases.kinds import State
+from triage.cases.models import Case
+from triage.cases.sync.models import sync_status
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.db.scrubbing import empty_write_ahead_log
+from triage.core.settings import current_settings
+from triage.evidence.hints.models import learning, outdate_hints
+from triage.evidence.hints.table import component_resolver
+from triage.evidence.hints.text.examples import MAX_EXAMPLES, Example
+from triage.trackers.bugzilla.bug_search import read_search
+from triage.trackers.bugzilla.client import configured_tracker
+from triage.trackers.bugzilla.earlier_bugs import newest_matching
+from triage.trackers.bugzilla.errors import TrackerError
+from triage.trackers.bugzilla.models import EarlierBug, MirroredBug
+from triage.trackers.bugzilla.values import Component
+
+if TYPE_CHECKING:
+    from triage.evidence.hints.text.model import TextModel
+
+SEARCH_INTERVAL = timedelta(days=1)
+RETRY_INTERVAL = timedelta(hours=1)
+TRAINING_INTERVAL = timedelta(hours=1)
+
+# Before a decision, a bug's component is only where it happened to be filed.
+_FINAL_STATES = (State.APPROVED, State.DECLINED, State.CLOSED)
+
+
+def is_search_due() -> bool:
+    """Return whether to search now. After a failed pull we do not, to spare Bugzilla."""
+    status, pull = learning(), sync_status()
+    if pull.error or pull.succeeded_at is None:
+        return False
+    if status.searched_at is None or status.search != _search_settings():
+        return True
+    interval = RETRY_INTERVAL if status.error else SEARCH_INTERVAL
+    return abs(clock.now() - status.searched_at) >= interval
+
+
+def search_tracker() -> None:
+    """Replace the stored list of earlier bugs. On `TrackerError` it is left unchanged."""
+    try:
+        rows = _earlier_bugs()
+    except TrackerError as error:
+        with transaction():
+            _record_search(str(error))
+        raise
+    with transaction():
+        db.session.execute(sa.delete(EarlierBug))
+        if rows:
+            db.session.execute(sa.insert(EarlierBug), rows)
+        _record_search("")
+    empty_write_ahead_log()
+
+
+def is_training_due() -> bool:
+    checked_at = learning().checked_at
+    return checked_at is None or abs(clock.now() - checked_at) >= TRAINING_INTERVAL
+
+
+def train() -> None:
+    """Retrain the model if the examples have changed or the stored model cannot be loaded."""
+    examples = _examples()
+    digest = hashlib.sha256(repr(examples).encode()).hexdigest()
+    is_current = digest == learning().digest and (not examples or stored_model() is not None)
+    db.session.rollback()  # Do not hold a read transaction while training.
+    stored = _model_class().train(examples).to_bytes() if examples and not is_current else None
+    with transaction():
+        db.session.add(status := learning())
+        status.checked_at = clock.now()
+        if not is_current:
+            status.model, status.digest, status.trained_at = stored, digest, clock.now()
+            status.examples = sum(example.component is not None for example in examples)
+            outdate_hints()
+
+
+def stored_model() -> "TextModel | None":
+    stored = learning().model
+    return _model_class().from_bytes(stored) if stored else None
+
+
+def _model_class() -> "type[TextModel]":
+    from triage.evidence.hints.text.model import TextModel  # Slow, and needs the extra.
+
+    return TextModel
+
+
+def _search_settings() -> str:
+    settings = current_settings()
+    return f"{settings.hints.search} {settings.hints.max_bugs} {settings.bugzilla.products}"
+
+
+def _earlier_bugs() -> list[dict[str, object]]:
+    settings = current_settings()
+    if not settings.hints.search:
+        return []
+    search = read_search(settings.hints.search).within(settings.bugzilla.products)
+    db.session.rollback()
+    with configured_tracker() as tracker:
+        bugs = newest_matching(tracker.connection, search, settings.hints.max_bugs)
+    return [
+        {"filed_at": bug.creation_time, **bug.model_dump(exclude={"creation_time", "groups"})}
+        for bug in bugs
+    ]
+
+
+def _record_search(error: str) -> None:
+    db.session.add(status := learning())
+    status.search, status.searched_at, status.error = _search_settings(), clock.now(), error
+    if not error:
+        status.checked_at = None
+
+
+def _examples() -> list[Example]:
+    resolve, found = component_resolver(), {}
+
+    def label(product: str, component: str) -> tuple[str | None, str | None]:
+        return resolve(Component(product, component)) or (None, None)
+
+    # A bug that has a case is taken from the mirror, so restricted ones are left out.
+    earlier = sa.select(EarlierBug).where(~sa.exists().where(Case.bug_id == EarlierBug.id))
+    for bug in db.session.scalars(earlier):
+        found[bug.id] = Example(
+            bug.id, bug.summary, bug.filed_at, *label(bug.product, bug.component)
+        )
+    filed = MirroredBug.fields["creation_time"].as_string()
+    cases = (
+        sa.select(
+            MirroredBug.id,
+            MirroredBug.summary,
+            filed,
+            MirroredBug.product,
+            MirroredBug.component,
+            Case.state,
+        )
+        .join(Case, Case.bug_id == MirroredBug.id)
+        .order_by(MirroredBug.id.desc())
+        .limit(MAX_EXAMPLES)
+    )
+    for bug_id, summary, when, product, component, state in db.session.execute(cases):
+        place = label(product, component) if state in _FINAL_STATES else (None, None)
+        found[bug_id] = Example(bug_id, summary, datetime.fromisoformat(when), *place)
+    return [found[bug_id] for bug_id in sorted(found)[-MAX_EXAMPLES:]]

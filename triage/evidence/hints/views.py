@@ -1,0 +1,64 @@
+"""What component hints are made from: the team's table, and the text model."""
+
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from triage.core.web.access import forbid_unless
+from triage.core.web.body_limits import body_limit
+from triage.core.web.downloads import csv_file
+from triage.core.web.edit_forms import unchanged
+from triage.core.web.forms import status_of
+from triage.core.web.request_limits import ROOM_FOR_THE_FORM
+from triage.evidence.hints import table
+from triage.evidence.hints.models import learning
+from triage.evidence.hints.rule_file import read_rules, write_rules
+from triage.evidence.hints.text.examples import has_extra
+from triage.lib.errors import InputError
+from triage.lib.spreadsheet import MAX_FILE_BYTES
+from triage.lib.text import counted
+from triage.people.accounts.models import Role
+
+blueprint = Blueprint("hints", __name__, url_prefix="/hints")
+
+
+@blueprint.before_request
+def admins_only() -> None:
+    forbid_unless(Role.ADMIN)
+
+
+@blueprint.get("")
+def index() -> ResponseReturnValue:
+    return _page()
+
+
+@blueprint.post("")
+@body_limit(lambda: MAX_FILE_BYTES + ROOM_FOR_THE_FORM)
+def upload() -> ResponseReturnValue:
+    warnings: list[str] = []
+    try:
+        if not (file := request.files.get("file")):
+            raise InputError("Choose a file.")
+        rules = read_rules(file.read(), request.form.get("encoding"), warnings.append)
+        with unchanged("the table", table.stored_rules):
+            table.replace_rules(rules)
+    except InputError as error:
+        return _page(str(error)), status_of(error)
+    flash(" ".join([f"The table now has {counted(len(rules), 'rule')}.", *warnings]))
+    return redirect(url_for(".index"))
+
+
+@blueprint.get("/rules.csv")
+def export() -> Response:
+    return csv_file("rules.csv", write_rules(table.stored_rules()))
+
+
+def _page(problem: str = "") -> str:
+    rules = table.stored_rules()
+    return render_template(
+        "evidence/hints/index.html",
+        count=len(rules),
+        rules=rules,
+        warning=table.warning_about(rules),
+        problem=problem,
+        learning=learning() if has_extra() else None,
+    )

@@ -1,0 +1,136 @@
+"""A bug's profiles, their summaries, and its component hints."""
+
+from datetime import datetime
+from typing import Any
+
+from flask import Response, request
+from msgspec import to_builtins
+from pydantic import BaseModel, Field
+
+from triage.cases.api import readable_case
+from triage.core.api.blueprints import FILE_BODY, api_blueprint
+from triage.core.api.bodies import Query
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_member
+from triage.core.web.body_limits import body_limit
+from triage.core.web.request_limits import upload_limit
+from triage.evidence.bug_page import evidence_of, file_of, profile_or_404
+from triage.evidence.hints.models import Ground
+from triage.evidence.profiles import store
+from triage.evidence.profiles.models import Origin, Profile, ProfileState
+
+blueprint = api_blueprint("profiles", __name__, takes_files=True)
+
+
+class UploadQuery(Query):
+    name: str = Field("profile", description="What the bug's page calls it.")
+
+
+class ProfileRecord(BaseModel):
+    id: int
+    bug: int
+    origin: Origin
+    name: str
+    address: str = Field(description="Where people find it.")
+    state: ProfileState
+    problem: str = Field(description="Why it failed, or is still pending.")
+    size: int | None = Field(description="In bytes; null unless the file is stored.")
+    created_at: datetime
+
+
+class SummarisedProfile(ProfileRecord):
+    summary: dict[str, Any] | None = Field(description="Null until it has been read.")
+
+
+class HintRecord(BaseModel):
+    product: str
+    component: str
+    ground: Ground
+    strength: float = Field(description="The share of the profile's work, or the text's chance.")
+    evidence: str
+
+
+class SimilarRecord(BaseModel):
+    bug: int
+    score: float
+    may_be_duplicate: bool
+
+
+class Hints(BaseModel):
+    components: list[HintRecord]
+    similar: list[SimilarRecord]
+    draft: str = Field(description="Of the next steps; empty without a profile.")
+    profile: int | None = Field(description="The one that the draft rests on.")
+
+
+@blueprint.operation("GET", "/cases/<int:bug_id>/profiles")
+def list_profiles(bug_id: int, query: Paging) -> Page[ProfileRecord]:
+    """List a bug's profiles, the newest first."""
+    return query.page_of(store.profiles_of(readable_case(bug_id).bug_id), _record)
+
+
+@blueprint.operation(
+    "POST", "/cases/<int:bug_id>/profiles", status=202, extensions={"requestBody": FILE_BODY}
+)
+@body_limit(upload_limit)
+def upload_profile(bug_id: int, query: UploadQuery) -> ProfileRecord:
+    """Add a profile, which a job then reads. The same file again gives the same profile."""
+    readable_case(bug_id)
+    return _record(store.upload(bug_id, current_member(), query.name, request.stream))
+
+
+@blueprint.operation("GET", "/profiles/<int:profile_id>")
+def get_profile(profile_id: int) -> SummarisedProfile:
+    """Read a profile's summary."""
+    profile = profile_or_404(profile_id)
+    summary = to_builtins(store.summary_of(profile))
+    return SummarisedProfile(**dict(_record(profile)), summary=summary)
+
+
+@blueprint.operation(
+    "GET", "/profiles/<int:profile_id>/file", content_type="application/octet-stream"
+)
+def download_profile(profile_id: int) -> Response:
+    """Download a profile as it came."""
+    return file_of(profile_or_404(profile_id))
+
+
+@blueprint.operation("POST", "/profiles/<int:profile_id>/retry")
+def retry_profile(profile_id: int) -> ProfileRecord:
+    """Have one that failed read again."""
+    return _record(store.retry(profile_or_404(profile_id).id))
+
+
+@blueprint.operation("DELETE", "/profiles/<int:profile_id>")
+def remove_profile(profile_id: int) -> None:
+    """Remove an upload of yours or, as an admin, anyone's."""
+    store.remove(profile_or_404(profile_id).id, current_member())
+
+
+@blueprint.operation("GET", "/cases/<int:bug_id>/hints")
+def get_hints(bug_id: int) -> Hints:
+    """Read the likely components, the similar earlier bugs and a draft of the analysis."""
+    evidence = evidence_of(readable_case(bug_id))
+    return Hints(
+        components=[HintRecord.model_validate(h, from_attributes=True) for h in evidence.hints],
+        similar=[
+            SimilarRecord(bug=s.case.bug_id, score=s.score, may_be_duplicate=s.may_be_duplicate)
+            for s in evidence.similar
+        ],
+        draft=evidence.draft,
+        profile=evidence.leading.id if evidence.leading else None,
+    )
+
+
+def _record(profile: Profile) -> ProfileRecord:
+    return ProfileRecord(
+        id=profile.id,
+        bug=profile.bug_id,
+        origin=profile.origin,
+        name=profile.name,
+        address=store.address_of(profile),
+        state=profile.state,
+        problem=profile.problem,
+        size=profile.size,
+        created_at=profile.created_at,
+    )

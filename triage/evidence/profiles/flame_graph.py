@@ -1,0 +1,75 @@
+"""Lays out a thread's calls as a flame graph, and colours its categories. Pure."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import cycle
+
+from triage.toolkit.profiles.summary import Detail, Function
+
+# Those that the Firefox Profiler gives them, so that the two can be read side by side.
+_HUES = {
+    "javascript": "yellow",
+    "layout": "purple",
+    "graphics": "green",
+    "dom": "blue",
+    "gc / cc": "orange",
+    "network": "teal",
+    "other": "grey",
+    "": "grey",
+}
+_FURTHER_HUES = ("blue", "green", "pink", "teal", "purple", "orange", "yellow")
+
+
+@dataclass(frozen=True)
+class Box:
+    function: Function
+    weight: float
+    # An index into the boxes. The first stands for the whole thread, and has -1.
+    caller: int
+    depth: int
+    # As shares of the first.
+    start: float
+    width: float
+    hue: str
+
+
+def category_hues(detail: Detail) -> dict[str, str]:
+    names = [name for name, _ in detail.categories]
+    known = {name: _HUES[name.lower()] for name in names if name.lower() in _HUES}
+    free = [hue for hue in _FURTHER_HUES if hue not in known.values()]
+    return known | dict(zip((name for name in names if name not in known), cycle(free)))
+
+
+def flame_boxes(detail: Detail) -> list[Box]:
+    """Each caller comes before its callees, the heaviest of which is leftmost."""
+    callees = defaultdict(list)
+    for index in sorted(range(len(detail.calls)), key=lambda index: -detail.calls[index].total):
+        callees[detail.calls[index].caller].append(index)
+    whole = max(detail.weight, sum(detail.calls[index].total for index in callees[-1]))
+    if whole <= 0 or not detail.calls:
+        return []
+    hues, boxes = _function_hues(detail), list[Box]()
+    # A stack of our own, since calls may nest deeper than Python's.
+    pending = [(-1, Box(Function("All", 0, whole), whole, -1, 0, 0, 1, "grey"))]
+    while pending:
+        index, box = pending.pop()
+        start, row = box.start, []
+        for callee in callees[index]:
+            call = detail.calls[callee]
+            function, width = detail.functions[call.function], call.total / whole
+            place = len(boxes), box.depth + 1, start, width
+            row.append((callee, Box(function, call.total, *place, hues[call.function])))
+            start += width
+        boxes.append(box)
+        pending += reversed(row)
+    return boxes
+
+
+def _function_hues(detail: Detail) -> list[str]:
+    """By category or, where that would make all alike, by library or file."""
+    if len(detail.categories) > 1:
+        hues = category_hues(detail)
+        return [hues.get(function.category, "grey") for function in detail.functions]
+    places = [function.library or function.file for function in detail.functions]
+    hues = dict(zip(dict.fromkeys(places), cycle(_FURTHER_HUES)))
+    return [hues[place] for place in places]

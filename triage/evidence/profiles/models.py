@@ -1,0 +1,109 @@
+"""Tables for a bug's profiles, their files, and the analyses that are based on them."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from triage.core.db import Base, stored_enum
+from triage.people.accounts.models import Member
+
+
+class Origin(StrEnum):
+    ATTACHMENT = "attachment"
+    LINK = "link"
+    UPLOAD = "upload"
+
+
+class ProfileState(StrEnum):
+    PENDING = "pending"
+    READ = "read"
+    FAILED = "failed"
+    # An attachment that is not a profile. It is never shown; the row prevents a second check.
+    IGNORED = "ignored"
+
+
+def _cascade_from(table: str, column: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        ["bug_id", column],
+        [f"{table}.bug_id", f"{table}.id"],
+        name=f"fk_profile_{column}",
+        ondelete="CASCADE",
+    )
+
+
+class Profile(Base):
+    """A bug's profile. One from Bugzilla is deleted with its attachment or comment."""
+
+    __tablename__ = "profile"
+    __table_args__ = (
+        sa.UniqueConstraint("bug_id", "key"),
+        sa.Index(None, "state", "next_try_at"),
+        _cascade_from("mirror_attachment", "attachment_id"),
+        _cascade_from("mirror_comment", "comment_id"),
+        # The job may still be working on a deleted profile, so IDs must never be reused.
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"))
+    origin: Mapped[Origin] = mapped_column(stored_enum(Origin))
+    # Identifies duplicates: the hash of an upload or a link, or an attachment's ID.
+    key: Mapped[str]
+    name: Mapped[str]
+    attachment_id: Mapped[int | None]
+    comment_id: Mapped[int | None]
+    uploader_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
+    # The link as written in the comment.
+    link: Mapped[str] = mapped_column(default="")
+    # Its Firefox Profiler URL, if it came from there.
+    viewer_url: Mapped[str] = mapped_column(default="")
+    # False for an attachment not labelled as a profile, which is hidden until it parses as one.
+    is_claimed: Mapped[bool] = mapped_column(default=True)
+
+    state: Mapped[ProfileState] = mapped_column(
+        stored_enum(ProfileState), default=ProfileState.PENDING
+    )
+    # One sentence: why it failed, or why it is still pending.
+    problem: Mapped[str] = mapped_column(default="")
+    attempts: Mapped[int] = mapped_column(default=0)
+    next_try_at: Mapped[datetime | None]
+    # When it was attached, linked or uploaded.
+    created_at: Mapped[datetime]
+    read_at: Mapped[datetime | None]
+
+    # The original size in bytes. None if the file is not stored.
+    size: Mapped[int | None]
+    packed_summary: Mapped[bytes | None] = mapped_column(sa.LargeBinary, deferred=True)
+    # The `SUMMARY_VERSION` that made it.
+    summary_version: Mapped[int] = mapped_column(default=0, server_default="0")
+
+    uploader: Mapped[Member | None] = relationship()
+
+    @property
+    def has_file(self) -> bool:
+        return self.size is not None
+
+
+class Piece(Base):
+    """One chunk of a profile's file, compressed separately."""
+
+    __tablename__ = "profile_piece"
+
+    profile_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("profile.id", ondelete="CASCADE"), primary_key=True
+    )
+    number: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes] = mapped_column(sa.LargeBinary)
+
+
+class AnalysisBasis(Base):
+    __tablename__ = "analysis_basis"
+
+    analysis_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("analysis.id"), primary_key=True, autoincrement=False
+    )
+    profile_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("profile.id", ondelete="CASCADE"), index=True
+    )

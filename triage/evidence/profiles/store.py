@@ -1,0 +1,228 @@
+"""Queries and actions on a bug's profiles. Profiles of a restricted bug are never returned."""
+
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.orm import joinedload
+
+from triage.cases.models import Analysis
+from triage.cases.queries import require_case
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.settings import current_settings
+from triage.evidence.hints.models import outdate_hints
+from triage.evidence.profiles import pieces
+from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
+from triage.evidence.settings import ProfilesSettings
+from triage.lib.errors import InputError
+from triage.lib.text import MAX_ID, shortened
+from triage.people.accounts.models import Member, Role
+from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
+from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
+
+MAX_NAME_LENGTH = 200
+
+_OUTDATED = (
+    "An earlier version of Perf Triage made this summary, and its figures may be wrong. "
+    "It is made again if the file is still stored."
+)
+
+_IS_SHOWN = sa.and_(
+    sa.exists().where(MirroredBug.id == Profile.bug_id),
+    Profile.is_claimed,
+    Profile.state != ProfileState.IGNORED,
+)
+
+
+def profiles_of(bug_id: int) -> list[Profile]:
+    """Return the bug's profiles, newest first."""
+    query = _select_shown().where(Profile.bug_id == bug_id)
+    return list(db.session.scalars(query.order_by(Profile.created_at.desc(), Profile.id.desc())))
+
+
+def leading(profiles: Iterable[Profile]) -> Profile | None:
+    """Return the newest profile that has been read, which the page, the draft and the hints use."""
+    return next((each for each in profiles if each.state is ProfileState.READ), None)
+
+
+def address_of(profile: Profile) -> str:
+    """Return the URL at which to find the profile. That of an upload works only for members."""
+    settings = current_settings()
+    if profile.attachment_id is not None:
+        return settings.bugzilla.attachment_link(profile.attachment_id)
+    return profile.link or settings.app.link(f"/profiles/{profile.id}")
+
+
+def get_profile(profile_id: int) -> Profile | None:
+    if not 0 < profile_id <= MAX_ID:
+        return None
+    return db.session.scalar(_select_shown().where(Profile.id == profile_id))
+
+
+def require_profile(profile_id: int) -> Profile:
+    if profile := get_profile(profile_id):
+        return profile
+    raise InputError(f"There is no profile {profile_id}.", field="profile")
+
+
+def summary_of(profile: Profile) -> Summary | None:
+    """Return the summary, or None if the profile has not been read."""
+    return summaries_of([profile]).get(profile.id)
+
+
+def summaries_of(profiles: Iterable[Profile]) -> dict[int, Summary]:
+    """Return the existing summaries by profile ID, in one query."""
+    query = sa.select(Profile.id, Profile.packed_summary, Profile.summary_version)
+    rows = db.session.execute(query.where(Profile.id.in_([each.id for each in profiles])))
+    return {key: _unpack_summary(packed, version) for key, packed, version in rows if packed}
+
+
+def _unpack_summary(packed: bytes, version: int) -> Summary:
+    summary = msgspec.json.decode(zlib.decompress(packed), type=Summary)
+    if version < SUMMARY_VERSION:
+        summary.notes.append(_OUTDATED)
+    return summary
+
+
+def keep_summary(profile: Profile, summary: Summary) -> None:
+    """Store the summary and mark the profile as read. Call it in a transaction."""
+    profile.packed_summary = zlib.compress(msgspec.json.encode(summary))
+    profile.state, profile.problem, profile.read_at = ProfileState.READ, "", clock.now()
+    profile.is_claimed, profile.next_try_at = True, None
+    profile.summary_version, profile.attempts = SUMMARY_VERSION, 0
+
+
+def content_of(profile: Profile) -> Iterator[bytes]:
+    """Return the original file in chunks. Iterate within the application context."""
+    if profile.size is None:
+        raise InputError("The file of this profile is not stored.")
+    return pieces.read(profile.id, profile.size)
+
+
+def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile:
+    """Store a file for the job to read. Uploading the same file again returns the same profile."""
+    _require_shown_bug(bug_id)
+    with pieces.packing(stream) as packed, transaction():
+        _require_shown_bug(bug_id)
+        if not packed.size:
+            raise InputError("The file is empty.", field="file")
+        query = sa.select(Profile).where(Profile.bug_id == bug_id, Profile.origin == Origin.UPLOAD)
+        earlier = {each.key: each for each in db.session.scalars(query)}
+        profile = earlier.get(packed.digest)
+        if profile is None:
+            _require_room(bug_id, len(earlier))
+            profile = Profile(
+                bug_id=bug_id,
+                origin=Origin.UPLOAD,
+                key=packed.digest,
+                name=file_name(name),
+                uploader_id=member.id,
+                created_at=clock.now(),
+            )
+            db.session.add(profile)
+            db.session.flush()
+        if not profile.has_file:
+            if not pieces.has_room(packed.size):
+                full = "The stored profiles have reached profiles.stored_megabytes; tell an admin."
+                raise InputError(full, field="file")
+            pieces.write(profile, packed)
+    return profile
+
+
+def file_name(name: str) -> str:
+    """Return the name as one short line, without the folders that some browsers send."""
+    return shortened(re.split(r"[/\\]", name)[-1], MAX_NAME_LENGTH) or "profile"
+
+
+def may_retry(profile: Profile) -> bool:
+    is_lost = profile.origin is Origin.UPLOAD and not profile.has_file
+    return profile.state is ProfileState.FAILED and not is_lost
+
+
+def retry(profile_id: int) -> Profile:
+    """Queue a failed profile to be read again."""
+    with transaction():
+        profile = require_profile(profile_id)
+        if may_retry(profile):
+            profile.state, profile.problem = ProfileState.PENDING, ""
+            profile.attempts, profile.next_try_at = 0, None
+        elif profile.state is ProfileState.READ:
+            raise InputError("This profile has been read already.")
+        elif profile.state is ProfileState.FAILED:
+            raise InputError("The file of this profile is no longer stored; upload it again.")
+    return profile
+
+
+def may_remove(profile: Profile, member: Member) -> bool:
+    is_allowed = profile.uploader_id == member.id or member.has_role(Role.ADMIN)
+    return profile.origin is Origin.UPLOAD and is_allowed
+
+
+def remove(profile_id: int, member: Member) -> str:
+    """Delete an upload, and return a message for the member.
+
+    A profile that an analysis cites is kept. As it may hold something private, an admin can still
+    erase its content; the analysis then shows its name and who erased it.
+    """
+    with transaction():
+        profile = require_profile(profile_id)
+        if profile.origin is not Origin.UPLOAD:
+            raise InputError("This profile is from Bugzilla, and stays for as long as it is there.")
+        if not may_remove(profile, member):
+            raise InputError("Only the member who uploaded a profile, or an admin, may remove it.")
+        outdate_hints(profile.bug_id)
+        if not is_cited(profile):
+            db.session.delete(profile)
+            return "The profile is removed."
+        if not member.has_role(Role.ADMIN):
+            raise InputError(
+                "An analysis cites this profile, so it stays. "
+                "If it holds something private, an admin can erase its content."
+            )
+        pieces.erase(profile)
+        profile.packed_summary, profile.state = None, ProfileState.FAILED
+        profile.problem = f"{member.name} erased its content on {clock.today()}."
+    return "Its content is erased. Its name stays, since an analysis cites it."
+
+
+def is_cited(profile: Profile) -> bool:
+    """Return whether an analysis is based on the profile or links to it."""
+    if db.session.scalar(sa.select(sa.exists().where(AnalysisBasis.profile_id == profile.id))):
+        return True
+    link = address_of(profile)
+    text = sa.func.coalesce(MirroredComment.text, Analysis.next_steps)
+    texts = sa.select(text).select_from(Analysis).outerjoin(Analysis.comment)
+    found = db.session.scalars(texts.where(text.contains(link, autoescape=True)))
+    return any(re.search(rf"{re.escape(link)}(?!\d)", each) for each in found.all())
+
+
+def rest_on(analysis: Analysis, profile: Profile) -> None:
+    with transaction():
+        if profile.bug_id != analysis.bug_id:
+            raise InputError(f"Profile {profile.id} belongs to another bug.", field="profile")
+        db.session.flush()
+        db.session.merge(AnalysisBasis(analysis_id=analysis.id, profile_id=profile.id))
+
+
+def basis_of(analysis: Analysis) -> Profile | None:
+    query = _select_shown().join(AnalysisBasis).where(AnalysisBasis.analysis_id == analysis.id)
+    return db.session.scalar(query)
+
+
+def _select_shown() -> sa.Select[Profile]:
+    return sa.select(Profile).where(_IS_SHOWN).options(joinedload(Profile.uploader))
+
+
+def _require_shown_bug(bug_id: int) -> None:
+    if require_case(bug_id).bug is None:
+        raise InputError(f"Bug {bug_id} cannot be seen in Bugzilla, so it takes no profile.")
+
+
+def _require_room(bug_id: int, uploads: int) -> None:
+    if uploads >= (limit := current_settings(ProfilesSettings).max_per_bug):
+        message = f"Bug {bug_id} has reached the limit of {limit} uploads; remove one first."
+        raise InputError(message, field="file")

@@ -1,0 +1,131 @@
+"""A profile's page, the difference between two, and uploading one."""
+
+from flask import (
+    Blueprint,
+    Response,
+    abort,
+    flash,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from triage.cases.page import case_or_404
+from triage.core.web.access import current_member
+from triage.core.web.body_limits import body_limit
+from triage.core.web.errors import refusal
+from triage.core.web.request_limits import upload_limit
+from triage.evidence.bug_page import file_of, profile_or_404, progress_of
+from triage.evidence.profiles import pieces, store
+from triage.evidence.profiles.flame_graph import flame_boxes
+from triage.evidence.profiles.links import VIEWER
+from triage.evidence.profiles.models import ProfileState
+from triage.lib.errors import InputError
+from triage.toolkit.profiles.difference import IncomparableError, difference
+
+blueprint = Blueprint("profiles", __name__)
+
+
+@blueprint.errorhandler(RequestEntityTooLarge)
+def too_large(error: RequestEntityTooLarge) -> ResponseReturnValue:
+    if request.endpoint != "profiles.upload":
+        return refusal(error)
+    advice = f"{pieces.too_large()} Gzipped, a profile is a tenth of the size."
+    return render_template("error.html", title="The file is too large", advice=advice), 413
+
+
+@blueprint.get("/profiles/<int:profile_id>")
+def detail(profile_id: int) -> ResponseReturnValue:
+    profile = profile_or_404(profile_id)
+    if (summary := store.summary_of(profile)) is None:
+        return _back_to_bug(profile.bug_id)
+    detailed = {index: thread for index, thread in enumerate(summary.threads) if thread.detail}
+    thread = detailed.get(request.args.get("thread", summary.busiest, type=int))
+    if thread is None or thread.detail is None:
+        abort(404, "Only the busiest threads of a profile are kept in detail.")
+    others = [each for each in store.profiles_of(profile.bug_id) if each is not profile]
+    page = render_template(
+        "evidence/profiles/detail.html",
+        case=case_or_404(profile.bug_id),
+        profile=profile,
+        summary=summary,
+        thread=thread,
+        boxes=flame_boxes(thread.detail),
+        others=[each for each in others if each.state is ProfileState.READ],
+        viewer=VIEWER,
+    )
+    # viewer.js talks to the tab that it opens.
+    return page, {"Cross-Origin-Opener-Policy": "same-origin-allow-popups"}
+
+
+@blueprint.get("/profiles/<int:profile_id>/difference")
+def compare(profile_id: int) -> ResponseReturnValue:
+    head = profile_or_404(profile_id)
+    base = profile_or_404(request.args.get("base", 0, type=int))
+    summaries = store.summaries_of([base, head])
+    if not {base.id, head.id} <= summaries.keys():
+        abort(404, "One of the two profiles has not been read.")
+    try:
+        changes, problem = difference(summaries[base.id], summaries[head.id]), ""
+    except IncomparableError as error:
+        changes, problem = None, str(error)
+    return render_template(
+        "evidence/profiles/difference.html",
+        case=case_or_404(head.bug_id),
+        base=base,
+        head=head,
+        changes=changes,
+        problem=problem,
+    )
+
+
+@blueprint.get("/profiles/<int:profile_id>/file")
+def download(profile_id: int) -> Response:
+    return file_of(profile_or_404(profile_id))
+
+
+@blueprint.post("/bugs/<int:bug_id>/profiles")
+@body_limit(upload_limit)
+def upload(bug_id: int) -> ResponseReturnValue:
+    case_or_404(bug_id)
+    try:
+        if not (file := request.files.get("file")):
+            raise InputError("Choose a file.")
+        store.upload(bug_id, current_member(), file.filename or "", file.stream)
+    except InputError as error:
+        flash(str(error), "error")
+        return redirect(url_for("bugs.detail", bug_id=bug_id))
+    return _back_to_bug(bug_id)
+
+
+@blueprint.get("/bugs/<int:bug_id>/profiles/progress")
+def progress(bug_id: int) -> ResponseReturnValue:
+    """For profiles.js, which draws the page's evidence anew when this changes."""
+    return {"awaited": progress_of(case_or_404(bug_id), store.profiles_of(bug_id))}
+
+
+@blueprint.post("/profiles/<int:profile_id>/retry")
+def retry(profile_id: int) -> ResponseReturnValue:
+    bug_id = profile_or_404(profile_id).bug_id
+    try:
+        store.retry(profile_id)
+    except InputError as error:
+        flash(str(error), "error")
+    return _back_to_bug(bug_id)
+
+
+@blueprint.post("/profiles/<int:profile_id>/removal")
+def remove(profile_id: int) -> ResponseReturnValue:
+    bug_id = profile_or_404(profile_id).bug_id
+    try:
+        flash(store.remove(profile_id, current_member()))
+    except InputError as error:
+        flash(str(error), "error")
+    return redirect(url_for("bugs.detail", bug_id=bug_id))
+
+
+def _back_to_bug(bug_id: int) -> ResponseReturnValue:
+    return redirect(url_for("bugs.detail", bug_id=bug_id, _anchor="evidence"))

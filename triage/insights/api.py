@@ -1,0 +1,44 @@
+"""The team's figures, the report, and the caller's own growth."""
+
+from pydantic import BaseModel
+
+from triage.core.api.blueprints import api_blueprint
+from triage.core.web.access import current_member
+from triage.insights.growth import GrowthFilter, growth_of
+from triage.insights.overview import overview
+from triage.insights.records import GrowthRecord, InsightsRecord, growth_record, insights_record
+from triage.insights.report import report_of
+from triage.insights.selection import InsightsFilter
+
+blueprint = api_blueprint("insights", __name__)
+
+
+# A misspelt filter would otherwise answer with other figures than were meant.
+class InsightsQuery(InsightsFilter, extra="forbid"):
+    pass
+
+
+class GrowthQuery(GrowthFilter, extra="forbid"):
+    pass
+
+
+class InsightsReport(BaseModel):
+    markdown: str
+
+
+@blueprint.operation("GET", "/insights")
+def get_insights(query: InsightsQuery) -> InsightsRecord:
+    """Read the team's figures and the forecast."""
+    return insights_record(overview(query))
+
+
+@blueprint.operation("GET", "/insights/report")
+def get_insights_report(query: InsightsQuery) -> InsightsReport:
+    """Read them as a report, such as that on an iteration."""
+    return InsightsReport(markdown=report_of(overview(query)))
+
+
+@blueprint.operation("GET", "/insights/me")
+def get_own_growth(query: GrowthQuery) -> GrowthRecord:
+    """Read your own figures, which nobody else can."""
+    return growth_record(growth_of(current_member(), query))

@@ -1,0 +1,66 @@
+"""`insights`."""
+
+import click
+
+from triage.core.commands import installed
+from triage.insights.overview import overview
+from triage.insights.records import insights_record
+from triage.insights.report import report_of
+from triage.insights.selection import InsightsFilter, Period, select
+from triage.insights.upkeep import bring_up_to_date
+from triage.lib.commands import json_option
+from triage.lib.errors import InputError
+from triage.lib.output import print_json, say
+from triage.lib.text import shortened
+from triage.people.pool.terms import all_iterations
+
+
+@click.command()
+@click.option("--iteration", metavar="NAME", help="By name or id, or `current` or `previous`.")
+@click.option("--period", type=click.Choice([p.value for p in Period]), help="By default 12w.")
+@click.option("--since", metavar="YYYY-MM-DD", help="The first day.")
+@click.option("--until", metavar="YYYY-MM-DD", help="The last day.")
+@click.option("--component", metavar="PATTERN", help="Such as 'Core::Layout*'.")
+@click.option("--report", is_flag=True, help="Print the report in Markdown, with every table.")
+@click.option("--rebuild", is_flag=True, help="First sum the whole audit trail anew.")
+@json_option
+@installed
+def insights(report: bool, rebuild: bool, as_json: bool, **options: str | None) -> None:
+    """Show the figures on the flow of bugs and on the pool."""
+    if report and as_json:
+        raise InputError("Pass --report or --json, not both.")
+    wanted = _read_filter({name: text for name, text in options.items() if text})
+    bring_up_to_date(rebuild=rebuild)
+    figures = overview(wanted)
+    if as_json:
+        print_json(insights_record(figures).model_dump(mode="json"))
+    elif report:
+        say(report_of(figures).rstrip())
+    else:
+        say(f"From {figures.selection.in_words}.\n")
+        width = max(len(figure.title) for figure in figures.figures)
+        for figure in figures.figures:
+            say(f"{figure.title:{width}}  {figure.summary}")
+
+
+def _read_filter(options: dict[str, str]) -> InsightsFilter:
+    if "iteration" in options:
+        options["iteration"] = str(_iteration_id(options["iteration"]))
+    try:
+        wanted = InsightsFilter.parse(options)
+    except InputError as error:
+        if error.field in ("since", "until"):
+            raise InputError(f"Give --{error.field} as YYYY-MM-DD, from 2000 on.") from None
+        raise InputError(f"{error} (--{error.field})") from None
+    select(wanted)  # Refuses days in the wrong order before a long rebuild, not after it.
+    return wanted
+
+
+def _iteration_id(text: str) -> int:
+    iterations = all_iterations()
+    known = {str(iteration.id): iteration for iteration in iterations}
+    known |= dict(zip(("current", "previous"), iterations, strict=False))
+    known |= {iteration.name.casefold(): iteration for iteration in reversed(iterations)}
+    if iteration := known.get(text.strip().casefold()):
+        return iteration.id
+    raise InputError(f"There is no iteration {shortened(text)!r}.")

@@ -1,0 +1,82 @@
+"""Figures: each is a sentence, a chart and a table, shared by pages, exports and the API."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from triage.core.charts import Chart, Kind, Series
+from triage.insights.figures.periods import Span, Unit, label_of
+from triage.insights.figures.survival import Estimate
+
+Cell = str | int | float | date | Estimate | None
+
+
+@dataclass(frozen=True)
+class Figure:
+    # Used in URLs and in JSON.
+    key: str
+    title: str
+    summary: str
+    # The name of each column in CSV and JSON, with its heading.
+    columns: dict[str, str]
+    rows: Sequence[Sequence[Cell]]
+    chart: Chart
+
+    def records(self) -> list[dict[str, Cell]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    heading: str
+    cells: Sequence[Cell]
+    # Without a colour, the column is in the table but not in the chart.
+    colour: int | None = None
+    is_dashed: bool = False
+
+    def series(self) -> Series:
+        values = [cell.days if isinstance(cell, Estimate) else cell for cell in self.cells]
+        bounds = (i for i, c in enumerate(self.cells) if isinstance(c, Estimate) and not c.reached)
+        numbers = [value if isinstance(value, int | float) else None for value in values]
+        return Series(self.heading, numbers, self.colour, self.is_dashed, frozenset(bounds))
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The first column of a figure's table, and the labels under its chart."""
+
+    names: Column
+    labels: Sequence[str]
+
+    @classmethod
+    def of_names(cls, key: str, heading: str, names: Sequence[str]) -> "Axis":
+        return cls(Column(key, heading, names), names)
+
+    @classmethod
+    def of_days(cls, key: str, heading: str, days: Sequence[date], unit: Unit) -> "Axis":
+        return cls(Column(key, heading, days), [label_of(day, unit) for day in days])
+
+    @classmethod
+    def of_span(cls, span: Span) -> "Axis":
+        days = [step.first for step in span.steps()]
+        return cls.of_days("from", f"{span.unit.capitalize()} from", days, span.unit)
+
+    def figure(
+        self, key: str, title: str, summary: str, kind: Kind, *columns: Column, unit: str = ""
+    ) -> Figure:
+        series = [column.series() for column in columns if column.colour]
+        chart = Chart(kind, f"{title}. {summary}", self.labels, series, unit)
+        shown = (self.names, *columns)
+        rows = list(zip(*(column.cells for column in shown), strict=True))
+        return Figure(key, title, summary, {c.key: c.heading for c in shown}, rows, chart)
+
+
+def percent(part: int, whole: int) -> int | None:
+    return (200 * part + whole) // (2 * whole) if whole else None
+
+
+def shown(cell: Cell) -> str:
+    if isinstance(cell, int | float):
+        return f"{cell:,.10g}"
+    return "\N{EN DASH}" if cell is None else str(cell)

@@ -1,0 +1,126 @@
+"""The group of all commands, which loads just the one that is called."""
+
+import signal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+import click
+
+from triage.lib.decoding import checked_encoding
+from triage.lib.errors import InputError, WorkError
+from triage.lib.text import printable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CONFIG = "triage.config"
+
+
+class CommandGroup(click.Group):
+    """Turns our errors into one sentence and the exit status that belongs to it."""
+
+    def __init__(self, *args: Any, places: Mapping[str, str] | None = None, **kwargs: Any) -> None:
+        """`places` has where each command is, as `module:name` under `triage.cli`."""
+        super().__init__(*args, **kwargs)
+        self._places = places or {}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list({**self._places, **self.commands})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            # A misspelt name is compared with all of them, for a suggestion.
+            for name in [cmd_name] if cmd_name in self._places else self._places:
+                self.add_command(resolve_name(f"triage.cli.{self._places[name]}"), name)
+        return super().get_command(ctx, cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.NoArgsIsHelpError, click.exceptions.Exit):
+            raise
+        except click.UsageError as error:
+            message, status = error.format_message(), 2
+        except InputError as error:
+            message, status = f"{error}{_option_hint(error)}", 2
+        except WorkError as error:
+            message, status = str(error), 1
+        except Exception as error:  # noqa: BLE001
+            message, status = _as_database_fault(error), 1
+        click.echo(printable(message), err=True)
+        raise click.exceptions.Exit(status)
+
+
+def _as_database_fault(error: Exception) -> str:
+    """Raises any other error again."""
+    from sqlalchemy.exc import DBAPIError
+
+    from triage.core.db import describe_database_error
+
+    if not isinstance(error, DBAPIError):
+        raise error
+    return describe_database_error(error)
+
+
+def _option_hint(error: InputError) -> str:
+    return " (--reason)" if error.field == "component_reason" else ""
+
+
+def config_option(command: F) -> F:
+    """`--config`, before or after the command's name."""
+
+    def remember(context: click.Context, _option: click.Parameter, path: Path | None) -> None:
+        if path:
+            context.meta[_CONFIG] = path
+
+    return click.option(
+        "--config",
+        type=click.Path(dir_okay=False, path_type=Path),
+        expose_value=False,
+        callback=remember,
+        help="The settings. By default $TRIAGE_CONFIG, or ./config.toml.",
+    )(command)
+
+
+def named_config() -> Path | None:
+    return click.get_current_context().meta.get(_CONFIG)
+
+
+def _encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    try:
+        return checked_encoding(name) if name else None
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_encoding,
+    help="Of a file that is not Unicode, such as windows-1251. By default it is guessed.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+acting_option = click.option(
+    "--as", "email", required=True, metavar="EMAIL", help="The member who does this."
+)
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """The program has a session of its own, so it would outlive us if we just died."""
+
+    def interrupt(_number: int, _frame: object) -> None:
+        raise KeyboardInterrupt
+
+    numbers = [n for n in signal.Signals if n.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
+    # One that is ignored, as under nohup, stays so.
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,60 @@
+"""What the sections of the settings have in common."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+MAX_LIST_LENGTH = 5000
+
+
+class Section(BaseModel):
+    # Without `hide_input_in_errors`, a misspelt key would print the password beside it.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, validate_default=True
+    )
+
+
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def beside_config(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return folder / path.expanduser()
+
+
+AnyCase = BeforeValidator(_lower_case)
+Pattern = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+def site_address(text: str) -> str:
+    try:
+        parts = urlsplit(text.strip())
+        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_address = False
+    if not is_address:
+        raise ValueError("must be an address such as https://example.org or http://host:8080")
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise ValueError("must be the site's plain address, without a user, ? or #")
+    return parts.geturl().rstrip("/")
+
+
+def encrypted_address(text: str) -> str:
+    """Of a site that is sent a secret. On this machine, it needs no TLS."""
+    parts = urlsplit(address := site_address(text))
+    if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ValueError("must start with https://")
+    return address
+
+
+def web_address(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]\S*", text) or not text.isprintable():
+        raise ValueError("must be an address such as https://example.org/page")
+    return text
+
+
+SiteAddress = Annotated[str, AfterValidator(site_address)]

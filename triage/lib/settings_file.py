@@ -1,0 +1,112 @@
+"""Finds and reads the settings, and words what is wrong with them."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_origin, get_type_hints
+
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
+
+from triage.lib.decoding import unicode_encoding
+from triage.lib.errors import InputError
+from triage.settings import Settings
+
+MAX_FILE_BYTES = 1_000_000
+_PREFIX = "TRIAGE_"
+
+
+def config_path(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or os.environ.get("TRIAGE_CONFIG") or "config.toml").absolute()
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"There is no {path}; run `triage init`, or pass --config.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of 1 MB for settings.")
+    try:
+        # TOML is Unicode, and a guess at another encoding could change a password or a command.
+        return tomllib.loads(content.decode(unicode_encoding(content)))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be settings.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _apply_environment(sections: dict[str, Any], environ: Mapping[str, str]) -> None:
+    for variable, text in environ.items():
+        section, separator, key = variable.removeprefix(_PREFIX).lower().partition("__")
+        if not (variable.startswith(_PREFIX) and separator):
+            continue
+        is_section = section in Settings.model_fields
+        field = _section_model(section).model_fields.get(key) if is_section else None
+        if field is None:
+            raise InputError(f"The environment variable {variable} names no setting.")
+        if isinstance(sections[section], dict):
+            is_list = get_origin(field.annotation) is tuple
+            sections[section][key] = _read_list(variable, text) if is_list else text
+
+
+def _read_list(variable: str, text: str) -> object:
+    if not text.lstrip().startswith("["):
+        return [item.strip() for item in text.split(";") if item.strip()]
+    try:
+        return tomllib.loads(f"items = {text}")["items"]
+    except (ValueError, RecursionError):
+        raise InputError(f'{variable} must be a list such as ["a", "b"] or a;b.') from None
+
+
+def _section_model(name: str) -> type[BaseModel]:
+    model: type[BaseModel] = get_type_hints(Settings)[name]
+    return model
+
+
+def describe_problems(problems: list[ErrorDetails], known: list[str]) -> str:
+    """One sentence on the first. `known` has the names to suggest for a misspelt one."""
+    # A misspelt name is the cause of the missing one beside it, so it is told first.
+    problem = min(problems, key=lambda problem: problem["type"] != "extra_forbidden")
+    path = [part for part in problem["loc"] if isinstance(part, str)]
+    name = ".".join(path)
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"There is no setting {name}{_hint(path, known)}"
+        case "missing":
+            return f"The setting {name} is missing."
+        case "value_error":
+            # A rule that spans sections has no name, and starts with the setting at fault.
+            return f"The setting {name}".rstrip() + f" {problem['ctx']['error']}."
+        case "bool_parsing" | "bool_type":
+            return f"The setting {name} must be true or false."
+        case "int_parsing" | "int_type" | "int_from_float":
+            return f"The setting {name} must be a whole number."
+        case "tuple_type":
+            return f'The setting {name} must be a list, such as ["a", "b"].'
+        case "model_type":
+            return f"{name} must be a section, written [{name}]."
+        case _:
+            reason = problem["msg"]
+            return f"The setting {name} is wrong: {reason[0].lower()}{reason[1:]}."
+
+
+def _setting_names() -> list[str]:
+    return [*Settings.model_fields] + [
+        f"{section}.{key}"
+        for section in Settings.model_fields
+        for key in _section_model(section).model_fields
+    ]
+
+
+def _hint(path: list[str], known: list[str]) -> str:
+    misplaced = [name for name in known if name.endswith(f".{path[-1].lower()}")]
+    close = misplaced or difflib.get_close_matches(".".join(path).lower(), known, 1, 0.75)
+    return f"; did you mean {close[0]}?" if close else "."

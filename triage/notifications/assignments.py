@@ -1,0 +1,78 @@
+"""The email that notifies a profiler of newly assigned bugs and of bugs sent back."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from flask import render_template
+from sqlalchemy.orm import aliased, joinedload
+
+from triage.cases import queries
+from triage.cases.analysis.stuck import mentor_of
+from triage.cases.kinds import WITH_PROFILER, Basis, EventKind
+from triage.cases.models import Assignment, Case, Event
+from triage.core.db import db
+from triage.core.mail.letters import Letter
+from triage.core.settings import current_settings
+from triage.lib.text import shortened
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+BUGS_PER_NOTICE = 25
+
+
+class Standing(NamedTuple):
+    event_id: int
+    case: Case
+    assignment: Assignment
+
+
+def standing_assignments(event_ids: Sequence[int]) -> list[Standing]:
+    """Return the assignments of these events that are still current and are not previews."""
+    later = aliased(Event)
+    is_replaced = sa.exists().where(
+        later.bug_id == Event.bug_id, later.kind == EventKind.ASSIGNED, later.id > Event.id
+    )
+    query = (
+        sa.select(Event.id, Case, Assignment)
+        .join(Case, Case.bug_id == Event.bug_id)
+        .join(Assignment, (Assignment.bug_id == Case.bug_id) & Assignment.ended_at.is_(None))
+        .where(Event.id.in_(event_ids), ~is_replaced, ~Assignment.is_preview)
+        .where(Case.state.in_(WITH_PROFILER), Case.bug.has())
+        .options(joinedload(Case.bug))
+        .order_by(*queries.WORK_ORDER)
+    )
+    return [Standing(*row) for row in db.session.execute(query)]
+
+
+def assignment_notice(member: Member, event_ids: Sequence[int]) -> Letter | None:
+    """Render the email, or return None if the member no longer has any of the bugs."""
+    bugs = standing_assignments(event_ids)
+    if not (bugs and current_settings(BugzillaSettings).may_write):
+        return None
+    send_backs = _send_backs(bugs[:BUGS_PER_NOTICE])
+    body = render_template(
+        "notifications/assignment.txt",
+        member=member,
+        mentor=mentor_of(member),
+        bugs=bugs,
+        limit=BUGS_PER_NOTICE,
+        send_backs=send_backs,
+    )
+    first = bugs[0].case
+    if len(bugs) > 1 or first.bug is None:
+        return Letter(f"Perf Triage: {len(bugs):,} bugs for you to analyze", body)
+    phrase = "was sent back to you" if first.bug_id in send_backs else "is yours to analyze"
+    return Letter(f"Bug {first.bug_id} {phrase}: {shortened(first.bug.summary)}", body)
+
+
+def _send_backs(bugs: list[Standing]) -> dict[int, Event]:
+    """Return the last send-back of this round for each bug that was returned to its profiler."""
+    returned = [bug.case.bug_id for bug in bugs if bug.assignment.basis is Basis.RETURN]
+    query = (
+        sa.select(Event)
+        .join(Case, (Case.bug_id == Event.bug_id) & (Case.round == Event.round))
+        .where(Event.bug_id.in_(returned), Event.kind == EventKind.SENT_BACK)
+        .options(joinedload(Event.actor), joinedload(Event.decision))
+    )
+    return {event.bug_id: event for event in db.session.scalars(query.order_by(Event.id))}

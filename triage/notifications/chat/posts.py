@@ -1,0 +1,97 @@
+"""Queues and renders chat posts. Like emails, they are rendered from current data when sent."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from triage.cases.models import Event
+from triage.core.db import db
+from triage.core.outbox import store
+from triage.core.outbox.models import CHAT_CHANNEL
+from triage.core.settings import AppSettings, current_settings
+from triage.notifications.assignments import standing_assignments
+from triage.notifications.calls_for_help import open_call
+from triage.notifications.chat.markup import link, literal
+from triage.notifications.pool_warnings import standing_risks
+from triage.notifications.reminders import NEWS, standing_items
+from triage.notifications.settings import ChatNotice
+from triage.trackers.bugzilla.models import MirroredBug
+
+CHANNEL = CHAT_CHANNEL
+LINES_PER_POST = 10
+_ROOM = "room"
+
+
+class ChatIntent(BaseModel):
+    version: Literal[1] = 1
+    notice: ChatNotice
+    # Ids of audit events or, for a warning, of pool warnings.
+    ids: tuple[int, ...]
+
+
+def queue_post(notice: ChatNotice, ids: Sequence[int]) -> None:
+    """Queue a post, if there are ids and the settings enable this kind of notification."""
+    if ids and _is_wanted(notice):
+        intent = ChatIntent(notice=notice, ids=tuple(ids)).model_dump()
+        store.enqueue(CHANNEL, _ROOM, intent, unique_key=f"chat-{notice}-{min(ids)}")
+
+
+def text_of(intent: ChatIntent) -> str:
+    """Return the post's text, or an empty string if there is nothing left to report."""
+    lines = _RENDERERS[intent.notice](intent.ids) if _is_wanted(intent.notice) else []
+    if (more := len(lines) - LINES_PER_POST) > 0:
+        lines[LINES_PER_POST:] = [f"And {more:,} more."]
+    return "\n".join(lines)
+
+
+def _is_wanted(notice: ChatNotice) -> bool:
+    """Return whether to post this kind. While writes are off, only admins are notified."""
+    settings = current_settings()
+    return settings.chat.is_on and notice in settings.chat.notices and settings.bugzilla.may_write
+
+
+def _assignment_lines(event_ids: Sequence[int]) -> list[str]:
+    return [
+        _line(case.bug, f"goes to {literal(assignment.member.name)}")
+        for _, case, assignment in standing_assignments(event_ids)
+        if case.bug
+    ]
+
+
+def _help_request_lines(event_ids: Sequence[int]) -> list[str]:
+    calls = (open_call(db.session.get_one(Event, event_id)) for event_id in event_ids)
+    return [
+        _line(call.bug, f"has {literal(call.profiler.name)} stuck and asking for help")
+        for call in calls
+        if call
+    ]
+
+
+def _follow_up_lines(event_ids: Sequence[int]) -> list[str]:
+    return [
+        _line(item.bug, f"({literal(item.profiler.name)}) is {NEWS[item.event.kind]}")
+        for item in standing_items(event_ids)
+    ]
+
+
+def _warning_lines(warning_ids: Sequence[int]) -> list[str]:
+    app = current_settings(AppSettings)
+    return [
+        f"{risk.words(literal)} {link(app.link(risk.page), 'Put it right')}"
+        for risk in standing_risks(warning_ids)
+    ]
+
+
+def _line(bug: MirroredBug, phrase: str) -> str:
+    page = current_settings(AppSettings).link(f"/bugs/{bug.id}")
+    return f"{link(page, f'Bug {bug.id}')} {phrase}: {literal(bug.summary)}"
+
+
+_RENDERERS: dict[ChatNotice, Callable[[Sequence[int]], list[str]]] = {
+    "assignment": _assignment_lines,
+    "stuck": _help_request_lines,
+    "reminder": _follow_up_lines,
+    "escalation": _follow_up_lines,
+    "warning": _warning_lines,
+}

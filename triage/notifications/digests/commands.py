@@ -1,0 +1,30 @@
+"""`digest`."""
+
+import click
+
+from triage.core.commands import installed
+from triage.core.mail.channel import send_and_report
+from triage.lib.output import say
+from triage.lib.text import counted
+from triage.notifications.digests.sending import owed_digests, queue_owed_digests
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Print them, and send nothing.")
+@installed
+def digest(dry_run: bool) -> None:
+    """Send this week's digests to whoever has not had theirs."""
+    if dry_run:
+        _print_digests()
+    elif unique_keys := queue_owed_digests():
+        send_and_report(unique_keys, "digest")
+    else:
+        say("No digest is owed: everyone has had this week's, or has nothing waiting.")
+
+
+def _print_digests() -> None:
+    owed = owed_digests()
+    for recipient, letter in owed:
+        to = f"{recipient.name} <{recipient.address}>".lstrip()
+        say(f"To: {to}\nSubject: {letter.subject}\n\n{letter.body}")
+    say(f"Dry run: {counted(len(owed), 'digest')} would go out.")

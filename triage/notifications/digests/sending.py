@@ -1,0 +1,130 @@
+"""Queues digests: at most one per recipient and week, however many processes run."""
+
+from datetime import date
+
+import sqlalchemy as sa
+
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.mail.letters import CHANNEL, Letter, MailIntent, Recipient
+from triage.core.outbox import store
+from triage.core.outbox.models import OPEN_STATES, SUPERSEDED, Message, MessageState
+from triage.notifications.digests.models import Edition, Subscription
+from triage.notifications.digests.news import Mark, mark_at
+from triage.notifications.digests.subscriptions import (
+    subscribe_new_members,
+    unsubscribe_link,
+    wanted_subscriptions,
+)
+from triage.notifications.digests.wording import digest_for, letter_for
+from triage.people.accounts.models import Member
+from triage.people.pool.absences import away_today
+
+
+def queue_due_digests() -> None:
+    """Queue the digests whose recipient's day and hour have come."""
+    for subscription in [each for each in readers() if each.id and _due_week(each)]:
+        has_content = letter_for(subscription) is not None  # Render before taking the write lock.
+        with transaction():
+            if week := _due_week(subscription):
+                subscription.last_week = week
+                if has_content and not store.find(key := _key(subscription, week)):
+                    queue_digest(subscription, key)
+
+
+def queue_owed_digests() -> set[str]:
+    """Queue this week's unsent digests, ignoring schedules. Return their unique keys."""
+    subscribe_new_members(since=clock.now())
+    keys = set()
+    for subscription, _ in _render_unsent():
+        with transaction():
+            week = _this_week(subscription)
+            if not _was_sent(key := _key(subscription, week)):
+                subscription.last_week = max(week, subscription.last_week or week)
+                keys.add(queue_digest(subscription, key))
+    return keys
+
+
+def owed_digests() -> list[tuple[Recipient, Letter]]:
+    """Return what `queue_unsent_digests` would send, without storing anything."""
+    return [(_recipient(subscription), content) for subscription, content in _render_unsent()]
+
+
+def queue_digest(subscription: Subscription, key: str | None = None) -> str:
+    """Queue a digest, or retry the one with this key, and return its unique key."""
+    with transaction():
+        message = store.find(key) if key else None
+        _supersede_unsent(subscription, keep=message)
+        if message is None:
+            intent = MailIntent(kind="digest", member_id=subscription.member_id).model_dump()
+            message = store.enqueue(CHANNEL, subscription.address, intent, unique_key=key)
+            db.session.flush()
+        # An open message may have arrived, so it keeps its period, as it keeps its Message-ID.
+        earlier = db.session.get(Edition, message.id)
+        if earlier is None or not message.is_open:
+            end = mark_at(clock.now())
+            edition = Edition(message_id=message.id, subscription_id=subscription.id)
+            edition.last_event_id, edition.closed_at = end.event_id, end.time
+            db.session.merge(edition)
+        store.make_due(message)
+        return message.unique_key
+
+
+def queued_digest(message: Message, member: Member | None) -> tuple[Recipient, Letter] | None:
+    """Render a digest at send time. Return None if it is no longer wanted, or is empty."""
+    edition = db.session.get(Edition, message.id)
+    if edition is None:  # The subscriber was removed, or the message predates that table.
+        content = digest_for(member) if member else None
+        return (Recipient(member.email, member.name), content) if member and content else None
+    subscription, end = edition.subscription, Mark(edition.last_event_id, edition.closed_at)
+    if not subscription.is_wanted:
+        return None
+    content = letter_for(subscription, end=end, unsubscribe_link=unsubscribe_link(subscription))
+    return (_recipient(subscription), content) if content else None
+
+
+def readers() -> list[Subscription]:
+    """Return the active subscriptions. An absent member gets a digest on their return."""
+    away = away_today()
+    return [each for each in wanted_subscriptions() if each.member_id not in away]
+
+
+def _render_unsent() -> list[tuple[Subscription, Letter]]:
+    unsent = [each for each in readers() if not _was_sent(_key(each, _this_week(each)))]
+    return [(each, content) for each in unsent if (content := letter_for(each))]
+
+
+def _due_week(subscription: Subscription) -> date | None:
+    return subscription.schedule.due_week(
+        clock.now(), since=subscription.since, last_week=subscription.last_week
+    )
+
+
+def _this_week(subscription: Subscription) -> date:
+    return subscription.schedule.week_of(clock.now())
+
+
+def _was_sent(key: str) -> bool:
+    message = store.find(key)
+    return message is not None and message.state is MessageState.SENT
+
+
+def _key(subscription: Subscription, week: date) -> str:
+    year, number, _ = week.isocalendar()
+    return f"digest-{year}-w{number:02}-{subscription.member_id or f'summary-{subscription.id}'}"
+
+
+def _recipient(subscription: Subscription) -> Recipient:
+    return Recipient(subscription.address, subscription.member.name if subscription.member else "")
+
+
+def _supersede_unsent(subscription: Subscription, *, keep: Message | None) -> None:
+    """Supersede unsent digests, so that after an outage one digest covers all the weeks."""
+    unsent = (
+        sa.select(Message)
+        .join(Edition)
+        .where(Edition.subscription_id == subscription.id, Message.state.in_(OPEN_STATES))
+    )
+    for message in db.session.scalars(unsent).all():
+        if message is not keep:
+            store.finish(message, MessageState.SET_ASIDE, SUPERSEDED)

@@ -1,0 +1,171 @@
+"""The team-wide parts of a digest: the coordinator's part, and the summary for outside emails."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import partial
+
+import sqlalchemy as sa
+
+from triage.benchmarks.models import System
+from triage.benchmarks.projects.actions import all_projects
+from triage.benchmarks.projects.branches import WrongBranch, wrong_branches
+from triage.benchmarks.projects.systems import silent_systems
+from triage.cases import queries
+from triage.cases.follow_up.overdue import unanswered_questions
+from triage.cases.kinds import WITH_PROFILER, EventKind, State
+from triage.cases.models import Case, Decision, Event, Question
+from triage.cases.sync.models import sync_status
+from triage.cases.writes import bug_id_of, intent_of, open_writes
+from triage.core.db import db
+from triage.core.outbox.models import Message, MessageState
+from triage.insights.arrivals import count_arrivals
+from triage.lib.text import counted
+from triage.notifications.digests.content import Badge, Item, Part, Section
+from triage.notifications.digests.listing import Lister, Row, count_of, headline, reason, restricted
+from triage.notifications.digests.news import News, select_decisions
+from triage.operations.problems import Problem, problems_of_work
+from triage.people.pool.outlook import Cause, Risk, risks
+
+OLD_AFTER = timedelta(days=14)
+
+_STEP_LABELS = {
+    EventKind.ANALYZED: "analyzed",
+    EventKind.SENT_BACK: "sent back",
+    EventKind.APPROVED: "approved",
+}
+_STATE_LABELS = {
+    State.WAITING: "Waits for a profiler",
+    State.ASSIGNED: "Being analyzed",
+    State.ASKING: "Waits for an answer",
+    State.ANALYZED: "Awaits a decision",
+}
+
+
+def coordinator_part(builder: Lister) -> Part:
+    def section(
+        title: str, rows: Sequence[Row], describe: Callable[[Lister, Row], Item], path: str
+    ) -> Section:
+        return builder.section(title, rows, partial(describe, builder), path)
+
+    stuck = [write for write in open_writes() if write.is_stuck]
+    problems = section("Problems", problems_of_work(), _problem_item, "/status")
+    writes = section("Writes that need you", stuck, _write_item, "/writes")
+    unanswered = section("Unanswered questions", unanswered_questions(), _question_item, "/backlog")
+    silent = section("Silent systems", silent_systems(), _silent_item, "/projects")
+    branches = wrong_branches(all_projects())
+    ignored = builder.section("Uploads that form no history", branches, _branch_item, "/projects")
+    flow, gaps, oldest = _flow_section(builder), _gaps_section(builder), _oldest_section(builder)
+    headlines = [
+        (problems.total, counted(problems.total, "problem")),
+        headline(writes.total, "write", "stuck"),
+        headline(gaps.total, "gap", "in cover"),
+        headline(unanswered.total, "question", "unanswered"),
+        headline(silent.total, "system", "silent"),
+        headline(ignored.total, "system", "on the wrong branch"),
+        *_flow_headlines(flow, oldest),
+    ]
+    sections = [problems, writes, flow, gaps, unanswered, silent, ignored, oldest]
+    return Part("Coordination", sections, headlines)
+
+
+def summary_part(builder: Lister) -> Part:
+    news, flow, oldest = builder.news, _flow_section(builder), _oldest_section(builder)
+    approvals = _select_done(news).where(Event.kind == EventKind.APPROVED)
+    done = approvals.with_only_columns(Event.decision_id)
+    approved = builder.query("Approved", select_decisions(done), builder.decision)
+    fixed = builder.query("Fixed", news.select_fixed(), builder.fixed)
+    return Part("The team", [flow, approved, fixed, oldest], _flow_headlines(flow, oldest))
+
+
+def _select_done(news: News) -> sa.Select[Event]:
+    """Select the steps that reached Bugzilla in the period; a late write counts in a later one."""
+    was_seen = Event.message_id.is_(None) & news.has_event()
+    if began := sync_status().first_pull_began:  # Inherited steps are not this week's work.
+        was_seen &= Event.occurred_at >= began
+    written = sa.select(Message.id).where(
+        Message.state == MessageState.SENT,
+        Message.finished_at > news.start.time,
+        Message.finished_at <= news.end.time,
+    )
+    visible = sa.select(Case).where(Case.bug_id == Event.bug_id, Case.bug.has()).exists()
+    is_undone = Event.undone_at.is_not(None) | Event.decision.has(Decision.undone_at.is_not(None))
+    # A UNION, because with OR PostgreSQL would scan every event.
+    ways = (was_seen, Event.message_id.in_(written))
+    done = sa.union_all(*(sa.select(Event.id).where(way).correlate(None) for way in ways))
+    return sa.select(Event).where(Event.id.in_(done), visible, ~is_undone)
+
+
+def _flow_section(builder: Lister) -> Section:
+    steps = _select_done(builder.news).with_only_columns(Event.kind, sa.func.count())
+    rows = db.session.execute(steps.where(Event.kind.in_(_STEP_LABELS)).group_by(Event.kind))
+    done, now = Counter(dict(rows.all())), queries.state_counts(*_STATE_LABELS)
+    figures = [(count_arrivals(builder.news.start.event_id, builder.news.end.event_id), "arrived")]
+    figures += [(done[kind], label) for kind, label in _STEP_LABELS.items()]
+    previews = queries.count_previews()  # Previews count as waiting, as in the insights.
+    now.update({State.WAITING: previews, State.ASSIGNED: -previews})
+    figures.append((count_of(builder.news.select_fixed()), "fixed"))
+    remark = (
+        f"Now {now[State.WAITING]:,} waiting, {sum(now[state] for state in WITH_PROFILER):,} "
+        f"with profilers and {now[State.ANALYZED]:,} awaiting a decision."
+    )
+    title = f"Since {builder.day(builder.news.start.time)}"
+    return Section(title, figures=figures, remark=remark)
+
+
+def _flow_headlines(flow: Section, oldest: Section) -> list[tuple[int, str]]:
+    moved = [headline(count, "bug", label) for count, label in flow.figures]
+    return [*moved, (oldest.total, counted(oldest.total, "old bug"))]
+
+
+def _oldest_section(builder: Lister) -> Section:
+    def describe(case: Case) -> Item:
+        state = State.WAITING if case.is_preview else case.state
+        is_held = builder.is_for_member and state in WITH_PROFILER
+        holder = f" ({case.profiler.name})" if is_held and case.profiler else ""
+        note = f"{case.location}. {_STATE_LABELS[state]}{holder}."
+        return builder.case(case, note, badges=[Badge(builder.age(case.tagged_at))])
+
+    old = queries.select_cases(list(_STATE_LABELS)).where(
+        Case.tagged_at < builder.news.end.time - OLD_AFTER, ~Case.is_parked
+    )
+    by_age = old.order_by(None).order_by(Case.tagged_at, Case.bug_id)
+    return builder.query("Oldest bugs", by_age, describe, "/bugs?sort=oldest")
+
+
+def _problem_item(builder: Lister, problem: Problem) -> Item:
+    link = builder.link(problem.page)
+    return Item(problem.text, link=link, notes=[problem.advice], warning=problem.cause)
+
+
+def _gaps_section(builder: Lister) -> Section:
+    def describe(risk: Risk) -> Item:
+        return Item(risk.words(), link=builder.link(risk.page))
+
+    gaps = [risk for risk in risks() if risk.cause is not Cause.ITERATION]
+    return builder.section("Gaps in cover", gaps, describe, "/pool")
+
+
+def _question_item(builder: Lister, asked: tuple[Case, Question]) -> Item:
+    case, question = asked
+    note = f"Asked of {question.asked_login} on {builder.day(question.asked_at)}."
+    return builder.case(case, note)
+
+
+def _write_item(builder: Lister, write: Message) -> Item:
+    case = queries.find_case(bug_id := bug_id_of(write))
+    if case is None or case.bug is None:
+        return restricted(bug_id)
+    title, link = f"{intent_of(write).title}, {write.state}", builder.link("/writes")
+    return Item(title, bug_id, link, notes=[reason(case.bug.summary)], warning=reason(write.reason))
+
+
+def _branch_item(wrong: WrongBranch) -> Item:
+    project = wrong.system.project
+    return Item(f"{wrong.system.name} of {project.name}", link=project.page(), notes=[wrong.text])
+
+
+def _silent_item(builder: Lister, system: System) -> Item:
+    at = system.reported_at
+    since = [f"Its last report came on {builder.day(at)}."] if at else []
+    return Item(f"{system.name} of {system.project.name}", link=system.project.page(), notes=since)

@@ -1,0 +1,85 @@
+"""The triager's part of a digest: what awaits a decision, and recent meeting minutes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import sqlalchemy as sa
+
+from triage.benchmarks.alerts.models import Alert
+from triage.benchmarks.alerts.queries import Shelf, select_alerts
+from triage.cases import queries
+from triage.cases.kinds import State
+from triage.cases.models import Case
+from triage.cases.review.actions import proposes_outcome
+from triage.cases.review.meeting.actions import points_of
+from triage.cases.review.meeting.models import Meeting
+from triage.core.db import db
+from triage.lib.text import counted
+from triage.notifications.digests.content import Badge, Item, Part, Section
+from triage.notifications.digests.listing import Lister, Row, headline, priority_badge
+
+
+def triager_part(builder: Lister) -> Part:
+    def section(
+        title: str, query: sa.Select[Row], describe: Callable[[Lister, Row], Item], path: str
+    ) -> Section:
+        return builder.query(title, query, partial(describe, builder), path)
+
+    returned, nominations = queries.select_returned(), queries.select_cases([State.NOMINATED])
+    agenda = section("Awaiting a decision", queries.select_agenda(), _agenda_item, "/review")
+    unowned = section("Urgent and without an owner", returned, _unowned_item, "/review")
+    nominated = section("Nominated", nominations, _nominated_item, "/intake")
+    alerts = section("Alerts", select_alerts(Shelf.OPEN), _alert_item, "/alerts")
+    start, end = builder.news.start.time, builder.news.end.time
+    held = sa.select(Meeting).where(Meeting.ended_at > start, Meeting.ended_at <= end)
+    meetings = db.session.scalars(held.order_by(Meeting.id.desc())).all()
+    minutes = [section for each in meetings if (section := _minutes_section(each, builder))]
+    headlines = [
+        headline(agenda.total, "analysis", "to decide on", "analyses"),
+        headline(unowned.total, "urgent bug", "without an owner"),
+        headline(alerts.total, "alert", "to decide on"),
+        (nominated.total, counted(nominated.total, "nomination")),
+        (len(minutes), "the minutes"),
+    ]
+    return Part("Triage", [agenda, unowned, alerts, nominated, *minutes], headlines)
+
+
+def _agenda_item(builder: Lister, case: Case) -> Item:
+    analysis = case.analysis
+    author = f", analyzed by {analysis.author_name}" if analysis else ""
+    if analysis and proposes_outcome(case):
+        suggestion = f"Suggested outcome: {analysis.conclusion}."
+    elif case.suggested_priority:
+        suggestion = f"Suggested priority: {case.suggested_priority}."
+    else:
+        suggestion = "No priority was suggested."
+    badges = [Badge("Urgent", "danger")] if case.is_urgent else []
+    return builder.case(case, f"{case.location}{author}. {suggestion}", badges=badges)
+
+
+def _unowned_item(builder: Lister, case: Case) -> Item:
+    note = f"{case.location}, approved on {builder.day(case.state_since)}."
+    return builder.case(case, note, badges=priority_badge(case))
+
+
+def _nominated_item(builder: Lister, case: Case) -> Item:
+    return builder.case(case, f"{case.location}, nominated on {builder.day(case.state_since)}.")
+
+
+def _alert_item(builder: Lister, alert: Alert) -> Item:
+    note = f"{alert.project.name}, found on {builder.day(alert.found_at)}."
+    if alert.follows_id:
+        note += f" The decision on alert {alert.follows_id} does not cover it."
+    link = builder.link(f"/alerts/{alert.id}")
+    return Item(alert.title, link=link, notes=[note], warning=alert.link_problem)
+
+
+def _minutes_section(meeting: Meeting, builder: Lister) -> Section:
+    points = [point for point in points_of(meeting) if point.case.bug]
+    decisions = [point.decision for point in points if point.decision]
+    title, path = f"Minutes of {builder.day(meeting.started_at)}", f"/meeting/{meeting.id}/minutes"
+    remark = f"Chaired by {meeting.chair.name}."
+    if left := len(points) - len(decisions):
+        remark += f" {counted(left, 'bug')} got no decision."
+    return replace(builder.section(title, decisions, builder.decision, path), remark=remark)

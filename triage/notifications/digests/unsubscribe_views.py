@@ -1,0 +1,54 @@
+"""One-click unsubscribe, by RFC 8058.
+
+A mail provider posts here without cookies and must get no redirect, so the signed address is the
+only proof asked for. Scanners follow every link in a mail, so a GET changes nothing.
+"""
+
+from flask import Blueprint, abort, render_template
+from flask.blueprints import BlueprintSetupState
+from flask.typing import ResponseReturnValue
+
+from triage.core.web.access import public
+from triage.notifications.digests.models import Subscription
+from triage.notifications.digests.subscriptions import subscription_for_token, switch
+
+blueprint = Blueprint("unsubscribe", __name__, url_prefix="/unsubscribe")
+
+
+@blueprint.record_once
+def _ask_for_no_form_token(state: BlueprintSetupState) -> None:
+    state.app.extensions["csrf"].exempt(blueprint)
+
+
+@blueprint.get("/<token>")
+@public
+def ask(token: str) -> ResponseReturnValue:
+    return _page(token)
+
+
+@blueprint.post("/<token>")
+@public
+def unsubscribe(token: str) -> ResponseReturnValue:
+    switch(_subscription(token), is_on=False)
+    return _page(token)
+
+
+@blueprint.post("/<token>/undo")
+@public
+def undo(token: str) -> ResponseReturnValue:
+    switch(_subscription(token), is_on=True)
+    return _page(token, is_undone=True)
+
+
+def _subscription(token: str) -> Subscription:
+    advice = "Use the link in your latest digest, or ask the team's coordinator."
+    return subscription_for_token(token) or abort(410, advice)
+
+
+def _page(token: str, *, is_undone: bool = False) -> str:
+    return render_template(
+        "notifications/digests/unsubscribe.html",
+        subscription=_subscription(token),
+        token=token,
+        is_undone=is_undone,
+    )

@@ -1,0 +1,104 @@
+"""The follow-up email about overdue bugs and unanswered questions: one email per person."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from flask import render_template
+from sqlalchemy.orm import aliased, joinedload
+
+from triage.cases import queries
+from triage.cases.analysis.waits import awaits_answer
+from triage.cases.follow_up.no_nag import opts_out
+from triage.cases.follow_up.overdue import unanswered_questions
+from triage.cases.kinds import EventKind, Source
+from triage.cases.models import Assignment, Case, Event
+from triage.core import clock
+from triage.core.db import db
+from triage.core.mail.letters import Letter
+from triage.core.settings import current_settings
+from triage.lib.text import counted, shortened
+from triage.people.accounts.models import Member
+from triage.people.pool.absences import away_today
+from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+BUGS_PER_SECTION = 10
+# The phrase for each kind of event, in the order of the email's sections.
+NEWS = {
+    EventKind.REMINDED: "overdue",
+    EventKind.ESCALATED: "overdue after a reminder",
+    EventKind.RESUMED: "still without an answer",
+    EventKind.LAPSED: "back in the pool",
+}
+
+
+class Item(NamedTuple):
+    event: Event
+    case: Case
+    bug: MirroredBug
+    # Who had the bug at the time.
+    profiler: Member
+
+    @property
+    def is_for_profiler(self) -> bool:
+        return self.event.kind is not EventKind.ESCALATED
+
+    @property
+    def is_for_coordinators(self) -> bool:
+        return self.event.kind is not EventKind.REMINDED
+
+
+def standing_items(event_ids: Sequence[int]) -> list[Item]:
+    """Return the follow-up steps of these events that still apply."""
+    if not (event_ids and current_settings(BugzillaSettings).may_write):
+        return []
+    earlier = aliased(Assignment)
+    at_the_time = sa.select(sa.func.max(earlier.id)).where(
+        earlier.bug_id == Event.bug_id, earlier.started_at < Event.occurred_at
+    )
+    query = (
+        sa.select(Event, Case, Assignment)
+        .join(Case, Case.bug_id == Event.bug_id)
+        .join(Assignment, Assignment.id == at_the_time.correlate(Event).scalar_subquery())
+        .where(Event.id.in_(event_ids), Event.kind.in_(NEWS), Event.source == Source.SERVICE)
+        .options(joinedload(Case.bug), joinedload(Assignment.member))
+        .order_by(*queries.WORK_ORDER)
+    )
+    away, unanswered = away_today(), {case.bug_id for case, _ in unanswered_questions()}
+
+    def still_holds(event: Event, case: Case, assignment: Assignment) -> bool:
+        if event.kind is EventKind.LAPSED:
+            return True
+        if event.kind is EventKind.RESUMED:
+            return assignment.ended_at is None and case.bug_id in unanswered
+        is_away = event.kind is EventKind.REMINDED and assignment.member_id in away
+        if is_away or awaits_answer(case):
+            return False
+        return assignment.ended_at is None and (case.due_on or date.max) < clock.today()
+
+    return [
+        Item(event, case, case.bug, assignment.member)
+        for event, case, assignment in db.session.execute(query)
+        if case.bug
+        and not opts_out(case.bug.reading.whiteboard)
+        and still_holds(event, case, assignment)
+    ]
+
+
+def follow_up_notice(member: Member, event_ids: Sequence[int]) -> Letter | None:
+    """Render the email, or return None if none of the items applies any more."""
+    items = standing_items(event_ids)
+    if not items:
+        return None
+    by_kind = {kind: [item for item in items if item.event.kind is kind] for kind in NEWS}
+    sections = {kind: section for kind, section in by_kind.items() if section}
+    body = render_template(
+        "notifications/follow_up.txt", member=member, sections=sections, limit=BUGS_PER_SECTION
+    )
+    if len(items) == 1:
+        event, _, bug, _ = items[0]
+        return Letter(f"Bug {bug.id} is {NEWS[event.kind]}: {shortened(bug.summary)}", body)
+    counts = (f"{counted(len(section), 'bug')} {NEWS[kind]}" for kind, section in sections.items())
+    return Letter(f"Perf Triage: {', '.join(counts)}", body)

@@ -1,0 +1,62 @@
+"""The state of the service, its pause switch, and the messages of every channel."""
+
+from pydantic import Field
+
+from triage.cases.api_records import Count
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.bodies import Body
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_member
+from triage.operations import messages, pausing
+from triage.operations.messages import MessageRecord
+from triage.operations.status import PauseRecord, Status, current_status
+from triage.people.accounts.models import Role
+
+blueprint = api_blueprint("status", __name__)
+
+
+class PauseBody(Body):
+    reason: str = Field("", max_length=pausing.MAX_PAUSE_REASON)
+
+
+@blueprint.operation("GET", "/status", role=Role.ADMIN)
+def get_status() -> Status:
+    """Read the age of the data, the jobs, the workers and the outbox."""
+    return current_status()
+
+
+@blueprint.operation("POST", "/status/pause", role=Role.ADMIN)
+def pause(body: PauseBody) -> PauseRecord:
+    """Stop all writes, notices and new assignments. A pause that already holds is kept."""
+    return PauseRecord.model_validate(pausing.pause(current_member(), body.reason))
+
+
+@blueprint.operation("POST", "/status/resume", role=Role.ADMIN)
+def resume() -> None:
+    """End the pause, if there is one."""
+    pausing.resume(current_member())
+
+
+@blueprint.operation("POST", "/status/channels/<channel>/retry", role=Role.ADMIN)
+def retry_channel(channel: str) -> Count:
+    """Try a channel's pending messages now, and its refused mail or posts, and count them."""
+    return Count(count=messages.retry_channel(channel, current_member()))
+
+
+@blueprint.operation("GET", "/messages", role=Role.ADMIN)
+def list_messages(query: Paging) -> Page[MessageRecord]:
+    """List what has not left or was set aside in the last seven days, the newest first."""
+    records = messages.records_of(query.window(messages.select_messages()))
+    return query.page_from(records, lambda record: record)
+
+
+@blueprint.operation("POST", "/messages/<int:message_id>/retry", role=Role.ADMIN)
+def retry_message(message_id: int) -> None:
+    """Let a mail or a chat post go out with the next delivery."""
+    messages.retry_message(message_id, current_member())
+
+
+@blueprint.operation("POST", "/messages/<int:message_id>/discard", role=Role.ADMIN)
+def discard_message(message_id: int) -> None:
+    """Drop a mail or a chat post."""
+    messages.discard_message(message_id, current_member())

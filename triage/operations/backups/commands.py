@@ -1,0 +1,77 @@
+"""`backup`, `restore` and `db copy`."""
+
+from pathlib import Path
+
+import click
+
+from triage.core.commands import application
+from triage.core.db import db
+from triage.core.db.backups.checksums import has_checksum
+from triage.core.db.backups.files import write_backup
+from triage.core.db.backups.moving import moving_in
+from triage.core.db.backups.transfer import Counts, snapshot
+from triage.core.db.engines import is_in_use, other_database
+from triage.core.db.schema import require_known_schema
+from triage.core.settings import read_database_url
+from triage.lib.commands import config_option
+from triage.lib.errors import InputError
+from triage.lib.output import say, warn
+from triage.lib.text import counted
+from triage.operations.backups.restoring import restore_backup
+
+file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+
+
+@click.command()
+@file_argument
+@config_option
+def backup(file: Path) -> None:
+    """Write the whole database to FILE. The service may keep running."""
+    with application():
+        require_known_schema()
+        counts = write_backup(db.engine, file)
+    say(f"Backed up {_amount(counts)} to {file}.")
+
+
+@click.command()
+@file_argument
+@click.option("--force", is_flag=True, help="Replace a database that holds data or is in use.")
+@config_option
+def restore(file: Path, force: bool) -> None:
+    """Fill the database from a backup."""
+    with application():
+        counts = restore_backup(file, force=force)
+    say(f"Restored {_amount(counts)} from {file}. The next sync catches up with Bugzilla.")
+    if not has_checksum(file):
+        warn(
+            "This backup has no checksum. Its structure and the form of its values are sound, "
+            "but a changed letter or digit would not show. New backups have one."
+        )
+
+
+@click.group("db")
+def db_group() -> None:
+    """Move to another database."""
+
+
+@db_group.command()
+@click.argument("url")
+@config_option
+def copy(url: str) -> None:
+    """Copy everything to the empty database at URL."""
+    try:
+        url = read_database_url(url, Path.cwd())
+    except ValueError as error:
+        raise InputError(f"The URL {error}.") from None
+    with application(), other_database(url) as target:
+        was_in_use = is_in_use(db.engine)
+        require_known_schema()
+        with snapshot(db.engine) as source, moving_in(source, target) as (_, counts):
+            pass
+    say(f"Copied {_amount(counts)}. To use the copy, set app.database_url to its address.")
+    if was_in_use:
+        warn("The service is running, and what it changes from now on is not in the copy.")
+
+
+def _amount(counts: Counts) -> str:
+    return f"{counted(sum(counts.values()), 'row')} in {counted(len(counts), 'table')}"

@@ -1,0 +1,56 @@
+"""Restores a backup, and guards against resending messages that were sent after it was made."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from triage.cases import writes
+from triage.cases.sync.models import SyncStatus
+from triage.core import clock
+from triage.core.db import db, process_lock
+from triage.core.db.backups.checksums import has_checksum
+from triage.core.db.backups.files import DamagedBackupError, is_part_of, reading_backup
+from triage.core.db.backups.moving import NotEmptyError, moving_in
+from triage.core.db.backups.transfer import Counts
+from triage.core.db.backups.verification import find_unknown_choice
+from triage.core.db.engines import create_file, is_in_use
+from triage.core.mail import letters
+from triage.core.outbox.models import MAYBE_POSTED, Message, MessageState
+from triage.lib.errors import InputError
+from triage.notifications.chat import posts
+from triage.pulls.bot import writes as forge
+
+
+def restore_backup(file: Path, *, force: bool = False) -> Counts:
+    """Restore the backup. `force` replaces even a database that is in use, not empty or newer."""
+    if is_part_of(file, db.engine):
+        raise InputError(f"{file} is the database itself.")
+    with reading_backup(file) as source, ExitStack() as locks:
+        if not force and is_in_use(db.engine):
+            raise InputError("The database is in use. Stop the service first, or pass --force.")
+        create_file(db.engine)
+        # Wait for running deliveries, or they would record their results on the restored rows.
+        for channel in (writes.CHANNEL, letters.CHANNEL, posts.CHANNEL, forge.CHANNEL):
+            locks.enter_context(process_lock(channel, wait=True))
+        try:
+            with moving_in(source, db.engine, replace=force) as (target, counts):
+                if not has_checksum(file) and (damage := find_unknown_choice(target)):
+                    raise DamagedBackupError(file, damage)
+                _mark_outbox_attempted(target)
+                # Only a full sync finds every bug that has been restricted since.
+                target.execute(sa.update(SyncStatus).values(attempted_at=None, swept_at=None))
+        except NotEmptyError:
+            raise InputError("The database is not empty; --force replaces all of it.") from None
+    return counts
+
+
+def _mark_outbox_attempted(target: sa.Connection) -> None:
+    """Mark pending messages as attempted, so that delivery checks whether they were sent."""
+    pending = sa.update(Message).where(Message.state == MessageState.PENDING)
+    target.execute(
+        pending.where(Message.channel == posts.CHANNEL).values(
+            state=MessageState.SET_ASIDE, reason=MAYBE_POSTED, finished_at=clock.now()
+        )
+    )
+    target.execute(pending.where(Message.attempts == 0).values(attempts=1))

@@ -1,0 +1,95 @@
+"""`status`, `pause` and `resume`."""
+
+import getpass
+from datetime import datetime
+
+import click
+
+from triage.core.commands import installed
+from triage.core.dates import ago, duration
+from triage.core.outbox.pause import describe_pause
+from triage.lib.commands import json_option
+from triage.lib.output import print_json, print_table, say, warn
+from triage.operations import pausing
+from triage.operations.status import Status, current_status
+from triage.people.accounts.members import require_member
+
+operator_option = click.option(
+    "--as", "email", metavar="EMAIL", help="The admin who does this. By default, your system login."
+)
+
+
+@click.command()
+@json_option
+@installed
+def status(as_json: bool) -> None:
+    """Show the age of the data, the jobs and the outbox. Exits 1 on a problem."""
+    found = current_status()
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        _show_summary(found)
+        _show_tables(found)
+        for bug in found.skipped:
+            warn(f"Bug {bug.bug_id} was skipped. {bug.reason}")
+        for warning in found.warnings:
+            warn(warning)
+    if found.problems:
+        raise SystemExit(1)
+
+
+@click.command()
+@click.option("--reason", default="", help="Shown to every member.")
+@operator_option
+@installed
+def pause(reason: str, email: str | None) -> None:
+    """Stop all writes, notices and new assignments, in every process."""
+    say(describe_pause(pausing.pause(_operator(email), reason)))
+
+
+@click.command()
+@operator_option
+@installed
+def resume(email: str | None) -> None:
+    """End the pause."""
+    say("Resumed." if pausing.resume(_operator(email)) else "It was not paused.")
+
+
+def _operator(email: str | None) -> pausing.Operator:
+    if email:
+        return require_member(email)
+    try:
+        return f"{getpass.getuser()} (command line)"
+    except (KeyError, OSError):  # A container may run as a user without a name.
+        return "the command line"
+
+
+def _show_summary(found: Status) -> None:
+    if found.problems:
+        say("\n".join([f"{found.verdict}:", *(f"- {problem}" for problem in found.problems)]))
+    elif not found.pause:
+        say(f"{found.verdict}.")
+    if found.pause:
+        say(describe_pause(found.pause))
+    say(f"\nLast sync: {_when(found.sync.succeeded_at)}. {found.sync.error}".rstrip())
+    say(f"Writes to Bugzilla: {'on' if found.writes_are_on else 'off'}.")
+    for worker in found.workers:
+        state = "alive" if worker.is_alive else "silent"
+        say(f"Worker {worker.name}: {state}, seen {ago(worker.seen_at)}.")
+
+
+def _show_tables(found: Status) -> None:
+    if found.jobs:
+        say("")
+        jobs = (
+            (job.title, ago(job.ran_at), _when(job.succeeded_at), duration(job.seconds), job.error)
+            for job in found.jobs
+        )
+        print_table(("Job", "Last run", "Last success", "Took", "Error"), jobs)
+    say("")
+    rows = ((c.title, c.pending, c.held, c.failed, c.set_aside, c.problem) for c in found.channels)
+    print_table(("Channel", "Pending", "Held", "Failed", "Set aside", "Problem"), rows)
+
+
+def _when(moment: datetime | None) -> str:
+    return ago(moment) if moment else "never"

@@ -1,0 +1,52 @@
+"""The tables of job results and live workers."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from triage.core import clock
+from triage.core.db import Base
+from triage.operations.job_titles import title_of_job
+
+BEAT = timedelta(seconds=15)
+# Long enough for a beat that has to wait behind another writer.
+SILENCE_UNTIL_DEAD = 4 * BEAT
+
+
+class JobStatus(Base):
+    """A job's latest run in any process."""
+
+    __tablename__ = "job_status"
+
+    job: Mapped[str] = mapped_column(primary_key=True)
+    ran_at: Mapped[datetime]
+    seconds: Mapped[float]
+    error: Mapped[str]
+    succeeded_at: Mapped[datetime | None]
+
+    @property
+    def title(self) -> str:
+        return title_of_job(self.job)
+
+
+class Worker(Base):
+    """A process that runs the schedule. It deletes its row when it stops cleanly."""
+
+    __tablename__ = "worker"
+
+    # Random, since containers share host names and process ids.
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    started_at: Mapped[datetime]
+    seen_at: Mapped[datetime]
+    # Its longest-running job, which reveals a job that hangs.
+    busy_with: Mapped[str | None]
+    busy_since: Mapped[datetime | None]
+
+    @property
+    def busy_title(self) -> str | None:
+        return self.busy_with and title_of_job(self.busy_with)
+
+    @property
+    def is_alive(self) -> bool:
+        return clock.now() - self.seen_at <= SILENCE_UNTIL_DEAD

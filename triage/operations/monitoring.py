@@ -1,0 +1,138 @@
+"""What machines ask: liveness, readiness, health and metrics. And each request's line of log."""
+
+import hmac
+import logging
+import re
+import secrets
+import time
+from collections.abc import Callable
+from http import HTTPMethod
+
+from flask import Blueprint, Flask, Response, abort, current_app, g, request, request_started
+from prometheus_client.exposition import choose_encoder
+from sqlalchemy.exc import SQLAlchemyError
+
+from triage.cases.sync.models import sync_status
+from triage.core.db.schema import require_current_schema
+from triage.core.db.write_probe import write_problem
+from triage.core.logs import describe_fault, note_for_log
+from triage.core.settings import current_settings
+from triage.core.web.access import public
+from triage.core.web.rate_limit import unmetered
+from triage.lib.errors import InputError
+from triage.operations.metrics import Metrics
+from triage.operations.settings import MetricsSettings
+
+log = logging.getLogger(__name__)
+request_log = logging.getLogger("triage.requests")
+blueprint = Blueprint("monitoring", __name__)
+
+Verdict = tuple[dict[str, str], int]
+
+_REQUEST_ID = re.compile(r"[A-Za-z0-9-]{8,64}")
+
+
+def init_monitoring(app: Flask) -> None:
+    app.extensions["triage.metrics"] = Metrics()
+    # A signal, because a guard that refuses a request skips the hooks after it.
+    request_started.connect(_begin_request, app)
+    app.after_request(_end_request)
+    app.register_blueprint(blueprint)
+
+
+@blueprint.get("/health/live")
+@public
+@unmetered
+def live() -> Verdict:
+    return _verdict(lambda: "")
+
+
+@blueprint.get("/health/ready")
+@public
+@unmetered
+def ready() -> Verdict:
+    """Pages need the database alone, so Bugzilla has no say here."""
+    return _verdict(lambda: _schema_problem() or _write_problem())
+
+
+@blueprint.get("/health")
+@public
+@unmetered
+def health() -> Verdict:
+    return _verdict(_health_problem)
+
+
+@blueprint.get("/metrics")
+@public
+@unmetered
+def metrics() -> Response:
+    token, given = current_settings(MetricsSettings).token.get_secret_value(), request.authorization
+    if not token:
+        abort(404)
+    offered = given.token if given is not None and given.type == "bearer" else None
+    if not hmac.compare_digest((offered or "").encode(), token.encode()):
+        advice = "Send metrics.token, as `Authorization: Bearer TOKEN`.\n"
+        return Response(advice, 401, {"WWW-Authenticate": "Bearer"}, mimetype="text/plain")
+    encode, content_type = choose_encoder("")  # The text format, which every scraper reads.
+    return Response(encode(_metrics().registry), content_type=content_type)
+
+
+def _verdict(find_problem: Callable[[], str]) -> Verdict:
+    """Anyone may ask, so the answer is one of a few fixed phrases."""
+    try:
+        problem = find_problem()
+    except SQLAlchemyError as error:
+        log.warning("%s", describe_fault(error))
+        problem = "database is unavailable"
+    return ({"status": "failing", "problem": problem}, 503) if problem else ({"status": "ok"}, 200)
+
+
+def _health_problem() -> str:
+    is_stale = sync_status().is_stale  # First, so that a database that is away is called so.
+    return _write_problem() or ("sync is stale" if is_stale else "")
+
+
+def _schema_problem() -> str:
+    try:
+        require_current_schema()
+    except InputError:
+        return "database does not fit this version"
+    return ""
+
+
+def _write_problem() -> str:
+    if not (cause := write_problem()):
+        return ""
+    log.warning("The database cannot be written: %s.", cause)
+    return "database cannot be written"
+
+
+def _metrics() -> Metrics:
+    found: Metrics = current_app.extensions["triage.metrics"]
+    return found
+
+
+def _begin_request(_app: Flask) -> None:
+    given = request.headers.get("X-Request-ID", "")
+    g.request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+    g.request_began = time.monotonic()
+    note_for_log(request_id=g.request_id, bug=(request.view_args or {}).get("bug_id"))
+
+
+def _end_request(response: Response) -> Response:
+    """The route stands for the address, whose path and query may hold a token or a search."""
+    seconds, status = time.monotonic() - g.request_began, response.status_code
+    method = request.method if request.method in HTTPMethod.__members__ else "OTHER"
+    _metrics().count_request(request.endpoint or "none", method, status, seconds)
+    is_routine = status < 400 and (
+        request.endpoint == "static" or request.blueprint == "monitoring"
+    )
+    fields = {
+        "method": method,
+        "route": request.url_rule.rule if request.url_rule else "none",
+        "status": status,
+        "duration_ms": round(seconds * 1000),
+    }
+    request_log.log(logging.DEBUG if is_routine else logging.INFO, "Request", extra=fields)
+    response.headers["X-Request-ID"] = g.request_id
+    return response

@@ -1,0 +1,110 @@
+"""Running until Ctrl-C or SIGTERM, and then stopping in good order."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from functools import partial
+from typing import Any, NoReturn
+
+from flask import Flask
+from waitress import wasyncore
+from waitress.channel import HTTPChannel
+from waitress.server import create_server
+
+from triage.core.settings import AppSettings, current_settings
+from triage.core.web.body_limits import body_limit_for
+from triage.core.web.security import MAX_REQUEST_BYTES
+from triage.lib.errors import WorkError
+from triage.lib.stopping import begin_stopping, is_stopping
+from triage.operations.serving.waitress_limits import limiting_channel
+
+log = logging.getLogger(__name__)
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_POLL_SECONDS = 0.2
+
+
+def prepare_to_run() -> None:
+    """Until there is work to finish, SIGTERM unwinds as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def stop_on_signal() -> None:
+    """From here on, a first signal lets the work in hand finish, and a second one does not."""
+
+    def on_signal(*_details: object) -> None:
+        begin_stopping()
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in _SIGNALS:
+        signal.signal(number, on_signal)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        cannot_listen(host, port, error)
+
+
+def cannot_listen(host: str, port: int, error: OSError) -> NoReturn:
+    cause = (error.strerror or str(error)).partition(" (")[0]
+    raise WorkError(f"Cannot listen on {host}:{port}: {cause}. Choose another with --port.")
+
+
+def serve_pages(app: Flask, listener: socket.socket) -> None:
+    """Waitress's own `run` stops sending on a signal, and so drops the answers under way."""
+    sockets: dict[int, Any] = {}
+    server: Any = create_server(
+        app,
+        sockets,
+        sockets=[listener],
+        threads=8,
+        ident=None,
+        # The application sets each request's limit. What a stranger may send stays off the disk.
+        max_request_body_size=sys.maxsize,
+        inbuf_overflow=2 * MAX_REQUEST_BYTES,
+        clear_untrusted_proxy_headers=False,  # The application goes by `app.proxies`.
+    )
+    server.channel_class = limiting_channel(partial(body_limit_for, app))
+    while not is_stopping():
+        wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
+    limit_time_to_stop(app)
+    wasyncore.dispatcher.close(server)  # The listener alone; threads still need the trigger.
+    while server.active_channels:
+        wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
+        for channel in filter(_is_idle, list(server.active_channels.values())):
+            channel.handle_close()
+    server.task_dispatcher.shutdown()
+    wasyncore.close_all(sockets)
+
+
+def wait_for_signal() -> None:
+    while not is_stopping():
+        time.sleep(_POLL_SECONDS)
+
+
+def limit_time_to_stop(app: Flask) -> None:
+    with app.app_context():
+        seconds = current_settings(AppSettings).shutdown_seconds
+    log.info("Stopping: the work in hand has %g seconds to finish.", seconds)
+    timer = threading.Timer(seconds, _give_up)
+    timer.daemon = True
+    timer.start()
+
+
+def _is_idle(channel: HTTPChannel) -> bool:
+    """Neither receiving a request, nor working on one, nor sending an answer."""
+    return not (channel.request or channel.requests or channel.total_outbufs_len)
+
+
+def _give_up() -> None:
+    # As safe as `kill -9`. An ordinary exit would wait for the thread that hangs.
+    log.warning("Stopped with work unfinished, which the next start takes up.")
+    os._exit(0)

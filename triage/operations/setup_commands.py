@@ -1,0 +1,73 @@
+"""`init` and `check`."""
+
+import os
+import secrets
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+from rich.text import Text
+
+from triage.core.commands import application, given_config
+from triage.core.db.schema import upgrade_schema
+from triage.core.settings import EXAMPLE_SECRET_KEY
+from triage.lib.assets import asset_path
+from triage.lib.commands import config_option, json_option
+from triage.lib.errors import InputError
+from triage.lib.output import print_json, print_table, say
+from triage.operations.checks import Level, run_checks
+
+_COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "bold red"}
+
+_NEXT_STEPS = """
+Next:
+  1. Set bugzilla.url and bugzilla.api_key in {config}.
+  2. triage pool import FILE   adds people, from a CSV of name,email,components,role,capacity
+  3. triage check              tests every setting and connection
+  4. triage user invite EMAIL  lets someone in (--print shows the link); no default password exists
+  5. triage serve              runs the pages and the schedule"""
+
+
+@click.command()
+@config_option
+def init() -> None:
+    """Set up the settings and the database, or upgrade it."""
+    path = given_config()
+    if not path.exists():
+        _write_example(path)
+        say(f"Wrote {path}. Writes to Bugzilla are off until you set bugzilla.write = true.")
+    with application():
+        upgrade_schema(on_backup=lambda file: say(f"Backed up the database to {file}."))
+    say("The database is up to date.")
+    say(_NEXT_STEPS.format(config=path.name))
+
+
+@click.command()
+@json_option
+@config_option
+def check(as_json: bool) -> None:
+    """Test every setting and connection."""
+    with application():
+        findings = list(run_checks())
+    if as_json:
+        print_json([asdict(finding) for finding in findings])
+    else:
+        rows = (
+            (Text(each.level, _COLOURS[each.level]), each.subject, f"{each.text} {each.fix}")
+            for each in findings
+        )
+        print_table(("Result", "Check", "Details"), rows)
+    if any(finding.level is Level.FAILED for finding in findings):
+        raise SystemExit(1)
+
+
+def _write_example(path: Path) -> None:
+    example = asset_path("config.example.toml").read_text(encoding="utf-8")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # For its owner's eyes alone, since it is going to hold the key.
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(example.replace(EXAMPLE_SECRET_KEY, secrets.token_urlsafe(32)))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,75 @@
+"""The state of the service, and its pause switch."""
+
+from flask import Blueprint, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from wtforms import StringField
+
+from triage.core.outbox.pause import current_pause
+from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.edit_forms import unchanged
+from triage.core.web.forms import show_error
+from triage.lib.errors import InputError
+from triage.lib.text import counted
+from triage.operations import pausing
+from triage.operations.messages import retry_channel
+from triage.operations.status import ALL_IS_WELL, current_status
+from triage.people.accounts.models import Role
+
+blueprint = Blueprint("status", __name__, url_prefix="/status")
+
+
+class PauseForm(FlaskForm):
+    reason = StringField("Reason", description="Every member sees it, on every page.")
+
+
+@blueprint.before_request
+def admins_only() -> None:
+    forbid_unless(Role.ADMIN)
+
+
+@blueprint.get("")
+def index() -> ResponseReturnValue:
+    return _page(PauseForm())
+
+
+@blueprint.post("/pause")
+def pause() -> ResponseReturnValue:
+    form = PauseForm()
+    try:
+        with unchanged("the pause switch", _pause_id):
+            pausing.pause(current_member(), form.reason.data or "")
+    except InputError as error:
+        show_error(form, error)
+        return _page(form), 422
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/resume")
+def resume() -> ResponseReturnValue:
+    try:
+        with unchanged("the pause switch", _pause_id):
+            if pausing.resume(current_member()):
+                flash("Resumed. What has waited goes out now.")
+    except InputError as error:
+        flash(str(error), "error")
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/channels/<channel>/retry")
+def retry(channel: str) -> ResponseReturnValue:
+    try:
+        flash(f"Trying {counted(retry_channel(channel, current_member()), 'message')} again.")
+    except InputError as error:
+        flash(str(error), "error")
+    return redirect(url_for(".index"))
+
+
+def _pause_id() -> int | None:
+    return standing.id if (standing := current_pause()) else None
+
+
+def _page(form: PauseForm) -> str:
+    status = current_status()
+    is_well = status.verdict == ALL_IS_WELL
+    return render_template("operations/status.html", status=status, is_well=is_well, form=form)

@@ -1,0 +1,104 @@
+"""`user`."""
+
+import click
+
+from triage.core.commands import installed
+from triage.core.dates import day, moment
+from triage.core.mail.channel import send_and_report
+from triage.lib.commands import json_option
+from triage.lib.errors import InputError
+from triage.lib.output import print_json, print_table, say
+from triage.people.accounts import tokens
+from triage.people.accounts.invitations import queue_invitations
+from triage.people.accounts.members import active_members, require_member
+from triage.people.accounts.models import ApiToken
+from triage.people.accounts.sign_in import create_invitation, require_passwords
+
+
+@click.group()
+def user() -> None:
+    """Let members in."""
+
+
+@user.command()
+@click.argument("email", required=False)
+@click.option("--all", "everyone", is_flag=True, help="Every member who has no password yet.")
+@click.option("--print", "print_only", is_flag=True, help="Print the link instead of mailing it.")
+@installed
+def invite(email: str | None, everyone: bool, print_only: bool) -> None:
+    """Send a one-time sign-in link, with which its owner sets a new password.
+
+    With single sign-on, only --print works, and its link sets no password.
+    """
+    if bool(email) == everyone:
+        raise InputError("Give either a mail address or --all.")
+    if not print_only:
+        require_passwords()
+    if email:
+        members = [require_member(email)]
+    else:
+        members = [member for member in active_members() if member.password_hash is None]
+    if not members:
+        say("No member is without a password.")
+    elif print_only:
+        for member in members:
+            link = create_invitation(member)
+            say(f"{member.email} {link}" if everyone else link)
+    else:
+        send_and_report(queue_invitations(members), "invitation")
+
+
+@click.group()
+def token() -> None:
+    """Let programs use the API as a member."""
+
+
+@token.command()
+@click.argument("email")
+@click.option("--name", help="What it is for. By default, a number.")
+@installed
+def create(email: str, name: str | None) -> None:
+    """Print a new bearer token, alone. It cannot be shown again."""
+    say(tokens.create_token(require_member(email), name))
+
+
+@token.command("list")
+@click.argument("email", required=False)
+@json_option
+@installed
+def list_(email: str | None, as_json: bool) -> None:
+    """List one member's tokens, or everyone's."""
+    found = tokens.list_tokens(require_member(email) if email else None)
+    if as_json:
+        print_json([_as_json(each) for each in found])
+    elif found:
+        print_table(("Id", "Member", "Made", "Last used", "Name"), map(_as_row, found))
+        for each in found:
+            if each.lapses_at:
+                say(f"Token {each.id} lapses on {day(each.lapses_at)} unless its owner signs in.")
+    else:
+        say("There is no token. `triage token create EMAIL` makes one.")
+
+
+@token.command()
+@click.argument("token_id", metavar="ID", type=click.INT)
+@installed
+def revoke(token_id: int) -> None:
+    """End a token at once. `triage token list` shows its ID."""
+    say(f"The token “{tokens.revoke_token(token_id)}” is revoked.")
+
+
+def _as_json(token: ApiToken) -> dict[str, object]:
+    return {
+        "id": token.id,
+        "member": token.member.email,
+        "name": token.name,
+        "created_at": token.created_at.isoformat(),
+        "last_used_at": token.last_used_at and token.last_used_at.isoformat(),
+        "lapses_at": token.lapses_at and token.lapses_at.isoformat(),
+    }
+
+
+def _as_row(token: ApiToken) -> tuple[object, ...]:
+    last_use = moment(token.last_used_at) if token.last_used_at else "Never"
+    return token.id, token.member.email, moment(token.created_at), last_use, token.name

@@ -1,0 +1,71 @@
+"""Member lookups, role checks, deactivation, and the status of members' Bugzilla logins."""
+
+from collections.abc import Collection, Mapping
+
+import sqlalchemy as sa
+
+from triage.core.db import db
+from triage.lib.errors import InputError
+from triage.lib.text import printable, shortened
+from triage.people.accounts.models import (
+    ApiToken,
+    CalendarFeed,
+    Invitation,
+    Member,
+    Role,
+    new_session_key,
+)
+from triage.trackers.bugzilla.values import Account
+
+
+def active_members() -> list[Member]:
+    return list(db.session.scalars(sa.select(Member).where(Member.active).order_by(Member.id)))
+
+
+def member_by_email(email: str) -> Member | None:
+    return db.session.scalar(sa.select(Member).filter_by(email=printable(email).strip().lower()))
+
+
+def members_by_login() -> dict[str, Member]:
+    """Return all members by login. An active member wins over a former one with that login."""
+    members = db.session.scalars(sa.select(Member).order_by(Member.active))
+    return {member.login: member for member in members}
+
+
+def require_member(email: str, *, field: str | None = None) -> Member:
+    member = member_by_email(email)
+    if member is None:
+        raise InputError(
+            f"No member has the email {shortened(email)!r}; `triage pool show` lists them.",
+            field=field,
+        )
+    if not member.active:
+        raise InputError(f"{member.name} has left the pool.", field=field)
+    return member
+
+
+def require_role(member: Member, role: Role, action: str) -> None:
+    if not member.has_role(role):
+        article = "an" if role is Role.ADMIN else "a"
+        raise InputError(f"Only {article} {role} may {action}, and {member.name} is not one.")
+
+
+def deactivate(member: Member) -> None:
+    """Deactivate the member, and permanently revoke their sessions, links, tokens and feed."""
+    member.active = False
+    member.session_key = new_session_key()
+    for table in (Invitation, ApiToken, CalendarFeed):
+        db.session.execute(sa.delete(table).where(table.member_id == member.id))
+
+
+def login_problem(login: str, account: Account | None) -> str:
+    if account is None:
+        return f"Bugzilla has no account {login}"
+    return "" if account.can_login else f"the Bugzilla account {login} is disabled"
+
+
+def note_login_problems(asked: Collection[str], accounts: Mapping[str, Account]) -> None:
+    """Store, for each login in `asked`, whether Bugzilla has a working account for it."""
+    for member in active_members():
+        if member.login in asked:
+            member.login_problem = login_problem(member.login, accounts.get(member.login))

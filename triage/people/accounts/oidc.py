@@ -1,0 +1,189 @@
+"""Signing in through an OpenID Connect provider, which vouches for an address and no more.
+
+Authlib makes the state, the nonce and the PKCE verifier, and checks the ID token's signature,
+issuer, audience, time and nonce.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import requests
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.base_client.errors import (
+    MismatchingIssuerError,
+    MismatchingStateError,
+    OAuthError,
+)
+from authlib.integrations.flask_client import FlaskOAuth2App
+from authlib.integrations.requests_client import OAuth2Session
+from authlib.oidc.discovery import get_well_known_url
+from flask import redirect, request
+from joserfc.errors import JoseError
+from joserfc.jwk import KeySet
+from werkzeug import Response
+
+from triage import wire
+from triage.core.settings import AppSettings, current_settings
+from triage.lib.errors import InputError, WorkError
+from triage.lib.text import shortened
+from triage.people.accounts.members import member_by_email
+from triage.people.accounts.models import Member
+from triage.people.accounts.oidc_state import START_PATH, StateCookies, read_state
+from triage.people.accounts.settings import OidcSettings
+
+CALLBACK_PATH = f"{START_PATH}/callback"
+MAX_REPLY_BYTES = 1_000_000
+TIMEOUT_SECONDS = 10
+
+_ANY_TENANT = re.compile(r"/(common|organizations|consumers)/v2\.0/?$")
+_ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
+_CLIENT_REFUSALS = ("invalid_client", "unauthorized_client")
+# Entra ID never sends the first. The second is its word that the address's domain is verified;
+# without it, `email` is whatever someone typed into their directory's record.
+_VERIFYING_CLAIMS = ("email_verified", "xms_edov")
+
+
+class ProviderError(WorkError):
+    """The provider is down, or it and our settings do not fit."""
+
+
+class _Session(OAuth2Session):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        wire.bound(self, timeout=TIMEOUT_SECONDS, max_bytes=MAX_REPLY_BYTES)
+
+
+def callback_address() -> str:
+    return current_settings(AppSettings).link(CALLBACK_PATH)
+
+
+def redirect_to_provider(wanted: str) -> Response:
+    with _provider() as provider:
+        sign_in = provider.create_authorization_url(callback_address())
+        provider.save_authorize_data(redirect_uri=callback_address(), wanted=wanted, **sign_in)
+    return redirect(sign_in["url"])
+
+
+def wanted_page() -> str:
+    """What `redirect_to_provider` was given, in the request that the provider sent back."""
+    return str((read_state(request.args.get("state")) or {}).get("wanted", ""))
+
+
+def returning_member() -> Member:
+    """The active member for whom the provider vouches, in the request that it sent back."""
+    with _provider() as provider:
+        token = provider.authorize_access_token()
+        if "id_token" not in token:
+            raise ProviderError("The provider sent no ID token.")
+        claims = token["userinfo"]
+        if "email" not in claims or claims.keys().isdisjoint(_VERIFYING_CLAIMS):
+            # The standard lets a provider leave them out of the ID token.
+            has_more = "userinfo_endpoint" in provider.server_metadata
+            claims = provider.userinfo(token=token) if has_more else claims
+    return _member_for(claims)
+
+
+def try_provider() -> None:
+    """Go as far as can be gone without a person, or raise `ProviderError`."""
+    with _provider() as provider:
+        KeySet.import_key_set(provider.fetch_jwk_set())
+        try:
+            # A provider checks the client before the code, so how it refuses tells them apart.
+            provider.fetch_access_token(callback_address(), code="check", code_verifier="0" * 43)
+        except OAuthError as error:
+            if error.error in _CLIENT_REFUSALS:
+                raise
+
+
+def _member_for(claims: Mapping[str, Any]) -> Member:
+    email = claims.get("email")
+    verified = next((claims[name] for name in _VERIFYING_CLAIMS if name in claims), None)
+    if verified is None:
+        raise InputError(
+            "The provider has no verified mail address for you: it sent no email_verified. Tell "
+            "whoever runs Perf Triage. Entra ID must be set to send the claims email and xms_edov."
+        )
+    # Some providers send the truth as text.
+    if not isinstance(email, str) or verified not in (True, "true", "1"):
+        raise InputError("The provider has no verified mail address for you. Verify yours there.")
+    # Lower case would turn some other letters into ASCII, and so into a member's address.
+    member = member_by_email(email) if email.isascii() else None
+    if member is None or not member.active:
+        raise InputError(
+            f"No member has the address {shortened(email)}. Ask your coordinator to add it."
+        )
+    return member
+
+
+@contextmanager
+def _provider() -> Iterator[FlaskOAuth2App]:
+    """Discovered anew each time: sign-ins are rare, and so an outage shows on a page of ours."""
+    try:
+        yield _discover()
+    except MismatchingStateError:
+        raise InputError("This sign-in has expired, or began in another browser.") from None
+    except AuthlibBaseError as error:
+        if error.error == "access_denied":
+            raise InputError("The sign-in was cancelled, or the provider refused it.") from None
+        raise ProviderError(_describe(error)) from None
+    except requests.RequestException as error:
+        raise ProviderError(_describe(error)) from None
+    except (JoseError, ValueError, LookupError, TypeError, AttributeError):
+        # Authlib takes the shape of the provider's JSON on trust.
+        raise ProviderError("The provider's answer is not OpenID Connect.") from None
+
+
+def _discover() -> FlaskOAuth2App:
+    settings = current_settings(OidcSettings)
+    provider = FlaskOAuth2App(
+        StateCookies("oidc"),
+        "oidc",
+        client_id=settings.client_id,
+        client_secret=settings.client_secret.get_secret_value() or None,
+        server_metadata_url=get_well_known_url(settings.issuer, external=True),
+        client_kwargs={
+            "scope": "openid email",
+            "code_challenge_method": "S256",
+        },
+        user_agent=current_settings(AppSettings).user_agent,
+    )
+    provider.client_cls = _Session
+    if _ANY_TENANT.search(settings.issuer):
+        raise ProviderError(
+            "oidc.issuer must name your own Entra ID tenant, as in "
+            "https://login.microsoftonline.com/TENANT-ID/v2.0."
+        )
+    metadata = provider.load_server_metadata()
+    if missing := [name for name in _ENDPOINTS if not metadata.get(name)]:
+        raise ProviderError(f"The provider names no {missing[0]}.")
+    # Authlib sends the secret as Basic whatever the provider offers.
+    methods = metadata.get("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
+    if provider.client_secret and "client_secret_basic" not in methods:
+        provider.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"  # noqa: S105
+    return provider
+
+
+def _describe(error: Exception) -> str:
+    """In our own words: the provider's may quote a secret, and a visitor can forge them."""
+    match error:
+        case MismatchingIssuerError():
+            return "The provider calls itself by another address than oidc.issuer."
+        case AuthlibBaseError() if error.error in _CLIENT_REFUSALS:
+            return "The provider does not accept oidc.client_id and oidc.client_secret."
+        case AuthlibBaseError():
+            code = str(error.error)
+            is_code = code.isidentifier() and len(code) <= 40
+            return f"The provider's answer cannot be used{f' ({code})' if is_code else ''}."
+        case requests.HTTPError() if error.response is not None:
+            return f"The provider answered with the status {error.response.status_code}."
+        case wire.OversizeError():
+            limit = f"{MAX_REPLY_BYTES // 10**6} MB"
+            return f"The provider's answer is larger than the limit of {limit}."
+        case requests.JSONDecodeError():
+            return "The provider's answer is not OpenID Connect."
+        case requests.exceptions.SSLError():
+            return "The provider has a certificate that cannot be verified."
+        case _:
+            return "The provider cannot be reached."

@@ -1,0 +1,61 @@
+"""The way to an OpenID Connect provider, and back."""
+
+import logging
+
+from flask import Blueprint, abort, render_template, request
+from flask.typing import ResponseReturnValue
+
+from triage.core.settings import current_settings
+from triage.core.web.access import public, start_session
+from triage.lib.errors import InputError
+from triage.people.accounts import oidc
+from triage.people.accounts.oidc_state import START_PATH
+from triage.people.accounts.settings import OidcSettings
+from triage.people.accounts.sign_in_views import go_on_to
+
+log = logging.getLogger(__name__)
+blueprint = Blueprint("oidc", __name__)
+
+# It rests in a cookie, which browsers drop if it grows too large.
+_LONGEST_WANTED = 2000
+
+
+@blueprint.before_request
+def only_if_set_up() -> None:
+    if not current_settings(OidcSettings).is_on:
+        abort(404)
+
+
+@blueprint.get(START_PATH)
+@public
+def start() -> ResponseReturnValue:
+    wanted = request.args.get("next", "")
+    if len(wanted.encode()) > _LONGEST_WANTED:
+        wanted = wanted.partition("?")[0][:_LONGEST_WANTED]
+    return oidc.redirect_to_provider(wanted)
+
+
+@blueprint.get(oidc.CALLBACK_PATH)
+@public
+def callback() -> ResponseReturnValue:
+    start_session(oidc.returning_member(), keep_forms=True)
+    return go_on_to(oidc.wanted_page())
+
+
+@blueprint.errorhandler(InputError)
+def refused(error: InputError) -> ResponseReturnValue:
+    return _page("You are not signed in", str(error)), 403
+
+
+@blueprint.errorhandler(oidc.ProviderError)
+def unavailable(error: oidc.ProviderError) -> ResponseReturnValue:
+    log.warning("Single sign-on failed. %s", error)
+    advice = f"{error} If that lasts, tell whoever runs Perf Triage."
+    return _page("Single sign-on is not working", advice), 503
+
+
+def _page(title: str, advice: str) -> str:
+    wanted = request.args.get("next") or oidc.wanted_page() or None
+    return render_template(
+        "people/accounts/sign_in/oidc_failed.html", title=title, advice=advice, wanted=wanted
+    )

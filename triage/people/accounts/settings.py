@@ -1,0 +1,36 @@
+"""The `[oidc]` settings, for single sign-on."""
+
+from typing import Self
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from triage.lib.settings import Section, encrypted_address
+
+
+class OidcSettings(Section):
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: SecretStr = SecretStr("")
+    name: str = Field("single sign-on", min_length=1, max_length=50)
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.issuer)
+
+    @field_validator("issuer")
+    @classmethod
+    def _require_tls(cls, text: str) -> str:
+        return text and encrypted_address(text).removesuffix("/.well-known/openid-configuration")
+
+    @field_validator("client_id", "client_secret", mode="before")
+    @classmethod
+    def _fit_in_a_header(cls, value: object) -> object:
+        if isinstance(value, str) and not (value.isascii() and value.isprintable()):
+            raise ValueError("holds a character that it cannot have; copy it again")
+        return value
+
+    @model_validator(mode="after")
+    def _require_both(self) -> Self:
+        if bool(self.issuer) != bool(self.client_id):
+            raise ValueError("needs both an issuer and a client_id")
+        return self

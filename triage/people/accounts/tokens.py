@@ -1,0 +1,76 @@
+"""API bearer tokens, with which a program acts as a member. Only their hashes are stored."""
+
+import secrets
+from contextlib import suppress
+from datetime import timedelta
+from itertools import count
+
+import sqlalchemy as sa
+
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.lib.errors import InputError
+from triage.lib.text import one_line, typed_text
+from triage.people.accounts.lapsing import has_lapsed
+from triage.people.accounts.members import require_member
+from triage.people.accounts.models import ApiToken, Member
+from triage.people.accounts.sign_in import hash_token
+
+MAX_NAME_LENGTH = 100
+MAX_TOKENS = 50
+
+# Identifies a token to people and secret scanners, and keeps it from starting with `-`.
+_PREFIX = "triage_"
+# Recording every use would make each read wait for the write lock.
+_USE_PRECISION = timedelta(minutes=1)
+
+
+def create_token(member: Member, name: str | None = None) -> str:
+    """Create and return a token, which cannot be shown again. The default name is "Token N"."""
+    token = _PREFIX + secrets.token_urlsafe(32)
+    with transaction():
+        require_member(member.email)
+        taken = [each.name for each in list_tokens(member)]
+        if len(taken) >= MAX_TOKENS:
+            raise InputError(f"A member may have {MAX_TOKENS} tokens; revoke one first.")
+        if name is None:
+            name = next(f"Token {n}" for n in count(1) if f"Token {n}" not in taken)
+        name = typed_text(one_line(name), field="name", label="token's name", limit=MAX_NAME_LENGTH)
+        if name in taken:
+            raise InputError("Another token has that name; choose a different one.", field="name")
+        db.session.add(
+            ApiToken(member=member, name=name, token_hash=hash_token(token), created_at=clock.now())
+        )
+    return token
+
+
+def list_tokens(owner: Member | None = None) -> list[ApiToken]:
+    """Return the unexpired tokens of `owner`, or of everyone, oldest first."""
+    query = sa.select(ApiToken).order_by(ApiToken.id)
+    found = db.session.scalars(query.where(ApiToken.member == owner) if owner else query)
+    return [token for token in found if not has_lapsed(token)]
+
+
+def revoke_token(token_id: int, *, owner: Member | None = None) -> str:
+    """Delete the token and return its name. With `owner`, only their tokens can be found."""
+    with transaction():
+        token = next((each for each in list_tokens(owner) if each.id == token_id), None)
+        if token is None:
+            raise InputError(f"There is no token {token_id}; it may be revoked already.")
+        db.session.delete(token)
+        return token.name
+
+
+def member_for_token(token: str) -> Member | None:
+    """Return the token's member, if active, and record the use to the minute."""
+    if not token.isascii():
+        return None
+    has_hash = ApiToken.token_hash == hash_token(token)
+    found = db.session.scalar(sa.select(ApiToken).where(has_hash))
+    if found is None or not found.member.active or has_lapsed(found):
+        return None
+    member, now = found.member, clock.now()
+    if found.last_used_at is None or now - found.last_used_at >= _USE_PRECISION:
+        with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.
+            db.session.execute(sa.update(ApiToken).where(has_hash).values(last_used_at=now))
+    return member

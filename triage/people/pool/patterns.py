@@ -1,0 +1,31 @@
+"""Component patterns: `Core::Layout`, `Core::Layout*`, `Core::*`, or `Layout` in any product."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from triage.trackers.bugzilla.values import Component
+
+
+def tidy(pattern: str) -> str:
+    return "::".join(" ".join(part.split()) for part in pattern.split("::"))
+
+
+@lru_cache(maxsize=65_536)
+def matches(pattern: str, component: Component) -> bool:
+    """Match ignoring case, with `*` as the only wildcard. A component includes its children."""
+    product, separator, name = tidy(pattern).partition("::")
+    if not separator:
+        product, name = "*", product
+    parent = component.name.partition("::")[0]
+    return fits(product, component.product) and (fits(name, component.name) or fits(name, parent))
+
+
+def matches_any(patterns: Iterable[str], component: Component) -> bool:
+    return any(matches(pattern, component) for pattern in patterns)
+
+
+@lru_cache(maxsize=16_384)
+def fits(pattern: str, text: str) -> bool:
+    only_stars = pattern.casefold().replace("[", "[[]").replace("?", "[?]")
+    return fnmatchcase(" ".join(text.casefold().split()), only_stars)

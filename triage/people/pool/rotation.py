@@ -1,0 +1,146 @@
+"""The rotation: chooses the profiler for a bug, given everyone's load and last turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from triage.lib.text import counted
+from triage.people.pool.patterns import matches_any
+from triage.trackers.bugzilla.values import Component
+
+_NAMED_SKIPS = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    member_id: int
+    name: str
+    capacity: int
+    components: tuple[str, ...] = ()
+    # How many bugs are assigned to them now, and how many they got in the last seven days.
+    load: int = 0
+    new_this_week: int = 0
+    # Larger is more recent; 0 if they never had a bug.
+    last_turn: int = 0
+    # Why they can take no bugs, as a phrase that follows their name; empty if they can.
+    unavailable: str = ""
+    # The member who covers their components; set only while they are away.
+    stand_in_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A waiting bug, as the rotation sees it."""
+
+    component: Component
+    waiting_since: datetime
+    declined_by: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Rules:
+    unknown_components: tuple[str, ...]
+    overflow_after: timedelta
+    weekly_limit: int | None = None
+
+    def has_overflowed(self, demand: Demand, now: datetime) -> bool:
+        return now - demand.waiting_since >= self.overflow_after
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The chosen profiler and the reason; or no profiler, and the reason that the bug waits."""
+
+    profiler: Candidate | None
+    reason: str
+    skipped: str = ""
+
+
+class Rotation:
+    """Chooses for a series of bugs. Caches choices: thousands may wait for a few reasons."""
+
+    def __init__(self, pool: Sequence[Candidate], rules: Rules, now: datetime) -> None:
+        self._pool = {person.member_id: person for person in pool}
+        self._rules, self._now = rules, now
+        self._choices: dict[tuple[Component, bool, frozenset[int]], Choice] = {}
+
+    def choose(self, demand: Demand) -> Choice:
+        kind = demand.component, self._rules.has_overflowed(demand, self._now), demand.declined_by
+        if kind not in self._choices:
+            self._choices[kind] = choose(demand, list(self._pool.values()), self._rules, self._now)
+        return self._choices[kind]
+
+    def count_turn(self, chosen: Candidate) -> None:
+        self._pool[chosen.member_id] = replace(
+            chosen,
+            load=chosen.load + 1,
+            new_this_week=chosen.new_this_week + 1,
+            last_turn=max(person.last_turn for person in self._pool.values()) + 1,
+        )
+        self._choices.clear()
+
+
+def choose(demand: Demand, pool: Sequence[Candidate], rules: Rules, now: datetime) -> Choice:
+    """Prefer representatives and stand-ins; among those free, choose the oldest last turn."""
+    component = demand.component
+    if not pool:
+        return Choice(None, "The pool has no profiler.")
+    if matches_any(rules.unknown_components, component):
+        return _choose_from_all(
+            demand, pool, rules, f"{component} does not say where the fault lies"
+        )
+    representatives = [person for person in pool if matches_any(person.components, component)]
+    if not representatives:
+        return _choose_from_all(demand, pool, rules, f"{component} has no representative")
+
+    covering = {person.stand_in_id for person in representatives}
+    covering |= {person.member_id for person in representatives}
+    chosen, skipped = _next_in_turn(demand, [p for p in pool if p.member_id in covering], rules)
+    if chosen:
+        # The reason is posted in Bugzilla, so it must not name who is away.
+        role = "represent" if chosen in representatives else "stand in for a representative of"
+        return Choice(chosen, f"They {role} {component}.", skipped)
+    days = counted(rules.overflow_after.days, "day")
+    if rules.has_overflowed(demand, now):
+        return _choose_from_all(demand, pool, rules, f"no representative was free within {days}")
+    reason = f"No representative of {component} is free; anyone may get it after {days}."
+    return Choice(None, reason, skipped)
+
+
+def _choose_from_all(
+    demand: Demand, pool: Sequence[Candidate], rules: Rules, because: str
+) -> Choice:
+    chosen, skipped = _next_in_turn(demand, pool, rules)
+    if chosen is None:
+        return Choice(None, "Nobody in the pool is free.", skipped)
+    return Choice(chosen, f"It is their turn, and {because}.", skipped)
+
+
+def _next_in_turn(
+    demand: Demand, people: Sequence[Candidate], rules: Rules
+) -> tuple[Candidate | None, str]:
+    """Return the next free candidate, and a sentence on who was skipped."""
+    skips: list[str] = []
+    for person in sorted(people, key=lambda person: (person.last_turn, person.member_id)):
+        if not (skip_reason := _skip_reason(demand, person, rules)):
+            return person, _describe(skips)
+        skips.append(f"{person.name} {skip_reason}")
+    return None, _describe(skips)
+
+
+def _skip_reason(demand: Demand, person: Candidate, rules: Rules) -> str:
+    if person.unavailable:
+        return person.unavailable
+    if person.member_id in demand.declined_by:
+        return "has had this bug"
+    if person.load >= person.capacity:
+        return "is full"
+    if rules.weekly_limit is not None and person.new_this_week >= rules.weekly_limit:
+        return "has had this week's share"
+    return ""
+
+
+def _describe(skips: list[str]) -> str:
+    if len(skips) > _NAMED_SKIPS:
+        skips = [*skips[:_NAMED_SKIPS], f"{len(skips) - _NAMED_SKIPS} more cannot take it either"]
+    return f"{'; '.join(skips)}." if skips else ""

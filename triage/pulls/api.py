@@ -1,0 +1,38 @@
+"""The pull requests that are checked, and a workflow's word that its run has failed."""
+
+from flask import abort
+from pydantic import Field
+
+from triage.cases.api_records import Count
+from triage.core.api.blueprints import api_blueprint
+from triage.core.api.bodies import Body
+from triage.core.api.paging import Page, Paging
+from triage.core.web.access import current_system, for_systems
+from triage.pulls import queries, runs
+from triage.pulls.records import PullRecord, pull_record
+
+blueprint = api_blueprint("pulls", __name__)
+
+
+class PullQuery(Paging):
+    closed: bool = Field(False, description="The merged and closed ones, in place of the open.")
+
+
+class RunFailure(Body):
+    commit: str
+    reason: str = Field("", max_length=runs.MAX_PROBLEM_LENGTH)
+
+
+@blueprint.operation("GET", "/pulls")
+def list_pulls(query: PullQuery) -> Page[PullRecord]:
+    """List the pull requests that call for a run or have had one, with their runs."""
+    pulls = queries.select_pulls(is_open=not query.closed)
+    return query.page_from(query.window(pulls), pull_record)
+
+
+@blueprint.operation("POST", "/runs/failure", responses={403: "It takes a system's token."})
+@for_systems
+def report_run_failure(body: RunFailure) -> Count:
+    """Say, with a system's token, that it has no report of a commit. Counts the runs that end."""
+    system = current_system() or abort(403, "This takes a system's token.")
+    return Count(count=runs.report_failure(system, body.commit, body.reason))

@@ -1,0 +1,147 @@
+"""The outbox channel to the forge. Each comment ends in a marker, so a retry can find it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from triage.core.db import db, transaction
+from triage.core.outbox import store
+from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
+from triage.core.outbox.models import Message, MessageState
+from triage.core.settings import current_settings
+from triage.pulls import runs
+from triage.pulls.bot.texts import main_comment
+from triage.pulls.bot.writes import CHANNEL, ForgeIntent, Write
+from triage.pulls.links import shared_link
+from triage.pulls.models import MergeGroup, PullRequest, Run, RunState
+from triage.pulls.queries import gate_of
+from triage.pulls.sync.hold import impose_hold
+from triage.pulls.workflow_branch import branch_for
+from triage.trackers.forges.interface import (
+    Comment,
+    CredentialsError,
+    Forge,
+    NotFoundError,
+    RejectedError,
+    Status,
+    ThrottledError,
+    UnavailableError,
+)
+from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
+
+MAIN = "main"
+
+# Longer than a backup is likely to be old.
+_LOOK_BACK = timedelta(days=30)
+
+
+def mark(key: str) -> str:
+    return f"<!-- perf-triage {key} -->"
+
+
+def is_marked(comment: Comment, key: str, own_login: str) -> bool:
+    """Return whether the bot wrote the comment with this marker. Anyone can copy a marker."""
+    is_ours = comment.author.lower() == own_login.lower()
+    return is_ours and comment.body.rstrip().endswith(mark(key))
+
+
+class ForgeChannel:
+    name = CHANNEL
+
+    def __init__(self, forge: Forge) -> None:
+        self._forge = forge
+
+    def already_sent(self, message: Message) -> bool:
+        """Look for an earlier attempt's comment. A status is idempotent, so it is set again."""
+        # A dispatch cannot be looked up, so it may be repeated too.
+        intent = ForgeIntent.model_validate(message.intent)
+        pull = db.session.get(PullRequest, intent.pull_id)
+        with _as_outbox_errors():
+            if pull and intent.kind is Write.REPLY:
+                return self._find_reply(pull, message) is not None
+            if pull and intent.kind is Write.MAIN_COMMENT and pull.comment_id is None:
+                _save_comment_id(pull, self._find(pull, MAIN, None))
+        return False
+
+    def send(self, message: Message) -> None:
+        intent = ForgeIntent.model_validate(message.intent)
+        pull = db.session.get(PullRequest, intent.pull_id)
+        if pull is None or pull.settings is None:
+            with transaction():
+                store.finish(message, MessageState.SET_ASIDE, "It is no longer checked.")
+            return
+        with _as_outbox_errors():
+            match intent.kind:
+                case Write.STATUS:
+                    context = current_settings(ForgeSettings).status_context
+                    gate = gate_of(pull)
+                    status = Status(context, gate.state, gate.description, shared_link(pull))
+                    self._forge.set_status(pull.repository, pull.head, status)
+                case Write.QUEUE_STATUS:
+                    group = db.session.get(MergeGroup, (pull.repository, intent.commit))
+                    if group and group.status:
+                        status = Status(**group.status)
+                        self._forge.set_status(pull.repository, group.commit, status)
+                case Write.MAIN_COMMENT:
+                    self._update_main_comment(pull)
+                case Write.REPLY:
+                    # After a restore from backup, even the first attempt may be a duplicate.
+                    if message.attempts > 1 or self._find_reply(pull, message) is None:
+                        self._post(pull, intent.body, message.unique_key)
+                case Write.DISPATCH:
+                    self._dispatch(db.session.get_one(Run, intent.run_id), pull.settings)
+
+    def after_refusal(self, message: Message) -> None:
+        """Give up on anything but a status, which waits for an admin since the gate needs it."""
+        intent = ForgeIntent.model_validate(message.intent)
+        if intent.kind not in (Write.STATUS, Write.QUEUE_STATUS):
+            store.finish(message, MessageState.SET_ASIDE, message.reason)
+        if intent.run_id and (run := db.session.get(Run, intent.run_id)):
+            runs.fail(run, f"The workflow could not be started. {message.reason}")
+
+    def _update_main_comment(self, pull: PullRequest) -> None:
+        body = main_comment(pull)
+        if pull.comment_id:
+            try:
+                self._forge.edit_comment(
+                    pull.repository, pull.comment_id, f"{body}\n\n{mark(MAIN)}"
+                )
+                return
+            except NotFoundError:  # Someone has deleted it.
+                _save_comment_id(pull, None)
+        _save_comment_id(pull, self._post(pull, body, MAIN))
+
+    def _post(self, pull: PullRequest, body: str, key: str) -> int:
+        return self._forge.post_comment(pull.repository, pull.number, f"{body}\n\n{mark(key)}")
+
+    def _find_reply(self, pull: PullRequest, message: Message) -> int | None:
+        return self._find(pull, message.unique_key, message.created_at - _LOOK_BACK)
+
+    def _find(self, pull: PullRequest, key: str, since: datetime | None) -> int | None:
+        comments = self._forge.comments(pull.repository, pull.number, since)
+        own_login = self._forge.own_login()
+        return next((each.id for each in comments if is_marked(each, key, own_login)), None)
+
+    def _dispatch(self, run: Run, settings: RepositorySettings) -> None:
+        if run.state is RunState.RUNNING:
+            pull = run.pull
+            inputs = {"pull": str(pull.number), "commit": run.commit}
+            branch = branch_for(self._forge, settings, pull.number)
+            self._forge.dispatch(pull.repository, settings.workflow, branch, inputs)
+
+
+def _save_comment_id(pull: PullRequest, comment_id: int | None) -> None:
+    with transaction():
+        pull.comment_id = comment_id
+
+
+@contextmanager
+def _as_outbox_errors() -> Iterator[None]:
+    try:
+        yield
+    except (CredentialsError, ThrottledError) as error:
+        raise ChannelDownError(str(error), until=impose_hold(error).until) from None
+    except RejectedError as error:
+        raise RefusedError(str(error)) from None
+    except UnavailableError as error:
+        raise RetryError(str(error)) from None

@@ -1,0 +1,112 @@
+"""Queues writes to the forge in the outbox. Call these functions in a transaction.
+
+The status and the main comment are rendered when sent, so they are never out of date.
+"""
+
+import hashlib
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel
+
+from triage.core.db import db
+from triage.core.outbox import store
+from triage.core.outbox.models import Message, MessageState, Rank
+from triage.core.settings import current_settings
+from triage.pulls.bot.texts import main_comment
+from triage.pulls.links import shared_link
+from triage.pulls.models import MergeGroup, PullRequest, Run
+from triage.pulls.queries import gate_of, open_dependants_of
+from triage.trackers.forges.interface import PullState
+from triage.trackers.forges.settings import ForgeSettings
+
+CHANNEL = "forge"
+SUPERSEDED = "A later one took its place."
+
+
+class Write(StrEnum):
+    STATUS = "status"
+    MAIN_COMMENT = "main_comment"
+    REPLY = "reply"
+    DISPATCH = "dispatch"
+    QUEUE_STATUS = "merge_queue_status"
+
+
+class ForgeIntent(BaseModel):
+    """One write to the forge. It is stored, so later releases must read every version."""
+
+    version: Literal[1] = 1
+    kind: Write
+    pull_id: int
+    body: str = ""
+    run_id: int | None = None
+    # The merge queue commit, for QUEUE_STATUS.
+    commit: str = ""
+
+
+def publish(pull: PullRequest) -> None:
+    """Queue an update of the status and the main comment, if they changed."""
+    db.session.flush()
+    context = current_settings(ForgeSettings).status_context
+    for each in (pull, *open_dependants_of(pull)):
+        gate = gate_of(each)
+        status = digest_of(each.head, context, gate.state, gate.description, shared_link(each))
+        if each.state is not PullState.OPEN:
+            each.status_digest = ""  # Until it is reopened, another may set its commit's status.
+        elif status != each.status_digest:
+            each.status_digest = status
+            _queue_once(each, Write.STATUS)
+        if (body := main_comment(each)) and digest_of(body) != each.comment_digest:
+            each.comment_digest = digest_of(body)
+            _queue_once(each, Write.MAIN_COMMENT)
+
+
+def reply(pull: PullRequest, cause: str, body: str) -> None:
+    """Queue a new comment, only once per `cause`, even after a backup is restored."""
+    key = digest_of(pull.name, cause)
+    if store.find(key) is None:
+        intent = ForgeIntent(kind=Write.REPLY, pull_id=pull.id, body=body)
+        store.enqueue(CHANNEL, pull.name, intent.model_dump(mode="json"), unique_key=key)
+
+
+def dispatch(run: Run) -> None:
+    intent = ForgeIntent(kind=Write.DISPATCH, pull_id=run.pull_id, run_id=run.id)
+    order_key = f"{run.pull.name} {Write.DISPATCH}"
+    store.enqueue(CHANNEL, order_key, intent.model_dump(mode="json"), rank=Rank.PERSON)
+
+
+def queue_status(pull: PullRequest, group: MergeGroup) -> None:
+    drop_queue_status(group)
+    intent = ForgeIntent(kind=Write.QUEUE_STATUS, pull_id=pull.id, commit=group.commit)
+    store.enqueue(CHANNEL, _order_key_of(group), intent.model_dump(mode="json"), rank=Rank.PERSON)
+
+
+def drop_queue_status(group: MergeGroup) -> None:
+    """Discard its unsent statuses. Hold the channel's lock, so that none is being sent."""
+    for message in store.open_messages(CHANNEL, _order_key_of(group)):
+        store.finish(message, MessageState.DISCARDED, SUPERSEDED)
+
+
+def _order_key_of(group: MergeGroup) -> str:
+    return f"{group.repository}#{group.number} {group.commit}"
+
+
+def digest_of(*texts: str) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
+
+
+def _queue_once(pull: PullRequest, kind: Write) -> None:
+    # Statuses have their own order key, so that a stuck comment cannot delay the gate.
+    is_status = kind is Write.STATUS
+    order_key = f"{pull.name} {kind}" if is_status else pull.name
+    waiting = [m for m in store.open_messages(CHANNEL, order_key) if m.intent["kind"] == kind]
+    for message in waiting:
+        if message.state is MessageState.FAILED:
+            store.finish(message, MessageState.DISCARDED, SUPERSEDED)
+    if not any(map(_is_untried, waiting)):
+        intent = ForgeIntent(kind=kind, pull_id=pull.id).model_dump(mode="json")
+        store.enqueue(CHANNEL, order_key, intent, rank=Rank.PERSON if is_status else Rank.ROUTINE)
+
+
+def _is_untried(message: Message) -> bool:
+    return message.state is MessageState.PENDING and not message.attempts

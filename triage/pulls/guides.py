@@ -1,0 +1,57 @@
+"""The how-to guides of docs/guides. They are for authors of pull requests, who have no account."""
+
+from functools import cache
+from typing import NamedTuple
+
+from flask import Blueprint, abort, render_template
+from flask.typing import ResponseReturnValue
+from markupsafe import Markup
+
+from triage.core.web.access import public
+from triage.lib.assets import asset_path
+
+blueprint = Blueprint("guides", __name__, url_prefix="/guides")
+
+KEYS = ("instructions", "time", "memory", "code-size", "noise", "cachegrind")
+
+
+class Guide(NamedTuple):
+    title: str
+    summary: Markup
+    body: Markup
+
+
+@blueprint.get("")
+@public
+def index() -> ResponseReturnValue:
+    return render_template("pulls/guides/index.html", guides=_guides())
+
+
+@blueprint.get("/<key>")
+@public
+def detail(key: str) -> ResponseReturnValue:
+    if key not in KEYS:
+        abort(404)
+    return render_template("pulls/guides/detail.html", guide=_guides()[key])
+
+
+@cache
+def _guides() -> dict[str, Guide]:
+    folder = asset_path("docs/guides")
+    return {key: _rendered((folder / f"{key}.md").read_text(encoding="utf-8")) for key in KEYS}
+
+
+def _rendered(source: str) -> Guide:
+    """A guide begins with its title, and a paragraph that sums it up."""
+    from markdown_it import MarkdownIt  # It is slow to load.
+
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    title, summary, body = source.split("\n\n", 2)
+    tokens = markdown.parse(body)
+    for token in (child for block in tokens for child in block.children or ()):
+        # The pages lie side by side, as the files do.
+        if (key := str(token.attrGet("href")).removesuffix(".md")) in KEYS:
+            token.attrSet("href", key)
+    html = markdown.renderer.render(tokens, markdown.options, {})
+    # Our own files, with raw HTML switched off.
+    return Guide(title.removeprefix("# "), *map(Markup, (markdown.renderInline(summary), html)))

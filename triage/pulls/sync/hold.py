@@ -1,0 +1,38 @@
+"""The shared forge client, and the pause on all requests after a rate limit or a bad token."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta
+
+from flask import current_app
+
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.settings import current_settings
+from triage.pulls.models import ForgeHold
+from triage.trackers.forges.connecting import connect
+from triage.trackers.forges.interface import CredentialsError, Forge, ThrottledError
+
+_CLIENT = "triage.forge"
+_BAD_TOKEN_PAUSE = timedelta(minutes=5)
+
+
+@contextmanager
+def configured_forge() -> Iterator[Forge]:
+    """Yield the process's one client, which caches tokens. Close its sockets afterwards."""
+    settings, cache = current_settings(), current_app.extensions
+    if _CLIENT not in cache:
+        cache[_CLIENT] = connect(settings.forge, user_agent=settings.app.user_agent, now=clock.now)
+    with closing(cache[_CLIENT]) as forge:
+        yield forge
+
+
+def current_hold() -> ForgeHold | None:
+    hold = db.session.get(ForgeHold, 1)
+    return hold if hold and clock.now() < hold.until else None
+
+
+def impose_hold(error: CredentialsError | ThrottledError) -> ForgeHold:
+    until = error.until if isinstance(error, ThrottledError) else clock.now() + _BAD_TOKEN_PAUSE
+    with transaction():
+        return db.session.merge(ForgeHold(id=1, until=until, reason=str(error)))

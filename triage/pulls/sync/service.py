@@ -1,0 +1,117 @@
+"""The entry point for jobs and commands: poll the forge, read pull requests, send writes."""
+
+import logging
+from dataclasses import dataclass, field
+
+from triage.core import clock
+from triage.core.db import db, is_outage, process_lock
+from triage.core.outbox.loop import deliver, next_in_line
+from triage.core.settings import current_settings
+from triage.lib.stopping import is_stopping
+from triage.pulls import judging
+from triage.pulls.bot.channel import ForgeChannel
+from triage.pulls.bot.writes import CHANNEL
+from triage.pulls.erasing import close_deleted, is_deleted
+from triage.pulls.escalating import tell_of_filed_bugs
+from triage.pulls.models import DueReading
+from triage.pulls.runs import select_running
+from triage.pulls.sync import due, polling
+from triage.pulls.sync.following import follow
+from triage.pulls.sync.hold import configured_forge, current_hold, impose_hold
+from triage.pulls.sync.merge_queue import publish_queue_statuses
+from triage.trackers.forges.interface import (
+    CredentialsError,
+    Forge,
+    ForgeError,
+    NotFoundError,
+    ThrottledError,
+)
+from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
+
+log = logging.getLogger(__name__)
+
+# Limited, so that a flood of reads does not delay the statuses.
+_READS_PER_TICK = 20
+
+
+@dataclass
+class PullsReport:
+    read: int = 0
+    written: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def keep_up(*, force: bool = False) -> PullsReport | None:
+    """Do the due work, or return None. `force` ignores schedule and back-off, but not a hold."""
+    if not current_settings(ForgeSettings).repositories:
+        return None
+    if hold := current_hold():
+        return PullsReport(problems=[hold.reason])
+    _queue_runs_that_can_end()
+    tell_of_filed_bugs()
+    is_due = db.session.scalar(due.select_due(clock.now()).limit(1)) or next_in_line(CHANNEL)
+    if not (force or is_due or polling.repositories_to_poll()):
+        return None
+    with process_lock(CHANNEL, wait=force) as acquired:
+        if not acquired:
+            return None
+        with configured_forge() as forge:
+            return _keep_up(forge, force=force)
+
+
+def _keep_up(forge: Forge, *, force: bool) -> PullsReport:
+    report = PullsReport()
+    try:
+        polls = [polling.poll(forge, each) for each in polling.repositories_to_poll(force=force)]
+        report.problems += filter(None, polls)
+        waiting = due.select_due(None if force else clock.now())
+        for each in db.session.scalars(waiting.limit(None if force else _READS_PER_TICK)).all():
+            if not is_stopping():
+                _read(forge, each, report)
+    except (CredentialsError, ThrottledError) as error:
+        report.problems.append(impose_hold(error).reason)
+        return report
+    publish_queue_statuses()
+    delivery = deliver(ForgeChannel(forge), force=force)
+    report.written = delivery.sent
+    report.problems += [f"{key}: {problem}" for key, problem in delivery.problems.items()]
+    return report
+
+
+def _read(forge: Forge, reading: DueReading, report: PullsReport) -> None:
+    repository, number, revision = reading.repository, reading.number, reading.revision
+    settings = current_settings(ForgeSettings).repository(repository)
+    try:
+        if settings:
+            _follow_unless_deleted(forge, settings, number)
+    except (CredentialsError, ThrottledError):
+        raise
+    except Exception as error:
+        if is_outage(error):
+            raise
+        if not isinstance(error, ForgeError):
+            log.exception("Pull request %s of %s raised an unexpected error", number, repository)
+        cause = str(error) if isinstance(error, ForgeError) else "The log has the details."
+        report.problems.append(f"{repository}#{number} could not be read. {cause}")
+        due.note_failure(reading, cause)
+        return
+    report.read += 1
+    due.note_read(reading, revision)
+
+
+def _follow_unless_deleted(forge: Forge, settings: RepositorySettings, number: int) -> None:
+    try:
+        if follow(forge, settings, number):
+            due.ask_to_read(settings.key, number)
+    except NotFoundError:
+        if not is_deleted(forge, settings.name, number):
+            raise
+        close_deleted(settings.key, number)
+
+
+def _queue_runs_that_can_end() -> None:
+    for run in db.session.scalars(select_running()).all():
+        pull, settings = run.pull, run.pull.settings
+        is_waiting = not due.is_asked_for(pull.repository, pull.number)
+        if settings and is_waiting and judging.can_end(run, settings):
+            due.ask_to_read(pull.repository, pull.number)

@@ -1,0 +1,166 @@
+"""A pull request's comparison, and the way from a test case to its cause."""
+
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import current_user
+from flask_wtf import FlaskForm
+from wtforms import TextAreaField
+
+from triage.benchmarks.codediffs.models import StoredCodeDiff
+from triage.benchmarks.codediffs.store import code_diffs_of
+from triage.benchmarks.codediffs.views import render_code_diff
+from triage.benchmarks.projects.actions import find_project
+from triage.core.db import db
+from triage.core.web.access import ask_to_sign_in, current_member, public
+from triage.core.web.forms import show_error
+from triage.core.web.paging import Listed, paginate
+from triage.lib.errors import InputError
+from triage.pulls import links, queries
+from triage.pulls.bot.texts import baseline_in_words
+from triage.pulls.charts import case_charts
+from triage.pulls.deltas import deltas_of
+from triage.pulls.findings import ComparedCase, cases_in, findings_markdown, post_findings
+from triage.pulls.models import PullRequest, SystemVerdict
+from triage.pulls.next_steps import next_steps
+from triage.pulls.visibility import public_repositories
+from triage.toolkit.reports.comparison.gatherings import gatherings, tallies
+from triage.toolkit.reports.comparison.verdict_text import headline, metric_summaries
+from triage.toolkit.reports.metric_kinds import guide_for
+
+blueprint = Blueprint("pulls", __name__, url_prefix="/pulls")
+blueprint.add_app_template_global(baseline_in_words)
+blueprint.add_app_template_global(queries.run_outcome)
+
+_CASES_PER_PAGE = 100
+
+
+class FindingsForm(FlaskForm):
+    note = TextAreaField("What you found", description="The tables of this page go with it.")
+
+
+@blueprint.url_defaults
+def pass_the_key_on(endpoint: str, values: dict[str, object]) -> None:
+    is_same_pull = values.get("pull_id") == (request.view_args or {}).get("pull_id", 0)
+    if is_same_pull and (key := request.args.get("key")):
+        values.setdefault("key", key)
+
+
+@blueprint.get("")
+def index() -> ResponseReturnValue:
+    is_open = request.args.get("state") != "closed"
+    page = paginate(queries.select_pulls(is_open=is_open), per_page=50)
+    rows = [(pull, queries.gate_of(pull)) for pull in page]
+    return render_template("pulls/index.html", is_open=is_open, page=page, rows=rows)
+
+
+@blueprint.get("/<int:pull_id>")
+@public
+def detail(pull_id: int) -> ResponseReturnValue:
+    pull = _readable_pull(pull_id)
+    if verdict_id := request.args.get("verdict", type=int):
+        verdict: SystemVerdict | None = _verdict_of(pull, verdict_id)
+    else:
+        verdict = _most_pressing(pull)
+    comparison = verdict.comparison() if verdict else None
+    return render_template(
+        "pulls/detail.html",
+        pull=pull,
+        gate=queries.gate_of(pull),
+        code_diffs=_code_diffs_of(pull),
+        verdict=verdict,
+        comparison=comparison,
+        headline=headline(comparison) if comparison else "",
+        summaries=metric_summaries(comparison) if comparison else [],
+        gatherings=gatherings(comparison) + tallies(comparison) if comparison else [],
+        page=paginate(Listed(cases_in(comparison) if comparison else []), per_page=_CASES_PER_PAGE),
+    )
+
+
+@blueprint.get("/<int:pull_id>/verdicts/<int:verdict_id>/case")
+@public
+def case(pull_id: int, verdict_id: int) -> ResponseReturnValue:
+    verdict = _verdict_of(_readable_pull(pull_id), verdict_id)
+    form = FindingsForm(formdata=None) if current_user.is_authenticated else None
+    return _case_page(verdict, _case_of(verdict), form)
+
+
+@blueprint.post("/<int:pull_id>/verdicts/<int:verdict_id>/case")
+def post(pull_id: int, verdict_id: int) -> ResponseReturnValue:
+    verdict, form = _verdict_of(_readable_pull(pull_id), verdict_id), FindingsForm()
+    found = _case_of(verdict)
+    try:
+        post_findings(verdict, found, current_member(), form.note.data or "")
+    except InputError as error:
+        show_error(form, error)
+        return _case_page(verdict, found, form), 422
+    flash("Your findings are on their way to the pull request.")
+    return redirect(url_for(".case", pull_id=pull_id, verdict_id=verdict_id, name=found.benchmark))
+
+
+@blueprint.get("/<int:pull_id>/codediffs/<int:diff_id>")
+@public
+def code_diff(pull_id: int, diff_id: int) -> ResponseReturnValue:
+    pull = _readable_pull(pull_id)
+    stored = next((each for each in _code_diffs_of(pull) if each.id == diff_id), None)
+    return render_code_diff(stored or abort(404, "A later code diff has taken its place."), pull)
+
+
+def _code_diffs_of(pull: PullRequest) -> list[StoredCodeDiff]:
+    if not (pull.settings and pull.diffed_commit):
+        return []
+    return code_diffs_of(pull.settings.project, pull.diffed_commit)
+
+
+def _readable_pull(pull_id: int) -> PullRequest:
+    pull = db.session.get(PullRequest, pull_id)
+    if not (current_user.is_authenticated or (pull and _is_open_to_strangers(pull))):
+        ask_to_sign_in()
+    return pull or abort(404, "There is no such pull request; it may have been erased.")
+
+
+def _is_open_to_strangers(pull: PullRequest) -> bool:
+    project = find_project(pull.settings.project) if pull.settings else None
+    is_public = bool(project and project.is_public) and pull.repository in public_repositories()
+    return is_public or links.opens(pull, request.args.get("key", ""))
+
+
+def _verdict_of(pull: PullRequest, verdict_id: int) -> SystemVerdict:
+    found = (each for run in pull.runs for each in run.verdicts if each.id == verdict_id)
+    return next(found, None) or abort(404, "The pull request has no such run.")
+
+
+def _most_pressing(pull: PullRequest) -> SystemVerdict | None:
+    if (run := pull.measured) is None:
+        return None
+    systems = {each.system for each in run.blocking or run.blockers}
+    return min(
+        run.verdicts,
+        key=lambda each: (
+            each.system not in systems,
+            not (run.tally.unsure and each.comparison().unsure),
+        ),
+    )
+
+
+def _case_of(verdict: SystemVerdict) -> ComparedCase:
+    name = request.args.get("name")
+    found = (each for each in cases_in(verdict.comparison()) if each.benchmark == name)
+    return next(found, None) or abort(404, "The run has no test case of that name.")
+
+
+def _case_page(verdict: SystemVerdict, found: ComparedCase, form: FindingsForm | None) -> str:
+    run, settings = verdict.run, verdict.run.pull.settings
+    guide = guide_for(found.leading.head)
+    commits = verdict.baseline, run.commit
+    return render_template(
+        "pulls/case.html",
+        pull=run.pull,
+        verdict=verdict,
+        case=found,
+        guide=guide,
+        steps=next_steps(settings, *commits, found.benchmark, guide) if settings else [],
+        charts=case_charts(verdict, found),
+        deltas=deltas_of(verdict, found.benchmark),
+        markdown=findings_markdown(verdict, found),
+        form=form,
+    )

@@ -1,0 +1,77 @@
+"""All sections of the settings. `config.example.toml` explains each."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import ValidationError, model_validator
+
+from triage.benchmarks.settings import ReportsSettings
+from triage.cases.analysis.learning.settings import LearningSettings
+from triage.cases.lingering.settings import LingeringSettings
+from triage.cases.schemes.settings import SchemeSettings
+from triage.cases.settings import FollowUpSettings, ImpactSettings, ReviewSettings
+from triage.core.logs import LogSettings
+from triage.core.mail.settings import MailSettings
+from triage.core.settings import AppSettings
+from triage.evidence.settings import HintsSettings, ProfilesSettings
+from triage.lib.errors import InputError
+from triage.lib.settings import Section
+from triage.lib.settings_file import (
+    _apply_environment,
+    _setting_names,
+    config_path,
+    describe_problems,
+    read_toml,
+)
+from triage.lib.text import listed
+from triage.notifications.settings import ChatSettings, DigestSettings
+from triage.operations.settings import MetricsSettings
+from triage.people.accounts.settings import OidcSettings
+from triage.people.pool.settings import PoolSettings
+from triage.toolkit.reports.comparison.settings import GateSettings
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.forges.settings import ForgeSettings
+
+
+class Settings(Section):
+    app: AppSettings
+    bugzilla: BugzillaSettings
+    pool: PoolSettings
+    scheme: SchemeSettings
+    review: ReviewSettings
+    impact: ImpactSettings
+    follow_up: FollowUpSettings
+    lingering: LingeringSettings
+    learning: LearningSettings
+    profiles: ProfilesSettings
+    hints: HintsSettings
+    reports: ReportsSettings
+    gate: GateSettings
+    forge: ForgeSettings
+    mail: MailSettings
+    chat: ChatSettings
+    oidc: OidcSettings
+    digest: DigestSettings
+    log: LogSettings
+    metrics: MetricsSettings
+
+    @model_validator(mode="after")
+    def _require_known_priorities(self) -> Self:
+        known = [priority.key for priority in self.scheme.priorities]
+        if not set(self.review.priorities) <= set(known):
+            raise ValueError(f"review.priorities is wrong: the scheme has {listed(known)}")
+        return self
+
+
+def load_settings(
+    given: str | os.PathLike[str] | None = None, *, environ: Mapping[str, str] = os.environ
+) -> Settings:
+    path = config_path(given)
+    sections: dict[str, Any] = {name: {} for name in Settings.model_fields} | read_toml(path)
+    _apply_environment(sections, environ)
+    try:
+        return Settings.model_validate(sections, context={"folder": path.parent})
+    except ValidationError as error:
+        problems = error.errors(include_input=False)
+    raise InputError(describe_problems(problems, _setting_names()))

@@ -1,0 +1,78 @@
+"""The cache of unpacked builds. Each is added atomically, by a rename."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from triage.lib.errors import InputError, WorkError
+from triage.toolkit.builds.downloading import download
+from triage.toolkit.builds.errors import MissingBuildError
+from triage.toolkit.builds.sources import BuildSource
+from triage.toolkit.builds.unpacking import unpack
+
+_KEY_LENGTH = 32
+
+
+def default_cache() -> Path:
+    usual = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    chosen = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (chosen if chosen.is_absolute() else usual) / "perf-triage" / "builds"
+
+
+def fetch_build(source: BuildSource, cache: Path | None = None) -> Path:
+    """Return the build's folder, or raise `MissingBuildError`. Local folders are not copied."""
+    cache = (cache or default_cache()).absolute()
+    try:
+        if source.is_remote:
+            return _fetch_remote(source, cache)
+        path = Path(source.place)
+        if path.is_dir():
+            return path
+        if not path.is_file():
+            raise MissingBuildError(f"There is no build at {source}.")
+        return _unpack_into(path, source, cache / _content_key(path, source))
+    except OSError as error:
+        raise WorkError(f"{source} cannot be put into {cache}: {error.strerror}.") from error
+
+
+def _fetch_remote(source: BuildSource, cache: Path) -> Path:
+    by_url = cache / hashlib.sha256(source.place.encode()).hexdigest()[:_KEY_LENGTH]
+    if source.is_fixed and by_url.is_dir():
+        return by_url
+    with _temporary_folder(cache) as scratch:
+        path = Path(scratch, "download")
+        with path.open("wb") as file:
+            download(source, file)
+        folder = by_url if source.is_fixed else cache / _content_key(path, source)
+        return _unpack_into(path, source, folder)
+
+
+def _content_key(path: Path, source: BuildSource) -> str:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(source.file_name.encode())  # A bare executable keeps its name.
+    return digest.hexdigest()[:_KEY_LENGTH]
+
+
+def _unpack_into(archive: Path, source: BuildSource, folder: Path) -> Path:
+    if folder.is_dir():
+        return folder
+    with _temporary_folder(folder.parent) as scratch:
+        draft = Path(scratch, "build")
+        try:
+            unpack(archive, draft, program_name=source.file_name)
+        except InputError as error:
+            raise InputError(f"{source} cannot be used. {error}") from error
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # Otherwise another process was quicker.
+                raise
+    return folder
+
+
+def _temporary_folder(cache: Path) -> TemporaryDirectory[str]:
+    cache.mkdir(0o700, parents=True, exist_ok=True)
+    return TemporaryDirectory(prefix=".partial-", dir=cache)

@@ -1,0 +1,175 @@
+"""`investigate`, which needs no installation."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from triage.lib.commands import config_option, json_option, named_config, unwinding_on_signals
+from triage.lib.errors import InputError
+from triage.lib.output import print_json, print_table, say, warn
+from triage.lib.text import counted, printable, shortened
+from triage.settings import load_settings
+from triage.toolkit.builds import default_cache, source_at, source_of_commit
+from triage.toolkit.experiments import investigation
+from triage.toolkit.experiments.benchmark_command import PLACEHOLDER, for_benchmark, split_command
+from triage.toolkit.experiments.costs import Change
+from triage.toolkit.experiments.investigation import Findings, Plan
+from triage.toolkit.experiments.tools import TOOLS, Tool
+from triage.trackers.forges.settings import RepositorySettings
+
+MAX_SECONDS = 86_400
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("base")
+@click.argument("head")
+@click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
+@click.option(
+    "--tool", type=click.Choice(list(TOOLS)), default="cachegrind", help="By default cachegrind."
+)
+@click.option("--builds", metavar="TEMPLATE", help="A build's address or path, with {commit}.")
+@click.option("--repository", metavar="OWNER/NAME", help="Take both from this one's settings.")
+@click.option("--benchmark", metavar="NAME", help="What stands for {benchmark} in the command.")
+@click.option("--top", type=click.IntRange(1), default=20, help="Functions in the table. [20]")
+@click.option(
+    "--timeout", type=click.IntRange(1, MAX_SECONDS), default=3600, help="Seconds a run. [3600]"
+)
+@click.option("--output", type=_FOLDER, help="Keep the raw files here, not in a temporary folder.")
+@click.option("--cache", type=_FOLDER, help="Keep the builds here, not in your cache folder.")
+@click.option("--fetch-only", is_flag=True, help="Print the two builds' folders, and run nothing.")
+@click.option("--dry-run", is_flag=True, help="Show what would be downloaded and run.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@json_option
+@config_option
+def investigate(
+    top: int, fetch_only: bool, dry_run: bool, yes: bool, as_json: bool, **choices: Any
+) -> None:
+    """Find the functions whose cost changed between two builds.
+
+    BASE and HEAD are addresses, folders or archives, or commits with --builds or --repository.
+    COMMAND runs in each build's folder, as in:
+
+    triage investigate old.tar.gz new.tar.gz -- ./bench --quick
+    """
+    plan = _plan(**choices)
+    if not (plan.command or fetch_only):
+        raise InputError("Give the benchmark's command after --, or set benchmark_command.")
+    _show_plan(plan, will_run=not fetch_only)
+    if not fetch_only:
+        plan.tool.require()
+    if dry_run:
+        if as_json:
+            print_json(_plan_as_json(plan))
+        return
+    if not yes:
+        _ask()
+    with unwinding_on_signals():
+        if fetch_only:
+            _show_folders(investigation.fetch_builds(plan, _tell), as_json)
+            return
+        findings = investigation.investigate(plan, _tell)
+    for warning in findings.warnings:
+        warn(warning)
+    if as_json:
+        print_json(_plan_as_json(plan) | _findings_as_json(findings))
+    else:
+        _show(findings, plan.tool, top)
+
+
+def _plan(
+    base: str,
+    head: str,
+    words: tuple[str, ...],
+    tool: str,
+    builds: str | None,
+    repository: str | None,
+    benchmark: str | None,
+    **others: Any,
+) -> Plan:
+    command = list(words)
+    if repository is not None:
+        settings = _settings_of(repository)
+        builds = builds or settings.build_url or None
+        command = command or split_command(settings.benchmark_command)
+    if benchmark is not None:
+        command = for_benchmark(command, benchmark)
+    elif not words and any(PLACEHOLDER in word for word in command):
+        raise InputError("Name the benchmark with --benchmark.")
+    first, second = (
+        source_at(each) if builds is None else source_of_commit(builds, each)
+        for each in (base, head)
+    )
+    return Plan(first, second, tuple(command), TOOLS[tool], **others)
+
+
+def _settings_of(name: str) -> RepositorySettings:
+    if found := load_settings(named_config()).forge.repository(name):
+        return found
+    raise InputError(f"{shortened(name)} is not among forge.repositories in the settings.")
+
+
+def _tell(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def _show_plan(plan: Plan, *, will_run: bool) -> None:
+    for side, source in plan.sources.items():
+        _tell(f"{side.title()}:  {'download ' if source.is_remote else ''}{source}")
+    if any(source.is_remote for source in plan.sources.values()):
+        _tell(f"Cache: {plan.cache or default_cache()}")
+    if will_run:
+        _tell(f"Run:   {shlex.join(plan.command)}")
+        _tell(f"       under {plan.tool.name}, once in each build's folder")
+        _tell("This runs the builds' code on this machine, with your rights and no sandbox.")
+
+
+def _ask() -> None:
+    if not sys.stdin.isatty():
+        raise InputError("There is no terminal to ask in. Pass --yes to go ahead.")
+    # Not `click.confirm`, which writes to standard output, and that may be a pipe.
+    click.echo("Go ahead? [y/N] ", nl=False, err=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise click.Abort
+
+
+def _show_folders(folders: dict[str, Path], as_json: bool) -> None:
+    if as_json:
+        print_json(folders)
+    else:
+        say("\n".join(map(str, folders.values())))
+
+
+def _plan_as_json(plan: Plan) -> dict[str, object]:
+    return {**plan.sources, "command": plan.command, "tool": plan.tool.name, "unit": plan.tool.unit}
+
+
+def _findings_as_json(findings: Findings) -> dict[str, object]:
+    return {
+        "total": {"base": findings.base_total, "head": findings.head_total},
+        "functions": [each._asdict() | {"delta": each.delta} for each in findings.changes],
+        "warnings": findings.warnings,
+        "output": findings.output,
+    }
+
+
+def _show(findings: Findings, tool: Tool, top: int) -> None:
+    base, head = findings.base_total, findings.head_total
+    say(f"\n{tool.unit.title()}: {base:,} to {head:,} ({head - base:+,}, {head / base - 1:+.2%})\n")
+    if findings.changes:
+        print_table(("Change", "Base", "Head", "Function"), map(_row, findings.changes[:top]))
+    else:
+        say("No function's cost changed.")
+    if rest := findings.changes[top:]:
+        total = sum(change.delta for change in rest)
+        say(f"\n{counted(len(rest), 'more function')}: {total:+,} in all. Raise --top to see them.")
+    if tool.caveat:
+        say(f"\n{tool.caveat}")
+    say(f"\nThe raw files are in {findings.output}, under base and head.")
+
+
+def _row(change: Change) -> tuple[str, ...]:
+    return f"{change.delta:+,}", f"{change.base:,}", f"{change.head:,}", change.title

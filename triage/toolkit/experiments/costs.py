@@ -1,0 +1,93 @@
+"""Each function's own cost, and how it differs between two builds."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from triage.toolkit.profiles.matching import match_functions, without_build_marks
+from triage.toolkit.profiles.places import home_files, with_places
+from triage.toolkit.profiles.recording import NO_STACK, Frame, Recording
+from triage.toolkit.profiles.summary import Function
+
+UNNAMED = "(no symbol)"
+
+_NO_SYMBOL = re.compile(r"\?\?\?|\[unknown\]|0x[0-9a-f]+|")
+
+
+class Change(NamedTuple):
+    function: str
+    # The name of its source file or library, without the folder.
+    place: str
+    base: int
+    head: int
+
+    @property
+    def delta(self) -> int:
+        return self.head - self.base
+
+    @property
+    def title(self) -> str:
+        place = f" ({self.place})" if self.place else ""
+        return self.function.removesuffix(place) + place
+
+
+@dataclass
+class Costs:
+    # By name.
+    own: Counter[str] = field(default_factory=Counter)
+    # By name and library, then by file.
+    _by_place: defaultdict[tuple[str, str], Counter[str]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+
+    def add(self, recording: Recording) -> None:
+        threads = list(recording.threads)
+        # Costs are given in samples, so scale perf's periods to add up to the sample count.
+        timed = [
+            (t.counts, t.weights) for t in threads if t.counts is not None and t.weights is not None
+        ]
+        whole = sum(weights.sum() for _, weights in timed)
+        factor = sum(counts.sum() for counts, _ in timed) / whole if whole else 1
+        for thread in threads:
+            stacks, has_stack = thread.stacks, thread.samples != NO_STACK
+            weights = np.ones(len(has_stack)) if thread.weights is None else thread.weights * factor
+            sums = np.bincount(stacks.frame[thread.samples[has_stack]], weights[has_stack])
+            for index in np.flatnonzero(sums).tolist():
+                self._count(stacks.frames[index], round(sums[index]))
+            self._count(Frame(""), round(weights[~has_stack].sum()))
+
+    def functions(self) -> Iterator[Function]:
+        for (name, library), costs in self._by_place.items():
+            for file, home in home_files(costs).items():
+                yield Function(name, costs[file], 0, home, library)
+
+    def _count(self, frame: Frame, cost: int) -> None:
+        name = stable_name(frame.function)
+        file, library = ("", "") if name == UNNAMED else (frame.file, frame.library)
+        self.own[name] += cost
+        self._by_place[name, library][file] += cost
+
+
+def stable_name(function: str) -> str:
+    return UNNAMED if _NO_SYMBOL.fullmatch(function) else without_build_marks(function)
+
+
+def changes_between(base: Costs, head: Costs) -> list[Change]:
+    """Return every function whose cost differs, largest difference first."""
+    pairs = match_functions(base.functions(), head.functions(), trusts_unique_names=True)
+    functions = with_places([each for old, new in pairs if (each := new or old)])
+    changes = [
+        Change(each.name, each.place, round(old.own) if old else 0, round(new.own) if new else 0)
+        for (old, new), each in zip(pairs, functions, strict=True)
+    ]
+    changes = [each for each in changes if each.delta]
+    # Scripts look rows up by function name, so the names must be unique.
+    names = Counter(each.function for each in changes)
+    changes = [
+        each._replace(function=each.title) if names[each.function] > 1 else each for each in changes
+    ]
+    return sorted(changes, key=lambda each: (-abs(each.delta), -each.delta, each.function))

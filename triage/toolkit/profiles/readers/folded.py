@@ -1,0 +1,69 @@
+"""Reads folded stacks, the input of flame graphs: `main;parse;read 12` on each line."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from triage.lib.errors import InputError
+from triage.toolkit.profiles.parsing._locations import frame_at
+from triage.toolkit.profiles.parsing._pseudo_frames import without_pseudo_frames
+from triage.toolkit.profiles.readers import callgrind, perf_script
+from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.recording import Frame, Recording, StackBuilder, Thread
+
+_WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
+# Suffixes of stackcollapse-perf.pl and async-profiler: kernel, compiled, inlined, and the tiers.
+_CATEGORIES = {"_[k]": "Kernel", "_[j]": "JIT", "_[i]": "", "_[0]": "", "_[1]": ""}
+
+
+def recognises(source: Source) -> bool:
+    rows = [_row(line) for line in source.first_lines]
+    stacks = [row[0] for row in rows if row]
+    # A log may end its lines in numbers too, but it has spaces where a stack has semicolons.
+    has_calls = 2 * sum(";" in stack or " " not in stack for stack in stacks) > len(stacks)
+    is_mostly = 2 * len(stacks) >= len(rows)
+    is_other = callgrind.recognises(source) or perf_script.recognises(source)
+    return has_calls and is_mostly and not is_other
+
+
+def read(source: Source) -> Recording:
+    builder = StackBuilder()
+    number_of = cache(lambda name: builder.number(_frame(name)))
+    samples, weights = [], []
+    # difffolded.pl writes the count before and the count after. A name may end in a number too.
+    has_two_counts = all(_row(stack) for stack, _ in _rows(source) if stack)
+    for stack, weight in _rows(source):
+        names = (stack.rsplit(None, 1)[0] if has_two_counts and stack else stack).split(";")
+        samples.append(builder.numbered_stack(map(number_of, filter(None, names))))
+        weights.append(weight)
+    thread = Thread(None, builder.build(), np.array(samples, np.int32), np.array(weights))
+    note = "Each line has two counts, as in a differential flame graph. The second, after, is read."
+    notes = [note] if has_two_counts else []
+    return Recording("folded", [without_pseudo_frames(thread)], notes=notes)
+
+
+def _rows(source: Source) -> Iterator[tuple[str, float]]:
+    for number, line in enumerate(source.lines(), 1):
+        if not line or (line.startswith("#") and ";" not in line):
+            continue
+        if (row := _row(line)) is None:
+            raise InputError(f"Line {number:,} of the folded stacks does not end in a count.")
+        yield row
+
+
+def _row(line: str) -> tuple[str, float] | None:
+    *stack, weight = line.rsplit(None, 1)
+    # py-spy writes a sample without a stack as a space and a count.
+    if not _WEIGHT.fullmatch(weight) or not (stack or line[0].isspace()):
+        return None
+    return "".join(stack).strip(), float(weight)
+
+
+def _frame(name: str) -> Frame:
+    mark = name[-4:]
+    if mark not in _CATEGORIES:
+        return frame_at(name)
+    frame = frame_at(name[:-4], _CATEGORIES[mark])
+    return frame._replace(library="kernel" if mark == "_[k]" else frame.library, spelling=name)

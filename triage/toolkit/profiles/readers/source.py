@@ -1,0 +1,111 @@
+"""The content of a profile file, with the helpers that readers use to inspect it."""
+
+import mmap
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import msgspec
+
+from triage.lib.decoding import choose_encoding, decode_blocks
+from triage.lib.errors import InputError
+from triage.toolkit.profiles.limits import MAX_LINE_BYTES
+from triage.toolkit.profiles.parsing._unpacking import mapped_utf8
+
+HEAD_BYTES = 64 * 1024
+
+# Stricter than a brace, with which folded stacks may begin too: "{main};run 12".
+_JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')
+_JSON_ARRAY = re.compile(rb"\s*\[\s*[{\]]")
+_ESCAPE = re.compile(rb"(?i)(?P<sound>\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
+_CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_NOT_UTF8 = (
+    "The file was read as UTF-8, and bytes that do not fit show as \ufffd. "
+    "If many do, name its encoding or save it as UTF-8."
+)
+
+
+class Source:
+    """An unpacked file. If it is text, it is in UTF-8 without a byte order mark."""
+
+    # The event that the user asked for, or empty for the profile's default.
+    event = ""
+
+    def __init__(self, data: bytes | mmap.mmap, notes: Sequence[str] = ()) -> None:
+        self.data = data
+        self.notes = notes
+        self.head = data[:HEAD_BYTES]
+        self._newline = "\r" if b"\r" in self.head and b"\n" not in self.head else "\n"
+
+    def release(self) -> None:
+        """Drop the mapped pages from memory. They are paged in again when needed."""
+        if isinstance(self.data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            self.data.madvise(mmap.MADV_DONTNEED)
+
+    def decoded(self, encoding: str | None) -> "Source":
+        """Return the text as UTF-8, converted from the given or guessed encoding."""
+        notes: list[str] = []
+        codec = choose_encoding(self.data, encoding, notes.append)
+        self.release()
+        if codec == "utf-8":
+            return Source(self.data, notes)
+        text = decode_blocks(self.data, codec, "strict" if encoding else "replace")
+        converted = mapped_utf8(text)
+        self.release()
+        return Source(converted, notes)
+
+    def mended(self) -> "Source":
+        """Return the JSON with truncated characters replaced, since strict JSON rejects them."""
+        if not self.is_json:
+            return self
+        text, notes = self.data[:], self.notes
+        try:
+            text.decode()
+        except UnicodeDecodeError:
+            text, notes = text.decode(errors="replace").encode(), [*self.notes, _NOT_UTF8]
+        return Source(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text), notes)
+
+    @property
+    def is_json_array(self) -> bool:
+        return bool(_JSON_ARRAY.match(self.head))
+
+    @property
+    def is_json(self) -> bool:
+        return bool(_JSON_OBJECT.match(self.head)) or self.is_json_array
+
+    @cached_property
+    def is_plain_text(self) -> bool:
+        """Whether the file is neither binary nor JSON."""
+        return not self.is_json and not _CONTROL_CHARACTER.search(self.head)
+
+    @cached_property
+    def members(self) -> dict[str, msgspec.Raw]:
+        """The undecoded members of the top-level JSON object. Empty for other files."""
+        if not _JSON_OBJECT.match(self.head):
+            return {}
+        return msgspec.json.decode(self.data, type=dict[str, msgspec.Raw])
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """The lines of plain text that begin in `head`, without empty ones and # comments."""
+        if not self.is_plain_text:
+            return []
+        lines = self._block(0).decode(errors="replace").split(self._newline)
+        return [line.rstrip() for line in lines if line.strip() and not line.startswith("#")]
+
+    def lines(self) -> Iterator[str]:
+        """Yield each line, without trailing whitespace."""
+        start = 0
+        while block := self._block(start):
+            start += len(block)
+            text = block.decode(errors="replace").removesuffix(self._newline)
+            yield from map(str.rstrip, text.split(self._newline))
+
+    def _block(self, start: int) -> bytes:
+        """Return a block of whole lines from the offset `start`."""
+        least = start + HEAD_BYTES
+        limit = least + MAX_LINE_BYTES
+        end = self.data.find(self._newline.encode(), least, limit) + 1 or len(self.data)
+        if end > limit:
+            raise InputError(f"The file has a line of more than {MAX_LINE_BYTES // 10**6} MB.")
+        return self.data[start:end]

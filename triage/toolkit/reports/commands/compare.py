@@ -1,0 +1,203 @@
+"""`compare`, which needs no installation."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+from pydantic import ValidationError
+
+from triage.lib.commands import config_option, encoding_option, json_option, named_config
+from triage.lib.errors import InputError
+from triage.lib.markdown import code
+from triage.lib.output import print_json, say, warn
+from triage.settings import load_settings
+from triage.toolkit.reports.comparison import (
+    HISTORY_POINTS,
+    Comparison,
+    Difference,
+    Effect,
+    Histories,
+    pair_up,
+    pooled,
+)
+from triage.toolkit.reports.comparison import compare as compare_results
+from triage.toolkit.reports.comparison.records import problem_record
+from triage.toolkit.reports.comparison.settings import GateSettings
+from triage.toolkit.reports.comparison.verdict_text import (
+    actions_markdown,
+    headline,
+    summary_markdown,
+)
+from triage.toolkit.reports.limits import MAX_FILE_BYTES
+from triage.toolkit.reports.model import Report, Result
+from triage.toolkit.reports.readers import read_report
+
+_FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+
+
+@click.command()
+@click.argument("base", type=_FILE)
+@click.argument("head", type=_FILE)
+@click.option(
+    "--history",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="A report of a commit before BASE, or a folder of them in the order of their names. "
+    "Repeat it, the oldest first.",
+)
+@click.option(
+    "--min-percent",
+    type=float,
+    help=f"The smallest regression that blocks; {GateSettings().min_percent:g} by default.",
+)
+@click.option(
+    "--never-block",
+    metavar="PATTERN",
+    multiple=True,
+    help="A metric or benchmark that never blocks; * stands for any text. Repeat it for more.",
+)
+@click.option(
+    "--strict", is_flag=True, help="Also block on a large change that cannot be told from noise."
+)
+@click.option(
+    "--guides",
+    metavar="URL",
+    default="",
+    help="Where the guides are served, such as https://triage.example.org/guides.",
+)
+@encoding_option
+@json_option
+@config_option
+def compare(
+    base: Path,
+    head: Path,
+    history: tuple[Path, ...],
+    min_percent: float | None,
+    never_block: tuple[str, ...],
+    strict: bool,
+    guides: str,
+    encoding: str | None,
+    as_json: bool,
+) -> None:
+    """Compare two benchmark reports, and exit 1 if the gate is shut.
+
+    A severe regression shuts it, as does a benchmark that fails or cannot be compared.
+    It prints Markdown. Settings are read only with --config.
+    """
+    gate = _gate(min_percent, never_block, strict)
+    notes: list[str] = []
+    read = partial(_report, encoding=encoding, notes=notes)
+    before, after = read(base), read(head)
+    comparison = compare_results(
+        before.results,
+        after.results,
+        base_failures=before.failures,
+        head_failures=after.failures,
+        histories=_histories(history, before, read),
+        gate=gate,
+    )
+    if as_json:
+        print_json(_record(comparison) | {"notes": notes})
+    else:
+        say(_markdown(comparison, guides.rstrip("/")))
+    if comparison.is_blocked:
+        sys.exit(1)
+
+
+def _gate(min_percent: float | None, never_block: tuple[str, ...], strict: bool) -> GateSettings:
+    gate = load_settings(path).gate if (path := named_config()) else GateSettings()
+    try:
+        return GateSettings(
+            min_percent=gate.min_percent if min_percent is None else min_percent,
+            never_block=gate.never_block + never_block,
+            strict=gate.strict or strict,
+        )
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = str(problem["loc"][0]).replace("_", "-")
+        raise click.BadParameter(f"{problem['msg']}.", param_hint=f"--{option}") from None
+
+
+def _report(path: Path, encoding: str | None, notes: list[str]) -> Report:
+    try:
+        with click.open_file(path, "rb") as file:
+            report = read_report(file.read(MAX_FILE_BYTES + 1), encoding)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for note in report.notes:
+        notes.append(f"{path}: {note}")
+        warn(notes[-1])
+    return report
+
+
+def _histories(paths: Sequence[Path], base: Report, read: Callable[[Path], Report]) -> Histories:
+    files = [file for path in paths for file in _files(path)][1 - HISTORY_POINTS :]
+    results, histories = pooled(base.results), defaultdict(list)
+    for earlier in map(read, files):
+        for own, found in pair_up(results, earlier.results, base.failures, earlier.failures).pairs:
+            histories[own.benchmark, own.metric].append(found.value)
+    for own in results:
+        histories[own.benchmark, own.metric].append(own.value)
+    return histories
+
+
+def _files(path: Path) -> list[Path]:
+    """Numbers in names count as numbers, so that 9.json comes before 10.json."""
+    if not path.is_dir():
+        return [path]
+    files = (file for file in path.glob("[!.]*") if file.is_file())
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(30), file.name))
+
+
+def _markdown(comparison: Comparison, guides: str) -> str:
+    def guide_link(key: str) -> str:
+        return f"{guides}/{key}" if guides else f"docs/guides/{key}.md"
+
+    parts = [
+        f"## {headline(comparison, code, is_gate=True)}",
+        summary_markdown(comparison),
+        "### Recommended actions",
+        actions_markdown([comparison], guide_link),
+    ]
+    if not guides:
+        parts.append("The guides are in the folder `docs/guides` of Perf Triage's source.")
+    return "\n\n".join(parts)
+
+
+def _record(comparison: Comparison) -> dict[str, object]:
+    def names(results: list[Result]) -> list[dict[str, str]]:
+        return [{"benchmark": each.benchmark, "metric": each.metric} for each in results]
+
+    return {
+        "blocked": comparison.is_blocked,
+        "headline": headline(comparison, is_gate=True),
+        "changes": list(map(_change, comparison.differences)),
+        "removed": names(comparison.removed),
+        "added": names(comparison.added),
+        "problems": [problem_record(each).model_dump() for each in comparison.problems],
+    }
+
+
+def _change(difference: Difference) -> dict[str, object]:
+    return {
+        "benchmark": difference.head.benchmark,
+        "metric": difference.head.metric,
+        "percent": difference.percent,
+        "verdict": difference.verdict,
+        "significant": difference.effect is not None,
+        "regression": difference.effect is Effect.REGRESSION,
+        "severe": difference.is_severe,
+        "magnitude": difference.magnitude,
+        "factor": difference.factor,
+        "basis": difference.basis,
+        "unit": difference.head.unit,
+        "base": difference.base.value,
+        "head": difference.head.value,
+        "usual": difference.usual,
+    }

@@ -1,0 +1,57 @@
+"""`report upload`, which needs no installation."""
+
+from pathlib import Path
+from typing import IO
+
+import click
+
+from triage.lib.commands import config_option, encoding_option, json_option
+from triage.lib.errors import InputError
+from triage.lib.output import print_json, say, warn
+from triage.lib.text import counted
+from triage.toolkit.reports import checkout
+from triage.toolkit.uploading import destination_options, upload_file
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@destination_options
+@click.option("--commit", help="What was measured. By default the checkout's HEAD, or the file's.")
+@click.option("--branch", help="By default from the checkout, or else the project's main one.")
+@click.option("--parent", help="The commit's first parent. By default from the checkout.")
+@click.option("--commit-time", help="ISO 8601, or a Unix time. By default from the checkout.")
+@encoding_option
+@json_option
+@config_option
+def upload(file: IO[bytes], server: str, token: str, as_json: bool, **given: str | None) -> None:
+    """Store a benchmark report on the service. Its content tells the format."""
+    origin = _completed({name: value for name, value in given.items() if value})
+    record = upload_file(file, server, "reports", token, origin)
+    for note in record["notes"]:
+        warn(note)
+    for failure in record.get("failures", ()):
+        warn(f"{failure['benchmark'] or 'The run'} failed: {failure['reason'].rstrip('.')}.")
+    if as_json:
+        print_json(record)
+        return
+    failed = f" and {counted(record['failed'], 'failure')}" if record.get("failed") else ""
+    results = f"{counted(record['results'], 'result')}{failed}"
+    results += f" of {record['system']} at {record['commit']}"
+    say(f"{'Stored' if record['is_new'] else 'Already stored'}: {results}.\n{record['address']}")
+    if not record["is_in_history"]:
+        say(f"{record['branch']} is not the project's main branch, so the history leaves it out.")
+
+
+def _completed(given: dict[str, str]) -> dict[str, str]:
+    """Taken for the main branch, another's results would spoil the history. So none is guessed."""
+    folder = Path.cwd()
+    facts = checkout.describe_commit(given.get("commit", "HEAD"), folder)
+    if facts is None:
+        if "branch" not in given and checkout.is_unreadable_checkout(folder):
+            raise InputError("git cannot read this checkout, so name its branch with --branch.")
+        return given
+    branch = given.get("branch") or checkout.branch_of(facts.name, folder)
+    if not branch:
+        raise InputError(f"No branch of this checkout holds {facts.name}; name one with --branch.")
+    known = {"parent": facts.parent, "commit_time": facts.committed_at}
+    return known | given | {"commit": facts.name, "branch": branch}

@@ -1,0 +1,277 @@
+"""Describes a comparison in text and Markdown: a headline, a summary, and what to do next."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from triage.lib.markdown import code
+from triage.lib.text import counted, listed, shortened
+from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.toolkit.reports.comparison import (
+    Basis,
+    Comparison,
+    Difference,
+    Effect,
+    Magnitude,
+    Problem,
+    ProblemKind,
+    tally_of,
+)
+from triage.toolkit.reports.comparison.gatherings import gatherings
+from triage.toolkit.reports.metric_kinds import guide_for
+from triage.toolkit.reports.model import Result
+
+T = TypeVar("T")
+
+MAX_LISTED = 10
+
+_MAX_NAMED = 3
+# Below this multiple of its threshold, a change is worth a second run.
+_CLOSE_CALL = 2
+_EFFECTS = (Effect.REGRESSION, Effect.IMPROVEMENT, Effect.CHANGE, None)
+
+_BLOCKING = ", **blocking**"
+_CLEAN = "No severe regression"
+# Advice for an unsure result, by the source of its noise estimate.
+_UNSURE_ADVICE = {
+    Basis.HISTORY: "To settle it, measure the head three to five times",
+    Basis.SAMPLES: "To settle it, take more samples of both sides on a quiet machine",
+    Basis.COUNT: "To settle it, take five or more samples of both sides",
+    Basis.NONE: "To settle it, take five or more samples of both sides",
+}
+
+_REPAIRS = {
+    ProblemKind.FAILED: "**Fix what fails**, since it cannot be measured until it runs: {}.",
+    ProblemKind.INCOMPARABLE: "**Compare by hand**, or measure both sides the same way: {}.",
+}
+
+# By guide: its title, and the first step.
+_STEPS = {
+    "instructions": ("Instructions", "Find the functions that now run more instructions"),
+    "time": ("Cycles and time", "Profile both builds, and see where the time went"),
+    "memory": ("Memory", "Find what allocates more, or keeps it longer"),
+    "code-size": ("Code size", "Compare the symbols of both builds by size"),
+}
+
+
+@dataclass(frozen=True)
+class MetricSummary:
+    metric: str
+    # A regression if any test case regressed, else None if any is unsure, else the clearest.
+    effect: Effect | None
+    regressions: int
+    improvements: int
+    unsure: int
+    total: int
+    # Among those with that effect, or among the unsure ones if none regressed.
+    largest: Difference
+
+    @property
+    def magnitude(self) -> Magnitude:
+        return self.largest.magnitude
+
+
+def metric_summaries(comparison: Comparison) -> list[MetricSummary]:
+    """Summarise every metric that both sides have, regressions first."""
+    groups = defaultdict(list)
+    for each in comparison.differences:
+        groups[each.head.metric].append(each)
+    summaries = [_summary(metric, group) for metric, group in groups.items()]
+    return sorted(summaries, key=lambda each: _rank(each.largest))
+
+
+def _rank(difference: Difference) -> float:
+    """Being unsure ranks right after a regression, so that an improvement cannot hide it."""
+    return 0.5 if difference.is_unsure else _EFFECTS.index(difference.effect)
+
+
+def _summary(metric: str, differences: list[Difference]) -> MetricSummary:
+    largest = min(differences, key=lambda each: (_rank(each), -abs(each.size)))
+    effects = [each.effect for each in differences]
+    counts = effects.count(Effect.REGRESSION), effects.count(Effect.IMPROVEMENT)
+    unsure = sum(each.is_unsure for each in differences)
+    return MetricSummary(metric, largest.effect, *counts, unsure, len(effects), largest)
+
+
+def headline(
+    comparison: Comparison, quote: Callable[[str], str] = str, *, is_gate: bool = False
+) -> str:
+    """Return one line: what blocks, what is unsure and how to settle it, and other findings.
+
+    For Markdown, pass `triage.lib.markdown.code` to quote the names with. It says "Blocked" only if
+    the comparison alone is the gate, since a pull request's block may have been justified.
+    """
+    tally, verb = tally_of([comparison]), "Blocked by" if is_gate else "Found"
+    sentences = [f"{verb} {tally.blockers()}"] if comparison.is_blocked else []
+    if unsure := comparison.unsure:
+        worst = max(unsure, key=lambda each: abs(each.size))
+        name = f"{quote(shortened(worst.head.benchmark))} ({quote(shortened(worst.head.metric))})"
+        others = f", nor {counted(len(unsure) - 1, 'other large change')}" if unsure[1:] else ""
+        sentences += [
+            f"Unsure: cannot tell {_size(worst)} in {name} from noise{others}",
+            _UNSURE_ADVICE[worst.basis],
+        ]
+    if not sentences:
+        return f"No severe regression, but {tally.remarks()}" if tally.remarks() else _CLEAN
+    if tally.remarks():
+        sentences.append(f"Also {tally.remarks()}")
+    return ". ".join(sentences)
+
+
+def _size(difference: Difference) -> str:
+    return signed_percent(difference.size) if difference.base.value else "the change from zero"
+
+
+def multiple(difference: Difference) -> str:
+    """Format the change as a multiple of its threshold, rounded down: 1.0 is always significant."""
+    factor = difference.factor
+    return f"{int(factor * 10) / 10}x" if factor < 100 else f"{int(factor):,}x"
+
+
+def summary_markdown(comparison: Comparison) -> str:
+    """Return Markdown with the failures, a table of metrics, and the largest regressions."""
+    table = [
+        "| Metric | Verdict | Worse | Better | Test cases | Largest change | Of the threshold |",
+        "|---|---|--:|--:|--:|---|--:|",
+        *map(_row, metric_summaries(comparison)),
+    ]
+    regressions = [each for each in comparison.differences if each.effect is Effect.REGRESSION]
+    parts = (
+        _list("Failed, or not compared:", comparison.problems, _problem),
+        "\n".join(table) if comparison.differences else "",
+        " ".join(gatherings(comparison, code)),
+        _list("Largest regressions:", regressions, _change),
+        _list("Unsure, as noise could explain them:", comparison.unsure, _change),
+        _one_sided("Only in the base", comparison.removed),
+        _one_sided("Only in the head", comparison.added),
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def _row(summary: MetricSummary) -> str:
+    largest, effect = summary.largest, summary.effect
+    verdict = f"{summary.magnitude} {effect}" if effect else "no significant change"
+    if largest.is_unsure:
+        verdict = "unsure"
+    cells = (
+        _name(summary.metric),
+        f"**{verdict}**" if effect is Effect.REGRESSION or largest.is_unsure else verdict,
+        *(f"{count:,}" for count in (summary.regressions, summary.improvements, summary.total)),
+        f"{signed_percent(largest.size)} in {_name(largest.head.benchmark)}",
+        multiple(largest),
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _list(title: str, items: list[T], line: Callable[[T], str]) -> str:
+    lines = [f"- {line(each)}" for each in items[:MAX_LISTED]]
+    if rest := items[MAX_LISTED:]:
+        lines.append(f"- and {len(rest):,} more")
+    return "\n".join([title, "", *lines]) if items else ""
+
+
+def _change(each: Difference) -> str:
+    return (
+        f"{_title(each.head)}: {signed_percent(each.size)}, from {_amount(each.base)} to "
+        f"{_amount(each.head)}, {multiple(each)} the threshold"
+        f"{_BLOCKING if each.is_severe or each.blocks_while_unsure else ''}"
+    )
+
+
+def _problem(each: Problem) -> str:
+    return f"{_problem_title(each)}: {code(each.reason)}{_BLOCKING if each.is_blocking else ''}"
+
+
+def _problem_title(each: Problem) -> str:
+    return _name(each.benchmark) + (f" ({_name(each.metric)})" if each.metric else "")
+
+
+def _one_sided(side: str, results: list[Result]) -> str:
+    return f"{side}, so not compared: {_list_some(list(map(_title, results)))}." if results else ""
+
+
+def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[str], str]) -> str:
+    """Return a Markdown list of next steps. `guide_link` returns a guide's URL from its key."""
+
+    def link(key: str, title: str) -> str:
+        return f"[{title}]({guide_link(key)})"
+
+    differences = [each for comparison in comparisons for each in comparison.differences]
+    actions = [*_repairs(comparisons), *_actions(differences, link)]
+    noise = link("noise", "Noise")
+    if not actions:
+        actions = [
+            f"**Nothing to do**: any slowdown is noise, or small enough to ignore. See {noise}."
+        ]
+    if blind := sum(each.basis is Basis.NONE for each in differences):
+        actions.append(
+            f"**Record several samples.** Only a large change can show in the "
+            f"{counted(blind, 'result')} without samples or history: {noise}."
+        )
+    return "\n".join(f"- {action}" for action in actions)
+
+
+def _repairs(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """Yield advice for the results that were not compared."""
+    problems = [each for comparison in comparisons for each in comparison.problems]
+    for kind, action in _REPAIRS.items():
+        if names := [_problem_title(each) for each in problems if each.kind is kind]:
+            yield action.format(_list_some(list(dict.fromkeys(names))))
+    if gone := [_title(each) for comparison in comparisons for each in comparison.removed]:
+        names = list(dict.fromkeys(gone))
+        yield f"**Check that you meant to drop** {_list_some(names)}, which the head lacks."
+
+
+def _actions(differences: list[Difference], link: Callable[[str, str], str]) -> Iterator[str]:
+    regressions = [each for each in differences if each.effect is Effect.REGRESSION]
+    significant = [each for each in regressions if not _is_negligible(each)]
+    noise = link("noise", "Noise")
+    if doubtful := [each for each in significant if each.factor < _CLOSE_CALL]:
+        yield f"**Run it again** first, since noise could explain {_cases(doubtful)}: {noise}."
+    for advice in dict.fromkeys(
+        _UNSURE_ADVICE[each.basis] for each in differences if each.is_unsure
+    ):
+        unsure = [
+            each for each in differences if each.is_unsure and _UNSURE_ADVICE[each.basis] == advice
+        ]
+        yield f"**Unsure** of {_cases(unsure)}. {advice}: {noise}."
+    by_guide = defaultdict(list)
+    for each in sorted(significant, key=lambda each: (not each.is_severe, -abs(each.size))):
+        by_guide[guide_for(each.head)].append(each)
+    for key, group in by_guide.items():
+        title, step = _STEPS[key]
+        yield f"**{step}**, starting with {_title(group[0].head)}: {link(key, title)}."
+    if "instructions" in by_guide:
+        guide = link("cachegrind", "Reading cachegrind")
+        yield f"**Run both builds under cachegrind**, which counts by function: {guide}."
+    if small := list(filter(_is_negligible, regressions)):
+        yield f"**Small enough to ignore**: {_cases(small)}. See {noise}."
+    if changed := [each for each in differences if each.effect is Effect.CHANGE]:
+        guide = link(key := guide_for(changed[0].head), _STEPS[key][0])
+        yield f"**Check {_cases(changed)}**, for which no direction is known to be better: {guide}."
+
+
+def _is_negligible(difference: Difference) -> bool:
+    return difference.magnitude is Magnitude.SMALL and not difference.is_severe
+
+
+def _cases(differences: list[Difference]) -> str:
+    return _list_some(list(dict.fromkeys(_title(each.head) for each in differences)))
+
+
+def _list_some(names: list[str]) -> str:
+    rest = names[_MAX_NAMED:]
+    return listed([*names[:_MAX_NAMED], f"{len(rest):,} more"] if rest else names)
+
+
+def _title(result: Result) -> str:
+    return f"{_name(result.benchmark)} ({_name(result.metric)})"
+
+
+def _name(text: str) -> str:
+    return code(shortened(text, 120))
+
+
+def _amount(result: Result) -> str:
+    return code(amount(result.value, result.unit))

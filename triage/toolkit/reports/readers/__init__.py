@@ -1,0 +1,114 @@
+"""Parses a report of any format. Each module here that has `recognises` and `read` is a reader."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from functools import cache
+from typing import Protocol, runtime_checkable
+
+import msgspec
+
+from triage.lib.decoding import Warn
+from triage.lib.errors import InputError
+from triage.lib.text import listed, shortened
+from triage.toolkit.reports import limits
+from triage.toolkit.reports.checks import check_count, checked
+from triage.toolkit.reports.model import Report
+from triage.toolkit.reports.parsing._documents import documents
+from triage.toolkit.reports.parsing._merging import merged
+from triage.toolkit.reports.parsing._unpacking import as_text, unpacked, without_stamps
+from triage.toolkit.reports.readers import table
+from triage.toolkit.reports.readers.histories import Points, series_in
+from triage.toolkit.reports.readers.ours import write_report
+from triage.toolkit.reports.readers.source import Source
+
+__all__ = ["read_history", "read_report", "write_report"]
+
+_OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@runtime_checkable
+class ReportReader(Protocol):
+    FORMAT: str
+
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> Report: ...
+
+
+@cache
+def readers() -> list[ReportReader]:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
+    return [module for module in modules if isinstance(module, ReportReader)]
+
+
+def read_report(content: bytes, encoding: str | None = None) -> Report:
+    """Detect the format and parse the report. Raise `InputError` for a bad file."""
+    content, notes = unpacked(content), list[str]()
+    if content.startswith(_OFFICE):
+        reports = table.reports_in(table.in_workbook(content))
+    else:
+        reports = _parse_text(as_text(content, encoding, notes.append))
+    if not reports:
+        formats = listed([reader.FORMAT for reader in readers()] + [table.FORMAT], "or")
+        raise InputError(f"The file is not a report in a known format: {formats}. {table.NEEDS}")
+    reports[0] = msgspec.structs.replace(reports[0], notes=notes + reports[0].notes)
+    return checked(merged(reports))
+
+
+def read_history(content: bytes, encoding: str | None, warn: Warn) -> dict[str, Points] | None:
+    """Return the series of a table with a commit column, or None if the file is not a table."""
+    content = unpacked(content)
+    if content.startswith(_OFFICE):
+        found = table.in_workbook(content)
+    else:
+        text = as_text(content, encoding, warn)
+        found = _table_in(text, without_stamps(text))
+    if found and not found.commit:
+        raise InputError("The table needs a column named commit, which orders its values.")
+    return series_in(found, warn) if found else None
+
+
+def _parse_text(text: str) -> list[Report]:
+    """Return every report in the text, since a log may hold several runs or tools."""
+    if not text.strip():
+        raise InputError("The file is empty.")
+    plain = without_stamps(text)
+    reports, count = [], 0
+    for report in _reports(plain):
+        reports.append(report)
+        count += len(report.results) or 1
+        check_count(count, "measurements", limits.MAX_MEASUREMENTS)
+    return reports or table.reports_in(_table_in(text, plain))
+
+
+def _table_in(text: str, plain: str) -> table.Table | None:
+    # Times in the first column are log timestamps only if the header line has one too.
+    return table.in_text(text if text[:10] == plain[:10] else plain)
+
+
+def _reports(text: str) -> Iterator[Report]:
+    around, start, formats = [], 0, set[str]()
+    for document in documents(text):
+        if found := list(_read(Source(document=document.value))):
+            yield from found
+            formats.update(reader.FORMAT for reader in _readers_for(Source(document.value)))
+            around.append(text[start : document.start])
+            start = document.end
+    yield from _read(Source(text="\n".join([*around, text[start:]]), formats=frozenset(formats)))
+
+
+def _readers_for(source: Source) -> list[ReportReader]:
+    return [reader for reader in readers() if reader.recognises(source)]
+
+
+def _read(source: Source) -> Iterator[Report]:
+    for reader in _readers_for(source):
+        try:
+            yield reader.read(source)
+        except msgspec.ValidationError as error:
+            cause = shortened(str(error), 200)
+            raise InputError(f"This is not a valid {reader.FORMAT} report: {cause}.") from None
+        except UnicodeEncodeError:
+            raise InputError("The report has half of a Unicode surrogate pair.") from None

@@ -1,0 +1,79 @@
+"""Reads the report of GNOME Shell's perf tool, and the file that the shell writes per iteration."""
+
+import msgspec
+from msgspec import Struct
+
+from triage.toolkit.reports.model import Entry, EventType, Log, Report
+from triage.toolkit.reports.parsing._building import (
+    VALUE,
+    Item,
+    left_out,
+    measured,
+    moment,
+    report_of,
+)
+from triage.toolkit.reports.parsing._finite import Figure
+from triage.toolkit.reports.readers.source import Source
+
+FORMAT = "gnome-shell"
+
+
+class _Metric(Struct):
+    name: str = ""
+    units: str = ""
+    value: Figure = None
+    values: list[Figure] = []
+
+
+class _Event(Struct):
+    name: str
+    description: str = ""
+    statistic: bool = False
+
+
+class _File(Struct):
+    metrics: dict[str, _Metric] | list[_Metric]
+    date: str | None = None
+    revision: str | None = None
+    events: list[_Event] = []
+    logs: list[list[Entry]] = []
+    log: list[Entry] = []
+
+
+def recognises(source: Source) -> bool:
+    if not source.has("metrics"):
+        return False
+    metrics = source.document["metrics"]
+    each = list(metrics.values()) if isinstance(metrics, dict) else metrics
+    return source.has("events", "monitors") or Source(each).first_has("units")
+
+
+def read(source: Source) -> Report:
+    file = msgspec.convert(source.document, _File)
+    metrics = file.metrics
+    items: list[Item] = []
+    named = metrics.items() if isinstance(metrics, dict) else [(m.name, m) for m in metrics]
+    for name, metric in named:
+        if samples := [value for value in metric.values or [metric.value] if value is not None]:
+            items.append(measured(name, VALUE, metric.units, samples=samples))
+        else:
+            items.append(left_out(name, "it has no value"))
+    return report_of(
+        FORMAT,
+        items,
+        measured_at=moment(file.date),
+        commit=file.revision,
+        events=list(map(_event_type, file.events)),
+        logs=[_log(entries) for entries in [*file.logs, file.log] if entries],
+    )
+
+
+def _event_type(event: _Event) -> EventType:
+    unit = "B" if event.name.startswith("malloc.") else ""
+    return EventType(event.name, event.description, event.statistic, unit)
+
+
+def _log(entries: list[Entry]) -> Log:
+    """Build a log named for the format, since the file does not name its script."""
+    start = min(entry.microseconds for entry in entries)
+    return Log(FORMAT, [Entry(e.microseconds - start, e.event, e.value) for e in entries])

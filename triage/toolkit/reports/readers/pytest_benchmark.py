@@ -1,0 +1,121 @@
+"""Reads pytest-benchmark's `--benchmark-json` and `--benchmark-save`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from triage.lib.text import shortened
+from triage.toolkit.reports import limits
+from triage.toolkit.reports.model import Failure, Report, SelfProfile, Step
+from triage.toolkit.reports.parsing._building import (
+    Item,
+    labels_of,
+    left_out,
+    measured,
+    moment,
+    report_of,
+)
+from triage.toolkit.reports.parsing._finite import Figure, as_float
+from triage.toolkit.reports.parsing._namesakes import each_numbered
+from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.units import SECONDS
+
+FORMAT = "pytest-benchmark"
+
+# A line of pytest's summary. An error while collecting names a file alone.
+_FAILED = re.compile(r"(?:FAILED|ERROR) (\S+?\.py(::[^\s\[]++(?:\[.*?\])?)?)(?: - |$)")
+_STOPPED = re.compile(r"!{3,}+ (?:stopping after|Interrupted|KeyboardInterrupt)")
+
+
+class _Stats(Struct):
+    mean: Figure
+    stddev: Figure = None
+    # People shorten this long list, and leave a remark in it.
+    data: list[float | str] = []
+
+    @property
+    def samples(self) -> list[float]:
+        numbers = [value for value in self.data if not isinstance(value, str)]
+        return numbers if len(numbers) == len(self.data) else []
+
+
+class _Function(Struct):
+    function_name: str
+    tottime: float
+    ncalls: int | str | None = None
+
+
+class _Benchmark(Struct):
+    name: str
+    stats: _Stats | None = None
+    has_error: bool = False
+    fullname: str = ""
+    group: str | int | float | None = None
+    params: dict[str, Any] | None = None
+    extra_info: dict[str, Any] = {}
+    cprofile: list[_Function] = []
+
+    @property
+    def title(self) -> str:
+        return self.fullname or self.name
+
+
+class _File(Struct):
+    benchmarks: list[_Benchmark]
+    commit_info: dict[str, Any] = {}
+    datetime: str | None = None
+
+
+def recognises(source: Source) -> bool:
+    is_document = source.has("machine_info", "benchmarks")
+    return is_document or source.first_has("stats", under="benchmarks") or FORMAT in source.formats
+
+
+def read(source: Source) -> Report:
+    if source.document is None:
+        return report_of(FORMAT, _failures_in_log(source))
+    file = msgspec.convert(source.document, _File)
+    commit = str(file.commit_info.get("id"))
+    return report_of(
+        FORMAT,
+        each_numbered(map(_items, file.benchmarks)),
+        measured_at=moment(file.datetime),
+        commit=commit if re.fullmatch("[0-9a-f]{7,64}", commit) else None,
+        self_profiles=[
+            SelfProfile(benchmark.title, list(map(_step, benchmark.cprofile)))
+            for benchmark in file.benchmarks
+            if benchmark.cprofile
+        ],
+    )
+
+
+def _failures_in_log(source: Source) -> Iterator[Failure]:
+    """Yield failures from the log: the JSON omits a benchmark that raised, and hides a failure."""
+    for line in source.lines():
+        if found := _FAILED.match(line):
+            yield Failure(found[1], "it failed") if found[2] else Failure("", f"{found[1]} failed")
+        elif _STOPPED.match(line):
+            yield Failure("", "pytest stopped early")
+
+
+def _items(benchmark: _Benchmark) -> Iterator[Item]:
+    name, stats = benchmark.title, benchmark.stats
+    words = {key: value for key, value in benchmark.extra_info.items() if isinstance(value, str)}
+    labels = labels_of({"group": benchmark.group, **(benchmark.params or {}), **words})
+    if benchmark.has_error or not stats:
+        yield Failure(name, "it failed", labels)
+    if not stats:
+        return
+    mean, samples = as_float(stats.mean), stats.samples
+    spread = None if samples else stats.stddev
+    yield measured(name, "time", SECONDS, mean, samples=samples, spread=spread, labels=labels)
+    if stats.data and not samples:
+        yield left_out(f"The list of samples of {name}", "it has text in it")
+
+
+def _step(function: _Function) -> Step:
+    calls = function.ncalls if isinstance(function.ncalls, int) else None
+    return Step(shortened(function.function_name, limits.MAX_NAME_LENGTH), function.tottime, calls)

@@ -1,0 +1,52 @@
+"""Runs a command in a folder, with its output in a log file."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+
+from triage.lib.errors import WorkError
+from triage.toolkit.reports.recording.process import measure
+
+MAX_OUTPUT_BYTES = 500_000_000
+_TAIL_BYTES = 4000
+_TAIL_LINES = 20
+# The script is constant; the folder, the files and the command are its arguments.
+_IN_FOLDER = ("/bin/sh", "-c", 'exec >>"$2" 2>>"$3" && cd "$1" && shift 3 && exec "$@"', "sh")
+
+
+def run_logged(
+    command: Sequence[str],
+    folder: Path,
+    log: Path,
+    timeout: float,
+    *,
+    result: Path | None = None,
+    stop: Event | None = None,
+    is_log_kept: bool = True,
+) -> None:
+    """Run it with output to `log`, or standard output to `result`. An error quotes the log."""
+    outputs = (result or log, log)
+
+    def watch() -> None:
+        if stop and stop.is_set():
+            raise WorkError("It was interrupted.")
+        if any(path.exists() and path.stat().st_size > MAX_OUTPUT_BYTES for path in outputs):
+            raise WorkError(f"It printed more than {MAX_OUTPUT_BYTES // 10**6} MB.")
+
+    # TRIAGE_ variables hold tokens, which a pull request's code must not see.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TRIAGE_")}
+    try:
+        measure([*_IN_FOLDER, *map(str, (folder, *outputs)), *command], environment, timeout, watch)
+    except WorkError as error:
+        raise WorkError(f"{error} {_log_tail(log, is_log_kept)}") from error
+
+
+def _log_tail(log: Path, is_kept: bool) -> str:
+    if not log.exists() or not (size := log.stat().st_size):
+        return "It printed nothing."
+    with log.open("rb") as file:
+        file.seek(max(0, size - _TAIL_BYTES))
+        lines = file.read(_TAIL_BYTES).decode(errors="replace").splitlines()[-_TAIL_LINES:]
+    place = f", from {log}" if is_kept else ""
+    return "\n  ".join([f"The end of its output{place}:", *lines])

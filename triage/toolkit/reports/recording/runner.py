@@ -1,0 +1,126 @@
+"""Records a report: runs the warm-ups and the iterations, and collects their results."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from triage.lib.errors import InputError, WorkError
+from triage.lib.text import counted, shortened
+from triage.record._lines import MAX_NAME_LENGTH, checked_kind
+from triage.toolkit.reports.limits import MAX_LABELS
+from triage.toolkit.reports.model import Report
+from triage.toolkit.reports.recording.attaching import attached_profiles
+from triage.toolkit.reports.recording.counting import count
+from triage.toolkit.reports.recording.gathering import Gathering
+from triage.toolkit.reports.recording.iteration import Command, Script, run_once
+
+MAX_ITERATIONS = 1_000
+MAX_TIMEOUT_SECONDS = 86_400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    name: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    warmups: int = 1
+    iterations: int = 5
+    # For each run, in seconds.
+    timeout: float = 600
+    counts_instructions: bool = True
+
+
+def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], None]) -> Report:
+    try:
+        _check_subject(subject)
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
+    _check_plan(plan)
+    name = plan.name or _default_name(subject)
+    measured_at = datetime.now(UTC).replace(microsecond=0)
+    begin = partial(Gathering, name, plan.labels, is_command=isinstance(subject, Command))
+    for number in range(1, plan.warmups + 1):
+        with _during(f"Warm-up {number} of {plan.warmups}"):
+            # Collected only to fail now, and not after another long run.
+            begin().add(run_once(subject, plan.timeout))
+    gathering, profiles = begin(), []
+    for number in range(1, plan.iterations + 1):
+        with _during(f"Iteration {number} of {plan.iterations}"):
+            gathering.add(iteration := run_once(subject, plan.timeout))
+            if number == plan.iterations:
+                profiles = attached_profiles(name, iteration.lines)
+    for result in gathering.results():
+        if (found := len(result.samples)) < plan.iterations:
+            warn(f"{result.metric} has a value in {found} of {plan.iterations} iterations.")
+    if isinstance(subject, Command) and plan.counts_instructions:
+        gathering.add_counts(count(subject.words, plan.iterations, plan.timeout, warn))
+    if not (results := gathering.results()):
+        raise InputError(
+            "The script recorded no span, result or metric. To measure it from outside, give it"
+            " as a command: triage report run -- python SCRIPT"
+        )
+    return Report(
+        perf_triage_report=1,
+        measured_at=measured_at,
+        results=results,
+        events=list(gathering.events.values()),
+        logs=gathering.logs,
+        self_profiles=gathering.self_profiles(),
+        profiles=profiles,
+    )
+
+
+@contextmanager
+def _during(stage: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, WorkError) as error:
+        raise type(error)(f"{stage} failed. {error}") from error
+
+
+def _check_subject(subject: Script | Command) -> None:
+    if os.name != "posix":
+        raise InputError("Recording needs Linux or another Unix.")
+    program = subject.words[0] if isinstance(subject, Command) else subject.python
+    if program is not None and not shutil.which(program):
+        is_there = os.sep in program and Path(program).is_file()
+        raise InputError(f"{program} is not executable." if is_there else f"{program!r} not found.")
+    if isinstance(subject, Script):
+        hint = "A command comes after --, as in: triage report run -- make test"
+        if not subject.path.is_file():
+            raise InputError(f"There is no script {subject.path}. {hint}")
+        if not _is_python(subject.path):
+            raise InputError(f"{subject.path} is not a Python script. {hint}")
+
+
+def _is_python(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix == ".py" or (file.read(2) == b"#!" and b"python" in file.readline())
+
+
+def _check_plan(plan: Plan) -> None:
+    if not 0 < plan.timeout <= MAX_TIMEOUT_SECONDS:
+        raise InputError(f"The timeout must be above 0 and at most {MAX_TIMEOUT_SECONDS:,} s.")
+    if len(plan.labels) > MAX_LABELS:
+        raise InputError(f"The limit is {counted(MAX_LABELS, 'label')}.")
+    if plan.name is not None and shortened(plan.name, MAX_NAME_LENGTH) != (plan.name or None):
+        raise InputError(f"The name must be one line of 1 to {MAX_NAME_LENGTH} characters.")
+    for name, value in plan.labels.items():
+        try:
+            checked_kind({"label": name, "value": value})
+        except ValueError as error:
+            raise InputError(f"A label is wrong: {error}.") from error
+
+
+def _default_name(subject: Script | Command) -> str:
+    """Name the benchmark after the program, without its folder, which differs between machines."""
+    if isinstance(subject, Script):
+        words = [subject.path.stem, *subject.arguments]
+    else:
+        words = [Path(subject.words[0]).name, *subject.words[1:]]
+    return shortened(shlex.join(words), MAX_NAME_LENGTH)

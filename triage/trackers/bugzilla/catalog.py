@@ -1,0 +1,73 @@
+"""A cache of Bugzilla's components and keywords, so that forms and rules never wait for it."""
+
+import difflib
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from triage.core.db import db
+from triage.lib.errors import InputError
+from triage.lib.text import listed, shortened
+from triage.trackers.bugzilla.models import CatalogEntry, Keyword
+from triage.trackers.bugzilla.values import Component, Product
+
+
+def store_keywords(names: Iterable[str]) -> None:
+    wanted, known = set(map(str.lower, names)), known_keywords()
+    db.session.execute(sa.delete(Keyword).where(Keyword.name.in_(known - wanted)))
+    db.session.add_all(Keyword(name=name) for name in wanted - known)
+
+
+def known_keywords() -> set[str]:
+    return set(db.session.scalars(sa.select(Keyword.name)))
+
+
+def store_catalog(products: Iterable[Product]) -> None:
+    gone = {entry.location: entry for entry in db.session.scalars(sa.select(CatalogEntry))}
+    for product in products:
+        for facts in product.components:
+            entry = gone.pop(Component(product.name, facts.name), None)
+            entry = entry or CatalogEntry(product=product.name, name=facts.name)
+            entry.default_assignee = facts.default_assigned_to
+            entry.is_active = product.is_active and facts.is_active
+            db.session.add(entry)
+    for entry in gone.values():
+        db.session.delete(entry)
+
+
+def components_of(products: Iterable[Product]) -> list[Component]:
+    return [Component(p.name, facts.name) for p in products for facts in p.components]
+
+
+def active_components() -> list[Component]:
+    query = sa.select(CatalogEntry.product, CatalogEntry.name).where(CatalogEntry.is_active)
+    return sorted(Component(*row) for row in db.session.execute(query))
+
+
+def default_assignees() -> dict[Component, str]:
+    query = sa.select(CatalogEntry.product, CatalogEntry.name, CatalogEntry.default_assignee)
+    return {Component(product, name): login for product, name, login in db.session.execute(query)}
+
+
+def find_component(text: str, *, current: Component | None = None) -> Component:
+    """Return the component that `text` names, ignoring case. `current` may be a retired one."""
+    wanted = _normalize(text[:500])
+    if not wanted:
+        raise InputError("Enter the component.", field="component")
+    choices = {_normalize(str(each)): each for each in (*active_components(), current) if each}
+    if wanted in choices:
+        return choices[wanted]
+    same_name = [key for key in choices if key.endswith(f"::{wanted}")]
+    sub_components = [key for key in choices if key.startswith(f"{wanted}::")]
+    if sub_components and "::" in wanted:
+        names = shortened(listed((choices[key].name for key in sub_components), "or"), 300)
+        raise InputError(f"Choose one of its sub-components: {names}.", field="component")
+    close = same_name or difflib.get_close_matches(wanted, choices, 1, 0.75)
+    hint = "check its spelling." if "::" in wanted else "write it as Product::Component."
+    if close:
+        hint = f"did you mean {choices[close[0]]}?"
+    raise InputError(f"Bugzilla has no component {shortened(text)!r}; {hint}", field="component")
+
+
+def _normalize(text: str) -> str:
+    return "::".join(" ".join(part.split()) for part in text.casefold().split("::"))

@@ -1,0 +1,52 @@
+"""Fetches the summaries and components of many bugs, open or not, to train the text model."""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from triage.lib.text import MAX_ID
+from triage.trackers.bugzilla import redhat
+from triage.trackers.bugzilla.bug_search import BugSearch
+from triage.trackers.bugzilla.client import PAGE_SIZE
+from triage.trackers.bugzilla.connection import Connection, Reply
+from triage.trackers.bugzilla.errors import UnavailableError
+from triage.trackers.bugzilla.values import Id, Moment, Text, Value
+
+
+class Heading(Value):
+    id: Id
+    summary: Text
+    product: Text
+    component: Text
+    creation_time: Moment
+    groups: tuple[str, ...]
+
+
+def newest_matching(connection: Connection, search: BugSearch, most: int) -> list[Heading]:
+    """Return the newest matches. Restricted and unreadable bugs only count towards `most`."""
+    fields = ",".join([*Heading.model_fields, "sub_components"])
+    found, below = list[Heading](), MAX_ID
+    while most > 0:
+        paging = {"f": "bug_id", "o": "lessthan", "v": str(below)}
+        query = {"include_fields": fields, "order": "bug_id DESC", "limit": min(PAGE_SIZE, most)}
+        reply = connection.get("/bug", **search.parameters(paging, first_chart=1), **query)
+        page = reply.get("bugs")
+        if page == []:
+            break
+        try:
+            ids = [int(bug["id"]) for bug in page or ()]
+        except (LookupError, TypeError, ValueError):
+            ids = []
+        if not ids or max(ids) >= below:
+            raise UnavailableError("Bugzilla's reply is not the next page of the search.")
+        below, most = min(ids), most - len(ids)
+        for bug in page or ():
+            with suppress(ValidationError):
+                found.append(_parse_heading(redhat.with_single_values(bug)))
+    return list({bug.id: bug for bug in found if not bug.groups}.values())
+
+
+def _parse_heading(bug: Reply) -> Heading:
+    if sub_component := bug.get(redhat.SUB_COMPONENT):
+        bug = bug | {"component": redhat.full_name(bug["component"], sub_component)}
+    return Heading.model_validate(bug)

@@ -1,0 +1,43 @@
+"""Bugzilla errors, grouped by what the caller should do. No message contains the API key."""
+
+from triage.lib.errors import WorkError
+
+
+class TrackerError(WorkError):
+    pass
+
+
+class UnavailableError(TrackerError):
+    """No usable answer came. If the request was a write, it may or may not have been applied."""
+
+
+class ReplyTooLargeError(UnavailableError):
+    """The reply exceeded our size limit. Request less at a time."""
+
+
+class ThrottledError(UnavailableError):
+    """Bugzilla asks us to slow down; every further request makes it worse."""
+
+    def __init__(self, message: str, retry_after: str = "") -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class KeyRejectedError(TrackerError):
+    """The API key was rejected. Do not retry: Mozilla bans an IP address after five wrong keys."""
+
+
+class RejectedError(TrackerError):
+    """Bugzilla understood the request, refused it and applied nothing."""
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class RequestTooLargeError(RejectedError):
+    """The request's URL or body is too large, by our limit or by Bugzilla's."""
+
+
+class NotVisibleError(RejectedError):
+    """The bug does not exist, or our account may not see it."""

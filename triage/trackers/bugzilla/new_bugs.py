@@ -1,0 +1,79 @@
+"""Files a new bug, and finds it again by its description."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from triage.core.settings import current_settings
+from triage.lib.text import MAX_ID, without_direction_controls
+from triage.trackers.bugzilla.client import Tracker
+from triage.trackers.bugzilla.errors import RejectedError, UnavailableError
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import Activity, Comment, Component
+
+_MAX_SUMMARY_LENGTH = 255
+_MAX_RESULTS = 20
+# The usual names for "any platform" or "any OS", best first.
+_GENERIC_VALUES = ("all", "any", "unspecified", "other", "---")
+
+
+def fields_of_new_bug(tracker: Tracker, location: Component, summary: str) -> dict[str, Any]:
+    """Return the fields that this site requires of a new bug, apart from the description."""
+    if (product := tracker.product(location.product)) is None:
+        raise RejectedError(f"Bugzilla shows us no product {location.product}.")
+    versions = [version.name for version in product.versions if version.is_active]
+    return {
+        "product": location.product,
+        "component": location.name,
+        "summary": summary_as_sent(summary),
+        "version": "unspecified" if "unspecified" in versions or not versions else versions[-1],
+        "op_sys": _generic_value(tracker.field_values("op_sys")),
+        "platform": _generic_value(tracker.field_values("rep_platform")),
+        # Mozilla's site needs it, and a stock one refuses it.
+        **({"type": "defect"} if tracker.connection.is_mozilla else {}),
+    }
+
+
+def summary_as_sent(summary: str) -> str:
+    return without_direction_controls(summary)[:_MAX_SUMMARY_LENGTH]
+
+
+def create_bug(tracker: Tracker, fields: dict[str, Any]) -> int:
+    if not current_settings(BugzillaSettings).may_write:
+        raise RuntimeError("Writes are switched off.")
+    return _parse_bug_id(tracker.connection.create(fields))
+
+
+def descriptions_with(
+    tracker: Tracker, word: str, since: datetime
+) -> Iterator[tuple[int, Comment]]:
+    """Yield the id and description of each bug that has `word` in a comment, oldest first."""
+    reply = tracker.connection.get(
+        "/bug",
+        f1="longdesc",
+        o1="substring",
+        v1=word,
+        creation_time=f"{since:%Y-%m-%dT%H:%M:%SZ}",
+        include_fields="id",
+        order="bug_id",
+        limit=_MAX_RESULTS,
+    )
+    if not isinstance(bugs := reply.get("bugs"), list):
+        raise UnavailableError("Bugzilla's reply has no list of bugs.")
+    for bug_id, activity in tracker.activity(sorted(map(_parse_bug_id, bugs))).items():
+        if not isinstance(activity, Activity):
+            raise UnavailableError(f"Bug {bug_id} may be ours, but cannot be read.")
+        yield from ((bug_id, comment) for comment in activity.comments[:1])
+
+
+def _generic_value(values: list[str]) -> str:
+    """Pick the "any" value. The field is required, so fall back to the first, as the form does."""
+    known = {value.casefold(): value for value in values}
+    return next((known[name] for name in (*_GENERIC_VALUES, *known) if name in known), "All")
+
+
+def _parse_bug_id(bug: object) -> int:
+    number = bug.get("id") if isinstance(bug, dict) else None
+    if not (isinstance(number, int) and 0 < number <= MAX_ID):
+        raise UnavailableError("Bugzilla's reply lacks the bug's number.")
+    return number

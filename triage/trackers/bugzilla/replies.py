@@ -1,0 +1,98 @@
+"""Parses Bugzilla's replies. A bug that cannot be parsed is reported without failing the rest."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from triage.lib.text import MAX_ID
+from triage.trackers.bugzilla.bounds import cut_to_size, excess_in
+from triage.trackers.bugzilla.connection import Reply
+from triage.trackers.bugzilla.errors import UnavailableError
+from triage.trackers.bugzilla.redhat import with_single_values
+from triage.trackers.bugzilla.values import Activity, Bug, OddBug, Stamp, Value
+
+V = TypeVar("V", bound=Value)
+
+
+def items_in(reply: Reply, key: str) -> list[Reply]:
+    items = reply.get(key)
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise UnavailableError(f"Bugzilla's reply has no list of {key}.")
+    return items
+
+
+def only_bug(reply: Reply) -> Reply:
+    if len(bugs := items_in(reply, "bugs")) != 1:
+        raise UnavailableError("Bugzilla's reply does not hold the bug that we asked for.")
+    return bugs[0]
+
+
+def parse(model: type[V], data: Reply) -> V:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise UnavailableError(_describe_error(error)) from None
+
+
+def parse_bug(data: Reply, custom_fields: Sequence[str], *, may_lack_them: bool) -> Bug | OddBug:
+    """Parse a bug. Set `may_lack_them` if the site omits custom fields that a product lacks."""
+    custom = {name: data[name] for name in custom_fields if name in data}
+    try:
+        bug = Bug.model_validate(with_single_values(data) | {"custom_fields": custom})
+    except ValidationError as error:
+        bug_id = data.get("id")
+        if not (isinstance(bug_id, int) and 0 < bug_id <= MAX_ID):
+            raise UnavailableError("Bugzilla listed a bug without a number.") from None
+        return _blank_if_restricted(data) or OddBug(bug_id, _describe_error(error))
+    if not bug.groups and (excess := excess_in(bug)):
+        return OddBug(bug.id, excess)
+    # Treated as empty, a missing field would close the case, and Bugzilla ignores writes to it.
+    if not (bug.groups or may_lack_them) and (missing := set(custom_fields) - set(custom)):
+        return OddBug(bug.id, f"Bugzilla's reply lacks the field {min(missing)}.")
+    return bug
+
+
+def mentions_attachment(bug: Any) -> bool:
+    try:
+        return any(comment.get("attachment_id") for comment in bug["comments"])
+    except (AttributeError, KeyError, TypeError):
+        return False  # Parsing the comments will report the error.
+
+
+def parse_activity(
+    bug_id: int, comments_by_bug: Any, history: Any, attachments: Any
+) -> Activity | OddBug:
+    try:
+        comments = comments_by_bug[str(bug_id)]["comments"]
+        activity = Activity.model_validate(
+            {"comments": comments, "history": history, "attachments": attachments}
+        )
+    except (KeyError, TypeError):
+        return OddBug(bug_id, "Bugzilla's reply lacks its comments.")
+    except ValidationError as error:
+        return OddBug(bug_id, _describe_error(error))
+    if excess := excess_in(activity):
+        return OddBug(bug_id, excess)
+    public = tuple(cut_to_size(comment) for comment in activity.comments if not comment.is_private)
+    current = tuple(a for a in activity.attachments if not (a.is_private or a.is_obsolete))
+    return Activity(comments=public, history=activity.history, attachments=current)
+
+
+def _blank_if_restricted(data: Reply) -> Bug | None:
+    """Return a blank bug if an unparsable one is restricted: skipping would leave it visible."""
+    try:
+        stamp = Stamp.model_validate(data)
+    except ValidationError:
+        return None
+    blank = {name: "" for name, field in Bug.model_fields.items() if field.is_required()}
+    known = {**vars(stamp), "creation_time": stamp.last_change_time}
+    return Bug.model_validate(blank | known) if stamp.groups else None
+
+
+def _describe_error(error: ValidationError) -> str:
+    problem = error.errors(include_input=False)[0]
+    name = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    if problem["type"] == "missing":
+        return f"Bugzilla's reply lacks the field {name}."
+    return f"Bugzilla's reply has an unreadable value in the field {name}."

@@ -1,0 +1,101 @@
+"""Authentication on the forge, with an account's token or as a GitHub App."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from joserfc import jwt
+from joserfc.errors import JoseError
+from joserfc.jwk import RSAKey
+from pydantic import BaseModel, Field, SecretStr
+
+from triage.trackers.forges import replies
+from triage.trackers.forges.connection import Connection
+from triage.trackers.forges.interface import CredentialsError, NotFoundError, RejectedError
+
+RENEWAL_MARGIN = timedelta(minutes=5)
+# GitHub takes a JWT that ends within ten minutes by its own clock, which may differ from ours.
+_CLOCK_DRIFT = timedelta(minutes=1)
+_JWT_LIFETIME = timedelta(minutes=9)
+
+
+class Account(Protocol):
+    def login(self) -> str: ...
+
+    def token(self, repository: str) -> str: ...
+
+    def forget_token(self, repository: str) -> None:
+        """Drop a cached token that the forge rejected."""
+
+
+class TokenAccount:
+    def __init__(self, connection: Connection, token: SecretStr) -> None:
+        self._connection, self._token = connection, token
+
+    def login(self) -> str:
+        reply = self._connection.send("GET", "/user", self._token.get_secret_value())
+        return reply.read(replies.Account).login
+
+    def token(self, repository: str) -> str:
+        return self._token.get_secret_value()
+
+    def forget_token(self, repository: str) -> None:
+        """Do nothing, since there is no other token to try."""
+
+
+class App(BaseModel):
+    slug: replies.Name
+
+
+class InstallationToken(BaseModel):
+    token: str = Field(pattern=r"^[!-~]+$", max_length=4000, repr=False)
+    expires_at: replies.Moment
+
+
+class AppAccount:
+    """A GitHub App, with one cached installation token per repository."""
+
+    def __init__(
+        self, connection: Connection, app_id: str, key: SecretStr, now: Callable[[], datetime]
+    ) -> None:
+        self._connection, self._app_id, self._key, self._now = connection, app_id, key, now
+        self._tokens: dict[str, InstallationToken] = {}
+
+    def login(self) -> str:
+        return f"{self._connection.send('GET', '/app', self._jwt()).read(App).slug}[bot]"
+
+    def token(self, repository: str) -> str:
+        cached = self._tokens.get(repository.lower())
+        if cached is None or cached.expires_at <= self._now() + RENEWAL_MARGIN:
+            cached = self._tokens[repository.lower()] = self._new_token(repository)
+        return cached.token
+
+    def forget_token(self, repository: str) -> None:
+        self._tokens.pop(repository.lower(), None)
+
+    def _new_token(self, repository: str) -> InstallationToken:
+        signed, send = self._jwt(), self._connection.send
+        try:
+            found = send("GET", f"/repos/{repository}/installation", signed)
+            path = f"/app/installations/{found.read(replies.Identified).id}/access_tokens"
+            reply = send("POST", path, signed, body={"repositories": [repository.split("/")[1]]})
+        except NotFoundError:
+            # Callers would take a `NotFoundError` to be about the thing that they asked for.
+            raise RejectedError(f"The GitHub App is not installed on {repository}.") from None
+        return reply.read(InstallationToken)
+
+    def _jwt(self) -> str:
+        now = self._now()
+        claims = {
+            "iss": self._app_id,
+            "iat": int((now - _CLOCK_DRIFT).timestamp()),
+            "exp": int((now + _JWT_LIFETIME).timestamp()),
+        }
+        # An environment variable often holds the key on one line.
+        pem = self._key.get_secret_value().replace("\\n", "\n").strip()
+        try:
+            return jwt.encode({"alg": "RS256"}, claims, RSAKey.import_key(pem))
+        except (JoseError, ValueError, TypeError):
+            raise CredentialsError(
+                "forge.private_key is not an RSA private key in PEM, without a passphrase."
+            ) from None

@@ -1,0 +1,188 @@
+"""The base client, with the API calls that GitHub and Gitea share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import islice, takewhile
+from typing import Any, ClassVar, TypeVar
+from urllib.parse import quote
+
+from triage.trackers.forges import replies
+from triage.trackers.forges.accounts import Account
+from triage.trackers.forges.connection import (
+    Connection,
+    Query,
+    Reply,
+    TooManyPagesError,
+    every_page,
+)
+from triage.trackers.forges.interface import (
+    Comment,
+    CredentialsError,
+    NotFoundError,
+    Pull,
+    QueueEntry,
+    Status,
+)
+
+# GitHub silently truncates the list of files at this length.
+MAX_FILES = 3000
+MAX_LINEAGE = 300
+MAX_LINEAGE_REQUESTS = 10
+
+T = TypeVar("T")
+
+
+class Client(ABC):
+    # Query parameters that differ between forges.
+    FULL_PAGE: ClassVar[Query]
+    LAST_CHANGED_FIRST: ClassVar[Query]
+    BARE_COMMITS: ClassVar[Query] = {}
+
+    def __init__(self, connection: Connection, account: Account) -> None:
+        self._connection, self._account = connection, account
+        self._login: str | None = None
+
+    @abstractmethod
+    def requires_status(self, repository: str, branch: str, context: str) -> bool: ...
+
+    @abstractmethod
+    def _merge_base(self, repository: str, pull: Pull) -> str: ...
+
+    @abstractmethod
+    def _workflow_folders(self, repository: str) -> tuple[str, ...]:
+        """Return the possible workflow folders. The forge uses the first that exists."""
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def own_login(self) -> str:
+        if self._login is None:
+            self._login = self._account.login()
+        return self._login
+
+    def default_branch(self, repository: str) -> str:
+        return self._get(repository, "").read(replies.Repository).default_branch
+
+    def is_public(self, repository: str) -> bool:
+        is_private = self._get(repository, "").read(replies.Repository).private
+        return not is_private and self._is_readable_anonymously(repository)
+
+    def _is_readable_anonymously(self, repository: str) -> bool:
+        """Check anonymously: a site or organisation may require sign-in for "public" ones too."""
+        reply = self._connection.get_anonymously(f"/repos/{repository}")
+        return reply is not None and not reply.read(replies.Repository).private
+
+    def merge_queue(self, repository: str) -> list[QueueEntry]:
+        return []  # Only GitHub has one.
+
+    def has_workflow(self, repository: str, workflow: str, branch: str) -> bool:
+        for folder in self._workflow_folders(repository):
+            try:
+                reply = self._get(repository, f"/contents/{folder}", {"ref": branch})
+            except NotFoundError:
+                continue
+            return any(file.name == workflow for file in reply.read(list[replies.Named]))
+        return False
+
+    def is_workflow_enabled(self, repository: str, workflow: str) -> bool:
+        try:
+            reply = self._get(repository, f"/actions/workflows/{segment(workflow)}")
+        except NotFoundError:
+            return False
+        return reply.read(replies.Workflow).state == "active"
+
+    def changed_pulls(self, repository: str, since: datetime | None) -> dict[int, datetime]:
+        query = {"state": "all" if since else "open", **self.LAST_CHANGED_FIRST}
+        pulls = self._list(repository, "/pulls", replies.ListedPull, query)
+        if since:
+            start = _whole_second(since)
+            pulls = takewhile(lambda pull: pull.updated_at >= start, pulls)
+        return {pull.number: pull.updated_at for pull in pulls}
+
+    def pull(self, repository: str, number: int) -> Pull:
+        reply = self._get(repository, f"/pulls/{number}")
+        return reply.read(replies.WholePull).as_pull(owner=repository.split("/")[0])
+
+    def changed_paths(self, repository: str, number: int) -> list[str] | None:
+        listing = self._list(repository, f"/pulls/{number}/files", replies.ChangedFile)
+        try:
+            files = list(islice(listing, MAX_FILES))
+        except TooManyPagesError:
+            return None
+        if len(files) == MAX_FILES:
+            return None
+        names = (name for file in files for name in (file.filename, file.previous_filename))
+        return list(dict.fromkeys(filter(None, names)))
+
+    def lineage(self, repository: str, pull: Pull) -> list[str]:
+        line = [self._merge_base(repository, pull)]
+        # The list includes merged branches' commits, so each request starts at the last parent.
+        for _ in range(MAX_LINEAGE_REQUESTS):
+            query = {"sha": line[-1], **self.FULL_PAGE, **self.BARE_COMMITS}
+            commits = self._get(repository, "/commits", query).read(list[replies.Commit])
+            parents = {commit.sha: commit.parents for commit in commits}
+            while line[-1] in parents:
+                known = parents.pop(line[-1])
+                if not known or len(line) == MAX_LINEAGE:
+                    return line
+                line.append(known[0].sha)
+        return line
+
+    def comments(self, repository: str, number: int, since: datetime | None) -> list[Comment]:
+        query = {"since": f"{_whole_second(since):%Y-%m-%dT%H:%M:%SZ}"} if since else {}
+        found = self._list(repository, f"/issues/{number}/comments", replies.WholeComment, query)
+        by_id = {comment.id: comment.as_comment() for comment in found}
+        return [by_id[key] for key in sorted(by_id)]
+
+    def may_write(self, repository: str, login: str) -> bool:
+        try:
+            reply = self._get(repository, f"/collaborators/{segment(login)}/permission")
+        except NotFoundError:
+            return False
+        return reply.read(replies.Permission).permission in ("write", "admin", "owner")
+
+    def post_comment(self, repository: str, number: int, body: str) -> int:
+        reply = self._send("POST", repository, f"/issues/{number}/comments", body={"body": body})
+        return reply.read(replies.Identified).id
+
+    def edit_comment(self, repository: str, comment_id: int, body: str) -> None:
+        self._send("PATCH", repository, f"/issues/comments/{comment_id}", body={"body": body})
+
+    def set_status(self, repository: str, commit: str, status: Status) -> None:
+        body = {"state": status.state, "context": status.context, "description": status.description}
+        if status.address:
+            body["target_url"] = status.address
+        self._send("POST", repository, f"/statuses/{segment(commit)}", body=body)
+
+    def dispatch(
+        self, repository: str, workflow: str, branch: str, inputs: Mapping[str, str]
+    ) -> None:
+        path = f"/actions/workflows/{segment(workflow)}/dispatches"
+        self._send("POST", repository, path, body={"ref": branch, "inputs": dict(inputs)})
+
+    def _get(self, repository: str, path: str, query: Query | None = None) -> Reply:
+        return self._send("GET", repository, path, query=query)
+
+    def _list(
+        self, repository: str, path: str, shape: type[T], query: Query | None = None
+    ) -> Iterator[T]:
+        first = {**(query or {}), **self.FULL_PAGE}
+        return every_page(lambda page: self._get(repository, path, page), first, shape)
+
+    def _send(self, method: str, repository: str, path: str, **options: Any) -> Reply:
+        token = self._account.token(repository)
+        try:
+            return self._connection.send(method, f"/repos/{repository}{path}", token, **options)
+        except CredentialsError:
+            self._account.forget_token(repository)
+            raise
+
+
+def segment(text: str) -> str:
+    return quote(text, safe="")
+
+
+def _whole_second(moment: datetime) -> datetime:
+    """Truncate to whole seconds, the precision of forge timestamps."""
+    return moment.astimezone(UTC).replace(microsecond=0)

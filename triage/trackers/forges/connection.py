@@ -1,0 +1,188 @@
+"""Requests to one forge's API. Nothing here sleeps, retries or follows a redirect."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from http import HTTPStatus
+from http.cookiejar import DefaultCookiePolicy
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+import requests
+from pydantic import TypeAdapter
+
+from triage import wire
+from triage.core.outbox.backoff import end_of_pause
+from triage.lib.text import shortened
+from triage.trackers.forges.interface import (
+    CredentialsError,
+    ForgeError,
+    NotFoundError,
+    RejectedError,
+    ThrottledError,
+    UnavailableError,
+)
+from triage.trackers.forges.replies import Refusal
+
+MAX_REPLY_BYTES = 20_000_000
+MAX_PAGES = 100
+FIRST_WAIT = timedelta(minutes=1)
+LONGEST_WAIT = timedelta(hours=1)
+
+T = TypeVar("T")
+Query = Mapping[str, str | int]
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class TooManyPagesError(RejectedError):
+    pass
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: bytes
+    next_query: Query | None
+
+    def read(self, shape: type[T]) -> T:
+        try:
+            value: T = _adapter(shape).validate_python(json.loads(self.content))
+        except (ValueError, RecursionError):
+            # The cause quotes the reply, which may hold a token.
+            raise UnavailableError(
+                "The forge's reply is not what its API describes. Check forge.url and forge.kind."
+            ) from None
+        return value
+
+
+class Connection:
+    def __init__(
+        self, root: str, *, headers: Mapping[str, str], timeout: float, now: Callable[[], datetime]
+    ) -> None:
+        self._root, self._now = root, now
+        self._session = requests.Session()
+        self._session.headers.update(headers)
+        self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=()))
+        wire.bound(self._session, timeout=timeout, max_bytes=MAX_REPLY_BYTES)
+        self._held_until: datetime | None = None
+        self._next_wait = FIRST_WAIT
+
+    def close(self) -> None:
+        self._session.close()
+
+    def send(
+        self, method: str, path: str, token: str, *, query: Query | None = None, body: Any = None
+    ) -> Reply:
+        if self._held_until and self._now() < self._held_until:
+            raise _throttled(self._held_until)
+        response = self._exchange(method, path, token, query, body)
+        if response.status_code >= HTTPStatus.MULTIPLE_CHOICES:
+            raise self._error(response, f"{method} {shortened(path, 200)}", token)
+        self._next_wait = FIRST_WAIT
+        return Reply(response.content, _next_query(response))
+
+    def get_anonymously(self, path: str) -> Reply | None:
+        """None for any refusal, which says nothing about our account or its rate limit."""
+        response = self._exchange("GET", path, "", None, None)
+        return Reply(response.content, None) if response.status_code == HTTPStatus.OK else None
+
+    @property
+    def root(self) -> str:
+        return self._root
+
+    def _exchange(
+        self, method: str, path: str, token: str, query: Query | None, body: Any
+    ) -> requests.Response:
+        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            if token:
+                request.headers["Authorization"] = f"Bearer {token}"
+            return request
+
+        try:
+            return self._session.request(
+                method,
+                self._root + path,
+                params=query,
+                json=body,
+                auth=sign,  # A plain header would give way to ~/.netrc.
+                allow_redirects=False,
+            )
+        except requests.Timeout:
+            problem = "did not answer in time"
+        except wire.OversizeError:
+            problem = f"sent a reply of more than {MAX_REPLY_BYTES // 10**6} MB"
+        except requests.exceptions.SSLError:
+            problem = "could not be reached over TLS with a trusted certificate"
+        except (OSError, ValueError):
+            problem = "could not be reached, or hung up"
+        raise UnavailableError(f"The forge at {self._root} {problem}.")
+
+    def _error(self, response: requests.Response, request: str, token: str) -> ForgeError:
+        status, reason = response.status_code, _reason(response, token)
+        if _is_rate_limit(response, reason):
+            self._held_until = self._end_of_wait(response.headers)
+            return _throttled(self._held_until)
+        told = f"The forge answered {request} with {status}{f': {reason}' if reason else ''}."
+        if status < HTTPStatus.BAD_REQUEST:
+            return RejectedError(f"{told} Check forge.url, and whether the repository has moved.")
+        if status == HTTPStatus.UNAUTHORIZED:
+            return CredentialsError(f"{told} Check forge.token, or the app's id and key.")
+        if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+            return NotFoundError(told)
+        if status == HTTPStatus.REQUEST_TIMEOUT or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            return UnavailableError(told)
+        return RejectedError(told)
+
+    def _end_of_wait(self, headers: Mapping[str, str]) -> datetime:
+        now = self._now()
+        until = end_of_pause(headers.get("Retry-After", ""), now)
+        if until is None and headers.get("X-RateLimit-Remaining") == "0":
+            with suppress(ValueError, OverflowError, OSError):
+                until = datetime.fromtimestamp(int(headers.get("X-RateLimit-Reset", "")), UTC)
+        if until is None or until <= now:
+            until, self._next_wait = now + self._next_wait, min(2 * self._next_wait, LONGEST_WAIT)
+        return min(until, now + LONGEST_WAIT)
+
+
+def every_page(get: Callable[[Query], Reply], query: Query, shape: type[T]) -> Iterator[T]:
+    """The items of a list, whose pages are fetched as they are needed."""
+    for _ in range(MAX_PAGES):
+        reply = get(query)
+        yield from reply.read(list[shape] | None) or []  # type: ignore[arg-type, valid-type]
+        if reply.next_query is None:
+            return
+        query = {**query, **reply.next_query}
+    raise TooManyPagesError(f"A list on the forge has more than {MAX_PAGES} pages.")
+
+
+def _next_query(response: requests.Response) -> Query | None:
+    """Only the link's query is used, so the token goes to no host but that of the settings."""
+    link = response.links.get("next")
+    return None if link is None else dict(parse_qsl(link["url"].partition("?")[2]))
+
+
+def _reason(response: requests.Response, token: str) -> str:
+    try:
+        reasons = Reply(response.content, None).read(Refusal).reasons()
+    except UnavailableError:
+        return ""
+    return shortened("; ".join(reasons).replace(token, "…"), 300).rstrip(".")
+
+
+def _is_rate_limit(response: requests.Response, reason: str) -> bool:
+    if response.status_code != HTTPStatus.FORBIDDEN:
+        return response.status_code == HTTPStatus.TOO_MANY_REQUESTS
+    return (
+        "Retry-After" in response.headers
+        or response.headers.get("X-RateLimit-Remaining") == "0"
+        or "rate limit" in reason.lower()
+    )
+
+
+def _throttled(until: datetime) -> ThrottledError:
+    return ThrottledError(
+        f"The forge's rate limit holds our requests until {until.astimezone(UTC):%H:%M} UTC.", until
+    )

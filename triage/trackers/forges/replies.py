@@ -1,0 +1,160 @@
+"""Pydantic models for the forge's JSON responses. GitHub and Gitea mostly use the same fields."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, Field
+
+from triage.lib.settings import web_address
+from triage.lib.text import printable
+from triage.trackers.forges.interface import MAX_COMMENT_LENGTH, Comment, Pull, PullState
+
+MAX_NUMBER = 2**31 - 1
+MAX_NAME_LENGTH = 255
+MAX_PATH_LENGTH = 4096
+MAX_URL_LENGTH = 2000
+MAX_LABELS = MAX_REVIEWERS = 100
+
+# What both forges call an account that was deleted.
+GHOST = "ghost"
+
+
+def _truncate_to(limit: int) -> BeforeValidator:
+    return BeforeValidator(lambda text: printable(text[:limit]) if isinstance(text, str) else text)
+
+
+def _to_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("is out of range") from None
+
+
+Name = Annotated[str, _truncate_to(MAX_NAME_LENGTH)]
+FilePath = Annotated[str, _truncate_to(MAX_PATH_LENGTH)]
+Body = Annotated[str, _truncate_to(MAX_COMMENT_LENGTH)]
+Url = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(web_address)]
+Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+Number = Annotated[int, Field(strict=True, ge=1, le=MAX_NUMBER)]
+Id = Annotated[int, Field(strict=True, ge=1, lt=2**63)]
+Moment = Annotated[AwareDatetime, AfterValidator(_to_utc)]
+
+
+class Identified(BaseModel):
+    id: Id
+
+
+class Account(BaseModel):
+    login: Name
+
+
+class Named(BaseModel):
+    name: Name
+
+
+class _Team(Named):
+    # Gitea sends no slug.
+    slug: Name = ""
+
+
+class Repository(BaseModel):
+    default_branch: Name
+    private: bool = True
+
+
+class Revision(BaseModel):
+    sha: Sha
+
+
+class Commit(Revision):
+    parents: list[Revision] | None
+
+
+class _BaseRef(BaseModel):
+    ref: Name
+    repo: Identified | None = None
+
+
+class _HeadRef(Revision):
+    repo: Identified | None = None
+
+
+class ListedPull(BaseModel):
+    number: Number
+    updated_at: Moment
+
+
+class WholePull(ListedPull):
+    title: Name
+    html_url: Url
+    user: Account | None
+    requested_reviewers: list[Account | None] | None = None
+    requested_teams: list[_Team] | None = None
+    requested_reviewers_teams: list[_Team] | None = None
+    labels: list[Named] | None
+    state: Literal["open", "closed"]
+    draft: bool | None = None
+    base: _BaseRef
+    head: _HeadRef
+    merged_at: Moment | None
+    # On GitHub, an open pull request has the SHA of a test merge here.
+    merge_commit_sha: Sha | Literal[""] | None = None
+
+    def as_pull(self, owner: str) -> Pull:
+        teams = self.requested_teams or self.requested_reviewers_teams or []
+        reviewers = [each.login for each in self.requested_reviewers or [] if each]
+        reviewers += [f"{owner}/{team.slug or team.name}" for team in teams]
+        return Pull(
+            number=self.number,
+            title=self.title,
+            address=self.html_url,
+            author=_login(self.user),
+            reviewers=tuple(each for each in reviewers if each.lower() != GHOST)[:MAX_REVIEWERS],
+            labels=tuple(label.name for label in self.labels or [])[:MAX_LABELS],
+            state=PullState.MERGED if self.merged_at else PullState(self.state),
+            is_draft=bool(self.draft),
+            base_branch=self.base.ref,
+            head=self.head.sha,
+            updated_at=self.updated_at,
+            merge_commit=(self.merge_commit_sha or None) if self.merged_at else None,
+            merged_at=self.merged_at,
+            is_from_fork=self.head.repo is None or self.head.repo != self.base.repo,
+        )
+
+
+class ChangedFile(BaseModel):
+    filename: FilePath
+    previous_filename: FilePath | None = None
+
+
+class WholeComment(Identified):
+    user: Account | None
+    # Gitea credits an imported comment to whoever imported it, and names its writer here.
+    original_author: Name = ""
+    body: Body | None = None
+    created_at: Moment
+
+    def as_comment(self) -> Comment:
+        author = GHOST if self.original_author else _login(self.user)
+        return Comment(self.id, author, self.body or "", self.created_at)
+
+
+class Permission(BaseModel):
+    permission: Name
+
+
+class Workflow(BaseModel):
+    state: Name
+
+
+class Refusal(BaseModel):
+    message: Body = ""
+    errors: list[Any] | None = None
+
+    def reasons(self) -> list[str]:
+        details = [it.get("message") if isinstance(it, dict) else it for it in self.errors or []]
+        return [each for each in (self.message, *details) if each and isinstance(each, str)]
+
+
+def _login(account: Account | None) -> str:
+    return account.login if account and account.login.lower() not in ("", GHOST) else GHOST

@@ -1,0 +1,109 @@
+"""The settings of the forge, and of each repository whose pull requests we check."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+
+from triage.lib.settings import Section, SiteAddress
+
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+Glob = Annotated[str, Field(min_length=1, max_length=200)]
+
+STRANGERS_BRANCH = "perf-runs"
+
+
+def _read_kind(value: object) -> object:
+    kind = value.strip().lower() if isinstance(value, str) else value
+    return "gitea" if kind == "forgejo" else kind
+
+
+class RepositorySettings(Section):
+    name: str = Field(max_length=200)
+    project: Name
+    systems: tuple[Name, ...] = Field(min_length=1, max_length=20)
+    paths: tuple[Glob, ...] = Field(("**",), max_length=200)
+    workflow: Name = "performance.yml"
+    # By default the base branch for the team's own code, and `STRANGERS_BRANCH` for any other.
+    workflow_branch: str = Field("", max_length=255)
+    start_runs: bool = False
+    require_run: bool = False
+    run_minutes: int = Field(120, ge=1, le=10_080)
+    file_justified: bool = False
+    signed_links: bool = True
+    codediff_paths: tuple[Glob, ...] = Field((), max_length=200)
+    no_diffs_label: Name = "no-diffs-expected"
+    # For `triage investigate`.
+    build_url: str = Field("", max_length=2000)
+    benchmark_command: str = Field("", max_length=2000)
+
+    @field_validator("name")
+    @classmethod
+    def _require_an_owner(cls, name: str) -> str:
+        if not re.fullmatch(r"[\w][\w.-]*/(?!\.+$)[\w.-]+", name, re.ASCII):
+            raise ValueError('must be such as "owner/name"')
+        return name
+
+    @field_validator("build_url")
+    @classmethod
+    def _require_a_place_for_the_commit(cls, template: str) -> str:
+        if template and "{commit}" not in template:
+            raise ValueError("must hold {commit}")
+        return template
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
+
+    @property
+    def branch_for_strangers(self) -> str:
+        # Forges take "refs/heads/main" for "main", which must not pass as another branch.
+        named = self.workflow_branch.removeprefix("refs/").removeprefix("heads/")
+        return named or STRANGERS_BRANCH
+
+
+class ForgeSettings(Section):
+    kind: Annotated[Literal["github", "gitea"], BeforeValidator(_read_kind)] = "github"
+    url: SiteAddress = "https://github.com"
+    bot: str = Field("", pattern=r"^[\w.-]{0,100}$")
+    token: SecretStr = SecretStr("")
+    app_id: str = Field("", max_length=100)
+    private_key: SecretStr = SecretStr("")
+    webhook_secret: SecretStr = SecretStr("")
+    status_context: Name = "perf-triage"
+    poll_seconds: int = Field(300, ge=5, le=86_400)
+    timeout_seconds: float = Field(30, gt=0, le=600)
+    repositories: tuple[RepositorySettings, ...] = Field((), max_length=100)
+
+    @field_validator("bot", "app_id", mode="before")
+    @classmethod
+    def _read_as_text(cls, value: object) -> object:
+        if isinstance(value, str | int):
+            return str(value).strip().removeprefix("@").removesuffix("[bot]")
+        return value
+
+    @field_validator("token", "webhook_secret")
+    @classmethod
+    def _fit_in_a_header(cls, value: SecretStr) -> SecretStr:
+        text = value.get_secret_value().strip()
+        if not re.fullmatch(r"([ -~]{20,1000})?", text):
+            raise ValueError("must be at least 20 ASCII characters")
+        return SecretStr(text)
+
+    @model_validator(mode="after")
+    def _require_an_account(self) -> Self:
+        is_app = bool(self.app_id)
+        if is_app != bool(self.private_key.get_secret_value()):
+            raise ValueError("needs both an app_id and a private_key")
+        if is_app and self.kind != "github":
+            raise ValueError("can have an app_id for GitHub alone")
+        if self.repositories and not (self.bot and (is_app or self.token.get_secret_value())):
+            raise ValueError("needs the bot's name, and either a token or an app_id")
+        if self.kind != "github" and "url" not in self.model_fields_set:
+            raise ValueError("needs the url of your Gitea or Forgejo")
+        if len({each.key for each in self.repositories}) < len(self.repositories):
+            raise ValueError("lists a repository twice")
+        return self
+
+    def repository(self, name: str) -> RepositorySettings | None:
+        return next((each for each in self.repositories if each.key == name.lower()), None)
