@@ -15,13 +15,10 @@ __all__ = ["create_app"]
 def create_app(config: str | PathLike[str] | None = None) -> Flask:
     """Build the WSGI application from `config`, `TRIAGE_CONFIG` or `./config.toml`."""
     # Imported here so that `import triage` loads no framework.
-    from triage.app import build_app, entered
+    from triage.app import load_app
+    from triage.core.db.base import entered
     from triage.core.db.schema import refuse_newer_schema
-    from triage.core.logs import start_logging
-    from triage.settings import load_settings
 
-    settings = load_settings(config)
-    start_logging(settings)
-    with entered(build_app(settings)) as app:
+    with entered(load_app(config)) as app:
         refuse_newer_schema()
     return app

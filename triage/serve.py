@@ -10,7 +10,7 @@ from jobs.schedule import running_schedule
 from triage.cases.schemes.scheme_guard import require_same_scheme
 from triage.core.commands import application
 from triage.core.db.schema import require_current_schema
-from triage.core.settings import EXAMPLE_SECRET_KEY, current_settings
+from triage.core.settings import EXAMPLE_SECRET_KEY, AppSettings, current_settings
 from triage.lib.commands import config_option
 from triage.lib.errors import InputError
 from triage.lib.output import say
@@ -22,7 +22,6 @@ from triage.operations.serving.server import (
     stop_on_signal,
     wait_for_signal,
 )
-from triage.settings import Settings
 
 PORT = click.IntRange(0, 65_535)
 
@@ -35,12 +34,12 @@ PORT = click.IntRange(0, 65_535)
 def serve(host: str, port: int | None, no_jobs: bool) -> None:
     """Run the pages and the schedule."""
     app, settings = _start()
-    if settings.app.secret_key.get_secret_value() == EXAMPLE_SECRET_KEY:
+    if settings.secret_key.get_secret_value() == EXAMPLE_SECRET_KEY:
         raise InputError("app.secret_key is still the example's; set it to a long random text.")
     if port is None:
-        port = urlsplit(settings.app.base_url).port or 5000
+        port = urlsplit(settings.base_url).port or 5000
     with listen(host, port) as listener, nullcontext() if no_jobs else running_schedule(app):
-        say(f"Listening on {host}:{listener.getsockname()[1]}, for {settings.app.base_url}/")
+        say(f"Listening on {host}:{listener.getsockname()[1]}, for {settings.base_url}/")
         serve_pages(app, listener)
 
 
@@ -55,10 +54,10 @@ def worker() -> None:
         limit_time_to_stop(app)
 
 
-def _start() -> tuple[Flask, Settings]:
+def _start() -> tuple[Flask, AppSettings]:
     prepare_to_run()
     with application() as app:
         require_current_schema()
         require_same_scheme()
         stop_on_signal()
-        return app, current_settings()
+        return app, current_settings(AppSettings)

@@ -1,10 +1,10 @@
-"""All sections of the settings. `config.example.toml` explains each."""
+"""Puts the features' sections of the settings together. docs/settings.md lists every key."""
 
 import os
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import model_validator
 
 from triage.benchmarks.settings import ReportsSettings
 from triage.cases.analysis.learning.settings import LearningSettings
@@ -13,16 +13,11 @@ from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.settings import FollowUpSettings, ImpactSettings, ReviewSettings
 from triage.core.logs import LogSettings
 from triage.core.mail.settings import MailSettings
-from triage.core.settings import AppSettings
+from triage.core.settings import AppSettings, Sections
 from triage.evidence.settings import HintsSettings, ProfilesSettings
-from triage.lib.errors import InputError
 from triage.lib.settings import Section
 from triage.lib.settings_file import (
-    _apply_environment,
-    _setting_names,
-    config_path,
-    describe_problems,
-    read_toml,
+    read_settings,
 )
 from triage.lib.text import listed
 from triage.notifications.settings import ChatSettings, DigestSettings
@@ -63,15 +58,12 @@ class Settings(Section):
             raise ValueError(f"review.priorities is wrong: the scheme has {listed(known)}")
         return self
 
+    @property
+    def sections(self) -> Sections:
+        return {type(section): section for _, section in self}
+
 
 def load_settings(
     given: str | os.PathLike[str] | None = None, *, environ: Mapping[str, str] = os.environ
 ) -> Settings:
-    path = config_path(given)
-    sections: dict[str, Any] = {name: {} for name in Settings.model_fields} | read_toml(path)
-    _apply_environment(sections, environ)
-    try:
-        return Settings.model_validate(sections, context={"folder": path.parent})
-    except ValidationError as error:
-        problems = error.errors(include_input=False)
-    raise InputError(describe_problems(problems, _setting_names()))
+    return read_settings(Settings, given, environ)

@@ -10,7 +10,7 @@ from triage.cases.kinds import State
 from triage.cases.sync.models import SyncStatus, sync_status
 from triage.cases.writes import open_writes
 from triage.core.db.counting import Count
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 

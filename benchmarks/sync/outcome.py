@@ -17,10 +17,11 @@ from benchmarks.sync.service import Run, first_sync, in_new_process, whole_sync
 from benchmarks.sync.tracker import far_tracker
 from tests.support.schemes import Words
 from tests.support.team import KEY
-from triage.app import build_app, entered
+from triage.app import build_app
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.service import sync_now
 from triage.core.db import db
+from triage.core.db.base import entered
 from triage.core.db.schema import upgrade_schema
 from triage.lib.errors import InputError
 from triage.people.pool.roster.actions import import_roster

@@ -11,11 +11,12 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from tests.support.database import rows_written
-from triage.app import build_app, entered
+from triage.app import build_app
 from triage.cases.kinds import State
 from triage.cases.queries import state_counts
 from triage.cases.sync.service import SyncReport, sync_if_due, sync_now
 from triage.core.db import db
+from triage.core.db.base import entered
 from triage.lib.errors import WorkError
 from triage.settings import load_settings
 

@@ -20,13 +20,13 @@ from triage.cases.review.intake.actions import MAX_OPEN_NOMINATIONS
 from triage.cases.review.meeting.actions import MAX_ITEMS
 from triage.cases.schemes import settings
 from triage.cases.sync.pull import announcements
-from triage.cases.sync.webhook import EVENTS_A_MINUTE
 from triage.cases.workload.pool import roster_views
 from triage.core.api import blueprints
 from triage.core.api.paging import MAX_PER_PAGE
 from triage.core.mail import transport
 from triage.core.web import paging, rate_limit, request_limits, security
 from triage.core.web.submissions.unsent import MAX_UNSENT_FORMS, UNSENT_LIFETIME
+from triage.core.web.webhooks import EVENTS_A_MINUTE
 from triage.evidence.hints import rule_file
 from triage.evidence.hints.text import bug_file, examples
 from triage.evidence.profiles import collecting, downloading

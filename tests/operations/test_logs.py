@@ -2,13 +2,13 @@ import json
 import logging
 
 import pytest
+from flask import current_app
 
 from jobs import sync
 from jobs.schedule import tick
 from tests.support.team import ALICE, KEY
 from tests.support.visitor import Visitor
 from triage.core.logs import Formatter
-from triage.core.settings import current_settings
 from triage.operations.heartbeat import Heartbeat
 
 HUSH = "hush-hush"
@@ -19,7 +19,9 @@ def lines(team, caplog, monkeypatch):
     team.configure(log={"format": "JSON"})
     caplog.set_level(logging.DEBUG, logger="triage")
     # pytest has one such handler for all tests.
-    monkeypatch.setattr(caplog.handler, "formatter", Formatter(current_settings()))
+    monkeypatch.setattr(
+        caplog.handler, "formatter", Formatter(current_app.extensions["triage.settings"])
+    )
     return lambda: [json.loads(line) for line in caplog.text.splitlines()]
 
 
@@ -82,4 +84,8 @@ def test_a_fault_in_a_page_shares_its_id_with_the_request(team, lines, monkeypat
 )
 def test_text_lines_lose_secrets_queries_and_libraries_paths(team, logger, said, logged):
     record = logging.makeLogRecord({"name": logger, "msg": said, "levelname": "INFO", "bug": 7})
-    assert Formatter(current_settings()).format(record).endswith(f" INFO {logged} bug=7")
+    assert (
+        Formatter(current_app.extensions["triage.settings"])
+        .format(record)
+        .endswith(f" INFO {logged} bug=7")
+    )

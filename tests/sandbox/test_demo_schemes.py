@@ -4,12 +4,12 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.shared import shared_file
-from triage.app import entered
 from triage.cases.kinds import State
 from triage.cases.models import Event
 from triage.cases.queries import state_counts
 from triage.cases.writes import open_writes
 from triage.core.db import db
+from triage.core.db.base import entered
 from triage.lib.errors import InputError
 from triage.sandbox.bugzilla import read_bugs
 from triage.sandbox.demo import running_demo

@@ -9,7 +9,7 @@ from sqlalchemy.sql import ClauseElement
 from sqlalchemy.util import LRUCache
 from werkzeug.routing import Rule
 
-from triage.web.api import Application
+from triage.core.api.description import Application
 
 
 def share_compiled_code(patch):

@@ -10,7 +10,7 @@ from flask import session
 
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.core.web.access import start_session
+from triage.people.accounts.access import start_session
 from triage.people.accounts.members import require_member
 
 _COOKIE = "triage_session"

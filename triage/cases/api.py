@@ -23,8 +23,8 @@ from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord, record_of
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member
 from triage.lib.text import listed
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = api_blueprint("cases", __name__)

@@ -5,6 +5,7 @@ from collections import Counter
 import click
 
 from triage.cases import queries
+from triage.cases.analysis import actions as analyses
 from triage.cases.follow_up import unowned
 from triage.cases.kinds import IN_PROGRESS, Source, State
 from triage.cases.models import Case
@@ -17,7 +18,6 @@ from triage.core.commands import installed
 from triage.core.db import db
 from triage.core.outbox.models import Message
 from triage.core.settings import current_settings
-from triage.evidence.profiles import analyses
 from triage.lib.commands import acting_option, json_option
 from triage.lib.output import print_json, print_table, say
 from triage.lib.text import shortened

@@ -1,13 +1,11 @@
 """Draws a bug's page, which is also where every refused form comes back with what was typed."""
 
 from base64 import b64encode
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 from flask import abort, render_template
 
-from triage.benchmarks.alerts.queries import alerts_of_bug
-from triage.benchmarks.history.charts import charted_changes
 from triage.cases import queries, transitions
 from triage.cases.analysis import desk
 from triage.cases.analysis.forms import (
@@ -22,15 +20,14 @@ from triage.cases.analysis.forms import (
 from triage.cases.follow_up import aftermath
 from triage.cases.forms import CaseForm, ReassignForm
 from triage.cases.kinds import WITH_PROFILER, State
-from triage.cases.models import Case
+from triage.cases.models import Analysis, Case
 from triage.cases.review.forms import ApprovalForm, SendBackForm
 from triage.cases.review.undo import role_to_undo, undoable_step
 from triage.cases.sync.delivery.preview import Preview
 from triage.cases.sync.filing.actions import filing_of_bug
-from triage.core.web.access import current_member
+from triage.core.slots import Slot
 from triage.core.web.submissions.keys import derive_key
-from triage.evidence.bug_page import Evidence, evidence_of
-from triage.evidence.profiles import store
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.terms import profiler_terms, serves
 from triage.trackers.bugzilla.catalog import active_components
@@ -49,6 +46,18 @@ _FORM_NAMES: dict[str, type[CaseForm]] = {
 }
 
 
+class BugEvidence(Protocol):
+    """What the analysis form starts from. The templates in the page's slots get it too."""
+
+    @property
+    def draft(self) -> str: ...
+
+    def basis_id(self, analysis: Analysis | None) -> int | None: ...
+
+
+EVIDENCE: Slot[Callable[[Case], BugEvidence]] = Slot()
+
+
 def case_or_404(bug_id: int) -> Case:
     case = queries.find_case(bug_id)
     if case is None or (case.bug is None and not current_member().has_role(Role.ADMIN)):
@@ -65,7 +74,7 @@ def render_bug_page(
 ) -> str:
     if case.bug is None:
         return render_template("cases/hidden.html", case=case)
-    member, evidence = current_member(), evidence_of(case)
+    member, evidence = current_member(), EVIDENCE.get()(case)
     forms = {type(form): form for form in _forms_for(case, member, evidence)}
     step = undoable_step(case)
     is_overtaken = posted is not None and type(posted) not in forms
@@ -77,9 +86,7 @@ def render_bug_page(
         "cases/detail.html",
         case=case,
         evidence=evidence,
-        alerts=[(alert, charted_changes(alert, 1)) for alert in alerts_of_bug(case.bug_id)],
         filing=filing_of_bug(case.bug_id),
-        basis=store.basis_of(case.analysis) if case.analysis and evidence.profiles else None,
         history=queries.history_of(case),
         course=aftermath.courses_of([case]).get(case.bug_id),
         send_backs=queries.send_backs([case]).get(case.bug_id, []),
@@ -100,7 +107,7 @@ def render_bug_page(
     )
 
 
-def _forms_for(case: Case, member: Member, evidence: Evidence) -> Iterator[CaseForm]:
+def _forms_for(case: Case, member: Member, evidence: BugEvidence) -> Iterator[CaseForm]:
     blank: dict[str, Any] = {"formdata": None, "seen": case.revision}
     if case.state in WITH_PROFILER and case.profiler == member:
         yield _analysis_form(case, member, evidence)
@@ -132,21 +139,20 @@ def _outcome_form(case: Case) -> OutcomeForm:
     return form
 
 
-def _analysis_form(case: Case, member: Member, evidence: Evidence) -> AnalysisForm:
+def _analysis_form(case: Case, member: Member, evidence: BugEvidence) -> AnalysisForm:
     """It starts from their draft, from the analysis that was sent back, or from the profile."""
     version = desk.draft_version(case.bug_id, member)
     if draft := desk.draft_of(case.bug_id, member):
         fields = dict(draft.fields)
-        if evidence.leading and not fields.get("next_steps"):
-            fields |= {"next_steps": evidence.draft, "profile": str(evidence.leading.id)}
+        if (leading := evidence.basis_id(None)) and not fields.get("next_steps"):
+            fields |= {"next_steps": evidence.draft, "profile": str(leading)}
         return AnalysisForm(formdata=None, seen=case.revision, version=version, **fields)
     earlier = queries.latest_analysis(case)
-    basis = store.basis_of(earlier) if earlier else evidence.leading
     return AnalysisForm(
         formdata=None,
         seen=case.revision,
         version=version,
-        profile=basis.id if basis else "",
+        profile=evidence.basis_id(earlier) or "",
         component=str(case.location),
         component_reason=earlier.component_reason if earlier else "",
         next_steps=earlier.next_steps if earlier else evidence.draft,

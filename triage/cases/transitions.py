@@ -122,9 +122,8 @@ def assign(
 
 
 def start_clock(case: Case) -> None:
-    settings = current_settings()
-    if settings.bugzilla.may_write:
-        case.due_on = due_in(settings.pool.due_days)
+    if current_settings(BugzillaSettings).may_write:
+        case.due_on = due_in(current_settings(PoolSettings).due_days)
 
 
 def unassign(

@@ -15,26 +15,44 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy.exc import OperationalError
 
 from triage.cases import queries
+from triage.cases.analysis import actions as analyses
 from triage.cases.analysis import desk
+from triage.cases.analysis.evidence import attachment_kind, profile_links
 from triage.cases.analysis.forms import AnalysisForm
+from triage.cases.analysis.impact import scoring
 from triage.cases.forms import ReassignForm
 from triage.cases.kinds import Source, State
 from triage.cases.lists import views
 from triage.cases.models import Case
 from triage.cases.page import case_or_404, render_bug_page
+from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.delivery.preview import preview_of
+from triage.cases.sync.lost_writes import lost_writes_of
 from triage.cases.workload import backlog
+from triage.cases.writes import intent_of
 from triage.core.db import transaction
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error, status_of
 from triage.core.web.submissions.repeats import repeatable
-from triage.evidence.profiles import analyses
+from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import printable
+from triage.people.accounts.access import current_member
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("bugs", __name__)
+blueprint.add_app_template_filter(lambda priority: current_scheme().rank(priority), "rank")
+add_template_globals(
+    blueprint,
+    attachment_kind=attachment_kind,
+    intent_of=intent_of,
+    lost_writes_of=lost_writes_of,
+    priority_for=scoring.priority_for,
+    profile_links=profile_links,
+    scheme=current_scheme,
+    unknown_keywords=scoring.unknown_keywords,
+)
 blueprint.add_url_rule("/bugs", view_func=views.index)
 blueprint.add_url_rule("/bugs.csv", view_func=views.export)
 

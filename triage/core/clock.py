@@ -48,5 +48,5 @@ def sleep_until(moment: datetime) -> None:
 
 
 def _current_clock() -> Clock:
-    clock: Clock = current_app.extensions["triage.core.clock"]
+    clock: Clock = current_app.extensions["triage.clock"]
     return clock

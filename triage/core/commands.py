@@ -4,20 +4,22 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import wraps
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import ParamSpec
 
 import click
 from flask import Flask
 
-from triage.app import build_app, entered
-from triage.cases.schemes.scheme_guard import require_same_scheme
+from triage.core.db.base import entered
 from triage.core.db.schema import require_current_schema
-from triage.core.logs import start_logging
-from triage.lib.commands import config_option, named_config
+from triage.core.slots import Slot
+from triage.lib.commands import APP_FACTORY, config_option, named_config
 from triage.lib.settings_file import config_path
-from triage.settings import load_settings
 
 P = ParamSpec("P")
+
+# Raises if the database does not fit the settings.
+STARTUP_CHECK: Slot[Callable[[], None]] = Slot()
 
 
 def given_config() -> Path:
@@ -26,9 +28,8 @@ def given_config() -> Path:
 
 def application() -> AbstractContextManager[Flask]:
     """Whatever state the database is in. Tests pass a clock as click's `obj`."""
-    settings = load_settings(given_config())
-    start_logging(settings)
-    return entered(build_app(settings, click.get_current_context().obj))
+    context = click.get_current_context()
+    return entered(resolve_name(context.meta[APP_FACTORY])(given_config(), context.obj))
 
 
 def installed(command: Callable[P, None]) -> Callable[P, None]:
@@ -39,7 +40,7 @@ def installed(command: Callable[P, None]) -> Callable[P, None]:
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         with application():
             require_current_schema()
-            require_same_scheme()
+            STARTUP_CHECK.get()()
             command(*args, **kwargs)
 
     return run

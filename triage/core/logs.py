@@ -15,9 +15,9 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import OperationalError
 
 from triage.core.db import describe_database_error
+from triage.core.settings import AppSettings, Sections
 from triage.lib.settings import AnyCase, Section
 from triage.lib.text import one_line
-from triage.settings import Settings
 
 _OWN_LOGGERS = ("triage", "jobs")
 # The fields that a line may carry, from `extra` or from `add_log_fields`.
@@ -28,18 +28,23 @@ _QUERY = re.compile(r"\?[^\s=]+=\S*")
 _PATH = re.compile(r"(?P<site>\w+://[^/\s]*)?/\S*")
 
 
-def start_logging(settings: Settings) -> None:
+class LogSettings(Section):
+    format: Annotated[Literal["text", "json"], AnyCase] = "text"
+    level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+
+
+def start_logging(sections: Sections) -> None:
     """Configure logging, unless the host program has already done so."""
     if logging.getLogger().handlers:
         return
     handler = logging.StreamHandler()
-    handler.setFormatter(Formatter(settings))
+    handler.setFormatter(Formatter(sections))
     # Below WARNING, libraries log whole requests and SQL statements.
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     for name in _OWN_LOGGERS:
-        logging.getLogger(name).setLevel(settings.log.level.upper())
+        logging.getLogger(name).setLevel(sections[LogSettings].level.upper())
 
 
 def note_for_log(**fields: object) -> None:
@@ -60,10 +65,10 @@ def describe_fault(error: BaseException) -> str:
 
 
 class Formatter(logging.Formatter):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, sections: Sections) -> None:
         super().__init__()
-        self._as_json = settings.log.format == "json"
-        self._secrets = sorted(set(_secrets_in(settings)), key=len, reverse=True)
+        self._as_json = sections[LogSettings].format == "json"
+        self._secrets = sorted(set(_secrets_in(sections)), key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
         known = (g.get("log_fields", {}) if has_app_context() else {}) | vars(record)
@@ -92,10 +97,10 @@ class Formatter(logging.Formatter):
         return text
 
 
-def _secrets_in(settings: Settings) -> Iterator[str]:
-    values = [value for _, section in settings for _, value in section]
+def _secrets_in(sections: Sections) -> Iterator[str]:
+    values = [value for section in sections.values() for _, value in section]
     texts = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
-    texts.append(make_url(settings.app.database_url.get_secret_value()).password or "")
+    texts.append(make_url(sections[AppSettings].database_url.get_secret_value()).password or "")
     for text in texts:
         if len(text) >= _SHORTEST_SECRET:
             yield from (text, quote(text, safe=""))
@@ -113,8 +118,3 @@ def _format_traceback(error: BaseException) -> str:
         f"{''.join(traceback.format_tb(each.__traceback__))}{describe_fault(each)}"
         for each in reversed(chain)
     )
-
-
-class LogSettings(Section):
-    format: Annotated[Literal["text", "json"], AnyCase] = "text"
-    level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"

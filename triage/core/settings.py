@@ -1,8 +1,9 @@
 """The settings of the service itself, and of signing in to it."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,8 @@ EXAMPLE_SECRET_KEY = "replace-me"  # noqa: S105
 PRODUCT_TOKEN = f"perf-triage/{version('perf-triage')}"
 
 S = TypeVar("S", bound=Section)
+# All sections of the settings, by their class.
+Sections = Mapping[type[Section], Any]
 
 
 def read_database_url(text: str, folder: Path) -> str:

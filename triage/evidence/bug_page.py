@@ -7,7 +7,7 @@ from functools import cached_property
 from flask import Response, abort, stream_with_context
 
 from triage.cases.kinds import IN_PROGRESS
-from triage.cases.models import Case
+from triage.cases.models import Analysis, Case
 from triage.core.db import db
 from triage.core.web.downloads import attachment
 from triage.evidence.hints import showing
@@ -44,6 +44,15 @@ class Evidence:
             return ""
         return draft_from(self.summary, store.address_of(self.leading))
 
+    def basis_of(self, analysis: Analysis | None) -> Profile | None:
+        """Return the profile that the analysis is based on, or the leading one for a new one."""
+        if analysis is None:
+            return self.leading
+        return store.basis_of(analysis) if self.profiles else None
+
+    def basis_id(self, analysis: Analysis | None) -> int | None:
+        return basis.id if (basis := self.basis_of(analysis)) else None
+
     def of_link(self, link: str) -> Profile | None:
         return self._with_key(link_key(link))
 
@@ -65,6 +74,12 @@ def evidence_of(case: Case) -> Evidence:
         showing.similar_cases(case.bug_id) if is_open else [],
         progress_of(case, profiles),
     )
+
+
+def link_evidence(analysis: Analysis, profile_id: int | None) -> None:
+    showing.note_outcome(analysis)
+    if profile_id is not None:
+        store.rest_on(analysis, store.require_profile(profile_id))
 
 
 def progress_of(case: Case, profiles: Sequence[Profile]) -> str:

@@ -3,12 +3,12 @@
 from pydantic import BaseModel
 
 from triage.core.api.blueprints import api_blueprint
-from triage.core.web.access import current_member
 from triage.insights.growth import GrowthFilter, growth_of
 from triage.insights.overview import overview
 from triage.insights.records import GrowthRecord, InsightsRecord, growth_record, insights_record
 from triage.insights.report import report_of
 from triage.insights.selection import InsightsFilter
+from triage.people.accounts.access import current_member
 
 blueprint = api_blueprint("insights", __name__)
 

@@ -7,7 +7,6 @@ from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from wtforms import DateField, Form, SelectChoice, SelectField, StringField
 
-from triage.core.web.access import current_member
 from triage.core.web.downloads import csv_download
 from triage.core.web.forms import show_error
 from triage.insights.figures.figure import Figure, shown
@@ -16,6 +15,7 @@ from triage.insights.overview import Overview, overview
 from triage.insights.report import report_of
 from triage.insights.selection import InsightsFilter, Period, TimeFilter
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 from triage.people.pool.terms import all_iterations
 from triage.trackers.bugzilla.catalog import active_components
 

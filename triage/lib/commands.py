@@ -1,4 +1,4 @@
-"""The group of all commands, which loads just the one that is called."""
+"""What all commands share: a group that loads them lazily, options, and signal handling."""
 
 import signal
 from collections.abc import Callable, Iterator, Mapping
@@ -15,25 +15,26 @@ from triage.lib.text import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_CONFIG = "triage.config"
+# Keys of click's context: the function that builds the application, and `--config`.
+APP_FACTORY, _CONFIG = "triage.app_factory", "triage.config"
 
 
 class CommandGroup(click.Group):
     """Turns our errors into one sentence and the exit status that belongs to it."""
 
-    def __init__(self, *args: Any, places: Mapping[str, str] | None = None, **kwargs: Any) -> None:
-        """`places` has where each command is, as `module:name` under `triage.cli`."""
+    def __init__(self, *args: Any, lazy: Mapping[str, str] | None = None, **kwargs: Any) -> None:
+        """`lazy` maps each command to its function, as `module:name` under `triage`."""
         super().__init__(*args, **kwargs)
-        self._places = places or {}
+        self._lazy = lazy or {}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list({**self._places, **self.commands})
+        return list({**self._lazy, **self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands:
             # A misspelt name is compared with all of them, for a suggestion.
-            for name in [cmd_name] if cmd_name in self._places else self._places:
-                self.add_command(resolve_name(f"triage.cli.{self._places[name]}"), name)
+            for name in [cmd_name] if cmd_name in self._lazy else self._lazy:
+                self.add_command(resolve_name(f"triage.{self._lazy[name]}"), name)
         return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -48,20 +49,13 @@ class CommandGroup(click.Group):
         except WorkError as error:
             message, status = str(error), 1
         except Exception as error:  # noqa: BLE001
-            message, status = _as_database_fault(error), 1
+            message, status = self.describe_error(error), 1
         click.echo(printable(message), err=True)
         raise click.exceptions.Exit(status)
 
-
-def _as_database_fault(error: Exception) -> str:
-    """Raises any other error again."""
-    from sqlalchemy.exc import DBAPIError
-
-    from triage.core.db import describe_database_error
-
-    if not isinstance(error, DBAPIError):
+    def describe_error(self, error: Exception) -> str:
+        """Return a message for an error that is no bug of ours. Raise any other again."""
         raise error
-    return describe_database_error(error)
 
 
 def _option_hint(error: InputError) -> str:

@@ -5,21 +5,46 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_origin, get_type_hints
+from typing import Any, TypeVar, get_origin, get_type_hints
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from triage.lib.decoding import unicode_encoding
 from triage.lib.errors import InputError
-from triage.settings import Settings
 
 MAX_FILE_BYTES = 1_000_000
 _PREFIX = "TRIAGE_"
 
+Model = TypeVar("Model", bound=BaseModel)
+
 
 def config_path(given: str | os.PathLike[str] | None = None) -> Path:
     return Path(given or os.environ.get("TRIAGE_CONFIG") or "config.toml").absolute()
+
+
+def read_settings(
+    model: type[Model],
+    given: str | os.PathLike[str] | None = None,
+    environ: Mapping[str, str] = os.environ,
+) -> Model:
+    """Read the file and the environment into `model`, which has a field for each section.
+
+    A model with `extra="ignore"` reads only its own sections of the service's settings.
+    """
+    path, is_partial = config_path(given), model.model_config.get("extra") == "ignore"
+    sections: dict[str, Any] = {name: {} for name in model.model_fields} | read_toml(path)
+    _apply_environment(model, sections, environ, is_partial)
+    known = _setting_names(model)
+    for name in sections.keys() - model.model_fields.keys() if is_partial else ():
+        # Another feature's section is skipped, but not a misspelling of one of these.
+        if not isinstance(sections[name], dict) or _hint([name], [*model.model_fields]) != ".":
+            raise InputError(f"There is no setting {name}{_hint([name], known)}")
+    try:
+        return model.model_validate(sections, context={"folder": path.parent})
+    except ValidationError as error:
+        problems = error.errors(include_input=False)
+    raise InputError(describe_problems(problems, known))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -43,13 +68,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
-def _apply_environment(sections: dict[str, Any], environ: Mapping[str, str]) -> None:
+def _apply_environment(
+    model: type[BaseModel], sections: dict[str, Any], environ: Mapping[str, str], is_partial: bool
+) -> None:
     for variable, text in environ.items():
         section, separator, key = variable.removeprefix(_PREFIX).lower().partition("__")
         if not (variable.startswith(_PREFIX) and separator):
             continue
-        is_section = section in Settings.model_fields
-        field = _section_model(section).model_fields.get(key) if is_section else None
+        is_section = section in model.model_fields
+        field = _section_model(model, section).model_fields.get(key) if is_section else None
+        if field is None and is_partial:
+            continue
         if field is None:
             raise InputError(f"The environment variable {variable} names no setting.")
         if isinstance(sections[section], dict):
@@ -66,9 +95,9 @@ def _read_list(variable: str, text: str) -> object:
         raise InputError(f'{variable} must be a list such as ["a", "b"] or a;b.') from None
 
 
-def _section_model(name: str) -> type[BaseModel]:
-    model: type[BaseModel] = get_type_hints(Settings)[name]
-    return model
+def _section_model(model: type[BaseModel], name: str) -> type[BaseModel]:
+    section: type[BaseModel] = get_type_hints(model)[name]
+    return section
 
 
 def describe_problems(problems: list[ErrorDetails], known: list[str]) -> str:
@@ -98,11 +127,11 @@ def describe_problems(problems: list[ErrorDetails], known: list[str]) -> str:
             return f"The setting {name} is wrong: {reason[0].lower()}{reason[1:]}."
 
 
-def _setting_names() -> list[str]:
-    return [*Settings.model_fields] + [
+def _setting_names(model: type[BaseModel]) -> list[str]:
+    return [*model.model_fields] + [
         f"{section}.{key}"
-        for section in Settings.model_fields
-        for key in _section_model(section).model_fields
+        for section in model.model_fields
+        for key in _section_model(model, section).model_fields
     ]
 
 

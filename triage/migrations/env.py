@@ -5,7 +5,7 @@ from typing import Literal
 import sqlalchemy as sa
 from alembic import context
 
-import jobs.schedule  # noqa: F401 - these two import every module that declares a table
+import jobs.schedule  # noqa: F401 - these two import every models.py
 import triage.app  # noqa: F401
 from triage.core.db.base import Base, UtcDateTime
 

@@ -1,9 +1,10 @@
 """Runs the scheduled follow-up: reminders, escalations and warnings."""
 
 from triage.cases.follow_up.chasing import take_due_steps
+from triage.cases.settings import FollowUpSettings
 from triage.cases.sync.models import sync_status
 from triage.core import clock
-from triage.core.settings import current_settings
+from triage.core.settings import AppSettings, current_settings
 from triage.notifications.notices import queue_warnings
 from triage.people.accounts.lapse_warnings import warn_and_lapse
 
@@ -11,9 +12,11 @@ from triage.people.accounts.lapse_warnings import warn_and_lapse
 def chase() -> None:
     """Take the follow-up steps and queue the warnings that are due. Safe to call at any time."""
     warn_and_lapse()
-    settings = current_settings()
     # Deadlines pass at midnight, which is a bad time to send email.
-    if clock.now().astimezone(settings.app.timezone).hour < settings.follow_up.from_hour:
+    if (
+        clock.now().astimezone(current_settings(AppSettings).timezone).hour
+        < current_settings(FollowUpSettings).from_hour
+    ):
         return
     status = sync_status()
     # After an outage, the overdue analysis may already be in Bugzilla.

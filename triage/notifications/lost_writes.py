@@ -9,8 +9,9 @@ from flask import render_template
 from triage.cases.sync.lost_writes import lost_writes_of
 from triage.cases.sync.models import LostWrite
 from triage.core.db import db, transaction
-from triage.core.mail.letters import Letter, queue_mail
+from triage.core.mail.letters import Letter
 from triage.core.settings import current_settings
+from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.settings import BugzillaSettings
 

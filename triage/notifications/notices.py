@@ -9,7 +9,6 @@ from triage.cases.analysis.stuck import advisers_of
 from triage.cases.kinds import EventKind, Verdict
 from triage.cases.models import Decision, Event
 from triage.core.db import db, process_lock, transaction
-from triage.core.mail.letters import queue_mail
 from triage.core.outbox.models import Message, MessageState
 from triage.notifications.assignments import standing_assignments
 from triage.notifications.chat.posts import queue_post
@@ -17,6 +16,7 @@ from triage.notifications.lost_writes import queue_lost_write_notices
 from triage.notifications.models import NoticeCursor
 from triage.notifications.pool_warnings import renew_warnings, warnings_are_current
 from triage.notifications.reminders import NEWS, standing_items
+from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.absences import away_today

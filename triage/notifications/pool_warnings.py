@@ -8,8 +8,8 @@ from flask import render_template
 from triage.core.db import db
 from triage.core.mail.letters import Letter
 from triage.notifications.models import PoolWarning
+from triage.notifications.outlook import Risk, risks
 from triage.people.accounts.models import Member, Role
-from triage.people.pool.outlook import Risk, risks
 
 RISKS_PER_NOTICE = 25
 

@@ -6,10 +6,10 @@ from triage.cases.api_records import Count
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member
 from triage.operations import messages, pausing
 from triage.operations.messages import MessageRecord
 from triage.operations.status import PauseRecord, Status, current_status
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = api_blueprint("status", __name__)

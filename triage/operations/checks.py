@@ -20,8 +20,6 @@ from triage.pulls.checks import check_forge
 
 _SAFE_KEY_LENGTH = 24
 
-__all__ = ["Finding", "Level", "run_checks"]
-
 
 def check_secret_key() -> Finding:
     key = current_settings(AppSettings).secret_key.get_secret_value()

@@ -7,7 +7,7 @@ import click
 
 from triage.core.commands import installed
 from triage.core.dates import ago, duration
-from triage.core.outbox.pause import describe_pause
+from triage.core.outbox.pause import current_pause, describe_pause
 from triage.lib.commands import json_option
 from triage.lib.output import print_json, print_table, say, warn
 from triage.operations import pausing
@@ -69,8 +69,8 @@ def _show_summary(found: Status) -> None:
         say("\n".join([f"{found.verdict}:", *(f"- {problem}" for problem in found.problems)]))
     elif not found.pause:
         say(f"{found.verdict}.")
-    if found.pause:
-        say(describe_pause(found.pause))
+    if pause := current_pause():
+        say(describe_pause(pause))
     say(f"\nLast sync: {_when(found.sync.succeeded_at)}. {found.sync.error}".rstrip())
     say(f"Writes to Bugzilla: {'on' if found.writes_are_on else 'off'}.")
     for worker in found.workers:

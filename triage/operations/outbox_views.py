@@ -10,12 +10,13 @@ from triage.cases.sync.held_writes import discard_writes, send_writes, untried
 from triage.cases.writes import CHANNEL, open_writes_by_bug
 from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.pause import is_paused
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
 from triage.lib.text import counted
 from triage.operations import messages
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
 
 blueprint = Blueprint("writes", __name__, url_prefix="/writes")

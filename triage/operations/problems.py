@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field
 
 from triage.cases import writes
 from triage.cases.sync.filing import actions
 from triage.cases.sync.models import SkippedBug, sync_status
 from triage.core import clock
+from triage.core.checks import Problem
 from triage.core.db import db
 from triage.core.db.write_probe import write_problem
 from triage.core.outbox.models import Message, MessageState
@@ -28,16 +28,6 @@ from triage.trackers.forges.settings import ForgeSettings
 _MIN_FAILURES = 2
 _LONG_WAIT = timedelta(hours=1)
 _RUN_CHECK = "Run `triage check`, which names the fix."
-
-
-class Problem(BaseModel):
-    text: str = Field(description="What is wrong.")
-    cause: str = Field("", description="The last error, if there is one.")
-    advice: str = Field(description="What to do.")
-    page: str = Field("/status", description="Where to do it, under `app.base_url`.")
-
-    def __str__(self) -> str:
-        return " ".join(filter(None, (self.text, self.cause, self.advice)))
 
 
 def problems_of_processes() -> Iterator[Problem]:

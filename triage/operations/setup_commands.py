@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 from rich.text import Text
 
+from triage.core.checks import Level
 from triage.core.commands import application, given_config
 from triage.core.db.schema import upgrade_schema
 from triage.core.settings import EXAMPLE_SECRET_KEY
@@ -15,7 +16,7 @@ from triage.lib.assets import asset_path
 from triage.lib.commands import config_option, json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say
-from triage.operations.checks import Level, run_checks
+from triage.operations.checks import run_checks
 
 _COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "bold red"}
 

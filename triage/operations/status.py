@@ -7,13 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from triage.cases.sync.models import SkippedBug, sync_status
 from triage.cases.sync.warnings import setup_warnings
+from triage.core.checks import Problem
 from triage.core.db import db
 from triage.core.outbox.models import Pause
 from triage.core.settings import current_settings
 from triage.lib.text import counted
 from triage.operations.messages import ChannelStatus, channel_statuses
 from triage.operations.models import JobStatus, Worker
-from triage.operations.problems import Problem, problems_of_processes, problems_of_work
+from triage.operations.problems import problems_of_processes, problems_of_work
 from triage.trackers.bugzilla.hold import current_hold
 from triage.trackers.bugzilla.models import HoldKind
 from triage.trackers.bugzilla.settings import BugzillaSettings

@@ -6,7 +6,7 @@ from flask_wtf import FlaskForm
 from wtforms import StringField
 
 from triage.core.outbox.pause import current_pause
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
@@ -14,6 +14,7 @@ from triage.lib.text import counted
 from triage.operations import pausing
 from triage.operations.messages import retry_channel
 from triage.operations.status import ALL_IS_WELL, current_status
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("status", __name__, url_prefix="/status")

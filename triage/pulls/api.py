@@ -3,11 +3,11 @@
 from flask import abort
 from pydantic import Field
 
+from triage.benchmarks.projects.access import current_system, for_systems
 from triage.cases.api_records import Count
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_system, for_systems
 from triage.pulls import queries, runs
 from triage.pulls.records import PullRecord, pull_record
 

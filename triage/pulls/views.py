@@ -11,10 +11,11 @@ from triage.benchmarks.codediffs.store import code_diffs_of
 from triage.benchmarks.codediffs.views import render_code_diff
 from triage.benchmarks.projects.actions import find_project
 from triage.core.db import db
-from triage.core.web.access import ask_to_sign_in, current_member, public
+from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.forms import show_error
 from triage.core.web.paging import Listed, paginate
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 from triage.pulls import links, queries
 from triage.pulls.bot.texts import baseline_in_words
 from triage.pulls.charts import case_charts
@@ -28,8 +29,8 @@ from triage.toolkit.reports.comparison.verdict_text import headline, metric_summ
 from triage.toolkit.reports.metric_kinds import guide_for
 
 blueprint = Blueprint("pulls", __name__, url_prefix="/pulls")
-blueprint.add_app_template_global(baseline_in_words)
-blueprint.add_app_template_global(queries.run_outcome)
+blueprint.add_app_template_global(baseline_in_words, "baseline_in_words")
+blueprint.add_app_template_global(queries.run_outcome, "run_outcome")
 
 _CASES_PER_PAGE = 100
 

@@ -66,7 +66,7 @@ def demo(
         with progress_bars() as bars:
             bars.add_task("Setting up the demo", total=None)
             running = stack.enter_context(running_demo(folder.absolute(), address, given, scheme))
-        start_logging(load_settings(running.config))
+        start_logging(load_settings(running.config).sections)
         logging.getLogger("triage.requests").setLevel(logging.WARNING)  # Keeps the links in view.
         stop_on_signal()
         stack.enter_context(running_schedule(running.app))

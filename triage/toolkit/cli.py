@@ -1,17 +1,36 @@
-"""`report`."""
+"""The toolkit's entry point: the commands that need only files, and no Flask or database."""
 
 import click
 
-from triage.lib.commands import CommandGroup
+from triage.lib.commands import CommandGroup, config_option
+
+CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+COMMANDS = {
+    "profile": "toolkit.profiles.commands:profile",
+    "report": "toolkit.cli:report",
+    "compare": "toolkit.reports.commands.compare:compare",
+    "codediff": "toolkit.cli:codediff",
+    "investigate": "toolkit.experiments.commands:investigate",
+}
+
+
+@click.group(cls=CommandGroup, lazy=COMMANDS, context_settings=CONTEXT_SETTINGS)
+@config_option
+@click.version_option(package_name="perf-triage")
+def main() -> None:
+    """Read profiles, record and compare benchmarks, and diff generated code.
+
+    Exit status: 0 done, 1 the work failed, 2 bad call or input.
+    """
 
 
 @click.group(
     cls=CommandGroup,
-    places={
-        "run": "report_run:run",
-        "read": "report_read:read",
-        "upload": "report_upload:upload",
-        "changes": "report_changes:changes",
+    lazy={
+        "run": "toolkit.reports.commands.run:run",
+        "read": "toolkit.reports.commands.read:read",
+        "upload": "toolkit.reports.commands.upload:upload",
+        "changes": "toolkit.reports.commands.changes:changes",
     },
 )
 def report() -> None:
@@ -20,12 +39,12 @@ def report() -> None:
 
 @click.group(
     cls=CommandGroup,
-    places={
-        "baseline": "codediff_baseline:baseline",
-        "run": "codediff_run:run",
-        "merge": "codediff_run:merge",
-        "compare": "codediff_compare:compare",
-        "upload": "codediff_upload:upload",
+    lazy={
+        "baseline": "toolkit.codediff.commands.baseline:baseline",
+        "run": "toolkit.codediff.commands.run:run",
+        "merge": "toolkit.codediff.commands.run:merge",
+        "compare": "toolkit.codediff.commands.compare:compare",
+        "upload": "toolkit.codediff.commands.upload:upload",
     },
 )
 def codediff() -> None:

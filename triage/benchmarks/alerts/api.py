@@ -13,7 +13,7 @@ from triage.cases.sync.filing.preview import BugText
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.toolkit.reports.comparison import Effect
 

@@ -114,8 +114,8 @@ def return_link(alert: Alert, problem: str) -> None:
 
 def file_confident_alerts() -> None:
     """File bugs for undecided alerts with a clear, recent and lasting regression."""
-    settings = current_settings()
-    if not (settings.reports.file_confident and settings.bugzilla.may_write):
+    reports = current_settings(ReportsSettings)
+    if not (reports.file_confident and current_settings(BugzillaSettings).may_write):
         return
     # `is_recent` goes stale if the series has had no new points since it was examined.
     has_recent_points = sa.exists().where(
@@ -141,7 +141,7 @@ def file_confident_alerts() -> None:
         AlertDecision.decided_at > clock.now() - timedelta(days=1),
     )
     with transaction():
-        room = settings.reports.max_filed_a_day - db.session.execute(today).scalar_one()
+        room = reports.max_filed_a_day - db.session.execute(today).scalar_one()
         for alert in db.session.scalars(due.order_by(Alert.id)).all():
             if room <= 0:
                 break

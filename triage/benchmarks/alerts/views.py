@@ -1,6 +1,6 @@
 """The alerts, and a triager's decision on each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
@@ -13,15 +13,16 @@ from wtforms.widgets import HiddenInput
 from triage.benchmarks.alerts import decisions, queries
 from triage.benchmarks.alerts.bug_text import details_allowed_by, draft_for
 from triage.benchmarks.alerts.models import Alert, AlertState
-from triage.benchmarks.alerts.queries import Shelf
+from triage.benchmarks.alerts.queries import Shelf, alerts_of_bug
 from triage.benchmarks.history.charts import charted_changes
 from triage.cases.queries import find_case
 from triage.cases.sync.filing.actions import may_call_off
 from triage.cases.sync.filing.preview import BugText, text_of
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.values import Component
@@ -156,3 +157,8 @@ def _bug_texts(alert: Alert) -> dict[str, BugText]:
     return {
         each: text_of(draft_for(alert, anywhere, member, "", each == "details")) for each in choices
     }
+
+
+@blueprint.app_template_global()
+def alerts_with_charts(bug_id: int) -> list[tuple[Alert, Sequence[object]]]:
+    return [(alert, charted_changes(alert, 1)) for alert in alerts_of_bug(bug_id)]

@@ -1,18 +1,23 @@
 """Uploading a code diff."""
 
+from collections.abc import Callable
+
 from flask import request
 from pydantic import BaseModel, Field
 
+from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import store_code_diff
+from triage.benchmarks.projects.access import for_systems
 from triage.benchmarks.uploads.actions import Origin
 from triage.benchmarks.uploads.api import SenderQuery, sending
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
-from triage.core.web.access import for_systems
+from triage.core.slots import Slot
 from triage.core.web.body_limits import body_limit
-from triage.pulls.code_diffs import tell_of_code_diff
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 blueprint = api_blueprint("codediffs", __name__, takes_files=True)
+
+AFTER_UPLOAD: Slot[Callable[[StoredCodeDiff], None]] = Slot()
 
 
 class CodeDiffQuery(SenderQuery):
@@ -40,7 +45,7 @@ def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
     """Store a `codediff.json`, and show it on the pull requests of that commit."""
     with sending() as sender:
         stored = store_code_diff(request.get_data(), Origin(**query.model_dump()), sender)
-    tell_of_code_diff(stored)
+    AFTER_UPLOAD.get()(stored)
     return CodeDiffRecord(
         id=stored.id,
         commit=stored.commit,

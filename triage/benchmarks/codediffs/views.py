@@ -14,7 +14,6 @@ from triage.benchmarks.projects.access import readable_code_diffs, readable_proj
 from triage.core.db import db
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.paging import Listed, paginate
-from triage.pulls.models import PullRequest
 from triage.toolkit.codediff.examples import examples_by_function
 from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, Example
 
@@ -53,7 +52,7 @@ def detail(name: str, diff_id: int) -> ResponseReturnValue:
     return render_code_diff(stored or abort(404, "There is no such code diff."))
 
 
-def render_code_diff(stored: StoredCodeDiff, pull: PullRequest | None = None) -> str:
+def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
     """One page of its functions, or with `function` in the address that one in full."""
     diff = store.content_of(stored)
     examples = examples_by_function(diff)

@@ -3,18 +3,26 @@
 Strangers see its other branches' reports and its code diffs only if its repositories are public.
 """
 
+from collections.abc import Callable
+
 import sqlalchemy as sa
-from flask import abort
+from flask import abort, request
 from flask_login import current_user
 
 from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import select_code_diffs
 from triage.benchmarks.history.series import find_metric
-from triage.benchmarks.models import Commit, Metric, Project, StoredReport
+from triage.benchmarks.models import Commit, Metric, Project, StoredReport, System
 from triage.benchmarks.projects.actions import find_project
+from triage.benchmarks.projects.systems import system_for_token
 from triage.benchmarks.uploads.queries import find_report
-from triage.core.web.access import ask_to_sign_in
-from triage.pulls.visibility import is_public_commit
+from triage.core.slots import Slot
+from triage.core.web.access import View, accepts_token, ask_to_sign_in, bearer_token
+
+# Builds the condition that a commit outside the main branch is in a public repository.
+IS_PUBLIC_COMMIT: Slot[Callable[[Project, sa.SQLColumnExpression[str]], sa.ColumnElement[bool]]] = (
+    Slot()
+)
 
 
 def readable_project(name: str) -> Project:
@@ -29,7 +37,7 @@ def readable_reports(project: Project) -> sa.ColumnElement[bool]:
     """A condition on the project's reports."""
     if current_user.is_authenticated:
         return sa.true()
-    is_public = StoredReport.commit.has(is_public_commit(project, Commit.name))
+    is_public = StoredReport.commit.has(IS_PUBLIC_COMMIT.get()(project, Commit.name))
     return StoredReport.is_in_history | (StoredReport.branch == project.main_branch) | is_public
 
 
@@ -37,7 +45,7 @@ def readable_code_diffs(project: Project) -> sa.Select[StoredCodeDiff]:
     query = select_code_diffs(project)
     if current_user.is_authenticated:
         return query
-    return query.where(is_public_commit(project, StoredCodeDiff.commit))
+    return query.where(IS_PUBLIC_COMMIT.get()(project, StoredCodeDiff.commit))
 
 
 def readable_report(name: str, report_id: int) -> StoredReport:
@@ -50,3 +58,12 @@ def readable_report(name: str, report_id: int) -> StoredReport:
 
 def metric_or_404(project: Project, metric_id: int) -> Metric:
     return find_metric(project, metric_id) or abort(404, f"There is no metric {metric_id}.")
+
+
+def for_systems(view: View) -> View:
+    """A system's token opens this view, and no other."""
+    return accepts_token(view, lambda token: (found := system_for_token(token)) and found.id)
+
+
+def current_system() -> System | None:
+    return system_for_token(bearer_token(request))

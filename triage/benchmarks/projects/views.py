@@ -12,16 +12,21 @@ from triage.benchmarks.history import series
 from triage.benchmarks.history.charts import history_chart
 from triage.benchmarks.history.names import key_of
 from triage.benchmarks.history.window import MAX_POINTS, window_before
-from triage.benchmarks.models import Project
+from triage.benchmarks.models import Project, title_of
 from triage.benchmarks.projects.access import metric_or_404, readable_project
 from triage.benchmarks.projects.actions import all_projects
 from triage.benchmarks.projects.branches import WrongBranch, wrong_branches
 from triage.cases.lists.filters import MAX_FILTER_LENGTH
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.paging import paginate
+from triage.core.web.templating import add_template_globals
 from triage.lib.text import one_line
+from triage.toolkit.reports.amounts import amount, relative_change, signed_percent
 
 blueprint = Blueprint("projects", __name__, url_prefix="/projects")
+blueprint.add_app_template_filter(amount, "amount")
+blueprint.add_app_template_filter(signed_percent, "signed_percent")
+add_template_globals(blueprint, relative_change=relative_change, title_of=title_of)
 
 _LENGTHS = (30, 100, 300, MAX_POINTS)
 _MOST_LINES = 12

@@ -9,15 +9,20 @@ from pydantic import BaseModel, Field
 
 from triage.benchmarks import erasing
 from triage.benchmarks.history.names import read_commit_time
-from triage.benchmarks.projects.access import readable_project, readable_report
+from triage.benchmarks.projects.access import (
+    current_system,
+    for_systems,
+    readable_project,
+    readable_report,
+)
 from triage.benchmarks.records import ReportRecord, report_record
 from triage.benchmarks.uploads import actions, queries
 from triage.benchmarks.uploads.views import file_of
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
 from triage.core.api.bodies import Encoding, Query
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member, current_system, for_systems
 from triage.core.web.body_limits import body_limit
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.toolkit.reports.comparison import Comparison, Difference, Effect
 from triage.toolkit.reports.comparison.records import ProblemRecord, problem_record

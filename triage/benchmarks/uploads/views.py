@@ -24,8 +24,8 @@ from triage.toolkit.reports.model import EventType, Log
 from triage.toolkit.reports.runs import counterpart, iterations_of, run_of
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>")
-blueprint.add_app_template_global(metrics.metric_key)
-blueprint.add_app_template_global(points.middle_half)
+blueprint.add_app_template_global(metrics.metric_key, "metric_key")
+blueprint.add_app_template_global(points.middle_half, "middle_half")
 
 _MOST_CHOICES = 100
 _COMPARE_BY = ("base", "head", "system", "base_report", "head_report")

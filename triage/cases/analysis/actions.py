@@ -1,5 +1,7 @@
 """Submits a profiler's analysis."""
 
+from collections.abc import Callable
+
 from triage.cases import comments, transitions
 from triage.cases.analysis.desk import discard_draft
 from triage.cases.analysis.impact.answers import GivenAnswers, read_impact
@@ -15,6 +17,7 @@ from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.core.db import transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
+from triage.core.slots import Slot
 from triage.lib.errors import InputError, all_errors
 from triage.lib.text import one_line, typed_text
 from triage.people.accounts.models import Member
@@ -26,6 +29,9 @@ from triage.trackers.bugzilla.values import Component
 
 # Markdown escaping can double a text, and Bugzilla's limit is 65,535 characters.
 MAX_NEXT_STEPS = 30_000
+
+# Records which profile and hints an analysis is based on. It may refuse the profile.
+LINK_EVIDENCE: Slot[Callable[[Analysis, int | None], None]] = Slot()
 
 
 def analyze(
@@ -39,6 +45,7 @@ def analyze(
     component_reason: str = "",
     impact: GivenAnswers | None = None,
     seen: int | None = None,
+    profile_id: int | None = None,
 ) -> Case:
     """Submit an analysis. If `priority` is empty, the impact answers determine it."""
     with transaction():
@@ -58,6 +65,7 @@ def analyze(
         analysis.message = queue_write(bug_id, intent, Rank.PERSON)
         transitions.add_analysis(case, analysis, actor)
         discard_draft(bug_id, member)
+        LINK_EVIDENCE.get()(analysis, profile_id)
     return case
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from flask import abort
 from pydantic import BaseModel, Field
 
+from triage.cases.analysis import actions as analyses
 from triage.cases.analysis import desk, other_actions, questions, stuck
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.api import readable_case
@@ -23,8 +24,7 @@ from triage.cases.records import CaseRecord
 from triage.cases.sync.delivery.preview import preview_of
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body, Version
-from triage.core.web.access import current_member
-from triage.evidence.profiles import analyses
+from triage.people.accounts.access import current_member
 
 blueprint = api_blueprint("profiling", __name__)
 

@@ -17,9 +17,9 @@ from triage.cases.analysis.forms import (
 from triage.cases.forms import CaseForm
 from triage.cases.kinds import Source
 from triage.cases.page import case_or_404, render_bug_page
-from triage.core.web.access import current_member
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 
 blueprint = Blueprint("profiler", __name__, url_prefix="/bugs/<int:bug_id>")
 

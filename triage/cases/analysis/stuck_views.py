@@ -8,14 +8,14 @@ from wtforms import TextAreaField
 from triage.cases.analysis.stuck import mentor_of, present_mentor_of, say_stuck
 from triage.cases.kinds import Source
 from triage.cases.page import case_or_404
-from triage.core.web.access import current_member
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
 from triage.lib.text import counted
+from triage.people.accounts.access import current_member
 
 blueprint = Blueprint("stuck", __name__)
-blueprint.add_app_template_global(mentor_of)
-blueprint.add_app_template_global(present_mentor_of)
+blueprint.add_app_template_global(mentor_of, "mentor_of")
+blueprint.add_app_template_global(present_mentor_of, "present_mentor_of")
 
 
 class StuckForm(FlaskForm):

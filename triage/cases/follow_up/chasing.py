@@ -11,6 +11,7 @@ from triage.cases.follow_up.overdue import Overdue, overdue_bugs
 from triage.cases.guards import case_in
 from triage.cases.kinds import Ending, EventKind, Source, State
 from triage.cases.models import Assignment, Case
+from triage.cases.settings import FollowUpSettings
 from triage.cases.workload.handover import return_to_rotation
 from triage.core import clock
 from triage.core.db import db, transaction
@@ -20,6 +21,7 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.coverage import working_terms
+from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
@@ -48,14 +50,14 @@ def extend(bug_id: int, member: Member, source: Source) -> Case:
 
 
 def _due_steps() -> list[tuple[Overdue, Rung]]:
-    settings, today = current_settings(), clock.today()
-    days = settings.follow_up
+    today = clock.today()
+    days = current_settings(FollowUpSettings)
     pace = Pace(
         days.remind_days,
         days.escalate_days,
         days.reassign_days if days.reassign else None,
         days.grace_days,
-        frozenset(settings.pool.holidays),
+        frozenset(current_settings(PoolSettings).holidays),
     )
     eligible = (each for each in overdue_bugs() if not (each.is_no_nag or each.awaits_answer))
     paused = paused_days()  # No notifications went out then, so these count as days away.

@@ -22,6 +22,7 @@ from triage.trackers.bugzilla.bug_search import BugSearch, read_search
 from triage.trackers.bugzilla.client import Tracker, configured_tracker
 from triage.trackers.bugzilla.errors import TrackerError
 from triage.trackers.bugzilla.models import LingeringBug
+from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Bug, OddBug
 
 SEARCH_INTERVAL = timedelta(days=1)
@@ -55,10 +56,9 @@ def refresh_if_due() -> bool:
 
 def matching_pages(tracker: Tracker, search: BugSearch) -> Iterator[list[Bug | OddBug]]:
     """Return pages of the old open bugs that `search` finds in our products, oldest first."""
-    settings = current_settings()
-    filed_by = clock.now() - timedelta(days=settings.lingering.min_age_days)
+    filed_by = clock.now() - timedelta(days=current_settings(LingeringSettings).min_age_days)
     is_old = {"f": "creation_ts", "o": "lessthaneq", "v": f"{filed_by:%Y-%m-%d %H:%M:%S}"}
-    search = search.within(settings.bugzilla.products)
+    search = search.within(current_settings(BugzillaSettings).products)
     return tracker.search(search.parameters(is_old, first_chart=2))  # Chart 1 is for paging.
 
 
@@ -77,8 +77,8 @@ def _is_search_due(status: SearchStatus) -> bool:
 
 
 def _fingerprint() -> str:
-    settings = current_settings()
-    return f"{settings.lingering.model_dump_json()} {settings.bugzilla.products}"
+    products = current_settings(BugzillaSettings).products
+    return f"{current_settings(LingeringSettings).model_dump_json()} {products}"
 
 
 def _search(tracker: Tracker) -> None:

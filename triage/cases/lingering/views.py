@@ -5,15 +5,19 @@ from flask.typing import ResponseReturnValue
 
 from triage.cases.kinds import Source, State
 from triage.cases.lingering import actions
+from triage.cases.lingering.actions import count_lingering
 from triage.cases.queries import state_counts
 from triage.cases.review.undo_views import flash_with_button, flash_with_undo
 from triage.core.dates import day
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.paging import paginate
+from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("lingering", __name__, url_prefix="/lingering")
+add_template_globals(blueprint, count_lingering=count_lingering)
 
 
 @blueprint.get("")

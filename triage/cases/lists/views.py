@@ -12,10 +12,10 @@ from triage.cases.models import Case
 from triage.core.db import db
 from triage.core.db.counting import Count
 from triage.core.settings import current_settings
-from triage.core.web.access import current_member
 from triage.core.web.downloads import csv_download
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings

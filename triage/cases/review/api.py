@@ -25,7 +25,7 @@ from triage.cases.review.undo_views import forbid_unless_undoer
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = api_blueprint("review", __name__)

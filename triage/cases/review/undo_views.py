@@ -10,9 +10,10 @@ from triage.cases.kinds import Source, State
 from triage.cases.models import Case
 from triage.cases.review.undo import undo_all
 from triage.cases.sync import lost_writes
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID, counted
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.accounts.sign_in_views import go_on_to
 

@@ -12,20 +12,31 @@ from triage.cases.kinds import Source, State
 from triage.cases.models import Case
 from triage.cases.page import case_or_404, decision_forms, render_bug_page
 from triage.cases.review import actions
+from triage.cases.review.existing_priority import lowered_priority
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
 from triage.cases.review.meeting.views import FROM_MEETING, after_item, render_item
 from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import flash_with_undo, forbid_unless_undoer
 from triage.core.db import db
 from triage.core.db.counting import Count
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
+from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
 from triage.lib.text import counted
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("review", __name__)
+add_template_globals(
+    blueprint,
+    lowered_priority=lowered_priority,
+    may_approve=actions.may_approve,
+    priority_warning=actions.priority_warning,
+    proposed_priority=actions.proposed_priority,
+    proposes_outcome=actions.proposes_outcome,
+)
 
 _FROM_AGENDA = "agenda"
 _PER_PAGE = 25

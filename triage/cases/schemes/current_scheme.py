@@ -7,12 +7,14 @@ from triage.cases.schemes.scale import Grade
 from triage.cases.schemes.scheme import Scheme
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.schemes.tag_scheme import TagScheme
+from triage.cases.settings import ReviewSettings
 from triage.core.settings import current_settings
 
 
 def current_scheme() -> Scheme:
-    settings = current_settings()
-    return scheme_from(settings.scheme, settings.review.priorities)
+    return scheme_from(
+        current_settings(SchemeSettings), current_settings(ReviewSettings).priorities
+    )
 
 
 @lru_cache(maxsize=16)

@@ -8,7 +8,6 @@ from itertools import islice
 
 import click
 
-from triage.benchmarks.alerts.linking import look_up_links
 from triage.cases.commands import bug_argument
 from triage.cases.kinds import EventKind, Source, State
 from triage.cases.sync.held_writes import discard_writes, send_writes
@@ -18,6 +17,7 @@ from triage.core.commands import installed
 from triage.core.outbox.models import MessageState
 from triage.core.outbox.pause import current_pause, describe_pause
 from triage.core.settings import current_settings
+from triage.core.slots import Slot
 from triage.lib.commands import acting_option, json_option
 from triage.lib.output import print_json, print_table, progress_bars, say, warn
 from triage.lib.text import counted, printable, shortened
@@ -26,6 +26,9 @@ from triage.trackers.bugzilla.settings import BugzillaSettings
 
 _SHOWN_ROWS = 40
 _ARRIVALS = (EventKind.TAGGED, EventKind.INHERITED)
+
+# What else `triage sync` reads from Bugzilla. It returns warnings.
+AFTER_SYNC: Slot[Callable[[], list[str]]] = Slot()
 
 
 @click.command()
@@ -45,7 +48,7 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
         progress = Progress(partial(bars.advance, reading), start_writing)
         report = (preview_sync if dry_run else sync_now)(sweep=full, progress=progress)
     if not (dry_run or report.error):
-        report.warnings += look_up_links(force=True)
+        report.warnings += AFTER_SYNC.get()()
     if as_json:
         print_json(asdict(report))
     else:

@@ -24,7 +24,7 @@ from triage.cases.workload.pool.member_views import member_or_404
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
 from triage.core.db import rehearsal
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool.api import Address

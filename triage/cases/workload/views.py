@@ -19,11 +19,12 @@ from triage.cases.workload.backlog import Measure
 from triage.core.dates import day
 from triage.core.db import db, rehearsal
 from triage.core.db.counting import Count
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
 from triage.lib.text import counted
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("backlog", __name__)

@@ -11,8 +11,8 @@ from werkzeug.exceptions import BadRequest
 
 from triage.core.api.problems import malformed_input, refused_input
 from triage.core.web.access import API_PREFIX, View, forbid_unless
+from triage.core.web.security import exempt_from_csrf
 from triage.lib.errors import InputError
-from triage.people.accounts.models import Role
 
 _INPUTS = {"body": "json", "query": "query"}
 MAX_JSON_DEPTH = 32
@@ -29,7 +29,7 @@ class Operations(APIBlueprint):
         method: str,
         rule: str,
         *,
-        role: Role | None = None,
+        role: str | None = None,
         status: int = 200,
         content_type: str = "application/json",
         **doc: Any,
@@ -64,6 +64,7 @@ class Operations(APIBlueprint):
 def api_blueprint(name: str, import_name: str, *, takes_files: bool = False) -> Operations:
     """Its views let an `InputError` go, and it becomes a 422."""
     blueprint = Operations(f"api_{name}", import_name, tag=name.capitalize(), url_prefix=API_PREFIX)
+    exempt_from_csrf(blueprint)
     if not takes_files:
         blueprint.before_request(_read_body)
     blueprint.register_error_handler(InputError, refused_input)
@@ -71,7 +72,7 @@ def api_blueprint(name: str, import_name: str, *, takes_files: bool = False) -> 
     return blueprint
 
 
-def _only_for(role: Role, view: Callable[..., Any]) -> Callable[..., Any]:
+def _only_for(role: str, view: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(view)
     def guarded(**arguments: Any) -> Any:
         forbid_unless(role)

@@ -9,8 +9,8 @@ from flask import Flask, Request
 from flask.sansio.blueprints import Blueprint
 
 from triage.core.api.problems import Problem
-from triage.core.web.access import API_PREFIX
-from triage.settings import Settings
+from triage.core.settings import AppSettings
+from triage.core.web.access import API_PREFIX, public
 
 _COMMON_PROBLEMS = {
     "401": "The token is missing, wrong or revoked.",
@@ -50,14 +50,15 @@ class Application(APIFlask):
             vars(each).setdefault("enable_openapi", False)
 
 
-def init_description(app: Flask, settings: Settings) -> None:
+def init_description(app: Flask, settings: AppSettings) -> None:
     app.config.update(
         OPENAPI_VERSION="3.1.0",
-        SERVERS=[{"url": settings.app.base_url}],
+        SERVERS=[{"url": settings.base_url}],
         SECURITY_SCHEMES={"token": {"type": "http", "scheme": "bearer"}},
         HTTP_ERROR_SCHEMA=Problem.model_json_schema(),
         VALIDATION_ERROR_SCHEMA=Problem.model_json_schema(),
     )
+    public(app.view_functions["openapi.spec"])
 
 
 def _complete(spec: Any) -> Any:

@@ -1,5 +1,7 @@
 """The declarative base, column types and the application's session."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, ClassVar, TypeGuard
@@ -79,3 +81,14 @@ def is_outage(error: Exception) -> TypeGuard[sa.exc.DBAPIError]:
     if not isinstance(error, sa.exc.DBAPIError):
         return False
     return isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
+
+
+@contextmanager
+def entered(app: Flask) -> Iterator[Flask]:
+    """The application's context, for work outside a request. It leaves no connection open."""
+    with app.app_context():
+        try:
+            yield app
+        finally:
+            db.session.remove()
+            db.engine.dispose()

@@ -1,7 +1,7 @@
 """The outbox channel for email: renders each message, and sends it or saves it to a folder."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -10,37 +10,21 @@ from email.utils import format_datetime, parseaddr
 from werkzeug.urls import iri_to_uri
 
 from triage.core import clock
-from triage.core.db import db, process_lock, transaction
+from triage.core.db import process_lock, transaction
 from triage.core.mail import transport
-from triage.core.mail.letters import CHANNEL, Letter, MailIntent, Recipient
+from triage.core.mail.letters import CHANNEL, Letter, Recipient
 from triage.core.mail.settings import MailSettings
 from triage.core.outbox import store
 from triage.core.outbox.loop import DeliveryReport, deliver, deliver_if_due
 from triage.core.outbox.models import NOTHING_LEFT, Message, MessageState
 from triage.core.outbox.pause import current_pause, describe_pause
 from triage.core.settings import current_settings
+from triage.core.slots import Slot
 from triage.lib.output import say, warn
 from triage.lib.text import counted, one_line, without_direction_controls
-from triage.notifications.assignments import assignment_notice
-from triage.notifications.calls_for_help import call_for_help
-from triage.notifications.digests.sending import queued_digest
-from triage.notifications.lost_writes import lost_write_notice
-from triage.notifications.pool_warnings import warning_notice
-from triage.notifications.reminders import follow_up_notice
-from triage.people.accounts.invitations import invitation_for
-from triage.people.accounts.lapse_warnings import lapse_warning
-from triage.people.accounts.models import Member
-from triage.people.accounts.password_resets import reset_for
 
-_SIGN_IN_RENDERERS = {"invitation": invitation_for, "password_reset": reset_for}
-_NOTIFICATION_RENDERERS = {
-    "assignment": assignment_notice,
-    "stuck": call_for_help,
-    "follow_up": follow_up_notice,
-    "warning": warning_notice,
-    "lost_write": lost_write_notice,
-    "lapse_warning": lapse_warning,
-}
+# Returns the recipient and text of a queued email, or None if it is no longer wanted.
+COMPOSE_EMAIL: Slot[Callable[[Message], tuple[Recipient, Letter] | None]] = Slot()
 
 # Use 7-bit encoding, because not every server accepts 8-bit.
 _WRAPPED = SMTP.clone(cte_type="7bit")
@@ -60,7 +44,7 @@ class MailChannel:
         return not self._settings.host and file.exists()
 
     def send(self, message: Message) -> None:
-        rendered = _render(message)
+        rendered = COMPOSE_EMAIL.get()(message)
         if rendered is None:
             with transaction():
                 store.finish(message, MessageState.SET_ASIDE, NOTHING_LEFT)
@@ -101,20 +85,6 @@ def _with_bodies(content: Letter) -> EmailMessage:
         mail.add_alternative(html, subtype="html", cte="quoted-printable")
     mail.policy = _UNWRAPPED
     return mail
-
-
-def _render(message: Message) -> tuple[Recipient, Letter] | None:
-    intent = MailIntent.model_validate(message.intent)
-    member = db.session.get_one(Member, intent.member_id) if intent.member_id else None
-    if member and not member.active:
-        return None
-    if intent.kind == "digest" or member is None:
-        return queued_digest(message, member)
-    if intent.kind in _NOTIFICATION_RENDERERS:
-        content = _NOTIFICATION_RENDERERS[intent.kind](member, intent.event_ids)
-    else:
-        content = _SIGN_IN_RENDERERS[intent.kind](member)
-    return (Recipient(member.email, member.name), content) if content else None
 
 
 def _header_text(text: str) -> str:

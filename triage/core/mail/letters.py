@@ -1,37 +1,10 @@
 """Queues emails. They are rendered when sent, so the outbox holds no bug text or sign-in link."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from pydantic import BaseModel
-
-from triage.core.outbox import store
-from triage.core.outbox.models import MAIL_CHANNEL, Message, Rank
-from triage.people.accounts.models import Member
+from triage.core.outbox.models import MAIL_CHANNEL
 
 CHANNEL = MAIL_CHANNEL
-
-Kind = Literal[
-    "digest",
-    "invitation",
-    "password_reset",
-    "assignment",
-    "stuck",
-    "follow_up",
-    "warning",
-    "lost_write",
-    "lapse_warning",
-]
-
-
-class MailIntent(BaseModel):
-    version: Literal[1] = 1
-    kind: Kind
-    # None for the team summary.
-    member_id: int | None
-    # The ids of the subject: audit events, warnings, lost writes or a member whose tokens expire.
-    event_ids: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,11 +20,3 @@ class Letter:
 class Recipient:
     address: str
     name: str = ""
-
-
-def queue_mail(
-    kind: Kind, member: Member, *, unique_key: str | None = None, event_ids: Sequence[int] = ()
-) -> Message:
-    intent = MailIntent(kind=kind, member_id=member.id, event_ids=tuple(event_ids)).model_dump()
-    rank = Rank.PERSON if kind in ("invitation", "password_reset") else Rank.ROUTINE
-    return store.enqueue(CHANNEL, member.email, intent, unique_key=unique_key, rank=rank)

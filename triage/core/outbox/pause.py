@@ -9,7 +9,6 @@ from triage.core.dates import ago
 from triage.core.db import db
 from triage.core.outbox.models import Message, Pause
 from triage.lib.stopping import is_stopping
-from triage.operations.status import PauseRecord
 
 # People must be able to sign in during a pause, not least to end it.
 _SIGN_IN_MAIL = ("invitation", "password_reset")
@@ -46,6 +45,6 @@ def free_to_leave(messages: list[Message]) -> list[Message]:
     return messages
 
 
-def describe_pause(pause: Pause | PauseRecord) -> str:
+def describe_pause(pause: Pause) -> str:
     reason = f" ({pause.reason})" if pause.reason else ""
     return f"Paused by {pause.paused_by} {ago(pause.paused_at)}{reason}. `triage resume` ends it."

@@ -16,12 +16,15 @@ from triage.core.api.problems import problem_for
 from triage.core.db import db, describe_database_error, is_outage
 from triage.core.db.revisions import SchemaChangedError
 from triage.core.web.access import SignInNeeded, is_for_api
+from triage.core.web.forms import show_input_error
 from triage.core.web.request_limits import describe_size_limit
 from triage.core.web.submissions.interrupted import page_of_form, resume_form
 from triage.core.web.submissions.keys import requested_address
+from triage.lib.errors import InputError
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("errors", __name__)
+blueprint.app_errorhandler(InputError)(show_input_error)
 
 Page = tuple[str, int]
 

@@ -1,10 +1,61 @@
-"""The forms. They only parse: the rules are the actions', whose errors land at their field."""
+"""Shows a refused form's errors, so that no view has to catch them.
 
-from wtforms import (
-    Form,
-)
+A view says where its errors go, with `validate` or `flash_errors`, and then calls its action. If
+the form or the action refuses, `show_input_error` answers in its place.
+"""
+
+from collections.abc import Callable
+
+from flask import current_app, flash, redirect, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException, UnprocessableEntity
+from wtforms import Form
 
 from triage.lib.errors import InputError, StaleError
+
+_HANDLER = "triage.on_input_error"
+
+
+class _InvalidFormError(InputError):
+    """The form's own validators have put their messages at its fields."""
+
+
+def validate(form: Form, page: Callable[[], str]) -> None:
+    """Validate the form. After an error here or later in the view, `page` shows it again."""
+
+    def show(error: InputError) -> ResponseReturnValue:
+        if not isinstance(error, _InvalidFormError):
+            show_error(form, error)
+        return page(), status_of(error)
+
+    on_input_error(show)
+    if not form.validate():
+        raise _InvalidFormError("The form has errors.")
+
+
+def flash_errors(url: str, prefix: str = "") -> None:
+    """For a button without fields: after an error later in the view, show it on that page."""
+
+    def show(error: InputError) -> ResponseReturnValue:
+        flash(f"{prefix} {error}".lstrip(), "error")
+        return redirect(url)
+
+    on_input_error(show)
+
+
+def on_input_error(show: Callable[[InputError], ResponseReturnValue]) -> None:
+    request.environ[_HANDLER] = show
+
+
+def show_input_error(error: InputError) -> ResponseReturnValue:
+    """The pages' error handler."""
+    try:
+        show: Callable[[InputError], ResponseReturnValue] | None = request.environ.get(_HANDLER)
+        if show is None:
+            raise UnprocessableEntity(str(error))
+        return show(error)
+    except HTTPException as refusal:  # Flask would turn it into a 500 here.
+        return current_app.handle_http_exception(refusal)
 
 
 def status_of(error: InputError) -> int:

@@ -18,18 +18,17 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from triage.core import clock
 from triage.core.settings import AppSettings, current_settings
-from triage.core.web.access import View, current_member, current_system, is_for_api
+from triage.core.web.access import View, is_for_api, token_owner_id
 from triage.core.web.models import add_requests
-from triage.settings import Settings
 
 # In one process and minute. Any further addresses are counted as one.
 MAX_ADDRESSES = 10_000
 _REPORTS_PER_LIMIT = 10
 
 
-def init_rate_limit(app: Flask, settings: Settings) -> None:
+def init_rate_limit(app: Flask, settings: AppSettings) -> None:
     app.before_request(_RateLimit().enforce)
-    if proxies := settings.app.proxies:
+    if proxies := settings.proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=0)  # type: ignore[method-assign]
 
 
@@ -57,18 +56,18 @@ class _RateLimit:
         if request.endpoint == "static" or getattr(view, "is_unmetered", False):
             return
         settings, now = current_settings(AppSettings), clock.now()
-        if system := current_system():
+        if system_id := token_owner_id():
             who, limit = "A system", settings.api_requests_per_minute
-            caller = f"system {system.id}"
+            caller = f"system {system_id}"
         elif not current_user.is_authenticated:
             who, limit = "An address that is not signed in", settings.public_requests_per_minute
             caller = self._stranger()
         elif is_for_api(request):
             who, limit = "A member", settings.api_requests_per_minute
-            caller = f"tokens of {current_member().id}"
+            caller = f"tokens of {current_user.id}"
         else:
             who, limit = "A member", settings.page_requests_per_minute
-            caller = f"pages of {current_member().id}"
+            caller = f"pages of {current_user.id}"
         if not self._admits(caller, limit, now.replace(second=0, microsecond=0)):
             advice = f"{who} may make {limit:,} requests a minute."
             raise TooManyRequests(advice, retry_after=60 - now.second)

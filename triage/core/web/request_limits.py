@@ -5,10 +5,8 @@ from typing import Any
 from flask import Flask, abort, request
 from werkzeug.routing import IntegerConverter, Map
 
-from triage.core.settings import current_settings
 from triage.core.web.access import is_for_api
 from triage.core.web.body_limits import enforce_body_limit
-from triage.evidence.settings import ProfilesSettings
 from triage.lib.text import MAX_ID
 
 MAX_ADDRESS_BYTES = 16_000
@@ -36,10 +34,6 @@ def init_request_limits(app: Flask) -> None:
     app.before_request(_check_head)
     app.before_request(enforce_body_limit)
     app.before_request(_check_form)
-
-
-def upload_limit() -> int:
-    return current_settings(ProfilesSettings).max_bytes + ROOM_FOR_THE_FORM
 
 
 def describe_size_limit() -> str:

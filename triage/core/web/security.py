@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, request
+from flask import Blueprint, Flask, Response, request
 from flask_wtf import CSRFProtect
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
+from triage.core.settings import AppSettings
 from triage.lib.text import json_without_direction_controls, without_direction_controls
-from triage.people.accounts.sessions import IDLE_LIFETIME
-from triage.settings import Settings
 
 MAX_REQUEST_BYTES = 1_000_000
 
@@ -35,15 +34,14 @@ _MAIL_HEADERS = {
 }
 
 
-def init_security(app: Flask, settings: Settings) -> None:
-    base = urlsplit(settings.app.base_url)
+def init_security(app: Flask, settings: AppSettings) -> None:
+    base = urlsplit(settings.base_url)
     app.config.update(
-        SECRET_KEY=settings.app.secret_key.get_secret_value(),
+        SECRET_KEY=settings.secret_key.get_secret_value(),
         APPLICATION_ROOT=base.path or "/",
         PREFERRED_URL_SCHEME=base.scheme,
         MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES,
-        PERMANENT_SESSION_LIFETIME=IDLE_LIFETIME,
         # A slow answer would put back the cookie that a sign-in in another tab has replaced.
         SESSION_REFRESH_EACH_REQUEST=False,
         SESSION_COOKIE_NAME="triage_session",
@@ -57,6 +55,11 @@ def init_security(app: Flask, settings: Settings) -> None:
     app.after_request(_drop_direction_controls)
     mounted = _mounted(app.wsgi_app, base.scheme, base.netloc, base.path)
     app.wsgi_app = mounted  # type: ignore[method-assign, assignment]
+
+
+def exempt_from_csrf(blueprint: Blueprint) -> None:
+    """For endpoints that use no cookie, and so cannot be forged."""
+    blueprint.record_once(lambda state: state.app.extensions["csrf"].exempt(blueprint))
 
 
 def framed_mail(html: str) -> Response:

@@ -11,13 +11,13 @@ from triage.cases.api import readable_case
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
 from triage.core.api.bodies import Query
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member
 from triage.core.web.body_limits import body_limit
-from triage.core.web.request_limits import upload_limit
 from triage.evidence.bug_page import evidence_of, file_of, profile_or_404
 from triage.evidence.hints.models import Ground
 from triage.evidence.profiles import store
 from triage.evidence.profiles.models import Origin, Profile, ProfileState
+from triage.evidence.profiles.store import upload_limit
+from triage.people.accounts.access import current_member
 
 blueprint = api_blueprint("profiles", __name__, takes_files=True)
 

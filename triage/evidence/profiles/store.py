@@ -13,7 +13,8 @@ from triage.cases.models import Analysis
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.settings import current_settings
+from triage.core.settings import AppSettings, current_settings
+from triage.core.web.request_limits import ROOM_FOR_THE_FORM
 from triage.evidence.hints.models import outdate_hints
 from triage.evidence.profiles import pieces
 from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
@@ -23,6 +24,7 @@ from triage.lib.text import MAX_ID, shortened
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 MAX_NAME_LENGTH = 200
 
@@ -51,10 +53,9 @@ def leading(profiles: Iterable[Profile]) -> Profile | None:
 
 def address_of(profile: Profile) -> str:
     """Return the URL at which to find the profile. That of an upload works only for members."""
-    settings = current_settings()
     if profile.attachment_id is not None:
-        return settings.bugzilla.attachment_link(profile.attachment_id)
-    return profile.link or settings.app.link(f"/profiles/{profile.id}")
+        return current_settings(BugzillaSettings).attachment_link(profile.attachment_id)
+    return profile.link or current_settings(AppSettings).link(f"/profiles/{profile.id}")
 
 
 def get_profile(profile_id: int) -> Profile | None:
@@ -226,3 +227,7 @@ def _require_room(bug_id: int, uploads: int) -> None:
     if uploads >= (limit := current_settings(ProfilesSettings).max_per_bug):
         message = f"Bug {bug_id} has reached the limit of {limit} uploads; remove one first."
         raise InputError(message, field="file")
+
+
+def upload_limit() -> int:
+    return current_settings(ProfilesSettings).max_bytes + ROOM_FOR_THE_FORM

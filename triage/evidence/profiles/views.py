@@ -14,19 +14,30 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.page import case_or_404
-from triage.core.web.access import current_member
 from triage.core.web.body_limits import body_limit
 from triage.core.web.errors import refusal
-from triage.core.web.request_limits import upload_limit
+from triage.core.web.templating import add_template_globals
 from triage.evidence.bug_page import file_of, profile_or_404, progress_of
 from triage.evidence.profiles import pieces, store
-from triage.evidence.profiles.flame_graph import flame_boxes
+from triage.evidence.profiles.flame_graph import category_hues, flame_boxes
 from triage.evidence.profiles.links import VIEWER
 from triage.evidence.profiles.models import ProfileState
+from triage.evidence.profiles.store import upload_limit
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
+from triage.toolkit.profiles.amounts import Scale, length_of_time, percent
 from triage.toolkit.profiles.difference import IncomparableError, difference
 
 blueprint = Blueprint("profiles", __name__)
+blueprint.add_app_template_filter(length_of_time, "length_of_time")
+add_template_globals(
+    blueprint,
+    category_hues=category_hues,
+    may_remove=store.may_remove,
+    may_retry=store.may_retry,
+    percent=percent,
+    scale_of=Scale.of,
+)
 
 
 @blueprint.errorhandler(RequestEntityTooLarge)

@@ -15,8 +15,9 @@ from triage.notifications.calls_for_help import open_call
 from triage.notifications.chat.markup import link, literal
 from triage.notifications.pool_warnings import standing_risks
 from triage.notifications.reminders import NEWS, standing_items
-from triage.notifications.settings import ChatNotice
+from triage.notifications.settings import ChatNotice, ChatSettings
 from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 CHANNEL = CHAT_CHANNEL
 LINES_PER_POST = 10
@@ -47,8 +48,8 @@ def text_of(intent: ChatIntent) -> str:
 
 def _is_wanted(notice: ChatNotice) -> bool:
     """Return whether to post this kind. While writes are off, only admins are notified."""
-    settings = current_settings()
-    return settings.chat.is_on and notice in settings.chat.notices and settings.bugzilla.may_write
+    chat = current_settings(ChatSettings)
+    return chat.is_on and notice in chat.notices and current_settings(BugzillaSettings).may_write
 
 
 def _assignment_lines(event_ids: Sequence[int]) -> list[str]:

@@ -8,8 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from triage.core.db import Base
 from triage.core.outbox.models import Message
-from triage.core.settings import current_settings
+from triage.core.settings import AppSettings, current_settings
 from triage.notifications.digests.schedule import Schedule
+from triage.notifications.settings import DigestSettings
 from triage.people.accounts.models import Member
 
 
@@ -70,5 +71,5 @@ class Edition(Base):
 
 
 def team_schedule() -> Schedule:
-    settings = current_settings()
-    return Schedule(settings.digest.weekday, settings.digest.time, settings.app.timezone)
+    digest = current_settings(DigestSettings)
+    return Schedule(digest.weekday, digest.time, current_settings(AppSettings).timezone)

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.mail.letters import CHANNEL, Letter, MailIntent, Recipient
+from triage.core.mail.letters import CHANNEL, Letter, Recipient
 from triage.core.outbox import store
 from triage.core.outbox.models import OPEN_STATES, SUPERSEDED, Message, MessageState
 from triage.notifications.digests.models import Edition, Subscription
@@ -17,6 +17,7 @@ from triage.notifications.digests.subscriptions import (
     wanted_subscriptions,
 )
 from triage.notifications.digests.wording import digest_for, letter_for
+from triage.people.accounts.emails import MailIntent
 from triage.people.accounts.models import Member
 from triage.people.pool.absences import away_today
 

@@ -17,15 +17,16 @@ from triage.cases.kinds import WITH_PROFILER, EventKind, State
 from triage.cases.models import Case, Decision, Event, Question
 from triage.cases.sync.models import sync_status
 from triage.cases.writes import bug_id_of, intent_of, open_writes
+from triage.core.checks import Problem
 from triage.core.db import db
 from triage.core.outbox.models import Message, MessageState
+from triage.core.slots import Slot
 from triage.insights.arrivals import count_arrivals
 from triage.lib.text import counted
 from triage.notifications.digests.content import Badge, Item, Part, Section
 from triage.notifications.digests.listing import Lister, Row, count_of, headline, reason, restricted
 from triage.notifications.digests.news import News, select_decisions
-from triage.operations.problems import Problem, problems_of_work
-from triage.people.pool.outlook import Cause, Risk, risks
+from triage.notifications.outlook import Cause, Risk, risks
 
 OLD_AFTER = timedelta(days=14)
 
@@ -41,6 +42,9 @@ _STATE_LABELS = {
     State.ANALYZED: "Awaits a decision",
 }
 
+# The status page's problems, which an admin's digest repeats.
+PROBLEMS: Slot[Callable[[], list[Problem]]] = Slot()
+
 
 def coordinator_part(builder: Lister) -> Part:
     def section(
@@ -49,7 +53,7 @@ def coordinator_part(builder: Lister) -> Part:
         return builder.section(title, rows, partial(describe, builder), path)
 
     stuck = [write for write in open_writes() if write.is_stuck]
-    problems = section("Problems", problems_of_work(), _problem_item, "/status")
+    problems = section("Problems", PROBLEMS.get()(), _problem_item, "/status")
     writes = section("Writes that need you", stuck, _write_item, "/writes")
     unanswered = section("Unanswered questions", unanswered_questions(), _question_item, "/backlog")
     silent = section("Silent systems", silent_systems(), _silent_item, "/projects")

@@ -5,19 +5,15 @@ only proof asked for. Scanners follow every link in a mail, so a GET changes not
 """
 
 from flask import Blueprint, abort, render_template
-from flask.blueprints import BlueprintSetupState
 from flask.typing import ResponseReturnValue
 
 from triage.core.web.access import public
+from triage.core.web.security import exempt_from_csrf
 from triage.notifications.digests.models import Subscription
 from triage.notifications.digests.subscriptions import subscription_for_token, switch
 
 blueprint = Blueprint("unsubscribe", __name__, url_prefix="/unsubscribe")
-
-
-@blueprint.record_once
-def _ask_for_no_form_token(state: BlueprintSetupState) -> None:
-    state.app.extensions["csrf"].exempt(blueprint)
+exempt_from_csrf(blueprint)
 
 
 @blueprint.get("/<token>")

@@ -9,7 +9,7 @@ from wtforms import BooleanField, EmailField, SelectChoice, SelectField
 
 from triage.core import clock
 from triage.core.mail.letters import Letter
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import EditForm, unchanged
 from triage.core.web.forms import show_error, status_of
 from triage.core.web.security import framed_mail
@@ -18,6 +18,7 @@ from triage.notifications.digests import subscriptions
 from triage.notifications.digests.models import team_schedule
 from triage.notifications.digests.wording import digest_for, team_summary
 from triage.notifications.settings import Weekday
+from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.absences import away_today

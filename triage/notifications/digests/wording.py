@@ -46,8 +46,10 @@ def letter_for(
 
 
 def _assemble(subscription: Subscription, end: Mark | None, unsubscribe_link: str) -> Digest | None:
-    member, settings = subscription.member, current_settings()
-    if not (settings.bugzilla.may_write or (member and member.has_role(Role.ADMIN))):
+    member = subscription.member
+    if not (
+        current_settings(BugzillaSettings).may_write or (member and member.has_role(Role.ADMIN))
+    ):
         return None
     builder = Lister(news_for(subscription, end), subscription.schedule.zone, member is not None)
     parts = [part for part in _parts(member, builder) if part.filled]

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from flask import render_template
 
 from triage.core.db import transaction
-from triage.core.mail.letters import Letter, queue_mail
+from triage.core.mail.letters import Letter
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
+from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings
 from triage.people.accounts.sign_in import INVITATION_LIFETIME, create_invitation, require_passwords

@@ -7,10 +7,11 @@ from flask import render_template
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.mail.letters import Letter, queue_mail
+from triage.core.mail.letters import Letter
 from triage.core.outbox import store
 from triage.core.outbox.models import NOTHING_LEFT, Message
 from triage.people.accounts import lapsing
+from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import ApiToken, Member, Role
 

@@ -69,3 +69,8 @@ def note_login_problems(asked: Collection[str], accounts: Mapping[str, Account])
     for member in active_members():
         if member.login in asked:
             member.login_problem = login_problem(member.login, accounts.get(member.login))
+
+
+def is_active_member(member_id: int) -> bool:
+    member = db.session.get(Member, member_id)
+    return member is not None and member.active

@@ -6,9 +6,10 @@ from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
-from triage.core.web.access import public, start_session
+from triage.core.web.access import public
 from triage.lib.errors import InputError
 from triage.people.accounts import oidc
+from triage.people.accounts.access import start_session
 from triage.people.accounts.oidc_state import START_PATH
 from triage.people.accounts.settings import OidcSettings
 from triage.people.accounts.sign_in_views import go_on_to

@@ -4,10 +4,11 @@ from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
-from triage.core.web.access import public, start_session
+from triage.core.web.access import public
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
 from triage.people.accounts import sign_in
+from triage.people.accounts.access import start_session
 from triage.people.accounts.forms import NewPasswordForm, ResetRequestForm, status_for
 from triage.people.accounts.password_resets import RESET_MINUTES, request_reset
 from triage.people.accounts.settings import OidcSettings

@@ -5,11 +5,12 @@ from datetime import timedelta
 from flask import render_template
 
 from triage.core.db import transaction
-from triage.core.mail.letters import CHANNEL, Letter, queue_mail
+from triage.core.mail.letters import CHANNEL, Letter
 from triage.core.outbox import store
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import mail_address
+from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.members import member_by_email
 from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings

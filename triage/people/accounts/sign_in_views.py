@@ -6,11 +6,12 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
-from triage.core.web.access import end_session, is_due_for_provider_check, public, start_session
+from triage.core.web.access import public
 from triage.core.web.forms import show_error
 from triage.core.web.submissions.repeats import repeatable
 from triage.lib.errors import InputError
 from triage.people.accounts import sign_in
+from triage.people.accounts.access import end_session, is_due_for_provider_check, start_session
 from triage.people.accounts.forms import NewPasswordForm, SignInForm
 from triage.people.accounts.settings import OidcSettings
 

@@ -6,11 +6,11 @@ from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
-from triage.core.web.access import current_member, start_session
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
 from triage.people.accounts import feeds, lapsing, sign_in, tokens
+from triage.people.accounts.access import current_member, start_session
 from triage.people.accounts.forms import ChangePasswordForm, TokenForm, status_for
 from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings

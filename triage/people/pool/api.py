@@ -10,8 +10,8 @@ from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body, Day
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
-from triage.core.web.access import current_member
 from triage.lib.text import MAX_ID
+from triage.people.accounts.access import current_member
 from triage.people.accounts.members import require_member
 from triage.people.pool import absences
 from triage.people.pool.models import Absence

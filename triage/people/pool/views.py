@@ -4,9 +4,9 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core import clock
-from triage.core.web.access import current_member
 from triage.core.web.forms import show_error, status_of
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Member, Role
 from triage.people.pool import absences

@@ -12,13 +12,14 @@ from typing import Any
 
 from flask import Flask
 
-from triage.app import build_app, entered
+from triage.app import build_app
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.schemes.scheme_guard import require_same_scheme
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.sync.service import sync_now
 from triage.core.clock import Clock, SimulatedClock
+from triage.core.db.base import entered
 from triage.core.db.schema import upgrade_schema
 from triage.core.settings import current_settings
 from triage.lib.assets import asset_path

@@ -3,7 +3,8 @@
 from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue
 
-from triage.core.web.access import public, start_session
+from triage.core.web.access import public
+from triage.people.accounts.access import start_session
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import Member
 from triage.people.accounts.sign_in_views import go_on_to

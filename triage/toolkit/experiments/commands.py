@@ -10,18 +10,31 @@ import click
 from triage.lib.commands import config_option, json_option, named_config, unwinding_on_signals
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
+from triage.lib.settings import Section
+from triage.lib.settings_file import read_settings
 from triage.lib.text import counted, printable, shortened
-from triage.settings import load_settings
 from triage.toolkit.builds import default_cache, source_at, source_of_commit
 from triage.toolkit.experiments import investigation
 from triage.toolkit.experiments.benchmark_command import PLACEHOLDER, for_benchmark, split_command
 from triage.toolkit.experiments.costs import Change
 from triage.toolkit.experiments.investigation import Findings, Plan
+from triage.toolkit.experiments.settings import BuildSettings
 from triage.toolkit.experiments.tools import TOOLS, Tool
-from triage.trackers.forges.settings import RepositorySettings
 
 MAX_SECONDS = 86_400
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class _Repository(BuildSettings, extra="ignore"):
+    name: str
+
+
+class _Forge(Section, extra="ignore"):
+    repositories: tuple[_Repository, ...] = ()
+
+
+class _ForgeOnly(Section, extra="ignore"):
+    forge: _Forge
 
 
 @click.command()
@@ -106,9 +119,10 @@ def _plan(
     return Plan(first, second, tuple(command), TOOLS[tool], **others)
 
 
-def _settings_of(name: str) -> RepositorySettings:
-    if found := load_settings(named_config()).forge.repository(name):
-        return found
+def _settings_of(name: str) -> _Repository:
+    for repository in read_settings(_ForgeOnly, named_config()).forge.repositories:
+        if repository.name.lower() == name.lower():
+            return repository
     raise InputError(f"{shortened(name)} is not among forge.repositories in the settings.")
 
 

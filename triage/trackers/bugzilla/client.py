@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 from pydantic import ValidationError
 
 from triage.core.settings import current_settings
+from triage.core.slots import Slot
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.connection import Connection, Gate, Reply
 from triage.trackers.bugzilla.errors import (
@@ -72,6 +73,9 @@ _SUB_COMPONENT_FIELDS = ",".join(
 )
 _UNKNOWN_NAME = 51
 _TRACKING_FLAG = 99  # A type of field on Mozilla's site.
+
+# The custom fields to read with each bug.
+EXTRA_FIELDS: Slot[list[str]] = Slot()
 
 
 class Tracker:
@@ -303,9 +307,11 @@ class Tracker:
 
 def configured_tracker(*, has_database: bool = True) -> Tracker:
     """For the application's Bugzilla. It obeys the hold; its bugs come with the scheme's field."""
-    settings = current_settings()
-    fields = [settings.scheme.field] if settings.scheme.field else []
-    return Tracker(settings.bugzilla, fields, StoredGate() if has_database else None)
+    return Tracker(
+        current_settings(BugzillaSettings),
+        EXTRA_FIELDS.get(),
+        StoredGate() if has_database else None,
+    )
 
 
 class _ServerTime(Value):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from triage.lib.settings import Section, SiteAddress
+from triage.toolkit.experiments.settings import BuildSettings
 
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Glob = Annotated[str, Field(min_length=1, max_length=200)]
@@ -18,7 +19,7 @@ def _read_kind(value: object) -> object:
     return "gitea" if kind == "forgejo" else kind
 
 
-class RepositorySettings(Section):
+class RepositorySettings(BuildSettings):
     name: str = Field(max_length=200)
     project: Name
     systems: tuple[Name, ...] = Field(min_length=1, max_length=20)
@@ -33,9 +34,6 @@ class RepositorySettings(Section):
     signed_links: bool = True
     codediff_paths: tuple[Glob, ...] = Field((), max_length=200)
     no_diffs_label: Name = "no-diffs-expected"
-    # For `triage investigate`.
-    build_url: str = Field("", max_length=2000)
-    benchmark_command: str = Field("", max_length=2000)
 
     @field_validator("name")
     @classmethod
@@ -43,13 +41,6 @@ class RepositorySettings(Section):
         if not re.fullmatch(r"[\w][\w.-]*/(?!\.+$)[\w.-]+", name, re.ASCII):
             raise ValueError('must be such as "owner/name"')
         return name
-
-    @field_validator("build_url")
-    @classmethod
-    def _require_a_place_for_the_commit(cls, template: str) -> str:
-        if template and "{commit}" not in template:
-            raise ValueError("must hold {commit}")
-        return template
 
     @property
     def key(self) -> str:

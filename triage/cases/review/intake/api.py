@@ -10,7 +10,7 @@ from triage.cases.review.intake import actions
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = api_blueprint("intake", __name__)

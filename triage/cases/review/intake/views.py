@@ -15,10 +15,11 @@ from triage.cases.page import case_or_404
 from triage.cases.review.intake import actions
 from triage.cases.review.undo_views import flash_with_undo
 from triage.core.db.counting import Count
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.models import MirroredBug
 

@@ -16,7 +16,7 @@ from triage.cases.review.meeting.models import Meeting
 from triage.cases.review.meeting.views import meeting_or_404
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.paging import Page, Paging
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = api_blueprint("meetings", __name__)

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from triage.cases import queries
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.kinds import Source, State
-from triage.cases.page import decision_forms
+from triage.cases.page import EVIDENCE, decision_forms
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
 from triage.cases.review.meeting import actions
 from triage.cases.review.meeting.actions import Agenda, Line
@@ -16,11 +16,11 @@ from triage.cases.review.meeting.minutes import minutes_of, read_minutes, to_mar
 from triage.cases.review.meeting.models import Meeting
 from triage.cases.review.undo import undoable_in_meeting
 from triage.core.db import db
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.paging import paginate
-from triage.evidence.bug_page import evidence_of
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("meeting", __name__, url_prefix="/meeting")
@@ -117,7 +117,7 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
     return render_template(
         "cases/review/meeting/item.html",
         point=point,
-        evidence=evidence_of(case),
+        evidence=EVIDENCE.get()(case),
         lines=lines,
         agenda_page=(position - 1) // _PER_PAGE + 1,
         forms=forms,

@@ -12,7 +12,7 @@ from triage.core.api.bodies import Body, Day, Version
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
 from triage.core.db.versions import require_version
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms

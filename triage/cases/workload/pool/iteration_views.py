@@ -8,10 +8,11 @@ from triage.cases.workload import handover
 from triage.core import clock
 from triage.core.db import transaction
 from triage.core.db.versions import require_version
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error, status_of
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import counted
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms
 from triage.people.pool.coverage import coverage, key_patterns

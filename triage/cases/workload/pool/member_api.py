@@ -13,7 +13,7 @@ from triage.core.api.bodies import Body
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
 from triage.core.settings import current_settings
-from triage.core.web.access import current_member
+from triage.people.accounts.access import current_member
 from triage.people.accounts.invitations import invite
 from triage.people.accounts.models import Member, Role
 from triage.people.pool import membership

@@ -8,12 +8,13 @@ from triage.cases.queries import queue_of
 from triage.cases.workload.handover import reassign_queue
 from triage.core.db import db
 from triage.core.settings import current_settings
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import show_error, status_of
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID, counted
 from triage.people.accounts import invitations
+from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Member, Role
 from triage.people.accounts.settings import OidcSettings

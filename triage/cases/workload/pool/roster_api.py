@@ -6,9 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from triage.cases.workload.handover import with_open_bugs
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Encoding
-from triage.core.web.access import current_member
 from triage.core.web.body_limits import body_limit
 from triage.lib.spreadsheet import MAX_FILE_BYTES
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool.roster import imports
 from triage.people.pool.roster.actions import RosterChange, current_roster

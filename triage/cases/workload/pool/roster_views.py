@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.workload.handover import with_open_bugs
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
 from triage.core.web.body_limits import body_limit
 from triage.core.web.downloads import csv_file
 from triage.core.web.errors import refusal
@@ -15,6 +15,7 @@ from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import MAX_FILE_BYTES
 from triage.lib.text import counted
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool.forms import UploadForm
 from triage.people.pool.roster import imports

@@ -7,7 +7,8 @@ from triage.cases.queries import loads
 from triage.cases.sync.warnings import standing_warnings
 from triage.cases.workload.pool import iteration_views, member_views, roster_views
 from triage.core import clock
-from triage.core.web.access import current_member, forbid_unless
+from triage.core.web.access import forbid_unless
+from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import views
 from triage.people.pool.absences import away_today

@@ -38,7 +38,7 @@ def form_key() -> str:
 
 def posted_key() -> FormKey | None:
     # Parsing a webhook's body as a form would use it up.
-    if request.method != "POST" or is_for_api(request) or request.blueprint == "hooks":
+    if request.method != "POST" or is_for_api(request) or request.path.startswith("/hooks/"):
         return None
     try:
         member_id, page, _ = _serializer().loads(request.form.get("form_key", ""))

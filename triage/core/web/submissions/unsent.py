@@ -6,7 +6,7 @@ the form was drawn gets it back.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -20,9 +20,9 @@ from flask.typing import ResponseReturnValue
 from markupsafe import escape
 from werkzeug.exceptions import HTTPException
 
-from triage.cases.queries import find_case
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.slots import Slot
 from triage.core.web.submissions.keys import (
     FormKey,
     cipher,
@@ -33,7 +33,6 @@ from triage.core.web.submissions.keys import (
     signed_in_id,
 )
 from triage.core.web.submissions.models import UnsentForm
-from triage.people.accounts.models import Member
 
 blueprint = Blueprint("unsent", __name__, url_prefix="/unsent")
 
@@ -45,6 +44,9 @@ OTHER_FORMS = "other_forms"
 _NEVER_KEPT = ("csrf_token", "form_key", OTHER_FORMS)
 _NOT_TYPED = ("seen", "version", "origin")
 _SECRETS = ("password", "secret", "token")
+
+IS_ACTIVE_MEMBER: Slot[Callable[[int], bool]] = Slot()
+IS_HIDDEN_BUG: Slot[Callable[[int], bool]] = Slot()
 
 
 class TypedForm(msgspec.Struct):
@@ -124,8 +126,7 @@ def keep_posted_form(key: FormKey) -> bool:
 
 def is_about_hidden_bug(arguments: Mapping[str, Any] | None) -> bool:
     """Whether the arguments of a route name a bug that is restricted."""
-    case = find_case(arguments["bug_id"]) if arguments and "bug_id" in arguments else None
-    return case is not None and case.bug is None
+    return bool(arguments and "bug_id" in arguments and IS_HIDDEN_BUG.get()(arguments["bug_id"]))
 
 
 def _posted_form(key: FormKey) -> TypedForm:
@@ -145,19 +146,19 @@ def _other_forms() -> list[TypedForm]:
 
 def _keep(key: FormKey, forms: list[TypedForm]) -> bool:
     forms = [form for form in forms if not any(map(_is_secret, form.fields))]
-    member = db.session.get(Member, key.member_id) if forms and key.member_id else None
-    if member is None or not member.active:
+    member_id = key.member_id
+    if not (forms and member_id and IS_ACTIVE_MEMBER.get()(member_id)):
         return False
     with transaction():
         now = clock.now()
         for form in forms:
             form.page = key.page
             content = cipher("unsent form").encrypt(msgspec.json.encode(form)).decode()
-            row_id = _row_id(member.id, form.id)
+            row_id = _row_id(member_id, form.id)
             db.session.merge(
-                UnsentForm(id=row_id, member_id=member.id, kept_at=now, content=content)
+                UnsentForm(id=row_id, member_id=member_id, kept_at=now, content=content)
             )
-        theirs = sa.select(UnsentForm.id).where(UnsentForm.member_id == member.id)
+        theirs = sa.select(UnsentForm.id).where(UnsentForm.member_id == member_id)
         surplus = theirs.order_by(UnsentForm.kept_at.desc()).offset(MAX_UNSENT_FORMS)
         _delete(UnsentForm.id.in_(surplus) | (UnsentForm.kept_at <= now - UNSENT_LIFETIME))
     return True

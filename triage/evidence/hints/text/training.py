@@ -16,11 +16,13 @@ from triage.core.settings import current_settings
 from triage.evidence.hints.models import learning, outdate_hints
 from triage.evidence.hints.table import component_resolver
 from triage.evidence.hints.text.examples import MAX_EXAMPLES, Example
+from triage.evidence.settings import HintsSettings
 from triage.trackers.bugzilla.bug_search import read_search
 from triage.trackers.bugzilla.client import configured_tracker
 from triage.trackers.bugzilla.earlier_bugs import newest_matching
 from triage.trackers.bugzilla.errors import TrackerError
 from triage.trackers.bugzilla.models import EarlierBug, MirroredBug
+from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Component
 
 if TYPE_CHECKING:
@@ -94,18 +96,18 @@ def _model_class() -> "type[TextModel]":
 
 
 def _search_settings() -> str:
-    settings = current_settings()
-    return f"{settings.hints.search} {settings.hints.max_bugs} {settings.bugzilla.products}"
+    hints = current_settings(HintsSettings)
+    return f"{hints.search} {hints.max_bugs} {current_settings(BugzillaSettings).products}"
 
 
 def _earlier_bugs() -> list[dict[str, object]]:
-    settings = current_settings()
-    if not settings.hints.search:
+    hints = current_settings(HintsSettings)
+    if not hints.search:
         return []
-    search = read_search(settings.hints.search).within(settings.bugzilla.products)
+    search = read_search(hints.search).within(current_settings(BugzillaSettings).products)
     db.session.rollback()
     with configured_tracker() as tracker:
-        bugs = newest_matching(tracker.connection, search, settings.hints.max_bugs)
+        bugs = newest_matching(tracker.connection, search, hints.max_bugs)
     return [
         {"filed_at": bug.creation_time, **bug.model_dump(exclude={"creation_time", "groups"})}
         for bug in bugs

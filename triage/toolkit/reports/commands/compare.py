@@ -14,7 +14,8 @@ from triage.lib.commands import config_option, encoding_option, json_option, nam
 from triage.lib.errors import InputError
 from triage.lib.markdown import code
 from triage.lib.output import print_json, say, warn
-from triage.settings import load_settings
+from triage.lib.settings import Section
+from triage.lib.settings_file import read_settings
 from triage.toolkit.reports.comparison import (
     HISTORY_POINTS,
     Comparison,
@@ -37,6 +38,10 @@ from triage.toolkit.reports.model import Report, Result
 from triage.toolkit.reports.readers import read_report
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+
+
+class _GateOnly(Section, extra="ignore"):
+    gate: GateSettings
 
 
 @click.command()
@@ -109,7 +114,7 @@ def compare(
 
 
 def _gate(min_percent: float | None, never_block: tuple[str, ...], strict: bool) -> GateSettings:
-    gate = load_settings(path).gate if (path := named_config()) else GateSettings()
+    gate = read_settings(_GateOnly, path).gate if (path := named_config()) else GateSettings()
     try:
         return GateSettings(
             min_percent=gate.min_percent if min_percent is None else min_percent,

@@ -1,0 +1,40 @@
+"""Queues emails to members. Each is composed when it is sent, so the outbox holds no secret."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from triage.core.mail.letters import CHANNEL
+from triage.core.outbox import store
+from triage.core.outbox.models import Message, Rank
+from triage.people.accounts.models import Member
+
+Kind = Literal[
+    "digest",
+    "invitation",
+    "password_reset",
+    "assignment",
+    "stuck",
+    "follow_up",
+    "warning",
+    "lost_write",
+    "lapse_warning",
+]
+
+
+class MailIntent(BaseModel):
+    version: Literal[1] = 1
+    kind: Kind
+    # None for the team summary.
+    member_id: int | None
+    # The ids of the subject: audit events, warnings, lost writes or a member whose tokens expire.
+    event_ids: tuple[int, ...] = ()
+
+
+def queue_mail(
+    kind: Kind, member: Member, *, unique_key: str | None = None, event_ids: Sequence[int] = ()
+) -> Message:
+    intent = MailIntent(kind=kind, member_id=member.id, event_ids=tuple(event_ids)).model_dump()
+    rank = Rank.PERSON if kind in ("invitation", "password_reset") else Rank.ROUTINE
+    return store.enqueue(CHANNEL, member.email, intent, unique_key=unique_key, rank=rank)

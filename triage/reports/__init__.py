@@ -1,1 +1,0 @@
-"""Benchmark reports: recording, reading and storing them, and the alerts that they raise."""
