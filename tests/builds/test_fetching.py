@@ -65,7 +65,7 @@ FAILURES = {
     "cut": ((200, {"Content-Length": "99999"}, BUILD), WorkError, "dropped"),
     "loop": ((302, {"Location": f"/{COMMIT}", "Endless": "1"}, b""), WorkError, "5 times"),
     "other scheme": ((302, {"Location": "file:///nowhere"}, b""), WorkError, "not secure"),
-    "no address": ((302, {"Location": "http://["}, b""), WorkError, "no valid address"),
+    "no URL": ((302, {"Location": "http://["}, b""), WorkError, "invalid URL"),
     "endless": ((200, {"Endless": "1"}, b""), InputError, "larger than 1 MB"),
     "page": (b"<html>", InputError, "neither"),
 }

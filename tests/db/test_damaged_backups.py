@@ -6,14 +6,14 @@ import random
 import zlib
 
 import pytest
+import sqlalchemy as sa
 
-from tests.db.filling import rows_at
+from tests.db.filling import fill_empty_tables, rows_at
 from tests.db.test_backups import change, refusal, succeeds
 from tests.support.database import into_both_kinds
 from triage.benchmarks.uploads.packing import pack
-from triage.core.db.backups import verification
 from triage.core.db.backups.files import reading_backup
-from triage.core.db.revisions import latest_revision
+from triage.core.db.revisions import migrate
 from triage.lib.errors import InputError
 
 
@@ -81,12 +81,11 @@ def test_in_format_1_what_can_be_found_is_refused(team, format_1, database_url):
     [("profile_piece", zlib.compress(b"frames" * 99)), ("code_diff_piece", pack(["line"] * 99))],
     ids=["zlib", "xz"],
 )
-def test_in_format_1_compressed_files_are_held_to_their_checksums(
-    filled, monkeypatch, table, packed
-):
-    monkeypatch.setattr(verification, "_LAST_OF_FORMAT_1", latest_revision())
-    succeeds(filled.run("backup", file := filled.folder / "nightly.backup"))
-    change(file, "PRAGMA user_version = 0")
+def test_in_format_1_compressed_files_are_held_to_their_checksums(team, table, packed):
+    file = team.folder / "old.backup"
+    with sa.create_engine(f"sqlite:///{file}", poolclass=sa.NullPool).begin() as connection:
+        migrate(connection, "0023")
+        fill_empty_tables(connection)
     # The made-up rows hold no real files.
     for statement in (
         *(f"DELETE FROM {name}" for name in ("profile_piece", "code_diff_piece", "report_piece")),
@@ -100,4 +99,4 @@ def test_in_format_1_compressed_files_are_held_to_their_checksums(
     with reading_backup(file):
         pass
     change(file, f"UPDATE {table} SET data = x'{flipped(packed, len(packed) // 2).hex()}'")
-    assert f"{table} holds a value" in refusal(filled.run("restore", file, "--force"))
+    assert f"{table} holds a value" in refusal(team.run("restore", file, "--force"))

@@ -17,6 +17,8 @@ from triage.core.db.transactions import schema_transaction
 from triage.lib.errors import InputError
 
 FIRST = known_revisions()[0]
+# test_stored_files.py follows their rows.
+MOVED_TO_CHUNKS = ("profile_piece", "report_piece", "code_diff_piece")
 
 
 def step_to(url, revision):
@@ -26,7 +28,7 @@ def step_to(url, revision):
 
 
 def assert_nothing_lost(before, after):
-    for name in before.keys() - {"alembic_version"}:
+    for name in before.keys() - {"alembic_version", *MOVED_TO_CHUNKS}:
         for old, new in zip(before[name], after[name], strict=True):
             assert old.items() <= new.items(), name
 

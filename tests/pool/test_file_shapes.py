@@ -114,6 +114,14 @@ def test_a_workbook_that_unpacks_to_much_is_refused_unread():
         read(content.getvalue())
 
 
+def test_a_workbook_with_a_part_that_would_be_unpacked_whole_is_refused():
+    content = io.BytesIO(workbook([["name", "email"], ["Al", ALICE]]))
+    with zipfile.ZipFile(content, "a", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("xl/extra.xml", b" ")
+    with pytest.raises(InputError, match="unusual method"):
+        read(content.getvalue())
+
+
 def test_a_workbook_with_more_text_than_any_roster_is_refused():
     with pytest.raises(InputError, match="5,000,000 characters"):
         read(workbook([["name", "email"], *[["x" * 30_000]] * 200]))

@@ -14,7 +14,7 @@ from triage.benchmarks.uploads.queries import select_reports
 from triage.core.db import Base, db
 from triage.people.accounts.members import require_member
 
-TABLES = ("report", "report_piece", "series", "series_point", "metric", "project_commit", "alert")
+TABLES = ("report", "file_chunk", "series", "series_point", "metric", "project_commit", "alert")
 
 
 def rows():

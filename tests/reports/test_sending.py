@@ -39,9 +39,9 @@ def test_a_busy_server_is_tried_again_when_it_says(send):
     ("replies", "cause"),
     [
         ([(502, {}, b"<html>")] * 4, "answered with HTTP 502"),
-        ([(302, {"Location": "/elsewhere"}, b"")], "Is --server the address"),
-        ([(200, {}, b"<html>Welcome")], "Is --server the address"),
-        ([(200, {}, b"[1]")], "Is --server the address"),
+        ([(302, {"Location": "/elsewhere"}, b"")], "Is --server the URL"),
+        ([(200, {}, b"<html>Welcome")], "Is --server the URL"),
+        ([(200, {}, b"[1]")], "Is --server the URL"),
     ],
 )
 def test_anything_but_a_receipt_is_a_failure(send, replies, cause):

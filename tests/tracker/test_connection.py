@@ -69,7 +69,7 @@ def test_each_failure_has_its_kind_and_the_key_reaches_no_error_or_log(
         tracker.server_time()
     assert type(failure.value) is kind
     assert failure.value.__context__ is None
-    assert "/rest/version" in caplog.text
+    assert "GET /…" in caplog.text
     assert "sandbox-bot" not in caplog.text + "".join(traceback.format_exception(failure.value))
 
 

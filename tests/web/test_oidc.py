@@ -86,9 +86,9 @@ def test_entra_id_vouches_for_an_address_with_xms_edov(team, provider, verified)
     ("optional", "words"),
     [
         ({}, "send the claims email and xms_edov"),
-        ({"xms_edov": False}, "no verified mail address"),
-        ({"xms_edov": "0"}, "no verified mail address"),
-        ({"xms_edov": True, "email_verified": False}, "no verified mail address"),
+        ({"xms_edov": False}, "no verified email"),
+        ({"xms_edov": "0"}, "no verified email"),
+        ({"xms_edov": True, "email_verified": False}, "no verified email"),
     ],
 )
 def test_an_address_that_entra_id_does_not_vouch_for_is_refused(team, provider, optional, words):
@@ -99,7 +99,7 @@ def test_an_address_that_entra_id_does_not_vouch_for_is_refused(team, provider, 
 def test_the_id_tokens_word_does_not_cover_an_address_in_the_user_info(team, provider):
     provider.act_as_entra()
     provider.changes["/userinfo"]["email"] = ALICE
-    assert_shut_out(sign_in(team, provider, xms_edov=True), 403, "no verified mail address")
+    assert_shut_out(sign_in(team, provider, xms_edov=True), 403, "no verified email")
 
 
 def test_an_issuer_for_every_entra_tenant_is_refused(team, provider):
@@ -157,12 +157,12 @@ def test_signing_out_works_while_a_check_is_due(team, provider):
 @pytest.mark.parametrize(
     ("claims", "words"),
     [
-        ({"email": ALICE}, "no verified mail address"),
-        ({"email": ALICE, "email_verified": False}, "no verified mail address"),
-        ({"email": ALICE, "email_verified": "false"}, "no verified mail address"),
-        ({"email_verified": True}, "no verified mail address"),
-        (VERIFIED | {"email": "rita@example.org"}, "No member has the address rita@"),
-        (VERIFIED | {"email": CORY}, "No member has the address cory@"),
+        ({"email": ALICE}, "no verified email"),
+        ({"email": ALICE, "email_verified": False}, "no verified email"),
+        ({"email": ALICE, "email_verified": "false"}, "no verified email"),
+        ({"email_verified": True}, "no verified email"),
+        (VERIFIED | {"email": "rita@example.org"}, "No member has the email rita@"),
+        (VERIFIED | {"email": CORY}, "No member has the email cory@"),
         (VERIFIED | {"action": "deny"}, "cancelled"),
     ],
 )
@@ -212,7 +212,10 @@ def test_a_provider_that_is_down_gives_a_page_that_says_what_to_do(team, provide
         deaf.bind(("127.0.0.1", 0))
         team.configure(oidc={"issuer": f"http://127.0.0.1:{deaf.getsockname()[1]}"})
         page = Visitor(team).open("/sign-in/oidc?next=/pool")
-        assert finding(team) == ("failed", "The provider cannot be reached.")
+        assert finding(team) == (
+            "failed",
+            "The provider cannot be reached, or dropped the connection.",
+        )
     assert_shut_out(page, 503, "cannot be reached")
     assert "triage user invite EMAIL --print" in page.text
     assert page.html.find("a", string="Try again")["href"] == "/sign-in/oidc?next=/pool"
@@ -230,7 +233,7 @@ def test_check_tests_the_client_and_the_issuer(team, provider):
     refusal = "The provider does not accept oidc.client_id and oidc.client_secret."
     assert finding(team) == ("failed", refusal)
     provider.changes[DISCOVERY] = {"issuer": f"{provider.url}/other"}
-    assert "another address" in finding(team)[1]
+    assert "another URL" in finding(team)[1]
 
 
 def test_without_settings_there_is_no_single_sign_on(team):

@@ -1,8 +1,10 @@
-"""Database models for projects, systems, commits, reports, metrics, series and points."""
+"""Models for benchmark history: projects, systems, commits, reports, metrics and series.
+
+A project's systems upload reports. Each report of the main branch adds points to series.
+"""
 
 import secrets
 from datetime import datetime, timedelta
-from enum import StrEnum
 from typing import Any
 from urllib.parse import quote
 
@@ -12,12 +14,13 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from triage.benchmarks.settings import ReportsSettings
 from triage.core import clock
 from triage.core.db import Base, stored_enum
+from triage.core.db.stored_files import FileStore
 from triage.core.settings import AppSettings, current_settings
 from triage.people.accounts.models import Member
 from triage.toolkit.reports.model import Better
 
 COMMIT_PLACE = "{commit}"
-# Bugs link to these rows by ID, so an ID must never be reused.
+# Bugs link to these rows by id, so ids must never be reused.
 NEVER_RENUMBERED = {"sqlite_autoincrement": True}
 
 
@@ -33,12 +36,12 @@ class Project(Base):
     # The case-folded name, for lookups.
     key: Mapped[str] = mapped_column(unique=True)
     main_branch: Mapped[str]
-    # The repository's URL, or a commit URL with `{commit}` in it. May be empty.
+    # The repository's URL, or a commit URL that contains `COMMIT_PLACE`. May be empty.
     repository: Mapped[str] = mapped_column(default="")
     # Where its regressions are filed, as `Product::Component`; if empty, `reports.component`.
     component: Mapped[str] = mapped_column(default="")
     is_public: Mapped[bool] = mapped_column(default=False)
-    # An admin lets the bugs of its alerts and pull requests have the details, public or not.
+    # Set by an admin: bugs for its alerts and pull requests get details even if it is private.
     allows_bug_details: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     # For each branch that is or was the main one: the other branches in its history, each with
     # the last position that counts. None until the main branch is first changed.
@@ -55,7 +58,7 @@ class Project(Base):
         return self.repository and f"{self.repository}/commit/{name}"
 
     def range_link(self, base: "Commit", head: "Commit") -> str:
-        """Return the URL that compares two commits, in the form of GitHub, GitLab and Gitea."""
+        """Return a comparison URL in the form that GitHub, GitLab and Gitea share."""
         if not self.repository or COMMIT_PLACE in self.repository:
             return ""
         names = (quote(commit.name, safe="") for commit in (base, head))
@@ -66,7 +69,7 @@ class Project(Base):
 
 
 class System(Base):
-    """A machine, or a kind of machine, whose results compare with each other."""
+    """A machine, or a kind of machine, whose results are comparable."""
 
     __tablename__ = "project_system"
     __table_args__ = (sa.UniqueConstraint("project_id", "key"),)
@@ -76,7 +79,7 @@ class System(Base):
     name: Mapped[str]
     key: Mapped[str]
     token_hash: Mapped[str | None] = mapped_column(unique=True)
-    # It accepts no reports, and is never reported as silent. Its history stays.
+    # A retired system cannot upload and is not reported as silent. Its history stays.
     is_retired: Mapped[bool] = mapped_column(default=False)
     reported_at: Mapped[datetime | None]
 
@@ -84,10 +87,10 @@ class System(Base):
 
     @property
     def is_silent(self) -> bool:
-        max_silence = timedelta(days=current_settings(ReportsSettings).silent_days)
+        limit = timedelta(days=current_settings(ReportsSettings).silent_days)
         if self.is_retired or self.reported_at is None:
             return False
-        return clock.now() - self.reported_at > max_silence
+        return clock.now() - self.reported_at > limit
 
 
 class Commit(Base):
@@ -103,9 +106,9 @@ class Commit(Base):
     name: Mapped[str]
     parent: Mapped[str | None]
     committed_at: Mapped[datetime]
-    # No upload has given its time yet.
+    # True until an upload gives the commit's time.
     is_time_guessed: Mapped[bool]
-    # Its place in the order of commits: about its time in microseconds, but after its parent's.
+    # The sort key of commits: roughly the time in microseconds, but always after the parent's.
     position: Mapped[int] = mapped_column(sa.BigInteger)
 
     @property
@@ -128,18 +131,18 @@ class StoredReport(Base):
     system_id: Mapped[int] = mapped_column(erased_with("project_system.id"))
     commit_id: Mapped[int] = mapped_column(erased_with("project_commit.id"))
     branch: Mapped[str]
-    # A hash of its branch and content, to detect a repeated upload.
+    # A hash of the branch and content, to detect a repeated upload.
     digest: Mapped[str]
     result_count: Mapped[int]
     failure_count: Mapped[int] = mapped_column(server_default="0")
-    # Its values are points of the series.
+    # Whether its values are stored as points of series.
     is_in_history: Mapped[bool] = mapped_column(default=False)
     # Once it has left the history: the indexes of the results that had no point, such as those
-    # of an erased metric. They stay out if it comes back.
+    # of an erased metric. They stay out if the report is added again.
     left_out: Mapped[list[int] | None] = mapped_column(sa.JSON(none_as_null=True))
     measured_at: Mapped[datetime]
     uploaded_at: Mapped[datetime] = mapped_column(index=True)
-    # None if it came with its system's token.
+    # None if it was uploaded with its system's token.
     uploader_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
 
     project: Mapped[Project] = relationship()
@@ -148,21 +151,7 @@ class StoredReport(Base):
     uploader: Mapped[Member | None] = relationship()
 
 
-class Part(StrEnum):
-    """A part of a report, compressed separately so that a page unpacks only what it shows."""
-
-    RESULTS = "results"
-    LOGS = "logs"
-    PROFILES = "profiles"
-
-
-class ReportPiece(Base):
-    __tablename__ = "report_piece"
-
-    report_id: Mapped[int] = mapped_column(erased_with("report.id"), primary_key=True)
-    part: Mapped[Part] = mapped_column(stored_enum(Part), primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True)
-    data: Mapped[bytes] = mapped_column(sa.LargeBinary)
+REPORT_FILES = FileStore(StoredReport.__tablename__)
 
 
 class Metric(Base):
@@ -177,16 +166,16 @@ class Metric(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     project_id: Mapped[int] = mapped_column(erased_with("project.id"))
-    # Random, since a name may change and several benchmarks may share one.
+    # Random, since a metric can be renamed and several can have the same name.
     key: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(16))
-    # A hash of both names without added labels. They could be too long for PostgreSQL's index.
+    # A hash of both names without added labels; the names may be too long for PostgreSQL's index.
     name_key: Mapped[str] = mapped_column(server_default="")
     benchmark: Mapped[str]
     name: Mapped[str]
     unit: Mapped[str]
     better: Mapped[Better | None] = mapped_column(stored_enum(Better))
     labels: Mapped[dict[str, Any]]
-    # An earlier version stored it by name alone, and the one-time repair has yet to check it.
+    # It was matched by name alone, and must still be checked for metrics of the same name.
     awaits_repair: Mapped[bool] = mapped_column(server_default=sa.false(), index=True)
 
     @property
@@ -195,7 +184,7 @@ class Metric(Base):
 
 
 def title_of(benchmark: str, metric: str) -> str:
-    """Return the name to display. "value" is the metric of tools that name none."""
+    """Return the display name. Tools with one metric per benchmark call that metric "value"."""
     return benchmark if metric == "value" else f"{benchmark} ({metric})"
 
 
@@ -208,7 +197,7 @@ class Series(Base):
     system_id: Mapped[int] = mapped_column(erased_with("project_system.id"), index=True)
     # The earliest position at which it has changed since it was last examined.
     unexamined_from: Mapped[int | None] = mapped_column(sa.BigInteger, index=True)
-    # Incremented with each such change, so that an examination can detect a concurrent update.
+    # Incremented by each change, so that change detection can see that its input is outdated.
     revision: Mapped[int] = mapped_column(default=0)
     # How its benchmark has failed at every point, such as "it exited with status 1".
     failure: Mapped[str | None]
@@ -218,17 +207,17 @@ class Series(Base):
 
 
 class Point(Base):
-    """One value of a series. By far the largest table, so its primary key is its only index."""
+    """One value of a series. This is by far the largest table, so its key is its only index."""
 
     __tablename__ = "series_point"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     series_id: Mapped[int] = mapped_column(erased_with("series.id"), primary_key=True)
-    # A copy of the commit's position.
+    # A copy of its commit's position.
     position: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
     # No foreign key, which would need an index of its own.
     report_id: Mapped[int] = mapped_column(primary_key=True)
     value: Mapped[float] = mapped_column(sa.Double)
-    # The middle half of its samples, or else its value give or take its spread.
+    # The quartiles of its samples, or else its value plus or minus its spread.
     low: Mapped[float | None] = mapped_column(sa.Double)
     high: Mapped[float | None] = mapped_column(sa.Double)

@@ -1,4 +1,4 @@
-"""The cells of an .xlsx file as text, within bounds that its compression cannot get round."""
+"""Reads the cells of an .xlsx file as text, within limits that hold against a zip bomb."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from triage.lib.errors import InputError
+from triage.lib.unpacking import check_zip_entry
 
 if TYPE_CHECKING:
     from openpyxl.workbook import Workbook
@@ -18,40 +19,42 @@ if TYPE_CHECKING:
 MAX_UNPACKED_BYTES = 20_000_000
 MAX_SHEETS = 30
 MAX_COLUMNS = 100
-# Formatting makes rows exist that hold nothing, so these are far more than a roster has.
+# Formatting creates empty rows, so this is far more than a roster has.
 MAX_ROWS = 20_000
 MAX_CHARACTERS = 5_000_000
 
 # Stands for a formula that has no stored result. No cell can hold this character.
 UNCALCULATED = "\0"
 
-# The filled rows, each with its number.
+# The non-empty rows, each with its number.
 Sheet = list[tuple[int, list[str]]]
 
 
 def read_sheets(content: bytes) -> Iterator[Sheet]:
-    """The visible sheets, beginning with the one that was open when the file was saved."""
+    """Yield the visible sheets, beginning with the one that was open when the file was saved."""
     try:
         _check_size(content)
-        # They are about styles and extensions, which we do not read.
+        # openpyxl warns about styles and extensions, which we do not read.
         warnings.filterwarnings("ignore", module="openpyxl")
         with _open(content, results=True) as results, _open(content, results=False) as formulas:
             yield from map(_read_sheet, _visible(results), _visible(formulas))
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise.
-        raise InputError("The file is no readable workbook; save it as CSV or .xlsx.") from error
+        raise InputError("The file is not a readable workbook; save it as CSV or .xlsx.") from error
 
 
 def _check_size(content: bytes) -> None:
-    # zipfile unpacks no more than the size that a part declares.
+    # zipfile inflates no more than the size that a part declares.
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for part in archive.infolist():
+            check_zip_entry(part)
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise _too_large(f"{MAX_UNPACKED_BYTES // 10**6} MB unpacked")
 
 
 def _open(content: bytes, *, results: bool) -> closing[Workbook]:
-    import openpyxl  # Not at the start: it brings NumPy along, which no other request needs.
+    import openpyxl  # Imported late, since it loads NumPy, which no other request needs.
 
     file = io.BytesIO(content)
     return closing(
@@ -69,7 +72,7 @@ def _visible(book: Workbook) -> list[Worksheet]:
 def _read_sheet(results: Worksheet, formulas: Worksheet) -> Sheet:
     rows: Sheet = []
     room = MAX_CHARACTERS  # Any number of cells can share one stored text.
-    # Our own bounds, since the size that a sheet declares is often wrong.
+    # Pass explicit bounds, since the size that a sheet declares is often wrong.
     grids = zip(
         results.iter_rows(max_row=MAX_ROWS + 1, max_col=MAX_COLUMNS),
         formulas.iter_rows(max_row=MAX_ROWS + 1, max_col=MAX_COLUMNS, values_only=True),

@@ -12,12 +12,13 @@ from tests.support.reports import EXAMPLES, as_bytes, ours, read
 from tests.support.shared import shared_file
 from tests.support.team import ALICE, CORY
 from triage.benchmarks.history import metrics
-from triage.benchmarks.models import ReportPiece, StoredReport
+from triage.benchmarks.models import StoredReport
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.uploads import actions as uploads
 from triage.benchmarks.uploads import contents
 from triage.benchmarks.uploads.actions import NotAllowedError, Origin, upload
 from triage.core.db import db
+from triage.core.db.stored_files import file_chunk
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.toolkit.reports.readers import read_report
@@ -32,17 +33,17 @@ def test_a_report_of_any_format_comes_back_whole(bench, name):
 def test_a_real_event_log_comes_back_whole_from_a_fifth_of_its_size(bench):
     content = shared_file("data/reports/gnome-shell-core.json").read_bytes()
     assert contents.whole(bench.upload(content, 1).report) == read_report(content)
-    size = db.session.scalar(sa.select(sa.func.sum(sa.func.length(ReportPiece.data))))
+    size = db.session.scalar(sa.select(sa.func.sum(sa.func.length(file_chunk.c.data))))
     assert size < len(json.dumps(json.loads(content), separators=(",", ":"))) / 5
 
 
-def test_a_large_report_is_stored_in_small_pieces(bench):
+def test_a_large_report_is_stored_in_small_chunks(bench):
     chance = Random(1)
     content = as_bytes(
         ours({"benchmark": "a", "samples": [chance.random() for _ in range(20_000)]})
     )
     assert contents.whole(bench.upload(content, 1).report) == read_report(content)
-    sizes = db.session.scalars(sa.select(sa.func.length(ReportPiece.data))).all()
+    sizes = db.session.scalars(sa.select(sa.func.length(file_chunk.c.data))).all()
     assert len(sizes) > 1
     assert max(sizes) == 65_536
 

@@ -1,4 +1,4 @@
-"""The code diffs that were uploaded to the service."""
+"""The model for code diffs that were uploaded to the service."""
 
 from datetime import datetime
 
@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from triage.benchmarks.models import NEVER_RENUMBERED, Project, System, erased_with
 from triage.core.db import Base
+from triage.core.db.stored_files import FileStore
 from triage.toolkit.codediff.summary import IN_PART
 
 
@@ -19,7 +20,7 @@ class StoredCodeDiff(Base):
     system_id: Mapped[int] = mapped_column(erased_with("project_system.id"), index=True)
     commit: Mapped[str]
     uploaded_at: Mapped[datetime] = mapped_column(index=True)
-    # What lists and the bot need, so that they unpack nothing. The summary is Markdown.
+    # Copied here so that lists and the bot need not unpack the diff. The summary is Markdown.
     is_clean: Mapped[bool]
     headline: Mapped[str]
     summary: Mapped[str]
@@ -29,13 +30,8 @@ class StoredCodeDiff(Base):
 
     @property
     def is_partial(self) -> bool:
-        """It has no diffs, but its inputs could not show all their data."""
+        """Whether it has no diffs but could compare only part of its inputs' data."""
         return IN_PART in self.headline
 
 
-class CodeDiffPiece(Base):
-    __tablename__ = "code_diff_piece"
-
-    code_diff_id: Mapped[int] = mapped_column(erased_with("code_diff.id"), primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True)
-    data: Mapped[bytes] = mapped_column(sa.LargeBinary)
+CODE_DIFF_FILES = FileStore(StoredCodeDiff.__tablename__)

@@ -1,15 +1,15 @@
-"""Keeps uploaded code diffs. A system's later one of a commit takes the place of its earlier."""
+"""Stores uploaded code diffs. A new upload for the same commit and system replaces the old one."""
 
 from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage.benchmarks.codediffs.models import CodeDiffPiece, StoredCodeDiff
+from triage.benchmarks.codediffs.models import CODE_DIFF_FILES, StoredCodeDiff
 from triage.benchmarks.history.names import checked_commit, key_of
 from triage.benchmarks.models import Project
 from triage.benchmarks.settings import ReportsSettings
 from triage.benchmarks.uploads.actions import READING, Origin, Sender, require_room, system_for
-from triage.benchmarks.uploads.packing import pack, pieces_of, unpack
+from triage.benchmarks.uploads.packing import pack, unpack
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
@@ -23,25 +23,23 @@ def store_code_diff(content: bytes, origin: Origin, sender: Sender) -> StoredCod
     commit = checked_commit(origin.commit)
     with READING:
         diff = read_result(content)
-        packed, told = pack(diff), (headline(diff), short_summary(diff))
+        packed, texts = pack(diff), (headline(diff), short_summary(diff))
     with transaction():
         system = system_for(sender, origin)
         require_room(system, StoredCodeDiff.system_id, StoredCodeDiff.uploaded_at)
-        place = {"project_id": system.project_id, "commit": commit, "system_id": system.id}
-        stored = db.session.scalar(sa.select(StoredCodeDiff).filter_by(**place))
-        db.session.add(stored := stored or StoredCodeDiff(**place))
+        key = {"project_id": system.project_id, "commit": commit, "system_id": system.id}
+        stored = db.session.scalar(sa.select(StoredCodeDiff).filter_by(**key))
+        db.session.add(stored := stored or StoredCodeDiff(**key))
         stored.uploaded_at, stored.is_clean = clock.now(), diff.is_clean
-        stored.headline, stored.summary = told
+        stored.headline, stored.summary = texts
         db.session.flush()
-        db.session.execute(sa.delete(CodeDiffPiece).filter_by(code_diff_id=stored.id))
-        rows = [{"number": number, "data": data} for number, data in pieces_of(packed)]
-        db.session.execute(sa.insert(CodeDiffPiece).values(code_diff_id=stored.id), rows)
+        CODE_DIFF_FILES.delete(stored.id)
+        CODE_DIFF_FILES.write(stored.id, packed)
     return stored
 
 
 def content_of(stored: StoredCodeDiff) -> CodeDiff:
-    pieces = sa.select(CodeDiffPiece.data).filter_by(code_diff_id=stored.id)
-    if data := b"".join(db.session.scalars(pieces.order_by(CodeDiffPiece.number))):
+    if data := CODE_DIFF_FILES.read(stored.id):
         return unpack(data, CodeDiff)
     raise InputError("The code diff has just been erased.")
 

@@ -1,71 +1,59 @@
-"""What a stored report holds: written once, and read a part at a time."""
+"""Writes the content of a stored report, and reads it back one part at a time."""
 
-import sqlalchemy as sa
 from msgspec.structs import replace
 
-from triage.benchmarks.models import Part, ReportPiece, StoredReport
+from triage.benchmarks.models import REPORT_FILES, StoredReport
 from triage.benchmarks.uploads.packing import (
     pack,
     pack_logs,
     pack_outline,
-    pieces_of,
     unpack,
     unpack_logs,
     unpack_outline,
 )
-from triage.core.db import db
 from triage.lib.errors import InputError
 from triage.toolkit.reports.model import AttachedProfile, Log, Report
 
-Packed = dict[Part, bytes]
+# The stored parts. Each is compressed separately, so that a page unpacks only what it shows.
+_RESULTS, _LOGS, _PROFILES = "results", "logs", "profiles"
 
 
-def packed(report: Report) -> Packed:
-    """Too slow for a writer's turn, so it comes before."""
+def packed(report: Report) -> dict[str, bytes]:
+    """Compress the report's parts. This is slow, so call it before the transaction."""
     names = [replace(profile, content=b"") for profile in report.profiles]
-    parts = {Part.RESULTS: pack_outline(replace(report, logs=[], profiles=names))}
+    parts = {_RESULTS: pack_outline(replace(report, logs=[], profiles=names))}
     if report.logs:
-        parts[Part.LOGS] = pack_logs(report.logs)
+        parts[_LOGS] = pack_logs(report.logs)
     if report.profiles:
-        parts[Part.PROFILES] = pack(report.profiles)
+        parts[_PROFILES] = pack(report.profiles)
     return parts
 
 
-def write(stored: StoredReport, parts: Packed) -> None:
-    rows = [
-        {"part": part, "number": number, "data": piece}
-        for part, data in parts.items()
-        for number, piece in pieces_of(data)
-    ]
-    db.session.execute(sa.insert(ReportPiece).values(report_id=stored.id), rows)
+def write(stored: StoredReport, parts: dict[str, bytes]) -> None:
+    for part, data in parts.items():
+        REPORT_FILES.write(stored.id, data, part)
 
 
 def outline_of(stored: StoredReport) -> Report:
-    """The report without its logs, and with empty profiles."""
-    if data := _read(stored, Part.RESULTS):
+    """Return the report without its logs and without the content of its profiles."""
+    if data := REPORT_FILES.read(stored.id, _RESULTS):
         return unpack_outline(data)
     raise InputError(f"Report {stored.id} has just been erased.")
 
 
 def has_logs(stored: StoredReport) -> bool:
-    pieces = sa.select(ReportPiece.number).filter_by(report_id=stored.id, part=Part.LOGS)
-    return db.session.scalar(pieces.limit(1)) is not None
+    return REPORT_FILES.exists(stored.id, _LOGS)
 
 
 def logs_of(stored: StoredReport) -> list[Log]:
-    data = _read(stored, Part.LOGS)
+    data = REPORT_FILES.read(stored.id, _LOGS)
     return unpack_logs(data) if data else []
 
 
 def profiles_of(stored: StoredReport) -> list[AttachedProfile]:
-    data = _read(stored, Part.PROFILES)
+    data = REPORT_FILES.read(stored.id, _PROFILES)
     return unpack(data, list[AttachedProfile]) if data else []
 
 
 def whole(stored: StoredReport) -> Report:
     return replace(outline_of(stored), logs=logs_of(stored), profiles=profiles_of(stored))
-
-
-def _read(stored: StoredReport, part: Part) -> bytes:
-    query = sa.select(ReportPiece.data).filter_by(report_id=stored.id, part=part)
-    return b"".join(db.session.scalars(query.order_by(ReportPiece.number)))

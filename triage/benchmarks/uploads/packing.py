@@ -27,7 +27,6 @@ _WORD = 8
 # The thorough search takes a second for each two megabytes, which an upload would wait for.
 _THOROUGH_BELOW = 1_000_000
 _WINDOW = 1 << 20
-_PIECE_BYTES = 1 << 16
 
 
 class _Columns(Struct, array_like=True):
@@ -69,12 +68,6 @@ def unpack(packed: bytes, kind: type[T]) -> T:
     if not packed.startswith(_VERSION):
         raise WorkError("The report was stored by a newer version.")
     return msgpack.decode(lzma.decompress(packed[1:]), type=kind)
-
-
-def pieces_of(packed: bytes) -> Iterator[tuple[int, bytes]]:
-    """Split into small numbered chunks, since a backup holds hundreds of rows in memory."""
-    starts = range(0, len(packed), _PIECE_BYTES)
-    return enumerate(packed[start : start + _PIECE_BYTES] for start in starts)
 
 
 def pack_outline(report: Report) -> bytes:

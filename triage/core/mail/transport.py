@@ -10,8 +10,8 @@ from pathlib import Path
 
 from triage.core.mail.settings import MailSettings
 from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
+from triage.lib.http import deadline_reader
 from triage.lib.text import shortened
-from triage.wire import timely_reader
 
 TIMEOUT_SECONDS = 30
 MAX_REPLY_BYTES = 1_000_000
@@ -25,7 +25,7 @@ class _Smtp(smtplib.SMTP):
     def getreply(self) -> tuple[int, bytes]:
         # smtplib opens a reader when it has none: for the greeting, and again after STARTTLS.
         if self.file is None and self.sock is not None:
-            self.file = timely_reader(self.sock, MAX_REPLY_BYTES)
+            self.file = deadline_reader(self.sock, MAX_REPLY_BYTES)
         return super().getreply()
 
 

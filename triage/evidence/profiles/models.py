@@ -1,4 +1,4 @@
-"""Tables for a bug's profiles, their files, and the analyses that are based on them."""
+"""Models for a bug's profiles, and for which profile an analysis is based on."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from triage.core.db import Base, stored_enum
+from triage.core.db.stored_files import FileStore
 from triage.people.accounts.models import Member
 
 
@@ -20,7 +21,7 @@ class ProfileState(StrEnum):
     PENDING = "pending"
     READ = "read"
     FAILED = "failed"
-    # An attachment that is not a profile. It is never shown; the row prevents a second check.
+    # An attachment that is not a profile. It is never shown; its row prevents a second download.
     IGNORED = "ignored"
 
 
@@ -34,7 +35,7 @@ def _cascade_from(table: str, column: str) -> sa.ForeignKeyConstraint:
 
 
 class Profile(Base):
-    """A bug's profile. One from Bugzilla is deleted with its attachment or comment."""
+    """A profile of a bug. One from Bugzilla is deleted with its mirrored attachment or comment."""
 
     __tablename__ = "profile"
     __table_args__ = (
@@ -42,14 +43,14 @@ class Profile(Base):
         sa.Index(None, "state", "next_try_at"),
         _cascade_from("mirror_attachment", "attachment_id"),
         _cascade_from("mirror_comment", "comment_id"),
-        # The job may still be working on a deleted profile, so IDs must never be reused.
+        # The job may still be reading a deleted profile, so ids must never be reused.
         {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"))
     origin: Mapped[Origin] = mapped_column(stored_enum(Origin))
-    # Identifies duplicates: the hash of an upload or a link, or an attachment's ID.
+    # Identifies duplicates: the hash of an upload or of a link, or an attachment's id.
     key: Mapped[str]
     name: Mapped[str]
     attachment_id: Mapped[int | None]
@@ -57,7 +58,7 @@ class Profile(Base):
     uploader_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
     # The link as written in the comment.
     link: Mapped[str] = mapped_column(default="")
-    # Its Firefox Profiler URL, if it came from there.
+    # Its URL in the Firefox Profiler, if it came from there.
     viewer_url: Mapped[str] = mapped_column(default="")
     # False for an attachment not labelled as a profile, which is hidden until it parses as one.
     is_claimed: Mapped[bool] = mapped_column(default=True)
@@ -73,10 +74,10 @@ class Profile(Base):
     created_at: Mapped[datetime]
     read_at: Mapped[datetime | None]
 
-    # The original size in bytes. None if the file is not stored.
+    # The original size in bytes, or None if the file is not stored.
     size: Mapped[int | None]
     packed_summary: Mapped[bytes | None] = mapped_column(sa.LargeBinary, deferred=True)
-    # The `SUMMARY_VERSION` that made it.
+    # The `SUMMARY_VERSION` that made the summary.
     summary_version: Mapped[int] = mapped_column(default=0, server_default="0")
 
     uploader: Mapped[Member | None] = relationship()
@@ -86,19 +87,12 @@ class Profile(Base):
         return self.size is not None
 
 
-class Piece(Base):
-    """One chunk of a profile's file, compressed separately."""
-
-    __tablename__ = "profile_piece"
-
-    profile_id: Mapped[int] = mapped_column(
-        sa.ForeignKey("profile.id", ondelete="CASCADE"), primary_key=True
-    )
-    number: Mapped[int] = mapped_column(primary_key=True)
-    data: Mapped[bytes] = mapped_column(sa.LargeBinary)
+PROFILE_FILES = FileStore(Profile.__tablename__)
 
 
 class AnalysisBasis(Base):
+    """Links an analysis to the profile that it is based on."""
+
     __tablename__ = "analysis_basis"
 
     analysis_id: Mapped[int] = mapped_column(

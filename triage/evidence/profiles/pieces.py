@@ -1,4 +1,4 @@
-"""A file as compressed rows, so that nothing ever holds the whole of it in memory."""
+"""Stores a profile's file as separately compressed chunks, so it is never whole in memory."""
 
 import hashlib
 import tempfile
@@ -11,24 +11,22 @@ from typing import IO
 import sqlalchemy as sa
 
 from triage.core.db import db
+from triage.core.db.stored_files import CHUNK_BYTES
 from triage.core.settings import current_settings
-from triage.evidence.profiles.models import Piece, Profile
+from triage.evidence.profiles.models import PROFILE_FILES, Profile
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError, WorkError
-from triage.trackers.bugzilla.client import batched
 
-PIECE_BYTES = 1 << 16
-_PIECES_AT_ONCE = 32
 # Higher levels take several times as long, which an upload would wait for.
-_LEVEL = 3
+_COMPRESSION_LEVEL = 3
 
 
 @dataclass
-class Packed:
-    """A file that is ready to store: compressing it is too slow for a writer's turn."""
+class CompressedFile:
+    """A file that is ready to store. Compressing is too slow to do inside a transaction."""
 
     spool: IO[bytes]
-    lengths: list[int] = field(default_factory=list)
+    chunk_lengths: list[int] = field(default_factory=list)
     size: int = 0
     digest: str = ""
 
@@ -39,18 +37,18 @@ def too_large() -> InputError:
 
 
 @contextmanager
-def packing(stream: IO[bytes]) -> Iterator[Packed]:
+def packing(stream: IO[bytes]) -> Iterator[CompressedFile]:
     limit, digest = current_settings(ProfilesSettings).max_bytes, hashlib.sha256()
     with tempfile.TemporaryFile() as spool:
-        packed = Packed(spool)
-        while data := stream.read(PIECE_BYTES):
-            packed.size += len(data)
-            if packed.size > limit:
+        file = CompressedFile(spool)
+        while data := stream.read(CHUNK_BYTES):
+            file.size += len(data)
+            if file.size > limit:
                 raise too_large()
             digest.update(data)
-            packed.lengths.append(spool.write(zlib.compress(data, _LEVEL)))
-        packed.digest = digest.hexdigest()
-        yield packed
+            file.chunk_lengths.append(spool.write(zlib.compress(data, _COMPRESSION_LEVEL)))
+        file.digest = digest.hexdigest()
+        yield file
 
 
 def has_room(size: int) -> bool:
@@ -58,31 +56,21 @@ def has_room(size: int) -> bool:
     return stored + size <= current_settings(ProfilesSettings).stored_megabytes * 10**6
 
 
-def write(profile: Profile, packed: Packed) -> None:
-    """Call it in a transaction, for a profile that has its number and no file."""
-    packed.spool.seek(0)
-    for batch in batched(list(enumerate(packed.lengths)), _PIECES_AT_ONCE):
-        rows = [
-            {"profile_id": profile.id, "number": number, "data": packed.spool.read(length)}
-            for number, length in batch
-        ]
-        db.session.execute(sa.insert(Piece), rows)
-    profile.size = packed.size
+def write(profile: Profile, file: CompressedFile) -> None:
+    """Store the file, inside a transaction. The profile must have an id and no file yet."""
+    file.spool.seek(0)
+    PROFILE_FILES.write_chunks(profile.id, map(file.spool.read, file.chunk_lengths))
+    profile.size = file.size
 
 
 def read(profile_id: int, size: int) -> Iterator[bytes]:
-    query = sa.select(Piece.data).where(Piece.profile_id == profile_id).order_by(Piece.number)
-    number = 0
-    while size > 0:
-        batch = db.session.scalars(query.where(Piece.number >= number).limit(_PIECES_AT_ONCE)).all()
-        if not batch:
-            raise WorkError("The profile was erased while it was being read.")
-        number += len(batch)
-        for data in map(zlib.decompress, batch):
-            size -= len(data)
-            yield data
+    for data in map(zlib.decompress, PROFILE_FILES.read_chunks(profile_id)):
+        size -= len(data)
+        yield data
+    if size > 0:
+        raise WorkError("The profile was erased while it was being read.")
 
 
 def erase(profile: Profile) -> None:
-    db.session.execute(sa.delete(Piece).where(Piece.profile_id == profile.id))
+    PROFILE_FILES.delete(profile.id)
     profile.size = None

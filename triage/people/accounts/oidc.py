@@ -1,4 +1,4 @@
-"""Signing in through an OpenID Connect provider, which vouches for an address and no more.
+"""Single sign-on through an OpenID Connect provider, which only verifies a member's email.
 
 Authlib makes the state, the nonce and the PKCE verifier, and checks the ID token's signature,
 issuer, audience, time and nonce.
@@ -24,8 +24,8 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from werkzeug import Response
 
-from triage import wire
 from triage.core.settings import AppSettings, current_settings
+from triage.lib import http
 from triage.lib.errors import InputError, WorkError
 from triage.lib.text import shortened
 from triage.people.accounts.members import member_by_email
@@ -40,19 +40,19 @@ TIMEOUT_SECONDS = 10
 _ANY_TENANT = re.compile(r"/(common|organizations|consumers)/v2\.0/?$")
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
 _CLIENT_REFUSALS = ("invalid_client", "unauthorized_client")
-# Entra ID never sends the first. The second is its word that the address's domain is verified;
-# without it, `email` is whatever someone typed into their directory's record.
+# Entra ID never sends `email_verified`. Its `xms_edov` says that the email's domain is verified;
+# without that, `email` is whatever someone typed into their directory.
 _VERIFYING_CLAIMS = ("email_verified", "xms_edov")
 
 
 class ProviderError(WorkError):
-    """The provider is down, or it and our settings do not fit."""
+    """The provider is down, or does not match the `[oidc]` settings."""
 
 
 class _Session(OAuth2Session):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        wire.bound(self, timeout=TIMEOUT_SECONDS, max_bytes=MAX_REPLY_BYTES)
+        http.limit_responses(self, TIMEOUT_SECONDS, MAX_REPLY_BYTES)
 
 
 def callback_address() -> str:
@@ -67,30 +67,30 @@ def redirect_to_provider(wanted: str) -> Response:
 
 
 def wanted_page() -> str:
-    """What `redirect_to_provider` was given, in the request that the provider sent back."""
+    """In the callback request, return the page that was passed to `redirect_to_provider`."""
     return str((read_state(request.args.get("state")) or {}).get("wanted", ""))
 
 
 def returning_member() -> Member:
-    """The active member for whom the provider vouches, in the request that it sent back."""
+    """In the callback request, return the active member whom the provider authenticated."""
     with _provider() as provider:
         token = provider.authorize_access_token()
         if "id_token" not in token:
             raise ProviderError("The provider sent no ID token.")
         claims = token["userinfo"]
         if "email" not in claims or claims.keys().isdisjoint(_VERIFYING_CLAIMS):
-            # The standard lets a provider leave them out of the ID token.
+            # The standard lets a provider leave these claims out of the ID token.
             has_more = "userinfo_endpoint" in provider.server_metadata
             claims = provider.userinfo(token=token) if has_more else claims
     return _member_for(claims)
 
 
 def try_provider() -> None:
-    """Go as far as can be gone without a person, or raise `ProviderError`."""
+    """Test the provider's keys and our client credentials, or raise `ProviderError`."""
     with _provider() as provider:
         KeySet.import_key_set(provider.fetch_jwk_set())
         try:
-            # A provider checks the client before the code, so how it refuses tells them apart.
+            # A provider checks the client before the code, so its error shows which is wrong.
             provider.fetch_access_token(callback_address(), code="check", code_verifier="0" * 43)
         except OAuthError as error:
             if error.error in _CLIENT_REFUSALS:
@@ -102,24 +102,24 @@ def _member_for(claims: Mapping[str, Any]) -> Member:
     verified = next((claims[name] for name in _VERIFYING_CLAIMS if name in claims), None)
     if verified is None:
         raise InputError(
-            "The provider has no verified mail address for you: it sent no email_verified. Tell "
+            "The provider has no verified email for you: it sent no email_verified. Tell "
             "whoever runs Perf Triage. Entra ID must be set to send the claims email and xms_edov."
         )
-    # Some providers send the truth as text.
+    # Some providers send the boolean as a string.
     if not isinstance(email, str) or verified not in (True, "true", "1"):
-        raise InputError("The provider has no verified mail address for you. Verify yours there.")
-    # Lower case would turn some other letters into ASCII, and so into a member's address.
+        raise InputError("The provider has no verified email for you. Verify yours there.")
+    # Lowercasing turns some non-ASCII letters into ASCII, which could match another's email.
     member = member_by_email(email) if email.isascii() else None
     if member is None or not member.active:
         raise InputError(
-            f"No member has the address {shortened(email)}. Ask your coordinator to add it."
+            f"No member has the email {shortened(email)}. Ask your coordinator to add it."
         )
     return member
 
 
 @contextmanager
 def _provider() -> Iterator[FlaskOAuth2App]:
-    """Discovered anew each time: sign-ins are rare, and so an outage shows on a page of ours."""
+    """Run discovery each time: sign-ins are rare, and an outage then shows on our own page."""
     try:
         yield _discover()
     except MismatchingStateError:
@@ -131,7 +131,7 @@ def _provider() -> Iterator[FlaskOAuth2App]:
     except requests.RequestException as error:
         raise ProviderError(_describe(error)) from None
     except (JoseError, ValueError, LookupError, TypeError, AttributeError):
-        # Authlib takes the shape of the provider's JSON on trust.
+        # Authlib does not validate the structure of the provider's JSON.
         raise ProviderError("The provider's answer is not OpenID Connect.") from None
 
 
@@ -166,10 +166,10 @@ def _discover() -> FlaskOAuth2App:
 
 
 def _describe(error: Exception) -> str:
-    """In our own words: the provider's may quote a secret, and a visitor can forge them."""
+    """Describe an error without the provider's text, which may quote a secret or be forged."""
     match error:
         case MismatchingIssuerError():
-            return "The provider calls itself by another address than oidc.issuer."
+            return "The provider identifies itself by another URL than oidc.issuer."
         case AuthlibBaseError() if error.error in _CLIENT_REFUSALS:
             return "The provider does not accept oidc.client_id and oidc.client_secret."
         case AuthlibBaseError():
@@ -178,12 +178,7 @@ def _describe(error: Exception) -> str:
             return f"The provider's answer cannot be used{f' ({code})' if is_code else ''}."
         case requests.HTTPError() if error.response is not None:
             return f"The provider answered with the status {error.response.status_code}."
-        case wire.OversizeError():
-            limit = f"{MAX_REPLY_BYTES // 10**6} MB"
-            return f"The provider's answer is larger than the limit of {limit}."
         case requests.JSONDecodeError():
             return "The provider's answer is not OpenID Connect."
-        case requests.exceptions.SSLError():
-            return "The provider has a certificate that cannot be verified."
         case _:
-            return "The provider cannot be reached."
+            return f"The provider {http.describe_failure(error)}."

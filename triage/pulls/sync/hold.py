@@ -8,10 +8,11 @@ from flask import current_app
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.settings import current_settings
+from triage.core.settings import AppSettings, current_settings
 from triage.pulls.models import ForgeHold
 from triage.trackers.forges.connecting import connect
 from triage.trackers.forges.interface import CredentialsError, Forge, ThrottledError
+from triage.trackers.forges.settings import ForgeSettings
 
 _CLIENT = "triage.forge"
 _BAD_TOKEN_PAUSE = timedelta(minutes=5)
@@ -20,9 +21,12 @@ _BAD_TOKEN_PAUSE = timedelta(minutes=5)
 @contextmanager
 def configured_forge() -> Iterator[Forge]:
     """Yield the process's one client, which caches tokens. Close its sockets afterwards."""
-    settings, cache = current_settings(), current_app.extensions
+    cache = current_app.extensions
     if _CLIENT not in cache:
-        cache[_CLIENT] = connect(settings.forge, user_agent=settings.app.user_agent, now=clock.now)
+        user_agent = current_settings(AppSettings).user_agent
+        cache[_CLIENT] = connect(
+            current_settings(ForgeSettings), user_agent=user_agent, now=clock.now
+        )
     with closing(cache[_CLIENT]) as forge:
         yield forge
 

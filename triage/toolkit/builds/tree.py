@@ -4,42 +4,28 @@ Symbolic links are made last, so nothing is ever written through one.
 """
 
 import errno
-import io
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 from triage.lib.errors import InputError
 from triage.lib.text import shortened
+from triage.lib.unpacking import SizeLimit, Stream
 from triage.toolkit.builds import limits
-
-CHUNK_BYTES = 1 << 20
 
 _BAD_NAME = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 
-Stream = IO[bytes] | io.BufferedIOBase
 
-
-class Allowance:
-    """Copies streams, and enforces the limit on their total size."""
-
-    def __init__(self) -> None:
-        self._left = limits.MAX_UNPACKED_BYTES
-
-    def copy(self, source: Stream, target: IO[bytes]) -> None:
-        while chunk := source.read(CHUNK_BYTES):
-            self._left -= len(chunk)
-            if self._left < 0:
-                megabytes = limits.MAX_UNPACKED_BYTES // 10**6
-                raise InputError(f"The archive is larger than {megabytes:,} MB when unpacked.")
-            target.write(chunk)
+def new_size_limit() -> SizeLimit:
+    megabytes = limits.MAX_UNPACKED_BYTES // 10**6
+    message = f"The archive is larger than {megabytes:,} MB when unpacked."
+    return SizeLimit(limits.MAX_UNPACKED_BYTES, message)
 
 
 class Tree:
     def __init__(self, root: Path) -> None:
-        self._root, self._allowance = root, Allowance()
+        self._root, self._limit = root, new_size_limit()
         self._links: dict[Path, str] = {}
         self._folders = {root}
         self._entries = 0
@@ -53,7 +39,7 @@ class Tree:
             path.unlink(missing_ok=True)  # If two entries share a name, the later wins.
             path.touch(0o777 if is_executable else 0o666, exist_ok=False)
             with path.open("wb") as file:
-                self._allowance.copy(content, file)
+                file.writelines(self._limit.read(content))
 
     def add_hard_link(self, name: str, target: str) -> None:
         with self._entry(name) as path:

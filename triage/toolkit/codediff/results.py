@@ -1,10 +1,7 @@
 """Writes a comparison's output files, and parses and validates an untrusted `codediff.json`."""
 
-import gzip
-import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Sized
 from pathlib import Path
 
@@ -13,6 +10,7 @@ from msgspec.structs import replace
 
 from triage.lib.errors import InputError, WorkError
 from triage.lib.text import counted, printable, shortened, without_direction_controls
+from triage.lib.unpacking import gunzip_if_needed
 from triage.toolkit.codediff import limits
 from triage.toolkit.codediff.examples import shorten_example
 from triage.toolkit.codediff.metrics import METRICS
@@ -96,7 +94,7 @@ def _trim_miss(miss: Miss) -> Miss:
 
 
 def read_result(content: bytes) -> CodeDiff:
-    content = _decompress(content)
+    content = gunzip_if_needed(content, limits.MAX_RESULT_BYTES, "result")
     if _values(content) > limits.MAX_RESULT_VALUES:
         raise InputError(f"The result has more than {limits.MAX_RESULT_VALUES:,} values.")
     try:
@@ -107,19 +105,6 @@ def read_result(content: bytes) -> CodeDiff:
     _check_texts(diff)
     _check_figures(diff)
     return diff
-
-
-def _decompress(content: bytes) -> bytes:
-    if content.startswith(b"\x1f\x8b") and len(content) <= limits.MAX_RESULT_BYTES:
-        try:
-            with gzip.open(io.BytesIO(content)) as packed:
-                content = packed.read(limits.MAX_RESULT_BYTES + 1)
-        except (EOFError, OSError, zlib.error):
-            raise InputError("The gzip file is damaged or cut short.") from None
-    if len(content) > limits.MAX_RESULT_BYTES:
-        megabytes = limits.MAX_RESULT_BYTES // 10**6
-        raise InputError(f"The result is larger than the limit of {megabytes} MB.")
-    return content
 
 
 def _values(content: bytes) -> int:

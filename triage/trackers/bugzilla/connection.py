@@ -1,5 +1,10 @@
-"""The wire to Bugzilla: python-bugzilla over REST, with the key kept out of errors and logs."""
+"""The connection to Bugzilla's REST API, which keeps the API key out of errors and logs.
 
+python-bugzilla connects, updates bugs and creates them. Reads use its `requests` session directly,
+because its own read methods send one request per bug and rename fields.
+"""
+
+import json
 import logging
 import re
 from collections.abc import Callable
@@ -10,9 +15,9 @@ from urllib.parse import quote_plus
 import bugzilla
 import requests
 
-from triage import wire
 from triage.core.outbox.backoff import end_of_pause
 from triage.core.settings import PRODUCT_TOKEN
+from triage.lib import http
 from triage.lib.text import shortened
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.errors import (
@@ -27,7 +32,7 @@ from triage.trackers.bugzilla.errors import (
 )
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
-# Parsed, a reply takes several times its size in memory. A batch that exceeds this is halved.
+# A parsed reply takes several times its size in memory. A batch that exceeds this is halved.
 MAX_REPLY_BYTES = 20_000_000
 # Servers refuse a request line of 8 KiB, which also holds the method and the protocol.
 MAX_URL_BYTES = 8000
@@ -37,18 +42,17 @@ T = TypeVar("T")
 
 _KEY_CODES = {300, 301, 306, 410}  # Wrong login, disabled account, wrong key, login needed.
 _HIDDEN_BUG_CODES = {101, 102}
-_SERVER_FAULT_CODES = {100500, -32000}
-# The request that earns Mozilla's ban is told so in these words, under the catch-all code.
-_BAN_BEGINS = "You have exceeded the rate limit"
-# What the library raises when a reply is not the JSON that it expects.
+_SERVER_ERROR_CODES = {100500, -32000}
+# Mozilla's site reports a ban with this message and the catch-all error code.
+_BAN_MESSAGE = "You have exceeded the rate limit"
+# Raised when a reply is not the expected JSON.
 _MALFORMED_REPLY = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 _MOZILLA_VERSION = re.compile(r"\d{8}\.\d+")
 _RED_HAT_VERSION = re.compile(r"[\d.]+[.-]rh\d")  # Such as 5.0.4.rh102.
-_KEY_IN_URL = re.compile(r"(Bugzilla_api_key=)[^&\s'\"]+")
 
 
 class Gate(Protocol):
-    """An installation's say over its requests."""
+    """Lets the application delay or block requests, and learn of their failures."""
 
     user_agent: str
 
@@ -56,7 +60,7 @@ class Gate(Protocol):
         """Called before each request. May wait, or raise `TrackerError`."""
 
     def note(self, error: TrackerError) -> TrackerError:
-        """Is told of each failure, and returns the error to raise."""
+        """Called after each failure. Returns the error to raise."""
 
 
 class Connection:
@@ -68,9 +72,9 @@ class Connection:
         self._settings, self._gate = settings, gate
         self._key = settings.api_key.get_secret_value()
         self._session = _Session(settings.timeout_seconds, max_bytes or MAX_REPLY_BYTES)
-        self._library: _Library | None = None
-        for name in ("urllib3.connectionpool", "urllib3.connection"):
-            logging.getLogger(name).addFilter(_hide_key)
+        self._session.auth = None  # Allows ~/.netrc, for a site behind HTTP authentication.
+        self._library: bugzilla.Bugzilla | None = None
+        self._version = ""
         # Below this level, python-bugzilla logs whole comments and replies.
         logging.getLogger("bugzilla").setLevel(logging.INFO)
 
@@ -79,60 +83,70 @@ class Connection:
 
     @property
     def version(self) -> str:
-        return self._connected().site_version
+        self._connected()
+        return self._version
 
     @property
     def is_mozilla(self) -> bool:
-        return self._connected().is_mozilla
+        return bool(_MOZILLA_VERSION.match(self.version))
 
     @property
     def is_red_hat(self) -> bool:
-        return self._connected().is_red_hat
+        return bool(_RED_HAT_VERSION.match(self.version))
 
-    def get(self, path: str, **query: object) -> Reply:
+    def get(self, path: str, **query: Any) -> Reply:
         library = self._connected()
-        return self._call(lambda: library.read(path, query))
+        session, url = library.get_requests_session(), library.url + path
+        return self._call(lambda: _parse_response(session.get(url, params=query)))
 
     def update(self, bug_id: int, fields: dict[str, Any]) -> Reply:
         library = self._connected()
-        request = redhat.as_request(fields) if library.is_red_hat else fields
-        return self._call(lambda: library.write(bug_id, request))
+        request = redhat.as_request(fields) if self.is_red_hat else fields
+        return self._call(lambda: dict(library.update_bugs([bug_id], request)))
 
     def create(self, fields: dict[str, Any]) -> Reply:
         library = self._connected()
-        request = redhat.as_request(fields) if library.is_red_hat else fields
-        return self._call(lambda: library.create(request))
+        request = redhat.as_request(fields) if self.is_red_hat else fields
+        return self._call(lambda: {"id": library.createbug(**request).id})
 
-    def _connected(self) -> "_Library":
+    def _connected(self) -> bugzilla.Bugzilla:
         self._library = self._library or self._call(self._connect)
         return self._library
 
     def _call(self, request: Callable[[], T]) -> T:
         if self._gate:
-            self._gate.admit(is_mozilla=self._library is not None and self._library.is_mozilla)
+            self._gate.admit(is_mozilla=self._library is not None and self.is_mozilla)
         try:
             return request()
         except (bugzilla.BugzillaError, OSError, *_MALFORMED_REPLY) as error:
             failure = self._translate(error)
-        # Raised out here, or the original, whose URL holds the key, would be chained to it.
+        # Raised outside the handler, so that the original, whose URL holds the key, is not chained.
         raise self._gate.note(failure) if self._gate else failure
 
-    def _connect(self) -> "_Library":
-        user_agent = self._gate.user_agent if self._gate else PRODUCT_TOKEN
-        library = _Library(self._settings.url, self._session, user_agent)
+    def _connect(self) -> bugzilla.Bugzilla:
+        class Library(bugzilla.Bugzilla):
+            user_agent = self._gate.user_agent if self._gate else PRODUCT_TOKEN
+
+        # The library requests the version but exposes only two numbers, so capture its response.
+        responses: list[requests.Response] = []
+        self._session.hooks["response"] = [lambda response, **_: responses.append(response)]
+        # Without these options it prefers XML-RPC, and adopts any key in ~/.bugzillarc.
+        library = Library(  # type: ignore[no-untyped-call]
+            f"{self._settings.url}/rest",
+            force_rest=True,
+            use_creds=False,
+            requests_session=self._session,
+        )
+        self._session.hooks["response"] = []
+        self._version = str(responses[0].json()["version"])
         # Stock Bugzilla ignores both headers. The others take one, which keeps keys out of logs.
-        if self._key and library.is_mozilla:
+        if self._key and _MOZILLA_VERSION.match(self._version):
             self._session.headers["X-Bugzilla-API-Key"] = self._key
-        elif self._key and library.is_red_hat:
-            # As a plain header, requests would replace it with a password from ~/.netrc.
-            self._session.auth = self._add_bearer_token
+        elif self._key and _RED_HAT_VERSION.match(self._version):
+            self._session.auth = http.BearerAuth(self._key)
         elif self._key:
             self._session.params = {"Bugzilla_api_key": self._key}
         return library
-
-    def _add_bearer_token(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = f"Bearer {self._key}"
-        return request
 
     def _translate(self, error: Exception) -> TrackerError:
         if isinstance(error, bugzilla.BugzillaError):
@@ -142,9 +156,10 @@ class Connection:
             return _from_status(error.response)
         if isinstance(error, _UrlTooLongError):
             return RequestTooLargeError(
-                f"The request was not sent: its address is over {MAX_URL_BYTES:,} characters."
+                f"The request was not sent: its URL is over {MAX_URL_BYTES:,} characters."
             )
-        kind = ReplyTooLargeError if isinstance(error, wire.OversizeError) else UnavailableError
+        is_too_large = isinstance(error, http.ResponseTooLargeError)
+        kind = ReplyTooLargeError if is_too_large else UnavailableError
         return kind(f"Bugzilla at {self._settings.url} {_describe_failure(error)}.")
 
     def _without_key(self, text: str) -> str:
@@ -153,81 +168,50 @@ class Connection:
         return shortened(text, 500)
 
 
-class _Library(bugzilla.Bugzilla):
-    """python-bugzilla, with the types that we rely on."""
-
-    user_agent = ""  # In place of the library's property, which cannot be set.
-    site_version = ""
-    _backend: Any
-
-    def __init__(self, url: str, session: requests.Session, user_agent: str) -> None:
-        self.user_agent = user_agent
-        # Otherwise it prefers XML-RPC, and adopts any key in ~/.bugzillarc.
-        super().__init__(  # type: ignore[no-untyped-call]
-            f"{url}/rest", force_rest=True, use_creds=False, requests_session=session
-        )
-
-    @property
-    def is_mozilla(self) -> bool:
-        return bool(_MOZILLA_VERSION.match(self.site_version))
-
-    @property
-    def is_red_hat(self) -> bool:
-        return bool(_RED_HAT_VERSION.match(self.site_version))
-
-    def read(self, path: str, query: dict[str, object]) -> Reply:
-        # Its public readers send a request per bug, or an unfiltered search for an empty list.
-        return dict(self._backend._get(path, query))
-
-    def write(self, bug_id: int, fields: dict[str, Any]) -> Reply:
-        return dict(self.update_bugs([bug_id], fields))  # type: ignore[no-untyped-call]
-
-    def create(self, fields: dict[str, Any]) -> Reply:
-        # Its public `createbug` renames fields, and wraps the reply in an object that fetches.
-        return dict(self._backend.bug_create(fields))
-
-    def _set_bz_version(self, version: str) -> None:
-        self.site_version = str(version)
-
-
 class _UrlTooLongError(requests.RequestException):
     pass
 
 
-class _TurnedAwayError(requests.RequestException):
+class _BlockedError(requests.RequestException):
     pass
 
 
-class _Session(requests.Session):
-    """Bounds the request and its reply, and follows no redirect, which would pass the key on."""
-
-    def __init__(self, timeout: float, max_bytes: int) -> None:
-        super().__init__()
-        wire.bound(self, timeout=timeout, max_bytes=max_bytes)
+class _Session(http.Session):
+    """Raises the failures that python-bugzilla does not detect."""
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         if len(request.path_url) > MAX_URL_BYTES:
             raise _UrlTooLongError
-        options["allow_redirects"] = False
         response = super().send(request, **options)
-        if 300 <= response.status_code < 400:
-            raise requests.TooManyRedirects
+        if 300 <= response.status_code < 400:  # Following it would pass the key on.
+            raise http.RedirectError("redirects elsewhere; set bugzilla.url to its final URL")
         # Every refusal by the API itself has a code.
         if response.status_code in (400, 403) and b'"code"' not in response.content:
-            raise _TurnedAwayError
+            raise _BlockedError
         response.encoding = "utf-8"
         return response
 
 
+def _parse_response(response: requests.Response) -> Reply:
+    """Return the JSON, or raise the same errors as python-bugzilla does."""
+    if response.status_code not in (400, 401, 404) or b'"code"' not in response.content:
+        response.raise_for_status()
+    reply = dict(json.loads(response.text))
+    if reply.get("error"):
+        raise bugzilla.BugzillaError(reply["message"], reply["code"])
+    response.raise_for_status()
+    return reply
+
+
 def _from_code(code: int | None, message: str) -> TrackerError:
-    if message.strip().startswith(_BAN_BEGINS):
+    if message.strip().startswith(_BAN_MESSAGE):
         return ThrottledError("Bugzilla says that we have exceeded its rate limit.")
     if code in _KEY_CODES:
         return KeyRejectedError(f"Bugzilla does not accept bugzilla.api_key: {message}")
     if code in _HIDDEN_BUG_CODES:
         return NotVisibleError(message, code)
-    if code in _SERVER_FAULT_CODES:
-        return UnavailableError(f"Bugzilla met a fault of its own: {message}")
+    if code in _SERVER_ERROR_CODES:
+        return UnavailableError(f"Bugzilla had an internal error: {message}")
     return RejectedError(f"Bugzilla refused: {message}", code)
 
 
@@ -241,22 +225,8 @@ def _from_status(response: requests.Response) -> TrackerError:
 
 
 def _describe_failure(error: Exception) -> str:
-    """By its type alone, since the text of such an error quotes the URL."""
-    descriptions: list[tuple[type[Exception], str]] = [
-        (requests.Timeout, "did not answer in time"),
-        (requests.exceptions.SSLError, "has a certificate that cannot be verified"),
-        (requests.TooManyRedirects, "redirects elsewhere; set bugzilla.url to its final address"),
-        (
-            _TurnedAwayError,
-            "turns us away; our user agent or address may be blocked",
-        ),
-        (wire.OversizeError, f"sent a reply of over {MAX_REPLY_BYTES // 1_000_000} MB"),
-        (OSError, "cannot be reached, or dropped the connection"),
-    ]
-    unexpected = "answered with something other than its REST API"
-    return next((text for kind, text in descriptions if isinstance(error, kind)), unexpected)
-
-
-def _hide_key(record: logging.LogRecord) -> bool:
-    record.msg, record.args = _KEY_IN_URL.sub(r"\1[key]", record.getMessage()), None
-    return True
+    if isinstance(error, _BlockedError):
+        return "turns us away; our user agent or IP address may be blocked"
+    if isinstance(error, OSError):
+        return http.describe_failure(error)
+    return "answered with something other than its REST API"

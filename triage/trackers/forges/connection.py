@@ -1,4 +1,4 @@
-"""Requests to one forge's API. Nothing here sleeps, retries or follows a redirect."""
+"""Sends requests to a forge's API. Nothing here sleeps, retries or follows a redirect."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -14,8 +14,8 @@ from urllib.parse import parse_qsl
 import requests
 from pydantic import TypeAdapter
 
-from triage import wire
 from triage.core.outbox.backoff import end_of_pause
+from triage.lib import http
 from triage.lib.text import shortened
 from triage.trackers.forges.interface import (
     CredentialsError,
@@ -59,15 +59,16 @@ class Reply:
 
 
 class Connection:
+    """An HTTP session with one forge. Once rate-limited, it refuses requests until the reset."""
+
     def __init__(
         self, root: str, *, headers: Mapping[str, str], timeout: float, now: Callable[[], datetime]
     ) -> None:
-        self._root, self._now = root, now
-        self._session = requests.Session()
+        self.root, self._now = root, now
+        self._session = http.Session(timeout, MAX_REPLY_BYTES)
         self._session.headers.update(headers)
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=()))
-        wire.bound(self._session, timeout=timeout, max_bytes=MAX_REPLY_BYTES)
-        self._held_until: datetime | None = None
+        self._blocked_until: datetime | None = None
         self._next_wait = FIRST_WAIT
 
     def close(self) -> None:
@@ -76,65 +77,47 @@ class Connection:
     def send(
         self, method: str, path: str, token: str, *, query: Query | None = None, body: Any = None
     ) -> Reply:
-        if self._held_until and self._now() < self._held_until:
-            raise _throttled(self._held_until)
-        response = self._exchange(method, path, token, query, body)
+        if self._blocked_until and self._now() < self._blocked_until:
+            raise _throttled_error(self._blocked_until)
+        response = self._request(method, path, token, query, body)
         if response.status_code >= HTTPStatus.MULTIPLE_CHOICES:
-            raise self._error(response, f"{method} {shortened(path, 200)}", token)
+            raise self._to_error(response, f"{method} {shortened(path, 200)}", token)
         self._next_wait = FIRST_WAIT
         return Reply(response.content, _next_query(response))
 
     def get_anonymously(self, path: str) -> Reply | None:
-        """None for any refusal, which says nothing about our account or its rate limit."""
-        response = self._exchange("GET", path, "", None, None)
+        """Return None on any refusal. It does not count against the account's rate limit."""
+        response = self._request("GET", path, "", None, None)
         return Reply(response.content, None) if response.status_code == HTTPStatus.OK else None
 
-    @property
-    def root(self) -> str:
-        return self._root
-
-    def _exchange(
+    def _request(
         self, method: str, path: str, token: str, query: Query | None, body: Any
     ) -> requests.Response:
-        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
-            if token:
-                request.headers["Authorization"] = f"Bearer {token}"
-            return request
-
+        url, auth = self.root + path, http.BearerAuth(token)
         try:
-            return self._session.request(
-                method,
-                self._root + path,
-                params=query,
-                json=body,
-                auth=sign,  # A plain header would give way to ~/.netrc.
-                allow_redirects=False,
-            )
-        except requests.Timeout:
-            problem = "did not answer in time"
-        except wire.OversizeError:
-            problem = f"sent a reply of more than {MAX_REPLY_BYTES // 10**6} MB"
-        except requests.exceptions.SSLError:
-            problem = "could not be reached over TLS with a trusted certificate"
-        except (OSError, ValueError):
-            problem = "could not be reached, or hung up"
-        raise UnavailableError(f"The forge at {self._root} {problem}.")
+            return self._session.request(method, url, params=query, json=body, auth=auth)
+        except (OSError, ValueError) as error:
+            failure = http.describe_failure(error)
+        # Raised outside the handler, so that the original, which may quote the token, is dropped.
+        raise UnavailableError(f"The forge at {self.root} {failure}.")
 
-    def _error(self, response: requests.Response, request: str, token: str) -> ForgeError:
-        status, reason = response.status_code, _reason(response, token)
+    def _to_error(self, response: requests.Response, request: str, token: str) -> ForgeError:
+        status, reason = response.status_code, _error_reason(response, token)
         if _is_rate_limit(response, reason):
-            self._held_until = self._end_of_wait(response.headers)
-            return _throttled(self._held_until)
-        told = f"The forge answered {request} with {status}{f': {reason}' if reason else ''}."
+            self._blocked_until = self._end_of_wait(response.headers)
+            return _throttled_error(self._blocked_until)
+        message = f"The forge answered {request} with {status}{f': {reason}' if reason else ''}."
         if status < HTTPStatus.BAD_REQUEST:
-            return RejectedError(f"{told} Check forge.url, and whether the repository has moved.")
+            return RejectedError(
+                f"{message} Check forge.url, and whether the repository has moved."
+            )
         if status == HTTPStatus.UNAUTHORIZED:
-            return CredentialsError(f"{told} Check forge.token, or the app's id and key.")
+            return CredentialsError(f"{message} Check forge.token, or the app's id and key.")
         if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
-            return NotFoundError(told)
+            return NotFoundError(message)
         if status == HTTPStatus.REQUEST_TIMEOUT or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-            return UnavailableError(told)
-        return RejectedError(told)
+            return UnavailableError(message)
+        return RejectedError(message)
 
     def _end_of_wait(self, headers: Mapping[str, str]) -> datetime:
         now = self._now()
@@ -148,7 +131,7 @@ class Connection:
 
 
 def every_page(get: Callable[[Query], Reply], query: Query, shape: type[T]) -> Iterator[T]:
-    """The items of a list, whose pages are fetched as they are needed."""
+    """Yield the items of a paginated list, fetching each page when it is needed."""
     for _ in range(MAX_PAGES):
         reply = get(query)
         yield from reply.read(list[shape] | None) or []  # type: ignore[arg-type, valid-type]
@@ -159,12 +142,12 @@ def every_page(get: Callable[[Query], Reply], query: Query, shape: type[T]) -> I
 
 
 def _next_query(response: requests.Response) -> Query | None:
-    """Only the link's query is used, so the token goes to no host but that of the settings."""
+    """Return only the query of the next page's link, so the token never goes to another host."""
     link = response.links.get("next")
     return None if link is None else dict(parse_qsl(link["url"].partition("?")[2]))
 
 
-def _reason(response: requests.Response, token: str) -> str:
+def _error_reason(response: requests.Response, token: str) -> str:
     try:
         reasons = Reply(response.content, None).read(Refusal).reasons()
     except UnavailableError:
@@ -182,7 +165,7 @@ def _is_rate_limit(response: requests.Response, reason: str) -> bool:
     )
 
 
-def _throttled(until: datetime) -> ThrottledError:
+def _throttled_error(until: datetime) -> ThrottledError:
     return ThrottledError(
-        f"The forge's rate limit holds our requests until {until.astimezone(UTC):%H:%M} UTC.", until
+        f"The forge's rate limit blocks requests until {until.astimezone(UTC):%H:%M} UTC.", until
     )

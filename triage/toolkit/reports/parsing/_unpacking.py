@@ -1,16 +1,11 @@
-"""From the bytes of a file to the text that the tool printed."""
+"""Recovers the text that a tool printed: decodes it, and strips terminal codes and log prefixes."""
 
-import gzip
-import io
 import re
-import zlib
 
 from triage.lib.decoding import Warn, decode
-from triage.lib.errors import InputError
 from triage.toolkit.reports import limits
 from triage.toolkit.reports.checks import check_count
 
-_GZIP = b"\x1f\x8b"
 _INVISIBLE = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78])"
     r"|[\ufeff\x0e\x0f\x1a]"
@@ -31,34 +26,13 @@ _STAMPS = re.compile(
 )
 
 
-def unpacked(content: bytes) -> bytes:
-    check_size(content, "The file is")
-    if not content.startswith(_GZIP):
-        return content
-    try:
-        with gzip.open(io.BytesIO(content)) as packed:
-            inner = packed.read(limits.MAX_FILE_BYTES + 1)
-    except EOFError:
-        raise InputError("The gzip file is cut short.") from None
-    except (OSError, zlib.error):
-        raise InputError("The gzip file is damaged.") from None
-    check_size(inner, "Unpacked, the file is")
-    return inner
-
-
-def check_size(content: bytes, subject: str) -> None:
-    if len(content) > limits.MAX_FILE_BYTES:
-        megabytes = limits.MAX_FILE_BYTES // 10**6
-        raise InputError(f"{subject} larger than the limit of {megabytes} MB.")
-
-
 def as_text(content: bytes, encoding: str | None, warn: Warn) -> str:
     text = decode(content, encoding, warn).replace("\r\n", "\n").replace("\r", "\n")
     check_count(text.count("\n"), "lines", limits.MAX_LINES)
-    # A log that was copied from a web page has spaces that do not break.
+    # A log that was copied from a web page has non-breaking spaces.
     return _INVISIBLE.sub("", text).replace("\xa0", " ")
 
 
 def without_stamps(text: str) -> str:
-    """Takes off what CI services and loggers put before each line."""
+    """Strip the timestamps and prefixes that CI services and loggers put before each line."""
     return _STAMPS.sub("", text)

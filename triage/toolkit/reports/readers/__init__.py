@@ -11,12 +11,13 @@ import msgspec
 from triage.lib.decoding import Warn
 from triage.lib.errors import InputError
 from triage.lib.text import listed, shortened
+from triage.lib.unpacking import gunzip_if_needed
 from triage.toolkit.reports import limits
 from triage.toolkit.reports.checks import check_count, checked
 from triage.toolkit.reports.model import Report
 from triage.toolkit.reports.parsing._documents import documents
 from triage.toolkit.reports.parsing._merging import merged
-from triage.toolkit.reports.parsing._unpacking import as_text, unpacked, without_stamps
+from triage.toolkit.reports.parsing._unpacking import as_text, without_stamps
 from triage.toolkit.reports.readers import table
 from triage.toolkit.reports.readers.histories import Points, series_in
 from triage.toolkit.reports.readers.ours import write_report
@@ -45,7 +46,7 @@ def readers() -> list[ReportReader]:
 
 def read_report(content: bytes, encoding: str | None = None) -> Report:
     """Detect the format and parse the report. Raise `InputError` for a bad file."""
-    content, notes = unpacked(content), list[str]()
+    content, notes = gunzip_if_needed(content, limits.MAX_FILE_BYTES, "file"), list[str]()
     if content.startswith(_OFFICE):
         reports = table.reports_in(table.in_workbook(content))
     else:
@@ -59,7 +60,7 @@ def read_report(content: bytes, encoding: str | None = None) -> Report:
 
 def read_history(content: bytes, encoding: str | None, warn: Warn) -> dict[str, Points] | None:
     """Return the series of a table with a commit column, or None if the file is not a table."""
-    content = unpacked(content)
+    content = gunzip_if_needed(content, limits.MAX_FILE_BYTES, "file")
     if content.startswith(_OFFICE):
         found = table.in_workbook(content)
     else:

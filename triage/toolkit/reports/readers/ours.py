@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from triage.lib.errors import InputError
 from triage.lib.text import listed, shortened
+from triage.lib.unpacking import check_size
+from triage.toolkit.reports import limits
 from triage.toolkit.reports.checks import checked
 from triage.toolkit.reports.model import Better, Failure, Report, Result
 from triage.toolkit.reports.parsing._building import VALUE, measured
 from triage.toolkit.reports.parsing._finite import Figure, finite_only
-from triage.toolkit.reports.parsing._unpacking import check_size
 from triage.toolkit.reports.readers.source import Source
 
 FORMAT = "perf-triage"
@@ -65,7 +66,7 @@ def read(source: Source) -> Report:
 def write_report(report: Report) -> bytes:
     """Return compact JSON. Raise `InputError` for a report that `read_report` would reject."""
     content = msgspec.json.encode(checked(report)) + b"\n"
-    check_size(content, "The report is")
+    check_size(content, limits.MAX_FILE_BYTES, "The report")
     return content
 
 

@@ -66,6 +66,23 @@ def test_the_deadline_holds_over_tls(tmp_path, monkeypatch):
         ask_bugzilla(port, timeout=0.3, scheme="https")
 
 
+def test_the_chat_server_is_verified_by_the_authorities_of_the_system(team, tmp_path, monkeypatch):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    def post(tls):
+        with endless(IN_THE_BODY, tls=tls) as port:
+            webhook.post("Hello", ChatSettings(webhook_url=f"https://127.0.0.1:{port}/hook"))
+
+    with pytest.raises(ChannelDownError, match="certificate that cannot be verified"):
+        post(tls)
+    with pytest.raises(ChannelDownError, match="does not speak TLS"):
+        post(None)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    post(tls)
+
+
 def test_the_chat_server_has_a_deadline(team):
     with endless(IN_THE_HEADERS) as port:
         settings = ChatSettings(webhook_url=f"http://127.0.0.1:{port}/", timeout_seconds=TIMEOUT)
@@ -90,7 +107,7 @@ def test_the_sign_in_provider_has_a_deadline(team, monkeypatch):
     monkeypatch.setattr(oidc, "TIMEOUT_SECONDS", TIMEOUT)
     with endless(IN_THE_BODY) as port:
         team.configure(oidc={"issuer": f"http://127.0.0.1:{port}", "client_id": "triage"})
-        with pytest.raises(oidc.ProviderError, match="cannot be reached"):
+        with pytest.raises(oidc.ProviderError, match="not answer in time"):
             oidc.try_provider()
 
 
