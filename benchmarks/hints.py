@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from triage.evidence.hints.text.bug_file import read_examples
-from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD, Example, Guess, Query
+from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD, BugQuery, Guess, TrainingBug
 from triage.evidence.hints.text.model import TextModel
 from triage.lib.errors import InputError
 from triage.lib.output import print_table
@@ -39,7 +39,7 @@ MOST_SECONDS = 180
 MOST_MEGABYTES = 1000
 FEWEST_BUGS = 100
 
-Ranker = Callable[[Sequence[Example], Sequence[Query]], list[list[Guess]]]
+Ranker = Callable[[Sequence[TrainingBug], Sequence[BugQuery]], list[list[Guess]]]
 
 
 @dataclass
@@ -65,11 +65,11 @@ class Score:
         return len(answers) / len(self.truths), fmean(right), fmean(chances)
 
 
-def by_model(examples: Sequence[Example], queries: Sequence[Query]) -> list[list[Guess]]:
+def by_model(examples: Sequence[TrainingBug], queries: Sequence[BugQuery]) -> list[list[Guess]]:
     return TextModel.train(examples).rank(queries)
 
 
-def by_baseline(examples: Sequence[Example], queries: Sequence[Query]) -> list[list[Guess]]:
+def by_baseline(examples: Sequence[TrainingBug], queries: Sequence[BugQuery]) -> list[list[Guess]]:
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), min_df=2, sublinear_tf=True)
     svm = make_pipeline(make_union(words, pieces), LinearSVC(C=0.5, random_state=0))
@@ -80,12 +80,12 @@ def by_baseline(examples: Sequence[Example], queries: Sequence[Query]) -> list[l
     return [[Guess(None, name, 0) for name in svm.classes_[np.argsort(-row)[:3]]] for row in scores]
 
 
-def score(bugs: Sequence[Example], cuts: Sequence[int], ranker: Ranker) -> Score:
+def score(bugs: Sequence[TrainingBug], cuts: Sequence[int], ranker: Ranker) -> Score:
     pooled, began = Score(), perf_counter()
     for start, end in pairwise(len(bugs) * cut // 100 for cut in cuts):
         asked = bugs[start:end]
         pooled.truths += [bug.component for bug in asked]
-        pooled.guesses += ranker(bugs[:start], [Query(bug.summary, bug.filed) for bug in asked])
+        pooled.guesses += ranker(bugs[:start], [BugQuery(bug.summary, bug.filed) for bug in asked])
     pooled.seconds = perf_counter() - began
     return pooled
 
@@ -118,7 +118,7 @@ def report_quality(model: Score, baseline: Score) -> None:
     print_table(["Threshold", "Answered", "Right", "Mean stated chance"], rows)
 
 
-def made_up_bugs(count: int, components: int) -> list[Example]:
+def made_up_bugs(count: int, components: int) -> list[TrainingBug]:
     """Twelve words each: nine of a common stock, by Zipf's law, and three of the component's."""
     chance = random.Random(0)
     stock = [
@@ -132,14 +132,16 @@ def made_up_bugs(count: int, components: int) -> list[Example]:
         label = chance.randrange(components)
         words = chance.choices(stock, cum_weights=zipf, k=9) + chance.sample(own[label], 3)
         filed = datetime(2015, 1, 1, tzinfo=UTC) + timedelta(days=3650 * number / count)
-        bugs.append(Example(number, " ".join(words), filed, "Core", f"Area {label % 20}: {label}"))
+        bugs.append(
+            TrainingBug(number, " ".join(words), filed, "Core", f"Area {label % 20}: {label}")
+        )
     return bugs
 
 
 def cost(count: int, components: int) -> tuple[float, float, float, float, float]:
     """Training's seconds, stored MB, milliseconds to a first answer and to the next, peak MB."""
     bugs = made_up_bugs(count, components)
-    queries = [Query(bug.summary, bug.filed, bug.id) for bug in bugs[-100:]]
+    queries = [BugQuery(bug.summary, bug.filed, bug.id) for bug in bugs[-100:]]
     began = perf_counter()
     stored = TextModel.train(bugs).to_bytes()
     trained = perf_counter()

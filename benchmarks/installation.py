@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from tests.support.team import Team, furnish
 from triage.core.clock import SimulatedClock
 from triage.core.db.schema import upgrade_schema
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 
 A_MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
 
@@ -18,7 +18,7 @@ A_MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
 def simulated_team(database_url: str = "sqlite:///triage.db") -> Iterator[Team]:
     """Nobody is enrolled yet, and the clock stands still until the team waits."""
     clock = SimulatedClock(A_MONDAY)
-    site = Site(now=clock.now)
+    site = BugzillaSite(now=clock.now)
     furnish(site)
     with (
         TemporaryDirectory() as folder,

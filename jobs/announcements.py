@@ -2,17 +2,17 @@
 
 import logging
 
-from jobs.outcome import Failure, Outcome
-from triage.cases.sync.service import pull_announced
+from jobs.outcome import JobFailure, JobOutcome
+from triage.cases.sync.service import pull_queued_bugs
 from triage.trackers.bugzilla.errors import TrackerError
 
 log = logging.getLogger(__name__)
 
 
-def run() -> Outcome:
+def run() -> JobOutcome:
     try:
-        pull_announced()
+        pull_queued_bugs()
     except TrackerError as error:
         log.warning("The bugs that webhooks named are left to the next poll. %s", error)
-        return Failure(str(error))
+        return JobFailure(str(error))
     return None

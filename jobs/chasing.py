@@ -1,7 +1,7 @@
 """Follows up overdue bugs, and warns of gaps in the pool and of tokens that will expire."""
 
-from triage.notifications.chasing import chase
+from triage.notifications.follow_up import run_follow_up
 
 
 def run() -> None:
-    chase()
+    run_follow_up()

@@ -2,16 +2,16 @@
 
 import logging
 
-from jobs.outcome import Failure, Idle, Outcome
-from triage.evidence.hints.making import refresh
+from jobs.outcome import Idle, JobFailure, JobOutcome
+from triage.evidence.hints.hint_job import refresh
 from triage.trackers.bugzilla.errors import TrackerError
 
 log = logging.getLogger(__name__)
 
 
-def run() -> Outcome:
+def run() -> JobOutcome:
     try:
         return None if refresh() else Idle()
     except TrackerError as error:
         log.warning("The earlier bugs could not be read. %s", error)
-        return Failure(str(error))
+        return JobFailure(str(error))

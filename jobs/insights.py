@@ -1,6 +1,6 @@
 """Updates the insights' aggregates, in batches so that other writers are not blocked."""
 
-from triage.insights.upkeep import catch_up, sweep
+from triage.insights.aggregation import catch_up, sweep
 
 
 def run() -> None:

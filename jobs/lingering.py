@@ -2,16 +2,16 @@
 
 import logging
 
-from jobs.outcome import Failure, Idle, Outcome
+from jobs.outcome import Idle, JobFailure, JobOutcome
 from triage.cases.lingering.search import refresh_if_due
 from triage.trackers.bugzilla.errors import TrackerError
 
 log = logging.getLogger(__name__)
 
 
-def run() -> Outcome:
+def run() -> JobOutcome:
     try:
         return None if refresh_if_due() else Idle()
     except TrackerError as error:
         log.warning("The lingering bugs could not be read. %s", error)
-        return Failure(str(error))
+        return JobFailure(str(error))

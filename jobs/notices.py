@@ -1,7 +1,7 @@
 """Queues notifications for new events: assignments, help requests and reminders."""
 
-from triage.notifications.notices import queue_notices
+from triage.notifications.dispatch import queue_notifications
 
 
 def run() -> None:
-    queue_notices()
+    queue_notifications()

@@ -12,8 +12,8 @@ class Idle:
 
 
 @dataclass(frozen=True)
-class Failure:
+class JobFailure:
     reason: str
 
 
-Outcome = Idle | Failure | None
+JobOutcome = Idle | JobFailure | None

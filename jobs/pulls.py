@@ -2,26 +2,26 @@
 
 import logging
 
-from jobs.outcome import Failure, Idle, Outcome
-from triage.pulls.deltas import work_out_deltas
+from jobs.outcome import Idle, JobFailure, JobOutcome
+from triage.pulls.bug_filing import link_alerts_of_merged_pulls
+from triage.pulls.deltas import compute_deltas
 from triage.pulls.erasing import erase_old_pulls
-from triage.pulls.escalating import link_alerts_of_merged_pulls
 from triage.pulls.sync.hold import current_hold
-from triage.pulls.sync.service import keep_up
+from triage.pulls.sync.service import sync_pulls
 
 log = logging.getLogger(__name__)
 
 
-def run() -> Outcome:
-    if current_hold() or (report := keep_up()) is None:
+def run() -> JobOutcome:
+    if current_hold() or (report := sync_pulls()) is None:
         return Idle()
     for problem in report.problems:
         log.warning("%s", problem)
-    return Failure(report.problems[0]) if report.problems else None
+    return JobFailure(report.problems[0]) if report.problems else None
 
 
 def run_deltas() -> None:
-    work_out_deltas()
+    compute_deltas()
 
 
 def run_upkeep() -> None:

@@ -1,12 +1,12 @@
 """Detects changes in series with new points, and erases old reports and code diffs."""
 
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.codediffs.store import erase_old_code_diffs
-from triage.benchmarks.erasing import erase_old_reports
+from triage.benchmarks.deletion import erase_old_reports
 
 
 def run() -> None:
-    examine()
+    examine_series()
 
 
 def run_retention() -> None:

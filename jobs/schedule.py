@@ -25,16 +25,16 @@ from jobs import (
     reports,
     sync,
 )
-from jobs.outcome import Failure, Idle, Outcome
+from jobs.outcome import Idle, JobFailure, JobOutcome
 from triage.core import clock
-from triage.core.logs import describe_fault, note_for_log
+from triage.core.logs import add_log_fields, describe_exception
 from triage.lib.stopping import is_stopping
-from triage.operations.heartbeat import Heartbeat, Run
-from triage.operations.models import BEAT
+from triage.operations.heartbeat import Heartbeat, JobResult
+from triage.operations.models import HEARTBEAT_INTERVAL
 
 log = logging.getLogger(__name__)
 
-Job = Callable[[], Outcome]
+Job = Callable[[], JobOutcome]
 
 SECONDS_BETWEEN_TICKS: dict[Job, int] = {
     sync.run: 5,
@@ -85,7 +85,7 @@ def running_schedule(app: Flask) -> Iterator[None]:
         _store_heartbeat,
         "interval",
         (app, heartbeat.beat),
-        seconds=BEAT.total_seconds(),
+        seconds=HEARTBEAT_INTERVAL.total_seconds(),
         next_run_time=now + _FIRST_BEAT,
     )
     scheduler.start()
@@ -101,15 +101,17 @@ def tick(app: Flask, job: Job, heartbeat: Heartbeat) -> None:
         return
     name, began = _name_of(job), time.monotonic()
     with app.app_context():
-        note_for_log(job=name)
+        add_log_fields(job=name)
         heartbeat.begin(name)
         try:
             outcome = job()
         except Exception as error:
             log.exception("The job failed.")
-            outcome = Failure(f"{describe_fault(error).rstrip('.')}. The log has the details.")
-        reason = outcome.reason if isinstance(outcome, Failure) else ""
-        run = Run(clock.now(), time.monotonic() - began, reason)
+            outcome = JobFailure(
+                f"{describe_exception(error).rstrip('.')}. The log has the details."
+            )
+        reason = outcome.reason if isinstance(outcome, JobFailure) else ""
+        run = JobResult(clock.now(), time.monotonic() - began, reason)
         heartbeat.end(name, None if isinstance(outcome, Idle) else run)
 
 
@@ -124,4 +126,4 @@ def _store_heartbeat(app: Flask, report: Callable[[], None]) -> None:
         try:
             report()
         except SQLAlchemyError as error:
-            log.warning("The heartbeat could not be stored. %s", describe_fault(error))
+            log.warning("The heartbeat could not be stored. %s", describe_exception(error))

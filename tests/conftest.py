@@ -18,7 +18,7 @@ from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
 from triage.core.db.schema import upgrade_schema
 from triage.sandbox.bugzilla import Sandbox
-from triage.sandbox.github import Hub
+from triage.sandbox.github import FakeGitHub
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -134,5 +134,5 @@ def bench(team):
 
 @pytest.fixture
 def forge(team):
-    with Hub(team.clock.now) as hub:
+    with FakeGitHub(team.clock.now) as hub:
         yield Forge(team, hub)

@@ -18,7 +18,7 @@ from triage.notifications.settings import ChatSettings
 from triage.people.accounts import oidc
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.connection import MAX_REPLY_BYTES
-from triage.trackers.bugzilla.errors import ReplyTooLargeError, UnavailableError
+from triage.trackers.bugzilla.errors import ReplyTooLargeError, TrackerUnavailableError
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 IN_THE_HEADERS = b"HTTP/1.1 200 OK\r\nX-Padding: "
@@ -53,7 +53,7 @@ def ask_bugzilla(port, timeout=TIMEOUT, scheme="http"):
 
 @pytest.mark.parametrize("start", [IN_THE_HEADERS, IN_THE_BODY])
 def test_bugzilla_has_a_deadline(start):
-    with endless(start) as port, pytest.raises(UnavailableError, match="not answer in time"):
+    with endless(start) as port, pytest.raises(TrackerUnavailableError, match="not answer in time"):
         ask_bugzilla(port)
 
 
@@ -62,7 +62,10 @@ def test_the_deadline_holds_over_tls(tmp_path, monkeypatch):
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
-    with endless(IN_THE_BODY, tls=tls) as port, pytest.raises(UnavailableError, match="in time"):
+    with (
+        endless(IN_THE_BODY, tls=tls) as port,
+        pytest.raises(TrackerUnavailableError, match="in time"),
+    ):
         ask_bugzilla(port, timeout=0.3, scheme="https")
 
 

@@ -14,11 +14,11 @@ from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.benchmarks.projects.actions import add_project, find_project
 from triage.core.db import db, transaction
-from triage.lib.text import as_markdown, json_without_direction_controls, one_line, printable
+from triage.lib.text import escape_markdown, json_without_direction_controls, one_line, printable
 from triage.notifications.chat.markup import literal
 from triage.people.accounts.models import Member
 from triage.people.pool.models import Iteration
-from triage.people.pool.roster.cells import read_name
+from triage.people.pool.roster.cells import parse_name
 
 CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 # Hebrew with a right-to-left mark, and Persian with a non-joiner.
@@ -26,7 +26,7 @@ RIGHT_TO_LEFT = "\u05d0\u05d9\u05d8\u05d9\u200f \u0645\u06cc\u200c\u0634\u0648\u
 TRICKY, PLAIN = f"Slow {CONTROLS}txt {RIGHT_TO_LEFT}", f"Slow txt {RIGHT_TO_LEFT}"
 
 
-@pytest.mark.parametrize("clean", [printable, one_line, as_markdown, read_name, literal])
+@pytest.mark.parametrize("clean", [printable, one_line, escape_markdown, parse_name, literal])
 def test_only_the_controls_are_dropped(clean):
     assert clean(TRICKY).strip("`") == PLAIN
 

@@ -20,7 +20,7 @@ from triage.core.clock import Clock
 from triage.core.commands import STARTUP_CHECK
 from triage.core.db import init_db
 from triage.core.logs import start_logging
-from triage.core.mail.channel import COMPOSE_EMAIL
+from triage.core.mail.email_channel import COMPOSE_EMAIL
 from triage.core.web.rate_limit import init_rate_limit
 from triage.core.web.request_limits import init_request_limits
 from triage.core.web.security import init_security
@@ -33,10 +33,10 @@ from triage.lib.assets import asset_path
 from triage.notifications.compose import compose_email
 from triage.notifications.digests.team import PROBLEMS
 from triage.operations.monitoring import init_monitoring
-from triage.operations.problems import problems_of_work
+from triage.operations.problems import work_problems
 from triage.people.accounts.access import init_access
 from triage.people.accounts.members import is_active_member
-from triage.pulls.code_diffs import tell_of_code_diff
+from triage.pulls.code_diffs import publish_code_diff
 from triage.pulls.visibility import is_public_commit
 from triage.settings import Settings, load_settings
 from triage.sidebar import sidebar
@@ -157,6 +157,6 @@ def _fill_slots(app: Flask, settings: Settings) -> None:
     EVIDENCE.fill(app, evidence_of)
     LINK_EVIDENCE.fill(app, link_evidence)
     AFTER_SYNC.fill(app, partial(look_up_links, force=True))
-    AFTER_UPLOAD.fill(app, tell_of_code_diff)
+    AFTER_UPLOAD.fill(app, publish_code_diff)
     IS_PUBLIC_COMMIT.fill(app, is_public_commit)
-    PROBLEMS.fill(app, problems_of_work)
+    PROBLEMS.fill(app, work_problems)

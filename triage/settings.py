@@ -19,7 +19,7 @@ from triage.lib.settings import Section
 from triage.lib.settings_file import (
     read_settings,
 )
-from triage.lib.text import listed
+from triage.lib.text import join_words
 from triage.notifications.settings import ChatSettings, DigestSettings
 from triage.operations.settings import MetricsSettings
 from triage.people.accounts.settings import OidcSettings
@@ -55,7 +55,7 @@ class Settings(Section):
     def _require_known_priorities(self) -> Self:
         known = [priority.key for priority in self.scheme.priorities]
         if not set(self.review.priorities) <= set(known):
-            raise ValueError(f"review.priorities is wrong: the scheme has {listed(known)}")
+            raise ValueError(f"review.priorities is wrong: the scheme has {join_words(known)}")
         return self
 
     @property

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from triage.benchmarks.alerts.queries import count_open_alerts
 from triage.benchmarks.projects.actions import has_projects
 from triage.cases import queries
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.sync.models import SyncStatus, sync_status
 from triage.cases.writes import open_writes
-from triage.core.db.counting import Count
+from triage.core.db.counting import CappedCount
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
@@ -21,7 +21,7 @@ class Sidebar:
     returned: int
     stuck_writes: int
     # None for a team without benchmarks.
-    open_alerts: Count | None
+    open_alerts: CappedCount | None
     status: SyncStatus
 
 
@@ -29,7 +29,7 @@ def sidebar() -> Sidebar:
     member = current_member()
     writes = open_writes() if member.has_role(Role.ADMIN) else []
     return Sidebar(
-        own_bugs=queries.loads()[member.id],
+        own_bugs=queries.profiler_loads()[member.id],
         counts=queries.state_counts(State.NOMINATED, State.ANALYZED, State.WAITING),
         returned=queries.count_returned(),
         stuck_writes=sum(write.is_stuck for write in writes),

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import click
 
 from triage.lib.output import print_table, say
-from triage.toolkit.codediff.listings.elf import Elf
+from triage.toolkit.codediff.listings.elf.parser import Elf
 
 SHIFT = 0x1230
 EDITS = 300

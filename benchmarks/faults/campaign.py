@@ -24,8 +24,8 @@ from tests.support.database import new_database
 from tests.support.schemes import SCHEMES
 from tests.support.team import ALICE, BOB, CAST, Team, furnish
 from triage.core.db.schema import upgrade_schema
-from triage.people.pool.roster.roster_file import Entry
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 
 FAULTS_PER_EPISODE = 250
 SETTINGS = list(product(("stock", "mozilla"), ("tags", "impact")))
@@ -121,7 +121,7 @@ def _calm_down(world: World) -> None:
 def _world(service: type[Service], episode: Episode) -> Iterator[World]:
     mode, scheme = episode.setting
     clock = SharedClock(A_MONDAY)
-    site = Site(now=clock.now, mozilla=mode == "mozilla")
+    site = BugzillaSite(now=clock.now, mozilla=mode == "mozilla")
     furnish(site)
     with (
         _no_logs(),
@@ -137,7 +137,7 @@ def _world(service: type[Service], episode: Episode) -> Iterator[World]:
         team.configure(mail=mailbox.settings)
         upgrade_schema()
         team.enrol(*CAST)
-        team.enrol(Entry("Alice", ALICE, capacity=6), Entry("Bob", BOB, capacity=6))
+        team.enrol(RosterEntry("Alice", ALICE, capacity=6), RosterEntry("Bob", BOB, capacity=6))
         running = service(team)
         people = People(team, running, Random(f"{episode.seed} {episode.number}"))
         world = World(team, running, people, mailbox)

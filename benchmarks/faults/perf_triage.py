@@ -8,18 +8,18 @@ from benchmarks.faults.ledger import Entry, View
 from tests.support.team import ALICE, BOB, CORY, RITA, TESS, Team
 from triage.cases import transitions
 from triage.cases.analysis import other_actions, questions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.models import Case
 from triage.cases.review.intake import actions
 from triage.cases.review.undo import undo
 from triage.cases.sync.service import deliver_due_writes, sync_if_due, sync_now
 from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.email_channel import send_due_mail
 from triage.lib.errors import InputError
-from triage.notifications.notices import queue_notices
-from triage.people.accounts.invitations import invite
+from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.members import require_member
+from triage.people.accounts.sign_in_emails import invite
 from triage.trackers.bugzilla.hold import lift_hold
 from triage.trackers.bugzilla.models import HoldKind
 
@@ -45,7 +45,7 @@ class PerfTriage:
 
     def jobs(self, *, by_hand: bool) -> list:
         syncing = [sync_now] if by_hand else [sync_if_due, deliver_due_writes]
-        return [*syncing, queue_notices, send_due_mail]
+        return [*syncing, queue_notifications, send_due_mail]
 
     def view(self, bug: int) -> View:
         team, case = self._team, self._team.case(bug)
@@ -75,13 +75,20 @@ class PerfTriage:
             *[(partial(team.analyze, bug, next_steps=text), analyzed)] * 3,
             (partial(team.reassign, bug, anyone), unsaid),
             (
-                by(profiler, other_actions.conclude, outcome="already_fixed", explanation=text),
+                by(
+                    profiler,
+                    other_actions.submit_outcome,
+                    outcome="already_fixed",
+                    explanation=text,
+                ),
                 analyzed,
             ),
             (by(profiler, other_actions.hand_back, reason=text), said),
             (by(profiler, questions.ask, question=text, whom=pick([RITA, BOB])), said),
         ]
-        measure = by(CORY, backlog.apply_measure, [bug], measure=pick(list(Measure)), reason=text)
+        measure = by(
+            CORY, backlog.apply_backlog_action, [bug], measure=pick(list(Measure)), reason=text
+        )
         nominate = by(anyone, actions.nominate, str(bug)), unsaid
         take_back = by(TESS, undo), Entry(takes_back_the_last=True)
         return {

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 
 from benchmarks.gate.suites import Case
-from triage.toolkit.reports.comparison.judging import verdicts
+from triage.toolkit.reports.comparison.verdicts import verdicts
 
 OURS, RUSTC_PERF, FIXED = "Ours", "rustc-perf", "Fixed 5%"
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from triage.toolkit.reports.comparison import HISTORY_POINTS
-from triage.toolkit.reports.comparison.noise import Pair, noise_of
+from triage.toolkit.reports.comparison.noise import ResultPair, estimate_noise
 from triage.toolkit.reports.detection.levels import Values
 from triage.toolkit.reports.model import Better, Result
 
@@ -29,8 +29,8 @@ class Case:
     history: list[float]
 
     @cached_property
-    def pair(self) -> Pair:
-        return Pair(self.base, self.head, noise_of(self.base, self.head, self.history))
+    def pair(self) -> ResultPair:
+        return ResultPair(self.base, self.head, estimate_noise(self.base, self.head, self.history))
 
     @property
     def stands_out(self) -> bool:

@@ -32,8 +32,8 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.accounts.sign_in import create_invitation
-from triage.people.pool.roster.roster_file import Entry
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +96,7 @@ def run_load(database_url: str, clients: int, seconds: float, bugs: int) -> dict
 
 @contextmanager
 def _installation(database_url: str, emails: list[str]) -> Iterator[Team]:
-    furnish(site := Site())
+    furnish(site := BugzillaSite())
     with (
         TemporaryDirectory() as folder,
         Sandbox(site) as sandbox,
@@ -114,7 +114,7 @@ def _installation(database_url: str, emails: list[str]) -> Iterator[Team]:
         # They own their bugs in Bugzilla and take no others, so every write is a client's.
         roles = (Role.PROFILER, Role.TRIAGER)
         team.enrol(
-            *(Entry(email.split("@")[0], email, roles=roles, capacity=0) for email in emails)
+            *(RosterEntry(email.split("@")[0], email, roles=roles, capacity=0) for email in emails)
         )
         yield team
 

@@ -8,17 +8,17 @@ from benchmarks.pages.histories import play_histories
 from benchmarks.pages.plan import COMPONENTS, PROFILERS, Original, plan_copies
 from benchmarks.pages.sums import store_sums
 from tests.support.team import ALICE, CAST, TESS, Team
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.models import Case, Event
 from triage.cases.review.meeting import actions
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.insights.facts import Fate
+from triage.insights.aggregation import bring_up_to_date
+from triage.insights.facts import ApprovedBugStatus
 from triage.insights.loading import load_trails
-from triage.insights.upkeep import bring_up_to_date
 from triage.notifications.models import NoticeCursor
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.models import MirroredComment
 
 _DECIDED_SO_FAR = 3
@@ -31,7 +31,9 @@ def fill(team: Team, cases: int) -> None:
     for login in logins[1:]:
         team.site.add_user(login)
     # With no room, the rotation leaves each history to its script.
-    profilers = [Entry(login.partition("@")[0].title(), login, capacity=0) for login in logins]
+    profilers = [
+        RosterEntry(login.partition("@")[0].title(), login, capacity=0) for login in logins
+    ]
     team.enrol(*profilers, *(entry for entry in CAST if entry.roles), replace=True)
     played = play_histories(team)
     bring_up_to_date()
@@ -63,10 +65,14 @@ def _original(bug_id: int) -> Original:
     return Original(bug_id, min(moments), max(moments))
 
 
-def _fate(case: Case) -> Fate:
+def _fate(case: Case) -> ApprovedBugStatus:
     if case.resolution == "FIXED":
-        return Fate.FIXED
-    return Fate.CLOSED if case.state in (State.CLOSED, State.DECLINED) else Fate.OPEN
+        return ApprovedBugStatus.FIXED
+    return (
+        ApprovedBugStatus.CLOSED
+        if case.state in (State.CLOSED, State.DECLINED)
+        else ApprovedBugStatus.OPEN
+    )
 
 
 def _settle() -> None:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from tests.support.team import ALICE, CORY, ERIN, RITA, TESS, Team
-from triage.cases.analysis import desk, other_actions, questions
-from triage.cases.kinds import Source
+from triage.cases.analysis import drafts, other_actions, questions
+from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.workload import backlog
@@ -71,7 +71,9 @@ def _steps(team: Team) -> dict[str, Callable[[int], object]]:
 
     def measure(name: str) -> Callable[[int], object]:
         chosen = backlog.Measure(name)
-        return lambda bug: backlog.apply_measure([bug], cory, web, measure=chosen, reason="Later.")
+        return lambda bug: backlog.apply_backlog_action(
+            [bug], cory, web, measure=chosen, reason="Later."
+        )
 
     return {
         "request": lambda bug: actions.request_analysis(bug, tess, web),
@@ -85,7 +87,7 @@ def _steps(team: Team) -> dict[str, Callable[[int], object]]:
         "ask": lambda bug: questions.ask(bug, alice, web, question="Can you attach a profile?"),
         "answer": lambda bug: team.edit(bug, RITA, "Here it is: https://share.firefox.dev/1"),
         "discuss": lambda bug: team.edit(bug, ERIN, "I see it too, on a slower machine."),
-        "log": lambda bug: desk.log_time(bug, alice, "90m"),
+        "log": lambda bug: drafts.log_time(bug, alice, "90m"),
         "analyze": lambda bug: team.analyze(
             bug, component=COMPONENT, next_steps=_FINDINGS, priority=choices[bug % len(choices)]
         ),

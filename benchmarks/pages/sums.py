@@ -13,18 +13,18 @@ from triage.cases.analysis.models import TimeSpent
 from triage.cases.models import Event
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.insights.facts import Facts, Fate
-from triage.insights.models import Cursor, Share, Sum
-from triage.insights.posting import Posting
+from triage.insights.facts import ApprovedBugStatus, Facts
+from triage.insights.models import BugContribution, Cursor, Sum
 from triage.insights.replay import facts_of
-from triage.insights.trail import Effort, Step, Trail, Turn
+from triage.insights.sum_changes import SumChanges
+from triage.insights.trail import LoggedTime, Trail, TrailAssignment, TrailStep
 
 
 def store_sums(copies: Sequence[Copy], trails: Mapping[int, Trail]) -> None:
     """`trails` are those of the originals that are not restricted."""
-    for table in (Sum, Share):
+    for table in (Sum, BugContribution):
         db.session.execute(sa.delete(table))
-    cursor, posting = db.session.scalars(sa.select(Cursor)).one(), Posting()
+    cursor, posting = db.session.scalars(sa.select(Cursor)).one(), SumChanges()
     cursor.last_event_id = db.session.scalar(sa.select(sa.func.max(Event.id)))
     cursor.last_time_spent_id = db.session.scalar(sa.select(sa.func.max(TimeSpent.id)))
     zone, shares = current_settings(AppSettings).timezone, []
@@ -33,16 +33,16 @@ def store_sums(copies: Sequence[Copy], trails: Mapping[int, Trail]) -> None:
         if trail:
             scope_id, facts = posting.scope_of(*copy.location), facts_of(_copied(trail, copy), zone)
             posting.add(scope_id, facts)
-        is_fixed = trail is not None and trail.fate is Fate.FIXED
+        is_fixed = trail is not None and trail.fate is ApprovedBugStatus.FIXED
         shares.append((copy.bug_id, scope_id, is_fixed, cursor.last_event_id, _packed(facts)))
-    insert_rows(Share.__table__, shares)
+    insert_rows(BugContribution.__table__, shares)
     insert_rows(Sum.__table__, _rows(posting))
 
 
 def _copied(trail: Trail, copy: Copy) -> Trail:
     at, member = copy.time_of, copy.profiler_id
     steps = [
-        Step(
+        TrailStep(
             *step[:3],
             at(step.occurred_at),
             at(step.learnt_at),
@@ -52,10 +52,12 @@ def _copied(trail: Trail, copy: Copy) -> Trail:
         for step in trail.steps
     ]
     turns = [
-        Turn(member, at(turn.started_at), turn.ended_at and at(turn.ended_at), turn.is_return)
+        TrailAssignment(
+            member, at(turn.started_at), turn.ended_at and at(turn.ended_at), turn.is_return
+        )
         for turn in trail.turns
     ]
-    efforts = [Effort(member, at(effort.logged_at), effort.minutes) for effort in trail.efforts]
+    efforts = [LoggedTime(member, at(effort.logged_at), effort.minutes) for effort in trail.efforts]
     return replace(trail, steps=steps, turns=turns, efforts=efforts)
 
 
@@ -63,6 +65,6 @@ def _packed(facts: Facts) -> str:
     return json.dumps([[str(fact.day), *fact[1:], amount] for fact, amount in facts.items()])
 
 
-def _rows(posting: Posting) -> Iterator[tuple[object, ...]]:
+def _rows(posting: SumChanges) -> Iterator[tuple[object, ...]]:
     for (scope_id, grain, owner, measure, day, key), amount in posting.changes():
         yield scope_id, str(grain), owner, str(measure), str(day), key, amount

@@ -20,9 +20,9 @@ from benchmarks.reports.making import with_logs, with_samples
 from tests.support.program import Program
 from tests.support.team import CAST, CORY, Installation, Team
 from tests.support.visitor import Visitor
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.systems import enrol_system, system_for_token
-from triage.benchmarks.uploads.actions import Origin, upload
+from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.db import db
 from triage.lib.output import print_table
 
@@ -53,7 +53,7 @@ class Filler:
         self.tokens = self.tokens or [enrol_system("app", f"system{n}") for n in range(SYSTEMS)]
         for day in range(self.days, days):
             self.team.wait(days=1)
-            origin = Origin(commit=f"{day:040x}", parent=f"{day - 1:040x}")
+            origin = UploadOrigin(commit=f"{day:040x}", parent=f"{day - 1:040x}")
             for number, token in enumerate(self.tokens):
                 content = self.make(Random(f"{day} {number}"))
                 sender = system_for_token(token)
@@ -62,7 +62,7 @@ class Filler:
                 self.as_json += len(content)
                 self.gzipped += len(gzip.compress(content, 6))
         self.days = days
-        examine()
+        examine_series()
 
     def copy_to(self, folder: Path) -> int:
         """The database's file as it is, not vacuumed. Return its size."""
@@ -110,7 +110,7 @@ def _try_each(
             site.folder,
             lambda a=address, c=content: succeed(machine.call(a, "POST", data=c).status_code),
         )
-        timed(EXAMINATION, site.folder, examine)
+        timed(EXAMINATION, site.folder, examine_series)
 
 
 @click.command()

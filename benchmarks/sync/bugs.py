@@ -8,10 +8,10 @@ from tests.support.schemes import Words
 from tests.support.team import BOT
 from triage.core.clock import SimulatedClock
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
-from triage.sandbox.bugzilla import Site
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.sandbox.bugzilla import BugzillaSite
 from triage.sandbox.bugzilla.writes.attach import attach
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 
 COMPONENTS = ["Performance", "General", *(f"Area {number}" for number in range(58))]
 PROFILERS = [f"profiler{number}@example.org" for number in range(16)]
@@ -19,10 +19,15 @@ TRIAGERS = [f"triager{number}@example.org" for number in range(3)]
 OTHERS = [f"person{number}@example.org" for number in range(400)]
 ROSTER = [
     *(
-        Entry(f"Profiler {number}", login, (f"Core::Area {number}", f"Core::Area {number + 16}"))
+        RosterEntry(
+            f"Profiler {number}", login, (f"Core::Area {number}", f"Core::Area {number + 16}")
+        )
         for number, login in enumerate(PROFILERS)
     ),
-    *(Entry(f"Triager {n}", login, roles=(Role.TRIAGER,)) for n, login in enumerate(TRIAGERS)),
+    *(
+        RosterEntry(f"Triager {n}", login, roles=(Role.TRIAGER,))
+        for n, login in enumerate(TRIAGERS)
+    ),
 ]
 SHARES = {"waiting": 35, "analyzed": 15, "approved": 40, "nominated": 5, "declined": 5}
 
@@ -37,7 +42,9 @@ _VOCABULARY = (
 class Author:
     """Files bugs on a site that goes by `clock`. Each takes under two minutes of that clock."""
 
-    def __init__(self, site: Site, clock: SimulatedClock, words: Words, seed: int = 1) -> None:
+    def __init__(
+        self, site: BugzillaSite, clock: SimulatedClock, words: Words, seed: int = 1
+    ) -> None:
         self._site, self._clock, self._words, self._dice = site, clock, words, Random(seed)
         self._prose = " ".join(self._dice.choices(_VOCABULARY.split(), k=20_000))
         self._number = _FIRST_NUMBER
@@ -82,7 +89,7 @@ class Author:
             upload = {"file_name": "profile.json", "summary": self._text(40)[:200]}
             upload |= {"content_type": "application/json", "data": b64encode(b"{}").decode()}
             with self._site.locked() as store:
-                edit = Edit(store, store.user(dice.choice(OTHERS)), self._site.now())
+                edit = BugTransaction(store, store.user(dice.choice(OTHERS)), self._site.now())
                 attach(edit, bug_id, upload)
                 edit.commit()
 

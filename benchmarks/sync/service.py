@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from tests.support.database import rows_written
 from triage.app import build_app
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.queries import state_counts
 from triage.cases.sync.service import SyncReport, sync_if_due, sync_now
 from triage.core.db import db

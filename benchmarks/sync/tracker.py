@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from benchmarks.sync.bugs import Author
 from tests.support.schemes import Words
 from triage.core.clock import Clock, SimulatedClock
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 
 PROCESSES = multiprocessing.get_context("spawn")
 
@@ -43,7 +43,7 @@ def far_tracker(bugs: int, words: Words, latency: float) -> Iterator[FarTracker]
 def _serve(pipe: Connection, bugs: int, words: Words, latency: float) -> None:
     past = SimulatedClock(datetime.now(UTC) - timedelta(days=1, minutes=2 * bugs))
     clock: Clock = past
-    site = Site(now=lambda: clock.now())
+    site = BugzillaSite(now=lambda: clock.now())
     if words.field != "whiteboard":
         values = [words.needs_analysis, words.asking, words.analyzed, *words.ratings.values()]
         site.add_custom_field(words.field, values)

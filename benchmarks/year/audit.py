@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from benchmarks.year.script import CAPACITY, Profiler
 from tests.support.team import TAG, Team
-from triage.cases.kinds import Basis, Ending, State
+from triage.cases.enums import AssignmentBasis, AssignmentEnding, State
 from triage.cases.models import Assignment, Case
 from triage.core.db import db
 
@@ -32,13 +32,13 @@ class Audit:
         new = db.session.scalars(query.order_by(Assignment.id)).all()
         # Wind the loads back to before the rotation, then replay its picks.
         loads = Counter(c.profiler.email for c in cases.values() if c.state is State.ASSIGNED)
-        loads.subtract(each.member.email for each in new if each.basis is Basis.ROTATION)
+        loads.subtract(each.member.email for each in new if each.basis is AssignmentBasis.ROTATION)
         for assignment in new:
             self._last_assignment = assignment.id
-            if assignment.basis is Basis.ROTATION:
+            if assignment.basis is AssignmentBasis.ROTATION:
                 self._judge(assignment, loads, {p.entry.email: p for p in present})
                 loads[assignment.member.email] += 1
-            if assignment.basis is not Basis.RETURN:
+            if assignment.basis is not AssignmentBasis.RETURN:
                 self._leads[assignment.member.email].clear()
 
     def _is_orphan(self, bug_id: int, case: Case | None) -> bool:
@@ -55,7 +55,9 @@ class Audit:
         if chosen not in present:
             self.given_while_away += 1
             return
-        declined = sa.select(Assignment).filter_by(bug_id=pick.bug_id, ending=Ending.DECLINED)
+        declined = sa.select(Assignment).filter_by(
+            bug_id=pick.bug_id, ending=AssignmentEnding.DECLINED
+        )
         ruled_out = {chosen, *(each.member.email for each in db.session.scalars(declined))}
         for email, other in present.items():
             is_equal = other.entry.components == present[chosen].entry.components

@@ -9,12 +9,12 @@ from benchmarks.year.audit import Audit
 from benchmarks.year.picks import PICKS
 from benchmarks.year.play import Year
 from benchmarks.year.script import Script, draw_script
-from triage.cases.kinds import EventKind
+from triage.cases.enums import EventKind
 from triage.cases.models import Assignment, Event
 from triage.core.db import db
+from triage.insights.aggregation import bring_up_to_date
 from triage.insights.overview import Totals, overview
 from triage.insights.selection import InsightsFilter
-from triage.insights.upkeep import bring_up_to_date
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from contextlib import AbstractContextManager, nullcontext
 from random import Random
 from unittest.mock import patch
 
-from triage.people.pool.rotation import Candidate, Choice, Demand
+from triage.people.pool.rotation import Candidate, Choice, WaitingBug
 
 
 def _at_random(seed: int, *, capped: bool) -> AbstractContextManager[object]:
     random = Random(seed)
 
-    def choose(demand: Demand, pool: Sequence[Candidate], *_: object) -> Choice:
+    def choose(demand: WaitingBug, pool: Sequence[Candidate], *_: object) -> Choice:
         able = [
             person
             for person in pool

@@ -13,10 +13,10 @@ from tests.support.team import CAST, CORY, RITA, TESS, Team
 from triage.cases import queries
 from triage.cases.analysis import other_actions, questions
 from triage.cases.audit import Actor
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.workload.handover import start_next_iteration
 from triage.core.db import db
-from triage.notifications.chasing import chase
+from triage.notifications.follow_up import run_follow_up
 from triage.people.accounts.members import require_member
 from triage.people.pool.absences import add_absence
 from triage.people.pool.terms import change_iteration
@@ -61,7 +61,7 @@ class Year:
     def _work_a_day(self) -> None:
         week, weekday = divmod(self.day, 7)
         self._sync()
-        chase()
+        run_follow_up()
         if weekday == MEETING_WEEKDAY:
             self._meet()
         for profiler in self._present():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 ITERATIONS = 4
 CAPACITY = 2
@@ -39,7 +39,7 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Profiler:
-    entry: Entry
+    entry: RosterEntry
     weekday: int
     iterations: range
     # Days since the start.
@@ -96,7 +96,9 @@ def _draw_arrival(random: Random, day: int) -> Arrival:
 def _draw_profiler(
     random: Random, number: int, components: tuple[str, ...], iterations: range, weeks: int
 ) -> Profiler:
-    entry = Entry(f"Profiler {number}", f"p{number}@example.org", components, capacity=CAPACITY)
+    entry = RosterEntry(
+        f"Profiler {number}", f"p{number}@example.org", components, capacity=CAPACITY
+    )
     length = weeks // ITERATIONS
     absences = []
     for iteration in iterations:

@@ -12,13 +12,13 @@ from tests.support.program import Program
 from tests.support.team import CORY
 from tests.support.visitor import Visitor
 from triage.cases.analysis.questions import expire_questions
-from triage.cases.follow_up.chasing import take_due_steps
+from triage.cases.enums import State
+from triage.cases.follow_up.reminders import follow_up_overdue
 from triage.cases.follow_up.unowned import return_unowned
-from triage.cases.kinds import State
 from triage.cases.models import Case
 from triage.core.db import Base, db, transaction
 from triage.core.db.counting import COUNT_LIMIT
-from triage.insights.upkeep import bring_up_to_date
+from triage.insights.aggregation import bring_up_to_date
 
 PAGES = (
     "/backlog", "/intake", "/intake/lingering", "/meeting/1/minutes", "/pool", "/pool/members/1",
@@ -27,7 +27,7 @@ PAGES = (
 API_LISTS = ("/cases", "/cases?state=all", "/review", "/review/unowned", "/approved")
 JOBS = (
     delivery.run_mail, delivery.run_chat, digest.run, insights.run, notices.run,
-    expire_questions, return_unowned, take_due_steps,
+    expire_questions, return_unowned, follow_up_overdue,
 )  # fmt: skip
 
 

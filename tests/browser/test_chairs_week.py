@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.team import ALICE, BOB, TESS
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 class Keyboard:
@@ -39,7 +39,7 @@ def keys(page):
 
 
 def analyzed_bugs(team, priorities):
-    team.enrol(Entry("Alice", ALICE, capacity=10), Entry("Bob", BOB, capacity=10))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=10), RosterEntry("Bob", BOB, capacity=10))
     bugs = [team.file() for _ in priorities]
     team.sync()
     for bug, priority in zip(bugs, priorities, strict=True):

@@ -10,14 +10,14 @@ from flask import template_rendered
 from tests.support.team import ALICE, BOB, CORY, ERIN, TAG, TESS
 from triage.cases.lingering.search import search_now
 from triage.core.db import db
-from triage.notifications.chasing import chase
 from triage.notifications.digests.subscriptions import subscribers, unsubscribe_link
+from triage.notifications.follow_up import run_follow_up
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.pulls import guides
 from triage.sandbox.demo import benchmarks, pulls
 from triage.sandbox.demo.profiles import made_up_profile
-from triage.sandbox.github import Hub
+from triage.sandbox.github import FakeGitHub
 
 LOOKS = {"light": {"width": 1280, "height": 800}, "dark": {"width": 375, "height": 667}}
 # A bug's text may hold anything, such as an address that offers no place to break.
@@ -89,7 +89,10 @@ def page_templates(app):
 
 
 def test_no_page_has_a_serious_fault_or_scrolls_sideways(team, mailbox, dashboard, inspect):
-    team.enrol(Entry("Alice", ALICE, ("Core::Layout",), capacity=6), Entry("Bob", BOB, capacity=0))
+    team.enrol(
+        RosterEntry("Alice", ALICE, ("Core::Layout",), capacity=6),
+        RosterEntry("Bob", BOB, capacity=0),
+    )
     facts = {"component": "Core::Layout", "comments": [{"text": DESCRIPTION}, {"text": "Me too."}]}
     own, asked, secret, *analyzed = (team.file(TAG, **facts) for _ in range(6))
     team.file("[qf]", **facts)
@@ -98,7 +101,7 @@ def test_no_page_has_a_serious_fault_or_scrolls_sideways(team, mailbox, dashboar
         team.analyze(
             bug, priority=priority, next_steps=f"Cache the style. {LONG_LINK}", impact=ANSWERS
         )
-    team.enrol(Entry("Alice", ALICE, capacity=2))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=2))
     waiting = team.file(**facts)
     team.site.edit(secret, ERIN, groups={"add": ["core-security"]})
     dashboard.sync()
@@ -135,7 +138,7 @@ def tour_of_delays(team, dashboard, inspect):
     for _ in range(3):
         team.wait(days=15)
         dashboard.sync()
-        chase()
+        run_follow_up()
     dashboard.sign_in(CORY)
     visit(dashboard, inspect, {"review-unanswered": "/review", "backlog-overdue": "/backlog"})
     assert dashboard.main.locator("#overdue, #unanswered").count() == 2
@@ -202,7 +205,7 @@ def tour_of_benchmarks(team, dashboard, inspect):
 
 
 def tour_of_pull_requests(team, dashboard, inspect):
-    with Hub(team.clock.now) as hub:
+    with FakeGitHub(team.clock.now) as hub:
         team.configure(forge=hub.settings | {"repositories": [pulls.SETTINGS]})
         pulls.play(hub, team.clock)
     dashboard.sign_in(ALICE)

@@ -7,8 +7,8 @@ from jobs import delivery, notices
 from tests.browser.dashboard import PASSWORD
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, RITA, TAG
-from triage.cases.analysis.desk import MAX_DRAFT_LENGTH
-from triage.people.pool.roster.roster_file import Entry
+from triage.cases.analysis.drafts import MAX_DRAFT_LENGTH
+from triage.people.pool.roster.roster_file import RosterEntry
 
 PROFILE = "https://share.firefox.dev/3AbC"
 
@@ -21,7 +21,7 @@ def kept_in_browser(page):
 
 @under_a_sub_path
 def test_a_profilers_week(team, mailbox, dashboard, page):
-    team.enrol(Entry("Alice", ALICE, ("Core::Layout",), capacity=4))
+    team.enrol(RosterEntry("Alice", ALICE, ("Core::Layout",), capacity=4))
     give_mentor(ALICE, BOB)
     bare, phone, twin = (team.file(component="Core::Layout") for _ in range(3))
     real = team.file(f"[qf:p1]{TAG}", "Core::Layout", comments=[{"text": f"See {PROFILE}."}])

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.dashboard import PASSWORD, Dashboard
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from triage.benchmarks.projects.systems import enrol_system, system_for_token
-from triage.cases.analysis import desk
+from triage.cases.analysis import drafts
 from triage.core.db import db
 from triage.people.accounts.members import require_member
 from triage.sandbox.demo.profiles import made_up_profile
@@ -35,7 +35,7 @@ def bug(team, dashboard):
 
 def draft(bug):
     db.session.rollback()
-    return desk.draft_of(bug, require_member(ALICE)).fields["next_steps"]
+    return drafts.find_draft(bug, require_member(ALICE)).fields["next_steps"]
 
 
 @under_a_sub_path

@@ -3,7 +3,7 @@ import sqlalchemy as sa
 from tests.support.program import Program
 from tests.support.team import ALICE, ERIN
 from tests.support.visitor import Visitor
-from triage.cases.follow_up import aftermath
+from triage.cases.follow_up import approved_bugs
 from triage.cases.models import Case
 from triage.core.db import db
 
@@ -25,19 +25,19 @@ def test_a_bug_counts_as_fixed_only_while_it_is_resolved_so(team):
     team.edit(fixed, status="RESOLVED", resolution="FIXED")
     team.edit(given_up, status="RESOLVED", resolution="WONTFIX")
     team.sync()
-    assert bugs_where(aftermath.is_fixed()) == [fixed]
+    assert bugs_where(approved_bugs.is_fixed()) == [fixed]
 
     team.edit(fixed, status="CONFIRMED")
     team.sync()
-    assert bugs_where(aftermath.is_fixed()) == []
+    assert bugs_where(approved_bugs.is_fixed()) == []
 
 
 def test_an_approved_bug_stalls_after_four_quiet_weeks(team):
     bug = approved_bug(team)
     team.wait(days=27)
-    assert bugs_where(aftermath.has_stalled(team.clock.now())) == []
+    assert bugs_where(approved_bugs.has_stalled(team.clock.now())) == []
     team.wait(days=2)
-    assert bugs_where(aftermath.has_stalled(team.clock.now())) == [bug]
+    assert bugs_where(approved_bugs.has_stalled(team.clock.now())) == [bug]
 
 
 def test_the_list_the_bugs_page_and_the_api_say_what_became_of_each(team):

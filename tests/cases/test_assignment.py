@@ -1,5 +1,5 @@
 from tests.support.team import ALICE, BOB, CAST, CORY, NOBODY, TAG, TESS
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.people.pool.terms import start_iteration
 
 GRAPHICS = "Core::Graphics"
@@ -28,13 +28,13 @@ def test_an_analysis_frees_a_slot(team):
 def test_the_order_survives_restarts_roster_changes_and_iterations(team):
     team.analyzed_bug()
     team.configure()
-    team.enrol(Entry("Bob", BOB, capacity=5), Entry("Alice", ALICE, capacity=5))
+    team.enrol(RosterEntry("Bob", BOB, capacity=5), RosterEntry("Alice", ALICE, capacity=5))
     start_iteration()
     assert profilers(team, [team.assigned_bug() for _ in range(3)]) == [BOB, ALICE, BOB]
 
 
 def test_a_key_component_waits_for_its_representative_until_it_overflows(team):
-    team.enrol(Entry("Bob", BOB, ("Core::Graph*",), capacity=1))
+    team.enrol(RosterEntry("Bob", BOB, ("Core::Graph*",), capacity=1))
     first, second = team.file(component=GRAPHICS), team.file(component=GRAPHICS)
     team.sync()
     team.wait(days=6, hours=23)
@@ -46,13 +46,13 @@ def test_a_key_component_waits_for_its_representative_until_it_overflows(team):
 
 
 def test_an_inherited_bug_does_not_overflow_on_the_first_day(team):
-    team.enrol(Entry("Bob", BOB, (GRAPHICS,), capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, (GRAPHICS,), capacity=0))
     bug = team.assigned_bug(component=GRAPHICS, creation_time="2019-01-01T00:00:00Z")
     assert team.state(bug) == ("waiting", None)
 
 
 def test_urgent_bugs_go_first_and_then_the_longest_tagged(team):
-    team.enrol(Entry("Alice", ALICE, capacity=3), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=0))
     release = team.file("")
     team.configure(bugzilla={"release_criteria": [release]})
     tagged_last, tagged_first = team.file(""), team.file()
@@ -73,7 +73,7 @@ def test_the_weekly_limit_holds_back_new_bugs(team):
 
 
 def test_a_bug_that_a_profiler_owns_is_theirs_without_a_write(team):
-    team.enrol(Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug(assigned_to=BOB)
     assert team.state(bug) == ("assigned", BOB)
     team.analyze(bug)
@@ -106,7 +106,7 @@ def test_a_leavers_bugs_are_handed_over_on_record(team):
 
 def test_a_leavers_bug_is_released_even_if_nobody_is_free(team):
     bug = team.assigned_bug()
-    team.enrol(Entry("Tess", TESS), Entry("Cory", CORY), replace=True)
+    team.enrol(RosterEntry("Tess", TESS), RosterEntry("Cory", CORY), replace=True)
     team.sync()
     team.sync()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, NOBODY, []))
@@ -114,7 +114,7 @@ def test_a_leavers_bug_is_released_even_if_nobody_is_free(team):
 
 def test_r7_login_and_address_may_differ(team):
     team.site.add_user("ally@bugs.example.org")
-    team.enrol(Entry("Alice", ALICE, login="ally@bugs.example.org"))
+    team.enrol(RosterEntry("Alice", ALICE, login="ally@bugs.example.org"))
     bug = team.assigned_bug()
     assert team.state(bug) == ("assigned", ALICE)
     assert team.shown(bug)[1] == "ally@bugs.example.org"
@@ -122,13 +122,13 @@ def test_r7_login_and_address_may_differ(team):
 
 
 def test_r7_an_unknown_login_is_flagged_before_its_first_assignment(team):
-    team.enrol(Entry("Alice", ALICE, login="typo@example.org"))
+    team.enrol(RosterEntry("Alice", ALICE, login="typo@example.org"))
     bug = team.file()
     warnings = team.sync().warnings
     assert warnings == ["Alice can be given no bugs: Bugzilla has no account typo@example.org."]
     assert team.state(bug) == ("assigned", BOB)
 
-    team.enrol(Entry("Alice", ALICE, login=ALICE))
+    team.enrol(RosterEntry("Alice", ALICE, login=ALICE))
     assert team.state(team.assigned_bug()) == ("assigned", ALICE)
 
 

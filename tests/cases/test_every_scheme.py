@@ -6,7 +6,7 @@ from tests.support.schemes import under_both_schemes, under_every_scheme
 from tests.support.team import ALICE, CORY, ERIN, LAYOUT_OWNER, ONE_BUG, RITA, TESS
 from tests.support.visitor import Visitor
 from triage.cases.analysis import other_actions, questions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.cases.review.undo import undo
 from triage.cases.sync.held_writes import discard_writes
@@ -81,7 +81,14 @@ def test_a_nomination_waits_for_the_intake_and_a_refusal_stays_one(team, words):
 @under_every_scheme
 def test_a_confirmed_outcome_ends_the_case_until_it_is_undone(team, words):
     bug = team.assigned_bug()
-    act(team, other_actions.conclude, bug, ALICE, outcome="already_fixed", explanation="Fast now.")
+    act(
+        team,
+        other_actions.submit_outcome,
+        bug,
+        ALICE,
+        outcome="already_fixed",
+        explanation="Fast now.",
+    )
     team.approve(bug)
     team.sync()
     assert settled(team, bug) == ("closed", words.empty)

@@ -3,14 +3,14 @@ from datetime import date
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, NOBODY, TAG, TESS
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.queries import history_of
 from triage.cases.workload.handover import reassign_queue
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.people.pool import planning
 from triage.people.pool.coverage import key_patterns
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.people.pool.terms import current_iteration
 
 GRAPHICS, LAYOUT = "Core::Graphics", "Core::Layout"
@@ -18,7 +18,7 @@ GRAPHICS, LAYOUT = "Core::Graphics", "Core::Layout"
 
 @pytest.fixture
 def queue(team):
-    team.enrol(Entry("Alice", ALICE, (GRAPHICS, LAYOUT), capacity=3))
+    team.enrol(RosterEntry("Alice", ALICE, (GRAPHICS, LAYOUT), capacity=3))
     return [team.assigned_bug(component=name) for name in (GRAPHICS, GRAPHICS, LAYOUT)]
 
 

@@ -6,14 +6,14 @@ from tests.support.schemes import under
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, REFUSED, RITA
 from triage.cases import transitions
 from triage.cases.analysis import other_actions, questions
+from triage.cases.enums import Source
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.kinds import Source
 from triage.cases.workload import handover
-from triage.core.mail.channel import send_due_mail
-from triage.notifications.notices import queue_notices
+from triage.core.mail.email_channel import send_due_mail
+from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.members import require_member
 from triage.people.pool.membership import deactivate_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 WAYS = {
     "reassigned": lambda team, bug: team.reassign(bug, BOB),
@@ -58,7 +58,7 @@ def test_a_question_that_has_not_left_yet_is_still_asked_and_the_new_profiler_is
     WAYS["queue to the rotation"](team, bug)
     team.sync()
     assert (team.state(bug), team.shown(bug)[1:]) == (("asking", BOB), (ERIN, [RITA]))
-    queue_notices()
+    queue_notifications()
     send_due_mail()
     assert f"For an answer from {RITA}" in mailbox.text_for(BOB)
 
@@ -66,7 +66,7 @@ def test_a_question_that_has_not_left_yet_is_still_asked_and_the_new_profiler_is
 @under("tags", "impact")
 @pytest.mark.parametrize("end", ["answer", "timeout", "resolved"])
 def test_a_question_stays_open_while_the_bug_waits_for_a_profiler(team, end):
-    team.enrol(Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, capacity=0))
     bug = asked_bug(team)
     team.sync()
     WAYS["queue to the rotation"](team, bug)

@@ -4,7 +4,12 @@ from decimal import Decimal
 
 import pytest
 
-from triage.cases.analysis.impact.answers import CALCULATOR, assess, default_priority, read_impact
+from triage.cases.analysis.impact.answers import (
+    CALCULATOR,
+    default_priority,
+    parse_impact,
+    score_impact,
+)
 from triage.cases.analysis.impact.weights import VERSIONS, Band
 from triage.lib.errors import InputError
 
@@ -34,7 +39,7 @@ TIMES = "\N{MULTIPLICATION SIGN}"
     ],
 )
 def test_the_check_cases(answers, figure, band):
-    impact = read_impact(answers)
+    impact = parse_impact(answers)
     assert (impact.score, impact.figure, impact.band) == (Decimal(figure), figure, band)
 
 
@@ -72,7 +77,7 @@ def test_the_weights_of_march_2025_stay_as_they_are():
 
 
 def test_what_moved_the_score_has_points_first_and_the_platforms_as_one():
-    impact = read_impact(
+    impact = parse_impact(
         "platform-windows,platform-android,affects-site=major,affects-browser=jank"
     )
     assert list(map(str, impact.effects)) == [
@@ -84,8 +89,8 @@ def test_what_moved_the_score_has_points_first_and_the_platforms_as_one():
 
 
 def test_neither_a_factor_of_one_nor_a_factor_of_nothing_moves_the_score():
-    assert len(read_impact("platform-linux,animation").effects) == 1
-    assert read_impact("platform-windows,reproducible").effects == ()
+    assert len(parse_impact("platform-linux,animation").effects) == 1
+    assert parse_impact("platform-windows,reproducible").effects == ()
 
 
 @pytest.mark.parametrize(
@@ -100,14 +105,16 @@ def test_neither_a_factor_of_one_nor_a_factor_of_nothing_moves_the_score():
     ],
 )
 def test_answers_are_read_from_a_link_a_list_or_a_mapping(given):
-    impact = read_impact(given)
-    assert impact == assess({"platform-linux": "true", "pageload-impact": "severe"}, "2025-03")
-    assert read_impact(impact.link) == impact
+    impact = parse_impact(given)
+    assert impact == score_impact(
+        {"platform-linux": "true", "pageload-impact": "severe"}, "2025-03"
+    )
+    assert parse_impact(impact.link) == impact
 
 
 @pytest.mark.parametrize("given", [None, "", " \n"])
 def test_no_answers_are_no_score(given):
-    assert read_impact(given) is None
+    assert parse_impact(given) is None
 
 
 @pytest.mark.parametrize(
@@ -125,7 +132,7 @@ def test_no_answers_are_no_score(given):
 )
 def test_bad_answers_are_refused_with_their_cause(given, message):
     with pytest.raises(InputError, match=message) as refusal:
-        read_impact(given)
+        parse_impact(given)
     assert refusal.value.field == "impact"
 
 

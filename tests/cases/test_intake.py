@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, TAG, TESS, on_both_sites
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.cases.review.undo import undo
 from triage.cases.sync.held_writes import discard_writes
@@ -12,7 +12,7 @@ from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 def act(action, subject, by=TESS, **fields):
@@ -82,10 +82,10 @@ def test_declining_an_assigned_bug_in_bugzilla_releases_its_profiler(team):
 def test_a_typed_link_nominates_a_bug_that_we_have_never_seen(team, looked_up_by):
     bug = team.file("[x]")
     act(actions.nominate, f"{team.sandbox.url}/show_bug.cgi?id={bug}", BOB)
-    assert [case.bug_id for case in actions.look_ups()] == [bug]
+    assert [case.bug_id for case in actions.unresolved_nominations()] == [bug]
     (team.sync if looked_up_by == "pull" else deliver_due_writes)()
     assert (team.case(bug).state, team.shown(bug)[0]) == ("nominated", "[x][qf:?]")
-    assert (actions.look_ups(), team.sync().happenings) == ([], [])
+    assert (actions.unresolved_nominations(), team.sync().happenings) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -121,12 +121,12 @@ def test_a_discarded_nomination_is_closed(team):
 
 @pytest.fixture
 def waiting(team):
-    team.enrol(Entry("Alice", ALICE, capacity=0), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     return [team.assigned_bug() for _ in range(3)]
 
 
 def make_room(team):
-    team.enrol(Entry("Alice", ALICE, capacity=1))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=1))
     team.sync()
 
 
@@ -139,11 +139,17 @@ def test_a_bug_that_is_marked_urgent_goes_first_whatever_later_syncs_read(team, 
 
 
 def test_parked_bugs_are_passed_over_until_unparked(team, waiting):
-    act(backlog.apply_measure, waiting, CORY, measure=Measure.PARK, reason="After the release.")
+    act(
+        backlog.apply_backlog_action,
+        waiting,
+        CORY,
+        measure=Measure.PARK,
+        reason="After the release.",
+    )
     make_room(team)
     assert team.case(waiting[0]).state_reason == "Parked by Cory: After the release."
     assert team.requests("PUT") == []
-    act(backlog.apply_measure, waiting[1:], CORY, measure=Measure.UNPARK, reason="")
+    act(backlog.apply_backlog_action, waiting[1:], CORY, measure=Measure.UNPARK, reason="")
     team.sync()
     assert team.state(waiting[1]) == ("assigned", ALICE)
 
@@ -151,8 +157,14 @@ def test_parked_bugs_are_passed_over_until_unparked(team, waiting):
 def test_declining_in_bulk_is_all_or_nothing(team, waiting):
     make_room(team)
     with pytest.raises(InputError, match="cannot be declined now"):
-        act(backlog.apply_measure, waiting[::-1], CORY, measure=Measure.DECLINE, reason="Stale.")
+        act(
+            backlog.apply_backlog_action,
+            waiting[::-1],
+            CORY,
+            measure=Measure.DECLINE,
+            reason="Stale.",
+        )
     assert team.case(waiting[2]).state == "waiting"
-    act(backlog.apply_measure, waiting[1:], CORY, measure=Measure.DECLINE, reason="Stale.")
+    act(backlog.apply_backlog_action, waiting[1:], CORY, measure=Measure.DECLINE, reason="Stale.")
     team.sync()
     assert [team.shown(bug)[0] for bug in waiting] == [TAG, "[qf-]", "[qf-]"]

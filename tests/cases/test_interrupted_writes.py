@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, REFUSED, TAG
 from triage.cases import queries
-from triage.cases.analysis import desk, other_actions, questions
-from triage.cases.kinds import Source
+from triage.cases.analysis import drafts, other_actions, questions
+from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes
 from triage.cases.workload import backlog, handover
 from triage.cases.workload.backlog import Measure
@@ -48,7 +48,7 @@ def test_a_write_that_a_restriction_keeps_us_from_checking_shows_as_a_conflict(t
 def test_a_parked_bug_shows_no_profiler(team):
     bug = team.assigned_bug()
     take_queue_of(ALICE)
-    act(backlog.apply_measure, [bug], measure=Measure.PARK, reason="Later.")
+    act(backlog.apply_backlog_action, [bug], measure=Measure.PARK, reason="Later.")
     team.sync()
     assert (team.case(bug).is_parked, team.shown(bug)) == (True, (TAG, NOBODY, []))
 
@@ -76,7 +76,9 @@ def test_a_discarded_analysis_is_a_draft_again(team):
     team.analyze(bug, next_steps="An afternoon's work.")
     refuse_and_discard(team, bug)
     assert team.state(bug) == ("assigned", ALICE)
-    assert desk.draft_of(bug, require_member(ALICE)).fields["next_steps"] == "An afternoon's work."
+    assert (
+        drafts.find_draft(bug, require_member(ALICE)).fields["next_steps"] == "An afternoon's work."
+    )
 
 
 def test_a_discard_does_not_give_the_bug_to_a_profiler_who_was_only_asked(team):

@@ -5,10 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.cases.follow_up.ladder import Delay, Pace, Rung, next_step
-from triage.cases.follow_up.no_nag import opts_out
+from triage.cases.follow_up.escalation import (
+    AssignmentDates,
+    EscalationSchedule,
+    EscalationStep,
+    next_step,
+)
+from triage.cases.follow_up.no_nag import has_no_nag_tag
 
-PACE = Pace(remind_days=1, escalate_days=5, reassign_days=5, grace_days=3)
+PACE = EscalationSchedule(remind_days=1, escalate_days=5, reassign_days=5, grace_days=3)
 
 
 def march(day):
@@ -22,16 +27,16 @@ def days(first, last):
 
 def climb(pace=PACE, *, runs=range(4, 120), daily=None, **facts):
     """The day of each step, for a bug assigned on the 4th and due on the 18th."""
-    delay, taken = Delay(march(4), march(18), **facts), []
+    delay, taken = AssignmentDates(march(4), march(18), **facts), []
     for day in runs:
         today = march(day)
         delay = replace(delay, **{daily: today}) if daily else delay
         if rung := next_step(delay, pace, today):
             taken.append(day)
-            if rung is Rung.REASSIGN:
+            if rung is EscalationStep.REASSIGN:
                 break
             delay = replace(
-                delay, **{"reminded_on" if rung is Rung.REMIND else "escalated_on": today}
+                delay, **{"reminded_on" if rung is EscalationStep.REMIND else "escalated_on": today}
             )
     return taken
 
@@ -79,5 +84,5 @@ def test_whatever_the_absences_and_outages_no_step_is_early_or_on_a_day_away(day
 
 
 def test_no_nag_is_read_in_any_case():
-    assert all(map(opts_out, ("[no-nag]", "[a][No-Nag] b", "[ NO-NAG ]")))
-    assert not any(map(opts_out, ("", "no-nag", "[no-nagging]")))
+    assert all(map(has_no_nag_tag, ("[no-nag]", "[a][No-Nag] b", "[ NO-NAG ]")))
+    assert not any(map(has_no_nag_tag, ("", "no-nag", "[no-nagging]")))

@@ -2,10 +2,10 @@ import pytest
 
 from tests.support.team import ALICE, TESS
 from triage.cases.analysis import other_actions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.records import record_of
 from triage.cases.review.meeting import actions
-from triage.cases.review.meeting.minutes import minutes_of
+from triage.cases.review.meeting.minutes import minutes_markdown
 from triage.people.accounts.members import require_member
 
 
@@ -13,9 +13,9 @@ def test_an_item_that_awaits_a_decision_again_is_open_again(team):
     bug = team.analyzed_bug()
     meeting = actions.start_meeting(require_member(TESS))
     team.send_back(bug)
-    assert actions.next_open(actions.points_of(meeting), 0) is None
+    assert actions.next_open(actions.agenda_entries(meeting), 0) is None
     team.analyze(bug)
-    assert actions.next_open(actions.points_of(meeting), 0).case.bug_id == bug
+    assert actions.next_open(actions.agenda_entries(meeting), 0).case.bug_id == bug
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def restricted(team):
     bug = team.assigned_bug()
     team.file("", id=4242)
     findings = {"outcome": "duplicate", "duplicate_of": "4242", "explanation": "The same leak."}
-    other_actions.conclude(bug, require_member(ALICE), Source.WEB, **findings)
+    other_actions.submit_outcome(bug, require_member(ALICE), Source.WEB, **findings)
     actions.start_meeting(require_member(TESS))
     team.approve(bug)
     team.sync()
@@ -35,8 +35,8 @@ def restricted(team):
 
 def test_nothing_tells_what_was_decided_on_a_restricted_bug(team, restricted):
     meeting = actions.current_meeting()
-    assert [point.decision for point in actions.points_of(meeting)] == [None]
-    assert minutes_of(meeting).endswith("Chair: Tess\n\nLeft out: 1 restricted bug.\n")
+    assert [point.decision for point in actions.agenda_entries(meeting)] == [None]
+    assert minutes_markdown(meeting).endswith("Chair: Tess\n\nLeft out: 1 restricted bug.\n")
     assert "4242" not in record_of(team.case(restricted), {}).model_dump_json()
 
 
@@ -44,4 +44,4 @@ def test_a_bug_that_is_public_again_is_not_called_restricted(team, restricted):
     team.edit(restricted, groups={"remove": ["core-security"]})
     team.sync(sweep=True)
     assert team.case(restricted).state_reason == "Our tag was removed."
-    assert "Duplicate of bug 4242" in minutes_of(actions.current_meeting())
+    assert "Duplicate of bug 4242" in minutes_markdown(actions.current_meeting())

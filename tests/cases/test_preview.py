@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, LAYOUT_OWNER, TAG, on_both_sites
 from triage.cases import queries, transitions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes, send_writes
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def switch_on(team):
 
 @on_both_sites
 def test_a_first_sync_of_300_mixed_bugs_and_then_switching_writes_on(team):
-    team.enrol(Entry("Alice", ALICE, capacity=3), Entry("Bob", BOB, capacity=4))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=4))
     kinds = {
         "free": {"whiteboard": TAG},
         "owned": {"whiteboard": f"[x] {TAG}", "assigned_to": ERIN},
@@ -47,7 +47,7 @@ def test_a_first_sync_of_300_mixed_bugs_and_then_switching_writes_on(team):
 
     assert switch_on(team).is_complete
     assert queries.state_counts() == expected
-    assert sorted(queries.loads().values()) == [3, 4]
+    assert sorted(queries.profiler_loads().values()) == [3, 4]
     written = [bug for bug in kind_of if team.site.bug(bug) != untouched[bug]]
     assert [kind_of[bug] for bug in written] == ["free", "owned"] * 3 + ["free"]
     assert len(team.requests("PUT")) == 7

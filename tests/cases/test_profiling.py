@@ -2,24 +2,24 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, TAG, TESS
 from triage.cases.analysis import other_actions
-from triage.cases.analysis.desk import read_minutes
+from triage.cases.analysis.drafts import parse_minutes
 from triage.cases.analysis.evidence import attachment_kind, profile_links
-from triage.cases.kinds import Outcome, Source
+from triage.cases.enums import Outcome, Source
 from triage.cases.sync.held_writes import discard_writes
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
-from triage.trackers.bugzilla.links import bug_number
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.trackers.bugzilla.links import parse_bug_number
 
 
 def conclude(bug, outcome="already_fixed", **fields):
     fields = {"explanation": "It is gone in Nightly."} | fields
-    other_actions.conclude(bug, require_member(ALICE), Source.WEB, outcome=outcome, **fields)
+    other_actions.submit_outcome(bug, require_member(ALICE), Source.WEB, outcome=outcome, **fields)
 
 
 @pytest.mark.parametrize("owner", [NOBODY, ERIN, ALICE])
 def test_a_bug_that_is_handed_back_does_not_bounce_back(team, owner):
-    team.enrol(Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug(assigned_to=owner)
     other_actions.hand_back(
         bug, require_member(ALICE), Source.WEB, reason="I have no Android phone."
@@ -100,18 +100,18 @@ def test_a_faulty_outcome_is_refused(team, fields, field):
     ],
 )
 def test_a_bug_is_read_from_a_number_or_a_link_to_our_site(text, number):
-    assert bug_number(text, "https://bugs.example.org") == number
+    assert parse_bug_number(text, "https://bugs.example.org") == number
 
 
 @pytest.mark.parametrize("text", ["90", "90 min", "1.5h", "1,5 hours", "1h 30m", "1h30", "1:30"])
 def test_time_is_read_as_people_type_it(text):
-    assert read_minutes(text) == 90
+    assert parse_minutes(text) == 90
 
 
 @pytest.mark.parametrize("text", ["", "0", "1.5", "25h", "-5", "soon"])
 def test_an_unclear_or_impossible_time_is_refused(text):
     with pytest.raises(InputError, match="write it as"):
-        read_minutes(text)
+        parse_minutes(text)
 
 
 def test_only_links_to_shared_profiles_are_found():

@@ -2,12 +2,12 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, RITA, TAG, on_both_sites
 from triage.cases.analysis import questions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes, send_writes
 from triage.lib.errors import InputError
 from triage.notifications.digests import digest_for
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 CLEAR = [{"name": "needinfo", "status": "X"}]
 
@@ -20,7 +20,7 @@ def ask(team, bug, by=ALICE, **fields):
 @pytest.mark.parametrize("owner", [NOBODY, ERIN, RITA])
 @on_both_sites
 def test_r9_a_question_frees_the_slot_and_the_answer_returns_the_bug(team, owner):
-    team.enrol(Entry("Alice", ALICE, capacity=1), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     bug, waiting = team.file(assigned_to=owner), team.assigned_bug()
     at_work = team.shown(bug)
     ask(team, bug)

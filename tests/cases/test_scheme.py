@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.shared import shared_file
 from triage.cases.schemes.current_scheme import scheme_from
-from triage.cases.schemes.scheme import Marking, Stage
+from triage.cases.schemes.scheme import Stage, TrackerStatus
 from triage.cases.schemes.settings import SchemeSettings
 from triage.lib.errors import InputError
 
@@ -30,7 +30,7 @@ NEEDS, ANALYZED, RATED, UNMARKED = Stage.NEEDS_ANALYSIS, Stage.ANALYZED, Stage.R
     ],
 )
 def test_only_whole_tags_of_ours_are_read(whiteboard, stage, priorities):
-    assert SCHEME.read(whiteboard) == Marking(stage, priorities)
+    assert SCHEME.read(whiteboard) == TrackerStatus(stage, priorities)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.team import ALICE, ERIN, ONE_BUG, TAG, TESS
 from triage.cases import queries
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.undo import undo
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member

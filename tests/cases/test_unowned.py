@@ -7,13 +7,13 @@ from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, CORY, ERIN, LAYOUT_OWNER, NOBODY, ONE_BUG, REFUSED, TESS
 from tests.support.visitor import Visitor
 from triage.cases import queries
+from triage.cases.enums import Source
 from triage.cases.follow_up.unowned import INHERITED_PER_WEEK, reconsider
-from triage.cases.kinds import Source
 from triage.cases.review.undo import undo
 from triage.cases.sync.held_writes import discard_writes
 from triage.core.db import db
 from triage.lib.errors import InputError
-from triage.notifications.digests.wording import digest_for, team_summary
+from triage.notifications.digests.rendering import digest_for, team_summary
 from triage.people.accounts.members import require_member
 
 

@@ -3,7 +3,7 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.core.charts import Chart, Kind, Series, draw
+from triage.core.charts import Chart, ChartKind, ChartSeries, draw
 from triage.core.charts.model import nice_ticks
 
 
@@ -39,18 +39,18 @@ def test_a_few_ticks_span_any_range(start, length, exponent):
 
 
 def test_bars_stack_or_stand_side_by_side():
-    series = Series("A", [1]), Series("B", [3])
-    lower, upper = map(box, drawn(Kind.STACKED_BARS, ["x"], *series)("rect"))
+    series = ChartSeries("A", [1]), ChartSeries("B", [3])
+    lower, upper = map(box, drawn(ChartKind.STACKED_BARS, ["x"], *series)("rect"))
     assert (lower[1::2], upper[1::2], lower[0]) == ([75, 25], [0, 75], upper[0])
-    left, right = map(box, drawn(Kind.GROUPED_BARS, ["x"], *series)("rect"))
+    left, right = map(box, drawn(ChartKind.GROUPED_BARS, ["x"], *series)("rect"))
     assert (left[0] + left[2], left[3], right[3]) == (right[0], 33.33, 100)
-    first, second = map(box, drawn(Kind.STACKED_ROWS, ["x"], *series)("rect"))
+    first, second = map(box, drawn(ChartKind.STACKED_ROWS, ["x"], *series)("rect"))
     assert (first[::2], second[::2]) == ([0, 25], [25, 75])
 
 
 def test_a_line_breaks_at_a_gap_and_marks_a_lower_bound():
-    series = Series("Median", [1, None, 2, 4], lower_bounds=frozenset({3}))
-    chart = drawn(Kind.LINES, list("abcd"), series, unit="days")
+    series = ChartSeries("Median", [1, None, 2, 4], lower_bounds=frozenset({3}))
+    chart = drawn(ChartKind.LINES, list("abcd"), series, unit="days")
     assert [line["points"] for line in chart("polyline")] == [
         "12.50,75.00",
         "62.50,50.00 87.50,0.00",
@@ -58,19 +58,21 @@ def test_a_line_breaks_at_a_gap_and_marks_a_lower_bound():
     assert chart.select_one("circle.bound title").text == "d · Median: over 4 days"
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", ChartKind)
 def test_text_stays_text_and_nothing_has_a_style(kind):
     words = '"><b>&amp;'
-    chart = drawn(kind, [words], Series(words, [1]), unit=words)
+    chart = drawn(kind, [words], ChartSeries(words, [1]), unit=words)
     assert chart.select("b, [style], style") == []
     assert chart.title.text == f"{words} · {words}: 1 {words}"
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", ChartKind)
 @given(values=st.lists(st.none() | st.integers(0, 10**6), max_size=30))
 def test_every_value_gets_a_mark_within_the_chart(kind, values):
-    chart = drawn(kind, [str(index) for index in range(len(values))], *[Series("A", values)] * 2)
-    marked = [v for v in values if v or (v == 0 and kind is Kind.LINES)]
+    chart = drawn(
+        kind, [str(index) for index in range(len(values))], *[ChartSeries("A", values)] * 2
+    )
+    marked = [v for v in values if v or (v == 0 and kind is ChartKind.LINES)]
     assert len(chart("title")) == 2 * len(marked)
     attributes = [str(value) for tag in chart() for value in tag.attrs.values()]
     assert all(0 <= float(value[:-1]) <= 100 for value in attributes if value.endswith("%"))

@@ -12,7 +12,7 @@ import requests
 from tests.support.process import COMMAND, running_demo, started
 from tests.support.team import ALICE
 from tests.support.waiting import eventually
-from triage.cases.kinds import State
+from triage.cases.enums import State
 
 
 def command(*arguments):

@@ -11,16 +11,27 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from tests.support.toolchain import run, tool
-from triage.benchmarks.codediffs.side_by_side import Line, Row, in_full
+from triage.benchmarks.codediffs.side_by_side import DiffRow, ListingLine, full_side_by_side
 from triage.cli import main
 from triage.lib.errors import InputError
-from triage.toolkit.codediff import comparing, inputs, limits
-from triage.toolkit.codediff.comparing import combined, compare_folders, compare_pairs
-from triage.toolkit.codediff.estimating import estimates
-from triage.toolkit.codediff.inputs import Pair
-from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
+from triage.toolkit.codediff import compare, inputs, limits
+from triage.toolkit.codediff.compare import compare_folders, compare_pairs, merge_diffs
+from triage.toolkit.codediff.estimate import estimate_scores
+from triage.toolkit.codediff.inputs import InputPair
+from triage.toolkit.codediff.model import (
+    ChangedFunction,
+    CodeDiff,
+    CollectionTotals,
+    ListingExample,
+    Miss,
+)
 from triage.toolkit.codediff.results import read_result, write_results
-from triage.toolkit.codediff.summary import headline, ranked, short_summary, summary_markdown
+from triage.toolkit.codediff.summary import (
+    headline,
+    rank_functions,
+    short_summary,
+    summary_markdown,
+)
 
 
 def assembly(**lengths):
@@ -53,7 +64,7 @@ def test_folders_are_configurations_and_collections(folders):
     ]
     assert [side["Instructions"] for side in (diff.totals[1].base, diff.totals[1].head)] == [8, 17]
     assert not any("CodeSize" in function.head for function in diff.functions)
-    regressions, improvements = ranked(diff, "Instructions")
+    regressions, improvements = rank_functions(diff, "Instructions")
     assert [(f.name, f.file) for f in regressions] == [("new", "deep/new.s"), ("f", "a.s")]
     assert [f.name for f in improvements] == ["old", "g"]
     assert headline(diff) == "4 functions changed in 1 of 2 configurations."
@@ -79,7 +90,7 @@ def test_a_bad_listing_is_an_error_or_a_miss(folders, case, is_on_both_sides):
     base, head = folders({"a": content if is_on_both_sides else assembly(f=1)}, {"a": content})
     with pytest.raises(InputError, match=f"/a: .*{reason}"):
         compare_folders(base, head)
-    diff = compare_pairs([Pair("x", "y", "a", base / "a", head / "a")], miss_unreadable=True)
+    diff = compare_pairs([InputPair("x", "y", "a", base / "a", head / "a")], miss_unreadable=True)
     assert [miss.side for miss in diff.misses] == ["both" if is_on_both_sides else "head"]
     assert headline(diff) == "Incomplete: 1 input could not be compared."
 
@@ -118,10 +129,10 @@ def test_shards_and_processes_give_what_one_run_gives(folders):
         {str(n): assembly(f=n + 1, g=3) for n in range(12)},
         {str(n): assembly(f=n * 7 % 5 + 1, g=3 + n % 2) for n in range(12)},
     )
-    pairs = [Pair("x", "ab"[n % 2], str(n), base / str(n), head / str(n)) for n in range(12)]
+    pairs = [InputPair("x", "ab"[n % 2], str(n), base / str(n), head / str(n)) for n in range(12)]
     whole = compare_pairs(pairs, jobs=2, examples=3)
     shards = [compare_pairs(pairs[start::3], jobs=1, examples=3) for start in (2, 0, 1)]
-    assert combined(shards, 3) == whole
+    assert merge_diffs(shards, 3) == whole
     assert [example.function for example in whole.examples] == whole.functions[:3]
 
 
@@ -132,8 +143,8 @@ def test_processes_share_one_large_listing(folders, tmp_path, monkeypatch):
         return {"a": run("objdump", "-dr", "a.o", cwd=tmp_path)}
 
     sides = folders(listing(1), listing(3))
-    monkeypatch.setattr(comparing, "_SHARED_FROM_BYTES", 1)
-    monkeypatch.setattr(comparing, "_PARALLEL_FROM_BYTES", 1)
+    monkeypatch.setattr(compare, "_SHARED_FROM_BYTES", 1)
+    monkeypatch.setattr(compare, "_PARALLEL_FROM_BYTES", 1)
     diff = compare_folders(*sides, jobs=2)
     assert len(diff.functions) == 79
     assert diff == compare_folders(*sides, jobs=1)
@@ -146,19 +157,19 @@ def test_processes_share_one_large_listing(folders, tmp_path, monkeypatch):
 def test_a_listing_is_shared_only_if_the_others_would_wait(
     tmp_path, monkeypatch, sizes, jobs, shared
 ):
-    monkeypatch.setattr(comparing, "_SHARED_FROM_BYTES", 1)
+    monkeypatch.setattr(compare, "_SHARED_FROM_BYTES", 1)
     pairs = []
     for number, size in enumerate(sizes):
         path = tmp_path / str(number)
         path.write_text("\na.o:     file format elf64-x86-64\n".ljust(size * 100, "\n"))
-        pairs.append(comparing.Pair("x64", "all", path.name, path, path))
-    assert [pair.size // 100 for pair in comparing.worth_sharing(pairs, jobs)] == shared
+        pairs.append(compare.InputPair("x64", "all", path.name, path, path))
+    assert [pair.size // 100 for pair in compare.inputs_to_split(pairs, jobs)] == shared
 
 
 def test_an_estimate_is_absent_where_it_cannot_be_had():
     tool("llvm-mca")
     texts = ["divl %ecx", "frobnicate", "pfadd %mm0, %mm1", "add eax, ecx"]
-    scores = estimates([["    nop", f"    {text}"] for text in texts], "x86-64")
+    scores = estimate_scores([["    nop", f"    {text}"] for text in texts], "x86-64")
     assert 1 not in scores
     assert scores[0] > scores[3] > 0
 
@@ -177,7 +188,9 @@ def test_every_changed_function_keeps_its_listing(folders, tmp_path, monkeypatch
     assert [example.function for example in diff.examples] == diff.functions
     whole, [last] = diff.examples[29], [e for e in diff.examples if e.function.name == "f70"]
     assert len(whole.base) == whole.function.base["Instructions"]
-    assert in_full(last.base, last.head).rows[-1] == Row(None, Line(71, "    addl $1, %eax"), True)
+    assert full_side_by_side(last.base, last.head).rows[-1] == DiffRow(
+        None, ListingLine(71, "    addl $1, %eax"), True
+    )
     write_results(diff, tmp_path / "out")
     assert read_result((tmp_path / "out/codediff.json").read_bytes()).examples == diff.examples
     with zipfile.ZipFile(tmp_path / "out/examples.zip") as archive:
@@ -197,7 +210,7 @@ def test_listings_are_shortened_before_any_is_dropped(folders, tmp_path, monkeyp
 
 def result(name="f", count=1, **fields):
     function = ChangedFunction(name, name, name, name, {"CodeSize": 4}, {"CodeSize": 6})
-    totals = Totals(
+    totals = CollectionTotals(
         configuration=name,
         collection=name,
         inputs=1,
@@ -206,7 +219,7 @@ def result(name="f", count=1, **fields):
         base=function.base,
         head=function.head,
     )
-    examples = [Example(function, [name[:200]], ["```"])]
+    examples = [ListingExample(function, [name[:200]], ["```"])]
     return CodeDiff(
         perf_triage_codediff=1,
         totals=[totals],
@@ -232,7 +245,7 @@ def test_names_stay_text(tmp_path):
 
 def test_a_change_of_everything_stays_small(tmp_path):
     misses = [Miss("x", "y", "a\nb", "head", "\x1b" * 2000)] * (limits.MAX_MISSES + 2)
-    diff = result(inputs.as_name("é" * 5000), 100_000, misses=misses)
+    diff = result(inputs.shorten_name("é" * 5000), 100_000, misses=misses)
     write_results(diff, tmp_path)
     stored = read_result((tmp_path / "codediff.json").read_bytes())
     assert headline(stored).startswith("100,000 functions changed")

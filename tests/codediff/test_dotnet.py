@@ -1,8 +1,8 @@
 import pytest
 
 from triage.lib.errors import InputError
-from triage.toolkit.codediff.comparing import compare_pairs
-from triage.toolkit.codediff.inputs import Pair
+from triage.toolkit.codediff.compare import compare_pairs
+from triage.toolkit.codediff.inputs import InputPair
 
 METHOD = """\
 ; Assembly listing for method Shop.Cart:{name}(int):int:this (FullOpts)
@@ -40,7 +40,7 @@ def compared(tmp_path):
     def compare(head):
         (tmp_path / "base").write_text(METHOD.format(**BASE))
         (tmp_path / "head").write_text(head, encoding="utf-8-sig", newline="\r\n")
-        return compare_pairs([Pair("x", "y", "z", tmp_path / "base", tmp_path / "head")])
+        return compare_pairs([InputPair("x", "y", "z", tmp_path / "base", tmp_path / "head")])
 
     return compare
 
@@ -126,7 +126,7 @@ def between(tmp_path):
     def compare(base, head):
         for side, text in (("base", base), ("head", head)):
             (tmp_path / side).write_text(text)
-        return compare_pairs([Pair("x", "y", "z", tmp_path / "base", tmp_path / "head")])
+        return compare_pairs([InputPair("x", "y", "z", tmp_path / "base", tmp_path / "head")])
 
     return compare
 

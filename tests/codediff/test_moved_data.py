@@ -4,9 +4,9 @@ import pytest
 
 from tests.codediff.programs import CONSTANTS, STRINGS, THREAD_LOCALS, VARIABLES, build
 from tests.support.toolchain import changed, compared, run, tool
-from triage.toolkit.codediff import comparing
-from triage.toolkit.codediff.comparing import compare_pairs
-from triage.toolkit.codediff.inputs import Pair
+from triage.toolkit.codediff import compare
+from triage.toolkit.codediff.compare import compare_pairs
+from triage.toolkit.codediff.inputs import InputPair
 from triage.toolkit.codediff.summary import headline
 
 ARM = "aarch64-linux-gnu-gcc"
@@ -68,9 +68,9 @@ def test_a_string_that_a_listing_cannot_show_is_not_called_the_same(tmp_path):
 
 def test_processes_that_share_a_listing_judge_its_numbers_together(tmp_path, monkeypatch):
     sides = build(tmp_path, CONSTANTS, "gcc -O2 -fno-pie -no-pie", "objdump -d", ["base", "both"])
-    monkeypatch.setattr(comparing, "_SHARED_FROM_BYTES", 1)
-    monkeypatch.setattr(comparing, "_PARALLEL_FROM_BYTES", 1)
-    assert compare_pairs([Pair("x", "y", "z", *sides)], jobs=3) == compared(*sides)
+    monkeypatch.setattr(compare, "_SHARED_FROM_BYTES", 1)
+    monkeypatch.setattr(compare, "_PARALLEL_FROM_BYTES", 1)
+    assert compare_pairs([InputPair("x", "y", "z", *sides)], jobs=3) == compared(*sides)
 
 
 def test_a_string_in_another_member_of_an_archive(tmp_path):

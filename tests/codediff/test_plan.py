@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from triage.lib.errors import InputError
-from triage.toolkit.codediff.plan import filled, load_plan
+from triage.toolkit.codediff.plan import fill_placeholders, load_plan
 
 EXAMPLES = Path(__file__).parents[2] / "examples/codediff"
 INPUTS = '\n[collections.all]\ninputs = ["*.c"]\n'
@@ -60,4 +60,6 @@ def test_an_option_may_be_what_names_the_build(tmp_path):
 
 
 def test_a_value_is_not_read_for_placeholders():
-    assert filled("{input}:{output}", {"input": "{output}", "output": "o"}) == "{output}:o"
+    assert (
+        fill_placeholders("{input}:{output}", {"input": "{output}", "output": "o"}) == "{output}:o"
+    )

@@ -5,7 +5,7 @@ import pytest
 from tests.db.filling import fill_empty_tables
 from tests.support.team import ALICE, BOB
 from triage.core.db import db, transaction
-from triage.insights.upkeep import bring_up_to_date
+from triage.insights.aggregation import bring_up_to_date
 from triage.people.accounts.members import require_member
 
 

@@ -12,7 +12,7 @@ from tests.db.filling import fill_empty_tables, rows_at
 from tests.db.test_backups import change, refusal, succeeds
 from tests.support.database import into_both_kinds
 from triage.benchmarks.uploads.packing import pack
-from triage.core.db.backups.files import reading_backup
+from triage.core.db.backups.files import open_backup
 from triage.core.db.revisions import migrate
 from triage.lib.errors import InputError
 
@@ -38,7 +38,7 @@ def test_every_flipped_bit_is_found(team, file, database_url):
     whole, dice, before = file.read_bytes(), random.Random(1), rows_at(database_url)
     for position in [*range(100), *dice.sample(range(len(whole)), 100), len(whole) - 1]:
         file.write_bytes(flipped(whole, position, dice.randrange(8)))
-        with pytest.raises(InputError, match="damaged"), reading_backup(file):
+        with pytest.raises(InputError, match="damaged"), open_backup(file):
             pass
     file.write_bytes(flipped(whole, whole.index(b"Scrolling is slow")))
     assert "does not match its checksum" in refusal(team.run("restore", file, "--force"))
@@ -96,7 +96,7 @@ def test_in_format_1_compressed_files_are_held_to_their_checksums(team, table, p
         change(file, statement)
     owner = table.replace("piece", "id")
     change(file, f"INSERT INTO {table} ({owner}, number, data) VALUES (1, 0, x'{packed.hex()}')")
-    with reading_backup(file):
+    with open_backup(file):
         pass
     change(file, f"UPDATE {table} SET data = x'{flipped(packed, len(packed) // 2).hex()}'")
     assert f"{table} holds a value" in refusal(team.run("restore", file, "--force"))

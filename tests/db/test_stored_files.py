@@ -15,7 +15,7 @@ from triage.core.db.engines import other_database
 from triage.core.db.revisions import migrate
 from triage.core.db.stored_files import CHUNK_BYTES, file_chunk
 from triage.core.db.transactions import schema_transaction
-from triage.evidence.profiles import pieces
+from triage.evidence.profiles import files
 from triage.evidence.profiles.models import PROFILE_FILES
 from triage.lib.errors import WorkError
 
@@ -50,7 +50,7 @@ def upgraded(team, spare_url):
 
 @into_both_kinds
 def test_upgraded_files_are_whole_and_each_is_deleted_with_its_owner(upgraded):
-    assert b"".join(pieces.read(1, 70)) == bytes(range(70))
+    assert b"".join(files.read(1, 70)) == bytes(range(70))
     assert [REPORT_FILES.read(1, part) for part in ("results", "logs")] == [b"\0\xff", b"log"]
     assert not REPORT_FILES.exists(1, "profiles")
     assert CODE_DIFF_FILES.read(1) == b"diff"
@@ -60,7 +60,7 @@ def test_upgraded_files_are_whole_and_each_is_deleted_with_its_owner(upgraded):
             db.session.execute(sa.table(table).delete())
             assert db.session.scalar(sa.select(sa.func.count(file_chunk.c.id))) == left
     with pytest.raises(WorkError, match="erased"):
-        list(pieces.read(1, 70))
+        list(files.read(1, 70))
 
 
 @into_both_kinds

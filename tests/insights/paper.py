@@ -20,15 +20,15 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from tests.support.team import ALICE, BOB, CORY, RITA, TESS
-from triage.cases.analysis import desk, other_actions, questions
-from triage.cases.kinds import Source
+from triage.cases.analysis import drafts, other_actions, questions
+from triage.cases.enums import Source
 from triage.cases.review import undo
 from triage.cases.workload import backlog
+from triage.insights.aggregation import bring_up_to_date
 from triage.insights.overview import overview
 from triage.insights.selection import InsightsFilter
-from triage.insights.upkeep import bring_up_to_date
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 def figures(**arguments):
@@ -43,7 +43,7 @@ def table(result, key):
 
 def play(team):
     # Without room, the rotation stays out of it.
-    team.enrol(Entry("Alice", ALICE, capacity=0), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     alice, bob, tess, cory = map(require_member, (ALICE, BOB, TESS, CORY))
     start = team.clock.now()
 
@@ -63,7 +63,7 @@ def play(team):
     team.analyze(r, priority="p1")
     questions.ask(d, bob, Source.WEB, question="Which page?")
     for bug, profiler, duration in ((c, alice, "1.5h"), (d, bob, "30m"), (r, bob, "1h")):
-        desk.log_time(bug, profiler, duration)
+        drafts.log_time(bug, profiler, duration)
     on(5)
     team.approve(b, priority="p3")
     team.approve(c)
@@ -75,7 +75,9 @@ def play(team):
     team.approve(a, priority="p5", note="Rare.")
     undo.undo(a, tess, Source.WEB)
     team.send_back(d)
-    backlog.apply_measure([e], cory, Source.WEB, measure=backlog.Measure.PARK, reason="Later.")
+    backlog.apply_backlog_action(
+        [e], cory, Source.WEB, measure=backlog.Measure.PARK, reason="Later."
+    )
     f, g = team.file(), team.file(component="Firefox::Menus")
     team.site.restrict(r)
     on(8)

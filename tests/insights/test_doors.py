@@ -7,7 +7,7 @@ import json
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.people.pool.terms import change_iteration
 
 
@@ -60,7 +60,7 @@ def test_growth_is_ones_own_even_for_an_admin(team, paper):
 
 def test_people_are_listed_by_name_and_names_stay_text(team):
     name = "=1|<b>*Zed*</b>"
-    team.enrol(Entry("zoe", ALICE), Entry(name, BOB, capacity=1))
+    team.enrol(RosterEntry("zoe", ALICE), RosterEntry(name, BOB, capacity=1))
     change_iteration(name="# [Spring](x)")
     team.file(), team.file(), team.file()
     team.sync()

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from tests.insights.paper import figures, table
 from tests.support.team import ALICE, BOB
 from triage.core.db import db
+from triage.insights.aggregation import bring_up_to_date
 from triage.insights.growth import GrowthFilter, growth_of
 from triage.insights.models import Scope, Sum
-from triage.insights.upkeep import bring_up_to_date
 from triage.people.accounts.members import require_member
 from triage.people.pool.terms import start_iteration
 

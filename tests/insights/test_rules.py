@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.insights.facts import TEAM, Flow, Measure, Place
+from triage.insights.facts import TEAM, BacklogFlow, BacklogStage, FactMeasure
 from triage.insights.figures.forecast import Week, forecast
-from triage.insights.figures.periods import DAY, Span
+from triage.insights.figures.periods import DAY, DateRange
 from triage.insights.figures.survival import Times
 from triage.insights.replay import facts_of
-from triage.insights.trail import Deed, Finding, Step, Trail, Turn
+from triage.insights.trail import StepKind, Trail, TrailAnalysis, TrailAssignment, TrailStep
 
 TODAY, START = date(2026, 3, 4), datetime(2026, 1, 1, tzinfo=UTC)
 ticks = st.lists(st.integers(0, 60), min_size=1)
@@ -45,7 +45,7 @@ def test_without_bugs_there_is_no_estimate():
 
 @given(st.dates(date(2000, 1, 1), date(2100, 1, 1)), st.integers(0, 3000))
 def test_steps_cover_a_span_once_and_whole_months_lie_within_it(first, length):
-    span = Span(first, first + length * DAY)
+    span = DateRange(first, first + length * DAY)
     steps, months = span.steps(), span.whole_months()
     assert (steps[0].first, steps[-1].last) == span
     assert all(earlier.last + DAY == later.first for earlier, later in pairwise(steps))
@@ -95,13 +95,25 @@ def trails(draw):
     for index in range(draw(st.integers(1, 15))):
         number += draw(st.integers(0, 5)) == 5
         now += timedelta(hours=draw(st.integers(0, 200)))
-        deed = draw(st.sampled_from([d for d in Deed if d not in (Deed.DISCARDED, Deed.UNDONE)]))
+        deed = draw(
+            st.sampled_from([d for d in StepKind if d not in (StepKind.DISCARDED, StepKind.UNDONE)])
+        )
         place = draw(
-            st.sampled_from([None, Place.WAITING, Place.ASSIGNED, Place.ASKING, Place.ANALYZED])
+            st.sampled_from(
+                [
+                    None,
+                    BacklogStage.WAITING,
+                    BacklogStage.ASSIGNED,
+                    BacklogStage.ASKING,
+                    BacklogStage.ANALYZED,
+                ]
+            )
         )
         occurred_at = now - timedelta(hours=draw(st.integers(-5, 100)))
-        steps.append(Step(number, deed, place, occurred_at, now, Finding(index + 1, 1, "a"), "b"))
-    return Trail(steps=steps, turns=[Turn(1, START, None)])
+        steps.append(
+            TrailStep(number, deed, place, occurred_at, now, TrailAnalysis(index + 1, 1, "a"), "b")
+        )
+    return Trail(steps=steps, turns=[TrailAssignment(1, START, None)])
 
 
 def total(facts, measure, *keys, day=date.max):
@@ -117,20 +129,27 @@ def total(facts, measure, *keys, day=date.max):
 def test_on_any_day_the_backlog_is_what_came_less_what_went(trail):
     facts = facts_of(trail, UTC)
     for day in {fact.day for fact in facts}:
-        came = total(facts, Measure.FLOW, Flow.INHERITED, Flow.NEW, Flow.RETURNED, day=day)
-        went = total(facts, Measure.FLOW, Flow.DECIDED, Flow.DROPPED, day=day)
-        places = [total(facts, Measure.MOVES, place, day=day) for place in Place]
+        came = total(
+            facts,
+            FactMeasure.FLOW,
+            BacklogFlow.INHERITED,
+            BacklogFlow.NEW,
+            BacklogFlow.RETURNED,
+            day=day,
+        )
+        went = total(facts, FactMeasure.FLOW, BacklogFlow.DECIDED, BacklogFlow.DROPPED, day=day)
+        places = [total(facts, FactMeasure.MOVES, place, day=day) for place in BacklogStage]
         assert came - went == sum(places) <= 1
         assert min(places) >= 0
-    assert total(facts, Measure.AGES) == total(facts, Measure.MOVES)
+    assert total(facts, FactMeasure.AGES) == total(facts, FactMeasure.MOVES)
 
 
-@given(trails(), st.sampled_from([Deed.APPROVED, Deed.CONFIRMED, Deed.SENT_BACK]))
+@given(trails(), st.sampled_from([StepKind.APPROVED, StepKind.CONFIRMED, StepKind.SENT_BACK]))
 def test_an_undone_decision_changes_no_fact(trail, deed):
     before, last = facts_of(trail, UTC), trail.steps[-1]
     trail.steps += [
         last._replace(deed=deed, place=None, is_void=True),
-        last._replace(deed=Deed.ASSIGNED, place=Place.ASSIGNED),
-        last._replace(deed=Deed.UNDONE),
+        last._replace(deed=StepKind.ASSIGNED, place=BacklogStage.ASSIGNED),
+        last._replace(deed=StepKind.UNDONE),
     ]
     assert facts_of(trail, UTC) == before

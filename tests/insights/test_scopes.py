@@ -4,8 +4,8 @@ from collections import Counter
 from datetime import date
 
 from triage.core.db import transaction
-from triage.insights.facts import Fact, Facts, Measure
-from triage.insights.posting import Posting
+from triage.insights.facts import Fact, FactMeasure, Facts
+from triage.insights.sum_changes import SumChanges
 from triage.insights.sums import Sums
 from triage.people.pool.patterns import matches
 from triage.trackers.bugzilla.values import Component
@@ -17,12 +17,14 @@ DAY = date(2026, 2, 3)
 
 def test_a_pattern_sums_its_components_and_no_others(team):
     with transaction():
-        posting = Posting()
+        posting = SumChanges()
         for each in COMPONENTS:
-            posting.add(posting.scope_of(*each), Facts([Fact(DAY, Measure.FLOW, str(each))]))
+            posting.add(posting.scope_of(*each), Facts([Fact(DAY, FactMeasure.FLOW, str(each))]))
         posting.store()
     for pattern in ("", "*", "a*", "*b*", "Core::a*", "Core::*", "*e*::*", "*o*::*", "c", "none"):
         expected = Counter(str(each) for each in COMPONENTS if matches(pattern or "*", each))
-        assert Sums.of(pattern).through(DAY, [Measure.FLOW])[Measure.FLOW] == expected, pattern
+        assert Sums.of(pattern).through(DAY, [FactMeasure.FLOW])[FactMeasure.FLOW] == expected, (
+            pattern
+        )
     most = Sums.of("Core::a*")
     assert (len(most.scope_ids), len(most.excluded_ids)) == (1, 1)

@@ -6,15 +6,15 @@ from jobs import insights as job
 from tests.insights.paper import figures, table
 from tests.support.team import ALICE, BOB, CORY, TESS
 from tests.support.visitor import Visitor
-from triage.cases.analysis import desk, other_actions
+from triage.cases.analysis import drafts, other_actions
+from triage.cases.enums import Source
 from triage.cases.follow_up import unowned
-from triage.cases.kinds import Source
 from triage.cases.review import undo
 from triage.cases.review.intake import actions
 from triage.cases.sync import held_writes
-from triage.insights import upkeep
+from triage.insights import aggregation
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 def test_a_preview_is_no_assignment_and_runs_no_clock(team):
@@ -107,7 +107,7 @@ def test_a_confirmed_outcome_is_a_decision_and_a_rated_nomination_an_approval(te
     nominated, bug = team.file("[qf]"), team.assigned_bug()
     actions.rate(nominated, require_member(TESS), Source.WEB, priority="p3")
     profiler = team.case(bug).profiler
-    other_actions.conclude(
+    other_actions.submit_outcome(
         bug, profiler, Source.WEB, outcome="cannot_reproduce", explanation="Quick."
     )
     team.approve(bug)
@@ -140,12 +140,12 @@ def test_the_sweep_finds_what_leaves_no_event(team):
 def test_time_logged_later_is_taken_in(team):
     bug = team.assigned_bug()
     assert table(figures(), "hours")[0] == "Alice 0.0"
-    desk.log_time(bug, require_member(ALICE), "2h")
+    drafts.log_time(bug, require_member(ALICE), "2h")
     assert table(figures(), "hours")[0] == "Alice 2.0"
 
 
 def test_a_request_takes_in_a_few_bugs_and_says_that_more_remain(team):
-    team.enrol(Entry("Alice", ALICE, capacity=0), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     for _ in range(25):
         team.file()
     team.sync()
@@ -160,13 +160,13 @@ def test_another_time_zone_makes_the_sums_anew(team):
     assert figures(until=date(2026, 3, 4)).totals.arrivals == 1
     team.configure(app={"timezone": "Pacific/Auckland"})  # Where noon in UTC is the next day.
     assert not figures().is_current
-    assert upkeep.catch_up()
+    assert aggregation.catch_up()
     assert figures(until=date(2026, 3, 4)).totals.arrivals == 0
     assert figures().totals.arrivals == 1
 
 
 def test_the_forecast_takes_its_pace_and_its_profilers_from_the_records(team):
-    team.enrol(Entry("Alice", ALICE, capacity=20), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=20), RosterEntry("Bob", BOB, capacity=0))
     team.sync()
     for _ in range(4):
         bugs = [team.file() for _ in range(3)]

@@ -9,17 +9,17 @@ from triage.benchmarks.history import metrics, names, window
 from triage.benchmarks.projects import systems
 from triage.benchmarks.projects.actions import MAX_PROJECTS, MAX_URL_LENGTH
 from triage.benchmarks.uploads.actions import MAX_REPORTS_A_DAY
-from triage.cases.analysis import desk, stuck
+from triage.cases.analysis import drafts, help_requests
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.analysis.impact import answers
 from triage.cases.analysis.learning.settings import Link
-from triage.cases.guards import MAX_AT_ONCE, MAX_REASON, MAX_SHORT_REASON
+from triage.cases.guards import MAX_REASON, MAX_SELECTED_BUGS, MAX_SHORT_REASON
 from triage.cases.lingering import search
 from triage.cases.lists import filters
 from triage.cases.review.intake.actions import MAX_OPEN_NOMINATIONS
 from triage.cases.review.meeting.actions import MAX_ITEMS
 from triage.cases.schemes import settings
-from triage.cases.sync.pull import announcements
+from triage.cases.sync.pull import webhook_queue
 from triage.cases.workload.pool import roster_views
 from triage.core.api import blueprints
 from triage.core.api.paging import MAX_PER_PAGE
@@ -38,7 +38,7 @@ from triage.people.accounts import oidc, sign_in, tokens
 from triage.people.pool import absences, terms
 from triage.people.pool.roster import cells, roster_file
 from triage.pulls import deltas, findings, runs
-from triage.pulls.bot import obeying, parsing
+from triage.pulls.bot import command_handlers, parsing
 from triage.sandbox.bugzilla import bugfile
 from triage.settings import Settings
 from triage.toolkit.builds import limits as build_limits
@@ -50,8 +50,8 @@ from triage.toolkit.profiles.summarising import MAX_THREADS
 from triage.toolkit.profiles.summary import MAX_NAME_LENGTH
 from triage.toolkit.reports import limits as report_limits
 from triage.toolkit.reports.detection import series_file
-from triage.toolkit.reports.recording import logged
-from triage.trackers.bugzilla import attachments, bounds, client, connection
+from triage.toolkit.reports.recording import logged_command
+from triage.trackers.bugzilla import attachments, client, connection, size_limits
 from triage.trackers.forges import client as forge_client
 from triage.trackers.forges import connection as forge_connection
 from triage.trackers.forges import replies
@@ -111,15 +111,18 @@ FIGURES = {
     ],
     "Sign-in by password": [sign_in.MAX_ATTEMPTS, WINDOW],
     "Password reset": [sign_in.MAX_RESET_REQUESTS, WINDOW],
-    '"I am stuck"': [stuck.MAX_CALLS_A_DAY, stuck.PAUSE_FOR_A_BUG / timedelta(hours=1)],
-    "Next steps, explanation of an outcome": [MAX_NEXT_STEPS, desk.MAX_DRAFT_LENGTH],
+    '"I am stuck"': [
+        help_requests.MAX_REQUESTS_PER_DAY,
+        help_requests.MIN_INTERVAL_PER_BUG / timedelta(hours=1),
+    ],
+    "Next steps, explanation of an outcome": [MAX_NEXT_STEPS, drafts.MAX_DRAFT_LENGTH],
     "Question, note on an approval, reason for a send-back": [MAX_REASON],
     "Reason for a component, a reassignment or a hand-back": [MAX_SHORT_REASON],
-    'Note of "I am stuck"': [stuck.MAX_NOTE],
+    'Note of "I am stuck"': [help_requests.MAX_NOTE],
     "Impact answers, or a link with them": [answers.MAX_ANSWERS_LENGTH],
-    "Time logged at once": [desk.MAX_MINUTES / 60],
+    "Time logged at once": [drafts.MAX_MINUTES / 60],
     "Search words, component pattern in a filter": [filters.MAX_FILTER_LENGTH],
-    "Bugs at once": [MAX_AT_ONCE, MAX_ITEMS, MAX_OPEN_NOMINATIONS],
+    "Bugs at once": [MAX_SELECTED_BUGS, MAX_ITEMS, MAX_OPEN_NOMINATIONS],
     "Iteration": [terms.MAX_NAME_LENGTH, terms.MAX_RELEASES_LENGTH],
     "Absence": [absences.MAX_DAYS_AHEAD],
     "Password": [sign_in.MIN_PASSWORD_LENGTH, sign_in.MAX_PASSWORD_LENGTH],
@@ -203,7 +206,7 @@ FIGURES = {
         build_limits.MAX_ENTRIES,
         build_limits.MAX_DEPTH,
     ],
-    "A run of `investigate`": [MAX_SECONDS, logged.MAX_OUTPUT_BYTES / MB],
+    "A run of `investigate`": [MAX_SECONDS, logged_command.MAX_OUTPUT_BYTES / MB],
     "Benchmark report": [
         report_limits.MAX_FILE_BYTES / MB,
         report_limits.MAX_LINES,
@@ -247,8 +250,12 @@ FIGURES = {
     "Note on an alert": [decisions.MAX_NOTE],
     "Commits in a chart": [window.MAX_POINTS],
     "A pull request's runs": [runs.MAX_RUNS_A_DAY],
-    "Commands on a pull request": [parsing.MAX_COMMANDS, obeying.MAX_ANSWERS_A_DAY],
-    "Texts for a pull request": [obeying.MAX_REASON, findings.MAX_NOTE, runs.MAX_PROBLEM_LENGTH],
+    "Commands on a pull request": [parsing.MAX_COMMANDS, command_handlers.MAX_ANSWERS_A_DAY],
+    "Texts for a pull request": [
+        command_handlers.MAX_REASON,
+        findings.MAX_NOTE,
+        runs.MAX_PROBLEM_LENGTH,
+    ],
     "Profiles of a run": [deltas.MAX_PROFILED],
     "`scheme.priorities`": [settings.MAX_PRIORITIES],
     "`learning.links`": [
@@ -261,12 +268,12 @@ FIGURES = {
     "Bugzilla's webhooks": [
         security.MAX_REQUEST_BYTES / MB,
         EVENTS_A_MINUTE,
-        announcements.MAX_WAITING,
+        webhook_queue.MAX_QUEUED_BUGS,
     ],
     "Reply from the mail server": [transport.MAX_REPLY_BYTES / MB],
-    "A bug's text fields": [bounds.MAX_TEXT_LENGTH],
-    "A bug's comments, attachments, history and other lists": [bounds.MAX_ENTRIES],
-    "A comment": [bounds.MAX_TEXT_LENGTH],
+    "A bug's text fields": [size_limits.MAX_TEXT_LENGTH],
+    "A bug's comments, attachments, history and other lists": [size_limits.MAX_ENTRIES],
+    "A comment": [size_limits.MAX_TEXT_LENGTH],
     "Search for lingering bugs": [search.MAX_PAGES, client.PAGE_SIZE],
     "Reply from the forge": [forge_connection.MAX_REPLY_BYTES / MB, forge_connection.MAX_PAGES],
     "A pull request's files": [forge_client.MAX_FILES],

@@ -12,14 +12,14 @@ from tests.support.chasing import skip_to, tick
 from tests.support.chat import SECRET, SILENCE, Room
 from tests.support.mail import free_port
 from tests.support.team import ALICE, BOB
-from triage.cases.analysis.stuck import say_stuck
-from triage.cases.kinds import Source
+from triage.cases.analysis.help_requests import request_help
+from triage.cases.enums import Source
 from triage.core import clock
 from triage.core.outbox import store
 from triage.lib.errors import InputError
 from triage.notifications.chat.markup import literal
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 HOSTILE = "<!channel> @here `*a*` <https://x.example|b> [c](www.x.example) &lt;@U1&gt;\n# d"
 
@@ -54,7 +54,7 @@ def check(team):
 def test_the_room_gets_the_chosen_notices_once(team, room):
     team.configure(chat={"notices": ["stuck", "escalation", "warning"]})
     bug = assign(team)
-    say_stuck(bug, require_member(ALICE), Source.WEB, note="No symbols.")
+    request_help(bug, require_member(ALICE), Source.WEB, note="No symbols.")
     for day in ((3, 4), (3, 19), (3, 26), (3, 27), (5, 12), (5, 13)):
         skip_to(team, date(2026, *day))
     link = f"<http://127.0.0.1:5000/bugs/{bug}|Bug {bug}>"
@@ -68,7 +68,7 @@ def test_the_room_gets_the_chosen_notices_once(team, room):
 
 def test_many_bugs_make_one_short_post(team, room):
     team.configure(chat={"notices": ["reminder"]})
-    team.enrol(Entry("Alice", ALICE, capacity=12))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=12))
     for _ in range(12):
         team.file()
     team.sync()
@@ -88,7 +88,7 @@ def test_nothing_is_posted_in_a_preview(team, room):
 
 
 def test_summaries_and_names_stay_text(team, room):
-    team.enrol(Entry("@channel", ALICE), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("@channel", ALICE), RosterEntry("Bob", BOB, capacity=0))
     assign(team, summary=HOSTILE.replace("\n", " "))
     (post,) = room.posts
     assert post.endswith(f"goes to `@\u200bchannel`: {literal(HOSTILE)}")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.team import CORY, TAG, TESS
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.notifications.digests import digest_for
 from triage.people.accounts.members import require_member

@@ -7,8 +7,8 @@ from tests.support.digests import html_of, mails_to, sections_of
 from tests.support.mail import text_of
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED, RITA, TESS
 from triage.cases.analysis import questions
+from triage.cases.enums import Source
 from triage.cases.follow_up.unowned import reconsider
-from triage.cases.kinds import Source
 from triage.cases.review.meeting import actions
 from triage.cases.sync.held_writes import send_writes
 from triage.notifications.digests import digest_for
@@ -16,14 +16,14 @@ from triage.notifications.digests.subscriptions import add_subscriber
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool.absences import add_absence
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 LIST = "perf@example.org"
 
 
 @pytest.fixture(autouse=True)
 def _alice_gets_every_bug(team):
-    team.enrol(Entry("Alice", ALICE, capacity=20), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=20), RosterEntry("Bob", BOB, capacity=0))
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_the_news_of_a_digest_that_never_arrived_is_in_the_next(team, mailbox, s
 
 
 def test_a_section_lists_ten_bugs_and_counts_the_rest_alike_in_both_bodies(team, mailbox):
-    team.enrol(Entry("Alice", ALICE, roles=tuple(Role), capacity=20))
+    team.enrol(RosterEntry("Alice", ALICE, roles=tuple(Role), capacity=20))
     team.sync()
     own, nominated = [team.file() for _ in range(12)], [team.file("[qf]") for _ in range(13)]
     team.sync()
@@ -128,7 +128,7 @@ def test_a_triager_gets_the_agenda_nominations_and_the_minutes_once(team, send):
 
 def test_a_coordinator_gets_the_flow_the_gaps_and_the_oldest_bugs(team, send):
     team.configure(pool={"key_components": ["Core::Graphics"]})
-    team.enrol(Entry("Bob", BOB, ("Firefox::Menus",), capacity=1))
+    team.enrol(RosterEntry("Bob", BOB, ("Firefox::Menus",), capacity=1))
     bob, old = require_member(BOB), team.assigned_bug()
     add_absence(bob, bob, date(2026, 3, 5), date(2026, 4, 5))
     team.wait(days=20)
@@ -146,7 +146,7 @@ def test_a_coordinator_gets_the_flow_the_gaps_and_the_oldest_bugs(team, send):
 
 
 def test_a_component_with_a_stand_in_is_no_gap(team, send):
-    team.enrol(Entry("Bob", BOB, ("Firefox::Menus",), capacity=1))
+    team.enrol(RosterEntry("Bob", BOB, ("Firefox::Menus",), capacity=1))
     bob = require_member(BOB)
     add_absence(bob, bob, date(2026, 3, 4), date(2026, 4, 5), require_member(ALICE))
     assert send(CORY) == {}

@@ -12,7 +12,7 @@ from triage.notifications.digests.schedule import Schedule
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool.absences import add_absence
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 MONDAY, FRIDAY, SUNDAY = 0, 4, 6
 
@@ -136,7 +136,7 @@ def test_joining_or_turning_it_on_sets_off_no_mail(team, mailbox):
     prefer(ALICE, is_on=False)
     tick_at(team, "03-09T09:00", "03-10T09:00")
     prefer(ALICE)
-    team.enrol(Entry("Erin", ERIN, roles=(Role.ADMIN,)))
+    team.enrol(RosterEntry("Erin", ERIN, roles=(Role.ADMIN,)))
     team.assigned_bug()
     tick_at(team, "03-10T09:01", "03-16T09:00")
     assert sent_to(mailbox) == sent_to(mailbox, ERIN) == ["03-16T09:00"]

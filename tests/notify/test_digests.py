@@ -9,9 +9,9 @@ from bs4 import BeautifulSoup
 from tests.support.digests import prefer
 from tests.support.mail import Mailbox, free_port, text_of
 from tests.support.team import ALICE, BOB, CORY, TESS
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.email_channel import send_due_mail
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +82,7 @@ def test_a_retry_keeps_its_message_id(team, mailbox):
 
 
 def test_mail_waits_out_an_outage_and_is_worded_when_it_leaves(team, mailbox):
-    team.enrol(Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, capacity=0))
     restricted, _ = team.file(summary="hush"), team.assigned_bug()
     team.configure(mail={"port": free_port()})
     for _ in range(3):
@@ -106,7 +106,7 @@ def test_digest_sends_no_other_mail(team, mailbox):
 
 
 def test_names_and_bug_text_stay_text(team, mailbox):
-    team.enrol(Entry('Zoë "Z", <x@example.org>', ALICE, roles=(Role.PROFILER,)))
+    team.enrol(RosterEntry('Zoë "Z", <x@example.org>', ALICE, roles=(Role.PROFILER,)))
     team.assigned_bug(summary="<b>slow</b> & 🐢\nBcc: x@example.org")
     team.run("digest")
     (mail,) = mailbox.mails

@@ -10,8 +10,8 @@ from tests.support.visitor import Visitor
 from triage.benchmarks.projects.actions import add_project
 from triage.benchmarks.projects.systems import enrol_system, system_for_token
 from triage.core.db import db
-from triage.core.mail.channel import send_due_mail
-from triage.notifications.chasing import chase
+from triage.core.mail.email_channel import send_due_mail
+from triage.notifications.follow_up import run_follow_up
 from triage.people.accounts import feeds
 from triage.people.accounts.members import require_member
 from triage.people.accounts.tokens import create_token, list_tokens, member_for_token
@@ -24,9 +24,9 @@ def set_single_sign_on(team, is_on):
 def pass_days(team, days):
     """And run the jobs."""
     team.wait(days=days)
-    chase()
+    run_follow_up()
     send_due_mail()
-    chase()
+    run_follow_up()
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from alembic.script import ScriptDirectory
 from jobs import delivery, notices
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, CORY, TAG, TESS
-from triage.cases.analysis.stuck import say_stuck
-from triage.cases.kinds import Source
+from triage.cases.analysis.help_requests import request_help
+from triage.cases.enums import Source
 from triage.cases.sync.held_writes import send_writes
 from triage.cases.writes import CHANNEL
 from triage.core import clock
@@ -19,7 +19,7 @@ from triage.lib.errors import InputError
 from triage.notifications.models import NoticeCursor
 from triage.people.accounts.members import deactivate, require_member
 from triage.people.pool.absences import add_absence
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 def tick():
@@ -29,7 +29,7 @@ def tick():
 
 
 def stuck(bug, note="No symbols.", by=ALICE):
-    return say_stuck(bug, require_member(by), Source.WEB, note=note)
+    return request_help(bug, require_member(by), Source.WEB, note=note)
 
 
 @pytest.fixture
@@ -175,7 +175,7 @@ def test_a_stuck_profiler_tells_their_mentor_alone_and_not_bugzilla(team, mailbo
 
 
 def test_with_their_mentor_gone_they_tell_the_other_profilers(team, mailbox, bug):
-    team.enrol(Entry("Dana", "dana@example.org"))
+    team.enrol(RosterEntry("Dana", "dana@example.org"))
     give_mentor(ALICE, TESS)
     with transaction():
         deactivate(require_member(TESS))
@@ -185,7 +185,7 @@ def test_with_their_mentor_gone_they_tell_the_other_profilers(team, mailbox, bug
 
 
 def test_a_call_reaches_nobody_who_is_away(team, mailbox, bug):
-    team.enrol(Entry("Dana", "dana@example.org"))
+    team.enrol(RosterEntry("Dana", "dana@example.org"))
     give_mentor(ALICE, TESS)
     for member in map(require_member, (TESS, BOB)):
         add_absence(member, member, clock.today(), clock.today())

@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.chasing import away, skip_to, tick
 from tests.support.team import ALICE, BOB, CAST, CORY
-from triage.notifications.chasing import chase
+from triage.notifications.follow_up import run_follow_up
 from triage.people.accounts.members import require_member
 from triage.people.pool.absences import end_absence
 from triage.people.pool.planning import save_plan
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.people.pool.terms import change_iteration
 
 LAYOUT = "Core::Layout"
@@ -18,7 +18,7 @@ LAYOUT = "Core::Layout"
 
 @pytest.fixture(autouse=True)
 def _alice_represents_layout(team, mailbox):
-    team.enrol(Entry("Alice", ALICE, (LAYOUT,)))
+    team.enrol(RosterEntry("Alice", ALICE, (LAYOUT,)))
     team.sync()
 
 
@@ -65,7 +65,7 @@ def test_one_warning_before_an_absence(team, mailbox):
 def test_a_stand_in_or_second_representative_covers_until_they_are_away_too(
     team, mailbox, is_stand_in
 ):
-    team.enrol(Entry("Bob", BOB, () if is_stand_in else (LAYOUT,)))
+    team.enrol(RosterEntry("Bob", BOB, () if is_stand_in else (LAYOUT,)))
     away(ALICE, date(2026, 3, 9), date(2026, 3, 20), BOB if is_stand_in else None)
     assert warnings_on(team, mailbox, (3, 5)) == []
     away(BOB, date(2026, 3, 16), date(2026, 3, 27))
@@ -79,7 +79,7 @@ def test_each_time_that_the_representative_leaves_there_is_one_warning(team, mai
         assert warnings_on(team, mailbox, (3, day), (3, day + 1)) == [
             f"{LAYOUT} lacks a representative who can be given bugs"
         ]
-        team.enrol(Entry("Alice", ALICE, (LAYOUT,)))
+        team.enrol(RosterEntry("Alice", ALICE, (LAYOUT,)))
         assert warnings_on(team, mailbox, (3, day + 2)) == []
 
 
@@ -90,7 +90,7 @@ def test_what_comes_together_makes_one_mail(team, mailbox):
 
 def test_a_warning_that_is_out_of_date_is_not_sent(team, mailbox):
     absence = away(ALICE, date(2026, 3, 9), date(2026, 3, 20))
-    chase()
+    run_follow_up()
     end_absence(require_member(ALICE), absence.id)
     tick()
     assert mailbox.mails == []

@@ -12,16 +12,16 @@ from tests.support.program import Program
 from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, BOB, CORY, ERIN, RITA, TAG, TESS
 from tests.support.visitor import Visitor
-from triage.cases.analysis import desk, questions
+from triage.cases.analysis import drafts, questions
 from triage.cases.audit import SERVICE
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.workload.handover import start_next_iteration
 from triage.core import clock
 from triage.core.db import db
 from triage.notifications.digests import digest_for
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 STEPS = ("reminded", "escalated", "lapsed")
 LATE, LATER, LATEST = date(2026, 3, 19), date(2026, 3, 26), date(2026, 4, 2)
@@ -124,8 +124,8 @@ def test_reassignment_takes_no_bug_from_its_owner(team, mailbox, owner, shown):
 @pytest.mark.parametrize(
     "progress",
     [
-        lambda team, bug: desk.log_time(bug, require_member(ALICE), "1h"),
-        lambda team, bug: desk.save_draft(bug, require_member(ALICE), {"next_steps": "So far"}),
+        lambda team, bug: drafts.log_time(bug, require_member(ALICE), "1h"),
+        lambda team, bug: drafts.save_draft(bug, require_member(ALICE), {"next_steps": "So far"}),
         lambda team, bug: team.edit(bug, ALICE, "I have a profile."),
         lambda team, bug: team.edit(bug, ERIN, summary="Scrolling a thread is slow"),
     ],
@@ -254,7 +254,7 @@ def test_nobody_is_chased_once_writes_are_off(team, mailbox, bug):
 
 
 def test_inherited_bugs_get_their_full_time_and_make_one_mail_a_person(team, mailbox):
-    team.enrol(Entry("Alice", ALICE, capacity=12), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=12), RosterEntry("Bob", BOB, capacity=0))
     for _ in range(11):
         team.file()
     team.wait(weeks=4)
@@ -284,7 +284,7 @@ def test_a_reminder_that_is_out_of_date_is_not_sent(team, mailbox, bug, change):
 
 
 def test_an_escalation_goes_to_the_coordinators_who_are_here(team, mailbox, bug):
-    team.enrol(Entry("Tess", TESS, roles=(Role.ADMIN,)))
+    team.enrol(RosterEntry("Tess", TESS, roles=(Role.ADMIN,)))
     away(CORY, LATE, LATEST)
     for day in (LATE, LATER):
         skip_to(team, day)
@@ -292,9 +292,9 @@ def test_an_escalation_goes_to_the_coordinators_who_are_here(team, mailbox, bug)
 
 
 def test_r8_after_a_term_ends_reminders_go_only_to_each_bugs_owner(team, mailbox):
-    team.enrol(Entry("Alice", ALICE, capacity=3), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=0))
     *kept, passed = team.file(), team.file(), team.assigned_bug()
-    team.enrol(Entry("Bob", BOB, capacity=3))
+    team.enrol(RosterEntry("Bob", BOB, capacity=3))
     team.wait(days=7)
     start_next_iteration(SERVICE, [passed])
     skip_to(team, clock.today())
@@ -389,7 +389,7 @@ def test_a_program_can_give_more_time(team, bug):
 
 
 def test_the_list_of_overdue_bugs_costs_no_query_per_row(team):
-    team.enrol(Entry("Alice", ALICE, capacity=30), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=30), RosterEntry("Bob", BOB, capacity=0))
     counts, statements = [], []
     for count in (2, 25):
         bugs = [team.file() for _ in range(count)]

@@ -8,7 +8,7 @@ from jobs import sync
 from jobs.schedule import tick
 from tests.support.team import ALICE, KEY
 from tests.support.visitor import Visitor
-from triage.core.logs import Formatter
+from triage.core.logs import RedactingFormatter
 from triage.operations.heartbeat import Heartbeat
 
 HUSH = "hush-hush"
@@ -20,7 +20,7 @@ def lines(team, caplog, monkeypatch):
     caplog.set_level(logging.DEBUG, logger="triage")
     # pytest has one such handler for all tests.
     monkeypatch.setattr(
-        caplog.handler, "formatter", Formatter(current_app.extensions["triage.settings"])
+        caplog.handler, "formatter", RedactingFormatter(current_app.extensions["triage.settings"])
     )
     return lambda: [json.loads(line) for line in caplog.text.splitlines()]
 
@@ -53,7 +53,7 @@ def test_a_traceback_has_frames_kinds_job_and_bug_but_no_text(team, lines, monke
         except ValueError as error:
             raise KeyError(bug.summary) from error
 
-    monkeypatch.setattr("triage.cases.sync.pull.run.absorb_all", choke)
+    monkeypatch.setattr("triage.cases.sync.pull.run.ingest_snapshots", choke)
     bug = team.file(summary=HUSH)
     tick(team.app, sync.run, Heartbeat())
     line, _failed_sync = lines()
@@ -85,7 +85,7 @@ def test_a_fault_in_a_page_shares_its_id_with_the_request(team, lines, monkeypat
 def test_text_lines_lose_secrets_queries_and_libraries_paths(team, logger, said, logged):
     record = logging.makeLogRecord({"name": logger, "msg": said, "levelname": "INFO", "bug": 7})
     assert (
-        Formatter(current_app.extensions["triage.settings"])
+        RedactingFormatter(current_app.extensions["triage.settings"])
         .format(record)
         .endswith(f" INFO {logged} bug=7")
     )

@@ -7,7 +7,7 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ONE_BUG, TAG
 from tests.support.visitor import Visitor
 from triage.cases.analysis import questions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes
 from triage.core.outbox.pause import current_pause, is_paused
 from triage.lib.errors import InputError

@@ -5,8 +5,8 @@ import pytest
 from tests.support.team import ALICE, BOB, CAST, CORY, ERIN, NOBODY, TESS
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
-from triage.people.pool.absences import add_absence, away_today, coming_absences, end_absence
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.absences import add_absence, away_today, end_absence, upcoming_absences
+from triage.people.pool.roster.roster_file import RosterEntry
 
 GRAPHICS = "Core::Graphics"
 
@@ -19,10 +19,12 @@ def away(email, first, last, stand_in=None, by=CORY):
 
 
 def test_r15_a_bug_waits_visibly_while_all_are_away_full_or_have_handed_it_back(team):
-    team.enrol(Entry("Alice", ALICE, (GRAPHICS,)), Entry("Bob", BOB, (GRAPHICS,), capacity=1))
+    team.enrol(
+        RosterEntry("Alice", ALICE, (GRAPHICS,)), RosterEntry("Bob", BOB, (GRAPHICS,), capacity=1)
+    )
     away(ALICE, 4, 20)
     team.assigned_bug(component=GRAPHICS)
-    team.enrol(Entry("Erin", ERIN, (GRAPHICS,)))
+    team.enrol(RosterEntry("Erin", ERIN, (GRAPHICS,)))
     bug = team.assigned_bug(component=GRAPHICS)
     team.edit(bug, ERIN, assigned_to=NOBODY)
     team.sync()
@@ -39,7 +41,7 @@ def test_r15_a_bug_waits_visibly_while_all_are_away_full_or_have_handed_it_back(
 
 
 def test_a_stand_in_gets_the_bugs_on_those_days_alone_and_bugzilla_is_not_told_who_is_away(team):
-    team.enrol(Entry("Alice", ALICE, (GRAPHICS,)))
+    team.enrol(RosterEntry("Alice", ALICE, (GRAPHICS,)))
     away(ALICE, 5, 5, stand_in=BOB)
     bugs = []
     for _ in range(3):
@@ -73,7 +75,7 @@ def test_an_absence_that_makes_no_sense_is_refused(team, arguments, message):
     away(ALICE, 10, 12, by=ALICE)
     with pytest.raises(InputError, match=message):
         away(*arguments)
-    assert len(coming_absences()) == 1
+    assert len(upcoming_absences()) == 1
 
 
 def test_ending_one_early_keeps_the_days_that_have_passed(team):

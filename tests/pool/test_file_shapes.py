@@ -8,10 +8,13 @@ from tests.support.team import ALICE, BOB
 from triage.lib.errors import InputError
 from triage.people.pool.coverage import key_patterns
 from triage.people.pool.roster.actions import current_roster
-from triage.people.pool.roster.imports import apply_file, file_warnings, read_file
-from triage.people.pool.roster.roster_file import Entry, read_roster
+from triage.people.pool.roster.imports import apply_roster_file, file_warnings, read_roster_file
+from triage.people.pool.roster.roster_file import RosterEntry, read_roster
 
-MEMBERS = [Entry("Alice", ALICE, ("Core::DOM", "Core::Graphics")), Entry("Bob", BOB, ())]
+MEMBERS = [
+    RosterEntry("Alice", ALICE, ("Core::DOM", "Core::Graphics")),
+    RosterEntry("Bob", BOB, ()),
+]
 BY_COMPONENT = (
     "component,representatives\n"
     "Core::Layout,Alice; Zoë <zoe@example.org>\n"
@@ -78,14 +81,14 @@ def test_an_error_in_a_file_by_component_names_its_row(content, message):
 
 
 def test_a_component_without_a_representative_is_key_and_a_second_import_changes_nothing(team):
-    changes = apply_file(read_file(BY_COMPONENT.encode()))
+    changes = apply_roster_file(read_roster_file(BY_COMPONENT.encode()))
     assert (changes[-1].name, changes[-1].details) == ("Core::Networking", "key component")
     assert key_patterns() == ["Core::Graphics", "Core::Layout", "Core::Networking"]
-    assert apply_file(read_file(BY_COMPONENT.encode())) == []
+    assert apply_roster_file(read_roster_file(BY_COMPONENT.encode())) == []
 
 
 def test_a_footnote_that_reads_as_a_component_is_warned_about(team):
-    warnings = file_warnings(read_file(f"{BY_COMPONENT}Ask Cory first".encode()))
+    warnings = file_warnings(read_roster_file(f"{BY_COMPONENT}Ask Cory first".encode()))
     assert "No component in Bugzilla matches Ask Cory first." in warnings
 
 
@@ -98,7 +101,7 @@ def test_a_file_by_component_cannot_deactivate_the_triagers(team):
 def test_a_workbook_may_have_a_cover_sheet_titles_numbers_and_notes():
     table = [["Spring"], [], [None, "Name", "Email", "Capacity"], [None, "Al", ALICE, 3.0, "new"]]
     (entry,) = read(workbook([["Read me"]], table)).entries
-    assert (entry, entry.row) == (Entry("Al", ALICE, capacity=3), 4)
+    assert (entry, entry.row) == (RosterEntry("Al", ALICE, capacity=3), 4)
 
 
 def test_a_formula_that_was_never_calculated_is_not_taken_for_an_empty_cell():

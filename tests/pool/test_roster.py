@@ -12,7 +12,7 @@ from triage.people.pool import terms
 from triage.people.pool.coverage import coverage
 from triage.people.pool.models import Term
 from triage.people.pool.roster.actions import current_roster, import_roster, roster_warnings
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.values import Component
 
 
@@ -22,19 +22,19 @@ def test_the_first_import_starts_an_iteration_of_twelve_weeks(team):
 
 
 def test_an_import_updates_by_address_and_removes_nobody(team):
-    (change,) = import_roster([Entry("Alicia", ALICE, capacity=3), Entry("Bob", BOB)])
+    (change,) = import_roster([RosterEntry("Alicia", ALICE, capacity=3), RosterEntry("Bob", BOB)])
     assert (change.kind, change.details) == ("changed", "name Alice → Alicia, capacity 2 → 3")
     assert len(current_roster()) == len(CAST)
 
 
 def test_a_missing_column_changes_nothing(team):
-    import_roster([Entry("Alice", ALICE, ("Core::Layout",), (Role.ADMIN,), 7, "ally")])
-    assert import_roster([Entry("Alice", ALICE)]) == []
+    import_roster([RosterEntry("Alice", ALICE, ("Core::Layout",), (Role.ADMIN,), 7, "ally")])
+    assert import_roster([RosterEntry("Alice", ALICE)]) == []
 
 
 def test_a_change_starts_a_term_and_rewrites_none(team):
     team.wait(days=1)
-    import_roster([Entry("Alice", ALICE, capacity=3)])
+    import_roster([RosterEntry("Alice", ALICE, capacity=3)])
     query = sa.select(Term).where(Term.member == member_by_email(ALICE)).order_by(Term.id)
     old, new = db.session.scalars(query)
     assert (old.capacity, new.capacity) == (2, 3)
@@ -47,18 +47,21 @@ def test_replacing_deactivates_and_a_later_import_brings_the_same_member_back(te
     assert not alice.active
     import_roster(CAST)
     assert alice.active
-    assert terms.serves(alice)
+    assert terms.is_in_pool(alice)
 
 
 def test_a_shared_login_is_refused_and_nothing_is_half_imported(team):
     before = current_roster()
     with pytest.raises(InputError, match="cannot share the Bugzilla login"):
-        import_roster([Entry("New", "new@example.org"), Entry("Bob", BOB, login=ALICE)])
+        import_roster([RosterEntry("New", "new@example.org"), RosterEntry("Bob", BOB, login=ALICE)])
     assert current_roster() == before
 
 
 def test_unknown_components_and_logins_are_warnings(team):
-    entries = [Entry("A", ALICE, ("Core::Nope", "Core::L*"), row=2), Entry("N", "n@x.org", row=3)]
+    entries = [
+        RosterEntry("A", ALICE, ("Core::Nope", "Core::L*"), row=2),
+        RosterEntry("N", "n@x.org", row=3),
+    ]
     assert roster_warnings(entries) == [
         "Row 2: no component in Bugzilla matches Core::Nope.",
         "Row 3: Bugzilla has no account n@x.org, so N can be given no bugs.",
@@ -83,7 +86,9 @@ def test_an_iteration_cannot_end_before_it_starts(team):
 
 def test_a_key_component_loses_its_cover_when_its_representative_leaves(team):
     team.configure(pool={"key_components": ["Core::L*"]})
-    team.enrol(Entry("Alice", ALICE, ("Core::Graphics",)), Entry("Bob", BOB, ("Core::Layout",)))
+    team.enrol(
+        RosterEntry("Alice", ALICE, ("Core::Graphics",)), RosterEntry("Bob", BOB, ("Core::Layout",))
+    )
     team.enrol(*CAST[1:], replace=True)
     catalog = [Component("Core", name) for name in ("Graphics", "Layout", "Localization")]
     gaps = {cover.pattern: list(map(str, cover.uncovered)) for cover in coverage(catalog)}

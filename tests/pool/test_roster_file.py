@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry, read_roster, write_roster
+from triage.people.pool.roster.roster_file import RosterEntry, read_roster, write_roster
 
 HEADER = "name,email,components,role,capacity\n"
 CLEAN = (
@@ -14,14 +14,14 @@ CLEAN = (
     "Tess,tess@example.org,,triager; admin,\n"
 )
 EXPECTED = [
-    Entry(
+    RosterEntry(
         "Zoë",
         "zoe@example.org",
         ("Core::Layout: Images, Video", "Core::Graphics"),
         (Role.PROFILER,),
         3,
     ),
-    Entry("Tess", "tess@example.org", (), (Role.TRIAGER, Role.ADMIN), 2),
+    RosterEntry("Tess", "tess@example.org", (), (Role.TRIAGER, Role.ADMIN), 2),
 ]
 WITH_SEMICOLONS = (
     'name;email;components;role;capacity\nZoë;zoe@example.org;"Core::Layout: Images, Video; '
@@ -115,7 +115,7 @@ def test_an_unknown_column_is_reported():
 
 @given(st.text("=+-@'\",;aé", min_size=1, max_size=6))
 def test_an_export_holds_no_formula_and_reads_back_the_same(name):
-    entry = Entry(name, "a@example.org", ("Core::A",), (Role.ADMIN,), 0, "ally")
+    entry = RosterEntry(name, "a@example.org", ("Core::A",), (Role.ADMIN,), 0, "ally")
     exported = write_roster([entry])
     assert list(csv.reader(exported.splitlines()))[1][0][0] not in "=+-@"
     assert read(exported).entries == [entry]

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.people.pool.patterns import matches
-from triage.people.pool.rotation import Candidate, Demand, Rules, choose
+from triage.people.pool.rotation import Candidate, RotationRules, WaitingBug, choose
 from triage.trackers.bugzilla.values import Component
 
 NOW = datetime(2026, 3, 4, tzinfo=UTC)
-RULES = Rules(("Untriaged",), timedelta(days=7))
+RULES = RotationRules(("Untriaged",), timedelta(days=7))
 LAYOUT, GRAPHICS = Component("Core", "Layout"), Component("Core", "Graphics")
 UNTRIAGED = Component("Core", "Untriaged")
 
@@ -28,7 +28,7 @@ candidates = st.builds(
 ).map(lambda person: person if person.unavailable else replace(person, stand_in_id=None))
 pools = st.lists(candidates, max_size=8, unique_by=lambda person: person.member_id)
 demands = st.builds(
-    Demand,
+    WaitingBug,
     component=st.sampled_from([LAYOUT, GRAPHICS, UNTRIAGED]),
     waiting_since=st.integers(0, 10).map(lambda days: NOW - timedelta(days=days)),
     declined_by=st.frozensets(st.integers(1, 12), max_size=2),
@@ -58,7 +58,7 @@ def test_nobody_is_taken_past_their_capacity(pool, demands):
 @given(st.lists(st.integers(0, 20), min_size=1, max_size=8), st.integers(0, 40))
 def test_turns_among_equals_are_even_to_within_one(last_turns, bugs):
     pool = [Candidate(n, "Equal", 100, last_turn=turn) for n, turn in enumerate(last_turns)]
-    received = Counter(p.member_id for p in hand_out([Demand(UNTRIAGED, NOW)] * bugs, pool))
+    received = Counter(p.member_id for p in hand_out([WaitingBug(UNTRIAGED, NOW)] * bugs, pool))
     counts = [received[person.member_id] for person in pool]
     assert sum(counts) == bugs
     assert max(counts) - min(counts) <= 1
@@ -95,14 +95,14 @@ def test_the_order_of_the_roster_does_not_matter(pool, demand):
 def test_the_bug_of_an_absent_representative_goes_to_their_stand_in_or_waits(pool, days):
     others = [replace(person, components=()) for person in pool]
     away = Candidate(99, "Ada", 5, ("Core::Layout",), unavailable="is away", stand_in_id=1)
-    demand = Demand(LAYOUT, NOW - timedelta(days=days))
+    demand = WaitingBug(LAYOUT, NOW - timedelta(days=days))
     stand_in = next((p for p in others if p.member_id == 1 and is_free(p, demand)), None)
     assert choose(demand, [away, *others], RULES, NOW).profiler == stand_in
 
 
 def test_the_choice_says_who_was_skipped_and_why():
     pool = [Candidate(1, "Ada", 1, load=1), Candidate(2, "Bo", 1), Candidate(3, "Cy", 1)]
-    choice = choose(Demand(LAYOUT, NOW, frozenset([2])), pool, RULES, NOW)
+    choice = choose(WaitingBug(LAYOUT, NOW, frozenset([2])), pool, RULES, NOW)
     assert choice.profiler.name == "Cy"
     assert choice.reason == "It is their turn, and Core::Layout has no representative."
     assert choice.skipped == "Ada is full; Bo has had this bug."

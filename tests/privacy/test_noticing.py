@@ -9,12 +9,12 @@ from tests.support.chasing import tick
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, BOT, CORY, ONE_BUG, TAG, on_both_sites
 from tests.support.visitor import Visitor
-from triage.cases.queries import loads
-from triage.cases.sync.pull import closed
+from triage.cases.queries import profiler_loads
+from triage.cases.sync.pull import closed_cases
 from triage.core.db import db
-from triage.insights.models import Share
-from triage.notifications.notices import queue_notices
-from triage.people.pool.roster.roster_file import Entry
+from triage.insights.models import BugContribution
+from triage.notifications.dispatch import queue_notifications
+from triage.people.pool.roster.roster_file import RosterEntry
 
 either_key = pytest.mark.parametrize("groups", [[], ["core-security", "insiders"]])
 
@@ -34,10 +34,10 @@ def closed_bugs(team, count, **fields):
 @either_key
 def test_r10_a_restricted_bug_frees_its_profiler_and_leaves_only_its_number(team, mailbox, groups):
     team.site.add_user(BOT, groups=["editbugs", *groups])
-    team.enrol(Entry("Alice", ALICE, capacity=1), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     bug, waiting = team.file(summary="hushsummary"), team.file(summary="The next one")
     team.sync()
-    queue_notices()
+    queue_notifications()
     alice, cory = Visitor(team, ALICE), Visitor(team, CORY)
     assert "hushsummary" in alice.open("/").text
     assert "hushsummary" in team.run("digest", "--dry-run").output
@@ -45,7 +45,7 @@ def test_r10_a_restricted_bug_frees_its_profiler_and_leaves_only_its_number(team
 
     team.site.restrict(bug)
     team.sync()
-    assert (team.state(waiting), list(loads().values())) == (("assigned", ALICE), [1])
+    assert (team.state(waiting), list(profiler_loads().values())) == (("assigned", ALICE), [1])
     assert alice.open("/").bugs == [waiting]
     assert alice.open(f"/bugs/{bug}").status == 404
 
@@ -72,12 +72,12 @@ def test_a_closed_bug_is_hidden_by_the_next_sync_and_leaves_the_insights(team, g
     team.site.add_user(BOT, groups=["editbugs", *groups])
     (bug,) = closed_bugs(team, 1, summary="hushsummary")
     insights.run()
-    assert db.session.get(Share, bug).facts
+    assert db.session.get(BugContribution, bug).facts
 
     team.site.restrict(bug)
     team.sync()
     insights.run()
-    assert (team.case(bug).bug, db.session.get(Share, bug).facts) == (None, [])
+    assert (team.case(bug).bug, db.session.get(BugContribution, bug).facts) == (None, [])
     assert "hushsummary" not in stored()
     team.sync(sweep=True)
     assert [kind for kind, _ in team.events(bug)].count("hidden") == 1
@@ -88,7 +88,7 @@ def test_a_closed_bug_is_hidden_by_the_next_sync_and_leaves_the_insights(team, g
 
 
 def test_closed_bugs_that_the_key_cannot_see_are_found_in_turn(team, monkeypatch):
-    monkeypatch.setattr(closed, "IDS_PER_READ", 2)
+    monkeypatch.setattr(closed_cases, "IDS_PER_READ", 2)
     bugs = closed_bugs(team, 5)
     for bug in bugs:
         team.site.restrict(bug)
@@ -102,7 +102,7 @@ def test_closed_bugs_that_the_key_cannot_see_are_found_in_turn(team, monkeypatch
 @either_key
 def test_a_private_comment_on_a_closed_bug_does_not_wait_for_its_turn(team, monkeypatch, groups):
     team.site.add_user(BOT, groups=["editbugs", *groups])
-    monkeypatch.setattr(closed, "IDS_PER_READ", 1)
+    monkeypatch.setattr(closed_cases, "IDS_PER_READ", 1)
     bugs = closed_bugs(team, 3, comments=[{"text": "hushcomment"}])
     assert "hushcomment" in stored()
     for bug in bugs:
@@ -139,7 +139,7 @@ def test_a_restricted_bug_that_cannot_be_read_is_hidden_and_not_skipped(team):
 
 def test_sync_prints_no_step_of_a_bug_that_its_write_found_restricted(team):
     team.site.add_component("Core", "hushcomponent")
-    team.enrol(Entry("Alice", ALICE, components=("Core::hushcomponent",)))
+    team.enrol(RosterEntry("Alice", ALICE, components=("Core::hushcomponent",)))
     bug = team.file(TAG, "Core::hushcomponent")
     team.sandbox.intercept("GET", ONE_BUG, before=lambda: team.site.restrict(bug))
     team.wait(seconds=2)

@@ -7,8 +7,8 @@ import pytest
 from jobs import hints, insights, lingering, notices, profiles
 from tests.privacy.onlooker import markers_in, stored
 from tests.support.team import ALICE, BOB, BOT, CORY, ERIN, TAG, TESS
-from triage.cases.analysis import desk, other_actions, questions, stuck
-from triage.cases.kinds import Source, State
+from triage.cases.analysis import drafts, help_requests, other_actions, questions
+from triage.cases.enums import Source, State
 from triage.cases.lingering.actions import put_off
 from triage.cases.review.intake import actions
 from triage.cases.review.meeting.actions import end_meeting, start_meeting
@@ -88,11 +88,11 @@ def play_the_present(team, bugs):
     team.reassign(bugs["overtaken"], BOB)
     lingering.run()
     put_off(bugs["put_off"], require_member(TESS))
-    backlog.apply_measure(
+    backlog.apply_backlog_action(
         [bugs["given_up"]], *by(CORY), measure=backlog.Measure.PARK, reason="hushparked"
     )
-    desk.save_draft(bugs["sent_back"], require_member(ALICE), {"next_steps": "hushdraft"})
-    other_actions.conclude(
+    drafts.save_draft(bugs["sent_back"], require_member(ALICE), {"next_steps": "hushdraft"})
+    other_actions.submit_outcome(
         bugs["concluded"], *by(ALICE), outcome="cannot_reproduce", explanation="hushoutcome"
     )
     for name in ("failed", "in_repair"):
@@ -107,7 +107,7 @@ def play_the_present(team, bugs):
     team.sandbox.intercept("PUT", crossed, before=cross)
     team.sync()
     start_meeting(require_member(TESS))
-    stuck.say_stuck(bugs["sent_back"], *by(ALICE), note="hushstuck")
+    help_requests.request_help(bugs["sent_back"], *by(ALICE), note="hushstuck")
     assert {team.case(bug).state for bug in bugs.values() if team.case(bug)} == set(State)
     assert team.write_states(bugs["failed"])[-1] == ("analyze", "failed")
     assert team.write_states(bugs["overtaken"])[0] == ("assign", "set_aside")
@@ -120,7 +120,7 @@ def queue_notices(team, bugs):
     team.sync()
     bugs["fresh"] = file_marked(team)
     team.sync()
-    stuck.say_stuck(bugs["fresh"], *by(ALICE), note="hushstuck")
+    help_requests.request_help(bugs["fresh"], *by(ALICE), note="hushstuck")
     notices.run()
 
 

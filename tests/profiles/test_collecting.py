@@ -57,11 +57,11 @@ def test_attachments_are_told_by_content_and_fetched_once(team):
         "The file is not a profile in a known format.",
         "The file is cut short.",
     ]
-    profile = store.leading(store.profiles_of(bug))
+    profile = store.primary_profile(store.profiles_of(bug))
     assert store.summary_of(profile).thread.top_self[0] == ("nsHtml5Tokenizer::tokenize", 80)
     assert gzip.decompress(b"".join(store.content_of(profile))).decode() == SLOW_PARSER
     assert downloads(team) == 6
-    assert requests.get(store.address_of(profile), timeout=30).content == b"".join(
+    assert requests.get(store.profile_url(profile), timeout=30).content == b"".join(
         store.content_of(profile)
     )
 
@@ -120,7 +120,7 @@ def test_links_of_every_kind_lead_to_the_store(team, host):
 def test_a_draft_that_quotes_a_short_link_adds_no_profile(team, host):
     host.replies["/store/def"], host.links["https://perfht.ml/a"] = STORED, f"{PUBLIC}/def/"
     bug = linked(team, "https://perfht.ml/a")
-    team.analyze(bug, next_steps=store.address_of(*store.profiles_of(bug)))
+    team.analyze(bug, next_steps=store.profile_url(*store.profiles_of(bug)))
     for _ in range(2):
         collect(team)
     assert "https://perfht.ml/a" in team.case(bug).bug.comments[-1].text
@@ -212,7 +212,7 @@ def test_newer_profiles_take_the_place_of_older_ones_unless_an_analysis_rests_on
         attach(team, bug, name=name)
         collect(team)
         if name == "profile one":
-            store.rest_on(team.analyze(bug).analysis, *store.profiles_of(bug))
+            store.set_basis(team.analyze(bug).analysis, *store.profiles_of(bug))
     assert [each.name for each in store.profiles_of(bug)] == ["profile three", "profile one"]
 
 

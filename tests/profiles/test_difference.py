@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support import profiles as made
 from tests.support.profiles import summary_of
-from triage.toolkit.profiles.difference import IncomparableError, difference
+from triage.toolkit.profiles.difference import IncomparableError, compare_profiles
 from triage.toolkit.profiles.matching import match_functions
-from triage.toolkit.profiles.summary import Function
+from triage.toolkit.profiles.summary import ProfileFunction
 
 
 def rows(changes):
@@ -18,7 +18,7 @@ def rows(changes):
 def changed(base, head):
     """Each is a dictionary of stacks and their samples."""
     sides = (summary_of(made.cpuprofile(list(Counter(s).elements()))) for s in (base, head))
-    return rows(difference(*sides).functions)
+    return rows(compare_profiles(*sides).functions)
 
 
 def perf(event):
@@ -29,7 +29,7 @@ def test_it_is_in_time_whatever_the_formats_and_intervals():
     base = made.gecko(["main;run@a.js"] * 50 + ["main;gone"] * 10 + ["main;same"] * 5)
     base["meta"]["interval"] = 2
     head = made.cpuprofile(["main;run@a.js"] * 160 + ["main;same"] * 10)
-    changes = difference(summary_of(base), summary_of(head))
+    changes = compare_profiles(summary_of(base), summary_of(head))
     assert rows(changes.functions) == [("run", 100, 160), ("gone", 20, 0)]
     assert (
         changes.verdict
@@ -43,8 +43,8 @@ def test_threads_are_paired_by_name_or_else_it_says_so():
         return summary_of(each[0] | {"threads": [profile["threads"][0] for profile in each]})
 
     base, head = of_threads(A=["a"] * 9, B=["b"] * 5), of_threads(A=["a"] * 9, B=["b"] * 20)
-    assert rows(difference(base, head).functions) == [("b", 5, 20)]
-    assert difference(base, of_threads(C=["a"])).notes == ["C is compared with A."]
+    assert rows(compare_profiles(base, head).functions) == [("b", 5, 20)]
+    assert compare_profiles(base, of_threads(C=["a"])).notes == ["C is compared with A."]
 
 
 @pytest.mark.parametrize(
@@ -60,12 +60,12 @@ def test_threads_are_paired_by_name_or_else_it_says_so():
 )
 def test_profiles_of_different_things_have_no_difference(base, head):
     with pytest.raises(IncomparableError, match="count different things"):
-        difference(summary_of(base), summary_of(head))
+        compare_profiles(summary_of(base), summary_of(head))
 
 
 @pytest.mark.parametrize("events", [("cycles:ppp", "cycles:P"), ("cpu-clock", "task-clock")])
 def test_two_spellings_of_an_event_compare(events):
-    assert difference(*(summary_of(perf(each)) for each in events)).work.size == 0
+    assert compare_profiles(*(summary_of(perf(each)) for each in events)).work.size == 0
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_functions_without_a_name_follow_their_lines(base, head, weights):
 def test_a_program_may_have_another_name_and_its_symbols_other_hashes():
     base = made.perf_script(["main;app::run::h0123456789abcdef"] * 2).replace("a b.so", "old")
     head = made.perf_script(["main;app::run::hfedcba9876543210"] * 6).replace("a b.so", "new")
-    changes = difference(summary_of(base), summary_of(head))
+    changes = compare_profiles(summary_of(base), summary_of(head))
     assert rows(changes.functions + changes.categories) == [
         ("app::run", 0.5, 1.5),
         ("new", 0.5, 1.5),
@@ -128,7 +128,7 @@ def test_a_program_may_have_another_name_and_its_symbols_other_hashes():
 
 functions = st.lists(
     st.builds(
-        Function,
+        ProfileFunction,
         name=st.sampled_from(["f", "g", "(anonymous)"]),
         own=st.integers(1, 9),
         total=st.just(0),

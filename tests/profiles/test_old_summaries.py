@@ -11,7 +11,7 @@ from tests.support.evidence import attach, run_jobs, standing
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
 from triage.core.db import transaction
-from triage.evidence.profiles import pieces, store
+from triage.evidence.profiles import files, store
 from triage.evidence.profiles.collecting import collect
 
 VIEWER = "https://profiler.firefox.com/public/abc"
@@ -54,7 +54,7 @@ def test_it_is_made_again_once(team, profile):
 
 def test_without_its_file_it_opens_with_a_warning(team, profile):
     with transaction():
-        pieces.erase(profile)
+        files.erase(profile)
     job.run()
     alice = Visitor(team, ALICE)
     assert "Find out why old takes" in alice.open(f"/bugs/{profile.bug_id}").text_of("#next_steps")
@@ -64,10 +64,10 @@ def test_without_its_file_it_opens_with_a_warning(team, profile):
 
 def test_if_its_file_is_now_refused_it_stays_but_no_draft_rests_on_it(team, profile, tmp_path):
     (path := tmp_path / "newer").write_bytes(made.as_bytes(made.processed(version=999)))
-    with path.open("rb") as file, pieces.packing(file) as packed, transaction():
-        pieces.erase(profile)
-        pieces.write(profile, packed)
+    with path.open("rb") as file, files.compress(file) as packed, transaction():
+        files.erase(profile)
+        files.write(profile, packed)
     job.run()
     assert "version 999" in standing(profile.bug_id)[0]
-    assert store.leading(store.profiles_of(profile.bug_id)) is None
+    assert store.primary_profile(store.profiles_of(profile.bug_id)) is None
     assert "old (a.py:3)" in Visitor(team, ALICE).open(f"/profiles/{profile.id}").text

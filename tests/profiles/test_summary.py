@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tests.support import profiles as made
 from tests.support.profiles import summary_of
 from triage.toolkit.profiles import summarising, trees
-from triage.toolkit.profiles.amounts import Scale
-from triage.toolkit.profiles.draft import draft_from
+from triage.toolkit.profiles.draft import draft_analysis
+from triage.toolkit.profiles.formatting import WeightScale
 
 RUN = "main[Other];run[JavaScript]@app.js"
 FLUSH = "mozilla::PresShell::DoFlushPendingNotifications[Layout]"
@@ -180,7 +180,7 @@ def test_a_poor_profile_says_what_to_ask_for():
     idle, nameless = summary.findings
     assert "waited for 90% of 100 ms" in idle.text
     assert "100% of the work is in functions without a name" in nameless.text
-    draft = draft_from(summary, "there")
+    draft = draft_analysis(summary, "there")
     assert draft.endswith(f"Next: {nameless.advice}")
     assert "0x7f01" not in draft
     assert said(made.processed(["main;run"])).keys() == {"too-short"}
@@ -193,7 +193,7 @@ def test_a_profile_of_nothing_but_waits_shows_those():
 
 def test_the_draft():
     summary = summary_of(made.processed(WORK + [f"{RUN};{FLUSH}"] * 30))
-    assert draft_from(summary, "https://example.org/p").split("\n\n") == [
+    assert draft_analysis(summary, "https://example.org/p").split("\n\n") == [
         "Profile: https://example.org/p",
         "The busiest thread, GeckoMain, worked for 100 ms: JavaScript 70%, Layout 30%.",
         "- Layout forced by script took 30 ms (30% of the work), most of all from run.",
@@ -217,16 +217,16 @@ def test_the_draft():
 )
 def test_the_next_step_follows_the_largest_cost(stacks, step):
     summary = summary_of(made.cpuprofile(list(Counter(stacks).elements())))
-    assert step in draft_from(summary, "there").rpartition("Next: ")[2]
+    assert step in draft_analysis(summary, "there").rpartition("Next: ")[2]
 
 
 @pytest.mark.parametrize(
     ("scale", "weight", "words"),
     [
-        (Scale("samples", 0.25), 3, "0.75 ms"),
-        (Scale("seconds", 1000), 38.07, "38.1 s"),
-        (Scale("samples", None), 1200, "1,200 samples"),
-        (Scale("Ir", None), 95_507_934_985, "95.5 billion instructions"),
+        (WeightScale("samples", 0.25), 3, "0.75 ms"),
+        (WeightScale("seconds", 1000), 38.07, "38.1 s"),
+        (WeightScale("samples", None), 1200, "1,200 samples"),
+        (WeightScale("Ir", None), 95_507_934_985, "95.5 billion instructions"),
     ],
 )
 def test_amounts(scale, weight, words):

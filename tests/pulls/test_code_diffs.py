@@ -11,10 +11,16 @@ from tests.browser.dashboard import serving
 from tests.support.program import Program
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.benchmarks.codediffs.side_by_side import Line, Row, side_by_side
+from triage.benchmarks.codediffs.side_by_side import DiffRow, ListingLine, side_by_side
 from triage.benchmarks.projects.actions import change_project
 from triage.benchmarks.projects.systems import enrol_system
-from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, Example, Miss, Totals
+from triage.toolkit.codediff.model import (
+    ChangedFunction,
+    CodeDiff,
+    CollectionTotals,
+    ListingExample,
+    Miss,
+)
 from triage.toolkit.codediff.results import write_results
 
 NAME = "<img src=x> `@everyone` | operator<"
@@ -27,9 +33,9 @@ def code_diff(*, changed=False, missed=False):
     counts = {"inputs": 2, "identical": 1, "changed_functions": int(changed)}
     return CodeDiff(
         perf_triage_codediff=1,
-        totals=[Totals(configuration="x64", collection="lib", **counts, **sizes)],
+        totals=[CollectionTotals(configuration="x64", collection="lib", **counts, **sizes)],
         functions=[function] * changed,
-        examples=[Example(function, ["push", "ret"], ["push", "call <b>", "ret"])] * changed,
+        examples=[ListingExample(function, ["push", "ret"], ["push", "call <b>", "ret"])] * changed,
         misses=[Miss("x64", "lib", "b.c", "head", "It crashed.")] * missed,
     )
 
@@ -146,7 +152,8 @@ def test_each_changed_function_opens_side_by_side(team):
     ]
     diff = code_diff(changed=True)
     examples = [
-        Example(f, ["; 90 equal lines", "a"], ["; 90 equal lines", f.name]) for f in functions
+        ListingExample(f, ["; 90 equal lines", "a"], ["; 90 equal lines", f.name])
+        for f in functions
     ]
     totals = [replace(diff.totals[0], changed_functions=60)]
     diff = replace(diff, totals=totals, functions=functions, examples=examples[:-1])
@@ -181,7 +188,9 @@ def test_two_columns_leave_out_equal_stretches_and_say_when_they_are_cut():
     base = [f"line {number}" for number in range(1, 3001)]
     head = [{1500: "new", 1600: "newer"}.get(number, line) for number, line in enumerate(base, 1)]
     rows, is_cut = side_by_side(base, head)
-    assert (len(rows), rows[7], is_cut) == (15, Row(), False)
-    assert rows[3] == Row(Line(1500, "line 1500"), Line(1500, "new"), differs=True)
+    assert (len(rows), rows[7], is_cut) == (15, DiffRow(), False)
+    assert rows[3] == DiffRow(
+        ListingLine(1500, "line 1500"), ListingLine(1500, "new"), differs=True
+    )
     assert side_by_side(base, ["other", *head]).is_cut
     assert side_by_side([], base).is_cut

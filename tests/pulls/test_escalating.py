@@ -1,7 +1,7 @@
 from jobs import pulls as job
 from tests.support.pulls import AUTHOR, measured
 from tests.support.team import ALICE
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 
 
 def test_needs_analysis_gives_a_profiler_one_bug_with_the_evidence(team, forge):
@@ -39,7 +39,7 @@ def test_a_setting_files_a_justified_regression_that_merges_and_its_alert_adds_n
     def measure_main(commit, startup):
         team.wait(hours=1)
         forge.upload(commit, measured(commit, startup=startup), branch="main")
-        examine()
+        examine_series()
         job.run_upkeep()
 
     for _ in range(12):

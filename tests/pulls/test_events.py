@@ -5,7 +5,7 @@ import json
 import pytest
 
 from jobs import pulls as job
-from jobs.outcome import Failure, Idle
+from jobs.outcome import Idle, JobFailure
 from tests.support.pulls import AUTHOR, MAINTAINER, measured
 from tests.support.team import CORY
 from triage.core.db import db
@@ -126,7 +126,7 @@ def test_one_pull_request_that_cannot_be_read_holds_up_no_other(team, forge):
     broken, fine = (forge.repository.open_pull(AUTHOR, ["src/a.c"]) for _ in range(2))
     forge.hub.intercept("GET", f".*/pulls/{broken}/files", respond=(500, ""))
     team.wait(minutes=5)
-    assert isinstance(job.run(), Failure)
+    assert isinstance(job.run(), JobFailure)
     assert (forge.state(broken), forge.state(fine)) == (None, "success")
     team.wait(minutes=2)
     assert (job.run(), forge.state(broken)) == (None, "success")
@@ -146,7 +146,7 @@ def test_a_refused_status_waits_for_an_admin_and_then_says_what_is_true(team, fo
     forge.hub.intercept("POST", STATUSES, respond=(403, '{"message": "No right"}'))
     number = forge.open()
     assert "1 write to a pull request was refused." in team.run("status").output
-    (stuck,) = messages.records_of(db.session.scalars(messages.select_messages()).all())
+    (stuck,) = messages.message_records(db.session.scalars(messages.select_messages()).all())
     assert (stuck.title, stuck.recipient) == ("Status", "example/app#1")
     messages.retry_message(stuck.id, require_member(CORY))
     forge.sync()

@@ -9,7 +9,7 @@ from tests.support.pulls import AUTHOR, MAINTAINER, SETTINGS, measured
 from tests.support.team import CORY
 from triage.benchmarks.projects.systems import enrol_system
 from triage.pulls import runs
-from triage.pulls.bot import obeying, texts
+from triage.pulls.bot import command_handlers, comment_text
 from triage.sandbox.github import MergeRefusedError
 
 
@@ -281,7 +281,7 @@ def test_names_and_reasons_mention_nobody_and_bring_no_markup(forge):
 
 
 def test_a_long_comment_is_cut_and_keeps_its_verdict_its_link_and_its_commands(forge, monkeypatch):
-    monkeypatch.setattr(texts, "_ROOM", 900)
+    monkeypatch.setattr(comment_text, "_ROOM", 900)
     main = forge.main(forge.blocked())
     assert len(main) < 1000
     for part in ("Merging is blocked", "This is cut short.", "/pulls/1?key=", "perf run"):
@@ -290,7 +290,7 @@ def test_a_long_comment_is_cut_and_keeps_its_verdict_its_link_and_its_commands(f
 
 def test_runs_and_answers_to_strangers_have_a_daily_limit(team, forge, monkeypatch):
     monkeypatch.setattr(runs, "MAX_RUNS_A_DAY", 1)
-    monkeypatch.setattr(obeying, "MAX_ANSWERS_A_DAY", 3)
+    monkeypatch.setattr(command_handlers, "MAX_ANSWERS_A_DAY", 3)
     number = forge.open()
     for _ in range(30):
         forge.repository.comment(number, AUTHOR, f"@{forge.bot} what?")

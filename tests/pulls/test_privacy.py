@@ -14,10 +14,10 @@ from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.projects.actions import change_project
-from triage.benchmarks.uploads.actions import Origin
+from triage.benchmarks.uploads.actions import UploadOrigin
 from triage.operations import messages
 from triage.people.accounts.members import require_member
-from triage.pulls.code_diffs import tell_of_code_diff
+from triage.pulls.code_diffs import publish_code_diff
 from triage.pulls.queries import find_pull
 
 TITLE = "Secret launch"
@@ -142,7 +142,7 @@ def test_a_public_project_shows_pull_requests_only_of_a_repository_known_to_be_p
     forge.upload(base, measured(5), branch="secret-branch")
     sender = forge.upload(head, measured(4), branch="master").report.system
     content = msgspec.json.encode(code_diff(changed=True))
-    tell_of_code_diff(store_code_diff(content, Origin(commit=head), sender))
+    publish_code_diff(store_code_diff(content, UploadOrigin(commit=head), sender))
     change_project(PROJECT, is_public=True)
     paths = ["reports/2", "reports/2/file", "codediffs/1"]
     for page in ("compare", "compare.csv"):

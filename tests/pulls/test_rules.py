@@ -1,12 +1,12 @@
 import pytest
 
-from triage.lib.paths import touches
-from triage.pulls.bot.parsing import Command, Verb, commands_in
-from triage.pulls.gate import Blocker, Facts, gate_for
+from triage.lib.path_filters import touches
+from triage.pulls.bot.parsing import BotCommand, Verb, parse_commands
+from triage.pulls.gate import Blocker, GateFacts, gate_for
 from triage.toolkit.reports.comparison import Tally
 from triage.trackers.forges.interface import MAX_DESCRIPTION_LENGTH
 
-RUN = Command(Verb.RUN)
+RUN = BotCommand(Verb.RUN)
 
 
 @pytest.mark.parametrize(
@@ -15,15 +15,18 @@ RUN = Command(Verb.RUN)
         ("@bot perf run", [RUN]),
         ("Looks good.\r\n\r\n  @BOT: Perf  Run, please", [RUN]),
         ("Let us see: @bot[bot] perf run.", [RUN]),
-        ("@bot perf run\n@bot perf run\n@bot needs-analysis", [RUN, Command(Verb.NEEDS_ANALYSIS)]),
+        (
+            "@bot perf run\n@bot perf run\n@bot needs-analysis",
+            [RUN, BotCommand(Verb.NEEDS_ANALYSIS)],
+        ),
         (
             "@bot justify-performance: It fixes `a`.\n\n@bot perf run is no use.",
-            [Command(Verb.JUSTIFY, "It fixes `a`.\n\n@bot perf run is no use.")],
+            [BotCommand(Verb.JUSTIFY, "It fixes `a`.\n\n@bot perf run is no use.")],
         ),
-        ("@bot pref run", [Command(None, "perf run")]),
-        ("@bot perf running", [Command(None, "perf run")]),
-        ("@bot justify it is fine", [Command(None, "justify-performance")]),
-        ("@bot", [Command(None, "")]),
+        ("@bot pref run", [BotCommand(None, "perf run")]),
+        ("@bot perf running", [BotCommand(None, "perf run")]),
+        ("@bot justify it is fine", [BotCommand(None, "justify-performance")]),
+        ("@bot", [BotCommand(None, "")]),
         ("Thanks to @bot for that", []),
         ("> @bot perf run", []),
         ("Type `@bot perf run` or ``x @bot perf run``", []),
@@ -36,7 +39,7 @@ RUN = Command(Verb.RUN)
     ids=range(17),
 )
 def test_the_commands_in_a_comment(body, commands):
-    assert commands_in(body, "bot") == commands
+    assert parse_commands(body, "bot") == commands
 
 
 @pytest.mark.parametrize(
@@ -83,5 +86,6 @@ def test_every_description_fits_a_status():
     cases += [{"tally": t, "had_other_base": True} for t in (everything, Tally(gone=9, changes=9))]
     for case in cases:
         assert (
-            len(gate_for(Facts("b", measured=commit, **case)).description) <= MAX_DESCRIPTION_LENGTH
+            len(gate_for(GateFacts("b", measured=commit, **case)).description)
+            <= MAX_DESCRIPTION_LENGTH
         )

@@ -4,17 +4,17 @@ import pytest
 
 from triage.record import Entry
 from triage.record._lines import LogError, read_lines
-from triage.record._log import Moment, log_of
+from triage.record._log import ClockReading, build_log
 
-START = Moment(monotonic_ns=5 * 10**9, unix_ns=1_700_000_000 * 10**9)
-END = Moment(*(clock + 10**10 for clock in START))
+START = ClockReading(monotonic_ns=5 * 10**9, unix_ns=1_700_000_000 * 10**9)
+END = ClockReading(*(clock + 10**10 for clock in START))
 
 
 @pytest.fixture
 def replay(tmp_path):
     def replay(content):
         (tmp_path / "log").write_bytes(content)
-        return list(log_of(read_lines(tmp_path / "log"), START, END))
+        return list(build_log(read_lines(tmp_path / "log"), START, END))
 
     return replay
 

@@ -1,8 +1,8 @@
 import pytest
 
-from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.toolkit.reports.amounts import format_amount, format_change
+from triage.toolkit.reports.log_charts import chart_run, downsample, matching_log_index
 from triage.toolkit.reports.model import Entry, EventType, Log
-from triage.toolkit.reports.runs import counterpart, downsample, run_of
 
 
 @pytest.mark.parametrize(
@@ -15,16 +15,16 @@ from triage.toolkit.reports.runs import counterpart, downsample, run_of
     ],
 )
 def test_an_amount_is_in_the_unit_that_suits_it(value, unit, text):
-    assert amount(value, unit) == text
+    assert format_amount(value, unit) == text
 
 
 def test_a_small_change_keeps_a_digit():
-    assert list(map(signed_percent, (0.1234, -0.0004, 0))) == ["+12.3%", "-0.04%", "0%"]
+    assert list(map(format_change, (0.1234, -0.0004, 0))) == ["+12.3%", "-0.04%", "0%"]
 
 
 def test_a_run_has_declared_statistics_as_levels_and_all_else_as_moments():
     entries = [Entry(2_000_000, "heap", 9), Entry(500_000, "heap", 7), Entry(1_000_000, "paint", 3)]
-    run = run_of(Log("a", entries), [EventType("heap", is_statistic=True)])
+    run = chart_run(Log("a", entries), [EventType("heap", is_statistic=True)])
     assert (run.seconds, run.statistics, run.moments) == (
         2,
         {"heap": [(0.5, 7), (2, 9)]},
@@ -42,4 +42,4 @@ def test_thinning_keeps_the_ends_and_every_peak():
 
 def test_a_run_is_laid_over_the_same_iteration_of_the_same_benchmark():
     logs = [Log(name, []) for name in "aabb"]
-    assert [counterpart(logs, each) for each in [("b", 2), ("b", 5), ("c", 2)]] == [3, 2, 0]
+    assert [matching_log_index(logs, each) for each in [("b", 2), ("b", 5), ("c", 2)]] == [3, 2, 0]

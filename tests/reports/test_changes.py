@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.shared import shared_file
 from triage.toolkit.reports.detection import changes
-from triage.toolkit.reports.detection.changes import Change, find_changes
+from triage.toolkit.reports.detection.changes import ChangePoint, find_changes
 
 SEEDS = range(10)
 
@@ -25,8 +25,8 @@ def noise(seed, length, spread=1.0):
 
 def test_a_change_has_its_place_levels_and_size():
     assert find_changes([100] * 30 + [110] * 30 + [88] * 30) == [
-        Change(30, 100, 110, pytest.approx(0.1), confident=True),
-        Change(60, 110, 88, pytest.approx(-0.2), confident=True),
+        ChangePoint(30, 100, 110, pytest.approx(0.1), confident=True),
+        ChangePoint(60, 110, 88, pytest.approx(-0.2), confident=True),
     ]
 
 
@@ -207,10 +207,10 @@ def test_old_changes_stay_exactly_as_they_are_when_points_are_appended():
 
 def test_the_work_grows_with_the_length_and_no_faster(monkeypatch):
     looked_at = []
-    locate = changes.locate
+    locate = changes.locate_step
     monkeypatch.setattr(
         changes,
-        "locate",
+        "locate_step",
         lambda stretch: looked_at.append(len(stretch.values)) or locate(stretch),
     )
 

@@ -11,7 +11,7 @@ from tests.support.results import around, exact, result
 from triage.lib.errors import InputError
 from triage.toolkit.reports.comparison import Comparison, compare
 from triage.toolkit.reports.comparison.settings import GateSettings
-from triage.toolkit.reports.comparison.student import critical_value
+from triage.toolkit.reports.comparison.student_t import critical_value
 from triage.toolkit.reports.model import Better, Failure, Result
 
 

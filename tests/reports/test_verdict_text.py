@@ -6,9 +6,12 @@ from msgspec.structs import replace
 
 from tests.support.results import exact, result
 from tests.test_markdown import rendered
-from triage.lib.markdown import code
+from triage.lib.markdown import code_span
 from triage.toolkit.reports.comparison import compare
-from triage.toolkit.reports.comparison.gatherings import gatherings, tallies
+from triage.toolkit.reports.comparison.regression_clusters import (
+    describe_clusters,
+    describe_label_counts,
+)
 from triage.toolkit.reports.comparison.verdict_text import (
     actions_markdown,
     headline,
@@ -74,7 +77,7 @@ def test_all_text_from_a_report_is_in_code_spans():
     head[8:10] = [replace(cases[8], value=1.15), replace(cases[9], unit=f"{text}!")]
     comparison = compare(cases, head, head_failures=[Failure(f"{text}10", text)])
     page = rendered(
-        f"{headline(comparison, code)}\n\n{summary_markdown(comparison)}\n\n"
+        f"{headline(comparison, code_span)}\n\n{summary_markdown(comparison)}\n\n"
         f"{actions_markdown([comparison], str)}"
     )
     assert "Regressions gather" in page.text
@@ -100,21 +103,24 @@ def labelled(has_regressed, metrics=("instructions",), count=36):
 
 
 def test_a_sentence_says_where_regressions_gather():
-    assert gatherings(labelled(lambda n: n % 3 == 1 and n > 5)) == [
+    assert describe_clusters(labelled(lambda n: n % 3 == 1 and n > 5)) == [
         "Regressions gather in the scenario “incr”: 10 of 12 test cases there got worse, "
         "against none of the other 24."
     ]
-    assert gatherings(labelled(lambda n: n % 4 == 0 or n == 1)) == [
+    assert describe_clusters(labelled(lambda n: n % 4 == 0 or n == 1)) == [
         "Regressions gather in stress tests: 9 of 9 test cases there got worse, "
         "against 1 of the other 27."
     ]
 
 
 def test_nothing_is_said_of_regressions_that_are_few_everywhere_or_strewn():
-    assert gatherings(labelled(lambda n: n == 0, metrics="abcdefgh")) == []
-    assert gatherings(labelled(lambda n: True)) == []
+    assert describe_clusters(labelled(lambda n: n == 0, metrics="abcdefgh")) == []
+    assert describe_clusters(labelled(lambda n: True)) == []
     chance = Random(0)
-    assert sum(bool(gatherings(labelled(lambda n: chance.random() < 0.3))) for _ in range(100)) < 10
+    assert (
+        sum(bool(describe_clusters(labelled(lambda n: chance.random() < 0.3))) for _ in range(100))
+        < 10
+    )
 
 
 @pytest.mark.parametrize(
@@ -210,9 +216,9 @@ def test_the_actions_fit_what_regressed():
 
 
 def test_the_counts_by_label_are_told_also_where_nothing_stands_out():
-    told = tallies(labelled(lambda n: n == 0))
+    told = describe_label_counts(labelled(lambda n: n == 0))
     assert told
     assert all(
         re.fullmatch(r"By \w+, 1 of \d+ in “.+”.* 0 of \d+ in “.+” got worse\.", s) for s in told
     )
-    assert tallies(labelled(lambda n: False)) == []
+    assert describe_label_counts(labelled(lambda n: False)) == []

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import requests
 
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 
 BOT = "bot@example.org"
 ALICE = "alice@example.org"
@@ -24,7 +24,7 @@ class Rig:
     def __init__(self, http: requests.Session, *, mozilla: bool) -> None:
         self.http = http
         self.time = datetime(2030, 1, 7, 9, tzinfo=UTC)
-        self.site = Site(mozilla=mozilla, now=lambda: self.time)
+        self.site = BugzillaSite(mozilla=mozilla, now=lambda: self.time)
         self.server = Sandbox(self.site)
 
     @classmethod

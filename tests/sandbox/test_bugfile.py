@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from triage.sandbox.bugzilla import BugFileError, Site, bugfile, read_bugs
+from triage.sandbox.bugzilla import BugFileError, BugzillaSite, bugfile, read_bugs
 
 BUGS = [{"id": 4, "summary": "Träge\u2028Seite"}, {"id": 9, "keywords": ["perf"]}]
 LINES = "\n".join(json.dumps(bug, ensure_ascii=False) for bug in BUGS)
@@ -85,7 +85,7 @@ def test_a_file_over_the_limit_is_refused(path: Path, monkeypatch: pytest.Monkey
 @pytest.mark.skipif(not SAMPLES.exists(), reason="the samples are not beside the repository")
 @pytest.mark.parametrize("name", ["bugs.jsonl", "rated-bugs.jsonl"])
 def test_real_bugs_load_unchanged(name: str) -> None:
-    site, bugs = Site(), read_bugs(SAMPLES / name)
+    site, bugs = BugzillaSite(), read_bugs(SAMPLES / name)
     assert bugs
     for bug in bugs:
         stored = site.bug(site.add_bug(**bug))

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.shared import shared_file
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.models import Event
 from triage.cases.queries import state_counts
 from triage.cases.writes import open_writes

@@ -5,12 +5,12 @@ import requests
 from bs4 import BeautifulSoup
 
 from tests.support.waiting import eventually
-from triage.sandbox.github import Hub
+from triage.sandbox.github import FakeGitHub
 
 
 @pytest.fixture
 def hub(clock):
-    with Hub(now=clock.now) as running:
+    with FakeGitHub(now=clock.now) as running:
         repository = running.add_repository("acme/widgets")
         repository.grant("maya", "maintain")
         repository.require_status("perf")
@@ -51,7 +51,7 @@ def test_a_dump_restores_everything(hub, clock):
     repository = hub.repository("acme/widgets")
     first = repository.comment(1, "maya", "Hi")
     repository.merge(1, override=True)
-    with Hub(now=clock.now) as other:
+    with FakeGitHub(now=clock.now) as other:
         other.restore(hub.dump())
         assert other.site.repositories == hub.site.repositories
         assert other.repository("acme/widgets").comment(1, "maya", "Again") > first

@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from tests.sandbox.rig import Rig
-from triage.sandbox.bugzilla import Site
+from triage.sandbox.bugzilla import BugzillaSite
 
 RECORDING = Path(__file__).parents[2].parent / "shared" / "bugzilla" / "exchanges.jsonl"
 WRITER = ("editbugs", "canconfirm")
@@ -31,7 +31,7 @@ COMPONENTS = {
 }
 
 
-def furnish_like_the_recorded_site(site: Site) -> None:
+def furnish_like_the_recorded_site(site: BugzillaSite) -> None:
     for name, real_name, groups in ACCOUNTS:
         site.add_user(f"{name}@example.org", real_name, groups=groups, disabled=name == "gone")
     for product, components in COMPONENTS.items():

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.sandbox.rig import ALICE, BOB, OTTO, START, Rig, needinfo, refusal
-from triage.sandbox.bugzilla import BugzillaError, Code, Site
+from triage.sandbox.bugzilla import BugzillaError, BugzillaSite, Code
 
 
 def test_a_bug_needs_no_fields() -> None:
-    site = Site()
+    site = BugzillaSite()
     bug = site.bug(site.add_bug(source="ignored", whiteboard=None))
     assert (bug["id"], bug["is_open"], bug["assigned_to"]) == (1, True, "nobody@mozilla.org")
     assert (bug["whiteboard"], "source" in bug) == ("", False)
@@ -23,7 +23,7 @@ def test_what_a_seed_names_comes_to_exist(stock: Rig) -> None:
 
 
 def test_a_seed_keeps_its_times_and_comments_and_has_no_history() -> None:
-    site = Site()
+    site = BugzillaSite()
     comment = {"creator": BOB, "creation_time": "2018-01-02T03:04:05Z", "text": "Hi"}
     site.add_bug(id=7, last_change_time="2019-01-01T02:00:00+02:00", comments=[comment])
     assert site.bug(7)["last_change_time"] == "2019-01-01T00:00:00Z"
@@ -32,12 +32,12 @@ def test_a_seed_keeps_its_times_and_comments_and_has_no_history() -> None:
 
 
 def test_the_product_may_be_a_guess_from_the_component() -> None:
-    site = Site()
+    site = BugzillaSite()
     assert site.bug(site.add_bug(product_from_component="Mail"))["product"] == "Mail"
 
 
 def test_seeded_links_show_on_both_bugs_in_either_order() -> None:
-    site = Site()
+    site = BugzillaSite()
     site.add_bug(id=1, blocks=[2])
     site.add_bug(id=2)
     site.add_bug(id=3, blocks=[2])
@@ -45,7 +45,7 @@ def test_seeded_links_show_on_both_bugs_in_either_order() -> None:
 
 
 def test_an_id_cannot_be_seeded_twice() -> None:
-    site = Site()
+    site = BugzillaSite()
     with pytest.raises(ValueError, match="bug 1 already"):
         site.add_bug(id=site.add_bug())
 
@@ -87,19 +87,19 @@ def test_renaming_a_component_does_not_move_the_time(stock: Rig) -> None:
 
 def test_a_restored_site_carries_on_where_it_stopped(bmo: Rig) -> None:
     bmo.put(bmo.seed(cf_team="Blue"), whiteboard="🐢", comment={"body": "a"}, flags=needinfo(BOB))
-    restored = Site.restore(bmo.site.dump(), now=lambda: bmo.time)
+    restored = BugzillaSite.restore(bmo.site.dump(), now=lambda: bmo.time)
     bmo.tick()
     for site in (bmo.site, restored):
         site.edit(1, by=ALICE, component="Paint", comment={"body": "b"})
     assert restored.mozilla
     assert restored.revision == bmo.site.revision
-    for view in (Site.bug, Site.comments, Site.history):
+    for view in (BugzillaSite.bug, BugzillaSite.comments, BugzillaSite.history):
         assert view(restored, 1) == view(bmo.site, 1)
 
 
 def test_only_a_dump_can_be_restored() -> None:
     with pytest.raises(ValueError, match="validation error"):
-        Site.restore("{}")
+        BugzillaSite.restore("{}")
 
 
 def test_the_revision_grows_with_changes_and_not_with_reads(stock: Rig) -> None:
@@ -113,7 +113,7 @@ def test_the_revision_grows_with_changes_and_not_with_reads(stock: Rig) -> None:
 
 
 def test_edits_from_many_threads_are_all_kept() -> None:
-    site = Site()
+    site = BugzillaSite()
     site.add_bug()
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: site.edit(1, comment={"body": str(number)}), range(200)))

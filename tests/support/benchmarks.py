@@ -6,12 +6,12 @@ from random import Random
 
 from tests.support.reports import ours
 from tests.support.team import CORY
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.queries import Shelf, select_alerts, select_changes
 from triage.benchmarks.history.series import select_metrics, series_of
 from triage.benchmarks.history.window import window_before
 from triage.benchmarks.projects.actions import require_project
-from triage.benchmarks.uploads.actions import Origin, upload
+from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.db import db
 from triage.people.accounts.members import require_member
 
@@ -58,7 +58,7 @@ class Bench:
 
     def upload(self, content, number, system="linux", by=CORY, **origin):
         usual = {"commit": sha(number), "commit_time": self.start + timedelta(hours=number)}
-        return upload(content, Origin(PROJECT, system, **usual | origin), require_member(by))
+        return upload(content, UploadOrigin(PROJECT, system, **usual | origin), require_member(by))
 
     def series(self, system="linux", first=0, every=1, **values):
         """Each benchmark's values, a report for each commit. Then the job looks at them."""
@@ -66,7 +66,7 @@ class Bench:
             self.upload(
                 report(**dict(zip(values, row, strict=True))), first + index * every, system
             )
-        examine()
+        examine_series()
 
     def regression(self, **options):
         """Startup takes 10% longer from commit 20 on."""

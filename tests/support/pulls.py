@@ -7,9 +7,9 @@ from tests.support.benchmarks import PROJECT
 from tests.support.reports import ours
 from triage.benchmarks.projects.actions import require_project
 from triage.benchmarks.projects.systems import enrol_system, require_system
-from triage.benchmarks.uploads.actions import Origin, upload
+from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.db import db
-from triage.pulls.sync.service import keep_up
+from triage.pulls.sync.service import sync_pulls
 
 REPOSITORY, CONTEXT = "example/app", "perf-triage"
 AUTHOR, MAINTAINER = "outsider", "maintainer"
@@ -52,12 +52,12 @@ class Forge:
     def sync(self):
         self.team.wait(seconds=2)
         db.session.rollback()
-        return keep_up(force=True)
+        return sync_pulls(force=True)
 
     def upload(self, commit, content, system="linux", branch="pull/1"):
         self.team.wait(seconds=2)
         sender = require_system(require_project(PROJECT), system)
-        return upload(content, Origin(commit=commit, branch=branch), sender)
+        return upload(content, UploadOrigin(commit=commit, branch=branch), sender)
 
     def open(self, paths=("src/main.c",), author=AUTHOR, **options):
         number = self.repository.open_pull(author, paths, **options)

@@ -11,7 +11,7 @@ from tests.support.schemes import SCHEMES
 from triage.app import build_app
 from triage.cases import queries
 from triage.cases.analysis.actions import analyze
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review import actions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.service import sync_now
@@ -23,8 +23,8 @@ from triage.core.outbox import store
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.actions import import_roster
-from triage.people.pool.roster.roster_file import Entry
-from triage.sandbox.bugzilla import Site
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.sandbox.bugzilla import BugzillaSite
 from triage.settings import load_settings
 
 ALICE, BOB = "alice@example.org", "bob@example.org"  # Profilers.
@@ -44,10 +44,10 @@ on_red_hat = pytest.mark.parametrize("sandbox", ["red_hat"], indirect=True)
 on_mozilla = pytest.mark.parametrize("sandbox", ["mozilla"], indirect=True)
 
 CAST = [
-    Entry("Alice", ALICE),
-    Entry("Bob", BOB),
-    Entry("Tess", TESS, roles=(Role.TRIAGER,)),
-    Entry("Cory", CORY, roles=(Role.ADMIN,)),
+    RosterEntry("Alice", ALICE),
+    RosterEntry("Bob", BOB),
+    RosterEntry("Tess", TESS, roles=(Role.TRIAGER,)),
+    RosterEntry("Cory", CORY, roles=(Role.ADMIN,)),
 ]
 
 
@@ -62,7 +62,7 @@ def furnish(site):
 
 
 def furnished_site(kind, clock):
-    site = Site(now=clock.now, mozilla=kind == "mozilla", red_hat=kind == "red_hat")
+    site = BugzillaSite(now=clock.now, mozilla=kind == "mozilla", red_hat=kind == "red_hat")
     furnish(site)
     if site.red_hat:
         site.add_sub_component("Core", "kernel", "Networking", default_assignee=NETWORK_OWNER)

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from triage.toolkit.codediff.comparing import compare_pairs
-from triage.toolkit.codediff.inputs import Pair
+from triage.toolkit.codediff.compare import compare_pairs
+from triage.toolkit.codediff.inputs import InputPair
 from triage.toolkit.codediff.listings.tools import find_tool
 
 PACKAGES = {"gcc": "gcc", "g++": "g++", "ld.lld": "lld", "clang": "clang", "rustc": "rustc"}
@@ -28,7 +28,7 @@ def run(name, *arguments, cwd=None):
 
 
 def compared(base, head):
-    return compare_pairs([Pair("x", "y", "z", base, head)], jobs=1)
+    return compare_pairs([InputPair("x", "y", "z", base, head)], jobs=1)
 
 
 def changed(base, head):

@@ -19,7 +19,7 @@ from tests.support.team import (
     on_both_sites,
 )
 from triage.cases.analysis.questions import ask
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.people.accounts.members import require_member
 
 reply_or_none = pytest.mark.parametrize("lose_reply", [False, True], ids=["reply", "lost reply"])

@@ -11,12 +11,12 @@ from tests.support.database import rows_written
 from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, on_both_sites
 from triage.cases import queries
-from triage.cases.sync.models import stored_sync_status, sync_status
-from triage.cases.sync.pull.overlap import store_while_reading
+from triage.cases.sync.models import sync_status, sync_status_for_update
+from triage.cases.sync.pull.prefetch import store_while_reading
 from triage.cases.sync.service import sync_if_due
 from triage.core.db import db
-from triage.people.pool.roster.roster_file import Entry
-from triage.trackers.bugzilla.errors import UnavailableError
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.trackers.bugzilla.errors import TrackerUnavailableError
 
 
 def file_bugs(team, count):
@@ -56,7 +56,7 @@ def test_a_quiet_sync_writes_no_row_but_its_own_status(team):
 
 
 def test_why_a_bug_waits_is_worded_once(team):
-    team.enrol(Entry("Alice", ALICE, ("Core::Graphics",), capacity=1), *ROSTER[:1])
+    team.enrol(RosterEntry("Alice", ALICE, ("Core::Graphics",), capacity=1), *ROSTER[:1])
     bugs = [team.file(component="Core::Graphics") for _ in range(2)]
     bugs += [team.file() for _ in range(6)]
     team.sync()
@@ -92,7 +92,7 @@ def test_unknown_logins_cost_no_request_each_and_are_noticed_once_they_exist(tea
 
 
 def note_error(text):
-    stored_sync_status().error += text
+    sync_status_for_update().error += text
 
 
 def test_reading_goes_on_during_a_store_and_its_failure_keeps_what_came_before(team):
@@ -102,9 +102,9 @@ def test_reading_goes_on_during_a_store_and_its_failure_keeps_what_came_before(t
         yield lambda: note_error("a" if has_read_on.wait(30) else "waited in vain")
         has_read_on.set()
         yield partial(note_error, "b")
-        raise UnavailableError("Down.")
+        raise TrackerUnavailableError("Down.")
 
-    with pytest.raises(UnavailableError):
+    with pytest.raises(TrackerUnavailableError):
         store_while_reading(reading())
     assert sync_status().error == "ab"
 

@@ -16,12 +16,12 @@ from tests.support.team import (
     on_both_sites,
     on_mozilla,
 )
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes, send_writes
 from triage.cases.sync.service import deliver_due_writes
 from triage.notifications.digests import digest_for
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 UNAVAILABLE = (503, "<html>Try later</html>")
 
@@ -208,7 +208,7 @@ def test_a_wrong_key_is_tried_once_and_loses_nothing(team):
 
 
 def test_the_budget_holds_across_runs_and_peoples_actions_go_first(team):
-    team.enrol(Entry("Alice", ALICE, capacity=10))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=10))
     team.configure(bugzilla={"max_writes": 3})
     bugs = [team.file() for _ in range(9)]
     assert not team.sync().is_complete

@@ -18,7 +18,7 @@ from tests.support.team import (
 from triage.cases import queries
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 @on_both_sites
@@ -118,7 +118,7 @@ def test_anyone_elses_priority_is_never_reverted_and_goes_on_the_agenda(team, wh
 
 
 def test_a_triager_cannot_approve_their_own_analysis_in_bugzilla_either(team):
-    team.enrol(Entry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
+    team.enrol(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
     bug = team.assigned_bug()
     team.edit(bug, ALICE, whiteboard="[qf:analyzed][qf:p1]")
     team.sync()
@@ -223,7 +223,7 @@ def test_an_assignee_that_a_person_has_set_again_is_no_longer_ours(team):
 
 
 def test_a_profiler_who_unassigns_themself_does_not_get_the_bug_again(team):
-    team.enrol(Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug()
     team.edit(bug, ALICE, assigned_to=NOBODY)
     team.sync()
@@ -239,7 +239,7 @@ def test_a_move_that_resets_the_assignee_is_no_hand_back(team):
 
 
 def test_the_keys_owner_can_also_work_in_bugzilla(team):
-    team.enrol(Entry("Tess", TESS, login=BOT))
+    team.enrol(RosterEntry("Tess", TESS, login=BOT))
     bug = team.analyzed_bug()
     team.edit(bug, BOT, whiteboard="[qf:analyzed][qf:p3]")
     team.sync()

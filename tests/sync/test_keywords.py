@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.team import ERIN, ONE_BUG, TESS, on_both_sites
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.undo import undo
 from triage.people.accounts.members import require_member
 

@@ -49,7 +49,7 @@ def test_an_update_that_outlives_its_process_is_not_sent_again(team, monkeypatch
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
-        patch.setattr("triage.cases.sync.delivery.flight.note_failure", die)
+        patch.setattr("triage.cases.sync.delivery.in_flight_writes.record_send_failure", die)
         deliver_due_writes()
     assert team.sync().is_complete
     team.wait(minutes=1)

@@ -8,7 +8,7 @@ from tests.support.program import Program
 from tests.support.schemes import under_both_schemes
 from tests.support.team import ALICE, ERIN, TAG, TESS, on_both_sites
 from tests.support.visitor import Visitor
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.lingering import actions
 from triage.cases.lingering.search import search_now
 from triage.core.db import db

@@ -7,16 +7,16 @@ import sqlalchemy as sa
 from tests.support.team import ALICE, CAST, KEY, ONE_BUG, on_both_sites, on_mozilla
 from triage.cases.lingering.search import search_now
 from triage.cases.sync.models import sync_status
-from triage.cases.sync.pull.announcements import announce
-from triage.cases.sync.service import deliver_due_writes, pull_announced, sync_if_due
+from triage.cases.sync.pull.webhook_queue import enqueue_bug
+from triage.cases.sync.service import deliver_due_writes, pull_queued_bugs, sync_if_due
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
-from triage.core.outbox.backoff import back_off, end_of_pause
+from triage.core.outbox.backoff import backoff_delay, parse_retry_after
 from triage.core.outbox.loop import ChannelDownError, deliver
 from triage.people.pool.roster.actions import roster_warnings
 from triage.trackers.bugzilla.client import configured_tracker
-from triage.trackers.bugzilla.errors import ThrottledError, TrackerError
+from triage.trackers.bugzilla.errors import TrackerError, TrackerThrottledError
 from triage.trackers.bugzilla.hold import current_hold, lift_hold
 from triage.trackers.bugzilla.models import HoldKind
 
@@ -31,7 +31,7 @@ def requests_of_everything(team):
     """What all users of the tracker send, in another process."""
     team.sandbox.requests.clear()
     with team.another_process().app_context():
-        pull_announced()
+        pull_queued_bugs()
         sync_if_due()
         deliver_due_writes()
         roster_warnings(CAST)
@@ -43,7 +43,7 @@ def requests_of_everything(team):
 
 def test_back_off_doubles_to_a_cap_and_is_spread_out():
     for failures, full in [(1, 30), (2, 60), (5, 480), (10**6, 1800)]:
-        seconds = {back_off(failures).total_seconds() for _ in range(200)}
+        seconds = {backoff_delay(failures).total_seconds() for _ in range(200)}
         assert full / 2 <= min(seconds) < full * 0.7 < max(seconds) <= full
 
 
@@ -61,7 +61,7 @@ def test_back_off_doubles_to_a_cap_and_is_spread_out():
     ids=range(11),
 )
 def test_retry_after_is_read_in_both_forms_and_capped(clock, header, seconds):
-    end = end_of_pause(header, clock.now())
+    end = parse_retry_after(header, clock.now())
     assert (end and (end - clock.now()).total_seconds()) == seconds
 
 
@@ -70,7 +70,7 @@ def test_retry_after_is_read_in_both_forms_and_capped(clock, header, seconds):
 def test_a_ban_silences_every_process_for_over_an_hour_and_fails_no_write(team, reply):
     bug = team.assigned_bug()
     team.analyze(bug)
-    announce(bug)
+    enqueue_bug(bug)
     team.sandbox.intercept("PUT", ONE_BUG, respond=reply)
     deliver_due_writes()
     assert team.sandbox.requests[-1].method == "PUT"
@@ -124,7 +124,7 @@ def test_a_run_that_is_under_way_obeys_a_hold_from_another_process(team):
         with team.another_process().app_context():
             roster_warnings(CAST)
         team.sandbox.requests.clear()
-        with pytest.raises(ThrottledError):
+        with pytest.raises(TrackerThrottledError):
             tracker.server_time()
     assert not team.sandbox.requests
 

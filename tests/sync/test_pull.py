@@ -15,9 +15,9 @@ from tests.support.team import (
 )
 from triage.cases import queries
 from triage.cases.sync.models import sync_status
-from triage.cases.sync.pull.follow import Follower
+from triage.cases.sync.pull.case_updates import CaseUpdater
 from triage.cases.sync.service import preview_sync
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 SEARCH = "/rest/bug"
 
@@ -78,7 +78,7 @@ def test_a_comment_in_the_second_of_a_reading_is_not_missed(team):
 
 
 def test_r11_a_renamed_component_is_noticed_although_no_time_moves(team):
-    team.enrol(Entry("Alice", ALICE, ("Core::Graphics",)))
+    team.enrol(RosterEntry("Alice", ALICE, ("Core::Graphics",)))
     bug = team.assigned_bug(component="Core::Graphics")
     team.sync()
     team.site.rename_component("Core", "Graphics", "Painting")
@@ -98,7 +98,7 @@ def test_the_daily_sweep_finds_a_bug_whose_time_did_not_move(team):
 
 
 def test_r13_closed_and_untagged_bugs_free_their_slots_and_a_reopened_one_returns(team):
-    team.enrol(Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, capacity=0))
     duplicate, untagged, *waiting = [team.file() for _ in range(4)]
     team.sync()
     team.edit(duplicate, dupe_of=waiting[0])
@@ -220,13 +220,13 @@ def test_a_bug_restricted_in_mid_pull_does_not_fail_its_batch(team):
 
 def test_a_fault_of_ours_on_one_bug_stops_no_other(team, monkeypatch):
     odd, other = team.file(), team.file()
-    follow = Follower.follow
+    follow = CaseUpdater.follow
 
     def failing_late(follower):
         follow(follower)
         assert follower.bug.id != odd
 
-    monkeypatch.setattr(Follower, "follow", failing_late)
+    monkeypatch.setattr(CaseUpdater, "follow", failing_late)
     assert "was skipped" in team.sync().warnings[0]
     assert (team.case(odd), team.case(other).state) == (None, "assigned")
 

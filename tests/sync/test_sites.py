@@ -21,8 +21,8 @@ from tests.support.team import (
     on_red_hat,
 )
 from triage.lib.errors import InputError
-from triage.people.pool.roster.cells import read_components
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.cells import parse_components
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.bug_search import read_search
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.client import configured_tracker
@@ -165,7 +165,7 @@ def test_only_our_products_are_asked_for_and_without_their_flag_types(team):
 @on_red_hat
 @pytest.mark.parametrize("pattern", ["Core::kernel", "kernel", NETWORKING])
 def test_a_sub_components_bug_goes_to_its_representative_from_its_default_owner(team, pattern):
-    team.enrol(Entry("Bob", BOB, components=read_components(pattern)))
+    team.enrol(RosterEntry("Bob", BOB, components=parse_components(pattern)))
     bug = kernel_bug(team)
     assert team.shown(bug)[1] == NETWORK_OWNER
     team.sync()

@@ -15,7 +15,7 @@ from benchmarks.faults.people import People
 from benchmarks.faults.perf_triage import PerfTriage
 from tests.support.team import CORY, ONE_BUG, REFUSED
 from triage.cases import transitions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.models import Question
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
@@ -114,7 +114,7 @@ def test_once_faults_stop_nothing_is_lost_or_doubled_and_our_state_agrees(team, 
     if is_open and case.unshown_stage:
         assert marking == scheme.read(case.unshown_as)
         assert case.state in STATES[case.unshown_stage]
-    elif is_open and value == words.empty and scheme.marking_of(case.bug.reading) != marking:
+    elif is_open and value == words.empty and scheme.tracker_status(case.bug.reading) != marking:
         assert case.state in STATES[Stage.NEEDS_ANALYSIS]  # Its component keeps it in the queue.
     else:
         assert case.state in STATES[marking.stage if is_open else Stage.UNMARKED]

@@ -6,16 +6,16 @@ import traceback
 import pytest
 
 from tests.support.team import KEY, on_mozilla
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 from triage.trackers.bugzilla import connection
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.errors import (
     KeyRejectedError,
-    RejectedError,
     RequestTooLargeError,
-    ThrottledError,
     TrackerError,
-    UnavailableError,
+    TrackerRejectedError,
+    TrackerThrottledError,
+    TrackerUnavailableError,
 )
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -47,16 +47,16 @@ def test_mozillas_gets_it_in_a_header_and_never_in_a_url(sandbox):
     ("fault", "kind"),
     [
         ({"respond": (400, error_body(306, f"{KEY} is invalid"))}, KeyRejectedError),
-        ({"respond": (404, error_body(51))}, RejectedError),
-        ({"respond": (200, error_body(100500))}, UnavailableError),
-        ({"respond": (400, '{"error": "Contact us"}')}, UnavailableError),
+        ({"respond": (404, error_body(51))}, TrackerRejectedError),
+        ({"respond": (200, error_body(100500))}, TrackerUnavailableError),
+        ({"respond": (400, '{"error": "Contact us"}')}, TrackerUnavailableError),
         ({"respond": (414, "Too long")}, RequestTooLargeError),
-        ({"respond": (429, "Slow down")}, ThrottledError),
-        ({"respond": (502, "<html>")}, UnavailableError),
-        ({"respond": (200, "<html>")}, UnavailableError),
-        ({"respond": (200, "[1]")}, UnavailableError),
-        ({"respond": (200, "[" * 100_000)}, UnavailableError),
-        ({"lose_reply": True}, UnavailableError),
+        ({"respond": (429, "Slow down")}, TrackerThrottledError),
+        ({"respond": (502, "<html>")}, TrackerUnavailableError),
+        ({"respond": (200, "<html>")}, TrackerUnavailableError),
+        ({"respond": (200, "[1]")}, TrackerUnavailableError),
+        ({"respond": (200, "[" * 100_000)}, TrackerUnavailableError),
+        ({"lose_reply": True}, TrackerUnavailableError),
     ],
     ids=range(11),
 )
@@ -77,15 +77,15 @@ def test_a_silent_server_times_out(sandbox):
     answer = threading.Event()
     sandbox.intercept("GET", ".*", before=answer.wait)
     with connect(sandbox, timeout_seconds=0.05) as tracker:
-        with pytest.raises(UnavailableError, match="did not answer in time"):
+        with pytest.raises(TrackerUnavailableError, match="did not answer in time"):
             tracker.server_time()
         answer.set()
 
 
 def test_a_redirect_is_not_followed_with_the_key(sandbox):
-    with Sandbox(Site()) as elsewhere, connect(sandbox) as tracker:
+    with Sandbox(BugzillaSite()) as elsewhere, connect(sandbox) as tracker:
         sandbox.intercept("GET", "/rest/time", respond=(302, "", {"Location": elsewhere.url}))
-        with pytest.raises(UnavailableError, match="redirects elsewhere"):
+        with pytest.raises(TrackerUnavailableError, match="redirects elsewhere"):
             tracker.server_time()
         assert not elsewhere.requests
 
@@ -93,13 +93,16 @@ def test_a_redirect_is_not_followed_with_the_key(sandbox):
 def test_an_endless_reply_is_cut_off(sandbox, monkeypatch):
     monkeypatch.setattr(connection, "MAX_REPLY_BYTES", 1000)
     sandbox.intercept("GET", "/rest/time", respond=(200, " " * 2000))
-    with connect(sandbox) as tracker, pytest.raises(UnavailableError, match="a reply of over"):
+    with (
+        connect(sandbox) as tracker,
+        pytest.raises(TrackerUnavailableError, match="a reply of over"),
+    ):
         tracker.server_time()
 
 
 def test_a_search_that_ignores_its_paging_ends(sandbox):
     sandbox.intercept("GET", "/rest/bug", respond=(200, '{"bugs": [{"id": 1}]}'), times=None)
-    with connect(sandbox) as tracker, pytest.raises(UnavailableError, match="same page"):
+    with connect(sandbox) as tracker, pytest.raises(TrackerUnavailableError, match="same page"):
         list(tracker.search({"whiteboard": "qf"}))
 
 

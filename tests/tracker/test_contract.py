@@ -3,8 +3,8 @@
 import pytest
 
 from triage.trackers.bugzilla import client
-from triage.trackers.bugzilla.errors import KeyRejectedError, NotVisibleError, RejectedError
-from triage.trackers.bugzilla.values import OddBug
+from triage.trackers.bugzilla.errors import KeyRejectedError, NotVisibleError, TrackerRejectedError
+from triage.trackers.bugzilla.values import UnreadableBug
 
 MISSING = 2_000_000_000
 
@@ -74,7 +74,7 @@ def test_a_full_batch_of_long_numbers_fits_in_a_url(bugzilla):
 def test_one_missing_bug_does_not_cost_a_batch_its_activity(bugzilla):
     first, second = bugzilla.file(), bugzilla.file()
     activity = bugzilla.tracker.activity([first, MISSING, second])
-    assert isinstance(activity[MISSING], OddBug)
+    assert isinstance(activity[MISSING], UnreadableBug)
     assert [activity[bug].comments[0].text for bug in (first, second)] == ["Filed by a test."] * 2
 
 
@@ -98,7 +98,7 @@ def test_an_update_says_what_it_replaced_and_the_history_agrees(bugzilla):
 def test_a_refused_update_applies_nothing(bugzilla):
     bug_id = bugzilla.file()
     before = bugzilla.tracker.bug(bug_id)
-    with pytest.raises(RejectedError):
+    with pytest.raises(TrackerRejectedError):
         bugzilla.tracker.update(bug_id, {"whiteboard": "[b]", "component": bugzilla.word})
     assert bugzilla.tracker.bug(bug_id) == before
 

@@ -5,10 +5,10 @@ import pytest
 from tests.support.team import TAG, TESS, Installation
 from triage.core.db.schema import upgrade_schema
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.catalog import components_of
 from triage.trackers.bugzilla.client import Tracker
-from triage.trackers.bugzilla.errors import UnavailableError
+from triage.trackers.bugzilla.errors import TrackerUnavailableError
 
 PROFILER = "profiler@example.org"
 
@@ -21,8 +21,8 @@ def service(bugzilla, tmp_path):
     )
     upgrade_schema()
     service.enrol(
-        Entry("Profiler", PROFILER, capacity=1000, login=bugzilla.person),
-        Entry("Tess", TESS, roles=(Role.TRIAGER,)),
+        RosterEntry("Profiler", PROFILER, capacity=1000, login=bugzilla.person),
+        RosterEntry("Tess", TESS, roles=(Role.TRIAGER,)),
     )
     yield service
     service.close()
@@ -86,7 +86,7 @@ def test_a_crossed_edit_is_repaired_although_the_reply_is_lost(bugzilla, service
         monkeypatch.setattr(Tracker, "update", update)
         bugzilla.edit(bug_id, whiteboard=f"{TAG} [sp3]")
         update(*arguments)
-        raise UnavailableError("The reply was lost.")
+        raise TrackerUnavailableError("The reply was lost.")
 
     monkeypatch.setattr(Tracker, "update", crossed_and_lost)
     assert not service.sync().is_complete

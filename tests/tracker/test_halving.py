@@ -4,8 +4,8 @@ from tests.support.team import ALICE, BOB
 from tests.tracker.test_connection import connect
 from triage.lib.text import MAX_ID
 from triage.trackers.bugzilla import connection
-from triage.trackers.bugzilla.errors import RequestTooLargeError, UnavailableError
-from triage.trackers.bugzilla.values import Activity, Bug, OddBug
+from triage.trackers.bugzilla.errors import RequestTooLargeError, TrackerUnavailableError
+from triage.trackers.bugzilla.values import Activity, Bug, UnreadableBug
 
 
 def add_bug(sandbox, **fields):
@@ -56,9 +56,9 @@ def test_a_batch_too_large_is_halved_and_one_huge_bug_costs_no_other(sandbox, mo
         for size in (6000, 20_000, 6000)
     ]
     with connect(sandbox) as tracker:
-        assert list(map(type, flat(tracker.bugs(bugs)))) == [Bug, OddBug, Bug]
+        assert list(map(type, flat(tracker.bugs(bugs)))) == [Bug, UnreadableBug, Bug]
         activities = tracker.activity(bugs)
-    assert [type(activities[bug]) for bug in bugs] == [Activity, OddBug, Activity]
+    assert [type(activities[bug]) for bug in bugs] == [Activity, UnreadableBug, Activity]
     assert "a reply of over" in activities[bugs[1]].reason
 
 
@@ -67,5 +67,8 @@ def test_a_batch_too_large_is_halved_and_one_huge_bug_costs_no_other(sandbox, mo
 )
 def test_a_block_is_named_and_is_no_refusal_of_the_request(sandbox, reply):
     sandbox.intercept("GET", ".*", respond=reply)
-    with connect(sandbox) as tracker, pytest.raises(UnavailableError, match="may be blocked"):
+    with (
+        connect(sandbox) as tracker,
+        pytest.raises(TrackerUnavailableError, match="may be blocked"),
+    ):
         tracker.server_time()

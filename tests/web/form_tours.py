@@ -9,9 +9,9 @@ from tests.support.benchmarks import Bench
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.lingering.search import search_now
-from triage.notifications.chasing import chase
+from triage.notifications.follow_up import run_follow_up
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 TOURS = {}
 
@@ -76,7 +76,7 @@ def analysis(text):
     profiles="upload retry remove",
 )
 def profiler(team, fixture):
-    team.enrol(Entry("Alice", ALICE, capacity=2), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=2), RosterEntry("Bob", BOB, capacity=0))
     first, second, third = (f"/bugs/{team.assigned_bug()}" for _ in range(3))
     yield Step(ALICE, third, "Take this bug")
     yield Step(ALICE, first, "Save draft", analysis("Reflow"))
@@ -139,14 +139,14 @@ def triager(team, fixture):
 )
 def coordinator(team, fixture):
     fixture("mailbox")
-    team.enrol(Entry("Alice", ALICE, ("Core::Layout",)))
+    team.enrol(RosterEntry("Alice", ALICE, ("Core::Layout",)))
     bug, bob = team.assigned_bug(), f"/pool/members/{require_member(BOB).id}"
     yield Step(CORY, "/pool/members/new", "Add", {"name": "Erin", "email": ERIN})
     yield Step(CORY, bob, "Save", {"name": "Robert"})
     yield Step(CORY, bob, "Send an invitation")
     yield Step(CORY, f"/bugs/{bug}", "Mark urgent")
     team.wait(days=20)
-    chase()
+    run_follow_up()
     yield Step(CORY, "/backlog", "More time")
     yield Step(CORY, f"/bugs/{bug}", "Reassign", {"reason": "Knows it", "to": BOB})
     yield Step(CORY, bob, "Reassign", {"reason": "On leave"})

@@ -80,7 +80,7 @@ def test_refusals_and_faults_are_json_too(team, monkeypatch, error, status, mess
         raise error
 
     alice = Program(team, ALICE)
-    monkeypatch.setattr(queries, "undelivered", fail)
+    monkeypatch.setattr(queries, "undelivered_writes", fail)
     response = alice.call("/cases")
     assert (response.status_code, response.json) == (status, {"message": message, "fields": fields})
 

@@ -6,7 +6,7 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, TESS
 from triage.core.outbox.store import open_messages
 from triage.people.accounts.members import member_by_email
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 NEW = "nico@example.org"
 ROSTER = f"name,email,components\nNico,{NEW},Core::Graphics\n"
@@ -102,7 +102,7 @@ def test_members_enter_and_end_their_own_absences_and_admins_anyones(team, cory)
 
 
 def test_an_iteration_is_changed_and_the_next_planned_and_started(team, cory):
-    team.enrol(Entry("Alice", ALICE, ("Core::Layout",)))
+    team.enrol(RosterEntry("Alice", ALICE, ("Core::Layout",)))
     bug = team.assigned_bug(component="Core::Layout")
     changed = cory.answer("PATCH", "/iterations/current", name="Spring", ends_on="2026-04-01")
     assert cory.items("/iterations") == [changed]

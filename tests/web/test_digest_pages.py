@@ -61,7 +61,7 @@ def test_a_link_works_for_its_own_reader_alone(team, mailbox):
     stranger = Visitor(team)
     for token in (f"{int(number) + 1}.{signature}", number, f"{number}.é", f"{'9' * 30}.x", "x"):
         assert stranger.open(f"/unsubscribe/{token}", method="POST").status == 410
-    assert len(subscriptions.wanted_subscriptions()) == 4
+    assert len(subscriptions.active_subscriptions()) == 4
 
 
 def test_a_digest_that_waits_in_the_outbox_is_dropped_on_unsubscribing(team, mailbox):

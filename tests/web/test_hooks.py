@@ -10,9 +10,9 @@ from tests.support.team import ALICE, NOBODY, RITA, TAG, on_mozilla
 from tests.support.waiting import eventually
 from triage.cases.models import Case
 from triage.cases.sync import webhook
-from triage.cases.sync.models import Announcement, sync_status
-from triage.cases.sync.pull import announcements
-from triage.cases.sync.pull.announcements import announce
+from triage.cases.sync.models import QueuedBug, sync_status
+from triage.cases.sync.pull import webhook_queue
+from triage.cases.sync.pull.webhook_queue import enqueue_bug
 from triage.cases.sync.service import deliver_due_writes
 from triage.core.db import db
 from triage.lib.errors import InputError
@@ -55,7 +55,7 @@ def test_a_tagged_bug_is_assigned_without_a_poll_and_our_write_starts_no_loop(te
     polled = sync_status().last_pull_began
     bug = team.file()
     with hook:
-        eventually(lambda: stored(Announcement.bug_id))
+        eventually(lambda: stored(QueuedBug.bug_id))
     work(team)
     assert team.shown(bug) == (TAG, ALICE, [])
     assert [kind for kind, _ in team.events(bug)] == ["tagged", "assigned"]
@@ -76,7 +76,7 @@ def test_a_flood_costs_a_few_requests_in_each_interval(team, hook):
     work(team)
     assert (len(team.sandbox.requests), stored(Case.bug_id)) == (3, [])
 
-    announce(bugs[0])
+    enqueue_bug(bugs[0])
     team.wait(seconds=14)
     job.run()
     assert len(team.sandbox.requests) == 3
@@ -101,7 +101,7 @@ def test_nothing_but_the_number_is_believed_and_other_products_stay_out(team):
     for bug in (team.file("[other]"), team.file(component="Firefox::Menus"), 999_999):
         assert post(team, json={"bug": {"id": bug, "whiteboard": TAG, "product": "Core"}}) == 202
     work(team)
-    assert stored(Case.bug_id) == stored(Announcement.bug_id) == []
+    assert stored(Case.bug_id) == stored(QueuedBug.bug_id) == []
     assert not team.sync().warnings
 
 
@@ -133,13 +133,13 @@ def test_a_comment_that_comes_late_under_an_unchanged_time_is_found_by_the_poll(
 
 def test_nothing_is_read_before_the_first_poll_or_soon_after_a_failure(team, caplog):
     bug = team.file()
-    announce(bug)
+    enqueue_bug(bug)
     work(team)
     assert not team.sandbox.requests
     team.sync()
     outage = team.sandbox.intercept("GET", ".*", respond=(502, "<html>"), times=None)
     for _ in range(3):
-        announce(bug)
+        enqueue_bug(bug)
         work(team)
     assert outage.hits == 1
     assert "left to the next poll" in caplog.text
@@ -154,10 +154,10 @@ def test_only_the_secret_and_a_bugs_number_get_in_and_no_log_has_the_secret(team
         assert post(team, {"X-Triage-Secret": wrong}, json=event) == 403
     for body in ("", "[]", "[" * 100_000, '{"bug": {"id": 0}}', '{"bug": {"id": 99999999999}}'):
         assert post(team, data=body) == 400
-    assert stored(Announcement.bug_id) == []
+    assert stored(QueuedBug.bug_id) == []
     # Bugzilla leaves the number as text in the event of a private comment.
     assert post(team, json={"bug": {"id": "7", "comment": {"id": 8, "is_private": True}}}) == 202
-    assert stored(Announcement.bug_id) == [7]
+    assert stored(QueuedBug.bug_id) == [7]
     assert SECRET not in caplog.text
 
 
@@ -165,13 +165,13 @@ def test_an_event_over_a_limit_is_dropped_without_an_error_that_would_disable_th
     team, monkeypatch
 ):
     monkeypatch.setattr(webhook, "EVENTS_A_MINUTE", 2)
-    monkeypatch.setattr(announcements, "MAX_WAITING", 2)
+    monkeypatch.setattr(webhook_queue, "MAX_QUEUED_BUGS", 2)
     team.configure(bugzilla={"webhook_secret": SECRET})
     assert post(team, json={"bug": {"id": 1, "data": "x" * 1_000_000}}) == 200
     assert [post(team, json={"bug": {"id": number}}) for number in (2, 3)] == [202, 200]
     team.wait(minutes=1)
     assert [post(team, json={"bug": {"id": number}}) for number in (4, 5)] == [202, 200]
-    assert stored(Announcement.bug_id) == [2, 4]
+    assert stored(QueuedBug.bug_id) == [2, 4]
 
 
 def test_a_secret_that_bugzillas_form_cuts_short_still_works(team):

@@ -3,7 +3,7 @@
 from tests.support.schemes import under_every_scheme
 from tests.support.team import ALICE, TESS
 from tests.support.visitor import Visitor
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.undo import undo
 from triage.people.accounts.members import require_member
 

@@ -6,10 +6,10 @@ import sqlalchemy as sa
 
 from tests.support.team import ALICE, BOB, CORY, TAG, TESS
 from tests.support.visitor import Visitor
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.lists.search import CaseFilter, Sort, select_matching
 from triage.core.db import db
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 def found(**arguments):
@@ -174,7 +174,7 @@ def test_r10_a_restricted_bug_is_in_no_search_export_or_example_even_for_an_admi
     ["/bugs?state=all&q=slow&component=*", "/bugs.csv?state=all", "/examples", "/examples.csv"],
 )
 def test_no_list_costs_a_query_per_row(team, address):
-    team.enrol(Entry("Alice", ALICE, capacity=50))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=50))
     cory, statements = Visitor(team, CORY), []
     with cory.client.application.app_context():
         sa.event.listen(db.engine, "before_cursor_execute", lambda *call: statements.append(call))

@@ -3,7 +3,7 @@ import pytest
 from tests.support.team import TESS
 from tests.support.visitor import Visitor
 from triage.cases import transitions
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.lists import search
 from triage.cases.lists.search import CaseFilter, Sort
 from triage.cases.review.meeting import actions

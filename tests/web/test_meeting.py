@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, TESS
 from tests.support.visitor import Visitor
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_anyone_nominates_and_a_triager_decides(team):
 
 
 def test_a_measure_on_the_backlog_is_previewed_first(team):
-    team.enrol(Entry("Alice", ALICE, capacity=0), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     first, second = team.assigned_bug(), team.assigned_bug()
     cory = Visitor(team, CORY)
     cory.open(f"/bugs/{second}").submit("Mark urgent")

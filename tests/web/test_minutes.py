@@ -4,12 +4,12 @@ from tests.support.program import Program
 from tests.support.team import ALICE, RITA, TESS
 from tests.support.visitor import Visitor
 from triage.cases.analysis import questions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.meeting.models import Meeting, MinutesSummary
 from triage.core.db import db, transaction
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 MINUTES = "/meeting/1/minutes"
 
@@ -55,7 +55,7 @@ def test_ended_minutes_do_not_change(team, tess):
     team.edit(2, summary="Renamed", whiteboard="[qf:p5]")
     team.edit(1, RITA, "The front page.", summary="Answered")
     team.edit(4, status="RESOLVED", resolution="FIXED")
-    team.enrol(Entry("Teresa", TESS, roles=(Role.TRIAGER,)), Entry("Alicia", ALICE))
+    team.enrol(RosterEntry("Teresa", TESS, roles=(Role.TRIAGER,)), RosterEntry("Alicia", ALICE))
     team.sync()
     assert all_forms(team, tess) == before
     since = tess.open(MINUTES).text_of("#since")

@@ -93,9 +93,9 @@ def test_an_upload_that_an_analysis_cites_stays_in_it(team, bug, cited):
     [profile] = store.profiles_of(bug)
     address = f"/profiles/{profile.id}"
     if cited == "by a link":
-        team.analyze(bug, next_steps=f"See {store.address_of(profile)}.")
+        team.analyze(bug, next_steps=f"See {store.profile_url(profile)}.")
     else:
-        store.rest_on(team.analyze(bug).analysis, profile)
+        store.set_basis(team.analyze(bug).analysis, profile)
     assert "An analysis cites this profile" in alice.open(f"/bugs/{bug}").submit("Remove").text
     assert Program(team, ALICE).call(address, "DELETE").status_code == 422
     assert alice.open(f"{address}/file").response.text == SLOW_PARSER

@@ -5,15 +5,15 @@ import sqlalchemy as sa
 from tests.support.team import ALICE, BOB, RITA, TESS
 from tests.support.visitor import Visitor
 from triage.cases.analysis import questions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.lingering.search import search_now
 from triage.cases.review.meeting import actions
 from triage.core.db import db
-from triage.insights.upkeep import bring_up_to_date
+from triage.insights.aggregation import bring_up_to_date
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.accounts.tokens import create_token
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 FOLLOWED = 1  # A bug whose own history grows.
 PAGES = (
@@ -34,7 +34,7 @@ def add_rows_of_every_kind(team, bench, count, start):
     alice = require_member(ALICE)
     for number in range(start, start + count):
         team.site.add_user(email := f"member{number}@example.org")
-        team.enrol(Entry(f"Member {number}", email, (f"Core::Part {number}",), capacity=0))
+        team.enrol(RosterEntry(f"Member {number}", email, (f"Core::Part {number}",), capacity=0))
         create_token(alice)
         bench.series(f"system{number}", 12 * number, **{f"test{number}": [1] * 6 + [2] * 6})
         team.file("[qf]")
@@ -55,7 +55,10 @@ def add_rows_of_every_kind(team, bench, count, start):
 
 
 def test_no_page_costs_a_query_per_row(team, bench):
-    team.enrol(Entry("Alice", ALICE, roles=tuple(Role), capacity=1), Entry("Bob", BOB, capacity=0))
+    team.enrol(
+        RosterEntry("Alice", ALICE, roles=tuple(Role), capacity=1),
+        RosterEntry("Bob", BOB, capacity=0),
+    )
     team.assigned_bug()
     alice, statements = Visitor(team, ALICE), []
     with alice.client.application.app_context():

@@ -8,7 +8,7 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
 from triage.benchmarks.projects.systems import enrol_system, system_for_token
-from triage.cases.analysis import desk
+from triage.cases.analysis import drafts
 from triage.core.db import db, transaction
 from triage.core.web.submissions.models import Receipt
 from triage.people.accounts.members import require_member
@@ -19,7 +19,7 @@ PASSWORD = "a password of some length"
 
 
 def minutes(bug):
-    return desk.minutes_spent(bug, require_member(ALICE))
+    return drafts.minutes_spent(bug, require_member(ALICE))
 
 
 def test_a_second_click_logs_no_time_but_a_second_entry_does(team):

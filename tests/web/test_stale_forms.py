@@ -5,11 +5,11 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
-from triage.cases.analysis import desk
+from triage.cases.analysis import drafts
 from triage.people.accounts.members import require_member
 from triage.people.pool import planning
 from triage.people.pool.membership import details_of
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.people.pool.terms import open_terms
 
 LAYOUT, GRAPHICS = "Core::Layout", "Core::Graphics"
@@ -17,7 +17,7 @@ PLAN, START = "/pool/iterations/next", "/pool/iterations/next/start"
 
 
 def draft(bug):
-    return desk.draft_of(bug, require_member(ALICE)).fields["next_steps"]
+    return drafts.find_draft(bug, require_member(ALICE)).fields["next_steps"]
 
 
 def represented():
@@ -72,7 +72,7 @@ def test_an_outcome_leaves_the_draft(team):
 
 def test_a_members_form_takes_the_newer_values_and_keeps_the_typed_ones(team):
     page = Visitor(team, CORY).open(f"/pool/members/{require_member(ALICE).id}")
-    team.enrol(Entry("Alice Import", ALICE, (LAYOUT, GRAPHICS), capacity=7))
+    team.enrol(RosterEntry("Alice Import", ALICE, (LAYOUT, GRAPHICS), capacity=7))
     page = page.submit("Save", capacity="1")
     assert (page.status, details_of(require_member(ALICE)).capacity) == (409, "7")
     assert "Capacity is now “7”" in page.text_of("[role=alert]")
@@ -83,7 +83,7 @@ def test_a_members_form_takes_the_newer_values_and_keeps_the_typed_ones(team):
 
 
 def test_a_queue_that_has_grown_is_not_passed_on_unseen(team):
-    team.enrol(Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Bob", BOB, capacity=0))
     team.assigned_bug()
     page = Visitor(team, CORY).open(f"/pool/members/{require_member(ALICE).id}")
     newer = team.assigned_bug()
@@ -109,14 +109,16 @@ def test_a_stale_button_leaves_a_newer_token_subscriber_feed_or_pause_alone(team
 @pytest.fixture
 def planned(team):
     """A plan that moves Layout from Alice to Bob, and leaves Graphics with her."""
-    team.enrol(Entry("Alice", ALICE, (LAYOUT, GRAPHICS)))
+    team.enrol(RosterEntry("Alice", ALICE, (LAYOUT, GRAPHICS)))
     cory = Visitor(team, CORY)
     cory.open(PLAN).submit("Save the plan", **{f"seat:{LAYOUT}": require_member(BOB).id})
     return cory
 
 
 def import_a_newcomer(team):
-    team.enrol(Entry("Erin", ERIN, (LAYOUT, GRAPHICS)), Entry("Alice", ALICE, (LAYOUT,)))
+    team.enrol(
+        RosterEntry("Erin", ERIN, (LAYOUT, GRAPHICS)), RosterEntry("Alice", ALICE, (LAYOUT,))
+    )
 
 
 AFTERWARDS = {BOB: [LAYOUT], ERIN: [GRAPHICS, LAYOUT]}

@@ -9,16 +9,16 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, TESS
 from tests.support.visitor import Visitor
 from triage.cases.analysis import other_actions
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.review.meeting import actions
 from triage.notifications.digests import digest_for
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 def test_a_preview_is_marked_everywhere_until_it_is_real(team):
-    team.enrol(Entry("Alice", ALICE, roles=(Role.PROFILER, Role.ADMIN)))
+    team.enrol(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.ADMIN)))
     team.configure(bugzilla={"write": False})
     bug = team.file()
     assert "Preview: it would go to Alice" in " ".join(team.run("sync").stdout.split())
@@ -55,7 +55,7 @@ def test_an_open_bug_is_not_called_closed(team, ending):
     said, cory = [], Visitor(team, CORY)
     if ending == "confirmed":
         outcome = {"outcome": "cannot_reproduce", "explanation": "It is quick here."}
-        other_actions.conclude(bug, require_member(ALICE), Source.WEB, **outcome)
+        other_actions.submit_outcome(bug, require_member(ALICE), Source.WEB, **outcome)
         meeting = actions.start_meeting(tess)
         said.append(Visitor(team, TESS).open("/review").submit("Confirm").text)
         actions.end_meeting(tess)

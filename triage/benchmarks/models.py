@@ -19,12 +19,12 @@ from triage.core.settings import AppSettings, current_settings
 from triage.people.accounts.models import Member
 from triage.toolkit.reports.model import Better
 
-COMMIT_PLACE = "{commit}"
+COMMIT_PLACEHOLDER = "{commit}"
 # Bugs link to these rows by id, so ids must never be reused.
-NEVER_RENUMBERED = {"sqlite_autoincrement": True}
+NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 
 
-def erased_with(column: str) -> sa.ForeignKey:
+def cascading_key(column: str) -> sa.ForeignKey:
     return sa.ForeignKey(column, ondelete="CASCADE")
 
 
@@ -36,7 +36,7 @@ class Project(Base):
     # The case-folded name, for lookups.
     key: Mapped[str] = mapped_column(unique=True)
     main_branch: Mapped[str]
-    # The repository's URL, or a commit URL that contains `COMMIT_PLACE`. May be empty.
+    # The repository's URL, or a commit URL that contains `COMMIT_PLACEHOLDER`. May be empty.
     repository: Mapped[str] = mapped_column(default="")
     # Where its regressions are filed, as `Product::Component`; if empty, `reports.component`.
     component: Mapped[str] = mapped_column(default="")
@@ -53,13 +53,13 @@ class Project(Base):
 
     def commit_link(self, commit: "Commit") -> str:
         name = quote(commit.name, safe="")
-        if COMMIT_PLACE in self.repository:
-            return self.repository.replace(COMMIT_PLACE, name)
+        if COMMIT_PLACEHOLDER in self.repository:
+            return self.repository.replace(COMMIT_PLACEHOLDER, name)
         return self.repository and f"{self.repository}/commit/{name}"
 
     def range_link(self, base: "Commit", head: "Commit") -> str:
         """Return a comparison URL in the form that GitHub, GitLab and Gitea share."""
-        if not self.repository or COMMIT_PLACE in self.repository:
+        if not self.repository or COMMIT_PLACEHOLDER in self.repository:
             return ""
         names = (quote(commit.name, safe="") for commit in (base, head))
         return f"{self.repository}/compare/{'...'.join(names)}"
@@ -75,7 +75,7 @@ class System(Base):
     __table_args__ = (sa.UniqueConstraint("project_id", "key"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    project_id: Mapped[int] = mapped_column(erased_with("project.id"))
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"))
     name: Mapped[str]
     key: Mapped[str]
     token_hash: Mapped[str | None] = mapped_column(unique=True)
@@ -102,7 +102,7 @@ class Commit(Base):
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    project_id: Mapped[int] = mapped_column(erased_with("project.id"))
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"))
     name: Mapped[str]
     parent: Mapped[str | None]
     committed_at: Mapped[datetime]
@@ -123,13 +123,13 @@ class StoredReport(Base):
         sa.UniqueConstraint("commit_id", "system_id", "digest"),
         sa.Index(None, "system_id", "uploaded_at"),
         sa.Index(None, "project_id", "id"),
-        NEVER_RENUMBERED,
+        NEVER_REUSE_IDS,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    project_id: Mapped[int] = mapped_column(erased_with("project.id"))
-    system_id: Mapped[int] = mapped_column(erased_with("project_system.id"))
-    commit_id: Mapped[int] = mapped_column(erased_with("project_commit.id"))
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"))
+    system_id: Mapped[int] = mapped_column(cascading_key("project_system.id"))
+    commit_id: Mapped[int] = mapped_column(cascading_key("project_commit.id"))
     branch: Mapped[str]
     # A hash of the branch and content, to detect a repeated upload.
     digest: Mapped[str]
@@ -161,11 +161,11 @@ class Metric(Base):
     __table_args__ = (
         sa.UniqueConstraint("project_id", "key"),
         sa.Index(None, "project_id", "name_key"),
-        NEVER_RENUMBERED,
+        NEVER_REUSE_IDS,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    project_id: Mapped[int] = mapped_column(erased_with("project.id"))
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"))
     # Random, since a metric can be renamed and several can have the same name.
     key: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(16))
     # A hash of both names without added labels; the names may be too long for PostgreSQL's index.
@@ -193,8 +193,8 @@ class Series(Base):
     __table_args__ = (sa.UniqueConstraint("metric_id", "system_id"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    metric_id: Mapped[int] = mapped_column(erased_with("metric.id"))
-    system_id: Mapped[int] = mapped_column(erased_with("project_system.id"), index=True)
+    metric_id: Mapped[int] = mapped_column(cascading_key("metric.id"))
+    system_id: Mapped[int] = mapped_column(cascading_key("project_system.id"), index=True)
     # The earliest position at which it has changed since it was last examined.
     unexamined_from: Mapped[int | None] = mapped_column(sa.BigInteger, index=True)
     # Incremented by each change, so that change detection can see that its input is outdated.
@@ -212,7 +212,7 @@ class Point(Base):
     __tablename__ = "series_point"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
-    series_id: Mapped[int] = mapped_column(erased_with("series.id"), primary_key=True)
+    series_id: Mapped[int] = mapped_column(cascading_key("series.id"), primary_key=True)
     # A copy of its commit's position.
     position: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
     # No foreign key, which would need an index of its own.

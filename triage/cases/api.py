@@ -15,7 +15,7 @@ from triage.cases.api_records import (
     case_record,
     decision_record,
 )
-from triage.cases.kinds import EventKind, Source, State
+from triage.cases.enums import EventKind, Source, State
 from triage.cases.lists.filters import Filter
 from triage.cases.lists.search import CaseFilter, list_matching
 from triage.cases.models import Case, Decision, Event
@@ -23,7 +23,7 @@ from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord, record_of
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.paging import Page, Paging
-from triage.lib.text import listed
+from triage.lib.text import join_words
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
@@ -38,7 +38,7 @@ class CaseQuery(Paging, CaseFilter):
     def _known_state(cls, value: str) -> str:
         """One fault under the field's name, in place of one for each side of its union."""
         if value not in (*State, "all"):
-            raise ValueError(f"use {listed([*State, 'all'], 'or')}")
+            raise ValueError(f"use {join_words([*State, 'all'], 'or')}")
         return value
 
     @property
@@ -78,7 +78,7 @@ def list_cases(query: CaseQuery) -> Page[CaseRecord]:
     By default by state, then in the order of work. Only admins see those of restricted bugs.
     """
     cases = list_matching(query.wanted, with_hidden=current_member().has_role(Role.ADMIN))
-    writes = queries.undelivered()
+    writes = queries.undelivered_writes()
     return query.page_from(query.window(cases), lambda case: record_of(case, writes))
 
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from triage.cases import queries
 from triage.cases.analysis.impact.weights import Band
+from triage.cases.enums import Outcome, Verdict
 from triage.cases.guards import MAX_REASON, MAX_SHORT_REASON
-from triage.cases.kinds import Outcome, Verdict
 from triage.cases.models import Analysis, Case, Decision
 from triage.cases.records import CaseRecord, record_of
 from triage.core.api.bodies import Body
@@ -69,11 +69,11 @@ class Delivery(BaseModel):
 
 
 def case_record(case: Case) -> CaseRecord:
-    return record_of(case, queries.undelivered())
+    return record_of(case, queries.undelivered_writes())
 
 
 def case_records(cases: Iterable[Case]) -> Cases:
-    writes = queries.undelivered()
+    writes = queries.undelivered_writes()
     return Cases(cases=[record_of(case, writes) for case in cases])
 
 

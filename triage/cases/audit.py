@@ -6,7 +6,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from triage.cases.kinds import EventKind, Source
+from triage.cases.enums import EventKind, Source
 from triage.cases.models import Analysis, Case, Decision, Event
 from triage.core import clock
 from triage.core.db import db
@@ -48,7 +48,7 @@ class Actor:
 SERVICE = Actor(Source.SERVICE)
 
 
-def record(
+def record_event(
     case: Case,
     kind: EventKind,
     actor: Actor,

@@ -6,8 +6,8 @@ import click
 
 from triage.cases import queries
 from triage.cases.analysis import actions as analyses
+from triage.cases.enums import IN_PROGRESS, Source, State
 from triage.cases.follow_up import unowned
-from triage.cases.kinds import IN_PROGRESS, Source, State
 from triage.cases.models import Case
 from triage.cases.records import record_of
 from triage.cases.review import actions
@@ -20,7 +20,7 @@ from triage.core.outbox.models import Message
 from triage.core.settings import current_settings
 from triage.lib.commands import acting_option, json_option
 from triage.lib.output import print_json, print_table, say
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.people.accounts.members import require_member
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -34,7 +34,7 @@ bug_argument = click.argument("bug", type=click.INT)
 def queue(with_finished: bool, as_json: bool) -> None:
     """List the bugs that are in progress."""
     query = queries.select_cases(list(State) if with_finished else IN_PROGRESS, with_hidden=True)
-    cases, writes = list(db.session.scalars(query)), queries.undelivered()
+    cases, writes = list(db.session.scalars(query)), queries.undelivered_writes()
     if as_json:
         print_json([record_of(case, writes).model_dump(mode="json") for case in cases])
     elif cases:
@@ -161,4 +161,4 @@ def _as_row(case: Case, write: Message | None) -> tuple[object, ...]:
             rating += f" but has {existing}"
     state = f"{case.state_label}{rating}{f' (write {write.state})' if write else ''}"
     profiler = case.profiler.name if case.profiler else None
-    return case.bug_id, state, profiler, f"{case.location}: {shortened(case.bug.summary, 100)}"
+    return case.bug_id, state, profiler, f"{case.location}: {shorten(case.bug.summary, 100)}"

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from triage.cases.audit import last_event
-from triage.cases.kinds import WITH_PROFILER, EventKind, Source, State
+from triage.cases.enums import WITH_PROFILER, EventKind, Source, State
 from triage.cases.models import Case, Event
 from triage.cases.queries import require_case
 from triage.lib.errors import InputError
@@ -36,10 +36,10 @@ _EVENT_PHRASES = {
 
 MAX_REASON = 10_000
 MAX_SHORT_REASON = 1000
-MAX_AT_ONCE = 200
+MAX_SELECTED_BUGS = 200
 
 
-def case_in(
+def require_case_in(
     bug_id: int, allowed: tuple[State, ...], verb: str, seen: int | None
 ) -> tuple[Case, MirroredBug]:
     """Return the case and its bug. Raise unless it is in an allowed state, at revision `seen`."""
@@ -48,14 +48,14 @@ def case_in(
         raise InputError(f"Bug {bug_id} has not been read from Bugzilla yet.")
     if case.state not in allowed or case.bug is None:
         problem = f"Bug {bug_id} {_STATE_PHRASES[case.state]}, so it cannot be {verb} now."
-        raise InputError(problem + who_was_first(case))
+        raise InputError(problem + describe_last_step(case))
     if seen not in (None, case.revision):
         problem = f"Bug {bug_id} has changed since you loaded it; look at it once more."
-        raise InputError(problem + who_was_first(case))
+        raise InputError(problem + describe_last_step(case))
     return case, case.bug
 
 
-def who_was_first(case: Case) -> str:
+def describe_last_step(case: Case) -> str:
     """Return a sentence for an error that says who last decided on the case; else ""."""
     # Skip the service's own follow-on events, such as assigning a bug that was sent back.
     event = last_event(case, Event.source != Source.SERVICE) if case.bug else None
@@ -65,14 +65,16 @@ def who_was_first(case: Case) -> str:
     return f" {event.actor_name} {_EVENT_PHRASES[event.kind]}{where}."
 
 
-def own_case(bug_id: int, member: Member, verb: str, seen: int | None) -> tuple[Case, MirroredBug]:
+def require_own_case(
+    bug_id: int, member: Member, verb: str, seen: int | None
+) -> tuple[Case, MirroredBug]:
     """Return the case and its bug. Raise unless `member` is its current profiler."""
-    case, bug = case_in(bug_id, WITH_PROFILER, verb, seen)
+    case, bug = require_case_in(bug_id, WITH_PROFILER, verb, seen)
     if case.profiler and case.profiler != member:
         raise InputError(f"Bug {bug_id} is assigned to {case.profiler.name}, not {member.name}.")
     return case, bug
 
 
 def require_selection(bug_ids: Collection[int]) -> None:
-    if not 0 < len(bug_ids) <= MAX_AT_ONCE:
-        raise InputError(f"Select from 1 to {MAX_AT_ONCE} bugs.")
+    if not 0 < len(bug_ids) <= MAX_SELECTED_BUGS:
+        raise InputError(f"Select from 1 to {MAX_SELECTED_BUGS} bugs.")

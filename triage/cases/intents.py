@@ -53,7 +53,7 @@ class Intent(BaseModel):
     def applied_to(self, value: str, scheme: Scheme) -> str:
         """Return the value of the scheme's field after this step."""
         if self.step is Step.UNDO and self.stage is Stage.ANALYZED:
-            return scheme.write_back(value, self.priority)
+            return scheme.write_undo(value, self.priority)
         if self.step is Step.UNDO and self.stage is Stage.NEEDS_ANALYSIS and self.priority:
             return scheme.write(scheme.write(value, Stage.RATED, self.priority), self.stage)
         if self.step is Step.ASK:

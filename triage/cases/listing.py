@@ -1,4 +1,4 @@
-"""Pagination of long case lists, loading only the rows that a page shows."""
+"""Sorting and pagination of long case lists, loading only the rows that a page shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from triage.cases.models import Analysis, Case
+from triage.cases.schemes.current_scheme import current_scheme
 from triage.core.db import db
-from triage.core.db.counting import Count, count_up_to
+from triage.core.db.counting import CappedCount, count_up_to
 
 Order = tuple[sa.SQLColumnExpression[Any], ...]
 
@@ -28,7 +29,7 @@ def select_detailed(*conditions: sa.ColumnElement[bool]) -> sa.Select[Case]:
     )
 
 
-def select_numbers(*conditions: sa.ColumnElement[bool], order: Order = ()) -> sa.Select[int]:
+def select_bug_ids(*conditions: sa.ColumnElement[bool], order: Order = ()) -> sa.Select[int]:
     return sa.select(Case.bug_id).where(*conditions).order_by(*order).correlate(None)
 
 
@@ -47,9 +48,15 @@ class CaseList:
         numbers = self.parts[0]
         if len(self.parts) > 1:
             heads = (part.limit(stop).subquery().select() for part in self.parts)
-            numbers = select_numbers(Case.bug_id.in_(sa.union_all(*heads)), order=self.order)
+            numbers = select_bug_ids(Case.bug_id.in_(sa.union_all(*heads)), order=self.order)
         query = select_detailed(Case.bug_id.in_(numbers.slice(start, stop)))
         return db.session.scalars(query.order_by(*self.order)).all()
 
-    def count(self, limit: int) -> Count:
+    def count(self, limit: int) -> CappedCount:
         return count_up_to(sa.union_all(*(part.order_by(None) for part in self.parts)), limit)
+
+
+def rank_of(priority: sa.SQLColumnExpression[str | None]) -> sa.ColumnElement[int | None]:
+    """Return the priority's rank: 1 for the most urgent, NULL for no priority."""
+    scheme = current_scheme()
+    return sa.case({key: scheme.rank(key) for key in scheme.priorities}, value=priority)

@@ -6,11 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from triage.cases.analysis.impact.answers import Impact, assess
-from triage.cases.kinds import (
+from triage.cases.analysis.impact.answers import Impact, score_impact
+from triage.cases.enums import (
     PREVIEW_NOTE,
-    Basis,
-    Ending,
+    AssignmentBasis,
+    AssignmentEnding,
     EventKind,
     Outcome,
     QuestionEnding,
@@ -138,13 +138,13 @@ class Assignment(_CaseHistoryRow, Base):
     __table_args__ = (sa.Index(None, "ended_at"),)
 
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), index=True)
-    basis: Mapped[Basis] = mapped_column(stored_enum(Basis))
+    basis: Mapped[AssignmentBasis] = mapped_column(stored_enum(AssignmentBasis))
     reason: Mapped[str]
     # Made while writes were off: nothing was sent to Bugzilla, and there is no due date.
     is_preview: Mapped[bool]
     started_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
-    ending: Mapped[Ending | None] = mapped_column(stored_enum(Ending))
+    ending: Mapped[AssignmentEnding | None] = mapped_column(stored_enum(AssignmentEnding))
 
     member: Mapped[Member] = relationship()
 
@@ -216,7 +216,7 @@ class Analysis(_CaseHistoryRow, Base):
     def impact(self) -> Impact | None:
         if self.impact_answers is None or self.impact_version is None:
             return None
-        return assess(self.impact_answers, self.impact_version)
+        return score_impact(self.impact_answers, self.impact_version)
 
     @property
     def overrules_impact(self) -> bool:
@@ -299,7 +299,7 @@ class Event(_CaseHistoryRow, Base):
         return self.actor.name if self.actor else self.actor_login or "Someone"
 
 
-class WithheldWords(Base):
+class RedactedText(Base):
     __tablename__ = "withheld_words"
 
     message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"), primary_key=True)

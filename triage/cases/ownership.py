@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from triage.people.pool.patterns import fits
+from triage.people.pool.patterns import matches_wildcard
 from triage.trackers.bugzilla.values import Bug, Flag
 
 
@@ -21,7 +21,7 @@ class Hold:
     def __bool__(self) -> bool:
         return bool(self.assignee or self.needinfo)
 
-    def flag_on(self, bug: Bug) -> Flag | None:
+    def find_needinfo(self, bug: Bug) -> Flag | None:
         """Return the needinfo flag that we set on the bug, if it is still there.
 
         Bugzilla does not return a new flag's id. But we only ask someone who has no needinfo yet,
@@ -34,4 +34,6 @@ class Hold:
 
 
 def is_unowned(assignee: str, default_assignee: str | None, nobody: Iterable[str]) -> bool:
-    return assignee in ("", default_assignee) or any(fits(pattern, assignee) for pattern in nobody)
+    return assignee in ("", default_assignee) or any(
+        matches_wildcard(pattern, assignee) for pattern in nobody
+    )

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from flask import abort, render_template
 
 from triage.cases import queries, transitions
-from triage.cases.analysis import desk
+from triage.cases.analysis import drafts
 from triage.cases.analysis.forms import (
     AnalysisForm,
     HandBackForm,
@@ -17,19 +17,19 @@ from triage.cases.analysis.forms import (
     TimeForm,
     WithdrawalForm,
 )
-from triage.cases.follow_up import aftermath
+from triage.cases.enums import WITH_PROFILER, State
+from triage.cases.follow_up import approved_bugs
 from triage.cases.forms import CaseForm, ReassignForm
-from triage.cases.kinds import WITH_PROFILER, State
 from triage.cases.models import Analysis, Case
 from triage.cases.review.forms import ApprovalForm, SendBackForm
 from triage.cases.review.undo import role_to_undo, undoable_step
-from triage.cases.sync.delivery.preview import Preview
+from triage.cases.sync.delivery.write_preview import WritePreview
 from triage.cases.sync.filing.actions import filing_of_bug
 from triage.core.slots import Slot
 from triage.core.web.submissions.keys import derive_key
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
-from triage.people.pool.terms import profiler_terms, serves
+from triage.people.pool.terms import is_in_pool, profiler_terms
 from triage.trackers.bugzilla.catalog import active_components
 
 _FORM_NAMES: dict[str, type[CaseForm]] = {
@@ -69,7 +69,7 @@ def render_bug_page(
     case: Case,
     posted: CaseForm | None = None,
     *,
-    preview: Preview | None = None,
+    preview: WritePreview | None = None,
     is_draft_newer: bool = False,
 ) -> str:
     if case.bug is None:
@@ -88,21 +88,21 @@ def render_bug_page(
         evidence=evidence,
         filing=filing_of_bug(case.bug_id),
         history=queries.history_of(case),
-        course=aftermath.courses_of([case]).get(case.bug_id),
+        course=approved_bugs.progress_by_bug([case]).get(case.bug_id),
         send_backs=queries.send_backs([case]).get(case.bug_id, []),
         question=transitions.open_question(case),
-        write=queries.undelivered().get(case.bug_id),
+        write=queries.undelivered_writes().get(case.bug_id),
         overtaken_form=posted if is_overtaken else None,
         preview=preview,
         change=queries.changes_since_analysis([case]).get(case.bug_id),
         undoable=step if step and member.has_role(role_to_undo(step)) else None,
-        draft=desk.draft_of(case.bug_id, member),
+        draft=drafts.find_draft(case.bug_id, member),
         is_draft_newer=is_draft_newer,
         draft_secret=b64encode(derive_key(f"draft {member.id} {case.bug_id}")).decode(),
-        minutes_spent=desk.minutes_spent(case.bug_id, member),
+        minutes_spent=drafts.minutes_spent(case.bug_id, member),
         components=active_components() if AnalysisForm in forms else [],
         profilers=profiler_terms() if ReassignForm in forms else [],
-        loads=queries.loads(),
+        loads=queries.profiler_loads(),
         **{name: forms.get(kind) for name, kind in _FORM_NAMES.items()},
     )
 
@@ -115,9 +115,9 @@ def _forms_for(case: Case, member: Member, evidence: BugEvidence) -> Iterator[Ca
         yield from (_outcome_form(case), HandBackForm(**blank))
         if case.state is State.ASKING:
             yield WithdrawalForm(**blank)
-    if case.state is State.WAITING and serves(member):
+    if case.state is State.WAITING and is_in_pool(member):
         yield TakeForm(**blank)
-    if desk.has_had(case.bug_id, member):
+    if drafts.was_ever_assigned(case.bug_id, member):
         yield TimeForm(**blank)
     if case.awaits_decision and member.has_role(Role.TRIAGER):
         yield from decision_forms(case)
@@ -141,8 +141,8 @@ def _outcome_form(case: Case) -> OutcomeForm:
 
 def _analysis_form(case: Case, member: Member, evidence: BugEvidence) -> AnalysisForm:
     """It starts from their draft, from the analysis that was sent back, or from the profile."""
-    version = desk.draft_version(case.bug_id, member)
-    if draft := desk.draft_of(case.bug_id, member):
+    version = drafts.draft_version(case.bug_id, member)
+    if draft := drafts.find_draft(case.bug_id, member):
         fields = dict(draft.fields)
         if (leading := evidence.basis_id(None)) and not fields.get("next_steps"):
             fields |= {"next_steps": evidence.draft, "profile": str(leading)}
@@ -156,5 +156,5 @@ def _analysis_form(case: Case, member: Member, evidence: BugEvidence) -> Analysi
         component=str(case.location),
         component_reason=earlier.component_reason if earlier else "",
         next_steps=earlier.next_steps if earlier else evidence.draft,
-        data=desk.rating_fields(earlier) if earlier else None,
+        data=drafts.rating_fields(earlier) if earlier else None,
     )

@@ -7,15 +7,14 @@ from functools import cache
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload, selectinload
 
-from triage.cases.kinds import Ending, State, Verdict
-from triage.cases.listing import CaseList, Order, select_detailed, select_numbers
+from triage.cases.enums import AssignmentEnding, State, Verdict
+from triage.cases.listing import CaseList, Order, rank_of, select_bug_ids, select_detailed
 from triage.cases.models import Analysis, Assignment, Case, Decision, Event
-from triage.cases.schemes.ranking import rank_of
 from triage.cases.writes import bug_id_of, open_writes
 from triage.core.db import db
 from triage.core.outbox.models import Message
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, counted, listed
+from triage.lib.text import MAX_ID, join_words, pluralize
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.models import MirroredComment
 
@@ -41,14 +40,14 @@ def require_case(bug_id: int) -> Case:
     raise InputError(f"Bug {bug_id} is not one of ours; `triage queue --all` lists those that are.")
 
 
-def by_state(states: Collection[State], order: Order) -> Order:
+def order_by_state(states: Collection[State], order: Order) -> Order:
     """Return `order` preceded by the state. One state gets `order` alone, so an index is used."""
     return (_STATE_ORDER, *order) if len(states) > 1 else order
 
 
 def select_cases(states: Collection[State], *, with_hidden: bool = False) -> sa.Select[Case]:
     """Select cases by state, then in work order. A hidden case shows only its number."""
-    query = select_detailed(Case.state.in_(states)).order_by(*by_state(states, WORK_ORDER))
+    query = select_detailed(Case.state.in_(states)).order_by(*order_by_state(states, WORK_ORDER))
     return query if with_hidden else query.where(Case.bug.has())
 
 
@@ -58,7 +57,7 @@ def select_among(numbers: sa.Select[int] | Collection[int]) -> sa.Select[Case]:
 
 
 def queue_of(member: Member, state: State = State.ASSIGNED) -> list[Case]:
-    bug_ids = select_numbers(Case.profiler_id == member.id, Case.state == state)
+    bug_ids = select_bug_ids(Case.profiler_id == member.id, Case.state == state)
     return list(db.session.scalars(select_among(bug_ids)))
 
 
@@ -68,7 +67,7 @@ def free_to_take(member: Member, limit: int) -> list[Case]:
         Assignment.bug_id == Case.bug_id,
         Assignment.round == Case.round,
         Assignment.member_id == member.id,
-        Assignment.ending == Ending.DECLINED,
+        Assignment.ending == AssignmentEnding.DECLINED,
     )
     waiting = select_cases([State.WAITING])
     fresh = list(db.session.scalars(waiting.where(~has_declined).limit(limit)))
@@ -83,7 +82,7 @@ def select_agenda() -> sa.Select[Case]:
 def list_agenda() -> CaseList:
     """Return the cases of `select_agenda` as a pageable list."""
     order = _agenda_order()
-    numbers = select_numbers(Case.state == State.ANALYZED, Case.bug.has(), order=order)
+    numbers = select_bug_ids(Case.state == State.ANALYZED, Case.bug.has(), order=order)
     return CaseList([numbers], order)
 
 
@@ -128,7 +127,7 @@ def _select_counts(states: tuple[State, ...], with_hidden: bool) -> sa.Select[*t
     return sa.select(*map(count, states))
 
 
-def loads() -> Counter[int]:
+def profiler_loads() -> Counter[int]:
     """Return each member's load: the number of assigned bugs, which count against capacity."""
     query = sa.select(Case.profiler_id, sa.func.count()).where(Case.state == State.ASSIGNED)
     rows = db.session.execute(query.group_by(Case.profiler_id))
@@ -167,7 +166,7 @@ def send_backs(cases: Collection[Case]) -> dict[int, list[Decision]]:
     return dict(by_bug)
 
 
-def undelivered() -> dict[int, Message]:
+def undelivered_writes() -> dict[int, Message]:
     """Return one undelivered write for each bug: a held or failed one, else the first."""
     worst: dict[int, Message] = {}
     for message in sorted(open_writes(), key=lambda m: not m.is_stuck):
@@ -175,7 +174,7 @@ def undelivered() -> dict[int, Message]:
     return worst
 
 
-def reasons_for(cases: Collection[Case]) -> dict[int, str]:
+def assignment_reasons(cases: Collection[Case]) -> dict[int, str]:
     """Return the reason for each bug's current assignment."""
     query = sa.select(Assignment.bug_id, Assignment.reason).where(
         Assignment.bug_id.in_([case.bug_id for case in cases]), Assignment.ended_at.is_(None)
@@ -196,9 +195,9 @@ def changes_since_analysis(cases: Collection[Case]) -> dict[int, str]:
     comments = dict(db.session.execute(query.group_by(Case.bug_id)).all())
     sentences = {}
     for case in cases:
-        changes = [f"got {counted(n, 'comment')}"] if (n := comments.get(case.bug_id)) else []
+        changes = [f"got {pluralize(n, 'comment')}"] if (n := comments.get(case.bug_id)) else []
         if case.analysis and case.location != case.analysis.location:
             changes.append(f"was moved to {case.location}")
         if changes and case.state is State.ANALYZED:
-            sentences[case.bug_id] = f"Since its analysis, this bug {listed(changes)}."
+            sentences[case.bug_id] = f"Since its analysis, this bug {join_words(changes)}."
     return sentences

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from pydantic import BaseModel, Field
 
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.core.outbox.models import Message, MessageState
 from triage.trackers.bugzilla.models import LingeringBug

@@ -9,21 +9,21 @@ from datetime import date
 import sqlalchemy as sa
 
 from triage.cases import comments
-from triage.cases.audit import SERVICE, Actor, record
-from triage.cases.due import after_working_days, working_days_between
-from triage.cases.intents import Intent, Step
-from triage.cases.kinds import (
+from triage.cases.audit import SERVICE, Actor, record_event
+from triage.cases.enums import (
     PREVIEW_NOTE,
     WITH_PROFILER,
-    Basis,
-    Ending,
+    AssignmentBasis,
+    AssignmentEnding,
     EventKind,
     QuestionEnding,
     State,
 )
+from triage.cases.intents import Intent, Step
 from triage.cases.models import Analysis, Assignment, Case, Question
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.sync.filing.actions import filed_among
+from triage.cases.sync.filing.actions import filed_by_us
+from triage.cases.working_days import add_working_days, working_days_between
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.core import clock
 from triage.core.db import db
@@ -31,7 +31,7 @@ from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.settings import current_settings
 from triage.people.accounts.models import Member
 from triage.people.pool.settings import PoolSettings
-from triage.people.pool.terms import serves
+from triage.people.pool.terms import is_in_pool
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Bug
 
@@ -42,7 +42,7 @@ def open_case(bug_id: int) -> Case:
 
 
 def open_cases(bug_ids: list[int]) -> list[Case]:
-    now, ours = clock.now(), filed_among(bug_ids)
+    now, ours = clock.now(), filed_by_us(bug_ids)
     blank = {"state": State.CLOSED, "state_since": now, "tagged_at": now}
     cases = [Case(bug_id=each, is_filed_by_us=each in ours, **blank) for each in bug_ids]
     db.session.add_all(cases)
@@ -53,38 +53,38 @@ def open_cases(bug_ids: list[int]) -> list[Case]:
 def start_round(
     case: Case, actor: Actor, state: State, kind: EventKind, *, message: Message | None = None
 ) -> None:
-    end_assignment(case, Ending.WITHDRAWN)
+    end_assignment(case, AssignmentEnding.WITHDRAWN)
     case.round += 1
     case.tagged_at, case.is_inherited = actor.time, kind is EventKind.INHERITED
     case.profiler, case.is_marked_urgent = None, False
-    forget_findings(case)
-    enter(case, state)
-    record(case, kind, actor, message=message)
+    clear_analysis(case)
+    set_state(case, state)
+    record_event(case, kind, actor, message=message)
 
 
 def shelve(
     case: Case, actor: Actor, state: State, note: str = "", *, message: Message | None = None
 ) -> None:
     """Take the case out of the pool, as nominated or declined."""
-    end_assignment(case, Ending.WITHDRAWN)
+    end_assignment(case, AssignmentEnding.WITHDRAWN)
     case.profiler = None
-    forget_findings(case)
-    enter(case, state)
-    record(case, EventKind(state.value), actor, note, message=message)
+    clear_analysis(case)
+    set_state(case, state)
+    record_event(case, EventKind(state.value), actor, note, message=message)
 
 
 def park(case: Case, actor: Actor, reason: str, *, parked: bool) -> None:
-    enter(case, State.WAITING, f"Parked by {actor.name}: {reason}" if parked else "")
+    set_state(case, State.WAITING, f"Parked by {actor.name}: {reason}" if parked else "")
     case.is_parked = parked
-    record(case, EventKind.PARKED if parked else EventKind.UNPARKED, actor, reason)
+    record_event(case, EventKind.PARKED if parked else EventKind.UNPARKED, actor, reason)
 
 
-def weigh_urgency(case: Case, bug: Bug) -> None:
+def update_urgency(case: Case, bug: Bug) -> None:
     scheme = current_scheme()
     case.is_urgent = (
         case.is_marked_urgent
         or case.is_filed_by_us
-        or scheme.urgent_priority in scheme.marking_of(bug).priorities
+        or scheme.urgent_priority in scheme.tracker_status(bug).priorities
         or not set(current_settings(BugzillaSettings).release_criteria).isdisjoint(bug.blocks)
     )
 
@@ -92,14 +92,14 @@ def weigh_urgency(case: Case, bug: Bug) -> None:
 def assign(
     case: Case,
     profiler: Member,
-    basis: Basis,
+    basis: AssignmentBasis,
     reason: str,
     *,
     actor: Actor = SERVICE,
     message: Message | None = None,
 ) -> None:
     question = question_to_keep(case, profiler)
-    end_assignment(case, Ending.HANDED_OVER, keep_question=question is not None)
+    end_assignment(case, AssignmentEnding.HANDED_OVER, keep_question=question is not None)
     assignment = Assignment(
         bug_id=case.bug_id,
         round=case.round,
@@ -112,13 +112,13 @@ def assign(
     db.session.add(assignment)
     case.profiler, case.keeps_question = profiler, False
     if question:
-        enter(case, State.ASKING, f"For an answer from {question.asked_login}.")
+        set_state(case, State.ASKING, f"For an answer from {question.asked_login}.")
         question.working_days_left = current_settings(PoolSettings).due_days
     else:
-        enter(case, State.ASSIGNED)
+        set_state(case, State.ASSIGNED)
         start_clock(case)
     note = f"{PREVIEW_NOTE if case.is_preview else 'To'} {profiler.name}. {reason}"
-    record(case, EventKind.ASSIGNED, actor, note, message=message)
+    record_event(case, EventKind.ASSIGNED, actor, note, message=message)
 
 
 def start_clock(case: Case) -> None:
@@ -127,14 +127,14 @@ def start_clock(case: Case) -> None:
 
 
 def unassign(
-    case: Case, actor: Actor, ending: Ending, note: str, *, message: Message | None = None
+    case: Case, actor: Actor, ending: AssignmentEnding, note: str, *, message: Message | None = None
 ) -> None:
     keeps_question = question_to_keep(case) is not None
     end_assignment(case, ending, keep_question=keeps_question)
     case.profiler, case.keeps_question = None, keeps_question
-    forget_findings(case)
-    enter(case, State.WAITING)
-    record(case, EventKind.UNASSIGNED, actor, note, message=message)
+    clear_analysis(case)
+    set_state(case, State.WAITING)
+    record_event(case, EventKind.UNASSIGNED, actor, note, message=message)
 
 
 def ask(case: Case, actor: Actor, login: str, text: str, message: Message) -> None:
@@ -143,7 +143,7 @@ def ask(case: Case, actor: Actor, login: str, text: str, message: Message) -> No
     if case.due_on:
         holidays = current_settings(PoolSettings).holidays
         days_left = working_days_between(clock.today(), case.due_on, holidays)
-    enter(case, State.ASKING, f"For an answer from {login}.")
+    set_state(case, State.ASKING, f"For an answer from {login}.")
     question = Question(
         bug_id=case.bug_id,
         round=case.round,
@@ -154,7 +154,7 @@ def ask(case: Case, actor: Actor, login: str, text: str, message: Message) -> No
         working_days_left=days_left,
     )
     db.session.add(question)
-    record(case, EventKind.QUESTIONED, actor, f"To {login}: {text}", message=message)
+    record_event(case, EventKind.QUESTIONED, actor, f"To {login}: {text}", message=message)
 
 
 def resume(
@@ -164,11 +164,11 @@ def resume(
     question = _end_question(case, ending)
     kind = EventKind.RESUMED if case.profiler else EventKind.RELEASED
     if case.profiler:  # Without a profiler, the case keeps waiting.
-        enter(case, State.ASSIGNED)
+        set_state(case, State.ASSIGNED)
         if question and question.working_days_left is not None:
             case.due_on = due_in(max(question.working_days_left, 1))
     kind = EventKind.ANSWERED if ending is QuestionEnding.ANSWERED else kind
-    record(case, kind, actor, note, message=message)
+    record_event(case, kind, actor, note, message=message)
 
 
 def add_analysis(case: Case, analysis: Analysis, actor: Actor) -> None:
@@ -176,28 +176,28 @@ def add_analysis(case: Case, analysis: Analysis, actor: Actor) -> None:
     analysis.author, analysis.author_login = actor.member, actor.login
     analysis.source, analysis.created_at = actor.source, actor.time
     db.session.add(analysis)
-    end_assignment(case, Ending.ANALYZED)
-    if actor.member and serves(actor.member):
+    end_assignment(case, AssignmentEnding.ANALYZED)
+    if actor.member and is_in_pool(actor.member):
         case.profiler = actor.member
     case.analysis, case.priority = analysis, None
-    enter(case, State.ANALYZED)
-    record(case, EventKind.ANALYZED, actor, analysis=analysis, message=analysis.message)
+    set_state(case, State.ANALYZED)
+    record_event(case, EventKind.ANALYZED, actor, analysis=analysis, message=analysis.message)
 
 
 def await_decision(case: Case, actor: Actor, priority: str | None, note: str) -> None:
     """Put the case on the agenda, with the unconfirmed priority set in Bugzilla, if any."""
-    end_assignment(case, Ending.WITHDRAWN)
+    end_assignment(case, AssignmentEnding.WITHDRAWN)
     case.priority, case.unconfirmed_priority = None, priority
-    enter(case, State.ANALYZED)
-    record(case, EventKind.RATED, actor, note)
+    set_state(case, State.ANALYZED)
+    record_event(case, EventKind.RATED, actor, note)
 
 
 def close(case: Case, actor: Actor, reason: str) -> None:
     if case.state in WITH_PROFILER or case.keeps_question:
-        end_assignment(case, Ending.WITHDRAWN)
+        end_assignment(case, AssignmentEnding.WITHDRAWN)
         case.profiler = None
-    enter(case, State.CLOSED, reason)
-    record(case, EventKind.CLOSED, actor, reason)
+    set_state(case, State.CLOSED, reason)
+    record_event(case, EventKind.CLOSED, actor, reason)
 
 
 def reopen(case: Case, actor: Actor, state: State) -> None:
@@ -205,15 +205,15 @@ def reopen(case: Case, actor: Actor, state: State) -> None:
         case.priority = None
     if state in (State.NOMINATED, State.DECLINED):
         case.profiler = None
-        forget_findings(case)
-    enter(case, state)
-    record(case, EventKind.REOPENED, actor)
+        clear_analysis(case)
+    set_state(case, state)
+    record_event(case, EventKind.REOPENED, actor)
 
 
 def release(case: Case, reason: str, *, keep_assignee: bool = False) -> None:
     """Queue a write to clear the assignee or needinfo that we will hold after pending writes."""
     intents = [intent_of(m) for m in open_writes(case.bug_id) if m.rank != Rank.REPAIR]
-    kept = still_asked(case)
+    kept = needinfo_to_keep(case)
     if intents:
         last = intents[-1]
         asked, has_assignee = last.asked or last.keep_needinfo, last.keep_assignee
@@ -228,7 +228,7 @@ def release(case: Case, reason: str, *, keep_assignee: bool = False) -> None:
             keep_needinfo=kept,
         )
         message = queue_write(case.bug_id, intent, Rank.ROUTINE)
-        record(case, EventKind.RELEASED, SERVICE, reason, message=message)
+        record_event(case, EventKind.RELEASED, SERVICE, reason, message=message)
 
 
 def open_assignment(case: Case) -> Assignment | None:
@@ -252,13 +252,13 @@ def question_to_keep(case: Case, next_profiler: Member | None = None) -> Questio
     return question if question.message.state in is_alive else None
 
 
-def still_asked(case: Case, next_profiler: Member | None = None) -> str | None:
+def needinfo_to_keep(case: Case, next_profiler: Member | None = None) -> str | None:
     """Return the login whose needinfo stays when the bug is reassigned."""
     question = question_to_keep(case, next_profiler)
     return question.asked_login if question else None
 
 
-def end_assignment(case: Case, ending: Ending, *, keep_question: bool = False) -> None:
+def end_assignment(case: Case, ending: AssignmentEnding, *, keep_question: bool = False) -> None:
     if not keep_question:
         _end_question(case, QuestionEnding.WITHDRAWN)
     if assignment := open_assignment(case):
@@ -266,14 +266,14 @@ def end_assignment(case: Case, ending: Ending, *, keep_question: bool = False) -
 
 
 def due_in(working_days: int) -> date:
-    return after_working_days(clock.today(), working_days, current_settings(PoolSettings).holidays)
+    return add_working_days(clock.today(), working_days, current_settings(PoolSettings).holidays)
 
 
-def forget_findings(case: Case) -> None:
+def clear_analysis(case: Case) -> None:
     case.analysis = case.priority = case.unconfirmed_priority = None
 
 
-def enter(case: Case, state: State, reason: str = "") -> None:
+def set_state(case: Case, state: State, reason: str = "") -> None:
     if state is not case.state or state is State.ASSIGNED:
         case.state_since = clock.now()
     case.state, case.state_reason, case.due_on = state, reason, None

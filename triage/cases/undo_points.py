@@ -7,16 +7,16 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel
 
 from triage.cases.audit import last_event
-from triage.cases.kinds import Source, State
+from triage.cases.enums import Source, State
 from triage.cases.models import Case, Event
-from triage.cases.writes import coming_marking
+from triage.cases.writes import expected_status
 from triage.core import clock
 
 # The write of a step taken on a page waits this long, so that a quick undo sends nothing.
 UNDO_DELAY = timedelta(seconds=10)
 
 
-class Before(BaseModel):
+class CaseBeforeStep(BaseModel):
     """A case's fields before an intake verdict or a backlog action. Stored with the event."""
 
     state: State
@@ -29,7 +29,7 @@ class Before(BaseModel):
     priority: str | None
 
 
-def allow_undo(case: Case, before: Before | None = None) -> None:
+def allow_undo(case: Case, before: CaseBeforeStep | None = None) -> None:
     """Make the step just recorded undoable. A decision or a deferral needs no `before`."""
     event = last_event(case, Event.source != Source.SERVICE)  # A send-back also assigns the bug.
     if event is None:
@@ -43,13 +43,13 @@ def allow_undo(case: Case, before: Before | None = None) -> None:
 @contextmanager
 def undoable(case: Case) -> Iterator[None]:
     """Make undoable the one step that the block takes on a nominated or waiting case."""
-    before = Before(
+    before = CaseBeforeStep(
         state=case.state,
         state_since=case.state_since,
         tagged_at=case.tagged_at,
         is_inherited=case.is_inherited,
         parking_reason=case.state_reason if case.is_parked else "",
-        priority=coming_marking(case).priority,
+        priority=expected_status(case).priority,
     )
     yield
     allow_undo(case, before)

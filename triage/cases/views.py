@@ -16,17 +16,17 @@ from sqlalchemy.exc import OperationalError
 
 from triage.cases import queries
 from triage.cases.analysis import actions as analyses
-from triage.cases.analysis import desk
+from triage.cases.analysis import drafts
 from triage.cases.analysis.evidence import attachment_kind, profile_links
 from triage.cases.analysis.forms import AnalysisForm
 from triage.cases.analysis.impact import scoring
+from triage.cases.enums import Source, State
 from triage.cases.forms import ReassignForm
-from triage.cases.kinds import Source, State
 from triage.cases.lists import views
 from triage.cases.models import Case
 from triage.cases.page import case_or_404, render_bug_page
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.sync.delivery.preview import preview_of
+from triage.cases.sync.delivery.write_preview import preview_action
 from triage.cases.sync.lost_writes import lost_writes_of
 from triage.cases.workload import backlog
 from triage.cases.writes import intent_of
@@ -70,11 +70,11 @@ def home() -> ResponseReturnValue:
         asking=asking,
         analyzed=queries.queue_of(member, State.ANALYZED),
         waiting=queries.free_to_take(member, limit=3),
-        reasons=queries.reasons_for(queue[:1]),
-        news=desk.news_for(member, queue + asking),
-        drafted=desk.drafted_bugs(member),
+        reasons=queries.assignment_reasons(queue[:1]),
+        news=drafts.unread_activity(member, queue + asking),
+        drafted=drafts.drafted_bugs(member),
         send_backs=queries.send_backs(queue),
-        writes=queries.undelivered(),
+        writes=queries.undelivered_writes(),
     )
 
 
@@ -84,7 +84,7 @@ def detail(bug_id: int) -> ResponseReturnValue:
     page = render_bug_page(case)
     if case.profiler == current_member():
         with suppress(OperationalError):  # On a full disk, the page can still be read.
-            desk.note_look(case, current_member())
+            drafts.mark_read(case, current_member())
     return page
 
 
@@ -93,7 +93,7 @@ def analyze(bug_id: int) -> ResponseReturnValue:
     case, form = case_or_404(bug_id), AnalysisForm()
     try:
         with transaction():
-            desk.require_current_draft(bug_id, current_member(), form.draft, form.version.data)
+            drafts.require_current_draft(bug_id, current_member(), form.draft, form.version.data)
             _analyze(bug_id, form)
     except InputError as error:
         if not _is_handed_in(case, form):
@@ -111,7 +111,7 @@ def preview(bug_id: int) -> ResponseReturnValue:
     case, form = case_or_404(bug_id), AnalysisForm()
     try:
         _save_draft(bug_id, form)
-        return render_bug_page(case, form, preview=preview_of(lambda: _analyze(bug_id, form)))
+        return render_bug_page(case, form, preview=preview_action(lambda: _analyze(bug_id, form)))
     except InputError as error:
         return _refuse(case, form, error)
 
@@ -168,14 +168,14 @@ def _analyze(bug_id: int, form: AnalysisForm) -> Case:
 
 
 def _save_draft(bug_id: int, form: AnalysisForm) -> None:
-    form.version.data = desk.save_draft(bug_id, current_member(), form.draft, form.version.data)
+    form.version.data = drafts.save_draft(bug_id, current_member(), form.draft, form.version.data)
 
 
 def _refuse(case: Case, form: AnalysisForm, error: InputError) -> ResponseReturnValue:
     show_error(form, error)
     if is_stale := isinstance(error, StaleError):
         # The page shows the newer draft, so sending the form again is a choice to replace it.
-        form.version.data = desk.draft_version(case.bug_id, current_member())
+        form.version.data = drafts.draft_version(case.bug_id, current_member())
     return render_bug_page(case, form, is_draft_newer=is_stale), status_of(error)
 
 

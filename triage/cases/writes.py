@@ -5,9 +5,9 @@ from collections import defaultdict
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.schemes.scheme import Marking
+from triage.cases.schemes.scheme import TrackerStatus
 from triage.cases.schemes.scheme_guard import require_same_scheme
-from triage.cases.sync.lost_writes import lose
+from triage.cases.sync.lost_writes import supersede_write
 from triage.core.outbox import store
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.settings import current_settings
@@ -26,7 +26,7 @@ def queue_write(bug_id: int, intent: Intent, rank: Rank) -> Message:
         rank=rank,
         held=not current_settings(BugzillaSettings).may_write,
     )
-    clear_the_way(bug_id)
+    unblock_later_writes(bug_id)
     return message
 
 
@@ -50,16 +50,16 @@ def open_writes_by_bug() -> dict[int, list[Message]]:
     return dict(sorted(by_bug.items(), key=lambda item: not any(m.is_stuck for m in item[1])))
 
 
-def set_aside(
+def supersede_writes(
     bug_id: int, reason: str, *, only: Step | None = None, by: Member | None = None
 ) -> None:
     """Mark the bug's writes, except repairs, as superseded. Their text stays visible."""
     for message in open_writes(bug_id):
         if message.rank != Rank.REPAIR and only in (None, intent_of(message).step):
-            lose(message, reason, to=by)
+            supersede_write(message, reason, to=by)
 
 
-def call_off(bug_id: int, reason: str, *steps: Step) -> None:
+def cancel_writes(bug_id: int, reason: str, *steps: Step) -> None:
     """Cancel the writes of these steps. Keep any that may have arrived, to learn what it set."""
     for message in open_writes(bug_id):
         if intent_of(message).step in steps and cannot_have_arrived(message):
@@ -70,22 +70,22 @@ def cannot_have_arrived(message: Message) -> bool:
     return message.is_stuck or (message.state is MessageState.PENDING and not message.attempts)
 
 
-def coming_marking(case: Case, *, without: Message | None = None) -> Marking:
+def expected_status(case: Case, *, without: Message | None = None) -> TrackerStatus:
     """Return the status that Bugzilla will show once the pending writes are delivered."""
     scheme = current_scheme()
     value = scheme.value_in(case.bug.reading) if case.bug else ""
     stage = None
     if case.bug:
-        stage = case.unshown_stage or scheme.marking_of(case.bug.reading).stage
+        stage = case.unshown_stage or scheme.tracker_status(case.bug.reading).stage
     for message in open_writes(case.bug_id):
         if message is not without:
             intent = intent_of(message)
             value, stage = intent.applied_to(value, scheme), intent.stage or stage
     shown = scheme.read(value)
-    return shown if shown.stage is stage else shown.standing_for(stage)
+    return shown if shown.stage is stage else shown.with_local_stage(stage)
 
 
-def clear_the_way(bug_id: int) -> None:
+def unblock_later_writes(bug_id: int) -> None:
     """Stop a failed assignment or needinfo from blocking the writes queued after it."""
     for message in open_writes(bug_id)[:-1]:
         if message.state is not MessageState.FAILED:

@@ -6,16 +6,16 @@ from enum import StrEnum
 from pydantic import BaseModel, Field
 
 
-class Level(StrEnum):
+class CheckLevel(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     subject: str
-    level: Level
+    level: CheckLevel
     text: str
     fix: str = ""
 

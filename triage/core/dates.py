@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 
 from triage.core import clock
 from triage.core.settings import AppSettings, current_settings
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 
 _UNITS = (
     ("day", timedelta(days=1)),
@@ -17,7 +17,7 @@ def ago(then: datetime) -> str:
     age = clock.now() - then
     if age >= timedelta(days=730):
         return f"{age.days // 365} years ago"
-    return next((f"{counted(age // n, unit)} ago" for unit, n in _UNITS if age >= n), "just now")
+    return next((f"{pluralize(age // n, unit)} ago" for unit, n in _UNITS if age >= n), "just now")
 
 
 def duration(seconds: float) -> str:

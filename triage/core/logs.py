@@ -38,7 +38,7 @@ def start_logging(sections: Sections) -> None:
     if logging.getLogger().handlers:
         return
     handler = logging.StreamHandler()
-    handler.setFormatter(Formatter(sections))
+    handler.setFormatter(RedactingFormatter(sections))
     # Below WARNING, libraries log whole requests and SQL statements.
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
@@ -47,12 +47,12 @@ def start_logging(sections: Sections) -> None:
         logging.getLogger(name).setLevel(sections[LogSettings].level.upper())
 
 
-def note_for_log(**fields: object) -> None:
+def add_log_fields(**fields: object) -> None:
     """Add fields to every later line of this request or this run of a job."""
     g.log_fields = g.get("log_fields", {}) | fields
 
 
-def describe_fault(error: BaseException) -> str:
+def describe_exception(error: BaseException) -> str:
     """Return the exception's type, and its message only where that cannot quote private data."""
     name = type(error).__qualname__
     if isinstance(error, OperationalError):
@@ -64,7 +64,7 @@ def describe_fault(error: BaseException) -> str:
     return name
 
 
-class Formatter(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     def __init__(self, sections: Sections) -> None:
         super().__init__()
         self._as_json = sections[LogSettings].format == "json"
@@ -115,6 +115,6 @@ def _format_traceback(error: BaseException) -> str:
         link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
     return "\n".join(
         "Traceback (most recent call last):\n"
-        f"{''.join(traceback.format_tb(each.__traceback__))}{describe_fault(each)}"
+        f"{''.join(traceback.format_tb(each.__traceback__))}{describe_exception(each)}"
         for each in reversed(chain)
     )

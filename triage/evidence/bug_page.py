@@ -6,16 +6,16 @@ from functools import cached_property
 
 from flask import Response, abort, stream_with_context
 
-from triage.cases.kinds import IN_PROGRESS
+from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Analysis, Case
 from triage.core.db import db
 from triage.core.web.downloads import attachment
-from triage.evidence.hints import showing
+from triage.evidence.hints import hint_queries
 from triage.evidence.hints.models import Hint, HintedBug
 from triage.evidence.profiles import store
-from triage.evidence.profiles.finding import attachment_key, link_key
-from triage.evidence.profiles.models import Origin, Profile, ProfileState
-from triage.toolkit.profiles.draft import draft_from
+from triage.evidence.profiles.discovery import attachment_key, link_key
+from triage.evidence.profiles.models import Profile, ProfileOrigin, ProfileState
+from triage.toolkit.profiles.draft import draft_analysis
 from triage.toolkit.profiles.summary import Summary
 
 
@@ -26,7 +26,7 @@ class Evidence:
     leading: Profile | None
     summary: Summary | None
     hints: list[Hint]
-    similar: list[showing.SimilarCase]
+    similar: list[hint_queries.SimilarCase]
     # Empty unless a job is still to change what is shown.
     awaited: str
 
@@ -36,13 +36,13 @@ class Evidence:
 
     @property
     def uploads(self) -> list[Profile]:
-        return [each for each in self.profiles if each.origin is Origin.UPLOAD]
+        return [each for each in self.profiles if each.origin is ProfileOrigin.UPLOAD]
 
     @cached_property
     def draft(self) -> str:
         if self.leading is None or self.summary is None:
             return ""
-        return draft_from(self.summary, store.address_of(self.leading))
+        return draft_analysis(self.summary, store.profile_url(self.leading))
 
     def basis_of(self, analysis: Analysis | None) -> Profile | None:
         """Return the profile that the analysis is based on, or the leading one for a new one."""
@@ -65,21 +65,21 @@ class Evidence:
 
 def evidence_of(case: Case) -> Evidence:
     profiles = store.profiles_of(case.bug_id)
-    leading, is_open = store.leading(profiles), case.state in IN_PROGRESS
+    leading, is_open = store.primary_profile(profiles), case.state in IN_PROGRESS
     return Evidence(
         profiles,
         leading,
         store.summary_of(leading) if leading else None,
-        showing.hints_for(case.bug_id) if is_open else [],
-        showing.similar_cases(case.bug_id) if is_open else [],
+        hint_queries.hints_for(case.bug_id) if is_open else [],
+        hint_queries.similar_cases(case.bug_id) if is_open else [],
         progress_of(case, profiles),
     )
 
 
 def link_evidence(analysis: Analysis, profile_id: int | None) -> None:
-    showing.note_outcome(analysis)
+    hint_queries.record_hint_outcome(analysis)
     if profile_id is not None:
-        store.rest_on(analysis, store.require_profile(profile_id))
+        store.set_basis(analysis, store.require_profile(profile_id))
 
 
 def progress_of(case: Case, profiles: Sequence[Profile]) -> str:

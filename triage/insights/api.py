@@ -5,8 +5,8 @@ from pydantic import BaseModel
 from triage.core.api.blueprints import api_blueprint
 from triage.insights.growth import GrowthFilter, growth_of
 from triage.insights.overview import overview
-from triage.insights.records import GrowthRecord, InsightsRecord, growth_record, insights_record
-from triage.insights.report import report_of
+from triage.insights.report import render_report
+from triage.insights.schemas import GrowthRecord, InsightsRecord, growth_record, insights_record
 from triage.insights.selection import InsightsFilter
 from triage.people.accounts.access import current_member
 
@@ -35,7 +35,7 @@ def get_insights(query: InsightsQuery) -> InsightsRecord:
 @blueprint.operation("GET", "/insights/report")
 def get_insights_report(query: InsightsQuery) -> InsightsReport:
     """Read them as a report, such as that on an iteration."""
-    return InsightsReport(markdown=report_of(overview(query)))
+    return InsightsReport(markdown=render_report(overview(query)))
 
 
 @blueprint.operation("GET", "/insights/me")

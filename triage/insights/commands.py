@@ -3,15 +3,15 @@
 import click
 
 from triage.core.commands import installed
+from triage.insights.aggregation import bring_up_to_date
 from triage.insights.overview import overview
-from triage.insights.records import insights_record
-from triage.insights.report import report_of
-from triage.insights.selection import InsightsFilter, Period, select
-from triage.insights.upkeep import bring_up_to_date
+from triage.insights.report import render_report
+from triage.insights.schemas import insights_record
+from triage.insights.selection import InsightsFilter, Period, resolve_filter
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, say
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.people.pool.terms import all_iterations
 
 
@@ -35,7 +35,7 @@ def insights(report: bool, rebuild: bool, as_json: bool, **options: str | None) 
     if as_json:
         print_json(insights_record(figures).model_dump(mode="json"))
     elif report:
-        say(report_of(figures).rstrip())
+        say(render_report(figures).rstrip())
     else:
         say(f"From {figures.selection.in_words}.\n")
         width = max(len(figure.title) for figure in figures.figures)
@@ -52,7 +52,7 @@ def _read_filter(options: dict[str, str]) -> InsightsFilter:
         if error.field in ("since", "until"):
             raise InputError(f"Give --{error.field} as YYYY-MM-DD, from 2000 on.") from None
         raise InputError(f"{error} (--{error.field})") from None
-    select(wanted)  # Refuses days in the wrong order before a long rebuild, not after it.
+    resolve_filter(wanted)  # Refuses days in the wrong order before a long rebuild, not after it.
     return wanted
 
 
@@ -63,4 +63,4 @@ def _iteration_id(text: str) -> int:
     known |= {iteration.name.casefold(): iteration for iteration in reversed(iterations)}
     if iteration := known.get(text.strip().casefold()):
         return iteration.id
-    raise InputError(f"There is no iteration {shortened(text)!r}.")
+    raise InputError(f"There is no iteration {shorten(text)!r}.")

@@ -7,14 +7,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 # Durations are rounded to ticks, so that equal ones can be counted in one row.
-TICKS_A_DAY = 10
-_TICK = timedelta(days=1) / TICKS_A_DAY
-_WHOLE_DAYS_FROM = 10 * TICKS_A_DAY
+TICKS_PER_DAY = 10
+_TICK = timedelta(days=1) / TICKS_PER_DAY
+_WHOLE_DAYS_FROM = 10 * TICKS_PER_DAY
 
 TEAM = 0
 
 
-class Place(StrEnum):
+class BacklogStage(StrEnum):
     """A bug's stage within the backlog."""
 
     PARKED = "parked"
@@ -24,7 +24,7 @@ class Place(StrEnum):
     ANALYZED = "analyzed"
 
 
-class Flow(StrEnum):
+class BacklogFlow(StrEnum):
     """The ways into the backlog and out of it."""
 
     INHERITED = "inherited"
@@ -34,7 +34,7 @@ class Flow(StrEnum):
     DROPPED = "dropped"
 
 
-class Fate(StrEnum):
+class ApprovedBugStatus(StrEnum):
     FIXED = "fixed"
     OPEN = "open"
     CLOSED = "closed_otherwise"
@@ -45,7 +45,7 @@ class Review(StrEnum):
     SENT_BACK = "sent_back"
 
 
-class Reading(StrEnum):
+class ClockState(StrEnum):
     """The state of a clock. For a running clock, the ticks are the time at which it showed zero."""
 
     FINISHED = "finished"
@@ -53,7 +53,7 @@ class Reading(StrEnum):
     RUNNING = "running"
 
 
-class Measure(StrEnum):
+class FactMeasure(StrEnum):
     """What a fact counts. The comments say what its key holds."""
 
     FLOW = "flow"  # A BacklogFlow.
@@ -73,7 +73,7 @@ class Measure(StrEnum):
 
 class Fact(NamedTuple):
     day: date
-    measure: Measure
+    measure: FactMeasure
     key: str
     # The only member who may see it, or TEAM for everyone.
     owner: int = TEAM
@@ -84,32 +84,32 @@ Facts = Counter[Fact]
 Tally = defaultdict[str, Counter[str]]
 
 
-def combined(tallies: Sequence[Tally], measure: Measure) -> Counter[str]:
+def sum_tallies(tallies: Sequence[Tally], measure: FactMeasure) -> Counter[str]:
     total: Counter[str] = Counter()
     for tally in tallies:
         total.update(tally[measure])
     return total
 
 
-def pair(first: object, second: object) -> str:
+def join_key(first: object, second: object) -> str:
     return f"{first}|{second}"
 
 
-def unpair(key: str) -> tuple[str, str]:
+def split_key(key: str) -> tuple[str, str]:
     first, _, second = key.partition("|")
     return first, second
 
 
 def ticks_in(duration: timedelta) -> int:
-    return rounded(round(duration / _TICK))
+    return round_ticks(round(duration / _TICK))
 
 
 def tick_at(moment: datetime) -> int:
     return round(moment.timestamp() / _TICK.total_seconds())
 
 
-def rounded(ticks: int) -> int:
+def round_ticks(ticks: int) -> int:
     """Round long durations to whole days, which needs far fewer rows."""
     if ticks < _WHOLE_DAYS_FROM:
         return max(ticks, 0)
-    return (ticks + TICKS_A_DAY // 2) // TICKS_A_DAY * TICKS_A_DAY
+    return (ticks + TICKS_PER_DAY // 2) // TICKS_PER_DAY * TICKS_PER_DAY

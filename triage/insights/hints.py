@@ -6,21 +6,21 @@ from datetime import datetime, time
 import sqlalchemy as sa
 
 from triage.cases.models import Analysis
-from triage.core.charts import Kind
+from triage.core.charts import ChartKind
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.evidence.hints.models import Ground, HintOutcome
-from triage.insights.figures.figure import Axis, Column, Figure, percent
-from triage.insights.figures.periods import DAY, Span
-from triage.lib.text import listed
+from triage.evidence.hints.models import HintOutcome, HintSource
+from triage.insights.figures.figure import Figure, FigureAxis, FigureColumn, whole_percent
+from triage.insights.figures.periods import DAY, DateRange
+from triage.lib.text import join_words
 from triage.people.pool.patterns import matches
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.values import Component
 
-_NAMES = {Ground.PROFILE: "From a profile", Ground.TEXT: "From the summary"}
+_NAMES = {HintSource.PROFILE: "From a profile", HintSource.TEXT: "From the summary"}
 
 
-def hints_figure(span: Span, component: str) -> Figure:
+def hints_figure(span: DateRange, component: str) -> Figure:
     zone = current_settings(AppSettings).timezone
     start, end = (datetime.combine(day, time(), zone) for day in (span.first, span.last + DAY))
     groups = HintOutcome.ground, HintOutcome.was_taken, MirroredBug.product, MirroredBug.component
@@ -32,7 +32,7 @@ def hints_figure(span: Span, component: str) -> Figure:
         .group_by(*groups)
     )
     # Filtered in Python: with the components in the query, the database would scan all their bugs.
-    counts = Counter[tuple[Ground, bool]]()
+    counts = Counter[tuple[HintSource, bool]]()
     for ground, was_taken, product, name, count in db.session.execute(query):
         if not component or matches(component, Component(product, name)):
             counts[ground, was_taken] += count
@@ -43,13 +43,13 @@ def hints_figure(span: Span, component: str) -> Figure:
         for name, part, whole in zip(_NAMES.values(), taken, offered, strict=True)
         if whole
     ]
-    summary = f"Analyses took {listed(parts)}." if parts else "No analysis had a hint."
-    return Axis.of_names("ground", "Hint", list(_NAMES.values())).figure(
+    summary = f"Analyses took {join_words(parts)}." if parts else "No analysis had a hint."
+    return FigureAxis.of_names("ground", "Hint", list(_NAMES.values())).figure(
         "hints",
         "Component hints",
         summary,
-        Kind.STACKED_ROWS,
-        Column("taken", "Taken", taken, 1),
-        Column("not_taken", "Not taken", passed, 2),
-        Column("percent", "% taken", list(map(percent, taken, offered))),
+        ChartKind.STACKED_ROWS,
+        FigureColumn("taken", "Taken", taken, 1),
+        FigureColumn("not_taken", "Not taken", passed, 2),
+        FigureColumn("percent", "% taken", list(map(whole_percent, taken, offered))),
     )

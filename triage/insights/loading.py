@@ -1,39 +1,51 @@
-"""Loads the audit trails of many bugs in three queries."""
+"""Loads the audit trails of many bugs, and counts the arrivals in a range of events."""
 
 from collections.abc import Iterator, Mapping
 
 import sqlalchemy as sa
 
 from triage.cases.analysis.models import TimeSpent
-from triage.cases.kinds import Basis, EventKind, State
+from triage.cases.enums import AssignmentBasis, EventKind, State
 from triage.cases.models import Analysis, Assignment, Decision, Event
 from triage.core.db import db
 from triage.core.outbox.models import Message, MessageState
-from triage.insights.facts import Fate, Place
-from triage.insights.trail import Deed, Effort, Finding, Step, Trail, Turn
+from triage.insights.facts import ApprovedBugStatus, BacklogStage
+from triage.insights.replay import arrivals_of
+from triage.insights.trail import (
+    LoggedTime,
+    StepKind,
+    Trail,
+    TrailAnalysis,
+    TrailAssignment,
+    TrailStep,
+)
+from triage.trackers.bugzilla.client import batched
+from triage.trackers.bugzilla.models import MirroredBug
 
 _STEP_KINDS = {
-    EventKind.INHERITED: Deed.INHERITED,
-    EventKind.ASSIGNED: Deed.ASSIGNED,
-    EventKind.PARKED: Deed.PARKED,
-    EventKind.UNPARKED: Deed.UNPARKED,
-    EventKind.ANALYZED: Deed.ANALYZED,
-    EventKind.APPROVED: Deed.APPROVED,
-    EventKind.CONFIRMED: Deed.CONFIRMED,
-    EventKind.SENT_BACK: Deed.SENT_BACK,
-    EventKind.UNDONE: Deed.UNDONE,
-    EventKind.WRITE_DISCARDED: Deed.DISCARDED,
-    EventKind.CLOSED: Deed.CLOSED,
+    EventKind.INHERITED: StepKind.INHERITED,
+    EventKind.ASSIGNED: StepKind.ASSIGNED,
+    EventKind.PARKED: StepKind.PARKED,
+    EventKind.UNPARKED: StepKind.UNPARKED,
+    EventKind.ANALYZED: StepKind.ANALYZED,
+    EventKind.APPROVED: StepKind.APPROVED,
+    EventKind.CONFIRMED: StepKind.CONFIRMED,
+    EventKind.SENT_BACK: StepKind.SENT_BACK,
+    EventKind.UNDONE: StepKind.UNDONE,
+    EventKind.WRITE_DISCARDED: StepKind.DISCARDED,
+    EventKind.CLOSED: StepKind.CLOSED,
 }
-PLACES = {
-    State.WAITING: Place.WAITING,
-    State.ASSIGNED: Place.ASSIGNED,
-    State.ASKING: Place.ASKING,
-    State.ANALYZED: Place.ANALYZED,
+STAGE_BY_STATE = {
+    State.WAITING: BacklogStage.WAITING,
+    State.ASSIGNED: BacklogStage.ASSIGNED,
+    State.ASKING: BacklogStage.ASKING,
+    State.ANALYZED: BacklogStage.ANALYZED,
 }
 
+_BATCH_SIZE = 250
 
-def load_trails(fates: Mapping[int, Fate]) -> dict[int, Trail]:
+
+def load_trails(fates: Mapping[int, ApprovedBugStatus]) -> dict[int, Trail]:
     trails = {bug_id: Trail(fate) for bug_id, fate in fates.items()}
     bug_ids = list(trails)
     for bug_id, step in _steps(bug_ids):
@@ -43,19 +55,19 @@ def load_trails(fates: Mapping[int, Fate]) -> dict[int, Trail]:
         Assignment.member_id,
         Assignment.started_at,
         Assignment.ended_at,
-        Assignment.basis == Basis.RETURN,
+        Assignment.basis == AssignmentBasis.RETURN,
     ).where(Assignment.bug_id.in_(bug_ids), ~Assignment.is_preview)
     for turn in db.session.execute(turns.order_by(Assignment.id)):
-        trails[turn.bug_id].turns.append(Turn._make(turn[1:]))
+        trails[turn.bug_id].turns.append(TrailAssignment._make(turn[1:]))
     efforts = sa.select(
         TimeSpent.bug_id, TimeSpent.member_id, TimeSpent.logged_at, TimeSpent.minutes
     ).where(TimeSpent.bug_id.in_(bug_ids))
     for effort in db.session.execute(efforts):
-        trails[effort.bug_id].efforts.append(Effort._make(effort[1:]))
+        trails[effort.bug_id].efforts.append(LoggedTime._make(effort[1:]))
     return trails
 
 
-def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
+def _steps(bug_ids: list[int]) -> Iterator[tuple[int, TrailStep]]:
     is_discarded = (Event.kind == EventKind.ANALYZED) & (Message.state == MessageState.DISCARDED)
     undone_at = sa.func.coalesce(Decision.undone_at, Event.undone_at)
     query = (
@@ -77,9 +89,28 @@ def _steps(bug_ids: list[int]) -> Iterator[tuple[int, Step]]:
     for row in db.session.execute(query):
         bug_id, number, kind, state, occurred_at, learnt_at, priority, is_void, *rest = row
         analysis, event_id = rest[:-1], row.event_id
-        deed, place = _STEP_KINDS.get(kind, Deed.OTHER), PLACES.get(state)
-        finding = Finding._make(analysis) if analysis[0] else None
-        step = Step(
+        deed, place = _STEP_KINDS.get(kind, StepKind.OTHER), STAGE_BY_STATE.get(state)
+        finding = TrailAnalysis._make(analysis) if analysis[0] else None
+        step = TrailStep(
             number, deed, place, occurred_at, learnt_at, finding, priority, bool(is_void), event_id
         )
         yield bug_id, step
+
+
+def count_arrivals(after_event: int, through_event: int) -> int:
+    """Return the number of arrivals, leaving out restricted bugs."""
+    candidates = sa.select(Event.bug_id).where(
+        Event.id > after_event,
+        Event.id <= through_event,
+        Event.state.in_(STAGE_BY_STATE),
+        Event.kind != EventKind.INHERITED,
+        sa.exists().where(MirroredBug.id == Event.bug_id),
+    )
+    # Not DISTINCT, for which a database may scan all events by bug.
+    bug_ids = sorted(set(db.session.scalars(candidates)))
+    return sum(
+        after_event < event_id <= through_event
+        for batch in batched(bug_ids, _BATCH_SIZE)
+        for trail in load_trails(dict.fromkeys(batch, ApprovedBugStatus.OPEN)).values()
+        for event_id in arrivals_of(trail)
+    )

@@ -41,7 +41,7 @@ class Sum(Base):
     amount: Mapped[int]
 
 
-class Share(Base):
+class BugContribution(Base):
     """One bug's contribution to the sums, kept to be subtracted when the bug changes."""
 
     __tablename__ = "insight_share"

@@ -6,24 +6,24 @@ from datetime import date, datetime
 
 import sqlalchemy as sa
 
-from triage.core.charts import Kind
+from triage.core.charts import ChartKind
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.insights.facts import Measure, Tally
-from triage.insights.figures.figure import Axis, Column, Figure
-from triage.insights.figures.periods import DAY, Span
-from triage.lib.text import counted
+from triage.insights.facts import FactMeasure, Tally
+from triage.insights.figures.figure import Figure, FigureAxis, FigureColumn
+from triage.insights.figures.periods import DAY, DateRange
+from triage.lib.text import pluralize
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Term
 
-WORK = (Measure.ASSIGNMENTS, Measure.ANALYSES, Measure.MINUTES)
+WORK = (FactMeasure.ASSIGNMENTS, FactMeasure.ANALYSES, FactMeasure.MINUTES)
 
 
-def members_in(work: Tally, measures: Collection[Measure]) -> set[int]:
+def members_in(work: Tally, measures: Collection[FactMeasure]) -> set[int]:
     return {int(key) for measure in measures for key in work[measure]}
 
 
-def days_served(span: Span) -> Counter[int]:
+def days_served(span: DateRange) -> Counter[int]:
     """Return the days that each member served with capacity. A term's end date is excluded."""
     zone, days = current_settings(AppSettings).timezone, Counter[int]()
 
@@ -32,7 +32,7 @@ def days_served(span: Span) -> Counter[int]:
 
     terms = sa.select(Term.member_id, Term.started_at, Term.ended_at).where(Term.capacity > 0)
     for member_id, started_at, ended_at in db.session.execute(terms):
-        term = Span(day_of(started_at), day_of(ended_at) - DAY if ended_at else span.last)
+        term = DateRange(day_of(started_at), day_of(ended_at) - DAY if ended_at else span.last)
         days[member_id] += term.overlap(span).days
     return +days
 
@@ -43,41 +43,41 @@ def load_figures(work: Tally, in_hand: Counter[str], served: Collection[int]) ->
     known = db.session.scalars(sa.select(Member).where(Member.id.in_({*worked, *served})))
     members = [member for member in known if member.id in worked or Role.PROFILER in member.roles]
     members.sort(key=lambda member: (member.name.casefold(), member.id))
-    axis = Axis.of_names("profiler", "Profiler", [member.name for member in members])
+    axis = FigureAxis.of_names("profiler", "Profiler", [member.name for member in members])
 
     def each(amounts: Counter[str]) -> list[int]:
         return [amounts[str(member.id)] for member in members]
 
     assigned, analyses, minutes = (each(work[measure]) for measure in WORK)
-    load = work_figure(axis, assigned, analyses, Kind.GROUPED_ROWS, each(in_hand))
-    return [load, hours_figure(axis, minutes, Kind.GROUPED_ROWS)]
+    load = work_figure(axis, assigned, analyses, ChartKind.GROUPED_ROWS, each(in_hand))
+    return [load, hours_figure(axis, minutes, ChartKind.GROUPED_ROWS)]
 
 
 def work_figure(
-    axis: Axis,
+    axis: FigureAxis,
     assigned: list[int],
     analyses: list[int],
-    kind: Kind,
+    kind: ChartKind,
     in_hand: list[int] | None = None,
 ) -> Figure:
-    handed_in = counted(sum(analyses), "analysis", "analyses")
+    handed_in = pluralize(sum(analyses), "analysis", "analyses")
     return axis.figure(
         "load",
         "Load",
-        f"{counted(sum(assigned), 'assignment')}, {handed_in}.",
+        f"{pluralize(sum(assigned), 'assignment')}, {handed_in}.",
         kind,
-        Column("assigned", "Assigned", assigned, 2),
-        Column("analyses", "Analyses", analyses, 1),
-        *([] if in_hand is None else [Column("in_hand", "In hand today", in_hand)]),
+        FigureColumn("assigned", "Assigned", assigned, 2),
+        FigureColumn("analyses", "Analyses", analyses, 1),
+        *([] if in_hand is None else [FigureColumn("in_hand", "In hand today", in_hand)]),
     )
 
 
-def hours_figure(axis: Axis, minutes: Sequence[int], kind: Kind) -> Figure:
+def hours_figure(axis: FigureAxis, minutes: Sequence[int], kind: ChartKind) -> Figure:
     total = round(sum(minutes) / 60, 1)
     return axis.figure(
         "hours",
         "Hours",
         f"{total:,.10g} {'hour' if total == 1 else 'hours'} logged. Logging time is optional.",
         kind,
-        Column("hours", "Hours", [round(each / 60, 1) for each in minutes], 5),
+        FigureColumn("hours", "Hours", [round(each / 60, 1) for each in minutes], 5),
     )

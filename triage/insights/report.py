@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from triage.core import clock
-from triage.insights.figures.figure import Figure, shown
-from triage.insights.figures.periods import in_words
+from triage.insights.figures.figure import Figure, format_cell
+from triage.insights.figures.periods import format_day
 from triage.insights.overview import Overview
-from triage.lib.text import as_markdown, one_line
+from triage.lib.text import escape_markdown, one_line
 
 
-def report_of(overview: Overview) -> str:
+def render_report(overview: Overview) -> str:
     iteration = overview.selection.iteration
     parts = [f"# Performance triage{f': {_text(iteration.name)}' if iteration else ''}"]
     parts.append(_scope(overview))
@@ -24,7 +24,7 @@ def report_of(overview: Overview) -> str:
 
 def _scope(overview: Overview) -> str:
     iteration = overview.selection.iteration
-    sentences = [f"From {overview.selection.in_words}, as of {in_words(clock.today())}."]
+    sentences = [f"From {overview.selection.in_words}, as of {format_day(clock.today())}."]
     if iteration and iteration.releases:
         sentences.append(f"Releases: {_text(iteration.releases)}.")
     if overview.component:
@@ -35,7 +35,7 @@ def _scope(overview: Overview) -> str:
 def _table(figure: Figure) -> str:
     unit = f", in {figure.chart.unit}" if figure.chart.unit else ""
     lines = [_row(figure.columns.values()), "|---|" + "--:|" * (len(figure.columns) - 1)]
-    lines += [_row(map(shown, row)) for row in figure.rows]
+    lines += [_row(map(format_cell, row)) for row in figure.rows]
     return f"### {figure.title}{unit}\n\n" + "\n".join(lines)
 
 
@@ -44,4 +44,4 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
-    return as_markdown(one_line(text))
+    return escape_markdown(one_line(text))

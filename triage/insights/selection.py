@@ -7,12 +7,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from triage.cases.lists.filters import Arguments, FilterText
+from triage.cases.lists.filters import FilterText, QueryArguments
 from triage.core import clock
 from triage.core.db import db
 from triage.core.db.schema import installed_at
 from triage.core.settings import AppSettings, current_settings
-from triage.insights.figures.periods import WEEK, Span, in_words, monday_of
+from triage.insights.figures.periods import WEEK, DateRange, format_day, monday_of
 from triage.insights.sums import Sums
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID
@@ -34,7 +34,7 @@ class Period(StrEnum):
         return None if self is Period.ALL else int(self.removesuffix("w"))
 
 
-class TimeFilter(Arguments):
+class TimeFilter(QueryArguments):
     period: Period = Field(Period.TWELVE_WEEKS, description="Unless an iteration or day is given.")
     iteration: int | None = Field(None, ge=1, le=MAX_ID, description="Its id.")
     since: Day | None = Field(None, description="The first day.")
@@ -50,16 +50,16 @@ class InsightsFilter(TimeFilter):
 
 
 @dataclass(frozen=True)
-class Selection:
-    span: Span
+class InsightsSelection:
+    span: DateRange
     iteration: Iteration | None
 
     @property
     def in_words(self) -> str:
-        return f"{in_words(self.span.first)} to {in_words(self.span.last)}"
+        return f"{format_day(self.span.first)} to {format_day(self.span.last)}"
 
 
-def select(wanted: TimeFilter) -> Selection:
+def resolve_filter(wanted: TimeFilter) -> InsightsSelection:
     """Resolve the filter to dates. Days before our records began are excluded, not shown as 0."""
     today = clock.today()
     iteration = _iteration(wanted.iteration) if wanted.iteration else None
@@ -71,12 +71,12 @@ def select(wanted: TimeFilter) -> Selection:
     elif wanted.uses_period and wanted.period.weeks:
         first = monday_of(today) - (wanted.period.weeks - 1) * WEEK
     if wanted.until and wanted.until < first:
-        raise InputError(f"The iteration began later, on {in_words(first)}.", field="until")
+        raise InputError(f"The iteration began later, on {format_day(first)}.", field="until")
     last = min(last, wanted.until or last)
     if wanted.since and wanted.since > last:
-        raise InputError(f"Choose a first day no later than {in_words(last)}.", field="since")
+        raise InputError(f"Choose a first day no later than {format_day(last)}.", field="since")
     first = max(first, wanted.since or first, _records_began())
-    return Selection(Span(min(first, last), last), iteration)
+    return InsightsSelection(DateRange(min(first, last), last), iteration)
 
 
 def _iteration(number: int) -> Iteration:

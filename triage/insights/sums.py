@@ -8,8 +8,8 @@ from datetime import date
 import sqlalchemy as sa
 
 from triage.core.db import db
-from triage.insights.facts import TEAM, Measure, Tally
-from triage.insights.figures.periods import DAY, Span, Unit
+from triage.insights.facts import TEAM, FactMeasure, Tally
+from triage.insights.figures.periods import DAY, DateRange, Unit
 from triage.insights.models import Grain, Scope, Sum
 from triage.people.pool.patterns import matches
 from triage.trackers.bugzilla.values import Component
@@ -37,12 +37,12 @@ class Sums:
             added, excluded = [Component("", ""), *others_excluded], others
         return cls([ids[each] for each in added], owner, [ids[each] for each in excluded])
 
-    def by_step(self, steps: Sequence[Span], measures: Collection[Measure]) -> list[Tally]:
+    def by_step(self, steps: Sequence[DateRange], measures: Collection[FactMeasure]) -> list[Tally]:
         """Return a tally per step. Steps must be consecutive, and only weeks may split a month."""
         tallies: list[Tally] = [defaultdict(Counter) for _ in steps]
         if not steps:
             return tallies
-        span = Span(steps[0].first, steps[-1].last)
+        span = DateRange(steps[0].first, steps[-1].last)
         has_months = len(steps) == 1 or span.unit is not Unit.WEEK
         parts = _parts(span) if has_months else [(Grain.DAY, span)]
         rows = sa.union_all(*(self._rows(grain, part) for grain, part in parts)).subquery()
@@ -58,17 +58,17 @@ class Sums:
                     tallies[index][measure][key] = amount
         return tallies
 
-    def within(self, span: Span, measures: Collection[Measure]) -> Tally:
+    def within(self, span: DateRange, measures: Collection[FactMeasure]) -> Tally:
         return self.by_step([span], measures)[0]
 
-    def through(self, day: date, measures: Collection[Measure]) -> Tally:
-        return self.within(Span(date(1900, 1, 1), day), measures)
+    def through(self, day: date, measures: Collection[FactMeasure]) -> Tally:
+        return self.within(DateRange(date(1900, 1, 1), day), measures)
 
     def first_day(self) -> date | None:
         query = sa.select(sa.func.min(Sum.day)).where(*self._key(Grain.DAY))
-        return db.session.scalar(query, {_MEASURE.key: Measure.FLOW})
+        return db.session.scalar(query, {_MEASURE.key: FactMeasure.FLOW})
 
-    def _rows(self, grain: Grain, span: Span) -> sa.Select[date, str, int]:
+    def _rows(self, grain: Grain, span: DateRange) -> sa.Select[date, str, int]:
         amount: sa.SQLColumnExpression[int] = Sum.amount
         if self.excluded_ids:
             is_excluded = Sum.scope_id.in_(self.excluded_ids)
@@ -99,12 +99,12 @@ def _by_product(
     return added, excluded
 
 
-def _parts(span: Span) -> list[tuple[Grain, Span]]:
+def _parts(span: DateRange) -> list[tuple[Grain, DateRange]]:
     months = span.whole_months()
     if not months.days:
         return [(Grain.DAY, span)]
     return [
-        (Grain.DAY, Span(span.first, months.first - DAY)),
+        (Grain.DAY, DateRange(span.first, months.first - DAY)),
         (Grain.MONTH, months),
-        (Grain.DAY, Span(months.last + DAY, span.last)),
+        (Grain.DAY, DateRange(months.last + DAY, span.last)),
     ]

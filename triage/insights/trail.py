@@ -6,10 +6,10 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
-from triage.insights.facts import Fate, Place
+from triage.insights.facts import ApprovedBugStatus, BacklogStage
 
 
-class Deed(Enum):
+class StepKind(Enum):
     INHERITED = auto()
     ASSIGNED = auto()
     PARKED = auto()
@@ -25,28 +25,28 @@ class Deed(Enum):
     OTHER = auto()
 
 
-class Finding(NamedTuple):
+class TrailAnalysis(NamedTuple):
     id: int
     author: int | None
     priority: str | None
 
 
-class Step(NamedTuple):
+class TrailStep(NamedTuple):
     round: int
-    deed: Deed
+    deed: StepKind
     # The bug's stage after the step; None outside the backlog.
-    place: Place | None
+    place: BacklogStage | None
     occurred_at: datetime
     learnt_at: datetime
     # The analysis that was submitted, or that a triager decided on.
-    finding: Finding | None = None
+    finding: TrailAnalysis | None = None
     priority: str | None = None
     # A decision that was undone, or an analysis whose write was discarded.
     is_void: bool = False
     event_id: int = 0
 
 
-class Turn(NamedTuple):
+class TrailAssignment(NamedTuple):
     """An assignment that was not a preview."""
 
     member: int
@@ -58,7 +58,7 @@ class Turn(NamedTuple):
         return self.started_at <= moment <= (self.ended_at or moment)
 
 
-class Effort(NamedTuple):
+class LoggedTime(NamedTuple):
     member: int
     logged_at: datetime
     minutes: int
@@ -66,23 +66,23 @@ class Effort(NamedTuple):
 
 @dataclass
 class Trail:
-    fate: Fate = Fate.OPEN
-    steps: list[Step] = field(default_factory=list)
-    turns: list[Turn] = field(default_factory=list)
-    efforts: list[Effort] = field(default_factory=list)
+    fate: ApprovedBugStatus = ApprovedBugStatus.OPEN
+    steps: list[TrailStep] = field(default_factory=list)
+    turns: list[TrailAssignment] = field(default_factory=list)
+    efforts: list[LoggedTime] = field(default_factory=list)
 
 
-def standing(steps: Iterable[Step]) -> Iterator[Step]:
+def effective_steps(steps: Iterable[TrailStep]) -> Iterator[TrailStep]:
     """Yield the steps, skipping each undone or discarded one and all that followed until then."""
-    void: Step | None = None
+    void: TrailStep | None = None
     for step in steps:
-        if void and (step.round != void.round or step.deed is Deed.CLOSED):
+        if void and (step.round != void.round or step.deed is StepKind.CLOSED):
             void = None
-        if step.deed is Deed.DISCARDED:
+        if step.deed is StepKind.DISCARDED:
             void = None  # Skip it too: its stage is still that of the discarded step.
         elif void is None and step.is_void:
             void = step
         elif void is None:
             yield step
-        elif step.deed is Deed.UNDONE and void.deed is not Deed.ANALYZED:
+        elif step.deed is StepKind.UNDONE and void.deed is not StepKind.ANALYZED:
             void = None

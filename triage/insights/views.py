@@ -9,10 +9,10 @@ from wtforms import DateField, Form, SelectChoice, SelectField, StringField
 
 from triage.core.web.downloads import csv_download
 from triage.core.web.forms import show_error
-from triage.insights.figures.figure import Figure, shown
+from triage.insights.figures.figure import Figure, format_cell
 from triage.insights.growth import Growth, GrowthFilter, growth_of
 from triage.insights.overview import Overview, overview
-from triage.insights.report import report_of
+from triage.insights.report import render_report
 from triage.insights.selection import InsightsFilter, Period, TimeFilter
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
@@ -20,7 +20,7 @@ from triage.people.pool.terms import all_iterations
 from triage.trackers.bugzilla.catalog import active_components
 
 blueprint = Blueprint("insights", __name__, url_prefix="/insights")
-blueprint.add_app_template_filter(shown, "cell")
+blueprint.add_app_template_filter(format_cell, "cell")
 
 F = TypeVar("F", bound=TimeFilter)
 
@@ -54,7 +54,7 @@ def report() -> ResponseReturnValue:
     headers = {
         "Content-Disposition": f"attachment; filename=report-{figures.selection.span.last}.md"
     }
-    return Response(report_of(figures), headers=headers, mimetype="text/markdown")
+    return Response(render_report(figures), headers=headers, mimetype="text/markdown")
 
 
 @blueprint.get("/me")

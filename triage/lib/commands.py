@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from triage.lib.decoding import checked_encoding
+from triage.lib.decoding import validate_encoding
 from triage.lib.errors import InputError, WorkError
 from triage.lib.text import printable
 
@@ -84,7 +84,7 @@ def named_config() -> Path | None:
 
 def _encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
     try:
-        return checked_encoding(name) if name else None
+        return validate_encoding(name) if name else None
     except InputError as error:
         raise click.BadParameter(str(error)) from None
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 Bytes = bytes | mmap.mmap
 Warn = Callable[[str], object]
@@ -46,7 +46,7 @@ def unicode_encoding(content: Bytes) -> str:
 
 def choose_encoding(content: Bytes, named: str | None, warn: Warn) -> str:
     """Return the file's Unicode encoding if it has one, else `named`, else chardet's guess."""
-    named, unicode = named and checked_encoding(named), unicode_encoding(content)
+    named, unicode = named and validate_encoding(named), unicode_encoding(content)
     if unicode != "utf-8" or (misfit := _first_invalid_utf8_offset(content)) is None:
         return unicode
     if named:
@@ -95,7 +95,7 @@ def decode_blocks(content: Bytes, encoding: str, errors: str = "strict") -> Iter
         yield text
 
 
-def checked_encoding(name: str) -> str:
+def validate_encoding(name: str) -> str:
     """Validate an encoding name that a user typed, and return Python's name for it."""
     try:
         codec = codecs.lookup(re.sub(r"(?i)^windows-?", "cp", name.strip())).name
@@ -104,7 +104,7 @@ def checked_encoding(name: str) -> str:
         codec = None
     if codec is None or codec in _NOT_FOR_FILES:
         raise InputError(
-            f"{shortened(name)!r} is not a known text encoding. "
+            f"{shorten(name)!r} is not a known text encoding. "
             "Give one such as utf-8, windows-1251 or shift_jis.",
             field="encoding",
         )

@@ -23,7 +23,7 @@ class WorkError(Exception):
 
 
 @contextmanager
-def all_errors() -> Iterator[Callable[[], AbstractContextManager[None]]]:
+def collect_errors() -> Iterator[Callable[[], AbstractContextManager[None]]]:
     """Collect errors from several `with` blocks, then raise the first with the rest attached."""
     errors: list[InputError] = []
 

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from triage.lib.errors import WorkError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 _TIMEOUT_SECONDS = 60
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
@@ -30,12 +30,12 @@ def run_git(folder: Path, *arguments: str, timeout: float = _TIMEOUT_SECONDS) ->
     except subprocess.TimeoutExpired:
         raise WorkError(f"git {arguments[0]} took more than {timeout:g} seconds.") from None
     except subprocess.CalledProcessError as error:
-        message = shortened(_URL_CREDENTIALS.sub("", error.stderr.decode(errors="replace")), 300)
+        message = shorten(_URL_CREDENTIALS.sub("", error.stderr.decode(errors="replace")), 300)
         raise WorkError(f"git {arguments[0]} failed: {message}") from None
     return done.stdout.decode(errors="replace").removesuffix("\n")
 
 
-def ask_git(folder: Path, *arguments: str) -> str:
+def try_git(folder: Path, *arguments: str) -> str:
     """Return git's output, or "" if it fails or is not installed."""
     try:
         return run_git(folder, *arguments)
@@ -43,6 +43,6 @@ def ask_git(folder: Path, *arguments: str) -> str:
         return ""
 
 
-def commit_named(revision: str, folder: Path) -> str:
+def resolve_commit(revision: str, folder: Path) -> str:
     """Return the full hash, or "" if `folder` is not a checkout or lacks the commit."""
-    return ask_git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return try_git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from triage.lib.decoding import Warn, decode
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 T = TypeVar("T")
 
@@ -40,11 +40,11 @@ def read_lines(
     return records
 
 
-def shown(value: object) -> str:
+def describe_value(value: object) -> str:
     """Format a JSON value briefly, for an error message."""
     if isinstance(value, dict | list):
         return "a list" if isinstance(value, list) else "an object"
-    return shortened(json.dumps(value, ensure_ascii=False))
+    return shorten(json.dumps(value, ensure_ascii=False))
 
 
 def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> str:

@@ -8,7 +8,7 @@ from triage.lib.text import DIRECTION_CONTROLS, one_line, printable
 _BACKSLASH_AND_PIPE = re.compile(r"(?<=\\)(?=\|)")
 
 
-def code(text: str) -> str:
+def code_span(text: str) -> str:
     """Return a one-line code span, which cannot mention or link and is safe in a table.
 
     Outside a table, a pipe shows with the backslash that a cell needs before it.
@@ -20,7 +20,7 @@ def code(text: str) -> str:
     return f"{ticks}{padding}{line or ' '}{padding}{ticks}"
 
 
-def fenced(text: str, language: str = "") -> str:
+def code_block(text: str, language: str = "") -> str:
     """Return a code block that `text` cannot close. Place it at the start of a line."""
     body = printable(text).rstrip("\n")
     fence = "`" * max(_longest_ticks(body) + 1, 3)

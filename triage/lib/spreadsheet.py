@@ -26,7 +26,7 @@ _SEPARATOR_HINT = re.compile(r'\A"?sep=."?\r?\n', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Row:
+class SheetRow:
     number: int  # As the spreadsheet shows it.
     cells: list[str]
 
@@ -38,7 +38,7 @@ def read_rows(
     most: int,
     encoding: str | None = None,
     warn: Warn = log_warning,
-) -> list[Row]:
+) -> list[SheetRow]:
     """Return the header and up to `most` non-empty rows below it; [] if there is no header."""
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
@@ -66,19 +66,21 @@ def write_csv(rows: Iterable[Sequence[object]]) -> str:
     return output.getvalue()
 
 
-def _workbook_rows(content: bytes, is_header: Callable[[list[str]], bool]) -> list[Row]:
+def _workbook_rows(content: bytes, is_header: Callable[[list[str]], bool]) -> list[SheetRow]:
     for sheet in read_sheets(content):
-        rows = [Row(number, [_unescape_cell(cell) for cell in cells]) for number, cells in sheet]
+        rows = [
+            SheetRow(number, [_unescape_cell(cell) for cell in cells]) for number, cells in sheet
+        ]
         for index, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
             if is_header(row.cells):
                 return _trim_to_header(rows[index:])
     return []
 
 
-def _trim_to_header(rows: list[Row]) -> list[Row]:
+def _trim_to_header(rows: list[SheetRow]) -> list[SheetRow]:
     """Cut the rows to the header's width. In a workbook, extra cells are only notes."""
     width = max(place for place, heading in enumerate(rows[0].cells, start=1) if heading)
-    table = [Row(row.number, row.cells[:width]) for row in rows if any(row.cells[:width])]
+    table = [SheetRow(row.number, row.cells[:width]) for row in rows if any(row.cells[:width])]
     for row in table:
         if UNCALCULATED in row.cells:
             raise InputError(
@@ -96,7 +98,7 @@ def _header_number(text: str, separator: str, is_header: Callable[[list[str]], b
         return 0
 
 
-def _split(text: str, separator: str) -> Iterable[Row]:
+def _split(text: str, separator: str) -> Iterable[SheetRow]:
     # Append a sentinel line. It ends up inside a cell only if a quotation mark was left open.
     lines = io.StringIO(f"{text.rstrip(chr(0x1A))}\n\0", newline="")
     number = 0
@@ -110,7 +112,7 @@ def _split(text: str, separator: str) -> Iterable[Row]:
                 raise InputError(f"Row {number} opens a quotation mark that is never closed.")
             if len(cells) > MAX_CSV_COLUMNS:
                 raise InputError(f"Row {number} is over the limit of {MAX_CSV_COLUMNS:,} columns.")
-            yield Row(number, [_unescape_cell(cell) for cell in cells])
+            yield SheetRow(number, [_unescape_cell(cell) for cell in cells])
     except csv.Error:
         raise InputError(f"Row {number + 1} has a cell that is too long to read.") from None
 

@@ -49,7 +49,7 @@ def identifying_name(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", " ".join(text.split()))
 
 
-def typed_text(text: str, *, field: str, label: str, limit: int, required: bool = True) -> str:
+def validate_text(text: str, *, field: str, label: str, limit: int, required: bool = True) -> str:
     """Return `text` ready to store, or raise an error that belongs to `field`."""
     text = printable(text).strip()
     if required and not text:
@@ -61,7 +61,7 @@ def typed_text(text: str, *, field: str, label: str, limit: int, required: bool 
     return text
 
 
-def mail_address(text: str) -> str:
+def normalize_email(text: str) -> str:
     """Return the email in lower case, or raise `ValueError`. Intranet hosts are allowed."""
     from email_validator import EmailNotValidError, validate_email  # It is slow to load.
 
@@ -72,25 +72,25 @@ def mail_address(text: str) -> str:
             f"{local_part}@{host}.org", check_deliverability=False, allow_smtputf8=False
         )
     except EmailNotValidError:
-        raise ValueError(f"{shortened(text)!r} is not a valid email") from None
+        raise ValueError(f"{shorten(text)!r} is not a valid email") from None
     return str(address.ascii_email).removesuffix(".org").lower()
 
 
-def shortened(text: str, limit: int = 80) -> str:
+def shorten(text: str, limit: int = 80) -> str:
     text = one_line(text)
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
+def pluralize(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(items: Iterable[str], conjunction: str = "and") -> str:
+def join_words(items: Iterable[str], conjunction: str = "and") -> str:
     *others, last = items
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def as_markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Escape `text` so that Markdown renders it literally."""
     return _MARKDOWN.sub(_escape, without_direction_controls(text))
 

@@ -8,26 +8,26 @@ from flask import render_template
 from sqlalchemy.orm import aliased, joinedload
 
 from triage.cases import queries
-from triage.cases.analysis.stuck import mentor_of
-from triage.cases.kinds import WITH_PROFILER, Basis, EventKind
+from triage.cases.analysis.help_requests import mentor_of
+from triage.cases.enums import WITH_PROFILER, AssignmentBasis, EventKind
 from triage.cases.models import Assignment, Case, Event
 from triage.core.db import db
-from triage.core.mail.letters import Letter
+from triage.core.mail.emails import EmailContent
 from triage.core.settings import current_settings
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 BUGS_PER_NOTICE = 25
 
 
-class Standing(NamedTuple):
+class CurrentAssignment(NamedTuple):
     event_id: int
     case: Case
     assignment: Assignment
 
 
-def standing_assignments(event_ids: Sequence[int]) -> list[Standing]:
+def current_assignments(event_ids: Sequence[int]) -> list[CurrentAssignment]:
     """Return the assignments of these events that are still current and are not previews."""
     later = aliased(Event)
     is_replaced = sa.exists().where(
@@ -42,12 +42,12 @@ def standing_assignments(event_ids: Sequence[int]) -> list[Standing]:
         .options(joinedload(Case.bug))
         .order_by(*queries.WORK_ORDER)
     )
-    return [Standing(*row) for row in db.session.execute(query)]
+    return [CurrentAssignment(*row) for row in db.session.execute(query)]
 
 
-def assignment_notice(member: Member, event_ids: Sequence[int]) -> Letter | None:
+def render_assignment_email(member: Member, event_ids: Sequence[int]) -> EmailContent | None:
     """Render the email, or return None if the member no longer has any of the bugs."""
-    bugs = standing_assignments(event_ids)
+    bugs = current_assignments(event_ids)
     if not (bugs and current_settings(BugzillaSettings).may_write):
         return None
     send_backs = _send_backs(bugs[:BUGS_PER_NOTICE])
@@ -61,14 +61,14 @@ def assignment_notice(member: Member, event_ids: Sequence[int]) -> Letter | None
     )
     first = bugs[0].case
     if len(bugs) > 1 or first.bug is None:
-        return Letter(f"Perf Triage: {len(bugs):,} bugs for you to analyze", body)
+        return EmailContent(f"Perf Triage: {len(bugs):,} bugs for you to analyze", body)
     phrase = "was sent back to you" if first.bug_id in send_backs else "is yours to analyze"
-    return Letter(f"Bug {first.bug_id} {phrase}: {shortened(first.bug.summary)}", body)
+    return EmailContent(f"Bug {first.bug_id} {phrase}: {shorten(first.bug.summary)}", body)
 
 
-def _send_backs(bugs: list[Standing]) -> dict[int, Event]:
+def _send_backs(bugs: list[CurrentAssignment]) -> dict[int, Event]:
     """Return the last send-back of this round for each bug that was returned to its profiler."""
-    returned = [bug.case.bug_id for bug in bugs if bug.assignment.basis is Basis.RETURN]
+    returned = [bug.case.bug_id for bug in bugs if bug.assignment.basis is AssignmentBasis.RETURN]
     query = (
         sa.select(Event)
         .join(Case, (Case.bug_id == Event.bug_id) & (Case.round == Event.round))

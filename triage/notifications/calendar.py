@@ -11,14 +11,14 @@ from triage.cases.models import Case
 from triage.core import clock
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.lib.text import one_line, printable, shortened
+from triage.lib.text import one_line, printable, shorten
 from triage.people.accounts.models import Member
 from triage.people.pool.models import Iteration, Term
 
 _REFRESH = timedelta(hours=1)
 
 
-def calendar_of(member: Member) -> bytes:
+def build_calendar(member: Member) -> bytes:
     """Return the feed. Restricted bugs are left out, as in the member's queue."""
     calendar = Calendar()
     calendar.add("version", "2.0")
@@ -51,7 +51,7 @@ def _due_event(case: Case, due_on: date, summary: str) -> Event:
     return _all_day_event(
         identity=f"due/{case.bug_id}/{case.profiler_id}",
         days=(due_on, due_on),
-        summary=f"Bug {case.bug_id} is due: {shortened(summary, 120)}",
+        summary=f"Bug {case.bug_id} is due: {shorten(summary, 120)}",
         details=str(case.location),
         path=f"/bugs/{case.bug_id}",
     )

@@ -1,38 +1,37 @@
 """Composes a queued email of any kind, by calling the feature that it comes from."""
 
 from triage.core.db import db
-from triage.core.mail.letters import Letter, Recipient
+from triage.core.mail.emails import EmailContent, Recipient
 from triage.core.outbox.models import Message
-from triage.notifications.assignments import assignment_notice
-from triage.notifications.calls_for_help import call_for_help
-from triage.notifications.digests.sending import queued_digest
-from triage.notifications.lost_writes import lost_write_notice
-from triage.notifications.pool_warnings import warning_notice
-from triage.notifications.reminders import follow_up_notice
+from triage.notifications.assignments import render_assignment_email
+from triage.notifications.digests.sending import render_queued_digest
+from triage.notifications.help_requests import render_help_request_email
+from triage.notifications.lost_writes import render_lost_write_email
+from triage.notifications.pool_warnings import render_pool_warning_email
+from triage.notifications.reminders import render_follow_up_email
 from triage.people.accounts.emails import MailIntent
-from triage.people.accounts.invitations import invitation_for
-from triage.people.accounts.lapse_warnings import lapse_warning
+from triage.people.accounts.expiry_warnings import render_expiry_warning_email
 from triage.people.accounts.models import Member
-from triage.people.accounts.password_resets import reset_for
+from triage.people.accounts.sign_in_emails import render_invitation_email, render_reset_email
 
-_SIGN_IN_RENDERERS = {"invitation": invitation_for, "password_reset": reset_for}
+_SIGN_IN_RENDERERS = {"invitation": render_invitation_email, "password_reset": render_reset_email}
 _NOTIFICATION_RENDERERS = {
-    "assignment": assignment_notice,
-    "stuck": call_for_help,
-    "follow_up": follow_up_notice,
-    "warning": warning_notice,
-    "lost_write": lost_write_notice,
-    "lapse_warning": lapse_warning,
+    "assignment": render_assignment_email,
+    "stuck": render_help_request_email,
+    "follow_up": render_follow_up_email,
+    "warning": render_pool_warning_email,
+    "lost_write": render_lost_write_email,
+    "lapse_warning": render_expiry_warning_email,
 }
 
 
-def compose_email(message: Message) -> tuple[Recipient, Letter] | None:
+def compose_email(message: Message) -> tuple[Recipient, EmailContent] | None:
     intent = MailIntent.model_validate(message.intent)
     member = db.session.get_one(Member, intent.member_id) if intent.member_id else None
     if member and not member.active:
         return None
     if intent.kind == "digest" or member is None:
-        return queued_digest(message, member)
+        return render_queued_digest(message, member)
     if intent.kind in _NOTIFICATION_RENDERERS:
         content = _NOTIFICATION_RENDERERS[intent.kind](member, intent.event_ids)
     else:

@@ -9,16 +9,16 @@ from flask import render_template
 from sqlalchemy.orm import aliased, joinedload
 
 from triage.cases import queries
-from triage.cases.analysis.waits import awaits_answer
-from triage.cases.follow_up.no_nag import opts_out
+from triage.cases.analysis.tracker_questions import awaits_answer
+from triage.cases.enums import EventKind, Source
+from triage.cases.follow_up.no_nag import has_no_nag_tag
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.kinds import EventKind, Source
 from triage.cases.models import Assignment, Case, Event
 from triage.core import clock
 from triage.core.db import db
-from triage.core.mail.letters import Letter
+from triage.core.mail.emails import EmailContent
 from triage.core.settings import current_settings
-from triage.lib.text import counted, shortened
+from triage.lib.text import pluralize, shorten
 from triage.people.accounts.models import Member
 from triage.people.pool.absences import away_today
 from triage.trackers.bugzilla.models import MirroredBug
@@ -26,7 +26,7 @@ from triage.trackers.bugzilla.settings import BugzillaSettings
 
 BUGS_PER_SECTION = 10
 # The phrase for each kind of event, in the order of the email's sections.
-NEWS = {
+FOLLOW_UP_PHRASES = {
     EventKind.REMINDED: "overdue",
     EventKind.ESCALATED: "overdue after a reminder",
     EventKind.RESUMED: "still without an answer",
@@ -34,7 +34,7 @@ NEWS = {
 }
 
 
-class Item(NamedTuple):
+class FollowUpItem(NamedTuple):
     event: Event
     case: Case
     bug: MirroredBug
@@ -50,7 +50,7 @@ class Item(NamedTuple):
         return self.event.kind is not EventKind.REMINDED
 
 
-def standing_items(event_ids: Sequence[int]) -> list[Item]:
+def current_follow_ups(event_ids: Sequence[int]) -> list[FollowUpItem]:
     """Return the follow-up steps of these events that still apply."""
     if not (event_ids and current_settings(BugzillaSettings).may_write):
         return []
@@ -62,7 +62,11 @@ def standing_items(event_ids: Sequence[int]) -> list[Item]:
         sa.select(Event, Case, Assignment)
         .join(Case, Case.bug_id == Event.bug_id)
         .join(Assignment, Assignment.id == at_the_time.correlate(Event).scalar_subquery())
-        .where(Event.id.in_(event_ids), Event.kind.in_(NEWS), Event.source == Source.SERVICE)
+        .where(
+            Event.id.in_(event_ids),
+            Event.kind.in_(FOLLOW_UP_PHRASES),
+            Event.source == Source.SERVICE,
+        )
         .options(joinedload(Case.bug), joinedload(Assignment.member))
         .order_by(*queries.WORK_ORDER)
     )
@@ -79,26 +83,33 @@ def standing_items(event_ids: Sequence[int]) -> list[Item]:
         return assignment.ended_at is None and (case.due_on or date.max) < clock.today()
 
     return [
-        Item(event, case, case.bug, assignment.member)
+        FollowUpItem(event, case, case.bug, assignment.member)
         for event, case, assignment in db.session.execute(query)
         if case.bug
-        and not opts_out(case.bug.reading.whiteboard)
+        and not has_no_nag_tag(case.bug.reading.whiteboard)
         and still_holds(event, case, assignment)
     ]
 
 
-def follow_up_notice(member: Member, event_ids: Sequence[int]) -> Letter | None:
+def render_follow_up_email(member: Member, event_ids: Sequence[int]) -> EmailContent | None:
     """Render the email, or return None if none of the items applies any more."""
-    items = standing_items(event_ids)
+    items = current_follow_ups(event_ids)
     if not items:
         return None
-    by_kind = {kind: [item for item in items if item.event.kind is kind] for kind in NEWS}
+    by_kind = {
+        kind: [item for item in items if item.event.kind is kind] for kind in FOLLOW_UP_PHRASES
+    }
     sections = {kind: section for kind, section in by_kind.items() if section}
     body = render_template(
         "notifications/follow_up.txt", member=member, sections=sections, limit=BUGS_PER_SECTION
     )
     if len(items) == 1:
         event, _, bug, _ = items[0]
-        return Letter(f"Bug {bug.id} is {NEWS[event.kind]}: {shortened(bug.summary)}", body)
-    counts = (f"{counted(len(section), 'bug')} {NEWS[kind]}" for kind, section in sections.items())
-    return Letter(f"Perf Triage: {', '.join(counts)}", body)
+        return EmailContent(
+            f"Bug {bug.id} is {FOLLOW_UP_PHRASES[event.kind]}: {shorten(bug.summary)}", body
+        )
+    counts = (
+        f"{pluralize(len(section), 'bug')} {FOLLOW_UP_PHRASES[kind]}"
+        for kind, section in sections.items()
+    )
+    return EmailContent(f"Perf Triage: {', '.join(counts)}", body)

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, abort
 from flask.typing import ResponseReturnValue
 
 from triage.core.web.access import public
-from triage.notifications.calendar import calendar_of
+from triage.notifications.calendar import build_calendar
 from triage.people.accounts.feeds import member_for_feed
 
 blueprint = Blueprint("calendar", __name__)
@@ -16,4 +16,4 @@ def feed(secret: str) -> ResponseReturnValue:
     member = member_for_feed(secret)
     if member is None:
         abort(404, "This feed has ended. Your account page has the address of your present one.")
-    return Response(calendar_of(member), mimetype="text/calendar")
+    return Response(build_calendar(member), mimetype="text/calendar")

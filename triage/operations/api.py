@@ -46,7 +46,7 @@ def retry_channel(channel: str) -> Count:
 @blueprint.operation("GET", "/messages", role=Role.ADMIN)
 def list_messages(query: Paging) -> Page[MessageRecord]:
     """List what has not left or was set aside in the last seven days, the newest first."""
-    records = messages.records_of(query.window(messages.select_messages()))
+    records = messages.message_records(query.window(messages.select_messages()))
     return query.page_from(records, lambda record: record)
 
 

@@ -6,7 +6,7 @@ from sqlalchemy.exc import DBAPIError
 
 from triage.benchmarks.alerts.checks import check_reports
 from triage.cases.schemes.checks import check_scheme_of_cases
-from triage.core.checks import Finding, Level
+from triage.core.checks import CheckLevel, CheckResult
 from triage.core.db import db, describe_database_error
 from triage.core.db.schema import require_current_schema
 from triage.core.db.write_probe import write_problem
@@ -21,34 +21,36 @@ from triage.pulls.checks import check_forge
 _SAFE_KEY_LENGTH = 24
 
 
-def check_secret_key() -> Finding:
+def check_secret_key() -> CheckResult:
     key = current_settings(AppSettings).secret_key.get_secret_value()
     fix = f"Set app.secret_key to at least {_SAFE_KEY_LENGTH} random characters."
     if key == EXAMPLE_SECRET_KEY:
-        return Finding("Settings", Level.FAILED, "The secret key is the example's.", fix)
+        return CheckResult("Settings", CheckLevel.FAILED, "The secret key is the example's.", fix)
     if len(key) < _SAFE_KEY_LENGTH:
-        return Finding("Settings", Level.WARNING, "The secret key is short enough to guess.", fix)
-    return Finding("Settings", Level.OK, "All are valid.")
+        return CheckResult(
+            "Settings", CheckLevel.WARNING, "The secret key is short enough to guess.", fix
+        )
+    return CheckResult("Settings", CheckLevel.OK, "All are valid.")
 
 
-def check_database() -> Finding:
+def check_database() -> CheckResult:
     try:
         require_current_schema()
     except InputError as error:
-        return Finding("Database", Level.FAILED, str(error))
+        return CheckResult("Database", CheckLevel.FAILED, str(error))
     except DBAPIError as error:
         fix = "Correct app.database_url, or give this user the right to write there."
-        return Finding("Database", Level.FAILED, describe_database_error(error), fix)
+        return CheckResult("Database", CheckLevel.FAILED, describe_database_error(error), fix)
     if cause := write_problem():
         fix = "Free space on its disk, or give this user the right to write there."
-        return Finding("Database", Level.FAILED, f"It cannot be written: {cause}.", fix)
-    return Finding("Database", Level.OK, f"It is up to date ({db.engine.dialect.name}).")
+        return CheckResult("Database", CheckLevel.FAILED, f"It cannot be written: {cause}.", fix)
+    return CheckResult("Database", CheckLevel.OK, f"It is up to date ({db.engine.dialect.name}).")
 
 
-def run_checks() -> Iterator[Finding]:
+def run_checks() -> Iterator[CheckResult]:
     yield check_secret_key()
     yield (database := check_database())
-    has_database = database.level is Level.OK
+    has_database = database.level is CheckLevel.OK
     if has_database:
         yield from check_scheme_of_cases()
     yield from check_bugzilla(with_pool=has_database)

@@ -1,4 +1,4 @@
-"""Tracks job runs and live workers in memory, and stores them with each heartbeat."""
+"""Job titles, job runs and live workers: tracked in memory, and stored with each heartbeat."""
 
 import os
 import secrets
@@ -15,9 +15,32 @@ from triage.operations.models import JobStatus, Worker
 
 _FORGOTTEN_AFTER = timedelta(days=1)
 
+JOB_TITLES = {
+    "announcements": "Reading the bugs that webhooks name",
+    "chasing": "Following up overdue bugs",
+    "delivery.chat": "Posting to chat",
+    "delivery.filings": "Filing new bugs",
+    "delivery.mail": "Sending mail",
+    "delivery.writes": "Writing to Bugzilla",
+    "digest": "Preparing digests",
+    "hints": "Working out component hints",
+    "insights": "Updating the insights",
+    "insights.sweep": "Updating the insights for moved bugs",
+    "lingering": "Searching for lingering bugs",
+    "notices": "Preparing notices",
+    "profiles": "Reading profiles",
+    "profiles.retention": "Erasing old profiles",
+    "pulls": "Following pull requests",
+    "pulls.deltas": "Comparing the profiles of pull requests",
+    "pulls.upkeep": "Tidying up after pull requests",
+    "reports": "Looking for changes in benchmarks",
+    "reports.retention": "Erasing old reports",
+    "sync": "Reading Bugzilla",
+}
+
 
 @dataclass(frozen=True)
-class Run:
+class JobResult:
     ended_at: datetime
     seconds: float
     error: str = ""
@@ -30,14 +53,14 @@ class Heartbeat:
         self._id, self._started_at = secrets.token_hex(8), clock.now()
         self._lock = threading.Lock()
         self._busy: dict[str, datetime] = {}
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, JobResult] = {}
         self._successes: dict[str, datetime] = {}
 
     def begin(self, job: str) -> None:
         with self._lock:
             self._busy[job] = clock.now()
 
-    def end(self, job: str, run: Run | None) -> None:
+    def end(self, job: str, run: JobResult | None) -> None:
         """Record the end of a job. `run` is None if nothing was due."""
         with self._lock:
             del self._busy[job]
@@ -74,3 +97,7 @@ class Heartbeat:
             known = filter(None, (row.succeeded_at, successes.get(job)))
             row.succeeded_at = max(known, default=None)
             db.session.add(row)
+
+
+def job_title(name: str) -> str:
+    return JOB_TITLES.get(name, "Other scheduled work")

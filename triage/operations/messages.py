@@ -23,21 +23,21 @@ from triage.core.outbox.models import (
     MessageState,
 )
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, listed, shortened
+from triage.lib.text import MAX_ID, join_words, shorten
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.pulls.bot import writes as forge
 from triage.trackers.bugzilla.models import MirroredBug
 
 # For each channel: its title, and the singular and plural name of its messages.
-CHANNEL_WORDS = {
+CHANNEL_LABELS = {
     writes.CHANNEL: ("Bugzilla", "write to Bugzilla", "writes to Bugzilla"),
     actions.CHANNEL: ("New bugs", "new bug", "new bugs"),
     MAIL_CHANNEL: ("Mail", "mail", "mails"),
     CHAT_CHANNEL: ("Chat", "chat post", "chat posts"),
     forge.CHANNEL: ("Pull requests", "write to a pull request", "writes to pull requests"),
 }
-CHANNELS = tuple(CHANNEL_WORDS)
+CHANNELS = tuple(CHANNEL_LABELS)
 SET_ASIDE_SHOWN_FOR = timedelta(days=7)
 
 
@@ -79,7 +79,7 @@ def channel_statuses() -> list[ChannelStatus]:
     return [
         ChannelStatus(
             channel=channel,
-            title=CHANNEL_WORDS[channel][0],
+            title=CHANNEL_LABELS[channel][0],
             pending=counts.get((channel, MessageState.PENDING), 0),
             held=counts.get((channel, MessageState.HELD), 0),
             failed=counts.get((channel, MessageState.FAILED), 0),
@@ -104,7 +104,7 @@ def is_refused() -> sa.ColumnElement[bool]:
     return _is_listed() & ((Message.state == MessageState.FAILED) | is_given_up)
 
 
-def records_of(messages: Sequence[Message]) -> list[MessageRecord]:
+def message_records(messages: Sequence[Message]) -> list[MessageRecord]:
     bugs = [writes.bug_id_of(each) for each in messages if each.channel == writes.CHANNEL]
     visible = set(db.session.scalars(sa.select(MirroredBug.id).where(MirroredBug.id.in_(bugs))))
     return [_to_record(message, visible) for message in messages]
@@ -115,7 +115,7 @@ def retry_channel(channel: str, member: Member) -> int:
     with transaction():
         require_role(member, Role.ADMIN, "retry messages")
         if channel not in CHANNELS:
-            raise InputError(f"{shortened(channel)!r} is not {listed(CHANNELS, 'or')}.")
+            raise InputError(f"{shorten(channel)!r} is not {join_words(CHANNELS, 'or')}.")
         waiting = [
             message
             for message in store.open_messages(channel)

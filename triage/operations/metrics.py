@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.queries import state_counts
 from triage.cases.sync.models import poll_interval
 from triage.core import clock

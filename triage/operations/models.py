@@ -6,11 +6,11 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.core import clock
 from triage.core.db import Base
-from triage.operations.job_titles import title_of_job
+from triage.operations.heartbeat import job_title
 
-BEAT = timedelta(seconds=15)
+HEARTBEAT_INTERVAL = timedelta(seconds=15)
 # Long enough for a beat that has to wait behind another writer.
-SILENCE_UNTIL_DEAD = 4 * BEAT
+WORKER_TIMEOUT = 4 * HEARTBEAT_INTERVAL
 
 
 class JobStatus(Base):
@@ -26,7 +26,7 @@ class JobStatus(Base):
 
     @property
     def title(self) -> str:
-        return title_of_job(self.job)
+        return job_title(self.job)
 
 
 class Worker(Base):
@@ -45,8 +45,8 @@ class Worker(Base):
 
     @property
     def busy_title(self) -> str | None:
-        return self.busy_with and title_of_job(self.busy_with)
+        return self.busy_with and job_title(self.busy_with)
 
     @property
     def is_alive(self) -> bool:
-        return clock.now() - self.seen_at <= SILENCE_UNTIL_DEAD
+        return clock.now() - self.seen_at <= WORKER_TIMEOUT

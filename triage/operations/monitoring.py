@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from triage.cases.sync.models import sync_status
 from triage.core.db.schema import require_current_schema
 from triage.core.db.write_probe import write_problem
-from triage.core.logs import describe_fault, note_for_log
+from triage.core.logs import add_log_fields, describe_exception
 from triage.core.settings import current_settings
 from triage.core.web.access import public
 from triage.core.web.rate_limit import unmetered
@@ -82,7 +82,7 @@ def _verdict(find_problem: Callable[[], str]) -> Verdict:
     try:
         problem = find_problem()
     except SQLAlchemyError as error:
-        log.warning("%s", describe_fault(error))
+        log.warning("%s", describe_exception(error))
         problem = "database is unavailable"
     return ({"status": "failing", "problem": problem}, 503) if problem else ({"status": "ok"}, 200)
 
@@ -116,7 +116,7 @@ def _begin_request(_app: Flask) -> None:
     given = request.headers.get("X-Request-ID", "")
     g.request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
     g.request_began = time.monotonic()
-    note_for_log(request_id=g.request_id, bug=(request.view_args or {}).get("bug_id"))
+    add_log_fields(request_id=g.request_id, bug=(request.view_args or {}).get("bug_id"))
 
 
 def _end_request(response: Response) -> Response:

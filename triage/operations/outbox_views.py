@@ -5,8 +5,8 @@ from collections.abc import Callable
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.kinds import Source
-from triage.cases.sync.held_writes import discard_writes, send_writes, untried
+from triage.cases.enums import Source
+from triage.cases.sync.held_writes import discard_writes, discardable_in_pause, send_writes
 from triage.cases.writes import CHANNEL, open_writes_by_bug
 from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.pause import is_paused
@@ -14,7 +14,7 @@ from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.operations import messages
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
@@ -35,9 +35,11 @@ def index() -> ResponseReturnValue:
     return render_template(
         "operations/writes.html",
         writes=writes,
-        droppable={bug for bug in writes if untried(writes[bug])} if is_paused() else (),
+        droppable={bug for bug in writes if discardable_in_pause(writes[bug])}
+        if is_paused()
+        else (),
         page=page,
-        others=messages.records_of(page.items),
+        others=messages.message_records(page.items),
     )
 
 
@@ -86,5 +88,5 @@ def _act(
     except InputError as error:
         flash(str(error), "error")
     else:
-        flash(f"{verb} {counted(count, 'write')} for bug {bug_id}.")
+        flash(f"{verb} {pluralize(count, 'write')} for bug {bug_id}.")
     return redirect(url_for(".index"))

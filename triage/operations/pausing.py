@@ -6,7 +6,7 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox.models import Pause
 from triage.core.outbox.pause import current_pause
-from triage.lib.text import one_line, typed_text
+from triage.lib.text import one_line, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 
@@ -22,7 +22,7 @@ def pause(operator: Operator, reason: str = "") -> Pause:
     """Pause the service and return the pause, which is the existing one if already paused."""
     with transaction():
         name = _authorize(operator, "pause the service")
-        reason = typed_text(
+        reason = validate_text(
             one_line(reason), field="reason", label="reason", limit=MAX_PAUSE_REASON, required=False
         )
         if existing := current_pause():

@@ -15,10 +15,10 @@ from triage.core.db.write_probe import write_problem
 from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.pause import is_paused
 from triage.core.settings import current_settings
-from triage.lib.text import counted
-from triage.operations.messages import CHANNEL_WORDS, is_refused
+from triage.lib.text import pluralize
+from triage.operations.messages import CHANNEL_LABELS, is_refused
 from triage.operations.models import JobStatus, Worker
-from triage.pulls.models import DueReading, WatchedRepository
+from triage.pulls.models import QueuedRead, WatchedRepository
 from triage.pulls.sync import hold as forge
 from triage.trackers.bugzilla.hold import current_hold
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -30,7 +30,7 @@ _LONG_WAIT = timedelta(hours=1)
 _RUN_CHECK = "Run `triage check`, which names the fix."
 
 
-def problems_of_processes() -> Iterator[Problem]:
+def process_problems() -> Iterator[Problem]:
     """Yield the problems that would stop even the digest from being sent."""
     if cause := write_problem():
         yield Problem(
@@ -43,7 +43,7 @@ def problems_of_processes() -> Iterator[Problem]:
         )
 
 
-def problems_of_work() -> list[Problem]:
+def work_problems() -> list[Problem]:
     forge_problems = list(_forge_problems())
     return [
         *_bugzilla_problems(),
@@ -71,7 +71,7 @@ def _bugzilla_problems() -> Iterator[Problem]:
         )
     if count := db.session.scalar(sa.select(sa.func.count(SkippedBug.bug_id))):
         yield Problem(
-            text=f"{counted(count, 'bug')} could not be taken in.",
+            text=f"{pluralize(count, 'bug')} could not be taken in.",
             advice="The status lists each with its reason. Fix that; every sync retries them.",
         )
 
@@ -88,12 +88,12 @@ def _forge_problems() -> Iterator[Problem]:
     for repository in db.session.scalars(failing.order_by(WatchedRepository.key)):
         text = f"The pull requests of {repository.key} cannot be listed."
         yield Problem(text=text, cause=repository.error, advice=_RUN_CHECK)
-    unread = sa.select(sa.func.count(), sa.func.min(DueReading.problem)).where(
-        DueReading.failures >= _MIN_FAILURES
+    unread = sa.select(sa.func.count(), sa.func.min(QueuedRead.problem)).where(
+        QueuedRead.failures >= _MIN_FAILURES
     )
     count, cause = db.session.execute(unread).one()
     if count:
-        text = f"{counted(count, 'pull request')} cannot be read."
+        text = f"{pluralize(count, 'pull request')} cannot be read."
         yield Problem(text=text, cause=cause, advice=_RUN_CHECK)
 
 
@@ -169,13 +169,13 @@ def _by_channel(condition: sa.ColumnElement[bool]) -> list[tuple[str, int, int, 
     """Return (channel, count, total attempts, one reason) for the matching messages."""
     figures = (sa.func.count(), sa.func.sum(Message.attempts), sa.func.max(Message.reason))
     query = sa.select(Message.channel, *figures).where(
-        Message.channel.in_(CHANNEL_WORDS), condition
+        Message.channel.in_(CHANNEL_LABELS), condition
     )
     return list(db.session.execute(query.group_by(Message.channel).order_by(Message.channel)))
 
 
 def _count(channel: str, count: int) -> str:
-    return counted(count, *CHANNEL_WORDS[channel][1:])
+    return pluralize(count, *CHANNEL_LABELS[channel][1:])
 
 
 def _safe_reason(channel: str, reason: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from rich.text import Text
 
-from triage.core.checks import Level
+from triage.core.checks import CheckLevel
 from triage.core.commands import application, given_config
 from triage.core.db.schema import upgrade_schema
 from triage.core.settings import EXAMPLE_SECRET_KEY
@@ -18,7 +18,7 @@ from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say
 from triage.operations.checks import run_checks
 
-_COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "bold red"}
+_COLOURS = {CheckLevel.OK: "green", CheckLevel.WARNING: "yellow", CheckLevel.FAILED: "bold red"}
 
 _NEXT_STEPS = """
 Next:
@@ -58,7 +58,7 @@ def check(as_json: bool) -> None:
             for each in findings
         )
         print_table(("Result", "Check", "Details"), rows)
-    if any(finding.level is Level.FAILED for finding in findings):
+    if any(finding.level is CheckLevel.FAILED for finding in findings):
         raise SystemExit(1)
 
 

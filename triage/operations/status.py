@@ -11,10 +11,10 @@ from triage.core.checks import Problem
 from triage.core.db import db
 from triage.core.outbox.models import Pause
 from triage.core.settings import current_settings
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.operations.messages import ChannelStatus, channel_statuses
 from triage.operations.models import JobStatus, Worker
-from triage.operations.problems import problems_of_processes, problems_of_work
+from triage.operations.problems import process_problems, work_problems
 from triage.trackers.bugzilla.hold import current_hold
 from triage.trackers.bugzilla.models import HoldKind
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -96,7 +96,7 @@ class Status(BaseModel):
 
 def current_status(*, with_problems: bool = True) -> Status:
     """Return the status. Finding problems attempts a write, which a metrics scrape can skip."""
-    problems = [*problems_of_processes(), *problems_of_work()] if with_problems else []
+    problems = [*process_problems(), *work_problems()] if with_problems else []
     latest = sa.select(Pause).order_by(Pause.id.desc()).limit(_MAX_PAUSES)
     pauses = [PauseRecord.model_validate(row) for row in db.session.scalars(latest)]
     workers = sa.select(Worker).order_by(Worker.seen_at.desc()).limit(_MAX_ROWS)
@@ -123,11 +123,11 @@ def current_status(*, with_problems: bool = True) -> Status:
 
 def _verdict(status: Status) -> str:
     if status.problems:
-        return counted(len(status.problems), "problem")
+        return pluralize(len(status.problems), "problem")
     if status.pause:
         return "Paused"
     if any(channel.problem for channel in status.channels):
         return "A message failed once, and is tried again"
     if status.warnings:
-        return f"No problem, but {counted(len(status.warnings), 'warning')}"
+        return f"No problem, but {pluralize(len(status.warnings), 'warning')}"
     return ALL_IS_WELL

@@ -10,7 +10,7 @@ from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.operations import pausing
 from triage.operations.messages import retry_channel
 from triage.operations.status import ALL_IS_WELL, current_status
@@ -60,7 +60,7 @@ def resume() -> ResponseReturnValue:
 @blueprint.post("/channels/<channel>/retry")
 def retry(channel: str) -> ResponseReturnValue:
     try:
-        flash(f"Trying {counted(retry_channel(channel, current_member()), 'message')} again.")
+        flash(f"Trying {pluralize(retry_channel(channel, current_member()), 'message')} again.")
     except InputError as error:
         flash(str(error), "error")
     return redirect(url_for(".index"))

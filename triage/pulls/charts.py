@@ -6,12 +6,12 @@ from triage.benchmarks.history.charts import date_labels
 from triage.benchmarks.history.metrics import metric_key, metrics_of
 from triage.benchmarks.history.series import series_of
 from triage.benchmarks.history.window import Window, window_before
-from triage.core.charts.traces import Axis, Dot, Trace, Traces
+from triage.core.charts.traces import Dot, Trace, TraceAxis, Traces
 from triage.pulls.findings import ComparedCase
-from triage.pulls.gate import short
+from triage.pulls.gate import short_sha
 from triage.pulls.models import SystemVerdict
-from triage.toolkit.reports.amounts import amount, suited_unit
-from triage.toolkit.reports.comparison import Difference
+from triage.toolkit.reports.amounts import display_unit, format_amount
+from triage.toolkit.reports.comparison import MetricDifference
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import in_unit
 
@@ -19,7 +19,9 @@ _MOST_CHARTS = 6
 _COMMITS = 40
 
 
-def case_charts(verdict: SystemVerdict, case: ComparedCase) -> list[tuple[Difference, Traces]]:
+def case_charts(
+    verdict: SystemVerdict, case: ComparedCase
+) -> list[tuple[MetricDifference, Traces]]:
     if (base := verdict.base_report) is None:
         return []
     shown = case.differences[:_MOST_CHARTS]
@@ -36,15 +38,15 @@ def case_charts(verdict: SystemVerdict, case: ComparedCase) -> list[tuple[Differ
     return charts
 
 
-def _chart(found: Difference, window: Window, commit: str, factor: float) -> Traces:
+def _chart(found: MetricDifference, window: Window, commit: str, factor: float) -> Traces:
     head, count = found.head, len(window.commits)
-    scale, unit = suited_unit(found.base.value or head.value, head.unit)
+    scale, unit = display_unit(found.base.value or head.value, head.unit)
     values = [each.value * factor for each in window.lines[0][1]]
     history = [
-        Dot(x, value / scale, title=f"{amount(value, head.unit)} at {at.short_name}")
+        Dot(x, value / scale, title=f"{format_amount(value, head.unit)} at {at.short_name}")
         for x, (at, value) in enumerate(zip(window.commits, values, strict=True))
     ]
-    result = f"{amount(head.value, head.unit)} at {short(commit)}"
+    result = f"{format_amount(head.value, head.unit)} at {short_sha(commit)}"
     traces = [
         Trace("Before it", history),
         Trace("This pull request", [Dot(count, head.value / scale, title=result)], colour=2),
@@ -56,5 +58,5 @@ def _chart(found: Difference, window: Window, commit: str, factor: float) -> Tra
         )
     description = f"{head.metric} over {count} commits, and then {result}"
     return Traces(
-        description, Axis(-0.5, count + 0.5, date_labels(window.commits)), traces, (), unit
+        description, TraceAxis(-0.5, count + 0.5, date_labels(window.commits)), traces, (), unit
     )

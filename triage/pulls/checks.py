@@ -4,33 +4,39 @@ from collections.abc import Iterator
 
 from triage.benchmarks.projects.actions import find_project
 from triage.benchmarks.projects.systems import find_system
-from triage.core.checks import Finding, Level
+from triage.core.checks import CheckLevel, CheckResult
 from triage.core.settings import current_settings
 from triage.pulls.sync.hold import configured_forge
-from triage.trackers.forges.interface import Forge, ForgeError, RejectedError
+from triage.trackers.forges.interface import Forge, ForgeError, ForgeRejectedError
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
 _ADVICE = "docs/forges.md has the rights that it needs."
 
 
-def check_forge(*, with_projects: bool) -> Iterator[Finding]:
+def check_forge(*, with_projects: bool) -> Iterator[CheckResult]:
     settings = current_settings(ForgeSettings)
     if not settings.repositories:
         return
     with configured_forge() as forge:
         try:
-            yield Finding("Forge", Level.OK, f"{settings.url} knows us as {forge.own_login()}.")
+            yield CheckResult(
+                "Forge", CheckLevel.OK, f"{settings.url} knows us as {forge.own_login()}."
+            )
             for repository in settings.repositories:
                 yield from _check_repository(forge, repository)
                 yield from _check_project(repository) if with_projects else ()
         except ForgeError as error:
-            yield Finding("Forge", Level.FAILED, str(error), "Check forge.url and the account.")
+            yield CheckResult(
+                "Forge", CheckLevel.FAILED, str(error), "Check forge.url and the account."
+            )
     if not settings.webhook_secret.get_secret_value():
         text = f"Without a webhook, a command waits up to {settings.poll_seconds} seconds."
-        yield Finding("Forge", Level.WARNING, text, "Add one, and set forge.webhook_secret.")
+        yield CheckResult(
+            "Forge", CheckLevel.WARNING, text, "Add one, and set forge.webhook_secret."
+        )
 
 
-def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Finding]:
+def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[CheckResult]:
     name, context = settings.name, current_settings(ForgeSettings).status_context
     try:
         branch = forge.default_branch(name)
@@ -38,15 +44,19 @@ def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Fi
         yield _check_workflow(forge, settings, branch)
         forge.merge_queue(name)  # Every poll needs this one.
         if forge.requires_status(name, branch, context):
-            yield Finding("Gate", Level.OK, f"{branch} of {name} requires the status {context}.")
+            yield CheckResult(
+                "Gate", CheckLevel.OK, f"{branch} of {name} requires the status {context}."
+            )
         else:
             text = f"{branch} of {name} does not require our status, so nothing is blocked."
-            yield Finding("Gate", Level.FAILED, text, f"Protect it, and require {context}.")
-    except RejectedError as error:
-        yield Finding("Gate", Level.FAILED, f"{name}: {error}", _ADVICE)
+            yield CheckResult(
+                "Gate", CheckLevel.FAILED, text, f"Protect it, and require {context}."
+            )
+    except ForgeRejectedError as error:
+        yield CheckResult("Gate", CheckLevel.FAILED, f"{name}: {error}", _ADVICE)
 
 
-def _check_workflow(forge: Forge, settings: RepositorySettings, default_branch: str) -> Finding:
+def _check_workflow(forge: Forge, settings: RepositorySettings, default_branch: str) -> CheckResult:
     name, workflow, branch = settings.name, settings.workflow, settings.branch_for_strangers
     if not forge.has_workflow(name, workflow, default_branch):
         text = f"{name} has no workflow {workflow} on {default_branch}, its default branch."
@@ -65,18 +75,20 @@ def _check_workflow(forge: Forge, settings: RepositorySettings, default_branch: 
         )
     else:
         text = f"{name} has {workflow} on {default_branch}, and on {branch} for forks."
-        return Finding("Workflow", Level.OK, text)
-    return Finding("Workflow", Level.FAILED, text, fix)
+        return CheckResult("Workflow", CheckLevel.OK, text)
+    return CheckResult("Workflow", CheckLevel.FAILED, text, fix)
 
 
-def _check_project(settings: RepositorySettings) -> Iterator[Finding]:
+def _check_project(settings: RepositorySettings) -> Iterator[CheckResult]:
     project = find_project(settings.project)
     for name in settings.systems:
         system = find_system(project, name) if project else None
         if system is None or system.is_retired:
             text = f"Runs of {settings.name} wait for {name}, which {settings.project} lacks."
             fix = "Add it with `triage system add`, or correct forge.repositories."
-            yield Finding("Runs", Level.FAILED, text, fix)
+            yield CheckResult("Runs", CheckLevel.FAILED, text, fix)
         elif system.reported_at is None:
             text = f"{name} has uploaded no baseline yet."
-            yield Finding("Runs", Level.WARNING, text, "Run the workflow on the main branch.")
+            yield CheckResult(
+                "Runs", CheckLevel.WARNING, text, "Run the workflow on the main branch."
+            )

@@ -12,18 +12,18 @@ from triage.trackers.forges.interface import PullState
 from triage.trackers.forges.settings import ForgeSettings
 
 
-def tell_of_code_diff(stored: StoredCodeDiff) -> None:
+def publish_code_diff(stored: StoredCodeDiff) -> None:
     """Update the open pull requests at that commit. Others find the diff when next read."""
     repositories = [each.key for each in current_settings(ForgeSettings).repositories]
     query = sa.select(PullRequest).where(PullRequest.repository.in_(repositories))
     with transaction():
         at_commit = query.filter_by(head=stored.commit, state=PullState.OPEN)
         for pull in db.session.scalars(at_commit).all():
-            note_code_diffs(pull)
+            record_code_diffs(pull)
             writes.publish(pull)
 
 
-def note_code_diffs(pull: PullRequest) -> None:
+def record_code_diffs(pull: PullRequest) -> None:
     """Record whether the head commit's generated code differs. Call it in a transaction."""
     if pull.settings and (found := code_diffs_of(pull.settings.project, pull.head)):
         is_clean = all(each.is_clean for each in found)

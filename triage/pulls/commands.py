@@ -7,11 +7,11 @@ from triage.core.db import db
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
-from triage.lib.text import counted
-from triage.pulls.deltas import work_out_deltas
+from triage.lib.text import pluralize
+from triage.pulls.deltas import compute_deltas
 from triage.pulls.queries import select_pulls
 from triage.pulls.records import pull_record
-from triage.pulls.sync.service import keep_up
+from triage.pulls.sync.service import sync_pulls
 
 
 @click.group()
@@ -38,12 +38,12 @@ def list_pulls(as_json: bool) -> None:
 @installed
 def sync() -> None:
     """Read the forge, judge the runs that are done, and write back, all now."""
-    if (report := keep_up(force=True)) is None:
+    if (report := sync_pulls(force=True)) is None:
         raise InputError("No repository is checked; list them as forge.repositories.")
-    while work_out_deltas():
+    while compute_deltas():
         pass
     say(
-        f"Read {counted(report.read, 'pull request')}, and sent {counted(report.written, 'write')}."
+        f"Read {pluralize(report.read, 'pull request')}, and sent {pluralize(report.written, 'write')}."
     )
     for problem in report.problems:
         warn(problem)

@@ -16,10 +16,10 @@ from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError, WorkError
 from triage.lib.stopping import is_stopping
 from triage.pulls.models import SystemVerdict
-from triage.toolkit.profiles.difference import IncomparableError, difference
-from triage.toolkit.profiles.reading import summarise_in_child
+from triage.toolkit.profiles.child_runner import summarise_in_child
+from triage.toolkit.profiles.difference import IncomparableError, compare_profiles
 from triage.toolkit.profiles.summary import Summary
-from triage.toolkit.reports.amounts import amount
+from triage.toolkit.reports.amounts import format_amount
 from triage.toolkit.reports.comparison import Effect
 from triage.toolkit.reports.model import AttachedProfile, Report
 from triage.toolkit.reports.units import SECONDS
@@ -53,7 +53,7 @@ def deltas_of(verdict: SystemVerdict, benchmark: str) -> list[Deltas]:
     return [each for each in stored if each.benchmark == benchmark]
 
 
-def work_out_deltas() -> bool:
+def compute_deltas() -> bool:
     """Compute the deltas of one waiting verdict. Return whether there was one."""
     waiting = sa.select(SystemVerdict).where(SystemVerdict.awaits_deltas.is_(True)).limit(1)
     if db.session.scalar(waiting) is None:
@@ -99,9 +99,9 @@ def _compare_steps(benchmark: str, before: dict[str, float], after: dict[str, fl
     rows = [
         Delta(
             name,
-            amount(old, SECONDS),
-            amount(new, SECONDS),
-            ("+" if new > old else "\N{MINUS SIGN}") + amount(abs(new - old), SECONDS),
+            format_amount(old, SECONDS),
+            format_amount(new, SECONDS),
+            ("+" if new > old else "\N{MINUS SIGN}") + format_amount(abs(new - old), SECONDS),
             new > old,
         )
         for name, old, new in pairs[:_MAX_ROWS]
@@ -111,7 +111,7 @@ def _compare_steps(benchmark: str, before: dict[str, float], after: dict[str, fl
 
 def _compare_profiles(base: AttachedProfile, head: AttachedProfile) -> Deltas:
     try:
-        found = difference(_summary_of(base), _summary_of(head))
+        found = compare_profiles(_summary_of(base), _summary_of(head))
     except IncomparableError as error:
         return Deltas(head.benchmark, "Profile", remark=str(error))
     except (InputError, WorkError) as error:

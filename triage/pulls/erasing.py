@@ -15,14 +15,14 @@ from triage.pulls.queries import find_pull
 from triage.trackers.forges.interface import Forge, NotFoundError, PullState
 
 
-def erased_before() -> datetime:
+def retention_cutoff() -> datetime:
     return clock.now() - timedelta(days=current_settings(ReportsSettings).keep_days)
 
 
 def erase_old_pulls() -> None:
     """Erase those that have been closed for longer than `reports.keep_days`."""
     is_old = PullRequest.state.in_([PullState.MERGED, PullState.CLOSED]) & (
-        PullRequest.updated_at < erased_before()
+        PullRequest.updated_at < retention_cutoff()
     )
     if db.session.scalar(sa.select(PullRequest.id).where(is_old).limit(1)):
         with transaction():

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from triage.core.db import transaction
 from triage.lib.errors import InputError
-from triage.lib.markdown import code, fenced
-from triage.lib.text import shortened, typed_text
+from triage.lib.markdown import code_block, code_span
+from triage.lib.text import shorten, validate_text
 from triage.people.accounts.models import Member
 from triage.pulls.bot import writes
 from triage.pulls.deltas import deltas_of
 from triage.pulls.models import SystemVerdict
-from triage.toolkit.reports.amounts import amount, signed_percent
-from triage.toolkit.reports.comparison import Comparison, Difference, Effect
+from triage.toolkit.reports.amounts import format_amount, format_change
+from triage.toolkit.reports.comparison import Comparison, Effect, MetricDifference
 
 MAX_NOTE = 10_000
 
@@ -24,14 +24,14 @@ class ComparedCase:
     """A benchmark with all its metrics, in the order of the comparison."""
 
     benchmark: str
-    differences: list[Difference]
+    differences: list[MetricDifference]
 
     @property
-    def regressions(self) -> list[Difference]:
+    def regressions(self) -> list[MetricDifference]:
         return [each for each in self.differences if each.effect is Effect.REGRESSION]
 
     @property
-    def leading(self) -> Difference:
+    def leading(self) -> MetricDifference:
         return max(self.regressions or self.differences[:1], key=lambda each: abs(each.size))
 
     @property
@@ -56,14 +56,17 @@ def cases_in(comparison: Comparison) -> list[ComparedCase]:
 
 def findings_markdown(verdict: SystemVerdict, case: ComparedCase) -> str:
     parts = [
-        f"{code(case.benchmark)} on {code(verdict.system)}, at {verdict.run.commit}:",
+        f"{code_span(case.benchmark)} on {code_span(verdict.system)}, at {verdict.run.commit}:",
         _table(
             ("Metric", "Before", "After", "Change"),
             [
                 (
-                    code(each.head.metric),
-                    *(code(amount(side.value, side.unit)) for side in (each.base, each.head)),
-                    signed_percent(each.size),
+                    code_span(each.head.metric),
+                    *(
+                        code_span(format_amount(side.value, side.unit))
+                        for side in (each.base, each.head)
+                    ),
+                    format_change(each.size),
                 )
                 for each in case.differences
             ],
@@ -71,7 +74,10 @@ def findings_markdown(verdict: SystemVerdict, case: ComparedCase) -> str:
     ]
     for deltas in deltas_of(verdict, case.benchmark):
         rows = [
-            (code(shortened(row.name, 200)), *map(code, (row.before, row.after, row.change)))
+            (
+                code_span(shorten(row.name, 200)),
+                *map(code_span, (row.before, row.after, row.change)),
+            )
             for row in deltas.rows
         ]
         parts += [_table((deltas.title, "Before", "After", "Change"), rows)] if rows else []
@@ -80,13 +86,13 @@ def findings_markdown(verdict: SystemVerdict, case: ComparedCase) -> str:
 
 def post_findings(verdict: SystemVerdict, case: ComparedCase, member: Member, note: str) -> None:
     """Post the findings. The same findings with the same note are posted only once."""
-    note = typed_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
+    note = validate_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
     with transaction():
         pull = verdict.run.pull
         if pull.settings is None:
             raise InputError("Its repository is no longer checked, so nothing can be posted.")
-        opening = f"Findings by {code(member.name)}."
-        parts = [opening, *([fenced(note)] if note else []), findings_markdown(verdict, case)]
+        opening = f"Findings by {code_span(member.name)}."
+        parts = [opening, *([code_block(note)] if note else []), findings_markdown(verdict, case)]
         writes.reply(pull, "\n".join(parts), "\n\n".join(parts))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.lib.text import counted, shortened
+from triage.lib.text import pluralize, shorten
 from triage.toolkit.reports.comparison import Tally
 from triage.trackers.forges.interface import MAX_DESCRIPTION_LENGTH, StatusState
 
@@ -84,7 +84,7 @@ def blockers_of_run(
     return own + [replace(each, is_unmeasured=True) for each in left]
 
 
-def in_words(blockers: Iterable[Blocker]) -> str:
+def describe_blockers(blockers: Iterable[Blocker]) -> str:
     """Return text such as "2 severe regressions and 1 failed benchmark", or an empty string."""
     kinds = Counter(each.kind for each in blockers)
     return Tally(
@@ -96,7 +96,7 @@ def in_words(blockers: Iterable[Blocker]) -> str:
 
 
 @dataclass(frozen=True)
-class Facts:
+class GateFacts:
     head: str
     touches_paths: bool = True
     require_run: bool = False
@@ -120,7 +120,7 @@ class Facts:
     twin: int | None = None
 
 
-class Gate(NamedTuple):
+class MergeGate(NamedTuple):
     state: StatusState
     description: str
     # It passes, but noise could explain a large change.
@@ -131,44 +131,48 @@ class Gate(NamedTuple):
         return self.state is not StatusState.SUCCESS
 
 
-def gate_for(facts: Facts) -> Gate:
+def gate_for(facts: GateFacts) -> MergeGate:
     if facts.running:
-        return Gate(
-            StatusState.PENDING, f"A performance run of {short(facts.running)} is under way."
+        return MergeGate(
+            StatusState.PENDING, f"A performance run of {short_sha(facts.running)} is under way."
         )
     if facts.blocking and facts.measured:
-        found = f"{shortened(facts.blocking, 80)} at {short(facts.measured)}."
-        return Gate(StatusState.FAILURE, f"{found} It takes a clean run or a justification.")
+        found = f"{shorten(facts.blocking, 80)} at {short_sha(facts.measured)}."
+        return MergeGate(StatusState.FAILURE, f"{found} It takes a clean run or a justification.")
     if facts.has_unexpected_diffs:
-        return Gate(
+        return MergeGate(
             StatusState.FAILURE,
             "Its label expects no code diffs, but CI found some or missed inputs.",
         )
     if facts.has_failed:
-        return Gate(StatusState.ERROR, "The last performance run failed. Start another.")
+        return MergeGate(StatusState.ERROR, "The last performance run failed. Start another.")
     if facts.twin:
-        return Gate(StatusState.FAILURE, f"Pull request {facts.twin}, of the same commit, is held.")
+        return MergeGate(
+            StatusState.FAILURE, f"Pull request {facts.twin}, of the same commit, is held."
+        )
     if facts.awaits_code_diff:
-        return Gate(
+        return MergeGate(
             StatusState.PENDING, "Its label expects no code diffs, which CI is yet to show."
         )
     if facts.require_run and facts.touches_paths and facts.measured != facts.head:
-        return Gate(StatusState.PENDING, "This commit needs a performance run.")
+        return MergeGate(StatusState.PENDING, "This commit needs a performance run.")
     if facts.require_run and facts.touches_paths and facts.had_other_base:
-        return Gate(StatusState.PENDING, "Its base branch has changed, so it needs another run.")
-    return Gate(StatusState.SUCCESS, _why_it_passes(facts), bool(facts.tally.unsure))
+        return MergeGate(
+            StatusState.PENDING, "Its base branch has changed, so it needs another run."
+        )
+    return MergeGate(StatusState.SUCCESS, _why_it_passes(facts), bool(facts.tally.unsure))
 
 
-def short(commit: str) -> str:
+def short_sha(commit: str) -> str:
     return commit[:10]
 
 
-def _why_it_passes(facts: Facts) -> str:
+def _why_it_passes(facts: GateFacts) -> str:
     if not facts.measured:
         return "A run is suggested, not required." if facts.touches_paths else "It needs no run."
-    tally, commit = facts.tally, short(facts.measured)
+    tally, commit = facts.tally, short_sha(facts.measured)
     if tally.unsure:
-        unsure = counted(tally.unsure, "large change")
+        unsure = pluralize(tally.unsure, "large change")
         found = f"Unsure at {commit}: noise could explain {unsure}. Run it again to settle that."
     elif facts.is_justified:
         found = f"What blocked it is justified at {commit}."
@@ -177,4 +181,4 @@ def _why_it_passes(facts: Facts) -> str:
         found = f"No severe regression at {commit}{remarks}."
     later = "" if facts.measured == facts.head else " Later commits were not measured."
     caveats = later + OTHER_BASE * facts.had_other_base
-    return shortened(found, MAX_DESCRIPTION_LENGTH - len(caveats)) + caveats
+    return shorten(found, MAX_DESCRIPTION_LENGTH - len(caveats)) + caveats

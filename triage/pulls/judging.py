@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from triage.benchmarks.history.names import key_of
 from triage.benchmarks.models import Commit, Project, StoredReport, System
 from triage.benchmarks.uploads.packing import pack
-from triage.benchmarks.uploads.queries import MAX_REPORTS_A_SIDE, judge
+from triage.benchmarks.uploads.queries import MAX_REPORTS_A_SIDE, compare_stored
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
-from triage.lib.text import counted, listed
+from triage.lib.text import join_words, pluralize
 from triage.pulls import runs
-from triage.pulls.gate import Blocker, BlockerKind, blockers_of_run, short
+from triage.pulls.gate import Blocker, BlockerKind, blockers_of_run, short_sha
 from triage.pulls.models import Run, RunState, SystemVerdict
 from triage.toolkit.reports.comparison import Comparison, Effect, tally_of
 from triage.trackers.forges.settings import RepositorySettings
@@ -36,8 +36,8 @@ def end(run: Run, settings: RepositorySettings) -> None:
     """Finish the run with a verdict, or fail it with the reason why there is none."""
     try:
         if silent := _silent_systems(run, settings):
-            limit = counted(settings.run_minutes, "minute")
-            raise InputError(f"No report came from {listed(silent, 'or')} within {limit}.")
+            limit = pluralize(settings.run_minutes, "minute")
+            raise InputError(f"No report came from {join_words(silent, 'or')} within {limit}.")
         judged = [_judge_system(run, settings, system) for system in settings.systems]
     except InputError as error:
         with transaction():
@@ -103,15 +103,15 @@ def _base_reports(run: Run, settings: RepositorySettings, system: str) -> Sequen
         found = db.session.scalars(reports.where(Commit.name == nearest).limit(MAX_REPORTS_A_SIDE))
         return found.all()
     raise InputError(
-        f"{system} has no report of the merge base {short(run.lineage[0])}, nor of the "
-        f"{counted(len(run.lineage) - 1, 'commit')} before it. Rebase onto a measured commit."
+        f"{system} has no report of the merge base {short_sha(run.lineage[0])}, nor of the "
+        f"{pluralize(len(run.lineage) - 1, 'commit')} before it. Rebase onto a measured commit."
     )
 
 
 def _judge_system(run: Run, settings: RepositorySettings, system: str) -> _Outcome:
     base = _base_reports(run, settings, system)
     head = _head_reports(run, settings, system, _reports_since(run))
-    comparison = judge(base, head, share=1 / len(settings.systems))
+    comparison = compare_stored(base, head, share=1 / len(settings.systems))
     verdict = SystemVerdict(
         system=head[0].system.name,
         baseline=base[0].commit.name,

@@ -11,12 +11,12 @@ def signature(name: str) -> str:
     return hmac.new(secret, f"pull {name}".encode(), "sha256").hexdigest()[:32]
 
 
-def key_of(pull: PullRequest) -> str | None:
+def signed_link_key(pull: PullRequest) -> str | None:
     return signature(pull.name) if pull.settings and pull.settings.signed_links else None
 
 
-def opens(pull: PullRequest, key: str) -> bool:
-    valid = key_of(pull)
+def is_valid_key(pull: PullRequest, key: str) -> bool:
+    valid = signed_link_key(pull)
     return valid is not None and hmac.compare_digest(key.encode(errors="replace"), valid.encode())
 
 
@@ -26,7 +26,7 @@ def members_link(pull: PullRequest) -> str:
 
 def shared_link(pull: PullRequest, path: str = "") -> str:
     """Return the URL to post on the forge, whose readers may not be members."""
-    return members_link(pull) + path + (f"?key={key}" if (key := key_of(pull)) else "")
+    return members_link(pull) + path + (f"?key={key}" if (key := signed_link_key(pull)) else "")
 
 
 def guide_link(guide: str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from triage.benchmarks.models import NEVER_RENUMBERED, StoredReport, erased_with
+from triage.benchmarks.models import NEVER_REUSE_IDS, StoredReport, cascading_key
 from triage.benchmarks.uploads.packing import unpack
 from triage.cases.sync.filing.models import Filing
 from triage.core.db import Base, stored_enum
@@ -58,7 +58,7 @@ class ForgeHold(Base):
     reason: Mapped[str]
 
 
-class DueReading(Base):
+class QueuedRead(Base):
     """A pull request that is queued to be read, because it may have changed."""
 
     __tablename__ = "pull_due_reading"
@@ -84,7 +84,7 @@ class PullRequest(Base):
         sa.UniqueConstraint("repository", "number"),
         sa.Index(None, "repository", "head"),
         sa.Index(None, "state", "updated_at"),
-        NEVER_RENUMBERED,
+        NEVER_REUSE_IDS,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -164,10 +164,10 @@ class RunState(StrEnum):
 
 class Run(Base):
     __tablename__ = "pull_run"
-    __table_args__ = (NEVER_RENUMBERED,)
+    __table_args__ = (NEVER_REUSE_IDS,)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    pull_id: Mapped[int] = mapped_column(erased_with("pull_request.id"), index=True)
+    pull_id: Mapped[int] = mapped_column(cascading_key("pull_request.id"), index=True)
     commit: Mapped[str] = mapped_column(index=True)
     base_branch: Mapped[str]
     # Empty if it started automatically.
@@ -228,7 +228,7 @@ class SystemVerdict(Base):
     __tablename__ = "pull_verdict"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    run_id: Mapped[int] = mapped_column(erased_with("pull_run.id"), index=True)
+    run_id: Mapped[int] = mapped_column(cascading_key("pull_run.id"), index=True)
     system: Mapped[str]
     baseline: Mapped[str]
     # How many commits the baseline lies before the merge base.

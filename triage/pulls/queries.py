@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from triage.core.db import db
-from triage.pulls.gate import Facts, Gate, gate_for, in_words
+from triage.pulls.gate import GateFacts, MergeGate, describe_blockers, gate_for
 from triage.pulls.models import CodeOutcome, PullRequest, Run, RunState
 from triage.toolkit.reports.comparison import Tally
 from triage.trackers.forges.interface import PullState
@@ -43,7 +43,7 @@ def run_outcome(run: Run) -> RunOutcome:
         tone = {RunState.RUNNING: "warning", RunState.FAILED: "danger"}.get(run.state, "")
         return RunOutcome(run.state.capitalize(), tone)
     if run.blocking:
-        return RunOutcome(in_words(run.blocking), "danger")
+        return RunOutcome(describe_blockers(run.blocking), "danger")
     if (tally := run.tally).unsure:
         return RunOutcome("Unsure", "warning")
     if run.blockers:
@@ -53,7 +53,7 @@ def run_outcome(run: Run) -> RunOutcome:
     return RunOutcome("Clean", "success")
 
 
-def twins_of(pull: PullRequest) -> list[PullRequest]:
+def pulls_at_same_commit(pull: PullRequest) -> list[PullRequest]:
     """Return the other unmerged pull requests at the same commit."""
     query = sa.select(PullRequest).filter_by(repository=pull.repository, head=pull.head)
     others = query.where(PullRequest.id != pull.id, PullRequest.state != PullState.MERGED)
@@ -68,12 +68,12 @@ def open_dependants_of(pull: PullRequest) -> list[PullRequest]:
     return list(db.session.scalars(others.order_by(PullRequest.id)))
 
 
-def gate_of(pull: PullRequest) -> Gate:
+def gate_of(pull: PullRequest) -> MergeGate:
     """Return the gate. Statuses are per commit, so a second pull request cannot bypass a block."""
     facts = _facts_of(pull)
     blocked_twins = (
         twin.number
-        for twin in twins_of(pull)
+        for twin in pulls_at_same_commit(pull)
         if _is_blocked_by(pull, twin, require_run=facts.require_run)
     )
     return gate_for(replace(facts, twin=next(blocked_twins, None) or _left_blocked_by(pull)))
@@ -100,11 +100,11 @@ def _is_blocked_by(pull: PullRequest, twin: PullRequest, *, require_run: bool) -
     return gate.is_blocked and (is_open or not _has_verdict_of_head(pull))
 
 
-def _facts_of(pull: PullRequest) -> Facts:
+def _facts_of(pull: PullRequest) -> GateFacts:
     running, measured = pull.running, pull.measured
     ended = [run.state for run in pull.runs if run.state in (RunState.FINISHED, RunState.FAILED)]
     differs = pull.code_outcome is CodeOutcome.DIFFERS and pull.diffed_commit == pull.head
-    return Facts(
+    return GateFacts(
         head=pull.head,
         touches_paths=pull.touches_paths,
         require_run=bool(pull.settings and pull.settings.require_run),
@@ -112,7 +112,7 @@ def _facts_of(pull: PullRequest) -> Facts:
         measured=measured.commit if measured else None,
         had_other_base=bool(measured and measured.had_other_base),
         has_failed=ended[-1:] == [RunState.FAILED],
-        blocking=in_words(measured.blocking) if measured else "",
+        blocking=describe_blockers(measured.blocking) if measured else "",
         tally=measured.tally if measured else Tally(),
         has_unexpected_diffs=pull.expects_no_diffs and differs,
         awaits_code_diff=pull.expects_no_diffs and pull.awaits_code_diff,

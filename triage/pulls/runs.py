@@ -4,14 +4,14 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage.benchmarks.history.names import checked_commit, key_of
+from triage.benchmarks.history.names import key_of, validate_commit
 from triage.benchmarks.models import System
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.pulls.bot import writes
-from triage.pulls.bot.texts import ending_notice
+from triage.pulls.bot.comment_text import run_ended_comment
 from triage.pulls.models import PullRequest, Run, RunState
 from triage.trackers.forges.interface import PullState
 
@@ -53,7 +53,7 @@ def finish(run: Run) -> None:
 
 def fail(run: Run, problem: str) -> None:
     if run.state is RunState.RUNNING:
-        run.problem = shortened(problem, MAX_PROBLEM_LENGTH)
+        run.problem = shorten(problem, MAX_PROBLEM_LENGTH)
         _end(run, RunState.FAILED)
         _announce_end(run)
 
@@ -66,7 +66,7 @@ def report_failure(system: System, commit: str, reason: str) -> int:
     """Fail the runs that wait for this system's report of `commit`. Return how many there were."""
     problem = f"{system.name} has no report. {reason}"
     with transaction():
-        running = db.session.scalars(select_running().filter_by(commit=checked_commit(commit)))
+        running = db.session.scalars(select_running().filter_by(commit=validate_commit(commit)))
         waiting = [run for run in running.all() if _waits_for(run, system)]
         for run in waiting:
             fail(run, problem)
@@ -87,5 +87,5 @@ def _end(run: Run, state: RunState) -> None:
 def _announce_end(run: Run) -> None:
     writes.publish(run.pull)  # First, so the results are there when the author is notified.
     writes.reply(
-        run.pull, f"end of {run.commit} from {run.started_at} as {run.id}", ending_notice(run)
+        run.pull, f"end of {run.commit} from {run.started_at} as {run.id}", run_ended_comment(run)
     )

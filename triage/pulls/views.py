@@ -17,14 +17,17 @@ from triage.core.web.paging import Listed, paginate
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.pulls import links, queries
-from triage.pulls.bot.texts import baseline_in_words
+from triage.pulls.bot.comment_text import baseline_in_words
 from triage.pulls.charts import case_charts
 from triage.pulls.deltas import deltas_of
 from triage.pulls.findings import ComparedCase, cases_in, findings_markdown, post_findings
 from triage.pulls.models import PullRequest, SystemVerdict
 from triage.pulls.next_steps import next_steps
 from triage.pulls.visibility import public_repositories
-from triage.toolkit.reports.comparison.gatherings import gatherings, tallies
+from triage.toolkit.reports.comparison.regression_clusters import (
+    describe_clusters,
+    describe_label_counts,
+)
 from triage.toolkit.reports.comparison.verdict_text import headline, metric_summaries
 from triage.toolkit.reports.metric_kinds import guide_for
 
@@ -72,7 +75,9 @@ def detail(pull_id: int) -> ResponseReturnValue:
         comparison=comparison,
         headline=headline(comparison) if comparison else "",
         summaries=metric_summaries(comparison) if comparison else [],
-        gatherings=gatherings(comparison) + tallies(comparison) if comparison else [],
+        gatherings=describe_clusters(comparison) + describe_label_counts(comparison)
+        if comparison
+        else [],
         page=paginate(Listed(cases_in(comparison) if comparison else []), per_page=_CASES_PER_PAGE),
     )
 
@@ -122,7 +127,7 @@ def _readable_pull(pull_id: int) -> PullRequest:
 def _is_open_to_strangers(pull: PullRequest) -> bool:
     project = find_project(pull.settings.project) if pull.settings else None
     is_public = bool(project and project.is_public) and pull.repository in public_repositories()
-    return is_public or links.opens(pull, request.args.get("key", ""))
+    return is_public or links.is_valid_key(pull, request.args.get("key", ""))
 
 
 def _verdict_of(pull: PullRequest, verdict_id: int) -> SystemVerdict:

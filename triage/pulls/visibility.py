@@ -11,7 +11,7 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.pulls.models import PullRequest, Run, WatchedRepository
-from triage.trackers.forges.interface import Forge, RejectedError
+from triage.trackers.forges.interface import Forge, ForgeRejectedError
 from triage.trackers.forges.settings import ForgeSettings
 
 # How long "public" stays valid after a missed poll, as during an outage of the forge.
@@ -21,7 +21,7 @@ _GRACE = timedelta(hours=1)
 def read_visibility(forge: Forge, repository: str) -> None:
     try:
         is_public = forge.is_public(repository)
-    except RejectedError:  # As when it was hidden from our account too.
+    except ForgeRejectedError:  # As when it was hidden from our account too.
         is_public = False
     key = repository.lower()
     with transaction():

@@ -4,12 +4,12 @@ The job can write to that branch's Actions cache, which the branch's other workf
 every branch restores the default one's. So untrusted code runs only on a dedicated branch.
 """
 
-from triage.trackers.forges.interface import Forge, RejectedError
+from triage.trackers.forges.interface import Forge, ForgeRejectedError
 from triage.trackers.forges.settings import RepositorySettings
 
 
 def branch_for(forge: Forge, settings: RepositorySettings, number: int) -> str:
-    """Return the branch. If none is safe, raise `RejectedError` with what to set up."""
+    """Return the branch. If none is safe, raise `ForgeRejectedError` with what to set up."""
     pull, branch = forge.pull(settings.name, number), settings.branch_for_strangers
     # Others may push to a fork, and Gitea lets strangers send a pull request without one.
     if not pull.is_from_fork and forge.may_write(settings.name, pull.author):
@@ -20,7 +20,7 @@ def branch_for(forge: Forge, settings: RepositorySettings, number: int) -> str:
         fault = f"and there is no branch {branch} with {settings.workflow}"
     else:
         return branch
-    raise RejectedError(
+    raise ForgeRejectedError(
         f"Code from a fork or an outsider runs only on a branch kept for that, {fault}. "
         "An admin of Perf Triage finds the steps with triage check."
     )

@@ -12,15 +12,15 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
-from triage.record._lines import VARIABLE, LogError, read_lines
-from triage.record._log import Moment, log_of
+from triage.record._lines import LOG_VARIABLE, LogError, read_lines
+from triage.record._log import ClockReading, build_log
 from triage.record._metrics import declared
 from triage.record._writing import result
 
 
 def main() -> None:
     verdict, monotonic_ns, unix_ns, script, *arguments = sys.argv[1:]
-    start, log = Moment(int(monotonic_ns), int(unix_ns)), Path(os.environ[VARIABLE])
+    start, log = ClockReading(int(monotonic_ns), int(unix_ns)), Path(os.environ[LOG_VARIABLE])
     pid, problems = os.getpid(), _watch_threads()
 
     # Registered first, it runs last: after the script's threads and its own exit handlers.
@@ -73,12 +73,12 @@ def _print_traceback(script: str, error: BaseException) -> None:
     sys.excepthook(type(error), error.with_traceback(frames), frames)
 
 
-def _compute_metrics(path: Path, start: Moment) -> str:
+def _compute_metrics(path: Path, start: ClockReading) -> str:
     if not declared:
         return ""
-    os.environ[VARIABLE] = str(path)  # The script may have cleared its environment.
+    os.environ[LOG_VARIABLE] = str(path)  # The script may have cleared its environment.
     try:
-        log = log_of(list(read_lines(path)), start, Moment.now())
+        log = build_log(list(read_lines(path)), start, ClockReading.now())
     except LogError as error:
         return str(error)
     for name, function, unit, better in declared:

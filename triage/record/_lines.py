@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-VARIABLE = "TRIAGE_RECORD_LOG"
+LOG_VARIABLE = "TRIAGE_RECORD_LOG"
 MAX_LOG_BYTES = 20_000_000
 MAX_NAME_LENGTH = 200
 MAX_UNIT_LENGTH = 50
@@ -20,7 +20,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _QUOTED_LENGTH = 120
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     number: int
     kind: str
     name: str
@@ -94,7 +94,7 @@ _CHECKS = {
 }
 
 
-def checked_kind(fields: dict[str, Any]) -> str:
+def validate_line(fields: dict[str, Any]) -> str:
     """Validate the fields of a line and return its kind, or raise `ValueError`."""
     kinds = fields.keys() & _SHAPES.keys()
     if len(kinds) != 1:
@@ -125,7 +125,7 @@ def check_size(path: Path) -> None:
         raise LogError(f"The log is larger than the limit of {MAX_LOG_BYTES // 10**6} MB.")
 
 
-def read_lines(path: Path) -> Iterator[Line]:
+def read_lines(path: Path) -> Iterator[LogLine]:
     check_size(path)
     with path.open("rb") as file:
         for number, raw in enumerate(file, 1):
@@ -133,11 +133,11 @@ def read_lines(path: Path) -> Iterator[Line]:
             if line := raw.removeprefix(b"\xef\xbb\xbf").strip():
                 try:
                     fields = _parse_json(line)
-                    kind = checked_kind(fields)
+                    kind = validate_line(fields)
                 except ValueError as error:
                     start = line[:_QUOTED_LENGTH].decode(errors="replace")
                     raise LogError(f"Line {number:,} of the log: {error}: {start}") from None
-                yield Line(number, kind, fields[kind], fields)
+                yield LogLine(number, kind, fields[kind], fields)
 
 
 def _parse_json(line: bytes) -> dict[str, Any]:

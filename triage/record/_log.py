@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from triage.record._lines import CLOCKS, Line, LogError
+from triage.record._lines import CLOCKS, LogError, LogLine
 
 # A program may cut its times to milliseconds, or read a coarse clock.
 _LEEWAY_NS = 100_000_000
@@ -40,7 +40,7 @@ class Log:
         return [e.value for e in self if e.name == name and isinstance(e.value, int | float)]
 
 
-class Moment(NamedTuple):
+class ClockReading(NamedTuple):
     """One instant on both clocks of the line format."""
 
     monotonic_ns: int
@@ -58,7 +58,7 @@ def monotonic_ns() -> int:
     return time.monotonic_ns()
 
 
-def log_of(lines: Iterable[Line], start: Moment, end: Moment) -> Log:
+def build_log(lines: Iterable[LogLine], start: ClockReading, end: ClockReading) -> Log:
     return Log(
         _entry(line, clock, getattr(start, clock), getattr(end, clock))
         for line in lines
@@ -67,7 +67,7 @@ def log_of(lines: Iterable[Line], start: Moment, end: Moment) -> Log:
     )
 
 
-def _entry(line: Line, clock: str, start: int, end: int) -> Entry:
+def _entry(line: LogLine, clock: str, start: int, end: int) -> Entry:
     at, duration = line.fields[clock], line.fields.get("duration_ns", 0)
     if at < start - _LEEWAY_NS or at + duration > end + _LEEWAY_NS:
         raise LogError(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeVar
 
-from triage.record._lines import checked_kind
+from triage.record._lines import validate_line
 from triage.record._log import Log
 
 F = TypeVar("F", bound=Callable[[Log], float | None])
@@ -30,7 +30,7 @@ def metric(
     def declare(function: F) -> F:
         chosen = function.__name__ if name is None else name
         direction = {} if better is None else {"better": better}
-        checked_kind({"result": chosen, "value": 0, "unit": unit, **direction})
+        validate_line({"result": chosen, "value": 0, "unit": unit, **direction})
         declared.append(DeclaredMetric(chosen, function, unit, better))
         return function
 

@@ -8,7 +8,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, Literal, SupportsFloat, TypeVar, cast
 
-from triage.record._lines import VARIABLE, checked_kind
+from triage.record._lines import LOG_VARIABLE, validate_line
 from triage.record._log import monotonic_ns
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -24,7 +24,7 @@ def span(name: str) -> "_Span":
 
     The spans of one name add up to a result.
     """
-    checked_kind({"span": name, "monotonic_ns": 0, "duration_ns": 0})
+    validate_line({"span": name, "monotonic_ns": 0, "duration_ns": 0})
     return _Span(name)
 
 
@@ -89,8 +89,8 @@ def profile(name: str, path: str | os.PathLike[str]) -> None:
 
 def _write(**given: object) -> None:
     fields = {key: _to_builtin(value) for key, value in given.items() if value is not None}
-    checked_kind(fields)
-    if path := os.environ.get(VARIABLE):
+    validate_line(fields)
+    if path := os.environ.get(LOG_VARIABLE):
         # One appending write and no state, so threads, forks and other programs can share the file.
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
         try:

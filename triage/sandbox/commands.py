@@ -15,7 +15,7 @@ from triage.core.logs import start_logging
 from triage.lib.commands import encoding_option
 from triage.lib.errors import InputError
 from triage.lib.output import progress_bars, say, warn
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.operations.serving.server import (
     cannot_listen,
     listen,
@@ -24,7 +24,7 @@ from triage.operations.serving.server import (
     stop_on_signal,
     wait_for_signal,
 )
-from triage.sandbox.bugzilla import BugFileError, Sandbox, Site, Webhook, read_bugs
+from triage.sandbox.bugzilla import BugFileError, BugzillaSite, Sandbox, Webhook, read_bugs
 from triage.sandbox.demo import running_demo
 from triage.serve import PORT
 from triage.settings import load_settings
@@ -102,18 +102,18 @@ def sandbox(
     if mozilla and red_hat:
         raise InputError("Give --mozilla or --red-hat, not both.")
     prepare_to_run()
-    site = Site(mozilla=mozilla, red_hat=red_hat)
+    site = BugzillaSite(mozilla=mozilla, red_hat=red_hat)
     for bug in _read(bugs, encoding) if bugs else ():
         site.add_bug(**bug)
     sender = Webhook(site, webhook, {SECRET_HEADER: webhook_secret}) if webhook else nullcontext()
     with _serving(site, port) as server, sender:
         stop_on_signal()
-        say(f"Stand-in Bugzilla with {counted(len(site.bug_ids()), 'bug')}: {server.url}/")
+        say(f"Stand-in Bugzilla with {pluralize(len(site.bug_ids()), 'bug')}: {server.url}/")
         wait_for_signal()
 
 
 @contextmanager
-def _serving(site: Site, port: int) -> Iterator[Sandbox]:
+def _serving(site: BugzillaSite, port: int) -> Iterator[Sandbox]:
     try:
         server = Sandbox(site, port).start()
     except OSError as error:

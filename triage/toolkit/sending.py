@@ -10,7 +10,7 @@ import requests
 
 from triage.lib import http
 from triage.lib.errors import InputError, WorkError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.lib.unpacking import GZIP_MAGIC
 
 _TIMEOUT_SECONDS = 120
@@ -73,7 +73,7 @@ def _parse_response(response: requests.Response, server: str) -> dict[str, Any]:
         body = dict(response.json())
     if status == 200 and {"id", "address"} <= body.keys():
         return body
-    message = shortened(str(body.get("message", "")), 1000)
+    message = shorten(str(body.get("message", "")), 1000)
     if status in _RETRY_STATUSES:
         retry_after = response.headers.get("Retry-After", "")
         raise _TemporaryError(message or f"{server} answered with HTTP {status}.", retry_after)

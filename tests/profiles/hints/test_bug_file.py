@@ -7,7 +7,7 @@ import pytest
 from tests.support.shared import shared_file
 from triage.evidence.hints.text import bug_file
 from triage.evidence.hints.text.bug_file import read_examples, read_queries
-from triage.evidence.hints.text.examples import Example, Query
+from triage.evidence.hints.text.examples import BugQuery, TrainingBug
 from triage.lib.errors import InputError
 
 FILED = datetime(2024, 3, 4, 12, 30, tzinfo=UTC)
@@ -20,8 +20,8 @@ FIRST = {
 }
 SECOND = {"id": 2, "summary": "Jank", "component": "Media", "product_from_component": "Core"}
 EXAMPLES = [
-    Example(1, "Slow café", FILED, "Core", "Layout"),
-    Example(2, "Jank", None, None, "Media"),
+    TrainingBug(1, "Slow café", FILED, "Core", "Layout"),
+    TrainingBug(2, "Jank", None, None, "Media"),
 ]
 ONE, TWO = (json.dumps(bug, ensure_ascii=False) for bug in (FIRST, SECOND))
 CLEAN = f"{ONE}\n{TWO}\n"
@@ -130,7 +130,7 @@ def test_a_missing_or_oversized_file(saved, tmp_path, monkeypatch):
 
 def test_a_query_ignores_the_answer(saved):
     content = json.dumps(FIRST | {"component": ["odd"], "product": 1})
-    assert read_queries(saved(content)) == [Query("Slow café", FILED, 1)]
+    assert read_queries(saved(content)) == [BugQuery("Slow café", FILED, 1)]
 
 
 def test_mutations_are_read_or_refused(saved):

@@ -1,7 +1,7 @@
 import pytest
 
 from jobs import hints as job
-from jobs.outcome import Failure, Idle
+from jobs.outcome import Idle, JobFailure
 from tests.support import profiles as made
 from tests.support.database import everything_stored
 from tests.support.evidence import attach, run_jobs
@@ -9,8 +9,8 @@ from tests.support.program import Program
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.core.db import db
-from triage.evidence.hints import making, showing
-from triage.evidence.hints.models import learning
+from triage.evidence.hints import hint_job, hint_queries
+from triage.evidence.hints.models import training_status
 from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD
 from triage.evidence.settings import HintsSettings, ProfilesSettings
 from triage.toolkit.profiles.limits import READ_MEGABYTES, READ_SECONDS
@@ -20,7 +20,7 @@ TOPICS = {"Layout": "table reflow columns", "Graphics": "canvas shadow blur", "P
 
 def hints(bug):
     db.session.rollback()
-    return [(str(each.location), each.ground) for each in showing.hints_for(bug)]
+    return [(str(each.location), each.ground) for each in hint_queries.hints_for(bug)]
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_the_text_model_learns_from_the_tracker_and_is_silent_when_unsure(team, 
     run_jobs(team)
     assert [hints(bug) for bug in (clear, vague)] == [[("Core::Graphics", "text")], []]
     assert ("Core::Performance", "text") not in hints(general)
-    assert learning().examples == 160
+    assert training_status().examples == 160
     assert str(team.case(clear).location) == "Core::Performance"
     assert job.run() == Idle()
 
@@ -64,9 +64,9 @@ def test_a_failed_search_is_reported_and_holds_up_no_hint(team):
     attach(team, bug)
     team.sync()
     team.sandbox.intercept("GET", "/rest/bug", respond=(500, ""))
-    assert job.run() == Failure("Bugzilla answered with HTTP 500.")
+    assert job.run() == JobFailure("Bugzilla answered with HTTP 500.")
     team.run("read-profiles")
-    assert (hints(bug), learning().error) == (
+    assert (hints(bug), training_status().error) == (
         [("Core::DOM: HTML Parser", "profile")],
         "Bugzilla answered with HTTP 500.",
     )
@@ -77,21 +77,21 @@ def test_similar_earlier_cases_show_until_they_are_restricted(team):
     team.file(summary="Video calls drain the battery")
     second = team.file(summary="Sorting a large table freezes the whole page")
     run_jobs(team)
-    (similar,) = showing.similar_cases(second)
+    (similar,) = hint_queries.similar_cases(second)
     assert (similar.case.bug_id, similar.may_be_duplicate) == (first, True)
-    assert showing.similar_cases(first) == []
+    assert hint_queries.similar_cases(first) == []
     team.wait(seconds=2)
     team.site.restrict(first)
     team.sync()
-    assert showing.similar_cases(second) == []
+    assert hint_queries.similar_cases(second) == []
 
 
 def test_an_imported_table_gives_hints_at_once_and_without_the_extra(team, monkeypatch, tmp_path):
-    monkeypatch.setattr(making, "has_extra", lambda: False)
+    monkeypatch.setattr(hint_job, "has_extra", lambda: False)
     bug = team.file()
     attach(team, bug, made.processed(["main;Paint@/src/gfx/2d/Blur.cpp"] * 3 + ["main"]))
     run_jobs(team)
-    assert (hints(bug), learning().searched_at) == ([], None)
+    assert (hints(bug), training_status().searched_at) == ([], None)
     table = tmp_path / "owners.csv"
     table.write_text("directory,product,component\ngfx,core,graphics\nold,Core,Gone\n")
     assert team.run("hints", "import", table, "--dry-run").stdout == "2 rules would replace 0.\n"

@@ -2,9 +2,9 @@ import pytest
 
 from tests.support import profiles as made
 from tests.support.shared import shared_file
-from triage.evidence.hints.frames import Owners
+from triage.evidence.hints.owners import Owners
 from triage.evidence.hints.rule_file import read_rules, write_rules
-from triage.evidence.hints.rules import Rules
+from triage.evidence.hints.rules import ComponentRules
 from triage.lib.errors import InputError
 
 TABLE = """directory,pattern,function,category,product,component
@@ -45,7 +45,7 @@ def owners(stacks, rules=RULES):
     ],
 )
 def test_a_source_path_finds_its_owner(file, component):
-    rule = Rules(RULES).for_file(file)
+    rule = ComponentRules(RULES).for_file(file)
     assert (rule and rule.component) == component
 
 
@@ -54,7 +54,8 @@ def test_firefoxs_own_table():
     paths = ("layout/generic/nsBlockFrame.cpp", "js/src/jit/Ion.cpp", "dom/base/Element.cpp")
     assert len(rules) == 1844
     assert [
-        Rules(rules).for_file(f"/builds/worker/checkouts/gecko/{p}").component for p in paths
+        ComponentRules(rules).for_file(f"/builds/worker/checkouts/gecko/{p}").component
+        for p in paths
     ] == [
         "Layout: Block and Inline",
         "JavaScript Engine: JIT",
@@ -77,7 +78,10 @@ def test_names_and_categories_count_with_or_without_a_table():
         [s.replace("[]", "") for s in stacks],
         [r._replace(pattern=r.pattern.replace("[]", "")) for r in RULES],
     ) == [("Cart", 0.5), ("Scripts", 0.4)]
-    assert Rules(RULES).for_name("function", "shop::Cart::operator[](int)").component == "Cart"
+    assert (
+        ComponentRules(RULES).for_name("function", "shop::Cart::operator[](int)").component
+        == "Cart"
+    )
     assert owners(["x[Layout];0x1"] * 3 + ["js::gc::Mark"] * 7, []) == [
         ("JavaScript: GC", 0.7),
         ("Layout", 0.3),

@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from triage.evidence.hints.text import calibration, corpus, storage
-from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, Example, Query
+from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, BugQuery, TrainingBug
 from triage.evidence.hints.text.model import TextModel
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
@@ -31,16 +31,16 @@ def tracker(count, *, seed=0, truthful=1.0):
         topic = chance.choice(list(TOPICS))
         words = chance.sample(TOPICS[topic], 2) + chance.sample(FILLER, 3)
         label = topic if chance.random() < truthful else chance.choice(list(TOPICS))
-        bugs.append(Example(number, " ".join(words), day(number), "Core", label))
+        bugs.append(TrainingBug(number, " ".join(words), day(number), "Core", label))
     return bugs
 
 
 def bugs_of(*pairs):
-    return [Example(n, text, day(n), None, label) for n, (text, label) in enumerate(pairs)]
+    return [TrainingBug(n, text, day(n), None, label) for n, (text, label) in enumerate(pairs)]
 
 
 def names(model, summary, **more):
-    return [guess.name for guess in model.rank([Query(summary, **more)])[0]]
+    return [guess.name for guess in model.rank([BugQuery(summary, **more)])[0]]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def model():
 
 
 def test_it_ranks_by_the_summary(model):
-    (guesses,) = model.rank([Query("The VideoDecoder stalls")], count=10)
+    (guesses,) = model.rank([BugQuery("The VideoDecoder stalls")], count=10)
     assert guesses[0].name == "Core::Media"
     assert sorted(guess.component for guess in guesses) == list(TOPICS)
     chances = [guess.chance for guess in guesses]
@@ -58,16 +58,18 @@ def test_it_ranks_by_the_summary(model):
 
 
 def test_it_suggests_only_when_sure(model):
-    assert [guess.name for guess in model.suggest(Query("slow table reflow"))] == ["Core::Layout"]
+    assert [guess.name for guess in model.suggest(BugQuery("slow table reflow"))] == [
+        "Core::Layout"
+    ]
     for summary in ("Bookmarks vanish", "", "?!", "\ud800\x00"):
         assert len(names(model, summary)) == 3
-        assert model.suggest(Query(summary)) == []
+        assert model.suggest(BugQuery(summary)) == []
 
 
 @pytest.mark.parametrize("truthful", [0, 0.5, 1])
 def test_chances_say_how_often_it_is_right_less_a_margin_for_drift(truthful, monkeypatch):
     bugs = tracker(700, truthful=truthful)
-    model, queries = TextModel.train(bugs[:400]), [Query(b.summary, b.filed) for b in bugs[400:]]
+    model, queries = TextModel.train(bugs[:400]), [BugQuery(b.summary, b.filed) for b in bugs[400:]]
     cautious = model.rank(queries[:1])[0][0]
     monkeypatch.setattr(calibration, "_DRIFT_SLOPE", 1)
     monkeypatch.setattr(calibration, "_DRIFT_OFFSET", 0)
@@ -86,7 +88,7 @@ def test_a_component_whose_guesses_were_wrong_is_trusted_less():
         bugs[n] = replace(bugs[n], summary=f"printing {n}", component="Printing")
         label = bugs[n + 1].component if n % 3 else "Backup"
         bugs[n + 1] = replace(bugs[n + 1], summary=f"backup {n}", component=label)
-    queries = [Query("printing 999"), Query("backup 999")]
+    queries = [BugQuery("printing 999"), BugQuery("backup 999")]
     (printing, *_), (backup, *_) = TextModel.train(bugs).rank(queries)
     assert (printing.component, backup.component) == ("Printing", "Backup")
     assert printing.chance > 0.8 > 0.6 > backup.chance
@@ -98,18 +100,21 @@ def test_a_component_has_one_place_and_all_its_votes_whatever_its_product_or_cas
     for place in (1, 3, 5):
         labels.insert(place, ("Core", "Media"))
     model = TextModel.train(
-        Example(number, f"scrolling {word}", START, *label)
+        TrainingBug(number, f"scrolling {word}", START, *label)
         for number, (word, label) in enumerate(zip(words, labels, strict=True))
     )
-    assert [guess.component for guess in model.rank([Query("scrolling")])[0]] == ["Layout", "Media"]
+    assert [guess.component for guess in model.rank([BugQuery("scrolling")])[0]] == [
+        "Layout",
+        "Media",
+    ]
     assert names(model, "scrolling alpha") == ["Core::Layout", "Core::Media"]
     assert names(model, "scrolling sigma") == ["Layout", "Core::Media"]
     assert names(model, "scrolling kappa") == ["Firefox::Layout", "Core::Media"]
 
 
 def test_bugs_of_the_same_time_count_most():
-    old = [Example(n, "slow painting", day(n), None, "Layers") for n in range(6)]
-    new = [Example(n, "slow painting", day(n), None, "Compositor") for n in range(2000, 2005)]
+    old = [TrainingBug(n, "slow painting", day(n), None, "Layers") for n in range(6)]
+    new = [TrainingBug(n, "slow painting", day(n), None, "Compositor") for n in range(2000, 2005)]
     model = TextModel.train(new + old)
     assert names(model, "slow painting", filed=day(10))[0] == "Layers"
     for filed in (day(2010), day(200_000), day(2010).replace(tzinfo=None), None):
@@ -129,30 +134,30 @@ def test_components_with_kindred_names_come_next():
 
 @pytest.mark.parametrize("label", ["Storage", "Elsewhere"])
 def test_an_example_is_not_its_own_evidence(label):
-    odd = Example(999, "zebra quagga okapi video", day(50), "Own", label)
+    odd = TrainingBug(999, "zebra quagga okapi video", day(50), "Own", label)
     model = TextModel.train([*tracker(40), odd])
     assert names(model, odd.summary)[0] == f"Own::{label}"
-    guesses = model.rank([Query(odd.summary, id=999)], count=10)[0]
+    guesses = model.rank([BugQuery(odd.summary, id=999)], count=10)[0]
     assert guesses[0].name == "Core::Media"
     assert sorted(guess.name for guess in guesses) == [f"Core::{name}" for name in TOPICS]
-    assert model.similar(Query(odd.summary, id=999)) == []
+    assert model.similar(BugQuery(odd.summary, id=999)) == []
 
 
 def test_similar_bugs_are_earlier_and_alike():
     model = TextModel.train(
         [
             *tracker(40),
-            Example(101, "Typing in Google Docs lags on long documents", day(10)),
-            Example(102, "Typing lags in long Google Docs documents", day(30)),
-            Example(103, "Bookmarks toolbar flickers", None),
+            TrainingBug(101, "Typing in Google Docs lags on long documents", day(10)),
+            TrainingBug(102, "Typing lags in long Google Docs documents", day(30)),
+            TrainingBug(103, "Bookmarks toolbar flickers", None),
         ]
     )
 
     def found(summary, filed=None, **options):
-        return [bug for bug, _ in model.similar(Query(summary, filed), **options)]
+        return [bug for bug, _ in model.similar(BugQuery(summary, filed), **options)]
 
     again = "typing lags in long google docs documents!"
-    assert model.similar(Query(again))[0] == (102, pytest.approx(1))
+    assert model.similar(BugQuery(again))[0] == (102, pytest.approx(1))
     assert found(again) == [102, 101]
     assert found(again, count=1) == found(again, least=0.9) == [102]
     assert found(again, day(20)) == [101]
@@ -176,15 +181,15 @@ def test_similar_bugs_are_earlier_and_alike():
 def test_any_examples_will_do(pairs, expected):
     for bugs in (bugs_of(*pairs), [replace(bug, filed=None) for bug in bugs_of(*pairs)]):
         model = TextModel.from_bytes(TextModel.train(bugs).to_bytes())
-        (guesses,) = model.rank([Query("video playback")])
+        (guesses,) = model.rank([BugQuery("video playback")])
         assert {guess.name for guess in guesses} == expected
         assert all(0 < guess.chance < 1 for guess in guesses)
-        assert model.similar(Query("video playback")) == model.rank([]) == []
+        assert model.similar(BugQuery("video playback")) == model.rank([]) == []
 
 
 def test_one_example_is_no_ground_for_a_hint_on_another_matter():
     model = TextModel.train(bugs_of(("slow tables", "Layout")))
-    assert model.suggest(Query("video playback is slow")) == []
+    assert model.suggest(BugQuery("video playback is slow")) == []
 
 
 def test_the_order_of_examples_is_nothing_and_the_last_of_an_id_counts():
@@ -198,17 +203,17 @@ def test_the_limits_keep_the_newest_bugs_and_the_commonest_components(monkeypatc
     monkeypatch.setattr(corpus, "MAX_COMPONENTS", 2)
     model = TextModel.train(bugs_of(*(("slow", label) for label in "AAABBCCD")))
     assert sorted(names(model, "slow")) == ["B", "C"]
-    assert [bug for bug, _ in model.similar(Query("slow"), count=9)] == [3, 4, 5, 6, 7]
+    assert [bug for bug, _ in model.similar(BugQuery("slow"), count=9)] == [3, 4, 5, 6, 7]
 
 
 def test_the_end_of_a_long_summary_is_not_read(model):
     start = "table".ljust(MAX_SUMMARY_LENGTH)
-    assert model.rank([Query(start + "video " * 10**5)]) == model.rank([Query("table")])
+    assert model.rank([BugQuery(start + "video " * 10**5)]) == model.rank([BugQuery("table")])
 
 
 def test_a_stored_model_answers_alike_and_holds_no_word(model):
     stored = model.to_bytes()
-    loaded, query = TextModel.from_bytes(stored), Query(tracker(1)[0].summary, day(70))
+    loaded, query = TextModel.from_bytes(stored), BugQuery(tracker(1)[0].summary, day(70))
     assert loaded.rank([query]) == model.rank([query])
     assert loaded.similar(query) == model.similar(query) != []
     content = zlib.decompress(stored)

@@ -12,8 +12,8 @@ from tests.support.profiles import WRITERS, as_bytes, summary_of
 from triage.evidence.profiles.flame_graph import flame_boxes
 from triage.lib.errors import InputError
 from triage.toolkit.profiles import limits
-from triage.toolkit.profiles.difference import difference
-from triage.toolkit.profiles.draft import draft_from
+from triage.toolkit.profiles.difference import compare_profiles
+from triage.toolkit.profiles.draft import draft_analysis
 from triage.toolkit.profiles.errors import UnknownFormatError
 from triage.toolkit.profiles.summary import Summary
 
@@ -130,8 +130,8 @@ def test_a_mutated_file_gives_a_usable_summary_or_one_sentence(name):
         with suppress(InputError):
             summary = summary_of(chance.choice(mutations)(original, chance))
             summary = msgspec.json.decode(msgspec.json.encode(summary), type=Summary)
-            assert draft_from(summary, "there").startswith("Profile: there")
-            assert difference(summary, sound).verdict
+            assert draft_analysis(summary, "there").startswith("Profile: there")
+            assert compare_profiles(summary, sound).verdict
             assert all(0 <= box.width <= 1.001 for box in flame_boxes(summary.detail))
             read += 1
     assert 0 < read < ROUNDS

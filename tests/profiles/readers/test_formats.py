@@ -11,7 +11,7 @@ from tests.support.profiles import STACKS, TOP, WRITERS, as_bytes, summary_of
 from tests.support.shared import shared_file
 from triage.lib.errors import InputError
 from triage.toolkit.profiles.readers import readers
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.readers.source import ProfileSource
 
 each_format = pytest.mark.parametrize("name", WRITERS)
 
@@ -39,7 +39,7 @@ def test_every_format_tells_the_same_story(name, pack):
 
 @each_format
 def test_exactly_one_reader_recognises_a_file(name):
-    source = Source(as_bytes(WRITERS[name]()))
+    source = ProfileSource(as_bytes(WRITERS[name]()))
     assert sum(reader.recognises(source) for reader in readers()) == 1
 
 

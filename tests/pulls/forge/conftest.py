@@ -2,14 +2,14 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from triage.sandbox.github import Hub
-from triage.trackers.forges.connecting import connect
+from triage.sandbox.github import FakeGitHub
+from triage.trackers.forges.factory import connect
 from triage.trackers.forges.settings import ForgeSettings
 
 
 @pytest.fixture
 def hub(clock):
-    with Hub(now=clock.now) as running:
+    with FakeGitHub(now=clock.now) as running:
         yield running
 
 

@@ -8,13 +8,13 @@ import pytest
 
 from triage.trackers.forges import connection, gitea, github
 from triage.trackers.forges.interface import (
+    CommitStatus,
     CredentialsError,
+    ForgeRejectedError,
+    ForgeThrottledError,
+    ForgeUnavailableError,
     NotFoundError,
-    RejectedError,
-    Status,
     StatusState,
-    ThrottledError,
-    UnavailableError,
 )
 
 NAME = "acme/widgets"
@@ -49,7 +49,7 @@ def test_a_rate_limit_holds_every_request(hub, forge, clock, status, headers, me
     headers = {"X-RateLimit-Reset": str(int(clock.now().timestamp()) + 900)} | headers
     hub.intercept("GET", ".*", respond=(status, json.dumps({"message": message}), headers))
     for _ in range(2):
-        with pytest.raises(ThrottledError) as caught:
+        with pytest.raises(ForgeThrottledError) as caught:
             forge.pull(NAME, 1)
         assert caught.value.until == clock.now() + timedelta(seconds=seconds)
     assert len(hub.requests) == 1
@@ -60,7 +60,7 @@ def test_a_rate_limit_holds_every_request(hub, forge, clock, status, headers, me
 def test_a_rate_limit_without_a_time_backs_off(hub, forge, clock):
     hub.intercept("GET", ".*", respond=(429, ""), times=3)
     for minutes in (1, 2, 4):
-        with pytest.raises(ThrottledError) as caught:
+        with pytest.raises(ForgeThrottledError) as caught:
             forge.pull(NAME, 1)
         assert caught.value.until - clock.now() == timedelta(minutes=minutes)
         clock.sleep(timedelta(minutes=minutes))
@@ -69,12 +69,12 @@ def test_a_rate_limit_without_a_time_backs_off(hub, forge, clock):
 @pytest.mark.parametrize(
     ("status", "error"),
     [
-        (200, UnavailableError),
-        (301, RejectedError),
+        (200, ForgeUnavailableError),
+        (301, ForgeRejectedError),
         (401, CredentialsError),
-        (403, RejectedError),
+        (403, ForgeRejectedError),
         (404, NotFoundError),
-        (502, UnavailableError),
+        (502, ForgeUnavailableError),
     ],
 )
 def test_an_error_is_not_retried_and_holds_no_token(hub, forge, status, error):
@@ -95,13 +95,13 @@ def test_an_error_is_not_retried_and_holds_no_token(hub, forge, status, error):
 )
 def test_a_reply_that_is_of_no_use(hub, forge, text):
     hub.intercept("GET", ".*", respond=(200, text))
-    with pytest.raises(UnavailableError):
+    with pytest.raises(ForgeUnavailableError):
         forge.comments(NAME, 1, None)
 
 
 def test_a_write_whose_reply_is_lost_is_sent_once(hub, forge, repository):
     hub.intercept("POST", ".*/comments", lose_reply=True)
-    with pytest.raises(UnavailableError):
+    with pytest.raises(ForgeUnavailableError):
         forge.post_comment(NAME, 1, "Hello")
     assert [comment.body for comment in repository.comments(1)] == ["Hello"]
 
@@ -117,7 +117,7 @@ def test_paging_ends_and_stays_on_our_host(hub, forge):
     with type(hub)(now=hub.site.clock) as other:
         link = {"Link": f'<{other.url}/api/v3/repositories/1/pulls?page=2>; rel="next"'}
         hub.intercept("GET", ".*", respond=(200, "[]", link), times=None)
-        with pytest.raises(RejectedError, match="more than 100 pages"):
+        with pytest.raises(ForgeRejectedError, match="more than 100 pages"):
             forge.changed_pulls(NAME, None)
     assert not other.requests
     assert len(hub.requests) == connection.MAX_PAGES
@@ -184,7 +184,7 @@ def test_an_app_keeps_a_token_for_each_repository(hub, repository, connect_with,
     with pytest.raises(CredentialsError):
         forge.default_branch(NAME)
     assert forge.default_branch(NAME) == "main"
-    with pytest.raises(RejectedError, match="not installed on acme/other"):
+    with pytest.raises(ForgeRejectedError, match="not installed on acme/other"):
         forge.may_write("acme/other", "alice")
 
 
@@ -199,17 +199,17 @@ def test_an_apps_key(hub, connect_with):
 
 def test_what_github_refuses_is_rejected_with_its_reason(hub, forge, repository):
     repository.add_workflow("perf.yml", ["commit"])
-    long = Status("perf", StatusState.FAILURE, "x" * 141, "")
-    with pytest.raises(RejectedError, match=r"422.*Body is too long"):
+    long = CommitStatus("perf", StatusState.FAILURE, "x" * 141, "")
+    with pytest.raises(ForgeRejectedError, match=r"422.*Body is too long"):
         forge.post_comment(NAME, 1, "x" * 65_537)
-    with pytest.raises(RejectedError, match="description is too long"):
+    with pytest.raises(ForgeRejectedError, match="description is too long"):
         forge.set_status(NAME, repository.head(1), long)
-    with pytest.raises(RejectedError, match="Unexpected inputs"):
+    with pytest.raises(ForgeRejectedError, match="Unexpected inputs"):
         forge.dispatch(NAME, "perf.yml", "main", {"commit": "a", "other": "b"})
-    with pytest.raises(RejectedError, match="Required input 'commit'"):
+    with pytest.raises(ForgeRejectedError, match="Required input 'commit'"):
         forge.dispatch(NAME, "perf.yml", "main", {})
     del hub.site.rights["contents"]
-    with pytest.raises(RejectedError, match="not accessible"):
+    with pytest.raises(ForgeRejectedError, match="not accessible"):
         forge.requires_status(NAME, "main", "perf")
 
 

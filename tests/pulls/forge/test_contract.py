@@ -11,18 +11,18 @@ import pytest
 from tests.support.canned import CannedReplies, LoopbackServer
 from tests.support.gitea import AUTHOR, BOT, MAINTAINER, WEBHOOK_SECRET, Gitea
 from tests.support.waiting import eventually
-from triage.sandbox.github import Hub, MergeRefusedError
-from triage.trackers.forges.connecting import connect
-from triage.trackers.forges.deliveries import read_delivery
+from triage.sandbox.github import FakeGitHub, MergeRefusedError
+from triage.trackers.forges.factory import connect
 from triage.trackers.forges.interface import (
+    CommitStatus,
     CredentialsError,
+    ForgeRejectedError,
     NotFoundError,
     PullState,
-    RejectedError,
-    Status,
     StatusState,
 )
 from triage.trackers.forges.settings import ForgeSettings
+from triage.trackers.forges.webhooks import read_delivery
 
 CONTEXT = "perf-triage"
 only_on_gitea = pytest.mark.parametrize("server", ["gitea"], indirect=True)
@@ -45,7 +45,7 @@ def gitea(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def hub():
-    with Hub(now=now) as running:
+    with FakeGitHub(now=now) as running:
         yield running
 
 
@@ -124,9 +124,9 @@ def test_the_setup_can_be_checked_and_a_workflow_started(server, forge, reposito
     assert (run.workflow, run.ref, run.inputs) == ("performance.yml", "main", {"commit": "abc"})
     writers = [it for it in (MAINTAINER, AUTHOR, "nobody", "ghost") if forge.may_write(name, it)]
     assert writers == [MAINTAINER]
-    with pytest.raises(RejectedError):
+    with pytest.raises(ForgeRejectedError):
         forge.dispatch(name, "missing.yml", "main", {})
-    with pytest.raises(RejectedError):
+    with pytest.raises(ForgeRejectedError):
         forge.default_branch("acme/missing")
     with pytest.raises(NotFoundError):
         forge.pull(name, 99)
@@ -160,7 +160,7 @@ def test_a_pull_request_is_followed_through_its_gate(forge, repository):
 
     assert merge_is_refused(repository, number)
     for state in (StatusState.PENDING, StatusState.ERROR, StatusState.FAILURE, StatusState.SUCCESS):
-        forge.set_status(name, head, Status(CONTEXT, state, "Why", "http://127.0.0.1/why"))
+        forge.set_status(name, head, CommitStatus(CONTEXT, state, "Why", "http://127.0.0.1/why"))
         seen = repository.status(head, CONTEXT)
         assert (seen.state, seen.description, seen.address) == (
             state,
@@ -236,11 +236,13 @@ def test_patterns_teams_and_deleted_accounts(gitea, forge, repository):
     assert not forge.may_write(name, AUTHOR)
     assert [comment.author for comment in forge.comments(name, number, None)] == ["ghost"]
     assert forge.requires_status(name, "main", CONTEXT)
-    forge.set_status(name, repository.head(number), Status(CONTEXT, StatusState.SUCCESS, "", ""))
+    forge.set_status(
+        name, repository.head(number), CommitStatus(CONTEXT, StatusState.SUCCESS, "", "")
+    )
     assert not repository.merge_is_refused(number)
 
     repository.grant(BOT, "write")
-    with pytest.raises(RejectedError, match="admins"):
+    with pytest.raises(ForgeRejectedError, match="admins"):
         forge.may_write(name, MAINTAINER)
 
 

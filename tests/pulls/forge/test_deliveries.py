@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import pytest
 
 from triage.lib.errors import InputError
-from triage.trackers.forges.deliveries import SignatureError, read_delivery
+from triage.trackers.forges.webhooks import SignatureError, read_delivery
 
 SECRET = "It's a Secret to Everybody"
 REPOSITORY = {"repository": {"full_name": "acme/widgets"}}

@@ -20,7 +20,7 @@ from werkzeug.routing import Map, Rule
 from triage.sandbox.github.server import shared_app
 from triage.sandbox.github.site import API
 from triage.trackers.forges import accounts, github, replies
-from triage.trackers.forges.interface import Status, StatusState
+from triage.trackers.forges.interface import CommitStatus, StatusState
 
 NAME = "acme/widgets"
 # Each operation of the description, and what we read its reply as.
@@ -32,20 +32,20 @@ OPERATIONS = {
     "apps.get_repo_installation": replies.Identified,
     "git.list_matching_refs": list[github.Reference],
     "issues.create_comment": replies.Identified,
-    "issues.list_comments": list[replies.WholeComment],
+    "issues.list_comments": list[replies.CommentReply],
     "issues.update_comment": None,
-    "pulls.get": replies.WholePull,
+    "pulls.get": replies.PullReply,
     "pulls.list": list[replies.ListedPull],
     "pulls.list_files": list[replies.ChangedFile],
     "repos.compare_commits": github.CommitComparison,
     "repos.create_commit_status": None,
-    "repos.get": replies.Repository,
+    "repos.get": replies.RepositoryReply,
     "repos.get_branch": github.BranchSummary,
     "repos.get_branch_rules": list[github.BranchRule],
-    "repos.get_content": list[replies.Named],
+    "repos.get_content": list[replies.NamedReply],
     "repos.get_collaborator_permission_level": replies.Permission,
-    "repos.list_commits": list[replies.Commit],
-    "users.get_authenticated": replies.Account,
+    "repos.list_commits": list[replies.CommitReply],
+    "users.get_authenticated": replies.UserReply,
 }
 
 
@@ -129,7 +129,9 @@ def use_everything(forge, repository, clock):
     forge.changed_pulls(NAME, None)
     forge.changed_pulls(NAME, clock.now())
     forge.edit_comment(NAME, forge.post_comment(NAME, 1, "One"), "Two")
-    forge.set_status(NAME, repository.head(1), Status("perf", StatusState.ERROR, "d", "http://a/"))
+    forge.set_status(
+        NAME, repository.head(1), CommitStatus("perf", StatusState.ERROR, "d", "http://a/")
+    )
     forge.dispatch(NAME, "perf.yml", "main", {"commit": "abc"})
     for number in (1, 2):
         forge.lineage(NAME, forge.pull(NAME, number))

@@ -6,9 +6,9 @@ from jobs import delivery
 from tests.support.benchmarks import PROJECT, levels, report, sha
 from tests.support.team import BOT, TESS
 from tests.support.visitor import Visitor
-from triage.benchmarks import erasing
+from triage.benchmarks import deletion
 from triage.benchmarks.alerts import decisions
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.models import Alert
 from triage.benchmarks.projects.actions import require_project
 from triage.core.db import db
@@ -30,7 +30,7 @@ def rerun(bench, value):
     for number in range(8, 15):
         for run in (0, 0.0001):
             bench.upload(report(small=value + run), number)
-    examine()
+    examine_series()
 
 
 def filed(team):
@@ -71,8 +71,8 @@ def test_a_change_that_shrinks_back_returns_to_the_decision_that_covers_it(team,
     decide(team, "dismiss")
     rerun(bench, 2)
     for report_id in range(16, 30):
-        erasing.remove_report(PROJECT, report_id)
-    examine()
+        deletion.remove_report(PROJECT, report_id)
+    examine_series()
     assert bench.told() == [("dismissed", (7, 8), ["small@linux"])]
     assert not bench.alerts()[0].has_moved_changes
 
@@ -91,7 +91,7 @@ def test_a_change_that_was_dismissed_as_recovered_is_told_if_it_lasts_after_all(
     for number in range(15, 21):
         for run in (0, 0.0001):
             bench.upload(report(small=1.04 + run), number)
-    examine()
+    examine_series()
     assert ("open", (7, 8), ["small@linux"]) in bench.told()
 
 

@@ -5,9 +5,9 @@ import pytest
 from jobs import reports as job
 from tests.support.benchmarks import levels, report
 from tests.support.team import TESS
-from triage.benchmarks.alerts import examining, sighting
+from triage.benchmarks.alerts import candidates, detection
 from triage.benchmarks.alerts.decisions import dismiss
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.people.accounts.members import require_member
 
 
@@ -76,7 +76,7 @@ def test_only_a_regression_that_lasts_awaits_a_decision(bench):
 def test_a_metric_without_a_direction_awaits_a_decision_either_way(bench):
     for number, value in enumerate(levels((10, 20), (8, 12))):
         bench.upload(report("widgets", startup=value), number)
-    examine()
+    examine_series()
     assert bench.told() == [("open", (19, 20), ["startup@linux"])]
 
 
@@ -87,8 +87,8 @@ def test_the_minimum_size_is_a_setting(team, bench):
 
 
 def test_a_long_history_is_looked_at_in_stretches_and_each_change_found_once(bench, monkeypatch):
-    monkeypatch.setattr(sighting, "_LOOK_BACK", 40)
-    monkeypatch.setattr(sighting, "_AT_ONCE", 25)
+    monkeypatch.setattr(candidates, "_LOOK_BACK", 40)
+    monkeypatch.setattr(candidates, "_AT_ONCE", 25)
     bench.series(startup=levels((1, 20), (1.1, 28), (1.2, 27), (1.3, 25)))
     for number in range(100, 125):
         bench.series(first=number, startup=[1.3])
@@ -101,25 +101,25 @@ def test_a_long_history_is_looked_at_in_stretches_and_each_change_found_once(ben
 
 def test_a_look_that_an_upload_overtakes_is_taken_again(bench, monkeypatch):
     def look_while_a_report_arrives(series):
-        look = sighting.look_at(series)
+        look = candidates.scan_series(series)
         monkeypatch.undo()
         bench.upload(report(startup=1.1), 25)
         return look
 
     for number, value in enumerate(levels((1, 20), (1.1, 5))):
         bench.upload(report(startup=value), number)
-    monkeypatch.setattr(examining, "look_at", look_while_a_report_arrives)
+    monkeypatch.setattr(detection, "scan_series", look_while_a_report_arrives)
     assert (job.run(), bench.alerts()) == (None, [])
     assert (job.run(), len(bench.alerts())) == (None, 1)
-    assert not examine()
+    assert not examine_series()
 
 
 def test_a_change_is_found_however_often_each_commit_is_measured(bench, monkeypatch):
-    monkeypatch.setattr(sighting, "_LOOK_BACK", 30)
+    monkeypatch.setattr(candidates, "_LOOK_BACK", 30)
     for number, value in enumerate(levels((1, 10), (1.1, 7))):
         for run in range(6):
             bench.upload(report(startup=value + run / 10_000), number)
-        examine()
+        examine_series()
     assert bench.told() == [("open", (9, 10), ["startup@linux"])]
 
 
@@ -130,5 +130,5 @@ def test_a_count_that_hardly_varies_raises_its_alert_at_the_sixth_point(bench, u
     counts = [1_000_000 * (1 + drift * (n // 3)) * (growth if n >= 8 else 1) for n in range(14)]
     for number, count in enumerate(counts):
         bench.upload(report(unit, code=round(count)), number)
-    examine()
+    examine_series()
     assert bench.told() == [("open", (7, 8), ["code@linux"])]

@@ -21,13 +21,13 @@ from tests.support.team import (
     on_red_hat,
 )
 from triage.benchmarks.alerts import decisions
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.actions import change_project
-from triage.cases.sync.filing.channel import DOUBT
+from triage.cases.sync.filing.channel import IN_FLIGHT_WINDOW
 from triage.lib.errors import InputError
 from triage.operations import messages, pausing
 from triage.people.accounts.members import require_member
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 NEW_BUG = "/rest/bug"
 
@@ -110,7 +110,7 @@ def test_no_bug_is_filed_where_the_pool_would_never_see_it(team, bench):
 
 @under(*SCHEMES)
 def test_the_bug_goes_ahead_of_those_that_have_waited_longer(team, bench):
-    team.enrol(Entry("Alice", ALICE, capacity=1), Entry("Bob", BOB, capacity=0))
+    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     older = team.file()
     confirm(bench.regression())
     team.sync()
@@ -154,7 +154,7 @@ def test_a_bug_that_never_arrived_is_filed_once_the_doubt_has_passed(team, bench
     result = team.run("sync")
     assert (result.exit_code, filed(team)) == (1, [])
     assert "may have filed it without saying so" in result.output
-    team.clock.sleep(DOUBT)
+    team.clock.sleep(IN_FLIGHT_WINDOW)
     assert "Filed 1 new bug." in team.run("sync").output
     assert len(filed(team)) == 1
 
@@ -252,7 +252,7 @@ class TestUnasked:
         bench.series(past=levels((1, 10), (1.1, 61)), over=levels((1, 20), (1.1, 20), (1, 31)))
         for number, value in enumerate(levels((1, 55), (2, 16))):
             bench.upload(report("widgets", aimless=value), number)
-        examine()
+        examine_series()
         bench.start -= timedelta(days=60)
         bench.series("old", first=100, imported=levels((1, 20), (1.1, 12)))
         standings = sorted(alert.standing for alert in bench.alerts())

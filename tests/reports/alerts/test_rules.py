@@ -2,10 +2,10 @@ import pytest
 
 from tests.support.benchmarks import levels
 from triage.benchmarks.alerts.rules import (
-    Step,
+    LevelShift,
     agreed_range,
     is_undone_at,
-    pair_up,
+    match_steps,
     possible_starts,
 )
 from triage.toolkit.reports.detection.changes import find_changes
@@ -14,22 +14,22 @@ from triage.toolkit.reports.detection.changes import find_changes
 @pytest.mark.parametrize(
     ("found", "pairs"),
     [
-        ([Step(60, 1, 1.037)], {0: 0}),
-        ([Step(77, 1, 1.037)], {}),
-        ([Step(60, 1, 1.5)], {}),
-        ([Step(54, 1.025, 1), Step(64, 1, 1.025)], {}),
-        ([Step(44, 1, 1.025), Step(60, 1, 1.025)], {0: 0}),
+        ([LevelShift(60, 1, 1.037)], {0: 0}),
+        ([LevelShift(77, 1, 1.037)], {}),
+        ([LevelShift(60, 1, 1.5)], {}),
+        ([LevelShift(54, 1.025, 1), LevelShift(64, 1, 1.025)], {}),
+        ([LevelShift(44, 1, 1.025), LevelShift(60, 1, 1.025)], {0: 0}),
     ],
     ids=["alike", "too far", "far larger", "after a recovery", "still there"],
 )
 def test_a_step_with_a_bug_is_followed_further(found, pairs):
-    assert pair_up([Step(44, 1, 1.025)], found, with_bugs=[0]) == pairs
-    assert pair_up([Step(44, 1, 1.025)], found[-1:]) == {}
+    assert match_steps([LevelShift(44, 1, 1.025)], found, with_bugs=[0]) == pairs
+    assert match_steps([LevelShift(44, 1, 1.025)], found[-1:]) == {}
 
 
 def test_a_clear_step_has_one_possible_start():
     for values in (levels((1, 20), (1.1, 20)), [1] * 20 + [1.1] * 20):
-        assert possible_starts(values, Step(20, 1, 1.1), 0, 40) == (20, 20, True)
+        assert possible_starts(values, LevelShift(20, 1, 1.1), 0, 40) == (20, 20, True)
 
 
 def test_the_range_of_a_noisy_step_holds_its_cause_where_the_likeliest_point_often_does_not():
@@ -37,7 +37,7 @@ def test_the_range_of_a_noisy_step_holds_its_cause_where_the_likeliest_point_oft
     for seed in range(200):
         values = levels((1, 40), (1.06, 30), noise=0.03, seed=seed)
         for change in find_changes(values)[:1]:
-            step = Step(change.index, change.before, change.after)
+            step = LevelShift(change.index, change.before, change.after)
             starts = possible_starts(values, step, 0, len(values))
             found, exact = found + 1, exact + (change.index == 40)
             held += starts.first <= 40 <= starts.last
@@ -47,9 +47,9 @@ def test_the_range_of_a_noisy_step_holds_its_cause_where_the_likeliest_point_oft
 
 
 def test_a_step_is_a_known_one_again_if_it_is_near_and_goes_the_same_way():
-    known = [Step(20, 1, 2), Step(28, 2, 3), Step(60, 3, 1)]
-    found = [Step(26, 2, 3), Step(59, 3, 4), Step(69, 3, 1)]
-    assert pair_up(known, found) == {0: 1}
+    known = [LevelShift(20, 1, 2), LevelShift(28, 2, 3), LevelShift(60, 3, 1)]
+    found = [LevelShift(26, 2, 3), LevelShift(59, 3, 4), LevelShift(69, 3, 1)]
+    assert match_steps(known, found) == {0: 1}
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 from tests.support.benchmarks import PROJECT, levels, report
 from tests.support.team import CORY, TESS
 from tests.support.visitor import Visitor
-from triage.benchmarks import erasing
-from triage.benchmarks.alerts import examining
+from triage.benchmarks import deletion
+from triage.benchmarks.alerts import detection
 from triage.benchmarks.alerts.decisions import dismiss
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.actions import add_project, change_project
 from triage.people.accounts.members import require_member
 
@@ -16,7 +16,7 @@ from triage.people.accounts.members import require_member
 def switch(*branches):
     for branch in branches:
         change_project(PROJECT, main_branch=branch)
-        examine()
+        examine_series()
 
 
 def upload(bench, branch, first, values, name="startup"):
@@ -28,7 +28,7 @@ def upload(bench, branch, first, values, name="startup"):
 def test_changing_the_main_branch_and_back_leaves_history_and_alerts_as_they_were(
     bench, monkeypatch, first
 ):
-    monkeypatch.setattr(examining, "_SETTLED_POINTS", 0)
+    monkeypatch.setattr(detection, "_SETTLED_POINTS", 0)
     bench.series(first=2, startup=levels((1, 10), (1.1, 10)))
     dismiss(1, require_member(TESS))
     upload(bench, "try", first, levels((3, 8), (9, 8)))
@@ -63,7 +63,7 @@ def test_a_branch_that_was_set_before_it_had_reports_can_be_set_in_earnest_later
 
 def test_an_erased_metric_does_not_return_with_its_branch(bench):
     bench.series(first=1, startup=[1, 2], erased=[1, 2])
-    erasing.remove_metric(PROJECT, bench.metric("erased").id)
+    deletion.remove_metric(PROJECT, bench.metric("erased").id)
     upload(bench, "try", 0, [7])
     switch("try", "main")
     assert bench.histories() == {"startup (time)": [1, 2]}

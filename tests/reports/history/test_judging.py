@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from tests.support.benchmarks import levels, report
 from tests.support.results import result
 from triage.benchmarks.history.series import histories_up_to
-from triage.benchmarks.uploads.queries import judge
+from triage.benchmarks.uploads.queries import compare_stored
 from triage.core.db import db
 
 
@@ -23,7 +23,7 @@ def test_history_counts_only_within_one_system(bench, system, basis):
     bench.series(a=levels((1, 10)))
     base = bench.upload(report(a=1), 10).report
     head = bench.upload(report(a=1.06), 11, system, branch="fix").report
-    (difference,) = judge([base], [head]).differences
+    (difference,) = compare_stored([base], [head]).differences
     assert (difference.basis, difference.is_severe) == (basis, basis == "history")
 
 
@@ -36,7 +36,7 @@ def test_more_metrics_cost_no_more_queries(bench):
             seen.append(arguments)
 
         sa.event.listen(db.engine, "before_cursor_execute", note)
-        judge([stored], [stored])
+        compare_stored([stored], [stored])
         sa.event.remove(db.engine, "before_cursor_execute", note)
         return len(seen)
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.benchmarks import PROJECT, report, sha
 from triage.benchmarks.history.commits import require_commit
-from triage.benchmarks.history.names import read_commit_time
+from triage.benchmarks.history.names import parse_commit_time
 from triage.benchmarks.history.series import series_of
 from triage.benchmarks.history.window import window_before
 from triage.benchmarks.projects.actions import require_project
@@ -96,10 +96,10 @@ def test_paging_back_through_a_history_meets_each_commit_once(bench):
     ],
 )
 def test_a_commit_s_time_is_read_as_git_and_people_write_it(text):
-    assert read_commit_time(text) == datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
+    assert parse_commit_time(text) == datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("text", ["01/02/2026", "yesterday", "@" + "9" * 30, "0001-01-01T00:00+09"])
 def test_any_other_time_is_refused(text):
     with pytest.raises(InputError, match="is not a time such as"):
-        read_commit_time(text)
+        parse_commit_time(text)

@@ -9,7 +9,7 @@ from tests.support.benchmarks import PROJECT, failing, go_report, levels, report
 from tests.support.reports import ours
 from tests.support.team import ALICE
 from tests.support.visitor import Visitor
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.history.series import histories_up_to
 from triage.toolkit.reports.readers import read_report
 
@@ -80,7 +80,7 @@ def test_failed_runs_enter_no_series_and_recover_no_alert(bench):
     bench.series(startup=levels((1, 8), (1.5, 7)))
     for number in range(15, 22):
         bench.upload(failing(report(startup=0.01, paint=1), "it panicked", "startup"), number)
-    examine()
+    examine_series()
     assert (len(bench.history()), len(bench.history("paint"))) == (15, 7)
     assert bench.told() == [("open", (7, 8), ["startup@linux"])]
 
@@ -89,7 +89,7 @@ def test_a_command_that_always_exits_non_zero_keeps_its_series_and_its_alerts(be
     for number, value in enumerate(levels((1, 8), (1.5, 7))):
         bench.upload(failing(report(startup=value)), number)
     bench.upload(failing(report(startup=0.01), "it exited with status 139"), 15)
-    examine()
+    examine_series()
     assert (len(bench.history()), bench.told()) == (15, [("open", (7, 8), ["startup@linux"])])
 
 

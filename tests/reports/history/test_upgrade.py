@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from tests.support.benchmarks import PROJECT, failing, go_report, report, sha
 from tests.support.team import CORY
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.history.commits import position_at
 from triage.benchmarks.uploads.packing import pack_outline
 from triage.core.db import db
 from triage.core.db.engines import other_database
 from triage.core.db.revisions import migrate
 from triage.core.db.transactions import schema_transaction
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.toolkit.reports.readers import read_report
 
 IN_A, IN_B = (f"BenchmarkGet [package={name}] (time)" for name in "ab")
@@ -83,8 +83,8 @@ def upgrade(team, bench, spare_url):
             fill(OldDatabase(connection, bench.start))
         team.configure(app={"database_url": spare_url})
         assert team.run("init").exit_code == 0
-        team.enrol(Entry("Cory", CORY))
-        examine()
+        team.enrol(RosterEntry("Cory", CORY))
+        examine_series()
         db.session.rollback()
 
     return fill_and_upgrade

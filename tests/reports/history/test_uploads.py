@@ -16,7 +16,7 @@ from triage.benchmarks.models import StoredReport
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.uploads import actions as uploads
 from triage.benchmarks.uploads import contents
-from triage.benchmarks.uploads.actions import NotAllowedError, Origin, upload
+from triage.benchmarks.uploads.actions import NotAllowedError, UploadOrigin, upload
 from triage.core.db import db
 from triage.core.db.stored_files import file_chunk
 from triage.lib.errors import InputError
@@ -27,12 +27,12 @@ from triage.toolkit.reports.readers import read_report
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_report_of_any_format_comes_back_whole(bench, name):
     stored = bench.upload(as_bytes(EXAMPLES[name]), 1).report
-    assert contents.whole(stored) == read(EXAMPLES[name])
+    assert contents.load_report(stored) == read(EXAMPLES[name])
 
 
 def test_a_real_event_log_comes_back_whole_from_a_fifth_of_its_size(bench):
     content = shared_file("data/reports/gnome-shell-core.json").read_bytes()
-    assert contents.whole(bench.upload(content, 1).report) == read_report(content)
+    assert contents.load_report(bench.upload(content, 1).report) == read_report(content)
     size = db.session.scalar(sa.select(sa.func.sum(sa.func.length(file_chunk.c.data))))
     assert size < len(json.dumps(json.loads(content), separators=(",", ":"))) / 5
 
@@ -42,7 +42,7 @@ def test_a_large_report_is_stored_in_small_chunks(bench):
     content = as_bytes(
         ours({"benchmark": "a", "samples": [chance.random() for _ in range(20_000)]})
     )
-    assert contents.whole(bench.upload(content, 1).report) == read_report(content)
+    assert contents.load_report(bench.upload(content, 1).report) == read_report(content)
     sizes = db.session.scalars(sa.select(sa.func.length(file_chunk.c.data))).all()
     assert len(sizes) > 1
     assert max(sizes) == 65_536
@@ -125,8 +125,8 @@ def test_the_file_may_name_the_commit(bench):
 def test_a_system_s_token_uploads_for_that_system_alone(team):
     token = systems.enrol_system(PROJECT, "linux")
     sender, content = systems.system_for_token(token), report(startup=1)
-    assert upload(content, Origin(commit="1"), sender).report.system.name == "linux"
-    for origin in (Origin("other", commit="1"), Origin(PROJECT, "mac", "1")):
+    assert upload(content, UploadOrigin(commit="1"), sender).report.system.name == "linux"
+    for origin in (UploadOrigin("other", commit="1"), UploadOrigin(PROJECT, "mac", "1")):
         with pytest.raises(NotAllowedError, match="for linux of app alone"):
             upload(content, origin, sender)
     assert token not in repr(everything_stored())
@@ -136,7 +136,7 @@ def test_a_system_s_token_uploads_for_that_system_alone(team):
     systems.retire_system(PROJECT, "linux")
     assert systems.system_for_token(renewed) is None
     with pytest.raises(NotAllowedError, match="retired"):
-        upload(content, Origin(PROJECT, "linux", "2"), require_member(CORY))
+        upload(content, UploadOrigin(PROJECT, "linux", "2"), require_member(CORY))
 
 
 def test_only_an_admin_may_stand_in_for_a_system_that_has_a_token(bench):

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from triage.lib.errors import WorkError
-from triage.toolkit.reports.recording import counting
+from triage.toolkit.reports.recording import counters as counting
 
 needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="It needs valgrind.")
 
@@ -23,7 +23,9 @@ def counters(monkeypatch):
 
 def count(code, iterations=1):
     warnings = []
-    return counting.count(["sh", "-c", code], iterations, 120, warnings.append), " ".join(warnings)
+    return counting.collect_counts(["sh", "-c", code], iterations, 120, warnings.append), " ".join(
+        warnings
+    )
 
 
 def loop(turns):

@@ -10,9 +10,9 @@ import pytest
 from triage.lib.errors import InputError, WorkError
 from triage.record import _lines
 from triage.toolkit.reports.model import AttachedProfile, Better, EventType, Step
-from triage.toolkit.reports.recording import attaching, runner
-from triage.toolkit.reports.recording.iteration import Command, Script
-from triage.toolkit.reports.recording.runner import Plan, record_report
+from triage.toolkit.reports.recording import attachments, runner
+from triage.toolkit.reports.recording.iteration import RecordedCommand, Script
+from triage.toolkit.reports.recording.runner import RecordingPlan, record_report
 
 # Gives `run` its number, from 1.
 COUNTING = "echo >>runs; run=$(wc -l <runs); "
@@ -25,7 +25,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 def recorded(subject, warn=pytest.fail, **plan):
     usual = {"name": "bench", "warmups": 0, "iterations": 1, "counts_instructions": False}
-    return record_report(subject, Plan(**usual | plan), warn)
+    return record_report(subject, RecordingPlan(**usual | plan), warn)
 
 
 def script(code, *arguments, python=None):
@@ -37,7 +37,7 @@ def writing(*lines):
     """A program that writes these lines, with the run's number for RUN and the time for NOW."""
     text = "\n".join(map(json.dumps, lines))
     text = text.replace('"RUN"', "$run").replace("RUN", "$run").replace('"NOW"', "$(date +%s%N)")
-    return Command(("sh", "-c", f'{COUNTING}cat >>"$TRIAGE_RECORD_LOG" <<END\n{text}\nEND'))
+    return RecordedCommand(("sh", "-c", f'{COUNTING}cat >>"$TRIAGE_RECORD_LOG" <<END\n{text}\nEND'))
 
 
 def by_metric(report):
@@ -217,7 +217,7 @@ def test_the_last_iterations_profile_is_attached(monkeypatch):
     profiles = recorded(command, iterations=2).profiles
     assert profiles == [AttachedProfile("bench", "cpu", b"main;second 1\n")]
     Path("runs").unlink()
-    monkeypatch.setattr(attaching, "MAX_PROFILE_BYTES", 5)
+    monkeypatch.setattr(attachments, "MAX_PROFILE_BYTES", 5)
     with pytest.raises(InputError, match="larger than the limit"):
         recorded(command)
 
@@ -225,7 +225,7 @@ def test_the_last_iterations_profile_is_attached(monkeypatch):
 def test_a_log_that_grows_too_large_stops_the_run():
     flood = 'head -c 20000001 /dev/zero >>"$TRIAGE_RECORD_LOG"; sleep 100'
     with pytest.raises(InputError, match="larger than the limit of 20 MB"):
-        recorded(Command(("sh", "-c", flood)), timeout=60)
+        recorded(RecordedCommand(("sh", "-c", flood)), timeout=60)
 
 
 def test_the_manual_has_the_limits_of_the_code():
@@ -240,5 +240,5 @@ def test_the_manual_has_the_limits_of_the_code():
         _lines.MAX_TEXT_LENGTH,
         10,
         len(str(int(_lines.MAX_MAGNITUDE))) - 1,
-        attaching.MAX_PROFILE_BYTES / 10**6,
+        attachments.MAX_PROFILE_BYTES / 10**6,
     ]

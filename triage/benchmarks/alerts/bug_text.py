@@ -8,12 +8,12 @@ from triage.benchmarks.alerts.queries import select_changes
 from triage.benchmarks.models import Project
 from triage.cases.intents import NewBug
 from triage.cases.sync.filing import actions
-from triage.cases.sync.filing.models import BY_A_PERSON, Draft
+from triage.cases.sync.filing.models import BY_A_PERSON, BugDraft
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.lib.text import counted, shortened
+from triage.lib.text import pluralize, shorten
 from triage.people.accounts.models import Member
-from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.trackers.bugzilla.values import Component
 
 _MAX_ROWS = 20
@@ -27,9 +27,9 @@ def details_allowed_by(project: Project) -> str:
     return actions.by_public_project(project.key) if project.is_public else ""
 
 
-def draft_for(
+def draft_alert_bug(
     alert: Alert, component: Component, member: Member | None, note: str, details: bool | None
-) -> Draft:
+) -> BugDraft:
     """Build the bug's draft. `details` is the triager's choice; if None, the project decides."""
     allowed_by = details_allowed_by(alert.project)
     if details is not None:
@@ -38,7 +38,7 @@ def draft_for(
     if alert.follows_id:  # Otherwise it would be mistaken for the earlier alert's bug.
         worst = db.session.scalars(select_changes(alert).limit(1)).one().series
         parts += [str(alert.follows_id), worst.metric.title, worst.system.key]
-    return Draft(
+    return BugDraft(
         subject="\n".join(parts),
         detailed=_detailed_bug(alert, component, member, note),
         source=f"alert {alert.id}",
@@ -51,14 +51,14 @@ def _detailed_bug(alert: Alert, component: Component, member: Member | None, not
     query = select_changes(alert).where(~SeriesChange.is_withdrawn).limit(_MAX_ROWS)
     changes = db.session.scalars(query).all()
     rest = alert.suspects + alert.improvements - len(changes)
-    closing = [f"And {counted(rest, 'more change')}.\n"] if rest > 0 else []
+    closing = [f"And {pluralize(rest, 'more change')}.\n"] if rest > 0 else []
     closing += [f"{label}: {link}" for label, link in _links(alert, changes[0]) if link]
     confirmer = f"{member.name} ({member.login})" if member else ""
     signature = f"Confirmed by {confirmer}." if member else "Filed unasked, as the change is clear."
     return NewBug(
         product=component.product,
         component=component.name,
-        summary=f"Regression in {shortened(alert.project.name, 40)}: {alert.title}",
+        summary=f"Regression in {shorten(alert.project.name, 40)}: {alert.title}",
         opening=(
             f"The benchmarks of {alert.project.name} changed after commit {alert.base.name}, and "
             f"no later than {alert.head.name}. The figures are the levels before and after."
@@ -72,12 +72,12 @@ def _detailed_bug(alert: Alert, component: Component, member: Member | None, not
 def _row(change: SeriesChange) -> tuple[str, ...]:
     metric = change.series.metric
     return (
-        signed_percent(change.size),
-        amount(change.before, metric.unit),
-        amount(change.after, metric.unit),
+        format_change(change.size),
+        format_amount(change.before, metric.unit),
+        format_amount(change.after, metric.unit),
         "recovered" if change.recovery else change.effect.value,
-        shortened(change.series.system.name, 40),
-        shortened(metric.title, 200),
+        shorten(change.series.system.name, 40),
+        shorten(metric.title, 200),
     )
 
 

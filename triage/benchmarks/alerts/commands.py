@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from triage.benchmarks.alerts import decisions
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.models import Alert
 from triage.benchmarks.alerts.queries import Shelf, count_open_alerts, require_alert, select_alerts
 from triage.benchmarks.records import alert_record
@@ -14,7 +14,7 @@ from triage.core.commands import installed
 from triage.core.db import db
 from triage.lib.commands import acting_option, json_option
 from triage.lib.output import print_json, print_table, say, warn
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.accounts.members import require_member
 
 _alert_argument = click.argument("alert_id", metavar="ALERT", type=click.INT)
@@ -51,7 +51,7 @@ def list_alerts(everything: bool, as_json: bool) -> None:
 @installed
 def detect() -> None:
     """Look for changes now, as the schedule does within seconds of an upload."""
-    examined = counted(examine(wait=True), "series", "series")
+    examined = pluralize(examine_series(wait=True), "series", "series")
     say(f"Looked at {examined}. Open alerts: {count_open_alerts()}.")
 
 

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
-from triage.benchmarks.alerts.bug_text import draft_for
-from triage.benchmarks.alerts.grouping import Grouping
+from triage.benchmarks.alerts.bug_text import draft_alert_bug
+from triage.benchmarks.alerts.grouping import AlertGrouper
 from triage.benchmarks.alerts.models import (
     WITH_A_BUG,
     Alert,
@@ -21,19 +21,19 @@ from triage.benchmarks.alerts.rules import UP_TO_DATE, has_outgrown
 from triage.benchmarks.history.commits import position_at
 from triage.benchmarks.models import Commit, Point, Project
 from triage.benchmarks.settings import ReportsSettings
-from triage.cases.sync.filing.actions import call_off_filing, component_to_file_in, queue_filing
-from triage.cases.sync.filing.models import Draft
-from triage.cases.sync.filing.preview import BugText, text_of
+from triage.cases.sync.filing.actions import cancel_filing, component_to_file_in, queue_filing
+from triage.cases.sync.filing.models import BugDraft
+from triage.cases.sync.filing.preview import BugText, preview_bug
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import shortened, typed_text
+from triage.lib.text import shorten, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.reports.comparison import Effect
 from triage.toolkit.reports.identity import split_name
-from triage.trackers.bugzilla.links import bug_number
+from triage.trackers.bugzilla.links import parse_bug_number
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 MAX_NOTE = 2000
 
 
-def usual_component(alert: Alert) -> str:
+def default_component(alert: Alert) -> str:
     return alert.project.component or current_settings(ReportsSettings).component
 
 
@@ -68,7 +68,7 @@ def confirm(
         draft = _draft(alert, member, component, note, include_details)
         if not dry_run:
             _file_bug(alert, draft, member, note)
-        return text_of(draft)
+        return preview_bug(draft)
 
 
 def dismiss(alert_id: int, member: Member, *, note: str = "", seen: int | None = None) -> Alert:
@@ -84,8 +84,8 @@ def link(alert_id: int, member: Member, *, bug: str, seen: int | None = None) ->
     with transaction():
         require_role(member, Role.TRIAGER, "link an alert")
         alert = _require_undecided(alert_id, seen)
-        if not (number := bug_number(bug, current_settings(BugzillaSettings).url)):
-            raise InputError(f"{shortened(bug)!r} is not a bug number or URL.", field="bug")
+        if not (number := parse_bug_number(bug, current_settings(BugzillaSettings).url)):
+            raise InputError(f"{shorten(bug)!r} is not a bug number or URL.", field="bug")
         alert.linked_bug_id = number
         _decide(alert, AlertState.LINKED, member, f"Bug {number}.")
         alert.look_up_at = None if db.session.get(MirroredBug, number) else clock.now()
@@ -100,13 +100,13 @@ def reopen(alert_id: int, member: Member) -> Alert:
         if alert.state is AlertState.NEW:
             raise InputError(f"Nobody has decided on alert {alert.id}.")
         if alert.filing:
-            call_off_filing(alert.filing, f"{member.name} reopened its alert.")
+            cancel_filing(alert.filing, f"{member.name} reopened its alert.")
         alert.filing = alert.linked_bug_id = None
         _decide(alert, AlertState.NEW, member, "")
     return alert
 
 
-def return_link(alert: Alert, problem: str) -> None:
+def reopen_broken_link(alert: Alert, problem: str) -> None:
     """Reopen an alert whose linked bug was not found. Call it in a transaction."""
     _decide(alert, AlertState.NEW, None, problem)
     alert.linked_bug_id, alert.link_problem = None, problem
@@ -176,7 +176,7 @@ def _link_known_changes(alert: Alert, sizes: Mapping[str, float], bug_id: int) -
             return
         alert.linked_bug_id = bug_id
         _decide(alert, AlertState.LINKED, None, f"Bug {bug_id}, from its pull request.")
-        grouping = Grouping()
+        grouping = AlertGrouper()
         for change in db.session.scalars(select_changes(alert)).all():
             if change.needs_decision and not _is_known(change, sizes):
                 grouping.move_out(change, change.series)
@@ -200,19 +200,19 @@ def _require_undecided(alert_id: int, seen: int | None) -> Alert:
 
 
 def _validate_note(note: str) -> str:
-    return typed_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
+    return validate_text(note, field="note", label="note", limit=MAX_NOTE, required=False)
 
 
 def _draft(
     alert: Alert, member: Member | None, component: str, note: str, details: bool | None
-) -> Draft:
-    if not (component := component.strip() or usual_component(alert)):
+) -> BugDraft:
+    if not (component := component.strip() or default_component(alert)):
         message = f"Name a component; {alert.project.name} has none for its regressions."
         raise InputError(message, field="component")
-    return draft_for(alert, component_to_file_in(component), member, note, details)
+    return draft_alert_bug(alert, component_to_file_in(component), member, note, details)
 
 
-def _file_bug(alert: Alert, draft: Draft, member: Member | None, note: str) -> None:
+def _file_bug(alert: Alert, draft: BugDraft, member: Member | None, note: str) -> None:
     alert.filing = queue_filing(f"alert-{alert.id}", draft, is_asked_for=member is not None)
     _decide(alert, AlertState.CONFIRMED, member, note)
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
+from triage.benchmarks.alerts.candidates import ChangeCandidate, SeriesScan
 from triage.benchmarks.alerts.models import WITH_A_BUG, Alert, AlertState, SeriesChange
 from triage.benchmarks.alerts.rules import NEAR, has_outgrown
-from triage.benchmarks.alerts.sighting import Look, Sighting
-from triage.benchmarks.alerts.summing import sum_up
+from triage.benchmarks.alerts.summary import refresh_alert
 from triage.benchmarks.models import Commit, Metric, Series
 from triage.benchmarks.settings import ReportsSettings
 from triage.core import clock
@@ -35,7 +35,7 @@ class _Unplaced:
     surroundings: tuple[int, int]
 
 
-class Grouping:
+class AlertGrouper:
     """Assigns changes to alerts in one transaction: `note` each, `review` all, then `finish`."""
 
     def __init__(self) -> None:
@@ -51,8 +51,8 @@ class Grouping:
         self,
         change: SeriesChange,
         series: Series,
-        scan: Look,
-        sighting: Sighting,
+        scan: SeriesScan,
+        sighting: ChangeCandidate,
         *,
         has_moved: bool,
     ) -> None:
@@ -95,7 +95,7 @@ class Grouping:
             if change.alert.state is AlertState.NEW:
                 _update_seen_height(change)
         for alert_id in sorted(self._touched):
-            sum_up(db.session.get_one(Alert, alert_id))
+            refresh_alert(db.session.get_one(Alert, alert_id))
 
     def _place(self, unplaced: _Unplaced) -> None:
         change = unplaced.change

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage.benchmarks.alerts.decisions import return_link
+from triage.benchmarks.alerts.decisions import reopen_broken_link
 from triage.benchmarks.alerts.models import Alert
 from triage.cases.writes import CHANNEL
 from triage.core import clock
@@ -55,5 +55,5 @@ def _look_up(alert: Alert, tracker: Tracker) -> bool:
             return False
         alert.look_up_at = None
         if problem:
-            return_link(alert, problem)
+            reopen_broken_link(alert, problem)
     return bool(problem)

@@ -6,7 +6,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from triage.benchmarks.models import NEVER_RENUMBERED, Commit, Project, Series, erased_with
+from triage.benchmarks.models import NEVER_REUSE_IDS, Commit, Project, Series, cascading_key
 from triage.cases.sync.filing.models import Filing
 from triage.core.db import Base, stored_enum
 from triage.people.accounts.models import Member
@@ -27,16 +27,16 @@ WITH_A_BUG = (AlertState.CONFIRMED, AlertState.LINKED)
 class _OfRange:
     """A range of commits. The cause is after `base`, and no later than `head`."""
 
-    base_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
-    head_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
+    base_id: Mapped[int] = mapped_column(cascading_key("project_commit.id"), index=True)
+    head_id: Mapped[int] = mapped_column(cascading_key("project_commit.id"), index=True)
 
 
 class Alert(_OfRange, Base):
     __tablename__ = "alert"
-    __table_args__ = (sa.Index(None, "is_open", "id"), NEVER_RENUMBERED)
+    __table_args__ = (sa.Index(None, "is_open", "id"), NEVER_REUSE_IDS)
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
-    project_id: Mapped[int] = mapped_column(erased_with("project.id"), index=True)
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"), index=True)
     found_at: Mapped[datetime]
 
     # Computed from its changes that are not withdrawn. A suspect is any but an improvement.
@@ -115,7 +115,7 @@ class AlertDecision(Base):
     __tablename__ = "alert_decision"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    alert_id: Mapped[int] = mapped_column(erased_with("alert.id"), index=True)
+    alert_id: Mapped[int] = mapped_column(cascading_key("alert.id"), index=True)
     state: Mapped[AlertState] = mapped_column(stored_enum(AlertState))
     # None if the service decided.
     member_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
@@ -129,10 +129,10 @@ class SeriesChange(_OfRange, Base):
     __tablename__ = "series_change"
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
-    series_id: Mapped[int] = mapped_column(erased_with("series.id"), index=True)
-    alert_id: Mapped[int] = mapped_column(erased_with("alert.id"), index=True)
+    series_id: Mapped[int] = mapped_column(cascading_key("series.id"), index=True)
+    alert_id: Mapped[int] = mapped_column(cascading_key("alert.id"), index=True)
     # Within its range, the likeliest first commit at the new level.
-    commit_id: Mapped[int] = mapped_column(erased_with("project_commit.id"), index=True)
+    commit_id: Mapped[int] = mapped_column(cascading_key("project_commit.id"), index=True)
     before: Mapped[float] = mapped_column(sa.Double)
     after: Mapped[float] = mapped_column(sa.Double)
     # The absolute relative size, capped to be finite, for sorting.

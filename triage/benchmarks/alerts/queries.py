@@ -10,7 +10,7 @@ from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
 from triage.benchmarks.models import Project
 from triage.cases.sync.filing.models import Filing
 from triage.core.db import db
-from triage.core.db.counting import Count, count_up_to
+from triage.core.db.counting import CappedCount, count_up_to
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID
 from triage.toolkit.reports.comparison import Effect
@@ -49,7 +49,7 @@ def select_alerts(shelf: Shelf, project: Project | None = None) -> sa.Select[Ale
     return query.where(Alert.project_id == project.id) if project else query
 
 
-def count_open_alerts() -> Count:
+def count_open_alerts() -> CappedCount:
     return count_up_to(sa.select(Alert.id).where(Alert.is_open.is_(True)))
 
 
@@ -59,7 +59,7 @@ def alerts_of_bug(bug_id: int) -> list[Alert]:
     return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MAX_RELATED)))
 
 
-def follow_ups(alert: Alert) -> list[Alert]:
+def follow_up_alerts(alert: Alert) -> list[Alert]:
     """Return later alerts for the same commits, with changes that the decision did not cover."""
     query = sa.select(Alert).where(Alert.follows_id == alert.id, Alert.suspects > 0)
     return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MAX_RELATED)))
@@ -82,7 +82,7 @@ def select_changes(alert: Alert) -> sa.Select[SeriesChange]:
     )
 
 
-def standing_changes(series_ids: Collection[int]) -> list[SeriesChange]:
+def active_changes(series_ids: Collection[int]) -> list[SeriesChange]:
     """Return the changes that are not withdrawn, in commit order."""
     query = sa.select(SeriesChange).where(
         SeriesChange.series_id.in_(series_ids), ~SeriesChange.is_withdrawn

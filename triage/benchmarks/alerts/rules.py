@@ -27,14 +27,14 @@ _RECOVERED_SHARE = 0.75
 _GROWTH = 1.5
 
 
-class Step(NamedTuple):
+class LevelShift(NamedTuple):
     # The index of the first point at the new level.
     at: int
     before: float
     after: float
 
 
-class Starts(NamedTuple):
+class StartRange(NamedTuple):
     """The range of indexes at which the new level may start."""
 
     first: int
@@ -42,7 +42,7 @@ class Starts(NamedTuple):
     is_sharp: bool
 
 
-def possible_starts(values: Sequence[float], step: Step, start: int, end: int) -> Starts:
+def possible_starts(values: Sequence[float], step: LevelShift, start: int, end: int) -> StartRange:
     """Return where the step may start, given noise. `values[start:end]` holds no other step."""
     earlier = values[max(start, step.at - _NOISE_POINTS) : step.at]
     later = values[step.at : min(end, step.at + _NOISE_POINTS)]
@@ -56,7 +56,7 @@ def possible_starts(values: Sequence[float], step: Step, start: int, end: int) -
 
     back = _reach([-odds_of_new_level(value) for value in earlier[:0:-1]])
     on = _reach([odds_of_new_level(value) for value in later[:-1]])
-    return Starts(step.at - back, step.at + on, noise * _SHARP <= 1)
+    return StartRange(step.at - back, step.at + on, noise * _SHARP <= 1)
 
 
 def _reach(costs: list[float]) -> int:
@@ -65,8 +65,8 @@ def _reach(costs: list[float]) -> int:
     return max((count for count, total in totals if total < _UNLIKELY), default=0)
 
 
-def pair_up(
-    known: Sequence[Step], found: Sequence[Step], with_bugs: Collection[int] = ()
+def match_steps(
+    known: Sequence[LevelShift], found: Sequence[LevelShift], with_bugs: Collection[int] = ()
 ) -> dict[int, int]:
     """Map the index of each found step to that of the known step it matches, nearest first.
 
@@ -85,11 +85,11 @@ def pair_up(
     return pairs
 
 
-def _is_near(old: Step, new: Step) -> bool:
+def _is_near(old: LevelShift, new: LevelShift) -> bool:
     return abs(old.at - new.at) <= NEAR and (old.after > old.before) == (new.after > new.before)
 
 
-def _may_have_moved(old: Step, new: Step, found: Sequence[Step]) -> bool:
+def _may_have_moved(old: LevelShift, new: LevelShift, found: Sequence[LevelShift]) -> bool:
     """Return whether both steps join about the same levels, with no other step between them."""
     first, last = sorted((old.at, new.at))
     leeway = max(abs(old.after - old.before), abs(new.after - new.before)) / 2

@@ -11,13 +11,13 @@ from wtforms.validators import Optional
 from wtforms.widgets import HiddenInput
 
 from triage.benchmarks.alerts import decisions, queries
-from triage.benchmarks.alerts.bug_text import details_allowed_by, draft_for
+from triage.benchmarks.alerts.bug_text import details_allowed_by, draft_alert_bug
 from triage.benchmarks.alerts.models import Alert, AlertState
 from triage.benchmarks.alerts.queries import Shelf, alerts_of_bug
 from triage.benchmarks.history.charts import charted_changes
 from triage.cases.queries import find_case
-from triage.cases.sync.filing.actions import may_call_off
-from triage.cases.sync.filing.preview import BugText, text_of
+from triage.cases.sync.filing.actions import can_cancel_filing
+from triage.cases.sync.filing.preview import BugText, preview_bug
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
@@ -123,7 +123,7 @@ def _decide(
 
 def _page(alert: Alert, posted: FlaskForm | None = None) -> str:
     forms: dict[str, DecisionForm] = {
-        "confirm_form": ConfirmForm(formdata=None, component=decisions.usual_component(alert)),
+        "confirm_form": ConfirmForm(formdata=None, component=decisions.default_component(alert)),
         "dismiss_form": DismissForm(formdata=None),
         "link_form": LinkForm(formdata=None, bug=alert.follows and alert.follows.bug_id),
     }
@@ -138,9 +138,9 @@ def _page(alert: Alert, posted: FlaskForm | None = None) -> str:
         case=case if case and case.bug else None,
         page=paginate(queries.select_changes(alert), per_page=50),
         charted=charted_changes(alert, _CHARTS),
-        may_reopen=alert.filing is None or may_call_off(alert.filing),
+        may_reopen=alert.filing is None or can_cancel_filing(alert.filing),
         components=active_components(),
-        follow_ups=queries.follow_ups(alert),
+        follow_ups=queries.follow_up_alerts(alert),
         bug_texts=_bug_texts(alert),
         posted=posted,
         **forms,
@@ -155,7 +155,8 @@ def _bug_texts(alert: Alert) -> dict[str, BugText]:
     choices = ["details"] if details_allowed_by(alert.project) else ["neutral", "details"]
     anywhere = Component("", "")  # The text does not name it.
     return {
-        each: text_of(draft_for(alert, anywhere, member, "", each == "details")) for each in choices
+        each: preview_bug(draft_alert_bug(alert, anywhere, member, "", each == "details"))
+        for each in choices
     }
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.projects.access import for_systems
-from triage.benchmarks.uploads.actions import Origin
+from triage.benchmarks.uploads.actions import UploadOrigin
 from triage.benchmarks.uploads.api import SenderQuery, sending
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
 from triage.core.slots import Slot
@@ -44,7 +44,7 @@ class CodeDiffRecord(BaseModel):
 def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
     """Store a `codediff.json`, and show it on the pull requests of that commit."""
     with sending() as sender:
-        stored = store_code_diff(request.get_data(), Origin(**query.model_dump()), sender)
+        stored = store_code_diff(request.get_data(), UploadOrigin(**query.model_dump()), sender)
     AFTER_UPLOAD.get()(stored)
     return CodeDiffRecord(
         id=stored.id,

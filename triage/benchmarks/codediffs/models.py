@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from triage.benchmarks.models import NEVER_RENUMBERED, Project, System, erased_with
+from triage.benchmarks.models import NEVER_REUSE_IDS, Project, System, cascading_key
 from triage.core.db import Base
 from triage.core.db.stored_files import FileStore
 from triage.toolkit.codediff.summary import IN_PART
@@ -13,11 +13,11 @@ from triage.toolkit.codediff.summary import IN_PART
 
 class StoredCodeDiff(Base):
     __tablename__ = "code_diff"
-    __table_args__ = (sa.UniqueConstraint("project_id", "commit", "system_id"), NEVER_RENUMBERED)
+    __table_args__ = (sa.UniqueConstraint("project_id", "commit", "system_id"), NEVER_REUSE_IDS)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    project_id: Mapped[int] = mapped_column(erased_with("project.id"))
-    system_id: Mapped[int] = mapped_column(erased_with("project_system.id"), index=True)
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"))
+    system_id: Mapped[int] = mapped_column(cascading_key("project_system.id"), index=True)
     commit: Mapped[str]
     uploaded_at: Mapped[datetime] = mapped_column(index=True)
     # Copied here so that lists and the bot need not unpack the diff. The summary is Markdown.

@@ -13,47 +13,51 @@ _MAX_LINES = 1000
 _MAX_ROWS = 250
 
 
-class Line(NamedTuple):
+class ListingLine(NamedTuple):
     number: int
     text: str
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     """One row of the table. A row without lines marks omitted equal lines."""
 
-    base: Line | None = None
-    head: Line | None = None
+    base: ListingLine | None = None
+    head: ListingLine | None = None
     differs: bool = False
 
 
-class Columns(NamedTuple):
-    rows: list[Row]
+class DiffTable(NamedTuple):
+    rows: list[DiffRow]
     is_cut: bool
 
 
-def side_by_side(base: Sequence[str], head: Sequence[str]) -> Columns:
+def side_by_side(base: Sequence[str], head: Sequence[str]) -> DiffTable:
     alike = next((n for n, (a, b) in enumerate(zip_longest(base, head)) if a != b), 0)
     start = max(alike - _CONTEXT, 0)
     end = start + _MAX_LINES
     old, new = _numbered(base)[start:end], _numbered(head)[start:end]
     rows = list(islice(_rows(old, new, _CONTEXT), _MAX_ROWS + 1))
-    return Columns(rows[:_MAX_ROWS], len(rows) > _MAX_ROWS or base[end:] != head[end:])
+    return DiffTable(rows[:_MAX_ROWS], len(rows) > _MAX_ROWS or base[end:] != head[end:])
 
 
-def in_full(base: Sequence[str], head: Sequence[str]) -> Columns:
-    return Columns(list(_rows(_numbered(base), _numbered(head), len(base) + len(head))), False)
+def full_side_by_side(base: Sequence[str], head: Sequence[str]) -> DiffTable:
+    return DiffTable(list(_rows(_numbered(base), _numbered(head), len(base) + len(head))), False)
 
 
-def _numbered(lines: Sequence[str]) -> list[Line]:
-    return list(map(Line, accumulate(gap_size(line) or 1 for line in lines), lines))
+def _numbered(lines: Sequence[str]) -> list[ListingLine]:
+    return list(map(ListingLine, accumulate(gap_size(line) or 1 for line in lines), lines))
 
 
-def _rows(base: list[Line], head: list[Line], context: int) -> Iterator[Row]:
+def _rows(base: list[ListingLine], head: list[ListingLine], context: int) -> Iterator[DiffRow]:
     matcher = SequenceMatcher(None, [line.text for line in base], [line.text for line in head])
     for index, hunk in enumerate(matcher.get_grouped_opcodes(context)):
         if index:
-            yield Row()
+            yield DiffRow()
         for _, base_start, base_end, head_start, head_end in hunk:
             for left, right in zip_longest(base[base_start:base_end], head[head_start:head_end]):
                 is_same = bool(left and right and left.text == right.text)
-                yield (Row() if is_same and gap_size(left.text) else Row(left, right, not is_same))
+                yield (
+                    DiffRow()
+                    if is_same and gap_size(left.text)
+                    else DiffRow(left, right, not is_same)
+                )

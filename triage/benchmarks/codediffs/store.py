@@ -5,10 +5,16 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from triage.benchmarks.codediffs.models import CODE_DIFF_FILES, StoredCodeDiff
-from triage.benchmarks.history.names import checked_commit, key_of
+from triage.benchmarks.history.names import key_of, validate_commit
 from triage.benchmarks.models import Project
 from triage.benchmarks.settings import ReportsSettings
-from triage.benchmarks.uploads.actions import READING, Origin, Sender, require_room, system_for
+from triage.benchmarks.uploads.actions import (
+    PARSING_SLOTS,
+    Sender,
+    UploadOrigin,
+    check_daily_limit,
+    system_for,
+)
 from triage.benchmarks.uploads.packing import pack, unpack
 from triage.core import clock
 from triage.core.db import db, transaction
@@ -19,14 +25,14 @@ from triage.toolkit.codediff.results import read_result
 from triage.toolkit.codediff.summary import headline, short_summary
 
 
-def store_code_diff(content: bytes, origin: Origin, sender: Sender) -> StoredCodeDiff:
-    commit = checked_commit(origin.commit)
-    with READING:
+def store_code_diff(content: bytes, origin: UploadOrigin, sender: Sender) -> StoredCodeDiff:
+    commit = validate_commit(origin.commit)
+    with PARSING_SLOTS:
         diff = read_result(content)
         packed, texts = pack(diff), (headline(diff), short_summary(diff))
     with transaction():
         system = system_for(sender, origin)
-        require_room(system, StoredCodeDiff.system_id, StoredCodeDiff.uploaded_at)
+        check_daily_limit(system, StoredCodeDiff.system_id, StoredCodeDiff.uploaded_at)
         key = {"project_id": system.project_id, "commit": commit, "system_id": system.id}
         stored = db.session.scalar(sa.select(StoredCodeDiff).filter_by(**key))
         db.session.add(stored := stored or StoredCodeDiff(**key))

@@ -8,14 +8,14 @@ from flask_login import current_user
 
 from triage.benchmarks.codediffs import store
 from triage.benchmarks.codediffs.models import StoredCodeDiff
-from triage.benchmarks.codediffs.side_by_side import Columns, in_full, side_by_side
+from triage.benchmarks.codediffs.side_by_side import DiffTable, full_side_by_side, side_by_side
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects.access import readable_code_diffs, readable_project
 from triage.core.db import db
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.paging import Listed, paginate
 from triage.toolkit.codediff.examples import examples_by_function
-from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, Example
+from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, ListingExample
 
 blueprint = Blueprint("codediffs", __name__, url_prefix="/projects/<name>/codediffs")
 
@@ -25,8 +25,8 @@ _PER_PAGE = 50
 class _Row(NamedTuple):
     number: int
     function: ChangedFunction
-    example: Example | None
-    columns: Columns | None
+    example: ListingExample | None
+    columns: DiffTable | None
 
 
 @blueprint.app_template_global()
@@ -74,18 +74,20 @@ def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
     )
 
 
-def _columns(example: Example | None) -> Columns | None:
+def _columns(example: ListingExample | None) -> DiffTable | None:
     return side_by_side(example.base, example.head) if example else None
 
 
-def _render_function(stored: StoredCodeDiff, examples: list[Example | None], number: int) -> str:
+def _render_function(
+    stored: StoredCodeDiff, examples: list[ListingExample | None], number: int
+) -> str:
     if not 1 <= number <= len(examples) or not (example := examples[number - 1]):
         abort(404, "The code diff has no listing of such a function.")
     return render_template(
         "benchmarks/codediffs/function.html",
         stored=stored,
         example=example,
-        columns=in_full(example.base, example.head),
+        columns=full_side_by_side(example.base, example.head),
         number=number,
         page_number=(number - 1) // _PER_PAGE + 1,
     )

@@ -7,14 +7,14 @@ from statistics import median
 from flask import url_for
 
 from triage.benchmarks.alerts.models import Alert, SeriesChange
-from triage.benchmarks.alerts.queries import select_changes, standing_changes
-from triage.benchmarks.history.series import Reading
+from triage.benchmarks.alerts.queries import active_changes, select_changes
+from triage.benchmarks.history.series import SeriesValue
 from triage.benchmarks.history.window import Window, window_around
 from triage.benchmarks.models import Commit, Metric, Project
-from triage.core.charts.traces import Axis, Dot, Mark, Trace, Traces
+from triage.core.charts.traces import Dot, Trace, TraceAxis, TraceMarker, Traces
 from triage.core.dates import day
 from triage.core.db import db
-from triage.toolkit.reports.amounts import amount, signed_percent, suited_unit
+from triage.toolkit.reports.amounts import display_unit, format_amount, format_change
 from triage.toolkit.reports.comparison import Effect
 
 TONES = {Effect.REGRESSION: "danger", Effect.IMPROVEMENT: "success", Effect.CHANGE: "warning"}
@@ -37,14 +37,14 @@ def history_chart(
         return None
     places = {commit.position: index for index, commit in enumerate(window.commits)}
     typical = median(abs(each.value) for _, readings in window.lines for each in readings)
-    scale, unit = suited_unit(typical, metric.unit)
+    scale, unit = display_unit(typical, metric.unit)
 
-    def dot(reading: Reading) -> Dot:
+    def dot(reading: SeriesValue) -> Dot:
         x, y = places[reading.position], reading.value / scale
         if len(window.lines) > 1:
             return Dot(x, y)
         low, high = (edge and edge / scale for edge in (reading.low, reading.high))
-        title = f"{amount(reading.value, metric.unit)} at {_caption(window.commits[x])}"
+        title = f"{format_amount(reading.value, metric.unit)} at {_caption(window.commits[x])}"
         link = url_for("reports.detail", name=project.name, report_id=reading.report_id)
         return Dot(x, y, low, high, title, link)
 
@@ -53,11 +53,11 @@ def history_chart(
         for colour, (series, readings) in enumerate(window.lines, start=1)
     ]
     marks = [
-        Mark(places[each.commit.position] - 0.5, _told(each), TONES[each.effect])
+        TraceMarker(places[each.commit.position] - 0.5, _told(each), TONES[each.effect])
         for each in changes
         if places.get(each.commit.position)
     ]
-    axis = Axis(-0.5, len(window.commits) - 0.5, date_labels(window.commits))
+    axis = TraceAxis(-0.5, len(window.commits) - 0.5, date_labels(window.commits))
     description = f"{metric.title} over {len(window.commits)} commits"
     return Traces(description, axis, traces, marks, unit)
 
@@ -70,7 +70,7 @@ def date_labels(commits: Sequence[Commit]) -> list[tuple[int, str]]:
 def charted_changes(alert: Alert, count: int) -> list[ChartedChange]:
     """Its worst."""
     worst = db.session.scalars(select_changes(alert).limit(count)).all()
-    marked = standing_changes([change.series_id for change in worst])
+    marked = active_changes([change.series_id for change in worst])
     return [
         ChartedChange(
             change,
@@ -91,4 +91,4 @@ def _caption(commit: Commit) -> str:
 
 def _told(change: SeriesChange) -> str:
     system = change.series.system.name
-    return f"{signed_percent(change.size)} on {system}, from {_caption(change.commit)}"
+    return f"{format_change(change.size)} on {system}, from {_caption(change.commit)}"

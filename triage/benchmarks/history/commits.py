@@ -8,12 +8,12 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from triage.benchmarks.history import points
-from triage.benchmarks.history.names import checked_commit
+from triage.benchmarks.history.names import validate_commit
 from triage.benchmarks.models import Commit, Project
 from triage.core import clock
 from triage.core.db import db
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A commit far in the future would push all its descendants after it.
@@ -37,7 +37,7 @@ def require_commit(
     project: Project, text: str, field: str = "commit", *conditions: sa.ColumnElement[bool]
 ) -> Commit:
     """Return the commit with this name or unique prefix, among those that meet the conditions."""
-    name = checked_commit(text, field)
+    name = validate_commit(text, field)
     commits = sa.select(Commit).where(Commit.project_id == project.id, *conditions)
     if commit := db.session.scalar(commits.where(Commit.name == name)):
         return commit
@@ -47,10 +47,10 @@ def require_commit(
     if len(found) == 1:
         return found[0]
     fault = "Several commits start with" if found else "No report is of the commit"
-    raise InputError(f"{fault} {shortened(name)!r}.", field=field)
+    raise InputError(f"{fault} {shorten(name)!r}.", field=field)
 
 
-def note_commit(
+def get_or_create_commit(
     project: Project, name: str, parent: str | None, time: datetime | None, *, guess: datetime
 ) -> Commit:
     """Get or create a commit, in a transaction. A time or parent can be added, not changed."""

@@ -7,8 +7,8 @@ that was the main one before gets back the history that it had.
 import sqlalchemy as sa
 
 from triage.benchmarks.alerts.models import SeriesChange
-from triage.benchmarks.alerts.summing import erase_empty_series, sum_up
-from triage.benchmarks.history.entering import HistoryEntry, leave_history
+from triage.benchmarks.alerts.summary import erase_empty_series, refresh_alert
+from triage.benchmarks.history.ingest import HistoryEntry, leave_history
 from triage.benchmarks.models import Commit, Project, Series, StoredReport
 from triage.benchmarks.uploads import contents
 from triage.core.db import db, process_lock, transaction
@@ -96,4 +96,4 @@ def _withdraw_changes_at(stored: StoredReport, *, forget: bool) -> None:
         if forget and not (change.alert.decisions or change.outgrown_id):
             db.session.delete(change)
     for alert in alerts:
-        sum_up(alert)
+        refresh_alert(alert)

@@ -10,7 +10,7 @@ from triage.benchmarks.models import Metric
 from triage.core.db import db
 from triage.lib.errors import InputError
 from triage.toolkit.reports.identity import (
-    PLACE_LABELS,
+    LOCATION_LABELS,
     Identity,
     identity_of,
     labels_agree,
@@ -87,7 +87,7 @@ class MetricMatch:
                 _update(metric, result)
             metrics.append(metric)
         if new:
-            name_apart(self._stored)
+            disambiguate_metrics(self._stored)
         db.session.flush()
         return metrics
 
@@ -101,7 +101,7 @@ class MetricMatch:
         free = {old[o][:2]: o for o in set(range(len(old))) - set(pairs.values())}
         for n, each in enumerate(new):
             o = None if n in pairs else free.get(each[:2])
-            if o is not None and labels_agree(old[o].labels, each.labels, PLACE_LABELS):
+            if o is not None and labels_agree(old[o].labels, each.labels, LOCATION_LABELS):
                 pairs[n] = o
         return [self._stored[pairs[n]] if n in pairs else None for n in range(len(new))]
 
@@ -114,7 +114,7 @@ def _update(metric: Metric, result: Result) -> None:
         metric.better = result.better
     if result.labels != metric.labels:
         # Package and target tell same-named benchmarks apart, so keep them if a report lacks them.
-        kept = {key: text for key, text in metric.labels.items() if key in PLACE_LABELS}
+        kept = {key: text for key, text in metric.labels.items() if key in LOCATION_LABELS}
         metric.labels = kept | result.labels
 
 
@@ -126,13 +126,13 @@ def _added_labels_are_equal(old: Identity, new: Identity) -> bool:
     return all(old.labels.get(key) == new.labels.get(key) for key in keys)
 
 
-def name_apart(metrics: Iterable[Metric]) -> None:
+def disambiguate_metrics(metrics: Iterable[Metric]) -> None:
     """Add labels to metrics that share a name, as one report would: `Get [package=cache]`."""
     groups = defaultdict(list)
     for metric in metrics:
         groups[split_name(metric.benchmark, metric.labels)[0], metric.name].append(metric)
     for group in groups.values():
-        differing = {key for key in PLACE_LABELS if len({m.labels.get(key) for m in group}) > 1}
+        differing = {key for key in LOCATION_LABELS if len({m.labels.get(key) for m in group}) > 1}
         taken = {metric.benchmark for metric in group if metric.id}
         for metric in group:
             keys = differing - split_name(metric.benchmark, metric.labels)[1]
@@ -151,7 +151,7 @@ def _check_metric_limit(project_id: int, new: int) -> None:
 
 
 def _place(labels: Mapping[str, str]) -> tuple[str | None, ...]:
-    return tuple(map(labels.get, sorted(PLACE_LABELS)))
+    return tuple(map(labels.get, sorted(LOCATION_LABELS)))
 
 
 def _name_key(benchmark: str, metric: str) -> str:

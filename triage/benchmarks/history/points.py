@@ -25,7 +25,7 @@ def insert(stored: StoredReport, results: Mapping[int, Result]) -> None:
         points = Point.metadata.tables[Point.__tablename__]
         db.session.execute(points.insert().values(position=position, report_id=stored.id), rows)
     for ids in batched(list(results), _BATCH_SIZE):
-        outdate(Series.id.in_(ids), position)
+        mark_unexamined(Series.id.in_(ids), position)
 
 
 def metric_ids_of(stored: StoredReport) -> set[int]:
@@ -50,11 +50,11 @@ def move(commit: Commit, position: int) -> None:
             sa.update(Point).where(_belongs_to(stored)).values(position=position),
             execution_options={"synchronize_session": False},
         )
-        outdate(Series.system_id == stored.system_id, min(position, commit.position))
+        mark_unexamined(Series.system_id == stored.system_id, min(position, commit.position))
     commit.position = position
 
 
-def outdate(which: sa.ColumnElement[bool], position: int) -> None:
+def mark_unexamined(which: sa.ColumnElement[bool], position: int) -> None:
     """Mark these series to be examined again, from that position on."""
     earliest = sa.case(
         (Series.unexamined_from < position, Series.unexamined_from),

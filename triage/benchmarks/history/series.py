@@ -16,7 +16,7 @@ from triage.benchmarks.history.metrics import metric_key, metrics_of
 from triage.benchmarks.history.points import series_by_metric
 from triage.benchmarks.models import Commit, Metric, Point, Project, Series, StoredReport
 from triage.core.db import db
-from triage.core.db.matching import contains
+from triage.core.db.text_search import contains
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import in_unit
 from triage.trackers.bugzilla.client import batched
@@ -29,7 +29,7 @@ _END = 2**63 - 1
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class SeriesValue:
     """The value of a series at one commit: the median, if there are several reports."""
 
     position: int
@@ -73,13 +73,13 @@ def latest_values(metrics: Sequence[Metric]) -> dict[tuple[int, int], float]:
     return {key: median(values) for key, values in runs.items()}
 
 
-def readings_before(series_id: int, position: int | None, count: int) -> list[Reading]:
+def values_before(series_id: int, position: int | None, count: int) -> list[SeriesValue]:
     """Return the values at the last `count` commits before `position`, if given; oldest first."""
     given = {"series": series_id, "edge": _END if position is None else position, "count": count}
     return _readings(db.session.execute(_select_stretch(is_forwards=False), given).all()[::-1])
 
 
-def readings_from(series_id: int, position: int, count: int) -> list[Reading]:
+def values_from(series_id: int, position: int, count: int) -> list[SeriesValue]:
     given = {"series": series_id, "edge": position, "count": count}
     return _readings(db.session.execute(_select_stretch(is_forwards=True), given).all())
 
@@ -136,7 +136,7 @@ def _values(series_ids: Sequence[int], first: int, last: int) -> Iterator[tuple[
         yield number, [runs[0] if len(runs) == 1 else median(runs) for runs in by_commit.values()]
 
 
-def commits_of(readings: Collection[Reading]) -> dict[int, Commit]:
+def commits_of(readings: Collection[SeriesValue]) -> dict[int, Commit]:
     """Return the commits of these values, by position."""
     reports = {reading.position: reading.report_id for reading in readings}
     ids = sa.select(StoredReport.commit_id).where(StoredReport.id.in_(reports.values()))
@@ -160,13 +160,13 @@ def _select_stretch(*, is_forwards: bool) -> sa.Executable:
     return nearest.limit(_MAX_REPORTS)
 
 
-def _readings(rows: Sequence[Any]) -> list[Reading]:
+def _readings(rows: Sequence[Any]) -> list[SeriesValue]:
     return [_merge_runs(list(runs)) for _, runs in groupby(rows, key=lambda row: row[0])]
 
 
-def _merge_runs(runs: list[Any]) -> Reading:
+def _merge_runs(runs: list[Any]) -> SeriesValue:
     if len(runs) == 1:
-        return Reading(*runs[0])
+        return SeriesValue(*runs[0])
     values = [run.value for run in runs]
     edges = values + [edge for run in runs for edge in (run.low, run.high) if edge is not None]
-    return Reading(runs[0].position, runs[-1].report_id, median(values), min(edges), max(edges))
+    return SeriesValue(runs[0].position, runs[-1].report_id, median(values), min(edges), max(edges))

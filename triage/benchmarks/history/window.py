@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from triage.benchmarks.history.series import Reading, commits_of, readings_before, readings_from
+from triage.benchmarks.history.series import SeriesValue, commits_of, values_before, values_from
 from triage.benchmarks.models import Commit, Series
 
 MAX_POINTS = 1000
@@ -16,7 +16,7 @@ _AFTER_A_CHANGE = 120
 class Window:
     # The oldest first.
     commits: list[Commit]
-    lines: list[tuple[Series, list[Reading]]]
+    lines: list[tuple[Series, list[SeriesValue]]]
     has_earlier: bool = False
 
     @property
@@ -26,7 +26,7 @@ class Window:
 
 def window_before(series: Sequence[Series], position: int | None, count: int) -> Window:
     """Return the last `count` commits before that position, or the latest if it is None."""
-    lines = [(each, readings_before(each.id, position, count + 1)) for each in series]
+    lines = [(each, values_before(each.id, position, count + 1)) for each in series]
     positions = sorted({reading.position for _, readings in lines for reading in readings})
     if not positions:
         return Window([], [])
@@ -38,15 +38,15 @@ def window_before(series: Sequence[Series], position: int | None, count: int) ->
 
 
 def window_around(series: Series, position: int) -> Window:
-    earlier = readings_before(series.id, position, _BEFORE_A_CHANGE)
-    return _window([(series, earlier + readings_from(series.id, position, _AFTER_A_CHANGE))])
+    earlier = values_before(series.id, position, _BEFORE_A_CHANGE)
+    return _window([(series, earlier + values_from(series.id, position, _AFTER_A_CHANGE))])
 
 
-def _has_more(series: Series, first: Reading) -> bool:
-    return bool(readings_before(series.id, first.position, 1))
+def _has_more(series: Series, first: SeriesValue) -> bool:
+    return bool(values_before(series.id, first.position, 1))
 
 
-def _window(lines: list[tuple[Series, list[Reading]]], *, has_earlier: bool = False) -> Window:
+def _window(lines: list[tuple[Series, list[SeriesValue]]], *, has_earlier: bool = False) -> Window:
     commits = commits_of([reading for _, readings in lines for reading in readings])
     # Skip a commit that was moved or erased meanwhile.
     lines = [(each, [r for r in readings if r.position in commits]) for each, readings in lines]

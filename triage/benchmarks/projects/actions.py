@@ -6,13 +6,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from triage.benchmarks.history.main_branch import set_main_branch, update_history
-from triage.benchmarks.history.names import checked_branch, checked_name, key_of
-from triage.benchmarks.models import COMMIT_PLACE, Project
+from triage.benchmarks.history.names import key_of, validate_branch, validate_name
+from triage.benchmarks.models import COMMIT_PLACEHOLDER, Project
 from triage.cases.sync.filing import actions
 from triage.core.db import db, transaction
-from triage.lib.errors import InputError, all_errors
+from triage.lib.errors import InputError, collect_errors
 from triage.lib.settings import web_address
-from triage.lib.text import shortened, typed_text
+from triage.lib.text import shorten, validate_text
 
 MAX_PROJECTS = 200
 MAX_URL_LENGTH = 2000
@@ -34,11 +34,11 @@ def find_project(name: str) -> Project | None:
 def require_project(name: str) -> Project:
     if project := find_project(name):
         return project
-    raise InputError(f"There is no project {shortened(name)!r}.", field="project")
+    raise InputError(f"There is no project {shorten(name)!r}.", field="project")
 
 
 def add_project(name: str, main_branch: str = "main") -> Project:
-    name = checked_name(name, "project")
+    name = validate_name(name, "project")
     with transaction():
         if find_project(name):
             raise InputError(f"There is a project {name} already.", field="project")
@@ -64,12 +64,12 @@ def change_project(
     That takes transactions of its own, so do not call this inside one.
     """
     is_return = False
-    with transaction(), all_errors() as checking:
+    with transaction(), collect_errors() as checking:
         project = require_project(name)
         check()
         if main_branch is not None:
             with checking():
-                is_return = set_main_branch(project, checked_branch(main_branch, "main_branch"))
+                is_return = set_main_branch(project, validate_branch(main_branch, "main_branch"))
         if repository is not None:
             with checking():
                 project.repository = _validate_repository(repository)
@@ -98,11 +98,11 @@ def remove_project(name: str) -> None:
 
 
 def _validate_repository(text: str) -> str:
-    url = typed_text(text, field="repository", label="URL", limit=MAX_URL_LENGTH, required=False)
+    url = validate_text(text, field="repository", label="URL", limit=MAX_URL_LENGTH, required=False)
     try:
         url = url and web_address(url)
     except ValueError as error:
         raise InputError(f"The repository {error}.", field="repository") from None
     if "@" in url.partition("://")[2].partition("/")[0]:
         raise InputError("Leave the user and the password out of the URL.", field="repository")
-    return url if COMMIT_PLACE in url else url.rstrip("/").removesuffix(".git")
+    return url if COMMIT_PLACEHOLDER in url else url.rstrip("/").removesuffix(".git")

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from triage.benchmarks import erasing
+from triage.benchmarks import deletion
 from triage.benchmarks.history import series
 from triage.benchmarks.history.window import MAX_POINTS, window_before
 from triage.benchmarks.models import Metric
@@ -109,7 +109,7 @@ def get_metric_history(name: str, metric_id: int, query: HistoryQuery) -> Histor
 @blueprint.operation("DELETE", "/projects/<name>/metrics/<int:metric_id>", role=Role.ADMIN)
 def remove_metric(name: str, metric_id: int) -> None:
     """Erase a metric's history on every system, so that it can start afresh."""
-    erasing.remove_metric(name, metric_or_404(readable_project(name), metric_id).id)
+    deletion.remove_metric(name, metric_or_404(readable_project(name), metric_id).id)
 
 
 def metric_record(metric: Metric) -> MetricRecord:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from triage.benchmarks.models import Project, StoredReport, System
 from triage.core.db import db
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 # A new project takes its main branch from its first report, if that is of one of these.
 MAIN_BRANCHES = ("main", "master", "trunk", "default")
@@ -24,9 +24,9 @@ class WrongBranch(NamedTuple):
     def text(self) -> str:
         project = self.system.project
         return (
-            f"The reports that {self.system.name} uploads for {shortened(self.branch)} form no "
+            f"The reports that {self.system.name} uploads for {shorten(self.branch)} form no "
             f"history and raise no alerts, as the main branch of {project.name} is "
-            f"{shortened(project.main_branch)}."
+            f"{shorten(project.main_branch)}."
         )
 
     @property

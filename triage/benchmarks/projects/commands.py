@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from triage.benchmarks import erasing
+from triage.benchmarks import deletion
 from triage.benchmarks.models import System
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.projects.branches import wrong_branches
@@ -139,7 +139,7 @@ def retire(project_name: str, name: str, yes: bool) -> None:
 @installed
 def remove_system(project_name: str, name: str) -> None:
     """Erase one, with all its reports."""
-    erasing.remove_system(project_name, name)
+    deletion.remove_system(project_name, name)
     say(f"{name} is erased.")
 
 

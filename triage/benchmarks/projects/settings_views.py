@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import BooleanField, StringField
 
-from triage.benchmarks import erasing
+from triage.benchmarks import deletion
 from triage.benchmarks.history.names import key_of
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects import actions, systems
@@ -117,7 +117,7 @@ def remove(name: str) -> ResponseReturnValue:
     """The typed name says what goes, and that it is meant."""
     project, typed = readable_project(name), request.form.get("typed", "")
     if request.form.get("what") != "project":
-        return _act(name, lambda: erasing.remove_system(name, typed), "The system is erased.")
+        return _act(name, lambda: deletion.remove_system(name, typed), "The system is erased.")
     if key_of(typed) != project.key:
         flash("To erase the project, type its name.", "error")
         return redirect(url_for(".index", name=project.name))
@@ -129,13 +129,13 @@ def remove(name: str) -> ResponseReturnValue:
 @blueprint.post("/<name>/metrics/<int:metric_id>/removal")
 def remove_metric(name: str, metric_id: int) -> ResponseReturnValue:
     news = "The metric's history is erased."
-    return _act(name, lambda: erasing.remove_metric(name, metric_id), news, "projects.detail")
+    return _act(name, lambda: deletion.remove_metric(name, metric_id), news, "projects.detail")
 
 
 @blueprint.post("/<name>/reports/<int:report_id>/removal")
 def remove_report(name: str, report_id: int) -> ResponseReturnValue:
     news = "The report is erased."
-    return _act(name, lambda: erasing.remove_report(name, report_id), news, "reports.index")
+    return _act(name, lambda: deletion.remove_report(name, report_id), news, "reports.index")
 
 
 def _same_token(project: Project, system: str) -> AbstractContextManager[None]:

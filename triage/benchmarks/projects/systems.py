@@ -5,12 +5,12 @@ import secrets
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from triage.benchmarks.history.names import checked_name, key_of
+from triage.benchmarks.history.names import key_of, validate_name
 from triage.benchmarks.models import Project, System
 from triage.benchmarks.projects.actions import add_project, find_project, require_project
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.people.accounts.sign_in import hash_token
 
 MAX_SYSTEMS = 200
@@ -25,7 +25,7 @@ def find_system(project: Project, name: str) -> System | None:
 def require_system(project: Project, name: str) -> System:
     if system := find_system(project, name):
         return system
-    raise InputError(f"{project.name} has no system {shortened(name)!r}.", field="system")
+    raise InputError(f"{project.name} has no system {shorten(name)!r}.", field="system")
 
 
 def silent_systems() -> list[System]:
@@ -35,7 +35,7 @@ def silent_systems() -> list[System]:
 
 def add_system(project: Project, name: str) -> System:
     """Add a system to the project. Call it in a transaction."""
-    name = checked_name(name, "system")
+    name = validate_name(name, "system")
     if find_system(project, name):
         raise InputError(f"{project.name} has a system {name} already.", field="system")
     if len(project.systems) >= MAX_SYSTEMS:

@@ -7,7 +7,7 @@ from flask import Blueprint, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
-from triage.benchmarks.alerts.queries import standing_changes
+from triage.benchmarks.alerts.queries import active_changes
 from triage.benchmarks.history import series
 from triage.benchmarks.history.charts import history_chart
 from triage.benchmarks.history.names import key_of
@@ -21,11 +21,11 @@ from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.paging import paginate
 from triage.core.web.templating import add_template_globals
 from triage.lib.text import one_line
-from triage.toolkit.reports.amounts import amount, relative_change, signed_percent
+from triage.toolkit.reports.amounts import format_amount, format_change, relative_change
 
 blueprint = Blueprint("projects", __name__, url_prefix="/projects")
-blueprint.add_app_template_filter(amount, "amount")
-blueprint.add_app_template_filter(signed_percent, "signed_percent")
+blueprint.add_app_template_filter(format_amount, "amount")
+blueprint.add_app_template_filter(format_change, "signed_percent")
 add_template_globals(blueprint, relative_change=relative_change, title_of=title_of)
 
 _LENGTHS = (30, 100, 300, MAX_POINTS)
@@ -77,7 +77,7 @@ def metric(name: str, metric_id: int) -> ResponseReturnValue:
     length = max(1, min(request.args.get("commits", _LENGTHS[1], type=int), MAX_POINTS))
     before = request.args.get("before", type=_position)
     window = window_before(shown, before, length)
-    changes = standing_changes([each.id for each in shown])
+    changes = active_changes([each.id for each in shown])
     arguments: dict[str, Any] = {"name": project.name, "metric_id": metric.id, "before": before}
     arguments |= {"system": chosen[0].system.name if chosen else None, "commits": length}
     return render_template(

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import msgspec
 import sqlalchemy as sa
 
-from triage.benchmarks.history.commits import check_commit_time, note_commit
-from triage.benchmarks.history.entering import HistoryEntry
-from triage.benchmarks.history.names import checked_branch, checked_commit, checked_name, key_of
+from triage.benchmarks.history.commits import check_commit_time, get_or_create_commit
+from triage.benchmarks.history.ingest import HistoryEntry
+from triage.benchmarks.history.names import key_of, validate_branch, validate_commit, validate_name
 from triage.benchmarks.models import Commit, StoredReport, System
 from triage.benchmarks.projects.actions import add_project, find_project
 from triage.benchmarks.projects.branches import MAIN_BRANCHES, branch_warning
@@ -29,7 +29,7 @@ from triage.toolkit.reports.readers import read_report
 MAX_REPORTS_A_DAY = 5000
 
 # Reading a large report takes ten times its size in memory.
-READING = BoundedSemaphore(2)
+PARSING_SLOTS = BoundedSemaphore(2)
 
 Sender = Member | System
 
@@ -39,7 +39,7 @@ class NotAllowedError(InputError):
 
 
 @dataclass(frozen=True)
-class Origin:
+class UploadOrigin:
     """Where a report is from. A token may give project and system, and the file the commit."""
 
     project: str = ""
@@ -51,7 +51,7 @@ class Origin:
     commit_time: datetime | None = None
 
 
-class Receipt(NamedTuple):
+class UploadReceipt(NamedTuple):
     report: StoredReport
     # False for a repeat.
     is_new: bool
@@ -61,14 +61,16 @@ class Receipt(NamedTuple):
     failures: list[Failure]
 
 
-def upload(content: bytes, origin: Origin, sender: Sender, encoding: str | None = None) -> Receipt:
-    branch = origin.branch and checked_branch(origin.branch)
+def upload(
+    content: bytes, origin: UploadOrigin, sender: Sender, encoding: str | None = None
+) -> UploadReceipt:
+    branch = origin.branch and validate_branch(origin.branch)
     if origin.commit_time:
         check_commit_time(origin.commit_time)
-    with READING:
+    with PARSING_SLOTS:
         report = read_report(content, encoding)
         fingerprint = hashlib.sha256(msgspec.msgpack.encode(report, order="deterministic"))
-        parts, failures = contents.packed(report), report.failures[:MAX_NOTES]
+        parts, failures = contents.pack_parts(report), report.failures[:MAX_NOTES]
     with transaction():
         system = system_for(sender, origin, branch)
         project, now = system.project, clock.now()
@@ -79,8 +81,8 @@ def upload(content: bytes, origin: Origin, sender: Sender, encoding: str | None 
         system.reported_at = now
         if earlier := db.session.scalar(same):
             earlier.uploaded_at = now  # A pull request's rerun may give the very same figures.
-            return Receipt(earlier, False, report.notes + branch_warning(earlier), failures)
-        require_room(system, StoredReport.system_id, StoredReport.uploaded_at)
+            return UploadReceipt(earlier, False, report.notes + branch_warning(earlier), failures)
+        check_daily_limit(system, StoredReport.system_id, StoredReport.uploaded_at)
         stored = StoredReport(
             project=project,
             system=system,
@@ -97,7 +99,7 @@ def upload(content: bytes, origin: Origin, sender: Sender, encoding: str | None 
         db.session.flush()
         contents.write(stored, parts)
         notes = _add_to_history(stored, report)
-    return Receipt(stored, True, report.notes + notes, failures)
+    return UploadReceipt(stored, True, report.notes + notes, failures)
 
 
 def _add_to_history(stored: StoredReport, report: Report) -> list[str]:
@@ -115,7 +117,7 @@ def _add_to_history(stored: StoredReport, report: Report) -> list[str]:
     return []
 
 
-def system_for(sender: Sender, origin: Origin, branch: str = "") -> System:
+def system_for(sender: Sender, origin: UploadOrigin, branch: str = "") -> System:
     """Return the upload's system, in a transaction. A member's upload creates it if needed."""
     if isinstance(sender, System):
         project = sender.project
@@ -123,7 +125,7 @@ def system_for(sender: Sender, origin: Origin, branch: str = "") -> System:
         if any(name and key_of(name) != key for name, key in given):
             raise NotAllowedError(f"This token is for {sender.name} of {project.name} alone.")
         return sender
-    project_name = checked_name(origin.project, "project")
+    project_name = validate_name(origin.project, "project")
     main_branch = branch if branch in MAIN_BRANCHES else MAIN_BRANCHES[0]
     project = find_project(project_name) or add_project(project_name, main_branch)
     system = find_system(project, origin.system) or add_system(project, origin.system)
@@ -134,18 +136,18 @@ def system_for(sender: Sender, origin: Origin, branch: str = "") -> System:
     return system
 
 
-def _commit_for(system: System, origin: Origin, report: Report) -> Commit:
+def _commit_for(system: System, origin: UploadOrigin, report: Report) -> Commit:
     if not (origin.commit or report.commit):
         raise InputError("Name the commit that was measured; the file does not.", field="commit")
-    name = checked_commit(origin.commit or report.commit or "")
-    parent = checked_commit(origin.parent, "parent") if origin.parent else None
+    name = validate_commit(origin.commit or report.commit or "")
+    parent = validate_commit(origin.parent, "parent") if origin.parent else None
     if parent == name:
         raise InputError("A commit cannot be its own parent.", field="parent")
     guess = report.measured_at or clock.now()
-    return note_commit(system.project, name, parent, origin.commit_time, guess=guess)
+    return get_or_create_commit(system.project, name, parent, origin.commit_time, guess=guess)
 
 
-def require_room(
+def check_daily_limit(
     system: System, sender: sa.SQLColumnExpression[int], time: sa.SQLColumnExpression[datetime]
 ) -> None:
     """Enforce the system's daily upload limit, on the table that has these columns."""

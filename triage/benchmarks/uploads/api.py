@@ -7,8 +7,8 @@ from flask import Response, abort, request
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from triage.benchmarks import erasing
-from triage.benchmarks.history.names import read_commit_time
+from triage.benchmarks import deletion
+from triage.benchmarks.history.names import parse_commit_time
 from triage.benchmarks.projects.access import (
     current_system,
     for_systems,
@@ -24,7 +24,7 @@ from triage.core.api.paging import Page, Paging
 from triage.core.web.body_limits import body_limit
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
-from triage.toolkit.reports.comparison import Comparison, Difference, Effect
+from triage.toolkit.reports.comparison import Comparison, Effect, MetricDifference
 from triage.toolkit.reports.comparison.records import ProblemRecord, problem_record
 from triage.toolkit.reports.comparison.verdict_text import headline
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
@@ -109,7 +109,7 @@ def sending() -> Iterator[actions.Sender]:
 def upload_report(query: OriginQuery) -> UploadedReport:
     """Store a report, with a system's token or a member's."""
     names = query.model_dump(exclude={"commit_time", "encoding"})
-    origin = actions.Origin(**names, commit_time=read_commit_time(query.commit_time))
+    origin = actions.UploadOrigin(**names, commit_time=parse_commit_time(query.commit_time))
     with sending() as sender:
         receipt = actions.upload(request.get_data(), origin, sender, query.encoding)
     record = report_record(receipt.report)
@@ -136,7 +136,7 @@ def download_report(name: str, report_id: int) -> Response:
 @blueprint.operation("DELETE", "/projects/<name>/reports/<int:report_id>", role=Role.ADMIN)
 def remove_report(name: str, report_id: int) -> None:
     """Erase a report, such as one from a broken machine."""
-    erasing.remove_report(name, readable_report(name, report_id).id)
+    deletion.remove_report(name, readable_report(name, report_id).id)
 
 
 @blueprint.operation("GET", "/projects/<name>/comparison")
@@ -162,7 +162,7 @@ def _comparison_page(comparison: Comparison, query: Paging) -> ComparisonPage:
     )
 
 
-def _difference_record(difference: Difference) -> DifferenceRecord:
+def _difference_record(difference: MetricDifference) -> DifferenceRecord:
     return DifferenceRecord(
         benchmark=difference.head.benchmark,
         metric=difference.head.metric,

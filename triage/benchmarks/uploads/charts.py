@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from triage.core.charts.model import nice_ticks
-from triage.core.charts.traces import Axis, Dot, Lanes, Mark, Trace, Traces
-from triage.toolkit.reports.amounts import amount, suited_unit
+from triage.core.charts.traces import Dot, Lanes, Trace, TraceAxis, TraceMarker, Traces
+from triage.toolkit.reports.amounts import display_unit, format_amount
+from triage.toolkit.reports.log_charts import ChartedRun
 from triage.toolkit.reports.model import EventType
-from triage.toolkit.reports.runs import Run
 from triage.toolkit.reports.units import SECONDS
 
 _MOST_STATISTICS = 12
@@ -24,11 +24,11 @@ class RunCharts:
     left_out: int
 
 
-def run_charts(runs: Sequence[tuple[str, Run]], events: Sequence[EventType]) -> RunCharts:
+def run_charts(runs: Sequence[tuple[str, ChartedRun]], events: Sequence[EventType]) -> RunCharts:
     """`runs` have their names."""
     length = max(run.seconds for _, run in runs)
     times = [tick for tick in nice_ticks(0, length) if tick <= length]
-    axis = Axis(0, length, [(time, amount(time, SECONDS)) for time in times])
+    axis = TraceAxis(0, length, [(time, format_amount(time, SECONDS)) for time in times])
     kinds = {event.name: event for event in events}
     statistics = list(dict.fromkeys(name for _, run in runs for name in run.statistics))
     moments = list(dict.fromkeys(name for _, run in runs for name in run.moments))
@@ -47,28 +47,33 @@ def run_charts(runs: Sequence[tuple[str, Run]], events: Sequence[EventType]) -> 
 
 
 def _chart(
-    kind: EventType, runs: Sequence[tuple[str, Run]], axis: Axis, marks: list[Mark]
+    kind: EventType,
+    runs: Sequence[tuple[str, ChartedRun]],
+    axis: TraceAxis,
+    marks: list[TraceMarker],
 ) -> Traces:
     levels = [(name, run.statistics.get(kind.name, [])) for name, run in runs]
     peak = max(abs(value) for _, line in levels for _, value in line)
-    scale, unit = suited_unit(peak, kind.unit)
+    scale, unit = display_unit(peak, kind.unit)
     traces = [
         Trace(name, [Dot(time, value / scale) for time, value in line], colour)
         for colour, (name, line) in enumerate(levels, start=1)
         if line
     ]
-    description = f"{kind.name} over the run, up to {amount(peak, kind.unit)}"
+    description = f"{kind.name} over the run, up to {format_amount(peak, kind.unit)}"
     return Traces(description, axis, traces, marks, unit)
 
 
-def _marks(run: Run) -> list[Mark]:
-    marks: list[Mark] = []
+def _marks(run: ChartedRun) -> list[TraceMarker]:
+    marks: list[TraceMarker] = []
     for name, times in sorted(run.moments.items(), key=lambda item: len(item[1])):
         if len(marks) + len(times) <= _MOST_MARKS:
-            marks += [Mark(time, f"{name} at {amount(time, SECONDS)}") for time in times]
+            marks += [
+                TraceMarker(time, f"{name} at {format_amount(time, SECONDS)}") for time in times
+            ]
     return marks
 
 
-def _lane_name(name: str, runs: Sequence[tuple[str, Run]]) -> str:
+def _lane_name(name: str, runs: Sequence[tuple[str, ChartedRun]]) -> str:
     counts = (f"{len(run.moments.get(name, [])):,}" for _, run in runs)
     return f"{name} ({' and '.join(counts)})"

@@ -18,7 +18,7 @@ from triage.toolkit.reports.model import AttachedProfile, Log, Report
 _RESULTS, _LOGS, _PROFILES = "results", "logs", "profiles"
 
 
-def packed(report: Report) -> dict[str, bytes]:
+def pack_parts(report: Report) -> dict[str, bytes]:
     """Compress the report's parts. This is slow, so call it before the transaction."""
     names = [replace(profile, content=b"") for profile in report.profiles]
     parts = {_RESULTS: pack_outline(replace(report, logs=[], profiles=names))}
@@ -55,5 +55,5 @@ def profiles_of(stored: StoredReport) -> list[AttachedProfile]:
     return unpack(data, list[AttachedProfile]) if data else []
 
 
-def whole(stored: StoredReport) -> Report:
+def load_report(stored: StoredReport) -> Report:
     return replace(outline_of(stored), logs=logs_of(stored), profiles=profiles_of(stored))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from triage.benchmarks.history.commits import require_commit
-from triage.benchmarks.history.names import checked_branch
+from triage.benchmarks.history.names import validate_branch
 from triage.benchmarks.history.series import histories_up_to
 from triage.benchmarks.models import Commit, Project, StoredReport, System
 from triage.benchmarks.projects.systems import require_system
@@ -15,7 +15,13 @@ from triage.core.db import db
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID
-from triage.toolkit.reports.comparison import HISTORY_POINTS, Comparison, Histories, compare, pooled
+from triage.toolkit.reports.comparison import (
+    HISTORY_POINTS,
+    Comparison,
+    Histories,
+    compare,
+    pool_results,
+)
 from triage.toolkit.reports.comparison.settings import GateSettings
 from triage.toolkit.reports.identity import FailureIndex
 from triage.toolkit.reports.model import Failure, Report, Result
@@ -28,7 +34,7 @@ _ALL = sa.true()
 
 
 @dataclass(frozen=True)
-class Compared:
+class ReportComparison:
     # Each side's reports are of one commit and one system, the newest first.
     base: Sequence[StoredReport]
     head: Sequence[StoredReport]
@@ -63,7 +69,7 @@ def select_reports(
     if system:
         query = query.filter_by(system_id=require_system(project, system).id)
     if branch:
-        query = query.filter_by(branch=checked_branch(branch))
+        query = query.filter_by(branch=validate_branch(branch))
     if commit:
         query = query.filter_by(commit_id=_readable_commit(project, commit, "commit", readable).id)
     return query.order_by(StoredReport.id.desc())
@@ -83,15 +89,15 @@ def report_before(stored: StoredReport) -> StoredReport | None:
 
 def compare_reports(
     project: Project, base_id: int, head_id: int, readable: Readable = _ALL
-) -> Compared:
+) -> ReportComparison:
     base = [require_report(project, base_id, "base_report", readable)]
     head = [require_report(project, head_id, "head_report", readable)]
-    return Compared(base, head, judge(base, head))
+    return ReportComparison(base, head, compare_stored(base, head))
 
 
 def compare_commits(
     project: Project, base: str, head: str, system: str = "", readable: Readable = _ALL
-) -> Compared:
+) -> ReportComparison:
     """Compare two commits on one system: by default, the first that has measured both."""
     commits = (
         _readable_commit(project, base, "base", readable),
@@ -112,7 +118,7 @@ def compare_commits(
         db.session.scalars(reports.filter_by(commit=commit).limit(MAX_REPORTS_A_SIDE)).all()
         for commit in commits
     )
-    return Compared(before, after, judge(before, after), systems)
+    return ReportComparison(before, after, compare_stored(before, after), systems)
 
 
 def _readable_commit(project: Project, text: str, field: str, readable: Readable) -> Commit:
@@ -120,7 +126,7 @@ def _readable_commit(project: Project, text: str, field: str, readable: Readable
     return require_commit(project, text, field, is_reported)
 
 
-def judge(
+def compare_stored(
     base: Sequence[StoredReport], head: Sequence[StoredReport], share: float = 1.0
 ) -> Comparison:
     """Compare stored reports, using the base's history if both sides are from one system.
@@ -160,6 +166,6 @@ def _without_failed_reruns(reports: list[Report]) -> tuple[list[Result], list[Fa
         each.benchmark for r in working if (each := index.for_benchmark(r.benchmark, r.labels))
     }
     return (
-        pooled(working + [result for result in failed if result.benchmark not in names]),
+        pool_results(working + [result for result in failed if result.benchmark not in names]),
         [failure for failure in failures if failure.benchmark not in overcome],
     )

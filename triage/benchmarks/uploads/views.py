@@ -12,7 +12,7 @@ from triage.benchmarks.models import Project, StoredReport
 from triage.benchmarks.projects.access import readable_project, readable_report, readable_reports
 from triage.benchmarks.uploads import contents, queries
 from triage.benchmarks.uploads.charts import RunCharts, run_charts
-from triage.benchmarks.uploads.queries import Compared
+from triage.benchmarks.uploads.queries import ReportComparison
 from triage.core.db import db
 from triage.core.web.access import public
 from triage.core.web.downloads import attachment, csv_download
@@ -20,8 +20,8 @@ from triage.core.web.paging import Listed, paginate
 from triage.lib.errors import InputError
 from triage.toolkit.reports.comparison.verdict_text import headline
 from triage.toolkit.reports.identity import FailureIndex
+from triage.toolkit.reports.log_charts import chart_run, iterations_of, matching_log_index
 from triage.toolkit.reports.model import EventType, Log
-from triage.toolkit.reports.runs import counterpart, iterations_of, run_of
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>")
 blueprint.add_app_template_global(metrics.metric_key, "metric_key")
@@ -137,7 +137,7 @@ def export(name: str) -> Response:
 
 
 def file_of(stored: StoredReport) -> Response:
-    content = msgspec.json.encode(contents.whole(stored))
+    content = msgspec.json.encode(contents.load_report(stored))
     return attachment(f"report-{stored.id}.json", content, "application/json")
 
 
@@ -145,7 +145,7 @@ def _argument(key: str) -> str:
     return request.args.get(key, "").strip()
 
 
-def _compared(project: Project) -> Compared:
+def _compared(project: Project) -> ReportComparison:
     readable = readable_reports(project)
     if not (_argument("base_report") or _argument("head_report")):
         base_commit, head_commit, system = map(_argument, ("base", "head", "system"))
@@ -165,17 +165,17 @@ def _runs(
     iterations = iterations_of(logs)
     labels = [f"{benchmark}, iteration {number}" for benchmark, number in iterations]
     index = _index_in(logs, _argument("run") or "1")
-    runs, over = [(labels[index], run_of(logs[index], events))], _argument("over")
+    runs, over = [(labels[index], chart_run(logs[index], events))], _argument("over")
     if over.startswith("run-"):
         second = _index_in(logs, over.removeprefix("run-"))
-        runs.append((labels[second], run_of(logs[second], events)))
+        runs.append((labels[second], chart_run(logs[second], events)))
     overlays = {str(each.id): each for each in _worth_overlaying(stored, earlier)}
     if over and len(runs) == 1:
         other = readable_report(stored.project.name, request.args.get("over", 0, type=int))
         theirs = contents.logs_of(other) or abort(404, f"Report {other.id} has no log.")
         events = [*contents.outline_of(other).events, *events]
-        log = theirs[counterpart(theirs, iterations[index])]
-        runs = [(_caption(stored), runs[0][1]), (_caption(other), run_of(log, events))]
+        log = theirs[matching_log_index(theirs, iterations[index])]
+        runs = [(_caption(stored), runs[0][1]), (_caption(other), chart_run(log, events))]
         overlays[over] = other
     choices = [(str(n), label) for n, label in enumerate(labels[:_MOST_CHOICES], start=1)]
     return _Runs(

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from triage.cases import comments, transitions
-from triage.cases.analysis.desk import discard_draft
-from triage.cases.analysis.impact.answers import GivenAnswers, read_impact
+from triage.cases.analysis.drafts import discard_draft
+from triage.cases.analysis.impact.answers import GivenAnswers, parse_impact
 from triage.cases.analysis.impact.scoring import priority_for
 from triage.cases.audit import Actor
-from triage.cases.guards import MAX_SHORT_REASON, own_case
+from triage.cases.enums import Source
+from triage.cases.guards import MAX_SHORT_REASON, require_own_case
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import Source
 from triage.cases.models import Analysis, Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
@@ -18,8 +18,8 @@ from triage.core.db import transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
-from triage.lib.errors import InputError, all_errors
-from triage.lib.text import one_line, typed_text
+from triage.lib.errors import InputError, collect_errors
+from triage.lib.text import one_line, validate_text
 from triage.people.accounts.models import Member
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.settings import PoolSettings
@@ -49,7 +49,7 @@ def analyze(
 ) -> Case:
     """Submit an analysis. If `priority` is empty, the impact answers determine it."""
     with transaction():
-        case, bug = own_case(bug_id, member, "analyzed", seen)
+        case, bug = require_own_case(bug_id, member, "analyzed", seen)
         analysis = _parse_analysis(bug, component, priority, next_steps, component_reason, impact)
         actor = Actor.of(member, source)
         # Leave an unchanged component out, so as not to revert a move we have not pulled yet.
@@ -78,12 +78,12 @@ def _parse_analysis(
     answers: GivenAnswers | None,
 ) -> Analysis:
     analysis = Analysis()
-    with all_errors() as checking:
+    with collect_errors() as checking:
         with checking():
             analysis.product, analysis.component = find_component(component, current=bug.location)
             analysis.component_reason = _parse_component_reason(analysis.location, reason)
         with checking():
-            analysis.next_steps = typed_text(
+            analysis.next_steps = validate_text(
                 next_steps, field="next_steps", label="next steps", limit=MAX_NEXT_STEPS
             )
         with checking():
@@ -92,7 +92,7 @@ def _parse_analysis(
 
 
 def _set_priority(analysis: Analysis, priority: str, answers: GivenAnswers | None) -> None:
-    if impact := read_impact(answers):
+    if impact := parse_impact(answers):
         analysis.impact_answers, analysis.impact_version = dict(impact.answers), impact.version
         analysis.impact_score = float(impact.score)
         analysis.priority = analysis.impact_priority = priority_for(impact.band)
@@ -111,4 +111,4 @@ def _parse_component_reason(location: Component, text: str) -> str:
             field=field,
         )
     limit = MAX_SHORT_REASON
-    return typed_text(one_line(text), field=field, label="reason", limit=limit, required=False)
+    return validate_text(one_line(text), field=field, label="reason", limit=limit, required=False)

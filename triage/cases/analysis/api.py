@@ -6,7 +6,7 @@ from flask import abort
 from pydantic import BaseModel, Field
 
 from triage.cases.analysis import actions as analyses
-from triage.cases.analysis import desk, other_actions, questions, stuck
+from triage.cases.analysis import drafts, help_requests, other_actions, questions
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.api import readable_case
 from triage.cases.api_records import (
@@ -17,11 +17,11 @@ from triage.cases.api_records import (
     ShortReason,
     case_record,
 )
-from triage.cases.kinds import Outcome, Source
+from triage.cases.enums import Outcome, Source
 from triage.cases.models import Case
 from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord
-from triage.cases.sync.delivery.preview import preview_of
+from triage.cases.sync.delivery.write_preview import preview_action
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body, Version
 from triage.people.accounts.access import current_member
@@ -72,11 +72,11 @@ class HandBack(CaseBody):
 
 
 class NewTime(Body):
-    minutes: int = Field(ge=1, le=desk.MAX_MINUTES)
+    minutes: int = Field(ge=1, le=drafts.MAX_MINUTES)
 
 
 class CallForHelp(Body):
-    note: str = Field(max_length=stuck.MAX_NOTE, description="What you have tried.")
+    note: str = Field(max_length=help_requests.MAX_NOTE, description="What you have tried.")
 
 
 class FieldChange(BaseModel):
@@ -119,7 +119,7 @@ def analyze(bug_id: int, body: NewAnalysis) -> CaseRecord:
 def preview_analysis(bug_id: int, body: NewAnalysis) -> PreviewRecord:
     """See what an analysis would change in Bugzilla. Nothing is stored."""
     case_or_404(bug_id)
-    preview = preview_of(lambda: _analyze(bug_id, body))
+    preview = preview_action(lambda: _analyze(bug_id, body))
     changes = [FieldChange(field=name, before=old, after=new) for name, old, new in preview.changes]
     return PreviewRecord(changes=changes, comment=preview.comment)
 
@@ -127,10 +127,10 @@ def preview_analysis(bug_id: int, body: NewAnalysis) -> PreviewRecord:
 @blueprint.operation("GET", f"{_CASE}/analysis/draft")
 def get_draft(bug_id: int) -> DraftRecord:
     """Read your draft, which nobody else can."""
-    draft = desk.draft_of(readable_case(bug_id).bug_id, current_member())
+    draft = drafts.find_draft(readable_case(bug_id).bug_id, current_member())
     if draft is None:
         abort(404, f"You have no draft for bug {bug_id}.")
-    known = {"saved_at": draft.saved_at, "version": desk.draft_version(bug_id, current_member())}
+    known = {"saved_at": draft.saved_at, "version": drafts.draft_version(bug_id, current_member())}
     return DraftRecord(**NewDraft().model_dump() | draft.fields | known)
 
 
@@ -138,7 +138,7 @@ def get_draft(bug_id: int) -> DraftRecord:
 def save_draft(bug_id: int, body: NewDraft) -> None:
     """Replace your draft, which is also the one on the bug's page."""
     case_or_404(bug_id)
-    desk.save_draft(bug_id, current_member(), body.model_dump(exclude={"version"}), body.version)
+    drafts.save_draft(bug_id, current_member(), body.model_dump(exclude={"version"}), body.version)
 
 
 @blueprint.operation("POST", f"{_CASE}/question")
@@ -160,7 +160,7 @@ def withdraw_question(bug_id: int, body: CaseBody) -> CaseRecord:
 def conclude(bug_id: int, body: NewOutcome) -> CaseRecord:
     """End an analysis without a priority, for the triage team to confirm."""
     case_or_404(bug_id)
-    case = other_actions.conclude(
+    case = other_actions.submit_outcome(
         bug_id,
         current_member(),
         Source.API,
@@ -190,15 +190,15 @@ def take(bug_id: int, body: CaseBody) -> CaseRecord:
 def log_time(bug_id: int, body: NewTime) -> TimeRecord:
     """Add to the time that you spent on a bug that you have or had."""
     case_or_404(bug_id)
-    desk.log_time(bug_id, current_member(), str(body.minutes))
-    return TimeRecord(total_minutes=desk.minutes_spent(bug_id, current_member()))
+    drafts.log_time(bug_id, current_member(), str(body.minutes))
+    return TimeRecord(total_minutes=drafts.minutes_spent(bug_id, current_member()))
 
 
 @blueprint.operation("POST", f"{_CASE}/stuck")
 def say_stuck(bug_id: int, body: CallForHelp) -> Advisers:
     """Ask your mentor for help or, without one, the other profilers."""
     case_or_404(bug_id)
-    told = stuck.say_stuck(bug_id, current_member(), Source.API, note=body.note)
+    told = help_requests.request_help(bug_id, current_member(), Source.API, note=body.note)
     return Advisers(told=[member.email for member in told])
 
 

@@ -9,8 +9,8 @@ from wtforms import (
 )
 
 from triage.cases.analysis.impact.forms import ImpactField
+from triage.cases.enums import Outcome
 from triage.cases.forms import CaseForm
-from triage.cases.kinds import Outcome
 from triage.lib.text import MAX_ID
 
 

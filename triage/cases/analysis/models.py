@@ -14,14 +14,14 @@ class _MemberBugKey:
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"), primary_key=True)
 
 
-class Draft(_MemberBugKey, Base):
+class AnalysisDraft(_MemberBugKey, Base):
     __tablename__ = "draft"
 
     fields: Mapped[dict[str, Any]]
     saved_at: Mapped[datetime]
 
 
-class Look(_MemberBugKey, Base):
+class ReadMarker(_MemberBugKey, Base):
     """The last comment and event that a member had seen when they last opened a bug."""
 
     __tablename__ = "look"

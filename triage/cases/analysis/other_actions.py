@@ -3,33 +3,35 @@
 from triage.cases import comments, transitions
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.audit import Actor
-from triage.cases.guards import MAX_SHORT_REASON, case_in, own_case
+from triage.cases.enums import AssignmentBasis, AssignmentEnding, Outcome, Source, State
+from triage.cases.guards import MAX_SHORT_REASON, require_case_in, require_own_case
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import Basis, Ending, Outcome, Source, State
 from triage.cases.models import Analysis, Case
 from triage.cases.schemes.scheme import Stage
-from triage.cases.workload.assignment import hand_to
+from triage.cases.workload.assignment import assign_to
 from triage.cases.writes import queue_write
 from triage.core.db import transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
-from triage.lib.errors import InputError, all_errors
-from triage.lib.text import listed, one_line, typed_text
+from triage.lib.errors import InputError, collect_errors
+from triage.lib.text import join_words, one_line, validate_text
 from triage.people.accounts.models import Member
-from triage.people.pool.terms import serves
-from triage.trackers.bugzilla.links import bug_number
+from triage.people.pool.terms import is_in_pool
+from triage.trackers.bugzilla.links import parse_bug_number
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
 def take(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
     """Assign a waiting bug to the member, regardless of their load."""
     with transaction():
-        case, _ = case_in(bug_id, (State.WAITING,), "taken", seen)
-        if not serves(member):
+        case, _ = require_case_in(bug_id, (State.WAITING,), "taken", seen)
+        if not is_in_pool(member):
             raise InputError(f"{member.name} is not a profiler in this iteration.")
         if member.login_problem:
             raise InputError(f"{member.name} can be given no bugs: {member.login_problem}.")
-        hand_to(case, member, Basis.CHOICE, "They chose it.", actor=Actor.of(member, source))
+        assign_to(
+            case, member, AssignmentBasis.CHOICE, "They chose it.", actor=Actor.of(member, source)
+        )
     return case
 
 
@@ -38,20 +40,20 @@ def hand_back(
 ) -> Case:
     """Return the bug to the backlog. The rotation will skip this member for it in this round."""
     with transaction():
-        case, _ = own_case(bug_id, member, "handed back", seen)
-        reason = typed_text(
+        case, _ = require_own_case(bug_id, member, "handed back", seen)
+        reason = validate_text(
             one_line(reason), field="reason", label="reason", limit=MAX_SHORT_REASON
         )
         actor, message = Actor.of(member, source), None
         if current_settings(BugzillaSettings).may_write:
-            comment, kept = comments.hand_back(actor, reason), transitions.still_asked(case)
+            comment, kept = comments.hand_back(actor, reason), transitions.needinfo_to_keep(case)
             intent = Intent(step=Step.RELEASE, comment=comment, keep_needinfo=kept)
             message = queue_write(bug_id, intent, Rank.PERSON)
-        transitions.unassign(case, actor, Ending.DECLINED, reason, message=message)
+        transitions.unassign(case, actor, AssignmentEnding.DECLINED, reason, message=message)
     return case
 
 
-def conclude(
+def submit_outcome(
     bug_id: int,
     member: Member,
     source: Source,
@@ -63,15 +65,15 @@ def conclude(
 ) -> Case:
     """Submit an analysis with an outcome instead of a priority, for a triager to confirm."""
     with transaction():
-        case, bug = own_case(bug_id, member, "analyzed", seen)
+        case, bug = require_own_case(bug_id, member, "analyzed", seen)
         analysis = Analysis(product=bug.product, component=bug.component)
-        with all_errors() as checking:
+        with collect_errors() as checking:
             with checking():
                 analysis.outcome = _parse_outcome(outcome)
                 if analysis.outcome is Outcome.DUPLICATE:
                     analysis.duplicate_of = _parse_duplicate_of(duplicate_of, bug_id)
             with checking():
-                analysis.next_steps = typed_text(
+                analysis.next_steps = validate_text(
                     explanation, field="explanation", label="explanation", limit=MAX_NEXT_STEPS
                 )
         actor = Actor.of(member, source)
@@ -86,13 +88,13 @@ def conclude(
 
 def _parse_outcome(text: str) -> Outcome:
     if text not in list(Outcome):
-        choices = listed((outcome.label for outcome in Outcome), "or")
+        choices = join_words((outcome.label for outcome in Outcome), "or")
         raise InputError(f"Choose an outcome: {choices}.", field="outcome")
     return Outcome(text)
 
 
 def _parse_duplicate_of(text: str, bug_id: int) -> int:
-    original = bug_number(text, current_settings(BugzillaSettings).url)
+    original = parse_bug_number(text, current_settings(BugzillaSettings).url)
     if original is None or original == bug_id:
         message = "Enter the number of the other bug, or its link in our Bugzilla."
         raise InputError(message, field="duplicate_of")

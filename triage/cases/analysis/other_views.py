@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.analysis import desk, other_actions, questions
+from triage.cases.analysis import drafts, other_actions, questions
 from triage.cases.analysis.forms import (
     HandBackForm,
     OutcomeForm,
@@ -14,8 +14,8 @@ from triage.cases.analysis.forms import (
     TimeForm,
     WithdrawalForm,
 )
+from triage.cases.enums import Source
 from triage.cases.forms import CaseForm
-from triage.cases.kinds import Source
 from triage.cases.page import case_or_404, render_bug_page
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
@@ -75,7 +75,7 @@ def conclude(bug_id: int) -> ResponseReturnValue:
     form = OutcomeForm()
 
     def act() -> None:
-        other_actions.conclude(
+        other_actions.submit_outcome(
             bug_id,
             current_member(),
             Source.WEB,
@@ -93,7 +93,7 @@ def log_time(bug_id: int) -> ResponseReturnValue:
     form = TimeForm()
 
     def act() -> None:
-        desk.log_time(bug_id, current_member(), form.duration.data or "")
+        drafts.log_time(bug_id, current_member(), form.duration.data or "")
 
     return _respond(bug_id, form, act, "Your time is logged.")
 

@@ -6,22 +6,22 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from triage.cases import comments, transitions
-from triage.cases.analysis.waits import awaits_answer
+from triage.cases.analysis.tracker_questions import awaits_answer
 from triage.cases.audit import SERVICE, Actor
-from triage.cases.guards import MAX_REASON, own_case
+from triage.cases.enums import QuestionEnding, Source, State
+from triage.cases.guards import MAX_REASON, require_own_case
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import QuestionEnding, Source, State
 from triage.cases.models import Case, Question
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.workload.assignment import intent_to_ask
-from triage.cases.writes import call_off, open_writes, queue_write
+from triage.cases.workload.assignment import assignment_intent
+from triage.cases.writes import cancel_writes, open_writes, queue_write
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.outbox.pause import was_paused_since
 from triage.core.settings import current_settings
-from triage.lib.errors import InputError, all_errors
-from triage.lib.text import counted, shortened, typed_text
+from triage.lib.errors import InputError, collect_errors
+from triage.lib.text import pluralize, shorten, validate_text
 from triage.people.accounts.models import Member
 from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.models import MirroredBug
@@ -41,16 +41,16 @@ def ask(
 ) -> Case:
     """Set a needinfo on `whom` (default: the reporter), replacing any earlier question."""
     with transaction():
-        case, bug = own_case(bug_id, member, "asked about", seen)
+        case, bug = require_own_case(bug_id, member, "asked about", seen)
         assignment = transitions.open_assignment(case)
         if assignment and assignment.is_preview:
             # Turning writes on reassigns every bug, so nobody would receive the answer.
             raise InputError("This assignment is a preview, during which nobody can be asked.")
-        with all_errors() as checking:
+        with collect_errors() as checking:
             with checking():
                 login = _parse_login(whom or bug.reading.creator, member)
             with checking():
-                text = typed_text(question, field="question", label="question", limit=MAX_REASON)
+                text = validate_text(question, field="question", label="question", limit=MAX_REASON)
         actor = Actor.of(member, source)
         comment = comments.question(actor, login, text)
         intent = Intent(step=Step.ASK, asked=login, keep_assignee=True, comment=comment)
@@ -62,18 +62,18 @@ def withdraw_question(
     bug_id: int, member: Member, source: Source, *, seen: int | None = None
 ) -> Case:
     with transaction():
-        case, _ = own_case(bug_id, member, "taken up again", seen)
+        case, _ = require_own_case(bug_id, member, "taken up again", seen)
         if transitions.open_question(case) is None:
             raise InputError(f"Bug {bug_id} has no open question.")
-        call_off(bug_id, "The question was withdrawn.", Step.ASK)
-        message = show_profiler(case, "They withdrew their question.")
+        cancel_writes(bug_id, "The question was withdrawn.", Step.ASK)
+        message = queue_question_end(case, "They withdrew their question.")
         actor, note = Actor.of(member, source), "The question is withdrawn."
         transitions.resume(case, actor, QuestionEnding.WITHDRAWN, note, message)
     return case
 
 
-def take_answer(case: Case, actor: Actor) -> None:
-    message = show_profiler(case, "The question has been answered.")
+def record_answer(case: Case, actor: Actor) -> None:
+    message = queue_question_end(case, "The question has been answered.")
     transitions.resume(case, actor, QuestionEnding.ANSWERED, "", message)
 
 
@@ -94,19 +94,19 @@ def expire_questions() -> None:
         for case, write in db.session.execute(overdue).all():
             if write in _DROPPED:  # For example, Bugzilla rejected it after a hand-over.
                 note = "The question could not be asked."
-                message = show_profiler(case, note)
+                message = queue_question_end(case, note)
                 transitions.resume(case, SERVICE, QuestionEnding.WITHDRAWN, note, message)
                 continue
             if write is MessageState.PENDING and was_paused_since(cutoff):
                 continue
             what = "No answer came" if write is MessageState.SENT else "It could not be asked"
-            note = f"{what} within {counted(days, 'day')}."
-            call_off(case.bug_id, note, Step.ASK)
-            message = None if case.profiler else show_profiler(case, note)
+            note = f"{what} within {pluralize(days, 'day')}."
+            cancel_writes(case.bug_id, note, Step.ASK)
+            message = None if case.profiler else queue_question_end(case, note)
             transitions.resume(case, SERVICE, QuestionEnding.TIMED_OUT, note, message)
 
 
-def show_profiler(case: Case, reason: str) -> Message | None:
+def queue_question_end(case: Case, reason: str) -> Message | None:
     """Queue the write that ends a question, unless Bugzilla already shows only the profiler."""
     bug, scheme = db.session.get_one(MirroredBug, case.bug_id).reading, current_scheme()
     value = scheme.value_in(bug)
@@ -117,13 +117,13 @@ def show_profiler(case: Case, reason: str) -> Message | None:
     is_shown = (case.held_needinfo or bug.assigned_to) == case.profiler.login
     if is_shown and is_field_reset and not open_writes(case.bug_id):
         return None
-    return queue_write(case.bug_id, intent_to_ask(case, case.profiler, reason), Rank.PERSON)
+    return queue_write(case.bug_id, assignment_intent(case, case.profiler, reason), Rank.PERSON)
 
 
 def _parse_login(text: str, member: Member) -> str:
     login = text.strip().lower()
     if not _LOGIN.fullmatch(login):
-        raise InputError(f"{shortened(text)!r} is not one Bugzilla login.", field="whom")
+        raise InputError(f"{shorten(text)!r} is not one Bugzilla login.", field="whom")
     if login == member.login:
         raise InputError("That is your own login; name someone else.", field="whom")
     return login

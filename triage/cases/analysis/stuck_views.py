@@ -5,12 +5,12 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import TextAreaField
 
-from triage.cases.analysis.stuck import mentor_of, present_mentor_of, say_stuck
-from triage.cases.kinds import Source
+from triage.cases.analysis.help_requests import mentor_of, present_mentor_of, request_help
+from triage.cases.enums import Source
 from triage.cases.page import case_or_404
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 
 blueprint = Blueprint("stuck", __name__)
@@ -31,10 +31,10 @@ def empty_stuck_form() -> StuckForm:
 def call(bug_id: int) -> ResponseReturnValue:
     case, form = case_or_404(bug_id), StuckForm()
     try:
-        told = say_stuck(bug_id, current_member(), Source.WEB, note=form.note.data or "")
+        told = request_help(bug_id, current_member(), Source.WEB, note=form.note.data or "")
     except InputError as error:
         show_error(form, error)
         return render_template("cases/analysis/stuck.html", case=case, form=form), 422
-    names = told[0].name if len(told) == 1 else counted(len(told), "other profiler")
+    names = told[0].name if len(told) == 1 else pluralize(len(told), "other profiler")
     flash(f"Your note is on its way to {names}. The bug stays yours.")
     return redirect(url_for("bugs.detail", bug_id=bug_id))

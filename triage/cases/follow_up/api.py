@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 
 from triage.cases import queries
 from triage.cases.api_records import CaseBody, PriorityName, Reason, case_record
-from triage.cases.follow_up import aftermath, unowned
-from triage.cases.follow_up.aftermath import Fate
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
+from triage.cases.follow_up import approved_bugs, unowned
+from triage.cases.follow_up.approved_bugs import Fate
 from triage.cases.models import Case
 from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord, record_of
@@ -40,8 +40,8 @@ class ApprovedRecord(BaseModel):
 @blueprint.operation("GET", "/approved")
 def list_approved(query: FateQuery) -> Page[ApprovedRecord]:
     """List the approved bugs with what became of them, the open and quietest first."""
-    cases = query.window(aftermath.list_followed(query.fate))
-    courses, writes = aftermath.courses_of(cases), queries.undelivered()
+    cases = query.window(approved_bugs.list_approved_bugs(query.fate))
+    courses, writes = approved_bugs.progress_by_bug(cases), queries.undelivered_writes()
 
     def record(case: Case) -> ApprovedRecord:
         return ApprovedRecord(
@@ -58,7 +58,7 @@ def list_approved(query: FateQuery) -> Page[ApprovedRecord]:
 @blueprint.operation("GET", "/review/unowned")
 def list_unowned(query: Paging) -> Page[CaseRecord]:
     """List the urgent bugs that are back on the agenda for want of an owner."""
-    cases, writes = query.window(queries.select_returned()), queries.undelivered()
+    cases, writes = query.window(queries.select_returned()), queries.undelivered_writes()
     return query.page_from(cases, lambda case: record_of(case, writes))
 
 

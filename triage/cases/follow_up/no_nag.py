@@ -5,5 +5,5 @@ import re
 _NO_NAG = re.compile(r"\[\s*no-nag\s*\]", re.IGNORECASE)
 
 
-def opts_out(whiteboard: str) -> bool:
+def has_no_nag_tag(whiteboard: str) -> bool:
     return bool(_NO_NAG.search(whiteboard))

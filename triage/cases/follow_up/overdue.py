@@ -7,11 +7,11 @@ from datetime import date, datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute, aliased, joinedload
 
-from triage.cases.analysis.models import Draft, TimeSpent
-from triage.cases.analysis.waits import awaits_answer
-from triage.cases.follow_up.ladder import Delay
-from triage.cases.follow_up.no_nag import opts_out
-from triage.cases.kinds import EventKind, QuestionEnding, State
+from triage.cases.analysis.models import AnalysisDraft, TimeSpent
+from triage.cases.analysis.tracker_questions import awaits_answer
+from triage.cases.enums import EventKind, QuestionEnding, State
+from triage.cases.follow_up.escalation import AssignmentDates
+from triage.cases.follow_up.no_nag import has_no_nag_tag
 from triage.cases.models import Assignment, Case, Event, Question
 from triage.cases.queries import WORK_ORDER
 from triage.core import clock
@@ -24,14 +24,14 @@ _OPEN_ASSIGNMENT = (Assignment.bug_id == Case.bug_id) & Assignment.ended_at.is_(
 
 
 @dataclass(frozen=True)
-class Overdue:
+class OverdueBug:
     case: Case
     bug: MirroredBug
-    delay: Delay
+    delay: AssignmentDates
 
     @property
     def is_no_nag(self) -> bool:
-        return opts_out(self.bug.reading.whiteboard)
+        return has_no_nag_tag(self.bug.reading.whiteboard)
 
     @property
     def awaits_answer(self) -> bool:
@@ -42,7 +42,7 @@ class Overdue:
         return clock.today() in self.delay.days_away
 
 
-def overdue_bugs() -> list[Overdue]:
+def overdue_bugs() -> list[OverdueBug]:
     """Return overdue bugs: escalated first, then by due date. Previews and questions have none."""
     query = (
         sa.select(
@@ -64,7 +64,7 @@ def overdue_bugs() -> list[Overdue]:
         if case.bug is None or case.due_on is None:
             continue
         started_at = extended_at or assigned_at
-        delay = Delay(
+        delay = AssignmentDates(
             started_on=clock.day_of(started_at),
             due_on=case.due_on,
             reminded_on=_last_day(reminded_at, after=started_at),
@@ -73,7 +73,7 @@ def overdue_bugs() -> list[Overdue]:
             changed_on=_last_day(case.progressed_at, after=started_at),
             days_away=away.get(case.profiler_id, frozenset()),
         )
-        bugs.append(Overdue(case, case.bug, delay))
+        bugs.append(OverdueBug(case, case.bug, delay))
     return sorted(bugs, key=lambda each: each.delay.escalated_on is None)
 
 
@@ -125,7 +125,7 @@ def _last_activity_times() -> list[sa.ScalarSelect[datetime]]:
     return [
         _latest(Event.occurred_at, Event.bug_id, Event.actor_id == profiler),
         _latest(TimeSpent.logged_at, TimeSpent.bug_id, TimeSpent.member_id == profiler),
-        _latest(Draft.saved_at, Draft.bug_id, Draft.member_id == profiler),
+        _latest(AnalysisDraft.saved_at, AnalysisDraft.bug_id, AnalysisDraft.member_id == profiler),
         _latest(
             comment.written_at, comment.bug_id, comment.author == Member.login, ~comment.is_ours
         ),

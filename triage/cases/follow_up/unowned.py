@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from triage.cases import comments
-from triage.cases.audit import SERVICE, Actor, record
-from triage.cases.follow_up.aftermath import owners_of, unowned_bugs
-from triage.cases.follow_up.no_nag import opts_out
-from triage.cases.guards import MAX_REASON, case_in
+from triage.cases.audit import SERVICE, Actor, record_event
+from triage.cases.enums import EventKind, Source, State, Verdict
+from triage.cases.follow_up.approved_bugs import owners_of, unowned_bugs
+from triage.cases.follow_up.no_nag import has_no_nag_tag
+from triage.cases.guards import MAX_REASON, require_case_in
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import EventKind, Source, State, Verdict
 from triage.cases.listing import select_detailed
 from triage.cases.models import Case, Decision
 from triage.cases.review import decisions
@@ -24,7 +24,7 @@ from triage.core.db import db, transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import counted, typed_text
+from triage.lib.text import pluralize, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 
@@ -49,13 +49,13 @@ def return_unowned() -> None:
             reason = _reason_to_skip(case, owners[case.bug_id])
             if case.is_returned and reason:
                 decisions.set_returned(case, returned=False)
-                record(case, EventKind.LEFT_AGENDA, SERVICE, reason)
+                record_event(case, EventKind.LEFT_AGENDA, SERVICE, reason)
             elif not (case.is_returned or reason):
                 due.append(case)
         for case in _limit_returns(due, now):
             decisions.set_returned(case, returned=True)
-            note = f"It has no owner after {counted(days, 'day')}."
-            record(case, EventKind.RETURNED, SERVICE, note)
+            note = f"It has no owner after {pluralize(days, 'day')}."
+            record_event(case, EventKind.RETURNED, SERVICE, note)
 
 
 def reconsider(
@@ -70,10 +70,10 @@ def reconsider(
     """Change a returned bug's priority, or keep it. Keeping it makes no write."""
     with transaction():
         require_role(member, Role.TRIAGER, "reconsider a priority")
-        case, _ = case_in(bug_id, (State.APPROVED,), "reconsidered", seen)
+        case, _ = require_case_in(bug_id, (State.APPROVED,), "reconsidered", seen)
         if not (case.is_returned and case.priority):
             raise InputError(f"Bug {bug_id} is not on the agenda for lack of an owner.")
-        note = typed_text(note, field="note", label="note", limit=MAX_REASON, required=False)
+        note = validate_text(note, field="note", label="note", limit=MAX_REASON, required=False)
         actor, chosen, message = Actor.of(member, source), case.priority, None
         if priority not in (None, case.priority):
             chosen = current_scheme().parse_choice(priority or "")
@@ -89,7 +89,9 @@ def reconsider(
 def _reason_to_skip(case: Case, owner: str | None) -> str:
     if owner:
         return "It has an owner now."
-    return "It is marked [no-nag]." if case.bug and opts_out(case.bug.reading.whiteboard) else ""
+    return (
+        "It is marked [no-nag]." if case.bug and has_no_nag_tag(case.bug.reading.whiteboard) else ""
+    )
 
 
 def _limit_returns(due: list[Case], now: datetime) -> list[Case]:

@@ -3,9 +3,9 @@
 from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
-from triage.cases.follow_up import aftermath
-from triage.cases.follow_up.aftermath import Fate
-from triage.core.db.counting import Count
+from triage.cases.follow_up import approved_bugs
+from triage.cases.follow_up.approved_bugs import Fate
+from triage.core.db.counting import CappedCount
 from triage.core.web.paging import paginate
 
 blueprint = Blueprint("aftermath", __name__)
@@ -17,10 +17,10 @@ def index() -> ResponseReturnValue:
     if wanted not in (None, *Fate):
         abort(404, "There is no such list of approved bugs.")
     fate = Fate(wanted) if wanted else None
-    counts = aftermath.fate_counts()
-    total = sum(counts.values(), Count())
+    counts = approved_bugs.fate_counts()
+    total = sum(counts.values(), CappedCount())
     page = paginate(
-        aftermath.list_followed(fate), per_page=50, total=counts[fate] if fate else total
+        approved_bugs.list_approved_bugs(fate), per_page=50, total=counts[fate] if fate else total
     )
     return render_template(
         "cases/follow_up/index.html",
@@ -28,5 +28,5 @@ def index() -> ResponseReturnValue:
         fate=fate,
         counts=counts,
         total=total,
-        courses=aftermath.courses_of(page.items),
+        courses=approved_bugs.progress_by_bug(page.items),
     )

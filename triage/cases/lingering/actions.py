@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from triage.cases import transitions
 from triage.cases.audit import Actor
-from triage.cases.kinds import EventKind, Source, State
+from triage.cases.enums import EventKind, Source, State
 from triage.cases.lingering.models import SearchStatus
 from triage.cases.lingering.settings import LingeringSettings
 from triage.cases.models import Case

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from triage.cases.api_records import PriorityName, Reason, case_record
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.lingering import actions
 from triage.cases.records import CaseRecord, LingeringRecord, lingering_record
 from triage.core.api.blueprints import api_blueprint

@@ -6,7 +6,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from triage.cases.follow_up.no_nag import opts_out
+from triage.cases.follow_up.no_nag import has_no_nag_tag
 from triage.cases.lingering.actions import is_put_off, search_status
 from triage.cases.lingering.models import SearchStatus
 from triage.cases.lingering.settings import LingeringSettings
@@ -16,14 +16,14 @@ from triage.cases.schemes.scheme import Stage
 from triage.cases.sync.models import sync_status
 from triage.core import clock
 from triage.core.db import db, process_lock, transaction
-from triage.core.db.scrubbing import empty_write_ahead_log
+from triage.core.db.write_ahead_log import empty_write_ahead_log
 from triage.core.settings import current_settings
 from triage.trackers.bugzilla.bug_search import BugSearch, read_search
 from triage.trackers.bugzilla.client import Tracker, configured_tracker
 from triage.trackers.bugzilla.errors import TrackerError
 from triage.trackers.bugzilla.models import LingeringBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
-from triage.trackers.bugzilla.values import Bug, OddBug
+from triage.trackers.bugzilla.values import Bug, UnreadableBug
 
 SEARCH_INTERVAL = timedelta(days=1)
 RETRY_INTERVAL = timedelta(hours=1)
@@ -54,7 +54,7 @@ def refresh_if_due() -> bool:
     return True
 
 
-def matching_pages(tracker: Tracker, search: BugSearch) -> Iterator[list[Bug | OddBug]]:
+def matching_pages(tracker: Tracker, search: BugSearch) -> Iterator[list[Bug | UnreadableBug]]:
     """Return pages of the old open bugs that `search` finds in our products, oldest first."""
     filed_by = clock.now() - timedelta(days=current_settings(LingeringSettings).min_age_days)
     is_old = {"f": "creation_ts", "o": "lessthaneq", "v": f"{filed_by:%Y-%m-%d %H:%M:%S}"}
@@ -134,7 +134,7 @@ def _prune(tracker: Tracker) -> None:
         empty_write_ahead_log()
 
 
-def _filter_lingering(bugs: Sequence[Bug | OddBug]) -> list[Bug]:
+def _filter_lingering(bugs: Sequence[Bug | UnreadableBug]) -> list[Bug]:
     scheme = current_scheme()
     ids = [bug.id for bug in bugs]
     cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
@@ -143,8 +143,8 @@ def _filter_lingering(bugs: Sequence[Bug | OddBug]) -> list[Bug]:
         for bug in bugs
         if isinstance(bug, Bug)
         and bug.is_open
-        and not (bug.groups or bug.id in cases or opts_out(bug.whiteboard))
-        and scheme.marking_of(bug).stage is Stage.UNMARKED
+        and not (bug.groups or bug.id in cases or has_no_nag_tag(bug.whiteboard))
+        and scheme.tracker_status(bug).stage is Stage.UNMARKED
     ]
 
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.kinds import Source, State
+from triage.cases.enums import Source, State
 from triage.cases.lingering import actions
 from triage.cases.lingering.actions import count_lingering
 from triage.cases.queries import state_counts

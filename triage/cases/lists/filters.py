@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.core.db import db
-from triage.core.db.matching import contains
+from triage.core.db.text_search import contains
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID, one_line
 from triage.people.pool.patterns import matches
@@ -27,7 +27,7 @@ def _validate_priority(text: str) -> str:
     return key
 
 
-class Arguments(BaseModel):
+class QueryArguments(BaseModel):
     """A parsed query string. Its field names are the parameter names."""
 
     model_config = ConfigDict(frozen=True)
@@ -50,7 +50,7 @@ class Arguments(BaseModel):
         return {name: "1" if value is True else str(value) for name, value in values.items()}
 
 
-class Filter(Arguments):
+class Filter(QueryArguments):
     q: FilterText = Field("", description="Words that must all occur, or a bug's number.")
     component: FilterText = Field("", description="A pattern, such as Core::Layout*.")
     priority: Annotated[str, AfterValidator(_validate_priority)] | None = None

@@ -8,16 +8,15 @@ from typing import Literal
 import sqlalchemy as sa
 from pydantic import Field
 
-from triage.cases.kinds import IN_PROGRESS, State
-from triage.cases.listing import CaseList, Order, select_detailed, select_numbers
+from triage.cases.enums import IN_PROGRESS, State
+from triage.cases.listing import CaseList, Order, rank_of, select_bug_ids, select_detailed
 from triage.cases.lists.filters import Condition, Filter, FilterText, has_words, in_component
 from triage.cases.models import Analysis, Case
-from triage.cases.queries import WORK_ORDER, by_state, state_counts
-from triage.cases.schemes.ranking import rank_of
+from triage.cases.queries import WORK_ORDER, order_by_state, state_counts
 from triage.cases.writes import CHANNEL
 from triage.core import clock
 from triage.core.db import db
-from triage.core.db.counting import Count, count_up_to
+from triage.core.db.counting import CappedCount, count_up_to
 from triage.core.outbox.models import OPEN_STATES, Message
 from triage.people.accounts.models import Member, Role
 from triage.trackers.bugzilla.models import MirroredBug
@@ -73,22 +72,22 @@ def list_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseList:
     # An index is ordered within one state. A narrowed filter's matches are sorted together.
     groups = [wanted.states] if wanted.is_narrowed else [[state] for state in wanted.states]
     parts = [
-        select_numbers(Case.state.in_(states), *conditions, order=_order(wanted.sort, states))
+        select_bug_ids(Case.state.in_(states), *conditions, order=_order(wanted.sort, states))
         for states in groups
     ]
     return CaseList(parts, _order(wanted.sort, wanted.states))
 
 
-def count_by_state(wanted: CaseFilter, *, with_hidden: bool = False) -> dict[State, Count]:
+def count_by_state(wanted: CaseFilter, *, with_hidden: bool = False) -> dict[State, CappedCount]:
     """Count the matches in each state. Without a filter, the count of closed cases is capped."""
     conditions = _conditions(wanted, with_hidden)
     if wanted.is_narrowed:
         query = sa.select(Case.state, sa.func.count()).where(*conditions).group_by(Case.state)
         found = Counter(dict(db.session.execute(query).all()))
-        return {state: Count(found[state]) for state in State}
+        return {state: CappedCount(found[state]) for state in State}
     found = state_counts(*(s for s in State if s is not State.CLOSED), with_hidden=with_hidden)
     closed = count_up_to(sa.select(Case.bug_id).where(Case.state == State.CLOSED, *conditions))
-    return {state: Count(found[state]) for state in State} | {State.CLOSED: closed}
+    return {state: CappedCount(found[state]) for state in State} | {State.CLOSED: closed}
 
 
 def known_profilers() -> list[Member]:
@@ -102,7 +101,7 @@ def known_profilers() -> list[Member]:
 def _order(sort: Sort, states: Collection[State]) -> Order:
     if sort is Sort.PRIORITY:
         return rank_of(_PRIORITY).nulls_last(), *WORK_ORDER
-    return by_state(states, WORK_ORDER) if sort is Sort.WORK else _ORDERS[sort]
+    return order_by_state(states, WORK_ORDER) if sort is Sort.WORK else _ORDERS[sort]
 
 
 def _conditions(wanted: CaseFilter, with_hidden: bool) -> list[Condition]:

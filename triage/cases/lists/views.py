@@ -4,13 +4,13 @@ from flask import abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from triage.cases import queries
-from triage.cases.kinds import IN_PROGRESS, State
+from triage.cases.enums import IN_PROGRESS, State
 from triage.cases.lists import search
 from triage.cases.lists.forms import CaseFilterForm
 from triage.cases.lists.search import CaseFilter
 from triage.cases.models import Case
 from triage.core.db import db
-from triage.core.db.counting import Count
+from triage.core.db.counting import CappedCount
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
 from triage.core.web.paging import paginate
@@ -37,10 +37,10 @@ def index() -> ResponseReturnValue:
     with_hidden = current_member().has_role(Role.ADMIN)
     cases = search.list_matching(wanted, with_hidden=with_hidden)
     counts = search.count_by_state(wanted, with_hidden=with_hidden)
-    tabs: dict[str | None, Count] = {
-        None: sum((counts[each] for each in IN_PROGRESS), Count()),
+    tabs: dict[str | None, CappedCount] = {
+        None: sum((counts[each] for each in IN_PROGRESS), CappedCount()),
         **{each: counts[each] for each in State},
-        "all": sum(counts.values(), Count()),
+        "all": sum(counts.values(), CappedCount()),
     }
     html = render_template(
         "cases/lists/index.html",
@@ -50,7 +50,7 @@ def index() -> ResponseReturnValue:
         tabs=tabs,
         labels={each: each.label for each in State},
         components=active_components(),
-        writes=queries.undelivered(),
+        writes=queries.undelivered_writes(),
     )
     return html, 200 if parsed else 422
 

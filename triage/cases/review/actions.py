@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from triage.cases import comments
 from triage.cases.analysis.impact.scoring import keywords_on_approval
 from triage.cases.audit import Actor
-from triage.cases.guards import MAX_REASON, case_in, require_selection
+from triage.cases.enums import Outcome, Source, State
+from triage.cases.guards import MAX_REASON, require_case_in, require_selection
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import Outcome, Source, State
 from triage.cases.models import Analysis, Case
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
@@ -25,7 +25,7 @@ from triage.core.db import transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import typed_text
+from triage.lib.text import validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 
@@ -42,13 +42,13 @@ def approve(
     """Approve the analysis. `priority` defaults to one set in Bugzilla, else the suggestion."""
     with transaction():
         require_role(member, Role.TRIAGER, "approve")
-        case, _ = case_in(bug_id, (State.ANALYZED,), "approved", seen)
+        case, _ = require_case_in(bug_id, (State.ANALYZED,), "approved", seen)
         if not may_approve(case, member):
             raise InputError(
                 f"{member.name} wrote this analysis, so another triager must approve it "
                 "(see the setting review.self_approval)."
             )
-        note = typed_text(note, field="note", label="note", limit=MAX_REASON, required=False)
+        note = validate_text(note, field="note", label="note", limit=MAX_REASON, required=False)
         actor = Actor.of(member, source)
         if priority is None and case.analysis and proposes_outcome(case):
             _confirm_outcome(case, case.analysis, actor, note)
@@ -81,10 +81,10 @@ def send_back(
     with transaction():
         require_role(member, Role.TRIAGER, "send a bug back")
         state = State.APPROVED if require_case(bug_id).is_returned else State.ANALYZED
-        case, _ = case_in(bug_id, (state,), "sent back", seen)
-        reason = typed_text(reason, field="reason", label="reason", limit=MAX_REASON)
+        case, _ = require_case_in(bug_id, (state,), "sent back", seen)
+        reason = validate_text(reason, field="reason", label="reason", limit=MAX_REASON)
         actor = Actor.of(member, source)
-        profiler = decisions.returning_profiler(case)
+        profiler = decisions.send_back_recipient(case)
         intent = Intent(
             step=Step.SEND_BACK,
             stage=Stage.NEEDS_ANALYSIS,
@@ -131,7 +131,7 @@ def _confirm_outcome(case: Case, analysis: Analysis, actor: Actor, note: str) ->
     comment = comments.confirmation(actor, analysis, note)
     # Other outcomes imply no priority, and bots would copy a duplicate's to its original.
     is_harmless = analysis.outcome is Outcome.NOT_PERFORMANCE
-    priority = current_scheme().harmless_priority if is_harmless else None
+    priority = current_scheme().not_performance_priority if is_harmless else None
     intent = Intent(step=Step.APPROVE, stage=Stage.UNMARKED, priority=priority, comment=comment)
     message = queue_write(case.bug_id, intent, Rank.PERSON)
     decisions.confirm_outcome(case, actor, analysis.conclusion, note, message)

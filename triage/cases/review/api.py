@@ -14,8 +14,8 @@ from triage.cases.api_records import (
     case_record,
     case_records,
 )
-from triage.cases.guards import MAX_AT_ONCE
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
+from triage.cases.guards import MAX_SELECTED_BUGS
 from triage.cases.models import Case
 from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord, record_of
@@ -49,7 +49,7 @@ class SeenCase(Body):
 
 
 class Approvals(Body):
-    cases: list[SeenCase] = Field(min_length=1, max_length=MAX_AT_ONCE)
+    cases: list[SeenCase] = Field(min_length=1, max_length=MAX_SELECTED_BUGS)
 
 
 class ReviewRecord(BaseModel):
@@ -64,7 +64,7 @@ class ReviewRecord(BaseModel):
 def list_review(query: Paging) -> Page[ReviewRecord]:
     """List what awaits a decision, in the order of a meeting."""
     cases = query.window(queries.list_agenda())
-    writes, changes = queries.undelivered(), queries.changes_since_analysis(cases)
+    writes, changes = queries.undelivered_writes(), queries.changes_since_analysis(cases)
 
     def record(case: Case) -> ReviewRecord:
         warnings = changes.get(case.bug_id), actions.priority_warning(case)

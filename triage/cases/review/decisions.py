@@ -5,27 +5,27 @@ As in `transitions.py`, the caller has validated the step and holds the transact
 
 import sqlalchemy as sa
 
-from triage.cases.audit import Actor, record
-from triage.cases.kinds import Basis, Ending, EventKind, State, Verdict
+from triage.cases.audit import Actor, record_event
+from triage.cases.enums import AssignmentBasis, AssignmentEnding, EventKind, State, Verdict
 from triage.cases.models import Case, Decision, Event
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.transitions import assign, end_assignment, enter, forget_findings
-from triage.cases.writes import coming_marking
+from triage.cases.transitions import assign, clear_analysis, end_assignment, set_state
+from triage.cases.writes import expected_status
 from triage.core import clock
 from triage.core.db import db
 from triage.core.outbox.models import Message
 from triage.people.accounts.models import Member
-from triage.people.pool.terms import serves
+from triage.people.pool.terms import is_in_pool
 
 
 def approve(
     case: Case, actor: Actor, priority: str, *, note: str = "", message: Message | None = None
 ) -> None:
-    end_assignment(case, Ending.WITHDRAWN)
+    end_assignment(case, AssignmentEnding.WITHDRAWN)
     decision = _add_decision(case, actor, Verdict.APPROVED, priority, note, message)
     case.priority, case.unconfirmed_priority = priority, None
-    enter(case, State.APPROVED)
-    record(case, EventKind.APPROVED, actor, decision=decision, message=message)
+    set_state(case, State.APPROVED)
+    record_event(case, EventKind.APPROVED, actor, decision=decision, message=message)
 
 
 def set_returned(case: Case, *, returned: bool) -> None:
@@ -38,11 +38,13 @@ def reconsider(case: Case, actor: Actor, priority: str, note: str, message: Mess
     verdict = Verdict.KEPT if priority == case.priority else Verdict.REPRIORITIZED
     decision = _add_decision(case, actor, verdict, priority, note, message)
     case.priority = priority
-    enter(case, State.APPROVED)
-    record(case, EventKind(verdict.value), actor, decision=decision, message=message)
+    set_state(case, State.APPROVED)
+    record_event(case, EventKind(verdict.value), actor, decision=decision, message=message)
 
 
-def return_again(case: Case, actor: Actor, decision: Decision, message: Message | None) -> None:
+def undo_reconsideration(
+    case: Case, actor: Actor, decision: Decision, message: Message | None
+) -> None:
     """Undo a decision on an approved bug that was back on the agenda because it had no owner."""
     undo(case, actor, decision, State.APPROVED, message)
     case.priority, case.is_returned = current_scheme().urgent_priority, True
@@ -55,40 +57,40 @@ def return_again(case: Case, actor: Actor, decision: Decision, message: Message 
 
 def confirm_outcome(case: Case, actor: Actor, conclusion: str, note: str, message: Message) -> None:
     decision = _add_decision(case, actor, Verdict.CONFIRMED, None, note, message)
-    enter(case, State.CLOSED, f"Confirmed: {conclusion}.")
-    record(case, EventKind.CONFIRMED, actor, decision=decision, message=message)
+    set_state(case, State.CLOSED, f"Confirmed: {conclusion}.")
+    record_event(case, EventKind.CONFIRMED, actor, decision=decision, message=message)
 
 
-def returning_profiler(case: Case) -> Member | None:
+def send_back_recipient(case: Case) -> Member | None:
     """Return the profiler who gets the bug if it is sent back."""
     profiler = case.profiler
-    return profiler if profiler and serves(profiler) and not profiler.login_problem else None
+    return profiler if profiler and is_in_pool(profiler) and not profiler.login_problem else None
 
 
 def send_back(
     case: Case, actor: Actor, *, reason: str = "", message: Message | None = None
 ) -> None:
-    profiler = returning_profiler(case)
-    end_assignment(case, Ending.WITHDRAWN)
+    profiler = send_back_recipient(case)
+    end_assignment(case, AssignmentEnding.WITHDRAWN)
     decision = _add_decision(case, actor, Verdict.SENT_BACK, None, reason, message)
     case.profiler = None
-    forget_findings(case)
-    enter(case, State.WAITING)
-    record(case, EventKind.SENT_BACK, actor, decision=decision, message=message)
+    clear_analysis(case)
+    set_state(case, State.WAITING)
+    record_event(case, EventKind.SENT_BACK, actor, decision=decision, message=message)
     if profiler:
-        assign(case, profiler, Basis.RETURN, "It was sent back to them.")
+        assign(case, profiler, AssignmentBasis.RETURN, "It was sent back to them.")
 
 
 def undo(
     case: Case, actor: Actor, decision: Decision, state: State, message: Message | None
 ) -> None:
-    end_assignment(case, Ending.WITHDRAWN)
+    end_assignment(case, AssignmentEnding.WITHDRAWN)
     decision.undone_at = clock.now()
     case.analysis, case.priority = decision.analysis, None
     case.profiler = case.profiler or (decision.analysis.author if decision.analysis else None)
     case.unconfirmed_priority = decision.earlier_priority if decision.was_unconfirmed else None
-    enter(case, state)
-    record(case, EventKind.UNDONE, actor, message=message)
+    set_state(case, state)
+    record_event(case, EventKind.UNDONE, actor, message=message)
 
 
 def _add_decision(
@@ -112,7 +114,7 @@ def _add_decision(
         reason=reason,
         created_at=actor.time,
         message=message,
-        earlier_priority=coming_marking(case, without=message).priority,
+        earlier_priority=expected_status(case, without=message).priority,
         was_unconfirmed=case.unconfirmed_priority is not None,
         was_returned=case.is_returned,
     )

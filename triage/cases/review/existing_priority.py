@@ -1,10 +1,10 @@
 """The priority that a bug already has in Bugzilla while its analysis awaits a decision."""
 
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
-from triage.cases.writes import coming_marking
+from triage.cases.writes import expected_status
 
 
 def existing_priority(case: Case) -> str | None:
@@ -12,9 +12,9 @@ def existing_priority(case: Case) -> str | None:
     if case.bug is None or case.state is not State.ANALYZED:
         return None
     scheme = current_scheme()
-    marking = scheme.marking_of(case.bug.reading)
+    marking = scheme.tracker_status(case.bug.reading)
     if marking.stage is Stage.RATED and not case.unconfirmed_priority:
-        marking = coming_marking(case)  # Bugzilla shows an approval whose undo is still pending.
+        marking = expected_status(case)  # Bugzilla shows an approval whose undo is still pending.
     return min(marking.priorities, key=scheme.rank, default=None)
 
 

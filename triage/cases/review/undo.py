@@ -5,17 +5,17 @@ from collections.abc import Mapping
 import sqlalchemy as sa
 
 from triage.cases import comments, transitions
-from triage.cases.audit import Actor, record
-from triage.cases.guards import require_selection, who_was_first
+from triage.cases.audit import Actor, record_event
+from triage.cases.enums import EventKind, Source, State
+from triage.cases.guards import describe_last_step, require_selection
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import EventKind, Source, State
 from triage.cases.models import Case, Decision, Event
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
 from triage.cases.review.meeting import actions
 from triage.cases.review.meeting.models import AgendaItem, Meeting
 from triage.cases.schemes.scheme import Stage
-from triage.cases.undo_points import Before
+from triage.cases.undo_points import CaseBeforeStep
 from triage.cases.writes import bug_id_of, cannot_have_arrived, intent_of, open_writes, queue_write
 from triage.core import clock
 from triage.core.db import db, transaction
@@ -62,7 +62,7 @@ def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None
         step = undoable_step(case) if seen in (None, case.revision) else None
         if step is None:
             problem = f"Bug {bug_id} has no decision to undo, or has moved on since."
-            raise InputError(problem + who_was_first(case))
+            raise InputError(problem + describe_last_step(case))
         require_role(member, role_to_undo(step), "undo this step")
         actor = Actor.of(member, source)
         if step.decision:
@@ -102,7 +102,7 @@ def _select_undoable() -> sa.Select[Event]:
 def _undo_decision(case: Case, actor: Actor, step: Event, decision: Decision) -> None:
     if decision.was_returned:
         message = _revert_write(decision.message, actor, Stage.RATED, decision.earlier_priority)
-        decisions.return_again(case, actor, decision, message)
+        decisions.undo_reconsideration(case, actor, decision, message)
         return
     earlier = sa.select(Event.state).where(Event.bug_id == step.bug_id, Event.id < step.id)
     state = db.session.scalars(earlier.order_by(Event.id.desc()).limit(1)).one()
@@ -111,14 +111,14 @@ def _undo_decision(case: Case, actor: Actor, step: Event, decision: Decision) ->
 
 
 def _restore(case: Case, actor: Actor, step: Event) -> None:
-    before = Before.model_validate(step.case_before)
+    before = CaseBeforeStep.model_validate(step.case_before)
     stage = Stage.NEEDS_ANALYSIS if before.state is State.WAITING else Stage.NOMINATED
     message = _revert_write(step.message, actor, stage, before.priority)
-    transitions.enter(case, before.state, before.parking_reason)
+    transitions.set_state(case, before.state, before.parking_reason)
     case.state_since, case.tagged_at = before.state_since, before.tagged_at
     case.is_inherited, case.is_parked = before.is_inherited, bool(before.parking_reason)
     step.undone_at = clock.now()
-    record(case, EventKind.UNDONE, actor, message=message)
+    record_event(case, EventKind.UNDONE, actor, message=message)
 
 
 def _revert_write(

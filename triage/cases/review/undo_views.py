@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.kinds import Source, State
+from triage.cases.enums import Source, State
 from triage.cases.models import Case
 from triage.cases.review.undo import undo_all
 from triage.cases.sync import lost_writes
 from triage.core.web.access import forbid_unless
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, counted
+from triage.lib.text import MAX_ID, pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.accounts.sign_in_views import go_on_to
@@ -48,7 +48,7 @@ def undo_steps() -> ResponseReturnValue:
     except InputError as error:
         flash(f"Nothing was undone. {error}", "error")
         return go_on_to(request.form.get("page", ""))
-    which = f"bug {cases[0].bug_id}" if len(cases) == 1 else counted(len(cases), "bug")
+    which = f"bug {cases[0].bug_id}" if len(cases) == 1 else pluralize(len(cases), "bug")
     flash(f"Undone, for {which}.")
     return redirect(url_for(_LISTS.get(cases[0].state, "review.agenda")))
 

@@ -6,9 +6,9 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.cases import queries
+from triage.cases.enums import Source, State
 from triage.cases.follow_up import unowned
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.kinds import Source, State
 from triage.cases.models import Case
 from triage.cases.page import case_or_404, decision_forms, render_bug_page
 from triage.cases.review import actions
@@ -18,13 +18,13 @@ from triage.cases.review.meeting.views import FROM_MEETING, after_item, render_i
 from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import flash_with_undo, forbid_unless_undoer
 from triage.core.db import db
-from triage.core.db.counting import Count
+from triage.core.db.counting import CappedCount
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
 from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
@@ -45,7 +45,7 @@ _SELECTION = re.compile(r"(?P<bug>[0-9]{1,10})@(?P<revision>[0-9]{1,10})")
 
 @blueprint.get("/review")
 def agenda() -> ResponseReturnValue:
-    total = Count(queries.state_counts(State.ANALYZED).total())
+    total = CappedCount(queries.state_counts(State.ANALYZED).total())
     page = paginate(queries.list_agenda(), per_page=_PER_PAGE, total=total)
     first_returned = queries.select_returned().limit(_PER_PAGE)
     returned = list(db.session.scalars(first_returned)) if page.page == 1 else []
@@ -58,7 +58,7 @@ def agenda() -> ResponseReturnValue:
         forms={case.bug_id: decision_forms(case, _FROM_AGENDA) for case in decidable},
         send_backs=queries.send_backs(page.items),
         changes=queries.changes_since_analysis(page.items),
-        writes=queries.undelivered(),
+        writes=queries.undelivered_writes(),
         unanswered=unanswered_questions(),
     )
 
@@ -126,7 +126,7 @@ def approve_selected() -> ResponseReturnValue:
     except InputError as error:
         flash(f"Nothing was approved. {error}", "error")
     else:
-        flash_with_undo(f"Approved {counted(len(cases), 'bug')} as suggested.", cases)
+        flash_with_undo(f"Approved {pluralize(len(cases), 'bug')} as suggested.", cases)
     return redirect(url_for(".agenda"))
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from triage.cases.schemes.field_scheme import FieldScheme
-from triage.cases.schemes.scale import Grade
+from triage.cases.schemes.priorities import PriorityLevel
 from triage.cases.schemes.scheme import Scheme
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.schemes.tag_scheme import TagScheme
@@ -21,7 +21,7 @@ def current_scheme() -> Scheme:
 def scheme_from(settings: SchemeSettings, choices: tuple[str, ...] = ()) -> Scheme:
     """Build a scheme. `choices`, if given, overrides which priorities are offered."""
     grades = tuple(
-        Grade(p.name, p.meaning, p.advice, p.key in choices if choices else p.offered)
+        PriorityLevel(p.name, p.meaning, p.advice, p.key in choices if choices else p.offered)
         for p in settings.priorities
     )
     if not settings.field:

@@ -8,17 +8,17 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from triage.cases.schemes.scale import Scale
-from triage.cases.schemes.scheme import NO_MARKING, Marking, Stage
-from triage.people.pool.patterns import matches_any, tidy
+from triage.cases.schemes.priorities import PriorityScale
+from triage.cases.schemes.scheme import NO_STATUS, Stage, TrackerStatus
+from triage.people.pool.patterns import matches_any, normalize_pattern
 from triage.trackers.bugzilla.values import FLAGS, UNSET, Bug, Flag
 
-_IN_QUEUE = Marking(Stage.NEEDS_ANALYSIS)
+_IN_QUEUE = TrackerStatus(Stage.NEEDS_ANALYSIS)
 _TRACKING_KEYWORD = "meta"
 
 
 @dataclass(frozen=True)
-class FieldScheme(Scale):
+class FieldScheme(PriorityScale):
     """A `Scheme` on a drop-down field. Stages that have no value in the field are empty strings."""
 
     field: str
@@ -37,7 +37,7 @@ class FieldScheme(Scale):
     marked = "flagged"
 
     @property
-    def harmless_priority(self) -> str | None:
+    def not_performance_priority(self) -> str | None:
         return self.read(self.declined).priority
 
     @property
@@ -51,7 +51,7 @@ class FieldScheme(Scale):
         # Boolean charts, because Bugzilla rejects an unknown field there but not as a parameter.
         alternatives = [[(self.field, "anyexact", ",".join(self.vocabulary.values()))]]
         for pattern in self.components:
-            parts = tidy(pattern).split("::")[:2]  # A third names a sub-component.
+            parts = normalize_pattern(pattern).split("::")[:2]  # A third names a sub-component.
             product, name = parts if len(parts) == 2 else ("", *parts)
             conditions = [(self.field, "equals", UNSET)] + [
                 (field, "substring", literal)
@@ -70,16 +70,16 @@ class FieldScheme(Scale):
     def value_in(self, bug: Bug) -> str:
         return bug.custom_fields.get(self.field, UNSET)
 
-    def read(self, value: str) -> Marking:
-        return self._status_by_value.get(value.lower(), NO_MARKING)
+    def read(self, value: str) -> TrackerStatus:
+        return self._status_by_value.get(value.lower(), NO_STATUS)
 
-    def marking_of(self, bug: Bug) -> Marking:
+    def tracker_status(self, bug: Bug) -> TrackerStatus:
         value = self.value_in(bug)
         if value == UNSET and _TRACKING_KEYWORD not in bug.keywords:
-            return _IN_QUEUE if matches_any(self.components, bug.location) else NO_MARKING
+            return _IN_QUEUE if matches_any(self.components, bug.location) else NO_STATUS
         return self.read(value)
 
-    def other_causes(self, bug: Bug) -> tuple[str, ...]:
+    def related_fields(self, bug: Bug) -> tuple[str, ...]:
         value = self.value_in(bug)
         if value == UNSET and self.components:
             return "product", "component", "keywords"
@@ -102,7 +102,7 @@ class FieldScheme(Scale):
         # Setting the stage must not clear the value that marks an open question.
         return value if wanted == self.needs_analysis and self._is_asking(value) else wanted
 
-    def write_back(self, value: str, earlier_priority: str | None) -> str:
+    def write_undo(self, value: str, earlier_priority: str | None) -> str:
         stage = Stage.RATED if earlier_priority else Stage.ANALYZED
         return self.write(value, stage, earlier_priority)
 
@@ -144,10 +144,12 @@ class FieldScheme(Scale):
         return {s: v for s, v in values.items() if v and v.lower() not in self.priorities}
 
     @cached_property
-    def _status_by_value(self) -> dict[str, Marking]:
-        markings = {value.lower(): Marking(stage) for stage, value in self._stage_values.items()}
+    def _status_by_value(self) -> dict[str, TrackerStatus]:
+        markings = {
+            value.lower(): TrackerStatus(stage) for stage, value in self._stage_values.items()
+        }
         markings |= {self.asking.lower(): _IN_QUEUE} if self.asking else {}
-        return markings | {key: Marking(Stage.RATED, (key,)) for key in self.priorities}
+        return markings | {key: TrackerStatus(Stage.RATED, (key,)) for key in self.priorities}
 
 
 def _any_of(alternatives: list[list[tuple[str, str, str]]]) -> dict[str, str]:

@@ -23,7 +23,7 @@ class Stage(StrEnum):
 
 
 @dataclass(frozen=True)
-class Marking:
+class TrackerStatus:
     stage: Stage = Stage.UNMARKED
     priorities: tuple[str, ...] = ()
 
@@ -31,20 +31,20 @@ class Marking:
     def priority(self) -> str | None:
         return self.priorities[0] if self.priorities else None
 
-    def overtakes(self, earlier: "Marking") -> bool:
+    def supersedes(self, earlier: "TrackerStatus") -> bool:
         """Return whether this supersedes `earlier`. A priority set before analysis does not."""
         if self.stage is earlier.stage is Stage.NEEDS_ANALYSIS:
             return False
         return self.stage is not earlier.stage or set(self.priorities) != set(earlier.priorities)
 
-    def standing_for(self, unshown: Stage | None) -> "Marking":
+    def with_local_stage(self, unshown: Stage | None) -> "TrackerStatus":
         """Return this status with the stage that we store because the scheme cannot show it."""
         if unshown is None:
             return self
-        return Marking(unshown, self.priorities if unshown is Stage.ANALYZED else ())
+        return TrackerStatus(unshown, self.priorities if unshown is Stage.ANALYZED else ())
 
 
-NO_MARKING = Marking()
+NO_STATUS = TrackerStatus()
 
 SHELVED = (Stage.NOMINATED, Stage.DECLINED)
 
@@ -66,7 +66,7 @@ class Scheme(Protocol):
     def urgent_priority(self) -> str: ...
 
     @property
-    def harmless_priority(self) -> str | None:
+    def not_performance_priority(self) -> str | None:
         """The priority that means "not a performance problem", if there is one."""
 
     def rank(self, priority: str) -> int:
@@ -118,12 +118,12 @@ class Scheme(Protocol):
 
     def value_in(self, bug: Bug) -> str: ...
 
-    def read(self, value: str) -> Marking: ...
+    def read(self, value: str) -> TrackerStatus: ...
 
-    def marking_of(self, bug: Bug) -> Marking:
+    def tracker_status(self, bug: Bug) -> TrackerStatus:
         """Return the bug's status. Unlike `read`, this also considers its other fields."""
 
-    def other_causes(self, bug: Bug) -> tuple[str, ...]:
+    def related_fields(self, bug: Bug) -> tuple[str, ...]:
         """Return the history names of the other fields that affect this bug's status."""
 
     def shows(self, stage: Stage) -> bool:
@@ -141,7 +141,7 @@ class Scheme(Protocol):
     def write(self, value: str, stage: Stage, priority: str | None = None) -> str:
         """Return `value` changed to show `stage`, as far as it can."""
 
-    def write_back(self, value: str, earlier_priority: str | None) -> str:
+    def write_undo(self, value: str, earlier_priority: str | None) -> str:
         """Return `value` with a decision undone: analyzed, with its earlier priority if any."""
 
     def write_assignment(self, value: str) -> str: ...

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from triage.lib.settings import Section
-from triage.lib.text import listed, one_line
+from triage.lib.text import join_words, one_line
 
 # Each has a digit key in the meeting.
 MAX_PRIORITIES = 9
@@ -84,7 +84,7 @@ class PrioritySettings(Section):
     @classmethod
     def _require_a_free_name(cls, name: str) -> str:
         if not name or name.lower() in _VERDICTS:
-            raise ValueError(f"cannot be empty, {listed(_VERDICTS, 'or')}")
+            raise ValueError(f"cannot be empty, {join_words(_VERDICTS, 'or')}")
         return name
 
     @property
@@ -144,12 +144,12 @@ class SchemeSettings(Section):
         states += [] if self.declined.lower() in keys else [self.declined]
         words = [*keys, *(state.lower() for state in states if state)]
         if repeated := sorted({word for word in words if words.count(word) > 1}):
-            raise ValueError(f"gives {listed(repeated)} two meanings")
+            raise ValueError(f"gives {join_words(repeated)} two meanings")
         return self
 
     def _check_tags(self) -> None:
         if foreign := [key for key in _FIELD_ONLY if getattr(self, key)]:
-            raise ValueError(f'has {listed(foreign)}, which needs preset = "impact" or "field"')
+            raise ValueError(f'has {join_words(foreign)}, which needs preset = "impact" or "field"')
         names = (priority.name for priority in self.priorities)
         for word in (self.prefix, self.needs_analysis, self.analyzed, *names):
             if not _TAG_WORD.fullmatch(word):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from triage.cases.schemes.scale import Scale
-from triage.cases.schemes.scheme import SHELVED, Marking, Stage
+from triage.cases.schemes.priorities import PriorityScale
+from triage.cases.schemes.scheme import SHELVED, Stage, TrackerStatus
 from triage.cases.schemes.whiteboard import DECLINED, NOMINATED, Tags
 from triage.trackers.bugzilla.values import Bug, Flag
 
@@ -15,7 +15,7 @@ _BY_RANK = (Stage.NEEDS_ANALYSIS, Stage.ANALYZED, Stage.RATED, *SHELVED)
 
 
 @dataclass(frozen=True)
-class TagScheme(Scale):
+class TagScheme(PriorityScale):
     """A `Scheme` on whiteboard tags. Its tag words are in lower case."""
 
     prefix: str
@@ -27,7 +27,7 @@ class TagScheme(Scale):
     noun = "tag"
     marked = "tagged"
     group = ""
-    harmless_priority = None
+    not_performance_priority = None
 
     @property
     def vocabulary(self) -> dict[str, str]:
@@ -48,24 +48,24 @@ class TagScheme(Scale):
     def value_in(self, bug: Bug) -> str:
         return bug.whiteboard
 
-    def read(self, value: str) -> Marking:
+    def read(self, value: str) -> TrackerStatus:
         return self._cached_read(value)
 
     @cached_property
-    def _cached_read(self) -> Callable[[str], Marking]:
+    def _cached_read(self) -> Callable[[str], TrackerStatus]:
         return lru_cache(maxsize=64)(self._read)  # Ingesting one bug reads it about six times.
 
-    def _read(self, value: str) -> Marking:
+    def _read(self, value: str) -> TrackerStatus:
         words = self._tags.words(value)
         priorities = tuple(dict.fromkeys(word for word in words if word in self.priorities))
         shown = {stage for stage, word in self._words.items() if word in words}
         shown |= {Stage.RATED} if priorities else set()
-        return Marking(next((s for s in _BY_RANK if s in shown), Stage.UNMARKED), priorities)
+        return TrackerStatus(next((s for s in _BY_RANK if s in shown), Stage.UNMARKED), priorities)
 
-    def marking_of(self, bug: Bug) -> Marking:
+    def tracker_status(self, bug: Bug) -> TrackerStatus:
         return self.read(self.value_in(bug))
 
-    def other_causes(self, bug: Bug) -> tuple[str, ...]:
+    def related_fields(self, bug: Bug) -> tuple[str, ...]:
         return ()
 
     def shows(self, stage: Stage) -> bool:
@@ -91,7 +91,7 @@ class TagScheme(Scale):
         replacing = self.priorities if marking.priorities else outdated
         return tags.remove(tags.put(value, priority, replacing=replacing), outdated)
 
-    def write_back(self, value: str, earlier_priority: str | None) -> str:
+    def write_undo(self, value: str, earlier_priority: str | None) -> str:
         if earlier_priority is None:
             replacing = (*self._state_words, *self.priorities)
             return self._tags.put(value, self.analyzed, replacing=replacing)

@@ -9,9 +9,9 @@ from itertools import islice
 import click
 
 from triage.cases.commands import bug_argument
-from triage.cases.kinds import EventKind, Source, State
+from triage.cases.enums import EventKind, Source, State
 from triage.cases.sync.held_writes import discard_writes, send_writes
-from triage.cases.sync.service import Happening, Progress, SyncReport, preview_sync, sync_now
+from triage.cases.sync.service import SyncEvent, SyncProgress, SyncReport, preview_sync, sync_now
 from triage.cases.writes import intent_of, open_writes_by_bug
 from triage.core.commands import installed
 from triage.core.outbox.models import MessageState
@@ -20,7 +20,7 @@ from triage.core.settings import current_settings
 from triage.core.slots import Slot
 from triage.lib.commands import acting_option, json_option
 from triage.lib.output import print_json, print_table, progress_bars, say, warn
-from triage.lib.text import counted, printable, shortened
+from triage.lib.text import pluralize, printable, shorten
 from triage.people.accounts.members import require_member
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -45,7 +45,7 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
             bars.remove_task(reading)
             return partial(bars.advance, bars.add_task("Writing to Bugzilla", total=total))
 
-        progress = Progress(partial(bars.advance, reading), start_writing)
+        progress = SyncProgress(partial(bars.advance, reading), start_writing)
         report = (preview_sync if dry_run else sync_now)(sweep=full, progress=progress)
     if not (dry_run or report.error):
         report.warnings += AFTER_SYNC.get()()
@@ -67,9 +67,9 @@ def sync(dry_run: bool, full: bool, as_json: bool) -> None:
 
 def _show_filings(report: SyncReport) -> None:
     if report.filing.sent:
-        say(f"Filed {counted(report.filing.sent, 'new bug')}.")
+        say(f"Filed {pluralize(report.filing.sent, 'new bug')}.")
     if report.pending_filings:
-        say(f"{counted(report.pending_filings, 'new bug')} still to be filed.")
+        say(f"{pluralize(report.pending_filings, 'new bug')} still to be filed.")
     for subject, problem in report.filing.problems.items():
         warn(f"The bug for {subject} is not filed. {problem}")
 
@@ -78,7 +78,7 @@ def _show_steps(report: SyncReport) -> None:
     arrivals = Counter(each.state for each in report.happenings if each.kind in _ARRIVALS)
     if arrivals:
         states = ", ".join(f"{count} {state.label}" for state, count in arrivals.items())
-        say(f"Took in {counted(arrivals.total(), 'bug')}: {states}.")
+        say(f"Took in {pluralize(arrivals.total(), 'bug')}: {states}.")
     if steps := [each for each in report.happenings if each.kind not in _ARRIVALS]:
         rows = ((s.bug_id, _step_name(s), s.actor, s.note) for s in steps[:_SHOWN_ROWS])
         print_table(("Bug", "Step", "By", "Details"), rows)
@@ -88,7 +88,7 @@ def _show_steps(report: SyncReport) -> None:
         say("Nothing is new in Bugzilla.")
 
 
-def _step_name(step: Happening) -> str:
+def _step_name(step: SyncEvent) -> str:
     if step.kind is EventKind.CLOSED:
         return State.CLOSED.label
     return "preview" if step.preview else step.kind.replace("_", " ")
@@ -97,10 +97,10 @@ def _step_name(step: Happening) -> str:
 def _show_writes(report: SyncReport, dry_run: bool) -> None:
     pending = [write for write in report.open_writes if write.state is MessageState.PENDING]
     if dry_run:
-        say(f"Dry run: nothing changed. {counted(len(pending), 'write')} would go out.")
+        say(f"Dry run: nothing changed. {pluralize(len(pending), 'write')} would go out.")
     elif current_settings(BugzillaSettings).may_write:
         aside = f", and set aside {report.delivery.set_aside}" if report.delivery.set_aside else ""
-        say(f"Sent {counted(report.delivery.sent, 'write')} to Bugzilla{aside}.")
+        say(f"Sent {pluralize(report.delivery.sent, 'write')} to Bugzilla{aside}.")
     else:
         cause = (
             "Writes are off"
@@ -112,7 +112,7 @@ def _show_writes(report: SyncReport, dry_run: bool) -> None:
         alike = defaultdict(list)
         for write in report.open_writes:
             alike[write.title, write.state, write.reason].append(str(write.bug_id))
-        rows = ((shortened(", ".join(bugs), 30), len(bugs), *key) for key, bugs in alike.items())
+        rows = ((shorten(", ".join(bugs), 30), len(bugs), *key) for key, bugs in alike.items())
         print_table(("Bugs", "Count", "Write", "State", "Reason"), islice(rows, _SHOWN_ROWS))
     if pending != report.open_writes:
         say("`triage writes send` and `triage writes discard` settle those that are stuck.")
@@ -148,7 +148,7 @@ def list_writes(as_json: bool) -> None:
 def send(bug: int, email: str) -> None:
     """Let a bug's held or failed writes go out."""
     count = send_writes(bug, require_member(email), Source.COMMAND)
-    say(f"{counted(count, 'write')} for bug {bug} will go out with the next delivery.")
+    say(f"{pluralize(count, 'write')} for bug {bug} will go out with the next delivery.")
 
 
 @writes.command()
@@ -158,4 +158,4 @@ def send(bug: int, email: str) -> None:
 def discard(bug: int, email: str) -> None:
     """Drop them. The case goes back to what Bugzilla shows."""
     count = discard_writes(bug, require_member(email), Source.COMMAND)
-    say(f"Discarded {counted(count, 'write')} for bug {bug}.")
+    say(f"Discarded {pluralize(count, 'write')} for bug {bug}.")

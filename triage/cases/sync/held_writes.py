@@ -3,17 +3,24 @@
 import sqlalchemy as sa
 
 from triage.cases import transitions
-from triage.cases.analysis.desk import restore_draft
-from triage.cases.analysis.questions import show_profiler
-from triage.cases.audit import SERVICE, Actor, record
+from triage.cases.analysis.drafts import restore_draft
+from triage.cases.analysis.questions import queue_question_end
+from triage.cases.audit import SERVICE, Actor, record_event
+from triage.cases.enums import (
+    AssignmentBasis,
+    AssignmentEnding,
+    EventKind,
+    QuestionEnding,
+    Source,
+    State,
+)
 from triage.cases.intents import Step
-from triage.cases.kinds import Basis, Ending, EventKind, QuestionEnding, Source, State
 from triage.cases.models import Analysis, Assignment, Case, Decision
 from triage.cases.queries import latest_analysis, require_case
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import SHELVED, Stage
-from triage.cases.writes import cannot_have_arrived, coming_marking, intent_of, open_writes
+from triage.cases.writes import cannot_have_arrived, expected_status, intent_of, open_writes
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
@@ -23,7 +30,7 @@ from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.people.accounts.members import members_by_login, require_role
 from triage.people.accounts.models import Member, Role
-from triage.people.pool.terms import serves
+from triage.people.pool.terms import is_in_pool
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
@@ -38,13 +45,13 @@ def send_writes(bug_id: int, member: Member, source: Source) -> int:
         for message in stuck:
             store.make_due(message)
         assignment = transitions.open_assignment(case)
-        if assignment and assignment.is_preview and assignment.basis is Basis.RETURN:
+        if assignment and assignment.is_preview and assignment.basis is AssignmentBasis.RETURN:
             assignment.is_preview = False
             assignment.started_at = case.state_since = clock.now()
             transitions.start_clock(case)
             note = f"To {assignment.member.name}. {assignment.reason}"
-            record(case, EventKind.ASSIGNED, SERVICE, note)  # Triggers their notification.
-        record(case, EventKind.WRITE_SENT, Actor.of(member, source))
+            record_event(case, EventKind.ASSIGNED, SERVICE, note)  # Triggers their notification.
+        record_event(case, EventKind.WRITE_SENT, Actor.of(member, source))
     return len(stuck)
 
 
@@ -53,29 +60,31 @@ def discard_writes(bug_id: int, member: Member, source: Source) -> int:
     with transaction():
         require_role(member, Role.ADMIN, "discard a write")
         case, actor = require_case(bug_id), Actor.of(member, source)
-        dropped = (is_paused() and untried(open_writes(bug_id))) or _stuck_and_later(bug_id)
+        dropped = (is_paused() and discardable_in_pause(open_writes(bug_id))) or _stuck_and_later(
+            bug_id
+        )
         was_stuck = dropped[0].is_stuck
         for message in dropped:
             store.finish(message, MessageState.DISCARDED, f"Discarded by {member.name}.")
-        record(case, EventKind.WRITE_DISCARDED, actor)
-        void_what_they_carried(dropped)
+        record_event(case, EventKind.WRITE_DISCARDED, actor)
+        revert_discarded(dropped)
         steps = {intent_of(message).step for message in dropped} - {Step.REPAIR}
         if steps == {Step.RELEASE}:
             case.held_assignee = case.held_needinfo = case.held_needinfo_at = None
         elif steps == {Step.ASK}:
             if case.state is State.ASKING:
                 note = "The question was discarded."
-                write = show_profiler(case, "Their question is withdrawn.")
+                write = queue_question_end(case, "Their question is withdrawn.")
                 transitions.resume(case, actor, QuestionEnding.WITHDRAWN, note, write)
         elif decision := _reconsideration_in(dropped[0]):
-            decisions.return_again(case, actor, decision, None)
+            decisions.undo_reconsideration(case, actor, decision, None)
         elif steps:
             is_assignment = steps - {Step.RELEASE} == {Step.ASSIGN}
-            fall_back(case, actor, could_not_be_asked=was_stuck and is_assignment)
+            reset_to_tracker(case, actor, could_not_be_asked=was_stuck and is_assignment)
     return len(dropped)
 
 
-def untried(messages: list[Message]) -> list[Message]:
+def discardable_in_pause(messages: list[Message]) -> list[Message]:
     """Return the writes, which a pause lets us discard; [] if one is a repair or may be sent."""
     is_safe = all(cannot_have_arrived(each) and each.rank != Rank.REPAIR for each in messages)
     return messages if is_safe else []
@@ -89,7 +98,7 @@ def _stuck_and_later(bug_id: int) -> list[Message]:
     raise InputError(f"Bug {bug_id} has no held or failed write.")
 
 
-def void_what_they_carried(dropped: list[Message]) -> None:
+def revert_discarded(dropped: list[Message]) -> None:
     """Mark the discarded writes' decisions as undone, and turn their analyses into drafts."""
     ids = [message.id for message in dropped]
     for decision in db.session.scalars(sa.select(Decision).where(Decision.message_id.in_(ids))):
@@ -104,18 +113,20 @@ def _reconsideration_in(message: Message) -> Decision | None:
     return db.session.scalar(query)
 
 
-def fall_back(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> None:
+def reset_to_tracker(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> None:
     """Reset the case to match Bugzilla and the remaining writes, after some were discarded."""
     if case.bug and not case.bug.reading.is_open:
         return
-    marking = coming_marking(case)
+    marking = expected_status(case)
     note = "Back to what Bugzilla shows."
     if marking.stage is Stage.NEEDS_ANALYSIS:
-        ending = Ending.DECLINED if could_not_be_asked else Ending.WITHDRAWN
+        ending = AssignmentEnding.DECLINED if could_not_be_asked else AssignmentEnding.WITHDRAWN
         holder = _shown_profiler(case)
         transitions.unassign(case, actor, ending, note)
         if holder:
-            transitions.assign(case, holder, Basis.RETURN, "Bugzilla still shows it as theirs.")
+            transitions.assign(
+                case, holder, AssignmentBasis.RETURN, "Bugzilla still shows it as theirs."
+            )
     elif marking.stage in SHELVED:
         transitions.shelve(case, actor, State(marking.stage.value), note)
     elif marking.stage is Stage.UNMARKED:
@@ -129,10 +140,10 @@ def fall_back(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> 
 def _shown_profiler(case: Case) -> Member | None:
     """Return the profiler we set in Bugzilla, unless they declined or were only questioned."""
     holder = members_by_login().get(case.held_assignee or case.held_needinfo or "")
-    if holder is None or not serves(holder):
+    if holder is None or not is_in_pool(holder):
         return None
     assignments = sa.select(Assignment).filter_by(
         bug_id=case.bug_id, round=case.round, member_id=holder.id
     )
     latest = db.session.scalar(assignments.order_by(Assignment.id.desc()).limit(1))
-    return holder if latest and latest.ending is not Ending.DECLINED else None
+    return holder if latest and latest.ending is not AssignmentEnding.DECLINED else None

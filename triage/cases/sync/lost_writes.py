@@ -5,7 +5,7 @@ They get one email, and every page shows a notice until they dismiss it.
 
 import sqlalchemy as sa
 
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.models import Event
 from triage.cases.sync.models import LostWrite
 from triage.core.db import db, transaction
@@ -17,13 +17,13 @@ from triage.trackers.bugzilla.models import MirroredBug
 MAX_SHOWN = 5
 
 
-def lose(message: Message, reason: str, *, to: Member | None = None) -> None:
+def supersede_write(message: Message, reason: str, *, to: Member | None = None) -> None:
     """Mark the write as superseded and notify its author, unless they are `to`, the editor."""
     store.finish(message, MessageState.SET_ASIDE, reason)
-    tell_author(message, unless=to)
+    notify_author(message, unless=to)
 
 
-def tell_author(message: Message, *, unless: Member | None = None, by_mail: bool = True) -> None:
+def notify_author(message: Message, *, unless: Member | None = None, by_mail: bool = True) -> None:
     db.session.flush()
     event_query = sa.select(Event).where(
         Event.message_id == message.id,

@@ -88,7 +88,7 @@ def sync_status() -> SyncStatus:
     return db.session.get(SyncStatus, 1) or blank
 
 
-def stored_sync_status() -> SyncStatus:
+def sync_status_for_update() -> SyncStatus:
     db.session.add(status := sync_status())
     return status
 
@@ -118,7 +118,7 @@ class LostWrite(Base):
         return f"Your {step} of bug {self.bug_id} did not take effect. {self.message.reason}"
 
 
-class Announcement(Base):
+class QueuedBug(Base):
     __tablename__ = "announcement"
 
     bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)

@@ -9,42 +9,42 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from triage.cases.analysis.questions import expire_questions
+from triage.cases.enums import EventKind, State
 from triage.cases.follow_up.unowned import return_unowned
-from triage.cases.kinds import EventKind, State
 from triage.cases.models import Event
 from triage.cases.schemes.scheme_guard import scheme_is_recorded
 from triage.cases.sync.delivery.channel import BugzillaChannel
 from triage.cases.sync.filing import actions
 from triage.cases.sync.filing.channel import FilingChannel
-from triage.cases.sync.models import poll_interval, stored_sync_status, sync_status
-from triage.cases.sync.pull.announcements import has_announcements, take_announcements
-from triage.cases.sync.pull.follow import HIDDEN
-from triage.cases.sync.pull.overlap import store_while_reading
-from triage.cases.sync.pull.run import Pull
-from triage.cases.sync.warnings import standing_warnings
+from triage.cases.sync.models import poll_interval, sync_status, sync_status_for_update
+from triage.cases.sync.pull.case_updates import HIDDEN_REASON
+from triage.cases.sync.pull.prefetch import store_while_reading
+from triage.cases.sync.pull.run import BugPull
+from triage.cases.sync.pull.webhook_queue import dequeue_bugs, has_queued_bugs
+from triage.cases.sync.warnings import current_warnings
 from triage.cases.workload.assignment import assign_waiting
 from triage.cases.writes import CHANNEL, bug_id_of, intent_of, open_writes
 from triage.core import clock
-from triage.core.db import db, process_lock, rehearsal, transaction
-from triage.core.db.scrubbing import empty_write_ahead_log
+from triage.core.db import db, dry_run_transaction, process_lock, transaction
+from triage.core.db.write_ahead_log import empty_write_ahead_log
 from triage.core.outbox import store as outbox
-from triage.core.outbox.backoff import back_off
-from triage.core.outbox.loop import DeliveryReport, deliver, next_in_line
+from triage.core.outbox.backoff import backoff_delay
+from triage.core.outbox.loop import DeliveryReport, deliver, due_messages
 from triage.core.outbox.models import MessageState
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
 from triage.trackers.bugzilla.client import Tracker, configured_tracker
-from triage.trackers.bugzilla.errors import KeyRejectedError, ThrottledError, TrackerError
+from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerError, TrackerThrottledError
 from triage.trackers.bugzilla.hold import current_hold, lift_hold, remember_site
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 # However many webhooks arrive, their bugs are read together at most this often.
-ANNOUNCEMENT_INTERVAL = timedelta(seconds=15)
+WEBHOOK_QUEUE_INTERVAL = timedelta(seconds=15)
 
 
 @dataclass(frozen=True, slots=True)
-class Happening:
+class SyncEvent:
     bug_id: int
     kind: EventKind
     state: State
@@ -66,7 +66,7 @@ class OpenWrite:
 class SyncReport:
     # Why the pull failed; empty if it did not.
     error: str = ""
-    happenings: list[Happening] = field(default_factory=list)
+    happenings: list[SyncEvent] = field(default_factory=list)
     delivery: DeliveryReport = field(default_factory=DeliveryReport)
     open_writes: list[OpenWrite] = field(default_factory=list)
     filing: DeliveryReport = field(default_factory=DeliveryReport)
@@ -82,16 +82,16 @@ class SyncReport:
 
 
 @dataclass(frozen=True)
-class Progress:
+class SyncProgress:
     on_read: Callable[[int], None] = lambda count: None
     # Called with the number of writes to try; returns a callback to call after each.
     start_writing: Callable[[int], Callable[[], None]] = lambda total: lambda: None
 
 
-SILENT = Progress()
+SILENT = SyncProgress()
 
 
-def sync_now(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
+def sync_now(*, sweep: bool = False, progress: SyncProgress = SILENT) -> SyncReport:
     """Sync now, ignoring the schedule, back-off and hold. Waits for a sync in another process."""
     with process_lock(CHANNEL, wait=True), configured_tracker() as tracker, _reporting() as report:
         lift_hold()
@@ -99,10 +99,10 @@ def sync_now(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
             BugzillaSettings
         ).may_write:  # File first, so that this pull finds the bugs.
             report.filing = deliver(FilingChannel(tracker), force=True)
-        pull = Pull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
+        pull = BugPull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
         error = _pull_and_assign(pull, tracker)
         report.error = str(error or pull.failure)
-        is_blocked = isinstance(error, KeyRejectedError | ThrottledError)
+        is_blocked = isinstance(error, KeyRejectedError | TrackerThrottledError)
         if current_settings(BugzillaSettings).may_write and not is_blocked:
             pending = sum(m.state is MessageState.PENDING for m in open_writes())
             on_try = progress.start_writing(pending)
@@ -111,12 +111,12 @@ def sync_now(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
     return report
 
 
-def preview_sync(*, sweep: bool = False, progress: Progress = SILENT) -> SyncReport:
+def preview_sync(*, sweep: bool = False, progress: SyncProgress = SILENT) -> SyncReport:
     """Do a dry run of `sync_now`. Nothing changes, here or in Bugzilla."""
     with process_lock(CHANNEL, wait=True), configured_tracker() as tracker:
-        pull = Pull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
+        pull = BugPull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
         stores = list(pull.read())
-        with rehearsal(), _reporting() as report:
+        with dry_run_transaction(), _reporting() as report:
             for store in stores:
                 store()
             report.error = pull.failure
@@ -134,13 +134,13 @@ def sync_if_due() -> SyncReport | None:
         if not (acquired and _is_due()):
             return None
         with configured_tracker() as tracker, _reporting() as report:
-            pull = Pull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
+            pull = BugPull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
             report.error = str(_pull_and_assign(pull, tracker) or pull.failure)
     empty_write_ahead_log()
     return report
 
 
-def pull_announced() -> bool:
+def pull_queued_bugs() -> bool:
     """Read the bugs in the webhook queue, and assign. Return False if none is due."""
     if not _is_webhook_queue_due():
         return False
@@ -148,13 +148,13 @@ def pull_announced() -> bool:
         if not (acquired and _is_webhook_queue_due()):
             return False
         # If this fails, the retry comes no sooner than a poll would.
-        _postpone_webhook_queue(max(poll_interval(), ANNOUNCEMENT_INTERVAL))
+        _postpone_webhook_queue(max(poll_interval(), WEBHOOK_QUEUE_INTERVAL))
         last_event = _last_event_id()
-        pull = Pull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
-        for store in pull.read_these(take_announcements()):
+        pull = BugPull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
+        for store in pull.read_these(dequeue_bugs()):
             with transaction():
                 store()
-        _postpone_webhook_queue(ANNOUNCEMENT_INTERVAL)
+        _postpone_webhook_queue(WEBHOOK_QUEUE_INTERVAL)
         if _last_event_id() != last_event:  # Most changes in a product do not affect a case.
             assign_waiting()
     empty_write_ahead_log()
@@ -170,7 +170,7 @@ def file_due_bugs() -> DeliveryReport | None:
 
 
 def _deliver_due(channel: type[BugzillaChannel | FilingChannel]) -> DeliveryReport | None:
-    if not (current_settings(BugzillaSettings).may_write and next_in_line(channel.name)):
+    if not (current_settings(BugzillaSettings).may_write and due_messages(channel.name)):
         return None
     if current_hold():
         return None
@@ -190,7 +190,7 @@ def _is_due() -> bool:
 
 def _is_webhook_queue_due() -> bool:
     """Require a complete pull first: it decides what is inherited and what is most urgent."""
-    if not has_announcements():
+    if not has_queued_bugs():
         return False
     status = sync_status()
     if status.error or status.succeeded_at is None or not scheme_is_recorded():
@@ -201,12 +201,12 @@ def _is_webhook_queue_due() -> bool:
 
 def _postpone_webhook_queue(duration: timedelta) -> None:
     with transaction():
-        stored_sync_status().announcements_due_at = clock.now() + duration
+        sync_status_for_update().announcements_due_at = clock.now() + duration
 
 
-def _pull_and_assign(pull: Pull, tracker: Tracker) -> TrackerError | None:
+def _pull_and_assign(pull: BugPull, tracker: Tracker) -> TrackerError | None:
     with transaction():
-        stored_sync_status().attempted_at = clock.now()
+        sync_status_for_update().attempted_at = clock.now()
     try:
         remember_site(is_mozilla=tracker.connection.is_mozilla)
         store_while_reading(pull.read())
@@ -217,7 +217,7 @@ def _pull_and_assign(pull: Pull, tracker: Tracker) -> TrackerError | None:
         _record_failure(error)
         return error
     with transaction():
-        status = stored_sync_status()
+        status = sync_status_for_update()
         status.failures, status.retry_at = 0, None
     expire_questions()
     return_unowned()
@@ -227,11 +227,11 @@ def _pull_and_assign(pull: Pull, tracker: Tracker) -> TrackerError | None:
 
 def _record_failure(error: TrackerError) -> None:
     with transaction():
-        status = stored_sync_status()
+        status = sync_status_for_update()
         status.error, status.failures = str(error), status.failures + 1
         # A hold has its own end time, so no back-off is added to it.
         is_held = current_hold() is not None
-        status.retry_at = None if is_held else clock.now() + back_off(status.failures)
+        status.retry_at = None if is_held else clock.now() + backoff_delay(status.failures)
 
 
 def _last_event_id() -> int:
@@ -245,13 +245,13 @@ def _reporting() -> Iterator[SyncReport]:
     last_event = _last_event_id()
     yield report
     # A bug may have been hidden since its event, for example when a write found it restricted.
-    may_show = sa.exists().where(MirroredBug.id == Event.bug_id) | (Event.note == HIDDEN)
+    may_show = sa.exists().where(MirroredBug.id == Event.bug_id) | (Event.note == HIDDEN_REASON)
     query = sa.select(Event).where(Event.id > last_event, may_show).order_by(Event.id)
     events = db.session.scalars(
         query.options(selectinload(Event.actor)).execution_options(yield_per=500)
     )
     report.happenings = [
-        Happening(e.bug_id, e.kind, e.state, e.actor_name, e.note, e.is_preview) for e in events
+        SyncEvent(e.bug_id, e.kind, e.state, e.actor_name, e.note, e.is_preview) for e in events
     ]
     report.open_writes = [
         OpenWrite(bug_id_of(message), intent_of(message).title, message.state, message.reason)
@@ -259,4 +259,4 @@ def _reporting() -> Iterator[SyncReport]:
     ]
     unfiled = outbox.open_messages(actions.CHANNEL)
     report.pending_filings = sum(each.state is MessageState.PENDING for each in unfiled)
-    report.warnings = standing_warnings()
+    report.warnings = current_warnings()

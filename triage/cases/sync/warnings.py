@@ -10,7 +10,7 @@ from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
-def standing_warnings() -> list[str]:
+def current_warnings() -> list[str]:
     skipped = [f"Bug {bug.bug_id} was skipped. {bug.reason}" for bug in skipped_bugs()]
     return skipped + setup_warnings()
 

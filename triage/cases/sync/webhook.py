@@ -10,7 +10,7 @@ from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, Field, ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from triage.cases.sync.pull.announcements import announce
+from triage.cases.sync.pull.webhook_queue import enqueue_bug
 from triage.core.settings import current_settings
 from triage.core.web.access import public
 from triage.core.web.body_limits import body_limit
@@ -61,6 +61,6 @@ def bugzilla() -> Response:
         return plain_reply(200, "Left to the next poll: the event is too large.")
     except ValidationError:
         return plain_reply(400, "The body must be JSON, with a bug's number as bug.id.")
-    if not announce(event.bug.id):
+    if not enqueue_bug(event.bug.id):
         return plain_reply(200, "Left to the next poll: too many bugs wait to be read.")
     return plain_reply(202, "The bug will be read shortly.")

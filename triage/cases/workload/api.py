@@ -13,9 +13,9 @@ from triage.cases.api_records import (
     case_record,
     case_records,
 )
-from triage.cases.follow_up import chasing
-from triage.cases.guards import MAX_AT_ONCE
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
+from triage.cases.follow_up import reminders
+from triage.cases.guards import MAX_SELECTED_BUGS
 from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord
 from triage.cases.workload import backlog, handover
@@ -23,7 +23,7 @@ from triage.cases.workload.backlog import Measure
 from triage.cases.workload.pool.member_views import member_or_404
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
-from triage.core.db import rehearsal
+from triage.core.db import dry_run_transaction
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
@@ -48,7 +48,7 @@ class Urgency(Body):
 
 class NewMeasure(Body):
     measure: Measure = Field(strict=False)
-    bugs: list[BugNumber] = Field(min_length=1, max_length=MAX_AT_ONCE)
+    bugs: list[BugNumber] = Field(min_length=1, max_length=MAX_SELECTED_BUGS)
     reason: ShortReason = Field("", description="Needed to park or decline.")
     dry_run: bool = Field(False, description="Answer in the same way, but change nothing.")
 
@@ -82,14 +82,14 @@ def mark_urgent(bug_id: int, body: Urgency) -> CaseRecord:
 def extend(bug_id: int) -> CaseRecord:
     """Give an overdue bug its full time again."""
     case_or_404(bug_id)
-    return case_record(chasing.extend(bug_id, current_member(), Source.API))
+    return case_record(reminders.extend_due_date(bug_id, current_member(), Source.API))
 
 
 @blueprint.operation("POST", "/backlog", role=Role.ADMIN)
 def apply_measure(body: NewMeasure) -> Cases:
     """Park, unpark or decline all of these waiting bugs, or none."""
-    with rehearsal() if body.dry_run else nullcontext():
-        cases = backlog.apply_measure(
+    with dry_run_transaction() if body.dry_run else nullcontext():
+        cases = backlog.apply_backlog_action(
             body.bugs, current_member(), Source.API, measure=body.measure, reason=body.reason
         )
         return case_records(cases)

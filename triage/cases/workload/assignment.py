@@ -7,14 +7,14 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from triage.cases import comments, transitions
-from triage.cases.analysis.waits import awaits_answer
+from triage.cases.analysis.tracker_questions import awaits_answer
 from triage.cases.audit import SERVICE, Actor
+from triage.cases.enums import WITH_PROFILER, AssignmentBasis, AssignmentEnding, State
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import WITH_PROFILER, Basis, Ending, State
 from triage.cases.models import Assignment, Case
 from triage.cases.ownership import is_unowned
-from triage.cases.queries import WORK_ORDER, loads
-from triage.cases.writes import bug_id_of, call_off, open_writes, queue_write
+from triage.cases.queries import WORK_ORDER, profiler_loads
+from triage.cases.writes import bug_id_of, cancel_writes, open_writes, queue_write
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox.models import Message, MessageState, Rank
@@ -23,7 +23,7 @@ from triage.core.settings import current_settings
 from triage.people.accounts.models import Member
 from triage.people.pool.absences import away_today
 from triage.people.pool.models import Absence, Term
-from triage.people.pool.rotation import Candidate, Choice, Demand, Rotation, Rules
+from triage.people.pool.rotation import Candidate, Choice, Rotation, RotationRules, WaitingBug
 from triage.people.pool.settings import PoolSettings
 from triage.people.pool.terms import profiler_terms
 from triage.trackers.bugzilla.catalog import default_assignees
@@ -45,7 +45,7 @@ class _WaitingBugs:
     awaiting_answer: set[int] = field(default_factory=set)
     is_paused: bool = False
 
-    def choose(self, bug_id: int, demand: Demand, rotation: Rotation) -> Choice:
+    def choose(self, bug_id: int, demand: WaitingBug, rotation: Rotation) -> Choice:
         if self.is_paused:  # The due date would run while no notification can be sent.
             return Choice(None, "The service is paused.")
         if bug_id in self.awaiting_answer:
@@ -68,10 +68,10 @@ def assign_waiting() -> None:
             _release_waiting()
 
 
-def hand_to(
+def assign_to(
     case: Case,
     profiler: Member,
-    basis: Basis,
+    basis: AssignmentBasis,
     reason: str,
     *,
     skipped: str = "",
@@ -79,30 +79,34 @@ def hand_to(
 ) -> None:
     """Assign the bug and queue the write. `skipped` (who, and why) is not sent to Bugzilla."""
     rank = Rank.ROUTINE if actor is SERVICE else Rank.PERSON
-    message = ask_in_bugzilla(case, profiler, reason, rank=rank)
+    message = queue_assignment_write(case, profiler, reason, rank=rank)
     full_reason = f"{reason} {skipped}".strip()
     transitions.assign(case, profiler, basis, full_reason, actor=actor, message=message)
 
 
-def ask_in_bugzilla(
+def queue_assignment_write(
     case: Case, profiler: Member, reason: str, *, rank: Rank = Rank.ROUTINE, ask_only: bool = False
 ) -> Message | None:
     """Queue the write that shows the bug's profiler. Return None while writes are off."""
     if not current_settings(BugzillaSettings).may_write:
         return None
-    intent = intent_to_ask(case, profiler, reason, ask_only=ask_only)
-    kept = {"keep_needinfo": transitions.still_asked(case, profiler)}
+    intent = assignment_intent(case, profiler, reason, ask_only=ask_only)
+    kept = {"keep_needinfo": transitions.needinfo_to_keep(case, profiler)}
     return queue_write(case.bug_id, intent.model_copy(update=kept), rank)
 
 
-def intent_to_ask(case: Case, profiler: Member, reason: str, *, ask_only: bool = False) -> Intent:
+def assignment_intent(
+    case: Case, profiler: Member, reason: str, *, ask_only: bool = False
+) -> Intent:
     comment = comments.assignment(case.bug_id, profiler, reason)
     return Intent(step=Step.ASSIGN, profiler=profiler.login, ask_only=ask_only, comment=comment)
 
 
-def give_to_owner(case: Case, owner: Member, actor: Actor = SERVICE) -> None:
+def assign_to_owner(case: Case, owner: Member, actor: Actor = SERVICE) -> None:
     """Assign the bug to its Bugzilla assignee, and clear our needinfo on anyone else."""
-    transitions.assign(case, owner, Basis.OWNERSHIP, "They own it in Bugzilla.", actor=actor)
+    transitions.assign(
+        case, owner, AssignmentBasis.OWNERSHIP, "They own it in Bugzilla.", actor=actor
+    )
     if case.held_needinfo != owner.login:
         transitions.release(case, f"{owner.name} has taken the bug.", keep_assignee=True)
 
@@ -118,15 +122,15 @@ def _end_previews() -> None:
     for case in db.session.scalars(previews).all():
         if case.bug_id not in undecided:
             note = "Writes were switched on, so the preview ended."
-            transitions.unassign(case, SERVICE, Ending.WITHDRAWN, note)
+            transitions.unassign(case, SERVICE, AssignmentEnding.WITHDRAWN, note)
 
 
 def _unassign_former_profilers(serving: set[int]) -> None:
     query = sa.select(Case).where(Case.state.in_(WITH_PROFILER), Case.profiler_id.not_in(serving))
     for case in db.session.scalars(query).all():
         note = f"{case.profiler.name if case.profiler else 'Its profiler'} has left the pool."
-        call_off(case.bug_id, note, Step.ASSIGN)
-        transitions.unassign(case, SERVICE, Ending.HANDED_OVER, note)
+        cancel_writes(case.bug_id, note, Step.ASSIGN)
+        transitions.unassign(case, SERVICE, AssignmentEnding.HANDED_OVER, note)
 
 
 def _release_waiting() -> None:
@@ -172,31 +176,31 @@ def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int,
             and assignee != case.held_assignee
             and not is_unowned(assignee, defaults.get(bug.location), nobody)
         ):
-            give_to_owner(case, owner)
+            assign_to_owner(case, owner)
 
 
 def _assign_by_rotation(
     scan: _WaitingBugs, terms: list[Term], declined: dict[int, set[int]]
 ) -> None:
     settings, now = current_settings(PoolSettings), clock.now()
-    rules = Rules(
+    rules = RotationRules(
         settings.unknown_components, timedelta(days=settings.overflow_days), settings.weekly_limit
     )
     members = {term.member_id: term.member for term in terms}
     rotation = Rotation(_candidates(terms), rules, now)
     query = sa.select(Case.bug_id, Case.state_since, Case.state_reason).where(_is_waiting())
-    waiting: list[tuple[int, Demand, str]] = []
+    waiting: list[tuple[int, WaitingBug, str]] = []
     for bug_id, since, stored_reason in db.session.execute(query.order_by(*WORK_ORDER)).all():
         if bug_id not in scan.locations:
             continue  # The bug is hidden, or started waiting after the scan.
-        demand = Demand(scan.locations[bug_id], since, frozenset(declined.get(bug_id, ())))
+        demand = WaitingBug(scan.locations[bug_id], since, frozenset(declined.get(bug_id, ())))
         choice = scan.choose(bug_id, demand, rotation)
         if (chosen := choice.profiler) is None:
             waiting.append((bug_id, demand, stored_reason))
             continue
         case, profiler = db.session.get_one(Case, bug_id), members[chosen.member_id]
-        hand_to(case, profiler, Basis.ROTATION, choice.reason, skipped=choice.skipped)
-        rotation.count_turn(chosen)
+        assign_to(case, profiler, AssignmentBasis.ROTATION, choice.reason, skipped=choice.skipped)
+        rotation.record_turn(chosen)
 
     # Compute the reasons from the final loads, or the next sync would have to update them.
     outdated = defaultdict(list)
@@ -221,7 +225,7 @@ def _candidates(terms: list[Term]) -> list[Candidate]:
         sa.select(
             Assignment.member_id, sa.func.max(Assignment.id), sa.func.count().filter(is_recent)
         )
-        .where(Assignment.basis != Basis.RETURN)
+        .where(Assignment.basis != AssignmentBasis.RETURN)
         .group_by(Assignment.member_id)
     )
     if current_settings(BugzillaSettings).may_write:
@@ -229,7 +233,7 @@ def _candidates(terms: list[Term]) -> list[Candidate]:
     turns = db.session.execute(query).all()
     last_turns = {member_id: last for member_id, last, _ in turns}
     recent = {member_id: count for member_id, _, count in turns}
-    load, away = loads(), away_today()
+    load, away = profiler_loads(), away_today()
     stand_ins = {member_id: absence.stand_in_id for member_id, absence in away.items()}
     return [
         Candidate(
@@ -258,7 +262,7 @@ def _declined_by() -> defaultdict[int, set[int]]:
     query = (
         sa.select(Assignment.bug_id, Assignment.member_id)
         .join(Case, (Case.bug_id == Assignment.bug_id) & (Case.round == Assignment.round))
-        .where(Case.state == State.WAITING, Assignment.ending == Ending.DECLINED)
+        .where(Case.state == State.WAITING, Assignment.ending == AssignmentEnding.DECLINED)
     )
     declined = defaultdict(set)
     for bug_id, member_id in db.session.execute(query):

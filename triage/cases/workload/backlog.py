@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from triage.cases import transitions
-from triage.cases.audit import Actor, record
-from triage.cases.guards import MAX_SHORT_REASON, case_in, require_selection
-from triage.cases.kinds import WITH_PROFILER, Basis, EventKind, Source, State
+from triage.cases.audit import Actor, record_event
+from triage.cases.enums import WITH_PROFILER, AssignmentBasis, EventKind, Source, State
+from triage.cases.guards import MAX_SHORT_REASON, require_case_in, require_selection
 from triage.cases.models import Case
 from triage.cases.review.intake.actions import record_decline
 from triage.cases.undo_points import undoable
-from triage.cases.workload.assignment import hand_to
+from triage.cases.workload.assignment import assign_to
 from triage.core.db import transaction
 from triage.lib.errors import InputError
-from triage.lib.text import one_line, typed_text
+from triage.lib.text import one_line, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
-from triage.people.pool.terms import serves
+from triage.people.pool.terms import is_in_pool
 
 
 class Measure(StrEnum):
@@ -32,23 +32,23 @@ class Measure(StrEnum):
 def mark_urgent(bug_id: int, member: Member, source: Source, *, urgent: bool) -> Case:
     with transaction():
         require_role(member, Role.ADMIN, "mark a bug urgent")
-        case, bug = case_in(bug_id, (State.WAITING, *WITH_PROFILER), "marked", None)
+        case, bug = require_case_in(bug_id, (State.WAITING, *WITH_PROFILER), "marked", None)
         if case.is_marked_urgent != urgent:
             case.is_marked_urgent = urgent
-            transitions.weigh_urgency(case, bug.reading)
+            transitions.update_urgency(case, bug.reading)
             kind = EventKind.MARKED_URGENT if urgent else EventKind.UNMARKED_URGENT
-            record(case, kind, Actor.of(member, source))
+            record_event(case, kind, Actor.of(member, source))
     return case
 
 
-def apply_measure(
+def apply_backlog_action(
     bug_ids: Sequence[int], member: Member, source: Source, *, measure: Measure, reason: str
 ) -> list[Case]:
     """Apply the action to all of these waiting bugs, or to none. Parking makes no write."""
     with transaction():
         require_role(member, Role.ADMIN, f"{measure} waiting bugs")
         require_selection(bug_ids)
-        reason = typed_text(
+        reason = validate_text(
             one_line(reason),
             field="reason",
             label="reason",
@@ -57,7 +57,8 @@ def apply_measure(
         )
         actor, verb = Actor.of(member, source), measure.participle
         cases = [
-            case_in(bug_id, (State.WAITING,), verb, None)[0] for bug_id in dict.fromkeys(bug_ids)
+            require_case_in(bug_id, (State.WAITING,), verb, None)[0]
+            for bug_id in dict.fromkeys(bug_ids)
         ]
         for case in cases:
             if measure is Measure.DECLINE:
@@ -76,14 +77,20 @@ def reassign(
     """Assign the bug to `to`, regardless of their load."""
     with transaction():
         require_role(member, Role.ADMIN, "reassign a bug")
-        case, _ = case_in(bug_id, (State.WAITING, *WITH_PROFILER), "reassigned", seen)
-        if not serves(to):
+        case, _ = require_case_in(bug_id, (State.WAITING, *WITH_PROFILER), "reassigned", seen)
+        if not is_in_pool(to):
             raise InputError(f"{to.name} is not a profiler in this iteration.", field="to")
         if to.login_problem:
             raise InputError(f"{to.name} can be given no bugs: {to.login_problem}.", field="to")
         if case.profiler == to:
             raise InputError(f"Bug {bug_id} is with {to.name} already.", field="to")
-        reason = typed_text(reason, field="reason", label="reason", limit=MAX_SHORT_REASON)
+        reason = validate_text(reason, field="reason", label="reason", limit=MAX_SHORT_REASON)
         actor = Actor.of(member, source)
-        hand_to(case, to, Basis.HANDOVER, f"Chosen by {actor.signature}: {reason}", actor=actor)
+        assign_to(
+            case,
+            to,
+            AssignmentBasis.HANDOVER,
+            f"Chosen by {actor.signature}: {reason}",
+            actor=actor,
+        )
     return case

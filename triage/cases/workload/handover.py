@@ -7,18 +7,18 @@ from datetime import date
 
 from triage.cases import transitions
 from triage.cases.audit import Actor
+from triage.cases.enums import WITH_PROFILER, AssignmentEnding, Source
 from triage.cases.guards import MAX_SHORT_REASON
 from triage.cases.intents import Step
-from triage.cases.kinds import WITH_PROFILER, Ending, Source
 from triage.cases.models import Case
 from triage.cases.queries import select_cases
 from triage.cases.workload.backlog import reassign
-from triage.cases.writes import call_off
+from triage.cases.writes import cancel_writes
 from triage.core.db import db, transaction
-from triage.core.db.versions import require_version
+from triage.core.db.optimistic_locking import require_version
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import counted, listed, typed_text
+from triage.lib.text import join_words, pluralize, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.patterns import matches_any
@@ -39,8 +39,8 @@ def reassign_queue(
     """Move all of `owner`'s bugs to `to`, or else back to the rotation. Return the count."""
     with transaction():
         require_role(admin, Role.ADMIN, "reassign a queue")
-        reason = typed_text(reason, field="reason", label="reason", limit=MAX_SHORT_REASON)
-        if not (queue := [case for case in unfinished() if case.profiler == owner]):
+        reason = validate_text(reason, field="reason", label="reason", limit=MAX_SHORT_REASON)
+        if not (queue := [case for case in unfinished_cases() if case.profiler == owner]):
             raise InputError(f"{owner.name} has no bugs to pass on.")
         for case in queue:
             if to:
@@ -51,34 +51,34 @@ def reassign_queue(
     return len(queue)
 
 
-def unfinished() -> list[Case]:
+def unfinished_cases() -> list[Case]:
     return list(db.session.scalars(select_cases(WITH_PROFILER)))
 
 
 def with_open_bugs(changes: list[RosterChange]) -> list[RosterChange]:
     """Return the roster changes, with each removed member's open bugs added to the details."""
     bugs = defaultdict(list)
-    for case in unfinished():
+    for case in unfinished_cases():
         if case.profiler:
             bugs[case.profiler.email].append(str(case.bug_id))
 
     def add_bugs(change: RosterChange) -> RosterChange:
         if change.kind != "removed" or not (bug_ids := bugs[change.email]):
             return change
-        count = counted(len(bug_ids), "open bug goes", "open bugs go")
-        return replace(change, details=f"{count} back to the rotation: {listed(bug_ids)}")
+        count = pluralize(len(bug_ids), "open bug goes", "open bugs go")
+        return replace(change, details=f"{count} back to the rotation: {join_words(bug_ids)}")
 
     return list(map(add_bugs, changes))
 
 
-def changing_hands() -> set[int]:
+def bugs_changing_profiler() -> set[int]:
     """Return the unfinished bugs in components that the plan moves to another profiler."""
     now = {term.member_id: term.components for term in open_terms()}
     planned = planned_components(current_plan())
     covered = {pattern for patterns in planned.values() for pattern in patterns}
     return {
         case.bug_id
-        for case in unfinished()
+        for case in unfinished_cases()
         if case.bug
         and case.profiler_id in now
         and matches_any(now[case.profiler_id], case.bug.location)
@@ -98,7 +98,7 @@ def start_next_iteration(
     """Start the iteration, return the `hand_over` bugs to the rotation, and return their count."""
     with transaction():
         iteration = start_planned(name, ends_on, releases)
-        passed = [case for case in unfinished() if case.bug_id in hand_over]
+        passed = [case for case in unfinished_cases() if case.bug_id in hand_over]
         for case in passed:
             holder = case.profiler.name if case.profiler else "its profiler"
             note = f"Handed over from {holder} at the start of {iteration.name}."
@@ -119,6 +119,6 @@ def start_as_planned(
 
 
 def return_to_rotation(case: Case, actor: Actor, note: str) -> None:
-    call_off(case.bug_id, note, Step.ASSIGN)
+    cancel_writes(case.bug_id, note, Step.ASSIGN)
     # Record it as declined, or the next sync could assign it to the same profiler.
-    transitions.unassign(case, actor, Ending.DECLINED, note)
+    transitions.unassign(case, actor, AssignmentEnding.DECLINED, note)

@@ -8,22 +8,22 @@ from flask_wtf import FlaskForm
 from wtforms import BooleanField, StringField
 
 from triage.cases import queries
-from triage.cases.follow_up import chasing
+from triage.cases.enums import Source, State
+from triage.cases.follow_up import reminders
 from triage.cases.follow_up.overdue import overdue_bugs, unanswered_questions
-from triage.cases.kinds import Source, State
 from triage.cases.models import Case
 from triage.cases.page import case_or_404
 from triage.cases.review.undo_views import flash_with_undo
 from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
 from triage.core.dates import day
-from triage.core.db import db, rehearsal
-from triage.core.db.counting import Count
+from triage.core.db import db, dry_run_transaction
+from triage.core.db.counting import CappedCount
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
@@ -57,8 +57,8 @@ def apply_measure() -> ResponseReturnValue:
         return _render(form, selected), 422
     measure, reason = Measure(form.measure.data or ""), form.reason.data or ""
     try:
-        with nullcontext() if form.is_confirmed.data else rehearsal():
-            changed = backlog.apply_measure(
+        with nullcontext() if form.is_confirmed.data else dry_run_transaction():
+            changed = backlog.apply_backlog_action(
                 selected, current_member(), Source.WEB, measure=measure, reason=reason
             )
     except InputError as error:
@@ -66,7 +66,7 @@ def apply_measure() -> ResponseReturnValue:
         return _render(form, selected), 422
     if form.is_confirmed.data:
         flash_with_undo(
-            f"{measure.participle.capitalize()} {counted(len(changed), 'bug')}.", changed
+            f"{measure.participle.capitalize()} {pluralize(len(changed), 'bug')}.", changed
         )
         return redirect(url_for(".index"))
     cases = db.session.scalars(
@@ -90,7 +90,7 @@ def mark_urgent(bug_id: int) -> ResponseReturnValue:
 @blueprint.post("/bugs/<int:bug_id>/extension")
 def extend(bug_id: int) -> ResponseReturnValue:
     try:
-        case = chasing.extend(case_or_404(bug_id).bug_id, current_member(), Source.WEB)
+        case = reminders.extend_due_date(case_or_404(bug_id).bug_id, current_member(), Source.WEB)
     except InputError as error:
         flash(str(error), "error")
     else:
@@ -99,7 +99,7 @@ def extend(bug_id: int) -> ResponseReturnValue:
 
 
 def _render(form: MeasureForm, selected: list[int]) -> str:
-    total = Count(queries.state_counts(State.WAITING).total())
+    total = CappedCount(queries.state_counts(State.WAITING).total())
     page = paginate(queries.select_cases([State.WAITING]), per_page=100, total=total)
     return render_template(
         "cases/workload/index.html",

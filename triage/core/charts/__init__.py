@@ -1,6 +1,6 @@
 """SVG charts, drawn from plain values and coloured by `static/charts.css`."""
 
 from triage.core.charts.drawing import draw
-from triage.core.charts.model import Chart, Kind, Series
+from triage.core.charts.model import Chart, ChartKind, ChartSeries
 
-__all__ = ["Chart", "Kind", "Series", "draw"]
+__all__ = ["Chart", "ChartKind", "ChartSeries", "draw"]

@@ -5,19 +5,19 @@ from itertools import groupby
 from math import ceil
 from xml.etree.ElementTree import Element, SubElement
 
-from triage.core.charts.model import Chart, Kind, Series
+from triage.core.charts.model import Chart, ChartKind, ChartSeries
 from triage.core.charts.svg import (
     COLOURS,
     HEIGHT,
     add,
+    add_canvas,
     add_legend,
     add_tick,
     as_html,
-    brief,
-    path_of,
-    stretched,
+    format_points,
+    format_tick,
 )
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 # As many as fit on a phone's screen.
 _MAX_LABELS = 6
@@ -37,7 +37,7 @@ def draw(chart: Chart) -> str:
         chart.unit,
     )
     svg = SubElement(frame, "svg", {"role": "img", "aria-label": chart.description})
-    if chart.kind in (Kind.GROUPED_ROWS, Kind.STACKED_ROWS):
+    if chart.kind in (ChartKind.GROUPED_ROWS, ChartKind.STACKED_ROWS):
         _draw_rows(svg, chart)
     else:
         _Plot(svg, chart).draw()
@@ -57,11 +57,11 @@ class _Plot:
             group = SubElement(self._svg, "g", {"class": classes})
             tops = [floor + (v or 0) for floor, v in zip(floors, series.values, strict=True)]
             match self._chart.kind:
-                case Kind.LINES:
+                case ChartKind.LINES:
                     self._line(group, series)
-                case Kind.GROUPED_BARS:
+                case ChartKind.GROUPED_BARS:
                     self._bars(group, series, floors, position, len(self._chart.series))
-                case Kind.STACKED_BARS:
+                case ChartKind.STACKED_BARS:
                     self._bars(group, series, floors, 0, 1)
                     floors = tops
                 case _:
@@ -76,16 +76,16 @@ class _Plot:
         fitting = min(_MAX_LABELS, _AXIS_CHARACTERS // max([1, *map(len, labels)])) or 1
         for index in range(0, len(labels), ceil(len(labels) / fitting) or 1):
             text = add(self._svg, "text", "label", x=self._x(index), y=100, dy="18")
-            text.text = shortened(labels[index], _AXIS_CHARACTERS)
+            text.text = shorten(labels[index], _AXIS_CHARACTERS)
 
-    def _line(self, group: Element, series: Series) -> None:
+    def _line(self, group: Element, series: ChartSeries) -> None:
         points = [
             None if v is None else (self._x(i), self._y(v)) for i, v in enumerate(series.values)
         ]
-        canvas = stretched(group)
+        canvas = add_canvas(group)
         for is_drawn, run in groupby(points, key=bool):
             if is_drawn:
-                add(canvas, "polyline", points=path_of([point for point in run if point]))
+                add(canvas, "polyline", points=format_points([point for point in run if point]))
         for index, point in enumerate(points):
             if point:
                 classes = "bound" if index in series.lower_bounds else ""
@@ -98,10 +98,10 @@ class _Plot:
             return [(0, points[0][1]), *points, (100, points[-1][1])]
 
         if floors != tops:
-            add(stretched(group), "polygon", points=path_of(edge(tops) + edge(floors)[::-1]))
+            add(add_canvas(group), "polygon", points=format_points(edge(tops) + edge(floors)[::-1]))
 
     def _bars(
-        self, group: Element, series: Series, floors: list[float], slot: int, slots: int
+        self, group: Element, series: ChartSeries, floors: list[float], slot: int, slots: int
     ) -> None:
         width = min(self._band * _BAND_FILL / slots, _WIDEST_BAR)
         for index, value in enumerate(series.values):
@@ -120,7 +120,7 @@ class _Plot:
 
 
 def _draw_rows(svg: Element, chart: Chart) -> None:
-    ticks, is_stacked = chart.ticks(), chart.kind is Kind.STACKED_ROWS
+    ticks, is_stacked = chart.ticks(), chart.kind is ChartKind.STACKED_ROWS
     pitch = _ROW_LABEL + _ROW_BAR * (1 if is_stacked else len(chart.series)) + _ROW_GAP
     # With few rows, stretch them towards the height of the other charts.
     spare = min(max(HEIGHT // max(len(chart.labels), 1) - pitch, 0), _ROW_LABEL)
@@ -129,10 +129,10 @@ def _draw_rows(svg: Element, chart: Chart) -> None:
     for tick in ticks:
         x = 100 * tick / ticks[-1]
         add(svg, "line", "grid", x1=x, x2=x, y1=0, y2=100)
-        add(svg, "text", "label", x=x, y=100, dy="18").text = brief(tick)
+        add(svg, "text", "label", x=x, y=100, dy="18").text = format_tick(tick)
     for index, label in enumerate(chart.labels):
         text = add(svg, "text", "name", x="6", y=str(index * pitch + _ROW_LABEL - 5))
-        text.text = shortened(label, _LABEL_CHARACTERS)
+        text.text = shorten(label, _LABEL_CHARACTERS)
     starts = [0.0] * len(chart.labels)
     for position, (series, classes) in enumerate(_with_css(chart)):
         group, offset = add(svg, "g", classes), 0 if is_stacked else position * thickness
@@ -146,14 +146,14 @@ def _draw_rows(svg: Element, chart: Chart) -> None:
                 _add_tooltip(mark, chart, series, index)
 
 
-def _with_css(chart: Chart) -> Iterator[tuple[Series, str]]:
+def _with_css(chart: Chart) -> Iterator[tuple[ChartSeries, str]]:
     for position, series in enumerate(chart.series):
         colour = ((series.colour or position + 1) - 1) % COLOURS + 1
         shape = " dashed" if series.is_dashed else " solid"
-        yield series, f"series-{colour}{shape if chart.kind is Kind.LINES else ''}"
+        yield series, f"series-{colour}{shape if chart.kind is ChartKind.LINES else ''}"
 
 
-def _add_tooltip(mark: Element, chart: Chart, series: Series, index: int) -> None:
+def _add_tooltip(mark: Element, chart: Chart, series: ChartSeries, index: int) -> None:
     amount = f"{'over ' if index in series.lower_bounds else ''}{series.values[index]:,.10g}"
     title = f"{chart.labels[index]} · {series.name}: {amount} {chart.unit}"
     SubElement(mark, "title").text = title.strip()

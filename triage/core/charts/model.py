@@ -8,7 +8,7 @@ from math import ceil, floor, log10
 _MAX_INTERVALS = 5
 
 
-class Kind(Enum):
+class ChartKind(Enum):
     LINES = auto()
     GROUPED_BARS = auto()
     STACKED_BARS = auto()
@@ -19,7 +19,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Series:
+class ChartSeries:
     name: str
     # One for each label; None is a gap. Only lines may go below zero.
     values: Sequence[float | None]
@@ -32,11 +32,11 @@ class Series:
 
 @dataclass(frozen=True)
 class Chart:
-    kind: Kind
+    kind: ChartKind
     # The text alternative for screen readers.
     description: str
     labels: Sequence[str]
-    series: Sequence[Series]
+    series: Sequence[ChartSeries]
     unit: str = ""
 
     @property
@@ -45,12 +45,12 @@ class Chart:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.values if self.kind is Kind.LINES else any(self.values))
+        return not (self.values if self.kind is ChartKind.LINES else any(self.values))
 
     def ticks(self) -> list[float]:
         values = self.values
         is_whole = all(isinstance(value, int) for value in values)
-        if self.kind in (Kind.STACKED_BARS, Kind.STACKED_AREAS, Kind.STACKED_ROWS):
+        if self.kind in (ChartKind.STACKED_BARS, ChartKind.STACKED_AREAS, ChartKind.STACKED_ROWS):
             columns = zip(*(series.values for series in self.series), strict=True)
             values = [sum(value or 0 for value in column) for column in columns]
         values = [0, *values]

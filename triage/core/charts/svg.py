@@ -24,19 +24,19 @@ def add_legend(frame: Element, entries: Iterable[tuple[str, str]], unit: str) ->
 
 def add_tick(svg: Element, y: float, tick: float) -> None:
     add(svg, "line", "grid", x1=0, x2=100, y1=y, y2=y)
-    add(svg, "text", "tick", x=0, y=y, dx="-8", dy="4").text = brief(tick)
+    add(svg, "text", "tick", x=0, y=y, dx="-8", dy="4").text = format_tick(tick)
 
 
-def stretched(parent: Element) -> Element:
+def add_canvas(parent: Element) -> Element:
     """Add a 100 by 100 canvas for lines and areas, whose points cannot be percentages."""
     return add(parent, "svg", viewBox="0 0 100 100", preserveAspectRatio="none")
 
 
-def path_of(points: Iterable[tuple[float, float]]) -> str:
+def format_points(points: Iterable[tuple[float, float]]) -> str:
     return " ".join(f"{x:.2f},{y:.2f}" for x, y in points)
 
 
-def brief(tick: float) -> str:
+def format_tick(tick: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(tick) >= size:
             return f"{tick / size:g}{suffix}"

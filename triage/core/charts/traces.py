@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from triage.core.charts import svg
 from triage.core.charts.model import nice_ticks
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 _MAX_SOLID_DOTS = 150
 _LANE_LABEL, _LANE_ROW, _LANE_GAP = 16, 9, 5
@@ -32,7 +32,7 @@ class Trace:
     colour: int = 1
 
 
-class Mark(NamedTuple):
+class TraceMarker(NamedTuple):
     x: float
     title: str
     # A class of the style sheet, such as "danger".
@@ -40,7 +40,7 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Axis:
+class TraceAxis:
     start: float
     end: float
     labels: Sequence[tuple[float, str]]
@@ -53,9 +53,9 @@ class Axis:
 class Traces:
     # The text alternative for screen readers.
     description: str
-    axis: Axis
+    axis: TraceAxis
     traces: Sequence[Trace]
-    marks: Sequence[Mark] = ()
+    marks: Sequence[TraceMarker] = ()
     unit: str = ""
 
 
@@ -64,7 +64,7 @@ class Lanes:
     """A chart with a lane for each kind of event, and in each lane a row of ticks per run."""
 
     description: str
-    axis: Axis
+    axis: TraceAxis
     runs: Sequence[str]
     lanes: Sequence[tuple[str, Sequence[Sequence[float]]]]
 
@@ -75,7 +75,7 @@ def draw_traces(chart: Traces) -> str:
     svg.add_legend(frame, ((each.name, _classes(each.colour)) for each in chart.traces), chart.unit)
     plot = _canvas(frame, chart.description, chart.axis, svg.HEIGHT)
     ticks = _ticks(chart)
-    height = Axis(ticks[0], ticks[-1], ())
+    height = TraceAxis(ticks[0], ticks[-1], ())
     for tick in ticks:
         svg.add_tick(plot, 100 - height.share(tick), tick)
     for mark in chart.marks:
@@ -95,7 +95,7 @@ def draw_lanes(chart: Lanes) -> str:
     plot = _canvas(frame, chart.description, chart.axis, pitch * len(chart.lanes))
     for index, (name, rows) in enumerate(chart.lanes):
         top = index * pitch + _LANE_LABEL
-        svg.add(plot, "text", "name", x=0, y=str(top - 4)).text = shortened(name, 44)
+        svg.add(plot, "text", "name", x=0, y=str(top - 4)).text = shorten(name, 44)
         for row, moments in enumerate(rows):
             group, y = svg.add(plot, "g", f"lane series-{row + 1}"), top + row * _LANE_ROW
             # More would fall on the same pixels.
@@ -104,7 +104,7 @@ def draw_lanes(chart: Lanes) -> str:
     return svg.as_html(frame)
 
 
-def _canvas(frame: Element, description: str, axis: Axis, height: int) -> Element:
+def _canvas(frame: Element, description: str, axis: TraceAxis, height: int) -> Element:
     plot = svg.add(frame, "svg", role="group", height=str(height))
     plot.set("aria-label", description)
     for x, label in axis.labels:
@@ -126,15 +126,15 @@ def _heights(trace: Trace) -> Iterator[float]:
         yield from (value for value in (dot.y, dot.low, dot.high) if value is not None)
 
 
-def _draw_trace(group: Element, trace: Trace, axis: Axis, height: Axis) -> None:
+def _draw_trace(group: Element, trace: Trace, axis: TraceAxis, height: TraceAxis) -> None:
     def place(dot: Dot, value: float | None = None) -> tuple[float, float]:
         return axis.share(dot.x), 100 - height.share(dot.y if value is None else value)
 
-    dots, canvas = trace.dots, svg.stretched(group)
+    dots, canvas = trace.dots, svg.add_canvas(group)
     if any(dot.low is not None for dot in dots):
         edge = [place(dot, dot.high) for dot in dots] + [place(dot, dot.low) for dot in dots[::-1]]
-        svg.add(canvas, "polygon", "band", points=svg.path_of(edge))
-    svg.add(canvas, "polyline", points=svg.path_of(map(place, dots)))
+        svg.add(canvas, "polygon", "band", points=svg.format_points(edge))
+    svg.add(canvas, "polyline", points=svg.format_points(map(place, dots)))
     classes = "faint" if len(dots) > _MAX_SOLID_DOTS else ""
     for dot in dots:
         if dot.title or len(dots) == 1:

@@ -11,13 +11,13 @@ COUNT_LIMIT = 1000
 
 
 @dataclass(frozen=True)
-class Count:
+class CappedCount:
     number: int = 0
     # True if counting stopped at the limit, so there are more than `number`.
     is_exceeded: bool = False
 
-    def __add__(self, other: "Count") -> "Count":
-        return Count(self.number + other.number, self.is_exceeded or other.is_exceeded)
+    def __add__(self, other: "CappedCount") -> "CappedCount":
+        return CappedCount(self.number + other.number, self.is_exceeded or other.is_exceeded)
 
     def __bool__(self) -> bool:
         return self.number > 0
@@ -26,7 +26,9 @@ class Count:
         return f"{self.number:,}{'+' if self.is_exceeded else ''}"
 
 
-def count_up_to(query: sa.Select[Any] | sa.CompoundSelect[Any], limit: int = COUNT_LIMIT) -> Count:
+def count_up_to(
+    query: sa.Select[Any] | sa.CompoundSelect[Any], limit: int = COUNT_LIMIT
+) -> CappedCount:
     rows = query.order_by(None).limit(limit + 1).subquery()
     found = db.session.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
-    return Count(min(found, limit), found > limit)
+    return CappedCount(min(found, limit), found > limit)

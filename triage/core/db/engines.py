@@ -14,7 +14,7 @@ from sqlalchemy.engine.interfaces import DBAPIConnection
 from triage.lib.errors import InputError
 
 # How long a writer waits for the write lock.
-WRITER_PATIENCE_SECONDS = 60
+WRITE_LOCK_TIMEOUT_SECONDS = 60
 
 # Enough for eight requests, every job, and a connection for each lock, all at once.
 _POOL = {"pool_size": 10, "max_overflow": 20}
@@ -118,7 +118,7 @@ def _configure_postgresql(connection: DBAPIConnection, _record: object) -> None:
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # We send BEGIN ourselves.
-    connection.execute(f"PRAGMA busy_timeout = {WRITER_PATIENCE_SECONDS * 1000}")
+    connection.execute(f"PRAGMA busy_timeout = {WRITE_LOCK_TIMEOUT_SECONDS * 1000}")
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
     # Otherwise the text of a bug that became private would stay in the file's free pages.
@@ -127,7 +127,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 def _begin_sqlite(connection: sa.Connection) -> None:
     if connection.get_execution_options().get("writing"):
-        with next_in_line(connection.engine, WRITER_PATIENCE_SECONDS):
+        with writer_queue_lock(connection.engine, WRITE_LOCK_TIMEOUT_SECONDS):
             # Upgrading a read transaction would fail at once instead of waiting for the lock.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
     else:
@@ -135,7 +135,7 @@ def _begin_sqlite(connection: sa.Connection) -> None:
 
 
 @contextmanager
-def next_in_line(engine: sa.Engine, seconds: float) -> Iterator[None]:
+def writer_queue_lock(engine: sa.Engine, seconds: float) -> Iterator[None]:
     """Hold this while waiting for SQLite's write lock, so the current writer cannot retake it.
 
     SQLite has no queue, so a sync that commits and begins again would starve other writers.

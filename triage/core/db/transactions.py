@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from triage.core.db.base import db
-from triage.core.db.engines import WRITER_PATIENCE_SECONDS, sqlite_file
+from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file
 from triage.core.db.locks import advisory_key, require_held_locks
 from triage.core.db.revisions import require_unchanged_schema
 
 # A writer that hangs or disconnects loses the lock before the waiting writers time out.
-_LONGEST_SILENCE_SECONDS = WRITER_PATIENCE_SECONDS // 2
+_LONGEST_SILENCE_SECONDS = WRITE_LOCK_TIMEOUT_SECONDS // 2
 
 
 @contextmanager
@@ -24,13 +24,13 @@ def transaction() -> Iterator[None]:
     if db.session.info.get("writing"):
         yield
         return
-    with rehearsal():
+    with dry_run_transaction():
         yield
         db.session.commit()
 
 
 @contextmanager
-def rehearsal() -> Iterator[None]:
+def dry_run_transaction() -> Iterator[None]:
     """Run a transaction, with any nested ones, and roll it back."""
     db.session.rollback()  # Ends any open read, which could not become a write.
     db.session.info["writing"] = True
@@ -62,7 +62,7 @@ def _take_write_lock(connection: sa.Connection) -> None:
     """Take PostgreSQL's write lock. On SQLite, beginning the transaction already took it."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(
-            f"SET LOCAL lock_timeout = '{WRITER_PATIENCE_SECONDS}s';"
+            f"SET LOCAL lock_timeout = '{WRITE_LOCK_TIMEOUT_SECONDS}s';"
             f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE_SECONDS}s';"
             f"SELECT pg_advisory_xact_lock({advisory_key('write')})"
         )

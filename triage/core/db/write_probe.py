@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from triage.core.db.base import db
-from triage.core.db.engines import WRITER_PATIENCE_SECONDS, next_in_line, sqlite_file
+from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file, writer_queue_lock
 
 # With less, a tiny write may still fit into SQLite's log while a person's form does not.
 MIN_FREE_BYTES = 1_000_000
@@ -39,13 +39,13 @@ def _try_sqlite(file: Path) -> str:
     )
     try:
         # Queue like any writer, so that frequent probes cannot starve a real one.
-        with closing(connection), next_in_line(db.engine, _WAIT_SECONDS):
+        with closing(connection), writer_queue_lock(db.engine, _WAIT_SECONDS):
             # This commits a page to the disk. An UPDATE that changes nothing would not.
             connection.execute("PRAGMA user_version = 0")
     except sqlite3.OperationalError as error:
         if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
             raise
-        if _seconds_since_last_write(file) > WRITER_PATIENCE_SECONDS:
+        if _seconds_since_last_write(file) > WRITE_LOCK_TIMEOUT_SECONDS:
             return "another process keeps it locked"
     return ""
 

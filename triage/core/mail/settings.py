@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from triage.lib.settings import AnyCase, Section, beside_config
-from triage.lib.text import mail_address
+from triage.lib.text import normalize_email
 
 
 class MailSettings(Section):
@@ -23,7 +23,7 @@ class MailSettings(Section):
     @classmethod
     def _require_an_address(cls, sender: str) -> str:
         try:
-            mail_address(parseaddr(sender)[1] if sender.isprintable() else "")
+            normalize_email(parseaddr(sender)[1] if sender.isprintable() else "")
         except ValueError:
             raise ValueError("must be a mail address") from None
         return sender

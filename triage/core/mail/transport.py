@@ -11,7 +11,7 @@ from pathlib import Path
 from triage.core.mail.settings import MailSettings
 from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
 from triage.lib.http import deadline_reader
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 TIMEOUT_SECONDS = 30
 MAX_REPLY_BYTES = 1_000_000
@@ -87,7 +87,7 @@ def _connection(settings: MailSettings) -> Iterator[smtplib.SMTP]:
             server.close()
 
 
-def file_of(unique_key: str, settings: MailSettings) -> Path:
+def email_path(unique_key: str, settings: MailSettings) -> Path:
     return settings.folder / f"{unique_key}.eml"
 
 
@@ -108,7 +108,7 @@ def _refusal(code: int, reply: bytes | str) -> Exception:
 
 def _reply_text(code: int, reply: bytes | str) -> str:
     text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
-    return f"{code} {shortened(text, 200)}"
+    return f"{code} {shorten(text, 200)}"
 
 
 def _describe_error(error: Exception) -> str:

@@ -8,14 +8,14 @@ FIRST_BACK_OFF, LONGEST_BACK_OFF = timedelta(seconds=30), timedelta(minutes=30)
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 
 
-def back_off(failures: int) -> timedelta:
+def backoff_delay(failures: int) -> timedelta:
     """Return a delay that doubles with each failure, less up to half of it as random jitter."""
     doublings = min(max(failures - 1, 0), 16)
     full = min(FIRST_BACK_OFF * (1 << doublings), LONGEST_BACK_OFF)
     return full * random.uniform(0.5, 1)  # noqa: S311
 
 
-def end_of_pause(retry_after: str, now: datetime) -> datetime | None:
+def parse_retry_after(retry_after: str, now: datetime) -> datetime | None:
     """Return the time that a `Retry-After` header gives in seconds or as a date, or None."""
     try:
         if retry_after.strip().isdigit():

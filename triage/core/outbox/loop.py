@@ -10,9 +10,9 @@ from typing import Protocol
 from triage.core import clock
 from triage.core.db import db, is_outage, process_lock, transaction
 from triage.core.outbox import store
-from triage.core.outbox.backoff import back_off
+from triage.core.outbox.backoff import backoff_delay
 from triage.core.outbox.models import Message, MessageState, Rank
-from triage.core.outbox.pause import free_to_leave
+from triage.core.outbox.pause import filter_sendable
 
 log = logging.getLogger(__name__)
 
@@ -67,11 +67,11 @@ def deliver(
     """Try each due message once (`force` ignores back-off). The caller holds the channel's lock."""
     report = DeliveryReport()
     tried: set[int] = set()
-    while due := [m.id for m in next_in_line(channel.name, force, only) if m.id not in tried]:
+    while due := [m.id for m in due_messages(channel.name, force, only) if m.id not in tried]:
         for message_id in due:
             tried.add(message_id)
             message = db.session.get_one(Message, message_id)
-            if not free_to_leave([message]):
+            if not filter_sendable([message]):
                 break
             if not _attempt(channel, message, report):
                 return report
@@ -83,18 +83,18 @@ def deliver(
 
 def deliver_if_due(channel: Channel) -> DeliveryReport | None:
     """Deliver under the channel's lock. Return None if nothing is due or the lock is taken."""
-    if not next_in_line(channel.name):
+    if not due_messages(channel.name):
         return None
     with process_lock(channel.name, wait=False) as acquired:
         return deliver(channel) if acquired else None
 
 
-def next_in_line(
+def due_messages(
     channel: str, force: bool = False, only: Callable[[Message], bool] = lambda message: True
 ) -> list[Message]:
     """Return the first message of each order key if it is due, the most urgent first."""
     queues: defaultdict[str, list[Message]] = defaultdict(list)
-    for message in filter(only, free_to_leave(store.open_messages(channel))):
+    for message in filter(only, filter_sendable(store.open_messages(channel))):
         queues[message.order_key].append(message)
     now = clock.now()
     due = []
@@ -141,7 +141,7 @@ def _record_outcome(message: Message, error: Exception | None) -> None:
     elif isinstance(error, RefusedError):
         message.state, message.reason = MessageState.FAILED, str(error)
     elif isinstance(error, ChannelDownError):
-        next_try_at = error.until or clock.now() + back_off(message.attempts)
+        next_try_at = error.until or clock.now() + backoff_delay(message.attempts)
         message.next_try_at = next_try_at
         for waiting in store.open_messages(message.channel):
             if waiting.state is MessageState.PENDING:
@@ -149,7 +149,10 @@ def _record_outcome(message: Message, error: Exception | None) -> None:
                 waiting.next_try_at = max(waiting.next_try_at, next_try_at)
                 waiting.reason = str(error)
     else:
-        message.next_try_at, message.reason = clock.now() + back_off(message.attempts), str(error)
+        message.next_try_at, message.reason = (
+            clock.now() + backoff_delay(message.attempts),
+            str(error),
+        )
 
 
 def _add_to_report(message: Message, report: DeliveryReport) -> None:

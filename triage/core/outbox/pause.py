@@ -36,7 +36,7 @@ def paused_days() -> frozenset[date]:
     return frozenset(days)
 
 
-def free_to_leave(messages: list[Message]) -> list[Message]:
+def filter_sendable(messages: list[Message]) -> list[Message]:
     """Return the messages that neither a pause nor this process's shutdown holds back."""
     if is_stopping():
         return []

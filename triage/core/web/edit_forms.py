@@ -10,9 +10,9 @@ from flask_wtf import FlaskForm
 from wtforms import Field, HiddenField, SelectChoice
 
 from triage.core.db import transaction
-from triage.core.db.versions import require_version, version_of
+from triage.core.db.optimistic_locking import require_version, version_of
 from triage.lib.errors import StaleError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 _CHANGES_NAMED = 10
 
@@ -90,4 +90,4 @@ def _describe(field: Field) -> str:
     choices = getattr(field, "choices", None) or ()
     labels = {each.value: str(each.label) for each in choices if isinstance(each, SelectChoice)}
     text = ", ".join(labels.get(each, each) for each in _values(field)).replace("\n", ", ")
-    return f"{field.label.text} is now {f'“{shortened(text, 200)}”' if text else 'empty'}"
+    return f"{field.label.text} is now {f'“{shorten(text, 200)}”' if text else 'empty'}"

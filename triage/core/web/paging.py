@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from flask import request
 
 from triage.core.db import db
-from triage.core.db.counting import COUNT_LIMIT, Count, count_up_to
+from triage.core.db.counting import COUNT_LIMIT, CappedCount, count_up_to
 
 MAX_PAGE = 1_000_000
 
@@ -22,7 +22,7 @@ class Rows(Protocol[Row_co]):
 
     def window(self, start: int, stop: int) -> Sequence[Row_co]: ...
 
-    def count(self, limit: int) -> Count: ...
+    def count(self, limit: int) -> CappedCount: ...
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Selected(Generic[Row]):
     def window(self, start: int, stop: int) -> Sequence[Row]:
         return db.session.scalars(self.query.slice(start, stop)).all()
 
-    def count(self, limit: int) -> Count:
+    def count(self, limit: int) -> CappedCount:
         return count_up_to(self.query, limit)
 
 
@@ -45,8 +45,8 @@ class Listed(Generic[Row]):
     def window(self, start: int, stop: int) -> Sequence[Row]:
         return self.rows[start:stop]
 
-    def count(self, limit: int) -> Count:
-        return Count(len(self.rows))
+    def count(self, limit: int) -> CappedCount:
+        return CappedCount(len(self.rows))
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Page(Generic[Row]):
     page: int
     # The position of its first item in the whole list, from 1.
     first: int
-    total: Count
+    total: CappedCount
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.items)
@@ -74,7 +74,7 @@ def rows_of(source: sa.Select[Row] | Rows[Row]) -> Rows[Row]:
 
 
 def paginate(
-    source: sa.Select[Row] | Rows[Row], *, per_page: int, total: Count | None = None
+    source: sa.Select[Row] | Rows[Row], *, per_page: int, total: CappedCount | None = None
 ) -> Page[Row]:
     """A page past the end gives the last one, since lists shrink while people work.
 

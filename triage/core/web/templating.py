@@ -11,9 +11,9 @@ from triage.core import clock
 from triage.core.charts import Chart, draw
 from triage.core.charts.traces import Lanes, Traces, draw_lanes, draw_traces
 from triage.core.dates import ago, day, duration, moment
-from triage.core.db.versions import version_of
+from triage.core.db.optimistic_locking import version_of
 from triage.core.outbox.pause import current_pause
-from triage.lib.text import counted, shortened
+from triage.lib.text import pluralize, shorten
 
 
 def init_templating(app: Flask) -> None:
@@ -22,7 +22,7 @@ def init_templating(app: Flask) -> None:
     environment.undefined = StrictUndefined
     environment.policies["urlize.rel"] = "nofollow noopener noreferrer"
     environment.filters.update(
-        ago=ago, counted=counted, day=day, duration=duration, moment=moment, shortened=shortened
+        ago=ago, counted=pluralize, day=day, duration=duration, moment=moment, shortened=shorten
     )
     environment.filters["chart"] = drawn
     environment.globals.update(

@@ -6,8 +6,8 @@ import click
 
 from triage.core.commands import installed
 from triage.core.db import db
-from triage.evidence.hints import making, table
-from triage.evidence.hints.models import learning
+from triage.evidence.hints import hint_job, rule_store
+from triage.evidence.hints.models import training_status
 from triage.evidence.hints.rule_file import read_rules, write_rules
 from triage.evidence.hints.text.examples import require_extra
 from triage.evidence.profiles import store
@@ -15,7 +15,7 @@ from triage.evidence.profiles.collecting import collect
 from triage.lib.commands import encoding_option
 from triage.lib.output import print_table, say, warn
 from triage.lib.spreadsheet import MAX_FILE_BYTES
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 
 
 @click.command()
@@ -23,7 +23,7 @@ from triage.lib.text import counted
 def read_profiles() -> None:
     """Fetch and summarise the profiles of open cases now."""
     tried = list(dict.fromkeys(collect(wait=True)))
-    making.refresh(wait=True)
+    hint_job.refresh(wait=True)
     db.session.rollback()
     if profiles := list(filter(None, map(store.get_profile, tried))):
         rows = ((p.id, p.bug_id, p.state, f"{p.name}. {p.problem}".strip()) for p in profiles)
@@ -45,19 +45,19 @@ def hints() -> None:
 def import_rules(file: IO[bytes], dry_run: bool, encoding: str | None) -> None:
     """Replace the table of which component owns which code."""
     rules = read_rules(file.read(MAX_FILE_BYTES + 1), encoding, warn)
-    before = table.count_rules()
+    before = rule_store.count_rules()
     if not dry_run:
-        table.replace_rules(rules)
-    if warning := table.warning_about(rules):
+        rule_store.replace_rules(rules)
+    if warning := rule_store.unknown_components_warning(rules):
         warn(warning)
-    say(f"{counted(len(rules), 'rule')} {'would replace' if dry_run else 'replaced'} {before:,}.")
+    say(f"{pluralize(len(rules), 'rule')} {'would replace' if dry_run else 'replaced'} {before:,}.")
 
 
 @hints.command("export")
 @installed
 def export_rules() -> None:
     """Print that table as CSV."""
-    click.echo(write_rules(table.stored_rules()), nl=False)
+    click.echo(write_rules(rule_store.stored_rules()), nl=False)
 
 
 @hints.command()
@@ -65,5 +65,5 @@ def export_rules() -> None:
 def train() -> None:
     """Read the earlier bugs and retrain the text model now."""
     require_extra()
-    making.refresh(wait=True, search=True)
-    say(f"The text model knows the components of {counted(learning().examples, 'bug')}.")
+    hint_job.refresh(wait=True, search=True)
+    say(f"The text model knows the components of {pluralize(training_status().examples, 'bug')}.")

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.core.db import Base, db, stored_enum
-from triage.evidence.hints.rules import Rule, RuleKind
+from triage.evidence.hints.rules import ComponentRule, RuleKind
 from triage.trackers.bugzilla.values import Component
 
 
-class Ground(StrEnum):
+class HintSource(StrEnum):
     PROFILE = "profile"
     TEXT = "text"
 
@@ -50,11 +50,11 @@ class Hint(Base):
         return Component(self.product, self.component)
 
     @property
-    def ground(self) -> Ground:
-        return Ground.TEXT if self.profile_id is None else Ground.PROFILE
+    def ground(self) -> HintSource:
+        return HintSource.TEXT if self.profile_id is None else HintSource.PROFILE
 
 
-class Likeness(Base):
+class BugSimilarity(Base):
     __tablename__ = "likeness"
 
     bug_id: Mapped[int] = mapped_column(_bug_foreign_key(), primary_key=True)
@@ -68,7 +68,7 @@ class HintOutcome(Base):
     __tablename__ = "hint_outcome"
 
     analysis_id: Mapped[int] = mapped_column(sa.ForeignKey("analysis.id"), primary_key=True)
-    ground: Mapped[Ground] = mapped_column(stored_enum(Ground), primary_key=True)
+    ground: Mapped[HintSource] = mapped_column(stored_enum(HintSource), primary_key=True)
     was_taken: Mapped[bool]
     created_at: Mapped[datetime] = mapped_column(index=True)
 
@@ -84,11 +84,11 @@ class StoredRule(Base):
     component: Mapped[str]
 
     @property
-    def rule(self) -> Rule:
-        return Rule(self.kind, self.directory, self.pattern, self.product, self.component)
+    def rule(self) -> ComponentRule:
+        return ComponentRule(self.kind, self.directory, self.pattern, self.product, self.component)
 
 
-class Learning(Base):
+class TrainingStatus(Base):
     """The single row that holds the text model and the status of its training."""
 
     __tablename__ = "hint_learning"
@@ -106,8 +106,10 @@ class Learning(Base):
     model: Mapped[bytes | None] = mapped_column(sa.LargeBinary, deferred=True)
 
 
-def learning() -> Learning:
-    return db.session.get(Learning, 1) or Learning(id=1, search="", error="", digest="", examples=0)
+def training_status() -> TrainingStatus:
+    return db.session.get(TrainingStatus, 1) or TrainingStatus(
+        id=1, search="", error="", digest="", examples=0
+    )
 
 
 def outdate_hints(bug_id: int | None = None) -> None:

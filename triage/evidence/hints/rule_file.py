@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from triage.evidence.hints.rules import Rule, RuleKind
+from triage.evidence.hints.rules import ComponentRule, RuleKind
 from triage.lib.decoding import Warn, log_warning
 from triage.lib.errors import InputError
-from triage.lib.spreadsheet import Row, read_rows, write_csv
-from triage.lib.text import listed, one_line
+from triage.lib.spreadsheet import SheetRow, read_rows, write_csv
+from triage.lib.text import join_words, one_line
 
 MAX_RULES = 20_000
 # Limited, because each such rule is tried on every function of a profile.
@@ -18,7 +18,9 @@ _COLUMNS = ("directory", "pattern", "function", "category", "product", "componen
 _COLUMN_ALIASES = {"folder": "directory", "path": "pattern"}
 
 
-def read_rules(content: bytes, encoding: str | None = None, warn: Warn = log_warning) -> list[Rule]:
+def read_rules(
+    content: bytes, encoding: str | None = None, warn: Warn = log_warning
+) -> list[ComponentRule]:
     rows = read_rows(content, _is_header, most=MAX_RULES + 1, encoding=encoding, warn=warn)
     if not rows:
         raise InputError(
@@ -28,7 +30,7 @@ def read_rules(content: bytes, encoding: str | None = None, warn: Warn = log_war
     header, *rows = rows
     names = [_column(cell) for cell in header.cells]
     if repeated := [name for name in _COLUMNS if names.count(name) > 1]:
-        raise InputError(f"The heading row has the column {listed(repeated)} more than once.")
+        raise InputError(f"The heading row has the column {join_words(repeated)} more than once.")
     if len(rows) > MAX_RULES:
         raise InputError(f"The file has more than the limit of {MAX_RULES:,} rules.")
     rules = [_rule(row, names) for row in rows if row.cells != header.cells]
@@ -37,8 +39,8 @@ def read_rules(content: bytes, encoding: str | None = None, warn: Warn = log_war
     return rules
 
 
-def write_rules(rules: Iterable[Rule]) -> str:
-    def row(rule: Rule) -> tuple[str, ...]:
+def write_rules(rules: Iterable[ComponentRule]) -> str:
+    def row(rule: ComponentRule) -> tuple[str, ...]:
         patterns = (rule.pattern if rule.kind is kind else "" for kind in RuleKind)
         return rule.directory, *patterns, rule.product, rule.component
 
@@ -55,7 +57,7 @@ def _is_header(cells: list[str]) -> bool:
     return "component" in names and bool(names & set(_COLUMNS[:4]))
 
 
-def _rule(row: Row, names: list[str]) -> Rule:
+def _rule(row: SheetRow, names: list[str]) -> ComponentRule:
     def error(text: str) -> InputError:
         return InputError(f"Row {row.number} {text}.")
 
@@ -78,4 +80,4 @@ def _rule(row: Row, names: list[str]) -> Rule:
     given = [(kind, pattern) for kind, pattern in patterns if pattern]
     if len(given) != 1:
         raise error("needs exactly one of a path, a function and a category")
-    return Rule(given[0][0], cells["directory"], given[0][1], product, component)
+    return ComponentRule(given[0][0], cells["directory"], given[0][1], product, component)

@@ -24,7 +24,7 @@ class RuleKind(StrEnum):
     CATEGORY = "category"
 
 
-class Rule(NamedTuple):
+class ComponentRule(NamedTuple):
     kind: RuleKind
     # A path's pattern is relative to this.
     directory: str
@@ -37,12 +37,12 @@ class Rule(NamedTuple):
         return Component(self.product, self.component)
 
 
-class Rules:
+class ComponentRules:
     """A set of rules, of which the last match wins. Path rules apply from the root down."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self._by_name: dict[RuleKind, list[Rule]] = {kind: [] for kind in RuleKind}
-        self._by_directory: dict[tuple[str, ...], list[Rule]] = {}
+    def __init__(self, rules: Iterable[ComponentRule]) -> None:
+        self._by_name: dict[RuleKind, list[ComponentRule]] = {kind: [] for kind in RuleKind}
+        self._by_directory: dict[tuple[str, ...], list[ComponentRule]] = {}
         self._top_folders: set[str] = set()
         for rule in rules:
             if rule.kind is RuleKind.PATH:
@@ -51,11 +51,11 @@ class Rules:
             else:
                 self._by_name[rule.kind].append(rule)
 
-    def for_name(self, kind: RuleKind, name: str) -> Rule | None:
+    def for_name(self, kind: RuleKind, name: str) -> ComponentRule | None:
         matching = (rule for rule in reversed(self._by_name[kind]) if _matches(rule.pattern, name))
         return next(matching, None) if name else None
 
-    def for_file(self, file: str) -> Rule | None:
+    def for_file(self, file: str) -> ComponentRule | None:
         """Return the rule for a file named in a profile, usually by its path on a build machine."""
         if found := _IN_REPOSITORY.match(file):
             return self.for_path(_parts(found["path"]))
@@ -69,14 +69,14 @@ class Rules:
         is_relative = not re.match(r"[/\\<]|\w+:", file)
         return best or (self.for_path(parts) if is_relative and parts else None)
 
-    def for_path(self, path: tuple[str, ...]) -> Rule | None:
+    def for_path(self, path: tuple[str, ...]) -> ComponentRule | None:
         """Return the rule for the path, or else for its nearest folder that has one."""
         for end in range(len(path), 0, -1):
             if rule := next(self._matching(path[:end]), None):
                 return rule
         return None
 
-    def _matching(self, path: tuple[str, ...]) -> Iterator[Rule]:
+    def _matching(self, path: tuple[str, ...]) -> Iterator[ComponentRule]:
         for depth in reversed(range(len(path))):
             for rule in reversed(self._by_directory.get(path[:depth], ())):
                 pattern = _parts(rule.pattern)

@@ -8,14 +8,14 @@ from triage.evidence.hints.text.bug_file import read_examples, read_queries
 from triage.evidence.hints.text.examples import (
     MAX_COMPONENTS,
     MAX_EXAMPLES,
-    Example,
+    BugQuery,
     Guess,
-    Query,
+    TrainingBug,
     require_extra,
 )
 from triage.lib.commands import config_option, encoding_option, json_option
 from triage.lib.output import print_json, print_table, say, warn
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -48,21 +48,21 @@ def suggest(train: Path, predict: Path, encoding: str | None, as_json: bool) -> 
         say(f"{predict} has no bugs.")
 
 
-def _warn_of_unused(path: Path, examples: list[Example]) -> None:
+def _warn_of_unused(path: Path, examples: list[TrainingBug]) -> None:
     distinct = {example.id: example for example in examples}.values()
     if not examples:
         warn(f"{path} has no bugs to learn from.")
     if repeats := len(examples) - len(distinct):
-        warn(f"{path} has {counted(repeats, 'repeated id')}; of each bug, the last line counts.")
+        warn(f"{path} has {pluralize(repeats, 'repeated id')}; of each bug, the last line counts.")
     if unlabelled := sum(not example.component for example in distinct):
-        warn(f"{path} has {counted(unlabelled, 'bug')} without a component.")
+        warn(f"{path} has {pluralize(unlabelled, 'bug')} without a component.")
     if len(distinct) > MAX_EXAMPLES:
         warn(f"Only the newest {MAX_EXAMPLES:,} bugs of {path} are learnt from.")
     if len({example.component for example in distinct} - {None}) > MAX_COMPONENTS:
         warn(f"Only the commonest {MAX_COMPONENTS:,} components of {path} can be guessed.")
 
 
-def _record(query: Query, guesses: list[Guess]) -> dict[str, object]:
+def _record(query: BugQuery, guesses: list[Guess]) -> dict[str, object]:
     return {
         "id": query.id,
         "components": [guess.name for guess in guesses],
@@ -70,6 +70,6 @@ def _record(query: Query, guesses: list[Guess]) -> dict[str, object]:
     }
 
 
-def _rows(query: Query, guesses: list[Guess]) -> list[tuple[object, ...]]:
+def _rows(query: BugQuery, guesses: list[Guess]) -> list[tuple[object, ...]]:
     cells = [(guess.name, f"{guess.chance:.0%}") for guess in guesses] or [("none", "")]
     return [(query.id, *cells[0], query.summary), *((query.id, *more, "") for more in cells[1:])]

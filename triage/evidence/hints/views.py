@@ -9,13 +9,13 @@ from triage.core.web.downloads import csv_file
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import status_of
 from triage.core.web.request_limits import ROOM_FOR_THE_FORM
-from triage.evidence.hints import table
-from triage.evidence.hints.models import learning
+from triage.evidence.hints import rule_store
+from triage.evidence.hints.models import training_status
 from triage.evidence.hints.rule_file import read_rules, write_rules
 from triage.evidence.hints.text.examples import has_extra
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import MAX_FILE_BYTES
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("hints", __name__, url_prefix="/hints")
@@ -39,26 +39,26 @@ def upload() -> ResponseReturnValue:
         if not (file := request.files.get("file")):
             raise InputError("Choose a file.")
         rules = read_rules(file.read(), request.form.get("encoding"), warnings.append)
-        with unchanged("the table", table.stored_rules):
-            table.replace_rules(rules)
+        with unchanged("the table", rule_store.stored_rules):
+            rule_store.replace_rules(rules)
     except InputError as error:
         return _page(str(error)), status_of(error)
-    flash(" ".join([f"The table now has {counted(len(rules), 'rule')}.", *warnings]))
+    flash(" ".join([f"The table now has {pluralize(len(rules), 'rule')}.", *warnings]))
     return redirect(url_for(".index"))
 
 
 @blueprint.get("/rules.csv")
 def export() -> Response:
-    return csv_file("rules.csv", write_rules(table.stored_rules()))
+    return csv_file("rules.csv", write_rules(rule_store.stored_rules()))
 
 
 def _page(problem: str = "") -> str:
-    rules = table.stored_rules()
+    rules = rule_store.stored_rules()
     return render_template(
         "evidence/hints/index.html",
         count=len(rules),
         rules=rules,
-        warning=table.warning_about(rules),
+        warning=rule_store.unknown_components_warning(rules),
         problem=problem,
-        learning=learning() if has_extra() else None,
+        learning=training_status() if has_extra() else None,
     )

@@ -13,9 +13,9 @@ from triage.core.api.bodies import Query
 from triage.core.api.paging import Page, Paging
 from triage.core.web.body_limits import body_limit
 from triage.evidence.bug_page import evidence_of, file_of, profile_or_404
-from triage.evidence.hints.models import Ground
+from triage.evidence.hints.models import HintSource
 from triage.evidence.profiles import store
-from triage.evidence.profiles.models import Origin, Profile, ProfileState
+from triage.evidence.profiles.models import Profile, ProfileOrigin, ProfileState
 from triage.evidence.profiles.store import upload_limit
 from triage.people.accounts.access import current_member
 
@@ -29,7 +29,7 @@ class UploadQuery(Query):
 class ProfileRecord(BaseModel):
     id: int
     bug: int
-    origin: Origin
+    origin: ProfileOrigin
     name: str
     address: str = Field(description="Where people find it.")
     state: ProfileState
@@ -45,7 +45,7 @@ class SummarisedProfile(ProfileRecord):
 class HintRecord(BaseModel):
     product: str
     component: str
-    ground: Ground
+    ground: HintSource
     strength: float = Field(description="The share of the profile's work, or the text's chance.")
     evidence: str
 
@@ -128,7 +128,7 @@ def _record(profile: Profile) -> ProfileRecord:
         bug=profile.bug_id,
         origin=profile.origin,
         name=profile.name,
-        address=store.address_of(profile),
+        address=store.profile_url(profile),
         state=profile.state,
         problem=profile.problem,
         size=profile.size,

@@ -12,26 +12,26 @@ from typing import IO
 
 import sqlalchemy as sa
 
-from triage.cases.kinds import IN_PROGRESS, WITH_PROFILER
+from triage.cases.enums import IN_PROGRESS, WITH_PROFILER
 from triage.cases.models import Case
 from triage.core import clock
 from triage.core.db import db, process_lock, transaction
-from triage.core.outbox.backoff import back_off
+from triage.core.outbox.backoff import backoff_delay
 from triage.core.settings import current_settings
 from triage.evidence.hints.models import outdate_hints
-from triage.evidence.profiles import pieces, store
+from triage.evidence.profiles import files, store
+from triage.evidence.profiles.discovery import discover_profiles
 from triage.evidence.profiles.downloading import download
-from triage.evidence.profiles.finding import search_some_bugs
-from triage.evidence.profiles.links import viewer_address
-from triage.evidence.profiles.models import Origin, Profile, ProfileState
+from triage.evidence.profiles.links import viewer_url_for
+from triage.evidence.profiles.models import Profile, ProfileOrigin, ProfileState
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError, WorkError
 from triage.lib.stopping import is_stopping
+from triage.toolkit.profiles.child_runner import summarise_in_child
 from triage.toolkit.profiles.errors import UnknownFormatError
-from triage.toolkit.profiles.reading import summarise_in_child
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
-from triage.trackers.bugzilla.attachments import attachment_content
-from triage.trackers.bugzilla.errors import KeyRejectedError, ThrottledError
+from triage.trackers.bugzilla.attachments import download_attachment
+from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerThrottledError
 from triage.trackers.bugzilla.hold import current_hold
 from triage.trackers.bugzilla.models import MirroredBug
 
@@ -54,7 +54,7 @@ def collect(*, wait: bool = False) -> Iterator[int]:
     """Process profiles until none is due, and yield the ID of each one that was tried."""
     with process_lock("profiles", wait=wait) as has_lock:
         while has_lock and not is_stopping():
-            has_searched = search_some_bugs()
+            has_searched = discover_profiles()
             if task := _take_next():
                 _process(task)
                 yield task.id
@@ -75,12 +75,15 @@ def erase_old_files() -> None:
     while db.session.scalar(query) and not is_stopping():
         with transaction():
             for profile in db.session.scalars(query).all():
-                pieces.erase(profile)
+                files.erase(profile)
 
 
 def _take_next() -> _Task | None:
     """Take the next due profile. Count the attempt now, so a crash is not retried forever."""
-    is_upload, is_pending = Profile.origin == Origin.UPLOAD, Profile.state == ProfileState.PENDING
+    is_upload, is_pending = (
+        Profile.origin == ProfileOrigin.UPLOAD,
+        Profile.state == ProfileState.PENDING,
+    )
     is_outdated = sa.and_(
         Profile.state == ProfileState.READ,
         Profile.summary_version < SUMMARY_VERSION,
@@ -98,7 +101,7 @@ def _take_next() -> _Task | None:
         .limit(1)
     )
     if current_hold():
-        query = query.where(Profile.origin != Origin.ATTACHMENT)
+        query = query.where(Profile.origin != ProfileOrigin.ATTACHMENT)
     if db.session.scalar(query) is None:
         return None
     with transaction():
@@ -107,7 +110,7 @@ def _take_next() -> _Task | None:
         if profile is None:
             return None
         profile.attempts += 1
-        profile.next_try_at = clock.now() + back_off(profile.attempts)
+        profile.next_try_at = clock.now() + backoff_delay(profile.attempts)
         return _Task(
             profile.id, profile.link, profile.attachment_id, profile.size, profile.is_claimed
         )
@@ -136,13 +139,13 @@ def _process(task: _Task) -> None:
 def _fetch(task: _Task, file: IO[bytes]) -> str:
     """Write the profile to `file`, and return its Firefox Profiler URL if it has one."""
     if task.size is not None:
-        file.writelines(pieces.read(task.id, task.size))
+        file.writelines(files.read(task.id, task.size))
     elif task.attachment_id is not None:
         file.write(
-            attachment_content(task.attachment_id, current_settings(ProfilesSettings).max_bytes)
+            download_attachment(task.attachment_id, current_settings(ProfilesSettings).max_bytes)
         )
     else:
-        return viewer_address(download(task.link, file))
+        return viewer_url_for(download(task.link, file))
     return ""
 
 
@@ -153,13 +156,13 @@ def _is_only_a_table(summary: Summary) -> bool:
 
 def _store_result(task: _Task, summary: Summary, file: IO[bytes], viewer_url: str) -> None:
     file.seek(0)
-    packing = pieces.packing(file) if task.size is None else nullcontext()
+    packing = files.compress(file) if task.size is None else nullcontext()
     with packing as packed, _reload_profile(task) as profile:
         if profile:
-            store.keep_summary(profile, summary)
+            store.save_summary(profile, summary)
             profile.viewer_url = viewer_url or profile.viewer_url
-            if packed and not profile.has_file and pieces.has_room(packed.size):
-                pieces.write(profile, packed)
+            if packed and not profile.has_file and files.has_room(packed.size):
+                files.write(profile, packed)
             outdate_hints(profile.bug_id)
 
 
@@ -176,7 +179,7 @@ def _record_failure(task: _Task, error: InputError | WorkError) -> None:
         if profile is None:
             return
         profile.problem = str(error)
-        if is_stopping() or isinstance(error, ThrottledError | KeyRejectedError):
+        if is_stopping() or isinstance(error, TrackerThrottledError | KeyRejectedError):
             profile.attempts -= 1
         elif isinstance(error, InputError) or profile.attempts >= MAX_ATTEMPTS:
             _give_up(profile, str(error))

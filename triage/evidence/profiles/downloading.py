@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 import requests
 
 from triage.core.settings import AppSettings, current_settings
-from triage.evidence.profiles import pieces
-from triage.evidence.profiles.links import target_of
+from triage.evidence.profiles import files
+from triage.evidence.profiles.links import parse_link
 from triage.evidence.settings import ProfilesSettings
 from triage.lib import http
 from triage.lib.errors import InputError, WorkError
 from triage.lib.stopping import is_stopping
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 MAX_REDIRECTS = 5
 _MAX_EXPANSION_BYTES = 100_000
@@ -24,8 +24,8 @@ _EXPANDER_TYPE = "application/vnd.firefox-profiler+json;version=1.0"
 
 def download(link: str, file: IO[bytes]) -> str:
     """Write the profile to `file` and return its token. A `WorkError` is worth a retry."""
-    target = target_of(link)
-    token = target_of(_expand_short_link(target.short)).token if target.short else target.token
+    target = parse_link(link)
+    token = parse_link(_expand_short_link(target.short)).token if target.short else target.token
     if not token:
         raise InputError(
             "This link leads outside the Firefox Profiler's store, so it is not downloaded; "
@@ -36,7 +36,7 @@ def download(link: str, file: IO[bytes]) -> str:
     try:
         _fetch("GET", url, file, settings.max_bytes, headers=headers)
     except http.ResponseTooLargeError:
-        raise pieces.too_large() from None
+        raise files.too_large_error() from None
     return token
 
 
@@ -81,7 +81,7 @@ class _AllowedHostsSession(http.Session):
         host = netloc.removesuffix(f":{parts.port}")
         port = parts.port or (443 if parts.scheme == "https" else 80)
         if not {host, f"{host}:{port}"} & set(current_settings(ProfilesSettings).allowed_hosts):
-            name = shortened(netloc.rpartition("@")[2], 100)
+            name = shorten(netloc.rpartition("@")[2], 100)
             raise InputError(f"It would come from {name}, which is not in profiles.allowed_hosts.")
         self.host = parts.hostname
         return super().send(request, **options)

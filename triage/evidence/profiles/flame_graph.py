@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import cycle
 
-from triage.toolkit.profiles.summary import Detail, Function
+from triage.toolkit.profiles.summary import ProfileFunction, ThreadDetail
 
 # Those that the Firefox Profiler gives them, so that the two can be read side by side.
 _HUES = {
@@ -22,7 +22,7 @@ _FURTHER_HUES = ("blue", "green", "pink", "teal", "purple", "orange", "yellow")
 
 @dataclass(frozen=True)
 class Box:
-    function: Function
+    function: ProfileFunction
     weight: float
     # An index into the boxes. The first stands for the whole thread, and has -1.
     caller: int
@@ -33,14 +33,14 @@ class Box:
     hue: str
 
 
-def category_hues(detail: Detail) -> dict[str, str]:
+def category_hues(detail: ThreadDetail) -> dict[str, str]:
     names = [name for name, _ in detail.categories]
     known = {name: _HUES[name.lower()] for name in names if name.lower() in _HUES}
     free = [hue for hue in _FURTHER_HUES if hue not in known.values()]
     return known | dict(zip((name for name in names if name not in known), cycle(free)))
 
 
-def flame_boxes(detail: Detail) -> list[Box]:
+def flame_boxes(detail: ThreadDetail) -> list[Box]:
     """Each caller comes before its callees, the heaviest of which is leftmost."""
     callees = defaultdict(list)
     for index in sorted(range(len(detail.calls)), key=lambda index: -detail.calls[index].total):
@@ -50,7 +50,7 @@ def flame_boxes(detail: Detail) -> list[Box]:
         return []
     hues, boxes = _function_hues(detail), list[Box]()
     # A stack of our own, since calls may nest deeper than Python's.
-    pending = [(-1, Box(Function("All", 0, whole), whole, -1, 0, 0, 1, "grey"))]
+    pending = [(-1, Box(ProfileFunction("All", 0, whole), whole, -1, 0, 0, 1, "grey"))]
     while pending:
         index, box = pending.pop()
         start, row = box.start, []
@@ -65,7 +65,7 @@ def flame_boxes(detail: Detail) -> list[Box]:
     return boxes
 
 
-def _function_hues(detail: Detail) -> list[str]:
+def _function_hues(detail: ThreadDetail) -> list[str]:
     """By category or, where that would make all alike, by library or file."""
     if len(detail.categories) > 1:
         hues = category_hues(detail)

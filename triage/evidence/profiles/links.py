@@ -16,7 +16,7 @@ _SHORT = re.compile(
 )
 
 
-class Target(NamedTuple):
+class LinkTarget(NamedTuple):
     """The target of a link. Both fields are empty for an arbitrary URL or an unstored profile."""
 
     # The profile's ID in the Firefox Profiler's storage.
@@ -25,13 +25,13 @@ class Target(NamedTuple):
     short: str = ""
 
 
-def target_of(link: str) -> Target:
+def parse_link(link: str) -> LinkTarget:
     if stored := _STORED.match(link):
-        return Target(token=stored["token"])
+        return LinkTarget(token=stored["token"])
     if short := _SHORT.fullmatch(link):
-        return Target(short=f"https://{short['host'].lower()}/{short['id']}")
-    return Target()
+        return LinkTarget(short=f"https://{short['host'].lower()}/{short['id']}")
+    return LinkTarget()
 
 
-def viewer_address(token: str) -> str:
+def viewer_url_for(token: str) -> str:
     return f"{VIEWER}/public/{token}/"

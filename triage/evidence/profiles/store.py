@@ -16,11 +16,11 @@ from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
 from triage.core.web.request_limits import ROOM_FOR_THE_FORM
 from triage.evidence.hints.models import outdate_hints
-from triage.evidence.profiles import pieces
-from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
+from triage.evidence.profiles import files
+from triage.evidence.profiles.models import AnalysisBasis, Profile, ProfileOrigin, ProfileState
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, shortened
+from triage.lib.text import MAX_ID, shorten
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
@@ -46,12 +46,12 @@ def profiles_of(bug_id: int) -> list[Profile]:
     return list(db.session.scalars(query.order_by(Profile.created_at.desc(), Profile.id.desc())))
 
 
-def leading(profiles: Iterable[Profile]) -> Profile | None:
+def primary_profile(profiles: Iterable[Profile]) -> Profile | None:
     """Return the newest profile that has been read, which the page, the draft and the hints use."""
     return next((each for each in profiles if each.state is ProfileState.READ), None)
 
 
-def address_of(profile: Profile) -> str:
+def profile_url(profile: Profile) -> str:
     """Return the URL at which to find the profile. That of an upload works only for members."""
     if profile.attachment_id is not None:
         return current_settings(BugzillaSettings).attachment_link(profile.attachment_id)
@@ -89,7 +89,7 @@ def _unpack_summary(packed: bytes, version: int) -> Summary:
     return summary
 
 
-def keep_summary(profile: Profile, summary: Summary) -> None:
+def save_summary(profile: Profile, summary: Summary) -> None:
     """Store the summary and mark the profile as read. Call it in a transaction."""
     profile.packed_summary = zlib.compress(msgspec.json.encode(summary))
     profile.state, profile.problem, profile.read_at = ProfileState.READ, "", clock.now()
@@ -101,24 +101,26 @@ def content_of(profile: Profile) -> Iterator[bytes]:
     """Return the original file in chunks. Iterate within the application context."""
     if profile.size is None:
         raise InputError("The file of this profile is not stored.")
-    return pieces.read(profile.id, profile.size)
+    return files.read(profile.id, profile.size)
 
 
 def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile:
     """Store a file for the job to read. Uploading the same file again returns the same profile."""
     _require_shown_bug(bug_id)
-    with pieces.packing(stream) as packed, transaction():
+    with files.compress(stream) as packed, transaction():
         _require_shown_bug(bug_id)
         if not packed.size:
             raise InputError("The file is empty.", field="file")
-        query = sa.select(Profile).where(Profile.bug_id == bug_id, Profile.origin == Origin.UPLOAD)
+        query = sa.select(Profile).where(
+            Profile.bug_id == bug_id, Profile.origin == ProfileOrigin.UPLOAD
+        )
         earlier = {each.key: each for each in db.session.scalars(query)}
         profile = earlier.get(packed.digest)
         if profile is None:
             _require_room(bug_id, len(earlier))
             profile = Profile(
                 bug_id=bug_id,
-                origin=Origin.UPLOAD,
+                origin=ProfileOrigin.UPLOAD,
                 key=packed.digest,
                 name=file_name(name),
                 uploader_id=member.id,
@@ -127,20 +129,20 @@ def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile
             db.session.add(profile)
             db.session.flush()
         if not profile.has_file:
-            if not pieces.has_room(packed.size):
+            if not files.has_room(packed.size):
                 full = "The stored profiles have reached profiles.stored_megabytes; tell an admin."
                 raise InputError(full, field="file")
-            pieces.write(profile, packed)
+            files.write(profile, packed)
     return profile
 
 
 def file_name(name: str) -> str:
     """Return the name as one short line, without the folders that some browsers send."""
-    return shortened(re.split(r"[/\\]", name)[-1], MAX_NAME_LENGTH) or "profile"
+    return shorten(re.split(r"[/\\]", name)[-1], MAX_NAME_LENGTH) or "profile"
 
 
 def may_retry(profile: Profile) -> bool:
-    is_lost = profile.origin is Origin.UPLOAD and not profile.has_file
+    is_lost = profile.origin is ProfileOrigin.UPLOAD and not profile.has_file
     return profile.state is ProfileState.FAILED and not is_lost
 
 
@@ -160,7 +162,7 @@ def retry(profile_id: int) -> Profile:
 
 def may_remove(profile: Profile, member: Member) -> bool:
     is_allowed = profile.uploader_id == member.id or member.has_role(Role.ADMIN)
-    return profile.origin is Origin.UPLOAD and is_allowed
+    return profile.origin is ProfileOrigin.UPLOAD and is_allowed
 
 
 def remove(profile_id: int, member: Member) -> str:
@@ -171,7 +173,7 @@ def remove(profile_id: int, member: Member) -> str:
     """
     with transaction():
         profile = require_profile(profile_id)
-        if profile.origin is not Origin.UPLOAD:
+        if profile.origin is not ProfileOrigin.UPLOAD:
             raise InputError("This profile is from Bugzilla, and stays for as long as it is there.")
         if not may_remove(profile, member):
             raise InputError("Only the member who uploaded a profile, or an admin, may remove it.")
@@ -184,7 +186,7 @@ def remove(profile_id: int, member: Member) -> str:
                 "An analysis cites this profile, so it stays. "
                 "If it holds something private, an admin can erase its content."
             )
-        pieces.erase(profile)
+        files.erase(profile)
         profile.packed_summary, profile.state = None, ProfileState.FAILED
         profile.problem = f"{member.name} erased its content on {clock.today()}."
     return "Its content is erased. Its name stays, since an analysis cites it."
@@ -194,14 +196,14 @@ def is_cited(profile: Profile) -> bool:
     """Return whether an analysis is based on the profile or links to it."""
     if db.session.scalar(sa.select(sa.exists().where(AnalysisBasis.profile_id == profile.id))):
         return True
-    link = address_of(profile)
+    link = profile_url(profile)
     text = sa.func.coalesce(MirroredComment.text, Analysis.next_steps)
     texts = sa.select(text).select_from(Analysis).outerjoin(Analysis.comment)
     found = db.session.scalars(texts.where(text.contains(link, autoescape=True)))
     return any(re.search(rf"{re.escape(link)}(?!\d)", each) for each in found.all())
 
 
-def rest_on(analysis: Analysis, profile: Profile) -> None:
+def set_basis(analysis: Analysis, profile: Profile) -> None:
     with transaction():
         if profile.bug_id != analysis.bug_id:
             raise InputError(f"Profile {profile.id} belongs to another bug.", field="profile")

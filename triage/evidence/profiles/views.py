@@ -18,25 +18,25 @@ from triage.core.web.body_limits import body_limit
 from triage.core.web.errors import refusal
 from triage.core.web.templating import add_template_globals
 from triage.evidence.bug_page import file_of, profile_or_404, progress_of
-from triage.evidence.profiles import pieces, store
+from triage.evidence.profiles import files, store
 from triage.evidence.profiles.flame_graph import category_hues, flame_boxes
 from triage.evidence.profiles.links import VIEWER
 from triage.evidence.profiles.models import ProfileState
 from triage.evidence.profiles.store import upload_limit
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
-from triage.toolkit.profiles.amounts import Scale, length_of_time, percent
-from triage.toolkit.profiles.difference import IncomparableError, difference
+from triage.toolkit.profiles.difference import IncomparableError, compare_profiles
+from triage.toolkit.profiles.formatting import WeightScale, format_milliseconds, format_share
 
 blueprint = Blueprint("profiles", __name__)
-blueprint.add_app_template_filter(length_of_time, "length_of_time")
+blueprint.add_app_template_filter(format_milliseconds, "length_of_time")
 add_template_globals(
     blueprint,
     category_hues=category_hues,
     may_remove=store.may_remove,
     may_retry=store.may_retry,
-    percent=percent,
-    scale_of=Scale.of,
+    percent=format_share,
+    scale_of=WeightScale.of,
 )
 
 
@@ -44,7 +44,7 @@ add_template_globals(
 def too_large(error: RequestEntityTooLarge) -> ResponseReturnValue:
     if request.endpoint != "profiles.upload":
         return refusal(error)
-    advice = f"{pieces.too_large()} Gzipped, a profile is a tenth of the size."
+    advice = f"{files.too_large_error()} Gzipped, a profile is a tenth of the size."
     return render_template("error.html", title="The file is too large", advice=advice), 413
 
 
@@ -80,7 +80,7 @@ def compare(profile_id: int) -> ResponseReturnValue:
     if not {base.id, head.id} <= summaries.keys():
         abort(404, "One of the two profiles has not been read.")
     try:
-        changes, problem = difference(summaries[base.id], summaries[head.id]), ""
+        changes, problem = compare_profiles(summaries[base.id], summaries[head.id]), ""
     except IncomparableError as error:
         changes, problem = None, str(error)
     return render_template(

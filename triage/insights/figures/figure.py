@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from triage.core.charts import Chart, Kind, Series
-from triage.insights.figures.periods import Span, Unit, label_of
+from triage.core.charts import Chart, ChartKind, ChartSeries
+from triage.insights.figures.periods import DateRange, Unit, axis_label
 from triage.insights.figures.survival import Estimate
 
 Cell = str | int | float | date | Estimate | None
@@ -27,7 +27,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Column:
+class FigureColumn:
     key: str
     heading: str
     cells: Sequence[Cell]
@@ -35,35 +35,41 @@ class Column:
     colour: int | None = None
     is_dashed: bool = False
 
-    def series(self) -> Series:
+    def series(self) -> ChartSeries:
         values = [cell.days if isinstance(cell, Estimate) else cell for cell in self.cells]
         bounds = (i for i, c in enumerate(self.cells) if isinstance(c, Estimate) and not c.reached)
         numbers = [value if isinstance(value, int | float) else None for value in values]
-        return Series(self.heading, numbers, self.colour, self.is_dashed, frozenset(bounds))
+        return ChartSeries(self.heading, numbers, self.colour, self.is_dashed, frozenset(bounds))
 
 
 @dataclass(frozen=True)
-class Axis:
+class FigureAxis:
     """The first column of a figure's table, and the labels under its chart."""
 
-    names: Column
+    names: FigureColumn
     labels: Sequence[str]
 
     @classmethod
-    def of_names(cls, key: str, heading: str, names: Sequence[str]) -> "Axis":
-        return cls(Column(key, heading, names), names)
+    def of_names(cls, key: str, heading: str, names: Sequence[str]) -> "FigureAxis":
+        return cls(FigureColumn(key, heading, names), names)
 
     @classmethod
-    def of_days(cls, key: str, heading: str, days: Sequence[date], unit: Unit) -> "Axis":
-        return cls(Column(key, heading, days), [label_of(day, unit) for day in days])
+    def of_days(cls, key: str, heading: str, days: Sequence[date], unit: Unit) -> "FigureAxis":
+        return cls(FigureColumn(key, heading, days), [axis_label(day, unit) for day in days])
 
     @classmethod
-    def of_span(cls, span: Span) -> "Axis":
+    def of_span(cls, span: DateRange) -> "FigureAxis":
         days = [step.first for step in span.steps()]
         return cls.of_days("from", f"{span.unit.capitalize()} from", days, span.unit)
 
     def figure(
-        self, key: str, title: str, summary: str, kind: Kind, *columns: Column, unit: str = ""
+        self,
+        key: str,
+        title: str,
+        summary: str,
+        kind: ChartKind,
+        *columns: FigureColumn,
+        unit: str = "",
     ) -> Figure:
         series = [column.series() for column in columns if column.colour]
         chart = Chart(kind, f"{title}. {summary}", self.labels, series, unit)
@@ -72,11 +78,11 @@ class Axis:
         return Figure(key, title, summary, {c.key: c.heading for c in shown}, rows, chart)
 
 
-def percent(part: int, whole: int) -> int | None:
+def whole_percent(part: int, whole: int) -> int | None:
     return (200 * part + whole) // (2 * whole) if whole else None
 
 
-def shown(cell: Cell) -> str:
+def format_cell(cell: Cell) -> str:
     if isinstance(cell, int | float):
         return f"{cell:,.10g}"
     return "\N{EN DASH}" if cell is None else str(cell)

@@ -6,19 +6,26 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from itertools import accumulate
 
-from triage.core.charts import Kind
-from triage.insights.facts import Flow, Measure, Place, Tally, combined, unpair
-from triage.insights.figures.figure import Axis, Column, Figure
-from triage.insights.figures.forecast import MOST_WEEKS, Forecast
+from triage.core.charts import ChartKind
+from triage.insights.facts import (
+    BacklogFlow,
+    BacklogStage,
+    FactMeasure,
+    Tally,
+    split_key,
+    sum_tallies,
+)
+from triage.insights.figures.figure import Figure, FigureAxis, FigureColumn
+from triage.insights.figures.forecast import MAX_WEEKS, Forecast
 from triage.insights.figures.periods import WEEK, Unit
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 
 _PLACES = {
-    Place.PARKED: ("Parked", 6),
-    Place.WAITING: ("Waiting", 2),
-    Place.ASSIGNED: ("Assigned", 1),
-    Place.ASKING: ("Asking", 4),
-    Place.ANALYZED: ("Analyzed", 3),
+    BacklogStage.PARKED: ("Parked", 6),
+    BacklogStage.WAITING: ("Waiting", 2),
+    BacklogStage.ASSIGNED: ("Assigned", 1),
+    BacklogStage.ASKING: ("Asking", 4),
+    BacklogStage.ANALYZED: ("Analyzed", 3),
 }
 # The age groups, each with its lower bound in days.
 _AGES = {
@@ -32,33 +39,43 @@ _AGES = {
 
 
 def arrivals(flow: Mapping[str, int]) -> int:
-    return flow[Flow.NEW] + flow[Flow.RETURNED]
+    return flow[BacklogFlow.NEW] + flow[BacklogFlow.RETURNED]
 
 
 def completions(flow: Mapping[str, int]) -> int:
-    return flow[Flow.DECIDED] + flow[Flow.DROPPED]
+    return flow[BacklogFlow.DECIDED] + flow[BacklogFlow.DROPPED]
 
 
-def flow_figure(axis: Axis, tallies: Sequence[Tally]) -> Figure:
-    flows, total = [tally[Measure.FLOW] for tally in tallies], combined(tallies, Measure.FLOW)
-    summary = f"{counted(arrivals(total), 'arrival')}, {counted(completions(total), 'completion')}."
-    if inherited := total[Flow.INHERITED]:
-        summary += f" {counted(inherited, 'bug')} inherited as opening backlog."
+def flow_figure(axis: FigureAxis, tallies: Sequence[Tally]) -> Figure:
+    flows, total = (
+        [tally[FactMeasure.FLOW] for tally in tallies],
+        sum_tallies(tallies, FactMeasure.FLOW),
+    )
+    summary = (
+        f"{pluralize(arrivals(total), 'arrival')}, {pluralize(completions(total), 'completion')}."
+    )
+    if inherited := total[BacklogFlow.INHERITED]:
+        summary += f" {pluralize(inherited, 'bug')} inherited as opening backlog."
     return axis.figure(
         "flow",
         "Arrivals and completions",
         summary,
-        Kind.GROUPED_BARS,
-        Column("arrivals", "Arrivals", list(map(arrivals, flows)), 2),
-        Column("completions", "Completions", list(map(completions, flows)), 1),
-        *(Column(way, way.capitalize(), [flow[way] for flow in flows]) for way in Flow),
+        ChartKind.GROUPED_BARS,
+        FigureColumn("arrivals", "Arrivals", list(map(arrivals, flows)), 2),
+        FigureColumn("completions", "Completions", list(map(completions, flows)), 1),
+        *(
+            FigureColumn(way, way.capitalize(), [flow[way] for flow in flows])
+            for way in BacklogFlow
+        ),
     )
 
 
-def backlog_figure(axis: Axis, opening: Counter[str], tallies: Sequence[Tally]) -> Figure:
+def backlog_figure(axis: FigureAxis, opening: Counter[str], tallies: Sequence[Tally]) -> Figure:
     sizes = {
         place: list(
-            accumulate((tally[Measure.MOVES][place] for tally in tallies), initial=opening[place])
+            accumulate(
+                (tally[FactMeasure.MOVES][place] for tally in tallies), initial=opening[place]
+            )
         )
         for place in _PLACES
     }
@@ -66,10 +83,13 @@ def backlog_figure(axis: Axis, opening: Counter[str], tallies: Sequence[Tally]) 
     return axis.figure(
         "backlog",
         "Backlog by state",
-        f"{counted(totals[-1], 'bug')} at the end of the period, {before:,} before it.",
-        Kind.STACKED_AREAS,
-        *(Column(place, name, sizes[place][1:], hue) for place, (name, hue) in _PLACES.items()),
-        Column("total", "Total", totals),
+        f"{pluralize(totals[-1], 'bug')} at the end of the period, {before:,} before it.",
+        ChartKind.STACKED_AREAS,
+        *(
+            FigureColumn(place, name, sizes[place][1:], hue)
+            for place, (name, hue) in _PLACES.items()
+        ),
+        FigureColumn("total", "Total", totals),
     )
 
 
@@ -77,34 +97,36 @@ def ages_figure(ages: Counter[str], today: date) -> Figure:
     counts, oldest = {place.value: [0] * len(_AGES) for place in _PLACES}, 0
     beginnings = list(_AGES.values())
     for key, count in ages.items():
-        where, since = unpair(key)
+        where, since = split_key(key)
         age = max((today - date.fromisoformat(since)).days, 0)
         counts[where][bisect_right(beginnings, age) - 1] += count
         oldest = max(oldest, age)
-    summary = f"{counted(ages.total(), 'bug')} today; the oldest for {counted(oldest, 'day')}."
-    return Axis.of_names("age", "Age", list(_AGES)).figure(
+    summary = f"{pluralize(ages.total(), 'bug')} today; the oldest for {pluralize(oldest, 'day')}."
+    return FigureAxis.of_names("age", "Age", list(_AGES)).figure(
         "ages",
         "Ages in the backlog",
         summary if ages else "The backlog is empty today.",
-        Kind.STACKED_ROWS,
-        *(Column(place, name, counts[place], hue) for place, (name, hue) in _PLACES.items()),
-        Column("total", "Total", list(map(sum, zip(*counts.values(), strict=True)))),
+        ChartKind.STACKED_ROWS,
+        *(FigureColumn(place, name, counts[place], hue) for place, (name, hue) in _PLACES.items()),
+        FigureColumn("total", "Total", list(map(sum, zip(*counts.values(), strict=True)))),
     )
 
 
 def forecast_figure(forecast: Forecast, day: date) -> Figure:
-    weeks = range(0 if forecast.pace is None else MOST_WEEKS + 1)
+    weeks = range(0 if forecast.pace is None else MAX_WEEKS + 1)
     pace, margin = forecast.pace or 0, forecast.margin or 0
 
     def backlog_at(pace: float) -> list[int]:
         return [max(round(forecast.backlog - pace * week), 0) for week in weeks]
 
-    return Axis.of_days("day", "Day", [day + week * WEEK for week in weeks], Unit.WEEK).figure(
+    return FigureAxis.of_days(
+        "day", "Day", [day + week * WEEK for week in weeks], Unit.WEEK
+    ).figure(
         "forecast",
         "Forecast",
         forecast.in_words,
-        Kind.LINES,
-        Column("worst", "At worst", backlog_at(pace - margin), 2, is_dashed=True),
-        Column("expected", "At this pace", backlog_at(pace), 1),
-        Column("best", "At best", backlog_at(pace + margin), 3, is_dashed=True),
+        ChartKind.LINES,
+        FigureColumn("worst", "At worst", backlog_at(pace - margin), 2, is_dashed=True),
+        FigureColumn("expected", "At this pace", backlog_at(pace), 1),
+        FigureColumn("best", "At best", backlog_at(pace + margin), 3, is_dashed=True),
     )

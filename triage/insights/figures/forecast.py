@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from triage.insights.figures.periods import in_words
-from triage.lib.text import counted
+from triage.insights.figures.periods import format_day
+from triage.lib.text import pluralize
 
-MOST_WEEKS = 12
-FEWEST_WEEKS = 4
-FEWEST_BUGS = 10
+MAX_WEEKS = 12
+MIN_WEEKS = 4
+MIN_BUGS = 10
 _MIN_DECISIONS = 5
 _HORIZON = timedelta(days=5 * 365)
 # The 90th percentile of Student's t, by the number of weeks: an 80% interval for their mean.
@@ -50,41 +50,41 @@ class Forecast(BaseModel):
     def in_words(self) -> str:
         if self.pace is None:
             return (
-                f"Too little has happened for a forecast, which takes {FEWEST_WEEKS} whole weeks "
-                f"and {FEWEST_BUGS} arrivals and completions."
+                f"Too little has happened for a forecast, which takes {MIN_WEEKS} whole weeks "
+                f"and {MIN_BUGS} arrivals and completions."
             )
         return f"{self._describe_outlook(self.pace)} {self._describe_staffing()}"
 
     def _describe_outlook(self, pace: float) -> str:
         if self.outlook is Outlook.CLEAR:
             return "The backlog is clear."
-        bugs = counted(self.backlog, "bug")
+        bugs = pluralize(self.backlog, "bug")
         opening = f"At the pace of the last {self.weeks} weeks, the backlog of {bugs}"
         if self.clears_on and self.earliest:
-            latest = in_words(self.latest) if self.latest else "not at all"
+            latest = format_day(self.latest) if self.latest else "not at all"
             return (
-                f"{opening} clears around {in_words(self.clears_on)}: "
-                f"at best {in_words(self.earliest)}, at worst {latest}."
+                f"{opening} clears around {format_day(self.clears_on)}: "
+                f"at best {format_day(self.earliest)}, at worst {latest}."
             )
         if pace > 0:
             trend = "does not clear within five years"
         else:
             trend = "does not clear: it "
             trend += f"grows by {-round(pace, 2):g} a week" if pace else "stays level"
-        doubt = f" At best it clears by {in_words(self.earliest)}." if self.earliest else ""
+        doubt = f" At best it clears by {format_day(self.earliest)}." if self.earliest else ""
         return f"{opening} {trend}.{doubt}"
 
     def _describe_staffing(self) -> str:
         if self.profilers_needed is None:
             return "Too few bugs were decided to tell how many profilers would hold it level."
-        needed = counted(self.profilers_needed, "profiler")
+        needed = pluralize(self.profilers_needed, "profiler")
         return f"{needed} would hold it level; {self.profilers:g} served on average."
 
 
 def forecast(backlog: int, day: date, weeks: Sequence[Week], profilers: float) -> Forecast:
     """Return the forecast from `backlog` at the end of `day`, on which the last of `weeks` ends."""
-    weeks = weeks[-MOST_WEEKS:]
-    if len(weeks) < FEWEST_WEEKS or sum(map(sum, weeks)) < FEWEST_BUGS:
+    weeks = weeks[-MAX_WEEKS:]
+    if len(weeks) < MIN_WEEKS or sum(map(sum, weeks)) < MIN_BUGS:
         return Forecast(outlook=Outlook.TOO_FEW, backlog=backlog, weeks=len(weeks))
     gains = [week.decided + week.dropped - week.arrived for week in weeks]
     pace, margin = fmean(gains), _T[len(gains)] * stdev(gains) / sqrt(len(gains))

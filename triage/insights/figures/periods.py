@@ -13,7 +13,7 @@ class Unit(StrEnum):
     YEAR = "year"
 
 
-class Span(NamedTuple):
+class DateRange(NamedTuple):
     """A range of days that includes both ends."""
 
     first: date
@@ -29,39 +29,39 @@ class Span(NamedTuple):
             return Unit.WEEK
         return Unit.MONTH if self.days <= 3 * 366 else Unit.YEAR
 
-    def steps(self) -> list["Span"]:
+    def steps(self) -> list["DateRange"]:
         """Split into calendar weeks, months or years. The first and last may be partial."""
         steps, first = [], self.first
         while first <= self.last:
             following = _start_of_next(self.unit, first)
-            steps.append(Span(first, min(following - DAY, self.last)))
+            steps.append(DateRange(first, min(following - DAY, self.last)))
             first = following
         return steps
 
-    def whole_months(self) -> "Span":
+    def whole_months(self) -> "DateRange":
         """Return the part that consists of whole months, which may be empty."""
         first = _start_of_next(Unit.MONTH, self.first - DAY)
-        return Span(first, (self.last + DAY).replace(day=1) - DAY)
+        return DateRange(first, (self.last + DAY).replace(day=1) - DAY)
 
-    def last_weeks(self, most: int) -> list["Span"]:
+    def last_weeks(self, most: int) -> list["DateRange"]:
         """Return up to `most` seven-day ranges counted back from the end, oldest first."""
         ends = (self.last - back * WEEK for back in reversed(range(min(self.days // 7, most))))
-        return [Span(end - WEEK + DAY, end) for end in ends]
+        return [DateRange(end - WEEK + DAY, end) for end in ends]
 
-    def overlap(self, other: "Span") -> "Span":
-        return Span(max(self.first, other.first), min(self.last, other.last))
+    def overlap(self, other: "DateRange") -> "DateRange":
+        return DateRange(max(self.first, other.first), min(self.last, other.last))
 
 
 def monday_of(day: date) -> date:
     return day - day.weekday() * DAY
 
 
-def label_of(day: date, unit: Unit) -> str:
+def axis_label(day: date, unit: Unit) -> str:
     labels = {Unit.WEEK: f"{day.day} {day:%b}", Unit.MONTH: f"{day:%b %Y}", Unit.YEAR: f"{day:%Y}"}
     return labels[unit]
 
 
-def in_words(day: date) -> str:
+def format_day(day: date) -> str:
     return f"{day.day} {day:%b %Y}"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from triage.insights.facts import TICKS_A_DAY, Reading, rounded, unpair
+from triage.insights.facts import TICKS_PER_DAY, ClockState, round_ticks, split_key
 
 # So that a product such as 5/6 * 4/5 * 3/4 counts as a half.
 _TOLERANCE = 1e-9
@@ -35,9 +35,11 @@ class Times:
     def read(cls, clocks: Mapping[str, int], now: int) -> "Times":
         times = cls(Counter(), Counter())
         for key, count in clocks.items():
-            reading, ticks = unpair(key)
-            elapsed = rounded(now - int(ticks)) if reading == Reading.RUNNING else int(ticks)
-            (times.finished if reading == Reading.FINISHED else times.unfinished)[elapsed] += count
+            reading, ticks = split_key(key)
+            elapsed = round_ticks(now - int(ticks)) if reading == ClockState.RUNNING else int(ticks)
+            (times.finished if reading == ClockState.FINISHED else times.unfinished)[elapsed] += (
+                count
+            )
         return times
 
     @property
@@ -54,7 +56,7 @@ class Times:
         for ticks in all_ticks:
             surviving *= 1 - self.finished[ticks] / at_risk
             if surviving <= 1 - percent / 100 + _TOLERANCE:
-                return Estimate(days=ticks / TICKS_A_DAY, reached=True)
+                return Estimate(days=ticks / TICKS_PER_DAY, reached=True)
             at_risk -= self.finished[ticks] + self.unfinished[ticks]
-        longest = max(all_ticks, default=0) / TICKS_A_DAY
+        longest = max(all_ticks, default=0) / TICKS_PER_DAY
         return Estimate(days=longest, reached=False) if longest >= 1 else None

@@ -8,7 +8,7 @@ from triage.core.outbox.loop import DeliveryReport, deliver_if_due
 from triage.core.outbox.models import NOTHING_LEFT, Message, MessageState
 from triage.core.settings import current_settings
 from triage.notifications.chat import webhook
-from triage.notifications.chat.posts import CHANNEL, ChatIntent, text_of
+from triage.notifications.chat.posts import CHANNEL, ChatIntent, render_post
 from triage.notifications.settings import ChatSettings
 
 
@@ -20,7 +20,7 @@ class ChatChannel:
         return False
 
     def send(self, message: Message) -> None:
-        if text := text_of(ChatIntent.model_validate(message.intent)):
+        if text := render_post(ChatIntent.model_validate(message.intent)):
             webhook.post(text, current_settings(ChatSettings))
         else:
             with transaction():
@@ -35,7 +35,7 @@ def send_due_posts() -> DeliveryReport | None:
     return deliver_if_due(ChatChannel())
 
 
-def last_problem() -> str:
+def last_post_error() -> str:
     """Return the error of the last attempted post, or "" if it arrived or there was none."""
     query = sa.select(Message.reason).where(
         Message.channel == CHANNEL, Message.attempts > 0, Message.reason != NOTHING_LEFT

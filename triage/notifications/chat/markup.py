@@ -7,7 +7,7 @@ But neither formats the inside of a code span.
 import html
 import re
 
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 # Both parse `<!channel>` and `<url|label>` even in a code span, where Mattermost would show Slack's
 # `&lt;` literally. So these characters are replaced with lookalikes.
@@ -21,7 +21,7 @@ _PART = re.compile(r"<([^|<>]+)\|([^<>]+)>|`([^`]+)`|(\n)|[^<`\n]+|.")
 
 def literal(text: str) -> str:
     """Return one line of up to 120 characters that triggers no formatting, link or mention."""
-    line = shortened(text, 120).translate(_LOOKALIKES)
+    line = shorten(text, 120).translate(_LOOKALIKES)
     return f"`{_BREAK_POINT.sub(_ZERO_WIDTH_SPACE, line)}`" if line else ""
 
 

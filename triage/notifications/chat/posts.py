@@ -10,11 +10,11 @@ from triage.core.db import db
 from triage.core.outbox import store
 from triage.core.outbox.models import CHAT_CHANNEL
 from triage.core.settings import AppSettings, current_settings
-from triage.notifications.assignments import standing_assignments
-from triage.notifications.calls_for_help import open_call
+from triage.notifications.assignments import current_assignments
 from triage.notifications.chat.markup import link, literal
-from triage.notifications.pool_warnings import standing_risks
-from triage.notifications.reminders import NEWS, standing_items
+from triage.notifications.help_requests import open_help_request
+from triage.notifications.pool_warnings import current_risks
+from triage.notifications.reminders import FOLLOW_UP_PHRASES, current_follow_ups
 from triage.notifications.settings import ChatNotice, ChatSettings
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -38,7 +38,7 @@ def queue_post(notice: ChatNotice, ids: Sequence[int]) -> None:
         store.enqueue(CHANNEL, _ROOM, intent, unique_key=f"chat-{notice}-{min(ids)}")
 
 
-def text_of(intent: ChatIntent) -> str:
+def render_post(intent: ChatIntent) -> str:
     """Return the post's text, or an empty string if there is nothing left to report."""
     lines = _RENDERERS[intent.notice](intent.ids) if _is_wanted(intent.notice) else []
     if (more := len(lines) - LINES_PER_POST) > 0:
@@ -55,13 +55,13 @@ def _is_wanted(notice: ChatNotice) -> bool:
 def _assignment_lines(event_ids: Sequence[int]) -> list[str]:
     return [
         _line(case.bug, f"goes to {literal(assignment.member.name)}")
-        for _, case, assignment in standing_assignments(event_ids)
+        for _, case, assignment in current_assignments(event_ids)
         if case.bug
     ]
 
 
 def _help_request_lines(event_ids: Sequence[int]) -> list[str]:
-    calls = (open_call(db.session.get_one(Event, event_id)) for event_id in event_ids)
+    calls = (open_help_request(db.session.get_one(Event, event_id)) for event_id in event_ids)
     return [
         _line(call.bug, f"has {literal(call.profiler.name)} stuck and asking for help")
         for call in calls
@@ -71,8 +71,8 @@ def _help_request_lines(event_ids: Sequence[int]) -> list[str]:
 
 def _follow_up_lines(event_ids: Sequence[int]) -> list[str]:
     return [
-        _line(item.bug, f"({literal(item.profiler.name)}) is {NEWS[item.event.kind]}")
-        for item in standing_items(event_ids)
+        _line(item.bug, f"({literal(item.profiler.name)}) is {FOLLOW_UP_PHRASES[item.event.kind]}")
+        for item in current_follow_ups(event_ids)
     ]
 
 
@@ -80,7 +80,7 @@ def _warning_lines(warning_ids: Sequence[int]) -> list[str]:
     app = current_settings(AppSettings)
     return [
         f"{risk.words(literal)} {link(app.link(risk.page), 'Put it right')}"
-        for risk in standing_risks(warning_ids)
+        for risk in current_risks(warning_ids)
     ]
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 import requests
 
 from triage.core import clock
-from triage.core.outbox.backoff import end_of_pause
+from triage.core.outbox.backoff import parse_retry_after
 from triage.core.outbox.loop import ChannelDownError, RefusedError
 from triage.core.settings import AppSettings, current_settings
 from triage.lib import http
@@ -31,7 +31,7 @@ def post(text: str, settings: ChatSettings) -> None:
     is_code = _ERROR_CODE.fullmatch(body) and body not in url
     answer = f"HTTP {status} ({body})" if is_code else f"HTTP {status}"
     if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS) or status >= 500:
-        until = end_of_pause(response.headers.get("Retry-After", ""), clock.now())
+        until = parse_retry_after(response.headers.get("Retry-After", ""), clock.now())
         raise ChannelDownError(f"The chat server answered with {answer}.", until=until)
     if status < 400:
         raise RefusedError(f"The chat server redirects elsewhere, with {answer}.")

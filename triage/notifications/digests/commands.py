@@ -3,10 +3,10 @@
 import click
 
 from triage.core.commands import installed
-from triage.core.mail.channel import send_and_report
+from triage.core.mail.email_channel import send_and_report
 from triage.lib.output import say
-from triage.lib.text import counted
-from triage.notifications.digests.sending import owed_digests, queue_owed_digests
+from triage.lib.text import pluralize
+from triage.notifications.digests.sending import preview_unsent_digests, queue_unsent_digests
 
 
 @click.command()
@@ -16,15 +16,15 @@ def digest(dry_run: bool) -> None:
     """Send this week's digests to whoever has not had theirs."""
     if dry_run:
         _print_digests()
-    elif unique_keys := queue_owed_digests():
+    elif unique_keys := queue_unsent_digests():
         send_and_report(unique_keys, "digest")
     else:
         say("No digest is owed: everyone has had this week's, or has nothing waiting.")
 
 
 def _print_digests() -> None:
-    owed = owed_digests()
+    owed = preview_unsent_digests()
     for recipient, letter in owed:
         to = f"{recipient.name} <{recipient.address}>".lstrip()
         say(f"To: {to}\nSubject: {letter.subject}\n\n{letter.body}")
-    say(f"Dry run: {counted(len(owed), 'digest')} would go out.")
+    say(f"Dry run: {pluralize(len(owed), 'digest')} would go out.")

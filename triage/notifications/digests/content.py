@@ -14,7 +14,7 @@ class Badge:
 
 
 @dataclass(frozen=True)
-class Item:
+class DigestItem:
     title: str
     bug_id: int | None = None
     link: str = ""
@@ -25,9 +25,9 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Section:
+class DigestSection:
     title: str
-    items: Sequence[Item] = ()
+    items: Sequence[DigestItem] = ()
     # The number of all items; `items` holds only the first few.
     total: int = 0
     # The URL of the full list.
@@ -44,16 +44,16 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Part:
+class DigestPart:
     """The sections for one role. Empty sections are not shown."""
 
     title: str
-    sections: Sequence[Section]
+    sections: Sequence[DigestSection]
     # (count, text) pairs for the subject line, the most urgent first.
     headlines: Sequence[tuple[int, str]]
 
     @property
-    def filled(self) -> list[Section]:
+    def filled(self) -> list[DigestSection]:
         return [section for section in self.sections if section]
 
 
@@ -63,7 +63,7 @@ class Digest:
     subject: str
     introduction: str
     warnings: Sequence[str]
-    parts: Sequence[Part]
+    parts: Sequence[DigestPart]
     footnotes: Sequence[str]
     # (label, URL) pairs.
     links: Sequence[tuple[str, str]]

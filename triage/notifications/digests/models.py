@@ -54,7 +54,7 @@ class Subscription(Base):
         )
 
 
-class Edition(Base):
+class DigestEdition(Base):
     """A queued digest and the end of its period. Once it is sent, the next period starts there."""
 
     __tablename__ = "digest_edition"

@@ -4,18 +4,23 @@ from datetime import date
 from functools import partial
 
 from triage.cases import queries
-from triage.cases.analysis.waits import awaits_answer
-from triage.cases.kinds import EventKind, Verdict
+from triage.cases.analysis.tracker_questions import awaits_answer
+from triage.cases.enums import EventKind, Verdict
 from triage.cases.models import Analysis, Case, Decision
 from triage.core import clock
 from triage.core.db import db
-from triage.notifications.digests.content import Badge, Item, Part, Section
-from triage.notifications.digests.listing import Lister, headline, priority_badge, reason
+from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
 from triage.notifications.digests.schedule import WEEK
+from triage.notifications.digests.sections import (
+    SectionBuilder,
+    headline,
+    priority_badge,
+    shorten_reason,
+)
 from triage.people.accounts.models import Member
 
 
-def profiler_part(member: Member, builder: Lister) -> Part:
+def profiler_part(member: Member, builder: SectionBuilder) -> DigestPart:
     news, queue = builder.news, queries.queue_of(member)
     is_author = Analysis.author_id == member.id
     decisions = news.select_decisions().where(Decision.analysis.has(is_author))
@@ -37,14 +42,16 @@ def profiler_part(member: Member, builder: Lister) -> Part:
         headline(fixed.total, "bug", "fixed"),
         headline(stalled.total, "bug", "stalled"),
     ]
-    return Part("Profiling", [*_queue_sections(queue, builder), decided, fixed, stalled], headlines)
+    return DigestPart(
+        "Profiling", [*_queue_sections(queue, builder), decided, fixed, stalled], headlines
+    )
 
 
-def _queue_sections(queue: list[Case], builder: Lister) -> list[Section]:
+def _queue_sections(queue: list[Case], builder: SectionBuilder) -> list[DigestSection]:
     """Split the queue into sections. Each bug goes into the first one that fits."""
     returns = _return_reasons(queue, builder)
 
-    def describe(case: Case) -> Item:
+    def describe(case: Case) -> DigestItem:
         notes = (f"{case.location}.", returns.get(case.bug_id, ""))
         return builder.case(case, *notes, badges=_badges(case, builder))
 
@@ -65,7 +72,7 @@ def _queue_sections(queue: list[Case], builder: Lister) -> list[Section]:
     ]
 
 
-def _return_reasons(queue: list[Case], builder: Lister) -> dict[int, str]:
+def _return_reasons(queue: list[Case], builder: SectionBuilder) -> dict[int, str]:
     """Return the reason for each bug that came back since the last digest."""
     news, bug_ids = builder.news, [case.bug_id for case in queue]
     returns: dict[int, str] = {}
@@ -78,7 +85,7 @@ def _return_reasons(queue: list[Case], builder: Lister) -> dict[int, str]:
         Decision.verdict == Verdict.SENT_BACK, Decision.bug_id.in_(bug_ids)
     )
     for decision in reversed(db.session.scalars(sent_back).all()):
-        sentence = f"Sent back by {decision.member.name}. {reason(decision.reason)}"
+        sentence = f"Sent back by {decision.member.name}. {shorten_reason(decision.reason)}"
         returns[decision.bug_id] = sentence.strip()
     return returns
 
@@ -88,7 +95,7 @@ def _due_on(case: Case) -> date:
     return date.max if case.due_on is None or awaits_answer(case) else case.due_on
 
 
-def _badges(case: Case, builder: Lister) -> list[Badge]:
+def _badges(case: Case, builder: SectionBuilder) -> list[Badge]:
     badges = [Badge("Urgent", "danger")] if case.is_urgent else []
     if case.is_preview:
         return [*badges, Badge("Preview")]
@@ -102,7 +109,7 @@ def _badges(case: Case, builder: Lister) -> list[Badge]:
     return [*badges, Badge(f"Due {builder.day(case.due_on)}", "warning" if is_soon else "plain")]
 
 
-def _stalled_item(builder: Lister, case: Case) -> Item:
+def _stalled_item(builder: SectionBuilder, case: Case) -> DigestItem:
     quiet = builder.age(max(case.state_since, case.progressed_at or case.state_since))
     note = f"{case.location}. Nobody has worked on it for {quiet}."
     return builder.case(case, note, badges=priority_badge(case))

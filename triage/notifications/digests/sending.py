@@ -6,17 +6,17 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.mail.letters import CHANNEL, Letter, Recipient
+from triage.core.mail.emails import CHANNEL, EmailContent, Recipient
 from triage.core.outbox import store
 from triage.core.outbox.models import OPEN_STATES, SUPERSEDED, Message, MessageState
-from triage.notifications.digests.models import Edition, Subscription
-from triage.notifications.digests.news import Mark, mark_at
+from triage.notifications.digests.models import DigestEdition, Subscription
+from triage.notifications.digests.period import AuditPosition, audit_position_at
+from triage.notifications.digests.rendering import digest_for, render_digest
 from triage.notifications.digests.subscriptions import (
+    active_subscriptions,
     subscribe_new_members,
     unsubscribe_link,
-    wanted_subscriptions,
 )
-from triage.notifications.digests.wording import digest_for, letter_for
 from triage.people.accounts.emails import MailIntent
 from triage.people.accounts.models import Member
 from triage.people.pool.absences import away_today
@@ -24,8 +24,10 @@ from triage.people.pool.absences import away_today
 
 def queue_due_digests() -> None:
     """Queue the digests whose recipient's day and hour have come."""
-    for subscription in [each for each in readers() if each.id and _due_week(each)]:
-        has_content = letter_for(subscription) is not None  # Render before taking the write lock.
+    for subscription in [each for each in present_subscriptions() if each.id and _due_week(each)]:
+        has_content = (
+            render_digest(subscription) is not None
+        )  # Render before taking the write lock.
         with transaction():
             if week := _due_week(subscription):
                 subscription.last_week = week
@@ -33,7 +35,7 @@ def queue_due_digests() -> None:
                     queue_digest(subscription, key)
 
 
-def queue_owed_digests() -> set[str]:
+def queue_unsent_digests() -> set[str]:
     """Queue this week's unsent digests, ignoring schedules. Return their unique keys."""
     subscribe_new_members(since=clock.now())
     keys = set()
@@ -46,7 +48,7 @@ def queue_owed_digests() -> set[str]:
     return keys
 
 
-def owed_digests() -> list[tuple[Recipient, Letter]]:
+def preview_unsent_digests() -> list[tuple[Recipient, EmailContent]]:
     """Return what `queue_unsent_digests` would send, without storing anything."""
     return [(_recipient(subscription), content) for subscription, content in _render_unsent()]
 
@@ -61,38 +63,45 @@ def queue_digest(subscription: Subscription, key: str | None = None) -> str:
             message = store.enqueue(CHANNEL, subscription.address, intent, unique_key=key)
             db.session.flush()
         # An open message may have arrived, so it keeps its period, as it keeps its Message-ID.
-        earlier = db.session.get(Edition, message.id)
+        earlier = db.session.get(DigestEdition, message.id)
         if earlier is None or not message.is_open:
-            end = mark_at(clock.now())
-            edition = Edition(message_id=message.id, subscription_id=subscription.id)
+            end = audit_position_at(clock.now())
+            edition = DigestEdition(message_id=message.id, subscription_id=subscription.id)
             edition.last_event_id, edition.closed_at = end.event_id, end.time
             db.session.merge(edition)
         store.make_due(message)
         return message.unique_key
 
 
-def queued_digest(message: Message, member: Member | None) -> tuple[Recipient, Letter] | None:
+def render_queued_digest(
+    message: Message, member: Member | None
+) -> tuple[Recipient, EmailContent] | None:
     """Render a digest at send time. Return None if it is no longer wanted, or is empty."""
-    edition = db.session.get(Edition, message.id)
+    edition = db.session.get(DigestEdition, message.id)
     if edition is None:  # The subscriber was removed, or the message predates that table.
         content = digest_for(member) if member else None
         return (Recipient(member.email, member.name), content) if member and content else None
-    subscription, end = edition.subscription, Mark(edition.last_event_id, edition.closed_at)
+    subscription, end = (
+        edition.subscription,
+        AuditPosition(edition.last_event_id, edition.closed_at),
+    )
     if not subscription.is_wanted:
         return None
-    content = letter_for(subscription, end=end, unsubscribe_link=unsubscribe_link(subscription))
+    content = render_digest(subscription, end=end, unsubscribe_link=unsubscribe_link(subscription))
     return (_recipient(subscription), content) if content else None
 
 
-def readers() -> list[Subscription]:
+def present_subscriptions() -> list[Subscription]:
     """Return the active subscriptions. An absent member gets a digest on their return."""
     away = away_today()
-    return [each for each in wanted_subscriptions() if each.member_id not in away]
+    return [each for each in active_subscriptions() if each.member_id not in away]
 
 
-def _render_unsent() -> list[tuple[Subscription, Letter]]:
-    unsent = [each for each in readers() if not _was_sent(_key(each, _this_week(each)))]
-    return [(each, content) for each in unsent if (content := letter_for(each))]
+def _render_unsent() -> list[tuple[Subscription, EmailContent]]:
+    unsent = [
+        each for each in present_subscriptions() if not _was_sent(_key(each, _this_week(each)))
+    ]
+    return [(each, content) for each in unsent if (content := render_digest(each))]
 
 
 def _due_week(subscription: Subscription) -> date | None:
@@ -123,8 +132,8 @@ def _supersede_unsent(subscription: Subscription, *, keep: Message | None) -> No
     """Supersede unsent digests, so that after an outage one digest covers all the weeks."""
     unsent = (
         sa.select(Message)
-        .join(Edition)
-        .where(Edition.subscription_id == subscription.id, Message.state.in_(OPEN_STATES))
+        .join(DigestEdition)
+        .where(DigestEdition.subscription_id == subscription.id, Message.state.in_(OPEN_STATES))
     )
     for message in db.session.scalars(unsent).all():
         if message is not keep:

@@ -11,9 +11,9 @@ from itsdangerous import Signer
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
-from triage.lib.errors import InputError, all_errors
-from triage.lib.text import mail_address
-from triage.notifications.digests.models import Edition, Subscription
+from triage.lib.errors import InputError, collect_errors
+from triage.lib.text import normalize_email
+from triage.notifications.digests.models import DigestEdition, Subscription
 from triage.people.accounts.members import active_members, require_role
 from triage.people.accounts.models import Member, Role
 
@@ -28,7 +28,7 @@ def subscription_of(member: Member) -> Subscription:
     return stored or _with_defaults(member, clock.now())
 
 
-def wanted_subscriptions() -> list[Subscription]:
+def active_subscriptions() -> list[Subscription]:
     """Return the active subscriptions. Those of new members are unsaved, and have no id."""
     stored = db.session.scalars(sa.select(Subscription).order_by(Subscription.id))
     return [each for each in stored if each.is_wanted] + _new_member_subscriptions(clock.now())
@@ -48,7 +48,7 @@ def set_preferences(
     member: Member, *, is_on: bool, weekday: int | None, hour: int | None, zone: str | None
 ) -> None:
     """Save the member's preferences. None means the team's default."""
-    with all_errors() as checking:
+    with collect_errors() as checking:
         for field, value, choices, advice in (
             ("weekday", weekday, range(7), "Choose a day of the week."),
             ("hour", hour, range(24), "Choose an hour from 0 to 23."),
@@ -60,10 +60,10 @@ def set_preferences(
     with transaction():
         db.session.add(subscription := subscription_of(member))
         subscription.weekday, subscription.hour, subscription.zone = weekday, hour, zone
-        switch(subscription, is_on=is_on)
+        set_subscribed(subscription, is_on=is_on)
 
 
-def switch(subscription: Subscription, *, is_on: bool) -> None:
+def set_subscribed(subscription: Subscription, *, is_on: bool) -> None:
     with transaction():
         if is_on and not subscription.is_on:
             subscription.since = clock.now()
@@ -78,7 +78,7 @@ def subscribers() -> list[Subscription]:
 
 def add_subscriber(admin: Member, typed_email: str) -> Subscription:
     try:
-        address = mail_address(typed_email)
+        address = normalize_email(typed_email)
     except ValueError:
         advice = "Enter one email address, such as perf-team@example.org."
         raise InputError(advice, field="address") from None
@@ -106,7 +106,9 @@ def remove_subscriber(admin: Member, subscription_id: int) -> str:
             raise InputError("There is no such subscriber; it may be removed already.")
         if not subscription.is_on:
             raise InputError(f"{subscription.address} {_UNSUBSCRIBED}")
-        db.session.execute(sa.delete(Edition).where(Edition.subscription_id == subscription.id))
+        db.session.execute(
+            sa.delete(DigestEdition).where(DigestEdition.subscription_id == subscription.id)
+        )
         db.session.delete(subscription)
         return subscription.address
 

@@ -12,8 +12,8 @@ from triage.benchmarks.projects.actions import all_projects
 from triage.benchmarks.projects.branches import WrongBranch, wrong_branches
 from triage.benchmarks.projects.systems import silent_systems
 from triage.cases import queries
+from triage.cases.enums import WITH_PROFILER, EventKind, State
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.kinds import WITH_PROFILER, EventKind, State
 from triage.cases.models import Case, Decision, Event, Question
 from triage.cases.sync.models import sync_status
 from triage.cases.writes import bug_id_of, intent_of, open_writes
@@ -21,12 +21,19 @@ from triage.core.checks import Problem
 from triage.core.db import db
 from triage.core.outbox.models import Message, MessageState
 from triage.core.slots import Slot
-from triage.insights.arrivals import count_arrivals
-from triage.lib.text import counted
-from triage.notifications.digests.content import Badge, Item, Part, Section
-from triage.notifications.digests.listing import Lister, Row, count_of, headline, reason, restricted
-from triage.notifications.digests.news import News, select_decisions
-from triage.notifications.outlook import Cause, Risk, risks
+from triage.insights.loading import count_arrivals
+from triage.lib.text import pluralize
+from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
+from triage.notifications.digests.period import DigestPeriod, select_decisions
+from triage.notifications.digests.sections import (
+    Row,
+    SectionBuilder,
+    count_query_rows,
+    headline,
+    restricted_item,
+    shorten_reason,
+)
+from triage.notifications.risks import Risk, RiskCause, upcoming_risks
 
 OLD_AFTER = timedelta(days=14)
 
@@ -46,10 +53,13 @@ _STATE_LABELS = {
 PROBLEMS: Slot[Callable[[], list[Problem]]] = Slot()
 
 
-def coordinator_part(builder: Lister) -> Part:
+def coordinator_part(builder: SectionBuilder) -> DigestPart:
     def section(
-        title: str, rows: Sequence[Row], describe: Callable[[Lister, Row], Item], path: str
-    ) -> Section:
+        title: str,
+        rows: Sequence[Row],
+        describe: Callable[[SectionBuilder, Row], DigestItem],
+        path: str,
+    ) -> DigestSection:
         return builder.section(title, rows, partial(describe, builder), path)
 
     stuck = [write for write in open_writes() if write.is_stuck]
@@ -61,7 +71,7 @@ def coordinator_part(builder: Lister) -> Part:
     ignored = builder.section("Uploads that form no history", branches, _branch_item, "/projects")
     flow, gaps, oldest = _flow_section(builder), _gaps_section(builder), _oldest_section(builder)
     headlines = [
-        (problems.total, counted(problems.total, "problem")),
+        (problems.total, pluralize(problems.total, "problem")),
         headline(writes.total, "write", "stuck"),
         headline(gaps.total, "gap", "in cover"),
         headline(unanswered.total, "question", "unanswered"),
@@ -70,19 +80,19 @@ def coordinator_part(builder: Lister) -> Part:
         *_flow_headlines(flow, oldest),
     ]
     sections = [problems, writes, flow, gaps, unanswered, silent, ignored, oldest]
-    return Part("Coordination", sections, headlines)
+    return DigestPart("Coordination", sections, headlines)
 
 
-def summary_part(builder: Lister) -> Part:
+def summary_part(builder: SectionBuilder) -> DigestPart:
     news, flow, oldest = builder.news, _flow_section(builder), _oldest_section(builder)
     approvals = _select_done(news).where(Event.kind == EventKind.APPROVED)
     done = approvals.with_only_columns(Event.decision_id)
     approved = builder.query("Approved", select_decisions(done), builder.decision)
     fixed = builder.query("Fixed", news.select_fixed(), builder.fixed)
-    return Part("The team", [flow, approved, fixed, oldest], _flow_headlines(flow, oldest))
+    return DigestPart("The team", [flow, approved, fixed, oldest], _flow_headlines(flow, oldest))
 
 
-def _select_done(news: News) -> sa.Select[Event]:
+def _select_done(news: DigestPeriod) -> sa.Select[Event]:
     """Select the steps that reached Bugzilla in the period; a late write counts in a later one."""
     was_seen = Event.message_id.is_(None) & news.has_event()
     if began := sync_status().first_pull_began:  # Inherited steps are not this week's work.
@@ -100,7 +110,7 @@ def _select_done(news: News) -> sa.Select[Event]:
     return sa.select(Event).where(Event.id.in_(done), visible, ~is_undone)
 
 
-def _flow_section(builder: Lister) -> Section:
+def _flow_section(builder: SectionBuilder) -> DigestSection:
     steps = _select_done(builder.news).with_only_columns(Event.kind, sa.func.count())
     rows = db.session.execute(steps.where(Event.kind.in_(_STEP_LABELS)).group_by(Event.kind))
     done, now = Counter(dict(rows.all())), queries.state_counts(*_STATE_LABELS)
@@ -108,22 +118,22 @@ def _flow_section(builder: Lister) -> Section:
     figures += [(done[kind], label) for kind, label in _STEP_LABELS.items()]
     previews = queries.count_previews()  # Previews count as waiting, as in the insights.
     now.update({State.WAITING: previews, State.ASSIGNED: -previews})
-    figures.append((count_of(builder.news.select_fixed()), "fixed"))
+    figures.append((count_query_rows(builder.news.select_fixed()), "fixed"))
     remark = (
         f"Now {now[State.WAITING]:,} waiting, {sum(now[state] for state in WITH_PROFILER):,} "
         f"with profilers and {now[State.ANALYZED]:,} awaiting a decision."
     )
     title = f"Since {builder.day(builder.news.start.time)}"
-    return Section(title, figures=figures, remark=remark)
+    return DigestSection(title, figures=figures, remark=remark)
 
 
-def _flow_headlines(flow: Section, oldest: Section) -> list[tuple[int, str]]:
+def _flow_headlines(flow: DigestSection, oldest: DigestSection) -> list[tuple[int, str]]:
     moved = [headline(count, "bug", label) for count, label in flow.figures]
-    return [*moved, (oldest.total, counted(oldest.total, "old bug"))]
+    return [*moved, (oldest.total, pluralize(oldest.total, "old bug"))]
 
 
-def _oldest_section(builder: Lister) -> Section:
-    def describe(case: Case) -> Item:
+def _oldest_section(builder: SectionBuilder) -> DigestSection:
+    def describe(case: Case) -> DigestItem:
         state = State.WAITING if case.is_preview else case.state
         is_held = builder.is_for_member and state in WITH_PROFILER
         holder = f" ({case.profiler.name})" if is_held and case.profiler else ""
@@ -137,39 +147,49 @@ def _oldest_section(builder: Lister) -> Section:
     return builder.query("Oldest bugs", by_age, describe, "/bugs?sort=oldest")
 
 
-def _problem_item(builder: Lister, problem: Problem) -> Item:
+def _problem_item(builder: SectionBuilder, problem: Problem) -> DigestItem:
     link = builder.link(problem.page)
-    return Item(problem.text, link=link, notes=[problem.advice], warning=problem.cause)
+    return DigestItem(problem.text, link=link, notes=[problem.advice], warning=problem.cause)
 
 
-def _gaps_section(builder: Lister) -> Section:
-    def describe(risk: Risk) -> Item:
-        return Item(risk.words(), link=builder.link(risk.page))
+def _gaps_section(builder: SectionBuilder) -> DigestSection:
+    def describe(risk: Risk) -> DigestItem:
+        return DigestItem(risk.words(), link=builder.link(risk.page))
 
-    gaps = [risk for risk in risks() if risk.cause is not Cause.ITERATION]
+    gaps = [risk for risk in upcoming_risks() if risk.cause is not RiskCause.ITERATION]
     return builder.section("Gaps in cover", gaps, describe, "/pool")
 
 
-def _question_item(builder: Lister, asked: tuple[Case, Question]) -> Item:
+def _question_item(builder: SectionBuilder, asked: tuple[Case, Question]) -> DigestItem:
     case, question = asked
     note = f"Asked of {question.asked_login} on {builder.day(question.asked_at)}."
     return builder.case(case, note)
 
 
-def _write_item(builder: Lister, write: Message) -> Item:
+def _write_item(builder: SectionBuilder, write: Message) -> DigestItem:
     case = queries.find_case(bug_id := bug_id_of(write))
     if case is None or case.bug is None:
-        return restricted(bug_id)
+        return restricted_item(bug_id)
     title, link = f"{intent_of(write).title}, {write.state}", builder.link("/writes")
-    return Item(title, bug_id, link, notes=[reason(case.bug.summary)], warning=reason(write.reason))
+    return DigestItem(
+        title,
+        bug_id,
+        link,
+        notes=[shorten_reason(case.bug.summary)],
+        warning=shorten_reason(write.reason),
+    )
 
 
-def _branch_item(wrong: WrongBranch) -> Item:
+def _branch_item(wrong: WrongBranch) -> DigestItem:
     project = wrong.system.project
-    return Item(f"{wrong.system.name} of {project.name}", link=project.page(), notes=[wrong.text])
+    return DigestItem(
+        f"{wrong.system.name} of {project.name}", link=project.page(), notes=[wrong.text]
+    )
 
 
-def _silent_item(builder: Lister, system: System) -> Item:
+def _silent_item(builder: SectionBuilder, system: System) -> DigestItem:
     at = system.reported_at
     since = [f"Its last report came on {builder.day(at)}."] if at else []
-    return Item(f"{system.name} of {system.project.name}", link=system.project.page(), notes=since)
+    return DigestItem(
+        f"{system.name} of {system.project.name}", link=system.project.page(), notes=since
+    )

@@ -9,21 +9,24 @@ import sqlalchemy as sa
 from triage.benchmarks.alerts.models import Alert
 from triage.benchmarks.alerts.queries import Shelf, select_alerts
 from triage.cases import queries
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.cases.review.actions import proposes_outcome
-from triage.cases.review.meeting.actions import points_of
+from triage.cases.review.meeting.actions import agenda_entries
 from triage.cases.review.meeting.models import Meeting
 from triage.core.db import db
-from triage.lib.text import counted
-from triage.notifications.digests.content import Badge, Item, Part, Section
-from triage.notifications.digests.listing import Lister, Row, headline, priority_badge
+from triage.lib.text import pluralize
+from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
+from triage.notifications.digests.sections import Row, SectionBuilder, headline, priority_badge
 
 
-def triager_part(builder: Lister) -> Part:
+def triager_part(builder: SectionBuilder) -> DigestPart:
     def section(
-        title: str, query: sa.Select[Row], describe: Callable[[Lister, Row], Item], path: str
-    ) -> Section:
+        title: str,
+        query: sa.Select[Row],
+        describe: Callable[[SectionBuilder, Row], DigestItem],
+        path: str,
+    ) -> DigestSection:
         return builder.query(title, query, partial(describe, builder), path)
 
     returned, nominations = queries.select_returned(), queries.select_cases([State.NOMINATED])
@@ -39,13 +42,13 @@ def triager_part(builder: Lister) -> Part:
         headline(agenda.total, "analysis", "to decide on", "analyses"),
         headline(unowned.total, "urgent bug", "without an owner"),
         headline(alerts.total, "alert", "to decide on"),
-        (nominated.total, counted(nominated.total, "nomination")),
+        (nominated.total, pluralize(nominated.total, "nomination")),
         (len(minutes), "the minutes"),
     ]
-    return Part("Triage", [agenda, unowned, alerts, nominated, *minutes], headlines)
+    return DigestPart("Triage", [agenda, unowned, alerts, nominated, *minutes], headlines)
 
 
-def _agenda_item(builder: Lister, case: Case) -> Item:
+def _agenda_item(builder: SectionBuilder, case: Case) -> DigestItem:
     analysis = case.analysis
     author = f", analyzed by {analysis.author_name}" if analysis else ""
     if analysis and proposes_outcome(case):
@@ -58,28 +61,28 @@ def _agenda_item(builder: Lister, case: Case) -> Item:
     return builder.case(case, f"{case.location}{author}. {suggestion}", badges=badges)
 
 
-def _unowned_item(builder: Lister, case: Case) -> Item:
+def _unowned_item(builder: SectionBuilder, case: Case) -> DigestItem:
     note = f"{case.location}, approved on {builder.day(case.state_since)}."
     return builder.case(case, note, badges=priority_badge(case))
 
 
-def _nominated_item(builder: Lister, case: Case) -> Item:
+def _nominated_item(builder: SectionBuilder, case: Case) -> DigestItem:
     return builder.case(case, f"{case.location}, nominated on {builder.day(case.state_since)}.")
 
 
-def _alert_item(builder: Lister, alert: Alert) -> Item:
+def _alert_item(builder: SectionBuilder, alert: Alert) -> DigestItem:
     note = f"{alert.project.name}, found on {builder.day(alert.found_at)}."
     if alert.follows_id:
         note += f" The decision on alert {alert.follows_id} does not cover it."
     link = builder.link(f"/alerts/{alert.id}")
-    return Item(alert.title, link=link, notes=[note], warning=alert.link_problem)
+    return DigestItem(alert.title, link=link, notes=[note], warning=alert.link_problem)
 
 
-def _minutes_section(meeting: Meeting, builder: Lister) -> Section:
-    points = [point for point in points_of(meeting) if point.case.bug]
+def _minutes_section(meeting: Meeting, builder: SectionBuilder) -> DigestSection:
+    points = [point for point in agenda_entries(meeting) if point.case.bug]
     decisions = [point.decision for point in points if point.decision]
     title, path = f"Minutes of {builder.day(meeting.started_at)}", f"/meeting/{meeting.id}/minutes"
     remark = f"Chaired by {meeting.chair.name}."
     if left := len(points) - len(decisions):
-        remark += f" {counted(left, 'bug')} got no decision."
+        remark += f" {pluralize(left, 'bug')} got no decision."
     return replace(builder.section(title, decisions, builder.decision, path), remark=remark)

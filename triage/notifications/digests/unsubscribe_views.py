@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from triage.core.web.access import public
 from triage.core.web.security import exempt_from_csrf
 from triage.notifications.digests.models import Subscription
-from triage.notifications.digests.subscriptions import subscription_for_token, switch
+from triage.notifications.digests.subscriptions import set_subscribed, subscription_for_token
 
 blueprint = Blueprint("unsubscribe", __name__, url_prefix="/unsubscribe")
 exempt_from_csrf(blueprint)
@@ -25,14 +25,14 @@ def ask(token: str) -> ResponseReturnValue:
 @blueprint.post("/<token>")
 @public
 def unsubscribe(token: str) -> ResponseReturnValue:
-    switch(_subscription(token), is_on=False)
+    set_subscribed(_subscription(token), is_on=False)
     return _page(token)
 
 
 @blueprint.post("/<token>/undo")
 @public
 def undo(token: str) -> ResponseReturnValue:
-    switch(_subscription(token), is_on=True)
+    set_subscribed(_subscription(token), is_on=True)
     return _page(token, is_undone=True)
 
 

@@ -8,7 +8,7 @@ from flask_wtf import FlaskForm
 from wtforms import BooleanField, EmailField, SelectChoice, SelectField
 
 from triage.core import clock
-from triage.core.mail.letters import Letter
+from triage.core.mail.emails import EmailContent
 from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import EditForm, unchanged
 from triage.core.web.forms import show_error, status_of
@@ -16,7 +16,7 @@ from triage.core.web.security import framed_mail
 from triage.lib.errors import InputError
 from triage.notifications.digests import subscriptions
 from triage.notifications.digests.models import team_schedule
-from triage.notifications.digests.wording import digest_for, team_summary
+from triage.notifications.digests.rendering import digest_for, team_summary
 from triage.notifications.settings import Weekday
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members
@@ -153,7 +153,7 @@ def _reader() -> Member | None:
     return found or abort(404, "There is no such member.")
 
 
-def _letter(reader: Member | None) -> Letter | None:
+def _letter(reader: Member | None) -> EmailContent | None:
     return digest_for(reader) if reader else team_summary()
 
 

@@ -8,7 +8,7 @@ from triage.core.commands import application
 from triage.core.db import db
 from triage.core.db.backups.checksums import has_checksum
 from triage.core.db.backups.files import write_backup
-from triage.core.db.backups.moving import moving_in
+from triage.core.db.backups.loading import load_installation
 from triage.core.db.backups.transfer import Counts, snapshot
 from triage.core.db.engines import is_in_use, other_database
 from triage.core.db.schema import require_known_schema
@@ -16,7 +16,7 @@ from triage.core.settings import read_database_url
 from triage.lib.commands import config_option
 from triage.lib.errors import InputError
 from triage.lib.output import say, warn
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.operations.backups.restoring import restore_backup
 
 file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
@@ -66,7 +66,7 @@ def copy(url: str) -> None:
     with application(), other_database(url) as target:
         was_in_use = is_in_use(db.engine)
         require_known_schema()
-        with snapshot(db.engine) as source, moving_in(source, target) as (_, counts):
+        with snapshot(db.engine) as source, load_installation(source, target) as (_, counts):
             pass
     say(f"Copied {_amount(counts)}. To use the copy, set app.database_url to its address.")
     if was_in_use:
@@ -74,4 +74,4 @@ def copy(url: str) -> None:
 
 
 def _amount(counts: Counts) -> str:
-    return f"{counted(sum(counts.values()), 'row')} in {counted(len(counts), 'table')}"
+    return f"{pluralize(sum(counts.values()), 'row')} in {pluralize(len(counts), 'table')}"

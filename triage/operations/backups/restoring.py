@@ -10,12 +10,12 @@ from triage.cases.sync.models import SyncStatus
 from triage.core import clock
 from triage.core.db import db, process_lock
 from triage.core.db.backups.checksums import has_checksum
-from triage.core.db.backups.files import DamagedBackupError, is_part_of, reading_backup
-from triage.core.db.backups.moving import NotEmptyError, moving_in
+from triage.core.db.backups.files import DamagedBackupError, is_database_file, open_backup
+from triage.core.db.backups.loading import NotEmptyError, load_installation
 from triage.core.db.backups.transfer import Counts
-from triage.core.db.backups.verification import find_unknown_choice
+from triage.core.db.backups.verification import find_unknown_enum_value
 from triage.core.db.engines import create_file, is_in_use
-from triage.core.mail import letters
+from triage.core.mail import emails
 from triage.core.outbox.models import MAYBE_POSTED, Message, MessageState
 from triage.lib.errors import InputError
 from triage.notifications.chat import posts
@@ -24,18 +24,18 @@ from triage.pulls.bot import writes as forge
 
 def restore_backup(file: Path, *, force: bool = False) -> Counts:
     """Restore the backup. `force` replaces even a database that is in use, not empty or newer."""
-    if is_part_of(file, db.engine):
+    if is_database_file(file, db.engine):
         raise InputError(f"{file} is the database itself.")
-    with reading_backup(file) as source, ExitStack() as locks:
+    with open_backup(file) as source, ExitStack() as locks:
         if not force and is_in_use(db.engine):
             raise InputError("The database is in use. Stop the service first, or pass --force.")
         create_file(db.engine)
         # Wait for running deliveries, or they would record their results on the restored rows.
-        for channel in (writes.CHANNEL, letters.CHANNEL, posts.CHANNEL, forge.CHANNEL):
+        for channel in (writes.CHANNEL, emails.CHANNEL, posts.CHANNEL, forge.CHANNEL):
             locks.enter_context(process_lock(channel, wait=True))
         try:
-            with moving_in(source, db.engine, replace=force) as (target, counts):
-                if not has_checksum(file) and (damage := find_unknown_choice(target)):
+            with load_installation(source, db.engine, replace=force) as (target, counts):
+                if not has_checksum(file) and (damage := find_unknown_enum_value(target)):
                     raise DamagedBackupError(file, damage)
                 _mark_outbox_attempted(target)
                 # Only a full sync finds every bug that has been restricted since.

@@ -4,15 +4,15 @@ import click
 
 from triage.core.commands import installed
 from triage.core.dates import day, moment
-from triage.core.mail.channel import send_and_report
+from triage.core.mail.email_channel import send_and_report
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say
 from triage.people.accounts import tokens
-from triage.people.accounts.invitations import queue_invitations
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import ApiToken
 from triage.people.accounts.sign_in import create_invitation, require_passwords
+from triage.people.accounts.sign_in_emails import queue_invitations
 
 
 @click.group()

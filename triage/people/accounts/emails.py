@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from triage.core.mail.letters import CHANNEL
+from triage.core.mail.emails import CHANNEL
 from triage.core.outbox import store
 from triage.core.outbox.models import Message, Rank
 from triage.people.accounts.models import Member
 
-Kind = Literal[
+EmailKind = Literal[
     "digest",
     "invitation",
     "password_reset",
@@ -25,7 +25,7 @@ Kind = Literal[
 
 class MailIntent(BaseModel):
     version: Literal[1] = 1
-    kind: Kind
+    kind: EmailKind
     # None for the team summary.
     member_id: int | None
     # The ids of the subject: audit events, warnings, lost writes or a member whose tokens expire.
@@ -33,7 +33,7 @@ class MailIntent(BaseModel):
 
 
 def queue_mail(
-    kind: Kind, member: Member, *, unique_key: str | None = None, event_ids: Sequence[int] = ()
+    kind: EmailKind, member: Member, *, unique_key: str | None = None, event_ids: Sequence[int] = ()
 ) -> Message:
     intent = MailIntent(kind=kind, member_id=member.id, event_ids=tuple(event_ids)).model_dump()
     rank = Rank.PERSON if kind in ("invitation", "password_reset") else Rank.ROUTINE

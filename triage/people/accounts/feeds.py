@@ -13,14 +13,14 @@ from itsdangerous import BadSignature, Signer
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
-from triage.people.accounts.lapsing import has_lapsed
+from triage.people.accounts.credential_expiry import has_expired
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import CalendarFeed, Member
 
 
 def feed_secret(member: Member) -> str | None:
     feed = db.session.get(CalendarFeed, member.id)
-    return _signer().sign(feed.key).decode() if feed and not has_lapsed(feed) else None
+    return _signer().sign(feed.key).decode() if feed and not has_expired(feed) else None
 
 
 def renew_feed(member: Member) -> None:
@@ -31,7 +31,7 @@ def renew_feed(member: Member) -> None:
         db.session.merge(CalendarFeed(member_id=member.id, key=key, created_at=now, lapses_at=None))
 
 
-def end_feed(member: Member) -> None:
+def revoke_feed(member: Member) -> None:
     with transaction():
         db.session.execute(sa.delete(CalendarFeed).where(CalendarFeed.member_id == member.id))
 
@@ -42,7 +42,7 @@ def member_for_feed(secret: str) -> Member | None:
     except BadSignature:
         return None
     feed = db.session.scalar(sa.select(CalendarFeed).where(CalendarFeed.key == key))
-    return feed.member if feed and feed.member.active and not has_lapsed(feed) else None
+    return feed.member if feed and feed.member.active and not has_expired(feed) else None
 
 
 def _signer() -> Signer:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from triage.core.db import db
 from triage.lib.errors import InputError
-from triage.lib.text import printable, shortened
+from triage.lib.text import printable, shorten
 from triage.people.accounts.models import (
     ApiToken,
     CalendarFeed,
@@ -36,7 +36,7 @@ def require_member(email: str, *, field: str | None = None) -> Member:
     member = member_by_email(email)
     if member is None:
         raise InputError(
-            f"No member has the email {shortened(email)!r}; `triage pool show` lists them.",
+            f"No member has the email {shorten(email)!r}; `triage pool show` lists them.",
             field=field,
         )
     if not member.active:
@@ -64,7 +64,7 @@ def login_problem(login: str, account: Account | None) -> str:
     return "" if account.can_login else f"the Bugzilla account {login} is disabled"
 
 
-def note_login_problems(asked: Collection[str], accounts: Mapping[str, Account]) -> None:
+def update_login_problems(asked: Collection[str], accounts: Mapping[str, Account]) -> None:
     """Store, for each login in `asked`, whether Bugzilla has a working account for it."""
     for member in active_members():
         if member.login in asked:

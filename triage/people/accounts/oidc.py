@@ -27,7 +27,7 @@ from werkzeug import Response
 from triage.core.settings import AppSettings, current_settings
 from triage.lib import http
 from triage.lib.errors import InputError, WorkError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.people.accounts.members import member_by_email
 from triage.people.accounts.models import Member
 from triage.people.accounts.oidc_state import START_PATH, StateCookies, read_state
@@ -55,14 +55,14 @@ class _Session(OAuth2Session):
         http.limit_responses(self, TIMEOUT_SECONDS, MAX_REPLY_BYTES)
 
 
-def callback_address() -> str:
+def callback_url() -> str:
     return current_settings(AppSettings).link(CALLBACK_PATH)
 
 
 def redirect_to_provider(wanted: str) -> Response:
     with _provider() as provider:
-        sign_in = provider.create_authorization_url(callback_address())
-        provider.save_authorize_data(redirect_uri=callback_address(), wanted=wanted, **sign_in)
+        sign_in = provider.create_authorization_url(callback_url())
+        provider.save_authorize_data(redirect_uri=callback_url(), wanted=wanted, **sign_in)
     return redirect(sign_in["url"])
 
 
@@ -71,7 +71,7 @@ def wanted_page() -> str:
     return str((read_state(request.args.get("state")) or {}).get("wanted", ""))
 
 
-def returning_member() -> Member:
+def authenticate_callback() -> Member:
     """In the callback request, return the active member whom the provider authenticated."""
     with _provider() as provider:
         token = provider.authorize_access_token()
@@ -91,7 +91,7 @@ def try_provider() -> None:
         KeySet.import_key_set(provider.fetch_jwk_set())
         try:
             # A provider checks the client before the code, so its error shows which is wrong.
-            provider.fetch_access_token(callback_address(), code="check", code_verifier="0" * 43)
+            provider.fetch_access_token(callback_url(), code="check", code_verifier="0" * 43)
         except OAuthError as error:
             if error.error in _CLIENT_REFUSALS:
                 raise
@@ -112,7 +112,7 @@ def _member_for(claims: Mapping[str, Any]) -> Member:
     member = member_by_email(email) if email.isascii() else None
     if member is None or not member.active:
         raise InputError(
-            f"No member has the email {shortened(email)}. Ask your coordinator to add it."
+            f"No member has the email {shorten(email)}. Ask your coordinator to add it."
         )
     return member
 

@@ -39,7 +39,7 @@ def start() -> ResponseReturnValue:
 @blueprint.get(oidc.CALLBACK_PATH)
 @public
 def callback() -> ResponseReturnValue:
-    start_session(oidc.returning_member(), keep_forms=True)
+    start_session(oidc.authenticate_callback(), keep_forms=True)
     return go_on_to(oidc.wanted_page())
 
 

@@ -10,8 +10,8 @@ from triage.lib.errors import InputError
 from triage.people.accounts import sign_in
 from triage.people.accounts.access import start_session
 from triage.people.accounts.forms import NewPasswordForm, ResetRequestForm, status_for
-from triage.people.accounts.password_resets import RESET_MINUTES, request_reset
 from triage.people.accounts.settings import OidcSettings
+from triage.people.accounts.sign_in_emails import RESET_MINUTES, request_reset
 
 blueprint = Blueprint("password_reset", __name__, url_prefix="/reset-password")
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
-from triage.people.accounts.lapsing import record_sign_in
+from triage.people.accounts.credential_expiry import record_sign_in
 from triage.people.accounts.models import BrowserSession, Member
 from triage.people.accounts.settings import OidcSettings
 from triage.people.accounts.sign_in import hash_token

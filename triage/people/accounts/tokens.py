@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
-from triage.lib.text import one_line, typed_text
-from triage.people.accounts.lapsing import has_lapsed
+from triage.lib.text import one_line, validate_text
+from triage.people.accounts.credential_expiry import has_expired
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import ApiToken, Member
 from triage.people.accounts.sign_in import hash_token
@@ -35,7 +35,9 @@ def create_token(member: Member, name: str | None = None) -> str:
             raise InputError(f"A member may have {MAX_TOKENS} tokens; revoke one first.")
         if name is None:
             name = next(f"Token {n}" for n in count(1) if f"Token {n}" not in taken)
-        name = typed_text(one_line(name), field="name", label="token's name", limit=MAX_NAME_LENGTH)
+        name = validate_text(
+            one_line(name), field="name", label="token's name", limit=MAX_NAME_LENGTH
+        )
         if name in taken:
             raise InputError("Another token has that name; choose a different one.", field="name")
         db.session.add(
@@ -48,7 +50,7 @@ def list_tokens(owner: Member | None = None) -> list[ApiToken]:
     """Return the unexpired tokens of `owner`, or of everyone, oldest first."""
     query = sa.select(ApiToken).order_by(ApiToken.id)
     found = db.session.scalars(query.where(ApiToken.member == owner) if owner else query)
-    return [token for token in found if not has_lapsed(token)]
+    return [token for token in found if not has_expired(token)]
 
 
 def revoke_token(token_id: int, *, owner: Member | None = None) -> str:
@@ -67,7 +69,7 @@ def member_for_token(token: str) -> Member | None:
         return None
     has_hash = ApiToken.token_hash == hash_token(token)
     found = db.session.scalar(sa.select(ApiToken).where(has_hash))
-    if found is None or not found.member.active or has_lapsed(found):
+    if found is None or not found.member.active or has_expired(found):
         return None
     member, now = found.member, clock.now()
     if found.last_used_at is None or now - found.last_used_at >= _USE_PRECISION:

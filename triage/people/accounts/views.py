@@ -9,7 +9,7 @@ from triage.core.settings import current_settings
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
-from triage.people.accounts import feeds, lapsing, sign_in, tokens
+from triage.people.accounts import credential_expiry, feeds, sign_in, tokens
 from triage.people.accounts.access import current_member, start_session
 from triage.people.accounts.forms import ChangePasswordForm, TokenForm, status_for
 from triage.people.accounts.models import Member
@@ -46,7 +46,7 @@ def renew_feed() -> ResponseReturnValue:
 
 @blueprint.post("/feed/end")
 def end_feed() -> ResponseReturnValue:
-    return _change_feed(feeds.end_feed, "Your feed is off.")
+    return _change_feed(feeds.revoke_feed, "Your feed is off.")
 
 
 @blueprint.post("/tokens")
@@ -109,6 +109,6 @@ def _page(
         token_form=token_form or TokenForm(formdata=None),
         tokens=tokens.list_tokens(member),
         new_token=new_token,
-        lapse_days=lapsing.LAPSE_AFTER.days,
+        lapse_days=credential_expiry.EXPIRE_AFTER.days,
         feed_address=_feed_address(member),
     )

@@ -8,17 +8,17 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.lib.errors import InputError, all_errors
+from triage.lib.errors import InputError, collect_errors
 from triage.lib.text import MAX_ID
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Absence
-from triage.people.pool.terms import serves
+from triage.people.pool.terms import is_in_pool
 
 MAX_DAYS_AHEAD = 730
 
 
-def coming_absences() -> list[Absence]:
+def upcoming_absences() -> list[Absence]:
     """Return active members' current and future absences, earliest first."""
     query = sa.select(Absence).where(
         Absence.last_day >= clock.today(), Absence.member.has(Member.active)
@@ -29,7 +29,7 @@ def coming_absences() -> list[Absence]:
 def away_today() -> dict[int, Absence]:
     """Return today's absences by member id."""
     today = clock.today()
-    return {each.member_id: each for each in coming_absences() if each.first_day <= today}
+    return {each.member_id: each for each in upcoming_absences() if each.first_day <= today}
 
 
 def add_absence(
@@ -55,13 +55,13 @@ def change_absence(
     stand_in: Member | None,
 ) -> Absence:
     with transaction():
-        absence = changeable_absence(by, absence_id)
+        absence = require_editable_absence(by, absence_id)
         days = _validate(absence.member, first_day, last_day, stand_in, replacing=absence)
         (absence.first_day, absence.last_day), absence.stand_in = days, stand_in
     return absence
 
 
-def changeable_absence(by: Member, absence_id: int) -> Absence:
+def require_editable_absence(by: Member, absence_id: int) -> Absence:
     absence = db.session.get(Absence, absence_id) if absence_id <= MAX_ID else None
     if absence is None or absence.last_day < clock.today():
         raise InputError("That absence is over already.")
@@ -85,7 +85,7 @@ def stand_in_gaps(absences: list[Absence]) -> dict[int, Absence]:
 def end_absence(by: Member, absence_id: int) -> Member:
     """Cancel the rest of the absence and return its member. Past days stay on record."""
     with transaction():
-        absence, today = changeable_absence(by, absence_id), clock.today()
+        absence, today = require_editable_absence(by, absence_id), clock.today()
         member = absence.member
         if absence.first_day < today:
             absence.last_day = today - timedelta(days=1)
@@ -107,7 +107,7 @@ def _validate(
     *,
     replacing: Absence | None = None,
 ) -> tuple[date, date]:
-    with all_errors() as checking:
+    with collect_errors() as checking:
         with checking():
             days = _validate_days(first, last)
             _require_present(member, *days, field="first_day", ignoring=replacing)
@@ -133,7 +133,9 @@ def _validate_days(first: date | None, last: date | None) -> tuple[date, date]:
 def _require_present(
     member: Member, first: date, last: date, *, field: str, ignoring: Absence | None = None
 ) -> None:
-    others = (each for each in coming_absences() if each.member == member and each is not ignoring)
+    others = (
+        each for each in upcoming_absences() if each.member == member and each is not ignoring
+    )
     if other := _overlapping(others, first, last):
         ending = "; choose another stand-in" if field == "stand_in" else " already"
         problem = f"{member.name} is away from {other.first_day} to {other.last_day}{ending}."
@@ -147,5 +149,5 @@ def _overlapping(absences: Iterable[Absence], first: date, last: date) -> Absenc
 def _check_stand_in(member: Member, stand_in: Member | None) -> None:
     if stand_in == member:
         raise InputError("Nobody can stand in for themself.", field="stand_in")
-    if stand_in and not serves(stand_in):
+    if stand_in and not is_in_pool(stand_in):
         raise InputError(f"{stand_in.name} is not a profiler in this iteration.", field="stand_in")

@@ -48,7 +48,7 @@ class AbsenceRecord(BaseModel):
 @blueprint.operation("GET", "/absences")
 def list_absences(query: Paging) -> Page[AbsenceRecord]:
     """List the absences that are not over, the earliest first."""
-    return query.page_of(absences.coming_absences(), _absence_record)
+    return query.page_of(absences.upcoming_absences(), _absence_record)
 
 
 @blueprint.operation("POST", "/absences", status=201)
@@ -66,7 +66,7 @@ def add_absence(body: NewAbsence) -> AbsenceRecord:
 def change_absence(absence_id: int, body: AbsenceChange) -> AbsenceRecord:
     """Change the days or the stand-in of an absence that is not over."""
     with transaction():
-        absence = absences.changeable_absence(current_member(), absence_id)
+        absence = absences.require_editable_absence(current_member(), absence_id)
         stand_in = absence.stand_in
         if "stand_in" in body.model_fields_set:
             stand_in = require_member(body.stand_in, field="stand_in") if body.stand_in else None

@@ -22,7 +22,7 @@ from wtforms import (
 from triage.core.web.edit_forms import EditForm
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Member
-from triage.people.pool.membership import Details
+from triage.people.pool.membership import MemberFormData
 
 _SEAT = "seat:"
 _ID = re.compile("[0-9]{1,10}")
@@ -52,8 +52,8 @@ class MemberForm(EditForm):
     capacity = StringField("Capacity", description="How many bugs they have at once.")
     mentor = SelectField("Mentor", validate_choice=False, description="Whom a newcomer turns to.")
 
-    def details(self, email: str | None = None) -> Details:
-        return Details(
+    def details(self, email: str | None = None) -> MemberFormData:
+        return MemberFormData(
             name=self.name.data or "",
             email=email or self.email.data or "",
             login=self.login.data or "",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from triage.core.db import db, transaction
-from triage.lib.errors import InputError, all_errors
+from triage.lib.errors import InputError, collect_errors
 from triage.people.accounts.members import (
     active_members,
     member_by_email,
@@ -18,11 +18,11 @@ from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Candidacy, Term
 from triage.people.pool.roster import cells
 from triage.people.pool.roster.actions import import_roster, remove_from_roster
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 
 
 @dataclass(frozen=True)
-class Details:
+class MemberFormData:
     """The text of the member form. `mentor` is an email, or empty."""
 
     name: str = ""
@@ -62,10 +62,10 @@ def candidacies_of(member: Member) -> list[str]:
     return sorted(db.session.scalars(query))
 
 
-def details_of(member: Member) -> Details:
+def details_of(member: Member) -> MemberFormData:
     """Return the member's current values, to fill the edit form."""
     term = last_term(member)
-    return Details(
+    return MemberFormData(
         name=member.name,
         email=member.email,
         login="" if member.login == member.email else member.login,
@@ -77,7 +77,7 @@ def details_of(member: Member) -> Details:
     )
 
 
-def add_member(admin: Member, details: Details) -> Member:
+def add_member(admin: Member, details: MemberFormData) -> Member:
     with as_admin(admin):
         entry, candidacies = _parse_details(details)
         if other := member_by_email(entry.email):
@@ -86,7 +86,7 @@ def add_member(admin: Member, details: Details) -> Member:
         return _save(entry, candidacies, details.mentor)
 
 
-def change_member(admin: Member, details: Details) -> Member:
+def change_member(admin: Member, details: MemberFormData) -> Member:
     with as_admin(admin):
         require_member(details.email)
         return _save(*_parse_details(details), details.mentor)
@@ -103,11 +103,11 @@ def reactivate_member(admin: Member, member: Member) -> None:
     with as_admin(admin):
         term = last_term(member)
         import_roster(
-            [Entry(member.name, member.email, tuple(term.components), None, term.capacity)]
+            [RosterEntry(member.name, member.email, tuple(term.components), None, term.capacity)]
         )
 
 
-def _save(entry: Entry, candidacies: Sequence[str], mentor: str) -> Member:
+def _save(entry: RosterEntry, candidacies: Sequence[str], mentor: str) -> Member:
     import_roster([entry])
     member = require_member(entry.email)
     chosen = require_member(mentor, field="mentor") if mentor else None
@@ -119,22 +119,22 @@ def _save(entry: Entry, candidacies: Sequence[str], mentor: str) -> Member:
     return member
 
 
-def _parse_details(details: Details) -> tuple[Entry, tuple[str, ...]]:
-    with all_errors() as checking:
-        with checking(), cells.in_field("name"):
-            name = cells.read_name(details.name)
-        with checking(), cells.in_field("email"):
-            email = cells.read_address(details.email)
-        with checking(), cells.in_field("login"):
-            login = cells.read_login(details.login.strip())
-        with checking(), cells.in_field("roles"):
+def _parse_details(details: MemberFormData) -> tuple[RosterEntry, tuple[str, ...]]:
+    with collect_errors() as checking:
+        with checking(), cells.as_field_error("name"):
+            name = cells.parse_name(details.name)
+        with checking(), cells.as_field_error("email"):
+            email = cells.parse_email(details.email)
+        with checking(), cells.as_field_error("login"):
+            login = cells.parse_login(details.login.strip())
+        with checking(), cells.as_field_error("roles"):
             if not details.roles:
                 raise ValueError("choose at least one role")
-            roles = cells.read_roles(";".join(details.roles))
-        with checking(), cells.in_field("components"):
-            components = cells.read_components(details.components)
-        with checking(), cells.in_field("candidacies"):
-            candidacies = cells.read_components(details.candidacies)
-        with checking(), cells.in_field("capacity"):
-            capacity = cells.read_capacity(details.capacity.strip())
-    return Entry(name, email, components, roles, capacity, login or email), candidacies
+            roles = cells.parse_roles(";".join(details.roles))
+        with checking(), cells.as_field_error("components"):
+            components = cells.parse_components(details.components)
+        with checking(), cells.as_field_error("candidacies"):
+            candidacies = cells.parse_components(details.candidacies)
+        with checking(), cells.as_field_error("capacity"):
+            capacity = cells.parse_capacity(details.capacity.strip())
+    return RosterEntry(name, email, components, roles, capacity, login or email), candidacies

@@ -7,18 +7,20 @@ from functools import lru_cache
 from triage.trackers.bugzilla.values import Component
 
 
-def tidy(pattern: str) -> str:
+def normalize_pattern(pattern: str) -> str:
     return "::".join(" ".join(part.split()) for part in pattern.split("::"))
 
 
 @lru_cache(maxsize=65_536)
 def matches(pattern: str, component: Component) -> bool:
     """Match ignoring case, with `*` as the only wildcard. A component includes its children."""
-    product, separator, name = tidy(pattern).partition("::")
+    product, separator, name = normalize_pattern(pattern).partition("::")
     if not separator:
         product, name = "*", product
     parent = component.name.partition("::")[0]
-    return fits(product, component.product) and (fits(name, component.name) or fits(name, parent))
+    return matches_wildcard(product, component.product) and (
+        matches_wildcard(name, component.name) or matches_wildcard(name, parent)
+    )
 
 
 def matches_any(patterns: Iterable[str], component: Component) -> bool:
@@ -26,6 +28,6 @@ def matches_any(patterns: Iterable[str], component: Component) -> bool:
 
 
 @lru_cache(maxsize=16_384)
-def fits(pattern: str, text: str) -> bool:
+def matches_wildcard(pattern: str, text: str) -> bool:
     only_stars = pattern.casefold().replace("[", "[[]").replace("?", "[?]")
     return fnmatchcase(" ".join(text.casefold().split()), only_stars)

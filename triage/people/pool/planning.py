@@ -8,12 +8,18 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.versions import version_of
+from triage.core.db.optimistic_locking import version_of
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool import terms
-from triage.people.pool.coverage import Cover, coverage, keep_as_key, key_patterns, working_terms
+from triage.people.pool.coverage import (
+    ComponentCoverage,
+    add_key_components,
+    assignable_terms,
+    coverage,
+    key_patterns,
+)
 from triage.people.pool.models import Candidacy, Iteration, Plan, Term
 from triage.people.pool.proposal import Vacancy, propose
 from triage.trackers.bugzilla.catalog import active_components
@@ -29,7 +35,7 @@ def proposed_plan() -> Plan:
     if current:
         last_day = min(max(last_day, current.ends_on), date.max - terms.ITERATION_LENGTH)
     return Plan(
-        name=terms.next_name(),
+        name=terms.next_iteration_name(),
         releases="",
         ends_on=last_day + terms.ITERATION_LENGTH,
         seats=propose(vacancies()),
@@ -39,7 +45,7 @@ def proposed_plan() -> Plan:
 
 def vacancies() -> list[Vacancy]:
     """Return each key component's seats to fill: as many as it has now, and at least one."""
-    working = working_terms()
+    working = assignable_terms()
     holders: defaultdict[str, set[int]] = defaultdict(set)
     willing: defaultdict[str, set[int]] = defaultdict(set)
     for term in working:
@@ -98,7 +104,7 @@ def planned_seats(plan: Plan | None) -> dict[str, list[int]]:
     return {p: seats[p.casefold()] for p in key_patterns() if p.casefold() in seats}
 
 
-def overtaken_seats(plan: Plan | None) -> list[str]:
+def overridden_seats(plan: Plan | None) -> list[str]:
     """Return the components whose planned representatives a later roster change overrode."""
     saved = {pattern.casefold(): ids for pattern, ids in (plan.seats if plan else {}).items()}
     return [p for p, ids in planned_seats(plan).items() if ids != saved[p.casefold()]]
@@ -124,7 +130,7 @@ def planned_components(plan: Plan | None) -> dict[int, list[str]]:
     }
 
 
-def coverage_now_and_next() -> list[tuple[Cover, Cover]]:
+def coverage_now_and_next() -> list[tuple[ComponentCoverage, ComponentCoverage]]:
     """Pair the current coverage with that of the saved plan, or else of the proposal."""
     catalog = active_components()
     upcoming = coverage(catalog, planned_components(current_plan() or proposed_plan()))
@@ -143,7 +149,7 @@ def start_planned(
             raise InputError(f"{plan.name} was to end on {plan.ends_on}; give it a later last day.")
         components = planned_components(plan)
         held = {pattern for patterns in components.values() for pattern in patterns}
-        keep_as_key(pattern for pattern in planned_seats(plan) if pattern not in held)
+        add_key_components(pattern for pattern in planned_seats(plan) if pattern not in held)
         _keep_as_candidates(components)
         db.session.delete(plan)
         return terms.start_iteration(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.pool.patterns import matches_any
 from triage.trackers.bugzilla.values import Component
 
@@ -29,7 +29,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Demand:
+class WaitingBug:
     """A waiting bug, as the rotation sees it."""
 
     component: Component
@@ -38,12 +38,12 @@ class Demand:
 
 
 @dataclass(frozen=True)
-class Rules:
+class RotationRules:
     unknown_components: tuple[str, ...]
     overflow_after: timedelta
     weekly_limit: int | None = None
 
-    def has_overflowed(self, demand: Demand, now: datetime) -> bool:
+    def has_overflowed(self, demand: WaitingBug, now: datetime) -> bool:
         return now - demand.waiting_since >= self.overflow_after
 
 
@@ -59,18 +59,18 @@ class Choice:
 class Rotation:
     """Chooses for a series of bugs. Caches choices: thousands may wait for a few reasons."""
 
-    def __init__(self, pool: Sequence[Candidate], rules: Rules, now: datetime) -> None:
+    def __init__(self, pool: Sequence[Candidate], rules: RotationRules, now: datetime) -> None:
         self._pool = {person.member_id: person for person in pool}
         self._rules, self._now = rules, now
         self._choices: dict[tuple[Component, bool, frozenset[int]], Choice] = {}
 
-    def choose(self, demand: Demand) -> Choice:
+    def choose(self, demand: WaitingBug) -> Choice:
         kind = demand.component, self._rules.has_overflowed(demand, self._now), demand.declined_by
         if kind not in self._choices:
             self._choices[kind] = choose(demand, list(self._pool.values()), self._rules, self._now)
         return self._choices[kind]
 
-    def count_turn(self, chosen: Candidate) -> None:
+    def record_turn(self, chosen: Candidate) -> None:
         self._pool[chosen.member_id] = replace(
             chosen,
             load=chosen.load + 1,
@@ -80,7 +80,9 @@ class Rotation:
         self._choices.clear()
 
 
-def choose(demand: Demand, pool: Sequence[Candidate], rules: Rules, now: datetime) -> Choice:
+def choose(
+    demand: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, now: datetime
+) -> Choice:
     """Prefer representatives and stand-ins; among those free, choose the oldest last turn."""
     component = demand.component
     if not pool:
@@ -100,7 +102,7 @@ def choose(demand: Demand, pool: Sequence[Candidate], rules: Rules, now: datetim
         # The reason is posted in Bugzilla, so it must not name who is away.
         role = "represent" if chosen in representatives else "stand in for a representative of"
         return Choice(chosen, f"They {role} {component}.", skipped)
-    days = counted(rules.overflow_after.days, "day")
+    days = pluralize(rules.overflow_after.days, "day")
     if rules.has_overflowed(demand, now):
         return _choose_from_all(demand, pool, rules, f"no representative was free within {days}")
     reason = f"No representative of {component} is free; anyone may get it after {days}."
@@ -108,7 +110,7 @@ def choose(demand: Demand, pool: Sequence[Candidate], rules: Rules, now: datetim
 
 
 def _choose_from_all(
-    demand: Demand, pool: Sequence[Candidate], rules: Rules, because: str
+    demand: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, because: str
 ) -> Choice:
     chosen, skipped = _next_in_turn(demand, pool, rules)
     if chosen is None:
@@ -117,7 +119,7 @@ def _choose_from_all(
 
 
 def _next_in_turn(
-    demand: Demand, people: Sequence[Candidate], rules: Rules
+    demand: WaitingBug, people: Sequence[Candidate], rules: RotationRules
 ) -> tuple[Candidate | None, str]:
     """Return the next free candidate, and a sentence on who was skipped."""
     skips: list[str] = []
@@ -128,7 +130,7 @@ def _next_in_turn(
     return None, _describe(skips)
 
 
-def _skip_reason(demand: Demand, person: Candidate, rules: Rules) -> str:
+def _skip_reason(demand: WaitingBug, person: Candidate, rules: RotationRules) -> str:
     if person.unavailable:
         return person.unavailable
     if person.member_id in demand.declined_by:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
-from triage.lib.text import one_line, typed_text
+from triage.lib.text import one_line, validate_text
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Iteration, Plan, Term
 
@@ -31,7 +31,7 @@ def all_iterations() -> list[Iteration]:
     return list(db.session.scalars(sa.select(Iteration).order_by(Iteration.id.desc())))
 
 
-def next_name() -> str:
+def next_iteration_name() -> str:
     count = db.session.execute(sa.select(sa.func.count(Iteration.id))).scalar_one()
     return f"Iteration {count + 1}"
 
@@ -45,7 +45,7 @@ def profiler_terms() -> list[Term]:
     return [term for term in open_terms() if term.member.has_role(Role.PROFILER)]
 
 
-def serves(member: Member) -> bool:
+def is_in_pool(member: Member) -> bool:
     """Return whether `member` is a profiler in the current iteration."""
     if not member.has_role(Role.PROFILER):
         return False
@@ -86,7 +86,7 @@ def start_iteration(
         today = clock.today()
         previous = current_iteration()
         iteration = Iteration(
-            name=next_name(),
+            name=next_iteration_name(),
             starts_on=today,
             ends_on=today + ITERATION_LENGTH - timedelta(days=1),
         )
@@ -121,7 +121,7 @@ def set_details(
 ) -> None:
     """Validate and set the name, last day and releases. None leaves a value unchanged."""
     if releases is not None:
-        iteration.releases = typed_text(
+        iteration.releases = validate_text(
             one_line(releases),
             field="releases",
             label="releases",
@@ -129,7 +129,7 @@ def set_details(
             required=False,
         )
     if name is not None:
-        iteration.name = typed_text(
+        iteration.name = validate_text(
             one_line(name), field="name", label="iteration's name", limit=MAX_NAME_LENGTH
         )
     if ends_on is not None:

@@ -39,7 +39,7 @@ def add() -> ResponseReturnValue:
 @blueprint.route("/<int:absence_id>", methods=["GET", "POST"])
 def edit(absence_id: int) -> ResponseReturnValue:
     try:
-        absence = absences.changeable_absence(current_member(), absence_id)
+        absence = absences.require_editable_absence(current_member(), absence_id)
     except InputError as error:
         flash(str(error), "error")
         return redirect(url_for(".index"))
@@ -74,7 +74,7 @@ def _page(form: NewAbsenceForm) -> str:
     offer(form.member, active_members() if is_admin else [member])
     profilers = [term.member for term in profiler_terms() if is_admin or term.member != member]
     offer(form.stand_in, profilers, blank="Nobody")
-    coming = absences.coming_absences()
+    coming = absences.upcoming_absences()
     return render_template(
         "people/pool/absences.html",
         form=form,

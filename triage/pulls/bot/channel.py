@@ -10,26 +10,26 @@ from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
 from triage.core.outbox.models import Message, MessageState
 from triage.core.settings import current_settings
 from triage.pulls import runs
-from triage.pulls.bot.texts import main_comment
-from triage.pulls.bot.writes import CHANNEL, ForgeIntent, Write
+from triage.pulls.bot.comment_text import main_comment
+from triage.pulls.bot.writes import CHANNEL, ForgeIntent, ForgeWriteKind
 from triage.pulls.links import shared_link
 from triage.pulls.models import MergeGroup, PullRequest, Run, RunState
 from triage.pulls.queries import gate_of
-from triage.pulls.sync.hold import impose_hold
+from triage.pulls.sync.hold import start_hold
 from triage.pulls.workflow_branch import branch_for
 from triage.trackers.forges.interface import (
-    Comment,
+    CommitStatus,
     CredentialsError,
     Forge,
+    ForgeComment,
+    ForgeRejectedError,
+    ForgeThrottledError,
+    ForgeUnavailableError,
     NotFoundError,
-    RejectedError,
-    Status,
-    ThrottledError,
-    UnavailableError,
 )
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
-MAIN = "main"
+MAIN_COMMENT_KEY = "main"
 
 # Longer than a backup is likely to be old.
 _LOOK_BACK = timedelta(days=30)
@@ -39,7 +39,7 @@ def mark(key: str) -> str:
     return f"<!-- perf-triage {key} -->"
 
 
-def is_marked(comment: Comment, key: str, own_login: str) -> bool:
+def is_marked(comment: ForgeComment, key: str, own_login: str) -> bool:
     """Return whether the bot wrote the comment with this marker. Anyone can copy a marker."""
     is_ours = comment.author.lower() == own_login.lower()
     return is_ours and comment.body.rstrip().endswith(mark(key))
@@ -57,10 +57,10 @@ class ForgeChannel:
         intent = ForgeIntent.model_validate(message.intent)
         pull = db.session.get(PullRequest, intent.pull_id)
         with _as_outbox_errors():
-            if pull and intent.kind is Write.REPLY:
+            if pull and intent.kind is ForgeWriteKind.REPLY:
                 return self._find_reply(pull, message) is not None
-            if pull and intent.kind is Write.MAIN_COMMENT and pull.comment_id is None:
-                _save_comment_id(pull, self._find(pull, MAIN, None))
+            if pull and intent.kind is ForgeWriteKind.MAIN_COMMENT and pull.comment_id is None:
+                _save_comment_id(pull, self._find(pull, MAIN_COMMENT_KEY, None))
         return False
 
     def send(self, message: Message) -> None:
@@ -72,29 +72,29 @@ class ForgeChannel:
             return
         with _as_outbox_errors():
             match intent.kind:
-                case Write.STATUS:
+                case ForgeWriteKind.STATUS:
                     context = current_settings(ForgeSettings).status_context
                     gate = gate_of(pull)
-                    status = Status(context, gate.state, gate.description, shared_link(pull))
+                    status = CommitStatus(context, gate.state, gate.description, shared_link(pull))
                     self._forge.set_status(pull.repository, pull.head, status)
-                case Write.QUEUE_STATUS:
+                case ForgeWriteKind.QUEUE_STATUS:
                     group = db.session.get(MergeGroup, (pull.repository, intent.commit))
                     if group and group.status:
-                        status = Status(**group.status)
+                        status = CommitStatus(**group.status)
                         self._forge.set_status(pull.repository, group.commit, status)
-                case Write.MAIN_COMMENT:
+                case ForgeWriteKind.MAIN_COMMENT:
                     self._update_main_comment(pull)
-                case Write.REPLY:
+                case ForgeWriteKind.REPLY:
                     # After a restore from backup, even the first attempt may be a duplicate.
                     if message.attempts > 1 or self._find_reply(pull, message) is None:
                         self._post(pull, intent.body, message.unique_key)
-                case Write.DISPATCH:
+                case ForgeWriteKind.DISPATCH:
                     self._dispatch(db.session.get_one(Run, intent.run_id), pull.settings)
 
     def after_refusal(self, message: Message) -> None:
         """Give up on anything but a status, which waits for an admin since the gate needs it."""
         intent = ForgeIntent.model_validate(message.intent)
-        if intent.kind not in (Write.STATUS, Write.QUEUE_STATUS):
+        if intent.kind not in (ForgeWriteKind.STATUS, ForgeWriteKind.QUEUE_STATUS):
             store.finish(message, MessageState.SET_ASIDE, message.reason)
         if intent.run_id and (run := db.session.get(Run, intent.run_id)):
             runs.fail(run, f"The workflow could not be started. {message.reason}")
@@ -104,12 +104,12 @@ class ForgeChannel:
         if pull.comment_id:
             try:
                 self._forge.edit_comment(
-                    pull.repository, pull.comment_id, f"{body}\n\n{mark(MAIN)}"
+                    pull.repository, pull.comment_id, f"{body}\n\n{mark(MAIN_COMMENT_KEY)}"
                 )
                 return
             except NotFoundError:  # Someone has deleted it.
                 _save_comment_id(pull, None)
-        _save_comment_id(pull, self._post(pull, body, MAIN))
+        _save_comment_id(pull, self._post(pull, body, MAIN_COMMENT_KEY))
 
     def _post(self, pull: PullRequest, body: str, key: str) -> int:
         return self._forge.post_comment(pull.repository, pull.number, f"{body}\n\n{mark(key)}")
@@ -139,9 +139,9 @@ def _save_comment_id(pull: PullRequest, comment_id: int | None) -> None:
 def _as_outbox_errors() -> Iterator[None]:
     try:
         yield
-    except (CredentialsError, ThrottledError) as error:
-        raise ChannelDownError(str(error), until=impose_hold(error).until) from None
-    except RejectedError as error:
+    except (CredentialsError, ForgeThrottledError) as error:
+        raise ChannelDownError(str(error), until=start_hold(error).until) from None
+    except ForgeRejectedError as error:
         raise RefusedError(str(error)) from None
-    except UnavailableError as error:
+    except ForgeUnavailableError as error:
         raise RetryError(str(error)) from None

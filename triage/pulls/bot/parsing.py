@@ -24,19 +24,19 @@ class Verb(StrEnum):
     HELP = "help"
 
 
-class Command(NamedTuple):
+class BotCommand(NamedTuple):
     # None if it is mistyped. The argument is then the verb that was likely meant, if any.
     verb: Verb | None
     argument: str = ""
 
 
-def commands_in(body: str, bot: str) -> list[Command]:
+def parse_commands(body: str, bot: str) -> list[BotCommand]:
     """Parse a comment, skipping quotes and code. A mid-line mention needs an exact command."""
     mention = re.compile(
         rf"(?<![\w/`\\])@{re.escape(bot)}(?:\[bot\])?(?![\w/-])[\s:,]*", re.IGNORECASE
     )
     lines = _HIDDEN.sub("", body).splitlines()
-    commands: list[Command] = []
+    commands: list[BotCommand] = []
     for index in _prose_lines(lines):
         line = lines[index]
         found = mention.search(_CODE.sub(lambda code: "`" * len(code[0]), line))
@@ -45,7 +45,7 @@ def commands_in(body: str, bot: str) -> list[Command]:
         command = _parse_command(line[found.end() :])
         if command.verb is Verb.JUSTIFY:
             reason = "\n".join([command.argument, *lines[index + 1 :]]).strip()
-            return [*commands, Command(Verb.JUSTIFY, reason)]
+            return [*commands, BotCommand(Verb.JUSTIFY, reason)]
         if command not in commands and (command.verb or not line[: found.start()].strip()):
             commands.append(command)
         if len(commands) == MAX_COMMANDS:
@@ -62,15 +62,15 @@ def _prose_lines(lines: list[str]) -> Iterator[int]:
             yield index
 
 
-def _parse_command(text: str) -> Command:
+def _parse_command(text: str) -> BotCommand:
     for verb in Verb:
         pattern = verb.replace(" ", r"\s+")
         if found := re.match(rf"{pattern}(?![\w-])[\s:]*", text, re.IGNORECASE):
-            return Command(verb, _parse_argument(verb, text[found.end() :]))
+            return BotCommand(verb, _parse_argument(verb, text[found.end() :]))
     words = text[:100].lower().split()
     starts = (" ".join(words[:count]) for count in (2, 1))
     close = (match for start in starts for match in difflib.get_close_matches(start, Verb, 1, 0.5))
-    return Command(None, next(close, ""))
+    return BotCommand(None, next(close, ""))
 
 
 def _parse_argument(verb: Verb, text: str) -> str:

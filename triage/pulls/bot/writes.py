@@ -13,7 +13,7 @@ from triage.core.db import db
 from triage.core.outbox import store
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.settings import current_settings
-from triage.pulls.bot.texts import main_comment
+from triage.pulls.bot.comment_text import main_comment
 from triage.pulls.links import shared_link
 from triage.pulls.models import MergeGroup, PullRequest, Run
 from triage.pulls.queries import gate_of, open_dependants_of
@@ -24,7 +24,7 @@ CHANNEL = "forge"
 SUPERSEDED = "A later one took its place."
 
 
-class Write(StrEnum):
+class ForgeWriteKind(StrEnum):
     STATUS = "status"
     MAIN_COMMENT = "main_comment"
     REPLY = "reply"
@@ -36,7 +36,7 @@ class ForgeIntent(BaseModel):
     """One write to the forge. It is stored, so later releases must read every version."""
 
     version: Literal[1] = 1
-    kind: Write
+    kind: ForgeWriteKind
     pull_id: int
     body: str = ""
     run_id: int | None = None
@@ -50,34 +50,34 @@ def publish(pull: PullRequest) -> None:
     context = current_settings(ForgeSettings).status_context
     for each in (pull, *open_dependants_of(pull)):
         gate = gate_of(each)
-        status = digest_of(each.head, context, gate.state, gate.description, shared_link(each))
+        status = hash_texts(each.head, context, gate.state, gate.description, shared_link(each))
         if each.state is not PullState.OPEN:
             each.status_digest = ""  # Until it is reopened, another may set its commit's status.
         elif status != each.status_digest:
             each.status_digest = status
-            _queue_once(each, Write.STATUS)
-        if (body := main_comment(each)) and digest_of(body) != each.comment_digest:
-            each.comment_digest = digest_of(body)
-            _queue_once(each, Write.MAIN_COMMENT)
+            _queue_once(each, ForgeWriteKind.STATUS)
+        if (body := main_comment(each)) and hash_texts(body) != each.comment_digest:
+            each.comment_digest = hash_texts(body)
+            _queue_once(each, ForgeWriteKind.MAIN_COMMENT)
 
 
 def reply(pull: PullRequest, cause: str, body: str) -> None:
     """Queue a new comment, only once per `cause`, even after a backup is restored."""
-    key = digest_of(pull.name, cause)
+    key = hash_texts(pull.name, cause)
     if store.find(key) is None:
-        intent = ForgeIntent(kind=Write.REPLY, pull_id=pull.id, body=body)
+        intent = ForgeIntent(kind=ForgeWriteKind.REPLY, pull_id=pull.id, body=body)
         store.enqueue(CHANNEL, pull.name, intent.model_dump(mode="json"), unique_key=key)
 
 
 def dispatch(run: Run) -> None:
-    intent = ForgeIntent(kind=Write.DISPATCH, pull_id=run.pull_id, run_id=run.id)
-    order_key = f"{run.pull.name} {Write.DISPATCH}"
+    intent = ForgeIntent(kind=ForgeWriteKind.DISPATCH, pull_id=run.pull_id, run_id=run.id)
+    order_key = f"{run.pull.name} {ForgeWriteKind.DISPATCH}"
     store.enqueue(CHANNEL, order_key, intent.model_dump(mode="json"), rank=Rank.PERSON)
 
 
 def queue_status(pull: PullRequest, group: MergeGroup) -> None:
     drop_queue_status(group)
-    intent = ForgeIntent(kind=Write.QUEUE_STATUS, pull_id=pull.id, commit=group.commit)
+    intent = ForgeIntent(kind=ForgeWriteKind.QUEUE_STATUS, pull_id=pull.id, commit=group.commit)
     store.enqueue(CHANNEL, _order_key_of(group), intent.model_dump(mode="json"), rank=Rank.PERSON)
 
 
@@ -91,13 +91,13 @@ def _order_key_of(group: MergeGroup) -> str:
     return f"{group.repository}#{group.number} {group.commit}"
 
 
-def digest_of(*texts: str) -> str:
+def hash_texts(*texts: str) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
 
 
-def _queue_once(pull: PullRequest, kind: Write) -> None:
+def _queue_once(pull: PullRequest, kind: ForgeWriteKind) -> None:
     # Statuses have their own order key, so that a stuck comment cannot delay the gate.
-    is_status = kind is Write.STATUS
+    is_status = kind is ForgeWriteKind.STATUS
     order_key = f"{pull.name} {kind}" if is_status else pull.name
     waiting = [m for m in store.open_messages(CHANNEL, order_key) if m.intent["kind"] == kind]
     for message in waiting:

@@ -10,8 +10,8 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
 from triage.pulls.models import ForgeHold
-from triage.trackers.forges.connecting import connect
-from triage.trackers.forges.interface import CredentialsError, Forge, ThrottledError
+from triage.trackers.forges.factory import connect
+from triage.trackers.forges.interface import CredentialsError, Forge, ForgeThrottledError
 from triage.trackers.forges.settings import ForgeSettings
 
 _CLIENT = "triage.forge"
@@ -36,7 +36,9 @@ def current_hold() -> ForgeHold | None:
     return hold if hold and clock.now() < hold.until else None
 
 
-def impose_hold(error: CredentialsError | ThrottledError) -> ForgeHold:
-    until = error.until if isinstance(error, ThrottledError) else clock.now() + _BAD_TOKEN_PAUSE
+def start_hold(error: CredentialsError | ForgeThrottledError) -> ForgeHold:
+    until = (
+        error.until if isinstance(error, ForgeThrottledError) else clock.now() + _BAD_TOKEN_PAUSE
+    )
     with transaction():
         return db.session.merge(ForgeHold(id=1, until=until, reason=str(error)))

@@ -10,18 +10,18 @@ import sqlalchemy as sa
 
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.pulls.bot import writes
-from triage.pulls.gate import Gate
+from triage.pulls.gate import MergeGate
 from triage.pulls.links import shared_link
 from triage.pulls.models import MergeGroup, PullRequest
 from triage.pulls.queries import find_pull, gate_of
-from triage.pulls.sync import due
+from triage.pulls.sync import read_queue
 from triage.trackers.forges.interface import (
     MAX_DESCRIPTION_LENGTH,
+    CommitStatus,
     Forge,
     PullState,
-    Status,
     StatusState,
 )
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
@@ -39,7 +39,7 @@ def read_merge_queue(forge: Forge, settings: RepositorySettings) -> None:
         for commit in entries.keys() - known.keys():
             db.session.add(MergeGroup(repository=settings.key, **asdict(entries[commit])))
             # A command or a push may have come without a webhook.
-            due.ask_to_read(settings.key, entries[commit].number)
+            read_queue.queue_read(settings.key, entries[commit].number)
 
 
 def publish_queue_statuses() -> None:
@@ -72,8 +72,8 @@ def _publish(repository: str) -> None:
         numbers = list(_merged_by(group, groups))
         numbers += [twins[group.commit].number] if group.commit in twins else []
         worst = min(numbers, key=lambda number: _WORST_FIRST.index(gates[number].state))
-        text = shortened(f"#{worst}: {gates[worst].description}", MAX_DESCRIPTION_LENGTH)
-        status = Status(context, gates[worst].state, text, shared_link(pulls[worst] or pull))
+        text = shorten(f"#{worst}: {gates[worst].description}", MAX_DESCRIPTION_LENGTH)
+        status = CommitStatus(context, gates[worst].state, text, shared_link(pulls[worst] or pull))
         if asdict(status) != group.status:
             group.status = asdict(status)
             writes.queue_status(pull, group)
@@ -88,11 +88,11 @@ def _merged_by(group: MergeGroup, groups: Mapping[str, MergeGroup]) -> Iterator[
         entry = ahead.pop(entry.parent, None)
 
 
-def _gate_in_queue(pull: PullRequest | None) -> Gate:
+def _gate_in_queue(pull: PullRequest | None) -> MergeGate:
     if pull and pull.state is PullState.MERGED:
-        return Gate(StatusState.SUCCESS, "It is merged already.")
-    if pull is None or due.is_asked_for(pull.repository, pull.number):
-        return Gate(StatusState.PENDING, "Its latest changes and comments are yet to be read.")
+        return MergeGate(StatusState.SUCCESS, "It is merged already.")
+    if pull is None or read_queue.is_read_queued(pull.repository, pull.number):
+        return MergeGate(StatusState.PENDING, "Its latest changes and comments are yet to be read.")
     if pull.state is PullState.CLOSED:
-        return Gate(StatusState.FAILURE, "It is closed.")
+        return MergeGate(StatusState.FAILURE, "It is closed.")
     return gate_of(pull)

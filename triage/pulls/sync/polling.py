@@ -7,13 +7,18 @@ import sqlalchemy as sa
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
-from triage.pulls.bot.writes import digest_of
+from triage.pulls.bot.writes import hash_texts
 from triage.pulls.links import signature
 from triage.pulls.models import PullRequest, WatchedRepository
-from triage.pulls.sync.due import ask_to_read
 from triage.pulls.sync.merge_queue import read_merge_queue
+from triage.pulls.sync.read_queue import queue_read
 from triage.pulls.visibility import read_visibility
-from triage.trackers.forges.interface import Forge, PullState, RejectedError, UnavailableError
+from triage.trackers.forges.interface import (
+    Forge,
+    ForgeRejectedError,
+    ForgeUnavailableError,
+    PullState,
+)
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
 _OVERLAP = timedelta(minutes=10)
@@ -34,7 +39,7 @@ def repositories_to_poll(*, force: bool = False) -> list[RepositorySettings]:
     ]
 
 
-def ask_to_poll(repository: str) -> None:
+def request_poll(repository: str) -> None:
     with transaction():
         if watched := db.session.get(WatchedRepository, repository):
             watched.polled_at = None
@@ -57,10 +62,10 @@ def poll(forge: Forge, settings: RepositorySettings) -> str:
         with transaction():
             for number, updated_at in changed.items():
                 if _has_changed(settings.key, number, updated_at):
-                    ask_to_read(settings.key, number)
+                    queue_read(settings.key, number)
             watched.polled_through, watched.error = began, ""
         read_merge_queue(forge, settings)
-    except (RejectedError, UnavailableError) as error:
+    except (ForgeRejectedError, ForgeUnavailableError) as error:
         with transaction():
             watched.error = str(error)
         return f"{settings.name}: {error}"
@@ -71,14 +76,14 @@ def _check_settings_changed(watched: WatchedRepository, settings: RepositorySett
     """Reread open pull requests if the settings changed, which can alter statuses and links."""
     forge = current_settings(ForgeSettings)
     links = current_settings(AppSettings).link("/"), signature(settings.key)
-    settings_hash = digest_of(settings.model_dump_json(), forge.bot, forge.status_context, *links)
+    settings_hash = hash_texts(settings.model_dump_json(), forge.bot, forge.status_context, *links)
     if settings_hash != watched.settings_digest:
         watched.settings_digest = settings_hash
         numbers = sa.select(PullRequest.number).filter_by(
             repository=settings.key, state=PullState.OPEN
         )
         for number in db.session.scalars(numbers).all():
-            ask_to_read(settings.key, number)
+            queue_read(settings.key, number)
 
 
 def _has_changed(repository: str, number: int, updated_at: datetime) -> bool:

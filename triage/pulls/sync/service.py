@@ -5,26 +5,26 @@ from dataclasses import dataclass, field
 
 from triage.core import clock
 from triage.core.db import db, is_outage, process_lock
-from triage.core.outbox.loop import deliver, next_in_line
+from triage.core.outbox.loop import deliver, due_messages
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
 from triage.pulls import judging
 from triage.pulls.bot.channel import ForgeChannel
 from triage.pulls.bot.writes import CHANNEL
+from triage.pulls.bug_filing import announce_filed_bugs
 from triage.pulls.erasing import close_deleted, is_deleted
-from triage.pulls.escalating import tell_of_filed_bugs
-from triage.pulls.models import DueReading
+from triage.pulls.models import QueuedRead
 from triage.pulls.runs import select_running
-from triage.pulls.sync import due, polling
-from triage.pulls.sync.following import follow
-from triage.pulls.sync.hold import configured_forge, current_hold, impose_hold
+from triage.pulls.sync import polling, read_queue
+from triage.pulls.sync.hold import configured_forge, current_hold, start_hold
 from triage.pulls.sync.merge_queue import publish_queue_statuses
+from triage.pulls.sync.updating import update_pull
 from triage.trackers.forges.interface import (
     CredentialsError,
     Forge,
     ForgeError,
+    ForgeThrottledError,
     NotFoundError,
-    ThrottledError,
 )
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
@@ -41,15 +41,15 @@ class PullsReport:
     problems: list[str] = field(default_factory=list)
 
 
-def keep_up(*, force: bool = False) -> PullsReport | None:
+def sync_pulls(*, force: bool = False) -> PullsReport | None:
     """Do the due work, or return None. `force` ignores schedule and back-off, but not a hold."""
     if not current_settings(ForgeSettings).repositories:
         return None
     if hold := current_hold():
         return PullsReport(problems=[hold.reason])
     _queue_runs_that_can_end()
-    tell_of_filed_bugs()
-    is_due = db.session.scalar(due.select_due(clock.now()).limit(1)) or next_in_line(CHANNEL)
+    announce_filed_bugs()
+    is_due = db.session.scalar(read_queue.select_due(clock.now()).limit(1)) or due_messages(CHANNEL)
     if not (force or is_due or polling.repositories_to_poll()):
         return None
     with process_lock(CHANNEL, wait=force) as acquired:
@@ -64,12 +64,12 @@ def _keep_up(forge: Forge, *, force: bool) -> PullsReport:
     try:
         polls = [polling.poll(forge, each) for each in polling.repositories_to_poll(force=force)]
         report.problems += filter(None, polls)
-        waiting = due.select_due(None if force else clock.now())
+        waiting = read_queue.select_due(None if force else clock.now())
         for each in db.session.scalars(waiting.limit(None if force else _READS_PER_TICK)).all():
             if not is_stopping():
                 _read(forge, each, report)
-    except (CredentialsError, ThrottledError) as error:
-        report.problems.append(impose_hold(error).reason)
+    except (CredentialsError, ForgeThrottledError) as error:
+        report.problems.append(start_hold(error).reason)
         return report
     publish_queue_statuses()
     delivery = deliver(ForgeChannel(forge), force=force)
@@ -78,13 +78,13 @@ def _keep_up(forge: Forge, *, force: bool) -> PullsReport:
     return report
 
 
-def _read(forge: Forge, reading: DueReading, report: PullsReport) -> None:
+def _read(forge: Forge, reading: QueuedRead, report: PullsReport) -> None:
     repository, number, revision = reading.repository, reading.number, reading.revision
     settings = current_settings(ForgeSettings).repository(repository)
     try:
         if settings:
             _follow_unless_deleted(forge, settings, number)
-    except (CredentialsError, ThrottledError):
+    except (CredentialsError, ForgeThrottledError):
         raise
     except Exception as error:
         if is_outage(error):
@@ -93,16 +93,16 @@ def _read(forge: Forge, reading: DueReading, report: PullsReport) -> None:
             log.exception("Pull request %s of %s raised an unexpected error", number, repository)
         cause = str(error) if isinstance(error, ForgeError) else "The log has the details."
         report.problems.append(f"{repository}#{number} could not be read. {cause}")
-        due.note_failure(reading, cause)
+        read_queue.record_read_failure(reading, cause)
         return
     report.read += 1
-    due.note_read(reading, revision)
+    read_queue.record_read(reading, revision)
 
 
 def _follow_unless_deleted(forge: Forge, settings: RepositorySettings, number: int) -> None:
     try:
-        if follow(forge, settings, number):
-            due.ask_to_read(settings.key, number)
+        if update_pull(forge, settings, number):
+            read_queue.queue_read(settings.key, number)
     except NotFoundError:
         if not is_deleted(forge, settings.name, number):
             raise
@@ -112,6 +112,6 @@ def _follow_unless_deleted(forge: Forge, settings: RepositorySettings, number: i
 def _queue_runs_that_can_end() -> None:
     for run in db.session.scalars(select_running()).all():
         pull, settings = run.pull, run.pull.settings
-        is_waiting = not due.is_asked_for(pull.repository, pull.number)
+        is_waiting = not read_queue.is_read_queued(pull.repository, pull.number)
         if settings and is_waiting and judging.can_end(run, settings):
-            due.ask_to_read(pull.repository, pull.number)
+            read_queue.queue_read(pull.repository, pull.number)

@@ -10,10 +10,10 @@ from triage.core.web.rate_limit import unmetered
 from triage.core.web.security import MAX_REQUEST_BYTES, exempt_from_csrf
 from triage.core.web.webhooks import EVENTS_A_MINUTE, is_within_event_limit, plain_reply
 from triage.lib.errors import InputError
-from triage.pulls.sync.due import ask_to_read
-from triage.pulls.sync.polling import ask_to_poll
-from triage.trackers.forges.deliveries import UNSIGNED, SignatureError, is_signed, read_delivery
+from triage.pulls.sync.polling import request_poll
+from triage.pulls.sync.read_queue import queue_read
 from triage.trackers.forges.settings import ForgeSettings
+from triage.trackers.forges.webhooks import UNSIGNED, SignatureError, is_signed, read_delivery
 
 blueprint = Blueprint("forge_hooks", __name__)
 exempt_from_csrf(blueprint)
@@ -48,7 +48,7 @@ def forge() -> Response:
     if not is_within_event_limit():
         return plain_reply(200, f"Left to the next poll: over {EVENTS_A_MINUTE:,} events a minute.")
     if named[1] is None:
-        ask_to_poll(repository.key)
+        request_poll(repository.key)
         return plain_reply(202, "The repository will be read shortly.")
-    ask_to_read(repository.key, named[1])
+    queue_read(repository.key, named[1])
     return plain_reply(202, "The pull request will be read shortly.")

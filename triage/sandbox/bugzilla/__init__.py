@@ -7,18 +7,18 @@ bad id and accepts stale writes. A more forgiving server would hide bugs in its 
 from triage.sandbox.bugzilla.bugfile import BugFileError, read_bugs
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.server import Sandbox
-from triage.sandbox.bugzilla.site import Site
+from triage.sandbox.bugzilla.site import BugzillaSite
 from triage.sandbox.bugzilla.webhook import Webhook
-from triage.sandbox.intercepts import Intercept, SeenRequest
+from triage.sandbox.fake_server import Intercept, SeenRequest
 
 __all__ = [
     "BugFileError",
     "BugzillaError",
+    "BugzillaSite",
     "Code",
     "Intercept",
     "Sandbox",
     "SeenRequest",
-    "Site",
     "Webhook",
     "read_bugs",
 ]

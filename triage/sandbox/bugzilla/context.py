@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from flask import request
 
-from triage.sandbox.bugzilla.site import Site
+from triage.sandbox.bugzilla.site import BugzillaSite
 
 SITE_KEY = "sandbox.site"
 OVERLAP_KEY = "sandbox.overlap"
 
 
-def current_site() -> Site:
-    site: Site = request.environ[SITE_KEY]
+def current_site() -> BugzillaSite:
+    site: BugzillaSite = request.environ[SITE_KEY]
     return site
 
 

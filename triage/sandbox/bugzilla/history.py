@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from triage.sandbox.bugzilla.model import Bug, Change, Flag
+from triage.sandbox.bugzilla.model import FakeBug, FakeChange, FakeFlag
 from triage.sandbox.bugzilla.values import Json, as_text, format_time
 from triage.sandbox.bugzilla.vocabulary import Vocabulary
 
@@ -23,7 +23,7 @@ _JOINED_BY = {"blocks": ", ", "depends_on": ", ", "see_also": ", ", "url": ""}
 Differences = dict[str, tuple[str, str]]
 
 
-def differences(old: Bug, new: Bug, vocabulary: Vocabulary) -> Differences:
+def differences(old: FakeBug, new: FakeBug, vocabulary: Vocabulary) -> Differences:
     pairs = {name: (getattr(old, name), getattr(new, name)) for name in _SINGLE_VALUES}
     pairs["rh_sub_components"] = (old.sub_component, new.sub_component)
     for name in vocabulary.custom_fields:
@@ -39,11 +39,11 @@ def differences(old: Bug, new: Bug, vocabulary: Vocabulary) -> Differences:
     return found
 
 
-def _only_in(these: Iterable[str | int | Flag], those: Iterable[str | int | Flag]) -> str:
+def _only_in(these: Iterable[str | int | FakeFlag], those: Iterable[str | int | FakeFlag]) -> str:
     return ", ".join((Counter(map(str, these)) - Counter(map(str, those))).elements())
 
 
-def history_entries(changes: Iterable[Change]) -> list[Json]:
+def history_entries(changes: Iterable[FakeChange]) -> list[Json]:
     """Return one entry for each run of changes by one person within one second."""
     return [
         {"who": who, "when": format_time(when), "changes": _merge_changes(run)}
@@ -51,7 +51,7 @@ def history_entries(changes: Iterable[Change]) -> list[Json]:
     ]
 
 
-def _merge_changes(run: Iterable[Change]) -> list[Json]:
+def _merge_changes(run: Iterable[FakeChange]) -> list[Json]:
     # Bugzilla stores a long value as several rows, and so joins all the rows of one field. Its
     # database hands them back newest first, which also scrambles the pieces of a long value.
     merged: dict[str, Json] = {}

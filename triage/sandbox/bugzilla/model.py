@@ -36,7 +36,7 @@ class User:
     def can_confirm(self) -> bool:
         return self.is_in("canconfirm") or self.is_in("editbugs")
 
-    def can_see(self, bug: "Bug") -> bool:
+    def can_see(self, bug: "FakeBug") -> bool:
         if all(self.is_in(group) for group in bug.groups):
             return True
         return self.login in (bug.creator, bug.assigned_to, *bug.cc)
@@ -48,7 +48,7 @@ OBSERVER = User(id=0, login="", groups=("admin",))
 
 
 @dataclass(slots=True)
-class Component:
+class FakeComponent:
     id: int
     name: str
     default_assignee: str
@@ -62,17 +62,17 @@ class Component:
 
 
 @dataclass(slots=True)
-class Product:
+class FakeProduct:
     id: int
     name: str
     #: By lower-case name.
-    components: dict[str, Component] = field(default_factory=dict)
+    components: dict[str, FakeComponent] = field(default_factory=dict)
     versions: list[str] = field(default_factory=lambda: [DEFAULT_VERSION])
     milestones: list[str] = field(default_factory=lambda: [UNSET])
 
 
 @dataclass(frozen=True, slots=True)
-class Flag:
+class FakeFlag:
     id: int
     name: str
     status: str
@@ -86,7 +86,7 @@ class Flag:
 
 
 @dataclass(frozen=True, slots=True)
-class Comment:
+class FakeComment:
     id: int
     creator: str
     creation_time: datetime
@@ -97,7 +97,7 @@ class Comment:
 
 
 @dataclass(frozen=True, slots=True)
-class Attachment:
+class FakeAttachment:
     id: int
     creator: str
     creation_time: datetime
@@ -112,7 +112,7 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class FakeChange:
     who: str
     when: datetime
     field_name: str
@@ -121,7 +121,7 @@ class Change:
 
 
 @dataclass(slots=True, kw_only=True)
-class Bug:
+class FakeBug:
     """One version of a bug. A stored one is never changed: writers save a `copy`."""
 
     id: int
@@ -156,10 +156,10 @@ class Bug:
     depends_on: tuple[int, ...] = ()
     duplicates: tuple[int, ...] = ()
     custom: dict[str, Any] = field(default_factory=dict)
-    flags: tuple[Flag, ...] = ()
-    comments: tuple[Comment, ...] = ()
-    attachments: tuple[Attachment, ...] = ()
-    history: tuple[Change, ...] = ()
+    flags: tuple[FakeFlag, ...] = ()
+    comments: tuple[FakeComment, ...] = ()
+    attachments: tuple[FakeAttachment, ...] = ()
+    history: tuple[FakeChange, ...] = ()
 
     @property
     def is_open(self) -> bool:

@@ -10,13 +10,13 @@ from werkzeug.exceptions import HTTPException
 
 from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
-from triage.sandbox.bugzilla.model import ANONYMOUS, Bug, User
-from triage.sandbox.bugzilla.shapes import Shapes
+from triage.sandbox.bugzilla.model import ANONYMOUS, FakeBug, User
+from triage.sandbox.bugzilla.serializers import Serializer
 from triage.sandbox.bugzilla.store import Store
-from triage.sandbox.bugzilla.values import Json, is_address
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.values import Json, is_email
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 from triage.sandbox.bugzilla.writes.update import update_bugs
-from triage.sandbox.stand_in import CONTENT_SECURITY_POLICY
+from triage.sandbox.fake_server import CONTENT_SECURITY_POLICY
 
 PAGE_SIZE = 50
 
@@ -47,7 +47,7 @@ def change_bug() -> ResponseReturnValue:
     with site.locked() as store:
         bug = _requested_bug(store)
         try:
-            edit = Edit(store, _sign_in(store), site.now())
+            edit = BugTransaction(store, _sign_in(store), site.now())
             update_bugs(edit, [bug.id], _submitted_changes(store))
         except BugzillaError as error:
             return _render(store, bug, error.message), 400
@@ -78,15 +78,15 @@ def forbid_scripts(response: Response) -> Response:
     return response
 
 
-def _requested_bug(store: Store) -> Bug:
+def _requested_bug(store: Store) -> FakeBug:
     try:
         return store.bug(request.args.get("id", ""), ANONYMOUS)
     except BugzillaError as error:
         abort(403 if error.code is Code.BUG_RESTRICTED else 404, error.message)
 
 
-def _render(store: Store, bug: Bug, error: str | None = None) -> str:
-    shapes = Shapes(store, ANONYMOUS)
+def _render(store: Store, bug: FakeBug, error: str | None = None) -> str:
+    shapes = Serializer(store, ANONYMOUS)
     return render_template(
         "sandbox/bug.html",
         bug=bug,
@@ -107,7 +107,7 @@ def _refuse_other_origins() -> None:
 
 def _sign_in(store: Store) -> User:
     login = request.form.get("login", "").strip()
-    if not is_address(login):
+    if not is_email(login):
         raise BugzillaError(Code.LOGIN_REQUIRED, "Enter the email address to act as.")
     user = store.ensure_user(login)
     if user.disabled:

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from triage.sandbox.bugzilla.model import OPPOSITE_LINK, Bug, Comment, Flag
+from triage.sandbox.bugzilla.model import OPPOSITE_LINK, FakeBug, FakeComment, FakeFlag
 from triage.sandbox.bugzilla.seeds import BugSeed, CommentSeed, FlagSeed
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import as_text
 from triage.sandbox.bugzilla.vocabulary import OPEN_STATUSES, Vocabulary, learn
 
 
-def plant(store: Store, seed: BugSeed, now: datetime) -> int:
+def add_seed(store: Store, seed: BugSeed, now: datetime) -> int:
     if seed.id in store.bugs:
         raise ValueError(f"There is a bug {seed.id} already.")
     bug = _bare_bug(store, seed, now)
@@ -23,7 +23,7 @@ def plant(store: Store, seed: BugSeed, now: datetime) -> int:
     return bug.id
 
 
-def _bare_bug(store: Store, seed: BugSeed, now: datetime) -> Bug:
+def _bare_bug(store: Store, seed: BugSeed, now: datetime) -> FakeBug:
     vocabulary = store.vocabulary
     product = store.ensure_product(seed.product or seed.product_from_component)
     component = store.ensure_component(product.name, seed.component)
@@ -32,7 +32,7 @@ def _bare_bug(store: Store, seed: BugSeed, now: datetime) -> Bug:
         component.sub_components.setdefault(sub_component, component.default_assignee)
     assignee = seed.assigned_to or component.assignee_for(sub_component)
     status, resolution = _state(vocabulary, seed)
-    return Bug(
+    return FakeBug(
         id=seed.id or store.next_id("bug"),
         product=product.name,
         component=component.name,
@@ -67,7 +67,7 @@ def _state(vocabulary: Vocabulary, seed: BugSeed) -> tuple[str, str]:
     return status, vocabulary.learn("resolution", resolution or "FIXED")
 
 
-def _set_fields(vocabulary: Vocabulary, seed: BugSeed, bug: Bug) -> None:
+def _set_fields(vocabulary: Vocabulary, seed: BugSeed, bug: FakeBug) -> None:
     for name in ("type", "op_sys", "platform"):
         setattr(bug, name, vocabulary.learn(name, getattr(seed, name)))
     for name in ("keywords", "groups"):
@@ -79,8 +79,8 @@ def _set_fields(vocabulary: Vocabulary, seed: BugSeed, bug: Bug) -> None:
         bug.custom[name] = vocabulary.learn(name, as_text(value)) if is_select else value
 
 
-def _comment(store: Store, seed: CommentSeed, bug: Bug) -> Comment:
-    return Comment(
+def _comment(store: Store, seed: CommentSeed, bug: FakeBug) -> FakeComment:
+    return FakeComment(
         id=store.next_id("comment"),
         creator=store.ensure_user(seed.creator or bug.creator).login,
         creation_time=seed.creation_time or bug.creation_time,
@@ -89,9 +89,9 @@ def _comment(store: Store, seed: CommentSeed, bug: Bug) -> Comment:
     )
 
 
-def _flag(store: Store, seed: FlagSeed, bug: Bug) -> Flag:
+def _flag(store: Store, seed: FlagSeed, bug: FakeBug) -> FakeFlag:
     created = seed.creation_date or bug.last_change_time
-    return Flag(
+    return FakeFlag(
         id=store.next_id("flag"),
         name=learn(store.vocabulary.flag_types, seed.name),
         status=seed.status,
@@ -102,7 +102,7 @@ def _flag(store: Store, seed: FlagSeed, bug: Bug) -> Flag:
     )
 
 
-def _link(store: Store, seed: BugSeed, bug: Bug, now: datetime) -> None:
+def _link(store: Store, seed: BugSeed, bug: FakeBug, now: datetime) -> None:
     """Show each link on both of its bugs, whichever of them is seeded first."""
     for side, other_id in store.awaited_links.pop(bug.id, []):
         bug.include(side, other_id)

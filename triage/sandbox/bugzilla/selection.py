@@ -7,7 +7,7 @@ from triage.sandbox.bugzilla.values import Json, Params, words
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class FieldSelection:
     included: frozenset[str] = frozenset()
     excluded: frozenset[str] = frozenset()
 
@@ -33,13 +33,13 @@ class Selection:
         return {name: self._narrow(name, shape[name]) for name in shape if self.wants(name)}
 
     def _narrow(self, name: str, value: object) -> object:
-        inner = Selection(_below(name, self.included), _below(name, self.excluded))
+        inner = FieldSelection(_below(name, self.included), _below(name, self.excluded))
         if isinstance(value, list) and inner != EVERYTHING:
             return [inner.apply(item) if isinstance(item, dict) else item for item in value]
         return value
 
 
-EVERYTHING = Selection()
+EVERYTHING = FieldSelection()
 
 
 def _below(parent: str, names: frozenset[str]) -> frozenset[str]:

@@ -15,10 +15,9 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.sandbox.bugzilla.app import create_app
 from triage.sandbox.bugzilla.context import OVERLAP_KEY, SITE_KEY
-from triage.sandbox.bugzilla.site import Site
+from triage.sandbox.bugzilla.site import BugzillaSite
 from triage.sandbox.bugzilla.values import Json
-from triage.sandbox.intercepts import CannedReply, Intercept, SeenRequest
-from triage.sandbox.stand_in import StandIn
+from triage.sandbox.fake_server import CannedReply, FakeServer, Intercept, SeenRequest
 
 MAX_BODY_BYTES = 20_000_000
 
@@ -26,10 +25,10 @@ MAX_BODY_BYTES = 20_000_000
 _shared_app = cache(create_app)
 
 
-class Sandbox(StandIn):
+class Sandbox(FakeServer):
     """A fake Bugzilla server on the loopback interface."""
 
-    def __init__(self, site: Site, port: int = 0) -> None:
+    def __init__(self, site: BugzillaSite, port: int = 0) -> None:
         super().__init__(port)
         self.site = site
         self._delayed: list[tuple[datetime, WSGIEnvironment]] = []

@@ -13,14 +13,14 @@ from pydantic import TypeAdapter
 
 from triage.sandbox.bugzilla.model import DEFAULT_GROUPS, NOBODY, OBSERVER, SECURITY_GROUP, UNSET
 from triage.sandbox.bugzilla.ratelimit import RateLimiter
-from triage.sandbox.bugzilla.seeding import plant
+from triage.sandbox.bugzilla.seeding import add_seed
 from triage.sandbox.bugzilla.seeds import BugSeed
-from triage.sandbox.bugzilla.shapes import Shapes
+from triage.sandbox.bugzilla.serializers import Serializer
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, as_list, as_object, whole_seconds
 from triage.sandbox.bugzilla.vocabulary import Vocabulary, learn
 from triage.sandbox.bugzilla.writes.attach import attach
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 from triage.sandbox.bugzilla.writes.update import update_bugs
 
 ADMINISTRATOR = "administrator@sandbox.invalid"
@@ -37,7 +37,7 @@ def _codec() -> TypeAdapter[Store]:
     return TypeAdapter(Store)
 
 
-class Site:
+class BugzillaSite:
     """Stock Bugzilla 5.2, bugzilla.mozilla.org with `mozilla`, or Red Hat's with `red_hat`.
 
     It is safe to share between threads.
@@ -246,7 +246,7 @@ class Site:
         """
         seed = BugSeed.model_validate(rest_fields)
         with self.locked() as store:
-            return plant(store, seed, self.now())
+            return add_seed(store, seed, self.now())
 
     def edit(self, bug_id: int, by: str = ADMINISTRATOR, **rest_update: Any) -> Json:
         """Do what `PUT /rest/bug/N` does, and return the bug's part of the reply.
@@ -262,29 +262,29 @@ class Site:
             if missing := [group for group in groups if not user.is_in(group)]:
                 user = store.users[by.lower()] = replace(user, groups=(*user.groups, *missing))
                 store.revision += 1
-            return update_bugs(Edit(store, user, self.now()), [bug_id], rest_update)[0]
+            return update_bugs(BugTransaction(store, user, self.now()), [bug_id], rest_update)[0]
 
     def attach(self, bug_id: int, by: str, content: bytes, **rest_fields: Any) -> int:
         """Do what `POST /rest/bug/N/attachment` does, and return the attachment's id."""
         defaults = {"content_type": "application/octet-stream", "data": b64encode(content).decode()}
         with self.locked() as store:
-            edit = Edit(store, store.ensure_user(by), self.now())
+            edit = BugTransaction(store, store.ensure_user(by), self.now())
             attachment_id = attach(edit, bug_id, defaults | rest_fields)
             edit.commit()
         return attachment_id
 
     def bug(self, bug_id: int) -> Json:
         with self.locked() as store:
-            return Shapes(store, OBSERVER).bug(store.bug(bug_id, OBSERVER))
+            return Serializer(store, OBSERVER).bug(store.bug(bug_id, OBSERVER))
 
     def comments(self, bug_id: int) -> list[Json]:
         """Return all comments, private too. The first is the description, which may be empty."""
         with self.locked() as store:
-            return Shapes(store, OBSERVER).comments(store.bug(bug_id, OBSERVER))
+            return Serializer(store, OBSERVER).comments(store.bug(bug_id, OBSERVER))
 
     def history(self, bug_id: int) -> list[Json]:
         with self.locked() as store:
-            return Shapes(store, OBSERVER).history(store.bug(bug_id, OBSERVER))
+            return Serializer(store, OBSERVER).history(store.bug(bug_id, OBSERVER))
 
     def bug_ids(self) -> list[int]:
         with self.locked() as store:

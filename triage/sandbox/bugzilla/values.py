@@ -86,7 +86,7 @@ def format_time(time: datetime) -> str:
     return time.isoformat().replace("+00:00", "Z")
 
 
-def is_address(text: str) -> bool:
+def is_email(text: str) -> bool:
     return _EMAIL.fullmatch(text) is not None
 
 

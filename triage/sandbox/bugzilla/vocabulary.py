@@ -111,13 +111,13 @@ class Vocabulary:
         return self.flag_types.index(name) + 1
 
 
-def spelling(legal: Iterable[str], value: str) -> str | None:
+def find_spelling(legal: Iterable[str], value: str) -> str | None:
     wanted = value.strip().lower()
     return next((name for name in legal if name.lower() == wanted), None)
 
 
 def choose(legal: Iterable[str], value: str, kind: str, where: str = "") -> str:
-    found = spelling(legal, value)
+    found = find_spelling(legal, value)
     if found is None:
         raise unknown_name(kind, value, where)
     return found
@@ -125,7 +125,7 @@ def choose(legal: Iterable[str], value: str, kind: str, where: str = "") -> str:
 
 def learn(legal: list[str], value: str) -> str:
     """Make `value` legal if it is not, and return its spelling in the list."""
-    found = spelling(legal, value)
+    found = find_spelling(legal, value)
     if found is None:
         found = value.strip()
         legal.append(found)

@@ -7,9 +7,9 @@ from typing import Self
 
 import requests
 
-from triage.sandbox.bugzilla.model import OBSERVER, Attachment, Bug, Comment
-from triage.sandbox.bugzilla.shapes import Shapes
-from triage.sandbox.bugzilla.site import Site
+from triage.sandbox.bugzilla.model import OBSERVER, FakeAttachment, FakeBug, FakeComment
+from triage.sandbox.bugzilla.serializers import Serializer
+from triage.sandbox.bugzilla.site import BugzillaSite
 from triage.sandbox.bugzilla.values import Json, format_time
 
 _POLL_SECONDS = 0.5
@@ -24,7 +24,7 @@ class Webhook:
     for each new comment and attachment.
     """
 
-    def __init__(self, site: Site, url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, site: BugzillaSite, url: str, headers: Mapping[str, str]) -> None:
         self._site, self._url = site, url
         self._headers = {name: value[:_MAX_SECRET_LENGTH] for name, value in headers.items()}
         #: The payloads that have not been accepted yet.
@@ -47,7 +47,7 @@ class Webhook:
         with self._site.locked() as store:
             for bug in store.bugs.values():
                 if bug is not (before := self._seen.get(bug.id)):
-                    self.queue += _events(bug, before, Shapes(store, OBSERVER).bug(bug))
+                    self.queue += _events(bug, before, Serializer(store, OBSERVER).bug(bug))
                     self._seen[bug.id] = bug
         accepted = 0
         while self.queue and self._post(self.queue[0]):
@@ -73,7 +73,7 @@ class Webhook:
         return 200 <= reply.status_code < 300
 
 
-def _events(bug: Bug, before: Bug | None, fields: Json) -> Iterator[Json]:
+def _events(bug: FakeBug, before: FakeBug | None, fields: Json) -> Iterator[Json]:
     bare = {"id": bug.id, "is_private": bool(bug.groups)}
     shown = bare if bug.groups else fields | bare
     if before is None:
@@ -88,7 +88,7 @@ def _events(bug: Bug, before: Bug | None, fields: Json) -> Iterator[Json]:
                 for edit in edits
             ]
         yield payload
-    additions: list[tuple[str, Comment | Attachment, Json]] = [
+    additions: list[tuple[str, FakeComment | FakeAttachment, Json]] = [
         *(("comment", c, {"body": c.text}) for c in bug.comments[len(before.comments) :]),
         *(
             ("attachment", a, {"file_name": a.file_name, "description": a.summary})
@@ -102,7 +102,7 @@ def _events(bug: Bug, before: Bug | None, fields: Json) -> Iterator[Json]:
         yield _payload(target, "create", added.creator, bug, about)
 
 
-def _payload(target: str, action: str, login: str, bug: Bug, shown: Json) -> Json:
+def _payload(target: str, action: str, login: str, bug: FakeBug, shown: Json) -> Json:
     event = {
         "action": action,
         "target": target,

@@ -10,10 +10,10 @@ from statistics import median
 import msgspec
 
 from triage.benchmarks.alerts import decisions
-from triage.benchmarks.alerts.examining import examine
+from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.queries import Shelf, select_alerts
 from triage.benchmarks.projects import actions, systems
-from triage.benchmarks.uploads.actions import Origin, upload
+from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
 from triage.people.accounts.members import require_member
@@ -83,10 +83,10 @@ def play(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
             for name, (pace, silent_days) in _SYSTEMS.items():
                 if day < DAYS - silent_days:
                     report = made_up_report(day, pace, Random(f"{name} {day}"))  # noqa: S311
-                    origin = Origin(PROJECT, name, commit_of(day), commit_time=committed_at)
+                    origin = UploadOrigin(PROJECT, name, commit_of(day), commit_time=committed_at)
                     upload(msgspec.json.encode(report), origin, admin)
     clock.sleep(found - clock.now())
-    examine(wait=True)
+    examine_series(wait=True)
 
 
 def file_a_regression() -> None:

@@ -2,23 +2,23 @@
 
 from triage.cases.analysis.impact.weights import current_weights
 from triage.people.accounts.models import Role
-from triage.people.pool.roster.roster_file import Entry
-from triage.sandbox.bugzilla import Site
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.sandbox.bugzilla import BugzillaSite
 from triage.sandbox.bugzilla.model import DEFAULT_GROUPS
 
 BOT = "perf-triage@example.org"
 REPORTER = "riley.reporter@example.org"
 ENGINEER = "eden.engineer@example.org"
 
-PROFILER = Entry("Pat Profiler", "pat.profiler@example.org", ("Core::Layout*",))
-TRIAGER = Entry("Tess Triager", "tess.triager@example.org", roles=(Role.TRIAGER,))
-ADMIN = Entry("Cory Coordinator", "cory.coordinator@example.org", roles=(Role.ADMIN,))
-TRAVELLER = Entry("Gem Graphics", "gem.graphics@example.org", ("Core::Graphics*",))
-NEWCOMER = Entry("Nico Newcomer", "nico.newcomer@example.org", capacity=1)
+PROFILER = RosterEntry("Pat Profiler", "pat.profiler@example.org", ("Core::Layout*",))
+TRIAGER = RosterEntry("Tess Triager", "tess.triager@example.org", roles=(Role.TRIAGER,))
+ADMIN = RosterEntry("Cory Coordinator", "cory.coordinator@example.org", roles=(Role.ADMIN,))
+TRAVELLER = RosterEntry("Gem Graphics", "gem.graphics@example.org", ("Core::Graphics*",))
+NEWCOMER = RosterEntry("Nico Newcomer", "nico.newcomer@example.org", capacity=1)
 ROSTER = [
     PROFILER,
     TRAVELLER,
-    Entry("Jo JavaScript", "jo.javascript@example.org", ("Core::JavaScript*",)),
+    RosterEntry("Jo JavaScript", "jo.javascript@example.org", ("Core::JavaScript*",)),
     NEWCOMER,
     TRIAGER,
     ADMIN,
@@ -43,7 +43,7 @@ _COMPONENTS = {
 }
 
 
-def furnish(site: Site) -> None:
+def populate_site(site: BugzillaSite) -> None:
     for entry in ROSTER:
         site.add_user(entry.email, entry.name)
     site.add_user(BOT, "Perf Triage", groups=(*DEFAULT_GROUPS, "perf-triage-team"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from triage.toolkit.codediff.comparing import compare_folders
+from triage.toolkit.codediff.compare import compare_folders
 
 _CONFIGURATIONS = ("x64-baseline", "x64-optimized")
 _LOOP = """\

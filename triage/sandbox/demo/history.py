@@ -1,5 +1,6 @@
-"""Replays `story.toml` through the real actions, on a simulated clock."""
+"""Replays `story.toml` through the real actions, on a simulated clock and in the scheme in use."""
 
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from pydantic import BaseModel
 
 from triage.cases.analysis import other_actions, questions
 from triage.cases.analysis.actions import analyze
-from triage.cases.kinds import Outcome, Source
+from triage.cases.enums import Outcome, Source
 from triage.cases.lingering.search import search_now
 from triage.cases.queries import require_case
 from triage.cases.review import actions
@@ -23,14 +24,26 @@ from triage.cases.sync.service import sync_now
 from triage.cases.workload import backlog
 from triage.core.clock import SimulatedClock
 from triage.people.accounts.members import require_member
-from triage.sandbox.bugzilla import Site
+from triage.sandbox.bugzilla import BugzillaSite
 from triage.sandbox.demo import cast
 from triage.sandbox.demo.profiles import made_up_profile
-from triage.sandbox.demo.words import retold
+
+_STORY_PRIORITIES = ("p1", "p3", "p5")
 
 _LENGTH = timedelta(days=36)
 _FIRST_NUMBER = 1001
 _FIRST_OLD = 901
+
+
+def translate_priorities(text: str) -> str:
+    """Replace each priority, bare or as a tag, with the current scheme's."""
+    scheme = current_scheme()
+
+    def word(match: re.Match[str]) -> str:
+        priority = scheme.choices[_STORY_PRIORITIES.index(match[1] or match[2])]
+        return scheme.label(priority) if match[1] else priority
+
+    return re.sub(r"\[qf:(p[135])\]|\b(p[135])\b", word, text)
 
 
 class _Step(BaseModel):
@@ -70,9 +83,9 @@ def start_time(now: datetime) -> datetime:
     return now - _LENGTH
 
 
-def play(site: Site, clock: SimulatedClock, *, until: datetime) -> None:
+def play(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
     text = files(__package__).joinpath("story.toml").read_text(encoding="utf-8")
-    story = tomllib.loads(retold(text))
+    story = tomllib.loads(translate_priorities(text))
     days: defaultdict[int, list[Callable[[], None]]] = defaultdict(list)
     for bug_id, bug in enumerate(map(_StoryBug.model_validate, story["bug"]), start=_FIRST_NUMBER):
         days[bug.days_ago].append(partial(_file_bug, site, bug_id, bug))
@@ -90,7 +103,7 @@ def play(site: Site, clock: SimulatedClock, *, until: datetime) -> None:
     search_now()
 
 
-def _file_long_ago(site: Site, bug_id: int, old: _OldBug, now: datetime) -> None:
+def _file_long_ago(site: BugzillaSite, bug_id: int, old: _OldBug, now: datetime) -> None:
     product, _, component = old.component.partition("::")
     site.add_bug(
         id=bug_id,
@@ -104,7 +117,7 @@ def _file_long_ago(site: Site, bug_id: int, old: _OldBug, now: datetime) -> None
     )
 
 
-def _file_bug(site: Site, bug_id: int, bug: _StoryBug) -> None:
+def _file_bug(site: BugzillaSite, bug_id: int, bug: _StoryBug) -> None:
     scheme = current_scheme()
     product, _, component = bug.component.partition("::")
     fields = {"whiteboard": bug.whiteboard}
@@ -139,7 +152,7 @@ def _file_bug(site: Site, bug_id: int, bug: _StoryBug) -> None:
         backlog.mark_urgent(bug_id, require_member(cast.ADMIN.email), Source.WEB, urgent=True)
 
 
-def _run_step(site: Site, bug_id: int, step: _Step) -> None:
+def _run_step(site: BugzillaSite, bug_id: int, step: _Step) -> None:
     triager = require_member(cast.TRIAGER.email)
     profiler = require_case(bug_id).profiler or triager
     match step.do:
@@ -160,7 +173,7 @@ def _run_step(site: Site, bug_id: int, step: _Step) -> None:
         case "ask":
             questions.ask(bug_id, profiler, Source.WEB, question=step.text)
         case "mark_duplicate":
-            other_actions.conclude(
+            other_actions.submit_outcome(
                 bug_id,
                 profiler,
                 Source.WEB,

@@ -27,9 +27,9 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.roster.actions import import_roster
-from triage.sandbox.bugzilla import Sandbox, Site
+from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 from triage.sandbox.demo import benchmarks, cast, history, mail, past, pool, pulls, sign_in
-from triage.sandbox.github import Hub
+from triage.sandbox.github import FakeGitHub
 from triage.settings import load_settings
 from triage.trackers.bugzilla.values import Component
 
@@ -65,7 +65,7 @@ def running_demo(
             _add_bugs(site, bugs or [])
             sync_now(sweep=True)
             mail.send_first_digests()
-            pulls.read_afresh(hub)
+            pulls.queue_all_reads(hub)
         with pulls.running_workflows(app):
             yield Demo(app, folder / "config.toml", sandbox.url)
 
@@ -90,11 +90,11 @@ def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, pre
         leftover.unlink()
     now = Clock().now()
     clock = SimulatedClock(history.start_time(now) if bugs is None else now)
-    site = Site(now=clock.now)
-    cast.furnish(site)
+    site = BugzillaSite(now=clock.now)
+    cast.populate_site(site)
     with (
         Sandbox(site) as sandbox,
-        Hub(clock.now) as hub,
+        FakeGitHub(clock.now) as hub,
         entered(_application(folder, base_url, sandbox, hub, clock, preset)),
     ):
         upgrade_schema()
@@ -122,7 +122,7 @@ def _require_its_scheme(folder: Path, preset: str) -> None:
         ) from None
 
 
-def _add_bugs(site: Site, bugs: list[dict[str, Any]]) -> None:
+def _add_bugs(site: BugzillaSite, bugs: list[dict[str, Any]]) -> None:
     scheme, known = current_scheme(), set(site.bug_ids())
     for bug in bugs:
         if bug["id"] in known:
@@ -143,7 +143,7 @@ def _is_watched(bug: dict[str, Any]) -> bool:
 
 
 def _application(
-    folder: Path, base_url: str, sandbox: Sandbox, hub: Hub, clock: Clock, preset: str
+    folder: Path, base_url: str, sandbox: Sandbox, hub: FakeGitHub, clock: Clock, preset: str
 ) -> Flask:
     config = folder / "config.toml"
     config.write_text(
@@ -167,17 +167,17 @@ def _example_section(name: str) -> str:
     return heading.lstrip() + example.partition(heading)[2].partition("\n[")[0]
 
 
-def _load(folder: Path) -> tuple[Site, Hub]:
-    file, hub = folder / _SITE_FILE, Hub(Clock().now)
+def _load(folder: Path) -> tuple[BugzillaSite, FakeGitHub]:
+    file, hub = folder / _SITE_FILE, FakeGitHub(Clock().now)
     try:
         hub.restore((folder / _HUB_FILE).read_text(encoding="utf-8"))
-        return Site.restore(file.read_text(encoding="utf-8")), hub
+        return BugzillaSite.restore(file.read_text(encoding="utf-8")), hub
     except (ValueError, FileNotFoundError):
         raise InputError(f"{file} cannot be read; delete it to start the demo afresh.") from None
 
 
 @contextmanager
-def _autosave(site: Site, hub: Hub, folder: Path) -> Iterator[None]:
+def _autosave(site: BugzillaSite, hub: FakeGitHub, folder: Path) -> Iterator[None]:
     stop = threading.Event()
 
     def save_changes() -> None:

@@ -8,11 +8,11 @@ from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core import clock
-from triage.core.mail.channel import send_now
+from triage.core.mail.email_channel import send_now
 from triage.core.mail.settings import MailSettings
 from triage.core.settings import current_settings
 from triage.core.web.security import framed_mail
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.notifications.digests import sending, subscriptions
 from triage.people.accounts.members import member_by_email
 from triage.people.accounts.models import Role
@@ -31,7 +31,7 @@ def send_first_digests() -> None:
     admin = member_by_email(cast.ADMIN.email)
     if admin and admin.has_role(Role.ADMIN) and not subscriptions.subscribers():
         subscriptions.add_subscriber(admin, _SUBSCRIBER)
-    send_now(sending.queue_owed_digests())
+    send_now(sending.queue_unsent_digests())
 
 
 @blueprint.get("")
@@ -45,8 +45,8 @@ def index() -> ResponseReturnValue:
 def send_digests() -> ResponseReturnValue:
     """Send digests even to those who already got this week's, which only the demo may do."""
     subscriptions.subscribe_new_members(since=clock.now())
-    report = send_now({sending.queue_digest(each) for each in sending.readers()})
-    flash(f"Sent {counted(report.sent, 'digest')}. What an earlier one told is no longer news.")
+    report = send_now({sending.queue_digest(each) for each in sending.present_subscriptions()})
+    flash(f"Sent {pluralize(report.sent, 'digest')}. What an earlier one told is no longer news.")
     return redirect(url_for(".index"))
 
 

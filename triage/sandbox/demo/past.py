@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from triage.cases import transitions
 from triage.cases.analysis.models import TimeSpent
 from triage.cases.audit import Actor
+from triage.cases.enums import AssignmentBasis, EventKind, QuestionEnding, Source, State
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import Basis, EventKind, QuestionEnding, Source, State
 from triage.cases.models import Analysis, Case, Event
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
@@ -25,7 +25,7 @@ from triage.core.db import db, transaction
 from triage.core.outbox import store
 from triage.core.outbox.models import MessageState, Rank
 from triage.core.settings import current_settings
-from triage.insights.upkeep import bring_up_to_date
+from triage.insights.aggregation import bring_up_to_date
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Member
 from triage.people.pool.patterns import matches_any
@@ -37,7 +37,7 @@ from triage.people.pool.terms import (
     profiler_terms,
     start_iteration,
 )
-from triage.sandbox.bugzilla import Site
+from triage.sandbox.bugzilla import BugzillaSite
 from triage.sandbox.demo import cast, history
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.models import MirroredBug
@@ -51,7 +51,7 @@ _THINGS = ("a long article", "a map", "a photo gallery", "a large form", "a chat
 _FAULTS = ("takes seconds", "drops frames", "keeps a core busy", "blocks typing")
 
 
-def play(site: Site, clock: SimulatedClock, *, until: datetime) -> None:
+def play(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
     """Add an iteration before the story's and fill it with bugs, then reset the clock."""
     found, story_start = clock.now(), history.start_time(until)
     start = story_start - ITERATION_LENGTH
@@ -79,7 +79,9 @@ def _number_events_by_time() -> None:
 
 
 class _Generator:
-    def __init__(self, site: Site, clock: SimulatedClock, start: datetime, end: datetime) -> None:
+    def __init__(
+        self, site: BugzillaSite, clock: SimulatedClock, start: datetime, end: datetime
+    ) -> None:
         self._site, self._clock, self._start, self._end = site, clock, start, end
         self._rng = Random(7)  # noqa: S311 - the same demo every time
         self._triager = Actor.of(require_member(cast.TRIAGER.email), Source.WEB)
@@ -110,7 +112,7 @@ class _Generator:
         transitions.start_round(case, self._reporter, State.WAITING, kind)
         self._wait(35 if is_inherited else 5 * inexperience)
         profiler = self._profiler_for(component)
-        transitions.assign(case, profiler, Basis.ROTATION, "It was their turn.")
+        transitions.assign(case, profiler, AssignmentBasis.ROTATION, "It was their turn.")
         if rng.random() < 0.3:
             self._ask(case, profiler)
         suggested = rng.choice(choices)

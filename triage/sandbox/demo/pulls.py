@@ -14,19 +14,19 @@ from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.models import System
 from triage.benchmarks.projects.actions import find_project
 from triage.benchmarks.projects.systems import find_system
-from triage.benchmarks.uploads.actions import Origin, upload
+from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.clock import SimulatedClock
 from triage.core.db import db
 from triage.core.settings import current_settings
-from triage.pulls.code_diffs import tell_of_code_diff
-from triage.pulls.deltas import work_out_deltas
+from triage.pulls.code_diffs import publish_code_diff
+from triage.pulls.deltas import compute_deltas
 from triage.pulls.judging import can_end
 from triage.pulls.runs import select_running
-from triage.pulls.sync.due import ask_to_read
-from triage.pulls.sync.service import keep_up
+from triage.pulls.sync.read_queue import queue_read
+from triage.pulls.sync.service import sync_pulls
 from triage.sandbox.demo import benchmarks
 from triage.sandbox.demo.code_diff import made_up_code_diff
-from triage.sandbox.github import Hub
+from triage.sandbox.github import FakeGitHub
 from triage.trackers.forges.settings import STRANGERS_BRANCH, ForgeSettings
 
 REPOSITORY = "example/browser"
@@ -45,7 +45,7 @@ _SECONDS_FOR_A_RUN = 4
 _SLOWED_BY_THE_FIRST = {"load news page": 1.12, "reflow deep tree": 1.31}
 
 
-def config_section(hub: Hub) -> str:
+def config_section(hub: FakeGitHub) -> str:
     tables = {"[forge]": hub.settings | {"poll_seconds": 5}, "[[forge.repositories]]": SETTINGS}
     return "".join(
         f"{heading}\n" + "".join(f"{key} = {json.dumps(v)}\n" for key, v in values.items()) + "\n"
@@ -53,7 +53,7 @@ def config_section(hub: Hub) -> str:
     )
 
 
-def play(hub: Hub, clock: SimulatedClock) -> None:
+def play(hub: FakeGitHub, clock: SimulatedClock) -> None:
     """Open three pull requests: one blocked, one with a suggested run, one with code diffs."""
     repository, settings = hub.add_repository(REPOSITORY), current_settings(ForgeSettings)
     for day in range(benchmarks.DAYS):
@@ -70,23 +70,23 @@ def play(hub: Hub, clock: SimulatedClock) -> None:
     ):
         repository.open_pull(AUTHOR, [path], reviewers=[REVIEWER], title=title)
     repository.label(3, "no-diffs-expected")
-    keep_up(force=True)
+    sync_pulls(force=True)
     if system := _runner():
         content = made_up_code_diff(benchmarks.commit_of(benchmarks.DAYS - 3))
-        tell_of_code_diff(store_code_diff(content, Origin(commit=repository.head(3)), system))
+        publish_code_diff(store_code_diff(content, UploadOrigin(commit=repository.head(3)), system))
     repository.comment(1, REVIEWER, f"@{settings.bot} perf run")
-    keep_up(force=True)
+    sync_pulls(force=True)
     clock.sleep(timedelta(minutes=12))
     run_workflows()
-    keep_up(force=True)
-    work_out_deltas()
+    sync_pulls(force=True)
+    compute_deltas()
 
 
-def read_afresh(hub: Hub) -> None:
+def queue_all_reads(hub: FakeGitHub) -> None:
     """Queue all pull requests, since each start has a new port and key, and so new links."""
     hub.repository(REPOSITORY).add_branch(STRANGERS_BRANCH)  # An older demo's folder lacks it.
     for number in hub.repository(REPOSITORY).contents.pulls:
-        ask_to_read(REPOSITORY, number)
+        queue_read(REPOSITORY, number)
 
 
 def _runner() -> System | None:
@@ -101,7 +101,7 @@ def run_workflows() -> None:
         if system and run.pull.settings and not can_end(run, run.pull.settings):
             slowed = _SLOWED_BY_THE_FIRST if run.pull.number == 1 else {}
             report = benchmarks.made_up_report(benchmarks.DAYS, 1, Random(run.id), slowed)  # noqa: S311
-            origin = Origin(commit=run.commit, branch=f"pull/{run.pull.number}")
+            origin = UploadOrigin(commit=run.commit, branch=f"pull/{run.pull.number}")
             upload(msgspec.json.encode(report), origin, system)
 
 

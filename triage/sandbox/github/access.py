@@ -6,14 +6,14 @@ from flask import abort, jsonify, request
 from joserfc import jwt
 from joserfc.errors import JoseError
 
-from triage.sandbox.github.repository import Repository
-from triage.sandbox.github.site import APP_ID, BOT, SITE_KEY, TOKEN, Site
+from triage.sandbox.github.repository import FakeRepository
+from triage.sandbox.github.site import APP_ID, BOT, SITE_KEY, TOKEN, GitHubSite
 
 _MAX_JWT_SECONDS = 600
 
 
-def current_site() -> Site:
-    site: Site = request.environ[SITE_KEY]
+def current_site() -> GitHubSite:
+    site: GitHubSite = request.environ[SITE_KEY]
     return site
 
 
@@ -52,17 +52,17 @@ def require_the_app() -> None:
         refuse(401, "The JSON web token has expired, or lasts too long")
 
 
-def named_repository() -> Repository:
+def requested_repository() -> FakeRepository:
     arguments = request.view_args or {}
     key = f"{arguments['owner']}/{arguments['repo']}".lower()
     if key not in current_site().repositories:
         refuse(404, "Not Found")
-    return Repository(current_site(), key)
+    return FakeRepository(current_site(), key)
 
 
-def opened_for(right: str, level: str = "read") -> Repository:
+def authorized_repository(right: str, level: str = "read") -> FakeRepository:
     """Return the request's repository, if the caller has that permission on it."""
-    site, is_app, repository = current_site(), caller() != BOT, named_repository()
+    site, is_app, repository = current_site(), caller() != BOT, requested_repository()
     if is_app and repository.name.lower() not in site.installation_tokens[_token()].repositories:
         refuse(404, "Not Found")
     if site.rights.get(right) not in (level, "write"):
@@ -71,7 +71,7 @@ def opened_for(right: str, level: str = "read") -> Repository:
     return repository
 
 
-def require_push_access(repository: Repository) -> None:
+def require_push_access(repository: FakeRepository) -> None:
     """A token has no more rights than its account."""
     if caller() == BOT and BOT not in repository.writers():
         refuse(403, "Must have push access to the repository")

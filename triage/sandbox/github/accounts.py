@@ -5,16 +5,16 @@ from datetime import timedelta
 
 from flask import Blueprint, request
 
-from triage.sandbox.github import shapes
+from triage.sandbox.github import serializers
 from triage.sandbox.github.access import (
     caller,
     current_site,
-    named_repository,
     refuse,
+    requested_repository,
     require_the_app,
 )
-from triage.sandbox.github.shapes import Json
-from triage.sandbox.github.site import API, APP_ID, BOT, InstallationToken
+from triage.sandbox.github.serializers import Json
+from triage.sandbox.github.site import API, APP_ID, BOT, IssuedToken
 
 INSTALLATION_ID = 77
 TOKEN_LIFETIME = timedelta(hours=1)
@@ -26,7 +26,7 @@ blueprint = Blueprint("accounts", __name__, url_prefix=API)
 def show_user() -> Json:
     if caller() != BOT:
         refuse(403, "Resource not accessible by integration")
-    return shapes.user(BOT)
+    return serializers.user(BOT)
 
 
 @blueprint.get("/app")
@@ -38,7 +38,7 @@ def show_app() -> Json:
 @blueprint.get("/repos/<owner>/<repo>/installation")
 def show_installation(**_: str) -> Json:
     require_the_app()
-    named_repository()
+    requested_repository()
     return {"id": INSTALLATION_ID, "app_id": int(APP_ID)}
 
 
@@ -54,5 +54,5 @@ def issue_token(installation_id: int) -> tuple[Json, int]:
         if len(keys) < len(names):
             refuse(422, "A repository does not exist, or the installation cannot reach it.")
     token, expires_at = f"ghs_{secrets.token_hex(18)}", site.now() + TOKEN_LIFETIME
-    site.installation_tokens[token] = InstallationToken(frozenset(keys), expires_at)
-    return {"token": token, "expires_at": shapes.moment(expires_at)}, 201
+    site.installation_tokens[token] = IssuedToken(frozenset(keys), expires_at)
+    return {"token": token, "expires_at": serializers.format_time(expires_at)}, 201

@@ -8,14 +8,14 @@ Change = str | tuple[str, str]
 
 
 @dataclass
-class Commit:
+class FakeCommit:
     sha: str
     parents: list[str]
     changes: list[Change]
 
 
 @dataclass
-class Comment:
+class FakePullComment:
     id: int
     # None once the account is deleted.
     author: str | None
@@ -25,7 +25,7 @@ class Comment:
 
 
 @dataclass
-class Pull:
+class FakePull:
     number: int
     title: str
     author: str
@@ -36,7 +36,7 @@ class Pull:
     updated_at: datetime
     changes: list[Change]
     labels: list[str] = field(default_factory=list)
-    comments: list[Comment] = field(default_factory=list)
+    comments: list[FakePullComment] = field(default_factory=list)
     is_open: bool = True
     merge_commit: str | None = None
     merged_at: datetime | None = None
@@ -44,14 +44,14 @@ class Pull:
 
 
 @dataclass
-class QueueEntry:
+class FakeQueueEntry:
     number: int
     # The temporary branch, whose tip is the commit that needs the statuses.
     branch: str
 
 
 @dataclass
-class Status:
+class FakeStatus:
     sha: str
     context: str
     state: str
@@ -72,7 +72,7 @@ class Contents:
     id: int
     default_branch: str = "main"
     # Parents come before their children.
-    commits: dict[str, Commit] = field(default_factory=dict)
+    commits: dict[str, FakeCommit] = field(default_factory=dict)
     branches: dict[str, str] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
     # The contexts that each branch requires.
@@ -80,14 +80,14 @@ class Contents:
     rulesets: dict[str, list[str]] = field(default_factory=dict)
     # Each workflow's inputs, and whether they are required.
     workflows: dict[str, dict[str, bool]] = field(default_factory=dict)
-    pulls: dict[int, Pull] = field(default_factory=dict)
-    statuses: list[Status] = field(default_factory=list)
+    pulls: dict[int, FakePull] = field(default_factory=dict)
+    statuses: list[FakeStatus] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
     comments_written: int = 0
     is_private: bool = False
     # The only branches that have a workflow's file. Any other workflow is on every branch.
     workflow_branches: dict[str, list[str]] = field(default_factory=dict)
-    merge_queue: list[QueueEntry] = field(default_factory=list)
+    merge_queue: list[FakeQueueEntry] = field(default_factory=list)
 
     def workflows_on(self, branch: str) -> list[str]:
         names = self.workflows if branch in self.branches else {}

@@ -10,12 +10,12 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from triage.lib.text import printable
-from triage.sandbox.github.access import current_site, named_repository
+from triage.sandbox.fake_server import CONTENT_SECURITY_POLICY
+from triage.sandbox.github.access import current_site, requested_repository
 from triage.sandbox.github.reads import find_pull
-from triage.sandbox.github.repository import Repository
+from triage.sandbox.github.repository import FakeRepository
 from triage.sandbox.github.site import BOT
 from triage.sandbox.github.writes import MAX_COMMENT_LENGTH
-from triage.sandbox.stand_in import CONTENT_SECURITY_POLICY
 
 _WEBHOOK_SECONDS = 10
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
@@ -25,14 +25,14 @@ blueprint = Blueprint("pages", __name__, url_prefix="/<owner>/<repo>/pull/<int:n
 
 @blueprint.get("")
 def show_pull(number: int, **_: str) -> str:
-    return _render(named_repository(), number)
+    return _render(requested_repository(), number)
 
 
 @blueprint.post("")
 def add_comment(number: int, **_: str) -> ResponseReturnValue:
     if request.origin not in (None, request.host_url.rstrip("/")):
         abort(403, "The form was sent from another site.")
-    repository = named_repository()
+    repository = requested_repository()
     find_pull(repository, number)
     author, body = request.form.get("author", ""), printable(request.form.get("body", "")).strip()
     if author not in _people(repository):
@@ -59,11 +59,11 @@ def _deliver(url: str, headers: dict[str, str], body: bytes) -> None:
         session.post(url, body, headers=headers, timeout=_WEBHOOK_SECONDS)
 
 
-def _people(repository: Repository) -> list[str]:
+def _people(repository: FakeRepository) -> list[str]:
     return [login for login in repository.writers() if login != BOT]
 
 
-def _render(repository: Repository, number: int, problem: str | None = None) -> str:
+def _render(repository: FakeRepository, number: int, problem: str | None = None) -> str:
     pull = find_pull(repository, number)
     latest = {it.context.lower(): it for it in repository.contents.statuses if it.sha == pull.head}
     return render_template(

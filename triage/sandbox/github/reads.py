@@ -8,17 +8,17 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, jsonify, request
 
-from triage.sandbox.github import shapes
+from triage.sandbox.github import serializers
 from triage.sandbox.github.access import (
+    authorized_repository,
     current_site,
-    named_repository,
-    opened_for,
     refuse,
+    requested_repository,
     require_push_access,
 )
-from triage.sandbox.github.model import Pull
-from triage.sandbox.github.repository import Repository
-from triage.sandbox.github.shapes import Json
+from triage.sandbox.github.model import FakePull
+from triage.sandbox.github.repository import FakeRepository
+from triage.sandbox.github.serializers import Json
 from triage.sandbox.github.site import API
 
 USUAL_PAGE_SIZE = 30
@@ -33,15 +33,15 @@ blueprint = Blueprint("reads", __name__, url_prefix=f"{API}/repos/<owner>/<repo>
 @blueprint.get("")
 def show_repository(**_: str) -> Json:
     if request.authorization or current_site().is_in_private_mode:
-        return shapes.repository(opened_for("metadata").contents)
-    contents = named_repository().contents
-    return refuse(404, "Not Found") if contents.is_private else shapes.repository(contents)
+        return serializers.repository(authorized_repository("metadata").contents)
+    contents = requested_repository().contents
+    return refuse(404, "Not Found") if contents.is_private else serializers.repository(contents)
 
 
 @blueprint.get("/contents/<path:path>")
 def list_folder(path: str, **_: str) -> list[Json]:
     """List the workflows, which are the only files that the fake has."""
-    contents = opened_for("contents").contents
+    contents = authorized_repository("contents").contents
     names = contents.workflows_on(request.args.get("ref", contents.default_branch))
     if path != ".github/workflows" or not names:
         refuse(404, "Not Found")
@@ -52,14 +52,14 @@ def list_folder(path: str, **_: str) -> list[Json]:
 def list_matching_refs(ref: str, **_: str) -> list[Json]:
     return [
         {"ref": f"refs/heads/{name}", "object": {"type": "commit", "sha": sha}}
-        for name, sha in sorted(opened_for("contents").contents.branches.items())
+        for name, sha in sorted(authorized_repository("contents").contents.branches.items())
         if f"heads/{name}".startswith(ref)
     ]
 
 
 @blueprint.get("/branches/<path:branch>")
 def show_branch(branch: str, **_: str) -> Json:
-    contents = opened_for("contents").contents
+    contents = authorized_repository("contents").contents
     if branch not in contents.branches:
         refuse(404, "Branch not found")
     contexts = contents.protections.get(branch, [])
@@ -74,7 +74,7 @@ def show_branch(branch: str, **_: str) -> Json:
 @blueprint.get("/rules/branches/<path:branch>")
 def list_rules(branch: str, **_: str) -> Response:
     rules: list[Json] = []
-    for context in opened_for("metadata").contents.rulesets.get(branch, []):
+    for context in authorized_repository("metadata").contents.rulesets.get(branch, []):
         parameters = {
             "required_status_checks": [{"context": context}],
             "strict_required_status_checks_policy": False,
@@ -88,84 +88,84 @@ def list_rules(branch: str, **_: str) -> Response:
 
 @blueprint.get("/actions/workflows/<workflow_id>")
 def show_workflow(workflow_id: str, **_: str) -> Json:
-    if workflow_id not in opened_for("actions").contents.workflows:
+    if workflow_id not in authorized_repository("actions").contents.workflows:
         refuse(404, "Not Found")
     return {"path": f".github/workflows/{workflow_id}", "state": "active"}
 
 
 @blueprint.get("/pulls")
 def list_pulls(**_: str) -> Response:
-    contents = opened_for("pull_requests").contents
+    contents = authorized_repository("pull_requests").contents
     state, sort = request.args.get("state", "open"), request.args.get("sort", "created")
     direction = request.args.get("direction", "desc" if sort == "created" else "asc")
     pulls = [it for it in contents.pulls.values() if state in ("all", _state(it))]
     order = attrgetter("updated_at" if sort == "updated" else "number")
     pulls.sort(key=order, reverse=direction == "desc")
-    return _page_of([shapes.pull(current_site(), contents, pull) for pull in pulls])
+    return _page_of([serializers.pull(current_site(), contents, pull) for pull in pulls])
 
 
 @blueprint.get("/pulls/<int:pull_number>")
 def show_pull(pull_number: int, **_: str) -> Json:
-    repository = opened_for("pull_requests")
-    return shapes.pull(current_site(), repository.contents, find_pull(repository, pull_number))
+    repository = authorized_repository("pull_requests")
+    return serializers.pull(current_site(), repository.contents, find_pull(repository, pull_number))
 
 
 @blueprint.get("/pulls/<int:pull_number>/files")
 def list_files(pull_number: int, **_: str) -> Response:
-    changes = find_pull(opened_for("pull_requests"), pull_number).changes
-    return _page_of([shapes.changed_file(change) for change in changes[:MAX_FILES]])
+    changes = find_pull(authorized_repository("pull_requests"), pull_number).changes
+    return _page_of([serializers.changed_file(change) for change in changes[:MAX_FILES]])
 
 
 @blueprint.get("/compare/<path:basehead>")
 def compare(basehead: str, **_: str) -> Json:
-    repository = opened_for("contents")
+    repository = authorized_repository("contents")
     base, _dots, head = basehead.partition("...")
     in_base = {commit.sha for commit in repository.ancestry(_resolve(repository, base))}
     shared = [it for it in repository.ancestry(_resolve(repository, head)) if it.sha in in_base]
     if not shared:
         refuse(404, f"No common ancestor between {base} and {head}.")
-    return {"merge_base_commit": shapes.commit(shared[0])}
+    return {"merge_base_commit": serializers.commit(shared[0])}
 
 
 @blueprint.get("/commits")
 def list_commits(**_: str) -> Response:
-    repository = opened_for("contents")
+    repository = authorized_repository("contents")
     tip = _resolve(repository, request.args.get("sha", repository.contents.default_branch))
-    return _page_of([shapes.commit(commit) for commit in repository.ancestry(tip)])
+    return _page_of([serializers.commit(commit) for commit in repository.ancestry(tip)])
 
 
 @blueprint.get("/issues/<int:issue_number>/comments")
 def list_comments(issue_number: int, **_: str) -> Response:
-    comments = find_pull(opened_for("pull_requests"), issue_number).comments
+    comments = find_pull(authorized_repository("pull_requests"), issue_number).comments
     if "since" in request.args:
         try:
             since = datetime.strptime(request.args["since"], "%Y-%m-%dT%H:%M:%S%z")
         except ValueError:
             refuse(422, "The since parameter needs to be in ISO 8601 format")
         comments = [comment for comment in comments if comment.updated_at >= since]
-    return _page_of([shapes.comment(comment) for comment in comments])
+    return _page_of([serializers.comment(comment) for comment in comments])
 
 
 @blueprint.get("/collaborators/<username>/permission")
 def show_permission(username: str, **_: str) -> Json:
-    repository = opened_for("metadata")
+    repository = authorized_repository("metadata")
     require_push_access(repository)
     if username.endswith("[bot]"):
         refuse(404, f"{username} is not a user")
     role = repository.contents.roles.get(username.lower(), "read")
     permission = _PERMISSIONS.get(role, role)
-    return {"permission": permission, "role_name": role, "user": shapes.user(username)}
+    return {"permission": permission, "role_name": role, "user": serializers.user(username)}
 
 
-def find_pull(repository: Repository, number: int) -> Pull:
+def find_pull(repository: FakeRepository, number: int) -> FakePull:
     return repository.contents.pulls.get(number) or refuse(404, "Not Found")
 
 
-def _state(pull: Pull) -> str:
+def _state(pull: FakePull) -> str:
     return "open" if pull.is_open else "closed"
 
 
-def _resolve(repository: Repository, name: str) -> str:
+def _resolve(repository: FakeRepository, name: str) -> str:
     sha = repository.contents.branches.get(name, name)
     return sha if sha in repository.contents.commits else refuse(404, "Not Found")
 

@@ -6,18 +6,18 @@ import json
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 
-from triage.sandbox.github import shapes
+from triage.sandbox.github import serializers
 from triage.sandbox.github.model import (
     Change,
-    Comment,
-    Commit,
     Contents,
     Dispatch,
-    Pull,
-    QueueEntry,
-    Status,
+    FakeCommit,
+    FakePull,
+    FakePullComment,
+    FakeQueueEntry,
+    FakeStatus,
 )
-from triage.sandbox.github.site import WEBHOOK_SECRET, Site
+from triage.sandbox.github.site import WEBHOOK_SECRET, GitHubSite
 
 WRITING_ROLES = ("write", "maintain", "admin")
 # GitHub's ids have outgrown 32 bits.
@@ -28,8 +28,8 @@ class MergeRefusedError(Exception):
     pass
 
 
-class Repository:
-    def __init__(self, site: Site, key: str) -> None:
+class FakeRepository:
+    def __init__(self, site: GitHubSite, key: str) -> None:
         self._site, self._key = site, key
 
     @property
@@ -95,7 +95,7 @@ class Repository:
         with self._site.lock:
             number, changes = len(self.contents.pulls) + 1, list(paths)
             head = self._add([self.contents.branches[base]], changes, sha)
-            self.contents.pulls[number] = Pull(
+            self.contents.pulls[number] = FakePull(
                 number, title, author, base, head, list(reviewers), draft, self._site.now(), changes
             )
             self.contents.pulls[number].is_from_fork = fork or author.lower() not in self.writers()
@@ -115,17 +115,17 @@ class Repository:
         return self.contents.pulls[number].head
 
     def address(self, number: int) -> str:
-        return shapes.pull_url(self._site, self.contents, number)
+        return serializers.pull_url(self._site, self.contents, number)
 
     def comment(self, number: int, author: str | None, body: str) -> int:
         with self._site.lock:
             pull, contents, now = self._touch(number), self.contents, self._site.now()
             contents.comments_written += 1
             comment_id = contents.id * _COMMENT_IDS_PER_REPOSITORY + contents.comments_written
-            pull.comments.append(Comment(comment_id, author, body, now, now))
+            pull.comments.append(FakePullComment(comment_id, author, body, now, now))
         return comment_id
 
-    def find_comment(self, comment_id: int) -> tuple[Pull, Comment]:
+    def find_comment(self, comment_id: int) -> tuple[FakePull, FakePullComment]:
         for pull in self.contents.pulls.values():
             for comment in pull.comments:
                 if comment.id == comment_id:
@@ -142,7 +142,7 @@ class Repository:
             pull, comment = self.find_comment(comment_id)
             pull.comments.remove(comment)
 
-    def comments(self, number: int) -> list[Comment]:
+    def comments(self, number: int) -> list[FakePullComment]:
         return list(self.contents.pulls[number].comments)
 
     def label(self, number: int, name: str) -> None:
@@ -195,7 +195,7 @@ class Repository:
             parent = contents.branches[ahead[-1].branch if ahead else pull.base]
             branch = f"gh-readonly-queue/{pull.base}/pr-{number}-{parent}"
             contents.branches[branch] = self._add([parent, pull.head], (), None)
-            contents.merge_queue.append(QueueEntry(number, branch))
+            contents.merge_queue.append(FakeQueueEntry(number, branch))
             return contents.branches[branch]
 
     def merge_from_queue(self, base: str = "main") -> list[int]:
@@ -214,14 +214,14 @@ class Repository:
                 self._mark_merged(entry.number, branches[base])
             return [entry.number for entry in entries]
 
-    def status(self, sha: str, context: str) -> Status | None:
+    def status(self, sha: str, context: str) -> FakeStatus | None:
         return next(reversed(self.statuses(sha, context)), None)
 
-    def statuses(self, sha: str, context: str) -> list[Status]:
+    def statuses(self, sha: str, context: str) -> list[FakeStatus]:
         wanted = (sha, context.lower())
         return [it for it in self.contents.statuses if (it.sha, it.context.lower()) == wanted]
 
-    def ancestry(self, sha: str) -> list[Commit]:
+    def ancestry(self, sha: str) -> list[FakeCommit]:
         """Return the commit and its ancestors, newest first."""
         wanted, found = {sha}, []
         for commit in reversed(self.contents.commits.values()):
@@ -233,7 +233,9 @@ class Repository:
     def delivery(self, number: int, event: str = "pull_request") -> tuple[dict[str, str], bytes]:
         """Return the headers and body of a webhook for the pull request's current state."""
         with self._site.lock:
-            payload = shapes.event(self._site, self.contents, self.contents.pulls[number], event)
+            payload = serializers.event(
+                self._site, self.contents, self.contents.pulls[number], event
+            )
         body = json.dumps(payload).encode()
         digest = hmac.new(WEBHOOK_SECRET.encode(), body, "sha256").hexdigest()
         headers = {
@@ -252,7 +254,7 @@ class Repository:
         pull = self._touch(number)
         pull.is_open, pull.merge_commit, pull.merged_at = False, sha, pull.updated_at
 
-    def _touch(self, number: int) -> Pull:
+    def _touch(self, number: int) -> FakePull:
         pull = self.contents.pulls[number]
         pull.updated_at = self._site.now()
         return pull
@@ -262,5 +264,5 @@ class Repository:
         sha = sha or hashlib.sha256(f"{self.name} {len(commits)}".encode()).hexdigest()[:40]
         if sha in commits:
             raise ValueError(f"There is a commit {sha} already.")
-        commits[sha] = Commit(sha, list(parents), list(changes))
+        commits[sha] = FakeCommit(sha, list(parents), list(changes))
         return sha

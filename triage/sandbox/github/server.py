@@ -15,13 +15,12 @@ from werkzeug.datastructures import Headers
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.lib.assets import asset_path
+from triage.sandbox.fake_server import CannedReply, FakeServer, Intercept, SeenRequest
 from triage.sandbox.github import accounts, pages, reads, writes
 from triage.sandbox.github.model import Contents
-from triage.sandbox.github.repository import Repository
-from triage.sandbox.github.shapes import Json
-from triage.sandbox.github.site import APP_ID, BOT, SITE_KEY, TOKEN, WEBHOOK_SECRET, Site
-from triage.sandbox.intercepts import CannedReply, Intercept, SeenRequest
-from triage.sandbox.stand_in import StandIn
+from triage.sandbox.github.repository import FakeRepository
+from triage.sandbox.github.serializers import Json
+from triage.sandbox.github.site import APP_ID, BOT, SITE_KEY, TOKEN, WEBHOOK_SECRET, GitHubSite
 
 MAX_BODY_BYTES = 1_000_000
 
@@ -38,12 +37,12 @@ def shared_app() -> Flask:
     return app
 
 
-class Hub(StandIn):
+class FakeGitHub(FakeServer):
     """A fake GitHub Enterprise Server on the loopback interface."""
 
     def __init__(self, now: Callable[[], datetime], port: int = 0) -> None:
         super().__init__(port)
-        self.site = Site(now)
+        self.site = GitHubSite(now)
 
     @property
     def settings(self) -> Json:
@@ -63,7 +62,7 @@ class Hub(StandIn):
         self.site.url = super().start().url
         return self
 
-    def add_repository(self, name: str) -> Repository:
+    def add_repository(self, name: str) -> FakeRepository:
         """Add a repository with one commit on `main`, and write access for the bot."""
         with self.site.lock:
             self.site.repositories[name.lower()] = Contents(name, len(self.site.repositories) + 1)
@@ -72,8 +71,8 @@ class Hub(StandIn):
             repository.grant(BOT, "write")
         return repository
 
-    def repository(self, name: str) -> Repository:
-        return Repository(self.site, name.lower())
+    def repository(self, name: str) -> FakeRepository:
+        return FakeRepository(self.site, name.lower())
 
     def dump(self) -> str:
         """Return the repositories as JSON for `restore`."""

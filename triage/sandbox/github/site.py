@@ -28,13 +28,13 @@ RIGHTS = {
 
 
 @dataclass(frozen=True)
-class InstallationToken:
+class IssuedToken:
     repositories: frozenset[str]
     expires_at: datetime
 
 
 @dataclass
-class Site:
+class GitHubSite:
     clock: Callable[[], datetime]
     url: str = ""
     webhook_url: str | None = None
@@ -44,7 +44,7 @@ class Site:
     # An Enterprise Server in this mode shows nothing without a sign-in.
     is_in_private_mode: bool = False
     app_key: RSAKey | None = None
-    installation_tokens: dict[str, InstallationToken] = field(default_factory=dict)
+    installation_tokens: dict[str, IssuedToken] = field(default_factory=dict)
     lock: RLock = field(default_factory=RLock)
 
     def now(self) -> datetime:

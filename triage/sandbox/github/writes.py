@@ -2,11 +2,11 @@
 
 from flask import Blueprint, request
 
-from triage.sandbox.github import shapes
-from triage.sandbox.github.access import caller, opened_for, refuse, require_push_access
-from triage.sandbox.github.model import Dispatch, Status
+from triage.sandbox.github import serializers
+from triage.sandbox.github.access import authorized_repository, caller, refuse, require_push_access
+from triage.sandbox.github.model import Dispatch, FakeStatus
 from triage.sandbox.github.reads import find_pull
-from triage.sandbox.github.shapes import Json
+from triage.sandbox.github.serializers import Json
 from triage.sandbox.github.site import API
 
 MAX_COMMENT_LENGTH = 65_536
@@ -18,15 +18,15 @@ blueprint = Blueprint("writes", __name__, url_prefix=f"{API}/repos/<owner>/<repo
 
 @blueprint.post("/issues/<int:issue_number>/comments")
 def post_comment(issue_number: int, **_: str) -> tuple[Json, int]:
-    repository = opened_for("pull_requests", "write")
+    repository = authorized_repository("pull_requests", "write")
     pull = find_pull(repository, issue_number)
     repository.comment(issue_number, caller(), _comment_body())
-    return shapes.comment(pull.comments[-1]), 201
+    return serializers.comment(pull.comments[-1]), 201
 
 
 @blueprint.patch("/issues/comments/<int:comment_id>")
 def edit_comment(comment_id: int, **_: str) -> Json:
-    repository = opened_for("pull_requests", "write")
+    repository = authorized_repository("pull_requests", "write")
     try:
         comment = repository.find_comment(comment_id)[1]
     except KeyError:
@@ -34,12 +34,12 @@ def edit_comment(comment_id: int, **_: str) -> Json:
     if comment.author != caller():
         require_push_access(repository)
     repository.edit_comment(comment_id, _comment_body())
-    return shapes.comment(comment)
+    return serializers.comment(comment)
 
 
 @blueprint.post("/statuses/<sha>")
 def set_status(sha: str, **_: str) -> tuple[Json, int]:
-    repository = opened_for("statuses", "write")
+    repository = authorized_repository("statuses", "write")
     require_push_access(repository)
     context, url = _text("context") or "default", _text("target_url")
     state, description = _text("state"), _text("description")
@@ -57,13 +57,13 @@ def set_status(sha: str, **_: str) -> tuple[Json, int]:
     ):
         if is_wrong:
             refuse(422, "Validation Failed", problem)
-    repository.contents.statuses.append(Status(sha, context, state, description, url))
+    repository.contents.statuses.append(FakeStatus(sha, context, state, description, url))
     return {"state": state, "context": context, "description": description or None}, 201
 
 
 @blueprint.post("/actions/workflows/<workflow_id>/dispatches")
 def dispatch(workflow_id: str, **_: str) -> tuple[str, int]:
-    repository = opened_for("actions", "write")
+    repository = authorized_repository("actions", "write")
     require_push_access(repository)
     contents, ref, inputs = repository.contents, _text("ref"), _body().get("inputs", {})
     if workflow_id not in contents.workflows_on(contents.default_branch):

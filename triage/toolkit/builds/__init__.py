@@ -1,8 +1,12 @@
 """Locates a commit's build, then downloads and unpacks it into a local folder."""
 
 from triage.toolkit.builds.cache import default_cache, fetch_build
-from triage.toolkit.builds.errors import MissingBuildError
-from triage.toolkit.builds.sources import BuildSource, source_at, source_of_commit
+from triage.toolkit.builds.sources import (
+    BuildSource,
+    MissingBuildError,
+    source_at,
+    source_of_commit,
+)
 from triage.toolkit.builds.unpacking import unpack
 
 __all__ = [

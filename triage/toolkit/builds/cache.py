@@ -8,8 +8,7 @@ from tempfile import TemporaryDirectory
 
 from triage.lib.errors import InputError, WorkError
 from triage.toolkit.builds.downloading import download
-from triage.toolkit.builds.errors import MissingBuildError
-from triage.toolkit.builds.sources import BuildSource
+from triage.toolkit.builds.sources import BuildSource, MissingBuildError
 from triage.toolkit.builds.unpacking import unpack
 
 _KEY_LENGTH = 32

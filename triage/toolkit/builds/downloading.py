@@ -8,8 +8,7 @@ from typing import IO
 from triage.lib import http
 from triage.lib.errors import InputError, WorkError
 from triage.toolkit.builds import limits
-from triage.toolkit.builds.errors import MissingBuildError
-from triage.toolkit.builds.sources import TOKEN_VARIABLE, BuildSource
+from triage.toolkit.builds.sources import TOKEN_VARIABLE, BuildSource, MissingBuildError
 
 
 def download(source: BuildSource, file: IO[bytes]) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.errors import InputError, WorkError
+from triage.lib.text import shorten
 
 PLACEHOLDER = "{commit}"
 TOKEN_VARIABLE = "TRIAGE_BUILD_TOKEN"  # noqa: S105
@@ -48,7 +48,7 @@ def source_at(place: str, folder: Path = Path()) -> BuildSource:
     try:
         return BuildSource(str((folder / Path(place).expanduser()).absolute()))
     except RuntimeError:
-        raise InputError(f"{shortened(place)} names a home folder that does not exist.") from None
+        raise InputError(f"{shorten(place)} names a home folder that does not exist.") from None
 
 
 def source_of_commit(template: str, commit: str) -> BuildSource:
@@ -56,14 +56,14 @@ def source_of_commit(template: str, commit: str) -> BuildSource:
     if PLACEHOLDER not in template:
         raise InputError(f"The template of the builds must hold {PLACEHOLDER}.")
     if not _REVISION.fullmatch(commit):
-        raise InputError(f"{shortened(commit)!r} is not the name of a commit.")
+        raise InputError(f"{shorten(commit)!r} is not the name of a commit.")
     source = source_at(template.replace(PLACEHOLDER, commit))
     return BuildSource(source.place, source.is_remote and bool(_HASH.fullmatch(commit)))
 
 
 def _validate_url(url: str, scheme: str) -> None:
     if scheme not in ("http", "https"):
-        raise InputError(f"A build's URL must be http or https, not {shortened(scheme)}.")
+        raise InputError(f"A build's URL must be http or https, not {shorten(scheme)}.")
     try:
         parts = urlsplit(url)
         is_valid = bool(parts.hostname) and parts.port != 0
@@ -73,3 +73,7 @@ def _validate_url(url: str, scheme: str) -> None:
         raise InputError("A build's URL needs a valid host and port.")
     if "@" in parts.netloc:
         raise InputError(f"A build's URL cannot hold a password; set {TOKEN_VARIABLE} instead.")
+
+
+class MissingBuildError(WorkError):
+    """The build does not exist, as opposed to a lookup that failed."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.lib.unpacking import SizeLimit, Stream
 from triage.toolkit.builds import limits
 
@@ -23,7 +23,7 @@ def new_size_limit() -> SizeLimit:
     return SizeLimit(limits.MAX_UNPACKED_BYTES, message)
 
 
-class Tree:
+class ArchiveWriter:
     def __init__(self, root: Path) -> None:
         self._root, self._limit = root, new_size_limit()
         self._links: dict[Path, str] = {}
@@ -102,4 +102,4 @@ def _report_bad_name(name: str) -> Iterator[None]:
 
 
 def _quote(name: str) -> str:
-    return repr(shortened(name))
+    return repr(shorten(name))

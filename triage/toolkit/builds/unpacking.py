@@ -12,7 +12,7 @@ from typing import IO
 
 from triage.lib import unpacking
 from triage.lib.errors import InputError, WorkError
-from triage.toolkit.builds.tree import Tree, new_size_limit
+from triage.toolkit.builds.tree import ArchiveWriter, new_size_limit
 
 # A script, ELF, and Mach-O for one processor or for several.
 _EXECUTABLE_MAGICS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
@@ -37,7 +37,7 @@ def unpack(archive: Path, folder: Path, *, program_name: str | None = None) -> N
 
 
 def _unpack(archive: Path, folder: Path, program_name: str) -> None:
-    tree = Tree(folder)
+    tree = ArchiveWriter(folder)
     with archive.open("rb") as file:
         header = unpacking.read_header(file)
         if unpacking.is_tar(header) or not unpacking.is_compressed(header):
@@ -51,7 +51,7 @@ def _unpack(archive: Path, folder: Path, program_name: str) -> None:
     tree.finish()
 
 
-def _add_content(path: Path, tree: Tree, program_name: str) -> None:
+def _add_content(path: Path, tree: ArchiveWriter, program_name: str) -> None:
     with path.open("rb") as file:
         header = unpacking.read_header(file)
         if header.startswith(unpacking.ZIP_MAGICS):
@@ -64,7 +64,7 @@ def _add_content(path: Path, tree: Tree, program_name: str) -> None:
             raise InputError("The file is neither a tar or zip archive nor an executable.")
 
 
-def _add_tar(path: Path, tree: Tree) -> None:
+def _add_tar(path: Path, tree: ArchiveWriter) -> None:
     with unpacking.open_tar(path) as archive:
         for entry in archive:
             if entry.isdir():
@@ -79,7 +79,7 @@ def _add_tar(path: Path, tree: Tree) -> None:
                 raise InputError("The archive holds a device or a pipe.")
 
 
-def _add_zip(path: Path, tree: Tree) -> None:
+def _add_zip(path: Path, tree: ArchiveWriter) -> None:
     with zipfile.ZipFile(path) as archive:
         for entry in archive.infolist():
             unpacking.check_zip_entry(entry)
@@ -87,7 +87,7 @@ def _add_zip(path: Path, tree: Tree) -> None:
                 _add_zip_entry(entry, content, tree)
 
 
-def _add_zip_entry(entry: zipfile.ZipInfo, content: IO[bytes], tree: Tree) -> None:
+def _add_zip_entry(entry: zipfile.ZipInfo, content: IO[bytes], tree: ArchiveWriter) -> None:
     mode = entry.external_attr >> 16
     if entry.filename.endswith("/"):
         tree.add_folder(entry.filename)

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from triage.lib.errors import InputError, WorkError
-from triage.lib.git import commit_named
-from triage.lib.paths import touches
-from triage.lib.text import counted, listed, shortened
+from triage.lib.git import resolve_commit
+from triage.lib.path_filters import touches
+from triage.lib.text import join_words, pluralize, shorten
 from triage.toolkit.builds import (
     BuildSource,
     MissingBuildError,
@@ -20,7 +20,7 @@ from triage.toolkit.builds import (
 )
 from triage.toolkit.builds.sources import PLACEHOLDER
 from triage.toolkit.codediff.clone import Clone
-from triage.toolkit.codediff.plan import Plan
+from triage.toolkit.codediff.plan import DiffPlan
 
 MAX_COMMITS = 2_000
 MAX_CANDIDATES = 20
@@ -39,7 +39,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     warnings: list[str] = []
 
 
-def find_baseline(plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
+def find_baseline(plan: DiffPlan, folder: Path, cache: Path | None = None) -> Baseline:
     """Find the newest suitable commit that has a build. `folder` contains the plan."""
     template = _builds_location(plan, folder)
     clone = Clone(folder, plan.remote, plan.main_branch)
@@ -66,9 +66,11 @@ def find_baseline(plan: Plan, folder: Path, cache: Path | None = None) -> Baseli
     raise MissingBuildError(f"There is no baseline. {_explain_missing(template, origin, skipped)}")
 
 
-def baseline_of_commit(name: str, plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
+def baseline_of_commit(
+    name: str, plan: DiffPlan, folder: Path, cache: Path | None = None
+) -> Baseline:
     """Use the named commit. A full hash works even if a shallow clone lacks the commit."""
-    commit = commit_named(name, folder) or name
+    commit = resolve_commit(name, folder) or name
     build = fetch_build(_source_of(_builds_location(plan, folder), commit), cache)
     return Baseline(commit=commit, folder=str(build), reason="It was named with --base-commit.")
 
@@ -78,7 +80,7 @@ def baseline_at(place: str, cache: Path | None = None) -> Baseline:
     return Baseline(commit="", folder=str(build), reason="The base was named with --base.")
 
 
-def saved_baseline(path: Path, plan: Plan, folder: Path, cache: Path | None = None) -> Baseline:
+def load_baseline(path: Path, plan: DiffPlan, folder: Path, cache: Path | None = None) -> Baseline:
     """Load the output of `baseline --json`, which may come from another machine."""
     with path.open("rb") as file:
         content = file.read(_MAX_FILE_BYTES)
@@ -90,7 +92,7 @@ def saved_baseline(path: Path, plan: Plan, folder: Path, cache: Path | None = No
     return msgspec.structs.replace(saved, folder=here.folder)
 
 
-def _starting_point(clone: Clone, merge_base: str, plan: Plan) -> tuple[str, str]:
+def _starting_point(clone: Clone, merge_base: str, plan: DiffPlan) -> tuple[str, str]:
     """Return the commit to walk back from, and a description of it."""
     branch = plan.main_branch
     if merge_base != clone.head:
@@ -103,13 +105,13 @@ def _starting_point(clone: Clone, merge_base: str, plan: Plan) -> tuple[str, str
     return parent, f"{parent:.12} (the parent of HEAD, which is on {branch})"
 
 
-def _commits_touching_paths(clone: Clone, start: str, plan: Plan) -> Iterator[str]:
+def _commits_touching_paths(clone: Clone, start: str, plan: DiffPlan) -> Iterator[str]:
     for commit, files in islice(clone.changes_from(start), MAX_COMMITS):
         if touches(files, plan.paths):
             yield commit
 
 
-def _builds_location(plan: Plan, folder: Path) -> str:
+def _builds_location(plan: DiffPlan, folder: Path) -> str:
     """Return the location of the plan's builds, as a URL or an absolute path."""
     if not plan.builds:
         raise InputError("The plan does not say where the rolling builds are. Set builds.")
@@ -134,7 +136,7 @@ def _explain_choice(origin: str, skipped: list[str]) -> str:
     if not skipped:
         return reason
     return (
-        f"{reason} It is older than {counted(len(skipped), 'commit')} that touched them"
+        f"{reason} It is older than {pluralize(len(skipped), 'commit')} that touched them"
         f" and had no build ({_hashes(skipped)}), so diffs may show that are not this change's."
     )
 
@@ -143,10 +145,10 @@ def _explain_missing(builds: str, origin: str, tried: list[str]) -> str:
     if not tried:
         return f"No commit touched the paths, among at most {MAX_COMMITS:,} up to {origin}."
     return (
-        f"{shortened(str(source_at(builds)), 500)} has no build of the last"
-        f" {counted(len(tried), 'commit')} up to {origin} that touched the paths: {_hashes(tried)}."
+        f"{shorten(str(source_at(builds)), 500)} has no build of the last"
+        f" {pluralize(len(tried), 'commit')} up to {origin} that touched the paths: {_hashes(tried)}."
     )
 
 
 def _hashes(commits: list[str]) -> str:
-    return listed(f"{commit:.12}" for commit in commits)
+    return join_words(f"{commit:.12}" for commit in commits)

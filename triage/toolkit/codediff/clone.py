@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from triage.lib.errors import InputError, WorkError
-from triage.lib.git import ask_git, commit_named, run_git
+from triage.lib.git import resolve_commit, run_git, try_git
 from triage.toolkit.reports.checkout import describe_commit
 
 MAX_DEEPENING = 2_000
@@ -18,7 +18,7 @@ class Clone:
             self._root = Path(run_git(folder, "rev-parse", "--show-toplevel"))
         except WorkError as error:
             raise InputError(f"{folder} is not in a checkout that can be read. {error}") from None
-        self.head = commit_named("HEAD", self._root)
+        self.head = resolve_commit("HEAD", self._root)
         if not self.head:
             raise InputError(f"{self._root} has no commit yet.")
         self._remote, self._main_branch = remote, main_branch
@@ -31,14 +31,14 @@ class Clone:
         """Fetch the main branch's tip. A stale tip would add others' commits to the change."""
         branch = self._main_branch
         tracking = f"refs/remotes/{self._remote}/{branch}"
-        known = commit_named(tracking, self._root)
+        known = resolve_commit(tracking, self._root)
         problem = f"It has no remote {self._remote}."
         if self._has_remote:
             try:
                 return self._fetch_branch(f"refs/heads/{branch}", tracking, known)
             except WorkError as error:
                 problem = str(error)
-        if not (known := known or commit_named(f"refs/heads/{branch}", self._root)):
+        if not (known := known or resolve_commit(f"refs/heads/{branch}", self._root)):
             raise WorkError(f"The clone lacks the branch {branch}, and cannot fetch it. {problem}")
         if self._has_remote:
             self.warnings.append(f"{branch} could not be fetched, so it may be stale. {problem}")
@@ -47,7 +47,7 @@ class Clone:
     def merge_base(self, tip: str) -> str:
         """Return the merge base of HEAD and `tip`, or "" if they share no history."""
         while True:
-            base = ask_git(self._root, "merge-base", self.head, tip)
+            base = try_git(self._root, "merge-base", self.head, tip)
             if not (hiding := self._shallow_commits_hiding_base(base, tip)):
                 return base
             self._deepen(hiding, "the merge base")
@@ -104,7 +104,7 @@ class Clone:
             present = int(self._git("rev-list", "--count", "--first-parent", known or self.head))
             depth = [f"--depth={present + _FIRST_STEP}"]
         self._fetch(*depth, self._remote, f"+{reference}:{tracking}")
-        return commit_named(tracking, self._root)
+        return resolve_commit(tracking, self._root)
 
     def _deepen(self, edges: list[str], sought: str) -> None:
         step = min(self.deepened + _FIRST_STEP, MAX_DEEPENING - self.deepened)

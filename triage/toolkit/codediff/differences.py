@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from triage.toolkit.codediff.listings.function import Digest, ListedFunction, Listing
+from triage.toolkit.codediff.listings.model.function import Digest, ListedFunction, Listing
 from triage.toolkit.codediff.matching import (
     Group,
     Match,

@@ -8,7 +8,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from triage.toolkit.codediff import limits
-from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, Example
+from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, ListingExample
 
 _CONTEXT_LINES = 5
 # Shorter listings stay whole.
@@ -66,16 +66,16 @@ def _common_prefix_length(base: Sequence[str], head: Sequence[str]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(base, head, strict=False)))
 
 
-def shorten_example(example: Example) -> Example:
+def shorten_example(example: ListingExample) -> ListingExample:
     if any(map(gap_size, example.base)):
         return example
     (base, head), is_cut = excerpt(example.base, example.head, is_whole=False)
     return replace(example, base=base, head=head, is_cut=example.is_cut or is_cut)
 
 
-def trim_examples(ranked: Iterable[Example]) -> list[Example]:
+def trim_examples(ranked: Iterable[ListingExample]) -> list[ListingExample]:
     """Keep the first examples whole, then excerpts of the others until the line limit."""
-    kept: list[Example] = []
+    kept: list[ListingExample] = []
     room = limits.MAX_RESULT_LINES
     for example in ranked:
         if len(kept) < limits.WHOLE_EXAMPLES:
@@ -88,14 +88,14 @@ def trim_examples(ranked: Iterable[Example]) -> list[Example]:
     return kept
 
 
-def examples_by_function(diff: CodeDiff) -> list[Example | None]:
+def examples_by_function(diff: CodeDiff) -> list[ListingExample | None]:
     """Return the example, or None, for each of `diff.functions`."""
 
     def key(function: ChangedFunction) -> tuple[object, ...]:
         place = function.configuration, function.collection, function.file
         return function.name, *place, *sorted(function.base.items()), *sorted(function.head.items())
 
-    waiting: dict[tuple[object, ...], list[Example]] = {}
+    waiting: dict[tuple[object, ...], list[ListingExample]] = {}
     for example in reversed(diff.examples):
         waiting.setdefault(key(example.function), []).append(example)
     return [found.pop() if (found := waiting.get(key(each))) else None for each in diff.functions]

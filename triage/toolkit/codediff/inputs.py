@@ -12,25 +12,27 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from triage.lib.errors import InputError
-from triage.lib.text import printable, shortened
+from triage.lib.text import printable, shorten
 from triage.toolkit.codediff import limits
 from triage.toolkit.codediff.differences import Differences, find_differences, moves_by_line
-from triage.toolkit.codediff.estimating import estimates, find_estimator
+from triage.toolkit.codediff.estimate import estimate_scores, find_estimator
 from triage.toolkit.codediff.examples import Sides, excerpt, trim_examples
 from triage.toolkit.codediff.listings import check_listing, open_listing
-from triage.toolkit.codediff.listings.function import ListedFunction, Listing
+from triage.toolkit.codediff.listings.model.function import ListedFunction, Listing
 from triage.toolkit.codediff.listings.tools import demangle, find_demangler
 from triage.toolkit.codediff.matching import Match
-from triage.toolkit.codediff.metrics import largest_first, sum_metrics, with_score
 from triage.toolkit.codediff.model import (
     INSTRUCTIONS,
     PERF_SCORE,
     ChangedFunction,
     CodeDiff,
-    Example,
+    CollectionTotals,
+    ListingExample,
     Metrics,
     MissedSide,
-    Totals,
+    largest_first,
+    sum_metrics,
+    with_score,
 )
 from triage.toolkit.codediff.moves import Move, MoveClassifier, MoveEvidence
 
@@ -38,7 +40,7 @@ _BLOCK_BYTES = 1 << 20
 _UNNAMED = re.compile(r"<([^<>]*)>")
 
 
-class Pair(NamedTuple):
+class InputPair(NamedTuple):
     configuration: str
     collection: str
     input: str
@@ -84,7 +86,7 @@ class ShareResult:
     evidence: MoveEvidence
 
 
-def is_identical(pair: Pair) -> bool:
+def is_identical(pair: InputPair) -> bool:
     if not (pair.base and pair.head):
         return False
     with ExitStack() as stack:
@@ -99,7 +101,7 @@ def is_identical(pair: Pair) -> bool:
     return False
 
 
-def compare_share(pair: Pair, examples: int, index: int, shares: int) -> ShareResult:
+def compare_share(pair: InputPair, examples: int, index: int, shares: int) -> ShareResult:
     if pair.size >= _BLOCK_BYTES:
         gc.collect()  # The previous input's index has reference cycles.
     with _gc_disabled(), ExitStack() as stack:
@@ -148,7 +150,7 @@ def _report_unreadable(side: MissedSide) -> Iterator[None]:
 
 
 def _build_changes(
-    pair: Pair, matches: list[Match], differences: Differences
+    pair: InputPair, matches: list[Match], differences: Differences
 ) -> list[tuple[FunctionChange, Match]]:
     shown: list[ListedFunction] = [each for base, head in matches if (each := head or base)]
     names = demangle([function.name for function in shown])
@@ -156,7 +158,7 @@ def _build_changes(
     for match, function, name in zip(matches, shown, names, strict=True):
         file = f"{pair.input}({function.place})" if function.place else pair.input
         base, head = differences.metrics_of(match)
-        texts = map(as_name, (name, pair.configuration, pair.collection, file))
+        texts = map(shorten_name, (name, pair.configuration, pair.collection, file))
         changed = ChangedFunction(next(texts), next(texts), next(texts), next(texts), base, head)
         found.append((FunctionChange(changed, function.architecture), match))
     return sorted(found, key=lambda each: largest_first(each[0].function))
@@ -176,11 +178,11 @@ def _add_lines(ranked: list[tuple[FunctionChange, Match]], examples: int) -> Non
             return
 
 
-def as_name(text: str) -> str:
-    return shortened(text, limits.MAX_NAME_LENGTH)
+def shorten_name(text: str) -> str:
+    return shorten(text, limits.MAX_NAME_LENGTH)
 
 
-def identical_result(pair: Pair) -> CodeDiff:
+def identical_result(pair: InputPair) -> CodeDiff:
     """Return the result for identical files, which are validated but not disassembled."""
     with _report_unreadable("both"):
         notes = check_listing(pair.base) if pair.base else set()
@@ -201,7 +203,7 @@ def _confirmed_changes(shares: Sequence[ShareResult]) -> Iterator[FunctionChange
             yield change
 
 
-def result(pair: Pair, shares: Sequence[ShareResult], examples: int) -> CodeDiff:
+def result(pair: InputPair, shares: Sequence[ShareResult], examples: int) -> CodeDiff:
     changes = [change for share in shares for change in share.changes]
     changes += _confirmed_changes(shares)
     changes.sort(key=lambda change: largest_first(change.function))
@@ -226,10 +228,10 @@ def result(pair: Pair, shares: Sequence[ShareResult], examples: int) -> CodeDiff
     )
 
 
-def _totals(pair: Pair, changed: int, base: Metrics, head: Metrics) -> Totals:
-    return Totals(
-        configuration=as_name(pair.configuration),
-        collection=as_name(pair.collection),
+def _totals(pair: InputPair, changed: int, base: Metrics, head: Metrics) -> CollectionTotals:
+    return CollectionTotals(
+        configuration=shorten_name(pair.configuration),
+        collection=shorten_name(pair.collection),
         inputs=1,
         identical=0,
         changed_functions=changed,
@@ -243,7 +245,7 @@ def _estimate(changes: list[FunctionChange]) -> list[ChangedFunction]:
     estimated = []
     for architecture in {change.architecture for change in changes}:
         fit = [c for c in changes if c.architecture == architecture and _is_short(c.function)]
-        scores = estimates([lines for change in fit for lines in change.lines], architecture)
+        scores = estimate_scores([lines for change in fit for lines in change.lines], architecture)
         for index, change in enumerate(fit):
             sides = enumerate((change.function.base, change.function.head), 2 * index)
             present = {number: metrics for number, metrics in sides if metrics}
@@ -259,13 +261,13 @@ def _is_short(function: ChangedFunction) -> bool:
     return longest <= limits.MAX_ESTIMATED_INSTRUCTIONS
 
 
-def _build_examples(changes: list[FunctionChange]) -> Iterator[Example]:
+def _build_examples(changes: list[FunctionChange]) -> Iterator[ListingExample]:
     with_lines = list(takewhile(lambda change: change.lines or change.excerpt, changes))
     excerpts = [c.excerpt or excerpt(c.lines[0], c.lines[1], is_whole=True) for c in with_lines]
     lines = iter(demangle([line for sides, _ in excerpts for side in sides for line in side]))
     for change, (sides, is_cut) in zip(with_lines, excerpts, strict=True):
         base, head = ([_format_line(next(lines)) for _ in side] for side in sides)
-        yield Example(change.function, base, head, is_cut)
+        yield ListingExample(change.function, base, head, is_cut)
 
 
 def _format_line(line: str) -> str:

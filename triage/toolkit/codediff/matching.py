@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from hashlib import sha256
 from itertools import count, zip_longest
 
-from triage.toolkit.codediff.listings.function import (
+from triage.toolkit.codediff.listings.model.function import (
     UNNAMED,
     ListedFunction,
     Listing,

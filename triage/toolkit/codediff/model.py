@@ -1,5 +1,6 @@
-"""The result of a comparison. As JSON it is `codediff.json`, which is merged and uploaded."""
+"""The result of a comparison, stored as `codediff.json`, and the arithmetic on its metrics."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -9,6 +10,8 @@ CODE_SIZE, INSTRUCTIONS, PERF_SCORE = "CodeSize", "Instructions", "PerfScore"
 # By metric name. An unavailable metric is absent.
 Metrics = dict[str, int | float]
 MissedSide = Literal["base", "head", "both"]
+
+METRICS = (CODE_SIZE, INSTRUCTIONS, PERF_SCORE)
 
 
 class ChangedFunction(Struct, frozen=True):
@@ -23,7 +26,7 @@ class ChangedFunction(Struct, frozen=True):
     head: Metrics
 
 
-class Totals(Struct, frozen=True, kw_only=True):
+class CollectionTotals(Struct, frozen=True, kw_only=True):
     """The totals of one collection in one configuration."""
 
     configuration: str
@@ -51,7 +54,7 @@ class Miss(Struct, frozen=True):
     reason: str
 
 
-class Example(Struct, frozen=True):
+class ListingExample(Struct, frozen=True):
     """The normalized listings of a changed function.
 
     A line such as "; 12 equal lines", on both sides, stands for lines that are left out.
@@ -66,11 +69,11 @@ class Example(Struct, frozen=True):
 class CodeDiff(Struct, frozen=True, kw_only=True):
     # Identifies the file format.
     perf_triage_codediff: Literal[1]
-    totals: list[Totals]
+    totals: list[CollectionTotals]
     # Largest change first. The list may be truncated, so `totals` may count more.
     functions: list[ChangedFunction]
     misses: list[Miss] = []
-    examples: list[Example] = []
+    examples: list[ListingExample] = []
     # The base commit and why it was chosen. Empty when two folders were compared.
     baseline: str = ""
     baseline_reason: str = ""
@@ -90,3 +93,38 @@ class CodeDiff(Struct, frozen=True, kw_only=True):
     def is_clean(self) -> bool:
         """Whether there are no diffs and no misses, since a missed input may differ."""
         return not (self.any_diffs or self.misses)
+
+
+def sum_metrics(parts: Iterable[Metrics]) -> Metrics:
+    """Sum the metrics that every part has. An empty part means no code, and is ignored."""
+    measured = [part for part in parts if part]
+    return {
+        # Scores have two decimals, so rounding makes the sum independent of the order.
+        metric: round(sum(part[metric] for part in measured), 2)
+        for metric in METRICS
+        if measured and all(metric in part for part in measured)
+    }
+
+
+def with_score(total: Metrics, estimated: Iterable[Metrics]) -> Metrics:
+    """Return `total` with the PerfScore of the estimated parts, unless it has no code."""
+    return total and total | {PERF_SCORE: sum_metrics(estimated).get(PERF_SCORE, 0)}
+
+
+def delta(base: Metrics, head: Metrics, metric: str) -> float | None:
+    """Return head minus base, or None if a side lacks the metric. No code counts as zero."""
+    if not (base or head) or any(side and metric not in side for side in (base, head)):
+        return None
+    return round(head.get(metric, 0) - base.get(metric, 0), 2)
+
+
+def largest_first(function: ChangedFunction) -> tuple[object, ...]:
+    """Return a sort key without ties, so that sharded and unsharded runs agree."""
+    sizes = [-abs(delta(function.base, function.head, metric) or 0) for metric in METRICS[:2]]
+    figures = [
+        side.get(metric, -1)
+        for side in (function.base, function.head)
+        for metric in (CODE_SIZE, INSTRUCTIONS)
+    ]
+    place = function.configuration, function.collection, function.file
+    return *sizes, *place, function.name, *figures

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, ValidationError, field_validator, mo
 from triage.lib.errors import InputError
 from triage.lib.settings import Section
 from triage.lib.settings_file import describe_problems, read_toml
-from triage.lib.text import listed, shortened
+from triage.lib.text import join_words, shorten
 from triage.toolkit.codediff.limits import DEFAULT_EXAMPLES, MAX_EXAMPLES
 
 MAX_ENTRIES = 200
@@ -38,8 +38,8 @@ def _validate_git_name(text: str) -> str:
 def _check_placeholders(text: str, known: Sequence[str]) -> None:
     for name in _PLACEHOLDER.findall(text):
         if name not in known:
-            choices = listed(f"{{{each}}}" for each in known)
-            raise ValueError(f"holds {{{shortened(name)}}}, but only {choices} are known")
+            choices = join_words(f"{{{each}}}" for each in known)
+            raise ValueError(f"holds {{{shorten(name)}}}, but only {choices} are known")
 
 
 def _validate_command(words: tuple[str, ...]) -> tuple[str, ...]:
@@ -64,7 +64,7 @@ def _validate_glob(text: str) -> str:
     _check_placeholders(text, _CONFIG_KEYS)
     path = PurePosixPath(text)
     if path.is_absolute() or ".." in path.parts or not path.parts:
-        raise ValueError(f"holds {shortened(text)!r}, which is no path inside its folder")
+        raise ValueError(f"holds {shorten(text)!r}, which is no path inside its folder")
     return text
 
 
@@ -89,7 +89,7 @@ class Collection(Section):
     command: Command | None = None
 
 
-class Plan(Section):
+class DiffPlan(Section):
     main_branch: GitName = "main"
     remote: GitName = "origin"
     paths: Words = Field(("**",), min_length=1)
@@ -109,7 +109,7 @@ class Plan(Section):
         for name in named:
             if not _NAME.fullmatch(name):
                 raise ValueError(
-                    f"names {shortened(name)!r}; use up to 100 letters, digits and . + - _"
+                    f"names {shorten(name)!r}; use up to 100 letters, digits and . + - _"
                 )
         return named
 
@@ -147,11 +147,11 @@ class Plan(Section):
         ]
 
 
-def load_plan(path: Path) -> Plan:
+def load_plan(path: Path) -> DiffPlan:
     if not path.is_file():
         raise InputError(f"There is no {path}. Write one, or name another with --plan.")
     try:
-        return Plan.model_validate(read_toml(path))
+        return DiffPlan.model_validate(read_toml(path))
     except ValidationError as error:
         problems = error.errors(include_input=False)
     within = [str(part) for part in problems[0]["loc"][:2]]
@@ -160,10 +160,10 @@ def load_plan(path: Path) -> Plan:
         "collections": Collection.model_fields,
     }
     inner = sections.get(within[0], {}) if within else {}
-    known = [*(".".join([*within, key]) for key in inner), *Plan.model_fields]
+    known = [*(".".join([*within, key]) for key in inner), *DiffPlan.model_fields]
     raise InputError(f"{path}: {describe_problems(problems, known)}")
 
 
-def filled(text: str, values: Mapping[str, str]) -> str:
+def fill_placeholders(text: str, values: Mapping[str, str]) -> str:
     """Fill in placeholders in one pass, so that values are never expanded themselves."""
     return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)

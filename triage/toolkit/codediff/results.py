@@ -9,12 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from triage.lib.errors import InputError, WorkError
-from triage.lib.text import counted, printable, shortened, without_direction_controls
+from triage.lib.text import pluralize, printable, shorten, without_direction_controls
 from triage.lib.unpacking import gunzip_if_needed
 from triage.toolkit.codediff import limits
 from triage.toolkit.codediff.examples import shorten_example
-from triage.toolkit.codediff.metrics import METRICS
-from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, Metrics, Miss
+from triage.toolkit.codediff.model import METRICS, ChangedFunction, CodeDiff, Metrics, Miss
 from triage.toolkit.codediff.summary import diff_hunks, summary_markdown
 
 SUMMARY_FILE, RESULT_FILE, EXAMPLES_FILE = "summary.md", "codediff.json", "examples.zip"
@@ -60,19 +59,19 @@ def _pack_examples(diff: CodeDiff, path: Path) -> None:
 
 def _trim_result(diff: CodeDiff) -> CodeDiff:
     """Trim the result to the limits. Totals still count every function, and misses are noted."""
-    notes = [shortened(note, limits.MAX_TEXT_LENGTH) for note in diff.notes]
+    notes = [shorten(note, limits.MAX_TEXT_LENGTH) for note in diff.notes]
     result = replace(
         diff,
         functions=diff.functions[: limits.MAX_FUNCTIONS],
         misses=list(map(_trim_miss, diff.misses[: limits.MAX_MISSES])),
         examples=diff.examples[: limits.MAX_EXAMPLES],
-        baseline=shortened(diff.baseline, limits.MAX_NAME_LENGTH),
-        baseline_reason=shortened(diff.baseline_reason, limits.MAX_TEXT_LENGTH),
+        baseline=shorten(diff.baseline, limits.MAX_NAME_LENGTH),
+        baseline_reason=shorten(diff.baseline_reason, limits.MAX_TEXT_LENGTH),
         reproduce=printable(diff.reproduce)[: limits.MAX_TEXT_LENGTH],
     )
     while True:
         unlisted = len(diff.misses) - len(result.misses)
-        last = [f"Missed too, but not listed: {counted(unlisted, 'input')}."] if unlisted else []
+        last = [f"Missed too, but not listed: {pluralize(unlisted, 'input')}."] if unlisted else []
         result = replace(result, notes=notes[: limits.MAX_NOTES - 1] + last)
         content = msgspec.json.encode(result)
         if len(content) <= limits.MAX_RESULT_BYTES and _values(content) <= limits.MAX_RESULT_VALUES:
@@ -87,7 +86,7 @@ def _trim_result(diff: CodeDiff) -> CodeDiff:
 
 def _trim_miss(miss: Miss) -> Miss:
     configuration, collection, name, reason = (
-        shortened(text, limits.MAX_NAME_LENGTH)
+        shorten(text, limits.MAX_NAME_LENGTH)
         for text in (miss.configuration, miss.collection, miss.input, miss.reason)
     )
     return Miss(configuration, collection, name, miss.side, reason)
@@ -100,7 +99,7 @@ def read_result(content: bytes) -> CodeDiff:
     try:
         diff = msgspec.json.decode(content, type=CodeDiff)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"This is not a {RESULT_FILE}: {shortened(str(error), 200)}.") from None
+        raise InputError(f"This is not a {RESULT_FILE}: {shorten(str(error), 200)}.") from None
     _check_counts(diff)
     _check_texts(diff)
     _check_figures(diff)
@@ -156,7 +155,7 @@ def _check_texts(diff: CodeDiff) -> None:
             if len(text) > limit:
                 raise InputError(f"A {noun} in the result is longer than {limit:,} characters.")
             if "\n" in text or printable(text) != without_direction_controls(text):
-                shown = shortened(text)
+                shown = shorten(text)
                 raise InputError(f"The {noun} {shown!r} is not one line of printable text.")
 
 
@@ -164,7 +163,7 @@ def _check_figures(diff: CodeDiff) -> None:
     sides: list[Metrics] = [side for each in diff.totals for side in (each.base, each.head)]
     sides += [side for each in _functions(diff) for side in (each.base, each.head)]
     if unknown := {metric for side in sides for metric in side} - set(METRICS):
-        raise InputError(f"The result has the unknown metric {shortened(min(unknown))!r}.")
+        raise InputError(f"The result has the unknown metric {shorten(min(unknown))!r}.")
     figures = [figure for side in sides for figure in side.values()]
     for each in diff.totals:
         figures += [each.inputs - each.identical, each.identical, each.changed_functions]

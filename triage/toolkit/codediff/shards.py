@@ -11,12 +11,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from triage.lib.errors import InputError, WorkError
-from triage.lib.git import commit_named
-from triage.lib.text import listed
+from triage.lib.git import resolve_commit
+from triage.lib.text import join_words
 from triage.toolkit.codediff.baseline import Baseline
 from triage.toolkit.codediff.limits import MAX_EXAMPLES
 from triage.toolkit.codediff.model import CodeDiff
-from triage.toolkit.codediff.plan import filled
+from triage.toolkit.codediff.plan import fill_placeholders
 from triage.toolkit.codediff.tasks import Setup, Side, Task
 
 MAX_SHARDS = 256
@@ -43,7 +43,7 @@ class RunFingerprint(Struct, frozen=True):
     head: str
 
 
-class Part(Struct, frozen=True, kw_only=True):
+class ShardResult(Struct, frozen=True, kw_only=True):
     perf_triage_codediff_part: Literal[1]
     shard: Shard
     origin: RunFingerprint
@@ -51,12 +51,12 @@ class Part(Struct, frozen=True, kw_only=True):
     diff: CodeDiff
 
 
-def origin_of(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> RunFingerprint:
+def fingerprint_run(setup: Setup, tasks: Sequence[Task], baseline: Baseline) -> RunFingerprint:
     """Hash the plan and both sides. `tasks` must be those of all shards."""
     return RunFingerprint(
         plan=hashlib.sha256(setup.plan.model_dump_json().encode()).hexdigest(),
         baseline=_digest(setup, tasks, "base", baseline.commit),
-        head=_digest(setup, tasks, "head", commit_named("HEAD", setup.repository)),
+        head=_digest(setup, tasks, "head", resolve_commit("HEAD", setup.repository)),
     )
 
 
@@ -85,10 +85,10 @@ def _named_in_build(setup: Setup) -> Iterator[str]:
         for collection in setup.plan.collections:
             for word in setup.plan.words_of(collection, key):
                 if name := word.partition("{build}/")[2]:
-                    yield filled(name, values)
+                    yield fill_placeholders(name, values)
 
 
-def write_part(part: Part, folder: Path) -> Path:
+def write_part(part: ShardResult, folder: Path) -> Path:
     path = folder / f"part-{part.shard.number}-of-{part.shard.count}.json"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -98,7 +98,7 @@ def write_part(part: Part, folder: Path) -> Path:
     return path
 
 
-def read_parts(places: Sequence[Path]) -> list[Part]:
+def read_parts(places: Sequence[Path]) -> list[ShardResult]:
     """Return all parts of one run in order. Folders are searched recursively."""
     paths: list[Path] = []
     for place in places:
@@ -116,7 +116,7 @@ def read_parts(places: Sequence[Path]) -> list[Part]:
     return sorted(parts, key=lambda part: part.shard.number)
 
 
-def _read_part(path: Path) -> Part:
+def _read_part(path: Path) -> ShardResult:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_PART_BYTES + 1)
@@ -125,7 +125,7 @@ def _read_part(path: Path) -> Part:
     if len(content) > MAX_PART_BYTES:
         raise InputError(f"{path} is larger than {MAX_PART_BYTES // 10**6} MB.")
     try:
-        part = msgspec.json.decode(content, type=Part)
+        part = msgspec.json.decode(content, type=ShardResult)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise InputError(f"{path} is not a part from `triage codediff run --shard`.") from None
     if part.shard.number > part.shard.count:
@@ -133,7 +133,7 @@ def _read_part(path: Path) -> Part:
     return part
 
 
-def _difference(one: Part, other: Part) -> str:
+def _difference(one: ShardResult, other: ShardResult) -> str:
     pairs = {
         "numbers of shards": (one.shard.count, other.shard.count),
         "plans": (one.origin.plan, other.origin.plan),
@@ -147,7 +147,7 @@ def _difference(one: Part, other: Part) -> str:
 def _require_each_once(shards: Sequence[Shard]) -> None:
     count, given = shards[0].count, Counter(shards)
     if doubled := [str(shard) for shard, times in given.items() if times > 1]:
-        raise InputError(f"Given more than once: the part of shard {listed(doubled)}.")
+        raise InputError(f"Given more than once: the part of shard {join_words(doubled)}.")
     expected = (Shard(number, count) for number in range(1, count + 1))
     if missing := [str(shard) for shard in expected if shard not in given]:
-        raise InputError(f"Missing: the part of shard {listed(missing)}.")
+        raise InputError(f"Missing: the part of shard {join_words(missing)}.")

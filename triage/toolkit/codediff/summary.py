@@ -5,16 +5,18 @@ from difflib import unified_diff
 from itertools import islice
 from typing import NamedTuple
 
-from triage.lib.markdown import code, fenced
-from triage.lib.text import as_markdown, counted, shortened
-from triage.toolkit.codediff.metrics import METRICS, delta, sum_metrics
+from triage.lib.markdown import code_block, code_span
+from triage.lib.text import escape_markdown, pluralize, shorten
 from triage.toolkit.codediff.model import (
     CODE_SIZE,
+    METRICS,
     PERF_SCORE,
     ChangedFunction,
     CodeDiff,
+    CollectionTotals,
     Metrics,
-    Totals,
+    delta,
+    sum_metrics,
 )
 
 TOP = 10
@@ -34,7 +36,7 @@ class Ranking(NamedTuple):
     improvements: list[ChangedFunction]
 
 
-def ranked(diff: CodeDiff, metric: str, top: int = TOP) -> Ranking:
+def rank_functions(diff: CodeDiff, metric: str, top: int = TOP) -> Ranking:
     """Rank by size of change. Added functions are regressions, removed ones improvements."""
     changes = [(delta(each.base, each.head, metric) or 0, each) for each in diff.functions]
     changes.sort(key=lambda each: -abs(each[0]))
@@ -47,10 +49,10 @@ def ranked(diff: CodeDiff, metric: str, top: int = TOP) -> Ranking:
 def headline(diff: CodeDiff) -> str:
     inputs = sum(each.inputs for each in diff.totals)
     configurations = len({each.configuration for each in diff.totals})
-    missed = f"{counted(len(diff.misses), 'input')} could not be compared"
+    missed = f"{pluralize(len(diff.misses), 'input')} could not be compared"
     if diff.any_diffs:
         changed = [each for each in diff.totals if each.changed_functions]
-        functions = counted(sum(each.changed_functions for each in changed), "function")
+        functions = pluralize(sum(each.changed_functions for each in changed), "function")
         where = f"{len({each.configuration for each in changed}):,} of {configurations:,}"
         base = sum_metrics(each.base for each in changed)
         head = sum_metrics(each.head for each in changed)
@@ -62,9 +64,11 @@ def headline(diff: CodeDiff) -> str:
         return f"Incomplete: {missed}" + (f"; {inputs:,} had the same code." if inputs else ".")
     if not inputs:
         return "Nothing was compared."
-    text = f"No diffs in {counted(inputs, 'input')} of {counted(configurations, 'configuration')}"
+    text = (
+        f"No diffs in {pluralize(inputs, 'input')} of {pluralize(configurations, 'configuration')}"
+    )
     partial = diff.partial_inputs
-    return f"{text}, {IN_PART} {counted(partial, 'input')}." if partial else f"{text}."
+    return f"{text}, {IN_PART} {pluralize(partial, 'input')}." if partial else f"{text}."
 
 
 def change_text(base: Metrics, head: Metrics, metric: str) -> str:
@@ -85,7 +89,9 @@ def diff_hunks(base: list[str], head: list[str]) -> list[str]:
 def summary_markdown(diff: CodeDiff) -> str:
     parts = [f"# {headline(diff)}"]
     if diff.baseline:
-        parts.append(f"The base is {code(diff.baseline)}. {as_markdown(diff.baseline_reason)}")
+        parts.append(
+            f"The base is {code_span(diff.baseline)}. {escape_markdown(diff.baseline_reason)}"
+        )
     if diff.totals:
         parts += ["## Totals", _totals_table(diff.totals, _MAX_ROWS), *_remarks(diff)]
     parts += _function_sections(diff)
@@ -96,7 +102,7 @@ def summary_markdown(diff: CodeDiff) -> str:
     if diff.notes:
         parts += ["## Notes", _notes(diff)]
     if diff.reproduce:
-        parts += ["## To reproduce", fenced(diff.reproduce, "sh")]
+        parts += ["## To reproduce", code_block(diff.reproduce, "sh")]
     return "\n\n".join(parts) + "\n"
 
 
@@ -117,7 +123,7 @@ def short_summary(diff: CodeDiff) -> str:
 
 
 def _notes(diff: CodeDiff) -> str:
-    return "\n".join(f"- {as_markdown(shortened(note, 500))}" for note in diff.notes)
+    return "\n".join(f"- {escape_markdown(shorten(note, 500))}" for note in diff.notes)
 
 
 def _remarks(diff: CodeDiff) -> Iterator[str]:
@@ -129,7 +135,7 @@ def _remarks(diff: CodeDiff) -> Iterator[str]:
         yield f"Only the {len(diff.functions):,} largest changes are ranked."
 
 
-def _totals_table(totals: Sequence[Totals], max_rows: int) -> str:
+def _totals_table(totals: Sequence[CollectionTotals], max_rows: int) -> str:
     headings = ["Configuration", "Collection", "Inputs", "Changed functions"]
     rows = (
         [
@@ -148,7 +154,7 @@ def _function_sections(diff: CodeDiff) -> Iterator[str]:
     shown: set[int] = set()
     has_sizes = all(delta(f.base, f.head, CODE_SIZE) is not None for f in diff.functions)
     for metric in (CODE_SIZE, PERF_SCORE) if has_sizes else METRICS:
-        for kind, functions in zip(Ranking._fields, ranked(diff, metric), strict=True):
+        for kind, functions in zip(Ranking._fields, rank_functions(diff, metric), strict=True):
             if functions:
                 shown.update(map(id, functions))
                 yield f"## Top {kind} in {metric}"
@@ -201,7 +207,7 @@ def _example_sections(diff: CodeDiff) -> Iterator[str]:
         is_cut = example.is_cut or len(lines) > _DIFF_LINES
         parts = [
             "<details><summary>Show the diff</summary>",
-            fenced("\n".join(lines[:_DIFF_LINES]), "diff"),
+            code_block("\n".join(lines[:_DIFF_LINES]), "diff"),
             *(["This is only the start of it."] if is_cut else []),
             "</details>",
         ]
@@ -212,7 +218,7 @@ def _example_sections(diff: CodeDiff) -> Iterator[str]:
         yield text
     changed = sum(each.changed_functions for each in diff.totals)
     share = f"{len(diff.examples):,} of the " if len(diff.examples) < changed else ""
-    yield f"`examples.zip` has the listings of {share}{counted(changed, 'function')}."
+    yield f"`examples.zip` has the listings of {share}{pluralize(changed, 'function')}."
 
 
 def _table(headings: list[str], rows: Iterable[list[str]], count: int, max_rows: int) -> str:
@@ -222,4 +228,4 @@ def _table(headings: list[str], rows: Iterable[list[str]], count: int, max_rows:
 
 
 def _name(text: str, limit: int = _NAME_LENGTH) -> str:
-    return code(shortened(text, limit))
+    return code_span(shorten(text, limit))

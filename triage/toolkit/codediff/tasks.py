@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
-from triage.toolkit.codediff.plan import Plan, filled
+from triage.lib.text import shorten
+from triage.toolkit.codediff.plan import DiffPlan, fill_placeholders
 
 MAX_TASKS = 100_000
 
@@ -27,7 +27,7 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True)
 class Setup:
-    plan: Plan
+    plan: DiffPlan
     # The plan's folder.
     repository: Path
     builds: dict[Side, Path]
@@ -61,11 +61,11 @@ def _tasks_of(setup: Setup, configuration: str, collection: str) -> Iterator[Tas
     folders = {side: setup.folder_of(collection, side) for side in SIDES}
     found: dict[Side, set[str]] = {side: set() for side in SIDES}
     for text in setup.plan.collections[collection].inputs:
-        pattern = filled(text, values)
+        pattern = fill_placeholders(text, values)
         matches = {folder: _files(pattern, folder) for folder in folders.values()}
         if not any(matches.values()):
             raise InputError(
-                f"{shortened(pattern)} of the collection {collection} matches no file in"
+                f"{shorten(pattern)} of the collection {collection} matches no file in"
                 f" {' or '.join(map(str, matches))}."
             )
         for side in SIDES:

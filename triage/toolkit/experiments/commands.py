@@ -12,12 +12,12 @@ from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
 from triage.lib.settings import Section
 from triage.lib.settings_file import read_settings
-from triage.lib.text import counted, printable, shortened
+from triage.lib.text import pluralize, printable, shorten
 from triage.toolkit.builds import default_cache, source_at, source_of_commit
 from triage.toolkit.experiments import investigation
 from triage.toolkit.experiments.benchmark_command import PLACEHOLDER, for_benchmark, split_command
-from triage.toolkit.experiments.costs import Change
-from triage.toolkit.experiments.investigation import Findings, Plan
+from triage.toolkit.experiments.costs import CostChange
+from triage.toolkit.experiments.investigation import Findings, InvestigationPlan
 from triage.toolkit.experiments.settings import BuildSettings
 from triage.toolkit.experiments.tools import TOOLS, Tool
 
@@ -102,7 +102,7 @@ def _plan(
     repository: str | None,
     benchmark: str | None,
     **others: Any,
-) -> Plan:
+) -> InvestigationPlan:
     command = list(words)
     if repository is not None:
         settings = _settings_of(repository)
@@ -116,21 +116,21 @@ def _plan(
         source_at(each) if builds is None else source_of_commit(builds, each)
         for each in (base, head)
     )
-    return Plan(first, second, tuple(command), TOOLS[tool], **others)
+    return InvestigationPlan(first, second, tuple(command), TOOLS[tool], **others)
 
 
 def _settings_of(name: str) -> _Repository:
     for repository in read_settings(_ForgeOnly, named_config()).forge.repositories:
         if repository.name.lower() == name.lower():
             return repository
-    raise InputError(f"{shortened(name)} is not among forge.repositories in the settings.")
+    raise InputError(f"{shorten(name)} is not among forge.repositories in the settings.")
 
 
 def _tell(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def _show_plan(plan: Plan, *, will_run: bool) -> None:
+def _show_plan(plan: InvestigationPlan, *, will_run: bool) -> None:
     for side, source in plan.sources.items():
         _tell(f"{side.title()}:  {'download ' if source.is_remote else ''}{source}")
     if any(source.is_remote for source in plan.sources.values()):
@@ -157,7 +157,7 @@ def _show_folders(folders: dict[str, Path], as_json: bool) -> None:
         say("\n".join(map(str, folders.values())))
 
 
-def _plan_as_json(plan: Plan) -> dict[str, object]:
+def _plan_as_json(plan: InvestigationPlan) -> dict[str, object]:
     return {**plan.sources, "command": plan.command, "tool": plan.tool.name, "unit": plan.tool.unit}
 
 
@@ -179,11 +179,13 @@ def _show(findings: Findings, tool: Tool, top: int) -> None:
         say("No function's cost changed.")
     if rest := findings.changes[top:]:
         total = sum(change.delta for change in rest)
-        say(f"\n{counted(len(rest), 'more function')}: {total:+,} in all. Raise --top to see them.")
+        say(
+            f"\n{pluralize(len(rest), 'more function')}: {total:+,} in all. Raise --top to see them."
+        )
     if tool.caveat:
         say(f"\n{tool.caveat}")
     say(f"\nThe raw files are in {findings.output}, under base and head.")
 
 
-def _row(change: Change) -> tuple[str, ...]:
+def _row(change: CostChange) -> tuple[str, ...]:
     return f"{change.delta:+,}", f"{change.base:,}", f"{change.head:,}", change.title

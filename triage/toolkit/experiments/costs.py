@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.toolkit.profiles.matching import match_functions, without_build_marks
-from triage.toolkit.profiles.places import home_files, with_places
+from triage.toolkit.profiles.matching import match_functions, strip_build_suffix
 from triage.toolkit.profiles.recording import NO_STACK, Frame, Recording
-from triage.toolkit.profiles.summary import Function
+from triage.toolkit.profiles.source_locations import defining_files, with_places
+from triage.toolkit.profiles.summary import ProfileFunction
 
 UNNAMED = "(no symbol)"
 
 _NO_SYMBOL = re.compile(r"\?\?\?|\[unknown\]|0x[0-9a-f]+|")
 
 
-class Change(NamedTuple):
+class CostChange(NamedTuple):
     function: str
     # The name of its source file or library, without the folder.
     place: str
@@ -60,10 +60,10 @@ class Costs:
                 self._count(stacks.frames[index], round(sums[index]))
             self._count(Frame(""), round(weights[~has_stack].sum()))
 
-    def functions(self) -> Iterator[Function]:
+    def functions(self) -> Iterator[ProfileFunction]:
         for (name, library), costs in self._by_place.items():
-            for file, home in home_files(costs).items():
-                yield Function(name, costs[file], 0, home, library)
+            for file, home in defining_files(costs).items():
+                yield ProfileFunction(name, costs[file], 0, home, library)
 
     def _count(self, frame: Frame, cost: int) -> None:
         name = stable_name(frame.function)
@@ -73,15 +73,17 @@ class Costs:
 
 
 def stable_name(function: str) -> str:
-    return UNNAMED if _NO_SYMBOL.fullmatch(function) else without_build_marks(function)
+    return UNNAMED if _NO_SYMBOL.fullmatch(function) else strip_build_suffix(function)
 
 
-def changes_between(base: Costs, head: Costs) -> list[Change]:
+def changes_between(base: Costs, head: Costs) -> list[CostChange]:
     """Return every function whose cost differs, largest difference first."""
     pairs = match_functions(base.functions(), head.functions(), trusts_unique_names=True)
     functions = with_places([each for old, new in pairs if (each := new or old)])
     changes = [
-        Change(each.name, each.place, round(old.own) if old else 0, round(new.own) if new else 0)
+        CostChange(
+            each.name, each.place, round(old.own) if old else 0, round(new.own) if new else 0
+        )
         for (old, new), each in zip(pairs, functions, strict=True)
     ]
     changes = [each for each in changes if each.delta]

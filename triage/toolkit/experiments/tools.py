@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from triage.lib.errors import InputError, WorkError
-from triage.toolkit.reports.recording.counting import REPORTING_SIGNALS
-from triage.toolkit.reports.recording.logged import run_logged
+from triage.toolkit.reports.recording.counters import REPORTING_SIGNALS
+from triage.toolkit.reports.recording.logged_command import run_logged
 
 Warn = Callable[[str], None]
 

@@ -9,9 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.toolkit.profiles import activities, trees
-from triage.toolkit.profiles.places import module_of, with_places
 from triage.toolkit.profiles.recording import NO_STACK, OTHER, Flags, Frame, Numbers
-from triage.toolkit.profiles.summary import Call, Detail, Function, LongTask, clipped
+from triage.toolkit.profiles.source_locations import module_of, with_places
+from triage.toolkit.profiles.summary import (
+    CallNode,
+    LongTask,
+    ProfileFunction,
+    ThreadDetail,
+    truncate_name,
+)
 from triage.toolkit.profiles.work import Work
 
 MAX_CALLS = 1_500
@@ -26,14 +32,14 @@ class Breakdown:
         # For a thread that only waited, show the waits instead of nothing.
         rows = work.is_work if work.busy > 0 else thread.samples != NO_STACK
         weights = None if thread.weights is None else np.abs(thread.weights[rows])
-        self._stacks, self._weights = trees.sums(thread.samples[rows], weights)
+        self._stacks, self._weights = trees.sum_by_key(thread.samples[rows], weights)
         self.weight = float(self._weights.sum())
         self.is_thinned = len(self._stacks) > most_stacks
 
         stacks, own = _downsample(self._stacks, self._weights, most_stacks)
-        part, places = trees.pruned(thread.stacks, stacks)
+        part, places = trees.prune(thread.stacks, stacks)
         leaves = thread.stacks.frame[self._stacks]
-        used, _ = trees.sums(np.concatenate([part.frame, leaves]), None)
+        used, _ = trees.sum_by_key(np.concatenate([part.frame, leaves]), None)
         # A function may have one frame per line; the busiest frame represents it.
         own_of_frame = np.bincount(leaves, self._weights, len(part.frames))
         used = used[np.argsort(-own_of_frame[used], kind="stable")]
@@ -56,10 +62,10 @@ class Breakdown:
 
     @cached_property
     def _notable(self) -> list[int]:
-        called = trees.sums(self.calls.function, None)[0].tolist()
+        called = trees.sum_by_key(self.calls.function, None)[0].tolist()
         return [number for number in called if activities.is_notable(self.frames[number])]
 
-    def detail(self, long_tasks: list[LongTask]) -> Detail:
+    def detail(self, long_tasks: list[LongTask]) -> ThreadDetail:
         totals = np.maximum(self.calls.function_totals(len(self.frames)), self.own)
         nodes = self._heaviest_nodes()
         chosen = {
@@ -71,7 +77,7 @@ class Breakdown:
         index_of = {function: place for place, function in enumerate(order)}
         call_of = {NO_STACK: NO_STACK} | {node: place for place, node in enumerate(nodes)}
         calls = [
-            Call(
+            CallNode(
                 index_of[self.calls.function[node]],
                 call_of[self.calls.parent[node]],
                 float(self.calls.total[node]),
@@ -80,7 +86,7 @@ class Breakdown:
         ]
         categories = self._usual_categories(order)
         functions = with_places([self._function(each, totals[each], categories) for each in order])
-        return Detail(
+        return ThreadDetail(
             self.weight,
             functions,
             self._by_category(),
@@ -95,7 +101,7 @@ class Breakdown:
         heaviest = np.argsort(-self.calls.total[nodes], kind="stable")[:MAX_CALLS]
         return sorted(nodes[heaviest].tolist())
 
-    def _function(self, number: int, total: float, categories: dict[int, str]) -> Function:
+    def _function(self, number: int, total: float, categories: dict[int, str]) -> ProfileFunction:
         frame = self.frames[number]
         frame = frame._replace(category=frame.category or categories.get(number, ""))
         return frame.as_function(float(self.own[number]), float(total))
@@ -113,7 +119,7 @@ class Breakdown:
         pairs = (
             self._leaves[rows].astype(np.int64) * count + self._categories[rows].astype(int) % count
         )
-        pairs, weights = trees.sums(pairs, self._weights[rows])
+        pairs, weights = trees.sum_by_key(pairs, self._weights[rows])
         lightest_first = pairs[np.argsort(weights)].tolist()
         return {pair // count: self._tree.categories[pair % count] for pair in lightest_first}
 
@@ -122,12 +128,12 @@ class Breakdown:
         names, weights = self._tree.categories, Counter[str]()
         is_named = self._categories >= 0
         for number, weight in zip(
-            *trees.sums(self._categories[is_named], self._weights[is_named]), strict=True
+            *trees.sum_by_key(self._categories[is_named], self._weights[is_named]), strict=True
         ):
-            weights[clipped(names[number])] += weight
+            weights[truncate_name(names[number])] += weight
         is_mostly_named = 2 * weights.total() > self.weight
         for number, weight in zip(
-            *trees.sums(self._leaves[~is_named], self._weights[~is_named]), strict=True
+            *trees.sum_by_key(self._leaves[~is_named], self._weights[~is_named]), strict=True
         ):
             frame = self.frames[number]
             module = "" if is_mostly_named else module_of(frame.library, frame.file)
@@ -145,7 +151,9 @@ def _downsample(
         return stacks, weights
     reach = np.cumsum(weights)
     step = reach[-1] / most_stacks
-    picked, counts = trees.sums(np.searchsorted(reach, (np.arange(most_stacks) + 0.5) * step), None)
+    picked, counts = trees.sum_by_key(
+        np.searchsorted(reach, (np.arange(most_stacks) + 0.5) * step), None
+    )
     return stacks[picked], counts * step
 
 
@@ -154,7 +162,7 @@ def _heaviest(weights: Numbers, count: int) -> list[int]:
     return list(order[weights[order] > 0].tolist())
 
 
-def _heaviest_path(calls: list[Call], whole: float) -> list[int]:
+def _heaviest_path(calls: list[CallNode], whole: float) -> list[int]:
     """Follow the heaviest callee until self time dominates or the work fans out."""
     callees: dict[int, list[int]] = {}
     for index, call in enumerate(calls):

@@ -12,7 +12,7 @@ from triage.toolkit.profiles.errors import UnknownFormatError
 from triage.toolkit.profiles.summary import Summary
 
 
-class Answer(msgspec.Struct):
+class ChildResult(msgspec.Struct):
     summary: Summary | None = None
     problem: str = ""
     is_profile: bool = True
@@ -44,16 +44,16 @@ def _set_limits(seconds: int, megabytes: int) -> None:
                 resource.setrlimit(kind, (limit, limit))
 
 
-def _answer(event: str, encoding: str | None = None) -> Answer:
+def _answer(event: str, encoding: str | None = None) -> ChildResult:
     from triage.toolkit.profiles.summarising import summarise  # Only the child needs NumPy.
 
     try:
-        return Answer(summarise(sys.stdin.buffer, encoding, event))
+        return ChildResult(summarise(sys.stdin.buffer, encoding, event))
     except InputError as error:
-        return Answer(problem=str(error), is_profile=not isinstance(error, UnknownFormatError))
+        return ChildResult(problem=str(error), is_profile=not isinstance(error, UnknownFormatError))
     except MemoryError:
         pass  # Build the answer outside this block, after the memory has been freed.
-    return Answer(is_out_of_memory=True)
+    return ChildResult(is_out_of_memory=True)
 
 
 if __name__ == "__main__":

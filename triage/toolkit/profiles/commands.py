@@ -13,13 +13,13 @@ from msgspec import to_builtins
 from triage.lib.commands import config_option, encoding_option, json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
-from triage.lib.text import counted, one_line, shortened
+from triage.lib.text import one_line, pluralize, shorten
 from triage.toolkit.profiles import limits
-from triage.toolkit.profiles.amounts import Scale, length_of_time, percent
-from triage.toolkit.profiles.difference import Change, Difference, difference
-from triage.toolkit.profiles.draft import draft_from
-from triage.toolkit.profiles.reading import summarise_in_child
-from triage.toolkit.profiles.summary import Detail, Function, Summary, ThreadSummary
+from triage.toolkit.profiles.child_runner import summarise_in_child
+from triage.toolkit.profiles.difference import ProfileDifference, WeightChange, compare_profiles
+from triage.toolkit.profiles.draft import draft_analysis
+from triage.toolkit.profiles.formatting import WeightScale, format_milliseconds, format_share
+from triage.toolkit.profiles.summary import ProfileFunction, Summary, ThreadDetail, ThreadSummary
 
 _CHUNK_BYTES = 1 << 20
 _OTHER_THREADS = 5
@@ -56,13 +56,13 @@ def profile(
         raise click.UsageError("--draft goes with neither --base nor --json.")
     summary = _summarise(file, reading, is_named=base is not None)
     before = _summarise(base, reading, is_named=True) if base else None
-    changes = difference(before, summary) if before else None
+    changes = compare_profiles(before, summary) if before else None
     if draft and summary.notes:  # It shows no notes of its own.
         warn(f"{file.name}: {' '.join(summary.notes)}")
     if as_json:
         print_json(_record(summary) | ({"difference": _changes(changes)} if changes else {}))
     elif draft:
-        say(draft_from(summary, file.name))
+        say(draft_analysis(summary, file.name))
     elif changes:
         _show_difference(changes, top)
     else:
@@ -103,7 +103,7 @@ def _plain(weight: float) -> float:
     return int(weight) if weight.is_integer() else weight
 
 
-def _changes(changes: Difference) -> dict[str, Any]:
+def _changes(changes: ProfileDifference) -> dict[str, Any]:
     return {
         "unit": changes.scale.unit,
         "work": _change(changes.work),
@@ -113,7 +113,7 @@ def _changes(changes: Difference) -> dict[str, Any]:
     }
 
 
-def _change(change: Change) -> dict[str, Any]:
+def _change(change: WeightChange) -> dict[str, Any]:
     record = {"name": change.name, "before": change.before, "after": change.after}
     if function := change.function:
         record |= {key: getattr(function, key) for key in ("place", "file", "line", "library")}
@@ -122,12 +122,12 @@ def _change(change: Change) -> dict[str, Any]:
 
 def _placed(name: str, place: str) -> str:
     """A long name gives way, since the end of a line may be cut."""
-    return f"{shortened(name, _NAME_LENGTH)} ({place})" if place else name
+    return f"{shorten(name, _NAME_LENGTH)} ({place})" if place else name
 
 
 def _show(summary: Summary, top: int) -> None:
-    thread, detail, scale = summary.thread, summary.detail, Scale.of(summary)
-    say(f"{summary.title}, {counted(len(summary.threads), 'thread')}.")
+    thread, detail, scale = summary.thread, summary.detail, WeightScale.of(summary)
+    say(f"{summary.title}, {pluralize(len(summary.threads), 'thread')}.")
     amounts = f"{scale(thread.busy)} of {scale(thread.weight)}"
     say(f"{one_line(thread.title)} {summary.worked_for} {amounts}.")
     for note in summary.notes:
@@ -139,10 +139,10 @@ def _show(summary: Summary, top: int) -> None:
 
     def table(heading: str, subject: str, rows: list[tuple[str, float]]) -> None:
         say("")
-        cells = ((scale(w), percent(w, detail.weight), name) for name, w in rows if w > 0)
+        cells = ((scale(w), format_share(w, detail.weight), name) for name, w in rows if w > 0)
         print_table((heading, "Share", subject), cells, cut_last=True)
 
-    def named(rows: list[tuple[Function, float]]) -> list[tuple[str, float]]:
+    def named(rows: list[tuple[ProfileFunction, float]]) -> list[tuple[str, float]]:
         return [(_placed(function.name, function.place), weight) for function, weight in rows]
 
     table("Work", "Category", detail.categories)
@@ -153,11 +153,11 @@ def _show(summary: Summary, top: int) -> None:
     _show_other_threads(summary)
 
 
-def _show_tasks(detail: Detail) -> None:
+def _show_tasks(detail: ThreadDetail) -> None:
     if detail.long_tasks:
         say("")
         rows = (
-            (length_of_time(t.duration), length_of_time(t.start), t.function)
+            (format_milliseconds(t.duration), format_milliseconds(t.start), t.function)
             for t in detail.long_tasks
         )
         print_table(("Long task", "At", "Mostly in"), rows, cut_last=True)
@@ -167,12 +167,12 @@ def _show_other_threads(summary: Summary) -> None:
     others = [t for index, t in summary.busiest_threads if t.busy > 0 and index != summary.busiest]
     if busiest := others[:_OTHER_THREADS]:
         say("")
-        rows = ((Scale.of(summary)(thread.busy), thread.title) for thread in busiest)
+        rows = ((WeightScale.of(summary)(thread.busy), thread.title) for thread in busiest)
         print_table(("Work", "Other thread"), rows, cut_last=True)
 
 
-def _show_difference(changes: Difference, top: int) -> None:
-    def table(subject: str, rows: list[Change]) -> None:
+def _show_difference(changes: ProfileDifference, top: int) -> None:
+    def table(subject: str, rows: list[WeightChange]) -> None:
         if rows:
             say("")
             scale = changes.scale

@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
-from triage.toolkit.profiles.amounts import Scale, percent
-from triage.toolkit.profiles.matching import Pair, match_functions
-from triage.toolkit.profiles.places import module_of, with_places
-from triage.toolkit.profiles.summary import Detail, Function, Kind, Summary, ThreadSummary
+from triage.lib.text import shorten
+from triage.toolkit.profiles.formatting import WeightScale, format_share
+from triage.toolkit.profiles.matching import FunctionPair, match_functions
+from triage.toolkit.profiles.source_locations import module_of, with_places
+from triage.toolkit.profiles.summary import (
+    FindingKind,
+    ProfileFunction,
+    Summary,
+    ThreadDetail,
+    ThreadSummary,
+)
 
-MOST_FUNCTIONS = 25
+MAX_FUNCTIONS = 25
 # A share of the larger profile's work. Summaries omit light functions, so less is unreliable.
 _MIN_CHANGE = 0.005
 # Sets of events that measure the same thing. Most formats name no event.
@@ -26,12 +32,12 @@ class IncomparableError(InputError):
     """The two profiles measure different things."""
 
 
-class Change(NamedTuple):
+class WeightChange(NamedTuple):
     name: str
     before: float
     after: float
     # None for a category.
-    function: Function | None = None
+    function: ProfileFunction | None = None
 
     @property
     def size(self) -> float:
@@ -47,19 +53,19 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Difference:
+class ProfileDifference:
     base: ThreadSummary
     head: ThreadSummary
     # The scale of the weights below.
-    scale: Scale
-    work: Change
+    scale: WeightScale
+    work: WeightChange
     # By self time. Both lists have the largest change first.
-    functions: list[Change]
-    categories: list[Change]
+    functions: list[WeightChange]
+    categories: list[WeightChange]
     # Caveats to show with the comparison.
     notes: list[str]
 
-    def signed(self, change: Change) -> str:
+    def signed(self, change: WeightChange) -> str:
         return ("+" if change.size > 0 else "\N{MINUS SIGN}") + self.scale(abs(change.size))
 
     @property
@@ -70,19 +76,19 @@ class Difference:
         else:
             text = (
                 f"The work went from {self.scale(before)} to {self.scale(after)}, "
-                f"{percent(abs(after - before), before)} {'more' if after > before else 'less'}."
+                f"{format_share(abs(after - before), before)} {'more' if after > before else 'less'}."
             )
         if not self.functions:
             return f"{text} No function stands out."
         top = self.functions[0]
-        text += f" The largest change is in {shortened(top.title, 160)}: {self.signed(top)}."
+        text += f" The largest change is in {shorten(top.title, 160)}: {self.signed(top)}."
         grown = next((each for each in self.functions if each.size > 0), top)
         if grown is not top:
-            text += f" The largest rise is in {shortened(grown.title, 160)}: {self.signed(grown)}."
+            text += f" The largest rise is in {shorten(grown.title, 160)}: {self.signed(grown)}."
         return text
 
 
-def difference(base: Summary, head: Summary) -> Difference:
+def compare_profiles(base: Summary, head: Summary) -> ProfileDifference:
     """Compare the head's busiest thread with the base's thread of that name, or its busiest.
 
     Raise `IncomparableError` if the profiles measure different things.
@@ -91,10 +97,10 @@ def difference(base: Summary, head: Summary) -> Difference:
     same_name = (t for t in base.threads if t.detail and t.title == head.thread.title)
     earlier = max(same_name, key=lambda thread: thread.busy, default=base.thread)
     old, new = earlier.detail or base.detail, head.detail
-    work = Change("Work", old.weight * old_factor, new.weight * new_factor)
+    work = WeightChange("Work", old.weight * old_factor, new.weight * new_factor)
     least = _MIN_CHANGE * max(work.before, work.after)
 
-    def notable(changes: Iterable[Change]) -> list[Change]:
+    def notable(changes: Iterable[WeightChange]) -> list[WeightChange]:
         rows = (
             c._replace(before=c.before * old_factor, after=c.after * new_factor) for c in changes
         )
@@ -103,26 +109,26 @@ def difference(base: Summary, head: Summary) -> Difference:
     # Cachegrind does not say in which file a function is defined.
     is_cachegrind = head.format == "cachegrind"
     pairs = match_functions(old.functions, new.functions, trusts_unique_names=is_cachegrind)
-    return Difference(
+    return ProfileDifference(
         earlier,
         head.thread,
         scale,
         work,
-        notable(_function_changes(pairs))[:MOST_FUNCTIONS],
+        notable(_function_changes(pairs))[:MAX_FUNCTIONS],
         notable(_category_changes(old, new, pairs)),
         list(_notes(base, head, earlier)),
     )
 
 
-def _common_scale(base: Summary, head: Summary) -> tuple[Scale, float, float]:
+def _common_scale(base: Summary, head: Summary) -> tuple[WeightScale, float, float]:
     """Return a common scale, and the factor that converts each profile's weights to it."""
     events = {base.event, head.event}
     if len(events) == 1 or any(events <= alike for alike in _EQUIVALENT_EVENTS):
         if base.milliseconds_per_weight and head.milliseconds_per_weight:
             factors = base.milliseconds_per_weight, head.milliseconds_per_weight
-            return Scale("milliseconds", 1), *factors
-        if Scale.of(base) == Scale.of(head):
-            return Scale.of(head), 1, 1
+            return WeightScale("milliseconds", 1), *factors
+        if WeightScale.of(base) == WeightScale.of(head):
+            return WeightScale.of(head), 1, 1
     raise IncomparableError(
         f"The profiles cannot be compared, since they count different things: {_unit_of(base)} "
         f"before, and {_unit_of(head)} after. Record both in the same way."
@@ -134,29 +140,31 @@ def _unit_of(summary: Summary) -> str:
     return unit if summary.event in ("", unit) else f"{summary.event} ({unit})"
 
 
-def _category_changes(old: Detail, new: Detail, pairs: list[Pair]) -> Iterator[Change]:
+def _category_changes(
+    old: ThreadDetail, new: ThreadDetail, pairs: list[FunctionPair]
+) -> Iterator[WeightChange]:
     before, after = dict(old.categories), dict(new.categories)
     # A library or file that is used as a category may have another name in the other build.
     for pair in pairs:
         old_name, new_name = (module_of(f.library, f.file) if f else "" for f in pair)
         if old_name in before.keys() - after.keys() and new_name in after.keys() - before.keys():
             before[new_name] = before.pop(old_name)
-    return (Change(name, before.get(name, 0), after.get(name, 0)) for name in before | after)
+    return (WeightChange(name, before.get(name, 0), after.get(name, 0)) for name in before | after)
 
 
-def _function_changes(pairs: list[Pair]) -> Iterator[Change]:
+def _function_changes(pairs: list[FunctionPair]) -> Iterator[WeightChange]:
     functions = with_places([each for before, after in pairs if (each := after or before)])
     for (before, after), function in zip(pairs, functions, strict=True):
-        yield Change(
+        yield WeightChange(
             function.name, before.own if before else 0, after.own if after else 0, function
         )
 
 
 def _notes(base: Summary, head: Summary, earlier: ThreadSummary) -> Iterator[str]:
     if earlier.title != head.thread.title:
-        yield f"{shortened(head.thread.title)} is compared with {shortened(earlier.title)}."
+        yield f"{shorten(head.thread.title)} is compared with {shorten(earlier.title)}."
     before, after = (
-        [*each.notes, *(f.text for f in each.findings if f.kind is Kind.NO_SYMBOLS)]
+        [*each.notes, *(f.text for f in each.findings if f.kind is FindingKind.NO_SYMBOLS)]
         for each in (base, head)
     )
     yield from (note if note in after else f"Before: {note}" for note in before)

@@ -8,11 +8,11 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from triage.toolkit.profiles.places import is_anonymous, path_parts
-from triage.toolkit.profiles.summary import Function
+from triage.toolkit.profiles.source_locations import is_anonymous, path_parts
+from triage.toolkit.profiles.summary import ProfileFunction
 
 # The function before and after. One of the two is None if it is new or gone.
-Pair = tuple[Function | None, Function | None]
+FunctionPair = tuple[ProfileFunction | None, ProfileFunction | None]
 # The names of the functions in each file, or in each library.
 _NamesByPath = dict[str, set[str]]
 
@@ -33,13 +33,16 @@ _HASH_OR_VERSION = re.compile(
 _MIN_SHARED_NAMES = 2
 
 
-def without_build_marks(name: str) -> str:
+def strip_build_suffix(name: str) -> str:
     return _BUILD_SUFFIX.sub("", name)
 
 
 def match_functions(
-    base: Iterable[Function], head: Iterable[Function], *, trusts_unique_names: bool = False
-) -> list[Pair]:
+    base: Iterable[ProfileFunction],
+    head: Iterable[ProfileFunction],
+    *,
+    trusts_unique_names: bool = False,
+) -> list[FunctionPair]:
     """Pair every function with its counterpart in the other profile, or with None.
 
     With `trusts_unique_names`, a name that occurs once on each side matches in any location.
@@ -72,23 +75,23 @@ def match_functions(
     return pairs
 
 
-def _merge_clones(functions: Iterable[Function]) -> list[Function]:
+def _merge_clones(functions: Iterable[ProfileFunction]) -> list[ProfileFunction]:
     """Merge the clones that a compiler made of a function."""
-    merged: dict[Hashable, Function] = {}
+    merged: dict[Hashable, ProfileFunction] = {}
     for each in functions:
-        name = without_build_marks(each.bare_name)
+        name = strip_build_suffix(each.bare_name)
         first = merged.get(key := (name, each.file, each.library, each.start))
         merged[key] = replace(first or each, name=name, own=each.own + (first.own if first else 0))
     return list(merged.values())
 
 
 def _group_by(
-    old: Iterable[Function],
-    new: Iterable[Function],
-    old_key: Callable[[Function], Hashable],
-    new_key: Callable[[Function], Hashable] | None = None,
-) -> Iterable[tuple[list[Function], list[Function]]]:
-    groups: defaultdict[Hashable, tuple[list[Function], list[Function]]]
+    old: Iterable[ProfileFunction],
+    new: Iterable[ProfileFunction],
+    old_key: Callable[[ProfileFunction], Hashable],
+    new_key: Callable[[ProfileFunction], Hashable] | None = None,
+) -> Iterable[tuple[list[ProfileFunction], list[ProfileFunction]]]:
+    groups: defaultdict[Hashable, tuple[list[ProfileFunction], list[ProfileFunction]]]
     groups = defaultdict(lambda: ([], []))
     for each in old:
         groups[old_key(each)][0].append(each)
@@ -98,7 +101,10 @@ def _group_by(
 
 
 def _match_paths(
-    old: Sequence[Function], new: Sequence[Function], of: Callable[[Function], str], least: int
+    old: Sequence[ProfileFunction],
+    new: Sequence[ProfileFunction],
+    of: Callable[[ProfileFunction], str],
+    least: int,
 ) -> dict[str, str]:
     """Map old paths to new ones: by equality, then by longest common suffix, then as renames."""
     before, after = _names_by_path(old, of), _names_by_path(new, of)
@@ -129,7 +135,9 @@ def _match_paths(
     return same
 
 
-def _names_by_path(functions: Iterable[Function], of: Callable[[Function], str]) -> _NamesByPath:
+def _names_by_path(
+    functions: Iterable[ProfileFunction], of: Callable[[ProfileFunction], str]
+) -> _NamesByPath:
     contents: _NamesByPath = {}
     for function in functions:
         if path := of(function):
@@ -137,7 +145,9 @@ def _names_by_path(functions: Iterable[Function], of: Callable[[Function], str])
     return contents
 
 
-def _match_in_one_file(old: list[Function], new: list[Function]) -> Iterator[Pair]:
+def _match_in_one_file(
+    old: list[ProfileFunction], new: list[ProfileFunction]
+) -> Iterator[FunctionPair]:
     """Match unique names at any line, then use how far they moved to match duplicate names."""
     by_start = attrgetter("start")
     moves, namesakes = [], []
@@ -156,8 +166,8 @@ def _match_in_one_file(old: list[Function], new: list[Function]) -> Iterator[Pai
 
 
 def _match_namesakes(
-    old: list[Function], new: list[Function], moves: list[tuple[int, int]]
-) -> Iterator[Pair]:
+    old: list[ProfileFunction], new: list[ProfileFunction], moves: list[tuple[int, int]]
+) -> Iterator[FunctionPair]:
     """Match functions of one name. `moves` has the old start and the shift of each known match."""
     distances = {after.start - before.start for before, after in zip(old, new, strict=False)}
     if len(old) == len(new) > 1 and len(distances) == 1:
@@ -193,7 +203,9 @@ def _moves_around(start: int, moves: list[tuple[int, int]]) -> list[int]:
     return [moves[index - 1][1] if index else 0, *(moved for _, moved in moves[index : index + 1])]
 
 
-def _match_in_order(old: list[Function], new: list[Function]) -> Iterator[Pair]:
+def _match_in_order(
+    old: list[ProfileFunction], new: list[ProfileFunction]
+) -> Iterator[FunctionPair]:
     """Match in order. Where one side has more, skip those that are further from a partner."""
     fewer, more = sorted((old, new), key=len)
     first = 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.toolkit.profiles.summary import Function, Kind, clipped
+from triage.toolkit.profiles.summary import FindingKind, ProfileFunction, truncate_name
 
 Indexes = NDArray[np.int32]
 Numbers = NDArray[np.float64]
@@ -40,10 +40,12 @@ class Frame(NamedTuple):
     # As the file spells it, if that holds more than the name.
     spelling: str = ""
 
-    def as_function(self, own: float = 0, total: float = 0) -> Function:
-        name, file, library, category = map(clipped, self[:4])
+    def as_function(self, own: float = 0, total: float = 0) -> ProfileFunction:
+        name, file, library, category = map(truncate_name, self[:4])
         line = self.line if 0 < self.line < 2**31 else 0
-        return Function(name, own, total, file, library, category, self.is_script, line, self.start)
+        return ProfileFunction(
+            name, own, total, file, library, category, self.is_script, line, self.start
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +57,10 @@ class Stacks:
     parent: Indexes
 
 
-class Span(NamedTuple):
+class MarkerSpan(NamedTuple):
     """A time interval that the program recorded as a marker, in milliseconds."""
 
-    kind: Kind
+    kind: FindingKind
     start: float
     duration: float
 
@@ -77,7 +79,7 @@ class Thread:
     # The samples before which the thread used no processor time, where that was measured.
     asleep: Flags | None = None
     # May be decoded lazily, so iterate only once.
-    spans: Iterable[Span] = ()
+    spans: Iterable[MarkerSpan] = ()
     process: str = ""
     is_main: bool = False
     # How many samples each row stands for, where the weights count something else.

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from triage.lib.errors import InputError
 from triage.toolkit.profiles.activities import is_launcher
-from triage.toolkit.profiles.amounts import Scale
 from triage.toolkit.profiles.breakdown import Breakdown
-from triage.toolkit.profiles.findings import findings_of
+from triage.toolkit.profiles.findings import detect_findings
+from triage.toolkit.profiles.formatting import WeightScale
 from triage.toolkit.profiles.readers import read_recording
 from triage.toolkit.profiles.recording import Recording
-from triage.toolkit.profiles.summary import Finding, Summary, ThreadSummary, clipped
+from triage.toolkit.profiles.summary import ProfileFinding, Summary, ThreadSummary, truncate_name
 from triage.toolkit.profiles.timeline import Timeline
-from triage.toolkit.profiles.work import Tree, Work, work_of
+from triage.toolkit.profiles.work import StackIndex, Work, classify_samples
 
 MAX_THREADS = 1_000
 MAX_DETAILED_THREADS = 5
@@ -31,18 +31,18 @@ _LONGEST_INTERVAL_MILLISECONDS = 1e9
 def summarise(file: IO[bytes], encoding: str | None = None, event: str = "") -> Summary:
     # A damaged file's numbers may overflow; the results are validated instead.
     with np.errstate(all="ignore"):
-        return read_recording(file, summary_of, encoding, event)
+        return read_recording(file, summarise_recording, encoding, event)
 
 
-def summary_of(recording: Recording) -> Summary:
+def summarise_recording(recording: Recording) -> Summary:
     interval = recording.milliseconds_per_weight
     is_time = interval is not None and 0 < interval < _LONGEST_INTERVAL_MILLISECONDS
-    scale = Scale(clipped(recording.unit), interval if is_time else None)
+    scale = WeightScale(truncate_name(recording.unit), interval if is_time else None)
     can_wait = recording.can_wait
     if can_wait is None:
         can_wait = is_time or scale.unit == "samples"
     threads, busiest = _survey(recording, can_wait=can_wait)
-    notes, findings = list(recording.notes), list[Finding]()
+    notes, findings = list(recording.notes), list[ProfileFinding]()
     top, is_thinned = _primary_thread(threads, list(busiest)), False
     for index, work in busiest.items():
         if index != top and threads[index].busy <= _MIN_DETAILED_SHARE * threads[top].busy:
@@ -52,7 +52,7 @@ def summary_of(recording: Recording) -> Summary:
         is_thinned |= breakdown.is_thinned
         threads[index] = replace(threads[index], detail=breakdown.detail(timeline.longest_tasks()))
         if index == top:
-            findings = findings_of(work, breakdown, timeline, scale)
+            findings = detect_findings(work, breakdown, timeline, scale)
     if is_thinned:
         notes.append(
             "It has very many stacks, so total times and the flame graph rest on evenly spaced "
@@ -71,7 +71,7 @@ def summary_of(recording: Recording) -> Summary:
         kept.index(top),
         findings,
         notes,
-        clipped(recording.event),
+        truncate_name(recording.event),
     )
 
 
@@ -95,7 +95,7 @@ def _survey(recording: Recording, *, can_wait: bool) -> tuple[list[ThreadSummary
         if len(best) > MAX_DETAILED_THREADS:
             heapq.heappop(best)
     if not best:
-        of_event = f" of {clipped(recording.event)}" if recording.event else ""
+        of_event = f" of {truncate_name(recording.event)}" if recording.event else ""
         raise InputError(" ".join([f"The profile holds no samples{of_event}.", *recording.notes]))
     return threads, {-index: work for _, _, index, work in sorted(best, reverse=True)}
 
@@ -104,8 +104,8 @@ def _work_per_thread(recording: Recording, can_wait: bool) -> Iterator[Work]:
     tree = None
     for thread in recording.threads:
         if tree is None or tree.stacks is not thread.stacks:
-            tree = Tree(thread.stacks)
-        yield work_of(thread, tree, can_wait=can_wait)
+            tree = StackIndex(thread.stacks)
+        yield classify_samples(thread, tree, can_wait=can_wait)
 
 
 def _outline(work: Work) -> ThreadSummary:
@@ -115,11 +115,11 @@ def _outline(work: Work) -> ThreadSummary:
     names = map(work.tree.names.__getitem__, work.leaves[is_top].tolist())
     top = heapq.nsmallest(_TOP_FUNCTIONS, zip((-weights[is_top]).tolist(), names, strict=True))
     return ThreadSummary(
-        thread.name and clipped(thread.name),
-        clipped(thread.process),
+        thread.name and truncate_name(thread.name),
+        truncate_name(thread.process),
         thread.is_main,
         len(thread.samples),
         round(work.weight, 6),
-        [(clipped(name), -weight) for weight, name in top],
+        [(truncate_name(name), -weight) for weight, name in top],
         round(work.busy, 6),
     )

@@ -12,11 +12,11 @@ _PASSED_ON = 0.995
 _UNKNOWN_TO_THE_FIREFOX_PROFILER = ("speedscope", "pprof", "callgrind", "cachegrind")
 
 
-def clipped(name: str) -> str:
+def truncate_name(name: str) -> str:
     return name if len(name) <= MAX_NAME_LENGTH else f"{name[: MAX_NAME_LENGTH - 1]}…"
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     """What a finding is about."""
 
     GC = "gc"
@@ -29,12 +29,12 @@ class Kind(StrEnum):
     TOO_SHORT = "too-short"
 
     @property
-    def is_about_the_profile(self) -> bool:
+    def is_about_quality(self) -> bool:
         """Whether the finding is about the recording's quality instead of the program."""
-        return self in (Kind.IDLE, Kind.NO_SYMBOLS, Kind.TOO_SHORT)
+        return self in (FindingKind.IDLE, FindingKind.NO_SYMBOLS, FindingKind.TOO_SHORT)
 
 
-class Function(Struct, frozen=True):
+class ProfileFunction(Struct, frozen=True):
     name: str
     # Its weight as the innermost frame, and anywhere in the stack.
     own: float
@@ -65,7 +65,7 @@ class Function(Struct, frozen=True):
         return f"{self.bare_name} ({self.place})" if has_place else self.bare_name
 
 
-class Call(Struct, frozen=True, array_like=True):
+class CallNode(Struct, frozen=True, array_like=True):
     """A node of the call tree. Its caller comes earlier in the list; a root's is -1."""
 
     # An index into `ThreadDetail.functions`.
@@ -83,8 +83,8 @@ class LongTask(Struct, frozen=True):
     function: str = ""
 
 
-class Finding(Struct, frozen=True):
-    kind: Kind
+class ProfileFinding(Struct, frozen=True):
+    kind: FindingKind
     # One sentence, with its numbers.
     text: str
     # What to do, or to ask the reporter for.
@@ -93,28 +93,28 @@ class Finding(Struct, frozen=True):
     weight: float | None = None
 
 
-class Detail(Struct, frozen=True):
+class ThreadDetail(Struct, frozen=True):
     """The breakdown of a thread's work, excluding its waits."""
 
     # The total of which the weights below are parts. For a thread that only waited, its waits.
     weight: float
     # The heaviest by own and total weight, and all in `calls`. Sorted by own weight, descending.
-    functions: list[Function]
+    functions: list[ProfileFunction]
     # Heaviest first.
     categories: list[tuple[str, float]]
     # Calls too light to draw are left out.
-    calls: list[Call]
+    calls: list[CallNode]
     # Indexes into `calls`, root first.
     heaviest_path: list[int]
     # Longest first.
     long_tasks: list[LongTask]
 
     @property
-    def by_own(self) -> list[tuple[Function, float]]:
+    def by_own(self) -> list[tuple[ProfileFunction, float]]:
         return [(function, function.own) for function in self.functions]
 
     @property
-    def by_total(self) -> list[tuple[Function, float]]:
+    def by_total(self) -> list[tuple[ProfileFunction, float]]:
         """The functions by total weight, keeping only the last of a chain of equal weights."""
         is_passed_on = {
             self.calls[call.caller].function
@@ -126,7 +126,7 @@ class Detail(Struct, frozen=True):
         return sorted(((each, each.total) for each in kept), key=lambda row: -row[1])
 
     @property
-    def along_heaviest_path(self) -> list[tuple[Function, float]]:
+    def along_heaviest_path(self) -> list[tuple[ProfileFunction, float]]:
         calls = (self.calls[index] for index in self.heaviest_path)
         return [(self.functions[call.function], call.total) for call in calls]
 
@@ -144,7 +144,7 @@ class ThreadSummary(Struct, frozen=True):
     # Its weight without the waits.
     busy: float
     # Only for the busiest few threads.
-    detail: Detail | None = None
+    detail: ThreadDetail | None = None
 
     @property
     def title(self) -> str:
@@ -161,7 +161,7 @@ class Summary(Struct, frozen=True):
     threads: list[ThreadSummary]
     # An index into `threads`. That thread always has a detail, and the findings are about it.
     busiest: int
-    findings: list[Finding]
+    findings: list[ProfileFinding]
     notes: list[str]
     # What was measured, if the profile names it: "cycles", "alloc_space".
     event: str = ""
@@ -191,7 +191,7 @@ class Summary(Struct, frozen=True):
         return self.threads[self.busiest]
 
     @property
-    def detail(self) -> Detail:
+    def detail(self) -> ThreadDetail:
         if self.thread.detail is None:
             raise ValueError("The busiest thread has no detail.")
         return self.thread.detail

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from triage.toolkit.profiles import trees
-from triage.toolkit.profiles.places import with_places
-from triage.toolkit.profiles.recording import Span
-from triage.toolkit.profiles.summary import Kind, LongTask
+from triage.toolkit.profiles.recording import MarkerSpan
+from triage.toolkit.profiles.source_locations import with_places
+from triage.toolkit.profiles.summary import FindingKind, LongTask
 from triage.toolkit.profiles.work import Work
 
 # The duration at which users notice a delay, and browsers call a task long.
@@ -26,20 +26,20 @@ class Timeline:
         if work.thread.counts is not None and weights is not None and len(weights):
             self._interval *= float(np.median(weights))  # Each weight is its sample's period.
         self._times = times if times is not None and len(times) else None
-        self._spans: defaultdict[Kind, list[Span]] = defaultdict(list)
+        self._spans: defaultdict[FindingKind, list[MarkerSpan]] = defaultdict(list)
         for span in work.thread.spans:
             if span.duration > 0 and self._was_sampled(span):
                 self._spans[span.kind].append(span)
 
-    def marked(self, kind: Kind) -> list[Span]:
+    def marked(self, kind: FindingKind) -> list[MarkerSpan]:
         return _outermost(self._spans[kind])
 
     @cached_property
-    def tasks(self) -> list[Span]:
+    def tasks(self) -> list[MarkerSpan]:
         """The long tasks, longest first. They matter only on a main thread."""
         if not self._work.thread.is_main:
             return []
-        spans = self.marked(Kind.LONG_TASKS) or self._busy_intervals()
+        spans = self.marked(FindingKind.LONG_TASKS) or self._busy_intervals()
         long = (span for span in spans if span.duration >= LONG_TASK_MILLISECONDS)
         return sorted(long, key=lambda span: -span.duration)
 
@@ -51,12 +51,12 @@ class Timeline:
             for span in self.tasks[:_MAX_TASKS]
         ]
 
-    def _was_sampled(self, span: Span) -> bool:
+    def _was_sampled(self, span: MarkerSpan) -> bool:
         if self._times is None:
             return True
         return bool(span.start + span.duration >= self._times[0] and span.start <= self._times[-1])
 
-    def _busy_intervals(self) -> list[Span]:
+    def _busy_intervals(self) -> list[MarkerSpan]:
         """Infer tasks as the runs between waits. A batch program that rarely waits has none."""
         times, is_work = self._times, self._work.is_work
         if times is None or not self._interval or 10 * is_work.sum() > 9 * len(is_work):
@@ -67,9 +67,9 @@ class Timeline:
         lengths = times[is_work & ~np.append(is_joined, False)] - starts + self._interval
         is_long = lengths >= LONG_TASK_MILLISECONDS
         pairs = zip(starts[is_long].tolist(), lengths[is_long].tolist(), strict=True)
-        return [Span(Kind.LONG_TASKS, start, length) for start, length in pairs]
+        return [MarkerSpan(FindingKind.LONG_TASKS, start, length) for start, length in pairs]
 
-    def _function_during(self, span: Span) -> str:
+    def _function_during(self, span: MarkerSpan) -> str:
         if self._times is None:
             return ""
         thread = self._work.thread
@@ -78,16 +78,16 @@ class Timeline:
         weights = None if thread.weights is None else thread.weights[during][is_work]
         frames = thread.stacks.frame[thread.samples[during][is_work]]
         of_sample = self._work.tree.function_of_frame[frames]
-        functions, sums = trees.sums(of_sample, weights)
+        functions, sums = trees.sum_by_key(of_sample, weights)
         if not len(sums):
             return ""
         frame = thread.stacks.frames[frames[np.argmax(of_sample == functions[sums.argmax()])]]
         return with_places([frame.as_function()])[0].title
 
 
-def _outermost(spans: Iterable[Span]) -> list[Span]:
+def _outermost(spans: Iterable[MarkerSpan]) -> list[MarkerSpan]:
     """Drop nested spans, so that an interval marked under two names counts once."""
-    kept: list[Span] = []
+    kept: list[MarkerSpan] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.duration)):
         if not kept or span.start + span.duration / 2 >= kept[-1].start + kept[-1].duration:
             kept.append(span)

@@ -16,7 +16,7 @@ UNSET = -2
 _BLOCK = 1 << 16
 
 
-def inherited(parent: Indexes, values: NDArray[Any], default: int) -> NDArray[Any]:
+def inherit_values(parent: Indexes, values: NDArray[Any], default: int) -> NDArray[Any]:
     """Return each node's value or, if that is `UNSET`, that of its nearest ancestor with one."""
     # The appended element is for a root's parent, the index -1.
     found, jump = np.append(values, np.array(default, values.dtype)), parent.copy()
@@ -31,13 +31,13 @@ def inherited(parent: Indexes, values: NDArray[Any], default: int) -> NDArray[An
     return found[:-1]
 
 
-def nearest(parent: Indexes, marked: Flags) -> Indexes:
+def nearest_marked(parent: Indexes, marked: Flags) -> Indexes:
     """Return for each node itself or its nearest marked ancestor, or -1 if there is none."""
     own = np.where(marked, np.arange(len(marked), dtype=np.int32), np.int32(UNSET))
-    return inherited(parent, own, NO_STACK)
+    return inherit_values(parent, own, NO_STACK)
 
 
-def sums(keys: NDArray[Any], weights: Numbers | None) -> tuple[NDArray[Any], Numbers]:
+def sum_by_key(keys: NDArray[Any], weights: Numbers | None) -> tuple[NDArray[Any], Numbers]:
     """Return the distinct keys, which must not be negative, and the total weight of each."""
     size = int(keys.max(initial=-1)) + 1
     if size > 8 * len(keys):
@@ -51,7 +51,7 @@ def sums(keys: NDArray[Any], weights: Numbers | None) -> tuple[NDArray[Any], Num
     return distinct, totals[distinct]
 
 
-def pruned(stacks: Stacks, leaves: NDArray[Any]) -> tuple[Stacks, Indexes]:
+def prune(stacks: Stacks, leaves: NDArray[Any]) -> tuple[Stacks, Indexes]:
     """Return the subtree that leads to these distinct stacks, and their indexes in it."""
     is_kept = np.zeros(len(stacks.parent) + 1, np.bool_)
     is_kept[NO_STACK] = True

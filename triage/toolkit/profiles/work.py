@@ -34,14 +34,14 @@ class _CachedTest:
         self._verdicts = np.full(len(frames), _UNTRIED, np.int8)
 
     def of(self, frames: NDArray[Any]) -> Flags:
-        new, _ = trees.sums(frames[self._verdicts[frames] == _UNTRIED], None)
+        new, _ = trees.sum_by_key(frames[self._verdicts[frames] == _UNTRIED], None)
         results = map(self._test, map(self._frames.__getitem__, new.tolist()))
         self._verdicts[new] = np.where(np.fromiter(results, np.bool_, len(new)), _YES, _NO)
         passes: Flags = self._verdicts[frames] == _YES
         return passes
 
 
-class Tree:
+class StackIndex:
     """Data derived from a stack tree, computed once for all the threads that share it."""
 
     def __init__(self, stacks: Stacks) -> None:
@@ -54,7 +54,7 @@ class Tree:
         self.categories = [*categories, ""]
         if len(categories) < np.iinfo(np.int8).max:
             of_frame = of_frame.astype(np.int8)
-        self.category = trees.inherited(stacks.parent, of_frame[stacks.frame], -1)
+        self.category = trees.inherit_values(stacks.parent, of_frame[stacks.frame], -1)
         self._idle = categories.index(IDLE) if IDLE in categories else trees.UNSET
         self._waits = _CachedTest(stacks.frames, activities.is_wait)
         self._blocks = _CachedTest(stacks.frames, activities.is_blocking)
@@ -71,17 +71,17 @@ class Tree:
 
     def blocked(self, samples: NDArray[Any]) -> Flags:
         """Flag the waits for synchronous IPC or I/O, which count as work on a main thread."""
-        stacks, _ = trees.sums(samples, None)
-        part, places = trees.pruned(self.stacks, stacks)
+        stacks, _ = trees.sum_by_key(samples, None)
+        part, places = trees.prune(self.stacks, stacks)
         blocks = self._blocks.of(part.frame)
-        is_under = trees.nearest(part.parent, blocks)[places] != NO_STACK
+        is_under = trees.nearest_marked(part.parent, blocks)[places] != NO_STACK
         return np.isin(samples, stacks[is_under])
 
 
 @dataclass(frozen=True)
 class Work:
     thread: Thread
-    tree: Tree
+    tree: StackIndex
     # One flag per sample. A sample without a stack is not work.
     is_work: Flags
     # The leaf names, as indexes into `tree.names`, and their sample counts including waits.
@@ -105,14 +105,14 @@ class Work:
         return None if counts is None else float(counts.sum(where=self.is_work))
 
 
-def work_of(thread: Thread, tree: Tree, *, can_wait: bool) -> Work:
+def classify_samples(thread: Thread, tree: StackIndex, *, can_wait: bool) -> Work:
     """Classify the samples. `can_wait` is false if weights count instructions or bytes."""
     is_work = thread.samples != NO_STACK
     rows = slice(None) if is_work.all() else np.flatnonzero(is_work)
     samples = thread.samples[rows]
     counts = thread.weights if thread.counts is None else thread.counts
     names = tree.name_of_frame[thread.stacks.frame[samples]]
-    leaves, leaf_samples = trees.sums(names, None if counts is None else counts[rows])
+    leaves, leaf_samples = trees.sum_by_key(names, None if counts is None else counts[rows])
     del names
     if can_wait:
         waits = tree.waits(samples)

@@ -10,7 +10,7 @@ _MULTIPLES = {
 }
 
 
-def suited_unit(value: float, unit: str) -> tuple[float, str]:
+def display_unit(value: float, unit: str) -> tuple[float, str]:
     """Return the factor and name of the most readable unit for a time or a size."""
     if not value or unit not in _MULTIPLES:
         return 1.0, unit
@@ -18,9 +18,9 @@ def suited_unit(value: float, unit: str) -> tuple[float, str]:
     return next((each for each in multiples if abs(value) >= each[0]), multiples[-1])
 
 
-def amount(value: float, unit: str) -> str:
+def format_amount(value: float, unit: str) -> str:
     """Format a value with four significant digits, or as a whole number, in a readable unit."""
-    scale, unit = suited_unit(value, unit)
+    scale, unit = display_unit(value, unit)
     value /= scale
     digits = f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
     return f"{digits} {unit}".rstrip()
@@ -33,7 +33,7 @@ def relative_change(before: float, after: float) -> float:
     return (after - before) / abs(before) if before else math.copysign(math.inf, after)
 
 
-def signed_percent(size: float) -> str:
+def format_change(size: float) -> str:
     if math.isinf(size):
         return "from zero"
     return f"{size:+,.1%}" if abs(size) >= 0.001 else f"{size:+.2%}" if size else "0%"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.lib.git import ask_git, commit_named
+from triage.lib.git import resolve_commit, try_git
 
 _USUAL_MAIN_BRANCHES = ("main", "master", "trunk")
 
@@ -20,11 +20,11 @@ class CommitFacts:
 
 def describe_commit(revision: str, folder: Path) -> CommitFacts | None:
     """Return the commit's details, or None if `folder` is not a checkout that has it."""
-    name = commit_named(revision, folder)
+    name = resolve_commit(revision, folder)
     if not name:
         return None
     # The object names its parent even where a shallow clone hides it from `git log`.
-    header = ask_git(folder, "cat-file", "commit", name).partition("\n\n")[0]
+    header = try_git(folder, "cat-file", "commit", name).partition("\n\n")[0]
     parent = re.search(r"^parent (\w+)$", header, re.MULTILINE)
     time = re.search(r"^committer .* (\d+) [+-]\d+$", header, re.MULTILINE)
     return CommitFacts(name, parent[1] if parent else "", f"@{time[1]}" if time else "")
@@ -32,15 +32,15 @@ def describe_commit(revision: str, folder: Path) -> CommitFacts | None:
 
 def branch_of(commit: str, folder: Path) -> str:
     """Return the branch checked out at the commit, or else one containing it, preferably main."""
-    current = _branch_named(ask_git(folder, "symbolic-ref", "--quiet", "HEAD"))
-    if current and ask_git(folder, "rev-parse", "HEAD") == commit:
+    current = _branch_named(try_git(folder, "symbolic-ref", "--quiet", "HEAD"))
+    if current and try_git(folder, "rev-parse", "HEAD") == commit:
         return current
     places = ("refs/heads", "refs/remotes")
-    references = ask_git(
+    references = try_git(
         folder, "for-each-ref", "--format=%(refname)", "--contains", commit, *places
     )
     holders = [_branch_named(reference) for reference in references.splitlines()]
-    default = _branch_named(ask_git(folder, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"))
+    default = _branch_named(try_git(folder, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"))
     preferred = (*_USUAL_MAIN_BRANCHES, default, current, *holders)
     return next((name for name in preferred if name in holders and name != "HEAD"), "")
 
@@ -53,4 +53,4 @@ def _branch_named(reference: str) -> str:
 def is_unreadable_checkout(folder: Path) -> bool:
     """Return whether there is a `.git` but git is missing, or refuses another user's folder."""
     has_repository = any((each / ".git").exists() for each in (folder, *folder.parents))
-    return has_repository and not ask_git(folder, "rev-parse", "--git-dir")
+    return has_repository and not try_git(folder, "rev-parse", "--git-dir")

@@ -13,12 +13,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from triage.lib.errors import InputError
-from triage.toolkit.reports.checks import check_numbers, subject_of
 from triage.toolkit.reports.model import Failure, Result
 from triage.toolkit.reports.units import in_unit
+from triage.toolkit.reports.validation import check_numbers, describe_metric
 
 # The labels that say where a benchmark is defined. They tell namesakes apart even across reports.
-PLACE_LABELS = frozenset({"package", "target"})
+LOCATION_LABELS = frozenset({"package", "target"})
 
 # Leftover namesakes are compared each with each, which takes quadratic time.
 _MAX_LEFTOVER_PAIRS = 10_000
@@ -64,7 +64,7 @@ def merge_repeats(repeats: Sequence[Result]) -> Result:
     first, converted = repeats[0], []
     if len(repeats) == 1:
         return first
-    subject = subject_of(first.benchmark, first.metric)
+    subject = describe_metric(first.benchmark, first.metric)
     for result in repeats:
         if (same := in_unit(result, first.unit)) is None:
             units = f"from {first.unit!r} to {result.unit!r}"
@@ -102,7 +102,7 @@ class FailureIndex:
     def _find(self, name: str, labels: Mapping[str, str], keys: set[str]) -> Failure | None:
         for failure in self._by_name.get(name, ()):
             own_keys = split_name(failure.benchmark, failure.labels)[1]
-            if labels_agree(failure.labels, labels, PLACE_LABELS | keys | own_keys):
+            if labels_agree(failure.labels, labels, LOCATION_LABELS | keys | own_keys):
                 return failure
         return None
 
@@ -135,7 +135,7 @@ class _Namesakes:
         self.old: dict[int, Identity] = {}
         self.new: dict[int, Identity] = {}
         # The labels that tell them apart.
-        self.keys = set(PLACE_LABELS)
+        self.keys = set(LOCATION_LABELS)
 
     def match(self, *, follow_moves: bool) -> dict[int, int]:
         matches = self._take(self._equal(lambda each: (each.benchmark, self._values(each))))

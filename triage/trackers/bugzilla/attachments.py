@@ -5,9 +5,13 @@ from contextlib import closing
 
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.trackers.bugzilla.connection import Connection
-from triage.trackers.bugzilla.errors import RejectedError, ReplyTooLargeError, UnavailableError
-from triage.trackers.bugzilla.gate import StoredGate
+from triage.trackers.bugzilla.connection import BugzillaConnection
+from triage.trackers.bugzilla.errors import (
+    ReplyTooLargeError,
+    TrackerRejectedError,
+    TrackerUnavailableError,
+)
+from triage.trackers.bugzilla.request_gate import StoredGate
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 # It comes as Base64 in JSON, which takes five times its size in memory. Mozilla allows 10 MB.
@@ -15,7 +19,7 @@ MAX_ATTACHMENT_BYTES = 50_000_000
 _ENVELOPE_BYTES = 10_000
 
 
-def attachment_content(attachment_id: int, limit: int) -> bytes:
+def download_attachment(attachment_id: int, limit: int) -> bytes:
     """Raise `InputError` if it is private, gone or too large, and `TrackerError` on failure."""
     limit = min(limit, MAX_ATTACHMENT_BYTES)
     too_large = InputError(f"The attachment is over the limit of {limit // 10**6:,} MB.")
@@ -23,14 +27,14 @@ def attachment_content(attachment_id: int, limit: int) -> bytes:
     # Base64 is a third longer, and has line breaks.
     reply_limit = limit * 3 // 2 + _ENVELOPE_BYTES
     with closing(
-        Connection(current_settings(BugzillaSettings), StoredGate(), reply_limit)
+        BugzillaConnection(current_settings(BugzillaSettings), StoredGate(), reply_limit)
     ) as connection:
         try:
             path = f"/bug/attachment/{attachment_id}"
             reply = connection.get(path, include_fields="data,is_private")
         except ReplyTooLargeError:
             raise too_large from None
-        except RejectedError:
+        except TrackerRejectedError:
             raise gone from None
     try:
         attachment = reply["attachments"].get(str(attachment_id))
@@ -38,7 +42,7 @@ def attachment_content(attachment_id: int, limit: int) -> bytes:
             raise gone
         content = binascii.a2b_base64(attachment["data"])
     except (LookupError, TypeError, AttributeError, ValueError):
-        raise UnavailableError("Bugzilla's reply does not hold the attachment.") from None
+        raise TrackerUnavailableError("Bugzilla's reply does not hold the attachment.") from None
     if len(content) > limit:
         raise too_large
     return content

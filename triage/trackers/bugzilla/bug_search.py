@@ -13,7 +13,7 @@ from urllib.parse import parse_qs
 
 from pydantic import AfterValidator, Field
 
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 
 # What a chart is made of: the field, the operator, the value, a negation, and a group's joiner.
 Chart = dict[str, str]
@@ -103,7 +103,7 @@ def _plain_charts(given: dict[str, list[str]]) -> Iterator[Chart]:
             continue
         if name not in _OPERATORS and not name.startswith("cf_"):
             raise ValueError(
-                f"cannot filter by {shortened(name, 40)!r}; check its spelling, or put it as a "
+                f"cannot filter by {shorten(name, 40)!r}; check its spelling, or put it as a "
                 "custom search (f1, o1, v1)"
             )
         operator = given.get(f"{name}_type", [_OPERATORS.get(name, "anyexact")])[-1]

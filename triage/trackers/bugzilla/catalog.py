@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from triage.core.db import db
 from triage.lib.errors import InputError
-from triage.lib.text import listed, shortened
+from triage.lib.text import join_words, shorten
 from triage.trackers.bugzilla.models import CatalogEntry, Keyword
 from triage.trackers.bugzilla.values import Component, Product
 
@@ -60,13 +60,13 @@ def find_component(text: str, *, current: Component | None = None) -> Component:
     same_name = [key for key in choices if key.endswith(f"::{wanted}")]
     sub_components = [key for key in choices if key.startswith(f"{wanted}::")]
     if sub_components and "::" in wanted:
-        names = shortened(listed((choices[key].name for key in sub_components), "or"), 300)
+        names = shorten(join_words((choices[key].name for key in sub_components), "or"), 300)
         raise InputError(f"Choose one of its sub-components: {names}.", field="component")
     close = same_name or difflib.get_close_matches(wanted, choices, 1, 0.75)
     hint = "check its spelling." if "::" in wanted else "write it as Product::Component."
     if close:
         hint = f"did you mean {choices[close[0]]}?"
-    raise InputError(f"Bugzilla has no component {shortened(text)!r}; {hint}", field="component")
+    raise InputError(f"Bugzilla has no component {shorten(text)!r}; {hint}", field="component")
 
 
 def _normalize(text: str) -> str:

@@ -10,15 +10,14 @@ from pydantic import ValidationError
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
 from triage.trackers.bugzilla import redhat
-from triage.trackers.bugzilla.connection import Connection, Gate, Reply
+from triage.trackers.bugzilla.batch_splitting import search_with_splitting
+from triage.trackers.bugzilla.connection import BugzillaConnection, Reply, RequestGate
 from triage.trackers.bugzilla.errors import (
-    RejectedError,
     ReplyTooLargeError,
     RequestTooLargeError,
-    UnavailableError,
+    TrackerRejectedError,
+    TrackerUnavailableError,
 )
-from triage.trackers.bugzilla.gate import StoredGate
-from triage.trackers.bugzilla.halving import fitted_page
 from triage.trackers.bugzilla.identity import own_login
 from triage.trackers.bugzilla.products import UNKNOWN_NAME, ProductReader
 from triage.trackers.bugzilla.replies import (
@@ -29,17 +28,18 @@ from triage.trackers.bugzilla.replies import (
     parse_activity,
     parse_bug,
 )
+from triage.trackers.bugzilla.request_gate import StoredGate
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import (
     UNSET,
     Account,
     Activity,
     Bug,
+    BugStamp,
     Component,
     Moment,
-    OddBug,
     Receipt,
-    Stamp,
+    UnreadableBug,
     Value,
 )
 
@@ -70,9 +70,9 @@ class Tracker(ProductReader):
         self,
         settings: BugzillaSettings,
         custom_fields: Sequence[str] = (),
-        gate: Gate | None = None,
+        gate: RequestGate | None = None,
     ) -> None:
-        super().__init__(Connection(settings, gate), settings)
+        super().__init__(BugzillaConnection(settings, gate), settings)
         self._custom_fields = custom_fields
 
     def __enter__(self) -> Self:
@@ -86,7 +86,7 @@ class Tracker(ProductReader):
 
     def search(
         self, filters: Mapping[str, object], *, changed_since: datetime | None = None
-    ) -> Iterator[list[Bug | OddBug]]:
+    ) -> Iterator[list[Bug | UnreadableBug]]:
         """Yield pages of open bugs, ordered by id. Only an empty page marks the end."""
         query = {**filters, "resolution": "---", "f1": "bug_id", "o1": "greaterthan"}
         if changed_since:
@@ -94,31 +94,35 @@ class Tracker(ProductReader):
         last_id = 0
         while page := self._search(query | {"v1": last_id}):
             if page[0].id <= last_id:
-                raise UnavailableError("Bugzilla sent the same page of a search twice.")
+                raise TrackerUnavailableError("Bugzilla sent the same page of a search twice.")
             last_id = page[-1].id
             yield page
 
-    def bugs(self, ids: Sequence[int]) -> Iterator[list[Bug | OddBug]]:
+    def bugs(self, ids: Sequence[int]) -> Iterator[list[Bug | UnreadableBug]]:
         """Yield pages of these bugs, without those that are missing or not visible to us."""
         for wanted in batched(sorted(ids), IDS_PER_READ):
             while wanted and (page := self._search({"id": ",".join(map(str, wanted))})):
                 if not {bug.id for bug in page} <= set(wanted):
-                    raise UnavailableError("Bugzilla sent other bugs than those we asked for.")
+                    raise TrackerUnavailableError(
+                        "Bugzilla sent other bugs than those we asked for."
+                    )
                 wanted = [bug_id for bug_id in wanted if bug_id > page[-1].id]
                 yield page
 
-    def stamps_since(self, moment: datetime) -> dict[int, Stamp]:
+    def stamps_since(self, moment: datetime) -> dict[int, BugStamp]:
         """Return the stamps of all changed bugs, open or not. The result may be incomplete."""
         return self._stamps(last_change_time=_format_search_time(moment))
 
-    def stamps_of(self, ids: Sequence[int]) -> dict[int, Stamp]:
+    def stamps_of(self, ids: Sequence[int]) -> dict[int, BugStamp]:
         """Return the stamps of one to `IDS_PER_READ` bugs. The result may be incomplete."""
         return self._stamps(id=",".join(map(str, ids)))
 
-    def bug(self, bug_id: int) -> Bug | OddBug:
+    def bug(self, bug_id: int) -> Bug | UnreadableBug:
         return self.bug_with(bug_id, ())[0]
 
-    def bug_with(self, bug_id: int, more_fields: Sequence[str]) -> tuple[Bug | OddBug, Reply]:
+    def bug_with(
+        self, bug_id: int, more_fields: Sequence[str]
+    ) -> tuple[Bug | UnreadableBug, Reply]:
         """Return the bug and its raw fields, which include `more_fields`."""
         fields = ",".join([*_BUG_FIELDS, *self._custom_fields, *more_fields])
         raw = only_bug(self.connection.get(f"/bug/{bug_id}", include_fields=fields))
@@ -135,7 +139,7 @@ class Tracker(ProductReader):
         bugs = items_in(self.connection.get("/bug", **query), "bugs")
         return any(field not in bug for bug in bugs)
 
-    def activity(self, ids: Sequence[int]) -> dict[int, Activity | OddBug]:
+    def activity(self, ids: Sequence[int]) -> dict[int, Activity | UnreadableBug]:
         """Return public comments, history and attachments of up to `IDS_PER_ACTIVITY_READ` bugs."""
         if not ids:
             return {}
@@ -144,10 +148,10 @@ class Tracker(ProductReader):
             comments = self.connection.get(f"/bug/{first}/comment", ids=others)
             history = self.connection.get(f"/bug/{first}/history", ids=others)
             attachments = self._attachments(comments)
-        except (RejectedError, ReplyTooLargeError) as error:
+        except (TrackerRejectedError, ReplyTooLargeError) as error:
             # One bug that is huge, or was just restricted, fails the batch; halving finds it.
             if not others:
-                return {first: OddBug(first, str(error))}
+                return {first: UnreadableBug(first, str(error))}
             return self.activity(ids[: len(ids) // 2]) | self.activity(ids[len(ids) // 2 :])
         histories = {entry.get("id"): entry.get("history") for entry in items_in(history, "bugs")}
         return {
@@ -202,7 +206,7 @@ class Tracker(ProductReader):
     def _accounts(self, logins: Sequence[str]) -> dict[str, Account]:
         try:
             reply = self.connection.get("/user", names=list(logins))
-        except RejectedError as error:
+        except TrackerRejectedError as error:
             if error.code != UNKNOWN_NAME and not isinstance(error, RequestTooLargeError):
                 raise
             if len(logins) == 1:
@@ -212,14 +216,14 @@ class Tracker(ProductReader):
         accounts = (parse(Account, user) for user in items_in(reply, "users"))
         return {account.name: account for account in accounts}
 
-    def _stamps(self, **query: str) -> dict[int, Stamp]:
-        query |= {"include_fields": ",".join(Stamp.model_fields), "order": "bug_id"}
-        stamps: dict[int, Stamp] = {}
+    def _stamps(self, **query: str) -> dict[int, BugStamp]:
+        query |= {"include_fields": ",".join(BugStamp.model_fields), "order": "bug_id"}
+        stamps: dict[int, BugStamp] = {}
         for _ in range(_MAX_STAMP_PAGES):
             reply = self.connection.get("/bug", **query, limit=STAMPS_PER_READ)
             for bug in (bugs := items_in(reply, "bugs")):
                 with suppress(ValidationError):
-                    stamp = Stamp.model_validate(bug)
+                    stamp = BugStamp.model_validate(bug)
                     stamps[stamp.id] = stamp
             # Only Red Hat reports that it truncated the list.
             if not stamps or parse(_Count, reply).total_matches <= len(bugs):
@@ -227,14 +231,16 @@ class Tracker(ProductReader):
             query |= {"f1": "bug_id", "o1": "greaterthan", "v1": str(max(stamps))}
         return stamps
 
-    def _parse_bug(self, raw: Reply) -> Bug | OddBug:
+    def _parse_bug(self, raw: Reply) -> Bug | UnreadableBug:
         return parse_bug(raw, self._custom_fields, may_lack_them=self.connection.is_mozilla)
 
-    def _search(self, query: Mapping[str, object]) -> list[Bug | OddBug]:
+    def _search(self, query: Mapping[str, object]) -> list[Bug | UnreadableBug]:
         fields = ",".join([*_BUG_FIELDS, *self._custom_fields])
-        return fitted_page(self._page, {**query, "include_fields": fields, "limit": PAGE_SIZE})
+        return search_with_splitting(
+            self._page, {**query, "include_fields": fields, "limit": PAGE_SIZE}
+        )
 
-    def _page(self, query: Mapping[str, object]) -> list[Bug | OddBug]:
+    def _page(self, query: Mapping[str, object]) -> list[Bug | UnreadableBug]:
         reply = self.connection.get("/bug", **query, order="bug_id")
         bugs = map(self._parse_bug, items_in(reply, "bugs"))
         return sorted(bugs, key=lambda bug: bug.id)

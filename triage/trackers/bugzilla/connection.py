@@ -15,20 +15,20 @@ from urllib.parse import quote_plus
 import bugzilla
 import requests
 
-from triage.core.outbox.backoff import end_of_pause
+from triage.core.outbox.backoff import parse_retry_after
 from triage.core.settings import PRODUCT_TOKEN
 from triage.lib import http
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.errors import (
     KeyRejectedError,
     NotVisibleError,
-    RejectedError,
     ReplyTooLargeError,
     RequestTooLargeError,
-    ThrottledError,
     TrackerError,
-    UnavailableError,
+    TrackerRejectedError,
+    TrackerThrottledError,
+    TrackerUnavailableError,
 )
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -51,7 +51,7 @@ _MOZILLA_VERSION = re.compile(r"\d{8}\.\d+")
 _RED_HAT_VERSION = re.compile(r"[\d.]+[.-]rh\d")  # Such as 5.0.4.rh102.
 
 
-class Gate(Protocol):
+class RequestGate(Protocol):
     """Lets the application delay or block requests, and learn of their failures."""
 
     user_agent: str
@@ -63,11 +63,14 @@ class Gate(Protocol):
         """Called after each failure. Returns the error to raise."""
 
 
-class Connection:
+class BugzillaConnection:
     """Connects on first use. Whatever Bugzilla does, it raises nothing but `TrackerError`."""
 
     def __init__(
-        self, settings: BugzillaSettings, gate: Gate | None = None, max_bytes: int | None = None
+        self,
+        settings: BugzillaSettings,
+        gate: RequestGate | None = None,
+        max_bytes: int | None = None,
     ) -> None:
         self._settings, self._gate = settings, gate
         self._key = settings.api_key.get_secret_value()
@@ -159,13 +162,13 @@ class Connection:
                 f"The request was not sent: its URL is over {MAX_URL_BYTES:,} characters."
             )
         is_too_large = isinstance(error, http.ResponseTooLargeError)
-        kind = ReplyTooLargeError if is_too_large else UnavailableError
+        kind = ReplyTooLargeError if is_too_large else TrackerUnavailableError
         return kind(f"Bugzilla at {self._settings.url} {_describe_failure(error)}.")
 
     def _without_key(self, text: str) -> str:
         for spelling in filter(None, (self._key, quote_plus(self._key))):
             text = text.replace(spelling, "[key]")
-        return shortened(text, 500)
+        return shorten(text, 500)
 
 
 class _UrlTooLongError(requests.RequestException):
@@ -205,23 +208,23 @@ def _parse_response(response: requests.Response) -> Reply:
 
 def _from_code(code: int | None, message: str) -> TrackerError:
     if message.strip().startswith(_BAN_MESSAGE):
-        return ThrottledError("Bugzilla says that we have exceeded its rate limit.")
+        return TrackerThrottledError("Bugzilla says that we have exceeded its rate limit.")
     if code in _KEY_CODES:
         return KeyRejectedError(f"Bugzilla does not accept bugzilla.api_key: {message}")
     if code in _HIDDEN_BUG_CODES:
         return NotVisibleError(message, code)
     if code in _SERVER_ERROR_CODES:
-        return UnavailableError(f"Bugzilla had an internal error: {message}")
-    return RejectedError(f"Bugzilla refused: {message}", code)
+        return TrackerUnavailableError(f"Bugzilla had an internal error: {message}")
+    return TrackerRejectedError(f"Bugzilla refused: {message}", code)
 
 
 def _from_status(response: requests.Response) -> TrackerError:
     status, retry_after = response.status_code, response.headers.get("Retry-After", "")
-    if status == 429 or (status == 503 and end_of_pause(retry_after, datetime.now(UTC))):
-        return ThrottledError(f"Bugzilla asks us to slow down (HTTP {status}).", retry_after)
+    if status == 429 or (status == 503 and parse_retry_after(retry_after, datetime.now(UTC))):
+        return TrackerThrottledError(f"Bugzilla asks us to slow down (HTTP {status}).", retry_after)
     if status in (413, 414):
         return RequestTooLargeError(f"Bugzilla refused the request as too large (HTTP {status}).")
-    return UnavailableError(f"Bugzilla answered with HTTP {status}.")
+    return TrackerUnavailableError(f"Bugzilla answered with HTTP {status}.")
 
 
 def _describe_failure(error: Exception) -> str:

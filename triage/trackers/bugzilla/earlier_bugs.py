@@ -8,12 +8,12 @@ from triage.lib.text import MAX_ID
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.bug_search import BugSearch
 from triage.trackers.bugzilla.client import PAGE_SIZE
-from triage.trackers.bugzilla.connection import Connection, Reply
-from triage.trackers.bugzilla.errors import UnavailableError
+from triage.trackers.bugzilla.connection import BugzillaConnection, Reply
+from triage.trackers.bugzilla.errors import TrackerUnavailableError
 from triage.trackers.bugzilla.values import Id, Moment, Text, Value
 
 
-class Heading(Value):
+class BugHeading(Value):
     id: Id
     summary: Text
     product: Text
@@ -22,10 +22,12 @@ class Heading(Value):
     groups: tuple[str, ...]
 
 
-def newest_matching(connection: Connection, search: BugSearch, most: int) -> list[Heading]:
+def newest_matching(
+    connection: BugzillaConnection, search: BugSearch, most: int
+) -> list[BugHeading]:
     """Return the newest matches. Restricted and unreadable bugs only count towards `most`."""
-    fields = ",".join([*Heading.model_fields, "sub_components"])
-    found, below = list[Heading](), MAX_ID
+    fields = ",".join([*BugHeading.model_fields, "sub_components"])
+    found, below = list[BugHeading](), MAX_ID
     while most > 0:
         paging = {"f": "bug_id", "o": "lessthan", "v": str(below)}
         query = {"include_fields": fields, "order": "bug_id DESC", "limit": min(PAGE_SIZE, most)}
@@ -38,7 +40,7 @@ def newest_matching(connection: Connection, search: BugSearch, most: int) -> lis
         except (LookupError, TypeError, ValueError):
             ids = []
         if not ids or max(ids) >= below:
-            raise UnavailableError("Bugzilla's reply is not the next page of the search.")
+            raise TrackerUnavailableError("Bugzilla's reply is not the next page of the search.")
         below, most = min(ids), most - len(ids)
         for bug in page or ():
             with suppress(ValidationError):
@@ -46,7 +48,7 @@ def newest_matching(connection: Connection, search: BugSearch, most: int) -> lis
     return list({bug.id: bug for bug in found if not bug.groups}.values())
 
 
-def _parse_heading(bug: Reply) -> Heading:
+def _parse_heading(bug: Reply) -> BugHeading:
     if sub_component := bug.get(redhat.SUB_COMPONENT):
         bug = bug | {"component": redhat.full_name(bug["component"], sub_component)}
-    return Heading.model_validate(bug)
+    return BugHeading.model_validate(bug)

@@ -7,15 +7,15 @@ class TrackerError(WorkError):
     pass
 
 
-class UnavailableError(TrackerError):
+class TrackerUnavailableError(TrackerError):
     """No usable answer came. If the request was a write, it may or may not have been applied."""
 
 
-class ReplyTooLargeError(UnavailableError):
+class ReplyTooLargeError(TrackerUnavailableError):
     """The reply exceeded our size limit. Request less at a time."""
 
 
-class ThrottledError(UnavailableError):
+class TrackerThrottledError(TrackerUnavailableError):
     """Bugzilla asks us to slow down; every further request makes it worse."""
 
     def __init__(self, message: str, retry_after: str = "") -> None:
@@ -27,7 +27,7 @@ class KeyRejectedError(TrackerError):
     """The API key was rejected. Do not retry: Mozilla bans an IP address after five wrong keys."""
 
 
-class RejectedError(TrackerError):
+class TrackerRejectedError(TrackerError):
     """Bugzilla understood the request, refused it and applied nothing."""
 
     def __init__(self, message: str, code: int | None = None) -> None:
@@ -35,9 +35,9 @@ class RejectedError(TrackerError):
         self.code = code
 
 
-class RequestTooLargeError(RejectedError):
+class RequestTooLargeError(TrackerRejectedError):
     """The request's URL or body is too large, by our limit or by Bugzilla's."""
 
 
-class NotVisibleError(RejectedError):
+class NotVisibleError(TrackerRejectedError):
     """The bug does not exist, or our account may not see it."""

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.outbox.backoff import end_of_pause
+from triage.core.outbox.backoff import parse_retry_after
 from triage.core.settings import current_settings
-from triage.trackers.bugzilla.errors import KeyRejectedError, ThrottledError
+from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerThrottledError
 from triage.trackers.bugzilla.models import HoldKind, KnownSite, TrackerHold
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -34,10 +34,10 @@ def lift_hold(kind: HoldKind | None = None) -> None:
         db.session.execute(query.where(TrackerHold.kind == kind) if kind else query)
 
 
-def impose_hold(error: KeyRejectedError | ThrottledError) -> TrackerHold:
+def impose_hold(error: KeyRejectedError | TrackerThrottledError) -> TrackerHold:
     with transaction():
         kind, until = HoldKind.WRONG_KEY, None
-        if isinstance(error, ThrottledError):
+        if isinstance(error, TrackerThrottledError):
             kind, until = HoldKind.THROTTLED, _end_of_throttling(error)
         hold = db.session.get(TrackerHold, _fingerprint(kind))
         if hold and hold.until and until and hold.until > until:
@@ -62,10 +62,10 @@ def remember_site(*, is_mozilla: bool) -> None:
             )
 
 
-def _end_of_throttling(error: ThrottledError) -> datetime:
+def _end_of_throttling(error: TrackerThrottledError) -> datetime:
     now = clock.now()
     default_pause = PAUSE_ELSEWHERE if site_is_mozilla() is False else BAN
-    return end_of_pause(error.retry_after, now) or now + default_pause
+    return parse_retry_after(error.retry_after, now) or now + default_pause
 
 
 def _fingerprint(kind: HoldKind) -> str:

@@ -1,7 +1,7 @@
 """Finds the account that owns the API key. Each kind of site reveals it differently, if at all."""
 
-from triage.trackers.bugzilla.connection import Connection
-from triage.trackers.bugzilla.errors import KeyRejectedError, RejectedError
+from triage.trackers.bugzilla.connection import BugzillaConnection
+from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerRejectedError
 from triage.trackers.bugzilla.replies import items_in, parse
 from triage.trackers.bugzilla.values import Value
 
@@ -12,7 +12,7 @@ class _Identity(Value):
     name: str
 
 
-def own_login(connection: Connection, expected: str) -> str:
+def own_login(connection: BugzillaConnection, expected: str) -> str:
     """Return the key's login, or "". Raise `KeyRejectedError` if it differs from `expected`."""
     # Try this first: Mozilla's `valid_login` returns a bare `true`, which python-bugzilla rejects.
     if owner := _whoami(connection):
@@ -27,16 +27,16 @@ def own_login(connection: Connection, expected: str) -> str:
     return "" if connection.is_red_hat else _find_among_all(connection)
 
 
-def _whoami(connection: Connection) -> str:
+def _whoami(connection: BugzillaConnection) -> str:
     try:
         return parse(_Identity, connection.get("/whoami")).name
-    except RejectedError as error:
+    except TrackerRejectedError as error:
         if error.code != _NO_SUCH_ROUTE:
             raise
         return ""
 
 
-def _find_among_all(connection: Connection) -> str:
+def _find_among_all(connection: BugzillaConnection) -> str:
     # Stock Bugzilla has no `whoami`, but lists saved searches for one's own account alone.
     # A site with more accounts than its `maxusermatches` may leave ours out.
     reply = connection.get("/user", match="*", include_fields="name,saved_searches")

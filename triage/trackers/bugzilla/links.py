@@ -5,7 +5,7 @@ import re
 from triage.lib.text import MAX_ID
 
 
-def bug_number(text: str, site_url: str) -> int | None:
+def parse_bug_number(text: str, site_url: str) -> int | None:
     """Parse `123`, `bug 123`, `#123`, or the URL of a bug on this site."""
     site = re.escape(site_url.partition("://")[2])
     link = rf"(?:https?://)?{site}/(?:show_bug\.cgi\?id=)?"

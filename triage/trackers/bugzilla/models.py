@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from triage.core.db import Base, stored_enum
 from triage.core.settings import AppSettings, current_settings
-from triage.trackers.bugzilla.errors import KeyRejectedError, ThrottledError, TrackerError
+from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerError, TrackerThrottledError
 from triage.trackers.bugzilla.values import Bug, Component
 
 
@@ -143,7 +143,7 @@ class TrackerHold(Base):
         return f"No request goes out until {until:%Y-%m-%d %H:%M %Z}."
 
     def as_error(self) -> TrackerError:
-        error = KeyRejectedError if self.kind is HoldKind.WRONG_KEY else ThrottledError
+        error = KeyRejectedError if self.kind is HoldKind.WRONG_KEY else TrackerThrottledError
         return error(f"{self.reason} {self.advice}")
 
 

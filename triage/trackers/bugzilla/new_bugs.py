@@ -7,7 +7,7 @@ from typing import Any
 from triage.core.settings import current_settings
 from triage.lib.text import MAX_ID, without_direction_controls
 from triage.trackers.bugzilla.client import Tracker
-from triage.trackers.bugzilla.errors import RejectedError, UnavailableError
+from triage.trackers.bugzilla.errors import TrackerRejectedError, TrackerUnavailableError
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Activity, Comment, Component
 
@@ -20,7 +20,7 @@ _GENERIC_VALUES = ("all", "any", "unspecified", "other", "---")
 def fields_of_new_bug(tracker: Tracker, location: Component, summary: str) -> dict[str, Any]:
     """Return the fields that this site requires of a new bug, apart from the description."""
     if (product := tracker.product(location.product)) is None:
-        raise RejectedError(f"Bugzilla shows us no product {location.product}.")
+        raise TrackerRejectedError(f"Bugzilla shows us no product {location.product}.")
     versions = [version.name for version in product.versions if version.is_active]
     return {
         "product": location.product,
@@ -44,7 +44,7 @@ def create_bug(tracker: Tracker, fields: dict[str, Any]) -> int:
     return _parse_bug_id(tracker.connection.create(fields))
 
 
-def descriptions_with(
+def search_descriptions(
     tracker: Tracker, word: str, since: datetime
 ) -> Iterator[tuple[int, Comment]]:
     """Yield the id and description of each bug that has `word` in a comment, oldest first."""
@@ -59,10 +59,10 @@ def descriptions_with(
         limit=_MAX_RESULTS,
     )
     if not isinstance(bugs := reply.get("bugs"), list):
-        raise UnavailableError("Bugzilla's reply has no list of bugs.")
+        raise TrackerUnavailableError("Bugzilla's reply has no list of bugs.")
     for bug_id, activity in tracker.activity(sorted(map(_parse_bug_id, bugs))).items():
         if not isinstance(activity, Activity):
-            raise UnavailableError(f"Bug {bug_id} may be ours, but cannot be read.")
+            raise TrackerUnavailableError(f"Bug {bug_id} may be ours, but cannot be read.")
         yield from ((bug_id, comment) for comment in activity.comments[:1])
 
 
@@ -75,5 +75,5 @@ def _generic_value(values: list[str]) -> str:
 def _parse_bug_id(bug: object) -> int:
     number = bug.get("id") if isinstance(bug, dict) else None
     if not (isinstance(number, int) and 0 < number <= MAX_ID):
-        raise UnavailableError("Bugzilla's reply lacks the bug's number.")
+        raise TrackerUnavailableError("Bugzilla's reply lacks the bug's number.")
     return number

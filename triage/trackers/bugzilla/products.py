@@ -1,8 +1,8 @@
 """Reads Bugzilla's configuration: products, components, keywords and the values of fields."""
 
 from triage.trackers.bugzilla import redhat
-from triage.trackers.bugzilla.connection import Connection, Reply
-from triage.trackers.bugzilla.errors import RejectedError
+from triage.trackers.bugzilla.connection import BugzillaConnection, Reply
+from triage.trackers.bugzilla.errors import TrackerRejectedError
 from triage.trackers.bugzilla.replies import items_in, parse
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import FieldFacts, Named, Product, Value
@@ -25,7 +25,7 @@ _TRACKING_FLAG = 99  # A type of field on Mozilla's site.
 class ProductReader:
     """The part of `Tracker` that reads products and fields."""
 
-    def __init__(self, connection: Connection, settings: BugzillaSettings) -> None:
+    def __init__(self, connection: BugzillaConnection, settings: BugzillaSettings) -> None:
         self.connection, self._settings = connection, settings
         self._products: dict[str, Product | None] = {}
 
@@ -45,7 +45,7 @@ class ProductReader:
         """Return the active keywords, or none if the site refuses to list them."""
         try:
             fields = items_in(self.connection.get("/field/bug/keywords"), "fields")
-        except RejectedError:
+        except TrackerRejectedError:
             return []
         values = (value for field in fields for value in parse(_Field, field).values)
         return [value.name for value in values if value.is_active]
@@ -67,7 +67,7 @@ class ProductReader:
         """Return the values of a drop-down field, or none if there is no such field."""
         try:
             fields = items_in(self.connection.get(f"/field/bug/{name}"), "fields")
-        except RejectedError as error:
+        except TrackerRejectedError as error:
             if error.code != UNKNOWN_NAME:
                 raise
             return []

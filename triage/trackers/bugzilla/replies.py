@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from triage.lib.text import MAX_ID
-from triage.trackers.bugzilla.bounds import cut_to_size, excess_in
 from triage.trackers.bugzilla.connection import Reply
-from triage.trackers.bugzilla.errors import UnavailableError
+from triage.trackers.bugzilla.errors import TrackerUnavailableError
 from triage.trackers.bugzilla.redhat import with_single_values
-from triage.trackers.bugzilla.values import Activity, Bug, OddBug, Stamp, Value
+from triage.trackers.bugzilla.size_limits import size_error, truncate_comment
+from triage.trackers.bugzilla.values import Activity, Bug, BugStamp, UnreadableBug, Value
 
 V = TypeVar("V", bound=Value)
 
@@ -18,13 +18,13 @@ V = TypeVar("V", bound=Value)
 def items_in(reply: Reply, key: str) -> list[Reply]:
     items = reply.get(key)
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise UnavailableError(f"Bugzilla's reply has no list of {key}.")
+        raise TrackerUnavailableError(f"Bugzilla's reply has no list of {key}.")
     return items
 
 
 def only_bug(reply: Reply) -> Reply:
     if len(bugs := items_in(reply, "bugs")) != 1:
-        raise UnavailableError("Bugzilla's reply does not hold the bug that we asked for.")
+        raise TrackerUnavailableError("Bugzilla's reply does not hold the bug that we asked for.")
     return bugs[0]
 
 
@@ -32,10 +32,12 @@ def parse(model: type[V], data: Reply) -> V:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise UnavailableError(_describe_error(error)) from None
+        raise TrackerUnavailableError(_describe_error(error)) from None
 
 
-def parse_bug(data: Reply, custom_fields: Sequence[str], *, may_lack_them: bool) -> Bug | OddBug:
+def parse_bug(
+    data: Reply, custom_fields: Sequence[str], *, may_lack_them: bool
+) -> Bug | UnreadableBug:
     """Parse a bug. Set `may_lack_them` if the site omits custom fields that a product lacks."""
     custom = {name: data[name] for name in custom_fields if name in data}
     try:
@@ -43,13 +45,13 @@ def parse_bug(data: Reply, custom_fields: Sequence[str], *, may_lack_them: bool)
     except ValidationError as error:
         bug_id = data.get("id")
         if not (isinstance(bug_id, int) and 0 < bug_id <= MAX_ID):
-            raise UnavailableError("Bugzilla listed a bug without a number.") from None
-        return _blank_if_restricted(data) or OddBug(bug_id, _describe_error(error))
-    if not bug.groups and (excess := excess_in(bug)):
-        return OddBug(bug.id, excess)
+            raise TrackerUnavailableError("Bugzilla listed a bug without a number.") from None
+        return _blank_if_restricted(data) or UnreadableBug(bug_id, _describe_error(error))
+    if not bug.groups and (excess := size_error(bug)):
+        return UnreadableBug(bug.id, excess)
     # Treated as empty, a missing field would close the case, and Bugzilla ignores writes to it.
     if not (bug.groups or may_lack_them) and (missing := set(custom_fields) - set(custom)):
-        return OddBug(bug.id, f"Bugzilla's reply lacks the field {min(missing)}.")
+        return UnreadableBug(bug.id, f"Bugzilla's reply lacks the field {min(missing)}.")
     return bug
 
 
@@ -62,19 +64,21 @@ def mentions_attachment(bug: Any) -> bool:
 
 def parse_activity(
     bug_id: int, comments_by_bug: Any, history: Any, attachments: Any
-) -> Activity | OddBug:
+) -> Activity | UnreadableBug:
     try:
         comments = comments_by_bug[str(bug_id)]["comments"]
         activity = Activity.model_validate(
             {"comments": comments, "history": history, "attachments": attachments}
         )
     except (KeyError, TypeError):
-        return OddBug(bug_id, "Bugzilla's reply lacks its comments.")
+        return UnreadableBug(bug_id, "Bugzilla's reply lacks its comments.")
     except ValidationError as error:
-        return OddBug(bug_id, _describe_error(error))
-    if excess := excess_in(activity):
-        return OddBug(bug_id, excess)
-    public = tuple(cut_to_size(comment) for comment in activity.comments if not comment.is_private)
+        return UnreadableBug(bug_id, _describe_error(error))
+    if excess := size_error(activity):
+        return UnreadableBug(bug_id, excess)
+    public = tuple(
+        truncate_comment(comment) for comment in activity.comments if not comment.is_private
+    )
     current = tuple(a for a in activity.attachments if not (a.is_private or a.is_obsolete))
     return Activity(comments=public, history=activity.history, attachments=current)
 
@@ -82,7 +86,7 @@ def parse_activity(
 def _blank_if_restricted(data: Reply) -> Bug | None:
     """Return a blank bug if an unparsable one is restricted: skipping would leave it visible."""
     try:
-        stamp = Stamp.model_validate(data)
+        stamp = BugStamp.model_validate(data)
     except ValidationError:
         return None
     blank = {name: "" for name, field in Bug.model_fields.items() if field.is_required()}

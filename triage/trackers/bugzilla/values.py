@@ -101,7 +101,7 @@ class Bug(Value):
         return [flag for flag in self.flags if flag.name == "needinfo" and flag.status == "?"]
 
 
-class Stamp(Value):
+class BugStamp(Value):
     """Enough of a bug to tell whether it needs reading."""
 
     id: Id
@@ -110,7 +110,7 @@ class Stamp(Value):
 
 
 @dataclass(frozen=True)
-class OddBug:
+class UnreadableBug:
     """A bug that Bugzilla listed but that we could not read."""
 
     id: int

@@ -10,8 +10,8 @@ from joserfc.jwk import RSAKey
 from pydantic import BaseModel, Field, SecretStr
 
 from triage.trackers.forges import replies
-from triage.trackers.forges.connection import Connection
-from triage.trackers.forges.interface import CredentialsError, NotFoundError, RejectedError
+from triage.trackers.forges.connection import ForgeConnection
+from triage.trackers.forges.interface import CredentialsError, ForgeRejectedError, NotFoundError
 
 RENEWAL_MARGIN = timedelta(minutes=5)
 # GitHub takes a JWT that ends within ten minutes by its own clock, which may differ from ours.
@@ -19,7 +19,7 @@ _CLOCK_DRIFT = timedelta(minutes=1)
 _JWT_LIFETIME = timedelta(minutes=9)
 
 
-class Account(Protocol):
+class ForgeAccount(Protocol):
     def login(self) -> str: ...
 
     def token(self, repository: str) -> str: ...
@@ -29,12 +29,12 @@ class Account(Protocol):
 
 
 class TokenAccount:
-    def __init__(self, connection: Connection, token: SecretStr) -> None:
+    def __init__(self, connection: ForgeConnection, token: SecretStr) -> None:
         self._connection, self._token = connection, token
 
     def login(self) -> str:
         reply = self._connection.send("GET", "/user", self._token.get_secret_value())
-        return reply.read(replies.Account).login
+        return reply.read(replies.UserReply).login
 
     def token(self, repository: str) -> str:
         return self._token.get_secret_value()
@@ -56,7 +56,7 @@ class AppAccount:
     """A GitHub App, with one cached installation token per repository."""
 
     def __init__(
-        self, connection: Connection, app_id: str, key: SecretStr, now: Callable[[], datetime]
+        self, connection: ForgeConnection, app_id: str, key: SecretStr, now: Callable[[], datetime]
     ) -> None:
         self._connection, self._app_id, self._key, self._now = connection, app_id, key, now
         self._tokens: dict[str, InstallationToken] = {}
@@ -81,7 +81,7 @@ class AppAccount:
             reply = send("POST", path, signed, body={"repositories": [repository.split("/")[1]]})
         except NotFoundError:
             # Callers would take a `NotFoundError` to be about the thing that they asked for.
-            raise RejectedError(f"The GitHub App is not installed on {repository}.") from None
+            raise ForgeRejectedError(f"The GitHub App is not installed on {repository}.") from None
         return reply.read(InstallationToken)
 
     def _jwt(self) -> str:

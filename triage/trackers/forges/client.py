@@ -8,21 +8,21 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 from triage.trackers.forges import replies
-from triage.trackers.forges.accounts import Account
+from triage.trackers.forges.accounts import ForgeAccount
 from triage.trackers.forges.connection import (
-    Connection,
+    ForgeConnection,
+    ForgeReply,
     Query,
-    Reply,
     TooManyPagesError,
-    every_page,
+    iter_all_pages,
 )
 from triage.trackers.forges.interface import (
-    Comment,
+    CommitStatus,
     CredentialsError,
+    ForgeComment,
+    ForgePull,
     NotFoundError,
-    Pull,
     QueueEntry,
-    Status,
 )
 
 # GitHub silently truncates the list of files at this length.
@@ -39,7 +39,7 @@ class Client(ABC):
     LAST_CHANGED_FIRST: ClassVar[Query]
     BARE_COMMITS: ClassVar[Query] = {}
 
-    def __init__(self, connection: Connection, account: Account) -> None:
+    def __init__(self, connection: ForgeConnection, account: ForgeAccount) -> None:
         self._connection, self._account = connection, account
         self._login: str | None = None
 
@@ -47,7 +47,7 @@ class Client(ABC):
     def requires_status(self, repository: str, branch: str, context: str) -> bool: ...
 
     @abstractmethod
-    def _merge_base(self, repository: str, pull: Pull) -> str: ...
+    def _merge_base(self, repository: str, pull: ForgePull) -> str: ...
 
     @abstractmethod
     def _workflow_folders(self, repository: str) -> tuple[str, ...]:
@@ -62,16 +62,16 @@ class Client(ABC):
         return self._login
 
     def default_branch(self, repository: str) -> str:
-        return self._get(repository, "").read(replies.Repository).default_branch
+        return self._get(repository, "").read(replies.RepositoryReply).default_branch
 
     def is_public(self, repository: str) -> bool:
-        is_private = self._get(repository, "").read(replies.Repository).private
+        is_private = self._get(repository, "").read(replies.RepositoryReply).private
         return not is_private and self._is_readable_anonymously(repository)
 
     def _is_readable_anonymously(self, repository: str) -> bool:
         """Check anonymously: a site or organisation may require sign-in for "public" ones too."""
         reply = self._connection.get_anonymously(f"/repos/{repository}")
-        return reply is not None and not reply.read(replies.Repository).private
+        return reply is not None and not reply.read(replies.RepositoryReply).private
 
     def merge_queue(self, repository: str) -> list[QueueEntry]:
         return []  # Only GitHub has one.
@@ -82,12 +82,12 @@ class Client(ABC):
                 reply = self._get(repository, f"/contents/{folder}", {"ref": branch})
             except NotFoundError:
                 continue
-            return any(file.name == workflow for file in reply.read(list[replies.Named]))
+            return any(file.name == workflow for file in reply.read(list[replies.NamedReply]))
         return False
 
     def is_workflow_enabled(self, repository: str, workflow: str) -> bool:
         try:
-            reply = self._get(repository, f"/actions/workflows/{segment(workflow)}")
+            reply = self._get(repository, f"/actions/workflows/{quote_segment(workflow)}")
         except NotFoundError:
             return False
         return reply.read(replies.Workflow).state == "active"
@@ -100,9 +100,9 @@ class Client(ABC):
             pulls = takewhile(lambda pull: pull.updated_at >= start, pulls)
         return {pull.number: pull.updated_at for pull in pulls}
 
-    def pull(self, repository: str, number: int) -> Pull:
+    def pull(self, repository: str, number: int) -> ForgePull:
         reply = self._get(repository, f"/pulls/{number}")
-        return reply.read(replies.WholePull).as_pull(owner=repository.split("/")[0])
+        return reply.read(replies.PullReply).as_pull(owner=repository.split("/")[0])
 
     def changed_paths(self, repository: str, number: int) -> list[str] | None:
         listing = self._list(repository, f"/pulls/{number}/files", replies.ChangedFile)
@@ -115,12 +115,12 @@ class Client(ABC):
         names = (name for file in files for name in (file.filename, file.previous_filename))
         return list(dict.fromkeys(filter(None, names)))
 
-    def lineage(self, repository: str, pull: Pull) -> list[str]:
+    def lineage(self, repository: str, pull: ForgePull) -> list[str]:
         line = [self._merge_base(repository, pull)]
         # The list includes merged branches' commits, so each request starts at the last parent.
         for _ in range(MAX_LINEAGE_REQUESTS):
             query = {"sha": line[-1], **self.FULL_PAGE, **self.BARE_COMMITS}
-            commits = self._get(repository, "/commits", query).read(list[replies.Commit])
+            commits = self._get(repository, "/commits", query).read(list[replies.CommitReply])
             parents = {commit.sha: commit.parents for commit in commits}
             while line[-1] in parents:
                 known = parents.pop(line[-1])
@@ -129,15 +129,15 @@ class Client(ABC):
                 line.append(known[0].sha)
         return line
 
-    def comments(self, repository: str, number: int, since: datetime | None) -> list[Comment]:
+    def comments(self, repository: str, number: int, since: datetime | None) -> list[ForgeComment]:
         query = {"since": f"{_whole_second(since):%Y-%m-%dT%H:%M:%SZ}"} if since else {}
-        found = self._list(repository, f"/issues/{number}/comments", replies.WholeComment, query)
+        found = self._list(repository, f"/issues/{number}/comments", replies.CommentReply, query)
         by_id = {comment.id: comment.as_comment() for comment in found}
         return [by_id[key] for key in sorted(by_id)]
 
     def may_write(self, repository: str, login: str) -> bool:
         try:
-            reply = self._get(repository, f"/collaborators/{segment(login)}/permission")
+            reply = self._get(repository, f"/collaborators/{quote_segment(login)}/permission")
         except NotFoundError:
             return False
         return reply.read(replies.Permission).permission in ("write", "admin", "owner")
@@ -149,28 +149,28 @@ class Client(ABC):
     def edit_comment(self, repository: str, comment_id: int, body: str) -> None:
         self._send("PATCH", repository, f"/issues/comments/{comment_id}", body={"body": body})
 
-    def set_status(self, repository: str, commit: str, status: Status) -> None:
+    def set_status(self, repository: str, commit: str, status: CommitStatus) -> None:
         body = {"state": status.state, "context": status.context, "description": status.description}
         if status.address:
             body["target_url"] = status.address
-        self._send("POST", repository, f"/statuses/{segment(commit)}", body=body)
+        self._send("POST", repository, f"/statuses/{quote_segment(commit)}", body=body)
 
     def dispatch(
         self, repository: str, workflow: str, branch: str, inputs: Mapping[str, str]
     ) -> None:
-        path = f"/actions/workflows/{segment(workflow)}/dispatches"
+        path = f"/actions/workflows/{quote_segment(workflow)}/dispatches"
         self._send("POST", repository, path, body={"ref": branch, "inputs": dict(inputs)})
 
-    def _get(self, repository: str, path: str, query: Query | None = None) -> Reply:
+    def _get(self, repository: str, path: str, query: Query | None = None) -> ForgeReply:
         return self._send("GET", repository, path, query=query)
 
     def _list(
         self, repository: str, path: str, shape: type[T], query: Query | None = None
     ) -> Iterator[T]:
         first = {**(query or {}), **self.FULL_PAGE}
-        return every_page(lambda page: self._get(repository, path, page), first, shape)
+        return iter_all_pages(lambda page: self._get(repository, path, page), first, shape)
 
-    def _send(self, method: str, repository: str, path: str, **options: Any) -> Reply:
+    def _send(self, method: str, repository: str, path: str, **options: Any) -> ForgeReply:
         token = self._account.token(repository)
         try:
             return self._connection.send(method, f"/repos/{repository}{path}", token, **options)
@@ -179,7 +179,7 @@ class Client(ABC):
             raise
 
 
-def segment(text: str) -> str:
+def quote_segment(text: str) -> str:
     return quote(text, safe="")
 
 

@@ -14,18 +14,18 @@ from urllib.parse import parse_qsl
 import requests
 from pydantic import TypeAdapter
 
-from triage.core.outbox.backoff import end_of_pause
+from triage.core.outbox.backoff import parse_retry_after
 from triage.lib import http
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.trackers.forges.interface import (
     CredentialsError,
     ForgeError,
+    ForgeRejectedError,
+    ForgeThrottledError,
+    ForgeUnavailableError,
     NotFoundError,
-    RejectedError,
-    ThrottledError,
-    UnavailableError,
 )
-from triage.trackers.forges.replies import Refusal
+from triage.trackers.forges.replies import ErrorReply
 
 MAX_REPLY_BYTES = 20_000_000
 MAX_PAGES = 100
@@ -38,12 +38,12 @@ Query = Mapping[str, str | int]
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-class TooManyPagesError(RejectedError):
+class TooManyPagesError(ForgeRejectedError):
     pass
 
 
 @dataclass(frozen=True)
-class Reply:
+class ForgeReply:
     content: bytes
     next_query: Query | None
 
@@ -52,13 +52,13 @@ class Reply:
             value: T = _adapter(shape).validate_python(json.loads(self.content))
         except (ValueError, RecursionError):
             # The cause quotes the reply, which may hold a token.
-            raise UnavailableError(
+            raise ForgeUnavailableError(
                 "The forge's reply is not what its API describes. Check forge.url and forge.kind."
             ) from None
         return value
 
 
-class Connection:
+class ForgeConnection:
     """An HTTP session with one forge. Once rate-limited, it refuses requests until the reset."""
 
     def __init__(
@@ -76,19 +76,19 @@ class Connection:
 
     def send(
         self, method: str, path: str, token: str, *, query: Query | None = None, body: Any = None
-    ) -> Reply:
+    ) -> ForgeReply:
         if self._blocked_until and self._now() < self._blocked_until:
             raise _throttled_error(self._blocked_until)
         response = self._request(method, path, token, query, body)
         if response.status_code >= HTTPStatus.MULTIPLE_CHOICES:
-            raise self._to_error(response, f"{method} {shortened(path, 200)}", token)
+            raise self._to_error(response, f"{method} {shorten(path, 200)}", token)
         self._next_wait = FIRST_WAIT
-        return Reply(response.content, _next_query(response))
+        return ForgeReply(response.content, _next_query(response))
 
-    def get_anonymously(self, path: str) -> Reply | None:
+    def get_anonymously(self, path: str) -> ForgeReply | None:
         """Return None on any refusal. It does not count against the account's rate limit."""
         response = self._request("GET", path, "", None, None)
-        return Reply(response.content, None) if response.status_code == HTTPStatus.OK else None
+        return ForgeReply(response.content, None) if response.status_code == HTTPStatus.OK else None
 
     def _request(
         self, method: str, path: str, token: str, query: Query | None, body: Any
@@ -99,7 +99,7 @@ class Connection:
         except (OSError, ValueError) as error:
             failure = http.describe_failure(error)
         # Raised outside the handler, so that the original, which may quote the token, is dropped.
-        raise UnavailableError(f"The forge at {self.root} {failure}.")
+        raise ForgeUnavailableError(f"The forge at {self.root} {failure}.")
 
     def _to_error(self, response: requests.Response, request: str, token: str) -> ForgeError:
         status, reason = response.status_code, _error_reason(response, token)
@@ -108,7 +108,7 @@ class Connection:
             return _throttled_error(self._blocked_until)
         message = f"The forge answered {request} with {status}{f': {reason}' if reason else ''}."
         if status < HTTPStatus.BAD_REQUEST:
-            return RejectedError(
+            return ForgeRejectedError(
                 f"{message} Check forge.url, and whether the repository has moved."
             )
         if status == HTTPStatus.UNAUTHORIZED:
@@ -116,12 +116,12 @@ class Connection:
         if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
             return NotFoundError(message)
         if status == HTTPStatus.REQUEST_TIMEOUT or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-            return UnavailableError(message)
-        return RejectedError(message)
+            return ForgeUnavailableError(message)
+        return ForgeRejectedError(message)
 
     def _end_of_wait(self, headers: Mapping[str, str]) -> datetime:
         now = self._now()
-        until = end_of_pause(headers.get("Retry-After", ""), now)
+        until = parse_retry_after(headers.get("Retry-After", ""), now)
         if until is None and headers.get("X-RateLimit-Remaining") == "0":
             with suppress(ValueError, OverflowError, OSError):
                 until = datetime.fromtimestamp(int(headers.get("X-RateLimit-Reset", "")), UTC)
@@ -130,7 +130,7 @@ class Connection:
         return min(until, now + LONGEST_WAIT)
 
 
-def every_page(get: Callable[[Query], Reply], query: Query, shape: type[T]) -> Iterator[T]:
+def iter_all_pages(get: Callable[[Query], ForgeReply], query: Query, shape: type[T]) -> Iterator[T]:
     """Yield the items of a paginated list, fetching each page when it is needed."""
     for _ in range(MAX_PAGES):
         reply = get(query)
@@ -149,10 +149,10 @@ def _next_query(response: requests.Response) -> Query | None:
 
 def _error_reason(response: requests.Response, token: str) -> str:
     try:
-        reasons = Reply(response.content, None).read(Refusal).reasons()
-    except UnavailableError:
+        reasons = ForgeReply(response.content, None).read(ErrorReply).reasons()
+    except ForgeUnavailableError:
         return ""
-    return shortened("; ".join(reasons).replace(token, "…"), 300).rstrip(".")
+    return shorten("; ".join(reasons).replace(token, "…"), 300).rstrip(".")
 
 
 def _is_rate_limit(response: requests.Response, reason: str) -> bool:
@@ -165,7 +165,7 @@ def _is_rate_limit(response: requests.Response, reason: str) -> bool:
     )
 
 
-def _throttled_error(until: datetime) -> ThrottledError:
-    return ThrottledError(
+def _throttled_error(until: datetime) -> ForgeThrottledError:
+    return ForgeThrottledError(
         f"The forge's rate limit blocks requests until {until.astimezone(UTC):%H:%M} UTC.", until
     )

@@ -8,9 +8,9 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from triage.trackers.forges import replies
-from triage.trackers.forges.client import Client, segment
+from triage.trackers.forges.client import Client, quote_segment
 from triage.trackers.forges.connection import Query
-from triage.trackers.forges.interface import Pull, RejectedError
+from triage.trackers.forges.interface import ForgePull, ForgeRejectedError
 
 HEADERS = {"Accept": "application/json"}
 MAX_OWN_COMMITS = 500
@@ -62,15 +62,15 @@ class Gitea(Client):
     def _teams(self, repository: str) -> list[_Team]:
         try:
             return list(self._list(repository, "/teams", _Team))
-        except RejectedError:
+        except ForgeRejectedError:
             return []  # A person's repository has none.
 
     def _is_known_member(self, repository: str, team: _Team, login: str) -> bool:
         """Gitea reveals membership only to the team's members and the organisation's owners."""
-        path = f"/teams/{team.id}/members/{segment(login)}"
+        path = f"/teams/{team.id}/members/{quote_segment(login)}"
         try:
             self._connection.send("GET", path, self._account.token(repository))
-        except RejectedError:
+        except ForgeRejectedError:
             return False
         return True
 
@@ -86,7 +86,7 @@ class Gitea(Client):
         reply = self._connection.send("GET", "/version", self._account.token(repository))
         return "+gitea-" in reply.read(Version).version
 
-    def _merge_base(self, repository: str, pull: Pull) -> str:
+    def _merge_base(self, repository: str, pull: ForgePull) -> str:
         """Compute it from the commits if possible, since the reported one lags behind a push."""
         own = self._only_in(repository, pull.head, pull.base_branch, MAX_OWN_COMMITS)
         if not own:
@@ -97,16 +97,18 @@ class Gitea(Client):
         parents = (parent.sha for commit in own for parent in commit.parents or [])
         shared = list(dict.fromkeys(sha for sha in parents if sha not in shas))
         if not shared:
-            raise RejectedError(f"#{pull.number} shares no history with its base branch.")
+            raise ForgeRejectedError(f"#{pull.number} shares no history with its base branch.")
         best, *others = shared
         for other in others:
             if not self._only_in(repository, best, other, 1):
                 best = other
         return best
 
-    def _only_in(self, repository: str, tip: str, other: str, limit: int) -> list[replies.Commit]:
+    def _only_in(
+        self, repository: str, tip: str, other: str, limit: int
+    ) -> list[replies.CommitReply]:
         query = {"sha": tip, "not": other, **self.BARE_COMMITS}
-        return list(islice(self._list(repository, "/commits", replies.Commit, query), limit))
+        return list(islice(self._list(repository, "/commits", replies.CommitReply, query), limit))
 
 
 def matches(pattern: str, context: str) -> bool:

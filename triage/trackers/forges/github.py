@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from triage.trackers.forges import replies
 from triage.trackers.forges.client import Client
-from triage.trackers.forges.connection import Query, every_page
-from triage.trackers.forges.interface import NotFoundError, Pull, QueueEntry
+from triage.trackers.forges.connection import Query, iter_all_pages
+from triage.trackers.forges.interface import ForgePull, NotFoundError, QueueEntry
 
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
@@ -71,7 +71,7 @@ class GitHub(Client):
 
     def merge_queue(self, repository: str) -> list[QueueEntry]:
         path = f"/git/matching-refs/{_QUEUE}"
-        references = every_page(lambda page: self._get(repository, path, page), {}, Reference)
+        references = iter_all_pages(lambda page: self._get(repository, path, page), {}, Reference)
         return [
             QueueEntry(each.object.sha, parent=found[2], number=int(found[1]))
             for each in references
@@ -100,7 +100,7 @@ class GitHub(Client):
         parameters = [rule.parameters for rule in rules if rule.parameters]
         return [check.context for each in parameters for check in each.required_status_checks]
 
-    def _merge_base(self, repository: str, pull: Pull) -> str:
+    def _merge_base(self, repository: str, pull: ForgePull) -> str:
         path = f"/compare/{quote(pull.base_branch)}...{pull.head}"
         return (
             self._get(repository, path, {"per_page": 1})

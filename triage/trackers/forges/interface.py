@@ -16,11 +16,11 @@ class ForgeError(WorkError):
     """A failed forge request. The message contains no secret, so a page can show it."""
 
 
-class UnavailableError(ForgeError):
+class ForgeUnavailableError(ForgeError):
     """No usable answer came. If the request was a write, it may or may not have been applied."""
 
 
-class ThrottledError(ForgeError):
+class ForgeThrottledError(ForgeError):
     """Nothing was applied, and no request may go out before `until`."""
 
     def __init__(self, message: str, until: datetime) -> None:
@@ -32,11 +32,11 @@ class CredentialsError(ForgeError):
     """The token or the app's key is not accepted."""
 
 
-class RejectedError(ForgeError):
+class ForgeRejectedError(ForgeError):
     """The forge understood the request, refused it and applied nothing."""
 
 
-class NotFoundError(RejectedError):
+class NotFoundError(ForgeRejectedError):
     """It does not exist, or is hidden from our account."""
 
 
@@ -54,7 +54,7 @@ class StatusState(StrEnum):
 
 
 @dataclass(frozen=True)
-class Pull:
+class ForgePull:
     number: int
     title: str
     address: str
@@ -85,7 +85,7 @@ class QueueEntry:
 
 
 @dataclass(frozen=True)
-class Comment:
+class ForgeComment:
     # Later comments have higher ids.
     id: int
     author: str
@@ -94,7 +94,7 @@ class Comment:
 
 
 @dataclass(frozen=True)
-class Status:
+class CommitStatus:
     context: str
     state: StatusState
     description: str
@@ -112,7 +112,7 @@ class Forge(Protocol):
     def default_branch(self, repository: str) -> str: ...
 
     def requires_status(self, repository: str, branch: str, context: str) -> bool:
-        """Return whether merging needs the status. Raise `RejectedError` if we may not ask."""
+        """Return whether merging needs the status. Raise `ForgeRejectedError` if we may not ask."""
 
     def is_public(self, repository: str) -> bool:
         """Return whether anyone may read the repository without an account."""
@@ -128,15 +128,15 @@ class Forge(Protocol):
     def changed_pulls(self, repository: str, since: datetime | None) -> dict[int, datetime]:
         """Return update times by number: of all changed from `since` on, or of all open ones."""
 
-    def pull(self, repository: str, number: int) -> Pull: ...
+    def pull(self, repository: str, number: int) -> ForgePull: ...
 
     def changed_paths(self, repository: str, number: int) -> list[str] | None:
         """Return the paths, with both names of a moved file, or None if there are too many."""
 
-    def lineage(self, repository: str, pull: Pull) -> list[str]:
+    def lineage(self, repository: str, pull: ForgePull) -> list[str]:
         """Return the merge base, followed by up to a few hundred of its first parents."""
 
-    def comments(self, repository: str, number: int, since: datetime | None) -> list[Comment]:
+    def comments(self, repository: str, number: int, since: datetime | None) -> list[ForgeComment]:
         """Return the conversation's comments written or edited from `since` on, sorted by id."""
 
     def may_write(self, repository: str, login: str) -> bool: ...
@@ -146,7 +146,7 @@ class Forge(Protocol):
 
     def edit_comment(self, repository: str, comment_id: int, body: str) -> None: ...
 
-    def set_status(self, repository: str, commit: str, status: Status) -> None: ...
+    def set_status(self, repository: str, commit: str, status: CommitStatus) -> None: ...
 
     def dispatch(
         self, repository: str, workflow: str, branch: str, inputs: Mapping[str, str]

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, 
 
 from triage.lib.settings import web_address
 from triage.lib.text import printable
-from triage.trackers.forges.interface import MAX_COMMENT_LENGTH, Comment, Pull, PullState
+from triage.trackers.forges.interface import MAX_COMMENT_LENGTH, ForgeComment, ForgePull, PullState
 
 MAX_NUMBER = 2**31 - 1
 MAX_NAME_LENGTH = 255
@@ -44,20 +44,20 @@ class Identified(BaseModel):
     id: Id
 
 
-class Account(BaseModel):
+class UserReply(BaseModel):
     login: Name
 
 
-class Named(BaseModel):
+class NamedReply(BaseModel):
     name: Name
 
 
-class _Team(Named):
+class _Team(NamedReply):
     # Gitea sends no slug.
     slug: Name = ""
 
 
-class Repository(BaseModel):
+class RepositoryReply(BaseModel):
     default_branch: Name
     private: bool = True
 
@@ -66,7 +66,7 @@ class Revision(BaseModel):
     sha: Sha
 
 
-class Commit(Revision):
+class CommitReply(Revision):
     parents: list[Revision] | None
 
 
@@ -84,14 +84,14 @@ class ListedPull(BaseModel):
     updated_at: Moment
 
 
-class WholePull(ListedPull):
+class PullReply(ListedPull):
     title: Name
     html_url: Url
-    user: Account | None
-    requested_reviewers: list[Account | None] | None = None
+    user: UserReply | None
+    requested_reviewers: list[UserReply | None] | None = None
     requested_teams: list[_Team] | None = None
     requested_reviewers_teams: list[_Team] | None = None
-    labels: list[Named] | None
+    labels: list[NamedReply] | None
     state: Literal["open", "closed"]
     draft: bool | None = None
     base: _BaseRef
@@ -100,11 +100,11 @@ class WholePull(ListedPull):
     # On GitHub, an open pull request has the SHA of a test merge here.
     merge_commit_sha: Sha | Literal[""] | None = None
 
-    def as_pull(self, owner: str) -> Pull:
+    def as_pull(self, owner: str) -> ForgePull:
         teams = self.requested_teams or self.requested_reviewers_teams or []
         reviewers = [each.login for each in self.requested_reviewers or [] if each]
         reviewers += [f"{owner}/{team.slug or team.name}" for team in teams]
-        return Pull(
+        return ForgePull(
             number=self.number,
             title=self.title,
             address=self.html_url,
@@ -127,16 +127,16 @@ class ChangedFile(BaseModel):
     previous_filename: FilePath | None = None
 
 
-class WholeComment(Identified):
-    user: Account | None
+class CommentReply(Identified):
+    user: UserReply | None
     # Gitea credits an imported comment to whoever imported it, and names its writer here.
     original_author: Name = ""
     body: Body | None = None
     created_at: Moment
 
-    def as_comment(self) -> Comment:
+    def as_comment(self) -> ForgeComment:
         author = GHOST if self.original_author else _login(self.user)
-        return Comment(self.id, author, self.body or "", self.created_at)
+        return ForgeComment(self.id, author, self.body or "", self.created_at)
 
 
 class Permission(BaseModel):
@@ -147,7 +147,7 @@ class Workflow(BaseModel):
     state: Name
 
 
-class Refusal(BaseModel):
+class ErrorReply(BaseModel):
     message: Body = ""
     errors: list[Any] | None = None
 
@@ -156,5 +156,5 @@ class Refusal(BaseModel):
         return [each for each in (self.message, *details) if each and isinstance(each, str)]
 
 
-def _login(account: Account | None) -> str:
+def _login(account: UserReply | None) -> str:
     return account.login if account and account.login.lower() not in ("", GHOST) else GHOST

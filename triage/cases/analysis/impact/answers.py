@@ -12,13 +12,13 @@ from triage.cases.analysis.impact.weights import (
     TICKED,
     VERSIONS,
     Band,
+    ImpactQuestion,
     Option,
-    Question,
     current_version,
     current_weights,
 )
 from triage.lib.errors import InputError
-from triage.lib.text import listed, shortened
+from triage.lib.text import join_words, shorten
 
 CALCULATOR = "https://mozilla.github.io/perf-triage/calculator.html"
 MAX_ANSWERS_LENGTH = 2000
@@ -32,7 +32,7 @@ _QUERY_OF_LINK = re.compile(r"https?://[^\s?]*\??([^\s#)>]*)")
 
 
 @dataclass(frozen=True)
-class Effect:
+class ScoreEffect:
     """One answer's contribution to the score."""
 
     answer: str
@@ -57,7 +57,7 @@ class Impact:
     band: Band
     keywords: tuple[str, ...]
     # Points first, then factors. Empty if the score is zero.
-    effects: tuple[Effect, ...]
+    effects: tuple[ScoreEffect, ...]
 
     @property
     def figure(self) -> str:
@@ -73,7 +73,7 @@ class Impact:
         return f"{CALCULATOR}?{self.query}"
 
 
-def assess(answers: Mapping[str, str], version: str) -> Impact:
+def score_impact(answers: Mapping[str, str], version: str) -> Impact:
     """Score the answers with the weights of `version`: sum of points times product of factors."""
     weights = VERSIONS[version]
     given = (weights.defaults | dict(answers)).items()
@@ -92,12 +92,12 @@ def assess(answers: Mapping[str, str], version: str) -> Impact:
     )
 
 
-def read_impact(given: GivenAnswers | None) -> Impact | None:
+def parse_impact(given: GivenAnswers | None) -> Impact | None:
     """Parse and score the answers with the current weights. Return None if there are none."""
     if given is None or (isinstance(given, str) and not given.strip()):
         return None
     pairs = _parse_query(given) if isinstance(given, str) else given.items()
-    return assess(_validate_answers(pairs), current_version())
+    return score_impact(_validate_answers(pairs), current_version())
 
 
 def default_priority(band: Band, choices: Sequence[str]) -> str:
@@ -107,16 +107,18 @@ def default_priority(band: Band, choices: Sequence[str]) -> str:
     return choices[{Band.HIGH: 0, Band.MEDIUM: len(choices) // 2}.get(band, -1)]
 
 
-def _effects(question: Question, chosen: Sequence[Option]) -> Iterator[Effect]:
+def _effects(question: ImpactQuestion, chosen: Sequence[Option]) -> Iterator[ScoreEffect]:
     options = [option for option in question.options if option in chosen]
     if question.cap and options:
         points = sum((option.points for option in options), Decimal(0))
         factor = math.prod((option.factor for option in options), start=Decimal(1))
-        yield Effect(listed(option.label for option in options), points, min(factor, question.cap))
+        yield ScoreEffect(
+            join_words(option.label for option in options), points, min(factor, question.cap)
+        )
         return
     for option in options:
         answer = f"{question.title}: {option.label}" if question.default else option.label
-        yield Effect(answer, option.points, option.factor)
+        yield ScoreEffect(answer, option.points, option.factor)
 
 
 def _parse_query(text: str) -> list[tuple[str, str]]:
@@ -140,10 +142,10 @@ def _validate_answers(pairs: Iterable[tuple[str, str | bool]]) -> dict[str, str]
         if name not in allowed:
             close = difflib.get_close_matches(name[:100], allowed, 1)
             hint = f"did you mean {close[0]}?" if close else "use a link of the impact calculator."
-            raise _impact_error(f"There is no impact question {shortened(typed_name)!r}; {hint}")
+            raise _impact_error(f"There is no impact question {shorten(typed_name)!r}; {hint}")
         if value not in allowed[name]:
-            choices = listed(allowed[name], "or")
-            raise _impact_error(f"{shortened(value)!r} is no answer to {name}; use {choices}.")
+            choices = join_words(allowed[name], "or")
+            raise _impact_error(f"{shorten(value)!r} is no answer to {name}; use {choices}.")
         if answers.setdefault(name, value) != value:
             raise _impact_error(f"{name} has two answers, {answers[name]} and {value}; keep one.")
     return answers

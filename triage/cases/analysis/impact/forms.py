@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from wtforms import Field
 
-from triage.cases.analysis.impact.answers import Impact, read_impact
+from triage.cases.analysis.impact.answers import Impact, parse_impact
 from triage.cases.analysis.impact.weights import current_weights
 from triage.lib.errors import InputError
 
@@ -27,7 +27,7 @@ class ImpactField(Field):
         self.impact: Impact | None = None
         self.problem = ""
         try:
-            self.impact = read_impact(self.data)
+            self.impact = parse_impact(self.data)
         except InputError as error:
             self.problem = str(error)
         if self.impact:

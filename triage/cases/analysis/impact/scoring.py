@@ -7,7 +7,7 @@ from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.settings import ImpactSettings
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import listed
+from triage.lib.text import join_words
 from triage.trackers.bugzilla.catalog import known_keywords
 
 
@@ -19,7 +19,7 @@ def priority_for(band: Band) -> str:
     for choice in choices:
         if choice.casefold() == configured.casefold():
             return choice
-    raise InputError(f"The setting impact.{band} must be {listed(choices, 'or')}.")
+    raise InputError(f"The setting impact.{band} must be {join_words(choices, 'or')}.")
 
 
 def check_impact_settings() -> None:

@@ -29,7 +29,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Question:
+class ImpactQuestion:
     title: str
     options: tuple[Option, ...]
     # With a default, exactly one option applies. Without one, any number may be ticked.
@@ -40,7 +40,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Weights:
-    questions: tuple[Question, ...]
+    questions: tuple[ImpactQuestion, ...]
     medium_from: Decimal
     high_from: Decimal
 
@@ -72,7 +72,7 @@ _PAGE_LOAD = "perf:pageload"
 _RESOURCES = "perf:resource-use"
 
 _MARCH_2025 = (
-    Question(
+    ImpactQuestion(
         "Platforms",
         (
             _option("platform-windows", "Windows", times="3"),
@@ -82,7 +82,7 @@ _MARCH_2025 = (
         ),
         cap=Decimal(4),
     ),
-    Question(
+    ImpactQuestion(
         "Browser",
         (
             _option("affects-browser=minor", "little effect"),
@@ -93,7 +93,7 @@ _MARCH_2025 = (
         ),
         default="minor",
     ),
-    Question(
+    ImpactQuestion(
         "Site",
         (
             _option("affects-site=minor", "little effect"),
@@ -102,7 +102,7 @@ _MARCH_2025 = (
         ),
         default="minor",
     ),
-    Question(
+    ImpactQuestion(
         "Page load",
         (
             _option("pageload-impact=none", "no effect"),
@@ -111,7 +111,7 @@ _MARCH_2025 = (
         ),
         default="none",
     ),
-    Question(
+    ImpactQuestion(
         "Resource use",
         (
             _option("resource-impact=none", "no effect"),
@@ -120,7 +120,7 @@ _MARCH_2025 = (
         ),
         default="none",
     ),
-    Question(
+    ImpactQuestion(
         "Configuration",
         (
             _option("affects-scenario=general", "any"),
@@ -129,7 +129,7 @@ _MARCH_2025 = (
         ),
         default="general",
     ),
-    Question(
+    ImpactQuestion(
         "Websites",
         (
             _option("pages-affected=rare", "rare ones", times="0.3"),
@@ -138,7 +138,7 @@ _MARCH_2025 = (
         ),
         default="common",
     ),
-    Question(
+    ImpactQuestion(
         "Also",
         (
             _option("animation", "Animations stutter", plus="1", keyword="perf:animation"),

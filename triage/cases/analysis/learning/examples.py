@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased, contains_eager, joinedload
 
-from triage.cases.kinds import EventKind, State, Verdict
+from triage.cases.enums import EventKind, State, Verdict
 from triage.cases.lists.filters import Condition, Filter, has_words, in_component
 from triage.cases.models import Analysis, Decision, Event
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment

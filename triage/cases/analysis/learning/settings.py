@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from triage.lib.settings import Section, web_address
-from triage.lib.text import one_line, shortened
+from triage.lib.text import one_line, shorten
 
 WebAddress = Annotated[str, Field(max_length=2000), AfterValidator(web_address)]
 Label = Annotated[str, Field(max_length=200), AfterValidator(one_line)]
@@ -20,7 +20,7 @@ class Link(Section):
     @classmethod
     def _read_bare_address(cls, value: object) -> object:
         if isinstance(value, str):
-            return {"url": value, "title": shortened(value.rpartition("://")[2])}
+            return {"url": value, "title": shorten(value.rpartition("://")[2])}
         return value
 
 

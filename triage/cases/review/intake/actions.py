@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from triage.cases import comments, transitions
 from triage.cases.audit import Actor
-from triage.cases.guards import MAX_REASON, case_in
+from triage.cases.enums import EventKind, Source, State
+from triage.cases.guards import MAX_REASON, require_case_in
 from triage.cases.intents import Intent, Step
-from triage.cases.kinds import EventKind, Source, State
 from triage.cases.models import Case, Event
 from triage.cases.queries import find_case
 from triage.cases.review import decisions
@@ -21,10 +21,10 @@ from triage.core.db import db, transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import shortened, typed_text
+from triage.lib.text import shorten, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
-from triage.trackers.bugzilla.links import bug_number
+from triage.trackers.bugzilla.links import parse_bug_number
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 # Each nomination costs a request to Bugzilla, for a bug that may not exist.
@@ -33,9 +33,9 @@ MAX_OPEN_NOMINATIONS = 200
 
 def nominate(reference: str, member: Member, source: Source) -> Case:
     """Nominate a bug by number or URL. It is fetched later, because no page waits for Bugzilla."""
-    bug_id = bug_number(reference, current_settings(BugzillaSettings).url)
+    bug_id = parse_bug_number(reference, current_settings(BugzillaSettings).url)
     if bug_id is None:
-        problem = f"{shortened(reference)!r} is not a bug's number, or its link in our Bugzilla."
+        problem = f"{shorten(reference)!r} is not a bug's number, or its link in our Bugzilla."
         raise InputError(problem, field="reference")
     with transaction():
         case = find_case(bug_id) or transitions.open_case(bug_id)
@@ -85,7 +85,7 @@ def decline(
 
 
 def record_decline(case: Case, actor: Actor, reason: str) -> None:
-    reason = typed_text(reason, field="reason", label="reason", limit=MAX_REASON, required=False)
+    reason = validate_text(reason, field="reason", label="reason", limit=MAX_REASON, required=False)
     comment = comments.decline(actor, reason)
     intent = Intent(step=Step.DECLINE, stage=Stage.DECLINED, comment=comment)
     with undoable(case):
@@ -93,7 +93,7 @@ def record_decline(case: Case, actor: Actor, reason: str) -> None:
         transitions.shelve(case, actor, State.DECLINED, reason, message=message)
 
 
-def look_ups() -> list[Case]:
+def unresolved_nominations() -> list[Case]:
     """Return nominations that are not fetched yet, and the last day's manual ones that failed."""
     since = clock.now() - timedelta(days=1)
     is_manual = sa.exists().where(
@@ -112,7 +112,7 @@ def _require_nominated(
     bug_id: int, member: Member, source: Source, verb: str, seen: int | None
 ) -> tuple[Case, Actor]:
     require_role(member, Role.TRIAGER, "decide on a nomination")
-    case, _ = case_in(bug_id, (State.NOMINATED,), verb, seen)
+    case, _ = require_case_in(bug_id, (State.NOMINATED,), verb, seen)
     return case, Actor.of(member, source)
 
 

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from triage.cases.api_records import CaseBody, PriorityName, Reason, case_record
-from triage.cases.kinds import Source, State
+from triage.cases.enums import Source, State
 from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord
 from triage.cases.review.intake import actions
@@ -43,7 +43,9 @@ def nominate(body: Nomination) -> LookUp:
 @blueprint.operation("GET", "/intake/look-ups")
 def list_look_ups(query: Paging) -> Page[LookUp]:
     """List the latest nominations that have not been read yet, or that came to nothing."""
-    return query.page_of(actions.look_ups(), lambda case: LookUp(bug=case.bug_id, state=case.state))
+    return query.page_of(
+        actions.unresolved_nominations(), lambda case: LookUp(bug=case.bug_id, state=case.state)
+    )
 
 
 @blueprint.operation("POST", "/intake/<int:bug_id>/request-analysis", role=Role.TRIAGER)

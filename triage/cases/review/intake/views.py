@@ -7,14 +7,14 @@ from sqlalchemy.orm import joinedload
 from wtforms import StringField
 
 from triage.cases import queries
+from triage.cases.enums import Source, State
 from triage.cases.forms import CaseForm
-from triage.cases.kinds import Source, State
 from triage.cases.lingering import views
 from triage.cases.models import Case
 from triage.cases.page import case_or_404
 from triage.cases.review.intake import actions
 from triage.cases.review.undo_views import flash_with_undo
-from triage.core.db.counting import Count
+from triage.core.db.counting import CappedCount
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate
@@ -77,12 +77,12 @@ def decide(bug_id: int) -> ResponseReturnValue:
 def _render(form: NominationForm, typed_reasons: dict[int, str] | None = None) -> str:
     with_comments = joinedload(Case.bug).selectinload(MirroredBug.comments)
     nominated = queries.select_cases([State.NOMINATED]).options(with_comments)
-    total = Count(queries.state_counts(State.NOMINATED).total())
+    total = CappedCount(queries.state_counts(State.NOMINATED).total())
     return render_template(
         "cases/review/intake/index.html",
         form=form,
         page=paginate(nominated, per_page=25, total=total),
-        look_ups=actions.look_ups(),
+        look_ups=actions.unresolved_nominations(),
         typed_reasons=typed_reasons or {},
-        writes=queries.undelivered(),
+        writes=queries.undelivered_writes(),
     )

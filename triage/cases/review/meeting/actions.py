@@ -5,19 +5,19 @@ from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from triage.cases.audit import Actor, record
+from triage.cases.audit import Actor, record_event
+from triage.cases.enums import EventKind, Source, State
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.guards import case_in
-from triage.cases.kinds import EventKind, Source, State
+from triage.cases.guards import require_case_in
 from triage.cases.listing import select_detailed
 from triage.cases.models import Case, Decision
 from triage.cases.queries import require_case, select_agenda, select_returned
-from triage.cases.review.meeting.minutes_snapshot import fix_minutes, select_meeting_decisions
+from triage.cases.review.meeting.minutes_snapshot import select_meeting_decisions, store_minutes
 from triage.cases.review.meeting.models import AgendaItem, Meeting
 from triage.cases.undo_points import allow_undo
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.counting import Count, count_up_to
+from triage.core.db.counting import CappedCount, count_up_to
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
@@ -27,7 +27,7 @@ MAX_ITEMS = 200
 
 
 @dataclass(frozen=True)
-class Point:
+class AgendaEntry:
     """An agenda item with its case and decision. A restricted bug shows no decision."""
 
     position: int
@@ -42,7 +42,7 @@ class Point:
         return self.case.awaits_decision and not self.is_deferred
 
 
-class Line(NamedTuple):
+class AgendaOutlineRow(NamedTuple):
     """The few fields of an agenda item that are needed to count items and find the next."""
 
     position: int
@@ -53,7 +53,7 @@ class Line(NamedTuple):
     is_returned: bool
 
 
-_Item = TypeVar("_Item", Point, Line)
+_Item = TypeVar("_Item", AgendaEntry, AgendaOutlineRow)
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,10 @@ class Agenda:
 
     meeting: Meeting
 
-    def window(self, start: int, stop: int) -> list[Point]:
-        return points_of(self.meeting, range(start + 1, stop + 1))
+    def window(self, start: int, stop: int) -> list[AgendaEntry]:
+        return agenda_entries(self.meeting, range(start + 1, stop + 1))
 
-    def count(self, limit: int) -> Count:
+    def count(self, limit: int) -> CappedCount:
         return count_up_to(sa.select(AgendaItem).filter_by(meeting_id=self.meeting.id), limit)
 
 
@@ -109,12 +109,12 @@ def defer(
         if item is None:
             raise InputError(f"Bug {bug_id} is not on the agenda.")
         state = State.APPROVED if require_case(bug_id).is_returned else State.ANALYZED
-        case, _ = case_in(bug_id, (state,), "deferred" if deferred else "taken up", seen)
+        case, _ = require_case_in(bug_id, (state,), "deferred" if deferred else "taken up", seen)
         if item.is_deferred == deferred:
             return
         case.revision += 1  # Rejects a decision from a page that was loaded before this.
         kind = EventKind.DEFERRED if deferred else EventKind.TAKEN_UP
-        event = record(case, kind, Actor.of(member, source))
+        event = record_event(case, kind, Actor.of(member, source))
         item.is_deferred, item.deferral = deferred, event if deferred else None
         if deferred:
             allow_undo(case)
@@ -131,11 +131,11 @@ def end_meeting(member: Member) -> Meeting:
     with transaction():
         meeting = _require_running_meeting(member)
         meeting.ended_at, meeting.decisions_through = clock.now(), _last_decision_id()
-        fix_minutes(meeting)
+        store_minutes(meeting)
     return meeting
 
 
-def outline_of(meeting: Meeting) -> list[Line]:
+def agenda_outline(meeting: Meeting) -> list[AgendaOutlineRow]:
     is_analyzed = Case.state == State.ANALYZED
     is_open = (is_analyzed | Case.is_returned) & ~AgendaItem.is_deferred
     query = (
@@ -144,10 +144,12 @@ def outline_of(meeting: Meeting) -> list[Line]:
         .where(AgendaItem.meeting_id == meeting.id)
         .order_by(AgendaItem.position)
     )
-    return list(map(Line._make, db.session.execute(query).all()))
+    return list(map(AgendaOutlineRow._make, db.session.execute(query).all()))
 
 
-def points_of(meeting: Meeting, positions: range = range(1, MAX_ITEMS + 1)) -> list[Point]:
+def agenda_entries(
+    meeting: Meeting, positions: range = range(1, MAX_ITEMS + 1)
+) -> list[AgendaEntry]:
     listed = sa.select(AgendaItem).where(
         AgendaItem.meeting_id == meeting.id,
         AgendaItem.position >= positions.start,
@@ -161,7 +163,9 @@ def points_of(meeting: Meeting, positions: range = range(1, MAX_ITEMS + 1)) -> l
     made = made.where(Decision.undone_at.is_(None), Decision.bug.has())
     decisions = {decision.bug_id: decision for decision in db.session.scalars(made)}
     return [
-        Point(i.position, cases[i.bug_id], decisions.get(i.bug_id), i.is_deferred, i.is_returned)
+        AgendaEntry(
+            i.position, cases[i.bug_id], decisions.get(i.bug_id), i.is_deferred, i.is_returned
+        )
         for i in items
     ]
 

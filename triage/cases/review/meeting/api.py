@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 
 from triage.cases import queries
 from triage.cases.api_records import CaseBody, DecisionRecord, decision_record
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.records import CaseRecord, record_of
 from triage.cases.review.meeting import actions
-from triage.cases.review.meeting.actions import Point
-from triage.cases.review.meeting.minutes import minutes_of
+from triage.cases.review.meeting.actions import AgendaEntry
+from triage.cases.review.meeting.minutes import minutes_markdown
 from triage.cases.review.meeting.models import Meeting
 from triage.cases.review.meeting.views import meeting_or_404
 from triage.core.api.blueprints import api_blueprint
@@ -81,9 +81,9 @@ def end_meeting() -> MeetingRecord:
 @blueprint.operation("GET", "/meetings/<int:meeting_id>/agenda")
 def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
     """List a meeting's items in their order, each with what became of it."""
-    writes = queries.undelivered()
+    writes = queries.undelivered_writes()
 
-    def record(point: Point) -> AgendaItemRecord:
+    def record(point: AgendaEntry) -> AgendaItemRecord:
         case, decision = point.case, point.decision
         return AgendaItemRecord(
             position=point.position,
@@ -94,13 +94,13 @@ def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
             unowned=point.is_returned and case.bug is not None,
         )
 
-    return query.page_of(actions.points_of(meeting_or_404(meeting_id)), record)
+    return query.page_of(actions.agenda_entries(meeting_or_404(meeting_id)), record)
 
 
 @blueprint.operation("GET", "/meetings/<int:meeting_id>/minutes")
 def get_minutes(meeting_id: int) -> Minutes:
     """Read a meeting's minutes, so far if it is running."""
-    return Minutes(markdown=minutes_of(meeting_or_404(meeting_id)))
+    return Minutes(markdown=minutes_markdown(meeting_or_404(meeting_id)))
 
 
 def _meeting_record(meeting: Meeting) -> MeetingRecord:

@@ -8,18 +8,23 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from triage.cases.models import Decision, Question
-from triage.cases.review.meeting.minutes_snapshot import SECTIONS, Detail, snapshot_of, summaries_in
+from triage.cases.review.meeting.minutes_snapshot import (
+    SECTIONS,
+    MinutesDetail,
+    snapshot_of,
+    summaries_in,
+)
 from triage.cases.review.meeting.models import Meeting
 from triage.core import clock
 from triage.core.db import db
 from triage.core.outbox.models import MessageState
 from triage.core.settings import current_settings
-from triage.lib.text import as_markdown, counted, one_line, shortened
+from triage.lib.text import escape_markdown, one_line, pluralize, shorten
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
 @dataclass(frozen=True)
-class Item:
+class MinutesItem:
     bug_id: int
     summary: str
     # Each line as (bold prefix, remaining text).
@@ -27,16 +32,16 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Minutes:
+class MeetingMinutes:
     day: date
     chair: str
-    sections: dict[str, list[Item]]
+    sections: dict[str, list[MinutesItem]]
     restricted_bugs: int
     # Later changes to the decisions. These are not part of the minutes.
     since: list[str]
 
 
-def read_minutes(meeting: Meeting) -> Minutes:
+def load_minutes(meeting: Meeting) -> MeetingMinutes:
     snapshot = snapshot_of(meeting)
     summaries = summaries_in(meeting, snapshot)
     # Omit restricted bugs entirely: even the section would reveal the decision.
@@ -48,16 +53,16 @@ def read_minutes(meeting: Meeting) -> Minutes:
     asked = Question.id.in_({each.question_id or 0 for each in details})
     questions = dict(db.session.execute(sa.select(Question.id, Question.text).where(asked)).all())
 
-    def line(detail: Detail) -> tuple[str, str]:
+    def line(detail: MinutesDetail) -> tuple[str, str]:
         reason = decisions[detail.decision_id].reason if detail.decision_id else ""
-        words = shortened(questions[detail.question_id], 200) if detail.question_id else reason
+        words = shorten(questions[detail.question_id], 200) if detail.question_id else reason
         return detail.strong, one_line(f"{detail.text}: {words}" if words else detail.text)
 
     sections = defaultdict(list)
     for entry in shown:
         lines = list(map(line, entry.details))
-        sections[entry.section].append(Item(entry.bug_id, summaries[entry.bug_id], lines))
-    return Minutes(
+        sections[entry.section].append(MinutesItem(entry.bug_id, summaries[entry.bug_id], lines))
+    return MeetingMinutes(
         snapshot.day,
         snapshot.chair,
         {title: sections[title] for title in SECTIONS if title in sections},
@@ -68,24 +73,24 @@ def read_minutes(meeting: Meeting) -> Minutes:
     )
 
 
-def minutes_of(meeting: Meeting) -> str:
-    return to_markdown(read_minutes(meeting))
+def minutes_markdown(meeting: Meeting) -> str:
+    return to_markdown(load_minutes(meeting))
 
 
-def to_markdown(minutes: Minutes) -> str:
-    def item_text(item: Item) -> str:
+def to_markdown(minutes: MeetingMinutes) -> str:
+    def item_text(item: MinutesItem) -> str:
         link = f"- [Bug {item.bug_id}]({current_settings(BugzillaSettings).bug_link(item.bug_id)})"
         lines = (
-            f"{f'**{bold}** ' if bold else ''}{as_markdown(rest)}" for bold, rest in item.lines
+            f"{f'**{bold}** ' if bold else ''}{escape_markdown(rest)}" for bold, rest in item.lines
         )
-        heading = f"{link}: {as_markdown(one_line(item.summary))}"
+        heading = f"{link}: {escape_markdown(one_line(item.summary))}"
         return "\n  - ".join([heading, *map(str.strip, lines)])
 
-    parts = [f"# Performance triage, {minutes.day}", f"Chair: {as_markdown(minutes.chair)}"]
+    parts = [f"# Performance triage, {minutes.day}", f"Chair: {escape_markdown(minutes.chair)}"]
     for title, items in minutes.sections.items():
         parts += [f"## {title}", "\n".join(map(item_text, items))]
     if minutes.restricted_bugs:
-        parts.append(f"Left out: {counted(minutes.restricted_bugs, 'restricted bug')}.")
+        parts.append(f"Left out: {pluralize(minutes.restricted_bugs, 'restricted bug')}.")
     return "\n\n".join(parts) + "\n"
 
 

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.orm import joinedload
 
+from triage.cases.enums import Verdict
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.kinds import Verdict
 from triage.cases.models import Analysis, Decision, Event
 from triage.cases.review.meeting.models import AgendaItem, Meeting, MinutesSummary
 from triage.core import clock
@@ -42,7 +42,7 @@ _UNDELIVERED = {
 }
 
 
-class Detail(BaseModel):
+class MinutesDetail(BaseModel):
     """One line under a bug. Its decision's reason or its question is appended when shown."""
 
     strong: str = ""
@@ -51,21 +51,21 @@ class Detail(BaseModel):
     question_id: int | None = None
 
 
-class Entry(BaseModel):
+class MinutesEntry(BaseModel):
     section: str
     bug_id: int
-    details: list[Detail]
+    details: list[MinutesDetail]
 
 
-class Snapshot(BaseModel):
+class MinutesSnapshot(BaseModel):
     """The stored minutes. Later releases must still be able to read this format."""
 
     day: date
     chair: str
-    entries: list[Entry]
+    entries: list[MinutesEntry]
 
 
-def fix_minutes(meeting: Meeting) -> None:
+def store_minutes(meeting: Meeting) -> None:
     """Store the minutes. Call it in the transaction that ends the meeting."""
     snapshot = _take_snapshot(meeting)
     meeting.minutes = snapshot.model_dump(mode="json")
@@ -75,12 +75,16 @@ def fix_minutes(meeting: Meeting) -> None:
     )
 
 
-def snapshot_of(meeting: Meeting) -> Snapshot:
+def snapshot_of(meeting: Meeting) -> MinutesSnapshot:
     """Return the stored snapshot, or build one from the audit trail up to the meeting's end."""
-    return Snapshot.model_validate(meeting.minutes) if meeting.minutes else _take_snapshot(meeting)
+    return (
+        MinutesSnapshot.model_validate(meeting.minutes)
+        if meeting.minutes
+        else _take_snapshot(meeting)
+    )
 
 
-def summaries_in(meeting: Meeting, snapshot: Snapshot) -> dict[int, str]:
+def summaries_in(meeting: Meeting, snapshot: MinutesSnapshot) -> dict[int, str]:
     """Return unrestricted bugs' summaries: as stored at the meeting's end, else as they are now."""
     is_kept = (MinutesSummary.meeting_id == meeting.id) & (MinutesSummary.bug_id == MirroredBug.id)
     query = (
@@ -91,7 +95,7 @@ def summaries_in(meeting: Meeting, snapshot: Snapshot) -> dict[int, str]:
     return dict(db.session.execute(query).all())
 
 
-def _take_snapshot(meeting: Meeting) -> Snapshot:
+def _take_snapshot(meeting: Meeting) -> MinutesSnapshot:
     listed = sa.select(AgendaItem).filter_by(meeting_id=meeting.id).order_by(AgendaItem.position)
     listed = listed.options(joinedload(AgendaItem.deferral).joinedload(Event.actor))
     items = db.session.scalars(listed).all()
@@ -105,10 +109,10 @@ def _take_snapshot(meeting: Meeting) -> Snapshot:
     for _, question in sorted(unanswered, key=lambda pair: pair[1].id):
         what = "Asked of" if question.message.state is MessageState.SENT else "Could not reach"
         text = f"{what} {question.asked_login} on {clock.day_of(question.asked_at)}"
-        details = [Detail(text=text, question_id=question.id)]
-        entries.append(Entry(section=_UNANSWERED, bug_id=question.bug_id, details=details))
+        details = [MinutesDetail(text=text, question_id=question.id)]
+        entries.append(MinutesEntry(section=_UNANSWERED, bug_id=question.bug_id, details=details))
     day = clock.day_of(meeting.started_at)
-    return Snapshot(day=day, chair=one_line(meeting.chair.name), entries=entries)
+    return MinutesSnapshot(day=day, chair=one_line(meeting.chair.name), entries=entries)
 
 
 def select_meeting_decisions(meeting: Meeting, bug_ids: list[int]) -> sa.Select[Decision]:
@@ -125,13 +129,15 @@ def select_meeting_decisions(meeting: Meeting, bug_ids: list[int]) -> sa.Select[
     )
 
 
-def _entries(meeting: Meeting, item: AgendaItem, decisions: list[Decision]) -> Iterator[Entry]:
+def _entries(
+    meeting: Meeting, item: AgendaItem, decisions: list[Decision]
+) -> Iterator[MinutesEntry]:
     """Yield one entry for each decision, so that a later one does not hide a send-back."""
 
-    def entry(outcome: str, details: list[Detail], *, is_returned: bool) -> Entry:
+    def entry(outcome: str, details: list[MinutesDetail], *, is_returned: bool) -> MinutesEntry:
         if is_returned:
-            outcome, details = _RETURNED, [Detail(text=outcome), *details]
-        return Entry(section=outcome, bug_id=item.bug_id, details=details)
+            outcome, details = _RETURNED, [MinutesDetail(text=outcome), *details]
+        return MinutesEntry(section=outcome, bug_id=item.bug_id, details=details)
 
     for decision in decisions:
         details = [*_details(decision), *_delivery(meeting, decision.message)]
@@ -140,24 +146,24 @@ def _entries(meeting: Meeting, item: AgendaItem, decisions: list[Decision]) -> I
     is_deferred_since = deferral and decisions and deferral.occurred_at > decisions[-1].created_at
     if is_deferred_since or not decisions:
         outcome = "Deferred" if item.is_deferred else "Not decided"
-        details = [Detail(text=f"Deferred by {deferral.actor_name}")] if deferral else []
+        details = [MinutesDetail(text=f"Deferred by {deferral.actor_name}")] if deferral else []
         yield entry(outcome, details, is_returned=item.is_returned)
 
 
-def _details(decision: Decision) -> Iterator[Detail]:
+def _details(decision: Decision) -> Iterator[MinutesDetail]:
     analysis = decision.analysis
     if decision.priority:
         suggested = analysis.priority if analysis else None
         differs = f"(suggested: {suggested})" if suggested not in (None, decision.priority) else ""
-        yield Detail(strong=decision.priority, text=differs)
+        yield MinutesDetail(strong=decision.priority, text=differs)
     elif analysis and decision.verdict is Verdict.CONFIRMED:
-        yield Detail(strong=analysis.conclusion.capitalize())
+        yield MinutesDetail(strong=analysis.conclusion.capitalize())
     if analysis:
-        yield Detail(text=f"Analyzed by {analysis.author_name}, in {analysis.location}")
-    yield Detail(text=f"Decided by {decision.member.name}", decision_id=decision.id)
+        yield MinutesDetail(text=f"Analyzed by {analysis.author_name}, in {analysis.location}")
+    yield MinutesDetail(text=f"Decided by {decision.member.name}", decision_id=decision.id)
 
 
-def _delivery(meeting: Meeting, write: Message | None) -> Iterator[Detail]:
+def _delivery(meeting: Meeting, write: Message | None) -> Iterator[MinutesDetail]:
     """Yield a note if the write is undelivered. Skip a merely pending one: minutes never change."""
     if write is None or write.state is MessageState.SENT:
         return
@@ -165,4 +171,4 @@ def _delivery(meeting: Meeting, write: Message | None) -> Iterator[Detail]:
         return
     if write.state is not MessageState.PENDING or write.reason:
         when = " when the meeting ended" if meeting.ended_at else ""
-        yield Detail(text=f"Not in Bugzilla{when}: {_UNDELIVERED[write.state]}.")
+        yield MinutesDetail(text=f"Not in Bugzilla{when}: {_UNDELIVERED[write.state]}.")

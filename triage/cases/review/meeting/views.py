@@ -6,13 +6,13 @@ from flask import Blueprint, Response, abort, flash, redirect, render_template, 
 from flask.typing import ResponseReturnValue
 
 from triage.cases import queries
+from triage.cases.enums import Source, State
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.kinds import Source, State
 from triage.cases.page import EVIDENCE, decision_forms
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
 from triage.cases.review.meeting import actions
-from triage.cases.review.meeting.actions import Agenda, Line
-from triage.cases.review.meeting.minutes import minutes_of, read_minutes, to_markdown
+from triage.cases.review.meeting.actions import Agenda, AgendaOutlineRow
+from triage.cases.review.meeting.minutes import load_minutes, minutes_markdown, to_markdown
 from triage.cases.review.meeting.models import Meeting
 from triage.cases.review.undo import undoable_in_meeting
 from triage.core.db import db
@@ -83,7 +83,7 @@ def end() -> ResponseReturnValue:
 @blueprint.get("/<int:meeting_id>/minutes")
 def minutes(meeting_id: int) -> ResponseReturnValue:
     meeting = meeting_or_404(meeting_id)
-    read = read_minutes(meeting)
+    read = load_minutes(meeting)
     return render_template(
         "cases/review/meeting/minutes.html", meeting=meeting, minutes=read, text=to_markdown(read)
     )
@@ -93,7 +93,7 @@ def minutes(meeting_id: int) -> ResponseReturnValue:
 def minutes_file(meeting_id: int) -> ResponseReturnValue:
     headers = {"Content-Disposition": f"attachment; filename=minutes-{meeting_id}.md"}
     return Response(
-        minutes_of(meeting_or_404(meeting_id)), headers=headers, mimetype="text/markdown"
+        minutes_markdown(meeting_or_404(meeting_id)), headers=headers, mimetype="text/markdown"
     )
 
 
@@ -104,7 +104,7 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
     position = _position_of(bug_id, lines)
     if not (meeting and position):
         return None
-    [point] = actions.points_of(meeting, range(position, position + 1))
+    [point] = actions.agenda_entries(meeting, range(position, position + 1))
     case, forms = point.case, None
     if case.awaits_decision and current_member().has_role(Role.TRIAGER):
         approval, send_back = decision_forms(case, FROM_MEETING)
@@ -135,11 +135,11 @@ def after_item(bug_id: int | None) -> str:
     return url_for("meeting.item", bug_id=line.bug_id) if line else url_for("meeting.overview")
 
 
-def _outline(meeting: Meeting | None) -> list[Line]:
-    return actions.outline_of(meeting) if meeting else []
+def _outline(meeting: Meeting | None) -> list[AgendaOutlineRow]:
+    return actions.agenda_outline(meeting) if meeting else []
 
 
-def _position_of(bug_id: int | None, lines: list[Line]) -> int:
+def _position_of(bug_id: int | None, lines: list[AgendaOutlineRow]) -> int:
     """0 if it is not on the agenda."""
     return next((line.position for line in lines if line.bug_id == bug_id), 0)
 

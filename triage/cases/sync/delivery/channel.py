@@ -2,21 +2,31 @@
 
 from typing import Any, TypeVar
 
-from triage.cases.audit import SERVICE, record
+from triage.cases.audit import SERVICE, record_event
+from triage.cases.enums import EventKind
 from triage.cases.intents import Intent
-from triage.cases.kinds import EventKind
 from triage.cases.models import Case
 from triage.cases.review.undo import discard_if_undone
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.sync.delivery import duplicates, flight, pacing
-from triage.cases.sync.delivery.collision import plan_repair
-from triage.cases.sync.delivery.failures import as_outbox_errors
-from triage.cases.sync.delivery.plan import Site, plan_update
-from triage.cases.sync.delivery.settle import Attempt, Repair, settle, settle_repair
-from triage.cases.sync.delivery.wording import dressed, group_hint, own_comments
-from triage.cases.sync.lost_writes import lose
-from triage.cases.sync.pull.absorb import absorb, current_context, hide, is_news
-from triage.cases.writes import CHANNEL, bug_id_of, clear_the_way, intent_of, open_writes
+from triage.cases.sync.delivery import duplicates, in_flight_writes, rate_limit
+from triage.cases.sync.delivery.collisions import plan_repair
+from triage.cases.sync.delivery.comments import find_own_comments, format_comment, group_hint
+from triage.cases.sync.delivery.confirm_write import (
+    Repair,
+    WriteAttempt,
+    confirm_repair,
+    confirm_write,
+)
+from triage.cases.sync.delivery.error_mapping import as_outbox_errors
+from triage.cases.sync.delivery.plan import SiteInfo, plan_update
+from triage.cases.sync.lost_writes import supersede_write
+from triage.cases.sync.pull.ingest import (
+    hide_bug,
+    ingest_snapshot,
+    load_ingest_context,
+    needs_ingest,
+)
+from triage.cases.writes import CHANNEL, bug_id_of, intent_of, open_writes, unblock_later_writes
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
@@ -27,13 +37,13 @@ from triage.core.settings import current_settings
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.errors import (
     NotVisibleError,
-    RejectedError,
     TrackerError,
-    UnavailableError,
+    TrackerRejectedError,
+    TrackerUnavailableError,
 )
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
-from triage.trackers.bugzilla.values import Bug, OddBug, Receipt
+from triage.trackers.bugzilla.values import Bug, Receipt, UnreadableBug
 
 T = TypeVar("T")
 
@@ -51,8 +61,8 @@ class BugzillaChannel:
 
     def already_sent(self, message: Message) -> bool:
         """Look for the last attempt in Bugzilla, and confirm the write if it is there."""
-        until = flight.in_doubt_until(message)
-        if until and until - clock.now() <= flight.DOUBT_AFTER_A_CRASH:
+        until = in_flight_writes.in_flight_until(message)
+        if until and until - clock.now() <= in_flight_writes.WINDOW_AFTER_CRASH:
             clock.sleep_until(until)
             until = None
         with as_outbox_errors(self._tracker):
@@ -72,16 +82,16 @@ class BugzillaChannel:
                 self._apply(message)
 
     def after_refusal(self, message: Message) -> None:
-        clear_the_way(bug_id_of(message))
+        unblock_later_writes(bug_id_of(message))
 
     def _apply(self, message: Message) -> None:
         bug_id, intent = bug_id_of(message), intent_of(message)
-        pacing.require_budget()
-        pacing.wait_for_gap(bug_id)
+        rate_limit.require_budget()
+        rate_limit.wait_for_gap(bug_id)
         bug = self._read(bug_id)
         if bug is None or message.state is not MessageState.PENDING:
             return
-        if duplicates.lacks_original(message, self._tracker):
+        if duplicates.is_original_missing(message, self._tracker):
             with transaction():
                 duplicates.return_to_profiler(message)
             return
@@ -89,24 +99,24 @@ class BugzillaChannel:
         with transaction():
             discard_if_undone(message)  # The snapshot has shown that no earlier attempt arrived.
             if not bug.is_open and message.is_open:
-                lose(message, "The bug was resolved first.")
+                supersede_write(message, "The bug was resolved first.")
             if not message.is_open:
                 return
             case = db.session.get_one(Case, bug_id)
             plan = plan_update(intent, bug, case.hold, site, self._scheme)
-            attempt = Attempt(read=bug, **vars(plan))
+            attempt = WriteAttempt(read=bug, **vars(plan))
             message.notes = attempt.model_dump(mode="json")
             mirrored = db.session.get_one(MirroredBug, bug_id)
             mirrored.is_behind = True  # The next read must look for our comment.
-            comment = dressed(intent.comment, message.unique_key, markdown=markdown)
+            comment = format_comment(intent.comment, message.unique_key, markdown=markdown)
         receipt = self._write(message, bug, plan.update | {"comment": {"body": comment}})
         with transaction():
-            settle(message, case, mirrored, receipt, self._scheme)
+            confirm_write(message, case, mirrored, receipt, self._scheme)
 
     def _repair(self, message: Message) -> None:
         bug_id, repair = bug_id_of(message), Repair.model_validate(message.notes)
         fields = [overwrite.field for overwrite in repair.overwrites]
-        pacing.wait_for_gap(bug_id)
+        rate_limit.wait_for_gap(bug_id)
         try:
             bug, current = self._tracker.bug_with(bug_id, fields)
             read = _require_readable(bug)
@@ -116,11 +126,11 @@ class BugzillaChannel:
                 repair = repair.model_copy(update={"read": read, "seen": seen, "update": update})
                 message.notes = repair.model_dump(mode="json")
             receipt = self._write(message, read, update) if update else None
-        except RejectedError as error:
+        except TrackerRejectedError as error:
             with transaction():
                 store.finish(message, MessageState.SET_ASIDE, str(error))
                 note = "An edit that our write replaced could not be put back; see the history."
-                record(db.session.get_one(Case, bug_id), EventKind.CONFLICT, SERVICE, note)
+                record_event(db.session.get_one(Case, bug_id), EventKind.CONFLICT, SERVICE, note)
             self._read(bug_id)
         else:
             self._end_repair(message, receipt)
@@ -128,17 +138,19 @@ class BugzillaChannel:
     def _find_repair(self, message: Message) -> None:
         bug_id = bug_id_of(message)
         activity = self._tracker.activity([bug_id])[bug_id]
-        if isinstance(activity, OddBug):
+        if isinstance(activity, UnreadableBug):
             return
         keys = {each.unique_key for each in store.all_messages(CHANNEL, message.order_key)}
-        logins = {comment.creator for comment in own_comments(activity.comments, keys).values()}
+        logins = {
+            comment.creator for comment in find_own_comments(activity.comments, keys).values()
+        }
         if receipt := Repair.model_validate(message.notes).receipt_in(activity.history, logins):
             self._end_repair(message, receipt)
 
     def _end_repair(self, message: Message, receipt: Receipt | None) -> None:
         bug_id = bug_id_of(message)
         with transaction():
-            settle_repair(message, db.session.get_one(Case, bug_id), receipt, self._scheme)
+            confirm_repair(message, db.session.get_one(Case, bug_id), receipt, self._scheme)
         self._read(bug_id)  # The restored edit is a person's step, which the case must follow.
 
     def _read(self, bug_id: int) -> Bug | None:
@@ -149,15 +161,15 @@ class BugzillaChannel:
             bug = None
         if bug is None or bug.groups:
             with transaction():
-                hide(bug_id)
+                hide_bug(bug_id)
             return None
         mirrored = db.session.get(MirroredBug, bug_id)
-        if mirrored is None or is_news(bug, mirrored, self._scheme):
+        if mirrored is None or needs_ingest(bug, mirrored, self._scheme):
             activity = _require_readable(self._tracker.activity([bug_id])[bug_id])
             with transaction():
-                is_current = absorb(bug, activity, current_context(), read_at=None)
+                is_current = ingest_snapshot(bug, activity, load_ingest_context(), read_at=None)
             if not is_current:
-                is_in_flight = any(map(flight.in_doubt_until, open_writes(bug_id)))
+                is_in_flight = any(map(in_flight_writes.in_flight_until, open_writes(bug_id)))
                 raise RetryError(_IN_FLIGHT if is_in_flight else _BEHIND)
         return bug
 
@@ -166,37 +178,41 @@ class BugzillaChannel:
             return self._update(message, bug.id, update)
         except NotVisibleError as error:
             raise RetryError(str(error)) from None  # The next read hides the bug.
-        except RejectedError as error:
+        except TrackerRejectedError as error:
             # For example, someone cleared a flag just before we did.
             if self._tracker.bug(bug.id) != bug:
                 raise RetryError(f"The bug changed as we wrote. {error}") from None
             needs_group = self._scheme.group and self._scheme.field in update
             if error.code == _CHANGE_REFUSED and needs_group:
-                raise RejectedError(f"{error} {group_hint(self._scheme)}", error.code) from None
+                raise TrackerRejectedError(
+                    f"{error} {group_hint(self._scheme)}", error.code
+                ) from None
             raise
 
     def _update(self, message: Message, bug_id: int, update: dict[str, Any]) -> Receipt:
         with transaction():
             if is_paused():  # The pause may have started while we read the bug.
                 raise RetryError("The service was paused.")
-            recent_write = pacing.count_write(bug_id, is_repair=message.rank == Rank.REPAIR)
-            flight.note_departure(message)
+            recent_write = rate_limit.record_write(bug_id, is_repair=message.rank == Rank.REPAIR)
+            in_flight_writes.record_sending(message)
         sent_at = clock.now()
         try:
             return self._tracker.update(bug_id, update)
         except TrackerError as error:
             with transaction():
-                flight.note_failure(message, sent_at, may_land=isinstance(error, UnavailableError))
+                in_flight_writes.record_send_failure(
+                    message, sent_at, may_land=isinstance(error, TrackerUnavailableError)
+                )
             raise
         finally:
             with transaction():
                 recent_write.written_at = clock.now()
 
-    def _load_site(self, intent: Intent, bug: Bug) -> Site:
+    def _load_site(self, intent: Intent, bug: Bug) -> SiteInfo:
         settings = current_settings(BugzillaSettings)
         product = self._tracker.product(bug.product) if intent.profiler or intent.asked else None
         target = intent.component.product if intent.component else bug.product
-        return Site(
+        return SiteInfo(
             nobody=settings.nobody,
             always_needinfo=settings.always_needinfo,
             component=product.component(bug.location.name) if product else None,
@@ -206,7 +222,7 @@ class BugzillaChannel:
         )
 
 
-def _require_readable(value: T | OddBug) -> T:
-    if isinstance(value, OddBug):
+def _require_readable(value: T | UnreadableBug) -> T:
+    if isinstance(value, UnreadableBug):
         raise RetryError(value.reason)
     return value

@@ -3,14 +3,14 @@
 import sqlalchemy as sa
 
 from triage.cases import transitions
-from triage.cases.analysis.questions import show_profiler
-from triage.cases.audit import SERVICE, record
+from triage.cases.analysis.questions import queue_question_end
+from triage.cases.audit import SERVICE, record_event
+from triage.cases.enums import AssignmentBasis, AssignmentEnding, EventKind, State
 from triage.cases.intents import Step
-from triage.cases.kinds import Basis, Ending, EventKind, State
 from triage.cases.models import Analysis, Case
 from triage.cases.review import decisions
-from triage.cases.sync.held_writes import void_what_they_carried
-from triage.cases.sync.lost_writes import tell_author
+from triage.cases.sync.held_writes import revert_discarded
+from triage.cases.sync.lost_writes import notify_author
 from triage.cases.writes import bug_id_of, intent_of, open_writes
 from triage.core.db import db
 from triage.core.outbox import store
@@ -20,7 +20,7 @@ from triage.trackers.bugzilla.errors import NotVisibleError
 from triage.trackers.bugzilla.values import Bug
 
 
-def lacks_original(message: Message, tracker: Tracker) -> bool:
+def is_original_missing(message: Message, tracker: Tracker) -> bool:
     """Return whether the original is missing from Bugzilla. A restricted bug counts as missing."""
     original = _original_id(message)
     if original is None:
@@ -42,15 +42,15 @@ def return_to_profiler(message: Message) -> None:
     dropped = [each for each in open_writes(case.bug_id) if each.rank != Rank.REPAIR]
     for each in dropped:
         store.finish(each, MessageState.DISCARDED, reason)
-        tell_author(each, by_mail=each is not message)  # The assignment is emailed anyway.
-    record(case, EventKind.WRITE_DISCARDED, SERVICE)
-    void_what_they_carried(dropped)
-    profiler = decisions.returning_profiler(case)
-    transitions.unassign(case, SERVICE, Ending.WITHDRAWN, reason)
+        notify_author(each, by_mail=each is not message)  # The assignment is emailed anyway.
+    record_event(case, EventKind.WRITE_DISCARDED, SERVICE)
+    revert_discarded(dropped)
+    profiler = decisions.send_back_recipient(case)
+    transitions.unassign(case, SERVICE, AssignmentEnding.WITHDRAWN, reason)
     if profiler:
         case.profiler = profiler
-        write = show_profiler(case, "It is back with them.")
-        transitions.assign(case, profiler, Basis.RETURN, reason, message=write)
+        write = queue_question_end(case, "It is back with them.")
+        transitions.assign(case, profiler, AssignmentBasis.RETURN, reason, message=write)
 
 
 def _original_id(message: Message) -> int | None:

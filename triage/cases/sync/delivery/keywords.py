@@ -22,13 +22,13 @@ def plan_keywords(
     return {KEYWORDS: {action: sorted(names)}} if names else {}
 
 
-def added_by(update: Mapping[str, Any], changes: Mapping[str, Change]) -> list[str]:
+def keywords_added_by(update: Mapping[str, Any], changes: Mapping[str, Change]) -> list[str]:
     """Return the keywords that our update added, except those that a person had just added."""
-    added = keywords_in(changes.get(KEYWORDS, Change()).added)
+    added = parse_keywords(changes.get(KEYWORDS, Change()).added)
     return sorted(added & _sent(update, "add"))
 
 
-def beyond_ours(change: Change, update: Mapping[str, Any]) -> Change:
+def unrequested_change(change: Change, update: Mapping[str, Any]) -> Change:
     """Return the keyword changes that the update made but did not request."""
 
     def extra(text: str, action: str) -> str:
@@ -38,7 +38,7 @@ def beyond_ours(change: Change, update: Mapping[str, Any]) -> Change:
     return Change(added=extra(change.added, "add"), removed=extra(change.removed, "remove"))
 
 
-def keywords_in(text: str) -> set[str]:
+def parse_keywords(text: str) -> set[str]:
     return _lowercase(_split(text))
 
 

@@ -14,7 +14,7 @@ _BLANK_VALUES = ("unspecified", "---", "other", "trunk")
 
 
 @dataclass(frozen=True)
-class Site:
+class SiteInfo:
     """The settings and Bugzilla metadata that planning needs besides the bug."""
 
     nobody: tuple[str, ...] = ()
@@ -27,7 +27,7 @@ class Site:
 
 
 @dataclass
-class Plan:
+class UpdatePlan:
     """The fields to send, without the comment, and the assignee and needinfo that we then own."""
 
     update: dict[str, Any] = field(default_factory=dict)
@@ -35,8 +35,8 @@ class Plan:
     needinfo: str | None = None
 
 
-def plan_update(intent: Intent, bug: Bug, hold: Hold, site: Site, scheme: Scheme) -> Plan:
-    plan = Plan()
+def plan_update(intent: Intent, bug: Bug, hold: Hold, site: SiteInfo, scheme: Scheme) -> UpdatePlan:
+    plan = UpdatePlan()
     _plan_status(plan, intent, bug, hold, scheme)
     if intent.component and intent.component != bug.location:
         plan.update["component"] = intent.component.name
@@ -49,19 +49,19 @@ def plan_update(intent: Intent, bug: Bug, hold: Hold, site: Site, scheme: Scheme
     return plan
 
 
-def _plan_status(plan: Plan, intent: Intent, bug: Bug, hold: Hold, scheme: Scheme) -> None:
+def _plan_status(plan: UpdatePlan, intent: Intent, bug: Bug, hold: Hold, scheme: Scheme) -> None:
     if bug.text_of(scheme.field) is None:
         return  # The product lacks the field. The comment and the case still record the step.
     value = intent.applied_to(scheme.value_in(bug), scheme)
     # Every step except a question or a hand-over ends our question, but never someone else's.
     is_asking = intent.asked or intent.keep_needinfo
-    if not (is_asking or scheme.awaits_answer(bug, hold.flag_on(bug))):
+    if not (is_asking or scheme.awaits_answer(bug, hold.find_needinfo(bug))):
         value = scheme.write_answer(value)
     if value != scheme.value_in(bug):
         plan.update[scheme.field] = value
 
 
-def _plan_assignee(plan: Plan, intent: Intent, bug: Bug, hold: Hold, site: Site) -> None:
+def _plan_assignee(plan: UpdatePlan, intent: Intent, bug: Bug, hold: Hold, site: SiteInfo) -> None:
     is_ours = hold.assignee == bug.assigned_to
     default = site.component.default_assigned_to if site.component else None
     is_free = is_ours or is_unowned(bug.assigned_to, default, site.nobody)
@@ -73,8 +73,8 @@ def _plan_assignee(plan: Plan, intent: Intent, bug: Bug, hold: Hold, site: Site)
         plan.update["reset_assigned_to"] = True
 
 
-def _plan_needinfo(plan: Plan, intent: Intent, bug: Bug, hold: Hold, site: Site) -> None:
-    person, our_flag = intent.asked or intent.profiler, hold.flag_on(bug)
+def _plan_needinfo(plan: UpdatePlan, intent: Intent, bug: Bug, hold: Hold, site: SiteInfo) -> None:
+    person, our_flag = intent.asked or intent.profiler, hold.find_needinfo(bug)
     is_assignee = person in (bug.assigned_to, plan.assignee)
     must_ask = intent.asked is not None or (person is not None and not is_assignee)
     if our_flag and intent.keep_needinfo and our_flag.requestee == intent.keep_needinfo:

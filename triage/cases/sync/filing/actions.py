@@ -7,7 +7,7 @@ link. The details stay in the outbox message, and the bug's page here shows them
 import sqlalchemy as sa
 
 from triage.cases.intents import NewBug
-from triage.cases.sync.filing.models import Draft, Filing
+from triage.cases.sync.filing.models import BugDraft, Filing
 from triage.core.db import db
 from triage.core.outbox import store
 from triage.core.outbox.models import MessageState, Rank
@@ -35,7 +35,7 @@ def by_public_repository(key: str) -> str:
     return f"public repository {key}"
 
 
-def bug_to_send(filing: Draft | Filing) -> NewBug:
+def bug_to_send(filing: BugDraft | Filing) -> NewBug:
     if filing.details_allowed_by:
         return filing.detailed
     neutral = {
@@ -70,7 +70,7 @@ def component_to_file_in(text: str) -> Component:
     return component
 
 
-def queue_filing(order_key: str, draft: Draft, *, is_asked_for: bool) -> Filing:
+def queue_filing(order_key: str, draft: BugDraft, *, is_asked_for: bool) -> Filing:
     """Queue a bug, once per subject, even after restoring a backup. Needs a transaction."""
     intent = draft.detailed.model_dump(mode="json")
     is_held = not current_settings(BugzillaSettings).may_write
@@ -94,21 +94,21 @@ def queue_filing(order_key: str, draft: Draft, *, is_asked_for: bool) -> Filing:
     return filing
 
 
-def may_call_off(filing: Filing) -> bool:
+def can_cancel_filing(filing: Filing) -> bool:
     message = filing.message
     is_untried = message.state is MessageState.PENDING and not message.attempts
     return is_untried or message.is_stuck or message.state is MessageState.DISCARDED
 
 
-def call_off_filing(filing: Filing, reason: str) -> None:
+def cancel_filing(filing: Filing, reason: str) -> None:
     if filing.bug_id:
         raise InputError(f"Bug {filing.bug_id} is filed already; resolve it in Bugzilla.")
-    if not may_call_off(filing):
+    if not can_cancel_filing(filing):
         raise InputError("The bug is on its way to Bugzilla, and may have arrived.")
     if filing.message.is_open:
         store.finish(filing.message, MessageState.DISCARDED, reason)
 
 
-def filed_among(bug_ids: list[int]) -> set[int | None]:
+def filed_by_us(bug_ids: list[int]) -> set[int | None]:
     query = sa.select(Filing.bug_id).where(Filing.bug_id.in_(bug_ids))
     return set(db.session.scalars(query)) if bug_ids else set()

@@ -7,13 +7,13 @@ from triage.cases.intents import NewBug
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
-from triage.cases.sync.delivery import pacing
-from triage.cases.sync.delivery.failures import as_outbox_errors
-from triage.cases.sync.delivery.wording import description_of, own_comments
+from triage.cases.sync.delivery import rate_limit
+from triage.cases.sync.delivery.comments import find_own_comments, format_description
+from triage.cases.sync.delivery.error_mapping import as_outbox_errors
 from triage.cases.sync.filing.actions import CHANNEL, NEUTRAL_OPENING, bug_to_send
 from triage.cases.sync.filing.models import BY_A_PERSON, Filing
-from triage.cases.sync.pull.announcements import announce
-from triage.cases.transitions import weigh_urgency
+from triage.cases.sync.pull.webhook_queue import enqueue_bug
+from triage.cases.transitions import update_urgency
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
@@ -23,15 +23,15 @@ from triage.core.outbox.pause import is_paused
 from triage.trackers.bugzilla import new_bugs
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.errors import (
-    RejectedError,
-    ThrottledError,
     TrackerError,
-    UnavailableError,
+    TrackerRejectedError,
+    TrackerThrottledError,
+    TrackerUnavailableError,
 )
 from triage.trackers.bugzilla.values import Component
 
 # Bugzilla may file the bug after our request timed out, and its searches may lag five minutes.
-DOUBT = timedelta(minutes=10)
+IN_FLIGHT_WINDOW = timedelta(minutes=10)
 
 _KEYWORDS = ("perf", "regression")
 _MAX_CLOCK_SKEW = timedelta(days=1)
@@ -47,14 +47,17 @@ class FilingChannel:
         with as_outbox_errors(self._tracker):
             if self._find(message):
                 return True
-        if message.notes and clock.now() - datetime.fromisoformat(message.notes["at"]) < DOUBT:
+        if (
+            message.notes
+            and clock.now() - datetime.fromisoformat(message.notes["at"]) < IN_FLIGHT_WINDOW
+        ):
             raise RetryError(
                 "Bugzilla may have filed it without saying so; it is looked for again."
             )
         return False
 
     def send(self, message: Message) -> None:
-        pacing.require_budget()
+        rate_limit.require_budget()
         with as_outbox_errors(self._tracker):
             # After a restore from backup, even the first attempt may be a repeat.
             if message.attempts > 1 or not self._find(message):
@@ -66,8 +69,8 @@ class FilingChannel:
     def _find(self, message: Message) -> bool:
         key, bug = message.unique_key, NewBug.model_validate(message.intent)
         since = min(bug.not_before, message.created_at) - _MAX_CLOCK_SKEW
-        for bug_id, description in new_bugs.descriptions_with(self._tracker, key, since):
-            if own_comments([description], [key]):
+        for bug_id, description in new_bugs.search_descriptions(self._tracker, key, since):
+            if find_own_comments([description], [key]):
                 with transaction():
                     _record_filed_text(message, description.text)
                     _confirm_filing(message, bug_id)
@@ -80,9 +83,9 @@ class FilingChannel:
         location, markdown = Component(bug.product, bug.component), tracker.connection.is_mozilla
         if tracker.lacks_field(location, scheme.field):
             # Bugzilla would file it without the value, and the pool would never get it.
-            raise RejectedError(f"{location} has no field {scheme.field}; choose another.")
+            raise TrackerRejectedError(f"{location} has no field {scheme.field}; choose another.")
         return new_bugs.fields_of_new_bug(tracker, location, bug.summary) | {
-            "description": description_of(bug, message.unique_key, markdown=markdown),
+            "description": format_description(bug, message.unique_key, markdown=markdown),
             "keywords": [name for name in tracker.keywords() if name.lower() in _KEYWORDS],
             scheme.field: scheme.write("", Stage.NEEDS_ANALYSIS),
         }
@@ -91,14 +94,16 @@ class FilingChannel:
         with transaction():
             if is_paused() or message.state is not MessageState.PENDING:
                 raise RetryError("The service was paused.")
-            recent_write = pacing.count_write(0, is_repair=False)
+            recent_write = rate_limit.record_write(0, is_repair=False)
             _mark_in_flight(message)
         try:
             bug_id = new_bugs.create_bug(self._tracker, fields)
         except TrackerError as error:
             with transaction():
                 message.notes = None
-                if isinstance(error, UnavailableError) and not isinstance(error, ThrottledError):
+                if isinstance(error, TrackerUnavailableError) and not isinstance(
+                    error, TrackerThrottledError
+                ):
                     _mark_in_flight(message)
             raise
         with transaction():
@@ -123,6 +128,6 @@ def _confirm_filing(message: Message, bug_id: int) -> None:
     if case := db.session.get(Case, bug_id):  # A pull found the bug first.
         case.is_filed_by_us = True
         if case.bug:
-            weigh_urgency(case, case.bug.reading)
+            update_urgency(case, case.bug.reading)
     else:
-        announce(bug_id)
+        enqueue_bug(bug_id)

@@ -16,7 +16,7 @@ BY_A_PERSON = "person"
 
 
 @dataclass(frozen=True)
-class Draft:
+class BugDraft:
     """A bug that is ready to be queued."""
 
     # Identifies the bug uniquely. Only its HMAC is sent to Bugzilla.

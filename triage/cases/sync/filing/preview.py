@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from triage.cases.sync.delivery.wording import description_of
+from triage.cases.sync.delivery.comments import format_description
 from triage.cases.sync.filing.actions import bug_to_send
-from triage.cases.sync.filing.models import Draft
+from triage.cases.sync.filing.models import BugDraft
 from triage.trackers.bugzilla.hold import site_is_mozilla
 from triage.trackers.bugzilla.new_bugs import summary_as_sent
 
@@ -18,11 +18,11 @@ class BugText(BaseModel):
         return f"{self.summary}\n\n{self.description}"
 
 
-def text_of(draft: Draft, *, hide_key: bool = False) -> BugText:
+def preview_bug(draft: BugDraft, *, hide_key: bool = False) -> BugText:
     """Return the text to file. Hide the key from non-members, who could forge our bug with it."""
     bug, key = bug_to_send(draft), "…" if hide_key else draft.key
     return BugText(
         summary=summary_as_sent(bug.summary),
-        description=description_of(bug, key, markdown=bool(site_is_mozilla())),
+        description=format_description(bug, key, markdown=bool(site_is_mozilla())),
         has_details=bool(draft.details_allowed_by),
     )

@@ -6,19 +6,19 @@ That is not a step of the process, but a triager here has not seen it and would 
 from itertools import dropwhile
 
 from triage.cases.audit import SERVICE
+from triage.cases.enums import State
 from triage.cases.intents import Step
-from triage.cases.kinds import State
 from triage.cases.models import Case
-from triage.cases.schemes.scheme import Marking, Stage
-from triage.cases.sync.held_writes import fall_back
-from triage.cases.sync.lost_writes import lose
+from triage.cases.schemes.scheme import Stage, TrackerStatus
+from triage.cases.sync.held_writes import reset_to_tracker
+from triage.cases.sync.lost_writes import supersede_write
 from triage.cases.writes import intent_of, open_writes
 from triage.core.outbox.models import Message, Rank
 
 _REPLACING_A_PRIORITY = (Step.APPROVE, Step.DECLINE, Step.UNDO)
 
 
-def yield_to_new_priority(case: Case, was: Marking, now: Marking) -> None:
+def yield_to_new_priority(case: Case, was: TrackerStatus, now: TrackerStatus) -> None:
     added = [priority for priority in now.priorities if priority not in was.priorities]
     if not (added and was.stage is now.stage is Stage.NEEDS_ANALYSIS):
         return
@@ -30,7 +30,7 @@ def yield_to_new_priority(case: Case, was: Marking, now: Marking) -> None:
     writes = (each for each in open_writes(case.bug_id) if each.rank != Rank.REPAIR)
     if lost := list(dropwhile(keeps_priority, writes)):
         for message in lost:
-            lose(message, f"It was given {added[0]} in Bugzilla first.")
-        fall_back(case, SERVICE)
+            supersede_write(message, f"It was given {added[0]} in Bugzilla first.")
+        reset_to_tracker(case, SERVICE)
     elif case.state is State.ANALYZED:
         case.revision += 1

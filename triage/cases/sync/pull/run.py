@@ -7,29 +7,35 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme_guard import record_scheme, scheme_is_recorded
-from triage.cases.sync.models import SkippedBug, skipped_bugs, stored_sync_status, sync_status
-from triage.cases.sync.pull.absorb import LONGEST_LAG, absorb_all, current_context, hide, is_news
-from triage.cases.sync.pull.closed import ClosedWatch
+from triage.cases.sync.models import SkippedBug, skipped_bugs, sync_status, sync_status_for_update
+from triage.cases.sync.pull.closed_cases import ClosedCaseCheck
+from triage.cases.sync.pull.ingest import (
+    MAX_REPLICA_LAG,
+    hide_bug,
+    ingest_snapshots,
+    load_ingest_context,
+    needs_ingest,
+)
 from triage.core import clock
 from triage.core.db import db, is_outage
 from triage.core.settings import current_settings
-from triage.people.accounts.members import active_members, note_login_problems
+from triage.people.accounts.members import active_members, update_login_problems
 from triage.trackers.bugzilla.catalog import store_catalog, store_keywords
 from triage.trackers.bugzilla.client import IDS_PER_ACTIVITY_READ, Tracker, batched
 from triage.trackers.bugzilla.errors import (
     KeyRejectedError,
     NotVisibleError,
-    RejectedError,
-    UnavailableError,
+    TrackerRejectedError,
+    TrackerUnavailableError,
 )
 from triage.trackers.bugzilla.mirror import mirrored_bugs
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
-from triage.trackers.bugzilla.values import Activity, Bug, OddBug, Product
+from triage.trackers.bugzilla.values import Activity, Bug, Product, UnreadableBug
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +49,11 @@ _ABSENCES_TO_CONFIRM = 3
 _BUGS_PER_TRANSACTION = 100
 
 # Stores one batch. It makes no request, and must be called in a transaction.
-Store = Callable[[], None]
+StoreBatch = Callable[[], None]
 Progress = Callable[[int], None]
 
 
-class Pull:
+class BugPull:
     """One pull. Reading is separate from storing, so that the two can run concurrently."""
 
     def __init__(self, tracker: Tracker, *, refresh: bool, sweep: bool, on_read: Progress) -> None:
@@ -58,14 +64,14 @@ class Pull:
         self._sweep = sweep or self._is_new_scheme or _is_due(status.swept_at, SWEEP_INTERVAL, now)
         self._previous = status.last_pull_began
         self._unseen = self._known_ids()
-        self._closed = ClosedWatch(tracker)
+        self._closed = ClosedCaseCheck(tracker)
         self._hidden: set[int] = set()
         self._seen: set[int] = set()
         # Set at the end of a pull in which Bugzilla answered but no bug could be ingested.
         self.failure = ""
         self._were_hidden = set(db.session.scalars(sa.select(Case.bug_id).where(~Case.bug.has())))
 
-    def read(self) -> Iterator[Store]:
+    def read(self) -> Iterator[StoreBatch]:
         """Read all changes. After a `TrackerError`, the next pull starts from the same point."""
         began = self._tracker.server_time()
         if self._is_new_scheme:
@@ -88,7 +94,7 @@ class Pull:
         self._confirm_absences()
         yield partial(self._finish, began)
 
-    def read_these(self, ids: Sequence[int]) -> Iterator[Store]:
+    def read_these(self, ids: Sequence[int]) -> Iterator[StoreBatch]:
         """Read only these bugs. The poll position is not moved, so polls miss nothing."""
         # So soon after a change, a replica may show part of it; the next poll reads it again.
         began = self._tracker.server_time() - OVERLAP
@@ -108,7 +114,7 @@ class Pull:
             known = known.where((Case.state != State.CLOSED) | is_behind)
         return set(db.session.scalars(known.union(sa.select(SkippedBug.bug_id))))
 
-    def _read_logins(self) -> Iterator[Store]:
+    def _read_logins(self) -> Iterator[StoreBatch]:
         members = active_members()
         logins = sorted(m.login for m in members if self._refresh or m.login_problem is None)
         if self._refresh and current_settings(BugzillaSettings).has_key:
@@ -116,12 +122,14 @@ class Pull:
             bad = [member.login for member in members if member.login_problem]
             logins = sorted(set(logins) - set(bad) | self._tracker.usable_logins(bad))
         try:
-            yield partial(note_login_problems, logins, self._tracker.accounts(logins))
-        except (KeyRejectedError, RejectedError):
+            yield partial(update_login_problems, logins, self._tracker.accounts(logins))
+        except (KeyRejectedError, TrackerRejectedError):
             if current_settings(BugzillaSettings).has_key:
                 raise  # Without a key, a site may refuse to list accounts.
 
-    def _read_page(self, page: Sequence[Bug | OddBug], began: datetime) -> Iterator[Store]:
+    def _read_page(
+        self, page: Sequence[Bug | UnreadableBug], began: datetime
+    ) -> Iterator[StoreBatch]:
         self._seen |= {bug.id for bug in page}
         self._unseen -= {bug.id for bug in page}
         changed, unreadable = self._split(page, began)
@@ -136,7 +144,9 @@ class Pull:
                 yield partial(_store_changed_bugs, batch, began)
             self._on_read(len(bugs))
 
-    def _split(self, bugs: Sequence[Bug | OddBug], now: datetime) -> tuple[list[Bug], list[OddBug]]:
+    def _split(
+        self, bugs: Sequence[Bug | UnreadableBug], now: datetime
+    ) -> tuple[list[Bug], list[UnreadableBug]]:
         """Return the changed bugs and the unreadable ones, and remember the restricted ones."""
         ids = [bug.id for bug in bugs]
         cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
@@ -144,13 +154,15 @@ class Pull:
         changed, unreadable = [], []
         for bug in bugs:
             mirrored = mirrors.get(bug.id)
-            if isinstance(bug, OddBug):
+            if isinstance(bug, UnreadableBug):
                 unreadable.append(bug)
             elif bug.groups:
                 self._hidden.add(bug.id)
             elif mirrored and _has_gone_back(bug, mirrored, now):
-                unreadable.append(OddBug(bug.id, "Bugzilla shows an older state than it once did."))
-            elif is_news(bug, mirrored, scheme) or (bug.id in cases and mirrored is None):
+                unreadable.append(
+                    UnreadableBug(bug.id, "Bugzilla shows an older state than it once did.")
+                )
+            elif needs_ingest(bug, mirrored, scheme) or (bug.id in cases and mirrored is None):
                 changed.append(bug)
         return changed, unreadable
 
@@ -161,17 +173,19 @@ class Pull:
                 self._tracker.bug(bug_id)
             except NotVisibleError:
                 continue
-            raise UnavailableError(f"Bugzilla's search left out bug {bug_id}, which it does show.")
+            raise TrackerUnavailableError(
+                f"Bugzilla's search left out bug {bug_id}, which it does show."
+            )
 
     def _hide_invisible_bugs(self) -> None:
         for bug_id in sorted(self._hidden | self._unseen):
-            hide(bug_id)
+            hide_bug(bug_id)
             _record_skipped([bug_id])
 
     def _finish(self, began: datetime) -> None:
         self._hide_invisible_bugs()
         self._closed.store_progress()
-        status = stored_sync_status()
+        status = sync_status_for_update()
         if failure := _error_if_all_skipped(self._seen - self._hidden):
             status.error = self.failure = failure
             return
@@ -194,51 +208,53 @@ def _is_due(last: datetime | None, interval: timedelta, now: datetime) -> bool:
     return last is None or now - last >= interval
 
 
-def _is_in_our_products(bug: Bug | OddBug) -> bool:
+def _is_in_our_products(bug: Bug | UnreadableBug) -> bool:
     products = {name.casefold() for name in current_settings(BugzillaSettings).products}
     return isinstance(bug, Bug) and (not products or bug.product.casefold() in products)
 
 
 def _has_gone_back(bug: Bug, mirrored: MirroredBug, now: datetime) -> bool:
     """Return whether Bugzilla went back further than replica lag explains, as after a restore."""
-    return bug.last_change_time < mirrored.read_through < now - LONGEST_LAG
+    return bug.last_change_time < mirrored.read_through < now - MAX_REPLICA_LAG
 
 
 def _store_scheme() -> None:
     record_scheme()
-    stored_sync_status().swept_at = None  # In case this pull does not finish.
+    sync_status_for_update().swept_at = None  # In case this pull does not finish.
 
 
 def _store_catalog(products: list[Product]) -> None:
     store_catalog(products)
-    stored_sync_status().catalog_at = clock.now()
+    sync_status_for_update().catalog_at = clock.now()
 
 
-def _store_changed_bugs(read: list[tuple[Bug, Activity | OddBug]], read_at: datetime) -> None:
-    unreadable = [activity for _, activity in read if isinstance(activity, OddBug)]
+def _store_changed_bugs(
+    read: list[tuple[Bug, Activity | UnreadableBug]], read_at: datetime
+) -> None:
+    unreadable = [activity for _, activity in read if isinstance(activity, UnreadableBug)]
     snapshots = [(bug, activity) for bug, activity in read if isinstance(activity, Activity)]
     unreadable += _ingest_batch(snapshots, read_at)
     _record_skipped([bug.id for bug, _ in read], unreadable)
 
 
-def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> list[OddBug]:
+def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> list[UnreadableBug]:
     """Ingest the batch or, if that fails, each bug alone. Return the bugs that still fail."""
     try:
         with db.session.begin_nested():
-            absorb_all(snapshots, current_context(), read_at=read_at)
+            ingest_snapshots(snapshots, load_ingest_context(), read_at=read_at)
     except Exception as error:
         if is_outage(error):
             raise  # The database is at fault, not a bug.
         if len(snapshots) == 1:
             bug_id = snapshots[0][0].id
             log.exception("Bug %s could not be ingested", bug_id, extra={"bug": bug_id})
-            return [OddBug(bug_id, "Perf Triage met a fault of its own; see its log.")]
+            return [UnreadableBug(bug_id, "Perf Triage met a fault of its own; see its log.")]
     else:
         return []
     return [bug for snapshot in snapshots for bug in _ingest_batch([snapshot], read_at)]
 
 
-def _record_skipped(read: Collection[int], unreadable: Iterable[OddBug] = ()) -> None:
+def _record_skipped(read: Collection[int], unreadable: Iterable[UnreadableBug] = ()) -> None:
     """Replace the skip records of the bugs that were `read` with the `unreadable` ones."""
     db.session.execute(sa.delete(SkippedBug).where(SkippedBug.bug_id.in_(read)))
     reasons = {bug.id: bug.reason for bug in unreadable}

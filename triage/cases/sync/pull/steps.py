@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from triage.cases.schemes.scheme import NO_MARKING, SHELVED, Marking, Stage
-from triage.cases.sync.pull.story import Deed, Story
+from triage.cases.schemes.scheme import NO_STATUS, SHELVED, Stage, TrackerStatus
+from triage.cases.sync.pull.bug_history import BugHistory, UserEdit
 from triage.trackers.bugzilla.values import Bug
 
 
@@ -11,34 +11,34 @@ from triage.trackers.bugzilla.values import Bug
 class Entered:
     """A bug got its first tag of ours, or we see it for the first time."""
 
-    deed: Deed
-    marking: Marking
+    deed: UserEdit
+    marking: TrackerStatus
 
 
 @dataclass(frozen=True)
 class Reopened:
     """A bug with our tags is open, or visible, again."""
 
-    deed: Deed
-    marking: Marking
+    deed: UserEdit
+    marking: TrackerStatus
 
 
 @dataclass(frozen=True)
 class AskedForAnalysis:
-    deed: Deed
+    deed: UserEdit
     had_analysis: bool
 
 
 @dataclass(frozen=True)
 class Analyzed:
-    deed: Deed
+    deed: UserEdit
 
 
 @dataclass(frozen=True)
 class Rated:
     """A priority was set. `deeds` lists the edits that contributed, latest first."""
 
-    deeds: tuple[Deed, ...]
+    deeds: tuple[UserEdit, ...]
     priority: str
 
 
@@ -46,30 +46,30 @@ class Rated:
 class Unrated:
     """The priorities of an analyzed bug changed, but nobody chose one."""
 
-    deed: Deed
+    deed: UserEdit
 
 
 @dataclass(frozen=True)
 class Shelved:
     """The bug was nominated or declined."""
 
-    deed: Deed
+    deed: UserEdit
     stage: Stage
 
 
 @dataclass(frozen=True)
 class Untagged:
-    deed: Deed
+    deed: UserEdit
 
 
 @dataclass(frozen=True)
 class Resolved:
-    deed: Deed
+    deed: UserEdit
 
 
 @dataclass(frozen=True)
 class Reassigned:
-    deed: Deed
+    deed: UserEdit
     previous: str
     was_moved: bool
 
@@ -81,39 +81,39 @@ Step = TagStep | Reopened | Resolved | Reassigned
 def steps_between(
     before: Bug | None,
     bug: Bug,
-    history: Story,
-    was: Marking | None,
-    now: Marking,
+    history: BugHistory,
+    was: TrackerStatus | None,
+    now: TrackerStatus,
     *,
     is_known: bool,
 ) -> list[Step]:
     """List the steps. `before` and `was` are None for a new bug, or a known one that was hidden."""
     was_open = before is not None and before.is_open
     if not (was_open or bug.is_open):
-        return [] if before else [Resolved(history.behind_change_of("resolution"))]
-    was = was or (now if is_known else NO_MARKING)
+        return [] if before else [Resolved(history.cause_of_change("resolution"))]
+    was = was or (now if is_known else NO_STATUS)
     steps: list[Step] = []
     if not was_open and Stage.UNMARKED not in (was.stage, now.stage):
-        steps.append(Reopened(history.behind_change_of("resolution"), was))
+        steps.append(Reopened(history.cause_of_change("resolution"), was))
     if before or not is_known:
         steps += _tag_steps(was, now, history)
     if not bug.is_open:
-        steps.append(Resolved(history.behind_change_of("resolution")))
+        steps.append(Resolved(history.cause_of_change("resolution")))
     elif before and before.assigned_to != bug.assigned_to:
-        deed = history.behind_change_of("assigned_to")
+        deed = history.cause_of_change("assigned_to")
         steps.append(Reassigned(deed, before.assigned_to, before.location != bug.location))
     return steps
 
 
-def _tag_steps(was: Marking, now: Marking, history: Story) -> list[TagStep]:
+def _tag_steps(was: TrackerStatus, now: TrackerStatus, history: BugHistory) -> list[TagStep]:
     is_past_analysis = now.stage in (Stage.ANALYZED, Stage.RATED)
     detour = history.passing(Stage.NEEDS_ANALYSIS)
     if detour and is_past_analysis and was.stage in (Stage.ANALYZED, Stage.RATED):
         # Sent back and analyzed again between two snapshots, which look the same.
         asked = AskedForAnalysis(detour, was.stage is Stage.ANALYZED)
-        sent_back = Marking(Stage.NEEDS_ANALYSIS, was.priorities)
+        sent_back = TrackerStatus(Stage.NEEDS_ANALYSIS, was.priorities)
         return [asked, *_analysis_steps(sent_back, now, history)]
-    if not now.overtakes(was):
+    if not now.supersedes(was):
         return []
     deed = history.behind(now.stage)
     if now.stage is Stage.UNMARKED:
@@ -128,7 +128,7 @@ def _tag_steps(was: Marking, now: Marking, history: Story) -> list[TagStep]:
     return [AskedForAnalysis(deed, was.stage is Stage.ANALYZED)]
 
 
-def _analysis_steps(was: Marking, now: Marking, history: Story) -> list[TagStep]:
+def _analysis_steps(was: TrackerStatus, now: TrackerStatus, history: BugHistory) -> list[TagStep]:
     """Return the steps to an analyzed or rated bug; a rated one may have been analyzed first."""
     steps: list[TagStep] = []
     if was.stage is not Stage.ANALYZED:

@@ -10,25 +10,29 @@ from typing import BinaryIO
 import click
 
 from triage.cases.audit import SERVICE
-from triage.cases.queries import count_previews, loads
-from triage.cases.workload.handover import changing_hands, start_next_iteration, with_open_bugs
+from triage.cases.queries import count_previews, profiler_loads
+from triage.cases.workload.handover import (
+    bugs_changing_profiler,
+    start_next_iteration,
+    with_open_bugs,
+)
 from triage.core import clock
 from triage.core.commands import installed
-from triage.core.db import rehearsal
+from triage.core.db import dry_run_transaction
 from triage.lib.commands import encoding_option, json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
 from triage.lib.spreadsheet import MAX_FILE_BYTES
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.pool import terms
 from triage.people.pool.models import Iteration
-from triage.people.pool.planning import current_plan, overtaken_seats
+from triage.people.pool.planning import current_plan, overridden_seats
 from triage.people.pool.roster.actions import RosterChange, current_roster
 from triage.people.pool.roster.imports import (
-    apply_file,
+    apply_roster_file,
     encoding_warnings,
     file_warnings,
-    read_file,
+    read_roster_file,
 )
 from triage.people.pool.roster.roster_file import Roster, write_roster
 
@@ -54,7 +58,7 @@ def import_file(
 
     Its columns are name,email,components,role,capacity[,login], or component,representatives.
     """
-    roster = read_file(file.read(MAX_FILE_BYTES + 1), encoding)
+    roster = read_roster_file(file.read(MAX_FILE_BYTES + 1), encoding)
     shown = encoding_warnings(roster)
     for warning in shown:
         warn(warning)
@@ -63,8 +67,8 @@ def import_file(
         click.confirm("Import it as read?", abort=True, err=True)
     if replace and is_interactive:
         _confirm_removals(roster)
-    with rehearsal() if dry_run else nullcontext():
-        changes = with_open_bugs(apply_file(roster, replace=replace))
+    with dry_run_transaction() if dry_run else nullcontext():
+        changes = with_open_bugs(apply_roster_file(roster, replace=replace))
     warnings = file_warnings(roster)
     if as_json:
         print_json({"changes": [asdict(change) for change in changes], "warnings": warnings})
@@ -85,7 +89,7 @@ def export() -> None:
 @installed
 def show() -> None:
     """List the members with their loads."""
-    iteration, load = terms.current_iteration(), loads()
+    iteration, load = terms.current_iteration(), profiler_loads()
     if iteration is None:
         say(_NO_ITERATION)
         return
@@ -103,7 +107,7 @@ def show() -> None:
     )
     print_table(("Name", "Email", "Roles", "Bugs", "Represents"), rows)
     if previews := count_previews():
-        say(f"Only a preview, made while writes were off: {counted(previews, 'assignment')}.")
+        say(f"Only a preview, made while writes were off: {pluralize(previews, 'assignment')}.")
 
 
 @pool.command("iteration")
@@ -123,12 +127,12 @@ def iteration_command(
     if hand_over and not start:
         raise InputError("--hand-over goes with --start.")
     if start:
-        if overtaken := overtaken_seats(current_plan()):
+        if overtaken := overridden_seats(current_plan()):
             warn(f"The plan follows the roster's later changes to: {'; '.join(overtaken)}.")
-        bugs = changing_hands() if hand_over else set()
+        bugs = bugs_changing_profiler() if hand_over else set()
         count = start_next_iteration(SERVICE, bugs, name, ends_on, releases)
         if hand_over:
-            say(f"{counted(count, 'bug')} went back to the rotation.")
+            say(f"{pluralize(count, 'bug')} went back to the rotation.")
     elif (name, ends_on, releases) != (None, None, None):
         terms.change_iteration(name, ends_on, releases)
     iteration = terms.current_iteration()
@@ -141,8 +145,8 @@ def _is_at_terminal() -> bool:
 
 def _confirm_removals(roster: Roster) -> None:
     """Ask before deactivating anyone who has open bugs."""
-    with rehearsal():
-        changes = with_open_bugs(apply_file(roster, replace=True))
+    with dry_run_transaction():
+        changes = with_open_bugs(apply_roster_file(roster, replace=True))
     if busy := [change for change in changes if change.kind == "removed" and change.details]:
         for change in busy:
             warn(f"{change.name} is not in the file. {change.details}.")

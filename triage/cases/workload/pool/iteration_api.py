@@ -5,19 +5,19 @@ from datetime import date
 from pydantic import BaseModel, ConfigDict, Field
 
 from triage.cases.api_records import BugNumber, Count
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.workload import handover
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body, Day, Version
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
-from triage.core.db.versions import require_version
+from triage.core.db.optimistic_locking import require_version
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms
 from triage.people.pool.api import Address
-from triage.people.pool.coverage import Cover, forget_key
+from triage.people.pool.coverage import ComponentCoverage, delete_key_component
 from triage.people.pool.models import Iteration
 
 blueprint = api_blueprint("iterations", __name__)
@@ -113,7 +113,7 @@ def get_plan() -> PlanRecord:
             pattern: [emails[each] for each in member_ids if each in emails]
             for pattern, member_ids in planning.planned_seats(plan).items()
         },
-        changing_hands=sorted(handover.changing_hands()),
+        changing_hands=sorted(handover.bugs_changing_profiler()),
     )
 
 
@@ -151,14 +151,14 @@ def list_coverage(query: Paging) -> Page[CoverageRecord]:
 @blueprint.operation("DELETE", "/coverage", role=Role.ADMIN)
 def remove_key_component(query: KeyQuery) -> None:
     """Take a key component off the list, unless the settings or a member's term name it."""
-    forget_key(current_member(), query.pattern)
+    delete_key_component(current_member(), query.pattern)
 
 
 def _iteration_record(iteration: Iteration) -> IterationRecord:
     return IterationRecord.model_validate(iteration, from_attributes=True)
 
 
-def _coverage_record(covers: tuple[Cover, Cover]) -> CoverageRecord:
+def _coverage_record(covers: tuple[ComponentCoverage, ComponentCoverage]) -> CoverageRecord:
     now, upcoming = (
         CoverRecord(
             representatives=[member.email for member in cover.representatives],

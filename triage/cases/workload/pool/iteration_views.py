@@ -3,15 +3,15 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.workload import handover
 from triage.core import clock
 from triage.core.db import transaction
-from triage.core.db.versions import require_version
+from triage.core.db.optimistic_locking import require_version
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error, status_of
 from triage.lib.errors import InputError, StaleError
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms
@@ -88,10 +88,10 @@ def confirm_start() -> ResponseReturnValue:
         "cases/workload/pool/start.html",
         plan=saved,
         plan_version=planning.plan_version(),
-        overtaken=planning.overtaken_seats(saved),
+        overtaken=planning.overridden_seats(saved),
         gaps=[cover.pattern for cover in covers if cover.has_gap],
-        unfinished=handover.unfinished(),
-        changing_hands=handover.changing_hands(),
+        unfinished=handover.unfinished_cases(),
+        changing_hands=handover.bugs_changing_profiler(),
     )
 
 
@@ -107,7 +107,7 @@ def start() -> ResponseReturnValue:
     except InputError as error:
         flash(str(error), "error")
     else:
-        passed = f" {counted(count, 'bug')} went back to the rotation." if count else ""
+        passed = f" {pluralize(count, 'bug')} went back to the rotation." if count else ""
         flash(f"The iteration has started.{passed}")
     return redirect(url_for(".index"))
 
@@ -138,7 +138,7 @@ def _plan_page(form: PlanForm) -> str:
         "cases/workload/pool/plan.html",
         form=form,
         seats=form.seats,
-        overtaken=planning.overtaken_seats(planning.current_plan()),
+        overtaken=planning.overridden_seats(planning.current_plan()),
         is_saved=planning.current_plan() is not None,
         vacancies=planning.vacancies(),
         profilers=[term.member for term in terms.profiler_terms()],

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from triage.cases.queries import loads
+from triage.cases.queries import profiler_loads
 from triage.cases.workload.pool.member_views import member_or_404
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.bodies import Body
@@ -14,12 +14,12 @@ from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
 from triage.core.settings import current_settings
 from triage.people.accounts.access import current_member
-from triage.people.accounts.invitations import invite
 from triage.people.accounts.models import Member, Role
+from triage.people.accounts.sign_in_emails import invite
 from triage.people.pool import membership
 from triage.people.pool.absences import away_today
 from triage.people.pool.api import Address
-from triage.people.pool.membership import Details
+from triage.people.pool.membership import MemberFormData
 from triage.people.pool.models import Term
 from triage.people.pool.roster.cells import MAX_CELL_LENGTH, MAX_PATTERNS
 from triage.people.pool.settings import MAX_CAPACITY, PoolSettings
@@ -43,7 +43,7 @@ class Conditions(Body):
     capacity: int | None = Field(None, ge=0, le=MAX_CAPACITY)
     mentor: Cell | None = Field(None, description="A mail address. Empty means nobody.")
 
-    def applied_to(self, details: Details) -> Details:
+    def applied_to(self, details: MemberFormData) -> MemberFormData:
         given: dict[str, Any] = self.model_dump(exclude_none=True)
         for name in given.keys() & {"components", "candidacies"}:
             given[name] = "\n".join(given[name])
@@ -93,7 +93,7 @@ class MemberDetails(Service):
 @blueprint.operation("GET", "/members")
 def list_members(query: Paging) -> Page[MemberRecord]:
     """List those who serve now."""
-    load, away = loads(), away_today()
+    load, away = profiler_loads(), away_today()
 
     def record(term: Term) -> MemberRecord:
         absence = away.get(term.member_id)
@@ -112,7 +112,7 @@ def list_former_members(query: Paging) -> Page[Person]:
 @blueprint.operation("POST", "/members", role=Role.ADMIN, status=201)
 def add_member(body: NewMember) -> MemberDetails:
     """Add a member. They get no mail until they are invited."""
-    usual = Details(
+    usual = MemberFormData(
         roles=[Role.PROFILER], capacity=str(current_settings(PoolSettings).default_capacity)
     )
     return _details(membership.add_member(current_member(), body.applied_to(usual)))

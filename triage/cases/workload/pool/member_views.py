@@ -3,7 +3,7 @@
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.kinds import Source
+from triage.cases.enums import Source
 from triage.cases.queries import queue_of
 from triage.cases.workload.handover import reassign_queue
 from triage.core.db import db
@@ -12,8 +12,8 @@ from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import show_error, status_of
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, counted
-from triage.people.accounts import invitations
+from triage.lib.text import MAX_ID, pluralize
+from triage.people.accounts import sign_in_emails
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Member, Role
@@ -81,7 +81,7 @@ def reassign(member_id: int) -> ResponseReturnValue:
     except InputError as error:
         show_error(form, error)
         return _page(member, queue_form=form), status_of(error)
-    flash(f"{counted(count, 'bug')} went {f'to {to.name}' if to else 'back to the rotation'}.")
+    flash(f"{pluralize(count, 'bug')} went {f'to {to.name}' if to else 'back to the rotation'}.")
     return redirect(url_for(".detail", member_id=member_id))
 
 
@@ -89,7 +89,7 @@ def reassign(member_id: int) -> ResponseReturnValue:
 def invite(member_id: int) -> ResponseReturnValue:
     member = member_or_404(member_id)
     try:
-        invitations.invite(member)
+        sign_in_emails.invite(member)
     except InputError as error:
         flash(str(error), "error")
     else:

@@ -54,7 +54,7 @@ def export_roster() -> Response:
 @body_limit(lambda: MAX_FILE_BYTES)
 def import_roster(query: ImportQuery) -> ImportRecord:
     """Add or update members by address, all or nothing."""
-    admin, roster = current_member(), imports.read_file(request.get_data(), query.encoding)
+    admin, roster = current_member(), imports.read_roster_file(request.get_data(), query.encoding)
     if query.dry_run:
         changes = imports.preview_upload(admin, roster, replace=query.replace)
     else:

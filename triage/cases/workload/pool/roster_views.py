@@ -14,7 +14,7 @@ from triage.core.web.errors import refusal
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import MAX_FILE_BYTES
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool.forms import UploadForm
@@ -72,7 +72,7 @@ def upload() -> ResponseReturnValue:
 
 
 def _preview(form: UploadForm, content: bytes) -> str:
-    roster = imports.read_file(content, form.encoding.data)
+    roster = imports.read_roster_file(content, form.encoding.data)
     changes = imports.preview_upload(current_member(), roster, replace=form.replace.data)
     form.content.data = base64.urlsafe_b64encode(content).decode()
     form.seen.data = imports.fingerprint(changes)
@@ -86,14 +86,14 @@ def _preview(form: UploadForm, content: bytes) -> str:
 
 
 def _confirm(form: UploadForm, content: bytes) -> ResponseReturnValue:
-    roster = imports.read_file(content, form.encoding.data)
+    roster = imports.read_roster_file(content, form.encoding.data)
     replace, seen = form.replace.data, form.seen.data or ""
     try:
         changes = imports.confirm_upload(current_member(), roster, replace=replace, seen=seen)
     except InputError as error:
         show_error(form, error)
         return _preview(form, content), 409
-    flash(f"Imported the roster, with {counted(len(changes), 'change')}.")
+    flash(f"Imported the roster, with {pluralize(len(changes), 'change')}.")
     return redirect(url_for("pool.index"))
 
 

@@ -3,8 +3,8 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.queries import loads
-from triage.cases.sync.warnings import standing_warnings
+from triage.cases.queries import profiler_loads
+from triage.cases.sync.warnings import current_warnings
 from triage.cases.workload.pool import iteration_views, member_views, roster_views
 from triage.core import clock
 from triage.core.web.access import forbid_unless
@@ -12,7 +12,7 @@ from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import views
 from triage.people.pool.absences import away_today
-from triage.people.pool.coverage import forget_key, kept_patterns
+from triage.people.pool.coverage import delete_key_component, stored_key_patterns
 from triage.people.pool.membership import former_members
 from triage.people.pool.planning import coverage_now_and_next, current_plan
 from triage.people.pool.terms import current_iteration, open_terms
@@ -31,17 +31,17 @@ def index() -> ResponseReturnValue:
         today=clock.today(),
         terms=open_terms(),
         former=former_members(),
-        loads=loads(),
+        loads=profiler_loads(),
         away=away_today(),
         coverage=coverage_now_and_next(),
-        kept=kept_patterns(),
-        warnings=standing_warnings(),
+        kept=stored_key_patterns(),
+        warnings=current_warnings(),
     )
 
 
 @blueprint.post("/components/remove")
 def remove_component() -> ResponseReturnValue:
     forbid_unless(Role.ADMIN)
-    forget_key(current_member(), request.form.get("pattern", ""))
+    delete_key_component(current_member(), request.form.get("pattern", ""))
     flash("The component is off the list, unless the settings or a member's term name it.")
     return redirect(url_for(".index"))

@@ -50,7 +50,7 @@ def write_backup(engine: sa.Engine, file: Path) -> Counts:
 
 
 @contextmanager
-def reading_backup(file: Path) -> Iterator[sa.Connection]:
+def open_backup(file: Path) -> Iterator[sa.Connection]:
     """Open a backup. Raise if it is damaged, another program's, or from a newer version."""
     try:
         header, size = _read_header(file), file.stat().st_size
@@ -74,14 +74,14 @@ def reading_backup(file: Path) -> Iterator[sa.Connection]:
         yield connection
 
 
-def is_part_of(file: Path, engine: sa.Engine) -> bool:
+def is_database_file(file: Path, engine: sa.Engine) -> bool:
     database = sqlite_file(engine)
     parts = (f"{database.resolve()}{end}" for end in ("", "-wal", "-shm")) if database else ()
     return str(file.resolve()) in parts
 
 
 def _require_replaceable(file: Path, engine: sa.Engine) -> None:
-    if is_part_of(file, engine):
+    if is_database_file(file, engine):
         raise InputError(f"{file} is the database itself; choose another name.")
     if not file.parent.is_dir():
         raise InputError(f"There is no folder {file.parent}.")
@@ -108,7 +108,7 @@ def _fill(draft: Path, engine: sa.Engine) -> None:
 
 def _verify(draft: Path) -> Counts:
     try:
-        with reading_backup(draft) as written:
+        with open_backup(draft) as written:
             return count_rows(written, table_names(written))
     except InputError:
         raise WorkError("The backup failed verification, so it was not kept.") from None

@@ -6,7 +6,7 @@ _SQLITE_COUNTERS = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq
 _SQLITE_TABLES = sa.table("sqlite_master", sa.column("name"), sa.column("sql"))
 
 
-def highest_number(connection: sa.Connection, table: sa.Table) -> int:
+def last_issued_id(connection: sa.Connection, table: sa.Table) -> int:
     """Return the highest id that the table's sequence has issued, or 0 if it has none."""
     if sequence := _sequence_of(connection, table):
         last = sa.text("SELECT pg_sequence_last_value(CAST(:sequence AS regclass))")
@@ -17,7 +17,7 @@ def highest_number(connection: sa.Connection, table: sa.Table) -> int:
     return 0
 
 
-def set_highest_number(connection: sa.Connection, table: sa.Table, number: int) -> None:
+def set_last_issued_id(connection: sa.Connection, table: sa.Table, number: int) -> None:
     """Make new ids start above both `number` and every existing id."""
     sequence = _sequence_of(connection, table)
     if not (sequence or _has_sqlite_counter(connection, table)):

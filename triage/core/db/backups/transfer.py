@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import ReflectedColumn
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
-from triage.core.db.backups.sequences import highest_number, set_highest_number
+from triage.core.db.backups.sequences import last_issued_id, set_last_issued_id
 from triage.core.db.revisions import VERSION_TABLE, migrate, stored_revision
 from triage.lib.errors import WorkError
 
@@ -51,7 +51,7 @@ def transfer(source: sa.Connection, target: sa.Connection) -> Counts:
             if set(original.c.keys()) != set(copy.c.keys()):
                 raise WorkError(f"The table {name} has been altered by hand.")
             _copy_rows(source, original, target, copy)
-            set_highest_number(target, copy, highest_number(source, original))
+            set_last_issued_id(target, copy, last_issued_id(source, original))
     counts = count_rows(target, names)
     for name, expected in count_rows(source, names).items():
         if counts[name] != expected:

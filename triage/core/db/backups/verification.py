@@ -80,7 +80,7 @@ def find_damage(backup: sa.Connection, revision: str) -> str | None:
     return None
 
 
-def find_unknown_choice(upgraded: sa.Connection) -> str | None:
+def find_unknown_enum_value(upgraded: sa.Connection) -> str | None:
     """Like `find_damage`, for enum values. Only the models list them, so migrate first."""
     present = table_names(upgraded)
     for table in Base.metadata.tables.values():

@@ -20,8 +20,8 @@ from sqlalchemy.orm import Session
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.engines import WRITER_PATIENCE_SECONDS
-from triage.core.db.versions import version_of
+from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS
+from triage.core.db.optimistic_locking import version_of
 from triage.core.web.access import View, is_for_api
 from triage.core.web.submissions.keys import (
     cipher,
@@ -39,7 +39,7 @@ PAGE_LIFETIME = timedelta(minutes=10)
 # How long a second click on a sign-in form gets the session that the first one started.
 SESSION_HANDOVER = timedelta(minutes=1)
 # A request that has not answered by then is taken to have died.
-ABANDONED_AFTER = timedelta(seconds=WRITER_PATIENCE_SECONDS + 10)
+ABANDONED_AFTER = timedelta(seconds=WRITE_LOCK_TIMEOUT_SECONDS + 10)
 
 _POLL_SECONDS = 0.05
 _CLAIM = "triage.claim"

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from dateutil import parser as dates
 from pydantic import TypeAdapter
 
-from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, Example, Query
+from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, BugQuery, TrainingBug
 from triage.lib.decoding import Warn, log_warning
 from triage.lib.errors import InputError
-from triage.lib.json_lines import ContentError, read_lines, shown
+from triage.lib.json_lines import ContentError, describe_value, read_lines
 from triage.lib.text import MAX_ID, one_line
 
 T = TypeVar("T")
@@ -29,16 +29,18 @@ _DATETIME = TypeAdapter(datetime)
 
 def read_examples(
     path: Path, encoding: str | None = None, warn: Warn = log_warning
-) -> list[Example]:
+) -> list[TrainingBug]:
     examples = _read(path, _example, encoding, warn)
     if examples and not any(example.component for example in examples):
         raise InputError(f"{path}: no bug has a 'component', so there is nothing to learn from.")
     return examples
 
 
-def read_queries(path: Path, encoding: str | None = None, warn: Warn = log_warning) -> list[Query]:
+def read_queries(
+    path: Path, encoding: str | None = None, warn: Warn = log_warning
+) -> list[BugQuery]:
     """Return the bugs as queries, using only `id`, `summary` and `creation_time`."""
-    return _read(path, lambda bug: Query(_summary(bug), _created(bug), _id(bug)), encoding, warn)
+    return _read(path, lambda bug: BugQuery(_summary(bug), _created(bug), _id(bug)), encoding, warn)
 
 
 def _read(path: Path, convert: Callable[[Bug], T], encoding: str | None, warn: Warn) -> list[T]:
@@ -58,9 +60,9 @@ def _read(path: Path, convert: Callable[[Bug], T], encoding: str | None, warn: W
     )
 
 
-def _example(bug: Bug) -> Example:
+def _example(bug: Bug) -> TrainingBug:
     names = _name(bug, "product"), _name(bug, "component")
-    return Example(_id(bug), _summary(bug), _created(bug), *names)
+    return TrainingBug(_id(bug), _summary(bug), _created(bug), *names)
 
 
 def _required(bug: Bug, field: str) -> Any:
@@ -70,7 +72,7 @@ def _required(bug: Bug, field: str) -> Any:
 
 
 def _invalid_field(field: str, value: object, expected: str) -> ContentError:
-    return ContentError(f"'{field}' should be {expected}, not {shown(value)}")
+    return ContentError(f"'{field}' should be {expected}, not {describe_value(value)}")
 
 
 def _id(bug: Bug) -> int:

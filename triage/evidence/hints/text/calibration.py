@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit, logsumexp, softmax
 
-from triage.evidence.hints.text.corpus import NO_LABEL, Corpus, Evidence, Flags, Floats, Integers
+from triage.evidence.hints.text.corpus import NO_LABEL, BugFeatures, Corpus, Flags, Floats, Integers
 
 _TRIALS = 1000
 # A model is used for a while between trainings, so trials see only examples before their block.
@@ -47,7 +47,7 @@ class Calibration:
         fitted = _fit_trust(features, guess, guess == truths[trial], len(corpus.components))
         return cls(tuple(weights), novelty, *fitted)
 
-    def ranked(self, evidence: Evidence) -> list[tuple[int, float]]:
+    def ranked(self, evidence: BugFeatures) -> list[tuple[int, float]]:
         """Return the known components with their probabilities, best first."""
         scores = _scores(evidence.signals, evidence.known, np.array([*self.weights, self.novelty]))
         order = np.argsort(-scores[:-1], kind="stable")[: evidence.known.sum()]

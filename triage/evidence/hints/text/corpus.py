@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.evidence.hints.text.examples import MAX_COMPONENTS, MAX_EXAMPLES, Example
+from triage.evidence.hints.text.examples import MAX_COMPONENTS, MAX_EXAMPLES, TrainingBug
 from triage.evidence.hints.text.features import (
     Rows,
-    Weighting,
+    TfidfWeights,
     count_features,
-    products_within,
-    shared_words,
+    gram_matrix,
+    name_similarity,
 )
 from triage.lib.text import one_line
 
@@ -40,7 +40,7 @@ _NEAREST = 10
 _NO_COMPONENT_SIMILARITY = 0.23
 
 
-class Evidence(NamedTuple):
+class BugFeatures(NamedTuple):
     """The features of one bug. Each array has a row for each component."""
 
     # For ranking: its votes, votes of similarly named ones, a name match, and its use at the time.
@@ -51,7 +51,7 @@ class Evidence(NamedTuple):
     known: Flags
 
 
-def seconds(moment: datetime | None, unknown: float) -> float:
+def epoch_seconds(moment: datetime | None, unknown: float) -> float:
     """Return a Unix timestamp. A time without a zone is taken as UTC."""
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else unknown
 
@@ -71,16 +71,18 @@ class Corpus:
     products: list[str]
 
     @classmethod
-    def of(cls, examples: Iterable[Example]) -> Self:
+    def of(cls, examples: Iterable[TrainingBug]) -> Self:
         """Build a corpus. Of examples with the same ID, the last one wins."""
         distinct = {example.id: example for example in examples}.values()
-        kept = sorted(distinct, key=lambda e: (seconds(e.filed, -math.inf), e.id))[-MAX_EXAMPLES:]
+        kept = sorted(distinct, key=lambda e: (epoch_seconds(e.filed, -math.inf), e.id))[
+            -MAX_EXAMPLES:
+        ]
         components, labels = _encode_labels([e.component for e in kept], MAX_COMPONENTS)
         products, product_labels = _encode_labels([e.product for e in kept], len(kept))
         return cls(
             count_features(e.summary for e in kept),
             np.array([e.id for e in kept], dtype=np.int64),
-            np.array([seconds(e.filed, -math.inf) for e in kept], dtype=np.float64),
+            np.array([epoch_seconds(e.filed, -math.inf) for e in kept], dtype=np.float64),
             labels,
             product_labels,
             components,
@@ -99,7 +101,7 @@ class Corpus:
         cosines: Floats = (row @ self._by_feature).toarray().ravel()
         return cosines
 
-    def evidence(self, row: Rows, time: float, visible: Integers) -> Evidence:
+    def evidence(self, row: Rows, time: float, visible: Integers) -> BugFeatures:
         """Return a bug's features from `visible`, a non-empty ordered list of labelled examples."""
         size = len(self.components)
         labels, times = self.labels[visible], self._finite_times[visible]
@@ -127,12 +129,12 @@ class Corpus:
                 / (sharpened.sum() + _NO_COMPONENT_SIMILARITY**4),
             ]
         )
-        return Evidence(signals, backing, examples > 0)
+        return BugFeatures(signals, backing, examples > 0)
 
     def _votes(self, nearest: Integers, likeness: Floats) -> Floats:
         """Return votes by kernel ridge regression, so that near duplicates share one vote."""
         times = self._finite_times[nearest]
-        kernel = _decay(products_within(self.rows[nearest]), _closeness(times[:, None], times))
+        kernel = _decay(gram_matrix(self.rows[nearest]), _closeness(times[:, None], times))
         shares = np.linalg.solve(kernel + _RIDGE * np.eye(len(nearest)), likeness)
         return np.bincount(self.labels[nearest], shares, len(self.components)).astype(np.float64)
 
@@ -143,8 +145,8 @@ class Corpus:
         return np.maximum(self.times, dated[0] if len(dated) else 0)
 
     @cached_property
-    def _weighting(self) -> Weighting:
-        return Weighting(self.counts)
+    def _weighting(self) -> TfidfWeights:
+        return TfidfWeights(self.counts)
 
     @cached_property
     def _by_feature(self) -> Rows:
@@ -156,7 +158,7 @@ class Corpus:
 
     @cached_property
     def _name_similarity(self) -> Rows:
-        return shared_words(self.components)
+        return name_similarity(self.components)
 
 
 def _closeness(times: Floats, others: Floats) -> Floats:

@@ -18,7 +18,7 @@ MAX_SUMMARY_LENGTH = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class TrainingBug:
     """A bug to train on. One without a component is used only to find similar bugs."""
 
     id: int
@@ -29,7 +29,7 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class BugQuery:
     """A bug to predict for. The model ignores any training example with the same `id`."""
 
     summary: str
@@ -49,7 +49,7 @@ class Guess:
         return f"{self.product}::{self.component}" if self.product else self.component
 
 
-class Similar(NamedTuple):
+class SimilarBug(NamedTuple):
     bug_id: int
     # From 0, nothing in common, to 1, the same words.
     score: float

@@ -30,22 +30,22 @@ def count_features(texts: Iterable[str]) -> Rows:
     return sparse.hstack(halves, format="csr")
 
 
-def shared_words(names: Iterable[str]) -> Rows:
+def name_similarity(names: Iterable[str]) -> Rows:
     """Return the pairwise similarity of the names, from 0 to 1, with zeros on the diagonal."""
     counts = _hash_ngrams(list(map(_spaced_words, names)), "word", (1, 1))
-    rows = Weighting(counts).rows(counts)
+    rows = TfidfWeights(counts).rows(counts)
     alike = rows @ rows.T
     return alike - sparse.diags(alike.diagonal(), shape=alike.shape)
 
 
-def products_within(rows: Rows) -> Any:
+def gram_matrix(rows: Rows) -> Any:
     """Return `rows @ rows.T` as a dense array, at a cost independent of the number of columns."""
     used, indices = np.unique(rows.indices, return_inverse=True)
     narrow = sparse.csr_matrix((rows.data, indices, rows.indptr), (rows.shape[0], len(used)))
     return (narrow @ narrow.T).toarray()
 
 
-class Weighting:
+class TfidfWeights:
     """TF-IDF weights, in which words and character n-grams count equally.
 
     An unseen word weighs most, so a summary full of new words is similar to no example.

@@ -11,8 +11,14 @@ from typing import Self
 import numpy as np
 
 from triage.evidence.hints.text.calibration import Calibration
-from triage.evidence.hints.text.corpus import NO_LABEL, Corpus, Floats, Integers, seconds
-from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD, Example, Guess, Query, Similar
+from triage.evidence.hints.text.corpus import NO_LABEL, Corpus, Floats, Integers, epoch_seconds
+from triage.evidence.hints.text.examples import (
+    DEFAULT_THRESHOLD,
+    BugQuery,
+    Guess,
+    SimilarBug,
+    TrainingBug,
+)
 from triage.evidence.hints.text.storage import pack, unpack
 
 MIN_SIMILARITY = 0.45
@@ -24,27 +30,29 @@ class TextModel:
     _calibration: Calibration
 
     @classmethod
-    def train(cls, examples: Iterable[Example]) -> Self:
+    def train(cls, examples: Iterable[TrainingBug]) -> Self:
         """Train on examples in any order. Without any, the model predicts nothing."""
         corpus = Corpus.of(examples)
         return cls(corpus, Calibration.learn(corpus))
 
-    def rank(self, queries: Sequence[Query], count: int = 3) -> list[list[Guess]]:
+    def rank(self, queries: Sequence[BugQuery], count: int = 3) -> list[list[Guess]]:
         """Return each query's best distinct components, however unlikely they are."""
         return [self._best(query, count) for query in queries]
 
-    def suggest(self, query: Query, threshold: float = DEFAULT_THRESHOLD) -> list[Guess]:
+    def suggest(self, query: BugQuery, threshold: float = DEFAULT_THRESHOLD) -> list[Guess]:
         """Return the components whose probability reaches the threshold, which is usually none."""
         return [guess for guess in self.rank([query])[0] if guess.chance >= threshold]
 
-    def similar(self, query: Query, count: int = 5, least: float = MIN_SIMILARITY) -> list[Similar]:
+    def similar(
+        self, query: BugQuery, count: int = 5, least: float = MIN_SIMILARITY
+    ) -> list[SimilarBug]:
         """Return the most similar examples that were filed no later than the query, best first."""
         corpus = self._corpus
         scores = np.minimum(corpus.likeness(corpus.row_of(query.summary)), 1)
-        earlier = corpus.times <= seconds(query.filed, math.inf)
+        earlier = corpus.times <= epoch_seconds(query.filed, math.inf)
         found = np.flatnonzero(earlier & (corpus.ids != query.id) & (scores >= least))
         best = found[np.argsort(-scores[found], kind="stable")[:count]]
-        return [Similar(int(corpus.ids[example]), float(scores[example])) for example in best]
+        return [SimilarBug(int(corpus.ids[example]), float(scores[example])) for example in best]
 
     def to_bytes(self) -> bytes:
         """Serialise the model: bug IDs, dates, component names and hashes, but no summary text."""
@@ -56,13 +64,13 @@ class TextModel:
         parts = unpack(stored)
         return cls(*parts) if parts else None
 
-    def _best(self, query: Query, count: int) -> list[Guess]:
+    def _best(self, query: BugQuery, count: int) -> list[Guess]:
         corpus = self._corpus
         visible = np.flatnonzero((corpus.labels != NO_LABEL) & (corpus.ids != query.id))
         if not len(visible):
             return []
         row = corpus.row_of(query.summary)
-        evidence = corpus.evidence(row, seconds(query.filed, math.inf), visible)
+        evidence = corpus.evidence(row, epoch_seconds(query.filed, math.inf), visible)
         likeness = corpus.likeness(row)
         return [
             Guess(self._product(label, visible, likeness), corpus.components[label], chance)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from triage.cases.kinds import State
+from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.cases.sync.models import sync_status
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.scrubbing import empty_write_ahead_log
+from triage.core.db.write_ahead_log import empty_write_ahead_log
 from triage.core.settings import current_settings
-from triage.evidence.hints.models import learning, outdate_hints
-from triage.evidence.hints.table import component_resolver
-from triage.evidence.hints.text.examples import MAX_EXAMPLES, Example
+from triage.evidence.hints.models import outdate_hints, training_status
+from triage.evidence.hints.rule_store import component_resolver
+from triage.evidence.hints.text.examples import MAX_EXAMPLES, TrainingBug
 from triage.evidence.settings import HintsSettings
 from triage.trackers.bugzilla.bug_search import read_search
 from triage.trackers.bugzilla.client import configured_tracker
@@ -38,7 +38,7 @@ _FINAL_STATES = (State.APPROVED, State.DECLINED, State.CLOSED)
 
 def is_search_due() -> bool:
     """Return whether to search now. After a failed pull we do not, to spare Bugzilla."""
-    status, pull = learning(), sync_status()
+    status, pull = training_status(), sync_status()
     if pull.error or pull.succeeded_at is None:
         return False
     if status.searched_at is None or status.search != _search_settings():
@@ -64,7 +64,7 @@ def search_tracker() -> None:
 
 
 def is_training_due() -> bool:
-    checked_at = learning().checked_at
+    checked_at = training_status().checked_at
     return checked_at is None or abs(clock.now() - checked_at) >= TRAINING_INTERVAL
 
 
@@ -72,11 +72,11 @@ def train() -> None:
     """Retrain the model if the examples have changed or the stored model cannot be loaded."""
     examples = _examples()
     digest = hashlib.sha256(repr(examples).encode()).hexdigest()
-    is_current = digest == learning().digest and (not examples or stored_model() is not None)
+    is_current = digest == training_status().digest and (not examples or stored_model() is not None)
     db.session.rollback()  # Do not hold a read transaction while training.
     stored = _model_class().train(examples).to_bytes() if examples and not is_current else None
     with transaction():
-        db.session.add(status := learning())
+        db.session.add(status := training_status())
         status.checked_at = clock.now()
         if not is_current:
             status.model, status.digest, status.trained_at = stored, digest, clock.now()
@@ -85,7 +85,7 @@ def train() -> None:
 
 
 def stored_model() -> "TextModel | None":
-    stored = learning().model
+    stored = training_status().model
     return _model_class().from_bytes(stored) if stored else None
 
 
@@ -115,13 +115,13 @@ def _earlier_bugs() -> list[dict[str, object]]:
 
 
 def _record_search(error: str) -> None:
-    db.session.add(status := learning())
+    db.session.add(status := training_status())
     status.search, status.searched_at, status.error = _search_settings(), clock.now(), error
     if not error:
         status.checked_at = None
 
 
-def _examples() -> list[Example]:
+def _examples() -> list[TrainingBug]:
     resolve, found = component_resolver(), {}
 
     def label(product: str, component: str) -> tuple[str | None, str | None]:
@@ -130,7 +130,7 @@ def _examples() -> list[Example]:
     # A bug that has a case is taken from the mirror, so restricted ones are left out.
     earlier = sa.select(EarlierBug).where(~sa.exists().where(Case.bug_id == EarlierBug.id))
     for bug in db.session.scalars(earlier):
-        found[bug.id] = Example(
+        found[bug.id] = TrainingBug(
             bug.id, bug.summary, bug.filed_at, *label(bug.product, bug.component)
         )
     filed = MirroredBug.fields["creation_time"].as_string()
@@ -149,5 +149,5 @@ def _examples() -> list[Example]:
     )
     for bug_id, summary, when, product, component, state in db.session.execute(cases):
         place = label(product, component) if state in _FINAL_STATES else (None, None)
-        found[bug_id] = Example(bug_id, summary, datetime.fromisoformat(when), *place)
+        found[bug_id] = TrainingBug(bug_id, summary, datetime.fromisoformat(when), *place)
     return [found[bug_id] for bug_id in sorted(found)[-MAX_EXAMPLES:]]

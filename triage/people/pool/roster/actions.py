@@ -11,12 +11,12 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import listed
+from triage.lib.text import join_words
 from triage.people.accounts.members import deactivate, login_problem
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Absence, Iteration, Term
 from triage.people.pool.patterns import matches
-from triage.people.pool.roster.roster_file import Entry
+from triage.people.pool.roster.roster_file import RosterEntry
 from triage.people.pool.settings import PoolSettings
 from triage.people.pool.terms import (
     current_iteration,
@@ -38,11 +38,11 @@ class RosterChange:
     details: str = ""
 
 
-def current_roster() -> list[Entry]:
+def current_roster() -> list[RosterEntry]:
     return [_entry_of(term.member, term) for term in open_terms()]
 
 
-def import_roster(entries: Sequence[Entry], *, replace: bool = False) -> list[RosterChange]:
+def import_roster(entries: Sequence[RosterEntry], *, replace: bool = False) -> list[RosterChange]:
     """Add or update members by email, atomically. With `replace`, deactivate everyone else."""
     with transaction():
         iteration = current_iteration() or start_iteration()
@@ -69,7 +69,7 @@ def remove_from_roster(term: Term) -> RosterChange:
     return RosterChange("removed", member.name, member.email)
 
 
-def roster_warnings(entries: Sequence[Entry], unrepresented: Sequence[str] = ()) -> list[str]:
+def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str] = ()) -> list[str]:
     """Return warnings for components and logins unknown to Bugzilla. They block no import."""
     known_logins = {entry.email: entry.login for entry in current_roster()}
     logins = [entry.login or known_logins.get(entry.email) or entry.email for entry in entries]
@@ -95,15 +95,15 @@ def roster_warnings(entries: Sequence[Entry], unrepresented: Sequence[str] = ())
     return warnings
 
 
-def _entry_of(member: Member, term: Term) -> Entry:
+def _entry_of(member: Member, term: Term) -> RosterEntry:
     roles = tuple(map(Role, member.roles))
-    return Entry(
+    return RosterEntry(
         member.name, member.email, tuple(term.components), roles, term.capacity, member.login
     )
 
 
 def _apply(
-    entry: Entry, member: Member | None, term: Term | None, iteration: Iteration
+    entry: RosterEntry, member: Member | None, term: Term | None, iteration: Iteration
 ) -> RosterChange | None:
     before = _entry_of(term.member, term) if term else None
     member = member or Member(email=entry.email, login=entry.email, roles=[Role.PROFILER.value])
@@ -131,7 +131,7 @@ def _apply(
     return RosterChange(kind, member.name, member.email, _describe(before, after))
 
 
-def _describe(before: Entry | None, after: Entry) -> str:
+def _describe(before: RosterEntry | None, after: RosterEntry) -> str:
     new = _display_values(after)
     if before is None:
         obvious = (after.name, after.email, "none")
@@ -140,7 +140,7 @@ def _describe(before: Entry | None, after: Entry) -> str:
     return ", ".join(f"{key} {old[key]} → {new[key]}" for key in new if old[key] != new[key])
 
 
-def _display_values(entry: Entry) -> dict[str, str]:
+def _display_values(entry: RosterEntry) -> dict[str, str]:
     return {
         "name": entry.name,
         "role": "; ".join(entry.roles or ()),
@@ -157,4 +157,4 @@ def _require_unique_logins() -> None:
         holders[login].append(email)
     for login, emails in holders.items():
         if len(emails) > 1:
-            raise InputError(f"{listed(emails)} cannot share the Bugzilla login {login}.")
+            raise InputError(f"{join_words(emails)} cannot share the Bugzilla login {login}.")

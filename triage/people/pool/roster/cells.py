@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from triage.lib.errors import InputError
-from triage.lib.text import listed, mail_address, one_line, shortened
+from triage.lib.text import join_words, normalize_email, one_line, shorten
 from triage.people.accounts.models import Role
-from triage.people.pool.patterns import tidy
+from triage.people.pool.patterns import normalize_pattern
 from triage.people.pool.settings import MAX_CAPACITY
 
 MAX_PATTERNS = 200
@@ -18,7 +18,7 @@ _ROLES = {role.value: role for role in Role} | {"coordinator": Role.ADMIN}
 
 
 @contextmanager
-def in_field(field: str) -> Iterator[None]:
+def as_field_error(field: str) -> Iterator[None]:
     """Convert a parser's `ValueError` into an `InputError` for the form field."""
     try:
         yield
@@ -35,21 +35,21 @@ def _clean_cell(text: str, what: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def read_name(text: str) -> str:
+def parse_name(text: str) -> str:
     if not text.strip():
         raise ValueError("the name is empty")
     return _clean_cell(text, "name")
 
 
-def read_address(text: str) -> str:
+def parse_email(text: str) -> str:
     if not text.strip():
         raise ValueError("the email is empty")
     # Text pasted from an email client may be `Name <email>` or `mailto:email`.
     named = re.fullmatch(r"[^<>]*<([^<>]*)>", text := _clean_cell(text, "email"))
-    return mail_address((named[1] if named else text).removeprefix("mailto:"))
+    return normalize_email((named[1] if named else text).removeprefix("mailto:"))
 
 
-def read_login(text: str) -> str:
+def parse_login(text: str) -> str:
     # Not validated as an email: a Bugzilla site may use plain user names.
     login = _clean_cell(text, "login").lower()
     if re.search(r"[\s,;<>]", login):
@@ -57,36 +57,36 @@ def read_login(text: str) -> str:
     return login
 
 
-def read_components(text: str) -> tuple[str, ...]:
+def parse_components(text: str) -> tuple[str, ...]:
     # Not split at commas, which occur in names such as `Layout: Images, Video, and HTML Frames`.
     parts = [part for part in re.split(r"[;\r\n]", text) if part.strip()]
     if len(parts) > MAX_PATTERNS:
         raise ValueError(f"it has more than {MAX_PATTERNS} components")
-    patterns = [tidy(_clean_cell(part, "component")) for part in parts]
+    patterns = [normalize_pattern(_clean_cell(part, "component")) for part in parts]
     for pattern in patterns:
         names = pattern.split("::")
         # A third name is a sub-component, unless two components were typed with no ; between.
         is_two = len(names) > 3 or (len(names) == 3 and re.search(r"[ ,]", names[1]))
         if is_two or not all(names):
             raise ValueError(
-                f"{shortened(pattern)!r} is not one Product::Component; separate several with ;"
+                f"{shorten(pattern)!r} is not one Product::Component; separate several with ;"
             )
     return tuple({pattern.casefold(): pattern for pattern in patterns}.values())
 
 
-def read_roles(text: str) -> tuple[Role, ...]:
+def parse_roles(text: str) -> tuple[Role, ...]:
     words = re.findall(r"[^\s;,/+]+", text.casefold())
     if unknown := [word for word in words or [text] if word not in _ROLES]:
-        raise ValueError(f"{shortened(unknown[0])!r} is not a role; use {listed(Role, 'or')}")
+        raise ValueError(f"{shorten(unknown[0])!r} is not a role; use {join_words(Role, 'or')}")
     return tuple(role for role in Role if role in map(_ROLES.get, words))
 
 
-def read_capacity(text: str) -> int:
+def parse_capacity(text: str) -> int:
     if re.fullmatch(r"1[.,]000", text):
         raise ValueError(f"the capacity {text} could mean 1 or 1000; write one of those")
     number = re.fullmatch(r"'?\+?(\d{1,9})(?:[.,]0*)?", re.sub(r"(?<=\d)\s(?=\d{3})", "", text))
     if not number or int(number[1]) > MAX_CAPACITY:
         raise ValueError(
-            f"the capacity {shortened(text)!r} is not a whole number from 0 to {MAX_CAPACITY}"
+            f"the capacity {shorten(text)!r} is not a whole number from 0 to {MAX_CAPACITY}"
         )
     return int(number[1])

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from triage.lib.text import shortened
-from triage.people.pool.roster.cells import MAX_PATTERNS, read_address, read_components, read_name
+from triage.lib.text import shorten
+from triage.people.pool.roster.cells import MAX_PATTERNS, parse_components, parse_email, parse_name
 
 _HEADINGS = {
     "product": r"product",
@@ -70,22 +70,22 @@ class ComponentSheet:
     def _read_patterns(self, product: str, component: str) -> tuple[str, ...]:
         self._component = component.strip(";") or ("" if product else self._component)
         self._product = product or self._product
-        if not (patterns := read_components(self._component)):
+        if not (patterns := parse_components(self._component)):
             raise ValueError("the component is empty")
         prefix = f"{self._product}::" if self._product else ""
-        return read_components(";".join(p if "::" in p else prefix + p for p in patterns))
+        return parse_components(";".join(p if "::" in p else prefix + p for p in patterns))
 
     def _identify(self, text: str) -> tuple[str, str]:
         if "@" not in text:
-            found = self._emails_by_name[read_name(text).casefold()]
+            found = self._emails_by_name[parse_name(text).casefold()]
             if len(found) != 1:
                 fault = "is the name of several members" if found else "is not a member's name"
-                raise ValueError(f"{shortened(text)!r} {fault}; write Name <email>")
+                raise ValueError(f"{shorten(text)!r} {fault}; write Name <email>")
             (text,) = found
         both = _NAME_AND_EMAIL.fullmatch(text)
-        email = read_address(both[2] if both else text)
+        email = parse_email(both[2] if both else text)
         typed = both[1].strip(' "') if both else ""
-        name = self._members.get(email) or read_name(typed or email.partition("@")[0])
+        name = self._members.get(email) or parse_name(typed or email.partition("@")[0])
         self._emails_by_name[name.casefold()].add(email)
         return name, email
 
@@ -103,4 +103,4 @@ def _pair_names_with_emails(names: list[str], emails: list[str]) -> list[str]:
     if len(names) != len(emails):
         raise ValueError("its names and emails differ in number; write each as Name <email>")
     pairs = zip(names, emails, strict=True)
-    return [f"{re.split('[<(]', name)[0]} <{read_address(email)}>" for name, email in pairs]
+    return [f"{re.split('[<(]', name)[0]} <{parse_email(email)}>" for name, email in pairs]

@@ -2,11 +2,11 @@
 
 import hashlib
 
-from triage.core.db import rehearsal, transaction
+from triage.core.db import dry_run_transaction, transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Member
-from triage.people.pool.coverage import keep_as_key, key_patterns
+from triage.people.pool.coverage import add_key_components, key_patterns
 from triage.people.pool.membership import as_admin
 from triage.people.pool.roster.actions import (
     RosterChange,
@@ -20,14 +20,14 @@ from triage.people.pool.settings import PoolSettings
 _SHOWN_NAMES = 20
 
 
-def read_file(content: bytes, encoding: str | None = None) -> Roster:
+def read_roster_file(content: bytes, encoding: str | None = None) -> Roster:
     default_capacity = current_settings(PoolSettings).default_capacity
     return read_roster(
         content, default_capacity=default_capacity, members=current_roster(), encoding=encoding
     )
 
 
-def apply_file(roster: Roster, *, replace: bool = False) -> list[RosterChange]:
+def apply_roster_file(roster: Roster, *, replace: bool = False) -> list[RosterChange]:
     if replace and roster.key_components:
         raise InputError(
             "A file by component does not list every member, so it cannot replace the roster."
@@ -35,7 +35,7 @@ def apply_file(roster: Roster, *, replace: bool = False) -> list[RosterChange]:
     with transaction():
         known = {pattern.casefold() for pattern in key_patterns()}
         changes = import_roster(roster.entries, replace=replace)
-        keep_as_key(roster.key_components)
+        add_key_components(roster.key_components)
     new = [pattern for pattern in _unrepresented(roster) if pattern.casefold() not in known]
     return changes + [RosterChange("added", pattern, "", "key component") for pattern in new]
 
@@ -64,8 +64,8 @@ def file_warnings(roster: Roster) -> list[str]:
 
 
 def preview_upload(admin: Member, roster: Roster, *, replace: bool) -> list[RosterChange]:
-    with rehearsal(), as_admin(admin):
-        return apply_file(roster, replace=replace)
+    with dry_run_transaction(), as_admin(admin):
+        return apply_roster_file(roster, replace=replace)
 
 
 def confirm_upload(
@@ -73,7 +73,7 @@ def confirm_upload(
 ) -> list[RosterChange]:
     """Import the roster. Raise if the changes differ from the preview's fingerprint, `seen`."""
     with as_admin(admin):
-        changes = apply_file(roster, replace=replace)
+        changes = apply_roster_file(roster, replace=replace)
         if seen not in (None, fingerprint(changes)):
             raise InputError("The roster changed after your preview; look at it once more.")
     return changes

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from triage.lib.errors import InputError
-from triage.lib.spreadsheet import Row, read_rows, write_csv
-from triage.lib.text import shortened
+from triage.lib.spreadsheet import SheetRow, read_rows, write_csv
+from triage.lib.text import shorten
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.cells import (
-    read_address,
-    read_capacity,
-    read_components,
-    read_login,
-    read_name,
-    read_roles,
+    parse_capacity,
+    parse_components,
+    parse_email,
+    parse_login,
+    parse_name,
+    parse_roles,
 )
 from triage.people.pool.roster.component_sheet import ComponentSheet, component_column
 
@@ -34,7 +34,7 @@ _HEADINGS = {column: column for column in COLUMNS} | {
 
 
 @dataclass(frozen=True)
-class Entry:
+class RosterEntry:
     """One member in a roster. None means that the file lacks the column, so the value is kept."""
 
     name: str
@@ -48,7 +48,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Roster:
-    entries: list[Entry]
+    entries: list[RosterEntry]
     ignored_columns: list[str] = field(default_factory=list)
     # The patterns in a file by component, with or without a representative.
     key_components: list[str] = field(default_factory=list)
@@ -60,7 +60,7 @@ def read_roster(
     content: bytes,
     *,
     default_capacity: int,
-    members: Sequence[Entry] = (),
+    members: Sequence[RosterEntry] = (),
     encoding: str | None = None,
 ) -> Roster:
     """Parse the whole file, or raise one error that lists the invalid rows.
@@ -79,7 +79,9 @@ def read_roster(
     return replace(roster, encoding_warning=" ".join(warnings))
 
 
-def _read_table(table: list[Row], default_capacity: int, members: Sequence[Entry]) -> Roster:
+def _read_table(
+    table: list[SheetRow], default_capacity: int, members: Sequence[RosterEntry]
+) -> Roster:
     if not table:
         raise InputError(
             f"The file has no header row; it should read {','.join(COLUMNS[:5])}, "
@@ -94,9 +96,9 @@ def _read_table(table: list[Row], default_capacity: int, members: Sequence[Entry
         return _read_by_component(header, rows, members)
     _check_header(header)
 
-    entries: dict[str, Entry] = {}
+    entries: dict[str, RosterEntry] = {}
 
-    def read(row: Row) -> None:
+    def read(row: SheetRow) -> None:
         cells = {_column(heading): cell for heading, cell in _with_headings(row, header)}
         entry = _read_entry(cells, default_capacity, row=row.number)
         if (first := entries.setdefault(entry.email, entry)) is not entry:
@@ -106,11 +108,13 @@ def _read_table(table: list[Row], default_capacity: int, members: Sequence[Entry
     return Roster(list(entries.values()), _ignored_columns(header, _column))
 
 
-def _read_by_component(header: Row, rows: list[Row], members: Sequence[Entry]) -> Roster:
+def _read_by_component(
+    header: SheetRow, rows: list[SheetRow], members: Sequence[RosterEntry]
+) -> Roster:
     sheet = ComponentSheet({member.email: member.name for member in members})
     _read_each(rows, lambda row: sheet.read(_with_headings(row, header), row.number))
     entries = {
-        member.email: Entry(member.name, member.email, kept)
+        member.email: RosterEntry(member.name, member.email, kept)
         for member in members
         if (kept := tuple(p for p in member.components or () if p.casefold() not in sheet.patterns))
         != member.components
@@ -121,12 +125,12 @@ def _read_by_component(header: Row, rows: list[Row], members: Sequence[Entry]) -
         own = {pattern.casefold(): pattern for pattern in present.get(email, ())}
         own = {k: p for k, p in own.items() if k in person.keys or k not in sheet.patterns}
         own |= {key: sheet.patterns[key] for key in person.keys if key not in own}
-        entries[email] = Entry(person.name, email, tuple(own.values()), row=person.row)
+        entries[email] = RosterEntry(person.name, email, tuple(own.values()), row=person.row)
     ignored = _ignored_columns(header, component_column)
     return Roster(list(entries.values()), ignored, list(sheet.patterns.values()))
 
 
-def _read_each(rows: list[Row], read: Callable[[Row], None]) -> None:
+def _read_each(rows: list[SheetRow], read: Callable[[SheetRow], None]) -> None:
     errors = []
     for row in rows:
         try:
@@ -139,25 +143,25 @@ def _read_each(rows: list[Row], read: Callable[[Row], None]) -> None:
         raise InputError("\n".join(errors))
 
 
-def _ignored_columns(header: Row, column: Callable[[str], str]) -> list[str]:
-    return [shortened(heading) for heading in header.cells if heading and not column(heading)]
+def _ignored_columns(header: SheetRow, column: Callable[[str], str]) -> list[str]:
+    return [shorten(heading) for heading in header.cells if heading and not column(heading)]
 
 
-def _read_entry(cells: Mapping[str, str], default_capacity: int, *, row: int) -> Entry:
+def _read_entry(cells: Mapping[str, str], default_capacity: int, *, row: int) -> RosterEntry:
     """Parse a member from cells by column, or raise `ValueError`. Empty cells get defaults."""
-    email, capacity = read_address(cells["email"]), cells.get("capacity")
-    return Entry(
-        name=read_name(cells["name"]),
+    email, capacity = parse_email(cells["email"]), cells.get("capacity")
+    return RosterEntry(
+        name=parse_name(cells["name"]),
         email=email,
-        components=read_components(cells["components"]) if "components" in cells else None,
-        roles=read_roles(cells["role"] or Role.PROFILER) if "role" in cells else None,
-        capacity=read_capacity(capacity or str(default_capacity)) if "capacity" in cells else None,
-        login=read_login(cells["login"] or email) if "login" in cells else None,
+        components=parse_components(cells["components"]) if "components" in cells else None,
+        roles=parse_roles(cells["role"] or Role.PROFILER) if "role" in cells else None,
+        capacity=parse_capacity(capacity or str(default_capacity)) if "capacity" in cells else None,
+        login=parse_login(cells["login"] or email) if "login" in cells else None,
         row=row,
     )
 
 
-def write_roster(entries: Iterable[Entry]) -> str:
+def write_roster(entries: Iterable[RosterEntry]) -> str:
     rows = (
         (
             entry.name,
@@ -186,7 +190,7 @@ def _is_by_component(headings: list[str]) -> bool:
     return next(filter(None, headings)).casefold() in ("product", "component")
 
 
-def _check_header(header: Row) -> None:
+def _check_header(header: SheetRow) -> None:
     columns = [_column(heading) for heading in header.cells]
     if missing := [column for column in ("name", "email") if column not in columns]:
         raise InputError(f"The header in row {header.number} lacks the column {missing[0]}.")
@@ -198,7 +202,7 @@ def _column(heading: str) -> str:
     return _HEADINGS.get(re.sub(r"[\W_]", "", heading.casefold()), "")
 
 
-def _with_headings(row: Row, header: Row) -> list[tuple[str, str]]:
+def _with_headings(row: SheetRow, header: SheetRow) -> list[tuple[str, str]]:
     last_heading = max(index for index, heading in enumerate(header.cells) if heading)
     if any(row.cells[last_heading + 1 :]):
         raise ValueError(

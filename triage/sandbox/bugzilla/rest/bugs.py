@@ -7,8 +7,8 @@ from flask import Blueprint
 
 from triage.sandbox.bugzilla.context import current_overlap
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
-from triage.sandbox.bugzilla.model import ANONYMOUS, Bug, Comment
-from triage.sandbox.bugzilla.rest.call import Call, rest_method
+from triage.sandbox.bugzilla.model import ANONYMOUS, FakeBug, FakeComment
+from triage.sandbox.bugzilla.rest.call import RestCall, rest_method
 from triage.sandbox.bugzilla.search.results import search
 from triage.sandbox.bugzilla.values import Json, as_bool, as_list, as_number, as_text, one_or_many
 from triage.sandbox.bugzilla.writes.attach import attach
@@ -22,7 +22,7 @@ _RED_HAT_PAGE, _RED_HAT_LARGEST_PAGE = 20, 1000
 
 @blueprint.get("")
 @rest_method
-def search_bugs(call: Call) -> Json:
+def search_bugs(call: RestCall) -> Json:
     if call.store.red_hat:
         return _red_hat_page(call)
     bugs = search(call.store, call.user, call.params, call.now)
@@ -31,7 +31,7 @@ def search_bugs(call: Call) -> Json:
     return {"bugs": list(map(call.shapes().bug, bugs))}
 
 
-def _red_hat_page(call: Call) -> Json:
+def _red_hat_page(call: RestCall) -> Json:
     """Return 20 bugs, or up to 1,000 if a signed-in user asks, with the total count."""
     asked = as_number(call.params.get("limit", _RED_HAT_PAGE))
     max_limit = _RED_HAT_PAGE if call.user is ANONYMOUS else _RED_HAT_LARGEST_PAGE
@@ -43,27 +43,27 @@ def _red_hat_page(call: Call) -> Json:
 
 @blueprint.post("")
 @rest_method
-def create(call: Call) -> Json:
+def create(call: RestCall) -> Json:
     return {"id": create_bug(call.begin_edit(), call.params)}
 
 
 @blueprint.get("/<bug_id>")
 @rest_method
-def get(call: Call, bug_id: str) -> Json:
+def get(call: RestCall, bug_id: str) -> Json:
     call.count_anonymous_read("bugs")
     return {"bugs": list(map(call.shapes().bug, _batch(call, bug_id))), "faults": []}
 
 
 @blueprint.put("/<bug_id>")
 @rest_method
-def update(call: Call, bug_id: str) -> Json:
+def update(call: RestCall, bug_id: str) -> Json:
     ids = _write_targets(call, bug_id)
     return {"bugs": update_bugs(call.begin_edit(), ids, call.params, current_overlap())}
 
 
 @blueprint.get("/<bug_id>/history")
 @rest_method
-def history(call: Call, bug_id: str) -> Json:
+def history(call: RestCall, bug_id: str) -> Json:
     shapes = call.shapes()
     return {
         "bugs": [
@@ -75,7 +75,7 @@ def history(call: Call, bug_id: str) -> Json:
 
 @blueprint.get("/<bug_id>/comment")
 @rest_method
-def comments(call: Call, bug_id: str) -> Json:
+def comments(call: RestCall, bug_id: str) -> Json:
     call.count_anonymous_read("comments")
     shapes = call.shapes()
     by_bug = {
@@ -87,7 +87,7 @@ def comments(call: Call, bug_id: str) -> Json:
 
 @blueprint.post("/<bug_id>/comment")
 @rest_method
-def add_comment(call: Call, bug_id: str) -> tuple[Json, int]:
+def add_comment(call: RestCall, bug_id: str) -> tuple[Json, int]:
     edit = call.begin_edit()
     text = as_text(call.params.get("comment"))
     if not text.strip():
@@ -100,7 +100,7 @@ def add_comment(call: Call, bug_id: str) -> tuple[Json, int]:
 
 @blueprint.get("/comment/<int:comment_id>")
 @rest_method
-def comment(call: Call, comment_id: int) -> Json:
+def comment(call: RestCall, comment_id: int) -> Json:
     call.count_anonymous_read("comments")
     bug, _ = _find_comment(call, comment_id)
     shapes = [shape for shape in call.shapes().comments(bug) if shape["id"] == comment_id]
@@ -109,7 +109,7 @@ def comment(call: Call, comment_id: int) -> Json:
 
 @blueprint.put("/comment/<int:comment_id>/tags")
 @rest_method
-def tag_comment(call: Call, comment_id: int) -> list[str]:
+def tag_comment(call: RestCall, comment_id: int) -> list[str]:
     call.require_login()
     bug, old = _find_comment(call, comment_id)
     added, removed = (set(map(as_text, as_list(call.params.get(it)))) for it in ("add", "remove"))
@@ -122,7 +122,7 @@ def tag_comment(call: Call, comment_id: int) -> list[str]:
 
 @blueprint.get("/<bug_id>/attachment")
 @rest_method
-def attachments(call: Call, bug_id: str) -> Json:
+def attachments(call: RestCall, bug_id: str) -> Json:
     call.count_anonymous_read("attachments")
     shapes = call.shapes()
     by_bug = {
@@ -134,7 +134,7 @@ def attachments(call: Call, bug_id: str) -> Json:
 
 @blueprint.get("/attachment/<int:attachment_id>")
 @rest_method
-def attachment(call: Call, attachment_id: int) -> Json:
+def attachment(call: RestCall, attachment_id: int) -> Json:
     call.count_anonymous_read("attachments")
     owners = [
         call.store.bug(bug.id, call.user)
@@ -146,7 +146,7 @@ def attachment(call: Call, attachment_id: int) -> Json:
 
 @blueprint.post("/<bug_id>/attachment")
 @rest_method
-def add_attachment(call: Call, bug_id: str) -> tuple[Json, int]:
+def add_attachment(call: RestCall, bug_id: str) -> tuple[Json, int]:
     edit = call.begin_edit()
     bugs = [call.store.bug(target, call.user) for target in _write_targets(call, bug_id)]
     ids = [attach(edit, bug.id, call.params) for bug in bugs]
@@ -157,7 +157,7 @@ def add_attachment(call: Call, bug_id: str) -> tuple[Json, int]:
     return {"ids": ids}, HTTPStatus.CREATED
 
 
-def _batch(call: Call, first: str, *, skip_bad: bool = False) -> list[Bug]:
+def _batch(call: RestCall, first: str, *, skip_bad: bool = False) -> list[FakeBug]:
     """Return the bugs in the path and `ids`. One bad id fails all, even with `permissive`."""
     bugs = {}
     for bug_id in (first, *one_or_many(call.params.get("ids"))):
@@ -171,16 +171,16 @@ def _batch(call: Call, first: str, *, skip_bad: bool = False) -> list[Bug]:
     return list(bugs.values())
 
 
-def _skips_private(call: Call) -> bool:
+def _skips_private(call: RestCall) -> bool:
     return call.store.mozilla and as_bool(call.params.get("skip_private"))
 
 
-def _write_targets(call: Call, bug_id: str) -> list[str]:
+def _write_targets(call: RestCall, bug_id: str) -> list[str]:
     """In a write, `ids` replaces the id in the path instead of adding to it."""
     return one_or_many(call.params.get("ids", bug_id))
 
 
-def _find_comment(call: Call, comment_id: int) -> tuple[Bug, Comment]:
+def _find_comment(call: RestCall, comment_id: int) -> tuple[FakeBug, FakeComment]:
     for bug in call.store.bugs.values():
         for found in bug.comments:
             if found.id != comment_id:
@@ -191,7 +191,7 @@ def _find_comment(call: Call, comment_id: int) -> tuple[Bug, Comment]:
     raise BugzillaError(Code.NO_SUCH_COMMENT, f"{comment_id} is not a valid comment id.")
 
 
-def _attachments_by_id(call: Call, bugs: list[Bug], ids: list[int]) -> Json:
+def _attachments_by_id(call: RestCall, bugs: list[FakeBug], ids: list[int]) -> Json:
     return {
         str(shape["id"]): call.selection.apply(shape)
         for bug in bugs

@@ -12,39 +12,39 @@ from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.model import ANONYMOUS, User
 from triage.sandbox.bugzilla.ratelimit import ANONYMOUS_READS_A_MINUTE, WRONG_KEYS_A_MINUTE
-from triage.sandbox.bugzilla.selection import Selection
-from triage.sandbox.bugzilla.shapes import Shapes
+from triage.sandbox.bugzilla.selection import FieldSelection
+from triage.sandbox.bugzilla.serializers import Serializer
 from triage.sandbox.bugzilla.store import Store
-from triage.sandbox.bugzilla.values import Json, as_object, as_text, as_time, is_address
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.values import Json, as_object, as_text, as_time, is_email
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 
 KEY_PREFIX = "sandbox-"
 _DOCUMENTATION = "https://bugzilla.readthedocs.org/en/5.0/api/"
 
 
 @dataclass(frozen=True)
-class Call:
+class RestCall:
     store: Store
     user: User
     params: Json
     now: datetime
 
     @property
-    def selection(self) -> Selection:
-        return Selection.of(self.params)
+    def selection(self) -> FieldSelection:
+        return FieldSelection.of(self.params)
 
-    def shapes(self) -> Shapes:
+    def shapes(self) -> Serializer:
         since = self.params.get("new_since")
-        return Shapes(self.store, self.user, self.selection, as_time(since) if since else None)
+        return Serializer(self.store, self.user, self.selection, as_time(since) if since else None)
 
     def require_login(self) -> None:
         if self.user is ANONYMOUS:
             message = "You must log in before using this part of Bugzilla."
             raise BugzillaError(Code.LOGIN_REQUIRED, message)
 
-    def begin_edit(self) -> Edit:
+    def begin_edit(self) -> BugTransaction:
         self.require_login()
-        return Edit(self.store, self.user, self.now)
+        return BugTransaction(self.store, self.user, self.now)
 
     def count_anonymous_read(self, rule: str) -> None:
         if self.store.mozilla and self.user is ANONYMOUS:
@@ -54,14 +54,16 @@ class Call:
 def rest_method(
     method: Callable[..., Json | list[str] | bool | tuple[Json, int]],
 ) -> Callable[..., Response]:
-    """Make a view of a function that takes a `Call` and then the parts of the path."""
+    """Make a view of a function that takes a `RestCall` and then the parts of the path."""
 
     @wraps(method)
     def view(**path_parts: object) -> Response:
         site, params = current_site(), _read_params()
         with site.locked() as store:
             now = site.now()
-            result = method(Call(store, _sign_in(store, params, now), params, now), **path_parts)
+            result = method(
+                RestCall(store, _sign_in(store, params, now), params, now), **path_parts
+            )
         body, status = result if isinstance(result, tuple) else (result, 200)
         response = jsonify(body)
         response.status_code = status
@@ -106,7 +108,7 @@ def _sign_in(store: Store, params: Json, now: datetime) -> User:
     if not key:
         return ANONYMOUS
     login = key.removeprefix(KEY_PREFIX)
-    if login == key or not is_address(login):
+    if login == key or not is_email(login):
         if store.mozilla:
             current_site().rate_limiter.count("wrong key", WRONG_KEYS_A_MINUTE, now)
         raise BugzillaError(Code.WRONG_KEY, "The API key you specified is invalid.")

@@ -4,8 +4,8 @@ from flask import Blueprint
 
 from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value, unknown_name
-from triage.sandbox.bugzilla.model import ANONYMOUS, NEEDINFO, UNSET, Component, Product
-from triage.sandbox.bugzilla.rest.call import Call, no_such_route, rest_method
+from triage.sandbox.bugzilla.model import ANONYMOUS, NEEDINFO, UNSET, FakeComponent, FakeProduct
+from triage.sandbox.bugzilla.rest.call import RestCall, no_such_route, rest_method
 from triage.sandbox.bugzilla.site import ADMINISTRATOR
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, as_number, format_time, one_or_many
@@ -28,7 +28,7 @@ def version() -> Json:
 
 @blueprint.get("/configuration")
 @rest_method
-def configuration(call: Call) -> Json:
+def configuration(call: RestCall) -> Json:
     """Return only the field values from Mozilla's much larger response."""
     if not call.store.mozilla:
         raise no_such_route()
@@ -38,14 +38,14 @@ def configuration(call: Call) -> Json:
 
 @blueprint.get("/time")
 @rest_method
-def time(call: Call) -> Json:
+def time(call: RestCall) -> Json:
     times = dict.fromkeys(("db_time", "web_time", "web_time_utc"), format_time(call.now))
     return times | {"tz_name": "UTC", "tz_short_name": "UTC", "tz_offset": "+0000"}
 
 
 @blueprint.get("/parameters")
 @rest_method
-def parameters(call: Call) -> Json:
+def parameters(call: RestCall) -> Json:
     shown = {"maintainer": ADMINISTRATOR, "requirelogin": "0"}
     if call.user is not ANONYMOUS:
         shown |= {"usestatuswhiteboard": "1", "usetargetmilestone": "1", "useqacontact": "0"}
@@ -54,14 +54,14 @@ def parameters(call: Call) -> Json:
 
 @blueprint.get("/product_<any(accessible, enterable, selectable):kind>")
 @rest_method
-def product_ids(call: Call, kind: str) -> Json:
+def product_ids(call: RestCall, kind: str) -> Json:
     return {"ids": [product.id for product in _products_of_type(call, kind)]}
 
 
 @blueprint.get("/product")
 @blueprint.get("/product/<name>")
 @rest_method
-def products(call: Call, name: str | None = None) -> Json:
+def products(call: RestCall, name: str | None = None) -> Json:
     names, ids, kinds = (one_or_many(call.params.get(key)) for key in ("names", "ids", "type"))
     # python-bugzilla's `/product/get` works because "get" is one more unknown name.
     if name is not None:
@@ -78,7 +78,7 @@ def products(call: Call, name: str | None = None) -> Json:
     return {"products": [call.selection.apply(_product(call.store, it)) for it in found]}
 
 
-def _products_of_type(call: Call, kind: str) -> list[Product]:
+def _products_of_type(call: RestCall, kind: str) -> list[FakeProduct]:
     if kind not in _PRODUCT_TYPES:
         raise BugzillaError(Code.OTHER, f"'{kind}' is not a type of product.")
     everything = list(call.store.products.values())
@@ -89,7 +89,7 @@ def _products_of_type(call: Call, kind: str) -> list[Product]:
     return [it for it in everything if any(part.is_active for part in it.components.values())]
 
 
-def _product(store: Store, product: Product) -> Json:
+def _product(store: Store, product: FakeProduct) -> Json:
     return {
         "id": product.id,
         "name": product.name,
@@ -111,7 +111,7 @@ def _releases(names: list[str]) -> list[Json]:
     ]
 
 
-def _component(store: Store, component: Component) -> Json:
+def _component(store: Store, component: FakeComponent) -> Json:
     shape = {
         "id": component.id,
         "name": component.name,
@@ -152,7 +152,7 @@ def _flag_type(store: Store, name: str) -> Json:
 @blueprint.get("/field/bug")
 @blueprint.get("/field/bug/<name>")
 @rest_method
-def fields(call: Call, name: str | None = None) -> Json:
+def fields(call: RestCall, name: str | None = None) -> Json:
     vocabulary = call.store.vocabulary
     standard = (*_STANDARD_FIELDS, "type") if call.store.mozilla else _STANDARD_FIELDS
     numbered = [

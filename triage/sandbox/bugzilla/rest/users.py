@@ -6,8 +6,8 @@ from flask import Blueprint
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
 from triage.sandbox.bugzilla.model import ANONYMOUS, NEEDINFO, User
-from triage.sandbox.bugzilla.rest.call import Call, no_such_route, rest_method
-from triage.sandbox.bugzilla.shapes import person
+from triage.sandbox.bugzilla.rest.call import RestCall, no_such_route, rest_method
+from triage.sandbox.bugzilla.serializers import person
 from triage.sandbox.bugzilla.values import Json, as_bool, as_number, as_text, one_or_many
 
 blueprint = Blueprint("users", __name__, url_prefix="/rest")
@@ -17,7 +17,7 @@ _SHORTEST_MATCH = 3
 
 @blueprint.get("/valid_login")
 @rest_method
-def valid_login(call: Call) -> Json | bool:
+def valid_login(call: RestCall) -> Json | bool:
     if "login" not in call.params:
         raise missing_value("login")
     is_own = call.user is not ANONYMOUS and call.user.login == as_text(call.params["login"])
@@ -26,7 +26,7 @@ def valid_login(call: Call) -> Json | bool:
 
 @blueprint.get("/whoami")
 @rest_method
-def whoami(call: Call) -> Json:
+def whoami(call: RestCall) -> Json:
     if not call.store.mozilla:
         raise no_such_route()
     call.require_login()
@@ -38,7 +38,7 @@ def whoami(call: Call) -> Json:
 @blueprint.get("/user")
 @blueprint.get("/user/<name>")
 @rest_method
-def users(call: Call, name: str | None = None) -> Json:
+def users(call: RestCall, name: str | None = None) -> Json:
     wanted = {key: one_or_many(call.params.get(key)) for key in ("names", "ids", "match")}
     if name is not None:
         wanted["names" if as_number(name) is None else "ids"].append(name)
@@ -58,7 +58,7 @@ def users(call: Call, name: str | None = None) -> Json:
     return {"users": shapes, "faults": faults} if call.store.mozilla else {"users": shapes}
 
 
-def _by_name(call: Call, names: list[str]) -> tuple[list[User], list[Json]]:
+def _by_name(call: RestCall, names: list[str]) -> tuple[list[User], list[Json]]:
     found, faults = [], []
     for name in names:
         try:
@@ -70,7 +70,7 @@ def _by_name(call: Call, names: list[str]) -> tuple[list[User], list[Json]]:
     return found, faults
 
 
-def _matches(call: Call, user: User, patterns: list[str]) -> bool:
+def _matches(call: RestCall, user: User, patterns: list[str]) -> bool:
     if user.disabled and not as_bool(call.params.get("include_disabled")):
         return False
     return any(
@@ -85,7 +85,7 @@ def _name_matches(text: str, name: str) -> bool:
     return len(text) >= _SHORTEST_MATCH and text.lower() in name.lower()
 
 
-def _shape(call: Call, user: User) -> Json:
+def _shape(call: RestCall, user: User) -> Json:
     shape = person(call.store, user.login)
     if call.user is ANONYMOUS:
         del shape["email"]

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
-from triage.sandbox.bugzilla.model import Bug, Change, User
+from triage.sandbox.bugzilla.model import FakeBug, FakeChange, User
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import as_number, as_text, as_time, words
 from triage.sandbox.bugzilla.vocabulary import COLUMN_NAMES, REST_NAMES
 
-Test = Callable[[Bug], bool]
-Column = Callable[[Bug], Iterable[Any]]
+Test = Callable[[FakeBug], bool]
+Column = Callable[[FakeBug], Iterable[Any]]
 #: Takes all the values that a bug has for one field.
 Matcher = Callable[[list[str]], bool]
 
@@ -138,7 +138,7 @@ def _escape_brackets(match: re.Match[str]) -> str:
 
 
 def _changed(name: str, how: str, text: str) -> Test:
-    tests: dict[str, Callable[[Change], bool]] = {
+    tests: dict[str, Callable[[FakeChange], bool]] = {
         "changedafter": lambda change: change.when >= as_time(text),
         "changedbefore": lambda change: change.when <= as_time(text),
         "changedfrom": lambda change: change.removed.lower() == text.lower(),

@@ -5,7 +5,7 @@ from itertools import islice
 from operator import attrgetter
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
-from triage.sandbox.bugzilla.model import Bug, User
+from triage.sandbox.bugzilla.model import FakeBug, User
 from triage.sandbox.bugzilla.search.filters import Filters
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Params, as_number, one_or_many
@@ -22,7 +22,7 @@ _SORT_KEYS = {
 }
 
 
-def search(store: Store, reader: User, params: Params, now: datetime) -> list[Bug]:
+def search(store: Store, reader: User, params: Params, now: datetime) -> list[FakeBug]:
     """Return one page of matches. As in Bugzilla, nothing shows whether it was truncated."""
     start, stop = _window(params, store.max_search_results)
     filters = Filters(store, reader, params, now)
@@ -53,7 +53,7 @@ def _count(params: Params, name: str) -> int:
     return number
 
 
-def _sort(bugs: list[Bug], params: Params) -> None:
+def _sort(bugs: list[FakeBug], params: Params) -> None:
     terms = ",".join(one_or_many(params.get("order"))).split(",")
     for term in reversed(terms):
         name, _, direction = term.strip().partition(" ")

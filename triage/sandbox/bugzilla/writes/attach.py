@@ -4,9 +4,9 @@ import binascii
 from base64 import b64decode, b64encode
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
-from triage.sandbox.bugzilla.model import Attachment
+from triage.sandbox.bugzilla.model import FakeAttachment
 from triage.sandbox.bugzilla.values import Params, as_bool, as_text
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 
 _REQUIRED = {
     "file_name": Code.FILE_NAME_REQUIRED,
@@ -15,7 +15,7 @@ _REQUIRED = {
 }
 
 
-def attach(edit: Edit, bug_id: int, params: Params) -> int:
+def attach(edit: BugTransaction, bug_id: int, params: Params) -> int:
     is_patch = as_bool(params.get("is_patch"))
     if is_patch:
         params = {**params, "content_type": "text/plain"}
@@ -23,7 +23,7 @@ def attach(edit: Edit, bug_id: int, params: Params) -> int:
     for name, code in _REQUIRED.items():
         if not as_text(params.get(name)).strip():
             raise BugzillaError(code, f"An attachment needs a {name}.")
-    attachment = Attachment(
+    attachment = FakeAttachment(
         id=edit.store.next_id("attachment"),
         creator=edit.user.login,
         creation_time=edit.now,

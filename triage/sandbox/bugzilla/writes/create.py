@@ -1,14 +1,14 @@
 """Creates a bug: `POST /rest/bug`. Unlike an update, it rejects unknown fields."""
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
-from triage.sandbox.bugzilla.model import OPPOSITE_LINK, Bug
+from triage.sandbox.bugzilla.model import OPPOSITE_LINK, FakeBug
 from triage.sandbox.bugzilla.values import Params, as_bool, as_text, one_or_many, words
 from triage.sandbox.bugzilla.writes import lists
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 from triage.sandbox.bugzilla.writes.flags import set_flags
 from triage.sandbox.bugzilla.writes.update import (
     clear_missing_fields,
-    place,
+    set_location,
     set_plain_fields,
     with_rest_names,
 )
@@ -22,13 +22,13 @@ _FIELDS = {
 _MOZILLA_FIELDS = {"type", "see_also", "is_markdown"}
 
 
-def create_bug(edit: Edit, params: Params) -> int:
+def create_bug(edit: BugTransaction, params: Params) -> int:
     params = with_rest_names(params)
     bug = _blank_bug(edit)
     edit.adopt(bug)
     if not params.get("product"):
         raise missing_value("product")
-    place(edit, bug, params)
+    set_location(edit, bug, params)
     set_plain_fields(edit, bug, {"summary": "", **params})
     clear_missing_fields(edit, bug)
     _check_names(edit, params)
@@ -47,10 +47,10 @@ def create_bug(edit: Edit, params: Params) -> int:
     return bug.id
 
 
-def _blank_bug(edit: Edit) -> Bug:
+def _blank_bug(edit: BugTransaction) -> FakeBug:
     store = edit.store
     is_confirmed = edit.user.can_confirm
-    return Bug(
+    return FakeBug(
         id=store.last_ids.get("bug", 0) + 1,
         product="",
         component="",
@@ -69,7 +69,7 @@ def _blank_bug(edit: Edit) -> Bug:
     )
 
 
-def _check_names(edit: Edit, params: Params) -> None:
+def _check_names(edit: BugTransaction, params: Params) -> None:
     store = edit.store
     known = {*_FIELDS, *store.vocabulary.custom_fields, *(_MOZILLA_FIELDS if store.mozilla else ())}
     known |= {"sub_components"} if store.red_hat else set()
@@ -84,7 +84,7 @@ def _check_names(edit: Edit, params: Params) -> None:
             raise missing_value(name)
 
 
-def _set_privileged_fields(edit: Edit, bug: Bug, params: Params) -> None:
+def _set_privileged_fields(edit: BugTransaction, bug: FakeBug, params: Params) -> None:
     """Set the fields that are silently dropped for a user without editbugs."""
     if params.get("assigned_to"):
         bug.assigned_to = edit.store.user(params["assigned_to"]).login

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value, unknown_name
-from triage.sandbox.bugzilla.model import NEEDINFO, Bug, Flag
+from triage.sandbox.bugzilla.model import NEEDINFO, FakeBug, FakeFlag
 from triage.sandbox.bugzilla.values import Params, as_bool, as_list, as_number, as_object, as_text
-from triage.sandbox.bugzilla.writes.edit import UNSAVED, Edit
+from triage.sandbox.bugzilla.writes.edit import UNSAVED, BugTransaction
 
 CLEARED = "X"
 
 
-def set_flags(edit: Edit, bug: Bug, value: object) -> None:
+def set_flags(edit: BugTransaction, bug: FakeBug, value: object) -> None:
     entries = [as_object(entry) for entry in as_list(value)]
     targets = [(_existing_flag(edit, bug, entry), entry) for entry in entries]
     # Existing flags go first, so one update can clear a single-use flag and set it anew.
@@ -22,7 +22,7 @@ def set_flags(edit: Edit, bug: Bug, value: object) -> None:
             _add(edit, bug, entry)
 
 
-def _existing_flag(edit: Edit, bug: Bug, entry: Params) -> Flag | None:
+def _existing_flag(edit: BugTransaction, bug: FakeBug, entry: Params) -> FakeFlag | None:
     if entry.get("id"):
         for flag in bug.flags:
             if flag.id == as_number(entry["id"]):
@@ -38,7 +38,7 @@ def _existing_flag(edit: Edit, bug: Bug, entry: Params) -> Flag | None:
     return next(iter(same_name), None)
 
 
-def _type_name(edit: Edit, entry: Params) -> str:
+def _type_name(edit: BugTransaction, entry: Params) -> str:
     wanted = entry.get("type_id") or entry.get("name")
     if not wanted:
         raise missing_value("id, type_id or name")
@@ -48,7 +48,7 @@ def _type_name(edit: Edit, entry: Params) -> str:
     raise unknown_name("flag type", wanted)
 
 
-def _add(edit: Edit, bug: Bug, entry: Params) -> None:
+def _add(edit: BugTransaction, bug: FakeBug, entry: Params) -> None:
     name = _type_name(edit, entry)
     status = _status(edit, name, entry)
     if status == CLEARED:
@@ -56,11 +56,11 @@ def _add(edit: Edit, bug: Bug, entry: Params) -> None:
     is_multiplicable = name == NEEDINFO and edit.store.needinfo_is_multiplicable
     if not is_multiplicable and any(flag.name == name for flag in bug.flags):
         raise BugzillaError(Code.OTHER, f"You cannot have several {name} flags on one bug.")
-    blank = Flag(UNSAVED, name, status, edit.user.login, None, edit.now, edit.now)
+    blank = FakeFlag(UNSAVED, name, status, edit.user.login, None, edit.now, edit.now)
     bug.flags += (replace(blank, requestee=_requestee(edit, bug, blank, entry)),)
 
 
-def _change(edit: Edit, bug: Bug, flag: Flag, entry: Params) -> None:
+def _change(edit: BugTransaction, bug: FakeBug, flag: FakeFlag, entry: Params) -> None:
     status = _status(edit, flag.name, entry)
     if status == CLEARED:
         _check_may_clear(edit, flag)
@@ -77,7 +77,7 @@ def _change(edit: Edit, bug: Bug, flag: Flag, entry: Params) -> None:
     bug.flags = tuple(changed if other.id == flag.id else other for other in bug.flags)
 
 
-def _status(edit: Edit, name: str, entry: Params) -> str:
+def _status(edit: BugTransaction, name: str, entry: Params) -> str:
     status = as_text(entry.get("status"))
     if status not in ("?", "+", "-", CLEARED):
         raise BugzillaError(Code.BAD_FLAG_STATUS, f"The flag status '{status}' is invalid.")
@@ -86,7 +86,7 @@ def _status(edit: Edit, name: str, entry: Params) -> str:
     return status
 
 
-def _requestee(edit: Edit, bug: Bug, flag: Flag, entry: Params) -> str | None:
+def _requestee(edit: BugTransaction, bug: FakeBug, flag: FakeFlag, entry: Params) -> str | None:
     """Validate the requestee, and add them to CC."""
     if entry["status"] != "?" or not entry.get("requestee"):
         return None
@@ -105,7 +105,7 @@ def _requestee(edit: Edit, bug: Bug, flag: Flag, entry: Params) -> str | None:
     return person.login
 
 
-def _check_may_clear(edit: Edit, flag: Flag) -> None:
+def _check_may_clear(edit: BugTransaction, flag: FakeFlag) -> None:
     between_others = flag.requestee and edit.user.login not in (flag.setter, flag.requestee)
     is_guarded = edit.store.mozilla and flag.name == NEEDINFO and between_others
     if is_guarded and not edit.user.is_in("canconfirm"):

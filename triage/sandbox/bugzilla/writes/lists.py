@@ -1,13 +1,13 @@
 """Updates the list fields, which take `add`, `remove` or `set`."""
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
-from triage.sandbox.bugzilla.model import OPPOSITE_LINK, Bug
+from triage.sandbox.bugzilla.model import OPPOSITE_LINK, FakeBug
 from triage.sandbox.bugzilla.values import Params, as_list, as_number, as_object, as_text, words
-from triage.sandbox.bugzilla.vocabulary import spelling
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.vocabulary import find_spelling
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 
 
-def set_keywords(edit: Edit, bug: Bug, value: object) -> None:
+def set_keywords(edit: BugTransaction, bug: FakeBug, value: object) -> None:
     for action, names in sorted(as_object(value).items()):
         keywords = [edit.store.vocabulary.check("keywords", name) for name in words(names)]
         if action == "set":
@@ -18,7 +18,7 @@ def set_keywords(edit: Edit, bug: Bug, value: object) -> None:
             bug.include("keywords", *keywords)
 
 
-def set_cc(edit: Edit, bug: Bug, value: object) -> None:
+def set_cc(edit: BugTransaction, bug: FakeBug, value: object) -> None:
     leaving = {edit.store.user(login).login for login in _values_for(value, "remove")}
     if leaving - {edit.user.login} and not edit.user.is_in("editbugs"):
         raise BugzillaError(Code.OTHER, "You may not remove other people from the CC list.")
@@ -26,12 +26,12 @@ def set_cc(edit: Edit, bug: Bug, value: object) -> None:
     bug.include("cc", *(edit.store.user(login).login for login in _values_for(value, "add")))
 
 
-def set_see_also(bug: Bug, value: object) -> None:
+def set_see_also(bug: FakeBug, value: object) -> None:
     bug.exclude("see_also", *_values_for(value, "remove"))
     bug.include("see_also", *_values_for(value, "add"))
 
 
-def set_groups(edit: Edit, bug: Bug, value: object) -> None:
+def set_groups(edit: BugTransaction, bug: FakeBug, value: object) -> None:
     for name in _values_for(value, "remove"):
         group = _own_group(edit, name)
         if group not in bug.groups:
@@ -40,16 +40,16 @@ def set_groups(edit: Edit, bug: Bug, value: object) -> None:
     bug.include("groups", *(_own_group(edit, name) for name in _values_for(value, "add")))
 
 
-def _own_group(edit: Edit, name: str) -> str:
+def _own_group(edit: BugTransaction, name: str) -> str:
     # One answer for "no such group" and "not yours", so that names cannot be guessed.
-    group = spelling(edit.store.vocabulary.choices["groups"], name)
+    group = find_spelling(edit.store.vocabulary.choices["groups"], name)
     if group is None or not edit.user.is_in(group):
         message = f"Either the group '{name}' does not exist, or you may not use it on this bug."
         raise BugzillaError(Code.GROUP_REFUSED, message)
     return group
 
 
-def set_dependencies(edit: Edit, bug: Bug, params: Params) -> None:
+def set_dependencies(edit: BugTransaction, bug: FakeBug, params: Params) -> None:
     sides = [side for side in OPPOSITE_LINK if side in params]
     for side in sides:
         before = set(getattr(bug, side))
@@ -63,7 +63,7 @@ def set_dependencies(edit: Edit, bug: Bug, params: Params) -> None:
         _check_no_loop(edit, bug)
 
 
-def _linked_ids(edit: Edit, current: set[int], value: object) -> set[int]:
+def _linked_ids(edit: BugTransaction, current: set[int], value: object) -> set[int]:
     def resolve(action: str) -> set[int]:
         # Only a new link needs the other bug to exist and to be visible.
         return {
@@ -77,7 +77,7 @@ def _linked_ids(edit: Edit, current: set[int], value: object) -> set[int]:
     return (current | resolve("add")) - removed
 
 
-def _check_no_loop(edit: Edit, bug: Bug) -> None:
+def _check_no_loop(edit: BugTransaction, bug: FakeBug) -> None:
     seen: set[int] = set()
     pending = list(bug.blocks)
     while pending:

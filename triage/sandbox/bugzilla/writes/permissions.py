@@ -2,8 +2,8 @@
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.history import FLAGS, differences
-from triage.sandbox.bugzilla.model import Bug
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.model import FakeBug
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 
 # Groups have a rule of their own, and the real server really does let anyone move a bug.
 _OPEN_TO_ANYONE = {FLAGS, "cc", "groups", "product", "component"}
@@ -11,7 +11,7 @@ _CLOSED_TO_THE_REPORTER = {"assigned_to", "target_milestone"}
 _MOZILLA_EDITBUGS_ONLY = {"type", "priority", "severity"}
 
 
-def check_permissions(edit: Edit, old: Bug, new: Bug) -> None:
+def check_permissions(edit: BugTransaction, old: FakeBug, new: FakeBug) -> None:
     for name, (removed, added) in differences(old, new, edit.store.vocabulary).items():
         if removed.strip() != added.strip() and not _may_change(edit, name, old, new):
             message = (
@@ -21,7 +21,7 @@ def check_permissions(edit: Edit, old: Bug, new: Bug) -> None:
             raise BugzillaError(Code.CHANGE_REFUSED, message)
 
 
-def _may_change(edit: Edit, name: str, old: Bug, new: Bug) -> bool:
+def _may_change(edit: BugTransaction, name: str, old: FakeBug, new: FakeBug) -> bool:
     user = edit.user
     if (group := edit.store.vocabulary.setters.get(name)) and new.custom.get(name) != "?":
         return user.is_in(group)

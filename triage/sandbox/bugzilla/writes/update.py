@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
-from triage.sandbox.bugzilla.model import Bug, Component
-from triage.sandbox.bugzilla.shapes import Shapes
+from triage.sandbox.bugzilla.model import FakeBug, FakeComponent
+from triage.sandbox.bugzilla.serializers import Serializer
 from triage.sandbox.bugzilla.values import (
     Json,
     Params,
@@ -17,17 +17,20 @@ from triage.sandbox.bugzilla.values import (
 )
 from triage.sandbox.bugzilla.vocabulary import COLUMN_NAMES, PLAIN_SELECTS, choose
 from triage.sandbox.bugzilla.writes import lists
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 from triage.sandbox.bugzilla.writes.flags import set_flags
 from triage.sandbox.bugzilla.writes.permissions import check_permissions
-from triage.sandbox.bugzilla.writes.workflow import keep_assigned_honest, set_status
+from triage.sandbox.bugzilla.writes.workflow import require_real_assignee, set_status
 
 MAX_SUMMARY_LENGTH = 255
 _ALSO_KNOWN_BY_COLUMN = ("summary", "status", "severity", "platform", "whiteboard", "url")
 
 
 def update_bugs(
-    edit: Edit, ids: Iterable[object], params: Params, overlap: Callable[[], object] | None = None
+    edit: BugTransaction,
+    ids: Iterable[object],
+    params: Params,
+    overlap: Callable[[], object] | None = None,
 ) -> list[Json]:
     """Apply `params` to each bug, and return the changes.
 
@@ -42,14 +45,14 @@ def update_bugs(
         check_permissions(edit, bug, draft)
         clear_missing_fields(edit, draft)
         if store.mozilla:
-            keep_assigned_honest(bug, draft)
+            require_real_assignee(bug, draft)
     if overlap is not None:
         overlap()
     changes = edit.commit()
     return [
         {
             "id": bug.id,
-            "alias": Shapes(store, edit.user).alias(bug),
+            "alias": Serializer(store, edit.user).alias(bug),
             "last_change_time": format_time(store.bugs[bug.id].last_change_time),
             "changes": {
                 name: {"removed": removed, "added": added}
@@ -65,8 +68,8 @@ def with_rest_names(params: Params) -> Json:
     return {renames.get(name, name): value for name, value in params.items()}
 
 
-def _apply(edit: Edit, bug: Bug, params: Params) -> None:
-    place(edit, bug, params)
+def _apply(edit: BugTransaction, bug: FakeBug, params: Params) -> None:
+    set_location(edit, bug, params)
     lists.set_groups(edit, bug, params.get("groups"))
     lists.set_dependencies(edit, bug, params)
     lists.set_keywords(edit, bug, params.get("keywords"))
@@ -83,7 +86,7 @@ def _apply(edit: Edit, bug: Bug, params: Params) -> None:
     set_flags(edit, bug, params.get("flags"))
 
 
-def place(edit: Edit, bug: Bug, params: Params) -> None:
+def set_location(edit: BugTransaction, bug: FakeBug, params: Params) -> None:
     """Set product, component, version and milestone. One that is not sent keeps its name."""
 
     def wanted(name: str) -> str:
@@ -109,7 +112,7 @@ def place(edit: Edit, bug: Bug, params: Params) -> None:
     bug.target_milestone = choose(product.milestones, milestone, "milestone", where)
 
 
-def _sub_component(component: Component, params: Params) -> str:
+def _sub_component(component: FakeComponent, params: Params) -> str:
     named = one_or_many(as_object(params.get("sub_components")).get(component.name))
     if named:
         return choose(component.sub_components, named[0], "sub component")
@@ -118,13 +121,13 @@ def _sub_component(component: Component, params: Params) -> str:
     return ""
 
 
-def clear_missing_fields(edit: Edit, bug: Bug) -> None:
+def clear_missing_fields(edit: BugTransaction, bug: FakeBug) -> None:
     """Silently drop the tracking flags that the product lacks, as Mozilla's site does."""
     has_field = edit.store.vocabulary.has_field
     bug.custom = {name: value for name, value in bug.custom.items() if has_field(bug.product, name)}
 
 
-def set_plain_fields(edit: Edit, bug: Bug, params: Params) -> None:
+def set_plain_fields(edit: BugTransaction, bug: FakeBug, params: Params) -> None:
     vocabulary = edit.store.vocabulary
     if "summary" in params:
         bug.summary = _summary(params["summary"])
@@ -153,7 +156,7 @@ def _summary(value: object) -> str:
     return summary
 
 
-def _assign(edit: Edit, bug: Bug, params: Params) -> None:
+def _assign(edit: BugTransaction, bug: FakeBug, params: Params) -> None:
     if "assigned_to" in params:
         if not as_text(params["assigned_to"]).strip():
             raise missing_value("assigned_to")

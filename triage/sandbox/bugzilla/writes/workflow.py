@@ -1,14 +1,14 @@
 """Changes a bug's status and resolution, and marks duplicates."""
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
-from triage.sandbox.bugzilla.model import NOBODY, Bug
+from triage.sandbox.bugzilla.model import NOBODY, FakeBug
 from triage.sandbox.bugzilla.values import Params, as_text
-from triage.sandbox.bugzilla.writes.edit import Edit
+from triage.sandbox.bugzilla.writes.edit import BugTransaction
 
 _UNDER_WAY = ("IN_PROGRESS", "ASSIGNED")
 
 
-def set_status(edit: Edit, bug: Bug, params: Params) -> None:
+def set_status(edit: BugTransaction, bug: FakeBug, params: Params) -> None:
     vocabulary = edit.store.vocabulary
     if "status" in params:
         _move_to(edit, bug, vocabulary.check("status", as_text(params["status"])))
@@ -31,7 +31,7 @@ def set_status(edit: Edit, bug: Bug, params: Params) -> None:
         raise BugzillaError(Code.RESOLUTION_REQUIRED, message)
 
 
-def keep_assigned_honest(old: Bug, new: Bug) -> None:
+def require_real_assignee(old: FakeBug, new: FakeBug) -> None:
     """On Mozilla's site a bug cannot be ASSIGNED to a placeholder."""
     is_unassigned = new.assigned_to == NOBODY or new.assigned_to.endswith(".bugs")
     if new.status != "ASSIGNED" or not is_unassigned:
@@ -42,7 +42,7 @@ def keep_assigned_honest(old: Bug, new: Bug) -> None:
         raise BugzillaError(Code.OTHER, "You cannot set an unassigned bug to ASSIGNED.")
 
 
-def _move_to(edit: Edit, bug: Bug, status: str) -> None:
+def _move_to(edit: BugTransaction, bug: FakeBug, status: str) -> None:
     if status == bug.status:
         return
     closed = edit.store.vocabulary.closed_statuses
@@ -54,7 +54,7 @@ def _move_to(edit: Edit, bug: Bug, status: str) -> None:
         bug.is_confirmed = status != "UNCONFIRMED"
 
 
-def _may_move(edit: Edit, old: str, new: str) -> bool:
+def _may_move(edit: BugTransaction, old: str, new: str) -> bool:
     closed = edit.store.vocabulary.closed_statuses
     if old in closed:
         return new not in _UNDER_WAY and (old, new) != ("VERIFIED", "RESOLVED")
@@ -63,19 +63,19 @@ def _may_move(edit: Edit, old: str, new: str) -> bool:
     return new not in ("UNCONFIRMED", "REOPENED", "VERIFIED")
 
 
-def _resolve(edit: Edit, bug: Bug, resolution: str) -> None:
+def _resolve(edit: BugTransaction, bug: FakeBug, resolution: str) -> None:
     bug.resolution = resolution
     if resolution != "DUPLICATE":
         _forget_original(edit, bug)
 
 
-def _forget_original(edit: Edit, bug: Bug) -> None:
+def _forget_original(edit: BugTransaction, bug: FakeBug) -> None:
     if bug.dupe_of in edit.store.bugs:
         edit.draft(bug.dupe_of).exclude("duplicates", bug.id)
     bug.dupe_of = None
 
 
-def _mark_duplicate(edit: Edit, bug: Bug, original_id: int) -> None:
+def _mark_duplicate(edit: BugTransaction, bug: FakeBug, original_id: int) -> None:
     if original_id == bug.dupe_of:
         return
     _check_no_loop(edit, bug, original_id)
@@ -91,7 +91,7 @@ def _mark_duplicate(edit: Edit, bug: Bug, original_id: int) -> None:
     edit.remark(original, f"*** Bug {bug.id} has been marked as a duplicate of this bug. ***")
 
 
-def _check_no_loop(edit: Edit, bug: Bug, original_id: int) -> None:
+def _check_no_loop(edit: BugTransaction, bug: FakeBug, original_id: int) -> None:
     seen = {bug.id}
     link = edit.peek(original_id)
     while link is not None:

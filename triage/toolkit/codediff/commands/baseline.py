@@ -7,7 +7,7 @@ import msgspec
 
 from triage.lib.commands import F, config_option, json_option
 from triage.lib.output import print_json, say, warn
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.toolkit.codediff.baseline import Baseline, baseline_of_commit, find_baseline
 from triage.toolkit.codediff.plan import load_plan
 
@@ -51,7 +51,7 @@ def baseline(plan_path: Path, base_commit: str | None, cache: Path | None, as_js
         return
     say(f"Baseline: {found.commit}\n{found.reason}\nBuild: {found.folder}")
     if found.deepened_by:
-        say(f"The clone was deepened by up to {counted(found.deepened_by, 'commit')}.")
+        say(f"The clone was deepened by up to {pluralize(found.deepened_by, 'commit')}.")
 
 
 def warn_of(found: Baseline) -> None:

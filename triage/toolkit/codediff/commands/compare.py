@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 from triage.toolkit.codediff.commands.output import finish, jobs_option, output_options
-from triage.toolkit.codediff.comparing import compare_folders
+from triage.toolkit.codediff.compare import compare_folders
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 

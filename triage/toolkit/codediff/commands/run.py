@@ -14,23 +14,23 @@ from msgspec.structs import replace
 
 from triage.lib.commands import config_option, unwinding_on_signals
 from triage.lib.errors import InputError
-from triage.lib.git import commit_named
+from triage.lib.git import resolve_commit
 from triage.lib.output import print_json, progress_bars, say, warn
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.toolkit.builds import fetch_build, source_at
 from triage.toolkit.codediff import baseline as baselines
 from triage.toolkit.codediff.baseline import Baseline
 from triage.toolkit.codediff.commands.baseline import baseline_options, warn_of
 from triage.toolkit.codediff.commands.output import finish, jobs_option, output_options
-from triage.toolkit.codediff.comparing import combined
+from triage.toolkit.codediff.compare import merge_diffs
 from triage.toolkit.codediff.model import CodeDiff
-from triage.toolkit.codediff.plan import Plan, load_plan
-from triage.toolkit.codediff.running import run_tasks
+from triage.toolkit.codediff.plan import DiffPlan, load_plan
+from triage.toolkit.codediff.run import run_tasks
 from triage.toolkit.codediff.shards import (
     MAX_SHARDS,
-    Part,
     Shard,
-    origin_of,
+    ShardResult,
+    fingerprint_run,
     read_parts,
     write_part,
 )
@@ -63,14 +63,14 @@ class _Sides:
     def folder(self) -> Path:
         return self.plan_path.absolute().parent
 
-    def head_build(self, plan: Plan) -> Path:
+    def head_build(self, plan: DiffPlan) -> Path:
         if self.head is not None:
             return fetch_build(source_at(self.head), self.cache)
         if not plan.head:
             raise InputError("Name the change's build with --head, or with head in the plan.")
         return fetch_build(source_at(plan.head, self.folder), self.cache)
 
-    def baseline(self, plan: Plan) -> Baseline:
+    def baseline(self, plan: DiffPlan) -> Baseline:
         if sum(each is not None for each in (self.base, self.base_commit, self.saved)) > 1:
             raise InputError("Give only one of --base, --base-commit and --baseline.")
         if self.base is not None:
@@ -78,7 +78,7 @@ class _Sides:
         if self.base_commit is not None:
             return baselines.baseline_of_commit(self.base_commit, plan, self.folder, self.cache)
         if self.saved is not None:
-            return baselines.saved_baseline(self.saved, plan, self.folder, self.cache)
+            return baselines.load_baseline(self.saved, plan, self.folder, self.cache)
         return baselines.find_baseline(plan, self.folder, self.cache)
 
     def command_to_reproduce(self, baseline: Baseline) -> str:
@@ -89,7 +89,7 @@ class _Sides:
             if place is not None:
                 source = source_at(place)
                 words += [option, str(source) if source.is_remote else place]
-        commit = commit_named("HEAD", self.folder)
+        commit = resolve_commit("HEAD", self.folder)
         note = f"# In a checkout of {commit}, once it is built:\n" if commit else ""
         return note + shlex.join([*words, "--out", "codediff"])
 
@@ -144,8 +144,10 @@ def run(
     if shard is None:
         finish(diff, out=out, as_json=as_json, expect_none=False)
     else:
-        origin = origin_of(setup, tasks, baseline)
-        part = Part(perf_triage_codediff_part=1, shard=shard, origin=origin, top=top, diff=diff)
+        origin = fingerprint_run(setup, tasks, baseline)
+        part = ShardResult(
+            perf_triage_codediff_part=1, shard=shard, origin=origin, top=top, diff=diff
+        )
         _show_part(write_part(part, out), len(share), len(diff.misses), as_json)
     _end(diff, expect_none)
 
@@ -162,7 +164,7 @@ def merge(parts: tuple[Path, ...], top: int, out: Path, as_json: bool, expect_no
     """
     found = read_parts(parts)
     top = min(top, found[0].top) if _is_given("top") else found[0].top
-    diff = combined([part.diff for part in found], top)
+    diff = merge_diffs([part.diff for part in found], top)
     finish(diff, out=out, as_json=as_json, expect_none=False)
     _end(diff, expect_none)
 
@@ -176,7 +178,7 @@ def _show_part(path: Path, inputs: int, misses: int, as_json: bool) -> None:
     if as_json:
         print_json({"part": path, "inputs": inputs, "missed_inputs": misses})
     else:
-        say(f"Wrote {path}: {counted(inputs, 'input')}, {misses:,} missed.")
+        say(f"Wrote {path}: {pluralize(inputs, 'input')}, {misses:,} missed.")
 
 
 def _end(diff: CodeDiff, expect_none: bool) -> None:

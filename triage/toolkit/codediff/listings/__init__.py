@@ -12,13 +12,18 @@ from typing import TextIO
 from triage.lib.decoding import unicode_encoding
 from triage.lib.errors import InputError
 from triage.toolkit.codediff.limits import MAX_LISTING_BYTES
-from triage.toolkit.codediff.listings.assembly import read_assembly
+from triage.toolkit.codediff.listings.assembly.assembly_reader import read_assembly
 from triage.toolkit.codediff.listings.binary import check_binary, open_binary
-from triage.toolkit.codediff.listings.dotnet import NO_NAMES, OPENING, may_hide_names, read_dotnet
-from triage.toolkit.codediff.listings.elf import ARCHIVE_MAGIC, MAGIC
-from triage.toolkit.codediff.listings.function import Listing
-from triage.toolkit.codediff.listings.objdump import NO_DATA, read_objdump
-from triage.toolkit.codediff.listings.printout import open_unpadded
+from triage.toolkit.codediff.listings.dotnet.dotnet_reader import (
+    NO_NAMES,
+    OPENING,
+    may_hide_names,
+    read_dotnet,
+)
+from triage.toolkit.codediff.listings.elf.parser import ARCHIVE_MAGIC, MAGIC
+from triage.toolkit.codediff.listings.machine_code.objdump import NO_DATA, read_objdump
+from triage.toolkit.codediff.listings.machine_code.objdump_index import open_unpadded
+from triage.toolkit.codediff.listings.model.function import Listing
 
 _OPENING_BYTES = 1 << 16
 _OBJDUMP = re.compile(

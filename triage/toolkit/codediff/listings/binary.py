@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO
 
 from triage.lib.errors import InputError, WorkError
-from triage.lib.text import shortened
-from triage.toolkit.codediff.listings.elf import Elf, elf_files
-from triage.toolkit.codediff.listings.function import Listing
-from triage.toolkit.codediff.listings.objdump import read_objdump
+from triage.lib.text import shorten
+from triage.toolkit.codediff.listings.elf.parser import Elf, elf_files
+from triage.toolkit.codediff.listings.machine_code.objdump import read_objdump
+from triage.toolkit.codediff.listings.model.function import Listing
 from triage.toolkit.codediff.listings.tools import find_tool, run_tool
 
 _OPTIONS = ("--disassemble", "--reloc", "--disassemble-zeroes", "--no-show-raw-insn")
@@ -65,7 +65,7 @@ def _disassemble(path: Path, printed: IO[bytes]) -> None:
             done = run_tool([tool, *_OPTIONS, *options, str(path.absolute())], output=printed)
             if not done.returncode:
                 return
-            problems.append(shortened(done.stderr.replace(f"{path.absolute()}: ", ""), 200))
+            problems.append(shorten(done.stderr.replace(f"{path.absolute()}: ", ""), 200))
     if not problems:
         raise WorkError("To compare ELF files, install objdump (binutils) or llvm-objdump (llvm).")
     advice = "" if find_tool("llvm-objdump") else " For other architectures, install llvm-objdump."

@@ -14,12 +14,12 @@ from typing import IO, Protocol, TypeVar, runtime_checkable
 import msgspec
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.toolkit.profiles.errors import UnknownFormatError
-from triage.toolkit.profiles.parsing._checking import checked
-from triage.toolkit.profiles.parsing._strangers import is_other_json, what_it_is
-from triage.toolkit.profiles.parsing._unpacking import Unpacker
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.parsing.non_profiles import describe_non_profile, is_other_json
+from triage.toolkit.profiles.parsing.unpacking import Unpacker
+from triage.toolkit.profiles.parsing.validation import validate_threads
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import Recording
 
 T = TypeVar("T")
@@ -30,19 +30,19 @@ _WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticEr
 
 
 @runtime_checkable
-class Reader(Protocol):
-    def recognises(self, source: Source) -> bool:
+class ProfileReader(Protocol):
+    def recognises(self, source: ProfileSource) -> bool:
         """Return whether the file is in this format. No two readers may accept the same file."""
 
-    def read(self, source: Source) -> Recording: ...
+    def read(self, source: ProfileSource) -> Recording: ...
 
 
 @cache
-def readers() -> list[Reader]:
+def readers() -> list[ProfileReader]:
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
     modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     modules.sort(key=lambda module: not getattr(module, "IS_ASKED_FIRST", False))
-    return [module for module in modules if isinstance(module, Reader)]
+    return [module for module in modules if isinstance(module, ProfileReader)]
 
 
 def read_recording(
@@ -58,7 +58,7 @@ def read_recording(
             if isinstance(content, InputError):
                 problems.append(content)
                 continue
-            source = Source(content.data)
+            source = ProfileSource(content.data)
             try:
                 # Profiling tools write JSON in UTF-8, so its encoding is not guessed.
                 if not content.is_converted and (
@@ -77,7 +77,7 @@ def read_recording(
     raise problems[0]
 
 
-def _use(source: Source, chosen: str, use: Callable[[Recording], T]) -> T:
+def _use(source: ProfileSource, chosen: str, use: Callable[[Recording], T]) -> T:
     with _translate_parse_errors():
         try:
             return use(_read(source, chosen))
@@ -87,8 +87,8 @@ def _use(source: Source, chosen: str, use: Callable[[Recording], T]) -> T:
         return use(_read(source.mended(), chosen))
 
 
-def _read(source: Source, chosen: str) -> Recording:
-    if description := what_it_is(source):
+def _read(source: ProfileSource, chosen: str) -> Recording:
+    if description := describe_non_profile(source):
         raise UnknownFormatError(description)
     reader = next((reader for reader in readers() if reader.recognises(source)), None)
     if reader is None:
@@ -96,9 +96,11 @@ def _read(source: Source, chosen: str) -> Recording:
     recording = reader.read(source)
     if source.event and not recording.event:
         raise InputError("The profile names no events to choose from.")
-    note = f"The zip archive holds several files; this is its largest profile, {shortened(chosen)}."
+    note = f"The zip archive holds several files; this is its largest profile, {shorten(chosen)}."
     notes = [*recording.notes, note] if chosen else recording.notes
-    return replace(recording, threads=checked(recording.threads), notes=[*source.notes, *notes])
+    return replace(
+        recording, threads=validate_threads(recording.threads), notes=[*source.notes, *notes]
+    )
 
 
 @contextmanager

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from functools import cache
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
-from triage.toolkit.profiles.parsing._call_graph import CallGraph, Node
-from triage.toolkit.profiles.parsing._events import choose_event
-from triage.toolkit.profiles.places import home_files
-from triage.toolkit.profiles.readers.source import Source
+from triage.lib.text import shorten
+from triage.toolkit.profiles.parsing.call_graph import CallGraph, Node
+from triage.toolkit.profiles.parsing.events import choose_event
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import Frame, Recording
+from triage.toolkit.profiles.source_locations import defining_files
 
 NEWEST_VERSION = 1
 
@@ -28,14 +28,14 @@ _RECURSION = re.compile(r"'\d+$")
 _CONTEXT = re.compile(r"(?<=[^<&, ])'.+")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     lines = source.first_lines
     return bool(lines and _HEADER.match(lines[0])) and any(
         line.startswith("events:") for line in lines
     )
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     parser = _Parser(source.event)
     for line in source.lines():
         parser.parse_line(line)
@@ -63,7 +63,7 @@ def read(source: Source) -> Recording:
         return Frame(suffix.sub("", name), file, library, line=parser.lines.get(home, 0))
 
     parser.resolve_callees()
-    name, event = "cachegrind" if is_cachegrind else "callgrind", shortened(parser.event, 40)
+    name, event = "cachegrind" if is_cachegrind else "callgrind", shorten(parser.event, 40)
     notes = [note, *parser.notes]
     return Recording(name, [graph.thread(frame_of)], version, event, notes=notes, event=event)
 
@@ -72,7 +72,7 @@ def _defining_nodes(costs: Counter[Node]) -> dict[Node, Node]:
     files: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for (name, file, _), cost in costs.items():
         files[name][file] = cost
-    homes = {name: home_files(each) for name, each in files.items()}
+    homes = {name: defining_files(each) for name, each in files.items()}
     return {node: (node[0], homes[node[0]][node[1]], node[2]) for node in costs}
 
 
@@ -118,7 +118,7 @@ class _Parser:
             self.event_index = events.index(self.event)
         elif key == "version" and int(value.partition(".")[0]) > NEWEST_VERSION:
             raise InputError(
-                f"The file is in version {shortened(value.strip(), 20)} of callgrind's format, "
+                f"The file is in version {shorten(value.strip(), 20)} of callgrind's format, "
                 f"and the newest that can be read is {NEWEST_VERSION}."
             )
         elif key in ("totals", "summary") and self.graph.own:

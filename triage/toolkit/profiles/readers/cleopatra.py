@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import Raw, Struct, field
 from msgspec.json import decode
 
-from triage.toolkit.profiles.parsing import _firefox
-from triage.toolkit.profiles.parsing._firefox import Meta, OldPayload
-from triage.toolkit.profiles.parsing._locations import frame_at
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.parsing import firefox
+from triage.toolkit.profiles.parsing.firefox import Meta, OldPayload
+from triage.toolkit.profiles.parsing.frame_strings import parse_frame
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import Frame, Recording, StackBuilder, Thread
 
 _OFFSET = re.compile(r" \+ \d+$")
@@ -41,16 +41,16 @@ class _Threads(Struct):
     threads: dict[str, _Thread] | list[_Thread]
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     return {"profileJSON", "symbolicationTable"} <= source.members.keys()
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     meta = decode(source.members.get("meta", b"{}"), type=Meta)
     table = decode(source.members["symbolicationTable"], type=dict[str, str] | list[str])
     symbols = table.items() if isinstance(table, dict) else enumerate(table)
     frames = {
-        str(key): frame_at(_OFFSET.sub("", symbol), names_start=True) for key, symbol in symbols
+        str(key): parse_frame(_OFFSET.sub("", symbol), names_start=True) for key, symbol in symbols
     }
     threads = (_thread(each, frames) for each in _threads_of(source.members["profileJSON"]))
     return Recording("cleopatra", threads, meta.version, milliseconds_per_weight=meta.interval)
@@ -78,6 +78,6 @@ def _thread(thread: _Thread, frames: dict[str, Frame]) -> Thread:
         builder.build(),
         np.array(stacks, np.int32),
         times=None if None in times else np.array(times, np.float64),
-        spans=_firefox.spans_of(markers),
+        spans=firefox.spans_of(markers),
         is_main=thread.name in ("GeckoMain", "Content"),
     )

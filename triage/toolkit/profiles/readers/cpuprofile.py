@@ -6,8 +6,8 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.json import decode
 
-from triage.toolkit.profiles.parsing._v8 import CallFrame, CpuProfile, Node, interval_of
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.parsing.v8 import CallFrame, CpuProfile, Node, mean_interval
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import Recording
 
 
@@ -39,17 +39,17 @@ class _NestedProfile(Struct):
             pending += node.children
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     members = source.members.keys()
     return bool({"nodes", "head"} & members and {"startTime", "samples"} & members) and (
         "traceEvents" not in members and "snapshot" not in members
     )
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     if "nodes" in source.members:
         profile = decode(source.data, type=CpuProfile)
     else:
         profile = decode(source.data, type=_NestedProfile).flattened()
-    interval = interval_of([profile])
+    interval = mean_interval([profile])
     return Recording("chrome-cpuprofile", [profile.thread()], milliseconds_per_weight=interval)

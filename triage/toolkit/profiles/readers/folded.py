@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.parsing._locations import frame_at
-from triage.toolkit.profiles.parsing._pseudo_frames import without_pseudo_frames
+from triage.toolkit.profiles.parsing.frame_strings import parse_frame
+from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
 from triage.toolkit.profiles.readers import callgrind, perf_script
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import Frame, Recording, StackBuilder, Thread
 
 _WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
@@ -18,7 +18,7 @@ _WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
 _CATEGORIES = {"_[k]": "Kernel", "_[j]": "JIT", "_[i]": "", "_[0]": "", "_[1]": ""}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     rows = [_row(line) for line in source.first_lines]
     stacks = [row[0] for row in rows if row]
     # A log may end its lines in numbers too, but it has spaces where a stack has semicolons.
@@ -28,7 +28,7 @@ def recognises(source: Source) -> bool:
     return has_calls and is_mostly and not is_other
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     builder = StackBuilder()
     number_of = cache(lambda name: builder.number(_frame(name)))
     samples, weights = [], []
@@ -44,7 +44,7 @@ def read(source: Source) -> Recording:
     return Recording("folded", [without_pseudo_frames(thread)], notes=notes)
 
 
-def _rows(source: Source) -> Iterator[tuple[str, float]]:
+def _rows(source: ProfileSource) -> Iterator[tuple[str, float]]:
     for number, line in enumerate(source.lines(), 1):
         if not line or (line.startswith("#") and ";" not in line):
             continue
@@ -64,6 +64,6 @@ def _row(line: str) -> tuple[str, float] | None:
 def _frame(name: str) -> Frame:
     mark = name[-4:]
     if mark not in _CATEGORIES:
-        return frame_at(name)
-    frame = frame_at(name[:-4], _CATEGORIES[mark])
+        return parse_frame(name)
+    frame = parse_frame(name[:-4], _CATEGORIES[mark])
     return frame._replace(library="kernel" if mark == "_[k]" else frame.library, spelling=name)

@@ -9,10 +9,10 @@ from msgspec import Raw, Struct, convert, field
 from msgspec.json import decode
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.parsing import _firefox
-from triage.toolkit.profiles.parsing._firefox import Marker, Meta, OldPayload, Versions
-from triage.toolkit.profiles.parsing._locations import frame_at
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.parsing import firefox
+from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
+from triage.toolkit.profiles.parsing.frame_strings import parse_frame
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import (
     NO_STACK,
     Frame,
@@ -76,7 +76,7 @@ class _Process(Struct):
     processes: list["_Process"] = []
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     members = _members(source)
     if not {"meta", "threads"} <= members.keys():
         return False
@@ -86,10 +86,10 @@ def recognises(source: Source) -> bool:
     return is_raw and ("libs" in members or source.data.find(b'"stringArray"') < 0)
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     members = _members(source)
     version = decode(members["meta"], type=Versions).version or 0
-    _firefox.require_known("raw", version, NEWEST_VERSION)
+    firefox.require_known_version("raw", version, NEWEST_VERSION)
     if version < OLDEST_VERSION:
         raise InputError(f"Raw Firefox profiles before version {OLDEST_VERSION} cannot be read.")
     is_wrapped = members is not source.members
@@ -102,7 +102,7 @@ def read(source: Source) -> Recording:
     )
 
 
-def _members(source: Source) -> Mapping[str, Raw]:
+def _members(source: ProfileSource) -> Mapping[str, Raw]:
     inner = source.members.get("profile")
     if inner is None or "threads" in source.members or memoryview(inner)[0] != ord("{"):
         return source.members
@@ -110,7 +110,7 @@ def _members(source: Source) -> Mapping[str, Raw]:
 
 
 def _threads_of(process: _Process) -> Iterator[Thread]:
-    _firefox.require_known("raw", process.meta.version, NEWEST_VERSION)
+    firefox.require_known_version("raw", process.meta.version, NEWEST_VERSION)
     libs = process.libs
     listed = decode(libs, type=list[_Library]) if isinstance(libs, str) else libs
     libraries = sorted(listed, key=lambda library: library.start)
@@ -141,7 +141,7 @@ def _thread(thread: _Thread, meta: Meta, libraries: list[_Library]) -> Thread:
         table.indexes("stack"),
         times=times,
         asleep=meta.asleep(times, table.numbers("threadCPUDelta")),
-        spans=_firefox.spans_of(_markers(thread.markers, strings)),
+        spans=firefox.spans_of(_markers(thread.markers, strings)),
         process=thread.process_name or thread.process_type or "",
         is_main=thread.name in ("GeckoMain", "Content"),
     )
@@ -149,11 +149,11 @@ def _thread(thread: _Thread, meta: Meta, libraries: list[_Library]) -> Thread:
 
 def _frame(location: str, category: str, libraries: list[_Library]) -> Frame:
     if not location.startswith("0x"):
-        return frame_at(location, category, names_start=True)
+        return parse_frame(location, category, names_start=True)
     try:
         address = int(location, 16)
     except ValueError:
-        return frame_at(location, category)
+        return parse_frame(location, category)
     index = bisect_right(libraries, address, key=lambda library: library.start) - 1
     is_mapped = index >= 0 and address < libraries[index].end
     library = libraries[index].name.rpartition("/")[2] if is_mapped else ""
@@ -167,7 +167,7 @@ def _markers(table: _Table, strings: list[str]) -> Iterator[Marker]:
         row = {
             key: cells[position] for key, position in table.schema.items() if position < len(cells)
         }
-        if not _firefox.marker_kind(name := strings[row["name"]]):
+        if not firefox.marker_kind(name := strings[row["name"]]):
             continue
         if "phase" in row:
             yield Marker(name, row["phase"], row["startTime"], row["endTime"])

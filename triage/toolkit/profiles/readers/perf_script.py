@@ -10,11 +10,11 @@ from functools import cache
 import numpy as np
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.toolkit.profiles.activities import is_launcher
-from triage.toolkit.profiles.parsing._events import choose_event
-from triage.toolkit.profiles.parsing._perf_frames import FRAME, frame_of_line, with_namesakes_apart
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.parsing.events import choose_event
+from triage.toolkit.profiles.parsing.perf_frames import FRAME, parse_perf_frame, separate_namesakes
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import Frame, Recording, StackBuilder, Stacks, Thread
 
 # A command's name may hold spaces and digits. `-F` may leave out other fields than the tid.
@@ -59,7 +59,7 @@ class _Task:
         )
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     lines = source.first_lines[:20]
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if (sample := _SAMPLE.fullmatch(line)) and not line.startswith("\t"):
@@ -73,7 +73,7 @@ def recognises(source: Source) -> bool:
     return False
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     builder, name_of = StackBuilder(), cache(_event_name)
     events: defaultdict[str, dict[str, _Task]] = defaultdict(dict)
     for sample, frames in _samples(source):
@@ -89,7 +89,7 @@ def read(source: Source) -> Recording:
         raise InputError("The profile holds no samples.")
     default = max(events, key=lambda name: _preference(name, events[name].values()))
     event, notes = choose_event(list(events), default, name_of(source.event))
-    tasks, stacks = events[event].values(), with_namesakes_apart(builder.build())
+    tasks, stacks = events[event].values(), separate_namesakes(builder.build())
     unit, milliseconds = _unit(event, tasks)
     programs = [task for task in tasks if task.tid > _IDLE_TID and not is_launcher(task.command)]
     first_tid = min((task.tid for task in programs), default=-1)
@@ -119,14 +119,14 @@ def _unit(event: str, tasks: Collection[_Task]) -> tuple[str, float | None]:
     if any(len(task.periods) < len(task.samples) for task in tasks):
         return "samples", None
     if not event.startswith(_CLOCKS):
-        return shortened(event.removesuffix(":u").removesuffix(":k"), 40) or "events", None
+        return shorten(event.removesuffix(":u").removesuffix(":k"), 40) or "events", None
     shortest = min(min(task.periods) for task in tasks)
     is_steady = shortest == max(max(task.periods) for task in tasks)
     return ("samples", shortest / 1e6) if is_steady else ("nanoseconds", 1e-6)
 
 
-def _samples(source: Source) -> Iterator[tuple[re.Match[str], list[Frame]]]:
-    frame_of = cache(frame_of_line)
+def _samples(source: ProfileSource) -> Iterator[tuple[re.Match[str], list[Frame]]]:
+    frame_of = cache(parse_perf_frame)
     sample, frames = None, list[Frame]()
     for line in source.lines():
         if not line or line.startswith("#") or "PERF_RECORD_" in line:

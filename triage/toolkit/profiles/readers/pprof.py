@@ -6,11 +6,10 @@ from itertools import islice
 import numpy as np
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
-from triage.toolkit.profiles.parsing._events import choose_event
-from triage.toolkit.profiles.parsing._protobuf import Message, fields_of
-from triage.toolkit.profiles.places import ANONYMOUS, is_anonymous, position
-from triage.toolkit.profiles.readers.source import Source
+from triage.lib.text import shorten
+from triage.toolkit.profiles.parsing.events import choose_event
+from triage.toolkit.profiles.parsing.protobuf import ProtobufMessage, iter_fields
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import (
     GC,
     MILLISECONDS_IN,
@@ -19,6 +18,7 @@ from triage.toolkit.profiles.recording import (
     StackBuilder,
     Thread,
 )
+from triage.toolkit.profiles.source_locations import ANONYMOUS, encode_position, is_anonymous
 
 # The numbers of the fields of `Profile` in profile.proto.
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
@@ -31,11 +31,11 @@ _SAMPLES = ("sample", "samples")
 _RUNNING_TIME = ("cpu", "wall", "time", *_SAMPLES)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     if source.is_plain_text or source.is_json:
         return False
     with suppress(InputError, KeyError):
-        fields = list(islice(fields_of(source.head), _FIELDS_TRIED))
+        fields = list(islice(iter_fields(source.head), _FIELDS_TRIED))
         return len(fields) == _FIELDS_TRIED and all(
             0 < number <= _LAST_FIELD
             and (number == 13 or (number in _MESSAGES) == isinstance(value, bytes))
@@ -44,8 +44,8 @@ def recognises(source: Source) -> bool:
     return False
 
 
-def read(source: Source) -> Recording:
-    profile = Message(source.data[:])
+def read(source: ProfileSource) -> Recording:
+    profile = ProtobufMessage(source.data[:])
     strings = [text.decode(errors="replace") for text in profile.strings(_STRING)]
     types = [(strings[t.number(1)], strings[t.number(2)]) for t in profile.messages(_SAMPLE_TYPE)]
     kinds, default = [kind for kind, _ in types], strings[profile.number(_DEFAULT_TYPE)]
@@ -78,17 +78,19 @@ def read(source: Source) -> Recording:
     return Recording("pprof", [thread], None, unit, milliseconds, notes, event, can_wait)
 
 
-def _unit(profile: Message, strings: list[str], kind: str, unit: str) -> tuple[str, float | None]:
+def _unit(
+    profile: ProtobufMessage, strings: list[str], kind: str, unit: str
+) -> tuple[str, float | None]:
     if unit != "count":
-        return shortened(unit, 40), MILLISECONDS_IN.get(unit)
+        return shorten(unit, 40), MILLISECONDS_IN.get(unit)
     if kind not in _SAMPLES:
-        return shortened(kind, 40), None
+        return shorten(kind, 40), None
     period = next(profile.messages(_PERIOD_TYPE), None)
     scale = MILLISECONDS_IN.get(strings[period.number(2)], 0) if period else 0
     return "samples", scale * profile.number(_PERIOD) or None
 
 
-def _locations(profile: Message, strings: list[str]) -> dict[int, list[Frame]]:
+def _locations(profile: ProtobufMessage, strings: list[str]) -> dict[int, list[Frame]]:
     """Return each location's frames, caller first. It has several if calls were inlined."""
     libraries = {
         mapping.number(1): strings[mapping.number(5)].rpartition("/")[2]
@@ -108,8 +110,8 @@ def _locations(profile: Message, strings: list[str]) -> dict[int, list[Frame]]:
     return locations
 
 
-def _frame(name: str, file: str, first_line: int, line: Message, library: str) -> Frame:
+def _frame(name: str, file: str, first_line: int, line: ProtobufMessage, library: str) -> Frame:
     name, number = name or ANONYMOUS, first_line or line.number(2)
-    start = position(number) if first_line or is_anonymous(name) else 0
+    start = encode_position(number) if first_line or is_anonymous(name) else 0
     category = GC if name == "Garbage Collection" else ""
     return Frame(name, file, library, category, line=number, start=start)

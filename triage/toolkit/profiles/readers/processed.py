@@ -11,12 +11,11 @@ from msgspec import Raw, Struct, ValidationError, field
 from msgspec.json import decode
 from numpy.typing import NDArray
 
-from triage.toolkit.profiles.parsing import _firefox
-from triage.toolkit.profiles.parsing._columns import SLABS_MAGIC, Columns, Table
-from triage.toolkit.profiles.parsing._firefox import Marker, Meta, OldPayload, Versions
-from triage.toolkit.profiles.places import position
+from triage.toolkit.profiles.parsing import firefox
+from triage.toolkit.profiles.parsing.columns import SLABS_MAGIC, ColumnDecoder, Table
+from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
 from triage.toolkit.profiles.readers import gecko
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import (
     NO_STACK,
     Frame,
@@ -26,6 +25,7 @@ from triage.toolkit.profiles.recording import (
     Stacks,
     Thread,
 )
+from triage.toolkit.profiles.source_locations import encode_position
 
 NEWEST_VERSION = 75
 # These are the largest files, and most can be recognised from their first bytes.
@@ -88,7 +88,7 @@ class _Library(Struct):
     name: str = ""
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     has_version_key = _OPENING.match(source.head) and b'"preprocessedProfileVersion"' in source.head
     if has_version_key or source.head.startswith(SLABS_MAGIC):
         return True
@@ -99,8 +99,8 @@ def recognises(source: Source) -> bool:
     return is_versioned and not gecko.recognises(source)
 
 
-def read(source: Source) -> Recording:
-    profile = _Profile(Columns(source))
+def read(source: ProfileSource) -> Recording:
+    profile = _Profile(ColumnDecoder(source))
     kinds = list(map(profile.weight_type, profile.threads))
     kind = next(filter(None, kinds), "samples")
     alike = [t for t, each in zip(profile.threads, kinds, strict=True) if each in ("", kind)]
@@ -118,7 +118,7 @@ def read(source: Source) -> Recording:
 
 
 class _Profile:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: ColumnDecoder) -> None:
         self.columns = columns
         try:
             root = columns.root(_Root)
@@ -134,7 +134,7 @@ class _Profile:
 
     def _require_known(self, meta: Raw) -> None:
         version = self.columns.decode(meta, Versions).preprocessed_profile_version
-        _firefox.require_known("processed", version, NEWEST_VERSION)
+        firefox.require_known_version("processed", version, NEWEST_VERSION)
 
     def _resolve_slab(self, tables: T) -> T:
         return tables if tables.slab is None else self.columns.slab(tables.slab, type(tables))
@@ -160,7 +160,7 @@ class _Profile:
             weights=self.columns.numbers(samples.get("weight", samples.get("duration"))),
             times=times,
             asleep=asleep,
-            spans=_firefox.spans_of(self._markers(self.columns.table(thread.markers), strings)),
+            spans=firefox.spans_of(self._markers(self.columns.table(thread.markers), strings)),
             process=thread.process_name or thread.process_type or "",
             is_main=thread.is_main_thread or thread.name in ("GeckoMain", "Content"),
         )
@@ -245,7 +245,7 @@ class _Profile:
             for row, line, column in zip(
                 known.tolist(), lines[known].tolist(), columns, strict=True
             ):
-                starts[row] = position(line, column)
+                starts[row] = encode_position(line, column)
         return lines.tolist(), starts
 
     def _places(
@@ -266,7 +266,7 @@ class _Profile:
 
     def _markers(self, table: Table, strings: NDArray[Any]) -> Iterator[Marker]:
         name = self._optional(table, "name", 0)
-        relevant = [i for i in np.unique(name).tolist() if _firefox.marker_kind(strings[i])]
+        relevant = [i for i in np.unique(name).tolist() if firefox.marker_kind(strings[i])]
         rows = np.flatnonzero(np.isin(name, relevant))
         if not len(rows):
             return

@@ -10,7 +10,7 @@ import msgspec
 from triage.lib.decoding import choose_encoding, decode_blocks
 from triage.lib.errors import InputError
 from triage.toolkit.profiles.limits import MAX_LINE_BYTES
-from triage.toolkit.profiles.parsing._unpacking import mapped_utf8
+from triage.toolkit.profiles.parsing.unpacking import map_as_utf8
 
 HEAD_BYTES = 64 * 1024
 
@@ -25,7 +25,7 @@ _NOT_UTF8 = (
 )
 
 
-class Source:
+class ProfileSource:
     """An unpacked file. If it is text, it is in UTF-8 without a byte order mark."""
 
     # The event that the user asked for, or empty for the profile's default.
@@ -42,19 +42,19 @@ class Source:
         if isinstance(self.data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
             self.data.madvise(mmap.MADV_DONTNEED)
 
-    def decoded(self, encoding: str | None) -> "Source":
+    def decoded(self, encoding: str | None) -> "ProfileSource":
         """Return the text as UTF-8, converted from the given or guessed encoding."""
         notes: list[str] = []
         codec = choose_encoding(self.data, encoding, notes.append)
         self.release()
         if codec == "utf-8":
-            return Source(self.data, notes)
+            return ProfileSource(self.data, notes)
         text = decode_blocks(self.data, codec, "strict" if encoding else "replace")
-        converted = mapped_utf8(text)
+        converted = map_as_utf8(text)
         self.release()
-        return Source(converted, notes)
+        return ProfileSource(converted, notes)
 
-    def mended(self) -> "Source":
+    def mended(self) -> "ProfileSource":
         """Return the JSON with truncated characters replaced, since strict JSON rejects them."""
         if not self.is_json:
             return self
@@ -63,7 +63,7 @@ class Source:
             text.decode()
         except UnicodeDecodeError:
             text, notes = text.decode(errors="replace").encode(), [*self.notes, _NOT_UTF8]
-        return Source(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text), notes)
+        return ProfileSource(_ESCAPE.sub(lambda found: found["sound"] or rb"\ufffd", text), notes)
 
     @property
     def is_json_array(self) -> bool:

@@ -9,11 +9,10 @@ from msgspec import Raw, Struct
 from msgspec.json import decode
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.parsing._locations import frame_at, source_frame
-from triage.toolkit.profiles.parsing._nesting import Pairing, nested_thread
-from triage.toolkit.profiles.parsing._pseudo_frames import without_pseudo_frames
-from triage.toolkit.profiles.places import ANONYMOUS
-from triage.toolkit.profiles.readers.source import Source
+from triage.toolkit.profiles.parsing.frame_strings import parse_frame, source_frame
+from triage.toolkit.profiles.parsing.nested_calls import CallPairer, nested_thread
+from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
+from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import (
     MILLISECONDS_IN,
     Frame,
@@ -21,6 +20,7 @@ from triage.toolkit.profiles.recording import (
     StackBuilder,
     Thread,
 )
+from triage.toolkit.profiles.source_locations import ANONYMOUS
 
 
 class _Frame(Struct):
@@ -31,7 +31,7 @@ class _Frame(Struct):
 
     def frame(self) -> Frame:
         if not self.file:
-            return frame_at(self.name or ANONYMOUS)
+            return parse_frame(self.name or ANONYMOUS)
         return source_frame(self.name or ANONYMOUS, self.file, self.line or 0, self.col or 0)
 
 
@@ -55,11 +55,11 @@ class _Profile(Struct, rename="camel"):
     events: Raw = Raw(b"[]")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     return {"profiles", "shared"} <= source.members.keys()
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     listed = decode(source.members["shared"], type=_Shared).frames
     frames = dict(enumerate(each.frame() for each in listed))
     profiles = decode(source.members["profiles"], type=list[_Profile])
@@ -102,7 +102,7 @@ def _sampled_thread(profile: _Profile, frames: dict[int, Frame]) -> Thread:
 
 
 def _evented_thread(profile: _Profile, frames: dict[int, Frame]) -> Thread:
-    pairing, events = Pairing(), decode(profile.events, type=list[_Event])
+    pairing, events = CallPairer(), decode(profile.events, type=list[_Event])
     events.sort(key=attrgetter("at"))
     events.reverse()
     last_moment = max(profile.end_value, events[0].at) if events else 0

@@ -12,22 +12,22 @@ from operator import attrgetter
 from msgspec import Raw, Struct, ValidationError, field
 from msgspec.json import decode
 
-from triage.lib.text import counted
-from triage.toolkit.profiles.parsing._locations import frame_at, source_frame
-from triage.toolkit.profiles.parsing._nesting import Pairing, Slice, nested_thread
-from triage.toolkit.profiles.parsing._pseudo_frames import without_pseudo_frames
-from triage.toolkit.profiles.parsing._v8 import CallFrame, CpuProfile, Node, interval_of
-from triage.toolkit.profiles.places import ANONYMOUS
-from triage.toolkit.profiles.readers.source import Source
-from triage.toolkit.profiles.recording import Frame, Recording, Span, Thread
-from triage.toolkit.profiles.summary import Kind
+from triage.lib.text import pluralize
+from triage.toolkit.profiles.parsing.frame_strings import parse_frame, source_frame
+from triage.toolkit.profiles.parsing.nested_calls import CallPairer, Slice, nested_thread
+from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
+from triage.toolkit.profiles.parsing.v8 import CallFrame, CpuProfile, Node, mean_interval
+from triage.toolkit.profiles.readers.source import ProfileSource
+from triage.toolkit.profiles.recording import Frame, MarkerSpan, Recording, Thread
+from triage.toolkit.profiles.source_locations import ANONYMOUS
+from triage.toolkit.profiles.summary import FindingKind
 
 _Id = int | str | None
 
 _PHASE = re.compile(rb'"ph"\s*:\s*"')
 _HAS_LINE = re.compile(rb'"line"\s*:')
 _FRAME_CACHE_SIZE = 100_000
-_KINDS = {"RunTask": Kind.LONG_TASKS, "MinorGC": Kind.GC, "MajorGC": Kind.GC}
+_KINDS = {"RunTask": FindingKind.LONG_TASKS, "MinorGC": FindingKind.GC, "MajorGC": FindingKind.GC}
 _SCRIPT_EVENTS = {"FunctionCall", "EvaluateScript", "RunMicrotasks", "v8.evaluateModule"}
 _LAYOUT_EVENTS = {"Layout", "UpdateLayoutTree", "RecalculateStyles"}
 _MAIN_THREADS = ("CrRendererMain", "CrBrowserMain", "JavaScriptMainThread")
@@ -78,7 +78,7 @@ class _StackFrame(_Location, rename="camel"):
     parent: int | None = None
 
     def call_frame(self) -> CallFrame:
-        frame = frame_at(self.name)
+        frame = parse_frame(self.name)
         line = self.func_line or (frame.line if frame.function == ANONYMOUS else 0)
         return CallFrame(frame.function, frame.file, line - 1, (self.func_column or 0) - 1)
 
@@ -90,30 +90,30 @@ class _Sample(Struct):
     tid: _Id = None
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ProfileSource) -> bool:
     if source.is_json_array:
         return bool(_PHASE.search(source.head))
     return "traceEvents" in source.members
 
 
-def read(source: Source) -> Recording:
+def read(source: ProfileSource) -> Recording:
     trace = _Trace(decode(_event_list(source), type=list[_Event], strict=False))
     if {"samples", "stackFrames"} <= source.members.keys():
         _add_listed_samples(trace, source)
     if any(profile.nodes for _, profile in trace.profiles.values()):
-        interval = interval_of([profile for _, profile in trace.profiles.values()])
+        interval = mean_interval([profile for _, profile in trace.profiles.values()])
         return Recording("chrome-trace-events", trace.sampled(), milliseconds_per_weight=interval)
     notes = ["The trace has no sampled profile, so its timed events stand for functions."]
     threads = list(trace.timed())
     if trace.unpaired:
         notes.append(
-            f"It has {counted(trace.unpaired, 'event')} without a partner. Such an end is "
+            f"It has {pluralize(trace.unpaired, 'event')} without a partner. Such an end is "
             "left out, and such a begin lasts as long as its caller or the trace."
         )
     return Recording("chrome-trace-events", threads, None, "microseconds", 0.001, notes)
 
 
-def _event_list(source: Source) -> memoryview:
+def _event_list(source: ProfileSource) -> memoryview:
     if not source.is_json_array:
         return memoryview(source.members["traceEvents"])
     # The format allows a missing closing bracket, for programs that may be killed.
@@ -157,7 +157,7 @@ class _Trace:
             yield self._label_thread(nested_thread(None, slices), pid, tid, slices)
 
     def _slices(self, pid: _Id, tid: _Id) -> list[Slice]:
-        pairing = Pairing()
+        pairing = CallPairer()
         for event in sorted(self._timed.get((pid, tid), ()), key=attrgetter("ts")):
             if event.ph == "E":
                 pairing.end(event.name or None, event.ts)
@@ -197,7 +197,7 @@ class _Trace:
             profile.time_deltas += data.time_deltas
 
 
-def _add_listed_samples(trace: _Trace, source: Source) -> None:
+def _add_listed_samples(trace: _Trace, source: ProfileSource) -> None:
     """Add the samples that Hermes and others store next to the events."""
     frames = decode(source.members["stackFrames"], type=dict[int, _StackFrame], strict=False)
     nodes = [Node(key, each.call_frame(), parent=each.parent) for key, each in frames.items()]
@@ -222,16 +222,16 @@ def _frame(name: str, categories: str, arguments: bytes) -> Frame:
         return frame._replace(category=category)
     # VizTracer writes "run (app.py:3)". Other names are free text.
     if name.endswith(")"):
-        return frame_at(name, category, names_start=True)
+        return parse_frame(name, category, names_start=True)
     return Frame(name or ANONYMOUS, category=category)
 
 
-def _spans(slices: list[Slice]) -> Iterator[Span]:
+def _spans(slices: list[Slice]) -> Iterator[MarkerSpan]:
     script_end = -math.inf
     for each in slices:
         start, end, name = each.start, each.end, each.frame.function
         if name in _SCRIPT_EVENTS:
             script_end = max(script_end, end)
         is_forced = name in _LAYOUT_EVENTS and start < script_end
-        if kind := Kind.FORCED_LAYOUT if is_forced else _KINDS.get(name):
-            yield Span(kind, start / 1000, (end - start) / 1000)
+        if kind := FindingKind.FORCED_LAYOUT if is_forced else _KINDS.get(name):
+            yield MarkerSpan(kind, start / 1000, (end - start) / 1000)

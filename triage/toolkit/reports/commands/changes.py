@@ -8,14 +8,14 @@ import click
 
 from triage.lib.commands import config_option, encoding_option, json_option
 from triage.lib.output import print_json, print_table, say, warn
-from triage.lib.text import counted, shortened
+from triage.lib.text import pluralize, shorten
 from triage.toolkit.reports.detection.changes import (
     DEFAULT_MIN_SIZE,
     FEWEST_POINTS,
-    Change,
+    ChangePoint,
     find_changes,
 )
-from triage.toolkit.reports.detection.series_file import Series, read_series
+from triage.toolkit.reports.detection.series_file import NamedSeries, read_series
 
 MAX_PERCENT = 1000
 
@@ -30,7 +30,7 @@ def _share(_context: click.Context, _option: click.Parameter, text: str) -> floa
     if not 0 <= percent <= MAX_PERCENT or (percent and "%" not in text):
         raise click.BadParameter(
             f"give a percentage from 0% to {MAX_PERCENT}% with its sign, such as 0.5%, "
-            f"not {shortened(text)!r}."
+            f"not {shorten(text)!r}."
         )
     return percent / 100
 
@@ -57,7 +57,7 @@ def changes(file: Path, min_size: float, encoding: str | None, as_json: bool) ->
     all_series = read_series(file, encoding, warn)
     if short := sum(len(series.values) < FEWEST_POINTS for series in all_series):
         warn(
-            f"{file} has {counted(short, 'series', 'series')} of fewer than {FEWEST_POINTS} "
+            f"{file} has {pluralize(short, 'series', 'series')} of fewer than {FEWEST_POINTS} "
             "values, too few to show a change."
         )
     answers = [(series, find_changes(series.values, min_size=min_size)) for series in all_series]
@@ -70,13 +70,13 @@ def changes(file: Path, min_size: float, encoding: str | None, as_json: bool) ->
     elif answers and short == len(answers):
         say("No series is long enough to show a change.")
     elif answers:
-        searched = counted(len(answers) - short, "series", "series")
+        searched = pluralize(len(answers) - short, "series", "series")
         say(f"No lasting change of {min_size * 100:g}% or more in {searched}.")
     else:
         say(f"{file} has no series.")
 
 
-def _record(series: Series, found: list[Change]) -> dict[str, object]:
+def _record(series: NamedSeries, found: list[ChangePoint]) -> dict[str, object]:
     return {
         "name": series.name,
         "change_points": [change.index for change in found],
@@ -90,7 +90,7 @@ def _record(series: Series, found: list[Change]) -> dict[str, object]:
     }
 
 
-def _row(series: Series, change: Change) -> tuple[object, ...]:
+def _row(series: NamedSeries, change: ChangePoint) -> tuple[object, ...]:
     size = f"{change.size * 100:+.3g}%" if abs(change.size) < 1 else f"{change.size:+,.0%}"
     return (
         change.index,

@@ -12,18 +12,18 @@ from pydantic import ValidationError
 
 from triage.lib.commands import config_option, encoding_option, json_option, named_config
 from triage.lib.errors import InputError
-from triage.lib.markdown import code
+from triage.lib.markdown import code_span
 from triage.lib.output import print_json, say, warn
 from triage.lib.settings import Section
 from triage.lib.settings_file import read_settings
 from triage.toolkit.reports.comparison import (
     HISTORY_POINTS,
     Comparison,
-    Difference,
     Effect,
     Histories,
-    pair_up,
-    pooled,
+    MetricDifference,
+    pair_results,
+    pool_results,
 )
 from triage.toolkit.reports.comparison import compare as compare_results
 from triage.toolkit.reports.comparison.records import problem_record
@@ -143,9 +143,11 @@ def _report(path: Path, encoding: str | None, notes: list[str]) -> Report:
 
 def _histories(paths: Sequence[Path], base: Report, read: Callable[[Path], Report]) -> Histories:
     files = [file for path in paths for file in _files(path)][1 - HISTORY_POINTS :]
-    results, histories = pooled(base.results), defaultdict(list)
+    results, histories = pool_results(base.results), defaultdict(list)
     for earlier in map(read, files):
-        for own, found in pair_up(results, earlier.results, base.failures, earlier.failures).pairs:
+        for own, found in pair_results(
+            results, earlier.results, base.failures, earlier.failures
+        ).pairs:
             histories[own.benchmark, own.metric].append(found.value)
     for own in results:
         histories[own.benchmark, own.metric].append(own.value)
@@ -165,7 +167,7 @@ def _markdown(comparison: Comparison, guides: str) -> str:
         return f"{guides}/{key}" if guides else f"docs/guides/{key}.md"
 
     parts = [
-        f"## {headline(comparison, code, is_gate=True)}",
+        f"## {headline(comparison, code_span, is_gate=True)}",
         summary_markdown(comparison),
         "### Recommended actions",
         actions_markdown([comparison], guide_link),
@@ -189,7 +191,7 @@ def _record(comparison: Comparison) -> dict[str, object]:
     }
 
 
-def _change(difference: Difference) -> dict[str, object]:
+def _change(difference: MetricDifference) -> dict[str, object]:
     return {
         "benchmark": difference.head.benchmark,
         "metric": difference.head.metric,

@@ -8,8 +8,8 @@ from msgspec import to_builtins
 from triage.lib.commands import config_option, encoding_option, json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
-from triage.lib.text import counted
-from triage.toolkit.reports.amounts import amount
+from triage.lib.text import pluralize
+from triage.toolkit.reports.amounts import format_amount
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 from triage.toolkit.reports.model import Failure, Report
 from triage.toolkit.reports.readers import read_report, write_report
@@ -52,11 +52,11 @@ def _described(failure: Failure) -> str:
 
 
 def _show(report: Report) -> None:
-    benchmarks = counted(len({result.benchmark for result in report.results}), "benchmark")
-    failures = f", and {counted(len(report.failures), 'failure')}" if report.failures else ""
-    say(f"{report.format}: {counted(len(report.results), 'result')} of {benchmarks}{failures}.\n")
+    benchmarks = pluralize(len({result.benchmark for result in report.results}), "benchmark")
+    failures = f", and {pluralize(len(report.failures), 'failure')}" if report.failures else ""
+    say(f"{report.format}: {pluralize(len(report.results), 'result')} of {benchmarks}{failures}.\n")
     rows = (
-        (amount(r.value, r.unit), r.better, len(r.samples) or None, r.metric, r.benchmark)
+        (format_amount(r.value, r.unit), r.better, len(r.samples) or None, r.metric, r.benchmark)
         for r in report.results
     )
     print_table(("Value", "Better", "Samples", "Metric", "Benchmark"), rows)

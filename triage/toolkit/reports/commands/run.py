@@ -8,11 +8,11 @@ import click
 
 from triage.lib.commands import config_option, json_option, unwinding_on_signals
 from triage.lib.output import print_table, say, warn
-from triage.toolkit.reports.amounts import amount
+from triage.toolkit.reports.amounts import format_amount
 from triage.toolkit.reports.model import Report
 from triage.toolkit.reports.readers import write_report
-from triage.toolkit.reports.recording.iteration import Command, Script
-from triage.toolkit.reports.recording.runner import MAX_ITERATIONS, Plan, record_report
+from triage.toolkit.reports.recording.iteration import RecordedCommand, Script
+from triage.toolkit.reports.recording.runner import MAX_ITERATIONS, RecordingPlan, record_report
 from triage.toolkit.reports.recording.saving import check_destination, save
 
 
@@ -49,19 +49,22 @@ def _labels(_context: click.Context, _option: object, pairs: tuple[str, ...]) ->
 )
 @click.option(
     "--iterations",
-    default=Plan.iterations,
+    default=RecordingPlan.iterations,
     type=click.IntRange(1, MAX_ITERATIONS),
-    help=f"Runs to measure. [{Plan.iterations}]",
+    help=f"Runs to measure. [{RecordingPlan.iterations}]",
 )
 @click.option(
     "--warmup",
     "warmups",
-    default=Plan.warmups,
+    default=RecordingPlan.warmups,
     type=click.IntRange(0, MAX_ITERATIONS),
-    help=f"Runs to discard before those. [{Plan.warmups}]",
+    help=f"Runs to discard before those. [{RecordingPlan.warmups}]",
 )
 @click.option(
-    "--timeout", default=Plan.timeout, type=float, help=f"Seconds for each run. [{Plan.timeout}]"
+    "--timeout",
+    default=RecordingPlan.timeout,
+    type=float,
+    help=f"Seconds for each run. [{RecordingPlan.timeout}]",
 )
 @click.option(
     "--count/--no-count",
@@ -92,9 +95,9 @@ def run(
         check_destination(output)
         if script and realpath(output) == realpath(script[0]):
             raise click.UsageError("--output names the script itself.")
-    subject = Script(script[0], words, python) if script else Command(words)
+    subject = Script(script[0], words, python) if script else RecordedCommand(words)
     with unwinding_on_signals():
-        report = record_report(subject, Plan(**plan), warn)
+        report = record_report(subject, RecordingPlan(**plan), warn)
         content = write_report(report)
         if output:
             save(output, content)
@@ -110,7 +113,7 @@ def _show(report: Report) -> None:
     rows = (
         (
             result.metric,
-            *(amount(v, result.unit) for v in (result.value, min(samples), max(samples))),
+            *(format_amount(v, result.unit) for v in (result.value, min(samples), max(samples))),
             len(samples),
         )
         for result in report.results

@@ -8,7 +8,7 @@ import click
 from triage.lib.commands import config_option, encoding_option, json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, say, warn
-from triage.lib.text import counted
+from triage.lib.text import pluralize
 from triage.toolkit.reports import checkout
 from triage.toolkit.uploading import destination_options, upload_file
 
@@ -34,8 +34,8 @@ def upload(file: IO[bytes], server: str, token: str, as_json: bool, **given: str
     if as_json:
         print_json(record)
         return
-    failed = f" and {counted(record['failed'], 'failure')}" if record.get("failed") else ""
-    results = f"{counted(record['results'], 'result')}{failed}"
+    failed = f" and {pluralize(record['failed'], 'failure')}" if record.get("failed") else ""
+    results = f"{pluralize(record['results'], 'result')}{failed}"
     results += f" of {record['system']} at {record['commit']}"
     say(f"{'Stored' if record['is_new'] else 'Already stored'}: {results}.\n{record['address']}")
     if not record["is_in_history"]:

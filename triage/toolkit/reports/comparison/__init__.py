@@ -1,34 +1,34 @@
 """Compares two sets of results metric by metric, and decides whether the gate blocks."""
 
-from triage.toolkit.reports.comparison.judging import Histories, compare
 from triage.toolkit.reports.comparison.model import (
-    Basis,
     Comparison,
-    Difference,
+    ComparisonProblem,
     Effect,
     Magnitude,
-    Problem,
+    MetricDifference,
+    NoiseBasis,
     ProblemKind,
     effect_of,
 )
 from triage.toolkit.reports.comparison.noise import HISTORY_POINTS
-from triage.toolkit.reports.comparison.pairing import pair_up, pooled
+from triage.toolkit.reports.comparison.pairing import pair_results, pool_results
 from triage.toolkit.reports.comparison.tally import Tally, tally_of
+from triage.toolkit.reports.comparison.verdicts import Histories, compare
 
 __all__ = [
     "HISTORY_POINTS",
-    "Basis",
     "Comparison",
-    "Difference",
+    "ComparisonProblem",
     "Effect",
     "Histories",
     "Magnitude",
-    "Problem",
+    "MetricDifference",
+    "NoiseBasis",
     "ProblemKind",
     "Tally",
     "compare",
     "effect_of",
-    "pair_up",
-    "pooled",
+    "pair_results",
+    "pool_results",
     "tally_of",
 ]

@@ -4,16 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from triage.toolkit.reports.comparison.model import LARGE_CHANGE, Basis
+from triage.toolkit.reports.comparison.model import LARGE_CHANGE, NoiseBasis
 from triage.toolkit.reports.comparison.noise import (
     ASSUMED_ERROR,
     COUNT_ERROR,
     HISTORY_POINTS,
     Noise,
-    Pair,
+    ResultPair,
 )
-from triage.toolkit.reports.comparison.peers import FEWEST_PEERS, Peers, peers_of
-from triage.toolkit.reports.comparison.student import critical_value
+from triage.toolkit.reports.comparison.peers import MIN_PEERS, Peers, peers_of
+from triage.toolkit.reports.comparison.student_t import critical_value
 
 # The chance that noise alone gives a comparison a significant regression.
 FALSE_ALARMS = 0.004
@@ -31,7 +31,7 @@ _WIDEST_BORROWED = 0.25
 _SPIKE_TAIL = 3.5
 
 
-def usual_ranges(pairs: Sequence[Pair], share: float) -> list[tuple[float, float]]:
+def usual_ranges(pairs: Sequence[ResultPair], share: float) -> list[tuple[float, float]]:
     """Return, for each pair, the range in which the head's value is not a significant change."""
     peers = _peers(pairs)
     weights = [_weight(pair.noise, group) for pair, group in zip(pairs, peers, strict=True)]
@@ -40,7 +40,7 @@ def usual_ranges(pairs: Sequence[Pair], share: float) -> list[tuple[float, float
     ranges = []
     for pair, group, weight in zip(pairs, peers, weights, strict=True):
         margin = _margin(pair.noise, group, unit_chance * weight)
-        if pair.noise.basis is Basis.HISTORY:
+        if pair.noise.basis is NoiseBasis.HISTORY:
             widening = widenings.get(pair.head.metric, 1)
             down, up = _history_margins(pair.noise, margin, widening, unit_chance * weight)
         else:
@@ -51,7 +51,7 @@ def usual_ranges(pairs: Sequence[Pair], share: float) -> list[tuple[float, float
     return ranges
 
 
-def _peers(pairs: Sequence[Pair]) -> list[Peers | None]:
+def _peers(pairs: Sequence[ResultPair]) -> list[Peers | None]:
     """Return each pair's peer statistics, or None where they are not used."""
     metrics = [pair.head.metric if _needs_peers(pair.noise) else None for pair in pairs]
     groups = defaultdict(list)
@@ -60,14 +60,14 @@ def _peers(pairs: Sequence[Pair]) -> list[Peers | None]:
     found = {
         metric: peers_of(group)
         for metric, group in groups.items()
-        if metric is not None and len(group) >= FEWEST_PEERS
+        if metric is not None and len(group) >= MIN_PEERS
     }
     return [None if metric is None else found.get(metric) for metric in metrics]
 
 
 def _needs_peers(noise: Noise) -> bool:
     """A history is better evidence than peers, and counts that move both ways really changed."""
-    return bool(noise.error) and noise.basis is not Basis.HISTORY and not noise.is_count
+    return bool(noise.error) and noise.basis is not NoiseBasis.HISTORY and not noise.is_count
 
 
 def _weight(noise: Noise, peers: Peers | None) -> float:
@@ -96,7 +96,7 @@ def _bound(error: float, degrees: float, chance: float, ceiling: float = ASSUMED
     return min(critical_value(chance, degrees) * error, cautious)
 
 
-def _widenings(pairs: Sequence[Pair], chance: float) -> dict[str, float]:
+def _widenings(pairs: Sequence[ResultPair], chance: float) -> dict[str, float]:
     """Return a margin factor per metric: spikes too rare for one history show among hundreds."""
     surprises: dict[str, dict[int, float]] = defaultdict(dict)
     for pair in pairs:

@@ -34,7 +34,7 @@ class Magnitude(StrEnum):
     LARGE = "large"
 
 
-class Basis(StrEnum):
+class NoiseBasis(StrEnum):
     """The source of a metric's noise estimate."""
 
     HISTORY = "history"
@@ -44,7 +44,7 @@ class Basis(StrEnum):
     NONE = "none"
 
 
-class Difference(Struct, frozen=True):
+class MetricDifference(Struct, frozen=True):
     base: Result
     head: Result
     # 0.05 is a rise of 5%. Infinite for a change from zero.
@@ -58,7 +58,7 @@ class Difference(Struct, frozen=True):
     magnitude: Magnitude
     # It blocks the merge.
     is_severe: bool
-    basis: Basis
+    basis: NoiseBasis
     # Between these values, the head would be no significant change.
     usual: tuple[float, float]
     # It is unsure, and blocks the merge because `gate.strict` is on.
@@ -93,7 +93,7 @@ class ProblemKind(StrEnum):
     INCOMPARABLE = "incomparable"
 
 
-class Problem(Struct, frozen=True):
+class ComparisonProblem(Struct, frozen=True):
     """A benchmark that failed, or a result that both sides have but that cannot be compared."""
 
     kind: ProblemKind
@@ -107,17 +107,17 @@ class Problem(Struct, frozen=True):
 
 class Comparison(Struct, frozen=True):
     # The severe, the unsure, the other significant ones, then the rest; in each the largest first.
-    differences: list[Difference]
+    differences: list[MetricDifference]
     removed: list[Result]
     added: list[Result]
     # Blocking problems come first.
-    problems: list[Problem] = []
+    problems: list[ComparisonProblem] = []
 
     def count(self, effect: Effect) -> int:
         return sum(each.effect == effect for each in self.differences)
 
     @property
-    def unsure(self) -> list[Difference]:
+    def unsure(self) -> list[MetricDifference]:
         return [each for each in self.differences if each.is_unsure]
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
-from triage.toolkit.reports.comparison.model import Basis
+from triage.toolkit.reports.comparison.model import NoiseBasis
 from triage.toolkit.reports.metric_kinds import is_steady_count
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import SECONDS
@@ -84,7 +84,7 @@ class Edge(NamedTuple):
 class Noise(NamedTuple):
     """The estimated noise of the difference head - base, on a relative scale."""
 
-    basis: Basis
+    basis: NoiseBasis
     scale: RelativeScale
     # The standard deviation, and its degrees of freedom: infinite if it is assumed.
     error: float
@@ -100,7 +100,7 @@ class Noise(NamedTuple):
     is_count: bool = False
 
 
-class Pair(NamedTuple):
+class ResultPair(NamedTuple):
     base: Result
     head: Result
     noise: Noise
@@ -111,7 +111,7 @@ class Pair(NamedTuple):
         return end - start - self.noise.offset
 
 
-def noise_of(base: Result, head: Result, history: Sequence[float]) -> Noise:
+def estimate_noise(base: Result, head: Result, history: Sequence[float]) -> Noise:
     has_samples, is_count = _has_useful_samples(base, head), is_steady_count(base)
     if len(history) >= (ENOUGH_HISTORY if has_samples else ENOUGH_HISTORY_WITHOUT_SAMPLES):
         noise = _from_history(base, head, history[-HISTORY_POINTS:])
@@ -131,10 +131,10 @@ def _without_samples(base: Result, head: Result, *, is_count: bool) -> Noise:
     ]:
         # A tool's spread may be a deviation, a range or an interval, of any number of samples.
         process_error = COUNT_ERROR if is_count else _PROCESS_ERROR
-        return Noise(Basis.SAMPLES, scale, math.hypot(spreads[0], spreads[-1], process_error))
+        return Noise(NoiseBasis.SAMPLES, scale, math.hypot(spreads[0], spreads[-1], process_error))
     if is_count:
-        return Noise(Basis.COUNT, scale, COUNT_ERROR)
-    return Noise(Basis.NONE, scale, ASSUMED_ERROR)
+        return Noise(NoiseBasis.COUNT, scale, COUNT_ERROR)
+    return Noise(NoiseBasis.NONE, scale, ASSUMED_ERROR)
 
 
 def _has_useful_samples(base: Result, head: Result) -> bool:
@@ -165,7 +165,7 @@ def _from_samples(base: Result, head: Result, process_error: float) -> Noise:
         error, degrees = math.hypot(error, process_error), math.inf
     start, end = scale.of((base.value, head.value))
     offset = (end - start) - (fmean(after) - fmean(before))
-    return Noise(Basis.SAMPLES, scale, error, degrees, offset)
+    return Noise(NoiseBasis.SAMPLES, scale, error, degrees, offset)
 
 
 def _clip_outliers(sides: list[list[float]]) -> list[list[float]]:
@@ -233,7 +233,7 @@ def _from_history(base: Result, head: Result, history: Sequence[float]) -> Noise
     degrees = min(_SINGLE_RUN_DEGREES if is_single else _HISTORY_DEGREES, len(points) / 2)
     offset = levels[-1] - start
     edges = _two_modes(points, start) or _after_reruns(base, head, scale, distances, offset)
-    return Noise(Basis.HISTORY, scale, error, degrees, offset, spike, most, edges)
+    return Noise(NoiseBasis.HISTORY, scale, error, degrees, offset, spike, most, edges)
 
 
 def _after_reruns(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from triage.toolkit.reports.comparison.model import Problem, ProblemKind
+from triage.toolkit.reports.comparison.model import ComparisonProblem, ProblemKind
 from triage.toolkit.reports.identity import (
-    PLACE_LABELS,
+    LOCATION_LABELS,
     FailureIndex,
     identity_of,
     labels_agree,
@@ -22,7 +22,7 @@ from triage.toolkit.reports.units import in_unit
 
 # The name shown for a failure that belongs to no single benchmark, package or target.
 _WHOLE_RUN = "the run"
-_PLACES = sorted(PLACE_LABELS)
+_PLACES = sorted(LOCATION_LABELS)
 
 # The package and the target, as far as they are known.
 _Place = tuple[str, ...]
@@ -34,10 +34,10 @@ class PairedResults:
     pairs: list[tuple[Result, Result]] = field(default_factory=list)
     removed: list[Result] = field(default_factory=list)
     added: list[Result] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[ComparisonProblem] = field(default_factory=list)
 
 
-def pair_up(
+def pair_results(
     base: Sequence[Result],
     head: Sequence[Result],
     base_failures: Sequence[Failure] = (),
@@ -71,17 +71,21 @@ def _pair(
 ) -> None:
     # A command may exit non-zero on purpose, so results with the same failure are compared.
     if now and not (before and before.reason == now.reason):
-        pairing.problems.append(Problem(ProblemKind.FAILED, new.benchmark, "", now.reason))
+        pairing.problems.append(
+            ComparisonProblem(ProblemKind.FAILED, new.benchmark, "", now.reason)
+        )
     elif before and not now:
         reason = f"in the base {before.reason}"
-        problem = Problem(ProblemKind.INCOMPARABLE, new.benchmark, "", reason, is_blocking=False)
+        problem = ComparisonProblem(
+            ProblemKind.INCOMPARABLE, new.benchmark, "", reason, is_blocking=False
+        )
         pairing.problems.append(problem)
     elif converted := in_unit(new, old.unit):
         pairing.pairs.append((old, converted))
     else:
         reason = f"its unit changed from {old.unit or 'none'} to {new.unit or 'none'}"
         pairing.problems.append(
-            Problem(ProblemKind.INCOMPARABLE, new.benchmark, new.metric, reason)
+            ComparisonProblem(ProblemKind.INCOMPARABLE, new.benchmark, new.metric, reason)
         )
 
 
@@ -92,13 +96,13 @@ def _account_for_missing(
     unpaired: dict[tuple[str, str], set[_Place]],
 ) -> None:
     if failure := failures.for_benchmark(old.benchmark, old.labels):
-        problem = Problem(ProblemKind.FAILED, old.benchmark, "", failure.reason)
+        problem = ComparisonProblem(ProblemKind.FAILED, old.benchmark, "", failure.reason)
     elif failure := failures.for_run(old.labels):
         reason = f"its run ended early: {failure.reason}"
-        problem = Problem(ProblemKind.FAILED, old.benchmark, "", reason)
+        problem = ComparisonProblem(ProblemKind.FAILED, old.benchmark, "", reason)
     elif _may_be_among(old, unpaired.get(_plain_key(old), set())):
         reason = "several benchmarks have this name, and one side does not say which is which"
-        problem = Problem(ProblemKind.INCOMPARABLE, old.benchmark, old.metric, reason)
+        problem = ComparisonProblem(ProblemKind.INCOMPARABLE, old.benchmark, old.metric, reason)
     else:
         pairing.removed.append(old)
         return
@@ -133,7 +137,7 @@ def _may_be_among(old: Result, places: set[_Place]) -> bool:
 
 def _other_failures(
     pairing: PairedResults, failures: Sequence[Failure], earlier: FailureIndex, reported: set[str]
-) -> Iterator[Problem]:
+) -> Iterator[ComparisonProblem]:
     """Yield the failures that no base result accounts for, such as that of a new benchmark."""
     named = [failure for failure in failures if failure.benchmark]
     index = FailureIndex(named)
@@ -156,15 +160,17 @@ def _other_failures(
             name = next(filter(None, map(failure.labels.get, _PLACES)), _WHOLE_RUN)
             before = earlier.for_run(failure.labels)
         reason = f"{failure.reason}, and it failed in the base too" if before else failure.reason
-        yield Problem(ProblemKind.FAILED, name, "", reason, is_blocking=not before)
+        yield ComparisonProblem(ProblemKind.FAILED, name, "", reason, is_blocking=not before)
 
 
-def pooled(results: Iterable[Result]) -> list[Result]:
+def pool_results(results: Iterable[Result]) -> list[Result]:
     """Merge the results of several reports. A repeat counts with its median and all its samples."""
     repeats = defaultdict(list)
     for result in results:
         name, keys = split_name(result.benchmark, result.labels)
-        distinguishing = tuple((key, result.labels.get(key)) for key in sorted(keys | PLACE_LABELS))
+        distinguishing = tuple(
+            (key, result.labels.get(key)) for key in sorted(keys | LOCATION_LABELS)
+        )
         repeats[name, result.metric, distinguishing].append(result)
     merged = list(map(merge_repeats, repeats.values()))
     # Each report may hold one package, so a shared name may only show now.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
-from triage.toolkit.reports.comparison.noise import Pair
+from triage.toolkit.reports.comparison.noise import ResultPair
 
-FEWEST_PEERS = 8
+MIN_PEERS = 8
 
 # More scatter among benchmarks than this is caused by the code change, not by noise.
 _MAX_SCATTER = 0.15
@@ -32,7 +32,7 @@ class Peers(NamedTuple):
     common_error: float | None
 
 
-def peers_of(pairs: Sequence[Pair]) -> Peers:
+def peers_of(pairs: Sequence[ResultPair]) -> Peers:
     """Return the group's statistics. Every pair must have a non-zero error."""
     shifts, errors = [pair.shift for pair in pairs], [pair.noise.error for pair in pairs]
     scores = [shift / error for shift, error in zip(shifts, errors, strict=True)]

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from triage.toolkit.reports.comparison.model import Problem, ProblemKind
+from triage.toolkit.reports.comparison.model import ComparisonProblem, ProblemKind
 
 
 class ProblemRecord(BaseModel):
@@ -13,7 +13,7 @@ class ProblemRecord(BaseModel):
     blocks: bool
 
 
-def problem_record(problem: Problem) -> ProblemRecord:
+def problem_record(problem: ComparisonProblem) -> ProblemRecord:
     return ProblemRecord(
         benchmark=problem.benchmark,
         metric=problem.metric or None,

@@ -4,8 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from triage.lib.text import counted, listed
-from triage.toolkit.reports.comparison.model import Comparison, Effect, Problem, ProblemKind
+from triage.lib.text import join_words, pluralize
+from triage.toolkit.reports.comparison.model import (
+    Comparison,
+    ComparisonProblem,
+    Effect,
+    ProblemKind,
+)
 
 
 class Tally(Struct, frozen=True, omit_defaults=True):
@@ -65,10 +70,10 @@ def tally_of(comparisons: Sequence[Comparison]) -> Tally:
     )
 
 
-def _count(problems: Iterable[Problem], kind: ProblemKind) -> int:
+def _count(problems: Iterable[ComparisonProblem], kind: ProblemKind) -> int:
     return sum(each.kind is kind for each in problems)
 
 
 def _format_counts(*counts: tuple[int, str, str | None]) -> str:
-    parts = [counted(*each) for each in counts if each[0]]
-    return listed(parts) if parts else ""
+    parts = [pluralize(*each) for each in counts if each[0]]
+    return join_words(parts) if parts else ""

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from triage.lib.markdown import code
-from triage.lib.text import counted, listed, shortened
-from triage.toolkit.reports.amounts import amount, signed_percent
+from triage.lib.markdown import code_span
+from triage.lib.text import join_words, pluralize, shorten
+from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.toolkit.reports.comparison import (
-    Basis,
     Comparison,
-    Difference,
+    ComparisonProblem,
     Effect,
     Magnitude,
-    Problem,
+    MetricDifference,
+    NoiseBasis,
     ProblemKind,
     tally_of,
 )
-from triage.toolkit.reports.comparison.gatherings import gatherings
+from triage.toolkit.reports.comparison.regression_clusters import describe_clusters
 from triage.toolkit.reports.metric_kinds import guide_for
 from triage.toolkit.reports.model import Result
 
@@ -35,10 +35,10 @@ _BLOCKING = ", **blocking**"
 _CLEAN = "No severe regression"
 # Advice for an unsure result, by the source of its noise estimate.
 _UNSURE_ADVICE = {
-    Basis.HISTORY: "To settle it, measure the head three to five times",
-    Basis.SAMPLES: "To settle it, take more samples of both sides on a quiet machine",
-    Basis.COUNT: "To settle it, take five or more samples of both sides",
-    Basis.NONE: "To settle it, take five or more samples of both sides",
+    NoiseBasis.HISTORY: "To settle it, measure the head three to five times",
+    NoiseBasis.SAMPLES: "To settle it, take more samples of both sides on a quiet machine",
+    NoiseBasis.COUNT: "To settle it, take five or more samples of both sides",
+    NoiseBasis.NONE: "To settle it, take five or more samples of both sides",
 }
 
 _REPAIRS = {
@@ -65,7 +65,7 @@ class MetricSummary:
     unsure: int
     total: int
     # Among those with that effect, or among the unsure ones if none regressed.
-    largest: Difference
+    largest: MetricDifference
 
     @property
     def magnitude(self) -> Magnitude:
@@ -81,12 +81,12 @@ def metric_summaries(comparison: Comparison) -> list[MetricSummary]:
     return sorted(summaries, key=lambda each: _rank(each.largest))
 
 
-def _rank(difference: Difference) -> float:
+def _rank(difference: MetricDifference) -> float:
     """Being unsure ranks right after a regression, so that an improvement cannot hide it."""
     return 0.5 if difference.is_unsure else _EFFECTS.index(difference.effect)
 
 
-def _summary(metric: str, differences: list[Difference]) -> MetricSummary:
+def _summary(metric: str, differences: list[MetricDifference]) -> MetricSummary:
     largest = min(differences, key=lambda each: (_rank(each), -abs(each.size)))
     effects = [each.effect for each in differences]
     counts = effects.count(Effect.REGRESSION), effects.count(Effect.IMPROVEMENT)
@@ -99,15 +99,15 @@ def headline(
 ) -> str:
     """Return one line: what blocks, what is unsure and how to settle it, and other findings.
 
-    For Markdown, pass `triage.lib.markdown.code` to quote the names with. It says "Blocked" only if
+    For Markdown, pass `triage.lib.markdown.code_span` to quote the names with. It says "Blocked" only if
     the comparison alone is the gate, since a pull request's block may have been justified.
     """
     tally, verb = tally_of([comparison]), "Blocked by" if is_gate else "Found"
     sentences = [f"{verb} {tally.blockers()}"] if comparison.is_blocked else []
     if unsure := comparison.unsure:
         worst = max(unsure, key=lambda each: abs(each.size))
-        name = f"{quote(shortened(worst.head.benchmark))} ({quote(shortened(worst.head.metric))})"
-        others = f", nor {counted(len(unsure) - 1, 'other large change')}" if unsure[1:] else ""
+        name = f"{quote(shorten(worst.head.benchmark))} ({quote(shorten(worst.head.metric))})"
+        others = f", nor {pluralize(len(unsure) - 1, 'other large change')}" if unsure[1:] else ""
         sentences += [
             f"Unsure: cannot tell {_size(worst)} in {name} from noise{others}",
             _UNSURE_ADVICE[worst.basis],
@@ -119,11 +119,11 @@ def headline(
     return ". ".join(sentences)
 
 
-def _size(difference: Difference) -> str:
-    return signed_percent(difference.size) if difference.base.value else "the change from zero"
+def _size(difference: MetricDifference) -> str:
+    return format_change(difference.size) if difference.base.value else "the change from zero"
 
 
-def multiple(difference: Difference) -> str:
+def format_multiple(difference: MetricDifference) -> str:
     """Format the change as a multiple of its threshold, rounded down: 1.0 is always significant."""
     factor = difference.factor
     return f"{int(factor * 10) / 10}x" if factor < 100 else f"{int(factor):,}x"
@@ -140,7 +140,7 @@ def summary_markdown(comparison: Comparison) -> str:
     parts = (
         _list("Failed, or not compared:", comparison.problems, _problem),
         "\n".join(table) if comparison.differences else "",
-        " ".join(gatherings(comparison, code)),
+        " ".join(describe_clusters(comparison, code_span)),
         _list("Largest regressions:", regressions, _change),
         _list("Unsure, as noise could explain them:", comparison.unsure, _change),
         _one_sided("Only in the base", comparison.removed),
@@ -158,8 +158,8 @@ def _row(summary: MetricSummary) -> str:
         _name(summary.metric),
         f"**{verdict}**" if effect is Effect.REGRESSION or largest.is_unsure else verdict,
         *(f"{count:,}" for count in (summary.regressions, summary.improvements, summary.total)),
-        f"{signed_percent(largest.size)} in {_name(largest.head.benchmark)}",
-        multiple(largest),
+        f"{format_change(largest.size)} in {_name(largest.head.benchmark)}",
+        format_multiple(largest),
     )
     return f"| {' | '.join(cells)} |"
 
@@ -171,19 +171,21 @@ def _list(title: str, items: list[T], line: Callable[[T], str]) -> str:
     return "\n".join([title, "", *lines]) if items else ""
 
 
-def _change(each: Difference) -> str:
+def _change(each: MetricDifference) -> str:
     return (
-        f"{_title(each.head)}: {signed_percent(each.size)}, from {_amount(each.base)} to "
-        f"{_amount(each.head)}, {multiple(each)} the threshold"
+        f"{_title(each.head)}: {format_change(each.size)}, from {_amount(each.base)} to "
+        f"{_amount(each.head)}, {format_multiple(each)} the threshold"
         f"{_BLOCKING if each.is_severe or each.blocks_while_unsure else ''}"
     )
 
 
-def _problem(each: Problem) -> str:
-    return f"{_problem_title(each)}: {code(each.reason)}{_BLOCKING if each.is_blocking else ''}"
+def _problem(each: ComparisonProblem) -> str:
+    return (
+        f"{_problem_title(each)}: {code_span(each.reason)}{_BLOCKING if each.is_blocking else ''}"
+    )
 
 
-def _problem_title(each: Problem) -> str:
+def _problem_title(each: ComparisonProblem) -> str:
     return _name(each.benchmark) + (f" ({_name(each.metric)})" if each.metric else "")
 
 
@@ -204,10 +206,10 @@ def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[st
         actions = [
             f"**Nothing to do**: any slowdown is noise, or small enough to ignore. See {noise}."
         ]
-    if blind := sum(each.basis is Basis.NONE for each in differences):
+    if blind := sum(each.basis is NoiseBasis.NONE for each in differences):
         actions.append(
             f"**Record several samples.** Only a large change can show in the "
-            f"{counted(blind, 'result')} without samples or history: {noise}."
+            f"{pluralize(blind, 'result')} without samples or history: {noise}."
         )
     return "\n".join(f"- {action}" for action in actions)
 
@@ -223,7 +225,7 @@ def _repairs(comparisons: Sequence[Comparison]) -> Iterator[str]:
         yield f"**Check that you meant to drop** {_list_some(names)}, which the head lacks."
 
 
-def _actions(differences: list[Difference], link: Callable[[str, str], str]) -> Iterator[str]:
+def _actions(differences: list[MetricDifference], link: Callable[[str, str], str]) -> Iterator[str]:
     regressions = [each for each in differences if each.effect is Effect.REGRESSION]
     significant = [each for each in regressions if not _is_negligible(each)]
     noise = link("noise", "Noise")
@@ -252,17 +254,17 @@ def _actions(differences: list[Difference], link: Callable[[str, str], str]) -> 
         yield f"**Check {_cases(changed)}**, for which no direction is known to be better: {guide}."
 
 
-def _is_negligible(difference: Difference) -> bool:
+def _is_negligible(difference: MetricDifference) -> bool:
     return difference.magnitude is Magnitude.SMALL and not difference.is_severe
 
 
-def _cases(differences: list[Difference]) -> str:
+def _cases(differences: list[MetricDifference]) -> str:
     return _list_some(list(dict.fromkeys(_title(each.head) for each in differences)))
 
 
 def _list_some(names: list[str]) -> str:
     rest = names[_MAX_NAMED:]
-    return listed([*names[:_MAX_NAMED], f"{len(rest):,} more"] if rest else names)
+    return join_words([*names[:_MAX_NAMED], f"{len(rest):,} more"] if rest else names)
 
 
 def _title(result: Result) -> str:
@@ -270,8 +272,8 @@ def _title(result: Result) -> str:
 
 
 def _name(text: str) -> str:
-    return code(shortened(text, 120))
+    return code_span(shorten(text, 120))
 
 
 def _amount(result: Result) -> str:
-    return code(amount(result.value, result.unit))
+    return code_span(format_amount(result.value, result.unit))

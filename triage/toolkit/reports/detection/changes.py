@@ -10,8 +10,14 @@ from itertools import pairwise
 import numpy as np
 
 from triage.toolkit.reports.amounts import relative_change
-from triage.toolkit.reports.detection.levels import Level, Values, median
-from triage.toolkit.reports.detection.steps import NO_STEP, Step, Stretch, locate, weigh
+from triage.toolkit.reports.detection.levels import SeriesLevel, Values, median
+from triage.toolkit.reports.detection.steps import (
+    NO_STEP,
+    StepEstimate,
+    Stretch,
+    estimate_step,
+    locate_step,
+)
 
 DEFAULT_MIN_SIZE = 0.02
 LARGEST_VALUE = 1e100
@@ -41,7 +47,7 @@ _CACHE_SIZE = 1024
 
 
 @dataclass(frozen=True)
-class Change:
+class ChangePoint:
     # The index of the first point after the change.
     index: int
     before: float
@@ -54,7 +60,7 @@ class Change:
 
 def find_changes(
     values: Sequence[float] | Values, *, min_size: float = DEFAULT_MIN_SIZE
-) -> list[Change]:
+) -> list[ChangePoint]:
     """Return the changes of at least `min_size` in `values`. Both lists are oldest first.
 
     As points are appended, a recent change may move a little or be withdrawn.
@@ -71,7 +77,7 @@ def find_changes(
         # Rounding must not hide a change of just the minimum size.
         if step.after != step.before and abs(size) >= min_size * (1 - 1e-9):
             confident = step.evidence >= _CONFIDENT_EVIDENCE and held >= CONFIDENT_LEVEL
-            changes.append(Change(index, step.before, step.after, size, confident))
+            changes.append(ChangePoint(index, step.before, step.after, size, confident))
     return changes
 
 
@@ -85,19 +91,21 @@ class _Cuts:
         self._length = len(series)
         # Neighbouring cuts share a level, and most are evaluated again with the same neighbours.
         cached = lru_cache(_CACHE_SIZE)
-        level = cached(lambda start, end: Level(series[start:end]))
+        level = cached(lambda start, end: SeriesLevel(series[start:end]))
         stretch = cached(lambda start, index, end: Stretch(level(start, index), level(index, end)))
-        self._place = cache(lambda start, index, end: start + locate(stretch(start, index, end)))
+        self._place = cache(
+            lambda start, index, end: start + locate_step(stretch(start, index, end))
+        )
         self._step = cache(partial(_step, series, stretch))
         edges = [0, *_candidates(series), len(series)]
         self._following = dict(pairwise(edges))
         self._preceding = {after: before for before, after in pairwise(edges)}
-        self._steps: dict[int, Step] = {}
+        self._steps: dict[int, StepEstimate] = {}
         self._weakest: list[tuple[float, int]] = []
         for index in [self._move(index) for index in edges[1:-1]]:
             self._judge(index)
 
-    def pruned(self) -> Iterator[tuple[int, Step, int]]:
+    def pruned(self) -> Iterator[tuple[int, StepEstimate, int]]:
         """Yield each significant cut, its step, and the length of the shorter level beside it."""
         self._prune()
         # With fewer neighbours, the remaining cuts can be located more precisely.
@@ -148,12 +156,12 @@ class _Cuts:
 
 def _step(
     series: Values, stretch_at: Callable[[int, int, int], Stretch], start: int, index: int, end: int
-) -> Step:
+) -> StepEstimate:
     """Return the step in a stretch, discounting what the surrounding points explain."""
     if min(index - start, end - index) < SHORTEST_LEVEL:
         return NO_STEP
     stretch = stretch_at(start, index, end)
-    step = weigh(stretch)
+    step = estimate_step(stretch)
     if (start and index - start < CONFIDENT_LEVEL) or (
         end < len(series) and end - index < CONFIDENT_LEVEL
     ):
@@ -165,7 +173,7 @@ def _step(
     direction = 1 if step.after > step.before else -1
     drift = _drift(earlier, later)
     if drift * direction > 0:
-        step = min(step, weigh(stretch.without(drift)), key=lambda step: step.evidence)
+        step = min(step, estimate_step(stretch.without(drift)), key=lambda step: step.evidence)
     # Each level must last longer than the excursions to it from the other level.
     lasts = end - index >= _min_length(earlier, step.before, step.after)
     lasted = index - start >= _min_length(later, step.after, step.before)

@@ -33,7 +33,7 @@ class Modes(NamedTuple):
     distances: Values
 
 
-class Level:
+class SeriesLevel:
     def __init__(self, values: Values) -> None:
         self.values = values
         self._ordered = values.copy()

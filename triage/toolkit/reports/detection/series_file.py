@@ -6,7 +6,7 @@ from pathlib import Path
 
 from triage.lib.decoding import Warn, log_warning
 from triage.lib.errors import InputError
-from triage.lib.json_lines import ContentError, read_lines, shown
+from triage.lib.json_lines import ContentError, describe_value, read_lines
 from triage.toolkit.reports.detection.changes import LARGEST_VALUE
 from triage.toolkit.reports.readers import read_history
 
@@ -22,14 +22,16 @@ _JSON = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+[\[{]")
 
 
 @dataclass(frozen=True)
-class Series:
+class NamedSeries:
     name: str
     values: list[float]
     # The commit of each value, if the file names them.
     commits: tuple[str, ...] = ()
 
 
-def read_series(path: Path, encoding: str | None = None, warn: Warn = log_warning) -> list[Series]:
+def read_series(
+    path: Path, encoding: str | None = None, warn: Warn = log_warning
+) -> list[NamedSeries]:
     found = _in_table(path, encoding, warn) or read_lines(
         path,
         _series,
@@ -46,7 +48,7 @@ def read_series(path: Path, encoding: str | None = None, warn: Warn = log_warnin
     return found
 
 
-def _in_table(path: Path, encoding: str | None, warn: Warn) -> list[Series]:
+def _in_table(path: Path, encoding: str | None, warn: Warn) -> list[NamedSeries]:
     """Return a table's series, or nothing for another file, which is then parsed as JSON."""
     try:
         # A pipe cannot be read a second time.
@@ -65,10 +67,10 @@ def _in_table(path: Path, encoding: str | None, warn: Warn) -> list[Series]:
         raise InputError(f"{path}: {error}") from None
     if history == {}:
         raise InputError(f"{path}: The table has no values.")
-    return [Series(name, list(p.values()), tuple(p)) for name, p in (history or {}).items()]
+    return [NamedSeries(name, list(p.values()), tuple(p)) for name, p in (history or {}).items()]
 
 
-def _series(record: object) -> Series:
+def _series(record: object) -> NamedSeries:
     if not isinstance(record, dict):
         raise ContentError(
             'a series should be a JSON object, such as {"name": "startup", "values": [1.5, 1.6]}'
@@ -79,10 +81,10 @@ def _series(record: object) -> Series:
     name, values = record["name"], record["values"]
     if not isinstance(name, str) or len(name) > MAX_NAME_LENGTH:
         expected = f"text of up to {MAX_NAME_LENGTH:,} characters"
-        raise ContentError(f"'name' should be {expected}, not {shown(name)}")
+        raise ContentError(f"'name' should be {expected}, not {describe_value(name)}")
     if not isinstance(values, list):
-        raise ContentError(f"'values' should be a list of numbers, not {shown(values)}")
-    return Series(name, [_number(value, index) for index, value in enumerate(values)])
+        raise ContentError(f"'values' should be a list of numbers, not {describe_value(values)}")
+    return NamedSeries(name, [_number(value, index) for index, value in enumerate(values)])
 
 
 def _number(value: object, index: int) -> float:
@@ -93,4 +95,6 @@ def _number(value: object, index: int) -> float:
         expected = f"a finite number within ±{LARGEST_VALUE:g}"
     else:
         return float(number)
-    raise ContentError(f"the value at index {index} should be {expected}, not {shown(value)}")
+    raise ContentError(
+        f"the value at index {index} should be {expected}, not {describe_value(value)}"
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.toolkit.reports.detection.levels import MAD_TO_SD, Level, Values, clipped, median
+from triage.toolkit.reports.detection.levels import MAD_TO_SD, SeriesLevel, Values, clipped, median
 
 # In standard deviations: a point counts for no more than this.
 _CLIP = 2.0
@@ -23,14 +23,14 @@ _MODE_EVIDENCE = 2.0
 _MIN_NOISE = 1e-6
 
 
-class Step(NamedTuple):
+class StepEstimate(NamedTuple):
     before: float
     after: float
     # The step in standard errors, never negative.
     evidence: float
 
 
-NO_STEP = Step(0.0, 0.0, 0.0)
+NO_STEP = StepEstimate(0.0, 0.0, 0.0)
 
 
 class _Axis(NamedTuple):
@@ -47,7 +47,7 @@ class _Axis(NamedTuple):
 class Stretch:
     """Two levels side by side. Their points are evenly spaced unless `axis` says otherwise."""
 
-    def __init__(self, before: Level, after: Level, axis: _Axis | None = None) -> None:
+    def __init__(self, before: SeriesLevel, after: SeriesLevel, axis: _Axis | None = None) -> None:
         self.before, self.after = before, after
         self.values = np.concatenate([before.values, after.values])
         self.index, count = len(before.values), len(self.values)
@@ -78,7 +78,7 @@ class Stretch:
         return _split_at(self.values - slope * self.axis.from_step, self.index, self.axis)
 
 
-def locate(stretch: Stretch) -> int:
+def locate_step(stretch: Stretch) -> int:
     """Return the index that best splits the stretch into the levels of its two sides."""
     stretch = stretch.without(stretch.slope(_STEEP_SLOPE))
     before, after = stretch.before, stretch.after
@@ -93,12 +93,12 @@ def locate(stretch: Stretch) -> int:
     return int(chances.searchsorted(chances[-1] / 2)) + 1
 
 
-def weigh(stretch: Stretch) -> Step:
+def estimate_step(stretch: Stretch) -> StepEstimate:
     whole, by_mode = _weigh(stretch), _weigh_by_mode(stretch)
     return by_mode._replace(evidence=max(whole.evidence, by_mode.evidence)) if by_mode else whole
 
 
-def _weigh_by_mode(stretch: Stretch) -> Step | None:
+def _weigh_by_mode(stretch: Stretch) -> StepEstimate | None:
     """Return the step if both sides are bimodal and both modes moved the same way."""
     if not (first := stretch.before.modes) or not (second := stretch.after.modes):
         return None
@@ -121,14 +121,14 @@ def _weigh_by_mode(stretch: Stretch) -> Step | None:
     low, high = steps
     # The same mix on both sides, so that its luck is no part of the size.
     share = int(np.count_nonzero(upper)) / len(upper)
-    return Step(
+    return StepEstimate(
         low.before + share * (high.before - low.before),
         low.after + share * (high.after - low.after),
         (low.evidence + high.evidence) / math.sqrt(2),
     )
 
 
-def _weigh(stretch: Stretch) -> Step:
+def _weigh(stretch: Stretch) -> StepEstimate:
     """Run a t-test on clipped values, allowing for drift and autocorrelated noise."""
     slope = stretch.slope(_CLEAR_SLOPE)
     stretch = stretch.without(slope)
@@ -148,7 +148,7 @@ def _weigh(stretch: Stretch) -> Step:
     if slope or beyond_line < _BETTER_THAN_LINE:
         evidence = min(evidence, beyond_line)
     above_first, above_second = _means(stretch.residuals, index)
-    return Step(first + above_first, second + above_second, max(evidence, 0.0))
+    return StepEstimate(first + above_first, second + above_second, max(evidence, 0.0))
 
 
 def _noise(residuals: Values, index: int) -> float:
@@ -174,7 +174,7 @@ def _rank_evidence(stretch: Stretch) -> float:
     return (lead - pairs) / math.sqrt(pairs * (len(stretch.values) + 1) / 3)
 
 
-def _density(values: Values, level: Level, noise: float) -> Values:
+def _density(values: Values, level: SeriesLevel, noise: float) -> Values:
     """Return a Student's t density (4 degrees) around each mode, so outliers weigh little."""
 
     def about(centre: float) -> Values:
@@ -187,7 +187,7 @@ def _density(values: Values, level: Level, noise: float) -> Values:
 
 
 def _split_at(values: Values, index: int, axis: _Axis) -> Stretch:
-    return Stretch(Level(values[:index]), Level(values[index:]), axis)
+    return Stretch(SeriesLevel(values[:index]), SeriesLevel(values[index:]), axis)
 
 
 def _axis(places: Values, index: int) -> _Axis:

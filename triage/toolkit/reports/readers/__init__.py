@@ -10,18 +10,18 @@ import msgspec
 
 from triage.lib.decoding import Warn
 from triage.lib.errors import InputError
-from triage.lib.text import listed, shortened
+from triage.lib.text import join_words, shorten
 from triage.lib.unpacking import gunzip_if_needed
 from triage.toolkit.reports import limits
-from triage.toolkit.reports.checks import check_count, checked
 from triage.toolkit.reports.model import Report
-from triage.toolkit.reports.parsing._documents import documents
-from triage.toolkit.reports.parsing._merging import merged
-from triage.toolkit.reports.parsing._unpacking import as_text, without_stamps
+from triage.toolkit.reports.parsing.json_documents import find_documents
+from triage.toolkit.reports.parsing.merging import merge_reports
+from triage.toolkit.reports.parsing.plain_text import as_text, strip_log_prefixes
 from triage.toolkit.reports.readers import table
 from triage.toolkit.reports.readers.histories import Points, series_in
-from triage.toolkit.reports.readers.ours import write_report
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.readers.native import write_report
+from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.validation import check_count, validate_report
 
 __all__ = ["read_history", "read_report", "write_report"]
 
@@ -32,9 +32,9 @@ _OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 class ReportReader(Protocol):
     FORMAT: str
 
-    def recognises(self, source: Source) -> bool: ...
+    def recognises(self, source: ReportSource) -> bool: ...
 
-    def read(self, source: Source) -> Report: ...
+    def read(self, source: ReportSource) -> Report: ...
 
 
 @cache
@@ -48,24 +48,24 @@ def read_report(content: bytes, encoding: str | None = None) -> Report:
     """Detect the format and parse the report. Raise `InputError` for a bad file."""
     content, notes = gunzip_if_needed(content, limits.MAX_FILE_BYTES, "file"), list[str]()
     if content.startswith(_OFFICE):
-        reports = table.reports_in(table.in_workbook(content))
+        reports = table.reports_in(table.parse_workbook(content))
     else:
         reports = _parse_text(as_text(content, encoding, notes.append))
     if not reports:
-        formats = listed([reader.FORMAT for reader in readers()] + [table.FORMAT], "or")
+        formats = join_words([reader.FORMAT for reader in readers()] + [table.FORMAT], "or")
         raise InputError(f"The file is not a report in a known format: {formats}. {table.NEEDS}")
     reports[0] = msgspec.structs.replace(reports[0], notes=notes + reports[0].notes)
-    return checked(merged(reports))
+    return validate_report(merge_reports(reports))
 
 
 def read_history(content: bytes, encoding: str | None, warn: Warn) -> dict[str, Points] | None:
     """Return the series of a table with a commit column, or None if the file is not a table."""
     content = gunzip_if_needed(content, limits.MAX_FILE_BYTES, "file")
     if content.startswith(_OFFICE):
-        found = table.in_workbook(content)
+        found = table.parse_workbook(content)
     else:
         text = as_text(content, encoding, warn)
-        found = _table_in(text, without_stamps(text))
+        found = _table_in(text, strip_log_prefixes(text))
     if found and not found.commit:
         raise InputError("The table needs a column named commit, which orders its values.")
     return series_in(found, warn) if found else None
@@ -75,7 +75,7 @@ def _parse_text(text: str) -> list[Report]:
     """Return every report in the text, since a log may hold several runs or tools."""
     if not text.strip():
         raise InputError("The file is empty.")
-    plain = without_stamps(text)
+    plain = strip_log_prefixes(text)
     reports, count = [], 0
     for report in _reports(plain):
         reports.append(report)
@@ -86,30 +86,32 @@ def _parse_text(text: str) -> list[Report]:
 
 def _table_in(text: str, plain: str) -> table.Table | None:
     # Times in the first column are log timestamps only if the header line has one too.
-    return table.in_text(text if text[:10] == plain[:10] else plain)
+    return table.parse_csv(text if text[:10] == plain[:10] else plain)
 
 
 def _reports(text: str) -> Iterator[Report]:
     around, start, formats = [], 0, set[str]()
-    for document in documents(text):
-        if found := list(_read(Source(document=document.value))):
+    for document in find_documents(text):
+        if found := list(_read(ReportSource(document=document.value))):
             yield from found
-            formats.update(reader.FORMAT for reader in _readers_for(Source(document.value)))
+            formats.update(reader.FORMAT for reader in _readers_for(ReportSource(document.value)))
             around.append(text[start : document.start])
             start = document.end
-    yield from _read(Source(text="\n".join([*around, text[start:]]), formats=frozenset(formats)))
+    yield from _read(
+        ReportSource(text="\n".join([*around, text[start:]]), formats=frozenset(formats))
+    )
 
 
-def _readers_for(source: Source) -> list[ReportReader]:
+def _readers_for(source: ReportSource) -> list[ReportReader]:
     return [reader for reader in readers() if reader.recognises(source)]
 
 
-def _read(source: Source) -> Iterator[Report]:
+def _read(source: ReportSource) -> Iterator[Report]:
     for reader in _readers_for(source):
         try:
             yield reader.read(source)
         except msgspec.ValidationError as error:
-            cause = shortened(str(error), 200)
+            cause = shorten(str(error), 200)
             raise InputError(f"This is not a valid {reader.FORMAT} report: {cause}.") from None
         except UnicodeEncodeError:
             raise InputError("The report has half of a Unicode surrogate pair.") from None

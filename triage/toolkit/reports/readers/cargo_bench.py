@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from triage.toolkit.reports.model import Failure, Report, Result
-from triage.toolkit.reports.parsing._building import (
+from triage.toolkit.reports.parsing.builders import (
     NUMBER,
     Item,
-    broken,
-    measured,
-    number,
-    report_of,
+    build_report,
+    build_result,
+    damaged_file_error,
+    parse_number,
 )
-from triage.toolkit.reports.parsing._cargo import FAILED_RUN, Block, items_of
+from triage.toolkit.reports.parsing.cargo_output import FAILED_RUN, Block, items_of
 from triage.toolkit.reports.readers import criterion
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import SECONDS, conversion
 
 FORMAT = "cargo-bench"
@@ -28,7 +28,7 @@ _OUTCOME = re.compile(r"ok|ignored(?:, .*)?|FAILED(?: \(.*\))?")
 _FAILED_TESTS = re.compile(r"^[ \t]*+test result: FAILED", re.MULTILINE)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     if ("... " in source.text and _SIGNATURE.search(source.text)) or _FAILED_TESTS.search(
         source.text
     ):
@@ -36,11 +36,11 @@ def recognises(source: Source) -> bool:
     return bool(FAILED_RUN.search(source.text)) and not criterion.recognises(source)
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     last = source.text.rpartition("\n")[2]
     if last.startswith("test ") and " ..." not in last and not last.startswith("test result:"):
-        raise broken(last)
-    return report_of(FORMAT, items_of(source, _items))
+        raise damaged_file_error(last)
+    return build_report(FORMAT, items_of(source, _items))
 
 
 @dataclass
@@ -85,7 +85,7 @@ def _items(block: Block) -> Iterator[Item]:
     if test.is_running and block.crash:
         yield Failure(test.name, block.crash, block.labels)
     elif test.is_running and not block.is_libtest:
-        raise broken(f"test {test.name} ...")
+        raise damaged_file_error(f"test {test.name} ...")
 
 
 def _figures(outcome: str) -> re.Match[str] | None:
@@ -93,13 +93,15 @@ def _figures(outcome: str) -> re.Match[str] | None:
     figures = _FIGURES.fullmatch(outcome, start) if start >= 0 else None
     # A log may say "bench: loading".
     if not figures and re.match(r"bench:\s*+(?:\d[\d,.]*+(?:\s\S*+(?:\s\(.*)?)?)?$", outcome):
-        raise broken(outcome)
+        raise damaged_file_error(outcome)
     return figures
 
 
 def _results(name: str, figures: re.Match[str], labels: dict[str, str]) -> Iterator[Result]:
     value, unit, spread, speed = figures.groups()
     metric = "time" if conversion(unit).unit == SECONDS else unit
-    yield measured(name, metric, unit, number(value), spread=number(spread), labels=labels)
+    yield build_result(
+        name, metric, unit, parse_number(value), spread=parse_number(spread), labels=labels
+    )
     if speed:
-        yield measured(name, "throughput", "MB/s", number(speed), labels=labels)
+        yield build_result(name, "throughput", "MB/s", parse_number(speed), labels=labels)

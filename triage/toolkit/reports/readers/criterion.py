@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
-from triage.toolkit.reports.checks import tidied
 from triage.toolkit.reports.model import Better, Failure, Report, Result
-from triage.toolkit.reports.parsing._building import (
+from triage.toolkit.reports.parsing.builders import (
     NUMBER,
     Item,
-    broken,
-    measured,
-    number,
-    report_of,
+    build_report,
+    build_result,
+    damaged_file_error,
+    parse_number,
 )
-from triage.toolkit.reports.parsing._cargo import Block, items_of
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.cargo_output import Block, items_of
+from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import SECONDS, conversion, direction
+from triage.toolkit.reports.validation import normalise_name
 
 FORMAT = "criterion"
 
@@ -37,23 +37,25 @@ _ASIDE = re.compile(r"^(?:Benchmarking |Warning: )|\b(?:TRACE|DEBUG|INFO|WARN(?:
 _RATE = re.compile(r"([KMGT])(i?)((?:B|b|elem)/s)")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     return bool(_SIGNATURE.search(source.text))
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     last = source.text.rpartition("\n")[2].strip()
     if _BEGUN.search(last) and not _ENDED.search(last):
-        raise broken(last)
+        raise damaged_file_error(last)
     # A log may put standard error, which announces each benchmark, far from the results.
     names = _Names(dict.fromkeys(m[1].strip() for m in map(_PROGRESS.match, source.lines()) if m))
     is_padded = bool(_PADDED.search(source.text))
     items = list(items_of(source, lambda block: _items(block, names, is_padded=is_padded)))
     accounted = {item.benchmark for item in items if not isinstance(item, str)}
-    missing = [name for name in names.announced if tidied(name, "benchmark") not in accounted]
+    missing = [
+        name for name in names.announced if normalise_name(name, "benchmark") not in accounted
+    ]
     if missing and missing[-1] == names.running:
-        raise broken(f"Benchmarking {names.running}")
-    return report_of(FORMAT, [*items, *(Failure(name, "it gave no result") for name in missing)])
+        raise damaged_file_error(f"Benchmarking {names.running}")
+    return build_report(FORMAT, [*items, *(Failure(name, "it gave no result") for name in missing)])
 
 
 @dataclass
@@ -105,7 +107,7 @@ def _interval(found: re.Match[str], *, is_padded: bool) -> re.Match[str] | None:
     if len(found[2]) == 1:
         return None if is_padded and found[1] == "time" else interval
     if not interval:
-        raise broken(found.string)
+        raise damaged_file_error(found.string)
     return interval
 
 
@@ -115,13 +117,13 @@ def _result(name: str, kind: str, words: tuple[str, ...], labels: dict[str, str]
     # Whatever stands in for time, such as cycles or cycles per byte, is a cost.
     better = direction(unit) or Better.LOWER
     spread = abs(high - low) / 2
-    return measured(name, metric, unit, value, spread=spread, better=better, labels=labels)
+    return build_result(name, metric, unit, value, spread=spread, better=better, labels=labels)
 
 
 def _to_base_unit(value: str, unit: str) -> tuple[float, str]:
     """Convert to the base unit, since Criterion may choose another prefix in the next run."""
     if rate := _RATE.fullmatch(unit):
         factor = (1024 if rate[2] else 1000) ** ("KMGT".index(rate[1]) + 1)
-        return number(value) * factor, rate[3]
+        return parse_number(value) * factor, rate[3]
     convert = conversion(unit)
-    return convert(number(value)), convert.unit
+    return convert(parse_number(value)), convert.unit

@@ -4,16 +4,16 @@ import msgspec
 from msgspec import Struct
 
 from triage.toolkit.reports.model import Entry, EventType, Log, Report
-from triage.toolkit.reports.parsing._building import (
+from triage.toolkit.reports.parsing.builders import (
     VALUE,
     Item,
-    left_out,
-    measured,
-    moment,
-    report_of,
+    build_report,
+    build_result,
+    omission_note,
+    parse_time,
 )
-from triage.toolkit.reports.parsing._finite import Figure
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.non_finite import Figure
+from triage.toolkit.reports.readers.source import ReportSource
 
 FORMAT = "gnome-shell"
 
@@ -40,28 +40,28 @@ class _File(Struct):
     log: list[Entry] = []
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     if not source.has("metrics"):
         return False
     metrics = source.document["metrics"]
     each = list(metrics.values()) if isinstance(metrics, dict) else metrics
-    return source.has("events", "monitors") or Source(each).first_has("units")
+    return source.has("events", "monitors") or ReportSource(each).first_has("units")
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     file = msgspec.convert(source.document, _File)
     metrics = file.metrics
     items: list[Item] = []
     named = metrics.items() if isinstance(metrics, dict) else [(m.name, m) for m in metrics]
     for name, metric in named:
         if samples := [value for value in metric.values or [metric.value] if value is not None]:
-            items.append(measured(name, VALUE, metric.units, samples=samples))
+            items.append(build_result(name, VALUE, metric.units, samples=samples))
         else:
-            items.append(left_out(name, "it has no value"))
-    return report_of(
+            items.append(omission_note(name, "it has no value"))
+    return build_report(
         FORMAT,
         items,
-        measured_at=moment(file.date),
+        measured_at=parse_time(file.date),
         commit=file.revision,
         events=list(map(_event_type, file.events)),
         logs=[_log(entries) for entries in [*file.logs, file.log] if entries],

@@ -7,20 +7,20 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from triage.toolkit.reports.model import Better, Failure, Report, Result
-from triage.toolkit.reports.parsing._building import (
+from triage.toolkit.reports.parsing.builders import (
     NUMBER,
     Item,
-    broken,
+    build_report,
+    build_result,
+    damaged_file_error,
     labels_of,
-    left_out,
-    measured,
-    number,
-    report_of,
+    omission_note,
+    parse_number,
 )
-from triage.toolkit.reports.parsing._go_failures import LOG_LINE, failures
-from triage.toolkit.reports.parsing._go_packages import Package, packages
-from triage.toolkit.reports.parsing._namesakes import placed_by_order
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.duplicate_names import label_by_order
+from triage.toolkit.reports.parsing.go_failures import LOG_LINE, find_failures
+from triage.toolkit.reports.parsing.go_packages import Package, split_packages
+from triage.toolkit.reports.readers.source import ReportSource
 
 FORMAT = "go"
 
@@ -57,19 +57,19 @@ class _Name(NamedTuple):
     marks: int = 0
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     return bool(_SIGNATURE.search(source.text))
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     _check_last_line(source.text.rpartition("\n")[2].strip())
-    return report_of(FORMAT, _items(list(packages(source.text))))
+    return build_report(FORMAT, _items(list(split_packages(source.text))))
 
 
 def _check_last_line(line: str) -> None:
     last = line.rsplit(maxsplit=1)[-1] if _LINE.match(line) else "\n"
     if last.isdigit() or any(unit != last and unit.startswith(last) for unit in _METRICS):
-        raise broken(line)
+        raise damaged_file_error(line)
 
 
 def _items(runs: list[Package]) -> Iterator[Item]:
@@ -81,7 +81,7 @@ def _items(runs: list[Package]) -> Iterator[Item]:
             yield from _package_items(package, better)
         elif items := list(_package_items(package, better)):
             unnamed.append(items)
-    yield from placed_by_order(unnamed, "package")
+    yield from label_by_order(unnamed, "package")
 
 
 def _package_items(package: Package, better: dict[str, Better]) -> Iterator[Item]:
@@ -92,7 +92,7 @@ def _package_items(package: Package, better: dict[str, Better]) -> Iterator[Item
     for line in package.lines:
         name, rest = _name_in(line)
         if skipped := _SKIPPED.search(line):
-            yield left_out(skipped[1], "it was skipped")
+            yield omission_note(skipped[1], "it was skipped")
         if skipped or "--- FAIL: " in line:
             running = _Name()
         elif LOG_LINE.match(line):
@@ -102,16 +102,16 @@ def _package_items(package: Package, better: dict[str, Better]) -> Iterator[Item
         ):
             finished.add(benchmark)
             for value, unit in zip(words[::2], words[1::2], strict=True):
-                result = _result(benchmark, number(value), unit, labels)
+                result = _result(benchmark, parse_number(value), unit, labels)
                 yield replace(result, better=better.get(unit, result.better))
             running = _Name()
         elif name.marks and _is_damaged(rest, has_tabs=has_tabs):
-            raise broken(line)
+            raise damaged_file_error(line)
         elif name.text and name.marks >= running.marks and (name.marks or not rest):
             running = name
-    failed = list(failures(package, finished, running.text))
+    failed = list(find_failures(package, finished, running.text))
     if running.marks > 1 and not (failed or package.verdict or package.summary):
-        raise broken(running.text)
+        raise damaged_file_error(running.text)
     yield from (Failure(name, reason, labels) for name, reason in failed)
 
 
@@ -156,4 +156,4 @@ def _result(name: str, value: float, written: str, labels: dict[str, str]) -> Re
     # By custom, what stands before a hyphen names the metric, as in `p99-ns/op`.
     timed = re.search(r"-((?:ns|us|ms|sec)(?:/.*)?)$", written)
     metric, unit = _METRICS.get(written, (written, timed[1] if timed else written))
-    return measured(name, metric, unit, samples=[value], labels=labels)
+    return build_result(name, metric, unit, samples=[value], labels=labels)

@@ -8,19 +8,19 @@ import msgspec
 from msgspec import Struct
 
 from triage.lib.errors import InputError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.toolkit.reports.model import Failure, Report
-from triage.toolkit.reports.parsing._building import (
+from triage.toolkit.reports.parsing.builders import (
     Item,
+    build_report,
+    build_result,
     labels_of,
-    left_out,
-    measured,
-    moment,
-    report_of,
+    omission_note,
+    parse_time,
 )
-from triage.toolkit.reports.parsing._finite import NOT_FINITE_WORDS, as_float
-from triage.toolkit.reports.parsing._namesakes import each_numbered
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.duplicate_names import number_each
+from triage.toolkit.reports.parsing.non_finite import NOT_FINITE_WORDS, as_float
+from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import SECONDS, conversion
 
 FORMAT = "google-benchmark"
@@ -69,11 +69,11 @@ _Rows = dict[str, list[tuple[_Row, dict[str, float]]]]
 _UNFINISHED = "failed or skipped"
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     return source.has("context", "benchmarks") or source.first_has("real_time", under="benchmarks")
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     file = msgspec.convert(source.document, _File)
     # Two benchmarks may be registered under one name.
     runs: dict[tuple[str, int, int], _Rows] = defaultdict(lambda: defaultdict(list))
@@ -85,11 +85,11 @@ def read(source: Source) -> Report:
         elif "real_time" in (figures := _figures(row, fields)):
             runs[key][aggregate].append((row, figures))
         elif "big_o" not in fields and "rms" not in fields:
-            raise InputError(f"The benchmark {shortened(name)!r} has no real_time.")
+            raise InputError(f"The benchmark {shorten(name)!r} has no real_time.")
     # Old versions wrote the local time without its zone.
-    began = moment(file.context.date) if file.context else None
-    items = each_numbered(_items(name, rows) for (name, _, _), rows in runs.items())
-    return report_of(FORMAT, items, measured_at=began if began and began.tzinfo else None)
+    began = parse_time(file.context.date) if file.context else None
+    items = number_each(_items(name, rows) for (name, _, _), rows in runs.items())
+    return build_report(FORMAT, items, measured_at=began if began and began.tzinfo else None)
 
 
 def _identity(row: _Row) -> tuple[str, str]:
@@ -110,7 +110,7 @@ def _figures(row: _Row, fields: dict[str, Any]) -> dict[str, float]:
     }
     convert = conversion(row.time_unit)
     if convert.unit != SECONDS and "real_time" in numbers:
-        raise InputError(f"The time unit of {shortened(row.name)!r} is unknown.")
+        raise InputError(f"The time unit of {shorten(row.name)!r} is unknown.")
     figures = msgspec.convert(numbers, dict[str, float])
     return {key: convert(value) if key in _TIMES else value for key, value in figures.items()}
 
@@ -123,11 +123,11 @@ def _items(name: str, rows: _Rows) -> Iterator[Item]:
             yield Failure(name, reason, labels_of({"label": (rows[""] or [(row, {})])[0][0].label}))
         else:
             subject = f"A run of {name}" if rows[""] else name
-            yield left_out(subject, row.skip_message or "it was skipped")
+            yield omission_note(subject, row.skip_message or "it was skipped")
     if rows[""] or central:
         yield from _results(name, rows, central)
     elif not rows[_UNFINISHED]:
-        yield left_out(name, "it has no repetition, mean or median")
+        yield omission_note(name, "it has no repetition, mean or median")
 
 
 def _results(
@@ -145,7 +145,7 @@ def _results(
     spreads = rows["stddev"][0][1] if rows["stddev"] and not repetitions else {}
     labels = labels_of({"label": first.label})
     for metric in samples or figures:
-        yield measured(
+        yield build_result(
             name,
             metric,
             SECONDS if metric in _TIMES else _UNITS.get(metric, ""),

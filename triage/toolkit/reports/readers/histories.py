@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 
 from triage.lib.decoding import Warn
 from triage.lib.errors import InputError
-from triage.lib.spreadsheet import Row
-from triage.lib.text import shortened
-from triage.toolkit.reports.checks import check_numbers, subject_of
+from triage.lib.spreadsheet import SheetRow
+from triage.lib.text import shorten
 from triage.toolkit.reports.model import Failure, Result
-from triage.toolkit.reports.parsing._building import moment, report_of
-from triage.toolkit.reports.parsing._columns import Column, cell_of
-from triage.toolkit.reports.parsing._commits import date_column
-from triage.toolkit.reports.parsing._merging import as_one
-from triage.toolkit.reports.parsing._namesakes import told_apart
+from triage.toolkit.reports.parsing.builders import build_report, parse_time
+from triage.toolkit.reports.parsing.duplicate_names import disambiguate
+from triage.toolkit.reports.parsing.merging import merge_file_repeats
+from triage.toolkit.reports.parsing.table_columns import TableColumn, cell_of
+from triage.toolkit.reports.parsing.table_commits import date_column
 from triage.toolkit.reports.readers.table import FORMAT, Table
 from triage.toolkit.reports.units import in_unit
+from triage.toolkit.reports.validation import check_numbers, describe_metric
 
 # The value of each commit, oldest first.
 Points = dict[str, float]
@@ -25,7 +25,7 @@ Points = dict[str, float]
 def series_in(table: Table, warn: Warn) -> dict[str, Points]:
     """Repeats at one commit count as their median, and a benchmark that failed has no point."""
     found = _results_by_commit(table, warn)
-    renamed, _ = told_apart([result for _, result in found], [])
+    renamed, _ = disambiguate([result for _, result in found], [])
     repeats: dict[tuple[str, str], dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for (commit, _), result in zip(found, renamed, strict=True):
         repeats[result.benchmark, result.metric][commit].append(result)
@@ -34,7 +34,9 @@ def series_in(table: Table, warn: Warn) -> dict[str, Points]:
     series = {}
     for (benchmark, metric), by_commit in repeats.items():
         name = f"{benchmark} ({metric})" if has_benchmarks and has_metrics else benchmark
-        series[name] = _points({commit: as_one(runs) for commit, runs in by_commit.items()})
+        series[name] = _points(
+            {commit: merge_file_repeats(runs) for commit, runs in by_commit.items()}
+        )
     return series
 
 
@@ -43,7 +45,7 @@ def _results_by_commit(table: Table, warn: Warn) -> list[tuple[str, Result]]:
     for note in table.notes:
         warn(note)
     for commit, rows in _oldest_first(table, warn).items():
-        report = report_of(FORMAT, table.items(rows))
+        report = build_report(FORMAT, table.items(rows))
         for note in report.notes:
             warn(note)
         for failure in report.failures:
@@ -58,11 +60,11 @@ def _results_by_commit(table: Table, warn: Warn) -> list[tuple[str, Result]]:
 
 
 def _left_out(failure: Failure, commit: str) -> str:
-    name = shortened(failure.benchmark) or "A benchmark"
-    return f"{name} is left out at {shortened(commit)}: {failure.reason}."
+    name = shorten(failure.benchmark) or "A benchmark"
+    return f"{name} is left out at {shorten(commit)}: {failure.reason}."
 
 
-def _oldest_first(table: Table, warn: Warn) -> dict[str, list[Row]]:
+def _oldest_first(table: Table, warn: Warn) -> dict[str, list[SheetRow]]:
     rows = table.body
     if column := date_column(table.header, rows):
         dates = {row.number: date for row in rows if (date := _date(row, column))}
@@ -80,22 +82,22 @@ def _oldest_first(table: Table, warn: Warn) -> dict[str, list[Row]]:
     return by_commit
 
 
-def _date(row: Row, column: Column) -> datetime | None:
+def _date(row: SheetRow, column: TableColumn) -> datetime | None:
     cell = cell_of(row, column)
     if re.fullmatch(r"\d{10}(?:\d{3}|\.\d+)?", cell):
         return datetime.fromtimestamp(int(cell[:10]), UTC)
-    date = moment(cell.removesuffix(" UTC"))
+    date = parse_time(cell.removesuffix(" UTC"))
     return date and date.replace(tzinfo=date.tzinfo or UTC)
 
 
 def _points(results: dict[str, Result]) -> Points:
     first, points = next(iter(results.values())), {}
-    subject = subject_of(first.benchmark, first.metric)
+    subject = describe_metric(first.benchmark, first.metric)
     for commit, result in results.items():
         if not (converted := in_unit(result, first.unit)):
             raise InputError(
                 f"The unit of {subject} changes from {first.unit!r} to {result.unit!r} at "
-                f"{shortened(commit)}."
+                f"{shorten(commit)}."
             )
         points[commit] = converted.value
     check_numbers(points.values(), subject)

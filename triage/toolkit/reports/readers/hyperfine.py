@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from triage.lib.text import listed
+from triage.lib.text import join_words
 from triage.toolkit.reports.model import Failure, Report
-from triage.toolkit.reports.parsing._building import Item, labels_of, measured, report_of
-from triage.toolkit.reports.parsing._finite import Figure, as_float
-from triage.toolkit.reports.parsing._namesakes import each_numbered
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.builders import Item, build_report, build_result, labels_of
+from triage.toolkit.reports.parsing.duplicate_names import number_each
+from triage.toolkit.reports.parsing.non_finite import Figure, as_float
+from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import SECONDS
 
 FORMAT = "hyperfine"
@@ -38,22 +38,22 @@ class _File(Struct):
     results: list[_Command]
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     return source.first_has("command", under="results") or FORMAT in source.formats
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     if source.document is None:
         stopped = _STOPPED.search(source.text)
-        return report_of(FORMAT, [Failure("", "a command failed")] if stopped else [])
+        return build_report(FORMAT, [Failure("", "a command failed")] if stopped else [])
     commands = msgspec.convert(source.document, _File).results
-    return report_of(FORMAT, each_numbered(map(_items, commands)))
+    return build_report(FORMAT, number_each(map(_items, commands)))
 
 
 def _reason(exit_codes: list[int | None]) -> str:
     """Describe the failure without counting runs, since only sides that fail alike are compared."""
     statuses = [str(code) for code in sorted(set(filter(None, exit_codes)))]
-    ways = [f"exited with status {listed(statuses[:5], 'or')}"] if statuses else []
+    ways = [f"exited with status {join_words(statuses[:5], 'or')}"] if statuses else []
     ways += ["was ended by a signal"] if None in exit_codes else []
     return f"it {' or '.join(ways)}{' in some runs' if 0 in exit_codes else ''}"
 
@@ -64,10 +64,12 @@ def _items(command: _Command) -> Iterator[Item]:
     if any(code != 0 for code in command.exit_codes):
         yield Failure(name, _reason(command.exit_codes), labels)
     spread = None if times else command.stddev
-    yield measured(name, "time", SECONDS, mean, samples=times, spread=spread, labels=labels)
+    yield build_result(name, "time", SECONDS, mean, samples=times, spread=spread, labels=labels)
     if command.user is not None and command.system is not None:
         # The kernel divides the time between the two only roughly.
         cpu_time = float(command.user) + float(command.system)
-        yield measured(name, "cpu_time", SECONDS, cpu_time, labels=labels)
+        yield build_result(name, "cpu_time", SECONDS, cpu_time, labels=labels)
     if command.memory_usage_byte and any(command.memory_usage_byte):
-        yield measured(name, "peak_memory", "B", samples=command.memory_usage_byte, labels=labels)
+        yield build_result(
+            name, "peak_memory", "B", samples=command.memory_usage_byte, labels=labels
+        )

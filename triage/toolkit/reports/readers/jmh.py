@@ -11,10 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.toolkit.reports.model import Better, Failure, Report, Result
-from triage.toolkit.reports.parsing._building import Item, labels_of, measured, qualified, report_of
-from triage.toolkit.reports.parsing._finite import Figure, as_float, not_finite
-from triage.toolkit.reports.parsing._namesakes import numbered
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.builders import (
+    Item,
+    build_report,
+    build_result,
+    labels_of,
+    qualify_name,
+)
+from triage.toolkit.reports.parsing.duplicate_names import number_duplicates
+from triage.toolkit.reports.parsing.non_finite import Figure, as_float, non_finite_failure
+from triage.toolkit.reports.readers.source import ReportSource
 
 FORMAT = "jmh"
 
@@ -50,13 +56,13 @@ class _Benchmark(Struct, rename="camel"):
     secondary_metrics: dict[str, _Metric] = {}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     return source.first_has("primaryMetric") or FORMAT in source.formats
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     if source.document is None:
-        return report_of(FORMAT, _failures_in_log(source))
+        return build_report(FORMAT, _failures_in_log(source))
     benchmarks = msgspec.convert(source.document, list[_Benchmark])
     modes = defaultdict(set)
     for benchmark in benchmarks:
@@ -67,10 +73,10 @@ def read(source: Source) -> Report:
         key = (each.benchmark, each.mode, frozenset(_labels(each).items()))
         seen[key] += 1
         entries.append((seen[key], _items(each, len(modes[each.benchmark]) > 1)))
-    return report_of(FORMAT, numbered(entries))
+    return build_report(FORMAT, number_duplicates(entries))
 
 
-def _failures_in_log(source: Source) -> Iterator[Failure]:
+def _failures_in_log(source: ReportSource) -> Iterator[Failure]:
     """Yield failures from the log: the JSON omits a benchmark that failed before any result."""
     name, params = "", dict[str, str]()
     for line in source.lines():
@@ -80,7 +86,7 @@ def _failures_in_log(source: Source) -> Iterator[Failure]:
             parts = _PARAMETER.split(line.removeprefix("# Parameters: (").removesuffix(")"))
             params = labels_of(dict(zip(parts[1::2], parts[2::2], strict=True)))
         elif _FAILED.search(line):
-            yield Failure(qualified(name, params), "it failed", params)
+            yield Failure(qualify_name(name, params), "it failed", params)
 
 
 def _labels(benchmark: _Benchmark) -> dict[str, str]:
@@ -91,10 +97,10 @@ def _labels(benchmark: _Benchmark) -> dict[str, str]:
 
 
 def _items(benchmark: _Benchmark, has_other_modes: bool) -> Iterator[Item]:
-    name = qualified(benchmark.benchmark, labels_of(benchmark.params or {}))
+    name = qualify_name(benchmark.benchmark, labels_of(benchmark.params or {}))
     mode, labels = benchmark.mode, _labels(benchmark)
     primary = _result(name, _METRICS.get(mode, mode or "score"), benchmark.primary_metric, labels)
-    yield primary if math.isfinite(primary.value) else not_finite(primary)
+    yield primary if math.isfinite(primary.value) else non_finite_failure(primary)
     ran = sum(map(len, benchmark.primary_metric.raw_data))
     if 0 < ran < max(benchmark.forks, 1) * benchmark.measurement_iterations:
         yield Failure(name, "some of its forks or iterations did not finish", labels)
@@ -115,4 +121,4 @@ def _result(name: str, title: str, metric: _Metric, labels: dict[str, str]) -> R
     ]
     spread = None if samples else metric.score_error
     unit, score = metric.score_unit, as_float(metric.score)
-    return measured(name, title, unit, score, samples=samples, spread=spread, labels=labels)
+    return build_result(name, title, unit, score, samples=samples, spread=spread, labels=labels)

@@ -12,11 +12,17 @@ from msgspec import Struct
 
 from triage.lib.errors import InputError
 from triage.toolkit.reports.model import Better, Failure, Report, Result
-from triage.toolkit.reports.parsing._building import VALUE, Item, labels_of, measured, report_of
-from triage.toolkit.reports.parsing._documents import check_values, document_at, with_nan_respelled
-from triage.toolkit.reports.parsing._finite import Figure
-from triage.toolkit.reports.parsing._namesakes import each_numbered
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.builders import (
+    VALUE,
+    Item,
+    build_report,
+    build_result,
+    labels_of,
+)
+from triage.toolkit.reports.parsing.duplicate_names import number_each
+from triage.toolkit.reports.parsing.json_documents import check_values, document_at, normalise_nan
+from triage.toolkit.reports.parsing.non_finite import Figure
+from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import direction
 
 FORMAT = "perfherder"
@@ -52,18 +58,18 @@ class _Data(Struct):
     application: _Named | None = None
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     is_document = source.has("framework", "suites")
     return is_document or FORMAT in source.formats or bool(_LINE.search(source.text))
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     check_values(source.text)
     documents = [source.document] if source.document else _documents(source.text)
     data = (msgspec.convert(document, _Data) for document in documents)
     # Another line may repeat a suite, but one line has each benchmark once.
-    results = (item for each in data for item in each_numbered([r] for r in _results(each)))
-    return report_of(FORMAT, chain(results, _failures_in_log(source.text)))
+    results = (item for each in data for item in number_each([r] for r in _results(each)))
+    return build_report(FORMAT, chain(results, _failures_in_log(source.text)))
 
 
 def _failures_in_log(text: str) -> Iterator[Item]:
@@ -77,7 +83,7 @@ def _failures_in_log(text: str) -> Iterator[Item]:
 def _documents(text: str) -> Iterator[Any]:
     for count, line in enumerate(_LINE.finditer(text), start=1):
         try:
-            yield document_at(with_nan_respelled(line[1]), 0).value
+            yield document_at(normalise_nan(line[1]), 0).value
         except json.JSONDecodeError:
             raise InputError(
                 f"PERFHERDER_DATA line {count} is cut short or damaged: it is not valid JSON."
@@ -106,7 +112,9 @@ def _result(name: str, test: _Test, suite: _Suite, labels: dict[str, str]) -> Re
     unit = test.unit or ""
     better = _stated_direction(test) or direction(unit) or _stated_direction(suite) or Better.LOWER
     value = math.nan if test.value is None and not test.replicates else test.value
-    return measured(name, VALUE, unit, value, samples=test.replicates, better=better, labels=labels)
+    return build_result(
+        name, VALUE, unit, value, samples=test.replicates, better=better, labels=labels
+    )
 
 
 def _stated_direction(test: _Test) -> Better | None:

@@ -8,19 +8,19 @@ from statistics import fmean
 import msgspec
 from msgspec import Struct, field
 
-from triage.toolkit.reports.checks import check_numbers, subject_of
 from triage.toolkit.reports.model import Failure, Report
-from triage.toolkit.reports.parsing._building import (
+from triage.toolkit.reports.parsing.builders import (
     VALUE,
     Item,
+    build_report,
+    build_result,
     labels_of,
-    left_out,
-    measured,
-    report_of,
+    omission_note,
 )
-from triage.toolkit.reports.parsing._finite import Figure, as_float
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.non_finite import Figure, as_float
+from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import SECONDS
+from triage.toolkit.reports.validation import check_numbers, describe_metric
 
 FORMAT = "pyperf"
 
@@ -57,18 +57,18 @@ class _File(Struct):
     metadata: _Metadata | None = None
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     return source.first_has("runs", under="benchmarks") or FORMAT in source.formats
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     if source.document is None:
         names = (found[1] or "" for found in _FAILED.finditer(source.text))
         reasons = {True: "it failed", False: "a benchmark failed"}
-        return report_of(FORMAT, (Failure(name, reasons[bool(name)]) for name in names))
+        return build_report(FORMAT, (Failure(name, reasons[bool(name)]) for name in names))
     file = msgspec.convert(source.document, _File)
     commit = file.metadata.commit_id if file.metadata else None
-    return report_of(FORMAT, _items(file), commit=commit)
+    return build_report(FORMAT, _items(file), commit=commit)
 
 
 def _items(file: _File) -> Iterator[Item]:
@@ -81,9 +81,9 @@ def _items(file: _File) -> Iterator[Item]:
         tags = next((level.tags for level in levels if level.tags), [])
         metric, unit = _METRICS.get(kind, (VALUE, kind))
         if samples := [as_float(v) for run in benchmark.runs for v in run.values or run.samples]:
-            check_numbers(filter(math.isfinite, samples), subject_of(name, metric))
+            check_numbers(filter(math.isfinite, samples), describe_metric(name, metric))
             labels = labels_of({"tags": " ".join(tags)})
             mean = fmean(samples) if all(map(math.isfinite, samples)) else math.nan
-            yield measured(name, metric, unit, mean, samples=samples, labels=labels)
+            yield build_result(name, metric, unit, mean, samples=samples, labels=labels)
         else:
-            yield left_out(name, "it was only calibrated")
+            yield omission_note(name, "it was only calibrated")

@@ -7,20 +7,20 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.toolkit.reports import limits
 from triage.toolkit.reports.model import Failure, Report, SelfProfile, Step
-from triage.toolkit.reports.parsing._building import (
+from triage.toolkit.reports.parsing.builders import (
     Item,
+    build_report,
+    build_result,
     labels_of,
-    left_out,
-    measured,
-    moment,
-    report_of,
+    omission_note,
+    parse_time,
 )
-from triage.toolkit.reports.parsing._finite import Figure, as_float
-from triage.toolkit.reports.parsing._namesakes import each_numbered
-from triage.toolkit.reports.readers.source import Source
+from triage.toolkit.reports.parsing.duplicate_names import number_each
+from triage.toolkit.reports.parsing.non_finite import Figure, as_float
+from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import SECONDS
 
 FORMAT = "pytest-benchmark"
@@ -69,20 +69,20 @@ class _File(Struct):
     datetime: str | None = None
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ReportSource) -> bool:
     is_document = source.has("machine_info", "benchmarks")
     return is_document or source.first_has("stats", under="benchmarks") or FORMAT in source.formats
 
 
-def read(source: Source) -> Report:
+def read(source: ReportSource) -> Report:
     if source.document is None:
-        return report_of(FORMAT, _failures_in_log(source))
+        return build_report(FORMAT, _failures_in_log(source))
     file = msgspec.convert(source.document, _File)
     commit = str(file.commit_info.get("id"))
-    return report_of(
+    return build_report(
         FORMAT,
-        each_numbered(map(_items, file.benchmarks)),
-        measured_at=moment(file.datetime),
+        number_each(map(_items, file.benchmarks)),
+        measured_at=parse_time(file.datetime),
         commit=commit if re.fullmatch("[0-9a-f]{7,64}", commit) else None,
         self_profiles=[
             SelfProfile(benchmark.title, list(map(_step, benchmark.cprofile)))
@@ -92,7 +92,7 @@ def read(source: Source) -> Report:
     )
 
 
-def _failures_in_log(source: Source) -> Iterator[Failure]:
+def _failures_in_log(source: ReportSource) -> Iterator[Failure]:
     """Yield failures from the log: the JSON omits a benchmark that raised, and hides a failure."""
     for line in source.lines():
         if found := _FAILED.match(line):
@@ -111,11 +111,11 @@ def _items(benchmark: _Benchmark) -> Iterator[Item]:
         return
     mean, samples = as_float(stats.mean), stats.samples
     spread = None if samples else stats.stddev
-    yield measured(name, "time", SECONDS, mean, samples=samples, spread=spread, labels=labels)
+    yield build_result(name, "time", SECONDS, mean, samples=samples, spread=spread, labels=labels)
     if stats.data and not samples:
-        yield left_out(f"The list of samples of {name}", "it has text in it")
+        yield omission_note(f"The list of samples of {name}", "it has text in it")
 
 
 def _step(function: _Function) -> Step:
     calls = function.ncalls if isinstance(function.ncalls, int) else None
-    return Step(shortened(function.function_name, limits.MAX_NAME_LENGTH), function.tottime, calls)
+    return Step(shorten(function.function_name, limits.MAX_NAME_LENGTH), function.tottime, calls)

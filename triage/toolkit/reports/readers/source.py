@@ -5,7 +5,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Source:
+class ReportSource:
     """One JSON document of a file, or the text around them, without colours and timestamps."""
 
     document: Any = None
@@ -19,7 +19,7 @@ class Source:
     def first_has(self, key: str, *, under: str | None = None) -> bool:
         """Return whether the document, or its value `under` a key, lists objects with `key`."""
         items = self.document[under] if under and self.has(under) else not under and self.document
-        return isinstance(items, list) and bool(items) and Source(items[0]).has(key)
+        return isinstance(items, list) and bool(items) and ReportSource(items[0]).has(key)
 
     def lines(self) -> list[str]:
         return [line.strip() for line in self.text.split("\n")]

@@ -9,30 +9,35 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from triage.lib.errors import InputError
-from triage.lib.spreadsheet import Row, read_rows
-from triage.lib.text import shortened
+from triage.lib.spreadsheet import SheetRow, read_rows
+from triage.lib.text import shorten
 from triage.toolkit.reports import limits
-from triage.toolkit.reports.checks import check_count
 from triage.toolkit.reports.model import Better, Failure, Report, Result
-from triage.toolkit.reports.parsing._building import VALUE, Item, labels_of, measured, report_of
-from triage.toolkit.reports.parsing._cells import amount, decimal_marks, is_number
-from triage.toolkit.reports.parsing._columns import (
-    Column,
-    Columns,
+from triage.toolkit.reports.parsing.builders import (
+    VALUE,
+    Item,
+    build_report,
+    build_result,
+    labels_of,
+)
+from triage.toolkit.reports.parsing.table_cells import decimal_marks, is_number, parse_cell
+from triage.toolkit.reports.parsing.table_columns import (
+    TableColumn,
+    TableColumns,
     cell_of,
     columns_of,
     is_header,
     is_measure,
 )
-from triage.toolkit.reports.parsing._commits import (
+from triage.toolkit.reports.parsing.table_commits import (
     commit_column,
-    follows_the_commit,
     is_commit_heading,
     is_hash,
+    varies_with_commit,
     without_commit,
 )
-from triage.toolkit.reports.parsing._rows import measurements
-from triage.toolkit.reports.parsing._statuses import (
+from triage.toolkit.reports.parsing.table_rows import measurement_rows
+from triage.toolkit.reports.parsing.table_statuses import (
     failure_in,
     is_skipped,
     reason_from,
@@ -40,6 +45,7 @@ from triage.toolkit.reports.parsing._statuses import (
     take_statuses,
 )
 from triage.toolkit.reports.units import conversion, in_unit
+from triage.toolkit.reports.validation import check_count
 
 FORMAT = "csv"
 NEEDS = "A table needs a header with the columns benchmark and value."
@@ -60,18 +66,18 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 @dataclass(frozen=True)
 class Table:
-    header: Row
-    body: list[Row]
-    columns: Columns
+    header: SheetRow
+    body: list[SheetRow]
+    columns: TableColumns
     # Those of `columns` with measurements.
-    values: list[Column]
-    statuses: list[Column]
-    commit: Column | None
+    values: list[TableColumn]
+    statuses: list[TableColumn]
+    commit: TableColumn | None
     # The decimal marks that it uses.
     marks: set[str]
     notes: list[str]
 
-    def items(self, rows: list[Row]) -> Iterator[Item]:
+    def items(self, rows: list[SheetRow]) -> Iterator[Item]:
         others = (column for column in self.columns.others if column not in self.values)
         named = {column.place: _PARAMETER.sub("", column.title) for column in others}
         for row in rows:
@@ -81,7 +87,7 @@ class Table:
             else:
                 yield from self._row_items(row, labels)
 
-    def _row_items(self, row: Row, labels: dict[str, str]) -> Iterator[Item]:
+    def _row_items(self, row: SheetRow, labels: dict[str, str]) -> Iterator[Item]:
         name = cell_of(row, self.columns.roles.get("benchmark"))
         reason = failure_in(row, self.statuses)
         filled = [c for c in self.values if cell_of(row, c).lower() not in _NO_VALUE]
@@ -96,12 +102,12 @@ class Table:
                 yield _result(row, column, self.columns, self.marks, labels)
 
 
-def in_workbook(content: bytes) -> Table | None:
+def parse_workbook(content: bytes) -> Table | None:
     rows = read_rows(content, _is_header, most=limits.MAX_MEASUREMENTS + 1)
     return _table(rows, {"."}) if rows else None
 
 
-def in_text(text: str) -> Table | None:
+def parse_csv(text: str) -> Table | None:
     head = text[:_HEAD_LENGTH]
     if not read_rows(head.replace("\0", "").encode(), _is_header, most=0):
         return None
@@ -131,7 +137,9 @@ def reports_in(table: Table | None) -> list[Report]:
     warnings = _parameter_warnings(
         table.values, [item for item in items if isinstance(item, Result)]
     )
-    return [report_of(FORMAT, [*table.notes, *items, *warnings], commit=next(iter(commits), None))]
+    return [
+        build_report(FORMAT, [*table.notes, *items, *warnings], commit=next(iter(commits), None))
+    ]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -143,13 +151,13 @@ def _is_header(cells: list[str]) -> bool:
     )
 
 
-def _table(rows: list[Row], usual_marks: set[str]) -> Table:
+def _table(rows: list[SheetRow], usual_marks: set[str]) -> Table:
     header, *body = rows
     check_count(len(body), "measurements", limits.MAX_MEASUREMENTS)
     columns = columns_of(header.cells)
     check_count(len(columns.others), "columns", limits.MAX_COLUMNS)
     notes: list[str] = []
-    body = measurements(header, body, columns, notes)
+    body = measurement_rows(header, body, columns, notes)
     _check_widths(header, body)
     if commit := commit_column(header, body, columns):
         columns = without_commit(columns, commit, body)
@@ -158,14 +166,14 @@ def _table(rows: list[Row], usual_marks: set[str]) -> Table:
     if commit:
         # A size is usually a parameter, but one that changes with the commit was measured.
         sizes = [column for column in columns.others if column.unit and column not in values]
-        values += [c for c in sizes if follows_the_commit(c, commit, columns, body)]
+        values += [c for c in sizes if varies_with_commit(c, commit, columns, body)]
     check_count(len(body) * len(values), "measurements", limits.MAX_MEASUREMENTS)
     cells = [cell for row in body for column in values if is_number(cell := cell_of(row, column))]
     marks = decimal_marks(cells) or (set() if any("," in cell for cell in cells) else usual_marks)
     return Table(header, body, columns, values, statuses, commit, marks, notes)
 
 
-def _check_widths(header: Row, body: list[Row]) -> None:
+def _check_widths(header: SheetRow, body: list[SheetRow]) -> None:
     width = max(place for place, heading in enumerate(header.cells, start=1) if heading)
     if row := next((row for row in body if any(row.cells[width:])), None):
         raise InputError(
@@ -174,21 +182,21 @@ def _check_widths(header: Row, body: list[Row]) -> None:
         )
 
 
-def _parameter_warnings(values: list[Column], results: list[Result]) -> Iterator[str]:
+def _parameter_warnings(values: list[TableColumn], results: list[Result]) -> Iterator[str]:
     """Warn of a column that may be a parameter: read as a metric, it merges distinct rows."""
     bare = {column.title for column in values if not column.unit} if len(values) > 1 else set()
     first: dict[tuple[object, ...], float] = {}
     for r in (r for r in results if not r.unit and r.metric in bare and math.isfinite(r.value)):
         if first.setdefault((r.benchmark, r.metric, *r.labels.items()), r.value) != r.value:
             bare.remove(r.metric)
-            title = shortened(r.metric)
+            title = shorten(r.metric)
             yield (
                 f"{title!r} is read as a metric, so rows that differ in it are samples. If it "
                 f"tells benchmarks apart, head it 'param: {title}'."
             )
 
 
-def _value_columns(columns: Columns, body: list[Row]) -> list[Column]:
+def _value_columns(columns: TableColumns, body: list[SheetRow]) -> list[TableColumn]:
     """Return the columns with measurements. Beside a value column, plain numbers are parameters."""
     # Under another heading, "timeout" may name a scenario.
     measures = {column.place for column in columns.others if is_measure(column)}
@@ -207,7 +215,11 @@ def _value_columns(columns: Columns, body: list[Row]) -> list[Column]:
 
 
 def _result(
-    row: Row, column: Column, columns: Columns, marks: set[str], labels: dict[str, str]
+    row: SheetRow,
+    column: TableColumn,
+    columns: TableColumns,
+    marks: set[str],
+    labels: dict[str, str],
 ) -> Result:
     def under(role: str) -> str:
         return cell_of(row, columns.roles.get(role))
@@ -216,11 +228,11 @@ def _result(
     name = under("benchmark") if "benchmark" in columns.roles else under("metric") or column.title
     if not name:
         raise InputError(f"Row {row.number} has a value, but no benchmark.")
-    value, attached = amount(cell_of(row, column), marks, row.number)
+    value, attached = parse_cell(cell_of(row, column), marks, row.number)
     is_only = column == columns.roles.get("value")
     unit = _unit(row, column, columns, attached)
     spread = _spread(row, columns.roles.get("spread"), marks, value, unit) if is_only else None
-    return measured(
+    return build_result(
         name,
         (under("metric") or VALUE) if is_only else f"{under('metric')} {column.title}".strip(),
         unit,
@@ -232,13 +244,13 @@ def _result(
 
 
 def _spread(
-    row: Row, column: Column | None, marks: set[str], value: float, unit: str
+    row: SheetRow, column: TableColumn | None, marks: set[str], value: float, unit: str
 ) -> float | None:
     """Return the spread in the unit of the value, or None if it does not convert."""
     cell = cell_of(row, column)
     if not column or not is_number(cell):
         return None
-    spread, own = amount(cell, marks, row.number)
+    spread, own = parse_cell(cell, marks, row.number)
     # JMH's heading has the confidence level where a unit would be.
     own = own or ("" if is_number(column.unit) else column.unit) or unit
     if own == "%" != unit:
@@ -247,7 +259,7 @@ def _spread(
     return converted.value if converted else None
 
 
-def _unit(row: Row, column: Column, columns: Columns, attached: str) -> str:
+def _unit(row: SheetRow, column: TableColumn, columns: TableColumns, attached: str) -> str:
     shared = columns.roles.get("unit")
     of_row = cell_of(row, shared) or (shared.unit if shared else "")
     is_only = column == columns.roles.get("value")
@@ -255,18 +267,18 @@ def _unit(row: Row, column: Column, columns: Columns, attached: str) -> str:
         of_row = cell_of(row, columns.roles.get("time unit")) or of_row
     if is_number(of_row) and of_row[-1].isdigit():
         raise InputError(
-            f"Row {row.number} has the number {shortened(of_row)} as its unit; put a value with a "
+            f"Row {row.number} has the number {shorten(of_row)} as its unit; put a value with a "
             "decimal comma between quotation marks."
         )
     own = attached or column.unit
     if is_only and own and of_row and conversion(own) != conversion(of_row):
         raise InputError(
-            f"Row {row.number} has two units, {shortened(own)!r} and {shortened(of_row)!r}."
+            f"Row {row.number} has two units, {shorten(own)!r} and {shorten(of_row)!r}."
         )
     return own or of_row
 
 
-def _better(row: Row, column: Column | None) -> Better | None:
+def _better(row: SheetRow, column: TableColumn | None) -> Better | None:
     word = cell_of(row, column).lower()
     if not column or not word:
         return None
@@ -275,4 +287,4 @@ def _better(row: Row, column: Column | None) -> Better | None:
     for better, pattern in _DIRECTIONS.items():
         if pattern.fullmatch(word):
             return better
-    raise InputError(f"Row {row.number} has {shortened(word)!r} where lower or higher belongs.")
+    raise InputError(f"Row {row.number} has {shorten(word)!r} where lower or higher belongs.")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import triage.record
 from triage.lib.errors import InputError, WorkError
-from triage.lib.text import shortened
+from triage.lib.text import shorten
 from triage.record import Log
-from triage.record._lines import Line, LogError, check_size, read_lines
-from triage.record._log import Moment, log_of
+from triage.record._lines import LogError, LogLine, check_size, read_lines
+from triage.record._log import ClockReading, build_log
 from triage.toolkit.reports.recording.process import Usage, measure
 from triage.toolkit.reports.recording.scratch import environment_for, scratch_folder
 
@@ -20,7 +20,7 @@ _VERDICT_LENGTH = 500
 
 
 @dataclass(frozen=True)
-class Command:
+class RecordedCommand:
     words: tuple[str, ...]
 
 
@@ -32,38 +32,38 @@ class Script:
     python: str | None = None
 
 
-class Iteration(NamedTuple):
-    start: Moment
+class RecordedIteration(NamedTuple):
+    start: ClockReading
     usage: Usage
-    lines: list[Line]
+    lines: list[LogLine]
     log: Log
 
 
-def run_once(subject: Script | Command, timeout: float) -> Iteration:
+def run_once(subject: Script | RecordedCommand, timeout: float) -> RecordedIteration:
     with scratch_folder() as folder:
         path, verdict = folder / "log", folder / "verdict"
         environment = environment_for(path)
         if isinstance(subject, Script) and subject.python:
             paths = [_link_package(folder), environment.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-        start = Moment.now()
+        start = ClockReading.now()
         words = (
             subject.words
-            if isinstance(subject, Command)
+            if isinstance(subject, RecordedCommand)
             else _driver_command(subject, verdict, start)
         )
         try:
             usage = measure(words, environment, timeout, partial(check_size, path))
             lines = list(read_lines(path))
-            log = log_of(lines, start, Moment.now())
+            log = build_log(lines, start, ClockReading.now())
         except LogError as error:
             raise InputError(str(error)) from error
         if isinstance(subject, Script):
             _check_verdict(verdict)
-    return Iteration(start, usage, lines, log)
+    return RecordedIteration(start, usage, lines, log)
 
 
-def _driver_command(script: Script, verdict: Path, start: Moment) -> tuple[str, ...]:
+def _driver_command(script: Script, verdict: Path, start: ClockReading) -> tuple[str, ...]:
     driver = (script.python or sys.executable, "-P", "-m", "triage.record._driver")
     return (*driver, str(verdict), *map(str, start), str(script.path), *script.arguments)
 
@@ -81,4 +81,4 @@ def _check_verdict(verdict: Path) -> None:
     if not verdict.exists():
         raise WorkError("The script ended by os._exit or exec, so its metrics were not computed.")
     if problem := verdict.read_bytes().decode(errors="replace"):
-        raise WorkError(shortened(problem, _VERDICT_LENGTH))
+        raise WorkError(shorten(problem, _VERDICT_LENGTH))

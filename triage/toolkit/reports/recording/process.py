@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from triage.lib.errors import WorkError
 from triage.record._log import monotonic_ns
-from triage.toolkit.reports.recording.family import Family
 from triage.toolkit.reports.recording.launching import Child, kill_group, launch
+from triage.toolkit.reports.recording.process_tree import ProcessTree
 
 _SHORTEST_PAUSE = 0.01
 # The pause grows with the run, so that an hour has under 2,000 samples.
@@ -38,7 +38,7 @@ def measure(
     memory: list[tuple[int, int]] = []
     with ThreadPoolExecutor(1) as waiter:
         child = launch(command, environment)
-        family = Family(child.session)
+        family = ProcessTree(child.session)
         try:
             # In a thread, so that a sample does not delay the reading of the clock.
             ending = waiter.submit(_wait_for, child)
@@ -72,7 +72,7 @@ def _wait_for(child: Child) -> tuple[int, Usage]:
     return os.waitstatus_to_exitcode(status), usage
 
 
-def _kill_all(child: Child, family: Family) -> None:
+def _kill_all(child: Child, family: ProcessTree) -> None:
     # List them before any parent dies, to find processes that have left the group.
     members = family.members()
     kill_group(child.session)

@@ -11,21 +11,21 @@ from functools import partial
 from pathlib import Path
 
 from triage.lib.errors import InputError, WorkError
-from triage.lib.text import counted, shortened
-from triage.record._lines import MAX_NAME_LENGTH, checked_kind
+from triage.lib.text import pluralize, shorten
+from triage.record._lines import MAX_NAME_LENGTH, validate_line
 from triage.toolkit.reports.limits import MAX_LABELS
 from triage.toolkit.reports.model import Report
-from triage.toolkit.reports.recording.attaching import attached_profiles
-from triage.toolkit.reports.recording.counting import count
-from triage.toolkit.reports.recording.gathering import Gathering
-from triage.toolkit.reports.recording.iteration import Command, Script, run_once
+from triage.toolkit.reports.recording.attachments import load_attached_profiles
+from triage.toolkit.reports.recording.collector import Collector
+from triage.toolkit.reports.recording.counters import collect_counts
+from triage.toolkit.reports.recording.iteration import RecordedCommand, Script, run_once
 
 MAX_ITERATIONS = 1_000
 MAX_TIMEOUT_SECONDS = 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class RecordingPlan:
     name: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     warmups: int = 1
@@ -35,7 +35,9 @@ class Plan:
     counts_instructions: bool = True
 
 
-def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], None]) -> Report:
+def record_report(
+    subject: Script | RecordedCommand, plan: RecordingPlan, warn: Callable[[str], None]
+) -> Report:
     try:
         _check_subject(subject)
     except OSError as error:
@@ -43,7 +45,7 @@ def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], N
     _check_plan(plan)
     name = plan.name or _default_name(subject)
     measured_at = datetime.now(UTC).replace(microsecond=0)
-    begin = partial(Gathering, name, plan.labels, is_command=isinstance(subject, Command))
+    begin = partial(Collector, name, plan.labels, is_command=isinstance(subject, RecordedCommand))
     for number in range(1, plan.warmups + 1):
         with _during(f"Warm-up {number} of {plan.warmups}"):
             # Collected only to fail now, and not after another long run.
@@ -53,12 +55,12 @@ def record_report(subject: Script | Command, plan: Plan, warn: Callable[[str], N
         with _during(f"Iteration {number} of {plan.iterations}"):
             gathering.add(iteration := run_once(subject, plan.timeout))
             if number == plan.iterations:
-                profiles = attached_profiles(name, iteration.lines)
+                profiles = load_attached_profiles(name, iteration.lines)
     for result in gathering.results():
         if (found := len(result.samples)) < plan.iterations:
             warn(f"{result.metric} has a value in {found} of {plan.iterations} iterations.")
-    if isinstance(subject, Command) and plan.counts_instructions:
-        gathering.add_counts(count(subject.words, plan.iterations, plan.timeout, warn))
+    if isinstance(subject, RecordedCommand) and plan.counts_instructions:
+        gathering.add_counts(collect_counts(subject.words, plan.iterations, plan.timeout, warn))
     if not (results := gathering.results()):
         raise InputError(
             "The script recorded no span, result or metric. To measure it from outside, give it"
@@ -83,10 +85,10 @@ def _during(stage: str) -> Iterator[None]:
         raise type(error)(f"{stage} failed. {error}") from error
 
 
-def _check_subject(subject: Script | Command) -> None:
+def _check_subject(subject: Script | RecordedCommand) -> None:
     if os.name != "posix":
         raise InputError("Recording needs Linux or another Unix.")
-    program = subject.words[0] if isinstance(subject, Command) else subject.python
+    program = subject.words[0] if isinstance(subject, RecordedCommand) else subject.python
     if program is not None and not shutil.which(program):
         is_there = os.sep in program and Path(program).is_file()
         raise InputError(f"{program} is not executable." if is_there else f"{program!r} not found.")
@@ -103,24 +105,24 @@ def _is_python(path: Path) -> bool:
         return path.suffix == ".py" or (file.read(2) == b"#!" and b"python" in file.readline())
 
 
-def _check_plan(plan: Plan) -> None:
+def _check_plan(plan: RecordingPlan) -> None:
     if not 0 < plan.timeout <= MAX_TIMEOUT_SECONDS:
         raise InputError(f"The timeout must be above 0 and at most {MAX_TIMEOUT_SECONDS:,} s.")
     if len(plan.labels) > MAX_LABELS:
-        raise InputError(f"The limit is {counted(MAX_LABELS, 'label')}.")
-    if plan.name is not None and shortened(plan.name, MAX_NAME_LENGTH) != (plan.name or None):
+        raise InputError(f"The limit is {pluralize(MAX_LABELS, 'label')}.")
+    if plan.name is not None and shorten(plan.name, MAX_NAME_LENGTH) != (plan.name or None):
         raise InputError(f"The name must be one line of 1 to {MAX_NAME_LENGTH} characters.")
     for name, value in plan.labels.items():
         try:
-            checked_kind({"label": name, "value": value})
+            validate_line({"label": name, "value": value})
         except ValueError as error:
             raise InputError(f"A label is wrong: {error}.") from error
 
 
-def _default_name(subject: Script | Command) -> str:
+def _default_name(subject: Script | RecordedCommand) -> str:
     """Name the benchmark after the program, without its folder, which differs between machines."""
     if isinstance(subject, Script):
         words = [subject.path.stem, *subject.arguments]
     else:
         words = [Path(subject.words[0]).name, *subject.words[1:]]
-    return shortened(shlex.join(words), MAX_NAME_LENGTH)
+    return shorten(shlex.join(words), MAX_NAME_LENGTH)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from triage.record._lines import VARIABLE
+from triage.record._lines import LOG_VARIABLE
 
 
 @contextmanager
@@ -18,4 +18,4 @@ def scratch_folder() -> Iterator[Path]:
 def environment_for(log: Path) -> dict[str, str]:
     """Create the empty log, and return the current environment with the log's path added."""
     log.touch()
-    return {**os.environ, VARIABLE: str(log)}
+    return {**os.environ, LOG_VARIABLE: str(log)}

@@ -1,0 +1,194 @@
+"""A profiler's private data, never sent to Bugzilla: drafts, read markers and time spent."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+from sqlalchemy.orm import joinedload
+
+from triage.cases.analysis.models import AnalysisDraft, ReadMarker, TimeSpent
+from triage.cases.enums import EventKind
+from triage.cases.guards import require_own_case
+from triage.cases.models import Analysis, Assignment, Case, Event
+from triage.cases.queries import require_case
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.db.optimistic_locking import version_of
+from triage.lib.errors import InputError, StaleError
+from triage.lib.text import printable, shorten
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredComment
+
+# Higher than the form's limits, so that an overlong text can be saved and shortened later.
+MAX_DRAFT_LENGTH = 100_000
+MAX_MINUTES = 24 * 60
+
+_DURATION = re.compile(
+    r"(?P<clock>\d{1,2}):(?P<past>[0-5]\d)"
+    r"|(?:(?P<hours>\d{1,2}(?:[.,]\d{1,2})?) ?h(?:ours?|rs?)?)? ?"
+    r"(?:(?P<minutes>\d{1,4}) ?(?:m|mins?|minutes?)?)?",
+    re.ASCII,
+)
+
+
+@dataclass
+class UnreadActivity:
+    """Other people's activity on a bug since the profiler last opened it."""
+
+    is_unopened: bool = True
+    commenters: list[str] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+
+def save_draft(
+    bug_id: int, member: Member, fields: Mapping[str, str], seen: str | None = None
+) -> str:
+    """Save the draft and return its version. Works even if the bug has left their queue."""
+    if sum(map(len, fields.values())) > MAX_DRAFT_LENGTH:
+        raise InputError(
+            f"A draft holds up to {MAX_DRAFT_LENGTH:,} characters.", field="next_steps"
+        )
+    with transaction():
+        if require_case(bug_id).bug is None or not was_ever_assigned(bug_id, member):
+            require_own_case(bug_id, member, "worked on", None)
+        require_current_draft(bug_id, member, fields, seen)
+        cleaned = _clean_fields(fields)
+        db.session.merge(
+            AnalysisDraft(member_id=member.id, bug_id=bug_id, fields=cleaned, saved_at=clock.now())
+        )
+    return version_of(cleaned)
+
+
+def draft_version(bug_id: int, member: Member) -> str:
+    """Return the draft's version. Submitting an analysis replaces the draft, so changes it too."""
+    if draft := find_draft(bug_id, member):
+        return version_of(draft.fields)
+    by_member = (Analysis.bug_id == bug_id) & (Analysis.author == member)
+    return version_of(db.session.scalar(sa.select(sa.func.max(Analysis.id)).where(by_member)))
+
+
+def require_current_draft(
+    bug_id: int, member: Member, fields: Mapping[str, str], seen: str | None
+) -> None:
+    """Raise `StaleError` if saving `fields` would overwrite a draft newer than `seen`."""
+    if seen and draft_version(bug_id, member) not in (seen, version_of(_clean_fields(fields))):
+        newer = "saved a newer draft" if find_draft(bug_id, member) else "handed in an analysis"
+        raise StaleError(f"You have {newer} since you opened this, so nothing was saved.")
+
+
+def _clean_fields(fields: Mapping[str, str]) -> dict[str, str]:
+    return {name: printable(text) for name, text in fields.items()}
+
+
+def find_draft(bug_id: int, member: Member) -> AnalysisDraft | None:
+    return db.session.get(AnalysisDraft, {"member_id": member.id, "bug_id": bug_id})
+
+
+def drafted_bugs(member: Member) -> set[int]:
+    return set(
+        db.session.scalars(
+            sa.select(AnalysisDraft.bug_id).where(AnalysisDraft.member_id == member.id)
+        )
+    )
+
+
+def discard_draft(bug_id: int, member: Member) -> None:
+    if draft := find_draft(bug_id, member):
+        db.session.delete(draft)
+
+
+def restore_draft(analysis: Analysis) -> None:
+    """Turn an undelivered analysis back into its author's draft, unless they have one."""
+    if analysis.author is None or find_draft(analysis.bug_id, analysis.author):
+        return
+    fields = {
+        "component": str(analysis.location),
+        "component_reason": analysis.component_reason,
+        "next_steps": analysis.next_steps,
+        **rating_fields(analysis),
+    }
+    key = {"member_id": analysis.author.id, "bug_id": analysis.bug_id}
+    db.session.add(AnalysisDraft(**key, fields=fields, saved_at=clock.now()))
+
+
+def rating_fields(analysis: Analysis) -> dict[str, str]:
+    """Return the form's impact and priority. A priority derived from the score is left empty."""
+    impact = analysis.impact
+    is_chosen = impact is None or analysis.overrules_impact
+    return {
+        "impact": impact.query if impact else "",
+        "priority": (analysis.priority or "") if is_chosen else "",
+    }
+
+
+def mark_read(case: Case, member: Member) -> None:
+    """Mark the bug as read. Writes only on a change, so that most page views take no write lock."""
+    numbers = [comment.number for comment in case.bug.comments] if case.bug else []
+    last_event = sa.select(sa.func.max(Event.id)).where(Event.bug_id == case.bug_id)
+    key = {"member_id": member.id, "bug_id": case.bug_id}
+    reached = max(numbers, default=0), db.session.scalar(last_event) or 0
+    look = db.session.get(ReadMarker, key)
+    if look is None or (look.last_comment, look.last_event_id) != reached:
+        with transaction():
+            db.session.merge(ReadMarker(**key, last_comment=reached[0], last_event_id=reached[1]))
+
+
+def unread_activity(member: Member, cases: Collection[Case]) -> dict[int, UnreadActivity]:
+    news = {case.bug_id: UnreadActivity() for case in cases}
+    is_own_marker = (ReadMarker.member_id == member.id) & ReadMarker.bug_id.in_(news)
+    for bug_id in db.session.scalars(sa.select(ReadMarker.bug_id).where(is_own_marker)):
+        news[bug_id].is_unopened = False
+    comments = (
+        sa.select(MirroredComment.bug_id, MirroredComment.author)
+        .join(ReadMarker, ReadMarker.bug_id == MirroredComment.bug_id)
+        .where(is_own_marker, MirroredComment.number > ReadMarker.last_comment)
+        .where(~MirroredComment.is_ours, MirroredComment.author != member.login)
+    )
+    for bug_id, author in db.session.execute(comments.order_by(MirroredComment.number)):
+        news[bug_id].commenters.append(author)
+    events = (
+        sa.select(Event)
+        .join(ReadMarker, ReadMarker.bug_id == Event.bug_id)
+        .where(is_own_marker, Event.id > ReadMarker.last_event_id, Event.kind != EventKind.ASSIGNED)
+        .where(Event.actor_login != member.login)
+        .options(joinedload(Event.actor))
+    )
+    for event in db.session.scalars(events.order_by(Event.id)):
+        news[event.bug_id].events.append(event)
+    return news
+
+
+def log_time(bug_id: int, member: Member, duration: str) -> int:
+    """Log time on a bug that is or was assigned to the member, and return the minutes added."""
+    minutes = parse_minutes(duration)
+    with transaction():
+        require_case(bug_id)
+        if not was_ever_assigned(bug_id, member):
+            raise InputError(f"Bug {bug_id} was never assigned to {member.name}.")
+        db.session.add(
+            TimeSpent(member_id=member.id, bug_id=bug_id, minutes=minutes, logged_at=clock.now())
+        )
+    return minutes
+
+
+def was_ever_assigned(bug_id: int, member: Member) -> bool:
+    by_member = sa.exists().where(Assignment.bug_id == bug_id, Assignment.member_id == member.id)
+    return bool(db.session.scalar(sa.select(by_member)))
+
+
+def minutes_spent(bug_id: int, member: Member) -> int:
+    total = sa.select(sa.func.sum(TimeSpent.minutes)).filter_by(bug_id=bug_id, member_id=member.id)
+    return db.session.scalar(total) or 0
+
+
+def parse_minutes(text: str) -> int:
+    """Parse `45`, `45m`, `1.5h`, `1h 30m` or `1:30` into minutes."""
+    minutes = 0
+    if match := _DURATION.fullmatch(text.strip().lower()):
+        hours = float((match["hours"] or match["clock"] or "0").replace(",", "."))
+        minutes = round(60 * hours) + int(match["minutes"] or match["past"] or 0)
+    if not 0 < minutes <= MAX_MINUTES:
+        problem = f"{shorten(text)!r} is not a time of up to 24 hours"
+        raise InputError(f"{problem}; write it as 45m, 1.5h or 1:30.", field="duration")
+    return minutes

@@ -1,0 +1,33 @@
+"""Questions asked directly in Bugzilla, which stop the clock if the scheme can show them."""
+
+from triage.cases import transitions
+from triage.cases.audit import SERVICE, record_event
+from triage.cases.enums import EventKind
+from triage.cases.models import Case
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.working_days import working_days_between
+from triage.core import clock
+from triage.core.settings import current_settings
+from triage.people.pool.settings import PoolSettings
+from triage.trackers.bugzilla.values import Bug
+
+
+def awaits_answer(case: Case, bug: Bug | None = None) -> bool:
+    """Return whether `bug` (default: the mirror) awaits an answer to a question we did not ask."""
+    bug = bug or (case.bug.reading if case.bug else None)
+    return bug is not None and current_scheme().awaits_answer(bug, case.hold.find_needinfo(bug))
+
+
+def extend_after_wait(case: Case, before: Bug | None, bug: Bug) -> None:
+    """If the wait has ended, extend the due date by the time that was left, at least a day."""
+    if not (case.due_on and before and awaits_answer(case, before)) or awaits_answer(case, bug):
+        return
+    our_flag = case.hold.find_needinfo(before)
+    asked_at = min(flag.modification_date for flag in before.needinfos if flag != our_flag)
+    asked_on = clock.day_of(max(asked_at, case.state_since))
+    days_left = working_days_between(asked_on, case.due_on, current_settings(PoolSettings).holidays)
+    due_on = transitions.due_in(max(days_left, 1))
+    if asked_on < clock.today() and due_on > case.due_on:
+        case.due_on = due_on
+        note = f"Until {due_on}, as it waited for an answer in Bugzilla."
+        record_event(case, EventKind.EXTENDED, SERVICE, note)

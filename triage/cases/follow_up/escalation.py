@@ -1,0 +1,76 @@
+"""Decides which follow-up step is due for an overdue bug: remind, escalate or reassign."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import Enum, auto
+
+from triage.cases.working_days import add_working_days, is_working_day, working_days_between
+
+
+class EscalationStep(Enum):
+    REMIND = auto()
+    ESCALATE = auto()
+    REASSIGN = auto()
+
+
+@dataclass(frozen=True)
+class EscalationSchedule:
+    """The working days before each step, counted from the previous step. None disables a step."""
+
+    remind_days: int
+    escalate_days: int
+    reassign_days: int | None
+    grace_days: int
+    holidays: frozenset[date] = frozenset()
+
+
+@dataclass(frozen=True)
+class AssignmentDates:
+    """The dates of one overdue assignment."""
+
+    started_on: date
+    due_on: date
+    reminded_on: date | None = None
+    escalated_on: date | None = None
+    # The profiler's last activity, and the last change to the bug by any person.
+    worked_on: date | None = None
+    changed_on: date | None = None
+    days_away: frozenset[date] = frozenset()
+
+
+def next_step(
+    delay: AssignmentDates, pace: EscalationSchedule, today: date
+) -> EscalationStep | None:
+    """Return the step due today. Each counts from the last one taken, even after an outage."""
+    days_off = pace.holidays | delay.days_away
+    step, since, days = _upcoming_step(delay, pace)
+    if days is None or not is_working_day(today, days_off):
+        return None
+    ready_on = add_working_days(since, days, days_off)
+    if delay.changed_on:
+        # Anyone can edit a bug, so an edit postpones a step by one grace period at most.
+        counted_on = min(delay.changed_on, ready_on)
+        ready_on = max(ready_on, add_working_days(counted_on, pace.grace_days, days_off))
+    if delay.worked_on:
+        ready_on = max(ready_on, add_working_days(delay.worked_on, pace.grace_days, days_off))
+    if _is_first_day_back(ready_on, delay, pace):
+        ready_on = add_working_days(ready_on, 1, days_off)
+    return step if ready_on <= today else None
+
+
+def _upcoming_step(
+    delay: AssignmentDates, pace: EscalationSchedule
+) -> tuple[EscalationStep, date, int | None]:
+    """Return the next step, its start day and its length. A question can move the due date."""
+    if delay.escalated_on:
+        return EscalationStep.REASSIGN, max(delay.escalated_on, delay.due_on), pace.reassign_days
+    if delay.reminded_on:
+        return EscalationStep.ESCALATE, max(delay.reminded_on, delay.due_on), pace.escalate_days
+    given = working_days_between(delay.started_on, delay.due_on, pace.holidays)
+    had = working_days_between(delay.started_on, delay.due_on, pace.holidays | delay.days_away)
+    return EscalationStep.REMIND, delay.due_on, pace.remind_days + given - had
+
+
+def _is_first_day_back(day: date, delay: AssignmentDates, pace: EscalationSchedule) -> bool:
+    last_away = max((each for each in delay.days_away if each < day), default=None)
+    return last_away is not None and add_working_days(last_away, 1, pace.holidays) == day

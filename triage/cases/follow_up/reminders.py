@@ -1,0 +1,102 @@
+"""Reminds, escalates and reassigns overdue analyses. Notifications follow from the audit events."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from triage.cases import transitions
+from triage.cases.audit import SERVICE, Actor, record_event
+from triage.cases.enums import AssignmentEnding, EventKind, Source, State
+from triage.cases.follow_up.escalation import EscalationSchedule, EscalationStep, next_step
+from triage.cases.follow_up.overdue import OverdueBug, overdue_bugs
+from triage.cases.guards import require_case_in
+from triage.cases.models import Assignment, Case
+from triage.cases.settings import FollowUpSettings
+from triage.cases.workload.handover import return_to_rotation
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox.pause import is_paused, paused_days
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
+from triage.people.accounts.members import require_role
+from triage.people.accounts.models import Member, Role
+from triage.people.pool.coverage import assignable_terms
+from triage.people.pool.settings import PoolSettings
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+
+def follow_up_overdue() -> None:
+    """Take at most one due step for each bug. Only a reassignment writes to Bugzilla."""
+    if is_paused() or not (current_settings(BugzillaSettings).may_write and _due_steps()):
+        return
+    with transaction():
+        # Query again in the transaction: another process may have taken the steps.
+        for overdue, step in _due_steps():
+            _take_step(overdue, step)
+
+
+def extend_due_date(bug_id: int, member: Member, source: Source) -> Case:
+    """Give an overdue bug a new full period, which also restarts the follow-up."""
+    with transaction():
+        require_role(member, Role.ADMIN, "give more time")
+        case, _ = require_case_in(bug_id, (State.ASSIGNED,), "given more time", None)
+        if case.due_on is None or case.due_on >= clock.today():
+            raise InputError(f"Bug {bug_id} is not overdue.")
+        if not current_settings(BugzillaSettings).may_write:
+            raise InputError("Writes are off, so no clock runs.")
+        transitions.start_clock(case)
+        record_event(case, EventKind.EXTENDED, Actor.of(member, source), f"Until {case.due_on}.")
+    return case
+
+
+def _due_steps() -> list[tuple[OverdueBug, EscalationStep]]:
+    today = clock.today()
+    days = current_settings(FollowUpSettings)
+    pace = EscalationSchedule(
+        days.remind_days,
+        days.escalate_days,
+        days.reassign_days if days.reassign else None,
+        days.grace_days,
+        frozenset(current_settings(PoolSettings).holidays),
+    )
+    eligible = (each for each in overdue_bugs() if not (each.is_no_nag or each.awaits_answer))
+    paused = paused_days()  # No notifications went out then, so these count as days away.
+    delays = (
+        (each, replace(each.delay, days_away=each.delay.days_away | paused)) for each in eligible
+    )
+    steps = ((each, next_step(delay, pace, today)) for each, delay in delays)
+    return [
+        (each, step)
+        for each, step in steps
+        if step and (step is not EscalationStep.REASSIGN or _can_reassign(each))
+    ]
+
+
+def _can_reassign(overdue: OverdueBug) -> bool:
+    """Return False if the profiler owns the bug in Bugzilla, or nobody else could be given it."""
+    case, assignee = overdue.case, overdue.bug.reading.assigned_to
+    if case.profiler and assignee == case.profiler.login and assignee != case.held_assignee:
+        return False
+    declined = sa.select(Assignment.member_id).filter_by(
+        bug_id=case.bug_id, round=case.round, ending=AssignmentEnding.DECLINED
+    )
+    ruled_out = {case.profiler_id, *db.session.scalars(declined)}
+    return any(term.member_id not in ruled_out for term in assignable_terms())
+
+
+def _take_step(overdue: OverdueBug, step: EscalationStep) -> None:
+    case, delay = overdue.case, overdue.delay
+    name = case.profiler.name if case.profiler else "its profiler"
+    match step:
+        case EscalationStep.REMIND:
+            record_event(
+                case, EventKind.REMINDED, SERVICE, f"The analysis was due on {delay.due_on}."
+            )
+        case EscalationStep.ESCALATE:
+            note = f"{name} was reminded on {delay.reminded_on}."
+            record_event(case, EventKind.ESCALATED, SERVICE, note)
+        case EscalationStep.REASSIGN:
+            record_event(
+                case, EventKind.LAPSED, SERVICE, f"It was escalated on {delay.escalated_on}."
+            )
+            return_to_rotation(case, SERVICE, f"Taken from {name}, as no analysis came.")

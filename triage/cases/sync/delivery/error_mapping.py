@@ -1,0 +1,34 @@
+"""Translates Bugzilla errors into the outbox's errors: refused, retry or channel down."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
+from triage.trackers.bugzilla.client import Tracker
+from triage.trackers.bugzilla.errors import (
+    KeyRejectedError,
+    TrackerError,
+    TrackerRejectedError,
+    TrackerThrottledError,
+)
+
+
+@contextmanager
+def as_outbox_errors(tracker: Tracker) -> Iterator[None]:
+    try:
+        yield
+    except TrackerRejectedError as error:
+        raise RefusedError(str(error)) from None
+    except (KeyRejectedError, TrackerThrottledError) as error:
+        raise ChannelDownError(str(error)) from None  # The tracker hold sets the duration.
+    except TrackerError as error:
+        raise (RetryError if _site_is_up(tracker) else ChannelDownError)(str(error)) from None
+
+
+def _site_is_up(tracker: Tracker) -> bool:
+    """Distinguish a failure on one bug from an outage, during which retries are pointless."""
+    try:
+        tracker.server_time()
+    except TrackerError:
+        return False
+    return True

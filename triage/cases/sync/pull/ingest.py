@@ -1,0 +1,192 @@
+"""Stores bug snapshots and updates their cases. Pull and delivery call it in a transaction."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from triage.cases import transitions
+from triage.cases.audit import SERVICE, Actor, record_event
+from triage.cases.enums import EventKind, Source, State
+from triage.cases.models import Case
+from triage.cases.redaction import update_redactions
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.scheme import Scheme, Stage, TrackerStatus
+from triage.cases.sync.delivery.comments import find_own_comments
+from triage.cases.sync.delivery.confirm_write import (
+    confirm_after_restore,
+    confirm_from_history,
+    has_posted_comment,
+)
+from triage.cases.sync.delivery.in_flight_writes import in_flight_until
+from triage.cases.sync.models import sync_status
+from triage.cases.sync.pull.bug_history import BugHistory
+from triage.cases.sync.pull.case_updates import HIDDEN_REASON, CaseUpdater, IngestContext
+from triage.cases.sync.pull.last_activity import last_progress
+from triage.cases.sync.pull.superseded_writes import pop_superseding_status
+from triage.cases.writes import CHANNEL, open_writes
+from triage.core import clock
+from triage.core.db import db
+from triage.core.outbox import store
+from triage.core.outbox.models import MessageState, Rank
+from triage.core.settings import current_settings
+from triage.people.accounts.members import members_by_login
+from triage.trackers.bugzilla import mirror
+from triage.trackers.bugzilla.catalog import default_assignees
+from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import HISTORY_ROW_LENGTH, Activity, Bug, Comment
+
+MAX_REPLICA_LAG = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class _BugChanges:
+    before: Bug | None
+    bug: Bug
+    activity: Activity
+    history: BugHistory
+    own: Collection[Comment]
+    superseding: TrackerStatus | None
+
+
+def load_ingest_context() -> IngestContext:
+    return IngestContext(
+        scheme=current_scheme(),
+        settings=current_settings(BugzillaSettings),
+        members=members_by_login(),
+        default_assignees=default_assignees(),
+        first_pull_began=sync_status().first_pull_began,
+    )
+
+
+def needs_ingest(bug: Bug, mirrored: MirroredBug | None, scheme: Scheme) -> bool:
+    """Return whether `bug` must be ingested. Compares values, as some edits keep the timestamp."""
+    if mirrored is None:
+        is_marked = scheme.tracker_status(bug).stage is not Stage.UNMARKED
+        # A bug that waits for the answer to someone's question is ingested once it is answered.
+        return bug.is_open and is_marked and not scheme.awaits_answer(bug)
+    return mirrored.is_behind or bug != mirrored.reading
+
+
+def ingest_snapshot(
+    bug: Bug, activity: Activity, context: IngestContext, *, read_at: datetime | None
+) -> bool:
+    """Return False if the snapshot was ignored. `read_at` is Bugzilla's time before the read."""
+    return bool(ingest_snapshots([(bug, activity)], context, read_at=read_at))
+
+
+def ingest_snapshots(
+    readings: Sequence[tuple[Bug, Activity]], context: IngestContext, *, read_at: datetime | None
+) -> int:
+    """Ingest one snapshot each of several bugs, and return how many were not ignored.
+
+    Each stage runs for all bugs before the next starts, so that their rows are written in bulk.
+    """
+    ids = [bug.id for bug, _ in readings]
+    known = db.session.scalars(sa.select(Case).where(Case.bug_id.in_(ids)))
+    cases, mirrors = {case.bug_id: case for case in known}, mirror.mirrored_bugs(ids)
+    compared = (
+        _compare(bug, activity, cases.get(bug.id), mirrors.get(bug.id), context.scheme)
+        for bug, activity in readings
+    )
+    changed = {each.bug.id: each for each in compared if each}
+
+    for bug in (each.bug for each in changed.values()):
+        mirrored = mirrors.get(bug.id) or MirroredBug(id=bug.id)
+        mirrored.store_reading(bug, is_behind=read_at is None or bug.last_change_time >= read_at)
+        db.session.add(mirrored)
+    opened = transitions.open_cases([bug_id for bug_id in changed if bug_id not in cases])
+    cases |= {case.bug_id: case for case in opened}
+    own = {comment.id for each in changed.values() for comment in each.own}
+    mirror.store_activities({bug_id: each.activity for bug_id, each in changed.items()}, own)
+
+    for bug_id, each in changed.items():
+        _update_case(cases[bug_id], each, context)
+    return len(changed)
+
+
+def _compare(
+    bug: Bug, activity: Activity, case: Case | None, mirrored: MirroredBug | None, scheme: Scheme
+) -> _BugChanges | None:
+    """Confirm our writes that the snapshot shows. Return its changes, or None to ignore it."""
+    messages = store.all_messages(CHANNEL, str(bug.id)) if case else []
+    own = find_own_comments(activity.comments, {message.unique_key for message in messages})
+    if case and mirrored:
+        for message in messages:
+            if message.is_open and (comment := own.get(message.unique_key)):
+                settle = confirm_from_history if message.notes else confirm_after_restore
+                settle(message, case, mirrored, comment, activity, scheme)
+        # Until a repair is delivered, the bug shows a state that nobody chose.
+        is_in_flux = any(m.rank == Rank.REPAIR or in_flight_until(m) for m in open_writes(bug.id))
+        if is_in_flux or _is_stale(bug, activity, mirrored, scheme):
+            return None
+    if case:
+        update_redactions(
+            bug.id, [message for message in messages if has_posted_comment(message)], own
+        )
+    history = BugHistory(
+        bug,
+        activity,
+        scheme,
+        since=mirrored.read_through if mirrored else None,
+        own=own,
+        repairs=[m.finished_at for m in messages if m.rank == Rank.REPAIR and m.finished_at],
+    )
+    before = mirrored.reading if mirrored else None
+    return _BugChanges(
+        before, bug, activity, history, own.values(), pop_superseding_status(messages)
+    )
+
+
+def _update_case(case: Case, change: _BugChanges, context: IngestContext) -> None:
+    history = change.history
+    if case.held_keywords:  # A keyword that a person removed and re-added is no longer ours.
+        case.held_keywords = sorted(set(case.held_keywords) - history.added_keywords())
+    case.progressed_at = last_progress(change.activity, context.settings.bots, history.is_ours)
+    CaseUpdater(case, change.before, change.bug, history, context, change.superseding).follow()
+
+
+def hide_bug(bug_id: int) -> None:
+    """Erase our copy of a restricted or deleted bug. Our own records are kept, but hidden."""
+    was_shown = mirror.erase(bug_id)
+    if (case := db.session.get(Case, bug_id)) is None:
+        return
+    case.resolution, case.is_urgent = "", False
+    if any(m.notes and m.state is MessageState.PENDING for m in open_writes(bug_id)):
+        note = "It was hidden before we could check that our last write left every edit in place."
+        record_event(case, EventKind.CONFLICT, SERVICE, note)
+    for message in store.all_messages(CHANNEL, str(bug_id)):
+        if message.is_open:
+            store.finish(message, MessageState.SET_ASIDE, HIDDEN_REASON)
+        elif message.attempts and message.reason and not has_posted_comment(message):
+            message.reason = HIDDEN_REASON  # Bugzilla's error may quote the bug.
+    if case.state is not State.CLOSED:
+        transitions.close(case, Actor(Source.BUGZILLA), HIDDEN_REASON)
+    else:
+        case.state_reason = HIDDEN_REASON  # The old reason may name an outcome or a duplicate.
+        if was_shown:
+            record_event(
+                case, EventKind.HIDDEN, SERVICE, HIDDEN_REASON
+            )  # Drops it from the insights.
+
+
+def _is_stale(bug: Bug, activity: Activity, mirrored: MirroredBug, scheme: Scheme) -> bool:
+    """Return whether the snapshot is older than the mirror, as from a lagging replica."""
+    stored = mirrored.reading
+    if bug.last_change_time != stored.last_change_time:
+        return bug.last_change_time < stored.last_change_time
+    if clock.now() - stored.last_change_time > MAX_REPLICA_LAG:
+        return False
+    # Timestamps are whole seconds. Within one, a difference is real only if the history shows it.
+    edits = [edit for edit in activity.history if edit.when >= mirrored.read_through]
+
+    def is_explained(field: str) -> bool:
+        value = stored.text_of(field) or ""
+        replaced = [edit.changes[field].removed for edit in edits if field in edit.changes]
+        return bug.text_of(field) == value or any(
+            value.lower() in text.lower() or len(value) > HISTORY_ROW_LENGTH for text in replaced
+        )
+
+    return not (is_explained(scheme.field) and is_explained("assigned_to"))

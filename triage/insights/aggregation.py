@@ -1,0 +1,178 @@
+"""Keeps the sums up to date, by replaying each changed bug and adding the difference."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+
+import sqlalchemy as sa
+
+from triage.cases.analysis.models import TimeSpent
+from triage.cases.enums import State
+from triage.cases.follow_up.approved_bugs import is_fixed
+from triage.cases.models import Case, Event
+from triage.core.db import db, transaction
+from triage.core.settings import AppSettings, current_settings
+from triage.insights.facts import ApprovedBugStatus, Fact, FactMeasure, Facts
+from triage.insights.loading import load_trails
+from triage.insights.models import BugContribution, Cursor, Scope, Sum
+from triage.insights.replay import facts_of
+from triage.insights.sum_changes import SumChanges
+from triage.trackers.bugzilla.models import MirroredBug
+
+# Increment this whenever `facts_of` changes, so that every installation rebuilds its sums.
+_RULES_VERSION = 1
+# Kept small, since a batch blocks all other writers.
+BATCH_SIZE = 250
+_PAGE_BATCH = 20
+_EVENTS_PER_BUG = 20
+
+
+def is_current() -> bool:
+    cursor = _cursor()
+    position = cursor.last_event_id, cursor.last_time_spent_id
+    return cursor.recipe == _recipe() and position == (_newest(Event.id), _newest(TimeSpent.id))
+
+
+def catch_up(most_bugs: int = BATCH_SIZE) -> bool:
+    """Aggregate one batch of new events, and return whether the sums are now up to date."""
+    if is_current():
+        return True
+    with transaction():
+        # Writes are serialised, so no row with a lower ID can appear later.
+        cursor = _cursor()
+        if cursor.recipe != _recipe():
+            _reset(cursor)
+        _replay(_bugs_with_new_events(cursor, most_bugs) | _bugs_with_new_time(cursor, most_bugs))
+    return is_current()
+
+
+def catch_up_briefly() -> bool:
+    """Aggregate a batch small enough for a request. A full rebuild is left to the scheduled job."""
+    return _cursor().recipe in ("", _recipe()) and catch_up(_PAGE_BATCH)
+
+
+def sweep(most_bugs: int = BATCH_SIZE) -> bool:
+    """Aggregate one batch of changes that have no event, and return whether that was all.
+
+    These are a new component, a new resolution, and a closed bug becoming visible again.
+    """
+    query = (
+        sa.select(BugContribution.bug_id)
+        .join(Case, Case.bug_id == BugContribution.bug_id)
+        .outerjoin(MirroredBug, MirroredBug.id == BugContribution.bug_id)
+        .outerjoin(Scope, Scope.id == BugContribution.scope_id)
+        .where(
+            Scope.product.is_distinct_from(MirroredBug.product)
+            | Scope.component.is_distinct_from(MirroredBug.component)
+            | (BugContribution.is_fixed != is_fixed())
+        )
+    )
+    if stale := db.session.scalars(query.limit(most_bugs)).all():
+        with transaction():
+            _replay(stale)
+    return len(stale) < most_bugs
+
+
+def bring_up_to_date(*, rebuild: bool = False) -> None:
+    if rebuild:
+        with transaction():
+            _reset(_cursor())
+    while not (catch_up() and sweep()):
+        pass
+
+
+def _cursor() -> Cursor:
+    return db.session.scalars(sa.select(Cursor)).one()
+
+
+def _recipe() -> str:
+    return f"{_RULES_VERSION} {current_settings(AppSettings).timezone}"
+
+
+def _newest(number: sa.SQLColumnExpression[int]) -> int:
+    return db.session.scalar(sa.select(sa.func.max(number))) or 0
+
+
+def _reset(cursor: Cursor) -> None:
+    for table in (Sum, BugContribution, Scope):
+        db.session.execute(sa.delete(table))
+    cursor.recipe, cursor.last_event_id = _recipe(), 0
+    # A bug with logged time also has events, and its replay includes all of that time.
+    cursor.last_time_spent_id = _newest(TimeSpent.id)
+
+
+def _bugs_with_new_events(cursor: Cursor, most_bugs: int) -> set[int]:
+    query = (
+        sa.select(Event.id, Event.bug_id, BugContribution.as_of_event)
+        .outerjoin(BugContribution, BugContribution.bug_id == Event.bug_id)
+        .where(Event.id > cursor.last_event_id)
+        .order_by(Event.id)
+        .limit(most_bugs * _EVENTS_PER_BUG)
+    )
+    bug_ids: set[int] = set()
+    for event_id, bug_id, as_of_event in db.session.execute(query).all():
+        if event_id > (as_of_event or 0) and bug_id not in bug_ids:
+            if len(bug_ids) == most_bugs:
+                break
+            bug_ids.add(bug_id)
+        cursor.last_event_id = event_id
+    return bug_ids
+
+
+def _bugs_with_new_time(cursor: Cursor, most_bugs: int) -> set[int]:
+    query = sa.select(TimeSpent.id, TimeSpent.bug_id).where(
+        TimeSpent.id > cursor.last_time_spent_id
+    )
+    if logged := db.session.execute(query.order_by(TimeSpent.id).limit(most_bugs)).all():
+        cursor.last_time_spent_id = logged[-1].id
+    return {bug_id for _, bug_id in logged}
+
+
+def _replay(bug_ids: Collection[int]) -> None:
+    posting, zone, newest = SumChanges(), current_settings(AppSettings).timezone, _newest(Event.id)
+    known = db.session.scalars(
+        sa.select(BugContribution).where(BugContribution.bug_id.in_(bug_ids))
+    )
+    shares = {share.bug_id: share for share in known}
+    cases = db.session.execute(
+        sa.select(Case.bug_id, Case.state, is_fixed().label("is_fixed"))
+        .add_columns(MirroredBug.product, MirroredBug.component)
+        .outerjoin(MirroredBug, MirroredBug.id == Case.bug_id)
+        .where(Case.bug_id.in_(bug_ids))
+    ).all()
+    visible = [case for case in cases if case.product is not None]
+    trails = load_trails({case.bug_id: _fate(case.state, case.is_fixed) for case in visible})
+    for case in cases:
+        share = shares.setdefault(case.bug_id, BugContribution(bug_id=case.bug_id))
+        if share.scope_id:
+            posting.add(share.scope_id, _unpack(share.facts), sign=-1)
+        share.scope_id, share.facts = None, []
+        share.is_fixed, share.as_of_event = case.is_fixed, newest
+        if trail := trails.get(case.bug_id):
+            facts = facts_of(trail, zone)
+            share.scope_id = posting.scope_of(case.product, case.component)
+            share.facts = _pack(facts)
+            posting.add(share.scope_id, facts)
+    db.session.add_all(shares.values())
+    posting.store()
+
+
+def _fate(state: State, was_fixed: bool) -> ApprovedBugStatus:
+    if was_fixed:
+        return ApprovedBugStatus.FIXED
+    return (
+        ApprovedBugStatus.CLOSED
+        if state in (State.CLOSED, State.DECLINED)
+        else ApprovedBugStatus.OPEN
+    )
+
+
+def _pack(facts: Facts) -> list[list[str | int]]:
+    return [[fact.day.isoformat(), *fact[1:], amount] for fact, amount in facts.items()]
+
+
+def _unpack(rows: Sequence[Sequence[str | int]]) -> Facts:
+    facts = Facts()
+    for day, measure, key, owner, amount in rows:
+        fact = Fact(date.fromisoformat(str(day)), FactMeasure(str(measure)), str(key), int(owner))
+        facts[fact] = int(amount)
+    return facts

@@ -1,0 +1,118 @@
+"""Assembles one recipient's digest, and renders it as plain text and HTML."""
+
+from datetime import timedelta
+
+from flask import render_template
+
+from triage.cases.sync.models import sync_status
+from triage.core import clock
+from triage.core.mail.emails import EmailContent
+from triage.core.settings import current_settings
+from triage.lib.text import one_line, pluralize
+from triage.notifications.digests.content import Digest, DigestPart
+from triage.notifications.digests.models import Subscription
+from triage.notifications.digests.period import AuditPosition, period_for
+from triage.notifications.digests.profiler import profiler_part
+from triage.notifications.digests.sections import SectionBuilder
+from triage.notifications.digests.subscriptions import subscription_of
+from triage.notifications.digests.team import coordinator_part, summary_part
+from triage.notifications.digests.triager import triager_part
+from triage.people.accounts.models import Member, Role
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+_HEADLINES_IN_SUBJECT = 3
+_HOUR = timedelta(hours=1)
+
+
+def digest_for(member: Member) -> EmailContent | None:
+    """Render the digest that the member would get now, without the unsubscribe link."""
+    return render_digest(subscription_of(member))
+
+
+def team_summary() -> EmailContent | None:
+    """Render the summary that a new subscriber would get now."""
+    return render_digest(Subscription(is_on=True, since=clock.now()))
+
+
+def render_digest(
+    subscription: Subscription, *, end: AuditPosition | None = None, unsubscribe_link: str = ""
+) -> EmailContent | None:
+    """Render a digest. Return None if it is empty, or for a non-admin while writes are off."""
+    digest = _assemble(subscription, end, unsubscribe_link)
+    if digest is None:
+        return None
+    text, html = (render_template(f"mail/digest.{kind}", digest=digest) for kind in ("txt", "html"))
+    return EmailContent(digest.subject, text, html, unsubscribe_link)
+
+
+def _assemble(
+    subscription: Subscription, end: AuditPosition | None, unsubscribe_link: str
+) -> Digest | None:
+    member = subscription.member
+    if not (
+        current_settings(BugzillaSettings).may_write or (member and member.has_role(Role.ADMIN))
+    ):
+        return None
+    builder = SectionBuilder(
+        period_for(subscription, end), subscription.schedule.zone, member is not None
+    )
+    parts = [part for part in _parts(member, builder) if part.filled]
+    if not parts:
+        return None
+    warnings, footnotes = _caveats(builder)
+    links = [("Unsubscribe", unsubscribe_link)] if unsubscribe_link else []
+    if member:
+        links.insert(0, ("Change the day or time", builder.link("/digest/preferences")))
+    else:
+        footnotes.append("A coordinator of the team added this address to the weekly summary.")
+    greeting = f"Hello {one_line(member.name)}, this is" if member else "This is"
+    return Digest(
+        title="Your weekly digest" if member else "The team's week",
+        subject=f"Perf Triage{'' if member else ' summary'}: {_headlines(parts)}",
+        introduction=f"{greeting} how things stand on {builder.day(clock.now())}.",
+        warnings=warnings,
+        parts=parts,
+        footnotes=footnotes,
+        links=links,
+    )
+
+
+def _parts(member: Member | None, builder: SectionBuilder) -> list[DigestPart]:
+    if member is None:
+        return [summary_part(builder)]
+    # Any member may hold a bug or have analyzed one, whatever their roles are now.
+    parts = [profiler_part(member, builder)]
+    if member.has_role(Role.TRIAGER):
+        parts.append(triager_part(builder))
+    if member.has_role(Role.ADMIN):
+        parts.append(coordinator_part(builder))
+    return parts
+
+
+def _headlines(parts: list[DigestPart]) -> str:
+    """Join the top headlines, taking each part's first before any part's second."""
+    ranked = [pair for part in parts for pair in enumerate(text for n, text in part.headlines if n)]
+    ranked.sort(key=lambda pair: pair[0])
+    return ", ".join(text for _, text in ranked[:_HEADLINES_IN_SUBJECT])
+
+
+def _caveats(builder: SectionBuilder) -> tuple[list[str], list[str]]:
+    """Return the warnings for the top of the digest, and its footnotes."""
+    status, warnings = sync_status(), []
+    if not current_settings(BugzillaSettings).may_write:
+        warnings.append("Writes to Bugzilla are off, so this is a preview that only admins get.")
+    if (read_at := status.succeeded_at) is None:
+        return [*warnings, "Bugzilla has not been read yet."], []
+    time = f"{read_at.astimezone(builder.zone):%H:%M %Z}"
+    last_read = f"Bugzilla was last read on {builder.day(read_at)}, {time}"
+    if not (status.is_stale or status.error):
+        return warnings, [f"{last_read}."]
+    failing = " Syncs have failed since." if status.error else ""
+    age = _format_duration(clock.now() - read_at)
+    return [*warnings, f"This may be out of date: {last_read}, {age} ago.{failing}"], []
+
+
+def _format_duration(span: timedelta) -> str:
+    if span.days >= 2:
+        return pluralize(span.days, "day")
+    return pluralize(span // _HOUR, "hour") if span >= _HOUR else "less than an hour"

@@ -1,0 +1,141 @@
+"""Builds a digest's sections and items from cases and decisions, for one recipient."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from typing import TypeVar, assert_never
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from triage.cases import queries
+from triage.cases.enums import Verdict
+from triage.cases.models import Case, Decision
+from triage.core import clock
+from triage.core.db import db
+from triage.core.outbox.models import Message, MessageState
+from triage.core.settings import AppSettings, current_settings
+from triage.lib.text import pluralize, shorten
+from triage.notifications.digests.content import ITEMS_PER_SECTION, Badge, DigestItem, DigestSection
+from triage.notifications.digests.period import DigestPeriod
+from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.settings import BugzillaSettings
+
+Row = TypeVar("Row")
+
+_SUMMARY_LENGTH, _REASON_LENGTH = 120, 200
+_UNDELIVERED = {
+    MessageState.HELD: "Not in Bugzilla yet: the write is held for an admin.",
+    MessageState.PENDING: "Not in Bugzilla yet.",
+    MessageState.FAILED: "Not in Bugzilla yet: the write failed.",
+    MessageState.SET_ASIDE: "Not in Bugzilla: the write was set aside.",
+    MessageState.DISCARDED: "Not in Bugzilla: the write was discarded.",
+}
+
+
+@dataclass
+class SectionBuilder:
+    news: DigestPeriod
+    zone: ZoneInfo
+    # Non-members cannot sign in, so their links go to Bugzilla and internal notes are left out.
+    is_for_member: bool
+
+    def section(
+        self, title: str, rows: Sequence[Row], describe: Callable[[Row], DigestItem], path: str = ""
+    ) -> DigestSection:
+        items = [describe(row) for row in rows[:ITEMS_PER_SECTION]]
+        return DigestSection(title, items, len(rows), self.link(path))
+
+    def query(
+        self,
+        title: str,
+        query: sa.Select[Row],
+        describe: Callable[[Row], DigestItem],
+        path: str = "",
+    ) -> DigestSection:
+        """Build a section from a query, loading only the rows that are shown."""
+        items = [describe(row) for row in db.session.scalars(query.limit(ITEMS_PER_SECTION)).all()]
+        total = count_query_rows(query) if len(items) == ITEMS_PER_SECTION else len(items)
+        return DigestSection(title, items, total, self.link(path))
+
+    def case(self, case: Case, *notes: str, badges: Sequence[Badge] = ()) -> DigestItem:
+        return self._bug(case.bug_id, case.bug, badges, notes, self._undelivered.get(case.bug_id))
+
+    def decision(self, decision: Decision) -> DigestItem:
+        analysis, by = decision.analysis, f" by {decision.member.name}"
+        match decision.verdict:
+            case Verdict.SENT_BACK:
+                badge, note = Badge("Sent back", "warning"), f"Sent back{by}."
+            case Verdict.CONFIRMED:
+                outcome = f" as {analysis.conclusion}" if analysis and analysis.outcome else ""
+                badge, note = Badge("Confirmed"), f"Confirmed{outcome}{by}."
+            case Verdict.APPROVED:
+                badge, note = Badge(decision.priority or "Approved"), f"Approved{by}."
+                if analysis and analysis.priority not in (None, decision.priority):
+                    note += f" The analysis suggested {analysis.priority}."
+            case Verdict.KEPT | Verdict.REPRIORITIZED:
+                verb = "kept" if decision.verdict is Verdict.KEPT else "changed"
+                badge = Badge(decision.priority or "Approved")
+                note = f"It had found no owner, and its priority was {verb}{by}."
+            case _:
+                assert_never(decision.verdict)
+        notes = [f"{note} {shorten_reason(decision.reason)}".strip()] if self.is_for_member else []
+        return self._bug(decision.bug_id, decision.bug, [badge], notes, decision.message)
+
+    def fixed(self, case: Case) -> DigestItem:
+        return self.case(case, f"{case.location}.", badges=priority_badge(case))
+
+    def link(self, path: str) -> str:
+        return current_settings(AppSettings).link(path) if path and self.is_for_member else ""
+
+    def day(self, value: date) -> str:
+        if isinstance(value, datetime):
+            value = value.astimezone(self.zone)
+        return f"{value.day} {value:%b %Y}"
+
+    def age(self, since: datetime) -> str:
+        """Format an age in the team's calendar days, as the insights do."""
+        return pluralize((clock.day_of(self.news.end.time) - clock.day_of(since)).days, "day")
+
+    def _bug(
+        self,
+        bug_id: int,
+        bug: MirroredBug | None,
+        badges: Sequence[Badge],
+        notes: Sequence[str],
+        write: Message | None,
+    ) -> DigestItem:
+        if bug is None:
+            return restricted_item(bug_id)
+        warning = ""
+        if write and write.state in _UNDELIVERED and self.is_for_member:
+            warning = f"{_UNDELIVERED[write.state]} {shorten_reason(write.reason)}".strip()
+        link = self.link(f"/bugs/{bug_id}") or current_settings(BugzillaSettings).bug_link(bug_id)
+        title = shorten(bug.summary, _SUMMARY_LENGTH)
+        return DigestItem(title, bug_id, link, badges, [note for note in notes if note], warning)
+
+    @cached_property
+    def _undelivered(self) -> dict[int, Message]:
+        return queries.undelivered_writes()
+
+
+def restricted_item(bug_id: int) -> DigestItem:
+    return DigestItem("A restricted bug", bug_id)
+
+
+def priority_badge(case: Case) -> list[Badge]:
+    return [Badge(case.priority)] if case.priority else []
+
+
+def shorten_reason(text: str) -> str:
+    return shorten(text, _REASON_LENGTH)
+
+
+def count_query_rows(query: sa.Select[Row]) -> int:
+    counting = sa.select(sa.func.count()).select_from(query.order_by(None).subquery())
+    return db.session.execute(counting).scalar_one()
+
+
+def headline(count: int, noun: str, rest: str, plural: str | None = None) -> tuple[int, str]:
+    return count, f"{pluralize(count, noun, plural)} {rest}"

@@ -1,0 +1,119 @@
+"""Finds upcoming risks to warn admins about: an iteration's end, and gaps in coverage."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from enum import StrEnum
+
+from triage.cases.settings import FollowUpSettings
+from triage.core import clock
+from triage.core.settings import current_settings
+from triage.people.pool.absences import upcoming_absences
+from triage.people.pool.coverage import ComponentCoverage, coverage
+from triage.people.pool.models import Absence, Iteration
+from triage.people.pool.planning import current_plan, planned_components
+from triage.people.pool.terms import current_iteration, open_terms
+from triage.trackers.bugzilla.catalog import active_components
+from triage.trackers.bugzilla.values import Component
+
+
+class RiskCause(StrEnum):
+    ITERATION = "iteration"
+    PLAN = "plan"
+    ABSENCE = "absence"
+    VACANCY = "vacancy"
+
+
+_MESSAGES = {
+    RiskCause.ITERATION: "The last day of {subject} is {day}, and no successor is planned.",
+    RiskCause.PLAN: "{subject} loses its cover in the iteration that is planned for after {day}.",
+    RiskCause.ABSENCE: "{subject} has no cover from {day}: its representatives are away.",
+    RiskCause.VACANCY: "{subject} lacks a representative who can be given bugs.",
+}
+_PAGES = {
+    RiskCause.ITERATION: "/pool/iterations/next",
+    RiskCause.PLAN: "/pool/iterations/next",
+    RiskCause.ABSENCE: "/pool/absences",
+    RiskCause.VACANCY: "/pool",
+}
+
+
+@dataclass(frozen=True)
+class Risk:
+    cause: RiskCause
+    # The iteration's name, or the pattern of a key component.
+    subject: str
+    day: date | None = None
+
+    @property
+    def key(self) -> str:
+        """Return an identifier that is stable for as long as the risk lasts."""
+        subject = "" if self.cause is RiskCause.ITERATION else self.subject.casefold()
+        return f"{self.cause} {self.day} {subject}"
+
+    @property
+    def page(self) -> str:
+        """Return the path of the page where it can be fixed."""
+        return _PAGES[self.cause]
+
+    def words(self, quote: Callable[[str], str] = str) -> str:
+        day = self.day and f"{self.day.day} {self.day:%b %Y}"
+        return _MESSAGES[self.cause].format(subject=quote(self.subject), day=day)
+
+
+def upcoming_risks() -> list[Risk]:
+    """Return the risks that exist now or start within `follow_up.warn_days`."""
+    if (iteration := current_iteration()) is None:
+        return []
+    horizon = clock.today() + timedelta(days=current_settings(FollowUpSettings).warn_days)
+    catalog = active_components()
+    covers = coverage(catalog)
+    found = [
+        *(_iteration_end_risks(iteration, covers, catalog) if iteration.ends_on <= horizon else ()),
+        *(Risk(RiskCause.VACANCY, cover.pattern) for cover in covers if cover.has_gap),
+        *_absence_risks(covers, catalog, horizon),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _iteration_end_risks(
+    iteration: Iteration, covers: list[ComponentCoverage], catalog: Sequence[Component]
+) -> list[Risk]:
+    if (plan := current_plan()) is None:
+        return [Risk(RiskCause.ITERATION, iteration.name, iteration.ends_on)]
+    lost = _losing_coverage(covers, coverage(catalog, planned_components(plan)))
+    return [Risk(RiskCause.PLAN, cover.pattern, iteration.ends_on) for cover in lost]
+
+
+def _absence_risks(
+    covers: list[ComponentCoverage], catalog: Sequence[Component], horizon: date
+) -> Iterator[Risk]:
+    absences = [each for each in upcoming_absences() if each.first_day <= horizon]
+    for day in sorted({max(each.first_day, clock.today()) for each in absences}):
+        away = {each.member_id: each for each in absences if each.first_day <= day <= each.last_day}
+        for cover in _losing_coverage(covers, coverage(catalog, _represented_during(away))):
+            own = [away[member.id] for member in cover.representatives if member.id in away]
+            stand_ins = [away[each.stand_in_id] for each in own if each.stand_in_id in away]
+            # Use the day the last of them leaves, so that the risk's key is stable over time.
+            yield Risk(RiskCause.ABSENCE, cover.pattern, max(a.first_day for a in own + stand_ins))
+
+
+def _represented_during(away: dict[int, Absence]) -> dict[int, list[str]]:
+    """Return patterns by member id. As in the rotation, a stand-in's stand-in is ignored."""
+    terms = open_terms()
+    held = {term.member_id: list(term.components) for term in terms}
+    for term in terms:
+        if (absence := away.get(term.member_id)) and absence.stand_in_id in held:
+            held[absence.stand_in_id] += term.components
+    return {member_id: [] if member_id in away else each for member_id, each in held.items()}
+
+
+def _losing_coverage(
+    covers: list[ComponentCoverage], later: list[ComponentCoverage]
+) -> list[ComponentCoverage]:
+    return [
+        now
+        for now, then in zip(covers, later, strict=True)
+        if set(then.uncovered) - set(now.uncovered)
+        or (now.representatives and not then.representatives)
+    ]

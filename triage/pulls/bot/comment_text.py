@@ -1,0 +1,155 @@
+"""The Markdown of the bot's comments. Text and names from other people are quoted as code."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from triage.benchmarks.codediffs.store import code_diffs_of
+from triage.core.settings import current_settings
+from triage.lib.markdown import code_block, code_span
+from triage.lib.text import join_words, pluralize, shorten
+from triage.pulls.bot.parsing import PREVIEW, Verb
+from triage.pulls.gate import OTHER_BASE, describe_blockers, short_sha
+from triage.pulls.links import guide_link, shared_link
+from triage.pulls.models import PullRequest, Run, RunState, SystemVerdict
+from triage.pulls.queries import gate_of
+from triage.toolkit.reports.comparison.verdict_text import (
+    actions_markdown,
+    headline,
+    summary_markdown,
+)
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.forges.interface import MAX_COMMENT_LENGTH
+from triage.trackers.forges.settings import ForgeSettings
+
+# Leaves room for the marker that identifies our comment.
+_ROOM = MAX_COMMENT_LENGTH - 200
+_LOGIN = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?", re.ASCII)
+_MAX_NAMES = 10
+
+
+def mention(login: str) -> str:
+    return f"@{login}" if _LOGIN.fullmatch(login) else code_span(login)
+
+
+def command(verb: Verb, argument: str = "") -> str:
+    argument = "REASON" if verb is Verb.JUSTIFY else argument
+    return f"`@{current_settings(ForgeSettings).bot} {f'{verb} {argument}'.rstrip()}`"
+
+
+def help_text() -> str:
+    return (
+        "With write access, you can comment:\n\n"
+        f"- {command(Verb.RUN)} to measure the latest commit.\n"
+        f"- {command(Verb.JUSTIFY)} to accept the regression that blocks the merge.\n"
+        f"- {command(Verb.NEEDS_ANALYSIS)} to file a bug, so that a profiler looks for its cause. "
+        f"{command(Verb.NEEDS_ANALYSIS, PREVIEW)} shows its text first."
+    )
+
+
+def main_comment(pull: PullRequest) -> str:
+    """Return the main comment, or an empty string. If too long, it is cut between sections."""
+    opening = [suggestion(pull)] if pull.mentioned and not pull.runs else []
+    closing = []
+    if pull.runs or (pull.expects_no_diffs and pull.diffed_commit):
+        gate = gate_of(pull)
+        verdict = f"**Merging is {'blocked' if gate.is_blocked else 'not blocked'}.**"
+        opening += ["### Performance", f"{verdict} {gate.description}"]
+    if pull.runs:
+        closing = [
+            f"[Compare all test cases, and find the cause]({shared_link(pull)})",
+            help_text(),
+        ]
+    kept, room = [], _ROOM - sum(len(part) + 2 for part in opening + closing) - 300
+    for section in chain(_sections(pull) if pull.runs else (), _code_diffs(pull)):
+        room -= len(section) + 2
+        if room < 0:
+            kept.append(f"This is cut short. [The page]({shared_link(pull)}) has the rest.")
+            break
+        kept.append(section)
+    return "\n\n".join(opening + kept + closing)
+
+
+def run_ended_comment(run: Run) -> str:
+    """Return the comment that announces a run's end, since an edit would notify nobody."""
+    gate, subject = gate_of(run.pull), f"{mention(run.pull.author)} The run of {run.commit}"
+    if run.state is RunState.FAILED:
+        return f"{subject} failed: {code_span(run.problem)} Start another with {command(Verb.RUN)}."
+    outcome = "Merging is blocked." if gate.is_blocked else "Merging is not blocked."
+    return f"{subject} {_describe_result(run)} {outcome} [See the results]({shared_link(run.pull)})"
+
+
+def _describe_result(run: Run) -> str:
+    if run.blocking:
+        return f"is done, with {describe_blockers(run.blocking)}."
+    if (tally := run.tally).unsure:
+        return (
+            f"is done, but unsure: noise could explain {pluralize(tally.unsure, 'large change')}. "
+            f"To settle that, comment {command(Verb.RUN)}; the runs are judged together."
+        )
+    remarks = tally.remarks() and f", but {tally.remarks()}"
+    return f"is done, with no {'new ' if run.blockers else ''}severe regression{remarks}."
+
+
+def baseline_in_words(verdict: SystemVerdict, commit: str, merge_base: str) -> str:
+    if not verdict.distance:
+        return f"{commit}, the merge base"
+    distance = pluralize(verdict.distance, "commit")
+    return f"{commit}, the nearest with a report, {distance} before the merge base {merge_base}"
+
+
+def suggestion(pull: PullRequest) -> str:
+    is_required = pull.settings and pull.settings.require_run
+    need = "needs a run before it can be merged" if is_required else "is worth a run"
+    return (
+        f"{' '.join(map(mention, pull.mentioned))} This pull request touches code whose "
+        f"performance we track, so it {need}. Anyone with write access can start one with "
+        f"{command(Verb.RUN)}."
+    )
+
+
+def _sections(pull: PullRequest) -> Iterator[str]:
+    latest, measured = pull.runs[-1], pull.measured
+    if latest.state is RunState.RUNNING:
+        yield f"A run of {latest.commit} has begun."
+    elif latest.state is RunState.FAILED:
+        yield f"The run of {latest.commit} failed: {code_span(latest.problem)}"
+    if pull.filing and pull.filing.bug_id:
+        link = current_settings(BugzillaSettings).bug_link(pull.filing.bug_id)
+        yield f"The profiling pool has this as [bug {pull.filing.bug_id}]({link})."
+    for run in [run for run in pull.runs if run.justified_by][-_MAX_NAMES:]:
+        by = f"{code_span(run.justified_by or '')} justified the regressions at {short_sha(run.commit)}:"
+        yield f"{by}\n\n{code_block(run.justification or '')}"
+    if measured:
+        yield from _results(measured)
+
+
+def _results(run: Run) -> Iterator[str]:
+    later = "" if run.commit == run.pull.head else " Later commits are not measured."
+    yield f"These are the results of {run.commit}.{later}{OTHER_BASE * run.had_other_base}"
+    if missing := [each.benchmark for each in run.blocking if each.is_unmeasured]:
+        yield (
+            f"It lacks {_format_names(missing)}, or is unsure there, so the earlier block stays."
+        )
+    comparisons = [verdict.comparison() for verdict in run.verdicts]
+    for verdict, comparison in zip(run.verdicts, comparisons, strict=True):
+        baseline = baseline_in_words(verdict, verdict.baseline, short_sha(run.lineage[0]))
+        yield f"#### On {code_span(verdict.system)}\n\nThe baseline is {baseline}."
+        yield f"{headline(comparison, code_span)}."
+        yield summary_markdown(comparison)
+    yield f"#### What to do\n\n{actions_markdown(comparisons, guide_link)}"
+
+
+def _code_diffs(pull: PullRequest) -> Iterator[str]:
+    if not (pull.settings and (commit := pull.diffed_commit)):
+        return
+    later = "" if commit == pull.head else " Later commits are not compared."
+    yield f"#### Generated code\n\nThis is of {commit}.{later}"
+    for each in code_diffs_of(pull.settings.project, commit):
+        yield f"{each.summary}\n\n[Side by side]({shared_link(pull, f'/codediffs/{each.id}')})"
+
+
+def _format_names(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = [f"{len(distinct) - _MAX_NAMES:,} more"] * (len(distinct) > _MAX_NAMES)
+    return join_words([code_span(shorten(name)) for name in distinct[:_MAX_NAMES]] + rest)

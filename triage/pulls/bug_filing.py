@@ -1,0 +1,204 @@
+"""Files a bug for a pull request's regression, so that the pool analyzes it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from triage.benchmarks.alerts.decisions import link_known_regression
+from triage.benchmarks.models import title_of
+from triage.benchmarks.projects.actions import find_project
+from triage.benchmarks.settings import ReportsSettings
+from triage.cases.intents import NewBug
+from triage.cases.sync.filing import actions
+from triage.cases.sync.filing.actions import component_to_file_in, queue_filing
+from triage.cases.sync.filing.models import BY_A_PERSON, BugDraft, Filing
+from triage.cases.sync.filing.preview import preview_bug
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.outbox.models import MessageState
+from triage.core.settings import current_settings
+from triage.lib.errors import InputError
+from triage.lib.markdown import code_block
+from triage.lib.text import pluralize, shorten
+from triage.pulls.bot import writes
+from triage.pulls.bot.comment_text import command, mention
+from triage.pulls.bot.parsing import PREVIEW, WITH_DETAILS, Verb
+from triage.pulls.gate import BlockerKind
+from triage.pulls.links import members_link
+from triage.pulls.models import PullRequest, Run
+from triage.pulls.visibility import public_repositories
+from triage.toolkit.reports.amounts import format_amount, format_change
+from triage.toolkit.reports.comparison import Effect, MetricDifference
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.forges.interface import PullState
+
+_MAX_ROWS = 20
+_HEADINGS = ("Change", "Before", "After", "System", "Benchmark")
+# A merged regression may still raise an alert for this long.
+_ALERT_WINDOW = timedelta(days=90)
+
+
+def file_bug_for_pull(pull: PullRequest, why: str, option: str = "") -> str:
+    """File the bug, and return the reply for the pull request. Call it in a transaction.
+
+    `option` is the command's option. Private details are sent only after their text was previewed.
+    """
+    if pull.filing and pull.filing.message.state is not MessageState.DISCARDED:
+        return _filing_status(pull.filing)
+    draft = _draft_for(pull, why)
+    if option == PREVIEW:
+        return _preview(draft)
+    if option and not draft.details_allowed_by:
+        draft = replace(draft, details_allowed_by=BY_A_PERSON)
+        # The code is a hash of the text, so it expires when a run or a new title changes that.
+        confirmation = f"{WITH_DETAILS} {writes.hash_texts(_quote(draft))[:8]}"
+        if option != confirmation:
+            return (
+                "Nothing is filed yet. Anyone may be able to read the bug, which would say:\n\n"
+                f"{_quote(draft)}\n\n"
+                f"To file that, comment {command(Verb.NEEDS_ANALYSIS, confirmation)}."
+            )
+    pull.filing = queue_filing(pull.name, draft, is_asked_for=True)
+    pull.is_bug_untold = True
+    if pull.filing.details_allowed_by:
+        return _filing_status(pull.filing)
+    return (
+        f"{_filing_status(pull.filing)} As this repository is not public, profilers see the "
+        f"details in Perf Triage, and the bug says only:\n\n{_quote(draft)}"
+    )
+
+
+def _draft_for(pull: PullRequest, why: str) -> BugDraft:
+    run = pull.measured
+    rows = sorted(_regressions(run), key=lambda row: -abs(row[1].size)) if run else []
+    if not (run and rows):
+        raise InputError("No run has found a regression, so a profiler has nothing to go on.")
+    return BugDraft(
+        subject=f"pull\n{pull.name}",
+        detailed=_bug_for(run, rows, why),
+        source=f"pull request {pull.id}",
+        page=f"/pulls/{pull.id}",
+        details_allowed_by=_details_allowed_by(pull),
+    )
+
+
+def _details_allowed_by(pull: PullRequest) -> str:
+    """Return what allows details in the bug: a project setting or a public repository."""
+    # A public project is not enough. In a public repository, our comments show the details anyway.
+    project = find_project(pull.settings.project) if pull.settings else None
+    if project and project.allows_bug_details:
+        return actions.by_project_setting(project.key)
+    is_public = pull.repository in public_repositories()
+    return actions.by_public_repository(pull.repository) if is_public else ""
+
+
+def _preview(draft: BugDraft) -> str:
+    answer = f"Nothing is filed yet. {command(Verb.NEEDS_ANALYSIS)} files this:\n\n{_quote(draft)}"
+    if draft.details_allowed_by:
+        return answer
+    return f"{answer}\n\n{command(Verb.NEEDS_ANALYSIS, WITH_DETAILS)} shows it with the details."
+
+
+def _quote(draft: BugDraft) -> str:
+    return code_block(str(preview_bug(draft, hide_key=True)))
+
+
+def file_if_justified(pull: PullRequest) -> None:
+    """File a bug for a regression that was just merged, if `file_justified` is set."""
+    run = pull.measured
+    if not (pull.settings and pull.settings.file_justified and run):
+        return
+    if not any(each.kind is BlockerKind.REGRESSION for each in run.blockers):
+        return
+    reasons = [f"{r.justified_by}: {r.justification}" for r in pull.runs if r.justified_by]
+    why = (
+        "It was merged while blocked."
+        if run.blocking
+        else f"It was merged, justified by {reasons[-1]}"
+    )
+    try:
+        file_bug_for_pull(pull, why)
+    except InputError as error:
+        writes.reply(pull, "merge", f"No bug could be filed for the merged regression. {error}")
+
+
+def announce_filed_bugs() -> None:
+    filed = sa.select(PullRequest).join(Filing).where(Filing.bug_id.is_not(None))
+    unannounced = filed.where(PullRequest.is_bug_untold.is_(True))
+    if db.session.scalar(unannounced.limit(1)) is None:
+        return
+    with transaction():
+        for pull in db.session.scalars(unannounced).all():
+            pull.is_bug_untold = False
+            writes.publish(pull)
+            if pull.filing:
+                writes.reply(pull, "bug", f"{mention(pull.author)} {_filing_status(pull.filing)}")
+
+
+def link_alerts_of_merged_pulls() -> None:
+    """Link a merged regression's alert on the main branch to its bug, to avoid a duplicate."""
+    merged = sa.select(PullRequest).where(
+        PullRequest.state == PullState.MERGED,
+        PullRequest.updated_at > clock.now() - _ALERT_WINDOW,
+        PullRequest.filing_id.is_not(None),
+    )
+    for pull in db.session.scalars(merged).all():
+        project = find_project(pull.settings.project) if pull.settings else None
+        bug_id, run = pull.filing and pull.filing.bug_id, pull.measured
+        if project and bug_id and run and pull.merge_commit and pull.merged_at:
+            sizes = sorted((abs(d.size), d.head.benchmark) for _, d in _regressions(run))
+            benchmarks = {name: size for size, name in sizes}  # The largest of each.
+            link_known_regression(project, pull.merge_commit, pull.merged_at, benchmarks, bug_id)
+
+
+def _filing_status(filing: Filing) -> str:
+    if filing.bug_id:
+        link = current_settings(BugzillaSettings).bug_link(filing.bug_id)
+        return f"The profiling pool has this as [bug {filing.bug_id}]({link})."
+    if filing.message.is_stuck:
+        return "A bug for the profiling pool waits for an admin of Perf Triage to send it."
+    return "A bug for the profiling pool is on its way."
+
+
+def _regressions(run: Run) -> Iterator[tuple[str, MetricDifference]]:
+    for verdict in run.verdicts:
+        found = verdict.comparison().differences
+        yield from ((verdict.system, each) for each in found if each.effect is Effect.REGRESSION)
+
+
+def _bug_for(run: Run, rows: list[tuple[str, MetricDifference]], why: str) -> NewBug:
+    pull, worst = run.pull, rows[0][1]
+    project = find_project(pull.settings.project) if pull.settings else None
+    name = (project and project.component) or current_settings(ReportsSettings).component
+    if not name:
+        raise InputError(
+            "The project has no component to file bugs in; tell an admin of Perf Triage."
+        )
+    component, title = component_to_file_in(name), title_of(worst.head.benchmark, worst.head.metric)
+    hidden = len(rows) - _MAX_ROWS
+    rest = [f"And {pluralize(hidden, 'more regression')}.\n"] if hidden > 0 else []
+    links = [f"Pull request: {pull.address}", f"Comparison and next steps: {members_link(pull)}"]
+    baselines = ", ".join(dict.fromkeys(verdict.baseline for verdict in run.verdicts))
+    return NewBug(
+        product=component.product,
+        component=component.name,
+        summary=f"Regression in {pull.name}: {format_change(worst.size)} in {shorten(title)}",
+        opening=(
+            f'The pull request "{shorten(pull.title, 200)}" by {pull.author} makes benchmarks '
+            f"worse. Its commit {run.commit} was compared with {baselines}."
+        ),
+        table=[_HEADINGS, *(_row(system, found) for system, found in rows[:_MAX_ROWS])],
+        closing="\n".join([*rest, *links, "", why]),
+        not_before=pull.runs[0].started_at,
+    )
+
+
+def _row(system: str, found: MetricDifference) -> tuple[str, ...]:
+    return (
+        format_change(found.size),
+        *(format_amount(side.value, side.unit) for side in (found.base, found.head)),
+        shorten(system, 40),
+        shorten(title_of(found.head.benchmark, found.head.metric), 200),
+    )

@@ -1,0 +1,130 @@
+"""The base class of the fake servers, and the faults that a test can inject into them."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from threading import RLock
+from typing import Any, Self
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from werkzeug.datastructures import Headers
+
+from triage.sandbox.listener import HOST, Listener
+
+CannedReply = tuple[int, str] | tuple[int, str, Mapping[str, str]]
+
+REQUESTS_KEPT = 10_000
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+)
+
+
+@dataclass(frozen=True)
+class SeenRequest:
+    method: str
+    path: str
+    query: dict[str, list[str]]
+    #: Names are looked up in any case.
+    headers: Headers
+    #: The parsed JSON, or None.
+    body: Any
+
+
+@dataclass(eq=False)
+class Intercept:
+    """One fault, as `Sandbox.intercept` describes it."""
+
+    method: str
+    path_regex: str
+    times: int | None
+    skip: int
+    when: Callable[[SeenRequest], object] | None
+    before: Callable[[], object] | None
+    respond: CannedReply | None
+    lose_reply: bool
+    overlap: Callable[[], object] | None = None
+    apply_after: timedelta | None = None
+    rewrite: Callable[[dict[str, Any]], object] | None = None
+    #: How many requests it has acted on.
+    hits: int = 0
+    _removed: bool = False
+
+    def remove(self) -> None:
+        self._removed = True
+
+    def claim(self, request: SeenRequest) -> bool:
+        """Return whether to act on this request, and count it if so."""
+        if self._removed or self.hits == self.times or not self._matches(request):
+            return False
+        if self.skip:
+            self.skip -= 1
+            return False
+        self.hits += 1
+        return True
+
+    def _matches(self, request: SeenRequest) -> bool:
+        if request.method != self.method.upper() or not re.fullmatch(self.path_regex, request.path):
+            return False
+        return self.when is None or bool(self.when(request))
+
+
+class FakeServer(ABC):
+    """A server at `url`, from `start` to `stop` or inside a `with` block.
+
+    Started again after a stop, it comes back on the same port.
+    """
+
+    def __init__(self, port: int) -> None:
+        #: The latest requests, oldest first.
+        self.requests: deque[SeenRequest] = deque(maxlen=REQUESTS_KEPT)
+        self._port = port
+        self._listener: Listener | None = None
+        self._intercepts: list[Intercept] = []
+        self._lock = RLock()
+
+    @property
+    def url(self) -> str:
+        if not self._port:
+            raise RuntimeError("The sandbox has no URL until it is started.")
+        return f"http://{HOST}:{self._port}"
+
+    def start(self) -> Self:
+        """Start listening. Raise `OSError` if the port is taken."""
+        if self._listener is None:
+            self._listener = Listener(self._port, self._serve)
+            self._port = self._listener.server_port
+        return self
+
+    def stop(self) -> None:
+        if self._listener is not None:
+            self._listener.close()
+            self._listener = None
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_exception: object) -> None:
+        self.stop()
+
+    def clear_intercepts(self) -> None:
+        with self._lock:
+            self._intercepts.clear()
+
+    def _add(self, intercept: Intercept) -> Intercept:
+        with self._lock:
+            self._intercepts.append(intercept)
+        return intercept
+
+    def _record(self, seen: SeenRequest) -> Intercept | None:
+        """Record the request, and return the oldest intercept that acts on it."""
+        with self._lock:
+            self.requests.append(seen)
+            return next((it for it in self._intercepts if it.claim(seen)), None)
+
+    @abstractmethod
+    def _serve(
+        self, environ: WSGIEnvironment, start_response: StartResponse
+    ) -> Iterable[bytes]: ...

@@ -1,0 +1,38 @@
+"""The context of a data reference, on which the names of code and unnamed data depend."""
+
+from typing import Protocol
+
+from triage.toolkit.codediff.listings.elf.parser import Elf
+from triage.toolkit.codediff.listings.model.function import stem
+
+
+class Viewpoint(Protocol):
+    """The function that refers to the data."""
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the function is from a stripped file and has not been numbered yet."""
+
+    def code_name(self, address: int) -> str | None: ...
+
+    def owns(self, address: int) -> bool: ...
+
+    def anonymous(self, key: object) -> str: ...
+
+
+class Outside:
+    """The viewpoint of a function in another member of the archive."""
+
+    is_unnamed = False
+
+    def __init__(self, elf: Elf) -> None:
+        self._names = {s.address: stem(s.name) for s in elf.symbols if s.is_function}
+
+    def code_name(self, address: int) -> str | None:
+        return self._names.get(address)
+
+    def owns(self, address: int) -> bool:
+        return False
+
+    def anonymous(self, key: object) -> str:
+        return "data"

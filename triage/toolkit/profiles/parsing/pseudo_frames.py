@@ -1,0 +1,29 @@
+"""Removes the pseudo-frames, such as CPU_TIME, with which PerfView and dotnet-trace end stacks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from triage.toolkit.profiles import trees
+from triage.toolkit.profiles.recording import NO_STACK, Stacks, Thread
+
+_WAITS = {"BLOCKED_TIME", "AWAIT_TIME", "READIED_TIME", "NETWORK_TIME"}
+_NAMES = {*_WAITS, "CPU_TIME", "UNMANAGED_CODE_TIME", "DISK_TIME", "HARD_FAULT"}
+
+
+def without_pseudo_frames(thread: Thread) -> Thread:
+    """Return the thread with each pseudo-frame's weight moved to its caller."""
+    stacks = thread.stacks
+    names = [frame.function.partition(" (")[0] for frame in stacks.frames]
+    if _NAMES.isdisjoint(names):
+        return thread
+    is_real = np.array([name not in _NAMES for name in names])[stacks.frame]
+    is_wait = np.array([name in _WAITS for name in names])[stacks.frame]
+    # The appended element is for the index NO_STACK, which is -1.
+    real = np.append(trees.nearest_marked(stacks.parent, is_real), NO_STACK).astype(np.int32)
+    return replace(
+        thread,
+        stacks=Stacks(stacks.frames, stacks.frame, real[stacks.parent]),
+        samples=real[thread.samples],
+        asleep=np.append(is_wait, False)[thread.samples],
+    )

@@ -1,0 +1,130 @@
+"""Counts a command's instructions and cycles, in runs that are not timed."""
+
+import re
+import shutil
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from triage.lib.errors import WorkError
+from triage.toolkit.reports.recording.process import measure
+from triage.toolkit.reports.recording.scratch import environment_for, scratch_folder
+
+HARDWARE_EVENTS = ("instructions", "cycles")
+# A separate metric, since simulated counts must never continue the hardware's series.
+SIMULATED = "cachegrind_instructions"
+
+_PROBE_SECONDS = 60
+# perf cuts each share to a whole percent where there are two kinds of core.
+_WHOLE_RUN_PERCENT = 99
+# Such as `cycles:u`, or `cpu_atom/cycles/u` where there are two kinds of core.
+_EVENT = re.compile(r"(?:\w+/)?([\w-]+)")
+# perf exits with 0 when its command is killed by a signal; a shell in between does not.
+REPORTING_SIGNALS = ("/bin/sh", "-c", '"$@"; exit', "sh")
+
+
+def collect_counts(
+    command: Sequence[str], iterations: int, timeout: float, warn: Callable[[str], None]
+) -> dict[str, list[float]]:
+    """Return the samples of each available counter, and warn of those that are not available."""
+    try:
+        if events := countable_events():
+            runs = [perf_counts(command, events, timeout) for _ in range(iterations)]
+            whole = [event for event in events if all(event in run for run in runs)]
+            for event in events:
+                if event not in whole:
+                    warn(f"There is no count of {event}: perf had a counter for part of a run.")
+            return {event: [run[event] for run in runs] for event in whole}
+        if shutil.which("valgrind"):
+            return {SIMULATED: [cachegrind_count(command, timeout)]}
+        warn("There is no count of instructions: perf cannot count them, and valgrind is missing.")
+    except WorkError as error:
+        warn(f"There is no count of instructions. {error}")
+    return {}
+
+
+def countable_events() -> list[str]:
+    """Return the events that perf can count, or none if it cannot count instructions."""
+    if not shutil.which("perf"):
+        return []
+    try:
+        # A perf without permission prints a long message.
+        counts = perf_counts(["true"], HARDWARE_EVENTS, _PROBE_SECONDS, is_quiet=True)
+    except WorkError:
+        return []
+    return list(counts) if HARDWARE_EVENTS[0] in counts else []
+
+
+def perf_counts(
+    command: Sequence[str], events: Sequence[str], timeout: float, *, is_quiet: bool = False
+) -> dict[str, float]:
+    with scratch_folder() as folder:
+        output = folder / "counts"
+        output.touch()
+        # User space alone needs no privilege, and leaves out the kernel's noise.
+        chosen = ",".join(f"{event}:u" for event in events)
+        perf = ["perf", "stat", "--no-scale", "-x", ";", "-e", chosen, "-o", str(output), "--"]
+        if is_quiet:
+            perf = ["/bin/sh", "-c", 'exec "$@" >/dev/null 2>&1', "sh", *perf]
+        _run_under("perf", [*perf, *REPORTING_SIGNALS, *command], folder, timeout)
+        counts = read_perf_counts(output.read_text(errors="replace"))
+    return {event: counts[event] for event in events if event in counts}
+
+
+def read_perf_counts(text: str) -> dict[str, float]:
+    """Parse perf's output, keeping only the events that were counted for the whole run."""
+    counts: Counter[str] = Counter()
+    percents: dict[str, float] = {}
+    for row in text.splitlines():
+        cells = row.split(";")
+        if len(cells) < 5 or not cells[0].isdecimal() or not (event := _EVENT.match(cells[2])):
+            continue
+        if percent := re.fullmatch(r"(\d+)(?:[.,]\d+)?", cells[4]):
+            counts[event[1]] += int(cells[0])
+            percents[event[1]] = percents.get(event[1], 0) + float(percent[0].replace(",", "."))
+    # Some virtual machines offer a counter that never moves.
+    return {e: float(n) for e, n in counts.items() if n and percents[e] >= _WHOLE_RUN_PERCENT}
+
+
+def cachegrind_count(command: Sequence[str], timeout: float) -> float:
+    with scratch_folder() as folder:
+        pattern = str(folder).replace("%", "%%")
+        valgrind = [
+            "valgrind",
+            "--tool=cachegrind",
+            "--cache-sim=no",
+            # It sets up a cache all the same, and one of the machine's size can take 100 MB.
+            "--LL=1048576,16,64",
+            "--vgdb=no",
+            "--trace-children=yes",
+            # So only a process that starts a program has a file of messages.
+            "--child-silent-after-fork=yes",
+            f"--log-file={pattern}/%p.messages",
+            f"--cachegrind-out-file={pattern}/%p.counts",
+            "--",
+        ]
+        _run_under("cachegrind", [*valgrind, *command], folder, timeout)
+        programs = {path.stem for path in folder.glob("*.messages")}
+        counted = {path.stem for path in folder.glob("*.counts")}
+        if counted - programs:
+            raise WorkError(
+                "The command forks without starting a program, and cachegrind would count the"
+                " parent's work again in each fork."
+            )
+        if not programs:
+            raise WorkError("cachegrind wrote nothing.")
+        return float(sum(_total(folder / f"{pid}.counts") for pid in programs))
+
+
+def _total(path: Path) -> int:
+    content = path.read_bytes() if path.exists() else b""
+    if summary := re.search(rb"^summary: (\d+)", content, re.MULTILINE):
+        return int(summary[1])
+    raise WorkError("One of the command's processes was killed before cachegrind had its count.")
+
+
+def _run_under(tool: str, command: Sequence[str], folder: Path, timeout: float) -> None:
+    try:
+        measure(command, environment_for(folder / "log"), timeout)
+    except WorkError as error:
+        raise WorkError(f"The run under {tool} failed. {error}") from error
