@@ -4,7 +4,7 @@ import logging
 
 from triage.benchmarks.alerts.linking import look_up_links
 from triage.cases.sync.service import deliver_due_writes, file_due_bugs
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.core.outbox.loop import DeliveryReport
 from triage.notifications.chat.channel import send_due_posts
 

@@ -3,7 +3,7 @@
 import logging
 
 from jobs.outcome import Idle, JobFailure, JobOutcome
-from triage.evidence.hints.hint_job import refresh
+from triage.evidence.hints.job import refresh
 from triage.trackers.bugzilla.errors import TrackerError
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ import trustme
 from triage.core.mail import transport
 from triage.core.mail.settings import MailSettings
 from triage.core.outbox.loop import ChannelDownError
-from triage.notifications.chat import webhook
+from triage.notifications.chat import channel
 from triage.notifications.settings import ChatSettings
 from triage.people.accounts import oidc
 from triage.trackers.bugzilla.client import Tracker
@@ -76,7 +76,7 @@ def test_the_chat_server_is_verified_by_the_authorities_of_the_system(team, tmp_
 
     def post(tls):
         with endless(IN_THE_BODY, tls=tls) as port:
-            webhook.post("Hello", ChatSettings(webhook_url=f"https://127.0.0.1:{port}/hook"))
+            channel.post("Hello", ChatSettings(webhook_url=f"https://127.0.0.1:{port}/hook"))
 
     with pytest.raises(ChannelDownError, match="certificate that cannot be verified"):
         post(tls)
@@ -90,7 +90,7 @@ def test_the_chat_server_has_a_deadline(team):
     with endless(IN_THE_HEADERS) as port:
         settings = ChatSettings(webhook_url=f"http://127.0.0.1:{port}/", timeout_seconds=TIMEOUT)
         with pytest.raises(ChannelDownError, match="not answer in time"):
-            webhook.post("Hello", settings)
+            channel.post("Hello", settings)
 
 
 @pytest.mark.parametrize(

@@ -11,23 +11,22 @@ from triage.benchmarks.codediffs.api import AFTER_UPLOAD
 from triage.benchmarks.projects.access import IS_PUBLIC_COMMIT
 from triage.cases.analysis.actions import LINK_EVIDENCE
 from triage.cases.analysis.impact.scoring import check_impact_settings
-from triage.cases.page import EVIDENCE
+from triage.cases.bug_page import EVIDENCE
 from triage.cases.queries import is_hidden_bug
-from triage.cases.schemes.scheme_guard import require_same_scheme
+from triage.cases.schemes.current_scheme import require_same_scheme
 from triage.cases.sync.commands import AFTER_SYNC
 from triage.core.api.description import Application, init_description
 from triage.core.clock import Clock
 from triage.core.commands import STARTUP_CHECK
 from triage.core.db import init_db
 from triage.core.logs import start_logging
-from triage.core.mail.email_channel import COMPOSE_EMAIL
+from triage.core.mail.channel import COMPOSE_EMAIL
 from triage.core.web.rate_limit import init_rate_limit
 from triage.core.web.request_limits import init_request_limits
 from triage.core.web.security import init_security
-from triage.core.web.static_files import init_static_files
 from triage.core.web.submissions import init_submissions
 from triage.core.web.submissions.unsent import IS_ACTIVE_MEMBER, IS_HIDDEN_BUG
-from triage.core.web.templating import init_templating
+from triage.core.web.templating import init_static_files, init_templating
 from triage.evidence.bug_page import evidence_of, link_evidence
 from triage.lib.assets import asset_path
 from triage.notifications.compose import compose_email
@@ -72,7 +71,7 @@ _PAGES = (
     "triage.pulls.guides",
     "triage.pulls.sync.webhook",
     "triage.insights.views",
-    "triage.notifications.views",
+    "triage.notifications.calendar_feed",
     "triage.notifications.digests.views",
     "triage.notifications.digests.unsubscribe_views",
     "triage.operations.views",

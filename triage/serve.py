@@ -7,7 +7,7 @@ import click
 from flask import Flask
 
 from jobs.schedule import running_schedule
-from triage.cases.schemes.scheme_guard import require_same_scheme
+from triage.cases.schemes.current_scheme import require_same_scheme
 from triage.core.commands import application
 from triage.core.db.schema import require_current_schema
 from triage.core.settings import EXAMPLE_SECRET_KEY, AppSettings, current_settings

@@ -9,7 +9,7 @@ from triage.cases import queries
 from triage.cases.enums import State
 from triage.cases.sync.models import SyncStatus, sync_status
 from triage.cases.writes import open_writes
-from triage.core.db.counting import CappedCount
+from triage.core.db.queries import CappedCount
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 

@@ -7,7 +7,8 @@ from random import Random
 from benchmarks.faults.ledger import Entry, View
 from tests.support.team import ALICE, BOB, CORY, RITA, TESS, Team
 from triage.cases import transitions
-from triage.cases.analysis import other_actions, questions
+from triage.cases.analysis import questions
+from triage.cases.analysis.actions import hand_back, submit_outcome, take
 from triage.cases.enums import Source
 from triage.cases.models import Case
 from triage.cases.review.intake import actions
@@ -15,7 +16,7 @@ from triage.cases.review.undo import undo
 from triage.cases.sync.service import deliver_due_writes, sync_if_due, sync_now
 from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.lib.errors import InputError
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.members import require_member
@@ -77,13 +78,13 @@ class PerfTriage:
             (
                 by(
                     profiler,
-                    other_actions.submit_outcome,
+                    submit_outcome,
                     outcome="already_fixed",
                     explanation=text,
                 ),
                 analyzed,
             ),
-            (by(profiler, other_actions.hand_back, reason=text), said),
+            (by(profiler, hand_back, reason=text), said),
             (by(profiler, questions.ask, question=text, whom=pick([RITA, BOB])), said),
         ]
         measure = by(
@@ -92,7 +93,7 @@ class PerfTriage:
         nominate = by(anyone, actions.nominate, str(bug)), unsaid
         take_back = by(TESS, undo), Entry(takes_back_the_last=True)
         return {
-            "waiting": [(by(anyone, other_actions.take), unsaid), *[(measure, unsaid)] * 2],
+            "waiting": [(by(anyone, take), unsaid), *[(measure, unsaid)] * 2],
             "assigned": [*at_work, take_back, (by(profiler, questions.ask, question=text), said)],
             "asking": [*at_work, *[(by(profiler, questions.withdraw_question), unsaid)] * 2],
             "analyzed": [

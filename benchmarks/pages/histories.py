@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from tests.support.team import ALICE, CORY, ERIN, RITA, TESS, Team
-from triage.cases.analysis import drafts, other_actions, questions
+from triage.cases.analysis import drafts, questions
+from triage.cases.analysis.actions import hand_back, take
 from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.cases.schemes.current_scheme import current_scheme
@@ -80,10 +81,8 @@ def _steps(team: Team) -> dict[str, Callable[[int], object]]:
         "decline": lambda bug: actions.decline(bug, tess, web),
         "park": measure("park"),
         "unpark": measure("unpark"),
-        "take": lambda bug: other_actions.take(bug, alice, web),
-        "hand_back": lambda bug: other_actions.hand_back(
-            bug, alice, web, reason="It needs a phone."
-        ),
+        "take": lambda bug: take(bug, alice, web),
+        "hand_back": lambda bug: hand_back(bug, alice, web, reason="It needs a phone."),
         "ask": lambda bug: questions.ask(bug, alice, web, question="Can you attach a profile?"),
         "answer": lambda bug: team.edit(bug, RITA, "Here it is: https://share.firefox.dev/1"),
         "discuss": lambda bug: team.edit(bug, ERIN, "I see it too, on a slower machine."),

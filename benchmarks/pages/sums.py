@@ -13,10 +13,10 @@ from triage.cases.analysis.models import TimeSpent
 from triage.cases.models import Event
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
+from triage.insights.aggregation import SumChanges
 from triage.insights.facts import ApprovedBugStatus, Facts
 from triage.insights.models import BugContribution, Cursor, Sum
 from triage.insights.replay import facts_of
-from triage.insights.sum_changes import SumChanges
 from triage.insights.trail import LoggedTime, Trail, TrailAssignment, TrailStep
 
 

@@ -11,12 +11,12 @@ from benchmarks.year.audit import Audit
 from benchmarks.year.script import HOURS_A_WEEK, Arrival, Profiler, Script
 from tests.support.team import CAST, CORY, RITA, TESS, Team
 from triage.cases import queries
-from triage.cases.analysis import other_actions, questions
+from triage.cases.analysis import actions, questions
 from triage.cases.audit import Actor
 from triage.cases.enums import Source
 from triage.cases.workload.handover import start_next_iteration
 from triage.core.db import db
-from triage.notifications.follow_up import run_follow_up
+from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts.members import require_member
 from triage.people.pool.absences import add_absence
 from triage.people.pool.terms import change_iteration
@@ -109,7 +109,7 @@ class Year:
         """Return the hours that it took."""
         work, member = self.bugs[bug_id], require_member(email)
         if work.arrival.is_handed_back and work.is_first("hand-back"):
-            other_actions.hand_back(bug_id, member, Source.WEB, reason="It needs a phone.")
+            actions.hand_back(bug_id, member, Source.WEB, reason="It needs a phone.")
             return min(hours, HOURS_TO_ASK)
         if work.arrival.needs_question and work.is_first("question"):
             questions.ask(bug_id, member, Source.WEB, question="Can you attach a profile?")

@@ -17,7 +17,7 @@ from triage.cases.follow_up.reminders import follow_up_overdue
 from triage.cases.follow_up.unowned import return_unowned
 from triage.cases.models import Case
 from triage.core.db import Base, db, transaction
-from triage.core.db.counting import COUNT_LIMIT
+from triage.core.db.queries import COUNT_LIMIT
 from triage.insights.aggregation import bring_up_to_date
 
 PAGES = (

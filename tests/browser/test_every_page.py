@@ -11,7 +11,7 @@ from tests.support.team import ALICE, BOB, CORY, ERIN, TAG, TESS
 from triage.cases.lingering.search import search_now
 from triage.core.db import db
 from triage.notifications.digests.subscriptions import subscribers, unsubscribe_link
-from triage.notifications.follow_up import run_follow_up
+from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.pulls import guides

@@ -4,14 +4,14 @@ import pytest
 
 from tests.support.team import ALICE, ERIN, TAG, TESS
 from tests.support.visitor import Visitor
-from triage.cases.analysis import other_actions
+from triage.cases.analysis import actions
 from triage.cases.enums import Source
 from triage.people.accounts.members import require_member
 
 
 def conclude(bug, original):
     findings = {"outcome": "duplicate", "explanation": "The same leak."}
-    other_actions.submit_outcome(
+    actions.submit_outcome(
         bug, require_member(ALICE), Source.WEB, duplicate_of=str(original), **findings
     )
 

@@ -5,7 +5,8 @@ import pytest
 from tests.support.schemes import under_both_schemes, under_every_scheme
 from tests.support.team import ALICE, CORY, ERIN, LAYOUT_OWNER, ONE_BUG, RITA, TESS
 from tests.support.visitor import Visitor
-from triage.cases.analysis import other_actions, questions
+from triage.cases.analysis import questions
+from triage.cases.analysis.actions import submit_outcome
 from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.cases.review.undo import undo
@@ -83,7 +84,7 @@ def test_a_confirmed_outcome_ends_the_case_until_it_is_undone(team, words):
     bug = team.assigned_bug()
     act(
         team,
-        other_actions.submit_outcome,
+        submit_outcome,
         bug,
         ALICE,
         outcome="already_fixed",

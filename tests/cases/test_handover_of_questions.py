@@ -5,11 +5,11 @@ import pytest
 from tests.support.schemes import under
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, REFUSED, RITA
 from triage.cases import transitions
-from triage.cases.analysis import other_actions, questions
+from triage.cases.analysis import actions, questions
 from triage.cases.enums import Source
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.workload import handover
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.members import require_member
 from triage.people.pool.membership import deactivate_member
@@ -20,7 +20,7 @@ WAYS = {
     "queue to the rotation": lambda team, bug: handover.reassign_queue(
         require_member(ALICE), require_member(CORY), Source.WEB, to=None, reason="Ill."
     ),
-    "handed back": lambda team, bug: other_actions.hand_back(
+    "handed back": lambda team, bug: actions.hand_back(
         bug, require_member(ALICE), Source.WEB, reason="No time."
     ),
     "leaver": lambda team, bug: deactivate_member(require_member(CORY), require_member(ALICE)),

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, REFUSED, TAG
 from triage.cases import queries
-from triage.cases.analysis import drafts, other_actions, questions
+from triage.cases.analysis import actions, drafts, questions
 from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes
 from triage.cases.workload import backlog, handover
@@ -92,6 +92,6 @@ def test_a_discard_does_not_give_the_bug_to_a_profiler_who_was_only_asked(team):
 
 def test_a_discard_does_not_return_a_bug_that_was_handed_back(team):
     bug = team.assigned_bug()
-    act(other_actions.hand_back, bug, ALICE, reason="No phone.")
+    act(actions.hand_back, bug, ALICE, reason="No phone.")
     refuse_and_discard(team, bug)
     assert team.state(bug) == ("waiting", None)

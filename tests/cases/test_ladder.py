@@ -9,9 +9,9 @@ from triage.cases.follow_up.escalation import (
     AssignmentDates,
     EscalationSchedule,
     EscalationStep,
+    has_no_nag_tag,
     next_step,
 )
-from triage.cases.follow_up.no_nag import has_no_nag_tag
 
 PACE = EscalationSchedule(remind_days=1, escalate_days=5, reassign_days=5, grace_days=3)
 

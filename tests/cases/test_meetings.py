@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.team import ALICE, TESS
-from triage.cases.analysis import other_actions
+from triage.cases.analysis.actions import submit_outcome
 from triage.cases.enums import Source
 from triage.cases.records import record_of
 from triage.cases.review.meeting import actions
@@ -24,7 +24,7 @@ def restricted(team):
     bug = team.assigned_bug()
     team.file("", id=4242)
     findings = {"outcome": "duplicate", "duplicate_of": "4242", "explanation": "The same leak."}
-    other_actions.submit_outcome(bug, require_member(ALICE), Source.WEB, **findings)
+    submit_outcome(bug, require_member(ALICE), Source.WEB, **findings)
     actions.start_meeting(require_member(TESS))
     team.approve(bug)
     team.sync()

@@ -1,29 +1,27 @@
 import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, TAG, TESS
-from triage.cases.analysis import other_actions
+from triage.cases.analysis import actions
+from triage.cases.analysis.attachments import attachment_kind, profile_links
 from triage.cases.analysis.drafts import parse_minutes
-from triage.cases.analysis.evidence import attachment_kind, profile_links
 from triage.cases.enums import Outcome, Source
 from triage.cases.sync.held_writes import discard_writes
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
-from triage.trackers.bugzilla.links import parse_bug_number
+from triage.trackers.bugzilla.values import parse_bug_number
 
 
 def conclude(bug, outcome="already_fixed", **fields):
     fields = {"explanation": "It is gone in Nightly."} | fields
-    other_actions.submit_outcome(bug, require_member(ALICE), Source.WEB, outcome=outcome, **fields)
+    actions.submit_outcome(bug, require_member(ALICE), Source.WEB, outcome=outcome, **fields)
 
 
 @pytest.mark.parametrize("owner", [NOBODY, ERIN, ALICE])
 def test_a_bug_that_is_handed_back_does_not_bounce_back(team, owner):
     team.enrol(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug(assigned_to=owner)
-    other_actions.hand_back(
-        bug, require_member(ALICE), Source.WEB, reason="I have no Android phone."
-    )
+    actions.hand_back(bug, require_member(ALICE), Source.WEB, reason="I have no Android phone.")
     team.sync()
     team.sync()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, owner, []))
@@ -33,10 +31,10 @@ def test_a_bug_that_is_handed_back_does_not_bounce_back(team, owner):
 def test_a_waiting_bug_may_be_taken_past_ones_capacity_but_by_a_profiler_only(team):
     bug = [team.assigned_bug() for _ in range(5)][-1]
     with pytest.raises(InputError, match="not a profiler"):
-        other_actions.take(bug, require_member(TESS), Source.WEB)
-    other_actions.take(bug, require_member(BOB), Source.WEB)
+        actions.take(bug, require_member(TESS), Source.WEB)
+    actions.take(bug, require_member(BOB), Source.WEB)
     with pytest.raises(InputError, match="cannot be taken now"):
-        other_actions.take(bug, require_member(ALICE), Source.WEB)
+        actions.take(bug, require_member(ALICE), Source.WEB)
     team.sync()
     assert team.shown(bug) == (TAG, BOB, [])
 

@@ -10,7 +10,7 @@ from tests.support.database import into_both_kinds
 from tests.support.team import ALICE
 from triage.core.db import db, transaction
 from triage.core.db.backups import files, transfer
-from triage.core.db.backups.checksums import add_checksum
+from triage.core.db.backups.files import add_checksum
 from triage.core.db.engines import other_database
 from triage.people.accounts.members import require_member
 from triage.people.accounts.tokens import create_token, list_tokens, revoke_token

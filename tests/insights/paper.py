@@ -20,7 +20,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from tests.support.team import ALICE, BOB, CORY, RITA, TESS
-from triage.cases.analysis import drafts, other_actions, questions
+from triage.cases.analysis import actions, drafts, questions
 from triage.cases.enums import Source
 from triage.cases.review import undo
 from triage.cases.workload import backlog
@@ -57,7 +57,7 @@ def play(team):
     c, d, e, r = (team.file() for _ in range(4))
     on(2)
     for bug, profiler in ((a, alice), (c, alice), (d, bob), (r, bob)):
-        other_actions.take(bug, profiler, Source.WEB)
+        actions.take(bug, profiler, Source.WEB)
     on(3)
     team.analyze(c, priority="p1")
     team.analyze(r, priority="p1")

@@ -8,8 +8,8 @@ from tests.insights.paper import figures, table
 from tests.support.team import ALICE, BOB
 from triage.core.db import db
 from triage.insights.aggregation import bring_up_to_date
-from triage.insights.growth import GrowthFilter, growth_of
 from triage.insights.models import Scope, Sum
+from triage.insights.people import GrowthFilter, growth_of
 from triage.people.accounts.members import require_member
 from triage.people.pool.terms import start_iteration
 

@@ -4,8 +4,8 @@ from collections import Counter
 from datetime import date
 
 from triage.core.db import transaction
+from triage.insights.aggregation import SumChanges
 from triage.insights.facts import Fact, FactMeasure, Facts
-from triage.insights.sum_changes import SumChanges
 from triage.insights.sums import Sums
 from triage.people.pool.patterns import matches
 from triage.trackers.bugzilla.values import Component

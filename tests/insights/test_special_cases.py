@@ -6,7 +6,8 @@ from jobs import insights as job
 from tests.insights.paper import figures, table
 from tests.support.team import ALICE, BOB, CORY, TESS
 from tests.support.visitor import Visitor
-from triage.cases.analysis import drafts, other_actions
+from triage.cases.analysis import drafts
+from triage.cases.analysis.actions import submit_outcome
 from triage.cases.enums import Source
 from triage.cases.follow_up import unowned
 from triage.cases.review import undo
@@ -107,9 +108,7 @@ def test_a_confirmed_outcome_is_a_decision_and_a_rated_nomination_an_approval(te
     nominated, bug = team.file("[qf]"), team.assigned_bug()
     actions.rate(nominated, require_member(TESS), Source.WEB, priority="p3")
     profiler = team.case(bug).profiler
-    other_actions.submit_outcome(
-        bug, profiler, Source.WEB, outcome="cannot_reproduce", explanation="Quick."
-    )
+    submit_outcome(bug, profiler, Source.WEB, outcome="cannot_reproduce", explanation="Quick.")
     team.approve(bug)
     result = figures()
     assert table(result, "flow") == ["2026-03-04 1 1 0 1 0 1 0"]

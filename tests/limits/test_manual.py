@@ -32,7 +32,7 @@ from triage.evidence.hints.text import bug_file, examples
 from triage.evidence.profiles import collecting, downloading
 from triage.lib import settings_file, spreadsheet, workbook
 from triage.lib.text import MAX_ID
-from triage.notifications.chat import webhook
+from triage.notifications.chat import channel
 from triage.notifications.digests import subscriptions
 from triage.people.accounts import oidc, sign_in, tokens
 from triage.people.pool import absences, terms
@@ -286,7 +286,7 @@ FIGURES = {
         replies.MAX_REVIEWERS,
     ],
     "Reply from the sign-on provider": [oidc.MAX_REPLY_BYTES / MB],
-    "Reply from the chat server": [webhook.MAX_REPLY_BYTES],
+    "Reply from the chat server": [channel.MAX_REPLY_BYTES],
 }
 
 

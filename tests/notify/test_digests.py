@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from tests.support.digests import prefer
 from tests.support.mail import Mailbox, free_port, text_of
 from tests.support.team import ALICE, BOB, CORY, TESS
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry
 

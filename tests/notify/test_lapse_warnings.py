@@ -10,9 +10,9 @@ from tests.support.visitor import Visitor
 from triage.benchmarks.projects.actions import add_project
 from triage.benchmarks.projects.systems import enrol_system, system_for_token
 from triage.core.db import db
-from triage.core.mail.email_channel import send_due_mail
-from triage.notifications.follow_up import run_follow_up
-from triage.people.accounts import feeds
+from triage.core.mail.channel import send_due_mail
+from triage.notifications.dispatch import run_follow_up
+from triage.people.accounts import tokens
 from triage.people.accounts.members import require_member
 from triage.people.accounts.tokens import create_token, list_tokens, member_for_token
 
@@ -35,12 +35,12 @@ def works(team, mailbox):
     set_single_sign_on(team, True)
     Visitor(team, ALICE)
     token = create_token(require_member(ALICE), "Nightly")
-    feeds.renew_feed(require_member(ALICE))
-    secret = feeds.feed_secret(require_member(ALICE))
+    tokens.renew_feed(require_member(ALICE))
+    secret = tokens.feed_secret(require_member(ALICE))
 
     def check():
         db.session.rollback()
-        return member_for_token(token) is not None, feeds.member_for_feed(secret) is not None
+        return member_for_token(token) is not None, tokens.member_for_feed(secret) is not None
 
     return check
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.chasing import away, skip_to, tick
 from tests.support.team import ALICE, BOB, CAST, CORY
-from triage.notifications.follow_up import run_follow_up
+from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts.members import require_member
 from triage.people.pool.absences import end_absence
 from triage.people.pool.planning import save_plan

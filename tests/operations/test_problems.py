@@ -12,8 +12,8 @@ from tests.support.mail import free_port
 from tests.support.team import ALICE, CORY, ONE_BUG
 from tests.support.visitor import Visitor
 from triage.notifications.digests import digest_for
-from triage.operations import heartbeat
 from triage.operations.heartbeat import Heartbeat
+from triage.operations.models import JOB_TITLES
 from triage.people.accounts.members import require_member
 
 
@@ -133,7 +133,7 @@ def test_a_job_that_hangs_is_a_problem(team, told):
 
 
 def test_every_job_has_a_title():
-    assert set(map(_name_of, SECONDS_BETWEEN_TICKS)) == set(heartbeat.JOB_TITLES)
+    assert set(map(_name_of, SECONDS_BETWEEN_TICKS)) == set(JOB_TITLES)
 
 
 @pytest.mark.parametrize("options", [(), ("--dry-run",)])

@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.people.pool.proposal import Vacancy, propose
+from triage.people.pool.rotation import Vacancy, propose
 
 histories = st.dictionaries(st.integers(1, 8), st.frozensets(st.integers(1, 6)), max_size=6)
 vacancies = st.lists(

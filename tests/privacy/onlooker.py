@@ -17,8 +17,8 @@ from tests.support.visitor import Visitor
 from triage.cases.lists.search import Sort
 from triage.cases.review.meeting.actions import Meeting
 from triage.core.db import db
-from triage.people.accounts.feeds import feed_secret, renew_feed
 from triage.people.accounts.members import active_members, require_member
+from triage.people.accounts.tokens import feed_secret, renew_feed
 
 COMMANDS = [
     "queue --all",

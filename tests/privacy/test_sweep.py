@@ -7,7 +7,8 @@ import pytest
 from jobs import hints, insights, lingering, notices, profiles
 from tests.privacy.onlooker import markers_in, stored
 from tests.support.team import ALICE, BOB, BOT, CORY, ERIN, TAG, TESS
-from triage.cases.analysis import drafts, help_requests, other_actions, questions
+from triage.cases.analysis import drafts, help_requests, questions
+from triage.cases.analysis.actions import hand_back, submit_outcome
 from triage.cases.enums import Source, State
 from triage.cases.lingering.actions import put_off
 from triage.cases.review.intake import actions
@@ -61,7 +62,7 @@ def play_the_past(team):
     for name in ("sent_back", "approved", "fixed", "analyzed"):
         analyze(team, bugs[name], impact="platform-linux,pageload-impact=severe")
     questions.ask(bugs["asking"], *by(ALICE), question="hushquestion")
-    other_actions.hand_back(bugs["given_up"], *by(ALICE), reason="hushgivenup")
+    hand_back(bugs["given_up"], *by(ALICE), reason="hushgivenup")
     team.reassign(bugs["reassigned"], BOB, reason="hushwhy")
     actions.decline(bugs["declined"], *by(TESS), reason="hushno")
     team.edit(bugs["by_hand"], ALICE, "hushbyhand [qf:p3]", whiteboard="[qf:analyzed] [hushboard]")
@@ -92,7 +93,7 @@ def play_the_present(team, bugs):
         [bugs["given_up"]], *by(CORY), measure=backlog.Measure.PARK, reason="hushparked"
     )
     drafts.save_draft(bugs["sent_back"], require_member(ALICE), {"next_steps": "hushdraft"})
-    other_actions.submit_outcome(
+    submit_outcome(
         bugs["concluded"], *by(ALICE), outcome="cannot_reproduce", explanation="hushoutcome"
     )
     for name in ("failed", "in_repair"):

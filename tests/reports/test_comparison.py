@@ -10,8 +10,8 @@ from scipy import stats
 from tests.support.results import around, exact, result
 from triage.lib.errors import InputError
 from triage.toolkit.reports.comparison import Comparison, compare
+from triage.toolkit.reports.comparison.margins import critical_value
 from triage.toolkit.reports.comparison.settings import GateSettings
-from triage.toolkit.reports.comparison.student_t import critical_value
 from triage.toolkit.reports.model import Better, Failure, Result
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.canned import CannedReplies, LoopbackServer
 from triage.lib.errors import WorkError
-from triage.toolkit import sending
+from triage.toolkit import uploading
 
 STORED = (200, {}, json.dumps({"id": 1, "address": "/1"}).encode())
 
@@ -13,7 +13,7 @@ STORED = (200, {}, json.dumps({"id": 1, "address": "/1"}).encode())
 @pytest.fixture
 def send(monkeypatch):
     waits, replies = [], []
-    monkeypatch.setattr(sending, "sleep", waits.append)
+    monkeypatch.setattr(uploading, "sleep", waits.append)
 
     class Handler(CannedReplies, BaseHTTPRequestHandler):
         def do_POST(self):
@@ -22,7 +22,7 @@ def send(monkeypatch):
 
     def send(*canned):
         replies.extend(canned)
-        sending.send_file(
+        uploading.send_file(
             b"{}", f"http://127.0.0.1:{server.server_port}", "reports", "t", {}, lambda _: None
         )
         return waits

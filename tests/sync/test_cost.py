@@ -12,7 +12,7 @@ from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, on_both_sites
 from triage.cases import queries
 from triage.cases.sync.models import sync_status, sync_status_for_update
-from triage.cases.sync.pull.prefetch import store_while_reading
+from triage.cases.sync.pull.run import store_while_reading
 from triage.cases.sync.service import sync_if_due
 from triage.core.db import db
 from triage.people.pool.roster.roster_file import RosterEntry

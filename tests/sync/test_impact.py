@@ -7,7 +7,7 @@ import pytest
 from tests.support.schemes import under
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, RITA, TESS, on_both_sites
 from tests.support.visitor import Visitor
-from triage.cases.analysis import other_actions, questions
+from triage.cases.analysis import actions, questions
 from triage.cases.enums import Source
 from triage.notifications.digests import digest_for
 from triage.people.accounts.members import require_member
@@ -24,7 +24,7 @@ def confirmed(team, outcome):
     bug = team.assigned_bug()
     alice = require_member(ALICE)
     team.file("", id=9)
-    other_actions.submit_outcome(
+    actions.submit_outcome(
         bug, alice, Source.WEB, outcome=outcome, explanation="So.", duplicate_of="9"
     )
     team.approve(bug)

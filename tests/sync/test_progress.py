@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.team import ERIN, RITA, on_both_sites
-from triage.cases.sync.pull.last_activity import is_bot, last_progress
+from triage.cases.sync.pull.bug_history import is_bot, last_progress
 from triage.core.settings import current_settings
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Activity

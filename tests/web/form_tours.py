@@ -9,7 +9,7 @@ from tests.support.benchmarks import Bench
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.lingering.search import search_now
-from triage.notifications.follow_up import run_follow_up
+from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 

@@ -17,7 +17,7 @@ from triage.cases.sync.service import deliver_due_writes
 from triage.core.db import db
 from triage.lib.errors import InputError
 from triage.sandbox.bugzilla import Webhook
-from triage.sandbox.listener import Listener
+from triage.sandbox.fake_server import Listener
 
 SECRET = "a-secret-that-is-long-enough"
 SIGNED = {"X-Triage-Secret": SECRET}

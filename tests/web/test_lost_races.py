@@ -6,7 +6,7 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, TAG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.sync.service import deliver_due_writes
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry

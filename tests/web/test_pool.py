@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
 from triage.core.db import db
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.people.accounts.members import member_by_email, require_member
 from triage.people.pool.absences import add_absence
 from triage.people.pool.planning import save_plan

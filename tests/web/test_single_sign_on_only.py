@@ -7,7 +7,7 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.people.accounts.members import require_member
 from triage.people.accounts.sign_in import create_reset_link
 from triage.people.accounts.sign_in_emails import invite, request_reset

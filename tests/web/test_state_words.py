@@ -8,7 +8,7 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, TESS
 from tests.support.visitor import Visitor
-from triage.cases.analysis import other_actions
+from triage.cases.analysis.actions import submit_outcome
 from triage.cases.enums import Source
 from triage.cases.review.meeting import actions
 from triage.notifications.digests import digest_for
@@ -55,7 +55,7 @@ def test_an_open_bug_is_not_called_closed(team, ending):
     said, cory = [], Visitor(team, CORY)
     if ending == "confirmed":
         outcome = {"outcome": "cannot_reproduce", "explanation": "It is quick here."}
-        other_actions.submit_outcome(bug, require_member(ALICE), Source.WEB, **outcome)
+        submit_outcome(bug, require_member(ALICE), Source.WEB, **outcome)
         meeting = actions.start_meeting(tess)
         said.append(Visitor(team, TESS).open("/review").submit("Confirm").text)
         actions.end_meeting(tess)

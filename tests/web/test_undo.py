@@ -8,7 +8,7 @@ from tests.support.team import ALICE, BOB, CORY, ONE_BUG, TAG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.lingering.search import search_now
 from triage.cases.sync.service import deliver_due_writes
-from triage.core.mail.email_channel import send_due_mail
+from triage.core.mail.channel import send_due_mail
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry

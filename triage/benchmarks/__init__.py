@@ -1,0 +1,1 @@
+"""Benchmarks on the service: projects, uploaded reports, their history, and alerts."""

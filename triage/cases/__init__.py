@@ -1,1 +1,1 @@
-"""The triage process of a bug: schemes, states, actions, assignment and the audit trail."""
+"""Our record of each bug. This folder has what all steps share, and a sub-folder for each step."""

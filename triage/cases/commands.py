@@ -11,7 +11,7 @@ from triage.cases.follow_up import unowned
 from triage.cases.models import Case
 from triage.cases.records import record_of
 from triage.cases.review import actions
-from triage.cases.review.existing_priority import lowered_priority
+from triage.cases.review.actions import lowered_priority
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.workload import backlog
 from triage.core.commands import installed

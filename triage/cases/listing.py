@@ -10,7 +10,7 @@ from sqlalchemy.orm import joinedload
 from triage.cases.models import Analysis, Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.core.db import db
-from triage.core.db.counting import CappedCount, count_up_to
+from triage.core.db.queries import CappedCount, count_up_to
 
 Order = tuple[sa.SQLColumnExpression[Any], ...]
 

@@ -17,14 +17,14 @@ from sqlalchemy.exc import OperationalError
 from triage.cases import queries
 from triage.cases.analysis import actions as analyses
 from triage.cases.analysis import drafts
-from triage.cases.analysis.evidence import attachment_kind, profile_links
+from triage.cases.analysis.attachments import attachment_kind, profile_links
 from triage.cases.analysis.forms import AnalysisForm
 from triage.cases.analysis.impact import scoring
+from triage.cases.bug_page import case_or_404, render_bug_page
 from triage.cases.enums import Source, State
 from triage.cases.forms import ReassignForm
 from triage.cases.lists import views
 from triage.cases.models import Case
-from triage.cases.page import case_or_404, render_bug_page
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.delivery.write_preview import preview_action
 from triage.cases.sync.lost_writes import lost_writes_of

@@ -4,9 +4,8 @@ from collections import defaultdict
 
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Case
-from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.current_scheme import current_scheme, require_same_scheme
 from triage.cases.schemes.scheme import TrackerStatus
-from triage.cases.schemes.scheme_guard import require_same_scheme
 from triage.cases.sync.lost_writes import supersede_write
 from triage.core.outbox import store
 from triage.core.outbox.models import Message, MessageState, Rank

@@ -1,0 +1,1 @@
+"""What all features build on: database, outbox, email, and the base of pages and API."""

@@ -1,1 +1,1 @@
-"""Profiles: parsing and summarising them, finding them in bugs, and deriving component hints."""
+"""What a bug's page offers its profiler: profiles, component hints and similar bugs."""

@@ -10,11 +10,11 @@ from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Analysis, Case
 from triage.core.db import db
 from triage.core.web.downloads import attachment
-from triage.evidence.hints import hint_queries
+from triage.evidence.hints import queries
 from triage.evidence.hints.models import Hint, HintedBug
 from triage.evidence.profiles import store
 from triage.evidence.profiles.discovery import attachment_key, link_key
-from triage.evidence.profiles.models import Profile, ProfileOrigin, ProfileState
+from triage.evidence.profiles.models import Origin, Profile, ProfileState
 from triage.toolkit.profiles.draft import draft_analysis
 from triage.toolkit.profiles.summary import Summary
 
@@ -26,7 +26,7 @@ class Evidence:
     leading: Profile | None
     summary: Summary | None
     hints: list[Hint]
-    similar: list[hint_queries.SimilarCase]
+    similar: list[queries.SimilarCase]
     # Empty unless a job is still to change what is shown.
     awaited: str
 
@@ -36,7 +36,7 @@ class Evidence:
 
     @property
     def uploads(self) -> list[Profile]:
-        return [each for each in self.profiles if each.origin is ProfileOrigin.UPLOAD]
+        return [each for each in self.profiles if each.origin is Origin.UPLOAD]
 
     @cached_property
     def draft(self) -> str:
@@ -70,14 +70,14 @@ def evidence_of(case: Case) -> Evidence:
         profiles,
         leading,
         store.summary_of(leading) if leading else None,
-        hint_queries.hints_for(case.bug_id) if is_open else [],
-        hint_queries.similar_cases(case.bug_id) if is_open else [],
+        queries.hints_for(case.bug_id) if is_open else [],
+        queries.similar_cases(case.bug_id) if is_open else [],
         progress_of(case, profiles),
     )
 
 
 def link_evidence(analysis: Analysis, profile_id: int | None) -> None:
-    hint_queries.record_hint_outcome(analysis)
+    queries.record_hint_outcome(analysis)
     if profile_id is not None:
         store.set_basis(analysis, store.require_profile(profile_id))
 

@@ -3,10 +3,15 @@
 from pydantic import BaseModel
 
 from triage.core.api.blueprints import api_blueprint
-from triage.insights.growth import GrowthFilter, growth_of
-from triage.insights.overview import overview
+from triage.insights.overview import (
+    GrowthRecord,
+    InsightsRecord,
+    growth_record,
+    insights_record,
+    overview,
+)
+from triage.insights.people import GrowthFilter, growth_of
 from triage.insights.report import render_report
-from triage.insights.schemas import GrowthRecord, InsightsRecord, growth_record, insights_record
 from triage.insights.selection import InsightsFilter
 from triage.people.accounts.access import current_member
 

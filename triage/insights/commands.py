@@ -4,9 +4,8 @@ import click
 
 from triage.core.commands import installed
 from triage.insights.aggregation import bring_up_to_date
-from triage.insights.overview import overview
+from triage.insights.overview import insights_record, overview
 from triage.insights.report import render_report
-from triage.insights.schemas import insights_record
 from triage.insights.selection import InsightsFilter, Period, resolve_filter
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError

@@ -9,7 +9,7 @@ from triage.cases.models import Analysis
 from triage.core.charts import ChartKind
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.evidence.hints.models import HintOutcome, HintSource
+from triage.evidence.hints.models import Ground, HintOutcome
 from triage.insights.figures.figure import Figure, FigureAxis, FigureColumn, whole_percent
 from triage.insights.figures.periods import DAY, DateRange
 from triage.lib.text import join_words
@@ -17,7 +17,7 @@ from triage.people.pool.patterns import matches
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.values import Component
 
-_NAMES = {HintSource.PROFILE: "From a profile", HintSource.TEXT: "From the summary"}
+_NAMES = {Ground.PROFILE: "From a profile", Ground.TEXT: "From the summary"}
 
 
 def hints_figure(span: DateRange, component: str) -> Figure:
@@ -32,7 +32,7 @@ def hints_figure(span: DateRange, component: str) -> Figure:
         .group_by(*groups)
     )
     # Filtered in Python: with the components in the query, the database would scan all their bugs.
-    counts = Counter[tuple[HintSource, bool]]()
+    counts = Counter[tuple[Ground, bool]]()
     for ground, was_taken, product, name, count in db.session.execute(query):
         if not component or matches(component, Component(product, name)):
             counts[ground, was_taken] += count

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from pydantic import BaseModel, Field
 
@@ -19,11 +20,12 @@ from triage.insights.facts import (
     tick_at,
 )
 from triage.insights.figures import flow, outcomes
-from triage.insights.figures.figure import Figure, FigureAxis
+from triage.insights.figures.figure import Cell, Figure, FigureAxis
 from triage.insights.figures.forecast import MAX_WEEKS, Forecast, Week, forecast
 from triage.insights.figures.outcomes import Duration, Ratio
 from triage.insights.figures.periods import DAY, DateRange
 from triage.insights.hints import hints_figure
+from triage.insights.people import Growth
 from triage.insights.selection import InsightsFilter, InsightsSelection, resolve_filter
 from triage.insights.sums import Sums
 
@@ -128,3 +130,35 @@ def _forecast(sums: Sums, span: DateRange, opening: Counter[str], moves: Counter
     turns = (FactMeasure.ASSIGNMENTS, FactMeasure.ANALYSES)
     workers, days = people.members_in(sums.within(recent, turns), turns), people.days_served(recent)
     return forecast(backlog, span.last, weeks, sum(days[each] for each in workers) / recent.days)
+
+
+class FigureRecord(BaseModel):
+    title: str
+    summary: str
+    rows: list[dict[str, Cell]] = Field(description="With the columns of its CSV.")
+
+
+class GrowthRecord(BaseModel):
+    since: date
+    until: date
+    current: bool = Field(description="False while part of the history has yet to be summed.")
+    figures: dict[str, FigureRecord]
+
+
+class InsightsRecord(GrowthRecord):
+    totals: Totals
+    forecast: Forecast
+
+
+def growth_record(growth: Growth | Overview) -> GrowthRecord:
+    since, until = growth.selection.span
+    figures = {
+        figure.key: FigureRecord(title=figure.title, summary=figure.summary, rows=figure.records())
+        for figure in growth.figures
+    }
+    return GrowthRecord(since=since, until=until, current=growth.is_current, figures=figures)
+
+
+def insights_record(overview: Overview) -> InsightsRecord:
+    shared = dict(growth_record(overview))
+    return InsightsRecord(**shared, totals=overview.totals, forecast=overview.forecast)

@@ -1,22 +1,31 @@
-"""Figures on profilers' load and hours. People are sorted by name, and never ranked."""
+"""Figures about people: the team's load and hours, and one profiler's own progress."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 
 import sqlalchemy as sa
 
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.core import clock
 from triage.core.charts import ChartKind
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
-from triage.insights.facts import FactMeasure, Tally
+from triage.insights.aggregation import catch_up_briefly
+from triage.insights.facts import FactMeasure, Tally, sum_tallies, tick_at
+from triage.insights.figures import outcomes
 from triage.insights.figures.figure import Figure, FigureAxis, FigureColumn
 from triage.insights.figures.periods import DAY, DateRange
+from triage.insights.selection import InsightsSelection, Period, TimeFilter, resolve_filter
+from triage.insights.sums import Sums
 from triage.lib.text import pluralize
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Term
 
 WORK = (FactMeasure.ASSIGNMENTS, FactMeasure.ANALYSES, FactMeasure.MINUTES)
+
+_PRIVATE = (FactMeasure.TO_ANALYSIS, FactMeasure.REVIEWS, FactMeasure.PRIORITIES)
 
 
 def members_in(work: Tally, measures: Collection[FactMeasure]) -> set[int]:
@@ -81,3 +90,37 @@ def hours_figure(axis: FigureAxis, minutes: Sequence[int], kind: ChartKind) -> F
         kind,
         FigureColumn("hours", "Hours", [round(each / 60, 1) for each in minutes], 5),
     )
+
+
+class GrowthFilter(TimeFilter):
+    # One person handles too few bugs for a shorter period to show a trend.
+    period: Period = Period.YEAR
+
+
+@dataclass(frozen=True)
+class Growth:
+    selection: InsightsSelection
+    is_current: bool
+    figures: list[Figure]
+
+
+def growth_of(member: Member, wanted: GrowthFilter) -> Growth:
+    is_current = catch_up_briefly()
+    selection = resolve_filter(wanted)
+    axis, steps = FigureAxis.of_span(selection.span), selection.span.steps()
+    own = Sums.of(owner=member.id).by_step(steps, _PRIVATE)
+    work = Sums.of().by_step(steps, WORK)
+    assigned, analyses, minutes = (
+        [tally[measure][str(member.id)] for tally in work] for measure in WORK
+    )
+    figures = [
+        work_figure(axis, assigned, analyses, ChartKind.GROUPED_BARS),
+        outcomes.time_figure(axis, own, FactMeasure.TO_ANALYSIS, tick_at(clock.now())),
+        outcomes.sent_back_figure(axis, own),
+        outcomes.agreement_figure(axis, own),
+        outcomes.priorities_figure(
+            sum_tallies(own, FactMeasure.PRIORITIES), current_scheme().choices
+        ),
+        hours_figure(axis, minutes, ChartKind.GROUPED_BARS),
+    ]
+    return Growth(selection, is_current, figures)

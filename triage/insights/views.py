@@ -10,8 +10,8 @@ from wtforms import DateField, Form, SelectChoice, SelectField, StringField
 from triage.core.web.downloads import csv_download
 from triage.core.web.forms import show_error
 from triage.insights.figures.figure import Figure, format_cell
-from triage.insights.growth import Growth, GrowthFilter, growth_of
 from triage.insights.overview import Overview, overview
+from triage.insights.people import Growth, GrowthFilter, growth_of
 from triage.insights.report import render_report
 from triage.insights.selection import InsightsFilter, Period, TimeFilter
 from triage.lib.errors import InputError

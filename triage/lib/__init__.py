@@ -1,0 +1,1 @@
+"""General helpers that need neither Flask nor a database."""

@@ -3,14 +3,16 @@
 from triage.core.db import db
 from triage.core.mail.emails import EmailContent, Recipient
 from triage.core.outbox.models import Message
-from triage.notifications.assignments import render_assignment_email
 from triage.notifications.digests.sending import render_queued_digest
-from triage.notifications.help_requests import render_help_request_email
-from triage.notifications.lost_writes import render_lost_write_email
-from triage.notifications.pool_warnings import render_pool_warning_email
+from triage.notifications.member_emails import (
+    render_assignment_email,
+    render_help_request_email,
+    render_lost_write_email,
+)
 from triage.notifications.reminders import render_follow_up_email
+from triage.notifications.risks import render_pool_warning_email
+from triage.people.accounts.credential_expiry import render_expiry_warning_email
 from triage.people.accounts.emails import MailIntent
-from triage.people.accounts.expiry_warnings import render_expiry_warning_email
 from triage.people.accounts.models import Member
 from triage.people.accounts.sign_in_emails import render_invitation_email, render_reset_email
 

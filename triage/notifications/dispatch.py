@@ -7,15 +7,20 @@ import sqlalchemy as sa
 from triage.cases import writes
 from triage.cases.analysis.help_requests import advisers_of
 from triage.cases.enums import EventKind, Verdict
+from triage.cases.follow_up.reminders import follow_up_overdue
 from triage.cases.models import Decision, Event
+from triage.cases.settings import FollowUpSettings
+from triage.cases.sync.models import sync_status
+from triage.core import clock
 from triage.core.db import db, process_lock, transaction
 from triage.core.outbox.models import Message, MessageState
-from triage.notifications.assignments import current_assignments
+from triage.core.settings import AppSettings, current_settings
 from triage.notifications.chat.posts import queue_post
-from triage.notifications.lost_writes import queue_lost_write_emails
+from triage.notifications.member_emails import current_assignments, queue_lost_write_emails
 from triage.notifications.models import NoticeCursor
-from triage.notifications.pool_warnings import renew_warnings, warnings_are_current
 from triage.notifications.reminders import FOLLOW_UP_PHRASES, current_follow_ups
+from triage.notifications.risks import renew_warnings, warnings_are_current
+from triage.people.accounts.credential_expiry import warn_and_expire
 from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import Member, Role
@@ -118,3 +123,20 @@ def _coordinators() -> list[Member]:
     """Return the admins who are not away, or all admins if every one is away."""
     admins, away = [each for each in active_members() if each.has_role(Role.ADMIN)], away_today()
     return [admin for admin in admins if admin.id not in away] or admins
+
+
+def run_follow_up() -> None:
+    """Take the follow-up steps and queue the warnings that are due. Safe to call at any time."""
+    warn_and_expire()
+    # Deadlines pass at midnight, which is a bad time to send email.
+    if (
+        clock.now().astimezone(current_settings(AppSettings).timezone).hour
+        < current_settings(FollowUpSettings).from_hour
+    ):
+        return
+    status = sync_status()
+    # After an outage, the overdue analysis may already be in Bugzilla.
+    if not status.is_stale:
+        follow_up_overdue()
+    if status.succeeded_at:  # The components are unknown until the first sync.
+        queue_warnings()

@@ -11,7 +11,7 @@ from sqlalchemy.orm import aliased, joinedload
 from triage.cases import queries
 from triage.cases.analysis.tracker_questions import awaits_answer
 from triage.cases.enums import EventKind, Source
-from triage.cases.follow_up.no_nag import has_no_nag_tag
+from triage.cases.follow_up.escalation import has_no_nag_tag
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.models import Assignment, Case, Event
 from triage.core import clock

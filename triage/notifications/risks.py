@@ -1,13 +1,20 @@
-"""Finds upcoming risks to warn admins about: an iteration's end, and gaps in coverage."""
+"""Finds the risks to the pool, such as an iteration's end, and writes the warning email."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import StrEnum
 
+import sqlalchemy as sa
+from flask import render_template
+
 from triage.cases.settings import FollowUpSettings
 from triage.core import clock
+from triage.core.db import db
+from triage.core.mail.emails import EmailContent
 from triage.core.settings import current_settings
+from triage.notifications.models import PoolWarning
+from triage.people.accounts.models import Member, Role
 from triage.people.pool.absences import upcoming_absences
 from triage.people.pool.coverage import ComponentCoverage, coverage
 from triage.people.pool.models import Absence, Iteration
@@ -15,6 +22,8 @@ from triage.people.pool.planning import current_plan, planned_components
 from triage.people.pool.terms import current_iteration, open_terms
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.values import Component
+
+RISKS_PER_NOTICE = 25
 
 
 class RiskCause(StrEnum):
@@ -117,3 +126,42 @@ def _losing_coverage(
         if set(then.uncovered) - set(now.uncovered)
         or (now.representatives and not then.representatives)
     ]
+
+
+def warnings_are_current() -> bool:
+    warned = set(db.session.scalars(sa.select(PoolWarning.risk_key)))
+    return {risk.key for risk in upcoming_risks()} == warned
+
+
+def renew_warnings() -> list[int]:
+    """Delete past risks' warnings, and return the ids of new ones. Call it in a transaction."""
+    passed = {each.risk_key: each for each in db.session.scalars(sa.select(PoolWarning))}
+    new = [
+        PoolWarning(risk_key=risk.key)
+        for risk in upcoming_risks()
+        if not passed.pop(risk.key, None)
+    ]
+    for warning in passed.values():
+        db.session.delete(warning)
+    db.session.add_all(new)
+    db.session.flush()
+    return [warning.id for warning in new]
+
+
+def current_risks(warning_ids: Sequence[int]) -> list[Risk]:
+    query = sa.select(PoolWarning.risk_key).where(PoolWarning.id.in_(warning_ids))
+    keys = set(db.session.scalars(query))
+    return [risk for risk in upcoming_risks() if risk.key in keys]
+
+
+def render_pool_warning_email(member: Member, warning_ids: Sequence[int]) -> EmailContent | None:
+    """Render the email, or return None if all the risks have passed."""
+    current = current_risks(warning_ids)
+    if not (current and member.has_role(Role.ADMIN)):
+        return None
+    body = render_template(
+        "notifications/warning.txt", member=member, risks=current, limit=RISKS_PER_NOTICE
+    )
+    if len(current) > 1:
+        return EmailContent(f"Perf Triage: {len(current):,} warnings about the pool", body)
+    return EmailContent(f"Perf Triage: {current[0].words().removesuffix('.')}", body)

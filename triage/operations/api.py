@@ -2,9 +2,8 @@
 
 from pydantic import Field
 
-from triage.cases.api_records import Count
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body
+from triage.cases.schemas import Count
+from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.operations import messages, pausing
 from triage.operations.messages import MessageRecord

@@ -15,29 +15,6 @@ from triage.operations.models import JobStatus, Worker
 
 _FORGOTTEN_AFTER = timedelta(days=1)
 
-JOB_TITLES = {
-    "announcements": "Reading the bugs that webhooks name",
-    "chasing": "Following up overdue bugs",
-    "delivery.chat": "Posting to chat",
-    "delivery.filings": "Filing new bugs",
-    "delivery.mail": "Sending mail",
-    "delivery.writes": "Writing to Bugzilla",
-    "digest": "Preparing digests",
-    "hints": "Working out component hints",
-    "insights": "Updating the insights",
-    "insights.sweep": "Updating the insights for moved bugs",
-    "lingering": "Searching for lingering bugs",
-    "notices": "Preparing notices",
-    "profiles": "Reading profiles",
-    "profiles.retention": "Erasing old profiles",
-    "pulls": "Following pull requests",
-    "pulls.deltas": "Comparing the profiles of pull requests",
-    "pulls.upkeep": "Tidying up after pull requests",
-    "reports": "Looking for changes in benchmarks",
-    "reports.retention": "Erasing old reports",
-    "sync": "Reading Bugzilla",
-}
-
 
 @dataclass(frozen=True)
 class JobResult:
@@ -97,7 +74,3 @@ class Heartbeat:
             known = filter(None, (row.succeeded_at, successes.get(job)))
             row.succeeded_at = max(known, default=None)
             db.session.add(row)
-
-
-def job_title(name: str) -> str:
-    return JOB_TITLES.get(name, "Other scheduled work")

@@ -1,4 +1,4 @@
-"""Lets admins list, retry and discard outbox messages. For bugs, see `cases/sync/held_writes.py`."""
+"""Lets admins list, retry and discard outbox messages. See `held_writes.py` for bugs."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta

@@ -1,0 +1,1 @@
+"""Members, their accounts, and the pool in which they serve."""

@@ -4,12 +4,11 @@ from flask import abort
 from pydantic import Field
 
 from triage.benchmarks.projects.access import current_system, for_systems
-from triage.cases.api_records import Count
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body
+from triage.cases.schemas import Count
+from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.pulls import queries, runs
-from triage.pulls.records import PullRecord, pull_record
+from triage.pulls.schemas import PullRecord, pull_record
 
 blueprint = api_blueprint("pulls", __name__)
 

@@ -10,7 +10,7 @@ from triage.lib.output import print_json, print_table, say, warn
 from triage.lib.text import pluralize
 from triage.pulls.deltas import compute_deltas
 from triage.pulls.queries import select_pulls
-from triage.pulls.records import pull_record
+from triage.pulls.schemas import pull_record
 from triage.pulls.sync.service import sync_pulls
 
 
@@ -43,7 +43,8 @@ def sync() -> None:
     while compute_deltas():
         pass
     say(
-        f"Read {pluralize(report.read, 'pull request')}, and sent {pluralize(report.written, 'write')}."
+        f"Read {pluralize(report.read, 'pull request')}, "
+        f"and sent {pluralize(report.written, 'write')}."
     )
     for problem in report.problems:
         warn(problem)

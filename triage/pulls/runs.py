@@ -13,7 +13,8 @@ from triage.lib.text import shorten
 from triage.pulls.bot import writes
 from triage.pulls.bot.comment_text import run_ended_comment
 from triage.pulls.models import PullRequest, Run, RunState
-from triage.trackers.forges.interface import PullState
+from triage.trackers.forges.interface import Forge, ForgeRejectedError, PullState
+from triage.trackers.forges.settings import RepositorySettings
 
 MAX_RUNS_A_DAY = 20
 MAX_PROBLEM_LENGTH = 500
@@ -88,4 +89,22 @@ def _announce_end(run: Run) -> None:
     writes.publish(run.pull)  # First, so the results are there when the author is notified.
     writes.reply(
         run.pull, f"end of {run.commit} from {run.started_at} as {run.id}", run_ended_comment(run)
+    )
+
+
+def branch_for(forge: Forge, settings: RepositorySettings, number: int) -> str:
+    """Return the branch. If none is safe, raise `ForgeRejectedError` with what to set up."""
+    pull, branch = forge.pull(settings.name, number), settings.branch_for_strangers
+    # Others may push to a fork, and Gitea lets strangers send a pull request without one.
+    if not pull.is_from_fork and forge.may_write(settings.name, pull.author):
+        return settings.workflow_branch or pull.base_branch
+    if branch in (pull.base_branch, forge.default_branch(settings.name)):
+        fault = f"and {branch} is not one"
+    elif not forge.has_workflow(settings.name, settings.workflow, branch):
+        fault = f"and there is no branch {branch} with {settings.workflow}"
+    else:
+        return branch
+    raise ForgeRejectedError(
+        f"Code from a fork or an outsider runs only on a branch kept for that, {fault}. "
+        "An admin of Perf Triage finds the steps with triage check."
     )

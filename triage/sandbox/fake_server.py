@@ -1,18 +1,23 @@
 """The base class of the fake servers, and the faults that a test can inject into them."""
 
 import re
+import socket
+import sys
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from threading import RLock
+from socketserver import TCPServer, ThreadingMixIn
+from threading import Event, RLock, Thread
 from typing import Any, Self
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.datastructures import Headers
 
-from triage.sandbox.listener import HOST, Listener
+HOST = "127.0.0.1"
 
 CannedReply = tuple[int, str] | tuple[int, str, Mapping[str, str]]
 
@@ -20,6 +25,49 @@ REQUESTS_KEPT = 10_000
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
 )
+
+
+class _Handler(WSGIRequestHandler):
+    disable_nagle_algorithm = True
+    #: Seconds of silence after which a connection is given up.
+    timeout = 60
+
+    def log_message(self, *_args: Any, **_kwargs: Any) -> None:
+        """Log nothing, since API keys travel in URLs."""
+
+
+class Listener(ThreadingMixIn, WSGIServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, port: int, app: WSGIApplication) -> None:
+        super().__init__((HOST, port), _Handler)
+        self.set_app(app)
+        self._stopping = Event()
+        self._acceptor = Thread(target=self._accept, name="sandbox", daemon=True)
+        self._acceptor.start()
+
+    def server_bind(self) -> None:
+        # The inherited method looks up the host's name, which can take seconds.
+        TCPServer.server_bind(self)
+        self.server_name, self.server_port = HOST, self.socket.getsockname()[1]
+        self.setup_environ()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError | TimeoutError):
+            super().handle_error(request, client_address)
+
+    def close(self) -> None:
+        self._stopping.set()
+        # A connection wakes the acceptor now, where `shutdown` would wait for its next poll.
+        with suppress(OSError):
+            socket.create_connection((HOST, self.server_port)).close()
+        self._acceptor.join()
+        self.server_close()
+
+    def _accept(self) -> None:
+        while not self._stopping.is_set():
+            self.handle_request()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The commands that need only files. Nothing here imports Flask or SQLAlchemy."""

@@ -1,19 +1,96 @@
-"""What the commands that upload to the service share. They need no installation."""
+"""Uploads a file to the service with retries, and the options of the commands that do so."""
 
-from collections.abc import Mapping
+import gzip
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from time import sleep
 from typing import IO, Any
 from urllib.parse import urlsplit
 
 import click
+import requests
 
+from triage.lib import http
 from triage.lib.commands import F
-from triage.lib.errors import InputError
+from triage.lib.errors import InputError, WorkError
 from triage.lib.output import warn
 from triage.lib.settings import site_address
+from triage.lib.text import shorten
+from triage.lib.unpacking import GZIP_MAGIC
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
-from triage.toolkit.sending import send_file
+
+_TIMEOUT_SECONDS = 120
+_MAX_REPLY_BYTES = 1_000_000
+_RETRY_DELAYS_SECONDS = (1, 4, 15)
+_LONGEST_WAIT_SECONDS = 60
+_RETRY_STATUSES = (429, 502, 503, 504)
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+class _TemporaryError(WorkError):
+    def __init__(self, message: str, retry_after: str = "") -> None:
+        super().__init__(message)
+        seconds = int(retry_after[:9]) if retry_after.isdecimal() else 0
+        self.seconds = min(seconds, _LONGEST_WAIT_SECONDS)
+
+
+def send_file(
+    content: bytes,
+    server: str,
+    path: str,
+    token: str,
+    query: Mapping[str, str],
+    warn: Callable[[str], None],
+) -> dict[str, Any]:
+    """Return the server's record of the upload, or raise `InputError` if it refuses the file."""
+    if not (token.isascii() and token.isprintable()):
+        raise InputError("The token holds a character that no token has; copy it again.")
+    if not content.startswith(GZIP_MAGIC):
+        content = min(content, gzip.compress(content, compresslevel=3), key=len)
+    for seconds in _RETRY_DELAYS_SECONDS:
+        try:
+            return _post(content, server, path, token, query)
+        except _TemporaryError as error:
+            warn(f"{error} Trying again.")
+            sleep(max(seconds, error.seconds))
+    return _post(content, server, path, token, query)
+
+
+def _post(
+    content: bytes, server: str, path: str, token: str, query: Mapping[str, str]
+) -> dict[str, Any]:
+    try:
+        with http.Session(_TIMEOUT_SECONDS, _MAX_REPLY_BYTES) as session:
+            response = session.post(
+                f"{server}/api/v1/{path}",
+                params=query,
+                data=content,
+                headers={"Content-Type": "application/octet-stream"},
+                auth=http.BearerAuth(token),
+            )
+    except requests.RequestException as error:
+        kind = WorkError if isinstance(error, requests.exceptions.SSLError) else _TemporaryError
+        raise kind(f"{server} {http.describe_failure(error)}.") from None
+    return _parse_response(response, server)
+
+
+def _parse_response(response: requests.Response, server: str) -> dict[str, Any]:
+    status, body = response.status_code, {}
+    with suppress(ValueError, TypeError, RecursionError):
+        body = dict(response.json())
+    if status == 200 and {"id", "address"} <= body.keys():
+        return body
+    message = shorten(str(body.get("message", "")), 1000)
+    if status in _RETRY_STATUSES:
+        retry_after = response.headers.get("Retry-After", "")
+        raise _TemporaryError(message or f"{server} answered with HTTP {status}.", retry_after)
+    if status == 401:
+        raise WorkError(f"{server} does not accept the token; it may have been replaced.")
+    if status in (403, 413, 422):
+        raise InputError(message or f"{server} refused the file with HTTP {status}.")
+    advice = message if status == 500 else "Is --server the URL of Perf Triage's pages?"
+    raise WorkError(f"{server} answered with HTTP {status}. {advice}".rstrip())
 
 
 def _server(_context: click.Context, _option: object, text: str) -> str:

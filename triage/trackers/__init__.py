@@ -1,0 +1,1 @@
+"""Clients for Bugzilla and the forges. They know nothing of cases."""

@@ -9,7 +9,8 @@ from tests.support.program import Program
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.core.db import db
-from triage.evidence.hints import hint_job, hint_queries
+from triage.evidence.hints import job as hint_job
+from triage.evidence.hints import queries
 from triage.evidence.hints.models import training_status
 from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD
 from triage.evidence.settings import HintsSettings, ProfilesSettings
@@ -20,7 +21,7 @@ TOPICS = {"Layout": "table reflow columns", "Graphics": "canvas shadow blur", "P
 
 def hints(bug):
     db.session.rollback()
-    return [(str(each.location), each.ground) for each in hint_queries.hints_for(bug)]
+    return [(str(each.location), each.ground) for each in queries.hints_for(bug)]
 
 
 @pytest.fixture
@@ -77,13 +78,13 @@ def test_similar_earlier_cases_show_until_they_are_restricted(team):
     team.file(summary="Video calls drain the battery")
     second = team.file(summary="Sorting a large table freezes the whole page")
     run_jobs(team)
-    (similar,) = hint_queries.similar_cases(second)
+    (similar,) = queries.similar_cases(second)
     assert (similar.case.bug_id, similar.may_be_duplicate) == (first, True)
-    assert hint_queries.similar_cases(first) == []
+    assert queries.similar_cases(first) == []
     team.wait(seconds=2)
     team.site.restrict(first)
     team.sync()
-    assert hint_queries.similar_cases(second) == []
+    assert queries.similar_cases(second) == []
 
 
 def test_an_imported_table_gives_hints_at_once_and_without_the_extra(team, monkeypatch, tmp_path):

@@ -10,8 +10,8 @@ from tests.support import profiles as made
 from tests.support.profiles import STACKS, TOP, WRITERS, as_bytes, summary_of
 from tests.support.shared import shared_file
 from triage.lib.errors import InputError
+from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.readers import readers
-from triage.toolkit.profiles.readers.source import ProfileSource
 
 each_format = pytest.mark.parametrize("name", WRITERS)
 

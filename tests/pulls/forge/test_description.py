@@ -17,8 +17,8 @@ from githubkit_schemas.v2022_11_28 import models
 from pydantic import BaseModel, TypeAdapter
 from werkzeug.routing import Map, Rule
 
+from triage.sandbox.github.model import API
 from triage.sandbox.github.server import shared_app
-from triage.sandbox.github.site import API
 from triage.trackers.forges import accounts, github, replies
 from triage.trackers.forges.interface import CommitStatus, StatusState
 

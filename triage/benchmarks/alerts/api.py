@@ -8,10 +8,9 @@ from triage.benchmarks.alerts.queries import Shelf
 from triage.benchmarks.alerts.views import alert_or_404
 from triage.benchmarks.projects.actions import require_project
 from triage.benchmarks.projects.api import MetricRecord, metric_record
-from triage.benchmarks.records import AlertRecord, alert_record
+from triage.benchmarks.schemas import AlertRecord, alert_record
 from triage.cases.sync.filing.preview import BugText
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body
+from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

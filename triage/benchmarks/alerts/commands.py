@@ -9,7 +9,7 @@ from triage.benchmarks.alerts import decisions
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.models import Alert
 from triage.benchmarks.alerts.queries import Shelf, count_open_alerts, require_alert, select_alerts
-from triage.benchmarks.records import alert_record
+from triage.benchmarks.schemas import alert_record
 from triage.core.commands import installed
 from triage.core.db import db
 from triage.lib.commands import acting_option, json_option

@@ -33,9 +33,9 @@ from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.reports.comparison import Effect
 from triage.toolkit.reports.identity import split_name
-from triage.trackers.bugzilla.links import parse_bug_number
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import parse_bug_number
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
 from triage.benchmarks.models import Project
 from triage.cases.sync.filing.models import Filing
 from triage.core.db import db
-from triage.core.db.counting import CappedCount, count_up_to
+from triage.core.db.queries import CappedCount, count_up_to
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID
 from triage.toolkit.reports.comparison import Effect

@@ -1,0 +1,1 @@
+"""Code diffs that were uploaded to the service."""

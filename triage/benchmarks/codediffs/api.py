@@ -12,7 +12,7 @@ from triage.benchmarks.uploads.actions import UploadOrigin
 from triage.benchmarks.uploads.api import SenderQuery, sending
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
 from triage.core.slots import Slot
-from triage.core.web.body_limits import body_limit
+from triage.core.web.request_limits import body_limit
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 blueprint = api_blueprint("codediffs", __name__, takes_files=True)

@@ -1,1 +1,1 @@
-"""Uploaded reports: their projects, systems and commits, and each metric's values over time."""
+"""Each metric's values over a project's commits."""

@@ -16,7 +16,7 @@ from triage.benchmarks.history.metrics import metric_key, metrics_of
 from triage.benchmarks.history.points import series_by_metric
 from triage.benchmarks.models import Commit, Metric, Point, Project, Series, StoredReport
 from triage.core.db import db
-from triage.core.db.text_search import contains
+from triage.core.db.queries import contains
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import in_unit
 from triage.trackers.bugzilla.client import batched

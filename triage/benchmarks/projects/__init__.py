@@ -1,0 +1,1 @@
+"""Benchmark projects, and the systems that upload to them."""

@@ -62,7 +62,7 @@ def metric_or_404(project: Project, metric_id: int) -> Metric:
 
 def for_systems(view: View) -> View:
     """A system's token opens this view, and no other."""
-    return accepts_token(view, lambda token: (found := system_for_token(token)) and found.id)
+    return accepts_token(view, lambda token: getattr(system_for_token(token), "id", None))
 
 
 def current_system() -> System | None:

@@ -11,10 +11,9 @@ from triage.benchmarks.models import Metric
 from triage.benchmarks.projects import actions
 from triage.benchmarks.projects.access import metric_or_404, readable_project
 from triage.benchmarks.projects.systems import require_system
-from triage.benchmarks.records import ProjectRecord, project_record
+from triage.benchmarks.schemas import ProjectRecord, project_record
 from triage.cases.lists.filters import MAX_FILTER_LENGTH
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body, Query
+from triage.core.api.blueprints import Body, Query, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.lib.text import one_line
 from triage.people.accounts.models import Role

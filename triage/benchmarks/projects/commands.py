@@ -8,7 +8,7 @@ from triage.benchmarks import deletion
 from triage.benchmarks.models import System
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.projects.branches import wrong_branches
-from triage.benchmarks.records import project_record
+from triage.benchmarks.schemas import project_record
 from triage.core.commands import installed
 from triage.core.dates import moment
 from triage.core.db import db

@@ -1,0 +1,1 @@
+"""Uploaded benchmark reports: storing, showing and comparing them."""

@@ -19,7 +19,7 @@ from triage.benchmarks.projects.systems import add_system, find_system
 from triage.benchmarks.uploads import contents
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.counting import count_up_to
+from triage.core.db.queries import count_up_to
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.reports.limits import MAX_NOTES

@@ -15,17 +15,16 @@ from triage.benchmarks.projects.access import (
     readable_project,
     readable_report,
 )
-from triage.benchmarks.records import ReportRecord, report_record
+from triage.benchmarks.schemas import ReportRecord, report_record
 from triage.benchmarks.uploads import actions, queries
 from triage.benchmarks.uploads.views import file_of
-from triage.core.api.blueprints import FILE_BODY, api_blueprint
-from triage.core.api.bodies import Encoding, Query
+from triage.core.api.blueprints import FILE_BODY, Encoding, Query, api_blueprint
 from triage.core.api.paging import Page, Paging
-from triage.core.web.body_limits import body_limit
+from triage.core.web.request_limits import body_limit
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.toolkit.reports.comparison import Comparison, Effect, MetricDifference
-from triage.toolkit.reports.comparison.records import ProblemRecord, problem_record
+from triage.toolkit.reports.comparison.model import ProblemRecord, problem_record
 from triage.toolkit.reports.comparison.verdict_text import headline
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 

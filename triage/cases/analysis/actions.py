@@ -1,4 +1,4 @@
-"""Submits a profiler's analysis."""
+"""A profiler's actions on a bug: submit an analysis or an outcome, take it, or hand it back."""
 
 from collections.abc import Callable
 
@@ -7,25 +7,28 @@ from triage.cases.analysis.drafts import discard_draft
 from triage.cases.analysis.impact.answers import GivenAnswers, parse_impact
 from triage.cases.analysis.impact.scoring import priority_for
 from triage.cases.audit import Actor
-from triage.cases.enums import Source
-from triage.cases.guards import MAX_SHORT_REASON, require_own_case
+from triage.cases.enums import AssignmentBasis, AssignmentEnding, Outcome, Source, State
+from triage.cases.guards import MAX_SHORT_REASON, require_case_in, require_own_case
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Analysis, Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
+from triage.cases.workload.assignment import assign_to
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.core.db import transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
 from triage.lib.errors import InputError, collect_errors
-from triage.lib.text import one_line, validate_text
+from triage.lib.text import join_words, one_line, validate_text
 from triage.people.accounts.models import Member
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.settings import PoolSettings
+from triage.people.pool.terms import is_in_pool
 from triage.trackers.bugzilla.catalog import find_component
 from triage.trackers.bugzilla.models import MirroredBug
-from triage.trackers.bugzilla.values import Component
+from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import Component, parse_bug_number
 
 # Markdown escaping can double a text, and Bugzilla's limit is 65,535 characters.
 MAX_NEXT_STEPS = 30_000
@@ -112,3 +115,83 @@ def _parse_component_reason(location: Component, text: str) -> str:
         )
     limit = MAX_SHORT_REASON
     return validate_text(one_line(text), field=field, label="reason", limit=limit, required=False)
+
+
+def take(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
+    """Assign a waiting bug to the member, regardless of their load."""
+    with transaction():
+        case, _ = require_case_in(bug_id, (State.WAITING,), "taken", seen)
+        if not is_in_pool(member):
+            raise InputError(f"{member.name} is not a profiler in this iteration.")
+        if member.login_problem:
+            raise InputError(f"{member.name} can be given no bugs: {member.login_problem}.")
+        assign_to(
+            case, member, AssignmentBasis.CHOICE, "They chose it.", actor=Actor.of(member, source)
+        )
+    return case
+
+
+def hand_back(
+    bug_id: int, member: Member, source: Source, *, reason: str, seen: int | None = None
+) -> Case:
+    """Return the bug to the backlog. The rotation will skip this member for it in this round."""
+    with transaction():
+        case, _ = require_own_case(bug_id, member, "handed back", seen)
+        reason = validate_text(
+            one_line(reason), field="reason", label="reason", limit=MAX_SHORT_REASON
+        )
+        actor, message = Actor.of(member, source), None
+        if current_settings(BugzillaSettings).may_write:
+            comment, kept = comments.hand_back(actor, reason), transitions.needinfo_to_keep(case)
+            intent = Intent(step=Step.RELEASE, comment=comment, keep_needinfo=kept)
+            message = queue_write(bug_id, intent, Rank.PERSON)
+        transitions.unassign(case, actor, AssignmentEnding.DECLINED, reason, message=message)
+    return case
+
+
+def submit_outcome(
+    bug_id: int,
+    member: Member,
+    source: Source,
+    *,
+    outcome: str,
+    explanation: str,
+    duplicate_of: str = "",
+    seen: int | None = None,
+) -> Case:
+    """Submit an analysis with an outcome instead of a priority, for a triager to confirm."""
+    with transaction():
+        case, bug = require_own_case(bug_id, member, "analyzed", seen)
+        analysis = Analysis(product=bug.product, component=bug.component)
+        with collect_errors() as checking:
+            with checking():
+                analysis.outcome = _parse_outcome(outcome)
+                if analysis.outcome is Outcome.DUPLICATE:
+                    analysis.duplicate_of = _parse_duplicate_of(duplicate_of, bug_id)
+            with checking():
+                analysis.next_steps = validate_text(
+                    explanation, field="explanation", label="explanation", limit=MAX_NEXT_STEPS
+                )
+        actor = Actor.of(member, source)
+        comment = comments.conclusion(actor, analysis)
+        intent = Intent(
+            step=Step.ANALYZE, stage=Stage.ANALYZED, comment=comment, keep_assignee=True
+        )
+        analysis.message = queue_write(bug_id, intent, Rank.PERSON)
+        transitions.add_analysis(case, analysis, actor)
+    return case
+
+
+def _parse_outcome(text: str) -> Outcome:
+    if text not in list(Outcome):
+        choices = join_words((outcome.label for outcome in Outcome), "or")
+        raise InputError(f"Choose an outcome: {choices}.", field="outcome")
+    return Outcome(text)
+
+
+def _parse_duplicate_of(text: str, bug_id: int) -> int:
+    original = parse_bug_number(text, current_settings(BugzillaSettings).url)
+    if original is None or original == bug_id:
+        message = "Enter the number of the other bug, or its link in our Bugzilla."
+        raise InputError(message, field="duplicate_of")
+    return original

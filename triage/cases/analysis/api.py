@@ -6,24 +6,16 @@ from flask import abort
 from pydantic import BaseModel, Field
 
 from triage.cases.analysis import actions as analyses
-from triage.cases.analysis import drafts, help_requests, other_actions, questions
+from triage.cases.analysis import drafts, help_requests, questions
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.api import readable_case
-from triage.cases.api_records import (
-    BugNumber,
-    CaseBody,
-    PriorityName,
-    Reason,
-    ShortReason,
-    case_record,
-)
+from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Outcome, Source
 from triage.cases.models import Case
-from triage.cases.page import case_or_404
 from triage.cases.records import CaseRecord
+from triage.cases.schemas import BugNumber, CaseBody, PriorityName, Reason, ShortReason, case_record
 from triage.cases.sync.delivery.write_preview import preview_action
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body, Version
+from triage.core.api.blueprints import Body, Version, api_blueprint
 from triage.people.accounts.access import current_member
 
 blueprint = api_blueprint("profiling", __name__)
@@ -160,7 +152,7 @@ def withdraw_question(bug_id: int, body: CaseBody) -> CaseRecord:
 def conclude(bug_id: int, body: NewOutcome) -> CaseRecord:
     """End an analysis without a priority, for the triage team to confirm."""
     case_or_404(bug_id)
-    case = other_actions.submit_outcome(
+    case = analyses.submit_outcome(
         bug_id,
         current_member(),
         Source.API,
@@ -176,14 +168,14 @@ def conclude(bug_id: int, body: NewOutcome) -> CaseRecord:
 def hand_back(bug_id: int, body: HandBack) -> CaseRecord:
     """Return a bug of yours to the pool."""
     case_or_404(bug_id)
-    return case_record(other_actions.hand_back(bug_id, current_member(), Source.API, **dict(body)))
+    return case_record(analyses.hand_back(bug_id, current_member(), Source.API, **dict(body)))
 
 
 @blueprint.operation("POST", f"{_CASE}/take")
 def take(bug_id: int, body: CaseBody) -> CaseRecord:
     """Take a waiting bug, whatever your load."""
     case_or_404(bug_id)
-    return case_record(other_actions.take(bug_id, current_member(), Source.API, seen=body.seen))
+    return case_record(analyses.take(bug_id, current_member(), Source.API, seen=body.seen))
 
 
 @blueprint.operation("POST", f"{_CASE}/time")

@@ -14,7 +14,7 @@ from triage.cases.models import Analysis, Assignment, Case, Event
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.optimistic_locking import version_of
+from triage.core.db.transactions import version_of
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import printable, shorten
 from triage.people.accounts.models import Member

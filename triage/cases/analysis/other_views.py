@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.cases.analysis import drafts, other_actions, questions
+from triage.cases.analysis import actions, drafts, questions
 from triage.cases.analysis.forms import (
     HandBackForm,
     OutcomeForm,
@@ -14,9 +14,9 @@ from triage.cases.analysis.forms import (
     TimeForm,
     WithdrawalForm,
 )
+from triage.cases.bug_page import case_or_404, render_bug_page
 from triage.cases.enums import Source
 from triage.cases.forms import CaseForm
-from triage.cases.page import case_or_404, render_bug_page
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
@@ -27,7 +27,7 @@ blueprint = Blueprint("profiler", __name__, url_prefix="/bugs/<int:bug_id>")
 @blueprint.post("/take")
 def take(bug_id: int) -> ResponseReturnValue:
     def act() -> None:
-        other_actions.take(bug_id, current_member(), Source.WEB)
+        actions.take(bug_id, current_member(), Source.WEB)
 
     return _respond(bug_id, TakeForm(), act, f"Bug {bug_id} is yours.")
 
@@ -65,7 +65,7 @@ def hand_back(bug_id: int) -> ResponseReturnValue:
 
     def act() -> None:
         reason, seen = form.reason.data or "", form.seen.data
-        other_actions.hand_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
+        actions.hand_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
 
     return _respond(bug_id, form, act, f"Bug {bug_id} is back with the pool.")
 
@@ -75,7 +75,7 @@ def conclude(bug_id: int) -> ResponseReturnValue:
     form = OutcomeForm()
 
     def act() -> None:
-        other_actions.submit_outcome(
+        actions.submit_outcome(
             bug_id,
             current_member(),
             Source.WEB,

@@ -6,8 +6,8 @@ from flask_wtf import FlaskForm
 from wtforms import TextAreaField
 
 from triage.cases.analysis.help_requests import mentor_of, present_mentor_of, request_help
+from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
-from triage.cases.page import case_or_404
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize

@@ -1,0 +1,1 @@
+"""Reminders for overdue analyses, and what becomes of approved bugs."""

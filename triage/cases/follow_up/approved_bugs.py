@@ -15,7 +15,7 @@ from triage.cases.ownership import is_unowned
 from triage.cases.settings import FollowUpSettings
 from triage.core import clock
 from triage.core.db import db
-from triage.core.db.counting import CappedCount, count_up_to
+from triage.core.db.queries import CappedCount, count_up_to
 from triage.core.settings import current_settings
 from triage.trackers.bugzilla.catalog import default_assignees
 from triage.trackers.bugzilla.models import MirroredBug

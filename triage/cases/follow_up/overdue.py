@@ -10,8 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute, aliased, joinedload
 from triage.cases.analysis.models import AnalysisDraft, TimeSpent
 from triage.cases.analysis.tracker_questions import awaits_answer
 from triage.cases.enums import EventKind, QuestionEnding, State
-from triage.cases.follow_up.escalation import AssignmentDates
-from triage.cases.follow_up.no_nag import has_no_nag_tag
+from triage.cases.follow_up.escalation import AssignmentDates, has_no_nag_tag
 from triage.cases.models import Assignment, Case, Event, Question
 from triage.cases.queries import WORK_ORDER
 from triage.core import clock

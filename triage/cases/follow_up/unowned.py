@@ -8,7 +8,7 @@ from triage.cases import comments
 from triage.cases.audit import SERVICE, Actor, record_event
 from triage.cases.enums import EventKind, Source, State, Verdict
 from triage.cases.follow_up.approved_bugs import owners_of, unowned_bugs
-from triage.cases.follow_up.no_nag import has_no_nag_tag
+from triage.cases.follow_up.escalation import has_no_nag_tag
 from triage.cases.guards import MAX_REASON, require_case_in
 from triage.cases.intents import Intent, Step
 from triage.cases.listing import select_detailed

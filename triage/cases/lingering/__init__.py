@@ -1,0 +1,1 @@
+"""The search for old performance bugs that nobody has tagged."""

@@ -4,12 +4,11 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from triage.cases.api_records import PriorityName, Reason, case_record
 from triage.cases.enums import Source
 from triage.cases.lingering import actions
 from triage.cases.records import CaseRecord, LingeringRecord, lingering_record
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body
+from triage.cases.schemas import PriorityName, Reason, case_record
+from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

@@ -6,7 +6,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from triage.cases.follow_up.no_nag import has_no_nag_tag
+from triage.cases.follow_up.escalation import has_no_nag_tag
 from triage.cases.lingering.actions import is_put_off, search_status
 from triage.cases.lingering.models import SearchStatus
 from triage.cases.lingering.settings import LingeringSettings

@@ -1,0 +1,1 @@
+"""The list of all bugs, with its filters and search."""

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.core.db import db
-from triage.core.db.text_search import contains
+from triage.core.db.queries import contains
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID, one_line
 from triage.people.pool.patterns import matches

@@ -16,7 +16,7 @@ from triage.cases.queries import WORK_ORDER, order_by_state, state_counts
 from triage.cases.writes import CHANNEL
 from triage.core import clock
 from triage.core.db import db
-from triage.core.db.counting import CappedCount, count_up_to
+from triage.core.db.queries import CappedCount, count_up_to
 from triage.core.outbox.models import OPEN_STATES, Message
 from triage.people.accounts.models import Member, Role
 from triage.trackers.bugzilla.models import MirroredBug

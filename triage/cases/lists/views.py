@@ -10,7 +10,7 @@ from triage.cases.lists.forms import CaseFilterForm
 from triage.cases.lists.search import CaseFilter
 from triage.cases.models import Case
 from triage.core.db import db
-from triage.core.db.counting import CappedCount
+from triage.core.db.queries import CappedCount
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
 from triage.core.web.paging import paginate

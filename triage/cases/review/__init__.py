@@ -1,0 +1,1 @@
+"""The triage team's decisions: approve, send back, reconsider and undo."""

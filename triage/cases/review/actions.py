@@ -15,12 +15,11 @@ from triage.cases.intents import Intent, Step
 from triage.cases.models import Analysis, Case
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
-from triage.cases.review.existing_priority import existing_priority, lowered_priority
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.settings import ReviewSettings
 from triage.cases.undo_points import allow_undo
-from triage.cases.writes import queue_write
+from triage.cases.writes import expected_status, queue_write
 from triage.core.db import transaction
 from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
@@ -28,6 +27,23 @@ from triage.lib.errors import InputError
 from triage.lib.text import validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
+
+
+def existing_priority(case: Case) -> str | None:
+    """Return the analyzed bug's priority in Bugzilla; the most urgent if it has several."""
+    if case.bug is None or case.state is not State.ANALYZED:
+        return None
+    scheme = current_scheme()
+    marking = scheme.tracker_status(case.bug.reading)
+    if marking.stage is Stage.RATED and not case.unconfirmed_priority:
+        marking = expected_status(case)  # Bugzilla shows an approval whose undo is still pending.
+    return min(marking.priorities, key=scheme.rank, default=None)
+
+
+def lowered_priority(case: Case, new: str | None) -> str | None:
+    """Return the existing priority if `new` is less urgent, else None."""
+    old, rank = existing_priority(case), current_scheme().rank
+    return old if old and new and rank(new) > rank(old) else None
 
 
 def approve(

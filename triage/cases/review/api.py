@@ -3,7 +3,15 @@
 from pydantic import BaseModel, Field
 
 from triage.cases import queries
-from triage.cases.api_records import (
+from triage.cases.bug_page import case_or_404
+from triage.cases.enums import Source
+from triage.cases.guards import MAX_SELECTED_BUGS
+from triage.cases.models import Case
+from triage.cases.records import CaseRecord, record_of
+from triage.cases.review import actions
+from triage.cases.review.undo import undo
+from triage.cases.review.undo_views import forbid_unless_undoer
+from triage.cases.schemas import (
     AnalysisRecord,
     BugNumber,
     CaseBody,
@@ -14,16 +22,7 @@ from triage.cases.api_records import (
     case_record,
     case_records,
 )
-from triage.cases.enums import Source
-from triage.cases.guards import MAX_SELECTED_BUGS
-from triage.cases.models import Case
-from triage.cases.page import case_or_404
-from triage.cases.records import CaseRecord, record_of
-from triage.cases.review import actions
-from triage.cases.review.undo import undo
-from triage.cases.review.undo_views import forbid_unless_undoer
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body
+from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

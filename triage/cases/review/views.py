@@ -6,19 +6,19 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.cases import queries
+from triage.cases.bug_page import case_or_404, decision_forms, render_bug_page
 from triage.cases.enums import Source, State
 from triage.cases.follow_up import unowned
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.models import Case
-from triage.cases.page import case_or_404, decision_forms, render_bug_page
 from triage.cases.review import actions
-from triage.cases.review.existing_priority import lowered_priority
+from triage.cases.review.actions import lowered_priority
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
 from triage.cases.review.meeting.views import FROM_MEETING, after_item, render_item
 from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import flash_with_undo, forbid_unless_undoer
 from triage.core.db import db
-from triage.core.db.counting import CappedCount
+from triage.core.db.queries import CappedCount
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate

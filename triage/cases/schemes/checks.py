@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.schemes.scheme_guard import require_same_scheme
+from triage.cases.schemes.current_scheme import current_scheme, require_same_scheme
 from triage.cases.schemes.settings import SchemeSettings
-from triage.cases.sync.delivery.comments import group_hint
+from triage.cases.sync.delivery.plan import group_hint
 from triage.cases.writes import open_writes
 from triage.core.checks import CheckLevel, CheckResult
 from triage.core.outbox.models import MessageState

@@ -1,14 +1,21 @@
-"""Builds the scheme from the settings."""
+"""The scheme that the settings choose, and the check that the database was made with it."""
 
 from functools import lru_cache
+from typing import Any
 
+import sqlalchemy as sa
+
+from triage.cases.models import Case
 from triage.cases.schemes.field_scheme import FieldScheme
 from triage.cases.schemes.priorities import PriorityLevel
 from triage.cases.schemes.scheme import Scheme
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.schemes.tag_scheme import TagScheme
 from triage.cases.settings import ReviewSettings
+from triage.core.db import db
+from triage.core.db.models import Installation
 from triage.core.settings import current_settings
+from triage.lib.errors import InputError
 
 
 def current_scheme() -> Scheme:
@@ -39,3 +46,41 @@ def scheme_from(settings: SchemeSettings, choices: tuple[str, ...] = ()) -> Sche
         components=settings.components,
         group=settings.group,
     )
+
+
+def require_same_scheme() -> None:
+    """Raise if a tag or value was changed or removed while cases exist. Adding one is allowed."""
+    recorded = _installation().scheme
+    change = _first_change(recorded, _description()) if recorded else None
+    if change and db.session.scalar(sa.select(Case.bug_id).limit(1)):
+        raise InputError(
+            f"The cases in this database {change}, so none of them can be followed. Put the "
+            "section [scheme] back, or give the new scheme a new app.database_url."
+        )
+
+
+def scheme_is_recorded() -> bool:
+    return _installation().scheme == _description()
+
+
+def record_scheme() -> None:
+    require_same_scheme()
+    _installation().scheme = _description()
+
+
+def _first_change(old: dict[str, Any], new: dict[str, Any]) -> str | None:
+    if old["field"] != new["field"]:
+        return f"go by the field {old['field']}, but the settings go by {new['field']}"
+    for meaning, word in old["words"].items():
+        if new["words"].get(meaning, "").lower() != word.lower():
+            return f"use {word} for {meaning.replace('_', ' ')}, but the settings do not"
+    return None
+
+
+def _description() -> dict[str, Any]:
+    scheme = current_scheme()
+    return {"field": scheme.field, "words": dict(scheme.vocabulary), "searches": scheme.searches}
+
+
+def _installation() -> Installation:
+    return db.session.scalars(sa.select(Installation)).one()

@@ -3,10 +3,10 @@
 from datetime import datetime
 from itertools import chain
 
-from triage.cases.api_records import Count, Delivery
+from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.intents import Step
-from triage.cases.page import case_or_404
+from triage.cases.schemas import Count, Delivery
 from triage.cases.sync import held_writes
 from triage.cases.writes import bug_id_of, intent_of, open_writes_by_bug
 from triage.core.api.blueprints import api_blueprint

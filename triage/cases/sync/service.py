@@ -12,14 +12,13 @@ from triage.cases.analysis.questions import expire_questions
 from triage.cases.enums import EventKind, State
 from triage.cases.follow_up.unowned import return_unowned
 from triage.cases.models import Event
-from triage.cases.schemes.scheme_guard import scheme_is_recorded
+from triage.cases.schemes.current_scheme import scheme_is_recorded
 from triage.cases.sync.delivery.channel import BugzillaChannel
 from triage.cases.sync.filing import actions
 from triage.cases.sync.filing.channel import FilingChannel
 from triage.cases.sync.models import poll_interval, sync_status, sync_status_for_update
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON
-from triage.cases.sync.pull.prefetch import store_while_reading
-from triage.cases.sync.pull.run import BugPull
+from triage.cases.sync.pull.run import BugPull, store_while_reading
 from triage.cases.sync.pull.webhook_queue import dequeue_bugs, has_queued_bugs
 from triage.cases.sync.warnings import current_warnings
 from triage.cases.workload.assignment import assign_waiting

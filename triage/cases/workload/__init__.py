@@ -1,0 +1,1 @@
+"""Who has which bug: assignment, hand-over and the backlog."""

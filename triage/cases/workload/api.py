@@ -4,7 +4,12 @@ from contextlib import nullcontext
 
 from pydantic import Field
 
-from triage.cases.api_records import (
+from triage.cases.bug_page import case_or_404
+from triage.cases.enums import Source
+from triage.cases.follow_up import reminders
+from triage.cases.guards import MAX_SELECTED_BUGS
+from triage.cases.records import CaseRecord
+from triage.cases.schemas import (
     BugNumber,
     CaseBody,
     Cases,
@@ -13,16 +18,10 @@ from triage.cases.api_records import (
     case_record,
     case_records,
 )
-from triage.cases.enums import Source
-from triage.cases.follow_up import reminders
-from triage.cases.guards import MAX_SELECTED_BUGS
-from triage.cases.page import case_or_404
-from triage.cases.records import CaseRecord
 from triage.cases.workload import backlog, handover
 from triage.cases.workload.backlog import Measure
 from triage.cases.workload.pool.member_views import member_or_404
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body
+from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.db import dry_run_transaction
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import require_member

@@ -15,7 +15,7 @@ from triage.cases.queries import select_cases
 from triage.cases.workload.backlog import reassign
 from triage.cases.writes import cancel_writes
 from triage.core.db import db, transaction
-from triage.core.db.optimistic_locking import require_version
+from triage.core.db.transactions import require_version
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import join_words, pluralize, validate_text

@@ -8,17 +8,17 @@ from flask_wtf import FlaskForm
 from wtforms import BooleanField, StringField
 
 from triage.cases import queries
+from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
 from triage.cases.follow_up import reminders
 from triage.cases.follow_up.overdue import overdue_bugs, unanswered_questions
 from triage.cases.models import Case
-from triage.cases.page import case_or_404
 from triage.cases.review.undo_views import flash_with_undo
 from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
 from triage.core.dates import day
 from triage.core.db import db, dry_run_transaction
-from triage.core.db.counting import CappedCount
+from triage.core.db.queries import CappedCount
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate

@@ -1,12 +1,14 @@
-"""What each group of operations starts from."""
+"""The base classes of the API: its blueprint, request bodies and query strings."""
 
 import json
 from collections.abc import Callable
+from datetime import date
 from functools import wraps
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 from apiflask import APIBlueprint, FileSchema, HTTPError
 from flask import Response, request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from werkzeug.exceptions import BadRequest
 
 from triage.core.api.problems import malformed_input, refused_input
@@ -103,3 +105,28 @@ def _is_too_deep(value: object, room: int = MAX_JSON_DEPTH) -> bool:
         return False
     items = value.values() if isinstance(value, dict) else value
     return room == 0 or any(_is_too_deep(item, room - 1) for item in items)
+
+
+def _read_day(value: object) -> object:
+    """Pydantic's own lenience would take a number for a Unix time."""
+    return date.fromisoformat(value) if isinstance(value, str) else value
+
+
+Day = Annotated[date, BeforeValidator(_read_day)]
+Encoding = Annotated[
+    str,
+    Field(description="Of a file that is not Unicode, such as windows-1251. By default a guess."),
+]
+Version = Annotated[
+    str | None,
+    Field(description="The `version` that you read. If it has changed since, this is refused."),
+]
+
+
+class Body(BaseModel):
+    # A misspelt `dry_run`, or a "no" in place of false, must not be guessed at.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid")

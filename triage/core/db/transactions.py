@@ -1,5 +1,7 @@
-"""Write transactions. They run one at a time, so what one reads still holds when it commits."""
+"""Write transactions, which run one at a time, and optimistic locking for forms."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +11,7 @@ from triage.core.db.base import db
 from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file
 from triage.core.db.locks import advisory_key, require_held_locks
 from triage.core.db.revisions import require_unchanged_schema
+from triage.lib.errors import StaleError
 
 # A writer that hangs or disconnects loses the lock before the waiting writers time out.
 _LONGEST_SILENCE_SECONDS = WRITE_LOCK_TIMEOUT_SECONDS // 2
@@ -66,3 +69,15 @@ def _take_write_lock(connection: sa.Connection) -> None:
             f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE_SECONDS}s';"
             f"SELECT pg_advisory_xact_lock({advisory_key('write')})"
         )
+
+
+def version_of(value: object) -> str:
+    """Return a short hash of plain values."""
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def require_version(seen: str | None, current: str, what: str) -> None:
+    """Raise if `seen` is given and out of date. Call it in the transaction that writes."""
+    if seen and seen != current:
+        raise StaleError(f"Nothing was done: {what} changed after you loaded it. Look once more.")

@@ -1,0 +1,1 @@
+"""Sends the outbox's emails by SMTP, or saves them to a folder."""

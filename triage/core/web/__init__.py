@@ -1,0 +1,1 @@
+"""The base of all pages: access, security headers, limits, forms, pagination and errors."""

@@ -10,7 +10,7 @@ from flask_wtf import FlaskForm
 from wtforms import Field, HiddenField, SelectChoice
 
 from triage.core.db import transaction
-from triage.core.db.optimistic_locking import require_version, version_of
+from triage.core.db.transactions import require_version, version_of
 from triage.lib.errors import StaleError
 from triage.lib.text import shorten
 

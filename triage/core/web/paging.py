@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from flask import request
 
 from triage.core.db import db
-from triage.core.db.counting import COUNT_LIMIT, CappedCount, count_up_to
+from triage.core.db.queries import COUNT_LIMIT, CappedCount, count_up_to
 
 MAX_PAGE = 1_000_000
 

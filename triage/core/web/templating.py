@@ -1,9 +1,13 @@
-"""Filters and names that the templates of pages and mail share."""
+"""Sets up Jinja's shared filters and globals, and the cache-busting URLs of static files."""
 
 from collections.abc import Callable
+from datetime import timedelta
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Flask
+from flask import Blueprint, Flask, Response, request
 from jinja2 import StrictUndefined
 from markupsafe import Markup
 
@@ -11,9 +15,12 @@ from triage.core import clock
 from triage.core.charts import Chart, draw
 from triage.core.charts.traces import Lanes, Traces, draw_lanes, draw_traces
 from triage.core.dates import ago, day, duration, moment
-from triage.core.db.optimistic_locking import version_of
+from triage.core.db.transactions import version_of
 from triage.core.outbox.pause import current_pause
+from triage.lib.assets import asset_path
 from triage.lib.text import pluralize, shorten
+
+_CACHE_LIFE = timedelta(days=365)
 
 
 def init_templating(app: Flask) -> None:
@@ -41,3 +48,32 @@ def drawn(chart: Chart | Traces | Lanes) -> Markup:
     else:
         html = draw_traces(chart) if isinstance(chart, Traces) else draw_lanes(chart)
     return Markup(html)  # noqa: S704 - they escape all text
+
+
+def init_static_files(app: Flask) -> None:
+    folder = asset_path("static")
+
+    def version_of(filename: str) -> str:
+        file = folder / filename
+        return _digest(file, file.stat().st_mtime_ns)
+
+    @app.url_defaults
+    def add_version(endpoint: str, values: dict[str, Any]) -> None:
+        if endpoint == "static":
+            values["v"] = version_of(values["filename"])
+
+    @app.after_request
+    def allow_caching(response: Response) -> Response:
+        if request.endpoint != "static" or response.status_code not in (200, 304):
+            return response
+        # During an upgrade, a process of one version may be asked for a file of the other.
+        if request.view_args and request.args.get("v") == version_of(request.view_args["filename"]):
+            cache = response.cache_control
+            cache.no_cache, cache.public, cache.immutable = None, True, True
+            cache.max_age = int(_CACHE_LIFE.total_seconds())
+        return response
+
+
+@lru_cache(maxsize=256)
+def _digest(file: Path, _changed_at: int) -> str:
+    return sha256(file.read_bytes()).hexdigest()[:12]

@@ -6,7 +6,7 @@ import click
 
 from triage.core.commands import installed
 from triage.core.db import db
-from triage.evidence.hints import hint_job, rule_store
+from triage.evidence.hints import job, rule_store
 from triage.evidence.hints.models import training_status
 from triage.evidence.hints.rule_file import read_rules, write_rules
 from triage.evidence.hints.text.examples import require_extra
@@ -23,7 +23,7 @@ from triage.lib.text import pluralize
 def read_profiles() -> None:
     """Fetch and summarise the profiles of open cases now."""
     tried = list(dict.fromkeys(collect(wait=True)))
-    hint_job.refresh(wait=True)
+    job.refresh(wait=True)
     db.session.rollback()
     if profiles := list(filter(None, map(store.get_profile, tried))):
         rows = ((p.id, p.bug_id, p.state, f"{p.name}. {p.problem}".strip()) for p in profiles)
@@ -65,5 +65,5 @@ def export_rules() -> None:
 def train() -> None:
     """Read the earlier bugs and retrain the text model now."""
     require_extra()
-    hint_job.refresh(wait=True, search=True)
+    job.refresh(wait=True, search=True)
     say(f"The text model knows the components of {pluralize(training_status().examples, 'bug')}.")

@@ -11,7 +11,7 @@ from triage.evidence.hints.rules import ComponentRule, RuleKind
 from triage.trackers.bugzilla.values import Component
 
 
-class HintSource(StrEnum):
+class Ground(StrEnum):
     PROFILE = "profile"
     TEXT = "text"
 
@@ -50,8 +50,8 @@ class Hint(Base):
         return Component(self.product, self.component)
 
     @property
-    def ground(self) -> HintSource:
-        return HintSource.TEXT if self.profile_id is None else HintSource.PROFILE
+    def ground(self) -> Ground:
+        return Ground.TEXT if self.profile_id is None else Ground.PROFILE
 
 
 class BugSimilarity(Base):
@@ -68,7 +68,7 @@ class HintOutcome(Base):
     __tablename__ = "hint_outcome"
 
     analysis_id: Mapped[int] = mapped_column(sa.ForeignKey("analysis.id"), primary_key=True)
-    ground: Mapped[HintSource] = mapped_column(stored_enum(HintSource), primary_key=True)
+    ground: Mapped[Ground] = mapped_column(stored_enum(Ground), primary_key=True)
     was_taken: Mapped[bool]
     created_at: Mapped[datetime] = mapped_column(index=True)
 

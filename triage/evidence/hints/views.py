@@ -4,11 +4,10 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from triage.core.web.access import forbid_unless
-from triage.core.web.body_limits import body_limit
 from triage.core.web.downloads import csv_file
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import status_of
-from triage.core.web.request_limits import ROOM_FOR_THE_FORM
+from triage.core.web.request_limits import ROOM_FOR_THE_FORM, body_limit
 from triage.evidence.hints import rule_store
 from triage.evidence.hints.models import training_status
 from triage.evidence.hints.rule_file import read_rules, write_rules

@@ -1,0 +1,1 @@
+"""Finds, downloads, stores and shows the profiles of a bug."""

@@ -8,14 +8,13 @@ from msgspec import to_builtins
 from pydantic import BaseModel, Field
 
 from triage.cases.api import readable_case
-from triage.core.api.blueprints import FILE_BODY, api_blueprint
-from triage.core.api.bodies import Query
+from triage.core.api.blueprints import FILE_BODY, Query, api_blueprint
 from triage.core.api.paging import Page, Paging
-from triage.core.web.body_limits import body_limit
+from triage.core.web.request_limits import body_limit
 from triage.evidence.bug_page import evidence_of, file_of, profile_or_404
-from triage.evidence.hints.models import HintSource
+from triage.evidence.hints.models import Ground
 from triage.evidence.profiles import store
-from triage.evidence.profiles.models import Profile, ProfileOrigin, ProfileState
+from triage.evidence.profiles.models import Origin, Profile, ProfileState
 from triage.evidence.profiles.store import upload_limit
 from triage.people.accounts.access import current_member
 
@@ -29,7 +28,7 @@ class UploadQuery(Query):
 class ProfileRecord(BaseModel):
     id: int
     bug: int
-    origin: ProfileOrigin
+    origin: Origin
     name: str
     address: str = Field(description="Where people find it.")
     state: ProfileState
@@ -45,7 +44,7 @@ class SummarisedProfile(ProfileRecord):
 class HintRecord(BaseModel):
     product: str
     component: str
-    ground: HintSource
+    ground: Ground
     strength: float = Field(description="The share of the profile's work, or the text's chance.")
     evidence: str
 

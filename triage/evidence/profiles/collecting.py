@@ -23,12 +23,12 @@ from triage.evidence.profiles import files, store
 from triage.evidence.profiles.discovery import discover_profiles
 from triage.evidence.profiles.downloading import download
 from triage.evidence.profiles.links import viewer_url_for
-from triage.evidence.profiles.models import Profile, ProfileOrigin, ProfileState
+from triage.evidence.profiles.models import Origin, Profile, ProfileState
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError, WorkError
 from triage.lib.stopping import is_stopping
 from triage.toolkit.profiles.child_runner import summarise_in_child
-from triage.toolkit.profiles.errors import UnknownFormatError
+from triage.toolkit.profiles.recording import UnknownFormatError
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
 from triage.trackers.bugzilla.attachments import download_attachment
 from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerThrottledError
@@ -81,7 +81,7 @@ def erase_old_files() -> None:
 def _take_next() -> _Task | None:
     """Take the next due profile. Count the attempt now, so a crash is not retried forever."""
     is_upload, is_pending = (
-        Profile.origin == ProfileOrigin.UPLOAD,
+        Profile.origin == Origin.UPLOAD,
         Profile.state == ProfileState.PENDING,
     )
     is_outdated = sa.and_(
@@ -101,7 +101,7 @@ def _take_next() -> _Task | None:
         .limit(1)
     )
     if current_hold():
-        query = query.where(Profile.origin != ProfileOrigin.ATTACHMENT)
+        query = query.where(Profile.origin != Origin.ATTACHMENT)
     if db.session.scalar(query) is None:
         return None
     with transaction():

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
-from triage.cases.analysis.evidence import PROFILE, attachment_kind, profile_links
+from triage.cases.analysis.attachments import PROFILE, attachment_kind, profile_links
 from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Case
 from triage.core import clock
@@ -15,7 +15,7 @@ from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.evidence.hints.models import outdate_hints
 from triage.evidence.profiles.links import parse_link
-from triage.evidence.profiles.models import AnalysisBasis, Profile, ProfileOrigin
+from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile
 from triage.evidence.profiles.store import file_name
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.text import shorten
@@ -67,9 +67,7 @@ def _search(bug: MirroredBug) -> None:
     wanted = _newest(list(found.values()))
     is_basis = sa.exists().where(AnalysisBasis.profile_id == Profile.id)
     query = sa.select(Profile, is_basis).where(Profile.bug_id == bug.id)
-    for known, is_needed in db.session.execute(
-        query.where(Profile.origin != ProfileOrigin.UPLOAD)
-    ).all():
+    for known, is_needed in db.session.execute(query.where(Profile.origin != Origin.UPLOAD)).all():
         if wanted.pop(known.key, None) or (is_needed and known.key in found):
             known.name, known.comment_id = found[known.key].name, found[known.key].comment_id
         else:
@@ -81,7 +79,7 @@ def _search(bug: MirroredBug) -> None:
 
 def _newest(found: list[Profile]) -> dict[str, Profile]:
     """Return the newest profiles by key. Each kind has its own limit, so logs displace none."""
-    kinds: defaultdict[tuple[ProfileOrigin, bool], list[str]] = defaultdict(list)
+    kinds: defaultdict[tuple[Origin, bool], list[str]] = defaultdict(list)
     for each in found:
         kinds[each.origin, each.is_claimed].append(each.key)
     limit = current_settings(ProfilesSettings).max_per_bug
@@ -97,7 +95,7 @@ def _attached_profiles(bug: MirroredBug) -> Iterator[Profile]:
             times = (c.written_at for c in bug.comments if c.text.startswith(heading))
             yield Profile(
                 bug_id=bug.id,
-                origin=ProfileOrigin.ATTACHMENT,
+                origin=Origin.ATTACHMENT,
                 key=attachment_key(each.id),
                 name=shorten(each.description, 200) or file_name(each.file_name),
                 attachment_id=each.id,
@@ -114,7 +112,7 @@ def _linked_profiles(bug: MirroredBug) -> Iterator[Profile]:
                 seen.add(key)
                 yield Profile(
                     bug_id=bug.id,
-                    origin=ProfileOrigin.LINK,
+                    origin=Origin.LINK,
                     key=key,
                     name=f"Linked in comment {comment.number}",
                     comment_id=comment.id,

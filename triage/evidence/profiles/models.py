@@ -11,7 +11,7 @@ from triage.core.db.stored_files import FileStore
 from triage.people.accounts.models import Member
 
 
-class ProfileOrigin(StrEnum):
+class Origin(StrEnum):
     ATTACHMENT = "attachment"
     LINK = "link"
     UPLOAD = "upload"
@@ -49,7 +49,7 @@ class Profile(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"))
-    origin: Mapped[ProfileOrigin] = mapped_column(stored_enum(ProfileOrigin))
+    origin: Mapped[Origin] = mapped_column(stored_enum(Origin))
     # Identifies duplicates: the hash of an upload or of a link, or an attachment's id.
     key: Mapped[str]
     name: Mapped[str]

@@ -17,7 +17,7 @@ from triage.core.settings import AppSettings, current_settings
 from triage.core.web.request_limits import ROOM_FOR_THE_FORM
 from triage.evidence.hints.models import outdate_hints
 from triage.evidence.profiles import files
-from triage.evidence.profiles.models import AnalysisBasis, Profile, ProfileOrigin, ProfileState
+from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID, shorten
@@ -111,16 +111,14 @@ def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile
         _require_shown_bug(bug_id)
         if not packed.size:
             raise InputError("The file is empty.", field="file")
-        query = sa.select(Profile).where(
-            Profile.bug_id == bug_id, Profile.origin == ProfileOrigin.UPLOAD
-        )
+        query = sa.select(Profile).where(Profile.bug_id == bug_id, Profile.origin == Origin.UPLOAD)
         earlier = {each.key: each for each in db.session.scalars(query)}
         profile = earlier.get(packed.digest)
         if profile is None:
             _require_room(bug_id, len(earlier))
             profile = Profile(
                 bug_id=bug_id,
-                origin=ProfileOrigin.UPLOAD,
+                origin=Origin.UPLOAD,
                 key=packed.digest,
                 name=file_name(name),
                 uploader_id=member.id,
@@ -142,7 +140,7 @@ def file_name(name: str) -> str:
 
 
 def may_retry(profile: Profile) -> bool:
-    is_lost = profile.origin is ProfileOrigin.UPLOAD and not profile.has_file
+    is_lost = profile.origin is Origin.UPLOAD and not profile.has_file
     return profile.state is ProfileState.FAILED and not is_lost
 
 
@@ -162,7 +160,7 @@ def retry(profile_id: int) -> Profile:
 
 def may_remove(profile: Profile, member: Member) -> bool:
     is_allowed = profile.uploader_id == member.id or member.has_role(Role.ADMIN)
-    return profile.origin is ProfileOrigin.UPLOAD and is_allowed
+    return profile.origin is Origin.UPLOAD and is_allowed
 
 
 def remove(profile_id: int, member: Member) -> str:
@@ -173,7 +171,7 @@ def remove(profile_id: int, member: Member) -> str:
     """
     with transaction():
         profile = require_profile(profile_id)
-        if profile.origin is not ProfileOrigin.UPLOAD:
+        if profile.origin is not Origin.UPLOAD:
             raise InputError("This profile is from Bugzilla, and stays for as long as it is there.")
         if not may_remove(profile, member):
             raise InputError("Only the member who uploaded a profile, or an admin, may remove it.")

@@ -13,9 +13,9 @@ from flask import (
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from triage.cases.page import case_or_404
-from triage.core.web.body_limits import body_limit
+from triage.cases.bug_page import case_or_404
 from triage.core.web.errors import refusal
+from triage.core.web.request_limits import body_limit
 from triage.core.web.templating import add_template_globals
 from triage.evidence.bug_page import file_of, profile_or_404, progress_of
 from triage.evidence.profiles import files, store

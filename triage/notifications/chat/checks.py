@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from triage.core.checks import CheckLevel, CheckResult
 from triage.core.outbox.loop import ChannelDownError
 from triage.core.settings import current_settings
-from triage.notifications.chat.channel import last_post_error
-from triage.notifications.chat.webhook import try_server
+from triage.notifications.chat.channel import last_post_error, try_server
 from triage.notifications.settings import ChatSettings
 
 

@@ -10,11 +10,10 @@ from triage.core.db import db
 from triage.core.outbox import store
 from triage.core.outbox.models import CHAT_CHANNEL
 from triage.core.settings import AppSettings, current_settings
-from triage.notifications.assignments import current_assignments
 from triage.notifications.chat.markup import link, literal
-from triage.notifications.help_requests import open_help_request
-from triage.notifications.pool_warnings import current_risks
+from triage.notifications.member_emails import current_assignments, open_help_request
 from triage.notifications.reminders import FOLLOW_UP_PHRASES, current_follow_ups
+from triage.notifications.risks import current_risks
 from triage.notifications.settings import ChatNotice, ChatSettings
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings

@@ -3,7 +3,7 @@
 import click
 
 from triage.core.commands import installed
-from triage.core.mail.email_channel import send_and_report
+from triage.core.mail.channel import send_and_report
 from triage.lib.output import say
 from triage.lib.text import pluralize
 from triage.notifications.digests.sending import preview_unsent_digests, queue_unsent_digests

@@ -37,7 +37,7 @@ def triager_part(builder: SectionBuilder) -> DigestPart:
     start, end = builder.news.start.time, builder.news.end.time
     held = sa.select(Meeting).where(Meeting.ended_at > start, Meeting.ended_at <= end)
     meetings = db.session.scalars(held.order_by(Meeting.id.desc())).all()
-    minutes = [section for each in meetings if (section := _minutes_section(each, builder))]
+    minutes = [found for each in meetings if (found := _minutes_section(each, builder))]
     headlines = [
         headline(agenda.total, "analysis", "to decide on", "analyses"),
         headline(unowned.total, "urgent bug", "without an owner"),

@@ -1,0 +1,1 @@
+"""The commands to back up, restore and copy the database."""

@@ -6,8 +6,7 @@ import click
 
 from triage.core.commands import application
 from triage.core.db import db
-from triage.core.db.backups.checksums import has_checksum
-from triage.core.db.backups.files import write_backup
+from triage.core.db.backups.files import has_checksum, write_backup
 from triage.core.db.backups.loading import load_installation
 from triage.core.db.backups.transfer import Counts, snapshot
 from triage.core.db.engines import is_in_use, other_database

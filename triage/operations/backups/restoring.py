@@ -9,8 +9,12 @@ from triage.cases import writes
 from triage.cases.sync.models import SyncStatus
 from triage.core import clock
 from triage.core.db import db, process_lock
-from triage.core.db.backups.checksums import has_checksum
-from triage.core.db.backups.files import DamagedBackupError, is_database_file, open_backup
+from triage.core.db.backups.files import (
+    DamagedBackupError,
+    has_checksum,
+    is_database_file,
+    open_backup,
+)
 from triage.core.db.backups.loading import NotEmptyError, load_installation
 from triage.core.db.backups.transfer import Counts
 from triage.core.db.backups.verification import find_unknown_enum_value

@@ -1,0 +1,1 @@
+"""Runs the HTTP server, and stops it gracefully."""

@@ -16,7 +16,7 @@ from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from triage.core.settings import AppSettings, current_settings
-from triage.core.web.body_limits import body_limit_for
+from triage.core.web.request_limits import body_limit_for
 from triage.core.web.security import MAX_REQUEST_BYTES
 from triage.lib.errors import WorkError
 from triage.lib.stopping import begin_stopping, is_stopping

@@ -1,6 +1,6 @@
 """Makes waitress ask for a request's limit before it stores the body.
 
-`core/web/body_limits.py` decides. Waitress has one limit for all, and calls the application only when
+`request_limits.py` decides. Waitress has one limit for all, and calls the application only when
 the whole body is in.
 """
 
@@ -17,7 +17,7 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.task import WSGITask
 
-from triage.core.web.body_limits import LIMIT_KEY
+from triage.core.web.request_limits import LIMIT_KEY
 
 _DISCARD_SECONDS = 30
 _DISCARD_BYTES = 1 << 18

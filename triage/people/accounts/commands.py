@@ -4,7 +4,7 @@ import click
 
 from triage.core.commands import installed
 from triage.core.dates import day, moment
-from triage.core.mail.email_channel import send_and_report
+from triage.core.mail.channel import send_and_report
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say

@@ -4,6 +4,7 @@ Authlib makes the state, the nonce and the PKCE verifier, and checks the ID toke
 issuer, audience, time and nonce.
 """
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,10 +17,11 @@ from authlib.integrations.base_client.errors import (
     MismatchingStateError,
     OAuthError,
 )
-from authlib.integrations.flask_client import FlaskOAuth2App
+from authlib.integrations.flask_client import FlaskIntegration, FlaskOAuth2App
 from authlib.integrations.requests_client import OAuth2Session
 from authlib.oidc.discovery import get_well_known_url
-from flask import redirect, request
+from flask import after_this_request, current_app, redirect, request
+from itsdangerous import BadData, URLSafeTimedSerializer
 from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from werkzeug import Response
@@ -30,8 +32,14 @@ from triage.lib.errors import InputError, WorkError
 from triage.lib.text import shorten
 from triage.people.accounts.members import member_by_email
 from triage.people.accounts.models import Member
-from triage.people.accounts.oidc_state import START_PATH, StateCookies, read_state
 from triage.people.accounts.settings import OidcSettings
+
+START_PATH = "/sign-in/oidc"
+
+_PREFIX = "triage_oidc_"
+_LIFETIME_SECONDS = 3600
+# Proxies reject headers over 8 kB, so the cookies of abandoned sign-ins must not pile up.
+_MAX_EARLIER_BYTES = 3500
 
 CALLBACK_PATH = f"{START_PATH}/callback"
 MAX_REPLY_BYTES = 1_000_000
@@ -43,6 +51,53 @@ _CLIENT_REFUSALS = ("invalid_client", "unauthorized_client")
 # Entra ID never sends `email_verified`. Its `xms_edov` says that the email's domain is verified;
 # without that, `email` is whatever someone typed into their directory.
 _VERIFYING_CLAIMS = ("email_verified", "xms_edov")
+
+
+class StateCookies(FlaskIntegration):
+    def get_state_data(self, session: Any, state: Any) -> Any:
+        return read_state(state)
+
+    def set_state_data(self, session: Any, state: Any, data: Any) -> None:
+        earlier = {name: text for name, text in request.cookies.items() if name.startswith(_PREFIX)}
+        if sum(len(name + text) for name, text in earlier.items()) > _MAX_EARLIER_BYTES:
+            for name in earlier:
+                _set_cookie(name, "", seconds=0)
+        _set_cookie(_cookie_name(state), _serializer(state).dumps(data), seconds=_LIFETIME_SECONDS)
+
+    def clear_state_data(self, session: Any, state: Any) -> None:
+        _set_cookie(_cookie_name(state), "", seconds=0)
+
+
+def read_state(state: str | None) -> dict[str, Any] | None:
+    """Return the sign-in's data, or None unless this browser started it in the last hour."""
+    try:
+        signed = request.cookies.get(_cookie_name(state), "")
+        return dict(_serializer(state).loads(signed, max_age=_LIFETIME_SECONDS))
+    except BadData:
+        return None
+
+
+def _cookie_name(state: str | None) -> str:
+    return _PREFIX + hashlib.sha256(str(state).encode()).hexdigest()[:16]
+
+
+def _serializer(state: str | None) -> URLSafeTimedSerializer:
+    return URLSafeTimedSerializer(current_app.config["SECRET_KEY"], salt=f"oidc {state}")
+
+
+def _set_cookie(name: str, value: str, *, seconds: int) -> None:
+    @after_this_request
+    def add_to(response: Response) -> Response:
+        response.set_cookie(
+            name,
+            value,
+            max_age=seconds,
+            path=request.script_root + START_PATH,
+            secure=request.is_secure,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
 
 
 class ProviderError(WorkError):

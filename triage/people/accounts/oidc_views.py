@@ -10,7 +10,7 @@ from triage.core.web.access import public
 from triage.lib.errors import InputError
 from triage.people.accounts import oidc
 from triage.people.accounts.access import start_session
-from triage.people.accounts.oidc_state import START_PATH
+from triage.people.accounts.oidc import START_PATH
 from triage.people.accounts.settings import OidcSettings
 from triage.people.accounts.sign_in_views import go_on_to
 

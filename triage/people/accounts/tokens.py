@@ -1,19 +1,22 @@
-"""API bearer tokens, with which a program acts as a member. Only their hashes are stored."""
+"""A member's API tokens, of which only hashes are stored, and their calendar feed's secret."""
 
+import hashlib
 import secrets
 from contextlib import suppress
 from datetime import timedelta
 from itertools import count
 
 import sqlalchemy as sa
+from itsdangerous import BadSignature, Signer
 
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.settings import AppSettings, current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import one_line, validate_text
 from triage.people.accounts.credential_expiry import has_expired
 from triage.people.accounts.members import require_member
-from triage.people.accounts.models import ApiToken, Member
+from triage.people.accounts.models import ApiToken, CalendarFeed, Member
 from triage.people.accounts.sign_in import hash_token
 
 MAX_NAME_LENGTH = 100
@@ -76,3 +79,35 @@ def member_for_token(token: str) -> Member | None:
         with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.
             db.session.execute(sa.update(ApiToken).where(has_hash).values(last_used_at=now))
     return member
+
+
+def feed_secret(member: Member) -> str | None:
+    feed = db.session.get(CalendarFeed, member.id)
+    return _signer().sign(feed.key).decode() if feed and not has_expired(feed) else None
+
+
+def renew_feed(member: Member) -> None:
+    """Give the member a new feed secret, which invalidates any earlier one."""
+    with transaction():
+        require_member(member.email)
+        key, now = secrets.token_hex(12), clock.now()
+        db.session.merge(CalendarFeed(member_id=member.id, key=key, created_at=now, lapses_at=None))
+
+
+def revoke_feed(member: Member) -> None:
+    with transaction():
+        db.session.execute(sa.delete(CalendarFeed).where(CalendarFeed.member_id == member.id))
+
+
+def member_for_feed(secret: str) -> Member | None:
+    try:
+        key = _signer().unsign(secret).decode()
+    except BadSignature:
+        return None
+    feed = db.session.scalar(sa.select(CalendarFeed).where(CalendarFeed.key == key))
+    return feed.member if feed and feed.member.active and not has_expired(feed) else None
+
+
+def _signer() -> Signer:
+    secret_key = current_settings(AppSettings).secret_key.get_secret_value()
+    return Signer(secret_key, salt="calendar-feed", digest_method=hashlib.sha256)

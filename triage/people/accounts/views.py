@@ -9,7 +9,7 @@ from triage.core.settings import current_settings
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import show_error
 from triage.lib.errors import InputError
-from triage.people.accounts import credential_expiry, feeds, sign_in, tokens
+from triage.people.accounts import credential_expiry, sign_in, tokens
 from triage.people.accounts.access import current_member, start_session
 from triage.people.accounts.forms import ChangePasswordForm, TokenForm, status_for
 from triage.people.accounts.models import Member
@@ -41,12 +41,12 @@ def change_password() -> ResponseReturnValue:
 
 @blueprint.post("/feed")
 def renew_feed() -> ResponseReturnValue:
-    return _change_feed(feeds.renew_feed, "Your feed has a new address. Give it to your calendar.")
+    return _change_feed(tokens.renew_feed, "Your feed has a new address. Give it to your calendar.")
 
 
 @blueprint.post("/feed/end")
 def end_feed() -> ResponseReturnValue:
-    return _change_feed(feeds.revoke_feed, "Your feed is off.")
+    return _change_feed(tokens.revoke_feed, "Your feed is off.")
 
 
 @blueprint.post("/tokens")
@@ -82,7 +82,7 @@ def _change_feed(change: Callable[[Member], None], outcome: str) -> ResponseRetu
 
 
 def _feed_address(member: Member) -> str | None:
-    secret = feeds.feed_secret(member)
+    secret = tokens.feed_secret(member)
     return secret and url_for("calendar.feed", secret=secret, _external=True)
 
 

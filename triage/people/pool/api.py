@@ -6,8 +6,7 @@ from typing import Annotated
 from flask import abort
 from pydantic import BaseModel, Field
 
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body, Day
+from triage.core.api.blueprints import Body, Day, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
 from triage.lib.text import MAX_ID

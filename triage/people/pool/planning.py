@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.optimistic_locking import version_of
+from triage.core.db.transactions import version_of
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
@@ -21,7 +21,7 @@ from triage.people.pool.coverage import (
     key_patterns,
 )
 from triage.people.pool.models import Candidacy, Iteration, Plan, Term
-from triage.people.pool.proposal import Vacancy, propose
+from triage.people.pool.rotation import Vacancy, propose
 from triage.trackers.bugzilla.catalog import active_components
 
 

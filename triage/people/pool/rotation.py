@@ -1,6 +1,8 @@
-"""The rotation: chooses the profiler for a bug, given everyone's load and last turn."""
+"""The rotation rules: who gets the next bug, and who represents each component next."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -146,3 +148,27 @@ def _describe(skips: list[str]) -> str:
     if len(skips) > _NAMED_SKIPS:
         skips = [*skips[:_NAMED_SKIPS], f"{len(skips) - _NAMED_SKIPS} more cannot take it either"]
     return f"{'; '.join(skips)}." if skips else ""
+
+
+@dataclass(frozen=True)
+class Vacancy:
+    pattern: str
+    seats: int
+    # For each candidate's member id, the numbers of the iterations in which they represented it.
+    candidates: Mapping[int, AbstractSet[int]]
+
+
+def propose(vacancies: Sequence[Vacancy]) -> dict[str, list[int]]:
+    """Prefer whoever represented it longest ago, then least often, then has the fewest seats."""
+    taken: Counter[int] = Counter()
+    proposal = {}
+    # Fill the components with the fewest candidates first; the others have alternatives.
+    for vacancy in sorted(vacancies, key=lambda each: (len(each.candidates), each.pattern)):
+        ranking = sorted(
+            (max(served, default=0), len(served), taken[member_id], member_id)
+            for member_id, served in vacancy.candidates.items()
+        )
+        chosen = sorted(rank[-1] for rank in ranking[: vacancy.seats])
+        taken.update(chosen)
+        proposal[vacancy.pattern] = chosen
+    return proposal

@@ -15,8 +15,8 @@ from triage.pulls.bot.writes import CHANNEL, ForgeIntent, ForgeWriteKind
 from triage.pulls.links import shared_link
 from triage.pulls.models import MergeGroup, PullRequest, Run, RunState
 from triage.pulls.queries import gate_of
+from triage.pulls.runs import branch_for
 from triage.pulls.sync.hold import start_hold
-from triage.pulls.workflow_branch import branch_for
 from triage.trackers.forges.interface import (
     CommitStatus,
     CredentialsError,

@@ -118,7 +118,8 @@ def _sections(pull: PullRequest) -> Iterator[str]:
         link = current_settings(BugzillaSettings).bug_link(pull.filing.bug_id)
         yield f"The profiling pool has this as [bug {pull.filing.bug_id}]({link})."
     for run in [run for run in pull.runs if run.justified_by][-_MAX_NAMES:]:
-        by = f"{code_span(run.justified_by or '')} justified the regressions at {short_sha(run.commit)}:"
+        name = code_span(run.justified_by or "")
+        by = f"{name} justified the regressions at {short_sha(run.commit)}:"
         yield f"{by}\n\n{code_block(run.justification or '')}"
     if measured:
         yield from _results(measured)

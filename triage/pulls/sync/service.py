@@ -8,11 +8,11 @@ from triage.core.db import db, is_outage, process_lock
 from triage.core.outbox.loop import deliver, due_messages
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
-from triage.pulls import judging
+from triage.pulls import verdicts
 from triage.pulls.bot.channel import ForgeChannel
 from triage.pulls.bot.writes import CHANNEL
 from triage.pulls.bug_filing import announce_filed_bugs
-from triage.pulls.erasing import close_deleted, is_deleted
+from triage.pulls.deletion import close_deleted, is_deleted
 from triage.pulls.models import QueuedRead
 from triage.pulls.runs import select_running
 from triage.pulls.sync import polling, read_queue
@@ -113,5 +113,5 @@ def _queue_runs_that_can_end() -> None:
     for run in db.session.scalars(select_running()).all():
         pull, settings = run.pull, run.pull.settings
         is_waiting = not read_queue.is_read_queued(pull.repository, pull.number)
-        if settings and is_waiting and judging.can_end(run, settings):
+        if settings and is_waiting and verdicts.can_end(run, settings):
             read_queue.queue_read(pull.repository, pull.number)

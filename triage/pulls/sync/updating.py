@@ -5,14 +5,14 @@ from contextlib import suppress
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
-from triage.pulls import judging, runs
+from triage.pulls import runs, verdicts
 from triage.pulls.bot import writes
 from triage.pulls.bot.command_handlers import run_commands
 from triage.pulls.bot.comment_text import mention, suggestion
 from triage.pulls.bot.parsing import Verb
 from triage.pulls.bug_filing import file_if_justified
 from triage.pulls.code_diffs import record_code_diffs
-from triage.pulls.erasing import retention_cutoff
+from triage.pulls.deletion import retention_cutoff
 from triage.pulls.models import PullRequest, WatchedRepository
 from triage.pulls.queries import find_pull, pulls_at_same_commit
 from triage.pulls.sync.snapshot import PullSnapshot, read_pull
@@ -35,8 +35,8 @@ def update_pull(forge: Forge, settings: RepositorySettings, number: int) -> bool
     with transaction():
         pull = _ingest(snapshot, settings)
     # After the commands, so that a justification never applies to a later verdict.
-    if (run := pull.running) and not snapshot.has_more and judging.can_end(run, settings):
-        judging.end(run, settings)
+    if (run := pull.running) and not snapshot.has_more and verdicts.can_end(run, settings):
+        verdicts.end(run, settings)
     return snapshot.has_more
 
 

@@ -5,8 +5,8 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.core.settings import current_settings
 from triage.core.web.access import public
-from triage.core.web.body_limits import body_limit
 from triage.core.web.rate_limit import unmetered
+from triage.core.web.request_limits import body_limit
 from triage.core.web.security import MAX_REQUEST_BYTES, exempt_from_csrf
 from triage.core.web.webhooks import EVENTS_A_MINUTE, is_within_event_limit, plain_reply
 from triage.lib.errors import InputError

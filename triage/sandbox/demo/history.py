@@ -4,15 +4,15 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from importlib.resources import files
 from typing import Literal
 
 from pydantic import BaseModel
 
-from triage.cases.analysis import other_actions, questions
-from triage.cases.analysis.actions import analyze
+from triage.cases.analysis import questions
+from triage.cases.analysis.actions import analyze, submit_outcome
 from triage.cases.enums import Outcome, Source
 from triage.cases.lingering.search import search_now
 from triage.cases.queries import require_case
@@ -23,7 +23,11 @@ from triage.cases.schemes.scheme import Stage
 from triage.cases.sync.service import sync_now
 from triage.cases.workload import backlog
 from triage.core.clock import SimulatedClock
+from triage.core.db import db, transaction
 from triage.people.accounts.members import require_member
+from triage.people.pool.absences import add_absence
+from triage.people.pool.models import Candidacy
+from triage.people.pool.terms import change_iteration
 from triage.sandbox.bugzilla import BugzillaSite
 from triage.sandbox.demo import cast
 from triage.sandbox.demo.profiles import made_up_profile
@@ -173,7 +177,7 @@ def _run_step(site: BugzillaSite, bug_id: int, step: _Step) -> None:
         case "ask":
             questions.ask(bug_id, profiler, Source.WEB, question=step.text)
         case "mark_duplicate":
-            other_actions.submit_outcome(
+            submit_outcome(
                 bug_id,
                 profiler,
                 Source.WEB,
@@ -187,3 +191,15 @@ def _run_step(site: BugzillaSite, bug_id: int, step: _Step) -> None:
             actions.send_back(bug_id, triager, Source.WEB, reason=step.text)
         case "resolve":
             site.edit(bug_id, cast.ENGINEER, status="RESOLVED", resolution=step.text)
+
+
+def arrange(today: date) -> None:
+    with transaction():
+        profiler, traveller, newcomer = (
+            require_member(entry.email) for entry in (cast.PROFILER, cast.TRAVELLER, cast.NEWCOMER)
+        )
+        first_day, last_day = today - timedelta(days=1), today + timedelta(days=9)
+        add_absence(traveller, traveller, first_day, last_day, stand_in=newcomer)
+        newcomer.mentor = profiler
+        db.session.add(Candidacy(member_id=newcomer.id, pattern="Core::Layout*"))
+        change_iteration(releases="Firefox 150, 151 and 152")

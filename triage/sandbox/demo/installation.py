@@ -13,9 +13,8 @@ from typing import Any
 from flask import Flask
 
 from triage.app import build_app
-from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.schemes.current_scheme import current_scheme, require_same_scheme
 from triage.cases.schemes.scheme import Stage
-from triage.cases.schemes.scheme_guard import require_same_scheme
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.sync.service import sync_now
 from triage.core.clock import Clock, SimulatedClock
@@ -28,7 +27,7 @@ from triage.people.accounts.members import require_member
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.roster.actions import import_roster
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox
-from triage.sandbox.demo import benchmarks, cast, history, mail, past, pool, pulls, sign_in
+from triage.sandbox.demo import benchmarks, cast, history, mail, past, pulls, sign_in
 from triage.sandbox.github import FakeGitHub
 from triage.settings import load_settings
 from triage.trackers.bugzilla.values import Component
@@ -102,7 +101,7 @@ def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, pre
         if bugs is None:
             history.play(site, clock, until=now)
             past.play(site, clock, until=now)
-            pool.arrange(now.date())
+            history.arrange(now.date())
         benchmarks.play(clock, require_member(cast.ADMIN.email), until=now)
         if bugs is None:
             benchmarks.file_a_regression()

@@ -8,7 +8,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core import clock
-from triage.core.mail.email_channel import send_now
+from triage.core.mail.channel import send_now
 from triage.core.mail.settings import MailSettings
 from triage.core.settings import current_settings
 from triage.core.web.security import framed_mail

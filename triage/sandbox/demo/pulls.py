@@ -20,10 +20,10 @@ from triage.core.db import db
 from triage.core.settings import current_settings
 from triage.pulls.code_diffs import publish_code_diff
 from triage.pulls.deltas import compute_deltas
-from triage.pulls.judging import can_end
 from triage.pulls.runs import select_running
 from triage.pulls.sync.read_queue import queue_read
 from triage.pulls.sync.service import sync_pulls
+from triage.pulls.verdicts import can_end
 from triage.sandbox.demo import benchmarks
 from triage.sandbox.demo.code_diff import made_up_code_diff
 from triage.sandbox.github import FakeGitHub

@@ -6,8 +6,8 @@ from flask import abort, jsonify, request
 from joserfc import jwt
 from joserfc.errors import JoseError
 
+from triage.sandbox.github.model import APP_ID, BOT, SITE_KEY, TOKEN, GitHubSite
 from triage.sandbox.github.repository import FakeRepository
-from triage.sandbox.github.site import APP_ID, BOT, SITE_KEY, TOKEN, GitHubSite
 
 _MAX_JWT_SECONDS = 600
 

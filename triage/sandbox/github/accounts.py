@@ -13,8 +13,8 @@ from triage.sandbox.github.access import (
     requested_repository,
     require_the_app,
 )
+from triage.sandbox.github.model import API, APP_ID, BOT, IssuedToken
 from triage.sandbox.github.serializers import Json
-from triage.sandbox.github.site import API, APP_ID, BOT, IssuedToken
 
 INSTALLATION_ID = 77
 TOKEN_LIFETIME = timedelta(hours=1)

@@ -12,9 +12,9 @@ from markupsafe import Markup
 from triage.lib.text import printable
 from triage.sandbox.fake_server import CONTENT_SECURITY_POLICY
 from triage.sandbox.github.access import current_site, requested_repository
+from triage.sandbox.github.model import BOT
 from triage.sandbox.github.reads import find_pull
 from triage.sandbox.github.repository import FakeRepository
-from triage.sandbox.github.site import BOT
 from triage.sandbox.github.writes import MAX_COMMENT_LENGTH
 
 _WEBHOOK_SECONDS = 10

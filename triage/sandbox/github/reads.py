@@ -16,10 +16,9 @@ from triage.sandbox.github.access import (
     requested_repository,
     require_push_access,
 )
-from triage.sandbox.github.model import FakePull
+from triage.sandbox.github.model import API, FakePull
 from triage.sandbox.github.repository import FakeRepository
 from triage.sandbox.github.serializers import Json
-from triage.sandbox.github.site import API
 
 USUAL_PAGE_SIZE = 30
 MAX_PAGE_SIZE = 100

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from triage.sandbox.github import serializers
 from triage.sandbox.github.model import (
+    WEBHOOK_SECRET,
     Change,
     Contents,
     Dispatch,
@@ -16,8 +17,8 @@ from triage.sandbox.github.model import (
     FakePullComment,
     FakeQueueEntry,
     FakeStatus,
+    GitHubSite,
 )
-from triage.sandbox.github.site import WEBHOOK_SECRET, GitHubSite
 
 WRITING_ROLES = ("write", "maintain", "admin")
 # GitHub's ids have outgrown 32 bits.

@@ -3,8 +3,14 @@
 from datetime import datetime
 from typing import Any
 
-from triage.sandbox.github.model import Change, Contents, FakeCommit, FakePull, FakePullComment
-from triage.sandbox.github.site import GitHubSite
+from triage.sandbox.github.model import (
+    Change,
+    Contents,
+    FakeCommit,
+    FakePull,
+    FakePullComment,
+    GitHubSite,
+)
 
 Json = dict[str, Any]
 

@@ -17,10 +17,17 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from triage.lib.assets import asset_path
 from triage.sandbox.fake_server import CannedReply, FakeServer, Intercept, SeenRequest
 from triage.sandbox.github import accounts, pages, reads, writes
-from triage.sandbox.github.model import Contents
+from triage.sandbox.github.model import (
+    APP_ID,
+    BOT,
+    SITE_KEY,
+    TOKEN,
+    WEBHOOK_SECRET,
+    Contents,
+    GitHubSite,
+)
 from triage.sandbox.github.repository import FakeRepository
 from triage.sandbox.github.serializers import Json
-from triage.sandbox.github.site import APP_ID, BOT, SITE_KEY, TOKEN, WEBHOOK_SECRET, GitHubSite
 
 MAX_BODY_BYTES = 1_000_000
 

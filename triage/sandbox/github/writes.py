@@ -4,10 +4,9 @@ from flask import Blueprint, request
 
 from triage.sandbox.github import serializers
 from triage.sandbox.github.access import authorized_repository, caller, refuse, require_push_access
-from triage.sandbox.github.model import Dispatch, FakeStatus
+from triage.sandbox.github.model import API, Dispatch, FakeStatus
 from triage.sandbox.github.reads import find_pull
 from triage.sandbox.github.serializers import Json
-from triage.sandbox.github.site import API
 
 MAX_COMMENT_LENGTH = 65_536
 MAX_DESCRIPTION_LENGTH = 140

@@ -146,7 +146,8 @@ def _explain_missing(builds: str, origin: str, tried: list[str]) -> str:
         return f"No commit touched the paths, among at most {MAX_COMMITS:,} up to {origin}."
     return (
         f"{shorten(str(source_at(builds)), 500)} has no build of the last"
-        f" {pluralize(len(tried), 'commit')} up to {origin} that touched the paths: {_hashes(tried)}."
+        f" {pluralize(len(tried), 'commit')} up to {origin} that touched the paths: "
+        f"{_hashes(tried)}."
     )
 
 

@@ -1,16 +1,50 @@
 """Runs the plan's command on each input. Both sides run in turn, at identical paths."""
 
-from collections.abc import Callable, Sequence
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
 from triage.lib.errors import WorkError
 from triage.toolkit.codediff.plan import fill_placeholders
-from triage.toolkit.codediff.staging import stage_build
 from triage.toolkit.codediff.tasks import Setup, Side, Task
 from triage.toolkit.reports.recording.logged_command import run_logged
+
+
+@contextmanager
+def stage_build(build: Path, place: Path) -> Iterator[None]:
+    try:
+        _mirror(build.resolve(), build.resolve(), place)
+    except OSError as error:
+        raise WorkError(
+            f"{error.filename or build} cannot be copied to {place}: {error.strerror}."
+            " TMPDIR can name another folder."
+        ) from error
+    yield
+    shutil.rmtree(place)
+
+
+def _mirror(folder: Path, build: Path, place: Path) -> None:
+    (place / folder.relative_to(build)).mkdir()
+    for path in folder.iterdir():
+        copy = place / path.relative_to(build)
+        if path.name == ".git" or path == place.parent:
+            continue
+        if path.is_symlink():
+            target = Path(os.path.realpath(path))
+            is_inside = target.is_relative_to(build)
+            copy.symlink_to(place / target.relative_to(build) if is_inside else target)
+        elif path.is_dir():
+            _mirror(path, build, place)
+        elif path.is_file():
+            try:
+                copy.hardlink_to(path)
+            except OSError:  # It is on another file system.
+                shutil.copy2(path, copy)
 
 
 class CommandFailure(NamedTuple):

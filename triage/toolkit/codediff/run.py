@@ -12,7 +12,7 @@ from triage.toolkit.codediff.limits import MAX_NAME_LENGTH
 from triage.toolkit.codediff.model import CodeDiff, Miss, MissedSide
 from triage.toolkit.codediff.produce import CommandFailure, produce
 from triage.toolkit.codediff.tasks import SIDES, Setup, Side, Task
-from triage.toolkit.reports.recording.scratch import scratch_folder
+from triage.toolkit.reports.recording.launching import scratch_folder
 
 # Shortening keeps a reason's start (how the command exited) and end (its last output).
 _START_LENGTH = 80

@@ -1,4 +1,4 @@
-"""Splits a benchmark command into arguments. It is never run through a shell."""
+"""Splits a benchmark's command into arguments. No shell ever reads them."""
 
 import shlex
 from collections.abc import Sequence

@@ -180,7 +180,8 @@ def _show(findings: Findings, tool: Tool, top: int) -> None:
     if rest := findings.changes[top:]:
         total = sum(change.delta for change in rest)
         say(
-            f"\n{pluralize(len(rest), 'more function')}: {total:+,} in all. Raise --top to see them."
+            f"\n{pluralize(len(rest), 'more function')}: {total:+,} in all. "
+            "Raise --top to see them."
         )
     if tool.caveat:
         say(f"\n{tool.caveat}")

@@ -1,0 +1,1 @@
+"""Reads, summarises and compares profiles."""

@@ -76,7 +76,8 @@ class ProfileDifference:
         else:
             text = (
                 f"The work went from {self.scale(before)} to {self.scale(after)}, "
-                f"{format_share(abs(after - before), before)} {'more' if after > before else 'less'}."
+                f"{format_share(abs(after - before), before)} "
+                f"{'more' if after > before else 'less'}."
             )
         if not self.functions:
             return f"{text} No function stands out."

@@ -97,7 +97,8 @@ def _quality_findings(
     if nameless >= _NAMELESS_SHARE * breakdown.weight > 0:
         yield ProfileFinding(
             FindingKind.NO_SYMBOLS,
-            f"The profile lacks symbols: {format_share(nameless, breakdown.weight)} of the work is in "
+            f"The profile lacks symbols: "
+            f"{format_share(nameless, breakdown.weight)} of the work is in "
             "functions without a name.",
             "Ask for it again with symbols: saved from the Firefox Profiler once that has "
             "loaded them, or recorded on a build that has them.",

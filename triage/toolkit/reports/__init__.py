@@ -1,0 +1,1 @@
+"""Records, reads and compares benchmark reports."""

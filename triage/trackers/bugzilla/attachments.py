@@ -11,7 +11,7 @@ from triage.trackers.bugzilla.errors import (
     TrackerRejectedError,
     TrackerUnavailableError,
 )
-from triage.trackers.bugzilla.request_gate import StoredGate
+from triage.trackers.bugzilla.hold import StoredGate
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 # It comes as Base64 in JSON, which takes five times its size in memory. Mozilla allows 10 MB.

@@ -18,6 +18,7 @@ from triage.trackers.bugzilla.errors import (
     TrackerRejectedError,
     TrackerUnavailableError,
 )
+from triage.trackers.bugzilla.hold import StoredGate
 from triage.trackers.bugzilla.identity import own_login
 from triage.trackers.bugzilla.products import UNKNOWN_NAME, ProductReader
 from triage.trackers.bugzilla.replies import (
@@ -28,7 +29,6 @@ from triage.trackers.bugzilla.replies import (
     parse_activity,
     parse_bug,
 )
-from triage.trackers.bugzilla.request_gate import StoredGate
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import (
     UNSET,

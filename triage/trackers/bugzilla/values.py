@@ -1,5 +1,6 @@
 """Bugzilla's replies as typed values. Unknown keys are ignored; a missing one is an error."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
@@ -243,3 +244,12 @@ class Account(Value):
     @property
     def blocks_needinfo(self) -> bool:
         return bool(self.requests.get("needinfo", {}).get("blocked"))
+
+
+def parse_bug_number(text: str, site_url: str) -> int | None:
+    """Parse `123`, `bug 123`, `#123`, or the URL of a bug on this site."""
+    site = re.escape(site_url.partition("://")[2])
+    link = rf"(?:https?://)?{site}/(?:show_bug\.cgi\?id=)?"
+    pattern = rf"(?:{link}|(?:bug ?)?#?)(\d{{1,10}})(?:#c\d+)?"
+    match = re.fullmatch(pattern, text.strip(), re.IGNORECASE | re.ASCII)
+    return int(match[1]) if match and 0 < int(match[1]) <= MAX_ID else None

@@ -1,0 +1,1 @@
+"""The impact questions, whose score suggests a priority."""

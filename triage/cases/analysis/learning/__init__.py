@@ -1,0 +1,1 @@
+"""The guide to profiling, and approved analyses as examples."""

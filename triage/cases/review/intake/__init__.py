@@ -1,0 +1,1 @@
+"""Nominated bugs, and the decision whether each needs an analysis."""

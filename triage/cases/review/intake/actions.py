@@ -24,8 +24,8 @@ from triage.lib.errors import InputError
 from triage.lib.text import shorten, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
-from triage.trackers.bugzilla.links import parse_bug_number
 from triage.trackers.bugzilla.settings import BugzillaSettings
+from triage.trackers.bugzilla.values import parse_bug_number
 
 # Each nomination costs a request to Bugzilla, for a bug that may not exist.
 MAX_OPEN_NOMINATIONS = 200

@@ -7,14 +7,14 @@ from sqlalchemy.orm import joinedload
 from wtforms import StringField
 
 from triage.cases import queries
+from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
 from triage.cases.forms import CaseForm
 from triage.cases.lingering import views
 from triage.cases.models import Case
-from triage.cases.page import case_or_404
 from triage.cases.review.intake import actions
 from triage.cases.review.undo_views import flash_with_undo
-from triage.core.db.counting import CappedCount
+from triage.core.db.queries import CappedCount
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error
 from triage.core.web.paging import paginate

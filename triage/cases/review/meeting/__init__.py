@@ -1,0 +1,1 @@
+"""The triage meeting: its agenda and minutes."""

@@ -17,7 +17,7 @@ from triage.cases.review.meeting.models import AgendaItem, Meeting
 from triage.cases.undo_points import allow_undo
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.counting import CappedCount, count_up_to
+from triage.core.db.queries import CappedCount, count_up_to
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role

@@ -6,7 +6,6 @@ from flask import abort
 from pydantic import BaseModel, Field
 
 from triage.cases import queries
-from triage.cases.api_records import CaseBody, DecisionRecord, decision_record
 from triage.cases.enums import Source
 from triage.cases.records import CaseRecord, record_of
 from triage.cases.review.meeting import actions
@@ -14,6 +13,7 @@ from triage.cases.review.meeting.actions import AgendaEntry
 from triage.cases.review.meeting.minutes import minutes_markdown
 from triage.cases.review.meeting.models import Meeting
 from triage.cases.review.meeting.views import meeting_or_404
+from triage.cases.schemas import CaseBody, DecisionRecord, decision_record
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.people.accounts.access import current_member

@@ -6,9 +6,9 @@ from flask import Blueprint, Response, abort, flash, redirect, render_template, 
 from flask.typing import ResponseReturnValue
 
 from triage.cases import queries
+from triage.cases.bug_page import EVIDENCE, decision_forms
 from triage.cases.enums import Source, State
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.page import EVIDENCE, decision_forms
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
 from triage.cases.review.meeting import actions
 from triage.cases.review.meeting.actions import Agenda, AgendaOutlineRow

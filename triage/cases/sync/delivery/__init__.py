@@ -1,0 +1,1 @@
+"""Sends our writes to Bugzilla, exactly once and without overwriting people's edits."""

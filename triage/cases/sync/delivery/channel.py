@@ -10,7 +10,6 @@ from triage.cases.review.undo import discard_if_undone
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.delivery import duplicates, in_flight_writes, rate_limit
 from triage.cases.sync.delivery.collisions import plan_repair
-from triage.cases.sync.delivery.comments import find_own_comments, format_comment, group_hint
 from triage.cases.sync.delivery.confirm_write import (
     Repair,
     WriteAttempt,
@@ -18,7 +17,13 @@ from triage.cases.sync.delivery.confirm_write import (
     confirm_write,
 )
 from triage.cases.sync.delivery.error_mapping import as_outbox_errors
-from triage.cases.sync.delivery.plan import SiteInfo, plan_update
+from triage.cases.sync.delivery.plan import (
+    SiteInfo,
+    find_own_comments,
+    format_comment,
+    group_hint,
+    plan_update,
+)
 from triage.cases.sync.lost_writes import supersede_write
 from triage.cases.sync.pull.ingest import (
     hide_bug,

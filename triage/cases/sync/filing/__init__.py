@@ -1,0 +1,1 @@
+"""Files new bugs in Bugzilla, for alerts and pull requests."""

@@ -42,7 +42,8 @@ def bug_to_send(filing: BugDraft | Filing) -> NewBug:
         "summary": f"Performance regression ({filing.source or 'details'} in Perf Triage)",
         "opening": NEUTRAL_OPENING,
         "table": [],
-        "closing": f"Members can see them at {current_settings(AppSettings).link(filing.page or '/')}",
+        "closing": "Members can see them at "
+        + current_settings(AppSettings).link(filing.page or "/"),
     }
     return filing.detailed.model_copy(update=neutral)
 

@@ -8,8 +8,8 @@ from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.sync.delivery import rate_limit
-from triage.cases.sync.delivery.comments import find_own_comments, format_description
 from triage.cases.sync.delivery.error_mapping import as_outbox_errors
+from triage.cases.sync.delivery.plan import find_own_comments, format_description
 from triage.cases.sync.filing.actions import CHANNEL, NEUTRAL_OPENING, bug_to_send
 from triage.cases.sync.filing.models import BY_A_PERSON, Filing
 from triage.cases.sync.pull.webhook_queue import enqueue_bug

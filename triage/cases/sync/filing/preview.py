@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from triage.cases.sync.delivery.comments import format_description
+from triage.cases.sync.delivery.plan import format_description
 from triage.cases.sync.filing.actions import bug_to_send
 from triage.cases.sync.filing.models import BugDraft
 from triage.trackers.bugzilla.hold import site_is_mozilla

@@ -1,0 +1,1 @@
+"""Reads changed bugs from Bugzilla, and updates their cases."""

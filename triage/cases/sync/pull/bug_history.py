@@ -4,15 +4,19 @@ Snapshots say what happened. The history only says who did it, because it merges
 values that never existed.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from triage.cases.schemes.scheme import NO_STATUS, Scheme, Stage, TrackerStatus
 from triage.cases.sync.delivery.keywords import KEYWORDS, parse_keywords
+from triage.people.pool.patterns import matches_wildcard
 from triage.trackers.bugzilla.values import Activity, Bug, Comment
 
 _CLOCK_SKEW = timedelta(minutes=1)
+
+# Changing these fields shows interest in a bug, but is not work on it.
+_WATCHER_FIELDS = {"cc", "comment_tag", "votes"}
 
 
 @dataclass(frozen=True)
@@ -150,3 +154,26 @@ class BugHistory:
 
     def _last_edit_reaching(self, stage: Stage) -> UserEdit | None:
         return next((deed for deed in reversed(self._deeds) if deed.reaches(stage)), None)
+
+
+def is_bot(login: str, patterns: Sequence[str]) -> bool:
+    """Return whether the login matches. A pattern starting with `!` exempts people who match."""
+    matching = [
+        pattern for pattern in patterns if matches_wildcard(pattern.removeprefix("!"), login)
+    ]
+    return bool(matching) and not any(pattern.startswith("!") for pattern in matching)
+
+
+def last_progress(
+    activity: Activity, bots: Sequence[str], is_ours: Callable[[str, datetime], bool]
+) -> datetime | None:
+    actions = [(comment.creator, comment.creation_time) for comment in activity.comments]
+    # An edit without changes is an attachment edit, such as the review of a patch.
+    actions += [
+        (edit.who, edit.when)
+        for edit in activity.history
+        if not edit.changes or edit.changes.keys() - _WATCHER_FIELDS
+    ]
+    people = {who for who in {who for who, _ in actions} if not is_bot(who, bots)}
+    times = (when for who, when in actions if who in people and not is_ours(who, when))
+    return max(times, default=None)

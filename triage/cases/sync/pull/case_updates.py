@@ -20,8 +20,8 @@ from triage.cases.review.actions import may_approve
 from triage.cases.schemes.scheme import SHELVED, Scheme, Stage, TrackerStatus
 from triage.cases.sync.pull import steps
 from triage.cases.sync.pull.bug_history import BugHistory, UserEdit
-from triage.cases.sync.pull.local_only_stage import has_stage_expired
 from triage.cases.sync.pull.new_priority import yield_to_new_priority
+from triage.cases.sync.pull.steps import has_stage_expired
 from triage.cases.workload.assignment import assign_to_owner, queue_assignment_write
 from triage.cases.writes import intent_of, open_writes, queue_write, supersede_writes
 from triage.core.outbox.models import Message, MessageState, Rank

@@ -13,17 +13,16 @@ from triage.cases.models import Case
 from triage.cases.redaction import update_redactions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Scheme, Stage, TrackerStatus
-from triage.cases.sync.delivery.comments import find_own_comments
 from triage.cases.sync.delivery.confirm_write import (
     confirm_after_restore,
     confirm_from_history,
     has_posted_comment,
 )
 from triage.cases.sync.delivery.in_flight_writes import in_flight_until
+from triage.cases.sync.delivery.plan import find_own_comments
 from triage.cases.sync.models import sync_status
-from triage.cases.sync.pull.bug_history import BugHistory
+from triage.cases.sync.pull.bug_history import BugHistory, last_progress
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON, CaseUpdater, IngestContext
-from triage.cases.sync.pull.last_activity import last_progress
 from triage.cases.sync.pull.superseded_writes import pop_superseding_status
 from triage.cases.writes import CHANNEL, open_writes
 from triage.core import clock

@@ -1,16 +1,20 @@
 """Reads changed bugs from Bugzilla in batches, and yields the functions that store them."""
 
+import gc
 import logging
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
 
 import sqlalchemy as sa
+from flask import current_app
+from flask.ctx import AppContext
 
 from triage.cases.enums import State
 from triage.cases.models import Case
-from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.schemes.scheme_guard import record_scheme, scheme_is_recorded
+from triage.cases.schemes.current_scheme import current_scheme, record_scheme, scheme_is_recorded
 from triage.cases.sync.models import SkippedBug, skipped_bugs, sync_status, sync_status_for_update
 from triage.cases.sync.pull.closed_cases import ClosedCaseCheck
 from triage.cases.sync.pull.ingest import (
@@ -21,8 +25,9 @@ from triage.cases.sync.pull.ingest import (
     needs_ingest,
 )
 from triage.core import clock
-from triage.core.db import db, is_outage
+from triage.core.db import db, is_outage, transaction
 from triage.core.settings import current_settings
+from triage.lib.stopping import is_stopping
 from triage.people.accounts.members import active_members, update_login_problems
 from triage.trackers.bugzilla.catalog import store_catalog, store_keywords
 from triage.trackers.bugzilla.client import IDS_PER_ACTIVITY_READ, Tracker, batched
@@ -51,6 +56,9 @@ _BUGS_PER_TRANSACTION = 100
 # Stores one batch. It makes no request, and must be called in a transaction.
 StoreBatch = Callable[[], None]
 Progress = Callable[[int], None]
+
+# Enough to keep requests going, and few enough to bound memory use.
+_PREFETCH_DEPTH = 6
 
 
 class BugPull:
@@ -229,7 +237,7 @@ def _store_catalog(products: list[Product]) -> None:
 
 
 def _store_changed_bugs(
-    read: list[tuple[Bug, Activity | UnreadableBug]], read_at: datetime
+    read: Sequence[tuple[Bug, Activity | UnreadableBug]], read_at: datetime
 ) -> None:
     unreadable = [activity for _, activity in read if isinstance(activity, UnreadableBug)]
     snapshots = [(bug, activity) for bug, activity in read if isinstance(activity, Activity)]
@@ -259,3 +267,29 @@ def _record_skipped(read: Collection[int], unreadable: Iterable[UnreadableBug] =
     db.session.execute(sa.delete(SkippedBug).where(SkippedBug.bug_id.in_(read)))
     reasons = {bug.id: bug.reason for bug in unreadable}
     db.session.add_all(SkippedBug(bug_id=key, reason=reason) for key, reason in reasons.items())
+
+
+def store_while_reading(stores: Iterator[StoreBatch]) -> None:
+    """Run each store in its own transaction, in order. If a read fails, earlier ones are kept.
+
+    A single background thread does all the reading, so Bugzilla gets one request at a time.
+    """
+    reader = ThreadPoolExecutor(1, "pull")
+    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
+    try:
+        futures = deque(
+            reader.submit(_advance, stores, current_app.app_context())
+            for _ in range(_PREFETCH_DEPTH)
+        )
+        while not is_stopping() and (store := futures.popleft().result()):
+            futures.append(reader.submit(_advance, stores, current_app.app_context()))
+            with transaction():
+                store()
+    finally:
+        gc.unfreeze()
+        reader.shutdown(cancel_futures=True)
+
+
+def _advance(stores: Iterator[StoreBatch], context: AppContext) -> StoreBatch | None:
+    with context:
+        return next(stores, None)

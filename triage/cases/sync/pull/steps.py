@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from triage.cases.schemes.scheme import NO_STATUS, SHELVED, Stage, TrackerStatus
+from triage.cases.schemes.scheme import NO_STATUS, SHELVED, Scheme, Stage, TrackerStatus
 from triage.cases.sync.pull.bug_history import BugHistory, UserEdit
 from triage.trackers.bugzilla.values import Bug
 
@@ -143,3 +143,20 @@ def _analysis_steps(was: TrackerStatus, now: TrackerStatus, history: BugHistory)
     elif added and (deeds := history.ratings(added)):
         steps.append(Rated(deeds, added))
     return steps or [Unrated(history.behind(Stage.ANALYZED))]
+
+
+def has_stage_expired(
+    stage: Stage, value: str, before: Bug | None, bug: Bug, history: BugHistory, scheme: Scheme
+) -> bool:
+    """Return whether people have moved the bug on since `value` came to stand for `stage`."""
+    shown = scheme.read(scheme.value_in(bug))
+    if before is None:  # The bug was hidden, so only the stored value is left to compare.
+        return shown != scheme.read(value)
+    if stage is Stage.UNMARKED and bug.is_open and not before.is_open:
+        return True  # Reopening the bug disputes the confirmed outcome.
+    shown_before = scheme.read(scheme.value_in(before))
+    return (
+        (shown.stage is not Stage.UNMARKED and shown != shown_before)
+        or scheme.tracker_status(bug) != scheme.tracker_status(before)
+        or history.passing(Stage.NEEDS_ANALYSIS) is not None
+    )

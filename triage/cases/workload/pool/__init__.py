@@ -1,0 +1,1 @@
+"""The pool's pages, API and commands that show loads or hand bugs over."""

@@ -4,14 +4,13 @@ from datetime import date
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from triage.cases.api_records import BugNumber, Count
 from triage.cases.enums import Source
+from triage.cases.schemas import BugNumber, Count
 from triage.cases.workload import handover
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body, Day, Version
+from triage.core.api.blueprints import Body, Day, Version, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
-from triage.core.db.optimistic_locking import require_version
+from triage.core.db.transactions import require_version
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Role

@@ -7,7 +7,7 @@ from triage.cases.enums import Source
 from triage.cases.workload import handover
 from triage.core import clock
 from triage.core.db import transaction
-from triage.core.db.optimistic_locking import require_version
+from triage.core.db.transactions import require_version
 from triage.core.web.access import forbid_unless
 from triage.core.web.forms import show_error, status_of
 from triage.lib.errors import InputError, StaleError

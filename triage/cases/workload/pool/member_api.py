@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 
 from triage.cases.queries import profiler_loads
 from triage.cases.workload.pool.member_views import member_or_404
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Body
+from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
 from triage.core.settings import current_settings

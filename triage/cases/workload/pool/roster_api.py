@@ -4,9 +4,8 @@ from flask import Response, request
 from pydantic import BaseModel, ConfigDict, Field
 
 from triage.cases.workload.handover import with_open_bugs
-from triage.core.api.blueprints import api_blueprint
-from triage.core.api.bodies import Encoding
-from triage.core.web.body_limits import body_limit
+from triage.core.api.blueprints import Encoding, api_blueprint
+from triage.core.web.request_limits import body_limit
 from triage.lib.spreadsheet import MAX_FILE_BYTES
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

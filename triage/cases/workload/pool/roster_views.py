@@ -8,10 +8,10 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.workload.handover import with_open_bugs
 from triage.core.web.access import forbid_unless
-from triage.core.web.body_limits import body_limit
 from triage.core.web.downloads import csv_file
 from triage.core.web.errors import refusal
 from triage.core.web.forms import show_error
+from triage.core.web.request_limits import body_limit
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import MAX_FILE_BYTES
 from triage.lib.text import pluralize

@@ -1,8 +1,9 @@
-"""Writes and reads backup files. A backup is a SQLite file, whichever database is in use."""
+"""Writes and reads backup files, which are SQLite databases with a checksum."""
 
 import os
 import sqlite3
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,7 +11,6 @@ from pathlib import Path
 import sqlalchemy as sa
 from alembic.util import CommandError
 
-from triage.core.db.backups.checksums import add_checksum, has_checksum, matches_checksum
 from triage.core.db.backups.transfer import (
     Counts,
     count_rows,
@@ -24,10 +24,43 @@ from triage.core.db.engines import sqlite_file
 from triage.core.db.revisions import known_revisions, stored_revision
 from triage.lib.errors import InputError, WorkError
 
+_FIELD = slice(60, 64)
+_NO_CHECKSUM = bytes(4)
+_CHUNK_BYTES = 1 << 20
+
 # The application id and the page size are fields of SQLite's file header.
 _APPLICATION_ID, _ID_AT, _PAGE_SIZE_AT = b"PTrg", slice(68, 72), slice(16, 18)
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
+
+
+def add_checksum(file: Path) -> None:
+    """Write the checksum into the file. No connection to it may be open."""
+    checksum = _compute_checksum(file)
+    with file.open("r+b") as stream:
+        stream.seek(_FIELD.start)
+        stream.write(checksum)
+
+
+def has_checksum(file: Path) -> bool:
+    return _read_checksum(file) != _NO_CHECKSUM
+
+
+def matches_checksum(file: Path) -> bool:
+    return _read_checksum(file) == _compute_checksum(file)
+
+
+def _read_checksum(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(_FIELD.stop)[_FIELD]
+
+
+def _compute_checksum(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        crc = zlib.crc32(stream.read(_FIELD.stop)[: _FIELD.start])
+        while chunk := stream.read(_CHUNK_BYTES):
+            crc = zlib.crc32(chunk, crc)
+    return (crc or 1).to_bytes(4)
 
 
 class DamagedBackupError(InputError):

@@ -21,7 +21,7 @@ from sqlalchemy.orm import Session
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS
-from triage.core.db.optimistic_locking import version_of
+from triage.core.db.transactions import version_of
 from triage.core.web.access import View, is_for_api
 from triage.core.web.submissions.keys import (
     cipher,

@@ -1,0 +1,1 @@
+"""The text model, which guesses a component from a bug's summary."""

@@ -1,0 +1,1 @@
+"""Imports and exports the roster as a CSV or Excel file."""

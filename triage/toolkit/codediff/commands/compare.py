@@ -1,15 +1,91 @@
-"""`codediff compare`, which needs no installation."""
+"""`codediff compare`, and the options and output that `run` and `merge` share with it."""
 
+import os
 import shlex
+import sys
 from pathlib import Path
 
 import click
 from msgspec.structs import replace
 
-from triage.toolkit.codediff.commands.output import finish, jobs_option, output_options
+from triage.lib.commands import F, json_option
+from triage.lib.output import print_json, say, warn
 from triage.toolkit.codediff.compare import compare_folders
+from triage.toolkit.codediff.limits import DEFAULT_EXAMPLES, MAX_EXAMPLES
+from triage.toolkit.codediff.model import CodeDiff
+from triage.toolkit.codediff.results import SUMMARY_FILE, write_results
+from triage.toolkit.codediff.summary import headline
+
+MAX_JOBS = 256
+
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1, MAX_JOBS),
+    metavar="N",
+    help="How many processes work at once; by default one for each core.",
+)
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def output_options(command: F) -> F:
+    """Passes `out`, `top`, `expect_none` and `as_json`."""
+    options = [
+        click.option(
+            "--out",
+            type=click.Path(file_okay=False, path_type=Path),
+            required=True,
+            help="The folder for summary.md, codediff.json and examples.zip.",
+        ),
+        click.option(
+            "--top",
+            type=click.IntRange(0, MAX_EXAMPLES),
+            default=DEFAULT_EXAMPLES,
+            metavar="N",
+            help="Keep the listings of only the N most changed functions, not of all.",
+        ),
+        click.option(
+            "--expect-none", is_flag=True, help="Exit 1 if there is a diff, or an input was missed."
+        ),
+        json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def finish(diff: CodeDiff, *, out: Path, as_json: bool, expect_none: bool) -> None:
+    """Writes the results, tells of them, and exits 1 if they are not as expected."""
+    write_results(diff, out)
+    _add_to_job_summary(out / SUMMARY_FILE)
+    for note in diff.notes:
+        warn(note)
+    if as_json:
+        print_json(_record(diff))
+    else:
+        say(f"{headline(diff)}\nSee {out / SUMMARY_FILE}.")
+    if expect_none and not diff.is_clean:
+        sys.exit(1)
+
+
+def _add_to_job_summary(summary: Path) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(path).open("ab") as file:
+                file.write(b"\n" + summary.read_bytes())
+        except OSError as error:
+            warn(f"Cannot add to the job summary {path}: {error.strerror}.")
+
+
+def _record(diff: CodeDiff) -> dict[str, object]:
+    fields = ("name", "configuration", "collection", "file", "base", "head")
+    return {
+        "any_diffs": diff.any_diffs,
+        "changed_functions": sum(each.changed_functions for each in diff.totals),
+        "missed_inputs": len(diff.misses),
+        "partial_inputs": diff.partial_inputs,
+        "functions": [{name: getattr(each, name) for name in fields} for each in diff.functions],
+    }
 
 
 @click.command()

@@ -21,7 +21,7 @@ from triage.toolkit.builds import fetch_build, source_at
 from triage.toolkit.codediff import baseline as baselines
 from triage.toolkit.codediff.baseline import Baseline
 from triage.toolkit.codediff.commands.baseline import baseline_options, warn_of
-from triage.toolkit.codediff.commands.output import finish, jobs_option, output_options
+from triage.toolkit.codediff.commands.compare import finish, jobs_option, output_options
 from triage.toolkit.codediff.compare import merge_diffs
 from triage.toolkit.codediff.model import CodeDiff
 from triage.toolkit.codediff.plan import DiffPlan, load_plan

@@ -12,9 +12,9 @@ from typing import TextIO
 from triage.lib.decoding import unicode_encoding
 from triage.lib.errors import InputError
 from triage.toolkit.codediff.limits import MAX_LISTING_BYTES
-from triage.toolkit.codediff.listings.assembly.assembly_reader import read_assembly
+from triage.toolkit.codediff.listings.assembly.reader import read_assembly
 from triage.toolkit.codediff.listings.binary import check_binary, open_binary
-from triage.toolkit.codediff.listings.dotnet.dotnet_reader import (
+from triage.toolkit.codediff.listings.dotnet.reader import (
     NO_NAMES,
     OPENING,
     may_hide_names,

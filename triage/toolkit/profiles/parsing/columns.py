@@ -12,7 +12,7 @@ from msgspec.json import decode
 from numpy.typing import NDArray
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.readers.source import ProfileSource
+from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.recording import Indexes, Numbers
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 import re
 
-from triage.toolkit.profiles.readers.source import ProfileSource
+from triage.toolkit.profiles.parsing.source import ProfileSource
 
 _REPACK = "The file is packed with {}; attach the profile as it is, gzipped or zipped."
 _SIGNATURES = [

@@ -9,8 +9,8 @@ import numpy as np
 from triage.lib.errors import InputError
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame
 from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
+from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.readers import callgrind, perf_script
-from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import Frame, Recording, StackBuilder, Thread
 
 _WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)

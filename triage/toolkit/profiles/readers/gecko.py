@@ -12,7 +12,7 @@ from triage.lib.errors import InputError
 from triage.toolkit.profiles.parsing import firefox
 from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame
-from triage.toolkit.profiles.readers.source import ProfileSource
+from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.recording import (
     NO_STACK,
     Frame,

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from triage.toolkit.profiles.parsing import firefox
 from triage.toolkit.profiles.parsing.columns import SLABS_MAGIC, ColumnDecoder, Table
 from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
+from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.readers import gecko
-from triage.toolkit.profiles.readers.source import ProfileSource
 from triage.toolkit.profiles.recording import (
     NO_STACK,
     Frame,

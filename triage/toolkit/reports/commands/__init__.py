@@ -1,0 +1,1 @@
+"""`triage compare`, and the sub-commands of `triage report`."""

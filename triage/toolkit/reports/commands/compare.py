@@ -26,7 +26,7 @@ from triage.toolkit.reports.comparison import (
     pool_results,
 )
 from triage.toolkit.reports.comparison import compare as compare_results
-from triage.toolkit.reports.comparison.records import problem_record
+from triage.toolkit.reports.comparison.model import problem_record
 from triage.toolkit.reports.comparison.settings import GateSettings
 from triage.toolkit.reports.comparison.verdict_text import (
     actions_markdown,

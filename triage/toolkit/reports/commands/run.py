@@ -12,8 +12,13 @@ from triage.toolkit.reports.amounts import format_amount
 from triage.toolkit.reports.model import Report
 from triage.toolkit.reports.readers import write_report
 from triage.toolkit.reports.recording.iteration import RecordedCommand, Script
-from triage.toolkit.reports.recording.runner import MAX_ITERATIONS, RecordingPlan, record_report
-from triage.toolkit.reports.recording.saving import check_destination, save
+from triage.toolkit.reports.recording.runner import (
+    MAX_ITERATIONS,
+    RecordingPlan,
+    check_destination,
+    record_report,
+    save,
+)
 
 
 class _KeepingWords(click.Command):

@@ -4,6 +4,7 @@ import math
 from enum import StrEnum
 
 from msgspec import Struct
+from pydantic import BaseModel, Field
 
 from triage.toolkit.reports.model import Better, Result
 
@@ -125,3 +126,21 @@ class Comparison(Struct, frozen=True):
         return any(each.is_blocking for each in self.problems) or any(
             each.is_severe or each.blocks_while_unsure for each in self.differences
         )
+
+
+class ProblemRecord(BaseModel):
+    benchmark: str
+    metric: str | None = Field(description="Null if it is about the whole benchmark.")
+    kind: ProblemKind
+    reason: str
+    blocks: bool
+
+
+def problem_record(problem: ComparisonProblem) -> ProblemRecord:
+    return ProblemRecord(
+        benchmark=problem.benchmark,
+        metric=problem.metric or None,
+        kind=problem.kind,
+        reason=problem.reason,
+        blocks=problem.is_blocking,
+    )

@@ -29,7 +29,7 @@ class _Cluster(NamedTuple):
 def describe_clusters(
     comparison: Comparison, quote: Callable[[str], str] = "“{}”".format
 ) -> list[str]:
-    """Return a sentence per cluster. For Markdown, pass `triage.lib.markdown.code_span` as `quote`."""
+    """Return a sentence per cluster. For Markdown, pass `code_span` as `quote`."""
     cases, regressed = _group_by_label(comparison)
     # Two labels that cover the same test cases are reported once.
     found: dict[tuple[frozenset[str], int], _Cluster] = {}

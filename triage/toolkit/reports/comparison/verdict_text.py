@@ -99,7 +99,7 @@ def headline(
 ) -> str:
     """Return one line: what blocks, what is unsure and how to settle it, and other findings.
 
-    For Markdown, pass `triage.lib.markdown.code_span` to quote the names with. It says "Blocked" only if
+    For Markdown, pass `code_span` to quote the names with. It says "Blocked" only if
     the comparison alone is the gate, since a pull request's block may have been justified.
     """
     tally, verb = tally_of([comparison]), "Blocked by" if is_gate else "Found"

@@ -1,0 +1,1 @@
+"""Finds lasting changes in a series of measurements."""

@@ -8,7 +8,7 @@ from triage.lib.errors import InputError
 from triage.toolkit.reports.model import Failure
 from triage.toolkit.reports.parsing.builders import Item, labels_of
 from triage.toolkit.reports.parsing.duplicate_names import label_by_order, number_duplicates
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 
 FAILED_RUN = re.compile(
     r"^[ \t]*+error: (?:bench failed|could not compile|failed to run custom build command)",

@@ -17,10 +17,10 @@ from triage.toolkit.reports.model import Report
 from triage.toolkit.reports.parsing.json_documents import find_documents
 from triage.toolkit.reports.parsing.merging import merge_reports
 from triage.toolkit.reports.parsing.plain_text import as_text, strip_log_prefixes
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.readers import table
 from triage.toolkit.reports.readers.histories import Points, series_in
 from triage.toolkit.reports.readers.native import write_report
-from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.validation import check_count, validate_report
 
 __all__ = ["read_history", "read_report", "write_report"]

@@ -14,8 +14,8 @@ from triage.toolkit.reports.parsing.builders import (
     parse_number,
 )
 from triage.toolkit.reports.parsing.cargo_output import FAILED_RUN, Block, items_of
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.readers import criterion
-from triage.toolkit.reports.readers.source import ReportSource
 from triage.toolkit.reports.units import SECONDS, conversion
 
 FORMAT = "cargo-bench"

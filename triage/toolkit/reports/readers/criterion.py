@@ -15,7 +15,7 @@ from triage.toolkit.reports.parsing.builders import (
     parse_number,
 )
 from triage.toolkit.reports.parsing.cargo_output import Block, items_of
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.units import SECONDS, conversion, direction
 from triage.toolkit.reports.validation import normalise_name
 

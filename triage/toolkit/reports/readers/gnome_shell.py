@@ -13,7 +13,7 @@ from triage.toolkit.reports.parsing.builders import (
     parse_time,
 )
 from triage.toolkit.reports.parsing.non_finite import Figure
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 
 FORMAT = "gnome-shell"
 

@@ -18,9 +18,13 @@ from triage.toolkit.reports.parsing.builders import (
     parse_number,
 )
 from triage.toolkit.reports.parsing.duplicate_names import label_by_order
-from triage.toolkit.reports.parsing.go_failures import LOG_LINE, find_failures
-from triage.toolkit.reports.parsing.go_packages import Package, split_packages
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.go_output import (
+    LOG_LINE,
+    Package,
+    find_failures,
+    split_packages,
+)
+from triage.toolkit.reports.parsing.source import ReportSource
 
 FORMAT = "go"
 

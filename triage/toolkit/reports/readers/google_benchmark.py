@@ -20,7 +20,7 @@ from triage.toolkit.reports.parsing.builders import (
 )
 from triage.toolkit.reports.parsing.duplicate_names import number_each
 from triage.toolkit.reports.parsing.non_finite import NOT_FINITE_WORDS, as_float
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.units import SECONDS, conversion
 
 FORMAT = "google-benchmark"

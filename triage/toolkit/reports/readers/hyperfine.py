@@ -12,7 +12,7 @@ from triage.toolkit.reports.model import Failure, Report
 from triage.toolkit.reports.parsing.builders import Item, build_report, build_result, labels_of
 from triage.toolkit.reports.parsing.duplicate_names import number_each
 from triage.toolkit.reports.parsing.non_finite import Figure, as_float
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.units import SECONDS
 
 FORMAT = "hyperfine"

@@ -20,7 +20,7 @@ from triage.toolkit.reports.parsing.builders import (
 )
 from triage.toolkit.reports.parsing.duplicate_names import number_duplicates
 from triage.toolkit.reports.parsing.non_finite import Figure, as_float, non_finite_failure
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 
 FORMAT = "jmh"
 

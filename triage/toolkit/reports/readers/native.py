@@ -15,7 +15,7 @@ from triage.toolkit.reports import limits
 from triage.toolkit.reports.model import Better, Failure, Report, Result
 from triage.toolkit.reports.parsing.builders import VALUE, build_result
 from triage.toolkit.reports.parsing.non_finite import Figure, drop_non_finite
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.validation import validate_report
 
 FORMAT = "perf-triage"

@@ -22,7 +22,7 @@ from triage.toolkit.reports.parsing.builders import (
 from triage.toolkit.reports.parsing.duplicate_names import number_each
 from triage.toolkit.reports.parsing.json_documents import check_values, document_at, normalise_nan
 from triage.toolkit.reports.parsing.non_finite import Figure
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.units import direction
 
 FORMAT = "perfherder"

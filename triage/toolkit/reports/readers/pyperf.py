@@ -18,7 +18,7 @@ from triage.toolkit.reports.parsing.builders import (
     omission_note,
 )
 from triage.toolkit.reports.parsing.non_finite import Figure, as_float
-from triage.toolkit.reports.readers.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource
 from triage.toolkit.reports.units import SECONDS
 from triage.toolkit.reports.validation import check_numbers, describe_metric
 

@@ -36,10 +36,10 @@ from triage.toolkit.reports.parsing.table_commits import (
     varies_with_commit,
     without_commit,
 )
-from triage.toolkit.reports.parsing.table_rows import measurement_rows
-from triage.toolkit.reports.parsing.table_statuses import (
+from triage.toolkit.reports.parsing.table_rows import (
     failure_in,
     is_skipped,
+    measurement_rows,
     reason_from,
     says_failed,
     take_statuses,

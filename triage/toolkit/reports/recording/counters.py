@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from triage.lib.errors import WorkError
+from triage.toolkit.reports.recording.launching import environment_for, scratch_folder
 from triage.toolkit.reports.recording.process import measure
-from triage.toolkit.reports.recording.scratch import environment_for, scratch_folder
 
 HARDWARE_EVENTS = ("instructions", "cycles")
 # A separate metric, since simulated counts must never continue the hardware's series.

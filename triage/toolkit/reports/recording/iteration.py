@@ -13,8 +13,8 @@ from triage.lib.text import shorten
 from triage.record import Log
 from triage.record._lines import LogError, LogLine, check_size, read_lines
 from triage.record._log import ClockReading, build_log
+from triage.toolkit.reports.recording.launching import environment_for, scratch_folder
 from triage.toolkit.reports.recording.process import Usage, measure
-from triage.toolkit.reports.recording.scratch import environment_for, scratch_folder
 
 _VERDICT_LENGTH = 500
 

@@ -13,9 +13,11 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from triage.lib.errors import WorkError
+from triage.record._lines import LOG_VARIABLE
 from triage.record._log import monotonic_ns
 
 _PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 36, 37
@@ -96,3 +98,15 @@ def _launch_directly(command: Sequence[str], environment: Mapping[str, str]) -> 
         setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],  # Python ignores them.
     )
     return Child(pid, pid, started_ns, has_own_peak=False)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="triage-run-", ignore_cleanup_errors=True) as name:
+        yield Path(name).absolute()
+
+
+def environment_for(log: Path) -> dict[str, str]:
+    """Create the empty log, and return the current environment with the log's path added."""
+    log.touch()
+    return {**os.environ, LOG_VARIABLE: str(log)}

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -126,3 +127,43 @@ def _default_name(subject: Script | RecordedCommand) -> str:
     else:
         words = [Path(subject.words[0]).name, *subject.words[1:]]
     return shorten(shlex.join(words), MAX_NAME_LENGTH)
+
+
+def check_destination(path: Path) -> None:
+    """Check the path in advance, so that a long recording is not lost to a typo."""
+    if _is_stream(path):
+        return
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder} for the report.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"The folder {folder} cannot be written to.")
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        if _is_stream(path):
+            path.write_bytes(content)
+        else:
+            _replace(path.resolve(), content)
+    except OSError as error:
+        raise WorkError(f"The report cannot be saved as {path}: {error.strerror}.") from error
+
+
+def _is_stream(path: Path) -> bool:
+    """Return whether the path is a pipe or a device, which must not be replaced by a file."""
+    try:
+        return not stat.S_ISREG(path.stat().st_mode)
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise InputError(f"The report cannot be saved as {path}: {error.strerror}.") from error
+
+
+def _replace(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".triage-report-{os.urandom(8).hex()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

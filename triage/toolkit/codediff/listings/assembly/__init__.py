@@ -1,0 +1,1 @@
+"""Reads the assembly that a compiler writes."""

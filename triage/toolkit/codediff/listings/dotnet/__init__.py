@@ -1,0 +1,1 @@
+"""Reads the listings of .NET's JIT."""

@@ -1,0 +1,1 @@
+"""Reads the sections, symbols and data of ELF files."""

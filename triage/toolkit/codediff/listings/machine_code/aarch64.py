@@ -1,7 +1,7 @@
 """Replaces the addresses in AArch64 instructions with names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from triage.toolkit.codediff.listings.machine_code.aarch64_addresses import (
@@ -25,6 +25,14 @@ _RELATIVE = re.compile(r"(?:adr|ldr) \w+, (#-?\w+)$")
 _MAY_HAVE_ADDRESS = ("adr", "ldr")
 # Symbols that a relocation may name instead of a variable: a section, or a section anchor.
 _ANCHOR = re.compile(r"\.(?:LANCHOR|L_MergedGlobals|t?bss|t?data|rodata(?!\.str|\.cst))")
+
+PAGE_BYTES = 4096
+# To work around a Cortex-A53 erratum, a load or store near a page's end moves to such a stub.
+ERRATUM_STUB = re.compile(r"e843419@|__CortexA53843419_")
+
+_ADR = re.compile(r"adr\s+(x\d+), (?:#(-?\w+)|[^<]+)")
+# For the same erratum, an adrp at these offsets may become an adr.
+_ERRATUM_OFFSETS = (0xFF8, 0xFFC)
 
 
 class Aarch64Operands(Operands):
@@ -107,3 +115,22 @@ def _target(instruction: Instruction, code: str) -> int | None:
     if relative := _RELATIVE.match(code):
         return instruction.address + int(relative[1][1:], 0)
     return int(target[1], 16) if (target := LAST_NUMBER.search(code)) else None
+
+
+def undo_rewrites(addresses: list[int], codes: list[str], code_at: Callable[[int], str]) -> None:
+    """Restore the instructions that the compiler emitted. Modifies `codes` in place."""
+    for index, code in enumerate(codes):
+        if code.startswith("b\t") and ERRATUM_STUB.search(code):
+            target = LAST_NUMBER.search(" ".join(code.partition(" <")[0].split()))
+            codes[index] = (target and code_at(int(target[1], 16))) or code
+        elif code.startswith("adr\t") and (adr := _ADR.match(code)):
+            address = addresses[index]
+            target_address = address + int(adr[2], 0) if adr[2] else int(adr[0].split()[-1], 16)
+            page, rest = divmod(target_address, PAGE_BYTES)
+            adrp = f"adrp {adr[1]}, {page * PAGE_BYTES:x}"
+            is_own = addresses[0] <= target_address <= addresses[-1]
+            if not rest and address % PAGE_BYTES in _ERRATUM_OFFSETS:
+                codes[index] = adrp
+            elif index and codes[index - 1].strip() == "nop" and not is_own:
+                # LLD relaxes adrp + add to nop + adr if the data is near and aligned.
+                codes[index - 1 : index + 1] = adrp, f"add {adr[1]}, {adr[1]}, #{rest:#x}"

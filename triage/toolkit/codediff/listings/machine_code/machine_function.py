@@ -6,8 +6,7 @@ from collections import defaultdict
 from itertools import repeat
 
 from triage.toolkit.codediff.listings.elf.data import REST_END, REST_START
-from triage.toolkit.codediff.listings.machine_code.aarch64 import Aarch64Operands
-from triage.toolkit.codediff.listings.machine_code.aarch64_linking import undo_rewrites
+from triage.toolkit.codediff.listings.machine_code.aarch64 import Aarch64Operands, undo_rewrites
 from triage.toolkit.codediff.listings.machine_code.image import NOP, ImageFunction, NormalizedCode
 from triage.toolkit.codediff.listings.machine_code.objdump_index import RELOCATION
 from triage.toolkit.codediff.listings.machine_code.operands import Instruction, Operands, Relocation

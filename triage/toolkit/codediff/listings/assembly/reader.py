@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
-from triage.toolkit.codediff.listings.assembly.assembly_anchors import ANCHOR, Anchors
-from triage.toolkit.codediff.listings.assembly.assembly_data import string_bytes
+from triage.toolkit.codediff.listings.assembly.anchors import ANCHOR, Anchors
+from triage.toolkit.codediff.listings.assembly.data import string_bytes
 from triage.toolkit.codediff.listings.elf.other_strings import text_in
 from triage.toolkit.codediff.listings.model.function import (
     INDENT,

@@ -1,5 +1,6 @@
-"""The email that notifies a profiler of newly assigned bugs and of bugs sent back."""
+"""The emails about a member's own bugs: assignments, requests for help and lost writes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,11 +12,15 @@ from triage.cases import queries
 from triage.cases.analysis.help_requests import mentor_of
 from triage.cases.enums import WITH_PROFILER, AssignmentBasis, EventKind
 from triage.cases.models import Assignment, Case, Event
-from triage.core.db import db
+from triage.cases.sync.lost_writes import lost_writes_of
+from triage.cases.sync.models import LostWrite
+from triage.core.db import db, transaction
 from triage.core.mail.emails import EmailContent
 from triage.core.settings import current_settings
 from triage.lib.text import shorten
+from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 BUGS_PER_NOTICE = 25
@@ -76,3 +81,53 @@ def _send_backs(bugs: list[CurrentAssignment]) -> dict[int, Event]:
         .options(joinedload(Event.actor), joinedload(Event.decision))
     )
     return {event.bug_id: event for event in db.session.scalars(query.order_by(Event.id))}
+
+
+class HelpRequest(NamedTuple):
+    case: Case
+    bug: MirroredBug
+    profiler: Member
+
+
+def open_help_request(event: Event) -> HelpRequest | None:
+    """Return the request, or None if the profiler has since finished or lost the bug."""
+    case, profiler = db.session.get_one(Case, event.bug_id), event.actor
+    if case.bug is None or profiler is None or case.profiler != profiler or case.analysis:
+        return None
+    return HelpRequest(case, case.bug, profiler)
+
+
+def render_help_request_email(member: Member, event_ids: Sequence[int]) -> EmailContent | None:
+    (event_id,) = event_ids
+    event = db.session.get_one(Event, event_id)
+    if (call := open_help_request(event)) is None:
+        return None
+    case, bug, profiler = call
+    body = render_template(
+        "notifications/stuck.txt", member=member, profiler=profiler, case=case, note=event.note
+    )
+    subject = f"{profiler.name} is stuck on bug {case.bug_id}: {shorten(bug.summary)}"
+    return EmailContent(subject, body)
+
+
+def queue_lost_write_emails() -> None:
+    unmailed = sa.select(LostWrite).where(~LostWrite.is_mailed)
+    if db.session.scalar(unmailed.limit(1)) is None:
+        return
+    with transaction():
+        by_member = defaultdict(list)
+        for lost in db.session.scalars(unmailed).all():
+            lost.is_mailed = True
+            by_member[lost.member].append(lost.message_id)
+        for member, ids in by_member.items():
+            queue_mail("lost_write", member, event_ids=ids)
+
+
+def render_lost_write_email(member: Member, message_ids: Sequence[int]) -> EmailContent | None:
+    """Render the email, or return None if all were dismissed on a page or writes are off."""
+    lost = [each for each in lost_writes_of(member, limit=None) if each.message_id in message_ids]
+    if not (lost and current_settings(BugzillaSettings).may_write):
+        return None
+    what = f"step on bug {lost[0].bug_id}" if len(lost) == 1 else f"steps on {len(lost):,} bugs"
+    body = render_template("notifications/lost_write.txt", member=member, lost=lost)
+    return EmailContent(f"Perf Triage: your {what} did not take effect", body)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import contains_eager, joinedload
 from triage.cases.models import Analysis, Case
 from triage.core import clock
 from triage.core.db import db
-from triage.evidence.hints.models import BugSimilarity, Hint, HintOutcome, HintSource
+from triage.evidence.hints.models import BugSimilarity, Ground, Hint, HintOutcome
 
 # From this similarity on, two summaries say nearly the same.
 DUPLICATE_SCORE = 0.7
@@ -52,7 +52,7 @@ def record_hint_outcome(analysis: Analysis) -> None:
     """Record whether the analysis took a hint. Call it in the transaction that stores it."""
     db.session.flush()
     hints = hints_for(analysis.bug_id)
-    for ground in HintSource:
+    for ground in Ground:
         if offered := [hint.location for hint in hints if hint.ground is ground]:
             db.session.add(
                 HintOutcome(

@@ -1,5 +1,6 @@
-"""Counts that stop at a limit, so that their cost does not grow with the table."""
+"""Query helpers: counts that stop at a limit, and text search that agrees across databases."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,3 +33,15 @@ def count_up_to(
     rows = query.order_by(None).limit(limit + 1).subquery()
     found = db.session.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
     return CappedCount(min(found, limit), found > limit)
+
+
+def contains(column: sa.SQLColumnExpression[str], word: str) -> sa.ColumnElement[bool]:
+    """Return a case-insensitive substring condition. No character is a wildcard."""
+    # LIKE and lower() fold only ASCII on SQLite, and depend on the locale on PostgreSQL.
+    return column.regexp_match("".join(map(_in_any_case, word)))
+
+
+def _in_any_case(character: str) -> str:
+    forms = {character, character.lower(), character.upper(), character.upper().lower()}
+    letters = sorted(form for form in forms if len(form) == 1)
+    return f"[{''.join(letters)}]" if len(letters) > 1 else re.escape(character)

@@ -1,9 +1,11 @@
-"""Builds a member's iCalendar feed of terms and due dates."""
+"""A member's calendar feed: their terms and due dates as iCalendar, at a secret URL."""
 
 from datetime import date, timedelta
 from uuid import NAMESPACE_URL, uuid5
 
 import sqlalchemy as sa
+from flask import Blueprint, Response, abort
+from flask.typing import ResponseReturnValue
 from icalendar import Calendar, Event
 
 from triage.cases import queries
@@ -11,11 +13,15 @@ from triage.cases.models import Case
 from triage.core import clock
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
+from triage.core.web.access import public
 from triage.lib.text import one_line, printable, shorten
 from triage.people.accounts.models import Member
+from triage.people.accounts.tokens import member_for_feed
 from triage.people.pool.models import Iteration, Term
 
 _REFRESH = timedelta(hours=1)
+
+blueprint = Blueprint("calendar", __name__)
 
 
 def build_calendar(member: Member) -> bytes:
@@ -75,3 +81,12 @@ def _all_day_event(
     event.add("url", link(path))
     event.add("transp", "TRANSPARENT")  # The member is not shown as busy.
     return event
+
+
+@blueprint.get("/calendar/<secret>.ics")
+@public
+def feed(secret: str) -> ResponseReturnValue:
+    member = member_for_feed(secret)
+    if member is None:
+        abort(404, "This feed has ended. Your account page has the address of your present one.")
+    return Response(build_calendar(member), mimetype="text/calendar")

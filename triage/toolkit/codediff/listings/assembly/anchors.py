@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from triage.toolkit.codediff.listings.assembly.assembly_data import lay_out
+from triage.toolkit.codediff.listings.assembly.data import lay_out
 from triage.toolkit.codediff.listings.elf.variables import Variable, Variables
 from triage.toolkit.codediff.listings.machine_code.aarch64_addresses import (
     BRANCH,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
 from triage.toolkit.codediff.limits import MAX_FIGURE
-from triage.toolkit.codediff.listings.dotnet.dotnet_numbers import Cookies, mask_addresses
+from triage.toolkit.codediff.listings.dotnet.numbers import Cookies, mask_addresses
 from triage.toolkit.codediff.listings.model.function import (
     INDENT,
     ListedFunction,

@@ -12,7 +12,7 @@ from triage.cases.enums import Outcome, Verdict
 from triage.cases.guards import MAX_REASON, MAX_SHORT_REASON
 from triage.cases.models import Analysis, Case, Decision
 from triage.cases.records import CaseRecord, record_of
-from triage.core.api.bodies import Body
+from triage.core.api.blueprints import Body
 from triage.core.outbox.models import MessageState
 from triage.lib.text import MAX_ID
 
