@@ -1,13 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# There is a worker for each core, so numerical libraries must not start threads too.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
 
-.PHONY: demo test lint install
+# Tests start many processes, and each would otherwise compile the whole package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo quick test coverage lint install
 
 demo: install
 	$(BIN)/triage demo $(ARGS)
 
+quick: .venv/.development
+	$(PYTEST) -m quick $(ARGS)
+
 test: .venv/.development
-	$(BIN)/pytest -n auto $(ARGS)
+	$(PYTEST) $(ARGS)
+
+coverage: .venv/.development
+	$(PYTEST) --cov $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

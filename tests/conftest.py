@@ -1,18 +1,21 @@
 import os
+import shutil
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import sqlalchemy as sa
+from filelock import FileLock
 from flask import has_app_context
 from hypothesis import HealthCheck, settings
 
 from tests.support.benchmarks import Bench
 from tests.support.database import new_database
 from tests.support.mail import Mailbox
+from tests.support.process import running_demo
 from tests.support.pulls import Forge
 from tests.support.schemes import SCHEMES
-from tests.support.speed import share_compiled_code
+from tests.support.speed import shared_caches
 from tests.support.team import CAST, Installation, Team, furnished_site
 from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
@@ -28,22 +31,24 @@ settings.load_profile("seeded")
 A_WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
 
-def pytest_addoption(parser):
-    parser.addoption(
-        "--database-only", action="store_true", help="Only the tests that get a database."
-    )
-
-
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("--database-only"):
-        databases = {"database_url", "spare_url"}
-        items[:] = [item for item in items if databases & set(item.fixturenames)]
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    """Give each file a test in the quick tier, and one on PostgreSQL if it uses a database."""
+    first_tests = {}
+    for item in items:
+        if {"browser", "built_demo"} & set(item.fixturenames):
+            item.add_marker("slow")
+        if not item.get_closest_marker("slow"):
+            first_tests.setdefault((item.path, "quick"), item)
+            if "database_url" in item.fixturenames:
+                first_tests.setdefault((item.path, "postgresql"), item)
+    for (_, marker), item in first_tests.items():
+        item.add_marker(marker)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _shared_code():
-    with pytest.MonkeyPatch.context() as patch:
-        share_compiled_code(patch)
+def _shared_caches():
+    with shared_caches():
         yield
 
 
@@ -55,23 +60,22 @@ def _no_settings_from_outside(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def _migrated(tmp_path_factory):
-    """The address of a database with every table and no row, to be copied."""
+def _team_database(tmp_path_factory):
+    """The URL of a database that was set up on `A_WEDNESDAY` and has the cast, to be copied."""
     folder = tmp_path_factory.mktemp("migrated")
     with new_database(folder) as url:
         settings = {"app": {"database_url": url}, "bugzilla": {"url": "http://127.0.0.1"}}
-        with closing(Installation(folder, SimulatedClock(A_WEDNESDAY), settings)):
+        with closing(Installation(folder, SimulatedClock(A_WEDNESDAY), settings)) as new:
             upgrade_schema()
-            with transaction():
-                db.session.execute(sa.text("DELETE FROM installation"))
+            new.enrol(*CAST)
             db.session.remove()
         yield url
 
 
 @pytest.fixture
 def database_url(request, tmp_path):
-    """An empty database. A team's is a copy, which is quicker than running every migration."""
-    original = request.getfixturevalue("_migrated") if "team" in request.fixturenames else None
+    """The URL of an empty database or, for a team, of a copy of one that is already set up."""
+    original = request.getfixturevalue("_team_database") if "team" in request.fixturenames else None
     with new_database(tmp_path, original) as url:
         yield url
 
@@ -82,14 +86,14 @@ def spare_url(request, tmp_path_factory):
     kind = getattr(request, "param", None)
     with new_database(tmp_path_factory.mktemp("spare"), kind=kind) as url:
         yield url
-        if has_app_context():  # A team may have moved here, and be closed after it is dropped.
+        if has_app_context():  # A team that moved to this database may outlive it.
             db.session.remove()
 
 
 @pytest.fixture
 def clock(request):
     if getattr(request, "param", None) == "real time":
-        # Other processes go by it, and for them our writes must lie in the past.
+        # Subprocesses use the real clock, and the test's writes must lie in their past.
         return SimulatedClock(datetime.now(UTC) - timedelta(hours=1))
     return SimulatedClock(A_WEDNESDAY)
 
@@ -114,10 +118,19 @@ def words(team_scheme):
 @pytest.fixture
 def team(tmp_path, clock, sandbox, database_url, team_scheme):
     team = Team(tmp_path, clock, sandbox, database_url, team_scheme)
-    upgrade_schema()
-    team.enrol(*CAST)
+    if clock.now() != A_WEDNESDAY:
+        _set_up_again(team)
     yield team
     team.close()
+
+
+def _set_up_again(team):
+    """Replace the rows of the copied database that are dated `A_WEDNESDAY`."""
+    with transaction():
+        for table in ("term", "iteration", "member", "installation"):
+            db.session.execute(sa.text(f"DELETE FROM {table}"))  # noqa: S608
+    upgrade_schema()
+    team.enrol(*CAST)
 
 
 @pytest.fixture
@@ -125,6 +138,26 @@ def mailbox(team):
     with Mailbox() as running:
         team.configure(mail=running.settings)
         yield running
+
+
+@pytest.fixture(scope="session")
+def built_demo(tmp_path_factory):
+    """A folder in which `triage demo` has built its data, once for all xdist workers."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "built-demo"
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            draft = tmp_path_factory.mktemp("demo")
+            with running_demo("--dir", draft, cwd=draft):
+                pass
+            draft.rename(folder)
+    return folder
+
+
+@pytest.fixture
+def demo_folder(built_demo, tmp_path):
+    """The test's own copy of the built demo, to pass as `--dir`."""
+    return shutil.copytree(built_demo, tmp_path / "demo")
 
 
 @pytest.fixture

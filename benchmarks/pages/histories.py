@@ -10,6 +10,7 @@ from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.workload import backlog
+from triage.cases.writes import open_writes
 from triage.people.accounts.members import require_member
 
 COMPONENT = "Core::Layout"
@@ -43,7 +44,7 @@ HISTORIES = {
 
 def play_histories(team: Team) -> dict[str, list[int]]:
     """Return the bugs of each kind. Alice profiles them all, a step an hour."""
-    team.sync()
+    team.catch_up()
     bugs, scripts, steps = defaultdict(list), {}, _steps(team)
     for kind, histories in HISTORIES.items():
         for history in histories:
@@ -62,8 +63,9 @@ def play_histories(team: Team) -> dict[str, list[int]]:
 
 
 def _sync(team: Team) -> None:
-    if not (report := team.sync()).is_complete:
-        raise RuntimeError(f"A sync failed: {report}")
+    team.catch_up()
+    if writes := open_writes():
+        raise RuntimeError(f"A write failed: {writes[0].reason}")
 
 
 def _steps(team: Team) -> dict[str, Callable[[int], object]]:

@@ -15,6 +15,7 @@ from triage.cases.analysis import actions, questions
 from triage.cases.audit import Actor
 from triage.cases.enums import Source
 from triage.cases.workload.handover import start_next_iteration
+from triage.cases.writes import open_writes
 from triage.core.db import db
 from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts.members import require_member
@@ -72,9 +73,9 @@ class Year:
         return [profiler for profiler in self._serving if not profiler.is_away(self.day)]
 
     def _sync(self) -> None:
-        report = self.team.sync()
-        if not report.is_complete:
-            raise RuntimeError(f"The sync of day {self.day} failed: {report}")
+        self.team.catch_up()
+        if writes := open_writes():
+            raise RuntimeError(f"A write of day {self.day} failed: {writes[0].reason}")
         self.audit.look(list(self.bugs), self._present())
 
     def _start_iteration(self, number: int) -> None:

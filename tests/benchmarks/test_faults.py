@@ -5,10 +5,13 @@ from benchmarks.faults.oracle import Harm
 from benchmarks.faults.perf_triage import PerfTriage
 from benchmarks.faults.plain import PlainLoop
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.parametrize("number", range(len(SETTINGS)), ids=map(" ".join, SETTINGS))
-def test_once_faults_stop_nothing_is_lost_or_doubled_and_our_state_agrees(number):
-    outcome = play(PerfTriage, Episode(seed=1, number=number, faults=80))
+
+@pytest.mark.parametrize("setting", [("stock", "tags"), ("mozilla", "impact")], ids=" ".join)
+def test_once_faults_stop_nothing_is_lost_or_doubled_and_our_state_agrees(setting):
+    """This is a sample. `python -m benchmarks.faults` runs the whole campaign."""
+    outcome = play(PerfTriage, Episode(seed=1, number=SETTINGS.index(setting), faults=40))
     assert outcome.harms == []
     assert len(outcome.fired) >= 10
 

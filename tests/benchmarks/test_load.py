@@ -1,6 +1,10 @@
+import pytest
+
 from benchmarks.load.audit import not_shown_once, not_stored_once
 from benchmarks.load.client import Action
 from benchmarks.load.run import run_load
+
+pytestmark = pytest.mark.slow
 
 
 def test_clients_meet_no_error_and_lose_no_action(database_url):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import pytest
 import sqlalchemy as sa
 
 from benchmarks.pages.__main__ import measure
@@ -19,6 +20,8 @@ from triage.cases.models import Case
 from triage.core.db import Base, db, transaction
 from triage.core.db.queries import COUNT_LIMIT
 from triage.insights.aggregation import bring_up_to_date
+
+pytestmark = pytest.mark.slow
 
 PAGES = (
     "/backlog", "/intake", "/intake/lingering", "/meeting/1/minutes", "/pool", "/pool/members/1",

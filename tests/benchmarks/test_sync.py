@@ -5,6 +5,8 @@ import pytest
 from benchmarks.sync.outcome import measure
 from tests.support.schemes import SCHEMES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Peak memory is read from /proc.")
 def test_a_tiny_run_takes_in_every_bug_and_counts_each_side(database_url):

@@ -1,5 +1,9 @@
+import pytest
+
 from benchmarks.year.outcome import play_year
 from benchmarks.year.picks import ROTATION
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_rotation_keeps_its_promises_through_four_short_iterations(database_url):

@@ -11,7 +11,7 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome")
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
-@pytest.fixture
+@pytest.fixture(scope="package")  # Playwright's event loop must end before other tests need one.
 def browser():
     path = os.environ.get("TRIAGE_TEST_CHROMIUM") or next(
         filter(None, map(shutil.which, _NAMES)), None
@@ -36,7 +36,8 @@ def page(request, browser):
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(str(error)))
     yield page
-    page.close()
+    for context in browser.contexts:
+        context.close()
     assert [text for text in complaints if "Failed to load resource" not in text] == []
 
 

@@ -104,4 +104,4 @@ class Dashboard:
 
     def sync(self):
         db.session.rollback()
-        self.team.sync()
+        self.team.catch_up()

@@ -41,11 +41,11 @@ def keys(page):
 def analyzed_bugs(team, priorities):
     team.enrol(RosterEntry("Alice", ALICE, capacity=10), RosterEntry("Bob", BOB, capacity=10))
     bugs = [team.file() for _ in priorities]
-    team.sync()
+    team.catch_up()
     for bug, priority in zip(bugs, priorities, strict=True):
         team.wait(seconds=1)
         team.analyze(bug, priority=priority)
-    team.sync()
+    team.catch_up()
     return bugs
 
 

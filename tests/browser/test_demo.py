@@ -8,7 +8,6 @@ import requests
 from playwright.sync_api import expect
 
 from tests.support.process import running_demo
-from tests.support.shared import shared_file
 from tests.support.waiting import eventually
 
 
@@ -29,10 +28,8 @@ def analyze(page, next_steps, priority):
     expect(page.get_by_role("status")).to_contain_text("is with the triage team")
 
 
-@pytest.fixture(params=["our own", "real"])
-def bugs_file(request, tmp_path):
-    if request.param == "real":
-        return shared_file("data/bugs.jsonl")
+@pytest.fixture
+def bugs_file(tmp_path):
     bug = {"id": 7, "product": "Core", "component": "Layout", "whiteboard": "[gfx] noted "}
     (tmp_path / "bugs.jsonl").write_text(json.dumps(bug | {"summary": "<b>Slow</b> scrolling"}))
     return tmp_path / "bugs.jsonl"
@@ -83,8 +80,8 @@ def test_a_bug_goes_through_analysis_send_back_second_analysis_and_approval(page
     assert all(step in text for step, text in zip(steps, ours, strict=True))
 
 
-def test_an_edit_on_the_stand_ins_page_reaches_the_dashboard(page):
-    with running_demo() as (address, _):
+def test_an_edit_on_the_stand_ins_page_reaches_the_dashboard(page, demo_folder):
+    with running_demo("--dir", demo_folder) as (address, _):
         sign_in(page, address, "admin")
         page.goto(f"{address}/bugs/1012")
         page.get_by_role("link", name="Open in Bugzilla").click()

@@ -14,9 +14,9 @@ READERS = {
 }
 
 
-def test_the_demo_has_each_kind_of_digest_at_first_look_and_sends_more(page):
+def test_the_demo_has_each_kind_of_digest_at_first_look_and_sends_more(page, demo_folder):
     inspect = Inspector(page)
-    with running_demo() as (address, _):
+    with running_demo("--dir", demo_folder) as (address, _):
         sign_in(page, address, "profiler")
         page.get_by_role("link", name="its mail").click()
         inspect("demo-mail")

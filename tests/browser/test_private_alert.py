@@ -5,7 +5,7 @@ from tests.support.team import TESS
 
 def test_the_text_on_show_follows_the_choice_and_is_the_one_filed(team, bench, dashboard):
     team.configure(reports={"component": "Core::Performance"})
-    team.sync()
+    team.catch_up()
     bench.regression()
     dashboard.sign_in(TESS)
     dashboard.open("/alerts/1")

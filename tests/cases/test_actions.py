@@ -13,12 +13,12 @@ def test_bugzilla_shows_every_step(team):
     assert team.shown(bug) == (f"[gfx] {TAG} x", ALICE, [])
 
     team.analyze(bug, priority="p3", next_steps="It is the reflow.")
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == ("[gfx] [qf:analyzed] x", ALICE, [])
     assert team.site.bug(bug)["component"] == "Layout"
 
     team.send_back(bug, reason="Which frame?")
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == (f"[gfx] {TAG} x", ALICE, [])
 
     team.analyze(bug, priority="p3", next_steps="The table frame.")
@@ -87,7 +87,7 @@ def test_a_faulty_analysis_is_refused_and_changes_nothing(team, fields, field, w
 def test_an_unknown_component_is_accepted_with_a_reason(team):
     bug = team.assigned_bug()
     team.analyze(bug, component="core :: performance", component_reason="It is everywhere.")
-    team.sync()
+    team.catch_up()
     assert "Core::Performance (It is everywhere.)" in team.our_comments(bug)[-1]
 
 
@@ -144,7 +144,7 @@ def test_a_send_back_goes_to_the_pool_if_its_profiler_has_left(team):
     team.enrol(RosterEntry("Bob", BOB), RosterEntry("Tess", TESS), replace=True)
     team.send_back(bug)
     assert team.state(bug) == ("waiting", None)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == (TAG, BOB, [])
 
 
@@ -155,8 +155,8 @@ def test_a_send_back_goes_to_the_pool_if_its_profiler_has_left(team):
 def test_reassigning_releases_the_first_profiler_and_no_sync_undoes_it(team, owner, shown):
     bug = team.assigned_bug(assigned_to=owner)
     team.reassign(bug, BOB)
-    team.sync()
-    team.sync()
+    team.catch_up()
+    team.catch_up()
     assert team.state(bug) == ("assigned", BOB)
     assert team.shown(bug) == shown
 
@@ -180,5 +180,5 @@ def test_a_second_analysis_moves_the_bug_back_although_the_first_is_still_on_its
     team.analyze(bug, component="Core::Layout")
     team.send_back(bug)
     team.analyze(bug, component="Core::Graphics")
-    team.sync()
+    team.catch_up()
     assert team.site.bug(bug)["component"] == "Graphics"

@@ -13,27 +13,20 @@ def bugs_where(condition):
     return list(db.session.scalars(sa.select(Case.bug_id).where(condition)))
 
 
-def approved_bug(team):
-    bug = team.analyzed_bug()
-    team.approve(bug)
-    team.sync()
-    return bug
-
-
 def test_a_bug_counts_as_fixed_only_while_it_is_resolved_so(team):
-    fixed, given_up = approved_bug(team), approved_bug(team)
+    fixed, given_up = team.approved_bug(), team.approved_bug()
     team.edit(fixed, status="RESOLVED", resolution="FIXED")
     team.edit(given_up, status="RESOLVED", resolution="WONTFIX")
-    team.sync()
+    team.catch_up()
     assert bugs_where(approved_bugs.is_fixed()) == [fixed]
 
     team.edit(fixed, status="CONFIRMED")
-    team.sync()
+    team.catch_up()
     assert bugs_where(approved_bugs.is_fixed()) == []
 
 
 def test_an_approved_bug_stalls_after_four_quiet_weeks(team):
-    bug = approved_bug(team)
+    bug = team.approved_bug()
     team.wait(days=27)
     assert bugs_where(approved_bugs.has_stalled(team.clock.now())) == []
     team.wait(days=2)
@@ -41,15 +34,15 @@ def test_an_approved_bug_stalls_after_four_quiet_weeks(team):
 
 
 def test_the_list_the_bugs_page_and_the_api_say_what_became_of_each(team):
-    fixed, given_up, stalled, active, secret = (approved_bug(team) for _ in range(5))
+    fixed, given_up, stalled, active, secret = (team.approved_bug() for _ in range(5))
     unapproved = team.assigned_bug()
     team.wait(days=30)
     for bug, resolution in ((fixed, "FIXED"), (given_up, "WONTFIX"), (unapproved, "FIXED")):
         team.edit(bug, status="RESOLVED", resolution=resolution)
-        team.sync()
+        team.catch_up()
     team.edit(active, assigned_to=ERIN)
     team.edit(secret, groups={"add": ["core-security"]})
-    team.sync()
+    team.catch_up()
 
     alice = Visitor(team, ALICE)
     page = alice.open("/approved")

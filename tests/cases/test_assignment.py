@@ -11,7 +11,7 @@ def profilers(team, bugs):
 
 def test_bugs_go_round_robin_up_to_capacity_and_the_rest_wait_with_a_reason(team):
     bugs = [team.file() for _ in range(5)]
-    team.sync()
+    team.catch_up()
     assert profilers(team, bugs) == [ALICE, BOB, ALICE, BOB, None]
     reason = team.case(bugs[-1]).state_reason
     assert reason == "Nobody in the pool is free. Alice is full; Bob is full."
@@ -19,9 +19,9 @@ def test_bugs_go_round_robin_up_to_capacity_and_the_rest_wait_with_a_reason(team
 
 def test_an_analysis_frees_a_slot(team):
     bugs = [team.file() for _ in range(5)]
-    team.sync()
+    team.catch_up()
     team.analyze(bugs[1])
-    team.sync()
+    team.catch_up()
     assert team.state(bugs[-1]) == ("assigned", BOB)
 
 
@@ -36,12 +36,12 @@ def test_the_order_survives_restarts_roster_changes_and_iterations(team):
 def test_a_key_component_waits_for_its_representative_until_it_overflows(team):
     team.enrol(RosterEntry("Bob", BOB, ("Core::Graph*",), capacity=1))
     first, second = team.file(component=GRAPHICS), team.file(component=GRAPHICS)
-    team.sync()
+    team.catch_up()
     team.wait(days=6, hours=23)
-    team.sync()
+    team.catch_up()
     assert profilers(team, [first, second]) == [BOB, None]
     team.wait(hours=1)
-    team.sync()
+    team.catch_up()
     assert team.state(second) == ("assigned", ALICE)
 
 
@@ -58,17 +58,17 @@ def test_urgent_bugs_go_first_and_then_the_longest_tagged(team):
     tagged_last, tagged_first = team.file(""), team.file()
     team.edit(tagged_last, whiteboard=TAG)
     already_p1, blocker = team.file(f"[qf:p1]{TAG}"), team.file(blocks=[release])
-    team.sync()
+    team.catch_up()
     assert profilers(team, [already_p1, blocker, tagged_first, tagged_last]) == [ALICE] * 3 + [None]
 
 
 def test_the_weekly_limit_holds_back_new_bugs(team):
     team.configure(pool={"weekly_limit": 1})
     bugs = [team.file() for _ in range(3)]
-    team.sync()
+    team.catch_up()
     assert profilers(team, bugs) == [ALICE, BOB, None]
     team.wait(days=7)
-    team.sync()
+    team.catch_up()
     assert team.state(bugs[-1]) == ("assigned", ALICE)
 
 
@@ -78,7 +78,7 @@ def test_a_bug_that_a_profiler_owns_is_theirs_without_a_write(team):
     assert team.state(bug) == ("assigned", BOB)
     team.analyze(bug)
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == ("[qf:p1]", BOB, [])
     assert team.write_states(bug) == [("analyze", "sent"), ("approve", "sent")]
 
@@ -107,8 +107,8 @@ def test_a_leavers_bugs_are_handed_over_on_record(team):
 def test_a_leavers_bug_is_released_even_if_nobody_is_free(team):
     bug = team.assigned_bug()
     team.enrol(RosterEntry("Tess", TESS), RosterEntry("Cory", CORY), replace=True)
-    team.sync()
-    team.sync()
+    team.catch_up()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, NOBODY, []))
 
 
@@ -141,7 +141,7 @@ def test_a_leaver_is_released_although_a_send_back_to_them_is_on_its_way(team):
     bug = team.analyzed_bug(assigned_to=CORY)
     team.send_back(bug)
     team.enrol(*CAST[2:], replace=True)
-    team.sync()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, CORY, []))
 
 

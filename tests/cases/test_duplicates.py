@@ -34,7 +34,7 @@ def test_a_confirmation_that_came_before_the_look_up_is_void_and_its_triager_is_
     bug = team.assigned_bug(assigned_to=ERIN)
     conclude(bug, 4242)
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("assigned", ALICE), (TAG, ERIN, [ALICE]))
     assert "did not take effect" in Visitor(team, TESS).open("/review").text
 

@@ -31,21 +31,21 @@ def test_a_bug_goes_from_the_queue_to_a_priority_and_round_again(team, words):
     bug = team.assigned_bug()
     assert team.shown(bug) == (words.needs_analysis, ALICE, [])
     team.analyze(bug, priority=words.ratings[words.lower].upper())
-    team.sync()
+    team.catch_up()
     assert settled(team, bug) == ("analyzed", words.analyzed)
     assert f"Suggested priority: {words.ratings[words.lower]}" in team.our_comments(bug)[-1]
 
     team.send_back(bug)
-    team.sync()
+    team.catch_up()
     assert settled(team, bug) == ("assigned", words.needs_analysis)
     team.analyze(bug)
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert settled(team, bug) == ("approved", words.ratings[words.top])
     assert team.shown(bug)[1:] == (LAYOUT_OWNER, [])
 
     team.mark(bug, words.needs_analysis)
-    team.sync()
+    team.catch_up()
     assert (team.case(bug).state, team.case(bug).round) == ("assigned", 2)
 
 
@@ -59,7 +59,7 @@ def test_a_question_shows_until_its_answer(team, words, answer):
         team.edit(bug, RITA, "The front page.")
     else:
         team.edit(bug, RITA, flags=[{"name": "needinfo", "status": "X"}])
-    team.sync()
+    team.catch_up()
     assert settled(team, bug) == ("assigned", words.needs_analysis)
     assert team.shown(bug)[1:] == (ALICE, [])
 
@@ -91,7 +91,7 @@ def test_a_confirmed_outcome_ends_the_case_until_it_is_undone(team, words):
         explanation="Fast now.",
     )
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert settled(team, bug) == ("closed", words.empty)
     act(team, undo, bug)
     assert settled(team, bug) == ("analyzed", words.analyzed)
@@ -127,7 +127,7 @@ def test_an_analyzed_bug_is_still_that_after_being_resolved_or_restricted(team, 
     ]:
         for edit, state in [(away, "closed"), (back, "analyzed")]:
             team.edit(bug, **edit)
-            team.sync()
+            team.catch_up()
             assert team.case(bug).state == state
 
 
@@ -136,7 +136,7 @@ def test_an_analyzed_bug_is_still_that_after_being_resolved_or_restricted(team, 
 def test_only_a_triagers_priority_in_bugzilla_is_an_approval(team, words, by, state):
     bug = team.analyzed_bug()
     team.mark(bug, words.ratings[words.lower], by)
-    team.sync()
+    team.catch_up()
     case = team.case(bug)
     assert (case.priority or case.unconfirmed_priority) == words.lower
     assert settled(team, bug) == (state, words.ratings[words.lower])
@@ -147,12 +147,12 @@ def test_an_analysis_made_in_bugzilla_is_credited_and_can_be_sent_back(team, wor
     bug = team.assigned_bug()
     comment = f"It is all reflow. I suggest {words.ratings[words.lower]}."
     team.mark(bug, words.analyzed, ALICE, comment=comment)
-    team.sync()
+    team.catch_up()
     analysis = team.case(bug).analysis
     assert (analysis.author.email, analysis.priority) == (ALICE, words.lower)
     assert settled(team, bug) == ("analyzed", words.analyzed)
     team.send_back(bug)
-    team.sync()
+    team.catch_up()
     assert settled(team, bug) == ("assigned", words.needs_analysis)
 
 
@@ -160,7 +160,7 @@ def test_an_analysis_made_in_bugzilla_is_credited_and_can_be_sent_back(team, wor
 def test_the_first_sync_inherits_rated_bugs_and_writes_nothing_to_them(team, words):
     bug = team.file("")
     team.mark(bug, words.ratings[words.top])
-    team.sync()
+    team.catch_up()
     case = team.case(bug)
     assert (case.state, case.priority, team.requests("PUT")) == ("approved", words.top, [])
 
@@ -171,7 +171,7 @@ def test_pages_rank_and_name_priorities_as_the_scheme_does(team, words):
     bugs = {key: team.assigned_bug() for key in reversed(keys)}
     for key, bug in bugs.items():
         team.analyze(bug, priority=key)
-    team.sync()
+    team.catch_up()
     tess = Visitor(team, TESS)
     for address in ("/review", "/bugs?sort=priority"):
         assert tess.open(address).bugs == [bugs[key] for key in keys]

@@ -38,15 +38,15 @@ def notes(team, bug):
 
 def test_a_whole_queue_goes_to_one_person_whatever_their_capacity(team, queue):
     assert reassign(BOB) == 3
-    team.sync()
+    team.catch_up()
     assert [team.shown(bug)[1] for bug in queue] == [BOB] * 3
     assert f"To Bob. Chosen by Cory ({CORY}): Ill." in notes(team, queue[0])
 
 
 def test_a_queue_that_returns_to_the_rotation_does_not_bounce_back(team, queue):
     reassign(None)
-    team.sync()
-    team.sync()
+    team.catch_up()
+    team.catch_up()
     assert (team.state(queue[0]), team.shown(queue[0])) == (("waiting", None), (TAG, NOBODY, []))
     assert ("unassigned", "Cory") in team.events(queue[0])
     assert "Taken from Alice: Ill." in notes(team, queue[0])
@@ -64,7 +64,7 @@ def test_r8_unfinished_bugs_stay_or_are_handed_over_on_record_and_only_the_owner
 ):
     plan({GRAPHICS: [BOB]})
     assert "2 bugs went back" in team.run("pool", "iteration", "--start", "--hand-over").stdout
-    team.sync()
+    team.catch_up()
     assert [team.state(bug)[1] for bug in queue] == [BOB, BOB, ALICE]
     assert "Handed over from Alice at the start of Summer." in notes(team, queue[0])
     team.run("digest")
@@ -75,7 +75,7 @@ def test_r8_unfinished_bugs_stay_or_are_handed_over_on_record_and_only_the_owner
 def test_a_plan_takes_over_when_started_and_its_component_then_rotates_back(team, queue):
     plan({GRAPHICS: [BOB], LAYOUT: []})
     assert team.run("pool", "iteration", "--start").stdout.startswith("Summer (153): 2026-03-04")
-    team.sync()
+    team.catch_up()
     assert {team.state(bug) for bug in queue} == {("assigned", ALICE)}
     assert team.state(team.assigned_bug(component=GRAPHICS)) == ("assigned", BOB)
     assert (planning.current_plan(), key_patterns()) == (None, [GRAPHICS, LAYOUT])

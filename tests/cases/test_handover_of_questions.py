@@ -38,14 +38,14 @@ def asked_bug(team, whom="", **fields):
 @pytest.mark.parametrize("way", WAYS)
 def test_the_new_profiler_waits_for_the_same_answer(team, way):
     bug = asked_bug(team)
-    team.sync()
+    team.catch_up()
     mark, flags = team.shown(bug)[0], team.site.bug(bug)["flags"]
     WAYS[way](team, bug)
-    team.sync()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("asking", BOB), (mark, BOB, [RITA]))
     assert team.site.bug(bug)["flags"] == flags
     team.edit(bug, RITA, "The front page.")
-    team.sync()
+    team.catch_up()
     assert team.state(bug) == ("assigned", BOB)
     assert team.shown(bug) == (team.words.needs_analysis, BOB, [])
     assert team.case(bug).due_on is not None
@@ -56,7 +56,7 @@ def test_a_question_that_has_not_left_yet_is_still_asked_and_the_new_profiler_is
 ):
     bug = asked_bug(team, assigned_to=ERIN)
     WAYS["queue to the rotation"](team, bug)
-    team.sync()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)[1:]) == (("asking", BOB), (ERIN, [RITA]))
     queue_notifications()
     send_due_mail()
@@ -68,11 +68,11 @@ def test_a_question_that_has_not_left_yet_is_still_asked_and_the_new_profiler_is
 def test_a_question_stays_open_while_the_bug_waits_for_a_profiler(team, end):
     team.enrol(RosterEntry("Bob", BOB, capacity=0))
     bug = asked_bug(team)
-    team.sync()
+    team.catch_up()
     WAYS["queue to the rotation"](team, bug)
-    team.sync()
+    team.catch_up()
     written = len(team.writes(bug))
-    team.sync()
+    team.catch_up()
     assert (team.state(bug)[0], team.shown(bug)[1:]) == ("waiting", (NOBODY, [RITA]))
     assert len(team.writes(bug)) == written
     if end == "timeout":
@@ -80,7 +80,7 @@ def test_a_question_stays_open_while_the_bug_waits_for_a_profiler(team, end):
     else:
         fields = {"status": "RESOLVED", "resolution": "FIXED"} if end == "resolved" else {}
         team.edit(bug, RITA if end == "answer" else ERIN, "Here.", **fields)
-    team.sync()
+    team.catch_up()
     assert transitions.open_question(team.case(bug)) is None
     if end != "resolved":
         assert team.state(bug)[0] == "waiting"
@@ -89,17 +89,17 @@ def test_a_question_stays_open_while_the_bug_waits_for_a_profiler(team, end):
 
 def test_a_kept_question_that_times_out_is_listed_as_unanswered(team):
     bug = asked_bug(team)
-    team.sync()
+    team.catch_up()
     team.reassign(bug, BOB)
-    team.sync()
+    team.catch_up()
     team.wait(days=15)
-    team.sync()
+    team.catch_up()
     assert [(case.bug_id, case.profiler.name) for case, _ in unanswered_questions()] == [(1, "Bob")]
 
 
 def test_nobody_waits_for_their_own_answer(team):
     bug = asked_bug(team, whom=BOB)
-    team.sync()
+    team.catch_up()
     team.reassign(bug, BOB)
     assert team.state(bug) == ("assigned", BOB)
 

@@ -46,7 +46,7 @@ def test_a_nomination_is_sent_on_rated_or_declined(team, nomination, action, fie
 def test_the_intake_can_be_done_in_bugzilla(team, whiteboard, state):
     bug = team.assigned_bug("[qf]")
     team.edit(bug, TESS, whiteboard=whiteboard)
-    team.sync()
+    team.catch_up()
     assert team.case(bug).state == state
 
 
@@ -55,7 +55,7 @@ def test_undoing_a_priority_puts_the_bug_back_on_the_intake_list(team, is_sent):
     bug = team.assigned_bug("[a][qf:?] b")
     act(actions.rate, bug, priority="p1")
     if is_sent:
-        team.sync()
+        team.catch_up()
     act(undo, bug)
     assert team.sync().is_complete
     assert (team.state(bug), team.shown(bug)[0]) == (("nominated", None), "[a][qf:?] b")
@@ -73,7 +73,7 @@ def test_the_queue_lists_nominated_bugs_and_only_with_all_the_declined(team):
 def test_declining_an_assigned_bug_in_bugzilla_releases_its_profiler(team):
     bug = team.assigned_bug()
     team.edit(bug, TESS, whiteboard="[qf-]")
-    team.sync()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("declined", None), ("[qf-]", NOBODY, []))
 
 
@@ -113,7 +113,7 @@ def test_a_discarded_nomination_is_closed(team):
     team.configure(bugzilla={"write": False})
     bug = team.file("")
     act(actions.nominate, str(bug))
-    team.sync()
+    team.catch_up()
     assert team.case(bug).bug is not None
     act(discard_writes, bug, CORY)
     assert team.case(bug).state == "closed"
@@ -127,7 +127,7 @@ def waiting(team):
 
 def make_room(team):
     team.enrol(RosterEntry("Alice", ALICE, capacity=1))
-    team.sync()
+    team.catch_up()
 
 
 def test_a_bug_that_is_marked_urgent_goes_first_whatever_later_syncs_read(team, waiting):
@@ -150,7 +150,7 @@ def test_parked_bugs_are_passed_over_until_unparked(team, waiting):
     assert team.case(waiting[0]).state_reason == "Parked by Cory: After the release."
     assert team.requests("PUT") == []
     act(backlog.apply_backlog_action, waiting[1:], CORY, measure=Measure.UNPARK, reason="")
-    team.sync()
+    team.catch_up()
     assert team.state(waiting[1]) == ("assigned", ALICE)
 
 
@@ -166,5 +166,5 @@ def test_declining_in_bulk_is_all_or_nothing(team, waiting):
         )
     assert team.case(waiting[2]).state == "waiting"
     act(backlog.apply_backlog_action, waiting[1:], CORY, measure=Measure.DECLINE, reason="Stale.")
-    team.sync()
+    team.catch_up()
     assert [team.shown(bug)[0] for bug in waiting] == [TAG, "[qf-]", "[qf-]"]

@@ -27,7 +27,7 @@ def restricted(team):
     submit_outcome(bug, require_member(ALICE), Source.WEB, **findings)
     actions.start_meeting(require_member(TESS))
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     team.edit(bug, groups={"add": ["core-security"]})
     team.sync(sweep=True)
     return bug

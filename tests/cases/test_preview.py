@@ -80,7 +80,7 @@ def test_work_entered_meanwhile_waits_for_an_admin_to_send_it(team):
     assert team.requests("PUT") == []
 
     send_writes(bug, require_member(CORY), Source.WEB)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug)[0] == "[qf:p1]"
     assert len(team.our_comments(bug)) == 2
 
@@ -91,7 +91,7 @@ def test_discarding_takes_the_case_back_to_what_bugzilla_shows(team):
     switch_on(team)
     discard_writes(bug, require_member(CORY), Source.WEB)
     assert (team.state(bug), team.case(bug).priority) == (("waiting", None), None)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == (TAG, ALICE, [])
     assert ("analyzed", "Alice") in team.events(bug)
 
@@ -109,7 +109,7 @@ def test_a_held_send_back_keeps_its_profiler(team):
     team.send_back(bug)
     switch_on(team)
     send_writes(bug, require_member(CORY), Source.WEB)
-    team.sync()
+    team.catch_up()
     assert team.state(bug) == ("assigned", BOB)
     assert team.shown(bug) == (TAG, BOB, [])
 

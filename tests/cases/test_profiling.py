@@ -22,8 +22,8 @@ def test_a_bug_that_is_handed_back_does_not_bounce_back(team, owner):
     team.enrol(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug(assigned_to=owner)
     actions.hand_back(bug, require_member(ALICE), Source.WEB, reason="I have no Android phone.")
-    team.sync()
-    team.sync()
+    team.catch_up()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, owner, []))
     assert "I have no Android phone." in team.our_comments(bug)[-1]
 
@@ -35,7 +35,7 @@ def test_a_waiting_bug_may_be_taken_past_ones_capacity_but_by_a_profiler_only(te
     actions.take(bug, require_member(BOB), Source.WEB)
     with pytest.raises(InputError, match="cannot be taken now"):
         actions.take(bug, require_member(ALICE), Source.WEB)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == (TAG, BOB, [])
 
 
@@ -44,12 +44,12 @@ def test_confirming_an_outcome_removes_our_tags_and_resolves_nothing(team, outco
     bug = team.assigned_bug(f"[x][qf:p1]{TAG}")
     team.file("", id=77)
     conclude(bug, outcome, duplicate_of="Bug 77")
-    team.sync()
+    team.catch_up()
     assert team.shown(bug)[0] == "[x][qf:p1][qf:analyzed]"
     assert ("of bug 77" in team.our_comments(bug)[-1]) is (outcome is Outcome.DUPLICATE)
 
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert (team.shown(bug), team.site.bug(bug)["is_open"]) == (("[x]", NOBODY, []), True)
     assert (team.case(bug).state, team.events(bug)[-1]) == ("closed", ("confirmed", "Tess"))
     assert team.sync().happenings == []
@@ -64,7 +64,7 @@ def test_the_triage_team_may_give_a_priority_instead(team):
 def test_discarding_a_confirmation_puts_the_bug_back_on_the_agenda(team):
     bug = team.assigned_bug()
     conclude(bug)
-    team.sync()
+    team.catch_up()
     team.configure(bugzilla={"write": False})
     team.approve(bug)
     discard_writes(bug, require_member(CORY), Source.WEB)

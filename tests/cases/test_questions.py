@@ -14,7 +14,7 @@ CLEAR = [{"name": "needinfo", "status": "X"}]
 
 def ask(team, bug, by=ALICE, **fields):
     questions.ask(bug, require_member(by), Source.WEB, **{"question": "Which page?"} | fields)
-    team.sync()
+    team.catch_up()
 
 
 @pytest.mark.parametrize("owner", [NOBODY, ERIN, RITA])
@@ -31,12 +31,12 @@ def test_r9_a_question_frees_the_slot_and_the_answer_returns_the_bug(team, owner
     for _ in range(7):
         team.wait(days=1)
         team.edit(bug, BOB, "Me too.")
-        team.sync()
+        team.catch_up()
         assert f"Bug {bug}:" not in digest_for(require_member(ALICE)).body
     assert len(team.our_comments(bug)) == 2
 
     team.edit(bug, RITA, "The front page.")
-    team.sync()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("assigned", ALICE), at_work)
     assert team.events(bug)[-1] == ("answered", RITA)
     assert str(team.case(bug).due_on) == "2026-03-25"  # A week later than it was.
@@ -46,7 +46,7 @@ def test_clearing_our_needinfo_is_an_answer_and_needs_no_write(team):
     bug = team.assigned_bug()
     ask(team, bug)
     team.edit(bug, ERIN, flags=CLEAR)
-    team.sync()
+    team.catch_up()
     assert (team.events(bug)[-1], len(team.writes(bug))) == (("answered", ERIN), 2)
 
 
@@ -54,7 +54,7 @@ def test_a_comment_from_before_the_question_is_no_answer(team):
     bug = team.assigned_bug()
     team.edit(bug, RITA, "It is slow.")
     ask(team, bug)
-    team.sync()
+    team.catch_up()
     assert team.case(bug).state == "asking"
 
 
@@ -65,7 +65,7 @@ def test_a_timeout_returns_the_bug_without_a_comment_and_the_analysis_clears_the
     assert team.sync().happenings[0].note == "No answer came within 14 days."
     assert (team.state(bug), len(team.our_comments(bug))) == (("assigned", ALICE), 2)
     team.analyze(bug)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug)[2] == []
 
 
@@ -98,7 +98,7 @@ def test_the_end_of_a_refused_question_also_clears_the_one_that_it_replaced(team
     ask(team, bug, whom=BOB)
     ask(team, bug)
     ending(bug, require_member(by), Source.WEB)
-    team.sync()
+    team.catch_up()
     assert (team.state(bug), team.shown(bug)[2]) == (("assigned", ALICE), [ALICE])
     assert team.case(bug).due_on == due_on
 
@@ -112,7 +112,7 @@ def test_the_time_to_answer_runs_from_when_the_question_arrived(team):
     send_writes(bug, require_member(CORY), Source.WEB)
     for days, state in [(0, "asking"), (13, "asking"), (1, "assigned")]:
         team.wait(days=days)
-        team.sync()
+        team.catch_up()
         assert team.case(bug).state == state
 
 
@@ -123,7 +123,7 @@ def test_a_question_withdrawn_while_writes_are_off_is_cleared_afterwards(team):
     questions.withdraw_question(bug, require_member(ALICE), Source.WEB)
     team.configure(bugzilla={"write": True})
     send_writes(bug, require_member(CORY), Source.WEB)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == (TAG, ALICE, [])
 
 
@@ -145,7 +145,7 @@ def test_a_question_ends_with_its_case(team):
     bug = team.assigned_bug()
     ask(team, bug)
     team.edit(bug, whiteboard="")
-    team.sync()
+    team.catch_up()
     team.wait(days=15)
     assert team.sync().happenings == []
     assert team.shown(bug)[1:] == (NOBODY, [])

@@ -41,20 +41,20 @@ def test_a_second_undo_leaves_no_priority_of_the_first_decision(team):
     bug = team.analyzed_bug()
     for priority in ("p1", "p3"):
         team.approve(bug, priority=priority)
-        team.sync()
+        team.catch_up()
         take_back(bug)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug)[0] == "[qf:analyzed]"
 
 
 def test_a_priority_that_awaited_confirmation_does_so_again(team):
     bug = team.analyzed_bug()
     team.edit(bug, whiteboard="[qf:analyzed][qf:p2]")
-    team.sync()
+    team.catch_up()
     team.approve(bug, priority="p5")
-    team.sync()
+    team.catch_up()
     take_back(bug)
-    team.sync()
+    team.catch_up()
     assert (team.shown(bug)[0], team.case(bug).unconfirmed_priority) == (
         "[qf:p2][qf:analyzed]",
         "p2",
@@ -65,14 +65,14 @@ def test_a_priority_that_awaited_confirmation_does_so_again(team):
 def test_a_decision_that_has_been_built_on_cannot_be_undone(team, since):
     bug = team.analyzed_bug()
     team.send_back(bug)
-    team.sync()
+    team.catch_up()
     {
         "undone": lambda: take_back(bug),
         "analyzed again": lambda: team.analyze(bug),
         "resolved": lambda: team.edit(bug, status="RESOLVED", resolution="FIXED"),
         "decided in Bugzilla": lambda: team.edit(bug, TESS, whiteboard="[qf:p5]"),
     }[since]()
-    team.sync()
+    team.catch_up()
     with pytest.raises(InputError, match="no decision to undo"):
         take_back(bug)
 

@@ -20,13 +20,13 @@ from triage.people.accounts.members import require_member
 def approved_bug(team, *arguments, priority=None, **fields):
     bug = team.analyzed_bug(*arguments, **fields)
     team.approve(bug, priority=priority)
-    team.sync()
+    team.catch_up()
     return bug
 
 
 def returned_after(team, **duration):
     team.wait(**duration)
-    team.sync()
+    team.catch_up()
     return [case.bug_id for case in db.session.scalars(queries.select_returned())]
 
 
@@ -118,7 +118,7 @@ def test_each_decision_can_be_undone(team, words, verdict, is_delivered):
     bug = team.assigned_bug()
     team.analyze(bug, impact="pageload-impact=some")
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert returned_after(team, days=14) == [bug]
     shown, since = team.shown(bug), team.case(bug).state_since
     team.send_back(bug) if verdict == "send back" else decide(bug, priority=getattr(words, verdict))
@@ -152,7 +152,7 @@ def test_under_the_field_no_page_or_mail_speaks_of_tags(team, bug):
 def test_an_undone_send_back_does_not_excuse_a_later_one(team, bug):
     team.send_back(bug)
     undo(bug, require_member(TESS), Source.WEB)
-    team.sync()
+    team.catch_up()
     team.send_back(bug)
     assert "Cache the style." not in Visitor(team, ALICE).open("/examples").text
 
@@ -185,7 +185,7 @@ def test_an_approved_bug_that_has_not_returned_takes_no_decision(team):
 
 def test_inherited_bugs_return_a_few_a_week(team):
     bugs = [team.file("[qf:p1]") for _ in range(INHERITED_PER_WEEK + 2)]
-    team.sync()
+    team.catch_up()
     ours = approved_bug(team)
     first = bugs[:INHERITED_PER_WEEK]
     assert returned_after(team, days=14) == [*first, ours]
@@ -208,7 +208,7 @@ def test_the_meeting_has_a_section_for_them_and_so_have_its_minutes(team):
     assert (refused.status, refused.text_of("textarea")) == (422, "Rare.")
     page = refused.submit("Give it this priority", priority="p3")
     team.edit(taken, assigned_to=ERIN)
-    team.sync()
+    team.catch_up()
     assert page.submit("Send back to", reason="Still slow?").bugs == [analyzed]
     assert team.state(sent_back)[0] == "assigned"
     agenda = tess.open("/meeting")

@@ -18,7 +18,7 @@ from triage.benchmarks.projects.systems import enrol_system
 from triage.people.accounts.members import require_member
 from triage.people.accounts.tokens import create_token, list_tokens, revoke_token
 
-pytestmark = in_real_time
+pytestmark = [pytest.mark.slow, in_real_time]
 
 HUGE = "Content-Length: 200000000"
 REPORTS = "/api/v1/reports?project=app&system=linux&commit=abc"

@@ -6,9 +6,12 @@ TRIAGE_TEST_COMMAND points these tests at another installation, such as the whee
 import re
 import subprocess
 
+import pytest
 import requests
 
 from tests.support.process import COMMAND, running_demo
+
+pytestmark = pytest.mark.slow
 
 
 def test_init_works_away_from_the_checkout(tmp_path):
@@ -16,8 +19,9 @@ def test_init_works_away_from_the_checkout(tmp_path):
     assert {"config.toml", "triage.core.db"} <= {path.name for path in tmp_path.iterdir()}
 
 
-def test_the_demo_serves_its_pages_away_from_the_checkout(tmp_path):
-    with running_demo(cwd=tmp_path) as (address, bugzilla), requests.Session() as browser:
+def test_the_demo_serves_its_pages_away_from_the_checkout(tmp_path, demo_folder):
+    demo = running_demo("--dir", demo_folder, cwd=tmp_path)
+    with demo as (address, bugzilla), requests.Session() as browser:
         sign_in = browser.get(address).text
         token = re.search(r'name="csrf_token" value="([^"]+)"', sign_in)[1]
         action = re.search(r'formaction="([^"]+)"', sign_in)[1]

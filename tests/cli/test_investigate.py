@@ -13,9 +13,12 @@ from tests.support.process import COMMAND
 from tests.support.slowed import BASE, HEAD, compile_builds
 from triage.cli import main
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("valgrind") and shutil.which("cc")), reason="needs valgrind and cc"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (shutil.which("valgrind") and shutil.which("cc")), reason="needs valgrind and cc"
+    ),
+]
 SETTINGS = """
 [app]
 database_url = "sqlite:///triage.db"

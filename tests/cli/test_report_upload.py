@@ -56,9 +56,10 @@ def stored(result):
     return record["commit"], record["branch"], record["is_in_history"]
 
 
+@pytest.mark.slow
 def test_a_series_with_a_step_ends_with_a_profiler_holding_exactly_one_bug(team, upload):
     team.configure(reports={"file_confident": True})
-    team.sync()
+    team.catch_up()
     assert team.run("project", "set", "app", "--component", "Core::Performance").exit_code == 0
     mac = team.run("system", "add", "app", "mac").stdout.strip()
     for number in range(40):
@@ -69,7 +70,7 @@ def test_a_series_with_a_step_ends_with_a_profiler_holding_exactly_one_bug(team,
             content = report(startup=startup[number], paint=paint[number])
             assert upload("--commit", sha(number), *token, content=content).exit_code == 0
         reports.run()
-        team.sync()
+        team.catch_up()
 
     (bug,) = team.site.bug_ids()
     (case,) = json.loads(team.run("queue", "--json").stdout)
@@ -157,7 +158,7 @@ def test_a_triager_decides_on_alerts_in_a_terminal(team, bench):
     assert "0019aaaaaa..0020aaaaaa" in team.run("alerts", "list").stdout
     early = team.run("alerts", "confirm", 1, "--as", TESS, "--component", "Core::Layout")
     assert "run `triage sync` first" in early.stderr
-    team.sync()
+    team.catch_up()
     steps = (
         ["dismiss"],
         ["reopen"],

@@ -14,6 +14,8 @@ from tests.support.team import ALICE
 from tests.support.waiting import eventually
 from triage.cases.enums import State
 
+pytestmark = pytest.mark.slow
+
 
 def command(*arguments):
     return subprocess.run(
@@ -62,19 +64,18 @@ def test_sandbox_serves_the_bugs_of_a_file(tmp_path, options, version):
         assert requests.get(f"{url}rest/version", timeout=30).json()["version"].startswith(version)
 
 
-def test_the_demo_has_every_state_and_weeks_of_history_and_is_taken_up_again(tmp_path):
+def test_the_demo_has_every_state_and_weeks_of_history_and_is_taken_up_again(demo_folder):
     def queue():
         return json.loads(
-            command("--config", tmp_path / "config.toml", "queue", "--all", "--json").stdout
+            command("--config", demo_folder / "config.toml", "queue", "--all", "--json").stdout
         )
 
-    with running_demo("--dir", tmp_path) as (_, bugzilla):
-        first = queue()
+    first = queue()
+    with running_demo("--dir", demo_folder) as (_, bugzilla):
+        assert queue() == first
         comments = requests.get(f"{bugzilla}/rest/bug/1001/comment", timeout=30).json()
     assert {row["state"] for row in first} == set(State)
     assert len({comment["time"][:10] for comment in comments["bugs"]["1001"]["comments"]}) >= 3
-    with running_demo("--dir", tmp_path):
-        assert queue() == first
 
 
 def test_the_demo_will_not_run_over_a_real_installation(team):

@@ -5,7 +5,9 @@ from datetime import date, datetime
 import sqlalchemy as sa
 
 from triage.core.db.engines import other_database
+from triage.core.db.revisions import stored_revision
 
+_reflected = {}
 _SAMPLES = {
     sa.Boolean: True,
     sa.Integer: 1,
@@ -19,9 +21,14 @@ _SAMPLES = {
 
 
 def tables_of(connection):
-    metadata = sa.MetaData()
-    metadata.reflect(connection)
-    return metadata.sorted_tables
+    """Reflect the tables. That is slow, so it is done once for each version of the schema."""
+    names = tuple(sa.inspect(connection).get_table_names())
+    key = (connection.dialect.name, stored_revision(connection), names)
+    if key not in _reflected:
+        metadata = sa.MetaData()
+        metadata.reflect(connection)
+        _reflected[key] = metadata.sorted_tables
+    return _reflected[key]
 
 
 def fill_empty_tables(connection):

@@ -15,6 +15,8 @@ from triage.core.db.engines import other_database
 from triage.people.accounts.members import require_member
 from triage.people.accounts.tokens import create_token, list_tokens, revoke_token
 
+pytestmark = pytest.mark.postgresql
+
 
 @pytest.fixture
 def file(team):
@@ -36,6 +38,7 @@ def change(file, statement):
         connection.execute(statement)
 
 
+@pytest.mark.slow
 @into_both_kinds
 def test_a_backup_restores_every_row_of_every_table(filled, database_url, spare_url, file):
     before = rows_at(database_url)
@@ -51,6 +54,7 @@ def test_a_backup_restores_every_row_of_every_table(filled, database_url, spare_
     assert [path.name for path in filled.folder.glob("nightly*")] == [file.name]
 
 
+@pytest.mark.slow
 @into_both_kinds
 def test_a_copy_there_and_back_changes_nothing(filled, database_url, spare_url):
     before, back = rows_at(database_url), f"sqlite:///{filled.folder}/new/back.db"
@@ -60,6 +64,7 @@ def test_a_copy_there_and_back_changes_nothing(filled, database_url, spare_url):
     assert rows_at(spare_url) == rows_at(back) == before
 
 
+@pytest.mark.slow
 @into_both_kinds
 def test_work_goes_on_in_a_copy_and_no_number_is_given_out_again(team, spare_url):
     bug = team.analyzed_bug()

@@ -16,6 +16,8 @@ from triage.core.db.backups.files import open_backup
 from triage.core.db.revisions import migrate
 from triage.lib.errors import InputError
 
+pytestmark = [pytest.mark.slow, pytest.mark.postgresql]
+
 
 @pytest.fixture
 def file(team):

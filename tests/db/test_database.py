@@ -13,6 +13,8 @@ from triage.core.db.schema import installed_at, require_current_schema, upgrade_
 from triage.lib.errors import InputError
 from triage.people.pool.models import Term
 
+pytestmark = pytest.mark.postgresql
+
 
 def test_the_migrations_give_the_tables_that_the_models_declare(team):
     context = MigrationContext.configure(db.session.connection())

@@ -14,6 +14,8 @@ from triage.core.db import db
 from triage.people.accounts.members import require_member
 from triage.people.accounts.tokens import create_token
 
+pytestmark = pytest.mark.postgresql
+
 
 @contextmanager
 def full_disk():

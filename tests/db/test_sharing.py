@@ -20,6 +20,8 @@ from triage.core.db.locks import LockLostError, advisory_key
 from triage.core.outbox.models import Message
 from triage.people.pool.models import Term
 
+pytestmark = [pytest.mark.slow, pytest.mark.postgresql]
+
 
 def end_lock_sessions(engine):
     """As a restart of the server, a failover or a broken network does."""

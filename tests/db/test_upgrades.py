@@ -16,6 +16,8 @@ from triage.core.db.schema import require_current_schema, upgrade_schema
 from triage.core.db.transactions import schema_transaction
 from triage.lib.errors import InputError
 
+pytestmark = [pytest.mark.slow, pytest.mark.postgresql]
+
 FIRST = known_revisions()[0]
 # test_stored_files.py follows their rows.
 MOVED_TO_CHUNKS = ("profile_piece", "report_piece", "code_diff_piece")

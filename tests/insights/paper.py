@@ -48,7 +48,7 @@ def play(team):
     start = team.clock.now()
 
     def on(day):
-        team.sync()
+        team.catch_up()
         bring_up_to_date()
         team.clock.sleep(start + timedelta(days=day) - team.clock.now())
 

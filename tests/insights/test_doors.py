@@ -63,7 +63,7 @@ def test_people_are_listed_by_name_and_names_stay_text(team):
     team.enrol(RosterEntry("zoe", ALICE), RosterEntry(name, BOB, capacity=1))
     change_iteration(name="# [Spring](x)")
     team.file(), team.file(), team.file()
-    team.sync()
+    team.catch_up()
     cory = Visitor(team, CORY)
     page = cory.open("/insights")
     assert page.text_of("#load tbody") == f"{name} 1 0 1 zoe 2 0 2"

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import pytest
 import sqlalchemy as sa
 
 from tests.insights.paper import figures, table
@@ -12,6 +13,8 @@ from triage.insights.models import Scope, Sum
 from triage.insights.people import GrowthFilter, growth_of
 from triage.people.accounts.members import require_member
 from triage.people.pool.terms import start_iteration
+
+pytestmark = pytest.mark.postgresql
 
 
 def test_the_teams_figures(paper):

@@ -20,7 +20,7 @@ from triage.people.pool.roster.roster_file import RosterEntry
 
 def test_a_preview_is_no_assignment_and_runs_no_clock(team):
     team.configure(bugzilla={"write": False})
-    team.sync()
+    team.catch_up()
     bug = team.assigned_bug()
     team.wait(days=3)
     result = figures()
@@ -29,7 +29,7 @@ def test_a_preview_is_no_assignment_and_runs_no_clock(team):
     assert result.totals.time_to_analysis.bugs == 0
 
     team.configure(bugzilla={"write": True})
-    team.sync()
+    team.catch_up()
     assert table(figures(), "load") == ["Alice 1 0 1", "Bob 0 0 0"]
     team.wait(days=2)
     team.analyze(bug)
@@ -37,7 +37,7 @@ def test_a_preview_is_no_assignment_and_runs_no_clock(team):
 
 
 def test_on_the_first_day_it_is_too_early_to_give_a_time(team):
-    team.sync()
+    team.catch_up()
     team.assigned_bug()
     team.wait(hours=3)
     page = Visitor(team, TESS).open("/insights")
@@ -49,14 +49,14 @@ def test_on_the_first_day_it_is_too_early_to_give_a_time(team):
 
 
 def test_decisions_on_a_bug_that_found_no_owner_change_no_figure(team):
-    team.sync()
+    team.catch_up()
     bug, tess = team.analyzed_bug(), require_member(TESS)
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     before = figures().totals
     for priority in ("p1", "p3"):
         team.wait(days=14)
-        team.sync()
+        team.catch_up()
         team.send_back(bug)
         undo.undo(bug, tess, Source.WEB)
         unowned.reconsider(bug, tess, Source.WEB, priority=priority)
@@ -64,7 +64,7 @@ def test_decisions_on_a_bug_that_found_no_owner_change_no_figure(team):
 
 
 def test_a_discarded_analysis_and_its_approval_never_happened(team):
-    team.sync()
+    team.catch_up()
     bug = team.assigned_bug()
     team.configure(bugzilla={"write": False})
     team.analyze(bug)
@@ -88,14 +88,14 @@ def test_an_undone_send_back_is_not_held_against_anyone(team):
 
 
 def test_only_the_first_approval_of_a_round_counts(team):
-    team.sync()
+    team.catch_up()
     bug = team.analyzed_bug()
     team.wait(days=1)
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     team.wait(days=20)
     team.edit(bug, TESS, whiteboard="[qf:p5]")
-    team.sync()
+    team.catch_up()
     totals = figures().totals
     assert team.case(bug).priority == "p5"
     assert str(totals.time_to_decision.median) == "1"
@@ -104,7 +104,7 @@ def test_only_the_first_approval_of_a_round_counts(team):
 
 
 def test_a_confirmed_outcome_is_a_decision_and_a_rated_nomination_an_approval(team):
-    team.sync()
+    team.catch_up()
     nominated, bug = team.file("[qf]"), team.assigned_bug()
     actions.rate(nominated, require_member(TESS), Source.WEB, priority="p3")
     profiler = team.case(bug).profiler
@@ -119,7 +119,7 @@ def test_a_confirmed_outcome_is_a_decision_and_a_rated_nomination_an_approval(te
 def test_the_sweep_finds_what_leaves_no_event(team):
     bug = team.analyzed_bug()
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     team.edit(bug, status="RESOLVED", resolution="WONTFIX")
 
     def fixed_in(component):
@@ -147,14 +147,14 @@ def test_a_request_takes_in_a_few_bugs_and_says_that_more_remain(team):
     team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     for _ in range(25):
         team.file()
-    team.sync()
+    team.catch_up()
     first, second = figures(), figures()
     assert (first.is_current, first.totals.backlog) == (False, 20)
     assert (second.is_current, second.totals.backlog) == (True, 25)
 
 
 def test_another_time_zone_makes_the_sums_anew(team):
-    team.sync()
+    team.catch_up()
     team.assigned_bug()
     assert figures(until=date(2026, 3, 4)).totals.arrivals == 1
     team.configure(app={"timezone": "Pacific/Auckland"})  # Where noon in UTC is the next day.
@@ -166,10 +166,10 @@ def test_another_time_zone_makes_the_sums_anew(team):
 
 def test_the_forecast_takes_its_pace_and_its_profilers_from_the_records(team):
     team.enrol(RosterEntry("Alice", ALICE, capacity=20), RosterEntry("Bob", BOB, capacity=0))
-    team.sync()
+    team.catch_up()
     for _ in range(4):
         bugs = [team.file() for _ in range(3)]
-        team.sync()
+        team.catch_up()
         for bug in bugs[:2]:
             team.analyze(bug)
             team.approve(bug)

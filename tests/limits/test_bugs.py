@@ -6,6 +6,8 @@ from tests.support.team import TAG
 from triage.trackers.bugzilla import size_limits
 from triage.trackers.bugzilla.size_limits import MAX_TEXT_LENGTH
 
+pytestmark = pytest.mark.postgresql
+
 
 def test_a_bug_with_an_oversized_field_is_skipped_and_stops_no_other(team):
     padding = "x" * (MAX_TEXT_LENGTH - len(TAG))

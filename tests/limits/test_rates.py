@@ -1,8 +1,12 @@
+import pytest
+
 from tests.support.database import everything_stored
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB
 from tests.support.visitor import Visitor
 from triage.core.web import rate_limit
+
+pytestmark = pytest.mark.postgresql
 
 
 def statuses(client, callers):

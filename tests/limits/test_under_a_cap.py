@@ -17,7 +17,10 @@ from tests.support.process import COMMAND, started
 from tests.support.team import CORY
 from tests.support.visitor import session_cookie
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap."),
+]
 
 CAP = 450_000_000
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}

@@ -71,7 +71,7 @@ def test_many_bugs_make_one_short_post(team, room):
     team.enrol(RosterEntry("Alice", ALICE, capacity=12))
     for _ in range(12):
         team.file()
-    team.sync()
+    team.catch_up()
     skip_to(team, date(2026, 3, 19))
     (post,) = room.posts
     assert (post.count("is overdue"), post.endswith("And 2 more.")) == (10, True)
@@ -97,7 +97,7 @@ def test_summaries_and_names_stay_text(team, room):
 
 def test_matrix_shows_links_as_links_and_the_rest_as_text(team, room):
     bugs = [team.file(summary=HOSTILE.replace("\n", " ")), team.file(summary='"a" & b')]
-    team.sync()
+    team.catch_up()
     tick()
     shown = BeautifulSoup("<br>".join(room.in_matrix), "html.parser")
     assert [(link["href"], link.text) for link in shown("a")] == [
@@ -148,7 +148,7 @@ def test_a_bug_that_is_restricted_meanwhile_stays_out(team, room):
     assign(team)
     team.edit(secret, groups={"add": ["core-security"]})
     team.wait(minutes=1)
-    team.sync()
+    team.catch_up()
     tick()
     (post,) = room.posts
     assert ("Secret" in post, "Scrolling" in post) == (False, True)

@@ -17,7 +17,7 @@ def nominated(team):
 
 def nominated_and_analyzed(team):
     actions.request_analysis(bug := nominated(team), require_member(TESS), Source.WEB)
-    team.sync()
+    team.catch_up()
     team.analyze(bug)
 
 
@@ -35,7 +35,7 @@ def rated_at_once(team):
 
 def reopened(team):
     team.edit(bug := team.assigned_bug(), status="RESOLVED", resolution="WONTFIX")
-    team.sync()
+    team.catch_up()
     team.edit(bug, status="CONFIRMED", resolution="")
 
 
@@ -60,7 +60,7 @@ def test_both_count_the_same(team, story, expected):
     team.wait(minutes=10)
     team.assigned_bug()  # So that there is a digest.
     story(team)
-    team.sync()
+    team.catch_up()
     in_digest = re.search(r"(\d+) arrived", digest_for(require_member(CORY)).body)
     in_insights = re.search(r"(\d+) arrivals?,", team.run("insights").stdout)
     assert (int(in_digest[1]), int(in_insights[1])) == (expected + 1, expected + 1)

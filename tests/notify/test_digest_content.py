@@ -31,7 +31,7 @@ def send(team, mailbox):
     """Send this week's digests, return the sections of one, and go on to the next week."""
 
     def send(address):
-        team.sync()
+        team.catch_up()
         mailbox.mails.clear()
         team.run("digest")
         team.wait(weeks=1)
@@ -45,19 +45,13 @@ def bugs_in(sections):
     return {title: bugs for title, bugs in found.items() if bugs}
 
 
-def approved_bug(team, **fields):
-    team.approve(bug := team.analyzed_bug(**fields))
-    team.sync()
-    return bug
-
-
 def test_a_queue_is_parted_into_what_came_back_what_is_due_and_the_rest(team, mailbox, send):
     overdue = team.assigned_bug()
     team.wait(days=15)
     returned, answered, fresh = team.analyzed_bug(), team.assigned_bug(), team.assigned_bug()
     team.send_back(returned)
     questions.ask(answered, require_member(ALICE), Source.WEB, question="Which page?")
-    team.sync()
+    team.catch_up()
     team.edit(answered, RITA, "The front page.")
     digest = send(ALICE)
     assert bugs_in(digest) == {
@@ -74,7 +68,7 @@ def test_a_queue_is_parted_into_what_came_back_what_is_due_and_the_rest(team, ma
 
 def test_decided_fixed_and_stalled_are_each_told_once(team, send):
     team.configure(follow_up={"stalled_days": 17})
-    fixed, dropped, stalled = approved_bug(team), approved_bug(team), team.analyzed_bug()
+    fixed, dropped, stalled = team.approved_bug(), team.approved_bug(), team.analyzed_bug()
     team.approve(stalled, priority="p3", note="Few pages do that.")
     first = send(ALICE)
     assert bugs_in(first) == {"Decided on your analyses": [stalled, dropped, fixed]}
@@ -91,7 +85,7 @@ def test_decided_fixed_and_stalled_are_each_told_once(team, send):
 
 
 def test_the_news_of_a_digest_that_never_arrived_is_in_the_next(team, mailbox, send):
-    bug = approved_bug(team)
+    bug = team.approved_bug()
     mailbox.refusals[ALICE] = "550 Mailbox full"
     assert [send(ALICE), send(ALICE)] == [{}, {}]
     mailbox.refusals.clear()
@@ -100,9 +94,9 @@ def test_the_news_of_a_digest_that_never_arrived_is_in_the_next(team, mailbox, s
 
 def test_a_section_lists_ten_bugs_and_counts_the_rest_alike_in_both_bodies(team, mailbox):
     team.enrol(RosterEntry("Alice", ALICE, roles=tuple(Role), capacity=20))
-    team.sync()
+    team.catch_up()
     own, nominated = [team.file() for _ in range(12)], [team.file("[qf]") for _ in range(13)]
-    team.sync()
+    team.catch_up()
     team.run("digest")
     (mail,) = mails_to(mailbox, ALICE)
     text, html = text_of(mail), html_of(mail)
@@ -132,7 +126,7 @@ def test_a_coordinator_gets_the_flow_the_gaps_and_the_oldest_bugs(team, send):
     bob, old = require_member(BOB), team.assigned_bug()
     add_absence(bob, bob, date(2026, 3, 5), date(2026, 4, 5))
     team.wait(days=20)
-    fixed = approved_bug(team)
+    fixed = team.approved_bug()
     team.send_back(team.analyzed_bug())
     team.edit(fixed, status="RESOLVED", resolution="FIXED")
     digest = send(CORY)
@@ -153,7 +147,7 @@ def test_a_component_with_a_stand_in_is_no_gap(team, send):
 
 
 def test_a_bugs_age_is_that_in_the_insights(team):
-    team.sync()
+    team.catch_up()
     team.assigned_bug()
     team.wait(days=20, hours=-1)
     assert "the oldest for 20 days" in team.run("insights").stdout
@@ -197,7 +191,7 @@ def test_the_summary_links_to_bugzilla_and_names_no_member(team, mailbox, send):
     add_subscriber(require_member(CORY), LIST)
     old = team.assigned_bug()
     team.wait(days=15)
-    bug = approved_bug(team)
+    bug = team.approved_bug()
     team.edit(bug, ERIN, status="RESOLVED", resolution="FIXED")
     assert bugs_in(send(LIST)) == {"Approved": [bug], "Fixed": [bug], "Oldest bugs": [old]}
     text = text_of(*mails_to(mailbox, LIST))
@@ -225,7 +219,7 @@ def test_no_digest_says_anything_of_a_restricted_bug(team, mailbox, send):
 def test_an_urgent_bug_without_an_owner_is_listed_and_its_verdict_reaches_the_minutes(team, send):
     bug = team.analyzed_bug()
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     team.wait(days=15)
     assert bugs_in(send(TESS)) == {"Urgent and without an owner": [bug]}
 
@@ -240,6 +234,6 @@ def test_an_urgent_bug_without_an_owner_is_listed_and_its_verdict_reaches_the_mi
 def test_a_coordinator_is_told_of_a_question_that_nobody_answered(team, send):
     bug = team.assigned_bug()
     questions.ask(bug, require_member(ALICE), Source.WEB, question="Which page?")
-    team.sync()
+    team.catch_up()
     team.wait(days=15)
     assert bugs_in(send(CORY))["Unanswered questions"] == [bug]

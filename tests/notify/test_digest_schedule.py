@@ -31,6 +31,7 @@ def sent_to(mailbox, address=ALICE):
     return [f"{mail['Date'].datetime:%m-%dT%H:%M}" for mail in mails_to(mailbox, address)]
 
 
+@pytest.mark.postgresql
 def test_r18_four_workers_mail_each_person_once_and_a_retry_only_the_refused(team, mailbox):
     team.sync()
     team.file()
@@ -131,7 +132,7 @@ def test_the_command_takes_the_place_of_that_weeks_scheduled_digest(team, mailbo
 
 
 def test_joining_or_turning_it_on_sets_off_no_mail(team, mailbox):
-    team.sync()
+    team.catch_up()
     team.assigned_bug()
     prefer(ALICE, is_on=False)
     tick_at(team, "03-09T09:00", "03-10T09:00")

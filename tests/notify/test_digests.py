@@ -89,7 +89,7 @@ def test_mail_waits_out_an_outage_and_is_worded_when_it_leaves(team, mailbox):
         assert "cannot be reached" in team.run("digest").stderr
         team.wait(weeks=1)
     team.site.restrict(restricted)
-    team.sync()
+    team.catch_up()
 
     team.configure(mail=mailbox.settings)
     send_due_mail()

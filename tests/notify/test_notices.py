@@ -67,6 +67,7 @@ def test_r20_a_notice_has_the_bug_the_reason_the_due_date_and_where_to_turn(team
         assert expected in mailbox.text_for(ALICE)
 
 
+@pytest.mark.postgresql
 def test_the_bugs_of_one_sync_make_one_mail_however_many_workers_tick(team, mailbox):
     first, _, third = team.file(), team.file(), team.file()
     team.sync()
@@ -99,7 +100,7 @@ def test_a_preview_gets_no_notice_and_the_real_assignment_one(team, mailbox):
     team.configure(bugzilla={"write": True})
     tick()
     assert mailbox.recipients == []
-    team.sync()
+    team.catch_up()
     tick()
     assert mailbox.recipients == [ALICE]
 
@@ -115,7 +116,7 @@ def test_queued_notices_are_dropped_if_the_bug_is_no_longer_theirs(team, mailbox
         team.analyze(bug)
     else:
         team.site.restrict(bug)
-        team.sync()
+        team.catch_up()
     delivery.run_mail()
     assert mailbox.recipients == []
 
@@ -146,7 +147,7 @@ def test_the_digest_command_sends_no_notice(team, mailbox):
 def test_a_send_back_is_told_with_its_reason(team, mailbox, bug):
     team.analyze(bug)
     team.send_back(bug, reason="Which function?\nAnd where?")
-    team.sync()
+    team.catch_up()
     tick()
     assert mailbox.mails[0]["Subject"].startswith(f"Bug {bug} was sent back to you")
     assert "Sent back by Tess: Which function? And where?" in " ".join(
@@ -156,9 +157,9 @@ def test_a_send_back_is_told_with_its_reason(team, mailbox, bug):
 
 def test_a_send_back_in_bugzilla_points_to_the_comments(team, mailbox, bug):
     team.analyze(bug)
-    team.sync()
+    team.catch_up()
     team.edit(bug, TESS, whiteboard=TAG)
-    team.sync()
+    team.catch_up()
     tick()
     assert "Sent back by Tess in Bugzilla" in mailbox.text_for(ALICE)
 
@@ -201,7 +202,7 @@ def test_a_send_back_from_the_preview_is_announced_once_it_is_sent(team, mailbox
     tick()
     team.configure(bugzilla={"write": True})
     send_writes(bug, require_member(CORY), Source.WEB)
-    team.sync()
+    team.catch_up()
     tick()
     assert mailbox.recipients == [ALICE]
     assert "Which function?" in mailbox.text_for(ALICE)

@@ -19,7 +19,7 @@ LAYOUT = "Core::Layout"
 @pytest.fixture(autouse=True)
 def _alice_represents_layout(team, mailbox):
     team.enrol(RosterEntry("Alice", ALICE, (LAYOUT,)))
-    team.sync()
+    team.catch_up()
 
 
 def warnings_on(team, mailbox, *days):

@@ -48,7 +48,7 @@ def assigned(team, mailbox, *arguments, **fields):
 
 def ask(team, bug):
     questions.ask(bug, require_member(ALICE), Source.WEB, question="Which page?")
-    team.sync()
+    team.catch_up()
 
 
 @pytest.fixture
@@ -76,6 +76,7 @@ def test_one_reminder_then_the_coordinator_and_no_more(team, mailbox, bug):
     assert "Alice was reminded on 2026-03-19." in history
 
 
+@pytest.mark.postgresql
 def test_after_an_outage_four_workers_take_one_step_and_only_after_a_sync(team, mailbox, bug):
     team.configure(follow_up={"reassign": True})
     team.wait(weeks=8)
@@ -101,7 +102,7 @@ def test_reassignment_never_bounces_back(team, mailbox, bug):
     skip_to(team, LATEST)
     assert "It was with you" in mailbox.text_for(ALICE)
     assert set(told(mailbox)) == {ALICE, CORY}
-    team.sync()
+    team.catch_up()
     assert team.shown(bug) == (TAG, BOB, [])
     for day in (date(2026, 4, 17), date(2026, 4, 24), date(2026, 5, 15)):
         skip_to(team, day)
@@ -117,7 +118,7 @@ def test_reassignment_takes_no_bug_from_its_owner(team, mailbox, owner, shown):
     bug = assigned(team, mailbox, assigned_to=owner)
     for day in (LATE, LATER, LATEST):
         skip_to(team, day)
-    team.sync()
+    team.catch_up()
     assert (team.shown(bug), team.state(bug)[1]) == (shown, BOB if owner == ERIN else ALICE)
 
 
@@ -270,7 +271,7 @@ def test_inherited_bugs_get_their_full_time_and_make_one_mail_a_person(team, mai
 @pytest.mark.parametrize("change", ["analyzed", "restricted", "reassigned", "away"])
 def test_a_reminder_that_is_out_of_date_is_not_sent(team, mailbox, bug, change):
     team.wait(days=15)
-    team.sync()
+    team.catch_up()
     chasing.run()
     notices.run()
     {
@@ -349,7 +350,7 @@ def test_r14_an_unanswered_question_is_listed_and_on_the_agenda(team, mailbox, b
         "reassigned": lambda: team.reassign(bug, BOB),
         "hidden": lambda: team.edit(bug, groups={"add": ["core-security"]}),
     }[ending]()
-    team.sync()
+    team.catch_up()
     assert not any(listed(team))
 
 

@@ -21,7 +21,7 @@ from triage.people.accounts.members import require_member
 from triage.people.accounts.sign_in import create_invitation
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
-pytestmark = pytest.mark.skipif(NGINX is None, reason="nginx is not installed")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(NGINX is None, reason="nginx is not installed")]
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from tests.db.test_outages import full_disk
 from tests.support.database import SERVER, everything_stored, needs_postgresql
 from triage.core.db import db, transaction
 
+pytestmark = pytest.mark.postgresql
+
 on_sqlite = pytest.mark.skipif(bool(SERVER), reason="It is about SQLite's file.")
 
 

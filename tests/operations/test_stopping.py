@@ -6,6 +6,7 @@ import socket
 import threading
 from contextlib import contextmanager
 
+import pytest
 import requests
 
 from tests.support.process import in_real_time, started
@@ -15,7 +16,7 @@ from triage.cases.sync.models import sync_status
 from triage.core.db import db, transaction
 from triage.operations.status import current_status
 
-pytestmark = in_real_time
+pytestmark = [pytest.mark.slow, in_real_time]
 
 
 @contextmanager

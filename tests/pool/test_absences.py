@@ -27,16 +27,16 @@ def test_r15_a_bug_waits_visibly_while_all_are_away_full_or_have_handed_it_back(
     team.enrol(RosterEntry("Erin", ERIN, (GRAPHICS,)))
     bug = team.assigned_bug(component=GRAPHICS)
     team.edit(bug, ERIN, assigned_to=NOBODY)
-    team.sync()
+    team.catch_up()
     team.wait(days=16)
-    team.sync()
+    team.catch_up()
     assert team.state(bug) == ("waiting", None)
     assert team.case(bug).state_reason == (
         "Nobody in the pool is free. "
         "Alice is away until 2026-03-20; Bob is full; Erin has had this bug."
     )
     team.wait(days=1)
-    team.sync()
+    team.catch_up()
     assert team.state(bug) == ("assigned", ALICE)
 
 

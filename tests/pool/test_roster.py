@@ -74,7 +74,7 @@ def test_a_new_iteration_carries_the_roster_and_leaves_open_bugs_where_they_are(
     bug, first, roster = team.assigned_bug(), terms.current_iteration(), current_roster()
     team.wait(days=10)
     second = terms.start_iteration("Spring")
-    team.sync()
+    team.catch_up()
     assert (first.ends_on, second.starts_on) == (date(2026, 3, 13), date(2026, 3, 14))
     assert (current_roster(), team.state(bug)) == (roster, ("assigned", ALICE))
 

@@ -4,7 +4,6 @@ import re
 import subprocess
 from itertools import product
 from pathlib import Path
-from types import SimpleNamespace
 
 import sqlalchemy as sa
 
@@ -48,10 +47,8 @@ def markers_in(text):
 class Onlooker:
     def __init__(self, team, mailbox, room, caplog):
         self._team, self._mailbox, self._room, self._caplog = team, mailbox, room, caplog
-        app = team.another_process()  # One for all, so that each template is compiled once.
-        site = SimpleNamespace(app=team.app, another_process=lambda: app, run=team.run)
         self._callers = {
-            email: (Visitor(site, email), Program(site, email)) for email in (ALICE, TESS, CORY)
+            email: (Visitor(team, email), Program(team, email)) for email in (ALICE, TESS, CORY)
         }
         renew_feed(require_member(ALICE))
 

@@ -16,6 +16,8 @@ from triage.cases.review.meeting.actions import end_meeting, start_meeting
 from triage.cases.workload import backlog
 from triage.people.accounts.members import require_member
 
+pytestmark = pytest.mark.slow
+
 PLACE = "Core::hushcomponent"
 COPIED = {"hushsummary", "hushboard", "hushcomment", "hushfile", "hushbyhand", "hushrefusal"}
 COPIED |= {"hushfunction"}
@@ -56,7 +58,7 @@ def play_the_past(team):
     bugs = {name: file_marked(team) for name in names.split()}
     bugs |= {name: file_marked(team, "[qf]") for name in ("nominated", "declined")}
     attach(team, bugs["asking"])
-    team.sync()
+    team.catch_up()
     profiles.run()
     hints.run()
     for name in ("sent_back", "approved", "fixed", "analyzed"):
@@ -66,16 +68,16 @@ def play_the_past(team):
     team.reassign(bugs["reassigned"], BOB, reason="hushwhy")
     actions.decline(bugs["declined"], *by(TESS), reason="hushno")
     team.edit(bugs["by_hand"], ALICE, "hushbyhand [qf:p3]", whiteboard="[qf:analyzed] [hushboard]")
-    team.sync()
+    team.catch_up()
     start_meeting(require_member(TESS))
     team.send_back(bugs["sent_back"], reason="hushback")
     team.approve(bugs["approved"], priority="p3", note="hushnote")
     team.approve(bugs["fixed"])
     team.approve(bugs["by_hand"])
     end_meeting(require_member(TESS))
-    team.sync()
+    team.catch_up()
     team.edit(bugs["fixed"], status="RESOLVED", resolution="FIXED")
-    team.sync()
+    team.catch_up()
     return bugs
 
 
@@ -118,9 +120,9 @@ def play_the_present(team, bugs):
 def queue_notices(team, bugs):
     """Mail and chat that has not left yet, and digests that are due."""
     team.wait(days=7)
-    team.sync()
+    team.catch_up()
     bugs["fresh"] = file_marked(team)
-    team.sync()
+    team.catch_up()
     help_requests.request_help(bugs["fresh"], *by(ALICE), note="hushstuck")
     notices.run()
 
@@ -134,20 +136,14 @@ def sync(team):
     return output
 
 
-@pytest.mark.parametrize("key_sees_it", [False, True])
-def test_nothing_of_a_restricted_bug_shows_or_stays(team, onlooker, key_sees_it):
-    team.site.add_user(BOT, groups=["editbugs", *["core-security"] * key_sees_it])
+def bugs_in_every_state(team):
     team.site.add_component(*PLACE.split("::"))
     bugs = play_the_past(team)
     play_the_present(team, bugs)
-    before = onlooker.shown(list(bugs.values()), to=[ALICE, CORY])
-    assert everywhere(before) == COPIED | POSTED | KEPT_HERE
-    places = ("mail", "chat", "queue --all", "lingering", ".ics", ".csv", ".md", "/api/v1/cases")
-    assert all(any(place.endswith(end) for place in before) for end in places)
-    assert {"/bugs", "/examples", "/api/v1/cases"} <= onlooker.tells_apart("hushsummary", "q")
-    assert "/insights" in onlooker.tells_apart("hushcomponent", "component")
-    assert all(marker in stored() for marker in COPIED)
+    return bugs
 
+
+def restrict_and_check_storage(team, bugs):
     queue_notices(team, bugs)
     # The list of components is no secret, and would show this one.
     team.site.add_component(*PLACE.split("::"), is_active=False)
@@ -157,8 +153,33 @@ def test_nothing_of_a_restricted_bug_shows_or_stays(team, onlooker, key_sees_it)
     assert markers_in(sync(team)) == set()
     left = stored()
     assert [marker for marker in COPIED if marker in left] == []
+
+
+def test_a_restricted_bug_that_our_key_can_still_see_is_erased_too(team, onlooker):
+    team.site.add_user(BOT, groups=["editbugs", "core-security"])
+    bugs = bugs_in_every_state(team)
+    onlooker.sent()
+    restrict_and_check_storage(team, bugs)
+    assert markers_in(" ".join(onlooker.sent().values())) == set()
+    assert markers_in("".join(onlooker.get(CORY, f"/bugs/{b}") for b in bugs.values())) == set()
+    assert onlooker.answered([bugs["sent_back"]]) == set()
+
+
+@pytest.mark.postgresql  # It runs the queries of every page, API route and command.
+def test_nothing_of_a_restricted_bug_shows_or_stays(team, onlooker):
+    team.site.add_user(BOT, groups=["editbugs"])
+    bugs = bugs_in_every_state(team)
+    before = onlooker.shown(list(bugs.values()), to=[ALICE, CORY])
+    assert everywhere(before) == COPIED | POSTED | KEPT_HERE
+    places = ("mail", "chat", "queue --all", "lingering", ".ics", ".csv", ".md", "/api/v1/cases")
+    assert all(any(place.endswith(end) for place in before) for end in places)
+    assert {"/bugs", "/examples", "/api/v1/cases"} <= onlooker.tells_apart("hushsummary", "q")
+    assert "/insights" in onlooker.tells_apart("hushcomponent", "component")
+    assert all(marker in stored() for marker in COPIED)
+
+    restrict_and_check_storage(team, bugs)
     assert onlooker.shown(list(bugs.values())) == {}
-    assert onlooker.answered([bugs["sent_back" if key_sees_it else "analyzed"]]) == set()
+    assert onlooker.answered([bugs["analyzed"]]) == set()
     for word, parameter in [("hush", "q"), ("hushcomponent", "component")]:
         assert onlooker.tells_apart(word, parameter) == set()
 

@@ -25,7 +25,7 @@ def host(team):
 
 
 def collect(team):
-    team.sync()
+    team.catch_up()
     job.run()
 
 
@@ -74,7 +74,7 @@ def test_a_private_attachment_is_left_alone_also_if_it_became_so_since_the_sync(
     collect(team)
     assert (standing(bug), downloads(team)) == ([], 0)
     attach(team, bug)
-    team.sync()
+    team.catch_up()
     team.site.set_private(bug, team.site.comments(bug)[-1]["id"])
     job.run()
     assert standing(bug) == ["Bugzilla does not hand out this attachment."]
@@ -222,7 +222,7 @@ def test_files_are_erased_long_after_the_case_and_summaries_stay(team):
         attach(team, bug)
     collect(team)
     team.edit(done, status="RESOLVED", resolution="FIXED")
-    team.sync()
+    team.catch_up()
     for days, is_kept in ((179, True), (2, False)):
         team.wait(days=days)
         job.run_retention()
@@ -247,7 +247,7 @@ def test_a_full_store_keeps_summaries_and_refuses_uploads(team):
 def test_a_backup_holds_the_file_and_its_summary(team, tmp_path):
     bug = team.file()
     attach(team, bug)
-    team.sync()
+    team.catch_up()
     assert "read" in team.run("read-profiles").stdout
     assert team.run("backup", tmp_path / "copy").exit_code == 0
     team.configure(app={"database_url": f"sqlite:///{tmp_path / 'other.db'}"})

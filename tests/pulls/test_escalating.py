@@ -5,14 +5,14 @@ from triage.benchmarks.alerts.detection import examine_series
 
 
 def test_needs_analysis_gives_a_profiler_one_bug_with_the_evidence(team, forge):
-    team.sync()
+    team.catch_up()
     number = forge.open(title="Cache less")
     assert "nothing to go on" in forge.say(number, "needs-analysis")
     forge.run(number, startup=1.3)
     assert "has no component" in forge.say(number, "needs-analysis")
     team.configure(reports={"component": "Core::Performance"})
     assert "is on its way" in forge.say(number, "needs-analysis")
-    team.sync()
+    team.catch_up()
     forge.sync()
 
     (bug,) = team.site.bug_ids()
@@ -26,7 +26,7 @@ def test_needs_analysis_gives_a_profiler_one_bug_with_the_evidence(team, forge):
     )
     assert f"[bug {bug}]" in forge.main(number)
     assert f"[bug {bug}]" in forge.say(number, "needs-analysis")
-    team.sync()
+    team.catch_up()
     assert (team.site.bug_ids(), forge.state(number)) == ([bug], "failure")
 
 
@@ -34,7 +34,7 @@ def test_a_setting_files_a_justified_regression_that_merges_and_its_alert_adds_n
     team, forge, bench
 ):
     team.configure(reports={"component": "Core::Performance", "file_confident": True})
-    team.sync()
+    team.catch_up()
 
     def measure_main(commit, startup):
         team.wait(hours=1)
@@ -50,15 +50,15 @@ def test_a_setting_files_a_justified_regression_that_merges_and_its_alert_adds_n
     forge.say(justified, "justify-performance It fixes a crash.")
     forge.repository.merge(clean)
     forge.sync()
-    team.sync()
+    team.catch_up()
     assert team.site.bug_ids() == []
 
     merge = forge.repository.merge(justified)
     forge.sync()
-    team.sync()
+    team.catch_up()
     for commit in (merge, *(forge.repository.commit() for _ in range(12))):
         measure_main(commit, 1.3)
-    team.sync()
+    team.catch_up()
     (bug,) = team.site.bug_ids()
     assert "justified by maintainer: It fixes a crash." in team.site.comments(bug)[0]["text"]
     assert [(alert.state, alert.bug_id) for alert in bench.alerts()] == [("linked", bug)]

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 import requests
 from click.testing import CliRunner
 
@@ -12,6 +13,8 @@ from tests.support.pulls import CONTEXT, REPOSITORY, SETTINGS, measured
 from tests.support.waiting import eventually
 from triage.cli import main
 from triage.core.db import db
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_merge_is_refused_and_then_allowed_after_the_justification(

@@ -30,12 +30,12 @@ PRIVATE = re.compile(
 def number(team, forge):
     """A blocked pull request. Its repository was public at the last poll."""
     team.configure(reports={"component": "Core::Performance"})
-    team.sync()
+    team.catch_up()
     return forge.blocked(title=TITLE)
 
 
 def arrived(team):
-    team.sync()
+    team.catch_up()
     (bug,) = team.site.bug_ids()
     return f"{team.site.bug(bug)['summary']}\n\n{team.site.comments(bug)[0]['text']}"
 

@@ -150,12 +150,12 @@ def test_the_commands_of_an_erased_pull_request_are_not_carried_out_again(team, 
 def test_a_merge_past_a_block_is_not_put_down_to_an_older_justification(team, forge):
     team.configure(reports={"component": "Core::Performance"})
     forge.configure(file_justified=True)
-    team.sync()
+    team.catch_up()
     number = forge.blocked()
     forge.say(number, "justify-performance It fixes a crash.")
     forge.run(number, startup=2)
     forge.repository.merge(number, override=True)
     forge.sync()
-    team.sync()
+    team.catch_up()
     (bug,) = team.site.bug_ids()
     assert "It was merged while blocked." in team.site.comments(bug)[0]["text"]

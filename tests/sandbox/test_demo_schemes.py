@@ -1,4 +1,4 @@
-"""The demo under Mozilla's field."""
+"""The demo under Mozilla's field, and with real bugs."""
 
 import pytest
 import sqlalchemy as sa
@@ -12,7 +12,9 @@ from triage.core.db import db
 from triage.core.db.base import entered
 from triage.lib.errors import InputError
 from triage.sandbox.bugzilla import read_bugs
-from triage.sandbox.demo import running_demo
+from triage.sandbox.demo import benchmarks, pulls, running_demo
+
+pytestmark = pytest.mark.slow
 
 ADDRESS = "http://127.0.0.1:5000"
 
@@ -27,6 +29,22 @@ def test_the_story_reaches_every_state_and_keeps_its_scheme(tmp_path):
         pass
 
 
+@pytest.fixture
+def _without_benchmarks(monkeypatch):
+    """Skip the slowest part of building a demo, which has nothing to do with its bugs."""
+    monkeypatch.setattr(benchmarks, "play", lambda *_arguments, **_options: None)
+    monkeypatch.setattr(pulls, "play", lambda *_arguments: None)
+    monkeypatch.setattr(pulls, "queue_all_reads", lambda *_arguments: None)
+
+
+@pytest.mark.usefixtures("_without_benchmarks")
+def test_real_bugs_without_a_tag_are_queued_and_assigned(tmp_path):
+    bugs = read_bugs(shared_file("data/bugs.jsonl"))
+    with running_demo(tmp_path, ADDRESS, bugs) as demo, entered(demo.app):
+        assert (state_counts()[State.ASSIGNED] > 0, open_writes()) == (True, [])
+
+
+@pytest.mark.usefixtures("_without_benchmarks")
 def test_real_bugs_come_in_as_their_field_shows(tmp_path):
     bugs = read_bugs(shared_file("data/rated-bugs.jsonl"))
     values = [bug.get("cf_performance_impact") for bug in bugs if not bug.get("resolution")]

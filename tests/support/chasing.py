@@ -18,7 +18,7 @@ def tick():
 def skip_to(team, day):
     """As after an outage."""
     team.wait(days=(day - clock.today()).days)
-    team.sync()
+    team.catch_up()
     tick()
 
 

@@ -20,7 +20,7 @@ def attach(team, bug, content=SLOW_PARSER, name="profile.txt", **fields):
 
 
 def run_jobs(team):
-    team.sync()
+    team.catch_up()
     profiles.run()
     hints.run()
 

@@ -1,64 +1,86 @@
-"""Compiles routes, templates and SQL once for a process, where each new app would do it again.
+"""Lets the apps that the tests build share compiled routes, templates and SQL.
 
-Only code is shared, found by what it was compiled from: never data, a setting or a connection.
-Commands that a test starts as processes of their own run without any of this.
+Every test still gets its own app, engine and database. Only compiled code is shared, through the
+extension points that Flask, Jinja and SQLAlchemy document. Subprocesses run without any of this.
 """
 
+import gc
+import sqlite3
+from contextlib import contextmanager, suppress
+
+import pytest
+import sqlalchemy as sa
 from jinja2 import BytecodeCache
-from sqlalchemy.sql import ClauseElement
-from sqlalchemy.util import LRUCache
-from werkzeug.routing import Rule
+from werkzeug.routing import Map
 
 from triage.core.api.description import Application
 
-
-def share_compiled_code(patch):
-    _share_url_builders(patch)
-    _share_templates(patch)
-    _share_statements(patch)
+_MAX_STATEMENTS = 5000
+_maps, _dialects, _statements, _templates = {}, {}, {}, {}
 
 
-def _share_url_builders(patch):
-    compile_builder, builders = Rule._compile_builder, {}
-
-    def compile_once(rule, append_unknown=True):
-        if rule.defaults:  # Their values become part of the code.
-            return compile_builder(rule, append_unknown)
-        key = (tuple(rule._trace), append_unknown)
-        if key not in builders:
-            builders[key] = compile_builder(rule, append_unknown)
-        return builders[key]
-
-    patch.setattr(Rule, "_compile_builder", compile_once)
+@contextmanager
+def shared_caches():
+    gc.set_threshold(50_000)  # At the default of 700, garbage collection takes a tenth of a run.
+    sa.event.listen(sa.Engine, "engine_connect", _share_statements)
+    sa.event.listen(sa.Pool, "connect", _skip_fsync)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Application, "url_map_class", _SharedMap)
+        options = Application.jinja_options | {"bytecode_cache": _SharedTemplates()}
+        patch.setattr(Application, "jinja_options", options)
+        yield
 
 
-class _Templates(BytecodeCache):
-    def __init__(self):
-        self._code = {}
+class _SharedMap(Map):
+    """Collects an app's rules, and routes with the one map that was compiled for those rules."""
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.added, self.compiled = [], None
+
+    def add(self, rule):
+        self.added.append(rule)
+        self.compiled = None
+
+    def shared(self):
+        if self.compiled is None:
+            key = tuple((r.rule, r.endpoint, *r.methods, repr(r.defaults)) for r in self.added)
+            if key not in _maps:
+                _maps[key] = Map(self.added, converters=self.converters)
+            self.compiled = _maps[key]
+        return self.compiled
+
+    def bind(self, *arguments, **options):
+        return self.shared().bind(*arguments, **options)
+
+    def bind_to_environ(self, *arguments, **options):
+        return self.shared().bind_to_environ(*arguments, **options)
+
+    def iter_rules(self, endpoint=None):
+        return self.shared().iter_rules(endpoint)
+
+
+class _SharedTemplates(BytecodeCache):
+    """Jinja runs a filter on a literal while compiling, so such a filter must not read settings."""
 
     def load_bytecode(self, bucket):
-        bucket.code = self._code.get((bucket.key, bucket.checksum))
+        bucket.code = _templates.get((bucket.key, bucket.checksum))
 
     def dump_bytecode(self, bucket):
-        self._code[bucket.key, bucket.checksum] = bucket.code
+        _templates[bucket.key, bucket.checksum] = bucket.code
 
 
-def _share_templates(patch):
-    """Jinja runs a filter on a literal as it compiles, so give none to one that reads settings."""
-    options = Application.jinja_options | {"bytecode_cache": _Templates()}
-    patch.setattr(Application, "jinja_options", options)
+def _share_statements(connection):
+    """SQLAlchemy caches compiled SQL per dialect object, and each engine has its own."""
+    own = connection.dialect
+    connection.dialect = _dialects.setdefault((type(own), own.server_version_info), own)
+    if len(_statements) > _MAX_STATEMENTS:  # Reflected tables make new keys every time.
+        _statements.clear()
+    connection.execution_options(compiled_cache=_statements)
 
 
-def _share_statements(patch):
-    """SQLAlchemy's cache tells dialects apart by identity, and each engine has its own."""
-    compile_statement, kinds = ClauseElement._compile_w_cache, {}
-
-    def compile_once(statement, dialect, *, compiled_cache, **options):
-        if compiled_cache is not None:
-            kind = (type(dialect), dialect.server_version_info)
-            if kind not in kinds:
-                kinds[kind] = dialect, LRUCache(2000)
-            dialect, compiled_cache = kinds[kind]
-        return compile_statement(statement, dialect, compiled_cache=compiled_cache, **options)
-
-    patch.setattr(ClauseElement, "_compile_w_cache", compile_once)
+def _skip_fsync(connection, _record):
+    if isinstance(connection, sqlite3.Connection):
+        # A file that is no database must fail in the product, not here.
+        with suppress(sqlite3.DatabaseError):
+            connection.execute("PRAGMA synchronous = OFF")

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from click.testing import CliRunner
 
+from tests.support import factories
 from tests.support.schemes import SCHEMES
 from triage.app import build_app
 from triage.cases import queries
@@ -201,15 +202,29 @@ class Team(Installation):
         """A person sets the scheme's field."""
         self.edit(bug_id, by, **{self.words.field: value}, **fields)
 
+    def catch_up(self):
+        """Reach the state that `sync` would, in less time. Injected faults need a real sync."""
+        if self.sandbox.has_faults:
+            self.sync()
+        else:
+            self.wait(seconds=2)
+            factories.catch_up(self.sandbox)
+
     def assigned_bug(self, *arguments, **fields):
         bug_id = self.file(*arguments, **fields)
-        self.sync()
+        self.catch_up()
         return bug_id
 
     def analyzed_bug(self, *arguments, **fields):
         bug_id = self.assigned_bug(*arguments, **fields)
         self.analyze(bug_id)
-        self.sync()
+        self.catch_up()
+        return bug_id
+
+    def approved_bug(self, *arguments, **fields):
+        bug_id = self.analyzed_bug(*arguments, **fields)
+        self.approve(bug_id)
+        self.catch_up()
         return bug_id
 
     def shown(self, bug_id):

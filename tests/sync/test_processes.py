@@ -8,7 +8,7 @@ import pytest
 from tests.support.process import COMMAND, in_real_time
 from tests.support.team import ERIN, ONE_BUG
 
-pytestmark = in_real_time
+pytestmark = [pytest.mark.slow, pytest.mark.postgresql, in_real_time]
 
 
 def start_sync(team):

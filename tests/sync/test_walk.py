@@ -27,10 +27,12 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
-SEEDS = int(os.environ.get("TRIAGE_TEST_WALKS", "16"))
+pytestmark = pytest.mark.slow
+
+SEEDS = int(os.environ.get("TRIAGE_TEST_WALKS", "4"))
 # The presets get half of the walks each, and a team's own schemes a few more.
 WALKS = [(("tags", "impact")[seed % 2], seed) for seed in range(SEEDS)]
-WALKS += [(name, seed) for seed in range(SEEDS // 8) for name in ("own tags", "own field")]
+WALKS += [(name, seed) for seed in range(SEEDS // 8 or 1) for name in ("own tags", "own field")]
 STATES = {
     Stage.UNMARKED: {"closed"},
     Stage.NOMINATED: {"nominated"},

@@ -4,7 +4,7 @@ from tests.support.visitor import Visitor
 
 
 def test_a_triager_confirms_an_alert_and_its_bug_s_page_follows_the_series(team, bench):
-    team.sync()
+    team.catch_up()
     bench.regression()
     assert Visitor(team, ALICE).open("/alerts/1").buttons == []
     tess = Visitor(team, TESS)
@@ -16,7 +16,7 @@ def test_a_triager_confirms_an_alert_and_its_bug_s_page_follows_the_series(team,
     )
     assert "On its way to Bugzilla" in refused.submit("File the bug", component="Core::Layout").text
     assert "is confirmed already" in page.submit("Dismiss it").text
-    team.sync()
+    team.catch_up()
     bug = bench.alerts()[0].bug_id
     page = tess.open("/alerts/1")
     assert (f"Bug {bug} Assigned Alice" in page.text, page.buttons) == (True, [])
@@ -43,19 +43,19 @@ def test_a_linked_bug_s_page_shows_the_alert_until_it_is_reopened(team, bench):
 
 def test_an_admin_sends_a_bug_that_was_held_while_writes_were_off(team, bench):
     team.configure(bugzilla={"write": False}, reports={"component": "Core::Layout"})
-    team.sync()
+    team.catch_up()
     bench.regression()
     assert "Held for an admin" in Visitor(team, TESS).open("/alerts/1").submit("File the bug").text
     team.configure(bugzilla={"write": True})
     page = Visitor(team, CORY).open("/writes")
     assert "New bug: Performance regression (alert 1 in Perf Triage)" in page.text
     page.submit("Send")
-    team.sync()
+    team.catch_up()
     assert len(team.site.bug_ids()) == 1
 
 
 def test_digests_tell_of_open_alerts_and_silent_systems(team, mailbox, bench):
-    team.sync()
+    team.catch_up()
     bench.regression()
     team.wait(days=6)
     team.run("digest")

@@ -31,7 +31,7 @@ def test_items_are_those_of_the_queue_command(team):
 
 def test_next_leads_through_every_page_and_keeps_the_filter(team):
     filed = [team.file() for _ in range(8)]
-    team.sync()
+    team.catch_up()
     alice = Program(team, ALICE)
     first = alice.call("/cases?state=assigned&per_page=2")
     second = alice.call(first.json["next"])
@@ -42,7 +42,7 @@ def test_next_leads_through_every_page_and_keeps_the_filter(team):
 def test_only_admins_learn_of_a_restricted_bug_and_nothing_of_its_text(team):
     restricted = team.assigned_bug(summary="hush")
     team.site.restrict(restricted)
-    team.sync()
+    team.catch_up()
     alice, cory = Program(team, ALICE), Program(team, CORY)
     assert bugs(alice.call("/cases?all=1")) == []
     assert alice.call(f"/cases/{restricted}").status_code == 404

@@ -26,7 +26,7 @@ def cory(team):
 def waiting_bugs(team, count):
     """After the four that fill the pool."""
     filed = [team.file() for _ in range(4 + count)]
-    team.sync()
+    team.catch_up()
     return filed[4:]
 
 
@@ -58,7 +58,7 @@ def test_a_draft_and_a_preview_change_nothing_and_the_analysis_reaches_bugzilla(
 
     case = alice.post(address, **ANALYSIS, seen=team.case(bug).revision)
     assert (case["state"], case["write"]) == ("analyzed", "pending")
-    team.sync()
+    team.catch_up()
     assert team.our_comments(bug)[-1].startswith(preview["comment"])
     assert alice.get(address)["text"] == "Cache the style."
     alice.get(f"{address}/draft", 404)
@@ -79,7 +79,7 @@ def test_a_profiler_asks_withdraws_calls_for_help_and_concludes(team, alice, tes
     bug = team.assigned_bug()
     case = f"/cases/{bug}"
     assert alice.post(f"{case}/question", question="Which page?")["state"] == "asking"
-    team.sync()
+    team.catch_up()
     assert team.shown(bug)[2] == [RITA]
     assert alice.post(f"{case}/question/withdrawal")["state"] == "assigned"
     assert alice.post(f"{case}/stuck", note="No symbols.") == {"told": [BOB]}
@@ -114,7 +114,7 @@ def test_decisions_show_in_the_history_and_among_the_examples(team, tess):
 
 
 def test_bulk_approval_is_all_or_nothing(team, tess):
-    team.sync()  # What the first sync finds goes last on an agenda.
+    team.catch_up()  # What the first sync finds goes last on an agenda.
     bugs = [team.analyzed_bug(), team.analyzed_bug()]
     listed = [item["case"] for item in tess.items("/review")]
     seen = [{"bug": case["bug"], "seen": case["revision"]} for case in listed]
@@ -136,14 +136,14 @@ def test_a_nominated_bug_gets_a_verdict(team, alice, tess, verdict, body, whiteb
     bug = team.file("")
     nominated = alice.post("/intake", 202, reference=str(bug))
     assert alice.items("/intake/look-ups") == [nominated] == [{"bug": bug, "state": "nominated"}]
-    team.sync()
+    team.catch_up()
     tess.post(f"/intake/{bug}/{verdict}", **body)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug)[0] == whiteboard
 
 
 def test_a_meeting_runs_from_its_agenda_to_its_minutes(team, tess):
-    team.sync()  # What the first sync finds goes last on an agenda.
+    team.catch_up()  # What the first sync finds goes last on an agenda.
     decided, deferred = team.analyzed_bug(), team.analyzed_bug()
     tess.get("/meetings/current", 404)
     meeting = tess.post("/meetings/current/start")
@@ -166,7 +166,7 @@ def test_what_was_written_about_a_restricted_bug_is_hidden_from_everyone(team, a
     team.analyze(bug, next_steps="hush")
     meeting = f"/meetings/{tess.post('/meetings/current/start')['id']}"
     team.approve(bug, note="hush")
-    team.sync()
+    team.catch_up()
     team.site.restrict(bug)
     team.sync(sweep=True)
     for program in (alice, cory):
@@ -214,5 +214,5 @@ def test_an_admin_sends_and_discards_held_writes(team):
     assert listed == [(sent, "analyze", "held"), (dropped, "analyze", "held")]
     assert cory.post(f"/writes/{sent}/send") == {"count": 1}
     assert cory.post(f"/writes/{dropped}/discard") == {"count": 1}
-    team.sync()
+    team.catch_up()
     assert (team.shown(sent)[0], team.shown(dropped)[0]) == ("[qf:analyzed]", TAG)

@@ -120,7 +120,7 @@ def test_an_iteration_is_changed_and_the_next_planned_and_started(team, cory):
     [cover] = cory.items("/coverage")
     assert (cover["now"]["representatives"], cover["next"]["representatives"]) == ([ALICE], [BOB])
     assert cory.post("/iterations/next/start", hand_over=[bug]) == {"count": 1}
-    team.sync()
+    team.catch_up()
     assert team.state(bug) == ("assigned", BOB)
 
 

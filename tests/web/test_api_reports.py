@@ -72,7 +72,7 @@ def test_an_admin_s_script_changes_and_erases(team, bench):
 
 
 def test_a_triager_s_script_decides_on_alerts(team, bench):
-    team.sync()
+    team.catch_up()
     bench.regression()
     tess = Program(team, TESS)
     assert tess.items("/alerts?project=app") == [tess.get("/alerts/1")]

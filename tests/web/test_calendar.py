@@ -60,7 +60,7 @@ def test_an_analyzed_or_restricted_bug_leaves_the_feed(team, account):
     assert len(events(team, account)) == 3
     team.analyze(analyzed)
     team.site.restrict(restricted)
-    team.sync()
+    team.catch_up()
     assert [event["summary"] for event in events(team, account)] == ["Profiling pool: Iteration 1"]
 
 

@@ -15,7 +15,7 @@ LIST = "perf@example.org"
 
 @pytest.fixture(autouse=True)
 def _bugs_arrive_after_the_first_sync(team):
-    team.sync()
+    team.catch_up()
 
 
 def link_in(mailbox, address):
@@ -27,7 +27,7 @@ def link_in(mailbox, address):
 def gets_next_weeks(team, mailbox, address):
     team.wait(weeks=1)
     team.file()
-    team.sync()
+    team.catch_up()
     before = len(mails_to(mailbox, address))
     team.run("digest")
     return len(mails_to(mailbox, address)) > before

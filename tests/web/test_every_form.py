@@ -105,7 +105,15 @@ def across_a_sign_in(team, visitor, step):
     return endpoint_of(team, form[0])
 
 
-@pytest.mark.parametrize("way", [twice_at_once, from_a_stale_tab, across_a_sign_in])
+WAYS = [
+    pytest.param(twice_at_once, marks=pytest.mark.postgresql),
+    from_a_stale_tab,
+    across_a_sign_in,
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", TOURS)
 def test_no_form_doubles_overwrites_or_loses_anything(request, team, name, way):
     steps, endpoints = TOURS[name]

@@ -27,7 +27,7 @@ SIGNED = {"X-Triage-Secret": SECRET}
 def hook(team):
     """The stand-in's webhook, posting over HTTP to an installation under a sub-path."""
     team.configure(app={"base_url": "http://127.0.0.1/perf"}, bugzilla={"webhook_secret": SECRET})
-    team.sync()
+    team.catch_up()
     with closing(Listener(0, team.app)) as server:
         url = f"http://127.0.0.1:{server.server_port}/perf/hooks/bugzilla"
         yield Webhook(team.site, url, SIGNED)
@@ -84,7 +84,7 @@ def test_a_flood_costs_a_few_requests_in_each_interval(team, hook):
 
 def test_a_bug_that_becomes_private_is_erased_and_a_comment_is_read(team, hook):
     secret, discussed = team.file(), team.file()
-    team.sync()
+    team.catch_up()
     hook.deliver()
     work(team)
     team.site.restrict(secret)
@@ -97,7 +97,7 @@ def test_a_bug_that_becomes_private_is_erased_and_a_comment_is_read(team, hook):
 
 def test_nothing_but_the_number_is_believed_and_other_products_stay_out(team):
     team.configure(bugzilla={"webhook_secret": SECRET, "products": ["Core"]})
-    team.sync()
+    team.catch_up()
     for bug in (team.file("[other]"), team.file(component="Firefox::Menus"), 999_999):
         assert post(team, json={"bug": {"id": bug, "whiteboard": TAG, "product": "Core"}}) == 202
     work(team)
@@ -112,7 +112,7 @@ def test_a_lagging_replica_changes_nothing_and_the_poll_catches_up(team, hook):
     work(team)
     assert team.shown(bug) == (TAG, NOBODY, [])
     team.wait(minutes=5)
-    team.sync()
+    team.catch_up()
     hook.deliver()
     work(team)  # Searches still show the bug as it was before we assigned it.
     assert (team.state(bug), len(team.events(bug))) == (("assigned", ALICE), 2)

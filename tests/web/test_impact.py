@@ -70,7 +70,7 @@ def test_the_preview_has_the_comment_that_bugzilla_gets(team, bug, form):
     page = form.submit("Preview", **TEXT, scored="y", impact=LINK, priority="p3")
     shown = page.html.select_one("#preview .prose").get_text()
     page.submit("Submit analysis")
-    team.sync()
+    team.catch_up()
     assert team.our_comments(bug)[-1].startswith(shown)
     assert (
         "Impact score: 75 (high), by the weights of 2025-03. "

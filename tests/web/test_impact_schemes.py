@@ -16,12 +16,12 @@ def test_a_score_leads_to_the_priority_and_keywords_and_an_undo_takes_them_back(
     page = form.submit("Update the score", scored="y", impact="pageload-impact=severe")
     assert "Impact 10, medium" in page.text_of("#impact-score")
     page.submit("Submit analysis", next_steps="Cache the style.")
-    team.sync()
+    team.catch_up()
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert team.shown(bug)[0] == words.ratings[words.lower]
     assert set(team.site.bug(bug)["keywords"]) == {"perf", "perf:pageload"}
 
     undo(bug, require_member(TESS), Source.WEB)
-    team.sync()
+    team.catch_up()
     assert (team.shown(bug)[0], team.site.bug(bug)["keywords"]) == (words.analyzed, ["perf"])

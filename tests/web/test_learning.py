@@ -19,7 +19,7 @@ def approved_bug(team, summary="Scrolling is slow", decision=(), **analysis):
     bug = team.assigned_bug(summary=summary)
     team.analyze(bug, **analysis)
     team.approve(bug, **dict(decision))
-    team.sync()
+    team.catch_up()
     return bug
 
 
@@ -75,11 +75,11 @@ def test_examples_are_searched_by_words_component_and_decided_priority(team):
 def test_an_analysis_made_in_bugzilla_on_a_bug_since_resolved_is_an_example(team):
     bug = team.assigned_bug()
     team.edit(bug, ALICE, "-O2 makes the GC thrash. I suggest p3", whiteboard="[qf:analyzed]")
-    team.sync()
+    team.catch_up()
     team.edit(bug, TESS, whiteboard="[qf:p3]")
-    team.sync()
+    team.catch_up()
     team.edit(bug, status="RESOLVED", resolution="FIXED")
-    team.sync()
+    team.catch_up()
     bob = Visitor(team, BOB)
     assert (team.case(bug).state, bob.open("/examples?q=thrash").bugs) == ("closed", [bug])
     (row,) = csv.DictReader(io.StringIO(bob.open("/examples.csv?q=thrash").response.text))
@@ -96,7 +96,7 @@ def test_only_an_analysis_whose_approval_stands_is_an_example_and_only_once(team
     taken_back = approved_bug(team)
     team.edit(taken_back, TESS, whiteboard="[qf:analyzed]")
     team.edit(redone, TESS, whiteboard="[qf:p5]")
-    team.sync()
+    team.catch_up()
     page = Visitor(team, BOB).open("/examples")
     assert (page.bugs, page.text_of(".prose"), page.text_of(".pill")) == (
         [redone],

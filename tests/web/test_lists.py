@@ -11,6 +11,8 @@ from triage.cases.lists.search import CaseFilter, Sort, select_matching
 from triage.core.db import db
 from triage.people.pool.roster.roster_file import RosterEntry
 
+pytestmark = pytest.mark.postgresql
+
 
 def found(**arguments):
     query = select_matching(CaseFilter.parse(arguments))
@@ -29,7 +31,7 @@ def test_a_search_takes_every_word_in_any_case_and_no_character_as_a_wildcard(te
         r"C:\x [a]",
     ]
     percent, plain, foreign, path = [team.file(summary=summary) for summary in summaries]
-    team.sync()
+    team.catch_up()
     expected = {
         "cpu IN": [percent, plain],
         "cpu slow": [],
@@ -50,12 +52,12 @@ def test_a_search_takes_every_word_in_any_case_and_no_character_as_a_wildcard(te
 def test_a_component_is_a_pattern_and_follows_an_analysis_on_its_way(team):
     moved = team.file(component="Core::Graphics")
     stays, menus = team.file(component="Core::Graphics"), team.file(component="Firefox::Menus")
-    team.sync()
+    team.catch_up()
     team.analyze(moved, component="Core::Layout")
     expected = {"core::*": [stays, moved], "Lay*": [moved], "Graphics": [stays], "Menus": [menus]}
     for _ in ("on its way", "delivered"):
         assert {pattern: found(component=pattern) for pattern in expected} == expected
-        team.sync()
+        team.catch_up()
     assert found(component="Core::%") == []
 
 
@@ -93,7 +95,7 @@ def test_the_address_keeps_the_filter_across_pages_tabs_and_the_export(team):
     team.configure(app={"base_url": "https://example.org/perf"})
     team.file(summary="Another")
     bugs = [team.file(summary="Jank & lag") for _ in range(52)][::-1]
-    team.sync()
+    team.catch_up()
     tess = Visitor(team, TESS)
     page = tess.open("/perf/bugs?q=jank+%26&sort=newest&component=")
     assert (page.bugs, page.html.select_one("[name=q]")["value"]) == (bugs[:50], "jank &")
@@ -157,10 +159,10 @@ def test_the_export_has_the_facts_and_keeps_formulas_as_text(team):
 def test_r10_a_restricted_bug_is_in_no_search_export_or_example_even_for_an_admin(team):
     bug, cory = team.analyzed_bug(), Visitor(team, CORY)
     team.approve(bug)
-    team.sync()
+    team.catch_up()
     assert cory.open("/examples").bugs == [bug]
     team.site.restrict(bug)
-    team.sync()
+    team.catch_up()
     assert cory.open("/bugs?state=all&sort=number").bugs == [bug]
     for asked in (f"q={bug}", "priority=p1", "component=Layout", f"profiler={ALICE}", "urgent=1"):
         page = cory.open(f"/bugs?state=all&{asked}")

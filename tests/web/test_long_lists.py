@@ -11,6 +11,8 @@ from triage.core.db import db, transaction
 from triage.people.accounts.members import require_member
 from triage.trackers.bugzilla.models import MirroredBug
 
+pytestmark = pytest.mark.postgresql
+
 
 def add_cases(team, states):
     """Numbered from 100, each a copy of one real bug."""

@@ -11,6 +11,8 @@ from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry
 
+pytestmark = pytest.mark.postgresql
+
 
 @pytest.fixture
 def two_screens(team):
@@ -43,7 +45,7 @@ def test_a_deferral_loses_against_an_approval(team, two_screens):
 
 def test_a_deferral_loses_against_an_edit_in_bugzilla(team, two_screens):
     team.edit(1, whiteboard="[qf:analyzed][qf:p3]")
-    team.sync()
+    team.catch_up()
     assert f"{ERIN} set a priority" in two_screens[0].submit("Defer").text_of(".notice.danger")
 
 
@@ -89,7 +91,7 @@ def test_nobody_is_told_of_their_own_edit(team):
 def has_p1(team):
     bug = team.assigned_bug(f"[qf:p1]{TAG}")
     team.analyze(bug, priority="p5")
-    team.sync()
+    team.catch_up()
     return bug
 
 
@@ -100,7 +102,7 @@ def test_every_page_shows_the_priority_that_an_approval_would_lower(team, has_p1
         page = tess.open(address)
         assert "It has p1 in Bugzilla already. Approving it as p5 lowers that." in page.text
     page.submit("Lower from p1 to p5")
-    team.sync()
+    team.catch_up()
     assert team.shown(has_p1)[0] == "[qf:p5]"
 
 

@@ -7,7 +7,7 @@ from triage.people.pool.roster.roster_file import RosterEntry
 
 @pytest.fixture
 def bugs(team):
-    team.sync()  # So that none of them is inherited.
+    team.catch_up()  # So that none of them is inherited.
     return [team.analyzed_bug(summary=f"Slow *{number}*") for number in range(4)]
 
 
@@ -19,7 +19,7 @@ def test_a_meeting_goes_from_bug_to_bug_and_ends_in_minutes(team, bugs):
     page = start(team).submit("Approve with", priority="p3", note="Rare.\n# Very")
     page = page.submit("Send back to", reason="Where?").submit("Defer")
     assert page.bugs == [bugs[3]]
-    team.sync()
+    team.catch_up()
     page = page.submit("Approve as p1")
     assert "Approved as p3 Written to Bugzilla" in page.text_of(f"[data-bug='{bugs[0]}']")
     assert "On its way to Bugzilla" in page.text_of(f"[data-bug='{bugs[3]}']")
@@ -69,7 +69,7 @@ def test_what_happened_since_the_analysis_is_shown(team, bugs):
     team.edit(bugs[0], ERIN, "It is the paint.", component="Graphics")
     team.edit(bugs[1], status="RESOLVED", resolution="FIXED")
     team.site.restrict(bugs[2])
-    team.sync()
+    team.catch_up()
     warning = "Since its analysis, this bug got 1 comment and was moved to Core::Graphics."
     assert tess.open("/review").text_of(".notice.warning") == warning
     page = tess.open(f"/meeting/bugs/{bugs[0]}")
@@ -96,7 +96,7 @@ def test_anyone_nominates_and_a_triager_decides(team):
     assert "not a bug's number" in page.text_of(".field-error")
     assert "being looked up" in page.submit("Nominate", reference=f"bug {bug}").text
     page.submit("Nominate", reference="404")
-    team.sync()
+    team.catch_up()
     page = Visitor(team, TESS).open("/intake")
     assert all(
         text in page.text for text in ("It crawls.", "404 was nominated but cannot be taken in")

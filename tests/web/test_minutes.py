@@ -17,10 +17,10 @@ MINUTES = "/meeting/1/minutes"
 @pytest.fixture
 def tess(team):
     """She sent back and then approved bug 2, approved 3 and deferred 4. Bug 1 is unanswered."""
-    team.sync()
+    team.catch_up()
     asked = team.assigned_bug(summary="Unanswered")
     questions.ask(asked, require_member(ALICE), Source.WEB, question="Which page?")
-    team.sync()
+    team.catch_up()
     team.wait(days=15)
     bugs = [team.analyzed_bug(summary=f"<b>Slow</b> {name}") for name in ("one", "two", "three")]
     page = Visitor(team, TESS).open("/meeting").submit("Start the meeting")
@@ -56,7 +56,7 @@ def test_ended_minutes_do_not_change(team, tess):
     team.edit(1, RITA, "The front page.", summary="Answered")
     team.edit(4, status="RESOLVED", resolution="FIXED")
     team.enrol(RosterEntry("Teresa", TESS, roles=(Role.TRIAGER,)), RosterEntry("Alicia", ALICE))
-    team.sync()
+    team.catch_up()
     assert all_forms(team, tess) == before
     since = tess.open(MINUTES).text_of("#since")
     assert "bug 3 was undone" in since
@@ -70,7 +70,7 @@ def test_the_minutes_of_a_meeting_that_an_earlier_version_ended_open_and_stay(te
     team.wait(minutes=1)
     tess.open("/bugs/3").submit("Undo")
     team.edit(2, summary="Renamed", whiteboard="[qf:p5]")
-    team.sync()
+    team.catch_up()
     assert all_forms(team, tess) == before
 
 

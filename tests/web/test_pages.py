@@ -24,7 +24,7 @@ def test_each_role_starts_on_its_own_page(team, member, title):
 
 def test_all_bugs_are_filtered_and_paged_and_say_why_they_wait(team):
     bugs = [team.file() for _ in range(56)]
-    team.sync()
+    team.catch_up()
     cory = Visitor(team, CORY)
     page = cory.open("/bugs?state=waiting")
     assert (page.bugs, "Nobody in the pool is free" in page.text) == (bugs[4:54], True)
@@ -45,7 +45,7 @@ def test_r2_a_second_click_makes_no_second_analysis(team):
     bug = team.assigned_bug()
     page = Visitor(team, ALICE).open(f"/bugs/{bug}")
     assert [page.submit("Submit analysis", **ANALYSIS).status for _ in range(2)] == [200, 200]
-    team.sync()
+    team.catch_up()
     assert sum("One\nTwo" in text for text in team.our_comments(bug)) == 1
 
 
@@ -165,7 +165,7 @@ def test_bug_text_and_our_peoples_text_are_shown_as_text(team):
 def test_a_restricted_bug_shows_admins_its_number_and_others_nothing(team):
     bug = team.analyzed_bug(summary="hush")
     team.site.restrict(bug)
-    team.sync()
+    team.catch_up()
     alice, cory = Visitor(team, ALICE), Visitor(team, CORY)
     assert (alice.open("/bugs?state=closed").bugs, alice.open(f"/bugs/{bug}").status) == ([], 404)
     for page in (cory.open("/bugs?state=closed"), cory.open(f"/bugs/{bug}")):
@@ -174,10 +174,10 @@ def test_a_restricted_bug_shows_admins_its_number_and_others_nothing(team):
 
 
 def test_pages_give_the_age_of_their_data_and_never_the_key(team):
-    team.sync()
+    team.catch_up()
     team.wait(hours=6)
     team.sandbox.stop()
-    team.sync()
+    team.catch_up()
     page = Visitor(team, ALICE).open("/")
     assert page.text_of(".freshness.stale") == "Synced 6 hours ago"
     assert "The last sync failed" in page.text

@@ -157,7 +157,7 @@ def test_an_iteration_is_proposed_edited_and_started_once(team, cory):
     start, other_tab = (cory.open("/pool/iterations/next/start") for _ in range(2))
     assert "Summer Current 153, 154 4 Mar 2026 to 18 Aug 2026" in submit(start, "Start").text
     assert "started already" in submit(other_tab, "Start").text
-    team.sync()
+    team.catch_up()
     assert (len(all_iterations()), team.state(bug)) == (2, ("assigned", BOB))
 
 

@@ -25,10 +25,10 @@ def test_home_says_which_bug_is_next_why_when_it_is_due_and_what_changed(team):
     assert all(part in card for part in ("It is urgent.", "Due 18 Mar 2026", "Not opened yet."))
 
     alice.open(f"/bugs/{bug}")
-    team.sync()  # Brings our own comment, which is no news.
+    team.catch_up()  # Brings our own comment, which is no news.
     assert alice.open("/").text_of("#news") == "Nothing has changed."
     team.edit(bug, RITA, "It got worse.")
-    team.sync()
+    team.catch_up()
     assert alice.open("/").text_of("#news") == f"1 new comment, from {RITA}."
     alice.open(f"/bugs/{bug}")
     assert alice.open("/").text_of("#news") == "Nothing has changed."
@@ -40,7 +40,7 @@ def test_the_page_lists_profiles_and_public_attachments(team):
     bug = team.file(comments=[{"text": "Profile: https://share.firefox.dev/3AbC."}])
     attach(team, bug, "memory-report.json.gz")
     attach(team, bug, "hush.txt", is_private=True)
-    team.sync()
+    team.catch_up()
     page = Visitor(team, BOB).open(f"/bugs/{bug}")
     assert [link["href"] for link in page.html.select("#evidence a")] == [
         "https://share.firefox.dev/3AbC",
@@ -82,7 +82,7 @@ def test_the_preview_is_what_bugzilla_then_gets_and_changes_nothing_itself(team)
     assert (team.case(bug).state, len(team.writes(bug))) == ("assigned", 1)
 
     page.submit("Submit analysis")
-    team.sync()
+    team.catch_up()
     comment = page.html.select_one("#preview .prose").get_text()
     assert team.our_comments(bug)[-1].startswith(f"{comment}\n\n(Perf Triage ref")
 
@@ -92,9 +92,9 @@ def test_asking_and_the_answer_on_the_pages(team):
     page = alice.open(f"/bugs/{bug}").submit("Send the question", question="Which page?")
     assert f"Waiting for {RITA} Which page?" in page.text
     assert "Waiting for an answer" in alice.open("/").text
-    team.sync()
+    team.catch_up()
     team.edit(bug, RITA, "This one.")
-    team.sync()
+    team.catch_up()
     assert alice.open("/").text_of("#news").startswith(f"Answered by {RITA}.")
 
 

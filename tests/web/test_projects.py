@@ -226,7 +226,7 @@ def test_names_from_a_report_stay_text(team, bench):
 
 
 def test_an_admin_sets_up_a_project_and_sees_each_token_once(team):
-    team.sync()
+    team.catch_up()
     page = Visitor(team, CORY).open("/projects").submit("Add the project", project="My app")
     page = page.submit("Add the system", system="linux")
     token = page.text_of(".secret")

@@ -43,7 +43,7 @@ def add_rows_of_every_kind(team, bench, count, start):
         team.file(component=f"Core::Part {number}")
         asking, analyzed, approved, returned = (team.file(assigned_to=ALICE) for _ in range(4))
         team.edit(FOLLOWED, RITA, f"https://share.firefox.dev/{number}")
-        team.sync()
+        team.catch_up()
         questions.ask(asking, alice, Source.WEB, question="Where?")
         for bug in (analyzed, approved, returned, FOLLOWED):
             team.analyze(bug)

@@ -15,6 +15,8 @@ from triage.people.accounts.members import require_member
 from triage.people.accounts.sign_in import create_invitation, create_reset_link
 from triage.people.accounts.tokens import list_tokens, member_for_token
 
+pytestmark = pytest.mark.postgresql
+
 PASSWORD = "a password of some length"
 
 
@@ -144,5 +146,5 @@ def test_a_program_may_repeat_a_request_under_an_idempotency_key(team):
     totals = [log(key).json["total_minutes"] for key in ("a", "a", "b", None, None, "a")]
     assert (totals, minutes(bug)) == ([30, 30, 60, 90, 120, 30], 120)
     team.edit(bug, ERIN, groups={"add": ["core-security"]})
-    team.sync()
+    team.catch_up()
     assert log("a").status_code == 409

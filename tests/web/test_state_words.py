@@ -44,7 +44,7 @@ def test_a_preview_is_marked_everywhere_until_it_is_real(team):
 
     team.configure(bugzilla={"write": True})
     assert "preview" in team.run("queue").stdout
-    team.sync()
+    team.catch_up()
     assert "preview" not in team.run("queue").stdout
     assert Visitor(team, ALICE).open("/bugs").text_of(".row .state") == "Assigned Assigned"
 

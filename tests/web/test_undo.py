@@ -16,7 +16,7 @@ from triage.people.pool.roster.roster_file import RosterEntry
 
 @pytest.fixture
 def bugs(team):
-    team.sync()
+    team.catch_up()
     return [team.analyzed_bug() for _ in range(3)]
 
 
@@ -74,25 +74,25 @@ def test_the_review_list_undoes_one_decision_or_a_selection(team, bugs):
 def test_every_verdict_at_the_intake_can_be_undone(team, verdict, is_written):
     bug, tess = team.file("", "Core::Graphics"), Visitor(team, TESS)
     tess.open("/intake").submit("Nominate", reference=str(bug))
-    team.sync()
+    team.catch_up()
     before = team.shown(bug)
     page = tess.open("/intake").submit(verdict)
     if is_written:
         team.wait(minutes=1)
         deliver_due_writes()
     assert page.submit("Undo").bugs == [bug]
-    team.sync()
+    team.catch_up()
     assert (team.sync().happenings, team.state(bug)) == ([], ("nominated", None))
     assert (team.shown(bug), len(team.our_comments(bug))) == (before, 3 if is_written else 1)
 
 
 def test_a_lingering_bug_that_was_put_off_or_declined_comes_back(team):
     bug = team.file("", keywords=["perf"], creation_time="2020-01-01T00:00:00Z")
-    team.sync()
+    team.catch_up()
     search_now()
     page = Visitor(team, TESS).open("/intake/lingering").submit("Not now").submit("Undo")
     page = page.submit("Decline").submit("Undo")
-    team.sync()
+    team.catch_up()
     assert (page.path, page.bugs, team.our_comments(bug)) == ("/intake", [bug], [])
 
 
@@ -107,10 +107,10 @@ def test_undoing_a_decline_in_the_backlog_restores_priority_and_parking(
     page = page.submit("Decline the selected", bug=bugs, reason="Old.")
     page = page.submit("Decline 2 bugs", bug=bugs)
     if is_written:
-        team.sync()
+        team.catch_up()
     page = page.submit("Undo")
     assert (page.bugs, "Parked by Cory: Later." in page.text) == (bugs, True)
-    team.sync()
+    team.catch_up()
     assert [(team.shown(bug), team.case(bug).state_since) for bug in bugs] == before
     assert [team.case(bug).is_parked for bug in bugs] == [False, True]
     assert len(team.our_comments(bugs[0])) == (2 if is_written else 0)
@@ -131,7 +131,7 @@ def test_a_selection_is_undone_whole_or_not_at_all(team, bugs):
     selected = [box["value"] for box in page.html.select("[form=bulk]")]
     page = page.submit("Approve the selected", bug=selected)
     team.edit(bugs[2], status="RESOLVED", resolution="FIXED")
-    team.sync()
+    team.catch_up()
     assert "Nothing was undone" in page.submit("Undo").text
     assert states(team, bugs) == ["approved", "approved", "closed"]
 

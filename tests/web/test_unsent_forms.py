@@ -48,7 +48,7 @@ def test_it_is_not_shown_for_a_restricted_bug_or_after_a_week(team, interrupted,
     bug, browser = interrupted
     if cause == "restriction":
         team.edit(bug, ERIN, groups={"add": ["core-security"]})
-        team.sync()
+        team.catch_up()
     else:
         team.wait(days=8)
     browser.sign_in(CORY)

@@ -157,6 +157,11 @@ class FakeServer(ABC):
     def __exit__(self, *_exception: object) -> None:
         self.stop()
 
+    @property
+    def has_faults(self) -> bool:
+        """Whether the server is stopped or has intercepts."""
+        return self._listener is None or bool(self._intercepts)
+
     def clear_intercepts(self) -> None:
         with self._lock:
             self._intercepts.clear()

@@ -83,7 +83,7 @@ def test_similar_earlier_cases_show_until_they_are_restricted(team):
     assert queries.similar_cases(first) == []
     team.wait(seconds=2)
     team.site.restrict(first)
-    team.sync()
+    team.catch_up()
     assert queries.similar_cases(second) == []
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.profiles import summary_of
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 function madeSlow() { let x = 1; for (let i = 0; i < 1e8; i++) x = (x * 31 + i) | 0; return x; }
 madeSlow();

@@ -40,7 +40,7 @@ def filed(team):
 @pytest.fixture(autouse=True)
 def _a_small_step(team, bench):
     team.configure(reports={"component": "Core::Layout"})
-    team.sync()
+    team.catch_up()
     bench.series(small=step(1.04))
 
 
@@ -101,7 +101,7 @@ def test_a_second_alert_of_the_same_commits_gets_a_bug_of_its_own_but_never_unas
     bench.series(large=step(2, after=12))
     assert bench.alerts()[1].standing == "open"
     decide(team, "confirm", 2)
-    team.sync()
+    team.catch_up()
     assert [alert.bug_id for alert in bench.alerts()] == [bug["id"] for bug in filed(team)]
 
 

@@ -35,7 +35,7 @@ NEW_BUG = "/rest/bug"
 @pytest.fixture(autouse=True)
 def _a_component(team):
     team.configure(reports={"component": "core::performance"})
-    team.sync()
+    team.catch_up()
 
 
 def confirm(alert, **options):
@@ -101,7 +101,7 @@ def test_no_bug_is_filed_where_the_pool_would_never_see_it(team, bench):
     team.file("", "Firefox::Menus")
     team.configure(reports={"component": "Firefox::Menus"})
     confirm(bench.regression())
-    team.sync()
+    team.catch_up()
     assert filed(team) == []
     message = bench.alerts()[0].filing.message
     assert message.state == "failed"
@@ -113,7 +113,7 @@ def test_the_bug_goes_ahead_of_those_that_have_waited_longer(team, bench):
     team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     older = team.file()
     confirm(bench.regression())
-    team.sync()
+    team.catch_up()
     assert team.state(bench.alerts()[0].bug_id) == ("assigned", ALICE)
     assert team.state(older) == ("waiting", None)
 
@@ -174,10 +174,10 @@ def test_an_alert_that_is_confirmed_again_after_a_restore_finds_its_bug(team, be
     alert, backup = bench.regression(), team.folder / "backup"
     assert team.run("backup", backup).exit_code == 0
     confirm(alert)
-    team.sync()
+    team.catch_up()
     assert team.run("restore", backup, "--force").exit_code == 0
     confirm(bench.alerts()[0])
-    team.sync()
+    team.catch_up()
     assert [bench.alerts()[0].bug_id] == filed(team)
 
 
@@ -200,13 +200,13 @@ def test_nothing_is_filed_while_writes_are_off_or_the_service_is_paused(team, be
     assert alert.is_open
     message_id = confirm(alert).filing_id
     team.configure(bugzilla={"write": True})
-    team.sync()
+    team.catch_up()
     pausing.pause("Someone")
     messages.retry_message(message_id, require_member(CORY))
-    team.sync()
+    team.catch_up()
     assert filed(team) == []
     pausing.resume("Someone")
-    team.sync()
+    team.catch_up()
     assert len(filed(team)) == 1
 
 

@@ -27,11 +27,11 @@ PRIVATE = re.compile(rf"\b{PROJECT}\b|startup|linux|%\s|{sha(20)[:8]}|Tess|cache
 @pytest.fixture(autouse=True)
 def _a_component(team):
     team.configure(reports={"component": "Core::Performance"})
-    team.sync()
+    team.catch_up()
 
 
 def arrived(team):
-    team.sync()
+    team.catch_up()
     (bug,) = filed(team)
     return f"{team.site.bug(bug)['summary']}\n\n{team.site.comments(bug)[0]['text']}"
 
@@ -42,7 +42,7 @@ def test_the_bug_is_neutral_and_its_page_here_has_the_evidence(team, bench):
     text = arrived(team)
     assert text.startswith("Performance regression (alert 1 in Perf Triage)\n")
     bench.series(first=32, startup=levels((1, 10)))  # It recovers.
-    team.sync()
+    team.catch_up()
     assert not PRIVATE.search(str([request.body for request in team.sandbox.requests]))
 
     landing = Visitor(team).open(re.search(r"http\S+", text)[0])
@@ -144,6 +144,7 @@ def test_neutral_bugs_whose_replies_are_lost_are_each_found_again(team, bench):
         assert f"/alerts/{alert.id}\n" in team.site.comments(alert.bug_id)[0]["text"]
 
 
+@pytest.mark.postgresql
 def test_the_upgrade_makes_neutral_what_was_queued_with_private_details(team, bench, spare_url):
     bug = {"product": "Core", "component": "Performance", "summary": "Regression in app"}
     bug |= {"opening": "startup", "table": [["Change"]], "closing": ""}

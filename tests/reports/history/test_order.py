@@ -21,6 +21,7 @@ TIMES = {
 }
 
 
+@pytest.mark.postgresql
 @pytest.mark.parametrize("times", TIMES)
 @pytest.mark.parametrize("seed", range(2))
 def test_parents_put_the_commits_in_order_however_they_arrive(team, bench, times, seed):
@@ -68,6 +69,7 @@ def test_the_start_of_a_commit_s_name_finds_it_unless_others_share_it(bench):
         require_commit(project, "abc%")
 
 
+@pytest.mark.postgresql
 def test_paging_back_through_a_history_meets_each_commit_once(bench):
     for number in range(12):
         for value in (1, 2, 3)[: 1 + number % 3]:

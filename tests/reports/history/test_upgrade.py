@@ -19,6 +19,8 @@ from triage.core.db.transactions import schema_transaction
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.toolkit.reports.readers import read_report
 
+pytestmark = pytest.mark.postgresql
+
 IN_A, IN_B = (f"BenchmarkGet [package={name}] (time)" for name in "ab")
 
 
