@@ -2,8 +2,8 @@
 
 import re
 from datetime import timedelta
-from pathlib import Path
 
+from tests.support.shared import ROOT
 from triage.benchmarks.alerts import decisions
 from triage.benchmarks.history import metrics, names, window
 from triage.benchmarks.projects import systems
@@ -56,7 +56,7 @@ from triage.trackers.forges import client as forge_client
 from triage.trackers.forges import connection as forge_connection
 from triage.trackers.forges import replies
 
-MANUAL = Path(__file__).parents[2] / "docs/limits.md"
+MANUAL = ROOT / "docs/limits.md"
 MB = 10**6
 WINDOW = sign_in.ATTEMPT_WINDOW / timedelta(minutes=1)
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
-from tests.db.test_outages import full_disk
+from tests.core.db.test_outages import full_disk
 from tests.support.database import SERVER, everything_stored, needs_postgresql
 from triage.core.db import db, transaction
 

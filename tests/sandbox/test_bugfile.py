@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.shared import ROOT
 from triage.sandbox.bugzilla import BugFileError, BugzillaSite, bugfile, read_bugs
 
 BUGS = [{"id": 4, "summary": "Träge\u2028Seite"}, {"id": 9, "keywords": ["perf"]}]
 LINES = "\n".join(json.dumps(bug, ensure_ascii=False) for bug in BUGS)
-SAMPLES = Path(__file__).parents[2].parent / "shared" / "data"
+SAMPLES = ROOT.parent / "shared" / "data"
 
 
 @pytest.fixture

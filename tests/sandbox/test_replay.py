@@ -2,15 +2,15 @@
 
 import json
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from tests.sandbox.rig import Rig
+from tests.support.shared import ROOT
 from triage.sandbox.bugzilla import BugzillaSite
 
-RECORDING = Path(__file__).parents[2].parent / "shared" / "bugzilla" / "exchanges.jsonl"
+RECORDING = ROOT.parent / "shared" / "bugzilla" / "exchanges.jsonl"
 WRITER = ("editbugs", "canconfirm")
 ACCOUNTS = [
     ("admin", "", ["admin"]),

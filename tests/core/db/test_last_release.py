@@ -1,0 +1,70 @@
+"""A database and a backup that the last release wrote open whole. See `last_release/make.py`."""
+
+import hashlib
+import json
+import tarfile
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from tests.core.db.filling import rows_at
+from tests.support.program import Program
+from tests.support.visitor import Visitor
+
+pytestmark = pytest.mark.slow
+
+FOLDER = Path(__file__).with_name("last_release")
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+# These hold stored files, which are compared as the product serves them.
+FILE_TABLES = {"profile_piece", "report_piece", "code_diff_piece"}
+# A restore clears these, so that the next sync catches up with Bugzilla.
+RESET_BY_A_RESTORE = {"attempted_at": None, "swept_at": None}
+
+
+@pytest.fixture
+def old_rows(team):
+    """Unpack `triage.core.db` and `backup` into the folder `old`, and return the rows of the former."""
+    with tarfile.open(FOLDER / "demo.tar.xz") as archive:
+        archive.extractall(team.folder / "old", filter="data")
+    team.clock.sleep(datetime.fromisoformat(EXPECTED["made_at"]) - team.clock.now())
+    return rows_at(f"sqlite:///{team.folder}/old/triage.db")
+
+
+def assert_every_row_is_kept(old_rows, new_rows):
+    assert sum(map(len, old_rows.values())) > 9000
+    for table in old_rows.keys() - FILE_TABLES - {"alembic_version"}:
+        for old, new in zip(old_rows[table], new_rows[table], strict=True):
+            assert {column: new[column] for column in old} == old, table
+
+
+def assert_stored_files_are_served(team, old_rows):
+    assert all(old_rows[table] for table in FILE_TABLES)
+    program, visitor = Program(team, EXPECTED["admin"]), Visitor(team, EXPECTED["admin"])
+    served = {
+        path: hashlib.sha256(program.call(path).data).hexdigest() for path in EXPECTED["files"]
+    }
+    assert served == EXPECTED["files"]
+    for number in {row["profile_id"] for row in old_rows["profile_piece"]}:
+        assert visitor.open(f"/profiles/{number}").html.select("#flame")
+    paths = [f"/projects/browser/codediffs/{row['id']}" for row in old_rows["code_diff"]]
+    pages = [visitor.open(path) for path in paths]
+    assert {page.status for page in pages} == {200}
+    assert any("imul" in page.text_of("td.gone") for page in pages)
+
+
+def test_its_database_is_upgraded_whole(team, old_rows):
+    url = f"sqlite:///{team.folder}/old/triage.db"
+    team.configure(app={"database_url": url})
+    assert team.run("init").exit_code == 0
+    assert_every_row_is_kept(old_rows, rows_at(url))
+    assert_stored_files_are_served(team, old_rows)
+
+
+@pytest.mark.postgresql
+def test_its_backup_is_restored_whole(team, old_rows, spare_url):
+    team.configure(app={"database_url": spare_url})
+    assert team.run("restore", team.folder / "old" / "backup").exit_code == 0
+    old_rows["sync_status"][0] |= RESET_BY_A_RESTORE
+    assert_every_row_is_kept(old_rows, rows_at(spare_url))
+    assert_stored_files_are_served(team, old_rows)
