@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 def test_init_works_away_from_the_checkout(tmp_path):
     subprocess.run([COMMAND, "init"], cwd=tmp_path, check=True)
-    assert {"config.toml", "triage.core.db"} <= {path.name for path in tmp_path.iterdir()}
+    assert {"config.toml", "triage.db"} <= {path.name for path in tmp_path.iterdir()}
 
 
 def test_the_demo_serves_its_pages_away_from_the_checkout(tmp_path, demo_folder):

@@ -69,7 +69,7 @@ class Filler:
         db.session.remove()
         db.engine.dispose()  # The last connection to close empties the write-ahead log.
         folder.mkdir()
-        return Path(shutil.copy(self.team.folder / "triage.core.db", folder)).stat().st_size
+        return Path(shutil.copy(self.team.folder / "triage.db", folder)).stat().st_size
 
 
 def timings(filler: Filler, folders: list[Path], rounds: int) -> dict[str, list[float]]:

@@ -17,7 +17,7 @@ pool:
   vmImage: ubuntu-latest
 
 variables:
-  PERF_TRIAGE: git+https://git.example.org/perf-triage.lib.git # Your copy, as pip takes it.
+  PERF_TRIAGE: git+https://git.example.org/perf-triage.git # Your copy, as pip takes it.
 
 stages:
   - stage: rolling

@@ -14,7 +14,7 @@ concurrency:
   cancel-in-progress: true
 
 env:
-  PERF_TRIAGE: git+https://git.example.org/perf-triage.lib.git # Your copy, as pip takes it.
+  PERF_TRIAGE: git+https://git.example.org/perf-triage.git # Your copy, as pip takes it.
 
 jobs:
   # Once, so that all shards have the same two sides.

@@ -41,7 +41,7 @@ def test_a_command_that_needs_no_installation(run, command, text, stream):
     named = run(content, *arguments, "--encoding", "koi8-r")
     assert NAME.encode("cp1251").decode("koi8-r") in str(json.loads(named.stdout))
     assert "read as" not in named.output
-    for encoding, words in (("utf-8", "does not fit"), ("hex", "not a text encoding")):
+    for encoding, words in (("utf-8", "does not fit"), ("hex", "not a known text encoding")):
         refused = run(content, *arguments, "--encoding", encoding)
         assert (refused.exit_code, words in refused.output) == (2, True)
 

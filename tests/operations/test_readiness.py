@@ -58,7 +58,7 @@ def test_it_is_not_ready_with_room_for_just_a_tiny_write(team, monkeypatch):
 def test_it_is_not_ready_while_another_program_keeps_the_database_locked(team):
     with closing(sqlite3.connect(db.engine.url.database, isolation_level=None)) as shell:
         shell.execute("BEGIN IMMEDIATE")
-        for file in team.folder.glob("triage.core.db*"):
+        for file in team.folder.glob("triage.db*"):
             os.utime(file, (time.time() - 120,) * 2)
         assert ready(team).status_code == 503
     assert ready(team).status_code == 200

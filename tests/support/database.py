@@ -29,8 +29,8 @@ def new_database(folder, original=None, *, kind=None):
     source = original and sa.make_url(original).database
     if kind == "sqlite" or not SERVER:
         if source:
-            shutil.copy(source, folder / "triage.core.db")
-        yield f"sqlite:///{folder / 'triage.core.db'}"
+            shutil.copy(source, folder / "triage.db")
+        yield f"sqlite:///{folder / 'triage.db'}"
         return
     url, name = sa.make_url(SERVER).set(drivername="postgresql+psycopg"), f"t{uuid.uuid4().hex}"
     engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)

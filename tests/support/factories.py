@@ -1,7 +1,7 @@
 """Builds the state of bugs without a real sync, for tests that are not about syncing.
 
 The rows come from the product's own rules, so they cannot drift from what a sync stores, and
-`tests/cases/sync/test_factories.py` compares the two. Left out are HTTP, locks, threads, the report, and
+`tests/cases/sync/test_factories.py` compares the two. It skips HTTP, locks, the report and
 a commit after each step. Tests call it through `Team.catch_up`, `assigned_bug` and the like.
 """
 

@@ -4,8 +4,8 @@
 and records nothing. docs/recording.md is the manual.
 """
 
-from triage.record._driver import metric
 from triage.record._log import Entry, Log
+from triage.record._metrics import metric
 from triage.record._writing import event, label, profile, result, span, statistic, step
 
 __all__ = [

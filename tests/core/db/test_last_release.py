@@ -24,7 +24,7 @@ RESET_BY_A_RESTORE = {"attempted_at": None, "swept_at": None}
 
 @pytest.fixture
 def old_rows(team):
-    """Unpack `triage.core.db` and `backup` into the folder `old`, and return the rows of the former."""
+    """Unpack `triage.db` and `backup` into the folder `old`, and return the rows of the former."""
     with tarfile.open(FOLDER / "demo.tar.xz") as archive:
         archive.extractall(team.folder / "old", filter="data")
     team.clock.sleep(datetime.fromisoformat(EXPECTED["made_at"]) - team.clock.now())

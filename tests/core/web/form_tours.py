@@ -18,7 +18,7 @@ TOURS = {}
 # Forms that no tour takes, and why.
 NOT_TOURED = {
     "hooks.bugzilla": "no form",
-    "hooks.forge": "no form",
+    "forge_hooks.forge": "no form",
     "unsubscribe.unsubscribe": "needs no sign-in, and sets what it says",
     "unsubscribe.undo": "needs no sign-in, and sets what it says",
     "sign_in.form": "test_repeats.py",

@@ -41,7 +41,10 @@ def render_digest(
     digest = _assemble(subscription, end, unsubscribe_link)
     if digest is None:
         return None
-    text, html = (render_template(f"mail/digest.{kind}", digest=digest) for kind in ("txt", "html"))
+    text, html = (
+        render_template(f"notifications/digests/email.{kind}", digest=digest)
+        for kind in ("txt", "html")
+    )
     return EmailContent(digest.subject, text, html, unsubscribe_link)
 
 

@@ -75,7 +75,7 @@ def _claim(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         is_demo = config.exists() and config.read_bytes().startswith(_CONFIG_MARK.encode())
-        if not is_demo and (config.exists() or (folder / "triage.core.db").exists()):
+        if not is_demo and (config.exists() or (folder / "triage.db").exists()):
             raise InputError(
                 f"{folder} holds an installation that is not a demo; choose another --dir."
             )
@@ -85,7 +85,7 @@ def _claim(folder: Path) -> None:
 
 
 def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, preset: str) -> None:
-    for leftover in folder.glob("triage.core.db*"):  # Left by an interrupted setup.
+    for leftover in folder.glob("triage.db*"):  # Left by an interrupted setup.
         leftover.unlink()
     now = Clock().now()
     clock = SimulatedClock(history.start_time(now) if bugs is None else now)

@@ -48,14 +48,14 @@ def make(command, folder):
     token = subprocess.check_output([*triage, "token", "create", ADMIN], text=True).strip()
     headers, hashes = {"Authorization": f"Bearer {token}"}, {}
     with running(*triage, "serve", "--port", "0", "--no-jobs") as host:
-        for path in file_paths(folder / "triage.core.db"):
+        for path in file_paths(folder / "triage.db"):
             response = requests.get(f"http://{host}/api/v1{path}", headers=headers, timeout=60)
             response.raise_for_status()
             hashes[path] = hashlib.sha256(response.content).hexdigest()
     subprocess.run([*triage, "backup", folder / "backup"], check=True)
     here = Path(__file__).parent
     with tarfile.open(here / "demo.tar.xz", "w:xz") as archive:
-        for name in ("triage.core.db", "backup"):
+        for name in ("triage.db", "backup"):
             archive.add(folder / name, name)
     expected = {"made_at": datetime.now(UTC).isoformat(), "admin": ADMIN, "files": hashes}
     (here / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")
