@@ -114,7 +114,7 @@ async function saveBeforeSending(event) {
 // For a copy that must not simply go into the form: that has newer text, or is gone.
 function offer(values) {
   const card = document.querySelector("#older-copy");
-  card.querySelector("textarea").value = [values.next_steps, values.component, values.component_reason].filter(Boolean).join("\n\n");
+  card.querySelector("textarea").value = card.dataset.fields.split(" ").map((name) => values[name]).filter(Boolean).join("\n\n");
   card.hidden = false;
   card.addEventListener("click", ({ target }) => {
     if (!target.matches("[type=button]")) return;

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from benchmarks.load.client import Action
 from tests.support.team import Team
-from triage.cases.analysis.models import TimeSpent
-from triage.cases.models import Analysis, Decision
+from triage.cases.analysis.models import Analysis, TimeSpent
+from triage.cases.models import Decision
 from triage.core.db import db
 
 

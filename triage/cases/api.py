@@ -7,20 +7,14 @@ from pydantic import BaseModel, Field, field_validator
 
 from triage.cases import queries
 from triage.cases.analysis.learning.examples import select_examples
+from triage.cases.analysis.schemas import AnalysisRecord, analysis_record
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import EventKind, Source, State
 from triage.cases.lists.filters import Filter
 from triage.cases.lists.search import CaseFilter, list_matching
 from triage.cases.models import Case, Decision, Event
 from triage.cases.records import CaseRecord, record_of
-from triage.cases.schemas import (
-    AnalysisRecord,
-    DecisionRecord,
-    Delivery,
-    analysis_record,
-    case_record,
-    decision_record,
-)
+from triage.cases.schemas import DecisionRecord, Delivery, case_record, decision_record
 from triage.core.api.blueprints import api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.lib.text import join_words

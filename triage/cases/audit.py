@@ -6,8 +6,9 @@ from typing import Self
 
 import sqlalchemy as sa
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import EventKind, Source
-from triage.cases.models import Analysis, Case, Decision, Event
+from triage.cases.models import Case, Decision, Event
 from triage.core import clock
 from triage.core.db import db
 from triage.core.outbox.models import Message

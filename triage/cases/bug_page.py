@@ -1,8 +1,8 @@
-"""Draws a bug's page, which is also where every refused form comes back with what was typed."""
+"""Renders a bug's page with the forms that the member may use, or a posted one with its errors."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 from flask import abort, render_template
 
@@ -10,22 +10,27 @@ from triage.cases import queries, transitions
 from triage.cases.analysis import drafts
 from triage.cases.analysis.forms import (
     AnalysisForm,
+    BugEvidence,
     HandBackForm,
     OutcomeForm,
     QuestionForm,
     TakeForm,
     TimeForm,
     WithdrawalForm,
+    initial_analysis_form,
+    initial_outcome_form,
 )
 from triage.cases.enums import WITH_PROFILER, State
 from triage.cases.follow_up import approved_bugs
-from triage.cases.forms import CaseForm, ReassignForm
-from triage.cases.models import Analysis, Case
+from triage.cases.forms import CaseForm
+from triage.cases.models import Case
 from triage.cases.review.forms import ApprovalForm, SendBackForm
 from triage.cases.review.undo import role_to_undo, undoable_step
 from triage.cases.sync.delivery.write_preview import WritePreview
 from triage.cases.sync.filing.actions import filing_of_bug
+from triage.cases.workload.reassign_form import ReassignForm
 from triage.core.slots import Slot
+from triage.core.web.forms import validate
 from triage.core.web.submissions.keys import derive_key
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
@@ -46,15 +51,6 @@ _FORM_NAMES: dict[str, type[CaseForm]] = {
 }
 
 
-class BugEvidence(Protocol):
-    """What the analysis form starts from. The templates in the page's slots get it too."""
-
-    @property
-    def draft(self) -> str: ...
-
-    def basis_id(self, analysis: Analysis | None) -> int | None: ...
-
-
 EVIDENCE: Slot[Callable[[Case], BugEvidence]] = Slot()
 
 
@@ -63,6 +59,12 @@ def case_or_404(bug_id: int) -> Case:
     if case is None or (case.bug is None and not current_member().has_role(Role.ADMIN)):
         abort(404, f"Bug {bug_id} is not one of ours.")
     return case
+
+
+def validate_on_bug_page(bug_id: int, form: CaseForm) -> None:
+    """Validate the form. The bug's page shows it again after an error here or later in the view."""
+    case = case_or_404(bug_id)
+    validate(form, lambda: render_bug_page(case, form))
 
 
 def render_bug_page(
@@ -77,9 +79,9 @@ def render_bug_page(
     member, evidence = current_member(), EVIDENCE.get()(case)
     forms = {type(form): form for form in _forms_for(case, member, evidence)}
     step = undoable_step(case)
-    is_overtaken = posted is not None and type(posted) not in forms
-    if posted and not is_overtaken:
-        # They have now seen the case as it is.
+    is_unavailable = posted is not None and type(posted) not in forms
+    if posted and not is_unavailable:
+        # The page shows the current revision, so the form can be sent again.
         posted.seen.data, posted.seen.raw_data = case.revision, None
         forms[type(posted)] = posted
     return render_template(
@@ -88,11 +90,11 @@ def render_bug_page(
         evidence=evidence,
         filing=filing_of_bug(case.bug_id),
         history=queries.history_of(case),
-        course=approved_bugs.progress_by_bug([case]).get(case.bug_id),
+        progress=approved_bugs.progress_by_bug([case]).get(case.bug_id),
         send_backs=queries.send_backs([case]).get(case.bug_id, []),
         question=transitions.open_question(case),
         write=queries.undelivered_writes().get(case.bug_id),
-        overtaken_form=posted if is_overtaken else None,
+        unavailable_form=posted if is_unavailable else None,
         preview=preview,
         change=queries.changes_since_analysis([case]).get(case.bug_id),
         undoable=step if step and member.has_role(role_to_undo(step)) else None,
@@ -110,9 +112,9 @@ def render_bug_page(
 def _forms_for(case: Case, member: Member, evidence: BugEvidence) -> Iterator[CaseForm]:
     blank: dict[str, Any] = {"formdata": None, "seen": case.revision}
     if case.state in WITH_PROFILER and case.profiler == member:
-        yield _analysis_form(case, member, evidence)
+        yield initial_analysis_form(case, member, evidence)
         yield QuestionForm(**blank, whom=case.bug.reading.creator if case.bug else "")
-        yield from (_outcome_form(case), HandBackForm(**blank))
+        yield from (initial_outcome_form(case), HandBackForm(**blank))
         if case.state is State.ASKING:
             yield WithdrawalForm(**blank)
     if case.state is State.WAITING and is_in_pool(member):
@@ -128,33 +130,3 @@ def _forms_for(case: Case, member: Member, evidence: BugEvidence) -> Iterator[Ca
 def decision_forms(case: Case, origin: str = "") -> tuple[ApprovalForm, SendBackForm]:
     values: dict[str, Any] = {"formdata": None, "seen": case.revision, "origin": origin}
     return ApprovalForm(**values), SendBackForm(**values)
-
-
-def _outcome_form(case: Case) -> OutcomeForm:
-    """It starts from an outcome that has come back to its profiler."""
-    form, earlier = OutcomeForm(formdata=None, seen=case.revision), queries.latest_analysis(case)
-    if earlier and earlier.outcome:
-        form.outcome.data, form.explanation.data = earlier.outcome, earlier.next_steps
-        form.duplicate_of.data = str(earlier.duplicate_of or "")
-    return form
-
-
-def _analysis_form(case: Case, member: Member, evidence: BugEvidence) -> AnalysisForm:
-    """It starts from their draft, from the analysis that was sent back, or from the profile."""
-    version = drafts.draft_version(case.bug_id, member)
-    if draft := drafts.find_draft(case.bug_id, member):
-        fields = dict(draft.fields)
-        if (leading := evidence.basis_id(None)) and not fields.get("next_steps"):
-            fields |= {"next_steps": evidence.draft, "profile": str(leading)}
-        return AnalysisForm(formdata=None, seen=case.revision, version=version, **fields)
-    earlier = queries.latest_analysis(case)
-    return AnalysisForm(
-        formdata=None,
-        seen=case.revision,
-        version=version,
-        profile=evidence.basis_id(earlier) or "",
-        component=str(case.location),
-        component_reason=earlier.component_reason if earlier else "",
-        next_steps=earlier.next_steps if earlier else evidence.draft,
-        data=drafts.rating_fields(earlier) if earlier else None,
-    )

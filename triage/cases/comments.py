@@ -1,7 +1,7 @@
 """Builds the plain-text comments that we post in Bugzilla. Each names the member who acted."""
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.audit import Actor
-from triage.cases.models import Analysis
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.core.settings import AppSettings, current_settings
@@ -17,7 +17,7 @@ def analysis_request(actor: Actor) -> str:
 
 
 def decline(actor: Actor, reason: str) -> str:
-    return _paragraphs(f"Declined for performance triage by {actor.signature}.", reason)
+    return join_paragraphs(f"Declined for performance triage by {actor.signature}.", reason)
 
 
 def undoing(actor: Actor, stage: Stage) -> str:
@@ -27,49 +27,14 @@ def undoing(actor: Actor, stage: Stage) -> str:
 
 def assignment(bug_id: int, profiler: Member, reason: str) -> str:
     link = current_settings(AppSettings).link(f"/bugs/{bug_id}")
-    return _paragraphs(
+    return join_paragraphs(
         f"{profiler.name} ({profiler.login}) is asked to profile this bug. {reason}",
         f"The component, next steps and a suggested priority go here: {link}",
     )
 
 
-def analysis(actor: Actor, findings: Analysis) -> str:
-    reason = f" ({findings.component_reason})" if findings.component_reason else ""
-    priority = current_scheme().label(findings.priority) if findings.priority else "none"
-    return _paragraphs(
-        f"Performance analysis by {actor.signature}.",
-        f"Component: {findings.location}{reason}",
-        f"Next steps:\n{findings.next_steps}",
-        _impact(findings),
-        f"Suggested priority: {priority}",
-    )
-
-
-def _impact(findings: Analysis) -> str:
-    if (impact := findings.impact) is None:
-        return ""
-    score = f"Impact score: {impact.figure} ({impact.band}), by the weights of {impact.version}."
-    if findings.overrules_impact:
-        score += f" It implies {findings.impact_priority}, which the profiler overrules."
-    lines = (
-        score,
-        impact.effects and f"What moved it: {'; '.join(map(str, impact.effects))}",
-        impact.keywords and f"Suggested keywords: {', '.join(impact.keywords)}",
-        f"Answers: {impact.link}",
-    )
-    return "\n".join(line for line in lines if line)
-
-
-def conclusion(actor: Actor, findings: Analysis) -> str:
-    return _paragraphs(
-        f"Performance analysis by {actor.signature}.",
-        findings.next_steps,
-        f"Suggested outcome: {findings.conclusion}",
-    )
-
-
 def question(actor: Actor, login: str, text: str) -> str:
-    return _paragraphs(
+    return join_paragraphs(
         f"A question for {login} from {actor.signature}, who profiles this bug:", text
     )
 
@@ -78,20 +43,20 @@ def hand_back(actor: Actor, reason: str) -> str:
     return f"{actor.signature} hands this bug back to the profiling pool: {reason}"
 
 
-def confirmation(actor: Actor, findings: Analysis, note: str) -> str:
-    confirmed = f"Confirmed by {actor.signature}: {findings.conclusion}."
-    return _paragraphs(f"{confirmed} Resolving the bug is left to its owners.", note)
+def confirmation(actor: Actor, analysis: Analysis, note: str) -> str:
+    confirmed = f"Confirmed by {actor.signature}: {analysis.conclusion}."
+    return join_paragraphs(f"{confirmed} Resolving the bug is left to its owners.", note)
 
 
 def approval(actor: Actor, priority: str, suggested: str | None, note: str) -> str:
     changed = f" The suggestion was {suggested}." if suggested not in (None, priority) else ""
     label = current_scheme().label(priority)
-    return _paragraphs(f"Approved as {label} by {actor.signature}.{changed}", note)
+    return join_paragraphs(f"Approved as {label} by {actor.signature}.{changed}", note)
 
 
 def reprioritization(actor: Actor, earlier: str, priority: str, note: str) -> str:
     old, new = map(current_scheme().label, (earlier, priority))
-    return _paragraphs(f"Changed from {old} to {new} by {actor.signature}.", note)
+    return join_paragraphs(f"Changed from {old} to {new} by {actor.signature}.", note)
 
 
 def approval_in_bugzilla(actor: Actor, priority: str) -> str:
@@ -103,7 +68,7 @@ def send_back(actor: Actor, profiler: Member | None, reason: str) -> str:
     scheme = current_scheme()
     label = scheme.stage_label(Stage.NEEDS_ANALYSIS)
     shown = f", as {label}" if scheme.shows(Stage.ANALYZED) else ""
-    return _paragraphs(f"Sent back to {to} by {actor.signature}{shown}.", reason)
+    return join_paragraphs(f"Sent back to {to} by {actor.signature}{shown}.", reason)
 
 
 def release(reason: str, still_asked: str | None = None) -> str:
@@ -112,5 +77,5 @@ def release(reason: str, still_asked: str | None = None) -> str:
     return f"The profiling pool withdraws its request. {reason}"
 
 
-def _paragraphs(*paragraphs: str) -> str:
+def join_paragraphs(*paragraphs: str) -> str:
     return "\n\n".join(filter(None, paragraphs))

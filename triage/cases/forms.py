@@ -1,19 +1,21 @@
-"""The base of all forms that act on a case, and the form to reassign one."""
+"""The base class of all forms that act on a case."""
+
+from typing import Any
 
 from flask_wtf import FlaskForm
-from wtforms import (
-    IntegerField,
-    SelectField,
-    StringField,
-)
-from wtforms.validators import Optional
+from wtforms import IntegerField
 from wtforms.widgets import HiddenInput
 
 
 class CaseForm(FlaskForm):
-    seen = IntegerField(widget=HiddenInput(), validators=[Optional()])
+    # The case's revision when the page was loaded.
+    seen = IntegerField(widget=HiddenInput())
 
+    def validate_seen(self, field: IntegerField) -> None:
+        """Treat an empty or unreadable revision as none: nobody can correct a hidden field."""
+        field.errors = []
 
-class ReassignForm(CaseForm):
-    to = SelectField("Give it to", validate_choice=False)
-    reason = StringField("Reason")
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Return the values by field name, for an action whose parameters have those names."""
+        return {name: value for name, value in self.data.items() if name != "csrf_token"}

@@ -7,7 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from triage.cases.models import Analysis, Case
+from triage.cases.analysis.models import Analysis
+from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.core.db import db
 from triage.core.db.queries import CappedCount, count_up_to

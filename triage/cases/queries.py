@@ -7,9 +7,10 @@ from functools import cache
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload, selectinload
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import AssignmentEnding, State, Verdict
 from triage.cases.listing import CaseList, Order, rank_of, select_bug_ids, select_detailed
-from triage.cases.models import Analysis, Assignment, Case, Decision, Event
+from triage.cases.models import Assignment, Case, Decision, Event
 from triage.cases.writes import bug_id_of, open_writes
 from triage.core.db import db
 from triage.core.outbox.models import Message

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import EventKind
-from triage.cases.models import Analysis, Assignment, Decision, Event, Question, RedactedText
+from triage.cases.models import Assignment, Decision, Event, Question, RedactedText
 from triage.core.db import db
 from triage.core.outbox.models import Message
 
@@ -53,7 +54,7 @@ def _restore(redacted: RedactedText) -> None:
 def _text_columns(bug_id: int, message_id: int) -> Iterator[tuple[_Row, str]]:
     carried = {"bug_id": bug_id, "message_id": message_id}
     for analysis in db.session.scalars(sa.select(Analysis).filter_by(**carried)):
-        yield from ((analysis, "next_steps"), (analysis, "component_reason"))
+        yield from ((analysis, column) for column in Analysis.REDACTED_COLUMNS)
     for decision in db.session.scalars(sa.select(Decision).filter_by(**carried)):
         yield decision, "reason"
     for question in db.session.scalars(sa.select(Question).filter_by(**carried)):

@@ -9,6 +9,7 @@ from datetime import date
 import sqlalchemy as sa
 
 from triage.cases import comments
+from triage.cases.analysis.models import Analysis
 from triage.cases.audit import SERVICE, Actor, record_event
 from triage.cases.enums import (
     PREVIEW_NOTE,
@@ -20,7 +21,7 @@ from triage.cases.enums import (
     State,
 )
 from triage.cases.intents import Intent, Step
-from triage.cases.models import Analysis, Assignment, Case, Question
+from triage.cases.models import Assignment, Case, Question
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.filing.actions import filed_by_us
 from triage.cases.working_days import add_working_days, working_days_between

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from flask import Response, abort, stream_with_context
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS
-from triage.cases.models import Analysis, Case
+from triage.cases.models import Case
 from triage.core.db import db
 from triage.core.web.downloads import attachment
 from triage.evidence.hints import queries

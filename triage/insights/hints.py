@@ -5,7 +5,7 @@ from datetime import datetime, time
 
 import sqlalchemy as sa
 
-from triage.cases.models import Analysis
+from triage.cases.analysis.models import Analysis
 from triage.core.charts import ChartKind
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import sqlalchemy as sa
 
-from triage.cases.analysis.models import TimeSpent
+from triage.cases.analysis.models import Analysis, TimeSpent
 from triage.cases.enums import AssignmentBasis, EventKind, State
-from triage.cases.models import Analysis, Assignment, Decision, Event
+from triage.cases.models import Assignment, Decision, Event
 from triage.core.db import db
 from triage.core.outbox.models import Message, MessageState
 from triage.insights.facts import ApprovedBugStatus, BacklogStage

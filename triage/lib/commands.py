@@ -45,7 +45,7 @@ class CommandGroup(click.Group):
         except click.UsageError as error:
             message, status = error.format_message(), 2
         except InputError as error:
-            message, status = f"{error}{_option_hint(error)}", 2
+            message, status = str(error), 2
         except WorkError as error:
             message, status = str(error), 1
         except Exception as error:  # noqa: BLE001
@@ -56,10 +56,6 @@ class CommandGroup(click.Group):
     def describe_error(self, error: Exception) -> str:
         """Return a message for an error that is no bug of ours. Raise any other again."""
         raise error
-
-
-def _option_hint(error: InputError) -> str:
-    return " (--reason)" if error.field == "component_reason" else ""
 
 
 def config_option(command: F) -> F:

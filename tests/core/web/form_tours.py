@@ -70,9 +70,8 @@ def analysis(text):
 
 
 @tour(
-    bugs="analyze preview save_draft score",
-    profiler="take ask withdraw_question hand_back conclude log_time",
-    stuck="call",
+    analysis="analyze preview save_draft score take ask withdraw_question hand_back conclude "
+    "log_time ask_for_help",
     profiles="upload retry remove",
 )
 def profiler(team, fixture):
@@ -134,7 +133,7 @@ def triager(team, fixture):
     pool__iterations="change save_plan discard_plan start",
     pool__absences="add edit end",
     pool__files="upload",
-    bugs="reassign",
+    workload="reassign",
     backlog="mark_urgent extend apply_measure",
 )
 def coordinator(team, fixture):

@@ -13,12 +13,12 @@ from tests.support.visitor import Visitor
 # A second tab's entry is another entry, and overwrites nothing.
 ADDING = {
     "account.create_token",
+    "analysis.ask_for_help",
+    "analysis.log_time",
     "digests.add_subscriber",
-    "profiler.log_time",
     "project_settings.add",
     "project_settings.add_system",
     "pulls.post",
-    "stuck.call",
 }
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 
 from triage.cases import comments, transitions
+from triage.cases.analysis.comments import analysis_comment
 from triage.cases.analysis.drafts import discard_draft
 from triage.cases.analysis.impact.answers import GivenAnswers, parse_impact
 from triage.cases.analysis.impact.scoring import priority_for
+from triage.cases.analysis.models import Analysis
 from triage.cases.audit import Actor
 from triage.cases.enums import AssignmentBasis, AssignmentEnding, Outcome, Source, State
 from triage.cases.guards import MAX_SHORT_REASON, require_case_in, require_own_case
 from triage.cases.intents import Intent, Step
-from triage.cases.models import Analysis, Case
+from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.workload.assignment import assign_to
@@ -26,7 +28,6 @@ from triage.people.pool.patterns import matches_any
 from triage.people.pool.settings import PoolSettings
 from triage.people.pool.terms import is_in_pool
 from triage.trackers.bugzilla.catalog import find_component
-from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Component, parse_bug_number
 
@@ -53,45 +54,37 @@ def analyze(
     """Submit an analysis. If `priority` is empty, the impact answers determine it."""
     with transaction():
         case, bug = require_own_case(bug_id, member, "analyzed", seen)
-        analysis = _parse_analysis(bug, component, priority, next_steps, component_reason, impact)
-        actor = Actor.of(member, source)
+        analysis = Analysis()
+        with collect_errors() as checking:
+            with checking():
+                location = find_component(component, current=bug.location)
+                analysis.product, analysis.component = location
+                analysis.component_reason = _parse_component_reason(location, component_reason)
+            with checking():
+                analysis.next_steps = validate_text(
+                    next_steps, field="next_steps", label="next steps", limit=MAX_NEXT_STEPS
+                )
+            with checking():
+                _set_priority(analysis, priority, impact)
         # Leave an unchanged component out, so as not to revert a move we have not pulled yet.
         is_moving = any(intent_of(message).component for message in open_writes(bug_id))
         stays = analysis.location == bug.location and not is_moving
-        intent = Intent(
-            step=Step.ANALYZE,
-            stage=Stage.ANALYZED,
-            component=None if stays else analysis.location,
-            comment=comments.analysis(actor, analysis),
-            keep_assignee=True,
-        )
-        analysis.message = queue_write(bug_id, intent, Rank.PERSON)
-        transitions.add_analysis(case, analysis, actor)
+        _submit(case, analysis, Actor.of(member, source), None if stays else analysis.location)
         discard_draft(bug_id, member)
         LINK_EVIDENCE.get()(analysis, profile_id)
     return case
 
 
-def _parse_analysis(
-    bug: MirroredBug,
-    component: str,
-    priority: str,
-    next_steps: str,
-    reason: str,
-    answers: GivenAnswers | None,
-) -> Analysis:
-    analysis = Analysis()
-    with collect_errors() as checking:
-        with checking():
-            analysis.product, analysis.component = find_component(component, current=bug.location)
-            analysis.component_reason = _parse_component_reason(analysis.location, reason)
-        with checking():
-            analysis.next_steps = validate_text(
-                next_steps, field="next_steps", label="next steps", limit=MAX_NEXT_STEPS
-            )
-        with checking():
-            _set_priority(analysis, priority, answers)
-    return analysis
+def _submit(case: Case, analysis: Analysis, actor: Actor, move_to: Component | None = None) -> None:
+    intent = Intent(
+        step=Step.ANALYZE,
+        stage=Stage.ANALYZED,
+        component=move_to,
+        comment=analysis_comment(actor, analysis),
+        keep_assignee=True,
+    )
+    analysis.message = queue_write(case.bug_id, intent, Rank.PERSON)
+    transitions.add_analysis(case, analysis, actor)
 
 
 def _set_priority(analysis: Analysis, priority: str, answers: GivenAnswers | None) -> None:
@@ -172,13 +165,7 @@ def submit_outcome(
                 analysis.next_steps = validate_text(
                     explanation, field="explanation", label="explanation", limit=MAX_NEXT_STEPS
                 )
-        actor = Actor.of(member, source)
-        comment = comments.conclusion(actor, analysis)
-        intent = Intent(
-            step=Step.ANALYZE, stage=Stage.ANALYZED, comment=comment, keep_assignee=True
-        )
-        analysis.message = queue_write(bug_id, intent, Rank.PERSON)
-        transitions.add_analysis(case, analysis, actor)
+        _submit(case, analysis, Actor.of(member, source))
     return case
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from triage.cases.analysis.models import AnalysisDraft, ReadMarker, TimeSpent
+from triage.cases.analysis.models import Analysis, AnalysisDraft, ReadMarker, TimeSpent
 from triage.cases.enums import EventKind
 from triage.cases.guards import require_own_case
-from triage.cases.models import Analysis, Assignment, Case, Event
+from triage.cases.models import Assignment, Case, Event
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
@@ -86,11 +86,7 @@ def find_draft(bug_id: int, member: Member) -> AnalysisDraft | None:
 
 
 def drafted_bugs(member: Member) -> set[int]:
-    return set(
-        db.session.scalars(
-            sa.select(AnalysisDraft.bug_id).where(AnalysisDraft.member_id == member.id)
-        )
-    )
+    return set(db.session.scalars(sa.select(AnalysisDraft.bug_id).filter_by(member_id=member.id)))
 
 
 def discard_draft(bug_id: int, member: Member) -> None:
@@ -102,21 +98,18 @@ def restore_draft(analysis: Analysis) -> None:
     """Turn an undelivered analysis back into its author's draft, unless they have one."""
     if analysis.author is None or find_draft(analysis.bug_id, analysis.author):
         return
-    fields = {
-        "component": str(analysis.location),
-        "component_reason": analysis.component_reason,
-        "next_steps": analysis.next_steps,
-        **rating_fields(analysis),
-    }
     key = {"member_id": analysis.author.id, "bug_id": analysis.bug_id}
-    db.session.add(AnalysisDraft(**key, fields=fields, saved_at=clock.now()))
+    db.session.add(AnalysisDraft(**key, fields=draft_fields(analysis), saved_at=clock.now()))
 
 
-def rating_fields(analysis: Analysis) -> dict[str, str]:
-    """Return the form's impact and priority. A priority derived from the score is left empty."""
+def draft_fields(analysis: Analysis) -> dict[str, str]:
+    """Return the analysis as form values. A priority derived from the score is left empty."""
     impact = analysis.impact
     is_chosen = impact is None or analysis.overrules_impact
     return {
+        "component": str(analysis.location),
+        "component_reason": analysis.component_reason,
+        "next_steps": analysis.next_steps,
         "impact": impact.query if impact else "",
         "priority": (analysis.priority or "") if is_chosen else "",
     }
@@ -128,8 +121,8 @@ def mark_read(case: Case, member: Member) -> None:
     last_event = sa.select(sa.func.max(Event.id)).where(Event.bug_id == case.bug_id)
     key = {"member_id": member.id, "bug_id": case.bug_id}
     reached = max(numbers, default=0), db.session.scalar(last_event) or 0
-    look = db.session.get(ReadMarker, key)
-    if look is None or (look.last_comment, look.last_event_id) != reached:
+    marker = db.session.get(ReadMarker, key)
+    if marker is None or (marker.last_comment, marker.last_event_id) != reached:
         with transaction():
             db.session.merge(ReadMarker(**key, last_comment=reached[0], last_event_id=reached[1]))
 
@@ -159,8 +152,8 @@ def unread_activity(member: Member, cases: Collection[Case]) -> dict[int, Unread
     return news
 
 
-def log_time(bug_id: int, member: Member, duration: str) -> int:
-    """Log time on a bug that is or was assigned to the member, and return the minutes added."""
+def log_time(bug_id: int, member: Member, duration: str) -> None:
+    """Log time on a bug that is or was assigned to the member."""
     minutes = parse_minutes(duration)
     with transaction():
         require_case(bug_id)
@@ -169,7 +162,6 @@ def log_time(bug_id: int, member: Member, duration: str) -> int:
         db.session.add(
             TimeSpent(member_id=member.id, bug_id=bug_id, minutes=minutes, logged_at=clock.now())
         )
-    return minutes
 
 
 def was_ever_assigned(bug_id: int, member: Member) -> bool:

@@ -1,17 +1,65 @@
-"""The forms of a profiler's other actions on a bug."""
+"""A profiler's forms on a bug's page, and the values that they start from."""
 
-from wtforms import (
-    HiddenField,
-    RadioField,
-    SelectField,
-    StringField,
-    TextAreaField,
-)
+from typing import Protocol
 
+from flask_wtf import FlaskForm
+from wtforms import HiddenField, RadioField, SelectField, StringField, TextAreaField
+
+from triage.cases.analysis import drafts
 from triage.cases.analysis.impact.forms import ImpactField
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import Outcome
 from triage.cases.forms import CaseForm
+from triage.cases.models import Case
+from triage.cases.queries import latest_analysis
 from triage.lib.text import MAX_ID
+from triage.people.accounts.models import Member
+
+
+class AnalysisForm(CaseForm):
+    # The version of the draft that the form started from.
+    version = HiddenField()
+    component = StringField("Component", default="", description="Where the fault lies.")
+    component_reason = StringField(
+        "Why it stays there",
+        default="",
+        description="Only needed if the component is still a general one, such as Untriaged.",
+    )
+    next_steps = TextAreaField(
+        "Next steps",
+        default="",
+        description="What the profile shows, a link to it, and what an engineer should try first.",
+    )
+    priority = RadioField("Suggested priority", default="", validate_choice=False)
+    impact = ImpactField()
+    profile = SelectField("The profile that it is based on", default="", validate_choice=False)
+
+    @property
+    def findings(self) -> dict[str, str]:
+        others = ("seen", "version", "profile")
+        return {name: text for name, text in self.arguments.items() if name not in others}
+
+    @property
+    def draft(self) -> dict[str, str]:
+        return self.findings | {"impact": self.impact.draft_value, "profile": self.profile.data}
+
+    @property
+    def profile_id(self) -> int | None:
+        chosen = self.profile.data
+        return int(chosen) if chosen.isdecimal() and len(chosen) <= len(str(MAX_ID)) else None
+
+
+class OutcomeForm(CaseForm):
+    outcome = RadioField("Outcome", default="", validate_choice=False)
+    outcomes = tuple(Outcome)
+    duplicate_of = StringField(
+        "Duplicate of", default="", description="For a duplicate: a number or a link."
+    )
+    explanation = TextAreaField(
+        "What you found",
+        default="",
+        description="The triage team confirms it, which ends the case.",
+    )
 
 
 class TakeForm(CaseForm):
@@ -19,9 +67,10 @@ class TakeForm(CaseForm):
 
 
 class QuestionForm(CaseForm):
-    whom = StringField("Whom to ask", description="Their Bugzilla login.")
+    whom = StringField("Whom to ask", default="", description="Their Bugzilla login.")
     question = TextAreaField(
         "Question",
+        default="",
         description="The bug leaves your queue, and your clock stops, until they answer.",
     )
 
@@ -33,50 +82,47 @@ class WithdrawalForm(CaseForm):
 class HandBackForm(CaseForm):
     reason = StringField(
         "Why not you?",
+        default="",
         description="Such as the platform, expertise or time. It goes to Bugzilla, and the bug "
         "does not come back to you.",
     )
 
 
-class OutcomeForm(CaseForm):
-    outcome = RadioField("Outcome", validate_choice=False)
-    outcomes = tuple(Outcome)
-    duplicate_of = StringField("Duplicate of", description="For a duplicate: a number or a link.")
-    explanation = TextAreaField(
-        "What you found", description="The triage team confirms it, which ends the case."
-    )
-
-
 class TimeForm(CaseForm):
-    duration = StringField("Add time")
+    duration = StringField("Add time", default="")
 
 
-class AnalysisForm(CaseForm):
-    # Of the draft that it started from.
-    version = HiddenField()
-    component = StringField("Component", description="Where the fault lies.")
-    component_reason = StringField(
-        "Why it stays there",
-        description="Only needed if the component is still a general one, such as Untriaged.",
-    )
-    next_steps = TextAreaField(
-        "Next steps",
-        description="What the profile shows, a link to it, and what an engineer should try first.",
-    )
-    impact = ImpactField()
-    priority = RadioField("Suggested priority", validate_choice=False)
-    profile = SelectField("The profile that it rests on", validate_choice=False)
+class HelpRequestForm(FlaskForm):
+    note = TextAreaField("What have you tried?", default="")
+
+
+class BugEvidence(Protocol):
+    """A bug's profiles and hints, which prefill the analysis form and fill the page's slots."""
 
     @property
-    def typed(self) -> dict[str, str]:
-        fields = (self.component, self.component_reason, self.next_steps, self.priority)
-        return {field.name: field.data or "" for field in (*fields, self.impact)}
+    def draft(self) -> str: ...
 
-    @property
-    def draft(self) -> dict[str, str]:
-        return self.typed | {"impact": self.impact.kept, "profile": self.profile.data or ""}
+    def basis_id(self, analysis: Analysis | None) -> int | None: ...
 
-    @property
-    def profile_id(self) -> int | None:
-        chosen = self.profile.data or ""
-        return int(chosen) if chosen.isdecimal() and len(chosen) <= len(str(MAX_ID)) else None
+
+def initial_analysis_form(case: Case, member: Member, evidence: BugEvidence) -> AnalysisForm:
+    """Fill the form from the member's draft, the analysis that was sent back, or the profile."""
+    if draft := drafts.find_draft(case.bug_id, member):
+        fields = dict(draft.fields)
+        if (profile_id := evidence.basis_id(None)) and not fields.get("next_steps"):
+            fields |= {"next_steps": evidence.draft, "profile": profile_id}
+    else:
+        earlier = latest_analysis(case)
+        fields = drafts.draft_fields(earlier) if earlier else {"next_steps": evidence.draft}
+        fields |= {"component": str(case.location), "profile": evidence.basis_id(earlier) or ""}
+    version = drafts.draft_version(case.bug_id, member)
+    return AnalysisForm(formdata=None, seen=case.revision, version=version, **fields)
+
+
+def initial_outcome_form(case: Case) -> OutcomeForm:
+    """Fill the form from the outcome that was sent back, if there is one."""
+    form, earlier = OutcomeForm(formdata=None, seen=case.revision), latest_analysis(case)
+    if earlier and earlier.outcome:
+        form.outcome.data, form.explanation.data = earlier.outcome, earlier.next_steps
+        form.duplicate_of.data = str(earlier.duplicate_of or "")
+    return form

@@ -1,12 +1,96 @@
-"""The tables of analyses, drafts, last visits and time spent."""
+"""Database models for analyses, drafts, read markers and time spent."""
 
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from triage.core.db import Base
+from triage.cases.analysis.impact.answers import Impact, score_impact
+from triage.cases.enums import Outcome, Source
+from triage.core.db import Base, stored_enum
+from triage.core.outbox.models import Message
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredComment
+from triage.trackers.bugzilla.values import Component
+
+
+class Analysis(Base):
+    """A profiler's findings on a bug, in one round of its case."""
+
+    __tablename__ = "analysis"
+    __table_args__ = (sa.Index(None, "product", "component"),)
+
+    # The author's own text, which is redacted while its comment in Bugzilla is private.
+    REDACTED_COLUMNS = ("next_steps", "component_reason")
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    bug_id: Mapped[int] = mapped_column(sa.ForeignKey("bug_case.bug_id"), index=True)
+    round: Mapped[int]
+    author_id: Mapped[int | None] = mapped_column(sa.ForeignKey("member.id"))
+    author_login: Mapped[str]
+    source: Mapped[Source] = mapped_column(stored_enum(Source))
+    product: Mapped[str]
+    component: Mapped[str]
+    # Why the bug stays in a component that does not say where the fault lies.
+    component_reason: Mapped[str] = mapped_column(default="")
+    priority: Mapped[str | None]
+    # Set instead of a priority.
+    outcome: Mapped[Outcome | None] = mapped_column(stored_enum(Outcome))
+    duplicate_of: Mapped[int | None]
+    next_steps: Mapped[str] = mapped_column(default="")
+    # The answers to the impact questions, if any, and the version of the weights used.
+    impact_answers: Mapped[dict[str, Any] | None]
+    impact_version: Mapped[str | None]
+    # The priority that the answers implied under the settings at the time.
+    impact_priority: Mapped[str | None]
+    # Only for sorting; `impact` has the exact score.
+    impact_score: Mapped[float | None]
+    # An analysis made in Bugzilla has its text in this comment, stored only in the mirror.
+    comment_id: Mapped[int | None]
+    message_id: Mapped[int | None] = mapped_column(sa.ForeignKey("outbox.id"), index=True)
+    created_at: Mapped[datetime]
+
+    author: Mapped[Member | None] = relationship()
+    message: Mapped[Message | None] = relationship()
+    comment: Mapped[MirroredComment | None] = relationship(
+        primaryjoin="and_(foreign(Analysis.bug_id) == MirroredComment.bug_id,"
+        " foreign(Analysis.comment_id) == MirroredComment.id)",
+        viewonly=True,
+    )
+
+    @property
+    def location(self) -> Component:
+        return Component(self.product, self.component)
+
+    @property
+    def author_name(self) -> str:
+        return self.author.name if self.author else self.author_login or "Someone"
+
+    @property
+    def text(self) -> str:
+        return self.comment.text if self.comment else self.next_steps
+
+    @property
+    def impact(self) -> Impact | None:
+        if self.impact_answers is None or self.impact_version is None:
+            return None
+        return score_impact(self.impact_answers, self.impact_version)
+
+    @property
+    def overrules_impact(self) -> bool:
+        return self.impact_priority not in (None, self.priority)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.priority is not None or self.outcome is not None
+
+    @property
+    def conclusion(self) -> str:
+        """Return the outcome as text, or "" if there is none."""
+        if self.duplicate_of:
+            return f"duplicate of bug {self.duplicate_of}"
+        return self.outcome.label if self.outcome else ""
 
 
 class _MemberBugKey:

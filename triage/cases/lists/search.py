@@ -8,10 +8,11 @@ from typing import Literal
 import sqlalchemy as sa
 from pydantic import Field
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS, State
 from triage.cases.listing import CaseList, Order, rank_of, select_bug_ids, select_detailed
 from triage.cases.lists.filters import Condition, Filter, FilterText, has_words, in_component
-from triage.cases.models import Analysis, Case
+from triage.cases.models import Case
 from triage.cases.queries import WORK_ORDER, order_by_state, state_counts
 from triage.cases.writes import CHANNEL
 from triage.core import clock

@@ -8,11 +8,12 @@ from collections.abc import Mapping
 
 from triage.cases import comments
 from triage.cases.analysis.impact.scoring import keywords_on_approval
+from triage.cases.analysis.models import Analysis
 from triage.cases.audit import Actor
 from triage.cases.enums import Outcome, Source, State
 from triage.cases.guards import MAX_REASON, require_case_in, require_selection
 from triage.cases.intents import Intent, Step
-from triage.cases.models import Analysis, Case
+from triage.cases.models import Case
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme

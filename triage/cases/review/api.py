@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from triage.cases import queries
+from triage.cases.analysis.schemas import AnalysisRecord, analysis_record
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.guards import MAX_SELECTED_BUGS
@@ -12,13 +13,11 @@ from triage.cases.review import actions
 from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import forbid_unless_undoer
 from triage.cases.schemas import (
-    AnalysisRecord,
     BugNumber,
     CaseBody,
     Cases,
     PriorityName,
     Reason,
-    analysis_record,
     case_record,
     case_records,
 )

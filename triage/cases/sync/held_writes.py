@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from triage.cases import transitions
 from triage.cases.analysis.drafts import restore_draft
+from triage.cases.analysis.models import Analysis
 from triage.cases.analysis.questions import queue_question_end
 from triage.cases.audit import SERVICE, Actor, record_event
 from triage.cases.enums import (
@@ -15,7 +16,7 @@ from triage.cases.enums import (
     State,
 )
 from triage.cases.intents import Step
-from triage.cases.models import Analysis, Assignment, Case, Decision
+from triage.cases.models import Assignment, Case, Decision
 from triage.cases.queries import latest_analysis, require_case
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, joinedload
 
-from triage.cases.models import Analysis, Case
+from triage.cases.analysis.models import Analysis
+from triage.cases.models import Case
 from triage.core import clock
 from triage.core.db import db
 from triage.evidence.hints.models import BugSimilarity, Ground, Hint, HintOutcome

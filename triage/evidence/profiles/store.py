@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from triage.cases.models import Analysis
+from triage.cases.analysis.models import Analysis
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction

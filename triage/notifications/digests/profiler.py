@@ -4,9 +4,10 @@ from datetime import date
 from functools import partial
 
 from triage.cases import queries
+from triage.cases.analysis.models import Analysis
 from triage.cases.analysis.tracker_questions import awaits_answer
 from triage.cases.enums import EventKind, Verdict
-from triage.cases.models import Analysis, Case, Decision
+from triage.cases.models import Case, Decision
 from triage.core import clock
 from triage.core.db import db
 from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection

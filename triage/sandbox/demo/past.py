@@ -11,11 +11,11 @@ from random import Random
 import sqlalchemy as sa
 
 from triage.cases import transitions
-from triage.cases.analysis.models import TimeSpent
+from triage.cases.analysis.models import Analysis, TimeSpent
 from triage.cases.audit import Actor
 from triage.cases.enums import AssignmentBasis, EventKind, QuestionEnding, Source, State
 from triage.cases.intents import Intent, Step
-from triage.cases.models import Analysis, Case, Event
+from triage.cases.models import Case, Event
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage

@@ -11,9 +11,9 @@ from triage.lib.errors import InputError
 
 
 class ImpactField(Field):
-    """Its data are the answers as text, or empty if the profiler gives none.
+    """A field whose data is the answers as text, or empty if the profiler gives none.
 
-    A pasted link outranks the questions. One that cannot be read leaves them as they were.
+    A pasted calculator URL overrides the questions. An invalid one leaves them unchanged.
     """
 
     def process(self, formdata: Any, data: Any = None, extra_filters: Any = None) -> None:
@@ -34,6 +34,5 @@ class ImpactField(Field):
             self.answers = dict(self.impact.answers)
 
     @property
-    def kept(self) -> str:
-        """What a draft holds."""
+    def draft_value(self) -> str:
         return urlencode(self.answers) if self.data else ""

@@ -3,9 +3,10 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased, contains_eager, joinedload
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import EventKind, State, Verdict
 from triage.cases.lists.filters import Condition, Filter, has_words, in_component
-from triage.cases.models import Analysis, Decision, Event
+from triage.cases.models import Decision, Event
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
 
 

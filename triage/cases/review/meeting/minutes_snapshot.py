@@ -12,9 +12,10 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.orm import joinedload
 
+from triage.cases.analysis.models import Analysis
 from triage.cases.enums import Verdict
 from triage.cases.follow_up.overdue import unanswered_questions
-from triage.cases.models import Analysis, Decision, Event
+from triage.cases.models import Decision, Event
 from triage.cases.review.meeting.models import AgendaItem, Meeting, MinutesSummary
 from triage.core import clock
 from triage.core.db import db

@@ -3,11 +3,12 @@
 import sqlalchemy as sa
 
 from triage.cases import transitions
+from triage.cases.analysis.models import Analysis
 from triage.cases.analysis.questions import queue_question_end
 from triage.cases.audit import SERVICE, record_event
 from triage.cases.enums import AssignmentBasis, AssignmentEnding, EventKind, State
 from triage.cases.intents import Step
-from triage.cases.models import Analysis, Case
+from triage.cases.models import Case
 from triage.cases.review import decisions
 from triage.cases.sync.held_writes import revert_discarded
 from triage.cases.sync.lost_writes import notify_author

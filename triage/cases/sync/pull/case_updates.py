@@ -7,12 +7,13 @@ from typing import assert_never
 
 from triage.cases import comments, transitions
 from triage.cases.analysis.impact.scoring import awaits_keywords, keywords_on_approval
+from triage.cases.analysis.models import Analysis
 from triage.cases.analysis.questions import record_answer
 from triage.cases.analysis.tracker_questions import extend_after_wait
 from triage.cases.audit import SERVICE, Actor, record_event
 from triage.cases.enums import WITH_PROFILER, AssignmentEnding, EventKind, Source, State
 from triage.cases.intents import Intent, Step
-from triage.cases.models import Analysis, Case
+from triage.cases.models import Case
 from triage.cases.ownership import is_unowned
 from triage.cases.queries import latest_analysis
 from triage.cases.review import decisions

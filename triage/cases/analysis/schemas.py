@@ -1,0 +1,61 @@
+"""The JSON form of a stored analysis, for the API."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from triage.cases.analysis.impact.weights import Band
+from triage.cases.analysis.models import Analysis
+from triage.cases.enums import Outcome
+
+
+class ImpactRecord(BaseModel):
+    answers: dict[str, str]
+    version: str = Field(description="Of the weights, by which this is scored for good.")
+    score: float
+    band: Band
+    priority: str | None = Field(description="What it implied; the analysis may overrule that.")
+    keywords: list[str]
+    moved_by: list[str]
+
+
+class AnalysisRecord(BaseModel):
+    author: str = Field(description="A name; the author need not be a member.")
+    product: str
+    component: str
+    component_reason: str
+    priority: str | None
+    outcome: Outcome | None = Field(description="In place of a priority.")
+    duplicate_of: int | None
+    text: str
+    impact: ImpactRecord | None
+    created_at: datetime
+
+
+def analysis_record(analysis: Analysis) -> AnalysisRecord:
+    return AnalysisRecord(
+        author=analysis.author_name,
+        product=analysis.product,
+        component=analysis.component,
+        component_reason=analysis.component_reason,
+        priority=analysis.priority,
+        outcome=analysis.outcome,
+        duplicate_of=analysis.duplicate_of,
+        text=analysis.text,
+        impact=_impact_record(analysis),
+        created_at=analysis.created_at,
+    )
+
+
+def _impact_record(analysis: Analysis) -> ImpactRecord | None:
+    if (impact := analysis.impact) is None:
+        return None
+    return ImpactRecord(
+        answers=dict(impact.answers),
+        version=impact.version,
+        score=float(impact.score),
+        band=impact.band,
+        priority=analysis.impact_priority,
+        keywords=list(impact.keywords),
+        moved_by=list(map(str, impact.effects)),
+    )
