@@ -1,4 +1,4 @@
-"""Reading cases, their history, and the worked examples."""
+"""API operations that read cases, their history and the worked examples."""
 
 from datetime import datetime
 
@@ -29,8 +29,8 @@ class CaseQuery(Paging, CaseFilter):
 
     @field_validator("state", mode="before")
     @classmethod
-    def _known_state(cls, value: str) -> str:
-        """One fault under the field's name, in place of one for each side of its union."""
+    def _validate_state(cls, value: str) -> str:
+        """Report one error for the field, instead of one for each type in its union."""
         if value not in (*State, "all"):
             raise ValueError(f"use {join_words([*State, 'all'], 'or')}")
         return value
@@ -67,7 +67,7 @@ class ExampleRecord(BaseModel):
 
 @blueprint.operation("GET", "/cases")
 def list_cases(query: CaseQuery) -> Page[CaseRecord]:
-    """List the cases in progress, or those that a filter finds.
+    """List the cases in progress, or those that match a filter.
 
     By default by state, then in the order of work. Only admins see those of restricted bugs.
     """
@@ -102,7 +102,7 @@ def list_examples(query: ExampleQuery) -> Page[ExampleRecord]:
 
 
 def readable_case(bug_id: int) -> Case:
-    """What was written about a restricted bug is hidden from admins too."""
+    """Return the case. Abort if its bug is restricted: even admins may not read its texts."""
     case = case_or_404(bug_id)
     if case.bug is None:
         abort(404, f"Bug {bug_id} is restricted, or not visible to us.")

@@ -1,4 +1,4 @@
-"""Builds the plain-text comments that we post in Bugzilla. Each names the member who acted."""
+"""Builds the plain-text comments that we post in Bugzilla, except for an analysis's own."""
 
 from triage.cases.analysis.models import Analysis
 from triage.cases.audit import Actor

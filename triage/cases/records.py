@@ -62,8 +62,8 @@ def record_of(case: Case, undelivered: Mapping[int, Message]) -> CaseRecord:
     )
 
 
-def lingering_record(listed: LingeringBug) -> LingeringRecord:
-    bug = listed.reading
+def lingering_record(lingering: LingeringBug) -> LingeringRecord:
+    bug = lingering.reading
     return LingeringRecord(
         bug=bug.id,
         summary=bug.summary,
@@ -71,5 +71,5 @@ def lingering_record(listed: LingeringBug) -> LingeringRecord:
         component=bug.location.name,
         filed_at=bug.creation_time,
         changed_at=bug.last_change_time,
-        put_off_until=listed.put_off_until,
+        put_off_until=lingering.put_off_until,
     )

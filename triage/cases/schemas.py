@@ -1,4 +1,4 @@
-"""The answers that several groups of operations give."""
+"""Request and response models that several of the API's modules share."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -21,6 +21,12 @@ Reason = Annotated[str, Field(max_length=MAX_REASON)]
 ShortReason = Annotated[str, Field(max_length=MAX_SHORT_REASON)]
 
 
+class CaseBody(Body):
+    seen: int | None = Field(
+        None, description="The revision that you read. If the case has changed since, this fails."
+    )
+
+
 class Cases(BaseModel):
     cases: list[CaseRecord]
 
@@ -30,18 +36,18 @@ class Count(BaseModel):
 
 
 class DecisionRecord(BaseModel):
-    by: str = Field(description="A mail address.")
+    by: str = Field(description="The triager's email.")
     verdict: Verdict
     priority: str | None
     reason: str
     created_at: datetime
     undone_at: datetime | None
-    unowned: bool = Field(description="The bug had returned for want of an owner.")
+    unowned: bool = Field(description="The bug was back on the agenda as it had no owner.")
 
 
 class Delivery(BaseModel):
     state: MessageState
-    reason: str = Field(description="Why it waits, failed or was set aside.")
+    reason: str = Field(description="Why it is waiting, failed or was superseded.")
 
 
 def case_record(case: Case) -> CaseRecord:
@@ -62,10 +68,4 @@ def decision_record(decision: Decision) -> DecisionRecord:
         created_at=decision.created_at,
         undone_at=decision.undone_at,
         unowned=decision.was_returned,
-    )
-
-
-class CaseBody(Body):
-    seen: int | None = Field(
-        None, description="The revision that you read. A case that has moved on is refused."
     )

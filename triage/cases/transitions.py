@@ -1,7 +1,7 @@
 """A case's state transitions, shared by actions here and by edits pulled from Bugzilla.
 
 The caller has validated the step, holds the transaction, and queues any write. The transitions for
-decisions are in `decisions.py`.
+decisions are in `review/decisions.py`.
 """
 
 from datetime import date
@@ -249,8 +249,8 @@ def question_to_keep(case: Case, next_profiler: Member | None = None) -> Questio
     question = open_question(case)
     if question is None or (next_profiler and next_profiler.login == question.asked_login):
         return None
-    is_alive = (MessageState.SENT, MessageState.PENDING, MessageState.HELD)
-    return question if question.message.state in is_alive else None
+    deliverable = (MessageState.SENT, MessageState.PENDING, MessageState.HELD)
+    return question if question.message.state in deliverable else None
 
 
 def needinfo_to_keep(case: Case, next_profiler: Member | None = None) -> str | None:

@@ -134,3 +134,10 @@ def test_a_bug_that_one_handed_back_is_offered_after_the_fresh_ones(team):
     assert Visitor(team, BOB).open("/").bugs == [bug, *fresh]
     fresh.append(team.assigned_bug())
     assert alice.open("/").bugs == fresh
+
+
+def test_an_unreadable_revision_counts_as_none(team):
+    bug = team.assigned_bug()
+    page = Visitor(team, ALICE).open(f"/bugs/{bug}")
+    page.submit("Hand it back", reason="No phone.", seen="x")
+    assert team.case(bug).state == "waiting"

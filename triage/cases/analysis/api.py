@@ -1,12 +1,12 @@
-"""A profiler's actions on a bug."""
+"""API operations for a profiler's actions on a bug."""
 
 from datetime import datetime
+from typing import Any
 
 from flask import abort
 from pydantic import BaseModel, Field
 
-from triage.cases.analysis import actions as analyses
-from triage.cases.analysis import drafts, help_requests, questions
+from triage.cases.analysis import actions, drafts, help_requests, questions
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.api import readable_case
 from triage.cases.bug_page import case_or_404
@@ -27,25 +27,25 @@ class NewAnalysis(CaseBody):
     component: str = Field(description="Where the fault lies.", examples=["Core::Layout"])
     component_reason: ShortReason = Field("", description="Needed for a general component.")
     next_steps: str = Field(max_length=MAX_NEXT_STEPS)
-    priority: PriorityName = Field("", description="Needed, unless it is left to `impact`.")
+    priority: PriorityName = Field("", description="Required unless `impact` is given.")
     impact: str | dict[str, str | bool] | None = Field(
         None,
-        description="Answers to the impact questions, or a link of Mozilla's calculator.",
+        description="Answers to the impact questions, or a URL of Mozilla's calculator.",
         examples=[{"platform-linux": True, "pageload-impact": "severe"}],
     )
-    profile: int | None = Field(None, description="The id of the profile that it rests on.")
+    profile: int | None = Field(None, description="The id of the profile that it is based on.")
 
 
 class NewDraft(Body):
-    """It may be incomplete or wrong, and holds 100,000 characters in all."""
+    """A draft may be incomplete or invalid, and holds up to 100,000 characters in total."""
 
     version: Version = None
     component: str = ""
     component_reason: str = ""
     next_steps: str = ""
     priority: str = ""
-    impact: str = Field("", description="A link of the calculator, or what follows its `?`.")
-    profile: str = Field("", description="The id of the profile that it rests on.")
+    impact: str = Field("", description="A URL of the calculator, or its query string.")
+    profile: str = Field("", description="The id of the profile that it is based on.")
 
 
 class NewQuestion(CaseBody):
@@ -97,12 +97,12 @@ class TimeRecord(BaseModel):
 
 
 class Advisers(BaseModel):
-    told: list[str] = Field(description="Mail addresses.")
+    told: list[str] = Field(description="The emails of those who were notified.")
 
 
 @blueprint.operation("POST", f"{_CASE}/analysis")
 def analyze(bug_id: int, body: NewAnalysis) -> CaseRecord:
-    """Hand in the analysis of a bug of yours."""
+    """Submit the analysis of a bug that is assigned to you."""
     case_or_404(bug_id)
     return case_record(_analyze(bug_id, body))
 
@@ -118,7 +118,7 @@ def preview_analysis(bug_id: int, body: NewAnalysis) -> PreviewRecord:
 
 @blueprint.operation("GET", f"{_CASE}/analysis/draft")
 def get_draft(bug_id: int) -> DraftRecord:
-    """Read your draft, which nobody else can."""
+    """Read your draft. Only you can see it."""
     draft = drafts.find_draft(readable_case(bug_id).bug_id, current_member())
     if draft is None:
         abort(404, f"You have no draft for bug {bug_id}.")
@@ -152,30 +152,22 @@ def withdraw_question(bug_id: int, body: CaseBody) -> CaseRecord:
 def conclude(bug_id: int, body: NewOutcome) -> CaseRecord:
     """End an analysis without a priority, for the triage team to confirm."""
     case_or_404(bug_id)
-    case = analyses.submit_outcome(
-        bug_id,
-        current_member(),
-        Source.API,
-        outcome=body.outcome,
-        explanation=body.explanation,
-        duplicate_of=str(body.duplicate_of or ""),
-        seen=body.seen,
-    )
-    return case_record(case)
+    given: dict[str, Any] = dict(body) | {"duplicate_of": str(body.duplicate_of or "")}
+    return case_record(actions.submit_outcome(bug_id, current_member(), Source.API, **given))
 
 
 @blueprint.operation("POST", f"{_CASE}/hand-back")
 def hand_back(bug_id: int, body: HandBack) -> CaseRecord:
-    """Return a bug of yours to the pool."""
+    """Return a bug that is assigned to you to the pool."""
     case_or_404(bug_id)
-    return case_record(analyses.hand_back(bug_id, current_member(), Source.API, **dict(body)))
+    return case_record(actions.hand_back(bug_id, current_member(), Source.API, **dict(body)))
 
 
 @blueprint.operation("POST", f"{_CASE}/take")
 def take(bug_id: int, body: CaseBody) -> CaseRecord:
     """Take a waiting bug, whatever your load."""
     case_or_404(bug_id)
-    return case_record(analyses.take(bug_id, current_member(), Source.API, seen=body.seen))
+    return case_record(actions.take(bug_id, current_member(), Source.API, seen=body.seen))
 
 
 @blueprint.operation("POST", f"{_CASE}/time")
@@ -190,10 +182,10 @@ def log_time(bug_id: int, body: NewTime) -> TimeRecord:
 def say_stuck(bug_id: int, body: CallForHelp) -> Advisers:
     """Ask your mentor for help or, without one, the other profilers."""
     case_or_404(bug_id)
-    told = help_requests.request_help(bug_id, current_member(), Source.API, note=body.note)
-    return Advisers(told=[member.email for member in told])
+    advisers = help_requests.request_help(bug_id, current_member(), Source.API, note=body.note)
+    return Advisers(told=[member.email for member in advisers])
 
 
 def _analyze(bug_id: int, body: NewAnalysis) -> Case:
     given = {name: value for name, value in body if name != "profile"}
-    return analyses.analyze(bug_id, current_member(), Source.API, **given, profile_id=body.profile)
+    return actions.analyze(bug_id, current_member(), Source.API, **given, profile_id=body.profile)

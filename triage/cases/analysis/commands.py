@@ -26,11 +26,9 @@ from triage.people.accounts.members import require_member
 )
 @click.option("--next-steps", required=True, help="What an engineer should do.")
 @click.option(
-    "--reason", "component_reason", default="", help="Why it stays in a general component."
+    "--reason", "component_reason", default="", help="Why the component is still general."
 )
-@click.option(
-    "--profile", "profile_id", type=click.INT, metavar="ID", help="The profile it is based on."
-)
+@click.option("--profile", "profile_id", type=click.INT, metavar="ID", help="The profile used.")
 @installed
 def analyze(bug: int, email: str, **findings: Any) -> None:
     """Record an analysis."""

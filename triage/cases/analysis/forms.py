@@ -32,7 +32,7 @@ class AnalysisForm(CaseForm):
     )
     priority = RadioField("Suggested priority", default="", validate_choice=False)
     impact = ImpactField()
-    profile = SelectField("The profile that it is based on", default="", validate_choice=False)
+    profile = SelectField("The profile that it rests on", default="", validate_choice=False)
 
     @property
     def findings(self) -> dict[str, str]:

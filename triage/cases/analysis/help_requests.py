@@ -31,7 +31,7 @@ def request_help(bug_id: int, member: Member, source: Source, *, note: str) -> l
         if case.state not in WITH_PROFILER or case.profiler != member:
             raise InputError(f"Bug {bug_id} is not yours to analyze now, so nobody was notified.")
         if not current_settings(BugzillaSettings).may_write:
-            raise InputError("This assignment is a preview, during which no notices are mailed.")
+            raise InputError("This assignment is a preview, during which no emails are sent.")
         note = validate_text(note, field="note", label="note", limit=MAX_NOTE)
         advisers = advisers_of(member)
         if not advisers:

@@ -11,10 +11,10 @@ from triage.cases.enums import Outcome
 
 class ImpactRecord(BaseModel):
     answers: dict[str, str]
-    version: str = Field(description="Of the weights, by which this is scored for good.")
+    version: str = Field(description="The version of the weights that scored it.")
     score: float
     band: Band
-    priority: str | None = Field(description="What it implied; the analysis may overrule that.")
+    priority: str | None = Field(description="The implied priority; the analysis may differ.")
     keywords: list[str]
     moved_by: list[str]
 
@@ -25,7 +25,7 @@ class AnalysisRecord(BaseModel):
     component: str
     component_reason: str
     priority: str | None
-    outcome: Outcome | None = Field(description="In place of a priority.")
+    outcome: Outcome | None = Field(description="Set instead of a priority.")
     duplicate_of: int | None
     text: str
     impact: ImpactRecord | None

@@ -1,4 +1,4 @@
-"""The filters above a list. They travel in the address, so they need no token."""
+"""The filter forms above a list. They are sent by GET, so they need no CSRF token."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -37,7 +37,7 @@ class FilterForm(Form):
     priority = SelectField("Priority")
 
     def read(self, kind: type[F]) -> F | None:
-        """The filter in the address, which the form then shows. None if it shows an error."""
+        """Parse the query string and show it in the form. Return None after showing an error."""
         self._offer_priorities()
         try:
             wanted = kind.parse(request.args)
@@ -46,7 +46,7 @@ class FilterForm(Form):
             show_error(self, error)
             return None
         self.process(data=wanted.model_dump(exclude_none=True))
-        # One that cannot be chosen here may still have been set in Bugzilla.
+        # A priority that is not offered here may still have been set in Bugzilla.
         self._offer_priorities(wanted.priority)
         return wanted
 

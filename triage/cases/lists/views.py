@@ -1,4 +1,4 @@
-"""All bugs, as a page and as CSV. The address holds the filter."""
+"""The page "All bugs" and its CSV export, filtered by the query string."""
 
 from flask import abort, render_template, request
 from flask.typing import ResponseReturnValue
@@ -13,8 +13,8 @@ from triage.core.db import db
 from triage.core.db.queries import CappedCount
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
+from triage.core.web.forms import on_input_error
 from triage.core.web.paging import paginate
-from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.catalog import active_components
@@ -56,10 +56,8 @@ def index() -> ResponseReturnValue:
 
 
 def export() -> ResponseReturnValue:
-    try:
-        wanted = CaseFilter.parse(request.args)
-    except InputError:
-        return index()
+    on_input_error(lambda _: index())
+    wanted = CaseFilter.parse(request.args)
     cases = db.session.scalars(search.select_matching(wanted).execution_options(yield_per=1000))
     return csv_download("bugs", _COLUMNS, map(_row, cases))
 

@@ -1,4 +1,4 @@
-"""The scheme that the settings choose, and the check that the database was made with it."""
+"""Builds the configured scheme, and checks that the database was created with the same one."""
 
 from functools import lru_cache
 from typing import Any
@@ -27,15 +27,15 @@ def current_scheme() -> Scheme:
 @lru_cache(maxsize=16)
 def scheme_from(settings: SchemeSettings, choices: tuple[str, ...] = ()) -> Scheme:
     """Build a scheme. `choices`, if given, overrides which priorities are offered."""
-    grades = tuple(
+    levels = tuple(
         PriorityLevel(p.name, p.meaning, p.advice, p.key in choices if choices else p.offered)
         for p in settings.priorities
     )
     if not settings.field:
         needs_analysis, analyzed = settings.needs_analysis.lower(), settings.analyzed.lower()
-        return TagScheme(grades, settings.prefix, needs_analysis, analyzed)
+        return TagScheme(levels, settings.prefix, needs_analysis, analyzed)
     return FieldScheme(
-        grades,
+        levels,
         field=settings.field,
         title=settings.title or settings.field,
         needs_analysis=settings.needs_analysis,

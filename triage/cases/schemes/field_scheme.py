@@ -44,7 +44,7 @@ class FieldScheme(PriorityScale):
     def vocabulary(self) -> dict[str, str]:
         words = {stage.value: value for stage, value in self._stage_values.items()}
         words |= {"asking": self.asking} if self.asking else {}
-        return words | {f"priority {grade.key}": grade.name for grade in self.grades}
+        return words | {f"priority {level.key}": level.name for level in self.levels}
 
     @property
     def searches(self) -> list[dict[str, str]]:
@@ -62,7 +62,7 @@ class FieldScheme(PriorityScale):
         return [_any_of(alternatives)]
 
     def label(self, priority: str) -> str:
-        return self._grade(priority).name
+        return self._level(priority).name
 
     def stage_label(self, stage: Stage | str) -> str:
         return self.write(UNSET, Stage(stage))
@@ -145,11 +145,9 @@ class FieldScheme(PriorityScale):
 
     @cached_property
     def _status_by_value(self) -> dict[str, TrackerStatus]:
-        markings = {
-            value.lower(): TrackerStatus(stage) for stage, value in self._stage_values.items()
-        }
-        markings |= {self.asking.lower(): _IN_QUEUE} if self.asking else {}
-        return markings | {key: TrackerStatus(Stage.RATED, (key,)) for key in self.priorities}
+        statuses = {v.lower(): TrackerStatus(stage) for stage, v in self._stage_values.items()}
+        statuses |= {self.asking.lower(): _IN_QUEUE} if self.asking else {}
+        return statuses | {key: TrackerStatus(Stage.RATED, (key,)) for key in self.priorities}
 
 
 def _any_of(alternatives: list[list[tuple[str, str, str]]]) -> dict[str, str]:

@@ -27,7 +27,7 @@ class PriorityScale(ABC):
     """The priority handling that the tag scheme and the field scheme share."""
 
     # The most urgent first.
-    grades: tuple[PriorityLevel, ...]
+    levels: tuple[PriorityLevel, ...]
 
     @abstractmethod
     def read(self, value: str) -> TrackerStatus: ...
@@ -38,24 +38,24 @@ class PriorityScale(ABC):
 
     @property
     def priorities(self) -> tuple[str, ...]:
-        return tuple(grade.key for grade in self.grades)
+        return tuple(level.key for level in self.levels)
 
     @property
     def choices(self) -> tuple[str, ...]:
-        return tuple(grade.key for grade in self.grades if grade.is_offered)
+        return tuple(level.key for level in self.levels if level.is_offered)
 
     @property
     def urgent_priority(self) -> str:
-        return self.grades[0].key
+        return self.levels[0].key
 
     def rank(self, priority: str) -> int:
         return (*self.priorities, priority).index(priority) + 1
 
     def meaning(self, priority: str) -> str:
-        return self._grade(priority).meaning
+        return self._level(priority).meaning
 
     def advice(self, priority: str) -> str:
-        return self._grade(priority).advice
+        return self._level(priority).advice
 
     def parse_choice(self, text: str) -> str:
         key = self.read(text).priority or text.strip().lower()
@@ -71,7 +71,7 @@ class PriorityScale(ABC):
         found = re.findall(pattern, "\n".join(own_lines).lower(), re.MULTILINE)
         return str(found[-1]) if found else None
 
-    def _grade(self, priority: str) -> PriorityLevel:
+    def _level(self, priority: str) -> PriorityLevel:
         return next(
-            (grade for grade in self.grades if grade.key == priority), PriorityLevel(priority)
+            (level for level in self.levels if level.key == priority), PriorityLevel(priority)
         )

@@ -1,4 +1,4 @@
-"""The section `[scheme]`: a preset, and the words that a team puts in place of the preset's."""
+"""The `[scheme]` settings: a preset, and the tags or values with which a team overrides it."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from triage.lib.settings import Section
 from triage.lib.text import join_words, one_line
 
-# Each has a digit key in the meeting.
+# Each priority has a digit as its keyboard shortcut in the meeting.
 MAX_PRIORITIES = 9
 
 _SEVERE = (
@@ -54,19 +54,19 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "field": {"needs_analysis": "?"},
 }
 _FIELD_ONLY = ("field", "title", "asking", "nominated", "declined", "components", "group")
-# The intake's buttons send these where they would send a priority.
+# Reserved names: the intake's buttons post these in the same field as a priority.
 _VERDICTS = ("analysis", "decline")
 _TAG_WORD = re.compile(r"\w[\w.+-]*", re.ASCII)
 
 
-def _plain_value(text: str) -> str:
-    # A search takes commas to separate values.
+def _validate_value(text: str) -> str:
+    # Commas separate values in a Bugzilla search.
     if "," in text or not text.isprintable() or text.strip() == "---":
         raise ValueError("cannot be --- or hold a comma or a control character")
     return text.strip()
 
 
-Word = Annotated[str, Field(max_length=64), AfterValidator(_plain_value)]
+Word = Annotated[str, Field(max_length=64), AfterValidator(_validate_value)]
 
 
 class PrioritySettings(Section):
@@ -77,12 +77,12 @@ class PrioritySettings(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _read_bare_name(cls, value: object) -> object:
+    def _accept_bare_name(cls, value: object) -> object:
         return {"name": value} if isinstance(value, str) else value
 
     @field_validator("name")
     @classmethod
-    def _require_a_free_name(cls, name: str) -> str:
+    def _reject_reserved_name(cls, name: str) -> str:
         if not name or name.lower() in _VERDICTS:
             raise ValueError(f"cannot be empty, {join_words(_VERDICTS, 'or')}")
         return name
@@ -93,7 +93,7 @@ class PrioritySettings(Section):
 
 
 class SchemeSettings(Section):
-    """Once validated, it holds the preset's word wherever the team gave none."""
+    """The scheme's settings. Validation fills those that are unset from the preset."""
 
     preset: Literal["tags", "impact", "field"] = "tags"
     priorities: tuple[PrioritySettings, ...] = Field((), max_length=MAX_PRIORITIES)
@@ -130,7 +130,7 @@ class SchemeSettings(Section):
         return name
 
     @model_validator(mode="after")
-    def _require_a_whole_scheme(self) -> Self:
+    def _validate_scheme(self) -> Self:
         if self.preset == "tags":
             self._check_tags()
         elif self.prefix:

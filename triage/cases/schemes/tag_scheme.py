@@ -81,14 +81,14 @@ class TagScheme(PriorityScale):
             return tags.remove(value, every_word)
         if stage in SHELVED:
             return tags.put(value, self._words[stage], replacing=every_word)
-        marking = self.read(value)
+        status = self.read(value)
         # A nomination tag beside a later tag has no effect, so leave it alone.
-        outdated = (NOMINATED, DECLINED) if marking.stage in SHELVED else self._state_words
+        outdated = (NOMINATED, DECLINED) if status.stage in SHELVED else self._state_words
         if stage is not Stage.RATED:
             return tags.put(value, self._words[stage], replacing=outdated)
         if priority is None:
             raise ValueError("A rated bug needs a priority.")
-        replacing = self.priorities if marking.priorities else outdated
+        replacing = self.priorities if status.priorities else outdated
         return tags.remove(tags.put(value, priority, replacing=replacing), outdated)
 
     def write_undo(self, value: str, earlier_priority: str | None) -> str:

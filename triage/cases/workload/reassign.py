@@ -25,7 +25,8 @@ def reassign(bug_id: int) -> ResponseReturnValue:
     forbid_unless(Role.ADMIN)
     validate_on_bug_page(bug_id, form := ReassignForm())
     to = require_member(form.to.data, field="to")
-    case = backlog.reassign(bug_id, current_member(), Source.WEB, **form.arguments | {"to": to})
+    reason, seen = form.data["reason"], form.seen.data
+    case = backlog.reassign(bug_id, current_member(), Source.WEB, to=to, reason=reason, seen=seen)
     flash(_confirmation(case, to))
     return redirect(url_for("bugs.detail", bug_id=bug_id))
 

@@ -1,4 +1,4 @@
-"""The guide to profiling, and the worked examples."""
+"""Pages for the profiling guide and the worked examples, and the examples' CSV export."""
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
@@ -10,8 +10,8 @@ from triage.cases.models import Decision
 from triage.core.db import db
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
+from triage.core.web.forms import on_input_error
 from triage.core.web.paging import paginate
-from triage.lib.errors import InputError
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -44,10 +44,8 @@ def examples() -> ResponseReturnValue:
 
 @blueprint.get("/examples.csv")
 def export() -> ResponseReturnValue:
-    try:
-        wanted = Filter.parse(request.args)
-    except InputError:
-        return examples()
+    on_input_error(lambda _: examples())
+    wanted = Filter.parse(request.args)
     approvals = db.session.scalars(select_examples(wanted).execution_options(yield_per=1000))
     return csv_download("examples", _COLUMNS, map(_row, approvals))
 
