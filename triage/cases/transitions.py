@@ -1,7 +1,7 @@
 """A case's state transitions, shared by actions here and by edits pulled from Bugzilla.
 
 The caller has validated the step, holds the transaction, and queues any write. The transitions for
-decisions are in `decisions.py`.
+decisions are in `review/decisions.py`.
 """
 
 from datetime import date
@@ -9,6 +9,7 @@ from datetime import date
 import sqlalchemy as sa
 
 from triage.cases import comments
+from triage.cases.analysis.models import Analysis
 from triage.cases.audit import SERVICE, Actor, record_event
 from triage.cases.enums import (
     PREVIEW_NOTE,
@@ -20,7 +21,7 @@ from triage.cases.enums import (
     State,
 )
 from triage.cases.intents import Intent, Step
-from triage.cases.models import Analysis, Assignment, Case, Question
+from triage.cases.models import Assignment, Case, Question
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.filing.actions import filed_by_us
 from triage.cases.working_days import add_working_days, working_days_between
@@ -248,8 +249,8 @@ def question_to_keep(case: Case, next_profiler: Member | None = None) -> Questio
     question = open_question(case)
     if question is None or (next_profiler and next_profiler.login == question.asked_login):
         return None
-    is_alive = (MessageState.SENT, MessageState.PENDING, MessageState.HELD)
-    return question if question.message.state in is_alive else None
+    deliverable = (MessageState.SENT, MessageState.PENDING, MessageState.HELD)
+    return question if question.message.state in deliverable else None
 
 
 def needinfo_to_keep(case: Case, next_profiler: Member | None = None) -> str | None:
