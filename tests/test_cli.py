@@ -54,7 +54,7 @@ def test_the_process_by_commands(team):
         (("analyze", 1, "--as", ALICE, *ANALYSIS, "--priority", "p9"), "not a priority"),
         (("approve", 1, "--as", TESS), "cannot be approved now"),
         (("writes", "send", 1, "--as", CORY), "no held or failed write"),
-        (("user", "invite"), "either a mail address or --all"),
+        (("user", "invite"), "either an email or --all"),
         (("pool", "import", "absent.csv"), "No such file"),
         (("pool", "iteration", "--ends", "01/02/2027"), "does not match the format"),
     ],

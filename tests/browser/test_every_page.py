@@ -237,7 +237,7 @@ def tour_of_pull_requests(team, dashboard, inspect):
 
 def tour_as_stranger(dashboard, inspect):
     dashboard.open("/sign-in")
-    dashboard.fill({"Mail address": ALICE, "Password": "not her password"})
+    dashboard.fill({"Email": ALICE, "Password": "not her password"})
     dashboard.send("Sign in")
     inspect("sign-in-refused")
     token = dashboard.invitation(ALICE).rpartition("/")[2]
@@ -268,7 +268,7 @@ def tour_of_guides(dashboard, inspect):
 def tour_of_digests(dashboard, inspect):
     dashboard.sign_in(CORY)
     dashboard.open("/digest/subscribers")
-    dashboard.fill({"Mail address": ERIN})
+    dashboard.fill({"Email": ERIN})
     dashboard.send("Add")
     inspect("digest-subscribers")
     paths = {

@@ -104,7 +104,7 @@ def test_what_is_typed_after_the_sign_in_has_expired_is_there_after_the_next(tea
     dashboard.shows("Kept in this browser only.", "#draft-status")
 
     dashboard.follow("Open the bug again")
-    dashboard.fill({"Mail address": ALICE, "Password": PASSWORD})
+    dashboard.fill({"Email": ALICE, "Password": PASSWORD})
     dashboard.send("Sign in")
     dashboard.shows("Draft saved", "#draft-status")
     assert kept_in_browser(page) == ""

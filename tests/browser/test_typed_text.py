@@ -68,7 +68,7 @@ def test_text_is_back_in_its_form_after_signing_in(team, dashboard, page, bug):
     page.context.clear_cookies()
     dashboard.send("Send the question")
     assert "Which page?" not in page.content() + page.evaluate("Object.values(localStorage) + ''")
-    dashboard.fill({"Mail address": ALICE, "Password": PASSWORD})
+    dashboard.fill({"Email": ALICE, "Password": PASSWORD})
     dashboard.send("Sign in")
     assert page.url.endswith(f"/perf/bugs/{bug}?from=mail")
     expect(dashboard.field("Question")).to_have_value("Which page?")

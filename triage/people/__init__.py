@@ -1,1 +1,1 @@
-"""Members, their accounts, and the pool in which they serve."""
+"""Members: their accounts, and the pool of profilers."""

@@ -1,1 +1,1 @@
-"""Who has which bug: assignment, hand-over and the backlog."""
+"""Profilers' workloads: assigning bugs, reassigning them, and managing the backlog."""

@@ -1,4 +1,4 @@
-"""An admin's hand on who has which bug, and on what goes first."""
+"""The admin API for workloads: reassign, mark urgent, extend, park and decline bugs."""
 
 from contextlib import nullcontext
 
@@ -20,24 +20,25 @@ from triage.cases.schemas import (
 )
 from triage.cases.workload import backlog, handover
 from triage.cases.workload.backlog import Measure
-from triage.cases.workload.pool.member_views import member_or_404
 from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.db import dry_run_transaction
 from triage.people.accounts.access import current_member
-from triage.people.accounts.members import require_member
+from triage.people.accounts.members import member_or_404, require_member
 from triage.people.accounts.models import Role
-from triage.people.pool.api import Address
+from triage.people.pool.api import MemberEmail
 
 blueprint = api_blueprint("backlog", __name__)
 
 
 class Reassignment(CaseBody):
-    to: Address
+    to: MemberEmail
     reason: ShortReason
 
 
 class QueueReassignment(Body):
-    to: Address | None = Field(None, description="By default, the bugs go back to the rotation.")
+    to: MemberEmail | None = Field(
+        None, description="By default, the bugs go back to the rotation."
+    )
     reason: ShortReason
 
 
@@ -49,12 +50,12 @@ class NewMeasure(Body):
     measure: Measure = Field(strict=False)
     bugs: list[BugNumber] = Field(min_length=1, max_length=MAX_SELECTED_BUGS)
     reason: ShortReason = Field("", description="Needed to park or decline.")
-    dry_run: bool = Field(False, description="Answer in the same way, but change nothing.")
+    dry_run: bool = Field(False, description="Return the same response, but change nothing.")
 
 
 @blueprint.operation("POST", "/cases/<int:bug_id>/profiler", role=Role.ADMIN)
 def reassign(bug_id: int, body: Reassignment) -> CaseRecord:
-    """Give a bug to a profiler, whatever their load."""
+    """Assign a bug to a profiler, regardless of their load."""
     case_or_404(bug_id)
     to, admin = require_member(body.to, field="to"), current_member()
     case = backlog.reassign(bug_id, admin, Source.API, to=to, reason=body.reason, seen=body.seen)
@@ -63,7 +64,7 @@ def reassign(bug_id: int, body: Reassignment) -> CaseRecord:
 
 @blueprint.operation("POST", "/members/<int:member_id>/queue", role=Role.ADMIN)
 def reassign_queue(member_id: int, body: QueueReassignment) -> Count:
-    """Pass on all of a member's bugs, and count them."""
+    """Reassign all of a member's bugs, and return their count."""
     owner, admin = member_or_404(member_id), current_member()
     to = None if body.to is None else require_member(body.to, field="to")
     return Count(count=handover.reassign_queue(owner, admin, Source.API, to=to, reason=body.reason))
@@ -71,7 +72,7 @@ def reassign_queue(member_id: int, body: QueueReassignment) -> Count:
 
 @blueprint.operation("POST", "/cases/<int:bug_id>/urgency", role=Role.ADMIN)
 def mark_urgent(bug_id: int, body: Urgency) -> CaseRecord:
-    """Mark a bug urgent, or take the mark off. It may stay urgent for another reason."""
+    """Mark a bug urgent, or remove the mark. It may stay urgent for another reason."""
     case_or_404(bug_id)
     case = backlog.mark_urgent(bug_id, current_member(), Source.API, urgent=body.urgent)
     return case_record(case)
@@ -79,7 +80,7 @@ def mark_urgent(bug_id: int, body: Urgency) -> CaseRecord:
 
 @blueprint.operation("POST", "/cases/<int:bug_id>/extension", role=Role.ADMIN)
 def extend(bug_id: int) -> CaseRecord:
-    """Give an overdue bug its full time again."""
+    """Extend an overdue bug's due date by the full period."""
     case_or_404(bug_id)
     return case_record(reminders.extend_due_date(bug_id, current_member(), Source.API))
 

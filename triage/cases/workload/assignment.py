@@ -45,12 +45,12 @@ class _WaitingBugs:
     awaiting_answer: set[int] = field(default_factory=set)
     is_paused: bool = False
 
-    def choose(self, bug_id: int, demand: WaitingBug, rotation: Rotation) -> Choice:
+    def choose(self, bug_id: int, bug: WaitingBug, rotation: Rotation) -> Choice:
         if self.is_paused:  # The due date would run while no notification can be sent.
             return Choice(None, "The service is paused.")
         if bug_id in self.awaiting_answer:
             return Choice(None, "For an answer to a question that was asked in Bugzilla.")
-        return rotation.choose(demand)
+        return rotation.choose(bug)
 
 
 def assign_waiting() -> None:
@@ -193,10 +193,10 @@ def _assign_by_rotation(
     for bug_id, since, stored_reason in db.session.execute(query.order_by(*WORK_ORDER)).all():
         if bug_id not in scan.locations:
             continue  # The bug is hidden, or started waiting after the scan.
-        demand = WaitingBug(scan.locations[bug_id], since, frozenset(declined.get(bug_id, ())))
-        choice = scan.choose(bug_id, demand, rotation)
+        bug = WaitingBug(scan.locations[bug_id], since, frozenset(declined.get(bug_id, ())))
+        choice = scan.choose(bug_id, bug, rotation)
         if (chosen := choice.profiler) is None:
-            waiting.append((bug_id, demand, stored_reason))
+            waiting.append((bug_id, bug, stored_reason))
             continue
         case, profiler = db.session.get_one(Case, bug_id), members[chosen.member_id]
         assign_to(case, profiler, AssignmentBasis.ROTATION, choice.reason, skipped=choice.skipped)
@@ -204,8 +204,8 @@ def _assign_by_rotation(
 
     # Compute the reasons from the final loads, or the next sync would have to update them.
     outdated = defaultdict(list)
-    for bug_id, demand, stored_reason in waiting:
-        choice = scan.choose(bug_id, demand, rotation)
+    for bug_id, bug, stored_reason in waiting:
+        choice = scan.choose(bug_id, bug, rotation)
         if (reason := f"{choice.reason} {choice.skipped}".strip()) != stored_reason:
             outdated[reason].append(bug_id)
     for reason, ids in outdated.items():

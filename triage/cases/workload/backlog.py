@@ -1,4 +1,4 @@
-"""An admin's actions on the backlog: mark urgent, park, unpark and decline."""
+"""An admin's actions on unfinished bugs: mark urgent, park, unpark, decline and reassign."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -86,11 +86,6 @@ def reassign(
             raise InputError(f"Bug {bug_id} is with {to.name} already.", field="to")
         reason = validate_text(reason, field="reason", label="reason", limit=MAX_SHORT_REASON)
         actor = Actor.of(member, source)
-        assign_to(
-            case,
-            to,
-            AssignmentBasis.HANDOVER,
-            f"Chosen by {actor.signature}: {reason}",
-            actor=actor,
-        )
+        reason = f"Chosen by {actor.signature}: {reason}"
+        assign_to(case, to, AssignmentBasis.HANDOVER, reason, actor=actor)
     return case

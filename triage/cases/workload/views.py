@@ -1,4 +1,4 @@
-"""An admin's hand on the bugs that wait or are overdue: park, decline, mark urgent, give time."""
+"""The admin's backlog page: park or decline waiting bugs, mark them urgent, extend due dates."""
 
 from contextlib import nullcontext
 
@@ -20,7 +20,7 @@ from triage.core.dates import day
 from triage.core.db import db, dry_run_transaction
 from triage.core.db.queries import CappedCount
 from triage.core.web.access import forbid_unless
-from triage.core.web.forms import show_error
+from triage.core.web.forms import flash_errors, validate
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize
@@ -50,51 +50,39 @@ def index() -> ResponseReturnValue:
 
 @blueprint.post("/backlog")
 def apply_measure() -> ResponseReturnValue:
-    """The first time as a rehearsal, whose result is shown to be confirmed."""
+    """Show a preview from a dry run, or apply the action once the preview is confirmed."""
     form, selected = MeasureForm(), request.form.getlist("bug", type=int)
+    validate(form, lambda: _render(form, selected))
     if form.measure.data not in list(Measure):
-        show_error(form, InputError("Use one of the buttons below the list."))
-        return _render(form, selected), 422
+        raise InputError("Use one of the buttons below the list.")
     measure, reason = Measure(form.measure.data or ""), form.reason.data or ""
-    try:
-        with nullcontext() if form.is_confirmed.data else dry_run_transaction():
-            changed = backlog.apply_backlog_action(
-                selected, current_member(), Source.WEB, measure=measure, reason=reason
-            )
-    except InputError as error:
-        show_error(form, error)
-        return _render(form, selected), 422
-    if form.is_confirmed.data:
-        flash_with_undo(
-            f"{measure.participle.capitalize()} {pluralize(len(changed), 'bug')}.", changed
+    with nullcontext() if form.is_confirmed.data else dry_run_transaction():
+        changed = backlog.apply_backlog_action(
+            selected, current_member(), Source.WEB, measure=measure, reason=reason
         )
+    if form.is_confirmed.data:
+        message = f"{measure.participle.capitalize()} {pluralize(len(changed), 'bug')}."
+        flash_with_undo(message, changed)
         return redirect(url_for(".index"))
-    cases = db.session.scalars(
-        queries.select_cases([State.WAITING]).where(Case.bug_id.in_(selected))
-    )
-    return render_template(
-        "cases/workload/preview.html", form=form, measure=measure, cases=list(cases)
-    )
+    query = queries.select_cases([State.WAITING]).where(Case.bug_id.in_(selected))
+    cases = db.session.scalars(query).all()
+    return render_template("cases/workload/preview.html", form=form, measure=measure, cases=cases)
 
 
 @blueprint.post("/bugs/<int:bug_id>/urgency")
 def mark_urgent(bug_id: int) -> ResponseReturnValue:
     case, urgent = case_or_404(bug_id), bool(request.form.get("urgent"))
-    try:
-        backlog.mark_urgent(case.bug_id, current_member(), Source.WEB, urgent=urgent)
-    except InputError as error:
-        flash(str(error), "error")
-    return redirect(url_for("bugs.detail", bug_id=bug_id))
+    bug_url = url_for("bugs.detail", bug_id=bug_id)
+    flash_errors(bug_url)
+    backlog.mark_urgent(case.bug_id, current_member(), Source.WEB, urgent=urgent)
+    return redirect(bug_url)
 
 
 @blueprint.post("/bugs/<int:bug_id>/extension")
 def extend(bug_id: int) -> ResponseReturnValue:
-    try:
-        case = reminders.extend_due_date(case_or_404(bug_id).bug_id, current_member(), Source.WEB)
-    except InputError as error:
-        flash(str(error), "error")
-    else:
-        flash(f"Bug {bug_id} is now due on {case.due_on and day(case.due_on)}.")
+    flash_errors(url_for(".index"))
+    case = reminders.extend_due_date(case_or_404(bug_id).bug_id, current_member(), Source.WEB)
+    flash(f"Bug {bug_id} is now due on {case.due_on and day(case.due_on)}.")
     return redirect(url_for(".index"))
 
 

@@ -1,1 +1,1 @@
-"""Members, their roles, and authentication."""
+"""Members and their roles, sessions, API tokens and account page. Signing in is in `auth`."""

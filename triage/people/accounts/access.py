@@ -1,21 +1,40 @@
-"""Signs members in with Flask-Login: by a session cookie for pages, by a token for the API."""
+"""Identifies the current member: by a session cookie for pages, by a bearer token for the API.
 
+Sessions are stored on the server. A cookie is valid only while its row exists and has not expired.
+"""
+
+import secrets
+from contextlib import suppress
+from datetime import timedelta
+
+import sqlalchemy as sa
 from flask import Flask, Request, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
 from flask_login import LoginManager, current_user, login_user, logout_user
 from werkzeug import Response
 
+from triage.core import clock
+from triage.core.db import db, transaction
+from triage.core.settings import current_settings
 from triage.core.web.access import bearer_token, is_for_api, require_sign_in
-from triage.people.accounts import sessions
+from triage.people.accounts.credential_expiry import record_sign_in
 from triage.people.accounts.models import BrowserSession, Member
+from triage.people.accounts.settings import OidcSettings
+from triage.people.accounts.sign_in import hash_token
 from triage.people.accounts.tokens import member_for_token
 
+IDLE_LIFETIME = timedelta(days=30)
+# With single sign-on, the member must authenticate with the provider again after this long.
+PROVIDER_CHECK_INTERVAL = timedelta(days=1)
+
+# Recording every use would make each page wait for the write lock.
+_USE_PRECISION = timedelta(days=1)
 # In the cookie: Flask-Login's name for `Member.session_key`, and ours for the session's own key.
 _MEMBER_KEY, _SESSION_KEY = "_user_id", "session"
 
 
 class _SessionsForPages(SecureCookieSessionInterface):
-    """The API neither reads nor sets the cookie, and so needs no guard against forged forms."""
+    """The API neither reads nor sets the cookie, so it needs no CSRF protection."""
 
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
         return None if is_for_api(request) else super().open_session(app, request)
@@ -28,7 +47,7 @@ class _SessionsForPages(SecureCookieSessionInterface):
 
 def init_access(app: Flask) -> None:
     app.session_interface = _SessionsForPages()
-    app.config["PERMANENT_SESSION_LIFETIME"] = sessions.IDLE_LIFETIME
+    app.config["PERMANENT_SESSION_LIFETIME"] = IDLE_LIFETIME
     manager = LoginManager(app)
     # Flask-Login would sign in by a remember-me cookie too. No cookie can have this name.
     app.config["REMEMBER_COOKIE_NAME"] = ";"
@@ -43,8 +62,17 @@ def current_member() -> Member:
 
 
 def start_session(member: Member, *, keep_forms: bool = False) -> None:
-    """With `keep_forms`, those in the browser's other tabs stay valid, if they are the member's."""
-    key = sessions.create_session(member, replacing=session.get(_SESSION_KEY, ""))
+    """Sign the member in. `keep_forms` keeps their forms in other tabs valid."""
+    key = secrets.token_urlsafe(32)
+    with transaction():
+        now = clock.now()
+        _delete_stored_session()
+        is_expired = BrowserSession.used_at <= now - IDLE_LIFETIME
+        db.session.execute(sa.delete(BrowserSession).where(is_expired))
+        db.session.add(
+            BrowserSession(key_hash=hash_token(key), member=member, signed_in_at=now, used_at=now)
+        )
+        record_sign_in(member)
     if not (keep_forms and session.get(_MEMBER_KEY) == member.session_key):
         session.clear()
     session.permanent = True
@@ -53,30 +81,51 @@ def start_session(member: Member, *, keep_forms: bool = False) -> None:
 
 
 def end_session() -> None:
-    if key := session.get(_SESSION_KEY):
-        sessions.end_session(key)
+    _delete_stored_session()
     logout_user()
     session.clear()
 
 
 def is_due_for_provider_check() -> bool:
-    """Whether this browser would be signed in, had the provider vouched for it lately."""
-    found = _stored_session()
-    return found is not None and sessions.needs_provider_check(found)
+    """Return whether this browser has a session that the provider must confirm again."""
+    stored = _stored_session()
+    return stored is not None and _needs_provider_check(stored)
+
+
+def _needs_provider_check(stored: BrowserSession) -> bool:
+    is_old = clock.now() - stored.signed_in_at >= PROVIDER_CHECK_INTERVAL
+    return is_old and current_settings(OidcSettings).is_on
 
 
 def _stored_session() -> BrowserSession | None:
-    key = session.get(_SESSION_KEY)
-    return sessions.find_session(key, session.get(_MEMBER_KEY, "")) if key else None
+    if not (key := session.get(_SESSION_KEY)):
+        return None
+    return db.session.scalar(
+        sa.select(BrowserSession)
+        .join(BrowserSession.member)
+        .options(sa.orm.contains_eager(BrowserSession.member))
+        .where(BrowserSession.key_hash == hash_token(key))
+        .where(BrowserSession.used_at > clock.now() - IDLE_LIFETIME)
+        .where(Member.session_key == session.get(_MEMBER_KEY, ""), Member.active)
+    )
+
+
+def _delete_stored_session() -> None:
+    if key := session.get(_SESSION_KEY):
+        with transaction():
+            db.session.execute(sa.delete(BrowserSession).filter_by(key_hash=hash_token(key)))
 
 
 def _member_for_cookie(_member_key: str) -> Member | None:
-    found = _stored_session()
-    if found is None or sessions.needs_provider_check(found):
+    stored = _stored_session()
+    if stored is None or _needs_provider_check(stored):
         return None
-    member = found.member
-    if sessions.record_use(found):
-        session.modified = True  # The cookie's lifetime is extended with it.
+    member, now = stored.member, clock.now()
+    if now - stored.used_at >= _USE_PRECISION:
+        extend = sa.update(BrowserSession).filter_by(key_hash=stored.key_hash).values(used_at=now)
+        with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.
+            db.session.execute(extend)
+        session.modified = True  # Extends the cookie's lifetime too.
     return member
 
 

@@ -1,4 +1,4 @@
-"""`user`."""
+"""The `triage user` and `triage token` commands: invitations and API tokens."""
 
 import click
 
@@ -17,21 +17,21 @@ from triage.people.accounts.sign_in_emails import queue_invitations
 
 @click.group()
 def user() -> None:
-    """Let members in."""
+    """Invite members to sign in."""
 
 
 @user.command()
 @click.argument("email", required=False)
 @click.option("--all", "everyone", is_flag=True, help="Every member who has no password yet.")
-@click.option("--print", "print_only", is_flag=True, help="Print the link instead of mailing it.")
+@click.option("--print", "print_only", is_flag=True, help="Print the link instead of emailing it.")
 @installed
 def invite(email: str | None, everyone: bool, print_only: bool) -> None:
-    """Send a one-time sign-in link, with which its owner sets a new password.
+    """Send a one-time sign-in link, which lets the member set a new password.
 
     With single sign-on, only --print works, and its link sets no password.
     """
     if bool(email) == everyone:
-        raise InputError("Give either a mail address or --all.")
+        raise InputError("Give either an email or --all.")
     if not print_only:
         require_passwords()
     if email:
@@ -39,7 +39,7 @@ def invite(email: str | None, everyone: bool, print_only: bool) -> None:
     else:
         members = [member for member in active_members() if member.password_hash is None]
     if not members:
-        say("No member is without a password.")
+        say("Every member has a password already.")
     elif print_only:
         for member in members:
             link = create_invitation(member)
@@ -50,7 +50,7 @@ def invite(email: str | None, everyone: bool, print_only: bool) -> None:
 
 @click.group()
 def token() -> None:
-    """Let programs use the API as a member."""
+    """Manage the tokens with which programs use the API as a member."""
 
 
 @token.command()
@@ -58,7 +58,7 @@ def token() -> None:
 @click.option("--name", help="What it is for. By default, a number.")
 @installed
 def create(email: str, name: str | None) -> None:
-    """Print a new bearer token, alone. It cannot be shown again."""
+    """Create a bearer token and print only the token. It cannot be shown again."""
     say(tokens.create_token(require_member(email), name))
 
 
@@ -84,7 +84,7 @@ def list_(email: str | None, as_json: bool) -> None:
 @click.argument("token_id", metavar="ID", type=click.INT)
 @installed
 def revoke(token_id: int) -> None:
-    """End a token at once. `triage token list` shows its ID."""
+    """Revoke a token immediately. `triage token list` shows its ID."""
     say(f"The token “{tokens.revoke_token(token_id)}” is revoked.")
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
+from flask import abort
 
 from triage.core.db import db
 from triage.lib.errors import InputError
-from triage.lib.text import printable, shorten
+from triage.lib.text import MAX_ID, printable, shorten
 from triage.people.accounts.models import (
     ApiToken,
     CalendarFeed,
@@ -24,6 +25,11 @@ def active_members() -> list[Member]:
 
 def member_by_email(email: str) -> Member | None:
     return db.session.scalar(sa.select(Member).filter_by(email=printable(email).strip().lower()))
+
+
+def member_or_404(member_id: int) -> Member:
+    member = db.session.get(Member, member_id) if member_id <= MAX_ID else None
+    return member or abort(404, "There is no such member.")
 
 
 def members_by_login() -> dict[str, Member]:

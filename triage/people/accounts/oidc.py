@@ -35,15 +35,14 @@ from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings
 
 START_PATH = "/sign-in/oidc"
+CALLBACK_PATH = f"{START_PATH}/callback"
+MAX_REPLY_BYTES = 1_000_000
+TIMEOUT_SECONDS = 10
 
 _PREFIX = "triage_oidc_"
 _LIFETIME_SECONDS = 3600
 # Proxies reject headers over 8 kB, so the cookies of abandoned sign-ins must not pile up.
 _MAX_EARLIER_BYTES = 3500
-
-CALLBACK_PATH = f"{START_PATH}/callback"
-MAX_REPLY_BYTES = 1_000_000
-TIMEOUT_SECONDS = 10
 
 _ANY_TENANT = re.compile(r"/(common|organizations|consumers)/v2\.0/?$")
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
@@ -54,6 +53,8 @@ _VERIFYING_CLAIMS = ("email_verified", "xms_edov")
 
 
 class StateCookies(FlaskIntegration):
+    """Stores each pending sign-in in its own signed cookie instead of the session."""
+
     def get_state_data(self, session: Any, state: Any) -> Any:
         return read_state(state)
 
@@ -198,10 +199,7 @@ def _discover() -> FlaskOAuth2App:
         client_id=settings.client_id,
         client_secret=settings.client_secret.get_secret_value() or None,
         server_metadata_url=get_well_known_url(settings.issuer, external=True),
-        client_kwargs={
-            "scope": "openid email",
-            "code_challenge_method": "S256",
-        },
+        client_kwargs={"scope": "openid email", "code_challenge_method": "S256"},
         user_agent=current_settings(AppSettings).user_agent,
     )
     provider.client_cls = _Session

@@ -1,4 +1,4 @@
-"""The way to an OpenID Connect provider, and back."""
+"""Single sign-on pages: the redirect to the OpenID Connect provider, and its callback."""
 
 import logging
 
@@ -10,29 +10,28 @@ from triage.core.web.access import public
 from triage.lib.errors import InputError
 from triage.people.accounts import oidc
 from triage.people.accounts.access import start_session
-from triage.people.accounts.oidc import START_PATH
 from triage.people.accounts.settings import OidcSettings
 from triage.people.accounts.sign_in_views import go_on_to
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("oidc", __name__)
 
-# It rests in a cookie, which browsers drop if it grows too large.
-_LONGEST_WANTED = 2000
+# The `next` URL is stored in a cookie, which browsers drop if it is too large.
+_MAX_NEXT_BYTES = 2000
 
 
 @blueprint.before_request
-def only_if_set_up() -> None:
+def require_oidc() -> None:
     if not current_settings(OidcSettings).is_on:
         abort(404)
 
 
-@blueprint.get(START_PATH)
+@blueprint.get(oidc.START_PATH)
 @public
 def start() -> ResponseReturnValue:
     wanted = request.args.get("next", "")
-    if len(wanted.encode()) > _LONGEST_WANTED:
-        wanted = wanted.partition("?")[0][:_LONGEST_WANTED]
+    if len(wanted.encode()) > _MAX_NEXT_BYTES:
+        wanted = wanted.partition("?")[0][:_MAX_NEXT_BYTES]
     return oidc.redirect_to_provider(wanted)
 
 
@@ -58,5 +57,5 @@ def unavailable(error: oidc.ProviderError) -> ResponseReturnValue:
 def _page(title: str, advice: str) -> str:
     wanted = request.args.get("next") or oidc.wanted_page() or None
     return render_template(
-        "people/accounts/sign_in/oidc_failed.html", title=title, advice=advice, wanted=wanted
+        "people/accounts/auth/oidc_failed.html", title=title, advice=advice, wanted=wanted
     )

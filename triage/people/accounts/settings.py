@@ -24,9 +24,9 @@ class OidcSettings(Section):
 
     @field_validator("client_id", "client_secret", mode="before")
     @classmethod
-    def _fit_in_a_header(cls, value: object) -> object:
+    def _require_printable_ascii(cls, value: object) -> object:
         if isinstance(value, str) and not (value.isascii() and value.isprintable()):
-            raise ValueError("holds a character that it cannot have; copy it again")
+            raise ValueError("contains an invalid character; copy it again")
         return value
 
     @model_validator(mode="after")

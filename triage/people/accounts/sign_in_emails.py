@@ -56,14 +56,14 @@ def render_invitation_email(member: Member) -> EmailContent | None:
 def request_reset(email: str) -> None:
     """Queue a reset email. The result and timing do not reveal whether the email is a member's."""
     try:
-        address = normalize_email(email)
+        email = normalize_email(email)
     except ValueError:
         raise InputError("Enter an email, such as pat@example.org.", field="email") from None
     with transaction():
-        count_reset_request(address)
-        member = member_by_email(address)
+        count_reset_request(email)
+        member = member_by_email(email)
         # While the mail server is down, repeated requests do not pile up emails.
-        waiting = {message.intent["kind"] for message in store.open_messages(CHANNEL, address)}
+        waiting = {message.intent["kind"] for message in store.open_messages(CHANNEL, email)}
         if member and member.active and "password_reset" not in waiting:
             queue_mail("password_reset", member)
 

@@ -1,19 +1,19 @@
-"""Signing in by password or by a one-time link, and signing out."""
+"""The pages for signing in by password or invitation link, and for signing out."""
 
 import re
+from functools import partial
 
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
 from triage.core.web.access import public
-from triage.core.web.forms import show_error
+from triage.core.web.forms import validate
 from triage.core.web.submissions.repeats import repeatable
-from triage.lib.errors import InputError
-from triage.people.accounts import sign_in
 from triage.people.accounts.access import end_session, is_due_for_provider_check, start_session
-from triage.people.accounts.forms import NewPasswordForm, SignInForm
+from triage.people.accounts.forms import NewPasswordForm, SignInForm, validate_rate_limited
 from triage.people.accounts.settings import OidcSettings
+from triage.people.accounts.sign_in import accept_invitation, authenticate, invited_member
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -27,63 +27,51 @@ def form() -> ResponseReturnValue:
     if current_settings(OidcSettings).is_on:
         return _single_sign_on_page()
     form = SignInForm()
-    status = 422 if form.is_submitted() else 200
-    if form.validate_on_submit():
-        try:
-            start_session(sign_in.authenticate(form.email.data or "", form.password.data or ""))
-        except InputError as error:
-            show_error(form, error)
-            status = 429 if isinstance(error, sign_in.TooManyAttemptsError) else status
-        else:
-            return go_on_to(request.args.get("next", ""))
-    return render_template("people/accounts/sign_in/form.html", form=form), status
+    page = partial(render_template, "people/accounts/auth/sign_in.html", form=form)
+    if not form.is_submitted():
+        return page()
+    validate_rate_limited(form, page)
+    start_session(authenticate(form.email.data or "", form.password.data or ""))
+    return go_on_to(request.args.get("next", ""))
 
 
 @blueprint.route("/invitation/<token>", methods=["GET", "POST"])
 @public
 def invitation(token: str) -> ResponseReturnValue:
-    """Opening the link does not use it up, since mail scanners open links too."""
-    member = sign_in.invited_member(token)
-    if member is None:
-        abort(410, _advice_on_dead_link())
+    """Only a POST uses up the link, because email scanners open links too."""
+    if (member := invited_member(token)) is None:
+        if (oidc := current_settings(OidcSettings)).is_on:
+            abort(410, f"Sign in with {oidc.name} instead.")
+        abort(410, "It has been used or has expired. Ask your coordinator for a new one.")
     form = NewPasswordForm()
-    if form.validate_on_submit():
-        try:
-            start_session(sign_in.accept_invitation(token, form.password.data or ""))
-        except InputError as error:
-            show_error(form, error)
-        else:
-            return redirect(url_for("bugs.home"))
-    page = render_template("people/accounts/sign_in/invitation.html", form=form, member=member)
-    return page, 422 if form.errors else 200
+    page = partial(render_template, "people/accounts/auth/invite.html", form=form, member=member)
+    if not form.is_submitted():
+        return page()
+    validate(form, page)
+    start_session(accept_invitation(token, form.password.data or ""))
+    return redirect(url_for("bugs.home"))
 
 
 @blueprint.post("/sign-out")
 @public
 @repeatable
 def sign_out() -> ResponseReturnValue:
-    """Public, so that it also ends a session that waits for its check with the provider."""
+    """Public, so that it also ends a session that the provider has yet to confirm again."""
     end_session()
     return redirect(url_for(".form"))
 
 
 def go_on_to(wanted: str) -> ResponseReturnValue:
-    """Redirect to the page that someone wanted before signing in, if it is one of ours."""
+    """Redirect to `wanted` if it is a path on this site, or else to the home page."""
     return redirect(request.script_root + (wanted if _OWN_PATH.fullmatch(wanted) else "/"))
-
-
-def _advice_on_dead_link() -> str:
-    if (oidc := current_settings(OidcSettings)).is_on:
-        return f"Sign in with {oidc.name} instead."
-    return "It has been used or has expired. Ask your coordinator for a new one."
 
 
 def _single_sign_on_page() -> ResponseReturnValue:
     start = url_for("oidc.start", next=request.args.get("next"))
     is_check = is_due_for_provider_check()
     page = render_template(
-        "people/accounts/sign_in/single_sign_on.html", start=start, is_check=is_check
+        "people/accounts/auth/single_sign_on.html", start=start, is_check=is_check
     )
-    # Not a redirect: after a form, the policy's form-action would stop one to the provider.
+    # Not a redirect: after a form, the CSP's form-action would block one to the provider.
     headers = {"Refresh": f"0; url={start}"} if is_check else {}
     return page, 403 if request.method == "POST" else 200, headers

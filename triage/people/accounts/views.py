@@ -1,4 +1,4 @@
-"""Your account: password, calendar feed and tokens."""
+"""The account page, where a member manages their password, calendar feed and API tokens."""
 
 from collections.abc import Callable
 
@@ -7,11 +7,10 @@ from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
 from triage.core.web.edit_forms import unchanged
-from triage.core.web.forms import show_error
-from triage.lib.errors import InputError
+from triage.core.web.forms import flash_errors, on_input_error, validate
 from triage.people.accounts import credential_expiry, sign_in, tokens
 from triage.people.accounts.access import current_member, start_session
-from triage.people.accounts.forms import ChangePasswordForm, TokenForm, status_for
+from triage.people.accounts.forms import ChangePasswordForm, TokenForm, validate_rate_limited
 from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings
 
@@ -26,22 +25,18 @@ def index() -> ResponseReturnValue:
 @blueprint.post("/password")
 def change_password() -> ResponseReturnValue:
     if current_settings(OidcSettings).is_on:
-        return _done("You sign in with single sign-on, so you have no password here.", "error")
+        return _redirect("You sign in with single sign-on, so you have no password here.", "error")
     member, form = current_member(), ChangePasswordForm()
-    try:
-        sign_in.change_password(
-            member, current=form.current.data or "", password=form.password.data or ""
-        )
-    except InputError as error:
-        show_error(form, error)
-        return _page(password_form=form), status_for(error)
+    validate_rate_limited(form, lambda: _page(password_form=form))
+    current, password = form.current.data or "", form.password.data or ""
+    sign_in.change_password(member, current=current, password=password)
     start_session(member)
-    return _done("Your new password is saved, and you are signed out everywhere else.")
+    return _redirect("Your new password is saved, and you are signed out everywhere else.")
 
 
 @blueprint.post("/feed")
 def renew_feed() -> ResponseReturnValue:
-    return _change_feed(tokens.renew_feed, "Your feed has a new address. Give it to your calendar.")
+    return _change_feed(tokens.renew_feed, "Your feed has a new URL. Add it to your calendar.")
 
 
 @blueprint.post("/feed/end")
@@ -51,37 +46,30 @@ def end_feed() -> ResponseReturnValue:
 
 @blueprint.post("/tokens")
 def create_token() -> ResponseReturnValue:
-    """No redirect follows, since the token would have to travel in the cookie."""
+    """Show the token without a redirect, which would have to carry it in the cookie."""
     form = TokenForm()
-    try:
-        token = tokens.create_token(current_member(), form.name.data or "")
-    except InputError as error:
-        show_error(form, error)
-        return _page(token_form=form), 422
-    return _page(new_token=token)
+    validate(form, lambda: _page(token_form=form))
+    return _page(new_token=tokens.create_token(current_member(), form.name.data or ""))
 
 
 @blueprint.post("/tokens/<int:token_id>/revoke")
 def revoke_token(token_id: int) -> ResponseReturnValue:
-    try:
-        # SQLite gives the number of a revoked one to the next.
-        with unchanged("the token", lambda: _hash_of(token_id)):
-            name = tokens.revoke_token(token_id, owner=current_member())
-    except InputError:
-        return _done("You have no such token; it may be revoked already.", "error")
-    return _done(f"The token “{name}” is revoked.")
+    refusal = "You have no such token; it may be revoked already."
+    on_input_error(lambda _: _redirect(refusal, "error"))
+    # Compare hashes, in case the database has reused a revoked token's id.
+    with unchanged("the token", lambda: _hash_of(token_id)):
+        name = tokens.revoke_token(token_id, owner=current_member())
+    return _redirect(f"The token “{name}” is revoked.")
 
 
-def _change_feed(change: Callable[[Member], None], outcome: str) -> ResponseReturnValue:
-    try:
-        with unchanged("your feed", lambda: _feed_address(current_member())):
-            change(current_member())
-    except InputError as error:
-        return _done(str(error), "error")
-    return _done(outcome)
+def _change_feed(change: Callable[[Member], None], message: str) -> ResponseReturnValue:
+    flash_errors(url_for(".index"))
+    with unchanged("your feed", lambda: _feed_url(current_member())):
+        change(current_member())
+    return _redirect(message)
 
 
-def _feed_address(member: Member) -> str | None:
+def _feed_url(member: Member) -> str | None:
     secret = tokens.feed_secret(member)
     return secret and url_for("calendar.feed", secret=secret, _external=True)
 
@@ -90,8 +78,8 @@ def _hash_of(token_id: int) -> str | None:
     return {each.id: each.token_hash for each in tokens.list_tokens(current_member())}.get(token_id)
 
 
-def _done(outcome: str, category: str = "message") -> ResponseReturnValue:
-    flash(outcome, category)
+def _redirect(message: str, category: str = "message") -> ResponseReturnValue:
+    flash(message, category)
     return redirect(url_for(".index"))
 
 
@@ -110,5 +98,5 @@ def _page(
         tokens=tokens.list_tokens(member),
         new_token=new_token,
         lapse_days=credential_expiry.EXPIRE_AFTER.days,
-        feed_address=_feed_address(member),
+        feed_url=_feed_url(member),
     )

@@ -33,32 +33,23 @@ def away_today() -> dict[int, Absence]:
 
 
 def add_absence(
-    by: Member,
-    member: Member,
-    first_day: date | None,
-    last_day: date | None,
-    stand_in: Member | None = None,
+    by: Member, member: Member, first_day: date, last_day: date, stand_in: Member | None = None
 ) -> Absence:
     with transaction():
         _require_self_or_admin(by, member)
-        first_day, last_day = _validate(member, first_day, last_day, stand_in)
+        _validate(member, first_day, last_day, stand_in)
         absence = Absence(member=member, first_day=first_day, last_day=last_day, stand_in=stand_in)
         db.session.add(absence)
     return absence
 
 
 def change_absence(
-    by: Member,
-    absence_id: int,
-    first_day: date | None,
-    last_day: date | None,
-    stand_in: Member | None,
-) -> Absence:
+    by: Member, absence_id: int, first_day: date, last_day: date, stand_in: Member | None
+) -> None:
     with transaction():
         absence = require_editable_absence(by, absence_id)
-        days = _validate(absence.member, first_day, last_day, stand_in, replacing=absence)
-        (absence.first_day, absence.last_day), absence.stand_in = days, stand_in
-    return absence
+        _validate(absence.member, first_day, last_day, stand_in, replacing=absence)
+        absence.first_day, absence.last_day, absence.stand_in = first_day, last_day, stand_in
 
 
 def require_editable_absence(by: Member, absence_id: int) -> Absence:
@@ -101,33 +92,27 @@ def _require_self_or_admin(by: Member, member: Member) -> None:
 
 def _validate(
     member: Member,
-    first: date | None,
-    last: date | None,
+    first: date,
+    last: date,
     stand_in: Member | None,
     *,
     replacing: Absence | None = None,
-) -> tuple[date, date]:
+) -> None:
     with collect_errors() as checking:
         with checking():
-            days = _validate_days(first, last)
-            _require_present(member, *days, field="first_day", ignoring=replacing)
+            _check_days(first, last)
+            _require_present(member, first, last, field="first_day", ignoring=replacing)
         with checking():
             _check_stand_in(member, stand_in)
     if stand_in:
-        _require_present(stand_in, *days, field="stand_in")
-    return days
+        _require_present(stand_in, first, last, field="stand_in")
 
 
-def _validate_days(first: date | None, last: date | None) -> tuple[date, date]:
-    if first is None:
-        raise InputError("Enter the first day, as YYYY-MM-DD.", field="first_day")
-    if last is None:
-        raise InputError("Enter the last day, as YYYY-MM-DD.", field="last_day")
+def _check_days(first: date, last: date) -> None:
     if last < first:
         raise InputError("The last day cannot be before the first.", field="last_day")
     if not 0 <= (last - clock.today()).days <= MAX_DAYS_AHEAD:
         raise InputError("Choose a last day from today to two years ahead.", field="last_day")
-    return first, last
 
 
 def _require_present(

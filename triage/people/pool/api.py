@@ -1,4 +1,4 @@
-"""Who is away and when. Members enter their own absences, and admins anyone's."""
+"""The API for absences. Members manage their own, and admins anyone's."""
 
 from datetime import date
 from typing import Annotated
@@ -18,22 +18,24 @@ from triage.people.pool.roster.cells import MAX_CELL_LENGTH
 
 blueprint = api_blueprint("absences", __name__)
 
-Address = Annotated[str, Field(max_length=MAX_CELL_LENGTH, description="A member's mail address.")]
+MemberEmail = Annotated[str, Field(max_length=MAX_CELL_LENGTH, description="A member's email.")]
 
 
 class NewAbsence(Body):
-    member: Address | None = Field(None, description="By default you. Only admins name others.")
+    member: MemberEmail | None = Field(
+        None, description="By default you. Only admins may name others."
+    )
     first_day: Day
     last_day: Day = Field(description="From today to two years ahead.")
-    stand_in: Address | None = None
+    stand_in: MemberEmail | None = None
 
 
 class AbsenceChange(Body):
-    """What is left out stays as it is."""
+    """Omitted fields keep their values."""
 
     first_day: Day | None = None
     last_day: Day | None = None
-    stand_in: Address | None = Field(None, description="Null means nobody.")
+    stand_in: MemberEmail | None = Field(None, description="Null means nobody.")
 
 
 class AbsenceRecord(BaseModel):
@@ -46,19 +48,18 @@ class AbsenceRecord(BaseModel):
 
 @blueprint.operation("GET", "/absences")
 def list_absences(query: Paging) -> Page[AbsenceRecord]:
-    """List the absences that are not over, the earliest first."""
+    """List current and future absences, earliest first."""
     return query.page_of(absences.upcoming_absences(), _absence_record)
 
 
 @blueprint.operation("POST", "/absences", status=201)
 def add_absence(body: NewAbsence) -> AbsenceRecord:
-    """Have the rotation pass over a member on these days."""
+    """Add an absence. The rotation skips the member on these days."""
     by = current_member()
     member = by if body.member is None else require_member(body.member, field="member")
     stand_in = None if body.stand_in is None else require_member(body.stand_in, field="stand_in")
-    return _absence_record(
-        absences.add_absence(by, member, body.first_day, body.last_day, stand_in)
-    )
+    absence = absences.add_absence(by, member, body.first_day, body.last_day, stand_in)
+    return _absence_record(absence)
 
 
 @blueprint.operation("PATCH", "/absences/<int:absence_id>")
@@ -76,7 +77,7 @@ def change_absence(absence_id: int, body: AbsenceChange) -> AbsenceRecord:
 
 @blueprint.operation("POST", "/absences/<int:absence_id>/end")
 def end_absence(absence_id: int) -> None:
-    """Call an absence off. The days that have passed stay on record."""
+    """Cancel the rest of an absence. Past days stay on record."""
     if absence_id > MAX_ID:
         abort(404, "There is no such absence.")
     absences.end_absence(current_member(), absence_id)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from triage.core.db import db, transaction
+from triage.core.settings import current_settings
 from triage.lib.errors import InputError, collect_errors
 from triage.people.accounts.members import (
     active_members,
@@ -19,6 +20,7 @@ from triage.people.pool.models import Candidacy, Term
 from triage.people.pool.roster import cells
 from triage.people.pool.roster.actions import import_roster, remove_from_roster
 from triage.people.pool.roster.roster_file import RosterEntry
+from triage.people.pool.settings import PoolSettings
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,12 @@ def last_term(member: Member) -> Term:
 def candidacies_of(member: Member) -> list[str]:
     query = sa.select(Candidacy.pattern).where(Candidacy.member_id == member.id)
     return sorted(db.session.scalars(query))
+
+
+def default_details() -> MemberFormData:
+    """Return the values for a new member: a profiler with the default capacity."""
+    capacity = current_settings(PoolSettings).default_capacity
+    return MemberFormData(roles=[Role.PROFILER], capacity=str(capacity))
 
 
 def details_of(member: Member) -> MemberFormData:

@@ -45,8 +45,8 @@ class RotationRules:
     overflow_after: timedelta
     weekly_limit: int | None = None
 
-    def has_overflowed(self, demand: WaitingBug, now: datetime) -> bool:
-        return now - demand.waiting_since >= self.overflow_after
+    def has_overflowed(self, bug: WaitingBug, now: datetime) -> bool:
+        return now - bug.waiting_since >= self.overflow_after
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ class Rotation:
         self._rules, self._now = rules, now
         self._choices: dict[tuple[Component, bool, frozenset[int]], Choice] = {}
 
-    def choose(self, demand: WaitingBug) -> Choice:
-        kind = demand.component, self._rules.has_overflowed(demand, self._now), demand.declined_by
+    def choose(self, bug: WaitingBug) -> Choice:
+        kind = bug.component, self._rules.has_overflowed(bug, self._now), bug.declined_by
         if kind not in self._choices:
-            self._choices[kind] = choose(demand, list(self._pool.values()), self._rules, self._now)
+            self._choices[kind] = choose(bug, list(self._pool.values()), self._rules, self._now)
         return self._choices[kind]
 
     def record_turn(self, chosen: Candidate) -> None:
@@ -83,59 +83,57 @@ class Rotation:
 
 
 def choose(
-    demand: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, now: datetime
+    bug: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, now: datetime
 ) -> Choice:
     """Prefer representatives and stand-ins; among those free, choose the oldest last turn."""
-    component = demand.component
+    component = bug.component
     if not pool:
         return Choice(None, "The pool has no profiler.")
     if matches_any(rules.unknown_components, component):
-        return _choose_from_all(
-            demand, pool, rules, f"{component} does not say where the fault lies"
-        )
+        return _choose_from_all(bug, pool, rules, f"{component} does not say where the fault lies")
     representatives = [person for person in pool if matches_any(person.components, component)]
     if not representatives:
-        return _choose_from_all(demand, pool, rules, f"{component} has no representative")
+        return _choose_from_all(bug, pool, rules, f"{component} has no representative")
 
     covering = {person.stand_in_id for person in representatives}
     covering |= {person.member_id for person in representatives}
-    chosen, skipped = _next_in_turn(demand, [p for p in pool if p.member_id in covering], rules)
+    chosen, skipped = _next_in_turn(bug, [p for p in pool if p.member_id in covering], rules)
     if chosen:
         # The reason is posted in Bugzilla, so it must not name who is away.
         role = "represent" if chosen in representatives else "stand in for a representative of"
         return Choice(chosen, f"They {role} {component}.", skipped)
     days = pluralize(rules.overflow_after.days, "day")
-    if rules.has_overflowed(demand, now):
-        return _choose_from_all(demand, pool, rules, f"no representative was free within {days}")
+    if rules.has_overflowed(bug, now):
+        return _choose_from_all(bug, pool, rules, f"no representative was free within {days}")
     reason = f"No representative of {component} is free; anyone may get it after {days}."
     return Choice(None, reason, skipped)
 
 
 def _choose_from_all(
-    demand: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, because: str
+    bug: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, because: str
 ) -> Choice:
-    chosen, skipped = _next_in_turn(demand, pool, rules)
+    chosen, skipped = _next_in_turn(bug, pool, rules)
     if chosen is None:
         return Choice(None, "Nobody in the pool is free.", skipped)
     return Choice(chosen, f"It is their turn, and {because}.", skipped)
 
 
 def _next_in_turn(
-    demand: WaitingBug, people: Sequence[Candidate], rules: RotationRules
+    bug: WaitingBug, people: Sequence[Candidate], rules: RotationRules
 ) -> tuple[Candidate | None, str]:
     """Return the next free candidate, and a sentence on who was skipped."""
     skips: list[str] = []
     for person in sorted(people, key=lambda person: (person.last_turn, person.member_id)):
-        if not (skip_reason := _skip_reason(demand, person, rules)):
+        if not (skip_reason := _skip_reason(bug, person, rules)):
             return person, _describe(skips)
         skips.append(f"{person.name} {skip_reason}")
     return None, _describe(skips)
 
 
-def _skip_reason(demand: WaitingBug, person: Candidate, rules: RotationRules) -> str:
+def _skip_reason(bug: WaitingBug, person: Candidate, rules: RotationRules) -> str:
     if person.unavailable:
         return person.unavailable
-    if person.member_id in demand.declined_by:
+    if person.member_id in bug.declined_by:
         return "has had this bug"
     if person.load >= person.capacity:
         return "is full"

@@ -1,4 +1,4 @@
-"""The settings of the pool, and of a bug's way through it."""
+"""The `[pool]` settings: key components, capacity, due dates and the rotation's limits."""
 
 import datetime as dt
 from typing import Annotated

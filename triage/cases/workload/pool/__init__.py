@@ -1,1 +1,1 @@
-"""The pool's pages, API and commands that show loads or hand bugs over."""
+"""The pool's pages, API and commands. They are not in `people.pool` because they need cases."""

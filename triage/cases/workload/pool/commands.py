@@ -1,4 +1,4 @@
-"""`pool`."""
+"""The `triage pool` commands: import, export and show the roster, and manage iterations."""
 
 import sys
 from collections import Counter
@@ -46,7 +46,7 @@ def pool() -> None:
 
 @pool.command("import")
 @click.argument("file", type=click.File("rb"))
-@click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@click.option("--dry-run", is_flag=True, help="Show the changes without making them.")
 @click.option("--replace", is_flag=True, help="Deactivate the members who are not in FILE.")
 @encoding_option
 @json_option
@@ -81,7 +81,7 @@ def import_file(
 @pool.command()
 @installed
 def export() -> None:
-    """Print the roster as CSV, in the form that import reads."""
+    """Print the roster as CSV, in the format that import reads."""
     click.echo(write_roster(current_roster()).encode(), nl=False)
 
 
@@ -113,7 +113,7 @@ def show() -> None:
 @pool.command("iteration")
 @click.option("--start", is_flag=True, help="Start one today: the planned one, if there is one.")
 @click.option(
-    "--hand-over", is_flag=True, help="With --start, pass on bugs whose component changes hands."
+    "--hand-over", is_flag=True, help="With --start, reassign bugs whose component moves."
 )
 @click.option("--name")
 @click.option("--releases", help="The releases that it spans, such as '150, 151, 152'.")
@@ -127,8 +127,8 @@ def iteration_command(
     if hand_over and not start:
         raise InputError("--hand-over goes with --start.")
     if start:
-        if overtaken := overridden_seats(current_plan()):
-            warn(f"The plan follows the roster's later changes to: {'; '.join(overtaken)}.")
+        if overridden := overridden_seats(current_plan()):
+            warn(f"The plan follows the roster's later changes to: {'; '.join(overridden)}.")
         bugs = bugs_changing_profiler() if hand_over else set()
         count = start_next_iteration(SERVICE, bugs, name, ends_on, releases)
         if hand_over:
@@ -164,6 +164,6 @@ def _show_changes(changes: list[RosterChange], warnings: list[str]) -> None:
 
 
 def _describe(iteration: Iteration) -> str:
-    overdue = " (overdue; it serves on)" if iteration.is_overdue(clock.today()) else ""
+    overdue = " (overdue, but still current)" if iteration.is_overdue(clock.today()) else ""
     releases = f" ({iteration.releases})" if iteration.releases else ""
     return f"{iteration.name}{releases}: {iteration.starts_on} to {iteration.ends_on}{overdue}"

@@ -1,4 +1,4 @@
-"""The iterations, the plan for the next, and who covers the key components in each."""
+"""The API for iterations, the next iteration's plan, and the coverage of key components."""
 
 from datetime import date
 
@@ -15,7 +15,7 @@ from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms
-from triage.people.pool.api import Address
+from triage.people.pool.api import MemberEmail
 from triage.people.pool.coverage import ComponentCoverage, delete_key_component
 from triage.people.pool.models import Iteration
 
@@ -23,7 +23,7 @@ blueprint = api_blueprint("iterations", __name__)
 
 
 class IterationChange(Body):
-    """What is left out or null stays as it is."""
+    """Omitted and null fields keep their values."""
 
     name: str | None = Field(None, max_length=terms.MAX_NAME_LENGTH)
     releases: str | None = Field(None, max_length=terms.MAX_RELEASES_LENGTH)
@@ -35,9 +35,9 @@ class NewPlan(Body):
     name: str = Field(max_length=terms.MAX_NAME_LENGTH)
     releases: str = Field("", max_length=terms.MAX_RELEASES_LENGTH)
     ends_on: Day
-    seats: dict[str, list[Address]] = Field(
+    seats: dict[str, list[MemberEmail]] = Field(
         {},
-        description="The profilers for each key component; anyone and anything else is dropped. "
+        description="The profilers for each key component; other names and keys are ignored. "
         "A component that is left out keeps its representatives.",
     )
 
@@ -92,7 +92,7 @@ def list_iterations(query: Paging) -> Page[IterationRecord]:
 
 @blueprint.operation("PATCH", "/iterations/current", role=Role.ADMIN)
 def change_iteration(body: IterationChange) -> IterationRecord:
-    """Rename the current iteration, or move its end."""
+    """Rename the current iteration, or change its releases or last day."""
     return _iteration_record(terms.change_iteration(body.name, body.ends_on, body.releases))
 
 
@@ -136,7 +136,7 @@ def discard_plan() -> None:
 
 @blueprint.operation("POST", "/iterations/next/start", role=Role.ADMIN)
 def start_iteration(body: Start) -> Count:
-    """Start the saved plan today, and count the bugs that were handed over."""
+    """Start the saved plan today, and return how many bugs were handed over."""
     bugs = set(body.hand_over)
     return Count(count=handover.start_as_planned(current_member(), Source.API, bugs, body.version))
 
@@ -149,7 +149,7 @@ def list_coverage(query: Paging) -> Page[CoverageRecord]:
 
 @blueprint.operation("DELETE", "/coverage", role=Role.ADMIN)
 def remove_key_component(query: KeyQuery) -> None:
-    """Take a key component off the list, unless the settings or a member's term name it."""
+    """Remove a key component, unless the settings or a member's term name it."""
     delete_key_component(current_member(), query.pattern)
 
 

@@ -1,22 +1,22 @@
-"""The iterations: past, present and planned, and the start of the next."""
+"""The pages for listing and editing iterations, and for planning and starting the next."""
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.cases.enums import Source
 from triage.cases.workload import handover
+from triage.cases.workload.pool.forms import IterationForm, PlanForm, plan_form
 from triage.core import clock
 from triage.core.db import transaction
 from triage.core.db.transactions import require_version
 from triage.core.web.access import forbid_unless
-from triage.core.web.forms import show_error, status_of
+from triage.core.web.forms import flash_errors, on_input_error, validate
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms
 from triage.people.pool.coverage import coverage, key_patterns
-from triage.people.pool.forms import IterationForm, PlanForm, plan_form
 from triage.trackers.bugzilla.catalog import active_components
 
 blueprint = Blueprint("iterations", __name__, url_prefix="/iterations")
@@ -36,12 +36,9 @@ def index() -> ResponseReturnValue:
 @blueprint.post("/current")
 def change() -> ResponseReturnValue:
     form = IterationForm()
-    try:
-        with form.editing(_stored_iteration):
-            iteration = terms.change_iteration(*form.details())
-    except InputError as error:
-        show_error(form, error)
-        return _index_page(form), status_of(error)
+    validate(form, lambda: _index_page(form))
+    with form.editing(_stored_iteration):
+        iteration = terms.change_iteration(*form.details())
     flash(f"Saved the changes to {iteration.name}.")
     return redirect(url_for(".index"))
 
@@ -54,27 +51,21 @@ def plan() -> ResponseReturnValue:
 @blueprint.post("/next")
 def save_plan() -> ResponseReturnValue:
     form = plan_form({pattern: [] for pattern in key_patterns()}, [])
-    try:
-        with form.editing(_stored_plan):
-            planning.save_plan(current_member(), *form.details(), form.seats)
-    except InputError as error:
-        show_error(form, error)
-        return _plan_page(form), status_of(error)
+    validate(form, lambda: _plan_page(form))
+    with form.editing(_stored_plan):
+        planning.save_plan(current_member(), *form.details(), form.seats)
     flash("Saved the plan. Nothing changes until you start it.")
     return redirect(url_for(".index"))
 
 
 @blueprint.post("/next/discard")
 def discard_plan() -> ResponseReturnValue:
-    try:
-        with transaction():
-            if planning.current_plan():
-                stored = _stored_plan().version.data or ""
-                require_version(request.form.get("version"), stored, "the plan")
-            planning.discard_plan(current_member())
-    except InputError as error:
-        flash(str(error), "error")
-        return redirect(url_for(".plan"))
+    flash_errors(url_for(".plan"))
+    with transaction():
+        if planning.current_plan():
+            stored = _stored_plan().version.data or ""
+            require_version(request.form.get("version"), stored, "the plan")
+        planning.discard_plan(current_member())
     flash("Discarded the plan.")
     return redirect(url_for(".index"))
 
@@ -88,7 +79,7 @@ def confirm_start() -> ResponseReturnValue:
         "cases/workload/pool/start.html",
         plan=saved,
         plan_version=planning.plan_version(),
-        overtaken=planning.overridden_seats(saved),
+        overridden=planning.overridden_seats(saved),
         gaps=[cover.pattern for cover in covers if cover.has_gap],
         unfinished=handover.unfinished_cases(),
         changing_hands=handover.bugs_changing_profiler(),
@@ -97,18 +88,15 @@ def confirm_start() -> ResponseReturnValue:
 
 @blueprint.post("/next/start")
 def start() -> ResponseReturnValue:
-    bugs = set(request.form.getlist("hand_over", type=int))
-    try:
-        seen = request.form.get("version")
-        count = handover.start_as_planned(current_member(), Source.WEB, bugs, seen)
-    except StaleError as error:
+    def show(error: InputError) -> ResponseReturnValue:
         flash(str(error), "error")
-        return redirect(url_for(".confirm_start"))
-    except InputError as error:
-        flash(str(error), "error")
-    else:
-        passed = f" {pluralize(count, 'bug')} went back to the rotation." if count else ""
-        flash(f"The iteration has started.{passed}")
+        return redirect(url_for(".confirm_start" if isinstance(error, StaleError) else ".index"))
+
+    on_input_error(show)
+    bugs, seen = set(request.form.getlist("hand_over", type=int)), request.form.get("version")
+    count = handover.start_as_planned(current_member(), Source.WEB, bugs, seen)
+    passed = f" {pluralize(count, 'bug')} went back to the rotation." if count else ""
+    flash(f"The iteration has started.{passed}")
     return redirect(url_for(".index"))
 
 
@@ -138,7 +126,7 @@ def _plan_page(form: PlanForm) -> str:
         "cases/workload/pool/plan.html",
         form=form,
         seats=form.seats,
-        overtaken=planning.overridden_seats(planning.current_plan()),
+        overridden=planning.overridden_seats(planning.current_plan()),
         is_saved=planning.current_plan() is not None,
         vacancies=planning.vacancies(),
         profilers=[term.member for term in terms.profiler_terms()],

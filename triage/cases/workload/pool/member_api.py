@@ -1,4 +1,4 @@
-"""Who serves, and what an admin does to one member."""
+"""The API for listing, adding, changing, inviting and deactivating members."""
 
 from dataclasses import replace
 from datetime import date
@@ -7,21 +7,20 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from triage.cases.queries import profiler_loads
-from triage.cases.workload.pool.member_views import member_or_404
 from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
-from triage.core.settings import current_settings
 from triage.people.accounts.access import current_member
+from triage.people.accounts.members import member_or_404
 from triage.people.accounts.models import Member, Role
 from triage.people.accounts.sign_in_emails import invite
 from triage.people.pool import membership
 from triage.people.pool.absences import away_today
-from triage.people.pool.api import Address
+from triage.people.pool.api import MemberEmail
 from triage.people.pool.membership import MemberFormData
 from triage.people.pool.models import Term
 from triage.people.pool.roster.cells import MAX_CELL_LENGTH, MAX_PATTERNS
-from triage.people.pool.settings import MAX_CAPACITY, PoolSettings
+from triage.people.pool.settings import MAX_CAPACITY
 from triage.people.pool.terms import open_terms
 
 blueprint = api_blueprint("members", __name__)
@@ -33,14 +32,14 @@ Patterns = Annotated[list[Cell], Field(max_length=MAX_PATTERNS, examples=[["Core
 
 
 class Conditions(Body):
-    """What is left out or null stays as it is."""
+    """Omitted and null fields keep their values."""
 
-    login: Cell | None = Field(None, description="In Bugzilla. Empty means the mail address.")
+    login: Cell | None = Field(None, description="In Bugzilla. Empty means the email.")
     roles: list[Annotated[Role, Field(strict=False)]] | None = None
-    components: Patterns | None = Field(None, description="What they represent.")
-    candidacies: Patterns | None = Field(None, description="What may rotate to them.")
+    components: Patterns | None = Field(None, description="The components that they represent.")
+    candidacies: Patterns | None = Field(None, description="Components that may rotate to them.")
     capacity: int | None = Field(None, ge=0, le=MAX_CAPACITY)
-    mentor: Cell | None = Field(None, description="A mail address. Empty means nobody.")
+    mentor: Cell | None = Field(None, description="An email. Empty means nobody.")
 
     def applied_to(self, details: MemberFormData) -> MemberFormData:
         given: dict[str, Any] = self.model_dump(exclude_none=True)
@@ -52,14 +51,14 @@ class Conditions(Body):
 
 
 class NewMember(Conditions):
-    """By default a profiler with the usual capacity."""
+    """By default a profiler with the default capacity."""
 
     name: Cell
-    email: Address = Field(examples=["new@example.org"])
+    email: MemberEmail = Field(examples=["new@example.org"])
 
 
 class MemberChange(Conditions):
-    """What is left out or null stays as it is."""
+    """Omitted and null fields keep their values."""
 
     name: Cell | None = None
 
@@ -91,7 +90,7 @@ class MemberDetails(Service):
 
 @blueprint.operation("GET", "/members")
 def list_members(query: Paging) -> Page[MemberRecord]:
-    """List those who serve now."""
+    """List the current members."""
     load, away = profiler_loads(), away_today()
 
     def record(term: Term) -> MemberRecord:
@@ -104,29 +103,27 @@ def list_members(query: Paging) -> Page[MemberRecord]:
 
 @blueprint.operation("GET", "/members/former", role=Role.ADMIN)
 def list_former_members(query: Paging) -> Page[Person]:
-    """List those who have left."""
+    """List the former members."""
     return query.page_of(membership.former_members(), _person)
 
 
 @blueprint.operation("POST", "/members", role=Role.ADMIN, status=201)
 def add_member(body: NewMember) -> MemberDetails:
-    """Add a member. They get no mail until they are invited."""
-    usual = MemberFormData(
-        roles=[Role.PROFILER], capacity=str(current_settings(PoolSettings).default_capacity)
-    )
-    return _details(membership.add_member(current_member(), body.applied_to(usual)))
+    """Add a member. They get no email until they are invited."""
+    details = body.applied_to(membership.default_details())
+    return _details(membership.add_member(current_member(), details))
 
 
 @blueprint.operation("GET", _MEMBER, role=Role.ADMIN)
 def get_member(member_id: int) -> MemberDetails:
-    """Read a present or former member."""
+    """Read a current or former member."""
     return _details(member_or_404(member_id))
 
 
 @blueprint.operation("PATCH", _MEMBER, role=Role.ADMIN)
 def change_member(member_id: int, body: MemberChange) -> MemberDetails:
-    """Change a member's name, roles or conditions."""
-    # Read and written as one, so that what is left out undoes nobody else's change.
+    """Change a member's name, login, roles, components, capacity or mentor."""
+    # One transaction, so that omitted fields cannot overwrite a concurrent change.
     with transaction():
         present = membership.details_of(member_or_404(member_id))
         member = membership.change_member(current_member(), body.applied_to(present))
@@ -135,7 +132,7 @@ def change_member(member_id: int, body: MemberChange) -> MemberDetails:
 
 @blueprint.operation("POST", f"{_MEMBER}/invitation", role=Role.ADMIN)
 def invite_member(member_id: int) -> None:
-    """Mail a member a sign-in link."""
+    """Email a member a sign-in link."""
     invite(member_or_404(member_id))
 
 
@@ -149,7 +146,7 @@ def deactivate_member(member_id: int) -> MemberDetails:
 
 @blueprint.operation("POST", f"{_MEMBER}/reactivate", role=Role.ADMIN)
 def reactivate_member(member_id: int) -> MemberDetails:
-    """Bring a member back, on the conditions that they left with."""
+    """Reactivate a member with their last roles, components and capacity."""
     member = member_or_404(member_id)
     membership.reactivate_member(current_member(), member)
     return _details(member)

@@ -1,26 +1,26 @@
-"""An admin's page for each member: their conditions, their queue and their access."""
+"""The admin's pages for one member: add or edit them, reassign their queue, manage access."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from dataclasses import replace
+
+from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.cases.enums import Source
 from triage.cases.queries import queue_of
 from triage.cases.workload.handover import reassign_queue
-from triage.core.db import db
+from triage.cases.workload.pool.forms import MemberForm, QueueForm
 from triage.core.settings import current_settings
 from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
-from triage.core.web.forms import show_error, status_of
-from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, pluralize
+from triage.core.web.forms import flash_errors, validate
+from triage.lib.text import pluralize
 from triage.people.accounts import sign_in_emails
 from triage.people.accounts.access import current_member
-from triage.people.accounts.members import active_members, require_member
+from triage.people.accounts.members import active_members, member_or_404, require_member
 from triage.people.accounts.models import Member, Role
 from triage.people.accounts.settings import OidcSettings
 from triage.people.pool import membership
-from triage.people.pool.forms import MemberForm, QueueForm, offer
-from triage.people.pool.settings import PoolSettings
+from triage.people.pool.forms import offer_members
 from triage.people.pool.terms import profiler_terms
 
 blueprint = Blueprint("members", __name__, url_prefix="/members")
@@ -35,18 +35,14 @@ def admins_only() -> None:
 
 @blueprint.get("/new")
 def new() -> ResponseReturnValue:
-    capacity = current_settings(PoolSettings).default_capacity
-    return _new_page(MemberForm(roles=[Role.PROFILER], capacity=str(capacity)))
+    return _new_page(MemberForm(obj=membership.default_details()))
 
 
 @blueprint.post("/new")
 def add() -> ResponseReturnValue:
     form = MemberForm()
-    try:
-        member = membership.add_member(current_member(), form.details())
-    except InputError as error:
-        show_error(form, error)
-        return _new_page(form), 422
+    validate(form, lambda: _new_page(form))
+    member = membership.add_member(current_member(), form.details())
     advice = "" if current_settings(OidcSettings).is_on else " Send an invitation to let them in."
     flash(f"{member.name} is a member now.{advice}")
     return redirect(url_for(".detail", member_id=member.id))
@@ -60,12 +56,9 @@ def detail(member_id: int) -> ResponseReturnValue:
 @blueprint.post(_MEMBER)
 def change(member_id: int) -> ResponseReturnValue:
     member, form = member_or_404(member_id), MemberForm()
-    try:
-        with form.editing(lambda: _stored_form(member)):
-            membership.change_member(current_member(), form.details(member.email))
-    except InputError as error:
-        show_error(form, error)
-        return _page(member, form=form), status_of(error)
+    validate(form, lambda: _page(member, form=form))
+    with form.editing(lambda: _stored_form(member)):
+        membership.change_member(current_member(), replace(form.details(), email=member.email))
     flash(f"Saved the changes to {member.name}.")
     return redirect(url_for("pool.index"))
 
@@ -73,61 +66,44 @@ def change(member_id: int) -> ResponseReturnValue:
 @blueprint.post(f"{_MEMBER}/queue")
 def reassign(member_id: int) -> ResponseReturnValue:
     member, form = member_or_404(member_id), QueueForm()
-    try:
-        to = require_member(form.to.data, field="to") if form.to.data else None
-        reason = form.reason.data or ""
-        with unchanged("the queue", lambda: sorted(case.bug_id for case in queue_of(member))):
-            count = reassign_queue(member, current_member(), Source.WEB, to=to, reason=reason)
-    except InputError as error:
-        show_error(form, error)
-        return _page(member, queue_form=form), status_of(error)
+    validate(form, lambda: _page(member, queue_form=form))
+    to = require_member(form.to.data, field="to") if form.to.data else None
+    reason = form.reason.data or ""
+    with unchanged("the queue", lambda: sorted(case.bug_id for case in queue_of(member))):
+        count = reassign_queue(member, current_member(), Source.WEB, to=to, reason=reason)
     flash(f"{pluralize(count, 'bug')} went {f'to {to.name}' if to else 'back to the rotation'}.")
     return redirect(url_for(".detail", member_id=member_id))
 
 
 @blueprint.post(f"{_MEMBER}/invitation")
 def invite(member_id: int) -> ResponseReturnValue:
-    member = member_or_404(member_id)
-    try:
-        sign_in_emails.invite(member)
-    except InputError as error:
-        flash(str(error), "error")
-    else:
-        flash(f"A sign-in link is on its way to {member.email}.")
-    return redirect(url_for(".detail", member_id=member_id))
+    member, url = member_or_404(member_id), url_for(".detail", member_id=member_id)
+    flash_errors(url)
+    sign_in_emails.invite(member)
+    flash(f"A sign-in link is on its way to {member.email}.")
+    return redirect(url)
 
 
 @blueprint.post(f"{_MEMBER}/deactivate")
 def deactivate(member_id: int) -> ResponseReturnValue:
-    member = member_or_404(member_id)
-    try:
-        membership.deactivate_member(current_member(), member)
-    except InputError as error:
-        flash(str(error), "error")
-    else:
-        flash(f"{member.name} has left the pool.")
-    return redirect(url_for(".detail", member_id=member_id))
+    member, url = member_or_404(member_id), url_for(".detail", member_id=member_id)
+    flash_errors(url)
+    membership.deactivate_member(current_member(), member)
+    flash(f"{member.name} has left the pool.")
+    return redirect(url)
 
 
 @blueprint.post(f"{_MEMBER}/reactivate")
 def reactivate(member_id: int) -> ResponseReturnValue:
-    member = member_or_404(member_id)
-    try:
-        membership.reactivate_member(current_member(), member)
-    except InputError as error:
-        flash(str(error), "error")
-    else:
-        flash(f"{member.name} is back in the pool.")
-    return redirect(url_for(".detail", member_id=member_id))
-
-
-def member_or_404(member_id: int) -> Member:
-    member = db.session.get(Member, member_id) if member_id <= MAX_ID else None
-    return member or abort(404, "There is no such member.")
+    member, url = member_or_404(member_id), url_for(".detail", member_id=member_id)
+    flash_errors(url)
+    membership.reactivate_member(current_member(), member)
+    flash(f"{member.name} is back in the pool.")
+    return redirect(url)
 
 
 def _new_page(form: MemberForm) -> str:
-    offer(form.mentor, active_members(), blank="Nobody")
+    offer_members(form.mentor, active_members(), blank="Nobody")
     return render_template("cases/workload/pool/new_member.html", form=form)
 
 
@@ -140,9 +116,10 @@ def _page(
 ) -> str:
     form = form or _stored_form(member)
     queue_form = queue_form or QueueForm(formdata=None)
-    offer(form.mentor, (other for other in active_members() if other != member), blank="Nobody")
+    others = [other for other in active_members() if other != member]
+    offer_members(form.mentor, others, blank="Nobody")
     profilers = [term.member for term in profiler_terms() if term.member != member]
-    offer(queue_form.to, profilers, blank="The rotation")
+    offer_members(queue_form.to, profilers, blank="The rotation")
     return render_template(
         "cases/workload/pool/member.html",
         member=member,

@@ -1,4 +1,4 @@
-"""The roster as a file."""
+"""The API for exporting and importing the roster as a file."""
 
 from flask import Response, request
 from pydantic import BaseModel, ConfigDict, Field
@@ -17,7 +17,7 @@ blueprint = api_blueprint("roster", __name__, takes_files=True)
 
 # APIFlask describes only bodies that it parses itself.
 _FILE_BODY = {
-    "description": "The file itself: CSV, TSV or .xlsx, up to 5 MB. Its content tells which.",
+    "description": "The file itself: CSV, TSV or .xlsx, up to 5 MB. The format is detected.",
     "required": True,
     "content": {
         "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
@@ -29,7 +29,7 @@ _FILE_BODY = {
 class ImportQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    dry_run: bool = Field(False, description="Answer in the same way, but change nothing.")
+    dry_run: bool = Field(False, description="Return the same response, but change nothing.")
     replace: bool = Field(False, description="Deactivate the members who are not in the file.")
     encoding: Encoding = ""
     seen: str | None = Field(
@@ -52,7 +52,7 @@ def export_roster() -> Response:
 @blueprint.operation("POST", "/roster", role=Role.ADMIN, extensions={"requestBody": _FILE_BODY})
 @body_limit(lambda: MAX_FILE_BYTES)
 def import_roster(query: ImportQuery) -> ImportRecord:
-    """Add or update members by address, all or nothing."""
+    """Add or update members by email, all or nothing."""
     admin, roster = current_member(), imports.read_roster_file(request.get_data(), query.encoding)
     if query.dry_run:
         changes = imports.preview_upload(admin, roster, replace=query.replace)

@@ -1,4 +1,4 @@
-"""The roster as a file: uploaded, previewed and confirmed, or downloaded."""
+"""The pages for downloading the roster, and for uploading, previewing and importing a file."""
 
 import base64
 
@@ -7,20 +7,20 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.workload.handover import with_open_bugs
+from triage.cases.workload.pool.forms import UploadForm
 from triage.core.web.access import forbid_unless
 from triage.core.web.downloads import csv_file
 from triage.core.web.errors import refusal
-from triage.core.web.forms import show_error
+from triage.core.web.forms import show_error, validate
 from triage.core.web.request_limits import body_limit
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import MAX_FILE_BYTES
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
-from triage.people.pool.forms import UploadForm
 from triage.people.pool.roster import imports
 from triage.people.pool.roster.actions import current_roster
-from triage.people.pool.roster.roster_file import write_roster
+from triage.people.pool.roster.roster_file import Roster, write_roster
 
 blueprint = Blueprint("files", __name__)
 
@@ -29,8 +29,8 @@ MAX_UPLOAD_BYTES = MAX_FILE_BYTES * 3 // 2
 
 
 @blueprint.url_value_preprocessor
-def allow_a_file(endpoint: str | None, _values: object) -> None:
-    # Not in `before_request`, by which time the forgery check has read the body.
+def raise_form_limit(endpoint: str | None, _values: object) -> None:
+    # Not in `before_request`, by which time the CSRF check has read the body.
     if endpoint == "pool.files.upload":
         request.max_form_memory_size = MAX_UPLOAD_BYTES
 
@@ -62,17 +62,22 @@ def choose() -> ResponseReturnValue:
 @body_limit(lambda: MAX_UPLOAD_BYTES)
 def upload() -> ResponseReturnValue:
     form = UploadForm()
-    try:
-        content = _content(form)
-        is_confirmed = form.seen.data and "reread" not in request.form
-        return _confirm(form, content) if is_confirmed else _preview(form, content)
-    except InputError as error:
-        show_error(form, error)
-        return render_template("cases/workload/pool/upload.html", form=form), 422
-
-
-def _preview(form: UploadForm, content: bytes) -> str:
+    validate(form, lambda: render_template("cases/workload/pool/upload.html", form=form))
+    content = _content(form)
     roster = imports.read_roster_file(content, form.encoding.data)
+    replace, seen = form.replace.data, form.seen.data
+    if not seen or "reread" in request.form:
+        return _preview(form, content, roster)
+    try:
+        changes = imports.confirm_upload(current_member(), roster, replace=replace, seen=seen)
+    except InputError as error:  # Preview it again. If that fails too, the upload page is shown.
+        show_error(form, error)
+        return _preview(form, content, roster), 409
+    flash(f"Imported the roster, with {pluralize(len(changes), 'change')}.")
+    return redirect(url_for("pool.index"))
+
+
+def _preview(form: UploadForm, content: bytes, roster: Roster) -> str:
     changes = imports.preview_upload(current_member(), roster, replace=form.replace.data)
     form.content.data = base64.urlsafe_b64encode(content).decode()
     form.seen.data = imports.fingerprint(changes)
@@ -83,18 +88,6 @@ def _preview(form: UploadForm, content: bytes) -> str:
         warnings=imports.file_warnings(roster),
         asks_encoding=bool(roster.encoding_warning or form.encoding.data),
     )
-
-
-def _confirm(form: UploadForm, content: bytes) -> ResponseReturnValue:
-    roster = imports.read_roster_file(content, form.encoding.data)
-    replace, seen = form.replace.data, form.seen.data or ""
-    try:
-        changes = imports.confirm_upload(current_member(), roster, replace=replace, seen=seen)
-    except InputError as error:
-        show_error(form, error)
-        return _preview(form, content), 409
-    flash(f"Imported the roster, with {pluralize(len(changes), 'change')}.")
-    return redirect(url_for("pool.index"))
 
 
 def _content(form: UploadForm) -> bytes:

@@ -1,4 +1,4 @@
-"""Who serves, with what load, and which key components lack a representative."""
+"""The pool's overview page: members, loads and component coverage. Mounts the other pool pages."""
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -10,7 +10,7 @@ from triage.core import clock
 from triage.core.web.access import forbid_unless
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
-from triage.people.pool import views
+from triage.people.pool import views as absence_views
 from triage.people.pool.absences import away_today
 from triage.people.pool.coverage import delete_key_component, stored_key_patterns
 from triage.people.pool.membership import former_members
@@ -18,7 +18,7 @@ from triage.people.pool.planning import coverage_now_and_next, current_plan
 from triage.people.pool.terms import current_iteration, open_terms
 
 blueprint = Blueprint("pool", __name__, url_prefix="/pool")
-for pages in (views, iteration_views, member_views, roster_views):
+for pages in (absence_views, iteration_views, member_views, roster_views):
     blueprint.register_blueprint(pages.blueprint)
 
 
@@ -34,7 +34,7 @@ def index() -> ResponseReturnValue:
         loads=profiler_loads(),
         away=away_today(),
         coverage=coverage_now_and_next(),
-        kept=stored_key_patterns(),
+        stored_patterns=stored_key_patterns(),
         warnings=current_warnings(),
     )
 
@@ -43,5 +43,5 @@ def index() -> ResponseReturnValue:
 def remove_component() -> ResponseReturnValue:
     forbid_unless(Role.ADMIN)
     delete_key_component(current_member(), request.form.get("pattern", ""))
-    flash("The component is off the list, unless the settings or a member's term name it.")
+    flash("The component is removed, unless the settings or a member's term name it.")
     return redirect(url_for(".index"))

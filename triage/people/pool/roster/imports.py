@@ -1,4 +1,4 @@
-"""Imports a roster file, for both the command and the upload page."""
+"""Previews and imports a roster file, for the command, the upload page and the API."""
 
 import hashlib
 

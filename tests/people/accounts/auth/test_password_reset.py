@@ -12,7 +12,7 @@ PASSWORD = "correct horse"
 
 def ask(team, email=ALICE):
     visitor = Visitor(team)
-    link = visitor.open("/sign-in").html.find("a", string="Get a link by mail")
+    link = visitor.open("/sign-in").html.find("a", string="Get a link by email")
     return visitor.open(link["href"]).submit("Send the link", email=email)
 
 

@@ -1,0 +1,1 @@
+"""The ways to sign in: by password, by a one-time link, or through single sign-on (OIDC)."""
