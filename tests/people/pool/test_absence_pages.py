@@ -21,6 +21,14 @@ def test_a_stand_in_who_is_away_on_any_of_the_days_is_refused(team):
     assert add(team, ALICE, 9, 11, BOB).status == 200
 
 
+def test_a_missing_or_malformed_day_is_refused_at_its_field(team):
+    page = Visitor(team, ALICE).open("/pool/absences")
+    page = page.submit("Add absence", first_day="soon", last_day="")
+    assert page.status == 422
+    assert page.text_of("#first_day-remarks") == "Enter the first day, as YYYY-MM-DD."
+    assert page.text_of("#last_day-remarks") == "Enter the last day, as YYYY-MM-DD."
+
+
 def test_a_stand_in_who_goes_away_later_is_flagged(team):
     add(team, ALICE, 9, 13, BOB)
     assert "Bob Away too, 12 Mar 2026 to 20 Mar 2026" in add(team, BOB, 12, 20).text
