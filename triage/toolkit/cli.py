@@ -40,7 +40,7 @@ def report() -> None:
 @click.group(
     cls=CommandGroup,
     lazy={
-        "baseline": "toolkit.codediff.commands.baseline:baseline",
+        "baseline": "toolkit.codediff.commands.run:baseline",
         "run": "toolkit.codediff.commands.run:run",
         "merge": "toolkit.codediff.commands.run:merge",
         "compare": "toolkit.codediff.commands.compare:compare",

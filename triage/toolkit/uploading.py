@@ -1,7 +1,7 @@
-"""Uploads a file to the service with retries, and the options of the commands that do so."""
+"""Uploads a file to the service with retries, and defines the options of the upload commands."""
 
 import gzip
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from time import sleep
 from typing import IO, Any
@@ -11,12 +11,12 @@ import click
 import requests
 
 from triage.lib import http
-from triage.lib.commands import F
 from triage.lib.errors import InputError, WorkError
 from triage.lib.output import warn
 from triage.lib.settings import site_address
 from triage.lib.text import shorten
-from triage.lib.unpacking import GZIP_MAGIC
+from triage.lib.unpacking import GZIP_MAGIC, check_size
+from triage.toolkit.options import combine_options
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 _TIMEOUT_SECONDS = 120
@@ -35,15 +35,14 @@ class _TemporaryError(WorkError):
         self.seconds = min(seconds, _LONGEST_WAIT_SECONDS)
 
 
-def send_file(
-    content: bytes,
-    server: str,
-    path: str,
-    token: str,
-    query: Mapping[str, str],
-    warn: Callable[[str], None],
+def upload_file(
+    file: IO[bytes], server: str, path: str, token: str, query: Mapping[str, str]
 ) -> dict[str, Any]:
     """Return the server's record of the upload, or raise `InputError` if it refuses the file."""
+    content, token = file.read(MAX_FILE_BYTES + 1), token.strip()
+    check_size(content, MAX_FILE_BYTES, "The file")
+    if server.startswith("http:") and urlsplit(server).hostname not in _THIS_MACHINE:
+        warn("Over http://, others on the network can read the token.")
     if not (token.isascii() and token.isprintable()):
         raise InputError("The token holds a character that no token has; copy it again.")
     if not content.startswith(GZIP_MAGIC):
@@ -93,46 +92,28 @@ def _parse_response(response: requests.Response, server: str) -> dict[str, Any]:
     raise WorkError(f"{server} answered with HTTP {status}. {advice}".rstrip())
 
 
-def _server(_context: click.Context, _option: object, text: str) -> str:
+def _parse_server(_context: click.Context, _option: object, text: str) -> str:
     try:
         return site_address(text).removesuffix("/api/v1")
     except ValueError as error:
         raise click.BadParameter(f"It {error}.") from None
 
 
-_OPTIONS = (
+destination_options = combine_options(
     click.option(
         "--server",
         required=True,
         envvar="TRIAGE_SERVER",
-        callback=_server,
+        callback=_parse_server,
         metavar="URL",
-        help="The address of the service's pages. By default $TRIAGE_SERVER.",
+        help="The URL of the service's pages. By default $TRIAGE_SERVER.",
     ),
     click.option(
         "--token",
         required=True,
         envvar="TRIAGE_TOKEN",
-        help="A system's or a member's. By default $TRIAGE_TOKEN, which other users cannot see.",
+        help="A system's or member's token. By default $TRIAGE_TOKEN, hidden from other users.",
     ),
-    click.option("--project", help="By default that of the system's token."),
-    click.option("--system", help="By default the token's."),
+    click.option("--project", help="By default the project of the system's token."),
+    click.option("--system", help="By default the token's system."),
 )
-
-
-def destination_options(command: F) -> F:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
-def upload_file(
-    file: IO[bytes], server: str, path: str, token: str, query: Mapping[str, str]
-) -> dict[str, Any]:
-    """Return the server's record of it."""
-    content = file.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
-    if server.startswith("http:") and urlsplit(server).hostname not in _THIS_MACHINE:
-        warn("Over http://, others on the network can read the token.")
-    return send_file(content, server, path, token.strip(), query, warn)

@@ -6,14 +6,9 @@ import pytest
 
 from tests.support.builds import BuildServer, entry, tar_of
 from triage.lib.errors import InputError, WorkError
-from triage.toolkit.builds import (
-    MissingBuildError,
-    default_cache,
-    fetch_build,
-    limits,
-    source_at,
-    source_of_commit,
-)
+from triage.toolkit.builds import limits
+from triage.toolkit.builds.cache import default_cache, fetch_build
+from triage.toolkit.builds.sources import MissingBuildError, source_at, source_of_commit
 
 COMMIT = "0123abc"
 BUILD = tar_of(entry("version", b"1"))

@@ -13,7 +13,8 @@ import pytest
 from tests.support.builds import entry, link, tar_of
 from triage.lib.errors import InputError
 from triage.lib.unpacking import zstd
-from triage.toolkit.builds import limits, unpack
+from triage.toolkit.builds import limits
+from triage.toolkit.builds.unpacking import unpack
 
 SCRIPT = b"#!/bin/sh\necho hello\n"
 PACKERS = {

@@ -1,5 +1,6 @@
 import json
 from http.server import BaseHTTPRequestHandler
+from io import BytesIO
 
 import pytest
 
@@ -22,9 +23,8 @@ def send(monkeypatch):
 
     def send(*canned):
         replies.extend(canned)
-        uploading.send_file(
-            b"{}", f"http://127.0.0.1:{server.server_port}", "reports", "t", {}, lambda _: None
-        )
+        url = f"http://127.0.0.1:{server.server_port}"
+        uploading.upload_file(BytesIO(b"{}"), url, "reports", "t", {})
         return waits
 
     with LoopbackServer(Handler) as server:

@@ -1,14 +1,18 @@
-"""The cache of unpacked builds. Each is added atomically, by a rename."""
+"""Downloads builds, and caches them unpacked. Each is added atomically, by a rename."""
 
 import hashlib
 import os
+import re
 import sys
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO
 
+from triage.lib import http
 from triage.lib.errors import InputError, WorkError
-from triage.toolkit.builds.downloading import download
-from triage.toolkit.builds.sources import BuildSource, MissingBuildError
+from triage.toolkit.builds import limits
+from triage.toolkit.builds.sources import TOKEN_VARIABLE, BuildSource, MissingBuildError
 from triage.toolkit.builds.unpacking import unpack
 
 _KEY_LENGTH = 32
@@ -43,7 +47,7 @@ def _fetch_remote(source: BuildSource, cache: Path) -> Path:
     with _temporary_folder(cache) as scratch:
         path = Path(scratch, "download")
         with path.open("wb") as file:
-            download(source, file)
+            _download(source, file)
         folder = by_url if source.is_fixed else cache / _content_key(path, source)
         return _unpack_into(path, source, folder)
 
@@ -75,3 +79,36 @@ def _unpack_into(archive: Path, source: BuildSource, folder: Path) -> Path:
 def _temporary_folder(cache: Path) -> TemporaryDirectory[str]:
     cache.mkdir(0o700, parents=True, exist_ok=True)
     return TemporaryDirectory(prefix=".partial-", dir=cache)
+
+
+def _download(source: BuildSource, file: IO[bytes]) -> None:
+    """Download the build. After a redirect, only the first URL's origin gets the token."""
+    url, token = source.place, os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InputError(f"{TOKEN_VARIABLE} must be one word of ASCII characters.")
+    try:
+        with http.Session(limits.TIMEOUT_SECONDS) as session:
+            session.auth = http.BearerAuth(token, origin=url)
+            session.headers["Accept-Encoding"] = "identity"
+            with session.follow_redirects("GET", url, limits.MAX_REDIRECTS) as response:
+                _require_success(response.status_code, source)
+                file.writelines(http.iter_body(response, limits.MAX_DOWNLOAD_BYTES))
+    except http.ResponseTooLargeError:
+        megabytes = limits.MAX_DOWNLOAD_BYTES // 10**6
+        raise InputError(f"{source} is larger than {megabytes:,} MB.") from None
+    except ValueError as error:
+        raise WorkError(f"{source} is, or redirects to, an invalid URL.") from error
+    except http.ERRORS as error:
+        raise WorkError(f"{source} {http.describe_failure(error)}.") from error
+
+
+def _require_success(status: int, source: BuildSource) -> None:
+    if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+        raise MissingBuildError(f"There is no build at {source} (HTTP {status}).")
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        raise WorkError(
+            f"{source} was refused (HTTP {status}). Set {TOKEN_VARIABLE} to a token that may"
+            " read it."
+        )
+    if status != HTTPStatus.OK:
+        raise WorkError(f"{source} answered with HTTP {status}.")

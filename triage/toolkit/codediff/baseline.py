@@ -1,7 +1,6 @@
 """Chooses the baseline build for a change, and explains the choice."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -11,14 +10,14 @@ from triage.lib.errors import InputError, WorkError
 from triage.lib.git import resolve_commit
 from triage.lib.path_filters import touches
 from triage.lib.text import join_words, pluralize, shorten
-from triage.toolkit.builds import (
+from triage.toolkit.builds.cache import fetch_build
+from triage.toolkit.builds.sources import (
+    PLACEHOLDER,
     BuildSource,
     MissingBuildError,
-    fetch_build,
     source_at,
     source_of_commit,
 )
-from triage.toolkit.builds.sources import PLACEHOLDER
 from triage.toolkit.codediff.clone import Clone
 from triage.toolkit.codediff.plan import DiffPlan
 
@@ -39,7 +38,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     warnings: list[str] = []
 
 
-def find_baseline(plan: DiffPlan, folder: Path, cache: Path | None = None) -> Baseline:
+def find_baseline(plan: DiffPlan, folder: Path, cache: Path | None) -> Baseline:
     """Find the newest suitable commit that has a build. `folder` contains the plan."""
     template = _builds_location(plan, folder)
     clone = Clone(folder, plan.remote, plan.main_branch)
@@ -48,7 +47,9 @@ def find_baseline(plan: DiffPlan, folder: Path, cache: Path | None = None) -> Ba
         raise WorkError(f"There is no baseline: HEAD shares no history with {plan.main_branch}.")
     start, origin = _starting_point(clone, merge_base, plan)
     skipped: list[str] = []
-    for commit in islice(_commits_touching_paths(clone, start, plan), MAX_CANDIDATES):
+    history = islice(clone.changes_from(start), MAX_COMMITS)
+    candidates = (commit for commit, files in history if touches(files, plan.paths))
+    for commit in islice(candidates, MAX_CANDIDATES):
         try:
             build = fetch_build(_source_of(template, commit), cache)
         except MissingBuildError:
@@ -66,21 +67,19 @@ def find_baseline(plan: DiffPlan, folder: Path, cache: Path | None = None) -> Ba
     raise MissingBuildError(f"There is no baseline. {_explain_missing(template, origin, skipped)}")
 
 
-def baseline_of_commit(
-    name: str, plan: DiffPlan, folder: Path, cache: Path | None = None
-) -> Baseline:
+def baseline_of_commit(name: str, plan: DiffPlan, folder: Path, cache: Path | None) -> Baseline:
     """Use the named commit. A full hash works even if a shallow clone lacks the commit."""
     commit = resolve_commit(name, folder) or name
     build = fetch_build(_source_of(_builds_location(plan, folder), commit), cache)
     return Baseline(commit=commit, folder=str(build), reason="It was named with --base-commit.")
 
 
-def baseline_at(place: str, cache: Path | None = None) -> Baseline:
+def baseline_at(place: str, cache: Path | None) -> Baseline:
     build = fetch_build(source_at(place), cache)
     return Baseline(commit="", folder=str(build), reason="The base was named with --base.")
 
 
-def load_baseline(path: Path, plan: DiffPlan, folder: Path, cache: Path | None = None) -> Baseline:
+def load_baseline(path: Path, plan: DiffPlan, folder: Path, cache: Path | None) -> Baseline:
     """Load the output of `baseline --json`, which may come from another machine."""
     with path.open("rb") as file:
         content = file.read(_MAX_FILE_BYTES)
@@ -103,12 +102,6 @@ def _starting_point(clone: Clone, merge_base: str, plan: DiffPlan) -> tuple[str,
     if not (parent := clone.parent_of(merge_base)):
         raise WorkError(f"There is no baseline: HEAD is the first commit of {branch}.")
     return parent, f"{parent:.12} (the parent of HEAD, which is on {branch})"
-
-
-def _commits_touching_paths(clone: Clone, start: str, plan: DiffPlan) -> Iterator[str]:
-    for commit, files in islice(clone.changes_from(start), MAX_COMMITS):
-        if touches(files, plan.paths):
-            yield commit
 
 
 def _builds_location(plan: DiffPlan, folder: Path) -> str:

@@ -1,7 +1,6 @@
 """Compares many inputs in parallel, and merges the results."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -32,6 +31,7 @@ from triage.toolkit.codediff.model import (
     sum_metrics,
     with_score,
 )
+from triage.toolkit.grouping import group_by
 
 # For files that are in no sub-folder.
 DEFAULT_NAME = "default"
@@ -161,9 +161,8 @@ def _compare(
 
 def merge_diffs(parts: Sequence[CodeDiff], examples: int = DEFAULT_EXAMPLES) -> CodeDiff:
     """Merge results. The outcome does not depend on how the inputs were divided."""
-    totals: dict[tuple[str, str], list[CollectionTotals]] = defaultdict(list)
-    for each in chain.from_iterable(part.totals for part in parts):
-        totals[each.configuration, each.collection].append(each)
+    all_totals = chain.from_iterable(part.totals for part in parts)
+    totals = group_by(all_totals, lambda each: (each.configuration, each.collection))
     functions = sorted(chain.from_iterable(part.functions for part in parts), key=_rank)
     shown = sorted(
         chain.from_iterable(part.examples for part in parts), key=lambda each: _rank(each.function)

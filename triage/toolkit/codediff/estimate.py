@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from triage.toolkit.codediff.listings.model.function import INDENT
+from triage.toolkit.codediff.listings.model import INDENT
 from triage.toolkit.codediff.listings.tools import find_tool, run_tool
 
 # Fixed processor models, so that every machine gives the same figures.

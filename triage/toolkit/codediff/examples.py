@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from triage.toolkit.codediff import limits
 from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, ListingExample
+from triage.toolkit.grouping import group_by
 
 _CONTEXT_LINES = 5
 # Shorter listings stay whole.
@@ -95,7 +96,5 @@ def examples_by_function(diff: CodeDiff) -> list[ListingExample | None]:
         place = function.configuration, function.collection, function.file
         return function.name, *place, *sorted(function.base.items()), *sorted(function.head.items())
 
-    waiting: dict[tuple[object, ...], list[ListingExample]] = {}
-    for example in reversed(diff.examples):
-        waiting.setdefault(key(example.function), []).append(example)
+    waiting = group_by(reversed(diff.examples), lambda example: key(example.function))
     return [found.pop() if (found := waiting.get(key(each))) else None for each in diff.functions]

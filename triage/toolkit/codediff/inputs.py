@@ -14,13 +14,12 @@ from msgspec.structs import replace
 from triage.lib.errors import InputError
 from triage.lib.text import printable, shorten
 from triage.toolkit.codediff import limits
-from triage.toolkit.codediff.differences import Differences, find_differences, moves_by_line
 from triage.toolkit.codediff.estimate import estimate_scores, find_estimator
 from triage.toolkit.codediff.examples import Sides, excerpt, trim_examples
 from triage.toolkit.codediff.listings import check_listing, open_listing
-from triage.toolkit.codediff.listings.model.function import ListedFunction, Listing
+from triage.toolkit.codediff.listings.model import ListedFunction, Listing
 from triage.toolkit.codediff.listings.tools import demangle, find_demangler
-from triage.toolkit.codediff.matching import Match
+from triage.toolkit.codediff.matching import Differences, Match, find_differences, moves_by_line
 from triage.toolkit.codediff.model import (
     INSTRUCTIONS,
     PERF_SCORE,

@@ -1,24 +1,82 @@
-"""Pairs the head's functions with the base's, and decides whether each pair differs."""
+"""Pairs the head's functions with the base's, and finds those that differ."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from hashlib import sha256
 from itertools import count, zip_longest
 
-from triage.toolkit.codediff.listings.model.function import (
+from triage.toolkit.codediff.listings.model import (
     UNNAMED,
+    FunctionDigest,
     ListedFunction,
     Listing,
     is_same_line,
     stem,
 )
+from triage.toolkit.codediff.model import Metrics
+from triage.toolkit.codediff.moves import Move, MoveClassifier, MoveEvidence, doubtful_move
 
 Group = tuple[list[ListedFunction], list[ListedFunction]]
 Match = tuple[ListedFunction | None, ListedFunction | None]
 
 
-def group_by_name(base: Listing, head: Listing) -> list[Group]:
+@dataclass
+class Differences:
+    changed: list[Match] = field(default_factory=list)
+    # Functions whose lines are equal except for numbers that may be moved addresses.
+    doubtful: list[tuple[Match, list[Move]]] = field(default_factory=list)
+    evidence: MoveEvidence = field(default_factory=MoveEvidence)
+    # For the base and the head, each function's metrics by its id().
+    metrics: tuple[dict[int, Metrics], ...] = field(default_factory=lambda: ({}, {}))
+
+    def metrics_of(self, match: Match) -> Iterator[Metrics]:
+        for function, known in zip(match, self.metrics, strict=True):
+            yield dict(known.get(id(function)) or function.digest().metrics) if function else {}
+
+
+def find_differences(base: Listing, head: Listing, index: int, shares: int) -> Differences:
+    """Compare share number `index` of the functions, out of `shares`."""
+    found = Differences()
+    for group in _group_by_name(base, head)[index::shares]:
+        _compare_group(group, found)
+    if shares == 1:  # An ELF file or assembly is never shared.
+        found.changed += _changed_strings(base, head)
+    classifier = MoveClassifier([found.evidence])
+    found.doubtful = [
+        each for each in found.doubtful if not all(map(classifier.is_surely_moved, each[1]))
+    ]
+    return found
+
+
+def moves_by_line(base: ListedFunction, head: ListedFunction) -> Iterator[tuple[int, Move]]:
+    for (line, old), (_, new) in zip(base.numbers(), head.numbers(), strict=False):
+        if move := doubtful_move(old, new):
+            yield line, move
+
+
+def _compare_group(group: Group, found: Differences) -> None:
+    old, new = ([function.digest() for function in side] for side in group)
+    for metrics, functions, digests in zip(found.metrics, group, (old, new), strict=False):
+        for function, digest in zip(functions, digests, strict=False):
+            metrics[id(function)] = digest.metrics
+    places = [[function.place for function in side] for side in group]
+    if places[0] == places[1] and all(map(FunctionDigest.surely_equals, old, new)):
+        for base, head, before, after in zip(*group, old, new, strict=True):
+            if before.numbers and (moves := found.evidence.add_same(before.numbers, after.numbers)):
+                found.doubtful.append(((base, head), moves))
+        return
+    for match, is_same in _match_group(group):
+        sides = [[number for _, number in each.numbers()] if each else [] for each in match]
+        if not is_same:
+            found.changed.append(match)
+            found.evidence.add_changed(*sides)
+        elif len(sides[0]) == len(sides[1]) and (moves := found.evidence.add_same(*sides)):
+            found.doubtful.append((match, moves))
+
+
+def _group_by_name(base: Listing, head: Listing) -> list[Group]:
     """Group both sides' functions by name. Local functions and clones may share a name."""
     _number_unnamed(base, head)
     found: dict[str, Group] = defaultdict(lambda: ([], []))
@@ -28,7 +86,7 @@ def group_by_name(base: Listing, head: Listing) -> list[Group]:
     return list(found.values())
 
 
-def match_group(group: Group) -> Iterator[tuple[Match, bool]]:
+def _match_group(group: Group) -> Iterator[tuple[Match, bool]]:
     """Yield each match, and whether its lines are the same.
 
     Functions are matched within their file first, and the rest across files.
@@ -45,11 +103,11 @@ def match_group(group: Group) -> Iterator[tuple[Match, bool]]:
             yield (base, head), bool(base and head and _is_same(base.lines(), head.lines()))
 
 
-def changed_strings(base: Listing, head: Listing) -> Iterator[Match]:
+def _changed_strings(base: Listing, head: Listing) -> Iterator[Match]:
     """Yield variables on both sides whose strings differ. Call after reading all functions."""
     old, new = (Listing([f for read in s.other_strings for f in read()]) for s in (base, head))
-    for group in filter(all, group_by_name(old, new)):
-        yield from (match for match, is_same in match_group(group) if all(match) and not is_same)
+    for group in filter(all, _group_by_name(old, new)):
+        yield from (match for match, is_same in _match_group(group) if all(match) and not is_same)
 
 
 def _is_same(base: list[str], head: list[str]) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from triage.toolkit.codediff.listings.model.function import Number, NumberKind
+from triage.toolkit.codediff.listings.model import Number, NumberKind
 
 _NEAR_BYTES = 1 << 16
 _PAGE_BYTES = 4096

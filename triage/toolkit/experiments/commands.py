@@ -1,4 +1,4 @@
-"""`investigate`, which needs no installation."""
+"""The `triage investigate` command, which finds the functions whose cost changed."""
 
 import shlex
 import sys
@@ -13,10 +13,10 @@ from triage.lib.output import print_json, print_table, say, warn
 from triage.lib.settings import Section
 from triage.lib.settings_file import read_settings
 from triage.lib.text import pluralize, printable, shorten
-from triage.toolkit.builds import default_cache, source_at, source_of_commit
+from triage.toolkit.builds.cache import default_cache
+from triage.toolkit.builds.sources import source_at, source_of_commit
 from triage.toolkit.experiments import investigation
 from triage.toolkit.experiments.benchmark_command import PLACEHOLDER, for_benchmark, split_command
-from triage.toolkit.experiments.costs import CostChange
 from triage.toolkit.experiments.investigation import Findings, InvestigationPlan
 from triage.toolkit.experiments.settings import BuildSettings
 from triage.toolkit.experiments.tools import TOOLS, Tool
@@ -33,7 +33,7 @@ class _Forge(Section, extra="ignore"):
     repositories: tuple[_Repository, ...] = ()
 
 
-class _ForgeOnly(Section, extra="ignore"):
+class _ForgeSettingsOnly(Section, extra="ignore"):
     forge: _Forge
 
 
@@ -44,12 +44,12 @@ class _ForgeOnly(Section, extra="ignore"):
 @click.option(
     "--tool", type=click.Choice(list(TOOLS)), default="cachegrind", help="By default cachegrind."
 )
-@click.option("--builds", metavar="TEMPLATE", help="A build's address or path, with {commit}.")
-@click.option("--repository", metavar="OWNER/NAME", help="Take both from this one's settings.")
-@click.option("--benchmark", metavar="NAME", help="What stands for {benchmark} in the command.")
+@click.option("--builds", metavar="TEMPLATE", help="A build's URL or path, with {commit}.")
+@click.option("--repository", metavar="OWNER/NAME", help="Use its builds and benchmark command.")
+@click.option("--benchmark", metavar="NAME", help="Replaces {benchmark} in the command.")
 @click.option("--top", type=click.IntRange(1), default=20, help="Functions in the table. [20]")
 @click.option(
-    "--timeout", type=click.IntRange(1, MAX_SECONDS), default=3600, help="Seconds a run. [3600]"
+    "--timeout", type=click.IntRange(1, MAX_SECONDS), default=3600, help="Seconds per run. [3600]"
 )
 @click.option("--output", type=_FOLDER, help="Keep the raw files here, not in a temporary folder.")
 @click.option("--cache", type=_FOLDER, help="Keep the builds here, not in your cache folder.")
@@ -63,12 +63,12 @@ def investigate(
 ) -> None:
     """Find the functions whose cost changed between two builds.
 
-    BASE and HEAD are addresses, folders or archives, or commits with --builds or --repository.
+    BASE and HEAD are URLs, folders or archives, or commits with --builds or --repository.
     COMMAND runs in each build's folder, as in:
 
     triage investigate old.tar.gz new.tar.gz -- ./bench --quick
     """
-    plan = _plan(**choices)
+    plan = _build_plan(**choices)
     if not (plan.command or fetch_only):
         raise InputError("Give the benchmark's command after --, or set benchmark_command.")
     _show_plan(plan, will_run=not fetch_only)
@@ -79,21 +79,25 @@ def investigate(
             print_json(_plan_as_json(plan))
         return
     if not yes:
-        _ask()
+        _confirm()
     with unwinding_on_signals():
         if fetch_only:
-            _show_folders(investigation.fetch_builds(plan, _tell), as_json)
+            folders = investigation.fetch_builds(plan, _progress)
+            if as_json:
+                print_json(folders)
+            else:
+                say("\n".join(map(str, folders.values())))
             return
-        findings = investigation.investigate(plan, _tell)
+        findings = investigation.investigate(plan, _progress)
     for warning in findings.warnings:
         warn(warning)
     if as_json:
         print_json(_plan_as_json(plan) | _findings_as_json(findings))
     else:
-        _show(findings, plan.tool, top)
+        _show_findings(findings, plan.tool, top)
 
 
-def _plan(
+def _build_plan(
     base: str,
     head: str,
     words: tuple[str, ...],
@@ -120,41 +124,34 @@ def _plan(
 
 
 def _settings_of(name: str) -> _Repository:
-    for repository in read_settings(_ForgeOnly, named_config()).forge.repositories:
+    for repository in read_settings(_ForgeSettingsOnly, named_config()).forge.repositories:
         if repository.name.lower() == name.lower():
             return repository
     raise InputError(f"{shorten(name)} is not among forge.repositories in the settings.")
 
 
-def _tell(text: str) -> None:
+def _progress(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
 def _show_plan(plan: InvestigationPlan, *, will_run: bool) -> None:
     for side, source in plan.sources.items():
-        _tell(f"{side.title()}:  {'download ' if source.is_remote else ''}{source}")
+        _progress(f"{side.title()}:  {'download ' if source.is_remote else ''}{source}")
     if any(source.is_remote for source in plan.sources.values()):
-        _tell(f"Cache: {plan.cache or default_cache()}")
+        _progress(f"Cache: {plan.cache or default_cache()}")
     if will_run:
-        _tell(f"Run:   {shlex.join(plan.command)}")
-        _tell(f"       under {plan.tool.name}, once in each build's folder")
-        _tell("This runs the builds' code on this machine, with your rights and no sandbox.")
+        _progress(f"Run:   {shlex.join(plan.command)}")
+        _progress(f"       under {plan.tool.name}, once in each build's folder")
+        _progress("This runs the builds' code on this machine, with your rights and no sandbox.")
 
 
-def _ask() -> None:
+def _confirm() -> None:
     if not sys.stdin.isatty():
         raise InputError("There is no terminal to ask in. Pass --yes to go ahead.")
     # Not `click.confirm`, which writes to standard output, and that may be a pipe.
     click.echo("Go ahead? [y/N] ", nl=False, err=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise click.Abort
-
-
-def _show_folders(folders: dict[str, Path], as_json: bool) -> None:
-    if as_json:
-        print_json(folders)
-    else:
-        say("\n".join(map(str, folders.values())))
 
 
 def _plan_as_json(plan: InvestigationPlan) -> dict[str, object]:
@@ -170,23 +167,18 @@ def _findings_as_json(findings: Findings) -> dict[str, object]:
     }
 
 
-def _show(findings: Findings, tool: Tool, top: int) -> None:
+def _show_findings(findings: Findings, tool: Tool, top: int) -> None:
     base, head = findings.base_total, findings.head_total
     say(f"\n{tool.unit.title()}: {base:,} to {head:,} ({head - base:+,}, {head / base - 1:+.2%})\n")
     if findings.changes:
-        print_table(("Change", "Base", "Head", "Function"), map(_row, findings.changes[:top]))
+        shown = findings.changes[:top]
+        rows = ((f"{c.delta:+,}", f"{c.base:,}", f"{c.head:,}", c.title) for c in shown)
+        print_table(("Change", "Base", "Head", "Function"), rows)
     else:
         say("No function's cost changed.")
     if rest := findings.changes[top:]:
-        total = sum(change.delta for change in rest)
-        say(
-            f"\n{pluralize(len(rest), 'more function')}: {total:+,} in all. "
-            "Raise --top to see them."
-        )
+        count, total = pluralize(len(rest), "more function"), sum(each.delta for each in rest)
+        say(f"\n{count}: {total:+,} in all. Raise --top to see them.")
     if tool.caveat:
         say(f"\n{tool.caveat}")
     say(f"\nThe raw files are in {findings.output}, under base and head.")
-
-
-def _row(change: CostChange) -> tuple[str, ...]:
-    return f"{change.delta:+,}", f"{change.base:,}", f"{change.head:,}", change.title

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from triage.toolkit.profiles.difference import function_changes
 from triage.toolkit.profiles.matching import match_functions, strip_build_suffix
 from triage.toolkit.profiles.recording import NO_STACK, Frame, Recording
-from triage.toolkit.profiles.source_locations import defining_files, with_places
+from triage.toolkit.profiles.source_locations import defining_files
 from triage.toolkit.profiles.summary import ProfileFunction
 
 UNNAMED = "(no symbol)"
@@ -79,12 +80,9 @@ def stable_name(function: str) -> str:
 def changes_between(base: Costs, head: Costs) -> list[CostChange]:
     """Return every function whose cost differs, largest difference first."""
     pairs = match_functions(base.functions(), head.functions(), trusts_unique_names=True)
-    functions = with_places([each for old, new in pairs if (each := new or old)])
     changes = [
-        CostChange(
-            each.name, each.place, round(old.own) if old else 0, round(new.own) if new else 0
-        )
-        for (old, new), each in zip(pairs, functions, strict=True)
+        CostChange(each.name, each.place, round(each.before), round(each.after))
+        for each in function_changes(pairs)
     ]
     changes = [each for each in changes if each.delta]
     # Scripts look rows up by function name, so the names must be unique.

@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from triage.lib.decoding import Warn
 from triage.lib.errors import InputError, WorkError
 from triage.lib.text import join_words, shorten
-from triage.toolkit.builds import BuildSource, fetch_build
+from triage.toolkit.builds.cache import fetch_build
+from triage.toolkit.builds.sources import BuildSource
 from triage.toolkit.experiments.costs import UNNAMED, CostChange, Costs, changes_between
 from triage.toolkit.experiments.tools import Tool
 from triage.toolkit.profiles.readers import read_recording
@@ -122,11 +124,7 @@ def _make_output(plan: InvestigationPlan) -> Path:
 
 
 def _profile(
-    plan: InvestigationPlan,
-    command: list[str],
-    folder: Path,
-    output: Path,
-    warn: Callable[[str], None],
+    plan: InvestigationPlan, command: list[str], folder: Path, output: Path, warn: Warn
 ) -> Costs:
     run_logged(plan.tool.wrap(command, output), folder, output / "output.log", plan.timeout)
     costs = Costs()

@@ -11,7 +11,7 @@ class BuildSettings(Section):
 
     @field_validator("build_url")
     @classmethod
-    def _require_a_place_for_the_commit(cls, template: str) -> str:
+    def _require_commit_placeholder(cls, template: str) -> str:
         if template and "{commit}" not in template:
             raise ValueError("must hold {commit}")
         return template

@@ -3,14 +3,18 @@
 import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from triage.lib.decoding import Warn
 from triage.lib.errors import InputError, WorkError
-from triage.toolkit.reports.recording.counters import REPORTING_SIGNALS
+from triage.toolkit.reports.recording.counters import (
+    CACHEGRIND_OPTIONS,
+    REPORTING_SIGNALS,
+    under_valgrind,
+    valgrind_programs,
+)
 from triage.toolkit.reports.recording.logged_command import run_logged
-
-Warn = Callable[[str], None]
 
 # Not a round number, so that it does not keep step with a timer of the program's.
 _SAMPLES_A_SECOND = 1999
@@ -47,41 +51,23 @@ class _Valgrind(Tool):
     options: tuple[str, ...]
 
     def wrap(self, command: Sequence[str], folder: Path) -> list[str]:
-        pattern = str(folder).replace("%", "%%")
-        return [
-            "valgrind",
-            f"--tool={self.name}",
-            *self.options,
-            "--vgdb=no",
-            "--trace-children=yes",
-            # So only a process that starts a program has a file of messages.
-            "--child-silent-after-fork=yes",
-            f"--log-file={pattern}/%p.messages",
-            f"--{self.name}-out-file={pattern}/{self.name}.out.%p",
-            "--",
-            *command,
-        ]
+        return under_valgrind(self.name, self.options, command, folder)
 
     def profiles(self, folder: Path, timeout: float, warn: Warn) -> list[Path]:
         written = [path for path in folder.glob(f"{self.name}.out.*") if path.stat().st_size]
         ended = {path.name.removeprefix(f"{self.name}.out.") for path in written}
-        if _programs(folder) - ended:
+        if valgrind_programs(folder) - ended:
             warn("A process was killed or outlived the benchmark, so its count is missing.")
         return sorted(written)
 
 
-def _programs(folder: Path) -> set[str]:
-    return {path.stem for path in folder.glob("*.messages")}
-
-
 class Cachegrind(_Valgrind):
     name = "cachegrind"
-    # It sets up a cache all the same, and one of the machine's size can take 100 MB.
-    options = ("--cache-sim=no", "--LL=1048576,16,64")
+    options = CACHEGRIND_OPTIONS
 
     def profiles(self, folder: Path, timeout: float, warn: Warn) -> list[Path]:
         written = super().profiles(folder, timeout, warn)
-        if {path.suffix[1:] for path in written} - _programs(folder):
+        if {path.suffix[1:] for path in written} - valgrind_programs(folder):
             warn(
                 "The benchmark forks without starting a program, and cachegrind counts the"
                 " parent's earlier work again in each fork. --tool callgrind counts it once."

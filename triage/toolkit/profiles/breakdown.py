@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from triage.toolkit.grouping import group_by
 from triage.toolkit.profiles import activities, trees
 from triage.toolkit.profiles.recording import NO_STACK, OTHER, Flags, Frame, Numbers
 from triage.toolkit.profiles.source_locations import module_of, with_places
@@ -164,9 +165,7 @@ def _heaviest(weights: Numbers, count: int) -> list[int]:
 
 def _heaviest_path(calls: list[CallNode], whole: float) -> list[int]:
     """Follow the heaviest callee until self time dominates or the work fans out."""
-    callees: dict[int, list[int]] = {}
-    for index, call in enumerate(calls):
-        callees.setdefault(call.caller, []).append(index)
+    callees = group_by(range(len(calls)), lambda index: calls[index].caller)
     path = [NO_STACK]
     while below := callees.get(path[-1]):
         heaviest = max(below, key=lambda index: calls[index].total)

@@ -1,8 +1,8 @@
-"""`profile`, which needs no installation."""
+"""The `triage profile` command, which summarises a profile or compares two."""
 
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import fstat
 from typing import IO, Any
@@ -19,7 +19,7 @@ from triage.toolkit.profiles.child_runner import summarise_in_child
 from triage.toolkit.profiles.difference import ProfileDifference, WeightChange, compare_profiles
 from triage.toolkit.profiles.draft import draft_analysis
 from triage.toolkit.profiles.formatting import WeightScale, format_milliseconds, format_share
-from triage.toolkit.profiles.summary import ProfileFunction, Summary, ThreadDetail, ThreadSummary
+from triage.toolkit.profiles.summary import Summary, ThreadSummary
 
 _CHUNK_BYTES = 1 << 20
 _OTHER_THREADS = 5
@@ -37,13 +37,13 @@ _NAME_LENGTH = 100
     "--seconds",
     default=limits.READ_SECONDS,
     type=click.IntRange(1, 86_400),
-    help=f"The time that reading may take. [{limits.READ_SECONDS}]",
+    help=f"The time limit for reading. [{limits.READ_SECONDS}]",
 )
 @click.option(
     "--megabytes",
     default=limits.READ_MEGABYTES,
     type=click.IntRange(200, 10**6),
-    help=f"The memory that it may take. [{limits.READ_MEGABYTES}]",
+    help=f"The memory limit for reading. [{limits.READ_MEGABYTES}]",
 )
 @encoding_option
 @json_option
@@ -51,7 +51,7 @@ _NAME_LENGTH = 100
 def profile(
     file: IO[bytes], base: IO[bytes] | None, top: int, draft: bool, as_json: bool, **reading: Any
 ) -> None:
-    """Summarise a profile. Its content tells the format."""
+    """Summarise a profile. The format is detected from the content."""
     if draft and (base or as_json):
         raise click.UsageError("--draft goes with neither --base nor --json.")
     summary = _summarise(file, reading, is_named=base is not None)
@@ -60,7 +60,10 @@ def profile(
     if draft and summary.notes:  # It shows no notes of its own.
         warn(f"{file.name}: {' '.join(summary.notes)}")
     if as_json:
-        print_json(_record(summary) | ({"difference": _changes(changes)} if changes else {}))
+        print_json(
+            _summary_as_json(summary)
+            | ({"difference": _difference_as_json(changes)} if changes else {})
+        )
     elif draft:
         say(draft_analysis(summary, file.name))
     elif changes:
@@ -79,7 +82,7 @@ def _summarise(file: IO[bytes], reading: dict[str, Any], *, is_named: bool) -> S
 
 @contextmanager
 def _on_disk(file: IO[bytes]) -> Iterator[IO[bytes]]:
-    """Of a pipe, no more is copied than it takes to be over the limit."""
+    """Yield the file, or a copy of a pipe, which stops just beyond the size limit."""
     if file.seekable() and file.name != "<stdin>" and stat.S_ISREG(fstat(file.fileno()).st_mode):
         yield file
         return
@@ -89,39 +92,39 @@ def _on_disk(file: IO[bytes]) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _record(summary: Summary) -> dict[str, Any]:
-    return {**to_builtins(summary), "threads": list(map(_thread_record, summary.threads))}
+def _summary_as_json(summary: Summary) -> dict[str, Any]:
+    return {**to_builtins(summary), "threads": list(map(_thread_as_json, summary.threads))}
 
 
-def _thread_record(thread: ThreadSummary) -> dict[str, Any]:
-    top = [{"function": name, "samples": _plain(weight)} for name, weight in thread.top_self]
-    weights = {"weight": _plain(thread.weight), "busy": _plain(thread.busy)}
+def _thread_as_json(thread: ThreadSummary) -> dict[str, Any]:
+    top = [{"function": name, "samples": _int_if_whole(weight)} for name, weight in thread.top_self]
+    weights = {"weight": _int_if_whole(thread.weight), "busy": _int_if_whole(thread.busy)}
     return {**to_builtins(thread), **weights, "top_self": top}
 
 
-def _plain(weight: float) -> float:
+def _int_if_whole(weight: float) -> float:
     return int(weight) if weight.is_integer() else weight
 
 
-def _changes(changes: ProfileDifference) -> dict[str, Any]:
+def _difference_as_json(changes: ProfileDifference) -> dict[str, Any]:
     return {
         "unit": changes.scale.unit,
-        "work": _change(changes.work),
-        "functions": list(map(_change, changes.functions)),
-        "categories": list(map(_change, changes.categories)),
+        "work": _change_as_json(changes.work),
+        "functions": list(map(_change_as_json, changes.functions)),
+        "categories": list(map(_change_as_json, changes.categories)),
         "notes": changes.notes,
     }
 
 
-def _change(change: WeightChange) -> dict[str, Any]:
+def _change_as_json(change: WeightChange) -> dict[str, Any]:
     record = {"name": change.name, "before": change.before, "after": change.after}
     if function := change.function:
         record |= {key: getattr(function, key) for key in ("place", "file", "line", "library")}
     return record
 
 
-def _placed(name: str, place: str) -> str:
-    """A long name gives way, since the end of a line may be cut."""
+def _with_place(name: str, place: str) -> str:
+    """Append the place. A long name is shortened, since the end of a line may be cut off."""
     return f"{shorten(name, _NAME_LENGTH)} ({place})" if place else name
 
 
@@ -137,53 +140,41 @@ def _show(summary: Summary, top: int) -> None:
     for finding in summary.findings:
         say(f"* {finding.text}\n  {finding.advice}")
 
-    def table(heading: str, subject: str, rows: list[tuple[str, float]]) -> None:
-        say("")
-        cells = ((scale(w), format_share(w, detail.weight), name) for name, w in rows if w > 0)
-        print_table((heading, "Share", subject), cells, cut_last=True)
+    def row(name: str, weight: float) -> tuple[str, str, str]:
+        return scale(weight), format_share(weight, detail.weight), name
 
-    def named(rows: list[tuple[ProfileFunction, float]]) -> list[tuple[str, float]]:
-        return [(_placed(function.name, function.place), weight) for function, weight in rows]
-
-    table("Work", "Category", detail.categories)
-    table("Self", "Function", named(detail.by_own[:top]))
-    table("Total", "Function", named(detail.by_total[:top]))
-    table("Total", "The heaviest path's end", named(detail.along_heaviest_path[-_PATH_LENGTH:]))
-    _show_tasks(detail)
-    _show_other_threads(summary)
-
-
-def _show_tasks(detail: ThreadDetail) -> None:
-    if detail.long_tasks:
-        say("")
-        rows = (
-            (format_milliseconds(t.duration), format_milliseconds(t.start), t.function)
-            for t in detail.long_tasks
-        )
-        print_table(("Long task", "At", "Mostly in"), rows, cut_last=True)
-
-
-def _show_other_threads(summary: Summary) -> None:
+    _show_table(("Work", "Share", "Category"), [row(*c) for c in detail.categories if c[1] > 0])
+    for headings, functions in (
+        (("Self", "Share", "Function"), detail.by_own[:top]),
+        (("Total", "Share", "Function"), detail.by_total[:top]),
+        (("Total", "Share", "The heaviest path's end"), detail.along_heaviest_path[-_PATH_LENGTH:]),
+    ):
+        rows = [row(_with_place(f.name, f.place), weight) for f, weight in functions if weight > 0]
+        _show_table(headings, rows)
+    if tasks := [
+        (format_milliseconds(task.duration), format_milliseconds(task.start), task.function)
+        for task in detail.long_tasks
+    ]:
+        _show_table(("Long task", "At", "Mostly in"), tasks)
     others = [t for index, t in summary.busiest_threads if t.busy > 0 and index != summary.busiest]
     if busiest := others[:_OTHER_THREADS]:
-        say("")
-        rows = ((WeightScale.of(summary)(thread.busy), thread.title) for thread in busiest)
-        print_table(("Work", "Other thread"), rows, cut_last=True)
+        _show_table(("Work", "Other thread"), [(scale(t.busy), t.title) for t in busiest])
 
 
 def _show_difference(changes: ProfileDifference, top: int) -> None:
-    def table(subject: str, rows: list[WeightChange]) -> None:
-        if rows:
-            say("")
-            scale = changes.scale
-            cells = (
-                (changes.signed(r), scale(r.before), scale(r.after), _placed(r.name, r.place))
-                for r in rows
-            )
-            print_table(("Change", "Before", "After", subject), cells, cut_last=True)
-
     say(changes.verdict)
     for note in changes.notes:
         say(note)
-    table("Category", changes.categories)
-    table("Function, by self time", changes.functions[:top])
+    tables = {"Category": changes.categories, "Function, by self time": changes.functions[:top]}
+    scale = changes.scale
+    for subject, rows in tables.items():
+        if cells := [
+            (changes.signed(r), scale(r.before), scale(r.after), _with_place(r.name, r.place))
+            for r in rows
+        ]:
+            _show_table(("Change", "Before", "After", subject), cells)
+
+
+def _show_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    say("")
+    print_table(headings, rows, cut_last=True)

@@ -115,7 +115,7 @@ def compare_profiles(base: Summary, head: Summary) -> ProfileDifference:
         head.thread,
         scale,
         work,
-        notable(_function_changes(pairs))[:MAX_FUNCTIONS],
+        notable(function_changes(pairs))[:MAX_FUNCTIONS],
         notable(_category_changes(old, new, pairs)),
         list(_notes(base, head, earlier)),
     )
@@ -153,12 +153,11 @@ def _category_changes(
     return (WeightChange(name, before.get(name, 0), after.get(name, 0)) for name in before | after)
 
 
-def _function_changes(pairs: list[FunctionPair]) -> Iterator[WeightChange]:
+def function_changes(pairs: list[FunctionPair]) -> Iterator[WeightChange]:
+    """Yield each pair's self time before and after."""
     functions = with_places([each for before, after in pairs if (each := after or before)])
-    for (before, after), function in zip(pairs, functions, strict=True):
-        yield WeightChange(
-            function.name, before.own if before else 0, after.own if after else 0, function
-        )
+    for (old, new), function in zip(pairs, functions, strict=True):
+        yield WeightChange(function.name, old.own if old else 0, new.own if new else 0, function)
 
 
 def _notes(base: Summary, head: Summary, earlier: ThreadSummary) -> Iterator[str]:

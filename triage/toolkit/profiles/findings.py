@@ -146,9 +146,8 @@ def _long_tasks(timeline: Timeline, scale: WeightScale) -> Iterator[ProfileFindi
 def _measure_under(breakdown: Breakdown, test: Callable[[Frame], bool]) -> _Measure:
     calls = breakdown.calls
     entries = _outermost_calls(breakdown, breakdown.nodes_where(test))
-    script = trees.nearest_marked(
-        calls.parent, breakdown.nodes_where(lambda frame: frame.is_script)
-    )
+    is_script = breakdown.nodes_where(lambda frame: frame.is_script)
+    script = trees.nearest_marked(calls.parent, is_script)
     callers = calls.parent[entries]
     scripts = np.append(script, NO_STACK)[callers]
     return _measure(breakdown, entries, np.where(scripts == NO_STACK, callers, scripts))

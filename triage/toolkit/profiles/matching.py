@@ -8,13 +8,12 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from triage.toolkit.grouping import group_by
 from triage.toolkit.profiles.source_locations import is_anonymous, path_parts
 from triage.toolkit.profiles.summary import ProfileFunction
 
 # The function before and after. One of the two is None if it is new or gone.
 FunctionPair = tuple[ProfileFunction | None, ProfileFunction | None]
-# The names of the functions in each file, or in each library.
-_NamesByPath = dict[str, set[str]]
 
 # Suffixes that differ from build to build: Rust's hash, the suffixes of cloned and split functions
 # (which a demangler prints as "[clone ...]"), and the number of a Java lambda.
@@ -50,7 +49,7 @@ def match_functions(
     old, new = _merge_clones(base), _merge_clones(head)
     files = _match_paths(old, new, attrgetter("file"), _MIN_SHARED_NAMES)
     libraries = _match_paths(old, new, attrgetter("library"), 1)
-    places = _group_by(
+    places = _group_sides(
         old,
         new,
         lambda each: (files.get(each.file), libraries.get(each.library)),
@@ -59,7 +58,7 @@ def match_functions(
     pairs = [pair for before, after in places for pair in _match_in_one_file(before, after)]
     # Match the rest by name, since a profile may know only part of a function's location.
     found = {id(each) for pair in pairs for each in pair}
-    for before, after in _group_by(old, new, attrgetter("name")):
+    for before, after in _group_sides(old, new, attrgetter("name")):
         is_unique = len(before) == len(after) == 1
         before, after = ([f for f in side if id(f) not in found] for side in (before, after))
         if len(before) == len(after) == 1 and not is_anonymous(before[0].name):
@@ -85,19 +84,14 @@ def _merge_clones(functions: Iterable[ProfileFunction]) -> list[ProfileFunction]
     return list(merged.values())
 
 
-def _group_by(
+def _group_sides(
     old: Iterable[ProfileFunction],
     new: Iterable[ProfileFunction],
     old_key: Callable[[ProfileFunction], Hashable],
     new_key: Callable[[ProfileFunction], Hashable] | None = None,
-) -> Iterable[tuple[list[ProfileFunction], list[ProfileFunction]]]:
-    groups: defaultdict[Hashable, tuple[list[ProfileFunction], list[ProfileFunction]]]
-    groups = defaultdict(lambda: ([], []))
-    for each in old:
-        groups[old_key(each)][0].append(each)
-    for each in new:
-        groups[(new_key or old_key)(each)][1].append(each)
-    return groups.values()
+) -> list[tuple[list[ProfileFunction], list[ProfileFunction]]]:
+    before, after = group_by(old, old_key), group_by(new, new_key or old_key)
+    return [(before.get(key, []), after.get(key, [])) for key in before | after]
 
 
 def _match_paths(
@@ -137,12 +131,9 @@ def _match_paths(
 
 def _names_by_path(
     functions: Iterable[ProfileFunction], of: Callable[[ProfileFunction], str]
-) -> _NamesByPath:
-    contents: _NamesByPath = {}
-    for function in functions:
-        if path := of(function):
-            contents.setdefault(path, set()).add(function.name)
-    return contents
+) -> dict[str, set[str]]:
+    """Return the names of the functions in each file, or in each library."""
+    return {path: {f.name for f in own} for path, own in group_by(functions, of).items() if path}
 
 
 def _match_in_one_file(
@@ -151,7 +142,7 @@ def _match_in_one_file(
     """Match unique names at any line, then use how far they moved to match duplicate names."""
     by_start = attrgetter("start")
     moves, namesakes = [], []
-    for before, after in _group_by(
+    for before, after in _group_sides(
         sorted(old, key=by_start), sorted(new, key=by_start), attrgetter("name")
     ):
         if len(before) == len(after) == 1 and not is_anonymous(before[0].name):
@@ -184,7 +175,7 @@ def _match_namesakes(
     # Match the rest in order between the same two neighbours, if lines were added or removed there.
     moves = sorted([*moves, *found])
     old_starts, new_starts = [s for s, _ in moves], sorted(s + d for s, d in moves)
-    for before, after in _group_by(
+    for before, after in _group_sides(
         left,
         free.values(),
         lambda each: bisect(old_starts, each.start),

@@ -1,11 +1,12 @@
 """Source locations of functions, used to tell apart functions with the same name."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from triage.toolkit.grouping import group_by
 from triage.toolkit.profiles.summary import ProfileFunction, truncate_name
 
 ANONYMOUS = "(anonymous)"
@@ -49,9 +50,7 @@ def module_of(library: str, file: str) -> str:
 
 def with_places(functions: Sequence[ProfileFunction]) -> list[ProfileFunction]:
     """Give each function the shortest `place` that is unique among those with its name."""
-    by_name = defaultdict(list)
-    for index, function in enumerate(functions):
-        by_name[function.name].append(index)
+    by_name = group_by(range(len(functions)), lambda index: functions[index].name)
     placed = list(functions)
     for name, indexes in by_name.items():
         is_ambiguous = len(indexes) > 1 or is_anonymous(name)

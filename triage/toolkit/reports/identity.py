@@ -13,6 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from triage.lib.errors import InputError
+from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.model import Failure, Result
 from triage.toolkit.reports.units import in_unit
 from triage.toolkit.reports.validation import check_numbers, describe_metric
@@ -37,6 +38,11 @@ def identity_of(result: Result) -> Identity:
 def with_labels(name: str, labels: Mapping[str, object]) -> str:
     pairs = ", ".join(f"{key}={labels[key]}" for key in sorted(labels))
     return f"{name} [{pairs}]" if pairs else name
+
+
+def without_labels(benchmark: str) -> str:
+    """Strip what looks like added labels. Prefer `split_name` where the labels are known."""
+    return re.sub(r" \[[^=\[]+=.*\]$", "", benchmark)
 
 
 def split_name(benchmark: str, labels: Mapping[str, str]) -> tuple[str, set[str]]:
@@ -80,9 +86,7 @@ class FailureIndex:
     """Finds the failure that names a benchmark."""
 
     def __init__(self, failures: Iterable[Failure]) -> None:
-        self._by_name: dict[str, list[Failure]] = defaultdict(list)
-        for failure in failures:
-            self._by_name[split_name(failure.benchmark, failure.labels)[0]].append(failure)
+        self._by_name = group_by(failures, lambda each: split_name(each.benchmark, each.labels)[0])
 
     def for_benchmark(self, benchmark: str, labels: Mapping[str, str]) -> Failure | None:
         """Return the failure of this benchmark, or of the one that it is a variant of."""
@@ -151,9 +155,7 @@ class _Namesakes:
     def _equal(self, key: Callable[[Identity], object]) -> list[tuple[int, int]]:
         if not (self.old and self.new):
             return []
-        old_by_key = defaultdict(list)
-        for index, identity in self.old.items():
-            old_by_key[key(identity)].append(index)
+        old_by_key = group_by(self.old, lambda index: key(self.old[index]))
         return [
             (new, old)
             for new, identity in self.new.items()

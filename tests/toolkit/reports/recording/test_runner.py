@@ -11,7 +11,7 @@ from tests.support.shared import ROOT
 from triage.lib.errors import InputError, WorkError
 from triage.record import _lines
 from triage.toolkit.reports.model import AttachedProfile, Better, EventType, Step
-from triage.toolkit.reports.recording import attachments, runner
+from triage.toolkit.reports.recording import collector, runner
 from triage.toolkit.reports.recording.iteration import RecordedCommand, Script
 from triage.toolkit.reports.recording.runner import RecordingPlan, record_report
 
@@ -218,7 +218,7 @@ def test_the_last_iterations_profile_is_attached(monkeypatch):
     profiles = recorded(command, iterations=2).profiles
     assert profiles == [AttachedProfile("bench", "cpu", b"main;second 1\n")]
     Path("runs").unlink()
-    monkeypatch.setattr(attachments, "MAX_PROFILE_BYTES", 5)
+    monkeypatch.setattr(collector, "MAX_PROFILE_BYTES", 5)
     with pytest.raises(InputError, match="larger than the limit"):
         recorded(command)
 
@@ -241,5 +241,5 @@ def test_the_manual_has_the_limits_of_the_code():
         _lines.MAX_TEXT_LENGTH,
         10,
         len(str(int(_lines.MAX_MAGNITUDE))) - 1,
-        attachments.MAX_PROFILE_BYTES / 10**6,
+        collector.MAX_PROFILE_BYTES / 10**6,
     ]

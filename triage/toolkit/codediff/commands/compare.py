@@ -1,4 +1,4 @@
-"""`codediff compare`, and the options and output that `run` and `merge` share with it."""
+"""The `triage codediff compare` command, and the options and output of `run` and `merge` too."""
 
 import os
 import shlex
@@ -6,17 +6,20 @@ import sys
 from pathlib import Path
 
 import click
+from msgspec import to_builtins
 from msgspec.structs import replace
 
-from triage.lib.commands import F, json_option
+from triage.lib.commands import json_option
 from triage.lib.output import print_json, say, warn
 from triage.toolkit.codediff.compare import compare_folders
 from triage.toolkit.codediff.limits import DEFAULT_EXAMPLES, MAX_EXAMPLES
 from triage.toolkit.codediff.model import CodeDiff
 from triage.toolkit.codediff.results import SUMMARY_FILE, write_results
 from triage.toolkit.codediff.summary import headline
+from triage.toolkit.options import combine_options
 
 MAX_JOBS = 256
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 jobs_option = click.option(
     "--jobs",
@@ -25,47 +28,36 @@ jobs_option = click.option(
     help="How many processes work at once; by default one for each core.",
 )
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+output_options = combine_options(
+    click.option(
+        "--out",
+        type=click.Path(file_okay=False, path_type=Path),
+        required=True,
+        help="The folder for summary.md, codediff.json and examples.zip.",
+    ),
+    click.option(
+        "--top",
+        type=click.IntRange(0, MAX_EXAMPLES),
+        default=DEFAULT_EXAMPLES,
+        metavar="N",
+        help="Keep the listings of only the N most changed functions, not of all.",
+    ),
+    click.option(
+        "--expect-none", is_flag=True, help="Exit 1 if there is a diff, or an input was missed."
+    ),
+    json_option,
+)
 
 
-def output_options(command: F) -> F:
-    """Passes `out`, `top`, `expect_none` and `as_json`."""
-    options = [
-        click.option(
-            "--out",
-            type=click.Path(file_okay=False, path_type=Path),
-            required=True,
-            help="The folder for summary.md, codediff.json and examples.zip.",
-        ),
-        click.option(
-            "--top",
-            type=click.IntRange(0, MAX_EXAMPLES),
-            default=DEFAULT_EXAMPLES,
-            metavar="N",
-            help="Keep the listings of only the N most changed functions, not of all.",
-        ),
-        click.option(
-            "--expect-none", is_flag=True, help="Exit 1 if there is a diff, or an input was missed."
-        ),
-        json_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def finish(diff: CodeDiff, *, out: Path, as_json: bool, expect_none: bool) -> None:
-    """Writes the results, tells of them, and exits 1 if they are not as expected."""
+def save_and_show(diff: CodeDiff, out: Path, as_json: bool) -> None:
     write_results(diff, out)
     _add_to_job_summary(out / SUMMARY_FILE)
     for note in diff.notes:
         warn(note)
     if as_json:
-        print_json(_record(diff))
+        print_json(_as_json(diff))
     else:
         say(f"{headline(diff)}\nSee {out / SUMMARY_FILE}.")
-    if expect_none and not diff.is_clean:
-        sys.exit(1)
 
 
 def _add_to_job_summary(summary: Path) -> None:
@@ -77,14 +69,13 @@ def _add_to_job_summary(summary: Path) -> None:
             warn(f"Cannot add to the job summary {path}: {error.strerror}.")
 
 
-def _record(diff: CodeDiff) -> dict[str, object]:
-    fields = ("name", "configuration", "collection", "file", "base", "head")
+def _as_json(diff: CodeDiff) -> dict[str, object]:
     return {
         "any_diffs": diff.any_diffs,
         "changed_functions": sum(each.changed_functions for each in diff.totals),
         "missed_inputs": len(diff.misses),
         "partial_inputs": diff.partial_inputs,
-        "functions": [{name: getattr(each, name) for name in fields} for each in diff.functions],
+        "functions": to_builtins(diff.functions),
     }
 
 
@@ -111,5 +102,6 @@ def compare(
         raise click.BadParameter("It is inside a folder that is compared.", param_hint="--out")
     diff = compare_folders(base_dir, head_dir, jobs=jobs, examples=top)
     words = ["triage", "codediff", "compare", base_dir, head_dir, "--out", out]
-    diff = replace(diff, reproduce=shlex.join(map(str, words)))
-    finish(diff, out=out, as_json=as_json, expect_none=expect_none)
+    save_and_show(replace(diff, reproduce=shlex.join(map(str, words))), out, as_json)
+    if expect_none and not diff.is_clean:
+        sys.exit(1)

@@ -1,4 +1,4 @@
-"""`codediff run` and `merge`, which need no installation."""
+"""The `baseline`, `run` and `merge` commands of `triage codediff`, which follow a plan."""
 
 import os
 import re
@@ -10,18 +10,24 @@ from typing import Any
 
 import click
 from click.core import ParameterSource
+from msgspec import to_builtins
 from msgspec.structs import replace
 
-from triage.lib.commands import config_option, unwinding_on_signals
+from triage.lib.commands import config_option, json_option, unwinding_on_signals
 from triage.lib.errors import InputError
 from triage.lib.git import resolve_commit
 from triage.lib.output import print_json, progress_bars, say, warn
 from triage.lib.text import pluralize
-from triage.toolkit.builds import fetch_build, source_at
-from triage.toolkit.codediff import baseline as baselines
-from triage.toolkit.codediff.baseline import Baseline
-from triage.toolkit.codediff.commands.baseline import baseline_options, warn_of
-from triage.toolkit.codediff.commands.compare import finish, jobs_option, output_options
+from triage.toolkit.builds.cache import fetch_build
+from triage.toolkit.builds.sources import source_at
+from triage.toolkit.codediff.baseline import (
+    Baseline,
+    baseline_at,
+    baseline_of_commit,
+    find_baseline,
+    load_baseline,
+)
+from triage.toolkit.codediff.commands.compare import jobs_option, output_options, save_and_show
 from triage.toolkit.codediff.compare import merge_diffs
 from triage.toolkit.codediff.model import CodeDiff
 from triage.toolkit.codediff.plan import DiffPlan, load_plan
@@ -35,11 +41,30 @@ from triage.toolkit.codediff.shards import (
     write_part,
 )
 from triage.toolkit.codediff.tasks import Setup, list_tasks
+from triage.toolkit.options import combine_options
 
 _MISSES_SHOWN = 5
 
+_baseline_options = combine_options(
+    click.option(
+        "--plan",
+        "plan_path",
+        type=click.Path(dir_okay=False, path_type=Path),
+        default="codediff.toml",
+        help="By default ./codediff.toml.",
+    ),
+    click.option(
+        "--base-commit", metavar="COMMIT", help="Use this commit's rolling build, without a search."
+    ),
+    click.option(
+        "--cache",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Keep the builds here, not in your cache folder.",
+    ),
+)
 
-def _shard(_context: click.Context, _option: object, text: str | None) -> Shard | None:
+
+def _parse_shard(_context: click.Context, _option: object, text: str | None) -> Shard | None:
     if text is None:
         return None
     match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
@@ -53,11 +78,11 @@ class _Sides:
     """The options that say what is compared."""
 
     plan_path: Path
-    head: str | None
-    base: str | None
     base_commit: str | None
-    saved: Path | None
     cache: Path | None
+    head: str | None = None
+    base: str | None = None
+    saved: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -74,15 +99,15 @@ class _Sides:
         if sum(each is not None for each in (self.base, self.base_commit, self.saved)) > 1:
             raise InputError("Give only one of --base, --base-commit and --baseline.")
         if self.base is not None:
-            return baselines.baseline_at(self.base, self.cache)
+            return baseline_at(self.base, self.cache)
         if self.base_commit is not None:
-            return baselines.baseline_of_commit(self.base_commit, plan, self.folder, self.cache)
+            return baseline_of_commit(self.base_commit, plan, self.folder, self.cache)
         if self.saved is not None:
-            return baselines.load_baseline(self.saved, plan, self.folder, self.cache)
-        return baselines.find_baseline(plan, self.folder, self.cache)
+            return load_baseline(self.saved, plan, self.folder, self.cache)
+        return find_baseline(plan, self.folder, self.cache)
 
     def command_to_reproduce(self, baseline: Baseline) -> str:
-        """For all shards at once, and with the baseline fixed."""
+        """Return the command that runs all shards at once, with the baseline fixed."""
         words = ["triage", "codediff", "run", "--plan", str(self.plan_path)]
         words += ["--base-commit", baseline.commit] if baseline.commit else []
         for option, place in (("--base", self.base), ("--head", self.head)):
@@ -95,8 +120,29 @@ class _Sides:
 
 
 @click.command()
-@baseline_options
-@click.option("--base", metavar="PLACE", help="Compare with this folder, archive or address.")
+@_baseline_options
+@json_option
+@config_option
+def baseline(as_json: bool, **choices: Any) -> None:
+    """Find and fetch the build to compare this checkout with.
+
+    It is that of the newest commit, up to the merge base with the main branch, that touched the
+    plan's paths and has a rolling build.
+    """
+    sides = _Sides(**choices)
+    found = sides.baseline(load_plan(sides.plan_path))
+    _show_warnings(found)
+    if as_json:
+        print_json(to_builtins(found))
+        return
+    say(f"Baseline: {found.commit}\n{found.reason}\nBuild: {found.folder}")
+    if found.deepened_by:
+        say(f"The clone was deepened by up to {pluralize(found.deepened_by, 'commit')}.")
+
+
+@click.command()
+@_baseline_options
+@click.option("--base", metavar="PLACE", help="Compare with this folder, archive or URL.")
 @click.option(
     "--baseline",
     "saved",
@@ -105,7 +151,7 @@ class _Sides:
 )
 @click.option("--head", metavar="PLACE", help="The change's build. By default the plan's.")
 @click.option(
-    "--shard", metavar="I/N", callback=_shard, help="Do one share of N, and write it for `merge`."
+    "--shard", metavar="I/N", callback=_parse_shard, help="Run shard I of N, for `merge`."
 )
 @output_options
 @jobs_option
@@ -128,7 +174,7 @@ def run(
     top = top if _is_given("top") else plan.top
     with unwinding_on_signals(), progress_bars() as bars:
         head, baseline = sides.head_build(plan), sides.baseline(plan)
-        warn_of(baseline)
+        _show_warnings(baseline)
         setup = Setup(plan, sides.folder, {"base": Path(baseline.folder), "head": head})
         tasks = list_tasks(setup)
         share = shard.share_of(tasks) if shard else tasks
@@ -142,14 +188,14 @@ def run(
         reproduce=sides.command_to_reproduce(baseline),
     )
     if shard is None:
-        finish(diff, out=out, as_json=as_json, expect_none=False)
+        save_and_show(diff, out, as_json)
     else:
         origin = fingerprint_run(setup, tasks, baseline)
         part = ShardResult(
             perf_triage_codediff_part=1, shard=shard, origin=origin, top=top, diff=diff
         )
         _show_part(write_part(part, out), len(share), len(diff.misses), as_json)
-    _end(diff, expect_none)
+    _exit_on_problems(diff, expect_none)
 
 
 @click.command()
@@ -165,8 +211,15 @@ def merge(parts: tuple[Path, ...], top: int, out: Path, as_json: bool, expect_no
     found = read_parts(parts)
     top = min(top, found[0].top) if _is_given("top") else found[0].top
     diff = merge_diffs([part.diff for part in found], top)
-    finish(diff, out=out, as_json=as_json, expect_none=False)
-    _end(diff, expect_none)
+    save_and_show(diff, out, as_json)
+    _exit_on_problems(diff, expect_none)
+
+
+def _show_warnings(found: Baseline) -> None:
+    for warning in found.warnings:
+        warn(warning)
+    if found.skipped:
+        warn(f"{found.skipped[0]:.12} has no build, so others' diffs may show as yours.")
 
 
 def _is_given(option: str) -> bool:
@@ -174,14 +227,14 @@ def _is_given(option: str) -> bool:
 
 
 def _show_part(path: Path, inputs: int, misses: int, as_json: bool) -> None:
-    """With no verdict, which only all parts together can give."""
+    """Describe a shard's part. Only all parts together can give a verdict."""
     if as_json:
         print_json({"part": path, "inputs": inputs, "missed_inputs": misses})
     else:
         say(f"Wrote {path}: {pluralize(inputs, 'input')}, {misses:,} missed.")
 
 
-def _end(diff: CodeDiff, expect_none: bool) -> None:
+def _exit_on_problems(diff: CodeDiff, expect_none: bool) -> None:
     for miss in diff.misses[:_MISSES_SHOWN]:
         warn(f"Missed {miss.input} in {miss.configuration} ({miss.side}). {miss.reason}")
     if diff.misses or (expect_none and diff.any_diffs):

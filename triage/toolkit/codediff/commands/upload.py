@@ -1,4 +1,4 @@
-"""`codediff upload`, which needs no installation."""
+"""The `triage codediff upload` command, which sends a comparison to the service."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from triage.toolkit.uploading import destination_options, upload_file
 @click.command()
 @click.argument("result", type=click.Path(exists=True, path_type=Path))
 @destination_options
-@click.option("--commit", required=True, help="The pull request's own commit, not its merge ref's.")
+@click.option("--commit", required=True, help="The pull request's head commit, not its merge ref.")
 @json_option
 @config_option
 def upload(result: Path, server: str, token: str, as_json: bool, **given: str | None) -> None:

@@ -23,7 +23,7 @@ from triage.toolkit.codediff.listings.dotnet.reader import (
 from triage.toolkit.codediff.listings.elf.parser import ARCHIVE_MAGIC, MAGIC
 from triage.toolkit.codediff.listings.machine_code.objdump import NO_DATA, read_objdump
 from triage.toolkit.codediff.listings.machine_code.objdump_index import open_unpadded
-from triage.toolkit.codediff.listings.model.function import Listing
+from triage.toolkit.codediff.listings.model import Listing
 
 _OPENING_BYTES = 1 << 16
 _OBJDUMP = re.compile(

@@ -12,7 +12,7 @@ from triage.lib.errors import InputError, WorkError
 from triage.lib.text import shorten
 from triage.toolkit.codediff.listings.elf.parser import Elf, elf_files
 from triage.toolkit.codediff.listings.machine_code.objdump import read_objdump
-from triage.toolkit.codediff.listings.model.function import Listing
+from triage.toolkit.codediff.listings.model import Listing
 from triage.toolkit.codediff.listings.tools import find_tool, run_tool
 
 _OPTIONS = ("--disassemble", "--reloc", "--disassemble-zeroes", "--no-show-raw-insn")

@@ -1,1 +1,1 @@
-"""Helpers that several profile readers share."""
+"""The parsers and checks that the profile readers build on."""

@@ -73,6 +73,10 @@ class ColumnDecoder:
         """Return floats, with NaN for null."""
         return self._array(column, np.float64, _floats)
 
+    def cells(self, column: Raw, rows: NDArray[np.intp]) -> list[float | None]:
+        values = self.numbers(column)
+        return [None] * len(rows) if values is None else list(values[rows].tolist())
+
     def _open_slabs(self) -> memoryview:
         data = memoryview(self._source.data)
         version, count, root = _HEADER.unpack_from(data)

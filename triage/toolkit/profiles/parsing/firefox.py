@@ -13,6 +13,7 @@ from triage.toolkit.profiles.recording import GC, OTHER, SCRIPT, Flags, MarkerSp
 from triage.toolkit.profiles.summary import FindingKind
 
 INTERVAL, START, END = 1, 2, 3
+MAIN_THREADS = ("GeckoMain", "Content")
 
 # Before profiles listed their categories, a frame had one of these bits.
 _OLD_CATEGORIES = {

@@ -1,4 +1,4 @@
-"""The content of a profile file, with the helpers that readers use to inspect it."""
+"""The content of a profile file, and the helpers that inspect it and choose its event."""
 
 import mmap
 import re
@@ -9,6 +9,7 @@ import msgspec
 
 from triage.lib.decoding import choose_encoding, decode_blocks
 from triage.lib.errors import InputError
+from triage.lib.text import join_words, shorten
 from triage.toolkit.profiles.limits import MAX_LINE_BYTES
 from triage.toolkit.profiles.parsing.unpacking import map_as_utf8
 
@@ -23,6 +24,8 @@ _NOT_UTF8 = (
     "The file was read as UTF-8, and bytes that do not fit show as \ufffd. "
     "If many do, name its encoding or save it as UTF-8."
 )
+
+_MAX_LISTED = 12
 
 
 class ProfileSource:
@@ -109,3 +112,23 @@ class ProfileSource:
         if end > limit:
             raise InputError(f"The file has a line of more than {MAX_LINE_BYTES // 10**6} MB.")
         return self.data[start:end]
+
+
+def choose_event(events: Sequence[str], default: str, wanted: str) -> tuple[str, list[str]]:
+    """Return the event, and a note that names the others. `wanted` is empty for the default."""
+    if wanted and wanted not in events:
+        raise InputError(f"The profile has no event {shorten(wanted, 40)}, but {_join(events)}.")
+    event = wanted or default
+    # pprof's count of samples is only another unit for the time.
+    others = [each for each in events if each not in (event, "samples", "sample")]
+    if not others:
+        return event, []
+    note = (
+        f"The figures count {shorten(event, 40)}. The profile also has {_join(others)}, "
+        "which `triage profile --event` shows."
+    )
+    return event, [note]
+
+
+def _join(events: Sequence[str]) -> str:
+    return join_words(shorten(event, 40) or "one without a name" for event in events[:_MAX_LISTED])

@@ -15,10 +15,13 @@ import msgspec
 
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
-from triage.toolkit.profiles.parsing.non_profiles import describe_non_profile, is_other_json
 from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.parsing.unpacking import Unpacker
-from triage.toolkit.profiles.parsing.validation import validate_threads
+from triage.toolkit.profiles.parsing.validation import (
+    describe_non_profile,
+    is_other_json,
+    validate_threads,
+)
 from triage.toolkit.profiles.recording import Recording, UnknownFormatError
 
 T = TypeVar("T")

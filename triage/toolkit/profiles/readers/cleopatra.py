@@ -79,5 +79,5 @@ def _thread(thread: _Thread, frames: dict[str, Frame]) -> Thread:
         np.array(stacks, np.int32),
         times=None if None in times else np.array(times, np.float64),
         spans=firefox.spans_of(markers),
-        is_main=thread.name in ("GeckoMain", "Content"),
+        is_main=thread.name in firefox.MAIN_THREADS,
     )

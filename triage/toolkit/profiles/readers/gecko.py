@@ -125,12 +125,8 @@ def _threads_of(process: _Process) -> Iterator[Thread]:
 def _thread(thread: _Thread, meta: Meta, libraries: list[_Library]) -> Thread:
     strings, names = decode(thread.string_table, type=list[str]), meta.category_names
     table = _Rows(thread.frame_table)
-    frames = [
-        _frame(strings[location], names.get(category, ""), libraries)
-        for location, category in zip(
-            table.values("location"), table.values("category"), strict=True
-        )
-    ]
+    rows = zip(table.values("location"), table.values("category"), strict=True)
+    frames = [_frame(strings[text], names.get(category, ""), libraries) for text, category in rows]
     table = _Rows(thread.stack_table)
     stacks = Stacks(frames, table.indexes("frame"), table.indexes("prefix"))
     table = _Rows(thread.samples)
@@ -143,7 +139,7 @@ def _thread(thread: _Thread, meta: Meta, libraries: list[_Library]) -> Thread:
         asleep=meta.asleep(times, table.numbers("threadCPUDelta")),
         spans=firefox.spans_of(_markers(thread.markers, strings)),
         process=thread.process_name or thread.process_type or "",
-        is_main=thread.name in ("GeckoMain", "Content"),
+        is_main=thread.name in firefox.MAIN_THREADS,
     )
 
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
-from triage.toolkit.profiles.parsing.events import choose_event
 from triage.toolkit.profiles.parsing.protobuf import ProtobufMessage, iter_fields
-from triage.toolkit.profiles.parsing.source import ProfileSource
+from triage.toolkit.profiles.parsing.source import ProfileSource, choose_event
 from triage.toolkit.profiles.recording import (
     GC,
     MILLISECONDS_IN,

@@ -1,7 +1,7 @@
 """Reads the processed format that the Firefox Profiler and samply save, as JSON or JsonSlabs."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, TypeVar
@@ -162,7 +162,7 @@ class _Profile:
             asleep=asleep,
             spans=firefox.spans_of(self._markers(self.columns.table(thread.markers), strings)),
             process=thread.process_name or thread.process_type or "",
-            is_main=thread.is_main_thread or thread.name in ("GeckoMain", "Content"),
+            is_main=thread.is_main_thread or thread.name in firefox.MAIN_THREADS,
         )
 
     @cached_property
@@ -242,9 +242,8 @@ class _Profile:
         starts, known = [0] * len(kept), np.flatnonzero(lines)
         if len(known):
             columns = self._optional(functions, "columnNumber", count)[kept[known]].tolist()
-            for row, line, column in zip(
-                known.tolist(), lines[known].tolist(), columns, strict=True
-            ):
+            places = zip(known.tolist(), lines[known].tolist(), columns, strict=True)
+            for row, line, column in places:
                 starts[row] = encode_position(line, column)
         return lines.tolist(), starts
 
@@ -273,17 +272,14 @@ class _Profile:
         names = strings[name[rows]].tolist()
         if "phase" in table:
             phases = self._required(table, "phase")[rows].tolist()
-            starts, ends = (self._cells(table[key], rows) for key in ("startTime", "endTime"))
+            starts, ends = (self.columns.cells(table[k], rows) for k in ("startTime", "endTime"))
             yield from map(Marker, names, phases, starts, ends)
             return
         payloads = self.columns.decode(table["data"], list[Raw])
-        for row, each, time in zip(rows, names, self._cells(table["time"], rows), strict=True):
+        times = self.columns.cells(table["time"], rows)
+        for row, each, time in zip(rows, names, times, strict=True):
             if payload := decode(payloads[row], type=OldPayload | None):
                 yield payload.marker(each, time)
-
-    def _cells(self, column: Raw, rows: NDArray[np.intp]) -> Sequence[float | None]:
-        values = self.columns.numbers(column)
-        return [None] * len(rows) if values is None else list(values[rows].tolist())
 
     def _required(self, table: Table, name: str) -> Indexes:
         if (column := self.columns.indexes(table[name])) is None:

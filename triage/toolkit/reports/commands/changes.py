@@ -1,4 +1,4 @@
-"""`report changes`."""
+"""The `triage report changes` command, which finds lasting changes in series of measurements."""
 
 import math
 from dataclasses import asdict
@@ -20,8 +20,8 @@ from triage.toolkit.reports.detection.series_file import NamedSeries, read_serie
 MAX_PERCENT = 1000
 
 
-def _share(_context: click.Context, _option: click.Parameter, text: str) -> float:
-    """The sign is required: 0.5 could be half of the level, or half a percent of it."""
+def _parse_percent(_context: click.Context, _option: click.Parameter, text: str) -> float:
+    """Return a fraction. The % sign is required, since 0.5 could mean 50% or 0.5%."""
     number = text.strip().removesuffix("%")
     try:
         percent = float(number)
@@ -42,7 +42,7 @@ def _share(_context: click.Context, _option: click.Parameter, text: str) -> floa
     metavar="PERCENT",
     default=f"{DEFAULT_MIN_SIZE:.0%}",
     show_default=True,
-    callback=_share,
+    callback=_parse_percent,
     help="Leave out smaller changes.",
 )
 @encoding_option
@@ -63,7 +63,7 @@ def changes(file: Path, min_size: float, encoding: str | None, as_json: bool) ->
     answers = [(series, find_changes(series.values, min_size=min_size)) for series in all_series]
     rows = [_row(series, change) for series, found in answers for change in found]
     if as_json:
-        print_json([_record(series, found) for series, found in answers])
+        print_json([_as_json(series, found) for series, found in answers])
     elif rows:
         place = ("Index", "Commit") if all_series[0].commits else ("Index",)
         print_table((*place, "Before", "After", "Change", "Confident", "Series"), rows)
@@ -76,7 +76,7 @@ def changes(file: Path, min_size: float, encoding: str | None, as_json: bool) ->
         say(f"{file} has no series.")
 
 
-def _record(series: NamedSeries, found: list[ChangePoint]) -> dict[str, object]:
+def _as_json(series: NamedSeries, found: list[ChangePoint]) -> dict[str, object]:
     return {
         "name": series.name,
         "change_points": [change.index for change in found],

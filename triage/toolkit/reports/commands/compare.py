@@ -1,4 +1,4 @@
-"""`compare`, which needs no installation."""
+"""The `triage compare` command, which compares two benchmark reports and applies the gate."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 from pydantic import ValidationError
@@ -81,21 +82,19 @@ def compare(
     base: Path,
     head: Path,
     history: tuple[Path, ...],
-    min_percent: float | None,
-    never_block: tuple[str, ...],
-    strict: bool,
     guides: str,
     encoding: str | None,
     as_json: bool,
+    **gate_options: Any,
 ) -> None:
     """Compare two benchmark reports, and exit 1 if the gate is shut.
 
     A severe regression shuts it, as does a benchmark that fails or cannot be compared.
     It prints Markdown. Settings are read only with --config.
     """
-    gate = _gate(min_percent, never_block, strict)
+    gate = _gate_settings(**gate_options)
     notes: list[str] = []
-    read = partial(_report, encoding=encoding, notes=notes)
+    read = partial(_read_file, encoding=encoding, notes=notes)
     before, after = read(base), read(head)
     comparison = compare_results(
         before.results,
@@ -106,14 +105,16 @@ def compare(
         gate=gate,
     )
     if as_json:
-        print_json(_record(comparison) | {"notes": notes})
+        print_json(_as_json(comparison) | {"notes": notes})
     else:
         say(_markdown(comparison, guides.rstrip("/")))
     if comparison.is_blocked:
         sys.exit(1)
 
 
-def _gate(min_percent: float | None, never_block: tuple[str, ...], strict: bool) -> GateSettings:
+def _gate_settings(
+    min_percent: float | None, never_block: tuple[str, ...], strict: bool
+) -> GateSettings:
     gate = read_settings(_GateOnly, path).gate if (path := named_config()) else GateSettings()
     try:
         return GateSettings(
@@ -127,7 +128,7 @@ def _gate(min_percent: float | None, never_block: tuple[str, ...], strict: bool)
         raise click.BadParameter(f"{problem['msg']}.", param_hint=f"--{option}") from None
 
 
-def _report(path: Path, encoding: str | None, notes: list[str]) -> Report:
+def _read_file(path: Path, encoding: str | None, notes: list[str]) -> Report:
     try:
         with click.open_file(path, "rb") as file:
             report = read_report(file.read(MAX_FILE_BYTES + 1), encoding)
@@ -145,9 +146,8 @@ def _histories(paths: Sequence[Path], base: Report, read: Callable[[Path], Repor
     files = [file for path in paths for file in _files(path)][1 - HISTORY_POINTS :]
     results, histories = pool_results(base.results), defaultdict(list)
     for earlier in map(read, files):
-        for own, found in pair_results(
-            results, earlier.results, base.failures, earlier.failures
-        ).pairs:
+        paired = pair_results(results, earlier.results, base.failures, earlier.failures)
+        for own, found in paired.pairs:
             histories[own.benchmark, own.metric].append(found.value)
     for own in results:
         histories[own.benchmark, own.metric].append(own.value)
@@ -155,7 +155,7 @@ def _histories(paths: Sequence[Path], base: Report, read: Callable[[Path], Repor
 
 
 def _files(path: Path) -> list[Path]:
-    """Numbers in names count as numbers, so that 9.json comes before 10.json."""
+    """Return the file, or a folder's files in natural order: 9.json before 10.json."""
     if not path.is_dir():
         return [path]
     files = (file for file in path.glob("[!.]*") if file.is_file())
@@ -177,21 +177,21 @@ def _markdown(comparison: Comparison, guides: str) -> str:
     return "\n\n".join(parts)
 
 
-def _record(comparison: Comparison) -> dict[str, object]:
+def _as_json(comparison: Comparison) -> dict[str, object]:
     def names(results: list[Result]) -> list[dict[str, str]]:
         return [{"benchmark": each.benchmark, "metric": each.metric} for each in results]
 
     return {
         "blocked": comparison.is_blocked,
         "headline": headline(comparison, is_gate=True),
-        "changes": list(map(_change, comparison.differences)),
+        "changes": list(map(_change_as_json, comparison.differences)),
         "removed": names(comparison.removed),
         "added": names(comparison.added),
         "problems": [problem_record(each).model_dump() for each in comparison.problems],
     }
 
 
-def _change(difference: MetricDifference) -> dict[str, object]:
+def _change_as_json(difference: MetricDifference) -> dict[str, object]:
     return {
         "benchmark": difference.head.benchmark,
         "metric": difference.head.metric,

@@ -1,4 +1,4 @@
-"""`report read`, which needs no installation."""
+"""The `triage report read` command, which shows or converts a benchmark report."""
 
 from typing import IO
 
@@ -17,19 +17,19 @@ from triage.toolkit.reports.readers import read_report, write_report
 
 @click.command()
 @click.argument("file", type=click.File("rb"))
-@click.option("--convert", is_flag=True, help="Print the whole report in our own format.")
+@click.option("--convert", is_flag=True, help="Print the whole report in the native format.")
 @encoding_option
 @json_option
 @config_option
 def read(file: IO[bytes], convert: bool, encoding: str | None, as_json: bool) -> None:
-    """Show a benchmark report. Its content tells the format."""
+    """Show a benchmark report. The format is detected from the content."""
     if convert and as_json:
         raise click.UsageError("--convert does not go with --json.")
     report = read_report(file.read(MAX_FILE_BYTES + 1), encoding)
     for note in report.notes:
         warn(note)
     for failure in report.failures:
-        warn(_described(failure))
+        warn(_describe_failure(failure))
     if as_json:
         parts = {"results": report.results, "failures": report.failures, "notes": report.notes}
         print_json({"format": report.format, **to_builtins(parts)})
@@ -41,7 +41,7 @@ def read(file: IO[bytes], convert: bool, encoding: str | None, as_json: bool) ->
         _show(report)
 
 
-def _described(failure: Failure) -> str:
+def _describe_failure(failure: Failure) -> str:
     place = failure.labels.get("package") or failure.labels.get("target")
     cause = "" if failure.reason == "it failed" else f": {failure.reason}"
     if failure.benchmark:

@@ -1,4 +1,4 @@
-"""`report run`, which needs no installation."""
+"""The `triage report run` command, which records a report of a script or a command."""
 
 from os.path import realpath
 from pathlib import Path
@@ -21,7 +21,7 @@ from triage.toolkit.reports.recording.runner import (
 )
 
 
-class _KeepingWords(click.Command):
+class _CommandWithTrailingWords(click.Command):
     """Passes what follows `--` as `words`. Click would take the first of them for the script."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -34,13 +34,15 @@ class _KeepingWords(click.Command):
         return ["[OPTIONS]", "(SCRIPT [-- ARGUMENT...] | -- COMMAND...)"]
 
 
-def _labels(_context: click.Context, _option: object, pairs: tuple[str, ...]) -> dict[str, str]:
+def _parse_labels(
+    _context: click.Context, _option: object, pairs: tuple[str, ...]
+) -> dict[str, str]:
     if wrong := [pair for pair in pairs if "=" not in pair]:
         raise click.BadParameter(f"{wrong[0]!r} is not NAME=VALUE.")
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-@click.command(cls=_KeepingWords)
+@click.command(cls=_CommandWithTrailingWords)
 @click.argument("script", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "-o",
@@ -50,7 +52,12 @@ def _labels(_context: click.Context, _option: object, pairs: tuple[str, ...]) ->
 )
 @click.option("--name", help="The benchmark's name. By default the script's, or the command.")
 @click.option(
-    "--label", "labels", multiple=True, callback=_labels, metavar="NAME=VALUE", help="Add a label."
+    "--label",
+    "labels",
+    multiple=True,
+    callback=_parse_labels,
+    metavar="NAME=VALUE",
+    help="Add a label.",
 )
 @click.option(
     "--iterations",

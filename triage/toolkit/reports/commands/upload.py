@@ -1,4 +1,4 @@
-"""`report upload`, which needs no installation."""
+"""The `triage report upload` command, which sends a benchmark report to the service."""
 
 from pathlib import Path
 from typing import IO
@@ -16,7 +16,7 @@ from triage.toolkit.uploading import destination_options, upload_file
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @destination_options
-@click.option("--commit", help="What was measured. By default the checkout's HEAD, or the file's.")
+@click.option("--commit", help="The measured commit. By default HEAD, or the one in the file.")
 @click.option("--branch", help="By default from the checkout, or else the project's main one.")
 @click.option("--parent", help="The commit's first parent. By default from the checkout.")
 @click.option("--commit-time", help="ISO 8601, or a Unix time. By default from the checkout.")
@@ -24,8 +24,8 @@ from triage.toolkit.uploading import destination_options, upload_file
 @json_option
 @config_option
 def upload(file: IO[bytes], server: str, token: str, as_json: bool, **given: str | None) -> None:
-    """Store a benchmark report on the service. Its content tells the format."""
-    origin = _completed({name: value for name, value in given.items() if value})
+    """Store a benchmark report on the service. The format is detected from the content."""
+    origin = _fill_from_checkout({name: value for name, value in given.items() if value})
     record = upload_file(file, server, "reports", token, origin)
     for note in record["notes"]:
         warn(note)
@@ -42,8 +42,8 @@ def upload(file: IO[bytes], server: str, token: str, as_json: bool, **given: str
         say(f"{record['branch']} is not the project's main branch, so the history leaves it out.")
 
 
-def _completed(given: dict[str, str]) -> dict[str, str]:
-    """Taken for the main branch, another's results would spoil the history. So none is guessed."""
+def _fill_from_checkout(given: dict[str, str]) -> dict[str, str]:
+    """Add what git knows. The branch is never guessed: a wrong one would spoil main's history."""
     folder = Path.cwd()
     facts = checkout.describe_commit(given.get("commit", "HEAD"), folder)
     if facts is None:

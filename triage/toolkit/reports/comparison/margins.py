@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from statistics import NormalDist
 
+from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.comparison.model import LARGE_CHANGE, NoiseBasis
 from triage.toolkit.reports.comparison.noise import (
     ASSUMED_ERROR,
@@ -84,16 +85,9 @@ def usual_ranges(pairs: Sequence[ResultPair], share: float) -> list[tuple[float,
 
 def _peers(pairs: Sequence[ResultPair]) -> list[Peers | None]:
     """Return each pair's peer statistics, or None where they are not used."""
-    metrics = [pair.head.metric if _needs_peers(pair.noise) else None for pair in pairs]
-    groups = defaultdict(list)
-    for metric, pair in zip(metrics, pairs, strict=True):
-        groups[metric].append(pair)
-    found = {
-        metric: peers_of(group)
-        for metric, group in groups.items()
-        if metric is not None and len(group) >= MIN_PEERS
-    }
-    return [None if metric is None else found.get(metric) for metric in metrics]
+    groups = group_by((p for p in pairs if _needs_peers(p.noise)), lambda pair: pair.head.metric)
+    found = {metric: peers_of(group) for metric, group in groups.items() if len(group) >= MIN_PEERS}
+    return [found.get(pair.head.metric) if _needs_peers(pair.noise) else None for pair in pairs]
 
 
 def _needs_peers(noise: Noise) -> bool:

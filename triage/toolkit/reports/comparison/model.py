@@ -128,6 +128,7 @@ class Comparison(Struct, frozen=True):
         )
 
 
+# A problem as the API and `--json` show it. A docstring would become part of the API's schema.
 class ProblemRecord(BaseModel):
     benchmark: str
     metric: str | None = Field(description="Null if it is about the whole benchmark.")

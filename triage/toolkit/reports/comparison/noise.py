@@ -249,9 +249,8 @@ def _after_reruns(
         return None  # That is ordinary noise, of which the base has its share.
     error = _deviation(usual)
     lowest, middle, highest = scale.of((min(head.samples), head.value, max(head.samples)))
-    return Edge(min(offset, 0) + middle - highest, error), Edge(
-        max(offset, 0) + middle - lowest, error
-    )
+    below, above = min(offset, 0) + middle - highest, max(offset, 0) + middle - lowest
+    return Edge(below, error), Edge(above, error)
 
 
 def _two_modes(points: list[float], base: float) -> tuple[Edge, Edge] | None:

@@ -1,11 +1,12 @@
 """Pairs the results of two sides, and accounts for every one that cannot be paired."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.comparison.model import ComparisonProblem, ProblemKind
 from triage.toolkit.reports.identity import (
     LOCATION_LABELS,
@@ -36,6 +37,13 @@ class PairedResults:
     added: list[Result] = field(default_factory=list)
     problems: list[ComparisonProblem] = field(default_factory=list)
 
+    def add_failed(self, benchmark: str, reason: str) -> None:
+        self.problems.append(ComparisonProblem(ProblemKind.FAILED, benchmark, "", reason))
+
+    def add_incomparable(self, name: str, metric: str, reason: str, *, blocks: bool = True) -> None:
+        problem = ComparisonProblem(ProblemKind.INCOMPARABLE, name, metric, reason, blocks)
+        self.problems.append(problem)
+
 
 def pair_results(
     base: Sequence[Result],
@@ -51,14 +59,14 @@ def pair_results(
         failure = failed_now.for_benchmark(new.benchmark, new.labels)
         if index in matches:
             old = base[matches[index]]
-            _pair(
-                pairing, old, new, failed_before.for_benchmark(old.benchmark, old.labels), failure
-            )
+            earlier = failed_before.for_benchmark(old.benchmark, old.labels)
+            _pair(pairing, old, new, earlier, failure)
         elif not failure:
             pairing.added.append(new)
-    matched, unpaired = set(matches.values()), _places_by_name(pairing.added)
+    matched, unpaired = set(matches.values()), group_by(pairing.added, _plain_key)
+    places = {key: set(map(_place, results)) for key, results in unpaired.items()}
     for old in (old for index, old in enumerate(base) if index not in matched):
-        _account_for_missing(pairing, old, failed_now, unpaired)
+        _account_for_missing(pairing, old, failed_now, places.get(_plain_key(old), set()))
     reported = {problem.benchmark for problem in pairing.problems}
     pairing.problems += _other_failures(pairing, head_failures, failed_before, reported)
     # A failed benchmark is reported once, however many metrics it has.
@@ -71,42 +79,28 @@ def _pair(
 ) -> None:
     # A command may exit non-zero on purpose, so results with the same failure are compared.
     if now and not (before and before.reason == now.reason):
-        pairing.problems.append(
-            ComparisonProblem(ProblemKind.FAILED, new.benchmark, "", now.reason)
-        )
+        pairing.add_failed(new.benchmark, now.reason)
     elif before and not now:
-        reason = f"in the base {before.reason}"
-        problem = ComparisonProblem(
-            ProblemKind.INCOMPARABLE, new.benchmark, "", reason, is_blocking=False
-        )
-        pairing.problems.append(problem)
+        pairing.add_incomparable(new.benchmark, "", f"in the base {before.reason}", blocks=False)
     elif converted := in_unit(new, old.unit):
         pairing.pairs.append((old, converted))
     else:
         reason = f"its unit changed from {old.unit or 'none'} to {new.unit or 'none'}"
-        pairing.problems.append(
-            ComparisonProblem(ProblemKind.INCOMPARABLE, new.benchmark, new.metric, reason)
-        )
+        pairing.add_incomparable(new.benchmark, new.metric, reason)
 
 
 def _account_for_missing(
-    pairing: PairedResults,
-    old: Result,
-    failures: FailureIndex,
-    unpaired: dict[tuple[str, str], set[_Place]],
+    pairing: PairedResults, old: Result, failures: FailureIndex, places: set[_Place]
 ) -> None:
     if failure := failures.for_benchmark(old.benchmark, old.labels):
-        problem = ComparisonProblem(ProblemKind.FAILED, old.benchmark, "", failure.reason)
+        pairing.add_failed(old.benchmark, failure.reason)
     elif failure := failures.for_run(old.labels):
-        reason = f"its run ended early: {failure.reason}"
-        problem = ComparisonProblem(ProblemKind.FAILED, old.benchmark, "", reason)
-    elif _may_be_among(old, unpaired.get(_plain_key(old), set())):
+        pairing.add_failed(old.benchmark, f"its run ended early: {failure.reason}")
+    elif _may_be_among(old, places):
         reason = "several benchmarks have this name, and one side does not say which is which"
-        problem = ComparisonProblem(ProblemKind.INCOMPARABLE, old.benchmark, old.metric, reason)
+        pairing.add_incomparable(old.benchmark, old.metric, reason)
     else:
         pairing.removed.append(old)
-        return
-    pairing.problems.append(problem)
 
 
 def _plain_key(result: Result) -> tuple[str, str]:
@@ -115,13 +109,6 @@ def _plain_key(result: Result) -> tuple[str, str]:
 
 def _place(result: Result) -> _Place:
     return tuple(result.labels[key] for key in _PLACES if key in result.labels)
-
-
-def _places_by_name(results: list[Result]) -> dict[tuple[str, str], set[_Place]]:
-    places = defaultdict(set)
-    for result in results:
-        places[_plain_key(result)].add(_place(result))
-    return places
 
 
 def _may_be_among(old: Result, places: set[_Place]) -> bool:
@@ -148,10 +135,8 @@ def _other_failures(
         if id(failure) in accounted:
             continue
         if failure.benchmark:
-            name, before = (
-                failure.benchmark,
-                earlier.for_benchmark(failure.benchmark, failure.labels),
-            )
+            name = failure.benchmark
+            before = earlier.for_benchmark(name, failure.labels)
         elif any(labels_agree(each.labels, failure.labels, _PLACES) for each in named) or any(
             each.reason.endswith(failure.reason) for each in pairing.problems
         ):
@@ -165,14 +150,13 @@ def _other_failures(
 
 def pool_results(results: Iterable[Result]) -> list[Result]:
     """Merge the results of several reports. A repeat counts with its median and all its samples."""
-    repeats = defaultdict(list)
-    for result in results:
+
+    def identity(result: Result) -> object:
         name, keys = split_name(result.benchmark, result.labels)
-        distinguishing = tuple(
-            (key, result.labels.get(key)) for key in sorted(keys | LOCATION_LABELS)
-        )
-        repeats[name, result.metric, distinguishing].append(result)
-    merged = list(map(merge_repeats, repeats.values()))
+        labels = tuple((key, result.labels.get(key)) for key in sorted(keys | LOCATION_LABELS))
+        return name, result.metric, labels
+
+    merged = list(map(merge_repeats, group_by(results, identity).values()))
     # Each report may hold one package, so a shared name may only show now.
     counts = Counter((each.benchmark, each.metric) for each in merged)
     shared = {benchmark for (benchmark, _), count in counts.items() if count > 1}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from triage.lib.text import join_words, pluralize, shorten
+from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.comparison import Comparison, Effect
 
 _MAX_SENTENCES = 5
@@ -66,9 +67,7 @@ def _group_by_label(comparison: Comparison) -> tuple[dict[str, dict[str, str]], 
 
 
 def _by_label(label: str, values: dict[str, str], regressed: set[str]) -> Iterator[_Cluster]:
-    sizes, hits = Counter(values.values()), defaultdict(set)
-    for name in regressed & values.keys():
-        hits[values[name]].add(name)
+    sizes, hits = Counter(values.values()), group_by(regressed & values.keys(), values.__getitem__)
     total = sum(map(len, hits.values()))
     for value, names in sorted(hits.items(), key=lambda hit: (-len(hit[1]), hit[0])):
         cluster = _Cluster(label, value, frozenset(names), sizes[value], total, len(values))

@@ -1,16 +1,11 @@
 """Counts the findings of comparisons, and summarises the counts as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from triage.lib.text import join_words, pluralize
-from triage.toolkit.reports.comparison.model import (
-    Comparison,
-    ComparisonProblem,
-    Effect,
-    ProblemKind,
-)
+from triage.toolkit.reports.comparison.model import Comparison, Effect, ProblemKind
 
 
 class Tally(Struct, frozen=True, omit_defaults=True):
@@ -54,13 +49,13 @@ class Tally(Struct, frozen=True, omit_defaults=True):
 def tally_of(comparisons: Sequence[Comparison]) -> Tally:
     differences = [each for comparison in comparisons for each in comparison.differences]
     problems = [each for comparison in comparisons for each in comparison.problems]
-    blocking = [each for each in problems if each.is_blocking]
+    blocking = [each.kind for each in problems if each.is_blocking]
     severe = sum(each.is_severe for each in differences)
     blocking_unsure = sum(each.blocks_while_unsure for each in differences)
     return Tally(
         severe=severe,
-        failed=_count(blocking, ProblemKind.FAILED),
-        incomparable=_count(blocking, ProblemKind.INCOMPARABLE),
+        failed=blocking.count(ProblemKind.FAILED),
+        incomparable=blocking.count(ProblemKind.INCOMPARABLE),
         blocking_unsure=blocking_unsure,
         unsure=sum(each.is_unsure for each in differences) - blocking_unsure,
         regressions=sum(each.effect is Effect.REGRESSION for each in differences) - severe,
@@ -68,10 +63,6 @@ def tally_of(comparisons: Sequence[Comparison]) -> Tally:
         not_compared=len(problems) - len(blocking),
         gone=sum(len(comparison.removed) for comparison in comparisons),
     )
-
-
-def _count(problems: Iterable[ComparisonProblem], kind: ProblemKind) -> int:
-    return sum(each.kind is kind for each in problems)
 
 
 def _format_counts(*counts: tuple[int, str, str | None]) -> str:

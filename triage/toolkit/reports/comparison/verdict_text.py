@@ -1,12 +1,12 @@
 """Describes a comparison in text and Markdown: a headline, a summary, and what to do next."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from triage.lib.markdown import code_span
 from triage.lib.text import join_words, pluralize, shorten
+from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.toolkit.reports.comparison import (
     Comparison,
@@ -74,9 +74,7 @@ class MetricSummary:
 
 def metric_summaries(comparison: Comparison) -> list[MetricSummary]:
     """Summarise every metric that both sides have, regressions first."""
-    groups = defaultdict(list)
-    for each in comparison.differences:
-        groups[each.head.metric].append(each)
+    groups = group_by(comparison.differences, lambda each: each.head.metric)
     summaries = [_summary(metric, group) for metric, group in groups.items()]
     return sorted(summaries, key=lambda each: _rank(each.largest))
 
@@ -107,9 +105,10 @@ def headline(
     if unsure := comparison.unsure:
         worst = max(unsure, key=lambda each: abs(each.size))
         name = f"{quote(shorten(worst.head.benchmark))} ({quote(shorten(worst.head.metric))})"
+        size = format_change(worst.size) if worst.base.value else "the change from zero"
         others = f", nor {pluralize(len(unsure) - 1, 'other large change')}" if unsure[1:] else ""
         sentences += [
-            f"Unsure: cannot tell {_size(worst)} in {name} from noise{others}",
+            f"Unsure: cannot tell {size} in {name} from noise{others}",
             _UNSURE_ADVICE[worst.basis],
         ]
     if not sentences:
@@ -117,10 +116,6 @@ def headline(
     if tally.remarks():
         sentences.append(f"Also {tally.remarks()}")
     return ". ".join(sentences)
-
-
-def _size(difference: MetricDifference) -> str:
-    return format_change(difference.size) if difference.base.value else "the change from zero"
 
 
 def format_multiple(difference: MetricDifference) -> str:
@@ -180,9 +175,8 @@ def _change(each: MetricDifference) -> str:
 
 
 def _problem(each: ComparisonProblem) -> str:
-    return (
-        f"{_problem_title(each)}: {code_span(each.reason)}{_BLOCKING if each.is_blocking else ''}"
-    )
+    blocking = _BLOCKING if each.is_blocking else ""
+    return f"{_problem_title(each)}: {code_span(each.reason)}{blocking}"
 
 
 def _problem_title(each: ComparisonProblem) -> str:
@@ -190,7 +184,7 @@ def _problem_title(each: ComparisonProblem) -> str:
 
 
 def _one_sided(side: str, results: list[Result]) -> str:
-    return f"{side}, so not compared: {_list_some(list(map(_title, results)))}." if results else ""
+    return f"{side}, so not compared: {_list_some(map(_title, results))}." if results else ""
 
 
 def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[str], str]) -> str:
@@ -219,10 +213,10 @@ def _repairs(comparisons: Sequence[Comparison]) -> Iterator[str]:
     problems = [each for comparison in comparisons for each in comparison.problems]
     for kind, action in _REPAIRS.items():
         if names := [_problem_title(each) for each in problems if each.kind is kind]:
-            yield action.format(_list_some(list(dict.fromkeys(names))))
+            yield action.format(_list_some(dict.fromkeys(names)))
     if gone := [_title(each) for comparison in comparisons for each in comparison.removed]:
-        names = list(dict.fromkeys(gone))
-        yield f"**Check that you meant to drop** {_list_some(names)}, which the head lacks."
+        dropped = _list_some(dict.fromkeys(gone))
+        yield f"**Check that you meant to drop** {dropped}, which the head lacks."
 
 
 def _actions(differences: list[MetricDifference], link: Callable[[str, str], str]) -> Iterator[str]:
@@ -231,16 +225,11 @@ def _actions(differences: list[MetricDifference], link: Callable[[str, str], str
     noise = link("noise", "Noise")
     if doubtful := [each for each in significant if each.factor < _CLOSE_CALL]:
         yield f"**Run it again** first, since noise could explain {_cases(doubtful)}: {noise}."
-    for advice in dict.fromkeys(
-        _UNSURE_ADVICE[each.basis] for each in differences if each.is_unsure
-    ):
-        unsure = [
-            each for each in differences if each.is_unsure and _UNSURE_ADVICE[each.basis] == advice
-        ]
-        yield f"**Unsure** of {_cases(unsure)}. {advice}: {noise}."
-    by_guide = defaultdict(list)
-    for each in sorted(significant, key=lambda each: (not each.is_severe, -abs(each.size))):
-        by_guide[guide_for(each.head)].append(each)
+    unsure = (each for each in differences if each.is_unsure)
+    for advice, group in group_by(unsure, lambda each: _UNSURE_ADVICE[each.basis]).items():
+        yield f"**Unsure** of {_cases(group)}. {advice}: {noise}."
+    worst_first = sorted(significant, key=lambda each: (not each.is_severe, -abs(each.size)))
+    by_guide = group_by(worst_first, lambda each: guide_for(each.head))
     for key, group in by_guide.items():
         title, step = _STEPS[key]
         yield f"**{step}**, starting with {_title(group[0].head)}: {link(key, title)}."
@@ -259,10 +248,11 @@ def _is_negligible(difference: MetricDifference) -> bool:
 
 
 def _cases(differences: list[MetricDifference]) -> str:
-    return _list_some(list(dict.fromkeys(_title(each.head) for each in differences)))
+    return _list_some(dict.fromkeys(_title(each.head) for each in differences))
 
 
-def _list_some(names: list[str]) -> str:
+def _list_some(items: Iterable[str]) -> str:
+    names = list(items)
     rest = names[_MAX_NAMED:]
     return join_words([*names[:_MAX_NAMED], f"{len(rest):,} more"] if rest else names)
 

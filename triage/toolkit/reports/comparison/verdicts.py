@@ -116,6 +116,7 @@ def _difference(
     margin = abs(edge - base.value) or math.ulp(base.value)
     factor = min(abs(head.value - base.value) / margin, _LARGEST_FACTOR)
     effect = effect_of(base.value, head.value, head.better or base.better) if factor >= 1 else None
+    magnitudes = (name for least, name in _MAGNITUDES if round(abs(size), 9) >= least)
     would_block = gate.blocks(head.benchmark, head.metric, size)
     difference = MetricDifference(
         base=base,
@@ -124,7 +125,7 @@ def _difference(
         effect=effect,
         threshold=abs(relative_change(base.value, edge)),
         factor=factor,
-        magnitude=_magnitude(size) if effect else Magnitude.SMALL,
+        magnitude=next(magnitudes) if effect else Magnitude.SMALL,
         is_severe=effect is Effect.REGRESSION and would_block,
         basis=noise.basis,
         usual=usual,
@@ -133,7 +134,3 @@ def _difference(
         is_worse = difference.apparent_effect is Effect.REGRESSION
         return replace(difference, blocks_while_unsure=is_worse)
     return difference
-
-
-def _magnitude(size: float) -> Magnitude:
-    return next(name for least, name in _MAGNITUDES if round(abs(size), 9) >= least)

@@ -1,1 +1,1 @@
-"""Helpers that several report readers share."""
+"""The parsers and builders that the report readers build on."""

@@ -46,7 +46,7 @@ def find_documents(text: str) -> Iterator[Document]:
                 continue
             is_all = not position and not text[: found.end()].strip() and _is_cut(error)
             if is_all or _KEY_OF_A_REPORT.search(text, found.end(), error.pos):
-                raise InputError(f"The file is {describe_json_error(error)}.") from None
+                raise _invalid_json(error) from None
             fragments += 1
             check_count(fragments, "broken pieces of JSON", limits.MAX_JSON_FRAGMENTS)
             position = max(error.pos, found.end() + 1)
@@ -88,11 +88,11 @@ def document_at(text: str, start: int) -> Document:
     raise _too_deep()
 
 
-def describe_json_error(error: json.JSONDecodeError) -> str:
+def _invalid_json(error: json.JSONDecodeError) -> InputError:
     if _is_cut(error):
-        return "cut short: its JSON does not end"
+        return InputError("The file is cut short: its JSON does not end.")
     place = f"line {error.lineno}, column {error.colno}"
-    return f"cut short or damaged: it is not valid JSON at {place}"
+    return InputError(f"The file is cut short or damaged: it is not valid JSON at {place}.")
 
 
 def _is_cut(error: json.JSONDecodeError) -> bool:

@@ -1,10 +1,9 @@
 """Merges all the reports in a file into one, with each benchmark and metric once."""
 
-from collections import defaultdict
-
 from msgspec.structs import replace
 
 from triage.lib.errors import InputError
+from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.identity import merge_repeats
 from triage.toolkit.reports.model import Failure, Report, Result
 from triage.toolkit.reports.parsing.duplicate_names import disambiguate
@@ -20,12 +19,13 @@ def merge_reports(reports: list[Report]) -> Report:
     if len(commits) > 1:
         raise InputError("The file holds reports of several commits; give each its own file.")
     events = {event.name: event for report in reports for event in report.events}
+    repeats = group_by(results, lambda result: (result.benchmark, result.metric))
     return Report(
         perf_triage_report=1,
         format="+".join(sorted({report.format for report in reports})),
         measured_at=next((report.measured_at for report in reports if report.measured_at), None),
         commit=next(iter(commits), None),
-        results=list(map(merge_file_repeats, _repeats(results))),
+        results=list(map(merge_file_repeats, repeats.values())),
         failures=failures,
         events=list(events.values()),
         logs=[log for report in reports for log in report.logs],
@@ -33,13 +33,6 @@ def merge_reports(reports: list[Report]) -> Report:
         profiles=[profile for report in reports for profile in report.profiles],
         notes=[note for report in reports for note in report.notes],
     )
-
-
-def _repeats(results: list[Result]) -> list[list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[result.benchmark, result.metric].append(result)
-    return list(groups.values())
 
 
 def _distinct(failures: list[Failure]) -> list[Failure]:

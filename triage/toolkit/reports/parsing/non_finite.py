@@ -1,12 +1,12 @@
 """Removes NaN and infinite values from a report."""
 
 import math
-from collections import defaultdict
 from typing import Literal, get_args
 
 from msgspec.structs import replace
 
 from triage.lib.text import shorten
+from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.model import Failure, Log, Report, Result
 from triage.toolkit.reports.units import SECONDS, conversion, direction
 from triage.toolkit.reports.validation import describe_metric
@@ -36,7 +36,7 @@ def drop_non_finite(report: Report) -> Report:
     results = [_with_finite_spread(result, notes) for result in report.results]
     if not all(math.isfinite(result.value) for result in results):
         dropped = set()
-        for key, own in _by_benchmark(results).items():
+        for key, own in group_by(results, _key).items():
             main = _main_metric(own)
             for result in (result for result in own if not math.isfinite(result.value)):
                 dropped.add((key, result.metric))
@@ -53,13 +53,6 @@ def drop_non_finite(report: Report) -> Report:
 
 def _key(result: Result) -> object:
     return result.benchmark, frozenset(result.labels.items())
-
-
-def _by_benchmark(results: list[Result]) -> dict[object, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[_key(result)].append(result)
-    return groups
 
 
 def _main_metric(results: list[Result]) -> str:

@@ -16,8 +16,7 @@ from triage.toolkit.reports import limits
 from triage.toolkit.reports.model import Report
 from triage.toolkit.reports.parsing.json_documents import find_documents
 from triage.toolkit.reports.parsing.merging import merge_reports
-from triage.toolkit.reports.parsing.plain_text import as_text, strip_log_prefixes
-from triage.toolkit.reports.parsing.source import ReportSource
+from triage.toolkit.reports.parsing.source import ReportSource, as_text, strip_log_prefixes
 from triage.toolkit.reports.readers import table
 from triage.toolkit.reports.readers.histories import Points, series_in
 from triage.toolkit.reports.readers.native import write_report
@@ -90,28 +89,24 @@ def _table_in(text: str, plain: str) -> table.Table | None:
 
 
 def _reports(text: str) -> Iterator[Report]:
+    """Yield the reports of the JSON documents, then those of the text around them."""
     around, start, formats = [], 0, set[str]()
     for document in find_documents(text):
-        if found := list(_read(ReportSource(document=document.value))):
-            yield from found
-            formats.update(reader.FORMAT for reader in _readers_for(ReportSource(document.value)))
+        source = ReportSource(document.value)
+        if found := [reader for reader in readers() if reader.recognises(source)]:
+            yield from [_read(reader, source) for reader in found]
+            formats.update(reader.FORMAT for reader in found)
             around.append(text[start : document.start])
             start = document.end
-    yield from _read(
-        ReportSource(text="\n".join([*around, text[start:]]), formats=frozenset(formats))
-    )
+    rest = ReportSource(text="\n".join([*around, text[start:]]), formats=frozenset(formats))
+    yield from (_read(reader, rest) for reader in readers() if reader.recognises(rest))
 
 
-def _readers_for(source: ReportSource) -> list[ReportReader]:
-    return [reader for reader in readers() if reader.recognises(source)]
-
-
-def _read(source: ReportSource) -> Iterator[Report]:
-    for reader in _readers_for(source):
-        try:
-            yield reader.read(source)
-        except msgspec.ValidationError as error:
-            cause = shorten(str(error), 200)
-            raise InputError(f"This is not a valid {reader.FORMAT} report: {cause}.") from None
-        except UnicodeEncodeError:
-            raise InputError("The report has half of a Unicode surrogate pair.") from None
+def _read(reader: ReportReader, source: ReportSource) -> Report:
+    try:
+        return reader.read(source)
+    except msgspec.ValidationError as error:
+        cause = shorten(str(error), 200)
+        raise InputError(f"This is not a valid {reader.FORMAT} report: {cause}.") from None
+    except UnicodeEncodeError:
+        raise InputError("The report has half of a Unicode surrogate pair.") from None

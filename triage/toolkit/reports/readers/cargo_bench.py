@@ -29,11 +29,10 @@ _FAILED_TESTS = re.compile(r"^[ \t]*+test result: FAILED", re.MULTILINE)
 
 
 def recognises(source: ReportSource) -> bool:
-    if ("... " in source.text and _SIGNATURE.search(source.text)) or _FAILED_TESTS.search(
-        source.text
-    ):
+    text = source.text
+    if ("... " in text and _SIGNATURE.search(text)) or _FAILED_TESTS.search(text):
         return True
-    return bool(FAILED_RUN.search(source.text)) and not criterion.recognises(source)
+    return bool(FAILED_RUN.search(text)) and not criterion.recognises(source)
 
 
 def read(source: ReportSource) -> Report:

@@ -8,7 +8,7 @@ from triage.lib.decoding import Warn
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import SheetRow
 from triage.lib.text import shorten
-from triage.toolkit.reports.model import Failure, Result
+from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.parsing.builders import build_report, parse_time
 from triage.toolkit.reports.parsing.duplicate_names import disambiguate
 from triage.toolkit.reports.parsing.merging import merge_file_repeats
@@ -23,7 +23,7 @@ Points = dict[str, float]
 
 
 def series_in(table: Table, warn: Warn) -> dict[str, Points]:
-    """Repeats at one commit count as their median, and a benchmark that failed has no point."""
+    """Return each series by name. Repeats count as their median, and a failure has no point."""
     found = _results_by_commit(table, warn)
     renamed, _ = disambiguate([result for _, result in found], [])
     repeats: dict[tuple[str, str], dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
@@ -34,9 +34,8 @@ def series_in(table: Table, warn: Warn) -> dict[str, Points]:
     series = {}
     for (benchmark, metric), by_commit in repeats.items():
         name = f"{benchmark} ({metric})" if has_benchmarks and has_metrics else benchmark
-        series[name] = _points(
-            {commit: merge_file_repeats(runs) for commit, runs in by_commit.items()}
-        )
+        merged = {commit: merge_file_repeats(runs) for commit, runs in by_commit.items()}
+        series[name] = _points(merged)
     return series
 
 
@@ -49,7 +48,8 @@ def _results_by_commit(table: Table, warn: Warn) -> list[tuple[str, Result]]:
         for note in report.notes:
             warn(note)
         for failure in report.failures:
-            warn(_left_out(failure, commit))
+            name = shorten(failure.benchmark) or "A benchmark"
+            warn(f"{name} is left out at {shorten(commit)}: {failure.reason}.")
         failed = {(f.benchmark, *f.labels.items()) for f in report.failures}
         found += [
             (commit, result)
@@ -57,11 +57,6 @@ def _results_by_commit(table: Table, warn: Warn) -> list[tuple[str, Result]]:
             if (result.benchmark, *result.labels.items()) not in failed
         ]
     return found
-
-
-def _left_out(failure: Failure, commit: str) -> str:
-    name = shorten(failure.benchmark) or "A benchmark"
-    return f"{name} is left out at {shorten(commit)}: {failure.reason}."
 
 
 def _oldest_first(table: Table, warn: Warn) -> dict[str, list[SheetRow]]:

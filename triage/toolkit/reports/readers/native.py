@@ -1,7 +1,6 @@
 """Reads and writes the native format: the report model as JSON, with optional fields."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -53,7 +52,9 @@ def read(source: ReportSource) -> Report:
     document: dict[str, Any] = source.document
     if document.get(_MARK) != 1:
         raise InputError(f'A report in our format needs "{_MARK}": 1, the only version there is.')
-    _check_keys(document)
+    if unknown := [key for key in document if key not in Report.__struct_fields__]:
+        known = join_words(Report.__struct_fields__)
+        raise InputError(f"A report has no key {shorten(unknown[0])!r}; its keys are {known}.")
     report = msgspec.convert(document | {_MARK: 1, "results": [], "failures": []}, Report)
     written = msgspec.convert(document, _Results)
     # A report converted from another format already has its final directions.
@@ -68,12 +69,6 @@ def write_report(report: Report) -> bytes:
     content = msgspec.json.encode(validate_report(report)) + b"\n"
     check_size(content, limits.MAX_FILE_BYTES, "The report")
     return content
-
-
-def _check_keys(keys: Iterable[str]) -> None:
-    if unknown := [key for key in keys if key not in Report.__struct_fields__]:
-        known = join_words(Report.__struct_fields__)
-        raise InputError(f"A report has no key {shorten(unknown[0])!r}; its keys are {known}.")
 
 
 def _texts(labels: dict[str, str | int | float]) -> dict[str, str]:

@@ -99,7 +99,7 @@ class Table:
             if says_failed(cell := cell_of(row, column)):
                 yield Failure(name, reason or reason_from(cell), labels)
             elif not reason or is_number(cell):
-                yield _result(row, column, self.columns, self.marks, labels)
+                yield _result(self, row, column, labels)
 
 
 def parse_workbook(content: bytes) -> Table | None:
@@ -134,12 +134,8 @@ def reports_in(table: Table | None) -> list[Report]:
     if "benchmark" not in table.columns.roles:
         return []
     items = list(table.items(table.body))
-    warnings = _parameter_warnings(
-        table.values, [item for item in items if isinstance(item, Result)]
-    )
-    return [
-        build_report(FORMAT, [*table.notes, *items, *warnings], commit=next(iter(commits), None))
-    ]
+    items += _parameter_warnings(table.values, [i for i in items if isinstance(i, Result)])
+    return [build_report(FORMAT, [*table.notes, *items], commit=next(iter(commits), None))]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -214,13 +210,9 @@ def _value_columns(columns: TableColumns, body: list[SheetRow]) -> list[TableCol
     return metrics or [column for column in numeric if column.unit]
 
 
-def _result(
-    row: SheetRow,
-    column: TableColumn,
-    columns: TableColumns,
-    marks: set[str],
-    labels: dict[str, str],
-) -> Result:
+def _result(table: Table, row: SheetRow, column: TableColumn, labels: dict[str, str]) -> Result:
+    columns, marks = table.columns, table.marks
+
     def under(role: str) -> str:
         return cell_of(row, columns.roles.get(role))
 

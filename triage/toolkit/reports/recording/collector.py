@@ -1,14 +1,26 @@
-"""Collects what the iterations recorded into the parts of a report."""
+"""Collects what the iterations recorded, and the profiles they attached, for a report."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from statistics import median, median_low
 from typing import NamedTuple
 
 from triage.lib.errors import InputError
 from triage.record._lines import LogLine
+from triage.toolkit.profiles.child_runner import summarise_in_child
+from triage.toolkit.profiles.limits import READ_MEGABYTES, READ_SECONDS
 from triage.toolkit.reports import limits
-from triage.toolkit.reports.model import Better, Entry, EventType, Log, Result, SelfProfile, Step
+from triage.toolkit.reports.model import (
+    AttachedProfile,
+    Better,
+    Entry,
+    EventType,
+    Log,
+    Result,
+    SelfProfile,
+    Step,
+)
 from triage.toolkit.reports.recording.counters import HARDWARE_EVENTS, SIMULATED
 from triage.toolkit.reports.recording.iteration import RecordedIteration
 from triage.toolkit.reports.units import conversion, direction
@@ -20,13 +32,16 @@ MEMORY = EventType(
 
 _RESERVED_METRICS = {"wall_time", "cpu_time", "peak_memory", *HARDWARE_EVENTS, SIMULATED}
 
+# For all profiles together.
+MAX_PROFILE_BYTES = 20_000_000
+
 
 class _Scale(NamedTuple):
     unit: str
     better: Better | None
 
 
-class Collector:
+class ReportCollector:
     """The data collected so far. Raises `InputError` if an iteration is inconsistent."""
 
     def __init__(self, benchmark: str, labels: Mapping[str, str], *, is_command: bool) -> None:
@@ -171,3 +186,34 @@ def _summed_steps(lines: Iterable[LogLine]) -> dict[str, Step]:
             None if calls is None or before.calls is None else before.calls + int(calls),
         )
     return steps
+
+
+def load_attached_profiles(benchmark: str, iteration: RecordedIteration) -> list[AttachedProfile]:
+    profiles: dict[str, AttachedProfile] = {}
+    bytes_left = MAX_PROFILE_BYTES
+    for line in _of_kind(iteration, "profile"):
+        if line.name in profiles:
+            raise InputError(f"The profile {line.name!r} is given twice.")
+        check_count(len(profiles) + 1, "profiles", limits.MAX_PROFILES)
+        path = Path(line.fields["path"])
+        try:
+            content = _read_profile(path, bytes_left)
+        except (InputError, OSError) as error:
+            cause = f"{error.strerror}." if isinstance(error, OSError) else error
+            raise InputError(f"The profile {line.name!r}, at {path}: {cause}") from error
+        bytes_left -= len(content)
+        profiles[line.name] = AttachedProfile(benchmark, line.name, content)
+    return list(profiles.values())
+
+
+def _read_profile(path: Path, bytes_left: int) -> bytes:
+    if not path.is_file():
+        raise InputError("There is no such file when the run has ended.")
+    with path.open("rb") as file:
+        content = file.read(bytes_left + 1)
+        if len(content) > bytes_left:
+            megabytes = MAX_PROFILE_BYTES // 10**6
+            raise InputError(f"With it, the profiles are larger than the limit of {megabytes} MB.")
+    with path.open("rb") as file:
+        summarise_in_child(file, seconds=READ_SECONDS, megabytes=READ_MEGABYTES)
+    return content

@@ -3,9 +3,10 @@
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from triage.lib.decoding import Warn
 from triage.lib.errors import WorkError
 from triage.toolkit.reports.recording.launching import environment_for, scratch_folder
 from triage.toolkit.reports.recording.process import measure
@@ -21,10 +22,12 @@ _WHOLE_RUN_PERCENT = 99
 _EVENT = re.compile(r"(?:\w+/)?([\w-]+)")
 # perf exits with 0 when its command is killed by a signal; a shell in between does not.
 REPORTING_SIGNALS = ("/bin/sh", "-c", '"$@"; exit', "sh")
+# It sets up a cache all the same, and one of the machine's size can take 100 MB.
+CACHEGRIND_OPTIONS = ("--cache-sim=no", "--LL=1048576,16,64")
 
 
 def collect_counts(
-    command: Sequence[str], iterations: int, timeout: float, warn: Callable[[str], None]
+    command: Sequence[str], iterations: int, timeout: float, warn: Warn
 ) -> dict[str, list[float]]:
     """Return the samples of each available counter, and warn of those that are not available."""
     try:
@@ -88,24 +91,10 @@ def read_perf_counts(text: str) -> dict[str, float]:
 
 def cachegrind_count(command: Sequence[str], timeout: float) -> float:
     with scratch_folder() as folder:
-        pattern = str(folder).replace("%", "%%")
-        valgrind = [
-            "valgrind",
-            "--tool=cachegrind",
-            "--cache-sim=no",
-            # It sets up a cache all the same, and one of the machine's size can take 100 MB.
-            "--LL=1048576,16,64",
-            "--vgdb=no",
-            "--trace-children=yes",
-            # So only a process that starts a program has a file of messages.
-            "--child-silent-after-fork=yes",
-            f"--log-file={pattern}/%p.messages",
-            f"--cachegrind-out-file={pattern}/%p.counts",
-            "--",
-        ]
-        _run_under("cachegrind", [*valgrind, *command], folder, timeout)
-        programs = {path.stem for path in folder.glob("*.messages")}
-        counted = {path.stem for path in folder.glob("*.counts")}
+        words = under_valgrind("cachegrind", CACHEGRIND_OPTIONS, command, folder)
+        _run_under("cachegrind", words, folder, timeout)
+        programs = valgrind_programs(folder)
+        counted = {path.suffix[1:] for path in folder.glob("cachegrind.out.*")}
         if counted - programs:
             raise WorkError(
                 "The command forks without starting a program, and cachegrind would count the"
@@ -113,7 +102,23 @@ def cachegrind_count(command: Sequence[str], timeout: float) -> float:
             )
         if not programs:
             raise WorkError("cachegrind wrote nothing.")
-        return float(sum(_total(folder / f"{pid}.counts") for pid in programs))
+        return float(sum(_total(folder / f"cachegrind.out.{pid}") for pid in programs))
+
+
+def under_valgrind(
+    tool: str, options: Sequence[str], command: Sequence[str], folder: Path
+) -> list[str]:
+    """Return the arguments that profile `command` and its children into `folder`/TOOL.out.PID."""
+    pattern = str(folder).replace("%", "%%")
+    # Forks are silent, so only a process that starts a program has a file of messages.
+    tracing = ["--vgdb=no", "--trace-children=yes", "--child-silent-after-fork=yes"]
+    files = [f"--log-file={pattern}/%p.messages", f"--{tool}-out-file={pattern}/{tool}.out.%p"]
+    return ["valgrind", f"--tool={tool}", *options, *tracing, *files, "--", *command]
+
+
+def valgrind_programs(folder: Path) -> set[str]:
+    """Return the PIDs of the processes that started a program, as opposed to mere forks."""
+    return {path.stem for path in folder.glob("*.messages")}
 
 
 def _total(path: Path) -> int:

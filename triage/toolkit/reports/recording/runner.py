@@ -1,23 +1,23 @@
-"""Records a report: runs the warm-ups and the iterations, and collects their results."""
+"""Records a report from the warm-ups and the iterations, and saves it atomically."""
 
 import os
 import shlex
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from triage.lib.decoding import Warn
 from triage.lib.errors import InputError, WorkError
 from triage.lib.text import pluralize, shorten
 from triage.record._lines import MAX_NAME_LENGTH, validate_line
 from triage.toolkit.reports.limits import MAX_LABELS
 from triage.toolkit.reports.model import Report
-from triage.toolkit.reports.recording.attachments import load_attached_profiles
-from triage.toolkit.reports.recording.collector import Collector
+from triage.toolkit.reports.recording.collector import ReportCollector, load_attached_profiles
 from triage.toolkit.reports.recording.counters import collect_counts
 from triage.toolkit.reports.recording.iteration import RecordedCommand, Script, run_once
 
@@ -36,9 +36,7 @@ class RecordingPlan:
     counts_instructions: bool = True
 
 
-def record_report(
-    subject: Script | RecordedCommand, plan: RecordingPlan, warn: Callable[[str], None]
-) -> Report:
+def record_report(subject: Script | RecordedCommand, plan: RecordingPlan, warn: Warn) -> Report:
     try:
         _check_subject(subject)
     except OSError as error:
@@ -46,23 +44,25 @@ def record_report(
     _check_plan(plan)
     name = plan.name or _default_name(subject)
     measured_at = datetime.now(UTC).replace(microsecond=0)
-    begin = partial(Collector, name, plan.labels, is_command=isinstance(subject, RecordedCommand))
+    new_collector = partial(
+        ReportCollector, name, plan.labels, is_command=isinstance(subject, RecordedCommand)
+    )
     for number in range(1, plan.warmups + 1):
         with _during(f"Warm-up {number} of {plan.warmups}"):
             # Collected only to fail now, and not after another long run.
-            begin().add(run_once(subject, plan.timeout))
-    gathering, profiles = begin(), []
+            new_collector().add(run_once(subject, plan.timeout))
+    collector, profiles = new_collector(), []
     for number in range(1, plan.iterations + 1):
         with _during(f"Iteration {number} of {plan.iterations}"):
-            gathering.add(iteration := run_once(subject, plan.timeout))
+            collector.add(iteration := run_once(subject, plan.timeout))
             if number == plan.iterations:
-                profiles = load_attached_profiles(name, iteration.lines)
-    for result in gathering.results():
+                profiles = load_attached_profiles(name, iteration)
+    for result in collector.results():
         if (found := len(result.samples)) < plan.iterations:
             warn(f"{result.metric} has a value in {found} of {plan.iterations} iterations.")
     if isinstance(subject, RecordedCommand) and plan.counts_instructions:
-        gathering.add_counts(collect_counts(subject.words, plan.iterations, plan.timeout, warn))
-    if not (results := gathering.results()):
+        collector.add_counts(collect_counts(subject.words, plan.iterations, plan.timeout, warn))
+    if not (results := collector.results()):
         raise InputError(
             "The script recorded no span, result or metric. To measure it from outside, give it"
             " as a command: triage report run -- python SCRIPT"
@@ -71,9 +71,9 @@ def record_report(
         perf_triage_report=1,
         measured_at=measured_at,
         results=results,
-        events=list(gathering.events.values()),
-        logs=gathering.logs,
-        self_profiles=gathering.self_profiles(),
+        events=list(collector.events.values()),
+        logs=collector.logs,
+        self_profiles=collector.self_profiles(),
         profiles=profiles,
     )
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 
 from triage.toolkit.codediff.listings.assembly.data import lay_out
 from triage.toolkit.codediff.listings.elf.variables import Variable, Variables
+from triage.toolkit.codediff.listings.flow import NAME, RegisterValue
 from triage.toolkit.codediff.listings.machine_code.aarch64_addresses import (
     BRANCH,
     REMARK,
     AddressFlow,
     branch_of,
 )
-from triage.toolkit.codediff.listings.model.flow import NAME, RegisterValue
-from triage.toolkit.codediff.listings.model.function import with_offset
+from triage.toolkit.codediff.listings.model import with_offset
 
 # GCC's anchors, and LLVM's.
 ANCHOR = re.compile(r"(\.LANCHOR\d+|\.L_MergedGlobals[.\d]*)(?: ?\+ ?(\d+))?")

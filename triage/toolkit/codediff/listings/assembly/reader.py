@@ -10,7 +10,7 @@ from triage.lib.text import shorten
 from triage.toolkit.codediff.listings.assembly.anchors import ANCHOR, Anchors
 from triage.toolkit.codediff.listings.assembly.data import string_bytes
 from triage.toolkit.codediff.listings.elf.other_strings import text_in
-from triage.toolkit.codediff.listings.model.function import (
+from triage.toolkit.codediff.listings.model import (
     INDENT,
     ListedFunction,
     Listing,
@@ -22,7 +22,7 @@ from triage.toolkit.codediff.listings.model.function import (
     stem,
     strings_entry,
 )
-from triage.toolkit.codediff.listings.model.rust import panic_location
+from triage.toolkit.codediff.listings.rust import panic_location
 from triage.toolkit.codediff.model import INSTRUCTIONS
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from triage.toolkit.codediff.listings.model.function import INDENT, Number, NumberKind
+from triage.toolkit.codediff.listings.model import INDENT, Number, NumberKind
 
 _NUMBER = r"-?(?:0x[0-9A-Fa-f]+|\d+)"
 _LOAD = re.compile(rf"{INDENT}mov([zn]?) (\w+), #?({_NUMBER})(?: LSL #(\d+))?( ;.*)?")

@@ -8,12 +8,7 @@ from triage.lib.errors import InputError
 from triage.lib.text import shorten
 from triage.toolkit.codediff.limits import MAX_FIGURE
 from triage.toolkit.codediff.listings.dotnet.numbers import Cookies, mask_addresses
-from triage.toolkit.codediff.listings.model.function import (
-    INDENT,
-    ListedFunction,
-    Listing,
-    ParsedFunction,
-)
+from triage.toolkit.codediff.listings.model import INDENT, ListedFunction, Listing, ParsedFunction
 from triage.toolkit.codediff.model import CODE_SIZE, INSTRUCTIONS, PERF_SCORE, Metrics
 
 OPENING = "; Assembly listing for method "

@@ -7,22 +7,17 @@ from functools import cached_property, partial
 from itertools import chain, pairwise, takewhile
 
 from triage.toolkit.codediff.listings.elf.parser import Elf, Symbol
-from triage.toolkit.codediff.listings.elf.pointers import LARGE_BYTES, Pointers, Target
-from triage.toolkit.codediff.listings.elf.relative_tables import (
-    ENTRY_BYTES,
-    relative_entry,
-    string_table,
-)
-from triage.toolkit.codediff.listings.elf.variables import ThreadLocals, Variable, Variables
+from triage.toolkit.codediff.listings.elf.pointers import ENTRY_BYTES, LARGE_BYTES, Pointers, Target
+from triage.toolkit.codediff.listings.elf.variables import NamedObjects, ThreadLocals
 from triage.toolkit.codediff.listings.elf.viewpoints import Outside, Viewpoint
-from triage.toolkit.codediff.listings.model.function import (
+from triage.toolkit.codediff.listings.model import (
     abridge,
     is_anonymous,
     quote_bytes,
     stem,
     with_offset,
 )
-from triage.toolkit.codediff.listings.model.rust import format_string, panic_location
+from triage.toolkit.codediff.listings.rust import format_string, panic_location
 
 # Markers around the bytes after a string's first NUL: more of it, or an unused string.
 REST_START, REST_END = "\2", "\3"
@@ -49,10 +44,7 @@ class ElfData:
         self.elf, self._referenced, self._owners = elf, referenced, owners
         self.pointers = Pointers(elf, self._is_pointed_at)
         objects = [s for s in elf.symbols if s.is_object and s.size and s.address is not None]
-        # If several symbols share an address, the last one wins.
-        objects.sort(key=lambda symbol: (symbol.size, symbol.name))
-        self.objects = {s.address or 0: s for s in objects if not is_anonymous(s.name)}
-        self._starts = sorted(self.objects)
+        self.objects = NamedObjects(objects)
         # The addresses of constants whose content appears in some function's lines.
         self.shown: set[int] = set()
         self._addresses = {s.name: s.address for s in elf.symbols if s.address is not None}
@@ -61,7 +53,7 @@ class ElfData:
         # Rust's strings have no NUL at their end.
         self._has_bare_strings = elf.is_made_by(b"rustc")
         for symbol in objects if elf.is_relocatable else ():
-            if symbol.is_global and self._is_constant(symbol.address or 0):
+            if symbol.is_global and self.is_constant(symbol.address or 0):
                 owners.setdefault(symbol.name, self)
 
     @cached_property
@@ -81,7 +73,7 @@ class ElfData:
         return owner.describe(owner._addresses[name] + offset, width, owner._outside)
 
     def is_likely_address(self, number: int) -> bool:
-        if found := self._object_at(number):
+        if found := self.objects.at(number):
             symbol, offset = found
             return offset == 0 or (symbol.size < LARGE_BYTES and offset % ENTRY_BYTES == 0)
         # The end of a section may be rounded up.
@@ -90,30 +82,15 @@ class ElfData:
 
     def string_length(self, address: int) -> int:
         """Return the length of the unnamed string that starts at `address`, or 0."""
-        if self._object_at(address) or not self._is_constant(address):
+        if self.objects.at(address) or not self.is_constant(address):
             return 0
         return len(self._string_at(address)[0]) if _WORDS.match(self.elf.read(address, 2)) else 0
 
     def pointed_string(self, address: int) -> str | None:
-        if self._object_at(address) or not self._is_constant(address):
+        if self.objects.at(address) or not self.is_constant(address):
             return None
         text = self._unnamed_text(address, self._outside, _MAX_DEPTH)
         return text if text.startswith(("'", '"')) else None
-
-    def array_after(self, address: int) -> int:
-        """Return the distance to the next array, whose address is offset for a[i - 1]."""
-        index = bisect_right(self._starts, address)
-        near = (self.objects[start] for start in self._starts[max(index - 1, 0) : index + 1])
-        variables = Variables(Variable(s.address or 0, s.size, s.name) for s in near)
-        found = variables.at(address, is_indexed=True)
-        return max(found.start - address, 0) if found else 0
-
-    def ending_at(self, address: int) -> str | None:
-        """Name the address as the end of an array, though something else may start there."""
-        found = self._object_at(address - 1)
-        if not found or found[1] + 1 != found[0].size:
-            return None
-        return with_offset(stem(found[0].name), found[0].size)
 
     def describe(self, address: int, width: int | None, viewpoint: Viewpoint) -> str:
         """Describe the data. `width` is the bytes loaded, or None if the address is taken."""
@@ -122,13 +99,13 @@ class ElfData:
             if self.thread_locals.is_slot(address):
                 return f"{self._thread_local(address)}@GOT"
             target = self.pointers.at(address, section)
-            if isinstance(target, int) and (found := self._object_at(target)):
+            if isinstance(target, int) and (found := self.objects.at(target)):
                 return f"{self._symbol_text(*found, None, viewpoint)}@GOT"
             return f"{self._target_text(target, viewpoint, 0) if target else ''}@GOT"
-        if found := self._object_at(address):
+        if found := self.objects.at(address):
             return self._symbol_text(*found, width, viewpoint)
         if not section or not section.is_constant or not _OWN_DATA.match(section.name):
-            return self.ending_at(address) or viewpoint.anonymous(address)
+            return self.objects.ending_at(address) or viewpoint.anonymous(address)
         if width:
             return self._content(address, width, viewpoint, 0)
         if table := self._jump_table(address, viewpoint):
@@ -142,22 +119,15 @@ class ElfData:
             return stem(offset)
         return self.thread_locals.name(offset) or "thread-local"
 
-    def _is_constant(self, address: int) -> bool:
+    def is_constant(self, address: int) -> bool:
         section = self.elf.section_at(address)
         return bool(section and section.is_constant and not section.is_code)
-
-    def _object_at(self, address: int) -> tuple[Symbol, int] | None:
-        if not (index := bisect_right(self._starts, address)):
-            return None
-        start = self._starts[index - 1]
-        symbol = self.objects[start]
-        return (symbol, address - start) if address - start < symbol.size else None
 
     def _symbol_text(
         self, symbol: Symbol, offset: int, width: int | None, viewpoint: Viewpoint, depth: int = 0
     ) -> str:
         name, start = with_offset(stem(symbol.name), offset), symbol.address or 0
-        if depth > _MAX_DEPTH or not self._is_constant(start):
+        if depth > _MAX_DEPTH or not self.is_constant(start):
             return name
         self.shown.add(start)
         if width:
@@ -177,7 +147,7 @@ class ElfData:
         return content
 
     def _jump_table(self, address: int, viewpoint: Viewpoint) -> str | None:
-        relative = partial(relative_entry, self.elf, self.pointers, address)
+        relative = partial(self.pointers.relative_entry, address)
 
         def absolute(place: int) -> int:
             return self.elf.number(place, self.elf.word)
@@ -270,9 +240,9 @@ class ElfData:
         return [] if not strings or any(self.elf.read(stop, end - stop)) else strings
 
     def _table_from(self, start: int, end: int) -> list[int]:
-        if not self._is_constant(start):
+        if not self.is_constant(start):
             return []
-        return string_table(self.elf, self.pointers, start, end, are_bare=self._has_bare_strings)
+        return self.pointers.string_table(start, end, are_bare=self._has_bare_strings)
 
     def _end_of(self, address: int) -> int:
         return self._boundaries[bisect_right(self._boundaries, address)]
@@ -297,7 +267,7 @@ class ElfData:
     def _is_pointed_at(self, target: Target) -> bool:
         if isinstance(target, str) or target in self._symbol_addresses:
             return True
-        if found := self._object_at(target):
+        if found := self.objects.at(target):
             return found[1] % ENTRY_BYTES == 0
         section = self.elf.section_at(target)
         if section and section.name == ".rodata":
@@ -314,7 +284,7 @@ class ElfData:
             return "data" if is_anonymous(target) else stem(target)
         if name := viewpoint.code_name(target):
             return name
-        if found := self._object_at(target):
+        if found := self.objects.at(target):
             symbol, offset = found
             # Following these pointers would soon pull in all of the program's tables.
             if self.pointers.within(target - offset, symbol.size):

@@ -5,12 +5,7 @@ from collections.abc import Iterator
 
 from triage.toolkit.codediff.listings.elf.data import ElfData
 from triage.toolkit.codediff.listings.elf.pointers import LARGE_BYTES
-from triage.toolkit.codediff.listings.model.function import (
-    ListedFunction,
-    quote_bytes,
-    stem,
-    strings_entry,
-)
+from triage.toolkit.codediff.listings.model import ListedFunction, quote_bytes, stem, strings_entry
 
 _SECTIONS = (".data", ".rodata")
 _LETTER = rb"(?:[ -~\t\r\n\x1b]|[\xc2-\xf4][\x80-\xbf]{1,3})"
@@ -27,7 +22,7 @@ def text_in(content: bytes) -> bytes | None:
 
 def other_strings(data: ElfData, place: str) -> list[ListedFunction]:
     found = []
-    for start, symbol in data.objects.items():
+    for start, symbol in data.objects.by_start.items():
         section = data.elf.section_at(start)
         if start in data.shown or not section or not section.name.startswith(_SECTIONS):
             continue

@@ -1,17 +1,19 @@
-"""Finds pointers in an ELF file's data, from relocations or by their values."""
+"""Finds the pointers in an ELF file's data, and reads its tables of relative offsets."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 
 from triage.toolkit.codediff.listings.elf.parser import Elf, ElfSection
 
 # Larger objects are not searched for pointers, and a number may point into one by chance.
 LARGE_BYTES = 1 << 16
+ENTRY_BYTES = 4
 
 _STRING_START = re.compile(rb"\0[ -~\t\n]")
+_FIRST_LETTER = re.compile(rb"[ -~\t\r\n\x1b\xc2-\xf4\0]")
 _LETTERS = re.compile(rb"[ -~]{4}")
 
 # An address, or an external symbol.
@@ -76,6 +78,42 @@ class Pointers:
             if section.name != ".rodata" or all(map(self._is_pointed_at, guessed.values())):
                 found |= guessed
         return sorted(found.items())
+
+    def relative_entry(self, table: int, place: int) -> int:
+        if isinstance(pointer := self.listed.get(place), int):
+            return pointer - (place - table)
+        return table + self._elf.number(place, ENTRY_BYTES, signed=True)
+
+    def string_table(self, table: int, end: int, *, are_bare: bool) -> list[int]:
+        """Return the addresses of the strings in one of LLVM's relative lookup tables.
+
+        `are_bare` means that the strings have no NUL between them.
+        """
+        elf, section = self._elf, self._elf.section_at(table)
+        if not section or elf.is_fixed or table % ENTRY_BYTES:
+            return []
+
+        def is_string(target: int) -> bool:
+            home = elf.section_at(target)
+            is_near = home is section or (elf.is_relocatable and home and not home.is_code)
+            return bool(is_near and _FIRST_LETTER.match(elf.read(target, 1)))
+
+        targets = list(takewhile(is_string, self._entries(table, end)))
+        places = range(table, table + ENTRY_BYTES * len(targets), ENTRY_BYTES)
+        if not self.distances.isdisjoint(places):
+            return targets
+        # Numbers may point at letters by chance, but seldom at the start of a string.
+        words = [target for target in targets if elf.read(target, 1) != b"\0"]
+        starts = words if are_bare else [each for each in words if elf.read(each - 1, 1) == b"\0"]
+        return targets if len(starts) >= 2 + are_bare and 2 * len(starts) >= len(targets) else []
+
+    def _entries(self, table: int, end: int) -> Iterator[int]:
+        for place in range(table, end - ENTRY_BYTES + 1, ENTRY_BYTES):
+            target = self.relative_entry(table, place)
+            is_pointer = place in self.listed and place not in self.distances
+            if is_pointer or table <= target < place + ENTRY_BYTES:
+                return
+            yield target
 
     def _no_relocs(self, section: ElfSection) -> bool:
         """Return whether pointers lack relocations: the file is non-PIE, or uses RELR."""

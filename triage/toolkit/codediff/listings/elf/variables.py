@@ -1,12 +1,12 @@
-"""Finds the variable at an offset in thread-local data or from a section anchor."""
+"""Finds the variable at an address, or at an offset in thread-local data or from an anchor."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from triage.toolkit.codediff.listings.elf.parser import Elf
-from triage.toolkit.codediff.listings.model.flow import THREAD_HEADER_BYTES
-from triage.toolkit.codediff.listings.model.function import stem, with_offset
+from triage.toolkit.codediff.listings.elf.parser import Elf, Symbol
+from triage.toolkit.codediff.listings.flow import THREAD_HEADER_BYTES
+from triage.toolkit.codediff.listings.model import is_anonymous, stem, with_offset
 
 _LARGEST_ELEMENT = 8
 
@@ -39,6 +39,38 @@ class Variables:
             if following.start - offset <= _LARGEST_ELEMENT < following.size and not is_start:
                 return following
         return inside
+
+
+class NamedObjects:
+    """A file's named variables and constants, by address."""
+
+    def __init__(self, symbols: Iterable[Symbol]) -> None:
+        # If several symbols share an address, the last one wins.
+        ordered = sorted(symbols, key=lambda symbol: (symbol.size, symbol.name))
+        self.by_start = {s.address or 0: s for s in ordered if not is_anonymous(s.name)}
+        self._starts = sorted(self.by_start)
+
+    def at(self, address: int) -> tuple[Symbol, int] | None:
+        if not (index := bisect_right(self._starts, address)):
+            return None
+        start = self._starts[index - 1]
+        symbol = self.by_start[start]
+        return (symbol, address - start) if address - start < symbol.size else None
+
+    def array_after(self, address: int) -> int:
+        """Return the distance to the next array, whose address is offset for a[i - 1]."""
+        index = bisect_right(self._starts, address)
+        near = (self.by_start[start] for start in self._starts[max(index - 1, 0) : index + 1])
+        variables = Variables(Variable(s.address or 0, s.size, s.name) for s in near)
+        found = variables.at(address, is_indexed=True)
+        return max(found.start - address, 0) if found else 0
+
+    def ending_at(self, address: int) -> str | None:
+        """Name the address as the end of an array, though something else may start there."""
+        found = self.at(address - 1)
+        if not found or found[1] + 1 != found[0].size:
+            return None
+        return with_offset(stem(found[0].name), found[0].size)
 
 
 class ThreadLocals:

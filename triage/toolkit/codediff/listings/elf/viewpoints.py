@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from triage.toolkit.codediff.listings.elf.parser import Elf
-from triage.toolkit.codediff.listings.model.function import stem
+from triage.toolkit.codediff.listings.model import stem
 
 
 class Viewpoint(Protocol):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from triage.toolkit.codediff.listings.flow import NAME, NO_BRANCH, BranchInfo, RegisterValue
 from triage.toolkit.codediff.listings.machine_code.aarch64_addresses import (
     BRANCH,
     REMARK,
@@ -17,8 +18,7 @@ from triage.toolkit.codediff.listings.machine_code.operands import (
     Operands,
     branch_index,
 )
-from triage.toolkit.codediff.listings.model.flow import NAME, NO_BRANCH, BranchInfo, RegisterValue
-from triage.toolkit.codediff.listings.model.function import ambiguous
+from triage.toolkit.codediff.listings.model import ambiguous
 
 _LOW_BITS = re.compile(r"^add \w+, (x\d+), (#\w+)$|\[(x\d+)(?:, (#\w+))?\]$")
 _RELATIVE = re.compile(r"(?:adr|ldr) \w+, (#-?\w+)$")

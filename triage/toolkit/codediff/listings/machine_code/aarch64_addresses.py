@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
-from triage.toolkit.codediff.listings.model.flow import (
+from triage.toolkit.codediff.listings.flow import (
     NAME,
     NO_BRANCH,
     NO_RETURN,

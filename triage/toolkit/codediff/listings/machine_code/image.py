@@ -14,7 +14,7 @@ from triage.toolkit.codediff.listings.machine_code.objdump_index import (
     Printout,
     SymbolSpan,
 )
-from triage.toolkit.codediff.listings.model.function import ListedFunction, Number, call_names, stem
+from triage.toolkit.codediff.listings.model import ListedFunction, Number, call_names, stem
 
 NOP = (
     r"nop|data16 (?:data16 )*(?:cs )?nop|cs nop|xchg +%?ax,%?ax"

@@ -12,15 +12,15 @@ from triage.toolkit.codediff.listings.machine_code.objdump_index import RELOCATI
 from triage.toolkit.codediff.listings.machine_code.operands import Instruction, Operands, Relocation
 from triage.toolkit.codediff.listings.machine_code.references import (
     OWN_PLACE,
-    Collector,
+    AddressCollector,
     References,
 )
 from triage.toolkit.codediff.listings.machine_code.x86 import X86Operands
 from triage.toolkit.codediff.listings.machine_code.x86_thread_locals import has_thread_locals
-from triage.toolkit.codediff.listings.model.function import (
+from triage.toolkit.codediff.listings.model import (
     INDENT,
     Ambiguous,
-    Digest,
+    FunctionDigest,
     Number,
     ambiguous,
 )
@@ -35,7 +35,7 @@ _HEX_DIGITS = "0123456789abcdef"
 
 
 class MachineFunction(ImageFunction):
-    def digest(self) -> Digest:
+    def digest(self) -> FunctionDigest:
         """Fingerprint the whole text at once, which is several times as fast as `lines`."""
         text, size, is_exact = self._measure(self.text())
         self.end = self.address + size
@@ -44,10 +44,8 @@ class MachineFunction(ImageFunction):
         metrics: Metrics = {CODE_SIZE: size} if is_exact else {}
         metrics[INSTRUCTIONS] = len(texts) - len(_PADDING_LINE.findall(code))
         image = self.image
-        is_quick = image.architecture == "x86-64" and not (
-            image.is_relocatable or image.is_stripped
-        )
-        if not is_quick or has_thread_locals(code):
+        is_slow = image.architecture != "x86-64" or image.is_relocatable or image.is_stripped
+        if is_slow or has_thread_locals(code):
             return self._digest_from_lines(metrics)
         references = References(self)
         operands = X86Operands(references)
@@ -66,11 +64,11 @@ class MachineFunction(ImageFunction):
 
         if image.absolute:
             code = _WHOLE_NUMBER.sub(as_address, code)
-        return Digest(code, metrics, constants, [number for _, number in references.masked])
+        return FunctionDigest(code, metrics, constants, [number for _, number in references.masked])
 
-    def _digest_from_lines(self, metrics: Metrics) -> Digest:
+    def _digest_from_lines(self, metrics: Metrics) -> FunctionDigest:
         lines, numbers = self._read()
-        return Digest("\n".join(lines), metrics, numbers=[number for _, number in numbers])
+        return FunctionDigest("\n".join(lines), metrics, numbers=[number for _, number in numbers])
 
     def lines(self) -> list[str]:
         return self._read()[0]
@@ -117,7 +115,7 @@ class MachineFunction(ImageFunction):
         return lines, numbers
 
     def references(self) -> set[int]:
-        collector = Collector(self)
+        collector = AddressCollector(self)
         _operands(collector).resolve(self._instructions())
         return collector.addresses
 

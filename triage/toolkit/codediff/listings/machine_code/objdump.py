@@ -22,7 +22,7 @@ from triage.toolkit.codediff.listings.machine_code.objdump_index import (
     Printout,
     SymbolSpan,
 )
-from triage.toolkit.codediff.listings.model.function import UNNAMED, Listing
+from triage.toolkit.codediff.listings.model import UNNAMED, Listing
 
 _CALL = re.compile(r"\t(?:callq?|bl)\s+(?:0x)?([0-9a-f]+)\b(?!\()")
 _BRANCH = re.compile(r"(?:j\w+|b(?:\.\w+)?|[ct]bn?z.*,)\s+(?:0x)?([0-9a-f]+)(?: <|$)")
@@ -87,7 +87,7 @@ def _starts(
 
 
 def read_objdump(file: IO[bytes], elf_members: Sequence[Elf] = ()) -> Listing:
-    """Read objdump's output. `elves` are the disassembled files, if available."""
+    """Read objdump's output. `elf_members` are the disassembled files, if available."""
     printout, listing = Printout(file), Listing()
     if not printout.files or (elf_members and len(elf_members) != len(printout.files)):
         raise InputError("It is not what objdump -d prints for ELF files.")

@@ -3,9 +3,9 @@
 import re
 
 from triage.toolkit.codediff.listings.elf.data import ElfData
+from triage.toolkit.codediff.listings.flow import SLOT, THREAD_POINTER, RegisterValue
 from triage.toolkit.codediff.listings.machine_code.image import ImageFunction
-from triage.toolkit.codediff.listings.model.flow import SLOT, THREAD_POINTER, RegisterValue
-from triage.toolkit.codediff.listings.model.function import (
+from triage.toolkit.codediff.listings.model import (
     UNNAMED,
     Number,
     NumberKind,
@@ -91,10 +91,9 @@ class References:
         start = self.image.section_addresses.get(symbol)
         if start is not None and (name := self.code_name(start + offset)):
             return name
-        if data and (start := data.address_of(symbol)) is not None:
-            section = data.elf.section_at(start)
-            if is_anonymous(symbol) or (section and section.is_constant and not section.is_code):
-                return self.data(start + offset, "", width, is_variable=False)
+        start = data.address_of(symbol) if data else None
+        if data and start is not None and (is_anonymous(symbol) or data.is_constant(start)):
+            return self.data(start + offset, "", width, is_variable=False)
         if data and (name := self._of_other_member(symbol, offset, width)):
             return name
         if is_anonymous(symbol):
@@ -117,7 +116,7 @@ class References:
             return self._thread_local(value, address, is_end=is_end)
         if address is None:
             name = self.relocated(value.base, value.offset, width)
-        elif data and value.is_indexed and (distance := data.array_after(address)):
+        elif data and value.is_indexed and (distance := data.objects.array_after(address)):
             name = with_offset(self.data(address + distance, "", None, False), -distance)
         else:
             name = self.data(address, "", width, is_variable=False)
@@ -140,7 +139,7 @@ class References:
 
     def end_of_array(self, value: RegisterValue) -> str | None:
         address, data = self._address_of(value), self.image.data
-        return data.ending_at(address) if data and address is not None else None
+        return data.objects.ending_at(address) if data and address is not None else None
 
     def _is_thread_local(self, value: RegisterValue) -> bool:
         if value.base.startswith((THREAD_POINTER, SLOT)):
@@ -196,7 +195,7 @@ class References:
         return (text, f"<{name}>") if kind is NumberKind.CONSTANT else (f"<{name}>", text)
 
 
-class Collector(References):
+class AddressCollector(References):
     """Collects the data addresses that a function refers to, instead of naming them."""
 
     def __init__(self, function: ImageFunction) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
+from triage.toolkit.codediff.listings.flow import NAME
 from triage.toolkit.codediff.listings.machine_code.operands import (
     LAST_NUMBER,
     Instruction,
@@ -16,8 +17,7 @@ from triage.toolkit.codediff.listings.machine_code.x86_thread_locals import (
     branch_of,
     has_thread_locals,
 )
-from triage.toolkit.codediff.listings.model.flow import NAME
-from triage.toolkit.codediff.listings.model.function import NumberKind, ambiguous
+from triage.toolkit.codediff.listings.model import NumberKind, ambiguous
 
 _UNFILLED = "set by the linker"
 _X86_BRANCH = re.compile(
@@ -125,7 +125,7 @@ class X86Operands(Operands):
 
     def _array_end(self, code: str, address: int) -> str | None:
         data = self._references.image.data
-        return data.ending_at(address) if data and "lea" in code else None
+        return data.objects.ending_at(address) if data and "lea" in code else None
 
     def readings(self, number: re.Match[str]) -> tuple[str, str]:
         """Return the likelier and the alternative text for a number that may be an address."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from triage.toolkit.codediff.listings.model.flow import (
+from triage.toolkit.codediff.listings.flow import (
     NAME,
     NO_BRANCH,
     SLOT,

@@ -110,14 +110,14 @@ class Number(NamedTuple):
     added: int = 0
 
 
-class Digest(NamedTuple):
+class FunctionDigest(NamedTuple):
     fingerprint: str
     metrics: Metrics
     # Per number that the fingerprint treats as an address: its text if likelier a constant, or "".
     constants: Sequence[str] = ()
     numbers: Sequence[Number] = ()
 
-    def surely_equals(self, other: "Digest") -> bool:
+    def surely_equals(self, other: "FunctionDigest") -> bool:
         """Return whether the functions are certainly equal. If not, compare their lines."""
         return self.fingerprint == other.fingerprint and (
             self.constants == other.constants
@@ -137,7 +137,7 @@ class ListedFunction(ABC):
         """Return the normalized lines: instructions indented, labels not, references in <>."""
 
     @abstractmethod
-    def digest(self) -> Digest: ...
+    def digest(self) -> FunctionDigest: ...
 
     @abstractmethod
     def numbers(self) -> list[tuple[int, Number]]:
@@ -157,8 +157,10 @@ class ParsedFunction(ListedFunction):
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
-    def digest(self) -> Digest:
-        return Digest(self.text, self.metrics, numbers=[number for _, number in self.masked])
+    def digest(self) -> FunctionDigest:
+        return FunctionDigest(
+            self.text, self.metrics, numbers=[number for _, number in self.masked]
+        )
 
     def numbers(self) -> list[tuple[int, Number]]:
         return list(self.masked)
