@@ -28,7 +28,7 @@ from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError, WorkError
 from triage.lib.stopping import is_stopping
 from triage.toolkit.profiles.child_runner import summarise_in_child
-from triage.toolkit.profiles.recording import UnknownFormatError
+from triage.toolkit.profiles.errors import UnknownFormatError
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
 from triage.trackers.bugzilla.attachments import download_attachment
 from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerThrottledError

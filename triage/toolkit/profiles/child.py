@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.recording import UnknownFormatError
+from triage.toolkit.profiles.errors import UnknownFormatError
 from triage.toolkit.profiles.summary import Summary
 
 

@@ -14,7 +14,7 @@ from triage.lib.errors import InputError, WorkError
 from triage.lib.stopping import is_stopping
 from triage.lib.text import pluralize, shorten
 from triage.toolkit.profiles import child
-from triage.toolkit.profiles.recording import UnknownFormatError
+from triage.toolkit.profiles.errors import UnknownFormatError
 from triage.toolkit.profiles.summary import Summary
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.lib.errors import InputError
 from triage.toolkit.profiles.summary import FindingKind, ProfileFunction, truncate_name
 
 Indexes = NDArray[np.int32]
@@ -132,7 +131,3 @@ class StackBuilder:
     def build(self) -> Stacks:
         frame, parent = np.array(list(self._stacks), np.int32).reshape(-1, 2).T
         return Stacks(list(self._frames), frame, parent)
-
-
-class UnknownFormatError(InputError):
-    """The file is not a profile at all, as opposed to a damaged profile."""

@@ -14,7 +14,7 @@ from triage.lib.errors import InputError
 from triage.toolkit.profiles import limits
 from triage.toolkit.profiles.difference import compare_profiles
 from triage.toolkit.profiles.draft import draft_analysis
-from triage.toolkit.profiles.recording import UnknownFormatError
+from triage.toolkit.profiles.errors import UnknownFormatError
 from triage.toolkit.profiles.summary import Summary
 
 ROUNDS = 300

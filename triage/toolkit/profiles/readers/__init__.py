@@ -15,6 +15,7 @@ import msgspec
 
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
+from triage.toolkit.profiles.errors import UnknownFormatError
 from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.parsing.unpacking import Unpacker
 from triage.toolkit.profiles.parsing.validation import (
@@ -22,7 +23,7 @@ from triage.toolkit.profiles.parsing.validation import (
     is_other_json,
     validate_threads,
 )
-from triage.toolkit.profiles.recording import Recording, UnknownFormatError
+from triage.toolkit.profiles.recording import Recording
 
 T = TypeVar("T")
 

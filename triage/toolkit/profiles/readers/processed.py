@@ -147,8 +147,7 @@ class _Profile:
         return str(decode(samples.get("weightType", _ABSENT)) or "samples")
 
     def thread(self, thread: _Thread) -> Thread:
-        has_own = thread.string_array != _ABSENT
-        strings = self._strings(thread) if has_own else self._shared_strings
+        strings = self._shared_strings if thread.string_array == _ABSENT else self._strings(thread)
         stacks = self._stacks(thread, strings) if thread.stack_table else self._shared_stacks
         samples = self.columns.table(thread.samples)
         times = self._times(samples)
