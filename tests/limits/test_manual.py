@@ -91,7 +91,7 @@ FIGURES = {
         diff_limits.MAX_ESTIMATES_PER_INPUT,
         diff_limits.MAX_ESTIMATED_INSTRUCTIONS,
     ],
-    "Address, with its query": [request_limits.MAX_ADDRESS_BYTES],
+    "URL, with its query": [request_limits.MAX_ADDRESS_BYTES],
     "Headers": [request_limits.MAX_HEADER_BYTES],
     "Body": [
         security.MAX_REQUEST_BYTES / MB,
@@ -105,7 +105,7 @@ FIGURES = {
     "Page of a list": [paging.MAX_PAGE, MAX_PER_PAGE],
     "A member's tokens, or a system's": [setting("app.api_requests_per_minute").default],
     "A member's pages": [setting("app.page_requests_per_minute").default],
-    "An address that is not signed in": [
+    "An IP address that is not signed in": [
         setting("app.public_requests_per_minute").default,
         rate_limit.MAX_ADDRESSES,
     ],
@@ -148,7 +148,7 @@ FIGURES = {
         attachments.MAX_ATTACHMENT_BYTES / MB,
         limits.MAX_FILE_BYTES / MB,
     ],
-    "Profile, packed": [
+    "Profile, compressed": [
         limits.MAX_UNPACKED_BYTES / MB,
         limits.MAX_EXPANSION,
         limits.MAX_PACKINGS,
@@ -263,19 +263,19 @@ FIGURES = {
         longest(Link.model_fields["url"]),
         longest(Link.model_fields["title"]),
     ],
-    "Reply from Bugzilla": [connection.MAX_REPLY_BYTES / MB],
-    "Address of a request to Bugzilla": [connection.MAX_URL_BYTES],
+    "Response from Bugzilla": [connection.MAX_REPLY_BYTES / MB],
+    "URL of a request to Bugzilla": [connection.MAX_URL_BYTES],
     "Bugzilla's webhooks": [
         security.MAX_REQUEST_BYTES / MB,
         EVENTS_A_MINUTE,
         webhook_queue.MAX_QUEUED_BUGS,
     ],
-    "Reply from the mail server": [transport.MAX_REPLY_BYTES / MB],
+    "Response from the mail server": [transport.MAX_REPLY_BYTES / MB],
     "A bug's text fields": [size_limits.MAX_TEXT_LENGTH],
     "A bug's comments, attachments, history and other lists": [size_limits.MAX_ENTRIES],
     "A comment": [size_limits.MAX_TEXT_LENGTH],
     "Search for lingering bugs": [search.MAX_PAGES, client.PAGE_SIZE],
-    "Reply from the forge": [forge_connection.MAX_REPLY_BYTES / MB, forge_connection.MAX_PAGES],
+    "Response from the forge": [forge_connection.MAX_REPLY_BYTES / MB, forge_connection.MAX_PAGES],
     "A pull request's files": [forge_client.MAX_FILES],
     "A pull request's ancestors": [forge_client.MAX_LINEAGE, forge_client.MAX_LINEAGE_REQUESTS],
     "Text from the forge": [
@@ -285,8 +285,8 @@ FIGURES = {
         replies.MAX_LABELS,
         replies.MAX_REVIEWERS,
     ],
-    "Reply from the sign-on provider": [oidc.MAX_REPLY_BYTES / MB],
-    "Reply from the chat server": [channel.MAX_REPLY_BYTES],
+    "Response from the sign-on provider": [oidc.MAX_REPLY_BYTES / MB],
+    "Response from the chat server": [channel.MAX_REPLY_BYTES],
 }
 
 
