@@ -1,1 +1,1 @@
-"""The scheduler, and one short module per job. A job is named after its module."""
+"""The scheduler, and one short module per job. `schedule.py` lists them all."""

@@ -22,7 +22,7 @@ def run_filings() -> None:
 
 
 def run_mail() -> None:
-    _log("Mail to", send_due_mail())
+    _log("Email to", send_due_mail())
 
 
 def run_chat() -> None:

@@ -34,29 +34,29 @@ from triage.operations.models import HEARTBEAT_INTERVAL
 
 log = logging.getLogger(__name__)
 
-Job = Callable[[], JobOutcome]
-
-SECONDS_BETWEEN_TICKS: dict[Job, int] = {
-    sync.run: 5,
-    announcements.run: 2,
-    delivery.run_writes: 1,
-    delivery.run_filings: 3,
-    delivery.run_mail: 2,
-    delivery.run_chat: 2,
-    notices.run: 3,
-    chasing.run: 300,
-    digest.run: 30,
-    lingering.run: 5,
-    profiles.run: 2,
-    profiles.run_retention: 3600,
-    hints.run: 3,
-    reports.run: 5,
-    reports.run_retention: 3600,
-    pulls.run: 2,
-    pulls.run_deltas: 3,
-    pulls.run_upkeep: 60,
-    insights.run: 3,
-    insights.run_sweep: 300,
+# Each job's function and the seconds between its ticks. The names are public: they appear in the
+# metrics, the log and the API. Each needs a title in triage/operations/job_titles.py.
+JOBS: dict[str, tuple[Callable[[], JobOutcome], int]] = {
+    "sync": (sync.run, 5),
+    "announcements": (announcements.run, 2),
+    "delivery.writes": (delivery.run_writes, 1),
+    "delivery.filings": (delivery.run_filings, 3),
+    "delivery.mail": (delivery.run_mail, 2),
+    "delivery.chat": (delivery.run_chat, 2),
+    "notices": (notices.run, 3),
+    "chasing": (chasing.run, 300),
+    "digest": (digest.run, 30),
+    "lingering": (lingering.run, 5),
+    "profiles": (profiles.run, 2),
+    "profiles.retention": (profiles.run_retention, 3600),
+    "hints": (hints.run, 3),
+    "reports": (reports.run, 5),
+    "reports.retention": (reports.run_retention, 3600),
+    "pulls": (pulls.run, 2),
+    "pulls.deltas": (pulls.run_deltas, 3),
+    "pulls.upkeep": (pulls.run_upkeep, 60),
+    "insights": (insights.run, 3),
+    "insights.sweep": (insights.run_sweep, 300),
 }
 # Soon, so that the status shows the first runs.
 _FIRST_BEAT = timedelta(seconds=2)
@@ -74,12 +74,12 @@ def running_schedule(app: Flask) -> Iterator[None]:
         timezone=UTC,
         job_defaults={"misfire_grace_time": None},
         # One thread per job, so that slow jobs never block the heartbeat.
-        executors={"default": ThreadPoolExecutor(len(SECONDS_BETWEEN_TICKS) + 1)},
+        executors={"default": ThreadPoolExecutor(len(JOBS) + 1)},
     )
     now = datetime.now(UTC)
-    for job, seconds in SECONDS_BETWEEN_TICKS.items():
+    for name, (_, seconds) in JOBS.items():
         scheduler.add_job(
-            tick, "interval", (app, job, heartbeat), seconds=seconds, next_run_time=now
+            tick, "interval", (app, name, heartbeat), seconds=seconds, next_run_time=now
         )
     scheduler.add_job(
         _store_heartbeat,
@@ -96,10 +96,11 @@ def running_schedule(app: Flask) -> Iterator[None]:
         _store_heartbeat(app, heartbeat.sign_off)
 
 
-def tick(app: Flask, job: Job, heartbeat: Heartbeat) -> None:
+def tick(app: Flask, name: str, heartbeat: Heartbeat) -> None:
+    """Run one job once, and report its result to the heartbeat."""
     if is_stopping():
         return
-    name, began = _name_of(job), time.monotonic()
+    (job, _), began = JOBS[name], time.monotonic()
     with app.app_context():
         add_log_fields(job=name)
         heartbeat.begin(name)
@@ -107,18 +108,11 @@ def tick(app: Flask, job: Job, heartbeat: Heartbeat) -> None:
             outcome = job()
         except Exception as error:
             log.exception("The job failed.")
-            outcome = JobFailure(
-                f"{describe_exception(error).rstrip('.')}. The log has the details."
-            )
+            cause = describe_exception(error).rstrip(".")
+            outcome = JobFailure(f"{cause}. The log has the details.")
         reason = outcome.reason if isinstance(outcome, JobFailure) else ""
         run = JobResult(clock.now(), time.monotonic() - began, reason)
         heartbeat.end(name, None if isinstance(outcome, Idle) else run)
-
-
-def _name_of(job: Job) -> str:
-    """Return the job's name: `sync` for `sync.run`, `delivery.mail` for `delivery.run_mail`."""
-    module = job.__module__.rpartition(".")[2]
-    return module + job.__name__.removeprefix("run").replace("_", ".", 1)
 
 
 def _store_heartbeat(app: Flask, report: Callable[[], None]) -> None:

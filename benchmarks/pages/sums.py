@@ -33,7 +33,7 @@ def store_sums(copies: Sequence[Copy], trails: Mapping[int, Trail]) -> None:
         if trail:
             scope_id, facts = posting.scope_of(*copy.location), facts_of(_copied(trail, copy), zone)
             posting.add(scope_id, facts)
-        is_fixed = trail is not None and trail.fate is ApprovedBugStatus.FIXED
+        is_fixed = trail is not None and trail.final_status is ApprovedBugStatus.FIXED
         shares.append((copy.bug_id, scope_id, is_fixed, cursor.last_event_id, _packed(facts)))
     insert_rows(BugContribution.__table__, shares)
     insert_rows(Sum.__table__, _rows(posting))
@@ -46,19 +46,21 @@ def _copied(trail: Trail, copy: Copy) -> Trail:
             *step[:3],
             at(step.occurred_at),
             at(step.learnt_at),
-            step.finding and step.finding._replace(author=member),
+            step.analysis and step.analysis._replace(author=member),
             *step[6:],
         )
         for step in trail.steps
     ]
-    turns = [
+    assignments = [
         TrailAssignment(
             member, at(turn.started_at), turn.ended_at and at(turn.ended_at), turn.is_return
         )
-        for turn in trail.turns
+        for turn in trail.assignments
     ]
-    efforts = [LoggedTime(member, at(effort.logged_at), effort.minutes) for effort in trail.efforts]
-    return replace(trail, steps=steps, turns=turns, efforts=efforts)
+    logged_times = [
+        LoggedTime(member, at(effort.logged_at), effort.minutes) for effort in trail.logged_times
+    ]
+    return replace(trail, steps=steps, assignments=assignments, logged_times=logged_times)
 
 
 def _packed(facts: Facts) -> str:

@@ -18,7 +18,7 @@ def test_the_demo_has_each_kind_of_digest_at_first_look_and_sends_more(page, dem
     inspect = Inspector(page)
     with running_demo("--dir", demo_folder) as (address, _):
         sign_in(page, address, "profiler")
-        page.get_by_role("link", name="its mail").click()
+        page.get_by_role("link", name="its emails").click()
         inspect("demo-mail")
         digests = page.locator("li:has(a[href*='/digest-'])")
         paths = {

@@ -268,7 +268,7 @@ def tour_of_guides(dashboard, inspect):
 def tour_of_digests(dashboard, inspect):
     dashboard.sign_in(CORY)
     dashboard.open("/digest/subscribers")
-    dashboard.fill({"Mail address": ERIN})
+    dashboard.fill({"Email": ERIN})
     dashboard.send("Add")
     inspect("digest-subscribers")
     paths = {

@@ -1,6 +1,5 @@
 """The status and the writes with every kind of trouble on them."""
 
-from jobs import delivery, notices, sync
 from jobs.schedule import tick
 from tests.browser.test_every_page import Inspector
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED
@@ -20,7 +19,7 @@ def test_an_admin_sees_the_trouble_and_pauses(team, mailbox, dashboard):
     team.wait(minutes=20)
     team.sandbox.intercept("GET", ".*", respond=(502, ""))
     heartbeat, inspect = Heartbeat(), Inspector(dashboard.page)
-    for job in (sync.run, notices.run, delivery.run_mail):
+    for job in ("sync", "notices", "delivery.mail"):
         tick(team.app, job, heartbeat)
     heartbeat.beat()
 

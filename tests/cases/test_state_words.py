@@ -11,7 +11,7 @@ from tests.support.visitor import Visitor
 from triage.cases.analysis.actions import submit_outcome
 from triage.cases.enums import Source
 from triage.cases.review.meeting import actions
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry

@@ -4,7 +4,6 @@ import logging
 import pytest
 from flask import current_app
 
-from jobs import sync
 from jobs.schedule import tick
 from tests.support.team import ALICE, KEY
 from tests.support.visitor import Visitor
@@ -55,7 +54,7 @@ def test_a_traceback_has_frames_kinds_job_and_bug_but_no_text(team, lines, monke
 
     monkeypatch.setattr("triage.cases.sync.pull.run.ingest_snapshots", choke)
     bug = team.file(summary=HUSH)
-    tick(team.app, sync.run, Heartbeat())
+    tick(team.app, "sync", Heartbeat())
     line, _failed_sync = lines()
     assert (line["job"], line["bug"], line["level"]) == ("sync", bug, "error")
     assert all(each in line["traceback"] for each in ("in choke", "\nValueError\n", "\nKeyError"))

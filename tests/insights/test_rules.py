@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from triage.cases.enums import EventKind
 from triage.insights.facts import TEAM, BacklogFlow, BacklogStage, FactMeasure
 from triage.insights.figures.forecast import Week, forecast
 from triage.insights.figures.periods import DAY, DateRange
 from triage.insights.figures.survival import Times
 from triage.insights.replay import facts_of
-from triage.insights.trail import StepKind, Trail, TrailAnalysis, TrailAssignment, TrailStep
+from triage.insights.trail import Trail, TrailAnalysis, TrailAssignment, TrailStep
 
 TODAY, START = date(2026, 3, 4), datetime(2026, 1, 1, tzinfo=UTC)
 ticks = st.lists(st.integers(0, 60), min_size=1)
@@ -89,16 +90,22 @@ def test_a_forecasts_dates_are_in_order(backlog, weeks):
     assert (result.outlook == "clears") == ("clears around" in result.in_words)
 
 
+# The kinds that the replay tells apart, and one that it does not.
+STEP_KINDS = [
+    *(EventKind.INHERITED, EventKind.ASSIGNED, EventKind.PARKED, EventKind.UNPARKED),
+    *(EventKind.ANALYZED, EventKind.APPROVED, EventKind.CONFIRMED, EventKind.SENT_BACK),
+    *(EventKind.CLOSED, EventKind.TAGGED),
+]
+
+
 @st.composite
 def trails(draw):
     steps, number, now = [], 1, START
     for index in range(draw(st.integers(1, 15))):
         number += draw(st.integers(0, 5)) == 5
         now += timedelta(hours=draw(st.integers(0, 200)))
-        deed = draw(
-            st.sampled_from([d for d in StepKind if d not in (StepKind.DISCARDED, StepKind.UNDONE)])
-        )
-        place = draw(
+        kind = draw(st.sampled_from(STEP_KINDS))
+        stage = draw(
             st.sampled_from(
                 [
                     None,
@@ -111,9 +118,9 @@ def trails(draw):
         )
         occurred_at = now - timedelta(hours=draw(st.integers(-5, 100)))
         steps.append(
-            TrailStep(number, deed, place, occurred_at, now, TrailAnalysis(index + 1, 1, "a"), "b")
+            TrailStep(number, kind, stage, occurred_at, now, TrailAnalysis(index + 1, 1, "a"), "b")
         )
-    return Trail(steps=steps, turns=[TrailAssignment(1, START, None)])
+    return Trail(steps=steps, assignments=[TrailAssignment(1, START, None)])
 
 
 def total(facts, measure, *keys, day=date.max):
@@ -138,18 +145,18 @@ def test_on_any_day_the_backlog_is_what_came_less_what_went(trail):
             day=day,
         )
         went = total(facts, FactMeasure.FLOW, BacklogFlow.DECIDED, BacklogFlow.DROPPED, day=day)
-        places = [total(facts, FactMeasure.MOVES, place, day=day) for place in BacklogStage]
+        places = [total(facts, FactMeasure.MOVES, stage, day=day) for stage in BacklogStage]
         assert came - went == sum(places) <= 1
         assert min(places) >= 0
     assert total(facts, FactMeasure.AGES) == total(facts, FactMeasure.MOVES)
 
 
-@given(trails(), st.sampled_from([StepKind.APPROVED, StepKind.CONFIRMED, StepKind.SENT_BACK]))
-def test_an_undone_decision_changes_no_fact(trail, deed):
+@given(trails(), st.sampled_from([EventKind.APPROVED, EventKind.CONFIRMED, EventKind.SENT_BACK]))
+def test_an_undone_decision_changes_no_fact(trail, kind):
     before, last = facts_of(trail, UTC), trail.steps[-1]
     trail.steps += [
-        last._replace(deed=deed, place=None, is_void=True),
-        last._replace(deed=StepKind.ASSIGNED, place=BacklogStage.ASSIGNED),
-        last._replace(deed=StepKind.UNDONE),
+        last._replace(kind=kind, stage=None, is_void=True),
+        last._replace(kind=EventKind.ASSIGNED, stage=BacklogStage.ASSIGNED),
+        last._replace(kind=EventKind.UNDONE),
     ]
     assert facts_of(trail, UTC) == before

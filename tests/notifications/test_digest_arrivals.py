@@ -7,7 +7,7 @@ import pytest
 from tests.support.team import CORY, TAG, TESS
 from triage.cases.enums import Source
 from triage.cases.review.intake import actions
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.people.accounts.members import require_member
 
 

@@ -11,7 +11,7 @@ from triage.cases.enums import Source
 from triage.cases.follow_up.unowned import reconsider
 from triage.cases.review.meeting import actions
 from triage.cases.sync.held_writes import send_writes
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.notifications.digests.subscriptions import add_subscriber
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role

@@ -18,7 +18,7 @@ from triage.cases.enums import Source
 from triage.cases.workload.handover import start_next_iteration
 from triage.core import clock
 from triage.core.db import db
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry

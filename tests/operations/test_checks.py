@@ -31,7 +31,7 @@ def test_it_names_the_keywords_that_bugzilla_lacks(team):
 
 def test_it_warns_when_mail_only_goes_to_a_folder(team):
     result = team.run("check")
-    assert (result.exit_code, "Mail only goes to the folder" in result.stdout) == (0, True)
+    assert (result.exit_code, "Email only goes to the folder" in result.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_mail_is_tested_as_far_as_each_recipient(team, mailbox, reply, status, l
     mailbox.refusals = {BOB: reply}
     exit_code, (finding,) = check(team)
     assert (exit_code, mailbox.mails) == (status, [])
-    assert finding.startswith(f"{level}: Mail to {BOB} is not accepted.")
+    assert finding.startswith(f"{level}: Email to {BOB} is not accepted.")
     assert reply in finding
 
 
@@ -99,7 +99,7 @@ def test_in_a_large_team_each_domain_is_tried(team, mailbox):
     team.enrol(*(RosterEntry(f"P{n}", f"p{n}@example.org") for n in range(30)))
     add_subscriber(require_member(CORY), "list@elsewhere.example")
     mailbox.refusals = {"list@elsewhere.example": "554 Relay access denied"}
-    assert "failed: Mail to list@elsewhere.example" in check(team)[1][-1]
+    assert "failed: Email to list@elsewhere.example" in check(team)[1][-1]
 
 
 def test_a_server_that_refuses_everyone_is_not_asked_on_and_on(team, mailbox):

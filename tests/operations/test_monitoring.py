@@ -116,7 +116,7 @@ def test_metrics_give_the_shared_state_and_this_processs_requests(team, client):
 
 @pytest.mark.parametrize("file", ["deploy/alerts.yml", "docs/operations.md"])
 def test_the_examples_name_only_metrics_that_exist(team, client, file):
-    tick(team.app, sync.run, heartbeat := Heartbeat())
+    tick(team.app, "sync", heartbeat := Heartbeat())
     heartbeat.beat()
     ask(client, "/health")
     named = set(re.findall(r"\btriage_\w+", (ROOT / file).read_text()))

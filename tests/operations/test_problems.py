@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from jobs import delivery, notices, profiles, sync
-from jobs.schedule import SECONDS_BETWEEN_TICKS, _name_of, tick
+from jobs import delivery, notices, profiles
+from jobs.schedule import JOBS, tick
 from tests.support.chat import Room
 from tests.support.mail import free_port
 from tests.support.team import ALICE, CORY, ONE_BUG
 from tests.support.visitor import Visitor
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.operations.heartbeat import Heartbeat
-from triage.operations.models import JOB_TITLES
+from triage.operations.job_titles import JOB_TITLES
 from triage.people.accounts.members import require_member
 
 
@@ -45,7 +45,7 @@ def test_bugzilla_is_down_and_comes_back(team, told):
     team.sync()
     assert "The sync with Bugzilla is failing" in told()
     team.wait(minutes=5)
-    tick(team.app, sync.run, heartbeat := Heartbeat())
+    tick(team.app, "sync", heartbeat := Heartbeat())
     heartbeat.beat()
     assert told().startswith("1 problem:")
     outage.remove()
@@ -57,7 +57,7 @@ def test_a_write_that_fails_twice_is_a_problem(team, told):
     team.file()
     fault = team.sandbox.intercept("PUT", ONE_BUG, respond=(500, ""), times=None)
     team.sync()
-    assert told() == "A message failed once, and is tried again."
+    assert told() == "A message failed once, and will be retried."
     team.sync()
     assert "1 write to Bugzilla could not be sent after 2 tries." in told()
     fault.remove()
@@ -78,7 +78,7 @@ def test_refused_mail_is_a_problem_until_it_is_tried_again(team, mailbox, told):
     team.assigned_bug()
     notices.run()
     delivery.run_mail()
-    assert "1 mail was refused. The mail server answered 550 No such user. Fix" in told()
+    assert "1 email was refused. The mail server answered 550 No such user. Fix" in told()
     mailbox.refusals = {}
     Visitor(team, CORY).open("/status").submit("Try now")
     delivery.run_mail()
@@ -92,7 +92,7 @@ def test_a_mail_server_that_stays_down_is_a_problem(team, mailbox, told):
     for _ in range(2):
         delivery.run_mail()
         team.wait(seconds=30)
-    assert "1 mail could not be sent after 2 tries. The mail server" in told()
+    assert "1 email could not be sent after 2 tries. The mail server" in told()
 
 
 def test_a_refused_chat_post_is_a_problem(team, told):
@@ -116,10 +116,10 @@ def test_a_failed_job_is_named_in_plain_words_until_it_runs_again(team, told, mo
     team.sync()
     with monkeypatch.context() as patch:
         patch.setattr(profiles, "collect", SimpleNamespace())  # Calling it raises.
-        tick(team.app, profiles.run, heartbeat := Heartbeat())
+        tick(team.app, "profiles", heartbeat := Heartbeat())
     heartbeat.beat()
     assert "Reading profiles failed. TypeError." in told()
-    tick(team.app, profiles.run, heartbeat)
+    tick(team.app, "profiles", heartbeat)
     heartbeat.beat()
     assert told() == "All is well."
 
@@ -129,11 +129,11 @@ def test_a_job_that_hangs_is_a_problem(team, told):
     team.wait(hours=2)
     team.sync()
     heartbeat.beat()
-    assert "Sending mail has been running for over an hour." in told()
+    assert "Sending email has been running for over an hour." in told()
 
 
 def test_every_job_has_a_title():
-    assert set(map(_name_of, SECONDS_BETWEEN_TICKS)) == set(JOB_TITLES)
+    assert set(JOBS) == set(JOB_TITLES)
 
 
 @pytest.mark.parametrize("options", [(), ("--dry-run",)])
@@ -149,7 +149,7 @@ def test_a_sync_that_skips_every_bug_fails(team, told, options):
     assert (result.exit_code, "Nothing is new" in result.stdout) == (1, False)
     assert "Every bug that it read was skipped (2)" in result.stderr
     if not options:
-        assert "2 bugs could not be taken in" in told()
+        assert "2 bugs could not be processed" in told()
         assert Visitor(team, ALICE).open("/").text_of(".freshness") == "Never synced"
     fault.remove()
     assert team.run("sync").exit_code == 0

@@ -2,8 +2,8 @@ import json
 
 import sqlalchemy as sa
 
-from jobs import delivery, notices, sync
-from jobs.schedule import tick
+from jobs import delivery, notices
+from jobs.schedule import JOBS, tick
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED
 from tests.support.visitor import Visitor
@@ -50,31 +50,32 @@ def test_a_worker_is_alive_then_silent_then_forgotten(team):
 
 def test_a_failure_stays_on_show_through_idle_ticks_and_older_news(team):
     first, second = Heartbeat(), Heartbeat()
-    tick(team.app, sync.run, first)
+    tick(team.app, "sync", first)
     succeeded_at = team.clock.now()
     team.wait(minutes=5)
     team.sandbox.intercept("GET", ".*", respond=(502, ""))
-    tick(team.app, sync.run, second)
+    tick(team.app, "sync", second)
     team.wait(seconds=5)
-    tick(team.app, sync.run, second)
+    tick(team.app, "sync", second)
     second.beat()
     first.beat()
     (job,) = status().jobs
     assert (job.job, job.succeeded_at) == ("sync", succeeded_at)
     assert "HTTP 502" in Visitor(team, CORY).open("/status").text_of("#jobs")
     team.wait(minutes=5)
-    tick(team.app, sync.run, first)
+    tick(team.app, "sync", first)
     first.beat()
     assert status().jobs[0].error == ""
 
 
-def test_a_job_that_raises_is_shown_without_what_it_was_reading(team):
+def test_a_job_that_raises_is_shown_without_what_it_was_reading(team, monkeypatch):
     def run():
         heartbeat.beat()
-        assert status().workers[0].busy_with == "test_status"
+        assert status().workers[0].busy_with == "faulty"
         raise KeyError("the text of a bug")
 
-    tick(team.app, run, heartbeat := Heartbeat())
+    monkeypatch.setitem(JOBS, "faulty", (run, 1))
+    tick(team.app, "faulty", heartbeat := Heartbeat())
     heartbeat.beat()
     assert status().jobs[0].error == "KeyError. The log has the details."
 
@@ -83,7 +84,7 @@ def test_idle_ticks_write_nothing(team):
     team.sync()
     heartbeat, commits = Heartbeat(), []
     sa.event.listen(db.engine, "commit", commits.append)
-    for job in (sync.run, delivery.run_writes, delivery.run_mail, delivery.run_chat, notices.run):
+    for job in ("sync", "delivery.writes", "delivery.mail", "delivery.chat", "notices"):
         tick(team.app, job, heartbeat)
     assert commits == []
     heartbeat.beat()

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.shared import ROOT
-from triage.sandbox.bugzilla import BugFileError, BugzillaSite, bugfile, read_bugs
+from triage.lib.errors import InputError
+from triage.sandbox.bugzilla import BugzillaSite, bugfile, read_bugs
 
 BUGS = [{"id": 4, "summary": "Träge\u2028Seite"}, {"id": 9, "keywords": ["perf"]}]
 LINES = "\n".join(json.dumps(bug, ensure_ascii=False) for bug in BUGS)
@@ -65,21 +66,21 @@ def test_a_fault_is_one_line_that_says_where_and_why(
     path: Path, second_line: bytes, cause: str
 ) -> None:
     path.write_bytes(b'{"id": 1}\n' + second_line)
-    with pytest.raises(BugFileError) as refused:
+    with pytest.raises(InputError) as refused:
         read_bugs(path)
     assert cause in str(refused.value)
     assert "\n" not in str(refused.value)
 
 
 def test_a_missing_file_is_named(path: Path) -> None:
-    with pytest.raises(BugFileError, match=r"bugs\.jsonl cannot be read"):
+    with pytest.raises(InputError, match=r"bugs\.jsonl cannot be read"):
         read_bugs(path)
 
 
 def test_a_file_over_the_limit_is_refused(path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(bugfile, "MAX_FILE_MEGABYTES", 1)
     path.write_bytes(b" " * 1_000_001)
-    with pytest.raises(BugFileError, match="limit of 1 MB"):
+    with pytest.raises(InputError, match="limit of 1 MB"):
         read_bugs(path)
 
 

@@ -12,7 +12,8 @@ from triage.core.db import db
 from triage.core.db.base import entered
 from triage.lib.errors import InputError
 from triage.sandbox.bugzilla import read_bugs
-from triage.sandbox.demo import benchmarks, pulls, running_demo
+from triage.sandbox.demo import benchmarks, pulls
+from triage.sandbox.demo.installation import running_demo
 
 pytestmark = pytest.mark.slow
 

@@ -82,7 +82,7 @@ def is_current() -> bool:
     return cursor.recipe == _recipe() and position == (_newest(Event.id), _newest(TimeSpent.id))
 
 
-def catch_up(most_bugs: int = BATCH_SIZE) -> bool:
+def catch_up(max_bugs: int = BATCH_SIZE) -> bool:
     """Aggregate one batch of new events, and return whether the sums are now up to date."""
     if is_current():
         return True
@@ -91,7 +91,7 @@ def catch_up(most_bugs: int = BATCH_SIZE) -> bool:
         cursor = _cursor()
         if cursor.recipe != _recipe():
             _reset(cursor)
-        _replay(_bugs_with_new_events(cursor, most_bugs) | _bugs_with_new_time(cursor, most_bugs))
+        _replay(_bugs_with_new_events(cursor, max_bugs) | _bugs_with_new_time(cursor, max_bugs))
     return is_current()
 
 
@@ -100,7 +100,7 @@ def catch_up_briefly() -> bool:
     return _cursor().recipe in ("", _recipe()) and catch_up(_PAGE_BATCH)
 
 
-def sweep(most_bugs: int = BATCH_SIZE) -> bool:
+def sweep(max_bugs: int = BATCH_SIZE) -> bool:
     """Aggregate one batch of changes that have no event, and return whether that was all.
 
     These are a new component, a new resolution, and a closed bug becoming visible again.
@@ -116,10 +116,10 @@ def sweep(most_bugs: int = BATCH_SIZE) -> bool:
             | (BugContribution.is_fixed != is_fixed())
         )
     )
-    if stale := db.session.scalars(query.limit(most_bugs)).all():
+    if stale := db.session.scalars(query.limit(max_bugs)).all():
         with transaction():
             _replay(stale)
-    return len(stale) < most_bugs
+    return len(stale) < max_bugs
 
 
 def bring_up_to_date(*, rebuild: bool = False) -> None:
@@ -150,39 +150,37 @@ def _reset(cursor: Cursor) -> None:
     cursor.last_time_spent_id = _newest(TimeSpent.id)
 
 
-def _bugs_with_new_events(cursor: Cursor, most_bugs: int) -> set[int]:
+def _bugs_with_new_events(cursor: Cursor, max_bugs: int) -> set[int]:
     query = (
         sa.select(Event.id, Event.bug_id, BugContribution.as_of_event)
         .outerjoin(BugContribution, BugContribution.bug_id == Event.bug_id)
         .where(Event.id > cursor.last_event_id)
         .order_by(Event.id)
-        .limit(most_bugs * _EVENTS_PER_BUG)
+        .limit(max_bugs * _EVENTS_PER_BUG)
     )
     bug_ids: set[int] = set()
     for event_id, bug_id, as_of_event in db.session.execute(query).all():
         if event_id > (as_of_event or 0) and bug_id not in bug_ids:
-            if len(bug_ids) == most_bugs:
+            if len(bug_ids) == max_bugs:
                 break
             bug_ids.add(bug_id)
         cursor.last_event_id = event_id
     return bug_ids
 
 
-def _bugs_with_new_time(cursor: Cursor, most_bugs: int) -> set[int]:
+def _bugs_with_new_time(cursor: Cursor, max_bugs: int) -> set[int]:
     query = sa.select(TimeSpent.id, TimeSpent.bug_id).where(
         TimeSpent.id > cursor.last_time_spent_id
     )
-    if logged := db.session.execute(query.order_by(TimeSpent.id).limit(most_bugs)).all():
+    if logged := db.session.execute(query.order_by(TimeSpent.id).limit(max_bugs)).all():
         cursor.last_time_spent_id = logged[-1].id
     return {bug_id for _, bug_id in logged}
 
 
 def _replay(bug_ids: Collection[int]) -> None:
-    posting, zone, newest = SumChanges(), current_settings(AppSettings).timezone, _newest(Event.id)
-    known = db.session.scalars(
-        sa.select(BugContribution).where(BugContribution.bug_id.in_(bug_ids))
-    )
-    shares = {share.bug_id: share for share in known}
+    changes, zone, newest = SumChanges(), current_settings(AppSettings).timezone, _newest(Event.id)
+    known = sa.select(BugContribution).where(BugContribution.bug_id.in_(bug_ids))
+    contributions = {each.bug_id: each for each in db.session.scalars(known)}
     cases = db.session.execute(
         sa.select(Case.bug_id, Case.state, is_fixed().label("is_fixed"))
         .add_columns(MirroredBug.product, MirroredBug.component)
@@ -190,30 +188,27 @@ def _replay(bug_ids: Collection[int]) -> None:
         .where(Case.bug_id.in_(bug_ids))
     ).all()
     visible = [case for case in cases if case.product is not None]
-    trails = load_trails({case.bug_id: _fate(case.state, case.is_fixed) for case in visible})
+    trails = load_trails({c.bug_id: _final_status(c.state, c.is_fixed) for c in visible})
     for case in cases:
-        share = shares.setdefault(case.bug_id, BugContribution(bug_id=case.bug_id))
-        if share.scope_id:
-            posting.add(share.scope_id, _unpack(share.facts), sign=-1)
-        share.scope_id, share.facts = None, []
-        share.is_fixed, share.as_of_event = case.is_fixed, newest
+        contribution = contributions.setdefault(case.bug_id, BugContribution(bug_id=case.bug_id))
+        if contribution.scope_id:
+            changes.add(contribution.scope_id, _unpack(contribution.facts), sign=-1)
+        contribution.scope_id, contribution.facts = None, []
+        contribution.is_fixed, contribution.as_of_event = case.is_fixed, newest
         if trail := trails.get(case.bug_id):
             facts = facts_of(trail, zone)
-            share.scope_id = posting.scope_of(case.product, case.component)
-            share.facts = _pack(facts)
-            posting.add(share.scope_id, facts)
-    db.session.add_all(shares.values())
-    posting.store()
+            contribution.scope_id = changes.scope_of(case.product, case.component)
+            contribution.facts = _pack(facts)
+            changes.add(contribution.scope_id, facts)
+    db.session.add_all(contributions.values())
+    changes.store()
 
 
-def _fate(state: State, was_fixed: bool) -> ApprovedBugStatus:
+def _final_status(state: State, was_fixed: bool) -> ApprovedBugStatus:
     if was_fixed:
         return ApprovedBugStatus.FIXED
-    return (
-        ApprovedBugStatus.CLOSED
-        if state in (State.CLOSED, State.DECLINED)
-        else ApprovedBugStatus.OPEN
-    )
+    has_ended = state in (State.CLOSED, State.DECLINED)
+    return ApprovedBugStatus.CLOSED if has_ended else ApprovedBugStatus.OPEN
 
 
 def _pack(facts: Facts) -> list[list[str | int]]:

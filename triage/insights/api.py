@@ -1,4 +1,4 @@
-"""The team's figures, the report, and the caller's own growth."""
+"""API for the team's figures, the Markdown report and the caller's own figures."""
 
 from pydantic import BaseModel
 
@@ -18,7 +18,7 @@ from triage.people.accounts.access import current_member
 blueprint = api_blueprint("insights", __name__)
 
 
-# A misspelt filter would otherwise answer with other figures than were meant.
+# Unknown parameters are rejected, or a misspelt filter would silently select other figures.
 class InsightsQuery(InsightsFilter, extra="forbid"):
     pass
 
@@ -39,11 +39,11 @@ def get_insights(query: InsightsQuery) -> InsightsRecord:
 
 @blueprint.operation("GET", "/insights/report")
 def get_insights_report(query: InsightsQuery) -> InsightsReport:
-    """Read them as a report, such as that on an iteration."""
+    """Read the team's figures as a Markdown report, for example on an iteration."""
     return InsightsReport(markdown=render_report(overview(query)))
 
 
 @blueprint.operation("GET", "/insights/me")
 def get_own_growth(query: GrowthQuery) -> GrowthRecord:
-    """Read your own figures, which nobody else can."""
+    """Read your own figures. Nobody else can see them."""
     return growth_record(growth_of(current_member(), query))

@@ -1,4 +1,4 @@
-"""`insights`."""
+"""The `insights` command, which prints the team's figures."""
 
 import click
 
@@ -21,16 +21,16 @@ from triage.people.pool.terms import all_iterations
 @click.option("--until", metavar="YYYY-MM-DD", help="The last day.")
 @click.option("--component", metavar="PATTERN", help="Such as 'Core::Layout*'.")
 @click.option("--report", is_flag=True, help="Print the report in Markdown, with every table.")
-@click.option("--rebuild", is_flag=True, help="First sum the whole audit trail anew.")
+@click.option("--rebuild", is_flag=True, help="First recompute the figures from all events.")
 @json_option
 @installed
 def insights(report: bool, rebuild: bool, as_json: bool, **options: str | None) -> None:
     """Show the figures on the flow of bugs and on the pool."""
     if report and as_json:
         raise InputError("Pass --report or --json, not both.")
-    wanted = _read_filter({name: text for name, text in options.items() if text})
+    filters = _read_filter({name: text for name, text in options.items() if text})
     bring_up_to_date(rebuild=rebuild)
-    figures = overview(wanted)
+    figures = overview(filters)
     if as_json:
         print_json(insights_record(figures).model_dump(mode="json"))
     elif report:
@@ -46,13 +46,13 @@ def _read_filter(options: dict[str, str]) -> InsightsFilter:
     if "iteration" in options:
         options["iteration"] = str(_iteration_id(options["iteration"]))
     try:
-        wanted = InsightsFilter.parse(options)
+        filters = InsightsFilter.parse(options)
     except InputError as error:
         if error.field in ("since", "until"):
             raise InputError(f"Give --{error.field} as YYYY-MM-DD, from 2000 on.") from None
         raise InputError(f"{error} (--{error.field})") from None
-    resolve_filter(wanted)  # Refuses days in the wrong order before a long rebuild, not after it.
-    return wanted
+    resolve_filter(filters)  # Reject an invalid date range before a long rebuild, not after it.
+    return filters
 
 
 def _iteration_id(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Builds all of the team's figures for one selection."""
+"""Builds all of the team's figures for one selection, and their JSON form."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,7 +25,6 @@ from triage.insights.figures.forecast import MAX_WEEKS, Forecast, Week, forecast
 from triage.insights.figures.outcomes import Duration, Ratio
 from triage.insights.figures.periods import DAY, DateRange
 from triage.insights.hints import hints_figure
-from triage.insights.people import Growth
 from triage.insights.selection import InsightsFilter, InsightsSelection, resolve_filter
 from triage.insights.sums import Sums
 
@@ -99,7 +98,7 @@ def overview(wanted: InsightsFilter) -> Overview:
     return Overview(selection, wanted.component, is_current, totals, outlook, sections)
 
 
-def _totals(before: int, tallies: Sequence[Tally], fates: Counter[str], now: int) -> Totals:
+def _totals(before: int, tallies: Sequence[Tally], statuses: Counter[str], now: int) -> Totals:
     flows = sum_tallies(tallies, FactMeasure.FLOW)
     to_analysis, to_decision, asking = (Duration.of(sum_tallies(tallies, m), now) for m in _CLOCKS)
     return Totals(
@@ -112,14 +111,12 @@ def _totals(before: int, tallies: Sequence[Tally], fates: Counter[str], now: int
         time_asking=asking,
         sent_back=outcomes.sent_back(sum_tallies(tallies, FactMeasure.REVIEWS)),
         agreement=outcomes.agreement(sum_tallies(tallies, FactMeasure.PRIORITIES)),
-        fixed=outcomes.fixed(fates),
+        fixed=outcomes.fixed(statuses),
     )
 
 
 def _forecast(sums: Sums, span: DateRange, opening: Counter[str], moves: Counter[str]) -> Forecast:
-    backlog = sum(
-        opening[place] + moves[place] for place in BacklogStage if place is not BacklogStage.PARKED
-    )
+    backlog = sum(opening[s] + moves[s] for s in BacklogStage if s is not BacklogStage.PARKED)
     steps = span.last_weeks(MAX_WEEKS)
     flows = [tally[FactMeasure.FLOW] for tally in sums.by_step(steps, [FactMeasure.FLOW])]
     weeks = [
@@ -127,8 +124,8 @@ def _forecast(sums: Sums, span: DateRange, opening: Counter[str], moves: Counter
         for each in flows
     ]
     recent = DateRange(steps[0].first, span.last) if steps else span
-    turns = (FactMeasure.ASSIGNMENTS, FactMeasure.ANALYSES)
-    workers, days = people.members_in(sums.within(recent, turns), turns), people.days_served(recent)
+    work = (FactMeasure.ASSIGNMENTS, FactMeasure.ANALYSES)
+    workers, days = people.members_in(sums.within(recent, work), work), people.days_served(recent)
     return forecast(backlog, span.last, weeks, sum(days[each] for each in workers) / recent.days)
 
 
@@ -150,7 +147,7 @@ class InsightsRecord(GrowthRecord):
     forecast: Forecast
 
 
-def growth_record(growth: Growth | Overview) -> GrowthRecord:
+def growth_record(growth: people.Growth | Overview) -> GrowthRecord:
     since, until = growth.selection.span
     figures = {
         figure.key: FigureRecord(title=figure.title, summary=figure.summary, rows=figure.records())

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
 
 import sqlalchemy as sa
 
@@ -11,7 +10,6 @@ from triage.cases.schemes.current_scheme import current_scheme
 from triage.core import clock
 from triage.core.charts import ChartKind
 from triage.core.db import db
-from triage.core.settings import AppSettings, current_settings
 from triage.insights.aggregation import catch_up_briefly
 from triage.insights.facts import FactMeasure, Tally, sum_tallies, tick_at
 from triage.insights.figures import outcomes
@@ -34,15 +32,11 @@ def members_in(work: Tally, measures: Collection[FactMeasure]) -> set[int]:
 
 def days_served(span: DateRange) -> Counter[int]:
     """Return the days that each member served with capacity. A term's end date is excluded."""
-    zone, days = current_settings(AppSettings).timezone, Counter[int]()
-
-    def day_of(moment: datetime) -> date:
-        return moment.astimezone(zone).date()
-
+    days = Counter[int]()
     terms = sa.select(Term.member_id, Term.started_at, Term.ended_at).where(Term.capacity > 0)
     for member_id, started_at, ended_at in db.session.execute(terms):
-        term = DateRange(day_of(started_at), day_of(ended_at) - DAY if ended_at else span.last)
-        days[member_id] += term.overlap(span).days
+        last = clock.day_of(ended_at) - DAY if ended_at else span.last
+        days[member_id] += DateRange(clock.day_of(started_at), last).overlap(span).days
     return +days
 
 
@@ -69,11 +63,11 @@ def work_figure(
     kind: ChartKind,
     in_hand: list[int] | None = None,
 ) -> Figure:
-    handed_in = pluralize(sum(analyses), "analysis", "analyses")
+    submitted = pluralize(sum(analyses), "analysis", "analyses")
     return axis.figure(
         "load",
         "Load",
-        f"{pluralize(sum(assigned), 'assignment')}, {handed_in}.",
+        f"{pluralize(sum(assigned), 'assignment')}, {submitted}.",
         kind,
         FigureColumn("assigned", "Assigned", assigned, 2),
         FigureColumn("analyses", "Analyses", analyses, 1),
@@ -113,14 +107,13 @@ def growth_of(member: Member, wanted: GrowthFilter) -> Growth:
     assigned, analyses, minutes = (
         [tally[measure][str(member.id)] for tally in work] for measure in WORK
     )
+    priorities = sum_tallies(own, FactMeasure.PRIORITIES)
     figures = [
         work_figure(axis, assigned, analyses, ChartKind.GROUPED_BARS),
         outcomes.time_figure(axis, own, FactMeasure.TO_ANALYSIS, tick_at(clock.now())),
         outcomes.sent_back_figure(axis, own),
         outcomes.agreement_figure(axis, own),
-        outcomes.priorities_figure(
-            sum_tallies(own, FactMeasure.PRIORITIES), current_scheme().choices
-        ),
+        outcomes.priorities_figure(priorities, current_scheme().choices),
         hours_figure(axis, minutes, ChartKind.GROUPED_BARS),
     ]
     return Growth(selection, is_current, figures)

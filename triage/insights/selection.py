@@ -11,7 +11,6 @@ from triage.cases.lists.filters import FilterText, QueryArguments
 from triage.core import clock
 from triage.core.db import db
 from triage.core.db.schema import installed_at
-from triage.core.settings import AppSettings, current_settings
 from triage.insights.figures.periods import WEEK, DateRange, format_day, monday_of
 from triage.insights.sums import Sums
 from triage.lib.errors import InputError
@@ -86,5 +85,5 @@ def _iteration(number: int) -> Iteration:
 
 
 def _records_began() -> date:
-    installed_on = installed_at().astimezone(current_settings(AppSettings).timezone).date()
+    installed_on = clock.day_of(installed_at())
     return min(installed_on, Sums.of().first_day() or installed_on)

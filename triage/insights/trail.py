@@ -3,26 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import Enum, auto
 from typing import NamedTuple
 
+from triage.cases.enums import EventKind
 from triage.insights.facts import ApprovedBugStatus, BacklogStage
-
-
-class StepKind(Enum):
-    INHERITED = auto()
-    ASSIGNED = auto()
-    PARKED = auto()
-    UNPARKED = auto()
-    ANALYZED = auto()
-    APPROVED = auto()
-    CONFIRMED = auto()
-    SENT_BACK = auto()
-    UNDONE = auto()
-    DISCARDED = auto()
-    CLOSED = auto()
-    # Any other event, which only updates the bug's stage.
-    OTHER = auto()
 
 
 class TrailAnalysis(NamedTuple):
@@ -33,13 +17,13 @@ class TrailAnalysis(NamedTuple):
 
 class TrailStep(NamedTuple):
     round: int
-    deed: StepKind
+    kind: EventKind
     # The bug's stage after the step; None outside the backlog.
-    place: BacklogStage | None
+    stage: BacklogStage | None
     occurred_at: datetime
     learnt_at: datetime
     # The analysis that was submitted, or that a triager decided on.
-    finding: TrailAnalysis | None = None
+    analysis: TrailAnalysis | None = None
     priority: str | None = None
     # A decision that was undone, or an analysis whose write was discarded.
     is_void: bool = False
@@ -66,23 +50,23 @@ class LoggedTime(NamedTuple):
 
 @dataclass
 class Trail:
-    fate: ApprovedBugStatus = ApprovedBugStatus.OPEN
+    final_status: ApprovedBugStatus = ApprovedBugStatus.OPEN
     steps: list[TrailStep] = field(default_factory=list)
-    turns: list[TrailAssignment] = field(default_factory=list)
-    efforts: list[LoggedTime] = field(default_factory=list)
+    assignments: list[TrailAssignment] = field(default_factory=list)
+    logged_times: list[LoggedTime] = field(default_factory=list)
 
 
 def effective_steps(steps: Iterable[TrailStep]) -> Iterator[TrailStep]:
     """Yield the steps, skipping each undone or discarded one and all that followed until then."""
     void: TrailStep | None = None
     for step in steps:
-        if void and (step.round != void.round or step.deed is StepKind.CLOSED):
+        if void and (step.round != void.round or step.kind is EventKind.CLOSED):
             void = None
-        if step.deed is StepKind.DISCARDED:
+        if step.kind is EventKind.WRITE_DISCARDED:
             void = None  # Skip it too: its stage is still that of the discarded step.
         elif void is None and step.is_void:
             void = step
         elif void is None:
             yield step
-        elif step.deed is StepKind.UNDONE and void.deed is not StepKind.ANALYZED:
+        elif step.kind is EventKind.UNDONE and void.kind is not EventKind.ANALYZED:
             void = None

@@ -1,4 +1,4 @@
-"""The team's figures and each profiler's own, as pages and files. The address holds the filter."""
+"""Pages and downloads of the team's figures and of your own. The query string is the filter."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -7,8 +7,8 @@ from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from wtforms import DateField, Form, SelectChoice, SelectField, StringField
 
-from triage.core.web.downloads import csv_download
-from triage.core.web.forms import show_error
+from triage.core.web.downloads import attachment, csv_download
+from triage.core.web.forms import on_input_error, show_error
 from triage.insights.figures.figure import Figure, format_cell
 from triage.insights.overview import Overview, overview
 from triage.insights.people import Growth, GrowthFilter, growth_of
@@ -20,7 +20,7 @@ from triage.people.pool.terms import all_iterations
 from triage.trackers.bugzilla.catalog import active_components
 
 blueprint = Blueprint("insights", __name__, url_prefix="/insights")
-blueprint.add_app_template_filter(format_cell, "cell")
+blueprint.add_app_template_filter(format_cell)
 
 F = TypeVar("F", bound=TimeFilter)
 
@@ -39,22 +39,16 @@ def index() -> ResponseReturnValue:
 
 @blueprint.get("/<key>.csv")
 def export(key: str) -> ResponseReturnValue:
-    try:
-        return _csv("insights", key, overview(InsightsFilter.parse(request.args)).figures)
-    except InputError:
-        return index()
+    on_input_error(lambda _error: index())
+    return _csv("insights", key, overview(InsightsFilter.parse(request.args)).figures)
 
 
 @blueprint.get("/report.md")
 def report() -> ResponseReturnValue:
-    try:
-        figures = overview(InsightsFilter.parse(request.args))
-    except InputError:
-        return index()
-    headers = {
-        "Content-Disposition": f"attachment; filename=report-{figures.selection.span.last}.md"
-    }
-    return Response(render_report(figures), headers=headers, mimetype="text/markdown")
+    on_input_error(lambda _error: index())
+    figures = overview(InsightsFilter.parse(request.args))
+    file_name = f"report-{figures.selection.span.last}.md"
+    return attachment(file_name, render_report(figures).encode(), "text/markdown")
 
 
 @blueprint.get("/me")
@@ -64,10 +58,8 @@ def growth() -> ResponseReturnValue:
 
 @blueprint.get("/me/<key>.csv")
 def export_growth(key: str) -> ResponseReturnValue:
-    try:
-        return _csv("my", key, _own_growth(GrowthFilter.parse(request.args)).figures)
-    except InputError:
-        return growth()
+    on_input_error(lambda _error: growth())
+    return _csv("my", key, _own_growth(GrowthFilter.parse(request.args)).figures)
 
 
 def _own_growth(wanted: GrowthFilter) -> Growth:
@@ -81,7 +73,7 @@ def _page(
     try:
         wanted = kind.parse(request.args)
         result = compute(wanted)
-    except InputError as error:
+    except InputError as error:  # The page is still shown, with the filter form alone.
         show_error(form, error)
     form.iteration.choices = [
         SelectChoice("", "Any"),
@@ -94,7 +86,5 @@ def _page(
 
 
 def _csv(prefix: str, key: str, figures: list[Figure]) -> Response:
-    figure = next((f for f in figures if f.key == key), None) or abort(
-        404, "There is no such figure."
-    )
+    figure = {each.key: each for each in figures}.get(key) or abort(404, "There is no such figure.")
     return csv_download(f"{prefix}-{key}", list(figure.columns), figure.rows)

@@ -1,1 +1,1 @@
-"""Emails and chat posts: digests, notifications and invitations. No other feature calls it."""
+"""Emails and chat posts about audit events, the weekly digest, and the calendar feed."""

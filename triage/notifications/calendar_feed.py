@@ -86,7 +86,6 @@ def _all_day_event(
 @blueprint.get("/calendar/<secret>.ics")
 @public
 def feed(secret: str) -> ResponseReturnValue:
-    member = member_for_feed(secret)
-    if member is None:
-        abort(404, "This feed has ended. Your account page has the address of your present one.")
+    if (member := member_for_feed(secret)) is None:
+        abort(404, "This feed has ended. Your account page has the URL of your current one.")
     return Response(build_calendar(member), mimetype="text/calendar")

@@ -1,4 +1,4 @@
-"""Checks that the mail server accepts the sender and the recipients, without sending email."""
+"""Checks the mail server and the chat webhook for `triage check`, without sending anything."""
 
 from collections.abc import Iterator
 from email.utils import parseaddr
@@ -9,23 +9,24 @@ from triage.core.mail.transport import try_recipients
 from triage.core.outbox.loop import ChannelDownError, RefusedError
 from triage.core.settings import current_settings
 from triage.lib.text import pluralize
+from triage.notifications.chat.channel import last_post_error, try_server
 from triage.notifications.digests.subscriptions import active_subscriptions
+from triage.notifications.settings import ChatSettings
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import Role
 
-MOST_RECIPIENTS = 25
+MAX_RECIPIENTS = 25
 
 
 def check_mail(*, with_members: bool) -> Iterator[CheckResult]:
     settings = current_settings(MailSettings)
     if not settings.host:
-        text = f"Mail only goes to the folder {settings.folder}."
-        yield CheckResult(
-            "Mail", CheckLevel.WARNING, text, "Set mail.host and mail.sender to send it."
-        )
+        text = f"Email only goes to the folder {settings.folder}."
+        fix = "Set mail.host and mail.sender to send it."
+        yield CheckResult("Mail", CheckLevel.WARNING, text, fix)
         return
     known = _recipients() if with_members else []
-    emails = known[:MOST_RECIPIENTS] or [parseaddr(settings.sender)[1]]
+    emails = known[:MAX_RECIPIENTS] or [parseaddr(settings.sender)[1]]
     try:
         refusals = try_recipients(emails, settings)
     except ChannelDownError as error:
@@ -37,7 +38,7 @@ def check_mail(*, with_members: bool) -> Iterator[CheckResult]:
     if not refusals:
         whom = pluralize(len(emails), "recipient") if known else "that address itself"
         rest = f" of {len(known):,}" if len(known) > len(emails) else ""
-        text = f"{settings.host} takes mail from {settings.sender} to {whom}{rest}."
+        text = f"{settings.host} accepts email from {settings.sender} to {whom}{rest}."
         yield CheckResult("Mail", CheckLevel.OK, text)
 
 
@@ -52,12 +53,28 @@ def _recipients() -> list[str]:
 
 
 def _describe_refusal(email: str, refusal: Exception, *, is_real_recipient: bool) -> CheckResult:
-    text = f"Mail to {email} is not accepted. {str(refusal).rstrip('.')}."
+    text = f"Email to {email} is not accepted. {str(refusal).rstrip('.')}."
     if not is_real_recipient:  # The sender may have no mailbox.
         return CheckResult("Mail", CheckLevel.WARNING, text, "Import the roster, and check again.")
     if not isinstance(refusal, RefusedError):
-        return CheckResult(
-            "Mail", CheckLevel.WARNING, text, "That may pass; check again in a few minutes."
-        )
+        fix = "This may be temporary; check again in a few minutes."
+        return CheckResult("Mail", CheckLevel.WARNING, text, fix)
     fix = "Correct the email, or set mail.username and mail.password if it will not relay."
     return CheckResult("Mail", CheckLevel.FAILED, text, fix)
+
+
+def check_chat(*, with_outbox: bool) -> Iterator[CheckResult]:
+    settings = current_settings(ChatSettings)
+    if not settings.is_on:
+        return
+    try:
+        try_server(settings)
+    except ChannelDownError as error:
+        yield CheckResult("Chat", CheckLevel.FAILED, str(error), "Correct chat.webhook_url.")
+        return
+    if with_outbox and (problem := last_post_error()):
+        fix = "Unless you have done so since, make a new webhook and set chat.webhook_url."
+        yield CheckResult("Chat", CheckLevel.WARNING, f"The last post failed. {problem}", fix)
+    else:
+        text = "Its server responds. Only a post tests the webhook itself."
+        yield CheckResult("Chat", CheckLevel.OK, text)

@@ -129,10 +129,8 @@ def run_follow_up() -> None:
     """Take the follow-up steps and queue the warnings that are due. Safe to call at any time."""
     warn_and_expire()
     # Deadlines pass at midnight, which is a bad time to send email.
-    if (
-        clock.now().astimezone(current_settings(AppSettings).timezone).hour
-        < current_settings(FollowUpSettings).from_hour
-    ):
+    local_time = clock.now().astimezone(current_settings(AppSettings).timezone)
+    if local_time.hour < current_settings(FollowUpSettings).from_hour:
         return
     status = sync_status()
     # After an outage, the overdue analysis may already be in Bugzilla.

@@ -100,9 +100,9 @@ def open_help_request(event: Event) -> HelpRequest | None:
 def render_help_request_email(member: Member, event_ids: Sequence[int]) -> EmailContent | None:
     (event_id,) = event_ids
     event = db.session.get_one(Event, event_id)
-    if (call := open_help_request(event)) is None:
+    if (request := open_help_request(event)) is None:
         return None
-    case, bug, profiler = call
+    case, bug, profiler = request
     body = render_template(
         "notifications/stuck.txt", member=member, profiler=profiler, case=case, note=event.note
     )

@@ -96,18 +96,15 @@ def render_follow_up_email(member: Member, event_ids: Sequence[int]) -> EmailCon
     items = current_follow_ups(event_ids)
     if not items:
         return None
-    by_kind = {
-        kind: [item for item in items if item.event.kind is kind] for kind in FOLLOW_UP_PHRASES
-    }
+    by_kind = {kind: [i for i in items if i.event.kind is kind] for kind in FOLLOW_UP_PHRASES}
     sections = {kind: section for kind, section in by_kind.items() if section}
     body = render_template(
         "notifications/follow_up.txt", member=member, sections=sections, limit=BUGS_PER_SECTION
     )
     if len(items) == 1:
         event, _, bug, _ = items[0]
-        return EmailContent(
-            f"Bug {bug.id} is {FOLLOW_UP_PHRASES[event.kind]}: {shorten(bug.summary)}", body
-        )
+        subject = f"Bug {bug.id} is {FOLLOW_UP_PHRASES[event.kind]}: {shorten(bug.summary)}"
+        return EmailContent(subject, body)
     counts = (
         f"{pluralize(len(section), 'bug')} {FOLLOW_UP_PHRASES[kind]}"
         for kind, section in sections.items()

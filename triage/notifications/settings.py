@@ -20,12 +20,12 @@ class ChatSettings(Section):
     @field_validator("webhook_url")
     @classmethod
     def _require_tls(cls, value: SecretStr) -> SecretStr:
-        address = value.get_secret_value().strip()
-        if address and not re.fullmatch(r"[!-~]+", address):
-            raise ValueError("holds a character that no address has; copy it again")
-        if address:
-            encrypted_address(address.partition("?")[0])
-        return SecretStr(address)
+        url = value.get_secret_value().strip()
+        if url and not re.fullmatch(r"[!-~]+", url):
+            raise ValueError("contains a character that is not valid in a URL; copy it again")
+        if url:
+            encrypted_address(url.partition("?")[0])
+        return SecretStr(url)
 
     @property
     def is_on(self) -> bool:
@@ -38,7 +38,7 @@ class DigestSettings(Section):
 
     @field_validator("time", mode="before")
     @classmethod
-    def _read_clock_time(cls, value: object) -> dt.time:
+    def _parse_time(cls, value: object) -> dt.time:
         try:
             text = value.strip().zfill(5) if isinstance(value, str) else None
             time = dt.time.fromisoformat(text) if text and ":" in text else value

@@ -1,1 +1,1 @@
-"""Monitoring and control for operators: status, pause, outbox admin, metrics and logging."""
+"""Running the service: setup, checks, status, pause, the outbox, metrics, backups and serving."""

@@ -1,4 +1,4 @@
-"""The state of the service, its pause switch, and the messages of every channel."""
+"""API for admins: the service's status, pause and resume, and the outbox."""
 
 from pydantic import Field
 
@@ -26,7 +26,7 @@ def get_status() -> Status:
 
 @blueprint.operation("POST", "/status/pause", role=Role.ADMIN)
 def pause(body: PauseBody) -> PauseRecord:
-    """Stop all writes, notices and new assignments. A pause that already holds is kept."""
+    """Stop all writes, notifications and new assignments. An existing pause is kept."""
     return PauseRecord.model_validate(pausing.pause(current_member(), body.reason))
 
 
@@ -38,24 +38,24 @@ def resume() -> None:
 
 @blueprint.operation("POST", "/status/channels/<channel>/retry", role=Role.ADMIN)
 def retry_channel(channel: str) -> Count:
-    """Try a channel's pending messages now, and its refused mail or posts, and count them."""
+    """Retry a channel's pending messages and refused emails or posts now, and count them."""
     return Count(count=messages.retry_channel(channel, current_member()))
 
 
 @blueprint.operation("GET", "/messages", role=Role.ADMIN)
 def list_messages(query: Paging) -> Page[MessageRecord]:
-    """List what has not left or was set aside in the last seven days, the newest first."""
+    """List unsent messages, and those set aside in the last seven days, newest first."""
     records = messages.message_records(query.window(messages.select_messages()))
     return query.page_from(records, lambda record: record)
 
 
 @blueprint.operation("POST", "/messages/<int:message_id>/retry", role=Role.ADMIN)
 def retry_message(message_id: int) -> None:
-    """Let a mail or a chat post go out with the next delivery."""
+    """Retry an email or a chat post with the next delivery."""
     messages.retry_message(message_id, current_member())
 
 
 @blueprint.operation("POST", "/messages/<int:message_id>/discard", role=Role.ADMIN)
 def discard_message(message_id: int) -> None:
-    """Drop a mail or a chat post."""
+    """Discard an email or a chat post."""
     messages.discard_message(message_id, current_member())

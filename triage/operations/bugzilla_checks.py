@@ -35,9 +35,8 @@ def check_bugzilla(*, with_pool: bool) -> Iterator[CheckResult]:
             yield from _check_key(tracker)
             if tracker.connection.is_red_hat and not current_settings(BugzillaSettings).products:
                 text = "Red Hat's Bugzilla may time out when it is asked for every product."
-                yield CheckResult(
-                    "Components", CheckLevel.WARNING, text, "List yours in bugzilla.products."
-                )
+                fix = "List yours in bugzilla.products."
+                yield CheckResult("Components", CheckLevel.WARNING, text, fix)
             products = tracker.catalog()
             yield from _check_products(tracker, products)
             yield from check_lingering(tracker)
@@ -77,9 +76,8 @@ def _check_key(tracker: Tracker) -> Iterator[CheckResult]:
     account = tracker.own_account()
     if account is None:
         text = "It works, but Bugzilla does not say whose it is, so its rights are unknown."
-        yield CheckResult(
-            "Key", CheckLevel.WARNING, text, "Set bugzilla.login to the key's account."
-        )
+        fix = "Set bugzilla.login to the key's account."
+        yield CheckResult("Key", CheckLevel.WARNING, text, fix)
     elif any(group.name == "editbugs" for group in account.groups):
         yield CheckResult("Key", CheckLevel.OK, f"It belongs to {account.name}, who may edit bugs.")
     else:
@@ -90,10 +88,9 @@ def _check_key(tracker: Tracker) -> Iterator[CheckResult]:
     if settings.write:
         yield CheckResult("Writes", CheckLevel.OK, "They are on.")
     else:
+        text = "They are off: assignments are a preview."
         fix = "Set bugzilla.write = true when the preview looks right."
-        yield CheckResult(
-            "Writes", CheckLevel.WARNING, "They are off: assignments are a preview.", fix
-        )
+        yield CheckResult("Writes", CheckLevel.WARNING, text, fix)
 
 
 def _check_products(tracker: Tracker, products: list[Product]) -> Iterator[CheckResult]:
@@ -128,33 +125,30 @@ def _check_key_components(catalog: list[Component]) -> Iterator[CheckResult]:
             yield CheckResult(subject, CheckLevel.FAILED, text, fix)
         elif cover.has_gap:
             gaps = map(str, cover.uncovered) if cover.representatives else [cover.pattern]
+            text = f"No representative for {join_words(gaps)}."
             fix = "Add it to a profiler's components in the roster."
-            yield CheckResult(
-                subject, CheckLevel.WARNING, f"No representative for {join_words(gaps)}.", fix
-            )
+            yield CheckResult(subject, CheckLevel.WARNING, text, fix)
     if covers and all(cover.components and not cover.has_gap for cover in covers):
-        yield CheckResult(
-            subject, CheckLevel.OK, f"Each of the {len(covers)} has a representative."
-        )
+        text = f"Each of the {len(covers)} has a representative."
+        yield CheckResult(subject, CheckLevel.OK, text)
 
 
 def _check_members(tracker: Tracker) -> Iterator[CheckResult]:
     members = active_members()
     accounts = tracker.accounts([member.login for member in members])
-    findings = []
+    results = []
     for member in members:
         account = accounts.get(member.login)
         if problem := login_problem(member.login, account):
+            text = f"{member.name}: {problem}."
             fix = "Put their Bugzilla login in the roster's column login, and import it again."
-            findings.append(
-                CheckResult("Members", CheckLevel.FAILED, f"{member.name}: {problem}.", fix)
-            )
+            results.append(CheckResult("Members", CheckLevel.FAILED, text, fix))
         elif account and account.blocks_needinfo and member.has_role(Role.PROFILER):
             text = f"{member.name} blocks needinfo requests, so cannot be given an owned bug."
             fix = "Ask them to allow requests in their Bugzilla preferences."
-            findings.append(CheckResult("Members", CheckLevel.WARNING, text, fix))
-    yield from findings
-    if members and not findings:
+            results.append(CheckResult("Members", CheckLevel.WARNING, text, fix))
+    yield from results
+    if members and not results:
         yield CheckResult("Members", CheckLevel.OK, f"All {len(members)} have a Bugzilla account.")
 
 

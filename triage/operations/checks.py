@@ -1,4 +1,4 @@
-"""Checks the secret key and the database."""
+"""Runs all the checks of `triage check`. Those of the secret key and the database are here."""
 
 from collections.abc import Iterator
 
@@ -12,8 +12,7 @@ from triage.core.db.schema import require_current_schema
 from triage.core.db.write_probe import write_problem
 from triage.core.settings import EXAMPLE_SECRET_KEY, AppSettings, current_settings
 from triage.lib.errors import InputError
-from triage.notifications.chat.checks import check_chat
-from triage.notifications.checks import check_mail
+from triage.notifications.checks import check_chat, check_mail
 from triage.operations.bugzilla_checks import check_bugzilla
 from triage.people.accounts.checks import check_oidc
 from triage.pulls.checks import check_forge
@@ -21,19 +20,33 @@ from triage.pulls.checks import check_forge
 _SAFE_KEY_LENGTH = 24
 
 
-def check_secret_key() -> CheckResult:
+def run_checks() -> Iterator[CheckResult]:
+    yield _check_secret_key()
+    yield (database := _check_database())
+    has_database = database.level is CheckLevel.OK
+    if has_database:
+        yield from check_scheme_of_cases()
+    yield from check_bugzilla(with_pool=has_database)
+    if has_database:
+        yield from check_reports()
+    yield from check_forge(with_projects=has_database)
+    yield from check_mail(with_members=has_database)
+    yield from check_chat(with_outbox=has_database)
+    yield from check_oidc()
+
+
+def _check_secret_key() -> CheckResult:
     key = current_settings(AppSettings).secret_key.get_secret_value()
     fix = f"Set app.secret_key to at least {_SAFE_KEY_LENGTH} random characters."
     if key == EXAMPLE_SECRET_KEY:
         return CheckResult("Settings", CheckLevel.FAILED, "The secret key is the example's.", fix)
     if len(key) < _SAFE_KEY_LENGTH:
-        return CheckResult(
-            "Settings", CheckLevel.WARNING, "The secret key is short enough to guess.", fix
-        )
+        text = "The secret key is short enough to guess."
+        return CheckResult("Settings", CheckLevel.WARNING, text, fix)
     return CheckResult("Settings", CheckLevel.OK, "All are valid.")
 
 
-def check_database() -> CheckResult:
+def _check_database() -> CheckResult:
     try:
         require_current_schema()
     except InputError as error:
@@ -45,18 +58,3 @@ def check_database() -> CheckResult:
         fix = "Free space on its disk, or give this user the right to write there."
         return CheckResult("Database", CheckLevel.FAILED, f"It cannot be written: {cause}.", fix)
     return CheckResult("Database", CheckLevel.OK, f"It is up to date ({db.engine.dialect.name}).")
-
-
-def run_checks() -> Iterator[CheckResult]:
-    yield check_secret_key()
-    yield (database := check_database())
-    has_database = database.level is CheckLevel.OK
-    if has_database:
-        yield from check_scheme_of_cases()
-    yield from check_bugzilla(with_pool=has_database)
-    if has_database:
-        yield from check_reports()
-    yield from check_forge(with_projects=has_database)
-    yield from check_mail(with_members=has_database)
-    yield from check_chat(with_outbox=has_database)
-    yield from check_oidc()

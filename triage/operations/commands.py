@@ -1,4 +1,4 @@
-"""`status`, `pause` and `resume`."""
+"""The `status`, `pause` and `resume` commands."""
 
 import getpass
 from datetime import datetime
@@ -24,17 +24,17 @@ operator_option = click.option(
 @installed
 def status(as_json: bool) -> None:
     """Show the age of the data, the jobs and the outbox. Exits 1 on a problem."""
-    found = current_status()
+    report = current_status()
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(report.model_dump(mode="json"))
     else:
-        _show_summary(found)
-        _show_tables(found)
-        for bug in found.skipped:
+        _show_summary(report)
+        _show_tables(report)
+        for bug in report.skipped:
             warn(f"Bug {bug.bug_id} was skipped. {bug.reason}")
-        for warning in found.warnings:
+        for warning in report.warnings:
             warn(warning)
-    if found.problems:
+    if report.problems:
         raise SystemExit(1)
 
 
@@ -43,7 +43,7 @@ def status(as_json: bool) -> None:
 @operator_option
 @installed
 def pause(reason: str, email: str | None) -> None:
-    """Stop all writes, notices and new assignments, in every process."""
+    """Stop all writes, notifications and new assignments, in every process."""
     say(describe_pause(pausing.pause(_operator(email), reason)))
 
 
@@ -64,30 +64,30 @@ def _operator(email: str | None) -> pausing.Operator:
         return "the command line"
 
 
-def _show_summary(found: Status) -> None:
-    if found.problems:
-        say("\n".join([f"{found.verdict}:", *(f"- {problem}" for problem in found.problems)]))
-    elif not found.pause:
-        say(f"{found.verdict}.")
+def _show_summary(report: Status) -> None:
+    if report.problems:
+        say("\n".join([f"{report.verdict}:", *(f"- {problem}" for problem in report.problems)]))
+    elif not report.pause:
+        say(f"{report.verdict}.")
     if pause := current_pause():
         say(describe_pause(pause))
-    say(f"\nLast sync: {_when(found.sync.succeeded_at)}. {found.sync.error}".rstrip())
-    say(f"Writes to Bugzilla: {'on' if found.writes_are_on else 'off'}.")
-    for worker in found.workers:
+    say(f"\nLast sync: {_when(report.sync.succeeded_at)}. {report.sync.error}".rstrip())
+    say(f"Writes to Bugzilla: {'on' if report.writes_are_on else 'off'}.")
+    for worker in report.workers:
         state = "alive" if worker.is_alive else "silent"
         say(f"Worker {worker.name}: {state}, seen {ago(worker.seen_at)}.")
 
 
-def _show_tables(found: Status) -> None:
-    if found.jobs:
+def _show_tables(report: Status) -> None:
+    if report.jobs:
         say("")
         jobs = (
             (job.title, ago(job.ran_at), _when(job.succeeded_at), duration(job.seconds), job.error)
-            for job in found.jobs
+            for job in report.jobs
         )
         print_table(("Job", "Last run", "Last success", "Took", "Error"), jobs)
     say("")
-    rows = ((c.title, c.pending, c.held, c.failed, c.set_aside, c.problem) for c in found.channels)
+    rows = ((c.title, c.pending, c.held, c.failed, c.set_aside, c.problem) for c in report.channels)
     print_table(("Channel", "Pending", "Held", "Failed", "Set aside", "Problem"), rows)
 
 

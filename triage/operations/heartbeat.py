@@ -1,4 +1,4 @@
-"""Job titles, job runs and live workers: tracked in memory, and stored with each heartbeat."""
+"""Tracks a process's job runs in memory, and stores them with each heartbeat."""
 
 import os
 import secrets

@@ -1,4 +1,4 @@
-"""Lets admins list, retry and discard outbox messages. See `held_writes.py` for bugs."""
+"""Lets admins list, retry and discard outbox messages. For writes, see `held_writes.py`."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from triage.cases import writes
-from triage.cases.sync.filing import actions
+from triage.cases.sync.filing import actions as filing
 from triage.cases.sync.filing.models import Filing
 from triage.core import clock
 from triage.core.db import db, transaction
@@ -26,18 +26,18 @@ from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID, join_words, shorten
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
-from triage.pulls.bot import writes as forge
+from triage.pulls.bot import writes as forge_writes
 from triage.trackers.bugzilla.models import MirroredBug
 
 # For each channel: its title, and the singular and plural name of its messages.
 CHANNEL_LABELS = {
     writes.CHANNEL: ("Bugzilla", "write to Bugzilla", "writes to Bugzilla"),
-    actions.CHANNEL: ("New bugs", "new bug", "new bugs"),
-    MAIL_CHANNEL: ("Mail", "mail", "mails"),
+    filing.CHANNEL: ("New bugs", "new bug", "new bugs"),
+    MAIL_CHANNEL: ("Email", "email", "emails"),
     CHAT_CHANNEL: ("Chat", "chat post", "chat posts"),
-    forge.CHANNEL: ("Pull requests", "write to a pull request", "writes to pull requests"),
+    forge_writes.CHANNEL: ("Pull requests", "write to a pull request", "writes to pull requests"),
 }
-CHANNELS = tuple(CHANNEL_LABELS)
+_CHANNELS = tuple(CHANNEL_LABELS)
 SET_ASIDE_SHOWN_FOR = timedelta(days=7)
 
 
@@ -49,9 +49,7 @@ class ChannelStatus(BaseModel):
     failed: int
     set_aside: int = Field(description="In the last seven days.")
     oldest_pending_at: datetime | None
-    problem: str = Field(
-        description="Why the oldest message that met a problem still waits, or was refused."
-    )
+    problem: str = Field(description="The error of the oldest message that is waiting or refused.")
 
 
 class MessageRecord(BaseModel):
@@ -87,7 +85,7 @@ def channel_statuses() -> list[ChannelStatus]:
             oldest_pending_at=oldest.get((channel, MessageState.PENDING)),
             problem=_oldest_error(channel),
         )
-        for channel in CHANNELS
+        for channel in _CHANNELS
     ]
 
 
@@ -114,8 +112,8 @@ def retry_channel(channel: str, member: Member) -> int:
     """End the channel's back-off, retry its refused emails or posts, and return the count."""
     with transaction():
         require_role(member, Role.ADMIN, "retry messages")
-        if channel not in CHANNELS:
-            raise InputError(f"{shorten(channel)!r} is not {join_words(CHANNELS, 'or')}.")
+        if channel not in _CHANNELS:
+            raise InputError(f"{shorten(channel)!r} is not {join_words(_CHANNELS, 'or')}.")
         waiting = [
             message
             for message in store.open_messages(channel)
@@ -144,7 +142,7 @@ def discard_message(message_id: int, member: Member) -> None:
 def _is_listed() -> sa.ColumnElement[bool]:
     # Filter on both channel and state, so that the index skips all sent messages.
     return sa.and_(
-        Message.channel.in_(CHANNELS),
+        Message.channel.in_(_CHANNELS),
         Message.state.in_((*OPEN_STATES, MessageState.SET_ASIDE)),
         Message.finished_at.is_(None) | (Message.finished_at > clock.now() - SET_ASIDE_SHOWN_FOR),
         Message.reason.not_in((NOTHING_LEFT, SUPERSEDED)),
@@ -169,7 +167,7 @@ def _get_independent_message(message_id: int) -> Message:
     query = select_messages().where(Message.id == message_id)
     message = db.session.scalar(query) if message_id <= MAX_ID else None
     if message is None:
-        raise InputError(f"Message {message_id} is neither waiting nor lately set aside.")
+        raise InputError(f"Message {message_id} is neither waiting nor recently set aside.")
     if message.channel == writes.CHANNEL:
         raise InputError("Writes to Bugzilla build on each other; send or discard them by bug.")
     return message
@@ -178,9 +176,8 @@ def _get_independent_message(message_id: int) -> Message:
 def _to_record(message: Message, visible_bugs: set[int]) -> MessageRecord:
     bug = writes.bug_id_of(message) if message.channel == writes.CHANNEL else None
     reason = message.reason
-    if message.channel == actions.CHANNEL:
-        filing = db.session.get_one(Filing, message.id)
-        title = f"New bug: {actions.bug_to_send(filing).summary}"
+    if message.channel == filing.CHANNEL:
+        title = f"New bug: {filing.bug_to_send(db.session.get_one(Filing, message.id)).summary}"
     elif bug is None:
         kind = message.intent.get("kind") or message.intent["notice"]
         title = kind.replace("_", " ").capitalize()
@@ -193,7 +190,7 @@ def _to_record(message: Message, visible_bugs: set[int]) -> MessageRecord:
         id=message.id,
         channel=message.channel,
         bug=bug,
-        recipient=recipient if message.channel in (MAIL_CHANNEL, forge.CHANNEL) else None,
+        recipient=recipient if message.channel in (MAIL_CHANNEL, forge_writes.CHANNEL) else None,
         title=title,
         state=message.state,
         reason=reason,

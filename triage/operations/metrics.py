@@ -27,13 +27,13 @@ class Metrics:
         self.registry = CollectorRegistry()
         self._requests = Counter(
             "triage_http_requests",
-            "Requests that this process has answered.",
+            "Requests that this process has handled.",
             ("endpoint", "method", "status"),
             registry=self.registry,
         )
         self._durations = Histogram(
             "triage_http_request_duration_seconds",
-            "The time until the answer was ready to send.",
+            "The time until the response was ready to send.",
             ("endpoint",),
             buckets=_DURATION_BUCKETS,
             registry=self.registry,
@@ -52,7 +52,7 @@ class _StateCollector(Collector):
             state = [*_overall(status), *_jobs(status), *_outbox(status), _cases()]
         except SQLAlchemyError:
             state = []
-        yield _gauge("database_up", "Whether the database answers.", bool(state))
+        yield _gauge("database_up", "Whether the database responds.", bool(state))
         yield from state
 
 
@@ -63,14 +63,14 @@ def _overall(status: Status) -> Iterator[Metric]:
     interval = poll_interval().total_seconds()
     yield _gauge("sync_interval_seconds", "The time between pulls.", interval)
     yield _gauge("sync_stale", "Whether three pulls in a row were missed.", sync.is_stale)
-    yield _gauge("bugzilla_hold", "Whether it throttles us or rejects the key.", bool(status.hold))
+    yield _gauge("bugzilla_hold", "Whether Bugzilla throttles or rejects us.", bool(status.hold))
     yield _gauge("paused", "Whether the service is paused.", status.pause is not None)
     yield _gauge("writes_enabled", "Whether it may write to Bugzilla.", status.writes_are_on)
     yield _gauge("workers", "Live processes that run the schedule.", len(alive))
     longest = max((_age(worker.busy_since) for worker in alive), default=0)
     yield _gauge("worker_busy_seconds", "The longest that a job has now been running.", longest)
-    yield _gauge("skipped_bugs", "Bugs that could not be taken in.", status.skipped_count)
-    yield _gauge("warnings", "Standing warnings about pool and settings.", len(status.warnings))
+    yield _gauge("skipped_bugs", "Bugs that could not be processed.", status.skipped_count)
+    yield _gauge("warnings", "Current warnings about pool and settings.", len(status.warnings))
 
 
 def _jobs(status: Status) -> Iterator[Metric]:
@@ -90,7 +90,7 @@ def _outbox(status: Status) -> Iterator[Metric]:
         for each in status.channels
         for state in ("pending", "held", "failed", "set_aside")
     }
-    help_text = "Messages that have not left, or were set aside in the last seven days."
+    help_text = "Messages that are unsent, or were set aside in the last seven days."
     yield _gauges("outbox_messages", help_text, counts, "channel", "state")
     ages = {(each.channel,): _age(each.oldest_pending_at) for each in status.channels}
     yield _gauges("outbox_oldest_pending_seconds", "Its age; 0 if none waits.", ages, "channel")

@@ -6,33 +6,11 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.core import clock
 from triage.core.db import Base
+from triage.operations.job_titles import job_title
 
 HEARTBEAT_INTERVAL = timedelta(seconds=15)
 # Long enough for a beat that has to wait behind another writer.
 WORKER_TIMEOUT = 4 * HEARTBEAT_INTERVAL
-
-JOB_TITLES = {
-    "announcements": "Reading the bugs that webhooks name",
-    "chasing": "Following up overdue bugs",
-    "delivery.chat": "Posting to chat",
-    "delivery.filings": "Filing new bugs",
-    "delivery.mail": "Sending mail",
-    "delivery.writes": "Writing to Bugzilla",
-    "digest": "Preparing digests",
-    "hints": "Working out component hints",
-    "insights": "Updating the insights",
-    "insights.sweep": "Updating the insights for moved bugs",
-    "lingering": "Searching for lingering bugs",
-    "notices": "Preparing notices",
-    "profiles": "Reading profiles",
-    "profiles.retention": "Erasing old profiles",
-    "pulls": "Following pull requests",
-    "pulls.deltas": "Comparing the profiles of pull requests",
-    "pulls.upkeep": "Tidying up after pull requests",
-    "reports": "Looking for changes in benchmarks",
-    "reports.retention": "Erasing old reports",
-    "sync": "Reading Bugzilla",
-}
 
 
 class JobStatus(Base):
@@ -72,7 +50,3 @@ class Worker(Base):
     @property
     def is_alive(self) -> bool:
         return clock.now() - self.seen_at <= WORKER_TIMEOUT
-
-
-def job_title(name: str) -> str:
-    return JOB_TITLES.get(name, "Other scheduled work")

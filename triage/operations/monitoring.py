@@ -1,4 +1,4 @@
-"""What machines ask: liveness, readiness, health and metrics. And each request's line of log."""
+"""The health and metrics endpoints, and the log line and metrics of each request."""
 
 import hmac
 import logging
@@ -27,14 +27,14 @@ log = logging.getLogger(__name__)
 request_log = logging.getLogger("triage.requests")
 blueprint = Blueprint("monitoring", __name__)
 
-Verdict = tuple[dict[str, str], int]
+HealthResponse = tuple[dict[str, str], int]
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9-]{8,64}")
 
 
 def init_monitoring(app: Flask) -> None:
     app.extensions["triage.metrics"] = Metrics()
-    # A signal, because a guard that refuses a request skips the hooks after it.
+    # A signal, because a hook that rejects a request skips the hooks after it.
     request_started.connect(_begin_request, app)
     app.after_request(_end_request)
     app.register_blueprint(blueprint)
@@ -43,23 +43,23 @@ def init_monitoring(app: Flask) -> None:
 @blueprint.get("/health/live")
 @public
 @unmetered
-def live() -> Verdict:
-    return _verdict(lambda: "")
+def live() -> HealthResponse:
+    return {"status": "ok"}, 200
 
 
 @blueprint.get("/health/ready")
 @public
 @unmetered
-def ready() -> Verdict:
-    """Pages need the database alone, so Bugzilla has no say here."""
-    return _verdict(lambda: _schema_problem() or _write_problem())
+def ready() -> HealthResponse:
+    """Check only the database, since pages work without Bugzilla."""
+    return _health_response(lambda: _schema_problem() or _write_problem())
 
 
 @blueprint.get("/health")
 @public
 @unmetered
-def health() -> Verdict:
-    return _verdict(_health_problem)
+def health() -> HealthResponse:
+    return _health_response(_health_problem)
 
 
 @blueprint.get("/metrics")
@@ -77,8 +77,8 @@ def metrics() -> Response:
     return Response(encode(_metrics().registry), content_type=content_type)
 
 
-def _verdict(find_problem: Callable[[], str]) -> Verdict:
-    """Anyone may ask, so the answer is one of a few fixed phrases."""
+def _health_response(find_problem: Callable[[], str]) -> HealthResponse:
+    """Build the response. These endpoints are public, so a problem is a fixed phrase."""
     try:
         problem = find_problem()
     except SQLAlchemyError as error:
@@ -88,7 +88,7 @@ def _verdict(find_problem: Callable[[], str]) -> Verdict:
 
 
 def _health_problem() -> str:
-    is_stale = sync_status().is_stale  # First, so that a database that is away is called so.
+    is_stale = sync_status().is_stale  # First, so that an outage is not reported as a write error.
     return _write_problem() or ("sync is stale" if is_stale else "")
 
 
@@ -120,19 +120,18 @@ def _begin_request(_app: Flask) -> None:
 
 
 def _end_request(response: Response) -> Response:
-    """The route stands for the address, whose path and query may hold a token or a search."""
+    """Log and count the request by its route, since its URL may contain a token or a search."""
     seconds, status = time.monotonic() - g.request_began, response.status_code
     method = request.method if request.method in HTTPMethod.__members__ else "OTHER"
     _metrics().count_request(request.endpoint or "none", method, status, seconds)
-    is_routine = status < 400 and (
-        request.endpoint == "static" or request.blueprint == "monitoring"
-    )
+    is_routine = request.endpoint == "static" or request.blueprint == "monitoring"
+    level = logging.DEBUG if is_routine and status < 400 else logging.INFO
     fields = {
         "method": method,
         "route": request.url_rule.rule if request.url_rule else "none",
         "status": status,
         "duration_ms": round(seconds * 1000),
     }
-    request_log.log(logging.DEBUG if is_routine else logging.INFO, "Request", extra=fields)
+    request_log.log(level, "Request", extra=fields)
     response.headers["X-Request-ID"] = g.request_id
     return response

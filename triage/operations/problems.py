@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from triage.cases import writes
-from triage.cases.sync.filing import actions
+from triage.cases.sync.filing import actions as filing
 from triage.cases.sync.models import SkippedBug, sync_status
 from triage.core import clock
 from triage.core.checks import Problem
@@ -19,7 +19,7 @@ from triage.lib.text import pluralize
 from triage.operations.messages import CHANNEL_LABELS, is_refused
 from triage.operations.models import JobStatus, Worker
 from triage.pulls.models import QueuedRead, WatchedRepository
-from triage.pulls.sync import hold as forge
+from triage.pulls.sync import hold as forge_hold
 from triage.trackers.bugzilla.hold import current_hold
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.forges.settings import ForgeSettings
@@ -71,7 +71,7 @@ def _bugzilla_problems() -> Iterator[Problem]:
         )
     if count := db.session.scalar(sa.select(sa.func.count(SkippedBug.bug_id))):
         yield Problem(
-            text=f"{pluralize(count, 'bug')} could not be taken in.",
+            text=f"{pluralize(count, 'bug')} could not be processed.",
             advice="The status lists each with its reason. Fix that; every sync retries them.",
         )
 
@@ -79,7 +79,7 @@ def _bugzilla_problems() -> Iterator[Problem]:
 def _forge_problems() -> Iterator[Problem]:
     if not (keys := [each.key for each in current_settings(ForgeSettings).repositories]):
         return
-    if hold := forge.current_hold():
+    if hold := forge_hold.current_hold():
         yield Problem(text="The forge refuses our requests.", cause=hold.reason, advice=_RUN_CHECK)
         return
     failing = sa.select(WatchedRepository).where(
@@ -180,6 +180,6 @@ def _count(channel: str, count: int) -> str:
 
 def _safe_reason(channel: str, reason: str) -> str:
     """Return the reason, unless it is Bugzilla's, which may quote a bug that is now restricted."""
-    if channel in (writes.CHANNEL, actions.CHANNEL) or not reason:
+    if channel in (writes.CHANNEL, filing.CHANNEL) or not reason:
         return ""
     return reason if reason.endswith(".") else f"{reason}."

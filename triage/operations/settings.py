@@ -1,4 +1,4 @@
-"""The settings of the log and the metrics."""
+"""The `[metrics]` settings."""
 
 from pydantic import SecretStr, field_validator
 
@@ -12,8 +12,8 @@ class MetricsSettings(Section):
 
     @field_validator("token")
     @classmethod
-    def _require_a_strong_one(cls, value: SecretStr) -> SecretStr:
+    def _require_strong_token(cls, value: SecretStr) -> SecretStr:
         token = value.get_secret_value().strip()
         if token and not (len(token) in _TOKEN_LENGTHS and all("!" <= c <= "~" for c in token)):
-            raise ValueError("must be 16 to 200 letters, digits or signs, without spaces")
+            raise ValueError("must be 16 to 200 letters, digits or symbols, without spaces")
         return SecretStr(token)

@@ -1,4 +1,4 @@
-"""`init` and `check`."""
+"""The `init` and `check` commands."""
 
 import os
 import secrets
@@ -49,16 +49,16 @@ def init() -> None:
 def check(as_json: bool) -> None:
     """Test every setting and connection."""
     with application():
-        findings = list(run_checks())
+        results = list(run_checks())
     if as_json:
-        print_json([asdict(finding) for finding in findings])
+        print_json([asdict(result) for result in results])
     else:
         rows = (
             (Text(each.level, _COLOURS[each.level]), each.subject, f"{each.text} {each.fix}")
-            for each in findings
+            for each in results
         )
         print_table(("Result", "Check", "Details"), rows)
-    if any(finding.level is CheckLevel.FAILED for finding in findings):
+    if any(result.level is CheckLevel.FAILED for result in results):
         raise SystemExit(1)
 
 
@@ -66,7 +66,7 @@ def _write_example(path: Path) -> None:
     example = asset_path("config.example.toml").read_text(encoding="utf-8")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # For its owner's eyes alone, since it is going to hold the key.
+        # Readable only by its owner, since it will contain the API key.
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
             file.write(example.replace(EXAMPLE_SECRET_KEY, secrets.token_urlsafe(32)))

@@ -54,12 +54,12 @@ class HoldRecord(_FromRow):
 
 
 class WorkerRecord(_FromRow):
-    name: str = Field(description="Its host and process number.")
+    name: str = Field(description="Its host name and process ID.")
     started_at: datetime
     seen_at: datetime
     is_alive: bool
     busy_with: str | None
-    busy_title: str | None = Field(description="That job in plain words.")
+    busy_title: str | None = Field(description="The title of that job.")
     busy_since: datetime | None
 
 
@@ -78,9 +78,9 @@ class SkippedRecord(_FromRow):
 
 
 class Status(BaseModel):
-    verdict: str = Field("", description="All of it in a few words.")
+    verdict: str = Field("", description="A summary in a few words.")
     problems: list[str] = Field(description="What needs an admin, and what to do.")
-    problem_details: list[Problem] = Field(description="The same, each in its parts.")
+    problem_details: list[Problem] = Field(description="The same problems, as separate fields.")
     sync: SyncRecord
     hold: HoldRecord | None
     writes_are_on: bool
@@ -127,7 +127,7 @@ def _verdict(status: Status) -> str:
     if status.pause:
         return "Paused"
     if any(channel.problem for channel in status.channels):
-        return "A message failed once, and is tried again"
+        return "A message failed once, and will be retried"
     if status.warnings:
         return f"No problem, but {pluralize(len(status.warnings), 'warning')}"
     return ALL_IS_WELL

@@ -1,4 +1,4 @@
-"""The state of the service, and its pause switch."""
+"""The Status page, with its buttons to pause, resume and retry."""
 
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
@@ -8,8 +8,7 @@ from wtforms import StringField
 from triage.core.outbox.pause import current_pause
 from triage.core.web.access import forbid_unless
 from triage.core.web.edit_forms import unchanged
-from triage.core.web.forms import show_error
-from triage.lib.errors import InputError
+from triage.core.web.forms import flash_errors, validate
 from triage.lib.text import pluralize
 from triage.operations import pausing
 from triage.operations.messages import retry_channel
@@ -37,37 +36,30 @@ def index() -> ResponseReturnValue:
 @blueprint.post("/pause")
 def pause() -> ResponseReturnValue:
     form = PauseForm()
-    try:
-        with unchanged("the pause switch", _pause_id):
-            pausing.pause(current_member(), form.reason.data or "")
-    except InputError as error:
-        show_error(form, error)
-        return _page(form), 422
+    validate(form, lambda: _page(form))
+    with unchanged("the pause switch", _pause_id):
+        pausing.pause(current_member(), form.reason.data or "")
     return redirect(url_for(".index"))
 
 
 @blueprint.post("/resume")
 def resume() -> ResponseReturnValue:
-    try:
-        with unchanged("the pause switch", _pause_id):
-            if pausing.resume(current_member()):
-                flash("Resumed. What has waited goes out now.")
-    except InputError as error:
-        flash(str(error), "error")
+    flash_errors(url_for(".index"))
+    with unchanged("the pause switch", _pause_id):
+        if pausing.resume(current_member()):
+            flash("Resumed. Waiting messages are sent now.")
     return redirect(url_for(".index"))
 
 
 @blueprint.post("/channels/<channel>/retry")
 def retry(channel: str) -> ResponseReturnValue:
-    try:
-        flash(f"Trying {pluralize(retry_channel(channel, current_member()), 'message')} again.")
-    except InputError as error:
-        flash(str(error), "error")
+    flash_errors(url_for(".index"))
+    flash(f"Retrying {pluralize(retry_channel(channel, current_member()), 'message')}.")
     return redirect(url_for(".index"))
 
 
 def _pause_id() -> int | None:
-    return standing.id if (standing := current_pause()) else None
+    return current.id if (current := current_pause()) else None
 
 
 def _page(form: PauseForm) -> str:

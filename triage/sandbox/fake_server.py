@@ -1,5 +1,6 @@
 """The base class of the fake servers, and the faults that a test can inject into them."""
 
+import json
 import re
 import socket
 import sys
@@ -9,27 +10,34 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from io import BytesIO
 from socketserver import TCPServer, ThreadingMixIn
 from threading import Event, RLock, Thread
 from typing import Any, Self
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from pydantic_core import from_json
+from werkzeug import Request, Response
 from werkzeug.datastructures import Headers
+from werkzeug.exceptions import RequestEntityTooLarge
 
 HOST = "127.0.0.1"
 
-CannedReply = tuple[int, str] | tuple[int, str, Mapping[str, str]]
-
 REQUESTS_KEPT = 10_000
-CONTENT_SECURITY_POLICY = (
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
 )
 
 
+def forbid_scripts(response: Response) -> Response:
+    response.headers["Content-Security-Policy"] = _CONTENT_SECURITY_POLICY
+    return response
+
+
 class _Handler(WSGIRequestHandler):
     disable_nagle_algorithm = True
-    #: Seconds of silence after which a connection is given up.
+    #: Seconds after which an idle connection is closed.
     timeout = 60
 
     def log_message(self, *_args: Any, **_kwargs: Any) -> None:
@@ -83,19 +91,28 @@ class SeenRequest:
 
 @dataclass(eq=False)
 class Intercept:
-    """One fault, as `Sandbox.intercept` describes it."""
+    """A fault to inject into matching requests. If several match, the oldest acts."""
 
     method: str
+    #: Matched against the whole path.
     path_regex: str
-    times: int | None
-    skip: int
-    when: Callable[[SeenRequest], object] | None
-    before: Callable[[], object] | None
-    respond: CannedReply | None
-    lose_reply: bool
-    overlap: Callable[[], object] | None = None
-    apply_after: timedelta | None = None
+    #: How many requests to act on (None: all), after letting `skip` of them pass.
+    times: int | None = 1
+    skip: int = 0
+    when: Callable[[SeenRequest], object] | None = None
+    #: Runs just before the request is handled.
+    before: Callable[[], object] | None = None
+    #: Status, text and optional headers, sent instead of handling the request.
+    respond: tuple[int, str] | tuple[int, str, Mapping[str, str]] | None = None
+    #: Handle the request, then close the connection without a response.
+    lose_reply: bool = False
+    #: Changes the JSON response in place.
     rewrite: Callable[[dict[str, Any]], object] | None = None
+    #: Bugzilla only. Runs between an update's load and its save, which then undoes its edits.
+    overlap: Callable[[], object] | None = None
+    #: Bugzilla only. Handle the request that much later by the site's clock, whatever `respond`
+    #: said. Without `respond`, the connection is closed.
+    apply_after: timedelta | None = None
     #: How many requests it has acted on.
     hits: int = 0
     _removed: bool = False
@@ -124,6 +141,8 @@ class FakeServer(ABC):
 
     Started again after a stop, it comes back on the same port.
     """
+
+    max_body_bytes: int
 
     def __init__(self, port: int) -> None:
         #: The latest requests, oldest first.
@@ -166,18 +185,56 @@ class FakeServer(ABC):
         with self._lock:
             self._intercepts.clear()
 
-    def _add(self, intercept: Intercept) -> Intercept:
+    def intercept(self, method: str, path_regex: str, **options: Any) -> Intercept:
+        """Inject a fault. The options are the fields of `Intercept`."""
         with self._lock:
-            self._intercepts.append(intercept)
+            self._intercepts.append(intercept := Intercept(method, path_regex, **options))
         return intercept
 
-    def _record(self, seen: SeenRequest) -> Intercept | None:
+    @abstractmethod
+    def _handle(self, environ: WSGIEnvironment, intercept: Intercept | None) -> Response:
+        """Pass the request to the fake's application."""
+
+    def _record(self, request: Request) -> Intercept | None:
         """Record the request, and return the oldest intercept that acts on it."""
+        try:
+            body = from_json(request.get_data())
+        except ValueError:
+            body = None
+        query = request.args.to_dict(flat=False)
+        seen = SeenRequest(request.method, request.path, query, Headers(request.headers), body)
         with self._lock:
             self.requests.append(seen)
             return next((it for it in self._intercepts if it.claim(seen)), None)
 
-    @abstractmethod
-    def _serve(
-        self, environ: WSGIEnvironment, start_response: StartResponse
-    ) -> Iterable[bytes]: ...
+    def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request = Request(environ)
+        if (request.content_length or 0) > self.max_body_bytes:
+            return RequestEntityTooLarge()(environ, start_response)
+        environ["wsgi.input"] = BytesIO(request.get_data())
+        intercept = self._record(request)
+        response = self._inject(environ, intercept) if intercept else self._handle(environ, None)
+        return response(environ, start_response)
+
+    def _inject(self, environ: WSGIEnvironment, intercept: Intercept) -> Response:
+        if intercept.before:
+            intercept.before()
+        if intercept.respond:
+            response = _canned_response(*intercept.respond)
+        else:
+            response = self._handle(environ, intercept)
+        if intercept.lose_reply:
+            # The WSGI server treats this as a disconnect, and closes without a response.
+            raise ConnectionAbortedError
+        if intercept.rewrite:
+            reply = json.loads(response.get_data())
+            intercept.rewrite(reply)
+            response.set_data(json.dumps(reply))
+        return response
+
+
+def _canned_response(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
+    mimetype = "application/json" if text.startswith(("{", "[")) else "text/html"
+    response = Response(text, status, mimetype=mimetype)
+    response.headers.update(headers or {})
+    return response

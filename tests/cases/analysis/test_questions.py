@@ -5,7 +5,7 @@ from triage.cases.analysis import questions
 from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes, send_writes
 from triage.lib.errors import InputError
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 

@@ -19,7 +19,7 @@ from tests.support.team import (
 from triage.cases.enums import Source
 from triage.cases.sync.held_writes import discard_writes, send_writes
 from triage.cases.sync.service import deliver_due_writes
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 

@@ -9,7 +9,7 @@ from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, ONE_BUG, RITA, TE
 from tests.support.visitor import Visitor
 from triage.cases.analysis import actions, questions
 from triage.cases.enums import Source
-from triage.notifications.digests import digest_for
+from triage.notifications.digests.rendering import digest_for
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 import sqlalchemy as sa
 
-from jobs.schedule import SECONDS_BETWEEN_TICKS
+from jobs.schedule import JOBS
 from tests.support.chat import Room
 from tests.support.database import needs_postgresql
 from tests.support.process import in_real_time, started
@@ -66,7 +66,7 @@ def test_every_job_does_its_work_once_however_many_run_it_at_once(team, mailbox)
         apps, bug = [team.another_process() for _ in range(3)], team.file()
         for days in (0, 0, 21, 0, 0):
             team.wait(days=days, seconds=2)
-            for job in SECONDS_BETWEEN_TICKS:
+            for job, _ in JOBS.values():
                 tick_together(job)
     assert team.events(bug).count(("reminded", "Perf Triage")) == 1
     assert (len(team.our_comments(bug)), len(room.posts)) == (1, 1)

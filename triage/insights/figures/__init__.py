@@ -1,0 +1,1 @@
+"""Turns sums into figures: a sentence, a chart and a table each. No database is used here."""

@@ -20,12 +20,12 @@ from triage.insights.figures.forecast import MAX_WEEKS, Forecast
 from triage.insights.figures.periods import WEEK, Unit
 from triage.lib.text import pluralize
 
-_PLACES = {
-    BacklogStage.PARKED: ("Parked", 6),
-    BacklogStage.WAITING: ("Waiting", 2),
-    BacklogStage.ASSIGNED: ("Assigned", 1),
-    BacklogStage.ASKING: ("Asking", 4),
-    BacklogStage.ANALYZED: ("Analyzed", 3),
+_STAGE_COLOURS = {
+    BacklogStage.PARKED: 6,
+    BacklogStage.WAITING: 2,
+    BacklogStage.ASSIGNED: 1,
+    BacklogStage.ASKING: 4,
+    BacklogStage.ANALYZED: 3,
 }
 # The age groups, each with its lower bound in days.
 _AGES = {
@@ -47,13 +47,10 @@ def completions(flow: Mapping[str, int]) -> int:
 
 
 def flow_figure(axis: FigureAxis, tallies: Sequence[Tally]) -> Figure:
-    flows, total = (
-        [tally[FactMeasure.FLOW] for tally in tallies],
-        sum_tallies(tallies, FactMeasure.FLOW),
-    )
-    summary = (
-        f"{pluralize(arrivals(total), 'arrival')}, {pluralize(completions(total), 'completion')}."
-    )
+    flows = [tally[FactMeasure.FLOW] for tally in tallies]
+    total = sum_tallies(tallies, FactMeasure.FLOW)
+    arrived, completed = arrivals(total), completions(total)
+    summary = f"{pluralize(arrived, 'arrival')}, {pluralize(completed, 'completion')}."
     if inherited := total[BacklogFlow.INHERITED]:
         summary += f" {pluralize(inherited, 'bug')} inherited as opening backlog."
     return axis.figure(
@@ -63,43 +60,31 @@ def flow_figure(axis: FigureAxis, tallies: Sequence[Tally]) -> Figure:
         ChartKind.GROUPED_BARS,
         FigureColumn("arrivals", "Arrivals", list(map(arrivals, flows)), 2),
         FigureColumn("completions", "Completions", list(map(completions, flows)), 1),
-        *(
-            FigureColumn(way, way.capitalize(), [flow[way] for flow in flows])
-            for way in BacklogFlow
-        ),
+        *(FigureColumn(way, way.capitalize(), [f[way] for f in flows]) for way in BacklogFlow),
     )
 
 
 def backlog_figure(axis: FigureAxis, opening: Counter[str], tallies: Sequence[Tally]) -> Figure:
-    sizes = {
-        place: list(
-            accumulate(
-                (tally[FactMeasure.MOVES][place] for tally in tallies), initial=opening[place]
-            )
-        )
-        for place in _PLACES
-    }
+    moves = [opening, *(tally[FactMeasure.MOVES] for tally in tallies)]
+    sizes = {stage: list(accumulate(each[stage] for each in moves)) for stage in BacklogStage}
     before, *totals = map(sum, zip(*sizes.values(), strict=True))
     return axis.figure(
         "backlog",
         "Backlog by state",
         f"{pluralize(totals[-1], 'bug')} at the end of the period, {before:,} before it.",
         ChartKind.STACKED_AREAS,
-        *(
-            FigureColumn(place, name, sizes[place][1:], hue)
-            for place, (name, hue) in _PLACES.items()
-        ),
+        *_stage_columns({stage: each[1:] for stage, each in sizes.items()}),
         FigureColumn("total", "Total", totals),
     )
 
 
 def ages_figure(ages: Counter[str], today: date) -> Figure:
-    counts, oldest = {place.value: [0] * len(_AGES) for place in _PLACES}, 0
+    counts, oldest = {stage: [0] * len(_AGES) for stage in BacklogStage}, 0
     beginnings = list(_AGES.values())
     for key, count in ages.items():
-        where, since = split_key(key)
+        stage, since = split_key(key)
         age = max((today - date.fromisoformat(since)).days, 0)
-        counts[where][bisect_right(beginnings, age) - 1] += count
+        counts[BacklogStage(stage)][bisect_right(beginnings, age) - 1] += count
         oldest = max(oldest, age)
     summary = f"{pluralize(ages.total(), 'bug')} today; the oldest for {pluralize(oldest, 'day')}."
     return FigureAxis.of_names("age", "Age", list(_AGES)).figure(
@@ -107,9 +92,13 @@ def ages_figure(ages: Counter[str], today: date) -> Figure:
         "Ages in the backlog",
         summary if ages else "The backlog is empty today.",
         ChartKind.STACKED_ROWS,
-        *(FigureColumn(place, name, counts[place], hue) for place, (name, hue) in _PLACES.items()),
+        *_stage_columns(counts),
         FigureColumn("total", "Total", list(map(sum, zip(*counts.values(), strict=True)))),
     )
+
+
+def _stage_columns(counts: Mapping[BacklogStage, list[int]]) -> list[FigureColumn]:
+    return [FigureColumn(s, s.capitalize(), counts[s], _STAGE_COLOURS[s]) for s in BacklogStage]
 
 
 def forecast_figure(forecast: Forecast, day: date) -> Figure:
@@ -119,9 +108,8 @@ def forecast_figure(forecast: Forecast, day: date) -> Figure:
     def backlog_at(pace: float) -> list[int]:
         return [max(round(forecast.backlog - pace * week), 0) for week in weeks]
 
-    return FigureAxis.of_days(
-        "day", "Day", [day + week * WEEK for week in weeks], Unit.WEEK
-    ).figure(
+    days = [day + week * WEEK for week in weeks]
+    return FigureAxis.of_days("day", "Day", days, Unit.WEEK).figure(
         "forecast",
         "Forecast",
         forecast.in_words,

@@ -24,7 +24,7 @@ _CLOCKS = {
     FactMeasure.TO_DECISION: ("time-to-decision", "Time to decision"),
     FactMeasure.ASKING: ("time-asking", "Time spent asking"),
 }
-_FATES = {
+_STATUSES = {
     ApprovedBugStatus.FIXED: ("Fixed", 3),
     ApprovedBugStatus.OPEN: ("Still open", 2),
     ApprovedBugStatus.CLOSED: ("Ended otherwise", 6),
@@ -82,11 +82,9 @@ def agreement(priorities: Counter[str]) -> Ratio:
     return Ratio.between(kept, priorities.total())
 
 
-def fixed(fates: Counter[str]) -> Ratio:
-    count = sum(
-        count for key, count in fates.items() if split_key(key)[0] == ApprovedBugStatus.FIXED
-    )
-    return Ratio.between(count, fates.total())
+def fixed(statuses: Counter[str]) -> Ratio:
+    count = sum(n for key, n in statuses.items() if split_key(key)[0] == ApprovedBugStatus.FIXED)
+    return Ratio.between(count, statuses.total())
 
 
 def time_figure(
@@ -160,18 +158,18 @@ def priorities_figure(pairs: Counter[str], choices: Sequence[str]) -> Figure:
     return axis.figure("priorities", title, summary, ChartKind.STACKED_ROWS, *columns)
 
 
-def fixed_figure(fates: Counter[str], choices: Sequence[str]) -> Figure:
-    priorities = [*choices, *sorted({split_key(key)[1] for key in fates} - set(choices))]
-    counts = {fate: [fates[join_key(fate, priority)] for priority in priorities] for fate in _FATES}
+def fixed_figure(statuses: Counter[str], choices: Sequence[str]) -> Figure:
+    priorities = [*choices, *sorted({split_key(key)[1] for key in statuses} - set(choices))]
+    counts = {status: [statuses[join_key(status, p)] for p in priorities] for status in _STATUSES}
     shares = [whole_percent(row[0], sum(row)) for row in zip(*counts.values(), strict=True)]
     return FigureAxis.of_names("priority", "Priority", priorities).figure(
         "fixed",
         "Approved bugs that were fixed",
-        fixed(fates).in_words("approved bug", "approved bugs", "fixed by now"),
+        fixed(statuses).in_words("approved bug", "approved bugs", "fixed by now"),
         ChartKind.STACKED_ROWS,
         *(
-            FigureColumn(fate, name, counts[fate], colour)
-            for fate, (name, colour) in _FATES.items()
+            FigureColumn(status, name, counts[status], colour)
+            for status, (name, colour) in _STATUSES.items()
         ),
         FigureColumn("percent", "% fixed", shares),
     )

@@ -35,11 +35,10 @@ class Times:
     def read(cls, clocks: Mapping[str, int], now: int) -> "Times":
         times = cls(Counter(), Counter())
         for key, count in clocks.items():
-            reading, ticks = split_key(key)
-            elapsed = round_ticks(now - int(ticks)) if reading == ClockState.RUNNING else int(ticks)
-            (times.finished if reading == ClockState.FINISHED else times.unfinished)[elapsed] += (
-                count
-            )
+            state, ticks = split_key(key)
+            elapsed = round_ticks(now - int(ticks)) if state == ClockState.RUNNING else int(ticks)
+            counts = times.finished if state == ClockState.FINISHED else times.unfinished
+            counts[elapsed] += count
         return times
 
     @property

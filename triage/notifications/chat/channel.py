@@ -14,11 +14,11 @@ from triage.core.db import db, transaction
 from triage.core.outbox import store
 from triage.core.outbox.backoff import parse_retry_after
 from triage.core.outbox.loop import ChannelDownError, DeliveryReport, RefusedError, deliver_if_due
-from triage.core.outbox.models import NOTHING_LEFT, Message, MessageState
+from triage.core.outbox.models import CHAT_CHANNEL, NOTHING_LEFT, Message, MessageState
 from triage.core.settings import AppSettings, current_settings
 from triage.lib import http
 from triage.notifications.chat.markup import as_html
-from triage.notifications.chat.posts import CHANNEL, ChatIntent, render_post
+from triage.notifications.chat.posts import ChatIntent, render_post
 from triage.notifications.settings import ChatSettings
 
 MAX_REPLY_BYTES = 1000
@@ -73,7 +73,7 @@ def _request(
 
 
 class ChatChannel:
-    name = CHANNEL
+    name = CHAT_CHANNEL
 
     def already_sent(self, message: Message) -> bool:
         """Return False: a webhook cannot be queried."""
@@ -98,6 +98,6 @@ def send_due_posts() -> DeliveryReport | None:
 def last_post_error() -> str:
     """Return the error of the last attempted post, or "" if it arrived or there was none."""
     query = sa.select(Message.reason).where(
-        Message.channel == CHANNEL, Message.attempts > 0, Message.reason != NOTHING_LEFT
+        Message.channel == CHAT_CHANNEL, Message.attempts > 0, Message.reason != NOTHING_LEFT
     )
     return db.session.scalar(query.order_by(Message.id.desc()).limit(1)) or ""

@@ -18,7 +18,6 @@ from triage.notifications.settings import ChatNotice, ChatSettings
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
-CHANNEL = CHAT_CHANNEL
 LINES_PER_POST = 10
 _ROOM = "room"
 
@@ -34,7 +33,7 @@ def queue_post(notice: ChatNotice, ids: Sequence[int]) -> None:
     """Queue a post, if there are ids and the settings enable this kind of notification."""
     if ids and _is_wanted(notice):
         intent = ChatIntent(notice=notice, ids=tuple(ids)).model_dump()
-        store.enqueue(CHANNEL, _ROOM, intent, unique_key=f"chat-{notice}-{min(ids)}")
+        store.enqueue(CHAT_CHANNEL, _ROOM, intent, unique_key=f"chat-{notice}-{min(ids)}")
 
 
 def render_post(intent: ChatIntent) -> str:
@@ -60,11 +59,11 @@ def _assignment_lines(event_ids: Sequence[int]) -> list[str]:
 
 
 def _help_request_lines(event_ids: Sequence[int]) -> list[str]:
-    calls = (open_help_request(db.session.get_one(Event, event_id)) for event_id in event_ids)
+    requests = (open_help_request(db.session.get_one(Event, event_id)) for event_id in event_ids)
     return [
-        _line(call.bug, f"has {literal(call.profiler.name)} stuck and asking for help")
-        for call in calls
-        if call
+        _line(request.bug, f"has {literal(request.profiler.name)} stuck and asking for help")
+        for request in requests
+        if request
     ]
 
 

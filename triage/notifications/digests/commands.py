@@ -1,4 +1,4 @@
-"""`digest`."""
+"""The `digest` command, which sends this week's digests now."""
 
 import click
 
@@ -23,8 +23,8 @@ def digest(dry_run: bool) -> None:
 
 
 def _print_digests() -> None:
-    owed = preview_unsent_digests()
-    for recipient, letter in owed:
+    unsent = preview_unsent_digests()
+    for recipient, email in unsent:
         to = f"{recipient.name} <{recipient.address}>".lstrip()
-        say(f"To: {to}\nSubject: {letter.subject}\n\n{letter.body}")
-    say(f"Dry run: {pluralize(len(owed), 'digest')} would go out.")
+        say(f"To: {to}\nSubject: {email.subject}\n\n{email.body}")
+    say(f"Dry run: {pluralize(len(unsent), 'digest')} would go out.")

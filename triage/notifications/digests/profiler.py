@@ -1,7 +1,6 @@
 """The profiler's part of a digest: their queue, and the outcomes of their analyses."""
 
 from datetime import date
-from functools import partial
 
 from triage.cases import queries
 from triage.cases.analysis.tracker_questions import awaits_answer
@@ -21,17 +20,18 @@ from triage.people.accounts.models import Member
 
 
 def profiler_part(member: Member, builder: SectionBuilder) -> DigestPart:
-    news, queue = builder.news, queries.queue_of(member)
+    period, queue = builder.period, queries.queue_of(member)
     is_author = Analysis.author_id == member.id
-    decisions = news.select_decisions().where(Decision.analysis.has(is_author))
+    decisions = period.select_decisions().where(Decision.analysis.has(is_author))
     # A bug that was sent back to them is listed only once, in their queue.
     is_queued = Decision.bug_id.in_([case.bug_id for case in queue])
     decisions = decisions.where(~((Decision.verdict == Verdict.SENT_BACK) & is_queued))
     by_member = Case.analysis.has(is_author)
-    fixes, stalls = news.select_fixed().where(by_member), news.select_stalled().where(by_member)
-    decided = builder.query("Decided on your analyses", decisions, builder.decision)
-    fixed = builder.query("Fixed after your analysis", fixes, builder.fixed)
-    stalled = builder.query("Stalled after your analysis", stalls, partial(_stalled_item, builder))
+    fixes = period.select_fixed().where(by_member)
+    stalls = period.select_stalled().where(by_member)
+    decided = builder.query("Decided on your analyses", decisions, SectionBuilder.decision)
+    fixed = builder.query("Fixed after your analysis", fixes, SectionBuilder.fixed)
+    stalled = builder.query("Stalled after your analysis", stalls, _stalled_item)
     overdue = sum(_due_on(case) < clock.today() for case in queue)
     previews = sum(case.is_preview for case in queue)
     to_analyze = f"to analyze ({overdue} overdue)" if overdue else "to analyze"
@@ -42,16 +42,15 @@ def profiler_part(member: Member, builder: SectionBuilder) -> DigestPart:
         headline(fixed.total, "bug", "fixed"),
         headline(stalled.total, "bug", "stalled"),
     ]
-    return DigestPart(
-        "Profiling", [*_queue_sections(queue, builder), decided, fixed, stalled], headlines
-    )
+    sections = [*_queue_sections(queue, builder), decided, fixed, stalled]
+    return DigestPart("Profiling", sections, headlines)
 
 
 def _queue_sections(queue: list[Case], builder: SectionBuilder) -> list[DigestSection]:
     """Split the queue into sections. Each bug goes into the first one that fits."""
     returns = _return_reasons(queue, builder)
 
-    def describe(case: Case) -> DigestItem:
+    def describe(builder: SectionBuilder, case: Case) -> DigestItem:
         notes = (f"{case.location}.", returns.get(case.bug_id, ""))
         return builder.case(case, *notes, badges=_badges(case, builder))
 
@@ -74,14 +73,14 @@ def _queue_sections(queue: list[Case], builder: SectionBuilder) -> list[DigestSe
 
 def _return_reasons(queue: list[Case], builder: SectionBuilder) -> dict[int, str]:
     """Return the reason for each bug that came back since the last digest."""
-    news, bug_ids = builder.news, [case.bug_id for case in queue]
+    period, bug_ids = builder.period, [case.bug_id for case in queue]
     returns: dict[int, str] = {}
     for kind, sentence in (
         (EventKind.RESUMED, "Your question ended without an answer."),
         (EventKind.ANSWERED, "Your question was answered."),
     ):
-        returns |= dict.fromkeys(db.session.scalars(news.bugs_with(kind)), sentence)
-    sent_back = news.select_decisions().where(
+        returns |= dict.fromkeys(db.session.scalars(period.bugs_with(kind)), sentence)
+    sent_back = period.select_decisions().where(
         Decision.verdict == Verdict.SENT_BACK, Decision.bug_id.in_(bug_ids)
     )
     for decision in reversed(db.session.scalars(sent_back).all()):

@@ -52,13 +52,11 @@ def _assemble(
     subscription: Subscription, end: AuditPosition | None, unsubscribe_link: str
 ) -> Digest | None:
     member = subscription.member
-    if not (
-        current_settings(BugzillaSettings).may_write or (member and member.has_role(Role.ADMIN))
-    ):
+    is_admin = member and member.has_role(Role.ADMIN)
+    if not (current_settings(BugzillaSettings).may_write or is_admin):
         return None
-    builder = SectionBuilder(
-        period_for(subscription, end), subscription.schedule.zone, member is not None
-    )
+    period = period_for(subscription, end)
+    builder = SectionBuilder(period, subscription.schedule.zone, is_for_member=member is not None)
     parts = [part for part in _parts(member, builder) if part.filled]
     if not parts:
         return None

@@ -23,6 +23,8 @@ from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 Row = TypeVar("Row")
+# Turns one row into an item.
+Describe = Callable[["SectionBuilder", Row], DigestItem]
 
 _SUMMARY_LENGTH, _REASON_LENGTH = 120, 200
 _UNDELIVERED = {
@@ -36,26 +38,23 @@ _UNDELIVERED = {
 
 @dataclass
 class SectionBuilder:
-    news: DigestPeriod
+    period: DigestPeriod
     zone: ZoneInfo
     # Non-members cannot sign in, so their links go to Bugzilla and internal notes are left out.
     is_for_member: bool
 
     def section(
-        self, title: str, rows: Sequence[Row], describe: Callable[[Row], DigestItem], path: str = ""
+        self, title: str, rows: Sequence[Row], describe: Describe[Row], path: str = ""
     ) -> DigestSection:
-        items = [describe(row) for row in rows[:ITEMS_PER_SECTION]]
+        items = [describe(self, row) for row in rows[:ITEMS_PER_SECTION]]
         return DigestSection(title, items, len(rows), self.link(path))
 
     def query(
-        self,
-        title: str,
-        query: sa.Select[Row],
-        describe: Callable[[Row], DigestItem],
-        path: str = "",
+        self, title: str, query: sa.Select[Row], describe: Describe[Row], path: str = ""
     ) -> DigestSection:
         """Build a section from a query, loading only the rows that are shown."""
-        items = [describe(row) for row in db.session.scalars(query.limit(ITEMS_PER_SECTION)).all()]
+        rows = db.session.scalars(query.limit(ITEMS_PER_SECTION)).all()
+        items = [describe(self, row) for row in rows]
         total = count_query_rows(query) if len(items) == ITEMS_PER_SECTION else len(items)
         return DigestSection(title, items, total, self.link(path))
 
@@ -96,7 +95,7 @@ class SectionBuilder:
 
     def age(self, since: datetime) -> str:
         """Format an age in the team's calendar days, as the insights do."""
-        return pluralize((clock.day_of(self.news.end.time) - clock.day_of(since)).days, "day")
+        return pluralize((clock.day_of(self.period.end.time) - clock.day_of(since)).days, "day")
 
     def _bug(
         self,

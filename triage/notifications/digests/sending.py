@@ -25,9 +25,8 @@ from triage.people.pool.absences import away_today
 def queue_due_digests() -> None:
     """Queue the digests whose recipient's day and hour have come."""
     for subscription in [each for each in present_subscriptions() if each.id and _due_week(each)]:
-        has_content = (
-            render_digest(subscription) is not None
-        )  # Render before taking the write lock.
+        # Render before taking the write lock.
+        has_content = render_digest(subscription) is not None
         with transaction():
             if week := _due_week(subscription):
                 subscription.last_week = week
@@ -81,12 +80,10 @@ def render_queued_digest(
     if edition is None:  # The subscriber was removed, or the message predates that table.
         content = digest_for(member) if member else None
         return (Recipient(member.email, member.name), content) if member and content else None
-    subscription, end = (
-        edition.subscription,
-        AuditPosition(edition.last_event_id, edition.closed_at),
-    )
+    subscription = edition.subscription
     if not subscription.is_wanted:
         return None
+    end = AuditPosition(edition.last_event_id, edition.closed_at)
     content = render_digest(subscription, end=end, unsubscribe_link=unsubscribe_link(subscription))
     return (_recipient(subscription), content) if content else None
 
@@ -98,9 +95,7 @@ def present_subscriptions() -> list[Subscription]:
 
 
 def _render_unsent() -> list[tuple[Subscription, EmailContent]]:
-    unsent = [
-        each for each in present_subscriptions() if not _was_sent(_key(each, _this_week(each)))
-    ]
+    unsent = [s for s in present_subscriptions() if not _was_sent(_key(s, _this_week(s)))]
     return [(each, content) for each in unsent if (content := render_digest(each))]
 
 

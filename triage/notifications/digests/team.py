@@ -1,9 +1,8 @@
 """The team-wide parts of a digest: the coordinator's part, and the summary for outside emails."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import timedelta
-from functools import partial
 
 import sqlalchemy as sa
 
@@ -26,7 +25,6 @@ from triage.lib.text import pluralize
 from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
 from triage.notifications.digests.period import DigestPeriod, select_decisions
 from triage.notifications.digests.sections import (
-    Row,
     SectionBuilder,
     count_query_rows,
     headline,
@@ -54,22 +52,17 @@ PROBLEMS: Slot[Callable[[], list[Problem]]] = Slot()
 
 
 def coordinator_part(builder: SectionBuilder) -> DigestPart:
-    def section(
-        title: str,
-        rows: Sequence[Row],
-        describe: Callable[[SectionBuilder, Row], DigestItem],
-        path: str,
-    ) -> DigestSection:
-        return builder.section(title, rows, partial(describe, builder), path)
-
     stuck = [write for write in open_writes() if write.is_stuck]
-    problems = section("Problems", PROBLEMS.get()(), _problem_item, "/status")
-    writes = section("Writes that need you", stuck, _write_item, "/writes")
-    unanswered = section("Unanswered questions", unanswered_questions(), _question_item, "/backlog")
-    silent = section("Silent systems", silent_systems(), _silent_item, "/projects")
+    problems = builder.section("Problems", PROBLEMS.get()(), _problem_item, "/status")
+    writes = builder.section("Writes that need you", stuck, _write_item, "/writes")
+    questions = unanswered_questions()
+    unanswered = builder.section("Unanswered questions", questions, _question_item, "/backlog")
+    silent = builder.section("Silent systems", silent_systems(), _silent_item, "/projects")
     branches = wrong_branches(all_projects())
     ignored = builder.section("Uploads that form no history", branches, _branch_item, "/projects")
-    flow, gaps, oldest = _flow_section(builder), _gaps_section(builder), _oldest_section(builder)
+    risks = [risk for risk in upcoming_risks() if risk.cause is not RiskCause.ITERATION]
+    gaps = builder.section("Gaps in cover", risks, _risk_item, "/pool")
+    flow, oldest = _flow_section(builder), _oldest_section(builder)
     headlines = [
         (problems.total, pluralize(problems.total, "problem")),
         headline(writes.total, "write", "stuck"),
@@ -84,23 +77,23 @@ def coordinator_part(builder: SectionBuilder) -> DigestPart:
 
 
 def summary_part(builder: SectionBuilder) -> DigestPart:
-    news, flow, oldest = builder.news, _flow_section(builder), _oldest_section(builder)
-    approvals = _select_done(news).where(Event.kind == EventKind.APPROVED)
+    period, flow, oldest = builder.period, _flow_section(builder), _oldest_section(builder)
+    approvals = _select_done(period).where(Event.kind == EventKind.APPROVED)
     done = approvals.with_only_columns(Event.decision_id)
-    approved = builder.query("Approved", select_decisions(done), builder.decision)
-    fixed = builder.query("Fixed", news.select_fixed(), builder.fixed)
+    approved = builder.query("Approved", select_decisions(done), SectionBuilder.decision)
+    fixed = builder.query("Fixed", period.select_fixed(), SectionBuilder.fixed)
     return DigestPart("The team", [flow, approved, fixed, oldest], _flow_headlines(flow, oldest))
 
 
-def _select_done(news: DigestPeriod) -> sa.Select[Event]:
+def _select_done(period: DigestPeriod) -> sa.Select[Event]:
     """Select the steps that reached Bugzilla in the period; a late write counts in a later one."""
-    was_seen = Event.message_id.is_(None) & news.has_event()
+    was_seen = Event.message_id.is_(None) & period.has_event()
     if began := sync_status().first_pull_began:  # Inherited steps are not this week's work.
         was_seen &= Event.occurred_at >= began
     written = sa.select(Message.id).where(
         Message.state == MessageState.SENT,
-        Message.finished_at > news.start.time,
-        Message.finished_at <= news.end.time,
+        Message.finished_at > period.start.time,
+        Message.finished_at <= period.end.time,
     )
     visible = sa.select(Case).where(Case.bug_id == Event.bug_id, Case.bug.has()).exists()
     is_undone = Event.undone_at.is_not(None) | Event.decision.has(Decision.undone_at.is_not(None))
@@ -111,19 +104,20 @@ def _select_done(news: DigestPeriod) -> sa.Select[Event]:
 
 
 def _flow_section(builder: SectionBuilder) -> DigestSection:
-    steps = _select_done(builder.news).with_only_columns(Event.kind, sa.func.count())
+    period = builder.period
+    steps = _select_done(period).with_only_columns(Event.kind, sa.func.count())
     rows = db.session.execute(steps.where(Event.kind.in_(_STEP_LABELS)).group_by(Event.kind))
     done, now = Counter(dict(rows.all())), queries.state_counts(*_STATE_LABELS)
-    figures = [(count_arrivals(builder.news.start.event_id, builder.news.end.event_id), "arrived")]
+    figures = [(count_arrivals(period.start.event_id, period.end.event_id), "arrived")]
     figures += [(done[kind], label) for kind, label in _STEP_LABELS.items()]
     previews = queries.count_previews()  # Previews count as waiting, as in the insights.
     now.update({State.WAITING: previews, State.ASSIGNED: -previews})
-    figures.append((count_query_rows(builder.news.select_fixed()), "fixed"))
+    figures.append((count_query_rows(period.select_fixed()), "fixed"))
     remark = (
         f"Now {now[State.WAITING]:,} waiting, {sum(now[state] for state in WITH_PROFILER):,} "
         f"with profilers and {now[State.ANALYZED]:,} awaiting a decision."
     )
-    title = f"Since {builder.day(builder.news.start.time)}"
+    title = f"Since {builder.day(period.start.time)}"
     return DigestSection(title, figures=figures, remark=remark)
 
 
@@ -133,18 +127,19 @@ def _flow_headlines(flow: DigestSection, oldest: DigestSection) -> list[tuple[in
 
 
 def _oldest_section(builder: SectionBuilder) -> DigestSection:
-    def describe(case: Case) -> DigestItem:
-        state = State.WAITING if case.is_preview else case.state
-        is_held = builder.is_for_member and state in WITH_PROFILER
-        holder = f" ({case.profiler.name})" if is_held and case.profiler else ""
-        note = f"{case.location}. {_STATE_LABELS[state]}{holder}."
-        return builder.case(case, note, badges=[Badge(builder.age(case.tagged_at))])
-
     old = queries.select_cases(list(_STATE_LABELS)).where(
-        Case.tagged_at < builder.news.end.time - OLD_AFTER, ~Case.is_parked
+        Case.tagged_at < builder.period.end.time - OLD_AFTER, ~Case.is_parked
     )
     by_age = old.order_by(None).order_by(Case.tagged_at, Case.bug_id)
-    return builder.query("Oldest bugs", by_age, describe, "/bugs?sort=oldest")
+    return builder.query("Oldest bugs", by_age, _old_bug_item, "/bugs?sort=oldest")
+
+
+def _old_bug_item(builder: SectionBuilder, case: Case) -> DigestItem:
+    state = State.WAITING if case.is_preview else case.state
+    is_held = builder.is_for_member and state in WITH_PROFILER
+    holder = f" ({case.profiler.name})" if is_held and case.profiler else ""
+    note = f"{case.location}. {_STATE_LABELS[state]}{holder}."
+    return builder.case(case, note, badges=[Badge(builder.age(case.tagged_at))])
 
 
 def _problem_item(builder: SectionBuilder, problem: Problem) -> DigestItem:
@@ -152,12 +147,8 @@ def _problem_item(builder: SectionBuilder, problem: Problem) -> DigestItem:
     return DigestItem(problem.text, link=link, notes=[problem.advice], warning=problem.cause)
 
 
-def _gaps_section(builder: SectionBuilder) -> DigestSection:
-    def describe(risk: Risk) -> DigestItem:
-        return DigestItem(risk.words(), link=builder.link(risk.page))
-
-    gaps = [risk for risk in upcoming_risks() if risk.cause is not RiskCause.ITERATION]
-    return builder.section("Gaps in cover", gaps, describe, "/pool")
+def _risk_item(builder: SectionBuilder, risk: Risk) -> DigestItem:
+    return DigestItem(risk.words(), link=builder.link(risk.page))
 
 
 def _question_item(builder: SectionBuilder, asked: tuple[Case, Question]) -> DigestItem:
@@ -171,25 +162,19 @@ def _write_item(builder: SectionBuilder, write: Message) -> DigestItem:
     if case is None or case.bug is None:
         return restricted_item(bug_id)
     title, link = f"{intent_of(write).title}, {write.state}", builder.link("/writes")
-    return DigestItem(
-        title,
-        bug_id,
-        link,
-        notes=[shorten_reason(case.bug.summary)],
-        warning=shorten_reason(write.reason),
-    )
+    summary, reason = shorten_reason(case.bug.summary), shorten_reason(write.reason)
+    return DigestItem(title, bug_id, link, notes=[summary], warning=reason)
 
 
-def _branch_item(wrong: WrongBranch) -> DigestItem:
-    project = wrong.system.project
-    return DigestItem(
-        f"{wrong.system.name} of {project.name}", link=project.page(), notes=[wrong.text]
-    )
+def _branch_item(_builder: SectionBuilder, wrong: WrongBranch) -> DigestItem:
+    return _system_item(wrong.system, [wrong.text])
 
 
 def _silent_item(builder: SectionBuilder, system: System) -> DigestItem:
     at = system.reported_at
-    since = [f"Its last report came on {builder.day(at)}."] if at else []
-    return DigestItem(
-        f"{system.name} of {system.project.name}", link=system.project.page(), notes=since
-    )
+    return _system_item(system, [f"Its last report came on {builder.day(at)}."] if at else [])
+
+
+def _system_item(system: System, notes: list[str]) -> DigestItem:
+    project = system.project
+    return DigestItem(f"{system.name} of {project.name}", link=project.page(), notes=notes)

@@ -1,8 +1,6 @@
 """The triager's part of a digest: what awaits a decision, and recent meeting minutes."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import sqlalchemy as sa
 
@@ -17,24 +15,16 @@ from triage.cases.review.meeting.models import Meeting
 from triage.core.db import db
 from triage.lib.text import pluralize
 from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
-from triage.notifications.digests.sections import Row, SectionBuilder, headline, priority_badge
+from triage.notifications.digests.sections import SectionBuilder, headline, priority_badge
 
 
 def triager_part(builder: SectionBuilder) -> DigestPart:
-    def section(
-        title: str,
-        query: sa.Select[Row],
-        describe: Callable[[SectionBuilder, Row], DigestItem],
-        path: str,
-    ) -> DigestSection:
-        return builder.query(title, query, partial(describe, builder), path)
-
     returned, nominations = queries.select_returned(), queries.select_cases([State.NOMINATED])
-    agenda = section("Awaiting a decision", queries.select_agenda(), _agenda_item, "/review")
-    unowned = section("Urgent and without an owner", returned, _unowned_item, "/review")
-    nominated = section("Nominated", nominations, _nominated_item, "/intake")
-    alerts = section("Alerts", select_alerts(Shelf.OPEN), _alert_item, "/alerts")
-    start, end = builder.news.start.time, builder.news.end.time
+    agenda = builder.query("Awaiting a decision", queries.select_agenda(), _agenda_item, "/review")
+    unowned = builder.query("Urgent and without an owner", returned, _unowned_item, "/review")
+    nominated = builder.query("Nominated", nominations, _nominated_item, "/intake")
+    alerts = builder.query("Alerts", select_alerts(Shelf.OPEN), _alert_item, "/alerts")
+    start, end = builder.period.start.time, builder.period.end.time
     held = sa.select(Meeting).where(Meeting.ended_at > start, Meeting.ended_at <= end)
     meetings = db.session.scalars(held.order_by(Meeting.id.desc())).all()
     minutes = [found for each in meetings if (found := _minutes_section(each, builder))]
@@ -85,4 +75,5 @@ def _minutes_section(meeting: Meeting, builder: SectionBuilder) -> DigestSection
     remark = f"Chaired by {meeting.chair.name}."
     if left := len(points) - len(decisions):
         remark += f" {pluralize(left, 'bug')} got no decision."
-    return replace(builder.section(title, decisions, builder.decision, path), remark=remark)
+    section = builder.section(title, decisions, SectionBuilder.decision, path)
+    return replace(section, remark=remark)

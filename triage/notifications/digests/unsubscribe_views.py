@@ -1,7 +1,7 @@
-"""One-click unsubscribe, by RFC 8058.
+"""The one-click unsubscribe pages (RFC 8058).
 
-A mail provider posts here without cookies and must get no redirect, so the signed address is the
-only proof asked for. Scanners follow every link in a mail, so a GET changes nothing.
+An email provider posts here without cookies and must get no redirect, so the signed URL is the only
+authentication. Scanners follow every link in an email, so a GET changes nothing.
 """
 
 from flask import Blueprint, abort, render_template

@@ -1,4 +1,4 @@
-"""`backup`, `restore` and `db copy`."""
+"""The `backup`, `restore` and `db copy` commands."""
 
 from pathlib import Path
 
@@ -29,18 +29,18 @@ def backup(file: Path) -> None:
     with application():
         require_known_schema()
         counts = write_backup(db.engine, file)
-    say(f"Backed up {_amount(counts)} to {file}.")
+    say(f"Backed up {_format_counts(counts)} to {file}.")
 
 
 @click.command()
 @file_argument
-@click.option("--force", is_flag=True, help="Replace a database that holds data or is in use.")
+@click.option("--force", is_flag=True, help="Replace a database that has data or is in use.")
 @config_option
 def restore(file: Path, force: bool) -> None:
-    """Fill the database from a backup."""
+    """Restore the database from a backup."""
     with application():
         counts = restore_backup(file, force=force)
-    say(f"Restored {_amount(counts)} from {file}. The next sync catches up with Bugzilla.")
+    say(f"Restored {_format_counts(counts)} from {file}. The next sync catches up with Bugzilla.")
     if not has_checksum(file):
         warn(
             "This backup has no checksum. Its structure and the form of its values are sound, "
@@ -67,10 +67,10 @@ def copy(url: str) -> None:
         require_known_schema()
         with snapshot(db.engine) as source, load_installation(source, target) as (_, counts):
             pass
-    say(f"Copied {_amount(counts)}. To use the copy, set app.database_url to its address.")
+    say(f"Copied {_format_counts(counts)}. To use the copy, set app.database_url to its URL.")
     if was_in_use:
         warn("The service is running, and what it changes from now on is not in the copy.")
 
 
-def _amount(counts: Counts) -> str:
+def _format_counts(counts: Counts) -> str:
     return f"{pluralize(sum(counts.values()), 'row')} in {pluralize(len(counts), 'table')}"

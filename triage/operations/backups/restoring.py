@@ -19,11 +19,15 @@ from triage.core.db.backups.loading import NotEmptyError, load_installation
 from triage.core.db.backups.transfer import Counts
 from triage.core.db.backups.verification import find_unknown_enum_value
 from triage.core.db.engines import create_file, is_in_use
-from triage.core.mail import emails
-from triage.core.outbox.models import MAYBE_POSTED, Message, MessageState
+from triage.core.outbox.models import (
+    CHAT_CHANNEL,
+    MAIL_CHANNEL,
+    MAYBE_POSTED,
+    Message,
+    MessageState,
+)
 from triage.lib.errors import InputError
-from triage.notifications.chat import posts
-from triage.pulls.bot import writes as forge
+from triage.pulls.bot import writes as forge_writes
 
 
 def restore_backup(file: Path, *, force: bool = False) -> Counts:
@@ -35,7 +39,7 @@ def restore_backup(file: Path, *, force: bool = False) -> Counts:
             raise InputError("The database is in use. Stop the service first, or pass --force.")
         create_file(db.engine)
         # Wait for running deliveries, or they would record their results on the restored rows.
-        for channel in (writes.CHANNEL, emails.CHANNEL, posts.CHANNEL, forge.CHANNEL):
+        for channel in (writes.CHANNEL, MAIL_CHANNEL, CHAT_CHANNEL, forge_writes.CHANNEL):
             locks.enter_context(process_lock(channel, wait=True))
         try:
             with load_installation(source, db.engine, replace=force) as (target, counts):
@@ -53,7 +57,7 @@ def _mark_outbox_attempted(target: sa.Connection) -> None:
     """Mark pending messages as attempted, so that delivery checks whether they were sent."""
     pending = sa.update(Message).where(Message.state == MessageState.PENDING)
     target.execute(
-        pending.where(Message.channel == posts.CHANNEL).values(
+        pending.where(Message.channel == CHAT_CHANNEL).values(
             state=MessageState.SET_ASIDE, reason=MAYBE_POSTED, finished_at=clock.now()
         )
     )

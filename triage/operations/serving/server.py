@@ -1,4 +1,4 @@
-"""Running until Ctrl-C or SIGTERM, and then stopping in good order."""
+"""Runs the server until Ctrl-C or SIGTERM, then shuts down gracefully."""
 
 import logging
 import os
@@ -29,12 +29,12 @@ _POLL_SECONDS = 0.2
 
 
 def prepare_to_run() -> None:
-    """Until there is work to finish, SIGTERM unwinds as Ctrl-C does."""
+    """Make SIGTERM raise KeyboardInterrupt, as Ctrl-C does, until `stop_on_signal` is called."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def stop_on_signal() -> None:
-    """From here on, a first signal lets the work in hand finish, and a second one does not."""
+    """Make the first signal start a graceful shutdown, and the second kill the process."""
 
     def on_signal(*_details: object) -> None:
         begin_stopping()
@@ -59,7 +59,7 @@ def cannot_listen(host: str, port: int, error: OSError) -> NoReturn:
 
 
 def serve_pages(app: Flask, listener: socket.socket) -> None:
-    """Waitress's own `run` stops sending on a signal, and so drops the answers under way."""
+    """Serve until a signal. Waitress's own `run` would drop the responses that are in progress."""
     sockets: dict[int, Any] = {}
     server: Any = create_server(
         app,
@@ -67,16 +67,16 @@ def serve_pages(app: Flask, listener: socket.socket) -> None:
         sockets=[listener],
         threads=8,
         ident=None,
-        # The application sets each request's limit. What a stranger may send stays off the disk.
+        # The application sets each request's limit. Anonymous requests never reach the disk.
         max_request_body_size=sys.maxsize,
         inbuf_overflow=2 * MAX_REQUEST_BYTES,
-        clear_untrusted_proxy_headers=False,  # The application goes by `app.proxies`.
+        clear_untrusted_proxy_headers=False,  # The application applies `app.proxies`.
     )
     server.channel_class = limiting_channel(partial(body_limit_for, app))
     while not is_stopping():
         wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
     limit_time_to_stop(app)
-    wasyncore.dispatcher.close(server)  # The listener alone; threads still need the trigger.
+    wasyncore.dispatcher.close(server)  # Only the listener; threads still need the trigger.
     while server.active_channels:
         wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
         for channel in filter(_is_idle, list(server.active_channels.values())):
@@ -93,18 +93,18 @@ def wait_for_signal() -> None:
 def limit_time_to_stop(app: Flask) -> None:
     with app.app_context():
         seconds = current_settings(AppSettings).shutdown_seconds
-    log.info("Stopping: the work in hand has %g seconds to finish.", seconds)
+    log.info("Stopping: running work has %g seconds to finish.", seconds)
     timer = threading.Timer(seconds, _give_up)
     timer.daemon = True
     timer.start()
 
 
 def _is_idle(channel: HTTPChannel) -> bool:
-    """Neither receiving a request, nor working on one, nor sending an answer."""
+    """Return whether the connection is not receiving, handling or answering a request."""
     return not (channel.request or channel.requests or channel.total_outbufs_len)
 
 
 def _give_up() -> None:
     # As safe as `kill -9`. An ordinary exit would wait for the thread that hangs.
-    log.warning("Stopped with work unfinished, which the next start takes up.")
+    log.warning("Stopped with work unfinished, which the next start resumes.")
     os._exit(0)

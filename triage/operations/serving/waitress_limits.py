@@ -1,7 +1,7 @@
-"""Makes waitress ask for a request's limit before it stores the body.
+"""Makes waitress look up a request's size limit before it stores the body.
 
-`request_limits.py` decides. Waitress has one limit for all, and calls the application only when
-the whole body is in.
+The limits are in `core/web/request_limits.py`. Waitress itself has one limit for all requests, and
+calls the application only when it has received the whole body.
 """
 
 import socket
@@ -40,7 +40,7 @@ class _Request(HTTPRequestParser):
 
     @property
     def size(self) -> int:
-        """As announced. In chunks, what has come so far, or the one byte that is sure to."""
+        """Return the Content-Length or, for a chunked body, the bytes so far (at least 1)."""
         body: Any = self.body_rcv
         return max(len(body), 1) if self.chunked else self.content_length
 
@@ -126,7 +126,7 @@ class _Channel(HTTPChannel):
 
 
 class _LimitLookup:
-    """A task for waitress's threads."""
+    """A task that looks up the limit in one of waitress's worker threads."""
 
     def __init__(self, channel: _Channel) -> None:
         self._channel = channel
@@ -145,9 +145,9 @@ class _LimitLookup:
 
 
 class _Discarder(wasyncore.dispatcher):
-    """Throws away the rest of a refused body.
+    """Discards the rest of a refused body.
 
-    Most clients read the answer only when they have sent everything, and closing the connection
+    Most clients read the response only when they have sent everything, and closing the connection
     before that would reset it.
     """
 

@@ -4,21 +4,10 @@ It silently drops unknown filters and fields, silently truncates results, fails 
 bad id and accepts stale writes. A more forgiving server would hide bugs in its clients.
 """
 
-from triage.sandbox.bugzilla.bugfile import BugFileError, read_bugs
+from triage.sandbox.bugzilla.bugfile import read_bugs
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.server import Sandbox
 from triage.sandbox.bugzilla.site import BugzillaSite
 from triage.sandbox.bugzilla.webhook import Webhook
-from triage.sandbox.fake_server import Intercept, SeenRequest
 
-__all__ = [
-    "BugFileError",
-    "BugzillaError",
-    "BugzillaSite",
-    "Code",
-    "Intercept",
-    "Sandbox",
-    "SeenRequest",
-    "Webhook",
-    "read_bugs",
-]
+__all__ = ["BugzillaError", "BugzillaSite", "Code", "Sandbox", "Webhook", "read_bugs"]

@@ -26,10 +26,6 @@ _EXPECTED = {
 }
 
 
-class BugFileError(ValueError):
-    """The file cannot be used. The message is one sentence that says where and why."""
-
-
 class _ContentError(ValueError):
     """A problem in the file, before the file name is added to the message."""
 
@@ -37,7 +33,7 @@ class _ContentError(ValueError):
 def read_bugs(
     path: str | PathLike[str], encoding: str | None = None, warn: Warn = log_warning
 ) -> list[Json]:
-    """Return bugs that `Site.add_bug` will accept. Those without an id are given one.
+    """Return bugs that `BugzillaSite.add_bug` accepts. Those without an id are given one.
 
     The file has one REST bug object a line, or is a JSON array of them, or is a saved
     `{"bugs": [...]}` reply.
@@ -47,10 +43,8 @@ def read_bugs(
         if "\0" in text:
             raise _ContentError("the file is binary")
         return _validate_bugs(_entries(text))
-    except InputError as error:
-        raise BugFileError(str(error)) from None
     except _ContentError as error:
-        raise BugFileError(f"{path}: {error}.") from None
+        raise InputError(f"{path}: {error}.") from None
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:

@@ -16,11 +16,12 @@ from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, is_email
 from triage.sandbox.bugzilla.writes.edit import BugTransaction
 from triage.sandbox.bugzilla.writes.update import update_bugs
-from triage.sandbox.fake_server import CONTENT_SECURITY_POLICY
+from triage.sandbox.fake_server import forbid_scripts
 
 PAGE_SIZE = 50
 
 blueprint = Blueprint("pages", __name__)
+blueprint.after_request(forbid_scripts)
 
 
 @blueprint.get("/")
@@ -72,12 +73,6 @@ def error_page(error: HTTPException) -> tuple[str, int]:
     return render_template("sandbox/error.html", error=error), error.code or 500
 
 
-@blueprint.after_request
-def forbid_scripts(response: Response) -> Response:
-    response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
-    return response
-
-
 def _requested_bug(store: Store) -> FakeBug:
     try:
         return store.bug(request.args.get("id", ""), ANONYMOUS)
@@ -86,12 +81,12 @@ def _requested_bug(store: Store) -> FakeBug:
 
 
 def _render(store: Store, bug: FakeBug, error: str | None = None) -> str:
-    shapes = Serializer(store, ANONYMOUS)
+    serializer = Serializer(store, ANONYMOUS)
     return render_template(
         "sandbox/bug.html",
         bug=bug,
-        comments=shapes.comments(bug),
-        history=shapes.history(bug),
+        comments=serializer.comments(bug),
+        history=serializer.history(bug),
         drop_downs=_drop_downs(store),
         error=error,
     )

@@ -119,7 +119,7 @@ class BugzillaSite:
         with self._changing() as store:
             store.replica_lag = value
 
-    # What an administrator does
+    # Administration
 
     def add_user(
         self,
@@ -290,7 +290,7 @@ class BugzillaSite:
         with self.locked() as store:
             return sorted(store.bugs)
 
-    # Keeping a site across restarts
+    # Saving and restoring
 
     @property
     def revision(self) -> int:

@@ -26,7 +26,7 @@ class UnreplicatedWrite:
 
 @dataclass(slots=True)
 class Store:
-    """Not thread-safe: `Site` holds the lock."""
+    """All of a site's data. It is not thread-safe: `BugzillaSite` holds the lock."""
 
     mozilla: bool
     vocabulary: Vocabulary

@@ -2,8 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
-from threading import Event, Thread
-from typing import Self
 
 import requests
 
@@ -12,13 +10,12 @@ from triage.sandbox.bugzilla.serializers import Serializer
 from triage.sandbox.bugzilla.site import BugzillaSite
 from triage.sandbox.bugzilla.values import Json, format_time
 
-_POLL_SECONDS = 0.5
 _TIMEOUT_SECONDS = 10
 _MAX_SECRET_LENGTH = 64  # The form for a new webhook cuts what is pasted into it.
 
 
 class Webhook:
-    """Sends when `deliver` is called, or by itself inside a `with` block.
+    """A webhook that posts the site's changes each time `deliver` is called.
 
     It covers every product. All changes to a bug between two polls make one event, plus one
     for each new comment and attachment.
@@ -31,16 +28,6 @@ class Webhook:
         self.queue: deque[Json] = deque()
         with site.locked() as store:
             self._seen = dict(store.bugs)
-        self._stopping = Event()
-        self._sender = Thread(target=self._keep_delivering, name="webhook", daemon=True)
-
-    def __enter__(self) -> Self:
-        self._sender.start()
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
-        self._stopping.set()
-        self._sender.join()
 
     def deliver(self) -> int:
         """Return how many events were accepted."""
@@ -54,10 +41,6 @@ class Webhook:
             self.queue.popleft()
             accepted += 1
         return accepted
-
-    def _keep_delivering(self) -> None:
-        while not self._stopping.wait(_POLL_SECONDS):
-            self.deliver()
 
     def _post(self, payload: Json) -> bool:
         try:

@@ -12,7 +12,8 @@ import msgspec
 from triage.benchmarks.alerts import decisions
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.queries import Shelf, select_alerts
-from triage.benchmarks.projects import actions, systems
+from triage.benchmarks.projects.actions import change_project
+from triage.benchmarks.projects.systems import enrol_system
 from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
@@ -73,10 +74,10 @@ def commit_of(day: int) -> str:
 
 def play(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
     """Upload all the reports, then reset the clock."""
-    found = clock.now()
+    original_time = clock.now()
     with transaction():
         for name in _SYSTEMS:
-            systems.enrol_system(PROJECT, name)
+            enrol_system(PROJECT, name)
         for day in range(DAYS):
             committed_at = until - timedelta(days=DAYS - 1 - day, hours=6)
             clock.sleep(committed_at + timedelta(hours=1) - clock.now())
@@ -85,13 +86,13 @@ def play(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
                     report = made_up_report(day, pace, Random(f"{name} {day}"))  # noqa: S311
                     origin = UploadOrigin(PROJECT, name, commit_of(day), commit_time=committed_at)
                     upload(msgspec.json.encode(report), origin, admin)
-    clock.sleep(found - clock.now())
+    clock.sleep(original_time - clock.now())
     examine_series(wait=True)
 
 
 def file_a_regression() -> None:
     """Confirm an alert. The next sync brings its bug to the pool."""
-    actions.change_project(PROJECT, component="Core::Performance", is_public=True)
+    change_project(PROJECT, component="Core::Performance", is_public=True)
     recovered = db.session.scalars(select_alerts(Shelf.OTHER)).all()
     alert = next(each for each in recovered if each.has_recovered)
     note = "Find out what fixed it, so that it stays fixed."
@@ -114,12 +115,8 @@ def made_up_report(day: int, pace: float, rng: Random, slowed: Mapping[str, floa
 
 def _result(benchmark: _Benchmark, day: int, pace: float, rng: Random) -> Result:
     factors = [1.0, *(factor for since, factor in benchmark.steps if day >= since)]
-    level = (
-        benchmark.level
-        * factors[-1]
-        * {"s": pace, "": pace**0.8, "fps": 1}.get(benchmark.unit, pace**0.3)
-    )
-    level *= rng.gauss(1, benchmark.noise / 2)
+    system_factor = {"s": pace, "": pace**0.8, "fps": 1}.get(benchmark.unit, pace**0.3)
+    level = benchmark.level * factors[-1] * system_factor * rng.gauss(1, benchmark.noise / 2)
     samples = tuple(round(rng.gauss(level, level * benchmark.noise), 5) for _ in range(_SAMPLES))
     return Result(
         benchmark.name,

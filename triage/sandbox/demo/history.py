@@ -16,7 +16,7 @@ from triage.cases.analysis.actions import analyze, submit_outcome
 from triage.cases.enums import Outcome, Source
 from triage.cases.lingering.search import search_now
 from triage.cases.queries import require_case
-from triage.cases.review import actions
+from triage.cases.review.actions import approve, send_back
 from triage.cases.review.intake.actions import decline, nominate
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
@@ -186,14 +186,15 @@ def _run_step(site: BugzillaSite, bug_id: int, step: _Step) -> None:
                 duplicate_of=step.duplicate_of,
             )
         case "approve":
-            actions.approve(bug_id, triager, Source.WEB, priority=step.priority, note=step.text)
+            approve(bug_id, triager, Source.WEB, priority=step.priority, note=step.text)
         case "send_back":
-            actions.send_back(bug_id, triager, Source.WEB, reason=step.text)
+            send_back(bug_id, triager, Source.WEB, reason=step.text)
         case "resolve":
             site.edit(bug_id, cast.ENGINEER, status="RESOLVED", resolution=step.text)
 
 
 def arrange(today: date) -> None:
+    """Add an absence, a mentor, a candidacy and the iteration's releases."""
     with transaction():
         profiler, traveller, newcomer = (
             require_member(entry.email) for entry in (cast.PROFILER, cast.TRAVELLER, cast.NEWCOMER)

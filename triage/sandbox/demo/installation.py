@@ -2,11 +2,11 @@
 
 import json
 import secrets
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.roster.actions import import_roster
+from triage.sandbox.background import repeating
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 from triage.sandbox.demo import benchmarks, cast, history, mail, past, pulls, sign_in
 from triage.sandbox.github import FakeGitHub
@@ -36,6 +37,7 @@ _SITE_FILE = "sandbox.json"
 _HUB_FILE = "github.json"
 _CONFIG_MARK = "# Written anew by each start of `triage demo`."
 _SECONDS_BETWEEN_SAVES = 2
+_SECONDS_FOR_A_RUN = 4
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,18 @@ def running_demo(
         app.register_blueprint(mail.blueprint)
         with entered(app):
             upgrade_schema()
-            _require_its_scheme(folder, preset)
+            _require_original_scheme(folder, preset)
             _add_bugs(site, bugs or [])
             sync_now(sweep=True)
             mail.send_first_digests()
             pulls.queue_all_reads(hub)
-        with pulls.running_workflows(app):
+        with repeating(partial(_run_workflows, app), _SECONDS_FOR_A_RUN):
             yield Demo(app, folder / "config.toml", sandbox.url)
+
+
+def _run_workflows(app: Flask) -> None:
+    with app.app_context():
+        pulls.run_workflows()
 
 
 def _claim(folder: Path) -> None:
@@ -111,7 +118,7 @@ def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, pre
     _write(folder / _SITE_FILE, site.dump())
 
 
-def _require_its_scheme(folder: Path, preset: str) -> None:
+def _require_original_scheme(folder: Path, preset: str) -> None:
     try:
         require_same_scheme()
     except InputError:
@@ -177,25 +184,21 @@ def _load(folder: Path) -> tuple[BugzillaSite, FakeGitHub]:
 
 @contextmanager
 def _autosave(site: BugzillaSite, hub: FakeGitHub, folder: Path) -> Iterator[None]:
-    stop = threading.Event()
+    revision, repositories = None, ""
 
     def save_changes() -> None:
-        revision, repositories, is_last = None, "", False
-        while not is_last:
-            is_last = stop.wait(_SECONDS_BETWEEN_SAVES)
-            if site.revision != revision:
-                revision = site.revision
-                _write(folder / _SITE_FILE, site.dump())
-            if (dumped := hub.dump()) != repositories:
-                _write(folder / _HUB_FILE, repositories := dumped)
+        nonlocal revision, repositories
+        if site.revision != revision:
+            revision = site.revision
+            _write(folder / _SITE_FILE, site.dump())
+        if (dumped := hub.dump()) != repositories:
+            _write(folder / _HUB_FILE, repositories := dumped)
 
-    saver = threading.Thread(target=save_changes)
-    saver.start()
     try:
-        yield
+        with repeating(save_changes, _SECONDS_BETWEEN_SAVES):
+            yield
     finally:
-        stop.set()
-        saver.join()
+        save_changes()
 
 
 def _write(file: Path, text: str) -> None:

@@ -46,7 +46,7 @@ def send_digests() -> ResponseReturnValue:
     """Send digests even to those who already got this week's, which only the demo may do."""
     subscriptions.subscribe_new_members(since=clock.now())
     report = send_now({sending.queue_digest(each) for each in sending.present_subscriptions()})
-    flash(f"Sent {pluralize(report.sent, 'digest')}. What an earlier one told is no longer news.")
+    flash(f"Sent {pluralize(report.sent, 'digest')}. They leave out what an earlier one reported.")
     return redirect(url_for(".index"))
 
 
@@ -55,7 +55,7 @@ def show(name: str) -> ResponseReturnValue:
     mail = _find(name)
     text, has_html = _body(mail, "plain"), bool(_body(mail, "html"))
     return render_template(
-        "sandbox/demo/email.html", name=name, letter=mail, text=text, has_html=has_html
+        "sandbox/demo/email.html", name=name, email=mail, text=text, has_html=has_html
     )
 
 

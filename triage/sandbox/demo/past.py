@@ -53,7 +53,7 @@ _FAULTS = ("takes seconds", "drops frames", "keeps a core busy", "blocks typing"
 
 def play(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
     """Add an iteration before the story's and fill it with bugs, then reset the clock."""
-    found, story_start = clock.now(), history.start_time(until)
+    original_time, story_start = clock.now(), history.start_time(until)
     start = story_start - ITERATION_LENGTH
     generator = _Generator(site, clock, start, until - timedelta(days=1))
     with transaction():
@@ -64,7 +64,7 @@ def play(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
         start_iteration()
         generator.play()
         _number_events_by_time()
-    generator.set_clock(found)
+    generator.set_clock(original_time)
     bring_up_to_date()
 
 

@@ -1,14 +1,10 @@
 """The demo's pull requests on the fake GitHub, and a fake CI that runs their workflows."""
 
 import json
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from random import Random
 
 import msgspec
-from flask import Flask
 
 from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.models import System
@@ -41,7 +37,6 @@ SETTINGS: dict[str, object] = {
     "benchmark_command": "./run-benchmark {benchmark}",
 }
 
-_SECONDS_FOR_A_RUN = 4
 _SLOWED_BY_THE_FIRST = {"load news page": 1.12, "reflow deep tree": 1.31}
 
 
@@ -103,21 +98,3 @@ def run_workflows() -> None:
             report = benchmarks.made_up_report(benchmarks.DAYS, 1, Random(run.id), slowed)  # noqa: S311
             origin = UploadOrigin(commit=run.commit, branch=f"pull/{run.pull.number}")
             upload(msgspec.json.encode(report), origin, system)
-
-
-@contextmanager
-def running_workflows(app: Flask) -> Iterator[None]:
-    stop = threading.Event()
-
-    def work() -> None:
-        while not stop.wait(_SECONDS_FOR_A_RUN):
-            with app.app_context():
-                run_workflows()
-
-    runner = threading.Thread(target=work)
-    runner.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        runner.join()

@@ -1,4 +1,4 @@
-"""One click to sign in as anyone. Only the demo registers this blueprint."""
+"""Signs in as any member with one click. Only the demo registers this blueprint."""
 
 from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue

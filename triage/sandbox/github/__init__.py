@@ -4,7 +4,7 @@ It pages its lists, silently truncates a list of files, and rejects what GitHub 
 forgiving server would hide bugs in its clients.
 """
 
-from triage.sandbox.github.repository import FakeRepository, MergeRefusedError
+from triage.sandbox.github.repository import MergeRefusedError
 from triage.sandbox.github.server import FakeGitHub
 
-__all__ = ["FakeGitHub", "FakeRepository", "MergeRefusedError"]
+__all__ = ["FakeGitHub", "MergeRefusedError"]

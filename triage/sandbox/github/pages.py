@@ -4,13 +4,13 @@ from contextlib import suppress
 from threading import Thread
 
 import requests
-from flask import Blueprint, Response, abort, redirect, render_template, request
+from flask import Blueprint, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from triage.lib.text import printable
-from triage.sandbox.fake_server import CONTENT_SECURITY_POLICY
+from triage.sandbox.fake_server import forbid_scripts
 from triage.sandbox.github.access import current_site, requested_repository
 from triage.sandbox.github.model import BOT
 from triage.sandbox.github.reads import find_pull
@@ -21,6 +21,7 @@ _WEBHOOK_SECONDS = 10
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
 
 blueprint = Blueprint("pages", __name__, url_prefix="/<owner>/<repo>/pull/<int:number>")
+blueprint.after_request(forbid_scripts)
 
 
 @blueprint.get("")
@@ -46,14 +47,8 @@ def add_comment(number: int, **_: str) -> ResponseReturnValue:
     return redirect(f"{request.path}#issuecomment-{comment_id}", 303)
 
 
-@blueprint.after_request
-def _forbid_scripts(response: Response) -> Response:
-    response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
-    return response
-
-
 def _deliver(url: str, headers: dict[str, str], body: bytes) -> None:
-    # GitHub does not try again either.
+    # GitHub does not retry either.
     with suppress(requests.RequestException), requests.Session() as session:
         session.trust_env = False
         session.post(url, body, headers=headers, timeout=_WEBHOOK_SECONDS)

@@ -1,21 +1,18 @@
-"""Serves the fake GitHub over HTTP, records requests, and lets tests inject faults."""
+"""Serves the fake GitHub over HTTP. Its API's paths start with `/api/v3`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
-from io import BytesIO
 from typing import Self
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import WSGIEnvironment
 
 from flask import Flask
 from joserfc.jwk import RSAKey
 from pydantic import TypeAdapter
-from werkzeug import Request, Response
-from werkzeug.datastructures import Headers
-from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug import Response
 
 from triage.lib.assets import asset_path
-from triage.sandbox.fake_server import CannedReply, FakeServer, Intercept, SeenRequest
+from triage.sandbox.fake_server import FakeServer, Intercept
 from triage.sandbox.github import accounts, pages, reads, writes
 from triage.sandbox.github.model import (
     APP_ID,
@@ -28,8 +25,6 @@ from triage.sandbox.github.model import (
 )
 from triage.sandbox.github.repository import FakeRepository
 from triage.sandbox.github.serializers import Json
-
-MAX_BODY_BYTES = 1_000_000
 
 _SAVED = TypeAdapter(dict[str, Contents])
 
@@ -46,6 +41,8 @@ def shared_app() -> Flask:
 
 class FakeGitHub(FakeServer):
     """A fake GitHub Enterprise Server on the loopback interface."""
+
+    max_body_bytes = 1_000_000
 
     def __init__(self, now: Callable[[], datetime], port: int = 0) -> None:
         super().__init__(port)
@@ -90,43 +87,6 @@ class FakeGitHub(FakeServer):
         with self.site.lock:
             self.site.repositories = _SAVED.validate_json(saved)
 
-    def intercept(
-        self,
-        method: str,
-        path_regex: str,
-        *,
-        times: int | None = 1,
-        skip: int = 0,
-        when: Callable[[SeenRequest], object] | None = None,
-        before: Callable[[], object] | None = None,
-        respond: CannedReply | None = None,
-        lose_reply: bool = False,
-    ) -> Intercept:
-        """Inject a fault as the fake Bugzilla does. Match the whole path, from `/api/v3`."""
-        return self._add(
-            Intercept(method, path_regex, times, skip, when, before, respond, lose_reply)
-        )
-
-    def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        request = Request(environ)
-        if (request.content_length or 0) > MAX_BODY_BYTES:
-            return RequestEntityTooLarge()(environ, start_response)
-        environ |= {"wsgi.input": BytesIO(request.get_data()), SITE_KEY: self.site}
-        query, body = request.args.to_dict(flat=False), request.get_json(silent=True)
-        seen = SeenRequest(request.method, request.path, query, Headers(request.headers), body)
-        intercept = self._record(seen)
-        if intercept and intercept.before:
-            intercept.before()
-        if intercept and intercept.respond:
-            response = _canned_response(*intercept.respond)
-        else:
-            with self.site.lock:
-                response = Response.from_app(shared_app(), environ, buffered=True)
-        if intercept and intercept.lose_reply:
-            # The WSGI server treats this as a disconnect, and closes without a response.
-            raise ConnectionAbortedError
-        return response(environ, start_response)
-
-
-def _canned_response(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(text, status, dict(headers or {}), mimetype="application/json")
+    def _handle(self, environ: WSGIEnvironment, intercept: Intercept | None) -> Response:
+        with self.site.lock:
+            return Response.from_app(shared_app(), environ | {SITE_KEY: self.site}, buffered=True)

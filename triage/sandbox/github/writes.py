@@ -48,10 +48,7 @@ def set_status(sha: str, **_: str) -> tuple[Json, int]:
         (state not in ("error", "failure", "pending", "success"), "state is not in the list"),
         (len(description) > MAX_DESCRIPTION_LENGTH, "description is too long"),
         (max(description, default="") > "\uffff", "description doesn't accept 4-byte Unicode"),
-        (
-            url and not url.startswith(("http://", "https://")),
-            "target_url must use http(s)",
-        ),
+        (url and not url.startswith(("http://", "https://")), "target_url must use http(s)"),
         (len(repository.statuses(sha, context)) >= MAX_STATUSES, "too many statuses"),
     ):
         if is_wrong:

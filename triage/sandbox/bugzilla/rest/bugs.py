@@ -3,9 +3,9 @@
 from dataclasses import replace
 from http import HTTPStatus
 
-from flask import Blueprint
+from flask import Blueprint, request
 
-from triage.sandbox.bugzilla.context import current_overlap
+from triage.sandbox.bugzilla.context import OVERLAP_KEY
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
 from triage.sandbox.bugzilla.model import ANONYMOUS, FakeBug, FakeComment
 from triage.sandbox.bugzilla.rest.call import RestCall, rest_method
@@ -57,8 +57,8 @@ def get(call: RestCall, bug_id: str) -> Json:
 @blueprint.put("/<bug_id>")
 @rest_method
 def update(call: RestCall, bug_id: str) -> Json:
-    ids = _write_targets(call, bug_id)
-    return {"bugs": update_bugs(call.begin_edit(), ids, call.params, current_overlap())}
+    ids, overlap = _write_targets(call, bug_id), request.environ.get(OVERLAP_KEY)
+    return {"bugs": update_bugs(call.begin_edit(), ids, call.params, overlap)}
 
 
 @blueprint.get("/<bug_id>/history")

@@ -1,1 +1,1 @@
-"""Creating and changing bugs. The REST API, the pages and `Site.edit` all come through here."""
+"""Creates and changes bugs, for the REST API, the pages and `BugzillaSite` alike."""

@@ -1,0 +1,28 @@
+"""The title that admins see for each job in `jobs/schedule.py`."""
+
+JOB_TITLES = {
+    "announcements": "Reading the bugs from webhooks",
+    "chasing": "Following up overdue bugs",
+    "delivery.chat": "Posting to chat",
+    "delivery.filings": "Filing new bugs",
+    "delivery.mail": "Sending email",
+    "delivery.writes": "Writing to Bugzilla",
+    "digest": "Preparing digests",
+    "hints": "Working out component hints",
+    "insights": "Updating the insights",
+    "insights.sweep": "Updating the insights for moved bugs",
+    "lingering": "Searching for lingering bugs",
+    "notices": "Preparing notifications",
+    "profiles": "Reading profiles",
+    "profiles.retention": "Erasing old profiles",
+    "pulls": "Following pull requests",
+    "pulls.deltas": "Comparing the profiles of pull requests",
+    "pulls.upkeep": "Tidying up after pull requests",
+    "reports": "Looking for changes in benchmarks",
+    "reports.retention": "Erasing old reports",
+    "sync": "Reading Bugzilla",
+}
+
+
+def job_title(name: str) -> str:
+    return JOB_TITLES.get(name, "Other scheduled work")
