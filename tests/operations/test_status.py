@@ -122,7 +122,7 @@ def test_after_an_outage_try_now_ends_the_back_off(team):
     program = Program(team, CORY)
     program.post(f"/messages/{team.writes(bug)[0].id}/discard", 422)
     program.post("/status/channels/pigeon/retry", 422)
-    assert "Trying 1 message" in Visitor(team, CORY).open("/status").submit("Try now").text
+    assert "Retrying 1 message" in Visitor(team, CORY).open("/status").submit("Try now").text
     delivery.run_writes()
     assert len(team.our_comments(bug)) == 1
 
