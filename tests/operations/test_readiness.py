@@ -43,6 +43,8 @@ def test_the_probe_changes_nothing_and_minds_no_pause_outage_or_other_writer(tea
 
 
 def test_it_is_not_ready_while_the_system_refuses_writes(team):
+    # As in a running service, SQLite has its -shm file. Without that it could not even read.
+    assert ready(team).status_code == 200
     with full_disk():
         assert_unwritable(team, "cannot be written")
     assert ready(team).status_code == 200
