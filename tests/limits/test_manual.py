@@ -22,9 +22,9 @@ from triage.cases.schemes import settings
 from triage.cases.sync.pull import webhook_queue
 from triage.cases.workload.pool import roster_views
 from triage.core.api import blueprints
-from triage.core.api.paging import MAX_PER_PAGE
+from triage.core.api.paging import MAX_PAGE, MAX_PER_PAGE
 from triage.core.mail import transport
-from triage.core.web import paging, rate_limit, request_limits, security
+from triage.core.web import rate_limit, request_limits, security
 from triage.core.web.submissions.unsent import MAX_UNSENT_FORMS, UNSENT_LIFETIME
 from triage.core.web.webhooks import EVENTS_A_MINUTE
 from triage.evidence.hints import rule_file
@@ -102,7 +102,7 @@ FIGURES = {
     "Form": [request_limits.MAX_FORM_FIELDS, request_limits.MAX_MULTIPART_FIELDS],
     "JSON body": [blueprints.MAX_JSON_DEPTH],
     "Number of a bug or anything else": [MAX_ID],
-    "Page of a list": [paging.MAX_PAGE, MAX_PER_PAGE],
+    "Page of a list": [MAX_PAGE, MAX_PER_PAGE],
     "A member's tokens, or a system's": [setting("app.api_requests_per_minute").default],
     "A member's pages": [setting("app.page_requests_per_minute").default],
     "An address that is not signed in": [

@@ -1,23 +1,34 @@
-"""Every list has one shape, and one way to its next page."""
+"""Pagination: which rows are on a page, whether another follows, and the API's list format."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import sqlalchemy as sa
 from flask import request, url_for
 from pydantic import BaseModel, ConfigDict, Field
 
-from triage.core.web.paging import MAX_PAGE, Rows, rows_of
+from triage.core.db import db
+from triage.core.db.queries import CappedCount
 
+MAX_PAGE = 1_000_000
 MAX_PER_PAGE = 500
 
 Item = TypeVar("Item", bound=BaseModel)
 Row = TypeVar("Row")
+Row_co = TypeVar("Row_co", covariant=True)
+
+
+class Rows(Protocol[Row_co]):
+    """A list that loads its own pages, where a query's OFFSET would be too slow."""
+
+    def window(self, start: int, stop: int) -> Sequence[Row_co]: ...
+
+    def count(self, limit: int) -> CappedCount: ...
 
 
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
-    next: str | None = Field(description="The address of the next page, if there is one.")
+    next: str | None = Field(description="The URL of the next page, if there is one.")
 
     @classmethod
     def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
@@ -26,7 +37,7 @@ class Page(BaseModel, Generic[Item]):
 
 
 class Paging(BaseModel):
-    # A misspelt filter would otherwise answer with everything.
+    # A misspelt filter would otherwise return everything.
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     page: int = Field(1, ge=1, le=MAX_PAGE)
@@ -38,21 +49,24 @@ class Paging(BaseModel):
 
     @property
     def stop(self) -> int:
-        """One more than fits tells whether another page follows."""
         return self.start + self.per_page + 1
 
     def window(self, source: sa.Select[Row] | Rows[Row]) -> Sequence[Row]:
-        return rows_of(source).window(self.start, self.stop)
+        """Load the page's rows and one more, which shows whether another page follows."""
+        if isinstance(source, sa.Select):
+            return db.session.scalars(source.slice(self.start, self.stop)).all()
+        return source.window(self.start, self.stop)
 
     def page_from(self, window: Sequence[Row], record: Callable[[Row], Item]) -> Page[Item]:
+        """Build the API's response from the result of `window`."""
         items = [record(row) for row in window[: self.per_page]]
-        return Page(items=items, next=self._next() if len(window) > self.per_page else None)
+        return Page(items=items, next=self._next_url() if window[self.per_page :] else None)
 
     def page_of(self, rows: Iterable[Row], record: Callable[[Row], Item]) -> Page[Item]:
-        """For a list that is read whole."""
+        """Build the API's response from a list that is loaded in full."""
         return self.page_from(list(rows)[self.start : self.stop], record)
 
-    def _next(self) -> str:
+    def _next_url(self) -> str:
         arguments: dict[str, Any] = {**request.args.to_dict(), **(request.view_args or {})}
         arguments["page"] = self.page + 1
         return url_for(request.endpoint or "", **arguments, _external=True)

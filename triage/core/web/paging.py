@@ -1,44 +1,20 @@
-"""One page of a list, by the `page` in the address."""
+"""Adds what an HTML page needs to `Paging`: a total, and a page number that is always valid."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Generic, Protocol, TypeVar
+from typing import Generic
 
 import sqlalchemy as sa
 from flask import request
 
-from triage.core.db import db
+from triage.core.api.paging import MAX_PAGE, Paging, Row, Rows
 from triage.core.db.queries import COUNT_LIMIT, CappedCount, count_up_to
-
-MAX_PAGE = 1_000_000
-
-Row = TypeVar("Row")
-Row_co = TypeVar("Row_co", covariant=True)
-
-
-class Rows(Protocol[Row_co]):
-    """A list that knows a quicker way to its pages than a query's offset."""
-
-    def window(self, start: int, stop: int) -> Sequence[Row_co]: ...
-
-    def count(self, limit: int) -> CappedCount: ...
-
-
-@dataclass(frozen=True)
-class _Selected(Generic[Row]):
-    query: sa.Select[Row]
-
-    def window(self, start: int, stop: int) -> Sequence[Row]:
-        return db.session.scalars(self.query.slice(start, stop)).all()
-
-    def count(self, limit: int) -> CappedCount:
-        return count_up_to(self.query, limit)
 
 
 @dataclass(frozen=True)
 class Listed(Generic[Row]):
-    """A list that is in memory already."""
+    """`Rows` for a list that is already in memory."""
 
     rows: Sequence[Row]
 
@@ -51,11 +27,14 @@ class Listed(Generic[Row]):
 
 @dataclass(frozen=True)
 class Page(Generic[Row]):
+    """One page of a list, for a template."""
+
     items: list[Row]
     page: int
     # The position of its first item in the whole list, from 1.
     first: int
     total: CappedCount
+    has_next: bool
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.items)
@@ -64,26 +43,18 @@ class Page(Generic[Row]):
     def last(self) -> int:
         return self.first + len(self.items) - 1
 
-    @property
-    def has_next(self) -> bool:
-        return self.total.is_exceeded or self.last < self.total.number
-
-
-def rows_of(source: sa.Select[Row] | Rows[Row]) -> Rows[Row]:
-    return _Selected(source) if isinstance(source, sa.Select) else source
-
 
 def paginate(
     source: sa.Select[Row] | Rows[Row], *, per_page: int, total: CappedCount | None = None
 ) -> Page[Row]:
-    """A page past the end gives the last one, since lists shrink while people work.
+    """Return the page that `?page=` names, or the last one, since lists shrink as people work.
 
-    Unless the `total` is known, the rows are counted up to the next thousand after the page.
+    Unless `total` is given, the rows are counted up to the next thousand after the page.
     """
-    rows = rows_of(source)
     page = max(min(request.args.get("page", 1, type=int), MAX_PAGE), 1)
     if total is None or (total.is_exceeded and total.number < page * per_page):
-        total = rows.count((page * per_page // COUNT_LIMIT + 1) * COUNT_LIMIT)
-    page = min(page, ceil(total.number / per_page) or 1)
-    start = (page - 1) * per_page
-    return Page(list(rows.window(start, start + per_page)), page, start + 1, total)
+        limit = (page * per_page // COUNT_LIMIT + 1) * COUNT_LIMIT
+        total = count_up_to(source, limit) if isinstance(source, sa.Select) else source.count(limit)
+    paging = Paging(page=min(page, ceil(total.number / per_page) or 1), per_page=per_page)
+    rows = paging.window(source)
+    return Page(list(rows[:per_page]), paging.page, paging.start + 1, total, len(rows) > per_page)
