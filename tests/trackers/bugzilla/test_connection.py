@@ -35,6 +35,14 @@ def test_stock_bugzilla_gets_the_key_in_the_query(sandbox):
     assert sandbox.requests[-1].headers["User-Agent"].startswith("perf-triage/")
 
 
+def test_no_password_from_netrc_is_sent(sandbox, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login someone password made-up\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    with connect(sandbox) as tracker:
+        tracker.server_time()
+    assert {request.headers.get("Authorization") for request in sandbox.requests} == {None}
+
+
 @on_mozilla
 def test_mozillas_gets_it_in_a_header_and_never_in_a_url(sandbox):
     with connect(sandbox) as tracker:

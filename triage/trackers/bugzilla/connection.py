@@ -75,7 +75,6 @@ class BugzillaConnection:
         self._settings, self._gate = settings, gate
         self._key = settings.api_key.get_secret_value()
         self._session = _Session(settings.timeout_seconds, max_bytes or MAX_REPLY_BYTES)
-        self._session.auth = None  # Allows ~/.netrc, for a site behind HTTP authentication.
         self._library: bugzilla.Bugzilla | None = None
         self._version = ""
         # Below this level, python-bugzilla logs whole comments and replies.
@@ -229,7 +228,7 @@ def _from_status(response: requests.Response) -> TrackerError:
 
 def _describe_failure(error: Exception) -> str:
     if isinstance(error, _BlockedError):
-        return "turns us away; our user agent or IP address may be blocked"
+        return "refuses our requests; our user agent or IP address may be blocked"
     if isinstance(error, OSError):
         return http.describe_failure(error)
     return "answered with something other than its REST API"
