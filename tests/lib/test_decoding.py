@@ -55,7 +55,7 @@ def test_a_named_encoding_does_not_garble_unicode():
     ["klingon", "base64", "zlib", "rot13", "idna", "unicode_escape", "undefined", "a\0", " "],
 )
 def test_only_a_text_encoding_may_be_named(name):
-    with pytest.raises(InputError, match="is not a text encoding"):
+    with pytest.raises(InputError, match="is not a known text encoding"):
         read(b"a", name)
 
 

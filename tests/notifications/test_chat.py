@@ -202,7 +202,7 @@ def test_check_posts_nothing_and_names_a_server_that_cannot_be_used(team, room):
     ("settings", "words"),
     [
         ({"chat": {"webhook_url": f"http://chat.example.org/{SECRET}"}}, "start with https://"),
-        ({"chat": {"webhook_url": f"file:///{SECRET}"}}, "must be an address"),
+        ({"chat": {"webhook_url": f"file:///{SECRET}"}}, "must be a URL"),
         ({"chat": {"webhook_url": f"https://example.org/{SECRET} 2"}}, "copy it again"),
         ({"chat": {"webhook_url": f"https://example.org/{SECRET * 200}"}}, "at most 2000"),
         ({"chat": {"notices": ["everything"]}}, "chat.notices is wrong"),

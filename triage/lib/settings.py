@@ -1,4 +1,4 @@
-"""What the sections of the settings have in common."""
+"""The base class of the settings' sections, and shared validators for paths and URLs."""
 
 import re
 from pathlib import Path
@@ -33,27 +33,27 @@ Pattern = Annotated[str, Field(min_length=1, max_length=200)]
 def site_address(text: str) -> str:
     try:
         parts = urlsplit(text.strip())
-        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_url = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        is_address = False
-    if not is_address:
-        raise ValueError("must be an address such as https://example.org or http://host:8080")
+        is_url = False
+    if not is_url:
+        raise ValueError("must be a URL such as https://example.org or http://host:8080")
     if parts.username or parts.password or parts.query or parts.fragment:
-        raise ValueError("must be the site's plain address, without a user, ? or #")
+        raise ValueError("must be the site's plain URL, without a user, ? or #")
     return parts.geturl().rstrip("/")
 
 
 def encrypted_address(text: str) -> str:
-    """Of a site that is sent a secret. On this machine, it needs no TLS."""
-    parts = urlsplit(address := site_address(text))
+    """Validate the URL of a site that is sent a secret. It needs HTTPS, except on localhost."""
+    parts = urlsplit(url := site_address(text))
     if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise ValueError("must start with https://")
-    return address
+    return url
 
 
 def web_address(text: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]\S*", text) or not text.isprintable():
-        raise ValueError("must be an address such as https://example.org/page")
+        raise ValueError("must be a URL such as https://example.org/page")
     return text
 
 

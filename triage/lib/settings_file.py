@@ -1,11 +1,11 @@
-"""Finds and reads the settings, and words what is wrong with them."""
+"""Reads the settings from their TOML file and the environment, and describes their errors."""
 
 import difflib
 import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_origin, get_type_hints
+from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -32,14 +32,13 @@ def read_settings(
 
     A model with `extra="ignore"` reads only its own sections of the service's settings.
     """
-    path, is_partial = config_path(given), model.model_config.get("extra") == "ignore"
+    path, known = config_path(given), _setting_names(model)
     sections: dict[str, Any] = {name: {} for name in model.model_fields} | read_toml(path)
-    _apply_environment(model, sections, environ, is_partial)
-    known = _setting_names(model)
-    for name in sections.keys() - model.model_fields.keys() if is_partial else ():
-        # Another feature's section is skipped, but not a misspelling of one of these.
-        if not isinstance(sections[name], dict) or _hint([name], [*model.model_fields]) != ".":
-            raise InputError(f"There is no setting {name}{_hint([name], known)}")
+    _apply_environment(model, sections, environ)
+    for name in sorted(sections.keys() - model.model_fields.keys()):
+        # Even such a model refuses a key outside any section, and a misspelling of its own.
+        if not isinstance(sections[name], dict) or _suggestion([name], [*model.model_fields]):
+            raise InputError(_describe_unknown([name], known))
     try:
         return model.model_validate(sections, context={"folder": path.parent})
     except ValidationError as error:
@@ -69,19 +68,17 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _apply_environment(
-    model: type[BaseModel], sections: dict[str, Any], environ: Mapping[str, str], is_partial: bool
+    model: type[BaseModel], sections: dict[str, Any], environ: Mapping[str, str]
 ) -> None:
     for variable, text in environ.items():
         section, separator, key = variable.removeprefix(_PREFIX).lower().partition("__")
         if not (variable.startswith(_PREFIX) and separator):
             continue
-        is_section = section in model.model_fields
-        field = _section_model(model, section).model_fields.get(key) if is_section else None
-        if field is None and is_partial:
-            continue
-        if field is None:
+        owner = _section_models(model).get(section)
+        field = owner.model_fields.get(key) if owner else None
+        if field is None and (owner or model).model_config.get("extra") != "ignore":
             raise InputError(f"The environment variable {variable} names no setting.")
-        if isinstance(sections[section], dict):
+        if field and isinstance(sections[section], dict):
             is_list = get_origin(field.annotation) is tuple
             sections[section][key] = _read_list(variable, text) if is_list else text
 
@@ -95,20 +92,19 @@ def _read_list(variable: str, text: str) -> object:
         raise InputError(f'{variable} must be a list such as ["a", "b"] or a;b.') from None
 
 
-def _section_model(model: type[BaseModel], name: str) -> type[BaseModel]:
-    section: type[BaseModel] = get_type_hints(model)[name]
-    return section
+def _section_models(model: type[BaseModel]) -> dict[str, Any]:
+    return {name: field.annotation for name, field in model.model_fields.items()}
 
 
 def describe_problems(problems: list[ErrorDetails], known: list[str]) -> str:
-    """One sentence on the first. `known` has the names to suggest for a misspelt one."""
-    # A misspelt name is the cause of the missing one beside it, so it is told first.
+    """Describe the first error. `known` has the names to suggest for a misspelt one."""
+    # A misspelt name also causes a "missing" error, so report the misspelling first.
     problem = min(problems, key=lambda problem: problem["type"] != "extra_forbidden")
     path = [part for part in problem["loc"] if isinstance(part, str)]
     name = ".".join(path)
     match problem["type"]:
         case "extra_forbidden":
-            return f"There is no setting {name}{_hint(path, known)}"
+            return _describe_unknown(path, known)
         case "missing":
             return f"The setting {name} is missing."
         case "value_error":
@@ -128,14 +124,17 @@ def describe_problems(problems: list[ErrorDetails], known: list[str]) -> str:
 
 
 def _setting_names(model: type[BaseModel]) -> list[str]:
-    return [*model.model_fields] + [
-        f"{section}.{key}"
-        for section in model.model_fields
-        for key in _section_model(model, section).model_fields
-    ]
+    sections = _section_models(model)
+    keys = (f"{name}.{key}" for name, section in sections.items() for key in section.model_fields)
+    return [*sections, *keys]
 
 
-def _hint(path: list[str], known: list[str]) -> str:
+def _describe_unknown(path: list[str], known: list[str]) -> str:
+    ending = f"; did you mean {name}?" if (name := _suggestion(path, known)) else "."
+    return f"There is no setting {'.'.join(path)}{ending}"
+
+
+def _suggestion(path: list[str], known: list[str]) -> str | None:
     misplaced = [name for name in known if name.endswith(f".{path[-1].lower()}")]
     close = misplaced or difflib.get_close_matches(".".join(path).lower(), known, 1, 0.75)
-    return f"; did you mean {close[0]}?" if close else "."
+    return close[0] if close else None

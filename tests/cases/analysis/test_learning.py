@@ -44,7 +44,7 @@ def test_the_resources_and_the_mentor_are_on_the_guide_and_beside_the_form(team)
 @pytest.mark.parametrize(
     ("learning", "message"),
     [
-        ({"links": ["javascript:alert(1)"]}, "learning.links.url must be an address"),
+        ({"links": ["javascript:alert(1)"]}, "learning.links.url must be a URL"),
         ({"links": ["https://example.org"] * 21}, "at most 20 items"),
         ({"help_url": "https://example.org"}, "needs a help_channel"),
     ],

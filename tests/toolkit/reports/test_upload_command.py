@@ -141,7 +141,7 @@ def test_a_member_s_token_makes_the_project_and_a_repeat_is_stored_once(team, se
         (["--commit-time", "soon"], None, 2, "'soon' is not a time"),
         (["--token", "hush"], None, 1, "does not accept the token"),
         (["--token", "hush\u2026"], None, 2, "copy it again"),
-        (["--server", "example"], None, 2, "must be an address"),
+        (["--server", "example"], None, 2, "must be a URL"),
     ],
 )
 def test_a_refusal_names_its_cause(upload, options, content, status, cause):

@@ -1,4 +1,4 @@
-"""The settings of mail, chat and the digest."""
+"""The `[mail]` settings: the SMTP server and the sender."""
 
 from email.utils import parseaddr
 from pathlib import Path
@@ -21,15 +21,15 @@ class MailSettings(Section):
 
     @field_validator("sender")
     @classmethod
-    def _require_an_address(cls, sender: str) -> str:
+    def _require_an_email(cls, sender: str) -> str:
         try:
             normalize_email(parseaddr(sender)[1] if sender.isprintable() else "")
         except ValueError:
-            raise ValueError("must be a mail address") from None
+            raise ValueError("must be an email address") from None
         return sender
 
     @model_validator(mode="after")
     def _require_a_sender(self) -> Self:
         if self.host and "sender" not in self.model_fields_set:
-            raise ValueError("needs a sender beside the host")
+            raise ValueError("needs a sender as well as a host")
         return self
