@@ -15,7 +15,7 @@ let isUnsaved = false;
 let hasCopy = false;
 let isSubmitting = false;
 let isLeaving = false;
-// One after the other, since each save names the version that the last one made.
+// Saves run in sequence, since each one sends the version that the previous one returned.
 let saving = Promise.resolve();
 let copying = Promise.resolve();
 
@@ -24,7 +24,7 @@ const bytesOf = (base64) => Uint8Array.from(atob(base64), (each) => each.charCod
 const base64Of = (bytes) => btoa(Array.from(new Uint8Array(bytes), (each) => String.fromCharCode(each)).join(""));
 const cipherKey = () => crypto.subtle.importKey("raw", bytesOf(draftSecret), "AES-GCM", false, ["encrypt", "decrypt"]);
 
-// A browser may refuse us its storage, and encrypts only over HTTPS. There is no copy then.
+// There is no local copy if the browser blocks storage, or without HTTPS, which encryption needs.
 const withStorage = (use) => (copying = copying.then(() => use(localStorage)).catch(() => null));
 const forget = () => withStorage((storage) => storage.removeItem(slot));
 
@@ -66,7 +66,7 @@ function restore(values) {
 async function send() {
   if (!isUnsaved) return;
   const [sent, body] = [typed(), new URLSearchParams(new FormData(form))];
-  body.delete("form_key"); // Signed out, this is kept here and not by the server.
+  body.delete("form_key"); // If signed out, the browser keeps this text, not the server.
   const address = document.querySelector("#save-draft").formAction;
   const response = await fetch(address, { method: "POST", body, headers: { "X-Autosave": "1" } }).catch(() => null);
   if (response?.status !== 204) {
@@ -77,7 +77,7 @@ async function send() {
   form.elements.version.value = response.headers.get("X-Draft-Version");
   // Reloading a preview would send its older text again.
   if (!isSubmitting && location.href.startsWith(form.action)) history.replaceState(null, "", form.dataset.page);
-  if (!isTyped(sent)) return keepTyped(); // A later save will speak for what was typed since.
+  if (!isTyped(sent)) return keepTyped(); // A later save will report on the newer text.
   isUnsaved = false;
   await forget();
   status.textContent = "Draft saved";
@@ -96,7 +96,7 @@ function changed() {
   if (!isInConflict) timer = setTimeout(save, PAUSE_MILLISECONDS);
 }
 
-// Whichever form is sent, the draft goes first.
+// Save the draft before any form on the page is submitted.
 async function saveBeforeSending(event) {
   const { target, submitter } = event;
   if (isLeaving || !isUnsaved || (isInConflict && target !== form)) return;
@@ -108,10 +108,10 @@ async function saveBeforeSending(event) {
   isLeaving = true;
   target.requestSubmit(submitter);
   isLeaving = false;
-  if (target === form) isUnsaved = false; // The server gives it back, whatever happens.
+  if (target === form) isUnsaved = false; // The server keeps the text, even on an error.
 }
 
-// For a copy that must not simply go into the form: that has newer text, or is gone.
+// Offers a local copy that cannot just be restored, because the form has newer text or is gone.
 function offer(values) {
   const card = document.querySelector("#older-copy");
   card.querySelector("textarea").value = [values.next_steps, values.component, values.component_reason].filter(Boolean).join("\n\n");

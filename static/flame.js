@@ -76,7 +76,7 @@ function zoom(call) {
   zoomed = call;
   draw();
   select(call);
-  // So that the address can be passed on.
+  // Keep the state in the URL, so that it can be shared.
   const address = new URL(location);
   if (call === root) address.searchParams.delete("zoom");
   else address.searchParams.set("zoom", calls.indexOf(call));
@@ -142,14 +142,14 @@ const pointedAt = (event) => callOf.get(event.target.closest(".call"));
 view.addEventListener("click", (event) => pointedAt(event) && zoom(pointedAt(event)));
 view.addEventListener("pointermove", (event) => describe(pointedAt(event) ?? selected));
 view.addEventListener("pointerleave", () => describe(selected));
-// Only what the keys reach is read aloud, not all that the pointer crosses.
+// Screen readers announce keyboard moves only, not every frame under the pointer.
 view.addEventListener("keydown", () => (readout.ariaLive = "polite"), { capture: true });
 view.addEventListener("pointermove", () => (readout.ariaLive = "off"), { capture: true });
 reset.addEventListener("click", zoomOut);
 search.addEventListener("input", findTyped);
 search.addEventListener("keydown", (event) => event.key === "Enter" && showNextMatch());
 
-// A function's name in the tables leads to its places in the graph.
+// A function's name in the tables highlights its frames in the graph.
 for (const label of document.querySelectorAll("[data-find]")) {
   const button = Object.assign(document.createElement("button"), { className: "find", type: "button" });
   label.replaceWith(button);

@@ -1,10 +1,10 @@
-// Keeps what is typed into one form when another on the page is sent. It goes along to the server,
-// which has it ready when the page is next shown. The browser stores nothing.
+// Preserves the text of one form when another on the page is submitted. The text is sent along,
+// and the server restores it when the page is next shown. The browser stores nothing.
 
 const CONTROLS = "textarea, select, input:not([type=hidden], [type=file], [type=submit], [hidden])";
-// With the form that is sent, it must fit in a request.
+// Together with the submitted form, it must fit in one request.
 const MOST_BYTES = 400_000;
-const ARRIVED_AT = location.href; // draft.js may change the address.
+const ARRIVED_AT = location.href; // draft.js may change the URL.
 
 // A field named "action" would hide the form's own property.
 const actionOf = (form) => new URL(form.getAttribute("action") ?? "", location).pathname;
@@ -28,7 +28,7 @@ function isChanged(control) {
 }
 
 function typedInto(form) {
-  // A form that came back refused starts from what was typed, so all of it counts.
+  // A form that came back with errors starts from the typed text, so all its fields count.
   const isRefused = "posted" in document.body.dataset && sendsTo(form, ARRIVED_AT) && hasError();
   const controls = controlsOf(form);
   if (form.hasAttribute("data-autosaves") || controls.some((each) => each.type === "password")) return null;
@@ -55,7 +55,7 @@ function fill(form, fields, isWhole) {
     if (isTicked(control)) control.checked = values.includes(control.value);
     else control.value = values[0] ?? "";
   }
-  // What it was typed against, so that a change since then is noticed.
+  // Restore the version that the text was based on, so that later changes are detected.
   for (const name of ["version", "seen"]) {
     if (fields[name] && form.elements[name]) form.elements[name].value = fields[name][0];
   }

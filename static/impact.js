@@ -1,4 +1,4 @@
-// Shows the impact score as the answers change. The server works it out, and reads pasted links.
+// Shows the impact score as the answers change. The server computes it, and reads pasted links.
 
 const section = document.querySelector("#impact");
 const score = section.querySelector("#impact-score");
@@ -18,7 +18,7 @@ function fill(answers) {
 
 async function ask(signal) {
   const body = new URLSearchParams(new FormData(form));
-  body.delete("form_key"); // Signed out, this is no form to be kept.
+  body.delete("form_key"); // If signed out, the server must not save this as a form.
   const response = await fetch(section.dataset.scoreUrl, {
     method: "POST",
     body,
@@ -47,7 +47,7 @@ async function refresh() {
 }
 
 section.addEventListener("input", refresh);
-// Enter after pasting must not hand in the whole analysis.
+// Enter after pasting must not submit the whole analysis.
 link.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 form.addEventListener("restored", refresh);
-refresh(); // forms.js, or the browser, may have brought back other answers than the page came with.
+refresh(); // forms.js, or the browser, may have restored answers that differ from the page's.

@@ -1,4 +1,4 @@
-// Shows a profile once the job has read it, and leaves the rest of the page as it is. Also takes a
+// Shows a profile once the job has read it, and leaves the rest of the page as it is. Also copies a
 // hint into the form.
 
 const FIRST_PAUSE_MILLISECONDS = 1500;
@@ -6,7 +6,7 @@ const LONGEST_PAUSE_MILLISECONDS = 30_000;
 
 const section = () => document.querySelector("[data-awaited]");
 
-// An untouched form takes the draft that has just become possible. Typed text is never replaced.
+// Fill an untouched form with the newly available draft. Typed text is never replaced.
 function offerDraft(page) {
   const [steps, drafted] = [document, page].map((each) => each.querySelector("#next_steps"));
   const [basis, offered] = [document, page].map((each) => each.querySelector("#basis"));
@@ -31,7 +31,7 @@ async function look() {
   if ((await answer.json()).awaited === awaited) return;
   const page = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
   const [shown, fresh] = [section(), page.getElementById(section().id)];
-  // Neither a chosen file nor the keyboard's place is thrown away; the next look tries again.
+  // Do not discard a chosen file or the keyboard focus; the next poll retries.
   if (shown.querySelector("[type=file]")?.value || shown.querySelector(":focus-visible")) return;
   if (!fresh) return location.assign(address);
   shown.replaceWith(fresh);
@@ -50,5 +50,5 @@ document.addEventListener("click", (event) => {
 
 for (let pause = FIRST_PAUSE_MILLISECONDS; section(); pause = Math.min(pause * 1.2, LONGEST_PAUSE_MILLISECONDS)) {
   await new Promise((resolve) => setTimeout(resolve, pause));
-  if (!document.hidden) await look().catch(() => null); // As when the sign-in has ended.
+  if (!document.hidden) await look().catch(() => null); // It fails if the session has ended.
 }

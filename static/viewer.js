@@ -1,5 +1,5 @@
 // Hands a stored profile to the Firefox Profiler in another tab. It goes from tab to tab, so it is
-// uploaded nowhere, and no address of ours need be public.
+// uploaded nowhere, and our site need not be public.
 
 const ASK_MILLISECONDS = 200;
 const PATIENCE_MILLISECONDS = 60_000;

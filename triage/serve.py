@@ -1,4 +1,4 @@
-"""`serve` and `worker`."""
+"""The `serve` and `worker` commands, which run the web server and the scheduled jobs."""
 
 from contextlib import nullcontext
 from urllib.parse import urlsplit
@@ -29,10 +29,10 @@ PORT = click.IntRange(0, 65_535)
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=PORT, help="By default the one in app.base_url, or 5000.")
-@click.option("--no-jobs", is_flag=True, help="Leave the schedule to `triage worker`.")
+@click.option("--no-jobs", is_flag=True, help="Leave scheduled jobs to `triage worker`.")
 @config_option
 def serve(host: str, port: int | None, no_jobs: bool) -> None:
-    """Run the pages and the schedule."""
+    """Run the web server and the scheduled jobs."""
     app, settings = _start()
     if settings.secret_key.get_secret_value() == EXAMPLE_SECRET_KEY:
         raise InputError("app.secret_key is still the example's; set it to a long random text.")
@@ -46,7 +46,7 @@ def serve(host: str, port: int | None, no_jobs: bool) -> None:
 @click.command()
 @config_option
 def worker() -> None:
-    """Run the schedule alone."""
+    """Run the scheduled jobs, without the web server."""
     app, _ = _start()
     with running_schedule(app):
         say("Running the schedule. Ctrl-C stops it.")

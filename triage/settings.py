@@ -16,9 +16,7 @@ from triage.core.mail.settings import MailSettings
 from triage.core.settings import AppSettings, Sections
 from triage.evidence.settings import HintsSettings, ProfilesSettings
 from triage.lib.settings import Section
-from triage.lib.settings_file import (
-    read_settings,
-)
+from triage.lib.settings_file import read_settings
 from triage.lib.text import join_words
 from triage.notifications.settings import ChatSettings, DigestSettings
 from triage.operations.settings import MetricsSettings

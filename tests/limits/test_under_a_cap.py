@@ -55,7 +55,7 @@ def oversized_requests(api, signed_in):
     return [
         (414, "16,000 bytes", "GET", "/sign-in?" + "a=b&" * 10_000),
         (431, "64,000 bytes", "GET", "/sign-in", None, {"Cookie": "a=b; " * 20_000}),
-        (404, "nothing at this address", "GET", "/bugs/" + "9" * 5000),
+        (404, "nothing at this URL", "GET", "/bugs/" + "9" * 5000),
         (413, "1 MB", "POST", "/sign-in", "a" * 9_000_000, FORM),
         (413, "1 MB", "POST", "/sign-in", iter([b"a" * 100_000] * 20), FORM),
         (413, "20,000 fields", "POST", "/pool/import", many_fields, FORM | signed_in),

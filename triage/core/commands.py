@@ -1,4 +1,4 @@
-"""Running a command inside the application."""
+"""Helpers for commands that need the application and its database."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -27,7 +27,7 @@ def given_config() -> Path:
 
 
 def application() -> AbstractContextManager[Flask]:
-    """Whatever state the database is in. Tests pass a clock as click's `obj`."""
+    """Enter the application without checking its database. Tests pass a clock as click's `obj`."""
     context = click.get_current_context()
     return entered(resolve_name(context.meta[APP_FACTORY])(given_config(), context.obj))
 

@@ -1,4 +1,4 @@
-"""The settings of the service itself, and of signing in to it."""
+"""The `[app]` settings, and access to any section of the running application's settings."""
 
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -25,13 +25,13 @@ Sections = Mapping[type[Section], Any]
 
 
 def read_database_url(text: str, folder: Path) -> str:
-    """A file is looked for in `folder`. The `ValueError` quotes nothing, for fear of a password."""
+    """Normalize the URL, with paths relative to `folder`. Errors never quote it or its password."""
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
         raise ValueError(_EXPECTED) from None
     if url.get_backend_name() in ("postgresql", "postgres"):
-        # The rest of such a password would pass for the host, which errors do name.
+        # The rest of such a password would be taken for the host, which errors do show.
         if "@" in f"{url.host}{url.database}":
             raise ValueError("must spell an @ in its password as %40")
         url = url.set(drivername="postgresql+psycopg")
@@ -68,7 +68,7 @@ class AppSettings(Section):
 
     @property
     def user_agent(self) -> str:
-        """Names this installation, so that a server's administrators can tell whom to ask."""
+        """Identifies this installation, so that a server's administrators know whom to contact."""
         return f"{PRODUCT_TOKEN} (+{quote(self.base_url, safe=':/%[]')})"
 
     def link(self, path: str) -> str:

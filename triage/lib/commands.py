@@ -20,7 +20,7 @@ APP_FACTORY, _CONFIG = "triage.app_factory", "triage.config"
 
 
 class CommandGroup(click.Group):
-    """Turns our errors into one sentence and the exit status that belongs to it."""
+    """A click group that loads commands lazily, and turns errors into a message and exit status."""
 
     def __init__(self, *args: Any, lazy: Mapping[str, str] | None = None, **kwargs: Any) -> None:
         """`lazy` maps each command to its function, as `module:name` under `triage`."""
@@ -54,7 +54,7 @@ class CommandGroup(click.Group):
         raise click.exceptions.Exit(status)
 
     def describe_error(self, error: Exception) -> str:
-        """Return a message for an error that is no bug of ours. Raise any other again."""
+        """Return a message for an expected error, and re-raise any other."""
         raise error
 
 
@@ -63,7 +63,7 @@ def _option_hint(error: InputError) -> str:
 
 
 def config_option(command: F) -> F:
-    """`--config`, before or after the command's name."""
+    """Add `--config`, which may come before or after the command's name."""
 
     def remember(context: click.Context, _option: click.Parameter, path: Path | None) -> None:
         if path:
@@ -74,7 +74,7 @@ def config_option(command: F) -> F:
         type=click.Path(dir_okay=False, path_type=Path),
         expose_value=False,
         callback=remember,
-        help="The settings. By default $TRIAGE_CONFIG, or ./config.toml.",
+        help="The settings file. By default $TRIAGE_CONFIG, or ./config.toml.",
     )(command)
 
 
@@ -93,9 +93,9 @@ encoding_option = click.option(
     "--encoding",
     metavar="NAME",
     callback=_encoding,
-    help="Of a file that is not Unicode, such as windows-1251. By default it is guessed.",
+    help="The encoding of a non-Unicode file, such as windows-1251. By default it is guessed.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 acting_option = click.option(
     "--as", "email", required=True, metavar="EMAIL", help="The member who does this."
 )
@@ -103,13 +103,13 @@ acting_option = click.option(
 
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
-    """The program has a session of its own, so it would outlive us if we just died."""
+    """Turn fatal signals into `KeyboardInterrupt`, so that child processes can be stopped too."""
 
     def interrupt(_number: int, _frame: object) -> None:
         raise KeyboardInterrupt
 
     numbers = [n for n in signal.Signals if n.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
-    # One that is ignored, as under nohup, stays so.
+    # A signal that is ignored, as under nohup, stays ignored.
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:
         signal.signal(number, interrupt)

@@ -1,4 +1,4 @@
-"""Tables, progress bars and JSON. Text from outside is never read as markup or escape codes."""
+"""Terminal output: tables, progress bars and JSON. Text is never read as markup or escapes."""
 
 import json
 import sys
@@ -35,7 +35,7 @@ def print_json(value: object) -> None:
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], *, cut_last: bool = False
 ) -> None:
-    """In a narrow terminal the last column wraps, or with `cut_last` is cut short."""
+    """Print a table. In a narrow terminal the last column wraps, or with `cut_last` is cut."""
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     cells = [list(map(_cell, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
@@ -53,7 +53,7 @@ def print_table(
 
 
 def progress_bars() -> Progress:
-    """On standard error, and only in a terminal."""
+    """Return progress bars that show on standard error, and only in a terminal."""
     return Progress(
         TextColumn("{task.description}"),
         BarColumn(),

@@ -66,7 +66,7 @@ def test_without_a_database_a_request_is_told_to_come_back(team, address):
         engine, connections = db.engine, Connections()
     sa.event.listen(engine, "before_cursor_execute", lambda *_statement: connections.cut())
     page = alice.open(address, environ_base={"HTTP_AUTHORIZATION": "Bearer any"})
-    assert (page.status, "out of reach" in page.response.text) == (503, True)
+    assert (page.status, "unreachable" in page.response.text) == (503, True)
 
 
 @pytest.mark.parametrize("address", ["/bugs/{}", "/api/v1/cases/{}"])

@@ -19,7 +19,7 @@ from triage.lib.errors import InputError
 _INPUTS = {"body": "json", "query": "query"}
 MAX_JSON_DEPTH = 32
 FILE_BODY = {
-    "description": "The file itself, plain or packed. Its content tells its format.",
+    "description": "The file itself, compressed or not. Its format is detected from its content.",
     "required": True,
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
 }
@@ -36,35 +36,35 @@ class Operations(APIBlueprint):
         content_type: str = "application/json",
         **doc: Any,
     ) -> Callable[[View], View]:
-        """Route a view, whose signature is its contract.
+        """Register a view as an API operation, whose id is the view's name.
 
-        The models of its `body` and `query` parameters check the request, and its return type
-        describes the answer: None is a 204. Its name is the operation's id.
+        The models of its `body` and `query` parameters validate the request. Its return type
+        describes the response, and None means a 204.
         """
 
         def register(view: View) -> View:
             hints = get_type_hints(view)
-            door: Callable[..., Any] = view
+            wrapped: Callable[..., Any] = view
             if hints["return"] is type(None):
-                door = self.output({}, status_code=204)(door)
+                wrapped = self.output({}, status_code=204)(wrapped)
             else:
-                answer = FileSchema() if hints["return"] is Response else hints["return"]
-                door = self.output(answer, status_code=status, content_type=content_type)(door)
+                output = FileSchema() if hints["return"] is Response else hints["return"]
+                wrapped = self.output(output, status, content_type=content_type)(wrapped)
             for name, location in _INPUTS.items():
                 if name in hints:
-                    door = self.input(hints[name], location=location, arg_name=name)(door)
+                    wrapped = self.input(hints[name], location=location, arg_name=name)(wrapped)
             if role:
-                # Outermost, so that the wrong role is told before a wrong body.
-                door = _only_for(role, door)
+                # Outermost, so that a missing role is reported before an invalid body.
+                wrapped = _only_for(role, wrapped)
                 doc.setdefault("responses", {})[403] = f"This is for the role {role}."
-            self.route(rule, methods=[method])(self.doc(operation_id=view.__name__, **doc)(door))
+            self.route(rule, methods=[method])(self.doc(operation_id=view.__name__, **doc)(wrapped))
             return view
 
         return register
 
 
 def api_blueprint(name: str, import_name: str, *, takes_files: bool = False) -> Operations:
-    """Its views let an `InputError` go, and it becomes a 422."""
+    """Create a blueprint that turns an `InputError` from its views into a 422."""
     blueprint = Operations(f"api_{name}", import_name, tag=name.capitalize(), url_prefix=API_PREFIX)
     exempt_from_csrf(blueprint)
     if not takes_files:
@@ -84,10 +84,10 @@ def _only_for(role: str, view: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _read_body() -> None:
-    """Left to APIFlask, broken JSON gets a message about browsers, and deep JSON a 500."""
+    """Check the JSON first: APIFlask blames invalid JSON on browsers, and crashes on deep JSON."""
     try:
         body = request.get_json(force=True)
-        # JSON can spell half a surrogate pair, which no database stores.
+        # JSON can contain half a surrogate pair, which no database stores.
         json.dumps(body, ensure_ascii=False).encode()
         is_too_deep = _is_too_deep(body)
     except (BadRequest, UnicodeError):
@@ -108,14 +108,14 @@ def _is_too_deep(value: object, room: int = MAX_JSON_DEPTH) -> bool:
 
 
 def _read_day(value: object) -> object:
-    """Pydantic's own lenience would take a number for a Unix time."""
+    """Parse an ISO date. Pydantic's lax mode would also accept a number, as a Unix time."""
     return date.fromisoformat(value) if isinstance(value, str) else value
 
 
 Day = Annotated[date, BeforeValidator(_read_day)]
 Encoding = Annotated[
     str,
-    Field(description="Of a file that is not Unicode, such as windows-1251. By default a guess."),
+    Field(description="The encoding of a non-Unicode file, such as windows-1251. Else guessed."),
 ]
 Version = Annotated[
     str | None,

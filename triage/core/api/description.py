@@ -22,12 +22,12 @@ _COMMON_PROBLEMS = {
 
 class _Request(Request):
     def on_json_loading_failed(self, e: ValueError | None) -> Any:
-        """An operation whose keys are all optional needs no body."""
+        """Treat an empty body as `{}`, for operations whose keys are all optional."""
         return super().on_json_loading_failed(e) if self.get_data() else {}
 
 
 class Application(APIFlask):
-    """Flask, able to describe its API."""
+    """The Flask application class, which also serves the OpenAPI description."""
 
     request_class = _Request
 
@@ -76,7 +76,7 @@ def _complete(spec: Any) -> Any:
 
 
 def _without_copies(spec: Any) -> Any:
-    """APIFlask files a model anew under each that holds it, as `Holder.Model`."""
+    """Merge the copies that APIFlask makes of each nested model, named `Parent.Model`."""
     schemas = spec["components"]["schemas"]
     spec["components"]["schemas"] = {
         name.rpartition(".")[2]: schema
@@ -87,7 +87,7 @@ def _without_copies(spec: Any) -> Any:
 
 
 def _add_problems(responses: dict[str, Any]) -> None:
-    """Most hold for every operation, because they are enforced before any view runs."""
+    """Add the error responses that every operation has, since they come before its view runs."""
     responses.update({status: {"description": text} for status, text in _COMMON_PROBLEMS.items()})
     for status, response in responses.items():
         if status.startswith("4"):
@@ -96,7 +96,7 @@ def _add_problems(responses: dict[str, Any]) -> None:
 
 
 def _drop_null(schema: dict[str, Any]) -> None:
-    """An address cannot spell it; the parameter is left out instead."""
+    """Remove null from a parameter's types: a URL omits the parameter instead."""
     if {"type": "null"} in schema.get("anyOf", ()):
         schema["anyOf"].remove({"type": "null"})
         del schema["default"]

@@ -1,4 +1,4 @@
-"""Every error of the API has one shape."""
+"""The API's error responses, which all have the same JSON format."""
 
 from collections import defaultdict
 
@@ -23,7 +23,7 @@ def problem_for(error: HTTPException) -> Response:
 
 
 def refused_input(error: InputError) -> Response:
-    """An action refused."""
+    """Respond to an action's `InputError`."""
     fields = defaultdict(list)
     for each in (error, *error.others):
         if each.field:
@@ -32,9 +32,9 @@ def refused_input(error: InputError) -> Response:
 
 
 def malformed_input(error: HTTPError) -> Response:
-    """The request does not fit its schema. APIFlask files the faults under `query` or `json`."""
-    fields = {name: faults for part in error.detail.values() for name, faults in part.items()}
-    message = " ".join(f"{name}: {faults[0]}." for name, faults in fields.items())
+    """Respond to a schema violation. APIFlask groups the errors under `query` or `json`."""
+    fields = {name: errors for part in error.detail.values() for name, errors in part.items()}
+    message = " ".join(f"{name}: {errors[0]}." for name, errors in fields.items())
     return _problem(error.status_code, message or error.message or "", fields)
 
 

@@ -31,11 +31,7 @@ _ROW_LABEL, _ROW_BAR, _ROW_GAP = 20, 10, 4
 def draw(chart: Chart) -> str:
     """Return the legend and the chart as HTML, with all text escaped."""
     frame = Element("div", {"class": "chart"})
-    add_legend(
-        frame,
-        ((series.name, classes) for series, classes in _with_css(chart)),
-        chart.unit,
-    )
+    add_legend(frame, ((series.name, classes) for series, classes in _with_css(chart)), chart.unit)
     svg = SubElement(frame, "svg", {"role": "img", "aria-label": chart.description})
     if chart.kind in (ChartKind.GROUPED_ROWS, ChartKind.STACKED_ROWS):
         _draw_rows(svg, chart)

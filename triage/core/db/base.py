@@ -70,10 +70,13 @@ def init_db(app: Flask, url: str) -> None:
         prepare_engine(db.engine)
 
 
-def describe_database_error(error: sa.exc.DBAPIError) -> str:
+def driver_message(error: sa.exc.DBAPIError) -> str:
     """Return the driver's first line, which contains no statement, value or password."""
-    cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
-    return f"The database cannot be used: {cause}."
+    return str(error.orig).strip().partition("\n")[0].rstrip(".")
+
+
+def describe_database_error(error: sa.exc.DBAPIError) -> str:
+    return f"The database cannot be used: {driver_message(error)}."
 
 
 def is_outage(error: Exception) -> TypeGuard[sa.exc.DBAPIError]:
@@ -85,7 +88,7 @@ def is_outage(error: Exception) -> TypeGuard[sa.exc.DBAPIError]:
 
 @contextmanager
 def entered(app: Flask) -> Iterator[Flask]:
-    """The application's context, for work outside a request. It leaves no connection open."""
+    """Enter the app context for work outside a request, and close all connections afterwards."""
     with app.app_context():
         try:
             yield app

@@ -80,4 +80,4 @@ def version_of(value: object) -> str:
 def require_version(seen: str | None, current: str, what: str) -> None:
     """Raise if `seen` is given and out of date. Call it in the transaction that writes."""
     if seen and seen != current:
-        raise StaleError(f"Nothing was done: {what} changed after you loaded it. Look once more.")
+        raise StaleError(f"Nothing was done: {what} changed after you loaded it. Check it again.")

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing, suppress
 
 from triage.core.db.base import db
+from triage.core.db.engines import sqlite_file
 
 # Short, because writers are blocked while the checkpoint waits for a reader.
 _TIMEOUT_SECONDS = 0.2
@@ -14,10 +15,9 @@ def empty_write_ahead_log() -> None:
 
     Call it outside any transaction.
     """
-    url = db.engine.url
-    if url.get_backend_name() != "sqlite" or not url.database:
+    if not (file := sqlite_file(db.engine)):
         return
     db.session.rollback()
-    connection = sqlite3.connect(url.database, timeout=_TIMEOUT_SECONDS)
+    connection = sqlite3.connect(file, timeout=_TIMEOUT_SECONDS)
     with closing(connection), suppress(sqlite3.OperationalError):
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

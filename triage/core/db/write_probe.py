@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from triage.core.db.base import db
+from triage.core.db.base import db, driver_message
 from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file, writer_queue_lock
 
 # With less, a tiny write may still fit into SQLite's log while a person's form does not.
@@ -24,7 +24,7 @@ def write_problem() -> str:
             return _try_sqlite(file)
         _try_postgresql()
     except sa.exc.DBAPIError as error:
-        return str(error.orig).strip().partition("\n")[0].rstrip(".")
+        return driver_message(error)
     except (sqlite3.Error, OSError) as error:
         return getattr(error, "strerror", None) or str(error)
     return ""

@@ -1,4 +1,4 @@
-"""Queues emails. They are rendered when sent, so the outbox holds no bug text or sign-in link."""
+"""A rendered email. Rendering waits until delivery, so the outbox holds no bug text or link."""
 
 from dataclasses import dataclass
 

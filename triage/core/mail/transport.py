@@ -10,7 +10,7 @@ from pathlib import Path
 
 from triage.core.mail.settings import MailSettings
 from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
-from triage.lib.http import deadline_reader
+from triage.lib.http import deadline_reader, describe_failure
 from triage.lib.text import shorten
 
 TIMEOUT_SECONDS = 30
@@ -119,11 +119,7 @@ def _describe_error(error: Exception) -> str:
             return "does not offer what mail.security or mail.username asks for"
         case smtplib.SMTPResponseException():
             return f"answered {_reply_text(error.smtp_code, error.smtp_error)}"
-        case _ if isinstance(error.__context__ or error, TimeoutError):
-            return "did not answer in time"
-        case ssl.SSLCertVerificationError():
-            return "has a certificate that cannot be verified"
-        case ssl.SSLError():
-            return "does not speak TLS on that port"
         case _:
-            return "cannot be reached, or dropped the connection"
+            # smtplib wraps a timeout in an error of its own.
+            cause = error.__context__
+            return describe_failure(cause if isinstance(cause, TimeoutError) else error)

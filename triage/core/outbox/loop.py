@@ -124,7 +124,7 @@ def _attempt(channel: Channel, message: Message, report: DeliveryReport) -> bool
         if is_outage(unknown):
             raise  # Our lock may have been lost with the database. The next run continues.
         log.exception("Message %s on channel %s failed unexpectedly", message.id, channel.name)
-        error = RetryError("Perf Triage met a fault of its own; its log has the details.")
+        error = RetryError("Perf Triage had an internal error; its log has the details.")
     with transaction():
         _record_outcome(message, error)
         _add_to_report(message, report)
@@ -149,10 +149,8 @@ def _record_outcome(message: Message, error: Exception | None) -> None:
                 waiting.next_try_at = max(waiting.next_try_at, next_try_at)
                 waiting.reason = str(error)
     else:
-        message.next_try_at, message.reason = (
-            clock.now() + backoff_delay(message.attempts),
-            str(error),
-        )
+        message.next_try_at = clock.now() + backoff_delay(message.attempts)
+        message.reason = str(error)
 
 
 def _add_to_report(message: Message, report: DeliveryReport) -> None:

@@ -1,4 +1,4 @@
-"""Who may see what. Unless it is marked `public`, a page needs a sign-in and the API a token."""
+"""Access checks. Unless a view is marked `public`, a page needs a sign-in and the API a token."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
@@ -14,7 +14,7 @@ View = TypeVar("View", bound=Callable[..., Any])
 
 
 class SignInNeeded(Unauthorized):
-    """`errors.py` leads to the sign-in page, and from there back."""
+    """`errors.py` handles this by redirecting to the sign-in page, which then redirects back."""
 
 
 def is_for_api(request: Request) -> bool:
@@ -34,13 +34,13 @@ def accepts_token(view: View, find_owner_id: Callable[[str], int | None]) -> Vie
 
 def token_owner_id() -> int | None:
     """Return the id of whoever sent a token that the view accepts through `accepts_token`."""
-    find_owner_id = getattr(_view(), "find_owner_id", None)
+    find_owner_id = getattr(current_view(), "find_owner_id", None)
     return find_owner_id(bearer_token(request)) if find_owner_id else None
 
 
 def is_let_in() -> bool:
-    """Whether the request has valid credentials, or its address needs none."""
-    view = _view()
+    """Return whether the request has valid credentials, or its view needs none."""
+    view = current_view()
     is_open = view is None or request.endpoint == "static" or getattr(view, "is_public", False)
     return bool(is_open or current_user.is_authenticated or token_owner_id())
 
@@ -64,7 +64,7 @@ def bearer_token(request: Request) -> str:
     return ""
 
 
-def _view() -> Callable[..., Any] | None:
+def current_view() -> Callable[..., Any] | None:
     return current_app.view_functions.get(request.endpoint or "")
 
 

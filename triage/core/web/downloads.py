@@ -1,4 +1,4 @@
-"""Files to download, such as a list for a spreadsheet."""
+"""Responses that the browser saves as a file, such as CSV exports."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -16,7 +16,7 @@ def csv_download(name: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def csv_file(file_name: str, text: str) -> Response:
-    # Without the byte order mark, Excel takes the file for the system's code page.
+    # Without the byte order mark, Excel decodes the file with the system's code page.
     return attachment(file_name, text.encode("utf-8-sig"), "text/csv")
 
 

@@ -1,4 +1,4 @@
-"""Keeps a form that has stood open from overwriting what was stored since."""
+"""Optimistic locking: stops a form from overwriting changes made after it was opened."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ _CHANGES_NAMED = 10
 
 
 class EditForm(FlaskForm):
-    """A form that starts from stored values. Its `version` has a digest of each."""
+    """A form that starts from stored values. Its `version` field has a hash of each."""
 
     version = HiddenField()
 
@@ -29,16 +29,16 @@ class EditForm(FlaskForm):
 
     @contextmanager
     def editing(self, stored: Callable[[], Self]) -> Iterator[None]:
-        """The transaction in which to save it. `stored` gives the form as it would be drawn now."""
+        """Open the transaction that saves it. `stored` returns a form with the current values."""
         with transaction():
             self.refuse_if_stale(stored())
             yield
 
     def refuse_if_stale(self, stored: Self) -> None:
-        """Call it in the transaction that saves.
+        """Raise `StaleError` if the stored values changed. Call it in the transaction that saves.
 
-        After its `StaleError` the form has the newer values, except in the fields that the person
-        changed, and can be sent again.
+        The form then has the newer values, except in the fields that the user changed, and can
+        be submitted again.
         """
         if not self.version.data:
             return
@@ -72,14 +72,14 @@ class EditForm(FlaskForm):
 
 @contextmanager
 def unchanged(what: str, shown: Callable[[], object]) -> Iterator[None]:
-    """The transaction for a button whose template has `version(...)` of the same value."""
+    """Open a transaction, unless `shown()` differs from the template's `version(...)` value."""
     with transaction():
         require_version(request.form.get("version"), version_of(shown()), what)
         yield
 
 
 def _values(field: Field) -> list[str]:
-    """Alike for stored data and for what a browser sends back of it."""
+    """Normalize the data, so that a stored value equals what a browser submits for it."""
     data = field.data if isinstance(field.data, list | tuple) else [field.data]
     return sorted(str(each).replace("\r\n", "\n") for each in data if each not in (None, ""))
 

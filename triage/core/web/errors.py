@@ -1,4 +1,4 @@
-"""Error pages that say what to do."""
+"""The application's error handlers, which respond with an error page or, for the API, JSON."""
 
 import logging
 
@@ -26,18 +26,16 @@ log = logging.getLogger(__name__)
 blueprint = Blueprint("errors", __name__)
 blueprint.app_errorhandler(InputError)(show_input_error)
 
-Page = tuple[str, int]
-
 _LONG_TEXTS = ("next_steps", "explanation", "question", "reason", "note")
 _TITLES = {
     403: "Not for your role",
     410: "This link no longer works",
     413: "Too much text",
-    414: "The address is too long",
+    414: "The URL is too long",
 }
 _ADVICE = {
-    404: "There is nothing at this address.",
-    405: "This address only takes a form. Go back and use the button there.",
+    404: "There is nothing at this URL.",
+    405: "This URL only accepts a submitted form. Go back and use the button there.",
 }
 
 
@@ -51,10 +49,10 @@ def signed_out(_error: SignInNeeded) -> ResponseReturnValue:
 
 @blueprint.app_errorhandler(CSRFError)
 def expired_form(_error: CSRFError) -> ResponseReturnValue:
-    # Without any token it has not expired, and is none of ours.
+    # A request without any token did not come from one of our forms.
     if request.form.get("csrf_token") and (answer := resume_form()):
         return answer
-    advice = "Nothing was saved. Open the page afresh, sign in if it asks, and send it again."
+    advice = "Nothing was saved. Reload the page, sign in if it asks, and send the form again."
     return render_template(
         "error.html", title="This form has expired", advice=advice, typed=_typed()
     ), 400
@@ -85,11 +83,11 @@ def mid_upgrade(error: SchemaChangedError) -> ResponseReturnValue:
 
 
 @blueprint.app_errorhandler(Exception)
-def fault(error: Exception) -> ResponseReturnValue:
+def unexpected_error(error: Exception) -> ResponseReturnValue:
     if is_outage(error):
         return _without_database(describe_database_error(error))
     # Flask would log the path, which may hold a sign-in token.
-    log.error("Fault in %s %s", request.method, request.url_rule, exc_info=error)
+    log.error("Unexpected error in %s %s", request.method, request.url_rule, exc_info=error)
     db.session.rollback()
     if is_for_api(request):
         return problem_for(InternalServerError("The service's log has the details."))
@@ -99,7 +97,7 @@ def fault(error: Exception) -> ResponseReturnValue:
 def _without_database(cause: str) -> ResponseReturnValue:
     log.error("%s", cause)  # Not for the page, as it may name the database's host.
     db.session.remove()
-    advice = "The database is full or out of reach, so this may not be saved. Try again later."
+    advice = "The database is full or unreachable, so this may not be saved. Try again later."
     if is_for_api(request):
         return problem_for(ServiceUnavailable(advice))
     # `render_template` would ask the database who is signed in.
@@ -111,7 +109,7 @@ def _typed() -> str:
     return "\n\n".join(filter(None, map(request.form.get, _LONG_TEXTS)))
 
 
-def _page(title: str, advice: str, status: int) -> Page:
-    # A form may meet a bug that is gone, or a role that was taken away.
+def _page(title: str, advice: str, status: int) -> tuple[str, int]:
+    # Show the form's text if, say, its bug is gone or the member has lost their role.
     typed = _typed() if status in (403, 404, 409, 500, 503) else ""
     return render_template("error.html", title=title, advice=advice, typed=typed), status

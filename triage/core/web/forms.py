@@ -1,7 +1,7 @@
-"""Shows a refused form's errors, so that no view has to catch them.
+"""Shows a form's errors, so that no view has to catch them.
 
 A view says where its errors go, with `validate` or `flash_errors`, and then calls its action. If
-the form or the action refuses, `show_input_error` answers in its place.
+the form is invalid or the action raises `InputError`, `show_input_error` responds for the view.
 """
 
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def validate(form: Form, page: Callable[[], str]) -> None:
 
 
 def flash_errors(url: str, prefix: str = "") -> None:
-    """For a button without fields: after an error later in the view, show it on that page."""
+    """After an error later in the view, flash it and redirect to `url`. Meant for lone buttons."""
 
     def show(error: InputError) -> ResponseReturnValue:
         flash(f"{prefix} {error}".lstrip(), "error")
@@ -44,11 +44,12 @@ def flash_errors(url: str, prefix: str = "") -> None:
 
 
 def on_input_error(show: Callable[[InputError], ResponseReturnValue]) -> None:
+    """After an error later in the view, respond with `show(error)`. The last call wins."""
     request.environ[_HANDLER] = show
 
 
 def show_input_error(error: InputError) -> ResponseReturnValue:
-    """The pages' error handler."""
+    """Handle an `InputError` from any page's view."""
     try:
         show: Callable[[InputError], ResponseReturnValue] | None = request.environ.get(_HANDLER)
         if show is None:

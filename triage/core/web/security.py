@@ -1,4 +1,4 @@
-"""Cookies, form-forgery protection, headers, and serving under `base_url`."""
+"""Session cookies, CSRF protection, security headers, and serving under `base_url`."""
 
 from collections.abc import Iterable
 from urllib.parse import urlsplit
@@ -42,7 +42,7 @@ def init_security(app: Flask, settings: AppSettings) -> None:
         PREFERRED_URL_SCHEME=base.scheme,
         MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES,
-        # A slow answer would put back the cookie that a sign-in in another tab has replaced.
+        # A slow response would put back the cookie that a sign-in in another tab has replaced.
         SESSION_REFRESH_EACH_REQUEST=False,
         SESSION_COOKIE_NAME="triage_session",
         SESSION_COOKIE_SAMESITE="Lax",
@@ -58,12 +58,12 @@ def init_security(app: Flask, settings: AppSettings) -> None:
 
 
 def exempt_from_csrf(blueprint: Blueprint) -> None:
-    """For endpoints that use no cookie, and so cannot be forged."""
+    """Skip the CSRF check. Only for endpoints that use no cookie."""
     blueprint.record_once(lambda state: state.app.extensions["csrf"].exempt(blueprint))
 
 
 def framed_mail(html: str) -> Response:
-    """A mail for one of our frames. It keeps its inline styles, and may run and load nothing."""
+    """Serve an email for an iframe. It keeps its inline styles, but can run and load nothing."""
     return Response(html, headers=_MAIL_HEADERS)
 
 
@@ -76,7 +76,7 @@ def _add_headers(response: Response) -> Response:
 
 
 def _drop_direction_controls(response: Response) -> Response:
-    """Here, so that no page or operation can forget it. A download stays as it was uploaded."""
+    """Remove them from every response, so that no view can forget. Downloads stay unchanged."""
     is_file = response.direct_passthrough or "Content-Disposition" in response.headers
     if is_file or response.is_streamed:
         return response

@@ -31,7 +31,7 @@ def init_templating(app: Flask) -> None:
     environment.filters.update(
         ago=ago, counted=pluralize, day=day, duration=duration, moment=moment, shortened=shorten
     )
-    environment.filters["chart"] = drawn
+    environment.filters["chart"] = _draw_chart
     environment.globals.update(
         current_pause=current_pause, current_date=clock.today, version_of=version_of
     )
@@ -42,7 +42,7 @@ def add_template_globals(blueprint: Blueprint, **functions: Callable[..., Any]) 
         blueprint.add_app_template_global(function, name)
 
 
-def drawn(chart: Chart | Traces | Lanes) -> Markup:
+def _draw_chart(chart: Chart | Traces | Lanes) -> Markup:
     if isinstance(chart, Chart):
         html = draw(chart)
     else:

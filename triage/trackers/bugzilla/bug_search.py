@@ -1,8 +1,8 @@
-"""Reads a Bugzilla search as people paste it. Pure.
+"""Parses a Bugzilla search, given as a pasted URL or its query string.
 
-Bugzilla drops a filter that it cannot use without a word, and with none left it lists the whole
-site. A chart on a field that it does not know is an error instead, so filters become charts, and
-whatever cannot become one is refused here.
+Bugzilla silently drops a filter that it cannot use, and with none left it lists the whole site.
+A chart (a row of its "custom search") on an unknown field is an error instead. So filters are
+converted to charts, and any that cannot be converted is refused here.
 """
 
 import re
@@ -15,7 +15,7 @@ from pydantic import AfterValidator, Field
 
 from triage.lib.text import shorten
 
-# What a chart is made of: the field, the operator, the value, a negation, and a group's joiner.
+# The keys are f (field), o (operator), v (value), n (negation) and j (a group's AND or OR).
 Chart = dict[str, str]
 
 # Their names may hold commas, at which a chart would split them.
@@ -38,12 +38,12 @@ _REST_NAMES = {
     "whiteboard": "status_whiteboard",
 }
 _CHART_PART = re.compile(r"([fovnj])([0-9]{1,4})")
-# These shape the list, or only qualify another parameter.
+# These only format the results, or qualify another parameter.
 _NO_FILTER = re.compile(
     r"list_id|query_format|query_based_on|known_name|columnlist|order|limit|offset|ctype|human"
     r"|include_fields|j_top|(?!bug_type$)\w+_type|email[a-z_]+[0-9]"
 )
-# What the search form sends by itself, and what we ask for anyway.
+# Values to ignore: the search form's defaults, and filters that we add anyway.
 _GIVEN = {
     "resolution": {"---"},
     "bug_status": {"__open__", "__all__"},
@@ -58,18 +58,18 @@ class BugSearch:
     charts: list[Chart]
 
     def within(self, products: Iterable[str]) -> "BugSearch":
-        """Unless it names products of its own."""
+        """Limit the search to these products, unless it names its own."""
         return BugSearch({"product": list(products)} | self.places, self.charts)
 
     def parameters(self, *more: Chart, first_chart: int) -> dict[str, object]:
-        """Numbered without gaps, after which Bugzilla would overwrite a chart."""
+        """Return the query. Charts are numbered without gaps, or Bugzilla would overwrite one."""
         numbered = enumerate([*more, *self.charts], start=first_chart)
         charts = {f"{part}{n}": value for n, chart in numbered for part, value in chart.items()}
         return {**self.places, **charts}
 
 
 def read_search(text: str) -> BugSearch:
-    """Raises `ValueError`. Of an address, only the parameters are used."""
+    """Parse a search, or raise `ValueError`. Only the query string of a URL is used."""
     query = text.strip()
     if re.match(r"[^=?]*\?", query):
         query = query.partition("?")[2].partition("#")[0]
@@ -93,7 +93,7 @@ def _require_a_filter(text: str) -> str:
     return text.strip()
 
 
-# As a setting. Empty, it switches the search off.
+# The type of a setting that holds a search. An empty one switches the search off.
 SearchText = Annotated[str, Field(max_length=4000), AfterValidator(_require_a_filter)]
 
 
@@ -111,7 +111,7 @@ def _plain_charts(given: dict[str, list[str]]) -> Iterator[Chart]:
 
 
 def _custom_charts(given: dict[str, list[str]]) -> list[Chart]:
-    """In a group of their own, so that an OR among them leaves the other filters in force."""
+    """Return the custom charts as one group, so that an OR among them spares other filters."""
     numbered: dict[int, Chart] = {}
     for match in filter(None, map(_CHART_PART.fullmatch, given)):
         numbered.setdefault(int(match[2]), {})[match[1]] = ",".join(given[match[0]])

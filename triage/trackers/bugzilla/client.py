@@ -192,12 +192,8 @@ class Tracker(ProductReader):
     def _attachments(self, comments: Reply) -> Reply:
         """Fetch attachments only for bugs whose comments mention one, which saves a request."""
         bugs = comments.get("bugs")
-        ids = (
-            [key for key, bug in bugs.items() if mentions_attachment(bug)]
-            if isinstance(bugs, dict)
-            else []
-        )
-        if not ids:
+        items = bugs.items() if isinstance(bugs, dict) else ()
+        if not (ids := [key for key, bug in items if mentions_attachment(bug)]):
             return {}
         path = f"/bug/{ids[0]}/attachment"
         found = self.connection.get(path, ids=ids[1:], exclude_fields="data").get("bugs")

@@ -10,6 +10,7 @@ from triage.trackers.bugzilla.bug_search import BugSearch
 from triage.trackers.bugzilla.client import PAGE_SIZE
 from triage.trackers.bugzilla.connection import BugzillaConnection, Reply
 from triage.trackers.bugzilla.errors import TrackerUnavailableError
+from triage.trackers.bugzilla.replies import items_in
 from triage.trackers.bugzilla.values import Id, Moment, Text, Value
 
 
@@ -32,17 +33,16 @@ def newest_matching(
         paging = {"f": "bug_id", "o": "lessthan", "v": str(below)}
         query = {"include_fields": fields, "order": "bug_id DESC", "limit": min(PAGE_SIZE, most)}
         reply = connection.get("/bug", **search.parameters(paging, first_chart=1), **query)
-        page = reply.get("bugs")
-        if page == []:
+        if not (page := items_in(reply, "bugs")):
             break
         try:
-            ids = [int(bug["id"]) for bug in page or ()]
+            ids = [int(bug["id"]) for bug in page]
         except (LookupError, TypeError, ValueError):
             ids = []
         if not ids or max(ids) >= below:
             raise TrackerUnavailableError("Bugzilla's reply is not the next page of the search.")
         below, most = min(ids), most - len(ids)
-        for bug in page or ():
+        for bug in page:
             with suppress(ValidationError):
                 found.append(_parse_heading(redhat.with_single_values(bug)))
     return list({bug.id: bug for bug in found if not bug.groups}.values())

@@ -21,7 +21,9 @@ def own_login(connection: BugzillaConnection, expected: str) -> str:
         return owner
     if expected:
         if not connection.get("/valid_login", login=expected).get("result"):
-            raise KeyRejectedError(f"bugzilla.api_key does not belong to {expected}, spelt so.")
+            raise KeyRejectedError(
+                f"bugzilla.api_key does not belong to {expected} (case matters)."
+            )
         return expected
     # Red Hat has far too many accounts to list.
     return "" if connection.is_red_hat else _find_among_all(connection)

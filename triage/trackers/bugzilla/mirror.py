@@ -1,4 +1,4 @@
-"""Tables for our copy of bugs. Bugzilla's text is stored only here, so one call erases it."""
+"""Stores and erases our copy of bugs. Their text is kept only here, so one call erases it."""
 
 from collections.abc import Collection, Mapping
 

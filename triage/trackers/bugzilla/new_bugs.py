@@ -8,6 +8,7 @@ from triage.core.settings import current_settings
 from triage.lib.text import MAX_ID, without_direction_controls
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.errors import TrackerRejectedError, TrackerUnavailableError
+from triage.trackers.bugzilla.replies import items_in
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Activity, Comment, Component
 
@@ -58,9 +59,8 @@ def search_descriptions(
         order="bug_id",
         limit=_MAX_RESULTS,
     )
-    if not isinstance(bugs := reply.get("bugs"), list):
-        raise TrackerUnavailableError("Bugzilla's reply has no list of bugs.")
-    for bug_id, activity in tracker.activity(sorted(map(_parse_bug_id, bugs))).items():
+    ids = sorted(map(_parse_bug_id, items_in(reply, "bugs")))
+    for bug_id, activity in tracker.activity(ids).items():
         if not isinstance(activity, Activity):
             raise TrackerUnavailableError(f"Bug {bug_id} may be ours, but cannot be read.")
         yield from ((bug_id, comment) for comment in activity.comments[:1])
@@ -72,8 +72,8 @@ def _generic_value(values: list[str]) -> str:
     return next((known[name] for name in (*_GENERIC_VALUES, *known) if name in known), "All")
 
 
-def _parse_bug_id(bug: object) -> int:
-    number = bug.get("id") if isinstance(bug, dict) else None
+def _parse_bug_id(bug: dict[str, Any]) -> int:
+    number = bug.get("id")
     if not (isinstance(number, int) and 0 < number <= MAX_ID):
         raise TrackerUnavailableError("Bugzilla's reply lacks the bug's number.")
     return number

@@ -5,7 +5,7 @@ from triage.trackers.bugzilla.connection import BugzillaConnection, Reply
 from triage.trackers.bugzilla.errors import TrackerRejectedError
 from triage.trackers.bugzilla.replies import items_in, parse
 from triage.trackers.bugzilla.settings import BugzillaSettings
-from triage.trackers.bugzilla.values import FieldFacts, Named, Product, Value
+from triage.trackers.bugzilla.values import FieldFacts, Product, Value
 
 _COMPONENT_FIELDS = "components.name,components.is_active,components.default_assigned_to"
 _CATALOG_FIELDS = f"name,is_active,{_COMPONENT_FIELDS}"
@@ -47,7 +47,7 @@ class ProductReader:
             fields = items_in(self.connection.get("/field/bug/keywords"), "fields")
         except TrackerRejectedError:
             return []
-        values = (value for field in fields for value in parse(_Field, field).values)
+        values = (value for field in fields for value in parse(FieldFacts, field).values)
         return [value.name for value in values if value.is_active]
 
     def product(self, name: str) -> Product | None:
@@ -77,10 +77,6 @@ class ProductReader:
             listing = parse(_Configuration, self.connection.get("/configuration")).field
             return list(parse(_Choices, listing.get(name, {})).values)
         return [value.name for field in facts for value in field.values if value.is_active]
-
-
-class _Field(Value):
-    values: tuple[Named, ...] = ()
 
 
 class _Configuration(Value):

@@ -1,4 +1,4 @@
-"""The settings of the tracker."""
+"""The `[bugzilla]` settings."""
 
 import re
 
@@ -41,7 +41,7 @@ class BugzillaSettings(Section):
     def _fit_in_a_header(cls, value: SecretStr) -> SecretStr:
         key = value.get_secret_value().strip()
         if not (key.isascii() and key.isprintable()):
-            raise ValueError("holds a character that no key has; copy it again")
+            raise ValueError("contains an invalid character; copy it again")
         return SecretStr(key)
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Protocol
 
 from joserfc import jwt
 from joserfc.errors import JoseError
@@ -17,15 +16,6 @@ RENEWAL_MARGIN = timedelta(minutes=5)
 # GitHub takes a JWT that ends within ten minutes by its own clock, which may differ from ours.
 _CLOCK_DRIFT = timedelta(minutes=1)
 _JWT_LIFETIME = timedelta(minutes=9)
-
-
-class ForgeAccount(Protocol):
-    def login(self) -> str: ...
-
-    def token(self, repository: str) -> str: ...
-
-    def forget_token(self, repository: str) -> None:
-        """Drop a cached token that the forge rejected."""
 
 
 class TokenAccount:
@@ -71,6 +61,7 @@ class AppAccount:
         return cached.token
 
     def forget_token(self, repository: str) -> None:
+        """Drop a cached token that the forge rejected."""
         self._tokens.pop(repository.lower(), None)
 
     def _new_token(self, repository: str) -> InstallationToken:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 from triage.trackers.forges import replies
-from triage.trackers.forges.accounts import ForgeAccount
+from triage.trackers.forges.accounts import AppAccount, TokenAccount
 from triage.trackers.forges.connection import (
     ForgeConnection,
     ForgeReply,
@@ -39,7 +39,7 @@ class Client(ABC):
     LAST_CHANGED_FIRST: ClassVar[Query]
     BARE_COMMITS: ClassVar[Query] = {}
 
-    def __init__(self, connection: ForgeConnection, account: ForgeAccount) -> None:
+    def __init__(self, connection: ForgeConnection, account: TokenAccount | AppAccount) -> None:
         self._connection, self._account = connection, account
         self._login: str | None = None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from triage.trackers.forges import gitea, github
-from triage.trackers.forges.accounts import AppAccount, ForgeAccount, TokenAccount
+from triage.trackers.forges.accounts import AppAccount, TokenAccount
 from triage.trackers.forges.connection import ForgeConnection
 from triage.trackers.forges.interface import Forge
 from triage.trackers.forges.settings import ForgeSettings
@@ -24,7 +24,7 @@ def connect(settings: ForgeSettings, *, user_agent: str, now: Callable[[], datet
         timeout=settings.timeout_seconds,
         now=now,
     )
-    account: ForgeAccount = (
+    account = (
         AppAccount(connection, settings.app_id, settings.private_key, now)
         if settings.app_id
         else TokenAccount(connection, settings.token)

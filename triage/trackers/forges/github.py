@@ -102,8 +102,5 @@ class GitHub(Client):
 
     def _merge_base(self, repository: str, pull: ForgePull) -> str:
         path = f"/compare/{quote(pull.base_branch)}...{pull.head}"
-        return (
-            self._get(repository, path, {"per_page": 1})
-            .read(CommitComparison)
-            .merge_base_commit.sha
-        )
+        comparison = self._get(repository, path, {"per_page": 1}).read(CommitComparison)
+        return comparison.merge_base_commit.sha

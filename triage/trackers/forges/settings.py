@@ -1,15 +1,14 @@
-"""The settings of the forge, and of each repository whose pull requests we check."""
+"""The `[forge]` settings, with those of each repository whose pull requests we check."""
 
 import re
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
-from triage.lib.settings import Section, SiteAddress
+from triage.lib.settings import Pattern, Section, SiteAddress
 from triage.toolkit.experiments.settings import BuildSettings
 
 Name = Annotated[str, Field(min_length=1, max_length=100)]
-Glob = Annotated[str, Field(min_length=1, max_length=200)]
 
 STRANGERS_BRANCH = "perf-runs"
 
@@ -23,7 +22,7 @@ class RepositorySettings(BuildSettings):
     name: str = Field(max_length=200)
     project: Name
     systems: tuple[Name, ...] = Field(min_length=1, max_length=20)
-    paths: tuple[Glob, ...] = Field(("**",), max_length=200)
+    paths: tuple[Pattern, ...] = Field(("**",), max_length=200)
     workflow: Name = "performance.yml"
     # By default the base branch for the team's own code, and `STRANGERS_BRANCH` for any other.
     workflow_branch: str = Field("", max_length=255)
@@ -32,14 +31,14 @@ class RepositorySettings(BuildSettings):
     run_minutes: int = Field(120, ge=1, le=10_080)
     file_justified: bool = False
     signed_links: bool = True
-    codediff_paths: tuple[Glob, ...] = Field((), max_length=200)
+    codediff_paths: tuple[Pattern, ...] = Field((), max_length=200)
     no_diffs_label: Name = "no-diffs-expected"
 
     @field_validator("name")
     @classmethod
     def _require_an_owner(cls, name: str) -> str:
         if not re.fullmatch(r"[\w][\w.-]*/(?!\.+$)[\w.-]+", name, re.ASCII):
-            raise ValueError('must be such as "owner/name"')
+            raise ValueError('must have the form "owner/name"')
         return name
 
     @property
@@ -48,7 +47,7 @@ class RepositorySettings(BuildSettings):
 
     @property
     def branch_for_strangers(self) -> str:
-        # Forges take "refs/heads/main" for "main", which must not pass as another branch.
+        # Forges treat "refs/heads/main" as "main", so it must not count as another branch.
         named = self.workflow_branch.removeprefix("refs/").removeprefix("heads/")
         return named or STRANGERS_BRANCH
 
@@ -87,7 +86,7 @@ class ForgeSettings(Section):
         if is_app != bool(self.private_key.get_secret_value()):
             raise ValueError("needs both an app_id and a private_key")
         if is_app and self.kind != "github":
-            raise ValueError("can have an app_id for GitHub alone")
+            raise ValueError("can have an app_id only for GitHub")
         if self.repositories and not (self.bot and (is_app or self.token.get_secret_value())):
             raise ValueError("needs the bot's name, and either a token or an app_id")
         if self.kind != "github" and "url" not in self.model_fields_set:

@@ -23,13 +23,12 @@ from triage.core.db.backups.verification import READ_ERRORS, find_damage
 from triage.core.db.engines import sqlite_file
 from triage.core.db.revisions import known_revisions, stored_revision
 from triage.lib.errors import InputError, WorkError
+from triage.lib.unpacking import iter_chunks
 
-_FIELD = slice(60, 64)
+# Fields of SQLite's file header. The checksum is stored in its "user version".
+_PAGE_SIZE_AT, _CHECKSUM_AT, _ID_AT = slice(16, 18), slice(60, 64), slice(68, 72)
+_APPLICATION_ID = b"PTrg"
 _NO_CHECKSUM = bytes(4)
-_CHUNK_BYTES = 1 << 20
-
-# The application id and the page size are fields of SQLite's file header.
-_APPLICATION_ID, _ID_AT, _PAGE_SIZE_AT = b"PTrg", slice(68, 72), slice(16, 18)
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 
@@ -38,27 +37,18 @@ def add_checksum(file: Path) -> None:
     """Write the checksum into the file. No connection to it may be open."""
     checksum = _compute_checksum(file)
     with file.open("r+b") as stream:
-        stream.seek(_FIELD.start)
+        stream.seek(_CHECKSUM_AT.start)
         stream.write(checksum)
 
 
 def has_checksum(file: Path) -> bool:
-    return _read_checksum(file) != _NO_CHECKSUM
-
-
-def matches_checksum(file: Path) -> bool:
-    return _read_checksum(file) == _compute_checksum(file)
-
-
-def _read_checksum(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(_FIELD.stop)[_FIELD]
+    return _read_header(file)[_CHECKSUM_AT] != _NO_CHECKSUM
 
 
 def _compute_checksum(file: Path) -> bytes:
     with file.open("rb") as stream:
-        crc = zlib.crc32(stream.read(_FIELD.stop)[: _FIELD.start])
-        while chunk := stream.read(_CHUNK_BYTES):
+        crc = zlib.crc32(stream.read(_CHECKSUM_AT.stop)[: _CHECKSUM_AT.start])
+        for chunk in iter_chunks(stream):
             crc = zlib.crc32(chunk, crc)
     return (crc or 1).to_bytes(4)
 
@@ -88,7 +78,7 @@ def open_backup(file: Path) -> Iterator[sa.Connection]:
     try:
         header, size = _read_header(file), file.stat().st_size
         has_our_id, is_checksummed = header[_ID_AT] == _APPLICATION_ID, has_checksum(file)
-        is_changed = is_checksummed and not matches_checksum(file)
+        is_changed = is_checksummed and header[_CHECKSUM_AT] != _compute_checksum(file)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from None
     if not (has_our_id or header.startswith(_SQLITE_MAGIC)):

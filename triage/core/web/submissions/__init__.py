@@ -1,4 +1,4 @@
-"""What holds for every form: it acts once, and what was typed into it is not lost.
+"""Two guarantees for every form: a double submit acts once, and typed text is not lost.
 
 A template needs only `csrf()` or `hidden(form)` from `core/forms.html`, and a view nothing.
 """
@@ -9,7 +9,7 @@ from triage.core.web.submissions import keys, repeats, unsent
 
 
 def init_submissions(app: Flask) -> None:
-    """Call it after the sign-in and forgery checks are set up, so that those run first."""
+    """Call this after the sign-in and CSRF checks are set up, so that those run first."""
     app.add_template_global(keys.form_key)
     app.add_template_global(keys.requested_address)
     app.add_template_global(unsent.unsent_forms)

@@ -1,4 +1,4 @@
-"""Answers a form that arrives signed out or expired, and a visit to a form's own address."""
+"""Handles a form that was submitted signed out or expired, and a GET of a form's POST URL."""
 
 from flask import current_app, flash, redirect, request, url_for
 from werkzeug import Response
@@ -10,7 +10,7 @@ from triage.core.web.submissions.unsent import keep_posted_form
 
 
 def resume_form() -> Response | None:
-    """Lead back to the form's page, by way of signing in. None if it is no form of ours."""
+    """Redirect to the form's page, via sign-in if needed. Return None for an unknown form."""
     if (key := posted_key()) is None:
         return None
     if answer := replay_if_repeated():
@@ -31,9 +31,9 @@ def resume_form() -> Response | None:
 
 
 def page_of_form() -> Response | None:
-    """A preview or a refused form leaves an address that takes only POST in the address bar.
+    """Redirect to the nearest page above a URL that accepts only POST.
 
-    Opening that leads to the nearest page above it.
+    A preview or an invalid form leaves such a URL in the address bar.
     """
     routes, path = current_app.url_map.bind(""), request.path
     while path := path.rpartition("/")[0]:

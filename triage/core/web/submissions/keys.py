@@ -15,21 +15,21 @@ from itsdangerous import BadData, URLSafeSerializer
 from triage.core.settings import AppSettings, current_settings
 from triage.core.web.access import is_for_api
 
-# Each form of a page carries its address.
-_LONGEST_ADDRESS = 2000
+# Every form on a page contains the page's URL.
+_MAX_URL_LENGTH = 2000
 _CACHED = "triage.form_key"
 
 
 @dataclass(frozen=True)
 class FormKey:
-    """For whom a form was drawn, and on which page. It is signed, so both can be trusted."""
+    """For whom a form was rendered, and on which page. It is signed, so both can be trusted."""
 
     member_id: int | None
     page: str
 
 
 def form_key() -> str:
-    """New each time that a page is drawn, which tells a second click from a second entry."""
+    """Return a key that is new for each page view, to tell a double click from a new entry."""
     if _CACHED not in request.environ:
         values = [signed_in_id(), current_page(), secrets.token_urlsafe(16)]
         request.environ[_CACHED] = _serializer().dumps(values)
@@ -48,11 +48,11 @@ def posted_key() -> FormKey | None:
 
 
 def current_page() -> str:
-    """The address that shows this page, with its query. After a form, that of the form's page."""
+    """Return this page's path and query or, for a submitted form, those of the form's page."""
     if key := posted_key():
         return key.page
-    address = requested_address()
-    return address if len(address) <= _LONGEST_ADDRESS else quote(request.path)
+    url = requested_address()
+    return url if len(url) <= _MAX_URL_LENGTH else quote(request.path)
 
 
 def requested_address() -> str:

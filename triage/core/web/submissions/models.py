@@ -1,4 +1,4 @@
-"""Short-lived rows about forms. What they hold of a page or a form is encrypted."""
+"""Short-lived rows about submitted forms. Their responses and typed text are encrypted."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from triage.core.db import Base
 
 
 class Receipt(Base):
-    """A request that is being answered, or was."""
+    """The record of a request that is in progress or finished, by which a repeat is detected."""
 
     __tablename__ = "receipt"
 
@@ -17,7 +17,7 @@ class Receipt(Base):
     started_at: Mapped[datetime] = mapped_column(index=True)
     # Set in the action's own transaction, so it is right even after a crash.
     has_acted: Mapped[bool] = mapped_column(default=False)
-    # Its key comes from the request, which is not stored: only a repeat can read it.
+    # The response, encrypted with a key derived from the request, so only a repeat can read it.
     answer: Mapped[str | None]
 
 

@@ -1,7 +1,7 @@
-"""A request that is sent twice acts once, and both get the first one's answer.
+"""Idempotent requests: one that is sent twice acts once, and both get the first response.
 
-The first stores a receipt before its view runs. A repeat finds that, and waits for the answer. A
-request that was refused leaves no receipt, so it can be tried again.
+The first stores a receipt before its view runs. A repeat finds that, and waits for the response. A
+request that was refused leaves no receipt, so it can be retried.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from flask import Response, abort, current_app, flash, make_response, redirect, request, session
+from flask import Response, abort, flash, make_response, redirect, request, session
 from flask.sessions import session_json_serializer
 from sqlalchemy.orm import Session
 
@@ -22,7 +22,7 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS
 from triage.core.db.transactions import version_of
-from triage.core.web.access import View, is_for_api
+from triage.core.web.access import View, current_view, is_for_api
 from triage.core.web.submissions.keys import (
     cipher,
     current_page,
@@ -34,11 +34,11 @@ from triage.core.web.submissions.models import Receipt
 from triage.core.web.submissions.unsent import OTHER_FORMS, is_about_hidden_bug
 
 RECEIPT_LIFETIME = timedelta(days=1)
-# A page that answers a form may show a token.
+# Short, because the page that a form returns may show a token.
 PAGE_LIFETIME = timedelta(minutes=10)
 # How long a second click on a sign-in form gets the session that the first one started.
 SESSION_HANDOVER = timedelta(minutes=1)
-# A request that has not answered by then is taken to have died.
+# A request that has not finished by then is assumed to have crashed.
 ABANDONED_AFTER = timedelta(seconds=WRITE_LOCK_TIMEOUT_SECONDS + 10)
 
 _POLL_SECONDS = 0.05
@@ -80,7 +80,7 @@ class _Claim:
 
 
 def repeatable(view: View) -> View:
-    """For a view that does no harm when it runs twice, and should answer afresh each time."""
+    """Mark a view that is safe to run twice, and should give a new response each time."""
     vars(view)["is_repeatable"] = True
     return view
 
@@ -95,7 +95,7 @@ def claim_or_replay() -> Response | None:
 
 
 def replay_if_repeated() -> Response | None:
-    """For a form that seems expired, as it does once its first click has replaced the session."""
+    """Replay a form that seems expired because its first click has replaced the session."""
     fingerprint = _fingerprint()
     receipt = _wait_for(fingerprint) if fingerprint else None
     return _replay(receipt, fingerprint) if receipt and fingerprint else None
@@ -109,7 +109,7 @@ def store_answer(response: Response) -> Response:
     messages = session.get("_flashes", [])[claim.earlier_messages :]
     is_refused = 400 <= response.status_code < 500 or any(kind == "error" for kind, _ in messages)
     is_redirect = response.location is not None
-    # The action stands, whatever becomes of its receipt.
+    # The action stands, even if its receipt cannot be saved.
     with suppress(sa.exc.DBAPIError), transaction():
         if is_refused or not (claim.has_acted or is_redirect):
             db.session.execute(sa.delete(Receipt).where(claim.is_ours))
@@ -120,8 +120,8 @@ def store_answer(response: Response) -> Response:
 
 
 def _fingerprint() -> str | None:
-    """The same for a request and its repeats; None for one that is not guarded."""
-    view = current_app.view_functions.get(request.endpoint or "")
+    """Return a hash that a request shares with its repeats, or None if repeats are allowed."""
+    view = current_view()
     if request.method != "POST" or view is None or getattr(view, "is_repeatable", False):
         return None
     content: list[Any]
@@ -177,7 +177,7 @@ def _is_abandoned(receipt: Receipt) -> bool:
 
 
 def _wait_for(fingerprint: str) -> Receipt | None:
-    """The first request's receipt, once that has ended; None if it did nothing."""
+    """Wait for the first request to end. Return its receipt, or None if it did nothing."""
     while True:
         db.session.rollback()
         receipt = db.session.get(Receipt, _key(fingerprint))
@@ -190,7 +190,7 @@ def _wait_for(fingerprint: str) -> Receipt | None:
 
 
 def _encrypted_answer(claim: _Claim, response: Response, messages: list[tuple[str, str]]) -> str:
-    """Empty if the view failed after it had acted."""
+    """Return the response to store, or "" if the view failed after it had acted."""
     if response.status_code >= 500:
         return ""
     is_new_session = _session_digest() != claim.session
@@ -208,7 +208,7 @@ def _encrypted_answer(claim: _Claim, response: Response, messages: list[tuple[st
 
 
 def _replay(receipt: Receipt, fingerprint: str) -> Response | None:
-    """None if there is no answer that this caller may have."""
+    """Return the stored response, or None if there is none that this caller may see."""
     if not receipt.answer:
         return None
     plain = cipher(f"answer {fingerprint}").decrypt(receipt.answer)

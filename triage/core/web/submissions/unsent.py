@@ -1,8 +1,8 @@
-"""Keeps what was typed into a form that was not sent, and gives it back on the form's page.
+"""Saves the text of a form that could not be submitted, and restores it on the form's page.
 
-That is a form sent after the sign-in had ended, or one that was half filled in when another on the
-page was sent; `forms.js` sends those along. The browser keeps nothing, and only the member for whom
-the form was drawn gets it back.
+That is a form submitted after the session ended, or one that was half filled in when another on
+the page was submitted; `forms.js` sends those along. The browser stores nothing, and only the
+member for whom the form was rendered gets the text back.
 """
 
 import re
@@ -53,7 +53,7 @@ class TypedForm(msgspec.Struct):
     action: str
     fields: dict[str, list[str]]
     page: str = ""
-    # They pressed its button, and `fields` is the whole form. Otherwise it is what they changed.
+    # If true, `fields` is the whole form. Otherwise it has only the fields that were changed.
     was_submitted: bool = False
 
     @property
@@ -80,7 +80,7 @@ def discard(form_id: str) -> ResponseReturnValue:
 
 
 def unsent_forms() -> list[TypedForm]:
-    """Those of the member who is signed in, oldest first."""
+    """Return the signed-in member's unsent forms, oldest first."""
     is_recent = UnsentForm.kept_at > clock.now() - UNSENT_LIFETIME
     query = sa.select(UnsentForm.content).where(UnsentForm.member_id == signed_in_id(), is_recent)
     forms = []
@@ -92,9 +92,9 @@ def unsent_forms() -> list[TypedForm]:
 
 
 def text_without_form(html: str) -> dict[str, str]:
-    """What was just sent, if the page that answers has neither its form nor its text.
+    """Return the submitted text if the response, `html`, shows neither that text nor its form.
 
-    That happens when someone else was quicker, so that the form is no longer offered.
+    That happens when someone else acted first, so that the form is no longer offered.
     """
     if (key := posted_key()) is None:
         return {}
@@ -105,7 +105,7 @@ def text_without_form(html: str) -> dict[str, str]:
 
 
 def keep_other_forms() -> None:
-    """Before each view. A form that arrives is no longer unsent."""
+    """Save the page's other forms, and delete any saved copy of the submitted one."""
     if (key := posted_key()) is None or key.member_id is None or key.member_id != signed_in_id():
         return
     _keep(key, _other_forms())
@@ -116,7 +116,7 @@ def keep_other_forms() -> None:
 
 
 def keep_posted_form(key: FormKey) -> bool:
-    """Return whether it was kept. One with a password never is, and nor is a file."""
+    """Save the submitted form, and return whether it was. Passwords and files are never saved."""
     _keep(key, _other_forms())
     form = _posted_form(key)
     # Without its file it cannot be sent again as it is, so it only fills its form.
@@ -125,7 +125,7 @@ def keep_posted_form(key: FormKey) -> bool:
 
 
 def is_about_hidden_bug(arguments: Mapping[str, Any] | None) -> bool:
-    """Whether the arguments of a route name a bug that is restricted."""
+    """Return whether a route's arguments name a bug that is restricted."""
     return bool(arguments and "bug_id" in arguments and IS_HIDDEN_BUG.get()(arguments["bug_id"]))
 
 
@@ -140,7 +140,7 @@ def _other_forms() -> list[TypedForm]:
         forms = msgspec.json.decode(request.form.get(OTHER_FORMS, "[]"), type=list[TypedForm])
     except (msgspec.DecodeError, RecursionError):
         return []
-    # Without `was_submitted` no button is offered, so the address is only ever compared.
+    # Without `was_submitted` no button is offered, so the untrusted URL is only ever compared.
     return [TypedForm(form.action, form.fields) for form in forms[:MAX_UNSENT_FORMS]]
 
 
