@@ -1,4 +1,4 @@
-"""The text model's guesses on labelled bugs, beside TF-IDF with a linear SVM."""
+"""Scores the text model on labelled bugs, against TF-IDF with a linear SVM."""
 
 import random
 import resource
@@ -55,7 +55,7 @@ class Score:
         )
 
     def at(self, threshold: float) -> tuple[float, float, float]:
-        """The share answered, the share of those right, and their mean stated chance."""
+        """Return the share answered, the share of those correct, and their mean probability."""
         answers = [
             (guesses[0].component == truth, guesses[0].chance)
             for truth, guesses in zip(self.truths, self.guesses, strict=True)
@@ -119,7 +119,7 @@ def report_quality(model: Score, baseline: Score) -> None:
 
 
 def made_up_bugs(count: int, components: int) -> list[TrainingBug]:
-    """Twelve words each: nine of a common stock, by Zipf's law, and three of the component's."""
+    """Return bugs of twelve words: nine common ones, by Zipf's law, and three specific."""
     chance = random.Random(0)
     stock = [
         "".join(chance.choices(string.ascii_lowercase, k=chance.randint(3, 10)))
@@ -139,7 +139,7 @@ def made_up_bugs(count: int, components: int) -> list[TrainingBug]:
 
 
 def cost(count: int, components: int) -> tuple[float, float, float, float, float]:
-    """Training's seconds, stored MB, milliseconds to a first answer and to the next, peak MB."""
+    """Return training seconds, stored MB, ms to the first and the next answer, and peak MB."""
     bugs = made_up_bugs(count, components)
     queries = [BugQuery(bug.summary, bug.filed, bug.id) for bug in bugs[-100:]]
     began = perf_counter()
@@ -156,7 +156,7 @@ def cost(count: int, components: int) -> tuple[float, float, float, float, float
 
 
 def report_cost(sizes: Sequence[tuple[int, int]]) -> list[str]:
-    """Each size runs in a process of its own, for its peak memory. Returns what was missed."""
+    """Measure each size in its own process, for peak memory. Return the missed targets."""
     rows, misses = [], []
     for count, components in sizes:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support.team import Team, furnish
+from tests.support.team import Team, populate_site
 from triage.core.clock import SimulatedClock
 from triage.core.db.schema import upgrade_schema
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox
@@ -16,10 +16,10 @@ A_MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
 
 @contextmanager
 def simulated_team(database_url: str = "sqlite:///triage.db") -> Iterator[Team]:
-    """Nobody is enrolled yet, and the clock stands still until the team waits."""
+    """Yield a team with no members yet, on a simulated clock."""
     clock = SimulatedClock(A_MONDAY)
     site = BugzillaSite(now=clock.now)
-    furnish(site)
+    populate_site(site)
     with (
         TemporaryDirectory() as folder,
         Sandbox(site) as sandbox,

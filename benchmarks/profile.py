@@ -1,4 +1,4 @@
-"""`triage profile` on a large processed Firefox profile, beside `json.load` of the same file."""
+"""Times `triage profile` on a large processed Firefox profile, against `json.load`."""
 
 import json
 import os
@@ -22,7 +22,7 @@ LOAD = "import json, sys; json.load(open(sys.argv[1]))"
 
 
 class Shape(NamedTuple):
-    """For 200 MB, and of each thread."""
+    """The table sizes of each thread in a profile of 200 MB."""
 
     threads: int
     samples: int
@@ -47,7 +47,7 @@ class Cost(NamedTuple):
 
 
 def tables(shape: Shape, chance: np.random.Generator) -> dict[str, Any]:
-    """Each new stack branches off an earlier one, and adds a run of frames."""
+    """Build the tables. Each new stack branches off an earlier one and adds some frames."""
     frames, rows = 3 * shape.functions, np.arange(shape.stacks)
     branches = (rows * chance.random(shape.stacks) ** 0.5).astype(int) - 1
     parent = np.where(chance.random(shape.stacks) < 0.25, branches, rows - 1)
@@ -111,7 +111,7 @@ def write(path: Path, shape: Shape) -> None:
 
 
 def cost_of(*command: str | Path) -> Cost:
-    """The memory is that of the process or of its child, whichever took more."""
+    """Measure a command. Memory is the larger peak of the process and its child."""
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -123,7 +123,7 @@ def cost_of(*command: str | Path) -> Cost:
 @click.command()
 @click.option("--rounds", default=3, type=click.IntRange(1), show_default=True)
 def main(rounds: int) -> None:
-    """Each is a whole process, start-up included, and they take turns."""
+    """Time both as whole processes, start-up included, in turns."""
     rows, missed = [], []
     for name, shape in SHAPES.items():
         with tempfile.TemporaryDirectory() as folder:

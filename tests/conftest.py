@@ -16,7 +16,7 @@ from tests.support.process import running_demo
 from tests.support.pulls import Forge
 from tests.support.schemes import SCHEMES
 from tests.support.speed import shared_caches
-from tests.support.team import CAST, Installation, Team, furnished_site
+from tests.support.team import CAST, Installation, Team, populated_site
 from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
 from triage.core.db.schema import upgrade_schema
@@ -100,7 +100,7 @@ def clock(request):
 
 @pytest.fixture
 def sandbox(request, clock):
-    with Sandbox(furnished_site(getattr(request, "param", "stock"), clock)) as running:
+    with Sandbox(populated_site(getattr(request, "param", "stock"), clock)) as running:
         yield running
 
 

@@ -1,1 +1,1 @@
-"""Detection of changes, beside Apache Otava and Perfherder's rule."""
+"""Change detection, compared with Apache Otava and Perfherder's rule."""

@@ -1,3 +1,5 @@
+"""The command that prints the change detection benchmark."""
+
 import sys
 from pathlib import Path
 

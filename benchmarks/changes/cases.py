@@ -1,4 +1,4 @@
-"""Series whose changes are known: real or made-up noise, with seeded steps put in."""
+"""Test series with known changes: real or synthetic noise, with seeded steps added."""
 
 import math
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Case:
 
 
 def read_stretches(path: Path, chosen: dict[str, list[tuple[int, int]]]) -> list[list[Values]]:
-    """For each chosen series, its quiet stretches."""
+    """Return the quiet stretches of each chosen series."""
     series = {one.name: np.array(one.values) for one in read_series(path)}
     for name, spans in chosen.items():
         if len(series.get(name, ())) < spans[-1][1]:
@@ -50,7 +50,7 @@ def real_quiet(stretches: list[list[Values]]) -> list[Case]:
 
 
 def real_stepped(stretches: list[list[Values]], random: Random, count: int) -> list[Case]:
-    """The series take turns, so that the longest does not decide."""
+    """Return cases that use each series in turn, so that the longest does not dominate."""
     cases = []
     for number in range(count):
         series = stretches[number % len(stretches)]
@@ -61,7 +61,7 @@ def real_stepped(stretches: list[list[Values]], random: Random, count: int) -> l
 
 
 def made_up(kind: str, random: Random, count: int) -> list[Case]:
-    """One case in three is left without a step."""
+    """Return synthetic cases, a third of which have no step."""
     cases = []
     for number in range(count):
         noise = 100 + NOISES[kind](random)

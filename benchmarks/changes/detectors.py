@@ -1,4 +1,4 @@
-"""Each detector as a function from values to indexes. The libraries are no dependencies."""
+"""Wraps each detector as a function from values to indexes. The libraries are optional."""
 
 import warnings
 from functools import partial
@@ -29,7 +29,7 @@ def detectors() -> dict[str, Detector]:
     if find_spec("ruptures"):
         found["ruptures"] = _ruptures
     for detect in found.values():
-        # Imports are no part of anyone's time.
+        # Keeps imports out of the timings.
         detect([1.0] * 20 + [2.0] * 20)
     return found
 
@@ -43,7 +43,7 @@ def _otava(values: list[float], min_size: float) -> list[int]:
 
 
 def _ruptures(values: list[float]) -> list[int]:
-    """PELT with a Gaussian kernel, and our shortest level and minimum size."""
+    """Run PELT with a Gaussian kernel, using our minimum level length and change size."""
     from ruptures import KernelCPD
 
     series = np.array(values)

@@ -1,4 +1,4 @@
-"""A detector's figures on real noise, and the targets that ours must meet."""
+"""A detector's results on real noise, and the targets that our detector must meet."""
 
 from dataclasses import dataclass
 from statistics import fmean, median

@@ -16,7 +16,7 @@ def alerts(values: Sequence[float]) -> list[int]:
 
 
 def changes(values: Sequence[float]) -> list[tuple[int, float]]:
-    """Each index that the t-test picks, and the relative size there."""
+    """Return each index that the t-test picks, with the relative size of the change."""
     scores, backs = [0.0], [0]
     since_passed = 0
     for index in range(1, len(values)):
@@ -43,7 +43,7 @@ def _t(back: Sequence[float], fore: Sequence[float]) -> float:
 
 
 def _moments(window: Sequence[float]) -> tuple[float, float]:
-    """The mean, weighted towards the window's first value, and the variance about it."""
+    """Return the mean, weighted towards the window's first value, and the variance."""
     count = len(window)
     mean = fmean(window, range(count, 0, -1))
     return mean, sum((value - mean) ** 2 for value in window) / max(count - 1, 1)

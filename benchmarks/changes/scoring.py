@@ -1,4 +1,4 @@
-"""Holds a detector's answers against the steps that were put in."""
+"""Scores a detector's output against the steps that were added."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ class Score:
 
 
 def pairs(found: Sequence[int], steps: Sequence[int]) -> int:
-    """The most pairs within the tolerance, where each index is in one at most."""
+    """Return the size of the largest one-to-one matching within the tolerance."""
     left = sorted(found)
     for step in sorted(steps):
         partner = next((index for index in left if abs(index - step) <= TOLERANCE), None)
@@ -50,7 +50,7 @@ def score(detect: Detector, cases: Sequence[Case]) -> Score:
 
 
 def points_to_alert(detect: Detector, case: Case) -> float:
-    """How many points from the first step on have arrived when it is first reported."""
+    """Return how many points arrive after the first step until it is reported."""
     step = case.steps[0]
     for arrived in range(1, PATIENCE + 1):
         if pairs(detect(case.values[: step + arrived]), [step]):
@@ -59,7 +59,7 @@ def points_to_alert(detect: Detector, case: Case) -> float:
 
 
 def passing_alerts(detect: Detector, case: Case) -> tuple[int, int]:
-    """Of all that is reported as points arrive: how many are false, and how many withdrawn.
+    """Count the false and the withdrawn alerts while points arrive one by one.
 
     An index within the tolerance of an earlier one is the same alert.
     """

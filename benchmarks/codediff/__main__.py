@@ -1,4 +1,4 @@
-"""`triage codediff compare` on listings of a large program, beside objdump printing them."""
+"""Times `triage codediff compare` on a large program's listings, against objdump."""
 
 import json
 import os
@@ -37,7 +37,7 @@ class Cost(NamedTuple):
 
 
 def cost(commands: dict[Path, list[str]]) -> Cost:
-    """Runs them at once, each printing into its file. The memory is the largest process's."""
+    """Run the commands in parallel, each into its own file. Memory is the largest process's."""
     started, running = time.perf_counter(), []
     for path, command in commands.items():
         with path.open("wb") as output:
@@ -68,7 +68,7 @@ def edit(program: Path) -> None:
 
 
 def move(program: Path, listing: Path, moved: Path) -> None:
-    """Shifts each address, also those that are plain numbers, as a linker would."""
+    """Shift every address as a linker would, including those written as plain numbers."""
     with program.open("r+b") as file, mmap(file.fileno(), 0) as content:
         elf = Elf(content)
     starts = {symbol.address for symbol in elf.symbols if symbol.is_function}

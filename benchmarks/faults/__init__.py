@@ -1,1 +1,1 @@
-"""Seeded faults of every kind, met by Perf Triage and by a plain read, write and retry loop."""
+"""Injects seeded faults into Perf Triage and into a plain read, write and retry loop."""

@@ -1,3 +1,5 @@
+"""The command that runs the fault campaign and prints its results."""
+
 import gc
 import os
 from collections import Counter
@@ -21,11 +23,11 @@ from triage.lib.output import print_table
 @click.option("--episode", "only", type=int, help="Play just this one of the run's episodes.")
 @click.option("--processes", default=os.cpu_count(), type=click.IntRange(1))
 def main(faults: int, seed: int, only: int | None, processes: int) -> None:
-    """Deal the same faults to Perf Triage and to a plain read, write and retry loop."""
+    """Inject the same faults into Perf Triage and a plain read, write and retry loop."""
     chosen = [episode for episode in episodes(faults, seed) if only in (None, episode.number)]
     gc.freeze()  # Or the collector would copy every page of each fork.
     with ProcessPoolExecutor(processes, get_context("fork")) as pool:
-        ours = sum(map(_told, pool.map(partial(play, PerfTriage), chosen)), Outcome())
+        ours = sum(map(_print_harms, pool.map(partial(play, PerfTriage), chosen)), Outcome())
         plain = sum(pool.map(partial(play, PlainLoop), chosen), Outcome())
     columns = [_figures(ours), _figures(plain)]
     rows = [[row, *(f"{column[row]:,}" for column in columns)] for row in columns[0]]
@@ -34,8 +36,8 @@ def main(faults: int, seed: int, only: int | None, processes: int) -> None:
         raise click.ClickException("Perf Triage came to harm.")
 
 
-def _told(outcome: Outcome) -> Outcome:
-    """A run takes minutes, so harm is told as it is found."""
+def _print_harms(outcome: Outcome) -> Outcome:
+    """Print each harm as soon as it is found, since a run takes minutes."""
     click.echo(f"Judged an episode of {outcome.fired.total()} faults.", err=True)
     for kind, detail in outcome.harms:
         click.echo(f"{kind}: {detail}", err=True)

@@ -1,4 +1,4 @@
-"""A campaign is many episodes, each on a new installation, and each judged once faults stop."""
+"""Runs episodes of faults, each on a new installation, and checks each once faults stop."""
 
 import logging
 from collections import Counter
@@ -22,7 +22,7 @@ from benchmarks.faults.rounds import Round, World
 from benchmarks.installation import A_MONDAY
 from tests.support.database import new_database
 from tests.support.schemes import SCHEMES
-from tests.support.team import ALICE, BOB, CAST, Team, furnish
+from tests.support.team import ALICE, BOB, CAST, Team, populate_site
 from triage.core.db.schema import upgrade_schema
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox
@@ -68,8 +68,8 @@ def episodes(faults: int, seed: int) -> list[Episode]:
 
 def play(service: type[Service], episode: Episode) -> Outcome:
     with _world(service, episode) as world:
-        _meet_faults(world, episode)
-        _calm_down(world)
+        _inject_faults(world, episode)
+        _recover(world)
         ledger = world.people.ledger
         findings = list(judge(world.team, world.service, ledger, world.mailbox.mails))
         findings += [(Harm.CRASH, crash) for crash in world.crashes]
@@ -80,13 +80,13 @@ def play(service: type[Service], episode: Episode) -> Outcome:
     )
 
 
-def _meet_faults(world: World, episode: Episode) -> None:
+def _inject_faults(world: World, episode: Episode) -> None:
     for _ in range(_FIRST_BUGS):
         world.people.file()
     for number in count():
         if world.fired.total() >= episode.faults:
             return
-        # Seeded apart from what people do, so that every service is dealt the same faults.
+        # Seeded apart from what people do, so that every service gets the same faults.
         random = Random(f"{episode.seed} {episode.number} {number}")
         faults, by_hand = draw(random), random.random() < 0.4
         world.team.wait(seconds=random.choice(_PAUSES_IN_SECONDS))
@@ -108,8 +108,8 @@ def _work(people: People, random: Random) -> None:
     people.invite()
 
 
-def _calm_down(world: World) -> None:
-    """The schedule alone must put things right."""
+def _recover(world: World) -> None:
+    """Run the scheduled jobs without faults. They alone must repair everything."""
     for hours in _CALM_HOURS:
         world.team.wait(hours=hours)
         world.team.sandbox.catch_up()
@@ -122,7 +122,7 @@ def _world(service: type[Service], episode: Episode) -> Iterator[World]:
     mode, scheme = episode.setting
     clock = SharedClock(A_MONDAY)
     site = BugzillaSite(now=clock.now, mozilla=mode == "mozilla")
-    furnish(site)
+    populate_site(site)
     with (
         _no_logs(),
         patch(

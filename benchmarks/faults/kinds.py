@@ -1,4 +1,4 @@
-"""The kinds of fault, and the seeded draw of those that one round is to meet."""
+"""The kinds of fault, and the seeded choice of a round's faults."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -52,13 +52,13 @@ _WRITES_PER_ROUND, _WRITES_BEFORE_THE_GRAVE = 24, 12
 @dataclass(frozen=True)
 class Fault:
     kind: Kind | None
-    # Decides the rest: where it strikes, for how long, and in which shape.
+    # Seeds the details: where the fault hits, for how long, and in which form.
     seed: float
     crossing: Kind | None = None
 
 
 def draw(random: Random) -> list[Fault]:
-    """In the order in which they meet the round's writes."""
+    """Return a round's faults, in the order in which they hit its writes."""
 
     def pick(weights: dict[Kind | None, int]) -> Kind | None:
         return random.choices(list(weights), list(weights.values()))[0]

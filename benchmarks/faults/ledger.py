@@ -1,4 +1,4 @@
-"""What people did, noted as they did it, and what a service shows them in return."""
+"""The record of what people did, and the interface of a service under test."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class BugLedger:
     notes: list[str] = field(default_factory=list)
     # The value that a person last gave each other field.
     fields: dict[str, str] = field(default_factory=dict)
-    # The last word on the scheme's field, whether said here or in Bugzilla.
+    # The latest value given to the scheme's field, in the service or in Bugzilla.
     last_word: Entry = field(default_factory=Entry)
     most_needinfos: int = 0
 
@@ -39,7 +39,7 @@ class Ledger:
 
 @dataclass(frozen=True)
 class View:
-    """A bug's page."""
+    """The state that a bug's page shows."""
 
     state: str
     # Whom the bug waits for: its profiler, or the person whom they asked.
@@ -59,9 +59,9 @@ class Service(Protocol):
     def invite(self, email: str) -> None: ...
 
     def renew_key(self) -> None:
-        """The one step that takes an operator: a revoked key is replaced."""
+        """Replace a revoked key. This is the only step that needs an operator."""
 
     def jobs(self, *, by_hand: bool) -> list:
-        """What one tick of the schedule calls, or else someone who syncs by hand."""
+        """Return the functions of one scheduler tick, or of a manual sync."""
 
     def view(self, bug: int) -> View: ...

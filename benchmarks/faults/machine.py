@@ -1,4 +1,4 @@
-"""The service's machine: its clock, its processes, its disk and its way to the database."""
+"""Faults of the service's machine: its clock, processes, disk and database connections."""
 
 import os
 import resource
@@ -17,7 +17,7 @@ from triage.core.db import db
 
 
 class SharedClock(Clock):
-    """Stands still until something sleeps, in this process or in one forked from it."""
+    """A simulated clock that is shared with forked processes."""
 
     def __init__(self, start: datetime) -> None:
         self._start, self._microseconds = start, RawValue("q", 0)
@@ -30,7 +30,7 @@ class SharedClock(Clock):
 
 
 class Child:
-    """A real process, forked now, that does `work` once it is told to."""
+    """A forked process that waits for a signal and then does `work`."""
 
     def __init__(self, work: Callable[[], object]) -> None:
         db.session.remove()
@@ -93,7 +93,7 @@ class Steps:
 
 
 def end_session() -> None:
-    """As after each job and request. The connection may have been cut since its last use."""
+    """End the database session as a job or request does, even if it was disconnected."""
     with suppress(sa.exc.DBAPIError):
         db.session.close()
     db.session.remove()
@@ -104,14 +104,14 @@ def die() -> None:
 
 
 def fill_disk() -> Callable[[], None]:
-    """The kernel refuses this process every write to a file, until the result is called."""
+    """Make every file write of this process fail, until the returned function is called."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 class Connections:
-    """The service's connections to its database, which can all be cut under it."""
+    """Tracks the service's database connections, so that they can all be cut."""
 
     def __init__(self) -> None:
         self._engine, self._threads = db.engine, {}

@@ -2,23 +2,23 @@
 
 import re
 
-from tests.support.schemes import Words
+from tests.support.schemes import SchemeValues
 
 _AT_WORK = {"waiting", "assigned", "asking"}
 
 
-def shows(words: Words, value: str, mark: str) -> bool:
+def shows(words: SchemeValues, value: str, mark: str) -> bool:
     if words.field != "whiteboard":
         return value == mark
     return mark in value if mark else not _tags(words).search(value)
 
 
-def marked(words: Words, value: str, mark: str) -> str:
+def marked(words: SchemeValues, value: str, mark: str) -> str:
     return _tags(words).sub("", value) + mark if words.field == "whiteboard" else mark
 
 
-def states_shown(words: Words, value: str) -> set[str]:
-    """The states in which an open bug with this value may be."""
+def states_shown(words: SchemeValues, value: str) -> set[str]:
+    """Return the states that an open bug with this value may be in."""
     meanings = [
         (words.needs_analysis, _AT_WORK),
         (words.asking, {"asking"}),
@@ -33,5 +33,5 @@ def states_shown(words: Words, value: str) -> set[str]:
     return {state for mark, states in found if mark == found[0][0] for state in states}
 
 
-def _tags(words: Words) -> re.Pattern[str]:
+def _tags(words: SchemeValues) -> re.Pattern[str]:
     return re.compile(re.escape(words.declined.removesuffix("-]")) + r"[^\]]*\]")

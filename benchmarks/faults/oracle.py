@@ -1,4 +1,4 @@
-"""Judges a service by what people did, and by what Bugzilla and the mail server hold."""
+"""Checks a service against what people did, and what Bugzilla and the mail server hold."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -94,9 +94,9 @@ def _judge_state(team: Team, view: View, bug: dict) -> Iterator[Finding]:
 def _judge_notice(
     view: View, number: int, comments: list[str], mails: list[EmailMessage]
 ) -> Iterator[Finding]:
-    """Whoever has the bug by the service's first choice has been told so."""
+    """Check that a profiler whom the service chose was notified."""
     if any("They chose it." in comment for comment in comments):
-        return  # Nobody is told of their own choice.
+        return  # Nobody is notified of their own choice.
     if view.state == "assigned" and comments and f"({view.awaited}) is asked" in comments[0]:
         theirs = [mail for mail in mails if view.awaited in mail["To"]]
         if len(comments) == 1 and not any(f"Bug {number}:" in text_of(mail) for mail in theirs):

@@ -15,8 +15,8 @@ from triage.lib.errors import InputError, WorkError
 
 
 @contextmanager
-def _on_a_page() -> Iterator[None]:
-    """It answers these with an error, so that its user knows that nothing was saved."""
+def _handling_errors_like_a_page() -> Iterator[None]:
+    """Treat errors as a page does: the user sees one, and knows that nothing was saved."""
     try:
         yield
     except (InputError, WorkError):
@@ -37,19 +37,19 @@ class People:
         return bug
 
     def act_here(self, bug: int) -> None:
-        with _on_a_page():
+        with _handling_errors_like_a_page():
             entry = self._service.act(bug, self._random, f"Text {next(self._numbers)} ends")
             self.ledger.bugs[bug].entries.append(entry)
             self.ledger.bugs[bug].last_word = entry
 
     def invite(self) -> None:
         email = self._random.choice([ALICE, BOB, TESS])
-        with _on_a_page():
+        with _handling_errors_like_a_page():
             self._service.invite(email)
             self.ledger.invitations[email] += 1
 
     def edit(self, bug: int) -> None:
-        """Any edit in Bugzilla, in the same second as what came before or in the next."""
+        """Make a random edit in Bugzilla, in the same second as the last event or in the next."""
         edits = [self._add_note] * 3 + [self._mark, self._assign, self._retitle] * 2
         edit = self._random.choice([*edits, self._resolve_or_reopen, self._answer])
         self._team.wait(seconds=self._random.randint(0, 1))
@@ -57,7 +57,7 @@ class People:
         self._team.wait(seconds=self._random.randint(0, 1))
 
     def count_needinfos(self) -> None:
-        """A doubled one may be gone by the end."""
+        """Record duplicate needinfos now, since they may be gone by the end."""
         for bug, ledger in self.ledger.bugs.items():
             ours = sum(flag["setter"] == BOT for flag in self._team.site.bug(bug)["flags"])
             ledger.most_needinfos = max(ledger.most_needinfos, ours)
@@ -77,10 +77,12 @@ class People:
         mark = self._random.choice([*stages, *ratings, words.needs_analysis, words.empty])
         self._send(bug, **{words.field: marked(words, bug[words.field], mark)})
         if not shows(words, bug[words.field], mark):
-            ledger.last_word = Entry(mark=None if self._comes_back(bug, ledger, mark) else mark)
+            ledger.last_word = Entry(
+                mark=None if self._restores_earlier_value(bug, ledger, mark) else mark
+            )
 
-    def _comes_back(self, bug: dict, ledger: BugLedger, mark: str) -> bool:
-        """To an earlier mark, on which a member's step still on its way may rightly build."""
+    def _restores_earlier_value(self, bug: dict, ledger: BugLedger, mark: str) -> bool:
+        """Return whether this restores an earlier value, which a pending write may rely on."""
         team, words = self._team, self._team.words
         posted = "".join(team.our_comments(bug["id"]))
         if all(entry.text and entry.text in posted for entry in ledger.entries[-1:]):

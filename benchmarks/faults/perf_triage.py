@@ -1,4 +1,4 @@
-"""Perf Triage as the campaign drives it: through its actions and its jobs alone."""
+"""Drives Perf Triage in the campaign, through its actions and jobs only."""
 
 from collections.abc import Callable
 from functools import partial

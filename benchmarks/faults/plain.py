@@ -63,7 +63,7 @@ class PlainLoop:
             _enqueue(mail_to=email, text="Sign in at /invitation.")
 
     def renew_key(self) -> None:
-        """It never stopped trying the old one."""
+        """Do nothing: this loop never stopped retrying."""
 
     def jobs(self, *, by_hand: bool) -> list:
         return [self._poll, self._deliver]
@@ -84,7 +84,7 @@ class PlainLoop:
                     self._follow(bug, cases.get(bug["id"]))
 
     def _follow(self, bug: dict, case: sa.Row | None) -> None:
-        """When a bug's mark has changed, its state is what the mark says."""
+        """Update a bug's state if the scheme's field has changed."""
         words, number = self._words, bug["id"]
         states = states_shown(words, bug[words.field]) if bug["is_open"] else {"closed"}
         priority = next((p for p, mark in words.ratings.items() if mark in bug[words.field]), None)

@@ -1,4 +1,4 @@
-"""One round: faults are laid, people work, and the service's jobs run once."""
+"""One round: faults are set up, people work, and the service's jobs run once."""
 
 import os
 import signal
@@ -45,7 +45,7 @@ class World:
     steps_per_round: int = 100
 
     def run_jobs(self, *, by_hand: bool) -> None:
-        """As in the schedule, a job that fails does not keep the next from running."""
+        """Run every job. As in the scheduler, a failed job does not stop the next."""
         end_session()
         for job in self.service.jobs(by_hand=by_hand):
             try:
@@ -73,7 +73,7 @@ class Round:
         with self._undo:
             self._undo.callback(self._clear)
             for fault in self._faults:
-                self._lay(fault)
+                self._set_up(fault)
             work()
             if kinds & {Kind.KILL, Kind.KILL_IN_FLIGHT}:
                 self._run_in_a_victim(Kind.KILL in kinds, by_hand)
@@ -118,22 +118,22 @@ class Round:
     def _fire(self, *kinds: Kind) -> None:
         self._world.fired.update(kinds)
 
-    def _lay(self, fault: Fault) -> None:
+    def _set_up(self, fault: Fault) -> None:
         kind, random = fault.kind, Random(fault.seed)
         if kind is Kind.FULL_DISK and db.engine.dialect.name != "sqlite":
             return  # The limit on files binds this process, and not a server.
         if kind in (Kind.KILL, Kind.FULL_DISK, Kind.DATABASE_GONE):
-            self._lay_at_a_step(kind, random)
+            self._set_up_step_fault(kind, random)
         elif kind in (Kind.LAG, Kind.MAIL_GONE):
-            self._lay_outage(kind, random)
+            self._set_up_outage(kind, random)
         elif kind in _BAD_REPLIES and random.random() < _FAULTS_ON_READS:
             reply = _reply(kind, random) | {"apply_after": None}
-            skip, strike = random.randrange(60), partial(self._strike, kind)
+            skip, strike = random.randrange(60), partial(self._apply_side_effects, kind)
             self._sandbox.intercept("GET", ".*", skip=skip, before=strike, **reply)
         else:
-            self._lay_at_a_write(kind, fault.crossing, random)
+            self._set_up_write_fault(kind, fault.crossing, random)
 
-    def _lay_at_a_write(self, kind: Kind | None, crossing: Kind | None, random: Random) -> None:
+    def _set_up_write_fault(self, kind: Kind | None, crossing: Kind | None, random: Random) -> None:
         bug = 0
 
         def before() -> None:
@@ -142,7 +142,7 @@ class Round:
             if crossing in (Kind.EDIT_BEFORE, Kind.ACTION_DURING):
                 self._cross(crossing, bug)
             if kind not in (None, Kind.EDIT_AFTER):
-                self._strike(kind)
+                self._apply_side_effects(kind)
 
         hooks = _reply(kind, random)
         if crossing is Kind.EDIT_DURING:
@@ -159,8 +159,8 @@ class Round:
         else:
             self._world.people.edit(bug)
 
-    def _strike(self, kind: Kind) -> None:
-        """What a fault does to a request, besides its reply."""
+    def _apply_side_effects(self, kind: Kind) -> None:
+        """Apply a fault's side effects on a request, other than its response."""
         if kind is Kind.KILL_IN_FLIGHT:
             os.kill(self._victim.pid, signal.SIGKILL)  # It is counted once the process is dead.
             return
@@ -174,7 +174,7 @@ class Round:
             for method in ("GET", "PUT"):
                 self._sandbox.intercept(method, _WITH_A_KEY, respond=_WRONG_KEY, times=None)
 
-    def _lay_at_a_step(self, kind: Kind, random: Random) -> None:
+    def _set_up_step_fault(self, kind: Kind, random: Random) -> None:
         world = self._world
         step = 1 + int(random.random() * world.steps_per_round)
         is_brief = random.random() < 0.5
@@ -194,7 +194,7 @@ class Round:
         else:
             world.steps.planned[step] = fill if kind is Kind.FULL_DISK else cut
 
-    def _lay_outage(self, kind: Kind, random: Random) -> None:
+    def _set_up_outage(self, kind: Kind, random: Random) -> None:
         site, mailbox = self._team.site, self._world.mailbox
         if kind is Kind.MAIL_GONE:
             moment = random.choice([mailbox.before_taking] * 2 + [mailbox.after_taking])
@@ -212,7 +212,7 @@ class Round:
 
 
 def _reply(kind: Kind | None, random: Random) -> dict[str, object]:
-    """What the client gets, and whether and when Bugzilla applies the update all the same."""
+    """Return the response, and whether and when Bugzilla applies the update anyway."""
     at_once = timedelta(0) if random.random() < 0.7 else None
     late = _LATEST_AFTER_TIMEOUT * random.random() ** 2 if random.random() < 0.7 else None
     gateway_timeout = {"respond": (504, "<h1>Gateway timeout</h1>"), "apply_after": late}

@@ -1,1 +1,1 @@
-"""How often the gate shuts on unchanged code, and on slower code, beside two other rules."""
+"""How often the gate blocks unchanged and slower code, compared with two other rules."""

@@ -1,3 +1,5 @@
+"""The command that prints the gate benchmark."""
+
 import sys
 from pathlib import Path
 

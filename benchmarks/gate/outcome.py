@@ -1,4 +1,4 @@
-"""Plays pull requests past each rule, and holds the result to the targets."""
+"""Runs simulated pull requests through each rule, and checks the targets."""
 
 from dataclasses import dataclass, replace
 
@@ -44,7 +44,10 @@ def measure(suite: Suite, count: int, trials: int, random: Random) -> dict[str, 
 
 
 def calibrated(rows: list[list[float]], allowed: int | None) -> Outcome:
-    """Each row scores a pull request unchanged, then slowed. `allowed` of the first may block."""
+    """Set the threshold so that `allowed` unchanged pull requests block, and score it.
+
+    Each row has a pull request's score when unchanged, and then when slowed.
+    """
     scores = np.array(rows)
     unchanged, slowed = scores[:, 0], scores[:, 1:]
     if allowed is None:

@@ -1,4 +1,4 @@
-"""Each rule scores a pull request by its worst test case. From 1, it blocks as it comes."""
+"""The gate rules. Each scores a pull request by its worst test case; 1 or more blocks."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,13 +19,13 @@ Rule = Callable[[Sequence[Case]], float]
 
 
 def ours(cases: Sequence[Case]) -> float:
-    """What `compare` does once it has paired the results, under the default settings."""
+    """Apply the rule that `compare` uses on paired results, with the default settings."""
     return float(any(each.is_severe for each in verdicts([case.pair for case in cases])))
 
 
 @lru_cache(maxsize=10_000)
 def rustc_threshold(history: tuple[float, ...]) -> float:
-    """The upper quartile of the steps between commits, and three times the quartiles' distance."""
+    """Return the upper quartile of the steps between commits, plus three times the IQR."""
     if len(history) < _RUSTC_COMMITS:
         return _RUSTC_WITHOUT_HISTORY
     newest_first = history[-_RUSTC_COMMITS:][::-1]

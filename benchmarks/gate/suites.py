@@ -34,7 +34,7 @@ class Case:
 
     @property
     def stands_out(self) -> bool:
-        """Its head is a quarter above all of its own history, which can therefore show that."""
+        """Return whether the head is 25% above all of its history, and so is detectable."""
         return bool(self.history) and self.head.value > 1.25 * max(self.history)
 
     def slowed(self, size: float) -> "Case":
@@ -50,10 +50,12 @@ TARGET = "Normal, 2%"
 
 
 def suites(series: list[list[Values]]) -> dict[str, Suite]:
-    """`series` has the quiet stretches of each real one."""
+    """Return the suites by name. `series` has the quiet stretches of each real series."""
     return {
-        "Real, history": partial(_drawn, [_real_histories(each) for each in series]),
-        "Real, history, five runs": partial(_drawn, [_real_histories(each, 5) for each in series]),
+        "Real, history": partial(_pick_series, [_real_histories(each) for each in series]),
+        "Real, history, five runs": partial(
+            _pick_series, [_real_histories(each, 5) for each in series]
+        ),
         "Real, samples": partial(_real_samples, series),
         TARGET: partial(made_up, normal),
         "Outliers": partial(made_up, outliers),
@@ -69,7 +71,7 @@ def _result(samples: list[float]) -> Result:
 
 
 def _real_histories(stretches: list[Values], runs: int = 1) -> list[Case]:
-    """So many points in a row are a head, with the one before as its base, and their history."""
+    """Return cases cut from consecutive points: a history, a base and a head."""
     return [
         Case(
             _result([values[at - 1]]),
@@ -81,14 +83,14 @@ def _real_histories(stretches: list[Values], runs: int = 1) -> list[Case]:
     ]
 
 
-def _drawn(pools: list[list[Case]], random: Random, count: int) -> list[Case]:
-    """Each series is as likely, so that the longest does not decide."""
+def _pick_series(pools: list[list[Case]], random: Random, count: int) -> list[Case]:
+    """Pick each series with equal probability, so that the longest does not dominate."""
     chosen = zip(random.integers(len(pools), size=count), random.random(count), strict=True)
     return [pools[which][int(place * len(pools[which]))] for which, place in chosen]
 
 
 def _real_samples(series: list[list[Values]], random: Random, count: int) -> list[Case]:
-    """Points in a row are dealt to the two sides, as when base and head take turns to run."""
+    """Split consecutive points between base and head, as when their runs alternate."""
     cases = []
     for which, part, place in random.random((count, 3)).tolist():
         stretches = series[int(which * len(series))]
@@ -123,5 +125,5 @@ def two_modes(random: Random, shape: tuple[int, ...]) -> Values:
 
 
 def between_runs(random: Random, shape: tuple[int, ...]) -> Values:
-    """Samples agree to 0.5%, and runs to 2%."""
+    """Return noise of 0.5% between samples, and 2% between runs."""
     return normal(random, shape) / 4 + normal(random, (*shape[:2], 1))

@@ -1,3 +1,5 @@
+"""The command that prints the load benchmark."""
+
 import logging
 from collections import Counter
 from collections.abc import Callable

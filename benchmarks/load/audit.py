@@ -24,7 +24,7 @@ def not_stored_once(actions: list[Action]) -> int:
 
 
 def not_shown_once(team: Team, actions: list[Action]) -> int:
-    """Each has one comment, and the last on each bug has left its tag."""
+    """Count actions without exactly one comment, or whose final tag is missing."""
     written = [action for action in actions if action.text]
     last = {action.bug_id: action for action in written}
     tags = {"analysis": "[qf:analyzed]", "approval": "[qf:p1]"}

@@ -15,7 +15,7 @@ _MAX_ROUNDS = 10_000
 
 @dataclass(frozen=True)
 class Action:
-    """One that the server acknowledged. Its text is unique, and empty for logged time."""
+    """An action that the server acknowledged. Its text is unique, or empty for logged time."""
 
     form: str
     bug_id: int

@@ -1,4 +1,4 @@
-"""Sets the scene, and lets the clients loose on it twice."""
+"""Sets up a server, and runs the clients against it without and then during a sync."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from benchmarks.load.audit import not_shown_once, not_stored_once
 from benchmarks.load.client import Client, Tally
 from tests.support.process import COMMAND, started
-from tests.support.team import RITA, TAG, Team, furnish
+from tests.support.team import RITA, TAG, Team, populate_site
 from tests.support.waiting import eventually
 from triage.cases.models import Case
 from triage.cases.sync.models import sync_status
@@ -96,7 +96,7 @@ def run_load(database_url: str, clients: int, seconds: float, bugs: int) -> dict
 
 @contextmanager
 def _installation(database_url: str, emails: list[str]) -> Iterator[Team]:
-    furnish(site := BugzillaSite())
+    populate_site(site := BugzillaSite())
     with (
         TemporaryDirectory() as folder,
         Sandbox(site) as sandbox,
@@ -121,7 +121,7 @@ def _installation(database_url: str, emails: list[str]) -> Iterator[Team]:
 
 @contextmanager
 def _server(team: Team) -> Iterator[tuple[str, list[str]]]:
-    """Yield its address, and a list that gains each error in its log, such as a job's."""
+    """Yield the server's URL, and a list that collects the errors in its log."""
     complaints: list[str] = []
     arguments = ("--config", team.config, "serve", "--port", 0)
     with started(*arguments, until="Listening") as (process, output):
@@ -137,7 +137,7 @@ def _server(team: Team) -> Iterator[tuple[str, list[str]]]:
 
 @contextmanager
 def _syncing(team: Team, bugs: int, tally: Tally) -> Iterator[None]:
-    """`triage sync` takes in new bugs all through the block; if it ends early, it gets more."""
+    """Keep `triage sync` ingesting new bugs for the whole block."""
     is_over = threading.Event()
 
     def keep_syncing() -> None:

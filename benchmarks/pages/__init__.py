@@ -1,1 +1,1 @@
-"""The pages of an installation with 100,000 cases, beside those of one with 1,000."""
+"""Page times of an installation with 100,000 cases, compared with one with 1,000."""

@@ -1,3 +1,5 @@
+"""The command that prints the page benchmark."""
+
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -37,7 +39,7 @@ def filled(cases: int) -> Iterator[Pages]:
 
 
 def measure(sizes: list[Pages], rounds: int) -> dict[str, list[float]]:
-    """The 95th percentiles, in milliseconds. Each round opens every page at every size."""
+    """Return the 95th percentiles in milliseconds. Each round opens every page at every size."""
     times = {name: [[] for _ in sizes] for name in sizes[0]}
     for _ in range(_WARM_UP + rounds):
         for name, by_size in times.items():

@@ -1,4 +1,4 @@
-"""Inserts many rows at the driver's own speed."""
+"""Inserts many rows directly through the database driver."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +12,7 @@ def is_sqlite() -> bool:
 
 
 def insert_rows(table: sa.Table, rows: Iterable[Sequence[object]]) -> None:
-    """Each has a number, a text or None for each of the table's columns."""
+    """Insert rows that hold a number, a string or None for each of the table's columns."""
     cursor = db.session.connection().connection.cursor()
     into = f"{table.name} ({', '.join(table.c.keys())})"
     if is_sqlite():

@@ -34,7 +34,7 @@ _PLAN = sa.Table(
 
 
 def multiply(copies: Sequence[Copy], profiler_id: int) -> None:
-    """`profiler_id` is that of the member who profiled the originals."""
+    """Insert the copies. `profiler_id` is the member who profiled the originals."""
     connection, originals = db.session.connection(), {}
     _PLAN.create(connection)
     insert_rows(_PLAN, map(_planned, copies))
@@ -83,7 +83,7 @@ def _copied(column: sa.Column, bug_column: str, profiler_id: int) -> sa.ColumnEl
 
 
 def _time_of(column: sa.Column) -> sa.ColumnElement:
-    """As `Copy.time_of`."""
+    """Return the SQL equivalent of `Copy.time_of`."""
     plan, original = _PLAN.c, sa.cast(sa.extract("epoch", column), sa.BigInteger)
     seconds = plan.began_at + (original - plan.original_began_at) * plan.stretch
     if is_sqlite():

@@ -49,7 +49,7 @@ def fill(team: Team, cases: int) -> None:
         store_sums(copies, trails)
         newest = sa.select(sa.func.max(Event.id)).scalar_subquery()
         db.session.execute(sa.update(NoticeCursor).values(last_event_id=newest))
-    _settle()
+    _run_maintenance()
     for item in actions.start_meeting(require_member(TESS)).items[:_DECIDED_SO_FAR]:
         team.approve(item.bug_id)
     bring_up_to_date()
@@ -75,8 +75,8 @@ def _fate(case: Case) -> ApprovedBugStatus:
     )
 
 
-def _settle() -> None:
-    """What PostgreSQL would have done by itself over the years."""
+def _run_maintenance() -> None:
+    """Do the maintenance that PostgreSQL would have done by itself over the years."""
     if not is_sqlite():
         with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")

@@ -1,4 +1,4 @@
-"""Which history each case repeats, when, how slowly, where and with whom. Pure."""
+"""Plans each copied case: its history, start, pace, component and profiler."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta

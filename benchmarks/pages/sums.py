@@ -1,4 +1,4 @@
-"""The insights' sums of the copies: by the product's rules, but without reading each trail back."""
+"""Computes the insight sums of the copies by the product's rules, without loading each case."""
 
 import json
 from collections import Counter
@@ -21,7 +21,7 @@ from triage.insights.trail import LoggedTime, Trail, TrailAssignment, TrailStep
 
 
 def store_sums(copies: Sequence[Copy], trails: Mapping[int, Trail]) -> None:
-    """`trails` are those of the originals that are not restricted."""
+    """Store the sums. `trails` belong to the originals that are not restricted."""
     for table in (Sum, BugContribution):
         db.session.execute(sa.delete(table))
     cursor, posting = db.session.scalars(sa.select(Cursor)).one(), SumChanges()

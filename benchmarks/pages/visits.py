@@ -25,7 +25,7 @@ INSIGHTS = {
 
 
 def visits(team: Installation) -> dict[str, Callable[[], None]]:
-    """Where a page is about one bug, each visit is to another."""
+    """Return a function that opens each page. A bug's page shows another bug each time."""
     alice, tess = Visitor(team, ALICE).client, Visitor(team, TESS).client
     bugs = db.session.scalars(sa.select(Case.bug_id).where(Case.bug.has())).all()
     items = db.session.scalars(sa.select(AgendaItem.bug_id)).all()
@@ -38,16 +38,15 @@ def visits(team: Installation) -> dict[str, Callable[[], None]]:
         "Review": (tess, ["/review"]),
         "Meeting": (tess, ["/meeting"]),
         "A meeting's item": (tess, [f"/meeting/bugs/{bug}" for bug in items]),
-        **{name: (tess, [address]) for name, address in INSIGHTS.items()},
+        **{name: (tess, [url]) for name, url in INSIGHTS.items()},
     }
     origin = current_settings(AppSettings).base_url
     return {
-        name: partial(_open, client, origin, cycle(addresses))
-        for name, (client, addresses) in pages.items()
+        name: partial(_open, client, origin, cycle(urls)) for name, (client, urls) in pages.items()
     }
 
 
-def _open(client: FlaskClient, origin: str, addresses: Iterator[str]) -> None:
-    address = next(addresses)
-    if (status := client.get(address, base_url=origin).status_code) != 200:
-        raise RuntimeError(f"{address} answered {status}.")
+def _open(client: FlaskClient, origin: str, urls: Iterator[str]) -> None:
+    url = next(urls)
+    if (status := client.get(url, base_url=origin).status_code) != 200:
+        raise RuntimeError(f"{url} answered {status}.")

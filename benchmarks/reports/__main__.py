@@ -1,4 +1,4 @@
-"""Run it as `python -m benchmarks.reports`. docs/performance.md has the method."""
+"""The command that prints the reports benchmark. docs/performance.md has the method."""
 
 import gzip
 import shutil
@@ -65,7 +65,7 @@ class Filler:
         examine_series()
 
     def copy_to(self, folder: Path) -> int:
-        """The database's file as it is, not vacuumed. Return its size."""
+        """Copy the database file without vacuuming it, and return its size."""
         db.session.remove()
         db.engine.dispose()  # The last connection to close empties the write-ahead log.
         folder.mkdir()
@@ -73,7 +73,7 @@ class Filler:
 
 
 def timings(filler: Filler, folders: list[Path], rounds: int) -> dict[str, list[float]]:
-    """The median seconds of each task in each copy. The copies take turns."""
+    """Return the median seconds of each task in each copy, measured in turns."""
     spent: dict[tuple[str, Path], list[float]] = defaultdict(list)
 
     def timed(name: str, folder: Path, work: Callable[[], object]) -> None:

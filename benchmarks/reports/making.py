@@ -12,7 +12,7 @@ _EVENTS = ("frame.start", "layout.done", "paint.done", "frame.swap")
 
 
 def with_logs(chance: Random) -> bytes:
-    """As a desktop shell or `report run` writes it: some results, and each iteration's events."""
+    """Return a report like those of `report run`: some results, and each iteration's events."""
     events = [{"name": name, "description": f"The moment of {name}"} for name in _EVENTS]
     events.append({"name": "memory.used", "is_statistic": True, "unit": "B"})
     logs = [{"benchmark": "session", "entries": _entries(chance)} for _ in range(_ITERATIONS)]
@@ -20,7 +20,7 @@ def with_logs(chance: Random) -> bytes:
 
 
 def with_samples(chance: Random) -> bytes:
-    """As a microbenchmark writes it: little but timings, whose last digits are noise."""
+    """Return a report like a microbenchmark's: mostly timings, with noisy last digits."""
     return _compact(results=_results(chance, _SAMPLES))
 
 

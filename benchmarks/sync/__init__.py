@@ -1,1 +1,1 @@
-"""The first sync and a quiet one, beside a bare download of the same bugs."""
+"""The first sync and an idle one, compared with a bare download of the same bugs."""

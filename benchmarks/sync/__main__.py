@@ -1,3 +1,5 @@
+"""The command that prints the sync benchmark."""
+
 import math
 from collections.abc import Callable
 
@@ -26,7 +28,7 @@ ROWS: dict[str, Callable[[Outcome], object]] = {
 
 
 def targets(small: Outcome, large: Outcome) -> list[tuple[str, float, float]]:
-    """What is measured, its figure, and the most that it may be."""
+    """Return each measurement's name, value and maximum."""
     first, quiet = large.first, large.quiet
     return [
         ("Bugs without a case", abs(large.bugs - first.open_cases), 0),

@@ -1,4 +1,4 @@
-"""The same data, fetched without Perf Triage. Nothing is checked, understood or stored."""
+"""Fetches the same data without Perf Triage. Nothing is validated or stored."""
 
 import time
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _URL_BYTES = 8192
 
 
 def bare_download(url: str, scheme: Scheme) -> tuple[float, list[int]]:
-    """The seconds that it takes in the largest batches, and the bugs' numbers."""
+    """Download in the largest batches. Return the seconds taken and the bug ids."""
     began = time.perf_counter()
     with requests.Session() as session:
 
@@ -47,7 +47,7 @@ def bare_download(url: str, scheme: Scheme) -> tuple[float, list[int]]:
 
 
 def read_bug_by_bug(url: str, scheme: Scheme, ids: list[int]) -> None:
-    """By python-bugzilla's public calls, after one request to connect."""
+    """Read with python-bugzilla's public calls, after one request to connect."""
     library = bugzilla.Bugzilla(f"{url}/rest", api_key=KEY, force_rest=True, use_creds=False)
     for bug_id in ids:
         library.getbug(bug_id, include_fields=_fields(scheme))

@@ -1,10 +1,10 @@
-"""A tracker's worth of made-up bugs, and a roster to match. The same seed gives the same ones."""
+"""Generates seeded bugs for a whole tracker, and a roster to match."""
 
 from base64 import b64encode
 from datetime import datetime, timedelta
 from random import Random
 
-from tests.support.schemes import Words
+from tests.support.schemes import SchemeValues
 from tests.support.team import BOT
 from triage.core.clock import SimulatedClock
 from triage.people.accounts.models import Role
@@ -40,10 +40,10 @@ _VOCABULARY = (
 
 
 class Author:
-    """Files bugs on a site that goes by `clock`. Each takes under two minutes of that clock."""
+    """Files bugs on a site that uses `clock`. Each takes under two simulated minutes."""
 
     def __init__(
-        self, site: BugzillaSite, clock: SimulatedClock, words: Words, seed: int = 1
+        self, site: BugzillaSite, clock: SimulatedClock, words: SchemeValues, seed: int = 1
     ) -> None:
         self._site, self._clock, self._words, self._dice = site, clock, words, Random(seed)
         self._prose = " ".join(self._dice.choices(_VOCABULARY.split(), k=20_000))

@@ -1,4 +1,4 @@
-"""One size of tracker, synced and downloaded in turn."""
+"""Measures a sync and a bare download for one size of tracker."""
 
 import json
 import time
@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from benchmarks.sync.baselines import bare_download, read_bug_by_bug
 from benchmarks.sync.bugs import ROSTER
 from benchmarks.sync.service import Run, first_sync, in_new_process, whole_sync
-from benchmarks.sync.tracker import far_tracker
-from tests.support.schemes import Words
+from benchmarks.sync.tracker import remote_tracker
+from tests.support.schemes import SchemeValues
 from tests.support.team import KEY
 from triage.app import build_app
 from triage.cases.schemes.current_scheme import current_scheme
@@ -45,8 +45,8 @@ class Outcome:
     quiet_requests: int
 
 
-def measure(bugs: int, words: Words, database_url: str, latency: float) -> Outcome:
-    with TemporaryDirectory() as folder, far_tracker(bugs, words, latency) as tracker:
+def measure(bugs: int, words: SchemeValues, database_url: str, latency: float) -> Outcome:
+    with TemporaryDirectory() as folder, remote_tracker(bugs, words, latency) as tracker:
         config = _configure(Path(folder), tracker.url, words, database_url)
         with installed(config):
             bare_seconds, ids = bare_download(tracker.url, current_scheme())
@@ -77,7 +77,7 @@ def measure(bugs: int, words: Words, database_url: str, latency: float) -> Outco
 
 @contextmanager
 def installed(config: Path) -> Iterator[None]:
-    """With tables and a roster, in a database that is empty before and after."""
+    """Yield an installation with a roster, in a database that is empty before and after."""
     with entered(build_app(load_settings(config))):
         if sa.inspect(db.engine).get_table_names():
             raise InputError("The benchmark needs an empty database.")
@@ -93,7 +93,7 @@ def installed(config: Path) -> Iterator[None]:
             tables.drop_all(db.engine)
 
 
-def _configure(folder: Path, url: str, words: Words, database_url: str) -> Path:
+def _configure(folder: Path, url: str, words: SchemeValues, database_url: str) -> Path:
     sections = {
         "app": {"database_url": database_url, "secret_key": "long enough not to be guessed at"},
         "bugzilla": {"url": url, "api_key": KEY, "write": True},

@@ -1,4 +1,4 @@
-"""What is measured. Each function runs in a fresh process, as a command would, with no sandbox."""
+"""The measured syncs. Each runs in a fresh process, as a command would."""
 
 import re
 import time
@@ -38,12 +38,12 @@ def in_new_process(work: Callable[[], SyncReport | None], config: Path) -> Run:
 
 
 def first_sync() -> SyncReport | None:
-    """As the schedule runs it: pull and assign. The writes that it queues are another job."""
+    """Pull and assign as the scheduler does. Another job delivers the queued writes."""
     return sync_if_due()
 
 
 def whole_sync() -> SyncReport:
-    """As `triage sync` runs it, with the catalog, the logins and any pending write."""
+    """Sync as `triage sync` does, with the catalog, the logins and any pending write."""
     return sync_now()
 
 
@@ -67,7 +67,7 @@ def _measure(work: Callable[[], SyncReport | None], config: Path) -> Run:
 
 
 def _peak_megabytes() -> float:
-    """From Linux. `getrusage` would report the parent's size, if that was larger."""
+    """Read it from /proc, since `getrusage` reports the parent's size if that is larger."""
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(kibibytes) * 1024 / 1e6
 

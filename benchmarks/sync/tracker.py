@@ -1,4 +1,4 @@
-"""The stand-in Bugzilla in a process of its own, as far away as a real one."""
+"""The stand-in Bugzilla in its own process, with the latency of a real one."""
 
 import multiprocessing
 import time
@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from multiprocessing.connection import Connection
 
 from benchmarks.sync.bugs import Author
-from tests.support.schemes import Words
+from tests.support.schemes import SchemeValues
 from triage.core.clock import Clock, SimulatedClock
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 
@@ -17,30 +17,30 @@ PROCESSES = multiprocessing.get_context("spawn")
 
 
 @dataclass(frozen=True)
-class FarTracker:
+class RemoteTracker:
     url: str
     _pipe: Connection
 
     def take_count(self) -> int:
-        """How many requests it has had since it was last asked."""
+        """Return the number of requests since the last call."""
         self._pipe.send("count")
         return self._pipe.recv()
 
 
 @contextmanager
-def far_tracker(bugs: int, words: Words, latency: float) -> Iterator[FarTracker]:
+def remote_tracker(bugs: int, words: SchemeValues, latency: float) -> Iterator[RemoteTracker]:
     ours, theirs = PROCESSES.Pipe()
     process = PROCESSES.Process(target=_serve, args=(theirs, bugs, words, latency), daemon=True)
     process.start()
     theirs.close()
     try:
-        yield FarTracker(ours.recv(), ours)
+        yield RemoteTracker(ours.recv(), ours)
     finally:
         process.terminate()
         process.join()
 
 
-def _serve(pipe: Connection, bugs: int, words: Words, latency: float) -> None:
+def _serve(pipe: Connection, bugs: int, words: SchemeValues, latency: float) -> None:
     past = SimulatedClock(datetime.now(UTC) - timedelta(days=1, minutes=2 * bugs))
     clock: Clock = past
     site = BugzillaSite(now=lambda: clock.now())

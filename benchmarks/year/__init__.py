@@ -1,1 +1,1 @@
-"""A simulated year of the pool, on the real code with a set clock."""
+"""A simulated year of the pool, on the real code with a simulated clock."""

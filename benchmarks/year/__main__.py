@@ -1,3 +1,5 @@
+"""The command that prints the simulated year."""
+
 from collections.abc import Callable
 
 import click

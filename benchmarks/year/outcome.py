@@ -1,4 +1,4 @@
-"""One year played with one way of picking, and what came of it."""
+"""Plays one year with one way of picking profilers, and collects the results."""
 
 from dataclasses import dataclass
 

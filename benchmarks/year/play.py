@@ -32,9 +32,9 @@ class Work:
     hours_left: float
     happened: set[str] = field(default_factory=set)
 
-    def is_first(self, happening: str) -> bool:
-        is_new = happening not in self.happened
-        self.happened.add(happening)
+    def is_first(self, event: str) -> bool:
+        is_new = event not in self.happened
+        self.happened.add(event)
         return is_new
 
 
@@ -44,18 +44,18 @@ class Year:
         self.bugs: dict[int, Work] = {}
         self.day = 0
         self._serving: list[Profiler] = []
-        self._diary: defaultdict[int, list[Callable[[], None]]] = defaultdict(list)
+        self._scheduled: defaultdict[int, list[Callable[[], None]]] = defaultdict(list)
 
     def play(self) -> None:
         for arrival in self.script.arrivals:
-            self._diary[arrival.day].append(partial(self._file, arrival))
+            self._scheduled[arrival.day].append(partial(self._file, arrival))
         for day in range(self.script.weeks * 7):
             self.day = day
             self.team.clock.sleep(A_MONDAY + timedelta(day, hours=9) - self.team.clock.now())
             if day % self.script.days_per_iteration == 0:
                 self._start_iteration(day // self.script.days_per_iteration)
-            for deed in self._diary.pop(day, ()):
-                deed()
+            for action in self._scheduled.pop(day, ()):
+                action()
             if day % 7 < 5:
                 self._work_a_day()
 
@@ -98,7 +98,7 @@ class Year:
         self.bugs[self.team.file(component=arrival.component)] = Work(arrival, arrival.hours)
 
     def _profile(self, profiler: Profiler) -> None:
-        """They work down their queue. The service syncs meanwhile, so a freed slot is refilled."""
+        """Work through a profiler's queue, with syncs in between that refill freed slots."""
         hours = float(HOURS_A_WEEK)
         while hours > 0 and (queue := queries.queue_of(require_member(profiler.entry.email))):
             bug_id = queue[0].bug_id
@@ -116,7 +116,7 @@ class Year:
             questions.ask(bug_id, member, Source.WEB, question="Can you attach a profile?")
             if days := work.arrival.days_to_answer:
                 answer = partial(self.team.edit, bug_id, RITA, "Here it is.")
-                self._diary[self.day + days].append(answer)
+                self._scheduled[self.day + days].append(answer)
             return min(hours, HOURS_TO_ASK)
         spent = min(hours, work.hours_left)
         work.hours_left -= spent
@@ -134,5 +134,5 @@ class Year:
             self.team.approve(bug_id, TESS)
             if days := work.arrival.days_to_fix:
                 fix = partial(self.team.edit, bug_id, status="RESOLVED", resolution="FIXED")
-                self._diary[self.day + days].append(fix)
+                self._scheduled[self.day + days].append(fix)
         self._sync()

@@ -1,4 +1,4 @@
-"""What happens to the pool, drawn beforehand so that every way of picking meets the same year."""
+"""The year's events, generated in advance so that every way of picking gets the same year."""
 
 from dataclasses import dataclass
 from random import Random

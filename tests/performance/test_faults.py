@@ -8,7 +8,7 @@ from benchmarks.faults.plain import PlainLoop
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("setting", [("stock", "tags"), ("mozilla", "impact")], ids=" ".join)
+@pytest.mark.parametrize("setting", SETTINGS, ids=" ".join)
 def test_once_faults_stop_nothing_is_lost_or_doubled_and_our_state_agrees(setting):
     """This is a sample. `python -m benchmarks.faults` runs the whole campaign."""
     outcome = play(PerfTriage, Episode(seed=1, number=SETTINGS.index(setting), faults=40))

@@ -31,7 +31,7 @@ def report(unit="s", **values):
 
 
 def failing(content, reason="it exited with status 1", *names):
-    """The report with these benchmarks as failed; by default all of its own."""
+    """Return the report with these benchmarks, or all of them, marked as failed."""
     document = json.loads(content)
     names = names or [each["benchmark"] for each in document["results"]]
     failures = [{"benchmark": name, "reason": reason} for name in names]
@@ -39,7 +39,7 @@ def failing(content, reason="it exited with status 1", *names):
 
 
 def go_report(**packages):
-    """`BenchmarkGet` in each package, with its time in seconds."""
+    """Return Go's output for `BenchmarkGet` in each package, given its time in seconds."""
     return "".join(
         f"goos: linux\npkg: {name}\nBenchmarkGet 1 {seconds * 10**9:.0f} ns/op\nPASS\n"
         for name, seconds in packages.items()
@@ -47,7 +47,7 @@ def go_report(**packages):
 
 
 def levels(*stretches, noise=0.002, seed=0):
-    """Each stretch is a level and its length."""
+    """Return noisy values. Each stretch is a level and its length."""
     chance = Random(seed)
     return [chance.gauss(level, level * noise) for level, count in stretches for _ in range(count)]
 
@@ -61,7 +61,7 @@ class Bench:
         return upload(content, UploadOrigin(PROJECT, system, **usual | origin), require_member(by))
 
     def series(self, system="linux", first=0, every=1, **values):
-        """Each benchmark's values, a report for each commit. Then the job looks at them."""
+        """Upload a report for each commit with these values, then run change detection."""
         for index, row in enumerate(zip(*values.values(), strict=True)):
             self.upload(
                 report(**dict(zip(values, row, strict=True))), first + index * every, system
@@ -69,7 +69,7 @@ class Bench:
         examine_series()
 
     def regression(self, **options):
-        """Startup takes 10% longer from commit 20 on."""
+        """Upload a series in which startup is 10% slower from commit 20, and return its alert."""
         self.series(startup=levels((1, 20), (1.1, 12)), **options)
         return self.alerts()[0]
 
@@ -77,14 +77,14 @@ class Bench:
         return db.session.scalars(select_metrics(require_project(PROJECT), benchmark)).one()
 
     def history(self, benchmark="startup", system="linux"):
-        """The commits' numbers with their values."""
+        """Return pairs of commit number and value."""
         series = [each for each in series_of(self.metric(benchmark)) if each.system.name == system]
         window = window_before(series, None, 1000)
         values = [reading.value for _, readings in window.lines for reading in readings]
         return list(zip(map(number_of, window.commits), values, strict=True))
 
     def histories(self):
-        """The values of each metric on its first system, by the metric's title."""
+        """Return each metric's values on its first system, by title."""
         found = {}
         for metric in db.session.scalars(select_metrics(require_project(PROJECT))).all():
             lines = window_before(series_of(metric)[:1], None, 1000).lines
@@ -97,7 +97,7 @@ class Bench:
         return db.session.scalars(select_alerts(shelf)).all()[::-1]
 
     def told(self):
-        """Each alert's standing and range, and the series of its changes that stand."""
+        """Return each alert's status, commit range and the series of its current changes."""
         return [
             (
                 alert.standing,

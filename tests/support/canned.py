@@ -1,4 +1,4 @@
-"""What the small servers that stand in for other services have in common."""
+"""Base classes for the small fake HTTP servers."""
 
 from contextlib import suppress
 from http.server import ThreadingHTTPServer
@@ -19,7 +19,7 @@ class LoopbackServer(ThreadingHTTPServer):
 
 
 class CannedReplies:
-    """To mix into a request handler."""
+    """A mixin for request handlers that sends a given response."""
 
     def reply(self, status, headers, body):
         self.send_response(status)

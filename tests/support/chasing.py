@@ -1,4 +1,4 @@
-"""Lets days pass with the schedule at work."""
+"""Advances the clock and runs the reminder and delivery jobs."""
 
 from jobs import chasing, delivery, notices
 from triage.core import clock
@@ -16,7 +16,7 @@ def tick():
 
 
 def skip_to(team, day):
-    """As after an outage."""
+    """Jump to a day without running the jobs in between, as after an outage."""
     team.wait(days=(day - clock.today()).days)
     team.catch_up()
     tick()

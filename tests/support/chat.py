@@ -1,4 +1,4 @@
-"""A webhook on loopback that keeps what it is given, and what a Matrix room would show of it."""
+"""A chat webhook on loopback that records posts, and how Matrix would render them."""
 
 import json
 from http.server import BaseHTTPRequestHandler

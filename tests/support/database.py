@@ -1,3 +1,5 @@
+"""Creates test databases on SQLite or PostgreSQL, and inspects their rows."""
+
 import os
 import re
 import shutil
@@ -22,7 +24,7 @@ into_both_kinds = pytest.mark.parametrize(
 
 @contextmanager
 def new_database(folder, original=None, *, kind=None):
-    """Yield the address of an empty database, or of a copy of the one at `original`.
+    """Yield the URL of an empty database, or of a copy of the one at `original`.
 
     It is a file in `folder`, unless TRIAGE_TEST_POSTGRESQL names a server and `kind` allows it.
     """
@@ -52,7 +54,7 @@ def everything_stored():
 
 @contextmanager
 def rows_written():
-    """Counts from the SQL, by table, the rows inserted, updated or deleted: changed or not."""
+    """Yield a counter, by table, of the rows that SQL inserts, updates or deletes."""
     written = Counter()
 
     def count(_connection, cursor, statement, *_rest):

@@ -1,4 +1,4 @@
-"""Sets digests off, and reads them."""
+"""Triggers digests and parses them."""
 
 from bs4 import BeautifulSoup
 
@@ -16,8 +16,8 @@ def prefer(email, *, is_on=True, weekday=None, hour=None, zone=None):
     set_preferences(require_member(email), is_on=is_on, weekday=weekday, hour=hour, zone=zone)
 
 
-def mails_to(mailbox, address):
-    return [mail for mail in mailbox.mails if mail["To"].addresses[0].addr_spec == address]
+def mails_to(mailbox, email):
+    return [mail for mail in mailbox.mails if mail["To"].addresses[0].addr_spec == email]
 
 
 def html_of(mail):
@@ -25,7 +25,7 @@ def html_of(mail):
 
 
 def sections_of(text):
-    """The lines under each heading of a plain digest, as one text."""
+    """Return the text under each heading of a plain-text digest."""
     sections, title = {}, ""
     for line in text.splitlines():
         if line == "-- ":

@@ -1,4 +1,4 @@
-"""Profiles on their way into a bug, and a stand-in for the Firefox Profiler's servers."""
+"""Attaches profiles to bugs, and fakes the Firefox Profiler's servers."""
 
 import json
 from http.server import BaseHTTPRequestHandler
@@ -26,7 +26,7 @@ def run_jobs(team):
 
 
 def standing(bug):
-    """Oldest first: each one's state or, if there is one, its problem."""
+    """Return each profile's error, or else its state, oldest first."""
     db.session.rollback()
     return [each.problem or each.state for each in store.profiles_of(bug)[::-1]]
 
@@ -41,8 +41,8 @@ class ProfileHost(LoopbackServer):
 
     @property
     def settings(self):
-        addresses = {"store_url": f"{self.url}/store", "expand_url": f"{self.url}/expand"}
-        return addresses | {"allowed_hosts": [self.place]}
+        urls = {"store_url": f"{self.url}/store", "expand_url": f"{self.url}/expand"}
+        return urls | {"allowed_hosts": [self.place]}
 
 
 class _Handler(CannedReplies, BaseHTTPRequestHandler):

@@ -65,7 +65,7 @@ def find_gitea():
 
 
 class Gitea:
-    """Runs inside a `with` block, and keeps all that it has in `folder`."""
+    """A Gitea server that runs inside a `with` block and stores its data in `folder`."""
 
     def __init__(self, folder):
         self._program, self._folder = find_gitea(), Path(folder)
@@ -114,7 +114,7 @@ class Gitea:
         self.call(_ADMIN, "DELETE", f"/admin/users/{login}")
 
     def add_repository(self, name):
-        """An organisation's, with one commit on `main`. The maintainer may write."""
+        """Create an organization's repository with one commit. The maintainer may write."""
         owner, short_name = name.split("/")
         if owner not in self._owners:
             self.call(_ADMIN, "POST", "/orgs", username=owner)
@@ -139,7 +139,7 @@ class Gitea:
         return response.json() if response.content else None
 
     def inputs_of_run(self, run_id):
-        """From its database, since its API does not show them."""
+        """Read a run's inputs from Gitea's database, since its API does not show them."""
         with closing(sqlite3.connect(self._folder / "data/gitea.db")) as database:
             query = "SELECT event_payload FROM action_run WHERE id = ?"
             return json.loads(database.execute(query, [run_id]).fetchone()[0])["inputs"]
@@ -196,7 +196,7 @@ class SeenDispatch:
 
 
 class GiteaRepository:
-    """Its methods are named as those of the stand-in GitHub's repositories."""
+    """A repository with the same methods as those of the stand-in GitHub."""
 
     def __init__(self, gitea, name):
         self.name, self._gitea = name, gitea
@@ -210,12 +210,12 @@ class GiteaRepository:
         self.call("PUT", f"/collaborators/{login}", permission=role)
 
     def require_status(self, context, branch="main"):
-        """Once for each branch. `commit` still reaches it."""
+        """Protect a branch, once only. `commit` can still write to it."""
         rule = {"enable_status_check": True, "status_check_contexts": [context]}
         self.call("POST", "/branch_protections", rule_name=branch, enable_push=True, **rule)
 
     def add_workflow(self, file_name, inputs=()):
-        """This is a commit on `main`, and returns it."""
+        """Commit a workflow to `main`, and return the commit."""
         lines = ["on:", "  workflow_dispatch:", "    inputs:"]
         lines += [f"      {name}: {{required: true, type: string}}" for name in inputs]
         lines += ["jobs:", "  measure:", "    runs-on: nowhere", "    steps: [{run: 'true'}]"]
@@ -236,7 +236,7 @@ class GiteaRepository:
         return self._write(_ADMIN, self.name, paths, branch=branch)
 
     def open_pull(self, author, paths, base="main", reviewers=(), draft=False, title="Change it"):
-        """From the author's fork."""
+        """Open a pull request from the author's fork."""
         branch, fork = f"change-{next(self._serial)}", f"{author}/{self.name.split('/')[1]}"
         if author not in self._forks:
             self.call("POST", "/forks", author, name=fork.split("/")[1])
@@ -259,7 +259,7 @@ class GiteaRepository:
         return sha
 
     def merge_base_into(self, number):
-        """As the "Update branch" button does."""
+        """Merge as the "Update branch" button does."""
         pull = self.call("GET", f"/pulls/{number}")
         self.call("POST", f"/pulls/{number}/update", pull["user"]["login"])
         sha = eventually(lambda: (head := self.head(number)) != pull["head"]["sha"] and head)
@@ -323,7 +323,7 @@ class GiteaRepository:
         return self.call("GET", f"/pulls/{number}")["merge_commit_sha"]
 
     def _await_head(self, number, sha):
-        """Gitea brings a fork's commits over in the background."""
+        """Wait until Gitea has copied the fork's commits, which it does in the background."""
         path = f"/git/refs/pull/{number}/head"
         eventually(lambda: self.call("GET", path)[0]["object"]["sha"] == sha)
 

@@ -1,4 +1,4 @@
-"""An SMTP server on loopback that keeps what it is given."""
+"""An SMTP server on loopback that records the emails it receives."""
 
 import socket
 from email import message_from_bytes, policy
@@ -18,7 +18,7 @@ def text_of(mail):
 class Mailbox:
     def __init__(self, **options):
         self.mails = []
-        self.refusals = {}  # The reply for an address.
+        self.refusals = {}  # The SMTP reply for each refused recipient.
         self.replies_after_data = []  # Given in turn, although the mail is kept.
         self.port = free_port()
         self._controller = Controller(self, hostname="127.0.0.1", port=self.port, **options)
@@ -39,14 +39,14 @@ class Mailbox:
     def recipients(self):
         return sorted(mail["To"].addresses[0].addr_spec for mail in self.mails)
 
-    def text_for(self, address):
-        (mail,) = [m for m in self.mails if m["To"].addresses[0].addr_spec == address]
+    def text_for(self, email):
+        (mail,) = [m for m in self.mails if m["To"].addresses[0].addr_spec == email]
         return text_of(mail)
 
-    async def handle_RCPT(self, _server, _session, envelope, address, _options):  # noqa: N802
-        if address in self.refusals:
-            return self.refusals[address]
-        envelope.rcpt_tos.append(address)
+    async def handle_RCPT(self, _server, _session, envelope, email, _options):  # noqa: N802
+        if email in self.refusals:
+            return self.refusals[email]
+        envelope.rcpt_tos.append(email)
         return "250 OK"
 
     async def handle_DATA(self, _server, _session, envelope):  # noqa: N802

@@ -1,3 +1,5 @@
+"""Sets a member's mentor."""
+
 from triage.core.db import transaction
 from triage.people.accounts.members import require_member
 

@@ -48,6 +48,6 @@ def started(*arguments, until, **options):
 
 @contextmanager
 def running_demo(*arguments, **options):
-    """Yield the addresses of the dashboard and of its Bugzilla."""
+    """Yield the URLs of the dashboard and of its Bugzilla."""
     with started("demo", "--port", 0, *arguments, until="Ctrl-C", **options) as (_, output):
         yield re.findall(r"(http://127\.0\.0\.1:\d+)/", output)[:2]

@@ -16,7 +16,7 @@ CATEGORIES = ["Idle", "Other", "Layout", "JavaScript", "GC / CC"]
 
 
 def summary_of(content, event=""):
-    """In this process, which is quicker than in a child."""
+    """Summarize in this process, which is quicker than in a child."""
     with tempfile.TemporaryFile() as file:
         file.write(as_bytes(content))
         file.flush()

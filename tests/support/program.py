@@ -12,10 +12,10 @@ class Program:
         self.client = team.another_process().test_client()
         self._root = current_settings(AppSettings).link("/api/v1")
 
-    def call(self, address, method="GET", **options):
-        """`address` is a path under /api/v1, or a whole one that the API gave."""
+    def call(self, target, method="GET", **options):
+        """Send a request. `target` is a path under /api/v1, or a full URL from the API."""
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        url = urlsplit(address if "://" in address else self._root + address)
+        url = urlsplit(target if "://" in target else self._root + target)
         response = self.client.open(
             url.path,
             method=method,
@@ -27,17 +27,17 @@ class Program:
         db.session.rollback()
         return response
 
-    def answer(self, method, address, status=200, **body):
-        """The JSON of an answer that must have `status`. Without keys, no body is sent."""
-        response = self.call(address, method, **({"json": body} if body else {}))
+    def answer(self, method, target, status=200, **body):
+        """Assert the status and return the JSON. Without keys, no body is sent."""
+        response = self.call(target, method, **({"json": body} if body else {}))
         assert response.status_code == status, response.text
         return response.json if response.data else None
 
-    def get(self, address, status=200):
-        return self.answer("GET", address, status)
+    def get(self, target, status=200):
+        return self.answer("GET", target, status)
 
-    def items(self, address):
-        return self.get(address)["items"]
+    def items(self, target):
+        return self.get(target)["items"]
 
-    def post(self, address, status=200, **body):
-        return self.answer("POST", address, status, **body)
+    def post(self, target, status=200, **body):
+        return self.answer("POST", target, status, **body)

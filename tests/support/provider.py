@@ -1,4 +1,4 @@
-"""An OpenID Connect provider on loopback, whose answers a test can read and spoil."""
+"""An OpenID Connect provider on loopback, whose responses a test can inspect and alter."""
 
 import json
 import os
@@ -21,7 +21,7 @@ CALLBACK = "/sign-in/oidc/callback"
 
 @contextmanager
 def running_mock(log):
-    """Yield the address of oidc-provider-mock.
+    """Yield the URL of oidc-provider-mock.
 
     Its last release for Python 3.11 fails on Authlib 1.10, whose checks of the issuer and audience
     we rely on. So it has a process of its own, with the older Authlib that `make test` installs.
@@ -45,13 +45,13 @@ def running_mock(log):
 
 
 def entra_claims(email, **optional):
-    """An ID token of Entra ID: never `email_verified`, and `xms_edov` only if it is asked for."""
+    """Return Entra ID's claims: never `email_verified`, and `xms_edov` only on request."""
     tenant = "aaaabbbb-0000-cccc-1111-dddd2222eeee"
     return {"ver": "2.0", "tid": tenant, "email": email, "preferred_username": email, **optional}
 
 
 class Provider:
-    """Stands in front of the mock."""
+    """A proxy in front of the mock."""
 
     def __init__(self, mock_url):
         self.forms = {}  # The last one sent to each path.
@@ -77,19 +77,19 @@ class Provider:
         return {"issuer": self.url, **{key: client[key] for key in ("client_id", "client_secret")}}
 
     def act_as_entra(self):
-        """Its user info has the address, but nothing on whether that is verified."""
+        """Make the user info carry the email, but not whether it is verified."""
         absent = ("ver", "tid", "preferred_username", "email_verified", "xms_edov")
         self.changes["/userinfo"] = dict.fromkeys(absent)
 
     def describe_someone(self, **claims):
         requests.put(f"{self.url}/users/someone", json=claims, timeout=10).raise_for_status()
 
-    def answer(self, address, action="allow", **claims):
+    def answer(self, target, action="allow", **claims):
         """Sign in there as someone with these claims, and return where the browser is sent."""
-        assert address.startswith(self.url)
+        assert target.startswith(self.url)
         self.describe_someone(**claims)
         form = {"sub": "someone", "action": action}
-        reply = requests.post(address, data=form, allow_redirects=False, timeout=10)
+        reply = requests.post(target, data=form, allow_redirects=False, timeout=10)
         return reply.headers["Location"]
 
     def _relay(self, request):

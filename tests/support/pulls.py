@@ -17,7 +17,7 @@ SETTINGS = {"name": REPOSITORY, "project": PROJECT, "systems": ["linux"], "paths
 
 
 def measured(seed=0, parts=None, **values):
-    """By default two benchmarks of a second, with twelve samples each. None leaves one out."""
+    """Return a report: by default two benchmarks of one second. None leaves one out."""
     chance = Random(seed)
     results = [
         {

@@ -12,7 +12,7 @@ _ENVIRONMENT = {
 
 
 class Repository:
-    """Each call of git is a minute later than the last."""
+    """A git repository in which each command runs a minute after the last."""
 
     def __init__(self, folder):
         self.folder, self._now = folder, 1_700_000_000
@@ -45,7 +45,7 @@ class Repository:
         return self.git("rev-parse", "HEAD")
 
     def add_commits(self, count, name="docs/notes"):
-        """That many to the present branch, quickly. Each changes the file `name`."""
+        """Quickly add commits to the current branch. Each changes the file `name`."""
         branch, stream = self.git("symbolic-ref", "HEAD"), ""
         for number in range(count):
             self._now += 60
@@ -57,7 +57,7 @@ class Repository:
         return self.git("rev-parse", "HEAD")
 
     def checkout_in(self, folder, reference):
-        """As CI makes it: one commit deep, detached, and with no other branch."""
+        """Return a clone as CI makes it: one commit deep, detached, with no other branch."""
         clone = Repository(folder)
         clone._now = self._now
         clone.git("remote", "add", "origin", self.folder.as_uri())

@@ -6,7 +6,7 @@ from triage.toolkit.reports.model import Better, Result
 
 
 def result(name, *samples, metric="time", unit="s", better=Better.LOWER, **fields):
-    """One number is a value without samples."""
+    """Return a result. A single number gives a value without samples."""
     kept = tuple(map(float, samples)) if len(samples) > 1 else ()
     return Result(name, metric, unit, float(median(samples)), better, kept, **fields)
 

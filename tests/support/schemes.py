@@ -6,8 +6,8 @@ import pytest
 
 
 @dataclass(frozen=True)
-class Words:
-    """Spelt out here, so that no test takes its expectation from the scheme that it tests."""
+class SchemeValues:
+    """A scheme's expected values, written out so that tests do not get them from the product."""
 
     settings: dict
     field: str
@@ -30,7 +30,7 @@ class Words:
 
 
 SCHEMES = {
-    "tags": Words(
+    "tags": SchemeValues(
         {},
         "whiteboard",
         empty="",
@@ -41,7 +41,7 @@ SCHEMES = {
         declined="[qf-]",
         ratings={"p1": "[qf:p1]", "p3": "[qf:p3]", "p5": "[qf:p5]"},
     ),
-    "impact": Words(
+    "impact": SchemeValues(
         {"preset": "impact"},
         "cf_performance_impact",
         empty="---",
@@ -52,7 +52,7 @@ SCHEMES = {
         declined="none",
         ratings={"high": "high", "medium": "medium", "low": "low", "none": "none"},
     ),
-    "own tags": Words(
+    "own tags": SchemeValues(
         {
             "prefix": "perf",
             "needs_analysis": "profile-me",
@@ -68,7 +68,7 @@ SCHEMES = {
         declined="[perf-]",
         ratings={"now": "[perf:now]", "later": "[perf:later]", "eventually": "[perf:eventually]"},
     ),
-    "own field": Words(
+    "own field": SchemeValues(
         {
             "preset": "field",
             "field": "cf_speed",
@@ -89,7 +89,7 @@ SCHEMES = {
 
 
 def under(*names):
-    """Gives the test's `team` each of these schemes in turn."""
+    """Run the test once with each of these schemes."""
     return pytest.mark.parametrize("team_scheme", names, indirect=True)
 
 

@@ -1,3 +1,5 @@
+"""Finds the real data that some tests use."""
+
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def shared_file(name):
-    """A file of real data from the folder `shared` beside the repository, or a skip."""
+    """Return the path of a file in `../shared`, or skip the test."""
     path = ROOT.parent / "shared" / name
     if not path.exists():
         pytest.skip(f"The real data in ../shared/{name} is not here.")

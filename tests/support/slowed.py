@@ -37,7 +37,7 @@ int main(int count, char **words) {
 
 
 def compile_builds(folder):
-    """Each is compiled in its own folder, and packed beside it, wrapped in a folder."""
+    """Compile each build in its own folder, and pack it into a tar file beside that."""
     for slow, commit in enumerate((BASE, HEAD)):
         build = folder / commit
         build.mkdir()

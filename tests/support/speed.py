@@ -1,7 +1,7 @@
 """Lets the apps that the tests build share compiled routes, templates and SQL.
 
 Every test still gets its own app, engine and database. Only compiled code is shared, through the
-extension points that Flask, Jinja and SQLAlchemy document. Subprocesses run without any of this.
+public hooks and attributes of Flask, Jinja and SQLAlchemy. Subprocesses run without any of this.
 """
 
 import gc
@@ -21,7 +21,7 @@ _maps, _dialects, _statements, _templates = {}, {}, {}, {}
 
 @contextmanager
 def shared_caches():
-    gc.set_threshold(50_000)  # At the default of 700, garbage collection takes a tenth of a run.
+    gc.set_threshold(50_000)  # Collect garbage less often than every 700 allocations.
     sa.event.listen(sa.Engine, "engine_connect", _share_statements)
     sa.event.listen(sa.Pool, "connect", _skip_fsync)
     with pytest.MonkeyPatch.context() as patch:
@@ -72,6 +72,8 @@ class _SharedTemplates(BytecodeCache):
 
 def _share_statements(connection):
     """SQLAlchemy caches compiled SQL per dialect object, and each engine has its own."""
+    if isinstance(connection.engine.pool, sa.NullPool):
+        return  # It creates the test databases, and its dialect resets connections to autocommit.
     own = connection.dialect
     connection.dialect = _dialects.setdefault((type(own), own.server_version_info), own)
     if len(_statements) > _MAX_STATEMENTS:  # Reflected tables make new keys every time.
@@ -81,6 +83,6 @@ def _share_statements(connection):
 
 def _skip_fsync(connection, _record):
     if isinstance(connection, sqlite3.Connection):
-        # A file that is no database must fail in the product, not here.
-        with suppress(sqlite3.DatabaseError):
+        # A damaged file must fail in the product, not here.
+        with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
             connection.execute("PRAGMA synchronous = OFF")

@@ -1,4 +1,4 @@
-"""An installation with a fixed cast, on a stand-in Bugzilla and a clock that the test sets."""
+"""The `team` fixture's class: an installation with fixed members and a stand-in Bugzilla."""
 
 import json
 from contextlib import ExitStack
@@ -52,7 +52,7 @@ CAST = [
 ]
 
 
-def furnish(site):
+def populate_site(site):
     for login in (ALICE, BOB, TESS, CORY, RITA, ERIN, BOT):
         site.add_user(login)
     for component in ("Performance", "Graphics", "DOM: Core & HTML"):
@@ -62,9 +62,9 @@ def furnish(site):
         site.add_component("Firefox", component)
 
 
-def furnished_site(kind, clock):
+def populated_site(kind, clock):
     site = BugzillaSite(now=clock.now, mozilla=kind == "mozilla", red_hat=kind == "red_hat")
-    furnish(site)
+    populate_site(site)
     if site.red_hat:
         site.add_sub_component("Core", "kernel", "Networking", default_assignee=NETWORK_OWNER)
         site.add_sub_component("Core", "kernel", "Storage")
@@ -183,7 +183,7 @@ class Team(Installation):
         super().__init__(folder, clock, settings)
 
     def file(self, whiteboard=None, component="Core::Performance", **fields):
-        """Without a whiteboard, the bug asks for an analysis in the scheme's own way."""
+        """File a bug. Without `whiteboard`, it is marked as needing an analysis."""
         self.wait(seconds=1)
         product, name = component.split("::")
         defaults = {"summary": "Scrolling is slow", "creator": RITA}
@@ -194,12 +194,12 @@ class Team(Installation):
         return self.site.add_bug(product=product, component=name, **defaults | fields)
 
     def edit(self, bug_id, by=ERIN, comment=None, **fields):
-        """What a person does in Bugzilla."""
+        """Edit the bug in Bugzilla, as a person would."""
         self.wait(seconds=2)
         self.site.edit(bug_id, by, **fields, **({"comment": {"body": comment}} if comment else {}))
 
     def mark(self, bug_id, value, by=ERIN, **fields):
-        """A person sets the scheme's field."""
+        """Set the scheme's field in Bugzilla, as a person would."""
         self.edit(bug_id, by, **{self.words.field: value}, **fields)
 
     def catch_up(self):
@@ -228,7 +228,7 @@ class Team(Installation):
         return bug_id
 
     def shown(self, bug_id):
-        """The scheme's field, the assignee, and who has a needinfo."""
+        """Return the scheme's field, the assignee and the needinfo requestees."""
         bug = self.site.bug(bug_id)
         return (
             bug[self.words.field],

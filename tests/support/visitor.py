@@ -17,7 +17,7 @@ _COOKIE = "triage_session"
 
 
 def session_cookie(team, email):
-    """A sign-in that sets no password, which would be slow and end the member's other sessions."""
+    """Return a session cookie. A password would be slow, and end other sessions."""
     base = urlsplit(current_settings(AppSettings).base_url)
     with team.app.app_context(), team.app.test_request_context():
         start_session(require_member(email))
@@ -47,16 +47,16 @@ class Page:
         return [button.get_text().strip() for button in self.html.select("main button")]
 
     def holds(self, text):
-        """Whether it is there to be read, or in a field."""
+        """Return whether the text is on the page or in a form field."""
         fields = self.html.select("input:not([type=hidden]), option[selected]")
         return text in self.text or text in [tag.get("value") for tag in fields]
 
     def submit(self, label, within="body", **typed):
-        address, data = self.filled(label, within, **typed)
-        return self.visitor.open(address, method="POST", data=data)
+        target, data = self.filled(label, within, **typed)
+        return self.visitor.open(target, method="POST", data=data)
 
     def filled(self, label, within="body", **typed):
-        """The address and the fields that a button would send."""
+        """Return the URL and the fields that a button would send."""
         buttons = self.html.select(f"{within} button")
         button = next(tag for tag in buttons if tag.get_text().strip().startswith(label))
         form = button.find_parent("form") or self.html.find(id=button["form"])
@@ -69,8 +69,8 @@ class Page:
         }
         if button.get("name"):
             data[button["name"]] = button["value"]
-        address = button.get("formaction") or form.get("action") or self.response.request.url
-        return address, data | typed
+        target = button.get("formaction") or form.get("action") or self.response.request.url
+        return target, data | typed
 
 
 class Visitor:
@@ -87,31 +87,31 @@ class Visitor:
         self.client.delete_cookie(_COOKIE, domain=urlsplit(self._origin).hostname)
 
     def twin(self):
-        """The same browser, as it is before an answer to a request under way arrives."""
+        """Return a second visitor with a copy of this one's current cookie."""
         twin, host = copy(self), urlsplit(self._origin).hostname
         twin.client = self.client.application.test_client()
         twin.client.set_cookie(_COOKIE, self.client.get_cookie(_COOKIE, host).value, domain=host)
         return twin
 
-    def at_once(self, address, *forms):
-        """Send the forms at the same moment. As in a browser, only the last answer is kept."""
+    def at_once(self, target, *forms):
+        """Send the forms concurrently. As in a browser, only the last response's cookie is kept."""
         db.session.rollback()
         senders, start = [*(self.twin() for _ in forms[1:]), self], Barrier(len(forms))
 
         def send(sender, data):
             start.wait()
-            return sender._request(address, method="POST", data=data)
+            return sender._request(target, method="POST", data=data)
 
         with ThreadPoolExecutor(len(forms)) as threads:
             return list(threads.map(send, senders, forms))
 
-    def open(self, address, **options):
-        page = self._request(address, **options)
+    def open(self, target, **options):
+        page = self._request(target, **options)
         db.session.rollback()
         return page
 
-    def _request(self, address, **options):
-        url = urlsplit(address)
+    def _request(self, target, **options):
+        url = urlsplit(target)
         response = self.client.open(
             url.path,
             query_string=url.query,

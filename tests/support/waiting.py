@@ -1,3 +1,5 @@
+"""Polls for something that another thread or process does."""
+
 import time
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.database import everything_stored
 from tests.support.schemes import SCHEMES
-from tests.support.team import ALICE, CAST, RITA, Team, furnished_site
+from tests.support.team import ALICE, CAST, RITA, Team, populated_site
 from triage.cases.analysis import questions
 from triage.cases.enums import Source
 from triage.core.clock import SimulatedClock
@@ -50,7 +50,7 @@ def test_factories_make_the_rows_and_bugs_that_real_syncs_make(tmp_path, clock, 
     def played(name):
         own_clock, url = SimulatedClock(clock.now()), f"sqlite:///{name}.db"
         with (
-            Sandbox(furnished_site(kind, own_clock)) as sandbox,
+            Sandbox(populated_site(kind, own_clock)) as sandbox,
             closing(Team(tmp_path, own_clock, sandbox, url, SCHEMES[scheme])) as team,
         ):
             if name == "real":

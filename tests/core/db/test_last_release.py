@@ -18,6 +18,8 @@ FOLDER = Path(__file__).with_name("last_release")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 # These hold stored files, which are compared as the product serves them.
 FILE_TABLES = {"profile_piece", "report_piece", "code_diff_piece"}
+# Revision 0024 sets this on purpose, so that the profiles of a verdict are compared again.
+CHANGED_BY_THE_UPGRADE = {"awaits_deltas"}
 # A restore clears these, so that the next sync catches up with Bugzilla.
 RESET_BY_A_RESTORE = {"attempted_at": None, "swept_at": None}
 
@@ -35,7 +37,8 @@ def assert_every_row_is_kept(old_rows, new_rows):
     assert sum(map(len, old_rows.values())) > 9000
     for table in old_rows.keys() - FILE_TABLES - {"alembic_version"}:
         for old, new in zip(old_rows[table], new_rows[table], strict=True):
-            assert {column: new[column] for column in old} == old, table
+            changed = {column for column in old if new[column] != old[column]}
+            assert changed <= CHANGED_BY_THE_UPGRADE, table
 
 
 def assert_stored_files_are_served(team, old_rows):
