@@ -1,4 +1,4 @@
-"""The writes that have not reached Bugzilla, for an admin to send or discard."""
+"""The API for an admin to list, send or discard the writes that have not reached Bugzilla."""
 
 from datetime import datetime
 from itertools import chain
@@ -33,14 +33,14 @@ def list_writes(query: Paging) -> Page[WriteRecord]:
 
 @blueprint.operation("POST", "/writes/<int:bug_id>/send", role=Role.ADMIN)
 def send_writes(bug_id: int) -> Count:
-    """Let a bug's held or failed writes go out, and count them."""
+    """Queue a bug's held or failed writes for delivery, and return their count."""
     case_or_404(bug_id)
     return Count(count=held_writes.send_writes(bug_id, current_member(), Source.API))
 
 
 @blueprint.operation("POST", "/writes/<int:bug_id>/discard", role=Role.ADMIN)
 def discard_writes(bug_id: int) -> Count:
-    """Drop a bug's held or failed writes and those that build on them, and count them.
+    """Discard a bug's held or failed writes and all later ones, and return their count.
 
     The case goes back to what Bugzilla shows.
     """

@@ -1,4 +1,4 @@
-"""`sync`."""
+"""The `triage sync` and `triage writes` commands."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from triage.trackers.bugzilla.settings import BugzillaSettings
 _SHOWN_ROWS = 40
 _ARRIVALS = (EventKind.TAGGED, EventKind.INHERITED)
 
-# What else `triage sync` reads from Bugzilla. It returns warnings.
+# Called after `triage sync`, for later features to read from Bugzilla. Returns warnings.
 AFTER_SYNC: Slot[Callable[[], list[str]]] = Slot()
 
 
@@ -96,26 +96,23 @@ def _step_name(step: SyncEvent) -> str:
 
 def _show_writes(report: SyncReport, dry_run: bool) -> None:
     pending = [write for write in report.open_writes if write.state is MessageState.PENDING]
+    settings = current_settings(BugzillaSettings)
     if dry_run:
         say(f"Dry run: nothing changed. {pluralize(len(pending), 'write')} would go out.")
-    elif current_settings(BugzillaSettings).may_write:
+    elif settings.may_write:
         aside = f", and set aside {report.delivery.set_aside}" if report.delivery.set_aside else ""
         say(f"Sent {pluralize(report.delivery.sent, 'write')} to Bugzilla{aside}.")
     else:
-        cause = (
-            "Writes are off"
-            if current_settings(BugzillaSettings).has_key
-            else "There is no API key"
-        )
+        cause = "Writes are off" if settings.has_key else "There is no API key"
         say(f"{cause}, so assignments are a preview.")
     if report.open_writes and not (dry_run and pending == report.open_writes):
-        alike = defaultdict(list)
+        grouped = defaultdict(list)
         for write in report.open_writes:
-            alike[write.title, write.state, write.reason].append(str(write.bug_id))
-        rows = ((shorten(", ".join(bugs), 30), len(bugs), *key) for key, bugs in alike.items())
+            grouped[write.title, write.state, write.reason].append(str(write.bug_id))
+        rows = ((shorten(", ".join(bugs), 30), len(bugs), *key) for key, bugs in grouped.items())
         print_table(("Bugs", "Count", "Write", "State", "Reason"), islice(rows, _SHOWN_ROWS))
     if pending != report.open_writes:
-        say("`triage writes send` and `triage writes discard` settle those that are stuck.")
+        say("Use `triage writes send` or `triage writes discard` on the held and failed writes.")
 
 
 @click.group()
@@ -127,7 +124,7 @@ def writes() -> None:
 @json_option
 @installed
 def list_writes(as_json: bool) -> None:
-    """List them, the held and failed ones first."""
+    """List the undelivered writes, held and failed ones first."""
     rows = [
         {"bug": bug, "write": intent_of(write).title, "state": write.state, "reason": write.reason}
         for bug, messages in open_writes_by_bug().items()
@@ -146,7 +143,7 @@ def list_writes(as_json: bool) -> None:
 @acting_option
 @installed
 def send(bug: int, email: str) -> None:
-    """Let a bug's held or failed writes go out."""
+    """Queue a bug's held or failed writes for delivery."""
     count = send_writes(bug, require_member(email), Source.COMMAND)
     say(f"{pluralize(count, 'write')} for bug {bug} will go out with the next delivery.")
 
@@ -156,6 +153,6 @@ def send(bug: int, email: str) -> None:
 @acting_option
 @installed
 def discard(bug: int, email: str) -> None:
-    """Drop them. The case goes back to what Bugzilla shows."""
+    """Discard a bug's held or failed writes, and reset its case to what Bugzilla shows."""
     count = discard_writes(bug, require_member(email), Source.COMMAND)
     say(f"Discarded {pluralize(count, 'write')} for bug {bug}.")

@@ -60,9 +60,8 @@ def discard_writes(bug_id: int, member: Member, source: Source) -> int:
     with transaction():
         require_role(member, Role.ADMIN, "discard a write")
         case, actor = require_case(bug_id), Actor.of(member, source)
-        dropped = (is_paused() and discardable_in_pause(open_writes(bug_id))) or _stuck_and_later(
-            bug_id
-        )
+        unsent = discardable_in_pause(open_writes(bug_id)) if is_paused() else []
+        dropped = unsent or _stuck_and_later(bug_id)
         was_stuck = dropped[0].is_stuck
         for message in dropped:
             store.finish(message, MessageState.DISCARDED, f"Discarded by {member.name}.")
@@ -90,14 +89,6 @@ def discardable_in_pause(messages: list[Message]) -> list[Message]:
     return messages if is_safe else []
 
 
-def _stuck_and_later(bug_id: int) -> list[Message]:
-    messages = open_writes(bug_id)
-    for index, message in enumerate(messages):
-        if message.is_stuck:
-            return messages[index:]
-    raise InputError(f"Bug {bug_id} has no held or failed write.")
-
-
 def revert_discarded(dropped: list[Message]) -> None:
     """Mark the discarded writes' decisions as undone, and turn their analyses into drafts."""
     ids = [message.id for message in dropped]
@@ -108,33 +99,40 @@ def revert_discarded(dropped: list[Message]) -> None:
         restore_draft(analysis)
 
 
-def _reconsideration_in(message: Message) -> Decision | None:
-    query = sa.select(Decision).where(Decision.message_id == message.id, Decision.was_returned)
-    return db.session.scalar(query)
-
-
 def reset_to_tracker(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> None:
     """Reset the case to match Bugzilla and the remaining writes, after some were discarded."""
     if case.bug and not case.bug.reading.is_open:
         return
-    marking = expected_status(case)
+    status = expected_status(case)
     note = "Back to what Bugzilla shows."
-    if marking.stage is Stage.NEEDS_ANALYSIS:
+    if status.stage is Stage.NEEDS_ANALYSIS:
         ending = AssignmentEnding.DECLINED if could_not_be_asked else AssignmentEnding.WITHDRAWN
         holder = _shown_profiler(case)
         transitions.unassign(case, actor, ending, note)
         if holder:
-            transitions.assign(
-                case, holder, AssignmentBasis.RETURN, "Bugzilla still shows it as theirs."
-            )
-    elif marking.stage in SHELVED:
-        transitions.shelve(case, actor, State(marking.stage.value), note)
-    elif marking.stage is Stage.UNMARKED:
+            reason = "Bugzilla still shows it as theirs."
+            transitions.assign(case, holder, AssignmentBasis.RETURN, reason)
+    elif status.stage in SHELVED:
+        transitions.shelve(case, actor, State(status.stage.value), note)
+    elif status.stage is Stage.UNMARKED:
         transitions.close(case, actor, f"Bugzilla shows no {current_scheme().noun} of ours.")
     else:
         case.analysis = case.analysis or latest_analysis(case)
-        unconfirmed = marking.priority if marking.stage is Stage.RATED else None
+        unconfirmed = status.priority if status.stage is Stage.RATED else None
         transitions.await_decision(case, actor, unconfirmed, note)
+
+
+def _stuck_and_later(bug_id: int) -> list[Message]:
+    messages = open_writes(bug_id)
+    for index, message in enumerate(messages):
+        if message.is_stuck:
+            return messages[index:]
+    raise InputError(f"Bug {bug_id} has no held or failed write.")
+
+
+def _reconsideration_in(message: Message) -> Decision | None:
+    query = sa.select(Decision).where(Decision.message_id == message.id, Decision.was_returned)
+    return db.session.scalar(query)
 
 
 def _shown_profiler(case: Case) -> Member | None:

@@ -1,12 +1,16 @@
-"""Notifies a member that an edit in Bugzilla superseded their write after it seemed to succeed.
+"""Handles writes that an edit in Bugzilla superseded after they seemed to succeed.
 
-They get one email, and every page shows a notice until they dismiss it.
+The write's author gets one email, and every page shows a notice until they dismiss it.
 """
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from triage.cases.enums import Source
 from triage.cases.models import Event
+from triage.cases.schemes.scheme import TrackerStatus
 from triage.cases.sync.models import LostWrite
 from triage.core.db import db, transaction
 from triage.core.outbox import store
@@ -15,6 +19,9 @@ from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.models import MirroredBug
 
 MAX_SHOWN = 5
+
+_KEY = "crossed_by"
+_STATUS_ADAPTER = TypeAdapter(TrackerStatus)
 
 
 def supersede_write(message: Message, reason: str, *, to: Member | None = None) -> None:
@@ -43,6 +50,22 @@ def lost_writes_of(member: Member, *, limit: int | None = MAX_SHOWN) -> list[Los
 
 def dismiss(member: Member, message_id: int) -> None:
     with transaction():
-        db.session.execute(
-            sa.delete(LostWrite).filter_by(member_id=member.id, message_id=message_id)
-        )
+        notice = sa.delete(LostWrite).filter_by(member_id=member.id, message_id=message_id)
+        db.session.execute(notice)
+
+
+def store_superseding_status(message: Message, status: TrackerStatus) -> None:
+    """Remember the tracker status that superseded the write, until the next ingest.
+
+    A person may revert that status before we read the bug again. The two snapshots then look the
+    same, and without this record the case would stay in the state that our write gave it.
+    """
+    message.notes = {_KEY: _STATUS_ADAPTER.dump_python(status, mode="json")}
+
+
+def pop_superseding_status(messages: Iterable[Message]) -> TrackerStatus | None:
+    for message in messages:
+        if noted := (message.notes or {}).get(_KEY):
+            message.notes = None
+            return _STATUS_ADAPTER.validate_python(noted)
+    return None

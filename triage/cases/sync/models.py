@@ -1,4 +1,4 @@
-"""Tables for sync: its status, skipped bugs and recent writes."""
+"""The sync's tables: its status, skipped bugs, recent and lost writes, and the webhook queue."""
 
 from datetime import datetime, timedelta
 
@@ -71,6 +71,36 @@ class RecentWrite(Base):
     written_at: Mapped[datetime]
 
 
+class LostWrite(Base):
+    """A member's latest lost write on a bug. It reveals bug data, so is deleted with the mirror."""
+
+    __tablename__ = "lost_write"
+
+    member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), primary_key=True)
+    bug_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("mirror_bug.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"))
+    is_mailed: Mapped[bool]
+
+    member: Mapped[Member] = relationship()
+    message: Mapped[Message] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def sentence(self) -> str:
+        step = Intent.model_validate(self.message.intent).title.lower()
+        return f"Your {step} of bug {self.bug_id} did not take effect. {self.message.reason}"
+
+
+class QueuedBug(Base):
+    """A bug that a webhook reported as changed, and that has yet to be read."""
+
+    __tablename__ = "announcement"
+
+    bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    announced_at: Mapped[datetime]
+
+
 def poll_interval() -> timedelta:
     """Return the configured interval, raised to the minimum that Mozilla's site allows."""
     interval = _configured_interval()
@@ -95,31 +125,3 @@ def sync_status_for_update() -> SyncStatus:
 
 def skipped_bugs() -> list[SkippedBug]:
     return list(db.session.scalars(sa.select(SkippedBug).order_by(SkippedBug.bug_id)))
-
-
-class LostWrite(Base):
-    """A member's latest lost write on a bug. It reveals bug data, so is deleted with the mirror."""
-
-    __tablename__ = "lost_write"
-
-    member_id: Mapped[int] = mapped_column(sa.ForeignKey("member.id"), primary_key=True)
-    bug_id: Mapped[int] = mapped_column(
-        sa.ForeignKey("mirror_bug.id", ondelete="CASCADE"), primary_key=True, index=True
-    )
-    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"))
-    is_mailed: Mapped[bool]
-
-    member: Mapped[Member] = relationship()
-    message: Mapped[Message] = relationship(lazy="joined", innerjoin=True)
-
-    @property
-    def sentence(self) -> str:
-        step = Intent.model_validate(self.message.intent).title.lower()
-        return f"Your {step} of bug {self.bug_id} did not take effect. {self.message.reason}"
-
-
-class QueuedBug(Base):
-    __tablename__ = "announcement"
-
-    bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    announced_at: Mapped[datetime]

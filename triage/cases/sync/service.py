@@ -14,7 +14,6 @@ from triage.cases.follow_up.unowned import return_unowned
 from triage.cases.models import Event
 from triage.cases.schemes.current_scheme import scheme_is_recorded
 from triage.cases.sync.delivery.channel import BugzillaChannel
-from triage.cases.sync.filing import actions
 from triage.cases.sync.filing.channel import FilingChannel
 from triage.cases.sync.models import poll_interval, sync_status, sync_status_for_update
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON
@@ -94,15 +93,14 @@ def sync_now(*, sweep: bool = False, progress: SyncProgress = SILENT) -> SyncRep
     """Sync now, ignoring the schedule, back-off and hold. Waits for a sync in another process."""
     with process_lock(CHANNEL, wait=True), configured_tracker() as tracker, _reporting() as report:
         lift_hold()
-        if current_settings(
-            BugzillaSettings
-        ).may_write:  # File first, so that this pull finds the bugs.
+        may_write = current_settings(BugzillaSettings).may_write
+        if may_write:  # File first, so that this pull finds the bugs.
             report.filing = deliver(FilingChannel(tracker), force=True)
         pull = BugPull(tracker, refresh=True, sweep=sweep, on_read=progress.on_read)
         error = _pull_and_assign(pull, tracker)
         report.error = str(error or pull.failure)
         is_blocked = isinstance(error, KeyRejectedError | TrackerThrottledError)
-        if current_settings(BugzillaSettings).may_write and not is_blocked:
+        if may_write and not is_blocked:
             pending = sum(m.state is MessageState.PENDING for m in open_writes())
             on_try = progress.start_writing(pending)
             report.delivery = deliver(BugzillaChannel(tracker), force=True, on_try=on_try)
@@ -246,9 +244,8 @@ def _reporting() -> Iterator[SyncReport]:
     # A bug may have been hidden since its event, for example when a write found it restricted.
     may_show = sa.exists().where(MirroredBug.id == Event.bug_id) | (Event.note == HIDDEN_REASON)
     query = sa.select(Event).where(Event.id > last_event, may_show).order_by(Event.id)
-    events = db.session.scalars(
-        query.options(selectinload(Event.actor)).execution_options(yield_per=500)
-    )
+    query = query.options(selectinload(Event.actor)).execution_options(yield_per=500)
+    events = db.session.scalars(query)
     report.happenings = [
         SyncEvent(e.bug_id, e.kind, e.state, e.actor_name, e.note, e.is_preview) for e in events
     ]
@@ -256,6 +253,6 @@ def _reporting() -> Iterator[SyncReport]:
         OpenWrite(bug_id_of(message), intent_of(message).title, message.state, message.reason)
         for message in open_writes()
     ]
-    unfiled = outbox.open_messages(actions.CHANNEL)
+    unfiled = outbox.open_messages(FilingChannel.name)
     report.pending_filings = sum(each.state is MessageState.PENDING for each in unfiled)
     report.warnings = current_warnings()

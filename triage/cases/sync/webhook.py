@@ -1,7 +1,7 @@
-"""The endpoint for Bugzilla's webhook. Only which bug an event names is trusted.
+"""The endpoint for Bugzilla's webhook. Only an event's bug id is trusted.
 
-Bugzilla repeats an event that is refused, holds the later ones back, and in the end disables the
-webhook. So one that is over a limit is dropped with a success, and left to the next poll.
+Bugzilla retries a rejected event, holds back the later ones, and eventually disables the webhook.
+So an event that is over a limit is dropped with a success status, and left to the next poll.
 """
 
 import hmac
@@ -21,7 +21,7 @@ from triage.lib.text import MAX_ID
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 SECRET_HEADER = "X-Triage-Secret"  # noqa: S105
-# Bugzilla's form cuts a longer secret without a word, so no more of it is compared.
+# Bugzilla's form silently truncates a longer secret, so only this many characters are compared.
 SECRET_LENGTH = 64
 
 blueprint = Blueprint("hooks", __name__)
@@ -33,12 +33,12 @@ class _Bug(BaseModel):
 
 
 class _Event(BaseModel):
-    """Those of comments, attachments and private bugs name their bug in the same place."""
+    """A webhook event. Events for comments, attachments and private bugs also have `bug.id`."""
 
     bug: _Bug
 
 
-def _has_bugzillas_secret() -> bool:
+def _has_valid_secret() -> bool:
     secret = current_settings(BugzillaSettings).webhook_secret.get_secret_value()[:SECRET_LENGTH]
     given = request.headers.get(SECRET_HEADER, "")[:SECRET_LENGTH]
     return bool(secret) and hmac.compare_digest(given.encode(), secret.encode())
@@ -47,11 +47,11 @@ def _has_bugzillas_secret() -> bool:
 @blueprint.post("/hooks/bugzilla")
 @public
 @unmetered
-@body_limit(lambda: MAX_REQUEST_BYTES if _has_bugzillas_secret() else 0)
+@body_limit(lambda: MAX_REQUEST_BYTES if _has_valid_secret() else 0)
 def bugzilla() -> Response:
     if not current_settings(BugzillaSettings).webhook_secret.get_secret_value():
         abort(404)
-    if not _has_bugzillas_secret():
+    if not _has_valid_secret():
         return plain_reply(403, f"The header {SECRET_HEADER} must hold bugzilla.webhook_secret.")
     if not is_within_event_limit():
         return plain_reply(200, f"Left to the next poll: over {EVENTS_A_MINUTE:,} events a minute.")

@@ -25,12 +25,7 @@ from triage.cases.sync.delivery.plan import (
     plan_update,
 )
 from triage.cases.sync.lost_writes import supersede_write
-from triage.cases.sync.pull.ingest import (
-    hide_bug,
-    ingest_snapshot,
-    load_ingest_context,
-    needs_ingest,
-)
+from triage.cases.sync.pull.ingest import hide_bug, ingest_snapshots, needs_ingest
 from triage.cases.writes import CHANNEL, bug_id_of, intent_of, open_writes, unblock_later_writes
 from triage.core import clock
 from triage.core.db import db, transaction
@@ -146,9 +141,7 @@ class BugzillaChannel:
         if isinstance(activity, UnreadableBug):
             return
         keys = {each.unique_key for each in store.all_messages(CHANNEL, message.order_key)}
-        logins = {
-            comment.creator for comment in find_own_comments(activity.comments, keys).values()
-        }
+        logins = {own.creator for own in find_own_comments(activity.comments, keys).values()}
         if receipt := Repair.model_validate(message.notes).receipt_in(activity.history, logins):
             self._end_repair(message, receipt)
 
@@ -172,8 +165,8 @@ class BugzillaChannel:
         if mirrored is None or needs_ingest(bug, mirrored, self._scheme):
             activity = _require_readable(self._tracker.activity([bug_id])[bug_id])
             with transaction():
-                is_current = ingest_snapshot(bug, activity, load_ingest_context(), read_at=None)
-            if not is_current:
+                ingested = ingest_snapshots([(bug, activity)], read_at=None)
+            if not ingested:
                 is_in_flight = any(map(in_flight_writes.in_flight_until, open_writes(bug_id)))
                 raise RetryError(_IN_FLIGHT if is_in_flight else _BEHIND)
         return bug
@@ -189,9 +182,8 @@ class BugzillaChannel:
                 raise RetryError(f"The bug changed as we wrote. {error}") from None
             needs_group = self._scheme.group and self._scheme.field in update
             if error.code == _CHANGE_REFUSED and needs_group:
-                raise TrackerRejectedError(
-                    f"{error} {group_hint(self._scheme)}", error.code
-                ) from None
+                reason = f"{error} {group_hint(self._scheme)}"
+                raise TrackerRejectedError(reason, error.code) from None
             raise
 
     def _update(self, message: Message, bug_id: int, update: dict[str, Any]) -> Receipt:
@@ -204,10 +196,9 @@ class BugzillaChannel:
         try:
             return self._tracker.update(bug_id, update)
         except TrackerError as error:
+            may_land = isinstance(error, TrackerUnavailableError)
             with transaction():
-                in_flight_writes.record_send_failure(
-                    message, sent_at, may_land=isinstance(error, TrackerUnavailableError)
-                )
+                in_flight_writes.record_send_failure(message, sent_at, may_land=may_land)
             raise
         finally:
             with transaction():

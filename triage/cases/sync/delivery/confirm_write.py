@@ -19,8 +19,7 @@ from triage.cases.sync.delivery.collisions import (
     find_repair_overwrites,
 )
 from triage.cases.sync.delivery.keywords import KEYWORDS, keywords_added_by, parse_keywords
-from triage.cases.sync.lost_writes import supersede_write
-from triage.cases.sync.pull.superseded_writes import store_superseding_status
+from triage.cases.sync.lost_writes import store_superseding_status, supersede_write
 from triage.cases.writes import CHANNEL, intent_of
 from triage.core.outbox import store
 from triage.core.outbox.models import Message, MessageState, Rank
@@ -213,9 +212,8 @@ def _record_owned_fields(case: Case, attempt: WriteAttempt, receipt: Receipt) ->
 def _record_local_only_stage(case: Case, intent: Intent, written: Bug, scheme: Scheme) -> None:
     if intent.stage:
         value = intent.applied_to(scheme.value_in(written), scheme)
-        is_shown = (
-            scheme.tracker_status(written.with_text(scheme.field, value)).stage is intent.stage
-        )
+        status = scheme.tracker_status(written.with_text(scheme.field, value))
+        is_shown = status.stage is intent.stage
         case.unshown_stage, case.unshown_as = (None, "") if is_shown else (intent.stage, value)
 
 

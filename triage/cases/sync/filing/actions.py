@@ -38,12 +38,12 @@ def by_public_repository(key: str) -> str:
 def bug_to_send(filing: BugDraft | Filing) -> NewBug:
     if filing.details_allowed_by:
         return filing.detailed
+    link = current_settings(AppSettings).link(filing.page or "/")
     neutral = {
         "summary": f"Performance regression ({filing.source or 'details'} in Perf Triage)",
         "opening": NEUTRAL_OPENING,
         "table": [],
-        "closing": "Members can see them at "
-        + current_settings(AppSettings).link(filing.page or "/"),
+        "closing": f"Members can see them at {link}",
     }
     return filing.detailed.model_copy(update=neutral)
 

@@ -47,13 +47,10 @@ class FilingChannel:
         with as_outbox_errors(self._tracker):
             if self._find(message):
                 return True
-        if (
-            message.notes
-            and clock.now() - datetime.fromisoformat(message.notes["at"]) < IN_FLIGHT_WINDOW
-        ):
-            raise RetryError(
-                "Bugzilla may have filed it without saying so; it is looked for again."
-            )
+        sent_at = datetime.fromisoformat(message.notes["at"]) if message.notes else None
+        if sent_at and clock.now() - sent_at < IN_FLIGHT_WINDOW:
+            reason = "Bugzilla may have filed it without saying so; it is looked for again."
+            raise RetryError(reason)
         return False
 
     def send(self, message: Message) -> None:
@@ -101,9 +98,8 @@ class FilingChannel:
         except TrackerError as error:
             with transaction():
                 message.notes = None
-                if isinstance(error, TrackerUnavailableError) and not isinstance(
-                    error, TrackerThrottledError
-                ):
+                is_throttled = isinstance(error, TrackerThrottledError)
+                if isinstance(error, TrackerUnavailableError) and not is_throttled:
                     _mark_in_flight(message)
             raise
         with transaction():

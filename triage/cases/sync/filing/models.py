@@ -1,4 +1,4 @@
-"""The table of bugs that we file."""
+"""The table of bugs that we file, and the draft from which a row is made."""
 
 import hmac
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from triage.core.db import Base
 from triage.core.outbox.models import Message
 from triage.core.settings import AppSettings, current_settings
 
-# Values of `details_allowed_by`: this, or the result of one of the next three functions.
+# Values of `details_allowed_by`: this, or the result of a `by_...` function in `actions.py`.
 BY_A_PERSON = "person"
 
 

@@ -35,7 +35,7 @@ class UserEdit:
 class TrackerAnalysis:
     """An analysis made in Bugzilla: who made it, the comment that holds it, and its suggestion."""
 
-    deed: UserEdit
+    edit: UserEdit
     comment_id: int | None
     priority: str | None
 
@@ -56,11 +56,12 @@ class BugHistory:
         self._bug, self._scheme, self._since = bug, scheme, since
         self._own = own
         history = [edit for edit in activity.history if edit.when <= bug.last_change_time]
-        markings = [(e, e.changes[scheme.field]) for e in history if scheme.field in e.changes]
-        as_filed = scheme.read(markings[0][1].removed) if markings else scheme.tracker_status(bug)
-        deeds = [UserEdit(bug.creator, bug.creation_time, after=as_filed, is_filing=True)] + [
+        changes = [(e, e.changes[scheme.field]) for e in history if scheme.field in e.changes]
+        as_filed = scheme.read(changes[0][1].removed) if changes else scheme.tracker_status(bug)
+        filing = UserEdit(bug.creator, bug.creation_time, after=as_filed, is_filing=True)
+        status_edits = [filing] + [
             UserEdit(edit.who, edit.when, scheme.read(change.removed), scheme.read(change.added))
-            for edit, change in markings
+            for edit, change in changes
         ]
         own_moments = {(comment.creator, comment.creation_time) for comment in own.values()}
         own_logins = {comment.creator for comment in own.values()}
@@ -75,9 +76,9 @@ class BugHistory:
 
         self.is_ours = is_ours
         self._edits = [edit for edit in history if is_new_edit(edit.who, edit.when)]
-        self._deeds = [deed for deed in deeds if is_new_edit(deed.who, deed.when)]
+        self._status_edits = [edit for edit in status_edits if is_new_edit(edit.who, edit.when)]
         asked_at = max(
-            (deed.when for deed in deeds if deed.reaches(Stage.NEEDS_ANALYSIS)),
+            (edit.when for edit in status_edits if edit.reaches(Stage.NEEDS_ANALYSIS)),
             default=bug.creation_time,
         )
         self._comments = [
@@ -86,27 +87,28 @@ class BugHistory:
             if comment.creation_time >= asked_at and comment not in own.values()
         ]
 
-    def passing(self, stage: Stage) -> UserEdit | None:
+    def edit_reaching(self, stage: Stage) -> UserEdit | None:
         """Return the last edit that reached `stage` after the previous snapshot."""
-        deed = self._last_edit_reaching(stage)
-        return deed if deed and (self._since is None or deed.when > self._since) else None
+        edit = self._last_edit_reaching(stage)
+        return edit if edit and (self._since is None or edit.when > self._since) else None
 
-    def behind(self, stage: Stage) -> UserEdit:
+    def cause_of_stage(self, stage: Stage) -> UserEdit:
         """Return the edit that best explains why the bug is at `stage`; its author may be ""."""
         unknown = UserEdit("", self._bug.last_change_time)
-        last_step = next((d for d in reversed(self._deeds) if d.before != d.after), None)
-        deed = self._last_edit_reaching(stage) or last_step or next(reversed(self._deeds), None)
+        latest_first = self._status_edits[::-1]
+        last_step = next((each for each in latest_first if each.before != each.after), None)
+        edit = self._last_edit_reaching(stage) or last_step or next(iter(latest_first), None)
         others = map(self.change_of, self._scheme.related_fields(self._bug))
-        return max(filter(None, [deed, *others]), key=lambda each: each.when, default=unknown)
+        return max(filter(None, [edit, *others]), key=lambda each: each.when, default=unknown)
 
-    def ratings(self, priority: str) -> tuple[UserEdit, ...]:
+    def rating_edits(self, priority: str) -> tuple[UserEdit, ...]:
         """Return the edits that set or kept `priority` after the analysis, latest first."""
         return tuple(
-            deed
-            for deed in reversed(self._deeds)
-            if priority in deed.after.priorities
-            and deed.after.stage is not Stage.NEEDS_ANALYSIS
-            and (priority not in deed.before.priorities or deed.reaches(Stage.RATED))
+            edit
+            for edit in reversed(self._status_edits)
+            if priority in edit.after.priorities
+            and edit.after.stage is not Stage.NEEDS_ANALYSIS
+            and (priority not in edit.before.priorities or edit.reaches(Stage.RATED))
         )
 
     def change_of(self, field: str) -> UserEdit | None:
@@ -131,36 +133,30 @@ class BugHistory:
         last = max((comment.count for comment in self._own.values()), default=0)
         by_author = (c for c in reversed(self._comments) if c.creator == login and c.count > last)
         suggesting = (c for c in by_author if self._scheme.suggestion_in(c.text))
-        return next(
-            (UserEdit(comment.creator, comment.creation_time) for comment in suggesting), None
-        )
+        return next((UserEdit(c.creator, c.creation_time) for c in suggesting), None)
 
-    def finding(self, deed: UserEdit, advisers: Collection[str]) -> TrackerAnalysis:
-        """Return the analysis behind `deed`: its author's longest comment, and the last priority
+    def find_analysis(self, edit: UserEdit, advisers: Collection[str]) -> TrackerAnalysis:
+        """Return the analysis behind `edit`: its author's longest comment, and the last priority
         suggested by the author or else by one of `advisers`."""
         suggestions = {c: p for c in self._comments if (p := self._scheme.suggestion_in(c.text))}
-        if deed.is_filing and suggestions:
+        if edit.is_filing and suggestions:
             # The bug was filed with the tag, so only the comments show who analyzed it.
             last = list(suggestions)[-1]
-            deed = UserEdit(last.creator, last.creation_time)
-        by_author = [c for c in self._comments if c.creator == deed.who]
+            edit = UserEdit(last.creator, last.creation_time)
+        by_author = [c for c in self._comments if c.creator == edit.who]
         advice = [c for c in self._comments if c.creator in advisers]
-        priority = next(
-            (suggestions[c] for c in reversed(advice + by_author) if c in suggestions), None
-        )
+        suggested = (suggestions[c] for c in reversed(advice + by_author) if c in suggestions)
         written = [c for c in by_author if c.count or c in suggestions]  # Skip a plain description.
         text = max(written, key=lambda comment: len(comment.text), default=None)
-        return TrackerAnalysis(deed, text.id if text else None, priority)
+        return TrackerAnalysis(edit, text.id if text else None, next(suggested, None))
 
     def _last_edit_reaching(self, stage: Stage) -> UserEdit | None:
-        return next((deed for deed in reversed(self._deeds) if deed.reaches(stage)), None)
+        return next((edit for edit in reversed(self._status_edits) if edit.reaches(stage)), None)
 
 
 def is_bot(login: str, patterns: Sequence[str]) -> bool:
     """Return whether the login matches. A pattern starting with `!` exempts people who match."""
-    matching = [
-        pattern for pattern in patterns if matches_wildcard(pattern.removeprefix("!"), login)
-    ]
+    matching = [each for each in patterns if matches_wildcard(each.removeprefix("!"), login)]
     return bool(matching) and not any(pattern.startswith("!") for pattern in matching)
 
 

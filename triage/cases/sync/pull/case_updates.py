@@ -9,8 +9,8 @@ from triage.cases import comments, transitions
 from triage.cases.analysis.impact.scoring import awaits_keywords, keywords_on_approval
 from triage.cases.analysis.questions import record_answer
 from triage.cases.analysis.tracker_questions import extend_after_wait
-from triage.cases.audit import SERVICE, Actor, record_event
-from triage.cases.enums import WITH_PROFILER, AssignmentEnding, EventKind, Source, State
+from triage.cases.audit import Actor
+from triage.cases.enums import WITH_PROFILER, EventKind, Source, State
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Analysis, Case
 from triage.cases.ownership import is_unowned
@@ -18,15 +18,12 @@ from triage.cases.queries import latest_analysis
 from triage.cases.review import decisions
 from triage.cases.review.actions import may_approve
 from triage.cases.schemes.scheme import SHELVED, Scheme, Stage, TrackerStatus
-from triage.cases.sync.pull import steps
+from triage.cases.sync.pull import assignees, steps
 from triage.cases.sync.pull.bug_history import BugHistory, UserEdit
 from triage.cases.sync.pull.new_priority import yield_to_new_priority
-from triage.cases.sync.pull.steps import has_stage_expired
-from triage.cases.workload.assignment import assign_to_owner, queue_assignment_write
-from triage.cases.writes import intent_of, open_writes, queue_write, supersede_writes
+from triage.cases.writes import open_writes, queue_write, supersede_writes
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.people.accounts.models import Member
-from triage.people.pool.terms import is_in_pool
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import FLAGS, Bug, Component
 
@@ -47,6 +44,8 @@ class IngestContext:
 
 @dataclass
 class CaseUpdater:
+    """Updates one case from two snapshots of its bug: `before` and `bug`."""
+
     case: Case
     before: Bug | None
     bug: Bug
@@ -60,23 +59,22 @@ class CaseUpdater:
     def follow(self) -> None:
         case, scheme = self.case, self.context.scheme
         had_needinfo_on = case.held_needinfo
-        if self.bug.is_open and self._marking.stage is Stage.NEEDS_ANALYSIS:
+        if self.bug.is_open and self._status.stage is Stage.NEEDS_ANALYSIS:
             extend_after_wait(case, self.before, self.bug)
-        self._release_changed_fields()
+        assignees.release_changed_fields(case, self.before, self.bug, self.history)
         is_known = case.round > 0
         taken = self._find_steps(is_known=is_known)
         for step in taken:
             if is_known and isinstance(step, steps.TagStep):
-                who = self._actor(step.deeds[0] if isinstance(step, steps.Rated) else step.deed)
+                who = self._actor(step.edits[0] if isinstance(step, steps.Rated) else step.edit)
                 reason = f"Our {scheme.noun} was changed in Bugzilla first, by {who.name}."
                 supersede_writes(case.bug_id, reason, by=who.member)
             self._apply_step(step)
             if not is_known and case.is_inherited and case.analysis:
                 break  # A priority next to an inherited analysis may be older than the analysis.
         if self.before and self.bug.is_open:
-            yield_to_new_priority(
-                case, scheme.tracker_status(self.before), scheme.tracker_status(self.bug)
-            )
+            was, now = scheme.tracker_status(self.before), scheme.tracker_status(self.bug)
+            yield_to_new_priority(case, was, now)
         if case.state_reason == HIDDEN_REASON:
             case.state_reason = self._close_reason()
         has_moved = self._detect_analysis_in_comment() or bool(taken)
@@ -85,19 +83,17 @@ class CaseUpdater:
         is_due = has_moved or not (self.before and self.before.is_open)
         # On a bug that is new to us, we have set nothing that could be outdated.
         if is_known and self.bug.is_open and is_due:
-            self._sync_assignee_and_needinfo()
+            assignees.queue_update(case, self.before, self.bug, self._reason_to_ask)
         transitions.update_urgency(case, self.bug)
         case.resolution = "" if self.bug.is_open else self.bug.resolution
 
     def _find_steps(self, *, is_known: bool) -> list[steps.Step]:
-        case, before, scheme = self.case, self.before, self.context.scheme
-        stage = case.unshown_stage
+        case, before, bug, scheme = self.case, self.before, self.bug, self.context.scheme
+        stage, value = case.unshown_stage, case.unshown_as
         was = scheme.tracker_status(before).with_local_stage(stage) if before else None
-        if stage and has_stage_expired(
-            stage, case.unshown_as, before, self.bug, self.history, scheme
-        ):
+        if stage and steps.has_stage_expired(stage, value, before, bug, self.history, scheme):
             case.unshown_stage, case.unshown_as = None, ""
-        since = partial(steps.steps_between, before, self.bug, self.history, now=self._marking)
+        since = partial(steps.steps_between, before, bug, self.history, now=self._status)
         taken = since(was, is_known=is_known)
         if was and self.superseding and not any(isinstance(step, steps.TagStep) for step in taken):
             return since(self.superseding, is_known=is_known)
@@ -106,29 +102,29 @@ class CaseUpdater:
     def _detect_analysis_in_comment(self) -> bool:
         """If the scheme has no "analyzed" mark, treat the profiler's suggestion as that mark."""
         case, profiler = self.case, self._profiler_without_mark
-        deed = self.history.suggestion_by(profiler.login) if profiler else None
-        if deed is None or open_writes(case.bug_id):
+        edit = self.history.suggestion_by(profiler.login) if profiler else None
+        if edit is None or open_writes(case.bug_id):
             return False
         case.unshown_stage, case.unshown_as = Stage.ANALYZED, self.context.scheme.value_in(self.bug)
-        self._record_analysis(deed)
+        self._record_analysis(edit)
         return True
 
     def _apply_step(self, step: steps.Step) -> None:
         match step:
-            case steps.Entered(deed, marking):
-                self._start_round(deed, marking)
-            case steps.Reopened(deed, marking):
-                self._reopen(self._actor(deed), marking)
-            case steps.AskedForAnalysis(deed, had_analysis):
-                self._ask_for_analysis(self._actor(deed), had_analysis)
-            case steps.Analyzed(deed):
-                self._record_analysis(deed)
-            case steps.Rated(deeds, priority):
-                self._apply_priority(deeds, priority)
-            case steps.Unrated(deed):
-                self._await_decision(self._actor(deed), None, "It awaits a decision again.")
-            case steps.Shelved(deed, stage):
-                transitions.shelve(self.case, self._actor(deed), State(stage.value))
+            case steps.Entered(edit, status):
+                self._start_round(edit, status)
+            case steps.Reopened(edit, status):
+                self._reopen(self._actor(edit), status)
+            case steps.AskedForAnalysis(edit, had_analysis):
+                self._ask_for_analysis(self._actor(edit), had_analysis)
+            case steps.Analyzed(edit):
+                self._record_analysis(edit)
+            case steps.Rated(edits, priority):
+                self._apply_priority(edits, priority)
+            case steps.Unrated(edit):
+                self._await_decision(self._actor(edit), None, "It awaits a decision again.")
+            case steps.Shelved(edit, stage):
+                transitions.shelve(self.case, self._actor(edit), State(stage.value))
             case steps.Untagged() | steps.Resolved():
                 self._close(step)
             case steps.Reassigned():
@@ -136,32 +132,32 @@ class CaseUpdater:
             case _:
                 assert_never(step)
 
-    def _start_round(self, deed: UserEdit, marking: TrackerStatus) -> None:
+    def _start_round(self, edit: UserEdit, status: TrackerStatus) -> None:
         began = self.context.first_pull_began
-        is_inherited = self.case.round == 0 and (began is None or deed.when < began)
+        is_inherited = self.case.round == 0 and (began is None or edit.when < began)
         kind = EventKind.INHERITED if is_inherited else EventKind.TAGGED
-        state = State.WAITING if marking.stage is Stage.NEEDS_ANALYSIS else State.ANALYZED
-        if marking.stage in SHELVED:
-            state = State(marking.stage.value)
-        elif is_inherited and marking.stage is Stage.RATED:
+        state = State.WAITING if status.stage is Stage.NEEDS_ANALYSIS else State.ANALYZED
+        if status.stage in SHELVED:
+            state = State(status.stage.value)
+        elif is_inherited and status.stage is Stage.RATED:
             state = State.APPROVED
-        transitions.start_round(self.case, self._actor(deed), state, kind)
-        self.case.priority = marking.priority if state is State.APPROVED else None
+        transitions.start_round(self.case, self._actor(edit), state, kind)
+        self.case.priority = status.priority if state is State.APPROVED else None
 
-    def _reopen(self, actor: Actor, marking: TrackerStatus) -> None:
+    def _reopen(self, actor: Actor, status: TrackerStatus) -> None:
         case = self.case
         reason = f"The bug has a {self.context.scheme.noun} of ours already."
         supersede_writes(case.bug_id, reason, only=Step.NOMINATE)
-        if marking.stage is Stage.NEEDS_ANALYSIS:
+        if status.stage is Stage.NEEDS_ANALYSIS:
             transitions.start_round(case, actor, State.WAITING, EventKind.REOPENED)
-        elif marking.stage in SHELVED:
-            transitions.reopen(case, actor, State(marking.stage.value))
-        elif marking.stage is Stage.RATED and case.priority == marking.priority:
+        elif status.stage in SHELVED:
+            transitions.reopen(case, actor, State(status.stage.value))
+        elif status.stage is Stage.RATED and case.priority == status.priority:
             transitions.reopen(case, actor, State.APPROVED)
         else:
             self._restore_analysis()
-            if marking.stage is Stage.RATED:
-                case.unconfirmed_priority = marking.priority
+            if status.stage is Stage.RATED:
+                case.unconfirmed_priority = status.priority
             transitions.reopen(case, actor, State.ANALYZED)
 
     def _ask_for_analysis(self, actor: Actor, had_analysis: bool) -> None:
@@ -171,18 +167,18 @@ class CaseUpdater:
         else:
             transitions.start_round(self.case, actor, State.WAITING, EventKind.TAGGED)
 
-    def _record_analysis(self, deed: UserEdit) -> None:
+    def _record_analysis(self, edit: UserEdit) -> None:
         case = self.case
         if self.before is None and case.state is State.APPROVED:
             return  # It was already approved when we first saw it.
-        finding = self.history.finding(deed, self.context.members)
+        found = self.history.find_analysis(edit, self.context.members)
         our_write = case.analysis and case.analysis.message
-        if our_write and our_write.state is not MessageState.SENT and finding.priority is None:
+        if our_write and our_write.state is not MessageState.SENT and found.priority is None:
             noun = self.context.scheme.noun
             note = f"The {noun} was changed by hand; the analysis entered here stands."
-            self._await_decision(self._actor(deed), None, note)
+            self._await_decision(self._actor(edit), None, note)
         else:
-            self._add_analysis(finding.deed, finding.comment_id, finding.priority)
+            self._add_analysis(found.edit, found.comment_id, found.priority)
 
     def _complete_analysis(self) -> None:
         """Add the comment or priority, which people often post some minutes after the tag."""
@@ -190,12 +186,11 @@ class CaseUpdater:
         if known is None or known.source is not Source.BUGZILLA:
             return
         others = () if known.is_complete else self.context.members
-        found = self.history.finding(
-            UserEdit(known.author_login, self.bug.last_change_time), others
-        )
+        edit = UserEdit(known.author_login, self.bug.last_change_time)
+        found = self.history.find_analysis(edit, others)
         merged = known.comment_id or found.comment_id, found.priority or known.priority
         if merged != (known.comment_id, known.priority):
-            self._add_analysis(found.deed, *merged)
+            self._add_analysis(found.edit, *merged)
 
     def _look_for_answer(self, had_needinfo_on: str | None) -> None:
         """Record an answer: a comment by the person asked, or the clearing of our needinfo."""
@@ -208,15 +203,15 @@ class CaseUpdater:
         if answer:
             record_answer(self.case, self._actor(answer))
 
-    def _add_analysis(self, deed: UserEdit, comment_id: int | None, priority: str | None) -> None:
+    def _add_analysis(self, edit: UserEdit, comment_id: int | None, priority: str | None) -> None:
         product, component = self.bug.location
         analysis = Analysis(
             product=product, component=component, priority=priority, comment_id=comment_id
         )
-        transitions.add_analysis(self.case, analysis, self._actor(deed))
+        transitions.add_analysis(self.case, analysis, self._actor(edit))
 
-    def _apply_priority(self, deeds: tuple[UserEdit, ...], priority: str) -> None:
-        case, actors = self.case, [self._actor(deed) for deed in deeds]
+    def _apply_priority(self, edits: tuple[UserEdit, ...], priority: str) -> None:
+        case, actors = self.case, [self._actor(edit) for edit in edits]
         if case.state is State.APPROVED and case.priority == priority:
             if self.before:
                 self._finish_approval(actors[0], priority)
@@ -227,15 +222,13 @@ class CaseUpdater:
             decisions.approve(case, decider, priority, message=message)
         else:
             if (profiler := self._profiler_without_mark) and actors[0].member == profiler:
-                comment_id = self.history.finding(deeds[0], ()).comment_id
-                self._add_analysis(deeds[0], comment_id, priority)
+                comment_id = self.history.find_analysis(edits[0], ()).comment_id
+                self._add_analysis(edits[0], comment_id, priority)
             note = f"Set {priority}, which the triage team has yet to confirm."
             self._await_decision(actors[0], priority, note)
 
     def _finish_approval(self, actor: Actor, priority: str) -> Message | None:
-        is_finished = (
-            self._marking == TrackerStatus(Stage.RATED, (priority,)) and not self.case.hold
-        )
+        is_finished = self._status == TrackerStatus(Stage.RATED, (priority,)) and not self.case.hold
         is_new = self.case.state is not State.APPROVED
         keywords = keywords_on_approval(self.case) if is_new and awaits_keywords(self.case) else ()
         if (is_finished and not keywords) or not self.bug.is_open:
@@ -261,7 +254,7 @@ class CaseUpdater:
             self.case.profiler = self.case.profiler or analysis.author
 
     def _close(self, step: steps.Untagged | steps.Resolved) -> None:
-        reason, actor = self._close_reason(), self._actor(step.deed)
+        reason, actor = self._close_reason(), self._actor(step.edit)
         supersede_writes(self.bug.id, f"{reason} That came first.", by=actor.member)
         if self.case.state is not State.CLOSED:
             transitions.close(self.case, actor, reason)
@@ -278,59 +271,17 @@ class CaseUpdater:
         return f"Our {scheme.noun} was removed."
 
     def _follow_assignee(self, step: steps.Reassigned) -> None:
-        case, bug, actor = self.case, self.bug, self._actor(step.deed)
-        if case.state not in (State.WAITING, *WITH_PROFILER):
-            return
-        default = self.context.default_assignees.get(bug.location)
-        unowned = is_unowned(bug.assigned_to, default, self.context.settings.nobody)
-        owner = None if unowned else self.context.members.get(bug.assigned_to)
-        if owner and is_in_pool(owner) and owner != case.profiler:
-            reason = f"{owner.name} took the bug in Bugzilla first."
-            supersede_writes(bug.id, reason, only=Step.ASSIGN, by=actor.member)
-            assign_to_owner(case, owner, actor)
-        elif case.profiler and step.previous == case.profiler.login:
-            # Bugzilla's form resets the assignee on a move, so that reset is not a hand-back.
-            if unowned and actor.member == case.profiler and not step.was_moved:
-                transitions.unassign(
-                    case, actor, AssignmentEnding.DECLINED, "Handed back in Bugzilla."
-                )
-            elif case.state is State.ASSIGNED:
-                self._reason_to_ask = "The bug has another assignee now."
-
-    def _sync_assignee_and_needinfo(self) -> None:
-        case, profiler = self.case, self.case.profiler
-        if case.state in (State.CLOSED, State.NOMINATED, State.DECLINED):
-            transitions.release(case, "It no longer needs an analysis.")
-        elif case.state is State.APPROVED:
-            transitions.release(case, "The bug has its priority.")
-        elif case.state is State.ANALYZED:
-            transitions.release(case, "The bug awaits a decision.", keep_assignee=True)
-        elif profiler and self._reason_to_ask and profiler.login != self.bug.assigned_to:
-            # If a person has just changed the assignee, setting it again would start an edit war.
-            ask_only = self.before is not None and self.before.assigned_to != self.bug.assigned_to
-            last = open_writes(case.bug_id)[-1:]
-            is_queued = any(intent_of(each).profiler == profiler.login for each in last)
-            if not is_queued and (
-                message := queue_assignment_write(
-                    case, profiler, self._reason_to_ask, ask_only=ask_only
-                )
-            ):
-                record_event(case, EventKind.ASKED, SERVICE, self._reason_to_ask, message=message)
-
-    def _release_changed_fields(self) -> None:
-        case, bug = self.case, self.bug
-        change = self.history.change_of("assigned_to")
-        changed_and_back = change and self.before and change.when > self.before.last_change_time
-        if bug.assigned_to != case.held_assignee or changed_and_back:
-            case.held_assignee = None
-        if case.hold.find_needinfo(bug) is None:
-            case.held_needinfo = case.held_needinfo_at = None
+        bug, context = self.bug, self.context
+        default = context.default_assignees.get(bug.location)
+        unowned = is_unowned(bug.assigned_to, default, context.settings.nobody)
+        owner = None if unowned else context.members.get(bug.assigned_to)
+        if assignees.follow_change(self.case, step, self._actor(step.edit), owner, unowned=unowned):
+            self._reason_to_ask = "The bug has another assignee now."
 
     @property
-    def _marking(self) -> TrackerStatus:
-        return self.context.scheme.tracker_status(self.bug).with_local_stage(
-            self.case.unshown_stage
-        )
+    def _status(self) -> TrackerStatus:
+        shown = self.context.scheme.tracker_status(self.bug)
+        return shown.with_local_stage(self.case.unshown_stage)
 
     @property
     def _profiler_without_mark(self) -> Member | None:
@@ -339,5 +290,5 @@ class CaseUpdater:
         can_mark = self.context.scheme.shows(Stage.ANALYZED)
         return self.case.profiler if is_at_work and not can_mark else None
 
-    def _actor(self, deed: UserEdit) -> Actor:
-        return Actor(Source.BUGZILLA, self.context.members.get(deed.who), deed.who, deed.when)
+    def _actor(self, edit: UserEdit) -> Actor:
+        return Actor(Source.BUGZILLA, self.context.members.get(edit.who), edit.who, edit.when)

@@ -20,10 +20,10 @@ from triage.cases.sync.delivery.confirm_write import (
 )
 from triage.cases.sync.delivery.in_flight_writes import in_flight_until
 from triage.cases.sync.delivery.plan import find_own_comments
+from triage.cases.sync.lost_writes import pop_superseding_status
 from triage.cases.sync.models import sync_status
 from triage.cases.sync.pull.bug_history import BugHistory, last_progress
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON, CaseUpdater, IngestContext
-from triage.cases.sync.pull.superseded_writes import pop_superseding_status
 from triage.cases.writes import CHANNEL, open_writes
 from triage.core import clock
 from triage.core.db import db
@@ -50,16 +50,6 @@ class _BugChanges:
     superseding: TrackerStatus | None
 
 
-def load_ingest_context() -> IngestContext:
-    return IngestContext(
-        scheme=current_scheme(),
-        settings=current_settings(BugzillaSettings),
-        members=members_by_login(),
-        default_assignees=default_assignees(),
-        first_pull_began=sync_status().first_pull_began,
-    )
-
-
 def needs_ingest(bug: Bug, mirrored: MirroredBug | None, scheme: Scheme) -> bool:
     """Return whether `bug` must be ingested. Compares values, as some edits keep the timestamp."""
     if mirrored is None:
@@ -69,26 +59,25 @@ def needs_ingest(bug: Bug, mirrored: MirroredBug | None, scheme: Scheme) -> bool
     return mirrored.is_behind or bug != mirrored.reading
 
 
-def ingest_snapshot(
-    bug: Bug, activity: Activity, context: IngestContext, *, read_at: datetime | None
-) -> bool:
-    """Return False if the snapshot was ignored. `read_at` is Bugzilla's time before the read."""
-    return bool(ingest_snapshots([(bug, activity)], context, read_at=read_at))
-
-
-def ingest_snapshots(
-    readings: Sequence[tuple[Bug, Activity]], context: IngestContext, *, read_at: datetime | None
-) -> int:
+def ingest_snapshots(snapshots: Sequence[tuple[Bug, Activity]], *, read_at: datetime | None) -> int:
     """Ingest one snapshot each of several bugs, and return how many were not ignored.
 
-    Each stage runs for all bugs before the next starts, so that their rows are written in bulk.
+    `read_at` is Bugzilla's time before the read. Each stage runs for all bugs before the next
+    starts, so that their rows are written in bulk.
     """
-    ids = [bug.id for bug, _ in readings]
+    context = IngestContext(
+        scheme=current_scheme(),
+        settings=current_settings(BugzillaSettings),
+        members=members_by_login(),
+        default_assignees=default_assignees(),
+        first_pull_began=sync_status().first_pull_began,
+    )
+    ids = [bug.id for bug, _ in snapshots]
     known = db.session.scalars(sa.select(Case).where(Case.bug_id.in_(ids)))
     cases, mirrors = {case.bug_id: case for case in known}, mirror.mirrored_bugs(ids)
     compared = (
         _compare(bug, activity, cases.get(bug.id), mirrors.get(bug.id), context.scheme)
-        for bug, activity in readings
+        for bug, activity in snapshots
     )
     changed = {each.bug.id: each for each in compared if each}
 
@@ -104,47 +93,6 @@ def ingest_snapshots(
     for bug_id, each in changed.items():
         _update_case(cases[bug_id], each, context)
     return len(changed)
-
-
-def _compare(
-    bug: Bug, activity: Activity, case: Case | None, mirrored: MirroredBug | None, scheme: Scheme
-) -> _BugChanges | None:
-    """Confirm our writes that the snapshot shows. Return its changes, or None to ignore it."""
-    messages = store.all_messages(CHANNEL, str(bug.id)) if case else []
-    own = find_own_comments(activity.comments, {message.unique_key for message in messages})
-    if case and mirrored:
-        for message in messages:
-            if message.is_open and (comment := own.get(message.unique_key)):
-                settle = confirm_from_history if message.notes else confirm_after_restore
-                settle(message, case, mirrored, comment, activity, scheme)
-        # Until a repair is delivered, the bug shows a state that nobody chose.
-        is_in_flux = any(m.rank == Rank.REPAIR or in_flight_until(m) for m in open_writes(bug.id))
-        if is_in_flux or _is_stale(bug, activity, mirrored, scheme):
-            return None
-    if case:
-        update_redactions(
-            bug.id, [message for message in messages if has_posted_comment(message)], own
-        )
-    history = BugHistory(
-        bug,
-        activity,
-        scheme,
-        since=mirrored.read_through if mirrored else None,
-        own=own,
-        repairs=[m.finished_at for m in messages if m.rank == Rank.REPAIR and m.finished_at],
-    )
-    before = mirrored.reading if mirrored else None
-    return _BugChanges(
-        before, bug, activity, history, own.values(), pop_superseding_status(messages)
-    )
-
-
-def _update_case(case: Case, change: _BugChanges, context: IngestContext) -> None:
-    history = change.history
-    if case.held_keywords:  # A keyword that a person removed and re-added is no longer ours.
-        case.held_keywords = sorted(set(case.held_keywords) - history.added_keywords())
-    case.progressed_at = last_progress(change.activity, context.settings.bots, history.is_ours)
-    CaseUpdater(case, change.before, change.bug, history, context, change.superseding).follow()
 
 
 def hide_bug(bug_id: int) -> None:
@@ -165,10 +113,46 @@ def hide_bug(bug_id: int) -> None:
         transitions.close(case, Actor(Source.BUGZILLA), HIDDEN_REASON)
     else:
         case.state_reason = HIDDEN_REASON  # The old reason may name an outcome or a duplicate.
-        if was_shown:
-            record_event(
-                case, EventKind.HIDDEN, SERVICE, HIDDEN_REASON
-            )  # Drops it from the insights.
+        if was_shown:  # The event drops it from the insights.
+            record_event(case, EventKind.HIDDEN, SERVICE, HIDDEN_REASON)
+
+
+def _compare(
+    bug: Bug, activity: Activity, case: Case | None, mirrored: MirroredBug | None, scheme: Scheme
+) -> _BugChanges | None:
+    """Confirm our writes that the snapshot shows. Return its changes, or None to ignore it."""
+    messages = store.all_messages(CHANNEL, str(bug.id)) if case else []
+    own = find_own_comments(activity.comments, {message.unique_key for message in messages})
+    if case and mirrored:
+        for message in messages:
+            if message.is_open and (comment := own.get(message.unique_key)):
+                confirm = confirm_from_history if message.notes else confirm_after_restore
+                confirm(message, case, mirrored, comment, activity, scheme)
+        # Until a repair is delivered, the bug shows a state that nobody chose.
+        is_in_flux = any(m.rank == Rank.REPAIR or in_flight_until(m) for m in open_writes(bug.id))
+        if is_in_flux or _is_stale(bug, activity, mirrored, scheme):
+            return None
+    if case:
+        update_redactions(bug.id, list(filter(has_posted_comment, messages)), own)
+    history = BugHistory(
+        bug,
+        activity,
+        scheme,
+        since=mirrored.read_through if mirrored else None,
+        own=own,
+        repairs=[m.finished_at for m in messages if m.rank == Rank.REPAIR and m.finished_at],
+    )
+    before = mirrored.reading if mirrored else None
+    superseding = pop_superseding_status(messages)
+    return _BugChanges(before, bug, activity, history, own.values(), superseding)
+
+
+def _update_case(case: Case, change: _BugChanges, context: IngestContext) -> None:
+    history = change.history
+    if case.held_keywords:  # A keyword that a person removed and re-added is no longer ours.
+        case.held_keywords = sorted(set(case.held_keywords) - history.added_keywords())
+    case.progressed_at = last_progress(change.activity, context.settings.bots, history.is_ours)
+    CaseUpdater(case, change.before, change.bug, history, context, change.superseding).follow()
 
 
 def _is_stale(bug: Bug, activity: Activity, mirrored: MirroredBug, scheme: Scheme) -> bool:

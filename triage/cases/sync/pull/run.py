@@ -17,13 +17,7 @@ from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme, record_scheme, scheme_is_recorded
 from triage.cases.sync.models import SkippedBug, skipped_bugs, sync_status, sync_status_for_update
 from triage.cases.sync.pull.closed_cases import ClosedCaseCheck
-from triage.cases.sync.pull.ingest import (
-    MAX_REPLICA_LAG,
-    hide_bug,
-    ingest_snapshots,
-    load_ingest_context,
-    needs_ingest,
-)
+from triage.cases.sync.pull.ingest import MAX_REPLICA_LAG, hide_bug, ingest_snapshots, needs_ingest
 from triage.core import clock
 from triage.core.db import db, is_outage, transaction
 from triage.core.settings import current_settings
@@ -52,13 +46,12 @@ SWEEP_INTERVAL = timedelta(days=1)
 _ABSENCES_TO_CONFIRM = 3
 # Small enough that a page waiting to write does not notice the delay.
 _BUGS_PER_TRANSACTION = 100
+# Batches read ahead: enough to keep requests going, and few enough to bound memory use.
+_PREFETCH_DEPTH = 6
 
 # Stores one batch. It makes no request, and must be called in a transaction.
 StoreBatch = Callable[[], None]
 Progress = Callable[[int], None]
-
-# Enough to keep requests going, and few enough to bound memory use.
-_PREFETCH_DEPTH = 6
 
 
 class BugPull:
@@ -167,9 +160,8 @@ class BugPull:
             elif bug.groups:
                 self._hidden.add(bug.id)
             elif mirrored and _has_gone_back(bug, mirrored, now):
-                unreadable.append(
-                    UnreadableBug(bug.id, "Bugzilla shows an older state than it once did.")
-                )
+                reason = "Bugzilla shows an older state than it once did."
+                unreadable.append(UnreadableBug(bug.id, reason))
             elif needs_ingest(bug, mirrored, scheme) or (bug.id in cases and mirrored is None):
                 changed.append(bug)
         return changed, unreadable
@@ -201,6 +193,27 @@ class BugPull:
         status.last_pull_began, status.succeeded_at, status.error = began, clock.now(), ""
         if self._sweep:
             status.swept_at = clock.now()
+
+
+def store_while_reading(stores: Iterator[StoreBatch]) -> None:
+    """Run each store in its own transaction, in order. If a read fails, earlier ones are kept.
+
+    A single background thread does all the reading, so Bugzilla gets one request at a time.
+    """
+    reader = ThreadPoolExecutor(1, "pull")
+    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
+    try:
+        futures = deque(
+            reader.submit(_advance, stores, current_app.app_context())
+            for _ in range(_PREFETCH_DEPTH)
+        )
+        while not is_stopping() and (store := futures.popleft().result()):
+            futures.append(reader.submit(_advance, stores, current_app.app_context()))
+            with transaction():
+                store()
+    finally:
+        gc.unfreeze()
+        reader.shutdown(cancel_futures=True)
 
 
 def _error_if_all_skipped(bug_ids: set[int]) -> str:
@@ -249,14 +262,14 @@ def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> l
     """Ingest the batch or, if that fails, each bug alone. Return the bugs that still fail."""
     try:
         with db.session.begin_nested():
-            ingest_snapshots(snapshots, load_ingest_context(), read_at=read_at)
+            ingest_snapshots(snapshots, read_at=read_at)
     except Exception as error:
         if is_outage(error):
             raise  # The database is at fault, not a bug.
         if len(snapshots) == 1:
             bug_id = snapshots[0][0].id
             log.exception("Bug %s could not be ingested", bug_id, extra={"bug": bug_id})
-            return [UnreadableBug(bug_id, "Perf Triage met a fault of its own; see its log.")]
+            return [UnreadableBug(bug_id, "Perf Triage had an internal error; see its log.")]
     else:
         return []
     return [bug for snapshot in snapshots for bug in _ingest_batch([snapshot], read_at)]
@@ -267,27 +280,6 @@ def _record_skipped(read: Collection[int], unreadable: Iterable[UnreadableBug] =
     db.session.execute(sa.delete(SkippedBug).where(SkippedBug.bug_id.in_(read)))
     reasons = {bug.id: bug.reason for bug in unreadable}
     db.session.add_all(SkippedBug(bug_id=key, reason=reason) for key, reason in reasons.items())
-
-
-def store_while_reading(stores: Iterator[StoreBatch]) -> None:
-    """Run each store in its own transaction, in order. If a read fails, earlier ones are kept.
-
-    A single background thread does all the reading, so Bugzilla gets one request at a time.
-    """
-    reader = ThreadPoolExecutor(1, "pull")
-    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
-    try:
-        futures = deque(
-            reader.submit(_advance, stores, current_app.app_context())
-            for _ in range(_PREFETCH_DEPTH)
-        )
-        while not is_stopping() and (store := futures.popleft().result()):
-            futures.append(reader.submit(_advance, stores, current_app.app_context()))
-            with transaction():
-                store()
-    finally:
-        gc.unfreeze()
-        reader.shutdown(cancel_futures=True)
 
 
 def _advance(stores: Iterator[StoreBatch], context: AppContext) -> StoreBatch | None:

@@ -11,34 +11,34 @@ from triage.trackers.bugzilla.values import Bug
 class Entered:
     """A bug got its first tag of ours, or we see it for the first time."""
 
-    deed: UserEdit
-    marking: TrackerStatus
+    edit: UserEdit
+    status: TrackerStatus
 
 
 @dataclass(frozen=True)
 class Reopened:
     """A bug with our tags is open, or visible, again."""
 
-    deed: UserEdit
-    marking: TrackerStatus
+    edit: UserEdit
+    status: TrackerStatus
 
 
 @dataclass(frozen=True)
 class AskedForAnalysis:
-    deed: UserEdit
+    edit: UserEdit
     had_analysis: bool
 
 
 @dataclass(frozen=True)
 class Analyzed:
-    deed: UserEdit
+    edit: UserEdit
 
 
 @dataclass(frozen=True)
 class Rated:
-    """A priority was set. `deeds` lists the edits that contributed, latest first."""
+    """A priority was set. `edits` lists the edits that contributed, latest first."""
 
-    deeds: tuple[UserEdit, ...]
+    edits: tuple[UserEdit, ...]
     priority: str
 
 
@@ -46,30 +46,30 @@ class Rated:
 class Unrated:
     """The priorities of an analyzed bug changed, but nobody chose one."""
 
-    deed: UserEdit
+    edit: UserEdit
 
 
 @dataclass(frozen=True)
 class Shelved:
     """The bug was nominated or declined."""
 
-    deed: UserEdit
+    edit: UserEdit
     stage: Stage
 
 
 @dataclass(frozen=True)
 class Untagged:
-    deed: UserEdit
+    edit: UserEdit
 
 
 @dataclass(frozen=True)
 class Resolved:
-    deed: UserEdit
+    edit: UserEdit
 
 
 @dataclass(frozen=True)
 class Reassigned:
-    deed: UserEdit
+    edit: UserEdit
     previous: str
     was_moved: bool
 
@@ -100,14 +100,14 @@ def steps_between(
     if not bug.is_open:
         steps.append(Resolved(history.cause_of_change("resolution")))
     elif before and before.assigned_to != bug.assigned_to:
-        deed = history.cause_of_change("assigned_to")
-        steps.append(Reassigned(deed, before.assigned_to, before.location != bug.location))
+        edit = history.cause_of_change("assigned_to")
+        steps.append(Reassigned(edit, before.assigned_to, before.location != bug.location))
     return steps
 
 
 def _tag_steps(was: TrackerStatus, now: TrackerStatus, history: BugHistory) -> list[TagStep]:
     is_past_analysis = now.stage in (Stage.ANALYZED, Stage.RATED)
-    detour = history.passing(Stage.NEEDS_ANALYSIS)
+    detour = history.edit_reaching(Stage.NEEDS_ANALYSIS)
     if detour and is_past_analysis and was.stage in (Stage.ANALYZED, Stage.RATED):
         # Sent back and analyzed again between two snapshots, which look the same.
         asked = AskedForAnalysis(detour, was.stage is Stage.ANALYZED)
@@ -115,17 +115,17 @@ def _tag_steps(was: TrackerStatus, now: TrackerStatus, history: BugHistory) -> l
         return [asked, *_analysis_steps(sent_back, now, history)]
     if not now.supersedes(was):
         return []
-    deed = history.behind(now.stage)
+    edit = history.cause_of_stage(now.stage)
     if now.stage is Stage.UNMARKED:
-        return [Untagged(deed)]
+        return [Untagged(edit)]
     if was.stage is Stage.UNMARKED:
         analysis = _analysis_steps(was, now, history) if is_past_analysis else []
-        return [Entered(deed, now), *analysis]
+        return [Entered(edit, now), *analysis]
     if is_past_analysis:
         return _analysis_steps(was, now, history)
     if now.stage in SHELVED:
-        return [Shelved(deed, now.stage)]
-    return [AskedForAnalysis(deed, was.stage is Stage.ANALYZED)]
+        return [Shelved(edit, now.stage)]
+    return [AskedForAnalysis(edit, was.stage is Stage.ANALYZED)]
 
 
 def _analysis_steps(was: TrackerStatus, now: TrackerStatus, history: BugHistory) -> list[TagStep]:
@@ -133,16 +133,17 @@ def _analysis_steps(was: TrackerStatus, now: TrackerStatus, history: BugHistory)
     steps: list[TagStep] = []
     if was.stage is not Stage.ANALYZED:
         if now.stage is Stage.ANALYZED:
-            steps.append(Analyzed(history.behind(Stage.ANALYZED)))
-        elif passed := history.passing(Stage.ANALYZED):
+            steps.append(Analyzed(history.cause_of_stage(Stage.ANALYZED)))
+        elif passed := history.edit_reaching(Stage.ANALYZED):
             steps.append(Analyzed(passed))
 
     added = next((p for p in now.priorities if p not in was.priorities), None)
     if now.stage is Stage.RATED and (priority := added or now.priority):
-        steps.append(Rated(history.ratings(priority) or (history.behind(Stage.RATED),), priority))
-    elif added and (deeds := history.ratings(added)):
-        steps.append(Rated(deeds, added))
-    return steps or [Unrated(history.behind(Stage.ANALYZED))]
+        edits = history.rating_edits(priority) or (history.cause_of_stage(Stage.RATED),)
+        steps.append(Rated(edits, priority))
+    elif added and (edits := history.rating_edits(added)):
+        steps.append(Rated(edits, added))
+    return steps or [Unrated(history.cause_of_stage(Stage.ANALYZED))]
 
 
 def has_stage_expired(
@@ -158,5 +159,5 @@ def has_stage_expired(
     return (
         (shown.stage is not Stage.UNMARKED and shown != shown_before)
         or scheme.tracker_status(bug) != scheme.tracker_status(before)
-        or history.passing(Stage.NEEDS_ANALYSIS) is not None
+        or history.edit_reaching(Stage.NEEDS_ANALYSIS) is not None
     )
