@@ -1,14 +1,13 @@
-"""The JSON form of cases and lingering bugs, for `triage queue --json` and the API."""
+"""The JSON form of a case, for `triage queue --json` and the API."""
 
 from collections.abc import Mapping
-from datetime import date, datetime
+from datetime import date
 
 from pydantic import BaseModel, Field
 
 from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.core.outbox.models import Message, MessageState
-from triage.trackers.bugzilla.models import LingeringBug
 
 
 class CaseRecord(BaseModel):
@@ -31,16 +30,6 @@ class CaseRecord(BaseModel):
     preview: bool = Field(description="Assigned while writes were off, so nobody was notified.")
 
 
-class LingeringRecord(BaseModel):
-    bug: int
-    summary: str
-    product: str
-    component: str
-    filed_at: datetime
-    changed_at: datetime
-    put_off_until: datetime | None
-
-
 def record_of(case: Case, undelivered: Mapping[int, Message]) -> CaseRecord:
     bug, location, write = case.bug, case.location, undelivered.get(case.bug_id)
     return CaseRecord(
@@ -59,17 +48,4 @@ def record_of(case: Case, undelivered: Mapping[int, Message]) -> CaseRecord:
         urgent=case.is_urgent if bug else None,
         parked=case.is_parked if bug else None,
         preview=case.is_preview,
-    )
-
-
-def lingering_record(listed: LingeringBug) -> LingeringRecord:
-    bug = listed.reading
-    return LingeringRecord(
-        bug=bug.id,
-        summary=bug.summary,
-        product=bug.product,
-        component=bug.location.name,
-        filed_at=bug.creation_time,
-        changed_at=bug.last_change_time,
-        put_off_until=listed.put_off_until,
     )

@@ -13,9 +13,9 @@ def test_an_item_that_awaits_a_decision_again_is_open_again(team):
     bug = team.analyzed_bug()
     meeting = actions.start_meeting(require_member(TESS))
     team.send_back(bug)
-    assert actions.next_open(actions.agenda_entries(meeting), 0) is None
+    assert actions.next_open(actions.agenda_outline(meeting), 0) is None
     team.analyze(bug)
-    assert actions.next_open(actions.agenda_entries(meeting), 0).case.bug_id == bug
+    assert actions.next_open(actions.agenda_outline(meeting), 0).bug_id == bug
 
 
 @pytest.fixture

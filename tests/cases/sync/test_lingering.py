@@ -10,6 +10,7 @@ from tests.support.team import ALICE, ERIN, TAG, TESS, on_both_sites
 from tests.support.visitor import Visitor
 from triage.cases.enums import Source
 from triage.cases.lingering import actions
+from triage.cases.lingering.queries import select_lingering
 from triage.cases.lingering.search import search_now
 from triage.core.db import db
 from triage.lib.errors import InputError
@@ -26,7 +27,7 @@ def old_bug(team, whiteboard="", year=2020, **fields):
 
 def listed():
     db.session.rollback()
-    return [bug.id for bug in db.session.scalars(actions.select_lingering())]
+    return [bug.id for bug in db.session.scalars(select_lingering())]
 
 
 def tick(team, **duration):

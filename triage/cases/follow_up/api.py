@@ -1,4 +1,4 @@
-"""The approved bugs, and the decision on an urgent one that nobody has taken."""
+"""The API to list approved bugs, and to reconsider an urgent one that has no owner."""
 
 from datetime import datetime
 
@@ -39,16 +39,16 @@ class ApprovedRecord(BaseModel):
 
 @blueprint.operation("GET", "/approved")
 def list_approved(query: FateQuery) -> Page[ApprovedRecord]:
-    """List the approved bugs with what became of them, the open and quietest first."""
+    """List the approved bugs with their progress: open ones first, the least active on top."""
     cases = query.window(approved_bugs.list_approved_bugs(query.fate))
-    courses, writes = approved_bugs.progress_by_bug(cases), queries.undelivered_writes()
+    progress, writes = approved_bugs.progress_by_bug(cases), queries.undelivered_writes()
 
     def record(case: Case) -> ApprovedRecord:
         return ApprovedRecord(
             case=record_of(case, writes),
-            fate=courses[case.bug_id].fate,
+            fate=progress[case.bug_id].fate,
             resolution=case.resolution or None,
-            owner=courses[case.bug_id].owner,
+            owner=progress[case.bug_id].owner,
             progressed_at=case.progressed_at,
         )
 
@@ -57,7 +57,7 @@ def list_approved(query: FateQuery) -> Page[ApprovedRecord]:
 
 @blueprint.operation("GET", "/review/unowned")
 def list_unowned(query: Paging) -> Page[CaseRecord]:
-    """List the urgent bugs that are back on the agenda for want of an owner."""
+    """List the urgent bugs that are back on the agenda because they have no owner."""
     cases, writes = query.window(queries.select_returned()), queries.undelivered_writes()
     return query.page_from(cases, lambda case: record_of(case, writes))
 

@@ -29,13 +29,9 @@ class Fate(StrEnum):
     FIXED = "fixed"
     RESOLVED = "resolved"  # In any other way.
 
-
-_STATES = {
-    Fate.OPEN: State.APPROVED,
-    Fate.STALLED: State.APPROVED,
-    Fate.FIXED: State.CLOSED,
-    Fate.RESOLVED: State.CLOSED,
-}
+    @property
+    def state(self) -> State:
+        return State.APPROVED if self in (Fate.OPEN, Fate.STALLED) else State.CLOSED
 
 
 @dataclass(frozen=True)
@@ -67,23 +63,20 @@ def list_approved_bugs(fate: Fate | None = None) -> CaseList:
     parts = [
         select_bug_ids(Case.state == state, *conditions, order=order)
         for state, order in orders.items()
-        if fate is None or state is _STATES[fate]
+        if fate is None or state is fate.state
     ]
-    return CaseList(
-        parts, (is_closed, sa.case((is_closed, Case.state_since)).desc(), *by_inactivity)
-    )
+    latest_resolved = sa.case((is_closed, Case.state_since)).desc()
+    return CaseList(parts, (is_closed, latest_resolved, *by_inactivity))
 
 
 def fate_counts() -> dict[Fate, CappedCount]:
     """Count approved bugs by fate. Counts of resolved bugs only grow, so they are capped."""
 
     def count(fate: Fate) -> CappedCount:
-        conditions_met = Case.state == _STATES[fate], _was_approved(), _fate() == fate.value
-        if _STATES[fate] is State.CLOSED:
-            return count_up_to(sa.select(Case.bug_id).where(*conditions_met))
-        return CappedCount(
-            db.session.execute(sa.select(sa.func.count()).where(*conditions_met)).scalar_one()
-        )
+        conditions = Case.state == fate.state, _was_approved(), _fate() == fate.value
+        if fate.state is State.CLOSED:
+            return count_up_to(sa.select(Case.bug_id).where(*conditions))
+        return CappedCount(db.session.scalars(sa.select(sa.func.count()).where(*conditions)).one())
 
     return {fate: count(fate) for fate in Fate}
 

@@ -42,41 +42,43 @@ class AssignmentDates:
 
 
 def next_step(
-    delay: AssignmentDates, pace: EscalationSchedule, today: date
+    dates: AssignmentDates, schedule: EscalationSchedule, today: date
 ) -> EscalationStep | None:
     """Return the step due today. Each counts from the last one taken, even after an outage."""
-    days_off = pace.holidays | delay.days_away
-    step, since, days = _upcoming_step(delay, pace)
+    days_off = schedule.holidays | dates.days_away
+    step, since, days = _upcoming_step(dates, schedule)
     if days is None or not is_working_day(today, days_off):
         return None
     ready_on = add_working_days(since, days, days_off)
-    if delay.changed_on:
+    if dates.changed_on:
         # Anyone can edit a bug, so an edit postpones a step by one grace period at most.
-        counted_on = min(delay.changed_on, ready_on)
-        ready_on = max(ready_on, add_working_days(counted_on, pace.grace_days, days_off))
-    if delay.worked_on:
-        ready_on = max(ready_on, add_working_days(delay.worked_on, pace.grace_days, days_off))
-    if _is_first_day_back(ready_on, delay, pace):
+        counted_on = min(dates.changed_on, ready_on)
+        ready_on = max(ready_on, add_working_days(counted_on, schedule.grace_days, days_off))
+    if dates.worked_on:
+        ready_on = max(ready_on, add_working_days(dates.worked_on, schedule.grace_days, days_off))
+    if _is_first_day_back(ready_on, dates, schedule):
         ready_on = add_working_days(ready_on, 1, days_off)
     return step if ready_on <= today else None
 
 
 def _upcoming_step(
-    delay: AssignmentDates, pace: EscalationSchedule
+    dates: AssignmentDates, schedule: EscalationSchedule
 ) -> tuple[EscalationStep, date, int | None]:
     """Return the next step, its start day and its length. A question can move the due date."""
-    if delay.escalated_on:
-        return EscalationStep.REASSIGN, max(delay.escalated_on, delay.due_on), pace.reassign_days
-    if delay.reminded_on:
-        return EscalationStep.ESCALATE, max(delay.reminded_on, delay.due_on), pace.escalate_days
-    given = working_days_between(delay.started_on, delay.due_on, pace.holidays)
-    had = working_days_between(delay.started_on, delay.due_on, pace.holidays | delay.days_away)
-    return EscalationStep.REMIND, delay.due_on, pace.remind_days + given - had
+    if dates.escalated_on:
+        since = max(dates.escalated_on, dates.due_on)
+        return EscalationStep.REASSIGN, since, schedule.reassign_days
+    if dates.reminded_on:
+        since = max(dates.reminded_on, dates.due_on)
+        return EscalationStep.ESCALATE, since, schedule.escalate_days
+    given = working_days_between(dates.started_on, dates.due_on, schedule.holidays)
+    had = working_days_between(dates.started_on, dates.due_on, schedule.holidays | dates.days_away)
+    return EscalationStep.REMIND, dates.due_on, schedule.remind_days + given - had
 
 
-def _is_first_day_back(day: date, delay: AssignmentDates, pace: EscalationSchedule) -> bool:
-    last_away = max((each for each in delay.days_away if each < day), default=None)
-    return last_away is not None and add_working_days(last_away, 1, pace.holidays) == day
+def _is_first_day_back(day: date, dates: AssignmentDates, schedule: EscalationSchedule) -> bool:
+    last_away = max((each for each in dates.days_away if each < day), default=None)
+    return last_away is not None and add_working_days(last_away, 1, schedule.holidays) == day
 
 
 def has_no_nag_tag(whiteboard: str) -> bool:

@@ -26,7 +26,7 @@ _OPEN_ASSIGNMENT = (Assignment.bug_id == Case.bug_id) & Assignment.ended_at.is_(
 class OverdueBug:
     case: Case
     bug: MirroredBug
-    delay: AssignmentDates
+    dates: AssignmentDates
 
     @property
     def is_no_nag(self) -> bool:
@@ -38,7 +38,7 @@ class OverdueBug:
 
     @property
     def is_away(self) -> bool:
-        return clock.today() in self.delay.days_away
+        return clock.today() in self.dates.days_away
 
 
 def overdue_bugs() -> list[OverdueBug]:
@@ -63,7 +63,7 @@ def overdue_bugs() -> list[OverdueBug]:
         if case.bug is None or case.due_on is None:
             continue
         started_at = extended_at or assigned_at
-        delay = AssignmentDates(
+        dates = AssignmentDates(
             started_on=clock.day_of(started_at),
             due_on=case.due_on,
             reminded_on=_last_day(reminded_at, after=started_at),
@@ -72,8 +72,8 @@ def overdue_bugs() -> list[OverdueBug]:
             changed_on=_last_day(case.progressed_at, after=started_at),
             days_away=away.get(case.profiler_id, frozenset()),
         )
-        bugs.append(OverdueBug(case, case.bug, delay))
-    return sorted(bugs, key=lambda each: each.delay.escalated_on is None)
+        bugs.append(OverdueBug(case, case.bug, dates))
+    return sorted(bugs, key=lambda each: each.dates.escalated_on is None)
 
 
 def unanswered_questions(

@@ -52,24 +52,23 @@ def extend_due_date(bug_id: int, member: Member, source: Source) -> Case:
 def _due_steps() -> list[tuple[OverdueBug, EscalationStep]]:
     today = clock.today()
     days = current_settings(FollowUpSettings)
-    pace = EscalationSchedule(
+    schedule = EscalationSchedule(
         days.remind_days,
         days.escalate_days,
         days.reassign_days if days.reassign else None,
         days.grace_days,
         frozenset(current_settings(PoolSettings).holidays),
     )
-    eligible = (each for each in overdue_bugs() if not (each.is_no_nag or each.awaits_answer))
     paused = paused_days()  # No notifications went out then, so these count as days away.
-    delays = (
-        (each, replace(each.delay, days_away=each.delay.days_away | paused)) for each in eligible
-    )
-    steps = ((each, next_step(delay, pace, today)) for each, delay in delays)
-    return [
-        (each, step)
-        for each, step in steps
-        if step and (step is not EscalationStep.REASSIGN or _can_reassign(each))
-    ]
+    due = []
+    for each in overdue_bugs():
+        if each.is_no_nag or each.awaits_answer:
+            continue
+        dates = replace(each.dates, days_away=each.dates.days_away | paused)
+        step = next_step(dates, schedule, today)
+        if step and (step is not EscalationStep.REASSIGN or _can_reassign(each)):
+            due.append((each, step))
+    return due
 
 
 def _can_reassign(overdue: OverdueBug) -> bool:
@@ -85,18 +84,16 @@ def _can_reassign(overdue: OverdueBug) -> bool:
 
 
 def _take_step(overdue: OverdueBug, step: EscalationStep) -> None:
-    case, delay = overdue.case, overdue.delay
+    case, dates = overdue.case, overdue.dates
     name = case.profiler.name if case.profiler else "its profiler"
     match step:
         case EscalationStep.REMIND:
-            record_event(
-                case, EventKind.REMINDED, SERVICE, f"The analysis was due on {delay.due_on}."
-            )
+            note = f"The analysis was due on {dates.due_on}."
+            record_event(case, EventKind.REMINDED, SERVICE, note)
         case EscalationStep.ESCALATE:
-            note = f"{name} was reminded on {delay.reminded_on}."
+            note = f"{name} was reminded on {dates.reminded_on}."
             record_event(case, EventKind.ESCALATED, SERVICE, note)
         case EscalationStep.REASSIGN:
-            record_event(
-                case, EventKind.LAPSED, SERVICE, f"It was escalated on {delay.escalated_on}."
-            )
+            note = f"It was escalated on {dates.escalated_on}."
+            record_event(case, EventKind.LAPSED, SERVICE, note)
             return_to_rotation(case, SERVICE, f"Taken from {name}, as no analysis came.")

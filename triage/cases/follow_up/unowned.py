@@ -89,9 +89,8 @@ def reconsider(
 def _reason_to_skip(case: Case, owner: str | None) -> str:
     if owner:
         return "It has an owner now."
-    return (
-        "It is marked [no-nag]." if case.bug and has_no_nag_tag(case.bug.reading.whiteboard) else ""
-    )
+    is_no_nag = case.bug and has_no_nag_tag(case.bug.reading.whiteboard)
+    return "It is marked [no-nag]." if is_no_nag else ""
 
 
 def _limit_returns(due: list[Case], now: datetime) -> list[Case]:

@@ -1,4 +1,4 @@
-"""The approved bugs, followed until they are resolved."""
+"""The page that lists approved bugs with their progress."""
 
 from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
@@ -19,14 +19,13 @@ def index() -> ResponseReturnValue:
     fate = Fate(wanted) if wanted else None
     counts = approved_bugs.fate_counts()
     total = sum(counts.values(), CappedCount())
-    page = paginate(
-        approved_bugs.list_approved_bugs(fate), per_page=50, total=counts[fate] if fate else total
-    )
+    bugs = approved_bugs.list_approved_bugs(fate)
+    page = paginate(bugs, per_page=50, total=counts[fate] if fate else total)
     return render_template(
         "cases/follow_up/index.html",
         page=page,
         fate=fate,
         counts=counts,
         total=total,
-        courses=approved_bugs.progress_by_bug(page.items),
+        progress_by_bug=approved_bugs.progress_by_bug(page.items),
     )

@@ -1,4 +1,4 @@
-"""Queries and actions for lingering bugs, which get a case only when a triager decides on them."""
+"""A triager's actions on lingering bugs, which get a case only when they are decided on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from triage.cases import transitions
 from triage.cases.audit import Actor
 from triage.cases.enums import EventKind, Source, State
-from triage.cases.lingering.models import SearchStatus
+from triage.cases.lingering.queries import has_no_case
 from triage.cases.lingering.settings import LingeringSettings
 from triage.cases.models import Case
-from triage.cases.review.intake import actions
+from triage.cases.review.intake import actions as intake
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
@@ -23,40 +23,19 @@ from triage.people.accounts.models import Member, Role
 from triage.trackers.bugzilla.models import LingeringBug, MirroredBug
 
 
-def search_status() -> SearchStatus:
-    return db.session.get(SearchStatus, 1) or SearchStatus(id=1, error="", is_cut=False)
-
-
-def is_put_off() -> sa.ColumnElement[bool]:
-    return LingeringBug.put_off_until.is_not(None) & (LingeringBug.put_off_until > clock.now())
-
-
-def select_lingering(*, put_off: bool = False) -> sa.Select[LingeringBug]:
-    """Select the lingering bugs, oldest first."""
-    query = sa.select(LingeringBug).where(
-        _has_no_case(), is_put_off() if put_off else ~is_put_off()
-    )
-    return query.order_by(LingeringBug.filed_at, LingeringBug.id)
-
-
-def count_lingering(*, put_off: bool = False) -> int:
-    rows = select_lingering(put_off=put_off).order_by(None).subquery()
-    return db.session.scalar(sa.select(sa.func.count()).select_from(rows)) or 0
-
-
 def request_analysis(bug_id: int, member: Member, source: Source) -> Case:
     with _as_nominated(bug_id, member, source):
-        return actions.request_analysis(bug_id, member, source)
+        return intake.request_analysis(bug_id, member, source)
 
 
 def rate(bug_id: int, member: Member, source: Source, *, priority: str) -> Case:
     with _as_nominated(bug_id, member, source):
-        return actions.rate(bug_id, member, source, priority=priority)
+        return intake.rate(bug_id, member, source, priority=priority)
 
 
 def decline(bug_id: int, member: Member, source: Source, *, reason: str = "") -> Case:
     with _as_nominated(bug_id, member, source):
-        return actions.decline(bug_id, member, source, reason=reason)
+        return intake.decline(bug_id, member, source, reason=reason)
 
 
 def put_off(bug_id: int, member: Member, *, wanted: bool = True) -> LingeringBug:
@@ -85,11 +64,7 @@ def _as_nominated(bug_id: int, member: Member, source: Source) -> Iterator[None]
 
 def _require_lingering(bug_id: int, member: Member) -> LingeringBug:
     require_role(member, Role.TRIAGER, "decide on a lingering bug")
-    query = sa.select(LingeringBug).where(LingeringBug.id == bug_id, _has_no_case())
+    query = sa.select(LingeringBug).where(LingeringBug.id == bug_id, has_no_case())
     if 0 < bug_id <= MAX_ID and (bug := db.session.scalar(query)):
         return bug
     raise InputError(f"Bug {bug_id} is not on the list of lingering bugs, or has just left it.")
-
-
-def _has_no_case() -> sa.ColumnElement[bool]:
-    return ~sa.exists().where(Case.bug_id == LingeringBug.id)

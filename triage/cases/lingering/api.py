@@ -1,12 +1,13 @@
-"""The old performance bugs that nobody has triaged, and the verdicts on one."""
+"""The API to list lingering bugs, and to decide on one or put it off."""
 
 from datetime import datetime
 
 from pydantic import BaseModel, Field
 
 from triage.cases.enums import Source
-from triage.cases.lingering import actions
-from triage.cases.records import CaseRecord, LingeringRecord, lingering_record
+from triage.cases.lingering import actions, queries
+from triage.cases.lingering.queries import LingeringRecord, lingering_record
+from triage.cases.records import CaseRecord
 from triage.cases.schemas import PriorityName, Reason, case_record
 from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.api.paging import Page, Paging
@@ -17,7 +18,7 @@ blueprint = api_blueprint("lingering", __name__)
 
 
 class LingeringQuery(Paging):
-    put_off: bool = Field(False, description="True lists those that were put off instead.")
+    put_off: bool = Field(False, description="True lists the bugs that were put off instead.")
 
 
 class LingeringRating(Body):
@@ -41,14 +42,14 @@ class SearchRecord(BaseModel):
 @blueprint.operation("GET", "/lingering")
 def list_lingering(query: LingeringQuery) -> Page[LingeringRecord]:
     """List the lingering bugs, the oldest first."""
-    bugs = query.window(actions.select_lingering(put_off=query.put_off))
+    bugs = query.window(queries.select_lingering(put_off=query.put_off))
     return query.page_from(bugs, lingering_record)
 
 
 @blueprint.operation("GET", "/lingering/search")
 def get_lingering_search() -> SearchRecord:
-    """Read how old the list is."""
-    status = actions.search_status()
+    """Read when the search last succeeded, and whether it has failed since."""
+    status = queries.search_status()
     return SearchRecord(
         succeeded_at=status.succeeded_at, error=status.error or None, cut=status.is_cut
     )

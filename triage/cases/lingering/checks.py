@@ -26,14 +26,11 @@ def check_lingering(tracker: Tracker) -> Iterator[CheckResult]:
         yield CheckResult(_SUBJECT, CheckLevel.FAILED, f"The search failed. {error}", _FIX)
         return
     if len(found) >= _SUSPICIOUS_COUNT and found == _first_page(tracker, BugSearch({}, [])):
-        yield CheckResult(
-            _SUBJECT, CheckLevel.WARNING, "The search finds every old open bug.", _FIX
-        )
+        problem = "The search finds every old open bug."
+        yield CheckResult(_SUBJECT, CheckLevel.WARNING, problem, _FIX)
     else:
-        count = pluralize(len(found), "bug")
-        yield CheckResult(
-            _SUBJECT, CheckLevel.OK, f"The search's first page has {count}, triaged or not."
-        )
+        result = f"The search's first page has {pluralize(len(found), 'bug')}, triaged or not."
+        yield CheckResult(_SUBJECT, CheckLevel.OK, result)
 
 
 def _first_page(tracker: Tracker, search: BugSearch) -> list[int]:

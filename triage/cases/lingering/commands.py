@@ -1,10 +1,9 @@
-"""`lingering`."""
+"""The `triage lingering` command, which lists old performance bugs that nobody has tagged."""
 
 import click
 
-from triage.cases.lingering.actions import search_status, select_lingering
+from triage.cases.lingering.queries import lingering_record, search_status, select_lingering
 from triage.cases.lingering.search import search_now
-from triage.cases.records import lingering_record
 from triage.core.commands import installed
 from triage.core.db import db
 from triage.lib.commands import json_option
@@ -25,8 +24,8 @@ def lingering(search: bool, as_json: bool) -> None:
     if as_json:
         print_json([lingering_record(bug).model_dump(mode="json") for bug in bugs])
     elif bugs:
-        readings = (bug.reading for bug in bugs)
-        rows = ((b.id, b.creation_time.date(), f"{b.location}: {b.summary}") for b in readings)
+        snapshots = (bug.reading for bug in bugs)
+        rows = ((b.id, b.creation_time.date(), f"{b.location}: {b.summary}") for b in snapshots)
         print_table(("Bug", "Filed", "Component and summary"), rows, cut_last=True)
     else:
         say("No bug is listed. `triage lingering --search` looks for them now.")

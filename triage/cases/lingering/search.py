@@ -7,8 +7,8 @@ from itertools import islice
 import sqlalchemy as sa
 
 from triage.cases.follow_up.escalation import has_no_nag_tag
-from triage.cases.lingering.actions import is_put_off, search_status
 from triage.cases.lingering.models import SearchStatus
+from triage.cases.lingering.queries import is_put_off, search_status
 from triage.cases.lingering.settings import LingeringSettings
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
@@ -89,9 +89,8 @@ def _search(tracker: Tracker) -> None:
             _record_attempt(str(error))
         raise
     with transaction():
-        db.session.execute(
-            sa.delete(LingeringBug).where(~is_put_off(), LingeringBug.id.not_in(found))
-        )
+        is_gone = ~is_put_off() & LingeringBug.id.not_in(found)
+        db.session.execute(sa.delete(LingeringBug).where(is_gone))
         rows = {row.id: row for row in db.session.scalars(sa.select(LingeringBug))}
         # Filter again, since a member may have decided on a bug during the search.
         for bug in _filter_lingering(list(found.values())):

@@ -1,1 +1,1 @@
-"""The triage team's decisions: approve, send back, reconsider and undo."""
+"""The triage team's decisions: approve, send back and undo, with the intake and the meeting."""

@@ -1,4 +1,4 @@
-"""The main actions on a case: analyze, approve, send back and reassign.
+"""A triager's actions on an analysis: approve it, or send it back.
 
 Each is one transaction: state, audit event and outbox message. `seen` is the revision that the form
 showed; the action is refused if the case has changed since.
@@ -34,10 +34,10 @@ def existing_priority(case: Case) -> str | None:
     if case.bug is None or case.state is not State.ANALYZED:
         return None
     scheme = current_scheme()
-    marking = scheme.tracker_status(case.bug.reading)
-    if marking.stage is Stage.RATED and not case.unconfirmed_priority:
-        marking = expected_status(case)  # Bugzilla shows an approval whose undo is still pending.
-    return min(marking.priorities, key=scheme.rank, default=None)
+    status = scheme.tracker_status(case.bug.reading)
+    if status.stage is Stage.RATED and not case.unconfirmed_priority:
+        status = expected_status(case)  # Bugzilla shows an approval whose undo is still pending.
+    return min(status.priorities, key=scheme.rank, default=None)
 
 
 def lowered_priority(case: Case, new: str | None) -> str | None:

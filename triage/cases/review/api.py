@@ -1,4 +1,4 @@
-"""What awaits a decision, and the triage team's decisions."""
+"""The API for the review list and for decisions: approve, send back and undo."""
 
 from pydantic import BaseModel, Field
 
@@ -33,7 +33,7 @@ blueprint = api_blueprint("review", __name__)
 class Approval(CaseBody):
     priority: PriorityName | None = Field(
         None,
-        description="By default what was suggested, unless that would lower the bug's priority.",
+        description="Defaults to the suggestion, unless that would lower the bug's priority.",
     )
     note: Reason = ""
 
@@ -55,13 +55,13 @@ class ReviewRecord(BaseModel):
     case: CaseRecord
     analysis: AnalysisRecord | None
     warning: str | None = Field(
-        description="How the bug has changed since its analysis, and a priority that it has."
+        description="How the bug has changed since its analysis, and any priority it has already."
     )
 
 
 @blueprint.operation("GET", "/review")
 def list_review(query: Paging) -> Page[ReviewRecord]:
-    """List what awaits a decision, in the order of a meeting."""
+    """List the analyses that await a decision, in meeting order."""
     cases = query.window(queries.list_agenda())
     writes, changes = queries.undelivered_writes(), queries.changes_since_analysis(cases)
 
@@ -92,17 +92,16 @@ def send_back(bug_id: int, body: SendBack) -> CaseRecord:
 
 @blueprint.operation("POST", "/review/approvals", role=Role.TRIAGER)
 def approve_all(body: Approvals) -> Cases:
-    """Approve all of these as suggested, or none."""
+    """Approve all of these bugs as suggested, or none of them."""
     seen = {each.bug: each.seen for each in body.cases}
     return case_records(actions.approve_all(seen, current_member(), Source.API))
 
 
 @blueprint.operation("POST", "/cases/<int:bug_id>/undo")
 def undo_decision(bug_id: int, body: CaseBody) -> CaseRecord:
-    """Take back the last step, if nothing has happened to the case since.
+    """Undo the last step, if nothing has happened to the case since.
 
-    A triager undoes a decision, a deferral or a verdict at the intake, and an admin a measure on
-    the backlog.
+    A triager undoes a decision, a deferral or an intake verdict; an admin, a backlog action.
     """
     forbid_unless_undoer()
     case_or_404(bug_id)

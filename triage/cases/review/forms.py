@@ -1,21 +1,32 @@
-"""The forms to approve an analysis or send it back."""
+"""The forms to approve an analysis or send it back, and those of the intake."""
 
-from wtforms import BooleanField, HiddenField, RadioField, TextAreaField
+from flask_wtf import FlaskForm
+from wtforms import BooleanField, HiddenField, RadioField, StringField, TextAreaField
 
 from triage.cases.forms import CaseForm
 
 
 class DecisionForm(CaseForm):
-    # The page to go back to.
+    # The page to return to: the review list, the meeting or, if empty, the bug's page.
     origin = HiddenField()
 
 
 class ApprovalForm(DecisionForm):
-    priority = RadioField("Priority", validate_choice=False)
-    # Sent in place of a priority, by the button that confirms another outcome.
+    priority = RadioField("Priority", default="", validate_choice=False)
+    # Sent instead of a priority by the button that confirms an outcome.
     confirm = BooleanField()
     note = TextAreaField("Note", description="Why the priority differs.")
 
 
 class SendBackForm(DecisionForm):
     reason = TextAreaField("What is missing?")
+
+
+class NominationForm(FlaskForm):
+    reference = StringField("Nominate a bug", description="Its number or URL.")
+
+
+class IntakeForm(CaseForm):
+    # `analysis`, `decline` or a priority, depending on which button was pressed.
+    verdict = StringField()
+    reason = StringField()

@@ -12,7 +12,7 @@ from triage.cases.intents import Intent, Step
 from triage.cases.models import Case, Decision, Event
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
-from triage.cases.review.meeting import actions
+from triage.cases.review.meeting.actions import defer, is_deferred
 from triage.cases.review.meeting.models import AgendaItem, Meeting
 from triage.cases.schemes.scheme import Stage
 from triage.cases.undo_points import CaseBeforeStep
@@ -31,7 +31,7 @@ def undoable_step(case: Case) -> Event | None:
     if not (case.bug and case.bug.reading.is_open):
         return None
     step = db.session.scalar(_select_undoable().where(Event.bug_id == case.bug_id))
-    if step and step.kind is EventKind.DEFERRED and not actions.is_deferred(case.bug_id):
+    if step and step.kind is EventKind.DEFERRED and not is_deferred(case.bug_id):
         return None  # Its meeting has ended.
     return step
 
@@ -68,7 +68,7 @@ def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None
         if step.decision:
             _undo_decision(case, actor, step, step.decision)
         elif step.kind is EventKind.DEFERRED:
-            actions.defer(bug_id, member, source, deferred=False)
+            defer(bug_id, member, source, deferred=False)
         else:
             _restore(case, actor, step)
     return case

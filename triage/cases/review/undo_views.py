@@ -1,4 +1,4 @@
-"""The Undo button beside a page's message, and dismissing the notice of a lost write."""
+"""Views for the Undo button in a flash message, and for dismissing a lost write's notice."""
 
 import re
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from triage.cases.models import Case
 from triage.cases.review.undo import undo_all
 from triage.cases.sync import lost_writes
 from triage.core.web.access import forbid_unless
+from triage.core.web.forms import on_input_error
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID, pluralize
 from triage.people.accounts.access import current_member
@@ -23,18 +24,24 @@ _STEP = re.compile(r"([0-9]{1,10})\.([0-9]{1,10})")
 _LISTS = {State.NOMINATED: "intake.index", State.WAITING: "backlog.index"}
 
 
+def flash_verdict(case: Case) -> None:
+    """Flash the result of an intake verdict, with an Undo button."""
+    rating = f" as {case.priority}" if case.priority else ""
+    flash_with_undo(f"Bug {case.bug_id} is {case.state.label}{rating}.", [case])
+
+
 def flash_with_undo(message: str, cases: Iterable[Case]) -> None:
-    """The button undoes the step that each case has just taken, and no later one."""
+    """Flash a message whose Undo button undoes each case's current step, and no later one."""
     steps = "-".join(f"{case.bug_id}.{case.revision}" for case in cases)
     flash_with_button(message, url_for("undo.undo_steps", steps=steps))
 
 
-def flash_with_button(message: str, undo_address: str) -> None:
-    flash(message, f"undo {undo_address}")  # layout.html reads this category.
+def flash_with_button(message: str, undo_url: str) -> None:
+    flash(message, f"undo {undo_url}")  # layout.html reads this category.
 
 
 def forbid_unless_undoer() -> None:
-    """Triagers undo decisions, and admins measures on the backlog."""
+    """Allow triagers, who undo decisions, and admins, who undo backlog actions."""
     if not current_member().has_role(Role.ADMIN):
         forbid_unless(Role.TRIAGER)
 
@@ -42,12 +49,9 @@ def forbid_unless_undoer() -> None:
 @blueprint.post("/undo")
 def undo_steps() -> ResponseReturnValue:
     forbid_unless_undoer()
-    member, steps = current_member(), _STEP.findall(request.args.get("steps", ""))
-    try:
-        cases = undo_all({int(bug): int(seen) for bug, seen in steps}, member, Source.WEB)
-    except InputError as error:
-        flash(f"Nothing was undone. {error}", "error")
-        return go_on_to(request.form.get("page", ""))
+    on_input_error(_show_undo_error)
+    steps = _STEP.findall(request.args.get("steps", ""))
+    cases = undo_all({int(bug): int(seen) for bug, seen in steps}, current_member(), Source.WEB)
     which = f"bug {cases[0].bug_id}" if len(cases) == 1 else pluralize(len(cases), "bug")
     flash(f"Undone, for {which}.")
     return redirect(url_for(_LISTS.get(cases[0].state, "review.agenda")))
@@ -57,4 +61,9 @@ def undo_steps() -> ResponseReturnValue:
 def dismiss(message_id: int) -> ResponseReturnValue:
     if message_id <= MAX_ID:
         lost_writes.dismiss(current_member(), message_id)
+    return go_on_to(request.form.get("page", ""))
+
+
+def _show_undo_error(error: InputError) -> ResponseReturnValue:
+    flash(f"Nothing was undone. {error}", "error")
     return go_on_to(request.form.get("page", ""))

@@ -1,4 +1,4 @@
-"""The review list, and the triage team's decisions."""
+"""The review list's page, and the views that approve, reconsider, send back and undo."""
 
 import re
 
@@ -12,15 +12,14 @@ from triage.cases.follow_up import unowned
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.models import Case
 from triage.cases.review import actions
-from triage.cases.review.actions import lowered_priority
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
-from triage.cases.review.meeting.views import FROM_MEETING, after_item, render_item
+from triage.cases.review.meeting.views import FROM_MEETING, next_item_url, render_item
 from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import flash_with_undo, forbid_unless_undoer
 from triage.core.db import db
 from triage.core.db.queries import CappedCount
 from triage.core.web.access import forbid_unless
-from triage.core.web.forms import show_error
+from triage.core.web.forms import flash_errors, on_input_error, show_error
 from triage.core.web.paging import paginate
 from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
@@ -31,7 +30,7 @@ from triage.people.accounts.models import Role
 blueprint = Blueprint("review", __name__)
 add_template_globals(
     blueprint,
-    lowered_priority=lowered_priority,
+    lowered_priority=actions.lowered_priority,
     may_approve=actions.may_approve,
     priority_warning=actions.priority_warning,
     proposed_priority=actions.proposed_priority,
@@ -65,68 +64,42 @@ def agenda() -> ResponseReturnValue:
 
 @blueprint.post("/bugs/<int:bug_id>/approval")
 def approve(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
-    case, form = case_or_404(bug_id), ApprovalForm()
-    try:
-        actions.approve(
-            bug_id,
-            current_member(),
-            Source.WEB,
-            priority=None if form.confirm.data else form.priority.data or "",
-            note=form.note.data or "",
-            seen=form.seen.data,
-        )
-    except InputError as error:
-        return _refuse(case, form, error)
+    case = _case_to_decide(bug_id, form := ApprovalForm())
+    priority = None if form.confirm.data else form.priority.data
+    note, seen = form.note.data or "", form.seen.data
+    actions.approve(bug_id, current_member(), Source.WEB, priority=priority, note=note, seen=seen)
     verdict = f"approved as {case.priority}." if case.priority else f"settled. {case.state_reason}"
-    return _report(f"Bug {bug_id} is {verdict}", form, case)
+    return _confirm(f"Bug {bug_id} is {verdict}", form, case)
 
 
 @blueprint.post("/bugs/<int:bug_id>/reconsideration")
 def reconsider(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
-    case, form = case_or_404(bug_id), ApprovalForm()
-    earlier = case.priority
-    try:
-        unowned.reconsider(
-            bug_id,
-            current_member(),
-            Source.WEB,
-            priority=form.priority.data or "",
-            note=form.note.data or "",
-            seen=form.seen.data,
-        )
-    except InputError as error:
-        return _refuse(case, form, error)
+    case = _case_to_decide(bug_id, form := ApprovalForm())
+    earlier, member = case.priority, current_member()
+    priority, note, seen = form.priority.data, form.note.data or "", form.seen.data
+    unowned.reconsider(bug_id, member, Source.WEB, priority=priority, note=note, seen=seen)
     verdict = "kept as" if case.priority == earlier else "changed to"
-    return _report(f"Bug {bug_id} is {verdict} {case.priority}.", form, case)
+    return _confirm(f"Bug {bug_id} is {verdict} {case.priority}.", form, case)
 
 
 @blueprint.post("/bugs/<int:bug_id>/send-back")
 def send_back(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
-    case, form = case_or_404(bug_id), SendBackForm()
-    try:
-        reason, seen = form.reason.data or "", form.seen.data
-        actions.send_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
-    except InputError as error:
-        return _refuse(case, form, error)
+    case = _case_to_decide(bug_id, form := SendBackForm())
+    reason, seen = form.reason.data or "", form.seen.data
+    actions.send_back(bug_id, current_member(), Source.WEB, reason=reason, seen=seen)
     verb = "would go back to" if case.is_preview else "is back with"
     holder = case.profiler.name if case.profiler else "the pool"
-    return _report(f"Bug {bug_id} {verb} {holder}.", form, case)
+    return _confirm(f"Bug {bug_id} {verb} {holder}.", form, case)
 
 
 @blueprint.post("/review/approvals")
 def approve_selected() -> ResponseReturnValue:
     forbid_unless(Role.TRIAGER)
+    flash_errors(url_for(".agenda"), "Nothing was approved.")
     selected = (_SELECTION.fullmatch(value) for value in request.form.getlist("bug"))
     seen = {int(match["bug"]): int(match["revision"]) for match in selected if match}
-    try:
-        cases = actions.approve_all(seen, current_member(), Source.WEB)
-    except InputError as error:
-        flash(f"Nothing was approved. {error}", "error")
-    else:
-        flash_with_undo(f"Approved {pluralize(len(cases), 'bug')} as suggested.", cases)
+    cases = actions.approve_all(seen, current_member(), Source.WEB)
+    flash_with_undo(f"Approved {pluralize(len(cases), 'bug')} as suggested.", cases)
     return redirect(url_for(".agenda"))
 
 
@@ -134,35 +107,39 @@ def approve_selected() -> ResponseReturnValue:
 def undo_decision(bug_id: int) -> ResponseReturnValue:
     forbid_unless_undoer()
     case, form = case_or_404(bug_id), DecisionForm()
-    try:
-        undo(bug_id, current_member(), Source.WEB, seen=form.seen.data)
-    except InputError as error:
-        flash(str(error), "error")
-    else:
-        is_waiting = case.state is State.WAITING
-        flash(f"Bug {bug_id} {'is as it was' if is_waiting else 'awaits a decision again'}.")
-    if form.origin.data == FROM_MEETING:
-        return redirect(url_for("meeting.item", bug_id=bug_id))
-    return _go_back(form, bug_id)
+    flash_errors(url := _origin_url(form, bug_id))
+    undo(bug_id, current_member(), Source.WEB, seen=form.seen.data)
+    is_waiting = case.state is State.WAITING
+    flash(f"Bug {bug_id} {'is as it was' if is_waiting else 'awaits a decision again'}.")
+    return redirect(url)
 
 
-def _report(message: str, form: DecisionForm, case: Case) -> ResponseReturnValue:
+def _case_to_decide(bug_id: int, form: DecisionForm) -> Case:
+    """Return the case, to a triager only. An input error later in the view shows `form` again."""
+    forbid_unless(Role.TRIAGER)
+    case = case_or_404(bug_id)
+
+    def show(error: InputError) -> ResponseReturnValue:
+        show_error(form, error)
+        page = render_item(bug_id, form) if form.origin.data == FROM_MEETING else None
+        return page or render_bug_page(case, form), 422
+
+    on_input_error(show)
+    return case
+
+
+def _confirm(message: str, form: DecisionForm, case: Case) -> ResponseReturnValue:
+    """Flash the message, and redirect to the form's page or to the meeting's next item."""
     if form.origin.data == _FROM_AGENDA:  # The other pages have an Undo button of their own.
         flash_with_undo(message, [case])
     else:
         flash(message)
-    return _go_back(form, case.bug_id)
+    in_meeting = form.origin.data == FROM_MEETING
+    return redirect(next_item_url(case.bug_id) if in_meeting else _origin_url(form, case.bug_id))
 
 
-def _refuse(case: Case, form: DecisionForm, error: InputError) -> ResponseReturnValue:
-    show_error(form, error)
-    page = render_item(case.bug_id, form) if form.origin.data == FROM_MEETING else None
-    return page or render_bug_page(case, form), 422
-
-
-def _go_back(form: DecisionForm, bug_id: int) -> ResponseReturnValue:
-    if form.origin.data == FROM_MEETING:
-        return redirect(after_item(bug_id))
+def _origin_url(form: DecisionForm, bug_id: int) -> str:
     if form.origin.data == _FROM_AGENDA:
-        return redirect(url_for(".agenda"))
-    return redirect(url_for("bugs.detail", bug_id=bug_id))
+        return url_for(".agenda")
+    endpoint = "meeting.item" if form.origin.data == FROM_MEETING else "bugs.detail"
+    return url_for(endpoint, bug_id=bug_id)

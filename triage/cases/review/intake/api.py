@@ -1,9 +1,10 @@
-"""Nominating a bug, and the triage team's three verdicts on one."""
+"""The API to nominate a bug, and to request its analysis, give it a priority or decline it."""
 
 from pydantic import BaseModel, Field
 
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
+from triage.cases.models import Case
 from triage.cases.records import CaseRecord
 from triage.cases.review.intake import actions
 from triage.cases.schemas import CaseBody, PriorityName, Reason, case_record
@@ -16,7 +17,7 @@ blueprint = api_blueprint("intake", __name__)
 
 
 class Nomination(Body):
-    reference: str = Field(description="A bug's number, or its link.", examples=["1234"])
+    reference: str = Field(description="A bug's number or URL.", examples=["1234"])
 
 
 class Rating(CaseBody):
@@ -29,30 +30,26 @@ class Refusal(CaseBody):
 
 class LookUp(BaseModel):
     bug: int
-    state: State = Field(description="`closed` if it came to nothing.")
+    state: State = Field(description="`closed` if the nomination failed.")
 
 
 @blueprint.operation("POST", "/intake", status=202)
 def nominate(body: Nomination) -> LookUp:
     """Nominate a bug. It is listed among the cases once it has been read from Bugzilla."""
-    case = actions.nominate(body.reference, current_member(), Source.API)
-    return LookUp(bug=case.bug_id, state=case.state)
+    return _look_up(actions.nominate(body.reference, current_member(), Source.API))
 
 
 @blueprint.operation("GET", "/intake/look-ups")
 def list_look_ups(query: Paging) -> Page[LookUp]:
-    """List the latest nominations that have not been read yet, or that came to nothing."""
-    return query.page_of(
-        actions.unresolved_nominations(), lambda case: LookUp(bug=case.bug_id, state=case.state)
-    )
+    """List the latest nominations whose bugs have not been read yet, or that failed."""
+    return query.page_of(actions.unresolved_nominations(), _look_up)
 
 
 @blueprint.operation("POST", "/intake/<int:bug_id>/request-analysis", role=Role.TRIAGER)
 def request_analysis(bug_id: int, body: CaseBody) -> CaseRecord:
     """Send a nominated bug to the pool."""
     case_or_404(bug_id)
-    case = actions.request_analysis(bug_id, current_member(), Source.API, seen=body.seen)
-    return case_record(case)
+    return case_record(actions.request_analysis(bug_id, current_member(), Source.API, **dict(body)))
 
 
 @blueprint.operation("POST", "/intake/<int:bug_id>/rate", role=Role.TRIAGER)
@@ -67,3 +64,7 @@ def decline(bug_id: int, body: Refusal) -> CaseRecord:
     """Decline a nominated bug."""
     case_or_404(bug_id)
     return case_record(actions.decline(bug_id, current_member(), Source.API, **dict(body)))
+
+
+def _look_up(case: Case) -> LookUp:
+    return LookUp(bug=case.bug_id, state=case.state)

@@ -1,22 +1,20 @@
-"""Nominated bugs, and nominating one."""
+"""The intake's page, with the forms to nominate a bug and to decide on a nomination."""
 
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from sqlalchemy.orm import joinedload
-from wtforms import StringField
 
 from triage.cases import queries
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
-from triage.cases.forms import CaseForm
-from triage.cases.lingering import views
+from triage.cases.lingering.views import blueprint as lingering_blueprint
 from triage.cases.models import Case
+from triage.cases.review.forms import IntakeForm, NominationForm
 from triage.cases.review.intake import actions
-from triage.cases.review.undo_views import flash_with_undo
+from triage.cases.review.undo_views import flash_verdict
 from triage.core.db.queries import CappedCount
 from triage.core.web.access import forbid_unless
-from triage.core.web.forms import show_error
+from triage.core.web.forms import on_input_error, validate
 from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
@@ -24,17 +22,7 @@ from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.models import MirroredBug
 
 blueprint = Blueprint("intake", __name__, url_prefix="/intake")
-blueprint.register_blueprint(views.blueprint)
-
-
-class NominationForm(FlaskForm):
-    reference = StringField("Nominate a bug", description="Its number, or its link.")
-
-
-class IntakeForm(CaseForm):
-    # `analysis`, `decline` or a priority, by the button that was pressed.
-    verdict = StringField()
-    reason = StringField()
+blueprint.register_blueprint(lingering_blueprint)
 
 
 @blueprint.get("")
@@ -45,11 +33,8 @@ def index() -> ResponseReturnValue:
 @blueprint.post("")
 def nominate() -> ResponseReturnValue:
     form = NominationForm()
-    try:
-        case = actions.nominate(form.reference.data or "", current_member(), Source.WEB)
-    except InputError as error:
-        show_error(form, error)
-        return _render(form), 422
+    validate(form, lambda: _render(form))
+    case = actions.nominate(form.reference.data or "", current_member(), Source.WEB)
     flash(f"Bug {case.bug_id} is nominated.")
     return redirect(url_for(".index"))
 
@@ -58,19 +43,20 @@ def nominate() -> ResponseReturnValue:
 def decide(bug_id: int) -> ResponseReturnValue:
     forbid_unless(Role.TRIAGER)
     case, form, member = case_or_404(bug_id), IntakeForm(), current_member()
-    seen, verdict = form.seen.data, form.verdict.data or ""
-    try:
-        if verdict == "analysis":
-            actions.request_analysis(bug_id, member, Source.WEB, seen=seen)
-        elif verdict == "decline":
-            actions.decline(bug_id, member, Source.WEB, reason=form.reason.data or "", seen=seen)
-        else:
-            actions.rate(bug_id, member, Source.WEB, priority=verdict, seen=seen)
-    except InputError as error:
+    seen, verdict, reason = form.seen.data, form.verdict.data or "", form.reason.data or ""
+
+    def show(error: InputError) -> ResponseReturnValue:
         flash(str(error), "error")
-        return _render(NominationForm(formdata=None), {bug_id: form.reason.data or ""}), 422
-    rating = f" as {case.priority}" if case.priority else ""
-    flash_with_undo(f"Bug {bug_id} is {case.state.label}{rating}.", [case])
+        return _render(NominationForm(formdata=None), {bug_id: reason}), 422
+
+    on_input_error(show)
+    if verdict == "analysis":
+        actions.request_analysis(bug_id, member, Source.WEB, seen=seen)
+    elif verdict == "decline":
+        actions.decline(bug_id, member, Source.WEB, reason=reason, seen=seen)
+    else:
+        actions.rate(bug_id, member, Source.WEB, priority=verdict, seen=seen)
+    flash_verdict(case)
     return redirect(url_for(".index"))
 
 

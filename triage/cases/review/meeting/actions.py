@@ -1,7 +1,7 @@
 """Actions and queries for a triage meeting and its agenda, whose order is fixed."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -51,9 +51,6 @@ class AgendaOutlineRow(NamedTuple):
     # These two describe the case's current state.
     is_analyzed: bool
     is_returned: bool
-
-
-_Item = TypeVar("_Item", AgendaEntry, AgendaOutlineRow)
 
 
 @dataclass(frozen=True)
@@ -170,9 +167,9 @@ def agenda_entries(
     ]
 
 
-def next_open(points: list[_Item], after: int) -> _Item | None:
+def next_open(outline: list[AgendaOutlineRow], after: int) -> AgendaOutlineRow | None:
     """Return the next open item after position `after`, wrapping around to the start."""
-    return next((point for point in points[after:] + points[:after] if point.is_open), None)
+    return next((row for row in outline[after:] + outline[:after] if row.is_open), None)
 
 
 def _new_cases(query: sa.Select[Case], listed: set[int], room: int) -> list[Case]:

@@ -1,4 +1,4 @@
-"""The meeting: its agenda and its minutes. The decisions are those of `review.py`."""
+"""The API to run a meeting and read its agenda and minutes. Decisions are in `review/api.py`."""
 
 from datetime import datetime
 
@@ -9,7 +9,6 @@ from triage.cases import queries
 from triage.cases.enums import Source
 from triage.cases.records import CaseRecord, record_of
 from triage.cases.review.meeting import actions
-from triage.cases.review.meeting.actions import AgendaEntry
 from triage.cases.review.meeting.minutes import minutes_markdown
 from triage.cases.review.meeting.models import Meeting
 from triage.cases.review.meeting.views import meeting_or_404
@@ -25,12 +24,12 @@ _NONE_RUNNING = "No meeting is running."
 
 
 class Deferral(CaseBody):
-    deferred: bool = Field(True, description="False takes the item up again.")
+    deferred: bool = Field(True, description="False resumes a deferred item.")
 
 
 class MeetingRecord(BaseModel):
     id: int
-    chair: str = Field(description="A mail address.")
+    chair: str = Field(description="The chair's email.")
     started_at: datetime
     ended_at: datetime | None
 
@@ -41,7 +40,7 @@ class AgendaItemRecord(BaseModel):
     case: CaseRecord | None = Field(description="Null if the bug has been restricted since.")
     decision: DecisionRecord | None
     deferred: bool
-    unowned: bool = Field(description="It is here for want of an owner.")
+    unowned: bool = Field(description="It is on the agenda because it has no owner.")
 
 
 class Minutes(BaseModel):
@@ -62,13 +61,13 @@ def get_current_meeting() -> MeetingRecord:
 
 @blueprint.operation("POST", "/meetings/current/start", role=Role.TRIAGER)
 def start_meeting() -> MeetingRecord:
-    """Start a meeting. In a running one, add what has come to await a decision since."""
+    """Start a meeting. If one is running, add the new bugs that await a decision."""
     return _meeting_record(actions.start_meeting(current_member()))
 
 
 @blueprint.operation("POST", "/meetings/current/agenda/<int:bug_id>/deferral", role=Role.TRIAGER)
 def defer(bug_id: int, body: Deferral) -> None:
-    """Leave an item for the next meeting."""
+    """Defer an item to the next meeting."""
     actions.defer(bug_id, current_member(), Source.API, **dict(body))
 
 
@@ -80,18 +79,18 @@ def end_meeting() -> MeetingRecord:
 
 @blueprint.operation("GET", "/meetings/<int:meeting_id>/agenda")
 def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
-    """List a meeting's items in their order, each with what became of it."""
+    """List a meeting's items in order, each with its decision."""
     writes = queries.undelivered_writes()
 
-    def record(point: AgendaEntry) -> AgendaItemRecord:
-        case, decision = point.case, point.decision
+    def record(entry: actions.AgendaEntry) -> AgendaItemRecord:
+        case, decision = entry.case, entry.decision
         return AgendaItemRecord(
-            position=point.position,
+            position=entry.position,
             bug=case.bug_id,
             case=record_of(case, writes) if case.bug else None,
             decision=decision_record(decision) if case.bug and decision else None,
-            deferred=point.is_deferred,
-            unowned=point.is_returned and case.bug is not None,
+            deferred=entry.is_deferred,
+            unowned=entry.is_returned and case.bug is not None,
         )
 
     return query.page_of(actions.agenda_entries(meeting_or_404(meeting_id)), record)
@@ -99,7 +98,7 @@ def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
 
 @blueprint.operation("GET", "/meetings/<int:meeting_id>/minutes")
 def get_minutes(meeting_id: int) -> Minutes:
-    """Read a meeting's minutes, so far if it is running."""
+    """Read a meeting's minutes; for a running meeting, the minutes so far."""
     return Minutes(markdown=minutes_markdown(meeting_or_404(meeting_id)))
 
 

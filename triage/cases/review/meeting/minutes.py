@@ -55,21 +55,20 @@ def load_minutes(meeting: Meeting) -> MeetingMinutes:
 
     def line(detail: MinutesDetail) -> tuple[str, str]:
         reason = decisions[detail.decision_id].reason if detail.decision_id else ""
-        words = shorten(questions[detail.question_id], 200) if detail.question_id else reason
-        return detail.strong, one_line(f"{detail.text}: {words}" if words else detail.text)
+        quoted = shorten(questions[detail.question_id], 200) if detail.question_id else reason
+        return detail.strong, one_line(f"{detail.text}: {quoted}" if quoted else detail.text)
 
     sections = defaultdict(list)
     for entry in shown:
         lines = list(map(line, entry.details))
         sections[entry.section].append(MinutesItem(entry.bug_id, summaries[entry.bug_id], lines))
+    later_changes = map(_describe_later_change, decisions.values()) if meeting.ended_at else ()
     return MeetingMinutes(
         snapshot.day,
         snapshot.chair,
         {title: sections[title] for title in SECTIONS if title in sections},
         len({entry.bug_id for entry in snapshot.entries} - summaries.keys()),
-        list(filter(None, map(_describe_later_change, decisions.values())))
-        if meeting.ended_at
-        else [],
+        list(filter(None, later_changes)),
     )
 
 

@@ -77,11 +77,8 @@ def store_minutes(meeting: Meeting) -> None:
 
 def snapshot_of(meeting: Meeting) -> MinutesSnapshot:
     """Return the stored snapshot, or build one from the audit trail up to the meeting's end."""
-    return (
-        MinutesSnapshot.model_validate(meeting.minutes)
-        if meeting.minutes
-        else _take_snapshot(meeting)
-    )
+    stored = meeting.minutes
+    return MinutesSnapshot.model_validate(stored) if stored else _take_snapshot(meeting)
 
 
 def summaries_in(meeting: Meeting, snapshot: MinutesSnapshot) -> dict[int, str]:
@@ -93,6 +90,20 @@ def summaries_in(meeting: Meeting, snapshot: MinutesSnapshot) -> dict[int, str]:
         .where(MirroredBug.id.in_({entry.bug_id for entry in snapshot.entries}))
     )
     return dict(db.session.execute(query).all())
+
+
+def select_meeting_decisions(meeting: Meeting, bug_ids: list[int]) -> sa.Select[Decision]:
+    """Select the decisions made on these bugs in the meeting, including undone ones."""
+    query = sa.select(Decision).where(
+        Decision.bug_id.in_(bug_ids), Decision.id > meeting.decisions_after
+    )
+    if meeting.decisions_through is not None:
+        query = query.where(Decision.id <= meeting.decisions_through)
+    return query.order_by(Decision.id).options(
+        joinedload(Decision.member),
+        joinedload(Decision.message),
+        joinedload(Decision.analysis).joinedload(Analysis.author),
+    )
 
 
 def _take_snapshot(meeting: Meeting) -> MinutesSnapshot:
@@ -113,20 +124,6 @@ def _take_snapshot(meeting: Meeting) -> MinutesSnapshot:
         entries.append(MinutesEntry(section=_UNANSWERED, bug_id=question.bug_id, details=details))
     day = clock.day_of(meeting.started_at)
     return MinutesSnapshot(day=day, chair=one_line(meeting.chair.name), entries=entries)
-
-
-def select_meeting_decisions(meeting: Meeting, bug_ids: list[int]) -> sa.Select[Decision]:
-    """Select the decisions made on these bugs in the meeting, including undone ones."""
-    query = sa.select(Decision).where(
-        Decision.bug_id.in_(bug_ids), Decision.id > meeting.decisions_after
-    )
-    if meeting.decisions_through is not None:
-        query = query.where(Decision.id <= meeting.decisions_through)
-    return query.order_by(Decision.id).options(
-        joinedload(Decision.member),
-        joinedload(Decision.message),
-        joinedload(Decision.analysis).joinedload(Analysis.author),
-    )
 
 
 def _entries(

@@ -1,6 +1,4 @@
-"""The meeting: its agenda, one bug to a screen, and the minutes."""
-
-from collections.abc import Callable
+"""The meeting's pages: the agenda, one page for each item, and the minutes."""
 
 from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -17,8 +15,8 @@ from triage.cases.review.meeting.models import Meeting
 from triage.cases.review.undo import undoable_in_meeting
 from triage.core.db import db
 from triage.core.web.access import forbid_unless
+from triage.core.web.forms import flash_errors
 from triage.core.web.paging import paginate
-from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
@@ -32,18 +30,18 @@ _PER_PAGE = 50
 @blueprint.get("")
 def overview() -> ResponseReturnValue:
     meeting = actions.current_meeting()
-    lines = _outline(meeting)
+    outline = _outline_of(meeting)
     awaiting = queries.state_counts(State.ANALYZED).total()
     returned = queries.count_returned()
     return render_template(
         "cases/review/meeting/overview.html",
         meeting=meeting,
-        lines=lines,
+        outline=outline,
         page=paginate(Agenda(meeting), per_page=_PER_PAGE) if meeting else None,
         unanswered=unanswered_questions(),
-        first=actions.next_open(lines, 0),
-        unlisted=awaiting - sum(line.is_analyzed for line in lines),
-        unlisted_returned=returned - sum(line.is_returned for line in lines),
+        first=actions.next_open(outline, 0),
+        unlisted=awaiting - sum(row.is_analyzed for row in outline),
+        unlisted_returned=returned - sum(row.is_returned for row in outline),
         undoable=undoable_in_meeting(meeting, current_member()) if meeting else None,
         past=actions.past_meetings(limit=12),
     )
@@ -51,7 +49,10 @@ def overview() -> ResponseReturnValue:
 
 @blueprint.post("/start")
 def start() -> ResponseReturnValue:
-    return _act(lambda: actions.start_meeting(current_member()), lambda: after_item(None))
+    forbid_unless(Role.TRIAGER)
+    flash_errors(url_for(".overview"))
+    actions.start_meeting(current_member())
+    return redirect(next_item_url(None))
 
 
 @blueprint.get("/bugs/<int:bug_id>")
@@ -63,49 +64,43 @@ def item(bug_id: int) -> ResponseReturnValue:
 def defer(bug_id: int) -> ResponseReturnValue:
     forbid_unless(Role.TRIAGER)
     deferred, seen = not request.form.get("take_up"), DecisionForm().seen.data
-    try:
-        actions.defer(bug_id, current_member(), Source.WEB, deferred=deferred, seen=seen)
-    except InputError as error:
-        flash(str(error), "error")
-        return redirect(url_for(".item", bug_id=bug_id))
+    flash_errors(item_url := url_for(".item", bug_id=bug_id))
+    actions.defer(bug_id, current_member(), Source.WEB, deferred=deferred, seen=seen)
     flash(f"Bug {bug_id} is {'deferred' if deferred else 'taken up again'}.")
-    return redirect(after_item(bug_id) if deferred else url_for(".item", bug_id=bug_id))
+    return redirect(next_item_url(bug_id) if deferred else item_url)
 
 
 @blueprint.post("/end")
 def end() -> ResponseReturnValue:
-    return _act(
-        lambda: actions.end_meeting(current_member()),
-        lambda: url_for(".minutes", meeting_id=actions.past_meetings(limit=1)[0].id),
-    )
+    forbid_unless(Role.TRIAGER)
+    flash_errors(url_for(".overview"))
+    return redirect(url_for(".minutes", meeting_id=actions.end_meeting(current_member()).id))
 
 
 @blueprint.get("/<int:meeting_id>/minutes")
 def minutes(meeting_id: int) -> ResponseReturnValue:
     meeting = meeting_or_404(meeting_id)
-    read = load_minutes(meeting)
-    return render_template(
-        "cases/review/meeting/minutes.html", meeting=meeting, minutes=read, text=to_markdown(read)
-    )
+    loaded = load_minutes(meeting)
+    template = "cases/review/meeting/minutes.html"
+    return render_template(template, meeting=meeting, minutes=loaded, text=to_markdown(loaded))
 
 
 @blueprint.get("/<int:meeting_id>/minutes.md")
 def minutes_file(meeting_id: int) -> ResponseReturnValue:
     headers = {"Content-Disposition": f"attachment; filename=minutes-{meeting_id}.md"}
-    return Response(
-        minutes_markdown(meeting_or_404(meeting_id)), headers=headers, mimetype="text/markdown"
-    )
+    text = minutes_markdown(meeting_or_404(meeting_id))
+    return Response(text, headers=headers, mimetype="text/markdown")
 
 
 def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
-    """None if the bug is not on a running meeting's agenda."""
+    """Render the bug's page in the running meeting. Return None if it is not on the agenda."""
     meeting = actions.current_meeting()
-    lines = _outline(meeting)
-    position = _position_of(bug_id, lines)
+    outline = _outline_of(meeting)
+    position = _position_of(bug_id, outline)
     if not (meeting and position):
         return None
-    [point] = actions.agenda_entries(meeting, range(position, position + 1))
-    case, forms = point.case, None
+    [entry] = actions.agenda_entries(meeting, range(position, position + 1))
+    case, forms = entry.case, None
     if case.awaits_decision and current_member().has_role(Role.TRIAGER):
         approval, send_back = decision_forms(case, FROM_MEETING)
         forms = (
@@ -116,9 +111,9 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
         refused.seen.data, refused.seen.raw_data = case.revision, None
     return render_template(
         "cases/review/meeting/item.html",
-        point=point,
+        entry=entry,
         evidence=EVIDENCE.get()(case),
-        lines=lines,
+        outline=outline,
         agenda_page=(position - 1) // _PER_PAGE + 1,
         forms=forms,
         overtaken_form=None if forms else refused,
@@ -128,31 +123,21 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
     )
 
 
-def after_item(bug_id: int | None) -> str:
-    """The address of the next item that is still open, or of the agenda."""
-    lines = _outline(actions.current_meeting())
-    line = actions.next_open(lines, _position_of(bug_id, lines))
-    return url_for("meeting.item", bug_id=line.bug_id) if line else url_for("meeting.overview")
+def next_item_url(bug_id: int | None) -> str:
+    """Return the URL of the next open item after this bug, or else of the agenda."""
+    outline = _outline_of(actions.current_meeting())
+    row = actions.next_open(outline, _position_of(bug_id, outline))
+    return url_for("meeting.item", bug_id=row.bug_id) if row else url_for("meeting.overview")
 
 
-def _outline(meeting: Meeting | None) -> list[AgendaOutlineRow]:
+def _outline_of(meeting: Meeting | None) -> list[AgendaOutlineRow]:
     return actions.agenda_outline(meeting) if meeting else []
 
 
-def _position_of(bug_id: int | None, lines: list[AgendaOutlineRow]) -> int:
-    """0 if it is not on the agenda."""
-    return next((line.position for line in lines if line.bug_id == bug_id), 0)
+def _position_of(bug_id: int | None, outline: list[AgendaOutlineRow]) -> int:
+    """Return the bug's position, or 0 if it is not on the agenda."""
+    return next((row.position for row in outline if row.bug_id == bug_id), 0)
 
 
 def meeting_or_404(meeting_id: int) -> Meeting:
     return (db.session.get(Meeting, meeting_id) if meeting_id <= MAX_ID else None) or abort(404)
-
-
-def _act(action: Callable[[], object], onward: Callable[[], str]) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
-    try:
-        action()
-    except InputError as error:
-        flash(str(error), "error")
-        return redirect(url_for(".overview"))
-    return redirect(onward())
