@@ -9,7 +9,6 @@ from jobs import announcements as job
 from tests.support.team import ALICE, NOBODY, RITA, TAG, on_mozilla
 from tests.support.waiting import eventually
 from triage.cases.models import Case
-from triage.cases.sync import webhook
 from triage.cases.sync.models import QueuedBug, sync_status
 from triage.cases.sync.pull import webhook_queue
 from triage.cases.sync.pull.webhook_queue import enqueue_bug
@@ -164,7 +163,7 @@ def test_only_the_secret_and_a_bugs_number_get_in_and_no_log_has_the_secret(team
 def test_an_event_over_a_limit_is_dropped_without_an_error_that_would_disable_the_hook(
     team, monkeypatch
 ):
-    monkeypatch.setattr(webhook, "EVENTS_A_MINUTE", 2)
+    monkeypatch.setattr("triage.core.web.webhooks.EVENTS_A_MINUTE", 2)
     monkeypatch.setattr(webhook_queue, "MAX_QUEUED_BUGS", 2)
     team.configure(bugzilla={"webhook_secret": SECRET})
     assert post(team, json={"bug": {"id": 1, "data": "x" * 1_000_000}}) == 200
