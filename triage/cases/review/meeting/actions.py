@@ -1,4 +1,4 @@
-"""Actions and queries for a triage meeting and its agenda, whose order is fixed."""
+"""Starts and ends a triage meeting, and defers the items on its agenda."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
