@@ -1,8 +1,7 @@
 """Detects changes in series with new points, and erases old reports and code diffs."""
 
 from triage.benchmarks.alerts.detection import examine_series
-from triage.benchmarks.codediffs.store import erase_old_code_diffs
-from triage.benchmarks.deletion import erase_old_reports
+from triage.benchmarks.deletion import erase_old_code_diffs, erase_old_reports
 
 
 def run() -> None:

@@ -1,13 +1,14 @@
-"""Deletes expired reports, and the reports, metrics and systems that an admin removes."""
+"""Deletes expired reports and code diffs, and what an admin removes from a project."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from triage.benchmarks.alerts.models import Alert, SeriesChange
 from triage.benchmarks.alerts.summary import erase_empty_series, refresh_alert
+from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.history import points
 from triage.benchmarks.history.series import find_metric
 from triage.benchmarks.models import Commit, Series, StoredReport
@@ -17,6 +18,7 @@ from triage.benchmarks.settings import ReportsSettings
 from triage.benchmarks.uploads.queries import require_report
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.queries import execute_bulk
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.stopping import is_stopping
@@ -24,10 +26,21 @@ from triage.lib.stopping import is_stopping
 _REPORTS_PER_TRANSACTION = 20
 
 
+def retention_cutoff() -> datetime:
+    return clock.now() - timedelta(days=current_settings(ReportsSettings).keep_days)
+
+
+def erase_old_code_diffs() -> None:
+    old = sa.select(StoredCodeDiff).where(StoredCodeDiff.uploaded_at < retention_cutoff()).limit(1)
+    while db.session.scalar(old):
+        with transaction():
+            if stored := db.session.scalar(old):
+                db.session.delete(stored)
+
+
 def erase_old_reports() -> int:
     """Delete reports uploaded more than `reports.keep_days` ago, and return their number."""
-    deadline = clock.now() - timedelta(days=current_settings(ReportsSettings).keep_days)
-    old = sa.select(StoredReport).where(StoredReport.uploaded_at < deadline)
+    old = sa.select(StoredReport).where(StoredReport.uploaded_at < retention_cutoff())
     count = 0
     while db.session.scalar(old.limit(1)) and not is_stopping():
         with transaction():
@@ -86,8 +99,7 @@ def _erase_unused_commits(among: sa.ColumnElement[bool]) -> None:
         SeriesChange.recovery_id,
     )
     is_unused = sa.and_(*(~sa.exists().where(column == Commit.id) for column in uses))
-    unused = sa.delete(Commit).where(among, is_unused)
-    db.session.execute(unused, execution_options={"synchronize_session": False})
+    execute_bulk(sa.delete(Commit).where(among, is_unused))
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class ReportRecord(BaseModel):
     branch: str
     results: int
     failed: int = Field(description="How many benchmarks failed.")
-    is_in_history: bool = Field(description="Whether it is of the project's main branch.")
+    is_in_history: bool = Field(description="Whether it is part of the main branch's history.")
     committed_at: datetime
     measured_at: datetime
     uploaded_at: datetime
@@ -59,7 +59,7 @@ class AlertRecord(BaseModel):
         "or `withdrawn`."
     )
     is_open: bool = Field(description="Whether it awaits a decision.")
-    regressions: int = Field(description="With the changes of metrics that have no direction.")
+    regressions: int = Field(description="Includes changes of metrics without a direction.")
     improvements: int
     has_recovered: bool
     revision: int = Field(description="Pass it as `seen` to refuse a stale decision.")

@@ -1,1 +1,1 @@
-"""What a bug's page offers its profiler: profiles, component hints and similar bugs."""
+"""Evidence shown on a bug's page: profiles, component hints and similar bugs."""

@@ -1,4 +1,4 @@
-"""What the pages and the API show of a bug: its profiles and hints."""
+"""Gathers a bug's profiles and hints for its page and for the API."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Analysis, Case
 from triage.core.db import db
 from triage.core.web.downloads import attachment
-from triage.evidence.hints import queries
 from triage.evidence.hints.models import Hint, HintedBug
+from triage.evidence.hints.queries import SimilarCase, hints_for, record_hint_outcome, similar_cases
 from triage.evidence.profiles import store
 from triage.evidence.profiles.discovery import attachment_key, link_key
 from triage.evidence.profiles.models import Origin, Profile, ProfileState
@@ -26,8 +26,8 @@ class Evidence:
     leading: Profile | None
     summary: Summary | None
     hints: list[Hint]
-    similar: list[queries.SimilarCase]
-    # Empty unless a job is still to change what is shown.
+    similar: list[SimilarCase]
+    # The value of `progress_of`: empty unless a job has yet to change what is shown.
     awaited: str
 
     @property
@@ -70,20 +70,20 @@ def evidence_of(case: Case) -> Evidence:
         profiles,
         leading,
         store.summary_of(leading) if leading else None,
-        queries.hints_for(case.bug_id) if is_open else [],
-        queries.similar_cases(case.bug_id) if is_open else [],
+        hints_for(case.bug_id) if is_open else [],
+        similar_cases(case.bug_id) if is_open else [],
         progress_of(case, profiles),
     )
 
 
 def link_evidence(analysis: Analysis, profile_id: int | None) -> None:
-    queries.record_hint_outcome(analysis)
+    record_hint_outcome(analysis)
     if profile_id is not None:
         store.set_basis(analysis, store.require_profile(profile_id))
 
 
 def progress_of(case: Case, profiles: Sequence[Profile]) -> str:
-    """It changes with each step that the jobs take on this bug's profiles, and ends up empty."""
+    """Return a text that changes as jobs process the bug's profiles, and is empty once done."""
     steps = [f"{p.id}.{bool(p.problem):d}" for p in profiles if p.state is ProfileState.PENDING]
     if profiles and case.state in IN_PROGRESS:
         hinted = db.session.get(HintedBug, case.bug_id)
@@ -95,7 +95,7 @@ def profile_or_404(profile_id: int) -> Profile:
     return store.get_profile(profile_id) or abort(404, f"There is no profile {profile_id}.")
 
 
-def file_of(profile: Profile) -> Response:
+def profile_download(profile: Profile) -> Response:
     if not profile.has_file:
         abort(404, "The file of this profile is not stored.")
     content = stream_with_context(store.content_of(profile))

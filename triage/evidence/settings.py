@@ -1,4 +1,4 @@
-"""The settings of profiles, where they may come from and what they may cost, and of hints."""
+"""The `[profiles]` settings (download hosts and limits) and the `[hints]` settings."""
 
 import re
 from typing import Annotated

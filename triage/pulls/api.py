@@ -1,4 +1,4 @@
-"""The pull requests that are checked, and a workflow's word that its run has failed."""
+"""API endpoints to list pull requests, and for a workflow to report that its run failed."""
 
 from flask import abort
 from pydantic import Field
@@ -14,7 +14,7 @@ blueprint = api_blueprint("pulls", __name__)
 
 
 class PullQuery(Paging):
-    closed: bool = Field(False, description="The merged and closed ones, in place of the open.")
+    closed: bool = Field(False, description="List merged and closed ones instead of open ones.")
 
 
 class RunFailure(Body):
@@ -24,7 +24,7 @@ class RunFailure(Body):
 
 @blueprint.operation("GET", "/pulls")
 def list_pulls(query: PullQuery) -> Page[PullRecord]:
-    """List the pull requests that call for a run or have had one, with their runs."""
+    """List the pull requests that need a run or have had one, with their runs."""
     pulls = queries.select_pulls(is_open=not query.closed)
     return query.page_from(query.window(pulls), pull_record)
 
@@ -32,6 +32,6 @@ def list_pulls(query: PullQuery) -> Page[PullRecord]:
 @blueprint.operation("POST", "/runs/failure", responses={403: "It takes a system's token."})
 @for_systems
 def report_run_failure(body: RunFailure) -> Count:
-    """Say, with a system's token, that it has no report of a commit. Counts the runs that end."""
+    """Report that the token's system failed to measure a commit. Returns how many runs ended."""
     system = current_system() or abort(403, "This takes a system's token.")
     return Count(count=runs.report_failure(system, body.commit, body.reason))

@@ -8,11 +8,9 @@ import sqlalchemy as sa
 
 from triage.benchmarks.alerts.decisions import link_known_regression
 from triage.benchmarks.models import title_of
-from triage.benchmarks.projects.actions import find_project
 from triage.benchmarks.settings import ReportsSettings
 from triage.cases.intents import NewBug
-from triage.cases.sync.filing import actions
-from triage.cases.sync.filing.actions import component_to_file_in, queue_filing
+from triage.cases.sync.filing import actions as filings
 from triage.cases.sync.filing.models import BY_A_PERSON, BugDraft, Filing
 from triage.cases.sync.filing.preview import preview_bug
 from triage.core import clock
@@ -23,15 +21,15 @@ from triage.lib.errors import InputError
 from triage.lib.markdown import code_block
 from triage.lib.text import pluralize, shorten
 from triage.pulls.bot import writes
-from triage.pulls.bot.comment_text import command, mention
+from triage.pulls.bot.comment_text import describe_filed_bug, format_command, mention
 from triage.pulls.bot.parsing import PREVIEW, WITH_DETAILS, Verb
 from triage.pulls.gate import BlockerKind
 from triage.pulls.links import members_link
 from triage.pulls.models import PullRequest, Run
+from triage.pulls.queries import project_of
 from triage.pulls.visibility import public_repositories
 from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.toolkit.reports.comparison import Effect, MetricDifference
-from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.forges.interface import PullState
 
 _MAX_ROWS = 20
@@ -58,9 +56,9 @@ def file_bug_for_pull(pull: PullRequest, why: str, option: str = "") -> str:
             return (
                 "Nothing is filed yet. Anyone may be able to read the bug, which would say:\n\n"
                 f"{_quote(draft)}\n\n"
-                f"To file that, comment {command(Verb.NEEDS_ANALYSIS, confirmation)}."
+                f"To file that, comment {format_command(Verb.NEEDS_ANALYSIS, confirmation)}."
             )
-    pull.filing = queue_filing(pull.name, draft, is_asked_for=True)
+    pull.filing = filings.queue_filing(pull.name, draft, is_asked_for=True)
     pull.is_bug_untold = True
     if pull.filing.details_allowed_by:
         return _filing_status(pull.filing)
@@ -87,18 +85,19 @@ def _draft_for(pull: PullRequest, why: str) -> BugDraft:
 def _details_allowed_by(pull: PullRequest) -> str:
     """Return what allows details in the bug: a project setting or a public repository."""
     # A public project is not enough. In a public repository, our comments show the details anyway.
-    project = find_project(pull.settings.project) if pull.settings else None
+    project = project_of(pull)
     if project and project.allows_bug_details:
-        return actions.by_project_setting(project.key)
+        return filings.by_project_setting(project.key)
     is_public = pull.repository in public_repositories()
-    return actions.by_public_repository(pull.repository) if is_public else ""
+    return filings.by_public_repository(pull.repository) if is_public else ""
 
 
 def _preview(draft: BugDraft) -> str:
-    answer = f"Nothing is filed yet. {command(Verb.NEEDS_ANALYSIS)} files this:\n\n{_quote(draft)}"
+    verb = Verb.NEEDS_ANALYSIS
+    answer = f"Nothing is filed yet. {format_command(verb)} files this:\n\n{_quote(draft)}"
     if draft.details_allowed_by:
         return answer
-    return f"{answer}\n\n{command(Verb.NEEDS_ANALYSIS, WITH_DETAILS)} shows it with the details."
+    return f"{answer}\n\n{format_command(verb, WITH_DETAILS)} shows it with the details."
 
 
 def _quote(draft: BugDraft) -> str:
@@ -112,12 +111,10 @@ def file_if_justified(pull: PullRequest) -> None:
         return
     if not any(each.kind is BlockerKind.REGRESSION for each in run.blockers):
         return
-    reasons = [f"{r.justified_by}: {r.justification}" for r in pull.runs if r.justified_by]
-    why = (
-        "It was merged while blocked."
-        if run.blocking
-        else f"It was merged, justified by {reasons[-1]}"
-    )
+    why = "It was merged while blocked."
+    if not run.blocking:
+        last = [each for each in pull.runs if each.justified_by][-1]
+        why = f"It was merged, justified by {last.justified_by}: {last.justification}"
     try:
         file_bug_for_pull(pull, why)
     except InputError as error:
@@ -145,7 +142,7 @@ def link_alerts_of_merged_pulls() -> None:
         PullRequest.filing_id.is_not(None),
     )
     for pull in db.session.scalars(merged).all():
-        project = find_project(pull.settings.project) if pull.settings else None
+        project = project_of(pull)
         bug_id, run = pull.filing and pull.filing.bug_id, pull.measured
         if project and bug_id and run and pull.merge_commit and pull.merged_at:
             sizes = sorted((abs(d.size), d.head.benchmark) for _, d in _regressions(run))
@@ -155,8 +152,7 @@ def link_alerts_of_merged_pulls() -> None:
 
 def _filing_status(filing: Filing) -> str:
     if filing.bug_id:
-        link = current_settings(BugzillaSettings).bug_link(filing.bug_id)
-        return f"The profiling pool has this as [bug {filing.bug_id}]({link})."
+        return describe_filed_bug(filing.bug_id)
     if filing.message.is_stuck:
         return "A bug for the profiling pool waits for an admin of Perf Triage to send it."
     return "A bug for the profiling pool is on its way."
@@ -170,13 +166,14 @@ def _regressions(run: Run) -> Iterator[tuple[str, MetricDifference]]:
 
 def _bug_for(run: Run, rows: list[tuple[str, MetricDifference]], why: str) -> NewBug:
     pull, worst = run.pull, rows[0][1]
-    project = find_project(pull.settings.project) if pull.settings else None
+    project = project_of(pull)
     name = (project and project.component) or current_settings(ReportsSettings).component
     if not name:
         raise InputError(
             "The project has no component to file bugs in; tell an admin of Perf Triage."
         )
-    component, title = component_to_file_in(name), title_of(worst.head.benchmark, worst.head.metric)
+    component = filings.component_to_file_in(name)
+    title = title_of(worst.head.benchmark, worst.head.metric)
     hidden = len(rows) - _MAX_ROWS
     rest = [f"And {pluralize(hidden, 'more regression')}.\n"] if hidden > 0 else []
     links = [f"Pull request: {pull.address}", f"Comparison and next steps: {members_link(pull)}"]

@@ -1,4 +1,4 @@
-"""A test case's history up to the baseline, with a pull request's result and the usual range."""
+"""Charts a test case's history up to the baseline, with the pull request's result."""
 
 import math
 
@@ -15,7 +15,7 @@ from triage.toolkit.reports.comparison import MetricDifference
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import in_unit
 
-_MOST_CHARTS = 6
+_MAX_CHARTS = 6
 _COMMITS = 40
 
 
@@ -24,7 +24,7 @@ def case_charts(
 ) -> list[tuple[MetricDifference, Traces]]:
     if (base := verdict.base_report) is None:
         return []
-    shown = case.differences[:_MOST_CHARTS]
+    shown = case.differences[:_MAX_CHARTS]
     metrics = metrics_of(base.project_id, [each.base for each in shown])
     charts = []
     for each in shown:
@@ -53,10 +53,8 @@ def _chart(found: MetricDifference, window: Window, commit: str, factor: float) 
     ]
     if all(map(math.isfinite, found.usual)):
         level, low, high = (value / scale for value in (found.base.value, *found.usual))
-        traces.insert(
-            0, Trace("Usual range", [Dot(x, level, low, high) for x in (-0.5, count + 0.5)], 6)
-        )
+        band = [Dot(x, level, low, high) for x in (-0.5, count + 0.5)]
+        traces.insert(0, Trace("Usual range", band, colour=6))
     description = f"{head.metric} over {count} commits, and then {result}"
-    return Traces(
-        description, TraceAxis(-0.5, count + 0.5, date_labels(window.commits)), traces, (), unit
-    )
+    axis = TraceAxis(-0.5, count + 0.5, date_labels(window.commits))
+    return Traces(description, axis, traces, (), unit)

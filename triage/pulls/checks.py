@@ -19,21 +19,18 @@ def check_forge(*, with_projects: bool) -> Iterator[CheckResult]:
         return
     with configured_forge() as forge:
         try:
-            yield CheckResult(
-                "Forge", CheckLevel.OK, f"{settings.url} knows us as {forge.own_login()}."
-            )
+            text = f"{settings.url} knows us as {forge.own_login()}."
+            yield CheckResult("Forge", CheckLevel.OK, text)
             for repository in settings.repositories:
                 yield from _check_repository(forge, repository)
                 yield from _check_project(repository) if with_projects else ()
         except ForgeError as error:
-            yield CheckResult(
-                "Forge", CheckLevel.FAILED, str(error), "Check forge.url and the account."
-            )
+            fix = "Check forge.url and the account."
+            yield CheckResult("Forge", CheckLevel.FAILED, str(error), fix)
     if not settings.webhook_secret.get_secret_value():
         text = f"Without a webhook, a command waits up to {settings.poll_seconds} seconds."
-        yield CheckResult(
-            "Forge", CheckLevel.WARNING, text, "Add one, and set forge.webhook_secret."
-        )
+        fix = "Add one, and set forge.webhook_secret."
+        yield CheckResult("Forge", CheckLevel.WARNING, text, fix)
 
 
 def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[CheckResult]:
@@ -44,14 +41,12 @@ def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Ch
         yield _check_workflow(forge, settings, branch)
         forge.merge_queue(name)  # Every poll needs this one.
         if forge.requires_status(name, branch, context):
-            yield CheckResult(
-                "Gate", CheckLevel.OK, f"{branch} of {name} requires the status {context}."
-            )
+            text = f"{branch} of {name} requires the status {context}."
+            yield CheckResult("Gate", CheckLevel.OK, text)
         else:
             text = f"{branch} of {name} does not require our status, so nothing is blocked."
-            yield CheckResult(
-                "Gate", CheckLevel.FAILED, text, f"Protect it, and require {context}."
-            )
+            fix = f"Protect it, and require {context}."
+            yield CheckResult("Gate", CheckLevel.FAILED, text, fix)
     except ForgeRejectedError as error:
         yield CheckResult("Gate", CheckLevel.FAILED, f"{name}: {error}", _ADVICE)
 
@@ -89,6 +84,5 @@ def _check_project(settings: RepositorySettings) -> Iterator[CheckResult]:
             yield CheckResult("Runs", CheckLevel.FAILED, text, fix)
         elif system.reported_at is None:
             text = f"{name} has uploaded no baseline yet."
-            yield CheckResult(
-                "Runs", CheckLevel.WARNING, text, "Run the workflow on the main branch."
-            )
+            fix = "Run the workflow on the main branch."
+            yield CheckResult("Runs", CheckLevel.WARNING, text, fix)

@@ -1,4 +1,4 @@
-"""`pulls`."""
+"""The `triage pulls` commands, which list pull requests and sync them with the forge."""
 
 import click
 
@@ -16,14 +16,14 @@ from triage.pulls.sync.service import sync_pulls
 
 @click.group()
 def pulls() -> None:
-    """See and keep up with the pull requests that are checked."""
+    """List the pull requests that are checked, or sync them."""
 
 
 @pulls.command("list")
 @json_option
 @installed
 def list_pulls(as_json: bool) -> None:
-    """List the open ones that call for a run, or have had one."""
+    """List the open pull requests that need a run or have had one."""
     records = list(map(pull_record, db.session.scalars(select_pulls(is_open=True))))
     if as_json:
         print_json([each.model_dump(mode="json") for each in records])
@@ -37,7 +37,7 @@ def list_pulls(as_json: bool) -> None:
 @pulls.command()
 @installed
 def sync() -> None:
-    """Read the forge, judge the runs that are done, and write back, all now."""
+    """Read from the forge now, judge the finished runs, and send comments and statuses."""
     if (report := sync_pulls(force=True)) is None:
         raise InputError("No repository is checked; list them as forge.repositories.")
     while compute_deltas():

@@ -1,13 +1,11 @@
 """Erases old pull requests, and closes those that were deleted on the forge."""
 
-from datetime import datetime, timedelta
+from contextlib import suppress
 
 import sqlalchemy as sa
 
-from triage.benchmarks.settings import ReportsSettings
-from triage.core import clock
+from triage.benchmarks.deletion import retention_cutoff
 from triage.core.db import db, transaction
-from triage.core.settings import current_settings
 from triage.pulls import runs
 from triage.pulls.bot import writes
 from triage.pulls.models import PullRequest
@@ -15,31 +13,21 @@ from triage.pulls.queries import find_pull
 from triage.trackers.forges.interface import Forge, NotFoundError, PullState
 
 
-def retention_cutoff() -> datetime:
-    return clock.now() - timedelta(days=current_settings(ReportsSettings).keep_days)
-
-
 def erase_old_pulls() -> None:
-    """Erase those that have been closed for longer than `reports.keep_days`."""
-    is_old = PullRequest.state.in_([PullState.MERGED, PullState.CLOSED]) & (
-        PullRequest.updated_at < retention_cutoff()
-    )
+    """Erase pull requests that have been closed for longer than `reports.keep_days`."""
+    is_closed = PullRequest.state.in_([PullState.MERGED, PullState.CLOSED])
+    is_old = is_closed & (PullRequest.updated_at < retention_cutoff())
     if db.session.scalar(sa.select(PullRequest.id).where(is_old).limit(1)):
         with transaction():
             db.session.execute(sa.delete(PullRequest).where(is_old))
 
 
-def is_deleted(forge: Forge, repository: str, number: int) -> bool:
+def close_if_deleted(forge: Forge, repository: str, number: int) -> bool:
     """Return whether it was deleted. Raise if the whole repository is missing: it may return."""
-    try:
+    with suppress(NotFoundError):
         forge.pull(repository, number)
-    except NotFoundError:
-        forge.default_branch(repository)
-        return True
-    return False
-
-
-def close_deleted(repository: str, number: int) -> None:
+        return False
+    forge.default_branch(repository)
     with transaction():
         if pull := find_pull(repository, number):
             if pull.state is PullState.OPEN:
@@ -47,3 +35,4 @@ def close_deleted(repository: str, number: int) -> None:
             if run := pull.running:
                 runs.fail(run, "The forge no longer has this pull request.")
             writes.publish(pull)
+    return True

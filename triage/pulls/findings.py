@@ -57,30 +57,12 @@ def cases_in(comparison: Comparison) -> list[ComparedCase]:
 def findings_markdown(verdict: SystemVerdict, case: ComparedCase) -> str:
     parts = [
         f"{code_span(case.benchmark)} on {code_span(verdict.system)}, at {verdict.run.commit}:",
-        _table(
-            ("Metric", "Before", "After", "Change"),
-            [
-                (
-                    code_span(each.head.metric),
-                    *(
-                        code_span(format_amount(side.value, side.unit))
-                        for side in (each.base, each.head)
-                    ),
-                    format_change(each.size),
-                )
-                for each in case.differences
-            ],
-        ),
+        _table("Metric", [_metric_row(each) for each in case.differences]),
     ]
     for deltas in deltas_of(verdict, case.benchmark):
-        rows = [
-            (
-                code_span(shorten(row.name, 200)),
-                *map(code_span, (row.before, row.after, row.change)),
-            )
-            for row in deltas.rows
-        ]
-        parts += [_table((deltas.title, "Before", "After", "Change"), rows)] if rows else []
+        cells = [(shorten(r.name, 200), r.before, r.after, r.change) for r in deltas.rows]
+        if cells:
+            parts.append(_table(deltas.title, [tuple(map(code_span, row)) for row in cells]))
     return "\n\n".join(parts)
 
 
@@ -96,6 +78,11 @@ def post_findings(verdict: SystemVerdict, case: ComparedCase, member: Member, no
         writes.reply(pull, "\n".join(parts), "\n\n".join(parts))
 
 
-def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    lines = [headings, ("---", *["---:"] * (len(headings) - 1)), *rows[:_MAX_ROWS]]
+def _metric_row(found: MetricDifference) -> tuple[str, ...]:
+    amounts = (format_amount(side.value, side.unit) for side in (found.base, found.head))
+    return code_span(found.head.metric), *map(code_span, amounts), format_change(found.size)
+
+
+def _table(subject: str, rows: list[tuple[str, ...]]) -> str:
+    lines = [(subject, "Before", "After", "Change"), ("---", *["---:"] * 3), *rows[:_MAX_ROWS]]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

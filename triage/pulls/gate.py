@@ -1,9 +1,10 @@
 """The rules for what blocks a merge, and for the commit status."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -70,13 +71,11 @@ def blockers_of_run(
     blocking: Iterable[Blocker],
 ) -> list[Blocker]:
     """Return a run's blockers. A slowdown in the earlier `blocking` stays until remeasured."""
-    justifications: dict[CaseKey, list[Blocker]] = {}
+    justifications = defaultdict(list)
     for each in justified:
-        justifications.setdefault(each.test_case, []).append(each)
+        justifications[each.test_case].append(each)
     own = [
-        replace(
-            each, is_covered=any(old.covers(each) for old in justifications.get(each.test_case, ()))
-        )
+        replace(each, is_covered=any(old.covers(each) for old in justifications[each.test_case]))
         for each in found
     ]
     judged = {*measured, *(each.test_case for each in own if each.is_slowdown)}
@@ -132,34 +131,25 @@ class MergeGate(NamedTuple):
 
 
 def gate_for(facts: GateFacts) -> MergeGate:
+    pending = partial(MergeGate, StatusState.PENDING)
+    failure = partial(MergeGate, StatusState.FAILURE)
     if facts.running:
-        return MergeGate(
-            StatusState.PENDING, f"A performance run of {short_sha(facts.running)} is under way."
-        )
+        return pending(f"A performance run of {short_sha(facts.running)} is under way.")
     if facts.blocking and facts.measured:
         found = f"{shorten(facts.blocking, 80)} at {short_sha(facts.measured)}."
-        return MergeGate(StatusState.FAILURE, f"{found} It takes a clean run or a justification.")
+        return failure(f"{found} It takes a clean run or a justification.")
     if facts.has_unexpected_diffs:
-        return MergeGate(
-            StatusState.FAILURE,
-            "Its label expects no code diffs, but CI found some or missed inputs.",
-        )
+        return failure("Its label expects no code diffs, but CI found some or missed inputs.")
     if facts.has_failed:
         return MergeGate(StatusState.ERROR, "The last performance run failed. Start another.")
     if facts.twin:
-        return MergeGate(
-            StatusState.FAILURE, f"Pull request {facts.twin}, of the same commit, is held."
-        )
+        return failure(f"Pull request {facts.twin}, of the same commit, is held.")
     if facts.awaits_code_diff:
-        return MergeGate(
-            StatusState.PENDING, "Its label expects no code diffs, which CI is yet to show."
-        )
+        return pending("Its label expects no code diffs, which CI is yet to show.")
     if facts.require_run and facts.touches_paths and facts.measured != facts.head:
-        return MergeGate(StatusState.PENDING, "This commit needs a performance run.")
+        return pending("This commit needs a performance run.")
     if facts.require_run and facts.touches_paths and facts.had_other_base:
-        return MergeGate(
-            StatusState.PENDING, "Its base branch has changed, so it needs another run."
-        )
+        return pending("Its base branch has changed, so it needs another run.")
     return MergeGate(StatusState.SUCCESS, _why_it_passes(facts), bool(facts.tally.unsure))
 
 

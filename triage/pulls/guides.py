@@ -1,4 +1,4 @@
-"""The how-to guides of docs/guides. They are for authors of pull requests, who have no account."""
+"""Public pages for the how-to guides in docs/guides, since pull request authors have no account."""
 
 from functools import cache
 from typing import NamedTuple
@@ -38,18 +38,18 @@ def detail(key: str) -> ResponseReturnValue:
 @cache
 def _guides() -> dict[str, Guide]:
     folder = asset_path("docs/guides")
-    return {key: _rendered((folder / f"{key}.md").read_text(encoding="utf-8")) for key in KEYS}
+    return {key: _render((folder / f"{key}.md").read_text(encoding="utf-8")) for key in KEYS}
 
 
-def _rendered(source: str) -> Guide:
-    """A guide begins with its title, and a paragraph that sums it up."""
+def _render(source: str) -> Guide:
+    """Render a guide, which begins with its title and a summary paragraph."""
     from markdown_it import MarkdownIt  # It is slow to load.
 
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     title, summary, body = source.split("\n\n", 2)
     tokens = markdown.parse(body)
     for token in (child for block in tokens for child in block.children or ()):
-        # The pages lie side by side, as the files do.
+        # A link to another guide's file becomes a relative link to its page.
         if (key := str(token.attrGet("href")).removesuffix(".md")) in KEYS:
             token.attrSet("href", key)
     html = markdown.renderer.render(tokens, markdown.options, {})

@@ -44,7 +44,7 @@ class MergeGroup(Base):
     commit: Mapped[str] = mapped_column(primary_key=True)
     parent: Mapped[str]
     number: Mapped[int]
-    # The fields of the `Status` that its commit is to have.
+    # The fields of the `CommitStatus` that its commit is to have.
     status: Mapped[dict[str, Any] | None]
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
+from triage.benchmarks.models import Project
+from triage.benchmarks.projects.actions import find_project
 from triage.core.db import db
 from triage.pulls.gate import GateFacts, MergeGate, describe_blockers, gate_for
 from triage.pulls.models import CodeOutcome, PullRequest, Run, RunState
@@ -16,6 +18,10 @@ from triage.trackers.forges.interface import PullState
 def find_pull(repository: str, number: int) -> PullRequest | None:
     query = sa.select(PullRequest).filter_by(repository=repository.lower(), number=number)
     return db.session.scalar(query)
+
+
+def project_of(pull: PullRequest) -> Project | None:
+    return find_project(pull.settings.project) if pull.settings else None
 
 
 def select_pulls(*, is_open: bool) -> sa.Select[PullRequest]:

@@ -87,9 +87,8 @@ def _end(run: Run, state: RunState) -> None:
 
 def _announce_end(run: Run) -> None:
     writes.publish(run.pull)  # First, so the results are there when the author is notified.
-    writes.reply(
-        run.pull, f"end of {run.commit} from {run.started_at} as {run.id}", run_ended_comment(run)
-    )
+    cause = f"end of {run.commit} from {run.started_at} as {run.id}"
+    writes.reply(run.pull, cause, run_ended_comment(run))
 
 
 def branch_for(forge: Forge, settings: RepositorySettings, number: int) -> str:

@@ -1,4 +1,4 @@
-"""A pull request as the API and `--json` return it."""
+"""The JSON schemas of pull requests and runs, for the API and `--json`."""
 
 from datetime import datetime
 

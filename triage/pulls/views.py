@@ -1,4 +1,7 @@
-"""A pull request's comparison, and the way from a test case to its cause."""
+"""Pages that list pull requests, show a run's comparison, and help to find a regression's cause."""
+
+from collections.abc import Callable
+from functools import cache
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -9,21 +12,20 @@ from wtforms import TextAreaField
 from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import code_diffs_of
 from triage.benchmarks.codediffs.views import render_code_diff
-from triage.benchmarks.projects.actions import find_project
 from triage.core.db import db
 from triage.core.web.access import ask_to_sign_in, public
-from triage.core.web.forms import show_error
+from triage.core.web.forms import validate
 from triage.core.web.paging import Listed, paginate
-from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.pulls import links, queries
-from triage.pulls.bot.comment_text import baseline_in_words
+from triage.pulls.bot.comment_text import describe_baseline
 from triage.pulls.charts import case_charts
 from triage.pulls.deltas import deltas_of
 from triage.pulls.findings import ComparedCase, cases_in, findings_markdown, post_findings
 from triage.pulls.models import PullRequest, SystemVerdict
 from triage.pulls.next_steps import next_steps
 from triage.pulls.visibility import public_repositories
+from triage.toolkit.reports.comparison import Comparison
 from triage.toolkit.reports.comparison.regression_clusters import (
     describe_clusters,
     describe_label_counts,
@@ -32,18 +34,18 @@ from triage.toolkit.reports.comparison.verdict_text import headline, metric_summ
 from triage.toolkit.reports.metric_kinds import guide_for
 
 blueprint = Blueprint("pulls", __name__, url_prefix="/pulls")
-blueprint.add_app_template_global(baseline_in_words, "baseline_in_words")
-blueprint.add_app_template_global(queries.run_outcome, "run_outcome")
+blueprint.add_app_template_global(describe_baseline)
+blueprint.add_app_template_global(queries.run_outcome)
 
 _CASES_PER_PAGE = 100
 
 
 class FindingsForm(FlaskForm):
-    note = TextAreaField("What you found", description="The tables of this page go with it.")
+    note = TextAreaField("What you found", description="This page's tables are added.")
 
 
 @blueprint.url_defaults
-def pass_the_key_on(endpoint: str, values: dict[str, object]) -> None:
+def keep_signed_key(endpoint: str, values: dict[str, object]) -> None:
     is_same_pull = values.get("pull_id") == (request.view_args or {}).get("pull_id", 0)
     if is_same_pull and (key := request.args.get("key")):
         values.setdefault("key", key)
@@ -61,11 +63,11 @@ def index() -> ResponseReturnValue:
 @public
 def detail(pull_id: int) -> ResponseReturnValue:
     pull = _readable_pull(pull_id)
-    if verdict_id := request.args.get("verdict", type=int):
-        verdict: SystemVerdict | None = _verdict_of(pull, verdict_id)
-    else:
-        verdict = _most_pressing(pull)
-    comparison = verdict.comparison() if verdict else None
+    comparison_of = cache(SystemVerdict.comparison)  # Unpacking one is slow.
+    verdict_id = request.args.get("verdict", type=int)
+    verdict = _verdict_of(pull, verdict_id) if verdict_id else _default_verdict(pull, comparison_of)
+    comparison = comparison_of(verdict) if verdict else None
+    clusters = comparison and describe_clusters(comparison) + describe_label_counts(comparison)
     return render_template(
         "pulls/detail.html",
         pull=pull,
@@ -75,9 +77,7 @@ def detail(pull_id: int) -> ResponseReturnValue:
         comparison=comparison,
         headline=headline(comparison) if comparison else "",
         summaries=metric_summaries(comparison) if comparison else [],
-        gatherings=describe_clusters(comparison) + describe_label_counts(comparison)
-        if comparison
-        else [],
+        clusters=clusters,
         page=paginate(Listed(cases_in(comparison) if comparison else []), per_page=_CASES_PER_PAGE),
     )
 
@@ -94,11 +94,8 @@ def case(pull_id: int, verdict_id: int) -> ResponseReturnValue:
 def post(pull_id: int, verdict_id: int) -> ResponseReturnValue:
     verdict, form = _verdict_of(_readable_pull(pull_id), verdict_id), FindingsForm()
     found = _case_of(verdict)
-    try:
-        post_findings(verdict, found, current_member(), form.note.data or "")
-    except InputError as error:
-        show_error(form, error)
-        return _case_page(verdict, found, form), 422
+    validate(form, lambda: _case_page(verdict, found, form))
+    post_findings(verdict, found, current_member(), form.note.data or "")
     flash("Your findings are on their way to the pull request.")
     return redirect(url_for(".case", pull_id=pull_id, verdict_id=verdict_id, name=found.benchmark))
 
@@ -119,13 +116,13 @@ def _code_diffs_of(pull: PullRequest) -> list[StoredCodeDiff]:
 
 def _readable_pull(pull_id: int) -> PullRequest:
     pull = db.session.get(PullRequest, pull_id)
-    if not (current_user.is_authenticated or (pull and _is_open_to_strangers(pull))):
+    if not (current_user.is_authenticated or (pull and _is_public_or_signed(pull))):
         ask_to_sign_in()
     return pull or abort(404, "There is no such pull request; it may have been erased.")
 
 
-def _is_open_to_strangers(pull: PullRequest) -> bool:
-    project = find_project(pull.settings.project) if pull.settings else None
+def _is_public_or_signed(pull: PullRequest) -> bool:
+    project = queries.project_of(pull)
     is_public = bool(project and project.is_public) and pull.repository in public_repositories()
     return is_public or links.is_valid_key(pull, request.args.get("key", ""))
 
@@ -135,17 +132,16 @@ def _verdict_of(pull: PullRequest, verdict_id: int) -> SystemVerdict:
     return next(found, None) or abort(404, "The pull request has no such run.")
 
 
-def _most_pressing(pull: PullRequest) -> SystemVerdict | None:
+def _default_verdict(
+    pull: PullRequest, comparison_of: Callable[[SystemVerdict], Comparison]
+) -> SystemVerdict | None:
+    """Return a verdict of the latest run, preferring one that blocks, then one that is unsure."""
     if (run := pull.measured) is None:
         return None
     systems = {each.system for each in run.blocking or run.blockers}
-    return min(
-        run.verdicts,
-        key=lambda each: (
-            each.system not in systems,
-            not (run.tally.unsure and each.comparison().unsure),
-        ),
-    )
+    verdicts = [each for each in run.verdicts if each.system in systems] or run.verdicts
+    unsure = (each for each in verdicts if comparison_of(each).unsure)
+    return next(unsure, verdicts[0]) if run.tally.unsure else verdicts[0]
 
 
 def _case_of(verdict: SystemVerdict) -> ComparedCase:

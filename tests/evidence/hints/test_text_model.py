@@ -6,9 +6,9 @@ from statistics import fmean
 
 import pytest
 
-from triage.evidence.hints.text import calibration, corpus, storage
+from triage.evidence.hints.text import calibration, corpus
 from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, BugQuery, TrainingBug
-from triage.evidence.hints.text.model import TextModel
+from triage.evidence.hints.text.model import FORMAT_VERSION, TextModel
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 TOPICS = {
@@ -227,5 +227,5 @@ def test_damage_or_another_version_gives_no_model(model, monkeypatch):
     for place in chance.sample(range(len(stored)), 50):
         damaged += [stored[:place], stored[:place] + b"\xff\0\xff\0" + stored[place + 4 :]]
     assert [TextModel.from_bytes(each) for each in damaged] == [None] * len(damaged)
-    monkeypatch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
+    monkeypatch.setattr("triage.evidence.hints.text.model.FORMAT_VERSION", FORMAT_VERSION + 1)
     assert TextModel.from_bytes(stored) is None

@@ -1,4 +1,4 @@
-"""The alerts, their changes, and a triager's decisions."""
+"""API endpoints to list alerts and their changes, and to decide on them."""
 
 from pydantic import BaseModel, Field
 
@@ -33,7 +33,7 @@ class SeriesChangeRecord(BaseModel):
     effect: Effect
     is_confident: bool
     is_withdrawn: bool
-    recovered_at: str | None = Field(description="The commit from which it is back.")
+    recovered_at: str | None = Field(description="The commit at which the old level returned.")
 
 
 class Decision(Body):
@@ -51,7 +51,7 @@ class Confirmation(Dismissal):
     include_details: bool | None = Field(
         None, description="By default only if the project is public, or an admin has allowed them."
     )
-    dry_run: bool = Field(False, description="Answer with the bug's text, but change nothing.")
+    dry_run: bool = Field(False, description="Return the bug's text, but change nothing.")
 
 
 class ConfirmedAlert(AlertRecord):
@@ -59,12 +59,12 @@ class ConfirmedAlert(AlertRecord):
 
 
 class BugLink(Decision):
-    bug: int | str = Field(description="Its number or address.")
+    bug: int | str = Field(description="The bug's number or URL.")
 
 
 @blueprint.operation("GET", "/alerts")
 def list_alerts(query: AlertQuery) -> Page[AlertRecord]:
-    """List the alerts, the newest first: by default those that await a decision."""
+    """List alerts, newest first. By default, only those that await a decision."""
     project = require_project(query.project) if query.project else None
     return query.page_from(query.window(queries.select_alerts(query.shelf, project)), alert_record)
 
@@ -83,7 +83,7 @@ def list_alert_changes(alert_id: int, query: Paging) -> Page[SeriesChangeRecord]
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/confirmation", role=Role.TRIAGER)
 def confirm_alert(alert_id: int, body: Confirmation) -> ConfirmedAlert:
-    """File a bug for the pool. That of a private project is neutral by default."""
+    """File a bug for the pool. A private project's bug has neutral text by default."""
     alert = alert_or_404(alert_id)
     text = decisions.confirm(alert.id, current_member(), **dict(body))
     return ConfirmedAlert(**dict(alert_record(alert)), bug_text=text)
@@ -98,16 +98,15 @@ def dismiss_alert(alert_id: int, body: Dismissal) -> AlertRecord:
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/link", role=Role.TRIAGER)
 def link_alert(alert_id: int, body: BugLink) -> AlertRecord:
-    """Say that a bug covers it already. The alert comes back if Bugzilla has no such bug."""
-    alert = alert_or_404(alert_id)
-    return alert_record(
-        decisions.link(alert.id, current_member(), bug=str(body.bug), seen=body.seen)
-    )
+    """Link an alert to an existing bug. It is reopened if Bugzilla has no such bug."""
+    alert_or_404(alert_id)
+    alert = decisions.link(alert_id, current_member(), bug=str(body.bug), seen=body.seen)
+    return alert_record(alert)
 
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/reopening", role=Role.TRIAGER)
 def reopen_alert(alert_id: int) -> AlertRecord:
-    """Take a decision back, unless its bug may be in Bugzilla."""
+    """Undo a decision, unless the alert's bug may already be in Bugzilla."""
     return alert_record(decisions.reopen(alert_or_404(alert_id).id, current_member()))
 
 

@@ -37,7 +37,7 @@ class SeriesScan:
     series_id: int
     revision: int
     positions: list[int]
-    sightings: list[ChangeCandidate]
+    candidates: list[ChangeCandidate]
     # Before this index, the stored changes are more reliable than this scan.
     first_trusted: int
     # The position at which the next scan continues, if there were too many new points.
@@ -54,9 +54,8 @@ def scan_series(series: Series) -> SeriesScan | None:
     readings = past + values_from(series.id, since, _AT_ONCE)
     rest = values_from(series.id, readings[-1].position + 1, 1) if readings else []
     values = [reading.value for reading in readings]
-    changes = (
-        find_changes(values, min_size=current_settings(ReportsSettings).min_size) if values else []
-    )
+    min_size = current_settings(ReportsSettings).min_size
+    changes = find_changes(values, min_size=min_size) if values else []
     edges = [0, *(change.index for change in changes), len(values)]
     steps = [LevelShift(change.index, change.before, change.after) for change in changes]
     starts = [possible_starts(values, s, edges[n], edges[n + 2]) for n, s in enumerate(steps)]
@@ -64,7 +63,7 @@ def scan_series(series: Series) -> SeriesScan | None:
         return None
     latest = commits.get(len(readings) - 1)
     is_current = latest is not None and not rest and clock.now() - latest.committed_at <= UP_TO_DATE
-    sightings = [
+    candidates = [
         ChangeCandidate(
             step,
             where,
@@ -80,7 +79,7 @@ def scan_series(series: Series) -> SeriesScan | None:
         series.id,
         series.revision,
         [reading.position for reading in readings],
-        sightings,
+        candidates,
         first_trusted=min(_MARGIN, len(past) // 2) if is_cut else 0,
         rest_from=rest[0].position if rest else None,
     )

@@ -32,9 +32,8 @@ def check_reports() -> Iterator[CheckResult]:
             findings.append(CheckResult(_SUBJECT, level, text, _FIX))
     for system in silent_systems():
         text = f"{system.name} of {system.project.name} has gone silent."
-        findings.append(
-            CheckResult(_SUBJECT, CheckLevel.WARNING, text, "Look at it, or retire it.")
-        )
+        fix = "Look at it, or retire it."
+        findings.append(CheckResult(_SUBJECT, CheckLevel.WARNING, text, fix))
     for wrong in wrong_branches(projects):
         fix = "Upload the main branch, or run `triage project set NAME --main-branch BRANCH`."
         findings.append(CheckResult(_SUBJECT, CheckLevel.WARNING, wrong.text, fix))

@@ -1,4 +1,4 @@
-"""`alerts`."""
+"""The `triage alerts` commands, which list alerts and decide on them."""
 
 import sys
 from functools import partial
@@ -29,11 +29,11 @@ def alerts() -> None:
 
 
 @alerts.command("list")
-@click.option("--all", "everything", is_flag=True, help="Also those that need no decision.")
+@click.option("--all", "everything", is_flag=True, help="Include alerts that need no decision.")
 @json_option
 @installed
 def list_alerts(everything: bool, as_json: bool) -> None:
-    """List the open ones, the newest first."""
+    """List the open alerts, newest first."""
     found = db.session.scalars(select_alerts(Shelf.ALL if everything else Shelf.OPEN)).all()
     if as_json:
         print_json([alert_record(each).model_dump(mode="json") for each in found])
@@ -50,7 +50,7 @@ def list_alerts(everything: bool, as_json: bool) -> None:
 @alerts.command()
 @installed
 def detect() -> None:
-    """Look for changes now, as the schedule does within seconds of an upload."""
+    """Detect changes now. The scheduler does this within seconds of an upload."""
     examined = pluralize(examine_series(wait=True), "series", "series")
     say(f"Looked at {examined}. Open alerts: {count_open_alerts()}.")
 
@@ -79,7 +79,7 @@ def confirm(
     yes: bool,
     seen: int | None,
 ) -> None:
-    """Show the text of its bug, and file that for the pool."""
+    """Show the text of an alert's bug, and file the bug for the pool."""
     member, alert = require_member(email), require_alert(alert_id)
     seen = alert.revision if seen is None else seen
     action = partial(decisions.confirm, alert_id, member, component=component, note=note, seen=seen)
@@ -91,9 +91,9 @@ def confirm(
         say("Nothing is filed.")
         return
     if not yes and sys.stdin.isatty():
-        db.session.rollback()  # No transaction stays open while they read.
+        db.session.rollback()  # Do not hold a transaction while waiting for the user.
         click.confirm("File this bug?", abort=True)
-    # What they saw as neutral stays so, even if the project has become public meanwhile.
+    # Text that was shown as neutral stays neutral, even if the project became public meanwhile.
     action(include_details=include_details if text.has_details else False)
     say(f"Alert {alert_id} is confirmed. Its bug is filed with the next delivery.\n{alert.title}")
 
@@ -105,7 +105,7 @@ def confirm(
 @_seen_option
 @installed
 def dismiss(alert_id: int, email: str, note: str, seen: int | None) -> None:
-    """Close one without a bug."""
+    """Close an alert without a bug."""
     alert = decisions.dismiss(alert_id, require_member(email), note=note, seen=seen)
     say(f"Alert {alert_id} is dismissed.\n{alert.title}")
 
@@ -117,7 +117,7 @@ def dismiss(alert_id: int, email: str, note: str, seen: int | None) -> None:
 @_seen_option
 @installed
 def link(alert_id: int, bug: str, email: str, seen: int | None) -> None:
-    """Say that a bug covers it already."""
+    """Link an alert to an existing bug."""
     alert = decisions.link(alert_id, require_member(email), bug=bug, seen=seen)
     say(f"Alert {alert_id} is linked to bug {alert.bug_id}.\n{alert.title}")
     if alert.look_up_at:
@@ -129,7 +129,7 @@ def link(alert_id: int, bug: str, email: str, seen: int | None) -> None:
 @acting_option
 @installed
 def reopen(alert_id: int, email: str) -> None:
-    """Take a decision back."""
+    """Undo the decision on an alert."""
     decisions.reopen(alert_id, require_member(email))
     say(f"Alert {alert_id} is undecided again.")
 

@@ -26,6 +26,7 @@ from triage.cases.sync.filing.models import BugDraft
 from triage.cases.sync.filing.preview import BugText, preview_bug
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.queries import execute_bulk
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import shorten, validate_text
@@ -129,12 +130,10 @@ def file_confident_alerts() -> None:
         SeriesChange.recovery_id.is_(None),
         has_recent_points,
     )
-    due = sa.select(Alert).where(Alert.is_open.is_(True), is_clear, ~Alert.decisions.any())
     # A follow-up to an alert with a bug may be a duplicate, so a person must judge it.
     earlier = aliased(Alert)
-    due = due.where(
-        ~sa.exists().where(earlier.id == Alert.follows_id, earlier.state.in_(WITH_A_BUG))
-    )
+    follows_bug = sa.exists().where(earlier.id == Alert.follows_id, earlier.state.in_(WITH_A_BUG))
+    due = sa.select(Alert).where(Alert.is_open.is_(True), is_clear, ~Alert.decisions.any())
     today = sa.select(sa.func.count(AlertDecision.id)).where(
         AlertDecision.member_id.is_(None),
         AlertDecision.state == AlertState.CONFIRMED,
@@ -142,7 +141,7 @@ def file_confident_alerts() -> None:
     )
     with transaction():
         room = reports.max_filed_a_day - db.session.execute(today).scalar_one()
-        for alert in db.session.scalars(due.order_by(Alert.id)).all():
+        for alert in db.session.scalars(due.where(~follows_bug).order_by(Alert.id)).all():
             if room <= 0:
                 break
             try:
@@ -222,9 +221,8 @@ def _decide(alert: Alert, state: AlertState, member: Member | None, note: str) -
     if state is not AlertState.NEW:
         _record_seen_heights(alert)
     alert.update_openness()
-    alert.decisions.append(
-        AlertDecision(state=state, member=member, note=note, decided_at=clock.now())
-    )
+    decision = AlertDecision(state=state, member=member, note=note, decided_at=clock.now())
+    alert.decisions.append(decision)
 
 
 def _record_seen_heights(alert: Alert) -> None:
@@ -232,7 +230,4 @@ def _record_seen_heights(alert: Alert) -> None:
     if alert.state is AlertState.DISMISSED:  # It may have been dismissed because it had recovered.
         is_seen &= SeriesChange.recovery_id.is_(None)
     height = sa.case((is_seen, sa.func.abs(SeriesChange.after - SeriesChange.before)))
-    db.session.execute(
-        sa.update(SeriesChange).filter_by(alert_id=alert.id).values(seen_height=height),
-        execution_options={"synchronize_session": False},
-    )
+    execute_bulk(sa.update(SeriesChange).filter_by(alert_id=alert.id).values(seen_height=height))

@@ -35,8 +35,7 @@ def examine_series(*, wait: bool = False) -> int:
         if not has_lock:
             return 0
         repair_namesakes()
-        ids = sorted(db.session.scalars(_UNEXAMINED))
-        waiting = ids
+        waiting = ids = sorted(db.session.scalars(_UNEXAMINED))
         while waiting and not is_stopping():
             some, waiting = waiting[:_SERIES_PER_TRANSACTION], waiting[_SERIES_PER_TRANSACTION:]
             waiting += _examine(some)
@@ -85,17 +84,17 @@ def _reconcile(
     ]
     pairs = _match_candidates(in_view, known, scan)
     added = []
-    for index, sighting in enumerate(scan.sightings):
-        if sighting.step.at < scan.first_trusted:
+    for index, candidate in enumerate(scan.candidates):
+        if candidate.step.at < scan.first_trusted:
             continue
         if index in pairs:
             change = in_view[pairs[index]]
         else:
             added.append(change := SeriesChange(series_id=series.id, found_at=clock.now()))
-        has_moved = change.is_withdrawn or change.base != sighting.base
-        has_moved |= change.head != sighting.head
-        _update(change, sighting, series)
-        grouping.note(change, series, scan, sighting, has_moved=has_moved)
+        has_moved = change.is_withdrawn or change.base != candidate.base
+        has_moved |= change.head != candidate.head
+        _update(change, candidate, series)
+        grouping.note(change, series, scan, candidate, has_moved=has_moved)
     for index, (change, step) in enumerate(zip(in_view, known, strict=True)):
         if index not in pairs.values() and _may_withdraw(change, step, scan):
             change.is_withdrawn = True
@@ -120,17 +119,17 @@ def _match_candidates(
     # A step is at index 0 if all the points before it were erased.
     present = [index for index, step in enumerate(known) if step.at]
     with_bugs = [n for n, index in enumerate(present) if changes[index].alert.state in WITH_A_BUG]
-    found = [sighting.step for sighting in scan.sightings]
+    found = [candidate.step for candidate in scan.candidates]
     pairs = match_steps([known[index] for index in present], found, with_bugs)
-    return {sighting: present[n] for sighting, n in pairs.items()}
+    return {candidate: present[n] for candidate, n in pairs.items()}
 
 
-def _update(change: SeriesChange, sighting: ChangeCandidate, series: Series) -> None:
-    change.base, change.commit, change.head = sighting.base, sighting.commit, sighting.head
-    _, change.before, change.after = sighting.step
+def _update(change: SeriesChange, candidate: ChangeCandidate, series: Series) -> None:
+    change.base, change.commit, change.head = candidate.base, candidate.commit, candidate.head
+    _, change.before, change.after = candidate.step
     change.magnitude = min(abs(change.size), sys.float_info.max)
     change.effect = effect_of(change.before, change.after, series.metric.better)
-    change.is_confident, change.is_recent = sighting.is_confident, sighting.is_recent
+    change.is_confident, change.is_recent = candidate.is_confident, candidate.is_recent
     change.is_withdrawn = False
 
 
@@ -142,12 +141,12 @@ def _may_withdraw(change: SeriesChange, step: LevelShift, scan: SeriesScan) -> b
 
 
 def _update_recoveries(changes: list[SeriesChange], grouping: AlertGrouper) -> None:
-    standing = [change for change in changes if not change.is_withdrawn]
-    standing.sort(key=lambda change: change.commit.position)
-    for index, change in enumerate(standing):
+    active = [change for change in changes if not change.is_withdrawn]
+    active.sort(key=lambda change: change.commit.position)
+    for index, change in enumerate(active):
         undoing = (
             later.commit
-            for later in standing[index + 1 :]
+            for later in active[index + 1 :]
             if is_undone_at(later.after, change.before, change.after)
         )
         recovery = None if change.effect is Effect.IMPROVEMENT else next(undoing, None)

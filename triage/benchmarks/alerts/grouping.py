@@ -52,18 +52,18 @@ class AlertGrouper:
         change: SeriesChange,
         series: Series,
         scan: SeriesScan,
-        sighting: ChangeCandidate,
+        candidate: ChangeCandidate,
         *,
         has_moved: bool,
     ) -> None:
         def widened(points: int) -> tuple[int, int]:
-            first, last = sighting.starts.first - 1 - points, sighting.starts.last + points
+            first, last = candidate.starts.first - 1 - points, candidate.starts.last + points
             return scan.positions[max(first, 0)], scan.positions[min(last, len(scan.positions) - 1)]
 
         self.touch(change)
         # The changes of a decided alert stay together, or a bug could be filed twice.
         if has_moved and (not change.alert_id or change.alert.state is AlertState.NEW):
-            reach = widened(0 if sighting.starts.is_sharp else _SLACK)
+            reach = widened(0 if candidate.starts.is_sharp else _SLACK)
             self._unplaced.append(_Unplaced(change, series, reach, widened(NEAR // 2)))
 
     def review(self, change: SeriesChange, series: Series) -> None:
@@ -100,9 +100,8 @@ class AlertGrouper:
     def _place(self, unplaced: _Unplaced) -> None:
         change = unplaced.change
         near = _near_alerts(unplaced)
-        alert = next(
-            iter(_matching_alerts([a for a in near if a.state is AlertState.NEW], unplaced)), None
-        )
+        undecided = [each for each in near if each.state is AlertState.NEW]
+        alert = next(iter(_matching_alerts(undecided, unplaced)), None)
         if alert is None:
             alert = _separate_alert(unplaced)
             alert.base, alert.head = change.base, change.head
@@ -180,9 +179,7 @@ def _matching_alerts(near: Sequence[Alert], unplaced: _Unplaced) -> list[Alert]:
 
 def _decided_alert_id(near: Sequence[Alert], unplaced: _Unplaced) -> int | None:
     """Return the latest decided alert that fits the change, preferring one with a bug."""
-    decided = _matching_alerts(
-        [each for each in near if each.state is not AlertState.NEW], unplaced
-    )
+    decided = _matching_alerts([a for a in near if a.state is not AlertState.NEW], unplaced)
     if unplaced.change.alert_id and unplaced.change.alert.state is not AlertState.NEW:
         decided.append(unplaced.change.alert)
     best = max(decided, key=lambda alert: (alert.state in WITH_A_BUG, alert.id), default=None)
@@ -199,8 +196,8 @@ def _separate_alert(unplaced: _Unplaced) -> Alert:
 
 
 def _others_than(change: SeriesChange) -> sa.Select[int]:
-    standing = sa.select(SeriesChange.id).where(~SeriesChange.is_withdrawn)
-    return standing.where(SeriesChange.id != change.id) if change.id else standing
+    active = sa.select(SeriesChange.id).where(~SeriesChange.is_withdrawn)
+    return active.where(SeriesChange.id != change.id) if change.id else active
 
 
 def _has_any(alert: Alert, changes: sa.Select[int]) -> bool:

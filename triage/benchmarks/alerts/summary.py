@@ -7,6 +7,7 @@ from triage.benchmarks.alerts.queries import select_changes
 from triage.benchmarks.alerts.rules import agreed_range
 from triage.benchmarks.models import Commit, Metric, Point, Series
 from triage.core.db import db
+from triage.core.db.queries import execute_bulk
 from triage.lib.text import shorten
 from triage.toolkit.reports.amounts import format_change
 from triage.toolkit.reports.comparison import Effect
@@ -18,31 +19,28 @@ def refresh_alert(alert: Alert) -> None:
     if leading is None and alert.state is AlertState.NEW:
         db.session.delete(alert)
         return
-    standing = sa.and_(SeriesChange.alert_id == alert.id, ~SeriesChange.is_withdrawn)
+    active = sa.and_(SeriesChange.alert_id == alert.id, ~SeriesChange.is_withdrawn)
     is_suspect = SeriesChange.effect != Effect.IMPROVEMENT
     counts = sa.select(
         sa.func.count().filter(is_suspect),
         sa.func.count(SeriesChange.recovery_id),
         sa.func.count().filter(~is_suspect),
-    ).where(standing)
+    ).where(active)
     alert.suspects, alert.recoveries, alert.improvements = db.session.execute(counts).one()
     moved = sa.exists().where(SeriesChange.outgrown_id == alert.id)
     alert.has_moved_changes = bool(db.session.scalar(sa.select(moved)))
     alert.update_openness()
     if leading and alert.has_changes:
         alert.title = _title(leading, alert.suspects + alert.improvements - 1)
-        _update_range(alert, standing)
+        _update_range(alert, active)
 
 
 def erase_empty_series() -> None:
     """Delete series with no points and no changes, and metrics that have no series left."""
     has_points = sa.exists().where(Point.series_id == Series.id)
     has_changes = sa.exists().where(SeriesChange.series_id == Series.id)
-    for statement in (
-        sa.delete(Series).where(~has_points, ~has_changes),
-        sa.delete(Metric).where(~sa.exists().where(Series.metric_id == Metric.id)),
-    ):
-        db.session.execute(statement, execution_options={"synchronize_session": False})
+    execute_bulk(sa.delete(Series).where(~has_points, ~has_changes))
+    execute_bulk(sa.delete(Metric).where(~sa.exists().where(Series.metric_id == Metric.id)))
 
 
 def _title(leading: SeriesChange, others: int) -> str:
@@ -51,9 +49,9 @@ def _title(leading: SeriesChange, others: int) -> str:
     return f"{title}, and {others:,} more" if others else title
 
 
-def _update_range(alert: Alert, standing: sa.ColumnElement[bool]) -> None:
+def _update_range(alert: Alert, active: sa.ColumnElement[bool]) -> None:
     ends = (SeriesChange.base_id, SeriesChange.head_id)
-    rows = db.session.execute(sa.select(*ends, sa.func.count()).where(standing).group_by(*ends))
+    rows = db.session.execute(sa.select(*ends, sa.func.count()).where(active).group_by(*ends))
     ranges = [
         (db.session.get_one(Commit, base), db.session.get_one(Commit, head), count)
         for base, head, count in rows.all()

@@ -1,4 +1,4 @@
-"""Uploading a code diff."""
+"""The API endpoint to upload a code diff."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.projects.access import for_systems
 from triage.benchmarks.uploads.actions import UploadOrigin
-from triage.benchmarks.uploads.api import SenderQuery, sending
+from triage.benchmarks.uploads.api import SenderQuery, current_sender
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
 from triage.core.slots import Slot
 from triage.core.web.request_limits import body_limit
@@ -21,7 +21,7 @@ AFTER_UPLOAD: Slot[Callable[[StoredCodeDiff], None]] = Slot()
 
 
 class CodeDiffQuery(SenderQuery):
-    commit: str = Field(description="The head that was compared: a pull request's own commit.")
+    commit: str = Field(description="The head commit that was compared, as on the pull request.")
 
 
 class CodeDiffRecord(BaseModel):
@@ -43,7 +43,7 @@ class CodeDiffRecord(BaseModel):
 @body_limit(lambda: MAX_FILE_BYTES)
 def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
     """Store a `codediff.json`, and show it on the pull requests of that commit."""
-    with sending() as sender:
+    with current_sender() as sender:
         stored = store_code_diff(request.get_data(), UploadOrigin(**query.model_dump()), sender)
     AFTER_UPLOAD.get()(stored)
     return CodeDiffRecord(

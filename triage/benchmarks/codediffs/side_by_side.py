@@ -56,8 +56,5 @@ def _rows(base: list[ListingLine], head: list[ListingLine], context: int) -> Ite
         for _, base_start, base_end, head_start, head_end in hunk:
             for left, right in zip_longest(base[base_start:base_end], head[head_start:head_end]):
                 is_same = bool(left and right and left.text == right.text)
-                yield (
-                    DiffRow()
-                    if is_same and gap_size(left.text)
-                    else DiffRow(left, right, not is_same)
-                )
+                is_gap = is_same and gap_size(left.text)
+                yield DiffRow() if is_gap else DiffRow(left, right, not is_same)

@@ -1,13 +1,10 @@
 """Stores uploaded code diffs. A new upload for the same commit and system replaces the old one."""
 
-from datetime import timedelta
-
 import sqlalchemy as sa
 
 from triage.benchmarks.codediffs.models import CODE_DIFF_FILES, StoredCodeDiff
 from triage.benchmarks.history.names import key_of, validate_commit
 from triage.benchmarks.models import Project
-from triage.benchmarks.settings import ReportsSettings
 from triage.benchmarks.uploads.actions import (
     PARSING_SLOTS,
     Sender,
@@ -18,7 +15,6 @@ from triage.benchmarks.uploads.actions import (
 from triage.benchmarks.uploads.packing import pack, unpack
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.toolkit.codediff.model import CodeDiff
 from triage.toolkit.codediff.results import read_result
@@ -59,12 +55,3 @@ def code_diffs_of(project_name: str, commit: str) -> list[StoredCodeDiff]:
     query = sa.select(StoredCodeDiff).join(Project, StoredCodeDiff.project)
     query = query.where(Project.key == key_of(project_name), StoredCodeDiff.commit == commit)
     return list(db.session.scalars(query.order_by(StoredCodeDiff.id)))
-
-
-def erase_old_code_diffs() -> None:
-    deadline = clock.now() - timedelta(days=current_settings(ReportsSettings).keep_days)
-    old = sa.select(StoredCodeDiff).where(StoredCodeDiff.uploaded_at < deadline).limit(1)
-    while db.session.scalar(old):
-        with transaction():
-            if stored := db.session.scalar(old):
-                db.session.delete(stored)

@@ -1,6 +1,4 @@
-"""A project's code diffs, and one of them side by side."""
-
-from typing import NamedTuple
+"""Pages that list a project's code diffs, and show one side by side."""
 
 from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
@@ -8,25 +6,18 @@ from flask_login import current_user
 
 from triage.benchmarks.codediffs import store
 from triage.benchmarks.codediffs.models import StoredCodeDiff
-from triage.benchmarks.codediffs.side_by_side import DiffTable, full_side_by_side, side_by_side
+from triage.benchmarks.codediffs.side_by_side import full_side_by_side, side_by_side
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects.access import readable_code_diffs, readable_project
 from triage.core.db import db
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.paging import Listed, paginate
 from triage.toolkit.codediff.examples import examples_by_function
-from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, ListingExample
+from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ListingExample
 
 blueprint = Blueprint("codediffs", __name__, url_prefix="/projects/<name>/codediffs")
 
 _PER_PAGE = 50
-
-
-class _Row(NamedTuple):
-    number: int
-    function: ChangedFunction
-    example: ListingExample | None
-    columns: DiffTable | None
 
 
 @blueprint.app_template_global()
@@ -53,14 +44,14 @@ def detail(name: str, diff_id: int) -> ResponseReturnValue:
 
 
 def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
-    """One page of its functions, or with `function` in the address that one in full."""
+    """Render one page of the changed functions or, with `?function=N`, that function in full."""
     diff = store.content_of(stored)
     examples = examples_by_function(diff)
     if "function" in request.args:
         return _render_function(stored, examples, request.args.get("function", 0, type=int))
     page = paginate(Listed(list(zip(diff.functions, examples, strict=True))), per_page=_PER_PAGE)
     rows = [
-        _Row(number, function, example, _columns(example))
+        (number, function, example, side_by_side(example.base, example.head) if example else None)
         for number, (function, example) in enumerate(page, page.first)
     ]
     return render_template(
@@ -72,10 +63,6 @@ def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
         metrics=[m for m in (CODE_SIZE, PERF_SCORE) if any(m in t.head for t in diff.totals)],
         rows=rows,
     )
-
-
-def _columns(example: ListingExample | None) -> DiffTable | None:
-    return side_by_side(example.base, example.head) if example else None
 
 
 def _render_function(

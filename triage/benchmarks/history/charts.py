@@ -1,4 +1,4 @@
-"""A metric's history as a chart, for its own page, an alert's and a bug's."""
+"""Builds the chart of a metric's history, for the pages of metrics, alerts and bugs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class ChartedChange:
 def history_chart(
     project: Project, metric: Metric, window: Window, changes: Iterable[SeriesChange]
 ) -> Traces | None:
-    """One system's line has its spread, and each of its points leads to the report."""
+    """Build the chart. With only one system, it shows the spread and links points to reports."""
     if not window.lines:
         return None
     places = {commit.position: index for index, commit in enumerate(window.commits)}
@@ -53,7 +53,7 @@ def history_chart(
         for colour, (series, readings) in enumerate(window.lines, start=1)
     ]
     marks = [
-        TraceMarker(places[each.commit.position] - 0.5, _told(each), TONES[each.effect])
+        TraceMarker(places[each.commit.position] - 0.5, _describe(each), TONES[each.effect])
         for each in changes
         if places.get(each.commit.position)
     ]
@@ -68,27 +68,22 @@ def date_labels(commits: Sequence[Commit]) -> list[tuple[int, str]]:
 
 
 def charted_changes(alert: Alert, count: int) -> list[ChartedChange]:
-    """Its worst."""
+    """Return the alert's `count` worst changes, each with its chart."""
     worst = db.session.scalars(select_changes(alert).limit(count)).all()
     marked = active_changes([change.series_id for change in worst])
-    return [
-        ChartedChange(
-            change,
-            history_chart(
-                alert.project,
-                change.series.metric,
-                window_around(change.series, change.commit.position),
-                (each for each in marked if each.series_id == change.series_id),
-            ),
-        )
-        for change in worst
-    ]
+    charted = []
+    for change in worst:
+        window = window_around(change.series, change.commit.position)
+        marks = (each for each in marked if each.series_id == change.series_id)
+        chart = history_chart(alert.project, change.series.metric, window, marks)
+        charted.append(ChartedChange(change, chart))
+    return charted
 
 
 def _caption(commit: Commit) -> str:
     return f"{commit.short_name}, {day(commit.committed_at)}"
 
 
-def _told(change: SeriesChange) -> str:
+def _describe(change: SeriesChange) -> str:
     system = change.series.system.name
     return f"{format_change(change.size)} on {system}, from {_caption(change.commit)}"

@@ -76,9 +76,8 @@ def _ends_of_history(project: Project) -> dict[str, int]:
 
 def _first_position(project: Project, branch: str) -> int | None:
     query = sa.select(sa.func.min(Commit.position)).join(StoredReport)
-    return db.session.scalar(
-        query.where(Commit.project_id == project.id, StoredReport.branch == branch)
-    )
+    query = query.where(Commit.project_id == project.id, StoredReport.branch == branch)
+    return db.session.scalar(query)
 
 
 def _withdraw_changes_at(stored: StoredReport, *, forget: bool) -> None:

@@ -19,6 +19,7 @@ from triage.benchmarks.history.metrics import disambiguate_metrics, new_metric
 from triage.benchmarks.models import Commit, Metric, Point, Series, StoredReport
 from triage.benchmarks.uploads import contents
 from triage.core.db import db, transaction
+from triage.core.db.queries import execute_bulk
 from triage.lib.errors import InputError
 from triage.lib.stopping import is_stopping
 from triage.toolkit.reports.identity import LOCATION_LABELS, split_name
@@ -56,9 +57,8 @@ def repair_namesakes() -> None:
                 if metric := db.session.get(Metric, metric_id):
                     _repair(metric, by_labels)
         with transaction():
-            db.session.execute(
-                sa.update(Metric).where(Metric.id.in_(ids)).values(awaits_repair=False)
-            )
+            repaired = sa.update(Metric).where(Metric.id.in_(ids))
+            db.session.execute(repaired.values(awaits_repair=False))
 
 
 def _plain_name(metric: Metric) -> str:
@@ -143,10 +143,9 @@ class _TargetFinder:
         self._metric, self.others = metric, _namesakes(metric)
         self._places_at: dict[tuple[int, int], set[_Labels]] = defaultdict(set)
         for labels, places in by_labels.items():
+            location = frozenset(pair for pair in labels if pair[0] in LOCATION_LABELS)
             for place in places:
-                self._places_at[place[:2]].add(
-                    frozenset(p for p in labels if p[0] in LOCATION_LABELS)
-                )
+                self._places_at[place[:2]].add(location)
 
     def of(self, labels: dict[str, str], places: list[_PointKey]) -> Metric:
         metric = self._metric
@@ -157,9 +156,8 @@ class _TargetFinder:
         # A package that was renamed never had a namesake beside it, and keeps its one series.
         if twins or is_own or all(len(self._places_at[place[:2]]) == 1 for place in places):
             return metric
-        benchmark = (
-            _plain_name(metric) if _added_keys(metric) & LOCATION_LABELS else metric.benchmark
-        )
+        names_location = _added_keys(metric) & LOCATION_LABELS
+        benchmark = _plain_name(metric) if names_location else metric.benchmark
         result = Result(benchmark, metric.name, metric.unit, 0, metric.better, labels=labels)
         db.session.add(new := new_metric(metric.project_id, result))
         self.others.append(new)
@@ -175,9 +173,8 @@ def _is_named_for(metric: Metric, labels: dict[str, str]) -> bool:
 
 def _all_points(metric: Metric) -> list[_PointKey]:
     query = sa.select(Series.system_id, Point.position, Point.report_id).join(Point)
-    return [
-        _PointKey(*row) for row in db.session.execute(query.where(Series.metric_id == metric.id))
-    ]
+    rows = db.session.execute(query.where(Series.metric_id == metric.id))
+    return [_PointKey(*row) for row in rows]
 
 
 def _is_empty(metric: Metric) -> bool:
@@ -203,10 +200,7 @@ def _move(source: Metric, target: Metric, places: list[_PointKey]) -> None:
         )
         for some in batched([place.report_id for place in own], _BATCH_SIZE):
             moving = sa.update(Point).where(Point.series_id == old.id, Point.report_id.in_(some))
-            db.session.execute(
-                moving.where(is_free).values(series_id=new.id),
-                execution_options={"synchronize_session": False},
-            )
+            execute_bulk(moving.where(is_free).values(series_id=new.id))
         _move_changes(old, new)
         points.mark_unexamined(Series.id.in_([old.id, new.id]), 0)
 
@@ -215,9 +209,7 @@ def _move_changes(old: Series, new: Series) -> None:
     def has_point(series: Series) -> sa.Exists:
         return sa.exists().where(Point.series_id == series.id, Point.position == Commit.position)
 
-    query = (
-        sa.select(SeriesChange).join(SeriesChange.commit).where(SeriesChange.series_id == old.id)
-    )
+    query = sa.select(SeriesChange).filter_by(series_id=old.id).join(SeriesChange.commit)
     if db.session.scalar(sa.select(sa.exists().where(Point.series_id == old.id))):
         query = query.where(has_point(new), ~has_point(old))
     alerts: set[Alert] = set()

@@ -8,6 +8,7 @@ from sqlalchemy.orm import lazyload
 
 from triage.benchmarks.models import Commit, Point, Series, StoredReport
 from triage.core.db import db
+from triage.core.db.queries import execute_bulk
 from triage.toolkit.reports.model import Result
 from triage.trackers.bugzilla.client import batched
 
@@ -30,26 +31,19 @@ def insert(stored: StoredReport, results: Mapping[int, Result]) -> None:
 
 def metric_ids_of(stored: StoredReport) -> set[int]:
     """Return the IDs of the metrics in which the report has a point."""
-    return set(
-        db.session.scalars(sa.select(Series.metric_id).join(Point).where(_belongs_to(stored)))
-    )
+    query = sa.select(Series.metric_id).join(Point).where(_belongs_to(stored))
+    return set(db.session.scalars(query))
 
 
 def erase(stored: StoredReport) -> None:
-    db.session.execute(
-        sa.delete(Point).where(_belongs_to(stored)),
-        execution_options={"synchronize_session": False},
-    )
+    execute_bulk(sa.delete(Point).where(_belongs_to(stored)))
 
 
 def move(commit: Commit, position: int) -> None:
     """Move a commit and its points to another position."""
     reports = sa.select(StoredReport).filter_by(commit_id=commit.id, is_in_history=True)
     for stored in db.session.scalars(reports).all():
-        db.session.execute(
-            sa.update(Point).where(_belongs_to(stored)).values(position=position),
-            execution_options={"synchronize_session": False},
-        )
+        execute_bulk(sa.update(Point).where(_belongs_to(stored)).values(position=position))
         mark_unexamined(Series.system_id == stored.system_id, min(position, commit.position))
     commit.position = position
 
@@ -60,12 +54,8 @@ def mark_unexamined(which: sa.ColumnElement[bool], position: int) -> None:
         (Series.unexamined_from < position, Series.unexamined_from),
         else_=sa.literal(position, sa.BigInteger),
     )
-    db.session.execute(
-        sa.update(Series)
-        .where(which)
-        .values(unexamined_from=earliest, revision=Series.revision + 1),
-        execution_options={"synchronize_session": False},
-    )
+    update = sa.update(Series).where(which)
+    execute_bulk(update.values(unexamined_from=earliest, revision=Series.revision + 1))
 
 
 def _belongs_to(stored: StoredReport) -> sa.ColumnElement[bool]:

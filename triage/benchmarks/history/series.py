@@ -91,19 +91,14 @@ def histories_up_to(
 
     Values are oldest first. Keys and units are those of the results, not of the stored metrics.
     """
-    positions = db.session.scalars(
-        sa.select(Commit.position)
-        .where(Commit.project_id == stored.project_id, Commit.position <= stored.commit.position)
-        .where(
-            sa.exists().where(
-                StoredReport.commit_id == Commit.id,
-                StoredReport.system_id == stored.system_id,
-                StoredReport.is_in_history,
-            )
-        )
-        .order_by(Commit.position.desc())
-        .limit(count)
-    ).all()
+    is_measured = sa.exists().where(
+        StoredReport.commit_id == Commit.id,
+        StoredReport.system_id == stored.system_id,
+        StoredReport.is_in_history,
+    )
+    query = sa.select(Commit.position).filter_by(project_id=stored.project_id)
+    query = query.where(Commit.position <= stored.commit.position, is_measured)
+    positions = db.session.scalars(query.order_by(Commit.position.desc()).limit(count)).all()
     if not positions:
         return {}
     metrics = metrics_of(stored.project_id, results)

@@ -1,6 +1,6 @@
-"""Members may read every project, and anyone a public one.
+"""Access rules for projects. Members may read every project, and anyone may read a public one.
 
-Strangers see its other branches' reports and its code diffs only if its repositories are public.
+Anonymous users see code diffs and other branches' reports only if its repositories are public.
 """
 
 from collections.abc import Callable
@@ -20,13 +20,11 @@ from triage.core.slots import Slot
 from triage.core.web.access import View, accepts_token, ask_to_sign_in, bearer_token
 
 # Builds the condition that a commit outside the main branch is in a public repository.
-IS_PUBLIC_COMMIT: Slot[Callable[[Project, sa.SQLColumnExpression[str]], sa.ColumnElement[bool]]] = (
-    Slot()
-)
+IS_PUBLIC_COMMIT = Slot[Callable[[Project, sa.SQLColumnExpression[str]], sa.ColumnElement[bool]]]()
 
 
 def readable_project(name: str) -> Project:
-    """A stranger cannot tell a private project from none."""
+    """Return the project. To anonymous users, a private one looks the same as a missing one."""
     project = find_project(name)
     if not (current_user.is_authenticated or (project and project.is_public)):
         ask_to_sign_in()
@@ -34,7 +32,7 @@ def readable_project(name: str) -> Project:
 
 
 def readable_reports(project: Project) -> sa.ColumnElement[bool]:
-    """A condition on the project's reports."""
+    """Return the SQL condition for the reports that the user may read."""
     if current_user.is_authenticated:
         return sa.true()
     is_public = StoredReport.commit.has(IS_PUBLIC_COMMIT.get()(project, Commit.name))
@@ -61,7 +59,7 @@ def metric_or_404(project: Project, metric_id: int) -> Metric:
 
 
 def for_systems(view: View) -> View:
-    """A system's token opens this view, and no other."""
+    """Let the view accept a system's token. Other views reject such tokens."""
     return accepts_token(view, lambda token: getattr(system_for_token(token), "id", None))
 
 

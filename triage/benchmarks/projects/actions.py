@@ -8,7 +8,7 @@ from sqlalchemy.orm import selectinload
 from triage.benchmarks.history.main_branch import set_main_branch, update_history
 from triage.benchmarks.history.names import key_of, validate_branch, validate_name
 from triage.benchmarks.models import COMMIT_PLACEHOLDER, Project
-from triage.cases.sync.filing import actions
+from triage.cases.sync.filing import actions as filing
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError, collect_errors
 from triage.lib.settings import web_address
@@ -75,17 +75,16 @@ def change_project(
                 project.repository = _validate_repository(repository)
         if component is not None and component != project.component:
             with checking():
-                project.component = component.strip() and str(
-                    actions.component_to_file_in(component)
-                )
+                known = component.strip() and filing.component_to_file_in(component)
+                project.component = str(known)
         if is_public is not None:
             project.is_public = is_public
         if allows_bug_details is not None:
             project.allows_bug_details = allows_bug_details
         if not project.is_public:
-            actions.withdraw_details(actions.by_public_project(project.key))
+            filing.withdraw_details(filing.by_public_project(project.key))
         if not project.allows_bug_details:
-            actions.withdraw_details(actions.by_project_setting(project.key))
+            filing.withdraw_details(filing.by_project_setting(project.key))
     if main_branch is not None:
         update_history(project, is_return=is_return)
     return project

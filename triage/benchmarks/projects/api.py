@@ -1,4 +1,4 @@
-"""Projects, their metrics, and each metric's history."""
+"""API endpoints for projects, their metrics, and each metric's history."""
 
 from datetime import datetime
 
@@ -31,7 +31,7 @@ class ProjectChange(Body):
 
 
 class MetricQuery(Paging):
-    q: str = Field("", max_length=MAX_FILTER_LENGTH, description="Words of its names or labels.")
+    q: str = Field("", max_length=MAX_FILTER_LENGTH, description="Words in the name or labels.")
 
 
 class MetricRecord(BaseModel):
@@ -46,7 +46,7 @@ class MetricRecord(BaseModel):
 class HistoryQuery(Query):
     system: str
     commits: int = Field(100, ge=1, le=MAX_POINTS)
-    before: int | None = Field(None, ge=0, lt=2**63, description="An answer's `earlier`.")
+    before: int | None = Field(None, ge=0, lt=2**63, description="A response's `earlier`.")
 
 
 class PointRecord(BaseModel):
@@ -60,7 +60,7 @@ class PointRecord(BaseModel):
 
 class History(BaseModel):
     points: list[PointRecord] = Field(description="In the order of their commits.")
-    earlier: int | None = Field(description="As `before`, it gives the points before these.")
+    earlier: int | None = Field(description="Pass it as `before` to get earlier points.")
 
 
 @blueprint.operation("GET", "/projects")
@@ -71,7 +71,7 @@ def list_projects(query: Paging) -> Page[ProjectRecord]:
 
 @blueprint.operation("PATCH", "/projects/<name>", role=Role.ADMIN)
 def change_project(name: str, body: ProjectChange) -> ProjectRecord:
-    """Change what is given."""
+    """Update the given settings of a project."""
     return project_record(actions.change_project(readable_project(name).name, **dict(body)))
 
 
@@ -107,7 +107,7 @@ def get_metric_history(name: str, metric_id: int, query: HistoryQuery) -> Histor
 
 @blueprint.operation("DELETE", "/projects/<name>/metrics/<int:metric_id>", role=Role.ADMIN)
 def remove_metric(name: str, metric_id: int) -> None:
-    """Erase a metric's history on every system, so that it can start afresh."""
+    """Erase a metric's history on every system, so that it can start again."""
     deletion.remove_metric(name, metric_or_404(readable_project(name), metric_id).id)
 
 

@@ -1,6 +1,7 @@
-"""`project` and `system`."""
+"""The `triage project` and `triage system` commands."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -22,7 +23,7 @@ _yes_option = click.option("--yes", is_flag=True, help="Do not ask first. A scri
 
 def _ask_in_a_terminal(question: str, yes: bool) -> None:
     if sys.stdin.isatty() and not yes:
-        db.session.rollback()  # No read stays open while we wait.
+        db.session.rollback()  # Do not hold a transaction while waiting for the user.
         click.confirm(question, abort=True, err=True)
 
 
@@ -35,7 +36,7 @@ def project() -> None:
 @json_option
 @installed
 def list_projects(as_json: bool) -> None:
-    """List them, with their systems."""
+    """List the projects, with their systems."""
     found = actions.all_projects()
     if as_json:
         print_json([project_record(each).model_dump(mode="json") for each in found])
@@ -54,33 +55,20 @@ def list_projects(as_json: bool) -> None:
 
 @project.command("set")
 @_project_argument
-@click.option("--main-branch", help="The one whose reports form the history.")
-@click.option("--repository", metavar="URL", help="For links. It may hold {commit}.")
+@click.option("--main-branch", help="The branch whose reports form the history.")
+@click.option("--repository", metavar="URL", help="For links. It may contain {commit}.")
 @click.option("--component", metavar="P::C", help="Where its regressions are filed.")
 @click.option("--public/--private", "is_public", default=None, help="Whether anyone may read it.")
 @click.option(
     "--bug-details/--no-bug-details",
+    "allows_bug_details",
     default=None,
     help="Whether its bugs have the details, even of a private project or repository.",
 )
 @installed
-def set_project(
-    project_name: str,
-    main_branch: str | None,
-    repository: str | None,
-    component: str | None,
-    is_public: bool | None,
-    bug_details: bool | None,
-) -> None:
-    """Change what is given."""
-    changed = actions.change_project(
-        project_name,
-        main_branch=main_branch,
-        repository=repository,
-        component=component,
-        is_public=is_public,
-        allows_bug_details=bug_details,
-    )
+def set_project(project_name: str, **settings: Any) -> None:
+    """Update the given settings of a project."""
+    changed = actions.change_project(project_name, **settings)
     say(f"{changed.name} is saved: {changed.page()}")
 
 
@@ -89,7 +77,7 @@ def set_project(
 @click.confirmation_option(prompt="Erase the project, with all its reports and alerts?")
 @installed
 def remove_project(project_name: str) -> None:
-    """Erase one, with all its reports and alerts."""
+    """Erase a project, with all its reports and alerts."""
     actions.remove_project(project_name)
     say(f"{project_name} is erased.")
 
@@ -104,7 +92,7 @@ def system() -> None:
 @_system_argument
 @installed
 def add(project_name: str, name: str) -> None:
-    """Add one, and its project if that is new. Prints its token, alone."""
+    """Add a system, and its project if that is new. Prints only the token."""
     say(systems.enrol_system(project_name, name))
 
 
@@ -114,7 +102,7 @@ def add(project_name: str, name: str) -> None:
 @_yes_option
 @installed
 def token(project_name: str, name: str, yes: bool) -> None:
-    """Print a new token, alone. The old one stops working."""
+    """Replace a system's token, and print only the new one. The old one stops working."""
     if systems.require_system(actions.require_project(project_name), name).token_hash:
         _ask_in_a_terminal(f"Replace the token of {name}? The old one stops working.", yes)
     say(systems.renew_token(project_name, name))
@@ -126,7 +114,7 @@ def token(project_name: str, name: str, yes: bool) -> None:
 @_yes_option
 @installed
 def retire(project_name: str, name: str, yes: bool) -> None:
-    """End its token, and stop missing its reports. Its history stays."""
+    """Revoke a system's token, and stop reporting it as silent. Its history stays."""
     _ask_in_a_terminal(f"Retire {name}? Its token stops working.", yes)
     systems.retire_system(project_name, name)
     say(f"{name} is retired.")
@@ -138,7 +126,7 @@ def retire(project_name: str, name: str, yes: bool) -> None:
 @click.confirmation_option(prompt="Erase the system, with all its reports?")
 @installed
 def remove_system(project_name: str, name: str) -> None:
-    """Erase one, with all its reports."""
+    """Erase a system, with all its reports."""
     deletion.remove_system(project_name, name)
     say(f"{name} is erased.")
 

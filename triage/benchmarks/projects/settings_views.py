@@ -1,43 +1,24 @@
-"""An admin's hand on a project: its settings, its systems and their tokens, and erasing."""
+"""Admin pages for a project: its settings, its systems and their tokens, and erasing data."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
-from wtforms import BooleanField, StringField
 
 from triage.benchmarks import deletion
 from triage.benchmarks.history.names import key_of
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.projects.access import readable_project
+from triage.benchmarks.projects.forms import ProjectForm, SystemForm
 from triage.core.web.access import forbid_unless
-from triage.core.web.edit_forms import EditForm, unchanged
-from triage.core.web.forms import show_error, status_of
+from triage.core.web.edit_forms import unchanged
+from triage.core.web.forms import flash_errors, validate
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.catalog import active_components
 
 blueprint = Blueprint("project_settings", __name__, url_prefix="/projects")
-
-
-class ProjectForm(EditForm):
-    main_branch = StringField("Main branch", description="Its reports form the history.")
-    repository = StringField(
-        "Repository",
-        description="Its address on GitHub, GitLab or Gitea, or any commit's with {commit} in it.",
-    )
-    component = StringField("Component", description="Where its regressions are filed.")
-    is_public = BooleanField("Anyone may read its reports, without signing in")
-    allows_bug_details = BooleanField(
-        "Its bugs may name benchmarks, figures, commits and pull requests, even private ones"
-    )
-
-
-class SystemForm(FlaskForm):
-    system = StringField("New system", description="A machine, or machines that are all alike.")
 
 
 @blueprint.before_request
@@ -47,11 +28,8 @@ def admins_only() -> None:
 
 @blueprint.post("")
 def add() -> ResponseReturnValue:
-    try:
-        project = actions.add_project(request.form.get("project", ""))
-    except InputError as error:
-        flash(str(error), "error")
-        return redirect(url_for("projects.index"))
+    flash_errors(url_for("projects.index"))
+    project = actions.add_project(request.form.get("project", ""))
     return redirect(url_for(".index", name=project.name))
 
 
@@ -63,19 +41,16 @@ def index(name: str) -> ResponseReturnValue:
 @blueprint.post("/<name>/settings")
 def change(name: str) -> ResponseReturnValue:
     project, form = readable_project(name), ProjectForm()
-    try:
-        actions.change_project(
-            name,
-            main_branch=form.main_branch.data or "",
-            repository=form.repository.data or "",
-            component=form.component.data or "",
-            is_public=form.is_public.data,
-            allows_bug_details=form.allows_bug_details.data,
-            check=lambda: form.refuse_if_stale(ProjectForm(formdata=None, obj=project)),
-        )
-    except InputError as error:
-        show_error(form, error)
-        return _page(project, form=form), status_of(error)
+    validate(form, lambda: _page(project, form=form))
+    actions.change_project(
+        name,
+        main_branch=form.main_branch.data or "",
+        repository=form.repository.data or "",
+        component=form.component.data or "",
+        is_public=form.is_public.data,
+        allows_bug_details=form.allows_bug_details.data,
+        check=lambda: form.refuse_if_stale(ProjectForm(formdata=None, obj=project)),
+    )
     flash("The settings are saved.")
     return redirect(url_for(".index", name=project.name))
 
@@ -83,44 +58,40 @@ def change(name: str) -> ResponseReturnValue:
 @blueprint.post("/<name>/systems")
 def add_system(name: str) -> ResponseReturnValue:
     project, form = readable_project(name), SystemForm()
-    try:
-        token = systems.enrol_system(name, form.system.data or "")
-    except InputError as error:
-        show_error(form, error)
-        return _page(project, system_form=form), 422
-    return _page(project, token=token)
+    validate(form, lambda: _page(project, system_form=form))
+    return _page(project, token=systems.enrol_system(name, form.system.data or ""))
 
 
 @blueprint.post("/<name>/systems/<system>/token")
 def renew_token(name: str, system: str) -> ResponseReturnValue:
     project = readable_project(name)
-    try:
-        with _same_token(project, system):
-            token = systems.renew_token(name, system)
-    except InputError as error:
-        flash(str(error), "error")
-        return redirect(url_for(".index", name=project.name))
+    flash_errors(url_for(".index", name=project.name))
+    with _same_token(project, system):
+        token = systems.renew_token(name, system)
     return _page(project, token=token)
 
 
 @blueprint.post("/<name>/systems/<system>/retirement")
 def retire_system(name: str, system: str) -> ResponseReturnValue:
-    def retire() -> None:
-        with _same_token(readable_project(name), system):
-            systems.retire_system(name, system)
-
-    return _act(name, retire, "The system is retired.")
+    project = readable_project(name)
+    flash_errors(back := url_for(".index", name=project.name))
+    with _same_token(project, system):
+        systems.retire_system(name, system)
+    flash("The system is retired.")
+    return redirect(back)
 
 
 @blueprint.post("/<name>/removal")
 def remove(name: str) -> ResponseReturnValue:
-    """The typed name says what goes, and that it is meant."""
+    """Erase the project or one of its systems. The admin confirms by typing its name."""
     project, typed = readable_project(name), request.form.get("typed", "")
+    flash_errors(back := url_for(".index", name=project.name))
     if request.form.get("what") != "project":
-        return _act(name, lambda: deletion.remove_system(name, typed), "The system is erased.")
+        deletion.remove_system(name, typed)
+        flash("The system is erased.")
+        return redirect(back)
     if key_of(typed) != project.key:
-        flash("To erase the project, type its name.", "error")
-        return redirect(url_for(".index", name=project.name))
+        raise InputError("To erase the project, type its name.")
     actions.remove_project(name)
     flash("The project is erased.")
     return redirect(url_for("projects.index"))
@@ -128,30 +99,22 @@ def remove(name: str) -> ResponseReturnValue:
 
 @blueprint.post("/<name>/metrics/<int:metric_id>/removal")
 def remove_metric(name: str, metric_id: int) -> ResponseReturnValue:
-    news = "The metric's history is erased."
-    return _act(name, lambda: deletion.remove_metric(name, metric_id), news, "projects.detail")
+    flash_errors(back := url_for("projects.detail", name=readable_project(name).name))
+    deletion.remove_metric(name, metric_id)
+    flash("The metric's history is erased.")
+    return redirect(back)
 
 
 @blueprint.post("/<name>/reports/<int:report_id>/removal")
 def remove_report(name: str, report_id: int) -> ResponseReturnValue:
-    news = "The report is erased."
-    return _act(name, lambda: deletion.remove_report(name, report_id), news, "reports.index")
+    flash_errors(back := url_for("reports.index", name=readable_project(name).name))
+    deletion.remove_report(name, report_id)
+    flash("The report is erased.")
+    return redirect(back)
 
 
 def _same_token(project: Project, system: str) -> AbstractContextManager[None]:
     return unchanged("its token", lambda: systems.require_system(project, system).token_hash)
-
-
-def _act(
-    name: str, action: Callable[[], None], news: str, back_to: str = ".index"
-) -> ResponseReturnValue:
-    project = readable_project(name)
-    try:
-        action()
-        flash(news)
-    except InputError as error:
-        flash(str(error), "error")
-    return redirect(url_for(back_to, name=project.name))
 
 
 def _page(

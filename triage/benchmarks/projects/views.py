@@ -1,4 +1,4 @@
-"""The projects, their systems side by side, and a metric's history."""
+"""Pages that list projects, show a project's latest values, and chart a metric's history."""
 
 from functools import partial
 from typing import Any
@@ -19,22 +19,22 @@ from triage.benchmarks.projects.branches import WrongBranch, wrong_branches
 from triage.cases.lists.filters import MAX_FILTER_LENGTH
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.paging import paginate
-from triage.core.web.templating import add_template_globals
 from triage.lib.text import one_line
 from triage.toolkit.reports.amounts import format_amount, format_change, relative_change
 
 blueprint = Blueprint("projects", __name__, url_prefix="/projects")
-blueprint.add_app_template_filter(format_amount, "amount")
-blueprint.add_app_template_filter(format_change, "signed_percent")
-add_template_globals(blueprint, relative_change=relative_change, title_of=title_of)
+blueprint.add_app_template_filter(format_amount)
+blueprint.add_app_template_filter(format_change)
+blueprint.add_app_template_global(relative_change)
+blueprint.add_app_template_global(title_of)
 
 _LENGTHS = (30, 100, 300, MAX_POINTS)
-_MOST_LINES = 12
+_MAX_LINES = 12
 
 
-@blueprint.app_template_global("wrong_branches")
+@blueprint.app_template_global()
 def wrong_branches_for_members(projects: list[Project]) -> list[WrongBranch]:
-    """The name of a branch may be private."""
+    """Return nothing for anonymous users, since a branch's name may be private."""
     return wrong_branches(projects) if current_user.is_authenticated else []
 
 
@@ -73,7 +73,7 @@ def metric(name: str, metric_id: int) -> ResponseReturnValue:
     metric = metric_or_404(project, metric_id)
     every = series.series_of(metric)
     chosen = [each for each in every if each.system.key == key_of(request.args.get("system", ""))]
-    shown = chosen or sorted(every, key=lambda each: each.system.is_retired)[:_MOST_LINES]
+    shown = chosen or sorted(every, key=lambda each: each.system.is_retired)[:_MAX_LINES]
     length = max(1, min(request.args.get("commits", _LENGTHS[1], type=int), MAX_POINTS))
     before = request.args.get("before", type=_position)
     window = window_before(shown, before, length)

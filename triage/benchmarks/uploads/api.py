@@ -1,4 +1,4 @@
-"""Uploading benchmark reports, reading them, and comparing two."""
+"""API endpoints to upload, list, download, erase and compare benchmark reports."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from triage.benchmarks.projects.access import (
 )
 from triage.benchmarks.schemas import ReportRecord, report_record
 from triage.benchmarks.uploads import actions, queries
-from triage.benchmarks.uploads.views import file_of
+from triage.benchmarks.uploads.views import report_download
 from triage.core.api.blueprints import FILE_BODY, Encoding, Query, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.core.web.request_limits import body_limit
@@ -32,13 +32,13 @@ blueprint = api_blueprint("reports", __name__, takes_files=True)
 
 
 class SenderQuery(Query):
-    project: str = Field("", description="By default that of the system's token.")
-    system: str = Field("", description="By default the token's.")
+    project: str = Field("", description="By default the project of the system's token.")
+    system: str = Field("", description="By default the token's system.")
 
 
 class OriginQuery(SenderQuery):
-    commit: str = Field("", description="By default the one that the file names.")
-    branch: str = Field("", description="By default the project's main one.")
+    commit: str = Field("", description="By default the commit that the file names.")
+    branch: str = Field("", description="By default the project's main branch.")
     parent: str = Field("", description="The commit's first parent.")
     commit_time: str = Field("", description="ISO 8601, or a Unix time.")
     encoding: Encoding = ""
@@ -84,13 +84,13 @@ class DifferenceRecord(BaseModel):
 
 
 class ComparisonPage(Page[DifferenceRecord]):
-    headline: str = Field(description="Of the whole comparison.")
+    headline: str = Field(description="A summary of the whole comparison.")
     problems: list[ProblemRecord] = Field(description="What failed or cannot be compared.")
 
 
 @contextmanager
-def sending() -> Iterator[actions.Sender]:
-    """Whose token it is."""
+def current_sender() -> Iterator[actions.Sender]:
+    """Yield the system or member that owns the token. Respond with 403 if it may not upload."""
     try:
         yield current_system() or current_member()
     except actions.NotAllowedError as error:
@@ -109,18 +109,16 @@ def upload_report(query: OriginQuery) -> UploadedReport:
     """Store a report, with a system's token or a member's."""
     names = query.model_dump(exclude={"commit_time", "encoding"})
     origin = actions.UploadOrigin(**names, commit_time=parse_commit_time(query.commit_time))
-    with sending() as sender:
+    with current_sender() as sender:
         receipt = actions.upload(request.get_data(), origin, sender, query.encoding)
-    record = report_record(receipt.report)
+    record = dict(report_record(receipt.report))
     failures = [FailureRecord(**asdict(each)) for each in receipt.failures]
-    return UploadedReport(
-        **dict(record), is_new=receipt.is_new, notes=receipt.notes, failures=failures
-    )
+    return UploadedReport(**record, is_new=receipt.is_new, notes=receipt.notes, failures=failures)
 
 
 @blueprint.operation("GET", "/projects/<name>/reports")
 def list_reports(name: str, query: ReportQuery) -> Page[ReportRecord]:
-    """List a project's reports, the last to be uploaded first."""
+    """List a project's reports, most recently uploaded first."""
     wanted = query.model_dump(include={"system", "branch", "commit"})
     reports = queries.select_reports(readable_project(name), **wanted)
     return query.page_from(query.window(reports), report_record)
@@ -128,8 +126,8 @@ def list_reports(name: str, query: ReportQuery) -> Page[ReportRecord]:
 
 @blueprint.operation("GET", "/projects/<name>/reports/<int:report_id>/file")
 def download_report(name: str, report_id: int) -> Response:
-    """Download a report, whole, in our own format."""
-    return file_of(readable_report(name, report_id))
+    """Download a whole report in Perf Triage's own format."""
+    return report_download(readable_report(name, report_id))
 
 
 @blueprint.operation("DELETE", "/projects/<name>/reports/<int:report_id>", role=Role.ADMIN)
@@ -156,9 +154,7 @@ def compare_reports(name: str, report_id: int, query: ReportsQuery) -> Compariso
 def _comparison_page(comparison: Comparison, query: Paging) -> ComparisonPage:
     page = query.page_of(comparison.differences, _difference_record)
     problems = list(map(problem_record, comparison.problems))
-    return ComparisonPage(
-        items=page.items, next=page.next, headline=headline(comparison), problems=problems
-    )
+    return ComparisonPage(**dict(page), headline=headline(comparison), problems=problems)
 
 
 def _difference_record(difference: MetricDifference) -> DifferenceRecord:

@@ -1,4 +1,4 @@
-"""A run's statistics and events as charts on one time axis, with a second run laid over it."""
+"""Charts a run's statistics and events on one time axis, optionally with a second run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from triage.toolkit.reports.log_charts import ChartedRun
 from triage.toolkit.reports.model import EventType
 from triage.toolkit.reports.units import SECONDS
 
-_MOST_STATISTICS = 12
-_MOST_LANES = 30
+_MAX_STATISTICS = 12
+_MAX_LANES = 30
 # Events that happen more often would hide the line. They are in the lanes alone.
-_MOST_MARKS = 24
+_MAX_MARKS = 24
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class RunCharts:
 
 
 def run_charts(runs: Sequence[tuple[str, ChartedRun]], events: Sequence[EventType]) -> RunCharts:
-    """`runs` have their names."""
+    """Build the charts. Each of `runs` is a pair of a name and a run."""
     length = max(run.seconds for _, run in runs)
     times = [tick for tick in nice_ticks(0, length) if tick <= length]
     axis = TraceAxis(0, length, [(time, format_amount(time, SECONDS)) for time in times])
@@ -34,15 +34,13 @@ def run_charts(runs: Sequence[tuple[str, ChartedRun]], events: Sequence[EventTyp
     moments = list(dict.fromkeys(name for _, run in runs for name in run.moments))
     lanes = [
         (_lane_name(name, runs), [run.moments.get(name, []) for _, run in runs])
-        for name in moments[:_MOST_LANES]
+        for name in moments[:_MAX_LANES]
     ]
-    marks = _marks(runs[0][1])
+    marks, names = _marks(runs[0][1]), [name for name, _ in runs]
     return RunCharts(
-        [(kinds[n], _chart(kinds[n], runs, axis, marks)) for n in statistics[:_MOST_STATISTICS]],
-        Lanes("When each event happened", axis, [name for name, _ in runs], lanes)
-        if lanes
-        else None,
-        len(statistics[_MOST_STATISTICS:]) + len(moments[_MOST_LANES:]),
+        [(kinds[n], _chart(kinds[n], runs, axis, marks)) for n in statistics[:_MAX_STATISTICS]],
+        Lanes("When each event happened", axis, names, lanes) if lanes else None,
+        len(statistics[_MAX_STATISTICS:]) + len(moments[_MAX_LANES:]),
     )
 
 
@@ -67,10 +65,8 @@ def _chart(
 def _marks(run: ChartedRun) -> list[TraceMarker]:
     marks: list[TraceMarker] = []
     for name, times in sorted(run.moments.items(), key=lambda item: len(item[1])):
-        if len(marks) + len(times) <= _MOST_MARKS:
-            marks += [
-                TraceMarker(time, f"{name} at {format_amount(time, SECONDS)}") for time in times
-            ]
+        if len(marks) + len(times) <= _MAX_MARKS:
+            marks += (TraceMarker(at, f"{name} at {format_amount(at, SECONDS)}") for at in times)
     return marks
 
 

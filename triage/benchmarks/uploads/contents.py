@@ -3,14 +3,7 @@
 from msgspec.structs import replace
 
 from triage.benchmarks.models import REPORT_FILES, StoredReport
-from triage.benchmarks.uploads.packing import (
-    pack,
-    pack_logs,
-    pack_outline,
-    unpack,
-    unpack_logs,
-    unpack_outline,
-)
+from triage.benchmarks.uploads import packing
 from triage.lib.errors import InputError
 from triage.toolkit.reports.model import AttachedProfile, Log, Report
 
@@ -21,11 +14,11 @@ _RESULTS, _LOGS, _PROFILES = "results", "logs", "profiles"
 def pack_parts(report: Report) -> dict[str, bytes]:
     """Compress the report's parts. This is slow, so call it before the transaction."""
     names = [replace(profile, content=b"") for profile in report.profiles]
-    parts = {_RESULTS: pack_outline(replace(report, logs=[], profiles=names))}
+    parts = {_RESULTS: packing.pack_outline(replace(report, logs=[], profiles=names))}
     if report.logs:
-        parts[_LOGS] = pack_logs(report.logs)
+        parts[_LOGS] = packing.pack_logs(report.logs)
     if report.profiles:
-        parts[_PROFILES] = pack(report.profiles)
+        parts[_PROFILES] = packing.pack(report.profiles)
     return parts
 
 
@@ -37,7 +30,7 @@ def write(stored: StoredReport, parts: dict[str, bytes]) -> None:
 def outline_of(stored: StoredReport) -> Report:
     """Return the report without its logs and without the content of its profiles."""
     if data := REPORT_FILES.read(stored.id, _RESULTS):
-        return unpack_outline(data)
+        return packing.unpack_outline(data)
     raise InputError(f"Report {stored.id} has just been erased.")
 
 
@@ -47,12 +40,12 @@ def has_logs(stored: StoredReport) -> bool:
 
 def logs_of(stored: StoredReport) -> list[Log]:
     data = REPORT_FILES.read(stored.id, _LOGS)
-    return unpack_logs(data) if data else []
+    return packing.unpack_logs(data) if data else []
 
 
 def profiles_of(stored: StoredReport) -> list[AttachedProfile]:
     data = REPORT_FILES.read(stored.id, _PROFILES)
-    return unpack(data, list[AttachedProfile]) if data else []
+    return packing.unpack(data, list[AttachedProfile]) if data else []
 
 
 def load_report(stored: StoredReport) -> Report:

@@ -9,7 +9,7 @@ import math
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import TypeVar
 
 from msgspec import Struct, msgpack
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 _VERSION = b"\x01"
 _LARGEST_EXACT = 2**53
-_MOST_DECIMALS = 15
+_MAX_DECIMALS = 15
 _WORD = 8
 # The thorough search takes a second for each two megabytes, which an upload would wait for.
 _THOROUGH_BELOW = 1_000_000
@@ -84,12 +84,9 @@ def unpack_outline(packed: bytes) -> Report:
     for byte in range(_WORD):
         words[byte::_WORD] = outline.planes[byte * count : (byte + 1) * count]
     starts = accumulate((_WORD * scale.count for scale in outline.scales), initial=0)
-    results = [
-        replace(result, samples=_from_words(words, start, scale))
-        for result, scale, start in zip(
-            outline.report.results, outline.scales, starts, strict=False
-        )
-    ]
+    samples = map(_from_words, repeat(words), starts, outline.scales)
+    pairs = zip(outline.report.results, samples, strict=True)
+    results = [replace(result, samples=each) for result, each in pairs]
     return replace(outline.report, results=results)
 
 
@@ -128,11 +125,10 @@ def unpack_logs(packed: bytes) -> list[Log]:
 
 def _scale_of(samples: Sequence[float]) -> _Scale:
     largest = max(map(abs, samples), default=math.inf)
-    for decimals in range(_MOST_DECIMALS + 1):
+    for decimals in range(_MAX_DECIMALS + 1):
         factor = 10**decimals
-        if largest * factor < _LARGEST_EXACT and all(
-            round(v * factor) / factor == v for v in samples
-        ):
+        fits = largest * factor < _LARGEST_EXACT
+        if fits and all(round(v * factor) / factor == v for v in samples):
             return _Scale(len(samples), decimals, round(min(samples) * factor))
     return _Scale(len(samples))
 

@@ -15,13 +15,7 @@ from triage.core.db import db
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import MAX_ID
-from triage.toolkit.reports.comparison import (
-    HISTORY_POINTS,
-    Comparison,
-    Histories,
-    compare,
-    pool_results,
-)
+from triage.toolkit.reports.comparison import HISTORY_POINTS, Comparison, compare, pool_results
 from triage.toolkit.reports.comparison.settings import GateSettings
 from triage.toolkit.reports.identity import FailureIndex
 from triage.toolkit.reports.model import Failure, Report, Result
@@ -135,7 +129,7 @@ def compare_stored(
     """
     base_reports, head_reports = ([outline_of(stored) for stored in side] for side in (base, head))
     before, base_failures = _without_failed_reruns(base_reports)
-    histories: Histories = {}
+    histories = {}
     if before and len({stored.system_id for stored in (*base, *head)}) == 1:
         histories = histories_up_to(base[0], before, HISTORY_POINTS)
     return compare(
@@ -156,15 +150,13 @@ def _without_failed_reruns(reports: list[Report]) -> tuple[list[Result], list[Fa
     for report in reports:
         own = FailureIndex(report.failures)
         for result in report.results:
-            (failed if own.for_benchmark(result.benchmark, result.labels) else working).append(
-                result
-            )
+            has_failed = own.for_benchmark(result.benchmark, result.labels)
+            (failed if has_failed else working).append(result)
     names = {result.benchmark for result in working}
     failures = [failure for report in reports for failure in report.failures]
     index = FailureIndex(failures)
-    overcome = {
-        each.benchmark for r in working if (each := index.for_benchmark(r.benchmark, r.labels))
-    }
+    matches = (index.for_benchmark(result.benchmark, result.labels) for result in working)
+    overcome = {failure.benchmark for failure in matches if failure}
     return (
         pool_results(working + [result for result in failed if result.benchmark not in names]),
         [failure for failure in failures if failure.benchmark not in overcome],

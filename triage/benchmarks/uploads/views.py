@@ -1,4 +1,4 @@
-"""A project's reports: their list, one with its runs, and two compared."""
+"""Pages that list a project's reports, show one report with its runs, and compare two."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from triage.benchmarks.uploads.queries import ReportComparison
 from triage.core.db import db
 from triage.core.web.access import public
 from triage.core.web.downloads import attachment, csv_download
+from triage.core.web.forms import on_input_error
 from triage.core.web.paging import Listed, paginate
 from triage.lib.errors import InputError
 from triage.toolkit.reports.comparison.verdict_text import headline
@@ -24,10 +25,10 @@ from triage.toolkit.reports.log_charts import chart_run, iterations_of, matching
 from triage.toolkit.reports.model import EventType, Log
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>")
-blueprint.add_app_template_global(metrics.metric_key, "metric_key")
-blueprint.add_app_template_global(points.middle_half, "middle_half")
+blueprint.add_app_template_global(metrics.metric_key)
+blueprint.add_app_template_global(points.middle_half)
 
-_MOST_CHOICES = 100
+_MAX_CHOICES = 100
 _COMPARE_BY = ("base", "head", "system", "base_report", "head_report")
 
 
@@ -75,7 +76,7 @@ def detail(name: str, report_id: int) -> ResponseReturnValue:
 @blueprint.get("/reports/<int:report_id>/file")
 @public
 def download(name: str, report_id: int) -> Response:
-    return file_of(readable_report(name, report_id))
+    return report_download(readable_report(name, report_id))
 
 
 @blueprint.get("/reports/<int:report_id>/profiles/<int:number>")
@@ -90,13 +91,14 @@ def download_profile(name: str, report_id: int, number: int) -> Response:
 @blueprint.get("/compare")
 @public
 def compare(name: str) -> ResponseReturnValue:
-    project, compared, problem = readable_project(name), None, ""
-    try:
-        compared = _compared(project) if request.args else None
-    except InputError as error:
-        problem = str(error)
+    project = readable_project(name)
+    on_input_error(lambda error: (_comparison_page(project, None, str(error)), 422))
+    return _comparison_page(project, _requested_comparison(project) if request.args else None)
+
+
+def _comparison_page(project: Project, compared: ReportComparison | None, problem: str = "") -> str:
     page = paginate(Listed(compared.comparison.differences if compared else []), per_page=200)
-    html = render_template(
+    return render_template(
         "benchmarks/uploads/compare.html",
         project=project,
         compared=compared,
@@ -107,28 +109,20 @@ def compare(name: str) -> ResponseReturnValue:
         problem=problem,
         arguments={key: text for key in _COMPARE_BY if (text := _argument(key))},
     )
-    return html, 422 if problem else 200
 
 
 @blueprint.get("/compare.csv")
 @public
 def export(name: str) -> Response:
-    try:
-        comparison = _compared(readable_project(name)).comparison
-    except InputError as error:
-        abort(422, str(error))
+    comparison = _requested_comparison(readable_project(name)).comparison
     header = ("benchmark", "metric", "unit", "base", "head", "percent", "effect", "verdict")
     rows: list[tuple[object, ...]] = [
         (each.benchmark, each.metric, *[None] * 5, f"{each.kind}: {each.reason}")
         for each in comparison.problems
     ]
-    rows += (
-        (
-            *(each.head.benchmark, each.head.metric, each.head.unit),
-            *(each.base.value, each.head.value, each.percent, each.effect, each.verdict),
-        )
-        for each in comparison.differences
-    )
+    for each in comparison.differences:
+        figures = each.base.value, each.head.value, each.percent, each.effect, each.verdict
+        rows.append((each.head.benchmark, each.head.metric, each.head.unit, *figures))
     rows += (
         (each.benchmark, each.metric, each.unit, each.value, *[None] * 3, "gone")
         for each in comparison.removed
@@ -136,7 +130,7 @@ def export(name: str) -> Response:
     return csv_download("comparison", header, rows)
 
 
-def file_of(stored: StoredReport) -> Response:
+def report_download(stored: StoredReport) -> Response:
     content = msgspec.json.encode(contents.load_report(stored))
     return attachment(f"report-{stored.id}.json", content, "application/json")
 
@@ -145,7 +139,7 @@ def _argument(key: str) -> str:
     return request.args.get(key, "").strip()
 
 
-def _compared(project: Project) -> ReportComparison:
+def _requested_comparison(project: Project) -> ReportComparison:
     readable = readable_reports(project)
     if not (_argument("base_report") or _argument("head_report")):
         base_commit, head_commit, system = map(_argument, ("base", "head", "system"))
@@ -159,7 +153,7 @@ def _compared(project: Project) -> ReportComparison:
 def _runs(
     stored: StoredReport, events: list[EventType], earlier: StoredReport | None
 ) -> _Runs | None:
-    """`run` counts the logs from 1. `over` is `run-N` for another of them, or a report's number."""
+    """Chart the log `?run=N`, counted from 1. `?over=` adds another (`run-N`) or a report's."""
     if not (logs := contents.logs_of(stored)):
         return None
     iterations = iterations_of(logs)
@@ -177,7 +171,7 @@ def _runs(
         log = theirs[matching_log_index(theirs, iterations[index])]
         runs = [(_caption(stored), runs[0][1]), (_caption(other), chart_run(log, events))]
         overlays[over] = other
-    choices = [(str(n), label) for n, label in enumerate(labels[:_MOST_CHOICES], start=1)]
+    choices = [(str(n), label) for n, label in enumerate(labels[:_MAX_CHOICES], start=1)]
     return _Runs(
         choices,
         [(value, _caption(each)) for value, each in overlays.items()]
@@ -197,7 +191,7 @@ def _worth_overlaying(stored: StoredReport, earlier: StoredReport | None) -> Ite
         yield earlier
     readable = readable_reports(stored.project)
     same_commit = queries.select_reports(stored.project, readable, commit=stored.commit.name)
-    others = db.session.scalars(same_commit.limit(_MOST_CHOICES))
+    others = db.session.scalars(same_commit.limit(_MAX_CHOICES))
     yield from (each for each in others if each is not stored)
 
 

@@ -35,6 +35,11 @@ def count_up_to(
     return CappedCount(min(found, limit), found > limit)
 
 
+def execute_bulk(statement: sa.Update | sa.Delete) -> None:
+    """Update or delete rows without refreshing the objects that the session has loaded."""
+    db.session.execute(statement, execution_options={"synchronize_session": False})
+
+
 def contains(column: sa.SQLColumnExpression[str], word: str) -> sa.ColumnElement[bool]:
     """Return a case-insensitive substring condition. No character is a wildcard."""
     # LIKE and lower() fold only ASCII on SQLite, and depend on the locale on PostgreSQL.

@@ -1,4 +1,4 @@
-"""`read-profiles` and `hints`: what the schedule does by itself, now, and the table of owners."""
+"""The `triage read-profiles` and `triage hints` commands."""
 
 from typing import IO
 
@@ -34,7 +34,7 @@ def read_profiles() -> None:
 
 @click.group()
 def hints() -> None:
-    """Manage what component hints are made from."""
+    """Manage the rules and the text model behind component hints."""
 
 
 @hints.command("import")
@@ -45,7 +45,7 @@ def hints() -> None:
 def import_rules(file: IO[bytes], dry_run: bool, encoding: str | None) -> None:
     """Replace the table of which component owns which code."""
     rules = read_rules(file.read(MAX_FILE_BYTES + 1), encoding, warn)
-    before = rule_store.count_rules()
+    before = len(rule_store.stored_rules())
     if not dry_run:
         rule_store.replace_rules(rules)
     if warning := rule_store.unknown_components_warning(rules):
@@ -56,7 +56,7 @@ def import_rules(file: IO[bytes], dry_run: bool, encoding: str | None) -> None:
 @hints.command("export")
 @installed
 def export_rules() -> None:
-    """Print that table as CSV."""
+    """Print the table of which component owns which code, as CSV."""
     click.echo(write_rules(rule_store.stored_rules()), nl=False)
 
 

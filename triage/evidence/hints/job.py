@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -22,9 +21,6 @@ from triage.lib.stopping import is_stopping
 from triage.lib.text import pluralize
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.values import Component
-
-if TYPE_CHECKING:
-    from triage.evidence.hints.text.model import TextModel
 
 MAX_SIMILAR = 5
 _BATCH_SIZE = 20
@@ -49,9 +45,7 @@ def refresh(*, wait: bool = False, search: bool = False) -> bool:
             is_due = True
         builder = None
         while (bug_ids := _outdated_bug_ids()) and not is_stopping():
-            builder = builder or _HintBuilder(
-                training.stored_model() if has_model_support else None
-            )
+            builder = builder or _HintBuilder()
             builder.make(bug_ids)
     return is_due or builder is not None
 
@@ -74,8 +68,9 @@ class _BugHints:
 
 
 class _HintBuilder:
-    def __init__(self, model: "TextModel | None") -> None:
-        self._model, self._resolve = model, component_resolver()
+    def __init__(self) -> None:
+        self._model = training.stored_model() if has_extra() else None
+        self._resolve = component_resolver()
         self._examples = training_status().examples
         self._rules = stored_rules()
         self._owners = Owners(self._rules, self._resolve)
@@ -99,11 +94,9 @@ class _HintBuilder:
             return _BugHints(hints, {})
         query = BugQuery(bug.summary, bug.reading.creation_time, bug.id)
         threshold = current_settings(HintsSettings).threshold
+        evidence = f"Learnt from the summaries of {pluralize(self._examples, 'earlier bug')}"
         for guess in self._model.suggest(query, threshold):
             if location := self._resolve(Component(guess.product or "", guess.component)):
-                evidence = (
-                    f"Learnt from the summaries of {pluralize(self._examples, 'earlier bug')}"
-                )
                 hints.append(_hint(bug.id, location, guess.chance, evidence))
         return _BugHints(hints, dict(self._model.similar(query, _SIMILAR_CANDIDATES)))
 

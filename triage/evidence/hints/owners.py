@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from triage.evidence.hints import firefox_rules
+from triage.evidence.hints.firefox_rules import DISPATCHERS, HELPERS, RULES
 from triage.evidence.hints.rules import ComponentRule, ComponentRules, RuleKind
 from triage.lib.text import join_words, shorten
 from triage.toolkit.profiles.formatting import format_share
@@ -42,9 +42,7 @@ class Owners:
         self, rules: Iterable[ComponentRule], resolve: Callable[[Component], Component | None]
     ) -> None:
         self._resolve, self._custom = resolve, ComponentRules(rules)
-        self._built_in = ComponentRules(
-            rule for rule in firefox_rules.RULES if resolve(rule.location)
-        )
+        self._built_in = ComponentRules(rule for rule in RULES if resolve(rule.location))
 
     def of(self, detail: ThreadDetail) -> list[Owner]:
         """Return the main owners. A call without an owner inherits that of its caller."""
@@ -69,9 +67,7 @@ class Owners:
     def _rule_for(self, function: ProfileFunction) -> ComponentRule | None:
         if rule := self._custom.for_name(RuleKind.FUNCTION, function.bare_name):
             return rule
-        if firefox_rules.HELPERS.match(function.name) or firefox_rules.DISPATCHERS.match(
-            function.name
-        ):
+        if HELPERS.match(function.name) or DISPATCHERS.match(function.name):
             return None
         by_path = self._custom.for_file(function.file)
         return by_path or self._built_in.for_name(RuleKind.FUNCTION, function.bare_name)
@@ -85,13 +81,12 @@ class Owners:
     ) -> _Claim | None:
         if rule:
             return _Claim(rule, function.bare_name)
-        if firefox_rules.DISPATCHERS.match(function.name):
+        if DISPATCHERS.match(function.name):
             return None
-        is_helper = not function.is_script and firefox_rules.HELPERS.match(function.name)
+        is_helper = not function.is_script and HELPERS.match(function.name)
         is_alike = caller is not None and function.category in ("", "Other", caller.category)
-        if inherited and (
-            is_helper or (is_alike and caller and caller.is_script >= function.is_script)
-        ):
+        continues_caller = is_alike and caller and caller.is_script >= function.is_script
+        if inherited and (is_helper or continues_caller):
             return inherited
         kind, name = RuleKind.CATEGORY, function.category
         rule = self._custom.for_name(kind, name) or self._built_in.for_name(kind, name)

@@ -54,11 +54,6 @@ def record_hint_outcome(analysis: Analysis) -> None:
     hints = hints_for(analysis.bug_id)
     for ground in Ground:
         if offered := [hint.location for hint in hints if hint.ground is ground]:
-            db.session.add(
-                HintOutcome(
-                    analysis_id=analysis.id,
-                    ground=ground,
-                    was_taken=analysis.location in offered,
-                    created_at=clock.now(),
-                )
-            )
+            outcome = HintOutcome(analysis_id=analysis.id, ground=ground, created_at=clock.now())
+            outcome.was_taken = analysis.location in offered
+            db.session.add(outcome)

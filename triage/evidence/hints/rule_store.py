@@ -22,10 +22,6 @@ def stored_rules() -> list[ComponentRule]:
     return [row.rule for row in db.session.scalars(query)]
 
 
-def count_rules() -> int:
-    return db.session.scalar(sa.select(sa.func.count(StoredRule.position))) or 0
-
-
 def replace_rules(rules: Sequence[ComponentRule]) -> None:
     with transaction():
         db.session.execute(sa.delete(StoredRule))

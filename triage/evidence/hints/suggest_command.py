@@ -1,4 +1,4 @@
-"""`suggest`."""
+"""The `triage suggest` command, which trains and runs the text model on files alone."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def suggest(train: Path, predict: Path, encoding: str | None, as_json: bool) -> 
     from also have component, and may have product.
     """
     require_extra()
-    # Only now: it needs the extra, and takes a second to import.
+    # Imported late, since it needs the extra and takes a second to load.
     from triage.evidence.hints.text.model import TextModel
 
     examples, queries = read_examples(train, encoding, warn), read_queries(predict, encoding, warn)

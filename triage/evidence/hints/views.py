@@ -1,4 +1,4 @@
-"""What component hints are made from: the team's table, and the text model."""
+"""The admin page for hints: the table of component rules, and the text model's status."""
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from triage.core.web.access import forbid_unless
 from triage.core.web.downloads import csv_file
 from triage.core.web.edit_forms import unchanged
-from triage.core.web.forms import status_of
+from triage.core.web.forms import on_input_error, status_of
 from triage.core.web.request_limits import ROOM_FOR_THE_FORM, body_limit
 from triage.evidence.hints import rule_store
 from triage.evidence.hints.models import training_status
@@ -34,14 +34,12 @@ def index() -> ResponseReturnValue:
 @body_limit(lambda: MAX_FILE_BYTES + ROOM_FOR_THE_FORM)
 def upload() -> ResponseReturnValue:
     warnings: list[str] = []
-    try:
-        if not (file := request.files.get("file")):
-            raise InputError("Choose a file.")
-        rules = read_rules(file.read(), request.form.get("encoding"), warnings.append)
-        with unchanged("the table", rule_store.stored_rules):
-            rule_store.replace_rules(rules)
-    except InputError as error:
-        return _page(str(error)), status_of(error)
+    on_input_error(lambda error: (_page(str(error)), status_of(error)))
+    if not (file := request.files.get("file")):
+        raise InputError("Choose a file.")
+    rules = read_rules(file.read(), request.form.get("encoding"), warnings.append)
+    with unchanged("the table", rule_store.stored_rules):
+        rule_store.replace_rules(rules)
     flash(" ".join([f"The table now has {pluralize(len(rules), 'rule')}.", *warnings]))
     return redirect(url_for(".index"))
 
@@ -59,5 +57,5 @@ def _page(problem: str = "") -> str:
         rules=rules,
         warning=rule_store.unknown_components_warning(rules),
         problem=problem,
-        learning=training_status() if has_extra() else None,
+        training=training_status() if has_extra() else None,
     )

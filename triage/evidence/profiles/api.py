@@ -1,4 +1,4 @@
-"""A bug's profiles, their summaries, and its component hints."""
+"""API endpoints for a bug's profiles, their summaries, and its component hints."""
 
 from datetime import datetime
 from typing import Any
@@ -11,18 +11,17 @@ from triage.cases.api import readable_case
 from triage.core.api.blueprints import FILE_BODY, Query, api_blueprint
 from triage.core.api.paging import Page, Paging
 from triage.core.web.request_limits import body_limit
-from triage.evidence.bug_page import evidence_of, file_of, profile_or_404
+from triage.evidence.bug_page import evidence_of, profile_download, profile_or_404
 from triage.evidence.hints.models import Ground
 from triage.evidence.profiles import store
 from triage.evidence.profiles.models import Origin, Profile, ProfileState
-from triage.evidence.profiles.store import upload_limit
 from triage.people.accounts.access import current_member
 
 blueprint = api_blueprint("profiles", __name__, takes_files=True)
 
 
 class UploadQuery(Query):
-    name: str = Field("profile", description="What the bug's page calls it.")
+    name: str = Field("profile", description="The name shown on the bug's page.")
 
 
 class ProfileRecord(BaseModel):
@@ -30,7 +29,7 @@ class ProfileRecord(BaseModel):
     bug: int
     origin: Origin
     name: str
-    address: str = Field(description="Where people find it.")
+    address: str = Field(description="The profile's URL.")
     state: ProfileState
     problem: str = Field(description="Why it failed, or is still pending.")
     size: int | None = Field(description="In bytes; null unless the file is stored.")
@@ -58,22 +57,22 @@ class SimilarRecord(BaseModel):
 class Hints(BaseModel):
     components: list[HintRecord]
     similar: list[SimilarRecord]
-    draft: str = Field(description="Of the next steps; empty without a profile.")
-    profile: int | None = Field(description="The one that the draft rests on.")
+    draft: str = Field(description="A draft of the next steps; empty without a profile.")
+    profile: int | None = Field(description="The profile that the draft is based on.")
 
 
 @blueprint.operation("GET", "/cases/<int:bug_id>/profiles")
 def list_profiles(bug_id: int, query: Paging) -> Page[ProfileRecord]:
-    """List a bug's profiles, the newest first."""
+    """List a bug's profiles, newest first."""
     return query.page_of(store.profiles_of(readable_case(bug_id).bug_id), _record)
 
 
 @blueprint.operation(
     "POST", "/cases/<int:bug_id>/profiles", status=202, extensions={"requestBody": FILE_BODY}
 )
-@body_limit(upload_limit)
+@body_limit(store.upload_limit)
 def upload_profile(bug_id: int, query: UploadQuery) -> ProfileRecord:
-    """Add a profile, which a job then reads. The same file again gives the same profile."""
+    """Upload a profile for a job to read. The same file again returns the same profile."""
     readable_case(bug_id)
     return _record(store.upload(bug_id, current_member(), query.name, request.stream))
 
@@ -90,13 +89,13 @@ def get_profile(profile_id: int) -> SummarisedProfile:
     "GET", "/profiles/<int:profile_id>/file", content_type="application/octet-stream"
 )
 def download_profile(profile_id: int) -> Response:
-    """Download a profile as it came."""
-    return file_of(profile_or_404(profile_id))
+    """Download a profile's original file."""
+    return profile_download(profile_or_404(profile_id))
 
 
 @blueprint.operation("POST", "/profiles/<int:profile_id>/retry")
 def retry_profile(profile_id: int) -> ProfileRecord:
-    """Have one that failed read again."""
+    """Retry reading a profile that failed."""
     return _record(store.retry(profile_or_404(profile_id).id))
 
 

@@ -80,10 +80,8 @@ def erase_old_files() -> None:
 
 def _take_next() -> _Task | None:
     """Take the next due profile. Count the attempt now, so a crash is not retried forever."""
-    is_upload, is_pending = (
-        Profile.origin == Origin.UPLOAD,
-        Profile.state == ProfileState.PENDING,
-    )
+    is_upload = Profile.origin == Origin.UPLOAD
+    is_pending = Profile.state == ProfileState.PENDING
     is_outdated = sa.and_(
         Profile.state == ProfileState.READ,
         Profile.summary_version < SUMMARY_VERSION,
@@ -141,9 +139,8 @@ def _fetch(task: _Task, file: IO[bytes]) -> str:
     if task.size is not None:
         file.writelines(files.read(task.id, task.size))
     elif task.attachment_id is not None:
-        file.write(
-            download_attachment(task.attachment_id, current_settings(ProfilesSettings).max_bytes)
-        )
+        limit = current_settings(ProfilesSettings).max_bytes
+        file.write(download_attachment(task.attachment_id, limit))
     else:
         return viewer_url_for(download(task.link, file))
     return ""

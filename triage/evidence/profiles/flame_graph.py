@@ -1,4 +1,4 @@
-"""Lays out a thread's calls as a flame graph, and colours its categories. Pure."""
+"""Lays out a thread's calls as a flame graph, and colours its categories."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import cycle
 
 from triage.toolkit.profiles.summary import ProfileFunction, ThreadDetail
 
-# Those that the Firefox Profiler gives them, so that the two can be read side by side.
+# The Firefox Profiler's category colours, so that the two can be read side by side.
 _HUES = {
     "javascript": "yellow",
     "layout": "purple",
@@ -41,7 +41,7 @@ def category_hues(detail: ThreadDetail) -> dict[str, str]:
 
 
 def flame_boxes(detail: ThreadDetail) -> list[Box]:
-    """Each caller comes before its callees, the heaviest of which is leftmost."""
+    """Return the boxes, each caller before its callees. The heaviest callee is leftmost."""
     callees = defaultdict(list)
     for index in sorted(range(len(detail.calls)), key=lambda index: -detail.calls[index].total):
         callees[detail.calls[index].caller].append(index)
@@ -49,7 +49,7 @@ def flame_boxes(detail: ThreadDetail) -> list[Box]:
     if whole <= 0 or not detail.calls:
         return []
     hues, boxes = _function_hues(detail), list[Box]()
-    # A stack of our own, since calls may nest deeper than Python's.
+    # An explicit stack, since calls may nest deeper than Python's recursion limit.
     pending = [(-1, Box(ProfileFunction("All", 0, whole), whole, -1, 0, 0, 1, "grey"))]
     while pending:
         index, box = pending.pop()
@@ -66,7 +66,7 @@ def flame_boxes(detail: ThreadDetail) -> list[Box]:
 
 
 def _function_hues(detail: ThreadDetail) -> list[str]:
-    """By category or, where that would make all alike, by library or file."""
+    """Colour functions by category or, if there is only one, by library or file."""
     if len(detail.categories) > 1:
         hues = category_hues(detail)
         return [hues.get(function.category, "grey") for function in detail.functions]

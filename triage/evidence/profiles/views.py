@@ -1,43 +1,30 @@
-"""A profile's page, the difference between two, and uploading one."""
+"""Pages to show, compare, upload, retry and remove profiles."""
 
-from flask import (
-    Blueprint,
-    Response,
-    abort,
-    flash,
-    redirect,
-    render_template,
-    request,
-    url_for,
-)
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.bug_page import case_or_404
 from triage.core.web.errors import refusal
+from triage.core.web.forms import flash_errors
 from triage.core.web.request_limits import body_limit
-from triage.core.web.templating import add_template_globals
-from triage.evidence.bug_page import file_of, profile_or_404, progress_of
+from triage.evidence.bug_page import profile_download, profile_or_404, progress_of
 from triage.evidence.profiles import files, store
 from triage.evidence.profiles.flame_graph import category_hues, flame_boxes
 from triage.evidence.profiles.links import VIEWER
 from triage.evidence.profiles.models import ProfileState
-from triage.evidence.profiles.store import upload_limit
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.toolkit.profiles.difference import IncomparableError, compare_profiles
 from triage.toolkit.profiles.formatting import WeightScale, format_milliseconds, format_share
 
 blueprint = Blueprint("profiles", __name__)
-blueprint.add_app_template_filter(format_milliseconds, "length_of_time")
-add_template_globals(
-    blueprint,
-    category_hues=category_hues,
-    may_remove=store.may_remove,
-    may_retry=store.may_retry,
-    percent=format_share,
-    scale_of=WeightScale.of,
-)
+blueprint.add_app_template_filter(format_milliseconds)
+blueprint.add_app_template_global(category_hues)
+blueprint.add_app_template_global(format_share)
+blueprint.add_app_template_global(store.may_remove)
+blueprint.add_app_template_global(store.may_retry)
+blueprint.add_app_template_global(WeightScale)
 
 
 @blueprint.errorhandler(RequestEntityTooLarge)
@@ -52,7 +39,7 @@ def too_large(error: RequestEntityTooLarge) -> ResponseReturnValue:
 def detail(profile_id: int) -> ResponseReturnValue:
     profile = profile_or_404(profile_id)
     if (summary := store.summary_of(profile)) is None:
-        return _back_to_bug(profile.bug_id)
+        return redirect(_evidence_url(profile.bug_id))
     detailed = {index: thread for index, thread in enumerate(summary.threads) if thread.detail}
     thread = detailed.get(request.args.get("thread", summary.busiest, type=int))
     if thread is None or thread.detail is None:
@@ -95,48 +82,39 @@ def compare(profile_id: int) -> ResponseReturnValue:
 
 @blueprint.get("/profiles/<int:profile_id>/file")
 def download(profile_id: int) -> Response:
-    return file_of(profile_or_404(profile_id))
+    return profile_download(profile_or_404(profile_id))
 
 
 @blueprint.post("/bugs/<int:bug_id>/profiles")
-@body_limit(upload_limit)
+@body_limit(store.upload_limit)
 def upload(bug_id: int) -> ResponseReturnValue:
     case_or_404(bug_id)
-    try:
-        if not (file := request.files.get("file")):
-            raise InputError("Choose a file.")
-        store.upload(bug_id, current_member(), file.filename or "", file.stream)
-    except InputError as error:
-        flash(str(error), "error")
-        return redirect(url_for("bugs.detail", bug_id=bug_id))
-    return _back_to_bug(bug_id)
+    flash_errors(url_for("bugs.detail", bug_id=bug_id))
+    if not (file := request.files.get("file")):
+        raise InputError("Choose a file.")
+    store.upload(bug_id, current_member(), file.filename or "", file.stream)
+    return redirect(_evidence_url(bug_id))
 
 
 @blueprint.get("/bugs/<int:bug_id>/profiles/progress")
 def progress(bug_id: int) -> ResponseReturnValue:
-    """For profiles.js, which draws the page's evidence anew when this changes."""
+    """Polled by profiles.js, which reloads the page's evidence when the value changes."""
     return {"awaited": progress_of(case_or_404(bug_id), store.profiles_of(bug_id))}
 
 
 @blueprint.post("/profiles/<int:profile_id>/retry")
 def retry(profile_id: int) -> ResponseReturnValue:
-    bug_id = profile_or_404(profile_id).bug_id
-    try:
-        store.retry(profile_id)
-    except InputError as error:
-        flash(str(error), "error")
-    return _back_to_bug(bug_id)
+    flash_errors(back := _evidence_url(profile_or_404(profile_id).bug_id))
+    store.retry(profile_id)
+    return redirect(back)
 
 
 @blueprint.post("/profiles/<int:profile_id>/removal")
 def remove(profile_id: int) -> ResponseReturnValue:
-    bug_id = profile_or_404(profile_id).bug_id
-    try:
-        flash(store.remove(profile_id, current_member()))
-    except InputError as error:
-        flash(str(error), "error")
-    return redirect(url_for("bugs.detail", bug_id=bug_id))
+    flash_errors(back := url_for("bugs.detail", bug_id=profile_or_404(profile_id).bug_id))
+    flash(store.remove(profile_id, current_member()))
+    return redirect(back)
 
 
-def _back_to_bug(bug_id: int) -> ResponseReturnValue:
-    return redirect(url_for("bugs.detail", bug_id=bug_id, _anchor="evidence"))
+def _evidence_url(bug_id: int) -> str:
+    return url_for("bugs.detail", bug_id=bug_id, _anchor="evidence")

@@ -15,7 +15,6 @@ from triage.pulls.bot.writes import CHANNEL, ForgeIntent, ForgeWriteKind
 from triage.pulls.links import shared_link
 from triage.pulls.models import MergeGroup, PullRequest, Run, RunState
 from triage.pulls.queries import gate_of
-from triage.pulls.runs import branch_for
 from triage.pulls.sync.hold import start_hold
 from triage.trackers.forges.interface import (
     CommitStatus,
@@ -102,10 +101,9 @@ class ForgeChannel:
     def _update_main_comment(self, pull: PullRequest) -> None:
         body = main_comment(pull)
         if pull.comment_id:
+            marked = f"{body}\n\n{mark(MAIN_COMMENT_KEY)}"
             try:
-                self._forge.edit_comment(
-                    pull.repository, pull.comment_id, f"{body}\n\n{mark(MAIN_COMMENT_KEY)}"
-                )
+                self._forge.edit_comment(pull.repository, pull.comment_id, marked)
                 return
             except NotFoundError:  # Someone has deleted it.
                 _save_comment_id(pull, None)
@@ -126,7 +124,7 @@ class ForgeChannel:
         if run.state is RunState.RUNNING:
             pull = run.pull
             inputs = {"pull": str(pull.number), "commit": run.commit}
-            branch = branch_for(self._forge, settings, pull.number)
+            branch = runs.branch_for(self._forge, settings, pull.number)
             self._forge.dispatch(pull.repository, settings.workflow, branch, inputs)
 
 

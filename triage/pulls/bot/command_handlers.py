@@ -11,8 +11,7 @@ from triage.lib.errors import InputError
 from triage.lib.text import validate_text
 from triage.pulls import runs
 from triage.pulls.bot import writes
-from triage.pulls.bot.comment_text import command as format_command
-from triage.pulls.bot.comment_text import help_text, mention
+from triage.pulls.bot.comment_text import format_command, help_text, mention
 from triage.pulls.bot.parsing import BotCommand, Verb
 from triage.pulls.bug_filing import file_bug_for_pull
 from triage.pulls.gate import describe_blockers, short_sha
@@ -27,40 +26,33 @@ MAX_ANSWERS_A_DAY = 30
 
 
 def run_commands(pull: PullRequest, request: CommandComment, lineage: list[str]) -> None:
-    comment, may_write = request.comment, request.may_write
-    answers = []
+    comment, answers = request.comment, []
     for command in request.commands:
         try:
-            answers.append(_run_command(pull, command, comment, may_write, lineage))
+            answers.append(_run_command(pull, command, request, lineage))
         except InputError as error:
             answers.append(str(error))
-    if may_write or _comments_today(pull) < MAX_ANSWERS_A_DAY:
+    if request.may_write or _comments_today(pull) < MAX_ANSWERS_A_DAY:
         body = "\n\n".join(dict.fromkeys(answers))
         writes.publish(pull)
         writes.reply(pull, f"comment {comment.id}", f"{mention(comment.author)} {body}")
 
 
 def _run_command(
-    pull: PullRequest,
-    command: BotCommand,
-    comment: ForgeComment,
-    may_write: bool,
-    lineage: list[str],
+    pull: PullRequest, command: BotCommand, request: CommandComment, lineage: list[str]
 ) -> str:
-    login = comment.author
+    login = request.comment.author
     if command.verb is None:
-        guess = (
-            f" Did you mean {format_command(Verb(command.argument))}?" if command.argument else ""
-        )
+        guess = command.argument and f" Did you mean {format_command(Verb(command.argument))}?"
         return f"That is not a known command.{guess}\n\n{help_text()}"
     if command.verb is Verb.HELP:
         return help_text()
-    if not may_write:
+    if not request.may_write:
         raise InputError(f"Only someone with write access can use {format_command(command.verb)}.")
     if command.verb is Verb.RUN:
         return f"A performance run of {runs.start(pull, lineage, login).commit} has begun."
     if command.verb is Verb.JUSTIFY:
-        return _justify(pull, comment, command.argument)
+        return _justify(pull, request.comment, command.argument)
     return file_bug_for_pull(pull, f"Asked for by {login} on the pull request.", command.argument)
 
 
@@ -80,9 +72,8 @@ def _justify(pull: PullRequest, comment: ForgeComment, reason: str) -> str:
     run.justification = validate_text(reason, field="reason", label="reason", limit=MAX_REASON)
     run.justified_by, run.justified_at = comment.author, clock.now()
     gate = gate_of(pull)
-    outcome = (
-        f"Merging is still blocked. {gate.description}" if gate.is_blocked else "It can be merged."
-    )
+    blocked = f"Merging is still blocked. {gate.description}"
+    outcome = blocked if gate.is_blocked else "It can be merged."
     return f"Your reason is kept for the {found} at {short_sha(run.commit)}. {outcome}"
 
 

@@ -32,7 +32,7 @@ def mention(login: str) -> str:
     return f"@{login}" if _LOGIN.fullmatch(login) else code_span(login)
 
 
-def command(verb: Verb, argument: str = "") -> str:
+def format_command(verb: Verb, argument: str = "") -> str:
     argument = "REASON" if verb is Verb.JUSTIFY else argument
     return f"`@{current_settings(ForgeSettings).bot} {f'{verb} {argument}'.rstrip()}`"
 
@@ -40,10 +40,10 @@ def command(verb: Verb, argument: str = "") -> str:
 def help_text() -> str:
     return (
         "With write access, you can comment:\n\n"
-        f"- {command(Verb.RUN)} to measure the latest commit.\n"
-        f"- {command(Verb.JUSTIFY)} to accept the regression that blocks the merge.\n"
-        f"- {command(Verb.NEEDS_ANALYSIS)} to file a bug, so that a profiler looks for its cause. "
-        f"{command(Verb.NEEDS_ANALYSIS, PREVIEW)} shows its text first."
+        f"- {format_command(Verb.RUN)} to measure the latest commit.\n"
+        f"- {format_command(Verb.JUSTIFY)} to accept the regression that blocks the merge.\n"
+        f"- {format_command(Verb.NEEDS_ANALYSIS)} to file a bug, so that a profiler looks for its "
+        f"cause. {format_command(Verb.NEEDS_ANALYSIS, PREVIEW)} shows its text first."
     )
 
 
@@ -56,10 +56,8 @@ def main_comment(pull: PullRequest) -> str:
         verdict = f"**Merging is {'blocked' if gate.is_blocked else 'not blocked'}.**"
         opening += ["### Performance", f"{verdict} {gate.description}"]
     if pull.runs:
-        closing = [
-            f"[Compare all test cases, and find the cause]({shared_link(pull)})",
-            help_text(),
-        ]
+        link = f"[Compare all test cases, and find the cause]({shared_link(pull)})"
+        closing = [link, help_text()]
     kept, room = [], _ROOM - sum(len(part) + 2 for part in opening + closing) - 300
     for section in chain(_sections(pull) if pull.runs else (), _code_diffs(pull)):
         room -= len(section) + 2
@@ -74,7 +72,8 @@ def run_ended_comment(run: Run) -> str:
     """Return the comment that announces a run's end, since an edit would notify nobody."""
     gate, subject = gate_of(run.pull), f"{mention(run.pull.author)} The run of {run.commit}"
     if run.state is RunState.FAILED:
-        return f"{subject} failed: {code_span(run.problem)} Start another with {command(Verb.RUN)}."
+        advice = f"Start another with {format_command(Verb.RUN)}."
+        return f"{subject} failed: {code_span(run.problem)} {advice}"
     outcome = "Merging is blocked." if gate.is_blocked else "Merging is not blocked."
     return f"{subject} {_describe_result(run)} {outcome} [See the results]({shared_link(run.pull)})"
 
@@ -85,13 +84,13 @@ def _describe_result(run: Run) -> str:
     if (tally := run.tally).unsure:
         return (
             f"is done, but unsure: noise could explain {pluralize(tally.unsure, 'large change')}. "
-            f"To settle that, comment {command(Verb.RUN)}; the runs are judged together."
+            f"To settle that, comment {format_command(Verb.RUN)}; the runs are judged together."
         )
     remarks = tally.remarks() and f", but {tally.remarks()}"
     return f"is done, with no {'new ' if run.blockers else ''}severe regression{remarks}."
 
 
-def baseline_in_words(verdict: SystemVerdict, commit: str, merge_base: str) -> str:
+def describe_baseline(verdict: SystemVerdict, commit: str, merge_base: str) -> str:
     if not verdict.distance:
         return f"{commit}, the merge base"
     distance = pluralize(verdict.distance, "commit")
@@ -104,8 +103,13 @@ def suggestion(pull: PullRequest) -> str:
     return (
         f"{' '.join(map(mention, pull.mentioned))} This pull request touches code whose "
         f"performance we track, so it {need}. Anyone with write access can start one with "
-        f"{command(Verb.RUN)}."
+        f"{format_command(Verb.RUN)}."
     )
+
+
+def describe_filed_bug(bug_id: int) -> str:
+    link = current_settings(BugzillaSettings).bug_link(bug_id)
+    return f"The profiling pool has this as [bug {bug_id}]({link})."
 
 
 def _sections(pull: PullRequest) -> Iterator[str]:
@@ -115,8 +119,7 @@ def _sections(pull: PullRequest) -> Iterator[str]:
     elif latest.state is RunState.FAILED:
         yield f"The run of {latest.commit} failed: {code_span(latest.problem)}"
     if pull.filing and pull.filing.bug_id:
-        link = current_settings(BugzillaSettings).bug_link(pull.filing.bug_id)
-        yield f"The profiling pool has this as [bug {pull.filing.bug_id}]({link})."
+        yield describe_filed_bug(pull.filing.bug_id)
     for run in [run for run in pull.runs if run.justified_by][-_MAX_NAMES:]:
         name = code_span(run.justified_by or "")
         by = f"{name} justified the regressions at {short_sha(run.commit)}:"
@@ -129,12 +132,10 @@ def _results(run: Run) -> Iterator[str]:
     later = "" if run.commit == run.pull.head else " Later commits are not measured."
     yield f"These are the results of {run.commit}.{later}{OTHER_BASE * run.had_other_base}"
     if missing := [each.benchmark for each in run.blocking if each.is_unmeasured]:
-        yield (
-            f"It lacks {_format_names(missing)}, or is unsure there, so the earlier block stays."
-        )
+        yield f"It lacks {_format_names(missing)}, or is unsure there, so the earlier block stays."
     comparisons = [verdict.comparison() for verdict in run.verdicts]
     for verdict, comparison in zip(run.verdicts, comparisons, strict=True):
-        baseline = baseline_in_words(verdict, verdict.baseline, short_sha(run.lineage[0]))
+        baseline = describe_baseline(verdict, verdict.baseline, short_sha(run.lineage[0]))
         yield f"#### On {code_span(verdict.system)}\n\nThe baseline is {baseline}."
         yield f"{headline(comparison, code_span)}."
         yield summary_markdown(comparison)

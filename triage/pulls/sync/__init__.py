@@ -1,0 +1,1 @@
+"""Keeps pull requests in sync with the forge, through webhooks and polling."""

@@ -23,10 +23,8 @@ def configured_forge() -> Iterator[Forge]:
     """Yield the process's one client, which caches tokens. Close its sockets afterwards."""
     cache = current_app.extensions
     if _CLIENT not in cache:
-        user_agent = current_settings(AppSettings).user_agent
-        cache[_CLIENT] = connect(
-            current_settings(ForgeSettings), user_agent=user_agent, now=clock.now
-        )
+        settings, app = current_settings(ForgeSettings), current_settings(AppSettings)
+        cache[_CLIENT] = connect(settings, user_agent=app.user_agent, now=clock.now)
     with closing(cache[_CLIENT]) as forge:
         yield forge
 
@@ -37,8 +35,7 @@ def current_hold() -> ForgeHold | None:
 
 
 def start_hold(error: CredentialsError | ForgeThrottledError) -> ForgeHold:
-    until = (
-        error.until if isinstance(error, ForgeThrottledError) else clock.now() + _BAD_TOKEN_PAUSE
-    )
+    pause_end = clock.now() + _BAD_TOKEN_PAUSE
+    until = error.until if isinstance(error, ForgeThrottledError) else pause_end
     with transaction():
         return db.session.merge(ForgeHold(id=1, until=until, reason=str(error)))

@@ -28,9 +28,8 @@ _REREAD_WINDOW = timedelta(minutes=1)
 
 def repositories_to_poll(*, force: bool = False) -> list[RepositorySettings]:
     settings = current_settings(ForgeSettings)
-    polled = dict(
-        db.session.execute(sa.select(WatchedRepository.key, WatchedRepository.polled_at)).all()
-    )
+    query = sa.select(WatchedRepository.key, WatchedRepository.polled_at)
+    polled = dict(db.session.execute(query).all())
     interval = timedelta(seconds=settings.poll_seconds)
     return [
         each
@@ -50,9 +49,8 @@ def poll(forge: Forge, settings: RepositorySettings) -> str:
     began = clock.now()
     with transaction():
         watched = db.session.get(WatchedRepository, settings.key)
-        db.session.add(
-            watched := watched or WatchedRepository(key=settings.key, watched_since=began)
-        )
+        watched = watched or WatchedRepository(key=settings.key, watched_since=began)
+        db.session.add(watched)
         watched.polled_at = began
         since = watched.polled_through and watched.polled_through - _OVERLAP
         _check_settings_changed(watched, settings)
@@ -79,10 +77,8 @@ def _check_settings_changed(watched: WatchedRepository, settings: RepositorySett
     settings_hash = hash_texts(settings.model_dump_json(), forge.bot, forge.status_context, *links)
     if settings_hash != watched.settings_digest:
         watched.settings_digest = settings_hash
-        numbers = sa.select(PullRequest.number).filter_by(
-            repository=settings.key, state=PullState.OPEN
-        )
-        for number in db.session.scalars(numbers).all():
+        numbers = sa.select(PullRequest.number).filter_by(repository=settings.key)
+        for number in db.session.scalars(numbers.filter_by(state=PullState.OPEN)).all():
             queue_read(settings.key, number)
 
 

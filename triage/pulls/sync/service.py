@@ -12,7 +12,7 @@ from triage.pulls import verdicts
 from triage.pulls.bot.channel import ForgeChannel
 from triage.pulls.bot.writes import CHANNEL
 from triage.pulls.bug_filing import announce_filed_bugs
-from triage.pulls.deletion import close_deleted, is_deleted
+from triage.pulls.deletion import close_if_deleted
 from triage.pulls.models import QueuedRead
 from triage.pulls.runs import select_running
 from triage.pulls.sync import polling, read_queue
@@ -56,10 +56,10 @@ def sync_pulls(*, force: bool = False) -> PullsReport | None:
         if not acquired:
             return None
         with configured_forge() as forge:
-            return _keep_up(forge, force=force)
+            return _sync(forge, force=force)
 
 
-def _keep_up(forge: Forge, *, force: bool) -> PullsReport:
+def _sync(forge: Forge, *, force: bool) -> PullsReport:
     report = PullsReport()
     try:
         polls = [polling.poll(forge, each) for each in polling.repositories_to_poll(force=force)]
@@ -83,7 +83,7 @@ def _read(forge: Forge, reading: QueuedRead, report: PullsReport) -> None:
     settings = current_settings(ForgeSettings).repository(repository)
     try:
         if settings:
-            _follow_unless_deleted(forge, settings, number)
+            _update_unless_deleted(forge, settings, number)
     except (CredentialsError, ForgeThrottledError):
         raise
     except Exception as error:
@@ -99,14 +99,13 @@ def _read(forge: Forge, reading: QueuedRead, report: PullsReport) -> None:
     read_queue.record_read(reading, revision)
 
 
-def _follow_unless_deleted(forge: Forge, settings: RepositorySettings, number: int) -> None:
+def _update_unless_deleted(forge: Forge, settings: RepositorySettings, number: int) -> None:
     try:
         if update_pull(forge, settings, number):
             read_queue.queue_read(settings.key, number)
     except NotFoundError:
-        if not is_deleted(forge, settings.name, number):
+        if not close_if_deleted(forge, settings.name, number):
             raise
-        close_deleted(settings.key, number)
 
 
 def _queue_runs_that_can_end() -> None:

@@ -127,9 +127,8 @@ def _commands(forge: Forge, comment: ForgeComment) -> list[BotCommand]:
 
 
 def _is_main(forge: Forge, comment: ForgeComment) -> bool:
-    return MAIN_COMMENT_KEY in comment.body[-40:] and is_marked(
-        comment, MAIN_COMMENT_KEY, forge.own_login()
-    )
+    may_be_main = MAIN_COMMENT_KEY in comment.body[-40:]  # Looking up our login is a request.
+    return may_be_main and is_marked(comment, MAIN_COMMENT_KEY, forge.own_login())
 
 
 def _is_due_a_run(pull: ForgePull, settings: RepositorySettings, known: PullRequest | None) -> bool:

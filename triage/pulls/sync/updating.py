@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from triage.benchmarks.deletion import retention_cutoff
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
@@ -12,7 +13,6 @@ from triage.pulls.bot.comment_text import mention, suggestion
 from triage.pulls.bot.parsing import Verb
 from triage.pulls.bug_filing import file_if_justified
 from triage.pulls.code_diffs import record_code_diffs
-from triage.pulls.deletion import retention_cutoff
 from triage.pulls.models import PullRequest, WatchedRepository
 from triage.pulls.queries import find_pull, pulls_at_same_commit
 from triage.pulls.sync.snapshot import PullSnapshot, read_pull
@@ -93,7 +93,6 @@ def _auto_start(pull: PullRequest, snapshot: PullSnapshot, *, is_first: bool) ->
         run = runs.start(pull, snapshot.lineage)
         if is_first:
             writes.publish(pull)
-            news = (
-                f"This touches code whose performance we track, so a run of {run.commit} has begun."
-            )
-            writes.reply(pull, "first run", f"{' '.join(map(mention, pull.mentioned))} {news}")
+            mentions = " ".join(map(mention, pull.mentioned))
+            news = f"This touches code whose performance we track, so a run of {run.commit}"
+            writes.reply(pull, "first run", f"{mentions} {news} has begun.")

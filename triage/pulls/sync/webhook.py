@@ -20,7 +20,7 @@ exempt_from_csrf(blueprint)
 
 
 def _may_be_from_the_forge() -> bool:
-    """The signature itself can only be checked against the whole body."""
+    """Return whether the request has a signature. Verifying it needs the whole body."""
     secret = current_settings(ForgeSettings).webhook_secret.get_secret_value()
     return bool(secret) and is_signed(dict(request.headers))
 

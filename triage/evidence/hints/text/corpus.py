@@ -74,9 +74,8 @@ class Corpus:
     def of(cls, examples: Iterable[TrainingBug]) -> Self:
         """Build a corpus. Of examples with the same ID, the last one wins."""
         distinct = {example.id: example for example in examples}.values()
-        kept = sorted(distinct, key=lambda e: (epoch_seconds(e.filed, -math.inf), e.id))[
-            -MAX_EXAMPLES:
-        ]
+        by_age = sorted(distinct, key=lambda e: (epoch_seconds(e.filed, -math.inf), e.id))
+        kept = by_age[-MAX_EXAMPLES:]
         components, labels = _encode_labels([e.component for e in kept], MAX_COMPONENTS)
         products, product_labels = _encode_labels([e.product for e in kept], len(kept))
         return cls(

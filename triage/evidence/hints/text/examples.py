@@ -56,7 +56,7 @@ class SimilarBug(NamedTuple):
 
 
 def has_extra() -> bool:
-    """Return whether the `hints` extra, which `text_model` needs, is installed."""
+    """Return whether the `hints` extra, which the model needs, is installed."""
     return find_spec("sklearn") is not None
 
 

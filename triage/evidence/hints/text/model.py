@@ -4,11 +4,14 @@ Importing this module needs the `hints` extra: see `examples.has_extra`.
 """
 
 import math
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 import numpy as np
+from scipy import sparse
 
 from triage.evidence.hints.text.calibration import Calibration
 from triage.evidence.hints.text.corpus import NO_LABEL, Corpus, Floats, Integers, epoch_seconds
@@ -19,9 +22,27 @@ from triage.evidence.hints.text.examples import (
     SimilarBug,
     TrainingBug,
 )
-from triage.evidence.hints.text.storage import pack, unpack
+from triage.evidence.hints.text.features import COLUMNS
 
 MIN_SIMILARITY = 0.45
+# Increment this when the stored layout, the features or the signals change.
+FORMAT_VERSION = 1
+
+
+class _Stored(msgspec.Struct):
+    """The stored form of a model, with arrays as little-endian bytes."""
+
+    version: int
+    calibration: Calibration
+    components: list[str]
+    products: list[str]
+    ids: bytes
+    times: bytes
+    labels: bytes
+    product_labels: bytes
+    counts: bytes
+    columns: bytes
+    row_starts: bytes
 
 
 @dataclass(frozen=True)
@@ -56,13 +77,47 @@ class TextModel:
 
     def to_bytes(self) -> bytes:
         """Serialise the model: bug IDs, dates, component names and hashes, but no summary text."""
-        return pack(self._corpus, self._calibration)
+        corpus = self._corpus
+        stored = _Stored(
+            FORMAT_VERSION,
+            self._calibration,
+            corpus.components,
+            corpus.products,
+            ids=corpus.ids.astype("<i8").tobytes(),
+            times=corpus.times.astype("<f8").tobytes(),
+            labels=corpus.labels.astype("<i4").tobytes(),
+            product_labels=corpus.product_labels.astype("<i4").tobytes(),
+            counts=corpus.counts.data.astype("<u2").tobytes(),
+            columns=corpus.counts.indices.astype("<i4").tobytes(),
+            row_starts=corpus.counts.indptr.astype("<i4").tobytes(),
+        )
+        return zlib.compress(msgspec.msgpack.encode(stored))
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> Self | None:
+    def from_bytes(cls, packed: bytes) -> Self | None:
         """Load a model, or return None if it is corrupt or from another version."""
-        parts = unpack(stored)
-        return cls(*parts) if parts else None
+        try:
+            stored = msgspec.msgpack.decode(zlib.decompress(packed), type=_Stored)
+        except (zlib.error, msgspec.DecodeError):
+            return None
+        if stored.version != FORMAT_VERSION:
+            return None
+        ids = np.frombuffer(stored.ids, "<i8")
+        entries = (
+            np.frombuffer(stored.counts, "<u2"),
+            np.frombuffer(stored.columns, "<i4"),
+            np.frombuffer(stored.row_starts, "<i4"),
+        )
+        corpus = Corpus(
+            sparse.csr_matrix(entries, (len(ids), COLUMNS), dtype=np.float32, copy=True),
+            ids,
+            np.frombuffer(stored.times, "<f8"),
+            np.frombuffer(stored.labels, "<i4"),
+            np.frombuffer(stored.product_labels, "<i4"),
+            stored.components,
+            stored.products,
+        )
+        return cls(corpus, stored.calibration)
 
     def _best(self, query: BugQuery, count: int) -> list[Guess]:
         corpus = self._corpus

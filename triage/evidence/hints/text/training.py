@@ -130,19 +130,12 @@ def _examples() -> list[TrainingBug]:
     # A bug that has a case is taken from the mirror, so restricted ones are left out.
     earlier = sa.select(EarlierBug).where(~sa.exists().where(Case.bug_id == EarlierBug.id))
     for bug in db.session.scalars(earlier):
-        found[bug.id] = TrainingBug(
-            bug.id, bug.summary, bug.filed_at, *label(bug.product, bug.component)
-        )
+        place = label(bug.product, bug.component)
+        found[bug.id] = TrainingBug(bug.id, bug.summary, bug.filed_at, *place)
     filed = MirroredBug.fields["creation_time"].as_string()
+    columns = MirroredBug.summary, filed, MirroredBug.product, MirroredBug.component
     cases = (
-        sa.select(
-            MirroredBug.id,
-            MirroredBug.summary,
-            filed,
-            MirroredBug.product,
-            MirroredBug.component,
-            Case.state,
-        )
+        sa.select(MirroredBug.id, *columns, Case.state)
         .join(Case, Case.bug_id == MirroredBug.id)
         .order_by(MirroredBug.id.desc())
         .limit(MAX_EXAMPLES)
