@@ -1,23 +1,32 @@
 """Pages that list a project's code diffs, and show one side by side."""
 
+from typing import NamedTuple
+
 from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
 from triage.benchmarks.codediffs import store
 from triage.benchmarks.codediffs.models import StoredCodeDiff
-from triage.benchmarks.codediffs.side_by_side import full_side_by_side, side_by_side
+from triage.benchmarks.codediffs.side_by_side import DiffTable, full_side_by_side, side_by_side
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects.access import readable_code_diffs, readable_project
 from triage.core.db import db
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.paging import Listed, paginate
 from triage.toolkit.codediff.examples import examples_by_function
-from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ListingExample
+from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, ListingExample
 
 blueprint = Blueprint("codediffs", __name__, url_prefix="/projects/<name>/codediffs")
 
 _PER_PAGE = 50
+
+
+class _Row(NamedTuple):
+    number: int
+    function: ChangedFunction
+    example: ListingExample | None
+    columns: DiffTable | None
 
 
 @blueprint.app_template_global()
@@ -51,7 +60,7 @@ def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
         return _render_function(stored, examples, request.args.get("function", 0, type=int))
     page = paginate(Listed(list(zip(diff.functions, examples, strict=True))), per_page=_PER_PAGE)
     rows = [
-        (number, function, example, side_by_side(example.base, example.head) if example else None)
+        _Row(number, function, example, _columns(example))
         for number, (function, example) in enumerate(page, page.first)
     ]
     return render_template(
@@ -63,6 +72,10 @@ def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
         metrics=[m for m in (CODE_SIZE, PERF_SCORE) if any(m in t.head for t in diff.totals)],
         rows=rows,
     )
+
+
+def _columns(example: ListingExample | None) -> DiffTable | None:
+    return side_by_side(example.base, example.head) if example else None
 
 
 def _render_function(
