@@ -1,4 +1,4 @@
-"""A project's code diffs, and one of them side by side."""
+"""Pages that list a project's code diffs, and show one side by side."""
 
 from typing import NamedTuple
 
@@ -53,7 +53,7 @@ def detail(name: str, diff_id: int) -> ResponseReturnValue:
 
 
 def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
-    """One page of its functions, or with `function` in the address that one in full."""
+    """Render one page of the changed functions or, with `?function=N`, that function in full."""
     diff = store.content_of(stored)
     examples = examples_by_function(diff)
     if "function" in request.args:
