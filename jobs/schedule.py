@@ -12,18 +12,18 @@ from flask import Flask
 from sqlalchemy.exc import SQLAlchemyError
 
 from jobs import (
-    announcements,
-    chasing,
     delivery,
     digest,
+    follow_up,
     hints,
     insights,
     lingering,
-    notices,
+    notifications,
     profiles,
     pulls,
     reports,
     sync,
+    webhook_queue,
 )
 from jobs.outcome import Idle, JobFailure, JobOutcome
 from triage.core import clock
@@ -38,13 +38,13 @@ log = logging.getLogger(__name__)
 # metrics, the log and the API. Each needs a title in triage/operations/job_titles.py.
 JOBS: dict[str, tuple[Callable[[], JobOutcome], int]] = {
     "sync": (sync.run, 5),
-    "announcements": (announcements.run, 2),
+    "announcements": (webhook_queue.run, 2),
     "delivery.writes": (delivery.run_writes, 1),
     "delivery.filings": (delivery.run_filings, 3),
     "delivery.mail": (delivery.run_mail, 2),
     "delivery.chat": (delivery.run_chat, 2),
-    "notices": (notices.run, 3),
-    "chasing": (chasing.run, 300),
+    "notices": (notifications.run, 3),
+    "chasing": (follow_up.run, 300),
     "digest": (digest.run, 30),
     "lingering": (lingering.run, 5),
     "profiles": (profiles.run, 2),

@@ -35,7 +35,7 @@ from triage.operations.monitoring import init_monitoring
 from triage.operations.problems import work_problems
 from triage.people.accounts.access import init_access
 from triage.people.accounts.members import is_active_member
-from triage.pulls.code_diffs import publish_code_diff
+from triage.pulls.actions import publish_code_diff
 from triage.pulls.visibility import is_public_commit
 from triage.settings import Settings, load_settings
 from triage.sidebar import sidebar
@@ -44,9 +44,9 @@ from triage.trackers.bugzilla.client import EXTRA_FIELDS
 # Each of these modules has a `blueprint`.
 _PAGES = (
     "triage.core.web.errors",
-    "triage.people.accounts.sign_in_views",
-    "triage.people.accounts.oidc_views",
-    "triage.people.accounts.password_reset_views",
+    "triage.people.accounts.auth.views",
+    "triage.people.accounts.auth.oidc_views",
+    "triage.people.accounts.auth.reset_views",
     "triage.people.accounts.views",
     "triage.cases.views",
     "triage.cases.analysis.views",

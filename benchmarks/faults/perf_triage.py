@@ -19,8 +19,8 @@ from triage.cases.workload.backlog import Measure
 from triage.core.mail.channel import send_due_mail
 from triage.lib.errors import InputError
 from triage.notifications.dispatch import queue_notifications
+from triage.people.accounts.auth.emails import invite
 from triage.people.accounts.members import require_member
-from triage.people.accounts.sign_in_emails import invite
 from triage.trackers.bugzilla.hold import lift_hold
 from triage.trackers.bugzilla.models import HoldKind
 

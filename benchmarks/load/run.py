@@ -29,9 +29,9 @@ from triage.core.db.backups.transfer import table_names
 from triage.core.db.schema import upgrade_schema
 from triage.core.outbox.models import Message, MessageState
 from triage.lib.errors import InputError
+from triage.people.accounts.auth.passwords import create_invitation
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
-from triage.people.accounts.sign_in import create_invitation
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 

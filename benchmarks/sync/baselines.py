@@ -9,7 +9,8 @@ import requests
 
 from tests.support.team import KEY
 from triage.cases.schemes.scheme import Scheme
-from triage.trackers.bugzilla.client import PAGE_SIZE, batched
+from triage.lib.batching import batched
+from triage.trackers.bugzilla.client import PAGE_SIZE
 from triage.trackers.bugzilla.values import Bug
 
 _URL_BYTES = 8192

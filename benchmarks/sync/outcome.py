@@ -21,7 +21,7 @@ from triage.app import build_app
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.service import sync_now
 from triage.core.db import db
-from triage.core.db.base import entered
+from triage.core.db.base import app_context
 from triage.core.db.schema import upgrade_schema
 from triage.lib.errors import InputError
 from triage.people.pool.roster.actions import import_roster
@@ -78,7 +78,7 @@ def measure(bugs: int, words: SchemeValues, database_url: str, latency: float) -
 @contextmanager
 def installed(config: Path) -> Iterator[None]:
     """Yield an installation with a roster, in a database that is empty before and after."""
-    with entered(build_app(load_settings(config))):
+    with app_context(build_app(load_settings(config))):
         if sa.inspect(db.engine).get_table_names():
             raise InputError("The benchmark needs an empty database.")
         try:

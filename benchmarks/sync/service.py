@@ -16,7 +16,7 @@ from triage.cases.enums import State
 from triage.cases.queries import state_counts
 from triage.cases.sync.service import SyncReport, sync_if_due, sync_now
 from triage.core.db import db
-from triage.core.db.base import entered
+from triage.core.db.base import app_context
 from triage.lib.errors import WorkError
 from triage.settings import load_settings
 
@@ -48,7 +48,7 @@ def whole_sync() -> SyncReport:
 
 
 def _measure(work: Callable[[], SyncReport | None], config: Path) -> Run:
-    with entered(build_app(load_settings(config))), rows_written() as written:
+    with app_context(build_app(load_settings(config))), rows_written() as written:
         transactions = _time_transactions()
         began, cpu_began = time.perf_counter(), time.process_time()
         report = work()

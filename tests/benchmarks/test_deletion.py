@@ -7,7 +7,7 @@ from tests.support.reports import EXAMPLES, as_bytes
 from tests.support.team import TESS
 from tests.support.visitor import Visitor
 from triage.benchmarks import deletion
-from triage.benchmarks.alerts.decisions import link
+from triage.benchmarks.alerts.actions import link
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.actions import remove_project, require_project
 from triage.benchmarks.uploads.queries import select_reports

@@ -8,8 +8,8 @@ from werkzeug.serving import make_server
 
 from tests.support.visitor import session_cookie
 from triage.core.db import db
+from triage.people.accounts.auth.passwords import create_invitation
 from triage.people.accounts.members import require_member
-from triage.people.accounts.sign_in import create_invitation
 
 # It only keeps a failure from hanging.
 PATIENCE_MILLISECONDS = 30_000

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from jobs import delivery, notices
+from jobs import delivery, notifications
 from tests.browser.dashboard import PASSWORD
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, RITA, TAG
@@ -39,7 +39,7 @@ def test_a_profilers_week(team, mailbox, dashboard, page):
     dashboard.fill({"What have you tried?": "The stacks have no symbols."})
     dashboard.send("Tell Bob")
     dashboard.says("on its way to Bob")
-    notices.run()
+    notifications.run()
     delivery.run_mail()
     assert f"{dashboard.base_url}/bugs/{real}" in mailbox.text_for(BOB)
     dashboard.fill({"Add time": "1.5h"})

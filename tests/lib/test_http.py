@@ -15,7 +15,7 @@ from triage.core.mail.settings import MailSettings
 from triage.core.outbox.loop import ChannelDownError
 from triage.notifications.chat import channel
 from triage.notifications.settings import ChatSettings
-from triage.people.accounts import oidc
+from triage.people.accounts.auth import oidc
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.connection import MAX_REPLY_BYTES
 from triage.trackers.bugzilla.errors import ReplyTooLargeError, TrackerUnavailableError

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 from icalendar import Calendar
 
-from jobs import delivery, digest, notices
+from jobs import delivery, digest, notifications
 from tests.support.benchmarks import report
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY
@@ -44,7 +44,7 @@ def test_stored_controls_reach_no_page_mail_calendar_comment_or_terminal(team, m
     with transaction():
         db.session.execute(sa.update(Iteration).values(name=TRICKY))
     for _ in range(2):
-        for job in (notices.run, digest.run, delivery.run_mail):
+        for job in (notifications.run, digest.run, delivery.run_mail):
             job()
         team.wait(days=7)
     alice = Visitor(team, ALICE)

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from tests.support.shared import ROOT
-from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts import actions
 from triage.benchmarks.history import metrics, names, window
 from triage.benchmarks.projects import systems
 from triage.benchmarks.projects.actions import MAX_PROJECTS, MAX_URL_LENGTH
@@ -17,13 +17,13 @@ from triage.cases.guards import MAX_REASON, MAX_SELECTED_BUGS, MAX_SHORT_REASON
 from triage.cases.lingering import search
 from triage.cases.lists import filters
 from triage.cases.review.intake.actions import MAX_OPEN_NOMINATIONS
-from triage.cases.review.meeting.actions import MAX_ITEMS
+from triage.cases.review.meeting.queries import MAX_ITEMS
 from triage.cases.schemes import settings
 from triage.cases.sync.pull import webhook_queue
 from triage.cases.workload.pool import roster_views
 from triage.core.api import blueprints
-from triage.core.api.paging import MAX_PAGE, MAX_PER_PAGE
 from triage.core.mail import transport
+from triage.core.paging import MAX_PAGE, MAX_PER_PAGE
 from triage.core.web import rate_limit, request_limits, security
 from triage.core.web.submissions.unsent import MAX_UNSENT_FORMS, UNSENT_LIFETIME
 from triage.core.web.webhooks import EVENTS_A_MINUTE
@@ -31,10 +31,11 @@ from triage.evidence.hints import rule_file
 from triage.evidence.hints.text import bug_file, examples
 from triage.evidence.profiles import collecting, downloading
 from triage.lib import settings_file, spreadsheet, workbook
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.notifications.chat import channel
 from triage.notifications.digests import subscriptions
-from triage.people.accounts import oidc, sign_in, tokens
+from triage.people.accounts import tokens
+from triage.people.accounts.auth import oidc, passwords
 from triage.people.pool import absences, terms
 from triage.people.pool.roster import cells, roster_file
 from triage.pulls import deltas, findings, runs
@@ -58,7 +59,7 @@ from triage.trackers.forges import replies
 
 MANUAL = ROOT / "docs/limits.md"
 MB = 10**6
-WINDOW = sign_in.ATTEMPT_WINDOW / timedelta(minutes=1)
+WINDOW = passwords.ATTEMPT_WINDOW / timedelta(minutes=1)
 
 
 def setting(name):
@@ -91,7 +92,7 @@ FIGURES = {
         diff_limits.MAX_ESTIMATES_PER_INPUT,
         diff_limits.MAX_ESTIMATED_INSTRUCTIONS,
     ],
-    "URL, with its query": [request_limits.MAX_ADDRESS_BYTES],
+    "URL, with its query": [request_limits.MAX_URL_BYTES],
     "Headers": [request_limits.MAX_HEADER_BYTES],
     "Body": [
         security.MAX_REQUEST_BYTES / MB,
@@ -109,8 +110,8 @@ FIGURES = {
         setting("app.public_requests_per_minute").default,
         rate_limit.MAX_ADDRESSES,
     ],
-    "Sign-in by password": [sign_in.MAX_ATTEMPTS, WINDOW],
-    "Password reset": [sign_in.MAX_RESET_REQUESTS, WINDOW],
+    "Sign-in by password": [passwords.MAX_ATTEMPTS, WINDOW],
+    "Password reset": [passwords.MAX_RESET_REQUESTS, WINDOW],
     '"I am stuck"': [
         help_requests.MAX_REQUESTS_PER_DAY,
         help_requests.MIN_INTERVAL_PER_BUG / timedelta(hours=1),
@@ -125,7 +126,7 @@ FIGURES = {
     "Bugs at once": [MAX_SELECTED_BUGS, MAX_ITEMS, MAX_OPEN_NOMINATIONS],
     "Iteration": [terms.MAX_NAME_LENGTH, terms.MAX_RELEASES_LENGTH],
     "Absence": [absences.MAX_DAYS_AHEAD],
-    "Password": [sign_in.MIN_PASSWORD_LENGTH, sign_in.MAX_PASSWORD_LENGTH],
+    "Password": [passwords.MIN_PASSWORD_LENGTH, passwords.MAX_PASSWORD_LENGTH],
     "API tokens": [tokens.MAX_TOKENS, tokens.MAX_NAME_LENGTH],
     "Subscribers to the team summary": [subscriptions.MAX_SUBSCRIBERS],
     "Roster": [
@@ -247,7 +248,7 @@ FIGURES = {
     "A system's reports": [MAX_REPORTS_A_DAY],
     "Names in an upload": [names.MAX_NAME_LENGTH, names.MAX_BRANCH_LENGTH],
     "A project's repository": [MAX_URL_LENGTH],
-    "Note on an alert": [decisions.MAX_NOTE],
+    "Note on an alert": [actions.MAX_NOTE],
     "Commits in a chart": [window.MAX_POINTS],
     "A pull request's runs": [runs.MAX_RUNS_A_DAY],
     "Commands on a pull request": [parsing.MAX_COMMANDS, command_handlers.MAX_ANSWERS_A_DAY],

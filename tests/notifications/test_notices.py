@@ -5,7 +5,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
-from jobs import delivery, notices
+from jobs import delivery, notifications
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, CORY, TAG, TESS
 from triage.cases.analysis.help_requests import request_help
@@ -24,7 +24,7 @@ from triage.people.pool.roster.roster_file import RosterEntry
 
 def tick():
     db.session.rollback()
-    notices.run()
+    notifications.run()
     delivery.run_mail()
 
 
@@ -109,7 +109,7 @@ def test_a_preview_gets_no_notice_and_the_real_assignment_one(team, mailbox):
 def test_queued_notices_are_dropped_if_the_bug_is_no_longer_theirs(team, mailbox, change):
     bug = team.assigned_bug()
     stuck(bug)
-    notices.run()
+    notifications.run()
     if change == "reassigned":
         team.reassign(bug, BOB)
     elif change == "analyzed":
@@ -139,7 +139,7 @@ def test_what_happened_before_the_upgrade_is_no_news(team, mailbox):
 
 def test_the_digest_command_sends_no_notice(team, mailbox):
     team.assigned_bug()
-    notices.run()
+    notifications.run()
     team.run("digest")
     assert [mail["Subject"] for mail in mailbox.mails] == ["Perf Triage: 1 bug to analyze"]
 

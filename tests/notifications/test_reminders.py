@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 import sqlalchemy as sa
 
-from jobs import chasing, notices
+from jobs import follow_up, notifications
 from tests.support.chasing import away, skip_to, tick
 from tests.support.program import Program
 from tests.support.schemes import under, under_both_schemes
@@ -272,8 +272,8 @@ def test_inherited_bugs_get_their_full_time_and_make_one_mail_a_person(team, mai
 def test_a_reminder_that_is_out_of_date_is_not_sent(team, mailbox, bug, change):
     team.wait(days=15)
     team.catch_up()
-    chasing.run()
-    notices.run()
+    follow_up.run()
+    notifications.run()
     {
         "analyzed": lambda: team.analyze(bug),
         "restricted": lambda: team.edit(bug, groups={"add": ["core-security"]}),

@@ -17,8 +17,8 @@ from tests.support.process import started
 from tests.support.shared import ROOT
 from tests.support.team import CORY
 from tests.support.waiting import eventually
+from triage.people.accounts.auth.passwords import create_invitation
 from triage.people.accounts.members import require_member
-from triage.people.accounts.sign_in import create_invitation
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(NGINX is None, reason="nginx is not installed")]

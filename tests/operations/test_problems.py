@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from jobs import delivery, notices, profiles
+from jobs import delivery, notifications, profiles
 from jobs.schedule import JOBS, tick
 from tests.support.chat import Room
 from tests.support.mail import free_port
@@ -76,7 +76,7 @@ def test_a_held_write_is_a_problem_until_an_admin_acts(team, told):
 def test_refused_mail_is_a_problem_until_it_is_tried_again(team, mailbox, told):
     mailbox.refusals = {ALICE: "550 No such user"}
     team.assigned_bug()
-    notices.run()
+    notifications.run()
     delivery.run_mail()
     assert "1 email was refused. The mail server answered 550 No such user. Fix" in told()
     mailbox.refusals = {}
@@ -88,7 +88,7 @@ def test_refused_mail_is_a_problem_until_it_is_tried_again(team, mailbox, told):
 def test_a_mail_server_that_stays_down_is_a_problem(team, mailbox, told):
     team.configure(mail={"port": free_port()})
     team.assigned_bug()
-    notices.run()
+    notifications.run()
     for _ in range(2):
         delivery.run_mail()
         team.wait(seconds=30)
@@ -100,7 +100,7 @@ def test_a_refused_chat_post_is_a_problem(team, told):
         team.configure(chat={"webhook_url": room.url, "notices": ["assignment"]})
         room.replies = [(410, {}, b"channel_is_archived")]
         team.assigned_bug()
-        notices.run()
+        notifications.run()
         delivery.run_chat()
     assert "1 chat post was refused. The chat server refused" in told()
 

@@ -2,7 +2,7 @@ import json
 
 import sqlalchemy as sa
 
-from jobs import delivery, notices
+from jobs import delivery, notifications
 from jobs.schedule import JOBS, tick
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED
@@ -95,7 +95,7 @@ def test_refused_mail_can_be_retried_and_waiting_mail_discarded(team, mailbox):
     mailbox.refusals = {ALICE: "550 No such user", BOB: "451 Try later"}
     team.assigned_bug()
     team.assigned_bug()
-    notices.run()
+    notifications.run()
     delivery.run_mail()
     mail = next(each for each in status().channels if each.channel == "mail")
     assert (mail.pending, mail.set_aside, "451" in mail.problem) == (1, 1, True)

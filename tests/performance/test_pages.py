@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from benchmarks.pages.__main__ import measure
 from benchmarks.pages.filling import fill
 from benchmarks.pages.visits import visits
-from jobs import delivery, digest, insights, notices
+from jobs import delivery, digest, insights, notifications
 from tests.support.program import Program
 from tests.support.team import CORY
 from tests.support.visitor import Visitor
@@ -29,7 +29,7 @@ PAGES = (
 )  # fmt: skip
 API_LISTS = ("/cases", "/cases?state=all", "/review", "/review/unowned", "/approved")
 JOBS = (
-    delivery.run_mail, delivery.run_chat, digest.run, insights.run, notices.run,
+    delivery.run_mail, delivery.run_chat, digest.run, insights.run, notifications.run,
     expire_questions, return_unowned, follow_up_overdue,
 )  # fmt: skip
 

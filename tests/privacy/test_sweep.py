@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from jobs import hints, insights, lingering, notices, profiles
+from jobs import hints, insights, lingering, notifications, profiles
 from tests.privacy.onlooker import markers_in, stored
 from tests.support.team import ALICE, BOB, BOT, CORY, ERIN, TAG, TESS
 from triage.cases.analysis import drafts, help_requests, questions
@@ -124,7 +124,7 @@ def queue_notices(team, bugs):
     bugs["fresh"] = file_marked(team)
     team.catch_up()
     help_requests.request_help(bugs["fresh"], *by(ALICE), note="hushstuck")
-    notices.run()
+    notifications.run()
 
 
 def sync(team):
@@ -209,7 +209,7 @@ def test_nothing_of_a_private_comment_or_attachment_shows(team, onlooker):
     shown = "".join(onlooker.get(ALICE, f"/bugs/{bug}") for bug in bugs)
     assert markers_in(shown) == public | copied | POSTED
     assert "hushsteps" in onlooker.get(ALICE, "/api/v1/examples?q=hushsteps")
-    notices.run()
+    notifications.run()
 
     assert markers_in(set_private(True)) <= public
     left = stored()

@@ -17,7 +17,7 @@ from triage.benchmarks.projects.actions import change_project
 from triage.benchmarks.uploads.actions import UploadOrigin
 from triage.operations import messages
 from triage.people.accounts.members import require_member
-from triage.pulls.code_diffs import publish_code_diff
+from triage.pulls.actions import publish_code_diff
 from triage.pulls.queries import find_pull
 
 TITLE = "Secret launch"

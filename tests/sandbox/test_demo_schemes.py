@@ -9,7 +9,7 @@ from triage.cases.models import Event
 from triage.cases.queries import state_counts
 from triage.cases.writes import open_writes
 from triage.core.db import db
-from triage.core.db.base import entered
+from triage.core.db.base import app_context
 from triage.lib.errors import InputError
 from triage.sandbox.bugzilla import read_bugs
 from triage.sandbox.demo import benchmarks, pulls
@@ -21,7 +21,7 @@ ADDRESS = "http://127.0.0.1:5000"
 
 
 def test_the_story_reaches_every_state_and_keeps_its_scheme(tmp_path):
-    with running_demo(tmp_path, ADDRESS, None, "impact") as demo, entered(demo.app):
+    with running_demo(tmp_path, ADDRESS, None, "impact") as demo, app_context(demo.app):
         assert (set(state_counts()), open_writes()) == (set(State), [])
         times = db.session.scalars(sa.select(Event.learnt_at).order_by(Event.id)).all()
         assert times == sorted(times)  # Or the digests would miss the last week's news.
@@ -41,7 +41,7 @@ def _without_benchmarks(monkeypatch):
 @pytest.mark.usefixtures("_without_benchmarks")
 def test_real_bugs_without_a_tag_are_queued_and_assigned(tmp_path):
     bugs = read_bugs(shared_file("data/bugs.jsonl"))
-    with running_demo(tmp_path, ADDRESS, bugs) as demo, entered(demo.app):
+    with running_demo(tmp_path, ADDRESS, bugs) as demo, app_context(demo.app):
         assert (state_counts()[State.ASSIGNED] > 0, open_writes()) == (True, [])
 
 
@@ -49,7 +49,7 @@ def test_real_bugs_without_a_tag_are_queued_and_assigned(tmp_path):
 def test_real_bugs_come_in_as_their_field_shows(tmp_path):
     bugs = read_bugs(shared_file("data/rated-bugs.jsonl"))
     values = [bug.get("cf_performance_impact") for bug in bugs if not bug.get("resolution")]
-    with running_demo(tmp_path, ADDRESS, bugs, "impact") as demo, entered(demo.app):
+    with running_demo(tmp_path, ADDRESS, bugs, "impact") as demo, app_context(demo.app):
         counts = state_counts()
     assert counts[State.APPROVED] == sum(value in ("high", "medium", "low") for value in values)
     assert counts[State.WAITING] + counts[State.ASSIGNED] >= values.count("pending-needinfo") > 0

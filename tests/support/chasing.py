@@ -1,6 +1,6 @@
 """Advances the clock and runs the reminder and delivery jobs."""
 
-from jobs import chasing, delivery, notices
+from jobs import delivery, follow_up, notifications
 from triage.core import clock
 from triage.core.db import db
 from triage.people.accounts.members import require_member
@@ -9,8 +9,8 @@ from triage.people.pool.absences import add_absence
 
 def tick():
     db.session.rollback()
-    chasing.run()
-    notices.run()
+    follow_up.run()
+    notifications.run()
     delivery.run_mail()
     delivery.run_chat()
 

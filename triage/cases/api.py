@@ -13,10 +13,16 @@ from triage.cases.enums import EventKind, Source, State
 from triage.cases.lists.filters import Filter
 from triage.cases.lists.search import CaseFilter, list_matching
 from triage.cases.models import Case, Decision, Event
-from triage.cases.records import CaseRecord, record_of
-from triage.cases.schemas import DecisionRecord, Delivery, case_record, decision_record
+from triage.cases.schemas import (
+    CaseRecord,
+    DecisionRecord,
+    Delivery,
+    case_record,
+    decision_record,
+    record_of,
+)
 from triage.core.api.blueprints import api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.lib.text import join_words
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

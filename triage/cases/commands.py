@@ -7,10 +7,10 @@ import click
 from triage.cases import queries
 from triage.cases.enums import IN_PROGRESS, State
 from triage.cases.models import Case
-from triage.cases.records import record_of
 from triage.cases.review.actions import lowered_priority
+from triage.cases.schemas import record_of
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.db import db
 from triage.core.outbox.models import Message
 from triage.core.settings import current_settings
@@ -25,7 +25,7 @@ bug_argument = click.argument("bug", type=click.INT)
 @click.command()
 @click.option("--all", "with_finished", is_flag=True, help="Include finished cases.")
 @json_option
-@installed
+@with_database
 def queue(with_finished: bool, as_json: bool) -> None:
     """List the bugs that are in progress."""
     query = queries.select_cases(list(State) if with_finished else IN_PROGRESS, with_hidden=True)

@@ -10,7 +10,7 @@ from typing import ParamSpec
 import click
 from flask import Flask
 
-from triage.core.db.base import entered
+from triage.core.db.base import app_context
 from triage.core.db.schema import require_current_schema
 from triage.core.slots import Slot
 from triage.lib.commands import APP_FACTORY, config_option, named_config
@@ -29,10 +29,10 @@ def given_config() -> Path:
 def application() -> AbstractContextManager[Flask]:
     """Enter the application without checking its database. Tests pass a clock as click's `obj`."""
     context = click.get_current_context()
-    return entered(resolve_name(context.meta[APP_FACTORY])(given_config(), context.obj))
+    return app_context(resolve_name(context.meta[APP_FACTORY])(given_config(), context.obj))
 
 
-def installed(command: Callable[P, None]) -> Callable[P, None]:
+def with_database(command: Callable[P, None]) -> Callable[P, None]:
     """Run the command inside the application, on a database that is up to date."""
 
     @config_option

@@ -12,7 +12,7 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
-from triage.lib.settings import Section, SiteAddress, beside_config
+from triage.lib.settings import Section, SiteUrl, relative_to_config
 
 _EXPECTED = "must be sqlite:///FILE or postgresql://USER@HOST/NAME"
 
@@ -44,7 +44,7 @@ def read_database_url(text: str, folder: Path) -> str:
 
 class AppSettings(Section):
     database_url: SecretStr = SecretStr("sqlite:///triage.db")
-    base_url: SiteAddress = "http://127.0.0.1:5000"
+    base_url: SiteUrl = "http://127.0.0.1:5000"
     secret_key: SecretStr
     timezone: ZoneInfo = ZoneInfo("UTC")
     api_requests_per_minute: int = Field(600, ge=1)
@@ -56,7 +56,7 @@ class AppSettings(Section):
     @field_validator("database_url")
     @classmethod
     def _resolve_database(cls, value: SecretStr, info: ValidationInfo) -> SecretStr:
-        folder = beside_config(Path(), info)
+        folder = relative_to_config(Path(), info)
         return SecretStr(read_database_url(value.get_secret_value(), folder))
 
     @field_validator("secret_key")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from triage.lib.settings import Section, SiteAddress
+from triage.lib.settings import Section, SiteUrl
 from triage.trackers.bugzilla.bug_search import SearchText
 
 _HOST = re.compile(r"(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(?::\d{1,5})?", re.ASCII)
@@ -30,8 +30,8 @@ class ProfilesSettings(Section):
     allowed_hosts: tuple[Host, ...] = Field(
         ("storage.googleapis.com", "api.profiler.firefox.com"), max_length=100
     )
-    store_url: SiteAddress = "https://storage.googleapis.com/profile-store"
-    expand_url: SiteAddress = "https://api.profiler.firefox.com/expand"
+    store_url: SiteUrl = "https://storage.googleapis.com/profile-store"
+    expand_url: SiteUrl = "https://api.profiler.firefox.com/expand"
     timeout_seconds: float = Field(60, gt=0, le=600)
     max_megabytes: int = Field(250, ge=1, le=500)
     max_per_bug: int = Field(10, ge=1, le=100)

@@ -2,7 +2,7 @@
 
 import click
 
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.insights.aggregation import bring_up_to_date
 from triage.insights.overview import insights_record, overview
 from triage.insights.report import render_report
@@ -23,7 +23,7 @@ from triage.people.pool.terms import all_iterations
 @click.option("--report", is_flag=True, help="Print the report in Markdown, with every table.")
 @click.option("--rebuild", is_flag=True, help="First recompute the figures from all events.")
 @json_option
-@installed
+@with_database
 def insights(report: bool, rebuild: bool, as_json: bool, **options: str | None) -> None:
     """Show the figures on the flow of bugs and on the pool."""
     if report and as_json:

@@ -14,7 +14,7 @@ from triage.core.db.schema import installed_at
 from triage.insights.figures.periods import WEEK, DateRange, format_day, monday_of
 from triage.insights.sums import Sums
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.people.pool.models import Iteration
 from triage.people.pool.terms import current_iteration
 

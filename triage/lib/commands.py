@@ -98,7 +98,7 @@ acting_option = click.option(
 
 
 @contextmanager
-def unwinding_on_signals() -> Iterator[None]:
+def interrupt_on_signals() -> Iterator[None]:
     """Turn fatal signals into `KeyboardInterrupt`, so that child processes can be stopped too."""
 
     def interrupt(_number: int, _frame: object) -> None:

@@ -21,7 +21,7 @@ def _lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def beside_config(path: Path, info: ValidationInfo) -> Path:
+def relative_to_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return folder / path.expanduser()
 
@@ -30,7 +30,7 @@ AnyCase = BeforeValidator(_lower_case)
 Pattern = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-def site_address(text: str) -> str:
+def validate_site_url(text: str) -> str:
     try:
         parts = urlsplit(text.strip())
         is_url = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -43,18 +43,18 @@ def site_address(text: str) -> str:
     return parts.geturl().rstrip("/")
 
 
-def encrypted_address(text: str) -> str:
+def validate_https_url(text: str) -> str:
     """Validate the URL of a site that is sent a secret. It needs HTTPS, except on localhost."""
-    parts = urlsplit(url := site_address(text))
+    parts = urlsplit(url := validate_site_url(text))
     if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise ValueError("must start with https://")
     return url
 
 
-def web_address(text: str) -> str:
+def validate_url(text: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]\S*", text) or not text.isprintable():
         raise ValueError("must be a URL such as https://example.org/page")
     return text
 
 
-SiteAddress = Annotated[str, AfterValidator(site_address)]
+SiteUrl = Annotated[str, AfterValidator(validate_site_url)]

@@ -24,8 +24,6 @@ _MARKDOWN = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 
-MAX_ID = 2**31 - 1
-
 
 def without_direction_controls(text: str) -> str:
     return text if text.isascii() else DIRECTION_CONTROLS.sub("", text)

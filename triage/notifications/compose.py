@@ -11,10 +11,10 @@ from triage.notifications.member_emails import (
 )
 from triage.notifications.reminders import render_follow_up_email
 from triage.notifications.risks import render_pool_warning_email
+from triage.people.accounts.auth.emails import render_invitation_email, render_reset_email
 from triage.people.accounts.credential_expiry import render_expiry_warning_email
 from triage.people.accounts.emails import MailIntent
 from triage.people.accounts.models import Member
-from triage.people.accounts.sign_in_emails import render_invitation_email, render_reset_email
 
 _SIGN_IN_RENDERERS = {"invitation": render_invitation_email, "password_reset": render_reset_email}
 _NOTIFICATION_RENDERERS = {

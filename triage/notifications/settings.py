@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, SecretStr, field_validator
 
-from triage.lib.settings import AnyCase, Section, encrypted_address
+from triage.lib.settings import AnyCase, Section, validate_https_url
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 ChatNotice = Literal["assignment", "stuck", "reminder", "escalation", "warning"]
@@ -24,7 +24,7 @@ class ChatSettings(Section):
         if url and not re.fullmatch(r"[!-~]+", url):
             raise ValueError("contains a character that is not valid in a URL; copy it again")
         if url:
-            encrypted_address(url.partition("?")[0])
+            validate_https_url(url.partition("?")[0])
         return SecretStr(url)
 
     @property

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from triage.cases.schemas import Count
 from triage.core.api.blueprints import Body, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.operations import messages, pausing
 from triage.operations.messages import MessageRecord
 from triage.operations.status import PauseRecord, Status, current_status

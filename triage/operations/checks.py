@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy.exc import DBAPIError
 
-from triage.benchmarks.alerts.checks import check_reports
+from triage.benchmarks.projects.checks import check_reports
 from triage.cases.schemes.checks import check_scheme_of_cases
 from triage.core.checks import CheckLevel, CheckResult
 from triage.core.db import db, describe_database_error
@@ -14,7 +14,7 @@ from triage.core.settings import EXAMPLE_SECRET_KEY, AppSettings, current_settin
 from triage.lib.errors import InputError
 from triage.notifications.checks import check_chat, check_mail
 from triage.operations.bugzilla_checks import check_bugzilla
-from triage.people.accounts.checks import check_oidc
+from triage.people.accounts.auth.oidc import check_oidc
 from triage.pulls.checks import check_forge
 
 _SAFE_KEY_LENGTH = 24

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.dates import ago, duration
 from triage.core.outbox.pause import current_pause, describe_pause
 from triage.lib.commands import json_option
@@ -21,7 +21,7 @@ operator_option = click.option(
 
 @click.command()
 @json_option
-@installed
+@with_database
 def status(as_json: bool) -> None:
     """Show the age of the data, the jobs and the outbox. Exits 1 on a problem."""
     report = current_status()
@@ -41,7 +41,7 @@ def status(as_json: bool) -> None:
 @click.command()
 @click.option("--reason", default="", help="Shown to every member.")
 @operator_option
-@installed
+@with_database
 def pause(reason: str, email: str | None) -> None:
     """Stop all writes, notifications and new assignments, in every process."""
     say(describe_pause(pausing.pause(_operator(email), reason)))
@@ -49,7 +49,7 @@ def pause(reason: str, email: str | None) -> None:
 
 @click.command()
 @operator_option
-@installed
+@with_database
 def resume(email: str | None) -> None:
     """End the pause."""
     say("Resumed." if pausing.resume(_operator(email)) else "It was not paused.")

@@ -23,7 +23,8 @@ from triage.core.outbox.models import (
     MessageState,
 )
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, join_words, shorten
+from triage.lib.ids import MAX_ID
+from triage.lib.text import join_words, shorten
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.pulls.bot import writes as forge_writes

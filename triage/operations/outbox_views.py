@@ -10,10 +10,10 @@ from triage.cases.sync.held_writes import discard_writes, discardable_in_pause, 
 from triage.cases.writes import CHANNEL, open_writes_by_bug
 from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.pause import is_paused
-from triage.core.web.access import forbid_unless
+from triage.core.paging import paginate
+from triage.core.web.access import abort_unless_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors
-from triage.core.web.paging import paginate
 from triage.lib.text import pluralize
 from triage.operations import messages
 from triage.people.accounts.access import current_member
@@ -24,7 +24,7 @@ blueprint = Blueprint("writes", __name__, url_prefix="/writes")
 
 @blueprint.before_request
 def admins_only() -> None:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("")

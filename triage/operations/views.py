@@ -6,7 +6,7 @@ from flask_wtf import FlaskForm
 from wtforms import StringField
 
 from triage.core.outbox.pause import current_pause
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.text import pluralize
@@ -25,7 +25,7 @@ class PauseForm(FlaskForm):
 
 @blueprint.before_request
 def admins_only() -> None:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("")

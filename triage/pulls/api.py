@@ -6,7 +6,7 @@ from pydantic import Field
 from triage.benchmarks.projects.access import current_system, for_systems
 from triage.cases.schemas import Count
 from triage.core.api.blueprints import Body, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.pulls import queries, runs
 from triage.pulls.schemas import PullRecord, pull_record
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage.benchmarks.alerts.decisions import link_known_regression
+from triage.benchmarks.alerts.actions import link_known_regression
 from triage.benchmarks.models import title_of
 from triage.benchmarks.settings import ReportsSettings
 from triage.cases.intents import NewBug

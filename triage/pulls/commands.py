@@ -2,7 +2,7 @@
 
 import click
 
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.db import db
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError
@@ -21,7 +21,7 @@ def pulls() -> None:
 
 @pulls.command("list")
 @json_option
-@installed
+@with_database
 def list_pulls(as_json: bool) -> None:
     """List the open pull requests that need a run or have had one."""
     records = list(map(pull_record, db.session.scalars(select_pulls(is_open=True))))
@@ -35,7 +35,7 @@ def list_pulls(as_json: bool) -> None:
 
 
 @pulls.command()
-@installed
+@with_database
 def sync() -> None:
     """Read from the forge now, judge the finished runs, and send comments and statuses."""
     if (report := sync_pulls(force=True)) is None:

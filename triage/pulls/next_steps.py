@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from triage.lib.errors import InputError
 from triage.lib.text import printable
-from triage.toolkit.experiments.benchmark_command import PLACEHOLDER, for_benchmark, split_command
+from triage.toolkit.experiments.settings import PLACEHOLDER, for_benchmark, split_command
 from triage.trackers.forges.settings import RepositorySettings
 
 _ANY_BUILDS = "PATH/TO/BUILDS/{commit}"

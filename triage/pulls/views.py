@@ -13,9 +13,9 @@ from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import code_diffs_of
 from triage.benchmarks.codediffs.views import render_code_diff
 from triage.core.db import db
+from triage.core.paging import Listed, paginate
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.forms import validate
-from triage.core.web.paging import Listed, paginate
 from triage.people.accounts.access import current_member
 from triage.pulls import links, queries
 from triage.pulls.bot.comment_text import describe_baseline

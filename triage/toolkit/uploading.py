@@ -13,7 +13,7 @@ import requests
 from triage.lib import http
 from triage.lib.errors import InputError, WorkError
 from triage.lib.output import warn
-from triage.lib.settings import site_address
+from triage.lib.settings import validate_site_url
 from triage.lib.text import shorten
 from triage.lib.unpacking import GZIP_MAGIC, check_size
 from triage.toolkit.options import combine_options
@@ -94,7 +94,7 @@ def _parse_response(response: requests.Response, server: str) -> dict[str, Any]:
 
 def _parse_server(_context: click.Context, _option: object, text: str) -> str:
     try:
-        return site_address(text).removesuffix("/api/v1")
+        return validate_site_url(text).removesuffix("/api/v1")
     except ValueError as error:
         raise click.BadParameter(f"It {error}.") from None
 

@@ -7,7 +7,7 @@ from tests.support.benchmarks import PROJECT, levels, report, sha
 from tests.support.team import BOT, TESS
 from tests.support.visitor import Visitor
 from triage.benchmarks import deletion
-from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts import actions
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.models import Alert
 from triage.benchmarks.projects.actions import require_project
@@ -21,7 +21,7 @@ def step(factor, after=7):
 
 def decide(team, how, alert_id=1):
     options = {"link": {"bug": str(team.assigned_bug())}} if how == "link" else {}
-    getattr(decisions, how)(alert_id, require_member(TESS), **options.get(how, {}))
+    getattr(actions, how)(alert_id, require_member(TESS), **options.get(how, {}))
     return db.session.get(Alert, alert_id)
 
 
@@ -135,7 +135,7 @@ def test_a_pull_request_s_bug_covers_only_the_regressions_that_it_tells_of(team,
     bench.series(large=step(2), other=step(1.5))
     sizes = {"small": 0.05, "large": 0.1}
     for _ in range(2):
-        decisions.link_known_regression(require_project(PROJECT), sha(8), bench.start, sizes, 77)
+        actions.link_known_regression(require_project(PROJECT), sha(8), bench.start, sizes, 77)
     assert bench.told() == [
         ("linked", (7, 8), ["small@linux"]),
         ("open", (7, 8), ["large@linux", "other@linux"]),
@@ -160,7 +160,7 @@ def test_a_link_to_a_bug_that_is_not_there_comes_back_with_the_reason(team, benc
 
 def test_a_link_stays_if_its_bug_is_there_and_waits_while_bugzilla_fails(team, bench):
     bug = team.file("")
-    decisions.link(1, require_member(TESS), bug=str(bug))
+    actions.link(1, require_member(TESS), bug=str(bug))
     team.sandbox.intercept("GET", f"/rest/bug/{bug}", respond=(200, "Not JSON"))
     delivery.run_filings()
     delivery.run_filings()
@@ -171,6 +171,6 @@ def test_a_link_stays_if_its_bug_is_there_and_waits_while_bugzilla_fails(team, b
 
 
 def test_sync_looks_links_up_too(team, bench):
-    decisions.link(1, require_member(TESS), bug="999999")
+    actions.link(1, require_member(TESS), bug="999999")
     assert "Alert 1 is undecided again. Bug 999999 does not exist" in team.run("sync").stderr
     assert (bench.alerts()[0].is_open, bench.alerts()[0].bug_id) == (True, None)

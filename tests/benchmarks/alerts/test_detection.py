@@ -6,7 +6,7 @@ from jobs import reports as job
 from tests.support.benchmarks import levels, report
 from tests.support.team import TESS
 from triage.benchmarks.alerts import candidates, detection
-from triage.benchmarks.alerts.decisions import dismiss
+from triage.benchmarks.alerts.actions import dismiss
 from triage.benchmarks.alerts.detection import examine_series
 from triage.people.accounts.members import require_member
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from jobs import announcements, delivery
+from jobs import delivery, webhook_queue
 from tests.support.benchmarks import PROJECT, levels, report, sha
 from tests.support.schemes import SCHEMES, under
 from tests.support.team import (
@@ -20,7 +20,7 @@ from tests.support.team import (
     on_mozilla,
     on_red_hat,
 )
-from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts import actions
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.actions import change_project
 from triage.cases.sync.filing.channel import IN_FLIGHT_WINDOW
@@ -39,7 +39,7 @@ def _a_component(team):
 
 
 def confirm(alert, **options):
-    decisions.confirm(alert.id, require_member(TESS), **options)
+    actions.confirm(alert.id, require_member(TESS), **options)
     return alert
 
 
@@ -122,7 +122,7 @@ def test_the_schedule_brings_the_bug_to_the_pool_without_waiting_for_a_poll(team
     confirm(bench.regression())
     delivery.run_filings()
     team.wait(seconds=3)
-    announcements.run()
+    webhook_queue.run()
     assert team.state(*filed(team))[0] == "assigned"
 
 
@@ -186,12 +186,12 @@ def test_a_refused_bug_can_be_reopened_and_filed_elsewhere(team, bench):
     team.sandbox.intercept("POST", NEW_BUG, respond=REFUSED)
     assert not team.sync().is_complete
     assert "1 new bug was refused." in team.run("status").output
-    decisions.reopen(alert.id, require_member(TESS))
+    actions.reopen(alert.id, require_member(TESS))
     confirm(alert, component="Core::Graphics")
     team.sync()
     assert [team.site.bug(bug)["component"] for bug in filed(team)] == ["Graphics"]
     with pytest.raises(InputError, match="is filed already"):
-        decisions.reopen(alert.id, require_member(TESS))
+        actions.reopen(alert.id, require_member(TESS))
 
 
 def test_nothing_is_filed_while_writes_are_off_or_the_service_is_paused(team, bench):
@@ -213,15 +213,15 @@ def test_nothing_is_filed_while_writes_are_off_or_the_service_is_paused(team, be
 def test_a_decision_is_a_triager_s_and_is_taken_once(team, bench):
     alert, tess = bench.regression(), require_member(TESS)
     with pytest.raises(InputError, match="triager"):
-        decisions.dismiss(alert.id, require_member(ALICE))
+        actions.dismiss(alert.id, require_member(ALICE))
     with pytest.raises(InputError, match="did you mean Core::Layout"):
         confirm(alert, component="Layout")
     with pytest.raises(InputError, match="not a bug number or URL"):
-        decisions.link(alert.id, tess, bug="that one")
-    assert decisions.link(alert.id, tess, bug="bug 77").bug_id == 77
+        actions.link(alert.id, tess, bug="that one")
+    assert actions.link(alert.id, tess, bug="bug 77").bug_id == 77
     with pytest.raises(InputError, match="is linked already"):
         confirm(alert)
-    assert (decisions.reopen(alert.id, tess).bug_id, alert.is_open) == (None, True)
+    assert (actions.reopen(alert.id, tess).bug_id, alert.is_open) == (None, True)
     assert [each.state for each in alert.decisions] == ["linked", "new"]
 
 
@@ -259,7 +259,7 @@ class TestUnasked:
         assert standings == ["improved", "open", "open", "open", "recovered"]
 
     def test_an_alert_that_a_person_has_reopened_is_left_to_them(self, bench):
-        decisions.reopen(bench.regression().id, require_member(TESS))
+        actions.reopen(bench.regression().id, require_member(TESS))
         bench.series(first=32, startup=[1.1])
         assert bench.alerts()[0].standing == "open"
 

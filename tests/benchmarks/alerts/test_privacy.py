@@ -10,7 +10,7 @@ from tests.support.benchmarks import PROJECT, levels, sha
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY, TESS, on_both_sites
 from tests.support.visitor import Visitor
-from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts import actions
 from triage.benchmarks.projects.actions import change_project
 from triage.cases.sync.filing.actions import bug_to_send
 from triage.cases.sync.filing.models import Filing
@@ -58,7 +58,7 @@ def test_filing_unasked_has_details_only_where_the_project_allows_them(team, ben
     change_project(PROJECT, **setting)
     team.configure(reports={"file_confident": True})
     bench.regression()
-    decisions.file_confident_alerts()
+    actions.file_confident_alerts()
     assert bool(PRIVATE.search(arrived(team))) == bool(setting)
 
 

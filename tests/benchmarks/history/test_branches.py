@@ -7,7 +7,7 @@ from tests.support.team import CORY, TESS
 from tests.support.visitor import Visitor
 from triage.benchmarks import deletion
 from triage.benchmarks.alerts import detection
-from triage.benchmarks.alerts.decisions import dismiss
+from triage.benchmarks.alerts.actions import dismiss
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.actions import add_project, change_project
 from triage.people.accounts.members import require_member

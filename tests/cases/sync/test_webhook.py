@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from jobs import announcements as job
+from jobs import webhook_queue as job
 from tests.support.team import ALICE, NOBODY, RITA, TAG, on_mozilla
 from tests.support.waiting import eventually
 from triage.cases.models import Case

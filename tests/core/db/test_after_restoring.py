@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs import delivery, notices
+from jobs import delivery, notifications
 from tests.support.chat import Room
 from tests.support.schemes import under
 from tests.support.team import ALICE, ERIN, NOBODY, on_both_sites
@@ -72,7 +72,7 @@ def test_chat_is_not_posted_again_and_mail_keeps_its_message_id(team, mailbox, g
     with Room() as room:
         team.configure(chat={"webhook_url": room.url, "notices": ["assignment"]})
         team.assigned_bug()
-        notices.run()
+        notifications.run()
         go_back(send)
         send()
     first, second = mailbox.mails

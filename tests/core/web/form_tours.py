@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from io import BytesIO
 
-from jobs import delivery, notices
+from jobs import delivery, notifications
 from jobs import pulls as pull_jobs
 from tests.support.benchmarks import Bench
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, TESS
@@ -191,7 +191,7 @@ def operator(team, fixture):
     yield Step(CORY, "/status", "Resume")
     fixture("mailbox").refusals = {ALICE: "550 No such user", BOB: "550 No such user"}
     bugs = [team.assigned_bug() for _ in range(2)]
-    notices.run()
+    notifications.run()
     delivery.run_mail()
     yield Step(CORY, "/writes", "Retry", within="#messages")
     yield Step(CORY, "/writes", "Discard", within="#messages")

@@ -11,8 +11,8 @@ from triage.benchmarks.projects.systems import enrol_system, system_for_token
 from triage.cases.analysis import drafts
 from triage.core.db import db, transaction
 from triage.core.web.submissions.models import Receipt
+from triage.people.accounts.auth.passwords import create_invitation, create_reset_link
 from triage.people.accounts.members import require_member
-from triage.people.accounts.sign_in import create_invitation, create_reset_link
 from triage.people.accounts.tokens import list_tokens, member_for_token
 
 pytestmark = pytest.mark.postgresql

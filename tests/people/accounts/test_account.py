@@ -7,8 +7,8 @@ from tests.support.database import everything_stored
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CAST, CORY
 from tests.support.visitor import Visitor
+from triage.people.accounts.auth.passwords import create_invitation
 from triage.people.accounts.members import require_member
-from triage.people.accounts.sign_in import create_invitation
 from triage.people.accounts.tokens import MAX_TOKENS, create_token, member_for_token
 from triage.people.pool.terms import start_iteration
 

@@ -2,7 +2,7 @@ import pytest
 
 from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.toolkit.reports.log_charts import chart_run, downsample, matching_log_index
-from triage.toolkit.reports.model import Entry, EventType, Log
+from triage.toolkit.reports.model import EventLog, EventType, LogEntry
 
 
 @pytest.mark.parametrize(
@@ -23,8 +23,12 @@ def test_a_small_change_keeps_a_digit():
 
 
 def test_a_run_has_declared_statistics_as_levels_and_all_else_as_moments():
-    entries = [Entry(2_000_000, "heap", 9), Entry(500_000, "heap", 7), Entry(1_000_000, "paint", 3)]
-    run = chart_run(Log("a", entries), [EventType("heap", is_statistic=True)])
+    entries = [
+        LogEntry(2_000_000, "heap", 9),
+        LogEntry(500_000, "heap", 7),
+        LogEntry(1_000_000, "paint", 3),
+    ]
+    run = chart_run(EventLog("a", entries), [EventType("heap", is_statistic=True)])
     assert (run.seconds, run.statistics, run.moments) == (
         2,
         {"heap": [(0.5, 7), (2, 9)]},
@@ -41,5 +45,5 @@ def test_thinning_keeps_the_ends_and_every_peak():
 
 
 def test_a_run_is_laid_over_the_same_iteration_of_the_same_benchmark():
-    logs = [Log(name, []) for name in "aabb"]
+    logs = [EventLog(name, []) for name in "aabb"]
     assert [matching_log_index(logs, each) for each in [("b", 2), ("b", 5), ("c", 2)]] == [3, 2, 0]

@@ -6,7 +6,7 @@ import pytest
 from tests.support.reports import EXAMPLES, ours, read, refusal
 from triage.lib.errors import InputError
 from triage.toolkit.reports import limits
-from triage.toolkit.reports.model import Entry, Log, Report, Result
+from triage.toolkit.reports.model import EventLog, LogEntry, Report, Result
 from triage.toolkit.reports.readers import write_report
 
 ONE = {"benchmark": "a", "value": 1}
@@ -77,6 +77,6 @@ def test_names_are_one_printable_line_and_times_are_in_utc():
 
 
 def test_a_value_that_is_not_finite_is_never_written():
-    logs = [Log("a", [Entry(0, "heap", float("nan"))])]
+    logs = [EventLog("a", [LogEntry(0, "heap", float("nan"))])]
     with pytest.raises(InputError, match="the log of 'a' is nan"):
         write_report(Report(perf_triage_report=1, results=[Result("a", "b", "", 1)], logs=logs))

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.team import ALICE, BOB
 from tests.trackers.bugzilla.test_connection import connect
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.trackers.bugzilla import connection
 from triage.trackers.bugzilla.errors import RequestTooLargeError, TrackerUnavailableError
 from triage.trackers.bugzilla.values import Activity, Bug, UnreadableBug

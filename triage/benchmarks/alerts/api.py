@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from triage.benchmarks.alerts import decisions, queries
+from triage.benchmarks.alerts import actions, queries
 from triage.benchmarks.alerts.models import SeriesChange
 from triage.benchmarks.alerts.queries import Shelf
 from triage.benchmarks.alerts.views import alert_or_404
@@ -11,7 +11,7 @@ from triage.benchmarks.projects.api import MetricRecord, metric_record
 from triage.benchmarks.schemas import AlertRecord, alert_record
 from triage.cases.sync.filing.preview import BugText
 from triage.core.api.blueprints import Body, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.toolkit.reports.comparison import Effect
@@ -43,7 +43,7 @@ class Decision(Body):
 
 
 class Dismissal(Decision):
-    note: str = Field("", max_length=decisions.MAX_NOTE)
+    note: str = Field("", max_length=actions.MAX_NOTE)
 
 
 class Confirmation(Dismissal):
@@ -85,14 +85,14 @@ def list_alert_changes(alert_id: int, query: Paging) -> Page[SeriesChangeRecord]
 def confirm_alert(alert_id: int, body: Confirmation) -> ConfirmedAlert:
     """File a bug for the pool. A private project's bug has neutral text by default."""
     alert = alert_or_404(alert_id)
-    text = decisions.confirm(alert.id, current_member(), **dict(body))
+    text = actions.confirm(alert.id, current_member(), **dict(body))
     return ConfirmedAlert(**dict(alert_record(alert)), bug_text=text)
 
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/dismissal", role=Role.TRIAGER)
 def dismiss_alert(alert_id: int, body: Dismissal) -> AlertRecord:
     """Close an alert without a bug."""
-    alert = decisions.dismiss(alert_or_404(alert_id).id, current_member(), **dict(body))
+    alert = actions.dismiss(alert_or_404(alert_id).id, current_member(), **dict(body))
     return alert_record(alert)
 
 
@@ -100,14 +100,14 @@ def dismiss_alert(alert_id: int, body: Dismissal) -> AlertRecord:
 def link_alert(alert_id: int, body: BugLink) -> AlertRecord:
     """Link an alert to an existing bug. It is reopened if Bugzilla has no such bug."""
     alert_or_404(alert_id)
-    alert = decisions.link(alert_id, current_member(), bug=str(body.bug), seen=body.seen)
+    alert = actions.link(alert_id, current_member(), bug=str(body.bug), seen=body.seen)
     return alert_record(alert)
 
 
 @blueprint.operation("POST", "/alerts/<int:alert_id>/reopening", role=Role.TRIAGER)
 def reopen_alert(alert_id: int) -> AlertRecord:
     """Undo a decision, unless the alert's bug may already be in Bugzilla."""
-    return alert_record(decisions.reopen(alert_or_404(alert_id).id, current_member()))
+    return alert_record(actions.reopen(alert_or_404(alert_id).id, current_member()))
 
 
 def _record(change: SeriesChange) -> SeriesChangeRecord:

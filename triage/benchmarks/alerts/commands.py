@@ -5,12 +5,12 @@ from functools import partial
 
 import click
 
-from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts import actions
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.models import Alert
 from triage.benchmarks.alerts.queries import Shelf, count_open_alerts, require_alert, select_alerts
 from triage.benchmarks.schemas import alert_record
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.db import db
 from triage.lib.commands import acting_option, json_option
 from triage.lib.output import print_json, print_table, say, warn
@@ -31,7 +31,7 @@ def alerts() -> None:
 @alerts.command("list")
 @click.option("--all", "everything", is_flag=True, help="Include alerts that need no decision.")
 @json_option
-@installed
+@with_database
 def list_alerts(everything: bool, as_json: bool) -> None:
     """List the open alerts, newest first."""
     found = db.session.scalars(select_alerts(Shelf.ALL if everything else Shelf.OPEN)).all()
@@ -48,7 +48,7 @@ def list_alerts(everything: bool, as_json: bool) -> None:
 
 
 @alerts.command()
-@installed
+@with_database
 def detect() -> None:
     """Detect changes now. The scheduler does this within seconds of an upload."""
     examined = pluralize(examine_series(wait=True), "series", "series")
@@ -68,7 +68,7 @@ def detect() -> None:
 @click.option("--dry-run", is_flag=True, help="Show the bug's text, and file nothing.")
 @click.option("--yes", is_flag=True, help="Do not ask, even at a terminal.")
 @_seen_option
-@installed
+@with_database
 def confirm(
     alert_id: int,
     email: str,
@@ -82,7 +82,7 @@ def confirm(
     """Show the text of an alert's bug, and file the bug for the pool."""
     member, alert = require_member(email), require_alert(alert_id)
     seen = alert.revision if seen is None else seen
-    action = partial(decisions.confirm, alert_id, member, component=component, note=note, seen=seen)
+    action = partial(actions.confirm, alert_id, member, component=component, note=note, seen=seen)
     text = action(include_details=include_details, dry_run=True)
     say(f"{text}\n")
     if not text.has_details:
@@ -103,10 +103,10 @@ def confirm(
 @acting_option
 @click.option("--note", default="", help="Why it needs no bug.")
 @_seen_option
-@installed
+@with_database
 def dismiss(alert_id: int, email: str, note: str, seen: int | None) -> None:
     """Close an alert without a bug."""
-    alert = decisions.dismiss(alert_id, require_member(email), note=note, seen=seen)
+    alert = actions.dismiss(alert_id, require_member(email), note=note, seen=seen)
     say(f"Alert {alert_id} is dismissed.\n{alert.title}")
 
 
@@ -115,10 +115,10 @@ def dismiss(alert_id: int, email: str, note: str, seen: int | None) -> None:
 @click.argument("bug")
 @acting_option
 @_seen_option
-@installed
+@with_database
 def link(alert_id: int, bug: str, email: str, seen: int | None) -> None:
     """Link an alert to an existing bug."""
-    alert = decisions.link(alert_id, require_member(email), bug=bug, seen=seen)
+    alert = actions.link(alert_id, require_member(email), bug=bug, seen=seen)
     say(f"Alert {alert_id} is linked to bug {alert.bug_id}.\n{alert.title}")
     if alert.look_up_at:
         say("The bug is looked up in Bugzilla next. If there is none, the alert comes back.")
@@ -127,10 +127,10 @@ def link(alert_id: int, bug: str, email: str, seen: int | None) -> None:
 @alerts.command()
 @_alert_argument
 @acting_option
-@installed
+@with_database
 def reopen(alert_id: int, email: str) -> None:
     """Undo the decision on an alert."""
-    decisions.reopen(alert_id, require_member(email))
+    actions.reopen(alert_id, require_member(email))
     say(f"Alert {alert_id} is undecided again.")
 
 

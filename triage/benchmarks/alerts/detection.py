@@ -7,8 +7,8 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
+from triage.benchmarks.alerts.actions import file_confident_alerts
 from triage.benchmarks.alerts.candidates import ChangeCandidate, SeriesScan, scan_series
-from triage.benchmarks.alerts.decisions import file_confident_alerts
 from triage.benchmarks.alerts.grouping import AlertGrouper
 from triage.benchmarks.alerts.models import WITH_A_BUG, SeriesChange
 from triage.benchmarks.alerts.rules import LevelShift, is_undone_at, match_steps

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage.benchmarks.alerts.decisions import reopen_broken_link
+from triage.benchmarks.alerts.actions import reopen_broken_link
 from triage.benchmarks.alerts.models import Alert
 from triage.cases.writes import CHANNEL
 from triage.core import clock

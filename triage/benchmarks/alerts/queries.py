@@ -12,7 +12,7 @@ from triage.cases.sync.filing.models import Filing
 from triage.core.db import db
 from triage.core.db.queries import CappedCount, count_up_to
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.toolkit.reports.comparison import Effect
 
 _MAX_RELATED = 5

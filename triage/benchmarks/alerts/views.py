@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.benchmarks.alerts import decisions, queries
+from triage.benchmarks.alerts import actions, queries
 from triage.benchmarks.alerts.bug_text import details_allowed_by, draft_alert_bug
 from triage.benchmarks.alerts.forms import (
     AlertForm,
@@ -19,9 +19,9 @@ from triage.benchmarks.history.charts import charted_changes
 from triage.cases.queries import find_case
 from triage.cases.sync.filing.actions import can_cancel_filing
 from triage.cases.sync.filing.preview import BugText, preview_bug
-from triage.core.web.access import forbid_unless
+from triage.core.paging import paginate
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import on_input_error, show_error
-from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
@@ -40,7 +40,7 @@ def alert_or_404(alert_id: int) -> Alert:
 @blueprint.before_request
 def require_triager_to_decide() -> None:
     if request.method == "POST":
-        forbid_unless(Role.TRIAGER)
+        abort_unless_role(Role.TRIAGER)
 
 
 @blueprint.get("")
@@ -59,7 +59,7 @@ def detail(alert_id: int) -> ResponseReturnValue:
 def confirm(alert_id: int) -> ResponseReturnValue:
     form = ConfirmAlertForm()
     _show_errors(alert_id, form)
-    decisions.confirm(
+    actions.confirm(
         alert_id,
         current_member(),
         component=form.component.data or "",
@@ -74,7 +74,7 @@ def confirm(alert_id: int) -> ResponseReturnValue:
 def dismiss(alert_id: int) -> ResponseReturnValue:
     form = DismissAlertForm()
     _show_errors(alert_id, form)
-    decisions.dismiss(alert_id, current_member(), note=form.note.data or "", seen=form.seen.data)
+    actions.dismiss(alert_id, current_member(), note=form.note.data or "", seen=form.seen.data)
     return redirect(url_for(".detail", alert_id=alert_id))
 
 
@@ -82,14 +82,14 @@ def dismiss(alert_id: int) -> ResponseReturnValue:
 def link(alert_id: int) -> ResponseReturnValue:
     form = LinkAlertForm()
     _show_errors(alert_id, form)
-    decisions.link(alert_id, current_member(), bug=form.bug.data or "", seen=form.seen.data)
+    actions.link(alert_id, current_member(), bug=form.bug.data or "", seen=form.seen.data)
     return redirect(url_for(".detail", alert_id=alert_id))
 
 
 @blueprint.post("/<int:alert_id>/reopening")
 def reopen(alert_id: int) -> ResponseReturnValue:
     _show_errors(alert_id, None)
-    decisions.reopen(alert_id, current_member())
+    actions.reopen(alert_id, current_member())
     return redirect(url_for(".detail", alert_id=alert_id))
 
 
@@ -108,7 +108,7 @@ def _show_errors(alert_id: int, form: AlertForm | None) -> None:
 
 
 def _page(alert: Alert, posted: AlertForm | None = None) -> str:
-    component = decisions.default_component(alert)
+    component = actions.default_component(alert)
     forms: dict[str, AlertForm] = {
         "confirm_form": ConfirmAlertForm(formdata=None, component=component),
         "dismiss_form": DismissAlertForm(formdata=None),

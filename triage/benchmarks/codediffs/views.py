@@ -12,8 +12,8 @@ from triage.benchmarks.codediffs.side_by_side import DiffTable, full_side_by_sid
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects.access import readable_code_diffs, readable_project
 from triage.core.db import db
+from triage.core.paging import Listed, paginate
 from triage.core.web.access import ask_to_sign_in, public
-from triage.core.web.paging import Listed, paginate
 from triage.toolkit.codediff.examples import examples_by_function
 from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, ListingExample
 

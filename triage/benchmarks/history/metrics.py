@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from triage.benchmarks.models import Metric
 from triage.core.db import db
+from triage.lib.batching import batched
 from triage.lib.errors import InputError
 from triage.toolkit.reports.identity import (
     LOCATION_LABELS,
@@ -19,7 +20,6 @@ from triage.toolkit.reports.identity import (
     with_labels,
 )
 from triage.toolkit.reports.model import Result
-from triage.trackers.bugzilla.client import batched
 
 MAX_METRICS = 50_000
 

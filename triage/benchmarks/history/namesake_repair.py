@@ -20,11 +20,11 @@ from triage.benchmarks.models import Commit, Metric, Point, Series, StoredReport
 from triage.benchmarks.uploads import contents
 from triage.core.db import db, transaction
 from triage.core.db.queries import execute_bulk
+from triage.lib.batching import batched
 from triage.lib.errors import InputError
 from triage.lib.stopping import is_stopping
 from triage.toolkit.reports.identity import LOCATION_LABELS, split_name
 from triage.toolkit.reports.model import Result
-from triage.trackers.bugzilla.client import batched
 
 _WAITING = sa.select(Metric.id).where(Metric.awaits_repair.is_(True))
 # Each report is unpacked once for so many metrics.

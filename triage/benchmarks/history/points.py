@@ -9,8 +9,8 @@ from sqlalchemy.orm import lazyload
 from triage.benchmarks.models import Commit, Point, Series, StoredReport
 from triage.core.db import db
 from triage.core.db.queries import execute_bulk
+from triage.lib.batching import batched
 from triage.toolkit.reports.model import Result
-from triage.trackers.bugzilla.client import batched
 
 _BATCH_SIZE = 500
 

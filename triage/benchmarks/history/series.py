@@ -17,9 +17,9 @@ from triage.benchmarks.history.points import series_by_metric
 from triage.benchmarks.models import Commit, Metric, Point, Project, Series, StoredReport
 from triage.core.db import db
 from triage.core.db.queries import contains
+from triage.lib.batching import batched
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import in_unit
-from triage.trackers.bugzilla.client import batched
 
 _BATCH_SIZE = 500
 _PLAIN = (Point.position, Point.report_id, Point.value, Point.low, Point.high)

@@ -11,7 +11,7 @@ from triage.benchmarks.models import COMMIT_PLACEHOLDER, Project
 from triage.cases.sync.filing import actions as filing
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError, collect_errors
-from triage.lib.settings import web_address
+from triage.lib.settings import validate_url
 from triage.lib.text import shorten, validate_text
 
 MAX_PROJECTS = 200
@@ -99,7 +99,7 @@ def remove_project(name: str) -> None:
 def _validate_repository(text: str) -> str:
     url = validate_text(text, field="repository", label="URL", limit=MAX_URL_LENGTH, required=False)
     try:
-        url = url and web_address(url)
+        url = url and validate_url(url)
     except ValueError as error:
         raise InputError(f"The repository {error}.", field="repository") from None
     if "@" in url.partition("://")[2].partition("/")[0]:

@@ -14,7 +14,7 @@ from triage.benchmarks.projects.systems import require_system
 from triage.benchmarks.schemas import ProjectRecord, project_record
 from triage.cases.lists.filters import MAX_FILTER_LENGTH
 from triage.core.api.blueprints import Body, Query, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.lib.text import one_line
 from triage.people.accounts.models import Role
 from triage.toolkit.reports.model import Better

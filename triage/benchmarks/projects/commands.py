@@ -10,7 +10,7 @@ from triage.benchmarks.models import System
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.projects.branches import wrong_branches
 from triage.benchmarks.schemas import project_record
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.dates import moment
 from triage.core.db import db
 from triage.lib.commands import json_option
@@ -34,7 +34,7 @@ def project() -> None:
 
 @project.command("list")
 @json_option
-@installed
+@with_database
 def list_projects(as_json: bool) -> None:
     """List the projects, with their systems."""
     found = actions.all_projects()
@@ -65,7 +65,7 @@ def list_projects(as_json: bool) -> None:
     default=None,
     help="Whether its bugs have the details, even of a private project or repository.",
 )
-@installed
+@with_database
 def set_project(project_name: str, **settings: Any) -> None:
     """Update the given settings of a project."""
     changed = actions.change_project(project_name, **settings)
@@ -75,7 +75,7 @@ def set_project(project_name: str, **settings: Any) -> None:
 @project.command("remove")
 @_project_argument
 @click.confirmation_option(prompt="Erase the project, with all its reports and alerts?")
-@installed
+@with_database
 def remove_project(project_name: str) -> None:
     """Erase a project, with all its reports and alerts."""
     actions.remove_project(project_name)
@@ -90,7 +90,7 @@ def system() -> None:
 @system.command()
 @_project_argument
 @_system_argument
-@installed
+@with_database
 def add(project_name: str, name: str) -> None:
     """Add a system, and its project if that is new. Prints only the token."""
     say(systems.enrol_system(project_name, name))
@@ -100,7 +100,7 @@ def add(project_name: str, name: str) -> None:
 @_project_argument
 @_system_argument
 @_yes_option
-@installed
+@with_database
 def token(project_name: str, name: str, yes: bool) -> None:
     """Replace a system's token, and print only the new one. The old one stops working."""
     if systems.require_system(actions.require_project(project_name), name).token_hash:
@@ -112,7 +112,7 @@ def token(project_name: str, name: str, yes: bool) -> None:
 @_project_argument
 @_system_argument
 @_yes_option
-@installed
+@with_database
 def retire(project_name: str, name: str, yes: bool) -> None:
     """Revoke a system's token, and stop reporting it as silent. Its history stays."""
     _ask_in_a_terminal(f"Retire {name}? Its token stops working.", yes)
@@ -124,7 +124,7 @@ def retire(project_name: str, name: str, yes: bool) -> None:
 @_project_argument
 @_system_argument
 @click.confirmation_option(prompt="Erase the system, with all its reports?")
-@installed
+@with_database
 def remove_system(project_name: str, name: str) -> None:
     """Erase a system, with all its reports."""
     deletion.remove_system(project_name, name)

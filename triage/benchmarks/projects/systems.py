@@ -11,7 +11,7 @@ from triage.benchmarks.projects.actions import add_project, find_project, requir
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
-from triage.people.accounts.sign_in import hash_token
+from triage.people.accounts.tokens import hash_token
 
 MAX_SYSTEMS = 200
 

@@ -17,8 +17,8 @@ from triage.benchmarks.projects.access import metric_or_404, readable_project
 from triage.benchmarks.projects.actions import all_projects
 from triage.benchmarks.projects.branches import WrongBranch, wrong_branches
 from triage.cases.lists.filters import MAX_FILTER_LENGTH
+from triage.core.paging import paginate
 from triage.core.web.access import ask_to_sign_in, public
-from triage.core.web.paging import paginate
 from triage.lib.text import one_line
 from triage.toolkit.reports.amounts import format_amount, format_change, relative_change
 

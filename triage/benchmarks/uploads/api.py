@@ -19,7 +19,7 @@ from triage.benchmarks.schemas import ReportRecord, report_record
 from triage.benchmarks.uploads import actions, queries
 from triage.benchmarks.uploads.views import report_download
 from triage.core.api.blueprints import FILE_BODY, Encoding, Query, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.core.web.request_limits import body_limit
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

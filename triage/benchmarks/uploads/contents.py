@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from triage.benchmarks.models import REPORT_FILES, StoredReport
 from triage.benchmarks.uploads import packing
 from triage.lib.errors import InputError
-from triage.toolkit.reports.model import AttachedProfile, Log, Report
+from triage.toolkit.reports.model import AttachedProfile, EventLog, Report
 
 # The stored parts. Each is compressed separately, so that a page unpacks only what it shows.
 _RESULTS, _LOGS, _PROFILES = "results", "logs", "profiles"
@@ -38,7 +38,7 @@ def has_logs(stored: StoredReport) -> bool:
     return REPORT_FILES.exists(stored.id, _LOGS)
 
 
-def logs_of(stored: StoredReport) -> list[Log]:
+def logs_of(stored: StoredReport) -> list[EventLog]:
     data = REPORT_FILES.read(stored.id, _LOGS)
     return packing.unpack_logs(data) if data else []
 

@@ -16,7 +16,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from triage.lib.errors import WorkError
-from triage.toolkit.reports.model import Entry, Log, Report
+from triage.toolkit.reports.model import EventLog, LogEntry, Report
 
 T = TypeVar("T")
 
@@ -90,11 +90,11 @@ def unpack_outline(packed: bytes) -> Report:
     return replace(outline.report, results=results)
 
 
-def pack_logs(logs: list[Log]) -> bytes:
+def pack_logs(logs: list[EventLog]) -> bytes:
     entries = [entry for log in logs for entry in log.entries]
     indexes = {name: index for index, name in enumerate(dict.fromkeys(e.event for e in entries))}
     waits, values = defaultdict(list), defaultdict(list)
-    for before, entry in pairwise([Entry(0, ""), *entries]):
+    for before, entry in pairwise([LogEntry(0, ""), *entries]):
         waits[entry.event].append(entry.microseconds - before.microseconds)
         values[entry.event].append(entry.value)
     columns = _Columns(
@@ -108,17 +108,17 @@ def pack_logs(logs: list[Log]) -> bytes:
     return pack(columns)
 
 
-def unpack_logs(packed: bytes) -> list[Log]:
+def unpack_logs(packed: bytes) -> list[EventLog]:
     columns = unpack(packed, _Columns)
     waits, values = list(map(iter, columns.waits)), list(map(_delta_decode, columns.values))
     times = accumulate(next(waits[event]) for event in columns.events)
     entries = [
-        Entry(time, columns.names[event], next(values[event]))
+        LogEntry(time, columns.names[event], next(values[event]))
         for time, event in zip(times, columns.events, strict=True)
     ]
     bounds = pairwise([0, *accumulate(columns.lengths)])
     return [
-        Log(benchmark, entries[start:end])
+        EventLog(benchmark, entries[start:end])
         for benchmark, (start, end) in zip(columns.benchmarks, bounds, strict=True)
     ]
 

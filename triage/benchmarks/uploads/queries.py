@@ -14,7 +14,7 @@ from triage.benchmarks.uploads.contents import outline_of
 from triage.core.db import db
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.toolkit.reports.comparison import HISTORY_POINTS, Comparison, compare, pool_results
 from triage.toolkit.reports.comparison.settings import GateSettings
 from triage.toolkit.reports.identity import FailureIndex

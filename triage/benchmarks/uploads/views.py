@@ -14,15 +14,15 @@ from triage.benchmarks.uploads import contents, queries
 from triage.benchmarks.uploads.charts import RunCharts, run_charts
 from triage.benchmarks.uploads.queries import ReportComparison
 from triage.core.db import db
+from triage.core.paging import Listed, paginate
 from triage.core.web.access import public
 from triage.core.web.downloads import attachment, csv_download
 from triage.core.web.forms import on_input_error
-from triage.core.web.paging import Listed, paginate
 from triage.lib.errors import InputError
 from triage.toolkit.reports.comparison.verdict_text import headline
 from triage.toolkit.reports.identity import FailureIndex
 from triage.toolkit.reports.log_charts import chart_run, iterations_of, matching_log_index
-from triage.toolkit.reports.model import EventType, Log
+from triage.toolkit.reports.model import EventLog, EventType
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>")
 blueprint.add_app_template_global(metrics.metric_key)
@@ -180,7 +180,7 @@ def _runs(
     )
 
 
-def _index_in(logs: list[Log], number: str) -> int:
+def _index_in(logs: list[EventLog], number: str) -> int:
     if not (number.isdecimal() and len(number) < 10 and 1 <= int(number) <= len(logs)):
         abort(404, "The report has no such run.")
     return int(number) - 1

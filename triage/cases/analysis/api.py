@@ -12,8 +12,15 @@ from triage.cases.api import readable_case
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Outcome, Source
 from triage.cases.models import Case
-from triage.cases.records import CaseRecord
-from triage.cases.schemas import BugNumber, CaseBody, PriorityName, Reason, ShortReason, case_record
+from triage.cases.schemas import (
+    BugNumber,
+    CaseBody,
+    CaseRecord,
+    PriorityName,
+    Reason,
+    ShortReason,
+    case_record,
+)
 from triage.cases.sync.delivery.write_preview import preview_action
 from triage.core.api.blueprints import Body, Version, api_blueprint
 from triage.people.accounts.access import current_member

@@ -7,7 +7,7 @@ import click
 from triage.cases.analysis import actions
 from triage.cases.commands import bug_argument, say_queued
 from triage.cases.enums import Source
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.lib.commands import acting_option
 from triage.lib.errors import InputError
 from triage.lib.output import say
@@ -29,7 +29,7 @@ from triage.people.accounts.members import require_member
     "--reason", "component_reason", default="", help="Why the component is still general."
 )
 @click.option("--profile", "profile_id", type=click.INT, metavar="ID", help="The profile used.")
-@installed
+@with_database
 def analyze(bug: int, email: str, **findings: Any) -> None:
     """Record an analysis."""
     try:

@@ -12,7 +12,7 @@ from triage.cases.enums import Outcome
 from triage.cases.forms import CaseForm
 from triage.cases.models import Case
 from triage.cases.queries import latest_analysis
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.people.accounts.models import Member
 
 

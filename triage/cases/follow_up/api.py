@@ -10,10 +10,9 @@ from triage.cases.enums import Source
 from triage.cases.follow_up import approved_bugs, unowned
 from triage.cases.follow_up.approved_bugs import Fate
 from triage.cases.models import Case
-from triage.cases.records import CaseRecord, record_of
-from triage.cases.schemas import CaseBody, PriorityName, Reason, case_record
+from triage.cases.schemas import CaseBody, CaseRecord, PriorityName, Reason, case_record, record_of
 from triage.core.api.blueprints import api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 

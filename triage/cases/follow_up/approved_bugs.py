@@ -9,9 +9,9 @@ from functools import cache
 import sqlalchemy as sa
 
 from triage.cases.enums import State
-from triage.cases.listing import CaseList, select_bug_ids
 from triage.cases.models import Case
 from triage.cases.ownership import is_unowned
+from triage.cases.queries import CaseList, select_bug_ids
 from triage.cases.settings import FollowUpSettings
 from triage.core import clock
 from triage.core.db import db

@@ -11,8 +11,8 @@ from triage.cases.follow_up.approved_bugs import owners_of, unowned_bugs
 from triage.cases.follow_up.escalation import has_no_nag_tag
 from triage.cases.guards import MAX_REASON, require_case_in
 from triage.cases.intents import Intent, Step
-from triage.cases.listing import select_detailed
 from triage.cases.models import Case, Decision
+from triage.cases.queries import select_detailed
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from triage.cases.follow_up import approved_bugs
 from triage.cases.follow_up.approved_bugs import Fate
 from triage.core.db.queries import CappedCount
-from triage.core.web.paging import paginate
+from triage.core.paging import paginate
 
 blueprint = Blueprint("aftermath", __name__)
 

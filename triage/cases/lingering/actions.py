@@ -17,7 +17,7 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.trackers.bugzilla.models import LingeringBug, MirroredBug

@@ -7,10 +7,9 @@ from pydantic import BaseModel, Field
 from triage.cases.enums import Source
 from triage.cases.lingering import actions, queries
 from triage.cases.lingering.queries import LingeringRecord, lingering_record
-from triage.cases.records import CaseRecord
-from triage.cases.schemas import PriorityName, Reason, case_record
+from triage.cases.schemas import CaseRecord, PriorityName, Reason, case_record
 from triage.core.api.blueprints import Body, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 

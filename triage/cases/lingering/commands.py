@@ -4,7 +4,7 @@ import click
 
 from triage.cases.lingering.queries import lingering_record, search_status, select_lingering
 from triage.cases.lingering.search import search_now
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.db import db
 from triage.lib.commands import json_option
 from triage.lib.output import print_json, print_table, say, warn
@@ -13,7 +13,7 @@ from triage.lib.output import print_json, print_table, say, warn
 @click.command()
 @click.option("--search", is_flag=True, help="Search Bugzilla first, as the schedule does daily.")
 @json_option
-@installed
+@with_database
 def lingering(search: bool, as_json: bool) -> None:
     """List the old performance bugs that nobody has triaged."""
     if search:

@@ -9,9 +9,9 @@ from triage.cases.lingering.queries import count_lingering, search_status, selec
 from triage.cases.queries import state_counts
 from triage.cases.review.undo_views import flash_verdict, flash_with_button
 from triage.core.dates import day
-from triage.core.web.access import forbid_unless
+from triage.core.paging import paginate
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import on_input_error
-from triage.core.web.paging import paginate
 from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
@@ -28,7 +28,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.post("/<int:bug_id>")
 def decide(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
+    abort_unless_role(Role.TRIAGER)
     member, reason = current_member(), request.form.get("reason", "")
 
     def show(error: InputError) -> ResponseReturnValue:

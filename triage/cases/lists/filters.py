@@ -10,7 +10,8 @@ from triage.cases.schemes.current_scheme import current_scheme
 from triage.core.db import db
 from triage.core.db.queries import contains
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, one_line
+from triage.lib.ids import MAX_ID
+from triage.lib.text import one_line
 from triage.people.pool.patterns import matches
 from triage.trackers.bugzilla.values import Component
 

@@ -10,10 +10,18 @@ from pydantic import Field
 
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS, State
-from triage.cases.listing import CaseList, Order, rank_of, select_bug_ids, select_detailed
 from triage.cases.lists.filters import Condition, Filter, FilterText, has_words, in_component
 from triage.cases.models import Case
-from triage.cases.queries import WORK_ORDER, order_by_state, state_counts
+from triage.cases.queries import (
+    WORK_ORDER,
+    CaseList,
+    Order,
+    order_by_state,
+    rank_of,
+    select_bug_ids,
+    select_detailed,
+    state_counts,
+)
 from triage.cases.writes import CHANNEL
 from triage.core import clock
 from triage.core.db import db

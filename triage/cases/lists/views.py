@@ -11,10 +11,10 @@ from triage.cases.lists.search import CaseFilter
 from triage.cases.models import Case
 from triage.core.db import db
 from triage.core.db.queries import CappedCount
+from triage.core.paging import paginate
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
 from triage.core.web.forms import on_input_error
-from triage.core.web.paging import paginate
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.catalog import active_components

@@ -8,21 +8,22 @@ from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.guards import MAX_SELECTED_BUGS
 from triage.cases.models import Case
-from triage.cases.records import CaseRecord, record_of
 from triage.cases.review import actions
 from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import forbid_unless_undoer
 from triage.cases.schemas import (
     BugNumber,
     CaseBody,
+    CaseRecord,
     Cases,
     PriorityName,
     Reason,
     case_record,
     case_records,
+    record_of,
 )
 from triage.core.api.blueprints import Body, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 

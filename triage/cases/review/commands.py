@@ -7,7 +7,7 @@ from triage.cases.commands import bug_argument, say_queued
 from triage.cases.enums import Source
 from triage.cases.follow_up import unowned
 from triage.cases.review import actions
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.lib.commands import acting_option
 from triage.lib.output import say
 from triage.people.accounts.members import require_member
@@ -18,7 +18,7 @@ from triage.people.accounts.members import require_member
 @acting_option
 @click.option("--priority", help="By default the suggested one, unless the bug has a higher one.")
 @click.option("--note", default="", help="Why the priority differs.")
-@installed
+@with_database
 def approve(bug: int, email: str, priority: str | None, note: str) -> None:
     """Approve an analysis."""
     case = actions.approve(bug, require_member(email), Source.COMMAND, priority=priority, note=note)
@@ -29,7 +29,7 @@ def approve(bug: int, email: str, priority: str | None, note: str) -> None:
 @bug_argument
 @acting_option
 @click.option("--reason", required=True, help="What is missing.")
-@installed
+@with_database
 def send_back(bug: int, email: str, reason: str) -> None:
     """Send an analysis back to its profiler."""
     case = actions.send_back(bug, require_member(email), Source.COMMAND, reason=reason)
@@ -42,7 +42,7 @@ def send_back(bug: int, email: str, reason: str) -> None:
 @acting_option
 @click.option("--priority", help="By default the current one.")
 @click.option("--note", default="", help="The reason for the decision.")
-@installed
+@with_database
 def reconsider(bug: int, email: str, priority: str | None, note: str) -> None:
     """Keep or change the priority of a bug that nobody has taken."""
     member, earlier = require_member(email), queries.require_case(bug).priority

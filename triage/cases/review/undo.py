@@ -12,8 +12,9 @@ from triage.cases.intents import Intent, Step
 from triage.cases.models import Case, Decision, Event
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
-from triage.cases.review.meeting.actions import defer, is_deferred
+from triage.cases.review.meeting.actions import defer
 from triage.cases.review.meeting.models import AgendaItem, Meeting
+from triage.cases.review.meeting.queries import is_deferred
 from triage.cases.schemes.scheme import Stage
 from triage.cases.undo_points import CaseBeforeStep
 from triage.cases.writes import bug_id_of, cannot_have_arrived, intent_of, open_writes, queue_write

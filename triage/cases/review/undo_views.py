@@ -10,13 +10,14 @@ from triage.cases.enums import Source, State
 from triage.cases.models import Case
 from triage.cases.review.undo import undo_all
 from triage.cases.sync import lost_writes
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import on_input_error
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, pluralize
+from triage.lib.ids import MAX_ID
+from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
+from triage.people.accounts.auth.views import redirect_within_site
 from triage.people.accounts.models import Role
-from triage.people.accounts.sign_in_views import go_on_to
 
 blueprint = Blueprint("undo", __name__)
 
@@ -43,7 +44,7 @@ def flash_with_button(message: str, undo_url: str) -> None:
 def forbid_unless_undoer() -> None:
     """Allow triagers, who undo decisions, and admins, who undo backlog actions."""
     if not current_member().has_role(Role.ADMIN):
-        forbid_unless(Role.TRIAGER)
+        abort_unless_role(Role.TRIAGER)
 
 
 @blueprint.post("/undo")
@@ -61,9 +62,9 @@ def undo_steps() -> ResponseReturnValue:
 def dismiss(message_id: int) -> ResponseReturnValue:
     if message_id <= MAX_ID:
         lost_writes.dismiss(current_member(), message_id)
-    return go_on_to(request.form.get("page", ""))
+    return redirect_within_site(request.form.get("page", ""))
 
 
 def _show_undo_error(error: InputError) -> ResponseReturnValue:
     flash(f"Nothing was undone. {error}", "error")
-    return go_on_to(request.form.get("page", ""))
+    return redirect_within_site(request.form.get("page", ""))

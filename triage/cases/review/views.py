@@ -18,9 +18,9 @@ from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import flash_with_undo, forbid_unless_undoer
 from triage.core.db import db
 from triage.core.db.queries import CappedCount
-from triage.core.web.access import forbid_unless
+from triage.core.paging import paginate
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import flash_errors, on_input_error, show_error
-from triage.core.web.paging import paginate
 from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize
@@ -94,7 +94,7 @@ def send_back(bug_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/review/approvals")
 def approve_selected() -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
+    abort_unless_role(Role.TRIAGER)
     flash_errors(url_for(".agenda"), "Nothing was approved.")
     selected = (_SELECTION.fullmatch(value) for value in request.form.getlist("bug"))
     seen = {int(match["bug"]): int(match["revision"]) for match in selected if match}
@@ -116,7 +116,7 @@ def undo_decision(bug_id: int) -> ResponseReturnValue:
 
 def _case_to_decide(bug_id: int, form: DecisionForm) -> Case:
     """Return the case, to a triager only. An input error later in the view shows `form` again."""
-    forbid_unless(Role.TRIAGER)
+    abort_unless_role(Role.TRIAGER)
     case = case_or_404(bug_id)
 
     def show(error: InputError) -> ResponseReturnValue:

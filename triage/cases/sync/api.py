@@ -10,8 +10,8 @@ from triage.cases.schemas import Count, Delivery
 from triage.cases.sync import held_writes
 from triage.cases.writes import bug_id_of, intent_of, open_writes_by_bug
 from triage.core.api.blueprints import api_blueprint
-from triage.core.api.paging import Page, Paging
 from triage.core.outbox.models import Message
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 

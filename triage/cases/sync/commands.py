@@ -13,7 +13,7 @@ from triage.cases.enums import EventKind, Source, State
 from triage.cases.sync.held_writes import discard_writes, send_writes
 from triage.cases.sync.service import SyncEvent, SyncProgress, SyncReport, preview_sync, sync_now
 from triage.cases.writes import intent_of, open_writes_by_bug
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.outbox.models import MessageState
 from triage.core.outbox.pause import current_pause, describe_pause
 from triage.core.settings import current_settings
@@ -35,7 +35,7 @@ AFTER_SYNC: Slot[Callable[[], list[str]]] = Slot()
 @click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
 @click.option("--full", is_flag=True, help="Search all our bugs, not just the changed ones.")
 @json_option
-@installed
+@with_database
 def sync(dry_run: bool, full: bool, as_json: bool) -> None:
     """Pull, assign, and try every pending write now."""
     with progress_bars() as bars:
@@ -122,7 +122,7 @@ def writes() -> None:
 
 @writes.command("list")
 @json_option
-@installed
+@with_database
 def list_writes(as_json: bool) -> None:
     """List the undelivered writes, held and failed ones first."""
     rows = [
@@ -141,7 +141,7 @@ def list_writes(as_json: bool) -> None:
 @writes.command()
 @bug_argument
 @acting_option
-@installed
+@with_database
 def send(bug: int, email: str) -> None:
     """Queue a bug's held or failed writes for delivery."""
     count = send_writes(bug, require_member(email), Source.COMMAND)
@@ -151,7 +151,7 @@ def send(bug: int, email: str) -> None:
 @writes.command()
 @bug_argument
 @acting_option
-@installed
+@with_database
 def discard(bug: int, email: str) -> None:
     """Discard a bug's held or failed writes, and reset its case to what Bugzilla shows."""
     count = discard_writes(bug, require_member(email), Source.COMMAND)

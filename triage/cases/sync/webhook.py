@@ -17,7 +17,7 @@ from triage.core.web.rate_limit import unmetered
 from triage.core.web.request_limits import body_limit
 from triage.core.web.security import MAX_REQUEST_BYTES, exempt_from_csrf
 from triage.core.web.webhooks import EVENTS_A_MINUTE, is_within_event_limit, plain_reply
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 SECRET_HEADER = "X-Triage-Secret"  # noqa: S105

@@ -8,10 +8,10 @@ from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.follow_up import reminders
 from triage.cases.guards import MAX_SELECTED_BUGS
-from triage.cases.records import CaseRecord
 from triage.cases.schemas import (
     BugNumber,
     CaseBody,
+    CaseRecord,
     Cases,
     Count,
     ShortReason,

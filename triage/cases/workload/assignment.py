@@ -20,6 +20,7 @@ from triage.core.db import db, transaction
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.outbox.pause import is_paused
 from triage.core.settings import current_settings
+from triage.lib.batching import batched
 from triage.people.accounts.models import Member
 from triage.people.pool.absences import away_today
 from triage.people.pool.models import Absence, Term
@@ -27,7 +28,6 @@ from triage.people.pool.rotation import Candidate, Choice, Rotation, RotationRul
 from triage.people.pool.settings import PoolSettings
 from triage.people.pool.terms import profiler_terms
 from triage.trackers.bugzilla.catalog import default_assignees
-from triage.trackers.bugzilla.client import batched
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Component

@@ -10,8 +10,8 @@ from triage.cases.enums import Source
 from triage.cases.models import Case
 from triage.cases.workload import backlog
 from triage.cases.workload.reassign_form import ReassignForm
-from triage.core.commands import installed
-from triage.core.web.access import forbid_unless
+from triage.core.commands import with_database
+from triage.core.web.access import abort_unless_role
 from triage.lib.commands import acting_option
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import require_member
@@ -22,7 +22,7 @@ blueprint = Blueprint("workload", __name__)
 
 @blueprint.post("/bugs/<int:bug_id>/profiler")
 def reassign(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
     validate_on_bug_page(bug_id, form := ReassignForm())
     to = require_member(form.to.data, field="to")
     reason, seen = form.data["reason"], form.seen.data
@@ -36,7 +36,7 @@ def reassign(bug_id: int) -> ResponseReturnValue:
 @acting_option
 @click.option("--to", required=True, metavar="EMAIL", help="The new profiler.")
 @click.option("--reason", required=True)
-@installed
+@with_database
 def reassign_command(bug: int, email: str, to: str, reason: str) -> None:
     """Give a bug to another profiler."""
     profiler = require_member(to)

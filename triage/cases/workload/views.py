@@ -19,9 +19,9 @@ from triage.cases.workload.backlog import Measure
 from triage.core.dates import day
 from triage.core.db import db, dry_run_transaction
 from triage.core.db.queries import CappedCount
-from triage.core.web.access import forbid_unless
+from triage.core.paging import paginate
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import flash_errors, validate
-from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
@@ -40,7 +40,7 @@ class MeasureForm(FlaskForm):
 
 @blueprint.before_request
 def admins_only() -> None:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("/backlog")

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from werkzeug.exceptions import BadRequest
 
 from triage.core.api.problems import malformed_input, refused_input
-from triage.core.web.access import API_PREFIX, View, forbid_unless
+from triage.core.web.access import API_PREFIX, View, abort_unless_role
 from triage.core.web.security import exempt_from_csrf
 from triage.lib.errors import InputError
 
@@ -77,7 +77,7 @@ def api_blueprint(name: str, import_name: str, *, takes_files: bool = False) -> 
 def _only_for(role: str, view: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(view)
     def guarded(**arguments: Any) -> Any:
-        forbid_unless(role)
+        abort_unless_role(role)
         return view(**arguments)
 
     return guarded

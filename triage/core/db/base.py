@@ -87,7 +87,7 @@ def is_outage(error: Exception) -> TypeGuard[sa.exc.DBAPIError]:
 
 
 @contextmanager
-def entered(app: Flask) -> Iterator[Flask]:
+def app_context(app: Flask) -> Iterator[Flask]:
     """Enter the app context for work outside a request, and close all connections afterwards."""
     with app.app_context():
         try:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
-from triage.lib.settings import AnyCase, Section, beside_config
+from triage.lib.settings import AnyCase, Section, relative_to_config
 from triage.lib.text import normalize_email
 
 
@@ -17,7 +17,7 @@ class MailSettings(Section):
     username: str = ""
     password: SecretStr = SecretStr("")
     sender: str = "perf-triage@localhost"
-    folder: Annotated[Path, AfterValidator(beside_config)] = Path("mail")
+    folder: Annotated[Path, AfterValidator(relative_to_config)] = Path("mail")
 
     @field_validator("sender")
     @classmethod

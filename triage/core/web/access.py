@@ -38,14 +38,14 @@ def token_owner_id() -> int | None:
     return find_owner_id(bearer_token(request)) if find_owner_id else None
 
 
-def is_let_in() -> bool:
+def is_authorized() -> bool:
     """Return whether the request has valid credentials, or its view needs none."""
     view = current_view()
     is_open = view is None or request.endpoint == "static" or getattr(view, "is_public", False)
     return bool(is_open or current_user.is_authenticated or token_owner_id())
 
 
-def forbid_unless(role: str) -> None:
+def abort_unless_role(role: str) -> None:
     if not current_user.has_role(role):
         abort(403, f"This is for members with the role {role}.")
 
@@ -69,5 +69,5 @@ def current_view() -> Callable[..., Any] | None:
 
 
 def require_sign_in() -> None:
-    if not is_let_in():
+    if not is_authorized():
         ask_to_sign_in()

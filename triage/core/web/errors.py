@@ -19,7 +19,7 @@ from triage.core.web.access import SignInNeeded, is_for_api
 from triage.core.web.forms import show_input_error
 from triage.core.web.request_limits import describe_size_limit
 from triage.core.web.submissions.interrupted import page_of_form, resume_form
-from triage.core.web.submissions.keys import requested_address
+from triage.core.web.submissions.keys import requested_url
 from triage.lib.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ _ADVICE = {
 
 @blueprint.app_errorhandler(SignInNeeded)
 def signed_out(_error: SignInNeeded) -> ResponseReturnValue:
-    wanted = requested_address() if request.method == "GET" else "/"
+    wanted = requested_url() if request.method == "GET" else "/"
     return resume_form() or redirect(
         url_for("sign_in.form", next=wanted if wanted != "/" else None)
     )
@@ -59,7 +59,7 @@ def expired_form(_error: CSRFError) -> ResponseReturnValue:
 
 
 @blueprint.app_errorhandler(HTTPException)
-def refusal(error: HTTPException) -> ResponseReturnValue:
+def http_error(error: HTTPException) -> ResponseReturnValue:
     if error.description == RequestEntityTooLarge.description:
         advice_for_people = "" if is_for_api(request) else " Go back and shorten the text."
         error.description = describe_size_limit() + advice_for_people
@@ -79,7 +79,7 @@ def refusal(error: HTTPException) -> ResponseReturnValue:
 def mid_upgrade(error: SchemaChangedError) -> ResponseReturnValue:
     log.error("%s", error)
     advice = "Perf Triage is being upgraded, and nothing was saved. Send it again in a minute."
-    return refusal(ServiceUnavailable(advice))
+    return http_error(ServiceUnavailable(advice))
 
 
 @blueprint.app_errorhandler(Exception)

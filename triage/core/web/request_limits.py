@@ -9,9 +9,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.datastructures import ImmutableMultiDict
 from werkzeug.routing import IntegerConverter, Map
 
-from triage.core.web.access import View, ask_to_sign_in, current_view, is_for_api, is_let_in
+from triage.core.web.access import View, ask_to_sign_in, current_view, is_authorized, is_for_api
 from triage.core.web.security import MAX_REQUEST_BYTES
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 
 LIMIT_KEY = "triage.body_limit"
 
@@ -22,12 +22,12 @@ _REFUSED_FORM_LIMITS = {
     "multipart/form-data": 500_000,
 }
 
-MAX_ADDRESS_BYTES = 16_000
+MAX_URL_BYTES = 16_000
 MAX_HEADER_BYTES = 64_000
 # The largest real form is an iteration's plan, with a field for each seat.
 MAX_FORM_FIELDS = 20_000
 MAX_MULTIPART_FIELDS = 100
-ROOM_FOR_THE_FORM = 10_000
+FORM_OVERHEAD_BYTES = 10_000
 
 
 def body_limit(limit: Callable[[], int]) -> Callable[[View], View]:
@@ -62,7 +62,7 @@ def _check_body() -> None:
     if is_over and (limit == 0 or not _is_for_a_view()):
         # The error is about the URL or the caller, so its page must not try to read the form.
         request.form = ImmutableMultiDict()
-        if not is_let_in():
+        if not is_authorized():
             ask_to_sign_in()
 
 
@@ -74,7 +74,7 @@ def _limit() -> int:
 
 
 def _is_for_a_view() -> bool:
-    return request.endpoint is not None and is_let_in()
+    return request.endpoint is not None and is_authorized()
 
 
 class _IdConverter(IntegerConverter):
@@ -104,8 +104,8 @@ def describe_size_limit() -> str:
 
 
 def _check_head() -> None:
-    if len(request.path) + len(request.query_string) > MAX_ADDRESS_BYTES:
-        abort(414, f"A URL may have {MAX_ADDRESS_BYTES:,} bytes.")
+    if len(request.path) + len(request.query_string) > MAX_URL_BYTES:
+        abort(414, f"A URL may have {MAX_URL_BYTES:,} bytes.")
     if sum(len(name) + len(value) for name, value in request.headers) > MAX_HEADER_BYTES:
         abort(431, f"The headers may have {MAX_HEADER_BYTES:,} bytes. Clear this site's cookies.")
 

@@ -62,7 +62,7 @@ def exempt_from_csrf(blueprint: Blueprint) -> None:
     blueprint.record_once(lambda state: state.app.extensions["csrf"].exempt(blueprint))
 
 
-def framed_mail(html: str) -> Response:
+def email_frame_response(html: str) -> Response:
     """Serve an email for an iframe. It keeps its inline styles, but can run and load nothing."""
     return Response(html, headers=_MAIL_HEADERS)
 

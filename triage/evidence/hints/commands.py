@@ -4,7 +4,7 @@ from typing import IO
 
 import click
 
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.db import db
 from triage.evidence.hints import job, rule_store
 from triage.evidence.hints.models import training_status
@@ -19,7 +19,7 @@ from triage.lib.text import pluralize
 
 
 @click.command()
-@installed
+@with_database
 def read_profiles() -> None:
     """Fetch and summarise the profiles of open cases now."""
     tried = list(dict.fromkeys(collect(wait=True)))
@@ -41,7 +41,7 @@ def hints() -> None:
 @click.argument("file", type=click.File("rb"))
 @click.option("--dry-run", is_flag=True, help="Check the file, and change nothing.")
 @encoding_option
-@installed
+@with_database
 def import_rules(file: IO[bytes], dry_run: bool, encoding: str | None) -> None:
     """Replace the table of which component owns which code."""
     rules = read_rules(file.read(MAX_FILE_BYTES + 1), encoding, warn)
@@ -54,14 +54,14 @@ def import_rules(file: IO[bytes], dry_run: bool, encoding: str | None) -> None:
 
 
 @hints.command("export")
-@installed
+@with_database
 def export_rules() -> None:
     """Print the table of which component owns which code, as CSV."""
     click.echo(write_rules(rule_store.stored_rules()), nl=False)
 
 
 @hints.command()
-@installed
+@with_database
 def train() -> None:
     """Read the earlier bugs and retrain the text model now."""
     require_extra()

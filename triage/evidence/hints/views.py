@@ -3,11 +3,11 @@
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.core.web.downloads import csv_file
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import on_input_error, status_of
-from triage.core.web.request_limits import ROOM_FOR_THE_FORM, body_limit
+from triage.core.web.request_limits import FORM_OVERHEAD_BYTES, body_limit
 from triage.evidence.hints import rule_store
 from triage.evidence.hints.models import training_status
 from triage.evidence.hints.rule_file import read_rules, write_rules
@@ -22,7 +22,7 @@ blueprint = Blueprint("hints", __name__, url_prefix="/hints")
 
 @blueprint.before_request
 def admins_only() -> None:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("")
@@ -31,7 +31,7 @@ def index() -> ResponseReturnValue:
 
 
 @blueprint.post("")
-@body_limit(lambda: MAX_FILE_BYTES + ROOM_FOR_THE_FORM)
+@body_limit(lambda: MAX_FILE_BYTES + FORM_OVERHEAD_BYTES)
 def upload() -> ResponseReturnValue:
     warnings: list[str] = []
     on_input_error(lambda error: (_page(str(error)), status_of(error)))

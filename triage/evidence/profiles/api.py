@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from triage.cases.api import readable_case
 from triage.core.api.blueprints import FILE_BODY, Query, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.core.web.request_limits import body_limit
 from triage.evidence.bug_page import evidence_of, profile_download, profile_or_404
 from triage.evidence.hints.models import Ground

@@ -14,13 +14,14 @@ from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
-from triage.core.web.request_limits import ROOM_FOR_THE_FORM
+from triage.core.web.request_limits import FORM_OVERHEAD_BYTES
 from triage.evidence.hints.models import outdate_hints
 from triage.evidence.profiles import files
 from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, shorten
+from triage.lib.ids import MAX_ID
+from triage.lib.text import shorten
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
@@ -230,4 +231,4 @@ def _require_room(bug_id: int, uploads: int) -> None:
 
 
 def upload_limit() -> int:
-    return current_settings(ProfilesSettings).max_bytes + ROOM_FOR_THE_FORM
+    return current_settings(ProfilesSettings).max_bytes + FORM_OVERHEAD_BYTES

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.bug_page import case_or_404
-from triage.core.web.errors import refusal
+from triage.core.web.errors import http_error
 from triage.core.web.forms import flash_errors
 from triage.core.web.request_limits import body_limit
 from triage.evidence.bug_page import profile_download, profile_or_404, progress_of
@@ -30,7 +30,7 @@ blueprint.add_app_template_global(WeightScale)
 @blueprint.errorhandler(RequestEntityTooLarge)
 def too_large(error: RequestEntityTooLarge) -> ResponseReturnValue:
     if request.endpoint != "profiles.upload":
-        return refusal(error)
+        return http_error(error)
     advice = f"{files.too_large_error()} Gzipped, a profile is a tenth of the size."
     return render_template("error.html", title="The file is too large", advice=advice), 413
 

@@ -2,7 +2,7 @@
 
 import click
 
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.mail.channel import send_and_report
 from triage.lib.output import say
 from triage.lib.text import pluralize
@@ -11,7 +11,7 @@ from triage.notifications.digests.sending import preview_unsent_digests, queue_u
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Print them, and send nothing.")
-@installed
+@with_database
 def digest(dry_run: bool) -> None:
     """Send this week's digests to whoever has not had theirs."""
     if dry_run:

@@ -10,8 +10,8 @@ from triage.cases import queries
 from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.cases.review.actions import proposes_outcome
-from triage.cases.review.meeting.actions import agenda_entries
 from triage.cases.review.meeting.models import Meeting
+from triage.cases.review.meeting.queries import agenda_entries
 from triage.core.db import db
 from triage.lib.text import pluralize
 from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection

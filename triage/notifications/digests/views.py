@@ -5,10 +5,10 @@ from flask.typing import ResponseReturnValue
 
 from triage.core import clock
 from triage.core.mail.emails import EmailContent
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors, validate
-from triage.core.web.security import framed_mail
+from triage.core.web.security import email_frame_response
 from triage.notifications.digests import subscriptions
 from triage.notifications.digests.forms import PreferencesForm, SubscriberForm
 from triage.notifications.digests.rendering import digest_for, team_summary
@@ -38,7 +38,7 @@ def preview() -> ResponseReturnValue:
 @blueprint.get("/html")
 def html() -> ResponseReturnValue:
     email = _render(_reader())
-    return framed_mail(email.html if email else "There is nothing to say.")
+    return email_frame_response(email.html if email else "There is nothing to say.")
 
 
 @blueprint.get("/preferences")
@@ -64,13 +64,13 @@ def save_preferences() -> ResponseReturnValue:
 
 @blueprint.get("/subscribers")
 def subscribers() -> ResponseReturnValue:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
     return _subscribers_page(SubscriberForm())
 
 
 @blueprint.post("/subscribers")
 def add_subscriber() -> ResponseReturnValue:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
     form = SubscriberForm()
     validate(form, lambda: _subscribers_page(form))
     added = subscriptions.add_subscriber(current_member(), form.address.data or "")
@@ -80,7 +80,7 @@ def add_subscriber() -> ResponseReturnValue:
 
 @blueprint.post("/subscribers/<int:subscription_id>/remove")
 def remove_subscriber(subscription_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
     flash_errors(url_for(".subscribers"))
     # Compare the email, in case the ID now belongs to another subscriber.
     with unchanged("the list", lambda: _email_of(subscription_id)):
@@ -99,7 +99,7 @@ def _reader() -> Member | None:
     wanted = request.args.get("of", str(own.id))
     if wanted == str(own.id):
         return own
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
     if wanted == _SUMMARY:
         return None
     found = next((member for member in active_members() if str(member.id) == wanted), None)

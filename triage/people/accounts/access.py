@@ -20,8 +20,7 @@ from triage.core.web.access import bearer_token, is_for_api, require_sign_in
 from triage.people.accounts.credential_expiry import record_sign_in
 from triage.people.accounts.models import BrowserSession, Member
 from triage.people.accounts.settings import OidcSettings
-from triage.people.accounts.sign_in import hash_token
-from triage.people.accounts.tokens import member_for_token
+from triage.people.accounts.tokens import hash_token, member_for_token
 
 IDLE_LIFETIME = timedelta(days=30)
 # With single sign-on, the member must authenticate with the provider again after this long.

@@ -2,17 +2,17 @@
 
 import click
 
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.dates import day, moment
 from triage.core.mail.channel import send_and_report
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say
 from triage.people.accounts import tokens
+from triage.people.accounts.auth.emails import queue_invitations
+from triage.people.accounts.auth.passwords import create_invitation, require_passwords
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import ApiToken
-from triage.people.accounts.sign_in import create_invitation, require_passwords
-from triage.people.accounts.sign_in_emails import queue_invitations
 
 
 @click.group()
@@ -24,7 +24,7 @@ def user() -> None:
 @click.argument("email", required=False)
 @click.option("--all", "everyone", is_flag=True, help="Every member who has no password yet.")
 @click.option("--print", "print_only", is_flag=True, help="Print the link instead of emailing it.")
-@installed
+@with_database
 def invite(email: str | None, everyone: bool, print_only: bool) -> None:
     """Send a one-time sign-in link, which lets the member set a new password.
 
@@ -56,7 +56,7 @@ def token() -> None:
 @token.command()
 @click.argument("email")
 @click.option("--name", help="What it is for. By default, a number.")
-@installed
+@with_database
 def create(email: str, name: str | None) -> None:
     """Create a bearer token and print only the token. It cannot be shown again."""
     say(tokens.create_token(require_member(email), name))
@@ -65,7 +65,7 @@ def create(email: str, name: str | None) -> None:
 @token.command("list")
 @click.argument("email", required=False)
 @json_option
-@installed
+@with_database
 def list_(email: str | None, as_json: bool) -> None:
     """List one member's tokens, or everyone's."""
     found = tokens.list_tokens(require_member(email) if email else None)
@@ -82,7 +82,7 @@ def list_(email: str | None, as_json: bool) -> None:
 
 @token.command()
 @click.argument("token_id", metavar="ID", type=click.INT)
-@installed
+@with_database
 def revoke(token_id: int) -> None:
     """Revoke a token immediately. `triage token list` shows its ID."""
     say(f"The token “{tokens.revoke_token(token_id)}” is revoked.")

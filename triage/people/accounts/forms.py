@@ -9,7 +9,7 @@ from wtforms.validators import InputRequired
 
 from triage.core.web.forms import on_input_error, show_error, validate
 from triage.lib.errors import InputError
-from triage.people.accounts.sign_in import MIN_PASSWORD_LENGTH, TooManyAttemptsError
+from triage.people.accounts.auth.passwords import MIN_PASSWORD_LENGTH, TooManyAttemptsError
 
 
 class SignInForm(FlaskForm):

@@ -7,7 +7,8 @@ from flask import abort
 
 from triage.core.db import db
 from triage.lib.errors import InputError
-from triage.lib.text import MAX_ID, printable, shorten
+from triage.lib.ids import MAX_ID
+from triage.lib.text import printable, shorten
 from triage.people.accounts.models import (
     ApiToken,
     CalendarFeed,

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from triage.lib.settings import Section, encrypted_address
+from triage.lib.settings import Section, validate_https_url
 
 
 class OidcSettings(Section):
@@ -20,7 +20,7 @@ class OidcSettings(Section):
     @field_validator("issuer")
     @classmethod
     def _require_tls(cls, text: str) -> str:
-        return text and encrypted_address(text).removesuffix("/.well-known/openid-configuration")
+        return text and validate_https_url(text).removesuffix("/.well-known/openid-configuration")
 
     @field_validator("client_id", "client_secret", mode="before")
     @classmethod

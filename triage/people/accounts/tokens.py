@@ -16,8 +16,11 @@ from triage.lib.errors import InputError
 from triage.lib.text import one_line, validate_text
 from triage.people.accounts.credential_expiry import has_expired
 from triage.people.accounts.members import require_member
-from triage.people.accounts.models import ApiToken, CalendarFeed, Member
-from triage.people.accounts.sign_in import hash_token
+from triage.people.accounts.models import (
+    ApiToken,
+    CalendarFeed,
+    Member,
+)
 
 MAX_NAME_LENGTH = 100
 MAX_TOKENS = 50
@@ -111,3 +114,8 @@ def member_for_feed(secret: str) -> Member | None:
 def _signer() -> Signer:
     secret_key = current_settings(AppSettings).secret_key.get_secret_value()
     return Signer(secret_key, salt="calendar-feed", digest_method=hashlib.sha256)
+
+
+def hash_token(token: str) -> str:
+    """Hash a token. A fast hash is enough because tokens are long and random."""
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -8,8 +8,9 @@ from flask.typing import ResponseReturnValue
 from triage.core.settings import current_settings
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors, on_input_error, validate
-from triage.people.accounts import credential_expiry, sign_in, tokens
+from triage.people.accounts import credential_expiry, tokens
 from triage.people.accounts.access import current_member, start_session
+from triage.people.accounts.auth import passwords
 from triage.people.accounts.forms import ChangePasswordForm, TokenForm, validate_rate_limited
 from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings
@@ -29,7 +30,7 @@ def change_password() -> ResponseReturnValue:
     member, form = current_member(), ChangePasswordForm()
     validate_rate_limited(form, lambda: _page(password_form=form))
     current, password = form.current.data or "", form.password.data or ""
-    sign_in.change_password(member, current=current, password=password)
+    passwords.change_password(member, current=current, password=password)
     start_session(member)
     return _redirect("Your new password is saved, and you are signed out everywhere else.")
 

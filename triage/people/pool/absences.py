@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError, collect_errors
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Absence

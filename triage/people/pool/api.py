@@ -7,9 +7,9 @@ from flask import abort
 from pydantic import BaseModel, Field
 
 from triage.core.api.blueprints import Body, Day, api_blueprint
-from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
-from triage.lib.text import MAX_ID
+from triage.core.paging import Page, Paging
+from triage.lib.ids import MAX_ID
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import require_member
 from triage.people.pool import absences

@@ -9,7 +9,7 @@ from statistics import median
 
 import msgspec
 
-from triage.benchmarks.alerts import decisions
+from triage.benchmarks.alerts import actions
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.queries import Shelf, select_alerts
 from triage.benchmarks.projects.actions import change_project
@@ -22,13 +22,13 @@ from triage.people.accounts.models import Member
 from triage.sandbox.demo import cast
 from triage.toolkit.reports.model import (
     Better,
-    Entry,
+    EventLog,
     EventType,
-    Log,
+    LogEntry,
+    ProfileStep,
     Report,
     Result,
     SelfProfile,
-    Step,
 )
 
 PROJECT = "browser"
@@ -96,7 +96,7 @@ def file_a_regression() -> None:
     recovered = db.session.scalars(select_alerts(Shelf.OTHER)).all()
     alert = next(each for each in recovered if each.has_recovered)
     note = "Find out what fixed it, so that it stays fixed."
-    decisions.confirm(alert.id, require_member(cast.TRIAGER.email), note=note)
+    actions.confirm(alert.id, require_member(cast.TRIAGER.email), note=note)
 
 
 def made_up_report(day: int, pace: float, rng: Random, slowed: Mapping[str, float] = {}) -> Report:
@@ -133,19 +133,24 @@ def _self_profile(result: Result, slowdown: float, rng: Random) -> SelfProfile:
     usual = result.value / slowdown
     seconds = {name: usual * rng.gauss(share, share / 100) for name, share in _STEPS.items()}
     seconds["measure text"] += result.value - usual
-    return SelfProfile(result.benchmark, [Step(name, each) for name, each in seconds.items()])
+    return SelfProfile(
+        result.benchmark, [ProfileStep(name, each) for name, each in seconds.items()]
+    )
 
 
-def _log(seconds: float, rng: Random) -> Log:
+def _log(seconds: float, rng: Random) -> EventLog:
     """Return a log in which twelve tabs open one by one, with occasional garbage collection."""
-    entries, memory, ticks = [Entry(0, "launched")], 180e6, 48
+    entries, memory, ticks = [LogEntry(0, "launched")], 180e6, 48
     for tick in range(1, ticks + 1):
         time = round(seconds * 1e6 * tick / ticks)
         memory += rng.uniform(4e6, 19e6)
         if tick % 15 == 0:
             memory -= rng.uniform(35e6, 55e6)
-            entries.append(Entry(time, "garbage collected"))
+            entries.append(LogEntry(time, "garbage collected"))
         if tick > 8 and rng.random() < 0.7:
-            entries.append(Entry(time, "frame painted"))
-        entries += [Entry(time, "memory", round(memory, -3)), Entry(time, "open tabs", tick // 4)]
-    return Log("restore session", [*entries, Entry(entries[-1].microseconds, "restored")])
+            entries.append(LogEntry(time, "frame painted"))
+        entries += [
+            LogEntry(time, "memory", round(memory, -3)),
+            LogEntry(time, "open tabs", tick // 4),
+        ]
+    return EventLog("restore session", [*entries, LogEntry(entries[-1].microseconds, "restored")])

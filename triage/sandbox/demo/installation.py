@@ -18,7 +18,7 @@ from triage.cases.schemes.scheme import Stage
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.sync.service import sync_now
 from triage.core.clock import Clock, SimulatedClock
-from triage.core.db.base import entered
+from triage.core.db.base import app_context
 from triage.core.db.schema import upgrade_schema
 from triage.core.settings import current_settings
 from triage.lib.assets import asset_path
@@ -60,7 +60,7 @@ def running_demo(
         app = _application(folder, base_url, sandbox, hub, Clock(), preset)
         app.register_blueprint(sign_in.blueprint)
         app.register_blueprint(mail.blueprint)
-        with entered(app):
+        with app_context(app):
             upgrade_schema()
             _require_original_scheme(folder, preset)
             _add_bugs(site, bugs or [])
@@ -101,7 +101,7 @@ def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, pre
     with (
         Sandbox(site) as sandbox,
         FakeGitHub(clock.now) as hub,
-        entered(_application(folder, base_url, sandbox, hub, clock, preset)),
+        app_context(_application(folder, base_url, sandbox, hub, clock, preset)),
     ):
         upgrade_schema()
         import_roster(cast.ROSTER)

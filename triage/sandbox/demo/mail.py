@@ -11,7 +11,7 @@ from triage.core import clock
 from triage.core.mail.channel import send_now
 from triage.core.mail.settings import MailSettings
 from triage.core.settings import current_settings
-from triage.core.web.security import framed_mail
+from triage.core.web.security import email_frame_response
 from triage.lib.text import pluralize
 from triage.notifications.digests import sending, subscriptions
 from triage.people.accounts.members import member_by_email
@@ -61,7 +61,7 @@ def show(name: str) -> ResponseReturnValue:
 
 @blueprint.get("/<name>/html")
 def html(name: str) -> ResponseReturnValue:
-    return framed_mail(_body(_find(name), "html") or abort(404))
+    return email_frame_response(_body(_find(name), "html") or abort(404))
 
 
 def _files() -> dict[str, Path]:

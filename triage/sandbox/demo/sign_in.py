@@ -5,9 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from triage.core.web.access import public
 from triage.people.accounts.access import start_session
+from triage.people.accounts.auth.views import redirect_within_site
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import Member
-from triage.people.accounts.sign_in_views import go_on_to
 
 blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 
@@ -21,7 +21,7 @@ def offer_people() -> dict[str, object]:
 @public
 def sign_in(member_id: int) -> ResponseReturnValue:
     start_session(next((m for m in active_members() if m.id == member_id), None) or abort(404))
-    return go_on_to(request.args.get("next", ""))
+    return redirect_within_site(request.args.get("next", ""))
 
 
 def _people() -> list[tuple[str, Member]]:

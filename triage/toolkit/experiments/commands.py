@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from triage.lib.commands import config_option, json_option, named_config, unwinding_on_signals
+from triage.lib.commands import config_option, interrupt_on_signals, json_option, named_config
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
 from triage.lib.settings import Section
@@ -16,9 +16,13 @@ from triage.lib.text import pluralize, printable, shorten
 from triage.toolkit.builds.cache import default_cache
 from triage.toolkit.builds.sources import source_at, source_of_commit
 from triage.toolkit.experiments import investigation
-from triage.toolkit.experiments.benchmark_command import PLACEHOLDER, for_benchmark, split_command
 from triage.toolkit.experiments.investigation import Findings, InvestigationPlan
-from triage.toolkit.experiments.settings import BuildSettings
+from triage.toolkit.experiments.settings import (
+    PLACEHOLDER,
+    BuildSettings,
+    for_benchmark,
+    split_command,
+)
 from triage.toolkit.experiments.tools import TOOLS, Tool
 
 MAX_SECONDS = 86_400
@@ -80,7 +84,7 @@ def investigate(
         return
     if not yes:
         _confirm()
-    with unwinding_on_signals():
+    with interrupt_on_signals():
         if fetch_only:
             folders = investigation.fetch_builds(plan, _progress)
             if as_json:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from triage.toolkit.reports.model import EventType, Log
+from triage.toolkit.reports.model import EventLog, EventType
 
 # A time in seconds, and the level then.
 Level = tuple[float, float]
@@ -19,7 +19,7 @@ class ChartedRun:
     moments: dict[str, list[float]]
 
 
-def chart_run(log: Log, events: Sequence[EventType]) -> ChartedRun:
+def chart_run(log: EventLog, events: Sequence[EventType]) -> ChartedRun:
     declared = {event.name for event in events if event.is_statistic}
     statistics: dict[str, list[Level]] = defaultdict(list)
     moments: dict[str, list[float]] = defaultdict(list)
@@ -47,7 +47,7 @@ def downsample(levels: list[Level]) -> list[Level]:
     return [levels[index] for index in sorted(kept)]
 
 
-def iterations_of(logs: Sequence[Log]) -> list[tuple[str, int]]:
+def iterations_of(logs: Sequence[EventLog]) -> list[tuple[str, int]]:
     """Return each log's benchmark and its iteration number, counted from 1."""
     counts: Counter[str] = Counter()
     found = []
@@ -57,7 +57,7 @@ def iterations_of(logs: Sequence[Log]) -> list[tuple[str, int]]:
     return found
 
 
-def matching_log_index(logs: Sequence[Log], iteration: tuple[str, int]) -> int:
+def matching_log_index(logs: Sequence[EventLog], iteration: tuple[str, int]) -> int:
     """Return the index of the same iteration, or else of its benchmark's first, or else 0."""
     iterations = iterations_of(logs)
     wanted = (iteration, (iteration[0], 1))

@@ -49,21 +49,21 @@ class EventType(Struct, frozen=True, omit_defaults=True):
     unit: str = ""
 
 
-class Entry(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class LogEntry(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     # Since the iteration began.
     microseconds: int
     event: str
     value: float | str | None = None
 
 
-class Log(Struct, frozen=True):
+class EventLog(Struct, frozen=True):
     """The event log of one iteration."""
 
     benchmark: str
-    entries: list[Entry]
+    entries: list[LogEntry]
 
 
-class Step(Struct, frozen=True, omit_defaults=True):
+class ProfileStep(Struct, frozen=True, omit_defaults=True):
     """A row of a program's own profile, such as a pass of a compiler."""
 
     name: str
@@ -73,7 +73,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
 
 class SelfProfile(Struct, frozen=True):
     benchmark: str
-    steps: list[Step]
+    steps: list[ProfileStep]
 
 
 class AttachedProfile(Struct, frozen=True):
@@ -94,7 +94,7 @@ class Report(Struct, frozen=True, omit_defaults=True, kw_only=True):
     results: list[Result]
     failures: list[Failure] = []
     events: list[EventType] = []
-    logs: list[Log] = []
+    logs: list[EventLog] = []
     self_profiles: list[SelfProfile] = []
     profiles: list[AttachedProfile] = []
     # What a reader left out or merged, such as a counter that is not finite.

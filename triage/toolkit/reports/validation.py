@@ -12,9 +12,9 @@ from triage.lib.text import identifying_name, printable, shorten
 from triage.toolkit.reports import limits
 from triage.toolkit.reports.model import (
     AttachedProfile,
+    EventLog,
     EventType,
     Failure,
-    Log,
     Report,
     Result,
     SelfProfile,
@@ -121,7 +121,7 @@ def _validate_event_type(event: EventType) -> EventType:
     )
 
 
-def _validate_log(log: Log) -> Log:
+def _validate_log(log: EventLog) -> EventLog:
     benchmark = _require_name(log.benchmark, "benchmark")
     subject = f"the log of {shorten(benchmark)!r}"
     used = {entry.event for entry in log.entries}
@@ -136,7 +136,7 @@ def _validate_log(log: Log) -> Log:
         if isinstance(value, str):
             value = check_length(printable(value), "event's value", limits.MAX_TEXT_LENGTH)
         entries.append(replace(entry, event=names[entry.event], value=value))
-    return Log(benchmark, entries)
+    return EventLog(benchmark, entries)
 
 
 def _validate_self_profile(profile: SelfProfile) -> SelfProfile:

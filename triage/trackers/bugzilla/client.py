@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import ValidationError
 
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
+from triage.lib.batching import batched
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.batch_splitting import search_with_splitting
 from triage.trackers.bugzilla.connection import BugzillaConnection, Reply, RequestGate
@@ -42,8 +43,6 @@ from triage.trackers.bugzilla.values import (
     UnreadableBug,
     Value,
 )
-
-T = TypeVar("T")
 
 PAGE_SIZE = 1000
 STAMPS_PER_READ = 10_000
@@ -254,10 +253,6 @@ class _ServerTime(Value):
 
 class _Count(Value):
     total_matches: int = 0
-
-
-def batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _format_search_time(moment: datetime) -> str:

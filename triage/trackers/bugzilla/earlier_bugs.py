@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.bug_search import BugSearch
 from triage.trackers.bugzilla.client import PAGE_SIZE

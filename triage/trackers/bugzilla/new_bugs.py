@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from triage.core.settings import current_settings
-from triage.lib.text import MAX_ID, without_direction_controls
+from triage.lib.ids import MAX_ID
+from triage.lib.text import without_direction_controls
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.errors import TrackerRejectedError, TrackerUnavailableError
 from triage.trackers.bugzilla.replies import items_in

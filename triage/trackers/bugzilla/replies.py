@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.trackers.bugzilla.connection import Reply
 from triage.trackers.bugzilla.errors import TrackerUnavailableError
 from triage.trackers.bugzilla.redhat import with_single_values

@@ -4,11 +4,11 @@ import re
 
 from pydantic import Field, SecretStr, field_validator
 
-from triage.lib.settings import MAX_LIST_LENGTH, Pattern, Section, SiteAddress
+from triage.lib.settings import MAX_LIST_LENGTH, Pattern, Section, SiteUrl
 
 
 class BugzillaSettings(Section):
-    url: SiteAddress
+    url: SiteUrl
     api_key: SecretStr = SecretStr("")
     login: str = ""
     write: bool = False

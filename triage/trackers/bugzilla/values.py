@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.trackers.bugzilla import redhat
 
 # The history splits a longer value into rows, and returns them out of order, joined by spaces.

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, Field
 
-from triage.lib.settings import web_address
+from triage.lib.settings import validate_url
 from triage.lib.text import printable
 from triage.trackers.forges.interface import MAX_COMMENT_LENGTH, ForgeComment, ForgePull, PullState
 
@@ -33,7 +33,7 @@ def _to_utc(moment: datetime) -> datetime:
 Name = Annotated[str, _truncate_to(MAX_NAME_LENGTH)]
 FilePath = Annotated[str, _truncate_to(MAX_PATH_LENGTH)]
 Body = Annotated[str, _truncate_to(MAX_COMMENT_LENGTH)]
-Url = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(web_address)]
+Url = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(validate_url)]
 Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Number = Annotated[int, Field(strict=True, ge=1, le=MAX_NUMBER)]
 Id = Annotated[int, Field(strict=True, ge=1, lt=2**63)]

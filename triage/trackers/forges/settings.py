@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
-from triage.lib.settings import Pattern, Section, SiteAddress
+from triage.lib.settings import Pattern, Section, SiteUrl
 from triage.toolkit.experiments.settings import BuildSettings
 
 Name = Annotated[str, Field(min_length=1, max_length=100)]
@@ -54,7 +54,7 @@ class RepositorySettings(BuildSettings):
 
 class ForgeSettings(Section):
     kind: Annotated[Literal["github", "gitea"], BeforeValidator(_read_kind)] = "github"
-    url: SiteAddress = "https://github.com"
+    url: SiteUrl = "https://github.com"
     bot: str = Field("", pattern=r"^[\w.-]{0,100}$")
     token: SecretStr = SecretStr("")
     app_id: str = Field("", max_length=100)

@@ -7,8 +7,8 @@ import triage
 from tests.support.database import everything_stored
 from tests.support.team import ALICE, BOB, CAST, CORY, TESS
 from tests.support.visitor import Visitor
+from triage.people.accounts.auth.passwords import create_reset_link
 from triage.people.accounts.members import require_member
-from triage.people.accounts.sign_in import create_reset_link
 
 PASSWORD = "correct horse"
 

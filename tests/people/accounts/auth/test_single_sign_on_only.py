@@ -8,9 +8,9 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
 from triage.core.mail.channel import send_due_mail
+from triage.people.accounts.auth.emails import invite, request_reset
+from triage.people.accounts.auth.passwords import create_reset_link
 from triage.people.accounts.members import require_member
-from triage.people.accounts.sign_in import create_reset_link
-from triage.people.accounts.sign_in_emails import invite, request_reset
 
 PASSWORD = "correct horse"
 

@@ -14,7 +14,7 @@ from tests.support.reports import (
     read,
     refusal,
 )
-from triage.toolkit.reports.model import Entry, EventType, Failure, Result, Step
+from triage.toolkit.reports.model import EventType, Failure, LogEntry, ProfileStep, Result
 
 NINE = datetime(2026, 3, 1, 9, tzinfo=UTC)
 
@@ -22,7 +22,7 @@ NINE = datetime(2026, 3, 1, 9, tzinfo=UTC)
 def test_ours_fills_in_what_a_person_leaves_out():
     report = read(EXAMPLES["perf-triage"])
     assert report.results == [Result("größe", "time", "s", 0.003, "lower", (0.003, 0.001, 0.008))]
-    assert report.logs[0].entries[1:] == [Entry(5, "heap", 7), Entry(6, "say", "hi")]
+    assert report.logs[0].entries[1:] == [LogEntry(5, "heap", 7), LogEntry(6, "say", "hi")]
     assert report.profiles[0].content == b"main 1"
     least = ours({"benchmark": "a", "value": 2, "labels": {"size": 5}})
     assert read(least).results == [Result("a", "value", "", 2, labels={"size": "5"})]
@@ -61,8 +61,8 @@ def test_gnome_shell_has_events_and_a_log_for_each_iteration():
     ]
     assert report.events == [EventType("malloc.usedSize", "In use", True, "B")]
     assert [log.entries for log in report.logs] == [
-        [Entry(0, "paint"), Entry(250, "malloc.usedSize", 64)],
-        [Entry(0, "paint")],
+        [LogEntry(0, "paint"), LogEntry(250, "malloc.usedSize", 64)],
+        [LogEntry(0, "paint")],
     ]
     assert (report.commit, report.measured_at) == ("abc1234", NINE.replace(microsecond=500_000))
 
@@ -72,7 +72,7 @@ def test_gnome_shell_of_one_iteration():
     report = read({"events": [], "monitors": [], "metrics": metrics, "log": [[50, "paint"]]})
     assert report.results == [Result("used", "value", "B", 0, "lower", (0,))]
     assert report.notes == ["late is left out: it has no value."]
-    assert report.logs[0].entries == [Entry(0, "paint")]
+    assert report.logs[0].entries == [LogEntry(0, "paint")]
 
 
 def test_pytest_benchmark_has_labels_and_a_self_profile():
@@ -81,7 +81,7 @@ def test_pytest_benchmark_has_labels_and_a_self_profile():
     assert report.results == [
         Result("t.py::test_a[5]", "time", "s", 3, "lower", (1, 2, 6), labels=labels)
     ]
-    assert report.self_profiles[0].steps == [Step("t.py:1(f)", 0.25, 4)]
+    assert report.self_profiles[0].steps == [ProfileStep("t.py:1(f)", 0.25, 4)]
     assert (report.commit, report.measured_at) == ("0123abc", NINE)
 
 

@@ -10,7 +10,7 @@ import pytest
 from tests.support.shared import ROOT
 from triage.lib.errors import InputError, WorkError
 from triage.record import _lines
-from triage.toolkit.reports.model import AttachedProfile, Better, EventType, Step
+from triage.toolkit.reports.model import AttachedProfile, Better, EventType, ProfileStep
 from triage.toolkit.reports.recording import collector, runner
 from triage.toolkit.reports.recording.iteration import RecordedCommand, Script
 from triage.toolkit.reports.recording.runner import RecordingPlan, record_report
@@ -64,7 +64,7 @@ def test_warm_ups_are_dropped_and_the_value_is_the_median():
     assert (latency.samples, latency.value, latency.unit) == ((0.003, 0.004, 0.005), 0.004, "s")
     assert (latency.better, score.better) == (Better.LOWER, None)
     assert all(r.labels == {"kind": "stress", "profile": "opt"} for r in report.results)
-    assert report.self_profiles[0].steps == [Step("link", 9), Step("parse", 5, 6)]
+    assert report.self_profiles[0].steps == [ProfileStep("link", 9), ProfileStep("parse", 5, 6)]
     assert len(report.logs) == 3
 
 

@@ -4,10 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from triage.lib.settings import Section, web_address
+from triage.lib.settings import Section, validate_url
 from triage.lib.text import one_line, shorten
 
-Url = Annotated[str, Field(max_length=2000), AfterValidator(web_address)]
+Url = Annotated[str, Field(max_length=2000), AfterValidator(validate_url)]
 Label = Annotated[str, Field(max_length=200), AfterValidator(one_line)]
 
 

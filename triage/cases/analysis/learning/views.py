@@ -8,10 +8,10 @@ from triage.cases.lists.filters import Filter
 from triage.cases.lists.forms import FilterForm
 from triage.cases.models import Decision
 from triage.core.db import db
+from triage.core.paging import paginate
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
 from triage.core.web.forms import on_input_error
-from triage.core.web.paging import paginate
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
 

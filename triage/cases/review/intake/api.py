@@ -5,11 +5,10 @@ from pydantic import BaseModel, Field
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
 from triage.cases.models import Case
-from triage.cases.records import CaseRecord
 from triage.cases.review.intake import actions
-from triage.cases.schemas import CaseBody, PriorityName, Reason, case_record
+from triage.cases.schemas import CaseBody, CaseRecord, PriorityName, Reason, case_record
 from triage.core.api.blueprints import Body, api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 

@@ -13,9 +13,9 @@ from triage.cases.review.forms import IntakeForm, NominationForm
 from triage.cases.review.intake import actions
 from triage.cases.review.undo_views import flash_verdict
 from triage.core.db.queries import CappedCount
-from triage.core.web.access import forbid_unless
+from triage.core.paging import paginate
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import on_input_error, validate
-from triage.core.web.paging import paginate
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
@@ -41,7 +41,7 @@ def nominate() -> ResponseReturnValue:
 
 @blueprint.post("/<int:bug_id>")
 def decide(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
+    abort_unless_role(Role.TRIAGER)
     case, form, member = case_or_404(bug_id), IntakeForm(), current_member()
     seen, verdict, reason = form.seen.data, form.verdict.data or "", form.reason.data or ""
 

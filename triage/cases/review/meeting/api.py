@@ -7,14 +7,19 @@ from pydantic import BaseModel, Field
 
 from triage.cases import queries
 from triage.cases.enums import Source
-from triage.cases.records import CaseRecord, record_of
 from triage.cases.review.meeting import actions
 from triage.cases.review.meeting.minutes import minutes_markdown
 from triage.cases.review.meeting.models import Meeting
+from triage.cases.review.meeting.queries import (
+    AgendaEntry,
+    agenda_entries,
+    current_meeting,
+    past_meetings,
+)
 from triage.cases.review.meeting.views import meeting_or_404
-from triage.cases.schemas import CaseBody, DecisionRecord, decision_record
+from triage.cases.schemas import CaseBody, CaseRecord, DecisionRecord, decision_record, record_of
 from triage.core.api.blueprints import api_blueprint
-from triage.core.api.paging import Page, Paging
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
@@ -50,13 +55,13 @@ class Minutes(BaseModel):
 @blueprint.operation("GET", "/meetings")
 def list_past_meetings(query: Paging) -> Page[MeetingRecord]:
     """List the meetings that have ended, the latest first."""
-    return query.page_of(actions.past_meetings(limit=query.stop), _meeting_record)
+    return query.page_of(past_meetings(limit=query.stop), _meeting_record)
 
 
 @blueprint.operation("GET", "/meetings/current", responses={404: _NONE_RUNNING})
 def get_current_meeting() -> MeetingRecord:
     """Read the running meeting."""
-    return _meeting_record(actions.current_meeting() or abort(404, _NONE_RUNNING))
+    return _meeting_record(current_meeting() or abort(404, _NONE_RUNNING))
 
 
 @blueprint.operation("POST", "/meetings/current/start", role=Role.TRIAGER)
@@ -82,7 +87,7 @@ def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
     """List a meeting's items in order, each with its decision."""
     writes = queries.undelivered_writes()
 
-    def record(entry: actions.AgendaEntry) -> AgendaItemRecord:
+    def record(entry: AgendaEntry) -> AgendaItemRecord:
         case, decision = entry.case, entry.decision
         return AgendaItemRecord(
             position=entry.position,
@@ -93,7 +98,7 @@ def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
             unowned=entry.is_returned and case.bug is not None,
         )
 
-    return query.page_of(actions.agenda_entries(meeting_or_404(meeting_id)), record)
+    return query.page_of(agenda_entries(meeting_or_404(meeting_id)), record)
 
 
 @blueprint.operation("GET", "/meetings/<int:meeting_id>/minutes")

@@ -9,15 +9,23 @@ from triage.cases.enums import Source, State
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
 from triage.cases.review.meeting import actions
-from triage.cases.review.meeting.actions import Agenda, AgendaOutlineRow
 from triage.cases.review.meeting.minutes import load_minutes, minutes_markdown, to_markdown
 from triage.cases.review.meeting.models import Meeting
+from triage.cases.review.meeting.queries import (
+    Agenda,
+    AgendaOutlineRow,
+    agenda_entries,
+    agenda_outline,
+    current_meeting,
+    next_open,
+    past_meetings,
+)
 from triage.cases.review.undo import undoable_in_meeting
 from triage.core.db import db
-from triage.core.web.access import forbid_unless
+from triage.core.paging import paginate
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import flash_errors
-from triage.core.web.paging import paginate
-from triage.lib.text import MAX_ID
+from triage.lib.ids import MAX_ID
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
@@ -29,7 +37,7 @@ _PER_PAGE = 50
 
 @blueprint.get("")
 def overview() -> ResponseReturnValue:
-    meeting = actions.current_meeting()
+    meeting = current_meeting()
     outline = _outline_of(meeting)
     awaiting = queries.state_counts(State.ANALYZED).total()
     returned = queries.count_returned()
@@ -39,17 +47,17 @@ def overview() -> ResponseReturnValue:
         outline=outline,
         page=paginate(Agenda(meeting), per_page=_PER_PAGE) if meeting else None,
         unanswered=unanswered_questions(),
-        first=actions.next_open(outline, 0),
+        first=next_open(outline, 0),
         unlisted=awaiting - sum(row.is_analyzed for row in outline),
         unlisted_returned=returned - sum(row.is_returned for row in outline),
         undoable=undoable_in_meeting(meeting, current_member()) if meeting else None,
-        past=actions.past_meetings(limit=12),
+        past=past_meetings(limit=12),
     )
 
 
 @blueprint.post("/start")
 def start() -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
+    abort_unless_role(Role.TRIAGER)
     flash_errors(url_for(".overview"))
     actions.start_meeting(current_member())
     return redirect(next_item_url(None))
@@ -62,7 +70,7 @@ def item(bug_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/bugs/<int:bug_id>/deferral")
 def defer(bug_id: int) -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
+    abort_unless_role(Role.TRIAGER)
     deferred, seen = not request.form.get("take_up"), DecisionForm().seen.data
     flash_errors(item_url := url_for(".item", bug_id=bug_id))
     actions.defer(bug_id, current_member(), Source.WEB, deferred=deferred, seen=seen)
@@ -72,7 +80,7 @@ def defer(bug_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/end")
 def end() -> ResponseReturnValue:
-    forbid_unless(Role.TRIAGER)
+    abort_unless_role(Role.TRIAGER)
     flash_errors(url_for(".overview"))
     return redirect(url_for(".minutes", meeting_id=actions.end_meeting(current_member()).id))
 
@@ -94,12 +102,12 @@ def minutes_file(meeting_id: int) -> ResponseReturnValue:
 
 def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
     """Render the bug's page in the running meeting. Return None if it is not on the agenda."""
-    meeting = actions.current_meeting()
+    meeting = current_meeting()
     outline = _outline_of(meeting)
     position = _position_of(bug_id, outline)
     if not (meeting and position):
         return None
-    [entry] = actions.agenda_entries(meeting, range(position, position + 1))
+    [entry] = agenda_entries(meeting, range(position, position + 1))
     case, forms = entry.case, None
     if case.awaits_decision and current_member().has_role(Role.TRIAGER):
         approval, send_back = decision_forms(case, FROM_MEETING)
@@ -125,13 +133,13 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
 
 def next_item_url(bug_id: int | None) -> str:
     """Return the URL of the next open item after this bug, or else of the agenda."""
-    outline = _outline_of(actions.current_meeting())
-    row = actions.next_open(outline, _position_of(bug_id, outline))
+    outline = _outline_of(current_meeting())
+    row = next_open(outline, _position_of(bug_id, outline))
     return url_for("meeting.item", bug_id=row.bug_id) if row else url_for("meeting.overview")
 
 
 def _outline_of(meeting: Meeting | None) -> list[AgendaOutlineRow]:
-    return actions.agenda_outline(meeting) if meeting else []
+    return agenda_outline(meeting) if meeting else []
 
 
 def _position_of(bug_id: int | None, outline: list[AgendaOutlineRow]) -> int:

@@ -17,7 +17,7 @@ from triage.cases.workload.handover import (
     with_open_bugs,
 )
 from triage.core import clock
-from triage.core.commands import installed
+from triage.core.commands import with_database
 from triage.core.db import dry_run_transaction
 from triage.lib.commands import encoding_option, json_option
 from triage.lib.errors import InputError
@@ -50,7 +50,7 @@ def pool() -> None:
 @click.option("--replace", is_flag=True, help="Deactivate the members who are not in FILE.")
 @encoding_option
 @json_option
-@installed
+@with_database
 def import_file(
     file: BinaryIO, dry_run: bool, replace: bool, encoding: str | None, as_json: bool
 ) -> None:
@@ -79,14 +79,14 @@ def import_file(
 
 
 @pool.command()
-@installed
+@with_database
 def export() -> None:
     """Print the roster as CSV, in the format that import reads."""
     click.echo(write_roster(current_roster()).encode(), nl=False)
 
 
 @pool.command()
-@installed
+@with_database
 def show() -> None:
     """List the members with their loads."""
     iteration, load = terms.current_iteration(), profiler_loads()
@@ -118,7 +118,7 @@ def show() -> None:
 @click.option("--name")
 @click.option("--releases", help="The releases that it spans, such as '150, 151, 152'.")
 @click.option("--ends", type=click.DateTime(["%Y-%m-%d"]), help="Its last day.")
-@installed
+@with_database
 def iteration_command(
     start: bool, hand_over: bool, name: str | None, releases: str | None, ends: datetime | None
 ) -> None:

@@ -8,9 +8,9 @@ from triage.cases.enums import Source
 from triage.cases.schemas import BugNumber, Count
 from triage.cases.workload import handover
 from triage.core.api.blueprints import Body, Day, Version, api_blueprint
-from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
 from triage.core.db.transactions import require_version
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Role

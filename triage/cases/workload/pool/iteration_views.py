@@ -9,7 +9,7 @@ from triage.cases.workload.pool.forms import IterationForm, PlanForm, plan_form
 from triage.core import clock
 from triage.core.db import transaction
 from triage.core.db.transactions import require_version
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.core.web.forms import flash_errors, on_input_error, validate
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import pluralize
@@ -25,7 +25,7 @@ blueprint = Blueprint("iterations", __name__, url_prefix="/iterations")
 @blueprint.before_request
 def only_admins_change() -> None:
     if request.endpoint != "pool.iterations.index":
-        forbid_unless(Role.ADMIN)
+        abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("")

@@ -8,12 +8,12 @@ from pydantic import BaseModel, Field
 
 from triage.cases.queries import profiler_loads
 from triage.core.api.blueprints import Body, api_blueprint
-from triage.core.api.paging import Page, Paging
 from triage.core.db import transaction
+from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
+from triage.people.accounts.auth.emails import invite
 from triage.people.accounts.members import member_or_404
 from triage.people.accounts.models import Member, Role
-from triage.people.accounts.sign_in_emails import invite
 from triage.people.pool import membership
 from triage.people.pool.absences import away_today
 from triage.people.pool.api import MemberEmail

@@ -10,12 +10,12 @@ from triage.cases.queries import queue_of
 from triage.cases.workload.handover import reassign_queue
 from triage.cases.workload.pool.forms import MemberForm, QueueForm
 from triage.core.settings import current_settings
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.text import pluralize
-from triage.people.accounts import sign_in_emails
 from triage.people.accounts.access import current_member
+from triage.people.accounts.auth import emails
 from triage.people.accounts.members import active_members, member_or_404, require_member
 from triage.people.accounts.models import Member, Role
 from triage.people.accounts.settings import OidcSettings
@@ -30,7 +30,7 @@ _MEMBER = "/<int:member_id>"
 
 @blueprint.before_request
 def admins_only() -> None:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("/new")
@@ -79,7 +79,7 @@ def reassign(member_id: int) -> ResponseReturnValue:
 def invite(member_id: int) -> ResponseReturnValue:
     member, url = member_or_404(member_id), url_for(".detail", member_id=member_id)
     flash_errors(url)
-    sign_in_emails.invite(member)
+    emails.invite(member)
     flash(f"A sign-in link is on its way to {member.email}.")
     return redirect(url)
 

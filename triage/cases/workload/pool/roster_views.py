@@ -8,9 +8,9 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.workload.handover import with_open_bugs
 from triage.cases.workload.pool.forms import UploadForm
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.core.web.downloads import csv_file
-from triage.core.web.errors import refusal
+from triage.core.web.errors import http_error
 from triage.core.web.forms import show_error, validate
 from triage.core.web.request_limits import body_limit
 from triage.lib.errors import InputError
@@ -37,13 +37,13 @@ def raise_form_limit(endpoint: str | None, _values: object) -> None:
 
 @blueprint.before_request
 def admins_only() -> None:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.errorhandler(RequestEntityTooLarge)
 def too_large(error: RequestEntityTooLarge) -> ResponseReturnValue:
     if error.description != RequestEntityTooLarge.description:
-        return refusal(error)  # It names another limit.
+        return http_error(error)  # It names another limit.
     advice = f"A roster file may have {MAX_FILE_BYTES // 10**6} MB. Go back and choose another."
     return render_template("error.html", title="The file is too large", advice=advice), 413
 

@@ -7,7 +7,7 @@ from triage.cases.queries import profiler_loads
 from triage.cases.sync.warnings import current_warnings
 from triage.cases.workload.pool import iteration_views, member_views, roster_views
 from triage.core import clock
-from triage.core.web.access import forbid_unless
+from triage.core.web.access import abort_unless_role
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import views as absence_views
@@ -41,7 +41,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.post("/components/remove")
 def remove_component() -> ResponseReturnValue:
-    forbid_unless(Role.ADMIN)
+    abort_unless_role(Role.ADMIN)
     delete_key_component(current_member(), request.form.get("pattern", ""))
     flash("The component is removed, unless the settings or a member's term name it.")
     return redirect(url_for(".index"))

@@ -51,11 +51,11 @@ def current_page() -> str:
     """Return this page's path and query or, for a submitted form, those of the form's page."""
     if key := posted_key():
         return key.page
-    url = requested_address()
+    url = requested_url()
     return url if len(url) <= _MAX_URL_LENGTH else quote(request.path)
 
 
-def requested_address() -> str:
+def requested_url() -> str:
     query = quote(request.query_string, safe="%&=+/:,;@?")
     return quote(request.path) + (f"?{query}" if query else "")
 

@@ -29,7 +29,7 @@ from triage.core.web.submissions.keys import (
     current_page,
     derive_key,
     posted_key,
-    requested_address,
+    requested_url,
     signed_in_id,
 )
 from triage.core.web.submissions.models import UnsentForm
@@ -131,7 +131,7 @@ def is_about_hidden_bug(arguments: Mapping[str, Any] | None) -> bool:
 
 def _posted_form(key: FormKey) -> TypedForm:
     fields = {name: values for name, values in request.form.lists() if name not in _NEVER_KEPT}
-    action = quote(request.script_root) + requested_address()
+    action = quote(request.script_root) + requested_url()
     return TypedForm(action, fields, key.page, was_submitted=True)
 
 

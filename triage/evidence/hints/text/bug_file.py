@@ -12,8 +12,9 @@ from pydantic import TypeAdapter
 from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, BugQuery, TrainingBug
 from triage.lib.decoding import Warn, log_warning
 from triage.lib.errors import InputError
+from triage.lib.ids import MAX_ID
 from triage.lib.json_lines import ContentError, describe_value, read_lines
-from triage.lib.text import MAX_ID, one_line
+from triage.lib.text import one_line
 
 T = TypeVar("T")
 Bug = dict[str, Any]

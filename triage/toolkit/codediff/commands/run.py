@@ -13,7 +13,7 @@ from click.core import ParameterSource
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from triage.lib.commands import config_option, json_option, unwinding_on_signals
+from triage.lib.commands import config_option, interrupt_on_signals, json_option
 from triage.lib.errors import InputError
 from triage.lib.git import resolve_commit
 from triage.lib.output import print_json, progress_bars, say, warn
@@ -172,7 +172,7 @@ def run(
     sides = _Sides(**choices)
     plan = load_plan(sides.plan_path)
     top = top if _is_given("top") else plan.top
-    with unwinding_on_signals(), progress_bars() as bars:
+    with interrupt_on_signals(), progress_bars() as bars:
         head, baseline = sides.head_build(plan), sides.baseline(plan)
         _show_warnings(baseline)
         setup = Setup(plan, sides.folder, {"base": Path(baseline.folder), "head": head})

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from triage.lib.commands import config_option, json_option, unwinding_on_signals
+from triage.lib.commands import config_option, interrupt_on_signals, json_option
 from triage.lib.output import print_table, say, warn
 from triage.toolkit.reports.amounts import format_amount
 from triage.toolkit.reports.model import Report
@@ -108,7 +108,7 @@ def run(
         if script and realpath(output) == realpath(script[0]):
             raise click.UsageError("--output names the script itself.")
     subject = Script(script[0], words, python) if script else RecordedCommand(words)
-    with unwinding_on_signals():
+    with interrupt_on_signals():
         report = record_report(subject, RecordingPlan(**plan), warn)
         content = write_report(report)
         if output:

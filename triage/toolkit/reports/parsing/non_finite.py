@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from triage.lib.text import shorten
 from triage.toolkit.grouping import group_by
-from triage.toolkit.reports.model import Failure, Log, Report, Result
+from triage.toolkit.reports.model import EventLog, Failure, Report, Result
 from triage.toolkit.reports.units import SECONDS, conversion, direction
 from triage.toolkit.reports.validation import describe_metric
 
@@ -80,9 +80,9 @@ def _with_finite_spread(result: Result, notes: list[str]) -> Result:
     return replace(result, spread=None)
 
 
-def _finite_log(log: Log, notes: list[str]) -> Log:
+def _finite_log(log: EventLog, notes: list[str]) -> EventLog:
     entries = [e for e in log.entries if not isinstance(e.value, float) or math.isfinite(e.value)]
     if len(entries) < len(log.entries):
         name = shorten(log.benchmark)
         notes.append(f"Some entries of the log of {name!r} are left out: they are not finite.")
-    return Log(log.benchmark, entries)
+    return EventLog(log.benchmark, entries)

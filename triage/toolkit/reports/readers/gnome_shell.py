@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from triage.toolkit.reports.model import Entry, EventType, Log, Report
+from triage.toolkit.reports.model import EventLog, EventType, LogEntry, Report
 from triage.toolkit.reports.parsing.builders import (
     VALUE,
     Item,
@@ -36,8 +36,8 @@ class _File(Struct):
     date: str | None = None
     revision: str | None = None
     events: list[_Event] = []
-    logs: list[list[Entry]] = []
-    log: list[Entry] = []
+    logs: list[list[LogEntry]] = []
+    log: list[LogEntry] = []
 
 
 def recognises(source: ReportSource) -> bool:
@@ -73,7 +73,7 @@ def _event_type(event: _Event) -> EventType:
     return EventType(event.name, event.description, event.statistic, unit)
 
 
-def _log(entries: list[Entry]) -> Log:
+def _log(entries: list[LogEntry]) -> EventLog:
     """Build a log named for the format, since the file does not name its script."""
     start = min(entry.microseconds for entry in entries)
-    return Log(FORMAT, [Entry(e.microseconds - start, e.event, e.value) for e in entries])
+    return EventLog(FORMAT, [LogEntry(e.microseconds - start, e.event, e.value) for e in entries])

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from triage.lib.text import shorten
 from triage.toolkit.reports import limits
-from triage.toolkit.reports.model import Failure, Report, SelfProfile, Step
+from triage.toolkit.reports.model import Failure, ProfileStep, Report, SelfProfile
 from triage.toolkit.reports.parsing.builders import (
     Item,
     build_report,
@@ -116,6 +116,8 @@ def _items(benchmark: _Benchmark) -> Iterator[Item]:
         yield omission_note(f"The list of samples of {name}", "it has text in it")
 
 
-def _step(function: _Function) -> Step:
+def _step(function: _Function) -> ProfileStep:
     calls = function.ncalls if isinstance(function.ncalls, int) else None
-    return Step(shorten(function.function_name, limits.MAX_NAME_LENGTH), function.tottime, calls)
+    return ProfileStep(
+        shorten(function.function_name, limits.MAX_NAME_LENGTH), function.tottime, calls
+    )

@@ -14,12 +14,12 @@ from triage.toolkit.reports import limits
 from triage.toolkit.reports.model import (
     AttachedProfile,
     Better,
-    Entry,
+    EventLog,
     EventType,
-    Log,
+    LogEntry,
+    ProfileStep,
     Result,
     SelfProfile,
-    Step,
 )
 from triage.toolkit.reports.recording.counters import HARDWARE_EVENTS, SIMULATED
 from triage.toolkit.reports.recording.iteration import RecordedIteration
@@ -52,9 +52,9 @@ class ReportCollector:
         self._scales: dict[str, _Scale] = {}
         self._samples: dict[str, list[float]] = defaultdict(list)
         self._labels: dict[str, str] = {}
-        self._steps: list[dict[str, Step]] = []
+        self._steps: list[dict[str, ProfileStep]] = []
         self.events: dict[str, EventType] = {}
-        self.logs: list[Log] = []
+        self.logs: list[EventLog] = []
 
     def add(self, iteration: RecordedIteration) -> None:
         for metric, (value, scale) in self._values(iteration).items():
@@ -67,7 +67,7 @@ class ReportCollector:
                 raise InputError(f"The label {line.name!r} was {before!r}, and is {value_now!r}.")
         self._steps.append(_summed_steps(_of_kind(iteration, "step")))
         entries = sorted(self._entries(iteration), key=lambda entry: entry.microseconds)
-        self.logs.append(Log(self._benchmark, entries))
+        self.logs.append(EventLog(self._benchmark, entries))
         # After each iteration, so that a long recording is not refused only at its end.
         for number, things, limit in (
             (len(self._samples), "results", limits.MAX_RESULTS),
@@ -102,10 +102,10 @@ class ReportCollector:
         """Return each step's median. A step that an iteration lacks counts as zero there."""
         steps = []
         for name in {name: None for table in self._steps for name in table}:
-            rows = [table.get(name, Step(name, 0.0, 0)) for table in self._steps]
+            rows = [table.get(name, ProfileStep(name, 0.0, 0)) for table in self._steps]
             calls = [row.calls for row in rows if row.calls is not None]
             typical_calls = median_low(calls) if len(calls) == len(rows) else None
-            steps.append(Step(name, median(row.self_seconds for row in rows), typical_calls))
+            steps.append(ProfileStep(name, median(row.self_seconds for row in rows), typical_calls))
         steps.sort(key=lambda step: -step.self_seconds)
         return [SelfProfile(self._benchmark, steps)] if steps else []
 
@@ -134,7 +134,7 @@ class ReportCollector:
             **values,
         }
 
-    def _entries(self, iteration: RecordedIteration) -> Iterator[Entry]:
+    def _entries(self, iteration: RecordedIteration) -> Iterator[LogEntry]:
         for line in iteration.lines:
             for event in _event_types(line):
                 if event.name == MEMORY.name:
@@ -146,13 +146,13 @@ class ReportCollector:
         for entry in iteration.log:
             at, value = round(entry.time * 1e6), entry.value
             if entry.kind == "span" and isinstance(value, float):
-                yield Entry(at, f"{entry.name}:begin")
-                yield Entry(at + round(value * 1e6), f"{entry.name}:end", value)
+                yield LogEntry(at, f"{entry.name}:begin")
+                yield LogEntry(at + round(value * 1e6), f"{entry.name}:end", value)
             else:
-                yield Entry(at, entry.name, float(value) if isinstance(value, int) else value)
+                yield LogEntry(at, entry.name, float(value) if isinstance(value, int) else value)
         for at, size in iteration.usage.memory:
             self.events[MEMORY.name] = MEMORY
-            yield Entry((at - iteration.start.monotonic_ns) // 1000, MEMORY.name, float(size))
+            yield LogEntry((at - iteration.start.monotonic_ns) // 1000, MEMORY.name, float(size))
 
 
 def _of_kind(iteration: RecordedIteration, kind: str) -> Iterator[LogLine]:
@@ -176,11 +176,14 @@ def _event_types(line: LogLine) -> list[EventType]:
     return []
 
 
-def _summed_steps(lines: Iterable[LogLine]) -> dict[str, Step]:
-    steps: dict[str, Step] = {}
+def _summed_steps(lines: Iterable[LogLine]) -> dict[str, ProfileStep]:
+    steps: dict[str, ProfileStep] = {}
     for line in lines:
-        before, calls = steps.get(line.name, Step(line.name, 0.0, 0)), line.fields.get("calls")
-        steps[line.name] = Step(
+        before, calls = (
+            steps.get(line.name, ProfileStep(line.name, 0.0, 0)),
+            line.fields.get("calls"),
+        )
+        steps[line.name] = ProfileStep(
             line.name,
             before.self_seconds + line.fields["self_seconds"],
             None if calls is None or before.calls is None else before.calls + int(calls),

@@ -26,6 +26,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from werkzeug import Response
 
+from triage.core.checks import CheckLevel, CheckResult
 from triage.core.settings import AppSettings, current_settings
 from triage.lib import http
 from triage.lib.errors import InputError, WorkError
@@ -235,3 +236,19 @@ def _describe(error: Exception) -> str:
             return "The provider's answer is not OpenID Connect."
         case _:
             return f"The provider {http.describe_failure(error)}."
+
+
+def check_oidc() -> Iterator[CheckResult]:
+    issuer = current_settings(OidcSettings).issuer
+    if not issuer:
+        return
+    try:
+        try_provider()
+    except ProviderError as error:
+        fix = "Correct oidc.issuer, client_id or client_secret."
+        yield CheckResult("Single sign-on", CheckLevel.FAILED, str(error), fix)
+    else:
+        text = f"{issuer} answers. It must allow the redirect URL {callback_url()}"
+        if "login.microsoftonline." in issuer:
+            text += ", and send the optional ID token claims email and xms_edov."
+        yield CheckResult("Single sign-on", CheckLevel.OK, text)

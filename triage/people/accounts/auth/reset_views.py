@@ -9,10 +9,10 @@ from triage.core.settings import current_settings
 from triage.core.web.access import public
 from triage.core.web.forms import validate
 from triage.people.accounts.access import start_session
+from triage.people.accounts.auth.emails import RESET_MINUTES, request_reset
+from triage.people.accounts.auth.passwords import accept_invitation, invited_member
 from triage.people.accounts.forms import NewPasswordForm, ResetRequestForm, validate_rate_limited
 from triage.people.accounts.settings import OidcSettings
-from triage.people.accounts.sign_in import accept_invitation, invited_member
-from triage.people.accounts.sign_in_emails import RESET_MINUTES, request_reset
 
 blueprint = Blueprint("password_reset", __name__, url_prefix="/reset-password")
 

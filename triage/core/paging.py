@@ -1,6 +1,8 @@
-"""Pagination: which rows are on a page, whether another follows, and the API's list format."""
+"""Pagination for pages and the API. `Paging` loads the rows, and `paginate` adds a total."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil
 from typing import Any, Generic, Protocol, TypeVar
 
 import sqlalchemy as sa
@@ -8,7 +10,7 @@ from flask import request, url_for
 from pydantic import BaseModel, ConfigDict, Field
 
 from triage.core.db import db
-from triage.core.db.queries import CappedCount
+from triage.core.db.queries import COUNT_LIMIT, CappedCount, count_up_to
 
 MAX_PAGE = 1_000_000
 MAX_PER_PAGE = 500
@@ -70,3 +72,53 @@ class Paging(BaseModel):
         arguments: dict[str, Any] = {**request.args.to_dict(), **(request.view_args or {})}
         arguments["page"] = self.page + 1
         return url_for(request.endpoint or "", **arguments, _external=True)
+
+
+@dataclass(frozen=True)
+class Listed(Generic[Row]):
+    """`Rows` for a list that is already in memory."""
+
+    rows: Sequence[Row]
+
+    def window(self, start: int, stop: int) -> Sequence[Row]:
+        return self.rows[start:stop]
+
+    def count(self, limit: int) -> CappedCount:
+        return CappedCount(len(self.rows))
+
+
+@dataclass(frozen=True)
+class ListPage(Generic[Row]):
+    """One page of a list, for a template."""
+
+    items: list[Row]
+    page: int
+    # The position of its first item in the whole list, from 1.
+    first: int
+    total: CappedCount
+    has_next: bool
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.items)
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.items) - 1
+
+
+def paginate(
+    source: sa.Select[Row] | Rows[Row], *, per_page: int, total: CappedCount | None = None
+) -> ListPage[Row]:
+    """Return the page that `?page=` names, or the last one, since lists shrink as people work.
+
+    Unless `total` is given, the rows are counted up to the next thousand after the page.
+    """
+    page = max(min(request.args.get("page", 1, type=int), MAX_PAGE), 1)
+    if total is None or (total.is_exceeded and total.number < page * per_page):
+        limit = (page * per_page // COUNT_LIMIT + 1) * COUNT_LIMIT
+        total = count_up_to(source, limit) if isinstance(source, sa.Select) else source.count(limit)
+    paging = Paging(page=min(page, ceil(total.number / per_page) or 1), per_page=per_page)
+    rows = paging.window(source)
+    return ListPage(
+        list(rows[:per_page]), paging.page, paging.start + 1, total, len(rows) > per_page
+    )

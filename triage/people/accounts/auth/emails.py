@@ -11,11 +11,7 @@ from triage.core.outbox import store
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import normalize_email
-from triage.people.accounts.emails import queue_mail
-from triage.people.accounts.members import member_by_email
-from triage.people.accounts.models import Member
-from triage.people.accounts.settings import OidcSettings
-from triage.people.accounts.sign_in import (
+from triage.people.accounts.auth.passwords import (
     INVITATION_LIFETIME,
     RESET_LIFETIME,
     count_reset_request,
@@ -23,6 +19,10 @@ from triage.people.accounts.sign_in import (
     create_reset_link,
     require_passwords,
 )
+from triage.people.accounts.emails import queue_mail
+from triage.people.accounts.members import member_by_email
+from triage.people.accounts.models import Member
+from triage.people.accounts.settings import OidcSettings
 
 RESET_MINUTES = RESET_LIFETIME // timedelta(minutes=1)
 

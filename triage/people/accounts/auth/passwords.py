@@ -3,7 +3,6 @@
 With single sign-on, all of these are disabled except links printed on the server.
 """
 
-import hashlib
 import hmac
 import secrets
 from datetime import timedelta
@@ -19,6 +18,7 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import member_by_email
 from triage.people.accounts.models import Invitation, Member, SignInAttempt, new_session_key
 from triage.people.accounts.settings import OidcSettings
+from triage.people.accounts.tokens import hash_token
 
 INVITATION_LIFETIME = timedelta(days=7)
 RESET_LIFETIME = timedelta(minutes=30)
@@ -99,11 +99,6 @@ def authenticate(email: str, password: str) -> Member:
     with transaction():
         _clear_attempts(email)
     return member
-
-
-def hash_token(token: str) -> str:
-    """Hash a token. A fast hash is enough because tokens are long and random."""
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def _create_link(member: Member, path: str, lifetime: timedelta, *, is_printed: bool) -> str:

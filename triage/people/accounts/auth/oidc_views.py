@@ -8,10 +8,10 @@ from flask.typing import ResponseReturnValue
 from triage.core.settings import current_settings
 from triage.core.web.access import public
 from triage.lib.errors import InputError
-from triage.people.accounts import oidc
 from triage.people.accounts.access import start_session
+from triage.people.accounts.auth import oidc
+from triage.people.accounts.auth.views import redirect_within_site
 from triage.people.accounts.settings import OidcSettings
-from triage.people.accounts.sign_in_views import go_on_to
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("oidc", __name__)
@@ -39,7 +39,7 @@ def start() -> ResponseReturnValue:
 @public
 def callback() -> ResponseReturnValue:
     start_session(oidc.authenticate_callback(), keep_forms=True)
-    return go_on_to(oidc.wanted_page())
+    return redirect_within_site(oidc.wanted_page())
 
 
 @blueprint.errorhandler(InputError)

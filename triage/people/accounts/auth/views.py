@@ -11,9 +11,9 @@ from triage.core.web.access import public
 from triage.core.web.forms import validate
 from triage.core.web.submissions.repeats import repeatable
 from triage.people.accounts.access import end_session, is_due_for_provider_check, start_session
+from triage.people.accounts.auth.passwords import accept_invitation, authenticate, invited_member
 from triage.people.accounts.forms import NewPasswordForm, SignInForm, validate_rate_limited
 from triage.people.accounts.settings import OidcSettings
-from triage.people.accounts.sign_in import accept_invitation, authenticate, invited_member
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -32,7 +32,7 @@ def form() -> ResponseReturnValue:
         return page()
     validate_rate_limited(form, page)
     start_session(authenticate(form.email.data or "", form.password.data or ""))
-    return go_on_to(request.args.get("next", ""))
+    return redirect_within_site(request.args.get("next", ""))
 
 
 @blueprint.route("/invitation/<token>", methods=["GET", "POST"])
@@ -61,7 +61,7 @@ def sign_out() -> ResponseReturnValue:
     return redirect(url_for(".form"))
 
 
-def go_on_to(wanted: str) -> ResponseReturnValue:
+def redirect_within_site(wanted: str) -> ResponseReturnValue:
     """Redirect to `wanted` if it is a path on this site, or else to the home page."""
     return redirect(request.script_root + (wanted if _OWN_PATH.fullmatch(wanted) else "/"))
 
