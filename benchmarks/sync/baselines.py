@@ -9,7 +9,7 @@ import requests
 
 from tests.support.team import KEY
 from triage.cases.schemes.scheme import Scheme
-from triage.lib.batching import batched
+from triage.lib.sequences import batched
 from triage.trackers.bugzilla.client import PAGE_SIZE
 from triage.trackers.bugzilla.values import Bug
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.team import TAG
-from triage.trackers.bugzilla import size_limits
-from triage.trackers.bugzilla.size_limits import MAX_TEXT_LENGTH
+from triage.trackers.bugzilla import replies
+from triage.trackers.bugzilla.replies import MAX_TEXT_LENGTH
 
 pytestmark = pytest.mark.postgresql
 
@@ -21,7 +21,7 @@ def test_a_bug_with_an_oversized_field_is_skipped_and_stops_no_other(team):
     ("field", "entries"), [("comments", [{"text": "Me too."}] * 4), ("keywords", list("abcd"))]
 )
 def test_a_bug_with_too_many_entries_is_skipped(team, monkeypatch, field, entries):
-    monkeypatch.setattr(size_limits, "MAX_ENTRIES", 3)
+    monkeypatch.setattr(replies, "MAX_ENTRIES", 3)
     team.file(**{field: entries})
     (warning,) = team.sync().warnings
     assert warning.endswith(f"Its list of {field} is longer than the limit of 3 entries.")

@@ -52,7 +52,8 @@ from triage.toolkit.profiles.summary import MAX_NAME_LENGTH
 from triage.toolkit.reports import limits as report_limits
 from triage.toolkit.reports.detection import series_file
 from triage.toolkit.reports.recording import logged_command
-from triage.trackers.bugzilla import attachments, client, connection, size_limits
+from triage.trackers.bugzilla import attachments, client, connection
+from triage.trackers.bugzilla.replies import MAX_ENTRIES, MAX_TEXT_LENGTH
 from triage.trackers.forges import client as forge_client
 from triage.trackers.forges import connection as forge_connection
 from triage.trackers.forges import replies
@@ -272,9 +273,9 @@ FIGURES = {
         webhook_queue.MAX_QUEUED_BUGS,
     ],
     "Response from the mail server": [transport.MAX_REPLY_BYTES / MB],
-    "A bug's text fields": [size_limits.MAX_TEXT_LENGTH],
-    "A bug's comments, attachments, history and other lists": [size_limits.MAX_ENTRIES],
-    "A comment": [size_limits.MAX_TEXT_LENGTH],
+    "A bug's text fields": [MAX_TEXT_LENGTH],
+    "A bug's comments, attachments, history and other lists": [MAX_ENTRIES],
+    "A comment": [MAX_TEXT_LENGTH],
     "Search for lingering bugs": [search.MAX_PAGES, client.PAGE_SIZE],
     "Response from the forge": [forge_connection.MAX_REPLY_BYTES / MB, forge_connection.MAX_PAGES],
     "A pull request's files": [forge_client.MAX_FILES],

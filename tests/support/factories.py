@@ -21,8 +21,8 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox.loop import deliver
 from triage.core.settings import current_settings
-from triage.sandbox.bugzilla.app import create_app
 from triage.sandbox.bugzilla.context import SITE_KEY
+from triage.sandbox.bugzilla.server import create_app
 from triage.sandbox.fake_server import SeenRequest
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.client import configured_tracker

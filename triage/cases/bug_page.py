@@ -22,13 +22,12 @@ from triage.cases.analysis.forms import (
 )
 from triage.cases.enums import WITH_PROFILER, State
 from triage.cases.follow_up import approved_bugs
-from triage.cases.forms import CaseForm
+from triage.cases.forms import CaseForm, ReassignForm
 from triage.cases.models import Case
 from triage.cases.review.forms import ApprovalForm, SendBackForm
 from triage.cases.review.undo import role_to_undo, undoable_step
 from triage.cases.sync.delivery.write_preview import WritePreview
 from triage.cases.sync.filing.actions import filing_of_bug
-from triage.cases.workload.reassign_form import ReassignForm
 from triage.core.slots import Slot
 from triage.core.web.forms import validate
 from triage.core.web.submissions.keys import derive_key

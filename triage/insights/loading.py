@@ -12,7 +12,7 @@ from triage.core.outbox.models import Message, MessageState
 from triage.insights.facts import ApprovedBugStatus, BacklogStage
 from triage.insights.replay import arrivals_of
 from triage.insights.trail import LoggedTime, Trail, TrailAnalysis, TrailAssignment, TrailStep
-from triage.lib.batching import batched
+from triage.lib.sequences import batched
 from triage.trackers.bugzilla.models import MirroredBug
 
 _STAGE_BY_STATE = {

@@ -18,6 +18,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Keys of click's context: the function that builds the application, and `--config`.
 APP_FACTORY, _CONFIG = "triage.app_factory", "triage.config"
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 
 class CommandGroup(click.Group):
     """A click group that loads commands lazily, and turns errors into a message and exit status."""
@@ -114,3 +116,12 @@ def interrupt_on_signals() -> Iterator[None]:
     finally:
         for number in fatal:
             signal.signal(number, signal.SIG_DFL)
+
+
+def combine_options(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate

@@ -11,12 +11,12 @@ import click
 import requests
 
 from triage.lib import http
+from triage.lib.commands import combine_options
 from triage.lib.errors import InputError, WorkError
 from triage.lib.output import warn
 from triage.lib.settings import validate_site_url
 from triage.lib.text import shorten
 from triage.lib.unpacking import GZIP_MAGIC, check_size
-from triage.toolkit.options import combine_options
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 _TIMEOUT_SECONDS = 120

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from triage.benchmarks.models import Metric
 from triage.core.db import db
-from triage.lib.batching import batched
 from triage.lib.errors import InputError
+from triage.lib.sequences import batched
 from triage.toolkit.reports.identity import (
     LOCATION_LABELS,
     Identity,

@@ -20,8 +20,8 @@ from triage.benchmarks.models import Commit, Metric, Point, Series, StoredReport
 from triage.benchmarks.uploads import contents
 from triage.core.db import db, transaction
 from triage.core.db.queries import execute_bulk
-from triage.lib.batching import batched
 from triage.lib.errors import InputError
+from triage.lib.sequences import batched
 from triage.lib.stopping import is_stopping
 from triage.toolkit.reports.identity import LOCATION_LABELS, split_name
 from triage.toolkit.reports.model import Result

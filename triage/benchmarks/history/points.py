@@ -9,7 +9,7 @@ from sqlalchemy.orm import lazyload
 from triage.benchmarks.models import Commit, Point, Series, StoredReport
 from triage.core.db import db
 from triage.core.db.queries import execute_bulk
-from triage.lib.batching import batched
+from triage.lib.sequences import batched
 from triage.toolkit.reports.model import Result
 
 _BATCH_SIZE = 500

@@ -17,7 +17,7 @@ from triage.benchmarks.history.points import series_by_metric
 from triage.benchmarks.models import Commit, Metric, Point, Project, Series, StoredReport
 from triage.core.db import db
 from triage.core.db.queries import contains
-from triage.lib.batching import batched
+from triage.lib.sequences import batched
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import in_unit
 

@@ -20,7 +20,7 @@ from triage.core.db import db, transaction
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.outbox.pause import is_paused
 from triage.core.settings import current_settings
-from triage.lib.batching import batched
+from triage.lib.sequences import batched
 from triage.people.accounts.models import Member
 from triage.people.pool.absences import away_today
 from triage.people.pool.models import Absence, Term

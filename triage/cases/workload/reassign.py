@@ -7,9 +7,9 @@ from flask.typing import ResponseReturnValue
 from triage.cases.bug_page import validate_on_bug_page
 from triage.cases.commands import bug_argument, say_queued
 from triage.cases.enums import Source
+from triage.cases.forms import ReassignForm
 from triage.cases.models import Case
 from triage.cases.workload import backlog
-from triage.cases.workload.reassign_form import ReassignForm
 from triage.core.commands import with_database
 from triage.core.web.access import abort_unless_role
 from triage.lib.commands import acting_option

@@ -14,6 +14,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from triage.lib.errors import InputError, WorkError
+from triage.lib.sequences import group_by
 from triage.lib.text import join_words
 from triage.toolkit.codediff import inputs
 from triage.toolkit.codediff.examples import trim_examples
@@ -31,7 +32,6 @@ from triage.toolkit.codediff.model import (
     sum_metrics,
     with_score,
 )
-from triage.toolkit.grouping import group_by
 
 # For files that are in no sub-folder.
 DEFAULT_NAME = "default"

@@ -7,9 +7,9 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from triage.lib.sequences import group_by
 from triage.toolkit.codediff import limits
 from triage.toolkit.codediff.model import ChangedFunction, CodeDiff, ListingExample
-from triage.toolkit.grouping import group_by
 
 _CONTEXT_LINES = 5
 # Shorter listings stay whole.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.toolkit.grouping import group_by
+from triage.lib.sequences import group_by
 from triage.toolkit.profiles import activities, trees
 from triage.toolkit.profiles.recording import NO_STACK, OTHER, Flags, Frame, Numbers
 from triage.toolkit.profiles.source_locations import module_of, with_places

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from triage.toolkit.grouping import group_by
+from triage.lib.sequences import group_by
 from triage.toolkit.profiles.source_locations import is_anonymous, path_parts
 from triage.toolkit.profiles.summary import ProfileFunction
 

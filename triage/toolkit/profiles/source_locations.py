@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from triage.toolkit.grouping import group_by
+from triage.lib.sequences import group_by
 from triage.toolkit.profiles.summary import ProfileFunction, truncate_name
 
 ANONYMOUS = "(anonymous)"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from triage.lib.errors import InputError
-from triage.toolkit.grouping import group_by
+from triage.lib.sequences import group_by
 from triage.toolkit.reports.model import Failure, Result
 from triage.toolkit.reports.units import in_unit
 from triage.toolkit.reports.validation import check_numbers, describe_metric

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
-from triage.lib.batching import batched
+from triage.lib.sequences import batched
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.batch_splitting import search_with_splitting
 from triage.trackers.bugzilla.connection import BugzillaConnection, Reply, RequestGate

@@ -1,6 +1,7 @@
 """Parses Bugzilla's replies. A bug that cannot be parsed is reported without failing the rest."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -9,10 +10,35 @@ from triage.lib.ids import MAX_ID
 from triage.trackers.bugzilla.connection import Reply
 from triage.trackers.bugzilla.errors import TrackerUnavailableError
 from triage.trackers.bugzilla.redhat import with_single_values
-from triage.trackers.bugzilla.size_limits import size_error, truncate_comment
-from triage.trackers.bugzilla.values import Activity, Bug, BugStamp, UnreadableBug, Value
+from triage.trackers.bugzilla.values import Activity, Bug, BugStamp, Comment, UnreadableBug, Value
+
+# Bugzilla limits a summary to 255 characters and a new comment to 65,535, but not a whiteboard.
+MAX_TEXT_LENGTH = 100_000
+MAX_ENTRIES = 20_000
 
 V = TypeVar("V", bound=Value)
+
+
+def size_error(value: Bug | Activity) -> str:
+    """Return a message that names the exceeded limit, or an empty string."""
+    parts: list[Value] = [value, *value.attachments] if isinstance(value, Activity) else [value]
+    fields = [item for part in parts for item in vars(part).items()]
+    if isinstance(value, Bug):
+        fields += value.custom_fields.items()
+    for name, content in fields:
+        if isinstance(content, str) and len(content) > MAX_TEXT_LENGTH:
+            return f"Its {name} is longer than the limit of {MAX_TEXT_LENGTH:,} characters."
+        if isinstance(content, tuple) and len(content) > MAX_ENTRIES:
+            return f"Its list of {name} is longer than the limit of {MAX_ENTRIES:,} entries."
+    return ""
+
+
+def truncate_comment(comment: Comment) -> Comment:
+    """Truncate an overlong comment. An imported one has no limit, and nobody can shorten it."""
+    if len(comment.text) <= MAX_TEXT_LENGTH:
+        return comment
+    note = f"[Cut at {MAX_TEXT_LENGTH:,} characters; Bugzilla has the rest.]"
+    return replace(comment, text=f"{comment.text[:MAX_TEXT_LENGTH]}\n{note}")
 
 
 def items_in(reply: Reply, key: str) -> list[Reply]:

@@ -21,7 +21,7 @@ from triage.cases.sync.pull.ingest import MAX_REPLICA_LAG, hide_bug, ingest_snap
 from triage.core import clock
 from triage.core.db import db, is_outage, transaction
 from triage.core.settings import current_settings
-from triage.lib.batching import batched
+from triage.lib.sequences import batched
 from triage.lib.stopping import is_stopping
 from triage.people.accounts.members import active_members, update_login_problems
 from triage.trackers.bugzilla.catalog import store_catalog, store_keywords

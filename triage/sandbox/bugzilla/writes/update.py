@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
+from triage.sandbox.bugzilla.history import FLAGS, differences
 from triage.sandbox.bugzilla.model import FakeBug, FakeComponent
 from triage.sandbox.bugzilla.serializers import Serializer
 from triage.sandbox.bugzilla.values import (
@@ -19,11 +20,42 @@ from triage.sandbox.bugzilla.vocabulary import COLUMN_NAMES, PLAIN_SELECTS, choo
 from triage.sandbox.bugzilla.writes import lists
 from triage.sandbox.bugzilla.writes.edit import BugTransaction
 from triage.sandbox.bugzilla.writes.flags import set_flags
-from triage.sandbox.bugzilla.writes.permissions import check_permissions
 from triage.sandbox.bugzilla.writes.workflow import require_real_assignee, set_status
+
+# Groups have a rule of their own, and the real server really does let anyone move a bug.
+_OPEN_TO_ANYONE = {FLAGS, "cc", "groups", "product", "component"}
+_CLOSED_TO_THE_REPORTER = {"assigned_to", "target_milestone"}
+_MOZILLA_EDITBUGS_ONLY = {"type", "priority", "severity"}
 
 MAX_SUMMARY_LENGTH = 255
 _ALSO_KNOWN_BY_COLUMN = ("summary", "status", "severity", "platform", "whiteboard", "url")
+
+
+def check_permissions(edit: BugTransaction, old: FakeBug, new: FakeBug) -> None:
+    for name, (removed, added) in differences(old, new, edit.store.vocabulary).items():
+        if removed.strip() != added.strip() and not _may_change(edit, name, old, new):
+            message = (
+                f"You tried to change the {name} field from '{removed}' to '{added}', but only "
+                "a user with the required permissions may change that field."
+            )
+            raise BugzillaError(Code.CHANGE_REFUSED, message)
+
+
+def _may_change(edit: BugTransaction, name: str, old: FakeBug, new: FakeBug) -> bool:
+    user = edit.user
+    if (group := edit.store.vocabulary.setters.get(name)) and new.custom.get(name) != "?":
+        return user.is_in(group)
+    if name in _OPEN_TO_ANYONE or user.is_in("editbugs"):
+        return True
+    if edit.store.mozilla and name in _MOZILLA_EDITBUGS_ONLY:
+        return False
+    if name in ("status", "is_confirmed") and old.is_confirmed != new.is_confirmed:
+        return user.is_in("canconfirm")
+    if user.login == old.assigned_to:
+        return True
+    if name in _CLOSED_TO_THE_REPORTER or (name == "status" and old.is_open and new.is_open):
+        return False
+    return user.login == old.creator
 
 
 def update_bugs(

@@ -9,14 +9,13 @@ import click
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from triage.lib.commands import json_option
+from triage.lib.commands import combine_options, json_option
 from triage.lib.output import print_json, say, warn
 from triage.toolkit.codediff.compare import compare_folders
 from triage.toolkit.codediff.limits import DEFAULT_EXAMPLES, MAX_EXAMPLES
 from triage.toolkit.codediff.model import CodeDiff
 from triage.toolkit.codediff.results import SUMMARY_FILE, write_results
 from triage.toolkit.codediff.summary import headline
-from triage.toolkit.options import combine_options
 
 MAX_JOBS = 256
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)

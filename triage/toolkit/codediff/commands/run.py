@@ -13,7 +13,7 @@ from click.core import ParameterSource
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from triage.lib.commands import config_option, interrupt_on_signals, json_option
+from triage.lib.commands import combine_options, config_option, interrupt_on_signals, json_option
 from triage.lib.errors import InputError
 from triage.lib.git import resolve_commit
 from triage.lib.output import print_json, progress_bars, say, warn
@@ -41,7 +41,6 @@ from triage.toolkit.codediff.shards import (
     write_part,
 )
 from triage.toolkit.codediff.tasks import Setup, list_tasks
-from triage.toolkit.options import combine_options
 
 _MISSES_SHOWN = 5
 

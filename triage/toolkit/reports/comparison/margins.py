@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from statistics import NormalDist
 
-from triage.toolkit.grouping import group_by
+from triage.lib.sequences import group_by
 from triage.toolkit.reports.comparison.model import LARGE_CHANGE, NoiseBasis
 from triage.toolkit.reports.comparison.noise import (
     ASSUMED_ERROR,

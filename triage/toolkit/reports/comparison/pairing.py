@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from triage.toolkit.grouping import group_by
+from triage.lib.sequences import group_by
 from triage.toolkit.reports.comparison.model import ComparisonProblem, ProblemKind
 from triage.toolkit.reports.identity import (
     LOCATION_LABELS,

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from triage.lib.sequences import group_by
 from triage.lib.text import join_words, pluralize, shorten
-from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.comparison import Comparison, Effect
 
 _MAX_SENTENCES = 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from triage.lib.markdown import code_span
+from triage.lib.sequences import group_by
 from triage.lib.text import join_words, pluralize, shorten
-from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.toolkit.reports.comparison import (
     Comparison,

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from triage.lib.errors import InputError
-from triage.toolkit.grouping import group_by
+from triage.lib.sequences import group_by
 from triage.toolkit.reports.identity import merge_repeats
 from triage.toolkit.reports.model import Failure, Report, Result
 from triage.toolkit.reports.parsing.duplicate_names import disambiguate

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 
 from msgspec.structs import replace
 
+from triage.lib.sequences import group_by
 from triage.lib.text import shorten
-from triage.toolkit.grouping import group_by
 from triage.toolkit.reports.model import EventLog, Failure, Report, Result
 from triage.toolkit.reports.units import SECONDS, conversion, direction
 from triage.toolkit.reports.validation import describe_metric
