@@ -1,4 +1,4 @@
-"""A throwaway installation on the stand-in Bugzilla, as the tests have it."""
+"""A throwaway installation on the fake Bugzilla, as the tests have it."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -4,7 +4,7 @@ import logging
 
 from triage.benchmarks.alerts.linking import look_up_links
 from triage.cases.sync.service import deliver_due_writes, file_due_bugs
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.core.outbox.loop import DeliveryReport
 from triage.notifications.chat.channel import send_due_posts
 
@@ -21,8 +21,8 @@ def run_filings() -> None:
     look_up_links()
 
 
-def run_mail() -> None:
-    _log("Email to", send_due_mail())
+def run_emails() -> None:
+    _log("Email to", send_due_emails())
 
 
 def run_chat() -> None:

@@ -41,7 +41,7 @@ JOBS: dict[str, tuple[Callable[[], JobOutcome], int]] = {
     "announcements": (webhook_queue.run, 2),
     "delivery.writes": (delivery.run_writes, 1),
     "delivery.filings": (delivery.run_filings, 3),
-    "delivery.mail": (delivery.run_mail, 2),
+    "delivery.mail": (delivery.run_emails, 2),
     "delivery.chat": (delivery.run_chat, 2),
     "notices": (notifications.run, 3),
     "chasing": (follow_up.run, 300),
@@ -93,7 +93,7 @@ def running_schedule(app: Flask) -> Iterator[None]:
         yield
     finally:
         scheduler.shutdown()
-        _store_heartbeat(app, heartbeat.sign_off)
+        _store_heartbeat(app, heartbeat.record_exit)
 
 
 def tick(app: Flask, name: str, heartbeat: Heartbeat) -> None:

@@ -67,8 +67,8 @@ async function send() {
   if (!isUnsaved) return;
   const [sent, body] = [typed(), new URLSearchParams(new FormData(form))];
   body.delete("form_key"); // If signed out, the browser keeps this text, not the server.
-  const address = document.querySelector("#save-draft").formAction;
-  const response = await fetch(address, { method: "POST", body, headers: { "X-Autosave": "1" } }).catch(() => null);
+  const url = document.querySelector("#save-draft").formAction;
+  const response = await fetch(url, { method: "POST", body, headers: { "X-Autosave": "1" } }).catch(() => null);
   if (response?.status !== 204) {
     await copying;
     const problem = { 409: "draft-stale", 413: "draft-refused", 422: "draft-refused" }[response?.status];

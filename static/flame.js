@@ -77,10 +77,10 @@ function zoom(call) {
   draw();
   select(call);
   // Keep the state in the URL, so that it can be shared.
-  const address = new URL(location);
-  if (call === root) address.searchParams.delete("zoom");
-  else address.searchParams.set("zoom", calls.indexOf(call));
-  history.replaceState(null, "", address);
+  const url = new URL(location);
+  if (call === root) url.searchParams.delete("zoom");
+  else url.searchParams.set("zoom", calls.indexOf(call));
+  history.replaceState(null, "", url);
 }
 
 function beside(call, step) {
@@ -103,8 +103,8 @@ function find(isMatch) {
 }
 
 function findTyped() {
-  const words = search.value.trim().toLowerCase();
-  find((name) => Boolean(words) && name.toLowerCase().includes(words));
+  const query = search.value.trim().toLowerCase();
+  find((name) => Boolean(query) && name.toLowerCase().includes(query));
 }
 
 function showNextMatch() {

@@ -14,10 +14,10 @@ const forms = () => [...document.querySelectorAll("form[method=post]")];
 
 const hasError = () => document.querySelector("[role=alert], .notice.danger[role=status]");
 
-function sendsTo(form, address) {
+function sendsTo(form, url) {
   const buttons = [...form.elements].filter((each) => each.hasAttribute("formaction"));
   const paths = [actionOf(form), ...buttons.map((each) => new URL(each.formAction).pathname)];
-  return paths.includes(new URL(address, location).pathname);
+  return paths.includes(new URL(url, location).pathname);
 }
 
 function isChanged(control) {

@@ -26,14 +26,14 @@ function offerDraft(page) {
 }
 
 async function look() {
-  const { awaited, progress, page: address } = section().dataset;
+  const { awaited, progress, page: url } = section().dataset;
   const answer = await fetch(progress);
   if ((await answer.json()).awaited === awaited) return;
-  const page = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+  const page = new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
   const [shown, fresh] = [section(), page.getElementById(section().id)];
   // Do not discard a chosen file or the keyboard focus; the next poll retries.
   if (shown.querySelector("[type=file]")?.value || shown.querySelector(":focus-visible")) return;
-  if (!fresh) return location.assign(address);
+  if (!fresh) return location.assign(url);
   shown.replaceWith(fresh);
   offerDraft(page);
 }

@@ -67,7 +67,7 @@ def _team_database(tmp_path_factory):
         settings = {"app": {"database_url": url}, "bugzilla": {"url": "http://127.0.0.1"}}
         with closing(Installation(folder, SimulatedClock(A_WEDNESDAY), settings)) as new:
             upgrade_schema()
-            new.enrol(*CAST)
+            new.add_members(*CAST)
             db.session.remove()
         yield url
 
@@ -130,7 +130,7 @@ def _set_up_again(team):
         for table in ("term", "iteration", "member", "installation"):
             db.session.execute(sa.text(f"DELETE FROM {table}"))  # noqa: S608
     upgrade_schema()
-    team.enrol(*CAST)
+    team.add_members(*CAST)
 
 
 @pytest.fixture

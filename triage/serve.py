@@ -15,10 +15,10 @@ from triage.lib.commands import config_option
 from triage.lib.errors import InputError
 from triage.lib.output import say
 from triage.operations.serving.server import (
-    limit_time_to_stop,
     listen,
     prepare_to_run,
     serve_pages,
+    start_shutdown_timer,
     stop_on_signal,
     wait_for_signal,
 )
@@ -51,7 +51,7 @@ def worker() -> None:
     with running_schedule(app):
         say("Running the schedule. Ctrl-C stops it.")
         wait_for_signal()
-        limit_time_to_stop(app)
+        start_shutdown_timer(app)
 
 
 def _start() -> tuple[Flask, AppSettings]:

@@ -136,8 +136,10 @@ def _world(service: type[Service], episode: Episode) -> Iterator[World]:
     ):
         team.configure(mail=mailbox.settings)
         upgrade_schema()
-        team.enrol(*CAST)
-        team.enrol(RosterEntry("Alice", ALICE, capacity=6), RosterEntry("Bob", BOB, capacity=6))
+        team.add_members(*CAST)
+        team.add_members(
+            RosterEntry("Alice", ALICE, capacity=6), RosterEntry("Bob", BOB, capacity=6)
+        )
         running = service(team)
         people = People(team, running, Random(f"{episode.seed} {episode.number}"))
         world = World(team, running, people, mailbox)

@@ -16,7 +16,7 @@ from triage.cases.review.undo import undo
 from triage.cases.sync.service import deliver_due_writes, sync_if_due, sync_now
 from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.lib.errors import InputError
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.auth.emails import invite
@@ -46,7 +46,7 @@ class PerfTriage:
 
     def jobs(self, *, by_hand: bool) -> list:
         syncing = [sync_now] if by_hand else [sync_if_due, deliver_due_writes]
-        return [*syncing, queue_notifications, send_due_mail]
+        return [*syncing, queue_notifications, send_due_emails]
 
     def view(self, bug: int) -> View:
         team, case = self._team, self._team.case(bug)

@@ -113,7 +113,7 @@ def _installation(database_url: str, emails: list[str]) -> Iterator[Team]:
             site.add_user(email)
         # They own their bugs in Bugzilla and take no others, so every write is a client's.
         roles = (Role.PROFILER, Role.TRIAGER)
-        team.enrol(
+        team.add_members(
             *(RosterEntry(email.split("@")[0], email, roles=roles, capacity=0) for email in emails)
         )
         yield team

@@ -13,10 +13,10 @@ from triage.cases.models import Case, Event
 from triage.cases.review.meeting import actions
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 from triage.insights.facts import ApprovedBugStatus
 from triage.insights.loading import load_trails
-from triage.notifications.models import NoticeCursor
+from triage.notifications.models import NotificationCursor
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.models import MirroredComment
@@ -34,9 +34,9 @@ def fill(team: Team, cases: int) -> None:
     profilers = [
         RosterEntry(login.partition("@")[0].title(), login, capacity=0) for login in logins
     ]
-    team.enrol(*profilers, *(entry for entry in CAST if entry.roles), replace=True)
+    team.add_members(*profilers, *(entry for entry in CAST if entry.roles), replace=True)
     played = play_histories(team)
-    bring_up_to_date()
+    update_all_sums()
     with transaction():
         if not is_sqlite():  # Working out the sums takes longer than a writer may stay silent.
             db.session.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
@@ -48,11 +48,11 @@ def fill(team: Team, cases: int) -> None:
         multiply(copies, member_ids[0])
         store_sums(copies, trails)
         newest = sa.select(sa.func.max(Event.id)).scalar_subquery()
-        db.session.execute(sa.update(NoticeCursor).values(last_event_id=newest))
+        db.session.execute(sa.update(NotificationCursor).values(last_event_id=newest))
     _run_maintenance()
     for item in actions.start_meeting(require_member(TESS)).items[:_DECIDED_SO_FAR]:
         team.approve(item.bug_id)
-    bring_up_to_date()
+    update_all_sums()
 
 
 def _original(bug_id: int) -> Original:

@@ -21,7 +21,7 @@ from tests.support.program import Program
 from tests.support.team import CAST, CORY, Installation, Team
 from tests.support.visitor import Visitor
 from triage.benchmarks.alerts.detection import examine_series
-from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.benchmarks.projects.systems import register_system, system_for_token
 from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.db import db
 from triage.lib.output import print_table
@@ -50,7 +50,7 @@ class Filler:
     tokens: list[str] = field(default_factory=list)
 
     def fill_up_to(self, days: int) -> None:
-        self.tokens = self.tokens or [enrol_system("app", f"system{n}") for n in range(SYSTEMS)]
+        self.tokens = self.tokens or [register_system("app", f"system{n}") for n in range(SYSTEMS)]
         for day in range(self.days, days):
             self.team.wait(days=1)
             origin = UploadOrigin(commit=f"{day:040x}", parent=f"{day - 1:040x}")
@@ -119,7 +119,7 @@ def _try_each(
 @click.option("--rounds", default=10)
 def main(days: int, shape: str, rounds: int) -> None:
     with simulated_team() as team, TemporaryDirectory() as scratch:
-        team.enrol(*CAST)
+        team.add_members(*CAST)
         filler, folders = Filler(team, SHAPES[shape]), [Path(scratch, n) for n in ("tenth", "all")]
         for length, folder in zip((days // 10, days), folders, strict=True):
             filler.fill_up_to(length)

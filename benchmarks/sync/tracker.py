@@ -1,4 +1,4 @@
-"""The stand-in Bugzilla in its own process, with the latency of a real one."""
+"""The fake Bugzilla in its own process, with the latency of a real one."""
 
 import multiprocessing
 import time

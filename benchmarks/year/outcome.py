@@ -12,7 +12,7 @@ from benchmarks.year.script import Script, draw_script
 from triage.cases.enums import EventKind
 from triage.cases.models import Assignment, Event
 from triage.core.db import db
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 from triage.insights.overview import Totals, overview
 from triage.insights.selection import InsightsFilter
 
@@ -39,7 +39,7 @@ def play_year(
     with simulated_team(database_url) as team, PICKS[pick](seed):
         year = Year(team, script)
         year.play()
-        bring_up_to_date()
+        update_all_sums()
         reminders = sa.select(sa.func.count()).where(Event.kind == EventKind.REMINDED)
         return Outcome(
             audit=year.audit,

@@ -83,7 +83,7 @@ class Year:
         for profiler in self._serving:
             self.team.site.add_user(profiler.entry.email)
         staff = [entry for entry in CAST if entry.roles]
-        self.team.enrol(*staff, *(profiler.entry for profiler in self._serving), replace=True)
+        self.team.add_members(*staff, *(profiler.entry for profiler in self._serving), replace=True)
         admin, days = require_member(CORY), self.script.days_per_iteration
         if number:
             start_next_iteration(Actor.of(admin, Source.WEB), hand_over=())

@@ -1,7 +1,7 @@
 from tests.support.benchmarks import failing, report, sha
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY, TESS
-from triage.benchmarks.projects.systems import enrol_system
+from triage.benchmarks.projects.systems import register_system
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 
@@ -10,7 +10,7 @@ def send(program, query="commit=1", content=None):
 
 
 def test_a_system_s_token_uploads_and_opens_nothing_else(team):
-    machine = Program(team, token=enrol_system("app", "linux"))
+    machine = Program(team, token=register_system("app", "linux"))
     assert send(machine).json["is_new"]
     assert send(machine, "commit=1&project=other").status_code == 403
     assert send(machine, "comit=1").status_code == 422
@@ -20,7 +20,7 @@ def test_a_system_s_token_uploads_and_opens_nothing_else(team):
 
 
 def test_a_report_may_be_larger_than_other_bodies_up_to_its_own_limit(team):
-    machine = Program(team, token=enrol_system("app", "linux"))
+    machine = Program(team, token=register_system("app", "linux"))
     assert send(machine, content=report(startup=1) + b" " * 2_000_000).status_code == 200
     refused = send(machine, content=b" " * (MAX_FILE_BYTES + 1))
     assert (refused.status_code, refused.json["message"]) == (
@@ -30,7 +30,7 @@ def test_a_report_may_be_larger_than_other_bodies_up_to_its_own_limit(team):
 
 
 def test_the_answer_to_an_upload_names_what_failed(team):
-    machine = Program(team, token=enrol_system("app", "linux"))
+    machine = Program(team, token=register_system("app", "linux"))
     answer = send(machine, content=failing(report(), "it panicked", "parse")).json
     assert (answer["results"], answer["failed"]) == (0, 1)
     assert answer["failures"] == [{"benchmark": "parse", "reason": "it panicked", "labels": {}}]
@@ -38,7 +38,7 @@ def test_the_answer_to_an_upload_names_what_failed(team):
 
 def test_each_system_has_a_rate_of_its_own(team):
     team.configure(app={"api_requests_per_minute": 2, "public_requests_per_minute": 1})
-    linux, mac = (Program(team, token=enrol_system("app", name)) for name in ("linux", "mac"))
+    linux, mac = (Program(team, token=register_system("app", name)) for name in ("linux", "mac"))
     assert [send(each).status_code for each in (linux, linux, linux, mac)] == [200, 200, 429, 200]
 
 

@@ -39,7 +39,7 @@ def keys(page):
 
 
 def analyzed_bugs(team, priorities):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=10), RosterEntry("Bob", BOB, capacity=10))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=10), RosterEntry("Bob", BOB, capacity=10))
     bugs = [team.file() for _ in priorities]
     team.catch_up()
     for bug, priority in zip(bugs, priorities, strict=True):

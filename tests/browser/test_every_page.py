@@ -16,7 +16,7 @@ from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.pulls import guides
 from triage.sandbox.demo import benchmarks, pulls
-from triage.sandbox.demo.profiles import made_up_profile
+from triage.sandbox.demo.profiles import sample_profile
 from triage.sandbox.github import FakeGitHub
 
 LOOKS = {"light": {"width": 1280, "height": 800}, "dark": {"width": 375, "height": 667}}
@@ -89,7 +89,7 @@ def page_templates(app):
 
 
 def test_no_page_has_a_serious_fault_or_scrolls_sideways(team, mailbox, dashboard, inspect):
-    team.enrol(
+    team.add_members(
         RosterEntry("Alice", ALICE, ("Core::Layout",), capacity=6),
         RosterEntry("Bob", BOB, capacity=0),
     )
@@ -101,7 +101,7 @@ def test_no_page_has_a_serious_fault_or_scrolls_sideways(team, mailbox, dashboar
         team.analyze(
             bug, priority=priority, next_steps=f"Cache the style. {LONG_LINK}", impact=ANSWERS
         )
-    team.enrol(RosterEntry("Alice", ALICE, capacity=2))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=2))
     waiting = team.file(**facts)
     team.site.edit(secret, ERIN, groups={"add": ["core-security"]})
     dashboard.sync()
@@ -146,7 +146,7 @@ def tour_of_delays(team, dashboard, inspect):
 
 def tour_of_profiles(team, dashboard, inspect, bug):
     for name in ("typing-long-history", "chat-scrolling"):
-        profile = made_up_profile(name)
+        profile = sample_profile(name)
         team.wait(seconds=2)
         team.site.attach(bug, ERIN, profile.content(), file_name=name, summary=profile.description)
     dashboard.sync()
@@ -163,7 +163,7 @@ def tour_of_profiles(team, dashboard, inspect, bug):
 
 def tour_of_benchmarks(team, dashboard, inspect):
     db.session.rollback()
-    benchmarks.play(team.clock, require_member(CORY), until=team.clock.now())
+    benchmarks.seed_benchmarks(team.clock, require_member(CORY), until=team.clock.now())
     dashboard.sign_in(CORY)
     dashboard.go_to("Projects")
     inspect("projects")
@@ -207,7 +207,7 @@ def tour_of_benchmarks(team, dashboard, inspect):
 def tour_of_pull_requests(team, dashboard, inspect):
     with FakeGitHub(team.clock.now) as hub:
         team.configure(forge=hub.settings | {"repositories": [pulls.SETTINGS]})
-        pulls.play(hub, team.clock)
+        pulls.seed_pulls(hub, team.clock)
     dashboard.sign_in(ALICE)
     dashboard.go_to("Pull requests")
     inspect("pulls")

@@ -21,7 +21,7 @@ def kept_in_browser(page):
 
 @under_a_sub_path
 def test_a_profilers_week(team, mailbox, dashboard, page):
-    team.enrol(RosterEntry("Alice", ALICE, ("Core::Layout",), capacity=4))
+    team.add_members(RosterEntry("Alice", ALICE, ("Core::Layout",), capacity=4))
     give_mentor(ALICE, BOB)
     bare, phone, twin = (team.file(component="Core::Layout") for _ in range(3))
     real = team.file(f"[qf:p1]{TAG}", "Core::Layout", comments=[{"text": f"See {PROFILE}."}])
@@ -40,7 +40,7 @@ def test_a_profilers_week(team, mailbox, dashboard, page):
     dashboard.send("Tell Bob")
     dashboard.says("on its way to Bob")
     notifications.run()
-    delivery.run_mail()
+    delivery.run_emails()
     assert f"{dashboard.base_url}/bugs/{real}" in mailbox.text_for(BOB)
     dashboard.fill({"Add time": "1.5h"})
     dashboard.send("Log")

@@ -5,9 +5,9 @@ from tests.support.evidence import attach, run_jobs
 from tests.support.team import ALICE
 from triage.evidence.profiles import store
 from triage.evidence.profiles import views as pages
-from triage.sandbox.demo.profiles import made_up_profile
+from triage.sandbox.demo.profiles import sample_profile
 
-CHAT = made_up_profile("chat-scrolling").content()
+CHAT = sample_profile("chat-scrolling").content()
 VIEWER = """<script>
 addEventListener("message", ({ data, source }) => {
   if (data.name === "ready:request") source.postMessage({ name: "ready:response" }, "*");

@@ -5,11 +5,11 @@ from playwright.sync_api import expect
 
 from tests.browser.dashboard import PASSWORD, Dashboard
 from tests.support.team import ALICE, BOB, CORY, ERIN
-from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.benchmarks.projects.systems import register_system, system_for_token
 from triage.cases.analysis import drafts
 from triage.core.db import db
 from triage.people.accounts.members import require_member
-from triage.sandbox.demo.profiles import made_up_profile
+from triage.sandbox.demo.profiles import sample_profile
 
 PLAIN = {"java_script_enabled": False}
 under_a_sub_path = pytest.mark.parametrize("dashboard", ["/perf"], indirect=True)
@@ -128,7 +128,7 @@ def test_reloading_a_preview_keeps_the_latest_text(dashboard, page, bug):
 @pytest.mark.parametrize("page", [{}, PLAIN], indirect=True, ids=["scripted", "plain"])
 def test_enter_in_the_component_field_neither_applies_a_hint_nor_submits(team, dashboard, page):
     bug = team.file()
-    content = made_up_profile("chat-scrolling").content()
+    content = sample_profile("chat-scrolling").content()
     team.site.attach(bug, ERIN, content, file_name="a.json", summary="A profile")
     dashboard.sync()
     team.run("read-profiles")
@@ -145,7 +145,7 @@ def test_enter_in_the_component_field_neither_applies_a_hint_nor_submits(team, d
 
 @pytest.mark.parametrize("page", [PLAIN], indirect=True, ids=["plain"])
 def test_replacing_a_token_asks_first_and_a_reload_keeps_the_new_one(dashboard, page):
-    old = enrol_system("app", "linux")
+    old = register_system("app", "linux")
     dashboard.sign_in(CORY)
     dashboard.open("/projects/app/settings")
     dashboard.unfold("Replace the token")

@@ -119,7 +119,7 @@ def test_only_a_triager_decides(team, member):
 
 
 def test_approving_ones_own_analysis_takes_a_setting(team):
-    team.enrol(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
+    team.add_members(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
     bug = team.analyzed_bug()
     with pytest.raises(InputError, match="another triager must approve"):
         team.approve(bug, by=ALICE)
@@ -133,7 +133,7 @@ def test_a_send_back_needs_a_reason(team):
 
 
 def test_a_send_back_may_exceed_capacity(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     first, second = team.analyzed_bug(), team.assigned_bug()
     team.send_back(first)
     assert team.state(first) == team.state(second) == ("assigned", ALICE)
@@ -141,7 +141,7 @@ def test_a_send_back_may_exceed_capacity(team):
 
 def test_a_send_back_goes_to_the_pool_if_its_profiler_has_left(team):
     bug = team.analyzed_bug()
-    team.enrol(RosterEntry("Bob", BOB), RosterEntry("Tess", TESS), replace=True)
+    team.add_members(RosterEntry("Bob", BOB), RosterEntry("Tess", TESS), replace=True)
     team.send_back(bug)
     assert team.state(bug) == ("waiting", None)
     team.catch_up()

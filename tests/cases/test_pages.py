@@ -110,7 +110,7 @@ def test_a_decision_on_an_analysis_that_has_been_replaced_is_refused(team):
 
 
 def test_people_are_offered_only_what_they_may_do(team):
-    team.enrol(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
+    team.add_members(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
     bug, bob = team.analyzed_bug(), Visitor(team, BOB)
     assert Visitor(team, ALICE).open(f"/bugs/{bug}").buttons == [
         "Upload",
@@ -146,7 +146,7 @@ def test_an_admin_sends_or_discards_what_was_entered_in_the_preview(team):
 
 
 def test_bug_text_and_our_peoples_text_are_shown_as_text(team):
-    team.enrol(RosterEntry(MARKUP, ALICE))
+    team.add_members(RosterEntry(MARKUP, ALICE))
     comments = [{"text": MARKUP}, {"text": f'javascript:alert(1) https://e.org/"{MARKUP}'}]
     bug = team.assigned_bug(TAG + MARKUP, summary=MARKUP, comments=comments)
     team.analyze(bug, next_steps=MARKUP)

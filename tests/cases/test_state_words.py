@@ -18,7 +18,7 @@ from triage.people.pool.roster.roster_file import RosterEntry
 
 
 def test_a_preview_is_marked_everywhere_until_it_is_real(team):
-    team.enrol(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.ADMIN)))
+    team.add_members(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.ADMIN)))
     team.configure(bugzilla={"write": False})
     bug = team.file()
     assert "Preview: it would go to Alice" in " ".join(team.run("sync").stdout.split())

@@ -24,7 +24,7 @@ from triage.cases.analysis import actions, drafts, questions
 from triage.cases.enums import Source
 from triage.cases.review import undo
 from triage.cases.workload import backlog
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 from triage.insights.overview import overview
 from triage.insights.selection import InsightsFilter
 from triage.people.accounts.members import require_member
@@ -43,13 +43,13 @@ def table(result, key):
 
 def play(team):
     # Without room, the rotation stays out of it.
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     alice, bob, tess, cory = map(require_member, (ALICE, BOB, TESS, CORY))
     start = team.clock.now()
 
     def on(day):
         team.catch_up()
-        bring_up_to_date()
+        update_all_sums()
         team.clock.sleep(start + timedelta(days=day) - team.clock.now())
 
     a, b, _z = team.file(), team.file("[qf:analyzed]"), team.file("[qf:p3]")

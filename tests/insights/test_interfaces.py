@@ -60,7 +60,7 @@ def test_growth_is_ones_own_even_for_an_admin(team, paper):
 
 def test_people_are_listed_by_name_and_names_stay_text(team):
     name = "=1|<b>*Zed*</b>"
-    team.enrol(RosterEntry("zoe", ALICE), RosterEntry(name, BOB, capacity=1))
+    team.add_members(RosterEntry("zoe", ALICE), RosterEntry(name, BOB, capacity=1))
     change_iteration(name="# [Spring](x)")
     team.file(), team.file(), team.file()
     team.catch_up()

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from tests.insights.paper import figures, table
 from tests.support.team import ALICE, BOB
 from triage.core.db import db
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 from triage.insights.models import Scope, Sum
 from triage.insights.people import GrowthFilter, growth_of
 from triage.people.accounts.members import require_member
@@ -137,5 +137,5 @@ def test_sums_kept_up_day_by_day_equal_rebuilt_ones(paper):
         return set(db.session.execute(query.join(Scope, Scope.id == Sum.scope_id)))
 
     kept_up = stored()
-    bring_up_to_date(rebuild=True)
+    update_all_sums(rebuild=True)
     assert stored() == kept_up != set()

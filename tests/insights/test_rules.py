@@ -79,7 +79,7 @@ def test_a_shrinking_backlog_clears_within_a_range():
     ],
 )
 def test_the_forecast_claims_no_more_than_it_knows(backlog, weeks, words):
-    assert words in forecast(backlog, TODAY, weeks, profilers=2).in_words
+    assert words in forecast(backlog, TODAY, weeks, profilers=2).description
 
 
 @given(st.integers(0, 10**5), st.lists(st.builds(Week, *[st.integers(0, 50)] * 3), max_size=20))
@@ -87,7 +87,7 @@ def test_a_forecasts_dates_are_in_order(backlog, weeks):
     result = forecast(backlog, TODAY, weeks, profilers=3)
     dates = [day or date.max for day in (TODAY, result.earliest, result.clears_on, result.latest)]
     assert dates == sorted(dates)
-    assert (result.outlook == "clears") == ("clears around" in result.in_words)
+    assert (result.outlook == "clears") == ("clears around" in result.description)
 
 
 # The kinds that the replay tells apart, and one that it does not.

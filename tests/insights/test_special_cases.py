@@ -144,7 +144,7 @@ def test_time_logged_later_is_taken_in(team):
 
 
 def test_a_request_takes_in_a_few_bugs_and_says_that_more_remain(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     for _ in range(25):
         team.file()
     team.catch_up()
@@ -165,7 +165,7 @@ def test_another_time_zone_makes_the_sums_anew(team):
 
 
 def test_the_forecast_takes_its_pace_and_its_profilers_from_the_records(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=20), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=20), RosterEntry("Bob", BOB, capacity=0))
     team.catch_up()
     for _ in range(4):
         bugs = [team.file() for _ in range(3)]
@@ -175,7 +175,7 @@ def test_the_forecast_takes_its_pace_and_its_profilers_from_the_records(team):
             team.approve(bug)
         team.wait(days=7)
     # Each week 3 arrive and Alice completes 2: 3 / 2 = 1.5 profilers, so 2.
-    assert figures(until=date(2026, 3, 31)).forecast.in_words == (
+    assert figures(until=date(2026, 3, 31)).forecast.description == (
         "At the pace of the last 4 weeks, the backlog of 4 bugs does not clear: "
         "it grows by 1 a week. 2 profilers would hold it level; 1 served on average."
     )

@@ -103,7 +103,7 @@ def test_the_mail_server_has_a_deadline_and_a_size(monkeypatch, drop, timeout, w
     with endless(b"", drop) as port:
         settings = MailSettings(host="127.0.0.1", port=port, security="none", sender="a@e.org")
         with pytest.raises(ChannelDownError, match=words):
-            transport.try_recipients(["a@example.org"], settings)
+            transport.probe_recipients(["a@example.org"], settings)
 
 
 def test_the_sign_in_provider_has_a_deadline(team, monkeypatch):
@@ -111,7 +111,7 @@ def test_the_sign_in_provider_has_a_deadline(team, monkeypatch):
     with endless(IN_THE_BODY) as port:
         team.configure(oidc={"issuer": f"http://127.0.0.1:{port}", "client_id": "triage"})
         with pytest.raises(oidc.ProviderError, match="not answer in time"):
-            oidc.try_provider()
+            oidc.probe_provider()
 
 
 @pytest.mark.parametrize("kind", ["declared", "compressed", "redirect"])

@@ -44,7 +44,7 @@ def test_stored_controls_reach_no_page_mail_calendar_comment_or_terminal(team, m
     with transaction():
         db.session.execute(sa.update(Iteration).values(name=TRICKY))
     for _ in range(2):
-        for job in (notifications.run, digest.run, delivery.run_mail):
+        for job in (notifications.run, digest.run, delivery.run_emails):
             job()
         team.wait(days=7)
     alice = Visitor(team, ALICE)

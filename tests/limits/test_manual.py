@@ -109,7 +109,7 @@ FIGURES = {
     "A member's pages": [setting("app.page_requests_per_minute").default],
     "An IP address that is not signed in": [
         setting("app.public_requests_per_minute").default,
-        rate_limit.MAX_ADDRESSES,
+        rate_limit.MAX_CALLERS,
     ],
     "Sign-in by password": [passwords.MAX_ATTEMPTS, WINDOW],
     "Password reset": [passwords.MAX_RESET_REQUESTS, WINDOW],

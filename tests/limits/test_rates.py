@@ -58,7 +58,7 @@ def test_a_forwarded_address_counts_only_as_far_as_there_are_proxies(team):
 
 
 def test_a_crowd_of_addresses_takes_no_more_memory_and_shuts_out_no_member(team, monkeypatch):
-    monkeypatch.setattr(rate_limit, "MAX_ADDRESSES", 2)
+    monkeypatch.setattr(rate_limit, "MAX_CALLERS", 2)
     alice = Visitor(team, ALICE)
     team.configure(app={"public_requests_per_minute": 1, "proxies": 1})
     client = team.another_process().test_client()

@@ -39,7 +39,7 @@ def test_events_keep_their_uid_through_changes(team, account):
     team.assigned_bug()
     before = [event.uid for event in events(team, account)]
     team.wait(days=1)
-    team.enrol(replace(CAST[0], components=("Core::Layout",)))
+    team.add_members(replace(CAST[0], components=("Core::Layout",)))
     change_iteration("Spring", date(2026, 4, 30))
     after = events(team, account.submit("Renew"))
     assert [event.uid for event in after] == before

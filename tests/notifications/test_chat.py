@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tests.support.chasing import skip_to, tick
 from tests.support.chat import SECRET, SILENCE, Room
+from tests.support.follow_up import skip_to, tick
 from tests.support.mail import free_port
 from tests.support.team import ALICE, BOB
 from triage.cases.analysis.help_requests import request_help
@@ -68,7 +68,7 @@ def test_the_room_gets_the_chosen_notices_once(team, room):
 
 def test_many_bugs_make_one_short_post(team, room):
     team.configure(chat={"notices": ["reminder"]})
-    team.enrol(RosterEntry("Alice", ALICE, capacity=12))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=12))
     for _ in range(12):
         team.file()
     team.catch_up()
@@ -88,7 +88,7 @@ def test_nothing_is_posted_in_a_preview(team, room):
 
 
 def test_summaries_and_names_stay_text(team, room):
-    team.enrol(RosterEntry("@channel", ALICE), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("@channel", ALICE), RosterEntry("Bob", BOB, capacity=0))
     assign(team, summary=HOSTILE.replace("\n", " "))
     (post,) = room.posts
     assert post.endswith(f"goes to `@\u200bchannel`: {literal(HOSTILE)}")

@@ -23,7 +23,7 @@ LIST = "perf@example.org"
 
 @pytest.fixture(autouse=True)
 def _alice_gets_every_bug(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=20), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=20), RosterEntry("Bob", BOB, capacity=0))
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_the_news_of_a_digest_that_never_arrived_is_in_the_next(team, mailbox, s
 
 
 def test_a_section_lists_ten_bugs_and_counts_the_rest_alike_in_both_bodies(team, mailbox):
-    team.enrol(RosterEntry("Alice", ALICE, roles=tuple(Role), capacity=20))
+    team.add_members(RosterEntry("Alice", ALICE, roles=tuple(Role), capacity=20))
     team.catch_up()
     own, nominated = [team.file() for _ in range(12)], [team.file("[qf]") for _ in range(13)]
     team.catch_up()
@@ -122,7 +122,7 @@ def test_a_triager_gets_the_agenda_nominations_and_the_minutes_once(team, send):
 
 def test_a_coordinator_gets_the_flow_the_gaps_and_the_oldest_bugs(team, send):
     team.configure(pool={"key_components": ["Core::Graphics"]})
-    team.enrol(RosterEntry("Bob", BOB, ("Firefox::Menus",), capacity=1))
+    team.add_members(RosterEntry("Bob", BOB, ("Firefox::Menus",), capacity=1))
     bob, old = require_member(BOB), team.assigned_bug()
     add_absence(bob, bob, date(2026, 3, 5), date(2026, 4, 5))
     team.wait(days=20)
@@ -140,7 +140,7 @@ def test_a_coordinator_gets_the_flow_the_gaps_and_the_oldest_bugs(team, send):
 
 
 def test_a_component_with_a_stand_in_is_no_gap(team, send):
-    team.enrol(RosterEntry("Bob", BOB, ("Firefox::Menus",), capacity=1))
+    team.add_members(RosterEntry("Bob", BOB, ("Firefox::Menus",), capacity=1))
     bob = require_member(BOB)
     add_absence(bob, bob, date(2026, 3, 4), date(2026, 4, 5), require_member(ALICE))
     assert send(CORY) == {}

@@ -137,7 +137,7 @@ def test_joining_or_turning_it_on_sets_off_no_mail(team, mailbox):
     prefer(ALICE, is_on=False)
     tick_at(team, "03-09T09:00", "03-10T09:00")
     prefer(ALICE)
-    team.enrol(RosterEntry("Erin", ERIN, roles=(Role.ADMIN,)))
+    team.add_members(RosterEntry("Erin", ERIN, roles=(Role.ADMIN,)))
     team.assigned_bug()
     tick_at(team, "03-10T09:01", "03-16T09:00")
     assert sent_to(mailbox) == sent_to(mailbox, ERIN) == ["03-16T09:00"]

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from tests.support.digests import prefer
 from tests.support.mail import Mailbox, free_port, text_of
 from tests.support.team import ALICE, BOB, CORY, TESS
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry
 
@@ -44,7 +44,7 @@ def test_nobody_gets_two_in_a_week(team, mailbox):
 def test_a_dry_run_prints_them_and_uses_up_nothing(team, mailbox):
     team.assigned_bug()
     assert f"To: Alice <{ALICE}>" in team.run("digest", "--dry-run").stdout
-    assert (send_due_mail(), mailbox.mails) == (None, [])
+    assert (send_due_emails(), mailbox.mails) == (None, [])
     team.run("digest")
     assert mailbox.recipients == [ALICE]
 
@@ -76,13 +76,13 @@ def test_a_retry_keeps_its_message_id(team, mailbox):
     mailbox.replies_after_data.append("451 Try again")
     assert team.run("digest").exit_code == 1
     team.wait(minutes=1)
-    assert send_due_mail().sent == 1
+    assert send_due_emails().sent == 1
     first, second = mailbox.mails
     assert first["Message-ID"] == second["Message-ID"]
 
 
 def test_mail_waits_out_an_outage_and_is_worded_when_it_leaves(team, mailbox):
-    team.enrol(RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, capacity=0))
     restricted, _ = team.file(summary="hush"), team.assigned_bug()
     team.configure(mail={"port": free_port()})
     for _ in range(3):
@@ -92,7 +92,7 @@ def test_mail_waits_out_an_outage_and_is_worded_when_it_leaves(team, mailbox):
     team.catch_up()
 
     team.configure(mail=mailbox.settings)
-    send_due_mail()
+    send_due_emails()
     assert "hush" not in mailbox.text_for(ALICE)
 
 
@@ -106,7 +106,7 @@ def test_digest_sends_no_other_mail(team, mailbox):
 
 
 def test_names_and_bug_text_stay_text(team, mailbox):
-    team.enrol(RosterEntry('Zoë "Z", <x@example.org>', ALICE, roles=(Role.PROFILER,)))
+    team.add_members(RosterEntry('Zoë "Z", <x@example.org>', ALICE, roles=(Role.PROFILER,)))
     team.assigned_bug(summary="<b>slow</b> & 🐢\nBcc: x@example.org")
     team.run("digest")
     (mail,) = mailbox.mails

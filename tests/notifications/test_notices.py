@@ -16,7 +16,7 @@ from triage.core import clock
 from triage.core.db import db, process_lock, transaction
 from triage.core.db.revisions import alembic_config
 from triage.lib.errors import InputError
-from triage.notifications.models import NoticeCursor
+from triage.notifications.models import NotificationCursor
 from triage.people.accounts.members import deactivate, require_member
 from triage.people.pool.absences import add_absence
 from triage.people.pool.roster.roster_file import RosterEntry
@@ -25,7 +25,7 @@ from triage.people.pool.roster.roster_file import RosterEntry
 def tick():
     db.session.rollback()
     notifications.run()
-    delivery.run_mail()
+    delivery.run_emails()
 
 
 def stuck(bug, note="No symbols.", by=ALICE):
@@ -117,7 +117,7 @@ def test_queued_notices_are_dropped_if_the_bug_is_no_longer_theirs(team, mailbox
     else:
         team.site.restrict(bug)
         team.catch_up()
-    delivery.run_mail()
+    delivery.run_emails()
     assert mailbox.recipients == []
 
 
@@ -127,7 +127,7 @@ def test_what_happened_before_the_upgrade_is_no_news(team, mailbox):
     (script,) = [script for script in scripts if "cursor of notices" in script.doc]
     with transaction():
         connection = db.session.connection()
-        NoticeCursor.__table__.drop(connection)
+        NotificationCursor.__table__.drop(connection)
         with Operations.context(MigrationContext.configure(connection)):
             script.module.upgrade()
         later_column = "held_event_ids JSON NOT NULL DEFAULT '[]'"
@@ -176,7 +176,7 @@ def test_a_stuck_profiler_tells_their_mentor_alone_and_not_bugzilla(team, mailbo
 
 
 def test_with_their_mentor_gone_they_tell_the_other_profilers(team, mailbox, bug):
-    team.enrol(RosterEntry("Dana", "dana@example.org"))
+    team.add_members(RosterEntry("Dana", "dana@example.org"))
     give_mentor(ALICE, TESS)
     with transaction():
         deactivate(require_member(TESS))
@@ -186,7 +186,7 @@ def test_with_their_mentor_gone_they_tell_the_other_profilers(team, mailbox, bug
 
 
 def test_a_call_reaches_nobody_who_is_away(team, mailbox, bug):
-    team.enrol(RosterEntry("Dana", "dana@example.org"))
+    team.add_members(RosterEntry("Dana", "dana@example.org"))
     give_mentor(ALICE, TESS)
     for member in map(require_member, (TESS, BOB)):
         add_absence(member, member, clock.today(), clock.today())

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from tests.support.chasing import away, skip_to, tick
+from tests.support.follow_up import away, skip_to, tick
 from tests.support.team import ALICE, BOB, CAST, CORY
 from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts.members import require_member
@@ -18,7 +18,7 @@ LAYOUT = "Core::Layout"
 
 @pytest.fixture(autouse=True)
 def _alice_represents_layout(team, mailbox):
-    team.enrol(RosterEntry("Alice", ALICE, (LAYOUT,)))
+    team.add_members(RosterEntry("Alice", ALICE, (LAYOUT,)))
     team.catch_up()
 
 
@@ -65,7 +65,7 @@ def test_one_warning_before_an_absence(team, mailbox):
 def test_a_stand_in_or_second_representative_covers_until_they_are_away_too(
     team, mailbox, is_stand_in
 ):
-    team.enrol(RosterEntry("Bob", BOB, () if is_stand_in else (LAYOUT,)))
+    team.add_members(RosterEntry("Bob", BOB, () if is_stand_in else (LAYOUT,)))
     away(ALICE, date(2026, 3, 9), date(2026, 3, 20), BOB if is_stand_in else None)
     assert warnings_on(team, mailbox, (3, 5)) == []
     away(BOB, date(2026, 3, 16), date(2026, 3, 27))
@@ -75,11 +75,11 @@ def test_a_stand_in_or_second_representative_covers_until_they_are_away_too(
 
 def test_each_time_that_the_representative_leaves_there_is_one_warning(team, mailbox):
     for day in (5, 10):
-        team.enrol(*CAST[1:], replace=True)
+        team.add_members(*CAST[1:], replace=True)
         assert warnings_on(team, mailbox, (3, day), (3, day + 1)) == [
             f"{LAYOUT} lacks a representative who can be given bugs"
         ]
-        team.enrol(RosterEntry("Alice", ALICE, (LAYOUT,)))
+        team.add_members(RosterEntry("Alice", ALICE, (LAYOUT,)))
         assert warnings_on(team, mailbox, (3, day + 2)) == []
 
 

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from jobs import follow_up, notifications
-from tests.support.chasing import away, skip_to, tick
+from tests.support.follow_up import away, skip_to, tick
 from tests.support.program import Program
 from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, BOB, CORY, ERIN, RITA, TAG, TESS
@@ -255,7 +255,7 @@ def test_nobody_is_chased_once_writes_are_off(team, mailbox, bug):
 
 
 def test_inherited_bugs_get_their_full_time_and_make_one_mail_a_person(team, mailbox):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=12), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=12), RosterEntry("Bob", BOB, capacity=0))
     for _ in range(11):
         team.file()
     team.wait(weeks=4)
@@ -285,7 +285,7 @@ def test_a_reminder_that_is_out_of_date_is_not_sent(team, mailbox, bug, change):
 
 
 def test_an_escalation_goes_to_the_coordinators_who_are_here(team, mailbox, bug):
-    team.enrol(RosterEntry("Tess", TESS, roles=(Role.ADMIN,)))
+    team.add_members(RosterEntry("Tess", TESS, roles=(Role.ADMIN,)))
     away(CORY, LATE, LATEST)
     for day in (LATE, LATER):
         skip_to(team, day)
@@ -293,9 +293,9 @@ def test_an_escalation_goes_to_the_coordinators_who_are_here(team, mailbox, bug)
 
 
 def test_r8_after_a_term_ends_reminders_go_only_to_each_bugs_owner(team, mailbox):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=0))
     *kept, passed = team.file(), team.file(), team.assigned_bug()
-    team.enrol(RosterEntry("Bob", BOB, capacity=3))
+    team.add_members(RosterEntry("Bob", BOB, capacity=3))
     team.wait(days=7)
     start_next_iteration(SERVICE, [passed])
     skip_to(team, clock.today())
@@ -390,7 +390,7 @@ def test_a_program_can_give_more_time(team, bug):
 
 
 def test_the_list_of_overdue_bugs_costs_no_query_per_row(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=30), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=30), RosterEntry("Bob", BOB, capacity=0))
     counts, statements = [], []
     for count in (2, 25):
         bugs = [team.file() for _ in range(count)]

@@ -75,7 +75,7 @@ def test_a_key_without_the_right_to_edit_fails(team, mailbox):
 
 @on_mozilla
 def test_members_that_bugzilla_cannot_reach_are_named(team, mailbox):
-    team.enrol(RosterEntry("Alice", ALICE, login="typo@example.org"))
+    team.add_members(RosterEntry("Alice", ALICE, login="typo@example.org"))
     team.site.add_user(BOB, blocks_needinfo=True)
     status, (alice, bob) = check(team)
     assert status == 1
@@ -96,7 +96,7 @@ def test_mail_is_tested_as_far_as_each_recipient(team, mailbox, reply, status, l
 
 
 def test_in_a_large_team_each_domain_is_tried(team, mailbox):
-    team.enrol(*(RosterEntry(f"P{n}", f"p{n}@example.org") for n in range(30)))
+    team.add_members(*(RosterEntry(f"P{n}", f"p{n}@example.org") for n in range(30)))
     add_subscriber(require_member(CORY), "list@elsewhere.example")
     mailbox.refusals = {"list@elsewhere.example": "554 Relay access denied"}
     assert "failed: Email to list@elsewhere.example" in check(team)[1][-1]

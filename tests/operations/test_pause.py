@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.chasing import tick
+from tests.support.follow_up import tick
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ONE_BUG, TAG
 from tests.support.visitor import Visitor

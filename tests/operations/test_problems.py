@@ -77,11 +77,11 @@ def test_refused_mail_is_a_problem_until_it_is_tried_again(team, mailbox, told):
     mailbox.refusals = {ALICE: "550 No such user"}
     team.assigned_bug()
     notifications.run()
-    delivery.run_mail()
+    delivery.run_emails()
     assert "1 email was refused. The mail server answered 550 No such user. Fix" in told()
     mailbox.refusals = {}
     Visitor(team, CORY).open("/status").submit("Try now")
-    delivery.run_mail()
+    delivery.run_emails()
     assert (told(), mailbox.recipients) == ("All is well.", [ALICE])
 
 
@@ -90,7 +90,7 @@ def test_a_mail_server_that_stays_down_is_a_problem(team, mailbox, told):
     team.assigned_bug()
     notifications.run()
     for _ in range(2):
-        delivery.run_mail()
+        delivery.run_emails()
         team.wait(seconds=30)
     assert "1 email could not be sent after 2 tries. The mail server" in told()
 

@@ -44,7 +44,7 @@ def test_a_worker_is_alive_then_silent_then_forgotten(team):
     team.wait(days=1)
     (later := Heartbeat()).beat()
     assert [worker.is_alive for worker in status().workers] == [True]
-    later.sign_off()
+    later.record_exit()
     assert status().workers == []
 
 
@@ -96,7 +96,7 @@ def test_refused_mail_can_be_retried_and_waiting_mail_discarded(team, mailbox):
     team.assigned_bug()
     team.assigned_bug()
     notifications.run()
-    delivery.run_mail()
+    delivery.run_emails()
     mail = next(each for each in status().channels if each.channel == "mail")
     assert (mail.pending, mail.set_aside, "451" in mail.problem) == (1, 1, True)
     mailbox.refusals = {}
@@ -107,7 +107,7 @@ def test_refused_mail_can_be_retried_and_waiting_mail_discarded(team, mailbox):
     assert "550 No such user" in page.text_of("#messages")
     page.submit("Retry")
     team.wait(hours=1)
-    delivery.run_mail()
+    delivery.run_emails()
     assert mailbox.recipients == [ALICE]
     for gone in (*ids.values(), 999, 2**31 - 1):
         program.post(f"/messages/{gone}/retry", 422)

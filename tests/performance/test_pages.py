@@ -19,7 +19,7 @@ from triage.cases.follow_up.unowned import return_unowned
 from triage.cases.models import Case
 from triage.core.db import Base, db, transaction
 from triage.core.db.queries import COUNT_LIMIT
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 
 pytestmark = pytest.mark.slow
 
@@ -29,7 +29,7 @@ PAGES = (
 )  # fmt: skip
 API_LISTS = ("/cases", "/cases?state=all", "/review", "/review/unowned", "/approved")
 JOBS = (
-    delivery.run_mail, delivery.run_chat, digest.run, insights.run, notifications.run,
+    delivery.run_emails, delivery.run_chat, digest.run, insights.run, notifications.run,
     expire_questions, return_unowned, follow_up_overdue,
 )  # fmt: skip
 
@@ -42,7 +42,7 @@ def test_the_benchmark_s_sums_are_those_of_its_cases(team):
 
     fill(team, 170)
     derived = by_component()
-    bring_up_to_date(rebuild=True)
+    update_all_sums(rebuild=True)
     assert len(derived) > 1000
     assert by_component() == derived
     pages = visits(team)

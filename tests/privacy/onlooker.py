@@ -8,8 +8,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from jobs import digest
-from tests.support.chasing import tick
 from tests.support.database import everything_stored
+from tests.support.follow_up import tick
 from tests.support.program import Program
 from tests.support.team import ALICE, CORY, TESS
 from tests.support.visitor import Visitor

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from jobs import insights
 from tests.privacy.onlooker import markers_in, stored
-from tests.support.chasing import tick
+from tests.support.follow_up import tick
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, BOT, CORY, ONE_BUG, TAG, on_both_sites
 from tests.support.visitor import Visitor
@@ -34,7 +34,7 @@ def closed_bugs(team, count, **fields):
 @either_key
 def test_r10_a_restricted_bug_frees_its_profiler_and_leaves_only_its_number(team, mailbox, groups):
     team.site.add_user(BOT, groups=["editbugs", *groups])
-    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     bug, waiting = team.file(summary="hushsummary"), team.file(summary="The next one")
     team.sync()
     queue_notifications()
@@ -139,7 +139,7 @@ def test_a_restricted_bug_that_cannot_be_read_is_hidden_and_not_skipped(team):
 
 def test_sync_prints_no_step_of_a_bug_that_its_write_found_restricted(team):
     team.site.add_component("Core", "hushcomponent")
-    team.enrol(RosterEntry("Alice", ALICE, components=("Core::hushcomponent",)))
+    team.add_members(RosterEntry("Alice", ALICE, components=("Core::hushcomponent",)))
     bug = team.file(TAG, "Core::hushcomponent")
     team.sandbox.intercept("GET", ONE_BUG, before=lambda: team.site.restrict(bug))
     team.wait(seconds=2)

@@ -13,7 +13,7 @@ from tests.support.team import ALICE
 from tests.support.visitor import Visitor
 from triage.benchmarks.codediffs.side_by_side import DiffRow, ListingLine, side_by_side
 from triage.benchmarks.projects.actions import change_project
-from triage.benchmarks.projects.systems import enrol_system
+from triage.benchmarks.projects.systems import register_system
 from triage.toolkit.codediff.model import (
     ChangedFunction,
     CodeDiff,
@@ -96,7 +96,7 @@ def test_one_that_comes_before_its_pull_request_is_read_is_found_then_but_not_an
     forge, send
 ):
     number = forge.repository.open_pull("outsider", ["jit/lower.c"])
-    send(forge.repository.head(number), enrol_system("other", "linux"))
+    send(forge.repository.head(number), register_system("other", "linux"))
     assert forge.comments(number) == []
     send(forge.repository.push(number, ["jit/more.c"]))
     assert "No diffs in 2 inputs" in forge.main(number)
@@ -129,7 +129,14 @@ def test_the_project_lists_them_for_its_readers_until_they_are_old(team, forge, 
 def test_the_command_uploads_a_result_s_folder_and_refuses_anything_else(team, tmp_path):
     write_results(code_diff(changed=True), tmp_path / "out")
     with serving(team, "") as server:
-        options = ("--server", server, "--token", enrol_system("app", "ci"), "--commit", "abc1234")
+        options = (
+            "--server",
+            server,
+            "--token",
+            register_system("app", "ci"),
+            "--commit",
+            "abc1234",
+        )
         result = team.run("codediff", "upload", tmp_path / "out", *options, "--json")
         assert json.loads(result.stdout)["address"] == f"{server}/projects/app/codediffs/1"
         for wrong, cause in (
@@ -141,7 +148,7 @@ def test_the_command_uploads_a_result_s_folder_and_refuses_anything_else(team, t
 
 
 def upload(team, content):
-    program = Program(team, token=enrol_system("app", "ci"))
+    program = Program(team, token=register_system("app", "ci"))
     return program.call("/codediffs?commit=abc1234", "POST", data=content).json
 
 

@@ -1,4 +1,4 @@
-"""The flow, on the stand-in GitHub."""
+"""The flow, on the fake GitHub."""
 
 import pytest
 from markdown_it import MarkdownIt
@@ -7,7 +7,7 @@ from tests.support.benchmarks import PROJECT
 from tests.support.program import Program
 from tests.support.pulls import AUTHOR, MAINTAINER, SETTINGS, measured
 from tests.support.team import CORY
-from triage.benchmarks.projects.systems import enrol_system
+from triage.benchmarks.projects.systems import register_system
 from triage.pulls import runs
 from triage.pulls.bot import command_handlers, comment_text
 from triage.sandbox.github import MergeRefusedError
@@ -208,7 +208,7 @@ def test_a_rerun_needs_a_report_of_its_own_even_if_that_is_the_very_same(forge):
 
 
 def test_the_baseline_is_the_nearest_measured_ancestor_of_the_merge_base_on_that_system(forge):
-    enrol_system(PROJECT, "mac")
+    register_system(PROJECT, "mac")
     forge.upload(forge.repository.commit(), measured(startup=9), "mac", "main")
     merge_base = forge.repository.commit()
     number = forge.open()
@@ -220,7 +220,7 @@ def test_the_baseline_is_the_nearest_measured_ancestor_of_the_merge_base_on_that
 
 
 def test_a_run_waits_for_each_system_and_fails_without_a_baseline(forge):
-    enrol_system(PROJECT, "mac")
+    register_system(PROJECT, "mac")
     forge.configure(systems=["linux", "mac"])
     number = forge.open()
     forge.run(number)
@@ -248,7 +248,7 @@ def test_a_workflow_can_say_at_once_that_it_failed(team, forge):
     number = forge.open()
     forge.say(number, "perf run")
     failure = {"commit": forge.repository.head(number), "reason": "No build, @all"}
-    other = Program(team, token=enrol_system("other", "linux"))
+    other = Program(team, token=register_system("other", "linux"))
     assert other.post("/runs/failure", **failure) == {"count": 0}
     Program(team, CORY).post("/runs/failure", 403, **failure)
     assert Program(team, token=forge.token).post("/runs/failure", **failure) == {"count": 1}

@@ -1,6 +1,6 @@
 import pytest
 
-from triage.lib.path_filters import touches
+from triage.lib.path_filters import includes_any_path
 from triage.pulls.bot.parsing import BotCommand, Verb, parse_commands
 from triage.pulls.gate import Blocker, GateFacts, gate_for
 from triage.toolkit.reports.comparison import Tally
@@ -61,7 +61,7 @@ def test_the_commands_in_a_comment(body, commands):
     ],
 )
 def test_which_paths_call_for_a_run(patterns, path, is_touched):
-    assert touches([path], patterns) == is_touched
+    assert includes_any_path([path], patterns) == is_touched
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,9 @@ def test_every_description_fits_a_status():
         {"twin": 2**31},
         {"is_justified": True},
     ]
-    cases += [{"tally": t, "had_other_base": True} for t in (everything, Tally(gone=9, changes=9))]
+    cases += [
+        {"tally": t, "base_branch_changed": True} for t in (everything, Tally(gone=9, changes=9))
+    ]
     for case in cases:
         assert (
             len(gate_for(GateFacts("b", measured=commit, **case)).description)

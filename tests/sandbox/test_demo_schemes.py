@@ -33,8 +33,8 @@ def test_the_story_reaches_every_state_and_keeps_its_scheme(tmp_path):
 @pytest.fixture
 def _without_benchmarks(monkeypatch):
     """Skip the slowest part of building a demo, which has nothing to do with its bugs."""
-    monkeypatch.setattr(benchmarks, "play", lambda *_arguments, **_options: None)
-    monkeypatch.setattr(pulls, "play", lambda *_arguments: None)
+    monkeypatch.setattr(benchmarks, "seed_benchmarks", lambda *_arguments, **_options: None)
+    monkeypatch.setattr(pulls, "seed_pulls", lambda *_arguments: None)
     monkeypatch.setattr(pulls, "queue_all_reads", lambda *_arguments: None)
 
 

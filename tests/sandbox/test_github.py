@@ -1,4 +1,4 @@
-"""The stand-in GitHub's page and its memory. tests/pulls/forge covers its API."""
+"""The fake GitHub's page and its memory. tests/pulls/forge covers its API."""
 
 import pytest
 import requests

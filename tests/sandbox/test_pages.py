@@ -23,7 +23,7 @@ def test_the_list_is_paged_with_the_newest_change_first(stock: Rig) -> None:
     stock.tick()
     stock.site.edit(7, whiteboard="x")
     first = stock.send("GET", "/")
-    assert texts(first, "header a") == ["Stand-in Bugzilla"]
+    assert texts(first, "header a") == ["Fake Bugzilla"]
     assert texts(first, "td a")[:2] == ["7", "52"]
     assert texts(stock.send("GET", "/?page=2"), "td a") == ["2", "1"]
     assert texts(stock.send("GET", "/?page=junk"), "nav span") == ["Page 1 of 2"]

@@ -9,7 +9,7 @@ from triage.people.accounts.members import require_member
 
 def tick_mail():
     digest.run()
-    delivery.run_mail()
+    delivery.run_emails()
 
 
 def prefer(email, *, is_on=True, weekday=None, hour=None, zone=None):

@@ -196,7 +196,7 @@ class SeenDispatch:
 
 
 class GiteaRepository:
-    """A repository with the same methods as those of the stand-in GitHub."""
+    """A repository with the same methods as those of the fake GitHub."""
 
     def __init__(self, gitea, name):
         self.name, self._gitea = name, gitea

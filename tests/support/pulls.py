@@ -6,7 +6,7 @@ from random import Random
 from tests.support.benchmarks import PROJECT
 from tests.support.reports import ours
 from triage.benchmarks.projects.actions import require_project
-from triage.benchmarks.projects.systems import enrol_system, require_system
+from triage.benchmarks.projects.systems import register_system, require_system
 from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.db import db
 from triage.pulls.sync.service import sync_pulls
@@ -41,7 +41,7 @@ class Forge:
         repository.add_workflow("performance.yml", ["pull", "commit"])
         repository.add_branch("perf-runs")
         self.configure()
-        self.token = enrol_system(PROJECT, "linux")
+        self.token = register_system(PROJECT, "linux")
         self.baseline = repository.commit()
         self.upload(self.baseline, measured(), branch="main")
         self.sync()

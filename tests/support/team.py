@@ -1,4 +1,4 @@
-"""The `team` fixture's class: an installation with fixed members and a stand-in Bugzilla."""
+"""The `team` fixture's class: an installation with fixed members and a fake Bugzilla."""
 
 import json
 from contextlib import ExitStack
@@ -131,7 +131,7 @@ class Installation:
         self.wait(seconds=2)
         return sync_now(**options)
 
-    def enrol(self, *entries, replace=False):
+    def add_members(self, *entries, replace=False):
         import_roster(entries, replace=replace)
 
     def case(self, bug_id):

@@ -112,7 +112,7 @@ def _forms_for(case: Case, member: Member, evidence: BugEvidence) -> Iterator[Ca
     blank: dict[str, Any] = {"formdata": None, "seen": case.revision}
     if case.state in WITH_PROFILER and case.profiler == member:
         yield initial_analysis_form(case, member, evidence)
-        yield QuestionForm(**blank, whom=case.bug.reading.creator if case.bug else "")
+        yield QuestionForm(**blank, whom=case.bug.snapshot.creator if case.bug else "")
         yield from (initial_outcome_form(case), HandBackForm(**blank))
         if case.state is State.ASKING:
             yield WithdrawalForm(**blank)

@@ -42,7 +42,7 @@ def queue(with_finished: bool, as_json: bool) -> None:
         say(f"The queue is empty. `triage sync` pulls the {current_scheme().marked} bugs.")
 
 
-def say_queued(outcome: str) -> None:
+def print_queued(outcome: str) -> None:
     """Print an action's outcome, and whether its write will reach Bugzilla."""
     if current_settings(BugzillaSettings).may_write:
         say(f"{outcome} The running service writes it to Bugzilla, as does `triage sync`.")

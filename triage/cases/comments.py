@@ -20,7 +20,7 @@ def decline(actor: Actor, reason: str) -> str:
     return join_paragraphs(f"Declined for performance triage by {actor.signature}.", reason)
 
 
-def undoing(actor: Actor, stage: Stage) -> str:
+def undo_comment(actor: Actor, stage: Stage) -> str:
     awaited = "an analysis" if stage is Stage.NEEDS_ANALYSIS else "one"
     return f"{actor.signature} takes back the last decision. The bug awaits {awaited} again."
 

@@ -115,7 +115,7 @@ def queue_of(member: Member, state: State = State.ASSIGNED) -> list[Case]:
     return list(db.session.scalars(select_among(bug_ids)))
 
 
-def free_to_take(member: Member, limit: int) -> list[Case]:
+def available_cases(member: Member, limit: int) -> list[Case]:
     """Return waiting bugs in work order, with those the member declined in this round last."""
     has_declined = sa.exists().where(
         Assignment.bug_id == Case.bug_id,

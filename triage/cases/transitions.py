@@ -23,7 +23,7 @@ from triage.cases.enums import (
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Assignment, Case, Question
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.sync.filing.actions import filed_by_us
+from triage.cases.sync.filing.actions import filed_bug_ids
 from triage.cases.working_days import add_working_days, working_days_between
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.core import clock
@@ -43,7 +43,7 @@ def open_case(bug_id: int) -> Case:
 
 
 def open_cases(bug_ids: list[int]) -> list[Case]:
-    now, ours = clock.now(), filed_by_us(bug_ids)
+    now, ours = clock.now(), filed_bug_ids(bug_ids)
     blank = {"state": State.CLOSED, "state_since": now, "tagged_at": now}
     cases = [Case(bug_id=each, is_filed_by_us=each in ours, **blank) for each in bug_ids]
     db.session.add_all(cases)

@@ -44,7 +44,7 @@ def home() -> ResponseReturnValue:
         queue=queue,
         asking=asking,
         analyzed=queries.queue_of(member, State.ANALYZED),
-        waiting=queries.free_to_take(member, limit=3),
+        waiting=queries.available_cases(member, limit=3),
         reasons=queries.assignment_reasons(queue[:1]),
         news=drafts.unread_activity(member, queue + asking),
         drafted=drafts.drafted_bugs(member),

@@ -61,21 +61,21 @@ def supersede_writes(
 def cancel_writes(bug_id: int, reason: str, *steps: Step) -> None:
     """Cancel the writes of these steps. Keep any that may have arrived, to learn what it set."""
     for message in open_writes(bug_id):
-        if intent_of(message).step in steps and cannot_have_arrived(message):
+        if intent_of(message).step in steps and is_certainly_unsent(message):
             store.finish(message, MessageState.SET_ASIDE, reason)
 
 
-def cannot_have_arrived(message: Message) -> bool:
+def is_certainly_unsent(message: Message) -> bool:
     return message.is_stuck or (message.state is MessageState.PENDING and not message.attempts)
 
 
 def expected_status(case: Case, *, without: Message | None = None) -> TrackerStatus:
     """Return the status that Bugzilla will show once the pending writes are delivered."""
     scheme = current_scheme()
-    value = scheme.value_in(case.bug.reading) if case.bug else ""
+    value = scheme.value_in(case.bug.snapshot) if case.bug else ""
     stage = None
     if case.bug:
-        stage = case.unshown_stage or scheme.tracker_status(case.bug.reading).stage
+        stage = case.unshown_stage or scheme.tracker_status(case.bug.snapshot).stage
     for message in open_writes(case.bug_id):
         if message is not without:
             intent = intent_of(message)

@@ -122,7 +122,7 @@ def sweep(max_bugs: int = BATCH_SIZE) -> bool:
     return len(stale) < max_bugs
 
 
-def bring_up_to_date(*, rebuild: bool = False) -> None:
+def update_all_sums(*, rebuild: bool = False) -> None:
     if rebuild:
         with transaction():
             _reset(_cursor())

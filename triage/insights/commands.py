@@ -3,7 +3,7 @@
 import click
 
 from triage.core.commands import with_database
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 from triage.insights.overview import insights_record, overview
 from triage.insights.report import render_report
 from triage.insights.selection import InsightsFilter, Period, resolve_filter
@@ -29,14 +29,14 @@ def insights(report: bool, rebuild: bool, as_json: bool, **options: str | None) 
     if report and as_json:
         raise InputError("Pass --report or --json, not both.")
     filters = _read_filter({name: text for name, text in options.items() if text})
-    bring_up_to_date(rebuild=rebuild)
+    update_all_sums(rebuild=rebuild)
     figures = overview(filters)
     if as_json:
         print_json(insights_record(figures).model_dump(mode="json"))
     elif report:
         say(render_report(figures).rstrip())
     else:
-        say(f"From {figures.selection.in_words}.\n")
+        say(f"From {figures.selection.description}.\n")
         width = max(len(figure.title) for figure in figures.figures)
         for figure in figures.figures:
             say(f"{figure.title:{width}}  {figure.summary}")

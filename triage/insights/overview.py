@@ -109,9 +109,9 @@ def _totals(before: int, tallies: Sequence[Tally], statuses: Counter[str], now: 
         time_to_analysis=to_analysis,
         time_to_decision=to_decision,
         time_asking=asking,
-        sent_back=outcomes.sent_back(sum_tallies(tallies, FactMeasure.REVIEWS)),
-        agreement=outcomes.agreement(sum_tallies(tallies, FactMeasure.PRIORITIES)),
-        fixed=outcomes.fixed(statuses),
+        sent_back=outcomes.sent_back_ratio(sum_tallies(tallies, FactMeasure.REVIEWS)),
+        agreement=outcomes.agreement_ratio(sum_tallies(tallies, FactMeasure.PRIORITIES)),
+        fixed=outcomes.fixed_ratio(statuses),
     )
 
 

@@ -24,7 +24,7 @@ def render_report(overview: Overview) -> str:
 
 def _scope(overview: Overview) -> str:
     iteration = overview.selection.iteration
-    sentences = [f"From {overview.selection.in_words}, as of {format_day(clock.today())}."]
+    sentences = [f"From {overview.selection.description}, as of {format_day(clock.today())}."]
     if iteration and iteration.releases:
         sentences.append(f"Releases: {_text(iteration.releases)}.")
     if overview.component:

@@ -54,7 +54,7 @@ class InsightsSelection:
     iteration: Iteration | None
 
     @property
-    def in_words(self) -> str:
+    def description(self) -> str:
         return f"{format_day(self.span.first)} to {format_day(self.span.last)}"
 
 

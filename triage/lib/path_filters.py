@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 
-def touches(paths: Iterable[str], patterns: Sequence[str]) -> bool:
+def includes_any_path(paths: Iterable[str], patterns: Sequence[str]) -> bool:
     """Return whether any path is included. The last matching pattern wins; `!` excludes."""
     return any(_is_included(path, patterns) for path in paths)
 

@@ -5,11 +5,11 @@ from email.utils import parseaddr
 
 from triage.core.checks import CheckLevel, CheckResult
 from triage.core.mail.settings import MailSettings
-from triage.core.mail.transport import try_recipients
+from triage.core.mail.transport import probe_recipients
 from triage.core.outbox.loop import ChannelDownError, RefusedError
 from triage.core.settings import current_settings
 from triage.lib.text import pluralize
-from triage.notifications.chat.channel import last_post_error, try_server
+from triage.notifications.chat.channel import last_post_error, probe_server
 from triage.notifications.digests.subscriptions import active_subscriptions
 from triage.notifications.settings import ChatSettings
 from triage.people.accounts.members import active_members
@@ -18,7 +18,7 @@ from triage.people.accounts.models import Role
 MAX_RECIPIENTS = 25
 
 
-def check_mail(*, with_members: bool) -> Iterator[CheckResult]:
+def check_email(*, with_members: bool) -> Iterator[CheckResult]:
     settings = current_settings(MailSettings)
     if not settings.host:
         text = f"Email only goes to the folder {settings.folder}."
@@ -28,7 +28,7 @@ def check_mail(*, with_members: bool) -> Iterator[CheckResult]:
     known = _recipients() if with_members else []
     emails = known[:MAX_RECIPIENTS] or [parseaddr(settings.sender)[1]]
     try:
-        refusals = try_recipients(emails, settings)
+        refusals = probe_recipients(emails, settings)
     except ChannelDownError as error:
         fix = "Correct mail.host, port, security, sender, username or password."
         yield CheckResult("Mail", CheckLevel.FAILED, str(error), fix)
@@ -45,7 +45,7 @@ def check_mail(*, with_members: bool) -> Iterator[CheckResult]:
 def _recipients() -> list[str]:
     """Return the emails to test: one per domain first, as relaying is by domain; admins first."""
     members = sorted(active_members(), key=lambda member: not member.has_role(Role.ADMIN))
-    emails = [each.email for each in members] + [each.address for each in active_subscriptions()]
+    emails = [each.email for each in members] + [each.email for each in active_subscriptions()]
     by_domain: dict[str, str] = {}
     for email in emails:
         by_domain.setdefault(email.rpartition("@")[2], email)
@@ -68,7 +68,7 @@ def check_chat(*, with_outbox: bool) -> Iterator[CheckResult]:
     if not settings.is_on:
         return
     try:
-        try_server(settings)
+        probe_server(settings)
     except ChannelDownError as error:
         yield CheckResult("Chat", CheckLevel.FAILED, str(error), "Correct chat.webhook_url.")
         return

@@ -17,11 +17,11 @@ from triage.core.outbox.models import Message, MessageState
 from triage.core.settings import AppSettings, current_settings
 from triage.notifications.chat.posts import queue_post
 from triage.notifications.member_emails import current_assignments, queue_lost_write_emails
-from triage.notifications.models import NoticeCursor
+from triage.notifications.models import NotificationCursor
 from triage.notifications.reminders import FOLLOW_UP_PHRASES, current_follow_ups
 from triage.notifications.risks import renew_warnings, warnings_are_current
 from triage.people.accounts.credential_expiry import warn_and_expire
-from triage.people.accounts.emails import queue_mail
+from triage.people.accounts.emails import queue_email
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.absences import away_today
@@ -30,7 +30,7 @@ from triage.people.pool.absences import away_today
 def queue_notifications() -> None:
     """Queue notifications and advance the cursor in one transaction, so a crash loses nothing."""
     queue_lost_write_emails()
-    cursor = db.session.scalars(sa.select(NoticeCursor)).one()
+    cursor = db.session.scalars(sa.select(NotificationCursor)).one()
     if not _unread_events() and _awaiting_send_back(cursor.held_event_ids) == cursor.held_event_ids:
         return
     # A sync commits bug by bug. Waiting for it to end gives each person one email for all bugs.
@@ -57,13 +57,13 @@ def queue_warnings() -> None:
         if new := renew_warnings():
             for coordinator in _coordinators():
                 key = f"warning-{min(new)}-{coordinator.id}"
-                queue_mail("warning", coordinator, unique_key=key, event_ids=new)
+                queue_email("warning", coordinator, unique_key=key, event_ids=new)
             queue_post("warning", new)
 
 
 def _unread_events() -> list[Event]:
     query = sa.select(Event).where(
-        Event.id > sa.select(NoticeCursor.last_event_id).scalar_subquery(),
+        Event.id > sa.select(NotificationCursor.last_event_id).scalar_subquery(),
         Event.kind.in_([EventKind.ASSIGNED, EventKind.STUCK, *FOLLOW_UP_PHRASES]),
     )
     return list(db.session.scalars(query.order_by(Event.id)))
@@ -90,7 +90,7 @@ def _queue_assignments(events: list[Event]) -> None:
         if actors[current.event_id] != current.assignment.member_id:  # Not self-assigned.
             by_profiler[current.assignment.member].append(current.event_id)
     for profiler, own in by_profiler.items():
-        queue_mail("assignment", profiler, unique_key=f"assignment-{min(own)}", event_ids=own)
+        queue_email("assignment", profiler, unique_key=f"assignment-{min(own)}", event_ids=own)
     queue_post("assignment", [event_id for own in by_profiler.values() for event_id in own])
 
 
@@ -98,7 +98,7 @@ def _queue_help_requests(events: list[Event]) -> None:
     for event in events:
         for adviser in advisers_of(event.actor) if event.actor else ():
             key = f"stuck-{event.id}-{adviser.id}"
-            queue_mail("stuck", adviser, unique_key=key, event_ids=[event.id])
+            queue_email("stuck", adviser, unique_key=key, event_ids=[event.id])
     queue_post("stuck", [event.id for event in events])
 
 
@@ -114,7 +114,7 @@ def _queue_follow_up(events: list[Event]) -> None:
             by_recipient[recipient].append(item.event.id)
     for recipient, ids in by_recipient.items():
         key = f"follow-up-{min(ids)}-{recipient.id}"
-        queue_mail("follow_up", recipient, unique_key=key, event_ids=ids)
+        queue_email("follow_up", recipient, unique_key=key, event_ids=ids)
     queue_post("reminder", [item.event.id for item in items if not item.is_for_coordinators])
     queue_post("escalation", [item.event.id for item in items if item.is_for_coordinators])
 

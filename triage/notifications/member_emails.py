@@ -18,12 +18,12 @@ from triage.core.db import db, transaction
 from triage.core.mail.emails import EmailContent
 from triage.core.settings import current_settings
 from triage.lib.text import shorten
-from triage.people.accounts.emails import queue_mail
+from triage.people.accounts.emails import queue_email
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
-BUGS_PER_NOTICE = 25
+BUGS_PER_EMAIL = 25
 
 
 class CurrentAssignment(NamedTuple):
@@ -55,13 +55,13 @@ def render_assignment_email(member: Member, event_ids: Sequence[int]) -> EmailCo
     bugs = current_assignments(event_ids)
     if not (bugs and current_settings(BugzillaSettings).may_write):
         return None
-    send_backs = _send_backs(bugs[:BUGS_PER_NOTICE])
+    send_backs = _send_backs(bugs[:BUGS_PER_EMAIL])
     body = render_template(
         "notifications/assignment.txt",
         member=member,
         mentor=mentor_of(member),
         bugs=bugs,
-        limit=BUGS_PER_NOTICE,
+        limit=BUGS_PER_EMAIL,
         send_backs=send_backs,
     )
     first = bugs[0].case
@@ -111,16 +111,16 @@ def render_help_request_email(member: Member, event_ids: Sequence[int]) -> Email
 
 
 def queue_lost_write_emails() -> None:
-    unmailed = sa.select(LostWrite).where(~LostWrite.is_mailed)
-    if db.session.scalar(unmailed.limit(1)) is None:
+    not_emailed = sa.select(LostWrite).where(~LostWrite.is_mailed)
+    if db.session.scalar(not_emailed.limit(1)) is None:
         return
     with transaction():
         by_member = defaultdict(list)
-        for lost in db.session.scalars(unmailed).all():
+        for lost in db.session.scalars(not_emailed).all():
             lost.is_mailed = True
             by_member[lost.member].append(lost.message_id)
         for member, ids in by_member.items():
-            queue_mail("lost_write", member, event_ids=ids)
+            queue_email("lost_write", member, event_ids=ids)
 
 
 def render_lost_write_email(member: Member, message_ids: Sequence[int]) -> EmailContent | None:

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from triage.core.db import Base
 
 
-class NoticeCursor(Base):
+class NotificationCursor(Base):
     """How far notifications have read the audit trail. A migration creates the only row."""
 
     __tablename__ = "notice_cursor"

@@ -86,7 +86,7 @@ def current_follow_ups(event_ids: Sequence[int]) -> list[FollowUpItem]:
         FollowUpItem(event, case, case.bug, assignment.member)
         for event, case, assignment in db.session.execute(query)
         if case.bug
-        and not has_no_nag_tag(case.bug.reading.whiteboard)
+        and not has_no_nag_tag(case.bug.snapshot.whiteboard)
         and still_holds(event, case, assignment)
     ]
 

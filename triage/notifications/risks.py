@@ -23,7 +23,7 @@ from triage.people.pool.terms import current_iteration, open_terms
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.values import Component
 
-RISKS_PER_NOTICE = 25
+RISKS_PER_EMAIL = 25
 
 
 class RiskCause(StrEnum):
@@ -65,7 +65,7 @@ class Risk:
         """Return the path of the page where it can be fixed."""
         return _PAGES[self.cause]
 
-    def words(self, quote: Callable[[str], str] = str) -> str:
+    def describe(self, quote: Callable[[str], str] = str) -> str:
         day = self.day and f"{self.day.day} {self.day:%b %Y}"
         return _MESSAGES[self.cause].format(subject=quote(self.subject), day=day)
 
@@ -160,8 +160,8 @@ def render_pool_warning_email(member: Member, warning_ids: Sequence[int]) -> Ema
     if not (current and member.has_role(Role.ADMIN)):
         return None
     body = render_template(
-        "notifications/warning.txt", member=member, risks=current, limit=RISKS_PER_NOTICE
+        "notifications/warning.txt", member=member, risks=current, limit=RISKS_PER_EMAIL
     )
     if len(current) > 1:
         return EmailContent(f"Perf Triage: {len(current):,} warnings about the pool", body)
-    return EmailContent(f"Perf Triage: {current[0].words().removesuffix('.')}", body)
+    return EmailContent(f"Perf Triage: {current[0].describe().removesuffix('.')}", body)

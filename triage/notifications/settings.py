@@ -9,12 +9,12 @@ from pydantic import Field, SecretStr, field_validator
 from triage.lib.settings import AnyCase, Section, validate_https_url
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-ChatNotice = Literal["assignment", "stuck", "reminder", "escalation", "warning"]
+ChatNotification = Literal["assignment", "stuck", "reminder", "escalation", "warning"]
 
 
 class ChatSettings(Section):
     webhook_url: SecretStr = Field(SecretStr(""), max_length=2000)
-    notices: tuple[Annotated[ChatNotice, AnyCase], ...] = ("stuck", "escalation", "warning")
+    notices: tuple[Annotated[ChatNotification, AnyCase], ...] = ("stuck", "escalation", "warning")
     timeout_seconds: float = Field(10, gt=0, le=120)
 
     @field_validator("webhook_url")

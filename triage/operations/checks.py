@@ -12,7 +12,7 @@ from triage.core.db.schema import require_current_schema
 from triage.core.db.write_probe import write_problem
 from triage.core.settings import EXAMPLE_SECRET_KEY, AppSettings, current_settings
 from triage.lib.errors import InputError
-from triage.notifications.checks import check_chat, check_mail
+from triage.notifications.checks import check_chat, check_email
 from triage.operations.bugzilla_checks import check_bugzilla
 from triage.people.accounts.auth.oidc import check_oidc
 from triage.pulls.checks import check_forge
@@ -30,7 +30,7 @@ def run_checks() -> Iterator[CheckResult]:
     if has_database:
         yield from check_reports()
     yield from check_forge(with_projects=has_database)
-    yield from check_mail(with_members=has_database)
+    yield from check_email(with_members=has_database)
     yield from check_chat(with_outbox=has_database)
     yield from check_oidc()
 

@@ -58,7 +58,7 @@ class Heartbeat:
             db.session.merge(worker)
             db.session.execute(sa.delete(Worker).where(Worker.seen_at < now - _FORGOTTEN_AFTER))
 
-    def sign_off(self) -> None:
+    def record_exit(self) -> None:
         with transaction():
             self._store_runs()
             db.session.execute(sa.delete(Worker).where(Worker.id == self._id))

@@ -14,7 +14,7 @@ from triage.core.db import db, transaction
 from triage.core.outbox import store
 from triage.core.outbox.models import (
     CHAT_CHANNEL,
-    MAIL_CHANNEL,
+    EMAIL_CHANNEL,
     MAYBE_POSTED,
     NOTHING_LEFT,
     OPEN_STATES,
@@ -34,7 +34,7 @@ from triage.trackers.bugzilla.models import MirroredBug
 CHANNEL_LABELS = {
     writes.CHANNEL: ("Bugzilla", "write to Bugzilla", "writes to Bugzilla"),
     filing.CHANNEL: ("New bugs", "new bug", "new bugs"),
-    MAIL_CHANNEL: ("Email", "email", "emails"),
+    EMAIL_CHANNEL: ("Email", "email", "emails"),
     CHAT_CHANNEL: ("Chat", "chat post", "chat posts"),
     forge_writes.CHANNEL: ("Pull requests", "write to a pull request", "writes to pull requests"),
 }
@@ -97,7 +97,7 @@ def select_messages() -> sa.Select[Message]:
 
 def is_refused() -> sa.ColumnElement[bool]:
     """Match refused messages. Emails and posts are set aside, not failed, so as not to block."""
-    is_given_up = Message.channel.in_((MAIL_CHANNEL, CHAT_CHANNEL)) & (
+    is_given_up = Message.channel.in_((EMAIL_CHANNEL, CHAT_CHANNEL)) & (
         (Message.state == MessageState.SET_ASIDE) & (Message.reason != MAYBE_POSTED)
     )
     return _is_listed() & ((Message.state == MessageState.FAILED) | is_given_up)
@@ -191,7 +191,7 @@ def _to_record(message: Message, visible_bugs: set[int]) -> MessageRecord:
         id=message.id,
         channel=message.channel,
         bug=bug,
-        recipient=recipient if message.channel in (MAIL_CHANNEL, forge_writes.CHANNEL) else None,
+        recipient=recipient if message.channel in (EMAIL_CHANNEL, forge_writes.CHANNEL) else None,
         title=title,
         state=message.state,
         reason=reason,

@@ -18,7 +18,7 @@ from triage.core.db.write_probe import write_problem
 from triage.core.logs import add_log_fields, describe_exception
 from triage.core.settings import current_settings
 from triage.core.web.access import public
-from triage.core.web.rate_limit import unmetered
+from triage.core.web.rate_limit import exempt_from_rate_limit
 from triage.lib.errors import InputError
 from triage.operations.metrics import Metrics
 from triage.operations.settings import MetricsSettings
@@ -42,14 +42,14 @@ def init_monitoring(app: Flask) -> None:
 
 @blueprint.get("/health/live")
 @public
-@unmetered
+@exempt_from_rate_limit
 def live() -> HealthResponse:
     return {"status": "ok"}, 200
 
 
 @blueprint.get("/health/ready")
 @public
-@unmetered
+@exempt_from_rate_limit
 def ready() -> HealthResponse:
     """Check only the database, since pages work without Bugzilla."""
     return _health_response(lambda: _schema_problem() or _write_problem())
@@ -57,14 +57,14 @@ def ready() -> HealthResponse:
 
 @blueprint.get("/health")
 @public
-@unmetered
+@exempt_from_rate_limit
 def health() -> HealthResponse:
     return _health_response(_health_problem)
 
 
 @blueprint.get("/metrics")
 @public
-@unmetered
+@exempt_from_rate_limit
 def metrics() -> Response:
     token, given = current_settings(MetricsSettings).token.get_secret_value(), request.authorization
     if not token:

@@ -12,7 +12,7 @@ from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.pause import is_paused
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
-from triage.core.web.edit_forms import unchanged
+from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.forms import flash_errors
 from triage.lib.text import pluralize
 from triage.operations import messages
@@ -23,7 +23,7 @@ blueprint = Blueprint("writes", __name__, url_prefix="/writes")
 
 
 @blueprint.before_request
-def admins_only() -> None:
+def require_admin() -> None:
     abort_unless_role(Role.ADMIN)
 
 
@@ -72,7 +72,7 @@ def _act_on_writes(
         return [write.id for write in open_writes_by_bug().get(bug_id, [])]
 
     flash_errors(url_for(".index"))
-    with unchanged(f"what waits for bug {bug_id}", waiting_ids):
+    with transaction_if_unchanged(f"what waits for bug {bug_id}", waiting_ids):
         count = action(bug_id, current_member(), Source.WEB)
     flash(f"{verb} {pluralize(count, 'write')} for bug {bug_id}.")
     return redirect(url_for(".index"))

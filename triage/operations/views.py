@@ -7,7 +7,7 @@ from wtforms import StringField
 
 from triage.core.outbox.pause import current_pause
 from triage.core.web.access import abort_unless_role
-from triage.core.web.edit_forms import unchanged
+from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.text import pluralize
 from triage.operations import pausing
@@ -24,7 +24,7 @@ class PauseForm(FlaskForm):
 
 
 @blueprint.before_request
-def admins_only() -> None:
+def require_admin() -> None:
     abort_unless_role(Role.ADMIN)
 
 
@@ -37,7 +37,7 @@ def index() -> ResponseReturnValue:
 def pause() -> ResponseReturnValue:
     form = PauseForm()
     validate(form, lambda: _page(form))
-    with unchanged("the pause switch", _pause_id):
+    with transaction_if_unchanged("the pause switch", _pause_id):
         pausing.pause(current_member(), form.reason.data or "")
     return redirect(url_for(".index"))
 
@@ -45,7 +45,7 @@ def pause() -> ResponseReturnValue:
 @blueprint.post("/resume")
 def resume() -> ResponseReturnValue:
     flash_errors(url_for(".index"))
-    with unchanged("the pause switch", _pause_id):
+    with transaction_if_unchanged("the pause switch", _pause_id):
         if pausing.resume(current_member()):
             flash("Resumed. Waiting messages are sent now.")
     return redirect(url_for(".index"))

@@ -3,7 +3,7 @@
 from flask import abort
 from pydantic import Field
 
-from triage.benchmarks.projects.access import current_system, for_systems
+from triage.benchmarks.projects.access import accepts_system_token, current_system
 from triage.cases.schemas import Count
 from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.paging import Page, Paging
@@ -30,7 +30,7 @@ def list_pulls(query: PullQuery) -> Page[PullRecord]:
 
 
 @blueprint.operation("POST", "/runs/failure", responses={403: "It takes a system's token."})
-@for_systems
+@accepts_system_token
 def report_run_failure(body: RunFailure) -> Count:
     """Report that the token's system failed to measure a commit. Returns how many runs ended."""
     system = current_system() or abort(403, "This takes a system's token.")

@@ -87,9 +87,9 @@ def _details_allowed_by(pull: PullRequest) -> str:
     # A public project is not enough. In a public repository, our comments show the details anyway.
     project = project_of(pull)
     if project and project.allows_bug_details:
-        return filings.by_project_setting(project.key)
+        return filings.project_setting_reason(project.key)
     is_public = pull.repository in public_repositories()
-    return filings.by_public_repository(pull.repository) if is_public else ""
+    return filings.public_repository_reason(pull.repository) if is_public else ""
 
 
 def _preview(draft: BugDraft) -> str:

@@ -52,7 +52,7 @@ def _check_repository(forge: Forge, settings: RepositorySettings) -> Iterator[Ch
 
 
 def _check_workflow(forge: Forge, settings: RepositorySettings, default_branch: str) -> CheckResult:
-    name, workflow, branch = settings.name, settings.workflow, settings.branch_for_strangers
+    name, workflow, branch = settings.name, settings.workflow, settings.untrusted_branch
     if not forge.has_workflow(name, workflow, default_branch):
         text = f"{name} has no workflow {workflow} on {default_branch}, its default branch."
         fix = "It must be there to be dispatched on any. examples/performance.yml is a start."

@@ -103,7 +103,7 @@ class GateFacts:
     running: str | None = None
     measured: str | None = None
     # The base branch has changed since the run with that verdict began.
-    had_other_base: bool = False
+    base_branch_changed: bool = False
     # No run has finished since one failed.
     has_failed: bool = False
     # A description of the blockers.
@@ -148,7 +148,7 @@ def gate_for(facts: GateFacts) -> MergeGate:
         return pending("Its label expects no code diffs, which CI is yet to show.")
     if facts.require_run and facts.touches_paths and facts.measured != facts.head:
         return pending("This commit needs a performance run.")
-    if facts.require_run and facts.touches_paths and facts.had_other_base:
+    if facts.require_run and facts.touches_paths and facts.base_branch_changed:
         return pending("Its base branch has changed, so it needs another run.")
     return MergeGate(StatusState.SUCCESS, _why_it_passes(facts), bool(facts.tally.unsure))
 
@@ -170,5 +170,5 @@ def _why_it_passes(facts: GateFacts) -> str:
         remarks = tally.remarks() and f", but {tally.remarks()}"
         found = f"No severe regression at {commit}{remarks}."
     later = "" if facts.measured == facts.head else " Later commits were not measured."
-    caveats = later + OTHER_BASE * facts.had_other_base
+    caveats = later + OTHER_BASE * facts.base_branch_changed
     return shorten(found, MAX_DESCRIPTION_LENGTH - len(caveats)) + caveats

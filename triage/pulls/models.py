@@ -195,11 +195,11 @@ class Run(Base):
     )
 
     @property
-    def had_other_base(self) -> bool:
+    def base_branch_changed(self) -> bool:
         """Whether the base branch changed, so the merge may add commits the baseline had."""
         return self.base_branch != self.pull.base_branch
 
-    def is_of(self, commit: str, base_branch: str) -> bool:
+    def is_for_commit(self, commit: str, base_branch: str) -> bool:
         return (self.commit, self.base_branch) == (commit, base_branch)
 
     @property

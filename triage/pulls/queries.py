@@ -116,7 +116,7 @@ def _facts_of(pull: PullRequest) -> GateFacts:
         require_run=bool(pull.settings and pull.settings.require_run),
         running=running.commit if running else None,
         measured=measured.commit if measured else None,
-        had_other_base=bool(measured and measured.had_other_base),
+        base_branch_changed=bool(measured and measured.base_branch_changed),
         has_failed=ended[-1:] == [RunState.FAILED],
         blocking=describe_blockers(measured.blocking) if measured else "",
         tally=measured.tally if measured else Tally(),

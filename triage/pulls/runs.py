@@ -25,7 +25,7 @@ def start(pull: PullRequest, lineage: list[str], requested_by: str = "") -> Run:
     now, running = clock.now(), pull.running
     if pull.state is not PullState.OPEN:
         raise InputError("This pull request is no longer open.")
-    if running and running.is_of(pull.head, pull.base_branch):
+    if running and running.is_for_commit(pull.head, pull.base_branch):
         raise InputError(f"A run of {pull.head} is under way already.")
     if sum(now - run.started_at < timedelta(days=1) for run in pull.runs) >= MAX_RUNS_A_DAY:
         raise InputError(f"A pull request may have {MAX_RUNS_A_DAY} runs a day.")
@@ -93,7 +93,7 @@ def _announce_end(run: Run) -> None:
 
 def branch_for(forge: Forge, settings: RepositorySettings, number: int) -> str:
     """Return the branch. If none is safe, raise `ForgeRejectedError` with what to set up."""
-    pull, branch = forge.pull(settings.name, number), settings.branch_for_strangers
+    pull, branch = forge.pull(settings.name, number), settings.untrusted_branch
     # Others may push to a fork, and Gitea lets strangers send a pull request without one.
     if not pull.is_from_fork and forge.may_write(settings.name, pull.author):
         return settings.workflow_branch or pull.base_branch

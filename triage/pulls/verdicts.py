@@ -85,7 +85,9 @@ def _reports_since(run: Run) -> datetime:
     """Return the time from which reports count. A rerun adds to an unsure run's reports."""
     start = run.started_at
     for earlier in reversed(run.pull.runs[: run.pull.runs.index(run)]):
-        if earlier.state is not RunState.FINISHED or not earlier.is_of(run.commit, run.base_branch):
+        if earlier.state is not RunState.FINISHED or not earlier.is_for_commit(
+            run.commit, run.base_branch
+        ):
             break
         tally = earlier.tally
         if tally.severe or tally.failed or not (tally.unsure or tally.blocking_unsure):

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from triage.benchmarks.history.names import key_of
 from triage.benchmarks.models import Project
-from triage.cases.sync.filing.actions import by_public_repository, withdraw_details
+from triage.cases.sync.filing.actions import public_repository_reason, withdraw_details
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
@@ -28,7 +28,7 @@ def read_visibility(forge: Forge, repository: str) -> None:
         if watched := db.session.get(WatchedRepository, key):
             watched.seen_public_at = clock.now() if is_public else None
         if not is_public:
-            withdraw_details(by_public_repository(key))
+            withdraw_details(public_repository_reason(key))
 
 
 def public_repositories() -> set[str]:

@@ -6,7 +6,7 @@ from threading import Event, Thread
 
 
 @contextmanager
-def repeating(action: Callable[[], object], seconds: float) -> Iterator[None]:
+def run_periodically(action: Callable[[], object], seconds: float) -> Iterator[None]:
     """Call `action` at this interval during the block. On exit, wait for a running call."""
     stop = Event()
 

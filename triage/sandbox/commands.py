@@ -15,14 +15,14 @@ from triage.lib.errors import InputError
 from triage.lib.output import progress_bars, say, warn
 from triage.lib.text import pluralize
 from triage.operations.serving.server import (
-    cannot_listen,
     listen,
     prepare_to_run,
+    raise_listen_error,
     serve_pages,
     stop_on_signal,
     wait_for_signal,
 )
-from triage.sandbox.background import repeating
+from triage.sandbox.background import run_periodically
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox, Webhook, read_bugs
 from triage.sandbox.demo.installation import running_demo
 from triage.sandbox.fake_server import HOST
@@ -56,7 +56,7 @@ bugs_option = click.option(
 def demo(
     port: int, folder: Path | None, bugs: Path | None, encoding: str | None, scheme: str
 ) -> None:
-    """Run everything on a stand-in Bugzilla, with made-up people."""
+    """Run everything on a fake Bugzilla, with made-up people."""
     prepare_to_run()
     given = read_bugs(bugs, encoding, warn) if bugs else None
     with ExitStack() as stack:
@@ -71,7 +71,7 @@ def demo(
         stop_on_signal()
         stack.enter_context(running_schedule(running.app))
         say(f"Perf Triage demo:   {url}/")
-        say(f"Stand-in Bugzilla:  {running.bugzilla_url}/")
+        say(f"Fake Bugzilla:      {running.bugzilla_url}/")
         say(f"Commands on it:     triage --config {running.config} queue")
         say("Ctrl-C stops it.")
         serve_pages(running.app, listener)
@@ -94,7 +94,7 @@ def sandbox(
     webhook: str | None,
     webhook_secret: str,
 ) -> None:
-    """Run the stand-in Bugzilla alone. The API key sandbox-EMAIL signs in as that user."""
+    """Run the fake Bugzilla alone. The API key sandbox-EMAIL signs in as that user."""
     if webhook and not webhook.startswith(("http://", "https://")):
         raise InputError("--webhook must be a URL such as http://127.0.0.1:5000/hooks/bugzilla.")
     if mozilla and red_hat:
@@ -107,10 +107,10 @@ def sandbox(
     try:
         server = Sandbox(site, port).start()
     except OSError as error:
-        cannot_listen(HOST, port, error)
+        raise_listen_error(HOST, port, error)
     with server, ExitStack() as stack:
         if sender:
-            stack.enter_context(repeating(sender.deliver, _WEBHOOK_POLL_SECONDS))
+            stack.enter_context(run_periodically(sender.deliver, _WEBHOOK_POLL_SECONDS))
         stop_on_signal()
-        say(f"Stand-in Bugzilla with {pluralize(len(site.bug_ids()), 'bug')}: {server.url}/")
+        say(f"Fake Bugzilla with {pluralize(len(site.bug_ids()), 'bug')}: {server.url}/")
         wait_for_signal()

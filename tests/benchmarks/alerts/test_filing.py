@@ -110,7 +110,7 @@ def test_no_bug_is_filed_where_the_pool_would_never_see_it(team, bench):
 
 @under(*SCHEMES)
 def test_the_bug_goes_ahead_of_those_that_have_waited_longer(team, bench):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     older = team.file()
     confirm(bench.regression())
     team.catch_up()

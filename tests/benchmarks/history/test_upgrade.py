@@ -85,7 +85,7 @@ def upgrade(team, bench, spare_url):
             fill(OldDatabase(connection, bench.start))
         team.configure(app={"database_url": spare_url})
         assert team.run("init").exit_code == 0
-        team.enrol(RosterEntry("Cory", CORY))
+        team.add_members(RosterEntry("Cory", CORY))
         examine_series()
         db.session.rollback()
 

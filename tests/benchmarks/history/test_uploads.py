@@ -123,7 +123,7 @@ def test_the_file_may_name_the_commit(bench):
 
 
 def test_a_system_s_token_uploads_for_that_system_alone(team):
-    token = systems.enrol_system(PROJECT, "linux")
+    token = systems.register_system(PROJECT, "linux")
     sender, content = systems.system_for_token(token), report(startup=1)
     assert upload(content, UploadOrigin(commit="1"), sender).report.system.name == "linux"
     for origin in (UploadOrigin("other", commit="1"), UploadOrigin(PROJECT, "mac", "1")):

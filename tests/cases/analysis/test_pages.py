@@ -126,7 +126,7 @@ def test_time_adds_up_and_is_shown_to_its_owner_alone(team):
 
 def test_a_bug_that_one_handed_back_is_offered_after_the_fresh_ones(team):
     bug = team.assigned_bug()
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     fresh = [team.assigned_bug() for _ in range(2)]
     alice = Visitor(team, ALICE)
     alice.open(f"/bugs/{bug}").submit("Hand it back", reason="No phone.")

@@ -27,7 +27,7 @@ def switch_on(team):
 
 @on_both_sites
 def test_a_first_sync_of_300_mixed_bugs_and_then_switching_writes_on(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=4))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=4))
     kinds = {
         "free": {"whiteboard": TAG},
         "owned": {"whiteboard": f"[x] {TAG}", "assigned_to": ERIN},

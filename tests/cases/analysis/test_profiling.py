@@ -19,7 +19,7 @@ def conclude(bug, outcome="already_fixed", **fields):
 
 @pytest.mark.parametrize("owner", [NOBODY, ERIN, ALICE])
 def test_a_bug_that_is_handed_back_does_not_bounce_back(team, owner):
-    team.enrol(RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug(assigned_to=owner)
     actions.hand_back(bug, require_member(ALICE), Source.WEB, reason="I have no Android phone.")
     team.catch_up()

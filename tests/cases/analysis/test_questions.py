@@ -20,7 +20,7 @@ def ask(team, bug, by=ALICE, **fields):
 @pytest.mark.parametrize("owner", [NOBODY, ERIN, RITA])
 @on_both_sites
 def test_r9_a_question_frees_the_slot_and_the_answer_returns_the_bug(team, owner):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     bug, waiting = team.file(assigned_to=owner), team.assigned_bug()
     at_work = team.shown(bug)
     ask(team, bug)

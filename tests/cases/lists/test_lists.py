@@ -176,7 +176,7 @@ def test_r10_a_restricted_bug_is_in_no_search_export_or_example_even_for_an_admi
     ["/bugs?state=all&q=slow&component=*", "/bugs.csv?state=all", "/examples", "/examples.csv"],
 )
 def test_no_list_costs_a_query_per_row(team, address):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=50))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=50))
     cory, statements = Visitor(team, CORY), []
     with cory.client.application.app_context():
         sa.event.listen(db.engine, "before_cursor_execute", lambda *call: statements.append(call))

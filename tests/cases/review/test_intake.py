@@ -121,12 +121,12 @@ def test_a_discarded_nomination_is_closed(team):
 
 @pytest.fixture
 def waiting(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     return [team.assigned_bug() for _ in range(3)]
 
 
 def make_room(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=1))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=1))
     team.catch_up()
 
 

@@ -6,7 +6,7 @@ from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, TAG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.sync.service import deliver_due_writes
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.postgresql
 
 @pytest.fixture
 def two_screens(team):
-    team.enrol(RosterEntry("Cory", CORY, roles=(Role.ADMIN, Role.TRIAGER)))
+    team.add_members(RosterEntry("Cory", CORY, roles=(Role.ADMIN, Role.TRIAGER)))
     team.analyzed_bug()
     tess = Visitor(team, TESS).open("/meeting").submit("Start the meeting")
     return tess, Visitor(team, CORY).open(tess.path)
@@ -26,7 +26,7 @@ def deliver(team):
     team.wait(minutes=1)
     deliver_due_writes()
     queue_notifications()
-    send_due_mail()
+    send_due_emails()
 
 
 def test_an_approval_loses_against_a_deferral(team, two_screens):
@@ -129,7 +129,7 @@ def test_a_priority_set_while_the_analysis_is_on_its_way_is_not_lowered_unseen(t
 
 
 def test_a_decline_does_not_wipe_a_priority_that_was_set_meanwhile(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug()
     page = Visitor(team, CORY).open("/backlog")
     page.submit("Decline the selected", bug=[bug], reason="Old.").submit("Decline 1 bug")

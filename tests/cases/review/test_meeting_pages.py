@@ -99,14 +99,14 @@ def test_anyone_nominates_and_a_triager_decides(team):
     team.catch_up()
     page = Visitor(team, TESS).open("/intake")
     assert all(
-        text in page.text for text in ("It crawls.", "404 was nominated but cannot be taken in")
+        text in page.text for text in ("It crawls.", "404 was nominated but cannot be added")
     )
     assert page.submit("Send for analysis").bugs == []
     assert team.case(bug).state == "waiting"
 
 
 def test_a_measure_on_the_backlog_is_previewed_first(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     first, second = team.assigned_bug(), team.assigned_bug()
     cory = Visitor(team, CORY)
     cory.open(f"/bugs/{second}").submit("Mark urgent")

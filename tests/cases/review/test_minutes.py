@@ -55,7 +55,9 @@ def test_ended_minutes_do_not_change(team, tess):
     team.edit(2, summary="Renamed", whiteboard="[qf:p5]")
     team.edit(1, RITA, "The front page.", summary="Answered")
     team.edit(4, status="RESOLVED", resolution="FIXED")
-    team.enrol(RosterEntry("Teresa", TESS, roles=(Role.TRIAGER,)), RosterEntry("Alicia", ALICE))
+    team.add_members(
+        RosterEntry("Teresa", TESS, roles=(Role.TRIAGER,)), RosterEntry("Alicia", ALICE)
+    )
     team.catch_up()
     assert all_forms(team, tess) == before
     since = tess.open(MINUTES).text_of("#since")

@@ -8,7 +8,7 @@ from tests.support.team import ALICE, BOB, CORY, ONE_BUG, TAG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.lingering.search import search_now
 from triage.cases.sync.service import deliver_due_writes
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry
@@ -27,7 +27,7 @@ def meeting(team, bugs):
 
 @pytest.fixture
 def full_pool(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
 
 
 def states(team, bugs):
@@ -53,7 +53,7 @@ def test_the_last_item_can_be_undone_from_the_agenda(team, bugs, meeting, last):
 
 
 def test_undo_is_not_aimed_at_what_another_triager_did_elsewhere(team, bugs, meeting):
-    team.enrol(RosterEntry("Cory", CORY, roles=(Role.ADMIN, Role.TRIAGER)))
+    team.add_members(RosterEntry("Cory", CORY, roles=(Role.ADMIN, Role.TRIAGER)))
     page = meeting.submit("Approve as p1")
     team.approve(bugs[2], by=CORY)
     page.visitor.open(page.path).submit("Undo")
@@ -140,7 +140,7 @@ def run_the_schedule(team, **duration):
     team.wait(**duration)
     deliver_due_writes()
     queue_notifications()
-    send_due_mail()
+    send_due_emails()
 
 
 @pytest.fixture

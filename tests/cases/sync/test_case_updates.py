@@ -118,7 +118,7 @@ def test_anyone_elses_priority_is_never_reverted_and_goes_on_the_agenda(team, wh
 
 
 def test_a_triager_cannot_approve_their_own_analysis_in_bugzilla_either(team):
-    team.enrol(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
+    team.add_members(RosterEntry("Alice", ALICE, roles=(Role.PROFILER, Role.TRIAGER)))
     bug = team.assigned_bug()
     team.edit(bug, ALICE, whiteboard="[qf:analyzed][qf:p1]")
     team.sync()
@@ -223,7 +223,7 @@ def test_an_assignee_that_a_person_has_set_again_is_no_longer_ours(team):
 
 
 def test_a_profiler_who_unassigns_themself_does_not_get_the_bug_again(team):
-    team.enrol(RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug()
     team.edit(bug, ALICE, assigned_to=NOBODY)
     team.sync()
@@ -239,7 +239,7 @@ def test_a_move_that_resets_the_assignee_is_no_hand_back(team):
 
 
 def test_the_keys_owner_can_also_work_in_bugzilla(team):
-    team.enrol(RosterEntry("Tess", TESS, login=BOT))
+    team.add_members(RosterEntry("Tess", TESS, login=BOT))
     bug = team.analyzed_bug()
     team.edit(bug, BOT, whiteboard="[qf:analyzed][qf:p3]")
     team.sync()

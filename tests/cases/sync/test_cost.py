@@ -44,7 +44,7 @@ def test_a_first_sync_asks_and_queries_by_the_batch(team):
 @under_both_schemes
 def test_a_quiet_sync_writes_no_row_but_its_own_status(team):
     file_bugs(team, 40)
-    team.enrol(*ROSTER[:3])
+    team.add_members(*ROSTER[:3])
     with rows_written() as written:
         team.sync()
     assert written["bug_case"] >= 40
@@ -56,7 +56,7 @@ def test_a_quiet_sync_writes_no_row_but_its_own_status(team):
 
 
 def test_why_a_bug_waits_is_worded_once(team):
-    team.enrol(RosterEntry("Alice", ALICE, ("Core::Graphics",), capacity=1), *ROSTER[:1])
+    team.add_members(RosterEntry("Alice", ALICE, ("Core::Graphics",), capacity=1), *ROSTER[:1])
     bugs = [team.file(component="Core::Graphics") for _ in range(2)]
     bugs += [team.file() for _ in range(6)]
     team.sync()
@@ -82,7 +82,7 @@ def test_watched_components_cost_no_request_each(team):
 
 @on_both_sites
 def test_unknown_logins_cost_no_request_each_and_are_noticed_once_they_exist(team):
-    team.enrol(*ROSTER[:8])
+    team.add_members(*ROSTER[:8])
     assert len(team.sync().warnings) >= 8
     assert requests_of(team, team.sync) <= 10
     team.site.add_user(ROSTER[0].email)

@@ -208,7 +208,7 @@ def test_a_wrong_key_is_tried_once_and_loses_nothing(team):
 
 
 def test_the_budget_holds_across_runs_and_peoples_actions_go_first(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=10))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=10))
     team.configure(bugzilla={"max_writes": 3})
     bugs = [team.file() for _ in range(9)]
     assert not team.sync().is_complete

@@ -56,7 +56,7 @@ def test_factories_make_the_rows_and_bugs_that_real_syncs_make(tmp_path, clock, 
             if name == "real":
                 team.catch_up = team.sync
             upgrade_schema()
-            team.enrol(*CAST)
+            team.add_members(*CAST)
             return play(team)
 
     for real, built in zip(played("real"), played("built"), strict=True):

@@ -68,7 +68,7 @@ def test_an_old_bug_arrives_when_a_query_first_finds_it(team, fields, edit):
 
 
 def test_a_flagged_bug_may_leave_the_component_but_an_unflagged_one_then_drops_out(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=1), RosterEntry("Bob", BOB, capacity=0))
     bugs = [team.assigned_bug(""), team.assigned_bug("")]
     for bug in bugs:
         team.edit(bug, ERIN, component="Graphics")
@@ -78,10 +78,10 @@ def test_a_flagged_bug_may_leave_the_component_but_an_unflagged_one_then_drops_o
 
 
 def test_a_waiting_bug_is_passed_over_while_someone_elses_question_is_open(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug()
     team.mark(bug, PENDING, flags=ASK_RITA)
-    team.enrol(RosterEntry("Alice", ALICE, capacity=1))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=1))
     team.sync()
     assert team.case(bug).state_reason.startswith("For an answer")
     team.edit(bug, RITA, flags=CLEAR)
@@ -141,7 +141,7 @@ def test_a_profilers_own_rating_is_their_analysis_for_the_team_to_confirm(team):
 
 
 def test_a_profiler_may_take_a_bug_and_analyze_it_in_one_edit(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=0), RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug()
     team.edit(bug, BOB, "It is all reflow. I suggest low.", assigned_to=BOB)
     team.sync()

@@ -18,7 +18,7 @@ def test_only_what_a_person_does_to_a_bug_is_progress(team):
     team.edit(bug, BUGBOT, "Could you have a look?", summary="Slow")
     team.edit(bug, RITA, cc={"add": [ERIN]})
     team.sync()
-    assert team.case(bug).progressed_at == team.case(bug).bug.reading.creation_time
+    assert team.case(bug).progressed_at == team.case(bug).bug.snapshot.creation_time
 
     for deed in ({"comment": "I have a patch."}, {"summary": "Scrolling a thread is slow"}):
         team.edit(bug, **deed)

@@ -78,7 +78,7 @@ def test_a_comment_in_the_second_of_a_reading_is_not_missed(team):
 
 
 def test_r11_a_renamed_component_is_noticed_although_no_time_moves(team):
-    team.enrol(RosterEntry("Alice", ALICE, ("Core::Graphics",)))
+    team.add_members(RosterEntry("Alice", ALICE, ("Core::Graphics",)))
     bug = team.assigned_bug(component="Core::Graphics")
     team.sync()
     team.site.rename_component("Core", "Graphics", "Painting")
@@ -98,7 +98,7 @@ def test_the_daily_sweep_finds_a_bug_whose_time_did_not_move(team):
 
 
 def test_r13_closed_and_untagged_bugs_free_their_slots_and_a_reopened_one_returns(team):
-    team.enrol(RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, capacity=0))
     duplicate, untagged, *waiting = [team.file() for _ in range(4)]
     team.sync()
     team.edit(duplicate, dupe_of=waiting[0])

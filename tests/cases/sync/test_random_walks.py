@@ -116,7 +116,7 @@ def test_once_faults_stop_nothing_is_lost_or_doubled_and_our_state_agrees(team, 
     if is_open and case.unshown_stage:
         assert marking == scheme.read(case.unshown_as)
         assert case.state in STATES[case.unshown_stage]
-    elif is_open and value == words.empty and scheme.tracker_status(case.bug.reading) != marking:
+    elif is_open and value == words.empty and scheme.tracker_status(case.bug.snapshot) != marking:
         assert case.state in STATES[Stage.NEEDS_ANALYSIS]  # Its component keeps it in the queue.
     else:
         assert case.state in STATES[marking.stage if is_open else Stage.UNMARKED]

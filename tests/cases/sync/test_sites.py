@@ -165,7 +165,7 @@ def test_only_our_products_are_asked_for_and_without_their_flag_types(team):
 @on_red_hat
 @pytest.mark.parametrize("pattern", ["Core::kernel", "kernel", NETWORKING])
 def test_a_sub_components_bug_goes_to_its_representative_from_its_default_owner(team, pattern):
-    team.enrol(RosterEntry("Bob", BOB, components=parse_components(pattern)))
+    team.add_members(RosterEntry("Bob", BOB, components=parse_components(pattern)))
     bug = kernel_bug(team)
     assert team.shown(bug)[1] == NETWORK_OWNER
     team.sync()

@@ -28,13 +28,13 @@ def test_an_analysis_frees_a_slot(team):
 def test_the_order_survives_restarts_roster_changes_and_iterations(team):
     team.analyzed_bug()
     team.configure()
-    team.enrol(RosterEntry("Bob", BOB, capacity=5), RosterEntry("Alice", ALICE, capacity=5))
+    team.add_members(RosterEntry("Bob", BOB, capacity=5), RosterEntry("Alice", ALICE, capacity=5))
     start_iteration()
     assert profilers(team, [team.assigned_bug() for _ in range(3)]) == [BOB, ALICE, BOB]
 
 
 def test_a_key_component_waits_for_its_representative_until_it_overflows(team):
-    team.enrol(RosterEntry("Bob", BOB, ("Core::Graph*",), capacity=1))
+    team.add_members(RosterEntry("Bob", BOB, ("Core::Graph*",), capacity=1))
     first, second = team.file(component=GRAPHICS), team.file(component=GRAPHICS)
     team.catch_up()
     team.wait(days=6, hours=23)
@@ -46,13 +46,13 @@ def test_a_key_component_waits_for_its_representative_until_it_overflows(team):
 
 
 def test_an_inherited_bug_does_not_overflow_on_the_first_day(team):
-    team.enrol(RosterEntry("Bob", BOB, (GRAPHICS,), capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, (GRAPHICS,), capacity=0))
     bug = team.assigned_bug(component=GRAPHICS, creation_time="2019-01-01T00:00:00Z")
     assert team.state(bug) == ("waiting", None)
 
 
 def test_urgent_bugs_go_first_and_then_the_longest_tagged(team):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=3), RosterEntry("Bob", BOB, capacity=0))
     release = team.file("")
     team.configure(bugzilla={"release_criteria": [release]})
     tagged_last, tagged_first = team.file(""), team.file()
@@ -73,7 +73,7 @@ def test_the_weekly_limit_holds_back_new_bugs(team):
 
 
 def test_a_bug_that_a_profiler_owns_is_theirs_without_a_write(team):
-    team.enrol(RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, capacity=0))
     bug = team.assigned_bug(assigned_to=BOB)
     assert team.state(bug) == ("assigned", BOB)
     team.analyze(bug)
@@ -98,7 +98,7 @@ def test_an_overdue_iteration_keeps_serving(team):
 
 def test_a_leavers_bugs_are_handed_over_on_record(team):
     bug = team.assigned_bug()
-    team.enrol(*CAST[1:], replace=True)
+    team.add_members(*CAST[1:], replace=True)
     happenings = team.sync().happenings
     assert happenings[0].note == "Alice has left the pool."
     assert team.shown(bug) == (TAG, BOB, [])
@@ -106,7 +106,7 @@ def test_a_leavers_bugs_are_handed_over_on_record(team):
 
 def test_a_leavers_bug_is_released_even_if_nobody_is_free(team):
     bug = team.assigned_bug()
-    team.enrol(RosterEntry("Tess", TESS), RosterEntry("Cory", CORY), replace=True)
+    team.add_members(RosterEntry("Tess", TESS), RosterEntry("Cory", CORY), replace=True)
     team.catch_up()
     team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, NOBODY, []))
@@ -114,7 +114,7 @@ def test_a_leavers_bug_is_released_even_if_nobody_is_free(team):
 
 def test_r7_login_and_address_may_differ(team):
     team.site.add_user("ally@bugs.example.org")
-    team.enrol(RosterEntry("Alice", ALICE, login="ally@bugs.example.org"))
+    team.add_members(RosterEntry("Alice", ALICE, login="ally@bugs.example.org"))
     bug = team.assigned_bug()
     assert team.state(bug) == ("assigned", ALICE)
     assert team.shown(bug)[1] == "ally@bugs.example.org"
@@ -122,13 +122,13 @@ def test_r7_login_and_address_may_differ(team):
 
 
 def test_r7_an_unknown_login_is_flagged_before_its_first_assignment(team):
-    team.enrol(RosterEntry("Alice", ALICE, login="typo@example.org"))
+    team.add_members(RosterEntry("Alice", ALICE, login="typo@example.org"))
     bug = team.file()
     warnings = team.sync().warnings
     assert warnings == ["Alice can be given no bugs: Bugzilla has no account typo@example.org."]
     assert team.state(bug) == ("assigned", BOB)
 
-    team.enrol(RosterEntry("Alice", ALICE, login=ALICE))
+    team.add_members(RosterEntry("Alice", ALICE, login=ALICE))
     assert team.state(team.assigned_bug()) == ("assigned", ALICE)
 
 
@@ -140,7 +140,7 @@ def test_a_disabled_account_gets_no_bug_although_bugzilla_would_accept_it(team):
 def test_a_leaver_is_released_although_a_send_back_to_them_is_on_its_way(team):
     bug = team.analyzed_bug(assigned_to=CORY)
     team.send_back(bug)
-    team.enrol(*CAST[2:], replace=True)
+    team.add_members(*CAST[2:], replace=True)
     team.catch_up()
     assert (team.state(bug), team.shown(bug)) == (("waiting", None), (TAG, CORY, []))
 

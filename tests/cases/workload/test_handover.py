@@ -18,7 +18,7 @@ GRAPHICS, LAYOUT = "Core::Graphics", "Core::Layout"
 
 @pytest.fixture
 def queue(team):
-    team.enrol(RosterEntry("Alice", ALICE, (GRAPHICS, LAYOUT), capacity=3))
+    team.add_members(RosterEntry("Alice", ALICE, (GRAPHICS, LAYOUT), capacity=3))
     return [team.assigned_bug(component=name) for name in (GRAPHICS, GRAPHICS, LAYOUT)]
 
 

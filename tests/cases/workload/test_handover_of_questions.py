@@ -9,7 +9,7 @@ from triage.cases.analysis import actions, questions
 from triage.cases.enums import Source
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.workload import handover
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.members import require_member
 from triage.people.pool.membership import deactivate_member
@@ -59,14 +59,14 @@ def test_a_question_that_has_not_left_yet_is_still_asked_and_the_new_profiler_is
     team.catch_up()
     assert (team.state(bug), team.shown(bug)[1:]) == (("asking", BOB), (ERIN, [RITA]))
     queue_notifications()
-    send_due_mail()
+    send_due_emails()
     assert f"For an answer from {RITA}" in mailbox.text_for(BOB)
 
 
 @under("tags", "impact")
 @pytest.mark.parametrize("end", ["answer", "timeout", "resolved"])
 def test_a_question_stays_open_while_the_bug_waits_for_a_profiler(team, end):
-    team.enrol(RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, capacity=0))
     bug = asked_bug(team)
     team.catch_up()
     WAYS["queue to the rotation"](team, bug)

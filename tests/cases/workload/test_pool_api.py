@@ -102,7 +102,7 @@ def test_members_enter_and_end_their_own_absences_and_admins_anyones(team, cory)
 
 
 def test_an_iteration_is_changed_and_the_next_planned_and_started(team, cory):
-    team.enrol(RosterEntry("Alice", ALICE, ("Core::Layout",)))
+    team.add_members(RosterEntry("Alice", ALICE, ("Core::Layout",)))
     bug = team.assigned_bug(component="Core::Layout")
     changed = cory.answer("PATCH", "/iterations/current", name="Spring", ends_on="2026-04-01")
     assert cory.items("/iterations") == [changed]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
 from triage.core.db import db
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.people.accounts.members import member_by_email, require_member
 from triage.people.pool.absences import add_absence
 from triage.people.pool.planning import save_plan
@@ -61,7 +61,7 @@ def test_an_admin_adds_edits_and_invites_a_member_under_a_sub_path(team, mailbox
     assert "Profiler, triager Core::A · Mentor: Alice 0 of 1" in pool.text
     assert require_member(ERIN).login == "ee"
     page.submit("Send an invitation")
-    send_due_mail()
+    send_due_emails()
     assert "/perf/invitation/" in mailbox.text_for(ERIN)
 
 
@@ -71,7 +71,7 @@ def test_adding_does_not_overwrite_a_member(cory):
 
 
 def test_deactivating_ends_access_and_reactivating_restores_the_conditions(team, cory):
-    team.enrol(RosterEntry("Alice", ALICE, ("Core::Layout",), capacity=4))
+    team.add_members(RosterEntry("Alice", ALICE, ("Core::Layout",), capacity=4))
     alice, before = Visitor(team, ALICE), current_roster()
     page = cory.open(page_of(ALICE)).submit("Deactivate")
     assert alice.open("/pool").path == "/sign-in"
@@ -109,7 +109,7 @@ def test_an_upload_changes_nothing_until_its_preview_is_confirmed(cory):
 
 def test_a_preview_that_is_out_of_date_is_shown_afresh(team, cory):
     preview = upload(cory, ROSTER)
-    team.enrol(RosterEntry("Alice", ALICE, capacity=9))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=9))
     page = preview.submit("Import")
     assert (page.status, member_by_email(ERIN)) == (409, None)
     assert "capacity 9 → 5" in page.text
@@ -133,7 +133,7 @@ def test_the_upload_alone_takes_a_large_request(cory):
 
 
 def test_the_export_keeps_a_formula_as_text(team, cory):
-    team.enrol(RosterEntry("=1+1", ALICE))
+    team.add_members(RosterEntry("=1+1", ALICE))
     assert f"'=1+1,{ALICE}" in cory.open("/pool/roster.csv").response.text
 
 
@@ -144,7 +144,7 @@ def test_a_key_component_without_cover_is_shown_until_it_is_removed(cory):
 
 
 def test_an_iteration_is_proposed_edited_and_started_once(team, cory):
-    team.enrol(RosterEntry("Alice", ALICE, ("Core::Graphics", "Core::Layout")))
+    team.add_members(RosterEntry("Alice", ALICE, ("Core::Graphics", "Core::Layout")))
     bug = team.assigned_bug(component="Core::Graphics")
     submit(cory.open(page_of(BOB)), "Save", candidacies="core::graphics")
     page = cory.open("/pool/iterations/next")
@@ -191,7 +191,9 @@ def test_no_pool_page_costs_a_query_per_row(team, cory):
 
     def queries_with_more_members(numbers):
         for number in numbers:
-            team.enrol(RosterEntry(f"P{number}", f"p{number}@example.org", (f"Core::{number}",)))
+            team.add_members(
+                RosterEntry(f"P{number}", f"p{number}@example.org", (f"Core::{number}",))
+            )
             member, day = require_member(f"p{number}@example.org"), date(2026, 3, 4)
             add_absence(member, member, day, day, require_member(BOB))
             team.assigned_bug()

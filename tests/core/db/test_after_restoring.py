@@ -66,7 +66,7 @@ def test_steps_taken_after_the_backup_are_read_from_bugzilla(team, go_back):
 
 def test_chat_is_not_posted_again_and_mail_keeps_its_message_id(team, mailbox, go_back):
     def send():
-        delivery.run_mail()
+        delivery.run_emails()
         delivery.run_chat()
 
     with Room() as room:

@@ -75,7 +75,7 @@ def analysis(text):
     profiles="upload retry remove",
 )
 def profiler(team, fixture):
-    team.enrol(RosterEntry("Alice", ALICE, capacity=2), RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Alice", ALICE, capacity=2), RosterEntry("Bob", BOB, capacity=0))
     first, second, third = (f"/bugs/{team.assigned_bug()}" for _ in range(3))
     yield Step(ALICE, third, "Take this bug")
     yield Step(ALICE, first, "Save draft", analysis("Reflow"))
@@ -138,7 +138,7 @@ def triager(team, fixture):
 )
 def coordinator(team, fixture):
     fixture("mailbox")
-    team.enrol(RosterEntry("Alice", ALICE, ("Core::Layout",)))
+    team.add_members(RosterEntry("Alice", ALICE, ("Core::Layout",)))
     bug, bob = team.assigned_bug(), f"/pool/members/{require_member(BOB).id}"
     yield Step(CORY, "/pool/members/new", "Add", {"name": "Erin", "email": ERIN})
     yield Step(CORY, bob, "Save", {"name": "Robert"})
@@ -192,7 +192,7 @@ def operator(team, fixture):
     fixture("mailbox").refusals = {ALICE: "550 No such user", BOB: "550 No such user"}
     bugs = [team.assigned_bug() for _ in range(2)]
     notifications.run()
-    delivery.run_mail()
+    delivery.run_emails()
     yield Step(CORY, "/writes", "Retry", within="#messages")
     yield Step(CORY, "/writes", "Discard", within="#messages")
     team.configure(bugzilla={"write": False})

@@ -14,7 +14,7 @@ from tests.support.process import in_real_time, started
 from tests.support.team import ALICE, BOB
 from tests.support.visitor import session_cookie
 from triage.benchmarks.projects.actions import add_project
-from triage.benchmarks.projects.systems import enrol_system
+from triage.benchmarks.projects.systems import register_system
 from triage.people.accounts.members import require_member
 from triage.people.accounts.tokens import create_token, list_tokens, revoke_token
 
@@ -75,7 +75,7 @@ def test_every_route_answers_a_stranger_without_waiting_for_the_body(team, port)
 
 def test_valid_credentials_count_only_where_they_let_in(team, port):
     add_project("app")
-    system = f"Authorization: Bearer {enrol_system('app', 'linux')}"
+    system = f"Authorization: Bearer {register_system('app', 'linux')}"
     member = f"Authorization: Bearer {create_token(require_member(ALICE))}"
     cookie = f"Cookie: triage_session={session_cookie(team, ALICE)['value']}"
     assert answer(port, "POST /api/v1/cases/1/profiles", HUGE, system, cookie) == 401
@@ -89,7 +89,7 @@ def test_valid_credentials_count_only_where_they_let_in(team, port):
 
 def test_a_client_that_sends_everything_first_still_reads_the_answer(team, port):
     add_project("app")
-    token, padded = enrol_system("app", "linux"), report(startup=1) + b" " * 5_000_000
+    token, padded = register_system("app", "linux"), report(startup=1) + b" " * 5_000_000
 
     def send(token, body, path=REPORTS):
         headers = {"Authorization": f"Bearer {token}"}

@@ -9,7 +9,7 @@ from triage.cases.enums import Source
 from triage.cases.lingering.search import search_now
 from triage.cases.review.meeting import actions
 from triage.core.db import db
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.accounts.tokens import create_token
@@ -34,7 +34,9 @@ def add_rows_of_every_kind(team, bench, count, start):
     alice = require_member(ALICE)
     for number in range(start, start + count):
         team.site.add_user(email := f"member{number}@example.org")
-        team.enrol(RosterEntry(f"Member {number}", email, (f"Core::Part {number}",), capacity=0))
+        team.add_members(
+            RosterEntry(f"Member {number}", email, (f"Core::Part {number}",), capacity=0)
+        )
         create_token(alice)
         bench.series(f"system{number}", 12 * number, **{f"test{number}": [1] * 6 + [2] * 6})
         team.file("[qf]")
@@ -51,11 +53,11 @@ def add_rows_of_every_kind(team, bench, count, start):
         team.approve(approved)
         team.send_back(returned)
         team.send_back(FOLLOWED)
-    bring_up_to_date()
+    update_all_sums()
 
 
 def test_no_page_costs_a_query_per_row(team, bench):
-    team.enrol(
+    team.add_members(
         RosterEntry("Alice", ALICE, roles=tuple(Role), capacity=1),
         RosterEntry("Bob", BOB, capacity=0),
     )

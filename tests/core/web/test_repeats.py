@@ -7,7 +7,7 @@ from jobs import delivery
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, ERIN
 from tests.support.visitor import Visitor
-from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.benchmarks.projects.systems import register_system, system_for_token
 from triage.cases.analysis import drafts
 from triage.core.db import db, transaction
 from triage.core.web.submissions.models import Receipt
@@ -59,7 +59,7 @@ def test_after_a_crash_the_repeat_acts_only_if_the_first_had_not(team, has_acted
 
 
 def test_a_reload_shows_the_same_token_for_a_while_and_never_replaces_it(team):
-    enrol_system("app", "linux")
+    register_system("app", "linux")
     page = Visitor(team, CORY).open("/projects/app/settings")
     token = page.submit("Replace the token").text_of(".secret")
     assert page.submit("Replace the token").text_of(".secret") == token
@@ -125,7 +125,7 @@ def test_a_double_click_signs_out_and_mails_a_link_once(team, mailbox):
     assert {each.path for each in page.visitor.at_once(address, data, data)} == {
         "/reset-password/sent"
     }
-    delivery.run_mail()
+    delivery.run_emails()
     assert mailbox.recipients == [ALICE]
 
 

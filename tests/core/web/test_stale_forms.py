@@ -72,7 +72,7 @@ def test_an_outcome_leaves_the_draft(team):
 
 def test_a_members_form_takes_the_newer_values_and_keeps_the_typed_ones(team):
     page = Visitor(team, CORY).open(f"/pool/members/{require_member(ALICE).id}")
-    team.enrol(RosterEntry("Alice Import", ALICE, (LAYOUT, GRAPHICS), capacity=7))
+    team.add_members(RosterEntry("Alice Import", ALICE, (LAYOUT, GRAPHICS), capacity=7))
     page = page.submit("Save", capacity="1")
     assert (page.status, details_of(require_member(ALICE)).capacity) == (409, "7")
     assert "Capacity is now “7”" in page.text_of("[role=alert]")
@@ -83,7 +83,7 @@ def test_a_members_form_takes_the_newer_values_and_keeps_the_typed_ones(team):
 
 
 def test_a_queue_that_has_grown_is_not_passed_on_unseen(team):
-    team.enrol(RosterEntry("Bob", BOB, capacity=0))
+    team.add_members(RosterEntry("Bob", BOB, capacity=0))
     team.assigned_bug()
     page = Visitor(team, CORY).open(f"/pool/members/{require_member(ALICE).id}")
     newer = team.assigned_bug()
@@ -109,14 +109,14 @@ def test_a_stale_button_leaves_a_newer_token_subscriber_feed_or_pause_alone(team
 @pytest.fixture
 def planned(team):
     """A plan that moves Layout from Alice to Bob, and leaves Graphics with her."""
-    team.enrol(RosterEntry("Alice", ALICE, (LAYOUT, GRAPHICS)))
+    team.add_members(RosterEntry("Alice", ALICE, (LAYOUT, GRAPHICS)))
     cory = Visitor(team, CORY)
     cory.open(PLAN).submit("Save the plan", **{f"seat:{LAYOUT}": require_member(BOB).id})
     return cory
 
 
 def import_a_newcomer(team):
-    team.enrol(
+    team.add_members(
         RosterEntry("Erin", ERIN, (LAYOUT, GRAPHICS)), RosterEntry("Alice", ALICE, (LAYOUT,))
     )
 

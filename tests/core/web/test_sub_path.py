@@ -77,7 +77,7 @@ def test_links_in_scheduled_mail_keep_scheme_and_prefix(team, mailbox):
     team.wait(days=7)
     Visitor(team).open("/perf/reset-password").submit("Send the link", email=BOB)
     digest.run()
-    delivery.run_mail()
+    delivery.run_emails()
     links = [link for mail in mailbox.mails for link in re.findall(r"http\S+", text_of(mail))]
     assert all(link.startswith((f"{BASE}/", team.sandbox.url)) for link in links)
     assert f"{BASE}/bugs/{bug}" in links

@@ -118,9 +118,9 @@ def test_deactivation_ends_all_access_and_reactivation_restores_none(team):
         return cory.open("/bugs").path, *statuses, stranger.open(link).status
 
     assert access() == ("/bugs", 200, 200, 200)
-    team.enrol(*CAST[:3], replace=True)
+    team.add_members(*CAST[:3], replace=True)
     assert access() == ("/sign-in", 401, 404, 410)
-    team.enrol(*CAST)
+    team.add_members(*CAST)
     assert access() == ("/sign-in", 401, 404, 410)
 
 

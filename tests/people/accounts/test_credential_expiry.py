@@ -8,9 +8,9 @@ from tests.core.db.test_upgrades import step_to
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.benchmarks.projects.actions import add_project
-from triage.benchmarks.projects.systems import enrol_system, system_for_token
+from triage.benchmarks.projects.systems import register_system, system_for_token
 from triage.core.db import db
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts import tokens
 from triage.people.accounts.members import require_member
@@ -25,7 +25,7 @@ def pass_days(team, days):
     """And run the jobs."""
     team.wait(days=days)
     run_follow_up()
-    send_due_mail()
+    send_due_emails()
     run_follow_up()
 
 
@@ -111,7 +111,7 @@ def test_it_waits_for_the_mail_server_but_not_for_a_closed_mailbox(team, mailbox
 
 def test_a_systems_token_never_lapses(team, works):
     add_project("browser")
-    token = enrol_system("browser", "linux")
+    token = register_system("browser", "linux")
     pass_days(team, 400)
     pass_days(team, 7)
     assert (works(), system_for_token(token).name) == ((False, False), "linux")

@@ -19,12 +19,12 @@ def away(email, first, last, stand_in=None, by=CORY):
 
 
 def test_r15_a_bug_waits_visibly_while_all_are_away_full_or_have_handed_it_back(team):
-    team.enrol(
+    team.add_members(
         RosterEntry("Alice", ALICE, (GRAPHICS,)), RosterEntry("Bob", BOB, (GRAPHICS,), capacity=1)
     )
     away(ALICE, 4, 20)
     team.assigned_bug(component=GRAPHICS)
-    team.enrol(RosterEntry("Erin", ERIN, (GRAPHICS,)))
+    team.add_members(RosterEntry("Erin", ERIN, (GRAPHICS,)))
     bug = team.assigned_bug(component=GRAPHICS)
     team.edit(bug, ERIN, assigned_to=NOBODY)
     team.catch_up()
@@ -41,7 +41,7 @@ def test_r15_a_bug_waits_visibly_while_all_are_away_full_or_have_handed_it_back(
 
 
 def test_a_stand_in_gets_the_bugs_on_those_days_alone_and_bugzilla_is_not_told_who_is_away(team):
-    team.enrol(RosterEntry("Alice", ALICE, (GRAPHICS,)))
+    team.add_members(RosterEntry("Alice", ALICE, (GRAPHICS,)))
     away(ALICE, 5, 5, stand_in=BOB)
     bugs = []
     for _ in range(3):
@@ -88,5 +88,5 @@ def test_ending_one_early_keeps_the_days_that_have_passed(team):
 
 def test_someone_who_leaves_stands_in_no_longer(team):
     absence = away(BOB, 4, 20, stand_in=ALICE)
-    team.enrol(*CAST[1:], replace=True)
+    team.add_members(*CAST[1:], replace=True)
     assert absence.stand_in is None

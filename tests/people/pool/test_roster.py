@@ -86,10 +86,10 @@ def test_an_iteration_cannot_end_before_it_starts(team):
 
 def test_a_key_component_loses_its_cover_when_its_representative_leaves(team):
     team.configure(pool={"key_components": ["Core::L*"]})
-    team.enrol(
+    team.add_members(
         RosterEntry("Alice", ALICE, ("Core::Graphics",)), RosterEntry("Bob", BOB, ("Core::Layout",))
     )
-    team.enrol(*CAST[1:], replace=True)
+    team.add_members(*CAST[1:], replace=True)
     catalog = [Component("Core", name) for name in ("Graphics", "Layout", "Localization")]
     gaps = {cover.pattern: list(map(str, cover.uncovered)) for cover in coverage(catalog)}
     assert gaps == {

@@ -55,7 +55,7 @@ def test_an_option_may_be_what_names_the_build(tmp_path):
     path = tmp_path / "codediff.toml"
     command = 'command = ["gcc", "{options}", "{input}"]'
     path.write_text(command + INPUTS + '[configurations.a]\noptions = ["-B{build}", "-O2"]')
-    assert load_plan(path).words_of("all", "a") == ["gcc", "-B{build}", "-O2", "{input}"]
+    assert load_plan(path).arguments_of("all", "a") == ["gcc", "-B{build}", "-O2", "{input}"]
 
 
 def test_a_value_is_not_read_for_placeholders():

@@ -20,7 +20,7 @@ def service(bugzilla, tmp_path):
         tmp_path, bugzilla.clock, {"bugzilla": connection | {"products": [bugzilla.product.name]}}
     )
     upgrade_schema()
-    service.enrol(
+    service.add_members(
         RosterEntry("Profiler", PROFILER, capacity=1000, login=bugzilla.person),
         RosterEntry("Tess", TESS, roles=(Role.TRIAGER,)),
     )

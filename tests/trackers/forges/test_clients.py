@@ -1,4 +1,4 @@
-"""Faults, limits and credentials, on the stand-in GitHub."""
+"""Faults, limits and credentials, on the fake GitHub."""
 
 import json
 import traceback

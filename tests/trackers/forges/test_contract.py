@@ -1,4 +1,4 @@
-"""What the flow relies on, held on the stand-in GitHub and on a real Gitea."""
+"""What the flow relies on, held on the fake GitHub and on a real Gitea."""
 
 import itertools
 from contextlib import closing

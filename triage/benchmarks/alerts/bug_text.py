@@ -7,7 +7,7 @@ from triage.benchmarks.alerts.models import Alert, SeriesChange
 from triage.benchmarks.alerts.queries import select_changes
 from triage.benchmarks.models import Project
 from triage.cases.intents import NewBug
-from triage.cases.sync.filing.actions import by_project_setting, by_public_project
+from triage.cases.sync.filing.actions import project_setting_reason, public_project_reason
 from triage.cases.sync.filing.models import BY_A_PERSON, BugDraft
 from triage.core.db import db
 from triage.core.settings import AppSettings, current_settings
@@ -23,8 +23,8 @@ _HEADINGS = ("Change", "Before", "After", "Effect", "System", "Benchmark")
 def details_allowed_by(project: Project) -> str:
     """Return why the project's bugs may include details, or "" if they are neutral by default."""
     if project.allows_bug_details:
-        return by_project_setting(project.key)
-    return by_public_project(project.key) if project.is_public else ""
+        return project_setting_reason(project.key)
+    return public_project_reason(project.key) if project.is_public else ""
 
 
 def draft_alert_bug(

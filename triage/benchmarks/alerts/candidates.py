@@ -51,17 +51,17 @@ def scan_series(series: Series) -> SeriesScan | None:
     since = series.unexamined_from or 0
     past = values_before(series.id, since, _LOOK_BACK)
     is_cut = bool(past) and _had_more_before(series, past[0])
-    readings = past + values_from(series.id, since, _AT_ONCE)
-    rest = values_from(series.id, readings[-1].position + 1, 1) if readings else []
-    values = [reading.value for reading in readings]
+    points = past + values_from(series.id, since, _AT_ONCE)
+    rest = values_from(series.id, points[-1].position + 1, 1) if points else []
+    values = [point.value for point in points]
     min_size = current_settings(ReportsSettings).min_size
     changes = find_changes(values, min_size=min_size) if values else []
     edges = [0, *(change.index for change in changes), len(values)]
     steps = [LevelShift(change.index, change.before, change.after) for change in changes]
     starts = [possible_starts(values, s, edges[n], edges[n + 2]) for n, s in enumerate(steps)]
-    if (commits := _commits_at(readings, steps, starts)) is None:
+    if (commits := _commits_at(points, steps, starts)) is None:
         return None
-    latest = commits.get(len(readings) - 1)
+    latest = commits.get(len(points) - 1)
     is_current = latest is not None and not rest and clock.now() - latest.committed_at <= UP_TO_DATE
     candidates = [
         ChangeCandidate(
@@ -78,7 +78,7 @@ def scan_series(series: Series) -> SeriesScan | None:
     return SeriesScan(
         series.id,
         series.revision,
-        [reading.position for reading in readings],
+        [point.position for point in points],
         candidates,
         first_trusted=min(_MARGIN, len(past) // 2) if is_cut else 0,
         rest_from=rest[0].position if rest else None,
@@ -95,14 +95,14 @@ def _had_more_before(series: Series, first: SeriesValue) -> bool:
 
 
 def _commits_at(
-    readings: list[SeriesValue], steps: list[LevelShift], starts: list[StartRange]
+    points: list[SeriesValue], steps: list[LevelShift], starts: list[StartRange]
 ) -> dict[int, Commit] | None:
     """Return, by index, the commits that the changes refer to and the last commit."""
     if not steps:
         return {}
-    indexes = {len(readings) - 1, *(step.at for step in steps)}
+    indexes = {len(points) - 1, *(step.at for step in steps)}
     indexes |= {index for each in starts for index in (each.first - 1, each.last)}
-    commits = commits_of([readings[index] for index in indexes])
-    if any(readings[index].position not in commits for index in indexes):
+    commits = commits_of([points[index] for index in indexes])
+    if any(points[index].position not in commits for index in indexes):
         return None
-    return {index: commits[readings[index].position] for index in indexes}
+    return {index: commits[points[index].position] for index in indexes}

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import store_code_diff
-from triage.benchmarks.projects.access import for_systems
+from triage.benchmarks.projects.access import accepts_system_token
 from triage.benchmarks.uploads.actions import UploadOrigin
 from triage.benchmarks.uploads.api import SenderQuery, current_sender
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
@@ -39,7 +39,7 @@ class CodeDiffRecord(BaseModel):
     extensions={"requestBody": FILE_BODY},
     responses={403: "The token is not for that system."},
 )
-@for_systems
+@accepts_system_token
 @body_limit(lambda: MAX_FILE_BYTES)
 def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
     """Store a `codediff.json`, and show it on the pull requests of that commit."""

@@ -36,21 +36,21 @@ def history_chart(
     if not window.lines:
         return None
     places = {commit.position: index for index, commit in enumerate(window.commits)}
-    typical = median(abs(each.value) for _, readings in window.lines for each in readings)
+    typical = median(abs(each.value) for _, points in window.lines for each in points)
     scale, unit = display_unit(typical, metric.unit)
 
-    def dot(reading: SeriesValue) -> Dot:
-        x, y = places[reading.position], reading.value / scale
+    def dot(point: SeriesValue) -> Dot:
+        x, y = places[point.position], point.value / scale
         if len(window.lines) > 1:
             return Dot(x, y)
-        low, high = (edge and edge / scale for edge in (reading.low, reading.high))
-        title = f"{format_amount(reading.value, metric.unit)} at {_caption(window.commits[x])}"
-        link = url_for("reports.detail", name=project.name, report_id=reading.report_id)
+        low, high = (edge and edge / scale for edge in (point.low, point.high))
+        title = f"{format_amount(point.value, metric.unit)} at {_caption(window.commits[x])}"
+        link = url_for("reports.detail", name=project.name, report_id=point.report_id)
         return Dot(x, y, low, high, title, link)
 
     traces = [
-        Trace(series.system.name, list(map(dot, readings)), colour)
-        for colour, (series, readings) in enumerate(window.lines, start=1)
+        Trace(series.system.name, list(map(dot, points)), colour)
+        for colour, (series, points) in enumerate(window.lines, start=1)
     ]
     marks = [
         TraceMarker(places[each.commit.position] - 0.5, _describe(each), TONES[each.effect])

@@ -88,7 +88,7 @@ class HistoryEntry:
         )
 
 
-def leave_history(stored: StoredReport) -> None:
+def remove_from_history(stored: StoredReport) -> None:
     """Delete the report's points, and record which results had none. Call it in a transaction."""
     matches = MetricMatch(stored.project_id, contents.outline_of(stored).results).matches
     entered = points.metric_ids_of(stored)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from triage.benchmarks.alerts.models import SeriesChange
 from triage.benchmarks.alerts.summary import erase_empty_series, refresh_alert
-from triage.benchmarks.history.ingest import HistoryEntry, leave_history
+from triage.benchmarks.history.ingest import HistoryEntry, remove_from_history
 from triage.benchmarks.models import Commit, Project, Series, StoredReport
 from triage.benchmarks.uploads import contents
 from triage.core.db import db, process_lock, transaction
@@ -47,7 +47,7 @@ def update_history(project: Project, *, is_return: bool) -> None:
             with transaction():
                 stored = db.session.scalar(misplaced.where(StoredReport.id == report_id))
                 if stored and stored.is_in_history:
-                    leave_history(stored)
+                    remove_from_history(stored)
                     _withdraw_changes_at(stored, forget=is_return)
                 elif stored:
                     HistoryEntry(stored, contents.outline_of(stored)).write()

@@ -20,7 +20,7 @@ def insert(stored: StoredReport, results: Mapping[int, Result]) -> None:
     position = stored.commit.position
     rows = []
     for series_id, result in results.items():
-        low, high = middle_half(result) or (None, None)
+        low, high = quartiles_of(result) or (None, None)
         rows.append({"series_id": series_id, "value": result.value, "low": low, "high": high})
     if rows:
         points = Point.metadata.tables[Point.__tablename__]
@@ -76,7 +76,7 @@ def series_by_metric(system_id: int, metric_ids: Sequence[int]) -> dict[int, Ser
     }
 
 
-def middle_half(result: Result) -> tuple[float, float] | None:
+def quartiles_of(result: Result) -> tuple[float, float] | None:
     """Return the quartiles of the samples, or else the value plus and minus its spread."""
     if len(result.samples) > 1:
         low, _, high = quantiles(result.samples, n=4, method="inclusive")

@@ -76,12 +76,12 @@ def latest_values(metrics: Sequence[Metric]) -> dict[tuple[int, int], float]:
 def values_before(series_id: int, position: int | None, count: int) -> list[SeriesValue]:
     """Return the values at the last `count` commits before `position`, if given; oldest first."""
     given = {"series": series_id, "edge": _END if position is None else position, "count": count}
-    return _readings(db.session.execute(_select_stretch(is_forwards=False), given).all()[::-1])
+    return _series_values(db.session.execute(_select_stretch(is_forwards=False), given).all()[::-1])
 
 
 def values_from(series_id: int, position: int, count: int) -> list[SeriesValue]:
     given = {"series": series_id, "edge": position, "count": count}
-    return _readings(db.session.execute(_select_stretch(is_forwards=True), given).all())
+    return _series_values(db.session.execute(_select_stretch(is_forwards=True), given).all())
 
 
 def histories_up_to(
@@ -131,9 +131,9 @@ def _values(series_ids: Sequence[int], first: int, last: int) -> Iterator[tuple[
         yield number, [runs[0] if len(runs) == 1 else median(runs) for runs in by_commit.values()]
 
 
-def commits_of(readings: Collection[SeriesValue]) -> dict[int, Commit]:
+def commits_of(points: Collection[SeriesValue]) -> dict[int, Commit]:
     """Return the commits of these values, by position."""
-    reports = {reading.position: reading.report_id for reading in readings}
+    reports = {point.position: point.report_id for point in points}
     ids = sa.select(StoredReport.commit_id).where(StoredReport.id.in_(reports.values()))
     commits = db.session.scalars(sa.select(Commit).where(Commit.id.in_(ids)))
     return {commit.position: commit for commit in commits}
@@ -155,7 +155,7 @@ def _select_stretch(*, is_forwards: bool) -> sa.Executable:
     return nearest.limit(_MAX_REPORTS)
 
 
-def _readings(rows: Sequence[Any]) -> list[SeriesValue]:
+def _series_values(rows: Sequence[Any]) -> list[SeriesValue]:
     return [_merge_runs(list(runs)) for _, runs in groupby(rows, key=lambda row: row[0])]
 
 

@@ -58,7 +58,7 @@ def metric_or_404(project: Project, metric_id: int) -> Metric:
     return find_metric(project, metric_id) or abort(404, f"There is no metric {metric_id}.")
 
 
-def for_systems(view: View) -> View:
+def accepts_system_token(view: View) -> View:
     """Let the view accept a system's token. Other views reject such tokens."""
     return accepts_token(view, lambda token: getattr(system_for_token(token), "id", None))
 

@@ -82,9 +82,9 @@ def change_project(
         if allows_bug_details is not None:
             project.allows_bug_details = allows_bug_details
         if not project.is_public:
-            filing.withdraw_details(filing.by_public_project(project.key))
+            filing.withdraw_details(filing.public_project_reason(project.key))
         if not project.allows_bug_details:
-            filing.withdraw_details(filing.by_project_setting(project.key))
+            filing.withdraw_details(filing.project_setting_reason(project.key))
     if main_branch is not None:
         update_history(project, is_return=is_return)
     return project

@@ -93,13 +93,13 @@ def get_metric_history(name: str, metric_id: int, query: HistoryQuery) -> Histor
         PointRecord(
             commit=commit.name,
             committed_at=commit.committed_at,
-            report=reading.report_id,
-            value=reading.value,
-            low=reading.low,
-            high=reading.high,
+            report=point.report_id,
+            value=point.value,
+            low=point.low,
+            high=point.high,
         )
-        for _, readings in window.lines
-        for commit, reading in zip(window.commits, readings, strict=True)
+        for _, values in window.lines
+        for commit, point in zip(window.commits, values, strict=True)
     ]
     earlier = window.commits[0].position if window.has_earlier else None
     return History(points=points, earlier=earlier)

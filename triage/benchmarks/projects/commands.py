@@ -93,7 +93,7 @@ def system() -> None:
 @with_database
 def add(project_name: str, name: str) -> None:
     """Add a system, and its project if that is new. Prints only the token."""
-    say(systems.enrol_system(project_name, name))
+    say(systems.register_system(project_name, name))
 
 
 @system.command()

@@ -12,7 +12,7 @@ from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.projects.access import readable_project
 from triage.benchmarks.projects.forms import ProjectForm, SystemForm
 from triage.core.web.access import abort_unless_role
-from triage.core.web.edit_forms import unchanged
+from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Role
@@ -22,7 +22,7 @@ blueprint = Blueprint("project_settings", __name__, url_prefix="/projects")
 
 
 @blueprint.before_request
-def admins_only() -> None:
+def require_admin() -> None:
     abort_unless_role(Role.ADMIN)
 
 
@@ -59,7 +59,7 @@ def change(name: str) -> ResponseReturnValue:
 def add_system(name: str) -> ResponseReturnValue:
     project, form = readable_project(name), SystemForm()
     validate(form, lambda: _page(project, system_form=form))
-    return _page(project, token=systems.enrol_system(name, form.system.data or ""))
+    return _page(project, token=systems.register_system(name, form.system.data or ""))
 
 
 @blueprint.post("/<name>/systems/<system>/token")
@@ -114,7 +114,9 @@ def remove_report(name: str, report_id: int) -> ResponseReturnValue:
 
 
 def _same_token(project: Project, system: str) -> AbstractContextManager[None]:
-    return unchanged("its token", lambda: systems.require_system(project, system).token_hash)
+    return transaction_if_unchanged(
+        "its token", lambda: systems.require_system(project, system).token_hash
+    )
 
 
 def _page(

@@ -45,7 +45,7 @@ def add_system(project: Project, name: str) -> System:
     return system
 
 
-def enrol_system(project_name: str, name: str) -> str:
+def register_system(project_name: str, name: str) -> str:
     """Add a system, and its project if that is new. Return its token."""
     with transaction():
         add_system(find_project(project_name) or add_project(project_name), name)

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from triage.benchmarks import deletion
 from triage.benchmarks.history.names import parse_commit_time
 from triage.benchmarks.projects.access import (
+    accepts_system_token,
     current_system,
-    for_systems,
     readable_project,
     readable_report,
 )
@@ -103,7 +103,7 @@ def current_sender() -> Iterator[actions.Sender]:
     extensions={"requestBody": FILE_BODY},
     responses={403: "The token is not for that system."},
 )
-@for_systems
+@accepts_system_token
 @body_limit(lambda: MAX_FILE_BYTES)
 def upload_report(query: OriginQuery) -> UploadedReport:
     """Store a report, with a system's token or a member's."""

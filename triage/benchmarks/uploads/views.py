@@ -26,7 +26,7 @@ from triage.toolkit.reports.model import EventLog, EventType
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>")
 blueprint.add_app_template_global(metrics.metric_key)
-blueprint.add_app_template_global(points.middle_half)
+blueprint.add_app_template_global(points.quartiles_of)
 
 _MAX_CHOICES = 100
 _COMPARE_BY = ("base", "head", "system", "base_report", "head_report")

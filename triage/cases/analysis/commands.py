@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from triage.cases.analysis import actions
-from triage.cases.commands import bug_argument, say_queued
+from triage.cases.commands import bug_argument, print_queued
 from triage.cases.enums import Source
 from triage.core.commands import with_database
 from triage.lib.commands import acting_option
@@ -40,4 +40,4 @@ def analyze(bug: int, email: str, **findings: Any) -> None:
         raise
     if case.analysis and (impact := case.analysis.impact):
         say(f"Impact {impact.figure}, {impact.band}, implies {case.analysis.impact_priority}.")
-    say_queued(f"Bug {bug} is analyzed.")
+    print_queued(f"Bug {bug} is analyzed.")

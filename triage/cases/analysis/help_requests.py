@@ -48,14 +48,14 @@ def mentor_of(member: Member) -> Member | None:
     return member.mentor if member.mentor and member.mentor.active else None
 
 
-def present_mentor_of(member: Member) -> Member | None:
+def available_mentor_of(member: Member) -> Member | None:
     mentor = mentor_of(member)
     return mentor if mentor and mentor.id not in away_today() else None
 
 
 def advisers_of(member: Member) -> list[Member]:
     """Return the member's mentor, or else the other profilers. Skip anyone who is away."""
-    if mentor := present_mentor_of(member):
+    if mentor := available_mentor_of(member):
         return [mentor]
     excluded = {member.id, *away_today()}
     return [term.member for term in profiler_terms() if term.member_id not in excluded]

@@ -48,7 +48,7 @@ def ask(
             raise InputError("This assignment is a preview, during which nobody can be asked.")
         with collect_errors() as checking:
             with checking():
-                login = _parse_login(whom or bug.reading.creator, member)
+                login = _parse_login(whom or bug.snapshot.creator, member)
             with checking():
                 text = validate_text(question, field="question", label="question", limit=MAX_REASON)
         actor = Actor.of(member, source)
@@ -108,7 +108,7 @@ def expire_questions() -> None:
 
 def queue_question_end(case: Case, reason: str) -> Message | None:
     """Queue the write that ends a question, unless Bugzilla already shows only the profiler."""
-    bug, scheme = db.session.get_one(MirroredBug, case.bug_id).reading, current_scheme()
+    bug, scheme = db.session.get_one(MirroredBug, case.bug_id).snapshot, current_scheme()
     value = scheme.value_in(bug)
     is_field_reset = scheme.write_answer(value) == value or awaits_answer(case, bug)
     if case.profiler is None:  # The assignment job clears needinfos on waiting bugs.

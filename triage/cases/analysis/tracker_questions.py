@@ -14,7 +14,7 @@ from triage.trackers.bugzilla.values import Bug
 
 def awaits_answer(case: Case, bug: Bug | None = None) -> bool:
     """Return whether `bug` (default: the mirror) awaits an answer to a question we did not ask."""
-    bug = bug or (case.bug.reading if case.bug else None)
+    bug = bug or (case.bug.snapshot if case.bug else None)
     return bug is not None and current_scheme().awaits_answer(bug, case.hold.find_needinfo(bug))
 
 

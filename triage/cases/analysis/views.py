@@ -16,7 +16,7 @@ from flask.typing import ResponseReturnValue
 from triage.cases.analysis import actions, drafts, forms, questions
 from triage.cases.analysis.attachments import attachment_kind, profile_links
 from triage.cases.analysis.forms import AnalysisForm
-from triage.cases.analysis.help_requests import mentor_of, present_mentor_of, request_help
+from triage.cases.analysis.help_requests import available_mentor_of, mentor_of, request_help
 from triage.cases.analysis.impact.scoring import priority_for, unknown_keywords
 from triage.cases.bug_page import case_or_404, render_bug_page, validate_on_bug_page
 from triage.cases.enums import Source
@@ -36,7 +36,7 @@ add_template_globals(
     attachment_kind=attachment_kind,
     HelpRequestForm=forms.HelpRequestForm,
     mentor_of=mentor_of,
-    present_mentor_of=present_mentor_of,
+    available_mentor_of=available_mentor_of,
     priority_for=priority_for,
     profile_links=profile_links,
     unknown_keywords=unknown_keywords,

@@ -94,7 +94,7 @@ def owners_of(cases: Collection[Case]) -> dict[int, str | None]:
     """Return each bug's owner. A profiler whom we set as assignee does not count as one."""
     owner_of = _owner_lookup()
     return {
-        case.bug_id: owner_of(case.bug.reading.assigned_to, case.held_assignee, case.bug.location)
+        case.bug_id: owner_of(case.bug.snapshot.assigned_to, case.held_assignee, case.bug.location)
         if case.bug
         else None
         for case in cases

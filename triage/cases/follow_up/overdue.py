@@ -30,7 +30,7 @@ class OverdueBug:
 
     @property
     def is_no_nag(self) -> bool:
-        return has_no_nag_tag(self.bug.reading.whiteboard)
+        return has_no_nag_tag(self.bug.snapshot.whiteboard)
 
     @property
     def awaits_answer(self) -> bool:

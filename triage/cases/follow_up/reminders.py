@@ -73,7 +73,7 @@ def _due_steps() -> list[tuple[OverdueBug, EscalationStep]]:
 
 def _can_reassign(overdue: OverdueBug) -> bool:
     """Return False if the profiler owns the bug in Bugzilla, or nobody else could be given it."""
-    case, assignee = overdue.case, overdue.bug.reading.assigned_to
+    case, assignee = overdue.case, overdue.bug.snapshot.assigned_to
     if case.profiler and assignee == case.profiler.login and assignee != case.held_assignee:
         return False
     declined = sa.select(Assignment.member_id).filter_by(

@@ -89,7 +89,7 @@ def reconsider(
 def _reason_to_skip(case: Case, owner: str | None) -> str:
     if owner:
         return "It has an owner now."
-    is_no_nag = case.bug and has_no_nag_tag(case.bug.reading.whiteboard)
+    is_no_nag = case.bug and has_no_nag_tag(case.bug.snapshot.whiteboard)
     return "It is marked [no-nag]." if is_no_nag else ""
 
 

@@ -54,7 +54,7 @@ def _as_nominated(bug_id: int, member: Member, source: Source) -> Iterator[None]
         listed = _require_lingering(bug_id, member)
         # Delivery compares with this snapshot to detect a tag that was added in the meantime.
         mirrored = MirroredBug(id=bug_id)
-        mirrored.store_reading(listed.reading, is_behind=True)
+        mirrored.store_snapshot(listed.snapshot, is_behind=True)
         db.session.add(mirrored)
         db.session.delete(listed)
         case, actor = transitions.open_case(bug_id), Actor.of(member, source)

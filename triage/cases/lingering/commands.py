@@ -24,7 +24,7 @@ def lingering(search: bool, as_json: bool) -> None:
     if as_json:
         print_json([lingering_record(bug).model_dump(mode="json") for bug in bugs])
     elif bugs:
-        snapshots = (bug.reading for bug in bugs)
+        snapshots = (bug.snapshot for bug in bugs)
         rows = ((b.id, b.creation_time.date(), f"{b.location}: {b.summary}") for b in snapshots)
         print_table(("Bug", "Filed", "Component and summary"), rows, cut_last=True)
     else:

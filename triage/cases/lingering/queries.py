@@ -23,7 +23,7 @@ class LingeringRecord(BaseModel):
 
 
 def lingering_record(listed: LingeringBug) -> LingeringRecord:
-    bug = listed.reading
+    bug = listed.snapshot
     return LingeringRecord(
         bug=bug.id,
         summary=bug.summary,

@@ -61,11 +61,11 @@ class Filter(QueryArguments):
         return self.model_validate(self.model_dump(include={"state", "sort"}))
 
     @property
-    def is_narrowed(self) -> bool:
+    def has_conditions(self) -> bool:
         return self != self.cleared()
 
 
-def has_words(text: str, number: sa.SQLColumnExpression[int], *columns: Column) -> Condition:
+def matches_search(text: str, number: sa.SQLColumnExpression[int], *columns: Column) -> Condition:
     """Match if every word is the bug's number (`#` optional) or occurs in one of the columns."""
     words = text.split()
     if len(words) == 2 and words[0].lower() == "bug" and _parse_bug_number(words[1]):

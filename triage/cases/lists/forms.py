@@ -62,7 +62,7 @@ class CaseFilterForm(FilterForm):
     urgent = BooleanField("Urgent")
     overdue = BooleanField("Overdue")
 
-    def offer_profilers(self, members: Iterable[Member]) -> None:
+    def set_profiler_choices(self, members: Iterable[Member]) -> None:
         names = {"": "Anyone"} | {member.email: member.name for member in members}
         if chosen := self.profiler.data:
             names.setdefault(chosen, chosen)

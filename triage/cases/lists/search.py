@@ -10,7 +10,7 @@ from pydantic import Field
 
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS, State
-from triage.cases.lists.filters import Condition, Filter, FilterText, has_words, in_component
+from triage.cases.lists.filters import Condition, Filter, FilterText, in_component, matches_search
 from triage.cases.models import Case
 from triage.cases.queries import (
     WORK_ORDER,
@@ -79,7 +79,7 @@ def list_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseList:
     """Return the cases of `select_matching` as a pageable list."""
     conditions = _conditions(wanted, with_hidden)
     # An index is ordered within one state. A narrowed filter's matches are sorted together.
-    groups = [wanted.states] if wanted.is_narrowed else [[state] for state in wanted.states]
+    groups = [wanted.states] if wanted.has_conditions else [[state] for state in wanted.states]
     parts = [
         select_bug_ids(Case.state.in_(states), *conditions, order=_order(wanted.sort, states))
         for states in groups
@@ -90,7 +90,7 @@ def list_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseList:
 def count_by_state(wanted: CaseFilter, *, with_hidden: bool = False) -> dict[State, CappedCount]:
     """Count the matches in each state. Without a filter, the count of closed cases is capped."""
     conditions = _conditions(wanted, with_hidden)
-    if wanted.is_narrowed:
+    if wanted.has_conditions:
         query = sa.select(Case.state, sa.func.count()).where(*conditions).group_by(Case.state)
         found = Counter(dict(db.session.execute(query).all()))
         return {state: CappedCount(found[state]) for state in State}
@@ -114,10 +114,12 @@ def _order(sort: Sort, states: Collection[State]) -> Order:
 
 
 def _conditions(wanted: CaseFilter, with_hidden: bool) -> list[Condition]:
-    would_leak = wanted.is_narrowed or wanted.sort is Sort.PRIORITY
+    would_leak = wanted.has_conditions or wanted.sort is Sort.PRIORITY
     conditions = [] if with_hidden and not would_leak else [Case.bug.has()]
     if wanted.q:
-        conditions.append(Case.bug.has(has_words(wanted.q, MirroredBug.id, MirroredBug.summary)))
+        conditions.append(
+            Case.bug.has(matches_search(wanted.q, MirroredBug.id, MirroredBug.summary))
+        )
     if wanted.component:
         conditions.append(_is_located_in(wanted.component))
     if wanted.profiler:

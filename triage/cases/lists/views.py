@@ -33,7 +33,7 @@ def index() -> ResponseReturnValue:
     form = CaseFilterForm()
     parsed = form.read(CaseFilter)
     wanted = parsed or CaseFilter.parse({"state": state or ""})
-    form.offer_profilers(search.known_profilers())
+    form.set_profiler_choices(search.known_profilers())
     with_hidden = current_member().has_role(Role.ADMIN)
     cases = search.list_matching(wanted, with_hidden=with_hidden)
     counts = search.count_by_state(wanted, with_hidden=with_hidden)

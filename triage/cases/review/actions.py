@@ -35,7 +35,7 @@ def existing_priority(case: Case) -> str | None:
     if case.bug is None or case.state is not State.ANALYZED:
         return None
     scheme = current_scheme()
-    status = scheme.tracker_status(case.bug.reading)
+    status = scheme.tracker_status(case.bug.snapshot)
     if status.stage is Stage.RATED and not case.unconfirmed_priority:
         status = expected_status(case)  # Bugzilla shows an approval whose undo is still pending.
     return min(status.priorities, key=scheme.rank, default=None)

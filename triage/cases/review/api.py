@@ -10,7 +10,7 @@ from triage.cases.guards import MAX_SELECTED_BUGS
 from triage.cases.models import Case
 from triage.cases.review import actions
 from triage.cases.review.undo import undo
-from triage.cases.review.undo_views import forbid_unless_undoer
+from triage.cases.review.undo_views import require_undo_role
 from triage.cases.schemas import (
     BugNumber,
     CaseBody,
@@ -103,6 +103,6 @@ def undo_decision(bug_id: int, body: CaseBody) -> CaseRecord:
 
     A triager undoes a decision, a deferral or an intake verdict; an admin, a backlog action.
     """
-    forbid_unless_undoer()
+    require_undo_role()
     case_or_404(bug_id)
     return case_record(undo(bug_id, current_member(), Source.API, seen=body.seen))

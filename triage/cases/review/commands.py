@@ -3,7 +3,7 @@
 import click
 
 from triage.cases import queries
-from triage.cases.commands import bug_argument, say_queued
+from triage.cases.commands import bug_argument, print_queued
 from triage.cases.enums import Source
 from triage.cases.follow_up import unowned
 from triage.cases.review import actions
@@ -22,7 +22,9 @@ from triage.people.accounts.members import require_member
 def approve(bug: int, email: str, priority: str | None, note: str) -> None:
     """Approve an analysis."""
     case = actions.approve(bug, require_member(email), Source.COMMAND, priority=priority, note=note)
-    say_queued(f"Bug {bug} is approved as {case.priority}." if case.priority else case.state_reason)
+    print_queued(
+        f"Bug {bug} is approved as {case.priority}." if case.priority else case.state_reason
+    )
 
 
 @click.command("send-back")
@@ -34,7 +36,7 @@ def send_back(bug: int, email: str, reason: str) -> None:
     """Send an analysis back to its profiler."""
     case = actions.send_back(bug, require_member(email), Source.COMMAND, reason=reason)
     verb = "would go back to" if case.is_preview else "is back with"
-    say_queued(f"Bug {bug} {verb} {case.profiler.name if case.profiler else 'the pool'}.")
+    print_queued(f"Bug {bug} {verb} {case.profiler.name if case.profiler else 'the pool'}.")
 
 
 @click.command()
@@ -50,4 +52,4 @@ def reconsider(bug: int, email: str, priority: str | None, note: str) -> None:
     if case.priority == earlier:
         say(f"Bug {bug} is kept as {case.priority}.")
     else:
-        say_queued(f"Bug {bug} is {case.priority} now.")
+        print_queued(f"Bug {bug} is {case.priority} now.")

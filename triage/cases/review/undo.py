@@ -17,7 +17,7 @@ from triage.cases.review.meeting.models import AgendaItem, Meeting
 from triage.cases.review.meeting.queries import is_deferred
 from triage.cases.schemes.scheme import Stage
 from triage.cases.undo_points import CaseBeforeStep
-from triage.cases.writes import bug_id_of, cannot_have_arrived, intent_of, open_writes, queue_write
+from triage.cases.writes import bug_id_of, intent_of, is_certainly_unsent, open_writes, queue_write
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
@@ -29,7 +29,7 @@ from triage.people.accounts.models import Member, Role
 
 def undoable_step(case: Case) -> Event | None:
     """Return the last step taken here, unless the case has changed since."""
-    if not (case.bug and case.bug.reading.is_open):
+    if not (case.bug and case.bug.snapshot.is_open):
         return None
     step = db.session.scalar(_select_undoable().where(Event.bug_id == case.bug_id))
     if step and step.kind is EventKind.DEFERRED and not is_deferred(case.bug_id):
@@ -128,14 +128,14 @@ def _revert_write(
     """Discard the write or, if it may have arrived, queue one that restores `stage`."""
     if message is None:
         return None
-    if cannot_have_arrived(message):
+    if is_certainly_unsent(message):
         store.finish(message, MessageState.DISCARDED, f"Undone by {actor.name}.")
         return None
     intent = Intent(
         step=Step.UNDO,
         stage=stage,
         priority=priority,
-        comment=comments.undoing(actor, stage),
+        comment=comments.undo_comment(actor, stage),
         keep_assignee=stage is Stage.ANALYZED,
         keywords=intent_of(message).keywords,
         undoes=message.unique_key,

@@ -41,7 +41,7 @@ def flash_with_button(message: str, undo_url: str) -> None:
     flash(message, f"undo {undo_url}")  # layout.html reads this category.
 
 
-def forbid_unless_undoer() -> None:
+def require_undo_role() -> None:
     """Allow triagers, who undo decisions, and admins, who undo backlog actions."""
     if not current_member().has_role(Role.ADMIN):
         abort_unless_role(Role.TRIAGER)
@@ -49,7 +49,7 @@ def forbid_unless_undoer() -> None:
 
 @blueprint.post("/undo")
 def undo_steps() -> ResponseReturnValue:
-    forbid_unless_undoer()
+    require_undo_role()
     on_input_error(_show_undo_error)
     steps = _STEP.findall(request.args.get("steps", ""))
     cases = undo_all({int(bug): int(seen) for bug, seen in steps}, current_member(), Source.WEB)

@@ -15,7 +15,7 @@ from triage.cases.review import actions
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
 from triage.cases.review.meeting.views import FROM_MEETING, next_item_url, render_item
 from triage.cases.review.undo import undo
-from triage.cases.review.undo_views import flash_with_undo, forbid_unless_undoer
+from triage.cases.review.undo_views import flash_with_undo, require_undo_role
 from triage.core.db import db
 from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
@@ -105,7 +105,7 @@ def approve_selected() -> ResponseReturnValue:
 
 @blueprint.post("/bugs/<int:bug_id>/undo")
 def undo_decision(bug_id: int) -> ResponseReturnValue:
-    forbid_unless_undoer()
+    require_undo_role()
     case, form = case_or_404(bug_id), DecisionForm()
     flash_errors(url := _origin_url(form, bug_id))
     undo(bug_id, current_member(), Source.WEB, seen=form.seen.data)

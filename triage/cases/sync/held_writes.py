@@ -21,7 +21,7 @@ from triage.cases.queries import latest_analysis, require_case
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import SHELVED, Stage
-from triage.cases.writes import cannot_have_arrived, expected_status, intent_of, open_writes
+from triage.cases.writes import expected_status, intent_of, is_certainly_unsent, open_writes
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
@@ -86,7 +86,7 @@ def discard_writes(bug_id: int, member: Member, source: Source) -> int:
 
 def discardable_in_pause(messages: list[Message]) -> list[Message]:
     """Return the writes, which a pause lets us discard; [] if one is a repair or may be sent."""
-    is_safe = all(cannot_have_arrived(each) and each.rank != Rank.REPAIR for each in messages)
+    is_safe = all(is_certainly_unsent(each) and each.rank != Rank.REPAIR for each in messages)
     return messages if is_safe else []
 
 
@@ -102,7 +102,7 @@ def revert_discarded(dropped: list[Message]) -> None:
 
 def reset_to_tracker(case: Case, actor: Actor, *, could_not_be_asked: bool = False) -> None:
     """Reset the case to match Bugzilla and the remaining writes, after some were discarded."""
-    if case.bug and not case.bug.reading.is_open:
+    if case.bug and not case.bug.snapshot.is_open:
         return
     status = expected_status(case)
     note = "Back to what Bugzilla shows."

@@ -30,7 +30,7 @@ def supersede_write(message: Message, reason: str, *, to: Member | None = None) 
     notify_author(message, unless=to)
 
 
-def notify_author(message: Message, *, unless: Member | None = None, by_mail: bool = True) -> None:
+def notify_author(message: Message, *, unless: Member | None = None, by_email: bool = True) -> None:
     db.session.flush()
     event_query = sa.select(Event).where(
         Event.message_id == message.id,
@@ -40,7 +40,7 @@ def notify_author(message: Message, *, unless: Member | None = None, by_mail: bo
     step = db.session.scalar(event_query.limit(1))
     if step and step.actor not in (None, unless):
         key = {"member_id": step.actor_id, "bug_id": step.bug_id}
-        db.session.merge(LostWrite(**key, message_id=message.id, is_mailed=not by_mail))
+        db.session.merge(LostWrite(**key, message_id=message.id, is_mailed=not by_email))
 
 
 def lost_writes_of(member: Member, *, limit: int | None = MAX_SHOWN) -> list[LostWrite]:
@@ -50,8 +50,8 @@ def lost_writes_of(member: Member, *, limit: int | None = MAX_SHOWN) -> list[Los
 
 def dismiss(member: Member, message_id: int) -> None:
     with transaction():
-        notice = sa.delete(LostWrite).filter_by(member_id=member.id, message_id=message_id)
-        db.session.execute(notice)
+        statement = sa.delete(LostWrite).filter_by(member_id=member.id, message_id=message_id)
+        db.session.execute(statement)
 
 
 def store_superseding_status(message: Message, status: TrackerStatus) -> None:

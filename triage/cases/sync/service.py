@@ -148,7 +148,7 @@ def pull_queued_bugs() -> bool:
         _postpone_webhook_queue(max(poll_interval(), WEBHOOK_QUEUE_INTERVAL))
         last_event = _last_event_id()
         pull = BugPull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
-        for store in pull.read_these(dequeue_bugs()):
+        for store in pull.read_by_ids(dequeue_bugs()):
             with transaction():
                 store()
         _postpone_webhook_queue(WEBHOOK_QUEUE_INTERVAL)

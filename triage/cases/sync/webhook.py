@@ -13,7 +13,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from triage.cases.sync.pull.webhook_queue import enqueue_bug
 from triage.core.settings import current_settings
 from triage.core.web.access import public
-from triage.core.web.rate_limit import unmetered
+from triage.core.web.rate_limit import exempt_from_rate_limit
 from triage.core.web.request_limits import body_limit
 from triage.core.web.security import MAX_REQUEST_BYTES, exempt_from_csrf
 from triage.core.web.webhooks import EVENTS_A_MINUTE, is_within_event_limit, plain_reply
@@ -46,7 +46,7 @@ def _has_valid_secret() -> bool:
 
 @blueprint.post("/hooks/bugzilla")
 @public
-@unmetered
+@exempt_from_rate_limit
 @body_limit(lambda: MAX_REQUEST_BYTES if _has_valid_secret() else 0)
 def bugzilla() -> Response:
     if not current_settings(BugzillaSettings).webhook_secret.get_secret_value():

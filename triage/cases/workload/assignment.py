@@ -149,7 +149,7 @@ def _scan_waiting() -> _WaitingBugs:
     logins = {term.member.login for term in profiler_terms()}
     query = sa.select(Case, MirroredBug).join(Case.bug).where(_is_waiting()).order_by(*WORK_ORDER)
     for case, mirrored in db.session.execute(query.execution_options(yield_per=_BATCH_SIZE)):
-        bug = mirrored.reading
+        bug = mirrored.snapshot
         scan.locations[case.bug_id] = bug.location
         if bug.assigned_to in logins:
             scan.owned.append(case.bug_id)
@@ -167,7 +167,7 @@ def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int,
         case = db.session.scalar(sa.select(Case).where(Case.bug_id == bug_id, _is_waiting()))
         if case is None or (bug := case.bug) is None:
             continue
-        assignee = bug.reading.assigned_to
+        assignee = bug.snapshot.assigned_to
         owner = by_login.get(assignee)
         if (
             owner

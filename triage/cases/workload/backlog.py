@@ -35,7 +35,7 @@ def mark_urgent(bug_id: int, member: Member, source: Source, *, urgent: bool) ->
         case, bug = require_case_in(bug_id, (State.WAITING, *WITH_PROFILER), "marked", None)
         if case.is_marked_urgent != urgent:
             case.is_marked_urgent = urgent
-            transitions.update_urgency(case, bug.reading)
+            transitions.update_urgency(case, bug.snapshot)
             kind = EventKind.MARKED_URGENT if urgent else EventKind.UNMARKED_URGENT
             record_event(case, kind, Actor.of(member, source))
     return case

@@ -5,7 +5,7 @@ from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.cases.bug_page import validate_on_bug_page
-from triage.cases.commands import bug_argument, say_queued
+from triage.cases.commands import bug_argument, print_queued
 from triage.cases.enums import Source
 from triage.cases.forms import ReassignForm
 from triage.cases.models import Case
@@ -41,7 +41,7 @@ def reassign_command(bug: int, email: str, to: str, reason: str) -> None:
     """Give a bug to another profiler."""
     profiler = require_member(to)
     case = backlog.reassign(bug, require_member(email), Source.COMMAND, to=profiler, reason=reason)
-    say_queued(_confirmation(case, profiler))
+    print_queued(_confirmation(case, profiler))
 
 
 def _confirmation(case: Case, to: Member) -> str:

@@ -39,7 +39,7 @@ class MeasureForm(FlaskForm):
 
 
 @blueprint.before_request
-def admins_only() -> None:
+def require_admin() -> None:
     abort_unless_role(Role.ADMIN)
 
 

@@ -11,7 +11,7 @@ from flask import Response, request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from werkzeug.exceptions import BadRequest
 
-from triage.core.api.problems import malformed_input, refused_input
+from triage.core.api.problems import handle_input_error, handle_schema_error
 from triage.core.web.access import API_PREFIX, View, abort_unless_role
 from triage.core.web.security import exempt_from_csrf
 from triage.lib.errors import InputError
@@ -69,8 +69,8 @@ def api_blueprint(name: str, import_name: str, *, takes_files: bool = False) -> 
     exempt_from_csrf(blueprint)
     if not takes_files:
         blueprint.before_request(_read_body)
-    blueprint.register_error_handler(InputError, refused_input)
-    blueprint.register_error_handler(HTTPError, malformed_input)
+    blueprint.register_error_handler(InputError, handle_input_error)
+    blueprint.register_error_handler(HTTPError, handle_schema_error)
     return blueprint
 
 

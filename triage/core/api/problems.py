@@ -22,7 +22,7 @@ def problem_for(error: HTTPException) -> Response:
     return response
 
 
-def refused_input(error: InputError) -> Response:
+def handle_input_error(error: InputError) -> Response:
     """Respond to an action's `InputError`."""
     fields = defaultdict(list)
     for each in (error, *error.others):
@@ -31,7 +31,7 @@ def refused_input(error: InputError) -> Response:
     return _problem(422, str(error), fields)
 
 
-def malformed_input(error: HTTPError) -> Response:
+def handle_schema_error(error: HTTPError) -> Response:
     """Respond to a schema violation. APIFlask groups the errors under `query` or `json`."""
     fields = {name: errors for part in error.detail.values() for name, errors in part.items()}
     message = " ".join(f"{name}: {errors[0]}." for name, errors in fields.items())

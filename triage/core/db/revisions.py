@@ -40,7 +40,7 @@ def stored_revision(connection: sa.Connection) -> str | None:
     return MigrationContext.configure(connection).get_current_revision()
 
 
-def refuse_newer(revision: str | None) -> None:
+def require_known_revision(revision: str | None) -> None:
     if revision and revision not in known_revisions():
         raise InputError("The database is from a newer version; upgrade Perf Triage to use it.")
 

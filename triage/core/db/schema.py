@@ -13,7 +13,12 @@ from triage.core.db.base import db, describe_database_error
 from triage.core.db.engines import create_file, sqlite_file
 from triage.core.db.locks import process_lock
 from triage.core.db.models import Installation
-from triage.core.db.revisions import latest_revision, migrate, refuse_newer, stored_revision
+from triage.core.db.revisions import (
+    latest_revision,
+    migrate,
+    require_known_revision,
+    stored_revision,
+)
 from triage.core.db.transactions import schema_transaction, transaction
 from triage.lib.errors import InputError
 
@@ -28,7 +33,7 @@ def upgrade_schema(*, on_backup: Callable[[Path], None] = lambda file: None) -> 
     """Bring the database up to date, creating it if need be. SQLite is backed up first."""
     create_file(db.engine)
     with process_lock("upgrade", wait=True), schema_transaction(db.engine) as connection:
-        refuse_newer(revision := stored_revision(connection))
+        require_known_revision(revision := stored_revision(connection))
         if revision != latest_revision():
             # Other writers are blocked by now, so the backup is complete.
             if revision and (file := sqlite_file(db.engine)):
@@ -50,14 +55,14 @@ def require_known_schema() -> str:
     """Return the schema revision. Raise if there is none, or it is from a newer version."""
     if (revision := _revision()) is None:
         raise InputError("The database is not set up yet; run `triage init`.")
-    refuse_newer(revision)
+    require_known_revision(revision)
     return revision
 
 
 def refuse_newer_schema() -> None:
     """Raise if the schema is newer. Only warn if the database is down: each write checks again."""
     try:
-        refuse_newer(_revision())
+        require_known_revision(_revision())
     except sa.exc.OperationalError as error:
         log.warning("%s", describe_database_error(error))
 

@@ -12,11 +12,11 @@ from werkzeug.urls import iri_to_uri
 from triage.core import clock
 from triage.core.db import process_lock, transaction
 from triage.core.mail import transport
-from triage.core.mail.emails import CHANNEL, EmailContent, Recipient
+from triage.core.mail.emails import EmailContent, Recipient
 from triage.core.mail.settings import MailSettings
 from triage.core.outbox import store
 from triage.core.outbox.loop import DeliveryReport, deliver, deliver_if_due
-from triage.core.outbox.models import NOTHING_LEFT, Message, MessageState
+from triage.core.outbox.models import EMAIL_CHANNEL, NOTHING_LEFT, Message, MessageState
 from triage.core.outbox.pause import current_pause, describe_pause
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
@@ -32,8 +32,8 @@ _WRAPPED = SMTP.clone(cte_type="7bit")
 _UNWRAPPED = _WRAPPED.clone(max_line_length=998)
 
 
-class MailChannel:
-    name = CHANNEL
+class EmailChannel:
+    name = EMAIL_CHANNEL
 
     def __init__(self) -> None:
         self._settings = current_settings(MailSettings)
@@ -49,11 +49,13 @@ class MailChannel:
             with transaction():
                 store.finish(message, MessageState.SET_ASIDE, NOTHING_LEFT)
             return
-        mail = self._compose(*rendered, message)
+        email = self._compose(*rendered, message)
         if self._settings.host:
-            transport.send_by_smtp(mail, self._settings)
+            transport.send_by_smtp(email, self._settings)
         else:
-            transport.save_to_folder(mail, transport.email_path(message.unique_key, self._settings))
+            transport.save_to_folder(
+                email, transport.email_path(message.unique_key, self._settings)
+            )
 
     def after_refusal(self, message: Message) -> None:
         """Set the email aside: emails are independent, so it must not block the next one."""
@@ -64,29 +66,29 @@ class MailChannel:
     ) -> EmailMessage:
         domain = parseaddr(self._settings.sender)[1].rpartition("@")[2]
         identity = f"{message.unique_key} {message.created_at.isoformat()}"
-        mail = _with_bodies(content)
-        mail["From"] = self._settings.sender
-        mail["To"] = Address(_header_text(recipient.name), addr_spec=recipient.address)
-        mail["Subject"] = _header_text(content.subject)
-        mail["Date"] = format_datetime(clock.now())
-        mail["Message-ID"] = f"<{hashlib.sha256(identity.encode()).hexdigest()[:32]}@{domain}>"
-        mail["Auto-Submitted"] = "auto-generated"
+        email = _with_bodies(content)
+        email["From"] = self._settings.sender
+        email["To"] = Address(_header_text(recipient.name), addr_spec=recipient.email)
+        email["Subject"] = _header_text(content.subject)
+        email["Date"] = format_datetime(clock.now())
+        email["Message-ID"] = f"<{hashlib.sha256(identity.encode()).hexdigest()[:32]}@{domain}>"
+        email["Auto-Submitted"] = "auto-generated"
         if content.unsubscribe_link:
-            mail["List-Unsubscribe"] = f"<{iri_to_uri(content.unsubscribe_link)}>"
-            mail["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
-        return mail
+            email["List-Unsubscribe"] = f"<{iri_to_uri(content.unsubscribe_link)}>"
+            email["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+        return email
 
 
 def _with_bodies(content: EmailContent) -> EmailMessage:
     """Create the email with its bodies. An encoded body gets the short lines that MIME requires."""
-    mail = EmailMessage(_UNWRAPPED if content.body.isascii() else _WRAPPED)
-    mail.set_content(without_direction_controls(content.body))
+    email = EmailMessage(_UNWRAPPED if content.body.isascii() else _WRAPPED)
+    email.set_content(without_direction_controls(content.body))
     if content.html:
-        mail.policy = _WRAPPED
+        email.policy = _WRAPPED
         html = without_direction_controls(content.html)
-        mail.add_alternative(html, subtype="html", cte="quoted-printable")
-    mail.policy = _UNWRAPPED
-    return mail
+        email.add_alternative(html, subtype="html", cte="quoted-printable")
+    email.policy = _UNWRAPPED
+    return email
 
 
 def _header_text(text: str) -> str:
@@ -96,12 +98,12 @@ def _header_text(text: str) -> str:
 
 def send_now(unique_keys: Collection[str]) -> DeliveryReport:
     """Send just these emails now, ignoring their back-off."""
-    with process_lock(CHANNEL, wait=True):
-        return deliver(MailChannel(), force=True, only=lambda m: m.unique_key in unique_keys)
+    with process_lock(EMAIL_CHANNEL, wait=True):
+        return deliver(EmailChannel(), force=True, only=lambda m: m.unique_key in unique_keys)
 
 
-def send_due_mail() -> DeliveryReport | None:
-    return deliver_if_due(MailChannel())
+def send_due_emails() -> DeliveryReport | None:
+    return deliver_if_due(EmailChannel())
 
 
 def send_and_report(unique_keys: set[str], noun: str) -> None:
@@ -110,8 +112,8 @@ def send_and_report(unique_keys: set[str], noun: str) -> None:
         say(f"Sent {pluralize(report.sent, noun)}.")
     else:
         say(f"Saved {pluralize(report.sent, noun)} in {settings.folder}, as no mail.host is set.")
-    for address, problem in report.problems.items():
-        warn(f"{address}: {problem}")
+    for email, problem in report.problems.items():
+        warn(f"{email}: {problem}")
     if report.sent < len(unique_keys):
         if pause := current_pause():
             warn(describe_pause(pause))

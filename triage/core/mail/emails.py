@@ -2,10 +2,6 @@
 
 from dataclasses import dataclass
 
-from triage.core.outbox.models import MAIL_CHANNEL
-
-CHANNEL = MAIL_CHANNEL
-
 
 @dataclass(frozen=True)
 class EmailContent:
@@ -18,5 +14,5 @@ class EmailContent:
 
 @dataclass(frozen=True)
 class Recipient:
-    address: str
+    email: str
     name: str = ""

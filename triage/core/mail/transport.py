@@ -33,29 +33,29 @@ class _SmtpOverTls(_Smtp, smtplib.SMTP_SSL):
     pass
 
 
-def send_by_smtp(mail: EmailMessage, settings: MailSettings) -> None:
+def send_by_smtp(email: EmailMessage, settings: MailSettings) -> None:
     with _connection(settings) as server:
         try:
-            server.send_message(mail)
+            server.send_message(email)
         except smtplib.SMTPRecipientsRefused as error:
             raise _refusal(*next(iter(error.recipients.values()))) from None
         except smtplib.SMTPDataError as error:
             raise _refusal(error.smtp_code, error.smtp_error) from None
 
 
-def try_recipients(emails: Sequence[str], settings: MailSettings) -> dict[str, Exception]:
+def probe_recipients(emails: Sequence[str], settings: MailSettings) -> dict[str, Exception]:
     """Send RCPT TO for each recipient, but no email. Return the first few refusals."""
     refusals: dict[str, Exception] = {}
     with _connection(settings) as server:
         server.ehlo_or_helo_if_needed()
-        for email_address in emails:
+        for email in emails:
             # One SMTP transaction each, as for real email: a server may limit recipients.
             code, reply = server.mail(parseaddr(settings.sender)[1])
             if code != 250:
                 raise smtplib.SMTPResponseException(code, reply)
-            code, reply = server.rcpt(email_address)
+            code, reply = server.rcpt(email)
             if code not in (250, 251):
-                refusals[email_address] = _refusal(code, reply)
+                refusals[email] = _refusal(code, reply)
             if len(refusals) == _MAX_REFUSALS or code == _CLOSING:
                 break
             server.rset()
@@ -91,11 +91,11 @@ def email_path(unique_key: str, settings: MailSettings) -> Path:
     return settings.folder / f"{unique_key}.eml"
 
 
-def save_to_folder(mail: EmailMessage, file: Path) -> None:
+def save_to_folder(email: EmailMessage, file: Path) -> None:
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Emails hold sign-in links.
         draft = file.with_suffix(".part")
-        draft.write_bytes(mail.as_bytes())
+        draft.write_bytes(email.as_bytes())
         draft.replace(file)
     except OSError as error:
         raise ChannelDownError(f"Cannot write to {file.parent}: {error.strerror}.") from None

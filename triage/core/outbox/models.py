@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.core.db import Base, stored_enum
 
-MAIL_CHANNEL, CHAT_CHANNEL = "mail", "chat"
+EMAIL_CHANNEL, CHAT_CHANNEL = "mail", "chat"
 
 # Our own reasons for setting an email or a post aside. Any other is the server's refusal.
 NOTHING_LEFT = "There was nothing left to say."

@@ -11,7 +11,7 @@ from triage.core.outbox.models import Message, Pause
 from triage.lib.stopping import is_stopping
 
 # People must be able to sign in during a pause, not least to end it.
-_SIGN_IN_MAIL = ("invitation", "password_reset")
+_SIGN_IN_EMAILS = ("invitation", "password_reset")
 
 
 def current_pause() -> Pause | None:
@@ -41,7 +41,7 @@ def filter_sendable(messages: list[Message]) -> list[Message]:
     if is_stopping():
         return []
     if messages and is_paused():
-        return [each for each in messages if each.intent.get("kind") in _SIGN_IN_MAIL]
+        return [each for each in messages if each.intent.get("kind") in _SIGN_IN_EMAILS]
     return messages
 
 

@@ -71,7 +71,7 @@ class EditForm(FlaskForm):
 
 
 @contextmanager
-def unchanged(what: str, shown: Callable[[], object]) -> Iterator[None]:
+def transaction_if_unchanged(what: str, shown: Callable[[], object]) -> Iterator[None]:
     """Open a transaction, unless `shown()` differs from the template's `version(...)` value."""
     with transaction():
         require_version(request.form.get("version"), version_of(shown()), what)

@@ -114,7 +114,7 @@ def http_error(error: HTTPException) -> ResponseReturnValue:
 
 
 @blueprint.app_errorhandler(SchemaChangedError)
-def mid_upgrade(error: SchemaChangedError) -> ResponseReturnValue:
+def upgrade_in_progress(error: SchemaChangedError) -> ResponseReturnValue:
     log.error("%s", error)
     advice = "Perf Triage is being upgraded, and nothing was saved. Send it again in a minute."
     return http_error(ServiceUnavailable(advice))

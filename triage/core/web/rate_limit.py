@@ -22,7 +22,7 @@ from triage.core.web.access import View, current_view, is_for_api, token_owner_i
 from triage.core.web.models import add_requests
 
 # Per process and minute. Any further IP addresses share one count.
-MAX_ADDRESSES = 10_000
+MAX_CALLERS = 10_000
 _REPORTS_PER_LIMIT = 10
 
 
@@ -33,7 +33,7 @@ def init_rate_limit(app: Flask, settings: AppSettings) -> None:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=0)  # type: ignore[method-assign]
 
 
-def unmetered(view: View) -> View:
+def exempt_from_rate_limit(view: View) -> View:
     """Exempt a cheap view that must respond however many requests its caller makes."""
     vars(view)["is_unmetered"] = True
     return view
@@ -55,7 +55,7 @@ class RequestCounter:
         self._counts: dict[str, _Count] = {}
 
     def has_room_for(self, caller: str) -> bool:
-        return caller in self._counts or len(self._counts) < MAX_ADDRESSES
+        return caller in self._counts or len(self._counts) < MAX_CALLERS
 
     def allows(self, caller: str, limit: int, *, across_processes: bool = True) -> bool:
         """Count one request, and return whether it is within the limit."""

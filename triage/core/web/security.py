@@ -24,7 +24,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-_MAIL_HEADERS = {
+_EMAIL_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'self'; sandbox allow-popups allow-popups-to-escape-sandbox"
@@ -64,7 +64,7 @@ def exempt_from_csrf(blueprint: Blueprint) -> None:
 
 def email_frame_response(html: str) -> Response:
     """Serve an email for an iframe. It keeps its inline styles, but can run and load nothing."""
-    return Response(html, headers=_MAIL_HEADERS)
+    return Response(html, headers=_EMAIL_HEADERS)
 
 
 def _add_headers(response: Response) -> Response:

@@ -29,11 +29,11 @@ def init_templating(app: Flask) -> None:
     environment.undefined = StrictUndefined
     environment.policies["urlize.rel"] = "nofollow noopener noreferrer"
     environment.filters.update(
-        ago=ago, counted=pluralize, day=day, duration=duration, moment=moment, shortened=shorten
+        ago=ago, day=day, duration=duration, moment=moment, pluralize=pluralize, shorten=shorten
     )
     environment.filters["chart"] = _draw_chart
     environment.globals.update(
-        current_pause=current_pause, current_date=clock.today, version_of=version_of
+        current_pause=current_pause, today=clock.today, version_of=version_of
     )
 
 

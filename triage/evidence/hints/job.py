@@ -92,7 +92,7 @@ class _HintBuilder:
         hints = list(self._from_profile(bug.id))
         if self._model is None:
             return _BugHints(hints, {})
-        query = BugQuery(bug.summary, bug.reading.creation_time, bug.id)
+        query = BugQuery(bug.summary, bug.snapshot.creation_time, bug.id)
         threshold = current_settings(HintsSettings).threshold
         evidence = f"Learnt from the summaries of {pluralize(self._examples, 'earlier bug')}"
         for guess in self._model.suggest(query, threshold):

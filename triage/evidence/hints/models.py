@@ -112,7 +112,7 @@ def training_status() -> TrainingStatus:
     )
 
 
-def outdate_hints(bug_id: int | None = None) -> None:
+def invalidate_hints(bug_id: int | None = None) -> None:
     """Invalidate the hints of one bug, or of all. They stay visible until they are recomputed."""
     which = sa.true() if bug_id is None else HintedBug.bug_id == bug_id
     db.session.execute(sa.delete(HintedBug).where(which))

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
-from triage.evidence.hints.models import StoredRule, outdate_hints
+from triage.evidence.hints.models import StoredRule, invalidate_hints
 from triage.evidence.hints.rules import ComponentRule
 from triage.lib.text import join_words, pluralize, shorten
 from triage.people.pool.patterns import matches_any
@@ -28,7 +28,7 @@ def replace_rules(rules: Sequence[ComponentRule]) -> None:
         if rules:
             rows = [{"position": place, **rule._asdict()} for place, rule in enumerate(rules)]
             db.session.execute(sa.insert(StoredRule), rows)
-        outdate_hints()
+        invalidate_hints()
 
 
 def unknown_components_warning(rules: Sequence[ComponentRule]) -> str:

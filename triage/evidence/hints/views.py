@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from triage.core.web.access import abort_unless_role
 from triage.core.web.downloads import csv_file
-from triage.core.web.edit_forms import unchanged
+from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.forms import on_input_error, status_of
 from triage.core.web.request_limits import FORM_OVERHEAD_BYTES, body_limit
 from triage.evidence.hints import rule_store
@@ -21,7 +21,7 @@ blueprint = Blueprint("hints", __name__, url_prefix="/hints")
 
 
 @blueprint.before_request
-def admins_only() -> None:
+def require_admin() -> None:
     abort_unless_role(Role.ADMIN)
 
 
@@ -38,7 +38,7 @@ def upload() -> ResponseReturnValue:
     if not (file := request.files.get("file")):
         raise InputError("Choose a file.")
     rules = read_rules(file.read(), request.form.get("encoding"), warnings.append)
-    with unchanged("the table", rule_store.stored_rules):
+    with transaction_if_unchanged("the table", rule_store.stored_rules):
         rule_store.replace_rules(rules)
     flash(" ".join([f"The table now has {pluralize(len(rules), 'rule')}.", *warnings]))
     return redirect(url_for(".index"))

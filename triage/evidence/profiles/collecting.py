@@ -18,7 +18,7 @@ from triage.core import clock
 from triage.core.db import db, process_lock, transaction
 from triage.core.outbox.backoff import backoff_delay
 from triage.core.settings import current_settings
-from triage.evidence.hints.models import outdate_hints
+from triage.evidence.hints.models import invalidate_hints
 from triage.evidence.profiles import files, store
 from triage.evidence.profiles.discovery import discover_profiles
 from triage.evidence.profiles.downloading import download
@@ -160,7 +160,7 @@ def _store_result(task: _Task, summary: Summary, file: IO[bytes], viewer_url: st
             profile.viewer_url = viewer_url or profile.viewer_url
             if packed and not profile.has_file and files.has_room(packed.size):
                 files.write(profile, packed)
-            outdate_hints(profile.bug_id)
+            invalidate_hints(profile.bug_id)
 
 
 def _record_rejection(task: _Task, error: InputError) -> None:
@@ -185,7 +185,7 @@ def _record_failure(task: _Task, error: InputError | WorkError) -> None:
 def _give_up(profile: Profile, problem: str) -> None:
     if profile.state is ProfileState.READ:
         # The old summary is kept, but drafts and hints must not use a file that we now reject.
-        outdate_hints(profile.bug_id)
+        invalidate_hints(profile.bug_id)
     profile.state = ProfileState.FAILED if profile.is_claimed else ProfileState.IGNORED
     profile.problem, profile.next_try_at = problem, None
 

@@ -13,7 +13,7 @@ from triage.cases.models import Case
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
-from triage.evidence.hints.models import outdate_hints
+from triage.evidence.hints.models import invalidate_hints
 from triage.evidence.profiles.links import parse_link
 from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile
 from triage.evidence.profiles.store import file_name
@@ -74,7 +74,7 @@ def _search(bug: MirroredBug) -> None:
             db.session.delete(known)
     db.session.add_all(wanted.values())
     bug.is_searched = True
-    outdate_hints(bug.id)
+    invalidate_hints(bug.id)
 
 
 def _newest(found: list[Profile]) -> dict[str, Profile]:

@@ -15,7 +15,7 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
 from triage.core.web.request_limits import FORM_OVERHEAD_BYTES
-from triage.evidence.hints.models import outdate_hints
+from triage.evidence.hints.models import invalidate_hints
 from triage.evidence.profiles import files
 from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
 from triage.evidence.settings import ProfilesSettings
@@ -176,7 +176,7 @@ def remove(profile_id: int, member: Member) -> str:
             raise InputError("This profile is from Bugzilla, and stays for as long as it is there.")
         if not may_remove(profile, member):
             raise InputError("Only the member who uploaded a profile, or an admin, may remove it.")
-        outdate_hints(profile.bug_id)
+        invalidate_hints(profile.bug_id)
         if not is_cited(profile):
             db.session.delete(profile)
             return "The profile is removed."

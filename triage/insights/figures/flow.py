@@ -112,7 +112,7 @@ def forecast_figure(forecast: Forecast, day: date) -> Figure:
     return FigureAxis.of_days("day", "Day", days, Unit.WEEK).figure(
         "forecast",
         "Forecast",
-        forecast.in_words,
+        forecast.description,
         ChartKind.LINES,
         FigureColumn("worst", "At worst", backlog_at(pace - margin), 2, is_dashed=True),
         FigureColumn("expected", "At this pace", backlog_at(pace), 1),

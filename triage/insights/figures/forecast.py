@@ -47,7 +47,7 @@ class Forecast(BaseModel):
     profilers_needed: int | None = Field(None, description="To hold the backlog level.")
 
     @property
-    def in_words(self) -> str:
+    def description(self) -> str:
         if self.pace is None:
             return (
                 f"Too little has happened for a forecast, which takes {MIN_WEEKS} whole weeks "

@@ -48,14 +48,14 @@ class Duration(BaseModel):
         )
 
     @property
-    def in_words(self) -> str:
+    def description(self) -> str:
         if not self.bugs:
             return "No clock started in this period."
         counts = f"{pluralize(self.bugs, 'bug')}, {self.unfinished:,} unfinished."
         if self.median is None:
             return f"Too early to say; {counts}"
-        p90 = self.p90.in_words if self.p90 else "not known yet"
-        return f"Median {self.median.in_words}, 90th percentile {p90}; {counts}"
+        p90 = self.p90.description if self.p90 else "not known yet"
+        return f"Median {self.median.description}, 90th percentile {p90}; {counts}"
 
 
 class Ratio(BaseModel):
@@ -67,22 +67,22 @@ class Ratio(BaseModel):
     def between(cls, count: int, of: int) -> "Ratio":
         return cls(count=count, of=of, percent=whole_percent(count, of))
 
-    def in_words(self, noun: str, plural: str, verb: str) -> str:
+    def describe(self, noun: str, plural: str, verb: str) -> str:
         if not self.of:
             return f"No {plural} in this period."
         return f"{self.count:,} of {pluralize(self.of, noun, plural)} {verb} ({self.percent}%)."
 
 
-def sent_back(reviews: Counter[str]) -> Ratio:
+def sent_back_ratio(reviews: Counter[str]) -> Ratio:
     return Ratio.between(reviews[Review.SENT_BACK], reviews.total())
 
 
-def agreement(priorities: Counter[str]) -> Ratio:
+def agreement_ratio(priorities: Counter[str]) -> Ratio:
     kept = sum(count for key, count in priorities.items() if len(set(split_key(key))) == 1)
     return Ratio.between(kept, priorities.total())
 
 
-def fixed(statuses: Counter[str]) -> Ratio:
+def fixed_ratio(statuses: Counter[str]) -> Ratio:
     count = sum(n for key, n in statuses.items() if split_key(key)[0] == ApprovedBugStatus.FIXED)
     return Ratio.between(count, statuses.total())
 
@@ -93,7 +93,7 @@ def time_figure(
     steps = [Duration.of(tally[measure], now) for tally in tallies]
     return axis.figure(
         *_CLOCKS[measure],
-        Duration.of(sum_tallies(tallies, measure), now).in_words,
+        Duration.of(sum_tallies(tallies, measure), now).description,
         ChartKind.LINES,
         FigureColumn("median_days", "Median", [step.median for step in steps], 1),
         FigureColumn(
@@ -106,12 +106,12 @@ def time_figure(
 
 
 def sent_back_figure(axis: FigureAxis, tallies: Sequence[Tally]) -> Figure:
-    steps = [sent_back(tally[FactMeasure.REVIEWS]) for tally in tallies]
-    whole = sent_back(sum_tallies(tallies, FactMeasure.REVIEWS))
+    steps = [sent_back_ratio(tally[FactMeasure.REVIEWS]) for tally in tallies]
+    whole = sent_back_ratio(sum_tallies(tallies, FactMeasure.REVIEWS))
     return axis.figure(
         "sent-back",
         "Sent back",
-        whole.in_words("reviewed analysis", "reviewed analyses", "went back"),
+        whole.describe("reviewed analysis", "reviewed analyses", "went back"),
         ChartKind.STACKED_BARS,
         FigureColumn("accepted", "Accepted", [step.of - step.count for step in steps], 1),
         FigureColumn("sent_back", "Sent back", [step.count for step in steps], 2),
@@ -120,12 +120,12 @@ def sent_back_figure(axis: FigureAxis, tallies: Sequence[Tally]) -> Figure:
 
 
 def agreement_figure(axis: FigureAxis, tallies: Sequence[Tally]) -> Figure:
-    steps = [agreement(tally[FactMeasure.PRIORITIES]) for tally in tallies]
-    whole = agreement(sum_tallies(tallies, FactMeasure.PRIORITIES))
+    steps = [agreement_ratio(tally[FactMeasure.PRIORITIES]) for tally in tallies]
+    whole = agreement_ratio(sum_tallies(tallies, FactMeasure.PRIORITIES))
     return axis.figure(
         "agreement",
         "Agreement on priority",
-        whole.in_words("approved analysis", "approved analyses", "kept the suggested priority"),
+        whole.describe("approved analysis", "approved analyses", "kept the suggested priority"),
         ChartKind.STACKED_BARS,
         FigureColumn("kept", "Kept", [step.count for step in steps], 1),
         FigureColumn("changed", "Changed", [step.of - step.count for step in steps], 2),
@@ -165,7 +165,7 @@ def fixed_figure(statuses: Counter[str], choices: Sequence[str]) -> Figure:
     return FigureAxis.of_names("priority", "Priority", priorities).figure(
         "fixed",
         "Approved bugs that were fixed",
-        fixed(statuses).in_words("approved bug", "approved bugs", "fixed by now"),
+        fixed_ratio(statuses).describe("approved bug", "approved bugs", "fixed by now"),
         ChartKind.STACKED_ROWS,
         *(
             FigureColumn(status, name, counts[status], colour)

@@ -20,7 +20,7 @@ class Estimate(BaseModel, frozen=True):
         return f"{'' if self.reached else 'over '}{self.days:g}"
 
     @property
-    def in_words(self) -> str:
+    def description(self) -> str:
         return f"{self} {'day' if self.days == 1 else 'days'}"
 
 

@@ -43,7 +43,7 @@ def post(text: str, settings: ChatSettings) -> None:
     raise RefusedError(f"The chat server refused the post with {answer}.")
 
 
-def try_server(settings: ChatSettings) -> None:
+def probe_server(settings: ChatSettings) -> None:
     """Request the server's front page only, as some bridges post whatever reaches the webhook."""
     _request("HEAD", urljoin(settings.webhook_url.get_secret_value(), "/"), None, settings)
 
@@ -58,7 +58,7 @@ def _request(
     }
     try:
         with (
-            # As for mail, trust the system's certificate authorities and SSL_CERT_FILE.
+            # As for email, trust the system's certificate authorities and SSL_CERT_FILE.
             http.Session(settings.timeout_seconds, tls=ssl.create_default_context()) as session,
             session.request(method, url, json=payload, headers=headers, stream=True) as response,
         ):

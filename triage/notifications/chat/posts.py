@@ -14,7 +14,7 @@ from triage.notifications.chat.markup import link, literal
 from triage.notifications.member_emails import current_assignments, open_help_request
 from triage.notifications.reminders import FOLLOW_UP_PHRASES, current_follow_ups
 from triage.notifications.risks import current_risks
-from triage.notifications.settings import ChatNotice, ChatSettings
+from triage.notifications.settings import ChatNotification, ChatSettings
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -24,16 +24,16 @@ _ROOM = "room"
 
 class ChatIntent(BaseModel):
     version: Literal[1] = 1
-    notice: ChatNotice
+    notice: ChatNotification
     # Ids of audit events or, for a warning, of pool warnings.
     ids: tuple[int, ...]
 
 
-def queue_post(notice: ChatNotice, ids: Sequence[int]) -> None:
+def queue_post(kind: ChatNotification, ids: Sequence[int]) -> None:
     """Queue a post, if there are ids and the settings enable this kind of notification."""
-    if ids and _is_wanted(notice):
-        intent = ChatIntent(notice=notice, ids=tuple(ids)).model_dump()
-        store.enqueue(CHAT_CHANNEL, _ROOM, intent, unique_key=f"chat-{notice}-{min(ids)}")
+    if ids and _is_wanted(kind):
+        intent = ChatIntent(notice=kind, ids=tuple(ids)).model_dump()
+        store.enqueue(CHAT_CHANNEL, _ROOM, intent, unique_key=f"chat-{kind}-{min(ids)}")
 
 
 def render_post(intent: ChatIntent) -> str:
@@ -44,10 +44,10 @@ def render_post(intent: ChatIntent) -> str:
     return "\n".join(lines)
 
 
-def _is_wanted(notice: ChatNotice) -> bool:
+def _is_wanted(kind: ChatNotification) -> bool:
     """Return whether to post this kind. While writes are off, only admins are notified."""
     chat = current_settings(ChatSettings)
-    return chat.is_on and notice in chat.notices and current_settings(BugzillaSettings).may_write
+    return chat.is_on and kind in chat.notices and current_settings(BugzillaSettings).may_write
 
 
 def _assignment_lines(event_ids: Sequence[int]) -> list[str]:
@@ -77,7 +77,7 @@ def _follow_up_lines(event_ids: Sequence[int]) -> list[str]:
 def _warning_lines(warning_ids: Sequence[int]) -> list[str]:
     app = current_settings(AppSettings)
     return [
-        f"{risk.words(literal)} {link(app.link(risk.page), 'Put it right')}"
+        f"{risk.describe(literal)} {link(app.link(risk.page), 'Put it right')}"
         for risk in current_risks(warning_ids)
     ]
 
@@ -87,7 +87,7 @@ def _line(bug: MirroredBug, phrase: str) -> str:
     return f"{link(page, f'Bug {bug.id}')} {phrase}: {literal(bug.summary)}"
 
 
-_RENDERERS: dict[ChatNotice, Callable[[Sequence[int]], list[str]]] = {
+_RENDERERS: dict[ChatNotification, Callable[[Sequence[int]], list[str]]] = {
     "assignment": _assignment_lines,
     "stuck": _help_request_lines,
     "reminder": _follow_up_lines,

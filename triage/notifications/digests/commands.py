@@ -25,6 +25,6 @@ def digest(dry_run: bool) -> None:
 def _print_digests() -> None:
     unsent = preview_unsent_digests()
     for recipient, email in unsent:
-        to = f"{recipient.name} <{recipient.address}>".lstrip()
+        to = f"{recipient.name} <{recipient.email}>".lstrip()
         say(f"To: {to}\nSubject: {email.subject}\n\n{email.body}")
     say(f"Dry run: {pluralize(len(unsent), 'digest')} would go out.")

@@ -37,7 +37,7 @@ class Subscription(Base):
     member: Mapped[Member | None] = relationship(lazy="joined")
 
     @property
-    def address(self) -> str:
+    def email(self) -> str:
         return self.member.email if self.member else self.outside_address or ""
 
     @property

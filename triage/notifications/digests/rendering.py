@@ -65,7 +65,7 @@ def _assemble(
     if member:
         links.insert(0, ("Change the day or time", builder.link("/digest/preferences")))
     else:
-        footnotes.append("A coordinator of the team added this address to the weekly summary.")
+        footnotes.append("A team coordinator added this email address to the weekly summary.")
     greeting = f"Hello {one_line(member.name)}, this is" if member else "This is"
     return Digest(
         title="Your weekly digest" if member else "The team's week",

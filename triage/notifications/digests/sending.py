@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.mail.emails import CHANNEL, EmailContent, Recipient
+from triage.core.mail.emails import EmailContent, Recipient
 from triage.core.outbox import store
-from triage.core.outbox.models import OPEN_STATES, SUPERSEDED, Message, MessageState
+from triage.core.outbox.models import EMAIL_CHANNEL, OPEN_STATES, SUPERSEDED, Message, MessageState
 from triage.notifications.digests.models import DigestEdition, Subscription
 from triage.notifications.digests.period import AuditPosition, audit_position_at
 from triage.notifications.digests.rendering import digest_for, render_digest
@@ -24,7 +24,9 @@ from triage.people.pool.absences import away_today
 
 def queue_due_digests() -> None:
     """Queue the digests whose recipient's day and hour have come."""
-    for subscription in [each for each in present_subscriptions() if each.id and _due_week(each)]:
+    for subscription in [
+        each for each in deliverable_subscriptions() if each.id and _due_week(each)
+    ]:
         # Render before taking the write lock.
         has_content = render_digest(subscription) is not None
         with transaction():
@@ -59,7 +61,7 @@ def queue_digest(subscription: Subscription, key: str | None = None) -> str:
         _supersede_unsent(subscription, keep=message)
         if message is None:
             intent = MailIntent(kind="digest", member_id=subscription.member_id).model_dump()
-            message = store.enqueue(CHANNEL, subscription.address, intent, unique_key=key)
+            message = store.enqueue(EMAIL_CHANNEL, subscription.email, intent, unique_key=key)
             db.session.flush()
         # An open message may have arrived, so it keeps its period, as it keeps its Message-ID.
         earlier = db.session.get(DigestEdition, message.id)
@@ -88,14 +90,14 @@ def render_queued_digest(
     return (_recipient(subscription), content) if content else None
 
 
-def present_subscriptions() -> list[Subscription]:
+def deliverable_subscriptions() -> list[Subscription]:
     """Return the active subscriptions. An absent member gets a digest on their return."""
     away = away_today()
     return [each for each in active_subscriptions() if each.member_id not in away]
 
 
 def _render_unsent() -> list[tuple[Subscription, EmailContent]]:
-    unsent = [s for s in present_subscriptions() if not _was_sent(_key(s, _this_week(s)))]
+    unsent = [s for s in deliverable_subscriptions() if not _was_sent(_key(s, _this_week(s)))]
     return [(each, content) for each in unsent if (content := render_digest(each))]
 
 
@@ -120,7 +122,7 @@ def _key(subscription: Subscription, week: date) -> str:
 
 
 def _recipient(subscription: Subscription) -> Recipient:
-    return Recipient(subscription.address, subscription.member.name if subscription.member else "")
+    return Recipient(subscription.email, subscription.member.name if subscription.member else "")
 
 
 def _supersede_unsent(subscription: Subscription, *, keep: Message | None) -> None:

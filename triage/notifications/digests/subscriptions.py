@@ -78,21 +78,21 @@ def subscribers() -> list[Subscription]:
 
 def add_subscriber(admin: Member, typed_email: str) -> Subscription:
     try:
-        address = normalize_email(typed_email)
+        email = normalize_email(typed_email)
     except ValueError:
         advice = "Enter one email address, such as perf-team@example.org."
         raise InputError(advice, field="address") from None
     with transaction():
         require_role(admin, Role.ADMIN, "add a subscriber")
-        is_on = {each.address: each.is_on for each in subscribers()}
-        if is_on.get(address):
-            raise InputError(f"{address} gets the summary already.", field="address")
-        if address in is_on:
-            raise InputError(f"{address} {_UNSUBSCRIBED}", field="address")
+        is_on = {each.email: each.is_on for each in subscribers()}
+        if is_on.get(email):
+            raise InputError(f"{email} gets the summary already.", field="address")
+        if email in is_on:
+            raise InputError(f"{email} {_UNSUBSCRIBED}", field="address")
         if sum(is_on.values()) >= MAX_SUBSCRIBERS:
-            advice = f"{MAX_SUBSCRIBERS} addresses is the limit; use a mailing list for more."
+            advice = f"{MAX_SUBSCRIBERS} subscribers is the limit; use a mailing list for more."
             raise InputError(advice, field="address")
-        subscription = Subscription(outside_address=address, is_on=True, since=clock.now())
+        subscription = Subscription(outside_address=email, is_on=True, since=clock.now())
         db.session.add(subscription)
     return subscription
 
@@ -105,12 +105,12 @@ def remove_subscriber(admin: Member, subscription_id: int) -> str:
         if subscription is None:
             raise InputError("There is no such subscriber; it may be removed already.")
         if not subscription.is_on:
-            raise InputError(f"{subscription.address} {_UNSUBSCRIBED}")
+            raise InputError(f"{subscription.email} {_UNSUBSCRIBED}")
         db.session.execute(
             sa.delete(DigestEdition).where(DigestEdition.subscription_id == subscription.id)
         )
         db.session.delete(subscription)
-        return subscription.address
+        return subscription.email
 
 
 def unsubscribe_link(subscription: Subscription) -> str:
@@ -138,5 +138,5 @@ def _with_defaults(member: Member, since: datetime) -> Subscription:
 def _signer(subscription: Subscription) -> Signer:
     """Return a signer salted with the email, so links sent to a former email stop working."""
     secret_key = current_settings(AppSettings).secret_key.get_secret_value()
-    salt = f"unsubscribe {subscription.address}"
+    salt = f"unsubscribe {subscription.email}"
     return Signer(secret_key, salt=salt, digest_method=hashlib.sha256)

@@ -148,7 +148,7 @@ def _problem_item(builder: SectionBuilder, problem: Problem) -> DigestItem:
 
 
 def _risk_item(builder: SectionBuilder, risk: Risk) -> DigestItem:
-    return DigestItem(risk.words(), link=builder.link(risk.page))
+    return DigestItem(risk.describe(), link=builder.link(risk.page))
 
 
 def _question_item(builder: SectionBuilder, asked: tuple[Case, Question]) -> DigestItem:

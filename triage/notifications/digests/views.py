@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from triage.core import clock
 from triage.core.mail.emails import EmailContent
 from triage.core.web.access import abort_unless_role
-from triage.core.web.edit_forms import unchanged
+from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.core.web.security import email_frame_response
 from triage.notifications.digests import subscriptions
@@ -74,7 +74,7 @@ def add_subscriber() -> ResponseReturnValue:
     form = SubscriberForm()
     validate(form, lambda: _subscribers_page(form))
     added = subscriptions.add_subscriber(current_member(), form.address.data or "")
-    flash(f"{added.address} gets the next team summary.")
+    flash(f"{added.email} gets the next team summary.")
     return redirect(url_for(".subscribers"))
 
 
@@ -83,14 +83,14 @@ def remove_subscriber(subscription_id: int) -> ResponseReturnValue:
     abort_unless_role(Role.ADMIN)
     flash_errors(url_for(".subscribers"))
     # Compare the email, in case the ID now belongs to another subscriber.
-    with unchanged("the list", lambda: _email_of(subscription_id)):
+    with transaction_if_unchanged("the list", lambda: _email_of(subscription_id)):
         email = subscriptions.remove_subscriber(current_member(), subscription_id)
     flash(f"{email} is removed.")
     return redirect(url_for(".subscribers"))
 
 
 def _email_of(subscription_id: int) -> str | None:
-    return {each.id: each.address for each in subscriptions.subscribers()}.get(subscription_id)
+    return {each.id: each.email for each in subscriptions.subscribers()}.get(subscription_id)
 
 
 def _reader() -> Member | None:

@@ -21,7 +21,7 @@ from triage.core.db.backups.verification import find_unknown_enum_value
 from triage.core.db.engines import create_file, is_in_use
 from triage.core.outbox.models import (
     CHAT_CHANNEL,
-    MAIL_CHANNEL,
+    EMAIL_CHANNEL,
     MAYBE_POSTED,
     Message,
     MessageState,
@@ -39,7 +39,7 @@ def restore_backup(file: Path, *, force: bool = False) -> Counts:
             raise InputError("The database is in use. Stop the service first, or pass --force.")
         create_file(db.engine)
         # Wait for running deliveries, or they would record their results on the restored rows.
-        for channel in (writes.CHANNEL, MAIL_CHANNEL, CHAT_CHANNEL, forge_writes.CHANNEL):
+        for channel in (writes.CHANNEL, EMAIL_CHANNEL, CHAT_CHANNEL, forge_writes.CHANNEL):
             locks.enter_context(process_lock(channel, wait=True))
         try:
             with load_installation(source, db.engine, replace=force) as (target, counts):

@@ -50,10 +50,10 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
     except OSError as error:
-        cannot_listen(host, port, error)
+        raise_listen_error(host, port, error)
 
 
-def cannot_listen(host: str, port: int, error: OSError) -> NoReturn:
+def raise_listen_error(host: str, port: int, error: OSError) -> NoReturn:
     cause = (error.strerror or str(error)).partition(" (")[0]
     raise WorkError(f"Cannot listen on {host}:{port}: {cause}. Choose another with --port.")
 
@@ -75,7 +75,7 @@ def serve_pages(app: Flask, listener: socket.socket) -> None:
     server.channel_class = limiting_channel(partial(body_limit_for, app))
     while not is_stopping():
         wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
-    limit_time_to_stop(app)
+    start_shutdown_timer(app)
     wasyncore.dispatcher.close(server)  # Only the listener; threads still need the trigger.
     while server.active_channels:
         wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
@@ -90,7 +90,7 @@ def wait_for_signal() -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def limit_time_to_stop(app: Flask) -> None:
+def start_shutdown_timer(app: Flask) -> None:
     with app.app_context():
         seconds = current_settings(AppSettings).shutdown_seconds
     log.info("Stopping: running work has %g seconds to finish.", seconds)

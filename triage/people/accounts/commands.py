@@ -75,7 +75,7 @@ def list_(email: str | None, as_json: bool) -> None:
         print_table(("Id", "Member", "Made", "Last used", "Name"), map(_as_row, found))
         for each in found:
             if each.lapses_at:
-                say(f"Token {each.id} lapses on {day(each.lapses_at)} unless its owner signs in.")
+                say(f"Token {each.id} expires on {day(each.lapses_at)} unless its owner signs in.")
     else:
         say("There is no token. `triage token create EMAIL` makes one.")
 

@@ -13,15 +13,15 @@ from triage.core.mail.emails import EmailContent
 from triage.core.outbox import store
 from triage.core.outbox.models import NOTHING_LEFT, Message
 from triage.core.settings import current_settings
-from triage.people.accounts.emails import queue_mail
+from triage.people.accounts.emails import queue_email
 from triage.people.accounts.members import active_members
 from triage.people.accounts.models import ApiToken, CalendarFeed, Member, Role
 from triage.people.accounts.settings import OidcSettings
 
 EXPIRE_AFTER = timedelta(days=90)
-USUAL_NOTICE = timedelta(days=14)
+USUAL_WARNING_PERIOD = timedelta(days=14)
 # The minimum for a late warning, as when single sign-on is turned on after a long absence.
-SHORTEST_NOTICE = timedelta(days=7)
+MIN_WARNING_PERIOD = timedelta(days=7)
 
 Credential = ApiToken | CalendarFeed
 
@@ -33,12 +33,12 @@ def _last_confirmed_at(credential: Credential) -> datetime:
 
 
 def warning_time(credential: Credential) -> datetime:
-    return _last_confirmed_at(credential) + EXPIRE_AFTER - USUAL_NOTICE
+    return _last_confirmed_at(credential) + EXPIRE_AFTER - USUAL_WARNING_PERIOD
 
 
 def expiry_time(credential: Credential, warned_at: datetime) -> datetime:
     usual = _last_confirmed_at(credential) + EXPIRE_AFTER
-    return credential.lapses_at or max(usual, warned_at + SHORTEST_NOTICE)
+    return credential.lapses_at or max(usual, warned_at + MIN_WARNING_PERIOD)
 
 
 def has_expired(credential: Credential) -> bool:
@@ -99,9 +99,9 @@ def warn_and_expire() -> None:
         admins = [member for member in active_members() if member.has_role(Role.ADMIN)]
         for owner, credentials in _unwarned_credentials().items():
             key = f"lapse-{owner.id}-{min(map(warning_time, credentials)):%Y%m%d%H%M%S}"
-            mails = [_ensure_queued(key, owner, to) for to in dict.fromkeys([owner, *admins])]
+            messages = [_ensure_queued(key, owner, to) for to in dict.fromkeys([owner, *admins])]
             # A refusal counts, and so does an admin's copy: an ex-member's mailbox may be closed.
-            if sent_at := min(filter(None, (mail.finished_at for mail in mails)), default=None):
+            if sent_at := min(filter(None, (each.finished_at for each in messages)), default=None):
                 for credential in credentials:
                     if warning_time(credential) <= sent_at:
                         credential.lapses_at = expiry_time(credential, sent_at)
@@ -119,15 +119,15 @@ def render_expiry_warning_email(recipient: Member, owner_ids: Sequence[int]) -> 
     ]
     times = [expiry_time(each, clock.now()) for each in credentials]
     body = render_template(
-        "people/accounts/emails/lapse_warning.txt",
+        "people/accounts/emails/expiry_warning.txt",
         member=recipient,
         owner=owner,
-        lapses=zip(names, times, strict=True),
+        expiries=zip(names, times, strict=True),
         days=EXPIRE_AFTER.days,
     )
     if recipient is owner:
-        return EmailContent("Perf Triage: sign in, or your tokens and feed will lapse", body)
-    return EmailContent(f"Perf Triage: the tokens and feed of {owner.name} will lapse", body)
+        return EmailContent("Perf Triage: sign in, or your tokens and feed will expire", body)
+    return EmailContent(f"Perf Triage: the tokens and feed of {owner.name} will expire", body)
 
 
 def _unwarned_credentials() -> dict[Member, list[Credential]]:
@@ -140,9 +140,9 @@ def _unwarned_credentials() -> dict[Member, list[Credential]]:
 
 def _ensure_queued(key: str, owner: Member, recipient: Member) -> Message:
     key = f"{key}-{recipient.id}"
-    mail = store.find(key)
-    if mail is None:
-        return queue_mail("lapse_warning", recipient, unique_key=key, event_ids=[owner.id])
-    if mail.reason == NOTHING_LEFT:  # Single sign-on was off when it was due to be sent.
-        store.make_due(mail)
-    return mail
+    message = store.find(key)
+    if message is None:
+        return queue_email("lapse_warning", recipient, unique_key=key, event_ids=[owner.id])
+    if message.reason == NOTHING_LEFT:  # Single sign-on was off when it was due to be sent.
+        store.make_due(message)
+    return message

@@ -5,9 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from triage.core.mail.emails import CHANNEL
 from triage.core.outbox import store
-from triage.core.outbox.models import Message, Rank
+from triage.core.outbox.models import EMAIL_CHANNEL, Message, Rank
 from triage.people.accounts.models import Member
 
 EmailKind = Literal[
@@ -32,9 +31,9 @@ class MailIntent(BaseModel):
     event_ids: tuple[int, ...] = ()
 
 
-def queue_mail(
+def queue_email(
     kind: EmailKind, member: Member, *, unique_key: str | None = None, event_ids: Sequence[int] = ()
 ) -> Message:
     intent = MailIntent(kind=kind, member_id=member.id, event_ids=tuple(event_ids)).model_dump()
     rank = Rank.PERSON if kind in ("invitation", "password_reset") else Rank.ROUTINE
-    return store.enqueue(CHANNEL, member.email, intent, unique_key=unique_key, rank=rank)
+    return store.enqueue(EMAIL_CHANNEL, member.email, intent, unique_key=unique_key, rank=rank)

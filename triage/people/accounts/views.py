@@ -6,7 +6,7 @@ from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
-from triage.core.web.edit_forms import unchanged
+from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.forms import flash_errors, on_input_error, validate
 from triage.people.accounts import credential_expiry, tokens
 from triage.people.accounts.access import current_member, start_session
@@ -58,14 +58,14 @@ def revoke_token(token_id: int) -> ResponseReturnValue:
     refusal = "You have no such token; it may be revoked already."
     on_input_error(lambda _: _redirect(refusal, "error"))
     # Compare hashes, in case the database has reused a revoked token's id.
-    with unchanged("the token", lambda: _hash_of(token_id)):
+    with transaction_if_unchanged("the token", lambda: _hash_of(token_id)):
         name = tokens.revoke_token(token_id, owner=current_member())
     return _redirect(f"The token “{name}” is revoked.")
 
 
 def _change_feed(change: Callable[[Member], None], message: str) -> ResponseReturnValue:
     flash_errors(url_for(".index"))
-    with unchanged("your feed", lambda: _feed_url(current_member())):
+    with transaction_if_unchanged("your feed", lambda: _feed_url(current_member())):
         change(current_member())
     return _redirect(message)
 
@@ -98,6 +98,6 @@ def _page(
         token_form=token_form or TokenForm(formdata=None),
         tokens=tokens.list_tokens(member),
         new_token=new_token,
-        lapse_days=credential_expiry.EXPIRE_AFTER.days,
+        expiry_days=credential_expiry.EXPIRE_AFTER.days,
         feed_url=_feed_url(member),
     )

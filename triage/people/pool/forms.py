@@ -13,7 +13,7 @@ def day_field(label: str) -> DateField:
     return DateField(label, [DataRequired(f"Enter the {label.lower()}, as YYYY-MM-DD.")])
 
 
-def offer_members(field: SelectField, members: Iterable[Member], *, blank: str = "") -> None:
+def set_member_choices(field: SelectField, members: Iterable[Member], *, blank: str = "") -> None:
     """Set the field's choices to the members, sorted by name. `blank` labels an empty choice."""
     people = sorted(members, key=lambda member: member.name.casefold())
     first = [("", blank)] if blank else []

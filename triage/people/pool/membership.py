@@ -38,7 +38,7 @@ class MemberFormData:
 
 
 @contextmanager
-def as_admin(admin: Member) -> Iterator[None]:
+def admin_transaction(admin: Member) -> Iterator[None]:
     """Open a transaction for an admin's change, which must leave at least one admin."""
     with transaction():
         require_role(admin, Role.ADMIN, "change the roster")
@@ -86,7 +86,7 @@ def details_of(member: Member) -> MemberFormData:
 
 
 def add_member(admin: Member, details: MemberFormData) -> Member:
-    with as_admin(admin):
+    with admin_transaction(admin):
         entry, candidacies = _parse_details(details)
         if other := member_by_email(entry.email):
             hint = "" if other.active else "; reactivate them instead"
@@ -95,20 +95,20 @@ def add_member(admin: Member, details: MemberFormData) -> Member:
 
 
 def change_member(admin: Member, details: MemberFormData) -> Member:
-    with as_admin(admin):
+    with admin_transaction(admin):
         require_member(details.email)
         return _save(*_parse_details(details), details.mentor)
 
 
 def deactivate_member(admin: Member, member: Member) -> None:
-    with as_admin(admin):
+    with admin_transaction(admin):
         if member.active:
             remove_from_roster(last_term(member))
 
 
 def reactivate_member(admin: Member, member: Member) -> None:
     """Reactivate the member with the components and capacity of their last term."""
-    with as_admin(admin):
+    with admin_transaction(admin):
         term = last_term(member)
         import_roster(
             [RosterEntry(member.name, member.email, tuple(term.components), None, term.capacity)]

@@ -11,7 +11,7 @@ from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Member, Role
 from triage.people.pool import absences
-from triage.people.pool.forms import AbsenceForm, NewAbsenceForm, offer_members
+from triage.people.pool.forms import AbsenceForm, NewAbsenceForm, set_member_choices
 from triage.people.pool.models import Absence
 from triage.people.pool.terms import profiler_terms
 
@@ -58,16 +58,15 @@ def end(absence_id: int) -> ResponseReturnValue:
 def _page(form: NewAbsenceForm) -> str:
     member = current_member()
     is_admin = member.has_role(Role.ADMIN)
-    offer_members(form.member, active_members() if is_admin else [member])
+    set_member_choices(form.member, active_members() if is_admin else [member])
     profilers = [term.member for term in profiler_terms() if is_admin or term.member != member]
-    offer_members(form.stand_in, profilers, blank="Nobody")
+    set_member_choices(form.stand_in, profilers, blank="Nobody")
     coming = absences.upcoming_absences()
     return render_template(
         "people/pool/absences.html",
         form=form,
         absences=coming,
         gaps=absences.stand_in_gaps(coming),
-        today=clock.today(),
     )
 
 
@@ -82,7 +81,7 @@ def _stored_form(absence: Absence) -> AbsenceForm:
 
 def _edit_page(absence: Absence, form: AbsenceForm) -> str:
     others = [term.member for term in profiler_terms() if term.member != absence.member]
-    offer_members(form.stand_in, others, blank="Nobody")
+    set_member_choices(form.stand_in, others, blank="Nobody")
     return render_template("people/pool/absence.html", form=form, absence=absence)
 
 

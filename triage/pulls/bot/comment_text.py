@@ -130,7 +130,7 @@ def _sections(pull: PullRequest) -> Iterator[str]:
 
 def _results(run: Run) -> Iterator[str]:
     later = "" if run.commit == run.pull.head else " Later commits are not measured."
-    yield f"These are the results of {run.commit}.{later}{OTHER_BASE * run.had_other_base}"
+    yield f"These are the results of {run.commit}.{later}{OTHER_BASE * run.base_branch_changed}"
     if missing := [each.benchmark for each in run.blocking if each.is_unmeasured]:
         yield f"It lacks {_format_names(missing)}, or is unsure there, so the earlier block stays."
     comparisons = [verdict.comparison() for verdict in run.verdicts]

@@ -78,8 +78,8 @@ def _sync(forge: Forge, *, force: bool) -> PullsReport:
     return report
 
 
-def _read(forge: Forge, reading: QueuedRead, report: PullsReport) -> None:
-    repository, number, revision = reading.repository, reading.number, reading.revision
+def _read(forge: Forge, queued: QueuedRead, report: PullsReport) -> None:
+    repository, number, revision = queued.repository, queued.number, queued.revision
     settings = current_settings(ForgeSettings).repository(repository)
     try:
         if settings:
@@ -93,10 +93,10 @@ def _read(forge: Forge, reading: QueuedRead, report: PullsReport) -> None:
             log.exception("Pull request %s of %s raised an unexpected error", number, repository)
         cause = str(error) if isinstance(error, ForgeError) else "The log has the details."
         report.problems.append(f"{repository}#{number} could not be read. {cause}")
-        read_queue.record_read_failure(reading, cause)
+        read_queue.record_read_failure(queued, cause)
         return
     report.read += 1
-    read_queue.record_read(reading, revision)
+    read_queue.record_read(queued, revision)
 
 
 def _update_unless_deleted(forge: Forge, settings: RepositorySettings, number: int) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from triage.core.settings import current_settings
-from triage.lib.path_filters import touches
+from triage.lib.path_filters import includes_any_path
 from triage.pulls.bot.channel import MAIN_COMMENT_KEY, is_marked
 from triage.pulls.bot.parsing import BotCommand, Verb, parse_commands
 from triage.pulls.bot.writes import hash_texts
@@ -98,7 +98,11 @@ def _match_paths(
         return known.touches_paths, known.touches_codediff_paths, known.paths_basis
     if (paths := forge.changed_paths(settings.name, pull.number)) is None:
         return bool(settings.paths), bool(settings.codediff_paths), basis
-    return touches(paths, settings.paths), touches(paths, settings.codediff_paths), basis
+    return (
+        includes_any_path(paths, settings.paths),
+        includes_any_path(paths, settings.codediff_paths),
+        basis,
+    )
 
 
 def _new_comments(
@@ -134,4 +138,4 @@ def _is_main(forge: Forge, comment: ForgeComment) -> bool:
 def _is_due_a_run(pull: ForgePull, settings: RepositorySettings, known: PullRequest | None) -> bool:
     is_ready = settings.start_runs and pull.state is PullState.OPEN and not pull.is_draft
     runs = known.runs if known else []
-    return is_ready and not any(run.is_of(pull.head, pull.base_branch) for run in runs)
+    return is_ready and not any(run.is_for_commit(pull.head, pull.base_branch) for run in runs)

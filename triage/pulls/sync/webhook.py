@@ -5,7 +5,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.core.settings import current_settings
 from triage.core.web.access import public
-from triage.core.web.rate_limit import unmetered
+from triage.core.web.rate_limit import exempt_from_rate_limit
 from triage.core.web.request_limits import body_limit
 from triage.core.web.security import MAX_REQUEST_BYTES, exempt_from_csrf
 from triage.core.web.webhooks import EVENTS_A_MINUTE, is_within_event_limit, plain_reply
@@ -27,7 +27,7 @@ def _may_be_from_the_forge() -> bool:
 
 @blueprint.post("/hooks/forge")
 @public
-@unmetered
+@exempt_from_rate_limit
 @body_limit(lambda: MAX_REQUEST_BYTES if _may_be_from_the_forge() else 0)
 def forge() -> Response:
     settings = current_settings(ForgeSettings)

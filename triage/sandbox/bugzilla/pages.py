@@ -97,7 +97,7 @@ def _refuse_other_origins() -> None:
     origin = request.headers.get("Origin")
     is_foreign = origin is not None and origin != request.host_url.removesuffix("/")
     if is_foreign or request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
-        abort(403, "This form can only be sent from the stand-in's own pages.")
+        abort(403, "This form can only be sent from the fake server's own pages.")
 
 
 def _sign_in(store: Store) -> User:

@@ -13,7 +13,7 @@ from triage.benchmarks.alerts import actions
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.queries import Shelf, select_alerts
 from triage.benchmarks.projects.actions import change_project
-from triage.benchmarks.projects.systems import enrol_system
+from triage.benchmarks.projects.systems import register_system
 from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
@@ -72,18 +72,18 @@ def commit_of(day: int) -> str:
     return hashlib.sha256(f"day {day}".encode()).hexdigest()[:40]
 
 
-def play(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
+def seed_benchmarks(clock: SimulatedClock, admin: Member, *, until: datetime) -> None:
     """Upload all the reports, then reset the clock."""
     original_time = clock.now()
     with transaction():
         for name in _SYSTEMS:
-            enrol_system(PROJECT, name)
+            register_system(PROJECT, name)
         for day in range(DAYS):
             committed_at = until - timedelta(days=DAYS - 1 - day, hours=6)
             clock.sleep(committed_at + timedelta(hours=1) - clock.now())
             for name, (pace, silent_days) in _SYSTEMS.items():
                 if day < DAYS - silent_days:
-                    report = made_up_report(day, pace, Random(f"{name} {day}"))  # noqa: S311
+                    report = sample_report(day, pace, Random(f"{name} {day}"))  # noqa: S311
                     origin = UploadOrigin(PROJECT, name, commit_of(day), commit_time=committed_at)
                     upload(msgspec.json.encode(report), origin, admin)
     clock.sleep(original_time - clock.now())
@@ -99,7 +99,7 @@ def file_a_regression() -> None:
     actions.confirm(alert.id, require_member(cast.TRIAGER.email), note=note)
 
 
-def made_up_report(day: int, pace: float, rng: Random, slowed: Mapping[str, float] = {}) -> Report:
+def sample_report(day: int, pace: float, rng: Random, slowed: Mapping[str, float] = {}) -> Report:
     """Return a report. `slowed` maps benchmarks to a slowdown, all in the step "measure text"."""
     results = [_result(each, day, pace * slowed.get(each.name, 1), rng) for each in _BENCHMARKS]
     profiles = [

@@ -30,7 +30,7 @@ _FAILURE = "G_M1_IG04:\ncall     ThrowOutOfRange\nint3\n"
 _SCALING = "mov      eax, edi\n{}\nret\n"
 
 
-def made_up_code_diff(baseline: str) -> bytes:
+def sample_code_diff(baseline: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         for side in ("base", "head"):
             for configuration in _CONFIGURATIONS:

@@ -30,7 +30,7 @@ from triage.people.pool.models import Candidacy
 from triage.people.pool.terms import change_iteration
 from triage.sandbox.bugzilla import BugzillaSite
 from triage.sandbox.demo import cast
-from triage.sandbox.demo.profiles import made_up_profile
+from triage.sandbox.demo.profiles import sample_profile
 
 _STORY_PRIORITIES = ("p1", "p3", "p5")
 
@@ -87,7 +87,7 @@ def start_time(now: datetime) -> datetime:
     return now - _LENGTH
 
 
-def play(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
+def seed_history(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
     text = files(__package__).joinpath("story.toml").read_text(encoding="utf-8")
     story = tomllib.loads(translate_priorities(text))
     days: defaultdict[int, list[Callable[[], None]]] = defaultdict(list)
@@ -141,7 +141,7 @@ def _file_bug(site: BugzillaSite, bug_id: int, bug: _StoryBug) -> None:
         **fields,
     )
     for name in bug.profiles:
-        profile = made_up_profile(name)
+        profile = sample_profile(name)
         names = {"file_name": f"{name}.json.gz", "summary": profile.description}
         site.attach(bug_id, cast.REPORTER, profile.content(), **names)
     # A stage that the scheme cannot show in Bugzilla is entered in Perf Triage instead.
@@ -193,7 +193,7 @@ def _run_step(site: BugzillaSite, bug_id: int, step: _Step) -> None:
             site.edit(bug_id, cast.ENGINEER, status="RESOLVED", resolution=step.text)
 
 
-def arrange(today: date) -> None:
+def add_pool_details(today: date) -> None:
     """Add an absence, a mentor, a candidacy and the iteration's releases."""
     with transaction():
         profiler, traveller, newcomer = (

@@ -26,7 +26,7 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.roster.actions import import_roster
-from triage.sandbox.background import repeating
+from triage.sandbox.background import run_periodically
 from triage.sandbox.bugzilla import BugzillaSite, Sandbox
 from triage.sandbox.demo import benchmarks, cast, history, mail, past, pulls, sign_in
 from triage.sandbox.github import FakeGitHub
@@ -67,7 +67,7 @@ def running_demo(
             sync_now(sweep=True)
             mail.send_first_digests()
             pulls.queue_all_reads(hub)
-        with repeating(partial(_run_workflows, app), _SECONDS_FOR_A_RUN):
+        with run_periodically(partial(_run_workflows, app), _SECONDS_FOR_A_RUN):
             yield Demo(app, folder / "config.toml", sandbox.url)
 
 
@@ -106,14 +106,14 @@ def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, pre
         upgrade_schema()
         import_roster(cast.ROSTER)
         if bugs is None:
-            history.play(site, clock, until=now)
-            past.play(site, clock, until=now)
-            history.arrange(now.date())
-        benchmarks.play(clock, require_member(cast.ADMIN.email), until=now)
+            history.seed_history(site, clock, until=now)
+            past.seed_past_iteration(site, clock, until=now)
+            history.add_pool_details(now.date())
+        benchmarks.seed_benchmarks(clock, require_member(cast.ADMIN.email), until=now)
         if bugs is None:
             benchmarks.file_a_regression()
         clock.sleep(now - timedelta(hours=1) - clock.now())
-        pulls.play(hub, clock)
+        pulls.seed_pulls(hub, clock)
     _write(folder / _HUB_FILE, hub.dump())
     _write(folder / _SITE_FILE, site.dump())
 
@@ -195,7 +195,7 @@ def _autosave(site: BugzillaSite, hub: FakeGitHub, folder: Path) -> Iterator[Non
             _write(folder / _HUB_FILE, repositories := dumped)
 
     try:
-        with repeating(save_changes, _SECONDS_BETWEEN_SAVES):
+        with run_periodically(save_changes, _SECONDS_BETWEEN_SAVES):
             yield
     finally:
         save_changes()

@@ -37,25 +37,25 @@ def send_first_digests() -> None:
 @blueprint.get("")
 def index() -> ResponseReturnValue:
     files = sorted(_files().values(), key=lambda file: file.stat().st_mtime, reverse=True)
-    mails = {file.stem: _read(file) for file in files[:_MAX_EMAILS]}
-    return render_template("sandbox/demo/mail.html", mails=mails, rest=len(files) - len(mails))
+    emails = {file.stem: _read(file) for file in files[:_MAX_EMAILS]}
+    return render_template("sandbox/demo/mail.html", emails=emails, rest=len(files) - len(emails))
 
 
 @blueprint.post("")
 def send_digests() -> ResponseReturnValue:
     """Send digests even to those who already got this week's, which only the demo may do."""
     subscriptions.subscribe_new_members(since=clock.now())
-    report = send_now({sending.queue_digest(each) for each in sending.present_subscriptions()})
+    report = send_now({sending.queue_digest(each) for each in sending.deliverable_subscriptions()})
     flash(f"Sent {pluralize(report.sent, 'digest')}. They leave out what an earlier one reported.")
     return redirect(url_for(".index"))
 
 
 @blueprint.get("/<name>")
 def show(name: str) -> ResponseReturnValue:
-    mail = _find(name)
-    text, has_html = _body(mail, "plain"), bool(_body(mail, "html"))
+    email = _find(name)
+    text, has_html = _body(email, "plain"), bool(_body(email, "html"))
     return render_template(
-        "sandbox/demo/email.html", name=name, email=mail, text=text, has_html=has_html
+        "sandbox/demo/email.html", name=name, email=email, text=text, has_html=has_html
     )
 
 
@@ -76,6 +76,6 @@ def _read(file: Path) -> EmailMessage:
     return message_from_bytes(file.read_bytes(), policy=policy.default)
 
 
-def _body(mail: EmailMessage, subtype: str) -> str:
-    part = mail.get_body((subtype,))
+def _body(email: EmailMessage, subtype: str) -> str:
+    part = email.get_body((subtype,))
     return str(part.get_content()) if part else ""

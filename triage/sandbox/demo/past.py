@@ -25,7 +25,7 @@ from triage.core.db import db, transaction
 from triage.core.outbox import store
 from triage.core.outbox.models import MessageState, Rank
 from triage.core.settings import current_settings
-from triage.insights.aggregation import bring_up_to_date
+from triage.insights.aggregation import update_all_sums
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Member
 from triage.people.pool.patterns import matches_any
@@ -51,7 +51,7 @@ _THINGS = ("a long article", "a map", "a photo gallery", "a large form", "a chat
 _FAULTS = ("takes seconds", "drops frames", "keeps a core busy", "blocks typing")
 
 
-def play(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
+def seed_past_iteration(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
     """Add an iteration before the story's and fill it with bugs, then reset the clock."""
     original_time, story_start = clock.now(), history.start_time(until)
     start = story_start - ITERATION_LENGTH
@@ -65,7 +65,7 @@ def play(site: BugzillaSite, clock: SimulatedClock, *, until: datetime) -> None:
         generator.play()
         _number_events_by_time()
     generator.set_clock(original_time)
-    bring_up_to_date()
+    update_all_sums()
 
 
 def _number_events_by_time() -> None:
@@ -176,6 +176,6 @@ class _Generator:
         )
         shown, mirrored = self._site.bug(case.bug_id), MirroredBug(id=case.bug_id)
         custom = {} if scheme.field in Bug.model_fields else {scheme.field: shown[scheme.field]}
-        reading = Bug.model_validate(shown | {"custom_fields": custom})
-        mirrored.store_reading(reading, is_behind=False)
+        snapshot = Bug.model_validate(shown | {"custom_fields": custom})
+        mirrored.store_snapshot(snapshot, is_behind=False)
         db.session.add(mirrored)

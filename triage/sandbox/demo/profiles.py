@@ -37,7 +37,7 @@ class _Thread(BaseModel):
     task: str
 
 
-class MadeUpProfile(BaseModel):
+class SampleProfile(BaseModel):
     description: str
     threads: list[_Thread]
 
@@ -62,9 +62,9 @@ class MadeUpProfile(BaseModel):
         return gzip.compress(json.dumps(profile | {"threads": threads}).encode(), mtime=0)
 
 
-def made_up_profile(name: str) -> MadeUpProfile:
+def sample_profile(name: str) -> SampleProfile:
     text = files(__package__).joinpath("profiles.toml").read_text(encoding="utf-8")
-    return MadeUpProfile.model_validate(tomllib.loads(text)[name])
+    return SampleProfile.model_validate(tomllib.loads(text)[name])
 
 
 def _calls(task: str) -> Iterator[tuple[_Stack, int]]:

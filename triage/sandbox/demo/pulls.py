@@ -21,7 +21,7 @@ from triage.pulls.sync.read_queue import queue_read
 from triage.pulls.sync.service import sync_pulls
 from triage.pulls.verdicts import can_end
 from triage.sandbox.demo import benchmarks
-from triage.sandbox.demo.code_diff import made_up_code_diff
+from triage.sandbox.demo.code_diff import sample_code_diff
 from triage.sandbox.github import FakeGitHub
 from triage.trackers.forges.settings import STRANGERS_BRANCH, ForgeSettings
 
@@ -48,7 +48,7 @@ def config_section(hub: FakeGitHub) -> str:
     )
 
 
-def play(hub: FakeGitHub, clock: SimulatedClock) -> None:
+def seed_pulls(hub: FakeGitHub, clock: SimulatedClock) -> None:
     """Open three pull requests: one blocked, one with a suggested run, one with code diffs."""
     repository, settings = hub.add_repository(REPOSITORY), current_settings(ForgeSettings)
     for day in range(benchmarks.DAYS):
@@ -67,7 +67,7 @@ def play(hub: FakeGitHub, clock: SimulatedClock) -> None:
     repository.label(3, "no-diffs-expected")
     sync_pulls(force=True)
     if system := _runner():
-        content = made_up_code_diff(benchmarks.commit_of(benchmarks.DAYS - 3))
+        content = sample_code_diff(benchmarks.commit_of(benchmarks.DAYS - 3))
         publish_code_diff(store_code_diff(content, UploadOrigin(commit=repository.head(3)), system))
     repository.comment(1, REVIEWER, f"@{settings.bot} perf run")
     sync_pulls(force=True)
@@ -95,6 +95,6 @@ def run_workflows() -> None:
     for run in db.session.scalars(select_running()).all():
         if system and run.pull.settings and not can_end(run, run.pull.settings):
             slowed = _SLOWED_BY_THE_FIRST if run.pull.number == 1 else {}
-            report = benchmarks.made_up_report(benchmarks.DAYS, 1, Random(run.id), slowed)  # noqa: S311
+            report = benchmarks.sample_report(benchmarks.DAYS, 1, Random(run.id), slowed)  # noqa: S311
             origin = UploadOrigin(commit=run.commit, branch=f"pull/{run.pull.number}")
             upload(msgspec.json.encode(report), origin, system)

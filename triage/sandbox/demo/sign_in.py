@@ -13,7 +13,7 @@ blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 
 
 @blueprint.app_context_processor
-def offer_people() -> dict[str, object]:
+def add_demo_people() -> dict[str, object]:
     return {"demo": _people}
 
 

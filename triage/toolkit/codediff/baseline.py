@@ -8,7 +8,7 @@ import msgspec
 
 from triage.lib.errors import InputError, WorkError
 from triage.lib.git import resolve_commit
-from triage.lib.path_filters import touches
+from triage.lib.path_filters import includes_any_path
 from triage.lib.text import join_words, pluralize, shorten
 from triage.toolkit.builds.cache import fetch_build
 from triage.toolkit.builds.sources import (
@@ -48,7 +48,7 @@ def find_baseline(plan: DiffPlan, folder: Path, cache: Path | None) -> Baseline:
     start, origin = _starting_point(clone, merge_base, plan)
     skipped: list[str] = []
     history = islice(clone.changes_from(start), MAX_COMMITS)
-    candidates = (commit for commit, files in history if touches(files, plan.paths))
+    candidates = (commit for commit, files in history if includes_any_path(files, plan.paths))
     for commit in islice(candidates, MAX_CANDIDATES):
         try:
             build = fetch_build(_source_of(template, commit), cache)
@@ -96,7 +96,7 @@ def _starting_point(clone: Clone, merge_base: str, plan: DiffPlan) -> tuple[str,
     branch = plan.main_branch
     if merge_base != clone.head:
         return merge_base, f"{merge_base:.12} (the merge base with {branch})"
-    if touches(clone.uncommitted_files(), plan.paths):
+    if includes_any_path(clone.uncommitted_files(), plan.paths):
         return merge_base, f"{merge_base:.12} (HEAD, on {branch}, with uncommitted changes)"
     # Its own build would compare the commit with itself.
     if not (parent := clone.parent_of(merge_base)):

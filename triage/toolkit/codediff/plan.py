@@ -119,7 +119,7 @@ class DiffPlan(Section):
         for (name, collection), (key, configuration) in product(
             self.collections.items(), self.configurations.items()
         ):
-            command = " ".join(self.words_of(name, key))
+            command = " ".join(self.arguments_of(name, key))
             if not (collection.in_build or "{build}" in command):
                 raise ValueError(
                     f"collections.{name} is the same on both sides; it needs in_build = true,"
@@ -137,7 +137,7 @@ class DiffPlan(Section):
         own = self.collections[collection].command
         return self.command if own is None else own
 
-    def words_of(self, collection: str, configuration: str) -> list[str]:
+    def arguments_of(self, collection: str, configuration: str) -> list[str]:
         """Return the command's arguments, with `{options}` expanded."""
         options = self.configurations[configuration].options
         return [

@@ -91,7 +91,7 @@ class _TaskRunner:
         folder = self._scratch / f"{number:06}"
         folder.mkdir()
         output = folder / "code"
-        words = plan.words_of(task.collection, task.configuration)
+        words = plan.arguments_of(task.collection, task.configuration)
         values = self._values(task, output)
         has_output = any("{output}" in word for word in words)
         in_build = plan.collections[task.collection].in_build

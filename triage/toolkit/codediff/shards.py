@@ -83,7 +83,7 @@ def _named_in_build(setup: Setup) -> Iterator[str]:
     for key, configuration in setup.plan.configurations.items():
         values = {"configuration": key, "target": configuration.target}
         for collection in setup.plan.collections:
-            for word in setup.plan.words_of(collection, key):
+            for word in setup.plan.arguments_of(collection, key):
                 if name := word.partition("{build}/")[2]:
                     yield fill_placeholders(name, values)
 

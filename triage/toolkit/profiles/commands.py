@@ -49,13 +49,13 @@ _NAME_LENGTH = 100
 @json_option
 @config_option
 def profile(
-    file: IO[bytes], base: IO[bytes] | None, top: int, draft: bool, as_json: bool, **reading: Any
+    file: IO[bytes], base: IO[bytes] | None, top: int, draft: bool, as_json: bool, **options: Any
 ) -> None:
     """Summarise a profile. The format is detected from the content."""
     if draft and (base or as_json):
         raise click.UsageError("--draft goes with neither --base nor --json.")
-    summary = _summarise(file, reading, is_named=base is not None)
-    before = _summarise(base, reading, is_named=True) if base else None
+    summary = _summarise(file, options, is_named=base is not None)
+    before = _summarise(base, options, is_named=True) if base else None
     changes = compare_profiles(before, summary) if before else None
     if draft and summary.notes:  # It shows no notes of its own.
         warn(f"{file.name}: {' '.join(summary.notes)}")
@@ -72,10 +72,10 @@ def profile(
         _show(summary, top)
 
 
-def _summarise(file: IO[bytes], reading: dict[str, Any], *, is_named: bool) -> Summary:
+def _summarise(file: IO[bytes], options: dict[str, Any], *, is_named: bool) -> Summary:
     try:
         with _on_disk(file) as stored:
-            return summarise_in_child(stored, **reading)
+            return summarise_in_child(stored, **options)
     except InputError as error:
         raise InputError(f"{file.name}: {error}" if is_named else str(error)) from error
 
@@ -132,7 +132,7 @@ def _show(summary: Summary, top: int) -> None:
     thread, detail, scale = summary.thread, summary.detail, WeightScale.of(summary)
     say(f"{summary.title}, {pluralize(len(summary.threads), 'thread')}.")
     amounts = f"{scale(thread.busy)} of {scale(thread.weight)}"
-    say(f"{one_line(thread.title)} {summary.worked_for} {amounts}.")
+    say(f"{one_line(thread.title)} {summary.weight_verb} {amounts}.")
     for note in summary.notes:
         say(note)
     if summary.findings:

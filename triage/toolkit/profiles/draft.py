@@ -37,7 +37,7 @@ def draft_analysis(summary: Summary, url: str) -> str:
     )
     paragraphs = [
         f"Profile: {url}",
-        f"{thread} {summary.worked_for} {scale(summary.thread.busy)}{split}.",
+        f"{thread} {summary.weight_verb} {scale(summary.thread.busy)}{split}.",
     ]
     if summary.findings:
         paragraphs.append("\n".join(f"- {finding.text}" for finding in summary.findings))
@@ -78,7 +78,7 @@ def _largest_cost_advice(summary: Summary) -> str:
     found = [each for each in summary.findings if not each.kind.is_about_quality]
     costs = [(_weight(f, summary), f.advice) for f in found if f.kind is not FindingKind.LONG_TASKS]
     if top := _top_function(summary):
-        verb = "takes so long" if summary.worked_for == "worked for" else "costs so much"
+        verb = "takes so long" if summary.weight_verb == "worked for" else "costs so much"
         # On a tie, prefer the finding: it says more than the function's name.
         costs.append((top.own * 0.999, f"Find out why {_name(top)} {verb}."))
     if all(weight < _LEADING_SHARE * summary.detail.weight for weight, _ in costs):

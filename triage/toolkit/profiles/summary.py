@@ -173,7 +173,7 @@ class Summary(Struct, frozen=True):
         return ", ".join(filter(None, (self.format, version, event)))
 
     @property
-    def worked_for(self) -> str:
+    def weight_verb(self) -> str:
         """The verb between a thread and its weight: it "worked for" 2 s, "accounts for" 80 MB."""
         is_work = self.unit in ("samples", "cycles", "instructions", "Ir")
         return "worked for" if is_work or self.milliseconds_per_weight else "accounts for"

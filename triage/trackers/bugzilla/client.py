@@ -117,9 +117,9 @@ class Tracker(ProductReader):
         return self._stamps(id=",".join(map(str, ids)))
 
     def bug(self, bug_id: int) -> Bug | UnreadableBug:
-        return self.bug_with(bug_id, ())[0]
+        return self.bug_with_fields(bug_id, ())[0]
 
-    def bug_with(
+    def bug_with_fields(
         self, bug_id: int, more_fields: Sequence[str]
     ) -> tuple[Bug | UnreadableBug, Reply]:
         """Return the bug and its raw fields, which include `more_fields`."""

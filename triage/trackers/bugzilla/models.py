@@ -68,7 +68,7 @@ class MirroredBug(Base):
     )
 
     @property
-    def reading(self) -> Bug:
+    def snapshot(self) -> Bug:
         return Bug.model_validate(self.fields)
 
     @property
@@ -79,7 +79,7 @@ class MirroredBug(Base):
         self.fields = bug.model_dump(mode="json")
         self.summary, (self.product, self.component) = bug.summary, bug.location
 
-    def store_reading(self, bug: Bug, *, is_behind: bool) -> None:
+    def store_snapshot(self, bug: Bug, *, is_behind: bool) -> None:
         self._store_fields(bug)
         self.read_through, self.is_behind = bug.last_change_time, is_behind
         self.is_searched = False
@@ -100,7 +100,7 @@ class LingeringBug(Base):
     put_off_until: Mapped[datetime | None]
 
     @property
-    def reading(self) -> Bug:
+    def snapshot(self) -> Bug:
         return Bug.model_validate(self.fields)
 
     def hold(self, bug: Bug) -> None:

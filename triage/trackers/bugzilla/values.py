@@ -76,7 +76,7 @@ class Bug(Value):
     blocks: tuple[int, ...] = ()
     keywords: tuple[Text, ...] = ()
     flags: tuple[Flag, ...] = ()
-    # Only those that the tracker was told to read, and that the bug's product has.
+    # Only those that the client is set to read, and that the bug's product has.
     custom_fields: dict[str, Text] = Field(default_factory=dict)
 
     def text_of(self, field: str) -> str | None:

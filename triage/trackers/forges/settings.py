@@ -46,7 +46,7 @@ class RepositorySettings(BuildSettings):
         return self.name.lower()
 
     @property
-    def branch_for_strangers(self) -> str:
+    def untrusted_branch(self) -> str:
         # Forges treat "refs/heads/main" as "main", so it must not count as another branch.
         named = self.workflow_branch.removeprefix("refs/").removeprefix("heads/")
         return named or STRANGERS_BRANCH

@@ -167,7 +167,7 @@ def test_signing_out_works_while_a_check_is_due(team, provider):
     ],
 )
 def test_nobody_else_gets_in(team, provider, claims, words):
-    team.enrol(*CAST[:3], replace=True)
+    team.add_members(*CAST[:3], replace=True)
     assert_shut_out(sign_in(team, provider, **claims), 403, words)
 
 

@@ -18,7 +18,7 @@ def ask(team, email=ALICE):
 
 def mailed_link(team, mailbox):
     ask(team, ALICE.upper())
-    delivery.run_mail()
+    delivery.run_emails()
     return re.search(r"http://\S+", mailbox.text_for(ALICE))[0]
 
 
@@ -45,10 +45,10 @@ def test_the_link_lasts_half_an_hour(team, mailbox):
 
 
 def test_members_former_members_and_strangers_get_the_same_answer(team, mailbox):
-    team.enrol(*CAST[:3], replace=True)
+    team.add_members(*CAST[:3], replace=True)
     assert len({ask(team, email).response.data for email in (ALICE, CORY, RITA)}) == 1
     assert mailbox.mails == []  # The page waits for no mail server.
-    delivery.run_mail()
+    delivery.run_emails()
     assert mailbox.recipients == [ALICE]
 
 
@@ -62,7 +62,7 @@ def test_asking_is_limited(team, email):
 def test_asking_again_before_the_mail_has_left_sends_one(team, mailbox):
     ask(team)
     ask(team)
-    delivery.run_mail()
+    delivery.run_emails()
     assert mailbox.recipients == [ALICE]
 
 

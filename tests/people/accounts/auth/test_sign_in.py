@@ -79,7 +79,7 @@ def test_signing_in_leads_on_to_our_own_pages_only(team, with_password, wanted, 
 
 def test_signing_out_leaving_and_a_new_password_each_end_a_session(team):
     leaving, resetting, out = Visitor(team, CORY), Visitor(team, ALICE), Visitor(team, BOB)
-    team.enrol(*CAST[:3], replace=True)
+    team.add_members(*CAST[:3], replace=True)
     Visitor(team).open(link_for(team)).submit("Sign in", password=PASSWORD)
     out.open("/").submit("Sign out")
     assert {visitor.open("/bugs").path for visitor in (leaving, resetting, out)} == {"/sign-in"}

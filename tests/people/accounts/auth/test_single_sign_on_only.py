@@ -7,7 +7,7 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
-from triage.core.mail.channel import send_due_mail
+from triage.core.mail.channel import send_due_emails
 from triage.people.accounts.auth.emails import invite, request_reset
 from triage.people.accounts.auth.passwords import create_reset_link
 from triage.people.accounts.members import require_member
@@ -54,7 +54,7 @@ def test_no_link_is_mailed_and_those_of_earlier_mails_are_dead(team, mailbox, tu
         assert (result.exit_code, "--print" in result.stderr) == (2, True)
     Program(team, CORY).post(f"{address}/invitation", 422)
     assert "Send an invitation" not in Visitor(team, CORY).open(f"/pool{address}").buttons
-    send_due_mail()
+    send_due_emails()
     assert mailbox.recipients == [ALICE]
 
 

@@ -43,7 +43,7 @@ def awaits_keywords(case: Case) -> bool:
     wanted = set(keywords_on_approval(case))
     if not (wanted and case.bug):
         return False
-    return bool(wanted & known_keywords() - set(map(str.lower, case.bug.reading.keywords)))
+    return bool(wanted & known_keywords() - set(map(str.lower, case.bug.snapshot.keywords)))
 
 
 def unknown_keywords(impact: Impact) -> list[str]:

@@ -5,7 +5,7 @@ from sqlalchemy.orm import aliased, contains_eager, joinedload
 
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import EventKind, State, Verdict
-from triage.cases.lists.filters import Condition, Filter, has_words, in_component
+from triage.cases.lists.filters import Condition, Filter, in_component, matches_search
 from triage.cases.models import Decision, Event
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
 
@@ -19,7 +19,9 @@ def select_examples(wanted: Filter) -> sa.Select[Decision]:
         .join(Decision.analysis)
         .outerjoin(Analysis.comment)
         .where(Decision.verdict == Verdict.APPROVED, _is_in_force(), text != "")
-        .where(has_words(wanted.q, Decision.bug_id, MirroredBug.summary, text, Decision.reason))
+        .where(
+            matches_search(wanted.q, Decision.bug_id, MirroredBug.summary, text, Decision.reason)
+        )
         .order_by(Decision.created_at.desc(), Decision.id.desc())
     )
     if wanted.component:

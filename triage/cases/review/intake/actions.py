@@ -119,7 +119,7 @@ def _require_nominated(
 def _check_can_nominate(case: Case) -> None:
     if case.state not in (State.CLOSED, State.DECLINED):
         raise InputError(f"Bug {case.bug_id} is {case.state.label} already.", field="reference")
-    if case.bug and not case.bug.reading.is_open:
+    if case.bug and not case.bug.snapshot.is_open:
         raise InputError(f"Bug {case.bug_id} is resolved; reopen it first.", field="reference")
     if sum(m.intent["step"] == Step.NOMINATE for m in open_writes()) >= MAX_OPEN_NOMINATIONS:
         raise InputError("Too many nominations have yet to reach Bugzilla.", field="reference")

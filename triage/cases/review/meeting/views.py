@@ -124,7 +124,7 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
         outline=outline,
         agenda_page=(position - 1) // _PER_PAGE + 1,
         forms=forms,
-        overtaken_form=None if forms else refused,
+        superseded_form=None if forms else refused,
         undoable=undoable_in_meeting(meeting, current_member(), shown=bug_id),
         send_backs=queries.send_backs([case]).get(bug_id, []),
         change=queries.changes_since_analysis([case]).get(bug_id),

@@ -118,7 +118,7 @@ class BugzillaChannel:
         fields = [overwrite.field for overwrite in repair.overwrites]
         rate_limit.wait_for_gap(bug_id)
         try:
-            bug, current = self._tracker.bug_with(bug_id, fields)
+            bug, current = self._tracker.bug_with_fields(bug_id, fields)
             read = _require_readable(bug)
             update = plan_repair(repair.overwrites, current, self._scheme)
             seen = {field: str(current.get(field) or "") for field in fields}

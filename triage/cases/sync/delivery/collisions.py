@@ -44,14 +44,16 @@ def find_overwrites(
             continue
         is_shared = field == scheme.field and field in update
         # A repair carries a person's edit, which must survive someone else's change of our tag.
-        keep_our_change = is_shared and (is_repair or not changed_our_tag(read, changes, scheme))
+        keep_our_change = is_shared and (
+            is_repair or not overwrote_status_change(read, changes, scheme)
+        )
         wanted = reapply(change.removed) if keep_our_change else change.removed
         if wanted != change.added:
             overwrites.append(Overwrite(field=field, left=change.added, wanted=wanted))
     return overwrites
 
 
-def changed_our_tag(read: Bug, changes: Mapping[str, Change], scheme: Scheme) -> bool:
+def overwrote_status_change(read: Bug, changes: Mapping[str, Change], scheme: Scheme) -> bool:
     if (change := changes.get(scheme.field)) is None:
         return False
     overwritten = read.with_text(scheme.field, change.removed)

@@ -14,9 +14,9 @@ from triage.cases.models import Case
 from triage.cases.schemes.scheme import Scheme
 from triage.cases.sync.delivery.collisions import (
     Overwrite,
-    changed_our_tag,
     find_overwrites,
     find_repair_overwrites,
+    overwrote_status_change,
 )
 from triage.cases.sync.delivery.keywords import KEYWORDS, keywords_added_by, parse_keywords
 from triage.cases.sync.lost_writes import store_superseding_status, supersede_write
@@ -91,7 +91,7 @@ def confirm_write(
     written = _apply_receipt(read, receipt)
     overwrites = find_overwrites(read, update, changes, scheme, reapply)
     is_repairing = _queue_repair(case, overwrites, receipt)
-    if is_repairing and scheme.field in update and changed_our_tag(read, changes, scheme):
+    if is_repairing and scheme.field in update and overwrote_status_change(read, changes, scheme):
         # After the repair, the next snapshot differs from this one by just the person's edit.
         written = written.with_text(scheme.field, scheme.value_in(read))
         reason = f"Our {scheme.noun} was changed in Bugzilla at the same moment, and that stands."
@@ -151,7 +151,7 @@ def confirm_after_restore(
     if intent.keywords:
         case.held_keywords = sorted(parse_keywords(added.get(KEYWORDS, "")))
     receipt = Receipt(last_change_time=comment.creation_time, changes=changes)
-    written = _apply_receipt(mirrored.reading, receipt)
+    written = _apply_receipt(mirrored.snapshot, receipt)
     _record_local_only_stage(case, intent, written, scheme)
     store.finish(message, MessageState.SENT)
     mirrored.store_own_write(written)

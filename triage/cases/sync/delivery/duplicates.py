@@ -43,7 +43,7 @@ def return_to_profiler(message: Message) -> None:
     dropped = [each for each in open_writes(case.bug_id) if each.rank != Rank.REPAIR]
     for each in dropped:
         store.finish(each, MessageState.DISCARDED, reason)
-        notify_author(each, by_mail=each is not message)  # The assignment is emailed anyway.
+        notify_author(each, by_email=each is not message)  # The assignment is emailed anyway.
     record_event(case, EventKind.WRITE_DISCARDED, SERVICE)
     revert_discarded(dropped)
     profiler = decisions.send_back_recipient(case)

@@ -22,7 +22,7 @@ def preview_action(action: Callable[[], Case]) -> WritePreview:
     """Run the action and plan its update as delivery would, then roll everything back."""
     with dry_run_transaction():
         case = action()
-        bug = db.session.get_one(MirroredBug, case.bug_id).reading
+        bug = db.session.get_one(MirroredBug, case.bug_id).snapshot
         intent = intent_of(open_writes(case.bug_id)[-1])
         update = plan_update(intent, bug, case.hold, SiteInfo(), current_scheme()).update
         changes = [(k, bug.text_of(k) or "", v) for k, v in update.items() if isinstance(v, str)]

@@ -23,15 +23,15 @@ CHANNEL = "filing"
 NEUTRAL_OPENING = "Perf Triage has found a performance regression. Its details are not public."
 
 
-def by_public_project(key: str) -> str:
+def public_project_reason(key: str) -> str:
     return f"public project {key}"
 
 
-def by_project_setting(key: str) -> str:
+def project_setting_reason(key: str) -> str:
     return f"setting of project {key}"
 
 
-def by_public_repository(key: str) -> str:
+def public_repository_reason(key: str) -> str:
     return f"public repository {key}"
 
 
@@ -110,6 +110,6 @@ def cancel_filing(filing: Filing, reason: str) -> None:
         store.finish(filing.message, MessageState.DISCARDED, reason)
 
 
-def filed_by_us(bug_ids: list[int]) -> set[int | None]:
+def filed_bug_ids(bug_ids: list[int]) -> set[int | None]:
     query = sa.select(Filing.bug_id).where(Filing.bug_id.in_(bug_ids))
     return set(db.session.scalars(query)) if bug_ids else set()

@@ -124,6 +124,6 @@ def _confirm_filing(message: Message, bug_id: int) -> None:
     if case := db.session.get(Case, bug_id):  # A pull found the bug first.
         case.is_filed_by_us = True
         if case.bug:
-            update_urgency(case, case.bug.reading)
+            update_urgency(case, case.bug.snapshot)
     else:
         enqueue_bug(bug_id)

@@ -21,7 +21,7 @@ from triage.cases.review.actions import may_approve
 from triage.cases.schemes.scheme import SHELVED, Scheme, Stage, TrackerStatus
 from triage.cases.sync.pull import assignees, steps
 from triage.cases.sync.pull.bug_history import BugHistory, UserEdit
-from triage.cases.sync.pull.new_priority import yield_to_new_priority
+from triage.cases.sync.pull.new_priority import supersede_writes_on_new_priority
 from triage.cases.writes import open_writes, queue_write, supersede_writes
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.people.accounts.models import Member
@@ -75,7 +75,7 @@ class CaseUpdater:
                 break  # A priority next to an inherited analysis may be older than the analysis.
         if self.before and self.bug.is_open:
             was, now = scheme.tracker_status(self.before), scheme.tracker_status(self.bug)
-            yield_to_new_priority(case, was, now)
+            supersede_writes_on_new_priority(case, was, now)
         if case.state_reason == HIDDEN_REASON:
             case.state_reason = self._close_reason()
         has_moved = self._detect_analysis_in_comment() or bool(taken)

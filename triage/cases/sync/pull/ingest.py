@@ -56,7 +56,7 @@ def needs_ingest(bug: Bug, mirrored: MirroredBug | None, scheme: Scheme) -> bool
         is_marked = scheme.tracker_status(bug).stage is not Stage.UNMARKED
         # A bug that waits for the answer to someone's question is ingested once it is answered.
         return bug.is_open and is_marked and not scheme.awaits_answer(bug)
-    return mirrored.is_behind or bug != mirrored.reading
+    return mirrored.is_behind or bug != mirrored.snapshot
 
 
 def ingest_snapshots(snapshots: Sequence[tuple[Bug, Activity]], *, read_at: datetime | None) -> int:
@@ -83,7 +83,7 @@ def ingest_snapshots(snapshots: Sequence[tuple[Bug, Activity]], *, read_at: date
 
     for bug in (each.bug for each in changed.values()):
         mirrored = mirrors.get(bug.id) or MirroredBug(id=bug.id)
-        mirrored.store_reading(bug, is_behind=read_at is None or bug.last_change_time >= read_at)
+        mirrored.store_snapshot(bug, is_behind=read_at is None or bug.last_change_time >= read_at)
         db.session.add(mirrored)
     opened = transitions.open_cases([bug_id for bug_id in changed if bug_id not in cases])
     cases |= {case.bug_id: case for case in opened}
@@ -142,7 +142,7 @@ def _compare(
         own=own,
         repairs=[m.finished_at for m in messages if m.rank == Rank.REPAIR and m.finished_at],
     )
-    before = mirrored.reading if mirrored else None
+    before = mirrored.snapshot if mirrored else None
     superseding = pop_superseding_status(messages)
     return _BugChanges(before, bug, activity, history, own.values(), superseding)
 
@@ -157,7 +157,7 @@ def _update_case(case: Case, change: _BugChanges, context: IngestContext) -> Non
 
 def _is_stale(bug: Bug, activity: Activity, mirrored: MirroredBug, scheme: Scheme) -> bool:
     """Return whether the snapshot is older than the mirror, as from a lagging replica."""
-    stored = mirrored.reading
+    stored = mirrored.snapshot
     if bug.last_change_time != stored.last_change_time:
         return bug.last_change_time < stored.last_change_time
     if clock.now() - stored.last_change_time > MAX_REPLICA_LAG:

@@ -18,7 +18,7 @@ from triage.core.outbox.models import Message, Rank
 _REPLACING_A_PRIORITY = (Step.APPROVE, Step.DECLINE, Step.UNDO)
 
 
-def yield_to_new_priority(case: Case, was: TrackerStatus, now: TrackerStatus) -> None:
+def supersede_writes_on_new_priority(case: Case, was: TrackerStatus, now: TrackerStatus) -> None:
     added = [priority for priority in now.priorities if priority not in was.priorities]
     if not (added and was.stage is now.stage is Stage.NEEDS_ANALYSIS):
         return

@@ -96,7 +96,7 @@ class BugPull:
         self._confirm_absences()
         yield partial(self._finish, began)
 
-    def read_these(self, ids: Sequence[int]) -> Iterator[StoreBatch]:
+    def read_by_ids(self, ids: Sequence[int]) -> Iterator[StoreBatch]:
         """Read only these bugs. The poll position is not moved, so polls miss nothing."""
         # So soon after a change, a replica may show part of it; the next poll reads it again.
         began = self._tracker.server_time() - OVERLAP

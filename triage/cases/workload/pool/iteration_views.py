@@ -6,7 +6,6 @@ from flask.typing import ResponseReturnValue
 from triage.cases.enums import Source
 from triage.cases.workload import handover
 from triage.cases.workload.pool.forms import IterationForm, PlanForm, plan_form
-from triage.core import clock
 from triage.core.db import transaction
 from triage.core.db.transactions import require_version
 from triage.core.web.access import abort_unless_role
@@ -23,7 +22,7 @@ blueprint = Blueprint("iterations", __name__, url_prefix="/iterations")
 
 
 @blueprint.before_request
-def only_admins_change() -> None:
+def require_admin_to_change() -> None:
     if request.endpoint != "pool.iterations.index":
         abort_unless_role(Role.ADMIN)
 
@@ -117,7 +116,6 @@ def _index_page(form: IterationForm) -> str:
         form=form,
         iterations=terms.all_iterations(),
         plan=planning.current_plan(),
-        today=clock.today(),
     )
 
 

@@ -11,7 +11,7 @@ from triage.cases.workload.handover import reassign_queue
 from triage.cases.workload.pool.forms import MemberForm, QueueForm
 from triage.core.settings import current_settings
 from triage.core.web.access import abort_unless_role
-from triage.core.web.edit_forms import unchanged
+from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
@@ -20,7 +20,7 @@ from triage.people.accounts.members import active_members, member_or_404, requir
 from triage.people.accounts.models import Member, Role
 from triage.people.accounts.settings import OidcSettings
 from triage.people.pool import membership
-from triage.people.pool.forms import offer_members
+from triage.people.pool.forms import set_member_choices
 from triage.people.pool.terms import profiler_terms
 
 blueprint = Blueprint("members", __name__, url_prefix="/members")
@@ -29,7 +29,7 @@ _MEMBER = "/<int:member_id>"
 
 
 @blueprint.before_request
-def admins_only() -> None:
+def require_admin() -> None:
     abort_unless_role(Role.ADMIN)
 
 
@@ -69,7 +69,9 @@ def reassign(member_id: int) -> ResponseReturnValue:
     validate(form, lambda: _page(member, queue_form=form))
     to = require_member(form.to.data, field="to") if form.to.data else None
     reason = form.reason.data or ""
-    with unchanged("the queue", lambda: sorted(case.bug_id for case in queue_of(member))):
+    with transaction_if_unchanged(
+        "the queue", lambda: sorted(case.bug_id for case in queue_of(member))
+    ):
         count = reassign_queue(member, current_member(), Source.WEB, to=to, reason=reason)
     flash(f"{pluralize(count, 'bug')} went {f'to {to.name}' if to else 'back to the rotation'}.")
     return redirect(url_for(".detail", member_id=member_id))
@@ -103,7 +105,7 @@ def reactivate(member_id: int) -> ResponseReturnValue:
 
 
 def _new_page(form: MemberForm) -> str:
-    offer_members(form.mentor, active_members(), blank="Nobody")
+    set_member_choices(form.mentor, active_members(), blank="Nobody")
     return render_template("cases/workload/pool/new_member.html", form=form)
 
 
@@ -117,9 +119,9 @@ def _page(
     form = form or _stored_form(member)
     queue_form = queue_form or QueueForm(formdata=None)
     others = [other for other in active_members() if other != member]
-    offer_members(form.mentor, others, blank="Nobody")
+    set_member_choices(form.mentor, others, blank="Nobody")
     profilers = [term.member for term in profiler_terms() if term.member != member]
-    offer_members(queue_form.to, profilers, blank="The rotation")
+    set_member_choices(queue_form.to, profilers, blank="The rotation")
     return render_template(
         "cases/workload/pool/member.html",
         member=member,

@@ -36,7 +36,7 @@ def raise_form_limit(endpoint: str | None, _values: object) -> None:
 
 
 @blueprint.before_request
-def admins_only() -> None:
+def require_admin() -> None:
     abort_unless_role(Role.ADMIN)
 
 

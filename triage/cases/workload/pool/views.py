@@ -6,7 +6,6 @@ from flask.typing import ResponseReturnValue
 from triage.cases.queries import profiler_loads
 from triage.cases.sync.warnings import current_warnings
 from triage.cases.workload.pool import iteration_views, member_views, roster_views
-from triage.core import clock
 from triage.core.web.access import abort_unless_role
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
@@ -28,7 +27,6 @@ def index() -> ResponseReturnValue:
         "cases/workload/pool/index.html",
         iteration=current_iteration(),
         plan=current_plan(),
-        today=clock.today(),
         terms=open_terms(),
         former=former_members(),
         loads=profiler_loads(),

@@ -73,8 +73,8 @@ class _Claim:
 
     def mark_acted(self, writer: Session) -> None:
         """Runs just before each commit of the view."""
-        marking = sa.update(Receipt).where(self.is_ours).values(has_acted=True)
-        if not writer.connection().execute(marking).rowcount:
+        update = sa.update(Receipt).where(self.is_ours).values(has_acted=True)
+        if not writer.connection().execute(update).rowcount:
             abort(409, "This took so long that it was sent again, and that one counts.")
         self.has_acted = True
 

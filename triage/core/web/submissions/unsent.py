@@ -66,7 +66,7 @@ class TypedForm(msgspec.Struct):
         return {name: text for name, text in texts.items() if text and name not in _NOT_TYPED}
 
     @property
-    def is_here(self) -> bool:
+    def is_for_current_page(self) -> bool:
         return urlsplit(self.page).path == urlsplit(current_page()).path
 
 

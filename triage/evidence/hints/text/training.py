@@ -13,7 +13,7 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.db.write_ahead_log import empty_write_ahead_log
 from triage.core.settings import current_settings
-from triage.evidence.hints.models import outdate_hints, training_status
+from triage.evidence.hints.models import invalidate_hints, training_status
 from triage.evidence.hints.rule_store import component_resolver
 from triage.evidence.hints.text.examples import MAX_EXAMPLES, TrainingBug
 from triage.evidence.settings import HintsSettings
@@ -81,7 +81,7 @@ def train() -> None:
         if not is_current:
             status.model, status.digest, status.trained_at = stored, digest, clock.now()
             status.examples = sum(example.component is not None for example in examples)
-            outdate_hints()
+            invalidate_hints()
 
 
 def stored_model() -> "TextModel | None":

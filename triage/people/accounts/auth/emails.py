@@ -6,8 +6,9 @@ from datetime import timedelta
 from flask import render_template
 
 from triage.core.db import transaction
-from triage.core.mail.emails import CHANNEL, EmailContent
+from triage.core.mail.emails import EmailContent
 from triage.core.outbox import store
+from triage.core.outbox.models import EMAIL_CHANNEL
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import normalize_email
@@ -19,7 +20,7 @@ from triage.people.accounts.auth.passwords import (
     create_reset_link,
     require_passwords,
 )
-from triage.people.accounts.emails import queue_mail
+from triage.people.accounts.emails import queue_email
 from triage.people.accounts.members import member_by_email
 from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings
@@ -31,7 +32,7 @@ def queue_invitations(members: Iterable[Member]) -> set[str]:
     """Queue an invitation for each member, and return the emails' unique keys."""
     require_passwords()
     with transaction():
-        return {queue_mail("invitation", member).unique_key for member in members}
+        return {queue_email("invitation", member).unique_key for member in members}
 
 
 def invite(member: Member) -> None:
@@ -43,7 +44,7 @@ def invite(member: Member) -> None:
 def render_invitation_email(member: Member) -> EmailContent | None:
     if current_settings(OidcSettings).is_on:  # It was queued before single sign-on was enabled.
         return None
-    link = create_invitation(member, by_mail=True)
+    link = create_invitation(member, by_email=True)
     body = render_template(
         "people/accounts/emails/invitation.txt",
         member=member,
@@ -63,9 +64,9 @@ def request_reset(email: str) -> None:
         count_reset_request(email)
         member = member_by_email(email)
         # While the mail server is down, repeated requests do not pile up emails.
-        waiting = {message.intent["kind"] for message in store.open_messages(CHANNEL, email)}
+        waiting = {message.intent["kind"] for message in store.open_messages(EMAIL_CHANNEL, email)}
         if member and member.active and "password_reset" not in waiting:
-            queue_mail("password_reset", member)
+            queue_email("password_reset", member)
 
 
 def render_reset_email(member: Member) -> EmailContent | None:

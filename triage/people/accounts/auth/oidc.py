@@ -123,7 +123,7 @@ def redirect_to_provider(wanted: str) -> Response:
     return redirect(sign_in["url"])
 
 
-def wanted_page() -> str:
+def page_after_sign_in() -> str:
     """In the callback request, return the page that was passed to `redirect_to_provider`."""
     return str((read_state(request.args.get("state")) or {}).get("wanted", ""))
 
@@ -142,7 +142,7 @@ def authenticate_callback() -> Member:
     return _member_for(claims)
 
 
-def try_provider() -> None:
+def probe_provider() -> None:
     """Test the provider's keys and our client credentials, or raise `ProviderError`."""
     with _provider() as provider:
         KeySet.import_key_set(provider.fetch_jwk_set())
@@ -243,7 +243,7 @@ def check_oidc() -> Iterator[CheckResult]:
     if not issuer:
         return
     try:
-        try_provider()
+        probe_provider()
     except ProviderError as error:
         fix = "Correct oidc.issuer, client_id or client_secret."
         yield CheckResult("Single sign-on", CheckLevel.FAILED, str(error), fix)

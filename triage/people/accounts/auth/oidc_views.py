@@ -39,7 +39,7 @@ def start() -> ResponseReturnValue:
 @public
 def callback() -> ResponseReturnValue:
     start_session(oidc.authenticate_callback(), keep_forms=True)
-    return redirect_within_site(oidc.wanted_page())
+    return redirect_within_site(oidc.page_after_sign_in())
 
 
 @blueprint.errorhandler(InputError)
@@ -55,7 +55,7 @@ def unavailable(error: oidc.ProviderError) -> ResponseReturnValue:
 
 
 def _page(title: str, advice: str) -> str:
-    wanted = request.args.get("next") or oidc.wanted_page() or None
+    wanted = request.args.get("next") or oidc.page_after_sign_in() or None
     return render_template(
         "people/accounts/auth/oidc_failed.html", title=title, advice=advice, wanted=wanted
     )

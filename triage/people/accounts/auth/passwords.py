@@ -41,9 +41,9 @@ def require_passwords() -> None:
         )
 
 
-def create_invitation(member: Member, *, by_mail: bool = False) -> str:
+def create_invitation(member: Member, *, by_email: bool = False) -> str:
     """Return a link that signs `member` in once. Only a hash of its token is stored."""
-    return _create_link(member, "/invitation", INVITATION_LIFETIME, is_printed=not by_mail)
+    return _create_link(member, "/invitation", INVITATION_LIFETIME, is_printed=not by_email)
 
 
 def create_reset_link(member: Member) -> str:

@@ -18,7 +18,7 @@ blueprint = Blueprint("password_reset", __name__, url_prefix="/reset-password")
 
 
 @blueprint.before_request
-def only_with_passwords() -> ResponseReturnValue | None:
+def redirect_if_single_sign_on() -> ResponseReturnValue | None:
     """With single sign-on, redirect to the sign-in page, which explains what to do."""
     return redirect(url_for("sign_in.form")) if current_settings(OidcSettings).is_on else None
 

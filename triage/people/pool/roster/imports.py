@@ -7,7 +7,7 @@ from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Member
 from triage.people.pool.coverage import add_key_components, key_patterns
-from triage.people.pool.membership import as_admin
+from triage.people.pool.membership import admin_transaction
 from triage.people.pool.roster.actions import (
     RosterChange,
     current_roster,
@@ -64,7 +64,7 @@ def file_warnings(roster: Roster) -> list[str]:
 
 
 def preview_upload(admin: Member, roster: Roster, *, replace: bool) -> list[RosterChange]:
-    with dry_run_transaction(), as_admin(admin):
+    with dry_run_transaction(), admin_transaction(admin):
         return apply_roster_file(roster, replace=replace)
 
 
@@ -72,7 +72,7 @@ def confirm_upload(
     admin: Member, roster: Roster, *, replace: bool, seen: str | None
 ) -> list[RosterChange]:
     """Import the roster. Raise if the changes differ from the preview's fingerprint, `seen`."""
-    with as_admin(admin):
+    with admin_transaction(admin):
         changes = apply_roster_file(roster, replace=replace)
         if seen not in (None, fingerprint(changes)):
             raise InputError("The roster changed after your preview; look at it once more.")

@@ -52,7 +52,7 @@ class Filters:
         self._params = {COLUMN_NAMES.get(name, name): value for name, value in params.items()}
         for name in _NOT_MODELLED:
             if params.get(name):
-                raise BugzillaError(Code.OTHER, f"The stand-in cannot search by '{name}'.")
+                raise BugzillaError(Code.OTHER, f"The fake server cannot search by '{name}'.")
         #: The only bugs that can match, when the search names them.
         self.ids = self._take_ids()
         self._move_into_charts()

@@ -32,7 +32,7 @@ _JMH_HEADER = ["Benchmark", "Mode"]
 _AGGREGATES = {"mean", "median", "stddev", "cv", "BigO", "RMS"}
 
 
-def says_failed(cell: str) -> bool:
+def is_failure_cell(cell: str) -> bool:
     return bool(_FAILED.fullmatch(_word(cell)))
 
 
@@ -60,8 +60,8 @@ def _is_status(column: TableColumn, body: list[SheetRow]) -> bool:
     cells = {_word(cell_of(row, column)) for row in body} - _BLANK
     if key in _STATUSES:
         # It may also be a parameter, such as HTTP's 404 or a cold state.
-        has_words = any(cell in _PASSED | _SKIPPED or says_failed(cell) for cell in cells)
-        return has_words and not (key == "result" and any(map(is_number, cells)))
+        matches_search = any(cell in _PASSED | _SKIPPED or is_failure_cell(cell) for cell in cells)
+        return matches_search and not (key == "result" and any(map(is_number, cells)))
     # An error may also be a margin, and the successes a count.
     if key in _MESSAGES:
         return key == "error message" or not any(map(is_number, cells))
@@ -114,7 +114,7 @@ def measurement_rows(
 
 def _is_prose(row: SheetRow, first: SheetRow) -> bool:
     is_short = len(row.cells) < len(first.cells)
-    has_outcome = any(is_number(cell) or says_failed(cell) for cell in row.cells)
+    has_outcome = any(is_number(cell) or is_failure_cell(cell) for cell in row.cells)
     return is_short and all(row.cells) and not has_outcome
 
 

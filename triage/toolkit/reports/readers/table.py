@@ -38,10 +38,10 @@ from triage.toolkit.reports.parsing.table_commits import (
 )
 from triage.toolkit.reports.parsing.table_rows import (
     failure_in,
+    is_failure_cell,
     is_skipped,
     measurement_rows,
     reason_from,
-    says_failed,
     take_statuses,
 )
 from triage.toolkit.reports.units import conversion, in_unit
@@ -96,7 +96,7 @@ class Table:
         elif not filled:
             yield f"Row {row.number} is left out: it has no value."
         for column in filled:
-            if says_failed(cell := cell_of(row, column)):
+            if is_failure_cell(cell := cell_of(row, column)):
                 yield Failure(name, reason or reason_from(cell), labels)
             elif not reason or is_number(cell):
                 yield _result(self, row, column, labels)
@@ -114,7 +114,7 @@ def parse_csv(text: str) -> Table | None:
     rows = read_rows(text.encode(), _is_header, most=limits.MAX_MEASUREMENTS + 1)
     narrowest = min(len(row.cells) for row in rows[:-1] or rows)
     last = rows[-1].cells
-    if not text.endswith("\n") and len(last) < narrowest and not says_failed(last[-1]):
+    if not text.endswith("\n") and len(last) < narrowest and not is_failure_cell(last[-1]):
         raise InputError(f"The file is cut short in row {rows[-1].number}.")
     # Semicolons come from countries where a point may group thousands.
     first_heading = re.escape(next(filter(None, rows[0].cells)))
@@ -200,7 +200,7 @@ def _value_columns(columns: TableColumns, body: list[SheetRow]) -> list[TableCol
         place
         for row in body
         for place, cell in enumerate(row.cells)
-        if cell and (is_number(cell) or (place in measures and says_failed(cell)))
+        if cell and (is_number(cell) or (place in measures and is_failure_cell(cell)))
     }
     numeric = [column for column in columns.others if column.place in filled]
     metrics = [c for c in numeric if c.key not in _PARAMETERS and not _PARAMETER.match(c.title)]

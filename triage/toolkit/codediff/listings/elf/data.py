@@ -67,7 +67,7 @@ class ElfData:
     def address_of(self, name: str) -> int | None:
         return self._addresses.get(name)
 
-    def of_other_member(self, name: str, offset: int, width: int | None) -> str | None:
+    def describe_in_other_member(self, name: str, offset: int, width: int | None) -> str | None:
         if name in self._addresses or not (owner := self._owners.get(name)):
             return None
         return owner.describe(owner._addresses[name] + offset, width, owner._outside)

@@ -105,7 +105,11 @@ class References:
         return with_offset(self.image.call_name(symbol), offset)
 
     def _of_other_member(self, symbol: str, offset: int, width: int | None) -> str | None:
-        return self.image.data.of_other_member(symbol, offset, width) if self.image.data else None
+        return (
+            self.image.data.describe_in_other_member(symbol, offset, width)
+            if self.image.data
+            else None
+        )
 
     def reached(
         self, value: RegisterValue, width: int | None = None, *, is_end: bool = False

@@ -11,7 +11,7 @@ def tick():
     db.session.rollback()
     follow_up.run()
     notifications.run()
-    delivery.run_mail()
+    delivery.run_emails()
     delivery.run_chat()
 
 
