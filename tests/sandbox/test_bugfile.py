@@ -42,7 +42,7 @@ def test_a_bug_without_an_id_does_not_take_a_later_one(path: Path) -> None:
 @pytest.mark.parametrize(
     ("second_line", "cause"),
     [
-        (b'{"id": 2', "line 2 is not valid JSON"),
+        (b'{"id": 2', "line 2: this is not JSON"),
         (b'{"id": 1}', "line 2 repeats bug 1, which is at line 1"),
         (b'{"id": "two"}', "line 2 has a bad 'id'"),
         (b'{"id": true}', "line 2 has a bad 'id'"),
@@ -56,9 +56,9 @@ def test_a_bug_without_an_id_does_not_take_a_later_one(path: Path) -> None:
         (b"[5]", "item 1 of the list on line 2 is not a usable bug"),
         (b'{"summary": "\\ud800"}', "line 2 holds half of a Unicode surrogate pair"),
         (b"\0\0", "the file is binary"),
-        (b"9" * 5000, "line 2 holds a number that is too long"),
+        (b"9" * 5000, "line 2: a number is too long"),
         (b'{"cf_x": ' + b"[" * 40 + b"]" * 40 + b"}", "line 2 is nested"),
-        (b"[" * 100_000, "line 2 is nested"),
+        (b"[" * 100_000, "line 2: it is nested too deeply"),
     ],
     ids=lambda value: str(value)[:40],
 )

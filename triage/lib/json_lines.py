@@ -31,8 +31,8 @@ def read_lines(
     warn: Warn,
 ) -> list[T]:
     """Return the converted records. They may also be in a list, bare or under `list_key`."""
-    records = []
-    for place, record in _records(path, read_text(path, megabytes, encoding, warn), noun, list_key):
+    records, text = [], read_text(path, megabytes, encoding, warn)
+    for place, record in split_records(path, text, noun, list_key):
         try:
             records.append(convert(record))
         except ContentError as error:
@@ -64,7 +64,7 @@ def read_text(path: Path, megabytes: int, encoding: str | None, warn: Warn) -> s
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _records(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:
+def split_records(path: Path, text: str, noun: str, list_key: str) -> Iterator[tuple[str, Any]]:
     """Yield the location and the unvalidated value of each record."""
     decoder = json.JSONDecoder()
     line, start, end = 1, 0, 0

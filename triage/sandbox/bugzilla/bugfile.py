@@ -1,8 +1,6 @@
 """Reads a file of bugs to seed a site with."""
 
-import json
 from collections.abc import Iterator
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +8,7 @@ from pydantic import ValidationError
 
 from triage.lib.decoding import Warn, log_warning
 from triage.lib.errors import InputError
-from triage.lib.json_lines import read_text
+from triage.lib.json_lines import ContentError, read_text, split_records
 from triage.sandbox.bugzilla.seeds import BugSeed
 from triage.sandbox.bugzilla.values import Json
 
@@ -26,74 +24,31 @@ _EXPECTED = {
 }
 
 
-class _ContentError(ValueError):
-    """A problem in the file, before the file name is added to the message."""
-
-
-def read_bugs(
-    path: str | PathLike[str], encoding: str | None = None, warn: Warn = log_warning
-) -> list[Json]:
+def read_bugs(path: Path, encoding: str | None = None, warn: Warn = log_warning) -> list[Json]:
     """Return bugs that `BugzillaSite.add_bug` accepts. Those without an id are given one.
 
     The file has one REST bug object a line, or is a JSON array of them, or is a saved
     `{"bugs": [...]}` reply.
     """
     try:
-        text = read_text(Path(path), MAX_FILE_MEGABYTES, encoding, warn)
+        text = read_text(path, MAX_FILE_MEGABYTES, encoding, warn)
         if "\0" in text:
-            raise _ContentError("the file is binary")
-        return _validate_bugs(_entries(text))
-    except _ContentError as error:
+            raise ContentError("the file is binary")
+        return _validate_bugs(split_records(path, text, "bug", "bugs"))
+    except ContentError as error:
         raise InputError(f"{path}: {error}.") from None
-
-
-def _values(text: str) -> Iterator[tuple[int, Any]]:
-    """Yield each top-level JSON value with the number of its first line."""
-    decoder = json.JSONDecoder()
-    position, line = 0, 1
-    while position < len(text):
-        end = position + 1
-        # Files that were joined together have a byte order mark at each seam.
-        if text[position] not in " \t\n\ufeff":
-            value, end = _decode(decoder, text, position, line)
-            yield line, value
-        line += text.count("\n", position, end)
-        position = end
-
-
-def _decode(decoder: json.JSONDecoder, text: str, start: int, line: int) -> tuple[Any, int]:
-    try:
-        return decoder.raw_decode(text, start)
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-        raise _ContentError(f"what starts on line {line} is not valid JSON ({cause})") from None
-    except RecursionError:
-        raise _ContentError(f"line {line} is nested more than {MAX_DEPTH} levels deep") from None
-    except ValueError:
-        raise _ContentError(f"line {line} holds a number that is too long") from None
-
-
-def _entries(text: str) -> Iterator[tuple[str, Any]]:
-    """Yield each unvalidated bug with its position, for error messages."""
-    for line, value in _values(text):
-        if isinstance(value, dict) and value.get("error") is True:
-            raise _ContentError(f"line {line} is an error reply from Bugzilla, not a bug")
-        items = value.get("bugs", value) if isinstance(value, dict) else value
-        if isinstance(items, list):
-            for number, bug in enumerate(items, start=1):
-                yield f"item {number} of the list on line {line}", bug
-        else:
-            yield f"line {line}", value
 
 
 def _validate_bugs(entries: Iterator[tuple[str, Any]]) -> list[Json]:
     bugs: list[Json] = []
     places: dict[int, str] = {}
     for place, bug in entries:
+        if isinstance(bug, dict) and bug.get("error") is True:
+            raise ContentError(f"{place} is an error reply from Bugzilla, not a bug")
         _check_values(place, bug)
         bug_id = _parse_seed(place, bug).id
         if bug_id in places:
-            raise _ContentError(f"{place} repeats bug {bug_id}, which is at {places[bug_id]}")
+            raise ContentError(f"{place} repeats bug {bug_id}, which is at {places[bug_id]}")
         if bug_id is not None:
             places[bug_id] = place
         bugs.append({name: value for name, value in bug.items() if value is not None})
@@ -107,7 +62,7 @@ def _validate_bugs(entries: Iterator[tuple[str, Any]]) -> list[Json]:
 
 def _check_values(place: str, value: object, depth: int = 1) -> None:
     if depth > MAX_DEPTH:
-        raise _ContentError(f"{place} is nested more than {MAX_DEPTH} levels deep")
+        raise ContentError(f"{place} is nested more than {MAX_DEPTH} levels deep")
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list):
@@ -117,7 +72,7 @@ def _check_values(place: str, value: object, depth: int = 1) -> None:
         try:
             value.encode()
         except UnicodeEncodeError:
-            raise _ContentError(f"{place} holds half of a Unicode surrogate pair") from None
+            raise ContentError(f"{place} holds half of a Unicode surrogate pair") from None
 
 
 def _parse_seed(place: str, bug: object) -> BugSeed:
@@ -128,7 +83,7 @@ def _parse_seed(place: str, bug: object) -> BugSeed:
         message = first["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
         name = ".".join(map(str, first["loc"]))
         problem = f"has a bad '{name}'" if name else "is not a usable bug"
-        raise _ContentError(f"{place} {problem}: {_EXPECTED.get(first['type'], message)}") from None
+        raise ContentError(f"{place} {problem}: {_EXPECTED.get(first['type'], message)}") from None
     if not seed.model_fields_set & BugSeed.model_fields.keys() and not seed.custom:
-        raise _ContentError(f"{place} has none of a bug's fields, such as 'id' or 'summary'")
+        raise ContentError(f"{place} has none of a bug's fields, such as 'id' or 'summary'")
     return seed
