@@ -107,7 +107,7 @@ class People:
         if bug["is_open"]:
             self._send(bug, status="RESOLVED", resolution="FIXED")
         else:
-            self._send(bug, status="REOPENED" if self._team.site.mozilla else "CONFIRMED")
+            self._send(bug, status="REOPENED" if self._team.site.store.mozilla else "CONFIRMED")
         ledger.fields["resolution"] = "FIXED" if bug["is_open"] else ""
 
     def _answer(self, bug: dict, _ledger: BugLedger) -> None:

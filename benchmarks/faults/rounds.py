@@ -110,7 +110,7 @@ class Round:
 
     def _clear(self) -> None:
         self._sandbox.clear_intercepts()
-        self._team.site.replica_lag = timedelta(0)
+        self._team.site.store.replica_lag = timedelta(0)
         self._world.steps.planned.clear()
         self._world.mailbox.before_taking.clear()
         self._world.mailbox.after_taking.clear()
@@ -205,7 +205,7 @@ class Round:
             with site.locked() as store:
                 return store.replica(site.now()) != store.bugs
 
-        site.replica_lag = timedelta(seconds=random.randint(5, 290))
+        site.store.replica_lag = timedelta(seconds=random.randint(5, 290))
         self._sandbox.intercept(
             "GET", "/rest/bug", when=is_behind, before=partial(self._fire, kind)
         )

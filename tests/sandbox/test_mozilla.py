@@ -78,7 +78,7 @@ def test_a_second_needinfo_is_refused_unless_the_first_is_cleared(bmo: Rig) -> N
 
 
 def test_the_site_can_be_set_to_allow_several_needinfos(bmo: Rig) -> None:
-    bmo.site.needinfo_is_multiplicable = True
+    bmo.site.store.needinfo_is_multiplicable = True
     assert bmo.put(bmo.seed(flags=needinfo(ALICE)), flags=needinfo(BOB, new=True)).ok
 
 
@@ -137,7 +137,7 @@ def test_a_long_address_is_refused_in_plain_text(bmo: Rig) -> None:
 
 def test_searches_lag_behind_but_reads_by_id_do_not(bmo: Rig) -> None:
     bmo.seed(whiteboard="old")
-    bmo.site.replica_lag = timedelta(seconds=60)
+    bmo.site.store.replica_lag = timedelta(seconds=60)
     bmo.put(1, whiteboard="new")
     bmo.seed(whiteboard="new")
     bmo.tick(59)

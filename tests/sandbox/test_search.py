@@ -160,7 +160,7 @@ def test_the_time_joins_an_or_instead_of_narrowing_it(four: Rig) -> None:
 
 @pytest.mark.parametrize("query", [{}, {"limit": 0, "offset": 1}, {"limit": 100}], ids=str)
 def test_results_are_cut_without_a_sign(four: Rig, query: dict[str, Any]) -> None:
-    four.site.max_search_results = 2
+    four.site.store.max_search_results = 2
     reply = four.get("bug", include_fields="id", **query).json()
     assert reply == {"bugs": [{"id": 1}, {"id": 2}]}
 

@@ -91,8 +91,8 @@ def test_a_restored_site_carries_on_where_it_stopped(bmo: Rig) -> None:
     bmo.tick()
     for site in (bmo.site, restored):
         site.edit(1, by=ALICE, component="Paint", comment={"body": "b"})
-    assert restored.mozilla
-    assert restored.revision == bmo.site.revision
+    assert restored.store.mozilla
+    assert restored.store.revision == bmo.site.store.revision
     for view in (BugzillaSite.bug, BugzillaSite.comments, BugzillaSite.history):
         assert view(restored, 1) == view(bmo.site, 1)
 
@@ -104,12 +104,12 @@ def test_only_a_dump_can_be_restored() -> None:
 
 def test_the_revision_grows_with_changes_and_not_with_reads(stock: Rig) -> None:
     stock.seed()
-    revision = stock.site.revision
+    revision = stock.site.store.revision
     stock.get("bug/1")
     stock.put(1, whiteboard="")
-    assert stock.site.revision == revision
+    assert stock.site.store.revision == revision
     stock.put(1, whiteboard="x")
-    assert stock.site.revision > revision
+    assert stock.site.store.revision > revision
 
 
 def test_edits_from_many_threads_are_all_kept() -> None:

@@ -21,8 +21,8 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox.loop import deliver
 from triage.core.settings import current_settings
-from triage.sandbox.bugzilla.context import SITE_KEY
 from triage.sandbox.bugzilla.server import create_app
+from triage.sandbox.bugzilla.site import SITE_KEY
 from triage.sandbox.fake_server import SeenRequest
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.client import configured_tracker
@@ -42,7 +42,7 @@ def catch_up(sandbox):
         pull = BugPull(tracker, refresh=True, sweep=False, on_read=lambda _count: None)
         status = sync_status_for_update()
         status.attempted_at, status.failures, status.retry_at = clock.now(), 0, None
-        remember_site(is_mozilla=sandbox.site.mozilla)
+        remember_site(is_mozilla=sandbox.site.store.mozilla)
         for store in list(pull.read()):
             store()
         for step in (expire_questions, return_unowned, assign_waiting):
@@ -64,7 +64,7 @@ class _DirectConnection:
 
     def __init__(self, sandbox, real):
         self.sandbox, self.real, self.create, self.close = sandbox, real, real.create, real.close
-        self.is_mozilla, self.is_red_hat = sandbox.site.mozilla, sandbox.site.red_hat
+        self.is_mozilla, self.is_red_hat = sandbox.site.store.mozilla, sandbox.site.store.red_hat
 
     def get(self, path, **query):
         return self._call("GET", path, query) or self.real.get(path, **query)

@@ -65,7 +65,7 @@ def populate_site(site):
 def populated_site(kind, clock):
     site = BugzillaSite(now=clock.now, mozilla=kind == "mozilla", red_hat=kind == "red_hat")
     populate_site(site)
-    if site.red_hat:
+    if site.store.red_hat:
         site.add_sub_component("Core", "kernel", "Networking", default_assignee=NETWORK_OWNER)
         site.add_sub_component("Core", "kernel", "Storage")
     return site

@@ -161,7 +161,7 @@ def test_another_field_that_our_write_undid_is_restored(team, edit, field, value
 def test_side_effects_of_our_own_write_are_no_collision(team):
     team.site.add_component("Firefox", "Menus", default_cc=[RITA])
     bug = team.assigned_bug(version="57")
-    team.edit(bug, ALICE, status="ASSIGNED" if team.site.mozilla else "IN_PROGRESS")
+    team.edit(bug, ALICE, status="ASSIGNED" if team.site.store.mozilla else "IN_PROGRESS")
     team.analyze(bug, component="Firefox::Menus")
     team.approve(bug)
     team.sync()

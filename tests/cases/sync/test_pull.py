@@ -41,7 +41,7 @@ def test_the_products_setting_narrows_the_search(team):
 
 @on_both_sites
 def test_it_pages_past_a_silent_cut(team):
-    team.site.max_search_results = 3
+    team.site.store.max_search_results = 3
     for _ in range(11):
         team.file()
     team.sync()
@@ -164,7 +164,7 @@ def test_a_failed_or_partial_pull_closes_nothing(team, reply):
     team.wait(hours=1)
     team.sync()
     last_good = sync_status().succeeded_at
-    team.site.max_search_results = 2
+    team.site.store.max_search_results = 2
     by_id = {"when": lambda request: "id" in request.query, "skip": 1, "times": None}
     team.sandbox.intercept("GET", SEARCH, respond=reply, **by_id)
 
@@ -242,7 +242,7 @@ def test_text_that_a_database_would_refuse_is_stored(team):
 @on_mozilla
 def test_a_lagging_replica_does_not_undo_an_analysis(team):
     bug = team.assigned_bug()
-    team.site.replica_lag = timedelta(minutes=4)
+    team.site.store.replica_lag = timedelta(minutes=4)
     team.analyze(bug)
     for _ in range(3):
         team.sync()
@@ -254,7 +254,7 @@ def test_a_lagging_replica_does_not_undo_an_analysis(team):
 def test_a_tag_that_a_replica_shows_late_is_still_found(team):
     bug = team.file("")
     team.sync()
-    team.site.replica_lag = timedelta(minutes=4)
+    team.site.store.replica_lag = timedelta(minutes=4)
     team.edit(bug, whiteboard=TAG)
     team.wait(minutes=3)
     team.sync()

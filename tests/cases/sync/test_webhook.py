@@ -105,7 +105,7 @@ def test_nothing_but_the_number_is_believed_and_other_products_stay_out(team):
 
 
 def test_a_lagging_replica_changes_nothing_and_the_poll_catches_up(team, hook):
-    team.site.replica_lag = timedelta(minutes=2)
+    team.site.store.replica_lag = timedelta(minutes=2)
     bug = team.file()
     hook.deliver()
     work(team)

@@ -21,7 +21,7 @@ def test_long_product_names_are_searched_in_parts_although_results_are_cut(sandb
     products = [f"{number}{'製' * 60}" for number in range(50)]
     bugs = [add_bug(sandbox, product=products[n]) for n in (0, 1, 2, 49, 3, 25, 48, 4)]
     add_bug(sandbox)
-    sandbox.site.max_search_results = 2
+    sandbox.site.store.max_search_results = 2
     with connect(sandbox) as tracker:
         assert [bug.id for bug in flat(tracker.search({"product": products}))] == bugs
 

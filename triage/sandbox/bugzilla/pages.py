@@ -8,10 +8,10 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.model import ANONYMOUS, FakeBug, User
 from triage.sandbox.bugzilla.serializers import Serializer
+from triage.sandbox.bugzilla.site import current_site
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, is_email
 from triage.sandbox.bugzilla.writes.edit import BugTransaction

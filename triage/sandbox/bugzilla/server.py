@@ -11,11 +11,10 @@ from werkzeug.exceptions import HTTPException, RequestURITooLarge, TooManyReques
 
 from triage.lib.assets import asset_path
 from triage.sandbox.bugzilla import pages
-from triage.sandbox.bugzilla.context import OVERLAP_KEY, SITE_KEY, current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, ImpossibleDateError
 from triage.sandbox.bugzilla.rest import bugs, catalog, users
 from triage.sandbox.bugzilla.rest.call import error_reply, no_such_route
-from triage.sandbox.bugzilla.site import BugzillaSite
+from triage.sandbox.bugzilla.site import OVERLAP_KEY, SITE_KEY, BugzillaSite, current_site
 from triage.sandbox.fake_server import FakeServer, Intercept
 
 MAX_URL_BYTES = 8192
@@ -43,7 +42,7 @@ def _enforce_server_limits() -> ResponseReturnValue | None:
             raise TooManyRequests
     if len(request.path) + len(request.query_string) <= MAX_URL_BYTES:
         return None
-    if site.mozilla:
+    if site.store.mozilla:
         return Response("Request-URI Too Long\n", 414, mimetype="text/plain")
     raise RequestURITooLarge
 

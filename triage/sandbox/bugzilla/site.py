@@ -4,11 +4,12 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cache
 from threading import RLock
 from typing import Any, Self
 
+from flask import request
 from pydantic import TypeAdapter
 
 from triage.sandbox.bugzilla.model import DEFAULT_GROUPS, NOBODY, OBSERVER, SECURITY_GROUP, UNSET
@@ -26,6 +27,10 @@ from triage.sandbox.bugzilla.writes.update import update_bugs
 ADMINISTRATOR = "administrator@sandbox.invalid"
 
 Clock = Callable[[], datetime]
+
+SITE_KEY = "sandbox.site"
+# The write that a test wants to run in the middle of this request, if any.
+OVERLAP_KEY = "sandbox.overlap"
 
 
 def _real_time() -> datetime:
@@ -57,7 +62,8 @@ class BugzillaSite:
         self.rate_limiter = RateLimiter()
         self._clock = now
         self._lock = RLock()
-        self._store = Store(
+        #: Its settings can be read and set directly. Anything else needs `locked`.
+        self.store = Store(
             mozilla=mozilla,
             red_hat=red_hat,
             vocabulary=Vocabulary.installed(mozilla=mozilla, red_hat=red_hat),
@@ -72,52 +78,13 @@ class BugzillaSite:
     def locked(self) -> Iterator[Store]:
         """Yield the store under the lock, for the REST API and the pages."""
         with self._lock:
-            yield self._store
+            yield self.store
 
     @contextmanager
     def _changing(self) -> Iterator[Store]:
         with self._lock:
-            yield self._store
-            self._store.revision += 1
-
-    # Settings
-
-    @property
-    def mozilla(self) -> bool:
-        return self._store.mozilla
-
-    @property
-    def red_hat(self) -> bool:
-        return self._store.red_hat
-
-    @property
-    def max_search_results(self) -> int:
-        return self._store.max_search_results
-
-    @max_search_results.setter
-    def max_search_results(self, value: int) -> None:
-        with self._changing() as store:
-            store.max_search_results = value
-
-    @property
-    def needinfo_is_multiplicable(self) -> bool:
-        """Whether a bug can have several needinfos. Mozilla's source installs the flag without."""
-        return self._store.needinfo_is_multiplicable
-
-    @needinfo_is_multiplicable.setter
-    def needinfo_is_multiplicable(self, value: bool) -> None:
-        with self._changing() as store:
-            store.needinfo_is_multiplicable = value
-
-    @property
-    def replica_lag(self) -> timedelta:
-        """How long the writes made from now on take to show in searches."""
-        return self._store.replica_lag
-
-    @replica_lag.setter
-    def replica_lag(self, value: timedelta) -> None:
-        with self._changing() as store:
-            store.replica_lag = value
+            yield self.store
+            self.store.revision += 1
 
     # Administration
 
@@ -292,11 +259,6 @@ class BugzillaSite:
 
     # Saving and restoring
 
-    @property
-    def revision(self) -> int:
-        """Grows with every change, so that a caller can tell when to `dump` again."""
-        return self._store.revision
-
     def dump(self) -> str:
         with self.locked() as store:
             return _codec().dump_json(store).decode()
@@ -305,5 +267,10 @@ class BugzillaSite:
     def restore(cls, text: str, *, now: Clock = _real_time) -> Self:
         """Load a site from a dump. Raise `ValueError` if `text` is not one."""
         site = cls(now=now)
-        site._store = _codec().validate_json(text)
+        site.store = _codec().validate_json(text)
         return site
+
+
+def current_site() -> BugzillaSite:
+    site: BugzillaSite = request.environ[SITE_KEY]
+    return site

@@ -31,9 +31,12 @@ class Store:
     mozilla: bool
     vocabulary: Vocabulary
     max_search_results: int
+    #: Whether a bug can have several needinfos. Mozilla's source installs the flag without.
     needinfo_is_multiplicable: bool
     red_hat: bool = False
+    #: How long the writes made from now on take to show in searches.
     replica_lag: timedelta = timedelta(0)
+    #: Grows with every change, so that a caller can tell when to dump the site again.
     revision: int = 0
     #: Users and products are by lower-case name, since Bugzilla ignores case in both.
     users: dict[str, User] = field(default_factory=dict)

@@ -188,8 +188,8 @@ def _autosave(site: BugzillaSite, hub: FakeGitHub, folder: Path) -> Iterator[Non
 
     def save_changes() -> None:
         nonlocal revision, repositories
-        if site.revision != revision:
-            revision = site.revision
+        if site.store.revision != revision:
+            revision = site.store.revision
             _write(folder / _SITE_FILE, site.dump())
         if (dumped := hub.dump()) != repositories:
             _write(folder / _HUB_FILE, repositories := dumped)

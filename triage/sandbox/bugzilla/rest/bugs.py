@@ -5,11 +5,11 @@ from http import HTTPStatus
 
 from flask import Blueprint, request
 
-from triage.sandbox.bugzilla.context import OVERLAP_KEY
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value
 from triage.sandbox.bugzilla.model import ANONYMOUS, FakeBug, FakeComment
 from triage.sandbox.bugzilla.rest.call import RestCall, rest_method
 from triage.sandbox.bugzilla.search.results import search
+from triage.sandbox.bugzilla.site import OVERLAP_KEY
 from triage.sandbox.bugzilla.values import Json, as_bool, as_list, as_number, as_text, one_or_many
 from triage.sandbox.bugzilla.writes.attach import attach
 from triage.sandbox.bugzilla.writes.create import create_bug

@@ -8,11 +8,11 @@ from functools import wraps
 from flask import Response, jsonify, request
 from pydantic_core import from_json
 
-from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
 from triage.sandbox.bugzilla.model import ANONYMOUS, User
 from triage.sandbox.bugzilla.ratelimit import ANONYMOUS_READS_A_MINUTE, WRONG_KEYS_A_MINUTE
 from triage.sandbox.bugzilla.serializers import FieldSelection, Serializer
+from triage.sandbox.bugzilla.site import current_site
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, as_object, as_text, as_time, is_email
 from triage.sandbox.bugzilla.writes.edit import BugTransaction

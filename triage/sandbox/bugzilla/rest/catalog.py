@@ -2,11 +2,10 @@
 
 from flask import Blueprint
 
-from triage.sandbox.bugzilla.context import current_site
 from triage.sandbox.bugzilla.errors import BugzillaError, Code, missing_value, unknown_name
 from triage.sandbox.bugzilla.model import ANONYMOUS, NEEDINFO, UNSET, FakeComponent, FakeProduct
 from triage.sandbox.bugzilla.rest.call import RestCall, no_such_route, rest_method
-from triage.sandbox.bugzilla.site import ADMINISTRATOR
+from triage.sandbox.bugzilla.site import ADMINISTRATOR, current_site
 from triage.sandbox.bugzilla.store import Store
 from triage.sandbox.bugzilla.values import Json, as_number, format_time, one_or_many
 from triage.sandbox.bugzilla.vocabulary import COLUMN_NAMES, PLAIN_SELECTS, Vocabulary
@@ -23,7 +22,13 @@ _FREE_TEXT, _SINGLE_SELECT, _KEYWORDS, _TRACKING_FLAG = 1, 2, 8, 99
 def version() -> Json:
     """Answer without checking the API key, as the real server does."""
     site = current_site()
-    return {"version": "20260820.1" if site.mozilla else "5.0.4.rh102" if site.red_hat else "5.2+"}
+    return {
+        "version": "20260820.1"
+        if site.store.mozilla
+        else "5.0.4.rh102"
+        if site.store.red_hat
+        else "5.2+"
+    }
 
 
 @blueprint.get("/configuration")
