@@ -1,6 +1,6 @@
 """Formats dates and durations for pages, emails and commands, in the team's time zone."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 
 from triage.core import clock
 from triage.core.settings import AppSettings, current_settings
@@ -24,9 +24,9 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
 
 
-def day(value: date) -> str:
+def day(value: date, zone: tzinfo | None = None) -> str:
     if isinstance(value, datetime):
-        value = value.astimezone(current_settings(AppSettings).timezone)
+        value = value.astimezone(zone or current_settings(AppSettings).timezone)
     return f"{value.day} {value:%b %Y}"
 
 

@@ -28,6 +28,9 @@ class Rows(Protocol[Row_co]):
     def count(self, limit: int) -> CappedCount: ...
 
 
+RowSource = sa.Select[Row] | Rows[Row] | Sequence[Row]
+
+
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
     next: str | None = Field(description="The URL of the next page, if there is one.")
@@ -53,10 +56,12 @@ class Paging(BaseModel):
     def stop(self) -> int:
         return self.start + self.per_page + 1
 
-    def window(self, source: sa.Select[Row] | Rows[Row]) -> Sequence[Row]:
+    def window(self, source: RowSource[Row]) -> Sequence[Row]:
         """Load the page's rows and one more, which shows whether another page follows."""
         if isinstance(source, sa.Select):
             return db.session.scalars(source.slice(self.start, self.stop)).all()
+        if isinstance(source, Sequence):
+            return source[self.start : self.stop]
         return source.window(self.start, self.stop)
 
     def page_from(self, window: Sequence[Row], record: Callable[[Row], Item]) -> Page[Item]:
@@ -66,25 +71,12 @@ class Paging(BaseModel):
 
     def page_of(self, rows: Iterable[Row], record: Callable[[Row], Item]) -> Page[Item]:
         """Build the API's response from a list that is loaded in full."""
-        return self.page_from(list(rows)[self.start : self.stop], record)
+        return self.page_from(self.window(list(rows)), record)
 
     def _next_url(self) -> str:
         arguments: dict[str, Any] = {**request.args.to_dict(), **(request.view_args or {})}
         arguments["page"] = self.page + 1
         return url_for(request.endpoint or "", **arguments, _external=True)
-
-
-@dataclass(frozen=True)
-class Listed(Generic[Row]):
-    """`Rows` for a list that is already in memory."""
-
-    rows: Sequence[Row]
-
-    def window(self, start: int, stop: int) -> Sequence[Row]:
-        return self.rows[start:stop]
-
-    def count(self, limit: int) -> CappedCount:
-        return CappedCount(len(self.rows))
 
 
 @dataclass(frozen=True)
@@ -107,14 +99,16 @@ class ListPage(Generic[Row]):
 
 
 def paginate(
-    source: sa.Select[Row] | Rows[Row], *, per_page: int, total: CappedCount | None = None
+    source: RowSource[Row], *, per_page: int, total: CappedCount | None = None
 ) -> ListPage[Row]:
     """Return the page that `?page=` names, or the last one, since lists shrink as people work.
 
     Unless `total` is given, the rows are counted up to the next thousand after the page.
     """
     page = max(min(request.args.get("page", 1, type=int), MAX_PAGE), 1)
-    if total is None or (total.is_exceeded and total.number < page * per_page):
+    if isinstance(source, Sequence):
+        total = CappedCount(len(source))
+    elif total is None or (total.is_exceeded and total.number < page * per_page):
         limit = (page * per_page // COUNT_LIMIT + 1) * COUNT_LIMIT
         total = count_up_to(source, limit) if isinstance(source, sa.Select) else source.count(limit)
     paging = Paging(page=min(page, ceil(total.number / per_page) or 1), per_page=per_page)

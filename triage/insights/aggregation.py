@@ -100,7 +100,7 @@ def catch_up_briefly() -> bool:
     return _cursor().recipe in ("", _recipe()) and catch_up(_PAGE_BATCH)
 
 
-def sweep(max_bugs: int = BATCH_SIZE) -> bool:
+def sweep() -> bool:
     """Aggregate one batch of changes that have no event, and return whether that was all.
 
     These are a new component, a new resolution, and a closed bug becoming visible again.
@@ -116,10 +116,10 @@ def sweep(max_bugs: int = BATCH_SIZE) -> bool:
             | (BugContribution.is_fixed != is_fixed())
         )
     )
-    if stale := db.session.scalars(query.limit(max_bugs)).all():
+    if stale := db.session.scalars(query.limit(BATCH_SIZE)).all():
         with transaction():
             _replay(stale)
-    return len(stale) < max_bugs
+    return len(stale) < BATCH_SIZE
 
 
 def bring_up_to_date(*, rebuild: bool = False) -> None:

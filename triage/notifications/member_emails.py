@@ -1,6 +1,5 @@
 """The emails about a member's own bugs: assignments, requests for help and lost writes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from triage.cases.sync.models import LostWrite
 from triage.core.db import db, transaction
 from triage.core.mail.emails import EmailContent
 from triage.core.settings import current_settings
+from triage.lib.sequences import group_by
 from triage.lib.text import shorten
 from triage.people.accounts.emails import queue_mail
 from triage.people.accounts.models import Member
@@ -115,12 +115,10 @@ def queue_lost_write_emails() -> None:
     if db.session.scalar(unmailed.limit(1)) is None:
         return
     with transaction():
-        by_member = defaultdict(list)
-        for lost in db.session.scalars(unmailed).all():
-            lost.is_mailed = True
-            by_member[lost.member].append(lost.message_id)
-        for member, ids in by_member.items():
-            queue_mail("lost_write", member, event_ids=ids)
+        for member, lost in group_by(db.session.scalars(unmailed), lambda w: w.member).items():
+            for write in lost:
+                write.is_mailed = True
+            queue_mail("lost_write", member, event_ids=[write.message_id for write in lost])
 
 
 def render_lost_write_email(member: Member, message_ids: Sequence[int]) -> EmailContent | None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from flask import render_template
 
 from triage.cases.settings import FollowUpSettings
-from triage.core import clock
+from triage.core import clock, dates
 from triage.core.db import db
 from triage.core.mail.emails import EmailContent
 from triage.core.settings import current_settings
@@ -66,7 +66,7 @@ class Risk:
         return _PAGES[self.cause]
 
     def words(self, quote: Callable[[str], str] = str) -> str:
-        day = self.day and f"{self.day.day} {self.day:%b %Y}"
+        day = self.day and dates.day(self.day)
         return _MESSAGES[self.cause].format(subject=quote(self.subject), day=day)
 
 

@@ -13,7 +13,7 @@ from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import code_diffs_of
 from triage.benchmarks.codediffs.views import render_code_diff
 from triage.core.db import db
-from triage.core.paging import Listed, paginate
+from triage.core.paging import paginate
 from triage.core.web.access import ask_to_sign_in, public
 from triage.core.web.forms import validate
 from triage.people.accounts.access import current_member
@@ -78,7 +78,7 @@ def detail(pull_id: int) -> ResponseReturnValue:
         headline=headline(comparison) if comparison else "",
         summaries=metric_summaries(comparison) if comparison else [],
         clusters=clusters,
-        page=paginate(Listed(cases_in(comparison) if comparison else []), per_page=_CASES_PER_PAGE),
+        page=paginate(cases_in(comparison) if comparison else [], per_page=_CASES_PER_PAGE),
     )
 
 

@@ -12,7 +12,7 @@ from triage.benchmarks.codediffs.side_by_side import DiffTable, full_side_by_sid
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects.access import readable_code_diffs, readable_project
 from triage.core.db import db
-from triage.core.paging import Listed, paginate
+from triage.core.paging import paginate
 from triage.core.web.access import ask_to_sign_in, public
 from triage.toolkit.codediff.examples import examples_by_function
 from triage.toolkit.codediff.model import CODE_SIZE, PERF_SCORE, ChangedFunction, ListingExample
@@ -58,7 +58,7 @@ def render_code_diff(stored: StoredCodeDiff, pull: object = None) -> str:
     examples = examples_by_function(diff)
     if "function" in request.args:
         return _render_function(stored, examples, request.args.get("function", 0, type=int))
-    page = paginate(Listed(list(zip(diff.functions, examples, strict=True))), per_page=_PER_PAGE)
+    page = paginate(list(zip(diff.functions, examples, strict=True)), per_page=_PER_PAGE)
     rows = [
         _Row(number, function, example, _columns(example))
         for number, (function, example) in enumerate(page, page.first)

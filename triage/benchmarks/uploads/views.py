@@ -14,7 +14,7 @@ from triage.benchmarks.uploads import contents, queries
 from triage.benchmarks.uploads.charts import RunCharts, run_charts
 from triage.benchmarks.uploads.queries import ReportComparison
 from triage.core.db import db
-from triage.core.paging import Listed, paginate
+from triage.core.paging import paginate
 from triage.core.web.access import public
 from triage.core.web.downloads import attachment, csv_download
 from triage.core.web.forms import on_input_error
@@ -48,7 +48,7 @@ def index(name: str) -> ResponseReturnValue:
         reports = queries.select_reports(project, readable_reports(project), **wanted)
         page, problem = paginate(reports, per_page=50), ""
     except InputError as error:
-        page, problem = paginate(Listed[StoredReport]([]), per_page=1), str(error)
+        page, problem = paginate(list[StoredReport](), per_page=1), str(error)
     return render_template(
         "benchmarks/uploads/index.html", project=project, page=page, wanted=wanted, problem=problem
     )
@@ -59,7 +59,7 @@ def index(name: str) -> ResponseReturnValue:
 def detail(name: str, report_id: int) -> ResponseReturnValue:
     stored = readable_report(name, report_id)
     outline, earlier = contents.outline_of(stored), queries.report_before(stored)
-    page = paginate(Listed(outline.results), per_page=100)
+    page = paginate(outline.results, per_page=100)
     return render_template(
         "benchmarks/uploads/detail.html",
         project=stored.project,
@@ -97,7 +97,7 @@ def compare(name: str) -> ResponseReturnValue:
 
 
 def _comparison_page(project: Project, compared: ReportComparison | None, problem: str = "") -> str:
-    page = paginate(Listed(compared.comparison.differences if compared else []), per_page=200)
+    page = paginate(compared.comparison.differences if compared else [], per_page=200)
     return render_template(
         "benchmarks/uploads/compare.html",
         project=project,

@@ -9,6 +9,7 @@ from triage.cases.lingering.models import SearchStatus
 from triage.cases.models import Case
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.queries import count_query_rows
 from triage.trackers.bugzilla.models import LingeringBug
 
 
@@ -50,8 +51,7 @@ def select_lingering(*, put_off: bool = False) -> sa.Select[LingeringBug]:
 
 
 def count_lingering(*, put_off: bool = False) -> int:
-    rows = select_lingering(put_off=put_off).order_by(None).subquery()
-    return db.session.scalar(sa.select(sa.func.count()).select_from(rows)) or 0
+    return count_query_rows(select_lingering(put_off=put_off))
 
 
 def has_no_case() -> sa.ColumnElement[bool]:

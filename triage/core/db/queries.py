@@ -27,11 +27,15 @@ class CappedCount:
         return f"{self.number:,}{'+' if self.is_exceeded else ''}"
 
 
+def count_query_rows(query: sa.Select[Any] | sa.CompoundSelect[Any]) -> int:
+    rows = query.order_by(None).subquery()
+    return db.session.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
+
+
 def count_up_to(
     query: sa.Select[Any] | sa.CompoundSelect[Any], limit: int = COUNT_LIMIT
 ) -> CappedCount:
-    rows = query.order_by(None).limit(limit + 1).subquery()
-    found = db.session.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
+    found = count_query_rows(query.limit(limit + 1))
     return CappedCount(min(found, limit), found > limit)
 
 

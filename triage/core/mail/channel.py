@@ -12,11 +12,11 @@ from werkzeug.urls import iri_to_uri
 from triage.core import clock
 from triage.core.db import process_lock, transaction
 from triage.core.mail import transport
-from triage.core.mail.emails import CHANNEL, EmailContent, Recipient
+from triage.core.mail.emails import EmailContent, Recipient
 from triage.core.mail.settings import MailSettings
 from triage.core.outbox import store
 from triage.core.outbox.loop import DeliveryReport, deliver, deliver_if_due
-from triage.core.outbox.models import NOTHING_LEFT, Message, MessageState
+from triage.core.outbox.models import MAIL_CHANNEL, NOTHING_LEFT, Message, MessageState
 from triage.core.outbox.pause import current_pause, describe_pause
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
@@ -33,7 +33,7 @@ _UNWRAPPED = _WRAPPED.clone(max_line_length=998)
 
 
 class MailChannel:
-    name = CHANNEL
+    name = MAIL_CHANNEL
 
     def __init__(self) -> None:
         self._settings = current_settings(MailSettings)
@@ -96,7 +96,7 @@ def _header_text(text: str) -> str:
 
 def send_now(unique_keys: Collection[str]) -> DeliveryReport:
     """Send just these emails now, ignoring their back-off."""
-    with process_lock(CHANNEL, wait=True):
+    with process_lock(MAIL_CHANNEL, wait=True):
         return deliver(MailChannel(), force=True, only=lambda m: m.unique_key in unique_keys)
 
 

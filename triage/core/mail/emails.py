@@ -2,10 +2,6 @@
 
 from dataclasses import dataclass
 
-from triage.core.outbox.models import MAIL_CHANNEL
-
-CHANNEL = MAIL_CHANNEL
-
 
 @dataclass(frozen=True)
 class EmailContent:

@@ -12,8 +12,9 @@ import sqlalchemy as sa
 from triage.cases import queries
 from triage.cases.enums import Verdict
 from triage.cases.models import Case, Decision
-from triage.core import clock
+from triage.core import clock, dates
 from triage.core.db import db
+from triage.core.db.queries import count_query_rows
 from triage.core.outbox.models import Message, MessageState
 from triage.core.settings import AppSettings, current_settings
 from triage.lib.text import pluralize, shorten
@@ -89,9 +90,7 @@ class SectionBuilder:
         return current_settings(AppSettings).link(path) if path and self.is_for_member else ""
 
     def day(self, value: date) -> str:
-        if isinstance(value, datetime):
-            value = value.astimezone(self.zone)
-        return f"{value.day} {value:%b %Y}"
+        return dates.day(value, self.zone)
 
     def age(self, since: datetime) -> str:
         """Format an age in the team's calendar days, as the insights do."""
@@ -129,11 +128,6 @@ def priority_badge(case: Case) -> list[Badge]:
 
 def shorten_reason(text: str) -> str:
     return shorten(text, _REASON_LENGTH)
-
-
-def count_query_rows(query: sa.Select[Row]) -> int:
-    counting = sa.select(sa.func.count()).select_from(query.order_by(None).subquery())
-    return db.session.execute(counting).scalar_one()
 
 
 def headline(count: int, noun: str, rest: str, plural: str | None = None) -> tuple[int, str]:

@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.mail.emails import CHANNEL, EmailContent, Recipient
+from triage.core.mail.emails import EmailContent, Recipient
 from triage.core.outbox import store
-from triage.core.outbox.models import OPEN_STATES, SUPERSEDED, Message, MessageState
+from triage.core.outbox.models import MAIL_CHANNEL, OPEN_STATES, SUPERSEDED, Message, MessageState
 from triage.notifications.digests.models import DigestEdition, Subscription
 from triage.notifications.digests.period import AuditPosition, audit_position_at
 from triage.notifications.digests.rendering import digest_for, render_digest
@@ -59,7 +59,7 @@ def queue_digest(subscription: Subscription, key: str | None = None) -> str:
         _supersede_unsent(subscription, keep=message)
         if message is None:
             intent = MailIntent(kind="digest", member_id=subscription.member_id).model_dump()
-            message = store.enqueue(CHANNEL, subscription.address, intent, unique_key=key)
+            message = store.enqueue(MAIL_CHANNEL, subscription.address, intent, unique_key=key)
             db.session.flush()
         # An open message may have arrived, so it keeps its period, as it keeps its Message-ID.
         earlier = db.session.get(DigestEdition, message.id)

@@ -18,6 +18,7 @@ from triage.cases.sync.models import sync_status
 from triage.cases.writes import bug_id_of, intent_of, open_writes
 from triage.core.checks import Problem
 from triage.core.db import db
+from triage.core.db.queries import count_query_rows
 from triage.core.outbox.models import Message, MessageState
 from triage.core.slots import Slot
 from triage.insights.loading import count_arrivals
@@ -26,7 +27,6 @@ from triage.notifications.digests.content import Badge, DigestItem, DigestPart, 
 from triage.notifications.digests.period import DigestPeriod, select_decisions
 from triage.notifications.digests.sections import (
     SectionBuilder,
-    count_query_rows,
     headline,
     restricted_item,
     shorten_reason,

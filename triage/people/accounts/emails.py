@@ -5,9 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from triage.core.mail.emails import CHANNEL
 from triage.core.outbox import store
-from triage.core.outbox.models import Message, Rank
+from triage.core.outbox.models import MAIL_CHANNEL, Message, Rank
 from triage.people.accounts.models import Member
 
 EmailKind = Literal[
@@ -37,4 +36,4 @@ def queue_mail(
 ) -> Message:
     intent = MailIntent(kind=kind, member_id=member.id, event_ids=tuple(event_ids)).model_dump()
     rank = Rank.PERSON if kind in ("invitation", "password_reset") else Rank.ROUTINE
-    return store.enqueue(CHANNEL, member.email, intent, unique_key=unique_key, rank=rank)
+    return store.enqueue(MAIL_CHANNEL, member.email, intent, unique_key=unique_key, rank=rank)

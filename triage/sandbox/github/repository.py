@@ -173,7 +173,7 @@ class FakeRepository:
         latest = {context: self.status(commit or pull.head, context) for context in required}
         return [context for context, it in latest.items() if it is None or it.state != "success"]
 
-    def merge(self, number: int, *, override: bool = False, sha: str | None = None) -> str:
+    def merge(self, number: int, *, override: bool = False) -> str:
         """Merge. Raise if a required status has not passed, unless `override` is set."""
         with self._site.lock:
             pull, branches = self.contents.pulls[number], self.contents.branches
@@ -181,7 +181,7 @@ class FakeRepository:
                 raise MergeRefusedError(f"#{number} is a draft, or closed.")
             if not override:
                 self._require_statuses(number)
-            sha = branches[pull.base] = self._add([branches[pull.base], pull.head], (), sha)
+            sha = branches[pull.base] = self._add([branches[pull.base], pull.head], (), None)
             self._mark_merged(number, sha)
         return sha
 

@@ -92,13 +92,16 @@ def transfer(source: sa.Connection, target: sa.Connection) -> Counts:
     if missing := names - table_names(source):
         raise WorkError(f"The table {min(missing)} is missing.")
     originals, copies = _reflect(source, names), _reflect(target, names)
-    with _without_foreign_keys(target, list(copies.values())):
-        for name, copy in copies.items():
-            original = originals[name]
-            if set(original.c.keys()) != set(copy.c.keys()):
-                raise WorkError(f"The table {name} has been altered by hand.")
-            _copy_rows(source, original, target, copy)
-            set_last_issued_id(target, copy, last_issued_id(source, original))
+    # Without foreign keys, rows can be inserted in any order. Restoring them checks every row.
+    foreign_keys = _drop_foreign_keys(target, list(copies.values()))
+    for name, copy in copies.items():
+        original = originals[name]
+        if set(original.c.keys()) != set(copy.c.keys()):
+            raise WorkError(f"The table {name} has been altered by hand.")
+        _copy_rows(source, original, target, copy)
+        set_last_issued_id(target, copy, last_issued_id(source, original))
+    for key in foreign_keys:
+        target.execute(AddConstraint(key))
     counts = count_rows(target, names)
     for name, expected in count_rows(source, names).items():
         if counts[name] != expected:
@@ -148,15 +151,6 @@ def _copy_rows(
     with source.execute(original.select().execution_options(yield_per=_BATCH_SIZE)) as result:
         for rows in result.mappings().partitions():
             target.execute(copy.insert(), [dict(row) for row in rows])
-
-
-@contextmanager
-def _without_foreign_keys(connection: sa.Connection, tables: list[sa.Table]) -> Iterator[None]:
-    """Drop foreign keys so rows can be inserted in any order. Restoring them checks every row."""
-    keys = _drop_foreign_keys(connection, tables)
-    yield
-    for key in keys:
-        connection.execute(AddConstraint(key))
 
 
 def _drop_foreign_keys(

@@ -6,8 +6,9 @@ from datetime import timedelta
 from flask import render_template
 
 from triage.core.db import transaction
-from triage.core.mail.emails import CHANNEL, EmailContent
+from triage.core.mail.emails import EmailContent
 from triage.core.outbox import store
+from triage.core.outbox.models import MAIL_CHANNEL
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import normalize_email
@@ -63,7 +64,7 @@ def request_reset(email: str) -> None:
         count_reset_request(email)
         member = member_by_email(email)
         # While the mail server is down, repeated requests do not pile up emails.
-        waiting = {message.intent["kind"] for message in store.open_messages(CHANNEL, email)}
+        waiting = {message.intent["kind"] for message in store.open_messages(MAIL_CHANNEL, email)}
         if member and member.active and "password_reset" not in waiting:
             queue_mail("password_reset", member)
 
