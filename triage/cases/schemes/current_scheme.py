@@ -7,7 +7,6 @@ import sqlalchemy as sa
 
 from triage.cases.models import Case
 from triage.cases.schemes.field_scheme import FieldScheme
-from triage.cases.schemes.priorities import PriorityLevel
 from triage.cases.schemes.scheme import Scheme
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.schemes.tag_scheme import TagScheme
@@ -28,14 +27,18 @@ def current_scheme() -> Scheme:
 def scheme_from(settings: SchemeSettings, choices: tuple[str, ...] = ()) -> Scheme:
     """Build a scheme. `choices`, if given, overrides which priorities are offered."""
     levels = tuple(
-        PriorityLevel(p.name, p.meaning, p.advice, p.key in choices if choices else p.offered)
+        p.model_copy(update={"offered": p.key in choices}) if choices else p
         for p in settings.priorities
     )
     if not settings.field:
-        needs_analysis, analyzed = settings.needs_analysis.lower(), settings.analyzed.lower()
-        return TagScheme(levels, settings.prefix, needs_analysis, analyzed)
+        return TagScheme(
+            levels=levels,
+            prefix=settings.prefix,
+            needs_analysis=settings.needs_analysis.lower(),
+            analyzed=settings.analyzed.lower(),
+        )
     return FieldScheme(
-        levels,
+        levels=levels,
         field=settings.field,
         title=settings.title or settings.field,
         needs_analysis=settings.needs_analysis,

@@ -8,8 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from triage.cases.schemes.priorities import PriorityScale
-from triage.cases.schemes.scheme import NO_STATUS, Stage, TrackerStatus
+from triage.cases.schemes.scheme import NO_STATUS, Scheme, Stage, TrackerStatus
 from triage.people.pool.patterns import matches_any, normalize_pattern
 from triage.trackers.bugzilla.values import FLAGS, UNSET, Bug, Flag
 
@@ -17,12 +16,10 @@ _IN_QUEUE = TrackerStatus(Stage.NEEDS_ANALYSIS)
 _TRACKING_KEYWORD = "meta"
 
 
-@dataclass(frozen=True)
-class FieldScheme(PriorityScale):
+@dataclass(frozen=True, kw_only=True)
+class FieldScheme(Scheme):
     """A `Scheme` on a drop-down field. Stages that have no value in the field are empty strings."""
 
-    field: str
-    title: str
     needs_analysis: str
     asking: str = ""
     analyzed: str = ""
@@ -31,7 +28,6 @@ class FieldScheme(PriorityScale):
     declined: str = ""
     # Component patterns. A bug in one of them needs an analysis while its field is empty.
     components: tuple[str, ...] = ()
-    group: str = ""
 
     noun = "flag"
     marked = "flagged"
@@ -62,7 +58,7 @@ class FieldScheme(PriorityScale):
         return [_any_of(alternatives)]
 
     def label(self, priority: str) -> str:
-        return self._level(priority).name
+        return next((level.name for level in self.levels if level.key == priority), priority)
 
     def stage_label(self, stage: Stage | str) -> str:
         return self.write(UNSET, Stage(stage))

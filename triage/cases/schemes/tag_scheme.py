@@ -5,29 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from triage.cases.schemes.priorities import PriorityScale
-from triage.cases.schemes.scheme import SHELVED, Stage, TrackerStatus
+from triage.cases.schemes.scheme import SHELVED, Scheme, Stage, TrackerStatus
 from triage.cases.schemes.whiteboard import DECLINED, NOMINATED, Tags
-from triage.trackers.bugzilla.values import Bug, Flag
+from triage.trackers.bugzilla.values import Bug
 
 # If a bug has several tags, the first in this order wins.
 _BY_RANK = (Stage.NEEDS_ANALYSIS, Stage.ANALYZED, Stage.RATED, *SHELVED)
 
 
-@dataclass(frozen=True)
-class TagScheme(PriorityScale):
+@dataclass(frozen=True, kw_only=True)
+class TagScheme(Scheme):
     """A `Scheme` on whiteboard tags. Its tag words are in lower case."""
 
     prefix: str
     needs_analysis: str
     analyzed: str
+    field: str = "whiteboard"
+    title: str = "Whiteboard"
 
-    field = "whiteboard"
-    title = "Whiteboard"
     noun = "tag"
     marked = "tagged"
-    group = ""
-    not_performance_priority = None
 
     @property
     def vocabulary(self) -> dict[str, str]:
@@ -62,18 +59,6 @@ class TagScheme(PriorityScale):
         shown |= {Stage.RATED} if priorities else set()
         return TrackerStatus(next((s for s in _BY_RANK if s in shown), Stage.UNMARKED), priorities)
 
-    def tracker_status(self, bug: Bug) -> TrackerStatus:
-        return self.read(self.value_in(bug))
-
-    def related_fields(self, bug: Bug) -> tuple[str, ...]:
-        return ()
-
-    def shows(self, stage: Stage) -> bool:
-        return True
-
-    def awaits_answer(self, bug: Bug, ours: Flag | None = None) -> bool:
-        return False
-
     def write(self, value: str, stage: Stage, priority: str | None = None) -> str:
         """Return `value` changed to show `stage`. A priority tag stays while work goes on."""
         tags, every_word = self._tags, (*self._words.values(), *self.priorities)
@@ -97,15 +82,6 @@ class TagScheme(PriorityScale):
             return self._tags.put(value, self.analyzed, replacing=replacing)
         value = self._tags.put(value, earlier_priority, replacing=self.priorities)
         return self.write(value, Stage.ANALYZED)
-
-    def write_assignment(self, value: str) -> str:
-        return value
-
-    def write_question(self, value: str) -> str:
-        return value
-
-    def write_answer(self, value: str) -> str:
-        return value
 
     def carry_over(self, before: str, after: str, *, onto: str) -> str:
         if self.read(onto) == self.read(before) != self.read(after):
