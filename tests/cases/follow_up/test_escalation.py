@@ -7,13 +7,15 @@ from hypothesis import strategies as st
 
 from triage.cases.follow_up.escalation import (
     AssignmentDates,
-    EscalationSchedule,
     EscalationStep,
     has_no_nag_tag,
     next_step,
 )
+from triage.cases.settings import FollowUpSettings
 
-PACE = EscalationSchedule(remind_days=1, escalate_days=5, reassign_days=5, grace_days=3)
+PACE = FollowUpSettings(
+    remind_days=1, escalate_days=5, reassign=True, reassign_days=5, grace_days=3
+)
 
 
 def march(day):
@@ -43,8 +45,8 @@ def climb(pace=PACE, *, runs=range(4, 120), daily=None, **facts):
 
 def test_the_steps_are_working_days_apart():
     assert climb() == [19, 26, 33]
-    assert climb(replace(PACE, reassign_days=None)) == [19, 26]
-    assert climb(replace(PACE, holidays=days(19, 20))) == [23, 30, 37]
+    assert climb(PACE.model_copy(update={"reassign": False})) == [19, 26]
+    assert climb(holidays=days(19, 20)) == [23, 30, 37]
 
 
 def test_after_an_outage_the_steps_keep_their_distance_and_wait_for_a_working_day():

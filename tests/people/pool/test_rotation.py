@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.people.pool.patterns import matches
-from triage.people.pool.rotation import Candidate, RotationRules, WaitingBug, choose
+from triage.people.pool.rotation import Candidate, WaitingBug, choose
+from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.values import Component
 
 NOW = datetime(2026, 3, 4, tzinfo=UTC)
-RULES = RotationRules(("Untriaged",), timedelta(days=7))
+RULES = PoolSettings(unknown_components=("Untriaged",), overflow_days=7)
 LAYOUT, GRAPHICS = Component("Core", "Layout"), Component("Core", "Graphics")
 UNTRIAGED = Component("Core", "Untriaged")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import Enum, auto
 
+from triage.cases.settings import FollowUpSettings
 from triage.cases.working_days import add_working_days, is_working_day, working_days_between
 
 _NO_NAG = re.compile(r"\[\s*no-nag\s*\]", re.IGNORECASE)
@@ -14,17 +15,6 @@ class EscalationStep(Enum):
     REMIND = auto()
     ESCALATE = auto()
     REASSIGN = auto()
-
-
-@dataclass(frozen=True)
-class EscalationSchedule:
-    """The working days before each step, counted from the previous step. None disables a step."""
-
-    remind_days: int
-    escalate_days: int
-    reassign_days: int | None
-    grace_days: int
-    holidays: frozenset[date] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -39,46 +29,47 @@ class AssignmentDates:
     worked_on: date | None = None
     changed_on: date | None = None
     days_away: frozenset[date] = frozenset()
+    holidays: frozenset[date] = frozenset()
 
 
 def next_step(
-    dates: AssignmentDates, schedule: EscalationSchedule, today: date
+    dates: AssignmentDates, settings: FollowUpSettings, today: date
 ) -> EscalationStep | None:
     """Return the step due today. Each counts from the last one taken, even after an outage."""
-    days_off = schedule.holidays | dates.days_away
-    step, since, days = _upcoming_step(dates, schedule)
+    days_off = dates.holidays | dates.days_away
+    step, since, days = _upcoming_step(dates, settings)
     if days is None or not is_working_day(today, days_off):
         return None
     ready_on = add_working_days(since, days, days_off)
     if dates.changed_on:
         # Anyone can edit a bug, so an edit postpones a step by one grace period at most.
         counted_on = min(dates.changed_on, ready_on)
-        ready_on = max(ready_on, add_working_days(counted_on, schedule.grace_days, days_off))
+        ready_on = max(ready_on, add_working_days(counted_on, settings.grace_days, days_off))
     if dates.worked_on:
-        ready_on = max(ready_on, add_working_days(dates.worked_on, schedule.grace_days, days_off))
-    if _is_first_day_back(ready_on, dates, schedule):
+        ready_on = max(ready_on, add_working_days(dates.worked_on, settings.grace_days, days_off))
+    if _is_first_day_back(ready_on, dates):
         ready_on = add_working_days(ready_on, 1, days_off)
     return step if ready_on <= today else None
 
 
 def _upcoming_step(
-    dates: AssignmentDates, schedule: EscalationSchedule
+    dates: AssignmentDates, settings: FollowUpSettings
 ) -> tuple[EscalationStep, date, int | None]:
-    """Return the next step, its start day and its length. A question can move the due date."""
+    """Return the next step, its start and its days (None if off). Questions move the due date."""
     if dates.escalated_on:
         since = max(dates.escalated_on, dates.due_on)
-        return EscalationStep.REASSIGN, since, schedule.reassign_days
+        return EscalationStep.REASSIGN, since, settings.reassign_days if settings.reassign else None
     if dates.reminded_on:
         since = max(dates.reminded_on, dates.due_on)
-        return EscalationStep.ESCALATE, since, schedule.escalate_days
-    given = working_days_between(dates.started_on, dates.due_on, schedule.holidays)
-    had = working_days_between(dates.started_on, dates.due_on, schedule.holidays | dates.days_away)
-    return EscalationStep.REMIND, dates.due_on, schedule.remind_days + given - had
+        return EscalationStep.ESCALATE, since, settings.escalate_days
+    given = working_days_between(dates.started_on, dates.due_on, dates.holidays)
+    had = working_days_between(dates.started_on, dates.due_on, dates.holidays | dates.days_away)
+    return EscalationStep.REMIND, dates.due_on, settings.remind_days + given - had
 
 
-def _is_first_day_back(day: date, dates: AssignmentDates, schedule: EscalationSchedule) -> bool:
+def _is_first_day_back(day: date, dates: AssignmentDates) -> bool:
     last_away = max((each for each in dates.days_away if each < day), default=None)
-    return last_away is not None and add_working_days(last_away, 1, schedule.holidays) == day
+    return last_away is not None and add_working_days(last_away, 1, dates.holidays) == day
 
 
 def has_no_nag_tag(whiteboard: str) -> bool:

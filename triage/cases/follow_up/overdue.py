@@ -15,8 +15,10 @@ from triage.cases.models import Assignment, Case, Event, Question
 from triage.cases.queries import WORK_ORDER
 from triage.core import clock
 from triage.core.db import db
+from triage.core.settings import current_settings
 from triage.people.accounts.models import Member
 from triage.people.pool.models import Absence
+from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
 
 _OPEN_ASSIGNMENT = (Assignment.bug_id == Case.bug_id) & Assignment.ended_at.is_(None)
@@ -71,6 +73,7 @@ def overdue_bugs() -> list[OverdueBug]:
             worked_on=_last_day(*work, after=started_at),
             changed_on=_last_day(case.progressed_at, after=started_at),
             days_away=away.get(case.profiler_id, frozenset()),
+            holidays=frozenset(current_settings(PoolSettings).holidays),
         )
         bugs.append(OverdueBug(case, case.bug, dates))
     return sorted(bugs, key=lambda each: each.dates.escalated_on is None)

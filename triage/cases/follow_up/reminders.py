@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from triage.cases import transitions
 from triage.cases.audit import SERVICE, Actor, record_event
 from triage.cases.enums import AssignmentEnding, EventKind, Source, State
-from triage.cases.follow_up.escalation import EscalationSchedule, EscalationStep, next_step
+from triage.cases.follow_up.escalation import EscalationStep, next_step
 from triage.cases.follow_up.overdue import OverdueBug, overdue_bugs
 from triage.cases.guards import require_case_in
 from triage.cases.models import Assignment, Case
@@ -21,7 +21,6 @@ from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.coverage import assignable_terms
-from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
@@ -50,22 +49,14 @@ def extend_due_date(bug_id: int, member: Member, source: Source) -> Case:
 
 
 def _due_steps() -> list[tuple[OverdueBug, EscalationStep]]:
-    today = clock.today()
-    days = current_settings(FollowUpSettings)
-    schedule = EscalationSchedule(
-        days.remind_days,
-        days.escalate_days,
-        days.reassign_days if days.reassign else None,
-        days.grace_days,
-        frozenset(current_settings(PoolSettings).holidays),
-    )
+    settings, today = current_settings(FollowUpSettings), clock.today()
     paused = paused_days()  # No notifications went out then, so these count as days away.
     due = []
     for each in overdue_bugs():
         if each.is_no_nag or each.awaits_answer:
             continue
         dates = replace(each.dates, days_away=each.dates.days_away | paused)
-        step = next_step(dates, schedule, today)
+        step = next_step(dates, settings, today)
         if step and (step is not EscalationStep.REASSIGN or _can_reassign(each)):
             due.append((each, step))
     return due

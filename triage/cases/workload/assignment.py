@@ -24,7 +24,7 @@ from triage.lib.sequences import batched
 from triage.people.accounts.models import Member
 from triage.people.pool.absences import away_today
 from triage.people.pool.models import Absence, Term
-from triage.people.pool.rotation import Candidate, Choice, Rotation, RotationRules, WaitingBug
+from triage.people.pool.rotation import Candidate, Choice, Rotation, WaitingBug
 from triage.people.pool.settings import PoolSettings
 from triage.people.pool.terms import profiler_terms
 from triage.trackers.bugzilla.catalog import default_assignees
@@ -182,12 +182,8 @@ def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int,
 def _assign_by_rotation(
     scan: _WaitingBugs, terms: list[Term], declined: dict[int, set[int]]
 ) -> None:
-    settings, now = current_settings(PoolSettings), clock.now()
-    rules = RotationRules(
-        settings.unknown_components, timedelta(days=settings.overflow_days), settings.weekly_limit
-    )
     members = {term.member_id: term.member for term in terms}
-    rotation = Rotation(_candidates(terms), rules, now)
+    rotation = Rotation(_candidates(terms), current_settings(PoolSettings), clock.now())
     query = sa.select(Case.bug_id, Case.state_since, Case.state_reason).where(_is_waiting())
     waiting: list[tuple[int, WaitingBug, str]] = []
     for bug_id, since, stored_reason in db.session.execute(query.order_by(*WORK_ORDER)).all():

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from triage.lib.text import pluralize
 from triage.people.pool.patterns import matches_any
+from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.values import Component
 
 _NAMED_SKIPS = 3
@@ -38,15 +39,8 @@ class WaitingBug:
     waiting_since: datetime
     declined_by: frozenset[int] = frozenset()
 
-
-@dataclass(frozen=True)
-class RotationRules:
-    unknown_components: tuple[str, ...]
-    overflow_after: timedelta
-    weekly_limit: int | None = None
-
-    def has_overflowed(self, bug: WaitingBug, now: datetime) -> bool:
-        return now - bug.waiting_since >= self.overflow_after
+    def has_overflowed(self, rules: PoolSettings, now: datetime) -> bool:
+        return now - self.waiting_since >= timedelta(days=rules.overflow_days)
 
 
 @dataclass(frozen=True)
@@ -61,13 +55,13 @@ class Choice:
 class Rotation:
     """Chooses for a series of bugs. Caches choices: thousands may wait for a few reasons."""
 
-    def __init__(self, pool: Sequence[Candidate], rules: RotationRules, now: datetime) -> None:
+    def __init__(self, pool: Sequence[Candidate], rules: PoolSettings, now: datetime) -> None:
         self._pool = {person.member_id: person for person in pool}
         self._rules, self._now = rules, now
         self._choices: dict[tuple[Component, bool, frozenset[int]], Choice] = {}
 
     def choose(self, bug: WaitingBug) -> Choice:
-        kind = bug.component, self._rules.has_overflowed(bug, self._now), bug.declined_by
+        kind = bug.component, bug.has_overflowed(self._rules, self._now), bug.declined_by
         if kind not in self._choices:
             self._choices[kind] = choose(bug, list(self._pool.values()), self._rules, self._now)
         return self._choices[kind]
@@ -83,7 +77,7 @@ class Rotation:
 
 
 def choose(
-    bug: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, now: datetime
+    bug: WaitingBug, pool: Sequence[Candidate], rules: PoolSettings, now: datetime
 ) -> Choice:
     """Prefer representatives and stand-ins; among those free, choose the oldest last turn."""
     component = bug.component
@@ -102,15 +96,15 @@ def choose(
         # The reason is posted in Bugzilla, so it must not name who is away.
         role = "represent" if chosen in representatives else "stand in for a representative of"
         return Choice(chosen, f"They {role} {component}.", skipped)
-    days = pluralize(rules.overflow_after.days, "day")
-    if rules.has_overflowed(bug, now):
+    days = pluralize(rules.overflow_days, "day")
+    if bug.has_overflowed(rules, now):
         return _choose_from_all(bug, pool, rules, f"no representative was free within {days}")
     reason = f"No representative of {component} is free; anyone may get it after {days}."
     return Choice(None, reason, skipped)
 
 
 def _choose_from_all(
-    bug: WaitingBug, pool: Sequence[Candidate], rules: RotationRules, because: str
+    bug: WaitingBug, pool: Sequence[Candidate], rules: PoolSettings, because: str
 ) -> Choice:
     chosen, skipped = _next_in_turn(bug, pool, rules)
     if chosen is None:
@@ -119,7 +113,7 @@ def _choose_from_all(
 
 
 def _next_in_turn(
-    bug: WaitingBug, people: Sequence[Candidate], rules: RotationRules
+    bug: WaitingBug, people: Sequence[Candidate], rules: PoolSettings
 ) -> tuple[Candidate | None, str]:
     """Return the next free candidate, and a sentence on who was skipped."""
     skips: list[str] = []
@@ -130,7 +124,7 @@ def _next_in_turn(
     return None, _describe(skips)
 
 
-def _skip_reason(bug: WaitingBug, person: Candidate, rules: RotationRules) -> str:
+def _skip_reason(bug: WaitingBug, person: Candidate, rules: PoolSettings) -> str:
     if person.unavailable:
         return person.unavailable
     if person.member_id in bug.declined_by:
