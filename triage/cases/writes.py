@@ -5,7 +5,7 @@ from collections import defaultdict
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme, require_same_scheme
-from triage.cases.schemes.scheme import TrackerStatus
+from triage.cases.schemes.scheme import Stage, TrackerStatus
 from triage.cases.sync.lost_writes import supersede_write
 from triage.core.outbox import store
 from triage.core.outbox.models import Message, MessageState, Rank
@@ -16,7 +16,7 @@ from triage.trackers.bugzilla.settings import BugzillaSettings
 CHANNEL = "bugzilla"
 
 
-def queue_write(bug_id: int, intent: Intent, rank: Rank) -> Message:
+def queue_write(bug_id: int, intent: Intent, rank: Rank = Rank.PERSON) -> Message:
     require_same_scheme()
     message = store.enqueue(
         CHANNEL,
@@ -27,6 +27,15 @@ def queue_write(bug_id: int, intent: Intent, rank: Rank) -> Message:
     )
     unblock_later_writes(bug_id)
     return message
+
+
+def queue_rating(
+    bug_id: int, priority: str, comment: str, keywords: tuple[str, ...] = ()
+) -> Message:
+    intent = Intent(
+        step=Step.APPROVE, stage=Stage.RATED, priority=priority, comment=comment, keywords=keywords
+    )
+    return queue_write(bug_id, intent)
 
 
 def intent_of(message: Message) -> Intent:

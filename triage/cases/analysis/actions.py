@@ -18,7 +18,6 @@ from triage.cases.schemes.scheme import Stage
 from triage.cases.workload.assignment import assign_to
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.core.db import transaction
-from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
 from triage.lib.errors import InputError, collect_errors
@@ -83,7 +82,7 @@ def _submit(case: Case, analysis: Analysis, actor: Actor, move_to: Component | N
         comment=analysis_comment(actor, analysis),
         keep_assignee=True,
     )
-    analysis.message = queue_write(case.bug_id, intent, Rank.PERSON)
+    analysis.message = queue_write(case.bug_id, intent)
     transitions.add_analysis(case, analysis, actor)
 
 
@@ -137,7 +136,7 @@ def hand_back(
         if current_settings(BugzillaSettings).may_write:
             comment, kept = comments.hand_back(actor, reason), transitions.needinfo_to_keep(case)
             intent = Intent(step=Step.RELEASE, comment=comment, keep_needinfo=kept)
-            message = queue_write(bug_id, intent, Rank.PERSON)
+            message = queue_write(bug_id, intent)
         transitions.unassign(case, actor, AssignmentEnding.DECLINED, reason, message=message)
     return case
 

@@ -54,7 +54,7 @@ def ask(
         actor = Actor.of(member, source)
         comment = comments.question(actor, login, text)
         intent = Intent(step=Step.ASK, asked=login, keep_assignee=True, comment=comment)
-        transitions.ask(case, actor, login, text, queue_write(bug_id, intent, Rank.PERSON))
+        transitions.ask(case, actor, login, text, queue_write(bug_id, intent))
     return case
 
 
@@ -117,7 +117,7 @@ def queue_question_end(case: Case, reason: str) -> Message | None:
     is_shown = (case.held_needinfo or bug.assigned_to) == case.profiler.login
     if is_shown and is_field_reset and not open_writes(case.bug_id):
         return None
-    return queue_write(case.bug_id, assignment_intent(case, case.profiler, reason), Rank.PERSON)
+    return queue_write(case.bug_id, assignment_intent(case, case.profiler, reason))
 
 
 def _parse_login(text: str, member: Member) -> str:

@@ -10,18 +10,15 @@ from triage.cases.enums import EventKind, Source, State, Verdict
 from triage.cases.follow_up.approved_bugs import owners_of, unowned_bugs
 from triage.cases.follow_up.escalation import has_no_nag_tag
 from triage.cases.guards import MAX_REASON, require_case_in
-from triage.cases.intents import Intent, Step
 from triage.cases.models import Case, Decision
 from triage.cases.queries import select_detailed
 from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.schemes.scheme import Stage
 from triage.cases.settings import FollowUpSettings
 from triage.cases.undo_points import allow_undo
-from triage.cases.writes import bug_id_of, open_writes, queue_write
+from triage.cases.writes import bug_id_of, open_writes, queue_rating
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize, validate_text
@@ -79,8 +76,7 @@ def reconsider(
             chosen = current_scheme().parse_choice(priority or "")
         if chosen != case.priority:
             comment = comments.reprioritization(actor, case.priority, chosen, note)
-            intent = Intent(step=Step.APPROVE, stage=Stage.RATED, priority=chosen, comment=comment)
-            message = queue_write(bug_id, intent, Rank.PERSON)
+            message = queue_rating(bug_id, chosen, comment)
         decisions.reconsider(case, actor, chosen, note, message)
         allow_undo(case)
     return case

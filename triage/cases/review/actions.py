@@ -20,9 +20,8 @@ from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.settings import ReviewSettings
 from triage.cases.undo_points import allow_undo
-from triage.cases.writes import expected_status, queue_write
+from triage.cases.writes import expected_status, queue_rating, queue_write
 from triage.core.db import transaction
-from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import validate_text
@@ -72,14 +71,7 @@ def approve(
             return case
         chosen = _parse_approved_priority(case, priority)
         comment = comments.approval(actor, chosen, case.suggested_priority, note)
-        intent = Intent(
-            step=Step.APPROVE,
-            stage=Stage.RATED,
-            priority=chosen,
-            comment=comment,
-            keywords=keywords_on_approval(case),
-        )
-        message = queue_write(bug_id, intent, Rank.PERSON)
+        message = queue_rating(bug_id, chosen, comment, keywords_on_approval(case))
         decisions.approve(case, actor, chosen, note=note, message=message)
         allow_undo(case)
     return case
@@ -108,7 +100,7 @@ def send_back(
             profiler=profiler.login if profiler else None,
             comment=comments.send_back(actor, profiler, reason),
         )
-        message = queue_write(bug_id, intent, Rank.PERSON)
+        message = queue_write(bug_id, intent)
         decisions.send_back(case, actor, reason=reason, message=message)
         allow_undo(case)
     return case
@@ -150,7 +142,7 @@ def _confirm_outcome(case: Case, analysis: Analysis, actor: Actor, note: str) ->
     is_harmless = analysis.outcome is Outcome.NOT_PERFORMANCE
     priority = current_scheme().not_performance_priority if is_harmless else None
     intent = Intent(step=Step.APPROVE, stage=Stage.UNMARKED, priority=priority, comment=comment)
-    message = queue_write(case.bug_id, intent, Rank.PERSON)
+    message = queue_write(case.bug_id, intent)
     decisions.confirm_outcome(case, actor, analysis.conclusion, note, message)
     allow_undo(case)
 

@@ -21,7 +21,7 @@ from triage.cases.writes import bug_id_of, cannot_have_arrived, intent_of, open_
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
-from triage.core.outbox.models import Message, MessageState, Rank
+from triage.core.outbox.models import Message, MessageState
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
@@ -140,4 +140,4 @@ def _revert_write(
         keywords=intent_of(message).keywords,
         undoes=message.unique_key,
     )
-    return queue_write(bug_id_of(message), intent, Rank.PERSON)
+    return queue_write(bug_id_of(message), intent)

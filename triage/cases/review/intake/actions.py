@@ -15,10 +15,9 @@ from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.undo_points import allow_undo, undoable
-from triage.cases.writes import open_writes, queue_write
+from triage.cases.writes import open_writes, queue_rating, queue_write
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.outbox.models import Rank
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import shorten, validate_text
@@ -43,7 +42,7 @@ def nominate(reference: str, member: Member, source: Source) -> Case:
         actor = Actor.of(member, source)
         comment = comments.nomination(actor)
         intent = Intent(step=Step.NOMINATE, stage=Stage.NOMINATED, comment=comment)
-        message = queue_write(bug_id, intent, Rank.PERSON)
+        message = queue_write(bug_id, intent)
         transitions.start_round(case, actor, State.NOMINATED, EventKind.NOMINATED, message=message)
     return case
 
@@ -56,7 +55,7 @@ def request_analysis(
         comment = comments.analysis_request(actor)
         intent = Intent(step=Step.TAG, stage=Stage.NEEDS_ANALYSIS, comment=comment)
         with undoable(case):
-            message = queue_write(bug_id, intent, Rank.PERSON)
+            message = queue_write(bug_id, intent)
             transitions.start_round(case, actor, State.WAITING, EventKind.TAGGED, message=message)
     return case
 
@@ -69,8 +68,7 @@ def rate(
         case, actor = _require_nominated(bug_id, member, source, "given a priority", seen)
         chosen = current_scheme().parse_choice(priority)
         comment = comments.approval(actor, chosen, None, "It needs no analysis.")
-        intent = Intent(step=Step.APPROVE, stage=Stage.RATED, priority=chosen, comment=comment)
-        decisions.approve(case, actor, chosen, message=queue_write(bug_id, intent, Rank.PERSON))
+        decisions.approve(case, actor, chosen, message=queue_rating(bug_id, chosen, comment))
         allow_undo(case)
     return case
 
@@ -89,7 +87,7 @@ def record_decline(case: Case, actor: Actor, reason: str) -> None:
     comment = comments.decline(actor, reason)
     intent = Intent(step=Step.DECLINE, stage=Stage.DECLINED, comment=comment)
     with undoable(case):
-        message = queue_write(case.bug_id, intent, Rank.PERSON)
+        message = queue_write(case.bug_id, intent)
         transitions.shelve(case, actor, State.DECLINED, reason, message=message)
 
 

@@ -12,7 +12,7 @@ from triage.cases.analysis.questions import record_answer
 from triage.cases.analysis.tracker_questions import extend_after_wait
 from triage.cases.audit import Actor
 from triage.cases.enums import WITH_PROFILER, EventKind, Source, State
-from triage.cases.intents import Intent, Step
+from triage.cases.intents import Step
 from triage.cases.models import Case
 from triage.cases.ownership import is_unowned
 from triage.cases.queries import latest_analysis
@@ -22,8 +22,8 @@ from triage.cases.schemes.scheme import SHELVED, Scheme, Stage, TrackerStatus
 from triage.cases.sync.pull import assignees, steps
 from triage.cases.sync.pull.bug_history import BugHistory, UserEdit
 from triage.cases.sync.pull.new_priority import yield_to_new_priority
-from triage.cases.writes import open_writes, queue_write, supersede_writes
-from triage.core.outbox.models import Message, MessageState, Rank
+from triage.cases.writes import open_writes, queue_rating, supersede_writes
+from triage.core.outbox.models import Message, MessageState
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import FLAGS, Bug, Component
@@ -235,14 +235,7 @@ class CaseUpdater:
         if (is_finished and not keywords) or not self.bug.is_open:
             return None
         comment = comments.approval_in_bugzilla(actor, priority)
-        intent = Intent(
-            step=Step.APPROVE,
-            stage=Stage.RATED,
-            priority=priority,
-            comment=comment,
-            keywords=keywords,
-        )
-        return queue_write(self.case.bug_id, intent, Rank.PERSON)
+        return queue_rating(self.case.bug_id, priority, comment, keywords)
 
     def _await_decision(self, actor: Actor, priority: str | None, note: str) -> None:
         self._restore_analysis()
