@@ -18,6 +18,10 @@ class StaleError(InputError):
     """The data that the request would overwrite has changed since the sender read it."""
 
 
+class TooManyAttemptsError(InputError):
+    """The request was over a rate limit."""
+
+
 class WorkError(Exception):
     """The request was fine, but the work could not be done."""
 

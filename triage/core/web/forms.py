@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, UnprocessableEntity
 from wtforms import Form
 
-from triage.lib.errors import InputError, StaleError
+from triage.lib.errors import InputError, StaleError, TooManyAttemptsError
 
 _HANDLER = "triage.on_input_error"
 
@@ -60,6 +60,8 @@ def show_input_error(error: InputError) -> ResponseReturnValue:
 
 
 def status_of(error: InputError) -> int:
+    if isinstance(error, TooManyAttemptsError):
+        return 429
     return 409 if isinstance(error, StaleError) else 422
 
 

@@ -11,7 +11,7 @@ from triage.core.web.forms import flash_errors, on_input_error, validate
 from triage.people.accounts import credential_expiry, tokens
 from triage.people.accounts.access import current_member, start_session
 from triage.people.accounts.auth import passwords
-from triage.people.accounts.forms import ChangePasswordForm, TokenForm, validate_rate_limited
+from triage.people.accounts.forms import ChangePasswordForm, TokenForm
 from triage.people.accounts.models import Member
 from triage.people.accounts.settings import OidcSettings
 
@@ -28,7 +28,7 @@ def change_password() -> ResponseReturnValue:
     if current_settings(OidcSettings).is_on:
         return _redirect("You sign in with single sign-on, so you have no password here.", "error")
     member, form = current_member(), ChangePasswordForm()
-    validate_rate_limited(form, lambda: _page(password_form=form))
+    validate(form, lambda: _page(password_form=form))
     current, password = form.current.data or "", form.password.data or ""
     passwords.change_password(member, current=current, password=password)
     start_session(member)

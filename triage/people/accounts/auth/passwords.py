@@ -14,7 +14,7 @@ from werkzeug.security import check_password_hash, generate_password_hash
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
-from triage.lib.errors import InputError
+from triage.lib.errors import InputError, TooManyAttemptsError
 from triage.people.accounts.members import member_by_email
 from triage.people.accounts.models import Invitation, Member, SignInAttempt, new_session_key
 from triage.people.accounts.settings import OidcSettings
@@ -27,10 +27,6 @@ MAX_PASSWORD_LENGTH = 256
 MAX_ATTEMPTS = 10
 MAX_RESET_REQUESTS = 3
 ATTEMPT_WINDOW = timedelta(minutes=15)
-
-
-class TooManyAttemptsError(InputError):
-    pass
 
 
 def require_passwords() -> None:

@@ -11,7 +11,7 @@ from triage.core.web.forms import validate
 from triage.people.accounts.access import start_session
 from triage.people.accounts.auth.emails import RESET_MINUTES, request_reset
 from triage.people.accounts.auth.passwords import accept_invitation, invited_member
-from triage.people.accounts.forms import NewPasswordForm, ResetRequestForm, validate_rate_limited
+from triage.people.accounts.forms import NewPasswordForm, ResetRequestForm
 from triage.people.accounts.settings import OidcSettings
 
 blueprint = Blueprint("password_reset", __name__, url_prefix="/reset-password")
@@ -30,7 +30,7 @@ def ask() -> ResponseReturnValue:
     page = partial(render_template, "people/accounts/auth/reset_request.html", form=form)
     if not form.is_submitted():
         return page()
-    validate_rate_limited(form, page)
+    validate(form, page)
     request_reset(form.email.data or "")
     return redirect(url_for(".sent"))
 

@@ -12,7 +12,7 @@ from triage.core.web.forms import validate
 from triage.core.web.submissions.repeats import repeatable
 from triage.people.accounts.access import end_session, is_due_for_provider_check, start_session
 from triage.people.accounts.auth.passwords import accept_invitation, authenticate, invited_member
-from triage.people.accounts.forms import NewPasswordForm, SignInForm, validate_rate_limited
+from triage.people.accounts.forms import NewPasswordForm, SignInForm
 from triage.people.accounts.settings import OidcSettings
 
 blueprint = Blueprint("sign_in", __name__)
@@ -30,7 +30,7 @@ def form() -> ResponseReturnValue:
     page = partial(render_template, "people/accounts/auth/sign_in.html", form=form)
     if not form.is_submitted():
         return page()
-    validate_rate_limited(form, page)
+    validate(form, page)
     start_session(authenticate(form.email.data or "", form.password.data or ""))
     return redirect_within_site(request.args.get("next", ""))
 
