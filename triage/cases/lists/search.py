@@ -69,14 +69,13 @@ _ORDERS: dict[Sort, Order] = {
 }
 
 
-def select_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> sa.Select[Case]:
-    """Select matching cases. `with_hidden` adds restricted bugs, unless that would leak data."""
-    query = select_detailed(Case.state.in_(wanted.states), *_conditions(wanted, with_hidden))
+def select_matching(wanted: CaseFilter) -> sa.Select[Case]:
+    query = select_detailed(Case.state.in_(wanted.states), *_conditions(wanted, with_hidden=False))
     return query.order_by(*_order(wanted.sort, wanted.states))
 
 
 def list_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseList:
-    """Return the cases of `select_matching` as a pageable list."""
+    """List matching cases. `with_hidden` adds restricted bugs, unless that would leak data."""
     conditions = _conditions(wanted, with_hidden)
     # An index is ordered within one state. A narrowed filter's matches are sorted together.
     groups = [wanted.states] if wanted.is_narrowed else [[state] for state in wanted.states]

@@ -12,7 +12,7 @@ from triage.core.slots import Slot
 from triage.lib.sequences import batched
 from triage.trackers.bugzilla import redhat
 from triage.trackers.bugzilla.batch_splitting import search_with_splitting
-from triage.trackers.bugzilla.connection import BugzillaConnection, Reply, RequestGate
+from triage.trackers.bugzilla.connection import BugzillaConnection, Reply
 from triage.trackers.bugzilla.errors import (
     ReplyTooLargeError,
     RequestTooLargeError,
@@ -69,7 +69,7 @@ class Tracker(ProductReader):
         self,
         settings: BugzillaSettings,
         custom_fields: Sequence[str] = (),
-        gate: RequestGate | None = None,
+        gate: StoredGate | None = None,
     ) -> None:
         super().__init__(BugzillaConnection(settings, gate), settings)
         self._custom_fields = custom_fields

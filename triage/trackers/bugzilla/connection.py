@@ -9,7 +9,7 @@ import logging
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote_plus
 
 import bugzilla
@@ -30,6 +30,7 @@ from triage.trackers.bugzilla.errors import (
     TrackerThrottledError,
     TrackerUnavailableError,
 )
+from triage.trackers.bugzilla.hold import StoredGate
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 # A parsed reply takes several times its size in memory. A batch that exceeds this is halved.
@@ -51,25 +52,13 @@ _MOZILLA_VERSION = re.compile(r"\d{8}\.\d+")
 _RED_HAT_VERSION = re.compile(r"[\d.]+[.-]rh\d")  # Such as 5.0.4.rh102.
 
 
-class RequestGate(Protocol):
-    """Lets the application delay or block requests, and learn of their failures."""
-
-    user_agent: str
-
-    def admit(self, *, is_mozilla: bool) -> None:
-        """Called before each request. May wait, or raise `TrackerError`."""
-
-    def note(self, error: TrackerError) -> TrackerError:
-        """Called after each failure. Returns the error to raise."""
-
-
 class BugzillaConnection:
     """Connects on first use. Whatever Bugzilla does, it raises nothing but `TrackerError`."""
 
     def __init__(
         self,
         settings: BugzillaSettings,
-        gate: RequestGate | None = None,
+        gate: StoredGate | None = None,
         max_bytes: int | None = None,
     ) -> None:
         self._settings, self._gate = settings, gate

@@ -89,6 +89,7 @@ class StoredGate:
         self._anonymous_reads: deque[datetime] = deque(maxlen=ANONYMOUS_READS_A_MINUTE)
 
     def admit(self, *, is_mozilla: bool) -> None:
+        """Call it before each request. It may wait, or raise `TrackerError`."""
         with self._context():
             if is_mozilla and not self._has_key:
                 self._wait_for_rate_limit()
@@ -96,6 +97,7 @@ class StoredGate:
                 raise hold.as_error()
 
     def note(self, error: TrackerError) -> TrackerError:
+        """Call it after each failure, and raise the error that it returns."""
         # Without a key, "log in first" applies only to that one request.
         if isinstance(error, TrackerThrottledError) or (
             isinstance(error, KeyRejectedError) and self._has_key

@@ -2,12 +2,12 @@
 
 from datetime import date
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from triage.cases.enums import Source
 from triage.cases.schemas import BugNumber, Count
 from triage.cases.workload import handover
-from triage.core.api.blueprints import Body, Day, Version, api_blueprint
+from triage.core.api.blueprints import Body, Day, Query, Version, api_blueprint
 from triage.core.db import transaction
 from triage.core.db.transactions import require_version
 from triage.core.paging import Page, Paging
@@ -47,9 +47,7 @@ class Start(Body):
     hand_over: list[BugNumber] = Field([], description="Unfinished bugs to return to the rotation.")
 
 
-class KeyQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class KeyQuery(Query):
     pattern: str
 
 

@@ -1,10 +1,10 @@
 """The API for exporting and importing the roster as a file."""
 
 from flask import Response, request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from triage.cases.workload.handover import with_open_bugs
-from triage.core.api.blueprints import Encoding, api_blueprint
+from triage.core.api.blueprints import Encoding, Query, api_blueprint
 from triage.core.web.request_limits import body_limit
 from triage.lib.spreadsheet import MAX_FILE_BYTES
 from triage.people.accounts.access import current_member
@@ -26,9 +26,7 @@ _FILE_BODY = {
 }
 
 
-class ImportQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ImportQuery(Query):
     dry_run: bool = Field(False, description="Return the same response, but change nothing.")
     replace: bool = Field(False, description="Deactivate the members who are not in the file.")
     encoding: Encoding = ""
