@@ -11,7 +11,7 @@ from triage.cases.writes import CHANNEL, open_writes_by_bug
 from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.pause import is_paused
 from triage.core.paging import paginate
-from triage.core.web.access import abort_unless_role
+from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors
 from triage.lib.text import pluralize
@@ -20,11 +20,7 @@ from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
 
 blueprint = Blueprint("writes", __name__, url_prefix="/writes")
-
-
-@blueprint.before_request
-def admins_only() -> None:
-    abort_unless_role(Role.ADMIN)
+restrict_to_role(blueprint, Role.ADMIN)
 
 
 @blueprint.get("")

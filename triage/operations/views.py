@@ -6,7 +6,7 @@ from flask_wtf import FlaskForm
 from wtforms import StringField
 
 from triage.core.outbox.pause import current_pause
-from triage.core.web.access import abort_unless_role
+from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.text import pluralize
@@ -17,15 +17,11 @@ from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("status", __name__, url_prefix="/status")
+restrict_to_role(blueprint, Role.ADMIN)
 
 
 class PauseForm(FlaskForm):
     reason = StringField("Reason", description="Every member sees it, on every page.")
-
-
-@blueprint.before_request
-def admins_only() -> None:
-    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("")

@@ -11,7 +11,7 @@ from triage.benchmarks.models import Project
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.projects.access import readable_project
 from triage.benchmarks.projects.forms import ProjectForm, SystemForm
-from triage.core.web.access import abort_unless_role
+from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.errors import InputError
@@ -19,11 +19,7 @@ from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.catalog import active_components
 
 blueprint = Blueprint("project_settings", __name__, url_prefix="/projects")
-
-
-@blueprint.before_request
-def admins_only() -> None:
-    abort_unless_role(Role.ADMIN)
+restrict_to_role(blueprint, Role.ADMIN)
 
 
 @blueprint.post("")

@@ -20,7 +20,7 @@ from triage.core.dates import day
 from triage.core.db import db, dry_run_transaction
 from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
-from triage.core.web.access import abort_unless_role
+from triage.core.web.access import restrict_to_role
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize
@@ -28,6 +28,7 @@ from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("backlog", __name__)
+restrict_to_role(blueprint, Role.ADMIN)
 
 OVERDUE_SHOWN = 25
 
@@ -36,11 +37,6 @@ class MeasureForm(FlaskForm):
     measure = StringField()
     reason = StringField("Reason", description="Needed to park or decline.")
     is_confirmed = BooleanField()
-
-
-@blueprint.before_request
-def admins_only() -> None:
-    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("/backlog")

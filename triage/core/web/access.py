@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from flask import Request, abort, current_app, request
+from flask import Blueprint, Request, abort, current_app, request
 from flask_login import current_user
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
@@ -48,6 +48,10 @@ def is_authorized() -> bool:
 def abort_unless_role(role: str) -> None:
     if not current_user.has_role(role):
         abort(403, f"This is for members with the role {role}.")
+
+
+def restrict_to_role(blueprint: Blueprint, role: str) -> None:
+    blueprint.before_request(lambda: abort_unless_role(role))
 
 
 def ask_to_sign_in() -> NoReturn:

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from triage.core.web.access import abort_unless_role
+from triage.core.web.access import restrict_to_role
 from triage.core.web.downloads import csv_file
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import on_input_error, status_of
@@ -18,11 +18,7 @@ from triage.lib.text import pluralize
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("hints", __name__, url_prefix="/hints")
-
-
-@blueprint.before_request
-def admins_only() -> None:
-    abort_unless_role(Role.ADMIN)
+restrict_to_role(blueprint, Role.ADMIN)
 
 
 @blueprint.get("")

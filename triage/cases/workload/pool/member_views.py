@@ -10,7 +10,7 @@ from triage.cases.queries import queue_of
 from triage.cases.workload.handover import reassign_queue
 from triage.cases.workload.pool.forms import MemberForm, QueueForm
 from triage.core.settings import current_settings
-from triage.core.web.access import abort_unless_role
+from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import unchanged
 from triage.core.web.forms import flash_errors, validate
 from triage.lib.text import pluralize
@@ -24,13 +24,9 @@ from triage.people.pool.forms import offer_members
 from triage.people.pool.terms import profiler_terms
 
 blueprint = Blueprint("members", __name__, url_prefix="/members")
+restrict_to_role(blueprint, Role.ADMIN)
 
 _MEMBER = "/<int:member_id>"
-
-
-@blueprint.before_request
-def admins_only() -> None:
-    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.get("/new")

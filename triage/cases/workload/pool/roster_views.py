@@ -8,7 +8,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.workload.handover import with_open_bugs
 from triage.cases.workload.pool.forms import UploadForm
-from triage.core.web.access import abort_unless_role
+from triage.core.web.access import restrict_to_role
 from triage.core.web.downloads import csv_file
 from triage.core.web.errors import http_error
 from triage.core.web.forms import show_error, validate
@@ -23,6 +23,7 @@ from triage.people.pool.roster.actions import current_roster
 from triage.people.pool.roster.roster_file import Roster, write_roster
 
 blueprint = Blueprint("files", __name__)
+restrict_to_role(blueprint, Role.ADMIN)
 
 # The confirmation carries the file in Base64, which is a third longer.
 MAX_UPLOAD_BYTES = MAX_FILE_BYTES * 3 // 2
@@ -33,11 +34,6 @@ def raise_form_limit(endpoint: str | None, _values: object) -> None:
     # Not in `before_request`, by which time the CSRF check has read the body.
     if endpoint == "pool.files.upload":
         request.max_form_memory_size = MAX_UPLOAD_BYTES
-
-
-@blueprint.before_request
-def admins_only() -> None:
-    abort_unless_role(Role.ADMIN)
 
 
 @blueprint.errorhandler(RequestEntityTooLarge)
