@@ -13,7 +13,8 @@ from triage.pulls import runs
 from triage.pulls.bot import writes
 from triage.pulls.models import CodeOutcome, PullRequest
 from triage.pulls.queries import find_pull
-from triage.trackers.forges.interface import Forge, NotFoundError, PullState
+from triage.trackers.forges.client import Forge
+from triage.trackers.forges.interface import NotFoundError, PullState
 from triage.trackers.forges.settings import ForgeSettings
 
 

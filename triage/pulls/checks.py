@@ -7,7 +7,8 @@ from triage.benchmarks.projects.systems import find_system
 from triage.core.checks import CheckLevel, CheckResult
 from triage.core.settings import current_settings
 from triage.pulls.sync.hold import configured_forge
-from triage.trackers.forges.interface import Forge, ForgeError, ForgeRejectedError
+from triage.trackers.forges.client import Forge
+from triage.trackers.forges.interface import ForgeError, ForgeRejectedError
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
 _ADVICE = "docs/forges.md has the rights that it needs."

@@ -13,7 +13,8 @@ from triage.lib.text import shorten
 from triage.pulls.bot import writes
 from triage.pulls.bot.comment_text import run_ended_comment
 from triage.pulls.models import PullRequest, Run, RunState
-from triage.trackers.forges.interface import Forge, ForgeRejectedError, PullState
+from triage.trackers.forges.client import Forge
+from triage.trackers.forges.interface import ForgeRejectedError, PullState
 from triage.trackers.forges.settings import RepositorySettings
 
 MAX_RUNS_A_DAY = 20

@@ -11,7 +11,8 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.pulls.models import PullRequest, Run, WatchedRepository
-from triage.trackers.forges.interface import Forge, ForgeRejectedError
+from triage.trackers.forges.client import Forge
+from triage.trackers.forges.interface import ForgeRejectedError
 from triage.trackers.forges.settings import ForgeSettings
 
 # How long "public" stays valid after a missed poll, as during an outage of the forge.

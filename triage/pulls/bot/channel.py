@@ -16,10 +16,10 @@ from triage.pulls.links import shared_link
 from triage.pulls.models import MergeGroup, PullRequest, Run, RunState
 from triage.pulls.queries import gate_of
 from triage.pulls.sync.hold import start_hold
+from triage.trackers.forges.client import Forge
 from triage.trackers.forges.interface import (
     CommitStatus,
     CredentialsError,
-    Forge,
     ForgeComment,
     ForgeRejectedError,
     ForgeThrottledError,

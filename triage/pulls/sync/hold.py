@@ -10,8 +10,9 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
 from triage.pulls.models import ForgeHold
+from triage.trackers.forges.client import Forge
 from triage.trackers.forges.factory import connect
-from triage.trackers.forges.interface import CredentialsError, Forge, ForgeThrottledError
+from triage.trackers.forges.interface import CredentialsError, ForgeThrottledError
 from triage.trackers.forges.settings import ForgeSettings
 
 _CLIENT = "triage.forge"

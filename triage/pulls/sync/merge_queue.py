@@ -17,10 +17,10 @@ from triage.pulls.links import shared_link
 from triage.pulls.models import MergeGroup, PullRequest
 from triage.pulls.queries import find_pull, gate_of
 from triage.pulls.sync import read_queue
+from triage.trackers.forges.client import Forge
 from triage.trackers.forges.interface import (
     MAX_DESCRIPTION_LENGTH,
     CommitStatus,
-    Forge,
     PullState,
     StatusState,
 )

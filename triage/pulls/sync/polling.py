@@ -13,12 +13,8 @@ from triage.pulls.models import PullRequest, WatchedRepository
 from triage.pulls.sync.merge_queue import read_merge_queue
 from triage.pulls.sync.read_queue import queue_read
 from triage.pulls.visibility import read_visibility
-from triage.trackers.forges.interface import (
-    Forge,
-    ForgeRejectedError,
-    ForgeUnavailableError,
-    PullState,
-)
+from triage.trackers.forges.client import Forge
+from triage.trackers.forges.interface import ForgeRejectedError, ForgeUnavailableError, PullState
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
 _OVERLAP = timedelta(minutes=10)

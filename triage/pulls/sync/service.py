@@ -19,9 +19,9 @@ from triage.pulls.sync import polling, read_queue
 from triage.pulls.sync.hold import configured_forge, current_hold, start_hold
 from triage.pulls.sync.merge_queue import publish_queue_statuses
 from triage.pulls.sync.updating import update_pull
+from triage.trackers.forges.client import Forge
 from triage.trackers.forges.interface import (
     CredentialsError,
-    Forge,
     ForgeError,
     ForgeThrottledError,
     NotFoundError,

@@ -11,13 +11,8 @@ from triage.pulls.bot.channel import MAIN_COMMENT_KEY, is_marked
 from triage.pulls.bot.parsing import BotCommand, Verb, parse_commands
 from triage.pulls.bot.writes import hash_texts
 from triage.pulls.models import PullRequest
-from triage.trackers.forges.interface import (
-    Forge,
-    ForgeComment,
-    ForgePull,
-    ForgeRejectedError,
-    PullState,
-)
+from triage.trackers.forges.client import Forge
+from triage.trackers.forges.interface import ForgeComment, ForgePull, ForgeRejectedError, PullState
 from triage.trackers.forges.settings import ForgeSettings, RepositorySettings
 
 log = logging.getLogger(__name__)

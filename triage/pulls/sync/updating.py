@@ -17,7 +17,8 @@ from triage.pulls.models import PullRequest, WatchedRepository
 from triage.pulls.queries import find_pull, pulls_at_same_commit
 from triage.pulls.sync.snapshot import PullSnapshot, read_pull
 from triage.pulls.visibility import read_visibility
-from triage.trackers.forges.interface import Forge, PullState
+from triage.trackers.forges.client import Forge
+from triage.trackers.forges.interface import PullState
 from triage.trackers.forges.settings import RepositorySettings
 
 _MAX_MENTIONS = 20

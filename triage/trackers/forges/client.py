@@ -1,4 +1,4 @@
-"""The base client, with the API calls that GitHub and Gitea share."""
+"""The API calls that GitHub and Gitea share. Repositories are named `owner/name`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -33,7 +33,9 @@ MAX_LINEAGE_REQUESTS = 10
 T = TypeVar("T")
 
 
-class Client(ABC):
+class Forge(ABC):
+    """A forge client. Its methods fetch every page of a list, and raise only `ForgeError`."""
+
     # Query parameters that differ between forges.
     FULL_PAGE: ClassVar[Query]
     LAST_CHANGED_FIRST: ClassVar[Query]
@@ -44,7 +46,8 @@ class Client(ABC):
         self._login: str | None = None
 
     @abstractmethod
-    def requires_status(self, repository: str, branch: str, context: str) -> bool: ...
+    def requires_status(self, repository: str, branch: str, context: str) -> bool:
+        """Return whether merging needs the status. Raise `ForgeRejectedError` if we may not ask."""
 
     @abstractmethod
     def _merge_base(self, repository: str, pull: ForgePull) -> str: ...
@@ -57,6 +60,7 @@ class Client(ABC):
         self._connection.close()
 
     def own_login(self) -> str:
+        """Return the login that appears as the author of our comments."""
         if self._login is None:
             self._login = self._account.login()
         return self._login
@@ -65,6 +69,7 @@ class Client(ABC):
         return self._get(repository, "").read(replies.RepositoryReply).default_branch
 
     def is_public(self, repository: str) -> bool:
+        """Return whether anyone may read the repository without an account."""
         is_private = self._get(repository, "").read(replies.RepositoryReply).private
         return not is_private and self._is_readable_anonymously(repository)
 
@@ -74,9 +79,11 @@ class Client(ABC):
         return reply is not None and not reply.read(replies.RepositoryReply).private
 
     def merge_queue(self, repository: str) -> list[QueueEntry]:
+        """Return the entries of all branches that wait for statuses, in no particular order."""
         return []  # Only GitHub has one.
 
     def has_workflow(self, repository: str, workflow: str, branch: str) -> bool:
+        """Return whether the branch exists and has a workflow file of that name."""
         for folder in self._workflow_folders(repository):
             try:
                 reply = self._get(repository, f"/contents/{folder}", {"ref": branch})
@@ -93,6 +100,7 @@ class Client(ABC):
         return reply.read(replies.Workflow).state == "active"
 
     def changed_pulls(self, repository: str, since: datetime | None) -> dict[int, datetime]:
+        """Return update times by number: of all changed from `since` on, or of all open ones."""
         query = {"state": "all" if since else "open", **self.LAST_CHANGED_FIRST}
         pulls = self._list(repository, "/pulls", replies.ListedPull, query)
         if since:
@@ -105,6 +113,7 @@ class Client(ABC):
         return reply.read(replies.PullReply).as_pull(owner=repository.split("/")[0])
 
     def changed_paths(self, repository: str, number: int) -> list[str] | None:
+        """Return the paths, with both names of a moved file, or None if there are too many."""
         listing = self._list(repository, f"/pulls/{number}/files", replies.ChangedFile)
         try:
             files = list(islice(listing, MAX_FILES))
@@ -116,6 +125,7 @@ class Client(ABC):
         return list(dict.fromkeys(filter(None, names)))
 
     def lineage(self, repository: str, pull: ForgePull) -> list[str]:
+        """Return the merge base, followed by up to a few hundred of its first parents."""
         line = [self._merge_base(repository, pull)]
         # The list includes merged branches' commits, so each request starts at the last parent.
         for _ in range(MAX_LINEAGE_REQUESTS):
@@ -130,6 +140,7 @@ class Client(ABC):
         return line
 
     def comments(self, repository: str, number: int, since: datetime | None) -> list[ForgeComment]:
+        """Return the conversation's comments written or edited from `since` on, sorted by id."""
         query = {"since": f"{_whole_second(since):%Y-%m-%dT%H:%M:%SZ}"} if since else {}
         found = self._list(repository, f"/issues/{number}/comments", replies.CommentReply, query)
         by_id = {comment.id: comment.as_comment() for comment in found}
@@ -143,6 +154,7 @@ class Client(ABC):
         return reply.read(replies.Permission).permission in ("write", "admin", "owner")
 
     def post_comment(self, repository: str, number: int, body: str) -> int:
+        """Return the new comment's id."""
         reply = self._send("POST", repository, f"/issues/{number}/comments", body={"body": body})
         return reply.read(replies.Identified).id
 
@@ -158,6 +170,7 @@ class Client(ABC):
     def dispatch(
         self, repository: str, workflow: str, branch: str, inputs: Mapping[str, str]
     ) -> None:
+        """Start the workflow of that file name, as it is on `branch`."""
         path = f"/actions/workflows/{quote_segment(workflow)}/dispatches"
         self._send("POST", repository, path, body={"ref": branch, "inputs": dict(inputs)})
 

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from triage.trackers.forges import gitea, github
 from triage.trackers.forges.accounts import AppAccount, TokenAccount
+from triage.trackers.forges.client import Forge
 from triage.trackers.forges.connection import ForgeConnection
-from triage.trackers.forges.interface import Forge
 from triage.trackers.forges.settings import ForgeSettings
 
 _KINDS = {

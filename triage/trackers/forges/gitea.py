@@ -8,7 +8,7 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from triage.trackers.forges import replies
-from triage.trackers.forges.client import Client, quote_segment
+from triage.trackers.forges.client import Forge, quote_segment
 from triage.trackers.forges.connection import Query
 from triage.trackers.forges.interface import ForgePull, ForgeRejectedError
 
@@ -40,7 +40,7 @@ class MergeBase(BaseModel):
     merge_base: replies.Sha
 
 
-class Gitea(Client):
+class Gitea(Forge):
     FULL_PAGE: ClassVar[Query] = {"limit": 50}
     LAST_CHANGED_FIRST: ClassVar[Query] = {"sort": "recentupdate"}
     BARE_COMMITS: ClassVar[Query] = {"stat": "false", "verification": "false", "files": "false"}

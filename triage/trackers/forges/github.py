@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 from pydantic import BaseModel
 
 from triage.trackers.forges import replies
-from triage.trackers.forges.client import Client
+from triage.trackers.forges.client import Forge
 from triage.trackers.forges.connection import Query, iter_all_pages
 from triage.trackers.forges.interface import ForgePull, NotFoundError, QueueEntry
 
@@ -59,7 +59,7 @@ class Reference(BaseModel):
     object: replies.Revision
 
 
-class GitHub(Client):
+class GitHub(Forge):
     FULL_PAGE: ClassVar[Query] = {"per_page": 100}
     LAST_CHANGED_FIRST: ClassVar[Query] = {"sort": "updated", "direction": "desc"}
 

@@ -1,10 +1,8 @@
-"""The `Forge` protocol, with its value types and errors. Repositories are named `owner/name`."""
+"""The values that a forge client takes and returns, and its errors."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Protocol
 
 from triage.lib.errors import WorkError
 
@@ -99,56 +97,3 @@ class CommitStatus:
     state: StatusState
     description: str
     address: str
-
-
-class Forge(Protocol):
-    """A forge client. Its methods fetch every page of a list, and raise only `ForgeError`."""
-
-    def close(self) -> None: ...
-
-    def own_login(self) -> str:
-        """Return the login that appears as the author of our comments."""
-
-    def default_branch(self, repository: str) -> str: ...
-
-    def requires_status(self, repository: str, branch: str, context: str) -> bool:
-        """Return whether merging needs the status. Raise `ForgeRejectedError` if we may not ask."""
-
-    def is_public(self, repository: str) -> bool:
-        """Return whether anyone may read the repository without an account."""
-
-    def has_workflow(self, repository: str, workflow: str, branch: str) -> bool:
-        """Return whether the branch exists and has a workflow file of that name."""
-
-    def is_workflow_enabled(self, repository: str, workflow: str) -> bool: ...
-
-    def merge_queue(self, repository: str) -> list[QueueEntry]:
-        """Return the entries of all branches that wait for statuses, in no particular order."""
-
-    def changed_pulls(self, repository: str, since: datetime | None) -> dict[int, datetime]:
-        """Return update times by number: of all changed from `since` on, or of all open ones."""
-
-    def pull(self, repository: str, number: int) -> ForgePull: ...
-
-    def changed_paths(self, repository: str, number: int) -> list[str] | None:
-        """Return the paths, with both names of a moved file, or None if there are too many."""
-
-    def lineage(self, repository: str, pull: ForgePull) -> list[str]:
-        """Return the merge base, followed by up to a few hundred of its first parents."""
-
-    def comments(self, repository: str, number: int, since: datetime | None) -> list[ForgeComment]:
-        """Return the conversation's comments written or edited from `since` on, sorted by id."""
-
-    def may_write(self, repository: str, login: str) -> bool: ...
-
-    def post_comment(self, repository: str, number: int, body: str) -> int:
-        """Return the new comment's id."""
-
-    def edit_comment(self, repository: str, comment_id: int, body: str) -> None: ...
-
-    def set_status(self, repository: str, commit: str, status: CommitStatus) -> None: ...
-
-    def dispatch(
-        self, repository: str, workflow: str, branch: str, inputs: Mapping[str, str]
-    ) -> None:
-        """Start the workflow of that file name, as it is on `branch`."""
