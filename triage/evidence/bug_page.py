@@ -43,7 +43,7 @@ class Evidence:
     def draft(self) -> str:
         if self.leading is None or self.summary is None:
             return ""
-        return draft_analysis(self.summary, store.profile_url(self.leading))
+        return draft_analysis(self.summary, self.leading.address)
 
     def basis_of(self, analysis: Analysis | None) -> Profile | None:
         """Return the profile that the analysis is based on, or the leading one for a new one."""

@@ -61,9 +61,7 @@ def test_attachments_are_told_by_content_and_fetched_once(team):
     assert store.summary_of(profile).thread.top_self[0] == ("nsHtml5Tokenizer::tokenize", 80)
     assert gzip.decompress(b"".join(store.content_of(profile))).decode() == SLOW_PARSER
     assert downloads(team) == 6
-    assert requests.get(store.profile_url(profile), timeout=30).content == b"".join(
-        store.content_of(profile)
-    )
+    assert requests.get(profile.address, timeout=30).content == b"".join(store.content_of(profile))
 
 
 def test_a_private_attachment_is_left_alone_also_if_it_became_so_since_the_sync(team):
@@ -120,7 +118,7 @@ def test_links_of_every_kind_lead_to_the_store(team, host):
 def test_a_draft_that_quotes_a_short_link_adds_no_profile(team, host):
     host.replies["/store/def"], host.links["https://perfht.ml/a"] = STORED, f"{PUBLIC}/def/"
     bug = linked(team, "https://perfht.ml/a")
-    team.analyze(bug, next_steps=store.profile_url(*store.profiles_of(bug)))
+    team.analyze(bug, next_steps=store.profiles_of(bug)[0].address)
     for _ in range(2):
         collect(team)
     assert "https://perfht.ml/a" in team.case(bug).bug.comments[-1].text

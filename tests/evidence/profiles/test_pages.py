@@ -93,7 +93,7 @@ def test_an_upload_that_an_analysis_cites_stays_in_it(team, bug, cited):
     [profile] = store.profiles_of(bug)
     address = f"/profiles/{profile.id}"
     if cited == "by a link":
-        team.analyze(bug, next_steps=f"See {store.profile_url(profile)}.")
+        team.analyze(bug, next_steps=f"See {profile.address}.")
     else:
         store.set_basis(team.analyze(bug).analysis, profile)
     assert "An analysis cites this profile" in alice.open(f"/bugs/{bug}").submit("Remove").text

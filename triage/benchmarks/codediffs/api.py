@@ -24,7 +24,7 @@ class CodeDiffQuery(SenderQuery):
     commit: str = Field(description="The head commit that was compared, as on the pull request.")
 
 
-class CodeDiffRecord(BaseModel):
+class CodeDiffRecord(BaseModel, from_attributes=True):
     id: int
     commit: str
     is_clean: bool = Field(description="Nothing differs, and no input was missed.")
@@ -46,11 +46,4 @@ def upload_code_diff(query: CodeDiffQuery) -> CodeDiffRecord:
     with current_sender() as sender:
         stored = store_code_diff(request.get_data(), UploadOrigin(**query.model_dump()), sender)
     AFTER_UPLOAD.get()(stored)
-    return CodeDiffRecord(
-        id=stored.id,
-        commit=stored.commit,
-        is_clean=stored.is_clean,
-        is_partial=stored.is_partial,
-        headline=stored.headline,
-        address=stored.project.page(f"/codediffs/{stored.id}"),
-    )
+    return CodeDiffRecord.model_validate(stored)

@@ -33,5 +33,9 @@ class StoredCodeDiff(Base):
         """Whether it has no diffs but could compare only part of its inputs' data."""
         return IN_PART in self.headline
 
+    @property
+    def address(self) -> str:
+        return self.project.page(f"/codediffs/{self.id}")
+
 
 CODE_DIFF_FILES = FileStore(StoredCodeDiff.__tablename__)

@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 from triage.benchmarks import deletion
 from triage.benchmarks.history import series
 from triage.benchmarks.history.window import MAX_POINTS, window_before
-from triage.benchmarks.models import Metric
 from triage.benchmarks.projects import actions
 from triage.benchmarks.projects.access import metric_or_404, readable_project
 from triage.benchmarks.projects.systems import require_system
@@ -34,10 +33,10 @@ class MetricQuery(Paging):
     q: str = Field("", max_length=MAX_FILTER_LENGTH, description="Words in the name or labels.")
 
 
-class MetricRecord(BaseModel):
+class MetricRecord(BaseModel, from_attributes=True):
     id: int
     benchmark: str
-    metric: str
+    metric: str = Field(validation_alias="name")
     unit: str
     better: Better | None
     labels: dict[str, str]
@@ -79,7 +78,7 @@ def change_project(name: str, body: ProjectChange) -> ProjectRecord:
 def list_metrics(name: str, query: MetricQuery) -> Page[MetricRecord]:
     """List the metrics that have a history."""
     metrics = series.select_metrics(readable_project(name), one_line(query.q))
-    return query.page_from(query.window(metrics), metric_record)
+    return query.page_from(query.window(metrics), MetricRecord.model_validate)
 
 
 @blueprint.operation("GET", "/projects/<name>/metrics/<int:metric_id>/history")
@@ -109,14 +108,3 @@ def get_metric_history(name: str, metric_id: int, query: HistoryQuery) -> Histor
 def remove_metric(name: str, metric_id: int) -> None:
     """Erase a metric's history on every system, so that it can start again."""
     deletion.remove_metric(name, metric_or_404(readable_project(name), metric_id).id)
-
-
-def metric_record(metric: Metric) -> MetricRecord:
-    return MetricRecord(
-        id=metric.id,
-        benchmark=metric.benchmark,
-        metric=metric.name,
-        unit=metric.unit,
-        better=metric.better,
-        labels=metric.labels,
-    )

@@ -8,7 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from triage.core.db import Base, stored_enum
 from triage.core.db.stored_files import FileStore
+from triage.core.settings import AppSettings, current_settings
 from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
 class Origin(StrEnum):
@@ -85,6 +87,13 @@ class Profile(Base):
     @property
     def has_file(self) -> bool:
         return self.size is not None
+
+    @property
+    def address(self) -> str:
+        """The URL at which to find the profile. That of an upload works only for members."""
+        if self.attachment_id is not None:
+            return current_settings(BugzillaSettings).attachment_link(self.attachment_id)
+        return self.link or current_settings(AppSettings).link(f"/profiles/{self.id}")
 
 
 PROFILE_FILES = FileStore(Profile.__tablename__)

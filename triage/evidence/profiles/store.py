@@ -13,7 +13,7 @@ from triage.cases.analysis.models import Analysis
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.settings import AppSettings, current_settings
+from triage.core.settings import current_settings
 from triage.core.web.request_limits import FORM_OVERHEAD_BYTES
 from triage.evidence.hints.models import outdate_hints
 from triage.evidence.profiles import files
@@ -25,7 +25,6 @@ from triage.lib.text import shorten
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
-from triage.trackers.bugzilla.settings import BugzillaSettings
 
 MAX_NAME_LENGTH = 200
 
@@ -50,13 +49,6 @@ def profiles_of(bug_id: int) -> list[Profile]:
 def primary_profile(profiles: Iterable[Profile]) -> Profile | None:
     """Return the newest profile that has been read, which the page, the draft and the hints use."""
     return next((each for each in profiles if each.state is ProfileState.READ), None)
-
-
-def profile_url(profile: Profile) -> str:
-    """Return the URL at which to find the profile. That of an upload works only for members."""
-    if profile.attachment_id is not None:
-        return current_settings(BugzillaSettings).attachment_link(profile.attachment_id)
-    return profile.link or current_settings(AppSettings).link(f"/profiles/{profile.id}")
 
 
 def get_profile(profile_id: int) -> Profile | None:
@@ -195,7 +187,7 @@ def is_cited(profile: Profile) -> bool:
     """Return whether an analysis is based on the profile or links to it."""
     if db.session.scalar(sa.select(sa.exists().where(AnalysisBasis.profile_id == profile.id))):
         return True
-    link = profile_url(profile)
+    link = profile.address
     text = sa.func.coalesce(MirroredComment.text, Analysis.next_steps)
     texts = sa.select(text).select_from(Analysis).outerjoin(Analysis.comment)
     found = db.session.scalars(texts.where(text.contains(link, autoescape=True)))
