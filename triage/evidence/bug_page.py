@@ -13,7 +13,7 @@ from triage.core.db import db
 from triage.core.web.downloads import attachment
 from triage.evidence.hints.models import Hint, HintedBug
 from triage.evidence.hints.queries import SimilarCase, hints_for, record_hint_outcome, similar_cases
-from triage.evidence.profiles import store
+from triage.evidence.profiles import files, store
 from triage.evidence.profiles.discovery import attachment_key, link_key
 from triage.evidence.profiles.models import Origin, Profile, ProfileState
 from triage.toolkit.profiles.draft import draft_analysis
@@ -97,9 +97,9 @@ def profile_or_404(profile_id: int) -> Profile:
 
 
 def profile_download(profile: Profile) -> Response:
-    if not profile.has_file:
+    if profile.size is None:
         abort(404, "The file of this profile is not stored.")
-    content = stream_with_context(store.content_of(profile))
+    content = stream_with_context(files.read(profile.id, profile.size))
     response = attachment(f"bug-{profile.bug_id}-profile-{profile.id}", content)
-    response.content_length = profile.size or 0
+    response.content_length = profile.size
     return response

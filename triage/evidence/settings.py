@@ -48,4 +48,5 @@ class ProfilesSettings(Section):
 class HintsSettings(Section):
     search: SearchText = "keywords=perf"
     max_bugs: int = Field(10_000, ge=1, le=50_000)
+    # A guess with a smaller chance is not worth a profiler's attention.
     threshold: float = Field(0.4, gt=0, le=1)

@@ -9,6 +9,7 @@ import pytest
 from triage.evidence.hints.text import calibration, corpus
 from triage.evidence.hints.text.examples import MAX_SUMMARY_LENGTH, BugQuery, TrainingBug
 from triage.evidence.hints.text.model import FORMAT_VERSION, TextModel
+from triage.evidence.settings import HintsSettings
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 TOPICS = {
@@ -58,12 +59,13 @@ def test_it_ranks_by_the_summary(model):
 
 
 def test_it_suggests_only_when_sure(model):
-    assert [guess.name for guess in model.suggest(BugQuery("slow table reflow"))] == [
+    threshold = HintsSettings().threshold
+    assert [guess.name for guess in model.suggest(BugQuery("slow table reflow"), threshold)] == [
         "Core::Layout"
     ]
     for summary in ("Bookmarks vanish", "", "?!", "\ud800\x00"):
         assert len(names(model, summary)) == 3
-        assert model.suggest(BugQuery(summary)) == []
+        assert model.suggest(BugQuery(summary), threshold) == []
 
 
 @pytest.mark.parametrize("truthful", [0, 0.5, 1])
@@ -140,7 +142,7 @@ def test_an_example_is_not_its_own_evidence(label):
     guesses = model.rank([BugQuery(odd.summary, id=999)], count=10)[0]
     assert guesses[0].name == "Core::Media"
     assert sorted(guess.name for guess in guesses) == [f"Core::{name}" for name in TOPICS]
-    assert model.similar(BugQuery(odd.summary, id=999)) == []
+    assert model.similar(BugQuery(odd.summary, id=999), 5) == {}
 
 
 def test_similar_bugs_are_earlier_and_alike():
@@ -153,13 +155,12 @@ def test_similar_bugs_are_earlier_and_alike():
         ]
     )
 
-    def found(summary, filed=None, **options):
-        return [bug for bug, _ in model.similar(BugQuery(summary, filed), **options)]
+    def found(summary, filed=None):
+        return list(model.similar(BugQuery(summary, filed), 5))
 
     again = "typing lags in long google docs documents!"
-    assert model.similar(BugQuery(again))[0] == (102, pytest.approx(1))
+    assert model.similar(BugQuery(again), 1) == {102: pytest.approx(1)}
     assert found(again) == [102, 101]
-    assert found(again, count=1) == found(again, least=0.9) == [102]
     assert found(again, day(20)) == [101]
     assert found(again, day(5)) == []
     assert found("The bookmarks toolbar flickers", day(-5)) == [103]

@@ -8,7 +8,7 @@ import requests
 from jobs import profiles as job
 from tests.support.evidence import SLOW_PARSER, ProfileHost, attach, standing
 from tests.support.team import ALICE, BOT, KEY, RITA, on_both_sites
-from triage.evidence.profiles import collecting, store
+from triage.evidence.profiles import collecting, files, store
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 
@@ -59,9 +59,11 @@ def test_attachments_are_told_by_content_and_fetched_once(team):
     ]
     profile = store.primary_profile(store.profiles_of(bug))
     assert store.summary_of(profile).thread.top_self[0] == ("nsHtml5Tokenizer::tokenize", 80)
-    assert gzip.decompress(b"".join(store.content_of(profile))).decode() == SLOW_PARSER
+    assert gzip.decompress(b"".join(files.read(profile.id, profile.size))).decode() == SLOW_PARSER
     assert downloads(team) == 6
-    assert requests.get(profile.address, timeout=30).content == b"".join(store.content_of(profile))
+    assert requests.get(profile.address, timeout=30).content == b"".join(
+        files.read(profile.id, profile.size)
+    )
 
 
 def test_a_private_attachment_is_left_alone_also_if_it_became_so_since_the_sync(team):
@@ -251,5 +253,5 @@ def test_a_backup_holds_the_file_and_its_summary(team, tmp_path):
     team.configure(app={"database_url": f"sqlite:///{tmp_path / 'other.db'}"})
     assert team.run("restore", tmp_path / "copy").exit_code == 0
     (profile,) = store.profiles_of(bug)
-    assert b"".join(store.content_of(profile)).decode() == SLOW_PARSER
+    assert b"".join(files.read(profile.id, profile.size)).decode() == SLOW_PARSER
     assert store.summary_of(profile).format == "folded"

@@ -98,7 +98,7 @@ class _HintBuilder:
         for guess in self._model.suggest(query, threshold):
             if location := self._resolve(Component(guess.product or "", guess.component)):
                 hints.append(_hint(bug.id, location, guess.chance, evidence))
-        return _BugHints(hints, dict(self._model.similar(query, _SIMILAR_CANDIDATES)))
+        return _BugHints(hints, self._model.similar(query, _SIMILAR_CANDIDATES))
 
     def _from_profile(self, bug_id: int) -> Iterator[Hint]:
         profile = store.primary_profile(store.profiles_of(bug_id))

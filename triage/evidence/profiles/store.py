@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import IO
 
 import msgspec
@@ -65,17 +65,10 @@ def require_profile(profile_id: int) -> Profile:
 
 def summary_of(profile: Profile) -> Summary | None:
     """Return the summary, or None if the profile has not been read."""
-    return summaries_of([profile]).get(profile.id)
-
-
-def summaries_of(profiles: Iterable[Profile]) -> dict[int, Summary]:
-    """Return the existing summaries by profile ID, in one query."""
-    query = sa.select(Profile.id, Profile.packed_summary, Profile.summary_version)
-    rows = db.session.execute(query.where(Profile.id.in_([each.id for each in profiles])))
-    return {key: _unpack_summary(packed, version) for key, packed, version in rows if packed}
-
-
-def _unpack_summary(packed: bytes, version: int) -> Summary:
+    query = sa.select(Profile.packed_summary, Profile.summary_version).filter_by(id=profile.id)
+    packed, version = db.session.execute(query).first() or (None, 0)
+    if not packed:
+        return None
     summary = msgspec.json.decode(zlib.decompress(packed), type=Summary)
     if version < SUMMARY_VERSION:
         summary.notes.append(_OUTDATED)
@@ -88,13 +81,6 @@ def save_summary(profile: Profile, summary: Summary) -> None:
     profile.state, profile.problem, profile.read_at = ProfileState.READ, "", clock.now()
     profile.is_claimed, profile.next_try_at = True, None
     profile.summary_version, profile.attempts = SUMMARY_VERSION, 0
-
-
-def content_of(profile: Profile) -> Iterator[bytes]:
-    """Return the original file in chunks. Iterate within the application context."""
-    if profile.size is None:
-        raise InputError("The file of this profile is not stored.")
-    return files.read(profile.id, profile.size)
 
 
 def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile:

@@ -63,11 +63,11 @@ def detail(profile_id: int) -> ResponseReturnValue:
 def compare(profile_id: int) -> ResponseReturnValue:
     head = profile_or_404(profile_id)
     base = profile_or_404(request.args.get("base", 0, type=int))
-    summaries = store.summaries_of([base, head])
-    if not {base.id, head.id} <= summaries.keys():
+    before, after = store.summary_of(base), store.summary_of(head)
+    if before is None or after is None:
         abort(404, "One of the two profiles has not been read.")
     try:
-        changes, problem = compare_profiles(summaries[base.id], summaries[head.id]), ""
+        changes, problem = compare_profiles(before, after), ""
     except IncomparableError as error:
         changes, problem = None, str(error)
     return render_template(

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.util import find_spec
-from typing import NamedTuple
 
 from triage.lib.errors import InputError
 
-# A guess with a smaller chance is not worth a profiler's attention.
-DEFAULT_THRESHOLD = 0.4
 # With more bugs than this, only the newest are used for training.
 MAX_EXAMPLES = 50_000
 # With more components than this, only the most common can be predicted.
@@ -47,12 +44,6 @@ class Guess:
     @property
     def name(self) -> str:
         return f"{self.product}::{self.component}" if self.product else self.component
-
-
-class SimilarBug(NamedTuple):
-    bug_id: int
-    # From 0, nothing in common, to 1, the same words.
-    score: float
 
 
 def has_extra() -> bool:

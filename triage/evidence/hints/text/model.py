@@ -15,13 +15,7 @@ from scipy import sparse
 
 from triage.evidence.hints.text.calibration import Calibration
 from triage.evidence.hints.text.corpus import NO_LABEL, Corpus, Floats, Integers, epoch_seconds
-from triage.evidence.hints.text.examples import (
-    DEFAULT_THRESHOLD,
-    BugQuery,
-    Guess,
-    SimilarBug,
-    TrainingBug,
-)
+from triage.evidence.hints.text.examples import BugQuery, Guess, TrainingBug
 from triage.evidence.hints.text.features import COLUMNS
 
 MIN_SIMILARITY = 0.45
@@ -60,20 +54,18 @@ class TextModel:
         """Return each query's best distinct components, however unlikely they are."""
         return [self._best(query, count) for query in queries]
 
-    def suggest(self, query: BugQuery, threshold: float = DEFAULT_THRESHOLD) -> list[Guess]:
+    def suggest(self, query: BugQuery, threshold: float) -> list[Guess]:
         """Return the components whose probability reaches the threshold, which is usually none."""
         return [guess for guess in self.rank([query])[0] if guess.chance >= threshold]
 
-    def similar(
-        self, query: BugQuery, count: int = 5, least: float = MIN_SIMILARITY
-    ) -> list[SimilarBug]:
-        """Return the most similar examples that were filed no later than the query, best first."""
+    def similar(self, query: BugQuery, count: int) -> dict[int, float]:
+        """Return the similarity (0 to 1) by ID of the closest bugs not filed later, best first."""
         corpus = self._corpus
         scores = np.minimum(corpus.likeness(corpus.row_of(query.summary)), 1)
         earlier = corpus.times <= epoch_seconds(query.filed, math.inf)
-        found = np.flatnonzero(earlier & (corpus.ids != query.id) & (scores >= least))
+        found = np.flatnonzero(earlier & (corpus.ids != query.id) & (scores >= MIN_SIMILARITY))
         best = found[np.argsort(-scores[found], kind="stable")[:count]]
-        return [SimilarBug(int(corpus.ids[example]), float(scores[example])) for example in best]
+        return {int(corpus.ids[example]): float(scores[example]) for example in best}
 
     def to_bytes(self) -> bytes:
         """Serialise the model: bug IDs, dates, component names and hashes, but no summary text."""
