@@ -51,6 +51,10 @@ class Project(Base):
         back_populates="project", order_by="System.key", cascade="all, delete", passive_deletes=True
     )
 
+    @property
+    def filing_component(self) -> str:
+        return self.component or current_settings(ReportsSettings).component
+
     def commit_link(self, commit: "Commit") -> str:
         name = quote(commit.name, safe="")
         if COMMIT_PLACEHOLDER in self.repository:

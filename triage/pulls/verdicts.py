@@ -1,7 +1,6 @@
 """Compares a run's reports with the baseline, and stores its verdict."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -22,12 +21,6 @@ from triage.toolkit.reports.comparison import Comparison, Effect, tally_of
 from triage.trackers.forges.settings import RepositorySettings
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    verdict: SystemVerdict
-    comparison: Comparison
-
-
 def can_end(run: Run, settings: RepositorySettings) -> bool:
     return _is_overdue(run, settings) or not _silent_systems(run, settings)
 
@@ -38,16 +31,16 @@ def end(run: Run, settings: RepositorySettings) -> None:
         if silent := _silent_systems(run, settings):
             limit = pluralize(settings.run_minutes, "minute")
             raise InputError(f"No report came from {join_words(silent, 'or')} within {limit}.")
-        judged = [_judge_system(run, settings, system) for system in settings.systems]
+        judged = dict(_judge_system(run, settings, system) for system in settings.systems)
     except InputError as error:
         with transaction():
             runs.fail(run, str(error))
         return
     with transaction():
         if run.state is RunState.RUNNING:
-            tally = tally_of([each.comparison for each in judged])
+            tally = tally_of(list(judged.values()))
             run.store_findings(_blockers(run, judged), tally)
-            run.verdicts = [each.verdict for each in judged]
+            run.verdicts = list(judged)
             runs.finish(run)
 
 
@@ -108,7 +101,9 @@ def _base_reports(run: Run, settings: RepositorySettings, system: str) -> Sequen
     )
 
 
-def _judge_system(run: Run, settings: RepositorySettings, system: str) -> _Outcome:
+def _judge_system(
+    run: Run, settings: RepositorySettings, system: str
+) -> tuple[SystemVerdict, Comparison]:
     base = _base_reports(run, settings, system)
     head = _head_reports(run, settings, system, _reports_since(run))
     comparison = compare_stored(base, head, share=1 / len(settings.systems))
@@ -121,7 +116,7 @@ def _judge_system(run: Run, settings: RepositorySettings, system: str) -> _Outco
         packed_comparison=pack(_without_samples(comparison)),
         awaits_deltas=comparison.count(Effect.REGRESSION) > 0,
     )
-    return _Outcome(verdict, comparison)
+    return verdict, comparison
 
 
 def _without_samples(comparison: Comparison) -> Comparison:
@@ -136,15 +131,15 @@ def _without_samples(comparison: Comparison) -> Comparison:
     )
 
 
-def _blockers(run: Run, judged: list[_Outcome]) -> list[Blocker]:
+def _blockers(run: Run, judged: dict[SystemVerdict, Comparison]) -> list[Blocker]:
     earlier = run.pull.measured
     return blockers_of_run(
-        (found for each in judged for found in _blockers_in(each.verdict.system, each.comparison)),
+        (found for verdict in judged for found in _blockers_in(verdict.system, judged[verdict])),
         {
             # Use both names: another benchmark of the same name may have caused a renaming.
-            (each.verdict.system, side.benchmark, side.metric)
-            for each in judged
-            for found in each.comparison.differences
+            (verdict.system, side.benchmark, side.metric)
+            for verdict, comparison in judged.items()
+            for found in comparison.differences
             if not found.is_unsure
             for side in (found.base, found.head)
         },

@@ -43,10 +43,6 @@ log = logging.getLogger(__name__)
 MAX_NOTE = 2000
 
 
-def default_component(alert: Alert) -> str:
-    return alert.project.component or current_settings(ReportsSettings).component
-
-
 def confirm(
     alert_id: int,
     member: Member,
@@ -205,7 +201,7 @@ def _validate_note(note: str) -> str:
 def _draft(
     alert: Alert, member: Member | None, component: str, note: str, details: bool | None
 ) -> BugDraft:
-    if not (component := component.strip() or default_component(alert)):
+    if not (component := component.strip() or alert.project.filing_component):
         message = f"Name a component; {alert.project.name} has none for its regressions."
         raise InputError(message, field="component")
     return draft_alert_bug(alert, component_to_file_in(component), member, note, details)

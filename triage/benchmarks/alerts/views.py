@@ -108,9 +108,8 @@ def _show_errors(alert_id: int, form: AlertForm | None) -> None:
 
 
 def _page(alert: Alert, posted: AlertForm | None = None) -> str:
-    component = actions.default_component(alert)
     forms: dict[str, AlertForm] = {
-        "confirm_form": ConfirmAlertForm(formdata=None, component=component),
+        "confirm_form": ConfirmAlertForm(formdata=None, component=alert.project.filing_component),
         "dismiss_form": DismissAlertForm(formdata=None),
         "link_form": LinkAlertForm(formdata=None, bug=alert.follows and alert.follows.bug_id),
     }

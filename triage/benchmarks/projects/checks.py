@@ -21,7 +21,7 @@ def check_reports() -> Iterator[CheckResult]:
     settings, projects, findings = current_settings(ReportsSettings), all_projects(), []
     level = CheckLevel.FAILED if settings.file_confident else CheckLevel.WARNING
     for project in projects:
-        component = project.component or settings.component
+        component = project.filing_component
         try:
             if component and active_components():
                 component_to_file_in(component)
