@@ -7,7 +7,7 @@ from triage.benchmarks.alerts.models import SeriesChange
 from triage.benchmarks.alerts.queries import Shelf
 from triage.benchmarks.alerts.views import alert_or_404
 from triage.benchmarks.projects.actions import require_project
-from triage.benchmarks.projects.api import MetricRecord
+from triage.benchmarks.projects.api import MetricRecord, metric_record
 from triage.benchmarks.schemas import AlertRecord, alert_record
 from triage.cases.sync.filing.preview import BugText
 from triage.core.api.blueprints import Body, api_blueprint
@@ -112,7 +112,7 @@ def reopen_alert(alert_id: int) -> AlertRecord:
 
 def _record(change: SeriesChange) -> SeriesChangeRecord:
     return SeriesChangeRecord(
-        metric=MetricRecord.model_validate(change.series.metric),
+        metric=metric_record(change.series.metric),
         system=change.series.system.name,
         commit=change.commit.name,
         before=change.before,

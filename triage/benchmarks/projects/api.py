@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from triage.benchmarks import deletion
 from triage.benchmarks.history import series
 from triage.benchmarks.history.window import MAX_POINTS, window_before
+from triage.benchmarks.models import Metric
 from triage.benchmarks.projects import actions
 from triage.benchmarks.projects.access import metric_or_404, readable_project
 from triage.benchmarks.projects.systems import require_system
@@ -33,10 +34,10 @@ class MetricQuery(Paging):
     q: str = Field("", max_length=MAX_FILTER_LENGTH, description="Words in the name or labels.")
 
 
-class MetricRecord(BaseModel, from_attributes=True):
+class MetricRecord(BaseModel):
     id: int
     benchmark: str
-    metric: str = Field(validation_alias="name")
+    metric: str
     unit: str
     better: Better | None
     labels: dict[str, str]
@@ -78,7 +79,7 @@ def change_project(name: str, body: ProjectChange) -> ProjectRecord:
 def list_metrics(name: str, query: MetricQuery) -> Page[MetricRecord]:
     """List the metrics that have a history."""
     metrics = series.select_metrics(readable_project(name), one_line(query.q))
-    return query.page_from(query.window(metrics), MetricRecord.model_validate)
+    return query.page_from(query.window(metrics), metric_record)
 
 
 @blueprint.operation("GET", "/projects/<name>/metrics/<int:metric_id>/history")
@@ -108,3 +109,14 @@ def get_metric_history(name: str, metric_id: int, query: HistoryQuery) -> Histor
 def remove_metric(name: str, metric_id: int) -> None:
     """Erase a metric's history on every system, so that it can start again."""
     deletion.remove_metric(name, metric_or_404(readable_project(name), metric_id).id)
+
+
+def metric_record(metric: Metric) -> MetricRecord:
+    return MetricRecord(
+        id=metric.id,
+        benchmark=metric.benchmark,
+        metric=metric.name,
+        unit=metric.unit,
+        better=metric.better,
+        labels=metric.labels,
+    )

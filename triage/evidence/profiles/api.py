@@ -14,7 +14,7 @@ from triage.core.web.request_limits import body_limit
 from triage.evidence.bug_page import evidence_of, profile_download, profile_or_404
 from triage.evidence.hints.models import Ground
 from triage.evidence.profiles import store
-from triage.evidence.profiles.models import Origin, ProfileState
+from triage.evidence.profiles.models import Origin, Profile, ProfileState
 from triage.people.accounts.access import current_member
 
 blueprint = api_blueprint("profiles", __name__, takes_files=True)
@@ -24,9 +24,9 @@ class UploadQuery(Query):
     name: str = Field("profile", description="The name shown on the bug's page.")
 
 
-class ProfileRecord(BaseModel, from_attributes=True, validate_by_name=True):
+class ProfileRecord(BaseModel):
     id: int
-    bug: int = Field(validation_alias="bug_id")
+    bug: int
     origin: Origin
     name: str
     address: str = Field(description="The profile's URL.")
@@ -64,8 +64,7 @@ class Hints(BaseModel):
 @blueprint.operation("GET", "/cases/<int:bug_id>/profiles")
 def list_profiles(bug_id: int, query: Paging) -> Page[ProfileRecord]:
     """List a bug's profiles, newest first."""
-    profiles = store.profiles_of(readable_case(bug_id).bug_id)
-    return query.page_of(profiles, ProfileRecord.model_validate)
+    return query.page_of(store.profiles_of(readable_case(bug_id).bug_id), _record)
 
 
 @blueprint.operation(
@@ -75,8 +74,7 @@ def list_profiles(bug_id: int, query: Paging) -> Page[ProfileRecord]:
 def upload_profile(bug_id: int, query: UploadQuery) -> ProfileRecord:
     """Upload a profile for a job to read. The same file again returns the same profile."""
     readable_case(bug_id)
-    profile = store.upload(bug_id, current_member(), query.name, request.stream)
-    return ProfileRecord.model_validate(profile)
+    return _record(store.upload(bug_id, current_member(), query.name, request.stream))
 
 
 @blueprint.operation("GET", "/profiles/<int:profile_id>")
@@ -84,7 +82,7 @@ def get_profile(profile_id: int) -> SummarisedProfile:
     """Read a profile's summary."""
     profile = profile_or_404(profile_id)
     summary = to_builtins(store.summary_of(profile))
-    return SummarisedProfile(**dict(ProfileRecord.model_validate(profile)), summary=summary)
+    return SummarisedProfile(**dict(_record(profile)), summary=summary)
 
 
 @blueprint.operation(
@@ -98,7 +96,7 @@ def download_profile(profile_id: int) -> Response:
 @blueprint.operation("POST", "/profiles/<int:profile_id>/retry")
 def retry_profile(profile_id: int) -> ProfileRecord:
     """Retry reading a profile that failed."""
-    return ProfileRecord.model_validate(store.retry(profile_or_404(profile_id).id))
+    return _record(store.retry(profile_or_404(profile_id).id))
 
 
 @blueprint.operation("DELETE", "/profiles/<int:profile_id>")
@@ -119,4 +117,18 @@ def get_hints(bug_id: int) -> Hints:
         ],
         draft=evidence.draft,
         profile=evidence.leading.id if evidence.leading else None,
+    )
+
+
+def _record(profile: Profile) -> ProfileRecord:
+    return ProfileRecord(
+        id=profile.id,
+        bug=profile.bug_id,
+        origin=profile.origin,
+        name=profile.name,
+        address=profile.address,
+        state=profile.state,
+        problem=profile.problem,
+        size=profile.size,
+        created_at=profile.created_at,
     )
