@@ -88,6 +88,13 @@ def join_words(items: Iterable[str], conjunction: str = "and") -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
+def join_some(items: Iterable[str], limit: int) -> str:
+    """Join the first items and count the rest, as in "a, b and 3 more"."""
+    names = list(items)
+    rest = names[limit:]
+    return join_words([*names[:limit], f"{len(rest):,} more"] if rest else names)
+
+
 def escape_markdown(text: str) -> str:
     """Escape `text` so that Markdown renders it literally."""
     return _MARKDOWN.sub(_escape, without_direction_controls(text))

@@ -8,7 +8,7 @@ from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.evidence.hints.models import StoredRule, outdate_hints
 from triage.evidence.hints.rules import ComponentRule
-from triage.lib.text import join_words, pluralize, shorten
+from triage.lib.text import join_some, pluralize, shorten
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.catalog import active_components
@@ -37,11 +37,9 @@ def unknown_components_warning(rules: Sequence[ComponentRule]) -> str:
     unknown = sorted({str(r.location) for r in rules if _normalize(r.location) not in known})
     if not (known and unknown):
         return ""
-    named = [shorten(name) for name in unknown[:_MAX_UNKNOWN_LISTED]]
-    others = [f"{len(unknown) - len(named):,} more"] if len(named) < len(unknown) else []
     return (
         f"Bugzilla lacks {pluralize(len(unknown), 'component')} of the table, which will give no "
-        f"hint: {join_words([*named, *others])}."
+        f"hint: {join_some(map(shorten, unknown), _MAX_UNKNOWN_LISTED)}."
     )
 
 

@@ -1,13 +1,13 @@
 """The Markdown of the bot's comments. Text and names from other people are quoted as code."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from triage.benchmarks.codediffs.store import code_diffs_of
 from triage.core.settings import current_settings
 from triage.lib.markdown import code_block, code_span
-from triage.lib.text import join_words, pluralize, shorten
+from triage.lib.text import join_some, pluralize, shorten
 from triage.pulls.bot.parsing import PREVIEW, Verb
 from triage.pulls.gate import OTHER_BASE, describe_blockers, short_sha
 from triage.pulls.links import guide_link, shared_link
@@ -132,7 +132,8 @@ def _results(run: Run) -> Iterator[str]:
     later = "" if run.commit == run.pull.head else " Later commits are not measured."
     yield f"These are the results of {run.commit}.{later}{OTHER_BASE * run.had_other_base}"
     if missing := [each.benchmark for each in run.blocking if each.is_unmeasured]:
-        yield f"It lacks {_format_names(missing)}, or is unsure there, so the earlier block stays."
+        names = join_some((code_span(shorten(name)) for name in dict.fromkeys(missing)), _MAX_NAMES)
+        yield f"It lacks {names}, or is unsure there, so the earlier block stays."
     comparisons = [verdict.comparison() for verdict in run.verdicts]
     for verdict, comparison in zip(run.verdicts, comparisons, strict=True):
         baseline = describe_baseline(verdict, verdict.baseline, short_sha(run.lineage[0]))
@@ -149,9 +150,3 @@ def _code_diffs(pull: PullRequest) -> Iterator[str]:
     yield f"#### Generated code\n\nThis is of {commit}.{later}"
     for each in code_diffs_of(pull.settings.project, commit):
         yield f"{each.summary}\n\n[Side by side]({shared_link(pull, f'/codediffs/{each.id}')})"
-
-
-def _format_names(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = [f"{len(distinct) - _MAX_NAMES:,} more"] * (len(distinct) > _MAX_NAMES)
-    return join_words([code_span(shorten(name)) for name in distinct[:_MAX_NAMES]] + rest)

@@ -1,12 +1,12 @@
 """Describes a comparison in text and Markdown: a headline, a summary, and what to do next."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from triage.lib.markdown import code_span
 from triage.lib.sequences import group_by
-from triage.lib.text import join_words, pluralize, shorten
+from triage.lib.text import join_some, pluralize, shorten
 from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.toolkit.reports.comparison import (
     Comparison,
@@ -184,7 +184,9 @@ def _problem_title(each: ComparisonProblem) -> str:
 
 
 def _one_sided(side: str, results: list[Result]) -> str:
-    return f"{side}, so not compared: {_list_some(map(_title, results))}." if results else ""
+    if not results:
+        return ""
+    return f"{side}, so not compared: {join_some(map(_title, results), _MAX_NAMED)}."
 
 
 def actions_markdown(comparisons: Sequence[Comparison], guide_link: Callable[[str], str]) -> str:
@@ -213,9 +215,9 @@ def _repairs(comparisons: Sequence[Comparison]) -> Iterator[str]:
     problems = [each for comparison in comparisons for each in comparison.problems]
     for kind, action in _REPAIRS.items():
         if names := [_problem_title(each) for each in problems if each.kind is kind]:
-            yield action.format(_list_some(dict.fromkeys(names)))
+            yield action.format(join_some(dict.fromkeys(names), _MAX_NAMED))
     if gone := [_title(each) for comparison in comparisons for each in comparison.removed]:
-        dropped = _list_some(dict.fromkeys(gone))
+        dropped = join_some(dict.fromkeys(gone), _MAX_NAMED)
         yield f"**Check that you meant to drop** {dropped}, which the head lacks."
 
 
@@ -248,13 +250,7 @@ def _is_negligible(difference: MetricDifference) -> bool:
 
 
 def _cases(differences: list[MetricDifference]) -> str:
-    return _list_some(dict.fromkeys(_title(each.head) for each in differences))
-
-
-def _list_some(items: Iterable[str]) -> str:
-    names = list(items)
-    rest = names[_MAX_NAMED:]
-    return join_words([*names[:_MAX_NAMED], f"{len(rest):,} more"] if rest else names)
+    return join_some(dict.fromkeys(_title(each.head) for each in differences), _MAX_NAMED)
 
 
 def _title(result: Result) -> str:
