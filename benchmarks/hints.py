@@ -21,8 +21,9 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from triage.evidence.hints.text.bug_file import read_examples
-from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD, BugQuery, Guess, TrainingBug
+from triage.evidence.hints.text.examples import BugQuery, Guess, TrainingBug
 from triage.evidence.hints.text.model import TextModel
+from triage.evidence.settings import HintsSettings
 from triage.lib.errors import InputError
 from triage.lib.output import print_table
 
@@ -30,6 +31,7 @@ LABELLED = Path(__file__).parents[2] / "shared/data/labelled-components.jsonl"
 # Percent of the lines: train up to each, and score up to the next.
 SCORING_CUTS = (60, 70, 80, 90, 100)
 TUNING_CUTS = (20, 30, 40, 50, 60)
+DEFAULT_THRESHOLD = HintsSettings().threshold
 THRESHOLDS = sorted({0, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, DEFAULT_THRESHOLD})
 
 AIM = 1.1

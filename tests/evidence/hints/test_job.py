@@ -12,8 +12,7 @@ from triage.core.db import db
 from triage.evidence.hints import job as hint_job
 from triage.evidence.hints import queries
 from triage.evidence.hints.models import training_status
-from triage.evidence.hints.text.examples import DEFAULT_THRESHOLD
-from triage.evidence.settings import HintsSettings, ProfilesSettings
+from triage.evidence.settings import ProfilesSettings
 from triage.toolkit.profiles.limits import READ_MEGABYTES, READ_SECONDS
 
 TOPICS = {"Layout": "table reflow columns", "Graphics": "canvas shadow blur", "Performance": "slow"}
@@ -129,5 +128,4 @@ def test_insights_count_the_hints_that_were_taken(team):
 
 def test_the_settings_have_the_defaults_that_are_measured_and_documented():
     profiles = ProfilesSettings()
-    assert HintsSettings().threshold == DEFAULT_THRESHOLD
     assert (profiles.read_seconds, profiles.read_megabytes) == (READ_SECONDS, READ_MEGABYTES)

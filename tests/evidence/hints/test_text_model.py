@@ -185,12 +185,13 @@ def test_any_examples_will_do(pairs, expected):
         (guesses,) = model.rank([BugQuery("video playback")])
         assert {guess.name for guess in guesses} == expected
         assert all(0 < guess.chance < 1 for guess in guesses)
-        assert model.similar(BugQuery("video playback")) == model.rank([]) == []
+        assert model.similar(BugQuery("video playback"), 5) == {}
+        assert model.rank([]) == []
 
 
 def test_one_example_is_no_ground_for_a_hint_on_another_matter():
     model = TextModel.train(bugs_of(("slow tables", "Layout")))
-    assert model.suggest(BugQuery("video playback is slow")) == []
+    assert model.suggest(BugQuery("video playback is slow"), HintsSettings().threshold) == []
 
 
 def test_the_order_of_examples_is_nothing_and_the_last_of_an_id_counts():
@@ -204,7 +205,7 @@ def test_the_limits_keep_the_newest_bugs_and_the_commonest_components(monkeypatc
     monkeypatch.setattr(corpus, "MAX_COMPONENTS", 2)
     model = TextModel.train(bugs_of(*(("slow", label) for label in "AAABBCCD")))
     assert sorted(names(model, "slow")) == ["B", "C"]
-    assert [bug for bug, _ in model.similar(BugQuery("slow"), count=9)] == [3, 4, 5, 6, 7]
+    assert list(model.similar(BugQuery("slow"), count=9)) == [3, 4, 5, 6, 7]
 
 
 def test_the_end_of_a_long_summary_is_not_read(model):
@@ -216,7 +217,7 @@ def test_a_stored_model_answers_alike_and_holds_no_word(model):
     stored = model.to_bytes()
     loaded, query = TextModel.from_bytes(stored), BugQuery(tracker(1)[0].summary, day(70))
     assert loaded.rank([query]) == model.rank([query])
-    assert loaded.similar(query) == model.similar(query) != []
+    assert loaded.similar(query, 5) == model.similar(query, 5) != {}
     content = zlib.decompress(stored)
     assert b"Networking" in content
     assert [word for words in TOPICS.values() for word in words if word.encode() in content] == []
