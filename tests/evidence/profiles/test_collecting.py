@@ -8,7 +8,7 @@ import requests
 from jobs import profiles as job
 from tests.support.evidence import SLOW_PARSER, ProfileHost, attach, standing
 from tests.support.team import ALICE, BOT, KEY, RITA, on_both_sites
-from triage.evidence.profiles import collecting, store
+from triage.evidence.profiles import collecting, files, store
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_member
 
@@ -59,10 +59,10 @@ def test_attachments_are_told_by_content_and_fetched_once(team):
     ]
     profile = store.primary_profile(store.profiles_of(bug))
     assert store.summary_of(profile).thread.top_self[0] == ("nsHtml5Tokenizer::tokenize", 80)
-    assert gzip.decompress(b"".join(store.content_of(profile))).decode() == SLOW_PARSER
+    assert gzip.decompress(b"".join(files.read(profile.id, profile.size))).decode() == SLOW_PARSER
     assert downloads(team) == 6
-    assert requests.get(store.profile_url(profile), timeout=30).content == b"".join(
-        store.content_of(profile)
+    assert requests.get(profile.address, timeout=30).content == b"".join(
+        files.read(profile.id, profile.size)
     )
 
 
@@ -120,7 +120,7 @@ def test_links_of_every_kind_lead_to_the_store(team, host):
 def test_a_draft_that_quotes_a_short_link_adds_no_profile(team, host):
     host.replies["/store/def"], host.links["https://perfht.ml/a"] = STORED, f"{PUBLIC}/def/"
     bug = linked(team, "https://perfht.ml/a")
-    team.analyze(bug, next_steps=store.profile_url(*store.profiles_of(bug)))
+    team.analyze(bug, next_steps=store.profiles_of(bug)[0].address)
     for _ in range(2):
         collect(team)
     assert "https://perfht.ml/a" in team.case(bug).bug.comments[-1].text
@@ -253,5 +253,5 @@ def test_a_backup_holds_the_file_and_its_summary(team, tmp_path):
     team.configure(app={"database_url": f"sqlite:///{tmp_path / 'other.db'}"})
     assert team.run("restore", tmp_path / "copy").exit_code == 0
     (profile,) = store.profiles_of(bug)
-    assert b"".join(store.content_of(profile)).decode() == SLOW_PARSER
+    assert b"".join(files.read(profile.id, profile.size)).decode() == SLOW_PARSER
     assert store.summary_of(profile).format == "folded"

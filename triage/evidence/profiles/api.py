@@ -126,7 +126,7 @@ def _record(profile: Profile) -> ProfileRecord:
         bug=profile.bug_id,
         origin=profile.origin,
         name=profile.name,
-        address=store.profile_url(profile),
+        address=profile.address,
         state=profile.state,
         problem=profile.problem,
         size=profile.size,

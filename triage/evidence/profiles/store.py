@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import IO
 
 import msgspec
@@ -13,7 +13,7 @@ from triage.cases.analysis.models import Analysis
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.settings import AppSettings, current_settings
+from triage.core.settings import current_settings
 from triage.core.web.request_limits import FORM_OVERHEAD_BYTES
 from triage.evidence.hints.models import invalidate_hints
 from triage.evidence.profiles import files
@@ -25,7 +25,6 @@ from triage.lib.text import shorten
 from triage.people.accounts.models import Member, Role
 from triage.toolkit.profiles.summary import SUMMARY_VERSION, Summary
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
-from triage.trackers.bugzilla.settings import BugzillaSettings
 
 MAX_NAME_LENGTH = 200
 
@@ -52,13 +51,6 @@ def primary_profile(profiles: Iterable[Profile]) -> Profile | None:
     return next((each for each in profiles if each.state is ProfileState.READ), None)
 
 
-def profile_url(profile: Profile) -> str:
-    """Return the URL at which to find the profile. That of an upload works only for members."""
-    if profile.attachment_id is not None:
-        return current_settings(BugzillaSettings).attachment_link(profile.attachment_id)
-    return profile.link or current_settings(AppSettings).link(f"/profiles/{profile.id}")
-
-
 def get_profile(profile_id: int) -> Profile | None:
     if not 0 < profile_id <= MAX_ID:
         return None
@@ -73,17 +65,10 @@ def require_profile(profile_id: int) -> Profile:
 
 def summary_of(profile: Profile) -> Summary | None:
     """Return the summary, or None if the profile has not been read."""
-    return summaries_of([profile]).get(profile.id)
-
-
-def summaries_of(profiles: Iterable[Profile]) -> dict[int, Summary]:
-    """Return the existing summaries by profile ID, in one query."""
-    query = sa.select(Profile.id, Profile.packed_summary, Profile.summary_version)
-    rows = db.session.execute(query.where(Profile.id.in_([each.id for each in profiles])))
-    return {key: _unpack_summary(packed, version) for key, packed, version in rows if packed}
-
-
-def _unpack_summary(packed: bytes, version: int) -> Summary:
+    query = sa.select(Profile.packed_summary, Profile.summary_version).filter_by(id=profile.id)
+    packed, version = db.session.execute(query).first() or (None, 0)
+    if not packed:
+        return None
     summary = msgspec.json.decode(zlib.decompress(packed), type=Summary)
     if version < SUMMARY_VERSION:
         summary.notes.append(_OUTDATED)
@@ -96,13 +81,6 @@ def save_summary(profile: Profile, summary: Summary) -> None:
     profile.state, profile.problem, profile.read_at = ProfileState.READ, "", clock.now()
     profile.is_claimed, profile.next_try_at = True, None
     profile.summary_version, profile.attempts = SUMMARY_VERSION, 0
-
-
-def content_of(profile: Profile) -> Iterator[bytes]:
-    """Return the original file in chunks. Iterate within the application context."""
-    if profile.size is None:
-        raise InputError("The file of this profile is not stored.")
-    return files.read(profile.id, profile.size)
 
 
 def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile:
@@ -195,7 +173,7 @@ def is_cited(profile: Profile) -> bool:
     """Return whether an analysis is based on the profile or links to it."""
     if db.session.scalar(sa.select(sa.exists().where(AnalysisBasis.profile_id == profile.id))):
         return True
-    link = profile_url(profile)
+    link = profile.address
     text = sa.func.coalesce(MirroredComment.text, Analysis.next_steps)
     texts = sa.select(text).select_from(Analysis).outerjoin(Analysis.comment)
     found = db.session.scalars(texts.where(text.contains(link, autoescape=True)))
