@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from tests.support.team import Team, populate_site
 from triage.core.clock import SimulatedClock
 from triage.core.db.schema import upgrade_schema
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
 
 A_MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
 
@@ -22,7 +22,7 @@ def simulated_team(database_url: str = "sqlite:///triage.db") -> Iterator[Team]:
     populate_site(site)
     with (
         TemporaryDirectory() as folder,
-        Sandbox(site) as sandbox,
+        FakeBugzilla(site) as sandbox,
         closing(Team(Path(folder), clock, sandbox, database_url)) as team,
     ):
         upgrade_schema()

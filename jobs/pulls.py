@@ -3,9 +3,9 @@
 import logging
 
 from jobs.outcome import Idle, JobFailure, JobOutcome
-from triage.pulls.actions import erase_old_pulls
 from triage.pulls.bug_filing import link_alerts_of_merged_pulls
-from triage.pulls.deltas import compute_deltas
+from triage.pulls.housekeeping import erase_old_pulls
+from triage.pulls.profile_differences import compute_deltas
 from triage.pulls.sync.hold import current_hold
 from triage.pulls.sync.service import sync_pulls
 

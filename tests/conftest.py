@@ -20,7 +20,7 @@ from tests.support.team import CAST, Installation, Team, populated_site
 from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
 from triage.core.db.schema import upgrade_schema
-from triage.sandbox.bugzilla import Sandbox
+from triage.sandbox.bugzilla import FakeBugzilla
 from triage.sandbox.github import FakeGitHub
 
 settings.register_profile(
@@ -100,7 +100,7 @@ def clock(request):
 
 @pytest.fixture
 def sandbox(request, clock):
-    with Sandbox(populated_site(getattr(request, "param", "stock"), clock)) as running:
+    with FakeBugzilla(populated_site(getattr(request, "param", "stock"), clock)) as running:
         yield running
 
 

@@ -35,7 +35,7 @@ from triage.operations.monitoring import init_monitoring
 from triage.operations.problems import work_problems
 from triage.people.accounts.access import init_access
 from triage.people.accounts.members import is_active_member
-from triage.pulls.actions import publish_code_diff
+from triage.pulls.housekeeping import publish_code_diff
 from triage.pulls.visibility import is_public_commit
 from triage.settings import Settings, load_settings
 from triage.sidebar import sidebar
@@ -58,7 +58,7 @@ _PAGES = (
     "triage.cases.follow_up.views",
     "triage.cases.workload.views",
     "triage.cases.workload.reassign",
-    "triage.cases.workload.pool.views",
+    "triage.cases.workload.pool_admin.views",
     "triage.cases.sync.webhook",
     "triage.evidence.profiles.views",
     "triage.evidence.hints.views",
@@ -90,10 +90,10 @@ _API = (
     "triage.cases.workload.api",
     "triage.cases.sync.api",
     "triage.operations.api",
-    "triage.cases.workload.pool.member_api",
-    "triage.cases.workload.pool.roster_api",
+    "triage.cases.workload.pool_admin.member_api",
+    "triage.cases.workload.pool_admin.roster_api",
     "triage.people.pool.api",
-    "triage.cases.workload.pool.iteration_api",
+    "triage.cases.workload.pool_admin.iteration_api",
     "triage.insights.api",
     "triage.benchmarks.projects.api",
     "triage.benchmarks.uploads.api",

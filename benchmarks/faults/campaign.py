@@ -25,7 +25,7 @@ from tests.support.schemes import SCHEMES
 from tests.support.team import ALICE, BOB, CAST, Team, populate_site
 from triage.core.db.schema import upgrade_schema
 from triage.people.pool.roster.roster_file import RosterEntry
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
 
 FAULTS_PER_EPISODE = 250
 SETTINGS = list(product(("stock", "mozilla"), ("tags", "impact")))
@@ -130,7 +130,7 @@ def _world(service: type[Service], episode: Episode) -> Iterator[World]:
         ),  # The same jitter each run.
         TemporaryDirectory() as folder,
         new_database(Path(folder)) as url,
-        Sandbox(site) as sandbox,
+        FakeBugzilla(site) as sandbox,
         FailingMailbox() as mailbox,
         closing(Team(Path(folder), clock, sandbox, url, SCHEMES[scheme])) as team,
     ):

@@ -33,7 +33,7 @@ from triage.people.accounts.auth.passwords import create_invitation
 from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool.roster.roster_file import RosterEntry
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ def _installation(database_url: str, emails: list[str]) -> Iterator[Team]:
     populate_site(site := BugzillaSite())
     with (
         TemporaryDirectory() as folder,
-        Sandbox(site) as sandbox,
+        FakeBugzilla(site) as sandbox,
         closing(Team(Path(folder), Clock(), sandbox, database_url)) as team,
     ):
         if table_names(db.session.connection()):

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from benchmarks.sync.bugs import Author
 from tests.support.schemes import SchemeValues
 from triage.core.clock import Clock, SimulatedClock
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
 
 PROCESSES = multiprocessing.get_context("spawn")
 
@@ -49,7 +49,7 @@ def _serve(pipe: Connection, bugs: int, words: SchemeValues, latency: float) -> 
         site.add_custom_field(words.field, values)
     Author(site, past, words).file(bugs)
     clock = Clock()
-    with Sandbox(site) as sandbox:
+    with FakeBugzilla(site) as sandbox:
         for method in ("GET", "PUT"):
             sandbox.intercept(method, ".*", times=None, before=lambda: time.sleep(latency))
         pipe.send(sandbox.url)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from tests.support.shared import ROOT
 from triage.benchmarks.alerts import actions
-from triage.benchmarks.history import metrics, names, window
+from triage.benchmarks.history import metrics, validation, window
 from triage.benchmarks.projects import systems
 from triage.benchmarks.projects.actions import MAX_PROJECTS, MAX_URL_LENGTH
 from triage.benchmarks.uploads.actions import MAX_REPORTS_A_DAY
@@ -20,7 +20,7 @@ from triage.cases.review.intake.actions import MAX_OPEN_NOMINATIONS
 from triage.cases.review.meeting.queries import MAX_ITEMS
 from triage.cases.schemes import settings
 from triage.cases.sync.pull import webhook_queue
-from triage.cases.workload.pool import roster_views
+from triage.cases.workload.pool_admin import roster_views
 from triage.core.api import blueprints
 from triage.core.mail import transport
 from triage.core.paging import MAX_PAGE, MAX_PER_PAGE
@@ -38,7 +38,7 @@ from triage.people.accounts import tokens
 from triage.people.accounts.auth import oidc, passwords
 from triage.people.pool import absences, terms
 from triage.people.pool.roster import cells, roster_file
-from triage.pulls import deltas, findings, runs
+from triage.pulls import findings, profile_differences, runs
 from triage.pulls.bot import command_handlers, parsing
 from triage.sandbox.bugzilla import bugfile
 from triage.settings import Settings
@@ -247,7 +247,7 @@ FIGURES = {
     ],
     "Projects": [MAX_PROJECTS, systems.MAX_SYSTEMS, metrics.MAX_METRICS],
     "A system's reports": [MAX_REPORTS_A_DAY],
-    "Names in an upload": [names.MAX_NAME_LENGTH, names.MAX_BRANCH_LENGTH],
+    "Names in an upload": [validation.MAX_NAME_LENGTH, validation.MAX_BRANCH_LENGTH],
     "A project's repository": [MAX_URL_LENGTH],
     "Note on an alert": [actions.MAX_NOTE],
     "Commits in a chart": [window.MAX_POINTS],
@@ -258,7 +258,7 @@ FIGURES = {
         findings.MAX_NOTE,
         runs.MAX_PROBLEM_LENGTH,
     ],
-    "Profiles of a run": [deltas.MAX_PROFILED],
+    "Profiles of a run": [profile_differences.MAX_PROFILED],
     "`scheme.priorities`": [settings.MAX_PRIORITIES],
     "`learning.links`": [
         longest(setting("learning.links")),

@@ -14,7 +14,7 @@ from tests.support.team import CORY
 from tests.support.visitor import Visitor
 from triage.cases.analysis.questions import expire_questions
 from triage.cases.enums import State
-from triage.cases.follow_up.reminders import follow_up_overdue
+from triage.cases.follow_up.actions import follow_up_overdue
 from triage.cases.follow_up.unowned import return_unowned
 from triage.cases.models import Case
 from triage.core.db import Base, db, transaction

@@ -9,7 +9,7 @@ from jobs.outcome import Idle, JobFailure
 from tests.support.pulls import AUTHOR, MAINTAINER, measured
 from tests.support.team import CORY
 from triage.core.db import db
-from triage.operations import messages, pausing
+from triage.operations import outbox_actions, pausing
 from triage.people.accounts.members import require_member
 from triage.pulls.queries import find_pull
 
@@ -146,9 +146,11 @@ def test_a_refused_status_waits_for_an_admin_and_then_says_what_is_true(team, fo
     forge.hub.intercept("POST", STATUSES, respond=(403, '{"message": "No right"}'))
     number = forge.open()
     assert "1 write to a pull request was refused." in team.run("status").output
-    (stuck,) = messages.message_records(db.session.scalars(messages.select_messages()).all())
+    (stuck,) = outbox_actions.message_records(
+        db.session.scalars(outbox_actions.select_messages()).all()
+    )
     assert (stuck.title, stuck.recipient) == ("Status", "example/app#1")
-    messages.retry_message(stuck.id, require_member(CORY))
+    outbox_actions.retry_message(stuck.id, require_member(CORY))
     forge.sync()
     assert forge.state(number) == "success"
 

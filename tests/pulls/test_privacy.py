@@ -15,9 +15,9 @@ from tests.support.visitor import Visitor
 from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.projects.actions import change_project
 from triage.benchmarks.uploads.actions import UploadOrigin
-from triage.operations import messages
+from triage.operations import outbox_actions
 from triage.people.accounts.members import require_member
-from triage.pulls.actions import publish_code_diff
+from triage.pulls.housekeeping import publish_code_diff
 from triage.pulls.queries import find_pull
 
 TITLE = "Secret launch"
@@ -103,7 +103,7 @@ def test_a_held_bug_loses_its_details_when_the_repository_becomes_private(team, 
     forge.repository.set_private()
     forge.sync()
     team.configure(bugzilla={"write": True})
-    messages.retry_message(find_pull(REPOSITORY, number).filing_id, require_member(CORY))
+    outbox_actions.retry_message(find_pull(REPOSITORY, number).filing_id, require_member(CORY))
     assert not PRIVATE.search(arrived(team))
 
 

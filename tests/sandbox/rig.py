@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import requests
 
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
 
 BOT = "bot@example.org"
 ALICE = "alice@example.org"
@@ -25,7 +25,7 @@ class Rig:
         self.http = http
         self.time = datetime(2030, 1, 7, 9, tzinfo=UTC)
         self.site = BugzillaSite(mozilla=mozilla, now=lambda: self.time)
-        self.server = Sandbox(self.site)
+        self.server = FakeBugzilla(self.site)
 
     @classmethod
     @contextmanager

@@ -5,7 +5,7 @@ import pytest
 import requests
 
 from tests.sandbox.rig import ALICE, BOT, Rig
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
 
 
 def port_of(rig: Rig) -> int:
@@ -14,7 +14,7 @@ def port_of(rig: Rig) -> int:
 
 def test_a_taken_port_is_an_os_error(stock: Rig) -> None:
     with pytest.raises(OSError, match="in use"):
-        Sandbox(BugzillaSite(), port_of(stock)).start()
+        FakeBugzilla(BugzillaSite(), port_of(stock)).start()
 
 
 def test_a_stopped_sandbox_refuses_connections_and_can_come_back(stock: Rig) -> None:

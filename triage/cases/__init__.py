@@ -1,1 +1,1 @@
-"""Our record of each bug. This folder has what all steps share, and a sub-folder for each step."""
+"""Our record of each bug: shared code here, and sub-folders for its steps, lists and sync."""

@@ -29,7 +29,7 @@ from triage.cases.review.undo import role_to_undo, undoable_step
 from triage.cases.sync.delivery.write_preview import WritePreview
 from triage.cases.sync.filing.actions import filing_of_bug
 from triage.core.slots import Slot
-from triage.core.web.forms import validate
+from triage.core.web.form_errors import validate
 from triage.core.web.submissions.keys import derive_key
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role

@@ -1,4 +1,4 @@
-"""The payloads of outbox writes. Delivery computes the update from the intent and a fresh bug."""
+"""What a queued write should make Bugzilla show. The update is computed when it is sent."""
 
 from datetime import datetime
 from enum import StrEnum

@@ -46,6 +46,7 @@ class Case(Base):
     tagged_at: Mapped[datetime]
     # Found by the first sync, so it counts as initial backlog and not as a new arrival.
     is_inherited: Mapped[bool] = mapped_column(default=False)
+    # Urgent for any reason; and whether an admin marked it so, which is one of the reasons.
     is_urgent: Mapped[bool] = mapped_column(default=False)
     is_marked_urgent: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     is_filed_by_us: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
@@ -173,7 +174,7 @@ class Decision(_CaseHistoryRow, Base):
     reason: Mapped[str] = mapped_column(default="")
     created_at: Mapped[datetime] = mapped_column(index=True)
     message_id: Mapped[int | None] = mapped_column(sa.ForeignKey("outbox.id"), index=True)
-    # For an undo: the case's revision at which one is possible, and what Bugzilla showed before.
+    # The case's revision (not a time) at which this can be undone, and Bugzilla's values before.
     undoable_at: Mapped[int | None]
     earlier_priority: Mapped[str | None]
     was_unconfirmed: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
@@ -229,6 +230,8 @@ class Event(_CaseHistoryRow, Base):
 
 
 class RedactedText(Base):
+    """A member's text, kept out of its own row while our comment with it is private."""
+
     __tablename__ = "withheld_words"
 
     message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"), primary_key=True)

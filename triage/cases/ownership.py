@@ -1,4 +1,4 @@
-"""Tells apart a bug's real owner, a placeholder assignee, and a profiler whom we set."""
+"""Whether a bug has a real assignee, and which assignee and needinfo this service set."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

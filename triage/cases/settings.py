@@ -1,4 +1,4 @@
-"""The `[review]`, `[impact]` and `[follow_up]` settings."""
+"""The `[review]`, `[impact]` and `[follow_up]` settings. docs/settings.md explains each key."""
 
 from typing import Annotated
 

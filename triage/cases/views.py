@@ -1,4 +1,4 @@
-"""The pages "My queue" and "All bugs", and a bug's page."""
+"""The pages "My queue" and of one bug. Its blueprint also has the routes of `lists/views.py`."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Slots: extension points through which a feature calls a later one without importing it."""
+"""Extension points, through which a feature calls one in a higher layer without importing it."""
 
 from typing import Generic, TypeVar
 

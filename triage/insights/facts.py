@@ -1,4 +1,4 @@
-"""Facts: the amounts that one bug contributes to the figures, each of which is a sum of facts."""
+"""The counts and durations of one bug, which are summed into the statistics."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

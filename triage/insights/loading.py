@@ -1,4 +1,4 @@
-"""Loads the audit trails of many bugs, and counts the arrivals in a range of events."""
+"""Loads the audit trails of bugs, and counts the new bugs between two event ids."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""Queries the sums. The cost depends on the length of the period, hardly on the number of bugs."""
+"""Reads the stored totals of the statistics for a range of dates."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from wtforms import DateField, Form, SelectChoice, SelectField, StringField
 
 from triage.core.web.downloads import attachment, csv_download
-from triage.core.web.forms import on_input_error, show_error
+from triage.core.web.form_errors import on_input_error, show_error
 from triage.insights.figures.figure import Figure, format_cell
 from triage.insights.overview import Overview, overview
 from triage.insights.people import Growth, GrowthFilter, growth_of

@@ -4,12 +4,12 @@ from triage.core.db import db
 from triage.core.mail.emails import EmailContent, Recipient
 from triage.core.outbox.models import Message
 from triage.notifications.digests.sending import render_queued_digest
+from triage.notifications.follow_up_email import render_follow_up_email
 from triage.notifications.member_emails import (
     render_assignment_email,
     render_help_request_email,
     render_lost_write_email,
 )
-from triage.notifications.reminders import render_follow_up_email
 from triage.notifications.risks import render_pool_warning_email
 from triage.people.accounts.auth.emails import render_invitation_email, render_reset_email
 from triage.people.accounts.credential_expiry import render_expiry_warning_email

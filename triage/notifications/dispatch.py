@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from triage.cases import writes
 from triage.cases.analysis.help_requests import advisers_of
 from triage.cases.enums import EventKind, Verdict
-from triage.cases.follow_up.reminders import follow_up_overdue
+from triage.cases.follow_up.actions import follow_up_overdue
 from triage.cases.models import Decision, Event
 from triage.cases.settings import FollowUpSettings
 from triage.cases.sync.models import sync_status
@@ -16,9 +16,9 @@ from triage.core.db import db, process_lock, transaction
 from triage.core.outbox.models import Message, MessageState
 from triage.core.settings import AppSettings, current_settings
 from triage.notifications.chat.posts import queue_post
+from triage.notifications.follow_up_email import FOLLOW_UP_PHRASES, current_follow_ups
 from triage.notifications.member_emails import current_assignments, queue_lost_write_emails
 from triage.notifications.models import NotificationCursor
-from triage.notifications.reminders import FOLLOW_UP_PHRASES, current_follow_ups
 from triage.notifications.risks import renew_warnings, warnings_are_current
 from triage.people.accounts.credential_expiry import warn_and_expire
 from triage.people.accounts.emails import queue_email

@@ -5,8 +5,8 @@ from pydantic import Field
 from triage.cases.schemas import Count
 from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.paging import Page, Paging
-from triage.operations import messages, pausing
-from triage.operations.messages import MessageRecord
+from triage.operations import outbox_actions, pausing
+from triage.operations.outbox_actions import MessageRecord
 from triage.operations.status import PauseRecord, Status, current_status
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
@@ -39,23 +39,23 @@ def resume() -> None:
 @blueprint.operation("POST", "/status/channels/<channel>/retry", role=Role.ADMIN)
 def retry_channel(channel: str) -> Count:
     """Retry a channel's pending messages and refused emails or posts now, and count them."""
-    return Count(count=messages.retry_channel(channel, current_member()))
+    return Count(count=outbox_actions.retry_channel(channel, current_member()))
 
 
 @blueprint.operation("GET", "/messages", role=Role.ADMIN)
 def list_messages(query: Paging) -> Page[MessageRecord]:
     """List unsent messages, and those set aside in the last seven days, newest first."""
-    records = messages.message_records(query.window(messages.select_messages()))
+    records = outbox_actions.message_records(query.window(outbox_actions.select_messages()))
     return query.page_from(records, lambda record: record)
 
 
 @blueprint.operation("POST", "/messages/<int:message_id>/retry", role=Role.ADMIN)
 def retry_message(message_id: int) -> None:
     """Retry an email or a chat post with the next delivery."""
-    messages.retry_message(message_id, current_member())
+    outbox_actions.retry_message(message_id, current_member())
 
 
 @blueprint.operation("POST", "/messages/<int:message_id>/discard", role=Role.ADMIN)
 def discard_message(message_id: int) -> None:
     """Discard an email or a chat post."""
-    messages.discard_message(message_id, current_member())
+    outbox_actions.discard_message(message_id, current_member())

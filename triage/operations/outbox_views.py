@@ -13,9 +13,9 @@ from triage.core.outbox.pause import is_paused
 from triage.core.paging import paginate
 from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import transaction_if_unchanged
-from triage.core.web.forms import flash_errors
+from triage.core.web.form_errors import flash_errors
 from triage.lib.text import pluralize
-from triage.operations import messages
+from triage.operations import outbox_actions
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
 
@@ -27,9 +27,9 @@ restrict_to_role(blueprint, Role.ADMIN)
 def index() -> ResponseReturnValue:
     writes = open_writes_by_bug()
     is_other = (Message.channel != CHANNEL) | (Message.state == MessageState.SET_ASIDE)
-    page = paginate(messages.select_messages().where(is_other), per_page=50)
+    page = paginate(outbox_actions.select_messages().where(is_other), per_page=50)
     discardable = {n for n in writes if discardable_in_pause(writes[n])} if is_paused() else ()
-    others = messages.message_records(page.items)
+    others = outbox_actions.message_records(page.items)
     return render_template(
         "operations/writes.html", writes=writes, discardable=discardable, page=page, others=others
     )
@@ -48,7 +48,7 @@ def discard(bug_id: int) -> ResponseReturnValue:
 @blueprint.post("/messages/<int:message_id>/retry")
 def retry_message(message_id: int) -> ResponseReturnValue:
     flash_errors(url_for(".index"))
-    messages.retry_message(message_id, current_member())
+    outbox_actions.retry_message(message_id, current_member())
     flash("It will be sent with the next delivery.")
     return redirect(url_for(".index"))
 
@@ -56,7 +56,7 @@ def retry_message(message_id: int) -> ResponseReturnValue:
 @blueprint.post("/messages/<int:message_id>/discard")
 def discard_message(message_id: int) -> ResponseReturnValue:
     flash_errors(url_for(".index"))
-    messages.discard_message(message_id, current_member())
+    outbox_actions.discard_message(message_id, current_member())
     flash("Discarded.")
     return redirect(url_for(".index"))
 

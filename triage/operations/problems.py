@@ -16,8 +16,8 @@ from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.pause import is_paused
 from triage.core.settings import current_settings
 from triage.lib.text import pluralize
-from triage.operations.messages import CHANNEL_LABELS, is_refused
 from triage.operations.models import JobStatus, Worker
+from triage.operations.outbox_actions import CHANNEL_LABELS, is_refused
 from triage.pulls.models import QueuedRead, WatchedRepository
 from triage.pulls.sync import hold as forge_hold
 from triage.trackers.bugzilla.hold import current_hold

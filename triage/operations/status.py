@@ -12,8 +12,8 @@ from triage.core.db import db
 from triage.core.outbox.models import Pause
 from triage.core.settings import current_settings
 from triage.lib.text import pluralize
-from triage.operations.messages import ChannelStatus, channel_statuses
 from triage.operations.models import JobStatus, Worker
+from triage.operations.outbox_actions import ChannelStatus, channel_statuses
 from triage.operations.problems import process_problems, work_problems
 from triage.trackers.bugzilla.hold import current_hold
 from triage.trackers.bugzilla.models import HoldKind

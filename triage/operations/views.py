@@ -8,10 +8,10 @@ from wtforms import StringField
 from triage.core.outbox.pause import current_pause
 from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import transaction_if_unchanged
-from triage.core.web.forms import flash_errors, validate
+from triage.core.web.form_errors import flash_errors, validate
 from triage.lib.text import pluralize
 from triage.operations import pausing
-from triage.operations.messages import retry_channel
+from triage.operations.outbox_actions import retry_channel
 from triage.operations.status import ALL_IS_WELL, current_status
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

@@ -8,7 +8,7 @@ from triage.lib.commands import json_option
 from triage.lib.errors import InputError
 from triage.lib.output import print_json, print_table, say, warn
 from triage.lib.text import pluralize
-from triage.pulls.deltas import compute_deltas
+from triage.pulls.profile_differences import compute_deltas
 from triage.pulls.queries import select_pulls
 from triage.pulls.schemas import pull_record
 from triage.pulls.sync.service import sync_pulls

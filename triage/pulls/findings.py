@@ -9,8 +9,8 @@ from triage.lib.markdown import code_block, code_span
 from triage.lib.text import shorten, validate_text
 from triage.people.accounts.models import Member
 from triage.pulls.bot import writes
-from triage.pulls.deltas import deltas_of
 from triage.pulls.models import SystemVerdict
+from triage.pulls.profile_differences import deltas_of
 from triage.toolkit.reports.amounts import format_amount, format_change
 from triage.toolkit.reports.comparison import Comparison, Effect, MetricDifference
 

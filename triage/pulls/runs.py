@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage.benchmarks.history.names import key_of, validate_commit
+from triage.benchmarks.history.validation import key_of, validate_commit
 from triage.benchmarks.models import System
 from triage.core import clock
 from triage.core.db import db, transaction

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from triage.benchmarks.history.names import key_of
+from triage.benchmarks.history.validation import key_of
 from triage.benchmarks.models import Commit, Project, StoredReport, System
 from triage.benchmarks.uploads.packing import pack
 from triage.benchmarks.uploads.queries import MAX_REPORTS_A_SIDE, compare_stored

@@ -15,15 +15,15 @@ from triage.benchmarks.codediffs.views import render_code_diff
 from triage.core.db import db
 from triage.core.paging import paginate
 from triage.core.web.access import ask_to_sign_in, public
-from triage.core.web.forms import validate
+from triage.core.web.form_errors import validate
 from triage.people.accounts.access import current_member
 from triage.pulls import links, queries
 from triage.pulls.bot.comment_text import describe_baseline
 from triage.pulls.charts import case_charts
-from triage.pulls.deltas import deltas_of
 from triage.pulls.findings import ComparedCase, cases_in, findings_markdown, post_findings
 from triage.pulls.models import PullRequest, SystemVerdict
 from triage.pulls.next_steps import next_steps
+from triage.pulls.profile_differences import deltas_of
 from triage.pulls.visibility import public_repositories
 from triage.toolkit.reports.comparison import Comparison
 from triage.toolkit.reports.comparison.regression_clusters import (

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from triage.benchmarks.history.names import key_of
+from triage.benchmarks.history.validation import key_of
 from triage.benchmarks.models import Project
 from triage.cases.sync.filing.actions import public_repository_reason, withdraw_details
 from triage.core import clock

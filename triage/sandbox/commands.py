@@ -23,7 +23,7 @@ from triage.operations.serving.server import (
     wait_for_signal,
 )
 from triage.sandbox.background import run_periodically
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox, Webhook, read_bugs
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla, Webhook, read_bugs
 from triage.sandbox.demo.installation import running_demo
 from triage.sandbox.fake_server import HOST
 from triage.serve import PORT
@@ -105,7 +105,7 @@ def sandbox(
         site.add_bug(**bug)
     sender = Webhook(site, webhook, {SECRET_HEADER: webhook_secret}) if webhook else None
     try:
-        server = Sandbox(site, port).start()
+        server = FakeBugzilla(site, port).start()
     except OSError as error:
         raise_listen_error(HOST, port, error)
     with server, ExitStack() as stack:

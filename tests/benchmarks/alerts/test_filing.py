@@ -25,7 +25,7 @@ from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.actions import change_project
 from triage.cases.sync.filing.channel import IN_FLIGHT_WINDOW
 from triage.lib.errors import InputError
-from triage.operations import messages, pausing
+from triage.operations import outbox_actions, pausing
 from triage.people.accounts.members import require_member
 from triage.people.pool.roster.roster_file import RosterEntry
 
@@ -202,7 +202,7 @@ def test_nothing_is_filed_while_writes_are_off_or_the_service_is_paused(team, be
     team.configure(bugzilla={"write": True})
     team.catch_up()
     pausing.pause("Someone")
-    messages.retry_message(message_id, require_member(CORY))
+    outbox_actions.retry_message(message_id, require_member(CORY))
     team.catch_up()
     assert filed(team) == []
     pausing.resume("Someone")

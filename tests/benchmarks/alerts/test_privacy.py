@@ -18,7 +18,7 @@ from triage.core.db import db
 from triage.core.db.engines import other_database
 from triage.core.db.revisions import migrate
 from triage.core.db.transactions import schema_transaction
-from triage.operations import messages
+from triage.operations import outbox_actions
 from triage.people.accounts.members import require_member
 
 PRIVATE = re.compile(rf"\b{PROJECT}\b|startup|linux|%\s|{sha(20)[:8]}|Tess|cache")
@@ -125,7 +125,7 @@ def test_a_bug_that_has_not_left_loses_its_details_with_the_setting(team, bench,
     confirm(alert)
     change_project(PROJECT, **{setting: False})
     team.configure(bugzilla={"write": True})
-    messages.retry_message(1, require_member(CORY))
+    outbox_actions.retry_message(1, require_member(CORY))
     assert not PRIVATE.search(arrived(team))
 
 

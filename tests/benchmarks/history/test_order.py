@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.benchmarks import PROJECT, report, sha
 from triage.benchmarks.history.commits import require_commit
-from triage.benchmarks.history.names import parse_commit_time
 from triage.benchmarks.history.series import series_of
+from triage.benchmarks.history.validation import parse_commit_time
 from triage.benchmarks.history.window import window_before
 from triage.benchmarks.projects.actions import require_project
 from triage.lib.errors import InputError

@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.team import ALICE, BOB, CORY, ERIN, NOBODY, TAG, TESS
 from triage.cases.analysis import actions
-from triage.cases.analysis.attachments import attachment_kind, profile_links
 from triage.cases.analysis.drafts import parse_minutes
+from triage.cases.analysis.profile_detection import attachment_kind, profile_links
 from triage.cases.enums import Outcome, Source
 from triage.cases.sync.held_writes import discard_writes
 from triage.lib.errors import InputError

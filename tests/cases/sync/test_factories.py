@@ -13,7 +13,7 @@ from triage.cases.enums import Source
 from triage.core.clock import SimulatedClock
 from triage.core.db.schema import upgrade_schema
 from triage.people.accounts.members import require_member
-from triage.sandbox.bugzilla import Sandbox
+from triage.sandbox.bugzilla import FakeBugzilla
 
 
 def play(team):
@@ -50,7 +50,7 @@ def test_factories_make_the_rows_and_bugs_that_real_syncs_make(tmp_path, clock, 
     def played(name):
         own_clock, url = SimulatedClock(clock.now()), f"sqlite:///{name}.db"
         with (
-            Sandbox(populated_site(kind, own_clock)) as sandbox,
+            FakeBugzilla(populated_site(kind, own_clock)) as sandbox,
             closing(Team(tmp_path, own_clock, sandbox, url, SCHEMES[scheme])) as team,
         ):
             if name == "real":

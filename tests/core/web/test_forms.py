@@ -5,7 +5,7 @@ from flask import Flask, abort, get_flashed_messages, request
 from wtforms import Form, StringField
 from wtforms.validators import Length
 
-from triage.core.web.forms import flash_errors, on_input_error, show_input_error, validate
+from triage.core.web.form_errors import flash_errors, on_input_error, show_input_error, validate
 from triage.lib.errors import InputError, StaleError
 
 

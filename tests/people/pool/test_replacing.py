@@ -7,7 +7,7 @@ import pytest
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
-from triage.cases.workload.pool import commands
+from triage.cases.workload.pool_admin import commands
 from triage.people.accounts.members import member_by_email
 
 ROSTER = f"name,email,role\nBob,{BOB},profiler\nCory,{CORY},admin\n"

@@ -12,7 +12,7 @@ import requests
 
 from tests.support.team import ALICE, BOT, KEY, SITES, populated_site
 from triage.core.clock import Clock, SimulatedClock
-from triage.sandbox.bugzilla import Sandbox
+from triage.sandbox.bugzilla import FakeBugzilla
 from triage.trackers.bugzilla.catalog import components_of
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -87,7 +87,7 @@ def bugzilla(request):
         return
     clock = SimulatedClock(datetime(2026, 3, 4, tzinfo=UTC))
     logins = (BOT, ALICE) if request.param == "red_hat" else ("", "")
-    with Sandbox(populated_site(request.param, clock)) as sandbox:
+    with FakeBugzilla(populated_site(request.param, clock)) as sandbox:
         site = AnyBugzilla(sandbox.url, KEY, f"sandbox-{ALICE}", clock, logins)
         with site.tracker:
             yield site

@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from tests.support.team import KEY, on_mozilla
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
 from triage.trackers.bugzilla import connection
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.errors import (
@@ -91,7 +91,7 @@ def test_a_silent_server_times_out(sandbox):
 
 
 def test_a_redirect_is_not_followed_with_the_key(sandbox):
-    with Sandbox(BugzillaSite()) as elsewhere, connect(sandbox) as tracker:
+    with FakeBugzilla(BugzillaSite()) as elsewhere, connect(sandbox) as tracker:
         sandbox.intercept("GET", "/rest/time", respond=(302, "", {"Location": elsewhere.url}))
         with pytest.raises(TrackerUnavailableError, match="redirects elsewhere"):
             tracker.server_time()

@@ -21,7 +21,7 @@ from triage.cases.sync.filing.actions import can_cancel_filing
 from triage.cases.sync.filing.preview import BugText, preview_bug
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
-from triage.core.web.forms import on_input_error, show_error
+from triage.core.web.form_errors import on_input_error, show_error
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

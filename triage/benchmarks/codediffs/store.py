@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from triage.benchmarks.codediffs.models import CODE_DIFF_FILES, StoredCodeDiff
-from triage.benchmarks.history.names import key_of, validate_commit
+from triage.benchmarks.history.validation import key_of, validate_commit
 from triage.benchmarks.models import Project
 from triage.benchmarks.uploads.actions import (
     PARSING_SLOTS,

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from triage.benchmarks.history import points
-from triage.benchmarks.history.names import validate_commit
+from triage.benchmarks.history.validation import validate_commit
 from triage.benchmarks.models import Commit, Project
 from triage.core import clock
 from triage.core.db import db

@@ -1,4 +1,4 @@
-"""A one-time repair of the series that an earlier version matched by name alone.
+"""A one-time repair of series that mixed up benchmarks with the same name.
 
 It split a benchmark's series when a namesake appeared, and it gave namesakes from separate reports
 one series. The stored reports still have each point's labels, so nothing is guessed.

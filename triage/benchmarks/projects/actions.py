@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from triage.benchmarks.history.main_branch import set_main_branch, update_history
-from triage.benchmarks.history.names import key_of, validate_branch, validate_name
+from triage.benchmarks.history.validation import key_of, validate_branch, validate_name
 from triage.benchmarks.models import COMMIT_PLACEHOLDER, Project
 from triage.cases.sync.filing import actions as filing
 from triage.core.db import db, transaction

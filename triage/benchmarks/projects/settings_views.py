@@ -6,14 +6,14 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.benchmarks import deletion
-from triage.benchmarks.history.names import key_of
+from triage.benchmarks.history.validation import key_of
 from triage.benchmarks.models import Project
 from triage.benchmarks.projects import actions, systems
 from triage.benchmarks.projects.access import readable_project
 from triage.benchmarks.projects.forms import ProjectForm, SystemForm
 from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import transaction_if_unchanged
-from triage.core.web.forms import flash_errors, validate
+from triage.core.web.form_errors import flash_errors, validate
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.catalog import active_components

@@ -5,7 +5,7 @@ import secrets
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from triage.benchmarks.history.names import key_of, validate_name
+from triage.benchmarks.history.validation import key_of, validate_name
 from triage.benchmarks.models import Project, System
 from triage.benchmarks.projects.actions import add_project, find_project, require_project
 from triage.core.db import db, transaction

@@ -10,7 +10,7 @@ from flask_login import current_user
 from triage.benchmarks.alerts.queries import active_changes
 from triage.benchmarks.history import series
 from triage.benchmarks.history.charts import history_chart
-from triage.benchmarks.history.names import key_of
+from triage.benchmarks.history.validation import key_of
 from triage.benchmarks.history.window import MAX_POINTS, window_before
 from triage.benchmarks.models import Project, title_of
 from triage.benchmarks.projects.access import metric_or_404, readable_project

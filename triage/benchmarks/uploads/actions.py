@@ -11,7 +11,12 @@ import sqlalchemy as sa
 
 from triage.benchmarks.history.commits import check_commit_time, get_or_create_commit
 from triage.benchmarks.history.ingest import HistoryEntry
-from triage.benchmarks.history.names import key_of, validate_branch, validate_commit, validate_name
+from triage.benchmarks.history.validation import (
+    key_of,
+    validate_branch,
+    validate_commit,
+    validate_name,
+)
 from triage.benchmarks.models import Commit, StoredReport, System
 from triage.benchmarks.projects.actions import add_project, find_project
 from triage.benchmarks.projects.branches import MAIN_BRANCHES, branch_warning

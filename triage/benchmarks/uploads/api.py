@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from triage.benchmarks import deletion
-from triage.benchmarks.history.names import parse_commit_time
+from triage.benchmarks.history.validation import parse_commit_time
 from triage.benchmarks.projects.access import (
     accepts_system_token,
     current_system,

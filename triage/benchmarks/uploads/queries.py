@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from triage.benchmarks.history.commits import require_commit
-from triage.benchmarks.history.names import validate_branch
 from triage.benchmarks.history.series import histories_up_to
+from triage.benchmarks.history.validation import validate_branch
 from triage.benchmarks.models import Commit, Project, StoredReport, System
 from triage.benchmarks.projects.systems import require_system
 from triage.benchmarks.uploads.contents import outline_of

@@ -17,7 +17,7 @@ from triage.core.db import db
 from triage.core.paging import paginate
 from triage.core.web.access import public
 from triage.core.web.downloads import attachment, csv_download
-from triage.core.web.forms import on_input_error
+from triage.core.web.form_errors import on_input_error
 from triage.lib.errors import InputError
 from triage.toolkit.reports.comparison.verdict_text import headline
 from triage.toolkit.reports.identity import FailureIndex

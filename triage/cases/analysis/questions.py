@@ -1,4 +1,4 @@
-"""A profiler's questions. Asking frees their slot and stops their clock until answer or timeout."""
+"""A profiler's question, as a needinfo. It frees their capacity and pauses the due date."""
 
 import re
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""Questions asked directly in Bugzilla, which stop the clock if the scheme can show them."""
+"""Needinfos set directly in Bugzilla: detects the wait, and extends the due date after it."""
 
 from triage.cases import transitions
 from triage.cases.audit import SERVICE, record_event

@@ -14,16 +14,16 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from triage.cases.analysis import actions, drafts, forms, questions
-from triage.cases.analysis.attachments import attachment_kind, profile_links
 from triage.cases.analysis.forms import AnalysisForm
 from triage.cases.analysis.help_requests import available_mentor_of, mentor_of, request_help
 from triage.cases.analysis.impact.scoring import priority_for, unknown_keywords
+from triage.cases.analysis.profile_detection import attachment_kind, profile_links
 from triage.cases.bug_page import case_or_404, render_bug_page, validate_on_bug_page
 from triage.cases.enums import Source
 from triage.cases.models import Case
 from triage.cases.sync.delivery.write_preview import preview_action
 from triage.core.db import transaction
-from triage.core.web.forms import on_input_error, show_error, status_of, validate
+from triage.core.web.form_errors import on_input_error, show_error, status_of, validate
 from triage.core.web.submissions.repeats import repeatable
 from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError, StaleError

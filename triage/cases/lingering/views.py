@@ -11,7 +11,7 @@ from triage.cases.review.undo_views import flash_verdict, flash_with_button
 from triage.core.dates import day
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
-from triage.core.web.forms import on_input_error
+from triage.core.web.form_errors import on_input_error
 from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member

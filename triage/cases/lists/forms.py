@@ -9,7 +9,7 @@ from wtforms import BooleanField, Form, SearchField, SelectChoice, SelectField, 
 from triage.cases.lists.filters import Filter
 from triage.cases.lists.search import Sort
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.core.web.forms import show_error
+from triage.core.web.form_errors import show_error
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Member
 

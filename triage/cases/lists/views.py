@@ -14,7 +14,7 @@ from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
-from triage.core.web.forms import on_input_error
+from triage.core.web.form_errors import on_input_error
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.trackers.bugzilla.catalog import active_components

@@ -11,7 +11,7 @@ from triage.cases.models import Case
 from triage.cases.review.undo import undo_all
 from triage.cases.sync import lost_writes
 from triage.core.web.access import abort_unless_role
-from triage.core.web.forms import on_input_error
+from triage.core.web.form_errors import on_input_error
 from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
 from triage.lib.text import pluralize

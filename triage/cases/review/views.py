@@ -20,7 +20,7 @@ from triage.core.db import db
 from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
-from triage.core.web.forms import flash_errors, on_input_error, show_error
+from triage.core.web.form_errors import flash_errors, on_input_error, show_error
 from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize

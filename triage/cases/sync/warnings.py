@@ -1,4 +1,4 @@
-"""Warnings about skipped bugs and the setup, which could otherwise be mistaken for a quiet week."""
+"""Warnings that the sync skips bugs or is misconfigured."""
 
 from triage.cases.sync.models import skipped_bugs
 from triage.core import clock

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
-from triage.cases.follow_up import reminders
+from triage.cases.follow_up import actions
 from triage.cases.guards import MAX_SELECTED_BUGS
 from triage.cases.schemas import (
     BugNumber,
@@ -82,7 +82,7 @@ def mark_urgent(bug_id: int, body: Urgency) -> CaseRecord:
 def extend(bug_id: int) -> CaseRecord:
     """Extend an overdue bug's due date by the full period."""
     case_or_404(bug_id)
-    return case_record(reminders.extend_due_date(bug_id, current_member(), Source.API))
+    return case_record(actions.extend_due_date(bug_id, current_member(), Source.API))
 
 
 @blueprint.operation("POST", "/backlog", role=Role.ADMIN)

@@ -1,4 +1,4 @@
-"""Assigns waiting bugs to profilers by the rotation, and stores the assignments."""
+"""Assigns waiting bugs. `people/pool/rotation.py` has the rule for who gets the next one."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field

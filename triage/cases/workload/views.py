@@ -10,7 +10,7 @@ from wtforms import BooleanField, StringField
 from triage.cases import queries
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
-from triage.cases.follow_up import reminders
+from triage.cases.follow_up import actions
 from triage.cases.follow_up.overdue import overdue_bugs, unanswered_questions
 from triage.cases.models import Case
 from triage.cases.review.undo_views import flash_with_undo
@@ -21,7 +21,7 @@ from triage.core.db import db, dry_run_transaction
 from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
 from triage.core.web.access import restrict_to_role
-from triage.core.web.forms import flash_errors, validate
+from triage.core.web.form_errors import flash_errors, validate
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
@@ -77,7 +77,7 @@ def mark_urgent(bug_id: int) -> ResponseReturnValue:
 @blueprint.post("/bugs/<int:bug_id>/extension")
 def extend(bug_id: int) -> ResponseReturnValue:
     flash_errors(url_for(".index"))
-    case = reminders.extend_due_date(case_or_404(bug_id).bug_id, current_member(), Source.WEB)
+    case = actions.extend_due_date(case_or_404(bug_id).bug_id, current_member(), Source.WEB)
     flash(f"Bug {bug_id} is now due on {case.due_on and day(case.due_on)}.")
     return redirect(url_for(".index"))
 

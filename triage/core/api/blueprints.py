@@ -11,7 +11,7 @@ from flask import Response, request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from werkzeug.exceptions import BadRequest
 
-from triage.core.api.problems import handle_input_error, handle_schema_error
+from triage.core.api.errors import handle_input_error, handle_schema_error
 from triage.core.web.access import API_PREFIX, View, abort_unless_role
 from triage.core.web.security import exempt_from_csrf
 from triage.lib.errors import InputError

@@ -8,7 +8,7 @@ from apiflask import APIFlask
 from flask import Flask, Request
 from flask.sansio.blueprints import Blueprint
 
-from triage.core.api.problems import Problem
+from triage.core.api.errors import Problem
 from triage.core.settings import AppSettings
 from triage.core.web.access import API_PREFIX, public
 

@@ -1,4 +1,4 @@
-"""A rendered email. Rendering waits until delivery, so the outbox holds no bug text or link."""
+"""The content and the recipient of an email."""
 
 from dataclasses import dataclass
 

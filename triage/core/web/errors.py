@@ -13,11 +13,11 @@ from werkzeug.exceptions import (
     ServiceUnavailable,
 )
 
-from triage.core.api.problems import problem_for
+from triage.core.api.errors import problem_for
 from triage.core.db import db, describe_database_error, is_outage
 from triage.core.db.revisions import SchemaChangedError
 from triage.core.web.access import SignInNeeded, is_for_api
-from triage.core.web.forms import show_input_error
+from triage.core.web.form_errors import show_input_error
 from triage.core.web.request_limits import describe_size_limit
 from triage.core.web.submissions.keys import posted_key, requested_url, signed_in_id
 from triage.core.web.submissions.repeats import replay_if_repeated

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from triage.core.web.access import restrict_to_role
 from triage.core.web.downloads import csv_file
 from triage.core.web.edit_forms import transaction_if_unchanged
-from triage.core.web.forms import on_input_error, status_of
+from triage.core.web.form_errors import on_input_error, status_of
 from triage.core.web.request_limits import FORM_OVERHEAD_BYTES, body_limit
 from triage.evidence.hints import rule_store
 from triage.evidence.hints.models import training_status

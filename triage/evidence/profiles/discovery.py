@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
-from triage.cases.analysis.attachments import PROFILE, attachment_kind, profile_links
+from triage.cases.analysis.profile_detection import PROFILE, attachment_kind, profile_links
 from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Case
 from triage.core import clock

@@ -6,7 +6,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.bug_page import case_or_404
 from triage.core.web.errors import http_error
-from triage.core.web.forms import flash_errors
+from triage.core.web.form_errors import flash_errors
 from triage.core.web.request_limits import body_limit
 from triage.evidence.bug_page import profile_download, profile_or_404, progress_of
 from triage.evidence.profiles import files, store

@@ -11,8 +11,8 @@ from triage.core.outbox import store
 from triage.core.outbox.models import CHAT_CHANNEL
 from triage.core.settings import AppSettings, current_settings
 from triage.notifications.chat.markup import link, literal
+from triage.notifications.follow_up_email import FOLLOW_UP_PHRASES, current_follow_ups
 from triage.notifications.member_emails import current_assignments, open_help_request
-from triage.notifications.reminders import FOLLOW_UP_PHRASES, current_follow_ups
 from triage.notifications.risks import current_risks
 from triage.notifications.settings import ChatNotification, ChatSettings
 from triage.trackers.bugzilla.models import MirroredBug

@@ -11,7 +11,7 @@ from triage.core import clock
 from triage.core.db import db
 from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
 from triage.notifications.digests.schedule import WEEK
-from triage.notifications.digests.sections import (
+from triage.notifications.digests.section_builder import (
     SectionBuilder,
     headline,
     priority_badge,

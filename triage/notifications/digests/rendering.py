@@ -13,7 +13,7 @@ from triage.notifications.digests.content import Digest, DigestPart
 from triage.notifications.digests.models import Subscription
 from triage.notifications.digests.period import AuditPosition, period_for
 from triage.notifications.digests.profiler import profiler_part
-from triage.notifications.digests.sections import SectionBuilder
+from triage.notifications.digests.section_builder import SectionBuilder
 from triage.notifications.digests.subscriptions import subscription_of
 from triage.notifications.digests.team import coordinator_part, summary_part
 from triage.notifications.digests.triager import triager_part

@@ -25,7 +25,7 @@ from triage.insights.loading import count_arrivals
 from triage.lib.text import pluralize
 from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
 from triage.notifications.digests.period import DigestPeriod, select_decisions
-from triage.notifications.digests.sections import (
+from triage.notifications.digests.section_builder import (
     SectionBuilder,
     headline,
     restricted_item,

@@ -15,7 +15,7 @@ from triage.cases.review.meeting.queries import agenda_entries
 from triage.core.db import db
 from triage.lib.text import pluralize
 from triage.notifications.digests.content import Badge, DigestItem, DigestPart, DigestSection
-from triage.notifications.digests.sections import SectionBuilder, headline, priority_badge
+from triage.notifications.digests.section_builder import SectionBuilder, headline, priority_badge
 
 
 def triager_part(builder: SectionBuilder) -> DigestPart:

@@ -7,7 +7,7 @@ from triage.core import clock
 from triage.core.mail.emails import EmailContent
 from triage.core.web.access import abort_unless_role
 from triage.core.web.edit_forms import transaction_if_unchanged
-from triage.core.web.forms import flash_errors, validate
+from triage.core.web.form_errors import flash_errors, validate
 from triage.core.web.security import email_frame_response
 from triage.notifications.digests import subscriptions
 from triage.notifications.digests.forms import PreferencesForm, SubscriberForm

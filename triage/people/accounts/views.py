@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
 from triage.core.web.edit_forms import transaction_if_unchanged
-from triage.core.web.forms import flash_errors, on_input_error, validate
+from triage.core.web.form_errors import flash_errors, on_input_error, validate
 from triage.people.accounts import credential_expiry, tokens
 from triage.people.accounts.access import current_member, start_session
 from triage.people.accounts.auth import passwords

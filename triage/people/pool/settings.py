@@ -1,4 +1,4 @@
-"""The `[pool]` settings: key components, capacity, due dates and the rotation's limits."""
+"""The `[pool]` settings: key components, capacity and due dates. See docs/settings.md."""
 
 import datetime as dt
 from typing import Annotated

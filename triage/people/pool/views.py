@@ -6,7 +6,7 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.core import clock
-from triage.core.web.forms import flash_errors, validate
+from triage.core.web.form_errors import flash_errors, validate
 from triage.people.accounts.access import current_member
 from triage.people.accounts.members import active_members, require_member
 from triage.people.accounts.models import Member, Role

@@ -49,11 +49,14 @@ def _run_command(
         return help_text()
     if not request.may_write:
         raise InputError(f"Only someone with write access can use {format_command(command.verb)}.")
-    if command.verb is Verb.RUN:
-        return f"A performance run of {runs.start(pull, lineage, login).commit} has begun."
-    if command.verb is Verb.JUSTIFY:
-        return _justify(pull, request.comment, command.argument)
-    return file_bug_for_pull(pull, f"Asked for by {login} on the pull request.", command.argument)
+    match command.verb:
+        case Verb.RUN:
+            return f"A performance run of {runs.start(pull, lineage, login).commit} has begun."
+        case Verb.JUSTIFY:
+            return _justify(pull, request.comment, command.argument)
+        case Verb.NEEDS_ANALYSIS:
+            reason = f"Asked for by {login} on the pull request."
+            return file_bug_for_pull(pull, reason, command.argument)
 
 
 def _justify(pull: PullRequest, comment: ForgeComment, reason: str) -> str:

@@ -9,10 +9,10 @@ from triage.core.outbox.loop import deliver, due_messages
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
 from triage.pulls import verdicts
-from triage.pulls.actions import close_if_deleted
 from triage.pulls.bot.channel import ForgeChannel
 from triage.pulls.bot.writes import CHANNEL
 from triage.pulls.bug_filing import announce_filed_bugs
+from triage.pulls.housekeeping import close_if_deleted
 from triage.pulls.models import QueuedRead
 from triage.pulls.runs import select_running
 from triage.pulls.sync import polling, read_queue

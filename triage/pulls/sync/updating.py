@@ -7,12 +7,12 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
 from triage.pulls import runs, verdicts
-from triage.pulls.actions import record_code_diffs
 from triage.pulls.bot import writes
 from triage.pulls.bot.command_handlers import run_commands
 from triage.pulls.bot.comment_text import mention, suggestion
 from triage.pulls.bot.parsing import Verb
 from triage.pulls.bug_filing import file_if_justified
+from triage.pulls.housekeeping import record_code_diffs
 from triage.pulls.models import PullRequest, WatchedRepository
 from triage.pulls.queries import find_pull, pulls_at_same_commit
 from triage.pulls.sync.snapshot import PullSnapshot, read_pull

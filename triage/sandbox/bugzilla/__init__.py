@@ -6,8 +6,8 @@ bad id and accepts stale writes. A more forgiving server would hide bugs in its 
 
 from triage.sandbox.bugzilla.bugfile import read_bugs
 from triage.sandbox.bugzilla.errors import BugzillaError, Code
-from triage.sandbox.bugzilla.server import Sandbox
+from triage.sandbox.bugzilla.server import FakeBugzilla
 from triage.sandbox.bugzilla.site import BugzillaSite
 from triage.sandbox.bugzilla.webhook import Webhook
 
-__all__ = ["BugzillaError", "BugzillaSite", "Code", "Sandbox", "Webhook", "read_bugs"]
+__all__ = ["BugzillaError", "BugzillaSite", "Code", "FakeBugzilla", "Webhook", "read_bugs"]

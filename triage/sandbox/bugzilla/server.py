@@ -59,7 +59,7 @@ def _unknown_route(error: HTTPException) -> ResponseReturnValue:
 _shared_app = cache(create_app)
 
 
-class Sandbox(FakeServer):
+class FakeBugzilla(FakeServer):
     """A fake Bugzilla server on the loopback interface."""
 
     max_body_bytes = 20_000_000

@@ -27,8 +27,8 @@ from triage.people.accounts.members import require_member
 from triage.people.pool.patterns import matches_any
 from triage.people.pool.roster.actions import import_roster
 from triage.sandbox.background import run_periodically
-from triage.sandbox.bugzilla import BugzillaSite, Sandbox
-from triage.sandbox.demo import benchmarks, cast, history, mail, past, pulls, sign_in
+from triage.sandbox.bugzilla import BugzillaSite, FakeBugzilla
+from triage.sandbox.demo import background_bugs, benchmarks, cast, history, mail, pulls, sign_in
 from triage.sandbox.github import FakeGitHub
 from triage.settings import load_settings
 from triage.trackers.bugzilla.values import Component
@@ -56,7 +56,7 @@ def running_demo(
     if not (folder / _SITE_FILE).exists():
         _install(folder, base_url, bugs, preset)
     site, hub = _load(folder)
-    with Sandbox(site) as sandbox, hub, _autosave(site, hub, folder):
+    with FakeBugzilla(site) as sandbox, hub, _autosave(site, hub, folder):
         app = _application(folder, base_url, sandbox, hub, Clock(), preset)
         app.register_blueprint(sign_in.blueprint)
         app.register_blueprint(mail.blueprint)
@@ -99,7 +99,7 @@ def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, pre
     site = BugzillaSite(now=clock.now)
     cast.populate_site(site)
     with (
-        Sandbox(site) as sandbox,
+        FakeBugzilla(site) as sandbox,
         FakeGitHub(clock.now) as hub,
         app_context(_application(folder, base_url, sandbox, hub, clock, preset)),
     ):
@@ -107,7 +107,7 @@ def _install(folder: Path, base_url: str, bugs: list[dict[str, Any]] | None, pre
         import_roster(cast.ROSTER)
         if bugs is None:
             history.seed_history(site, clock, until=now)
-            past.seed_past_iteration(site, clock, until=now)
+            background_bugs.seed_past_iteration(site, clock, until=now)
             history.add_pool_details(now.date())
         benchmarks.seed_benchmarks(clock, require_member(cast.ADMIN.email), until=now)
         if bugs is None:
@@ -149,7 +149,7 @@ def _is_watched(bug: dict[str, Any]) -> bool:
 
 
 def _application(
-    folder: Path, base_url: str, sandbox: Sandbox, hub: FakeGitHub, clock: Clock, preset: str
+    folder: Path, base_url: str, sandbox: FakeBugzilla, hub: FakeGitHub, clock: Clock, preset: str
 ) -> Flask:
     config = folder / "config.toml"
     config.write_text(

@@ -14,8 +14,8 @@ from triage.benchmarks.uploads.actions import UploadOrigin, upload
 from triage.core.clock import SimulatedClock
 from triage.core.db import db
 from triage.core.settings import current_settings
-from triage.pulls.actions import publish_code_diff
-from triage.pulls.deltas import compute_deltas
+from triage.pulls.housekeeping import publish_code_diff
+from triage.pulls.profile_differences import compute_deltas
 from triage.pulls.runs import select_running
 from triage.pulls.sync.read_queue import queue_read
 from triage.pulls.sync.service import sync_pulls

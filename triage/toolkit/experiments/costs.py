@@ -10,7 +10,7 @@ import numpy as np
 
 from triage.toolkit.profiles.difference import function_changes
 from triage.toolkit.profiles.matching import match_functions, strip_build_suffix
-from triage.toolkit.profiles.recording import NO_STACK, Frame, Recording
+from triage.toolkit.profiles.model import NO_STACK, Frame, Recording
 from triage.toolkit.profiles.source_locations import defining_files
 from triage.toolkit.profiles.summary import ProfileFunction
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from triage.toolkit.profiles.recording import GC, Frame
+from triage.toolkit.profiles.model import GC, Frame
 
 _CACHE_SIZE = 200_000
 # Functions that wait, in POSIX, macOS, Windows, the Linux idle loop and language runtimes.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from triage.lib.sequences import group_by
 from triage.toolkit.profiles import activities, trees
-from triage.toolkit.profiles.recording import NO_STACK, OTHER, Flags, Frame, Numbers
+from triage.toolkit.profiles.model import NO_STACK, OTHER, Flags, Frame, Numbers
 from triage.toolkit.profiles.source_locations import module_of, with_places
 from triage.toolkit.profiles.summary import (
     CallNode,

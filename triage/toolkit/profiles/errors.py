@@ -1,4 +1,4 @@
-"""An error that the parent process shares with the readers, without loading NumPy as they do."""
+"""`UnknownFormatError`, kept apart so that importing it does not load NumPy."""
 
 from triage.lib.errors import InputError
 

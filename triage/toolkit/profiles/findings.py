@@ -9,7 +9,7 @@ from triage.lib.text import pluralize, shorten
 from triage.toolkit.profiles import activities, trees
 from triage.toolkit.profiles.breakdown import Breakdown
 from triage.toolkit.profiles.formatting import WeightScale, format_milliseconds, format_share
-from triage.toolkit.profiles.recording import NO_STACK, Flags, Frame, Indexes
+from triage.toolkit.profiles.model import NO_STACK, Flags, Frame, Indexes
 from triage.toolkit.profiles.summary import FindingKind, ProfileFinding
 from triage.toolkit.profiles.timeline import LONG_TASK_MILLISECONDS, Timeline
 from triage.toolkit.profiles.work import Work

@@ -12,8 +12,8 @@ from triage.toolkit.profiles.activities import is_launcher
 from triage.toolkit.profiles.breakdown import Breakdown
 from triage.toolkit.profiles.findings import detect_findings
 from triage.toolkit.profiles.formatting import WeightScale
+from triage.toolkit.profiles.model import Recording
 from triage.toolkit.profiles.readers import read_recording
-from triage.toolkit.profiles.recording import Recording
 from triage.toolkit.profiles.summary import ProfileFinding, Summary, ThreadSummary, truncate_name
 from triage.toolkit.profiles.timeline import Timeline
 from triage.toolkit.profiles.work import StackIndex, Work, classify_samples

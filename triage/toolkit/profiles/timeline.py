@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from triage.toolkit.profiles import trees
-from triage.toolkit.profiles.recording import MarkerSpan
+from triage.toolkit.profiles.model import MarkerSpan
 from triage.toolkit.profiles.source_locations import with_places
 from triage.toolkit.profiles.summary import FindingKind, LongTask
 from triage.toolkit.profiles.work import Work

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from triage.lib.errors import InputError
 from triage.toolkit.profiles.limits import MAX_STACK_DEPTH
-from triage.toolkit.profiles.recording import NO_STACK, Flags, Indexes, Numbers, Stacks
+from triage.toolkit.profiles.model import NO_STACK, Flags, Indexes, Numbers, Stacks
 
 UNSET = -2
 # Rows per block: small enough for the CPU cache, and it avoids column-sized temporaries.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.toolkit.profiles import activities, trees
-from triage.toolkit.profiles.recording import (
+from triage.toolkit.profiles.model import (
     IDLE,
     NO_STACK,
     Flags,

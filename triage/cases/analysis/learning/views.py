@@ -11,7 +11,7 @@ from triage.core.db import db
 from triage.core.paging import paginate
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
-from triage.core.web.forms import on_input_error
+from triage.core.web.form_errors import on_input_error
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
 

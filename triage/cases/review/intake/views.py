@@ -15,7 +15,7 @@ from triage.cases.review.undo_views import flash_verdict
 from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
-from triage.core.web.forms import on_input_error, validate
+from triage.core.web.form_errors import on_input_error, validate
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

@@ -24,7 +24,7 @@ from triage.cases.review.undo import undoable_in_meeting
 from triage.core.db import db
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
-from triage.core.web.forms import flash_errors
+from triage.core.web.form_errors import flash_errors
 from triage.lib.ids import MAX_ID
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

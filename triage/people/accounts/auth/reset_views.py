@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
 from triage.core.web.access import public
-from triage.core.web.forms import validate
+from triage.core.web.form_errors import validate
 from triage.people.accounts.access import start_session
 from triage.people.accounts.auth.emails import RESET_MINUTES, request_reset
 from triage.people.accounts.auth.passwords import accept_invitation, invited_member

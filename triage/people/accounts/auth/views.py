@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from triage.core.settings import current_settings
 from triage.core.web.access import public
-from triage.core.web.forms import validate
+from triage.core.web.form_errors import validate
 from triage.core.web.submissions.repeats import repeatable
 from triage.people.accounts.access import end_session, is_due_for_provider_check, start_session
 from triage.people.accounts.auth.passwords import accept_invitation, authenticate, invited_member

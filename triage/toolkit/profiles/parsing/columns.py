@@ -12,8 +12,8 @@ from msgspec.json import decode
 from numpy.typing import NDArray
 
 from triage.lib.errors import InputError
+from triage.toolkit.profiles.model import Indexes, Numbers
 from triage.toolkit.profiles.parsing.source import ProfileSource
-from triage.toolkit.profiles.recording import Indexes, Numbers
 
 T = TypeVar("T")
 Table = Mapping[str, Raw]

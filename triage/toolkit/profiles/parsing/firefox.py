@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.recording import GC, OTHER, SCRIPT, Flags, MarkerSpan, Numbers
+from triage.toolkit.profiles.model import GC, OTHER, SCRIPT, Flags, MarkerSpan, Numbers
 from triage.toolkit.profiles.summary import FindingKind
 
 INTERVAL, START, END = 1, 2, 3

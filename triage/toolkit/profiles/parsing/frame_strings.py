@@ -2,7 +2,7 @@
 
 import re
 
-from triage.toolkit.profiles.recording import Frame
+from triage.toolkit.profiles.model import Frame
 from triage.toolkit.profiles.source_locations import ANONYMOUS, encode_position, is_anonymous
 
 _POSITION = re.compile(

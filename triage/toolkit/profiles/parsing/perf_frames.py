@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
+from triage.toolkit.profiles.model import Frame, Stacks
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame
-from triage.toolkit.profiles.recording import Frame, Stacks
 
 FRAME = re.compile(r"\s*+(?P<address>[0-9a-f]++)(?:\s++(?P<place>.*))?")
 

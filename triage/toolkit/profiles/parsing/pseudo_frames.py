@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from triage.toolkit.profiles import trees
-from triage.toolkit.profiles.recording import NO_STACK, Stacks, Thread
+from triage.toolkit.profiles.model import NO_STACK, Stacks, Thread
 
 _WAITS = {"BLOCKED_TIME", "AWAIT_TIME", "READIED_TIME", "NETWORK_TIME"}
 _NAMES = {*_WAITS, "CPU_TIME", "UNMANAGED_CODE_TIME", "DISK_TIME", "HARD_FAULT"}

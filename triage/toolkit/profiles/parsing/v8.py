@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.recording import (
+from triage.toolkit.profiles.model import (
     GC,
     IDLE,
     NO_STACK,

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from triage.lib.errors import InputError
+from triage.toolkit.profiles.model import NO_STACK, Indexes, Stacks, Thread
 from triage.toolkit.profiles.parsing.source import ProfileSource
-from triage.toolkit.profiles.recording import NO_STACK, Indexes, Stacks, Thread
 
 # Far above any count, and low enough that no sum of them overflows.
 _HUGE = 1e30

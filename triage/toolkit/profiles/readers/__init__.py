@@ -16,6 +16,7 @@ import msgspec
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
 from triage.toolkit.profiles.errors import UnknownFormatError
+from triage.toolkit.profiles.model import Recording
 from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.parsing.unpacking import Unpacker
 from triage.toolkit.profiles.parsing.validation import (
@@ -23,7 +24,6 @@ from triage.toolkit.profiles.parsing.validation import (
     is_other_json,
     validate_threads,
 )
-from triage.toolkit.profiles.recording import Recording
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from functools import cache
 
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
+from triage.toolkit.profiles.model import Frame, Recording
 from triage.toolkit.profiles.parsing.call_graph import CallGraph, Node
 from triage.toolkit.profiles.parsing.source import ProfileSource, choose_event
-from triage.toolkit.profiles.recording import Frame, Recording
 from triage.toolkit.profiles.source_locations import defining_files
 
 NEWEST_VERSION = 1

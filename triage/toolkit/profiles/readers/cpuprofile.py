@@ -6,9 +6,9 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.json import decode
 
+from triage.toolkit.profiles.model import Recording
 from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.parsing.v8 import CallFrame, CpuProfile, Node, mean_interval
-from triage.toolkit.profiles.recording import Recording
 
 
 class _NestedNode(CallFrame):

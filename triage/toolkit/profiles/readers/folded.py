@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 
 from triage.lib.errors import InputError
+from triage.toolkit.profiles.model import Frame, Recording, StackBuilder, Thread
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame
 from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
 from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.readers import callgrind, perf_script
-from triage.toolkit.profiles.recording import Frame, Recording, StackBuilder, Thread
 
 _WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
 # Suffixes of stackcollapse-perf.pl and async-profiler: kernel, compiled, inlined, and the tiers.

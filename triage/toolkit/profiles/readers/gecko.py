@@ -9,11 +9,7 @@ from msgspec import Raw, Struct, convert, field
 from msgspec.json import decode
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.parsing import firefox
-from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
-from triage.toolkit.profiles.parsing.frame_strings import parse_frame
-from triage.toolkit.profiles.parsing.source import ProfileSource
-from triage.toolkit.profiles.recording import (
+from triage.toolkit.profiles.model import (
     NO_STACK,
     Frame,
     Indexes,
@@ -22,6 +18,10 @@ from triage.toolkit.profiles.recording import (
     Stacks,
     Thread,
 )
+from triage.toolkit.profiles.parsing import firefox
+from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
+from triage.toolkit.profiles.parsing.frame_strings import parse_frame
+from triage.toolkit.profiles.parsing.source import ProfileSource
 
 OLDEST_VERSION, NEWEST_VERSION = 3, 36
 

@@ -7,9 +7,7 @@ import numpy as np
 
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
-from triage.toolkit.profiles.parsing.protobuf import ProtobufMessage, iter_fields
-from triage.toolkit.profiles.parsing.source import ProfileSource, choose_event
-from triage.toolkit.profiles.recording import (
+from triage.toolkit.profiles.model import (
     GC,
     MILLISECONDS_IN,
     Frame,
@@ -17,6 +15,8 @@ from triage.toolkit.profiles.recording import (
     StackBuilder,
     Thread,
 )
+from triage.toolkit.profiles.parsing.protobuf import ProtobufMessage, iter_fields
+from triage.toolkit.profiles.parsing.source import ProfileSource, choose_event
 from triage.toolkit.profiles.source_locations import ANONYMOUS, encode_position, is_anonymous
 
 # The numbers of the fields of `Profile` in profile.proto.

@@ -11,12 +11,7 @@ from msgspec import Raw, Struct, ValidationError, field
 from msgspec.json import decode
 from numpy.typing import NDArray
 
-from triage.toolkit.profiles.parsing import firefox
-from triage.toolkit.profiles.parsing.columns import SLABS_MAGIC, ColumnDecoder, Table
-from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
-from triage.toolkit.profiles.parsing.source import ProfileSource
-from triage.toolkit.profiles.readers import gecko
-from triage.toolkit.profiles.recording import (
+from triage.toolkit.profiles.model import (
     NO_STACK,
     Frame,
     Indexes,
@@ -25,6 +20,11 @@ from triage.toolkit.profiles.recording import (
     Stacks,
     Thread,
 )
+from triage.toolkit.profiles.parsing import firefox
+from triage.toolkit.profiles.parsing.columns import SLABS_MAGIC, ColumnDecoder, Table
+from triage.toolkit.profiles.parsing.firefox import Marker, Meta, OldPayload, Versions
+from triage.toolkit.profiles.parsing.source import ProfileSource
+from triage.toolkit.profiles.readers import gecko
 from triage.toolkit.profiles.source_locations import encode_position
 
 NEWEST_VERSION = 75

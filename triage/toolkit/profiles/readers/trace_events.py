@@ -13,12 +13,12 @@ from msgspec import Raw, Struct, ValidationError, field
 from msgspec.json import decode
 
 from triage.lib.text import pluralize
+from triage.toolkit.profiles.model import Frame, MarkerSpan, Recording, Thread
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame, source_frame
 from triage.toolkit.profiles.parsing.nested_calls import CallPairer, Slice, nested_thread
 from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
 from triage.toolkit.profiles.parsing.source import ProfileSource
 from triage.toolkit.profiles.parsing.v8 import CallFrame, CpuProfile, Node, mean_interval
-from triage.toolkit.profiles.recording import Frame, MarkerSpan, Recording, Thread
 from triage.toolkit.profiles.source_locations import ANONYMOUS
 from triage.toolkit.profiles.summary import FindingKind
 

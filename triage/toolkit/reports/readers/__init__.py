@@ -1,4 +1,4 @@
-"""Parses a report of any format. Each module here that has `recognises` and `read` is a reader."""
+"""Parses a report of any format. A reader is a module here with `FORMAT`, `recognises`, `read`."""
 
 import importlib
 import pkgutil

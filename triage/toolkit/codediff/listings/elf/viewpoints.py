@@ -1,4 +1,4 @@
-"""The context of a data reference, on which the names of code and unnamed data depend."""
+"""The function or data from which an address is referenced, which decides how it is named."""
 
 from typing import Protocol
 

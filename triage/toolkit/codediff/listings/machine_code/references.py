@@ -1,4 +1,4 @@
-"""Gives the code and data that a function refers to names that are stable when they move."""
+"""Gives a function's references names that do not depend on their addresses."""
 
 import re
 

@@ -7,11 +7,11 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from triage.cases.workload.handover import with_open_bugs
-from triage.cases.workload.pool.forms import UploadForm
+from triage.cases.workload.pool_admin.forms import UploadForm
 from triage.core.web.access import restrict_to_role
 from triage.core.web.downloads import csv_file
 from triage.core.web.errors import http_error
-from triage.core.web.forms import show_error, validate
+from triage.core.web.form_errors import show_error, validate
 from triage.core.web.request_limits import body_limit
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import MAX_FILE_BYTES

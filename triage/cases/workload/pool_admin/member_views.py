@@ -8,11 +8,11 @@ from flask.typing import ResponseReturnValue
 from triage.cases.enums import Source
 from triage.cases.queries import queue_of
 from triage.cases.workload.handover import reassign_queue
-from triage.cases.workload.pool.forms import MemberForm, QueueForm
+from triage.cases.workload.pool_admin.forms import MemberForm, QueueForm
 from triage.core.settings import current_settings
 from triage.core.web.access import restrict_to_role
 from triage.core.web.edit_forms import transaction_if_unchanged
-from triage.core.web.forms import flash_errors, validate
+from triage.core.web.form_errors import flash_errors, validate
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.auth import emails

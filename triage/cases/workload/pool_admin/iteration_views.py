@@ -5,11 +5,11 @@ from flask.typing import ResponseReturnValue
 
 from triage.cases.enums import Source
 from triage.cases.workload import handover
-from triage.cases.workload.pool.forms import IterationForm, PlanForm, plan_form
+from triage.cases.workload.pool_admin.forms import IterationForm, PlanForm, plan_form
 from triage.core.db import transaction
 from triage.core.db.transactions import require_version
 from triage.core.web.access import abort_unless_role
-from triage.core.web.forms import flash_errors, on_input_error, validate
+from triage.core.web.form_errors import flash_errors, on_input_error, validate
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from triage.cases.queries import profiler_loads
 from triage.cases.sync.warnings import current_warnings
-from triage.cases.workload.pool import iteration_views, member_views, roster_views
+from triage.cases.workload.pool_admin import iteration_views, member_views, roster_views
 from triage.core.web.access import abort_unless_role
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role

@@ -1,4 +1,4 @@
-"""Actions on pull requests: show new code diffs, close deleted ones, and erase old ones."""
+"""Publishes new code diffs, closes deleted pull requests and erases old ones."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Lets admins list, retry and discard outbox messages. For writes, see `held_writes.py`."""
+"""Lists, retries and discards outbox messages. Writes have `cases/sync/held_writes.py`."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta

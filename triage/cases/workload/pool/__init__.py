@@ -1,1 +1,0 @@
-"""The pool's pages, API and commands. They are not in `people.pool` because they need cases."""

@@ -1,0 +1,1 @@
+"""The admin's pages, API and commands for members, iterations and roster files."""
