@@ -25,7 +25,7 @@ class CommandGroup(click.Group):
     """A click group that loads commands lazily, and turns errors into a message and exit status."""
 
     def __init__(self, *args: Any, lazy: Mapping[str, str] | None = None, **kwargs: Any) -> None:
-        """`lazy` maps each command to its function, as `module:name` under `triage`."""
+        """`lazy` maps each command to its function, as `module:name`."""
         super().__init__(*args, **kwargs)
         self._lazy = lazy or {}
 
@@ -36,7 +36,7 @@ class CommandGroup(click.Group):
         if cmd_name not in self.commands:
             # A misspelt name is compared with all of them, for a suggestion.
             for name in [cmd_name] if cmd_name in self._lazy else self._lazy:
-                self.add_command(resolve_name(f"triage.{self._lazy[name]}"), name)
+                self.add_command(resolve_name(self._lazy[name]), name)
         return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -6,11 +6,11 @@ from triage.lib.commands import CommandGroup, config_option
 
 CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 COMMANDS = {
-    "profile": "toolkit.profiles.commands:profile",
-    "report": "toolkit.cli:report",
-    "compare": "toolkit.reports.commands.compare:compare",
-    "codediff": "toolkit.cli:codediff",
-    "investigate": "toolkit.experiments.commands:investigate",
+    "profile": "triage.toolkit.profiles.commands:profile",
+    "report": "triage.toolkit.cli:report",
+    "compare": "triage.toolkit.reports.commands.compare:compare",
+    "codediff": "triage.toolkit.cli:codediff",
+    "investigate": "triage.toolkit.experiments.commands:investigate",
 }
 
 
@@ -27,10 +27,10 @@ def main() -> None:
 @click.group(
     cls=CommandGroup,
     lazy={
-        "run": "toolkit.reports.commands.run:run",
-        "read": "toolkit.reports.commands.read:read",
-        "upload": "toolkit.reports.commands.upload:upload",
-        "changes": "toolkit.reports.commands.changes:changes",
+        "run": "triage.toolkit.reports.commands.run:run",
+        "read": "triage.toolkit.reports.commands.read:read",
+        "upload": "triage.toolkit.reports.commands.upload:upload",
+        "changes": "triage.toolkit.reports.commands.changes:changes",
     },
 )
 def report() -> None:
@@ -40,11 +40,11 @@ def report() -> None:
 @click.group(
     cls=CommandGroup,
     lazy={
-        "baseline": "toolkit.codediff.commands.run:baseline",
-        "run": "toolkit.codediff.commands.run:run",
-        "merge": "toolkit.codediff.commands.run:merge",
-        "compare": "toolkit.codediff.commands.compare:compare",
-        "upload": "toolkit.codediff.commands.upload:upload",
+        "baseline": "triage.toolkit.codediff.commands.run:baseline",
+        "run": "triage.toolkit.codediff.commands.run:run",
+        "merge": "triage.toolkit.codediff.commands.run:merge",
+        "compare": "triage.toolkit.codediff.commands.compare:compare",
+        "upload": "triage.toolkit.codediff.commands.upload:upload",
     },
 )
 def codediff() -> None:

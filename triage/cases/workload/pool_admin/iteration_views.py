@@ -75,7 +75,7 @@ def confirm_start() -> ResponseReturnValue:
         return redirect(url_for(".plan"))
     covers = coverage(active_components(), planning.planned_components(saved))
     return render_template(
-        "cases/workload/pool/start.html",
+        "cases/workload/pool_admin/start.html",
         plan=saved,
         plan_version=planning.plan_version(),
         overridden=planning.overridden_seats(saved),
@@ -112,7 +112,7 @@ def _stored_plan() -> PlanForm:
 
 def _index_page(form: IterationForm) -> str:
     return render_template(
-        "cases/workload/pool/iterations.html",
+        "cases/workload/pool_admin/iterations.html",
         form=form,
         iterations=terms.all_iterations(),
         plan=planning.current_plan(),
@@ -121,7 +121,7 @@ def _index_page(form: IterationForm) -> str:
 
 def _plan_page(form: PlanForm) -> str:
     return render_template(
-        "cases/workload/pool/plan.html",
+        "cases/workload/pool_admin/plan.html",
         form=form,
         seats=form.seats,
         overridden=planning.overridden_seats(planning.current_plan()),

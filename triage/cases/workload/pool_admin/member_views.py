@@ -102,7 +102,7 @@ def reactivate(member_id: int) -> ResponseReturnValue:
 
 def _new_page(form: MemberForm) -> str:
     set_member_choices(form.mentor, active_members(), blank="Nobody")
-    return render_template("cases/workload/pool/new_member.html", form=form)
+    return render_template("cases/workload/pool_admin/new_member.html", form=form)
 
 
 def _stored_form(member: Member) -> MemberForm:
@@ -119,7 +119,7 @@ def _page(
     profilers = [term.member for term in profiler_terms() if term.member != member]
     set_member_choices(queue_form.to, profilers, blank="The rotation")
     return render_template(
-        "cases/workload/pool/member.html",
+        "cases/workload/pool_admin/member.html",
         member=member,
         form=form,
         queue=queue_of(member),

@@ -51,14 +51,14 @@ def export() -> ResponseReturnValue:
 
 @blueprint.get("/import")
 def choose() -> ResponseReturnValue:
-    return render_template("cases/workload/pool/upload.html", form=UploadForm())
+    return render_template("cases/workload/pool_admin/upload.html", form=UploadForm())
 
 
 @blueprint.post("/import")
 @body_limit(lambda: MAX_UPLOAD_BYTES)
 def upload() -> ResponseReturnValue:
     form = UploadForm()
-    validate(form, lambda: render_template("cases/workload/pool/upload.html", form=form))
+    validate(form, lambda: render_template("cases/workload/pool_admin/upload.html", form=form))
     content = _content(form)
     roster = imports.read_roster_file(content, form.encoding.data)
     replace, seen = form.replace.data, form.seen.data
@@ -78,7 +78,7 @@ def _preview(form: UploadForm, content: bytes, roster: Roster) -> str:
     form.content.data = base64.urlsafe_b64encode(content).decode()
     form.seen.data = imports.fingerprint(changes)
     return render_template(
-        "cases/workload/pool/preview.html",
+        "cases/workload/pool_admin/preview.html",
         form=form,
         changes=with_open_bugs(changes),
         warnings=imports.file_warnings(roster),

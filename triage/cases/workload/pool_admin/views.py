@@ -24,7 +24,7 @@ for pages in (absence_views, iteration_views, member_views, roster_views):
 @blueprint.get("")
 def index() -> ResponseReturnValue:
     return render_template(
-        "cases/workload/pool/index.html",
+        "cases/workload/pool_admin/index.html",
         iteration=current_iteration(),
         plan=current_plan(),
         terms=open_terms(),
