@@ -170,4 +170,4 @@ def test_an_endless_answer_of_the_sign_on_provider_is_cut_off(team, capped):
         team.configure(oidc={"issuer": issuer, "client_id": "triage"})
         check = [COMMAND, "--config", team.config, "check"]
         result = subprocess.run(check, capture_output=True, text=True, check=False, **capped)
-    assert "answer is larger than the limit of 1 MB" in result.stdout
+    assert "sent a reply of over 1 MB" in result.stdout

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from jobs import delivery, notifications
 from jobs.schedule import JOBS, tick
 from tests.support.program import Program
-from tests.support.team import ALICE, BOB, CORY, ERIN, ONE_BUG, REFUSED
+from tests.support.team import ALICE, BOB, CAST, CORY, ERIN, ONE_BUG, REFUSED
 from tests.support.visitor import Visitor
 from triage.core.db import db
 from triage.operations.heartbeat import Heartbeat
@@ -146,3 +146,8 @@ def test_a_hold_is_the_first_problem_until_it_ends(team):
     assert "No request goes out until" in status().problems[0]
     team.wait(hours=2)
     assert status().hold is None
+
+
+def test_the_command_warns_of_a_pool_without_profilers(team):
+    team.add_members(*CAST[2:], replace=True)
+    assert "The pool has no profiler" in team.run("status").stderr

@@ -15,6 +15,7 @@ from triage.cases.sync.pull.webhook_queue import enqueue_bug
 from triage.cases.sync.service import deliver_due_writes
 from triage.core.db import db
 from triage.lib.errors import InputError
+from triage.sandbox.background import run_periodically
 from triage.sandbox.bugzilla import Webhook
 from triage.sandbox.fake_server import Listener
 
@@ -24,7 +25,7 @@ SIGNED = {"X-Triage-Secret": SECRET}
 
 @pytest.fixture
 def hook(team):
-    """The stand-in's webhook, posting over HTTP to an installation under a sub-path."""
+    """The fake Bugzilla's webhook, posting over HTTP to an installation under a sub-path."""
     team.configure(app={"base_url": "http://127.0.0.1/perf"}, bugzilla={"webhook_secret": SECRET})
     team.catch_up()
     with closing(Listener(0, team.app)) as server:
@@ -53,7 +54,7 @@ def stored(column):
 def test_a_tagged_bug_is_assigned_without_a_poll_and_our_write_starts_no_loop(team, hook):
     polled = sync_status().last_pull_began
     bug = team.file()
-    with hook:
+    with run_periodically(hook.deliver, 0.05):
         eventually(lambda: stored(QueuedBug.bug_id))
     work(team)
     assert team.shown(bug) == (TAG, ALICE, [])

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from benchmarks.faults.machine import Connections, Steps, fill_disk
 from tests.support.team import ALICE, ONE_BUG
 from tests.support.visitor import Visitor
+from triage.cases.sync.models import skipped_bugs
 from triage.cases.sync.service import deliver_due_writes
 from triage.core.db import db
 from triage.people.accounts.members import require_member
@@ -98,3 +99,16 @@ def test_a_database_that_goes_during_delivery_ends_the_run_and_is_not_called_our
     assert [len(team.our_comments(bug)) for bug in bugs] == [2, 1]
     assert team.sync().is_complete
     assert [len(team.our_comments(bug)) for bug in bugs] == [2, 2]
+
+
+def test_an_outage_during_a_pull_is_not_blamed_on_a_bug(team, monkeypatch):
+    def fail(*_arguments, **_options):
+        raise sa.exc.OperationalError("INSERT", None, OSError("disk is full"))
+
+    bug = team.file()
+    with monkeypatch.context() as patch:
+        patch.setattr("triage.cases.sync.pull.run.ingest_snapshots", fail)
+        assert "disk is full" in team.run("sync").stderr
+    assert skipped_bugs() == []
+    team.sync()
+    assert team.state(bug) == ("assigned", ALICE)

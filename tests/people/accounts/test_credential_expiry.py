@@ -122,3 +122,14 @@ def test_the_count_starts_at_the_upgrade(team, spare_url):
     step_to(spare_url, "0026")
     (member,) = rows_at(spare_url)["member"]
     assert datetime.now(UTC) - member["signed_in_at"].replace(tzinfo=UTC) < timedelta(hours=1)
+
+
+def test_a_warning_dropped_while_single_sign_on_was_off_is_sent_once_it_is_on(team, mailbox, works):
+    team.wait(days=80)
+    run_follow_up()
+    set_single_sign_on(team, False)
+    send_due_emails()
+    assert mailbox.recipients == []
+    set_single_sign_on(team, True)
+    pass_days(team, 1)
+    assert sorted(mailbox.recipients) == [ALICE, CORY]
