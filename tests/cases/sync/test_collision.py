@@ -364,3 +364,18 @@ def test_a_repair_keeps_a_newer_value_that_shows_the_same_stage_as_ours(team, wo
     team.sync()
     assert team.sync().is_complete
     assert (team.shown(bug)[0], team.case(bug).state) == (words.needs_analysis, "assigned")
+
+
+def test_an_assignee_that_a_person_set_again_just_before_our_write_is_not_released(team):
+    bug = team.assigned_bug()
+    team.analyze(bug)
+
+    def unassign_and_assign():
+        team.edit(bug, assigned_to=NOBODY)
+        team.edit(bug, assigned_to=ALICE)
+
+    team.sandbox.intercept("PUT", ONE_BUG, before=unassign_and_assign)
+    team.sync()
+    team.approve(bug)
+    team.sync()
+    assert team.shown(bug) == ("[qf:p1]", ALICE, [])

@@ -18,6 +18,8 @@ def release_changed_fields(case: Case, before: Bug | None, bug: Bug, history: Bu
     """Forget that we set the assignee or the needinfo, once a person has changed it."""
     change = history.change_of("assigned_to")
     changed_and_back = change and before and change.when > before.last_change_time
+    # A write of ours advances `before` past any edit that came between its read and its update.
+    changed_and_back = changed_and_back or history.was_last_set_by_person("assigned_to")
     if bug.assigned_to != case.held_assignee or changed_and_back:
         case.held_assignee = None
     if case.hold.find_needinfo(bug) is None:

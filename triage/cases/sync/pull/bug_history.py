@@ -74,7 +74,7 @@ class BugHistory:
         def is_new_edit(who: str, when: datetime) -> bool:
             return not is_ours(who, when) and (since is None or when >= since)
 
-        self.is_ours = is_ours
+        self.is_ours, self._all_edits = is_ours, history
         self._edits = [edit for edit in history if is_new_edit(edit.who, edit.when)]
         self._status_edits = [edit for edit in status_edits if is_new_edit(edit.who, edit.when)]
         asked_at = max(
@@ -114,6 +114,11 @@ class BugHistory:
     def change_of(self, field: str) -> UserEdit | None:
         edits = (edit for edit in reversed(self._edits) if field in edit.changes)
         return next((UserEdit(edit.who, edit.when) for edit in edits), None)
+
+    def was_last_set_by_person(self, field: str) -> bool:
+        """Return whether the field's latest change is one of these edits, and so not our write."""
+        last = next((edit for edit in reversed(self._all_edits) if field in edit.changes), None)
+        return last in self._edits
 
     def cause_of_change(self, field: str) -> UserEdit:
         return self.change_of(field) or UserEdit("", self._bug.last_change_time)
