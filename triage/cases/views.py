@@ -19,15 +19,14 @@ from triage.cases.lists.views import export, index
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.lost_writes import lost_writes_of
 from triage.cases.writes import intent_of
-from triage.core.web.templating import add_template_globals
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("bugs", __name__)
 blueprint.add_app_template_filter(lambda priority: current_scheme().rank(priority), "rank")
-add_template_globals(
-    blueprint, intent_of=intent_of, lost_writes_of=lost_writes_of, scheme=current_scheme
-)
+blueprint.add_app_template_global(intent_of)
+blueprint.add_app_template_global(lost_writes_of)
+blueprint.add_app_template_global(current_scheme, "scheme")
 blueprint.add_url_rule("/bugs", view_func=index)
 blueprint.add_url_rule("/bugs.csv", view_func=export)
 

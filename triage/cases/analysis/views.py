@@ -25,22 +25,18 @@ from triage.cases.sync.delivery.write_preview import preview_action
 from triage.core.db import transaction
 from triage.core.web.form_errors import on_input_error, show_error, status_of, validate
 from triage.core.web.submissions.repeats import repeatable
-from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import pluralize, printable
 from triage.people.accounts.access import current_member
 
 blueprint = Blueprint("analysis", __name__, url_prefix="/bugs/<int:bug_id>")
-add_template_globals(
-    blueprint,
-    attachment_kind=attachment_kind,
-    HelpRequestForm=forms.HelpRequestForm,
-    mentor_of=mentor_of,
-    available_mentor_of=available_mentor_of,
-    priority_for=priority_for,
-    profile_links=profile_links,
-    unknown_keywords=unknown_keywords,
-)
+blueprint.add_app_template_global(attachment_kind)
+blueprint.add_app_template_global(forms.HelpRequestForm)
+blueprint.add_app_template_global(mentor_of)
+blueprint.add_app_template_global(available_mentor_of)
+blueprint.add_app_template_global(priority_for)
+blueprint.add_app_template_global(profile_links)
+blueprint.add_app_template_global(unknown_keywords)
 
 
 @blueprint.post("/analysis")

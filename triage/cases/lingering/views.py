@@ -12,13 +12,12 @@ from triage.core.dates import day
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
 from triage.core.web.form_errors import on_input_error
-from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("lingering", __name__, url_prefix="/lingering")
-add_template_globals(blueprint, count_lingering=count_lingering)
+blueprint.add_app_template_global(count_lingering)
 
 
 @blueprint.get("")

@@ -21,21 +21,17 @@ from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
 from triage.core.web.access import abort_unless_role
 from triage.core.web.form_errors import flash_errors, on_input_error, show_error
-from triage.core.web.templating import add_template_globals
 from triage.lib.errors import InputError
 from triage.lib.text import pluralize
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
 blueprint = Blueprint("review", __name__)
-add_template_globals(
-    blueprint,
-    lowered_priority=actions.lowered_priority,
-    may_approve=actions.may_approve,
-    priority_warning=actions.priority_warning,
-    proposed_priority=actions.proposed_priority,
-    proposes_outcome=actions.proposes_outcome,
-)
+blueprint.add_app_template_global(actions.lowered_priority)
+blueprint.add_app_template_global(actions.may_approve)
+blueprint.add_app_template_global(actions.priority_warning)
+blueprint.add_app_template_global(actions.proposed_priority)
+blueprint.add_app_template_global(actions.proposes_outcome)
 
 _FROM_AGENDA = "agenda"
 _PER_PAGE = 25

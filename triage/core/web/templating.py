@@ -1,13 +1,12 @@
 """Sets up Jinja's shared filters and globals, and the cache-busting URLs of static files."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Flask, Response, request
+from flask import Flask, Response, request
 from jinja2 import StrictUndefined
 from markupsafe import Markup
 
@@ -35,11 +34,6 @@ def init_templating(app: Flask) -> None:
     environment.globals.update(
         current_pause=current_pause, today=clock.today, version_of=version_of
     )
-
-
-def add_template_globals(blueprint: Blueprint, **functions: Callable[..., Any]) -> None:
-    for name, function in functions.items():
-        blueprint.add_app_template_global(function, name)
 
 
 def _draw_chart(chart: Chart | Traces | Lanes) -> Markup:
