@@ -1,8 +1,8 @@
-"""Write transactions, which run one at a time, and optimistic locking for forms."""
+"""Write transactions with their locks, and optimistic locking for forms."""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -18,28 +18,31 @@ _LONGEST_SILENCE_SECONDS = WRITE_LOCK_TIMEOUT_SECONDS // 2
 
 
 @contextmanager
-def transaction() -> Iterator[None]:
+def transaction(*locks: str) -> Iterator[None]:
     """Commit the block atomically. A nested transaction joins the outer one.
 
-    Objects loaded earlier are read again on first use. Make no network call inside: every other
-    writer waits.
+    `locks` name all that it changes or relies on, such as "project 3". On PostgreSQL it then runs
+    beside the transactions that name other things. Without any, and on SQLite, it runs alone.
+
+    Objects loaded earlier are read again on first use. Make no network call inside: other
+    writers wait.
     """
     if db.session.info.get("writing"):
         yield
         return
-    with dry_run_transaction():
+    with dry_run_transaction(*locks):
         yield
         db.session.commit()
 
 
 @contextmanager
-def dry_run_transaction() -> Iterator[None]:
+def dry_run_transaction(*locks: str) -> Iterator[None]:
     """Run a transaction, with any nested ones, and roll it back."""
     db.session.rollback()  # Ends any open read, which could not become a write.
     db.session.info["writing"] = True
     try:
         connection = db.session.connection(execution_options={"writing": True})
-        _take_write_lock(connection)
+        _take_write_locks(connection, locks)
         require_held_locks(connection)
         require_unchanged_schema(connection)
         yield
@@ -57,18 +60,22 @@ def schema_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
             connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
         connection.detach()  # So that no later work inherits that setting.
         with connection.begin():
-            _take_write_lock(connection)
+            _take_write_locks(connection, ())
             yield connection
 
 
-def _take_write_lock(connection: sa.Connection) -> None:
-    """Take PostgreSQL's write lock. On SQLite, beginning the transaction already took it."""
-    if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql(
-            f"SET LOCAL lock_timeout = '{WRITE_LOCK_TIMEOUT_SECONDS}s';"
-            f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE_SECONDS}s';"
-            f"SELECT pg_advisory_xact_lock({advisory_key('write')})"
-        )
+def _take_write_locks(connection: sa.Connection, locks: Collection[str]) -> None:
+    """Take PostgreSQL's locks. On SQLite, beginning the transaction took the only one."""
+    if connection.dialect.name != "postgresql":
+        return
+    # One order for all, so that no two transactions wait for each other.
+    keys = sorted({advisory_key(f"write {name}") for name in locks})
+    connection.exec_driver_sql(
+        f"SET LOCAL lock_timeout = '{WRITE_LOCK_TIMEOUT_SECONDS}s';"
+        f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_SILENCE_SECONDS}s';"
+        f"SELECT pg_advisory_xact_lock{'_shared' if locks else ''}({advisory_key('write')});"
+        + "".join(f"SELECT pg_advisory_xact_lock({key});" for key in keys)
+    )
 
 
 def version_of(value: object) -> str:
