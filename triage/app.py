@@ -1,45 +1,25 @@
-"""The application factory. It wires the features together, and nothing else knows them all."""
+"""The application factory. It adds every feature's pages and API to `base_app.py`."""
 
-from functools import partial
 from importlib import import_module
 from os import PathLike
+from pkgutil import resolve_name
 
 from flask import Flask
 
-from triage.benchmarks.alerts.linking import look_up_links
-from triage.benchmarks.codediffs.api import AFTER_UPLOAD
-from triage.benchmarks.projects.access import IS_PUBLIC_COMMIT
-from triage.cases.analysis.actions import LINK_EVIDENCE
-from triage.cases.analysis.impact.scoring import check_impact_settings
-from triage.cases.bug_page import EVIDENCE
-from triage.cases.queries import is_hidden_bug
-from triage.cases.schemes.current_scheme import require_same_scheme
-from triage.cases.sync.commands import AFTER_SYNC
+from triage.base_app import SLOTS, init_base
 from triage.core.api.description import Application, init_description
 from triage.core.clock import Clock
-from triage.core.commands import STARTUP_CHECK
-from triage.core.db import init_db
 from triage.core.logs import start_logging
-from triage.core.mail.channel import COMPOSE_EMAIL
 from triage.core.web.rate_limit import init_rate_limit
 from triage.core.web.request_limits import init_request_limits
 from triage.core.web.security import init_security
 from triage.core.web.submissions import init_submissions
-from triage.core.web.submissions.unsent import IS_ACTIVE_MEMBER, IS_HIDDEN_BUG
-from triage.core.web.templating import init_static_files, init_templating
-from triage.evidence.bug_page import evidence_of, link_evidence
+from triage.core.web.templating import init_static_files
 from triage.lib.assets import asset_path
-from triage.notifications.compose import compose_email
-from triage.notifications.digests.team import PROBLEMS
 from triage.operations.monitoring import init_monitoring
-from triage.operations.problems import work_problems
 from triage.people.accounts.access import init_access
-from triage.people.accounts.members import is_active_member
-from triage.pulls.housekeeping import publish_code_diff
-from triage.pulls.visibility import is_public_commit
 from triage.settings import Settings, load_settings
 from triage.sidebar import sidebar
-from triage.trackers.bugzilla.client import EXTRA_FIELDS
 
 # Each of these modules has a `blueprint`.
 _PAGES = (
@@ -123,11 +103,7 @@ def build_app(settings: Settings, clock: Clock | None = None) -> Flask:
     app = Application(
         "triage", template_folder=asset_path("templates"), static_folder=asset_path("static")
     )
-    app.extensions["triage.settings"] = settings.sections
-    app.extensions["triage.clock"] = clock or Clock()
-    with app.app_context():
-        check_impact_settings()
-    init_db(app, settings.app.database_url.get_secret_value())
+    init_base(app, settings, clock)
     # Each request passes these in this order.
     init_rate_limit(app, settings.app)
     init_request_limits(app)
@@ -138,24 +114,10 @@ def build_app(settings: Settings, clock: Clock | None = None) -> Flask:
 
     init_description(app, settings.app)
     init_static_files(app)
-    init_templating(app)
-    app.jinja_env.globals.update(settings=settings, sidebar=sidebar, slots=_TEMPLATE_SLOTS)
+    app.jinja_env.globals.update(sidebar=sidebar, slots=_TEMPLATE_SLOTS)
     for module in (*_API, *_PAGES):
         app.register_blueprint(import_module(module).blueprint)
-    _fill_slots(app, settings)
+    # A server imports these now, as an upgrade may replace their files while it runs.
+    for function in SLOTS.values():
+        resolve_name(function)
     return app
-
-
-def _fill_slots(app: Flask, settings: Settings) -> None:
-    """Every call from an earlier feature to a later one is listed here."""
-    STARTUP_CHECK.fill(app, require_same_scheme)
-    COMPOSE_EMAIL.fill(app, compose_email)
-    IS_ACTIVE_MEMBER.fill(app, is_active_member)
-    IS_HIDDEN_BUG.fill(app, is_hidden_bug)
-    EXTRA_FIELDS.fill(app, [settings.scheme.field] if settings.scheme.field else [])
-    EVIDENCE.fill(app, evidence_of)
-    LINK_EVIDENCE.fill(app, link_evidence)
-    AFTER_SYNC.fill(app, partial(look_up_links, force=True))
-    AFTER_UPLOAD.fill(app, publish_code_diff)
-    IS_PUBLIC_COMMIT.fill(app, is_public_commit)
-    PROBLEMS.fill(app, work_problems)

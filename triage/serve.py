@@ -7,8 +7,10 @@ import click
 from flask import Flask
 
 from jobs.schedule import running_schedule
+from triage.app import load_app
 from triage.cases.schemes.current_scheme import require_same_scheme
-from triage.core.commands import application
+from triage.core.commands import given_config
+from triage.core.db.base import app_context
 from triage.core.db.schema import require_current_schema
 from triage.core.settings import EXAMPLE_SECRET_KEY, AppSettings, current_settings
 from triage.lib.commands import config_option
@@ -56,7 +58,7 @@ def worker() -> None:
 
 def _start() -> tuple[Flask, AppSettings]:
     prepare_to_run()
-    with application() as app:
+    with app_context(load_app(given_config(), click.get_current_context().obj)) as app:
         require_current_schema()
         require_same_scheme()
         stop_on_signal()

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic.migration import MigrationContext
@@ -8,13 +9,13 @@ from alembic.script import ScriptDirectory
 from jobs import delivery, notifications
 from tests.support.mentors import give_mentor
 from tests.support.team import ALICE, BOB, CORY, TAG, TESS
+from triage import migrations
 from triage.cases.analysis.help_requests import request_help
 from triage.cases.enums import Source
 from triage.cases.sync.held_writes import send_writes
 from triage.cases.writes import CHANNEL
 from triage.core import clock
 from triage.core.db import db, process_lock, transaction
-from triage.core.db.revisions import alembic_config
 from triage.lib.errors import InputError
 from triage.notifications.models import NotificationCursor
 from triage.people.accounts.members import deactivate, require_member
@@ -123,7 +124,7 @@ def test_queued_notices_are_dropped_if_the_bug_is_no_longer_theirs(team, mailbox
 
 def test_what_happened_before_the_upgrade_is_no_news(team, mailbox):
     team.assigned_bug()
-    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    scripts = ScriptDirectory(Path(migrations.__file__).parent).walk_revisions()
     (script,) = [script for script in scripts if "cursor of notices" in script.doc]
     with transaction():
         connection = db.session.connection()

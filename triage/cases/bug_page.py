@@ -50,7 +50,7 @@ _FORM_NAMES: dict[str, type[CaseForm]] = {
 }
 
 
-EVIDENCE: Slot[Callable[[Case], BugEvidence]] = Slot()
+EVIDENCE: Slot[Callable[[Case], BugEvidence]] = Slot("evidence")
 
 
 def case_or_404(bug_id: int) -> Case:

@@ -1,4 +1,4 @@
-"""The JSON form of cases and decisions, and the request models that the API's modules share."""
+"""The JSON form of cases and decisions, and the field types that the API's modules share."""
 
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
@@ -10,7 +10,6 @@ from triage.cases import queries
 from triage.cases.enums import State, Verdict
 from triage.cases.guards import MAX_REASON, MAX_SHORT_REASON
 from triage.cases.models import Case, Decision
-from triage.core.api.blueprints import Body
 from triage.core.outbox.models import Message, MessageState
 from triage.lib.ids import MAX_ID
 
@@ -58,12 +57,6 @@ def record_of(case: Case, undelivered: Mapping[int, Message]) -> CaseRecord:
         urgent=case.is_urgent if bug else None,
         parked=case.is_parked if bug else None,
         preview=case.is_preview,
-    )
-
-
-class CaseBody(Body):
-    seen: int | None = Field(
-        None, description="The revision that you read. If the case has changed since, this fails."
     )
 
 

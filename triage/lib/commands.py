@@ -1,6 +1,8 @@
 """What all commands share: a group that loads them lazily, options, and signal handling."""
 
+import gc
 import signal
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,25 +21,40 @@ F = TypeVar("F", bound=Callable[..., Any])
 APP_FACTORY, _CONFIG = "triage.app_factory", "triage.config"
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+# For each command: its function as `module:name`, and the first sentence of its docstring.
+LazyCommands = Mapping[str, tuple[str, str]]
+
+
+def import_object(name: str) -> Any:
+    """Import `module:name` without collecting garbage, which takes a third of a large import."""
+    if name.partition(":")[0] in sys.modules:
+        return resolve_name(name)
+    gc.disable()
+    try:
+        return resolve_name(name)
+    finally:
+        gc.freeze()  # Modules stay for good, so later collections can skip them too.
+        gc.enable()
 
 
 class CommandGroup(click.Group):
     """A click group that loads commands lazily, and turns errors into a message and exit status."""
 
-    def __init__(self, *args: Any, lazy: Mapping[str, str] | None = None, **kwargs: Any) -> None:
-        """`lazy` maps each command to its function, as `module:name`."""
+    def __init__(self, *args: Any, lazy: LazyCommands | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._lazy = lazy or {}
+        self.lazy = lazy or {}
+        # Placeholders are enough for the help, and to suggest a name for a misspelt one.
+        for name, (_, summary) in self.lazy.items():
+            self.add_command(click.Command(name, help=summary))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list({**self._lazy, **self.commands})
+        return list(self.commands)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.commands:
-            # A misspelt name is compared with all of them, for a suggestion.
-            for name in [cmd_name] if cmd_name in self._lazy else self._lazy:
-                self.add_command(resolve_name(self._lazy[name]), name)
-        return super().get_command(ctx, cmd_name)
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, import_object(self.lazy[name][0]) if name in self.lazy else command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,18 +1,21 @@
-"""Terminal output: tables, progress bars and JSON. Text is never read as markup or escapes."""
+"""Terminal output: tables, progress bars and JSON. Text is never read as markup or escapes.
+
+rich is imported where it is used, because it is slow to load and most output is plain.
+"""
+
+from __future__ import annotations
 
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
-from rich.text import Text
 
 from triage.lib.text import json_without_direction_controls, one_line, printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 # In a pipe, a row stays on one line for grep.
 _PIPE_WIDTH = 1000
@@ -36,8 +39,13 @@ def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], *, cut_last: bool = False
 ) -> None:
     """Print a table. In a narrow terminal the last column wraps, or with `cut_last` is cut."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
-    cells = [list(map(_cell, row)) for row in rows]
+    cells = [[c if isinstance(c, Text) else Text(_plain(c)) for c in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
     room = max(console.width - sum(width + _GUTTER for width in widths[:-1]), _NARROWEST)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -54,6 +62,9 @@ def print_table(
 
 def progress_bars() -> Progress:
     """Return progress bars that show on standard error, and only in a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
     return Progress(
         TextColumn("{task.description}"),
         BarColumn(),
@@ -65,5 +76,5 @@ def progress_bars() -> Progress:
     )
 
 
-def _cell(value: object) -> Text:
-    return value if isinstance(value, Text) else Text("" if value is None else one_line(str(value)))
+def _plain(value: object) -> str:
+    return "" if value is None else one_line(str(value))

@@ -12,8 +12,13 @@ MAX_LIST_LENGTH = 5000
 
 class Section(BaseModel):
     # Without `hide_input_in_errors`, a misspelt key would print the password beside it.
+    # `defer_build` builds one validator for the whole file, and not another for each section.
     model_config = ConfigDict(
-        extra="forbid", frozen=True, hide_input_in_errors=True, validate_default=True
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+        validate_default=True,
+        defer_build=True,
     )
 
 

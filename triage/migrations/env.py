@@ -1,13 +1,21 @@
 """Runs migrations on the connection that `triage init` passes, or compares for `alembic`."""
 
+from importlib import import_module
+from pathlib import Path
 from typing import Literal
 
 import sqlalchemy as sa
 from alembic import context
 
-import jobs.schedule  # noqa: F401 - these two import every models.py
-import triage.app  # noqa: F401
+import triage
 from triage.core.db.base import Base, UtcDateTime
+
+
+def _import_models() -> None:
+    """Fill `Base.metadata`, with which `alembic` compares, and a restored backup is checked."""
+    package = Path(triage.__file__).parent
+    for file in sorted(package.rglob("models.py")):
+        import_module(".".join(("triage", *file.parent.relative_to(package).parts, "models")))
 
 
 def _render_item(kind: str, item: object, _context: object) -> str | Literal[False]:
@@ -30,6 +38,7 @@ def _run(connection: sa.Connection) -> None:
         context.run_migrations()
 
 
+_import_models()
 if given := context.config.attributes.get("connection"):
     _run(given)
 else:

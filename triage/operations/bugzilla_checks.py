@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from triage.cases.analysis.impact.scoring import check_keywords
+from triage.cases.analysis.impact.checks import check_keywords
 from triage.cases.lingering.checks import check_lingering
 from triage.cases.schemes.checks import check_field, check_group
 from triage.cases.sync.models import MOZILLA_POLL_INTERVAL

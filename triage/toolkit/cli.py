@@ -6,11 +6,23 @@ from triage.lib.commands import CommandGroup, config_option
 
 CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 COMMANDS = {
-    "profile": "triage.toolkit.profiles.commands:profile",
-    "report": "triage.toolkit.cli:report",
-    "compare": "triage.toolkit.reports.commands.compare:compare",
-    "codediff": "triage.toolkit.cli:codediff",
-    "investigate": "triage.toolkit.experiments.commands:investigate",
+    "profile": ("triage.toolkit.profiles.commands:profile", "Summarise a profile."),
+    "report": (
+        "triage.toolkit.cli:report",
+        "Record, read and upload benchmark reports, and find where a series changed.",
+    ),
+    "compare": (
+        "triage.toolkit.reports.commands.compare:compare",
+        "Compare two benchmark reports, and exit 1 if the gate is shut.",
+    ),
+    "codediff": (
+        "triage.toolkit.cli:codediff",
+        "Show whether a change alters the generated code anywhere.",
+    ),
+    "investigate": (
+        "triage.toolkit.experiments.commands:investigate",
+        "Find the functions whose cost changed between two builds.",
+    ),
 }
 
 
@@ -27,10 +39,19 @@ def main() -> None:
 @click.group(
     cls=CommandGroup,
     lazy={
-        "run": "triage.toolkit.reports.commands.run:run",
-        "read": "triage.toolkit.reports.commands.read:read",
-        "upload": "triage.toolkit.reports.commands.upload:upload",
-        "changes": "triage.toolkit.reports.commands.changes:changes",
+        "run": (
+            "triage.toolkit.reports.commands.run:run",
+            "Record a report of a Python script, or of any command after --.",
+        ),
+        "read": ("triage.toolkit.reports.commands.read:read", "Show a benchmark report."),
+        "upload": (
+            "triage.toolkit.reports.commands.upload:upload",
+            "Store a benchmark report on the service.",
+        ),
+        "changes": (
+            "triage.toolkit.reports.commands.changes:changes",
+            "Find the lasting changes in series of measurements.",
+        ),
     },
 )
 def report() -> None:
@@ -40,11 +61,26 @@ def report() -> None:
 @click.group(
     cls=CommandGroup,
     lazy={
-        "baseline": "triage.toolkit.codediff.commands.run:baseline",
-        "run": "triage.toolkit.codediff.commands.run:run",
-        "merge": "triage.toolkit.codediff.commands.run:merge",
-        "compare": "triage.toolkit.codediff.commands.compare:compare",
-        "upload": "triage.toolkit.codediff.commands.upload:upload",
+        "baseline": (
+            "triage.toolkit.codediff.commands.run:baseline",
+            "Find and fetch the build to compare this checkout with.",
+        ),
+        "run": (
+            "triage.toolkit.codediff.commands.run:run",
+            "Produce code with the baseline and with this change, and compare it.",
+        ),
+        "merge": (
+            "triage.toolkit.codediff.commands.run:merge",
+            "Join the parts that `run --shard` wrote.",
+        ),
+        "compare": (
+            "triage.toolkit.codediff.commands.compare:compare",
+            "Compare two folders of generated code, function by function.",
+        ),
+        "upload": (
+            "triage.toolkit.codediff.commands.upload:upload",
+            "Show a comparison on the service, and on its pull request.",
+        ),
     },
 )
 def codediff() -> None:

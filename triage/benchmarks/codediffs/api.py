@@ -17,7 +17,7 @@ from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 blueprint = api_blueprint("codediffs", __name__, takes_files=True)
 
-AFTER_UPLOAD: Slot[Callable[[StoredCodeDiff], None]] = Slot()
+AFTER_UPLOAD: Slot[Callable[[StoredCodeDiff], None]] = Slot("after_upload")
 
 
 class CodeDiffQuery(SenderQuery):

@@ -20,7 +20,9 @@ from triage.core.slots import Slot
 from triage.core.web.access import View, accepts_token, ask_to_sign_in, bearer_token
 
 # Builds the condition that a commit outside the main branch is in a public repository.
-IS_PUBLIC_COMMIT = Slot[Callable[[Project, sa.SQLColumnExpression[str]], sa.ColumnElement[bool]]]()
+IS_PUBLIC_COMMIT = Slot[Callable[[Project, sa.SQLColumnExpression[str]], sa.ColumnElement[bool]]](
+    "is_public_commit"
+)
 
 
 def readable_project(name: str) -> Project:

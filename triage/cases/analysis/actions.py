@@ -34,7 +34,7 @@ from triage.trackers.bugzilla.values import Component, parse_bug_number
 MAX_NEXT_STEPS = 30_000
 
 # Records which profile and hints an analysis is based on. It may refuse the profile.
-LINK_EVIDENCE: Slot[Callable[[Analysis, int | None], None]] = Slot()
+LINK_EVIDENCE: Slot[Callable[[Analysis, int | None], None]] = Slot("link_evidence")
 
 
 def analyze(

@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 from triage.cases.analysis import actions, drafts, help_requests, questions
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.api import readable_case
+from triage.cases.bodies import CaseBody
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Outcome, Source
 from triage.cases.models import Case
 from triage.cases.schemas import (
     BugNumber,
-    CaseBody,
     CaseRecord,
     PriorityName,
     Reason,

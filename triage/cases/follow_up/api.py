@@ -5,12 +5,13 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from triage.cases import queries
+from triage.cases.bodies import CaseBody
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.follow_up import approved_bugs, unowned
 from triage.cases.follow_up.approved_bugs import Fate
 from triage.cases.models import Case
-from triage.cases.schemas import CaseBody, CaseRecord, PriorityName, Reason, case_record, record_of
+from triage.cases.schemas import CaseRecord, PriorityName, Reason, case_record, record_of
 from triage.core.api.blueprints import api_blueprint
 from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member

@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from triage.cases import queries
 from triage.cases.analysis.schemas import AnalysisRecord, analysis_record
+from triage.cases.bodies import CaseBody
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.guards import MAX_SELECTED_BUGS
@@ -13,7 +14,6 @@ from triage.cases.review.undo import undo
 from triage.cases.review.undo_views import require_undo_role
 from triage.cases.schemas import (
     BugNumber,
-    CaseBody,
     CaseRecord,
     Cases,
     PriorityName,

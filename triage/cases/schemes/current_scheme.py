@@ -87,3 +87,9 @@ def _description() -> dict[str, Any]:
 
 def _installation() -> Installation:
     return db.session.scalars(sa.select(Installation)).one()
+
+
+def scheme_fields() -> list[str]:
+    """Return the fields that the scheme reads, beyond those that every bug is read with."""
+    field = current_settings(SchemeSettings).field
+    return [field] if field else []

@@ -28,7 +28,7 @@ _SHOWN_ROWS = 40
 _ARRIVALS = (EventKind.TAGGED, EventKind.INHERITED)
 
 # Called after `triage sync`, for later features to read from Bugzilla. Returns warnings.
-AFTER_SYNC: Slot[Callable[[], list[str]]] = Slot()
+AFTER_SYNC: Slot[Callable[[], list[str]]] = Slot("after_sync")
 
 
 @click.command()

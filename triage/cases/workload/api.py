@@ -4,13 +4,13 @@ from contextlib import nullcontext
 
 from pydantic import Field
 
+from triage.cases.bodies import CaseBody
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.follow_up import actions
 from triage.cases.guards import MAX_SELECTED_BUGS
 from triage.cases.schemas import (
     BugNumber,
-    CaseBody,
     CaseRecord,
     Cases,
     Count,

@@ -89,3 +89,7 @@ def reassign(
         reason = f"Chosen by {actor.signature}: {reason}"
         assign_to(case, to, AssignmentBasis.HANDOVER, reason, actor=actor)
     return case
+
+
+def describe_reassignment(case: Case, to: Member) -> str:
+    return f"Bug {case.bug_id} {'would go to' if case.is_preview else 'is with'} {to.name} now."

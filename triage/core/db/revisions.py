@@ -1,17 +1,15 @@
 """Reads a database's schema revision, and runs the Alembic migrations."""
 
 from functools import cache
+from pathlib import Path
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
 from triage.lib.errors import InputError, WorkError
 
 VERSION_TABLE = "alembic_version"
 
+_MIGRATIONS = Path(__file__).parents[2] / "migrations"
 _VERSION = sa.select(sa.table(VERSION_TABLE, sa.column("version_num")))
 
 
@@ -19,17 +17,11 @@ class SchemaChangedError(WorkError):
     """Another version of the program has changed the tables since this process started."""
 
 
-def alembic_config() -> Config:
-    config = Config()
-    config.set_main_option("script_location", "triage:migrations")
-    return config
-
-
 @cache
 def known_revisions() -> tuple[str, ...]:
     """Return all revisions, oldest first. Cached, so they match the code that is running."""
-    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
-    return tuple(script.revision for script in scripts)[::-1]
+    scripts = (_MIGRATIONS / "versions").glob("[0-9]*.py")
+    return tuple(sorted(script.name.partition("_")[0] for script in scripts))
 
 
 def latest_revision() -> str:
@@ -37,7 +29,10 @@ def latest_revision() -> str:
 
 
 def stored_revision(connection: sa.Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not sa.inspect(connection).has_table(VERSION_TABLE):
+        return None
+    revision: str | None = connection.execute(_VERSION).scalar_one_or_none()
+    return revision
 
 
 def require_known_revision(revision: str | None) -> None:
@@ -55,6 +50,11 @@ def require_unchanged_schema(connection: sa.Connection) -> None:
 
 def migrate(connection: sa.Connection, revision: str = "head") -> None:
     """Upgrade to `revision` inside the connection's transaction."""
-    config = alembic_config()
+    # Imported late, because it is slow to load and few commands migrate.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", "triage:migrations")
     config.attributes["connection"] = connection
     command.upgrade(config, revision)

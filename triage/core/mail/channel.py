@@ -24,7 +24,9 @@ from triage.lib.output import say, warn
 from triage.lib.text import one_line, pluralize, without_direction_controls
 
 # Returns the recipient and text of a queued email, or None if it is no longer wanted.
-COMPOSE_EMAIL: Slot[Callable[[Message], tuple[Recipient, EmailContent] | None]] = Slot()
+COMPOSE_EMAIL: Slot[Callable[[Message], tuple[Recipient, EmailContent] | None]] = Slot(
+    "compose_email"
+)
 
 # Use 7-bit encoding, because not every server accepts 8-bit.
 _WRAPPED = SMTP.clone(cte_type="7bit")

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.core.db import Base, db, stored_enum
 from triage.evidence.hints.rules import ComponentRule, RuleKind
+from triage.evidence.profiles.models import Profile
 from triage.trackers.bugzilla.values import Component
 
 
@@ -37,7 +38,7 @@ class Hint(Base):
     bug_id: Mapped[int] = mapped_column(_bug_foreign_key(), index=True)
     # None for a hint from the text.
     profile_id: Mapped[int | None] = mapped_column(
-        sa.ForeignKey("profile.id", ondelete="CASCADE"), index=True
+        sa.ForeignKey(Profile.id, ondelete="CASCADE"), index=True
     )
     product: Mapped[str]
     component: Mapped[str]

@@ -15,6 +15,7 @@ from triage.evidence.bug_page import evidence_of, profile_download, profile_or_4
 from triage.evidence.hints.models import Ground
 from triage.evidence.profiles import store
 from triage.evidence.profiles.models import Origin, Profile, ProfileState
+from triage.evidence.profiles.upload_limit import upload_limit
 from triage.people.accounts.access import current_member
 
 blueprint = api_blueprint("profiles", __name__, takes_files=True)
@@ -70,7 +71,7 @@ def list_profiles(bug_id: int, query: Paging) -> Page[ProfileRecord]:
 @blueprint.operation(
     "POST", "/cases/<int:bug_id>/profiles", status=202, extensions={"requestBody": FILE_BODY}
 )
-@body_limit(store.upload_limit)
+@body_limit(upload_limit)
 def upload_profile(bug_id: int, query: UploadQuery) -> ProfileRecord:
     """Upload a profile for a job to read. The same file again returns the same profile."""
     readable_case(bug_id)

@@ -14,7 +14,6 @@ from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
-from triage.core.web.request_limits import FORM_OVERHEAD_BYTES
 from triage.evidence.hints.models import invalidate_hints
 from triage.evidence.profiles import files
 from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
@@ -206,7 +205,3 @@ def _require_room(bug_id: int, uploads: int) -> None:
     if uploads >= (limit := current_settings(ProfilesSettings).max_per_bug):
         message = f"Bug {bug_id} has reached the limit of {limit} uploads; remove one first."
         raise InputError(message, field="file")
-
-
-def upload_limit() -> int:
-    return current_settings(ProfilesSettings).max_bytes + FORM_OVERHEAD_BYTES

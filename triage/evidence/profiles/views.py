@@ -13,6 +13,7 @@ from triage.evidence.profiles import files, store
 from triage.evidence.profiles.flame_graph import category_hues, flame_boxes
 from triage.evidence.profiles.links import VIEWER
 from triage.evidence.profiles.models import ProfileState
+from triage.evidence.profiles.upload_limit import upload_limit
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.toolkit.profiles.difference import IncomparableError, compare_profiles
@@ -86,7 +87,7 @@ def download(profile_id: int) -> Response:
 
 
 @blueprint.post("/bugs/<int:bug_id>/profiles")
-@body_limit(store.upload_limit)
+@body_limit(upload_limit)
 def upload(bug_id: int) -> ResponseReturnValue:
     case_or_404(bug_id)
     flash_errors(url_for("bugs.detail", bug_id=bug_id))

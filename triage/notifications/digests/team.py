@@ -48,7 +48,7 @@ _STATE_LABELS = {
 }
 
 # The status page's problems, which an admin's digest repeats.
-PROBLEMS: Slot[Callable[[], list[Problem]]] = Slot()
+PROBLEMS: Slot[Callable[[], list[Problem]]] = Slot("problems")
 
 
 def coordinator_part(builder: SectionBuilder) -> DigestPart:

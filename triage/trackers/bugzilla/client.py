@@ -1,6 +1,6 @@
 """The Bugzilla client. It reads in batches, and allows for silently truncated results."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -59,7 +59,7 @@ _BUG_FIELDS = [
 ]
 
 # The custom fields to read with each bug.
-EXTRA_FIELDS: Slot[list[str]] = Slot()
+EXTRA_FIELDS: Slot[Callable[[], list[str]]] = Slot("extra_fields")
 
 
 class Tracker(ProductReader):
@@ -244,7 +244,7 @@ class Tracker(ProductReader):
 def configured_tracker(*, has_database: bool = True) -> Tracker:
     """Return a client for the configured site that obeys holds and reads the scheme's field."""
     gate = StoredGate() if has_database else None
-    return Tracker(current_settings(BugzillaSettings), EXTRA_FIELDS.get(), gate)
+    return Tracker(current_settings(BugzillaSettings), EXTRA_FIELDS.get()(), gate)
 
 
 class _ServerTime(Value):

@@ -1,18 +1,14 @@
-"""Maps an impact score to a priority and to keywords, and checks that Bugzilla has those."""
-
-from collections.abc import Iterator
+"""Maps an impact score to a priority and to keywords."""
 
 from triage.cases.analysis.impact.answers import Impact, default_priority
-from triage.cases.analysis.impact.weights import VERSIONS, Band
+from triage.cases.analysis.impact.weights import Band
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.settings import ImpactSettings
-from triage.core.checks import CheckLevel, CheckResult
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import join_words
 from triage.trackers.bugzilla.catalog import known_keywords
-from triage.trackers.bugzilla.client import Tracker
 
 
 def priority_for(band: Band) -> str:
@@ -49,16 +45,3 @@ def awaits_keywords(case: Case) -> bool:
 def unknown_keywords(impact: Impact) -> list[str]:
     known = known_keywords()
     return [keyword for keyword in impact.keywords if keyword not in known]
-
-
-def check_keywords(tracker: Tracker) -> Iterator[CheckResult]:
-    """Report missing keywords as OK: writes skip them, and a stock Bugzilla has none of them."""
-    if not current_settings(ImpactSettings).add_keywords:
-        return
-    wanted = {option.keyword for weights in VERSIONS.values() for option in weights.options}
-    text = "Bugzilla has all that an impact score implies."
-    if missing := sorted(wanted - {"", *map(str.lower, tracker.keywords())}):
-        text = (
-            f"Approvals leave out {join_words(missing)} until a Bugzilla administrator adds them."
-        )
-    yield CheckResult("Keywords", CheckLevel.OK, text)

@@ -2,11 +2,12 @@
 
 from pydantic import BaseModel, Field
 
+from triage.cases.bodies import CaseBody
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
 from triage.cases.models import Case
 from triage.cases.review.intake import actions
-from triage.cases.schemas import CaseBody, CaseRecord, PriorityName, Reason, case_record
+from triage.cases.schemas import CaseRecord, PriorityName, Reason, case_record
 from triage.core.api.blueprints import Body, api_blueprint
 from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member

@@ -6,6 +6,7 @@ from flask import abort
 from pydantic import BaseModel, Field
 
 from triage.cases import queries
+from triage.cases.bodies import CaseBody
 from triage.cases.enums import Source
 from triage.cases.review.meeting import actions
 from triage.cases.review.meeting.minutes import minutes_markdown
@@ -17,7 +18,7 @@ from triage.cases.review.meeting.queries import (
     past_meetings,
 )
 from triage.cases.review.meeting.views import meeting_or_404
-from triage.cases.schemas import CaseBody, CaseRecord, DecisionRecord, decision_record, record_of
+from triage.cases.schemas import CaseRecord, DecisionRecord, decision_record, record_of
 from triage.core.api.blueprints import api_blueprint
 from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member

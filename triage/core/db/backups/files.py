@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
-from alembic.util import CommandError
 
 from triage.core.db.backups.transfer import (
     Counts,
@@ -182,7 +181,7 @@ def _revision_of(backup: sa.Connection, file: Path) -> str:
     try:
         is_sound = backup.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok"
         revision = stored_revision(backup) if is_sound and is_installation(backup) else None
-    except (*READ_ERRORS, CommandError):
+    except (*READ_ERRORS, sa.exc.MultipleResultsFound):
         is_sound = False
     if not is_sound:
         raise DamagedBackupError(file, "SQLite cannot read all of it")

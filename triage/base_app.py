@@ -1,0 +1,52 @@
+"""The application without pages, in which commands run. `app.py` adds the pages and the API.
+
+Every command waits for this module's imports, so keep them few.
+"""
+
+from os import PathLike
+
+from flask import Flask
+
+from triage.cases.analysis.impact.scoring import check_impact_settings
+from triage.core.clock import Clock
+from triage.core.db import init_db
+from triage.core.logs import start_logging
+from triage.core.web.templating import init_templating
+from triage.lib.assets import asset_path
+from triage.settings import Settings, load_settings
+
+# Every call from an earlier feature to a later one. A command imports only those that it makes.
+SLOTS = {
+    "startup_check": "triage.cases.schemes.current_scheme:require_same_scheme",
+    "compose_email": "triage.notifications.compose:compose_email",
+    "is_active_member": "triage.people.accounts.members:is_active_member",
+    "is_hidden_bug": "triage.cases.queries:is_hidden_bug",
+    "extra_fields": "triage.cases.schemes.current_scheme:scheme_fields",
+    "evidence": "triage.evidence.bug_page:evidence_of",
+    "link_evidence": "triage.evidence.bug_page:link_evidence",
+    "after_sync": "triage.benchmarks.alerts.linking:look_up_links_now",
+    "after_upload": "triage.pulls.housekeeping:publish_code_diff",
+    "is_public_commit": "triage.pulls.visibility:is_public_commit",
+    "problems": "triage.operations.problems:work_problems",
+}
+
+
+def load_base_app(config: str | PathLike[str] | None, clock: Clock | None = None) -> Flask:
+    """Read the settings, start the log and build the application without pages."""
+    settings = load_settings(config)
+    start_logging(settings.sections)
+    app = Flask("triage", template_folder=asset_path("templates"), static_folder=None)
+    init_base(app, settings, clock)
+    return app
+
+
+def init_base(app: Flask, settings: Settings, clock: Clock | None) -> None:
+    """Add the settings, the clock, the slots, the database, and what the emails' templates use."""
+    app.extensions["triage.settings"] = settings.sections
+    app.extensions["triage.clock"] = clock or Clock()
+    app.extensions["triage.slots"] = SLOTS
+    with app.app_context():
+        check_impact_settings()
+    init_db(app, settings.app.database_url.get_secret_value())
+    init_templating(app)
+    app.jinja_env.globals["settings"] = settings

@@ -1,0 +1,23 @@
+"""Checks that Bugzilla has the keywords that an impact score implies."""
+
+from collections.abc import Iterator
+
+from triage.cases.analysis.impact.weights import VERSIONS
+from triage.cases.settings import ImpactSettings
+from triage.core.checks import CheckLevel, CheckResult
+from triage.core.settings import current_settings
+from triage.lib.text import join_words
+from triage.trackers.bugzilla.client import Tracker
+
+
+def check_keywords(tracker: Tracker) -> Iterator[CheckResult]:
+    """Report missing keywords as OK: writes skip them, and a stock Bugzilla has none of them."""
+    if not current_settings(ImpactSettings).add_keywords:
+        return
+    wanted = {option.keyword for weights in VERSIONS.values() for option in weights.options}
+    text = "Bugzilla has all that an impact score implies."
+    if missing := sorted(wanted - {"", *map(str.lower, tracker.keywords())}):
+        text = (
+            f"Approvals leave out {join_words(missing)} until a Bugzilla administrator adds them."
+        )
+    yield CheckResult("Keywords", CheckLevel.OK, text)

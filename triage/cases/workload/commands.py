@@ -1,0 +1,23 @@
+"""The `reassign` command."""
+
+import click
+
+from triage.cases.commands import bug_argument, print_queued
+from triage.cases.enums import Source
+from triage.cases.workload import backlog
+from triage.core.commands import with_database
+from triage.lib.commands import acting_option
+from triage.people.accounts.members import require_member
+
+
+@click.command()
+@bug_argument
+@acting_option
+@click.option("--to", required=True, metavar="EMAIL", help="The new profiler.")
+@click.option("--reason", required=True)
+@with_database
+def reassign(bug: int, email: str, to: str, reason: str) -> None:
+    """Give a bug to another profiler."""
+    profiler = require_member(to)
+    case = backlog.reassign(bug, require_member(email), Source.COMMAND, to=profiler, reason=reason)
+    print_queued(backlog.describe_reassignment(case, profiler))
