@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from triage.toolkit.profiles.model import GC, Frame
 
-_CACHE_SIZE = 200_000
+_CACHE_SIZE = 50_000
 # Functions that wait, in POSIX, macOS, Windows, the Linux idle loop and language runtimes.
 _WAIT_NAMES = """
     accept accept4 clock_nanosleep epoll_pwait epoll_pwait2 epoll_wait futex futex_wait

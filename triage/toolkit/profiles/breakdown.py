@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from triage.lib.sequences import group_by
 from triage.toolkit.profiles import activities, trees
-from triage.toolkit.profiles.model import NO_STACK, OTHER, Flags, Frame, Numbers
+from triage.toolkit.profiles.frame_lists import SelectedFrames
+from triage.toolkit.profiles.model import NO_STACK, OTHER, Flags, Frame, Indexes, Numbers, Stacks
 from triage.toolkit.profiles.source_locations import module_of, with_places
 from triage.toolkit.profiles.summary import (
     CallNode,
@@ -32,42 +33,55 @@ class Breakdown:
         thread, self._tree = work.thread, work.tree
         # For a thread that only waited, show the waits instead of nothing.
         rows = work.is_work if work.busy > 0 else thread.samples != NO_STACK
-        weights = None if thread.weights is None else np.abs(thread.weights[rows])
-        self._stacks, self._weights = trees.sum_by_key(thread.samples[rows], weights)
+        self._stacks, self._weights = trees.sum_by_key(
+            thread.samples[rows], None if thread.weights is None else np.abs(thread.weights[rows])
+        )
         self.weight = float(self._weights.sum())
         self.is_thinned = len(self._stacks) > most_stacks
 
         stacks, own = _downsample(self._stacks, self._weights, most_stacks)
         part, places = trees.prune(thread.stacks, stacks)
         leaves = thread.stacks.frame[self._stacks]
-        used, _ = trees.sum_by_key(np.concatenate([part.frame, leaves]), None)
-        # A function may have one frame per line; the busiest frame represents it.
-        own_of_frame = np.bincount(leaves, self._weights, len(part.frames))
-        used = used[np.argsort(-own_of_frame[used], kind="stable")]
-        functions = self._tree.function_of_frame[used]
-        _, first, numbers = np.unique(functions, return_index=True, return_inverse=True)
-        self.frames = list(map(part.frames.__getitem__, used[first].tolist()))
-        of_frame = np.zeros(len(part.frames), np.int32)
-        of_frame[used] = numbers
+        self.frames, of_frame = self._functions(part, leaves)
         self._leaves = of_frame[leaves]
-        self.own = np.bincount(self._leaves, self._weights, len(self.frames)).astype(np.float64)
-        by_node = np.bincount(places, own, len(part.parent)).astype(np.float64)
-        self.calls = trees.CallTree.merged(of_frame[part.frame], part.parent, by_node)
+        self.own = trees.sums(self._leaves, self._weights, len(self.frames))
+        function, parent = of_frame[part.frame], part.parent
+        del part, leaves, of_frame
+        self.calls = trees.CallTree.merged(function, parent, places, own)
         self._categories = self._tree.category[self._stacks]
+
+    def _functions(self, part: Stacks, leaves: Indexes) -> tuple[SelectedFrames, Indexes]:
+        """Return a frame for each function that is used, and for each frame its function."""
+        function_of_frame = self._tree.function_of_frame
+        is_used = np.zeros(len(part.frames), np.bool_)
+        is_used[part.frame] = is_used[leaves] = True
+        used = np.flatnonzero(is_used).astype(np.int32)
+        # A function may have one frame per line; the busiest frame represents it.
+        used = used[
+            np.argsort(-trees.sums(leaves, self._weights, len(is_used))[used], kind="stable")
+        ]
+        used = used[np.argsort(function_of_frame[used], kind="stable")]
+        is_first = trees.starts_run(function_of_frame[used])
+        of_frame = np.zeros(len(is_used), np.int32)
+        of_frame[used] = np.cumsum(is_first, dtype=np.int32) - 1
+        return SelectedFrames(part.frames, used[is_first]), of_frame
 
     def nodes_where(self, test: Callable[[Frame], bool]) -> Flags:
         """Flag the calls that pass `test`, which is tried only on `is_notable` frames."""
         passes = np.zeros(len(self.frames), np.bool_)
-        passes[self._notable] = [test(self.frames[number]) for number in self._notable]
+        passes[self._notable] = [test(frame) for frame in self.frames.at(self._notable)]
         return passes[self.calls.function]
 
     @cached_property
-    def _notable(self) -> list[int]:
-        called = trees.sum_by_key(self.calls.function, None)[0].tolist()
-        return [number for number in called if activities.is_notable(self.frames[number])]
+    def _notable(self) -> NDArray[Any]:
+        called, _ = trees.sum_by_key(self.calls.function, None)
+        is_notable = map(activities.is_notable, self.frames.at(called))
+        return called[np.fromiter(is_notable, np.bool_)]
 
     def detail(self, long_tasks: list[LongTask]) -> ThreadDetail:
-        totals = np.maximum(self.calls.function_totals(len(self.frames)), self.own)
+        by_category = self._by_category()
+        totals = self.calls.function_totals(len(self.frames))
+        np.maximum(totals, self.own, out=totals)
         nodes = self._heaviest_nodes()
         chosen = {
             *_heaviest(self.own, _MAX_BY_OWN),
@@ -90,7 +104,7 @@ class Breakdown:
         return ThreadDetail(
             self.weight,
             functions,
-            self._by_category(),
+            by_category,
             calls,
             _heaviest_path(calls, self.weight),
             long_tasks,
@@ -133,10 +147,8 @@ class Breakdown:
         ):
             weights[truncate_name(names[number])] += weight
         is_mostly_named = 2 * weights.total() > self.weight
-        for number, weight in zip(
-            *trees.sum_by_key(self._leaves[~is_named], self._weights[~is_named]), strict=True
-        ):
-            frame = self.frames[number]
+        functions, sums = trees.sum_by_key(self._leaves[~is_named], self._weights[~is_named])
+        for frame, weight in zip(self.frames.at(functions), sums.data, strict=True):
             module = "" if is_mostly_named else module_of(frame.library, frame.file)
             weights[module or OTHER] += weight
         for name, _ in weights.most_common()[_MAX_CATEGORIES:]:
@@ -159,8 +171,10 @@ def _downsample(
 
 
 def _heaviest(weights: Numbers, count: int) -> list[int]:
-    order = np.argsort(-weights, kind="stable")[:count]
-    return list(order[weights[order] > 0].tolist())
+    lightest = np.sort(weights)[-count:].min(initial=np.inf)
+    heavier, tied = np.flatnonzero(weights > lightest), np.flatnonzero(weights == lightest)
+    chosen = np.append(heavier, tied[: count - len(heavier)])
+    return list(chosen[weights[chosen] > 0].tolist())
 
 
 def _heaviest_path(calls: list[CallNode], whole: float) -> list[int]:

@@ -34,6 +34,8 @@ def summarise_in_child(
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment["OPENBLAS_NUM_THREADS"] = "1"  # Each of its threads would reserve memory.
     environment["NUMPY_MADVISE_HUGEPAGE"] = "0"  # Whole huge pages would be cleared for a few rows.
+    # Otherwise glibc keeps freed arrays of up to 32 MB, which adds a tenth to the peak.
+    environment["MALLOC_MMAP_THRESHOLD_"] = environment["MALLOC_TRIM_THRESHOLD_"] = "2000000"
     with subprocess.Popen(  # noqa: S603
         command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment
     ) as process:

@@ -92,8 +92,8 @@ def _quality_findings(
             "so its shares are rough.",
             "Ask for a longer recording, in which the slow action is repeated.",
         )
-    is_nameless = [activities.is_nameless(frame) for frame in breakdown.frames]
-    nameless = float(breakdown.own.sum(where=np.array(is_nameless, np.bool_)))
+    is_nameless = np.fromiter(map(activities.is_nameless, breakdown.frames), np.bool_)
+    nameless = float(breakdown.own.sum(where=is_nameless))
     if nameless >= _NAMELESS_SHARE * breakdown.weight > 0:
         yield ProfileFinding(
             FindingKind.NO_SYMBOLS,
@@ -147,9 +147,10 @@ def _measure_under(breakdown: Breakdown, test: Callable[[Frame], bool]) -> _Meas
     calls = breakdown.calls
     entries = _outermost_calls(breakdown, breakdown.nodes_where(test))
     is_script = breakdown.nodes_where(lambda frame: frame.is_script)
-    script = trees.nearest_marked(calls.parent, is_script)
     callers = calls.parent[entries]
-    scripts = np.append(script, NO_STACK)[callers]
+    scripts = np.where(
+        callers == NO_STACK, NO_STACK, trees.nearest_marked(calls.parent, is_script)[callers]
+    )
     return _measure(breakdown, entries, np.where(scripts == NO_STACK, callers, scripts))
 
 
@@ -165,9 +166,8 @@ def _forced_layout(breakdown: Breakdown) -> _Measure:
 def _outermost_calls(breakdown: Breakdown, marked: Flags) -> Flags:
     """Flag the outermost marked calls: those without a marked ancestor."""
     parent = breakdown.calls.parent
-    is_entry: Flags = marked & (
-        np.append(trees.nearest_marked(parent, marked), NO_STACK)[parent] == NO_STACK
-    )
+    is_under = np.append(trees.nearest_marked(parent, marked) != NO_STACK, False)
+    is_entry: Flags = marked & ~is_under[parent]
     return is_entry
 
 

@@ -102,32 +102,3 @@ class Recording:
     event: str = ""
     # Whether to exclude waits. By default they are excluded if weights are time or samples.
     can_wait: bool | None = None
-
-
-class StackBuilder:
-    """Builds the stack tree for formats that list each stack in full."""
-
-    def __init__(self) -> None:
-        self._frames: dict[Frame, int] = {}
-        self._stacks: dict[tuple[int, int], int] = {}
-
-    def number(self, frame: Frame) -> int:
-        return self._frames.setdefault(frame, len(self._frames))
-
-    def call(self, parent: int, frame: Frame) -> int:
-        key = self._frames.setdefault(frame, len(self._frames)), parent
-        return self._stacks.setdefault(key, len(self._stacks))
-
-    def stack(self, root_first: Iterable[Frame]) -> int:
-        return self.numbered_stack(map(self.number, root_first))
-
-    def numbered_stack(self, root_first: Iterable[int]) -> int:
-        """Like `stack`, but several times as fast, for readers that cache frame numbers."""
-        stack, stacks = NO_STACK, self._stacks
-        for number in root_first:
-            stack = stacks.setdefault((number, stack), len(stacks))
-        return stack
-
-    def build(self) -> Stacks:
-        frame, parent = np.array(list(self._stacks), np.int32).reshape(-1, 2).T
-        return Stacks(list(self._frames), frame, parent)

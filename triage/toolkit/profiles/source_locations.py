@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -43,6 +44,7 @@ def path_parts(file: str) -> list[str]:
     return [part for part in re.split(r"[/\\]", file) if part not in ("", ".")][-_MAX_FOLDERS:]
 
 
+@lru_cache(maxsize=4096)
 def module_of(library: str, file: str) -> str:
     """Return the library or file name, as the category of a function that has none."""
     return truncate_name(library or "".join(path_parts(file)[-1:]))

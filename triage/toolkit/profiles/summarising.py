@@ -112,8 +112,8 @@ def _outline(work: Work) -> ThreadSummary:
     # Rounded, so that floating-point error does not break ties.
     thread, weights = work.thread, work.leaf_samples.round(6)
     is_top = weights >= np.sort(weights)[-_TOP_FUNCTIONS:].min(initial=np.inf)
-    names = map(work.tree.names.__getitem__, work.leaves[is_top].tolist())
-    top = heapq.nsmallest(_TOP_FUNCTIONS, zip((-weights[is_top]).tolist(), names, strict=True))
+    names = work.tree.names(work.leaves[is_top])
+    top = heapq.nsmallest(_TOP_FUNCTIONS, zip((-weights[is_top]).data, names, strict=True))
     return ThreadSummary(
         thread.name and truncate_name(thread.name),
         truncate_name(thread.process),

@@ -1,7 +1,7 @@
 """Separates the samples in which a thread worked from those in which it waited."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.toolkit.profiles import activities, trees
+from triage.toolkit.profiles.frame_lists import SelectedFrames
 from triage.toolkit.profiles.model import (
     IDLE,
     NO_STACK,
@@ -22,6 +23,7 @@ from triage.toolkit.profiles.model import (
     Stacks,
     Thread,
 )
+from triage.toolkit.profiles.numbering import factorize
 
 _UNTRIED, _NO, _YES = range(3)
 
@@ -35,7 +37,7 @@ class _CachedTest:
 
     def of(self, frames: NDArray[Any]) -> Flags:
         new, _ = trees.sum_by_key(frames[self._verdicts[frames] == _UNTRIED], None)
-        results = map(self._test, map(self._frames.__getitem__, new.tolist()))
+        results = map(self._test, SelectedFrames(self._frames, new))
         self._verdicts[new] = np.where(np.fromiter(results, np.bool_, len(new)), _YES, _NO)
         passes: Flags = self._verdicts[frames] == _YES
         return passes
@@ -46,10 +48,8 @@ class StackIndex:
 
     def __init__(self, stacks: Stacks) -> None:
         self.stacks = stacks
-        spellings = [frame.spelling or frame.function for frame in stacks.frames]
-        self.names, self.name_of_frame = _factorize(spellings, {})
-        named = map(attrgetter("category"), stacks.frames)
-        categories, of_frame = _factorize(named, {"": trees.UNSET})
+        self._first_of_name, self.name_of_frame = factorize(map(_spelling, stacks.frames))
+        categories, of_frame = _number_categories(stacks.frames)
         # `category` indexes into this list for each stack. The last entry means no category.
         self.categories = [*categories, ""]
         if len(categories) < np.iinfo(np.int8).max:
@@ -62,7 +62,11 @@ class StackIndex:
     @cached_property
     def function_of_frame(self) -> Indexes:
         identity = attrgetter("function", "file", "library", "start")
-        return _factorize(map(identity, self.stacks.frames), {})[1]
+        return factorize(map(identity, self.stacks.frames))[1]
+
+    def names(self, numbers: NDArray[Any]) -> Iterator[str]:
+        """Return the names for these values of `name_of_frame`."""
+        return map(_spelling, SelectedFrames(self.stacks.frames, self._first_of_name[numbers]))
 
     def waits(self, samples: NDArray[Any]) -> Flags:
         waits = self._waits.of(self.stacks.frame[samples])
@@ -84,7 +88,7 @@ class Work:
     tree: StackIndex
     # One flag per sample. A sample without a stack is not work.
     is_work: Flags
-    # The leaf names, as indexes into `tree.names`, and their sample counts including waits.
+    # The leaf names, as numbers for `tree.names`, and their sample counts including waits.
     leaves: NDArray[Any]
     leaf_samples: Numbers
 
@@ -124,8 +128,12 @@ def classify_samples(thread: Thread, tree: StackIndex, *, can_wait: bool) -> Wor
     return Work(thread, tree, is_work, leaves, leaf_samples)
 
 
-def _factorize(values: Iterable[Any], fixed: dict[str, int]) -> tuple[list[str], Indexes]:
-    """Return the distinct values, and the index of each value among them."""
-    numbers: defaultdict[Any, int] = defaultdict(count().__next__, fixed)
-    places = np.fromiter(map(numbers.__getitem__, values), np.int32)
-    return list(numbers)[len(fixed) :], places
+def _spelling(frame: Frame) -> str:
+    return frame.spelling or frame.function
+
+
+def _number_categories(frames: Iterable[Frame]) -> tuple[list[str], Indexes]:
+    """Return the distinct categories, and for each frame the index of its own, or `UNSET`."""
+    numbers: defaultdict[str, int] = defaultdict(count().__next__, {"": trees.UNSET})
+    places = np.fromiter(map(numbers.__getitem__, map(attrgetter("category"), frames)), np.int32)
+    return list(numbers)[1:], places

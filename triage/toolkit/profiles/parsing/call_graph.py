@@ -7,7 +7,8 @@ from itertools import count
 
 import numpy as np
 
-from triage.toolkit.profiles.model import NO_STACK, Frame, StackBuilder, Thread
+from triage.toolkit.profiles.model import NO_STACK, Frame, Thread
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 
 _MAX_PATHS = 20_000
 _MIN_SHARE = 1e-4

@@ -9,6 +9,8 @@ _POSITION = re.compile(
     r"(?::| line )(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?(?P<closed>\))?(?:\[\d+\])?$"
 )
 _POSITION_LENGTH = 40
+# Without any of these, the string is a bare name.
+_MARKUP = re.compile(r"[ +]|:\d")
 _FILE = r"[^\s:()]+\.[a-zA-Z+]{1,5}"
 # Patterns for the text before the line number, when the location is not in brackets.
 _ENGINE_PATTERNS = [
@@ -35,6 +37,8 @@ _OFFSET = re.compile(r" ?\+ ?(?:0x[0-9a-f]+|\d+)$")
 
 def parse_frame(location: str, category: str = "", *, names_start: bool = False) -> Frame:
     """Parse a frame. With `names_start`, its line is the function's first, not the one that ran."""
+    if not _MARKUP.search(location):
+        return Frame(location, "", "", category)
     name, is_native, rest = location.rpartition(" (in ")
     if is_native:
         return Frame(name, "", rest.partition(")")[0], category, spelling=location)
@@ -50,7 +54,8 @@ def parse_frame(location: str, category: str = "", *, names_start: bool = False)
     name, file = place
     line, column = int(found["line"]), int(found["column"] or 0)
     frame = source_frame(name or ANONYMOUS, file, line, column, names_start=names_start)
-    return frame._replace(category=category, spelling=location)
+    # This is several times as fast as `_replace`.
+    return Frame(frame.function, file, "", category, frame.is_script, line, frame.start, location)
 
 
 def source_frame(
@@ -65,7 +70,7 @@ def source_frame(
     is_javascript = is_script and not file.endswith((".py", ".rb", ".php"))
     is_start = names_start or (column > 0 and is_javascript) or is_anonymous(name)
     start = encode_position(line, column) if is_start else 0
-    return Frame(name, file, is_script=is_script, line=line, start=start)
+    return Frame(name, file, "", "", is_script, line, start)
 
 
 def _parse_bracketed(text: str) -> tuple[str, str] | None:

@@ -11,8 +11,9 @@ from operator import attrgetter
 import numpy as np
 from msgspec import Struct
 
-from triage.toolkit.profiles.model import NO_STACK, Frame, StackBuilder, Thread
+from triage.toolkit.profiles.model import NO_STACK, Frame, Thread
 from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 
 
 class Slice(Struct, gc=False):

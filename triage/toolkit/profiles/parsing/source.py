@@ -103,6 +103,7 @@ class ProfileSource:
             start += len(block)
             text = block.decode(errors="replace").removesuffix(self._newline)
             yield from map(str.rstrip, text.split(self._newline))
+            self.release()
 
     def _block(self, start: int) -> bytes:
         """Return a block of whole lines from the offset `start`."""

@@ -13,9 +13,9 @@ from triage.toolkit.profiles.model import (
     OTHER,
     SCRIPT,
     Frame,
-    StackBuilder,
     Thread,
 )
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 from triage.toolkit.profiles.source_locations import ANONYMOUS, encode_position
 
 _PSEUDO_FUNCTIONS = {"(idle)": IDLE, "(garbage collector)": GC, "(program)": OTHER, "(root)": OTHER}

@@ -7,11 +7,12 @@ import numpy as np
 from msgspec import Raw, Struct, field
 from msgspec.json import decode
 
-from triage.toolkit.profiles.model import Frame, Recording, StackBuilder, Thread
+from triage.toolkit.profiles.model import Frame, Recording, Thread
 from triage.toolkit.profiles.parsing import firefox
 from triage.toolkit.profiles.parsing.firefox import Meta, OldPayload
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame
 from triage.toolkit.profiles.parsing.source import ProfileSource
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 
 _OFFSET = re.compile(r" \+ \d+$")
 

@@ -1,16 +1,19 @@
 """Reads folded stacks, the input of flame graphs: `main;parse;read 12` on each line."""
 
 import re
+from array import array
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.model import Frame, Recording, StackBuilder, Thread
+from triage.toolkit.profiles.frame_lists import PackedFrames
+from triage.toolkit.profiles.model import Frame, Recording, Thread
+from triage.toolkit.profiles.numbering import Numbering
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame
 from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
 from triage.toolkit.profiles.parsing.source import ProfileSource
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 from triage.toolkit.profiles.readers import callgrind, perf_script
 
 _WEIGHT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
@@ -29,19 +32,23 @@ def recognises(source: ProfileSource) -> bool:
 
 
 def read(source: ProfileSource) -> Recording:
-    builder = StackBuilder()
-    number_of = cache(lambda name: builder.number(_frame(name)))
-    samples, weights = [], []
     # difffolded.pl writes the count before and the count after. A name may end in a number too.
     has_two_counts = all(_row(stack) for stack, _ in _rows(source) if stack)
+    thread = _thread(source, has_two_counts)
+    note = "Each line has two counts, as in a differential flame graph. The second, after, is read."
+    notes = [note] if has_two_counts else []
+    return Recording("folded", [without_pseudo_frames(thread)], notes=notes)
+
+
+def _thread(source: ProfileSource, has_two_counts: bool) -> Thread:
+    builder, frames = StackBuilder(), PackedFrames()
+    number_of = Numbering[str](lambda name: frames.add(_frame(name))).__getitem__
+    samples, weights = array("i"), array("d")
     for stack, weight in _rows(source):
         names = (stack.rsplit(None, 1)[0] if has_two_counts and stack else stack).split(";")
         samples.append(builder.numbered_stack(map(number_of, filter(None, names))))
         weights.append(weight)
-    thread = Thread(None, builder.build(), np.array(samples, np.int32), np.array(weights))
-    note = "Each line has two counts, as in a differential flame graph. The second, after, is read."
-    notes = [note] if has_two_counts else []
-    return Recording("folded", [without_pseudo_frames(thread)], notes=notes)
+    return Thread(None, builder.build(frames), np.asarray(samples), np.asarray(weights))
 
 
 def _rows(source: ProfileSource) -> Iterator[tuple[str, float]]:
@@ -54,11 +61,14 @@ def _rows(source: ProfileSource) -> Iterator[tuple[str, float]]:
 
 
 def _row(line: str) -> tuple[str, float] | None:
-    *stack, weight = line.rsplit(None, 1)
+    stack, space, weight = line.rpartition(" ")
+    if space and weight.isdigit() and weight.isascii():  # The usual line needs no pattern.
+        return stack.strip(), float(weight)
+    *stacks, weight = line.rsplit(None, 1)
     # py-spy writes a sample without a stack as a space and a count.
-    if not _WEIGHT.fullmatch(weight) or not (stack or line[0].isspace()):
+    if not _WEIGHT.fullmatch(weight) or not (stacks or line[0].isspace()):
         return None
-    return "".join(stack).strip(), float(weight)
+    return "".join(stacks).strip(), float(weight)
 
 
 def _frame(name: str) -> Frame:

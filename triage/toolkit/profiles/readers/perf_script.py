@@ -12,9 +12,10 @@ import numpy as np
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
 from triage.toolkit.profiles.activities import is_launcher
-from triage.toolkit.profiles.model import Frame, Recording, StackBuilder, Stacks, Thread
+from triage.toolkit.profiles.model import Frame, Recording, Stacks, Thread
 from triage.toolkit.profiles.parsing.perf_frames import FRAME, parse_perf_frame, separate_namesakes
 from triage.toolkit.profiles.parsing.source import ProfileSource, choose_event
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 
 # A command's name may hold spaces and digits. `-F` may leave out other fields than the tid.
 _SAMPLE = re.compile(

@@ -12,11 +12,11 @@ from triage.toolkit.profiles.model import (
     MILLISECONDS_IN,
     Frame,
     Recording,
-    StackBuilder,
     Thread,
 )
 from triage.toolkit.profiles.parsing.protobuf import ProtobufMessage, iter_fields
 from triage.toolkit.profiles.parsing.source import ProfileSource, choose_event
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 from triage.toolkit.profiles.source_locations import ANONYMOUS, encode_position, is_anonymous
 
 # The numbers of the fields of `Profile` in profile.proto.

@@ -9,11 +9,12 @@ from msgspec import Raw, Struct
 from msgspec.json import decode
 
 from triage.lib.errors import InputError
-from triage.toolkit.profiles.model import MILLISECONDS_IN, Frame, Recording, StackBuilder, Thread
+from triage.toolkit.profiles.model import MILLISECONDS_IN, Frame, Recording, Thread
 from triage.toolkit.profiles.parsing.frame_strings import parse_frame, source_frame
 from triage.toolkit.profiles.parsing.nested_calls import CallPairer, nested_thread
 from triage.toolkit.profiles.parsing.pseudo_frames import without_pseudo_frames
 from triage.toolkit.profiles.parsing.source import ProfileSource
+from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 from triage.toolkit.profiles.source_locations import ANONYMOUS
 
 
