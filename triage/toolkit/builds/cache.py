@@ -6,16 +6,14 @@ import re
 import sys
 from http import HTTPStatus
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from triage.lib import http
 from triage.lib.errors import InputError, WorkError
 from triage.toolkit.builds import limits
+from triage.toolkit.builds.pruning import KEY_LENGTH, prune, scratch_folder, use_build
 from triage.toolkit.builds.sources import TOKEN_VARIABLE, BuildSource, MissingBuildError
 from triage.toolkit.builds.unpacking import unpack
-
-_KEY_LENGTH = 32
 
 
 def default_cache() -> Path:
@@ -25,7 +23,10 @@ def default_cache() -> Path:
 
 
 def fetch_build(source: BuildSource, cache: Path | None = None) -> Path:
-    """Return the build's folder, or raise `MissingBuildError`. Local folders are not copied."""
+    """Return the build's folder, or raise `MissingBuildError`. Local folders are not copied.
+
+    A folder in the cache is safe from pruning until this process ends.
+    """
     cache = (cache or default_cache()).absolute()
     try:
         if source.is_remote:
@@ -41,10 +42,10 @@ def fetch_build(source: BuildSource, cache: Path | None = None) -> Path:
 
 
 def _fetch_remote(source: BuildSource, cache: Path) -> Path:
-    by_url = cache / hashlib.sha256(source.place.encode()).hexdigest()[:_KEY_LENGTH]
-    if source.is_fixed and by_url.is_dir():
+    by_url = cache / hashlib.sha256(source.place.encode()).hexdigest()[:KEY_LENGTH]
+    if source.is_fixed and _is_cached(by_url):
         return by_url
-    with _temporary_folder(cache) as scratch:
+    with scratch_folder(cache) as scratch:
         path = Path(scratch, "download")
         with path.open("wb") as file:
             _download(source, file)
@@ -56,13 +57,13 @@ def _content_key(path: Path, source: BuildSource) -> str:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(source.file_name.encode())  # A bare executable keeps its name.
-    return digest.hexdigest()[:_KEY_LENGTH]
+    return digest.hexdigest()[:KEY_LENGTH]
 
 
 def _unpack_into(archive: Path, source: BuildSource, folder: Path) -> Path:
-    if folder.is_dir():
+    if _is_cached(folder):
         return folder
-    with _temporary_folder(folder.parent) as scratch:
+    with scratch_folder(folder.parent) as scratch:
         draft = Path(scratch, "build")
         try:
             unpack(archive, draft, program_name=source.file_name)
@@ -73,12 +74,15 @@ def _unpack_into(archive: Path, source: BuildSource, folder: Path) -> Path:
         except OSError:
             if not folder.is_dir():  # Otherwise another process was quicker.
                 raise
+    use_build(folder)
+    prune(folder.parent, has_grown=True)
     return folder
 
 
-def _temporary_folder(cache: Path) -> TemporaryDirectory[str]:
-    cache.mkdir(0o700, parents=True, exist_ok=True)
-    return TemporaryDirectory(prefix=".partial-", dir=cache)
+def _is_cached(folder: Path) -> bool:
+    if is_cached := use_build(folder):
+        prune(folder.parent, has_grown=False)
+    return is_cached
 
 
 def _download(source: BuildSource, file: IO[bytes]) -> None:

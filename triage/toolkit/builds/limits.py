@@ -7,3 +7,7 @@ TIMEOUT_SECONDS = 300
 MAX_UNPACKED_BYTES = 16_000_000_000
 MAX_ENTRIES = 200_000
 MAX_DEPTH = 100
+MAX_CACHE_BYTES = 20_000_000_000
+MAX_CACHE_IDLE_SECONDS = 30 * 24 * 3600
+# A build stays this long even in a full cache, for the script that got its path from --fetch-only.
+CACHE_GRACE_SECONDS = 3600
