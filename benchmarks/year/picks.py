@@ -1,20 +1,20 @@
 """The baselines: the same code, with another function to pick the profiler."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from random import Random
 from unittest.mock import patch
 
-from triage.people.pool.rotation import Candidate, Choice, WaitingBug
+from triage.people.pool.rotation import Choice, Pool, WaitingBug
 
 
 def _at_random(seed: int, *, capped: bool) -> AbstractContextManager[object]:
     random = Random(seed)
 
-    def choose(demand: WaitingBug, pool: Sequence[Candidate], *_: object) -> Choice:
+    def choose(demand: WaitingBug, pool: Pool, *_: object) -> Choice:
         able = [
             person
-            for person in pool
+            for _, person in sorted(pool.people.items())
             if not (person.unavailable or person.member_id in demand.declined_by)
             and not (capped and person.load >= person.capacity)
         ]

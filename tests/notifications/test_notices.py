@@ -180,7 +180,7 @@ def test_with_their_mentor_gone_they_tell_the_other_profilers(team, mailbox, bug
     team.add_members(RosterEntry("Dana", "dana@example.org"))
     give_mentor(ALICE, TESS)
     with transaction():
-        deactivate(require_member(TESS))
+        deactivate([require_member(TESS).id])
     stuck(bug)
     tick()
     assert mailbox.recipients == [BOB, "dana@example.org"]
@@ -215,7 +215,7 @@ def test_a_call_needs_the_bugs_profiler_a_note_and_someone_to_tell(team, bug):
     with pytest.raises(InputError, match="Enter the note"):
         stuck(bug, " ")
     with transaction():
-        deactivate(require_member(BOB))
+        deactivate([require_member(BOB).id])
     with pytest.raises(InputError, match="only profiler"):
         stuck(bug)
     assert ("stuck", "Alice") not in team.events(bug)

@@ -14,7 +14,7 @@ from triage.core.db import db, transaction
 from triage.core.outbox import store
 from triage.core.outbox.backoff import backoff_delay, parse_retry_after
 from triage.core.outbox.loop import ChannelDownError, deliver
-from triage.people.pool.roster.actions import roster_warnings
+from triage.people.pool.roster.checks import roster_warnings
 from triage.trackers.bugzilla.client import configured_tracker
 from triage.trackers.bugzilla.errors import TrackerError, TrackerThrottledError
 from triage.trackers.bugzilla.hold import current_hold, lift_hold

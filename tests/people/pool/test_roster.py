@@ -11,7 +11,8 @@ from triage.people.accounts.models import Role
 from triage.people.pool import terms
 from triage.people.pool.coverage import coverage
 from triage.people.pool.models import Term
-from triage.people.pool.roster.actions import current_roster, import_roster, roster_warnings
+from triage.people.pool.roster.actions import current_roster, import_roster
+from triage.people.pool.roster.checks import roster_warnings
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.values import Component
 

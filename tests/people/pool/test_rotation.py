@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.people.pool.patterns import matches
-from triage.people.pool.rotation import Candidate, WaitingBug, choose
+from triage.people.pool.rotation import Candidate, Rotation, WaitingBug
 from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.values import Component
 
@@ -34,6 +34,10 @@ demands = st.builds(
     waiting_since=st.integers(0, 10).map(lambda days: NOW - timedelta(days=days)),
     declined_by=st.frozensets(st.integers(1, 12), max_size=2),
 )
+
+
+def choose(bug, pool, rules, now):
+    return Rotation(pool, rules, now).choose(bug)
 
 
 def hand_out(demands, pool):
@@ -123,3 +127,13 @@ def test_the_choice_says_who_was_skipped_and_why():
 )
 def test_a_pattern_ignores_case_and_knows_only_the_star(pattern, expected):
     assert matches(pattern, Component("Core", "Layout: [a]?")) is expected
+
+
+@given(st.lists(demands, max_size=12), pools)
+def test_one_rotation_for_many_bugs_chooses_as_a_new_one_for_each(bugs, pool):
+    rotation, chosen = Rotation(pool, RULES, NOW), []
+    for bug in bugs:
+        if person := rotation.choose(bug).profiler:
+            rotation.record_turn(person)
+            chosen.append(person.member_id)
+    assert chosen == [person.member_id for person in hand_out(bugs, pool)]

@@ -1,6 +1,6 @@
 """Member lookups, role checks, deactivation, and the status of members' Bugzilla logins."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
 from flask import abort
@@ -8,6 +8,7 @@ from flask import abort
 from triage.core.db import db
 from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
+from triage.lib.sequences import batched
 from triage.lib.text import printable, shorten
 from triage.people.accounts.models import (
     ApiToken,
@@ -18,6 +19,8 @@ from triage.people.accounts.models import (
     new_session_key,
 )
 from triage.trackers.bugzilla.values import Account
+
+IDS_PER_STATEMENT = 5000
 
 
 def active_members() -> list[Member]:
@@ -57,12 +60,13 @@ def require_role(member: Member, role: Role, action: str) -> None:
         raise InputError(f"Only {article} {role} may {action}, and {member.name} is not one.")
 
 
-def deactivate(member: Member) -> None:
-    """Deactivate the member, and permanently revoke their sessions, links, tokens and feed."""
-    member.active = False
-    member.session_key = new_session_key()
-    for table in (Invitation, ApiToken, CalendarFeed):
-        db.session.execute(sa.delete(table).where(table.member_id == member.id))
+def deactivate(member_ids: Sequence[int]) -> None:
+    """Deactivate the members, and permanently revoke their sessions, links, tokens and feeds."""
+    for batch in batched(member_ids, IDS_PER_STATEMENT):
+        rows = [{"id": each, "active": False, "session_key": new_session_key()} for each in batch]
+        db.session.execute(sa.update(Member), rows)
+        for table in (Invitation, ApiToken, CalendarFeed):
+            db.session.execute(sa.delete(table).where(table.member_id.in_(batch)))
 
 
 def login_problem(login: str, account: Account | None) -> str:
@@ -73,8 +77,9 @@ def login_problem(login: str, account: Account | None) -> str:
 
 def update_login_problems(asked: Collection[str], accounts: Mapping[str, Account]) -> None:
     """Store, for each login in `asked`, whether Bugzilla has a working account for it."""
+    logins = set(asked)
     for member in active_members():
-        if member.login in asked:
+        if member.login in logins:
             member.login_problem = login_problem(member.login, accounts.get(member.login))
 
 

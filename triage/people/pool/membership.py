@@ -10,7 +10,6 @@ from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError, collect_errors
 from triage.people.accounts.members import (
-    active_members,
     member_by_email,
     require_member,
     require_role,
@@ -43,7 +42,8 @@ def admin_transaction(admin: Member) -> Iterator[None]:
     with transaction():
         require_role(admin, Role.ADMIN, "change the roster")
         yield
-        if not any(member.has_role(Role.ADMIN) for member in active_members()):
+        roles = db.session.scalars(sa.select(Member.roles).where(Member.active)).all()
+        if not any(Role.ADMIN in each for each in roles):
             raise InputError(
                 "That would leave the pool without an admin; make someone else one first.",
                 field="roles",
@@ -103,7 +103,7 @@ def change_member(admin: Member, details: MemberFormData) -> Member:
 def deactivate_member(admin: Member, member: Member) -> None:
     with admin_transaction(admin):
         if member.active:
-            remove_from_roster(last_term(member))
+            remove_from_roster([member.id])
 
 
 def reactivate_member(admin: Member, member: Member) -> None:

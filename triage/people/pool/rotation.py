@@ -1,13 +1,13 @@
 """The rotation rules: who gets the next bug, and who represents each component next."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from triage.lib.text import pluralize
-from triage.people.pool.patterns import matches_any
+from triage.people.pool.patterns import matches, matches_any
 from triage.people.pool.settings import PoolSettings
 from triage.trackers.bugzilla.values import Component
 
@@ -52,49 +52,75 @@ class Choice:
     skipped: str = ""
 
 
+class Pool:
+    """The candidates, indexed so that a choice need not look at each of thousands."""
+
+    def __init__(self, people: Iterable[Candidate]) -> None:
+        # By member id, in the order of their turns.
+        self.people = {person.member_id: person for person in sorted(people, key=_turn)}
+        self._holders: defaultdict[str, set[int]] = defaultdict(set)
+        for person in self.people.values():
+            for pattern in person.components:
+                self._holders[pattern].add(person.member_id)
+        self._representatives: dict[Component, set[int]] = {}
+
+    def representatives(self, component: Component) -> set[int]:
+        if component not in self._representatives:
+            holders = (ids for each, ids in self._holders.items() if matches(each, component))
+            self._representatives[component] = set[int]().union(*holders)
+        return self._representatives[component]
+
+    def record_turn(self, chosen: Candidate) -> None:
+        last = next(reversed(self.people.values()))
+        del self.people[chosen.member_id]
+        self.people[chosen.member_id] = replace(
+            chosen,
+            load=chosen.load + 1,
+            new_this_week=chosen.new_this_week + 1,
+            last_turn=last.last_turn + 1,
+        )
+
+
 class Rotation:
     """Chooses for a series of bugs. Caches choices: thousands may wait for a few reasons."""
 
     def __init__(self, pool: Sequence[Candidate], rules: PoolSettings, now: datetime) -> None:
-        self._pool = {person.member_id: person for person in pool}
+        self._pool = Pool(pool)
         self._rules, self._now = rules, now
         self._choices: dict[tuple[Component, bool, frozenset[int]], Choice] = {}
 
     def choose(self, bug: WaitingBug) -> Choice:
         kind = bug.component, bug.has_overflowed(self._rules, self._now), bug.declined_by
         if kind not in self._choices:
-            self._choices[kind] = choose(bug, list(self._pool.values()), self._rules, self._now)
+            self._choices[kind] = choose(bug, self._pool, self._rules, self._now)
         return self._choices[kind]
 
     def record_turn(self, chosen: Candidate) -> None:
-        self._pool[chosen.member_id] = replace(
-            chosen,
-            load=chosen.load + 1,
-            new_this_week=chosen.new_this_week + 1,
-            last_turn=max(person.last_turn for person in self._pool.values()) + 1,
-        )
+        self._pool.record_turn(chosen)
         self._choices.clear()
 
 
-def choose(
-    bug: WaitingBug, pool: Sequence[Candidate], rules: PoolSettings, now: datetime
-) -> Choice:
+def choose(bug: WaitingBug, pool: Pool, rules: PoolSettings, now: datetime) -> Choice:
     """Prefer representatives and stand-ins; among those free, choose the oldest last turn."""
     component = bug.component
-    if not pool:
+    if not pool.people:
         return Choice(None, "The pool has no profiler.")
     if matches_any(rules.unknown_components, component):
         return _choose_from_all(bug, pool, rules, f"{component} does not say where the fault lies")
-    representatives = [person for person in pool if matches_any(person.components, component)]
+    representatives = pool.representatives(component)
     if not representatives:
         return _choose_from_all(bug, pool, rules, f"{component} has no representative")
 
-    covering = {person.stand_in_id for person in representatives}
-    covering |= {person.member_id for person in representatives}
-    chosen, skipped = _next_in_turn(bug, [p for p in pool if p.member_id in covering], rules)
+    covering = representatives | {pool.people[each].stand_in_id for each in representatives}
+    people = (pool.people[each] for each in covering if each is not None and each in pool.people)
+    chosen, skipped = _next_in_turn(bug, sorted(people, key=_turn), rules)
     if chosen:
         # The reason is posted in Bugzilla, so it must not name who is away.
-        role = "represent" if chosen in representatives else "stand in for a representative of"
+        role = (
+            "represent"
+            if chosen.member_id in representatives
+            else "stand in for a representative of"
+        )
         return Choice(chosen, f"They {role} {component}.", skipped)
     days = pluralize(rules.overflow_days, "day")
     if bug.has_overflowed(rules, now):
@@ -103,25 +129,27 @@ def choose(
     return Choice(None, reason, skipped)
 
 
-def _choose_from_all(
-    bug: WaitingBug, pool: Sequence[Candidate], rules: PoolSettings, because: str
-) -> Choice:
-    chosen, skipped = _next_in_turn(bug, pool, rules)
+def _choose_from_all(bug: WaitingBug, pool: Pool, rules: PoolSettings, because: str) -> Choice:
+    chosen, skipped = _next_in_turn(bug, pool.people.values(), rules)
     if chosen is None:
         return Choice(None, "Nobody in the pool is free.", skipped)
     return Choice(chosen, f"It is their turn, and {because}.", skipped)
 
 
 def _next_in_turn(
-    bug: WaitingBug, people: Sequence[Candidate], rules: PoolSettings
+    bug: WaitingBug, people: Iterable[Candidate], rules: PoolSettings
 ) -> tuple[Candidate | None, str]:
     """Return the next free candidate, and a sentence on who was skipped."""
     skips: list[str] = []
-    for person in sorted(people, key=lambda person: (person.last_turn, person.member_id)):
+    for person in people:
         if not (skip_reason := _skip_reason(bug, person, rules)):
             return person, _describe(skips)
         skips.append(f"{person.name} {skip_reason}")
     return None, _describe(skips)
+
+
+def _turn(person: Candidate) -> tuple[int, int]:
+    return person.last_turn, person.member_id
 
 
 def _skip_reason(bug: WaitingBug, person: Candidate, rules: PoolSettings) -> str:

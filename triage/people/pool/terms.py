@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.lib.errors import InputError
+from triage.lib.sequences import batched
 from triage.lib.text import one_line, validate_text
+from triage.people.accounts.members import IDS_PER_STATEMENT
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Iteration, Plan, Term
 
@@ -20,6 +23,12 @@ MAX_RELEASES_LENGTH = 200
 _OPEN_TERM = sa.select(Term.id).where(
     Term.member_id == sa.bindparam("member"), Term.ended_at.is_(None)
 )
+
+
+class NewTerm(NamedTuple):
+    member_id: int
+    components: list[str]
+    capacity: int
 
 
 def current_iteration() -> Iteration | None:
@@ -49,29 +58,22 @@ def is_in_pool(member: Member) -> bool:
     """Return whether `member` is a profiler in the current iteration."""
     if not member.has_role(Role.PROFILER):
         return False
-    # Terms are flushed when they start or end, so there is no need to flush a sync's batch.
+    # Terms are written when they start or end, so there is no need to flush a sync's batch.
     with db.session.no_autoflush:
         return db.session.scalar(_OPEN_TERM, {"member": member.id}) is not None
 
 
-def start_term(
-    member: Member, iteration: Iteration, components: Sequence[str], capacity: int
-) -> Term:
-    term = Term(
-        member=member,
-        iteration=iteration,
-        components=list(components),
-        capacity=capacity,
-        started_at=clock.now(),
-    )
-    db.session.add(term)
+def start_terms(iteration: Iteration, terms: Sequence[NewTerm]) -> None:
     db.session.flush()
-    return term
+    shared = {"iteration_id": iteration.id, "started_at": clock.now()}
+    if terms:
+        db.session.execute(sa.insert(Term), [term._asdict() | shared for term in terms])
 
 
-def end_term(term: Term) -> None:
-    term.ended_at = clock.now()
-    db.session.flush()
+def end_terms(member_ids: Sequence[int]) -> None:
+    for batch in batched(member_ids, IDS_PER_STATEMENT):
+        is_open = Term.member_id.in_(batch), Term.ended_at.is_(None)
+        db.session.execute(sa.update(Term).where(*is_open).values(ended_at=clock.now()))
 
 
 def start_iteration(
@@ -94,10 +96,13 @@ def start_iteration(
         db.session.add(iteration)
         if previous:
             previous.ends_on = max(previous.starts_on, today - timedelta(days=1))
-        for term in open_terms():
-            end_term(term)
-            patterns = (components or {}).get(term.member_id, term.components)
-            start_term(term.member, iteration, patterns, term.capacity)
+        moved = components or {}
+        terms = [
+            NewTerm(t.member_id, list(moved.get(t.member_id, t.components)), t.capacity)
+            for t in open_terms()
+        ]
+        end_terms([term.member_id for term in terms])
+        start_terms(iteration, terms)
     return iteration
 
 

@@ -172,14 +172,15 @@ class Tracker(ProductReader):
         """Return the accounts that exist, by login."""
         found: dict[str, Account] = {}
         for batch in batched(logins, LOGINS_PER_READ):
-            found |= self._accounts(batch)
+            found |= self._accounts(batch, may_search=self._settings.has_key)
         return found
 
-    def usable_logins(self, logins: Sequence[str]) -> set[str]:
+    def usable_logins(self, logins: Sequence[str], *, with_disabled: bool = False) -> set[str]:
         """Return the logins of enabled accounts. Needs a key; unknown logins cost no request."""
         found: set[str] = set()
+        query = {"include_fields": "name"} | ({"include_disabled": "1"} if with_disabled else {})
         for batch in batched(logins, LOGINS_PER_READ):
-            reply = self.connection.get("/user", match=list(batch), include_fields="name")
+            reply = self.connection.get("/user", match=list(batch), **query)
             found |= {parse(Account, user).name for user in items_in(reply, "users")}
         return found & set(logins)
 
@@ -198,7 +199,7 @@ class Tracker(ProductReader):
         found = self.connection.get(path, ids=ids[1:], exclude_fields="data").get("bugs")
         return found if isinstance(found, dict) else {}
 
-    def _accounts(self, logins: Sequence[str]) -> dict[str, Account]:
+    def _accounts(self, logins: Sequence[str], *, may_search: bool = False) -> dict[str, Account]:
         try:
             reply = self.connection.get("/user", names=list(logins))
         except TrackerRejectedError as error:
@@ -206,6 +207,11 @@ class Tracker(ProductReader):
                 raise
             if len(logins) == 1:
                 return {}
+            if may_search and error.code == UNKNOWN_NAME:
+                # Halving takes two requests for each unknown login, and a search takes one for all.
+                with suppress(TrackerRejectedError, ReplyTooLargeError):
+                    known = self.usable_logins([*map(str.lower, logins)], with_disabled=True)
+                    return self._accounts(sorted(known)) if known else {}
             middle = len(logins) // 2
             return self._accounts(logins[:middle]) | self._accounts(logins[middle:])
         accounts = (parse(Account, user) for user in items_in(reply, "users"))

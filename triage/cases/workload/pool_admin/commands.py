@@ -94,7 +94,7 @@ def show() -> None:
         say(_NO_ITERATION)
         return
     say(_describe(iteration))
-    profilers = terms.profiler_terms()
+    profilers = set(terms.profiler_terms())
     rows = (
         (
             term.member.name,

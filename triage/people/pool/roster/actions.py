@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,23 +11,20 @@ from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
+from triage.lib.sequences import batched
 from triage.lib.text import join_words
-from triage.people.accounts.members import deactivate, login_problem
+from triage.people.accounts.members import IDS_PER_STATEMENT, deactivate
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.models import Absence, Iteration, Term
-from triage.people.pool.patterns import matches
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.people.pool.settings import PoolSettings
 from triage.people.pool.terms import (
+    NewTerm,
     current_iteration,
-    end_term,
-    open_terms,
+    end_terms,
     start_iteration,
-    start_term,
+    start_terms,
 )
-from triage.trackers.bugzilla.catalog import components_of
-from triage.trackers.bugzilla.client import configured_tracker
-from triage.trackers.bugzilla.errors import TrackerError
 
 
 @dataclass(frozen=True)
@@ -38,97 +35,121 @@ class RosterChange:
     details: str = ""
 
 
+class _Stored(NamedTuple):
+    """A member's row, with their open term. A former member has none."""
+
+    id: int
+    name: str
+    email: str
+    login: str
+    login_problem: str | None
+    roles: list[str]
+    components: list[str] | None
+    capacity: int | None
+
+
+class _Update(NamedTuple):
+    stored: _Stored | None
+    # None unless they are on the roster.
+    before: RosterEntry | None
+    after: RosterEntry
+
+
 def current_roster() -> list[RosterEntry]:
-    return [_entry_of(term.member, term) for term in open_terms()]
+    return [_entry_of(row) for row in _stored_members().values() if row.capacity is not None]
 
 
 def import_roster(entries: Sequence[RosterEntry], *, replace: bool = False) -> list[RosterChange]:
     """Add or update members by email, atomically. With `replace`, deactivate everyone else."""
     with transaction():
         iteration = current_iteration() or start_iteration()
-        members = {member.email: member for member in db.session.scalars(sa.select(Member))}
-        unlisted = {term.member.email: term for term in open_terms()}
-        changes = [
-            _apply(entry, members.get(entry.email), unlisted.pop(entry.email, None), iteration)
-            for entry in entries
-        ]
-        if replace:
-            changes += map(remove_from_roster, unlisted.values())
+        unlisted, capacity = _stored_members(), current_settings(PoolSettings).default_capacity
+        updates = [_update(entry, unlisted.pop(entry.email, None), capacity) for entry in entries]
+        updates = [update for update in updates if update.after != update.before]
+        _save(updates, iteration)
+        leaving = [row for row in unlisted.values() if replace and row.capacity is not None]
+        remove_from_roster([row.id for row in leaving])
         _require_unique_logins()
-    return [change for change in changes if change]
+    return [
+        *map(_change_of, updates),
+        *(RosterChange("removed", row.name, row.email) for row in leaving),
+    ]
 
 
-def remove_from_roster(term: Term) -> RosterChange:
-    """Deactivate the term's member. Needs a transaction. The next sync unassigns their bugs."""
-    member = term.member
-    end_term(term)
-    deactivate(member)
-    is_covered = (Absence.stand_in_id == member.id, Absence.last_day >= clock.today())
-    db.session.execute(sa.update(Absence).where(*is_covered).values(stand_in_id=None))
-    db.session.execute(sa.update(Member).filter_by(mentor_id=member.id).values(mentor_id=None))
-    return RosterChange("removed", member.name, member.email)
+def remove_from_roster(member_ids: Sequence[int]) -> None:
+    """Deactivate the members. Needs a transaction. The next sync unassigns their bugs."""
+    end_terms(member_ids)
+    deactivate(member_ids)
+    for batch in batched(member_ids, IDS_PER_STATEMENT):
+        is_covered = Absence.stand_in_id.in_(batch), Absence.last_day >= clock.today()
+        db.session.execute(sa.update(Absence).where(*is_covered).values(stand_in_id=None))
+        is_mentored = Member.mentor_id.in_(batch)
+        db.session.execute(sa.update(Member).where(is_mentored).values(mentor_id=None))
 
 
-def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str] = ()) -> list[str]:
-    """Return warnings for components and logins unknown to Bugzilla. They block no import."""
-    known_logins = {entry.email: entry.login for entry in current_roster()}
-    logins = [entry.login or known_logins.get(entry.email) or entry.email for entry in entries]
-    try:
-        with configured_tracker() as tracker:
-            catalog = components_of(tracker.catalog())
-            accounts = tracker.accounts(logins)
-    except TrackerError as error:
-        return [f"Components and logins were not checked. {error}"]
-    patterns = {pattern for entry in entries for pattern in entry.components or ()}
-    patterns.update(unrepresented)
-    unknown = {p for p in patterns if not any(matches(p, component) for component in catalog)}
-    warnings = [f"No component in Bugzilla matches {p}." for p in unrepresented if p in unknown]
-    for entry, login in zip(entries, logins, strict=True):
-        place = f"Row {entry.row}" if entry.row else entry.name
-        if problem := login_problem(login, accounts.get(login)):
-            warnings.append(f"{place}: {problem}, so {entry.name} can be given no bugs.")
-        warnings += [
-            f"{place}: no component in Bugzilla matches {pattern}."
-            for pattern in entry.components or ()
-            if pattern in unknown
-        ]
-    return warnings
+def _stored_members() -> dict[str, _Stored]:
+    """Read every member by email. Plain rows cost a fraction of what objects do."""
+    query = sa.select(
+        *(Member.id, Member.name, Member.email, Member.login, Member.login_problem, Member.roles),
+        *(Term.components, Term.capacity),
+    ).outerjoin(Term, (Term.member_id == Member.id) & Term.ended_at.is_(None))
+    rows = map(_Stored._make, db.session.execute(query.order_by(Member.id)))
+    return {row.email: row for row in rows}
 
 
-def _entry_of(member: Member, term: Term) -> RosterEntry:
-    roles = tuple(map(Role, member.roles))
-    return RosterEntry(
-        member.name, member.email, tuple(term.components), roles, term.capacity, member.login
+def _entry_of(row: _Stored) -> RosterEntry:
+    components, roles = tuple(row.components or ()), tuple(map(Role, row.roles))
+    return RosterEntry(row.name, row.email, components, roles, row.capacity, row.login)
+
+
+def _update(entry: RosterEntry, stored: _Stored | None, default_capacity: int) -> _Update:
+    """Complete the entry with the member's stored values, or else with the defaults."""
+    kept = _entry_of(stored) if stored else RosterEntry("", "", (), (Role.PROFILER,))
+    capacity = kept.capacity if entry.capacity is None else entry.capacity
+    after = RosterEntry(
+        entry.name,
+        entry.email,
+        kept.components if entry.components is None else tuple(entry.components),
+        tuple(entry.roles) if entry.roles else kept.roles,
+        default_capacity if capacity is None else capacity,
+        entry.login or kept.login or entry.email,
     )
+    return _Update(stored, None if kept.capacity is None else kept, after)
 
 
-def _apply(
-    entry: RosterEntry, member: Member | None, term: Term | None, iteration: Iteration
-) -> RosterChange | None:
-    before = _entry_of(term.member, term) if term else None
-    member = member or Member(email=entry.email, login=entry.email, roles=[Role.PROFILER.value])
-    member.name, member.active = entry.name, True
-    if entry.roles:
-        member.roles = [role.value for role in entry.roles]
-    if entry.login and entry.login != member.login:
-        member.login, member.login_problem = entry.login, None
-    db.session.add(member)
+def _save(updates: Sequence[_Update], iteration: Iteration) -> None:
+    """Write all updates with a few statements."""
+    ids = {stored.email: stored.id for stored, _, _ in updates if stored}
+    if changed := [_columns(each) | {"id": each.stored.id} for each in updates if each.stored]:
+        db.session.execute(sa.update(Member), changed)
+    if new := [_columns(each) for each in updates if not each.stored]:
+        added = db.session.execute(sa.insert(Member).returning(Member.email, Member.id), new)
+        ids |= dict(added.tuples().all())
+    terms = [
+        NewTerm(ids[after.email], list(after.components or ()), after.capacity or 0)
+        for _, before, after in updates
+        if not before or (before.components, before.capacity) != (after.components, after.capacity)
+    ]
+    end_terms([term.member_id for term in terms])
+    start_terms(iteration, terms)
 
-    kept = (term.components, term.capacity) if term else ([], None)
-    components = kept[0] if entry.components is None else list(entry.components)
-    capacity = kept[1] if entry.capacity is None else entry.capacity
-    if capacity is None:
-        capacity = current_settings(PoolSettings).default_capacity
-    if term is None or (components, capacity) != kept:
-        if term:
-            end_term(term)
-        term = start_term(member, iteration, components, capacity)
 
-    after = _entry_of(member, term)
-    if after == before:
-        return None
-    kind: Literal["added", "changed"] = "changed" if before else "added"
-    return RosterChange(kind, member.name, member.email, _describe(before, after))
+def _columns(update: _Update) -> dict[str, object]:
+    stored, _, after = update
+    return {
+        "name": after.name,
+        "email": after.email,
+        "login": after.login,
+        "login_problem": stored.login_problem if stored and stored.login == after.login else None,
+        "roles": [role.value for role in after.roles or ()],
+        "active": True,
+    }
+
+
+def _change_of(update: _Update) -> RosterChange:
+    _, before, after = update
+    details = _describe(before, after)
+    return RosterChange("changed" if before else "added", after.name, after.email, details)
 
 
 def _describe(before: RosterEntry | None, after: RosterEntry) -> str:

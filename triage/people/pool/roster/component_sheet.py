@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from triage.lib.text import shorten
 from triage.people.pool.roster.cells import MAX_PATTERNS, parse_components, parse_email, parse_name
@@ -30,6 +31,7 @@ class Representative:
     keys: list[str] = field(default_factory=list)
 
 
+@lru_cache(maxsize=256)
 def component_column(heading: str) -> str:
     word = re.sub(r"[\W_]", "", heading.casefold())
     return next((name for name, form in _HEADINGS.items() if re.fullmatch(form, word)), "")

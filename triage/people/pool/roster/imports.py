@@ -12,8 +12,8 @@ from triage.people.pool.roster.actions import (
     RosterChange,
     current_roster,
     import_roster,
-    roster_warnings,
 )
+from triage.people.pool.roster.checks import roster_warnings
 from triage.people.pool.roster.roster_file import Roster, read_roster
 from triage.people.pool.settings import PoolSettings
 
@@ -33,7 +33,7 @@ def apply_roster_file(roster: Roster, *, replace: bool = False) -> list[RosterCh
             "A file by component does not list every member, so it cannot replace the roster."
         )
     with transaction():
-        known = {pattern.casefold() for pattern in key_patterns()}
+        known = {pattern.casefold() for pattern in key_patterns()} if roster.key_components else ()
         changes = import_roster(roster.entries, replace=replace)
         add_key_components(roster.key_components)
     new = [pattern for pattern in _unrepresented(roster) if pattern.casefold() not in known]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import SheetRow, read_rows, write_csv
@@ -198,6 +199,7 @@ def _check_header(header: SheetRow) -> None:
         raise InputError(f"Row {header.number} has the column {twice[0]} twice.")
 
 
+@lru_cache(maxsize=256)
 def _column(heading: str) -> str:
     return _HEADINGS.get(re.sub(r"[\W_]", "", heading.casefold()), "")
 

@@ -1,0 +1,49 @@
+"""Checks a roster's components and logins against Bugzilla."""
+
+from collections.abc import Sequence
+
+from triage.people.accounts.members import login_problem
+from triage.people.pool.patterns import matches, normalize_pattern
+from triage.people.pool.roster.actions import current_roster
+from triage.people.pool.roster.roster_file import RosterEntry
+from triage.trackers.bugzilla.catalog import components_of
+from triage.trackers.bugzilla.client import configured_tracker
+from triage.trackers.bugzilla.errors import TrackerError
+from triage.trackers.bugzilla.values import Component
+
+
+def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str] = ()) -> list[str]:
+    """Return warnings for components and logins unknown to Bugzilla. They block no import."""
+    known_logins = {entry.email: entry.login for entry in current_roster()}
+    logins = [entry.login or known_logins.get(entry.email) or entry.email for entry in entries]
+    try:
+        with configured_tracker() as tracker:
+            catalog = components_of(tracker.catalog())
+            accounts = tracker.accounts(logins)
+    except TrackerError as error:
+        return [f"Components and logins were not checked. {error}"]
+    patterns = {pattern for entry in entries for pattern in entry.components or ()}
+    patterns.update(unrepresented)
+    unknown = _matching_nothing(patterns, catalog)
+    warnings = [f"No component in Bugzilla matches {p}." for p in unrepresented if p in unknown]
+    for entry, login in zip(entries, logins, strict=True):
+        place = f"Row {entry.row}" if entry.row else entry.name
+        if problem := login_problem(login, accounts.get(login)):
+            warnings.append(f"{place}: {problem}, so {entry.name} can be given no bugs.")
+        warnings += [
+            f"{place}: no component in Bugzilla matches {pattern}."
+            for pattern in entry.components or ()
+            if pattern in unknown
+        ]
+    return warnings
+
+
+def _matching_nothing(patterns: set[str], catalog: Sequence[Component]) -> set[str]:
+    """Look names up, and compare only the other patterns with every component."""
+    by_name = {normalize_pattern(str(component)).casefold(): component for component in catalog}
+
+    def candidates(pattern: str) -> Sequence[Component]:
+        named = by_name.get(normalize_pattern(pattern).casefold())
+        return [named] if named and matches(pattern, named) else catalog
+
+    return {p for p in patterns if not any(matches(p, each) for each in candidates(p))}
