@@ -1,0 +1,1 @@
+"""Installs, starts and drives either version, through its public interfaces alone."""
