@@ -67,3 +67,18 @@ def rows_written():
         yield written
     finally:
         sa.event.remove(db.engine, "after_cursor_execute", count)
+
+
+@contextmanager
+def statements_run():
+    """Yield a list that gathers the SQL of every engine, such as a visitor's own."""
+    statements = []
+
+    def note(_connection, _cursor, statement, *_rest):
+        statements.append(statement)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", note)
+    try:
+        yield statements
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", note)

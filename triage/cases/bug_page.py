@@ -34,7 +34,6 @@ from triage.core.web.submissions.keys import derive_key
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.terms import is_in_pool, profiler_terms
-from triage.trackers.bugzilla.catalog import active_components
 
 _FORM_NAMES: dict[str, type[CaseForm]] = {
     "analysis_form": AnalysisForm,
@@ -101,7 +100,6 @@ def render_bug_page(
         is_draft_newer=is_draft_newer,
         draft_secret=b64encode(derive_key(f"draft {member.id} {case.bug_id}")).decode(),
         minutes_spent=drafts.minutes_spent(case.bug_id, member),
-        components=active_components() if AnalysisForm in forms else [],
         profilers=profiler_terms() if ReassignForm in forms else [],
         loads=queries.profiler_loads(),
         **{name: forms.get(kind) for name, kind in _FORM_NAMES.items()},

@@ -17,7 +17,6 @@ from triage.insights.selection import InsightsFilter, Period, TimeFilter
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.pool.terms import all_iterations
-from triage.trackers.bugzilla.catalog import active_components
 
 blueprint = Blueprint("insights", __name__, url_prefix="/insights")
 blueprint.add_app_template_filter(format_cell)
@@ -34,7 +33,7 @@ class SelectionForm(Form):
 
 @blueprint.get("")
 def index() -> ResponseReturnValue:
-    return _page("insights/index.html", InsightsFilter, overview, components=active_components())
+    return _page("insights/index.html", InsightsFilter, overview, by_component=True)
 
 
 @blueprint.get("/<key>.csv")

@@ -25,7 +25,6 @@ from triage.core.web.form_errors import on_input_error, show_error
 from triage.lib.errors import InputError
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
-from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.values import Component
 
 blueprint = Blueprint("alerts", __name__, url_prefix="/alerts")
@@ -125,7 +124,6 @@ def _page(alert: Alert, posted: AlertForm | None = None) -> str:
         page=paginate(queries.select_changes(alert), per_page=50),
         charted=charted_changes(alert, _CHARTS),
         may_reopen=alert.filing is None or can_cancel_filing(alert.filing),
-        components=active_components(),
         follow_ups=queries.follow_up_alerts(alert),
         bug_texts=_bug_texts(alert),
         posted=posted,

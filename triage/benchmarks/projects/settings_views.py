@@ -16,7 +16,6 @@ from triage.core.web.edit_forms import transaction_if_unchanged
 from triage.core.web.form_errors import flash_errors, validate
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Role
-from triage.trackers.bugzilla.catalog import active_components
 
 blueprint = Blueprint("project_settings", __name__, url_prefix="/projects")
 restrict_to_role(blueprint, Role.ADMIN)
@@ -128,5 +127,4 @@ def _page(
         form=form or ProjectForm(formdata=None, obj=project),
         system_form=system_form or SystemForm(formdata=None),
         token=token,
-        components=active_components(),
     )

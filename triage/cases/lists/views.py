@@ -17,7 +17,6 @@ from triage.core.web.downloads import csv_download
 from triage.core.web.form_errors import on_input_error
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
-from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 _COLUMNS = (
@@ -49,7 +48,6 @@ def index() -> ResponseReturnValue:
         page=paginate(cases, per_page=50, total=tabs[wanted.state]) if parsed else None,
         tabs=tabs,
         labels={each: each.label for each in State},
-        components=active_components(),
         writes=queries.undelivered_writes(),
     )
     return html, 200 if parsed else 422

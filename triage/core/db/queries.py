@@ -1,14 +1,32 @@
-"""Query helpers: counts that stop at a limit, and text search that agrees across databases."""
+"""Query helpers: fast reads, capped counts, and text search that agrees across databases."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import QueryableAttribute
 
 from triage.core.db.base import db
 
 COUNT_LIMIT = 1000
+
+
+def fetch(statement: sa.Executable, **values: object) -> sa.CursorResult[Any]:
+    """Run a statement with the values of its `bindparam`s, and return plain rows, never objects.
+
+    Building a statement costs many times as much as running it, so build those of a busy page
+    once: at import, or in a function under `functools.cache`.
+    """
+    session = db.session()
+    session.flush()
+    return session.connection().execute(statement, values)
+
+
+def is_one_of(column: QueryableAttribute[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:
+    """Return `IN` for fixed values. SQLAlchemy would rewrite a plain `in_` at every execution."""
+    return column.in_([sa.literal(value, column.type) for value in values])
 
 
 @dataclass(frozen=True)

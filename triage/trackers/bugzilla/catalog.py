@@ -1,15 +1,20 @@
 """A cache of Bugzilla's components and keywords, so that forms and rules never wait for it."""
 
 import difflib
+import secrets
 from collections.abc import Iterable
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from triage.core.db import db
+from triage.core.db.queries import fetch
 from triage.lib.errors import InputError
 from triage.lib.text import join_words, shorten
-from triage.trackers.bugzilla.models import CatalogEntry, Keyword
+from triage.trackers.bugzilla.models import CatalogEntry, CatalogVersion, Keyword
 from triage.trackers.bugzilla.values import Component, Product
+
+_VERSION = sa.select(CatalogVersion.token)
 
 
 def store_keywords(names: Iterable[str]) -> None:
@@ -24,6 +29,7 @@ def known_keywords() -> set[str]:
 
 def store_catalog(products: Iterable[Product]) -> None:
     gone = {entry.location: entry for entry in db.session.scalars(sa.select(CatalogEntry))}
+    active_before = {location for location, entry in gone.items() if entry.is_active}
     for product in products:
         for facts in product.components:
             entry = gone.pop(Component(product.name, facts.name), None)
@@ -33,15 +39,32 @@ def store_catalog(products: Iterable[Product]) -> None:
             db.session.add(entry)
     for entry in gone.values():
         db.session.delete(entry)
+    if set(_read_active_components()) != active_before:
+        db.session.execute(sa.update(CatalogVersion).values(token=secrets.token_hex(16)))
 
 
 def components_of(products: Iterable[Product]) -> list[Component]:
     return [Component(p.name, facts.name) for p in products for facts in p.components]
 
 
-def active_components() -> list[Component]:
+def active_components() -> tuple[Component, ...]:
+    return components_at(catalog_version())
+
+
+def catalog_version() -> str:
+    """Return a text that changes with the active components: a key for what is derived of them."""
+    return str(fetch(_VERSION).scalar_one())
+
+
+@lru_cache(maxsize=2)
+def components_at(_version: str) -> tuple[Component, ...]:
+    """Return the active components, sorted. Pass the version that was just read."""
+    return _read_active_components()
+
+
+def _read_active_components() -> tuple[Component, ...]:
     query = sa.select(CatalogEntry.product, CatalogEntry.name).where(CatalogEntry.is_active)
-    return sorted(Component(*row) for row in db.session.execute(query))
+    return tuple(sorted(Component(*row) for row in db.session.execute(query)))
 
 
 def default_assignees() -> dict[Component, str]:

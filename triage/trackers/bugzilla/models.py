@@ -169,6 +169,14 @@ class CatalogEntry(Base):
         return Component(self.product, self.name)
 
 
+class CatalogVersion(Base):
+    """One row, with a random token that is replaced whenever the active components change."""
+
+    __tablename__ = "mirror_catalog_version"
+
+    token: Mapped[str] = mapped_column(primary_key=True)
+
+
 class Keyword(Base):
     __tablename__ = "mirror_keyword"
 

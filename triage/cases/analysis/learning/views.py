@@ -12,7 +12,6 @@ from triage.core.paging import paginate
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
 from triage.core.web.form_errors import on_input_error
-from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 blueprint = Blueprint("learning", __name__)
@@ -37,7 +36,6 @@ def examples() -> ResponseReturnValue:
         form=form,
         wanted=wanted or Filter(),
         page=paginate(select_examples(wanted), per_page=20) if wanted else None,
-        components=active_components(),
     )
     return html, 200 if wanted else 422
 
