@@ -1,38 +1,82 @@
-"""The counts that the sidebar of every page shows, from several features."""
+"""What the layout of every page shows, from several features, in one query."""
 
-from collections import Counter
-from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
 
-from triage.benchmarks.alerts.queries import count_open_alerts
-from triage.benchmarks.projects.actions import has_projects
-from triage.cases import queries
+import sqlalchemy as sa
+
+from triage.benchmarks.alerts.queries import OPEN_ALERT_IDS
+from triage.benchmarks.models import Project
 from triage.cases.enums import State
-from triage.cases.sync.models import SyncStatus, sync_status
-from triage.cases.writes import open_writes
-from triage.core.db.queries import CappedCount
+from triage.cases.models import Case
+from triage.cases.queries import count_in_state
+from triage.cases.sync.models import LostWrite, SyncStatus, is_stale
+from triage.cases.writes import CHANNEL
+from triage.core.db.queries import COUNT_LIMIT, CappedCount, count_of, fetch, is_one_of
+from triage.core.outbox.models import STUCK_STATES, Message, Pause
+from triage.core.web.submissions.models import UnsentForm
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
+_MEMBER_ID = sa.bindparam("member_id")
 
-@dataclass(frozen=True)
-class Sidebar:
+
+class Counts(NamedTuple):
+    """The numbers beside the links."""
+
     own_bugs: int
-    counts: Counter[State]
-    returned: int
+    nominated: int
+    to_review: int
+    # These two are counted for admins alone.
+    waiting: int
     stuck_writes: int
     # None for a team without benchmarks.
     open_alerts: CappedCount | None
-    status: SyncStatus
+
+
+class Sidebar(NamedTuple):
+    counts: Counts
+    synced_at: datetime | None
+    sync_error: str | None
+    is_stale: bool
+    # Rarely true, and only then does the layout load the details.
+    is_paused: bool
+    has_lost_writes: bool
+    has_unsent_forms: bool
 
 
 def sidebar() -> Sidebar:
     member = current_member()
-    writes = open_writes() if member.has_role(Role.ADMIN) else []
+    row = fetch(_select(member.has_role(Role.ADMIN)), member_id=member.id).one()
+    *counts, alerts, has_projects, synced_at, error, is_paused, has_lost, has_unsent = row
+    open_alerts = CappedCount.of(alerts) if has_projects else None
     return Sidebar(
-        own_bugs=queries.profiler_loads()[member.id],
-        counts=queries.state_counts(State.NOMINATED, State.ANALYZED, State.WAITING),
-        returned=queries.count_returned(),
-        stuck_writes=sum(write.is_stuck for write in writes),
-        open_alerts=count_open_alerts() if has_projects() else None,
-        status=sync_status(),
+        Counts._make((*counts, open_alerts)),
+        synced_at,
+        error,
+        is_stale(synced_at),
+        is_paused,
+        has_lost,
+        has_unsent,
+    )
+
+
+@cache
+def _select(is_admin: bool) -> sa.Select[*tuple[Any, ...]]:
+    is_own = (Case.profiler_id == _MEMBER_ID) & (Case.state == State.ASSIGNED)
+    is_stuck = (Message.channel == CHANNEL) & is_one_of(Message.state, STUCK_STATES)
+    return sa.select(
+        count_of(sa.select(Case.bug_id).where(is_own)),
+        count_in_state(State.NOMINATED),
+        count_in_state(State.ANALYZED) + count_of(sa.select(Case.bug_id).where(Case.is_returned)),
+        count_in_state(State.WAITING) if is_admin else sa.literal(0),
+        count_of(sa.select(Message.id).where(is_stuck)) if is_admin else sa.literal(0),
+        count_of(OPEN_ALERT_IDS.limit(COUNT_LIMIT + 1)),
+        sa.select(Project.id).exists(),
+        sa.select(SyncStatus.succeeded_at).scalar_subquery(),
+        sa.select(SyncStatus.error).scalar_subquery(),
+        sa.exists().where(Pause.resumed_at.is_(None)),
+        sa.exists().where(LostWrite.member_id == _MEMBER_ID),
+        sa.exists().where(UnsentForm.member_id == _MEMBER_ID),
     )

@@ -76,7 +76,7 @@ def test_errors_are_json(team, method, path, status):
     ],
 )
 def test_refusals_and_faults_are_json_too(team, monkeypatch, error, status, message, fields):
-    def fail():
+    def fail(_cases):
         raise error
 
     alice = Program(team, ALICE)

@@ -11,7 +11,7 @@ from triage.cases.analysis.schemas import AnalysisRecord, analysis_record
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import EventKind, Source, State
 from triage.cases.lists.filters import Filter
-from triage.cases.lists.search import CaseFilter, list_matching
+from triage.cases.lists.search import CaseFilter, search_cases
 from triage.cases.models import Case, Decision, Event
 from triage.cases.schemas import (
     CaseRecord,
@@ -77,9 +77,10 @@ def list_cases(query: CaseQuery) -> Page[CaseRecord]:
 
     By default by state, then in the order of work. Only admins see those of restricted bugs.
     """
-    cases = list_matching(query.wanted, with_hidden=current_member().has_role(Role.ADMIN))
-    writes = queries.undelivered_writes()
-    return query.page_from(query.window(cases), lambda case: record_of(case, writes))
+    search = search_cases(query.wanted, with_hidden=current_member().has_role(Role.ADMIN))
+    shown = query.window(search.cases)
+    writes = queries.undelivered_writes(shown)
+    return query.page_from(shown, lambda case: record_of(case, writes))
 
 
 @blueprint.operation("GET", "/cases/<int:bug_id>")

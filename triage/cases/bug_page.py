@@ -91,7 +91,7 @@ def render_bug_page(
         progress=approved_bugs.progress_by_bug([case]).get(case.bug_id),
         send_backs=queries.send_backs([case]).get(case.bug_id, []),
         question=transitions.open_question(case),
-        write=queries.undelivered_writes().get(case.bug_id),
+        write=queries.undelivered_writes([case]).get(case.bug_id),
         unavailable_form=posted if is_unavailable else None,
         preview=preview,
         change=queries.changes_since_analysis([case]).get(case.bug_id),

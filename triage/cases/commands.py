@@ -29,7 +29,8 @@ bug_argument = click.argument("bug", type=click.INT)
 def queue(with_finished: bool, as_json: bool) -> None:
     """List the bugs that are in progress."""
     query = queries.select_cases(list(State) if with_finished else IN_PROGRESS, with_hidden=True)
-    cases, writes = list(db.session.scalars(query)), queries.undelivered_writes()
+    cases = list(db.session.scalars(query))
+    writes = queries.undelivered_writes(cases)
     if as_json:
         print_json([record_of(case, writes).model_dump(mode="json") for case in cases])
     elif cases:

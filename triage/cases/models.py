@@ -12,6 +12,7 @@ from triage.cases.enums import (
     AssignmentBasis,
     AssignmentEnding,
     EventKind,
+    Outcome,
     QuestionEnding,
     Source,
     State,
@@ -113,6 +114,10 @@ class Case(Base):
     @property
     def suggested_priority(self) -> str | None:
         return (self.analysis and self.analysis.priority) or self.unconfirmed_priority
+
+    @property
+    def suggested_outcome(self) -> Outcome | None:
+        return self.analysis.outcome if self.analysis else None
 
     @property
     def location(self) -> Component | None:
@@ -224,9 +229,11 @@ class Event(_CaseHistoryRow, Base):
 
     @property
     def actor_name(self) -> str:
-        if self.source is Source.SERVICE:
-            return "Perf Triage"
-        return self.actor.name if self.actor else self.actor_login or "Someone"
+        return self.name_of(self.source, self.actor and self.actor.name, self.actor_login)
+
+    @staticmethod
+    def name_of(source: Source, member_name: str | None, login: str) -> str:
+        return "Perf Triage" if source is Source.SERVICE else member_name or login or "Someone"
 
 
 class RedactedText(Base):

@@ -1,24 +1,27 @@
 """Queries for cases, and their sorted, pageable lists. None of them runs a query per row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload, selectinload
 
 from triage.cases.analysis.models import Analysis
-from triage.cases.enums import AssignmentEnding, State, Verdict
-from triage.cases.models import Assignment, Case, Decision, Event
+from triage.cases.enums import State, Verdict
+from triage.cases.models import Case, Decision, Event
+from triage.cases.rows import CaseRow, load_rows, select_rows
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.writes import bug_id_of, open_writes
+from triage.cases.writes import CHANNEL, bug_id_of
 from triage.core.db import db
-from triage.core.db.queries import CappedCount, count_up_to
+from triage.core.db.queries import CappedCount, count_of, count_up_to, fetch
 from triage.core.outbox.models import Message
+from triage.core.outbox.store import is_open
 from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
+from triage.lib.sequences import batched
 from triage.lib.text import join_words, pluralize
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.models import MirroredComment
@@ -30,6 +33,10 @@ WORK_ORDER = (Case.is_urgent.desc(), Case.tagged_at, Case.bug_id)
 _STATE_ORDER = sa.case({state: index for index, state in enumerate(State)}, value=Case.state)
 # Restricting a bug closes its case, and a manual nomination has no bug until it is fetched.
 _MAY_BE_HIDDEN = (State.NOMINATED, State.CLOSED)
+_KEYS_PER_QUERY = 1000
+_OPEN_WRITES = sa.select(Message).where(
+    Message.channel == CHANNEL, Message.order_key.in_(sa.bindparam("keys")), is_open()
+)
 
 
 def select_detailed(*conditions: sa.ColumnElement[bool]) -> sa.Select[Case]:
@@ -62,15 +69,45 @@ class CaseList:
     order: Order
 
     def window(self, start: int, stop: int) -> Sequence[Case]:
-        numbers = self.parts[0]
-        if len(self.parts) > 1:
-            heads = (part.limit(stop).subquery().select() for part in self.parts)
-            numbers = select_bug_ids(Case.bug_id.in_(sa.union_all(*heads)), order=self.order)
-        query = select_detailed(Case.bug_id.in_(numbers.slice(start, stop)))
-        return db.session.scalars(query.order_by(*self.order)).all()
+        return db.session.scalars(self._cases, _window_values(start, stop)).all()
+
+    def rows(self, start: int, stop: int) -> Sequence[CaseRow]:
+        return load_rows(self._rows, **_window_values(start, stop))
 
     def count(self, limit: int) -> CappedCount:
         return count_up_to(sa.union_all(*(part.order_by(None) for part in self.parts)), limit)
+
+    @cached_property
+    def _cases(self) -> sa.Select[Case]:
+        return select_detailed(Case.bug_id.in_(self._bug_ids())).order_by(*self.order)
+
+    @cached_property
+    def _rows(self) -> sa.Select[*tuple[Any, ...]]:
+        return select_rows(self._bug_ids(), self.order)
+
+    def _bug_ids(self) -> sa.Select[int]:
+        bug_ids = self.parts[0]
+        if len(self.parts) > 1:
+            heads = (part.limit(sa.bindparam("stop")).subquery().select() for part in self.parts)
+            bug_ids = select_bug_ids(Case.bug_id.in_(sa.union_all(*heads)), order=self.order)
+        return bug_ids.offset(sa.bindparam("start")).limit(sa.bindparam("size"))
+
+
+@dataclass(frozen=True)
+class RowList:
+    """A `CaseList` whose pages hold plain rows."""
+
+    cases: CaseList
+
+    def window(self, start: int, stop: int) -> Sequence[CaseRow]:
+        return self.cases.rows(start, stop)
+
+    def count(self, limit: int) -> CappedCount:
+        return self.cases.count(limit)
+
+
+def _window_values(start: int, stop: int) -> dict[str, int]:
+    return {"start": start, "stop": stop, "size": stop - start}
 
 
 def rank_of(priority: sa.SQLColumnExpression[str | None]) -> sa.ColumnElement[int | None]:
@@ -110,22 +147,14 @@ def select_among(numbers: sa.Select[int] | Collection[int]) -> sa.Select[Case]:
     return select_detailed(Case.bug_id.in_(numbers), Case.bug.has()).order_by(*WORK_ORDER)
 
 
+def rows_of(bug_ids: Collection[int]) -> list[CaseRow]:
+    """Return the rows of these cases in work order, without restricted bugs."""
+    return load_rows(select_rows(bug_ids, WORK_ORDER).where(Case.bug.has()))
+
+
 def queue_of(member: Member, state: State = State.ASSIGNED) -> list[Case]:
     bug_ids = select_bug_ids(Case.profiler_id == member.id, Case.state == state)
     return list(db.session.scalars(select_among(bug_ids)))
-
-
-def available_cases(member: Member, limit: int) -> list[Case]:
-    """Return waiting bugs in work order, with those the member declined in this round last."""
-    has_declined = sa.exists().where(
-        Assignment.bug_id == Case.bug_id,
-        Assignment.round == Case.round,
-        Assignment.member_id == member.id,
-        Assignment.ending == AssignmentEnding.DECLINED,
-    )
-    waiting = select_cases([State.WAITING])
-    fresh = list(db.session.scalars(waiting.where(~has_declined).limit(limit)))
-    return [*fresh, *db.session.scalars(waiting.where(has_declined).limit(limit - len(fresh)))]
 
 
 def select_agenda() -> sa.Select[Case]:
@@ -167,18 +196,19 @@ def count_previews() -> int:
 def state_counts(*states: State, with_hidden: bool = False) -> Counter[State]:
     """Count cases in `states` (default: all). Avoid CLOSED, which gets ever slower to count."""
     states = states or tuple(State)
-    counts = db.session.execute(_select_counts(states, with_hidden)).one()
+    counts = fetch(_select_counts(states, with_hidden)).one()
     return +Counter(dict(zip(states, counts, strict=True)))
+
+
+def count_in_state(state: State, *, with_hidden: bool = False) -> sa.ScalarSelect[int]:
+    bug_ids = select_bug_ids(Case.state == state)
+    is_checked = state in _MAY_BE_HIDDEN and not with_hidden
+    return count_of(bug_ids.where(Case.bug.has()) if is_checked else bug_ids)
 
 
 @cache
 def _select_counts(states: tuple[State, ...], with_hidden: bool) -> sa.Select[*tuple[int, ...]]:
-    def count(state: State) -> sa.ScalarSelect[int]:
-        query = sa.select(sa.func.count()).where(Case.state == state)
-        is_checked = state in _MAY_BE_HIDDEN and not with_hidden
-        return (query.where(Case.bug.has()) if is_checked else query).scalar_subquery()
-
-    return sa.select(*map(count, states))
+    return sa.select(*(count_in_state(state, with_hidden=with_hidden) for state in states))
 
 
 def profiler_loads() -> Counter[int]:
@@ -220,20 +250,15 @@ def send_backs(cases: Collection[Case]) -> dict[int, list[Decision]]:
     return dict(by_bug)
 
 
-def undelivered_writes() -> dict[int, Message]:
-    """Return one undelivered write for each bug: a held or failed one, else the first."""
+def undelivered_writes(cases: Iterable[Case]) -> dict[int, Message]:
+    """Return one undelivered write for each of these bugs: a held or failed one, else the first."""
+    messages: list[Message] = []
+    for keys in batched([str(case.bug_id) for case in cases], _KEYS_PER_QUERY):
+        messages += db.session.scalars(_OPEN_WRITES, {"keys": keys})
     worst: dict[int, Message] = {}
-    for message in sorted(open_writes(), key=lambda m: not m.is_stuck):
+    for message in sorted(messages, key=lambda message: (not message.is_stuck, message.id)):
         worst.setdefault(bug_id_of(message), message)
     return worst
-
-
-def assignment_reasons(cases: Collection[Case]) -> dict[int, str]:
-    """Return the reason for each bug's current assignment."""
-    query = sa.select(Assignment.bug_id, Assignment.reason).where(
-        Assignment.bug_id.in_([case.bug_id for case in cases]), Assignment.ended_at.is_(None)
-    )
-    return dict(db.session.execute(query).all())
 
 
 def changes_since_analysis(cases: Collection[Case]) -> dict[int, str]:

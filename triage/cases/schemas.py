@@ -1,6 +1,6 @@
 """The JSON form of cases and decisions, and the request models that the API's modules share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Annotated
 
@@ -91,11 +91,11 @@ class Delivery(BaseModel):
 
 
 def case_record(case: Case) -> CaseRecord:
-    return record_of(case, queries.undelivered_writes())
+    return record_of(case, queries.undelivered_writes([case]))
 
 
-def case_records(cases: Iterable[Case]) -> Cases:
-    writes = queries.undelivered_writes()
+def case_records(cases: Sequence[Case]) -> Cases:
+    writes = queries.undelivered_writes(cases)
     return Cases(cases=[record_of(case, writes) for case in cases])
 
 

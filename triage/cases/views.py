@@ -11,11 +11,11 @@ from flask import (
 from flask.typing import ResponseReturnValue
 from sqlalchemy.exc import OperationalError
 
-from triage.cases import queries
 from triage.cases.analysis import drafts
 from triage.cases.bug_page import case_or_404, render_bug_page
-from triage.cases.enums import State
+from triage.cases.lists.forms import case_filter_form
 from triage.cases.lists.views import export, index
+from triage.cases.queue_page import load_queue
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.lost_writes import lost_writes_of
 from triage.cases.writes import intent_of
@@ -25,6 +25,7 @@ from triage.trackers.bugzilla.templating import component_datalist
 
 blueprint = Blueprint("bugs", __name__)
 blueprint.add_app_template_filter(lambda priority: current_scheme().rank(priority), "rank")
+blueprint.add_app_template_global(case_filter_form)
 blueprint.add_app_template_global(component_datalist)
 blueprint.add_app_template_global(intent_of)
 blueprint.add_app_template_global(lost_writes_of)
@@ -36,22 +37,10 @@ blueprint.add_url_rule("/bugs.csv", view_func=export)
 @blueprint.get("/")
 def home() -> ResponseReturnValue:
     member = current_member()
-    queue = queries.queue_of(member)
-    if not (queue or member.has_role(Role.PROFILER)):
+    queue = load_queue(member)
+    if not (queue.next_up or member.has_role(Role.PROFILER)):
         return redirect(url_for("review.agenda" if member.has_role(Role.TRIAGER) else ".index"))
-    asking = queries.queue_of(member, State.ASKING)
-    return render_template(
-        "cases/queue.html",
-        queue=queue,
-        asking=asking,
-        analyzed=queries.queue_of(member, State.ANALYZED),
-        waiting=queries.available_cases(member, limit=3),
-        reasons=queries.assignment_reasons(queue[:1]),
-        news=drafts.unread_activity(member, queue + asking),
-        drafted=drafts.drafted_bugs(member),
-        send_backs=queries.send_backs(queue),
-        writes=queries.undelivered_writes(),
-    )
+    return render_template("cases/queue.html", queue=queue)
 
 
 @blueprint.get("/bugs/<int:bug_id>")

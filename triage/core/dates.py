@@ -13,11 +13,14 @@ _UNITS = (
 )
 
 
-def ago(then: datetime) -> str:
-    age = clock.now() - then
+def ago(then: datetime, now: datetime | None = None) -> str:
+    age = (now or clock.now()) - then
     if age >= timedelta(days=730):
         return f"{age.days // 365} years ago"
-    return next((f"{pluralize(age // n, unit)} ago" for unit, n in _UNITS if age >= n), "just now")
+    for unit, length in _UNITS:
+        if age >= length:
+            return f"{pluralize(age // length, unit)} ago"
+    return "just now"
 
 
 def duration(seconds: float) -> str:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from tests.support.team import ALICE, BOB, CORY, TAG, TESS
 from tests.support.visitor import Visitor
 from triage.cases.enums import State
-from triage.cases.lists.search import CaseFilter, Sort, select_matching
+from triage.cases.lists.search import CaseFilter, Sort, search_cases
 from triage.core.db import db
 from triage.people.pool.roster.roster_file import RosterEntry
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.postgresql
 
 
 def found(**arguments):
-    query = select_matching(CaseFilter.parse(arguments))
+    query = search_cases(CaseFilter.parse(arguments)).select_all()
     return [case.bug_id for case in db.session.scalars(query)]
 
 

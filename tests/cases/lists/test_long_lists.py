@@ -43,9 +43,9 @@ def test_the_pages_of_a_list_add_up_to_the_list_in_every_order(team, narrowed):
     add_cases(team, [State.CLOSED, State.WAITING, State.WAITING, State.APPROVED] * 10)
     for sort in Sort:
         wanted = CaseFilter(state="all", sort=sort, **narrowed)
-        pages = search.list_matching(wanted)
+        pages = search.search_cases(wanted).cases
         paged = [case for start in range(0, 48, 4) for case in pages.window(start, start + 4)]
-        assert paged == db.session.scalars(search.select_matching(wanted)).all()
+        assert paged == db.session.scalars(search.search_cases(wanted).select_all()).all()
         assert len(paged) == pages.count(100).number > 4
 
 

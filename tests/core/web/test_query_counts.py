@@ -73,6 +73,7 @@ def test_no_page_costs_a_query_per_row(team, bench):
         return len(statements)
 
     add_rows_of_every_kind(team, bench, 2, start=0)
+    alice.open(f"/bugs/{FOLLOWED}")  # From now on, the queue looks for news on it.
     few = {address: count_queries(address) for address in PAGES}
     add_rows_of_every_kind(team, bench, 4, start=2)
     assert {address: count_queries(address) for address in PAGES} == few

@@ -15,6 +15,8 @@ from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
 from triage.toolkit.reports.comparison import Effect
 
+OPEN_ALERT_IDS = sa.select(Alert.id).where(Alert.is_open.is_(True))
+
 _MAX_RELATED = 5
 
 
@@ -50,7 +52,7 @@ def select_alerts(shelf: Shelf, project: Project | None = None) -> sa.Select[Ale
 
 
 def count_open_alerts() -> CappedCount:
-    return count_up_to(sa.select(Alert.id).where(Alert.is_open.is_(True)))
+    return count_up_to(OPEN_ALERT_IDS)
 
 
 def alerts_of_bug(bug_id: int) -> list[Alert]:

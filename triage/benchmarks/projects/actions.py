@@ -23,10 +23,6 @@ def all_projects(*, only_public: bool = False) -> list[Project]:
     return list(db.session.scalars(query.where(Project.is_public) if only_public else query))
 
 
-def has_projects() -> bool:
-    return db.session.scalar(sa.select(Project.id).limit(1)) is not None
-
-
 def find_project(name: str) -> Project | None:
     return db.session.scalar(sa.select(Project).where(Project.key == key_of(name)))
 

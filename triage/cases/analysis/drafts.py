@@ -1,14 +1,11 @@
 """A profiler's private data, never sent to Bugzilla: drafts, read markers and time spent."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
 import sqlalchemy as sa
-from sqlalchemy.orm import joinedload
 
 from triage.cases.analysis.models import Analysis, AnalysisDraft, ReadMarker, TimeSpent
-from triage.cases.enums import EventKind
 from triage.cases.guards import require_own_case
 from triage.cases.models import Assignment, Case, Event
 from triage.cases.queries import require_case
@@ -18,7 +15,6 @@ from triage.core.db.transactions import version_of
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import printable, shorten
 from triage.people.accounts.models import Member
-from triage.trackers.bugzilla.models import MirroredComment
 
 # Higher than the form's limits, so that an overlong text can be saved and shortened later.
 MAX_DRAFT_LENGTH = 100_000
@@ -30,15 +26,6 @@ _DURATION = re.compile(
     r"(?:(?P<minutes>\d{1,4}) ?(?:m|mins?|minutes?)?)?",
     re.ASCII,
 )
-
-
-@dataclass
-class UnreadActivity:
-    """Other people's activity on a bug since the profiler last opened it."""
-
-    is_unopened: bool = True
-    commenters: list[str] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
 
 
 def save_draft(
@@ -85,10 +72,6 @@ def find_draft(bug_id: int, member: Member) -> AnalysisDraft | None:
     return db.session.get(AnalysisDraft, {"member_id": member.id, "bug_id": bug_id})
 
 
-def drafted_bugs(member: Member) -> set[int]:
-    return set(db.session.scalars(sa.select(AnalysisDraft.bug_id).filter_by(member_id=member.id)))
-
-
 def discard_draft(bug_id: int, member: Member) -> None:
     if draft := find_draft(bug_id, member):
         db.session.delete(draft)
@@ -125,31 +108,6 @@ def mark_read(case: Case, member: Member) -> None:
     if marker is None or (marker.last_comment, marker.last_event_id) != reached:
         with transaction():
             db.session.merge(ReadMarker(**key, last_comment=reached[0], last_event_id=reached[1]))
-
-
-def unread_activity(member: Member, cases: Collection[Case]) -> dict[int, UnreadActivity]:
-    news = {case.bug_id: UnreadActivity() for case in cases}
-    is_own_marker = (ReadMarker.member_id == member.id) & ReadMarker.bug_id.in_(news)
-    for bug_id in db.session.scalars(sa.select(ReadMarker.bug_id).where(is_own_marker)):
-        news[bug_id].is_unopened = False
-    comments = (
-        sa.select(MirroredComment.bug_id, MirroredComment.author)
-        .join(ReadMarker, ReadMarker.bug_id == MirroredComment.bug_id)
-        .where(is_own_marker, MirroredComment.number > ReadMarker.last_comment)
-        .where(~MirroredComment.is_ours, MirroredComment.author != member.login)
-    )
-    for bug_id, author in db.session.execute(comments.order_by(MirroredComment.number)):
-        news[bug_id].commenters.append(author)
-    events = (
-        sa.select(Event)
-        .join(ReadMarker, ReadMarker.bug_id == Event.bug_id)
-        .where(is_own_marker, Event.id > ReadMarker.last_event_id, Event.kind != EventKind.ASSIGNED)
-        .where(Event.actor_login != member.login)
-        .options(joinedload(Event.actor))
-    )
-    for event in db.session.scalars(events.order_by(Event.id)):
-        news[event.bug_id].events.append(event)
-    return news
 
 
 def log_time(bug_id: int, member: Member, duration: str) -> None:

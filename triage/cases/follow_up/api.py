@@ -40,7 +40,7 @@ class ApprovedRecord(BaseModel):
 def list_approved(query: FateQuery) -> Page[ApprovedRecord]:
     """List the approved bugs with their progress: open ones first, the least active on top."""
     cases = query.window(approved_bugs.list_approved_bugs(query.fate))
-    progress, writes = approved_bugs.progress_by_bug(cases), queries.undelivered_writes()
+    progress, writes = approved_bugs.progress_by_bug(cases), queries.undelivered_writes(cases)
 
     def record(case: Case) -> ApprovedRecord:
         return ApprovedRecord(
@@ -57,7 +57,8 @@ def list_approved(query: FateQuery) -> Page[ApprovedRecord]:
 @blueprint.operation("GET", "/review/unowned")
 def list_unowned(query: Paging) -> Page[CaseRecord]:
     """List the urgent bugs that are back on the agenda because they have no owner."""
-    cases, writes = query.window(queries.select_returned()), queries.undelivered_writes()
+    cases = query.window(queries.select_returned())
+    writes = queries.undelivered_writes(cases)
     return query.page_from(cases, lambda case: record_of(case, writes))
 
 

@@ -1,14 +1,14 @@
 """Shared parts of list filters: query string parsing, text search and component matching."""
 
 from collections.abc import Mapping
+from itertools import starmap
 from typing import Annotated, Self
 
 import sqlalchemy as sa
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.core.db import db
-from triage.core.db.queries import contains
+from triage.core.db.queries import contains, fetch
 from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
 from triage.lib.text import one_line
@@ -56,6 +56,14 @@ class Filter(QueryArguments):
     component: FilterText = Field("", description="A pattern, such as Core::Layout*.")
     priority: Annotated[str, AfterValidator(_validate_priority)] | None = None
 
+    @classmethod
+    def parse_or_blank(cls, arguments: Mapping[str, str]) -> tuple[Self, InputError | None]:
+        """For a page, which shows an error in its form: return it with a blank filter."""
+        try:
+            return cls.parse(arguments), None
+        except InputError as error:
+            return cls.parse({"state": arguments.get("state", "")}), error
+
     def cleared(self) -> Self:
         """Return a filter with the same state and sort order, and no other conditions."""
         return self.model_validate(self.model_dump(include={"state", "sort"}))
@@ -77,11 +85,13 @@ def matches_search(text: str, number: sa.SQLColumnExpression[int], *columns: Col
     return sa.and_(sa.true(), *conditions)
 
 
-def in_component(pattern: str, product: Column, component: Column) -> Condition:
-    """Match a component pattern. Names are few, so Python matches them, as for the roster."""
-    names = db.session.execute(sa.select(product, component).distinct())
-    matching_names = [tuple(name) for name in names if matches(pattern, Component(*name))]
-    return sa.tuple_(product, component).in_(matching_names) if matching_names else sa.false()
+def components_matching(pattern: str, names: sa.Executable) -> frozenset[Component]:
+    """Return those of the query's components that match. They are few, so Python matches them."""
+    return frozenset(name for name in starmap(Component, fetch(names)) if matches(pattern, name))
+
+
+def is_among(components: frozenset[Component], product: Column, component: Column) -> Condition:
+    return sa.tuple_(product, component).in_(sorted(components)) if components else sa.false()
 
 
 def _parse_bug_number(word: str) -> int:

@@ -1,19 +1,16 @@
 """The filter forms above a list. They are sent by GET, so they need no CSRF token."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Self
 
 from flask import request
 from wtforms import BooleanField, Form, SearchField, SelectChoice, SelectField, StringField
 
 from triage.cases.lists.filters import Filter
-from triage.cases.lists.search import Sort
+from triage.cases.lists.search import CaseFilter, Sort
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.core.web.form_errors import show_error
 from triage.lib.errors import InputError
-from triage.people.accounts.models import Member
-
-F = TypeVar("F", bound=Filter)
 
 _SORTS = {
     Sort.WORK: "Order of work",
@@ -36,21 +33,17 @@ class FilterForm(Form):
     component = StringField("Component")
     priority = SelectField("Priority")
 
-    def read(self, kind: type[F]) -> F | None:
-        """Parse the query string and show it in the form. Return None after showing an error."""
-        self._offer_priorities()
-        try:
-            wanted = kind.parse(request.args)
-        except InputError as error:
-            self.process(request.args)
-            show_error(self, error)
-            return None
-        self.process(data=wanted.model_dump(exclude_none=True))
+    @classmethod
+    def showing(cls, wanted: Filter, error: InputError | None = None) -> Self:
+        """Return the form with the filter's values, or with the query string and its error."""
+        form = cls(request.args) if error else cls(data=wanted.model_dump(exclude_none=True))
         # A priority that is not offered here may still have been set in Bugzilla.
-        self._offer_priorities(wanted.priority)
-        return wanted
+        form._offer_priorities(wanted.priority)
+        if error:
+            show_error(form, error)
+        return form
 
-    def _offer_priorities(self, also: str | None = None) -> None:
+    def _offer_priorities(self, also: str | None) -> None:
         scheme = current_scheme()
         priorities = [p for p in scheme.priorities if p in (*scheme.choices, also)]
         self.priority.choices = [SelectChoice("", "Any"), *(SelectChoice(p, p) for p in priorities)]
@@ -62,8 +55,13 @@ class CaseFilterForm(FilterForm):
     urgent = BooleanField("Urgent")
     overdue = BooleanField("Overdue")
 
-    def set_profiler_choices(self, members: Iterable[Member]) -> None:
-        names = {"": "Anyone"} | {member.email: member.name for member in members}
-        if chosen := self.profiler.data:
-            names.setdefault(chosen, chosen)
-        self.profiler.choices = [SelectChoice(email, name) for email, name in names.items()]
+
+def case_filter_form(
+    wanted: CaseFilter, profilers: Iterable[tuple[str, str]], error: InputError | None
+) -> CaseFilterForm:
+    """Return the form of "All bugs". Each of `profilers` is an email and a name."""
+    form, names = CaseFilterForm.showing(wanted, error), {"": "Anyone"} | dict(profilers)
+    if chosen := form.profiler.data:
+        names.setdefault(chosen, chosen)
+    form.profiler.choices = [SelectChoice(email, name) for email, name in names.items()]
+    return form

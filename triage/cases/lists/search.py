@@ -1,34 +1,44 @@
 """Filters, searches and sorts the cases, in the database."""
 
-from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
-from typing import Literal
+from functools import cached_property, lru_cache
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS, State
-from triage.cases.lists.filters import Condition, Filter, FilterText, in_component, matches_search
+from triage.cases.lists.filters import (
+    Condition,
+    Filter,
+    FilterText,
+    components_matching,
+    is_among,
+    matches_search,
+)
 from triage.cases.models import Case
 from triage.cases.queries import (
     WORK_ORDER,
     CaseList,
     Order,
+    count_in_state,
     order_by_state,
     rank_of,
     select_bug_ids,
     select_detailed,
-    state_counts,
 )
+from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.writes import CHANNEL
 from triage.core import clock
-from triage.core.db import db
-from triage.core.db.queries import CappedCount, count_up_to
+from triage.core.db.queries import COUNT_LIMIT, CappedCount, count_of, fetch, is_one_of
 from triage.core.outbox.models import OPEN_STATES, Message
 from triage.people.accounts.models import Member, Role
 from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.values import Component
 
 
 class Sort(StrEnum):
@@ -69,41 +79,108 @@ _ORDERS: dict[Sort, Order] = {
 }
 
 
-def select_matching(wanted: CaseFilter) -> sa.Select[Case]:
-    query = select_detailed(Case.state.in_(wanted.states), *_conditions(wanted, with_hidden=False))
-    return query.order_by(*_order(wanted.sort, wanted.states))
+_COMPONENT_NAMES = sa.union_all(
+    sa.select(MirroredBug.product, MirroredBug.component).distinct(),
+    sa.select(Analysis.product, Analysis.component).distinct(),
+)
+_PROFILERS = sa.select(
+    Member.email,
+    Member.name,
+    Member.active,
+    Member.roles,
+    sa.exists().where(Case.profiler_id == Member.id),
+)
 
 
-def list_matching(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseList:
-    """List matching cases. `with_hidden` adds restricted bugs, unless that would leak data."""
-    conditions = _conditions(wanted, with_hidden)
-    # An index is ordered within one state. A narrowed filter's matches are sorted together.
-    groups = [wanted.states] if wanted.has_conditions else [[state] for state in wanted.states]
-    parts = [
-        select_bug_ids(Case.state.in_(states), *conditions, order=_order(wanted.sort, states))
-        for states in groups
-    ]
-    return CaseList(parts, _order(wanted.sort, wanted.states))
+@dataclass(frozen=True)
+class CaseSearch:
+    """The statements of one filter. Its fields are all that they are built from."""
+
+    wanted: CaseFilter
+    with_hidden: bool
+    components: frozenset[Component]
+    today: date
+    priorities: tuple[str, ...]
+
+    def select_all(self) -> sa.Select[Case]:
+        query = select_detailed(Case.state.in_(self.wanted.states), *self._conditions)
+        return query.order_by(*_order(self.wanted.sort, self.wanted.states))
+
+    @cached_property
+    def cases(self) -> CaseList:
+        wanted = self.wanted
+        # An index is ordered within one state. A narrowed filter's matches are sorted together.
+        groups = [wanted.states] if wanted.has_conditions else [[state] for state in wanted.states]
+        parts = [
+            select_bug_ids(
+                is_one_of(Case.state, states), *self._conditions, order=_order(wanted.sort, states)
+            )
+            for states in groups
+        ]
+        return CaseList(parts, _order(wanted.sort, wanted.states))
+
+    def count_by_state(self) -> dict[State, CappedCount]:
+        """Count the matches in each state. Without a filter, that of closed cases is capped."""
+        if self.wanted.has_conditions:
+            found = dict(fetch(self._counts).all())
+            return {state: CappedCount(found.get(state, 0)) for state in State}
+        found = dict(zip(State, fetch(self._counts).one(), strict=True))
+        counts = {state: CappedCount(number) for state, number in found.items()}
+        return counts | {State.CLOSED: CappedCount.of(found[State.CLOSED])}
+
+    @cached_property
+    def _counts(self) -> sa.Select[*tuple[Any, ...]]:
+        if self.wanted.has_conditions:
+            query = sa.select(Case.state, sa.func.count()).where(*self._conditions)
+            return query.group_by(Case.state)
+        counts = {state: count_in_state(state, with_hidden=self.with_hidden) for state in State}
+        closed = select_bug_ids(Case.state == State.CLOSED, *self._conditions)
+        counts[State.CLOSED] = count_of(closed.limit(COUNT_LIMIT + 1))
+        return sa.select(*counts.values())
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        wanted = self.wanted
+        would_leak = wanted.has_conditions or wanted.sort is Sort.PRIORITY
+        conditions = [] if self.with_hidden and not would_leak else [Case.bug.has()]
+        if wanted.q:
+            conditions.append(
+                Case.bug.has(matches_search(wanted.q, MirroredBug.id, MirroredBug.summary))
+            )
+        if wanted.component:
+            conditions.append(_is_located_in(self.components))
+        if wanted.profiler:
+            member = sa.select(Member.id).where(Member.email == wanted.profiler.lower())
+            conditions.append(Case.profiler_id == member.scalar_subquery())
+        if wanted.priority:
+            conditions.append(_PRIORITY.in_([wanted.priority]))
+        if wanted.urgent:
+            conditions.append(Case.is_urgent.is_(True))
+        if wanted.overdue:
+            conditions.append(Case.due_on < self.today)
+        return conditions
 
 
-def count_by_state(wanted: CaseFilter, *, with_hidden: bool = False) -> dict[State, CappedCount]:
-    """Count the matches in each state. Without a filter, the count of closed cases is capped."""
-    conditions = _conditions(wanted, with_hidden)
-    if wanted.has_conditions:
-        query = sa.select(Case.state, sa.func.count()).where(*conditions).group_by(Case.state)
-        found = Counter(dict(db.session.execute(query).all()))
-        return {state: CappedCount(found[state]) for state in State}
-    found = state_counts(*(s for s in State if s is not State.CLOSED), with_hidden=with_hidden)
-    closed = count_up_to(sa.select(Case.bug_id).where(Case.state == State.CLOSED, *conditions))
-    return {state: CappedCount(found[state]) for state in State} | {State.CLOSED: closed}
+def search_cases(wanted: CaseFilter, *, with_hidden: bool = False) -> CaseSearch:
+    """Prepare a search. `with_hidden` adds restricted bugs, unless that would leak data."""
+    pattern = wanted.component
+    components = components_matching(pattern, _COMPONENT_NAMES) if pattern else frozenset()
+    priorities = tuple(current_scheme().priorities)
+    return _recent_search(wanted, with_hidden, components, clock.today(), priorities)
 
 
-def known_profilers() -> list[Member]:
-    """Return the current profilers, and former ones who are still named on a case."""
-    has_case = sa.exists().where(Case.profiler_id == Member.id)
-    rows = db.session.execute(sa.select(Member, has_case))
-    members = [member for member, has in rows if has or member.has_role(Role.PROFILER)]
-    return sorted(members, key=lambda member: member.name.casefold())
+# A search that is repeated or paged through builds its statements once. No results are kept.
+_recent_search = lru_cache(maxsize=128)(CaseSearch)
+
+
+def known_profilers() -> tuple[tuple[str, str], ...]:
+    """Return the emails and names of the profilers, with former ones who are named on a case."""
+    profilers = (
+        (email, name)
+        for email, name, is_active, roles, has_case in fetch(_PROFILERS).all()
+        if has_case or (is_active and Role.PROFILER in roles)
+    )
+    return tuple(sorted(profilers, key=lambda profiler: profiler[1].casefold()))
 
 
 def _order(sort: Sort, states: Collection[State]) -> Order:
@@ -112,28 +189,7 @@ def _order(sort: Sort, states: Collection[State]) -> Order:
     return order_by_state(states, WORK_ORDER) if sort is Sort.WORK else _ORDERS[sort]
 
 
-def _conditions(wanted: CaseFilter, with_hidden: bool) -> list[Condition]:
-    would_leak = wanted.has_conditions or wanted.sort is Sort.PRIORITY
-    conditions = [] if with_hidden and not would_leak else [Case.bug.has()]
-    if wanted.q:
-        conditions.append(
-            Case.bug.has(matches_search(wanted.q, MirroredBug.id, MirroredBug.summary))
-        )
-    if wanted.component:
-        conditions.append(_is_located_in(wanted.component))
-    if wanted.profiler:
-        member = sa.select(Member.id).where(Member.email == wanted.profiler.lower())
-        conditions.append(Case.profiler_id == member.scalar_subquery())
-    if wanted.priority:
-        conditions.append(_PRIORITY.in_([wanted.priority]))
-    if wanted.urgent:
-        conditions.append(Case.is_urgent.is_(True))
-    if wanted.overdue:
-        conditions.append(Case.due_on < clock.today())
-    return conditions
-
-
-def _is_located_in(pattern: str) -> Condition:
+def _is_located_in(components: frozenset[Component]) -> Condition:
     """Match the component as `Case.location` does: an undelivered analysis has moved the bug."""
     writes = sa.select(Message.id).where(Message.channel == CHANNEL, Message.state.in_(OPEN_STATES))
     moving = (
@@ -141,9 +197,9 @@ def _is_located_in(pattern: str) -> Condition:
         .join(Case, (Case.bug_id == Analysis.bug_id) & (Case.analysis_id == Analysis.id))
         .where(Analysis.message_id.in_(writes))
     )
-    moving_there = moving.where(in_component(pattern, Analysis.product, Analysis.component))
+    moving_there = moving.where(is_among(components, Analysis.product, Analysis.component))
     staying_there = sa.select(MirroredBug.id).where(
-        in_component(pattern, MirroredBug.product, MirroredBug.component),
+        is_among(components, MirroredBug.product, MirroredBug.component),
         MirroredBug.id.not_in(moving),
     )
     return Case.bug_id.in_(sa.union_all(moving_there, staying_there))

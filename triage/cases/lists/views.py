@@ -3,12 +3,10 @@
 from flask import abort, render_template, request
 from flask.typing import ResponseReturnValue
 
-from triage.cases import queries
 from triage.cases.enums import IN_PROGRESS, State
-from triage.cases.lists import search
-from triage.cases.lists.forms import CaseFilterForm
-from triage.cases.lists.search import CaseFilter
+from triage.cases.lists.search import CaseFilter, known_profilers, search_cases
 from triage.cases.models import Case
+from triage.cases.queries import RowList
 from triage.core.db import db
 from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
@@ -29,34 +27,31 @@ def index() -> ResponseReturnValue:
     state = request.args.get("state")
     if state and state not in (*State, "all"):
         abort(404, "There is no such state.")
-    form = CaseFilterForm()
-    parsed = form.read(CaseFilter)
-    wanted = parsed or CaseFilter.parse({"state": state or ""})
-    form.set_profiler_choices(search.known_profilers())
-    with_hidden = current_member().has_role(Role.ADMIN)
-    cases = search.list_matching(wanted, with_hidden=with_hidden)
-    counts = search.count_by_state(wanted, with_hidden=with_hidden)
+    wanted, error = CaseFilter.parse_or_blank(request.args)
+    search = search_cases(wanted, with_hidden=current_member().has_role(Role.ADMIN))
+    counts = search.count_by_state()
     tabs: dict[str | None, CappedCount] = {
         None: sum((counts[each] for each in IN_PROGRESS), CappedCount()),
         **{each: counts[each] for each in State},
         "all": sum(counts.values(), CappedCount()),
     }
+    page = None if error else paginate(RowList(search.cases), per_page=50, total=tabs[wanted.state])
     html = render_template(
         "cases/lists/index.html",
-        form=form,
         wanted=wanted,
-        page=paginate(cases, per_page=50, total=tabs[wanted.state]) if parsed else None,
+        error=error,
+        profilers=known_profilers(),
+        page=page,
+        remarks={row.bug_id: row.state_reason.partition(". ")[0].rstrip(".") for row in page or ()},
         tabs=tabs,
-        labels={each: each.label for each in State},
-        writes=queries.undelivered_writes(),
     )
-    return html, 200 if parsed else 422
+    return html, 422 if error else 200
 
 
 def export() -> ResponseReturnValue:
     on_input_error(lambda _: index())
     wanted = CaseFilter.parse(request.args)
-    cases = db.session.scalars(search.select_matching(wanted).execution_options(yield_per=1000))
+    cases = db.session.scalars(search_cases(wanted).select_all().execution_options(yield_per=1000))
     return csv_download("bugs", _COLUMNS, map(_row, cases))
 
 

@@ -63,7 +63,7 @@ class ReviewRecord(BaseModel):
 def list_review(query: Paging) -> Page[ReviewRecord]:
     """List the analyses that await a decision, in meeting order."""
     cases = query.window(queries.list_agenda())
-    writes, changes = queries.undelivered_writes(), queries.changes_since_analysis(cases)
+    writes, changes = queries.undelivered_writes(cases), queries.changes_since_analysis(cases)
 
     def record(case: Case) -> ReviewRecord:
         warnings = changes.get(case.bug_id), actions.priority_warning(case)

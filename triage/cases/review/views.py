@@ -53,7 +53,7 @@ def agenda() -> ResponseReturnValue:
         forms={case.bug_id: decision_forms(case, _FROM_AGENDA) for case in decidable},
         send_backs=queries.send_backs(page.items),
         changes=queries.changes_since_analysis(page.items),
-        writes=queries.undelivered_writes(),
+        writes=queries.undelivered_writes([*page, *returned]),
         unanswered=unanswered_questions(),
     )
 

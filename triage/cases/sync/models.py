@@ -44,11 +44,7 @@ class SyncStatus(Base):
 
     @property
     def is_stale(self) -> bool:
-        if self.succeeded_at is None:
-            return True
-        age = (clock.now() - self.succeeded_at) / _MISSED_SYNCS_UNTIL_STALE
-        # Every page calls this, and the first comparison usually saves a query.
-        return age > _configured_interval() and age > poll_interval()
+        return is_stale(self.succeeded_at)
 
 
 class SkippedBug(Base):
@@ -99,6 +95,14 @@ class QueuedBug(Base):
 
     bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     announced_at: Mapped[datetime]
+
+
+def is_stale(succeeded_at: datetime | None) -> bool:
+    if succeeded_at is None:
+        return True
+    age = (clock.now() - succeeded_at) / _MISSED_SYNCS_UNTIL_STALE
+    # Every page calls this, and the first comparison usually saves a query.
+    return age > _configured_interval() and age > poll_interval()
 
 
 def poll_interval() -> timedelta:

@@ -12,12 +12,11 @@ from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
 from triage.cases.follow_up import actions
 from triage.cases.follow_up.overdue import overdue_bugs, unanswered_questions
-from triage.cases.models import Case
 from triage.cases.review.undo_views import flash_with_undo
 from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
 from triage.core.dates import day
-from triage.core.db import db, dry_run_transaction
+from triage.core.db import dry_run_transaction
 from triage.core.db.queries import CappedCount
 from triage.core.paging import paginate
 from triage.core.web.access import restrict_to_role
@@ -60,8 +59,7 @@ def apply_measure() -> ResponseReturnValue:
         message = f"{measure.participle.capitalize()} {pluralize(len(changed), 'bug')}."
         flash_with_undo(message, changed)
         return redirect(url_for(".index"))
-    query = queries.select_cases([State.WAITING]).where(Case.bug_id.in_(selected))
-    cases = db.session.scalars(query).all()
+    cases = [row for row in queries.rows_of(selected) if row.state is State.WAITING]
     return render_template("cases/workload/preview.html", form=form, measure=measure, cases=cases)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 from sqlalchemy.orm import QueryableAttribute
@@ -35,6 +35,11 @@ class CappedCount:
     # True if counting stopped at the limit, so there are more than `number`.
     is_exceeded: bool = False
 
+    @classmethod
+    def of(cls, found: int, limit: int = COUNT_LIMIT) -> Self:
+        """Convert the count of a query that was limited to `limit + 1` rows."""
+        return cls(min(found, limit), found > limit)
+
     def __add__(self, other: "CappedCount") -> "CappedCount":
         return CappedCount(self.number + other.number, self.is_exceeded or other.is_exceeded)
 
@@ -45,16 +50,19 @@ class CappedCount:
         return f"{self.number:,}{'+' if self.is_exceeded else ''}"
 
 
+def count_of(query: sa.Select[Any] | sa.CompoundSelect[Any]) -> sa.ScalarSelect[int]:
+    """Return the number of the query's rows as a column, so that one statement can hold several."""
+    return sa.select(sa.func.count()).select_from(query.order_by(None).subquery()).scalar_subquery()
+
+
 def count_query_rows(query: sa.Select[Any] | sa.CompoundSelect[Any]) -> int:
-    rows = query.order_by(None).subquery()
-    return db.session.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
+    return db.session.execute(sa.select(count_of(query))).scalar_one()
 
 
 def count_up_to(
     query: sa.Select[Any] | sa.CompoundSelect[Any], limit: int = COUNT_LIMIT
 ) -> CappedCount:
-    found = count_query_rows(query.limit(limit + 1))
-    return CappedCount(min(found, limit), found > limit)
+    return CappedCount.of(count_query_rows(query.limit(limit + 1)), limit)
 
 
 def execute_bulk(statement: sa.Update | sa.Delete) -> None:

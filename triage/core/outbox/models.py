@@ -28,6 +28,8 @@ class MessageState(StrEnum):
 
 # A message in one of these states blocks the later ones with its order key.
 OPEN_STATES = (MessageState.HELD, MessageState.PENDING, MessageState.FAILED)
+# A message in one of these stays unsent until a person acts.
+STUCK_STATES = (MessageState.HELD, MessageState.FAILED)
 
 
 class Rank(IntEnum):
@@ -67,8 +69,7 @@ class Message(Base):
 
     @property
     def is_stuck(self) -> bool:
-        """Whether the message stays unsent until a person acts."""
-        return self.state in (MessageState.HELD, MessageState.FAILED)
+        return self.state in STUCK_STATES
 
 
 class Pause(Base):

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.queries import is_one_of
 from triage.core.outbox.models import OPEN_STATES, Message, MessageState, Rank
 
 
@@ -32,6 +33,11 @@ def enqueue(
     )
     db.session.add(message)
     return message
+
+
+def is_open(message: type[Message] = Message) -> sa.ColumnElement[bool]:
+    """Return the condition for a few known messages. No index fits it, so SQLite uses theirs."""
+    return ~is_one_of(message.state, (state for state in MessageState if state not in OPEN_STATES))
 
 
 def find(unique_key: str) -> Message | None:

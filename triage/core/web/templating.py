@@ -16,6 +16,7 @@ from triage.core.charts.traces import Lanes, Traces, draw_lanes, draw_traces
 from triage.core.dates import ago, day, duration, moment
 from triage.core.db.transactions import version_of
 from triage.core.outbox.pause import current_pause
+from triage.core.web.template_cache import init_template_cache
 from triage.lib.assets import asset_path
 from triage.lib.text import pluralize, shorten
 
@@ -30,9 +31,10 @@ def init_templating(app: Flask) -> None:
     environment.filters.update(
         ago=ago, day=day, duration=duration, moment=moment, pluralize=pluralize, shorten=shorten
     )
+    init_template_cache(app)
     environment.filters["chart"] = _draw_chart
     environment.globals.update(
-        current_pause=current_pause, today=clock.today, version_of=version_of
+        current_pause=current_pause, now=clock.now, today=clock.today, version_of=version_of
     )
 
 

@@ -1,9 +1,8 @@
 """Builds a digest's sections and items from cases and decisions, for one recipient."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from functools import cached_property
 from typing import TypeVar, assert_never
 from zoneinfo import ZoneInfo
 
@@ -43,11 +42,13 @@ class SectionBuilder:
     zone: ZoneInfo
     # Non-members cannot sign in, so their links go to Bugzilla and internal notes are left out.
     is_for_member: bool
+    # The cases of the current section, whose writes are then looked up in one query.
+    _cases: list[Case] = field(default_factory=list)
 
     def section(
         self, title: str, rows: Sequence[Row], describe: Describe[Row], path: str = ""
     ) -> DigestSection:
-        items = [describe(self, row) for row in rows[:ITEMS_PER_SECTION]]
+        items = self._items(rows[:ITEMS_PER_SECTION], describe)
         return DigestSection(title, items, len(rows), self.link(path))
 
     def query(
@@ -55,12 +56,14 @@ class SectionBuilder:
     ) -> DigestSection:
         """Build a section from a query, loading only the rows that are shown."""
         rows = db.session.scalars(query.limit(ITEMS_PER_SECTION)).all()
-        items = [describe(self, row) for row in rows]
+        items = self._items(rows, describe)
         total = count_query_rows(query) if len(items) == ITEMS_PER_SECTION else len(items)
         return DigestSection(title, items, total, self.link(path))
 
     def case(self, case: Case, *notes: str, badges: Sequence[Badge] = ()) -> DigestItem:
-        return self._bug(case.bug_id, case.bug, badges, notes, self._undelivered.get(case.bug_id))
+        if case.bug:
+            self._cases.append(case)
+        return self._bug(case.bug_id, case.bug, badges, notes, None)
 
     def decision(self, decision: Decision) -> DigestItem:
         analysis, by = decision.analysis, f" by {decision.member.name}"
@@ -106,16 +109,26 @@ class SectionBuilder:
     ) -> DigestItem:
         if bug is None:
             return restricted_item(bug_id)
-        warning = ""
-        if write and write.state in _UNDELIVERED and self.is_for_member:
-            warning = f"{_UNDELIVERED[write.state]} {shorten_reason(write.reason)}".strip()
+        warning = self._warning(write)
         link = self.link(f"/bugs/{bug_id}") or current_settings(BugzillaSettings).bug_link(bug_id)
         title = shorten(bug.summary, _SUMMARY_LENGTH)
         return DigestItem(title, bug_id, link, badges, [note for note in notes if note], warning)
 
-    @cached_property
-    def _undelivered(self) -> dict[int, Message]:
-        return queries.undelivered_writes()
+    def _items(self, rows: Sequence[Row], describe: Describe[Row]) -> list[DigestItem]:
+        self._cases = []
+        items = [describe(self, row) for row in rows]
+        writes = queries.undelivered_writes(self._cases)
+        return [
+            replace(item, warning=self._warning(writes[item.bug_id]))
+            if item.bug_id in writes
+            else item
+            for item in items
+        ]
+
+    def _warning(self, write: Message | None) -> str:
+        if write and write.state in _UNDELIVERED and self.is_for_member:
+            return f"{_UNDELIVERED[write.state]} {shorten_reason(write.reason)}".strip()
+        return ""
 
 
 def restricted_item(bug_id: int) -> DigestItem:

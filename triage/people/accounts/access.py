@@ -5,7 +5,7 @@ Sessions are stored on the server. A cookie is valid only while its row exists a
 
 import secrets
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from flask import Flask, Request, request, session
@@ -30,6 +30,15 @@ PROVIDER_CHECK_INTERVAL = timedelta(days=1)
 _USE_PRECISION = timedelta(days=1)
 # In the cookie: Flask-Login's name for `Member.session_key`, and ours for the session's own key.
 _MEMBER_KEY, _SESSION_KEY = "_user_id", "session"
+
+_LIVE_SESSION = (
+    sa.select(Member, BrowserSession.key_hash, BrowserSession.signed_in_at, BrowserSession.used_at)
+    .join(BrowserSession)
+    .where(BrowserSession.key_hash == sa.bindparam("key_hash"))
+    .where(BrowserSession.used_at > sa.bindparam("idle_limit"))
+    .where(Member.session_key == sa.bindparam("member_key"), Member.active)
+)
+_StoredSession = sa.Row[Member, str, datetime, datetime]
 
 
 class _SessionsForPages(SecureCookieSessionInterface):
@@ -91,22 +100,20 @@ def is_due_for_provider_check() -> bool:
     return stored is not None and _needs_provider_check(stored)
 
 
-def _needs_provider_check(stored: BrowserSession) -> bool:
+def _needs_provider_check(stored: _StoredSession) -> bool:
     is_old = clock.now() - stored.signed_in_at >= PROVIDER_CHECK_INTERVAL
     return is_old and current_settings(OidcSettings).is_on
 
 
-def _stored_session() -> BrowserSession | None:
+def _stored_session() -> _StoredSession | None:
     if not (key := session.get(_SESSION_KEY)):
         return None
-    return db.session.scalar(
-        sa.select(BrowserSession)
-        .join(BrowserSession.member)
-        .options(sa.orm.contains_eager(BrowserSession.member))
-        .where(BrowserSession.key_hash == hash_token(key))
-        .where(BrowserSession.used_at > clock.now() - IDLE_LIFETIME)
-        .where(Member.session_key == session.get(_MEMBER_KEY, ""), Member.active)
-    )
+    values = {
+        "key_hash": hash_token(key),
+        "idle_limit": clock.now() - IDLE_LIFETIME,
+        "member_key": session.get(_MEMBER_KEY, ""),
+    }
+    return db.session.execute(_LIVE_SESSION, values).one_or_none()
 
 
 def _delete_stored_session() -> None:
@@ -119,7 +126,7 @@ def _member_for_cookie(_member_key: str) -> Member | None:
     stored = _stored_session()
     if stored is None or _needs_provider_check(stored):
         return None
-    member, now = stored.member, clock.now()
+    member, now = stored[0], clock.now()
     if now - stored.used_at >= _USE_PRECISION:
         extend = sa.update(BrowserSession).filter_by(key_hash=stored.key_hash).values(used_at=now)
         with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.

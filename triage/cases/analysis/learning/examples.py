@@ -5,7 +5,13 @@ from sqlalchemy.orm import aliased, contains_eager, joinedload
 
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import EventKind, State, Verdict
-from triage.cases.lists.filters import Condition, Filter, in_component, matches_search
+from triage.cases.lists.filters import (
+    Condition,
+    Filter,
+    components_matching,
+    is_among,
+    matches_search,
+)
 from triage.cases.models import Decision, Event
 from triage.trackers.bugzilla.models import MirroredBug, MirroredComment
 
@@ -25,7 +31,9 @@ def select_examples(wanted: Filter) -> sa.Select[Decision]:
         .order_by(Decision.created_at.desc(), Decision.id.desc())
     )
     if wanted.component:
-        query = query.where(in_component(wanted.component, Analysis.product, Analysis.component))
+        columns = Analysis.product, Analysis.component
+        components = components_matching(wanted.component, sa.select(*columns).distinct())
+        query = query.where(is_among(components, *columns))
     if wanted.priority:
         query = query.where(Decision.priority == wanted.priority)
     return query.options(

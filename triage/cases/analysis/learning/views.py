@@ -29,15 +29,14 @@ def guide() -> ResponseReturnValue:
 
 @blueprint.get("/examples")
 def examples() -> ResponseReturnValue:
-    form = FilterForm()
-    wanted = form.read(Filter)
+    wanted, error = Filter.parse_or_blank(request.args)
     html = render_template(
         "cases/analysis/learning/examples.html",
-        form=form,
-        wanted=wanted or Filter(),
-        page=paginate(select_examples(wanted), per_page=20) if wanted else None,
+        form=FilterForm.showing(wanted, error),
+        wanted=wanted,
+        page=None if error else paginate(select_examples(wanted), per_page=20),
     )
-    return html, 200 if wanted else 422
+    return html, 422 if error else 200
 
 
 @blueprint.get("/examples.csv")

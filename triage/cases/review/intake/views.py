@@ -64,11 +64,12 @@ def _render(form: NominationForm, typed_reasons: dict[int, str] | None = None) -
     with_comments = joinedload(Case.bug).selectinload(MirroredBug.comments)
     nominated = queries.select_cases([State.NOMINATED]).options(with_comments)
     total = CappedCount(queries.state_counts(State.NOMINATED).total())
+    page = paginate(nominated, per_page=25, total=total)
     return render_template(
         "cases/review/intake/index.html",
         form=form,
-        page=paginate(nominated, per_page=25, total=total),
+        page=page,
         look_ups=actions.unresolved_nominations(),
         typed_reasons=typed_reasons or {},
-        writes=queries.undelivered_writes(),
+        writes=queries.undelivered_writes(page),
     )

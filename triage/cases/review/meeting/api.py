@@ -85,7 +85,8 @@ def end_meeting() -> MeetingRecord:
 @blueprint.operation("GET", "/meetings/<int:meeting_id>/agenda")
 def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
     """List a meeting's items in order, each with its decision."""
-    writes = queries.undelivered_writes()
+    entries = query.window(list(agenda_entries(meeting_or_404(meeting_id))))
+    writes = queries.undelivered_writes(entry.case for entry in entries)
 
     def record(entry: AgendaEntry) -> AgendaItemRecord:
         case, decision = entry.case, entry.decision
@@ -98,7 +99,7 @@ def list_agenda(meeting_id: int, query: Paging) -> Page[AgendaItemRecord]:
             unowned=entry.is_returned and case.bug is not None,
         )
 
-    return query.page_of(agenda_entries(meeting_or_404(meeting_id)), record)
+    return query.page_from(entries, record)
 
 
 @blueprint.operation("GET", "/meetings/<int:meeting_id>/minutes")

@@ -6,7 +6,7 @@ from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.cases.enums import Source
-from triage.cases.queries import queue_of
+from triage.cases.queries import queue_of, rows_of
 from triage.cases.workload.handover import reassign_queue
 from triage.cases.workload.pool_admin.forms import MemberForm, QueueForm
 from triage.core.settings import current_settings
@@ -122,6 +122,6 @@ def _page(
         "cases/workload/pool_admin/member.html",
         member=member,
         form=form,
-        queue=queue_of(member),
+        queue=rows_of([case.bug_id for case in queue_of(member)]),
         queue_form=queue_form,
     )

@@ -1,0 +1,104 @@
+"""A case as a list shows it: plain values from one query, which load far faster than objects."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.orm import aliased
+
+from triage.cases.analysis.models import Analysis
+from triage.cases.enums import Outcome, State
+from triage.cases.models import Case
+from triage.cases.writes import CHANNEL
+from triage.core.db.queries import fetch
+from triage.core.outbox.models import Message, MessageState
+from triage.core.outbox.store import is_open
+from triage.people.accounts.models import Member
+from triage.trackers.bugzilla.models import MirroredBug
+
+
+class CaseRow(NamedTuple):
+    """Its names are those of `Case`, so the macros of `cases/parts.html` take either."""
+
+    bug_id: int
+    state: State
+    state_reason: str
+    # When it was tagged if it is waiting, and else when it reached its state.
+    since: datetime
+    is_urgent: bool
+    due_on: date | None
+    priority: str | None
+    unconfirmed_priority: str | None
+    suggested_priority: str | None
+    suggested_outcome: Outcome | None
+    # These two are None while the bug is restricted.
+    summary: str | None
+    location: str | None
+    profiler_name: str | None
+    # Of an undelivered write: a held or failed one, if it has any.
+    write_state: MessageState | None
+
+    @property
+    def is_preview(self) -> bool:
+        return self.state is State.ASSIGNED and self.due_on is None
+
+    @property
+    def state_label(self) -> str:
+        return "preview" if self.is_preview else self.state.label
+
+
+# Aliases, so that a caller's subqueries on these tables stay their own.
+_bug, _analysis, _profiler = aliased(MirroredBug), aliased(Analysis), aliased(Member)
+_analysis_write = aliased(Message)
+
+# As `Case.location`: an undelivered analysis has moved the bug.
+_LOCATION = sa.case(
+    (
+        _bug.id.is_not(None) & is_open(_analysis_write),
+        _analysis.product + "::" + _analysis.component,
+    ),
+    else_=_bug.product + "::" + _bug.component,
+)
+_WRITE_STATE = (
+    sa.select(Message.state)
+    .where(Message.channel == CHANNEL, Message.order_key == sa.cast(Case.bug_id, sa.Text))
+    .where(is_open(Message))
+    .order_by(Message.state == MessageState.PENDING, Message.id)
+    .limit(1)
+    .scalar_subquery()
+)
+_ROWS = (
+    sa.select(
+        Case.bug_id,
+        Case.state,
+        Case.state_reason,
+        sa.case((Case.state == State.WAITING, Case.tagged_at), else_=Case.state_since),
+        Case.is_urgent,
+        Case.due_on,
+        Case.priority,
+        Case.unconfirmed_priority,
+        sa.func.coalesce(_analysis.priority, Case.unconfirmed_priority),
+        _analysis.outcome,
+        _bug.summary,
+        _LOCATION,
+        _profiler.name,
+        _WRITE_STATE,
+    )
+    .select_from(Case)
+    .outerjoin(_bug, _bug.id == Case.bug_id)
+    .outerjoin(_profiler, _profiler.id == Case.profiler_id)
+    .outerjoin(_analysis, _analysis.id == Case.analysis_id)
+    .outerjoin(_analysis_write, _analysis_write.id == _analysis.message_id)
+)
+
+
+def select_rows(
+    bug_ids: sa.Select[int] | Iterable[int], order: Iterable[sa.SQLColumnExpression[Any]]
+) -> sa.Select[*tuple[Any, ...]]:
+    return _ROWS.where(Case.bug_id.in_(bug_ids)).order_by(*order)
+
+
+def load_rows(statement: sa.Select[*tuple[Any, ...]], **values: object) -> list[CaseRow]:
+    """Run a statement from `select_rows`."""
+    return list(map(CaseRow._make, fetch(statement, **values).all()))

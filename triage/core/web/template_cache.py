@@ -1,0 +1,53 @@
+"""Remembers URLs and pieces of pages by everything that they are made from, so none goes stale."""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any
+
+from flask import Flask, has_request_context, request
+from jinja2.runtime import Macro
+
+_MAX_URLS = 4096
+_MAX_CHARACTERS = 4_000_000
+_PLAIN_TYPES = frozenset((str, int, type(None)))
+
+
+def init_template_cache(app: Flask) -> None:
+    shared = app.jinja_env.globals
+    # Jinja would give each template a ChainMap of them, and walk it for each import of each page.
+    vars(app.jinja_env)["make_globals"] = lambda own: shared | own if own else shared
+    shared.update(url_for=_cached_url_for(app), cached=_FragmentCache().call)
+
+
+def _cached_url_for(app: Flask) -> Callable[..., str]:
+    """Return a `url_for` for templates. Flask's takes long, and a page has dozens of links."""
+
+    @lru_cache(_MAX_URLS)
+    def build(endpoint: str, _blueprint: str | None, /, **values: Any) -> str:
+        return app.url_for(endpoint, **values)
+
+    def url_for(endpoint: str, /, **values: Any) -> str:
+        if has_request_context() and _PLAIN_TYPES.issuperset(map(type, values.values())):
+            return build(endpoint, request.blueprint if endpoint[0] == "." else None, **values)
+        return app.url_for(endpoint, **values)
+
+    return url_for
+
+
+class _FragmentCache:
+    def __init__(self) -> None:
+        self._fragments: dict[Hashable, str] = {}
+        self._characters = 0
+
+    def call(self, macro: Macro, *arguments: Hashable) -> str:
+        """Call an imported macro, or return what it gave for equal arguments.
+
+        It must read only its arguments and the settings: not the request, member, time or database.
+        """
+        if (html := self._fragments.get(key := (macro, arguments))) is None:
+            html = macro(*arguments)
+            self._characters += len(html)
+            if self._characters > _MAX_CHARACTERS:
+                self._fragments, self._characters = {}, len(html)
+            self._fragments[key] = html
+        return html
