@@ -1,14 +1,32 @@
-"""Query helpers: counts that stop at a limit, and text search that agrees across databases."""
+"""Query helpers: fast reads, capped counts, and text search that agrees across databases."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
+from sqlalchemy.orm import QueryableAttribute
 
 from triage.core.db.base import db
 
 COUNT_LIMIT = 1000
+
+
+def fetch(statement: sa.Executable, **values: object) -> sa.CursorResult[Any]:
+    """Run a statement with the values of its `bindparam`s, and return plain rows, never objects.
+
+    Building a statement costs many times as much as running it, so build those of a busy page
+    once: at import, or in a function under `functools.cache`.
+    """
+    session = db.session()
+    session.flush()
+    return session.connection().execute(statement, values)
+
+
+def is_one_of(column: QueryableAttribute[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:
+    """Return `IN` for fixed values. SQLAlchemy would rewrite a plain `in_` at every execution."""
+    return column.in_([sa.literal(value, column.type) for value in values])
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,11 @@ class CappedCount:
     number: int = 0
     # True if counting stopped at the limit, so there are more than `number`.
     is_exceeded: bool = False
+
+    @classmethod
+    def of(cls, found: int, limit: int = COUNT_LIMIT) -> Self:
+        """Convert the count of a query that was limited to `limit + 1` rows."""
+        return cls(min(found, limit), found > limit)
 
     def __add__(self, other: "CappedCount") -> "CappedCount":
         return CappedCount(self.number + other.number, self.is_exceeded or other.is_exceeded)
@@ -27,16 +50,19 @@ class CappedCount:
         return f"{self.number:,}{'+' if self.is_exceeded else ''}"
 
 
+def count_of(query: sa.Select[Any] | sa.CompoundSelect[Any]) -> sa.ScalarSelect[int]:
+    """Return the number of the query's rows as a column, so that one statement can hold several."""
+    return sa.select(sa.func.count()).select_from(query.order_by(None).subquery()).scalar_subquery()
+
+
 def count_query_rows(query: sa.Select[Any] | sa.CompoundSelect[Any]) -> int:
-    rows = query.order_by(None).subquery()
-    return db.session.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
+    return db.session.execute(sa.select(count_of(query))).scalar_one()
 
 
 def count_up_to(
     query: sa.Select[Any] | sa.CompoundSelect[Any], limit: int = COUNT_LIMIT
 ) -> CappedCount:
-    found = count_query_rows(query.limit(limit + 1))
-    return CappedCount(min(found, limit), found > limit)
+    return CappedCount.of(count_query_rows(query.limit(limit + 1)), limit)
 
 
 def execute_bulk(statement: sa.Update | sa.Delete) -> None:

@@ -12,7 +12,6 @@ from triage.core.paging import paginate
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_download
 from triage.core.web.form_errors import on_input_error
-from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 blueprint = Blueprint("learning", __name__)
@@ -30,16 +29,14 @@ def guide() -> ResponseReturnValue:
 
 @blueprint.get("/examples")
 def examples() -> ResponseReturnValue:
-    form = FilterForm()
-    wanted = form.read(Filter)
+    wanted, error = Filter.parse_or_blank(request.args)
     html = render_template(
         "cases/analysis/learning/examples.html",
-        form=form,
-        wanted=wanted or Filter(),
-        page=paginate(select_examples(wanted), per_page=20) if wanted else None,
-        components=active_components(),
+        form=FilterForm.showing(wanted, error),
+        wanted=wanted,
+        page=None if error else paginate(select_examples(wanted), per_page=20),
     )
-    return html, 200 if wanted else 422
+    return html, 422 if error else 200
 
 
 @blueprint.get("/examples.csv")
