@@ -99,8 +99,7 @@ def test_what_another_process_uses_stays_until_it_is_killed(cache, fetch):
         other.kill()
         other.wait()
     new = fetch("new")
-    assert {path.name for path in cache.iterdir()} == {new.name, ".in-use"}
-    assert not list(cache.glob(f".in-use/{build.name}*"))
+    assert list(cache.iterdir()) == [new]
 
 
 def test_only_builds_and_old_leftovers_are_removed(cache, fetch):

@@ -69,6 +69,7 @@ def _unpack_into(archive: Path, source: BuildSource, folder: Path) -> Path:
             unpack(archive, draft, program_name=source.file_name)
         except InputError as error:
             raise InputError(f"{source} cannot be used. {error}") from error
+        os.utime(draft)  # As a recent build, it is safe from pruning until it is locked.
         try:
             draft.rename(folder)
         except OSError:

@@ -124,7 +124,7 @@ def _save(updates: Sequence[_Update], iteration: Iteration) -> None:
         db.session.execute(sa.update(Member), changed)
     if new := [_columns(each) for each in updates if not each.stored]:
         added = db.session.execute(sa.insert(Member).returning(Member.email, Member.id), new)
-        ids |= dict(added.tuples().all())
+        ids |= dict(added.all())
     terms = [
         NewTerm(ids[after.email], list(after.components or ()), after.capacity or 0)
         for _, before, after in updates
