@@ -19,7 +19,7 @@ from triage.core.web.submissions.models import UnsentForm
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 
-_MEMBER_ID = sa.bindparam("member_id")
+_MEMBER_ID = sa.bindparam("member_id", type_=sa.Integer)
 
 
 class Counts(NamedTuple):

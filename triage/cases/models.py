@@ -229,7 +229,7 @@ class Event(_CaseHistoryRow, Base):
 
     @property
     def actor_name(self) -> str:
-        return self.name_of(self.source, self.actor and self.actor.name, self.actor_login)
+        return self.name_of(self.source, self.actor.name if self.actor else None, self.actor_login)
 
     @staticmethod
     def name_of(source: Source, member_name: str | None, login: str) -> str:

@@ -25,7 +25,8 @@ _EVENT_PREFIXES = {
     EventKind.EXTENDED: "More time from",
 }
 
-_MEMBER_ID, _LOGIN = sa.bindparam("member_id"), sa.bindparam("login")
+_MEMBER_ID = sa.bindparam("member_id", type_=sa.Integer)
+_LOGIN = sa.bindparam("login", type_=sa.Text)
 
 
 class NextUp(NamedTuple):

@@ -12,6 +12,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # Embeddings, overrides and isolates, which reorder the text around them. Right-to-left letters,
 # the marks U+200E, U+200F and U+061C, and the joiners are not among them.
 DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_UTF8_DIRECTION_CONTROLS = re.compile(rb"\xe2(?:\x80[\xaa-\xae]|\x81[\xa6-\xa9])")
 # Escaped backslashes are matched too, so that the text after one is not read as an escape.
 _ESCAPED_DIRECTION_CONTROLS = re.compile(r"(\\\\)|\\u(?:202[a-e]|206[6-9])")
 
@@ -27,6 +28,11 @@ _MARKDOWN = re.compile(
 
 def without_direction_controls(text: str) -> str:
     return text if text.isascii() else DIRECTION_CONTROLS.sub("", text)
+
+
+def utf8_without_direction_controls(data: bytes) -> bytes:
+    """Several times as fast as decoding a page, and searching that."""
+    return _UTF8_DIRECTION_CONTROLS.sub(b"", data)
 
 
 def json_without_direction_controls(document: str) -> str:

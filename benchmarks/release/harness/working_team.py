@@ -7,7 +7,7 @@ from benchmarks.release.harness.installation import ROSTER, Browser, Installatio
 from tests.support.team import ALICE, ERIN, RITA, TAG, TESS
 
 COMPONENTS = ("Layout", "Graphics", "Performance", "DOM: Core & HTML")
-# Alice and Bob have room for 20 bugs each, and ten more profilers for 2.
+# Ten more profilers, who each represent a component.
 TEAM: list[Row] = [
     *ROSTER,
     *(
@@ -21,6 +21,7 @@ TEAM: list[Row] = [
         for number in range(10)
     ),
 ]
+QUEUE = 20
 _BUGS, _ANALYZED, _APPROVED, _COMMENTS = 120, 8, 4, 5
 _TEXT = "the page scrolls slowly while its style is worked out again for each frame"
 
@@ -38,6 +39,7 @@ def fill(installation: Installation) -> dict[str, str]:
             summary=" ".join(choose(k=8)).capitalize(),
             whiteboard=TAG,
             creator=RITA,
+            **({"assigned_to": ALICE} if number < QUEUE + _ANALYZED else {}),
         )
         for _ in range(_COMMENTS):
             site.edit(bug_id, ERIN, comment={"body": " ".join(choose(k=60))})

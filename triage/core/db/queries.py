@@ -13,7 +13,7 @@ from triage.core.db.base import db
 COUNT_LIMIT = 1000
 
 
-def fetch(statement: sa.Executable, **values: object) -> sa.CursorResult[Any]:
+def fetch(statement: sa.Executable, **values: object) -> sa.CursorResult[*tuple[Any, ...]]:
     """Run a statement with the values of its `bindparam`s, and return plain rows, never objects.
 
     Building a statement costs many times as much as running it, so build those of a busy page

@@ -10,7 +10,7 @@ from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from triage.core.settings import AppSettings
-from triage.lib.text import json_without_direction_controls, without_direction_controls
+from triage.lib.text import json_without_direction_controls, utf8_without_direction_controls
 
 MAX_REQUEST_BYTES = 1_000_000
 
@@ -83,7 +83,7 @@ def _drop_direction_controls(response: Response) -> Response:
     if response.is_json:
         response.set_data(json_without_direction_controls(response.get_data(as_text=True)))
     elif (response.mimetype or "").startswith("text/"):
-        response.set_data(without_direction_controls(response.get_data(as_text=True)))
+        response.set_data(utf8_without_direction_controls(response.get_data()))
     return response
 
 
