@@ -14,7 +14,13 @@ from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.benchmarks.projects.actions import add_project, find_project
 from triage.core.db import db, transaction
-from triage.lib.text import escape_markdown, json_without_direction_controls, one_line, printable
+from triage.lib.text import (
+    escape_markdown,
+    json_without_direction_controls,
+    normalize_email,
+    one_line,
+    printable,
+)
 from triage.notifications.chat.markup import literal
 from triage.people.accounts.models import Member
 from triage.people.pool.models import Iteration
@@ -73,3 +79,13 @@ def test_a_name_that_was_stored_with_a_control_still_finds_its_rows(team, bench)
     bench.upload(report(**{"start\u202eup": 1}), 1)
     assert bench.metric("start").benchmark == "start\u202eup"
     assert "startup" in Visitor(team, CORY).open("/projects/app").text
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["a..b@x.org", ".a@x.org", "a.@x.org", "a@x..org", "a@", "@x.org", "a b@x.org", "é@x.org"],
+)
+def test_an_email_is_checked_also_when_its_host_is_known(typed):
+    assert normalize_email(" Jo.Doe+perf@X.org") == "jo.doe+perf@x.org"
+    with pytest.raises(ValueError, match="not a valid email"):
+        normalize_email(typed)

@@ -14,10 +14,10 @@ _import_once = cache(resolve_name)
 
 @dataclass(frozen=True)
 class Slot(Generic[T]):
-    """The feature that needs a function declares the slot, and `triage/base_app.py` fills it."""
+    """The feature that needs a value declares the slot, and `triage/base_app.py` fills it."""
 
     name: str
 
     def get(self) -> T:
-        function: T = _import_once(current_app.extensions["triage.slots"][self.name])
-        return function
+        value: T = _import_once(current_app.extensions["triage.slots"][self.name])
+        return value

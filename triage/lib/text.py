@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from triage.lib.errors import InputError
 
@@ -24,6 +25,7 @@ _MARKDOWN = re.compile(
       | (?P<indent>^[ \t]*)(?P<rule>[-=])(?=[-= \t]*$)""",
     re.MULTILINE | re.VERBOSE,
 )
+_PLAIN_LOCAL_PART = re.compile(r"[\w+-]+(?:\.[\w+-]+)*", re.ASCII)
 
 
 def without_direction_controls(text: str) -> str:
@@ -67,16 +69,27 @@ def validate_text(text: str, *, field: str, label: str, limit: int, required: bo
 
 def normalize_email(text: str) -> str:
     """Return the email in lower case, or raise `ValueError`. Intranet hosts are allowed."""
+    local_part, _, host = text.strip().rpartition("@")
+    # Checking the host takes most of the time, and a roster's thousands of emails share a few.
+    is_plain = _PLAIN_LOCAL_PART.fullmatch(local_part) and host.isascii() and len(text) < 64
+    if is_plain and (known := _validate_email("a", host)):
+        return f"{local_part.lower()}@{known.partition('@')[2]}"
+    if email := _validate_email(local_part, host):
+        return email
+    raise ValueError(f"{shorten(text)!r} is not a valid email")
+
+
+@lru_cache(maxsize=1024)
+def _validate_email(local_part: str, host: str) -> str | None:
     from email_validator import EmailNotValidError, validate_email  # It is slow to load.
 
-    local_part, _, host = text.strip().rpartition("@")
     try:
         # The library refuses reserved names such as `localhost`; a suffix checks syntax alone.
         address = validate_email(
             f"{local_part}@{host}.org", check_deliverability=False, allow_smtputf8=False
         )
     except EmailNotValidError:
-        raise ValueError(f"{shorten(text)!r} is not a valid email") from None
+        return None
     return str(address.ascii_email).removesuffix(".org").lower()
 
 

@@ -59,3 +59,13 @@ def test_unknown_logins_take_a_few_requests_for_each_hundred(team):
     assert sum(request.path.endswith("/user") for request in team.sandbox.requests) <= 6
     assert len(warnings) == 199
     assert "account p8@example.org is disabled" in warnings[7]
+
+
+def test_printing_everyones_invitation_takes_as_many_statements_for_hundreds(team):
+    counts = []
+    for count in (2, 2, 300):  # The first run also pays for the connection.
+        team.add_members(*people(count))
+        with statements_run() as statements:
+            assert "p1@example.org http" in team.run("user", "invite", "--all", "--print").stdout
+        counts.append(len(statements))
+    assert counts[2] == counts[1]

@@ -4,6 +4,7 @@ import click
 
 from triage.core.commands import with_database
 from triage.core.dates import day, moment
+from triage.core.db import transaction
 from triage.core.mail.channel import send_and_report
 from triage.lib.commands import json_option
 from triage.lib.errors import InputError
@@ -12,7 +13,7 @@ from triage.people.accounts import tokens
 from triage.people.accounts.auth.emails import queue_invitations
 from triage.people.accounts.auth.passwords import create_invitation, require_passwords
 from triage.people.accounts.members import active_members, require_member
-from triage.people.accounts.models import ApiToken
+from triage.people.accounts.models import ApiToken, Member
 
 
 @click.group()
@@ -34,18 +35,25 @@ def invite(email: str | None, everyone: bool, print_only: bool) -> None:
         raise InputError("Give either an email or --all.")
     if not print_only:
         require_passwords()
-    if email:
-        members = [require_member(email)]
-    else:
-        members = [member for member in active_members() if member.password_hash is None]
-    if not members:
+    # One transaction, and no member kept after it: each commit walks all objects that are loaded.
+    with transaction():
+        if print_only:
+            links = {each.email: create_invitation(each) for each in _invitees(email)}
+        else:
+            keys = queue_invitations(_invitees(email))
+    if not (links if print_only else keys):
         say("Every member has a password already.")
     elif print_only:
-        for member in members:
-            link = create_invitation(member)
-            say(f"{member.email} {link}" if everyone else link)
+        for address, link in links.items():
+            say(f"{address} {link}" if everyone else link)
     else:
-        send_and_report(queue_invitations(members), "invitation")
+        send_and_report(keys, "invitation")
+
+
+def _invitees(email: str | None) -> list[Member]:
+    if email:
+        return [require_member(email)]
+    return [member for member in active_members() if member.password_hash is None]
 
 
 @click.group()
