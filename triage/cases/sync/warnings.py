@@ -4,7 +4,8 @@ from triage.cases.sync.models import skipped_bugs
 from triage.core import clock
 from triage.core.settings import current_settings
 from triage.people.accounts.members import active_members
-from triage.people.pool.coverage import coverage
+from triage.people.pool.coverage import key_patterns
+from triage.people.pool.patterns import matching_nothing
 from triage.people.pool.terms import current_iteration, profiler_terms
 from triage.trackers.bugzilla.catalog import active_components
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -33,8 +34,7 @@ def setup_warnings() -> list[str]:
             if name.casefold() not in products
         ]
         warnings += [
-            f"No component in Bugzilla matches the key component {cover.pattern}."
-            for cover in coverage(catalog)
-            if not cover.components
+            f"No component in Bugzilla matches the key component {pattern}."
+            for pattern in matching_nothing(key_patterns(), catalog)
         ]
     return warnings

@@ -1,6 +1,6 @@
 """Component patterns: `Core::Layout`, `Core::Layout*`, `Core::*`, or `Layout` in any product."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -25,6 +25,17 @@ def matches(pattern: str, component: Component) -> bool:
 
 def matches_any(patterns: Iterable[str], component: Component) -> bool:
     return any(matches(pattern, component) for pattern in patterns)
+
+
+def matching_nothing(patterns: Iterable[str], catalog: Sequence[Component]) -> list[str]:
+    """Return the patterns that match no component. One that is a full name is just looked up."""
+    by_name = {normalize_pattern(str(component)).casefold(): component for component in catalog}
+
+    def candidates(pattern: str) -> Sequence[Component]:
+        named = by_name.get(normalize_pattern(pattern).casefold())
+        return [named] if named and matches(pattern, named) else catalog
+
+    return [p for p in patterns if not any(matches(p, each) for each in candidates(p))]
 
 
 @lru_cache(maxsize=16_384)

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from triage.people.accounts.members import login_problem
-from triage.people.pool.patterns import matches, normalize_pattern
+from triage.people.pool.patterns import matching_nothing
 from triage.people.pool.roster.actions import current_roster
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.catalog import components_of
 from triage.trackers.bugzilla.client import configured_tracker
 from triage.trackers.bugzilla.errors import TrackerError
-from triage.trackers.bugzilla.values import Component
 
 
 def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str] = ()) -> list[str]:
@@ -24,7 +23,7 @@ def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str]
         return [f"Components and logins were not checked. {error}"]
     patterns = {pattern for entry in entries for pattern in entry.components or ()}
     patterns.update(unrepresented)
-    unknown = _matching_nothing(patterns, catalog)
+    unknown = set(matching_nothing(patterns, catalog))
     warnings = [f"No component in Bugzilla matches {p}." for p in unrepresented if p in unknown]
     for entry, login in zip(entries, logins, strict=True):
         place = f"Row {entry.row}" if entry.row else entry.name
@@ -36,14 +35,3 @@ def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str]
             if pattern in unknown
         ]
     return warnings
-
-
-def _matching_nothing(patterns: set[str], catalog: Sequence[Component]) -> set[str]:
-    """Look names up, and compare only the other patterns with every component."""
-    by_name = {normalize_pattern(str(component)).casefold(): component for component in catalog}
-
-    def candidates(pattern: str) -> Sequence[Component]:
-        named = by_name.get(normalize_pattern(pattern).casefold())
-        return [named] if named and matches(pattern, named) else catalog
-
-    return {p for p in patterns if not any(matches(p, each) for each in candidates(p))}
