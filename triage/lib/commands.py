@@ -54,7 +54,9 @@ class CommandGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
-        return name, import_object(self.lazy[name][0]) if name in self.lazy else command, rest
+        if name is not None and name in self.lazy:
+            command = import_object(self.lazy[name][0])
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -5,13 +5,14 @@ import tracemalloc
 from itertools import count
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.profiles import summary_of
 from triage.toolkit.profiles import numbering
-from triage.toolkit.profiles.frame_lists import PackedFrames
+from triage.toolkit.profiles.frame_lists import PackedFrames, SelectedFrames
 from triage.toolkit.profiles.model import NO_STACK, Frame
 from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 
@@ -47,6 +48,7 @@ def test_packed_frames_come_back_as_they_were():
     packed = PackedFrames()
     assert list(map(packed.add, frames)) == list(range(len(frames)))
     assert (list(packed), packed[1234]) == (frames, frames[1234])
+    assert list(SelectedFrames(packed, np.arange(2499, 0, -2))) == frames[:0:-2]
 
 
 @pytest.mark.slow

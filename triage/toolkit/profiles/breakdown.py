@@ -117,7 +117,7 @@ class Breakdown:
         return sorted(nodes[heaviest].tolist())
 
     def _function(self, number: int, total: float, categories: dict[int, str]) -> ProfileFunction:
-        frame = self.frames[number]
+        frame: Frame = self.frames[number]
         frame = frame._replace(category=frame.category or categories.get(number, ""))
         return frame.as_function(float(self.own[number]), float(total))
 
@@ -149,7 +149,8 @@ class Breakdown:
         is_mostly_named = 2 * weights.total() > self.weight
         functions, sums = trees.sum_by_key(self._leaves[~is_named], self._weights[~is_named])
         for frame, weight in zip(self.frames.at(functions), sums.data, strict=True):
-            module = "" if is_mostly_named else module_of(frame.library, frame.file)
+            has_module = not is_mostly_named and (frame.library or frame.file)
+            module = module_of(frame.library, frame.file) if has_module else ""
             weights[module or OTHER] += weight
         for name, _ in weights.most_common()[_MAX_CATEGORIES:]:
             rest = weights.pop(name)

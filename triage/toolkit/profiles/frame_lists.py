@@ -39,17 +39,21 @@ class PackedFrames(Sequence[Frame]):
     def __iter__(self) -> Iterator[Frame]:
         return chain.from_iterable(map(self._block, range(0, len(self), _BLOCK)))
 
+    def take(self, indexes: NDArray[Any]) -> list[Frame]:
+        offsets = np.asarray(self._offsets)
+        items = map(slice, offsets[indexes].tolist(), offsets[indexes + 1].tolist())
+        return _decode_items(len(indexes), b"".join(map(self._data.__getitem__, items)))
+
     def _block(self, start: int) -> list[Frame]:
         end = min(start + _BLOCK, len(self))
-        items = self._data[self._offsets[start] : self._offsets[end]]
-        return _decode_many(_ARRAY + (end - start).to_bytes(4) + items)
+        return _decode_items(end - start, self._data[self._offsets[start] : self._offsets[end]])
 
 
 class SelectedFrames(Sequence[Frame]):
     """A view of the frames at some indexes."""
 
     def __init__(self, frames: Sequence[Frame], indexes: NDArray[Any]) -> None:
-        self._frames, self._indexes = frames, indexes.data
+        self._frames, self._indexes = frames, indexes
 
     def __len__(self) -> int:
         return len(self._indexes)
@@ -58,7 +62,14 @@ class SelectedFrames(Sequence[Frame]):
         return self._frames[self._indexes[index]]
 
     def __iter__(self) -> Iterator[Frame]:
-        return map(self._frames.__getitem__, self._indexes)
+        if not isinstance(self._frames, PackedFrames):
+            return map(self._frames.__getitem__, self._indexes.data)
+        blocks = (self._indexes[start : start + _BLOCK] for start in range(0, len(self), _BLOCK))
+        return chain.from_iterable(map(self._frames.take, blocks))
 
     def at(self, indexes: NDArray[Any]) -> "SelectedFrames":
-        return SelectedFrames(self._frames, np.asarray(self._indexes)[indexes])
+        return SelectedFrames(self._frames, self._indexes[indexes])
+
+
+def _decode_items(count: int, items: bytes | bytearray) -> list[Frame]:
+    return _decode_many(_ARRAY + count.to_bytes(4) + items)

@@ -26,41 +26,38 @@ class Numbering(dict[K, int]):
     The dict itself holds only the recent keys. Older ones are in sorted arrays.
     """
 
+    __slots__ = ("_create", "_may_be_old", "_old_hashes", "_old_numbers", "_room")
+
     def __init__(self, create: Callable[[K], int]) -> None:
         self._create, self._room = create, _MIN_RECENT_KEYS
         self._old_hashes, self._old_numbers = memoryview(array("q")), memoryview(array("i"))
-        self._new_hashes, self._new_numbers = array("q"), array("i")
         # By hash, modulo its length. It saves most new keys the search.
-        self._may_be_old = bytearray(1)
+        self._may_be_old = bytearray()
 
     def __missing__(self, key: K) -> int:
         if len(self) >= self._room:
             self._move_to_arrays()
-        hashed = hash(key)
-        number = self._find_old(hashed) if self._may_be_old[hashed % len(self._may_be_old)] else -1
-        if number < 0:
-            number = self._create(key)
-            self._new_hashes.append(hashed)
-            self._new_numbers.append(number)
-        self[key] = number
+        if self._may_be_old and self._may_be_old[(hashed := hash(key)) % _FILTER_BYTES]:
+            old = self._old_hashes
+            place = bisect_left(old, hashed, 0, len(old) - 1)
+            if old[place] == hashed:
+                self[key] = number = self._old_numbers[place]
+                return number
+        self[key] = number = self._create(key)
         return number
 
-    def _find_old(self, hashed: int) -> int:
-        place = bisect_left(self._old_hashes, hashed)
-        is_found = place < len(self._old_hashes) and self._old_hashes[place] == hashed
-        return self._old_numbers[place] if is_found else -1
-
     def _move_to_arrays(self) -> None:
+        hashes = np.fromiter(map(hash, self), np.int64, len(self))
+        numbers = np.fromiter(self.values(), np.int32, len(self))
         self.clear()
-        order = np.argsort(self._new_hashes)
-        hashes, numbers = np.take(self._new_hashes, order), np.take(self._new_numbers, order)
-        places = np.searchsorted(self._old_hashes, hashes)
-        self._old_hashes = np.insert(self._old_hashes, places, hashes).data
-        self._old_numbers = np.insert(self._old_numbers, places, numbers).data
-        if len(self._may_be_old) == 1:
-            self._may_be_old = bytearray(_FILTER_BYTES)
+        order = np.argsort(hashes)
+        hashes, numbers, old = hashes[order], numbers[order], np.asarray(self._old_hashes)
+        places = np.searchsorted(old, hashes)
+        new = old.take(places, mode="clip") != hashes if len(old) else slice(None)
+        self._old_hashes = np.insert(old, places[new], hashes[new]).data
+        self._old_numbers = np.insert(self._old_numbers, places[new], numbers[new]).data
+        self._may_be_old = self._may_be_old or bytearray(_FILTER_BYTES)
         np.asarray(self._may_be_old)[hashes % _FILTER_BYTES] = True
-        del self._new_hashes[:], self._new_numbers[:]
         # Each move copies the arrays, so moves become rarer as they grow.
         self._room = max(_MIN_RECENT_KEYS, len(self._old_hashes) // 16)
 

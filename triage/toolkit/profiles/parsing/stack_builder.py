@@ -9,6 +9,7 @@ from triage.toolkit.profiles.model import NO_STACK, Frame, Stacks
 from triage.toolkit.profiles.numbering import Numbering
 
 _FRAME_BITS = 30
+_FRAME_MASK = (1 << _FRAME_BITS) - 1
 
 
 class StackBuilder:
@@ -23,7 +24,7 @@ class StackBuilder:
         self._frame, self._parent = frame, parent = array("i"), array("i")
 
         def start_run(key: int) -> int:
-            frame.append(key & (1 << _FRAME_BITS) - 1)
+            frame.append(key & _FRAME_MASK)
             parent.append((key >> _FRAME_BITS) - 1)
             return len(frame) - 1
 
@@ -48,8 +49,8 @@ class StackBuilder:
                 stack = following
             elif (stack := runs[following << _FRAME_BITS | number]) == count:
                 frame.extend(numbers)
-                last = len(frame) - 1
-                parent.extend(range(count, last))
+                if (last := len(frame) - 1) > count:
+                    parent.extend(range(count, last))
                 return last
         return stack
 

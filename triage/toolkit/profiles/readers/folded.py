@@ -53,22 +53,23 @@ def _thread(source: ProfileSource, has_two_counts: bool) -> Thread:
 
 def _rows(source: ProfileSource) -> Iterator[tuple[str, float]]:
     for number, line in enumerate(source.lines(), 1):
-        if not line or (line.startswith("#") and ";" not in line):
+        if not line or (line[0] == "#" and ";" not in line):
             continue
-        if (row := _row(line)) is None:
+        stack, space, weight = line.rpartition(" ")
+        if space and weight.isdigit() and weight.isascii():  # The usual line needs no pattern.
+            yield stack.strip(), float(weight)
+        elif row := _row(line):
+            yield row
+        else:
             raise InputError(f"Line {number:,} of the folded stacks does not end in a count.")
-        yield row
 
 
 def _row(line: str) -> tuple[str, float] | None:
-    stack, space, weight = line.rpartition(" ")
-    if space and weight.isdigit() and weight.isascii():  # The usual line needs no pattern.
-        return stack.strip(), float(weight)
-    *stacks, weight = line.rsplit(None, 1)
+    *stack, weight = line.rsplit(None, 1)
     # py-spy writes a sample without a stack as a space and a count.
-    if not _WEIGHT.fullmatch(weight) or not (stacks or line[0].isspace()):
+    if not _WEIGHT.fullmatch(weight) or not (stack or line[0].isspace()):
         return None
-    return "".join(stacks).strip(), float(weight)
+    return "".join(stack).strip(), float(weight)
 
 
 def _frame(name: str) -> Frame:
