@@ -18,10 +18,8 @@ from triage.people.accounts.models import Member, Role
 from triage.people.pool.absences import upcoming_absences
 from triage.people.pool.coverage import ComponentCoverage, coverage
 from triage.people.pool.models import Absence, Iteration
-from triage.people.pool.planning import current_plan, planned_components
-from triage.people.pool.terms import current_iteration, open_terms
-from triage.trackers.bugzilla.catalog import active_components
-from triage.trackers.bugzilla.values import Component
+from triage.people.pool.planning import planned_components
+from triage.people.pool.snapshot import Pool, read_pool
 
 RISKS_PER_EMAIL = 25
 
@@ -72,53 +70,52 @@ class Risk:
 
 def upcoming_risks() -> list[Risk]:
     """Return the risks that exist now or start within `follow_up.warn_days`."""
-    if (iteration := current_iteration()) is None:
+    pool = read_pool()
+    if (iteration := pool.iteration) is None:
         return []
     horizon = clock.today() + timedelta(days=current_settings(FollowUpSettings).warn_days)
-    catalog = active_components()
-    covers = coverage(catalog)
+    covers = coverage(pool)
     found = [
-        *(_iteration_end_risks(iteration, covers, catalog) if iteration.ends_on <= horizon else ()),
+        *(_iteration_end_risks(pool, iteration, covers) if iteration.ends_on <= horizon else ()),
         *(Risk(RiskCause.VACANCY, cover.pattern) for cover in covers if cover.has_gap),
-        *_absence_risks(covers, catalog, horizon),
+        *_absence_risks(pool, covers, horizon),
     ]
     return list(dict.fromkeys(found))
 
 
 def _iteration_end_risks(
-    iteration: Iteration, covers: list[ComponentCoverage], catalog: Sequence[Component]
+    pool: Pool, iteration: Iteration, covers: Sequence[ComponentCoverage]
 ) -> list[Risk]:
-    if (plan := current_plan()) is None:
+    if pool.plan is None:
         return [Risk(RiskCause.ITERATION, iteration.name, iteration.ends_on)]
-    lost = _losing_coverage(covers, coverage(catalog, planned_components(plan)))
+    lost = _losing_coverage(covers, coverage(pool, planned_components(pool)))
     return [Risk(RiskCause.PLAN, cover.pattern, iteration.ends_on) for cover in lost]
 
 
 def _absence_risks(
-    covers: list[ComponentCoverage], catalog: Sequence[Component], horizon: date
+    pool: Pool, covers: Sequence[ComponentCoverage], horizon: date
 ) -> Iterator[Risk]:
     absences = [each for each in upcoming_absences() if each.first_day <= horizon]
     for day in sorted({max(each.first_day, clock.today()) for each in absences}):
         away = {each.member_id: each for each in absences if each.first_day <= day <= each.last_day}
-        for cover in _losing_coverage(covers, coverage(catalog, _represented_during(away))):
+        for cover in _losing_coverage(covers, coverage(pool, _represented_during(pool, away))):
             own = [away[member.id] for member in cover.representatives if member.id in away]
             stand_ins = [away[each.stand_in_id] for each in own if each.stand_in_id in away]
             # Use the day the last of them leaves, so that the risk's key is stable over time.
             yield Risk(RiskCause.ABSENCE, cover.pattern, max(a.first_day for a in own + stand_ins))
 
 
-def _represented_during(away: dict[int, Absence]) -> dict[int, list[str]]:
+def _represented_during(pool: Pool, away: dict[int, Absence]) -> dict[int, list[str]]:
     """Return patterns by member id. As in the rotation, a stand-in's stand-in is ignored."""
-    terms = open_terms()
-    held = {term.member_id: list(term.components) for term in terms}
-    for term in terms:
-        if (absence := away.get(term.member_id)) and absence.stand_in_id in held:
-            held[absence.stand_in_id] += term.components
+    held = {member.id: list(member.components) for member in pool.members}
+    for member in pool.members:
+        if (absence := away.get(member.id)) and absence.stand_in_id in held:
+            held[absence.stand_in_id] += member.components
     return {member_id: [] if member_id in away else each for member_id, each in held.items()}
 
 
 def _losing_coverage(
-    covers: list[ComponentCoverage], later: list[ComponentCoverage]
+    covers: Sequence[ComponentCoverage], later: Sequence[ComponentCoverage]
 ) -> list[ComponentCoverage]:
     return [
         now

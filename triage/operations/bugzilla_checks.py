@@ -13,6 +13,8 @@ from triage.lib.text import join_words, pluralize
 from triage.people.accounts.members import active_members, login_problem
 from triage.people.accounts.models import Role
 from triage.people.pool.coverage import coverage
+from triage.people.pool.patterns import ComponentIndex
+from triage.people.pool.snapshot import read_pool
 from triage.people.pool.terms import current_iteration
 from triage.trackers.bugzilla.catalog import components_of
 from triage.trackers.bugzilla.client import Tracker, configured_tracker
@@ -117,7 +119,7 @@ def _check_products(tracker: Tracker, products: list[Product]) -> Iterator[Check
 
 def _check_key_components(catalog: list[Component]) -> Iterator[CheckResult]:
     subject = "Key components"
-    covers = coverage(catalog)
+    covers = coverage(read_pool(), catalog=ComponentIndex(catalog))
     for cover in covers:
         if not cover.components:
             text = f"No component in Bugzilla matches {cover.pattern}."

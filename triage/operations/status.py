@@ -15,6 +15,7 @@ from triage.lib.text import pluralize
 from triage.operations.models import JobStatus, Worker
 from triage.operations.outbox_actions import ChannelStatus, channel_statuses
 from triage.operations.problems import process_problems, work_problems
+from triage.people.pool.snapshot import read_pool
 from triage.trackers.bugzilla.hold import current_hold
 from triage.trackers.bugzilla.models import HoldKind
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -115,7 +116,7 @@ def current_status(*, with_problems: bool = True) -> Status:
         channels=channel_statuses(),
         skipped_count=db.session.scalar(sa.select(sa.func.count(SkippedBug.bug_id))) or 0,
         skipped=[SkippedRecord.model_validate(row) for row in db.session.scalars(skipped)],
-        warnings=setup_warnings(),
+        warnings=setup_warnings(read_pool()),
     )
     status.verdict = _verdict(status)
     return status

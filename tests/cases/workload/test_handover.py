@@ -11,6 +11,7 @@ from triage.people.accounts.members import require_member
 from triage.people.pool import planning
 from triage.people.pool.coverage import key_patterns
 from triage.people.pool.roster.roster_file import RosterEntry
+from triage.people.pool.snapshot import read_pool
 from triage.people.pool.terms import current_iteration
 
 GRAPHICS, LAYOUT = "Core::Graphics", "Core::Layout"
@@ -80,7 +81,7 @@ def test_a_plan_takes_over_when_started_and_its_component_then_rotates_back(team
     assert team.state(team.assigned_bug(component=GRAPHICS)) == ("assigned", BOB)
     assert (planning.current_plan(), key_patterns()) == (None, [GRAPHICS, LAYOUT])
     alice = [require_member(ALICE).id]
-    assert planning.proposed_plan().seats == {GRAPHICS: alice, LAYOUT: alice}
+    assert planning.proposed_plan(read_pool()).seats == {GRAPHICS: alice, LAYOUT: alice}
 
 
 def test_a_plan_whose_last_day_has_passed_is_not_started(team):

@@ -11,8 +11,10 @@ from triage.people.accounts.models import Role
 from triage.people.pool import terms
 from triage.people.pool.coverage import coverage
 from triage.people.pool.models import Term
+from triage.people.pool.patterns import ComponentIndex
 from triage.people.pool.roster.actions import current_roster, import_roster, roster_warnings
 from triage.people.pool.roster.roster_file import RosterEntry
+from triage.people.pool.snapshot import read_pool
 from triage.trackers.bugzilla.values import Component
 
 
@@ -91,7 +93,8 @@ def test_a_key_component_loses_its_cover_when_its_representative_leaves(team):
     )
     team.add_members(*CAST[1:], replace=True)
     catalog = [Component("Core", name) for name in ("Graphics", "Layout", "Localization")]
-    gaps = {cover.pattern: list(map(str, cover.uncovered)) for cover in coverage(catalog)}
+    covers = coverage(read_pool(), catalog=ComponentIndex(catalog))
+    gaps = {cover.pattern: list(map(str, cover.uncovered)) for cover in covers}
     assert gaps == {
         "Core::Graphics": ["Core::Graphics"],
         "Core::L*": ["Core::Localization"],

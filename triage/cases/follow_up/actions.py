@@ -20,7 +20,7 @@ from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
-from triage.people.pool.coverage import assignable_terms
+from triage.people.pool.snapshot import read_pool
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
@@ -71,7 +71,7 @@ def _can_reassign(overdue: OverdueBug) -> bool:
         bug_id=case.bug_id, round=case.round, ending=AssignmentEnding.DECLINED
     )
     ruled_out = {case.profiler_id, *db.session.scalars(declined)}
-    return any(term.member_id not in ruled_out for term in assignable_terms())
+    return any(each.is_assignable and each.id not in ruled_out for each in read_pool().members)
 
 
 def _take_step(overdue: OverdueBug, step: EscalationStep) -> None:

@@ -123,5 +123,8 @@ def sync_status_for_update() -> SyncStatus:
     return status
 
 
+_SKIPPED_BUGS = sa.select(SkippedBug).order_by(SkippedBug.bug_id)
+
+
 def skipped_bugs() -> list[SkippedBug]:
-    return list(db.session.scalars(sa.select(SkippedBug).order_by(SkippedBug.bug_id)))
+    return list(db.session.scalars(_SKIPPED_BUGS))

@@ -31,6 +31,7 @@ from triage.core.outbox.loop import DeliveryReport, deliver, due_messages
 from triage.core.outbox.models import MessageState
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
+from triage.people.pool.snapshot import read_pool
 from triage.trackers.bugzilla.client import Tracker, configured_tracker
 from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerError, TrackerThrottledError
 from triage.trackers.bugzilla.hold import current_hold, lift_hold, remember_site
@@ -255,4 +256,4 @@ def _reporting() -> Iterator[SyncReport]:
     ]
     unfiled = outbox.open_messages(FilingChannel.name)
     report.pending_filings = sum(each.state is MessageState.PENDING for each in unfiled)
-    report.warnings = current_warnings()
+    report.warnings = current_warnings(read_pool())

@@ -3,38 +3,35 @@
 from triage.cases.sync.models import skipped_bugs
 from triage.core import clock
 from triage.core.settings import current_settings
-from triage.people.accounts.members import active_members
-from triage.people.pool.coverage import coverage
-from triage.people.pool.terms import current_iteration, profiler_terms
-from triage.trackers.bugzilla.catalog import active_components
+from triage.people.pool.snapshot import Pool
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
-def current_warnings() -> list[str]:
+def current_warnings(pool: Pool) -> list[str]:
     skipped = [f"Bug {bug.bug_id} was skipped. {bug.reason}" for bug in skipped_bugs()]
-    return skipped + setup_warnings()
+    return skipped + setup_warnings(pool)
 
 
-def setup_warnings() -> list[str]:
+def setup_warnings(pool: Pool) -> list[str]:
     warnings = [
         f"{member.name} can be given no bugs: {member.login_problem}."
-        for member in active_members()
+        for member in pool.members
         if member.login_problem
     ]
-    if not profiler_terms():
+    if not pool.profilers:
         warnings.append("The pool has no profiler; add some with `triage pool import`.")
-    if (iteration := current_iteration()) and iteration.is_overdue(clock.today()):
+    if (iteration := pool.iteration) and iteration.is_overdue(clock.today()):
         warnings.append(f"{iteration.name} ended on {iteration.ends_on}, and has no successor.")
-    if catalog := active_components():
-        products = {component.product.casefold() for component in catalog}
+    catalog = pool.catalog
+    if catalog.products:
         warnings += [
             f"Bugzilla has no product {name}, which bugzilla.products names."
             for name in current_settings(BugzillaSettings).products
-            if name.casefold() not in products
+            if name.casefold() not in catalog.products
         ]
         warnings += [
-            f"No component in Bugzilla matches the key component {cover.pattern}."
-            for cover in coverage(catalog)
-            if not cover.components
+            f"No component in Bugzilla matches the key component {pattern}."
+            for pattern in pool.key_patterns
+            if not catalog.matching(pattern.casefold())
         ]
     return warnings

@@ -22,15 +22,10 @@ from triage.lib.text import join_words, pluralize, validate_text
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.patterns import matches_any
-from triage.people.pool.planning import (
-    current_plan,
-    plan_version,
-    planned_components,
-    start_planned,
-)
+from triage.people.pool.planning import plan_version, planned_components, start_planned
 from triage.people.pool.roster.actions import RosterChange
 from triage.people.pool.settings import PoolSettings
-from triage.people.pool.terms import open_terms
+from triage.people.pool.snapshot import read_pool
 
 
 def reassign_queue(
@@ -73,8 +68,9 @@ def with_open_bugs(changes: list[RosterChange]) -> list[RosterChange]:
 
 def bugs_changing_profiler() -> set[int]:
     """Return the unfinished bugs in components that the plan moves to another profiler."""
-    now = {term.member_id: term.components for term in open_terms()}
-    planned = planned_components(current_plan())
+    pool = read_pool()
+    now = {member.id: member.components for member in pool.members}
+    planned = planned_components(pool)
     covered = {pattern for patterns in planned.values() for pattern in patterns}
     return {
         case.bug_id
@@ -112,9 +108,10 @@ def start_as_planned(
     """Start the planned iteration. Requires a plan, so that a double click starts only one."""
     with transaction():
         require_role(admin, Role.ADMIN, "start an iteration")
-        if current_plan() is None:
+        pool = read_pool()
+        if pool.plan is None:
             raise InputError("No iteration is planned; it may have been started already.")
-        require_version(seen, plan_version(), "the plan or the roster")
+        require_version(seen, plan_version(pool), "the plan or the roster")
         return start_next_iteration(Actor.of(admin, source), hand_over)
 
 

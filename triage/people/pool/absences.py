@@ -17,13 +17,16 @@ from triage.people.pool.terms import is_in_pool
 
 MAX_DAYS_AHEAD = 730
 
+_UPCOMING = (
+    sa.select(Absence)
+    .where(Absence.last_day >= sa.bindparam("today"), Absence.member.has(Member.active))
+    .order_by(Absence.first_day, Absence.id)
+)
+
 
 def upcoming_absences() -> list[Absence]:
     """Return active members' current and future absences, earliest first."""
-    query = sa.select(Absence).where(
-        Absence.last_day >= clock.today(), Absence.member.has(Member.active)
-    )
-    return list(db.session.scalars(query.order_by(Absence.first_day, Absence.id)))
+    return list(db.session.scalars(_UPCOMING, {"today": clock.today()}))
 
 
 def away_today() -> dict[int, Absence]:

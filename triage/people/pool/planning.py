@@ -1,68 +1,58 @@
 """Plans the next iteration: proposes representatives, saves an admin's edits, and starts it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.queries import fetch
 from triage.core.db.transactions import version_of
 from triage.lib.errors import InputError
 from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 from triage.people.pool import terms
-from triage.people.pool.coverage import (
-    ComponentCoverage,
-    add_key_components,
-    assignable_terms,
-    coverage,
-    key_patterns,
-)
+from triage.people.pool.coverage import ComponentCoverage, add_key_components, coverage
 from triage.people.pool.models import Candidacy, Iteration, Plan, Term
 from triage.people.pool.rotation import Vacancy, propose
-from triage.trackers.bugzilla.catalog import active_components
+from triage.people.pool.snapshot import Pool, PoolMember, parse_strings, read_pool
+
+# A member's id, a list of patterns in JSON, and the ids of the iterations in which they held it.
+_Service = tuple[int, str, str]
+
+_COMPONENTS = sa.cast(Term.components, sa.Text)
+_ITERATION_IDS = sa.func.aggregate_strings(sa.cast(Term.iteration_id, sa.Text), " ")
+_PAST_SERVICE = (
+    sa.select(Term.member_id, _COMPONENTS, _ITERATION_IDS)
+    .where(_COMPONENTS != "[]")
+    .group_by(Term.member_id, _COMPONENTS)
+)
 
 
 def current_plan() -> Plan | None:
     return db.session.scalar(sa.select(Plan))
 
 
-def proposed_plan() -> Plan:
+def proposed_plan(pool: Pool) -> Plan:
     """Return a proposed plan, which is not stored until an admin saves it."""
-    current, last_day = terms.current_iteration(), clock.today() - timedelta(days=1)
+    current, last_day = pool.iteration, clock.today() - timedelta(days=1)
     if current:
         last_day = min(max(last_day, current.ends_on), date.max - terms.ITERATION_LENGTH)
     return Plan(
         name=terms.next_iteration_name(),
         releases="",
         ends_on=last_day + terms.ITERATION_LENGTH,
-        seats=propose(vacancies()),
-        holders=_holders(),
+        seats={pattern: list(ids) for pattern, ids in _proposed_seats(pool).items()},
+        holders=_holders(pool),
     )
 
 
-def vacancies() -> list[Vacancy]:
+def vacancies(pool: Pool) -> list[Vacancy]:
     """Return each key component's seats to fill: as many as it has now, and at least one."""
-    working = assignable_terms()
-    holders: defaultdict[str, set[int]] = defaultdict(set)
-    willing: defaultdict[str, set[int]] = defaultdict(set)
-    for term in working:
-        for pattern in term.components:
-            holders[pattern.casefold()].add(term.member_id)
-    able = {term.member_id for term in working}
-    for candidacy in db.session.scalars(sa.select(Candidacy)):
-        willing[candidacy.pattern.casefold()] |= {candidacy.member_id} & able
-    served = _past_service()
-    return [
-        Vacancy(
-            pattern,
-            max(len(holders[key]), 1),
-            {member_id: served[key, member_id] for member_id in holders[key] | willing[key]},
-        )
-        for key, pattern in ((pattern.casefold(), pattern) for pattern in key_patterns())
-    ]
+    return _vacancies(pool.key_patterns, pool.members, _past_service())
 
 
 def save_plan(
@@ -71,15 +61,16 @@ def save_plan(
     """Save the plan. A component that is missing from `seats` keeps its representatives."""
     with transaction():
         require_role(admin, Role.ADMIN, "plan an iteration")
-        plan = current_plan() or Plan()
+        pool = read_pool()
+        plan = pool.plan or Plan()
         terms.set_details(plan, clock.today(), name, ends_on, releases)
-        profilers = {term.member_id for term in terms.profiler_terms()}
+        profilers = {member.id for member in pool.profilers}
         plan.seats = {
             pattern: sorted(profilers.intersection(seats[pattern]))
-            for pattern in key_patterns()
+            for pattern in pool.key_patterns
             if pattern in seats
         }
-        plan.holders = _holders()
+        plan.holders = _holders(pool)
         db.session.add(plan)
 
 
@@ -89,52 +80,44 @@ def discard_plan(admin: Member) -> None:
         db.session.execute(sa.delete(Plan))
 
 
-def planned_seats(plan: Plan | None) -> dict[str, list[int]]:
+def planned_seats(pool: Pool, plan: Plan | None) -> dict[str, list[int]]:
     """Return the plan's seats for the components that are still key.
 
     Roster changes made after the plan was saved are newer, so they override the plan.
     """
     if plan is None:
         return {}
-    now, seats = _holders(), {}
+    now, seats = _holders(pool), {}
     for pattern, ids in plan.seats.items():
         key = pattern.casefold()
         before, after = set(plan.holders.get(key, ())), set(now.get(key, ()))
         seats[key] = sorted((set(ids) | (after - before)) - (before - after))
-    return {p: seats[p.casefold()] for p in key_patterns() if p.casefold() in seats}
+    return {p: seats[p.casefold()] for p in pool.key_patterns if p.casefold() in seats}
 
 
-def overridden_seats(plan: Plan | None) -> list[str]:
+def overridden_seats(pool: Pool) -> list[str]:
     """Return the components whose planned representatives a later roster change overrode."""
+    plan = pool.plan
     saved = {pattern.casefold(): ids for pattern, ids in (plan.seats if plan else {}).items()}
-    return [p for p, ids in planned_seats(plan).items() if ids != saved[p.casefold()]]
+    return [p for p, ids in planned_seats(pool, plan).items() if ids != saved[p.casefold()]]
 
 
-def plan_version() -> str:
+def plan_version(pool: Pool) -> str:
     """Return a version that changes whenever starting the plan would do something different."""
-    plan = current_plan()
+    plan = pool.plan
     details = plan and (plan.name, plan.releases, plan.ends_on)
-    return version_of([details, planned_seats(plan), _holders()])
+    return version_of([details, planned_seats(pool, plan), _holders(pool)])
 
 
-def planned_components(plan: Plan | None) -> dict[int, list[str]]:
-    """Return the patterns that each member would represent under `plan`, by member id."""
-    seats = planned_seats(plan)
-    planned = {pattern.casefold() for pattern in seats}
-    return {
-        term.member_id: [
-            pattern for pattern in term.components if pattern.casefold() not in planned
-        ]
-        + [pattern for pattern, ids in seats.items() if term.member_id in ids]
-        for term in terms.open_terms()
-    }
+def planned_components(pool: Pool) -> dict[int, list[str]]:
+    """Return the patterns that each member would represent under the saved plan, by member id."""
+    return _components_with(pool, planned_seats(pool, pool.plan))
 
 
-def coverage_now_and_next() -> list[tuple[ComponentCoverage, ComponentCoverage]]:
+def coverage_now_and_next(pool: Pool) -> list[tuple[ComponentCoverage, ComponentCoverage]]:
     """Pair the current coverage with that of the saved plan, or else of the proposal."""
-    catalog = active_components()
-    upcoming = coverage(catalog, planned_components(current_plan() or proposed_plan()))
-    return list(zip(coverage(catalog), upcoming, strict=True))
+    seats = planned_seats(pool, pool.plan) if pool.plan else _proposed_seats(pool)
+    return list(zip(coverage(pool), coverage(pool, _components_with(pool, seats)), strict=True))
 
 
 def start_planned(
@@ -142,14 +125,14 @@ def start_planned(
 ) -> Iteration:
     """Start the planned iteration today; without a plan, one with the same roster."""
     with transaction():
-        plan = current_plan()
-        if plan is None:
+        pool = read_pool()
+        if (plan := pool.plan) is None:
             return terms.start_iteration(name, ends_on, releases)
         if ends_on is None and plan.ends_on < clock.today():
             raise InputError(f"{plan.name} was to end on {plan.ends_on}; give it a later last day.")
-        components = planned_components(plan)
+        components = planned_components(pool)
         held = {pattern for patterns in components.values() for pattern in patterns}
-        add_key_components(pattern for pattern in planned_seats(plan) if pattern not in held)
+        add_key_components(pattern for pattern in planned_seats(pool, plan) if pattern not in held)
         _keep_as_candidates(components)
         db.session.delete(plan)
         return terms.start_iteration(
@@ -173,18 +156,63 @@ def _keep_as_candidates(components: Mapping[int, list[str]]) -> None:
     )
 
 
-def _holders() -> dict[str, list[int]]:
+def _components_with(pool: Pool, seats: Mapping[str, Sequence[int]]) -> dict[int, list[str]]:
+    planned = {pattern.casefold() for pattern in seats}
+    components: dict[int, list[str]] = {member.id: [] for member in pool.members}
+    for member in pool.members:
+        for pattern in member.components:
+            if pattern.casefold() not in planned:
+                components[member.id].append(pattern)
+    for pattern, ids in seats.items():
+        for member_id in ids:
+            if member_id in components:
+                components[member_id].append(pattern)
+    return components
+
+
+def _holders(pool: Pool) -> dict[str, list[int]]:
     holders = defaultdict(list)
-    for term in sorted(terms.open_terms(), key=lambda term: term.member_id):
-        for pattern in term.components:
-            holders[pattern.casefold()].append(term.member_id)
+    for member in pool.members:
+        for pattern in member.components:
+            holders[pattern.casefold()].append(member.id)
     return dict(holders)
 
 
-def _past_service() -> defaultdict[tuple[str, int], set[int]]:
-    served = defaultdict(set)
-    query = sa.select(Term.member_id, Term.iteration_id, Term.components)
-    for member_id, iteration_id, patterns in db.session.execute(query):
-        for pattern in patterns:
-            served[pattern.casefold(), member_id].add(iteration_id)
-    return served
+def _past_service() -> tuple[_Service, ...]:
+    return tuple(map(tuple, fetch(_PAST_SERVICE).all()))
+
+
+def _proposed_seats(pool: Pool) -> Mapping[str, Sequence[int]]:
+    return _propose(pool.key_patterns, pool.members, _past_service())
+
+
+@lru_cache(maxsize=2)
+def _propose(
+    patterns: tuple[str, ...], members: tuple[PoolMember, ...], service: tuple[_Service, ...]
+) -> Mapping[str, Sequence[int]]:
+    return propose(_vacancies(patterns, members, service))
+
+
+def _vacancies(
+    patterns: Sequence[str], members: Iterable[PoolMember], service: Iterable[_Service]
+) -> list[Vacancy]:
+    holders: defaultdict[str, set[int]] = defaultdict(set)
+    willing: defaultdict[str, set[int]] = defaultdict(set)
+    for member in members:
+        if member.is_assignable:
+            for pattern in member.components:
+                holders[pattern.casefold()].add(member.id)
+            for pattern in member.candidacies:
+                willing[pattern.casefold()].add(member.id)
+    served: defaultdict[tuple[str, int], set[int]] = defaultdict(set)
+    for member_id, held, iteration_ids in service:
+        for pattern in parse_strings(held):
+            served[pattern.casefold(), member_id].update(map(int, iteration_ids.split()))
+    return [
+        Vacancy(
+            pattern,
+            max(len(holders[key]), 1),
+            {member_id: served[key, member_id] for member_id in holders[key] | willing[key]},
+        )
+        for key, pattern in ((pattern.casefold(), pattern) for pattern in patterns)
+    ]

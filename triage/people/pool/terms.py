@@ -20,10 +20,12 @@ MAX_RELEASES_LENGTH = 200
 _OPEN_TERM = sa.select(Term.id).where(
     Term.member_id == sa.bindparam("member"), Term.ended_at.is_(None)
 )
+_OPEN_TERMS = sa.select(Term).where(Term.ended_at.is_(None)).order_by(Term.member_id)
+_CURRENT_ITERATION = sa.select(Iteration).order_by(Iteration.id.desc()).limit(1)
 
 
 def current_iteration() -> Iteration | None:
-    return db.session.scalar(sa.select(Iteration).order_by(Iteration.id.desc()).limit(1))
+    return db.session.scalar(_CURRENT_ITERATION)
 
 
 def all_iterations() -> list[Iteration]:
@@ -37,8 +39,7 @@ def next_iteration_name() -> str:
 
 
 def open_terms() -> list[Term]:
-    query = sa.select(Term).where(Term.ended_at.is_(None)).order_by(Term.member_id)
-    return list(db.session.scalars(query))
+    return list(db.session.scalars(_OPEN_TERMS))
 
 
 def profiler_terms() -> list[Term]:

@@ -26,7 +26,7 @@ from triage.lib.spreadsheet import MAX_FILE_BYTES
 from triage.lib.text import pluralize
 from triage.people.pool import terms
 from triage.people.pool.models import Iteration
-from triage.people.pool.planning import current_plan, overridden_seats
+from triage.people.pool.planning import overridden_seats
 from triage.people.pool.roster.actions import RosterChange, current_roster
 from triage.people.pool.roster.imports import (
     apply_roster_file,
@@ -35,6 +35,7 @@ from triage.people.pool.roster.imports import (
     read_roster_file,
 )
 from triage.people.pool.roster.roster_file import Roster, write_roster
+from triage.people.pool.snapshot import read_pool
 
 _NO_ITERATION = "No iteration has started. The first `triage pool import` starts one."
 
@@ -89,21 +90,20 @@ def export() -> None:
 @with_database
 def show() -> None:
     """List the members with their loads."""
-    iteration, load = terms.current_iteration(), profiler_loads()
-    if iteration is None:
+    current, load = read_pool(), profiler_loads()
+    if current.iteration is None:
         say(_NO_ITERATION)
         return
-    say(_describe(iteration))
-    profilers = terms.profiler_terms()
+    say(_describe(current.iteration))
     rows = (
         (
-            term.member.name,
-            term.member.email,
-            ", ".join(term.member.roles),
-            f"{load[term.member_id]} of {term.capacity}" if term in profilers else None,
-            "; ".join(term.components),
+            member.name,
+            member.email,
+            ", ".join(member.roles),
+            f"{load[member.id]} of {member.capacity}" if member.is_profiler else None,
+            "; ".join(member.components),
         )
-        for term in terms.open_terms()
+        for member in current.members
     )
     print_table(("Name", "Email", "Roles", "Bugs", "Represents"), rows)
     if previews := count_previews():
@@ -127,7 +127,7 @@ def iteration_command(
     if hand_over and not start:
         raise InputError("--hand-over goes with --start.")
     if start:
-        if overridden := overridden_seats(current_plan()):
+        if overridden := overridden_seats(read_pool()):
             warn(f"The plan follows the roster's later changes to: {'; '.join(overridden)}.")
         bugs = bugs_changing_profiler() if hand_over else set()
         count = start_next_iteration(SERVICE, bugs, name, ends_on, releases)

@@ -20,9 +20,9 @@ from wtforms import (
 )
 
 from triage.core.web.edit_forms import EditForm
-from triage.people.accounts.models import Member
 from triage.people.pool.forms import day_field
 from triage.people.pool.membership import MemberFormData
+from triage.people.pool.snapshot import PoolMember
 
 _SEAT = "seat:"
 _ID = re.compile("[0-9]{1,10}")
@@ -86,7 +86,7 @@ class PlanForm(IterationForm):
 
 
 def plan_form(
-    seats: Mapping[str, list[int]], profilers: Iterable[Member], **options: Any
+    seats: Mapping[str, list[int]], profilers: Iterable[PoolMember], **options: Any
 ) -> PlanForm:
     choices = [SelectChoice(str(member.id), member.name) for member in profilers]
     # Choices are not validated, because `save_plan` drops anyone who is not a profiler.

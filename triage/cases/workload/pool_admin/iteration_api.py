@@ -12,12 +12,13 @@ from triage.core.db import transaction
 from triage.core.db.transactions import require_version
 from triage.core.paging import Page, Paging
 from triage.people.accounts.access import current_member
-from triage.people.accounts.members import active_members, require_member
+from triage.people.accounts.members import require_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms
 from triage.people.pool.api import MemberEmail
 from triage.people.pool.coverage import ComponentCoverage, delete_key_component
 from triage.people.pool.models import Iteration
+from triage.people.pool.snapshot import read_pool
 
 blueprint = api_blueprint("iterations", __name__)
 
@@ -97,18 +98,18 @@ def change_iteration(body: IterationChange) -> IterationRecord:
 @blueprint.operation("GET", "/iterations/next", role=Role.ADMIN)
 def get_plan() -> PlanRecord:
     """Read the saved plan, or else the rotation's proposal."""
-    saved = planning.current_plan()
-    plan = saved or planning.proposed_plan()
-    emails = {member.id: member.email for member in active_members()}
+    pool = read_pool()
+    plan = pool.plan or planning.proposed_plan(pool)
+    emails = {member.id: member.email for member in pool.members}
     return PlanRecord(
-        saved=saved is not None,
-        version=planning.plan_version(),
+        saved=pool.plan is not None,
+        version=planning.plan_version(pool),
         name=plan.name,
         releases=plan.releases,
         ends_on=plan.ends_on,
         seats={
             pattern: [emails[each] for each in member_ids if each in emails]
-            for pattern, member_ids in planning.planned_seats(plan).items()
+            for pattern, member_ids in planning.planned_seats(pool, plan).items()
         },
         changing_hands=sorted(handover.bugs_changing_profiler()),
     )
@@ -121,7 +122,7 @@ def save_plan(body: NewPlan) -> PlanRecord:
     ids = {email: require_member(email, field="seats").id for email in named}
     seats = {pattern: [ids[email] for email in emails] for pattern, emails in body.seats.items()}
     with transaction():
-        require_version(body.version, planning.plan_version(), "the plan or the roster")
+        require_version(body.version, planning.plan_version(read_pool()), "the plan or the roster")
         planning.save_plan(current_member(), body.name, body.ends_on, body.releases, seats)
     return get_plan()
 
@@ -142,7 +143,7 @@ def start_iteration(body: Start) -> Count:
 @blueprint.operation("GET", "/coverage")
 def list_coverage(query: Paging) -> Page[CoverageRecord]:
     """List the key components, with their representatives now and next iteration."""
-    return query.page_of(planning.coverage_now_and_next(), _coverage_record)
+    return query.page_of(planning.coverage_now_and_next(read_pool()), _coverage_record)
 
 
 @blueprint.operation("DELETE", "/coverage", role=Role.ADMIN)

@@ -16,7 +16,7 @@ from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import planning, terms
 from triage.people.pool.coverage import coverage, key_patterns
-from triage.trackers.bugzilla.catalog import active_components
+from triage.people.pool.snapshot import read_pool
 
 blueprint = Blueprint("iterations", __name__, url_prefix="/iterations")
 
@@ -71,14 +71,15 @@ def discard_plan() -> ResponseReturnValue:
 
 @blueprint.get("/next/start")
 def confirm_start() -> ResponseReturnValue:
-    if (saved := planning.current_plan()) is None:
+    pool = read_pool()
+    if pool.plan is None:
         return redirect(url_for(".plan"))
-    covers = coverage(active_components(), planning.planned_components(saved))
+    covers = coverage(pool, planning.planned_components(pool))
     return render_template(
         "cases/workload/pool_admin/start.html",
-        plan=saved,
-        plan_version=planning.plan_version(),
-        overridden=planning.overridden_seats(saved),
+        plan=pool.plan,
+        plan_version=planning.plan_version(pool),
+        overridden=planning.overridden_seats(pool),
         gaps=[cover.pattern for cover in covers if cover.has_gap],
         unfinished=handover.unfinished_cases(),
         changing_hands=handover.bugs_changing_profiler(),
@@ -104,10 +105,10 @@ def _stored_iteration() -> IterationForm:
 
 
 def _stored_plan() -> PlanForm:
-    proposed, saved = planning.proposed_plan(), planning.current_plan()
-    seats = proposed.seats | planning.planned_seats(saved)
-    profilers = [term.member for term in terms.profiler_terms()]
-    return plan_form(seats, profilers, formdata=None, obj=saved or proposed)
+    pool = read_pool()
+    proposed = planning.proposed_plan(pool)
+    seats = proposed.seats | planning.planned_seats(pool, pool.plan)
+    return plan_form(seats, pool.profilers, formdata=None, obj=pool.plan or proposed)
 
 
 def _index_page(form: IterationForm) -> str:
@@ -120,13 +121,14 @@ def _index_page(form: IterationForm) -> str:
 
 
 def _plan_page(form: PlanForm) -> str:
+    pool = read_pool()
     return render_template(
         "cases/workload/pool_admin/plan.html",
         form=form,
         seats=form.seats,
-        overridden=planning.overridden_seats(planning.current_plan()),
-        is_saved=planning.current_plan() is not None,
-        vacancies=planning.vacancies(),
-        profilers=[term.member for term in terms.profiler_terms()],
-        covers={cover.pattern: cover for cover in coverage(active_components())},
+        overridden=planning.overridden_seats(pool),
+        is_saved=pool.plan is not None,
+        vacancies=planning.vacancies(pool),
+        profilers=pool.profilers,
+        covers={cover.pattern: cover for cover in coverage(pool)},
     )

@@ -10,11 +10,9 @@ from triage.core.web.access import abort_unless_role
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
 from triage.people.pool import views as absence_views
-from triage.people.pool.absences import away_today
-from triage.people.pool.coverage import delete_key_component, stored_key_patterns
-from triage.people.pool.membership import former_members
-from triage.people.pool.planning import coverage_now_and_next, current_plan
-from triage.people.pool.terms import current_iteration, open_terms
+from triage.people.pool.coverage import delete_key_component
+from triage.people.pool.planning import coverage_now_and_next
+from triage.people.pool.snapshot import read_pool
 
 blueprint = Blueprint("pool", __name__, url_prefix="/pool")
 for pages in (absence_views, iteration_views, member_views, roster_views):
@@ -23,17 +21,13 @@ for pages in (absence_views, iteration_views, member_views, roster_views):
 
 @blueprint.get("")
 def index() -> ResponseReturnValue:
+    pool = read_pool()
     return render_template(
         "cases/workload/pool_admin/index.html",
-        iteration=current_iteration(),
-        plan=current_plan(),
-        terms=open_terms(),
-        former=former_members(),
+        pool=pool,
         loads=profiler_loads(),
-        away=away_today(),
-        coverage=coverage_now_and_next(),
-        stored_patterns=stored_key_patterns(),
-        warnings=current_warnings(),
+        coverage=coverage_now_and_next(pool),
+        warnings=current_warnings(pool),
     )
 
 
