@@ -17,7 +17,8 @@ from triage.people.pool.snapshot import Pool, PoolMember, read_pool
 from triage.trackers.bugzilla.values import Component
 
 
-@dataclass(frozen=True)
+# Compared by identity, since it is a cache key and may list thousands of components.
+@dataclass(frozen=True, eq=False)
 class ComponentCoverage:
     """The coverage of one key component pattern."""
 
