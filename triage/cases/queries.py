@@ -33,6 +33,11 @@ WORK_ORDER = (Case.is_urgent.desc(), Case.tagged_at, Case.bug_id)
 _STATE_ORDER = sa.case({state: index for index, state in enumerate(State)}, value=Case.state)
 # Restricting a bug closes its case, and a manual nomination has no bug until it is fetched.
 _MAY_BE_HIDDEN = (State.NOMINATED, State.CLOSED)
+_LOADS = (
+    sa.select(Case.profiler_id, sa.func.count())
+    .where(Case.state == State.ASSIGNED)
+    .group_by(Case.profiler_id)
+)
 _KEYS_PER_QUERY = 1000
 _OPEN_WRITES = sa.select(Message).where(
     Message.channel == CHANNEL, Message.order_key.in_(sa.bindparam("keys")), is_open()
@@ -213,8 +218,7 @@ def _select_counts(states: tuple[State, ...], with_hidden: bool) -> sa.Select[*t
 
 def profiler_loads() -> Counter[int]:
     """Return each member's load: the number of assigned bugs, which count against capacity."""
-    query = sa.select(Case.profiler_id, sa.func.count()).where(Case.state == State.ASSIGNED)
-    rows = db.session.execute(query.group_by(Case.profiler_id))
+    rows = fetch(_LOADS).all()
     return Counter({member_id: count for member_id, count in rows if member_id})
 
 
