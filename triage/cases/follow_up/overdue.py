@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute, aliased, joinedload
@@ -15,6 +17,7 @@ from triage.cases.models import Assignment, Case, Event, Question
 from triage.cases.queries import WORK_ORDER
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.base import UtcDateTime
 from triage.core.settings import current_settings
 from triage.people.accounts.models import Member
 from triage.people.pool.models import Absence
@@ -45,20 +48,7 @@ class OverdueBug:
 
 def overdue_bugs() -> list[OverdueBug]:
     """Return overdue bugs: escalated first, then by due date. Previews and questions have none."""
-    query = (
-        sa.select(
-            Case,
-            Assignment.started_at,
-            *map(_last_step, (EventKind.EXTENDED, EventKind.REMINDED, EventKind.ESCALATED)),
-            *_last_activity_times(),
-        )
-        .join(Assignment, _OPEN_ASSIGNMENT)
-        .join(Assignment.member)
-        .where(Case.state == State.ASSIGNED, Case.due_on < clock.today())
-        .options(joinedload(Case.bug), joinedload(Case.profiler))
-        .order_by(Case.due_on, *WORK_ORDER)
-    )
-    rows = db.session.execute(query).all()
+    rows = db.session.execute(_select_overdue(), {"today": clock.today()}).all()
     away = _days_away(since=clock.day_of(min((row[1] for row in rows), default=clock.now())))
     bugs = []
     for case, assigned_at, extended_at, reminded_at, escalated_at, *work in rows:
@@ -86,7 +76,30 @@ def unanswered_questions(
 
     One stops counting when the bug moves on, a new question is asked, or a late answer arrives.
     """
-    since, until = since or clock.now(), until or clock.now()
+    times = {"since": since or clock.now(), "until": until or clock.now()}
+    return [(case, question) for case, question in db.session.execute(_select_unanswered(), times)]
+
+
+@cache
+def _select_overdue() -> sa.Select[*tuple[Any, ...]]:
+    return (
+        sa.select(
+            Case,
+            Assignment.started_at,
+            *map(_last_step, (EventKind.EXTENDED, EventKind.REMINDED, EventKind.ESCALATED)),
+            *_last_activity_times(),
+        )
+        .join(Assignment, _OPEN_ASSIGNMENT)
+        .join(Assignment.member)
+        .where(Case.state == State.ASSIGNED, Case.due_on < sa.bindparam("today"))
+        .options(joinedload(Case.bug), joinedload(Case.profiler))
+        .order_by(Case.due_on, *WORK_ORDER)
+    )
+
+
+@cache
+def _select_unanswered() -> sa.Select[Case, Question]:
+    since, until = (sa.bindparam(name, type_=UtcDateTime) for name in ("since", "until"))
     later = aliased(Question)
     is_replaced = sa.exists().where(
         later.bug_id == Question.bug_id, later.id > Question.id, later.asked_at <= since
@@ -104,7 +117,7 @@ def unanswered_questions(
         (Assignment.started_at <= Question.asked_at) | (Assignment.started_at < Question.ended_at),
         was_assigned,
     )
-    query = (
+    return (
         sa.select(Case, Question)
         .join(Question, Question.bug_id == Case.bug_id)
         # Redundant, but lets the query planner start from these few rows.
@@ -114,7 +127,6 @@ def unanswered_questions(
         .options(joinedload(Case.bug), joinedload(Case.profiler), joinedload(Question.message))
         .order_by(*WORK_ORDER)
     )
-    return [(case, question) for case, question in db.session.execute(query)]
 
 
 def _last_step(kind: EventKind) -> sa.ScalarSelect[datetime]:

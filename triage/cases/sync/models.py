@@ -8,8 +8,10 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from triage.cases.intents import Intent
 from triage.core import clock
 from triage.core.db import Base, db
+from triage.core.db.queries import fetch
 from triage.core.outbox.models import Message
 from triage.core.settings import current_settings
+from triage.lib.ids import MAX_ID
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.hold import site_is_mozilla
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -127,8 +129,12 @@ def sync_status_for_update() -> SyncStatus:
     return status
 
 
-_SKIPPED_BUGS = sa.select(SkippedBug).order_by(SkippedBug.bug_id)
+_SKIPPED_BUGS = (
+    sa.select(SkippedBug.bug_id, SkippedBug.reason)
+    .order_by(SkippedBug.bug_id)
+    .limit(sa.bindparam("limit"))
+)
 
 
-def skipped_bugs() -> list[SkippedBug]:
-    return list(db.session.scalars(_SKIPPED_BUGS))
+def skipped_bugs(limit: int = MAX_ID) -> list[sa.Row[int, str]]:
+    return list(fetch(_SKIPPED_BUGS, limit=limit))

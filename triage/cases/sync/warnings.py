@@ -3,13 +3,14 @@
 from triage.cases.sync.models import skipped_bugs
 from triage.core import clock
 from triage.core.settings import current_settings
+from triage.lib.ids import MAX_ID
 from triage.people.pool.snapshot import Pool
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
-def current_warnings(pool: Pool) -> list[str]:
-    skipped = [f"Bug {bug.bug_id} was skipped. {bug.reason}" for bug in skipped_bugs()]
-    return skipped + setup_warnings(pool)
+def current_warnings(pool: Pool, limit: int = MAX_ID) -> list[str]:
+    skipped = [f"Bug {bug_id} was skipped. {reason}" for bug_id, reason in skipped_bugs(limit)]
+    return (skipped + setup_warnings(pool))[:limit]
 
 
 def setup_warnings(pool: Pool) -> list[str]:

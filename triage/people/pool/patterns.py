@@ -8,7 +8,6 @@ from functools import lru_cache
 from triage.trackers.bugzilla.values import Component
 
 
-@lru_cache(maxsize=16_384)
 def normalize_pattern(pattern: str) -> str:
     return "::".join(" ".join(part.split()) for part in pattern.split("::"))
 

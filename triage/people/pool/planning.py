@@ -1,5 +1,6 @@
 """Plans the next iteration: proposes representatives, saves an admin's edits, and starts it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
@@ -18,17 +19,12 @@ from triage.people.pool import terms
 from triage.people.pool.coverage import ComponentCoverage, add_key_components, coverage
 from triage.people.pool.models import Candidacy, Iteration, Plan, Term
 from triage.people.pool.rotation import Vacancy, propose
-from triage.people.pool.snapshot import Pool, PoolMember, parse_strings, read_pool
-
-# A member's id, a list of patterns in JSON, and the ids of the iterations in which they held it.
-_Service = tuple[int, str, str]
+from triage.people.pool.snapshot import Pool, PoolMember, read_pool
 
 _COMPONENTS = sa.cast(Term.components, sa.Text)
-_ITERATION_IDS = sa.func.aggregate_strings(sa.cast(Term.iteration_id, sa.Text), " ")
-_PAST_SERVICE = (
-    sa.select(Term.member_id, _COMPONENTS, _ITERATION_IDS)
-    .where(_COMPONENTS != "[]")
-    .group_by(Term.member_id, _COMPONENTS)
+_SERVICE = sa.cast(Term.member_id, sa.Text) + " " + sa.cast(Term.iteration_id, sa.Text)
+_PAST_SERVICE = sa.select(sa.func.aggregate_strings(_SERVICE + " " + _COMPONENTS, "\n")).where(
+    _COMPONENTS != "[]"
 )
 
 
@@ -62,7 +58,7 @@ def save_plan(
     with transaction():
         require_role(admin, Role.ADMIN, "plan an iteration")
         pool = read_pool()
-        plan = pool.plan or Plan()
+        plan = current_plan() or Plan()
         terms.set_details(plan, clock.today(), name, ends_on, releases)
         profilers = {member.id for member in pool.profilers}
         plan.seats = {
@@ -134,7 +130,7 @@ def start_planned(
         held = {pattern for patterns in components.values() for pattern in patterns}
         add_key_components(pattern for pattern in planned_seats(pool, plan) if pattern not in held)
         _keep_as_candidates(components)
-        db.session.delete(plan)
+        db.session.execute(sa.delete(Plan))
         return terms.start_iteration(
             plan.name if name is None else name,
             ends_on or plan.ends_on,
@@ -178,8 +174,9 @@ def _holders(pool: Pool) -> dict[str, list[int]]:
     return dict(holders)
 
 
-def _past_service() -> tuple[_Service, ...]:
-    return tuple(map(tuple, fetch(_PAST_SERVICE).all()))
+def _past_service() -> str:
+    """Return a line for each term ever served: its member's id, iteration's id and patterns."""
+    return fetch(_PAST_SERVICE).scalar() or ""
 
 
 def _proposed_seats(pool: Pool) -> Mapping[str, Sequence[int]]:
@@ -188,13 +185,13 @@ def _proposed_seats(pool: Pool) -> Mapping[str, Sequence[int]]:
 
 @lru_cache(maxsize=2)
 def _propose(
-    patterns: tuple[str, ...], members: tuple[PoolMember, ...], service: tuple[_Service, ...]
+    patterns: tuple[str, ...], members: tuple[PoolMember, ...], service: str
 ) -> Mapping[str, Sequence[int]]:
     return propose(_vacancies(patterns, members, service))
 
 
 def _vacancies(
-    patterns: Sequence[str], members: Iterable[PoolMember], service: Iterable[_Service]
+    patterns: Sequence[str], members: Iterable[PoolMember], service: str
 ) -> list[Vacancy]:
     holders: defaultdict[str, set[int]] = defaultdict(set)
     willing: defaultdict[str, set[int]] = defaultdict(set)
@@ -205,9 +202,10 @@ def _vacancies(
             for pattern in member.candidacies:
                 willing[pattern.casefold()].add(member.id)
     served: defaultdict[tuple[str, int], set[int]] = defaultdict(set)
-    for member_id, held, iteration_ids in service:
-        for pattern in parse_strings(held):
-            served[pattern.casefold(), member_id].update(map(int, iteration_ids.split()))
+    for line in filter(None, service.split("\n")):
+        member_id, iteration_id, held = line.split(" ", 2)
+        for pattern in json.loads(held):
+            served[pattern.casefold(), int(member_id)].add(int(iteration_id))
     return [
         Vacancy(
             pattern,

@@ -1,7 +1,6 @@
 """Reads the whole pool in two queries. Coverage, plans and warnings are derived from the result."""
 
 import json
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -12,7 +11,6 @@ import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from triage.core import clock
-from triage.core.db import db
 from triage.core.db.queries import fetch
 from triage.core.settings import current_settings
 from triage.people.accounts.models import Member, Role
@@ -52,6 +50,7 @@ class FormerMember(NamedTuple):
 
 @dataclass(frozen=True)
 class Pool:
+    # Copies that are not in the session: changing them stores nothing.
     iteration: Iteration | None
     plan: Plan | None
     # By id, and by name.
@@ -71,15 +70,18 @@ class Pool:
         return _index_at(self.catalog_version)
 
 
+_Row = sa.Row[*tuple[Any, ...]]
+
 # A stored pattern is normalized, so it has no line break.
 _SEPARATOR = "\n"
 _CURRENT_ITERATION_ID = sa.select(sa.func.max(Iteration.id)).correlate(None).scalar_subquery()
+_ITERATION_COLUMNS, _PLAN_COLUMNS = Iteration.__table__.columns, Plan.__table__.columns
 _FACTS = (
     sa.select(
         CatalogVersion.token,
         sa.select(sa.func.aggregate_strings(KeyComponent.pattern, _SEPARATOR)).scalar_subquery(),
-        Iteration,
-        Plan,
+        *_ITERATION_COLUMNS,
+        *_PLAN_COLUMNS,
     )
     .select_from(CatalogVersion)
     .outerjoin(Iteration, Iteration.id == _CURRENT_ITERATION_ID)
@@ -93,22 +95,23 @@ def _select_members() -> sa.Select[*tuple[Any, ...]]:
     candidacies = sa.select(sa.func.aggregate_strings(Candidacy.pattern, _SEPARATOR))
     is_current = Term.ended_at.is_(None) | (Term.iteration_id == _CURRENT_ITERATION_ID)
     is_today = (Absence.first_day <= today) & (Absence.last_day >= today)
+    # JSON is read as text, so that a row can be a cache key.
     return (
         sa.select(
             Member.id,
             Member.name,
-            Member.active,
-            Term.id,
-            Term.ended_at.is_(None),
-            sa.cast(Term.components, sa.Text),
             Member.email,
-            sa.cast(Member.roles, sa.Text),
+            Member.active,
             Member.login_problem,
+            sa.cast(Member.roles, sa.Text).label("roles"),
+            Term.id.label("term_id"),
+            Term.ended_at.is_(None).label("is_open"),
             Term.capacity,
-            candidacies.where(Candidacy.member_id == Member.id).scalar_subquery(),
-            mentor.name,
-            Absence.last_day,
-            stand_in.name,
+            sa.cast(Term.components, sa.Text).label("components"),
+            candidacies.where(Candidacy.member_id == Member.id).label("candidacies"),
+            mentor.name.label("mentor_name"),
+            Absence.last_day.label("away_until"),
+            stand_in.name.label("stand_in_name"),
         )
         .select_from(Member)
         .outerjoin(Term, (Term.member_id == Member.id) & is_current)
@@ -123,64 +126,63 @@ _MEMBERS = _select_members()
 
 
 def read_pool() -> Pool:
-    version, stored, iteration, plan = db.session.execute(_FACTS).one()
-    members, former, terms = {}, {}, []
-    for row in fetch(_MEMBERS, today=clock.today()).all():
-        member_id, name, active, term_id, is_open, components = row[:6]
-        if not active:
-            former[member_id] = FormerMember(member_id, name)
-        if term_id is not None:
-            terms.append((term_id, member_id, parse_strings(components)))
-            if is_open:
-                members[member_id] = _member_of(row)
-    last_terms = {member_id: patterns for _, member_id, patterns in sorted(terms)}
-    configured, stored_patterns = current_settings(PoolSettings).key_components, _split(stored)
+    version, stored, *values = fetch(_FACTS).one()
+    iteration = dict(zip(_ITERATION_COLUMNS.keys(), values, strict=False))
+    plan = dict(zip(_PLAN_COLUMNS.keys(), values[len(iteration) :], strict=True))
+    rows = tuple(fetch(_MEMBERS, today=clock.today()).all())
+    named = (*current_settings(PoolSettings).key_components, *_split(stored))
+    members, former_members, key_patterns = _parse_members(rows, named)
     return Pool(
-        iteration=iteration,
-        plan=plan,
-        members=tuple(sorted(members.values(), key=attrgetter("id"))),
-        former_members=tuple(former.values()),
-        key_patterns=_distinct_patterns([configured, stored_patterns, *last_terms.values()]),
-        stored_patterns=frozenset(stored_patterns),
+        iteration=None if iteration["id"] is None else Iteration(**iteration),
+        plan=None if plan["id"] is None else Plan(**plan),
+        members=members,
+        former_members=former_members,
+        key_patterns=key_patterns,
+        stored_patterns=frozenset(_split(stored)),
         catalog_version=version,
     )
 
 
-def _member_of(row: Sequence[Any]) -> PoolMember:
-    member_id, name, active, _, _, components, email, roles, problem, capacity, *rest = row
-    candidacies, mentor, away_until, stand_in = rest
-    roles = parse_strings(roles)
-    return PoolMember(
-        member_id,
-        name,
-        email,
-        roles,
-        active and Role.PROFILER in roles,
-        problem,
-        parse_strings(components),
-        capacity,
-        _split(candidacies),
-        mentor,
-        away_until,
-        stand_in,
+@lru_cache(maxsize=2)
+def _parse_members(
+    rows: tuple[_Row, ...], named_patterns: tuple[str, ...]
+) -> tuple[tuple[PoolMember, ...], tuple[FormerMember, ...], tuple[str, ...]]:
+    """Return the members, the former members, and all key patterns."""
+    terms = sorted((row for row in rows if row.term_id is not None), key=attrgetter("term_id"))
+    members = {row.id: _member_of(row) for row in terms if row.is_open}
+    former = {row.id: FormerMember(row.id, row.name) for row in rows if not row.active}
+    last_terms = {row.id: row.components for row in terms}
+    held = (pattern for components in last_terms.values() for pattern in json.loads(components))
+    # Reversed, so that the first spelling of a pattern wins.
+    patterns = map(normalize_pattern, reversed([*named_patterns, *held]))
+    unique = {pattern.casefold(): pattern for pattern in patterns}
+    return (
+        tuple(members[member_id] for member_id in sorted(members)),
+        tuple(former.values()),
+        tuple(unique[key] for key in sorted(unique)),
     )
 
 
-@lru_cache(maxsize=4096)
-def parse_strings(text: str) -> tuple[str, ...]:
-    """Parse a JSON list of strings. Most lists of roles or patterns occur many times."""
-    return tuple(json.loads(text))
+def _member_of(row: _Row) -> PoolMember:
+    roles = tuple(json.loads(row.roles))
+    return PoolMember(
+        id=row.id,
+        name=row.name,
+        email=row.email,
+        roles=roles,
+        is_profiler=row.active and Role.PROFILER in roles,
+        login_problem=row.login_problem,
+        components=tuple(json.loads(row.components)),
+        capacity=row.capacity,
+        candidacies=_split(row.candidacies),
+        mentor_name=row.mentor_name,
+        away_until=row.away_until,
+        stand_in_name=row.stand_in_name,
+    )
 
 
 def _split(patterns: str | None) -> tuple[str, ...]:
     return tuple(patterns.split(_SEPARATOR)) if patterns else ()
-
-
-def _distinct_patterns(groups: Iterable[Sequence[str]]) -> tuple[str, ...]:
-    """Sort the patterns ignoring case, and keep the first spelling of each."""
-    spellings = dict.fromkeys(pattern for group in groups for pattern in group)
-    unique = {each.casefold(): each for each in map(normalize_pattern, reversed(spellings))}
-    return tuple(unique[key] for key in sorted(unique))
 
 
 @lru_cache(maxsize=2)

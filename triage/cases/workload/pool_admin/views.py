@@ -14,6 +14,8 @@ from triage.people.pool.coverage import delete_key_component
 from triage.people.pool.planning import coverage_now_and_next
 from triage.people.pool.snapshot import read_pool
 
+WARNINGS_SHOWN = 20
+
 blueprint = Blueprint("pool", __name__, url_prefix="/pool")
 for pages in (absence_views, iteration_views, member_views, roster_views):
     blueprint.register_blueprint(pages.blueprint)
@@ -25,9 +27,9 @@ def index() -> ResponseReturnValue:
     return render_template(
         "cases/workload/pool_admin/index.html",
         pool=pool,
-        loads=profiler_loads(),
-        coverage=coverage_now_and_next(pool),
-        warnings=current_warnings(pool),
+        loads=frozenset(profiler_loads().items()),
+        coverage=tuple(coverage_now_and_next(pool)),
+        warnings=current_warnings(pool, limit=WARNINGS_SHOWN),
     )
 
 
