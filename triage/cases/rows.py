@@ -27,6 +27,7 @@ class CaseRow(NamedTuple):
     # When it was tagged if it is waiting, and else when it reached its state.
     since: datetime
     is_urgent: bool
+    is_parked: bool
     due_on: date | None
     priority: str | None
     unconfirmed_priority: str | None
@@ -75,6 +76,7 @@ _ROWS = (
         Case.state_reason,
         sa.case((Case.state == State.WAITING, Case.tagged_at), else_=Case.state_since),
         Case.is_urgent,
+        Case.is_parked,
         Case.due_on,
         Case.priority,
         Case.unconfirmed_priority,

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 import sqlalchemy as sa
 
@@ -19,10 +20,10 @@ _MEASURE = sa.bindparam("measure", type_=sa.Text)
 
 @dataclass(frozen=True)
 class Sums:
-    scope_ids: list[int]
+    scope_ids: tuple[int, ...]
     owner: int = TEAM
     # Scopes within those that are subtracted.
-    excluded_ids: Sequence[int] = ()
+    excluded_ids: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, pattern: str = "", *, owner: int = TEAM) -> "Sums":
@@ -35,21 +36,14 @@ class Sums:
         others, others_excluded = _by_product(components - matched, components)
         if matched and 1 + len(others) + len(others_excluded) <= len(added) + len(excluded):
             added, excluded = [Component("", ""), *others_excluded], others
-        return cls([ids[each] for each in added], owner, [ids[each] for each in excluded])
+        return cls(tuple(ids[each] for each in added), owner, tuple(ids[each] for each in excluded))
 
     def by_step(self, steps: Sequence[DateRange], measures: Collection[FactMeasure]) -> list[Tally]:
         """Return a tally per step. Steps must be consecutive, and only weeks may split a month."""
         tallies: list[Tally] = [defaultdict(Counter) for _ in steps]
         if not steps:
             return tallies
-        span = DateRange(steps[0].first, steps[-1].last)
-        has_months = len(steps) == 1 or span.unit is not Unit.WEEK
-        parts = _parts(span) if has_months else [(Grain.DAY, span)]
-        rows = sa.union_all(*(self._rows(grain, part) for grain, part in parts)).subquery()
-        ends = ((rows.c.day <= step.last, index) for index, step in enumerate(steps))
-        query = sa.select(
-            rows.c.key, sa.case(*ends).label("step"), sa.func.sum(rows.c.amount)
-        ).group_by(rows.c.key, "step")
+        query = _select_by_step(self, tuple(steps))
         # Sorting the rows takes most of the time, and is much faster one measure at a time.
         for measure in measures:
             amounts = db.session.connection().execute(query, {_MEASURE.key: measure})
@@ -68,7 +62,7 @@ class Sums:
         query = sa.select(sa.func.min(Sum.day)).where(*self._key(Grain.DAY))
         return db.session.scalar(query, {_MEASURE.key: FactMeasure.FLOW})
 
-    def _rows(self, grain: Grain, span: DateRange) -> sa.Select[date, str, int]:
+    def select_rows(self, grain: Grain, span: DateRange) -> sa.Select[date, str, int]:
         amount: sa.SQLColumnExpression[int] = Sum.amount
         if self.excluded_ids:
             is_excluded = Sum.scope_id.in_(self.excluded_ids)
@@ -82,6 +76,18 @@ class Sums:
             Sum.owner == self.owner,
             Sum.measure == _MEASURE,
         ]
+
+
+@lru_cache(maxsize=64)
+def _select_by_step(sums: Sums, steps: tuple[DateRange, ...]) -> sa.Select[str, int, int]:
+    """Select one measure's totals by key and step. Building this takes longer than running it."""
+    span = DateRange(steps[0].first, steps[-1].last)
+    has_months = len(steps) == 1 or span.unit is not Unit.WEEK
+    parts = _parts(span) if has_months else [(Grain.DAY, span)]
+    rows = sa.union_all(*(sums.select_rows(grain, part) for grain, part in parts)).subquery()
+    ends = ((rows.c.day <= step.last, index) for index, step in enumerate(steps))
+    query = sa.select(rows.c.key, sa.case(*ends).label("step"), sa.func.sum(rows.c.amount))
+    return query.group_by(rows.c.key, "step")
 
 
 def _by_product(

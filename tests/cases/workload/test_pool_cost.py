@@ -53,6 +53,7 @@ def enrich(team):
         db.session.add(SkippedBug(bug_id=7, reason="It is too large."))
 
 
+@pytest.mark.postgresql
 @pytest.mark.parametrize("email", [ALICE, CORY])
 def test_the_page_takes_eight_statements_at_most_whatever_the_pool_holds(team, email):
     def count():
@@ -73,6 +74,7 @@ def test_the_page_takes_eight_statements_at_most_whatever_the_pool_holds(team, e
     assert count() <= plain
 
 
+@pytest.mark.postgresql
 def test_each_change_shows_at_once(team):
     team.sync()
     team.add_members(RosterEntry("Alice", ALICE, (LAYOUT,), capacity=2))

@@ -12,6 +12,7 @@ from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source, State
 from triage.cases.follow_up import actions
 from triage.cases.follow_up.overdue import overdue_bugs, unanswered_questions
+from triage.cases.models import Case
 from triage.cases.review.undo_views import flash_with_undo
 from triage.cases.workload import backlog
 from triage.cases.workload.backlog import Measure
@@ -30,6 +31,11 @@ blueprint = Blueprint("backlog", __name__)
 restrict_to_role(blueprint, Role.ADMIN)
 
 OVERDUE_SHOWN = 25
+
+_WAITING_IDS = queries.select_bug_ids(
+    Case.state == State.WAITING, Case.bug.has(), order=queries.WORK_ORDER
+)
+_WAITING = queries.RowList(queries.CaseList([_WAITING_IDS], queries.WORK_ORDER))
 
 
 class MeasureForm(FlaskForm):
@@ -82,7 +88,7 @@ def extend(bug_id: int) -> ResponseReturnValue:
 
 def _render(form: MeasureForm, selected: list[int]) -> str:
     total = CappedCount(queries.state_counts(State.WAITING).total())
-    page = paginate(queries.select_cases([State.WAITING]), per_page=100, total=total)
+    page = paginate(_WAITING, per_page=100, total=total)
     return render_template(
         "cases/workload/index.html",
         form=form,

@@ -2,7 +2,7 @@
 
 import difflib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import sqlalchemy as sa
@@ -15,6 +15,7 @@ from triage.trackers.bugzilla.models import CatalogEntry, CatalogVersion, Keywor
 from triage.trackers.bugzilla.values import Component, Product
 
 _VERSION = sa.select(CatalogVersion.token)
+_ENTRIES = sa.select(*CatalogEntry.__table__.columns)
 
 
 def store_keywords(names: Iterable[str]) -> None:
@@ -29,7 +30,7 @@ def known_keywords() -> set[str]:
 
 def store_catalog(products: Iterable[Product]) -> None:
     gone = {entry.location: entry for entry in db.session.scalars(sa.select(CatalogEntry))}
-    active_before = {location for location, entry in gone.items() if entry.is_active}
+    before = set(fetch(_ENTRIES))
     for product in products:
         for facts in product.components:
             entry = gone.pop(Component(product.name, facts.name), None)
@@ -39,7 +40,7 @@ def store_catalog(products: Iterable[Product]) -> None:
             db.session.add(entry)
     for entry in gone.values():
         db.session.delete(entry)
-    if set(_read_active_components()) != active_before:
+    if set(fetch(_ENTRIES)) != before:
         db.session.execute(sa.update(CatalogVersion).values(token=secrets.token_hex(16)))
 
 
@@ -59,15 +60,16 @@ def catalog_version() -> str:
 @lru_cache(maxsize=2)
 def components_at(_version: str) -> tuple[Component, ...]:
     """Return the active components, sorted. Pass the version that was just read."""
-    return _read_active_components()
-
-
-def _read_active_components() -> tuple[Component, ...]:
     query = sa.select(CatalogEntry.product, CatalogEntry.name).where(CatalogEntry.is_active)
     return tuple(sorted(Component(*row) for row in db.session.execute(query)))
 
 
-def default_assignees() -> dict[Component, str]:
+def default_assignees() -> Mapping[Component, str]:
+    return _default_assignees_at(catalog_version())
+
+
+@lru_cache(maxsize=2)
+def _default_assignees_at(_version: str) -> Mapping[Component, str]:
     query = sa.select(CatalogEntry.product, CatalogEntry.name, CatalogEntry.default_assignee)
     return {Component(product, name): login for product, name, login in db.session.execute(query)}
 

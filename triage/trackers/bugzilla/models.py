@@ -170,7 +170,7 @@ class CatalogEntry(Base):
 
 
 class CatalogVersion(Base):
-    """One row, with a random token that is replaced whenever the active components change."""
+    """One row, with a random token that is replaced whenever a component changes."""
 
     __tablename__ = "mirror_catalog_version"
 

@@ -16,6 +16,8 @@ from triage.core.db.queries import CappedCount, count_up_to
 # More than any meeting can cover. The remaining bugs wait for the next one.
 MAX_ITEMS = 200
 
+_RUNNING = sa.select(Meeting).where(Meeting.ended_at.is_(None))
+
 
 @dataclass(frozen=True)
 class AgendaEntry:
@@ -58,7 +60,7 @@ class Agenda:
 
 
 def current_meeting() -> Meeting | None:
-    return db.session.scalar(sa.select(Meeting).where(Meeting.ended_at.is_(None)))
+    return db.session.scalar(_RUNNING)
 
 
 def past_meetings(limit: int) -> list[Meeting]:

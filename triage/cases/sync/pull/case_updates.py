@@ -1,5 +1,6 @@
 """Updates a case to match the steps that people took in Bugzilla."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -38,7 +39,7 @@ class IngestContext:
     scheme: Scheme
     settings: BugzillaSettings
     members: dict[str, Member]
-    default_assignees: dict[Component, str]
+    default_assignees: Mapping[Component, str]
     # None until the first pull is complete.
     first_pull_began: datetime | None
 

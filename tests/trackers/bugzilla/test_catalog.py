@@ -1,0 +1,20 @@
+from tests.support.team import ALICE, BOB
+from triage.core.db import transaction
+from triage.trackers.bugzilla.catalog import catalog_version, default_assignees, store_catalog
+from triage.trackers.bugzilla.values import Component, Product
+
+
+def store(assignee):
+    components = [{"name": "Layout", "default_assigned_to": assignee}]
+    with transaction():
+        store_catalog([Product.model_validate({"name": "Core", "components": components})])
+
+
+def test_a_new_default_assignee_counts_at_once_and_no_change_keeps_the_version(team):
+    store(ALICE)
+    assert default_assignees() == {Component("Core", "Layout"): ALICE}
+    version = catalog_version()
+    store(ALICE)
+    assert catalog_version() == version
+    store(BOB)
+    assert default_assignees() == {Component("Core", "Layout"): BOB}
