@@ -198,6 +198,7 @@ def test_no_pool_page_costs_a_query_per_row(team, cory):
             add_absence(member, member, day, day, require_member(BOB))
             team.assigned_bug()
         save_plan(require_member(CORY), "Summer", date(2026, 8, 31), "", {})
+        cory.open("/pool")  # Reads the components.
         statements.clear()
         assert {cory.open(address).status for address in addresses} == {200}
         return len(statements)
