@@ -5,13 +5,13 @@ from contextlib import AbstractContextManager, nullcontext
 from random import Random
 from unittest.mock import patch
 
-from triage.people.pool.rotation import Choice, Pool, WaitingBug
+from triage.people.pool.rotation import Candidates, Choice, WaitingBug
 
 
 def _at_random(seed: int, *, capped: bool) -> AbstractContextManager[object]:
     random = Random(seed)
 
-    def choose(demand: WaitingBug, pool: Pool, *_: object) -> Choice:
+    def choose(demand: WaitingBug, pool: Candidates, *_: object) -> Choice:
         able = [
             person
             for _, person in sorted(pool.people.items())

@@ -52,7 +52,7 @@ class Choice:
     skipped: str = ""
 
 
-class Pool:
+class Candidates:
     """The candidates, indexed so that a choice need not look at each of thousands."""
 
     def __init__(self, people: Iterable[Candidate]) -> None:
@@ -85,7 +85,7 @@ class Rotation:
     """Chooses for a series of bugs. Caches choices: thousands may wait for a few reasons."""
 
     def __init__(self, pool: Sequence[Candidate], rules: PoolSettings, now: datetime) -> None:
-        self._pool = Pool(pool)
+        self._pool = Candidates(pool)
         self._rules, self._now = rules, now
         self._choices: dict[tuple[Component, bool, frozenset[int]], Choice] = {}
 
@@ -100,7 +100,7 @@ class Rotation:
         self._choices.clear()
 
 
-def choose(bug: WaitingBug, pool: Pool, rules: PoolSettings, now: datetime) -> Choice:
+def choose(bug: WaitingBug, pool: Candidates, rules: PoolSettings, now: datetime) -> Choice:
     """Prefer representatives and stand-ins; among those free, choose the oldest last turn."""
     component = bug.component
     if not pool.people:
@@ -129,7 +129,9 @@ def choose(bug: WaitingBug, pool: Pool, rules: PoolSettings, now: datetime) -> C
     return Choice(None, reason, skipped)
 
 
-def _choose_from_all(bug: WaitingBug, pool: Pool, rules: PoolSettings, because: str) -> Choice:
+def _choose_from_all(
+    bug: WaitingBug, pool: Candidates, rules: PoolSettings, because: str
+) -> Choice:
     chosen, skipped = _next_in_turn(bug, pool.people.values(), rules)
     if chosen is None:
         return Choice(None, "Nobody in the pool is free.", skipped)

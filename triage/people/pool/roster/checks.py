@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from triage.people.accounts.members import login_problem
-from triage.people.pool.patterns import matching_nothing
+from triage.people.pool.patterns import ComponentIndex
 from triage.people.pool.roster.actions import current_roster
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.catalog import components_of
@@ -17,13 +17,13 @@ def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str]
     logins = [entry.login or known_logins.get(entry.email) or entry.email for entry in entries]
     try:
         with configured_tracker() as tracker:
-            catalog = components_of(tracker.catalog())
+            catalog = ComponentIndex(components_of(tracker.catalog()))
             accounts = tracker.accounts(logins)
     except TrackerError as error:
         return [f"Components and logins were not checked. {error}"]
     patterns = {pattern for entry in entries for pattern in entry.components or ()}
     patterns.update(unrepresented)
-    unknown = set(matching_nothing(patterns, catalog))
+    unknown = {p for p in patterns if not catalog.matching(p)}
     warnings = [f"No component in Bugzilla matches {p}." for p in unrepresented if p in unknown]
     for entry, login in zip(entries, logins, strict=True):
         place = f"Row {entry.row}" if entry.row else entry.name
