@@ -36,7 +36,8 @@ _SHAPES: dict[str, Shape] = {
 class _Run(NamedTuple):
     megabytes: float
     seconds: float
-    threads: object
+    # The thread's summary, without the functions, whose entries have gained keys.
+    result: object
 
 
 def measure(versions: Sequence[Version]) -> Iterator[Figure]:
@@ -46,7 +47,7 @@ def measure(versions: Sequence[Version]) -> Iterator[Figure]:
             content = "".join(_lines(shape)).encode()
             file.write_bytes(gzip.compress(content, 1) if "gzipped" in name else content)
             runs = [_run(version, file) for version in versions]
-        if runs[0].threads != runs[-1].threads:
+        if runs[0].result != runs[-1].result:
             raise RuntimeError(f"{name}: the versions' summaries differ.")
         yield Figure(f"{name}, MB", [run.megabytes for run in runs], at_most=_MAX_MEGABYTES)
         yield Figure(f"{name}, s", [run.seconds for run in runs], ratio_at_most=1)
@@ -76,4 +77,6 @@ def _run(version: Version, file: Path) -> _Run:
         if run.returncode:
             raise RuntimeError(f"{version.name} could not read the profile.")
         output.seek(0)
-        return _Run(sum(peaks.values()) * 1024 / 1e6, seconds, json.load(output)["threads"])
+        (thread,) = json.load(output)["threads"]
+    del thread["detail"]["functions"]
+    return _Run(sum(peaks.values()) * 1024 / 1e6, seconds, thread)
