@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from triage.lib.errors import InputError
 from triage.lib.text import join_words, normalize_email, one_line, shorten
@@ -15,6 +16,8 @@ MAX_PATTERNS = 200
 MAX_CELL_LENGTH = 200
 
 _ROLES = {role.value: role for role in Role} | {"coordinator": Role.ADMIN}
+# Most rows of a large roster repeat a few values.
+_remembered = lru_cache(maxsize=256)
 
 
 @contextmanager
@@ -57,6 +60,7 @@ def parse_login(text: str) -> str:
     return login
 
 
+@_remembered
 def parse_components(text: str) -> tuple[str, ...]:
     # Not split at commas, which occur in names such as `Layout: Images, Video, and HTML Frames`.
     parts = [part for part in re.split(r"[;\r\n]", text) if part.strip()]
@@ -74,6 +78,7 @@ def parse_components(text: str) -> tuple[str, ...]:
     return tuple({pattern.casefold(): pattern for pattern in patterns}.values())
 
 
+@_remembered
 def parse_roles(text: str) -> tuple[Role, ...]:
     words = re.findall(r"[^\s;,/+]+", text.casefold())
     if unknown := [word for word in words or [text] if word not in _ROLES]:
@@ -81,6 +86,7 @@ def parse_roles(text: str) -> tuple[Role, ...]:
     return tuple(role for role in Role if role in map(_ROLES.get, words))
 
 
+@_remembered
 def parse_capacity(text: str) -> int:
     if re.fullmatch(r"1[.,]000", text):
         raise ValueError(f"the capacity {text} could mean 1 or 1000; write one of those")

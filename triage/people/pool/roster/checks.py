@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import sqlalchemy as sa
+
+from triage.core.db import db
 from triage.people.accounts.members import login_problem
+from triage.people.accounts.models import Member
 from triage.people.pool.patterns import ComponentIndex
-from triage.people.pool.roster.actions import current_roster
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.catalog import components_of
 from triage.trackers.bugzilla.client import configured_tracker
@@ -13,7 +16,9 @@ from triage.trackers.bugzilla.errors import TrackerError
 
 def roster_warnings(entries: Sequence[RosterEntry], unrepresented: Sequence[str] = ()) -> list[str]:
     """Return warnings for components and logins unknown to Bugzilla. They block no import."""
-    known_logins = {entry.email: entry.login for entry in current_roster()}
+    known_logins = dict(
+        db.session.execute(sa.select(Member.email, Member.login).where(Member.active)).all()
+    )
     logins = [entry.login or known_logins.get(entry.email) or entry.email for entry in entries]
     try:
         with configured_tracker() as tracker:
