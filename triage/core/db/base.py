@@ -13,6 +13,8 @@ from sqlalchemy.orm import DeclarativeBase
 
 from triage.core.db.engines import engine_options, prepare_engine
 
+_LOCK_NOT_AVAILABLE = "55P03"
+
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
     """Stores and returns UTC. SQLite would otherwise drop the zone and keep the digits."""
@@ -84,6 +86,12 @@ def is_outage(error: Exception) -> TypeGuard[sa.exc.DBAPIError]:
     if not isinstance(error, sa.exc.DBAPIError):
         return False
     return isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
+
+
+def is_busy(error: sa.exc.DBAPIError) -> bool:
+    """Return whether the statement gave up on a lock that another writer holds."""
+    is_sqlite_busy = getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    return is_sqlite_busy or getattr(error.orig, "sqlstate", None) == _LOCK_NOT_AVAILABLE
 
 
 @contextmanager

@@ -2,12 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import filelock
 import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
@@ -15,6 +14,7 @@ from triage.lib.errors import InputError
 
 # How long a writer waits for the write lock.
 WRITE_LOCK_TIMEOUT_SECONDS = 60
+_WAIT_WHILE_BUSY = f"PRAGMA busy_timeout = {WRITE_LOCK_TIMEOUT_SECONDS * 1000}"
 
 # Enough for eight requests, every job, and a connection for each lock, all at once.
 _POOL = {"pool_size": 10, "max_overflow": 20}
@@ -118,7 +118,7 @@ def _configure_postgresql(connection: DBAPIConnection, _record: object) -> None:
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # We send BEGIN ourselves.
-    connection.execute(f"PRAGMA busy_timeout = {WRITE_LOCK_TIMEOUT_SECONDS * 1000}")
+    connection.execute(_WAIT_WHILE_BUSY)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
     # Otherwise the text of a bug that became private would stay in the file's free pages.
@@ -126,23 +126,16 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:
-    if connection.get_execution_options().get("writing"):
-        with writer_queue_lock(connection.engine, WRITE_LOCK_TIMEOUT_SECONDS):
-            # Upgrading a read transaction would fail at once instead of waiting for the lock.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-    else:
+    options = connection.get_execution_options()
+    if not options.get("writing"):
         connection.exec_driver_sql("BEGIN")
-
-
-@contextmanager
-def writer_queue_lock(engine: sa.Engine, seconds: float) -> Iterator[None]:
-    """Hold this while waiting for SQLite's write lock, so the current writer cannot retake it.
-
-    SQLite has no queue, so a sync that commits and begins again would starve other writers.
-    """
-    lock = filelock.FileLock(f"{engine.url.database}.next.lock")
-    with ExitStack() as stack:
-        # Only fairness depends on this lock. SQLite reports any disk error itself.
-        with suppress(OSError):
-            stack.enter_context(lock.acquire(seconds, poll_interval=0.01))
-        yield
+    elif options.get("wait", True):
+        # Upgrading a read transaction would fail at once instead of waiting for the lock.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        finally:
+            if not connection.invalidated:
+                connection.exec_driver_sql(_WAIT_WHILE_BUSY)

@@ -22,6 +22,12 @@ _DISABLE_TIMEOUTS = sa.text(
 class LockLostError(WorkError):
     """The server dropped a lock that we held, so another process may be doing the same work."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"The database dropped our lock on the {name} work, so it stopped here. "
+            "The next run carries on."
+        )
+
 
 def process_lock(name: str, *, wait: bool) -> AbstractContextManager[bool]:
     """Yield whether the lock was acquired. With `wait`, it always is.
@@ -34,14 +40,13 @@ def process_lock(name: str, *, wait: bool) -> AbstractContextManager[bool]:
     return _file_lock(name, wait)
 
 
-def require_held_locks(connection: sa.Connection) -> None:
-    """Raise if a lock was lost. Hold the write lock, so its next holder cannot write first."""
-    for name, session_key in _session_keys().items():
-        if connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(session_key))):
-            raise LockLostError(
-                f"The database dropped our lock on the {name} work, so it stopped here. "
-                "The next run carries on."
-            )
+def held_process_locks() -> dict[str, int]:
+    """Return, for each lock held on PostgreSQL, a random second key that only its session holds.
+
+    If that key is free the session has ended, even if another process now holds the lock itself.
+    """
+    keys: dict[str, int] = g.setdefault("lock_session_keys", {})
+    return keys
 
 
 def advisory_key(name: str) -> int:
@@ -74,12 +79,12 @@ def _advisory_lock(name: str, wait: bool) -> Iterator[bool]:
             yield False
             return
         session.execute(sa.select(sa.func.pg_advisory_lock(session_key)))
-        _session_keys()[name] = session_key
+        held_process_locks()[name] = session_key
         try:
             db.session.rollback()
             yield True
         finally:
-            del _session_keys()[name]
+            del held_process_locks()[name]
 
 
 @contextmanager
@@ -93,12 +98,3 @@ def _lock_session() -> Iterator[sa.Connection]:
                 connection.execute(sa.select(sa.func.pg_advisory_unlock_all()))
             except sa.exc.SQLAlchemyError:
                 connection.invalidate()  # Closing the connection releases its locks.
-
-
-def _session_keys() -> dict[str, int]:
-    """Return, for each held lock, a random second key that only its session holds.
-
-    If that key is free the session has ended, even if another process now holds the lock itself.
-    """
-    keys: dict[str, int] = g.setdefault("lock_session_keys", {})
-    return keys

@@ -12,7 +12,7 @@ from triage.lib.errors import InputError, WorkError
 
 VERSION_TABLE = "alembic_version"
 
-_VERSION = sa.select(sa.table(VERSION_TABLE, sa.column("version_num")))
+SELECT_REVISION = "SELECT version_num FROM alembic_version"
 
 
 class SchemaChangedError(WorkError):
@@ -45,8 +45,8 @@ def require_known_revision(revision: str | None) -> None:
         raise InputError("The database is from a newer version; upgrade Perf Triage to use it.")
 
 
-def require_unchanged_schema(connection: sa.Connection) -> None:
-    if connection.scalar(_VERSION) != latest_revision():
+def require_unchanged_schema(revision: str | None) -> None:
+    if revision != latest_revision():
         raise SchemaChangedError(
             "The database belongs to another version of Perf Triage, so this process changes "
             "nothing. Run `triage init` with the newer version, and restart with that."

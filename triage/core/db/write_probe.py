@@ -9,7 +9,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from triage.core.db.base import db, driver_message
-from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file, writer_queue_lock
+from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file
+from triage.core.db.writer_queue import writer_turn
 
 # With less, a tiny write may still fit into SQLite's log while a person's form does not.
 MIN_FREE_BYTES = 1_000_000
@@ -31,28 +32,35 @@ def write_problem() -> str:
 
 
 def _try_sqlite(file: Path) -> str:
-    file = file.resolve()
-    if shutil.disk_usage(file.parent).free < MIN_FREE_BYTES:
+    if shutil.disk_usage(file.resolve().parent).free < MIN_FREE_BYTES:
         return "the disk is full"
-    connection = sqlite3.connect(
-        f"{file.as_uri()}?mode=rw", uri=True, timeout=_WAIT_SECONDS, isolation_level=None
-    )
-    try:
-        # Queue like any writer, so that frequent probes cannot starve a real one.
-        with closing(connection), writer_queue_lock(db.engine, _WAIT_SECONDS):
-            # This commits a page to the disk. An UPDATE that changes nothing would not.
-            connection.execute("PRAGMA user_version = 0")
-    except sqlite3.OperationalError as error:
-        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
-            raise
-        if _seconds_since_last_write(file) > WRITE_LOCK_TIMEOUT_SECONDS:
-            return "another process keeps it locked"
+    # A lock is a problem only if nothing has been written for long, so only then wait for it.
+    if not _write_a_page(file, _WAIT_SECONDS if _is_idle(file) else 0) and _is_idle(file):
+        return "another process keeps it locked"
     return ""
 
 
-def _seconds_since_last_write(file: Path) -> float:
-    parts = (part for part in (file, Path(f"{file}-wal")) if part.exists())
-    return time.time() - max(part.stat().st_mtime for part in parts)
+def _write_a_page(file: Path, seconds: float) -> bool:
+    """Return False if the database stays locked for that long."""
+    address = f"{file.resolve().as_uri()}?mode=rw"
+    connection = sqlite3.connect(address, uri=True, timeout=seconds, isolation_level=None)
+    try:
+        # Queue like any writer, so that frequent probes cannot starve a real one.
+        with closing(connection), writer_turn(file, seconds) as is_our_turn:
+            if is_our_turn:
+                # This commits a page to the disk. An UPDATE that changes nothing would not.
+                connection.execute("PRAGMA user_version = 0")
+            return is_our_turn
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise
+        return False
+
+
+def _is_idle(file: Path) -> bool:
+    file = file.resolve()
+    parts = [part for part in (file, Path(f"{file}-wal")) if part.exists()]
+    return all(time.time() - part.stat().st_mtime > WRITE_LOCK_TIMEOUT_SECONDS for part in parts)
 
 
 def _try_postgresql() -> None:
