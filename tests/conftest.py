@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.benchmarks import Bench
 from tests.support.database import new_database
+from tests.support.locks import checking_case_locks
 from tests.support.mail import Mailbox
 from tests.support.process import running_demo
 from tests.support.pulls import Forge
@@ -49,6 +50,12 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def _shared_caches():
     with shared_caches():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _case_locks():
+    with checking_case_locks():
         yield
 
 

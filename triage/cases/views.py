@@ -1,7 +1,5 @@
 """The pages "My queue" and of one bug. Its blueprint also has the routes of `lists/views.py`."""
 
-from contextlib import suppress
-
 from flask import (
     Blueprint,
     redirect,
@@ -9,7 +7,6 @@ from flask import (
     url_for,
 )
 from flask.typing import ResponseReturnValue
-from sqlalchemy.exc import OperationalError
 
 from triage.cases import queries
 from triage.cases.analysis import drafts
@@ -57,6 +54,5 @@ def detail(bug_id: int) -> ResponseReturnValue:
     case = case_or_404(bug_id)
     page = render_bug_page(case)
     if case.profiler == current_member():
-        with suppress(OperationalError):  # On a full disk, the page can still be read.
-            drafts.mark_read(case, current_member())
+        drafts.mark_read(case, current_member())
     return page

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date
+from typing import NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from triage.cases.analysis.models import TimeSpent
 from triage.cases.enums import State
 from triage.cases.follow_up.approved_bugs import is_fixed
+from triage.cases.locks import ALL_CASES
 from triage.cases.models import Case, Event
 from triage.core.db import db, transaction
+from triage.core.db.deferred_writes import write_soon
+from triage.core.db.queries import upsert_into
 from triage.core.settings import AppSettings, current_settings
 from triage.insights.facts import TEAM, ApprovedBugStatus, Fact, FactMeasure, Facts
 from triage.insights.loading import load_trails
@@ -24,10 +27,16 @@ _Key = tuple[int, str, int, str, date, str]
 
 # Increment this whenever `facts_of` changes, so that every installation rebuilds its sums.
 _RULES_VERSION = 1
-# Kept small, since a batch blocks all other writers.
+# Kept small, since on SQLite a batch blocks all other writers.
 BATCH_SIZE = 250
 _PAGE_BATCH = 20
 _EVENTS_PER_BUG = 20
+_LOCK = "insights"
+
+
+class _Position(NamedTuple):
+    event_id: int
+    time_spent_id: int
 
 
 class SumChanges:
@@ -65,7 +74,7 @@ class SumChanges:
         if not rows:
             return
         connection = db.session.connection()
-        insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(Sum)
+        insert = upsert_into(Sum)
         upsert = insert.on_conflict_do_update(
             index_elements=_KEY, set_={"amount": Sum.amount + insert.excluded.amount}
         )
@@ -79,25 +88,24 @@ class SumChanges:
 def is_current() -> bool:
     cursor = _cursor()
     position = cursor.last_event_id, cursor.last_time_spent_id
-    return cursor.recipe == _recipe() and position == (_newest(Event.id), _newest(TimeSpent.id))
+    return cursor.recipe == _recipe() and position == _newest_position()
 
 
 def catch_up(max_bugs: int = BATCH_SIZE) -> bool:
     """Aggregate one batch of new events, and return whether the sums are now up to date."""
     if is_current():
         return True
-    with transaction():
-        # Writes are serialised, so no row with a lower ID can appear later.
-        cursor = _cursor()
-        if cursor.recipe != _recipe():
-            _reset(cursor)
-        _replay(_bugs_with_new_events(cursor, max_bugs) | _bugs_with_new_time(cursor, max_bugs))
+    _aggregate(max_bugs)
     return is_current()
 
 
 def catch_up_briefly() -> bool:
     """Aggregate a batch small enough for a request. A full rebuild is left to the scheduled job."""
-    return _cursor().recipe in ("", _recipe()) and catch_up(_PAGE_BATCH)
+    if is_current():
+        return True
+    if _cursor().recipe in ("", _recipe()):
+        write_soon(_LOCK, lambda: _aggregate(_PAGE_BATCH), ALL_CASES, _LOCK)
+    return is_current()
 
 
 def sweep() -> bool:
@@ -117,15 +125,16 @@ def sweep() -> bool:
         )
     )
     if stale := db.session.scalars(query.limit(BATCH_SIZE)).all():
-        with transaction():
-            _replay(stale)
+        end = _settled_position()
+        with transaction(_LOCK, bulk=True):
+            _replay(stale, end)
     return len(stale) < BATCH_SIZE
 
 
 def update_all_sums(*, rebuild: bool = False) -> None:
     if rebuild:
-        with transaction():
-            _reset(_cursor())
+        with transaction(ALL_CASES, _LOCK):
+            _reset(_cursor(), _newest_position())
     while not (catch_up() and sweep()):
         pass
 
@@ -138,23 +147,41 @@ def _recipe() -> str:
     return f"{_RULES_VERSION} {current_settings(AppSettings).timezone}"
 
 
-def _newest(number: sa.SQLColumnExpression[int]) -> int:
-    return db.session.scalar(sa.select(sa.func.max(number))) or 0
+def _newest_position() -> _Position:
+    newest = (sa.select(sa.func.max(model.id)).scalar_subquery() for model in (Event, TimeSpent))
+    event_id, time_spent_id = db.session.execute(sa.select(*newest)).one()
+    return _Position(event_id or 0, time_spent_id or 0)
 
 
-def _reset(cursor: Cursor) -> None:
+def _settled_position() -> _Position:
+    """Return a position below which no row can still appear. The cases are locked only for that."""
+    with transaction(ALL_CASES):
+        return _newest_position()
+
+
+def _aggregate(max_bugs: int) -> None:
+    end = _settled_position()
+    with transaction(_LOCK, bulk=True):
+        cursor = _cursor()
+        if cursor.recipe != _recipe():
+            _reset(cursor, end)
+        bug_ids = _bugs_with_new_events(cursor, end, max_bugs)
+        _replay(bug_ids | _bugs_with_new_time(cursor, end, max_bugs), end)
+
+
+def _reset(cursor: Cursor, end: _Position) -> None:
     for table in (Sum, BugContribution, Scope):
         db.session.execute(sa.delete(table))
     cursor.recipe, cursor.last_event_id = _recipe(), 0
     # A bug with logged time also has events, and its replay includes all of that time.
-    cursor.last_time_spent_id = _newest(TimeSpent.id)
+    cursor.last_time_spent_id = end.time_spent_id
 
 
-def _bugs_with_new_events(cursor: Cursor, max_bugs: int) -> set[int]:
+def _bugs_with_new_events(cursor: Cursor, end: _Position, max_bugs: int) -> set[int]:
     query = (
         sa.select(Event.id, Event.bug_id, BugContribution.as_of_event)
         .outerjoin(BugContribution, BugContribution.bug_id == Event.bug_id)
-        .where(Event.id > cursor.last_event_id)
+        .where(Event.id > cursor.last_event_id, Event.id <= end.event_id)
         .order_by(Event.id)
         .limit(max_bugs * _EVENTS_PER_BUG)
     )
@@ -168,17 +195,18 @@ def _bugs_with_new_events(cursor: Cursor, max_bugs: int) -> set[int]:
     return bug_ids
 
 
-def _bugs_with_new_time(cursor: Cursor, max_bugs: int) -> set[int]:
+def _bugs_with_new_time(cursor: Cursor, end: _Position, max_bugs: int) -> set[int]:
     query = sa.select(TimeSpent.id, TimeSpent.bug_id).where(
-        TimeSpent.id > cursor.last_time_spent_id
+        TimeSpent.id > cursor.last_time_spent_id, TimeSpent.id <= end.time_spent_id
     )
     if logged := db.session.execute(query.order_by(TimeSpent.id).limit(max_bugs)).all():
         cursor.last_time_spent_id = logged[-1].id
     return {bug_id for _, bug_id in logged}
 
 
-def _replay(bug_ids: Collection[int]) -> None:
-    changes, zone, newest = SumChanges(), current_settings(AppSettings).timezone, _newest(Event.id)
+def _replay(bug_ids: Collection[int], end: _Position) -> None:
+    """Count these bugs anew. One that changes meanwhile gets an event after `end`, and a replay."""
+    changes, zone = SumChanges(), current_settings(AppSettings).timezone
     known = sa.select(BugContribution).where(BugContribution.bug_id.in_(bug_ids))
     contributions = {each.bug_id: each for each in db.session.scalars(known)}
     cases = db.session.execute(
@@ -194,7 +222,7 @@ def _replay(bug_ids: Collection[int]) -> None:
         if contribution.scope_id:
             changes.add(contribution.scope_id, _unpack(contribution.facts), sign=-1)
         contribution.scope_id, contribution.facts = None, []
-        contribution.is_fixed, contribution.as_of_event = case.is_fixed, newest
+        contribution.is_fixed, contribution.as_of_event = case.is_fixed, end.event_id
         if trail := trails.get(case.bug_id):
             facts = facts_of(trail, zone)
             contribution.scope_id = changes.scope_of(case.product, case.component)

@@ -50,7 +50,7 @@ class BugContribution(Base):
     # The component. None for a restricted bug, which adds nothing.
     scope_id: Mapped[int | None]
     is_fixed: Mapped[bool]
-    # The ID of the newest event, of any bug, when this was computed.
+    # All events up to this ID, of any bug, had been stored when this was computed.
     as_of_event: Mapped[int]
     # Rows of day, measure, key, owner and amount.
     facts: Mapped[list[list[str | int]]] = mapped_column(sa.JSON)

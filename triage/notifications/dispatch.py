@@ -8,6 +8,7 @@ from triage.cases import writes
 from triage.cases.analysis.help_requests import advisers_of
 from triage.cases.enums import EventKind, Verdict
 from triage.cases.follow_up.actions import follow_up_overdue
+from triage.cases.locks import ALL_CASES
 from triage.cases.models import Decision, Event
 from triage.cases.settings import FollowUpSettings
 from triage.cases.sync.models import sync_status
@@ -37,8 +38,8 @@ def queue_notifications() -> None:
     with process_lock(writes.CHANNEL, wait=False) as acquired:
         if not acquired:
             return
-        with transaction():
-            # Write transactions are serialized, so no event with a lower id can appear later.
+        with transaction(ALL_CASES):
+            # Under this lock, no event with a lower id can appear later.
             events = _unread_events()
             earlier = sa.select(Event).where(Event.id.in_(cursor.held_event_ids))
             assigned = [*db.session.scalars(earlier), *events]

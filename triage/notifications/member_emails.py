@@ -10,6 +10,7 @@ from sqlalchemy.orm import aliased, joinedload
 from triage.cases import queries
 from triage.cases.analysis.help_requests import mentor_of
 from triage.cases.enums import WITH_PROFILER, AssignmentBasis, EventKind
+from triage.cases.locks import ALL_CASES
 from triage.cases.models import Assignment, Case, Event
 from triage.cases.sync.lost_writes import lost_writes_of
 from triage.cases.sync.models import LostWrite
@@ -114,7 +115,7 @@ def queue_lost_write_emails() -> None:
     not_emailed = sa.select(LostWrite).where(~LostWrite.is_mailed)
     if db.session.scalar(not_emailed.limit(1)) is None:
         return
-    with transaction():
+    with transaction(ALL_CASES):
         for member, lost in group_by(db.session.scalars(not_emailed), lambda w: w.member).items():
             for write in lost:
                 write.is_mailed = True

@@ -49,7 +49,7 @@ class Heartbeat:
     def beat(self) -> None:
         with self._lock:
             busy = min(self._busy.items(), key=lambda item: item[1], default=(None, None))
-        with transaction():
+        with transaction("heartbeats"):
             self._store_runs()
             now = clock.now()
             name = f"{socket.gethostname()}:{os.getpid()}"
@@ -59,7 +59,7 @@ class Heartbeat:
             db.session.execute(sa.delete(Worker).where(Worker.seen_at < now - _FORGOTTEN_AFTER))
 
     def record_exit(self) -> None:
-        with transaction():
+        with transaction("heartbeats"):
             self._store_runs()
             db.session.execute(sa.delete(Worker).where(Worker.id == self._id))
 

@@ -12,6 +12,7 @@ from triage.cases.audit import Actor
 from triage.cases.enums import AssignmentBasis, AssignmentEnding, Outcome, Source, State
 from triage.cases.guards import MAX_SHORT_REASON, require_case_in, require_own_case
 from triage.cases.intents import Intent, Step
+from triage.cases.locks import case_lock
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
@@ -51,7 +52,7 @@ def analyze(
     profile_id: int | None = None,
 ) -> Case:
     """Submit an analysis. If `priority` is empty, the impact answers determine it."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, bug = require_own_case(bug_id, member, "analyzed", seen)
         analysis = Analysis()
         with collect_errors() as checking:
@@ -111,7 +112,7 @@ def _parse_component_reason(location: Component, text: str) -> str:
 
 def take(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
     """Assign a waiting bug to the member, regardless of their load."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, _ = require_case_in(bug_id, (State.WAITING,), "taken", seen)
         if not is_in_pool(member):
             raise InputError(f"{member.name} is not a profiler in this iteration.")
@@ -127,7 +128,7 @@ def hand_back(
     bug_id: int, member: Member, source: Source, *, reason: str, seen: int | None = None
 ) -> Case:
     """Return the bug to the backlog. The rotation will skip this member for it in this round."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, _ = require_own_case(bug_id, member, "handed back", seen)
         reason = validate_text(
             one_line(reason), field="reason", label="reason", limit=MAX_SHORT_REASON
@@ -152,7 +153,7 @@ def submit_outcome(
     seen: int | None = None,
 ) -> Case:
     """Submit an analysis with an outcome instead of a priority, for a triager to confirm."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, bug = require_own_case(bug_id, member, "analyzed", seen)
         analysis = Analysis(product=bug.product, component=bug.component)
         with collect_errors() as checking:

@@ -118,7 +118,7 @@ def analyze(bug_id: int, body: NewAnalysis) -> CaseRecord:
 def preview_analysis(bug_id: int, body: NewAnalysis) -> PreviewRecord:
     """See what an analysis would change in Bugzilla. Nothing is stored."""
     case_or_404(bug_id)
-    preview = preview_action(lambda: _analyze(bug_id, body))
+    preview = preview_action(bug_id, lambda: _analyze(bug_id, body))
     changes = [FieldChange(field=name, before=old, after=new) for name, old, new in preview.changes]
     return PreviewRecord(changes=changes, comment=preview.comment)
 

@@ -10,10 +10,12 @@ from sqlalchemy.orm import joinedload
 from triage.cases.analysis.models import Analysis, AnalysisDraft, ReadMarker, TimeSpent
 from triage.cases.enums import EventKind
 from triage.cases.guards import require_own_case
+from triage.cases.locks import case_lock
 from triage.cases.models import Assignment, Case, Event
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.deferred_writes import write_soon
 from triage.core.db.transactions import version_of
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import printable, shorten
@@ -49,7 +51,7 @@ def save_draft(
         raise InputError(
             f"A draft holds up to {MAX_DRAFT_LENGTH:,} characters.", field="next_steps"
         )
-    with transaction():
+    with transaction(case_lock(bug_id)):
         if require_case(bug_id).bug is None or not was_ever_assigned(bug_id, member):
             require_own_case(bug_id, member, "worked on", None)
         require_current_draft(bug_id, member, fields, seen)
@@ -116,15 +118,27 @@ def draft_fields(analysis: Analysis) -> dict[str, str]:
 
 
 def mark_read(case: Case, member: Member) -> None:
-    """Mark the bug as read. Writes only on a change, so that most page views take no write lock."""
+    """Mark the bug as read. Writes only on a change, which most page views are not."""
     numbers = [comment.number for comment in case.bug.comments] if case.bug else []
     last_event = sa.select(sa.func.max(Event.id)).where(Event.bug_id == case.bug_id)
-    key = {"member_id": member.id, "bug_id": case.bug_id}
     reached = max(numbers, default=0), db.session.scalar(last_event) or 0
-    marker = db.session.get(ReadMarker, key)
-    if marker is None or (marker.last_comment, marker.last_event_id) != reached:
-        with transaction():
-            db.session.merge(ReadMarker(**key, last_comment=reached[0], last_event_id=reached[1]))
+    marker = db.session.get(ReadMarker, {"member_id": member.id, "bug_id": case.bug_id})
+    if marker is None or marker.last_comment < reached[0] or marker.last_event_id < reached[1]:
+        store_read_marker(member.id, case.bug_id, *reached)
+
+
+def store_read_marker(member_id: int, bug_id: int, last_comment: int, last_event_id: int) -> None:
+    """Note what a page showed, without waiting. Whatever came after it stays unread."""
+
+    def write() -> None:
+        key = {"member_id": member_id, "bug_id": bug_id}
+        marker = db.session.get(ReadMarker, key) or ReadMarker(**key)
+        # A later look may have been stored first.
+        marker.last_comment = max(marker.last_comment or 0, last_comment)
+        marker.last_event_id = max(marker.last_event_id or 0, last_event_id)
+        db.session.add(marker)
+
+    write_soon(f"look {member_id} {bug_id}", write, f"looks {member_id}")
 
 
 def unread_activity(member: Member, cases: Collection[Case]) -> dict[int, UnreadActivity]:
@@ -155,7 +169,7 @@ def unread_activity(member: Member, cases: Collection[Case]) -> dict[int, Unread
 def log_time(bug_id: int, member: Member, duration: str) -> None:
     """Log time on a bug that is or was assigned to the member."""
     minutes = parse_minutes(duration)
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_case(bug_id)
         if not was_ever_assigned(bug_id, member):
             raise InputError(f"Bug {bug_id} was never assigned to {member.name}.")

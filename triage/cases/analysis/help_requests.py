@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from triage.cases.audit import Actor, record_event
 from triage.cases.enums import WITH_PROFILER, EventKind, Source
+from triage.cases.locks import case_lock
 from triage.cases.models import Event
 from triage.cases.queries import require_case
 from triage.core import clock
@@ -13,7 +14,7 @@ from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import validate_text
-from triage.people.accounts.models import Member
+from triage.people.accounts.models import Member, member_lock
 from triage.people.pool.absences import away_today
 from triage.people.pool.terms import profiler_terms
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -26,7 +27,7 @@ MIN_INTERVAL_PER_BUG = timedelta(hours=1)
 
 def request_help(bug_id: int, member: Member, source: Source, *, note: str) -> list[Member]:
     """Record the request and return who will be notified. The case and the bug do not change."""
-    with transaction():
+    with transaction(case_lock(bug_id), member_lock(member.id)):
         case = require_case(bug_id)
         if case.state not in WITH_PROFILER or case.profiler != member:
             raise InputError(f"Bug {bug_id} is not yours to analyze now, so nobody was notified.")

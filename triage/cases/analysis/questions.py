@@ -11,6 +11,7 @@ from triage.cases.audit import SERVICE, Actor
 from triage.cases.enums import QuestionEnding, Source, State
 from triage.cases.guards import MAX_REASON, require_own_case
 from triage.cases.intents import Intent, Step
+from triage.cases.locks import ALL_CASES, case_lock
 from triage.cases.models import Case, Question
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.workload.assignment import assignment_intent
@@ -40,7 +41,7 @@ def ask(
     seen: int | None = None,
 ) -> Case:
     """Set a needinfo on `whom` (default: the reporter), replacing any earlier question."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, bug = require_own_case(bug_id, member, "asked about", seen)
         assignment = transitions.open_assignment(case)
         if assignment and assignment.is_preview:
@@ -61,7 +62,7 @@ def ask(
 def withdraw_question(
     bug_id: int, member: Member, source: Source, *, seen: int | None = None
 ) -> Case:
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, _ = require_own_case(bug_id, member, "taken up again", seen)
         if transitions.open_question(case) is None:
             raise InputError(f"Bug {bug_id} has no open question.")
@@ -83,7 +84,7 @@ def expire_questions() -> None:
     # Count from delivery, so that the person asked gets the full time.
     asked_at = sa.func.coalesce(Message.finished_at, Question.asked_at)
     cutoff = clock.now() - timedelta(days=days)
-    with transaction():
+    with transaction(ALL_CASES):
         overdue = (
             sa.select(Case, Message.state)
             .join(Question, Question.bug_id == Case.bug_id)

@@ -20,6 +20,7 @@ from triage.cases.analysis.impact.scoring import priority_for, unknown_keywords
 from triage.cases.analysis.profile_detection import attachment_kind, profile_links
 from triage.cases.bug_page import case_or_404, render_bug_page, validate_on_bug_page
 from triage.cases.enums import Source
+from triage.cases.locks import case_lock
 from triage.cases.models import Case
 from triage.cases.sync.delivery.write_preview import preview_action
 from triage.core.db import transaction
@@ -43,7 +44,7 @@ blueprint.add_app_template_global(unknown_keywords)
 def analyze(bug_id: int) -> ResponseReturnValue:
     case, form = _posted_analysis(bug_id)
     try:
-        with transaction():
+        with transaction(case_lock(bug_id)):
             drafts.require_current_draft(bug_id, current_member(), form.draft, form.version.data)
             _analyze(bug_id, form)
     except InputError as error:
@@ -60,7 +61,9 @@ def analyze(bug_id: int) -> ResponseReturnValue:
 def preview(bug_id: int) -> ResponseReturnValue:
     case, form = _posted_analysis(bug_id)
     _save_draft(bug_id, form)
-    return render_bug_page(case, form, preview=preview_action(lambda: _analyze(bug_id, form)))
+    return render_bug_page(
+        case, form, preview=preview_action(bug_id, lambda: _analyze(bug_id, form))
+    )
 
 
 @blueprint.post("/analysis/draft")

@@ -10,6 +10,7 @@ from triage.cases.enums import AssignmentEnding, EventKind, Source, State
 from triage.cases.follow_up.escalation import EscalationStep, next_step
 from triage.cases.follow_up.overdue import OverdueBug, overdue_bugs
 from triage.cases.guards import require_case_in
+from triage.cases.locks import ALL_CASES, case_lock
 from triage.cases.models import Assignment, Case
 from triage.cases.settings import FollowUpSettings
 from triage.cases.workload.handover import return_to_rotation
@@ -28,7 +29,7 @@ def follow_up_overdue() -> None:
     """Take at most one due step for each bug. Only a reassignment writes to Bugzilla."""
     if is_paused() or not (current_settings(BugzillaSettings).may_write and _due_steps()):
         return
-    with transaction():
+    with transaction(ALL_CASES):
         # Query again in the transaction: another process may have taken the steps.
         for overdue, step in _due_steps():
             _take_step(overdue, step)
@@ -36,7 +37,7 @@ def follow_up_overdue() -> None:
 
 def extend_due_date(bug_id: int, member: Member, source: Source) -> Case:
     """Give an overdue bug a new full period, which also restarts the follow-up."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_role(member, Role.ADMIN, "give more time")
         case, _ = require_case_in(bug_id, (State.ASSIGNED,), "given more time", None)
         if case.due_on is None or case.due_on >= clock.today():

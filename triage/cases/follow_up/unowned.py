@@ -10,6 +10,7 @@ from triage.cases.enums import EventKind, Source, State, Verdict
 from triage.cases.follow_up.approved_bugs import owners_of, unowned_bugs
 from triage.cases.follow_up.escalation import has_no_nag_tag
 from triage.cases.guards import MAX_REASON, require_case_in
+from triage.cases.locks import ALL_CASES, case_lock
 from triage.cases.models import Case, Decision
 from triage.cases.queries import select_detailed
 from triage.cases.review import decisions
@@ -36,7 +37,7 @@ def return_unowned() -> None:
         Case.vouched_at <= now - timedelta(days=days)
     )
     order = Case.returned_at.nulls_first(), Case.tagged_at, Case.bug_id
-    with transaction():
+    with transaction(ALL_CASES):
         # Filter first: most due bugs have an owner, and stay due for as long as they are open.
         unowned = unowned_bugs(Case.state == State.APPROVED, is_due)
         query = select_detailed(Case.is_returned | Case.bug_id.in_(unowned), Case.bug.has())
@@ -65,7 +66,7 @@ def reconsider(
     seen: int | None = None,
 ) -> Case:
     """Change a returned bug's priority, or keep it. Keeping it makes no write."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_role(member, Role.TRIAGER, "reconsider a priority")
         case, _ = require_case_in(bug_id, (State.APPROVED,), "reconsidered", seen)
         if not (case.is_returned and case.priority):

@@ -10,6 +10,7 @@ from triage.cases.follow_up.escalation import has_no_nag_tag
 from triage.cases.lingering.models import SearchStatus
 from triage.cases.lingering.queries import is_put_off, search_status
 from triage.cases.lingering.settings import LingeringSettings
+from triage.cases.locks import ALL_CASES
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
@@ -117,12 +118,12 @@ def _find(tracker: Tracker) -> tuple[dict[int, Bug], bool]:
 
 def _prune(tracker: Tracker) -> None:
     """Delete the listed bugs that have become restricted, resolved or tagged."""
-    with transaction():
+    with transaction(ALL_CASES):
         db.session.add(status := search_status())
         status.checked_at = clock.now()
         listed_ids = list(db.session.scalars(sa.select(LingeringBug.id)))
     read = [bug for page in tracker.bugs(listed_ids) for bug in page]
-    with transaction():
+    with transaction(ALL_CASES):
         kept = {bug.id: bug for bug in _filter_lingering(read)}
         for row in db.session.scalars(sa.select(LingeringBug)).all():
             if row.id in kept:

@@ -13,6 +13,7 @@ from triage.cases.audit import Actor
 from triage.cases.enums import Outcome, Source, State
 from triage.cases.guards import MAX_REASON, require_case_in, require_selection
 from triage.cases.intents import Intent, Step
+from triage.cases.locks import case_lock
 from triage.cases.models import Case
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
@@ -56,7 +57,7 @@ def approve(
     seen: int | None = None,
 ) -> Case:
     """Approve the analysis. `priority` defaults to one set in Bugzilla, else the suggestion."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_role(member, Role.TRIAGER, "approve")
         case, _ = require_case_in(bug_id, (State.ANALYZED,), "approved", seen)
         if not may_approve(case, member):
@@ -80,14 +81,14 @@ def approve(
 def approve_all(seen: Mapping[int, int], member: Member, source: Source) -> list[Case]:
     """Approve all the bugs as suggested, or none. `seen` maps bug ids to revisions."""
     require_selection(seen)
-    with transaction():
+    with transaction(*map(case_lock, seen)):
         return [approve(bug_id, member, source, seen=seen[bug_id]) for bug_id in seen]
 
 
 def send_back(
     bug_id: int, member: Member, source: Source, *, reason: str, seen: int | None = None
 ) -> Case:
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_role(member, Role.TRIAGER, "send a bug back")
         state = State.APPROVED if require_case(bug_id).is_returned else State.ANALYZED
         case, _ = require_case_in(bug_id, (state,), "sent back", seen)

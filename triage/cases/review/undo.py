@@ -9,6 +9,7 @@ from triage.cases.audit import Actor, record_event
 from triage.cases.enums import EventKind, Source, State
 from triage.cases.guards import describe_last_step, require_selection
 from triage.cases.intents import Intent, Step
+from triage.cases.locks import case_lock
 from triage.cases.models import Case, Decision, Event
 from triage.cases.queries import require_case
 from triage.cases.review import decisions
@@ -58,7 +59,7 @@ def role_to_undo(step: Event) -> Role:
 
 def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
     """Restore the case's previous state. A write that has not been sent yet is discarded."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case = require_case(bug_id)
         step = undoable_step(case) if seen in (None, case.revision) else None
         if step is None:
@@ -78,7 +79,7 @@ def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None
 def undo_all(seen: Mapping[int, int], member: Member, source: Source) -> list[Case]:
     """Undo the last step on all the bugs, or on none. `seen` maps bug ids to revisions."""
     require_selection(seen)
-    with transaction():
+    with transaction(*map(case_lock, seen)):
         return [undo(bug_id, member, source, seen=seen[bug_id]) for bug_id in seen]
 
 

@@ -11,6 +11,7 @@ from triage.cases.analysis.tracker_questions import awaits_answer
 from triage.cases.audit import SERVICE, Actor
 from triage.cases.enums import WITH_PROFILER, AssignmentBasis, AssignmentEnding, State
 from triage.cases.intents import Intent, Step
+from triage.cases.locks import ALL_CASES
 from triage.cases.models import Assignment, Case
 from triage.cases.ownership import is_unowned
 from triage.cases.queries import WORK_ORDER, profiler_loads
@@ -55,12 +56,12 @@ class _WaitingBugs:
 
 def assign_waiting() -> None:
     """Assign as many bugs as the pool has capacity for, and record why the others wait."""
-    with transaction():
+    with transaction(ALL_CASES):
         if current_settings(BugzillaSettings).may_write:
             _end_previews()
         _unassign_former_profilers({term.member_id for term in profiler_terms()})
     scan = _scan_waiting()
-    with transaction():
+    with transaction(ALL_CASES):
         terms, declined = profiler_terms(), _declined_by()
         _give_to_owners(scan.owned, [term.member for term in terms], declined)
         _assign_by_rotation(scan, terms, declined)

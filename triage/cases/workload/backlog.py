@@ -7,6 +7,7 @@ from triage.cases import transitions
 from triage.cases.audit import Actor, record_event
 from triage.cases.enums import WITH_PROFILER, AssignmentBasis, EventKind, Source, State
 from triage.cases.guards import MAX_SHORT_REASON, require_case_in, require_selection
+from triage.cases.locks import ALL_CASES, case_lock
 from triage.cases.models import Case
 from triage.cases.review.intake.actions import record_decline
 from triage.cases.undo_points import undoable
@@ -30,7 +31,7 @@ class Measure(StrEnum):
 
 
 def mark_urgent(bug_id: int, member: Member, source: Source, *, urgent: bool) -> Case:
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_role(member, Role.ADMIN, "mark a bug urgent")
         case, bug = require_case_in(bug_id, (State.WAITING, *WITH_PROFILER), "marked", None)
         if case.is_marked_urgent != urgent:
@@ -45,7 +46,7 @@ def apply_backlog_action(
     bug_ids: Sequence[int], member: Member, source: Source, *, measure: Measure, reason: str
 ) -> list[Case]:
     """Apply the action to all of these waiting bugs, or to none. Parking makes no write."""
-    with transaction():
+    with transaction(ALL_CASES):
         require_role(member, Role.ADMIN, f"{measure} waiting bugs")
         require_selection(bug_ids)
         reason = validate_text(
@@ -75,7 +76,7 @@ def reassign(
     bug_id: int, member: Member, source: Source, *, to: Member, reason: str, seen: int | None = None
 ) -> Case:
     """Assign the bug to `to`, regardless of their load."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_role(member, Role.ADMIN, "reassign a bug")
         case, _ = require_case_in(bug_id, (State.WAITING, *WITH_PROFILER), "reassigned", seen)
         if not is_in_pool(to):

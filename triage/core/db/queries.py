@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
-from triage.core.db.base import db
+from triage.core.db.base import Base, db
 
 COUNT_LIMIT = 1000
 
@@ -42,6 +43,11 @@ def count_up_to(
 def execute_bulk(statement: sa.Update | sa.Delete) -> None:
     """Update or delete rows without refreshing the objects that the session has loaded."""
     db.session.execute(statement, execution_options={"synchronize_session": False})
+
+
+def upsert_into(model: type[Base]) -> postgresql.Insert | sqlite.Insert:
+    """Return an INSERT that has `on_conflict_do_update`, for the database in use."""
+    return (sqlite.insert if db.engine.dialect.name == "sqlite" else postgresql.insert)(model)
 
 
 def contains(column: sa.SQLColumnExpression[str], word: str) -> sa.ColumnElement[bool]:

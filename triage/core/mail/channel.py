@@ -38,6 +38,9 @@ class EmailChannel:
     def __init__(self) -> None:
         self._settings = current_settings(MailSettings)
 
+    def locks(self, message: Message) -> list[str]:
+        return [self.name]
+
     def already_sent(self, message: Message) -> bool:
         """Check the folder. SMTP cannot be queried, so retries reuse the Message-ID instead."""
         file = transport.email_path(message.unique_key, self._settings)
@@ -46,7 +49,7 @@ class EmailChannel:
     def send(self, message: Message) -> None:
         rendered = COMPOSE_EMAIL.get()(message)
         if rendered is None:
-            with transaction():
+            with transaction(*self.locks(message)):
                 store.finish(message, MessageState.SET_ASIDE, NOTHING_LEFT)
             return
         email = self._compose(*rendered, message)

@@ -38,6 +38,9 @@ class Channel(Protocol):
 
     name: str
 
+    def locks(self, message: Message) -> list[str]:
+        """Name what an attempt at the message changes. With no name, its transactions run alone."""
+
     def already_sent(self, message: Message) -> bool:
         """Return whether an earlier attempt arrived although we got no confirmation."""
 
@@ -108,7 +111,8 @@ def due_messages(
 
 def _attempt(channel: Channel, message: Message, report: DeliveryReport) -> bool:
     """Try to send one message, and return whether the channel is still up."""
-    with transaction():
+    locks = channel.locks(message)
+    with transaction(*locks):
         if message.state is not MessageState.PENDING:
             return True
         # Count the attempt first, so that a retry after a crash calls `already_sent`.
@@ -125,12 +129,13 @@ def _attempt(channel: Channel, message: Message, report: DeliveryReport) -> bool
             raise  # Our lock may have been lost with the database. The next run continues.
         log.exception("Message %s on channel %s failed unexpectedly", message.id, channel.name)
         error = RetryError("Perf Triage had an internal error; its log has the details.")
-    with transaction():
+    is_down = isinstance(error, ChannelDownError)  # That postpones all of the channel's messages.
+    with transaction(*([] if is_down else locks)):
         _record_outcome(message, error)
         _add_to_report(message, report)
         if message.is_stuck:
             channel.after_refusal(message)
-    return not isinstance(error, ChannelDownError)
+    return not is_down
 
 
 def _record_outcome(message: Message, error: Exception | None) -> None:

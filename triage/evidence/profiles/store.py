@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from triage.cases.analysis.models import Analysis
+from triage.cases.locks import case_lock
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
@@ -181,7 +182,7 @@ def is_cited(profile: Profile) -> bool:
 
 
 def set_basis(analysis: Analysis, profile: Profile) -> None:
-    with transaction():
+    with transaction(case_lock(analysis.bug_id)):
         if profile.bug_id != analysis.bug_id:
             raise InputError(f"Profile {profile.id} belongs to another bug.", field="profile")
         db.session.flush()

@@ -75,6 +75,9 @@ def _request(
 class ChatChannel:
     name = CHAT_CHANNEL
 
+    def locks(self, message: Message) -> list[str]:
+        return [self.name]
+
     def already_sent(self, message: Message) -> bool:
         """Return False: a webhook cannot be queried."""
         return False
@@ -83,7 +86,7 @@ class ChatChannel:
         if text := render_post(ChatIntent.model_validate(message.intent)):
             post(text, current_settings(ChatSettings))
         else:
-            with transaction():
+            with transaction(*self.locks(message)):
                 store.finish(message, MessageState.SET_ASIDE, NOTHING_LEFT)
 
     def after_refusal(self, message: Message) -> None:

@@ -4,7 +4,6 @@ Sessions are stored on the server. A cookie is valid only while its row exists a
 """
 
 import secrets
-from contextlib import suppress
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -15,10 +14,12 @@ from werkzeug import Response
 
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.deferred_writes import write_soon
+from triage.core.db.queries import execute_bulk
 from triage.core.settings import current_settings
 from triage.core.web.access import bearer_token, is_for_api, require_sign_in
 from triage.people.accounts.credential_expiry import record_sign_in
-from triage.people.accounts.models import BrowserSession, Member
+from triage.people.accounts.models import BrowserSession, Member, member_lock
 from triage.people.accounts.settings import OidcSettings
 from triage.people.accounts.tokens import hash_token, member_for_token
 
@@ -26,8 +27,9 @@ IDLE_LIFETIME = timedelta(days=30)
 # With single sign-on, the member must authenticate with the provider again after this long.
 PROVIDER_CHECK_INTERVAL = timedelta(days=1)
 
-# Recording every use would make each page wait for the write lock.
+# Recording every use would turn each page view into a write.
 _USE_PRECISION = timedelta(days=1)
+_SESSIONS_LOCK = "sessions"
 # In the cookie: Flask-Login's name for `Member.session_key`, and ours for the session's own key.
 _MEMBER_KEY, _SESSION_KEY = "_user_id", "session"
 
@@ -63,7 +65,7 @@ def current_member() -> Member:
 def start_session(member: Member, *, keep_forms: bool = False) -> None:
     """Sign the member in. `keep_forms` keeps their forms in other tabs valid."""
     key = secrets.token_urlsafe(32)
-    with transaction():
+    with transaction(_SESSIONS_LOCK, member_lock(member.id)):
         now = clock.now()
         _delete_stored_session()
         is_expired = BrowserSession.used_at <= now - IDLE_LIFETIME
@@ -111,7 +113,7 @@ def _stored_session() -> BrowserSession | None:
 
 def _delete_stored_session() -> None:
     if key := session.get(_SESSION_KEY):
-        with transaction():
+        with transaction(_SESSIONS_LOCK):
             db.session.execute(sa.delete(BrowserSession).filter_by(key_hash=hash_token(key)))
 
 
@@ -121,9 +123,9 @@ def _member_for_cookie(_member_key: str) -> Member | None:
         return None
     member, now = stored.member, clock.now()
     if now - stored.used_at >= _USE_PRECISION:
-        extend = sa.update(BrowserSession).filter_by(key_hash=stored.key_hash).values(used_at=now)
-        with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.
-            db.session.execute(extend)
+        is_older = (BrowserSession.key_hash == stored.key_hash) & (BrowserSession.used_at < now)
+        extend = sa.update(BrowserSession).where(is_older).values(used_at=now)
+        write_soon(f"session {stored.key_hash}", lambda: execute_bulk(extend), _SESSIONS_LOCK)
         session.modified = True  # Extends the cookie's lifetime too.
     return member
 

@@ -21,6 +21,11 @@ def new_session_key() -> str:
     return secrets.token_urlsafe(24)
 
 
+def member_lock(member_id: int) -> str:
+    """Name the lock on a member's tokens, links and limits. Roles and terms change only alone."""
+    return f"member {member_id}"
+
+
 class Member(UserMixin, Base):
     """A person with an account. Deactivated on leaving, never deleted: the history names them."""
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-from contextlib import suppress
 from datetime import timedelta
 from itertools import count
 
@@ -11,6 +10,8 @@ from itsdangerous import BadSignature, Signer
 
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.deferred_writes import write_soon
+from triage.core.db.queries import execute_bulk
 from triage.core.settings import AppSettings, current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import one_line, validate_text
@@ -20,6 +21,7 @@ from triage.people.accounts.models import (
     ApiToken,
     CalendarFeed,
     Member,
+    member_lock,
 )
 
 MAX_NAME_LENGTH = 100
@@ -27,14 +29,14 @@ MAX_TOKENS = 50
 
 # Identifies a token to people and secret scanners, and keeps it from starting with `-`.
 _PREFIX = "triage_"
-# Recording every use would make each read wait for the write lock.
+# Recording every use would turn each read into a write.
 _USE_PRECISION = timedelta(minutes=1)
 
 
 def create_token(member: Member, name: str | None = None) -> str:
     """Create and return a token, which cannot be shown again. The default name is "Token N"."""
     token = _PREFIX + secrets.token_urlsafe(32)
-    with transaction():
+    with transaction(member_lock(member.id)):
         require_member(member.email)
         taken = [each.name for each in list_tokens(member)]
         if len(taken) >= MAX_TOKENS:
@@ -79,8 +81,9 @@ def member_for_token(token: str) -> Member | None:
         return None
     member, now = found.member, clock.now()
     if found.last_used_at is None or now - found.last_used_at >= _USE_PRECISION:
-        with suppress(sa.exc.OperationalError), transaction():  # A full disk must not block reads.
-            db.session.execute(sa.update(ApiToken).where(has_hash).values(last_used_at=now))
+        is_older = ApiToken.last_used_at.is_(None) | (ApiToken.last_used_at < now)
+        record = sa.update(ApiToken).where(has_hash, is_older).values(last_used_at=now)
+        write_soon(f"token {found.id}", lambda: execute_bulk(record), member_lock(member.id))
     return member
 
 
@@ -91,14 +94,14 @@ def feed_secret(member: Member) -> str | None:
 
 def renew_feed(member: Member) -> None:
     """Give the member a new feed secret, which invalidates any earlier one."""
-    with transaction():
+    with transaction(member_lock(member.id)):
         require_member(member.email)
         key, now = secrets.token_hex(12), clock.now()
         db.session.merge(CalendarFeed(member_id=member.id, key=key, created_at=now, lapses_at=None))
 
 
 def revoke_feed(member: Member) -> None:
-    with transaction():
+    with transaction(member_lock(member.id)):
         db.session.execute(sa.delete(CalendarFeed).where(CalendarFeed.member_id == member.id))
 
 

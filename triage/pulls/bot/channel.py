@@ -50,6 +50,9 @@ class ForgeChannel:
     def __init__(self, forge: Forge) -> None:
         self._forge = forge
 
+    def locks(self, message: Message) -> list[str]:
+        return []
+
     def already_sent(self, message: Message) -> bool:
         """Look for an earlier attempt's comment. A status is idempotent, so it is set again."""
         # A dispatch cannot be looked up, so it may be repeated too.

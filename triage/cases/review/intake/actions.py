@@ -9,6 +9,7 @@ from triage.cases.audit import Actor
 from triage.cases.enums import EventKind, Source, State
 from triage.cases.guards import MAX_REASON, require_case_in
 from triage.cases.intents import Intent, Step
+from triage.cases.locks import case_lock
 from triage.cases.models import Case, Event
 from triage.cases.queries import find_case
 from triage.cases.review import decisions
@@ -36,7 +37,7 @@ def nominate(reference: str, member: Member, source: Source) -> Case:
     if bug_id is None:
         problem = f"{shorten(reference)!r} is not a bug's number, or its link in our Bugzilla."
         raise InputError(problem, field="reference")
-    with transaction():
+    with transaction(case_lock(bug_id), "nominations"):
         case = find_case(bug_id) or transitions.open_case(bug_id)
         _check_can_nominate(case)
         actor = Actor.of(member, source)
@@ -50,7 +51,7 @@ def nominate(reference: str, member: Member, source: Source) -> Case:
 def request_analysis(
     bug_id: int, member: Member, source: Source, *, seen: int | None = None
 ) -> Case:
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, actor = _require_nominated(bug_id, member, source, "sent for analysis", seen)
         comment = comments.analysis_request(actor)
         intent = Intent(step=Step.TAG, stage=Stage.NEEDS_ANALYSIS, comment=comment)
@@ -64,7 +65,7 @@ def rate(
     bug_id: int, member: Member, source: Source, *, priority: str, seen: int | None = None
 ) -> Case:
     """Give a nominated bug a priority without an analysis."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, actor = _require_nominated(bug_id, member, source, "given a priority", seen)
         chosen = current_scheme().parse_choice(priority)
         comment = comments.approval(actor, chosen, None, "It needs no analysis.")
@@ -76,7 +77,7 @@ def rate(
 def decline(
     bug_id: int, member: Member, source: Source, *, reason: str = "", seen: int | None = None
 ) -> Case:
-    with transaction():
+    with transaction(case_lock(bug_id)):
         case, actor = _require_nominated(bug_id, member, source, "declined", seen)
         record_decline(case, actor, reason)
     return case

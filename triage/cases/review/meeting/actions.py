@@ -6,6 +6,7 @@ from triage.cases.audit import Actor, record_event
 from triage.cases.enums import EventKind, Source, State
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.guards import require_case_in
+from triage.cases.locks import ALL_CASES, case_lock
 from triage.cases.models import Case, Decision
 from triage.cases.queries import require_case, select_agenda, select_returned
 from triage.cases.review.meeting.minutes_snapshot import store_minutes
@@ -21,7 +22,7 @@ from triage.people.accounts.models import Member, Role
 
 def start_meeting(member: Member) -> Meeting:
     """Start a meeting and fix its agenda's order. If one is running, append the new bugs."""
-    with transaction():
+    with transaction(ALL_CASES):
         require_role(member, Role.TRIAGER, "run a meeting")
         meeting = current_meeting() or Meeting(
             chair=member, started_at=clock.now(), decisions_after=_last_decision_id()
@@ -44,7 +45,7 @@ def defer(
     bug_id: int, member: Member, source: Source, *, deferred: bool = True, seen: int | None = None
 ) -> None:
     """Defer the item to the next meeting or, with `deferred=False`, resume it."""
-    with transaction():
+    with transaction(case_lock(bug_id)):
         items = _require_running_meeting(member).items
         item = next((each for each in items if each.bug_id == bug_id), None)
         if item is None:
@@ -62,7 +63,7 @@ def defer(
 
 
 def end_meeting(member: Member) -> Meeting:
-    with transaction():
+    with transaction(ALL_CASES):
         meeting = _require_running_meeting(member)
         meeting.ended_at, meeting.decisions_through = clock.now(), _last_decision_id()
         store_minutes(meeting)

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from triage.cases.audit import SERVICE, record_event
 from triage.cases.enums import EventKind
 from triage.cases.intents import Intent
+from triage.cases.locks import case_lock
 from triage.cases.models import Case
 from triage.cases.review.undo import discard_if_undone
 from triage.cases.schemes.current_scheme import current_scheme
@@ -59,6 +60,9 @@ class BugzillaChannel:
         self._tracker = tracker
         self._scheme = current_scheme()
 
+    def locks(self, message: Message) -> list[str]:
+        return [case_lock(bug_id_of(message))]
+
     def already_sent(self, message: Message) -> bool:
         """Look for the last attempt in Bugzilla, and confirm the write if it is there."""
         until = in_flight_writes.in_flight_until(message)
@@ -92,11 +96,11 @@ class BugzillaChannel:
         if bug is None or message.state is not MessageState.PENDING:
             return
         if duplicates.is_original_missing(message, self._tracker):
-            with transaction():
+            with transaction(case_lock(bug_id)):
                 duplicates.return_to_profiler(message)
             return
         site, markdown = self._load_site(intent, bug), self._tracker.connection.is_mozilla
-        with transaction():
+        with transaction(case_lock(bug_id)):
             discard_if_undone(message)  # The snapshot has shown that no earlier attempt arrived.
             if not bug.is_open and message.is_open:
                 supersede_write(message, "The bug was resolved first.")
@@ -110,7 +114,7 @@ class BugzillaChannel:
             mirrored.is_behind = True  # The next read must look for our comment.
             comment = format_comment(intent.comment, message.unique_key, markdown=markdown)
         receipt = self._write(message, bug, plan.update | {"comment": {"body": comment}})
-        with transaction():
+        with transaction(case_lock(bug_id)):
             confirm_write(message, case, mirrored, receipt, self._scheme)
 
     def _repair(self, message: Message) -> None:
@@ -122,12 +126,12 @@ class BugzillaChannel:
             read = _require_readable(bug)
             update = plan_repair(repair.overwrites, current, self._scheme)
             seen = {field: str(current.get(field) or "") for field in fields}
-            with transaction():
+            with transaction(case_lock(bug_id)):
                 repair = repair.model_copy(update={"read": read, "seen": seen, "update": update})
                 message.notes = repair.model_dump(mode="json")
             receipt = self._write(message, read, update) if update else None
         except TrackerRejectedError as error:
-            with transaction():
+            with transaction(case_lock(bug_id)):
                 store.finish(message, MessageState.SET_ASIDE, str(error))
                 note = "An edit that our write replaced could not be put back; see the history."
                 record_event(db.session.get_one(Case, bug_id), EventKind.CONFLICT, SERVICE, note)
@@ -147,7 +151,7 @@ class BugzillaChannel:
 
     def _end_repair(self, message: Message, receipt: Receipt | None) -> None:
         bug_id = bug_id_of(message)
-        with transaction():
+        with transaction(case_lock(bug_id)):
             confirm_repair(message, db.session.get_one(Case, bug_id), receipt, self._scheme)
         self._read(bug_id)  # The restored edit is a person's step, which the case must follow.
 
@@ -158,13 +162,13 @@ class BugzillaChannel:
         except NotVisibleError:
             bug = None
         if bug is None or bug.groups:
-            with transaction():
+            with transaction(case_lock(bug_id)):
                 hide_bug(bug_id)
             return None
         mirrored = db.session.get(MirroredBug, bug_id)
         if mirrored is None or needs_ingest(bug, mirrored, self._scheme):
             activity = _require_readable(self._tracker.activity([bug_id])[bug_id])
-            with transaction():
+            with transaction(case_lock(bug_id)):
                 ingested = ingest_snapshots([(bug, activity)], read_at=None)
             if not ingested:
                 is_in_flight = any(map(in_flight_writes.in_flight_until, open_writes(bug_id)))
@@ -187,7 +191,7 @@ class BugzillaChannel:
             raise
 
     def _update(self, message: Message, bug_id: int, update: dict[str, Any]) -> Receipt:
-        with transaction():
+        with transaction(case_lock(bug_id)):
             if is_paused():  # The pause may have started while we read the bug.
                 raise RetryError("The service was paused.")
             recent_write = rate_limit.record_write(bug_id, is_repair=message.rank == Rank.REPAIR)
@@ -197,11 +201,11 @@ class BugzillaChannel:
             return self._tracker.update(bug_id, update)
         except TrackerError as error:
             may_land = isinstance(error, TrackerUnavailableError)
-            with transaction():
+            with transaction(case_lock(bug_id)):
                 in_flight_writes.record_send_failure(message, sent_at, may_land=may_land)
             raise
         finally:
-            with transaction():
+            with transaction(case_lock(bug_id)):
                 recent_write.written_at = clock.now()
 
     def _load_site(self, intent: Intent, bug: Bug) -> SiteInfo:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from triage.cases.locks import case_lock
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.delivery.plan import SiteInfo, plan_update
@@ -18,9 +19,9 @@ class WritePreview:
     comment: str
 
 
-def preview_action(action: Callable[[], Case]) -> WritePreview:
+def preview_action(bug_id: int, action: Callable[[], Case]) -> WritePreview:
     """Run the action and plan its update as delivery would, then roll everything back."""
-    with dry_run_transaction():
+    with dry_run_transaction(case_lock(bug_id)):
         case = action()
         bug = db.session.get_one(MirroredBug, case.bug_id).snapshot
         intent = intent_of(open_writes(case.bug_id)[-1])

@@ -43,6 +43,9 @@ class FilingChannel:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
 
+    def locks(self, message: Message) -> list[str]:
+        return []
+
     def already_sent(self, message: Message) -> bool:
         with as_outbox_errors(self._tracker):
             if self._find(message):

@@ -16,10 +16,12 @@ BUGS_PER_PULL = 2000
 # One edit sends several events, and a search takes a moment to show it.
 DEBOUNCE_DELAY = timedelta(seconds=2)
 
+_LOCK = "announcements"
+
 
 def enqueue_bug(bug_id: int) -> bool:
     """Queue the bug for reading. Return False if the queue is full."""
-    with transaction():
+    with transaction(_LOCK):
         if db.session.get(QueuedBug, bug_id):
             return True
         if (db.session.scalar(sa.select(sa.func.count(QueuedBug.bug_id))) or 0) >= MAX_QUEUED_BUGS:
@@ -34,7 +36,7 @@ def has_queued_bugs() -> bool:
 
 def dequeue_bugs() -> list[int]:
     """Dequeue bugs before they are read, so that a change during the read queues them again."""
-    with transaction():
+    with transaction(_LOCK):
         oldest = _select_ready().order_by(QueuedBug.announced_at).limit(BUGS_PER_PULL)
         ids = list(db.session.scalars(oldest))
         db.session.execute(sa.delete(QueuedBug).where(QueuedBug.bug_id.in_(ids)))

@@ -21,6 +21,7 @@ from sqlalchemy.orm import Session
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS
+from triage.core.db.queries import execute_bulk, upsert_into
 from triage.core.db.transactions import version_of
 from triage.core.web.access import View, current_view, is_for_api
 from triage.core.web.submissions.keys import (
@@ -110,7 +111,7 @@ def store_answer(response: Response) -> Response:
     is_refused = 400 <= response.status_code < 500 or any(kind == "error" for kind, _ in messages)
     is_redirect = response.location is not None
     # The action stands, even if its receipt cannot be saved.
-    with suppress(sa.exc.DBAPIError), transaction():
+    with suppress(sa.exc.DBAPIError), transaction(_lock(claim.fingerprint)):
         if is_refused or not (claim.has_acted or is_redirect):
             db.session.execute(sa.delete(Receipt).where(claim.is_ours))
         else:
@@ -152,16 +153,28 @@ def _key(fingerprint: str) -> str:
     return derive_key(f"receipt {fingerprint}").hex()
 
 
+def _lock(fingerprint: str) -> str:
+    return f"receipt {fingerprint}"
+
+
 def _claim(fingerprint: str) -> bool:
-    with transaction():
-        now, key = clock.now(), _key(fingerprint)
-        db.session.execute(sa.delete(Receipt).where(Receipt.started_at < now - RECEIPT_LIFETIME))
-        if (receipt := db.session.get(Receipt, key)) is None:
-            db.session.add(Receipt(key=key, started_at=now))
-        elif _is_abandoned(receipt) and not receipt.has_acted:
-            receipt.started_at = now
-        else:
+    with transaction(_lock(fingerprint)):
+        now = clock.now()
+        fresh = {"started_at": now, "has_acted": False, "answer": None}
+        is_expired = Receipt.started_at < now - RECEIPT_LIFETIME
+        is_abandoned = Receipt.answer.is_(None) & (Receipt.started_at < now - ABANDONED_AFTER)
+        # One statement, because `mark_acted` runs under the action's locks and not under ours.
+        insert = upsert_into(Receipt).values(key=_key(fingerprint), **fresh)
+        upsert = insert.on_conflict_do_update(
+            index_elements=["key"],
+            set_=fresh,
+            where=is_expired | (is_abandoned & ~Receipt.has_acted),
+        )
+        if db.session.scalar(upsert.returning(Receipt.key)) is None:
             return False
+        # Last, and without waiting for a row, so that two requests cannot deadlock.
+        expired = sa.select(Receipt.key).where(is_expired).with_for_update(skip_locked=True)
+        execute_bulk(sa.delete(Receipt).where(Receipt.key.in_(expired)))
     claim = _Claim(fingerprint, now, _session_digest(), len(session.get("_flashes", [])))
     request.environ[_CLAIM] = claim
     sa.event.listen(db.session(), "before_commit", claim.mark_acted)

@@ -41,6 +41,7 @@ MAX_UNSENT_FORMS = 50
 # The field in which forms.js sends the page's other forms.
 OTHER_FORMS = "other_forms"
 
+_LOCK = "unsent-forms"
 _NEVER_KEPT = ("csrf_token", "form_key", OTHER_FORMS)
 _NOT_TYPED = ("seen", "version", "origin")
 _SECRETS = ("password", "secret", "token")
@@ -72,7 +73,7 @@ class TypedForm(msgspec.Struct):
 
 @blueprint.post("/<form_id>/discard")
 def discard(form_id: str) -> ResponseReturnValue:
-    with transaction():
+    with transaction(_LOCK):
         _delete(UnsentForm.id == _row_id(signed_in_id(), form_id))
     if request.headers.get("X-Restored"):
         return "", 204
@@ -111,7 +112,7 @@ def keep_other_forms() -> None:
     _keep(key, _other_forms())
     arrived = UnsentForm.id == _row_id(key.member_id, _posted_form(key).id)
     if db.session.scalar(sa.select(sa.exists().where(arrived))):
-        with transaction():
+        with transaction(_LOCK):
             _delete(arrived)
 
 
@@ -149,7 +150,7 @@ def _keep(key: FormKey, forms: list[TypedForm]) -> bool:
     member_id = key.member_id
     if not (forms and member_id and IS_ACTIVE_MEMBER.get()(member_id)):
         return False
-    with transaction():
+    with transaction(_LOCK):
         now = clock.now()
         for form in forms:
             form.page = key.page

@@ -13,6 +13,7 @@ from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import normalize_email
 from triage.people.accounts.auth.passwords import (
+    ATTEMPTS_LOCK,
     INVITATION_LIFETIME,
     RESET_LIFETIME,
     count_reset_request,
@@ -60,7 +61,7 @@ def request_reset(email: str) -> None:
         email = normalize_email(email)
     except ValueError:
         raise InputError("Enter an email, such as pat@example.org.", field="email") from None
-    with transaction():
+    with transaction(ATTEMPTS_LOCK):
         count_reset_request(email)
         member = member_by_email(email)
         # While the mail server is down, repeated requests do not pile up emails.

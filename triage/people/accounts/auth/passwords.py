@@ -16,7 +16,13 @@ from triage.core.db import db, transaction
 from triage.core.settings import AppSettings, current_settings
 from triage.lib.errors import InputError, TooManyAttemptsError
 from triage.people.accounts.members import member_by_email
-from triage.people.accounts.models import Invitation, Member, SignInAttempt, new_session_key
+from triage.people.accounts.models import (
+    Invitation,
+    Member,
+    SignInAttempt,
+    member_lock,
+    new_session_key,
+)
 from triage.people.accounts.settings import OidcSettings
 from triage.people.accounts.tokens import hash_token
 
@@ -27,6 +33,7 @@ MAX_PASSWORD_LENGTH = 256
 MAX_ATTEMPTS = 10
 MAX_RESET_REQUESTS = 3
 ATTEMPT_WINDOW = timedelta(minutes=15)
+ATTEMPTS_LOCK = "sign-in-attempts"
 
 
 def require_passwords() -> None:
@@ -92,14 +99,14 @@ def authenticate(email: str, password: str) -> Member:
     password_hash = (member and member.password_hash) or _dummy_password_hash()
     if not (check_password_hash(password_hash, password) and member and member.active):
         raise InputError("That email and password do not match.")
-    with transaction():
+    with transaction(ATTEMPTS_LOCK):
         _clear_attempts(email)
     return member
 
 
 def _create_link(member: Member, path: str, lifetime: timedelta, *, is_printed: bool) -> str:
     token = secrets.token_urlsafe(32)
-    with transaction():
+    with transaction(member_lock(member.id)):
         invitation = Invitation(token_hash=hash_token(token), member=member, is_printed=is_printed)
         invitation.expires_at = clock.now() + lifetime
         db.session.add(invitation)
@@ -126,7 +133,7 @@ def _new_password_hash(password: str) -> str:
 
 def _count_attempt(email: str, *, purpose: str = "sign-in", limit: int = MAX_ATTEMPTS) -> None:
     email_hash = _hash_email(email, purpose)
-    with transaction():
+    with transaction(ATTEMPTS_LOCK):
         now = clock.now()
         is_old = SignInAttempt.attempted_at <= now - ATTEMPT_WINDOW
         db.session.execute(sa.delete(SignInAttempt).where(is_old))
