@@ -2,16 +2,17 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import NoReturn
 
 from flask import abort, render_template
 
-from triage.cases import queries, transitions
+from triage.cases import queries
 from triage.cases.analysis import drafts
 from triage.cases.analysis.forms import (
     AnalysisForm,
     BugEvidence,
     HandBackForm,
+    HelpRequestForm,
     OutcomeForm,
     QuestionForm,
     TakeForm,
@@ -20,20 +21,18 @@ from triage.cases.analysis.forms import (
     initial_analysis_form,
     initial_outcome_form,
 )
+from triage.cases.bug_details import BugDetails, load_bug_details
 from triage.cases.enums import WITH_PROFILER, State
-from triage.cases.follow_up import approved_bugs
 from triage.cases.forms import CaseForm, ReassignForm
 from triage.cases.models import Case
 from triage.cases.review.forms import ApprovalForm, SendBackForm
-from triage.cases.review.undo import role_to_undo, undoable_step
 from triage.cases.sync.delivery.write_preview import WritePreview
-from triage.cases.sync.filing.actions import filing_of_bug
 from triage.core.slots import Slot
 from triage.core.web.form_errors import validate
+from triage.core.web.shared_forms import shared_form
 from triage.core.web.submissions.keys import derive_key
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Member, Role
-from triage.people.pool.terms import is_in_pool, profiler_terms
 
 _FORM_NAMES: dict[str, type[CaseForm]] = {
     "analysis_form": AnalysisForm,
@@ -54,9 +53,33 @@ EVIDENCE: Slot[Callable[[Case], BugEvidence]] = Slot()
 
 def case_or_404(bug_id: int) -> Case:
     case = queries.find_case(bug_id)
-    if case is None or (case.bug is None and not current_member().has_role(Role.ADMIN)):
-        abort(404, f"Bug {bug_id} is not one of ours.")
-    return case
+    return case if case and _may_open(case) else _not_found(bug_id)
+
+
+def _details_or_404(bug_id: int) -> BugDetails:
+    details = load_bug_details(bug_id, current_member())
+    return details if details and _may_open(details.case) else _not_found(bug_id)
+
+
+def _may_open(case: Case) -> bool:
+    return case.bug is not None or current_member().has_role(Role.ADMIN)
+
+
+def _not_found(bug_id: int) -> NoReturn:
+    abort(404, f"Bug {bug_id} is not one of ours.")
+
+
+def open_bug_page(bug_id: int) -> str:
+    """Render the page and, for the bug's profiler, note what they have now seen."""
+    details, member = _details_or_404(bug_id), current_member()
+    page = _render(details)
+    if details.case.profiler_id == member.id:
+        last_comment = max((each.number for each in details.discussion.comments), default=0)
+        last_event_id = details.history[-1].id if details.history else 0
+        marker = details.read_marker
+        if not marker or marker.last_comment < last_comment or marker.last_event_id < last_event_id:
+            drafts.store_read_marker(member.id, bug_id, last_comment, last_event_id)
+    return page
 
 
 def validate_on_bug_page(bug_id: int, form: CaseForm) -> None:
@@ -67,16 +90,27 @@ def validate_on_bug_page(bug_id: int, form: CaseForm) -> None:
 
 def render_bug_page(
     case: Case,
-    posted: CaseForm | None = None,
+    posted: CaseForm,
     *,
     preview: WritePreview | None = None,
     is_draft_newer: bool = False,
 ) -> str:
+    """Render the page with a form that was posted from it."""
+    details = load_bug_details(case.bug_id, current_member()) or _not_found(case.bug_id)
+    return _render(details, posted, preview, is_draft_newer)
+
+
+def _render(
+    details: BugDetails,
+    posted: CaseForm | None = None,
+    preview: WritePreview | None = None,
+    is_draft_newer: bool = False,
+) -> str:
+    case, step = details.case, details.undoable
     if case.bug is None:
         return render_template("cases/hidden.html", case=case)
     member, evidence = current_member(), EVIDENCE.get()(case)
-    forms = {type(form): form for form in _forms_for(case, member, evidence)}
-    step = undoable_step(case)
+    forms = {type(form): form for form in _forms_for(details, member, evidence)}
     is_unavailable = posted is not None and type(posted) not in forms
     if posted and not is_unavailable:
         # The page shows the current revision, so the form can be sent again.
@@ -85,45 +119,39 @@ def render_bug_page(
     return render_template(
         "cases/detail.html",
         case=case,
+        details=details,
+        discussion=details.discussion,
         evidence=evidence,
-        filing=filing_of_bug(case.bug_id),
-        history=queries.history_of(case),
-        progress=approved_bugs.progress_by_bug([case]).get(case.bug_id),
-        send_backs=queries.send_backs([case]).get(case.bug_id, []),
-        question=transitions.open_question(case),
-        write=queries.undelivered_writes([case]).get(case.bug_id),
         unavailable_form=posted if is_unavailable else None,
         preview=preview,
-        change=queries.changes_since_analysis([case]).get(case.bug_id),
-        undoable=step if step and member.has_role(role_to_undo(step)) else None,
-        draft=drafts.find_draft(case.bug_id, member),
+        undoable=step if step and member.has_role(step.role) else None,
         is_draft_newer=is_draft_newer,
         draft_secret=b64encode(derive_key(f"draft {member.id} {case.bug_id}")).decode(),
-        minutes_spent=drafts.minutes_spent(case.bug_id, member),
-        profilers=profiler_terms() if ReassignForm in forms else [],
-        loads=queries.profiler_loads(),
+        help_form=shared_form(HelpRequestForm),
         **{name: forms.get(kind) for name, kind in _FORM_NAMES.items()},
     )
 
 
-def _forms_for(case: Case, member: Member, evidence: BugEvidence) -> Iterator[CaseForm]:
-    blank: dict[str, Any] = {"formdata": None, "seen": case.revision}
-    if case.state in WITH_PROFILER and case.profiler == member:
-        yield initial_analysis_form(case, member, evidence)
-        yield QuestionForm(**blank, whom=case.bug.snapshot.creator if case.bug else "")
-        yield from (initial_outcome_form(case), HandBackForm(**blank))
+def _forms_for(details: BugDetails, member: Member, evidence: BugEvidence) -> Iterator[CaseForm]:
+    case, seen = details.case, details.case.revision
+    if case.state in WITH_PROFILER and case.profiler_id == member.id:
+        yield initial_analysis_form(details, member, evidence)
+        yield shared_form(
+            QuestionForm, seen=seen, whom=case.bug.snapshot.creator if case.bug else ""
+        )
+        yield from (initial_outcome_form(details), shared_form(HandBackForm, seen=seen))
         if case.state is State.ASKING:
-            yield WithdrawalForm(**blank)
-    if case.state is State.WAITING and is_in_pool(member):
-        yield TakeForm(**blank)
-    if drafts.was_ever_assigned(case.bug_id, member):
-        yield TimeForm(**blank)
+            yield shared_form(WithdrawalForm, seen=seen)
+    if case.state is State.WAITING and details.is_in_pool:
+        yield shared_form(TakeForm, seen=seen)
+    if details.was_ever_assigned:
+        yield shared_form(TimeForm, seen=seen)
     if case.awaits_decision and member.has_role(Role.TRIAGER):
         yield from decision_forms(case)
     if case.state in (State.WAITING, *WITH_PROFILER) and member.has_role(Role.ADMIN):
-        yield ReassignForm(**blank)
+        yield shared_form(ReassignForm, seen=seen)
 
 
 def decision_forms(case: Case, origin: str = "") -> tuple[ApprovalForm, SendBackForm]:
-    values: dict[str, Any] = {"formdata": None, "seen": case.revision, "origin": origin}
-    return ApprovalForm(**values), SendBackForm(**values)
+    values = {"seen": case.revision, "origin": origin}
+    return shared_form(ApprovalForm, **values), shared_form(SendBackForm, **values)

@@ -108,6 +108,10 @@ class Case(Base):
         return "preview" if self.is_preview else self.state.label
 
     @property
+    def has_question(self) -> bool:
+        return self.state is State.ASKING or self.keeps_question
+
+    @property
     def awaits_decision(self) -> bool:
         return self.state is State.ANALYZED or self.is_returned
 
@@ -222,6 +226,10 @@ class Event(_CaseHistoryRow, Base):
     analysis: Mapped[Analysis | None] = relationship()
     decision: Mapped[Decision | None] = relationship()
     message: Mapped[Message | None] = relationship()
+
+    @property
+    def revision_to_undo(self) -> int | None:
+        return (self.decision or self).undoable_at
 
     @property
     def is_preview(self) -> bool:

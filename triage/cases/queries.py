@@ -38,6 +38,21 @@ _OPEN_WRITES = sa.select(Message).where(
     Message.channel == CHANNEL, Message.order_key.in_(sa.bindparam("keys")), is_open()
 )
 
+IS_SEND_BACK_OF_ROUND = sa.and_(
+    Decision.bug_id == Case.bug_id,
+    Decision.round == Case.round,
+    Decision.verdict == Verdict.SENT_BACK,
+    Decision.undone_at.is_(None),
+)
+COMMENTS_SINCE_ANALYSIS = (
+    sa.select(sa.func.count())
+    .where(Analysis.id == Case.analysis_id, MirroredComment.bug_id == Case.bug_id)
+    .where(~MirroredComment.is_ours, MirroredComment.author != Analysis.author_login)
+    .where(MirroredComment.written_at > Analysis.created_at)
+    .correlate(Case)
+    .scalar_subquery()
+)
+
 
 def select_detailed(*conditions: sa.ColumnElement[bool]) -> sa.Select[Case]:
     """Select cases, eagerly loading everything that a list row shows."""
@@ -239,9 +254,8 @@ def send_backs(cases: Collection[Case]) -> dict[int, list[Decision]]:
     """Return the send-backs of each case's current round, oldest first."""
     query = (
         sa.select(Decision)
-        .join(Case, (Case.bug_id == Decision.bug_id) & (Case.round == Decision.round))
+        .join(Case, IS_SEND_BACK_OF_ROUND)
         .where(Decision.bug_id.in_([case.bug_id for case in cases]))
-        .where(Decision.verdict == Verdict.SENT_BACK, Decision.undone_at.is_(None))
         .options(joinedload(Decision.member))
     )
     by_bug = defaultdict(list)
@@ -263,20 +277,17 @@ def undelivered_writes(cases: Iterable[Case]) -> dict[int, Message]:
 
 def changes_since_analysis(cases: Collection[Case]) -> dict[int, str]:
     """Return a sentence for each bug that others commented on or moved since its analysis."""
-    query = (
-        sa.select(Case.bug_id, sa.func.count())
-        .join(Analysis, Analysis.id == Case.analysis_id)
-        .join(MirroredComment, MirroredComment.bug_id == Case.bug_id)
-        .where(Case.bug_id.in_([case.bug_id for case in cases]), ~MirroredComment.is_ours)
-        .where(MirroredComment.written_at > Analysis.created_at)
-        .where(MirroredComment.author != Analysis.author_login)
-    )
-    comments = dict(db.session.execute(query.group_by(Case.bug_id)).all())
-    sentences = {}
-    for case in cases:
-        changes = [f"got {pluralize(n, 'comment')}"] if (n := comments.get(case.bug_id)) else []
-        if case.analysis and case.location != case.analysis.location:
-            changes.append(f"was moved to {case.location}")
-        if changes and case.state is State.ANALYZED:
-            sentences[case.bug_id] = f"Since its analysis, this bug {join_words(changes)}."
-    return sentences
+    query = sa.select(Case.bug_id, COMMENTS_SINCE_ANALYSIS)
+    query = query.where(Case.bug_id.in_([case.bug_id for case in cases]))
+    comments = dict(db.session.execute(query).all())
+    sentences = {case.bug_id: describe_changes(case, comments[case.bug_id]) for case in cases}
+    return {bug_id: sentence for bug_id, sentence in sentences.items() if sentence}
+
+
+def describe_changes(case: Case, new_comments: int) -> str | None:
+    if case.state is not State.ANALYZED:
+        return None
+    changes = [f"got {pluralize(new_comments, 'comment')}"] if new_comments else []
+    if case.analysis and case.location != case.analysis.location:
+        changes.append(f"was moved to {case.location}")
+    return f"Since its analysis, this bug {join_words(changes)}." if changes else None

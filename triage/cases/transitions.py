@@ -239,7 +239,7 @@ def open_assignment(case: Case) -> Assignment | None:
 
 
 def open_question(case: Case) -> Question | None:
-    if not (case.state is State.ASKING or case.keeps_question):
+    if not case.has_question:
         return None
     return db.session.scalar(sa.select(Question).filter_by(bug_id=case.bug_id, ended_at=None))
 

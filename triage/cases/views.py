@@ -8,8 +8,7 @@ from flask import (
 )
 from flask.typing import ResponseReturnValue
 
-from triage.cases.analysis import drafts
-from triage.cases.bug_page import case_or_404, render_bug_page
+from triage.cases.bug_page import open_bug_page
 from triage.cases.lists.forms import case_filter_form
 from triage.cases.lists.views import export, index
 from triage.cases.queue_page import load_queue
@@ -42,8 +41,4 @@ def home() -> ResponseReturnValue:
 
 @blueprint.get("/bugs/<int:bug_id>")
 def detail(bug_id: int) -> ResponseReturnValue:
-    case = case_or_404(bug_id)
-    page = render_bug_page(case)
-    if case.profiler == current_member():
-        drafts.mark_read(case, current_member())
-    return page
+    return open_bug_page(bug_id)

@@ -1,6 +1,7 @@
 """Queues, lists and cancels a case's writes to Bugzilla in the outbox."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Case
@@ -80,15 +81,18 @@ def is_certainly_unsent(message: Message) -> bool:
 
 def expected_status(case: Case, *, without: Message | None = None) -> TrackerStatus:
     """Return the status that Bugzilla will show once the pending writes are delivered."""
+    pending = (message for message in open_writes(case.bug_id) if message is not without)
+    return status_after(case, map(intent_of, pending))
+
+
+def status_after(case: Case, intents: Iterable[Intent]) -> TrackerStatus:
     scheme = current_scheme()
     value = scheme.value_in(case.bug.snapshot) if case.bug else ""
     stage = None
     if case.bug:
         stage = case.unshown_stage or scheme.tracker_status(case.bug.snapshot).stage
-    for message in open_writes(case.bug_id):
-        if message is not without:
-            intent = intent_of(message)
-            value, stage = intent.applied_to(value, scheme), intent.stage or stage
+    for intent in intents:
+        value, stage = intent.applied_to(value, scheme), intent.stage or stage
     shown = scheme.read(value)
     return shown if shown.stage is stage else shown.with_local_stage(stage)
 

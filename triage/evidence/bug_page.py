@@ -1,79 +1,119 @@
 """Gathers a bug's profiles and hints for its page and for the API."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
+from typing import NamedTuple
 
-from flask import Response, abort, stream_with_context
+import sqlalchemy as sa
+from flask import Response, abort, get_template_attribute, stream_with_context
 
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Case
-from triage.core.db import db
+from triage.core.db.queries import fetch
 from triage.core.web.downloads import attachment
-from triage.evidence.hints.models import Hint, HintedBug
-from triage.evidence.hints.queries import SimilarCase, hints_for, record_hint_outcome, similar_cases
+from triage.evidence.hints.models import HintedBug
+from triage.evidence.hints.queries import (
+    HINTS,
+    SIMILAR_CASES,
+    HintRow,
+    SimilarCase,
+    record_hint_outcome,
+    similar_cases,
+)
 from triage.evidence.profiles import files, store
 from triage.evidence.profiles.discovery import attachment_key, link_key
-from triage.evidence.profiles.models import Origin, Profile, ProfileState
+from triage.evidence.profiles.models import Origin, Profile, ProfileRow, ProfileState
 from triage.toolkit.profiles.draft import draft_analysis
-from triage.toolkit.profiles.summary import Summary
+
+_EVIDENCE = sa.select(
+    store.PROFILES,
+    store.PRIMARY_SUMMARY,
+    store.BASIS_IDS,
+    sa.exists().where(HintedBug.bug_id == sa.bindparam("bug_id"), HintedBug.is_done),
+    HINTS,
+    *SIMILAR_CASES,
+)
+
+
+class Glance(NamedTuple):
+    """What a bug's page shows of a profile's summary. The first two are HTML."""
+
+    work: str
+    breakdown: str
+    draft: str
 
 
 @dataclass(frozen=True)
 class Evidence:
     # Newest first.
-    profiles: list[Profile]
-    leading: Profile | None
-    summary: Summary | None
-    hints: list[Hint]
+    profiles: list[ProfileRow]
+    leading: ProfileRow | None
+    glance: Glance | None
+    # The id of the profile that each analysis is based on, by the id of the analysis.
+    basis_ids: dict[int, int]
+    hints: list[HintRow]
     similar: list[SimilarCase]
-    # The value of `progress_of`: empty unless a job has yet to change what is shown.
+    # A text that changes as jobs process the bug's profiles, and is empty once they are done.
     awaited: str
 
     @property
-    def read(self) -> list[Profile]:
+    def read(self) -> list[ProfileRow]:
         return [each for each in self.profiles if each.state is ProfileState.READ]
 
     @property
-    def uploads(self) -> list[Profile]:
+    def uploads(self) -> list[ProfileRow]:
         return [each for each in self.profiles if each.origin is Origin.UPLOAD]
 
-    @cached_property
+    @property
     def draft(self) -> str:
-        if self.leading is None or self.summary is None:
-            return ""
-        return draft_analysis(self.summary, self.leading.address)
+        return self.glance.draft if self.glance else ""
 
-    def basis_of(self, analysis: Analysis | None) -> Profile | None:
+    def basis_of(self, analysis_id: int | None) -> ProfileRow | None:
         """Return the profile that the analysis is based on, or the leading one for a new one."""
-        if analysis is None:
+        if analysis_id is None:
             return self.leading
-        return store.basis_of(analysis) if self.profiles else None
+        basis_id = self.basis_ids.get(analysis_id)
+        return next((each for each in self.profiles if each.id == basis_id), None)
 
-    def basis_id(self, analysis: Analysis | None) -> int | None:
-        return basis.id if (basis := self.basis_of(analysis)) else None
+    def basis_id(self, analysis_id: int | None) -> int | None:
+        return basis.id if (basis := self.basis_of(analysis_id)) else None
 
-    def of_link(self, link: str) -> Profile | None:
+    def of_link(self, link: str) -> ProfileRow | None:
         return self._with_key(link_key(link))
 
-    def of_attachment(self, attachment_id: int) -> Profile | None:
+    def of_attachment(self, attachment_id: int) -> ProfileRow | None:
         return self._with_key(attachment_key(attachment_id))
 
-    def _with_key(self, key: str) -> Profile | None:
+    def _with_key(self, key: str) -> ProfileRow | None:
         return next((each for each in self.profiles if each.key == key), None)
 
 
 def evidence_of(case: Case) -> Evidence:
-    profiles = store.profiles_of(case.bug_id)
+    row = fetch(_EVIDENCE, bug_id=case.bug_id).one()
+    profiles, packed, basis_ids, are_hints_done, hints, *similar = row
     leading, is_open = store.primary_profile(profiles), case.state in IN_PROGRESS
+    awaited = [f"{p.id}.{bool(p.problem):d}" for p in profiles if p.state is ProfileState.PENDING]
+    if profiles and is_open and not are_hints_done:
+        awaited.append("hints")
     return Evidence(
         profiles,
         leading,
-        store.summary_of(leading) if leading else None,
-        hints_for(case.bug_id) if is_open else [],
-        similar_cases(case.bug_id) if is_open else [],
-        progress_of(case, profiles),
+        _glance(packed, leading.summary_version, leading.address) if leading and packed else None,
+        dict(basis_ids),
+        hints if is_open else [],
+        similar_cases(*similar) if is_open else [],
+        " ".join(awaited),
+    )
+
+
+@lru_cache(maxsize=256)  # Unpacking a summary takes longer than all the rest of a page.
+def _glance(packed_summary: bytes, version: int, address: str) -> Glance:
+    summary, parts = store.unpack_summary(packed_summary, version), "evidence/profiles/parts.html"
+    return Glance(
+        get_template_attribute(parts, "work")(summary, summary.thread),
+        get_template_attribute(parts, "breakdown")(summary),
+        draft_analysis(summary, address),
     )
 
 
@@ -81,15 +121,6 @@ def link_evidence(analysis: Analysis, profile_id: int | None) -> None:
     record_hint_outcome(analysis)
     if profile_id is not None:
         store.set_basis(analysis, store.require_profile(profile_id))
-
-
-def progress_of(case: Case, profiles: Sequence[Profile]) -> str:
-    """Return a text that changes as jobs process the bug's profiles, and is empty once done."""
-    steps = [f"{p.id}.{bool(p.problem):d}" for p in profiles if p.state is ProfileState.PENDING]
-    if profiles and case.state in IN_PROGRESS:
-        hinted = db.session.get(HintedBug, case.bug_id)
-        steps += [] if hinted and hinted.is_done else ["hints"]
-    return " ".join(steps)
 
 
 def profile_or_404(profile_id: int) -> Profile:

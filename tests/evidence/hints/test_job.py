@@ -9,6 +9,7 @@ from tests.support.program import Program
 from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.core.db import db
+from triage.evidence.bug_page import evidence_of
 from triage.evidence.hints import job as hint_job
 from triage.evidence.hints import queries
 from triage.evidence.hints.models import training_status
@@ -77,13 +78,13 @@ def test_similar_earlier_cases_show_until_they_are_restricted(team):
     team.file(summary="Video calls drain the battery")
     second = team.file(summary="Sorting a large table freezes the whole page")
     run_jobs(team)
-    (similar,) = queries.similar_cases(second)
+    (similar,) = evidence_of(team.case(second)).similar
     assert (similar.case.bug_id, similar.may_be_duplicate) == (first, True)
-    assert queries.similar_cases(first) == []
+    assert evidence_of(team.case(first)).similar == []
     team.wait(seconds=2)
     team.site.restrict(first)
     team.catch_up()
-    assert queries.similar_cases(second) == []
+    assert evidence_of(team.case(second)).similar == []
 
 
 def test_an_imported_table_gives_hints_at_once_and_without_the_extra(team, monkeypatch, tmp_path):

@@ -10,6 +10,7 @@ from tests.support.evidence import SLOW_PARSER, attach, run_jobs, standing
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
+from triage.evidence.bug_page import evidence_of
 from triage.evidence.profiles import store
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -172,7 +173,8 @@ def test_the_same_by_the_api(team, bug):
     hints = alice.get(f"/cases/{bug}/hints")
     fields = {"component": "Core::Layout", "priority": "p1", "next_steps": hints["draft"]}
     alice.post(f"/cases/{bug}/analysis", **fields, profile=hints["profile"])
-    assert store.basis_of(team.case(bug).analysis).id == sent.json["id"]
+    case = team.case(bug)
+    assert evidence_of(case).basis_id(case.analysis_id) == sent.json["id"]
 
 
 def test_an_admin_imports_the_table_of_owners(team):

@@ -8,11 +8,12 @@ import sqlalchemy as sa
 from triage.cases.analysis.models import Analysis, AnalysisDraft, ReadMarker, TimeSpent
 from triage.cases.guards import require_own_case
 from triage.cases.locks import case_lock
-from triage.cases.models import Assignment, Case, Event
+from triage.cases.models import Assignment
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.db.deferred_writes import write_soon
+from triage.core.db.queries import fetch
 from triage.core.db.transactions import version_of
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import printable, shorten
@@ -27,6 +28,14 @@ _DURATION = re.compile(
     r"|(?:(?P<hours>\d{1,2}(?:[.,]\d{1,2})?) ?h(?:ours?|rs?)?)? ?"
     r"(?:(?P<minutes>\d{1,4}) ?(?:m|mins?|minutes?)?)?",
     re.ASCII,
+)
+
+_OF_MEMBER_AND_BUG = {name: sa.bindparam(name) for name in ("member_id", "bug_id")}
+WAS_EVER_ASSIGNED = sa.select(Assignment.id).filter_by(**_OF_MEMBER_AND_BUG).exists()
+MINUTES_SPENT = (
+    sa.select(sa.func.coalesce(sa.func.sum(TimeSpent.minutes), 0))
+    .filter_by(**_OF_MEMBER_AND_BUG)
+    .scalar_subquery()
 )
 
 
@@ -52,9 +61,14 @@ def save_draft(
 def draft_version(bug_id: int, member: Member) -> str:
     """Return the draft's version. Submitting an analysis replaces the draft, so changes it too."""
     if draft := find_draft(bug_id, member):
-        return version_of(draft.fields)
+        return version_from(draft, None)
     by_member = (Analysis.bug_id == bug_id) & (Analysis.author == member)
-    return version_of(db.session.scalar(sa.select(sa.func.max(Analysis.id)).where(by_member)))
+    last_analysis = sa.select(sa.func.max(Analysis.id)).where(by_member)
+    return version_from(None, db.session.scalar(last_analysis))
+
+
+def version_from(draft: AnalysisDraft | None, last_own_analysis_id: int | None) -> str:
+    return version_of(draft.fields if draft else last_own_analysis_id)
 
 
 def require_current_draft(
@@ -100,16 +114,6 @@ def draft_fields(analysis: Analysis) -> dict[str, str]:
     }
 
 
-def mark_read(case: Case, member: Member) -> None:
-    """Mark the bug as read. Writes only on a change, which most page views are not."""
-    numbers = [comment.number for comment in case.bug.comments] if case.bug else []
-    last_event = sa.select(sa.func.max(Event.id)).where(Event.bug_id == case.bug_id)
-    reached = max(numbers, default=0), db.session.scalar(last_event) or 0
-    marker = db.session.get(ReadMarker, {"member_id": member.id, "bug_id": case.bug_id})
-    if marker is None or marker.last_comment < reached[0] or marker.last_event_id < reached[1]:
-        store_read_marker(member.id, case.bug_id, *reached)
-
-
 def store_read_marker(member_id: int, bug_id: int, last_comment: int, last_event_id: int) -> None:
     """Note what a page showed, without waiting. Whatever came after it stays unread."""
 
@@ -137,13 +141,11 @@ def log_time(bug_id: int, member: Member, duration: str) -> None:
 
 
 def was_ever_assigned(bug_id: int, member: Member) -> bool:
-    by_member = sa.exists().where(Assignment.bug_id == bug_id, Assignment.member_id == member.id)
-    return bool(db.session.scalar(sa.select(by_member)))
+    return bool(fetch(sa.select(WAS_EVER_ASSIGNED), bug_id=bug_id, member_id=member.id).scalar())
 
 
 def minutes_spent(bug_id: int, member: Member) -> int:
-    total = sa.select(sa.func.sum(TimeSpent.minutes)).filter_by(bug_id=bug_id, member_id=member.id)
-    return db.session.scalar(total) or 0
+    return int(fetch(sa.select(MINUTES_SPENT), bug_id=bug_id, member_id=member.id).scalar_one())
 
 
 def parse_minutes(text: str) -> int:

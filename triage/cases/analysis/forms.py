@@ -7,11 +7,10 @@ from wtforms import HiddenField, RadioField, SelectField, StringField, TextAreaF
 
 from triage.cases.analysis import drafts
 from triage.cases.analysis.impact.forms import ImpactField
-from triage.cases.analysis.models import Analysis
+from triage.cases.bug_details import BugDetails
 from triage.cases.enums import Outcome
 from triage.cases.forms import CaseForm
-from triage.cases.models import Case
-from triage.cases.queries import latest_analysis
+from triage.core.web.shared_forms import shared_form
 from triage.lib.ids import MAX_ID
 from triage.people.accounts.models import Member
 
@@ -102,27 +101,39 @@ class BugEvidence(Protocol):
     @property
     def draft(self) -> str: ...
 
-    def basis_id(self, analysis: Analysis | None) -> int | None: ...
+    def basis_id(self, analysis_id: int | None) -> int | None: ...
 
 
-def initial_analysis_form(case: Case, member: Member, evidence: BugEvidence) -> AnalysisForm:
+def initial_analysis_form(
+    details: BugDetails, member: Member, evidence: BugEvidence
+) -> AnalysisForm:
     """Fill the form from the member's draft, the analysis that was sent back, or the profile."""
-    if draft := drafts.find_draft(case.bug_id, member):
+    case, draft = details.case, details.draft
+    if draft:
         fields = dict(draft.fields)
         if (profile_id := evidence.basis_id(None)) and not fields.get("next_steps"):
             fields |= {"next_steps": evidence.draft, "profile": profile_id}
     else:
-        earlier = latest_analysis(case)
-        fields = drafts.draft_fields(earlier) if earlier else {"next_steps": evidence.draft}
-        fields |= {"component": str(case.location), "profile": evidence.basis_id(earlier) or ""}
-    version = drafts.draft_version(case.bug_id, member)
-    return AnalysisForm(formdata=None, seen=case.revision, version=version, **fields)
+        earlier = details.latest_analysis
+        fields = (
+            drafts.draft_fields(earlier.to_model()) if earlier else {"next_steps": evidence.draft}
+        )
+        basis_id = evidence.basis_id(earlier.id if earlier else None)
+        fields |= {"component": str(case.location), "profile": basis_id or ""}
+    own = (each.id for each in details.analyses.values() if each.author_id == member.id)
+    version = drafts.version_from(draft, max(own, default=None))
+    return shared_form(AnalysisForm, seen=case.revision, version=version, **fields)
 
 
-def initial_outcome_form(case: Case) -> OutcomeForm:
+def initial_outcome_form(details: BugDetails) -> OutcomeForm:
     """Fill the form from the outcome that was sent back, if there is one."""
-    form, earlier = OutcomeForm(formdata=None, seen=case.revision), latest_analysis(case)
-    if earlier and earlier.outcome:
-        form.outcome.data, form.explanation.data = earlier.outcome, earlier.next_steps
-        form.duplicate_of.data = str(earlier.duplicate_of or "")
-    return form
+    earlier, seen = details.latest_analysis, details.case.revision
+    if not (earlier and earlier.outcome):
+        return shared_form(OutcomeForm, seen=seen)
+    return shared_form(
+        OutcomeForm,
+        seen=seen,
+        outcome=earlier.outcome,
+        explanation=earlier.next_steps,
+        duplicate_of=str(earlier.duplicate_of or ""),
+    )

@@ -25,6 +25,8 @@ _NOT_A_PROFILE = ("image/", "video/")
 
 def profile_links(text: str) -> list[str]:
     """Return the URLs of shared profiles in `text`, without trailing punctuation."""
+    if "://" not in text:  # Far quicker than the pattern, and most comments have no link.
+        return []
     return list(dict.fromkeys(link.rstrip(".,;:!?)'") for link in _PROFILE_LINK.findall(text)))
 
 

@@ -16,8 +16,8 @@ from flask.typing import ResponseReturnValue
 from triage.cases.analysis import actions, drafts, forms, questions
 from triage.cases.analysis.forms import AnalysisForm
 from triage.cases.analysis.help_requests import available_mentor_of, mentor_of, request_help
-from triage.cases.analysis.impact.scoring import priority_for, unknown_keywords
-from triage.cases.analysis.profile_detection import attachment_kind, profile_links
+from triage.cases.analysis.impact.scoring import priority_for
+from triage.cases.analysis.profile_detection import attachment_kind
 from triage.cases.bug_page import case_or_404, render_bug_page, validate_on_bug_page
 from triage.cases.enums import Source
 from triage.cases.locks import case_lock
@@ -29,15 +29,13 @@ from triage.core.web.submissions.repeats import repeatable
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import pluralize, printable
 from triage.people.accounts.access import current_member
+from triage.trackers.bugzilla.catalog import known_keywords
 
 blueprint = Blueprint("analysis", __name__, url_prefix="/bugs/<int:bug_id>")
 blueprint.add_app_template_global(attachment_kind)
-blueprint.add_app_template_global(forms.HelpRequestForm)
 blueprint.add_app_template_global(mentor_of)
 blueprint.add_app_template_global(available_mentor_of)
 blueprint.add_app_template_global(priority_for)
-blueprint.add_app_template_global(profile_links)
-blueprint.add_app_template_global(unknown_keywords)
 
 
 @blueprint.post("/analysis")
@@ -83,7 +81,8 @@ def score(bug_id: int) -> ResponseReturnValue:
     """Score the impact answers. impact.js gets the score alone, and a browser the whole page."""
     case, form = _posted_analysis(bug_id)
     if request.headers.get("X-Live-Score"):
-        html = get_template_attribute("cases/analysis/impact/parts.html", "live_score")(form.impact)
+        live_score = get_template_attribute("cases/analysis/impact/parts.html", "live_score")
+        html = live_score(form.impact, known_keywords())
         return {"html": html, "answers": form.impact.answers if form.impact.impact else None}
     _save_draft(bug_id, form)
     return render_bug_page(case, form), 422 if form.impact.problem else 200

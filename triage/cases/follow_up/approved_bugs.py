@@ -15,10 +15,11 @@ from triage.cases.queries import CaseList, select_bug_ids
 from triage.cases.settings import FollowUpSettings
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.base import UtcDateTime
 from triage.core.db.queries import CappedCount, count_up_to
 from triage.core.settings import current_settings
 from triage.trackers.bugzilla.catalog import default_assignees
-from triage.trackers.bugzilla.models import MirroredBug
+from triage.trackers.bugzilla.models import CatalogEntry, MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Component
 
@@ -46,9 +47,7 @@ def is_fixed() -> sa.ColumnElement[bool]:
 
 def has_stalled(now: datetime) -> sa.ColumnElement[bool]:
     """Match approved bugs that no person has changed for `follow_up.stalled_days`."""
-    cutoff = now - timedelta(days=current_settings(FollowUpSettings).stalled_days)
-    is_quiet = Case.progressed_at.is_(None) | (Case.progressed_at < cutoff)
-    return (Case.state == State.APPROVED) & (Case.state_since < cutoff) & is_quiet
+    return _is_quiet_since(_stalled_before(now))
 
 
 def list_approved_bugs(fate: Fate | None = None) -> CaseList:
@@ -83,11 +82,17 @@ def fate_counts() -> dict[Fate, CappedCount]:
 
 def progress_by_bug(cases: Collection[Case]) -> dict[int, BugProgress]:
     """Return fate and owner by bug id, for cases that are approved or were when resolved."""
-    ids = [case.bug_id for case in cases]
-    query = sa.select(Case.bug_id, _fate()).where(Case.bug_id.in_(ids), _was_approved())
-    fates = db.session.execute(query).all()
-    owners = owners_of(cases) if fates else {}
-    return {bug_id: BugProgress(Fate(fate), owners[bug_id]) for bug_id, fate in fates}
+    query = sa.select(Case, FATE, DEFAULT_ASSIGNEE).outerjoin(Case.bug)
+    rows = db.session.execute(query.where(Case.bug_id.in_([case.bug_id for case in cases])))
+    return {row[0].bug_id: progress for row in rows if (progress := progress_of(*row))}
+
+
+def progress_of(case: Case, fate: str | None, default_assignee: str | None) -> BugProgress | None:
+    """Interpret the columns `FATE` and `DEFAULT_ASSIGNEE`."""
+    if fate is None:
+        return None
+    login = case.bug.snapshot.assigned_to if case.bug else ""
+    return BugProgress(Fate(fate), _owner(login, case.held_assignee, default_assignee))
 
 
 def owners_of(cases: Collection[Case]) -> dict[int, str | None]:
@@ -116,13 +121,22 @@ def unowned_bugs(*conditions: sa.ColumnElement[bool]) -> list[int]:
 
 
 def _owner_lookup() -> Callable[[str, str | None, Component], str | None]:
-    defaults, nobody = cache(default_assignees), current_settings(BugzillaSettings).nobody
+    defaults = cache(default_assignees)
+    return lambda login, held, location: _owner(login, held, defaults().get(location))
 
-    def owner_of(login: str, held: str | None, location: Component) -> str | None:
-        is_nobody = login == held or is_unowned(login, defaults().get(location), nobody)
-        return None if is_nobody else login
 
-    return owner_of
+def _owner(login: str, held: str | None, default_assignee: str | None) -> str | None:
+    nobody = current_settings(BugzillaSettings).nobody
+    return None if login == held or is_unowned(login, default_assignee, nobody) else login
+
+
+def _stalled_before(now: datetime) -> datetime:
+    return now - timedelta(days=current_settings(FollowUpSettings).stalled_days)
+
+
+def _is_quiet_since(cutoff: datetime | sa.BindParameter[datetime]) -> sa.ColumnElement[bool]:
+    is_quiet = Case.progressed_at.is_(None) | (Case.progressed_at < cutoff)
+    return (Case.state == State.APPROVED) & (Case.state_since < cutoff) & is_quiet
 
 
 def _was_approved() -> sa.ColumnElement[bool]:
@@ -131,9 +145,19 @@ def _was_approved() -> sa.ColumnElement[bool]:
 
 
 def _fate() -> sa.ColumnElement[str]:
+    cutoff = sa.bindparam(None, type_=UtcDateTime, callable_=lambda: _stalled_before(clock.now()))
     return sa.case(
         (is_fixed(), Fate.FIXED.value),
         (Case.state == State.CLOSED, Fate.RESOLVED.value),
-        (has_stalled(clock.now()), Fate.STALLED.value),
+        (_is_quiet_since(cutoff), Fate.STALLED.value),
         else_=Fate.OPEN.value,
     )
+
+
+# Columns for a query on cases joined to their bugs. The fate is NULL unless it was approved.
+FATE = sa.case((_was_approved(), _fate()))
+DEFAULT_ASSIGNEE = (
+    sa.select(CatalogEntry.default_assignee)
+    .where(CatalogEntry.product == MirroredBug.product, CatalogEntry.name == MirroredBug.component)
+    .scalar_subquery()
+)

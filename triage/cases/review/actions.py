@@ -4,7 +4,7 @@ Each is one transaction: state, audit event and outbox message. `seen` is the re
 showed; the action is refused if the case has changed since.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from triage.cases import comments
 from triage.cases.analysis.impact.scoring import keywords_on_approval
@@ -21,7 +21,7 @@ from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.settings import ReviewSettings
 from triage.cases.undo_points import allow_undo
-from triage.cases.writes import expected_status, queue_rating, queue_write
+from triage.cases.writes import expected_status, queue_rating, queue_write, status_after
 from triage.core.db import transaction
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
@@ -30,20 +30,26 @@ from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 
 
-def existing_priority(case: Case) -> str | None:
-    """Return the analyzed bug's priority in Bugzilla; the most urgent if it has several."""
+def existing_priority(case: Case, pending: Sequence[Intent] | None = None) -> str | None:
+    """Return the analyzed bug's priority in Bugzilla; the most urgent if it has several.
+
+    `pending` are the bug's undelivered writes, if the caller has loaded them.
+    """
     if case.bug is None or case.state is not State.ANALYZED:
         return None
     scheme = current_scheme()
     status = scheme.tracker_status(case.bug.snapshot)
     if status.stage is Stage.RATED and not case.unconfirmed_priority:
-        status = expected_status(case)  # Bugzilla shows an approval whose undo is still pending.
+        # Bugzilla shows an approval whose undo is still pending.
+        status = expected_status(case) if pending is None else status_after(case, pending)
     return min(status.priorities, key=scheme.rank, default=None)
 
 
-def lowered_priority(case: Case, new: str | None) -> str | None:
+def lowered_priority(
+    case: Case, new: str | None, pending: Sequence[Intent] | None = None
+) -> str | None:
     """Return the existing priority if `new` is less urgent, else None."""
-    old, rank = existing_priority(case), current_scheme().rank
+    old, rank = existing_priority(case, pending), current_scheme().rank
     return old if old and new and rank(new) > rank(old) else None
 
 
@@ -125,15 +131,15 @@ def proposes_outcome(case: Case) -> bool:
     return bool(case.analysis and case.analysis.outcome and not case.unconfirmed_priority)
 
 
-def priority_warning(case: Case) -> str:
+def priority_warning(case: Case, pending: Sequence[Intent] | None = None) -> str:
     """Return a warning of what an approval does to the bug's existing priority, if it has one."""
-    existing, proposed = existing_priority(case), proposed_priority(case)
+    existing, proposed = existing_priority(case, pending), proposed_priority(case)
     if existing in (None, case.unconfirmed_priority):
         return ""
     fact = f"It has {existing} in Bugzilla already."
     if proposes_outcome(case):
         return f"{fact} Confirming the outcome removes that."
-    lowers = lowered_priority(case, proposed)
+    lowers = lowered_priority(case, proposed, pending)
     return f"{fact} Approving it as {proposed} lowers that." if lowers else fact
 
 

@@ -15,12 +15,13 @@ from triage.cases.queries import require_case
 from triage.cases.review import decisions
 from triage.cases.review.meeting.actions import defer
 from triage.cases.review.meeting.models import AgendaItem, Meeting
-from triage.cases.review.meeting.queries import is_deferred
 from triage.cases.schemes.scheme import Stage
 from triage.cases.undo_points import CaseBeforeStep
 from triage.cases.writes import bug_id_of, intent_of, is_certainly_unsent, open_writes, queue_write
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.nested_rows import NestedRow, nested_rows, select_fields
+from triage.core.db.queries import fetch
 from triage.core.outbox import store
 from triage.core.outbox.models import Message, MessageState
 from triage.lib.errors import InputError
@@ -28,22 +29,67 @@ from triage.people.accounts.members import require_role
 from triage.people.accounts.models import Member, Role
 
 
-def undoable_step(case: Case) -> Event | None:
+class UndoableStep(NestedRow, frozen=True):
+    """An event that can be undone."""
+
+    id: int
+    bug_id: int
+    kind: EventKind
+    revision_to_undo: int
+    # Only for a step that has no decision.
+    state_before: State | None
+
+    @property
+    def role(self) -> Role:
+        """The role needed to undo the step, which is the role needed to take it."""
+        return Role.ADMIN if self.state_before is State.WAITING else Role.TRIAGER
+
+
+_IS_UNDOABLE = sa.and_(
+    sa.func.coalesce(Event.undoable_at, Decision.undoable_at) == Case.revision,
+    Decision.undone_at.is_(None),
+)
+_IS_IN_RUNNING_MEETING = AgendaItem.meeting_id.in_(
+    sa.select(Meeting.id).where(Meeting.ended_at.is_(None))
+)
+_IS_STILL_DEFERRED = sa.exists().where(
+    _IS_IN_RUNNING_MEETING, AgendaItem.bug_id == Event.bug_id, AgendaItem.is_deferred
+)
+# Applies only if `is_open_to_undo`.
+UNDOABLE_STEP = nested_rows(
+    UndoableStep,
+    select_fields(
+        UndoableStep,
+        Event,
+        revision_to_undo=Case.revision,
+        state_before=Event.case_before["state"].as_string(),
+    )
+    .join(Case, Case.bug_id == Event.bug_id)
+    .outerjoin(Event.decision)
+    .where(Event.bug_id == sa.bindparam("bug_id"), _IS_UNDOABLE)
+    .where((Event.kind != EventKind.DEFERRED) | _IS_STILL_DEFERRED),
+)
+_SELECT_STEP = sa.select(UNDOABLE_STEP)
+
+
+def is_open_to_undo(case: Case) -> bool:
+    return case.bug is not None and case.bug.snapshot.is_open
+
+
+def undoable_step(case: Case) -> UndoableStep | None:
     """Return the last step taken here, unless the case has changed since."""
-    if not (case.bug and case.bug.snapshot.is_open):
-        return None
-    step = db.session.scalar(_select_undoable().where(Event.bug_id == case.bug_id))
-    if step and step.kind is EventKind.DEFERRED and not is_deferred(case.bug_id):
-        return None  # Its meeting has ended.
-    return step
+    steps = fetch(_SELECT_STEP, bug_id=case.bug_id).scalar_one() if is_open_to_undo(case) else []
+    return steps[0] if steps else None
 
 
 def undoable_in_meeting(meeting: Meeting, member: Member, *, shown: int = 0) -> Event | None:
     """Return the undoable step on the bug `shown`, else the member's latest in this meeting."""
     query = (
-        _select_undoable()
+        sa.select(Event)
+        .join(Case, Case.bug_id == Event.bug_id)
+        .outerjoin(Event.decision)
         .join(AgendaItem, AgendaItem.bug_id == Event.bug_id)
-        .where(AgendaItem.meeting_id == meeting.id, Case.bug.has())
+        .where(AgendaItem.meeting_id == meeting.id, Case.bug.has(), _IS_UNDOABLE)
         .where((Decision.id > meeting.decisions_after) | (Event.id == AgendaItem.deferral_id))
         .where((Event.bug_id == shown) | (Event.actor_id == member.id))
         .order_by(Event.bug_id != shown, Event.id.desc())
@@ -51,22 +97,16 @@ def undoable_in_meeting(meeting: Meeting, member: Member, *, shown: int = 0) -> 
     return db.session.scalar(query.limit(1))
 
 
-def role_to_undo(step: Event) -> Role:
-    """Return the role needed to undo the step, which is the role needed to take it."""
-    is_on_backlog = step.case_before and step.case_before["state"] == State.WAITING
-    return Role.ADMIN if is_on_backlog else Role.TRIAGER
-
-
 def undo(bug_id: int, member: Member, source: Source, *, seen: int | None = None) -> Case:
     """Restore the case's previous state. A write that has not been sent yet is discarded."""
     with transaction(case_lock(bug_id)):
         case = require_case(bug_id)
-        step = undoable_step(case) if seen in (None, case.revision) else None
-        if step is None:
+        undoable = undoable_step(case) if seen in (None, case.revision) else None
+        if undoable is None:
             problem = f"Bug {bug_id} has no decision to undo, or has moved on since."
             raise InputError(problem + describe_last_step(case))
-        require_role(member, role_to_undo(step), "undo this step")
-        actor = Actor.of(member, source)
+        require_role(member, undoable.role, "undo this step")
+        step, actor = db.session.get_one(Event, undoable.id), Actor.of(member, source)
         if step.decision:
             _undo_decision(case, actor, step, step.decision)
         elif step.kind is EventKind.DEFERRED:
@@ -89,16 +129,6 @@ def discard_if_undone(message: Message) -> None:
         if message.is_open and intent_of(later).undoes == message.unique_key:
             for each in (message, later):
                 store.finish(each, MessageState.DISCARDED, "Undone before it reached Bugzilla.")
-
-
-def _select_undoable() -> sa.Select[Event]:
-    return (
-        sa.select(Event)
-        .join(Case, Case.bug_id == Event.bug_id)
-        .outerjoin(Decision, Decision.id == Event.decision_id)
-        .where(sa.func.coalesce(Event.undoable_at, Decision.undoable_at) == Case.revision)
-        .where(Decision.undone_at.is_(None))
-    )
 
 
 def _undo_decision(case: Case, actor: Actor, step: Event, decision: Decision) -> None:

@@ -8,7 +8,6 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from triage.core.db import Base, db, stored_enum
 from triage.evidence.hints.rules import ComponentRule, RuleKind
-from triage.trackers.bugzilla.values import Component
 
 
 class Ground(StrEnum):
@@ -44,14 +43,6 @@ class Hint(Base):
     # From 0 to 1: the share of the profile's work, or the chance that the text's guess is right.
     strength: Mapped[float]
     evidence: Mapped[str]
-
-    @property
-    def location(self) -> Component:
-        return Component(self.product, self.component)
-
-    @property
-    def ground(self) -> Ground:
-        return Ground.TEXT if self.profile_id is None else Ground.PROFILE
 
 
 class BugSimilarity(Base):

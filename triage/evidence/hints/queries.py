@@ -3,20 +3,41 @@
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.orm import contains_eager, joinedload
 
 from triage.cases.analysis.models import Analysis
+from triage.cases.analysis.rows import AnalysisRow, nested_analyses
 from triage.cases.models import Case
+from triage.cases.rows import CaseRow, select_rows
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.nested_rows import NestedRow, nested_rows, select_fields
+from triage.core.db.queries import fetch
 from triage.evidence.hints.models import BugSimilarity, Ground, Hint, HintOutcome
+from triage.trackers.bugzilla.values import Component
 
 # From this similarity on, two summaries say nearly the same.
 DUPLICATE_SCORE = 0.7
 
 
+class HintRow(NestedRow, frozen=True):
+    profile_id: int | None
+    product: str
+    component: str
+    strength: float
+    evidence: str
+
+    @property
+    def location(self) -> Component:
+        return Component(self.product, self.component)
+
+    @property
+    def ground(self) -> Ground:
+        return Ground.TEXT if self.profile_id is None else Ground.PROFILE
+
+
 class SimilarCase(NamedTuple):
-    case: Case
+    case: CaseRow
+    analysis: AnalysisRow | None
     score: float
 
     @property
@@ -24,29 +45,44 @@ class SimilarCase(NamedTuple):
         return self.score >= DUPLICATE_SCORE
 
 
-def hints_for(bug_id: int) -> list[Hint]:
-    """Return the bug's hints, first those from a profile, since text is weaker evidence."""
-    order = Hint.profile_id.is_(None), Hint.strength.desc()
-    return list(db.session.scalars(sa.select(Hint).filter_by(bug_id=bug_id).order_by(*order)))
+# First those from a profile, since text is weaker evidence.
+HINTS = nested_rows(
+    HintRow,
+    select_fields(HintRow, Hint)
+    .where(Hint.bug_id == sa.bindparam("bug_id"))
+    .order_by(Hint.profile_id.is_(None), Hint.strength.desc()),
+)
+
+_IS_OF_BUG = BugSimilarity.bug_id == sa.bindparam("bug_id")
+_SIMILAR_IDS = sa.select(BugSimilarity.other_id).where(_IS_OF_BUG)
+_SCORES = (
+    sa.select(Case.bug_id, Case.analysis_id, BugSimilarity.score)
+    .join(BugSimilarity, BugSimilarity.other_id == Case.bug_id)
+    .where(_IS_OF_BUG)
+    .order_by(BugSimilarity.score.desc(), Case.bug_id)
+)
+# The arguments of `similar_cases`.
+SIMILAR_CASES = (
+    nested_rows(tuple[int, int | None, float], _SCORES),
+    nested_rows(CaseRow, select_rows(_SIMILAR_IDS, ())),
+    nested_analyses(Analysis.id.in_(_SCORES.with_only_columns(Case.analysis_id).order_by(None))),
+)
 
 
-def similar_cases(bug_id: int) -> list[SimilarCase]:
-    query = (
-        sa.select(Case, BugSimilarity.score)
-        .join(BugSimilarity, BugSimilarity.other_id == Case.bug_id)
-        .join(Case.bug)
-        .where(BugSimilarity.bug_id == bug_id)
-        .order_by(BugSimilarity.score.desc(), Case.bug_id)
-        .options(
-            contains_eager(Case.bug),
-            joinedload(Case.analysis).options(
-                joinedload(Analysis.comment),
-                joinedload(Analysis.message),
-                joinedload(Analysis.author),
-            ),
-        )
-    )
-    return [SimilarCase(*row) for row in db.session.execute(query)]
+def hints_for(bug_id: int) -> list[HintRow]:
+    hints: list[HintRow] = fetch(sa.select(HINTS), bug_id=bug_id).scalar_one()
+    return hints
+
+
+def similar_cases(
+    scores: list[tuple[int, int | None, float]], cases: list[CaseRow], analyses: list[AnalysisRow]
+) -> list[SimilarCase]:
+    case_of = {each.bug_id: each for each in cases}
+    analysis_of: dict[int | None, AnalysisRow] = {each.id: each for each in analyses}
+    return [
+        SimilarCase(case_of[bug_id], analysis_of.get(analysis_id), score)
+        for bug_id, analysis_id, score in scores
+    ]
 
 
 def record_hint_outcome(analysis: Analysis) -> None:

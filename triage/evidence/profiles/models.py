@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from triage.core.db import Base, stored_enum
+from triage.core.db.nested_rows import NestedRow
 from triage.core.db.stored_files import FileStore
 from triage.core.settings import AppSettings, current_settings
 from triage.people.accounts.models import Member
@@ -85,15 +86,46 @@ class Profile(Base):
     uploader: Mapped[Member | None] = relationship()
 
     @property
+    def uploader_name(self) -> str | None:
+        return self.uploader.name if self.uploader else None
+
+    @property
     def has_file(self) -> bool:
         return self.size is not None
 
     @property
     def address(self) -> str:
-        """The URL at which to find the profile. That of an upload works only for members."""
-        if self.attachment_id is not None:
-            return current_settings(BugzillaSettings).attachment_link(self.attachment_id)
-        return self.link or current_settings(AppSettings).link(f"/profiles/{self.id}")
+        return _address(self)
+
+
+class ProfileRow(NestedRow, frozen=True):
+    """What a bug's page shows of a profile. Its names are those of `Profile`."""
+
+    id: int
+    origin: Origin
+    key: str
+    name: str
+    attachment_id: int | None
+    uploader_id: int | None
+    uploader_name: str | None
+    link: str
+    state: ProfileState
+    problem: str
+    created_at: datetime
+    read_at: datetime | None
+    has_file: bool
+    summary_version: int
+
+    @property
+    def address(self) -> str:
+        return _address(self)
+
+
+def _address(profile: Profile | ProfileRow) -> str:
+    """Return the URL at which to find the profile. That of an upload works only for members."""
+    if profile.attachment_id is not None:
+        return current_settings(BugzillaSettings).attachment_link(profile.attachment_id)
+    return profile.link or current_settings(AppSettings).link(f"/profiles/{profile.id}")
 
 
 PROFILE_FILES = FileStore(Profile.__tablename__)

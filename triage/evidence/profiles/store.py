@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, TypeVar
 
 import msgspec
 import sqlalchemy as sa
@@ -14,11 +14,12 @@ from triage.cases.locks import case_lock
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.nested_rows import nested_rows, select_fields
 from triage.core.settings import current_settings
 from triage.core.web.request_limits import FORM_OVERHEAD_BYTES
 from triage.evidence.hints.models import invalidate_hints
 from triage.evidence.profiles import files
-from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileState
+from triage.evidence.profiles.models import AnalysisBasis, Origin, Profile, ProfileRow, ProfileState
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
@@ -39,15 +40,41 @@ _IS_SHOWN = sa.and_(
     Profile.is_claimed,
     Profile.state != ProfileState.IGNORED,
 )
+_NEWEST_FIRST = Profile.created_at.desc(), Profile.id.desc()
+_IS_SHOWN_ON_BUG = _IS_SHOWN & (Profile.bug_id == sa.bindparam("bug_id"))
+
+# Columns for the query of a bug's evidence.
+PROFILES = nested_rows(
+    ProfileRow,
+    select_fields(
+        ProfileRow, Profile, uploader_name=Member.name, has_file=Profile.size.is_not(None)
+    )
+    .outerjoin(Profile.uploader)
+    .where(_IS_SHOWN_ON_BUG)
+    .order_by(*_NEWEST_FIRST),
+)
+PRIMARY_SUMMARY = (
+    sa.select(Profile.packed_summary)
+    .where(_IS_SHOWN_ON_BUG, Profile.state == ProfileState.READ)
+    .order_by(*_NEWEST_FIRST)
+    .limit(1)
+    .scalar_subquery()
+)
+BASIS_IDS = nested_rows(
+    tuple[int, int],
+    sa.select(AnalysisBasis.analysis_id, Profile.id).join(Profile).where(_IS_SHOWN_ON_BUG),
+)
+
+P = TypeVar("P", Profile, ProfileRow)
 
 
 def profiles_of(bug_id: int) -> list[Profile]:
     """Return the bug's profiles, newest first."""
     query = _select_shown().where(Profile.bug_id == bug_id)
-    return list(db.session.scalars(query.order_by(Profile.created_at.desc(), Profile.id.desc())))
+    return list(db.session.scalars(query.order_by(*_NEWEST_FIRST)))
 
 
-def primary_profile(profiles: Iterable[Profile]) -> Profile | None:
+def primary_profile(profiles: Iterable[P]) -> P | None:
     """Return the newest profile that has been read, which the page, the draft and the hints use."""
     return next((each for each in profiles if each.state is ProfileState.READ), None)
 
@@ -68,8 +95,10 @@ def summary_of(profile: Profile) -> Summary | None:
     """Return the summary, or None if the profile has not been read."""
     query = sa.select(Profile.packed_summary, Profile.summary_version).filter_by(id=profile.id)
     packed, version = db.session.execute(query).first() or (None, 0)
-    if not packed:
-        return None
+    return unpack_summary(packed, version) if packed else None
+
+
+def unpack_summary(packed: bytes, version: int) -> Summary:
     summary = msgspec.json.decode(zlib.decompress(packed), type=Summary)
     if version < SUMMARY_VERSION:
         summary.notes.append(_OUTDATED)
@@ -119,7 +148,7 @@ def file_name(name: str) -> str:
     return shorten(re.split(r"[/\\]", name)[-1], MAX_NAME_LENGTH) or "profile"
 
 
-def may_retry(profile: Profile) -> bool:
+def may_retry(profile: Profile | ProfileRow) -> bool:
     is_lost = profile.origin is Origin.UPLOAD and not profile.has_file
     return profile.state is ProfileState.FAILED and not is_lost
 
@@ -138,7 +167,7 @@ def retry(profile_id: int) -> Profile:
     return profile
 
 
-def may_remove(profile: Profile, member: Member) -> bool:
+def may_remove(profile: Profile | ProfileRow, member: Member) -> bool:
     is_allowed = profile.uploader_id == member.id or member.has_role(Role.ADMIN)
     return profile.origin is Origin.UPLOAD and is_allowed
 
@@ -187,11 +216,6 @@ def set_basis(analysis: Analysis, profile: Profile) -> None:
             raise InputError(f"Profile {profile.id} belongs to another bug.", field="profile")
         db.session.flush()
         db.session.merge(AnalysisBasis(analysis_id=analysis.id, profile_id=profile.id))
-
-
-def basis_of(analysis: Analysis) -> Profile | None:
-    query = _select_shown().join(AnalysisBasis).where(AnalysisBasis.analysis_id == analysis.id)
-    return db.session.scalar(query)
 
 
 def _select_shown() -> sa.Select[Profile]:

@@ -8,7 +8,7 @@ from triage.cases.bug_page import case_or_404
 from triage.core.web.errors import http_error
 from triage.core.web.form_errors import flash_errors
 from triage.core.web.request_limits import body_limit
-from triage.evidence.bug_page import profile_download, profile_or_404, progress_of
+from triage.evidence.bug_page import evidence_of, profile_download, profile_or_404
 from triage.evidence.profiles import files, store
 from triage.evidence.profiles.flame_graph import category_hues, flame_boxes
 from triage.evidence.profiles.links import VIEWER
@@ -99,7 +99,7 @@ def upload(bug_id: int) -> ResponseReturnValue:
 @blueprint.get("/bugs/<int:bug_id>/profiles/progress")
 def progress(bug_id: int) -> ResponseReturnValue:
     """Polled by profiles.js, which reloads the page's evidence when the value changes."""
-    return {"awaited": progress_of(case_or_404(bug_id), store.profiles_of(bug_id))}
+    return {"awaited": evidence_of(case_or_404(bug_id)).awaited}
 
 
 @blueprint.post("/profiles/<int:profile_id>/retry")

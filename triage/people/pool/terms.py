@@ -17,8 +17,8 @@ ITERATION_LENGTH = timedelta(weeks=12)
 MAX_NAME_LENGTH = 100
 MAX_RELEASES_LENGTH = 200
 
-_OPEN_TERM = sa.select(Term.id).where(
-    Term.member_id == sa.bindparam("member"), Term.ended_at.is_(None)
+OPEN_TERM = sa.select(Term.id).where(
+    Term.member_id == sa.bindparam("member_id"), Term.ended_at.is_(None)
 )
 
 
@@ -51,7 +51,7 @@ def is_in_pool(member: Member) -> bool:
         return False
     # Terms are flushed when they start or end, so there is no need to flush a sync's batch.
     with db.session.no_autoflush:
-        return db.session.scalar(_OPEN_TERM, {"member": member.id}) is not None
+        return db.session.scalar(OPEN_TERM, {"member_id": member.id}) is not None
 
 
 def start_term(

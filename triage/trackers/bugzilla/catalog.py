@@ -14,7 +14,7 @@ from triage.lib.text import join_words, shorten
 from triage.trackers.bugzilla.models import CatalogEntry, CatalogVersion, Keyword
 from triage.trackers.bugzilla.values import Component, Product
 
-_VERSION = sa.select(CatalogVersion.token)
+CATALOG_VERSION = sa.select(CatalogVersion.token)
 
 
 def store_keywords(names: Iterable[str]) -> None:
@@ -53,7 +53,7 @@ def active_components() -> tuple[Component, ...]:
 
 def catalog_version() -> str:
     """Return a text that changes with the active components: a key for what is derived of them."""
-    return str(fetch(_VERSION).scalar_one())
+    return str(fetch(CATALOG_VERSION).scalar_one())
 
 
 @lru_cache(maxsize=2)

@@ -69,7 +69,11 @@ class MirroredBug(Base):
 
     @property
     def snapshot(self) -> Bug:
-        return Bug.model_validate(self.fields)
+        # `fields` is replaced and never changed in place, so its identity tells what is current.
+        parsed: tuple[object, Bug] | None = vars(self).get("_parsed")
+        if parsed is None or parsed[0] is not self.fields:
+            parsed = vars(self)["_parsed"] = self.fields, Bug.model_validate(self.fields)
+        return parsed[1]
 
     @property
     def location(self) -> Component:

@@ -7,9 +7,12 @@ from markupsafe import Markup
 from triage.trackers.bugzilla.catalog import catalog_version, components_at
 
 
-def component_datalist() -> Markup:
-    """Return the suggestions for a field with `list="components"`. A site may have thousands."""
-    return _datalist(catalog_version())
+def component_datalist(version: str | None = None) -> Markup:
+    """Return the suggestions for a field with `list="components"`. A site may have thousands.
+
+    A page that has just read the catalog's version passes it, which saves a query.
+    """
+    return _datalist(version or catalog_version())
 
 
 @lru_cache(maxsize=2)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from urllib.parse import unquote, urlencode
 
 from triage.cases.analysis.impact.weights import (
@@ -75,6 +76,11 @@ class Impact:
 
 def score_impact(answers: Mapping[str, str], version: str) -> Impact:
     """Score the answers with the weights of `version`: sum of points times product of factors."""
+    return _score(tuple(answers.items()), version)
+
+
+@lru_cache(maxsize=512)
+def _score(answers: tuple[tuple[str, str], ...], version: str) -> Impact:
     weights = VERSIONS[version]
     given = (weights.defaults | dict(answers)).items()
     chosen = [option for option in weights.options if (option.parameter, option.value) in given]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from triage.cases.analysis.impact.answers import Impact, default_priority
+from triage.cases.analysis.impact.answers import default_priority
 from triage.cases.analysis.impact.weights import VERSIONS, Band
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
@@ -44,11 +44,6 @@ def awaits_keywords(case: Case) -> bool:
     if not (wanted and case.bug):
         return False
     return bool(wanted & known_keywords() - set(map(str.lower, case.bug.snapshot.keywords)))
-
-
-def unknown_keywords(impact: Impact) -> list[str]:
-    known = known_keywords()
-    return [keyword for keyword in impact.keywords if keyword not in known]
 
 
 def check_keywords(tracker: Tracker) -> Iterator[CheckResult]:

@@ -66,13 +66,6 @@ def past_meetings(limit: int) -> list[Meeting]:
     return list(db.session.scalars(query.limit(limit)))
 
 
-def is_deferred(bug_id: int) -> bool:
-    """Return whether the bug is deferred in the running meeting."""
-    items = sa.select(AgendaItem).filter_by(bug_id=bug_id, is_deferred=True)
-    running = items.join(Meeting).where(Meeting.ended_at.is_(None))
-    return db.session.scalar(running) is not None
-
-
 def agenda_outline(meeting: Meeting) -> list[AgendaOutlineRow]:
     is_analyzed = Case.state == State.ANALYZED
     is_open = (is_analyzed | Case.is_returned) & ~AgendaItem.is_deferred

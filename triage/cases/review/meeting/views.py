@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from triage.cases import queries
 from triage.cases.bug_page import EVIDENCE, decision_forms
+from triage.cases.discussion import load_discussion
 from triage.cases.enums import Source, State
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.review.forms import ApprovalForm, DecisionForm, SendBackForm
@@ -120,6 +121,7 @@ def render_item(bug_id: int, refused: DecisionForm | None = None) -> str | None:
     return render_template(
         "cases/review/meeting/item.html",
         entry=entry,
+        discussion=load_discussion(bug_id),
         evidence=EVIDENCE.get()(case),
         outline=outline,
         agenda_page=(position - 1) // _PER_PAGE + 1,

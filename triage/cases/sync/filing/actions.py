@@ -54,10 +54,6 @@ def withdraw_details(allowed_by: str) -> None:
     db.session.execute(unfiled.values(details_allowed_by=""))
 
 
-def filing_of_bug(bug_id: int) -> Filing | None:
-    return db.session.scalar(sa.select(Filing).filter_by(bug_id=bug_id).limit(1))
-
-
 def component_to_file_in(text: str) -> Component:
     """Parse a component, which must exist in Bugzilla and be in a product that we pull."""
     if not active_components():

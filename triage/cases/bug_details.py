@@ -1,0 +1,145 @@
+"""Loads all that a bug's page shows of its case, in one query. Evidence has a query of its own."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.orm import contains_eager, joinedload
+
+from triage.cases import bug_columns as columns
+from triage.cases import discussion, queries
+from triage.cases.analysis import drafts
+from triage.cases.analysis.models import Analysis, AnalysisDraft
+from triage.cases.analysis.rows import AnalysisRow
+from triage.cases.follow_up import approved_bugs
+from triage.cases.intents import NewBug
+from triage.cases.models import Case
+from triage.cases.review import undo
+from triage.core.db import db
+from triage.lib.ids import MAX_ID
+from triage.people.accounts.models import Member, Role
+from triage.people.pool.terms import OPEN_TERM
+from triage.trackers.bugzilla.catalog import CATALOG_VERSION
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class BugDetails:
+    case: Case
+    discussion: discussion.Discussion
+    # These three have the oldest first. Analyses are by id, and writes are the undelivered ones.
+    history: list[columns.EventRow]
+    analyses: dict[int, AnalysisRow]
+    writes: list[columns.WriteRow]
+    last_send_back: columns.SendBackRow | None
+    question: columns.QuestionRow | None
+    undoable: undo.UndoableStep | None
+    progress: approved_bugs.BugProgress | None
+    change_since_analysis: str | None
+    # What we left out of a bug that we filed.
+    private_details: NewBug | None
+
+    # Of the member who opens the page.
+    draft: AnalysisDraft | None
+    read_marker: columns.MarkerRow | None
+    minutes_spent: int
+    was_ever_assigned: bool
+    is_in_pool: bool
+    mentor: columns.MentorRow | None
+
+    # For the forms. Profilers are loaded for admins alone, and keywords are the impact's alone.
+    profilers: list[columns.ProfilerRow]
+    known_keywords: frozenset[str]
+    catalog_version: str
+
+    @property
+    def write(self) -> columns.WriteRow | None:
+        """One undelivered write: a held or failed one, else the first."""
+        return min(self.writes, key=lambda write: not write.is_stuck, default=None)
+
+    @property
+    def latest_analysis(self) -> AnalysisRow | None:
+        """The newest analysis of the current round, even if it was sent back."""
+        newest_first = reversed(self.analyses.values())
+        return next((each for each in newest_first if each.round == self.case.round), None)
+
+
+def load_bug_details(bug_id: int, member: Member) -> BugDetails | None:
+    if not 0 < bug_id <= MAX_ID:
+        return None
+    values = {"bug_id": bug_id, "member_id": member.id}
+    row = db.session.execute(_select(member.has_role(Role.ADMIN)), values).first()
+    if row is None:
+        return None
+    case = row.Case
+    return BugDetails(
+        case=case,
+        discussion=discussion.Discussion(row.comments, row.attachments),
+        history=row.history,
+        analyses={each.id: each for each in row.analyses},
+        writes=row.writes,
+        last_send_back=_first(row.send_backs),
+        question=_first(row.questions) if case.has_question else None,
+        undoable=_first(row.undoable) if undo.is_open_to_undo(case) else None,
+        progress=approved_bugs.progress_of(case, row.fate, row.default_assignee),
+        change_since_analysis=queries.describe_changes(case, row.comments_since_analysis),
+        private_details=row.private_details and NewBug.model_validate(row.private_details),
+        draft=row.AnalysisDraft,
+        read_marker=_first(row.read_markers),
+        minutes_spent=row.minutes_spent,
+        was_ever_assigned=row.was_ever_assigned,
+        is_in_pool=row.has_open_term and member.has_role(Role.PROFILER),
+        mentor=_first(row.mentors),
+        profilers=[each for each in row.pool or () if each.is_profiler],
+        known_keywords=frozenset(name for (name,) in row.keywords),
+        catalog_version=row.catalog_version,
+    )
+
+
+def _first(rows: list[T]) -> T | None:
+    return rows[0] if rows else None
+
+
+@cache
+def _select(is_admin: bool) -> sa.Select[*tuple[Any, ...]]:
+    named: dict[str, sa.ColumnElement[Any]] = {
+        "comments": discussion.COMMENTS,
+        "attachments": discussion.ATTACHMENTS,
+        "history": columns.HISTORY,
+        "analyses": columns.ANALYSES,
+        "writes": columns.WRITES,
+        "send_backs": columns.LAST_SEND_BACK,
+        "questions": columns.OPEN_QUESTION,
+        "undoable": undo.UNDOABLE_STEP,
+        "fate": approved_bugs.FATE,
+        "default_assignee": approved_bugs.DEFAULT_ASSIGNEE,
+        "comments_since_analysis": queries.COMMENTS_SINCE_ANALYSIS,
+        "private_details": columns.PRIVATE_DETAILS,
+        "read_markers": columns.READ_MARKER,
+        "minutes_spent": drafts.MINUTES_SPENT,
+        "was_ever_assigned": drafts.WAS_EVER_ASSIGNED,
+        "has_open_term": OPEN_TERM.exists(),
+        "mentors": columns.MENTOR,
+        "pool": columns.POOL if is_admin else sa.null(),
+        "keywords": columns.IMPACT_KEYWORDS,
+        "catalog_version": CATALOG_VERSION.scalar_subquery(),
+    }
+    is_own_draft = (AnalysisDraft.bug_id == Case.bug_id) & (
+        AnalysisDraft.member_id == sa.bindparam("member_id")
+    )
+    return (
+        sa.select(Case, AnalysisDraft, *(column.label(name) for name, column in named.items()))
+        .select_from(Case)
+        .outerjoin(Case.bug)
+        .outerjoin(AnalysisDraft, is_own_draft)
+        .where(Case.bug_id == sa.bindparam("bug_id"))
+        .options(
+            contains_eager(Case.bug),
+            joinedload(Case.profiler),
+            joinedload(Case.analysis).options(
+                joinedload(Analysis.author), joinedload(Analysis.message)
+            ),
+        )
+    )
