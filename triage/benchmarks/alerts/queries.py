@@ -2,15 +2,16 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from functools import cache
 
 import sqlalchemy as sa
-from sqlalchemy.orm import joinedload
+from sqlalchemy.orm import aliased, joinedload, lazyload
 
 from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
 from triage.benchmarks.models import Project
 from triage.cases.sync.filing.models import Filing
 from triage.core.db import db
-from triage.core.db.queries import CappedCount, count_up_to
+from triage.core.db.queries import CappedCount, count_up_to, fetch
 from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
 from triage.toolkit.reports.comparison import Effect
@@ -18,6 +19,18 @@ from triage.toolkit.reports.comparison import Effect
 OPEN_ALERT_IDS = sa.select(Alert.id).where(Alert.is_open.is_(True))
 
 _MAX_RELATED = 5
+_BY_EFFECT = {Effect.REGRESSION.value: 0, Effect.CHANGE.value: 1, Effect.IMPROVEMENT.value: 2}
+_WORST_FIRST = (
+    SeriesChange.is_withdrawn,
+    sa.case(_BY_EFFECT, value=SeriesChange.effect),
+    SeriesChange.recovery_id.is_not(None),
+    SeriesChange.magnitude.desc(),
+    SeriesChange.id,
+)
+_IS_OF_BUG = (Alert.linked_bug_id == sa.bindparam("bug_id")) | Alert.filing_id.in_(
+    sa.select(Filing.message_id).where(Filing.bug_id == sa.bindparam("bug_id"))
+)
+_HAS_ALERTS = sa.select(sa.exists().where(_IS_OF_BUG))
 
 
 class Shelf(StrEnum):
@@ -55,10 +68,27 @@ def count_open_alerts() -> CappedCount:
     return count_up_to(OPEN_ALERT_IDS)
 
 
-def alerts_of_bug(bug_id: int) -> list[Alert]:
-    filed = Alert.filing_id.in_(sa.select(Filing.message_id).where(Filing.bug_id == bug_id))
-    query = sa.select(Alert).where(filed | (Alert.linked_bug_id == bug_id))
-    return list(db.session.scalars(query.order_by(Alert.id.desc()).limit(_MAX_RELATED)))
+def alerts_of_bug(bug_id: int) -> list[tuple[Alert, SeriesChange | None]]:
+    """Return the bug's newest alerts, each with its worst change."""
+    # Few bugs have any, and the query for objects is slow even if it finds none.
+    if not fetch(_HAS_ALERTS, bug_id=bug_id).scalar():
+        return []
+    return [(*row,) for row in db.session.execute(_select_alerts_of_bug(), {"bug_id": bug_id})]
+
+
+@cache
+def _select_alerts_of_bug() -> sa.Select[Alert, SeriesChange]:
+    change_ids = sa.select(SeriesChange.id).where(SeriesChange.alert_id == Alert.id)
+    worst_id = change_ids.order_by(*_WORST_FIRST).limit(1).correlate(Alert).scalar_subquery()
+    worst = aliased(SeriesChange)
+    return (
+        sa.select(Alert, worst)
+        .outerjoin(worst, worst.id == worst_id)
+        .where(_IS_OF_BUG)
+        .options(joinedload(worst.series), lazyload(Alert.filing))
+        .order_by(Alert.id.desc())
+        .limit(_MAX_RELATED)
+    )
 
 
 def follow_up_alerts(alert: Alert) -> list[Alert]:
@@ -69,19 +99,8 @@ def follow_up_alerts(alert: Alert) -> list[Alert]:
 
 def select_changes(alert: Alert) -> sa.Select[SeriesChange]:
     """Select the alert's changes, worst first: lasting regressions, by size."""
-    by_effect = {Effect.REGRESSION.value: 0, Effect.CHANGE.value: 1, Effect.IMPROVEMENT.value: 2}
-    return (
-        sa.select(SeriesChange)
-        .where(SeriesChange.alert_id == alert.id)
-        .options(joinedload(SeriesChange.series))
-        .order_by(
-            SeriesChange.is_withdrawn,
-            sa.case(by_effect, value=SeriesChange.effect),
-            SeriesChange.recovery_id.is_not(None),
-            SeriesChange.magnitude.desc(),
-            SeriesChange.id,
-        )
-    )
+    query = sa.select(SeriesChange).where(SeriesChange.alert_id == alert.id)
+    return query.options(joinedload(SeriesChange.series)).order_by(*_WORST_FIRST)
 
 
 def active_changes(series_ids: Collection[int]) -> list[SeriesChange]:

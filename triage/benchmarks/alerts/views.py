@@ -1,21 +1,19 @@
 """Pages that list and show alerts, and take a triager's decisions."""
 
-from collections.abc import Sequence
-
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from triage.benchmarks.alerts import actions, queries
 from triage.benchmarks.alerts.bug_text import details_allowed_by, draft_alert_bug
+from triage.benchmarks.alerts.charts import ChangeChart, charted_changes, charts_of
 from triage.benchmarks.alerts.forms import (
     AlertForm,
     ConfirmAlertForm,
     DismissAlertForm,
     LinkAlertForm,
 )
-from triage.benchmarks.alerts.models import Alert, AlertState
+from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
 from triage.benchmarks.alerts.queries import Shelf, alerts_of_bug
-from triage.benchmarks.history.charts import charted_changes
 from triage.cases.queries import find_case
 from triage.cases.sync.filing.actions import can_cancel_filing
 from triage.cases.sync.filing.preview import BugText, preview_bug
@@ -145,5 +143,8 @@ def _bug_texts(alert: Alert) -> dict[str, BugText]:
 
 
 @blueprint.app_template_global()
-def alerts_with_charts(bug_id: int) -> list[tuple[Alert, Sequence[object]]]:
-    return [(alert, charted_changes(alert, 1)) for alert in alerts_of_bug(bug_id)]
+def alerts_with_charts(bug_id: int) -> list[tuple[Alert, SeriesChange | None, ChangeChart | None]]:
+    """Return the bug's alerts, each with its worst change and the chart of that."""
+    alerts = alerts_of_bug(bug_id)
+    charts = charts_of([(alert.project, worst) for alert, worst in alerts if worst])
+    return [(alert, worst, charts.get(worst.id) if worst else None) for alert, worst in alerts]

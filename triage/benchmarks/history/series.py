@@ -140,13 +140,25 @@ def commits_of(points: Collection[SeriesValue]) -> dict[int, Commit]:
 
 
 @cache  # Building it takes longer than running it.
-def _select_stretch(*, is_forwards: bool) -> sa.Executable:
+def _select_stretch(*, is_forwards: bool) -> sa.Select[*tuple[Any, ...]]:
+    edge = sa.bindparam("edge", type_=sa.BigInteger)
+    count = sa.bindparam("count", type_=sa.Integer)
+    return select_stretch(sa.bindparam("series"), edge, count, is_forwards=is_forwards)
+
+
+def select_stretch(
+    series_id: sa.BindParameter[int],
+    edge: sa.BindParameter[int],
+    count: sa.BindParameter[int] | int,
+    *,
+    is_forwards: bool,
+) -> sa.Select[*tuple[Any, ...]]:
     """Select the points of the `count` commits next to the position `edge`, nearest first."""
-    edge, order = sa.bindparam("edge", type_=sa.BigInteger), sa.asc if is_forwards else sa.desc
+    order = sa.asc if is_forwards else sa.desc
     is_beside = Point.position >= edge if is_forwards else Point.position < edge
-    points = sa.select(*_PLAIN).where(Point.series_id == sa.bindparam("series"), is_beside)
+    points = sa.select(*_PLAIN).where(Point.series_id == series_id, is_beside)
     commits = points.with_only_columns(Point.position).distinct().order_by(order(Point.position))
-    places = commits.limit(sa.bindparam("count", type_=sa.Integer)).subquery().c.position
+    places = commits.limit(count).subquery().c.position
     if is_forwards:
         is_within = Point.position <= sa.select(sa.func.max(places)).scalar_subquery()
     else:
@@ -156,12 +168,13 @@ def _select_stretch(*, is_forwards: bool) -> sa.Executable:
 
 
 def _series_values(rows: Sequence[Any]) -> list[SeriesValue]:
-    return [_merge_runs(list(runs)) for _, runs in groupby(rows, key=lambda row: row[0])]
+    return [merge_runs(list(runs)) for _, runs in groupby(rows, key=lambda row: row[0])]
 
 
-def _merge_runs(runs: list[Any]) -> SeriesValue:
+def merge_runs(runs: list[Any]) -> SeriesValue:
+    """Return the value at one commit from its points, the oldest first."""
     if len(runs) == 1:
-        return SeriesValue(*runs[0])
+        return SeriesValue(*runs[0][: len(_PLAIN)])
     values = [run.value for run in runs]
     edges = values + [edge for run in runs for edge in (run.low, run.high) if edge is not None]
     return SeriesValue(runs[0].position, runs[-1].report_id, median(values), min(edges), max(edges))

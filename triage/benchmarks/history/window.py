@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from triage.benchmarks.history.series import SeriesValue, commits_of, values_before, values_from
+from triage.benchmarks.history.series import SeriesValue, commits_of, values_before
 from triage.benchmarks.models import Commit, Series
 
 MAX_POINTS = 1000
-
-_BEFORE_A_CHANGE = 30
-_AFTER_A_CHANGE = 120
 
 
 @dataclass(frozen=True)
@@ -35,11 +32,6 @@ def window_before(series: Sequence[Series], position: int | None, count: int) ->
     start = min(max([positions[-count:][0], *cut]), positions[-1])
     kept = [(each, [p for p in points if p.position >= start]) for each, points in lines]
     return _window(kept, has_earlier=bool(cut) or start > positions[0])
-
-
-def window_around(series: Series, position: int) -> Window:
-    earlier = values_before(series.id, position, _BEFORE_A_CHANGE)
-    return _window([(series, earlier + values_from(series.id, position, _AFTER_A_CHANGE))])
 
 
 def _has_more(series: Series, first: SeriesValue) -> bool:
