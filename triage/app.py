@@ -7,10 +7,12 @@ from os import PathLike
 from flask import Flask
 
 from triage.benchmarks.alerts.linking import look_up_links
+from triage.benchmarks.alerts.queries import BUG_HAS_ALERTS
 from triage.benchmarks.codediffs.api import AFTER_UPLOAD
 from triage.benchmarks.projects.access import IS_PUBLIC_COMMIT
 from triage.cases.analysis.actions import LINK_EVIDENCE
 from triage.cases.analysis.impact.scoring import check_impact_settings
+from triage.cases.bug_details import HAS_ALERTS
 from triage.cases.bug_page import EVIDENCE
 from triage.cases.queries import is_hidden_bug
 from triage.cases.schemes.current_scheme import require_same_scheme
@@ -154,6 +156,7 @@ def _fill_slots(app: Flask, settings: Settings) -> None:
     IS_HIDDEN_BUG.fill(app, is_hidden_bug)
     EXTRA_FIELDS.fill(app, [settings.scheme.field] if settings.scheme.field else [])
     EVIDENCE.fill(app, evidence_of)
+    HAS_ALERTS.fill(app, BUG_HAS_ALERTS)
     LINK_EVIDENCE.fill(app, link_evidence)
     AFTER_SYNC.fill(app, partial(look_up_links, force=True))
     AFTER_UPLOAD.fill(app, publish_code_diff)

@@ -17,12 +17,16 @@ from triage.cases.intents import NewBug
 from triage.cases.models import Case
 from triage.cases.review import undo
 from triage.core.db import db
+from triage.core.slots import Slot
 from triage.lib.ids import MAX_ID
 from triage.people.accounts.models import Member, Role
 from triage.people.pool.terms import OPEN_TERM
 from triage.trackers.bugzilla.catalog import CATALOG_VERSION
 
 T = TypeVar("T")
+
+# Whether an alert belongs to the bug in the parameter `bug_id`. Few do, so this saves a query.
+HAS_ALERTS: Slot[sa.Exists] = Slot()
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class BugDetails:
     change_since_analysis: str | None
     # What we left out of a bug that we filed.
     private_details: NewBug | None
+    has_alerts: bool
 
     # Of the member who opens the page.
     draft: AnalysisDraft | None
@@ -50,7 +55,7 @@ class BugDetails:
     mentor: columns.MentorRow | None
 
     # For the forms. Profilers are loaded for admins alone, and keywords are the impact's alone.
-    profilers: list[columns.ProfilerRow]
+    profilers: tuple[columns.ProfilerRow, ...]
     known_keywords: frozenset[str]
     catalog_version: str
 
@@ -70,7 +75,8 @@ def load_bug_details(bug_id: int, member: Member) -> BugDetails | None:
     if not 0 < bug_id <= MAX_ID:
         return None
     values = {"bug_id": bug_id, "member_id": member.id}
-    row = db.session.execute(_select(member.has_role(Role.ADMIN)), values).first()
+    query = _select(member.has_role(Role.ADMIN), HAS_ALERTS.get())
+    row = db.session.execute(query, values).first()
     if row is None:
         return None
     case = row.Case
@@ -86,13 +92,14 @@ def load_bug_details(bug_id: int, member: Member) -> BugDetails | None:
         progress=approved_bugs.progress_of(case, row.fate, row.default_assignee),
         change_since_analysis=queries.describe_changes(case, row.comments_since_analysis),
         private_details=row.private_details and NewBug.model_validate(row.private_details),
+        has_alerts=row.has_alerts,
         draft=row.AnalysisDraft,
         read_marker=_first(row.read_markers),
         minutes_spent=row.minutes_spent,
         was_ever_assigned=row.was_ever_assigned,
         is_in_pool=row.has_open_term and member.has_role(Role.PROFILER),
         mentor=_first(row.mentors),
-        profilers=[each for each in row.pool or () if each.is_profiler],
+        profilers=tuple(each for each in row.pool or () if each.is_profiler),
         known_keywords=frozenset(name for (name,) in row.keywords),
         catalog_version=row.catalog_version,
     )
@@ -103,7 +110,7 @@ def _first(rows: list[T]) -> T | None:
 
 
 @cache
-def _select(is_admin: bool) -> sa.Select[*tuple[Any, ...]]:
+def _select(is_admin: bool, has_alerts: sa.Exists) -> sa.Select[*tuple[Any, ...]]:
     named: dict[str, sa.ColumnElement[Any]] = {
         "comments": discussion.COMMENTS,
         "attachments": discussion.ATTACHMENTS,
@@ -117,6 +124,7 @@ def _select(is_admin: bool) -> sa.Select[*tuple[Any, ...]]:
         "default_assignee": approved_bugs.DEFAULT_ASSIGNEE,
         "comments_since_analysis": queries.COMMENTS_SINCE_ANALYSIS,
         "private_details": columns.PRIVATE_DETAILS,
+        "has_alerts": has_alerts,
         "read_markers": columns.READ_MARKER,
         "minutes_spent": drafts.MINUTES_SPENT,
         "was_ever_assigned": drafts.WAS_EVER_ASSIGNED,

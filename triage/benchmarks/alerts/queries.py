@@ -11,7 +11,7 @@ from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
 from triage.benchmarks.models import Project
 from triage.cases.sync.filing.models import Filing
 from triage.core.db import db
-from triage.core.db.queries import CappedCount, count_up_to, fetch
+from triage.core.db.queries import CappedCount, count_up_to
 from triage.lib.errors import InputError
 from triage.lib.ids import MAX_ID
 from triage.toolkit.reports.comparison import Effect
@@ -30,7 +30,7 @@ _WORST_FIRST = (
 _IS_OF_BUG = (Alert.linked_bug_id == sa.bindparam("bug_id")) | Alert.filing_id.in_(
     sa.select(Filing.message_id).where(Filing.bug_id == sa.bindparam("bug_id"))
 )
-_HAS_ALERTS = sa.select(sa.exists().where(_IS_OF_BUG))
+BUG_HAS_ALERTS = sa.exists().where(_IS_OF_BUG)
 
 
 class Shelf(StrEnum):
@@ -70,9 +70,6 @@ def count_open_alerts() -> CappedCount:
 
 def alerts_of_bug(bug_id: int) -> list[tuple[Alert, SeriesChange | None]]:
     """Return the bug's newest alerts, each with its worst change."""
-    # Few bugs have any, and the query for objects is slow even if it finds none.
-    if not fetch(_HAS_ALERTS, bug_id=bug_id).scalar():
-        return []
     return [(*row,) for row in db.session.execute(_select_alerts_of_bug(), {"bug_id": bug_id})]
 
 

@@ -4,14 +4,26 @@ from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-from flask import Flask
+from flask import Flask, request
 from flask_wtf import FlaskForm
+from flask_wtf.csrf import generate_csrf
 from jinja2.runtime import Macro
+from markupsafe import Markup
 from wtforms import Field
+
+from triage.core.web.submissions.keys import form_key
 
 F = TypeVar("F", bound=FlaskForm)
 
 _MAX_FORMS = 512
+_FORM_TYPES = (FlaskForm, Field)
+# Nobody's text can contain this, because text is escaped.
+_TOKENS = Markup("<!-- tokens -->")
+_TOKEN_FIELDS = Markup(
+    '<input name="csrf_token" type="hidden" value="{}">\n'
+    '<input type="hidden" name="form_key" value="{}">'
+)
+_CACHED = "triage.form_tokens"
 
 
 def shared_form(kind: type[F], /, **values: Hashable) -> F:
@@ -26,13 +38,23 @@ def init_shared_forms(app: Flask) -> None:
     shared: dict[str, Any] = app.jinja_env.globals
     cached = shared["cached"]
 
-    def cached_if_shared(macro: Macro, subject: FlaskForm | Field, *arguments: object) -> object:
-        """Call a macro on a form or a field: by `cached`, unless the form is a request's own."""
-        if getattr(subject.meta, "is_shared", False):
-            return cached(macro, subject, *arguments)
-        return macro(subject, *arguments)
+    def cached_if_shared(macro: Macro, *arguments: object) -> object:
+        """Call a macro by `cached`, unless a form or field among its arguments was posted."""
+        for each in arguments:
+            if isinstance(each, _FORM_TYPES) and not getattr(each.meta, "is_shared", False):
+                return macro(*arguments)
+        return cached(macro, *arguments)
 
-    shared.update(cached_if_shared=cached_if_shared, pairs_of=lambda given: tuple(given.items()))
+    shared.update(cached_if_shared=cached_if_shared, TOKENS=_TOKENS)
+    app.jinja_env.filters.update(with_tokens=_with_tokens, pairs=lambda d: tuple(d.items()))
+
+
+def _with_tokens(html: Markup) -> Markup:
+    """Put the request's CSRF token and form key where a cached macro has left `TOKENS`."""
+    environ = request.environ
+    if _CACHED not in environ:
+        environ[_CACHED] = _TOKEN_FIELDS.format(generate_csrf(), form_key())
+    return html.replace(_TOKENS, environ[_CACHED])
 
 
 @lru_cache(_MAX_FORMS, typed=True)
