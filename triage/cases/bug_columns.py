@@ -2,12 +2,13 @@
 
 import json
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from triage.cases.analysis.impact.weights import current_weights
-from triage.cases.analysis.models import Analysis, ReadMarker
+from triage.cases.analysis.models import Analysis, AnalysisDraft, ReadMarker
 from triage.cases.analysis.rows import nested_analyses
 from triage.cases.enums import PREVIEW_NOTE, EventKind, Source, State
 from triage.cases.intents import Intent
@@ -129,6 +130,23 @@ PRIVATE_DETAILS = (
     .where(Filing.bug_id == _BUG_ID, Filing.details_allowed_by == "")
     .limit(1)
     .scalar_subquery()
+)
+
+
+class DraftRow(NestedRow, frozen=True):
+    fields_json: str
+    saved_at: datetime
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return dict(json.loads(self.fields_json))
+
+
+DRAFT = nested_rows(
+    DraftRow,
+    select_fields(DraftRow, AnalysisDraft, fields_json=AnalysisDraft.fields).where(
+        AnalysisDraft.member_id == _MEMBER_ID, AnalysisDraft.bug_id == _BUG_ID
+    ),
 )
 
 

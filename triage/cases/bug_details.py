@@ -10,7 +10,7 @@ from sqlalchemy.orm import contains_eager, joinedload
 from triage.cases import bug_columns as columns
 from triage.cases import discussion, queries
 from triage.cases.analysis import drafts
-from triage.cases.analysis.models import Analysis, AnalysisDraft
+from triage.cases.analysis.models import Analysis
 from triage.cases.analysis.rows import AnalysisRow
 from triage.cases.follow_up import approved_bugs
 from triage.cases.intents import NewBug
@@ -47,7 +47,7 @@ class BugDetails:
     has_alerts: bool
 
     # Of the member who opens the page.
-    draft: AnalysisDraft | None
+    draft: columns.DraftRow | None
     read_marker: columns.MarkerRow | None
     minutes_spent: int
     was_ever_assigned: bool
@@ -93,7 +93,7 @@ def load_bug_details(bug_id: int, member: Member) -> BugDetails | None:
         change_since_analysis=queries.describe_changes(case, row.comments_since_analysis),
         private_details=row.private_details and NewBug.model_validate(row.private_details),
         has_alerts=row.has_alerts,
-        draft=row.AnalysisDraft,
+        draft=_first(row.drafts),
         read_marker=_first(row.read_markers),
         minutes_spent=row.minutes_spent,
         was_ever_assigned=row.was_ever_assigned,
@@ -125,6 +125,7 @@ def _select(is_admin: bool, has_alerts: sa.Exists) -> sa.Select[*tuple[Any, ...]
         "comments_since_analysis": queries.COMMENTS_SINCE_ANALYSIS,
         "private_details": columns.PRIVATE_DETAILS,
         "has_alerts": has_alerts,
+        "drafts": columns.DRAFT,
         "read_markers": columns.READ_MARKER,
         "minutes_spent": drafts.MINUTES_SPENT,
         "was_ever_assigned": drafts.WAS_EVER_ASSIGNED,
@@ -134,14 +135,10 @@ def _select(is_admin: bool, has_alerts: sa.Exists) -> sa.Select[*tuple[Any, ...]
         "keywords": columns.IMPACT_KEYWORDS,
         "catalog_version": CATALOG_VERSION.scalar_subquery(),
     }
-    is_own_draft = (AnalysisDraft.bug_id == Case.bug_id) & (
-        AnalysisDraft.member_id == sa.bindparam("member_id")
-    )
     return (
-        sa.select(Case, AnalysisDraft, *(column.label(name) for name, column in named.items()))
+        sa.select(Case, *(column.label(name) for name, column in named.items()))
         .select_from(Case)
         .outerjoin(Case.bug)
-        .outerjoin(AnalysisDraft, is_own_draft)
         .where(Case.bug_id == sa.bindparam("bug_id"))
         .options(
             contains_eager(Case.bug),

@@ -61,14 +61,14 @@ def save_draft(
 def draft_version(bug_id: int, member: Member) -> str:
     """Return the draft's version. Submitting an analysis replaces the draft, so changes it too."""
     if draft := find_draft(bug_id, member):
-        return version_from(draft, None)
+        return version_from(draft.fields, None)
     by_member = (Analysis.bug_id == bug_id) & (Analysis.author == member)
     last_analysis = sa.select(sa.func.max(Analysis.id)).where(by_member)
     return version_from(None, db.session.scalar(last_analysis))
 
 
-def version_from(draft: AnalysisDraft | None, last_own_analysis_id: int | None) -> str:
-    return version_of(draft.fields if draft else last_own_analysis_id)
+def version_from(fields: Mapping[str, str] | None, last_own_analysis_id: int | None) -> str:
+    return version_of(last_own_analysis_id if fields is None else fields)
 
 
 def require_current_draft(

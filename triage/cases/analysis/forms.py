@@ -110,7 +110,7 @@ def initial_analysis_form(
     """Fill the form from the member's draft, the analysis that was sent back, or the profile."""
     case, draft = details.case, details.draft
     if draft:
-        fields = dict(draft.fields)
+        fields = draft.fields
         if (profile_id := evidence.basis_id(None)) and not fields.get("next_steps"):
             fields |= {"next_steps": evidence.draft, "profile": profile_id}
     else:
@@ -121,7 +121,7 @@ def initial_analysis_form(
         basis_id = evidence.basis_id(earlier.id if earlier else None)
         fields |= {"component": str(case.location), "profile": basis_id or ""}
     own = (each.id for each in details.analyses.values() if each.author_id == member.id)
-    version = drafts.version_from(draft, max(own, default=None))
+    version = drafts.version_from(draft.fields if draft else None, max(own, default=None))
     return shared_form(AnalysisForm, seen=case.revision, version=version, **fields)
 
 

@@ -29,14 +29,17 @@ class AnalysisRow(NestedRow, frozen=True):
     impact_version: str | None
     impact_priority: str | None
 
+    @property
+    def author_name(self) -> str:
+        return self.member_name or self.author_login or "Someone"
+
     def to_model(self) -> Analysis:
         """Return an `Analysis` outside the session, for the properties that derive from these."""
         values = {name: getattr(self, name) for name in self.__struct_fields__}
-        name, text = values.pop("member_name"), values.pop("comment_text")
+        text, _ = values.pop("comment_text"), values.pop("member_name")
         values["impact_answers"] = json.loads(self.impact_answers or "null")
-        author = None if name is None else Member(name=name)
         comment = None if text is None else MirroredComment(text=text)
-        return Analysis(**values, author=author, comment=comment)
+        return Analysis(**values, comment=comment)
 
 
 def nested_analyses(condition: sa.ColumnElement[bool]) -> sa.Label[list[AnalysisRow]]:
