@@ -78,7 +78,7 @@ def charts_of(changes: Sequence[tuple[Project, SeriesChange]]) -> dict[int, Chan
     """Return the chart of each change that still has reports, by its id."""
     if not changes:
         return {}
-    values = {}
+    values: dict[str, int] = {}
     for index, (_, change) in enumerate(changes):
         values |= {f"series_{index}": change.series_id, f"edge_{index}": change.commit.position}
     columns, charts = iter(fetch(_select_histories(len(changes)), **values).one()), {}

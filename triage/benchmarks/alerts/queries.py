@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import aliased, joinedload, lazyload
 
 from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
-from triage.benchmarks.models import Project
+from triage.benchmarks.models import Project, Series
 from triage.cases.sync.filing.models import Filing
 from triage.core.db import db
 from triage.core.db.queries import CappedCount, count_up_to
@@ -78,11 +78,13 @@ def _select_alerts_of_bug() -> sa.Select[Alert, SeriesChange]:
     change_ids = sa.select(SeriesChange.id).where(SeriesChange.alert_id == Alert.id)
     worst_id = change_ids.order_by(*_WORST_FIRST).limit(1).correlate(Alert).scalar_subquery()
     worst = aliased(SeriesChange)
+    # For inner joins within an outer one, SQLite would read every series.
+    of_series = (joinedload(each, innerjoin=False) for each in (Series.metric, Series.system))
     return (
         sa.select(Alert, worst)
         .outerjoin(worst, worst.id == worst_id)
         .where(_IS_OF_BUG)
-        .options(joinedload(worst.series), lazyload(Alert.filing))
+        .options(joinedload(worst.series).options(*of_series), lazyload(Alert.filing))
         .order_by(Alert.id.desc())
         .limit(_MAX_RELATED)
     )

@@ -30,11 +30,17 @@ _DURATION = re.compile(
     re.ASCII,
 )
 
-_OF_MEMBER_AND_BUG = {name: sa.bindparam(name) for name in ("member_id", "bug_id")}
-WAS_EVER_ASSIGNED = sa.select(Assignment.id).filter_by(**_OF_MEMBER_AND_BUG).exists()
+
+def _is_of_member_and_bug(model: type[Assignment | TimeSpent]) -> sa.ColumnElement[bool]:
+    # Adding 0 makes SQLite search by the bug, and not through all that the member ever did.
+    is_own = model.member_id + 0 == sa.bindparam("member_id")
+    return is_own & (model.bug_id == sa.bindparam("bug_id"))
+
+
+WAS_EVER_ASSIGNED = sa.exists().where(_is_of_member_and_bug(Assignment))
 MINUTES_SPENT = (
     sa.select(sa.func.coalesce(sa.func.sum(TimeSpent.minutes), 0))
-    .filter_by(**_OF_MEMBER_AND_BUG)
+    .where(_is_of_member_and_bug(TimeSpent))
     .scalar_subquery()
 )
 
