@@ -14,6 +14,7 @@ from triage.cases.locks import case_lock
 from triage.cases.writes import CHANNEL, bug_id_of
 from triage.core.db import db, transaction
 from triage.core.db.engines import sqlite_file
+from triage.core.db.locks import advisory_key
 from triage.core.db.transactions import require_locks
 from triage.core.outbox.models import Message
 from triage.trackers.bugzilla.models import MirroredBug
@@ -91,14 +92,15 @@ def open_transaction(team, *locks, work=lambda: None):
 
 
 @contextmanager
-def locked_by_another_program(team):
+def locked_by_another_program():
     """Hold the write lock. On SQLite, do so without taking a place in our queue."""
     if file := sqlite_file(db.engine):
         with closing(sqlite3.connect(file, isolation_level=None)) as connection:
             connection.execute("BEGIN IMMEDIATE")
             yield
     else:
-        with open_transaction(team):
+        with db.engine.connect() as connection:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(advisory_key("write"))))
             yield
 
 

@@ -19,6 +19,7 @@ from tests.support.team import ALICE, CORY, TESS
 from tests.support.visitor import Visitor
 from tests.support.waiting import eventually
 from triage.cases.analysis import drafts
+from triage.cases.analysis.models import ReadMarker
 from triage.cases.review.meeting.actions import start_meeting
 from triage.core.db import db, deferred_writes, transactions
 from triage.core.db.deferred_writes import write_soon
@@ -28,10 +29,6 @@ from triage.people.accounts.models import ApiToken, BrowserSession
 from triage.trackers.bugzilla.models import MirroredComment
 
 pytestmark = pytest.mark.postgresql
-
-
-def unread_comments(team, bug):
-    return drafts.unread_activity(require_member(ALICE), [team.case(bug)])[bug].commenters
 
 
 @pytest.fixture
@@ -61,7 +58,7 @@ def test_every_page_opens_while_the_write_lock_is_held(team, mailbox, caplog, tr
     team.assigned_bug()  # The insights fall behind.
     team.wait(days=2)  # Every session and token is due to be noted.
     transactions_begun()
-    with locked_by_another_program(team):
+    with locked_by_another_program():
         for email, address in product((ALICE, TESS, CORY), addresses):
             onlooker.get(email, address)
         assert not aggregation.is_current()
@@ -84,12 +81,12 @@ def test_a_look_that_is_noted_late_hides_no_later_comment(team):
 
     with open_transaction(team, work=comment_arrives):
         assert "Seen." in alice.open(f"/bugs/{bug}").text
-        assert drafts.unread_activity(require_member(ALICE), [team.case(bug)])[bug].is_unopened
+        assert db.session.scalars(sa.select(ReadMarker)).all() == []
     wait_for_deferred_writes()
-    assert unread_comments(team, bug) == ["late@example.org"]
+    assert "1 new comment" in alice.open("/").text
     alice.open(f"/bugs/{bug}")
     drafts.store_read_marker(require_member(ALICE).id, bug, 1, 1)  # An even later, older look.
-    assert unread_comments(team, bug) == []
+    assert "new comment" not in alice.open("/").text
 
 
 def test_a_repeated_request_begins_no_transaction(team, transactions_begun):
