@@ -1,6 +1,9 @@
 """Transactions that overlap on PostgreSQL, where each locks only what it touches."""
 
+import threading
+from contextlib import ExitStack, suppress
 from functools import partial
+from random import Random
 
 import pytest
 import sqlalchemy as sa
@@ -16,10 +19,12 @@ from triage.cases.analysis import actions, drafts, help_requests
 from triage.cases.enums import Source
 from triage.cases.locks import case_lock
 from triage.cases.review.meeting.actions import end_meeting, start_meeting
+from triage.cases.review.undo import undo
 from triage.cases.workload.assignment import assign_waiting
 from triage.core.db import db
 from triage.insights import aggregation
 from triage.insights.models import Sum
+from triage.lib.errors import InputError
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.auth import passwords
 from triage.people.accounts.members import require_member
@@ -166,3 +171,45 @@ def test_an_attempt_that_is_being_counted_counts_towards_the_limit(team, monkeyp
     attempt = partial(passwords.count_reset_request, ALICE)
     second = race(team, [passwords.ATTEMPTS_LOCK], attempt, attempt)
     assert "Too many attempts" in str(second.exception())
+
+
+@pytest.mark.slow
+def test_members_and_jobs_on_the_same_bugs_never_deadlock_or_double_a_comment(team, mailbox):
+    def act(seed):
+        random = Random(seed)
+        for _ in range(40):
+            bug, email = random.choice(bugs), random.choice([ALICE, BOB])
+            member = require_member(email)
+            steps = [
+                take(bug, email),
+                partial(team.analyze, bug, by=email),
+                partial(team.approve, bug),
+                partial(team.send_back, bug),
+                partial(undo, bug, require_member(TESS), Source.WEB),
+                partial(drafts.save_draft, bug, member, {"next_steps": "So far."}),
+                partial(actions.hand_back, bug, member, Source.WEB, reason="No time."),
+            ]
+            with suppress(InputError):
+                random.choice(steps)()
+
+    def repeat(*jobs):
+        while not is_over.wait(0.05):
+            team.wait(seconds=10)
+            for job in jobs:
+                db.session.rollback()
+                job()
+
+    bugs, is_over = [team.assigned_bug() for _ in range(3)], threading.Event()
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(in_thread(team, partial(repeat, *jobs)))
+            for jobs in [(delivery.run_writes, tick), (assign_waiting, aggregation.catch_up)]
+        ]
+        stack.callback(is_over.set)
+        members = [stack.enter_context(in_thread(team, partial(act, seed))) for seed in range(4)]
+        assert [each.exception() for each in members] == [None] * 4
+    assert [each.exception() for each in workers] == [None] * 2
+    assert team.sync().is_complete
+    for bug in bugs:
+        sent = [state for _, state in team.write_states(bug) if state == "sent"]
+        assert len(team.our_comments(bug)) == len(sent)
