@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from benchmarks.load.audit import not_shown_once, not_stored_once
 from benchmarks.load.client import Client, Tally
-from tests.support.process import COMMAND, started
+from tests.support.process import COMMAND, serving
 from tests.support.team import RITA, TAG, Team, populate_site
 from tests.support.waiting import eventually
 from triage.cases.models import Case
@@ -68,7 +68,7 @@ def run_load(database_url: str, clients: int, seconds: float, bugs: int) -> dict
         log.info("Taking in the clients' own bugs.")
         sync_now()
         log.info("Starting the server, and signing in.")
-        origin, complaints = stack.enter_context(_server(team))
+        origin, server_log = stack.enter_context(_server(team))
         people = [
             stack.enter_context(closing(Client(origin, create_invitation(require_member(email)))))
             for email in emails
@@ -87,8 +87,9 @@ def run_load(database_url: str, clients: int, seconds: float, bugs: int) -> dict
                 log.info("%d actions, %d errors.", len(tally.actions), len(tally.errors))
             log.info("Waiting for delivery.")
             eventually(_is_delivered, _PATIENCE_SECONDS)
-            while complaints:
-                tally.errors.append(complaints.pop(0))
+            while server_log:
+                if re.search(r"\b(ERROR|error)\b", line := server_log.pop(0)):
+                    tally.errors.append(line.strip())
             stored, shown = not_stored_once(tally.actions), not_shown_once(team, tally.actions)
             outcomes[phase] = Outcome(tally, taken_in, stored, shown)
     return outcomes
@@ -121,18 +122,9 @@ def _installation(database_url: str, emails: list[str]) -> Iterator[Team]:
 
 @contextmanager
 def _server(team: Team) -> Iterator[tuple[str, list[str]]]:
-    """Yield the server's URL, and a list that collects the errors in its log."""
-    complaints: list[str] = []
-    arguments = ("--config", team.config, "serve", "--port", 0)
-    with started(*arguments, until="Listening") as (process, output):
-        lines = (line.strip() for line in process.stdout if re.search(r"\b(ERROR|error)\b", line))
-        reader = threading.Thread(target=complaints.extend, args=(lines,))
-        reader.start()
-        try:
-            yield "http://" + re.search(r"127\.0\.0\.1:\d+", output)[0], complaints
-        finally:
-            process.terminate()
-            reader.join(_PATIENCE_SECONDS)
+    """Yield the server's URL, and a list that collects the lines of its log."""
+    with serving(team) as (process, port):
+        yield f"http://127.0.0.1:{port}", process.log
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def test_a_fault_in_a_page_shares_its_id_with_the_request(team, lines, monkeypat
         ("triage.any", f"The key {KEY} is bad", "The key [secret] is bad"),
         ("triage.any", "At https://a.example/b?q=hush now", "At https://a.example/b now"),
         ("triage.any", "One\nERROR two", "One ERROR two"),
-        ("waitress", "Exception while serving /invitation/hush", "Exception while serving /…"),
+        ("uvicorn", "Exception while serving /invitation/hush", "Exception while serving /…"),
         ("urllib3", "Bad https://chat.example:443/hooks/hush", "Bad https://chat.example:443/…"),
     ],
 )

@@ -24,7 +24,7 @@ from triage.cases.workload.pool_admin import roster_views
 from triage.core.api import blueprints
 from triage.core.mail import transport
 from triage.core.paging import MAX_PAGE, MAX_PER_PAGE
-from triage.core.web import rate_limit, request_limits, security
+from triage.core.web import request_counter, request_limits, security
 from triage.core.web.submissions.unsent import MAX_UNSENT_FORMS, UNSENT_LIFETIME
 from triage.core.web.webhooks import EVENTS_A_MINUTE
 from triage.evidence.hints import rule_file
@@ -34,6 +34,7 @@ from triage.lib import settings_file, spreadsheet, workbook
 from triage.lib.ids import MAX_ID
 from triage.notifications.chat import channel
 from triage.notifications.digests import subscriptions
+from triage.operations.serving import connections
 from triage.people.accounts import tokens
 from triage.people.accounts.auth import oidc, passwords
 from triage.people.pool import absences, terms
@@ -102,6 +103,10 @@ FIGURES = {
     ],
     "[Unsent text](forms.md#what-you-typed)": [MAX_UNSENT_FORMS, UNSENT_LIFETIME.days],
     "Form": [request_limits.MAX_FORM_FIELDS, request_limits.MAX_MULTIPART_FIELDS],
+    "Connections to a worker of `triage serve`": [
+        connections.MAX_CONNECTIONS,
+        connections.IDLE_SECONDS,
+    ],
     "JSON body": [blueprints.MAX_JSON_DEPTH],
     "Number of a bug or anything else": [MAX_ID],
     "Page of a list": [MAX_PAGE, MAX_PER_PAGE],
@@ -109,7 +114,7 @@ FIGURES = {
     "A member's pages": [setting("app.page_requests_per_minute").default],
     "An IP address that is not signed in": [
         setting("app.public_requests_per_minute").default,
-        rate_limit.MAX_CALLERS,
+        request_counter.MAX_CALLERS,
     ],
     "Sign-in by password": [passwords.MAX_ATTEMPTS, WINDOW],
     "Password reset": [passwords.MAX_RESET_REQUESTS, WINDOW],

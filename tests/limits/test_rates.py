@@ -1,10 +1,10 @@
 import pytest
 
-from tests.support.database import everything_stored
+from tests.support.database import SERVER, everything_stored, needs_postgresql
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB
 from tests.support.visitor import Visitor
-from triage.core.web import rate_limit
+from triage.core.web import request_counter
 
 pytestmark = pytest.mark.postgresql
 
@@ -27,13 +27,26 @@ def test_pages_are_limited_for_each_member_and_styles_are_not(team):
     assert alice.open("/account").status == 200
 
 
-def test_processes_share_a_limit_to_within_a_tenth_each(team):
+def test_the_processes_of_a_machine_share_a_limit_exactly(team):
     team.configure(app={"api_requests_per_minute": 40})
     first = Program(team, ALICE)
     processes = [first, Program(team, token=first.token), Program(team, token=first.token)]
     answers = [each.call("/meetings").status_code for _ in range(25) for each in processes]
-    assert answers[:40] == [200] * 40
-    assert answers[40 + 3 * 4 :] == [429] * 23
+    assert answers == [200] * 40 + [429] * 35
+
+
+@needs_postgresql
+def test_machines_share_a_limit_to_within_a_tenth_each(team, monkeypatch, tmp_path_factory):
+    team.configure(app={"api_requests_per_minute": 40})
+    token, machines = Program(team, ALICE).token, []
+    for _ in range(3):
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("machine")))
+        machines.append(Program(team, token=token))
+        assert machines[-1].call("/meetings").status_code == 200
+    answers = [each.call("/meetings").status_code for _ in range(24) for each in machines]
+    assert answers[:37] == [200] * 37
+    assert answers[37 + 3 * 4 :] == [429] * 23
+    assert len(everything_stored()["request_count"]) == 3
 
 
 def test_ordinary_use_writes_nothing_and_nor_does_a_caller_who_is_refused(team):
@@ -43,8 +56,15 @@ def test_ordinary_use_writes_nothing_and_nor_does_a_caller_who_is_refused(team):
     statuses(client, ["192.0.2.1"] * 4)
     assert everything_stored() == before
     assert statuses(client, ["192.0.2.1"] * 60).count(429) == 14
-    (count,) = everything_stored()["request_count"]
-    assert (count.requests, "127.0.0.1" in count.caller_hash) == (50, False)
+    counts = everything_stored()["request_count"]
+    assert [count.requests for count in counts] == ([50] if SERVER else [])
+    assert "127.0.0.1" not in repr(counts)
+
+
+def test_a_process_that_cannot_open_the_shared_counts_limits_alone(team, monkeypatch):
+    monkeypatch.setattr(request_counter.RequestCounter, "_path", lambda _: team.folder / "no" / "x")
+    team.configure(app={"public_requests_per_minute": 2})
+    assert statuses(team.another_process().test_client(), ["192.0.2.1"] * 3) == [200, 200, 429]
 
 
 def test_a_forwarded_address_counts_only_as_far_as_there_are_proxies(team):
@@ -58,7 +78,7 @@ def test_a_forwarded_address_counts_only_as_far_as_there_are_proxies(team):
 
 
 def test_a_crowd_of_addresses_takes_no_more_memory_and_shuts_out_no_member(team, monkeypatch):
-    monkeypatch.setattr(rate_limit, "MAX_CALLERS", 2)
+    monkeypatch.setattr(request_counter, "MAX_CALLERS", 2)
     alice = Visitor(team, ALICE)
     team.configure(app={"public_requests_per_minute": 1, "proxies": 1})
     client = team.another_process().test_client()

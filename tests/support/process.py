@@ -51,3 +51,11 @@ def running_demo(*arguments, **options):
     """Yield the URLs of the dashboard and of its Bugzilla."""
     with started("demo", "--port", 0, *arguments, until="Ctrl-C", **options) as (_, output):
         yield re.findall(r"(http://127\.0\.0\.1:\d+)/", output)[:2]
+
+
+@contextmanager
+def serving(team, *options):
+    """Yield the process of `triage serve`, and its port."""
+    arguments = ("--config", team.config, "serve", "--port", 0, *options)
+    with started(*arguments, until="Listening") as (process, output):
+        yield process, int(re.search(r":(\d+),", output)[1])

@@ -42,7 +42,6 @@ def start_logging(sections: Sections) -> None:
     # Below WARNING, libraries log whole requests and SQL statements.
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     for name in _OWN_LOGGERS:
         logging.getLogger(name).setLevel(sections[LogSettings].level.upper())
 

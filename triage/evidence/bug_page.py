@@ -1,6 +1,6 @@
 """Gathers a bug's profiles and hints for its page and for the API."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -99,7 +99,14 @@ def profile_or_404(profile_id: int) -> Profile:
 def profile_download(profile: Profile) -> Response:
     if profile.size is None:
         abort(404, "The file of this profile is not stored.")
-    content = stream_with_context(files.read(profile.id, profile.size))
+    content = stream_with_context(_between_reads(files.read(profile.id, profile.size)))
     response = attachment(f"bug-{profile.bug_id}-profile-{profile.id}", content)
     response.content_length = profile.size
     return response
+
+
+def _between_reads(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass the chunks on, and keep no database connection while a slow client takes them."""
+    for chunk in chunks:
+        db.session.rollback()
+        yield chunk

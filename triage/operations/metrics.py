@@ -1,10 +1,10 @@
-"""Prometheus metrics. State is read at each scrape, so every process reports the same values."""
+"""The metrics of the installation's state. Each scrape reads them, so all processes agree."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import TypeVar
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
@@ -15,37 +15,10 @@ from triage.cases.sync.models import poll_interval
 from triage.core import clock
 from triage.operations.status import Status, current_status
 
-_DURATION_BUCKETS = (0.025, 0.1, 0.25, 1, 2.5, 10)
-
 Labels = TypeVar("Labels", bound=tuple[str, ...])
 
 
-class Metrics:
-    """The metrics registry: this process's requests, and the state of the installation."""
-
-    def __init__(self) -> None:
-        self.registry = CollectorRegistry()
-        self._requests = Counter(
-            "triage_http_requests",
-            "Requests that this process has handled.",
-            ("endpoint", "method", "status"),
-            registry=self.registry,
-        )
-        self._durations = Histogram(
-            "triage_http_request_duration_seconds",
-            "The time until the response was ready to send.",
-            ("endpoint",),
-            buckets=_DURATION_BUCKETS,
-            registry=self.registry,
-        )
-        self.registry.register(_StateCollector())
-
-    def count_request(self, endpoint: str, method: str, status: int, seconds: float) -> None:
-        self._requests.labels(endpoint, method, status).inc()
-        self._durations.labels(endpoint).observe(seconds)
-
-
-class _StateCollector(Collector):
+class StateMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             status = current_status(with_problems=False)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from http import HTTPMethod
 
 from flask import Blueprint, Flask, Response, abort, current_app, g, request, request_started
+from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -20,7 +21,8 @@ from triage.core.settings import current_settings
 from triage.core.web.access import public
 from triage.core.web.rate_limit import exempt_from_rate_limit
 from triage.lib.errors import InputError
-from triage.operations.metrics import Metrics
+from triage.operations.metrics import StateMetrics
+from triage.operations.request_metrics import RequestMetrics
 from triage.operations.settings import MetricsSettings
 
 log = logging.getLogger(__name__)
@@ -33,11 +35,16 @@ _REQUEST_ID = re.compile(r"[A-Za-z0-9-]{8,64}")
 
 
 def init_monitoring(app: Flask) -> None:
-    app.extensions["triage.metrics"] = Metrics()
+    app.extensions["triage.metrics"] = RequestMetrics()
     # A signal, because a hook that rejects a request skips the hooks after it.
     request_started.connect(_begin_request, app)
     app.after_request(_end_request)
     app.register_blueprint(blueprint)
+
+
+def request_metrics(app: Flask) -> RequestMetrics:
+    found: RequestMetrics = app.extensions["triage.metrics"]
+    return found
 
 
 @blueprint.get("/health/live")
@@ -74,7 +81,10 @@ def metrics() -> Response:
         advice = "Send metrics.token, as `Authorization: Bearer TOKEN`.\n"
         return Response(advice, 401, {"WWW-Authenticate": "Bearer"}, mimetype="text/plain")
     encode, content_type = choose_encoder("")  # The text format, which every scraper reads.
-    return Response(encode(_metrics().registry), content_type=content_type)
+    registry = CollectorRegistry()
+    registry.register(request_metrics(current_app))
+    registry.register(StateMetrics())
+    return Response(encode(registry), content_type=content_type)
 
 
 def _health_response(find_problem: Callable[[], str]) -> HealthResponse:
@@ -107,11 +117,6 @@ def _write_problem() -> str:
     return "database cannot be written"
 
 
-def _metrics() -> Metrics:
-    found: Metrics = current_app.extensions["triage.metrics"]
-    return found
-
-
 def _begin_request(_app: Flask) -> None:
     given = request.headers.get("X-Request-ID", "")
     g.request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
@@ -123,7 +128,7 @@ def _end_request(response: Response) -> Response:
     """Log and count the request by its route, since its URL may contain a token or a search."""
     seconds, status = time.monotonic() - g.request_began, response.status_code
     method = request.method if request.method in HTTPMethod.__members__ else "OTHER"
-    _metrics().count_request(request.endpoint or "none", method, status, seconds)
+    request_metrics(current_app).count(request.endpoint or "none", method, status, seconds)
     is_routine = request.endpoint == "static" or request.blueprint == "monitoring"
     level = logging.DEBUG if is_routine and status < 400 else logging.INFO
     fields = {

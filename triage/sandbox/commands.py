@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
@@ -14,11 +15,11 @@ from triage.lib.commands import encoding_option
 from triage.lib.errors import InputError
 from triage.lib.output import progress_bars, say, warn
 from triage.lib.text import pluralize
-from triage.operations.serving.server import (
-    listen,
+from triage.operations.serving.listeners import listen, raise_listen_error
+from triage.operations.serving.server import serve_pages
+from triage.operations.serving.signals import (
     prepare_to_run,
-    raise_listen_error,
-    serve_pages,
+    start_shutdown_timer,
     stop_on_signal,
     wait_for_signal,
 )
@@ -60,13 +61,14 @@ def demo(
     prepare_to_run()
     given = read_bugs(bugs, encoding, warn) if bugs else None
     with ExitStack() as stack:
-        listener = stack.enter_context(listen(HOST, port))
+        (listener,) = stack.enter_context(listen(HOST, port))
         url = f"http://{HOST}:{listener.getsockname()[1]}"
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="triage-")))
         with progress_bars() as bars:
             bars.add_task("Setting up the demo", total=None)
             running = stack.enter_context(running_demo(folder.absolute(), url, given, scheme))
-        start_logging(load_settings(running.config).sections)
+        settings = load_settings(running.config)
+        start_logging(settings.sections)
         logging.getLogger("triage.requests").setLevel(logging.WARNING)  # Keeps the links in view.
         stop_on_signal()
         stack.enter_context(running_schedule(running.app))
@@ -74,7 +76,10 @@ def demo(
         say(f"Fake Bugzilla:      {running.bugzilla_url}/")
         say(f"Commands on it:     triage --config {running.config} queue")
         say("Ctrl-C stops it.")
-        serve_pages(running.app, listener)
+        # In this process, since the fakes run in its threads, which a fork would not copy.
+        serve_pages(
+            running.app, listener, partial(start_shutdown_timer, settings.app.shutdown_seconds)
+        )
 
 
 @click.command()

@@ -16,6 +16,7 @@ from tests.support.team import ALICE, BOB, ONE_BUG
 from tests.support.waiting import eventually
 from triage.cases.sync.service import deliver_due_writes
 from triage.core.db import db, process_lock, transaction, transactions
+from triage.core.db.base import limit_connections
 from triage.core.db.locks import LockLostError, advisory_key
 from triage.core.outbox.models import Message
 from triage.people.pool.models import Term
@@ -155,3 +156,22 @@ def test_connections_have_timeouts_which_the_address_may_change(team, database_u
     # Their values read as 0 on a Unix socket.
     ours = "SELECT name FROM pg_settings WHERE source = 'session' AND name ~ '^tcp_'"
     assert len(connection.exec_driver_sql(ours).all()) == 4
+
+
+@needs_postgresql
+def test_more_lock_holders_than_connections_all_get_their_turn(team):
+    def work(name):
+        with app.app_context():
+            start.wait()
+            db.session.scalar(sa.select(Message.id))
+            with (
+                process_lock(name, wait=True),
+                process_lock(f"in {name}", wait=True),
+                transaction(),
+            ):
+                return name
+
+    app, names, start = team.another_process(), list("aaaaaabcdefg"), threading.Barrier(12)
+    limit_connections(app, 4)
+    with ThreadPoolExecutor(12) as threads:
+        assert list(threads.map(work, names, timeout=60)) == names

@@ -10,7 +10,7 @@ import requests
 
 from tests.core.web.test_routes import ANYONE, ROUTES
 from tests.support.benchmarks import report
-from tests.support.process import in_real_time, started
+from tests.support.process import in_real_time, serving
 from tests.support.team import ALICE, BOB
 from tests.support.visitor import session_cookie
 from triage.benchmarks.projects.actions import add_project
@@ -31,9 +31,8 @@ def port(team):
         bugzilla={"webhook_secret": "a-secret-that-Bugzilla-knows"},
         forge={"webhook_secret": "a-secret-that-the-forge-knows"},
     )
-    arguments = ("--config", team.config, "serve", "--port", 0, "--no-jobs")
-    with started(*arguments, until="Listening") as (process, out):
-        yield int(re.search(r":(\d+),", out)[1])
+    with serving(team, "--no-jobs") as (process, port):
+        yield port
     log = "".join(process.log)
     assert (process.returncode, "Traceback" in log) == (0, False), log
 

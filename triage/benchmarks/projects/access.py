@@ -6,7 +6,7 @@ Anonymous users see code diffs and other branches' reports only if its repositor
 from collections.abc import Callable
 
 import sqlalchemy as sa
-from flask import abort, request
+from flask import abort
 from flask_login import current_user
 
 from triage.benchmarks.codediffs.models import StoredCodeDiff
@@ -17,7 +17,7 @@ from triage.benchmarks.projects.actions import find_project
 from triage.benchmarks.projects.systems import system_for_token
 from triage.benchmarks.uploads.queries import find_report
 from triage.core.slots import Slot
-from triage.core.web.access import View, accepts_token, ask_to_sign_in, bearer_token
+from triage.core.web.access import View, accepts_token, ask_to_sign_in, token_owner
 
 # Builds the condition that a commit outside the main branch is in a public repository.
 IS_PUBLIC_COMMIT = Slot[Callable[[Project, sa.SQLColumnExpression[str]], sa.ColumnElement[bool]]]()
@@ -60,8 +60,9 @@ def metric_or_404(project: Project, metric_id: int) -> Metric:
 
 def accepts_system_token(view: View) -> View:
     """Let the view accept a system's token. Other views reject such tokens."""
-    return accepts_token(view, lambda token: getattr(system_for_token(token), "id", None))
+    return accepts_token(view, system_for_token)
 
 
 def current_system() -> System | None:
-    return system_for_token(bearer_token(request))
+    owner = token_owner()
+    return owner if isinstance(owner, System) else None

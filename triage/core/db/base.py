@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, ClassVar, TypeGuard
+from typing import Any, ClassVar, TypeGuard, cast
 
 import sqlalchemy as sa
 from flask import Flask
@@ -68,6 +68,15 @@ def init_db(app: Flask, url: str) -> None:
     db.init_app(app)
     with app.app_context():
         prepare_engine(db.engine)
+
+
+def limit_connections(app: Flask, connections: int) -> None:
+    """Replace the application's idle engine by one with a pool of this size."""
+    url = app.config["SQLALCHEMY_DATABASE_URI"]
+    engine = sa.create_engine(url, **engine_options(url, connections))
+    prepare_engine(engine)
+    with app.app_context():
+        cast(dict[None, sa.Engine], db.engines)[None] = engine
 
 
 def driver_message(error: sa.exc.DBAPIError) -> str:

@@ -11,13 +11,14 @@ import filelock
 import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
+from triage.core.db.pool import ConnectionPool
 from triage.lib.errors import InputError
 
 # How long a writer waits for the write lock.
 WRITE_LOCK_TIMEOUT_SECONDS = 60
 
-# Enough for eight requests, every job, and a connection for each lock, all at once.
-_POOL = {"pool_size": 10, "max_overflow": 20}
+# To PostgreSQL, for each process. They are opened as needed.
+DEFAULT_CONNECTIONS = 16
 _APPLICATION_NAME = "perf-triage"
 
 # Either end gives up on the other after a minute of silence. For the server, that frees the
@@ -37,15 +38,20 @@ _SERVER_OPTIONS = """
 """
 
 
-def engine_options(url: str) -> dict[str, Any]:
+def engine_options(url: str, connections: int = DEFAULT_CONNECTIONS) -> dict[str, Any]:
     # Parameters stay out of errors, since they hold bug text and password hashes.
-    options: dict[str, Any] = {"hide_parameters": True, "pool_pre_ping": True, **_POOL}
+    options: dict[str, Any] = {"hide_parameters": True, "pool_use_lifo": True}
     if url.startswith("sqlite"):
-        return options
+        return options | {"pool_size": connections, "max_overflow": -1}
     if find_spec("psycopg") is None:
         raise InputError("PostgreSQL needs the extra `postgresql`; install Perf Triage with it.")
     given = sa.make_url(url).query
     return options | {
+        "poolclass": ConnectionPool,
+        "pool_size": connections,
+        "max_overflow": 0,
+        "pool_timeout": None,
+        "pool_pre_ping": True,
         "connect_args": {key: value for key, value in _CLIENT_OPTIONS.items() if key not in given},
         # Overrides the server's default: a writer must see what the previous one committed.
         "isolation_level": "READ COMMITTED",

@@ -3,13 +3,14 @@
 import secrets
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import filelock
 import sqlalchemy as sa
 from flask import g
 
 from triage.core.db.base import db
+from triage.core.db.pool import pool_of
 from triage.lib.errors import WorkError
 
 # A lock's session only idles or waits, and the server may be set to time out such sessions.
@@ -66,9 +67,10 @@ def _file_lock(name: str, wait: bool) -> Iterator[bool]:
 @contextmanager
 def _advisory_lock(name: str, wait: bool) -> Iterator[bool]:
     key, session_key = advisory_key(name), secrets.randbits(63)
-    with _lock_session() as session:
+    db.session.rollback()  # An open read would keep a connection, and hold up an upgrade.
+    turn = nullcontext() if _session_keys() else pool_of(db.engine).lock_holders
+    with turn, _lock_session() as session:
         if wait:
-            db.session.rollback()  # An open read would hold up an upgrade for as long as we wait.
             session.execute(sa.select(sa.func.pg_advisory_lock(key)))
         elif not session.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
             yield False

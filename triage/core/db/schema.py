@@ -70,5 +70,6 @@ def refuse_newer_schema() -> None:
 def _revision() -> str | None:
     if (file := sqlite_file(db.engine)) and not file.exists():
         return None
+    db.session.rollback()  # Never wait for a connection while holding one.
     with db.engine.connect() as connection:
         return stored_revision(connection)

@@ -56,6 +56,7 @@ def _seconds_since_last_write(file: Path) -> float:
 
 
 def _try_postgresql() -> None:
+    db.session.rollback()  # Never wait for a connection while holding one.
     with db.engine.connect() as connection:  # It never commits.
         connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
         # Refused by a standby, in read-only mode, and to a user who may only read.

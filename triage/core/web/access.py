@@ -1,7 +1,7 @@
 """Access checks. Unless a view is marked `public`, a page needs a sign-in and the API a token."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from flask import Blueprint, Request, abort, current_app, request
 from flask_login import current_user
@@ -9,8 +9,14 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 API_PREFIX = "/api/v1"
+_OWNER_KEY = "triage.token_owner"
 
 View = TypeVar("View", bound=Callable[..., Any])
+
+
+class TokenOwner(Protocol):
+    @property
+    def id(self) -> int: ...
 
 
 class SignInNeeded(Unauthorized):
@@ -26,23 +32,27 @@ def public(view: View) -> View:
     return view
 
 
-def accepts_token(view: View, find_owner_id: Callable[[str], int | None]) -> View:
+def accepts_token(view: View, find_owner: Callable[[str], TokenOwner | None]) -> View:
     """Open the view to a second kind of bearer token, besides a member's."""
-    vars(view)["find_owner_id"] = find_owner_id
+    vars(view)["find_owner"] = find_owner
     return view
 
 
-def token_owner_id() -> int | None:
-    """Return the id of whoever sent a token that the view accepts through `accepts_token`."""
-    find_owner_id = getattr(current_view(), "find_owner_id", None)
-    return find_owner_id(bearer_token(request)) if find_owner_id else None
+def token_owner() -> TokenOwner | None:
+    """Return whoever sent a token that the view accepts through `accepts_token`."""
+    if not (find_owner := getattr(current_view(), "find_owner", None)):
+        return None
+    if _OWNER_KEY not in request.environ:
+        request.environ[_OWNER_KEY] = find_owner(bearer_token(request))
+    owner: TokenOwner | None = request.environ[_OWNER_KEY]
+    return owner
 
 
 def is_authorized() -> bool:
     """Return whether the request has valid credentials, or its view needs none."""
     view = current_view()
     is_open = view is None or request.endpoint == "static" or getattr(view, "is_public", False)
-    return bool(is_open or current_user.is_authenticated or token_owner_id())
+    return bool(is_open or current_user.is_authenticated or token_owner())
 
 
 def abort_unless_role(role: str) -> None:

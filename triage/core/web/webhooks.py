@@ -12,5 +12,5 @@ def plain_reply(status: int, text: str) -> Response:
 
 
 def is_within_event_limit() -> bool:
-    """Count one event. All webhooks of a process share the limit."""
-    return request_counter().allows("webhooks", EVENTS_A_MINUTE, across_processes=False)
+    """Count one event. All webhooks share the limit."""
+    return request_counter().allows("webhooks", EVENTS_A_MINUTE)

@@ -1,110 +1,69 @@
-"""Runs the server until Ctrl-C or SIGTERM, then shuts down gracefully."""
+"""Serves the pages in this process, with uvicorn."""
 
-import logging
-import os
-import signal
+import gc
+import resource
 import socket
-import sys
-import threading
-import time
-from functools import partial
-from typing import Any, NoReturn
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
+import uvicorn
 from flask import Flask
-from waitress import wasyncore
-from waitress.channel import HTTPChannel
-from waitress.server import create_server
+from sqlalchemy.orm import configure_mappers
 
-from triage.core.settings import AppSettings, current_settings
-from triage.core.web.request_limits import body_limit_for
-from triage.core.web.security import MAX_REQUEST_BYTES
-from triage.lib.errors import WorkError
-from triage.lib.stopping import begin_stopping, is_stopping
-from triage.operations.serving.waitress_limits import limiting_channel
+from triage.lib.stopping import is_stopping
+from triage.operations.serving.asgi import AsgiAdapter
+from triage.operations.serving.connections import IDLE_SECONDS, MAX_CONNECTIONS, Connection
+from triage.operations.serving.listeners import BACKLOG
 
-log = logging.getLogger(__name__)
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_POLL_SECONDS = 0.2
+# Room for every connection with a temporary file, and for a burst of new ones.
+_OPEN_FILES = 2 * MAX_CONNECTIONS + 2 * BACKLOG
 
 
-def prepare_to_run() -> None:
-    """Make SIGTERM raise KeyboardInterrupt, as Ctrl-C does, until `stop_on_signal` is called."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def prepare_to_fork(app: Flask) -> None:
+    """Do once what each worker would do on its first requests, so that they share the memory."""
+    for name in app.jinja_env.list_templates(["html"]):
+        app.jinja_env.get_template(name)
+    app.url_map.update()
+    configure_mappers()
+    gc.freeze()  # A garbage collection would write to every object, and so copy it.
 
 
-def stop_on_signal() -> None:
-    """Make the first signal start a graceful shutdown, and the second kill the process."""
-
-    def on_signal(*_details: object) -> None:
-        begin_stopping()
-        for number in _SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
-
-    for number in _SIGNALS:
-        signal.signal(number, on_signal)
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise_listen_error(host, port, error)
-
-
-def raise_listen_error(host: str, port: int, error: OSError) -> NoReturn:
-    cause = (error.strerror or str(error)).partition(" (")[0]
-    raise WorkError(f"Cannot listen on {host}:{port}: {cause}. Choose another with --port.")
-
-
-def serve_pages(app: Flask, listener: socket.socket) -> None:
-    """Serve until a signal. Waitress's own `run` would drop the responses that are in progress."""
-    sockets: dict[int, Any] = {}
-    server: Any = create_server(
-        app,
-        sockets,
-        sockets=[listener],
-        threads=8,
-        ident=None,
-        # The application sets each request's limit. Anonymous requests never reach the disk.
-        max_request_body_size=sys.maxsize,
-        inbuf_overflow=2 * MAX_REQUEST_BYTES,
-        clear_untrusted_proxy_headers=False,  # The application applies `app.proxies`.
+def serve_pages(
+    app: Flask, listener: socket.socket, on_signal: Callable[[], None] = lambda: None
+) -> None:
+    """Serve until a signal, and then until the requests under way are answered."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+    config = uvicorn.Config(
+        AsgiAdapter(app),
+        http=Connection,
+        loop="uvloop",
+        ws="none",
+        lifespan="off",
+        backlog=BACKLOG,
+        timeout_keep_alive=IDLE_SECONDS,
+        server_header=False,
+        # The application logs requests, and applies `app.proxies`.
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        workers=1,  # Or it reads WEB_CONCURRENCY.
     )
-    server.channel_class = limiting_channel(partial(body_limit_for, app))
-    while not is_stopping():
-        wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
-    start_shutdown_timer(app)
-    wasyncore.dispatcher.close(server)  # Only the listener; threads still need the trigger.
-    while server.active_channels:
-        wasyncore.loop(_POLL_SECONDS, map=sockets, count=1)
-        for channel in filter(_is_idle, list(server.active_channels.values())):
-            channel.handle_close()
-    server.task_dispatcher.shutdown()
-    wasyncore.close_all(sockets)
+    _Server(config, on_signal).run([listener])
 
 
-def wait_for_signal() -> None:
-    while not is_stopping():
-        time.sleep(_POLL_SECONDS)
+class _Server(uvicorn.Server):
+    """Leaves the signals to `signals.py`."""
 
+    def __init__(self, config: uvicorn.Config, on_signal: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._on_signal = on_signal
 
-def start_shutdown_timer(app: Flask) -> None:
-    with app.app_context():
-        seconds = current_settings(AppSettings).shutdown_seconds
-    log.info("Stopping: running work has %g seconds to finish.", seconds)
-    timer = threading.Timer(seconds, _give_up)
-    timer.daemon = True
-    timer.start()
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        return nullcontext()
 
-
-def _is_idle(channel: HTTPChannel) -> bool:
-    """Return whether the connection is not receiving, handling or answering a request."""
-    return not (channel.request or channel.requests or channel.total_outbufs_len)
-
-
-def _give_up() -> None:
-    # As safe as `kill -9`. An ordinary exit would wait for the thread that hangs.
-    log.warning("Stopped with work unfinished, which the next start resumes.")
-    os._exit(0)
+    async def on_tick(self, counter: int) -> bool:
+        if is_stopping():
+            self._on_signal()
+            return True
+        return await super().on_tick(counter)

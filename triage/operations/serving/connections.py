@@ -1,0 +1,113 @@
+"""The limits on connections that uvicorn has no setting for: their number, silence and headers."""
+
+import asyncio
+from typing import cast
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+MAX_CONNECTIONS = 1000
+IDLE_SECONDS = 120
+
+# Both are far above the application's limits, which it reports with a proper page.
+_MAX_HEAD_BYTES = 1 << 18
+_KEPT_URL_BYTES = 60_000  # The parser fails on a much longer one.
+_MAX_PIPELINED_REQUESTS = 1000
+
+
+class Connection(HttpToolsProtocol):
+    _active_at = 0.0
+    _head_bytes = 0
+    _is_receiving = False
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._active_at = self.loop.time()
+        self._idle_check = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
+        if len(self.connections) > MAX_CONNECTIONS:
+            # Refusing the new one would let idle connections shut everybody out.
+            longest_idle = min(cast(set[Connection], self.connections), key=Connection._idle_since)
+            self.connections.discard(longest_idle)
+            longest_idle.transport.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._idle_check.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._active_at = self.loop.time()
+        self._head_bytes += len(data)
+        self._unset_keepalive_if_required()
+        try:
+            while data:
+                data = self._parse(data)
+        except HttpParserError:
+            self.send_400_response("The request is not valid HTTP.")
+        else:
+            if self._head_bytes > _MAX_HEAD_BYTES:
+                self.send_400_response(f"The URL and headers are over {_MAX_HEAD_BYTES:,} bytes.")
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """Still answer a client that closed its sending side after a whole request."""
+        self.shutdown()
+        return not self._is_receiving
+
+    def resume_writing(self) -> None:
+        self._active_at = self.loop.time()
+        super().resume_writing()
+
+    def on_response_complete(self) -> None:
+        self._active_at = self.loop.time()
+        super().on_response_complete()
+
+    def on_url(self, url: bytes) -> None:
+        super().on_url(url[: _KEPT_URL_BYTES - len(self.url)])
+
+    def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
+        if len(self.pipeline) >= _MAX_PIPELINED_REQUESTS:
+            raise HttpParserError
+        self._head_bytes, self._is_receiving = 0, True
+        super().on_headers_complete()
+        self.headers = []  # A chunked body's trailers must not join the request's headers.
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
+        self._head_bytes, self._is_receiving = 0, False
+        super().on_message_complete()
+
+    def _parse(self, data: bytes) -> bytes:
+        """Return what must be parsed again: a request without its `Upgrade` header.
+
+        Java's client and `curl --http2` offer an upgrade, after which the parser skips the body.
+        """
+        try:
+            self.parser.feed_data(data)
+        except HttpParserUpgrade as upgrade:
+            method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+            if method == b"CONNECT":
+                raise HttpParserError from None
+            self.parser = HttpRequestParser(self)
+            lines = [b"%s %s HTTP/%s" % (method, self.url, version)]
+            lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+            return b"\r\n".join([*lines, b"", data[upgrade.args[0] :]])
+        return b""
+
+    def _idle_since(self) -> float:
+        """Return since when we have been waiting for the client."""
+        is_our_turn = self.cycle and not (
+            self._is_receiving or self.cycle.response_complete or self.flow.write_paused
+        )
+        return self.loop.time() if is_our_turn else self._active_at
+
+    def _close_if_idle(self) -> None:
+        if (seconds_left := self._idle_since() + IDLE_SECONDS - self.loop.time()) > 0:
+            self._idle_check = self.loop.call_later(seconds_left, self._close_if_idle)
+        else:
+            self.transport.abort()
