@@ -152,9 +152,10 @@ def test_a_burst_waits_for_few_connections_and_writers_leave_some_to_readers(tea
         return requests.post(url, json={"reason": "Late"}, headers=headers, timeout=60).status_code
 
     def count(condition):
-        query = f"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND {condition}"
+        where = f"datname = current_database() AND {condition}"
+        query = sa.select(sa.func.count()).select_from(sa.table("pg_stat_activity"))
         with db.engine.connect() as connection:
-            return connection.exec_driver_sql(query).scalar()
+            return connection.scalar(query.where(sa.text(where)))
 
     token = team.run("token", "create", CORY).stdout.strip()
     bearer = f"Bearer {token}"

@@ -1,10 +1,11 @@
 """The limits on connections that uvicorn has no setting for: their number, silence and headers."""
 
 import asyncio
-from typing import cast
+import time
+from typing import Any, cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 MAX_CONNECTIONS = 1000
 IDLE_SECONDS = 120
@@ -18,11 +19,13 @@ _MAX_PIPELINED_REQUESTS = 1000
 class Connection(HttpToolsProtocol):
     _active_at = 0.0
     _head_bytes = 0
+    _unsent_bytes = 0
     _is_receiving = False
+    _running: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._active_at = self.loop.time()
+        self._active_at = time.monotonic()
         self._idle_check = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
         if len(self.connections) > MAX_CONNECTIONS:
             # Refusing the new one would let idle connections shut everybody out.
@@ -32,10 +35,12 @@ class Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._idle_check.cancel()
+        if self._running:  # Of pipelined requests, uvicorn tells only the last.
+            self._running.disconnected = True
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._active_at = self.loop.time()
+        self._active_at = time.monotonic()
         self._head_bytes += len(data)
         self._unset_keepalive_if_required()
         try:
@@ -53,11 +58,11 @@ class Connection(HttpToolsProtocol):
         return not self._is_receiving
 
     def resume_writing(self) -> None:
-        self._active_at = self.loop.time()
+        self._active_at = time.monotonic()
         super().resume_writing()
 
     def on_response_complete(self) -> None:
-        self._active_at = self.loop.time()
+        self._active_at = time.monotonic()
         super().on_response_complete()
 
     def on_url(self, url: bytes) -> None:
@@ -82,6 +87,10 @@ class Connection(HttpToolsProtocol):
         self._head_bytes, self._is_receiving = 0, False
         super().on_message_complete()
 
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._running = cycle
+        super()._start_asgi_task(cycle, app)
+
     def _parse(self, data: bytes) -> bytes:
         """Return what must be parsed again: a request without its `Upgrade` header.
 
@@ -104,10 +113,12 @@ class Connection(HttpToolsProtocol):
         is_our_turn = self.cycle and not (
             self._is_receiving or self.cycle.response_complete or self.flow.write_paused
         )
-        return self.loop.time() if is_our_turn else self._active_at
+        return time.monotonic() if is_our_turn else self._active_at
 
     def _close_if_idle(self) -> None:
-        if (seconds_left := self._idle_since() + IDLE_SECONDS - self.loop.time()) > 0:
+        if (unsent := self.transport.get_write_buffer_size()) != self._unsent_bytes:
+            self._unsent_bytes, self._active_at = unsent, time.monotonic()  # A slow download.
+        if (seconds_left := self._idle_since() + IDLE_SECONDS - time.monotonic()) > 0:
             self._idle_check = self.loop.call_later(seconds_left, self._close_if_idle)
         else:
             self.transport.abort()
