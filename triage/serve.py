@@ -1,8 +1,6 @@
 """The `serve` and `worker` commands, which run the web server and the scheduled jobs."""
 
-import os
 import socket
-import sys
 from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
@@ -21,7 +19,7 @@ from triage.lib.errors import InputError
 from triage.lib.output import say
 from triage.operations.monitoring import request_metrics
 from triage.operations.serving.listeners import listen
-from triage.operations.serving.processes import Children
+from triage.operations.serving.processes import Children, default_workers
 from triage.operations.serving.server import prepare_to_fork, serve_pages
 from triage.operations.serving.signals import (
     prepare_to_run,
@@ -33,7 +31,6 @@ from triage.operations.serving.signals import (
 PORT = click.IntRange(0, 65_535)
 MAX_WORKERS = 64
 
-_FEWEST_DEFAULT_WORKERS, _MOST_DEFAULT_WORKERS = 2, 4
 # The workers share these connections to PostgreSQL. The jobs have the default number besides.
 _CONNECTIONS_OF_WORKERS = 24
 _FEWEST_CONNECTIONS = 4
@@ -57,7 +54,7 @@ def serve(host: str, port: int | None, workers: int | None, no_jobs: bool) -> No
         raise InputError("app.secret_key is still the example's; set it to a long random text.")
     if port is None:
         port = urlsplit(settings.base_url).port or 5000
-    workers = workers or _default_workers()
+    workers = workers or default_workers()
     with listen(host, port, workers) as listeners:
         tasks: dict[str, Callable[[], None]] = {
             f"page worker {index + 1}": partial(_run_pages, app, listeners, index)
@@ -82,11 +79,6 @@ def worker() -> None:
         say("Running the schedule. Ctrl-C stops it.")
         wait_for_signal()
         start_shutdown_timer(settings.shutdown_seconds)
-
-
-def _default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(max(cores, _FEWEST_DEFAULT_WORKERS), _MOST_DEFAULT_WORKERS)
 
 
 def _run_pages(app: Flask, listeners: list[socket.socket], index: int) -> None:

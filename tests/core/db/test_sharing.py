@@ -16,7 +16,7 @@ from tests.support.team import ALICE, BOB, ONE_BUG
 from tests.support.waiting import eventually
 from triage.cases.sync.service import deliver_due_writes
 from triage.core.db import db, process_lock, transaction, transactions
-from triage.core.db.base import limit_connections
+from triage.core.db.base import app_context, limit_connections
 from triage.core.db.locks import LockLostError, advisory_key
 from triage.core.outbox.models import Message
 from triage.people.pool.models import Term
@@ -173,5 +173,5 @@ def test_more_lock_holders_than_connections_all_get_their_turn(team):
 
     app, names, start = team.another_process(), list("aaaaaabcdefg"), threading.Barrier(12)
     limit_connections(app, 4)
-    with ThreadPoolExecutor(12) as threads:
+    with app_context(app), ThreadPoolExecutor(12) as threads:
         assert list(threads.map(work, names, timeout=60)) == names

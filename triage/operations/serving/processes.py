@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -14,6 +15,13 @@ from triage.lib.stopping import begin_stopping, is_stopping
 from triage.operations.serving.signals import POLL_SECONDS, STOP_SIGNALS, start_shutdown_timer
 
 log = logging.getLogger(__name__)
+
+
+def default_workers() -> int:
+    """Return one for each core that this process may use, from 2 to 4."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # More would each have too few of the connections to PostgreSQL.
+    return min(max(cores, 2), 4)
 
 
 class Children:
