@@ -1,9 +1,12 @@
 import pytest
 
-from tests.support.database import SERVER, everything_stored, needs_postgresql
+from tests.support.benchmarks import report
+from tests.support.database import SERVER, everything_stored, needs_postgresql, statements_run
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB
 from tests.support.visitor import Visitor
+from triage.benchmarks.projects.actions import add_project
+from triage.benchmarks.projects.systems import register_system
 from triage.core.web import request_counter
 
 pytestmark = pytest.mark.postgresql
@@ -65,6 +68,15 @@ def test_a_process_that_cannot_open_the_shared_counts_limits_alone(team, monkeyp
     monkeypatch.setattr(request_counter.RequestCounter, "_path", lambda _: team.folder / "no" / "x")
     team.configure(app={"public_requests_per_minute": 2})
     assert statuses(team.another_process().test_client(), ["192.0.2.1"] * 3) == [200, 200, 429]
+
+
+def test_a_systems_token_is_looked_up_once(team):
+    add_project("app")
+    system = Program(team, token=register_system("app", "linux"))
+    with system.client.application.app_context(), statements_run() as statements:
+        target = "/reports?project=app&system=linux&commit=abc"
+        assert system.call(target, "POST", data=report(startup=1)).status_code == 200
+    assert sum("system.token_hash =" in statement for statement in statements) == 1
 
 
 def test_a_forwarded_address_counts_only_as_far_as_there_are_proxies(team):

@@ -167,3 +167,15 @@ def test_a_refused_client_that_asked_to_close_may_send_everything_first(connect,
     head = b"POST /echo HTTP/1.1\r\nConnection: close\r\nContent-Length: 20000000\r\n\r\n"
     app.config["MAX_CONTENT_LENGTH"] = 1_000_000
     assert read(connect(head + bytes(20_000_000)))[0] == 413
+
+
+def test_a_large_form_waits_for_room_and_a_small_one_does_not(connect):
+    head = b"POST /echo HTTP/1.1\r\nContent-Length: 900000\r\n\r\n"
+    stalled = [connect(head + bytes(100_000)) for _ in range(asgi._LARGE_FORMS_AT_ONCE)]
+    assert requests.post(f"{connect.url}/echo", "a", timeout=30).ok
+    with ThreadPoolExecutor(1) as thread:
+        large = thread.submit(requests.post, f"{connect.url}/echo", "a" * 900_000, timeout=30)
+        with pytest.raises(TimeoutError):
+            large.result(0.5)
+        stalled[0].close()
+        assert len(large.result().json()["body"]) == 900_000

@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import tempfile
 import uuid
 from collections import Counter
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -42,6 +44,8 @@ def new_database(folder, original=None, *, kind=None):
             yield url.set(database=name).render_as_string(hide_password=False)
         finally:
             connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+            for counts in Path(tempfile.gettempdir()).glob(f"perf-triage-{name}-*.requests"):
+                counts.unlink()
 
 
 def everything_stored():

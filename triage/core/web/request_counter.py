@@ -12,10 +12,12 @@ import secrets
 import tempfile
 import threading
 import weakref
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import quote
 
 from sqlalchemy.exc import DBAPIError
 
@@ -31,9 +33,9 @@ log = logging.getLogger(__name__)
 # Per machine and minute. Any further IP addresses share one count.
 MAX_CALLERS = 10_000
 _REPORTS_PER_LIMIT = 10
-# For these callers, and for the members and systems besides, each with two entries.
-_SLOTS = 1 << 16
-_KEY_BYTES = 24
+# For these callers and the members and systems, and for other machines' counts of the busy ones.
+_SLOTS = 1 << 15
+_KEY_BYTES = 12
 _MINUTE, _MACHINE, _CALLERS = b"minute", b"machine", b"callers"
 
 # A file's lock belongs to the whole process, so it does not keep threads apart.
@@ -98,6 +100,8 @@ class RequestCounter:
         try:
             file = os.open(self._path(), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
             weakref.finalize(self, os.close, file)
+            if os.fstat(file).st_uid != os.geteuid():
+                raise PermissionError("The file of the counts belongs to another user.")
             _fill(file, SharedTable.size_of(_SLOTS, _KEY_BYTES))
             table = SharedTable(_SLOTS, _KEY_BYTES, file)
         except (OSError, ValueError) as error:
@@ -110,12 +114,13 @@ class RequestCounter:
     def _path(self) -> Path:
         if database := sqlite_file(db.engine):
             return Path(f"{database}.requests")
-        name = self._hash(f"{os.getuid()} {self._database_url}").decode()
-        return Path(tempfile.gettempdir(), f"perf-triage-{name}.requests")
+        name = f"{db.engine.url.database}-{self._hash(self._database_url).decode()}"
+        return Path(tempfile.gettempdir(), f"perf-triage-{quote(name, safe='')}.requests")
 
     def _hash(self, text: str) -> bytes:
         """Hash with the secret key, because the text may be an IP address."""
-        return hashlib.blake2s(text.encode(), key=self._secret, digest_size=10).hexdigest().encode()
+        digest = hashlib.blake2s(text.encode(), key=self._secret, digest_size=8).digest()
+        return b64encode(digest).rstrip(b"=")
 
 
 def _fill(file: int, size: int) -> None:

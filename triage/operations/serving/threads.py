@@ -1,6 +1,7 @@
 """The threads in which a worker runs the application."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -11,12 +12,14 @@ T = TypeVar("T")
 _THREADS = 32
 # Threads that compute at the same time only slow each other, by passing the GIL around.
 _RUNNING_AT_ONCE = 1
-# A call that takes longer is probably waiting, so the next one starts beside it.
-_TURN_SECONDS = 0.02
+# A call's turn ends after a tick in which the process was mostly idle, or after the last tick.
+_TICK_SECONDS = 0.005
+_BUSY_SHARE = 0.25
+_TICKS_PER_TURN = 10
 
 
 class Threads:
-    """Runs calls in order of arrival: quick ones one after another, slow ones side by side."""
+    """Runs calls in turn. The next starts early only beside one that waits, or takes long."""
 
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(_THREADS)
@@ -25,5 +28,9 @@ class Threads:
     async def run(self, function: Callable[..., T], *arguments: object) -> T:
         async with self._turns:
             result = asyncio.wrap_future(self._executor.submit(function, *arguments))
-            await asyncio.wait([result], timeout=_TURN_SECONDS)
+            for _ in range(_TICKS_PER_TURN):
+                used = time.process_time()
+                await asyncio.wait([result], timeout=_TICK_SECONDS)
+                if result.done() or time.process_time() - used < _TICK_SECONDS * _BUSY_SHARE:
+                    break
         return await result
