@@ -10,6 +10,7 @@ from tests.support.evidence import SLOW_PARSER, attach, run_jobs, standing
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY
 from tests.support.visitor import Visitor
+from triage.core.db import db
 from triage.evidence.profiles import store
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -66,6 +67,16 @@ def test_an_analysis_cannot_rest_on_another_bugs_profile(team, bug):
     page = page.submit("Submit analysis", **fields, profile=store.profiles_of(other)[0].id)
     assert "belongs to another bug" in page.text_of("#basis")
     assert team.state(bug) == ("assigned", ALICE)
+
+
+def test_a_download_keeps_no_connection_while_the_client_reads(team, bug):
+    alice = Visitor(team, ALICE)
+    upload(alice, bug)
+    with alice.client.application.app_context():
+        pool = db.engine.pool
+    address = f"http://127.0.0.1:5000/profiles/{store.profiles_of(bug)[0].id}/file"
+    with alice.client.get(address) as download:
+        assert [pool.checkedout() for _chunk in download.response] == [0]
 
 
 def test_an_upload_is_read_by_the_job_and_removed_only_by_its_owner_or_an_admin(team, bug):
