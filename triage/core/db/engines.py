@@ -50,7 +50,7 @@ def engine_options(url: str, connections: int = DEFAULT_CONNECTIONS) -> dict[str
         "poolclass": ConnectionPool,
         "pool_size": connections,
         "max_overflow": 0,
-        "pool_timeout": None,
+        "pool_timeout": 1,  # Then it tries again.
         "pool_pre_ping": True,
         "connect_args": {key: value for key, value in _CLIENT_OPTIONS.items() if key not in given},
         # Overrides the server's default: a writer must see what the previous one committed.

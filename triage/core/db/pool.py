@@ -1,4 +1,4 @@
-"""The pool of connections to PostgreSQL, in which a thread waits its turn and never fails.
+"""The pool of connections to PostgreSQL, in which a thread waits for as long as it takes.
 
 Three rules keep that wait short, and rule out a deadlock:
 
@@ -7,6 +7,7 @@ Three rules keep that wait short, and rule out a deadlock:
 - Writers may wait long for a lock, so they leave some connections to the readers.
 """
 
+from contextlib import suppress
 from threading import Semaphore
 from typing import Any, cast
 
@@ -20,6 +21,12 @@ class ConnectionPool(sa.QueuePool):
         super().__init__(creator, **options)
         self.lock_holders = Semaphore((self.size() - 1) // 2)
         self.writers = Semaphore(self.size() - _LEFT_TO_READERS)
+
+    def connect(self) -> sa.PoolProxiedConnection:
+        # Not one endless wait: the place of a connection that fails to open wakes nobody.
+        while True:
+            with suppress(sa.exc.TimeoutError):
+                return super().connect()
 
 
 def pool_of(engine: sa.Engine) -> ConnectionPool:

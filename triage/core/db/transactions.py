@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import sqlalchemy as sa
 
 from triage.core.db.base import db
 from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file
 from triage.core.db.locks import advisory_key, require_held_locks
+from triage.core.db.pool import pool_of
 from triage.core.db.revisions import require_unchanged_schema
 from triage.lib.errors import StaleError
 
@@ -39,16 +40,17 @@ def transaction(*locks: str) -> Iterator[None]:
 def dry_run_transaction(*locks: str) -> Iterator[None]:
     """Run a transaction, with any nested ones, and roll it back."""
     db.session.rollback()  # Ends any open read, which could not become a write.
-    db.session.info["writing"] = True
-    try:
-        connection = db.session.connection(execution_options={"writing": True})
-        _take_write_locks(connection, locks)
-        require_held_locks(connection)
-        require_unchanged_schema(connection)
-        yield
-    finally:
-        db.session.info["writing"] = False
-        db.session.rollback()
+    with nullcontext() if sqlite_file(db.engine) else pool_of(db.engine).writers:
+        db.session.info["writing"] = True
+        try:
+            connection = db.session.connection(execution_options={"writing": True})
+            _take_write_locks(connection, locks)
+            require_held_locks(connection)
+            require_unchanged_schema(connection)
+            yield
+        finally:
+            db.session.info["writing"] = False
+            db.session.rollback()
 
 
 @contextmanager
