@@ -10,8 +10,8 @@ T = TypeVar("T")
 
 # Enough that some are free while others wait for heavy work or a lock.
 _THREADS = 32
-# Threads that compute at the same time only slow each other, by passing the GIL around.
-_RUNNING_AT_ONCE = 1
+# More slow each other, by passing the GIL around. One alone would idle between two calls.
+_RUNNING_AT_ONCE = 2
 # A call's turn ends after a tick in which the process was mostly idle, or after the last tick.
 _TICK_SECONDS = 0.005
 _BUSY_SHARE = 0.25
@@ -19,7 +19,7 @@ _TICKS_PER_TURN = 10
 
 
 class Threads:
-    """Runs calls in turn. The next starts early only beside one that waits, or takes long."""
+    """Runs a few calls at a time, in order. One that waits or takes long gives up its turn."""
 
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(_THREADS)
