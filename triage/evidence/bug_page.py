@@ -11,6 +11,7 @@ from flask import Response, abort, get_template_attribute, stream_with_context
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Case
+from triage.core.db import db
 from triage.core.db.queries import fetch
 from triage.core.web.downloads import attachment
 from triage.evidence.hints.models import HintedBug

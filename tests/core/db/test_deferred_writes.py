@@ -50,7 +50,6 @@ def transactions_begun(monkeypatch):
 
 @pytest.mark.slow
 def test_every_page_opens_while_the_write_lock_is_held(team, mailbox, caplog, transactions_begun):
-    team.configure(app={"page_requests_per_minute": 10**5, "api_requests_per_minute": 10**5})
     bugs = [team.assigned_bug(), team.analyzed_bug()]
     start_meeting(require_member(TESS))
     onlooker = Onlooker(team, mailbox, None, caplog)
