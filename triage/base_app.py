@@ -23,6 +23,7 @@ SLOTS = {
     "is_hidden_bug": "triage.cases.queries:is_hidden_bug",
     "extra_fields": "triage.cases.schemes.current_scheme:scheme_fields",
     "evidence": "triage.evidence.bug_page:evidence_of",
+    "has_alerts": "triage.benchmarks.alerts.queries:BUG_HAS_ALERTS",
     "link_evidence": "triage.evidence.bug_page:link_evidence",
     "after_sync": "triage.benchmarks.alerts.linking:look_up_links_now",
     "after_upload": "triage.pulls.housekeeping:publish_code_diff",

@@ -1,7 +1,5 @@
 """The pages "My queue" and of one bug. Its blueprint also has the routes of `lists/views.py`."""
 
-from contextlib import suppress
-
 from flask import (
     Blueprint,
     redirect,
@@ -9,10 +7,8 @@ from flask import (
     url_for,
 )
 from flask.typing import ResponseReturnValue
-from sqlalchemy.exc import OperationalError
 
-from triage.cases.analysis import drafts
-from triage.cases.bug_page import case_or_404, render_bug_page
+from triage.cases.bug_page import open_bug_page
 from triage.cases.lists.forms import case_filter_form
 from triage.cases.lists.views import export, index
 from triage.cases.queue_page import load_queue
@@ -45,9 +41,4 @@ def home() -> ResponseReturnValue:
 
 @blueprint.get("/bugs/<int:bug_id>")
 def detail(bug_id: int) -> ResponseReturnValue:
-    case = case_or_404(bug_id)
-    page = render_bug_page(case)
-    if case.profiler == current_member():
-        with suppress(OperationalError):  # On a full disk, the page can still be read.
-            drafts.mark_read(case, current_member())
-    return page
+    return open_bug_page(bug_id)

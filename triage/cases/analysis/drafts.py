@@ -7,10 +7,13 @@ import sqlalchemy as sa
 
 from triage.cases.analysis.models import Analysis, AnalysisDraft, ReadMarker, TimeSpent
 from triage.cases.guards import require_own_case
-from triage.cases.models import Assignment, Case, Event
+from triage.cases.locks import case_lock
+from triage.cases.models import Assignment
 from triage.cases.queries import require_case
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.deferred_writes import write_soon
+from triage.core.db.queries import fetch
 from triage.core.db.transactions import version_of
 from triage.lib.errors import InputError, StaleError
 from triage.lib.text import printable, shorten
@@ -28,6 +31,20 @@ _DURATION = re.compile(
 )
 
 
+def _is_of_member_and_bug(model: type[Assignment | TimeSpent]) -> sa.ColumnElement[bool]:
+    # Adding 0 makes SQLite search by the bug, and not through all that the member ever did.
+    is_own = model.member_id + 0 == sa.bindparam("member_id")
+    return is_own & (model.bug_id == sa.bindparam("bug_id"))
+
+
+WAS_EVER_ASSIGNED = sa.exists().where(_is_of_member_and_bug(Assignment))
+MINUTES_SPENT = (
+    sa.select(sa.func.coalesce(sa.func.sum(TimeSpent.minutes), 0))
+    .where(_is_of_member_and_bug(TimeSpent))
+    .scalar_subquery()
+)
+
+
 def save_draft(
     bug_id: int, member: Member, fields: Mapping[str, str], seen: str | None = None
 ) -> str:
@@ -36,7 +53,7 @@ def save_draft(
         raise InputError(
             f"A draft holds up to {MAX_DRAFT_LENGTH:,} characters.", field="next_steps"
         )
-    with transaction():
+    with transaction(case_lock(bug_id)):
         if require_case(bug_id).bug is None or not was_ever_assigned(bug_id, member):
             require_own_case(bug_id, member, "worked on", None)
         require_current_draft(bug_id, member, fields, seen)
@@ -50,9 +67,14 @@ def save_draft(
 def draft_version(bug_id: int, member: Member) -> str:
     """Return the draft's version. Submitting an analysis replaces the draft, so changes it too."""
     if draft := find_draft(bug_id, member):
-        return version_of(draft.fields)
+        return version_from(draft.fields, None)
     by_member = (Analysis.bug_id == bug_id) & (Analysis.author == member)
-    return version_of(db.session.scalar(sa.select(sa.func.max(Analysis.id)).where(by_member)))
+    last_analysis = sa.select(sa.func.max(Analysis.id)).where(by_member)
+    return version_from(None, db.session.scalar(last_analysis))
+
+
+def version_from(fields: Mapping[str, str] | None, last_own_analysis_id: int | None) -> str:
+    return version_of(last_own_analysis_id if fields is None else fields)
 
 
 def require_current_draft(
@@ -98,22 +120,24 @@ def draft_fields(analysis: Analysis) -> dict[str, str]:
     }
 
 
-def mark_read(case: Case, member: Member) -> None:
-    """Mark the bug as read. Writes only on a change, so that most page views take no write lock."""
-    numbers = [comment.number for comment in case.bug.comments] if case.bug else []
-    last_event = sa.select(sa.func.max(Event.id)).where(Event.bug_id == case.bug_id)
-    key = {"member_id": member.id, "bug_id": case.bug_id}
-    reached = max(numbers, default=0), db.session.scalar(last_event) or 0
-    marker = db.session.get(ReadMarker, key)
-    if marker is None or (marker.last_comment, marker.last_event_id) != reached:
-        with transaction():
-            db.session.merge(ReadMarker(**key, last_comment=reached[0], last_event_id=reached[1]))
+def store_read_marker(member_id: int, bug_id: int, last_comment: int, last_event_id: int) -> None:
+    """Note what a page showed, without waiting. Whatever came after it stays unread."""
+
+    def write() -> None:
+        key = {"member_id": member_id, "bug_id": bug_id}
+        marker = db.session.get(ReadMarker, key) or ReadMarker(**key)
+        # A later look may have been stored first.
+        marker.last_comment = max(marker.last_comment or 0, last_comment)
+        marker.last_event_id = max(marker.last_event_id or 0, last_event_id)
+        db.session.add(marker)
+
+    write_soon(f"look {member_id} {bug_id}", write, f"looks {member_id}")
 
 
 def log_time(bug_id: int, member: Member, duration: str) -> None:
     """Log time on a bug that is or was assigned to the member."""
     minutes = parse_minutes(duration)
-    with transaction():
+    with transaction(case_lock(bug_id)):
         require_case(bug_id)
         if not was_ever_assigned(bug_id, member):
             raise InputError(f"Bug {bug_id} was never assigned to {member.name}.")
@@ -123,13 +147,11 @@ def log_time(bug_id: int, member: Member, duration: str) -> None:
 
 
 def was_ever_assigned(bug_id: int, member: Member) -> bool:
-    by_member = sa.exists().where(Assignment.bug_id == bug_id, Assignment.member_id == member.id)
-    return bool(db.session.scalar(sa.select(by_member)))
+    return bool(fetch(sa.select(WAS_EVER_ASSIGNED), bug_id=bug_id, member_id=member.id).scalar())
 
 
 def minutes_spent(bug_id: int, member: Member) -> int:
-    total = sa.select(sa.func.sum(TimeSpent.minutes)).filter_by(bug_id=bug_id, member_id=member.id)
-    return db.session.scalar(total) or 0
+    return int(fetch(sa.select(MINUTES_SPENT), bug_id=bug_id, member_id=member.id).scalar_one())
 
 
 def parse_minutes(text: str) -> int:

@@ -9,8 +9,9 @@ from triage.lib.errors import InputError, WorkError
 
 VERSION_TABLE = "alembic_version"
 
+SELECT_REVISION = "SELECT version_num FROM alembic_version"
+
 _MIGRATIONS = Path(__file__).parents[2] / "migrations"
-_VERSION = sa.select(sa.table(VERSION_TABLE, sa.column("version_num")))
 
 
 class SchemaChangedError(WorkError):
@@ -31,7 +32,7 @@ def latest_revision() -> str:
 def stored_revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table(VERSION_TABLE):
         return None
-    revision: str | None = connection.execute(_VERSION).scalar_one_or_none()
+    revision: str | None = connection.exec_driver_sql(SELECT_REVISION).scalar_one_or_none()
     return revision
 
 
@@ -40,8 +41,8 @@ def require_known_revision(revision: str | None) -> None:
         raise InputError("The database is from a newer version; upgrade Perf Triage to use it.")
 
 
-def require_unchanged_schema(connection: sa.Connection) -> None:
-    if connection.scalar(_VERSION) != latest_revision():
+def require_unchanged_schema(revision: str | None) -> None:
+    if revision != latest_revision():
         raise SchemaChangedError(
             "The database belongs to another version of Perf Triage, so this process changes "
             "nothing. Run `triage init` with the newer version, and restart with that."

@@ -20,8 +20,8 @@ ITERATION_LENGTH = timedelta(weeks=12)
 MAX_NAME_LENGTH = 100
 MAX_RELEASES_LENGTH = 200
 
-_OPEN_TERM = sa.select(Term.id).where(
-    Term.member_id == sa.bindparam("member"), Term.ended_at.is_(None)
+OPEN_TERM = sa.select(Term.id).where(
+    Term.member_id == sa.bindparam("member_id"), Term.ended_at.is_(None)
 )
 _OPEN_TERMS = sa.select(Term).where(Term.ended_at.is_(None)).order_by(Term.member_id)
 _CURRENT_ITERATION = sa.select(Iteration).order_by(Iteration.id.desc()).limit(1)
@@ -61,7 +61,7 @@ def is_in_pool(member: Member) -> bool:
         return False
     # Terms are written when they start or end, so there is no need to flush a sync's batch.
     with db.session.no_autoflush:
-        return db.session.scalar(_OPEN_TERM, {"member": member.id}) is not None
+        return db.session.scalar(OPEN_TERM, {"member_id": member.id}) is not None
 
 
 def start_terms(iteration: Iteration, terms: Sequence[NewTerm]) -> None:

@@ -1,6 +1,6 @@
 """Maps an impact score to a priority and to keywords."""
 
-from triage.cases.analysis.impact.answers import Impact, default_priority
+from triage.cases.analysis.impact.answers import default_priority
 from triage.cases.analysis.impact.weights import Band
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme
@@ -40,8 +40,3 @@ def awaits_keywords(case: Case) -> bool:
     if not (wanted and case.bug):
         return False
     return bool(wanted & known_keywords() - set(map(str.lower, case.bug.snapshot.keywords)))
-
-
-def unknown_keywords(impact: Impact) -> list[str]:
-    known = known_keywords()
-    return [keyword for keyword in impact.keywords if keyword not in known]
