@@ -13,6 +13,7 @@ from triage.core.logs import start_logging
 from triage.core.web.rate_limit import init_rate_limit
 from triage.core.web.request_limits import init_request_limits
 from triage.core.web.security import init_security
+from triage.core.web.shared_forms import init_shared_forms
 from triage.core.web.submissions import init_submissions
 from triage.core.web.templating import init_static_files
 from triage.lib.assets import asset_path
@@ -114,6 +115,7 @@ def build_app(settings: Settings, clock: Clock | None = None) -> Flask:
 
     init_description(app, settings.app)
     init_static_files(app)
+    init_shared_forms(app)
     app.jinja_env.globals.update(sidebar=sidebar, slots=_TEMPLATE_SLOTS)
     for module in (*_API, *_PAGES):
         app.register_blueprint(import_module(module).blueprint)

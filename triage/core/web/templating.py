@@ -16,7 +16,6 @@ from triage.core.charts.traces import Lanes, Traces, draw_lanes, draw_traces
 from triage.core.dates import ago, day, duration, moment
 from triage.core.db.transactions import version_of
 from triage.core.outbox.pause import current_pause
-from triage.core.web.shared_forms import init_shared_forms
 from triage.core.web.template_cache import init_template_cache
 from triage.lib.assets import asset_path
 from triage.lib.text import pluralize, shorten
@@ -33,7 +32,6 @@ def init_templating(app: Flask) -> None:
         ago=ago, day=day, duration=duration, moment=moment, pluralize=pluralize, shorten=shorten
     )
     init_template_cache(app)
-    init_shared_forms(app)
     environment.filters["chart"] = _draw_chart
     environment.globals.update(
         current_pause=current_pause, now=clock.now, today=clock.today, version_of=version_of
