@@ -11,13 +11,16 @@ from triage.benchmarks.models import Project
 from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.cases.queries import count_in_state
-from triage.cases.sync.models import LostWrite, SyncStatus, is_stale
+from triage.cases.sync.models import LostWrite, SyncStatus, is_stale, poll_interval_on
 from triage.cases.writes import CHANNEL
 from triage.core.db.queries import COUNT_LIMIT, CappedCount, count_of, fetch, is_one_of
 from triage.core.outbox.models import STUCK_STATES, Message, Pause
+from triage.core.settings import current_settings
 from triage.core.web.submissions.models import UnsentForm
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
+from triage.trackers.bugzilla.models import KnownSite
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 _MEMBER_ID = sa.bindparam("member_id", type_=sa.Integer)
 
@@ -48,14 +51,16 @@ class Sidebar(NamedTuple):
 
 def sidebar() -> Sidebar:
     member = current_member()
-    row = fetch(_select(member.has_role(Role.ADMIN)), member_id=member.id).one()
-    *counts, alerts, has_projects, synced_at, error, is_paused, has_lost, has_unsent = row
+    values = {"member_id": member.id, "url": current_settings(BugzillaSettings).url}
+    row = fetch(_select(member.has_role(Role.ADMIN)), **values).one()
+    *counts, alerts, has_projects, synced_at, error, is_mozilla = row[:-3]
+    is_paused, has_lost, has_unsent = row[-3:]
     open_alerts = CappedCount.of(alerts) if has_projects else None
     return Sidebar(
         Counts._make((*counts, open_alerts)),
         synced_at,
         error,
-        is_stale(synced_at),
+        is_stale(synced_at, poll_interval_on(is_mozilla=is_mozilla)),
         is_paused,
         has_lost,
         has_unsent,
@@ -76,6 +81,7 @@ def _select(is_admin: bool) -> sa.Select[*tuple[Any, ...]]:
         sa.select(Project.id).exists(),
         sa.select(SyncStatus.succeeded_at).scalar_subquery(),
         sa.select(SyncStatus.error).scalar_subquery(),
+        sa.select(KnownSite.is_mozilla).filter_by(url=sa.bindparam("url")).scalar_subquery(),
         sa.exists().where(Pause.resumed_at.is_(None)),
         sa.exists().where(LostWrite.member_id == _MEMBER_ID),
         sa.exists().where(UnsentForm.member_id == _MEMBER_ID),

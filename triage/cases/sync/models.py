@@ -46,7 +46,7 @@ class SyncStatus(Base):
 
     @property
     def is_stale(self) -> bool:
-        return is_stale(self.succeeded_at)
+        return is_stale(self.succeeded_at, poll_interval())
 
 
 class SkippedBug(Base):
@@ -99,23 +99,18 @@ class QueuedBug(Base):
     announced_at: Mapped[datetime]
 
 
-def is_stale(succeeded_at: datetime | None) -> bool:
-    if succeeded_at is None:
-        return True
-    age = (clock.now() - succeeded_at) / _MISSED_SYNCS_UNTIL_STALE
-    # Every page calls this, and the first comparison usually saves a query.
-    return age > _configured_interval() and age > poll_interval()
+def is_stale(succeeded_at: datetime | None, interval: timedelta) -> bool:
+    return not succeeded_at or clock.now() - succeeded_at > _MISSED_SYNCS_UNTIL_STALE * interval
 
 
 def poll_interval() -> timedelta:
+    return poll_interval_on(is_mozilla=site_is_mozilla())
+
+
+def poll_interval_on(*, is_mozilla: bool | None) -> timedelta:
     """Return the configured interval, raised to the minimum that Mozilla's site allows."""
-    interval = _configured_interval()
-    is_too_short = interval < MOZILLA_POLL_INTERVAL and site_is_mozilla()
-    return MOZILLA_POLL_INTERVAL if is_too_short else interval
-
-
-def _configured_interval() -> timedelta:
-    return timedelta(seconds=current_settings(BugzillaSettings).sync_seconds)
+    interval = timedelta(seconds=current_settings(BugzillaSettings).sync_seconds)
+    return max(interval, MOZILLA_POLL_INTERVAL) if is_mozilla else interval
 
 
 def sync_status() -> SyncStatus:

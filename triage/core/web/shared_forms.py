@@ -20,7 +20,7 @@ _FORM_TYPES = (FlaskForm, Field)
 # Nobody's text can contain this, because text is escaped.
 _TOKENS = Markup("<!-- tokens -->")
 _TOKEN_FIELDS = Markup(
-    '<input name="csrf_token" type="hidden" value="{}">\n'
+    '<input type="hidden" name="csrf_token" value="{}">\n'
     '<input type="hidden" name="form_key" value="{}">'
 )
 _CACHED = "triage.form_tokens"

@@ -8,7 +8,7 @@ from flask import Flask, has_request_context, request
 from jinja2.runtime import Macro
 
 _MAX_URLS = 4096
-_MAX_CHARACTERS = 4_000_000
+_MAX_CHARACTERS = 8_000_000
 _PLAIN_TYPES = frozenset((str, int, type(None)))
 
 

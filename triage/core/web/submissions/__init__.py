@@ -10,7 +10,6 @@ from triage.core.web.submissions import keys, repeats, unsent
 
 def init_submissions(app: Flask) -> None:
     """Call this after the sign-in and CSRF checks are set up, so that those run first."""
-    app.add_template_global(keys.form_key)
     app.add_template_global(keys.requested_url)
     app.add_template_global(unsent.unsent_forms)
     app.add_template_global(unsent.text_without_form)
