@@ -12,7 +12,7 @@ from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, on_both_sites
 from triage.cases import queries
 from triage.cases.sync.models import sync_status, sync_status_for_update
-from triage.cases.sync.pull.run import store_while_reading
+from triage.cases.sync.pull.batches import store_while_reading
 from triage.cases.sync.service import sync_if_due
 from triage.core.db import db
 from triage.people.pool.roster.roster_file import RosterEntry
@@ -119,5 +119,5 @@ def test_a_failed_store_stops_the_reading(team):
 
     with pytest.raises(ZeroDivisionError):
         store_while_reading(reading())
-    assert len(read) < 10
+    assert len(read) < 20
     assert not any(thread.name.startswith("pull") for thread in threading.enumerate())

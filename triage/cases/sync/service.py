@@ -16,8 +16,9 @@ from triage.cases.schemes.current_scheme import scheme_is_recorded
 from triage.cases.sync.delivery.channel import BugzillaChannel
 from triage.cases.sync.filing.channel import FilingChannel
 from triage.cases.sync.models import poll_interval, sync_status, sync_status_for_update
+from triage.cases.sync.pull.batches import store_while_reading
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON
-from triage.cases.sync.pull.run import BugPull, store_while_reading
+from triage.cases.sync.pull.run import BugPull
 from triage.cases.sync.pull.webhook_queue import dequeue_bugs, has_queued_bugs
 from triage.cases.sync.warnings import current_warnings
 from triage.cases.workload.assignment import assign_waiting

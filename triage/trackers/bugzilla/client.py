@@ -5,18 +5,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from pydantic import ValidationError
-
 from triage.core.settings import current_settings
 from triage.core.slots import Slot
 from triage.lib.sequences import batched
 from triage.trackers.bugzilla import redhat
-from triage.trackers.bugzilla.batch_splitting import search_with_splitting
+from triage.trackers.bugzilla.batch_splitting import Page, Query, search_with_splitting
 from triage.trackers.bugzilla.connection import BugzillaConnection, Reply
 from triage.trackers.bugzilla.errors import (
     ReplyTooLargeError,
     RequestTooLargeError,
     TrackerRejectedError,
+    TrackerThrottledError,
     TrackerUnavailableError,
 )
 from triage.trackers.bugzilla.hold import StoredGate
@@ -36,7 +35,6 @@ from triage.trackers.bugzilla.values import (
     Account,
     Activity,
     Bug,
-    BugStamp,
     Component,
     Moment,
     Receipt,
@@ -45,12 +43,11 @@ from triage.trackers.bugzilla.values import (
 )
 
 PAGE_SIZE = 1000
-STAMPS_PER_READ = 10_000
-# Red Hat sends 1,000 bugs a request, or 20 without a key. 25 pages hold `IDS_PER_READ` either way.
-_MAX_STAMP_PAGES = 25
-# These batches usually fit in a URL. A batch that does not is halved before it is sent.
-IDS_PER_READ = 500
-IDS_PER_ACTIVITY_READ = 500
+# These batches fit in a URL if the ids have seven digits. One that does not is halved unsent.
+IDS_PER_READ = 900
+IDS_PER_ACTIVITY_READ = 640
+# Two such pages hold 10,000 bugs, and the second shows by being shorter that it is the last.
+LONG_PAGE_SIZE = 6000
 LOGINS_PER_READ = 100
 
 _BUG_FIELDS = [
@@ -73,6 +70,7 @@ class Tracker(ProductReader):
     ) -> None:
         super().__init__(BugzillaConnection(settings, gate), settings)
         self._custom_fields = custom_fields
+        self._longest_page = 0
 
     def __enter__(self) -> Self:
         return self
@@ -84,37 +82,46 @@ class Tracker(ProductReader):
         return parse(_ServerTime, self.connection.get("/time")).db_time
 
     def search(
-        self, filters: Mapping[str, object], *, changed_since: datetime | None = None
+        self,
+        filters: Mapping[str, object],
+        *,
+        changed_since: datetime | None = None,
+        page_size: int | None = None,
     ) -> Iterator[list[Bug | UnreadableBug]]:
-        """Yield pages of open bugs, ordered by id. Only an empty page marks the end."""
-        query = {**filters, "resolution": "---", "f1": "bug_id", "o1": "greaterthan"}
+        """Yield pages of open bugs, ordered by id."""
+        query = {**filters, "resolution": "---", "limit": page_size or PAGE_SIZE}
         if changed_since:
             query["last_change_time"] = _format_search_time(changed_since)
-        last_id = 0
-        while page := self._search(query | {"v1": last_id}):
-            if page[0].id <= last_id:
-                raise TrackerUnavailableError("Bugzilla sent the same page of a search twice.")
-            last_id = page[-1].id
-            yield page
+        return self._pages(query, after=0)
 
     def bugs(self, ids: Sequence[int]) -> Iterator[list[Bug | UnreadableBug]]:
         """Yield pages of these bugs, without those that are missing or not visible to us."""
         for wanted in batched(sorted(ids), IDS_PER_READ):
-            while wanted and (page := self._search({"id": ",".join(map(str, wanted))})):
-                if not {bug.id for bug in page} <= set(wanted):
+            while wanted and (page := self._search({"id": _join(wanted)})).bugs:
+                if not {bug.id for bug in page.bugs} <= set(wanted):
                     raise TrackerUnavailableError(
                         "Bugzilla sent other bugs than those we asked for."
                     )
-                wanted = [bug_id for bug_id in wanted if bug_id > page[-1].id]
-                yield page
+                wanted = [bug_id for bug_id in wanted if bug_id > page.bugs[-1].id]
+                yield page.bugs
 
-    def stamps_since(self, moment: datetime) -> dict[int, BugStamp]:
-        """Return the stamps of all changed bugs, open or not. The result may be incomplete."""
-        return self._stamps(last_change_time=_format_search_time(moment))
-
-    def stamps_of(self, ids: Sequence[int]) -> dict[int, BugStamp]:
-        """Return the stamps of one to `IDS_PER_READ` bugs. The result may be incomplete."""
-        return self._stamps(id=",".join(map(str, ids)))
+    def bugs_and_changes(
+        self, ids: Sequence[int], since: datetime
+    ) -> Iterator[list[Bug | UnreadableBug]]:
+        """Yield pages of these bugs, and of all the site's changed bugs. A bug may come twice."""
+        *others, last_batch = [*batched(sorted(ids), IDS_PER_READ)] or [()]
+        yield from self.bugs([bug_id for batch in others for bug_id in batch])
+        # Not as a chart, whose time Bugzilla would compare as text in the server's own zone.
+        changed = {"last_change_time": _format_search_time(since)}
+        either = {**changed, "j_top": "OR", "f1": "bug_id", "o1": "anyexact"}
+        page = Page([], is_last=False)
+        with suppress(RequestTooLargeError):
+            page = self._search({**either, "v1": _join(last_batch)})
+        yield page.bugs
+        if not page.is_last:  # That search cannot be paged, since paging would join its OR.
+            last_id = page.bugs[-1].id if page.bugs else 0
+            yield from self.bugs([bug_id for bug_id in last_batch if bug_id > last_id])
+            yield from self._pages(changed, after=last_id)
 
     def bug(self, bug_id: int) -> Bug | UnreadableBug:
         return self.bug_with_fields(bug_id, ())[0]
@@ -211,34 +218,39 @@ class Tracker(ProductReader):
         accounts = (parse(Account, user) for user in items_in(reply, "users"))
         return {account.name: account for account in accounts}
 
-    def _stamps(self, **query: str) -> dict[int, BugStamp]:
-        query |= {"include_fields": ",".join(BugStamp.model_fields), "order": "bug_id"}
-        stamps: dict[int, BugStamp] = {}
-        for _ in range(_MAX_STAMP_PAGES):
-            reply = self.connection.get("/bug", **query, limit=STAMPS_PER_READ)
-            for bug in (bugs := items_in(reply, "bugs")):
-                with suppress(ValidationError):
-                    stamp = BugStamp.model_validate(bug)
-                    stamps[stamp.id] = stamp
-            # Only Red Hat reports that it truncated the list.
-            if not stamps or parse(_Count, reply).total_matches <= len(bugs):
-                break
-            query |= {"f1": "bug_id", "o1": "greaterthan", "v1": str(max(stamps))}
-        return stamps
+    def _pages(self, query: dict[str, Any], after: int) -> Iterator[list[Bug | UnreadableBug]]:
+        while True:
+            try:
+                page = self._search({**query, "f1": "bug_id", "o1": "greaterthan", "v1": after})
+            except TrackerUnavailableError as error:
+                if query.get("limit") != LONG_PAGE_SIZE or isinstance(error, TrackerThrottledError):
+                    raise
+                query = {**query, "limit": PAGE_SIZE}  # A slow site times out on a longer page.
+                continue
+            if page.bugs:
+                if page.bugs[0].id <= after:
+                    raise TrackerUnavailableError("Bugzilla sent the same page of a search twice.")
+                after = page.bugs[-1].id
+                yield page.bugs
+            if page.is_last:
+                return
 
     def _parse_bug(self, raw: Reply) -> Bug | UnreadableBug:
         return parse_bug(raw, self._custom_fields, may_lack_them=self.connection.is_mozilla)
 
-    def _search(self, query: Mapping[str, object]) -> list[Bug | UnreadableBug]:
+    def _search(self, query: Query) -> Page:
         fields = ",".join([*_BUG_FIELDS, *self._custom_fields])
         return search_with_splitting(
-            self._page, {**query, "include_fields": fields, "limit": PAGE_SIZE}
+            self._page, {"limit": PAGE_SIZE, **query, "include_fields": fields}
         )
 
-    def _page(self, query: Mapping[str, object]) -> list[Bug | UnreadableBug]:
+    def _page(self, query: Query) -> Page:
         reply = self.connection.get("/bug", **query, order="bug_id")
-        bugs = map(self._parse_bug, items_in(reply, "bugs"))
-        return sorted(bugs, key=lambda bug: bug.id)
+        bugs = sorted(map(self._parse_bug, items_in(reply, "bugs")), key=lambda bug: bug.id)
+        # A site truncates every search at the same secret length, so only a page that is shorter
+        # than another is known to be whole.
+        self._longest_page = max(self._longest_page, len(bugs))
+        return Page(bugs, is_last=not bugs or len(bugs) < min(self._longest_page, query["limit"]))
 
 
 def configured_tracker(*, has_database: bool = True) -> Tracker:
@@ -251,8 +263,8 @@ class _ServerTime(Value):
     db_time: Moment
 
 
-class _Count(Value):
-    total_matches: int = 0
+def _join(ids: Sequence[int]) -> str:
+    return ",".join(map(str, ids))
 
 
 def _format_search_time(moment: datetime) -> str:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, urlencode
 
 import bugzilla
 import requests
@@ -87,8 +87,9 @@ class BugzillaConnection:
 
     def get(self, path: str, **query: Any) -> Reply:
         library = self._connected()
-        session, url = library.get_requests_session(), library.url + path
-        return self._call(lambda: _parse_response(session.get(url, params=query)))
+        # An escaped comma takes three characters, so a quarter fewer ids would fit.
+        url = f"{library.url}{path}?{urlencode(query, doseq=True, safe=',')}"
+        return self._call(lambda: _parse_response(library.get_requests_session().get(url)))
 
     def update(self, bug_id: int, fields: dict[str, Any]) -> Reply:
         library = self._connected()

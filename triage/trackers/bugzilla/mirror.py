@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import sqlalchemy as sa
 
 from triage.core.db import Base, db
+from triage.core.db.queries import insert_rows
 from triage.trackers.bugzilla.models import (
     EarlierBug,
     LingeringBug,
@@ -12,12 +13,22 @@ from triage.trackers.bugzilla.models import (
     MirroredBug,
     MirroredComment,
 )
-from triage.trackers.bugzilla.values import Activity
+from triage.trackers.bugzilla.values import Activity, Bug
 
 
 def mirrored_bugs(ids: Collection[int]) -> dict[int, MirroredBug]:
     query = sa.select(MirroredBug).where(MirroredBug.id.in_(ids))
     return {mirrored.id: mirrored for mirrored in db.session.scalars(query)}
+
+
+def unchanged_ids(bugs: Collection[Bug]) -> set[int]:
+    """Return the bugs that equal their stored copy, without building an object for each copy."""
+    by_id = {bug.id: bug for bug in bugs}
+    stored = sa.select(MirroredBug.id, MirroredBug.fields).where(
+        MirroredBug.id.in_(by_id), ~MirroredBug.is_behind
+    )
+    rows = db.session.execute(stored.execution_options(yield_per=500))
+    return {bug_id for bug_id, fields in rows if by_id[bug_id].model_dump(mode="json") == fields}
 
 
 def erase(bug_id: int) -> bool:
@@ -79,5 +90,4 @@ def _replace_rows(table: sa.Table, bug_ids: Collection[int], rows: list[dict[str
         db.session.execute(table.delete().where(is_row), gone)
     if edited:
         db.session.execute(table.update().where(is_row), edited)
-    if added:
-        db.session.execute(table.insert(), added)
+    insert_rows(table, added)

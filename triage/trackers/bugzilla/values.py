@@ -103,7 +103,7 @@ class Bug(Value):
 
 
 class BugStamp(Value):
-    """Enough of a bug to tell whether it needs reading."""
+    """Enough of a bug to tell whether it is restricted."""
 
     id: Id
     groups: tuple[Text, ...]

@@ -1,43 +1,46 @@
 """Reads changed bugs from Bugzilla in batches, and yields the functions that store them."""
 
-import gc
-import logging
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
 import sqlalchemy as sa
-from flask import current_app
-from flask.ctx import AppContext
 
 from triage.cases.enums import State
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme, record_scheme, scheme_is_recorded
 from triage.cases.sync.models import SkippedBug, skipped_bugs, sync_status, sync_status_for_update
-from triage.cases.sync.pull.closed_cases import ClosedCaseCheck
-from triage.cases.sync.pull.ingest import MAX_REPLICA_LAG, hide_bug, ingest_snapshots, needs_ingest
+from triage.cases.sync.pull.batches import (
+    BUGS_PER_TRANSACTION,
+    StoreBatch,
+    hide_bugs,
+    record_skipped,
+    store_changed_bugs,
+)
+from triage.cases.sync.pull.closed_cases import next_closed_cases
+from triage.cases.sync.pull.ingest import MAX_REPLICA_LAG, needs_ingest
 from triage.core import clock
-from triage.core.db import db, is_outage, transaction
+from triage.core.db import db
 from triage.core.settings import current_settings
 from triage.lib.sequences import batched
-from triage.lib.stopping import is_stopping
 from triage.people.accounts.members import active_members, update_login_problems
 from triage.trackers.bugzilla.catalog import store_catalog, store_keywords
-from triage.trackers.bugzilla.client import IDS_PER_ACTIVITY_READ, Tracker
+from triage.trackers.bugzilla.client import (
+    IDS_PER_ACTIVITY_READ,
+    LONG_PAGE_SIZE,
+    PAGE_SIZE,
+    Tracker,
+)
 from triage.trackers.bugzilla.errors import (
     KeyRejectedError,
     NotVisibleError,
     TrackerRejectedError,
     TrackerUnavailableError,
 )
-from triage.trackers.bugzilla.mirror import mirrored_bugs
+from triage.trackers.bugzilla.mirror import mirrored_bugs, unchanged_ids
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
-from triage.trackers.bugzilla.values import Activity, Bug, Product, UnreadableBug
-
-log = logging.getLogger(__name__)
+from triage.trackers.bugzilla.values import Bug, Product, UnreadableBug
 
 # Mozilla's searches may run on a replica that is up to this far behind.
 OVERLAP = timedelta(minutes=5)
@@ -45,13 +48,11 @@ CATALOG_INTERVAL = timedelta(hours=1)
 # A change of our permissions or settings updates no bug's timestamp; only a full search sees it.
 SWEEP_INTERVAL = timedelta(days=1)
 _ABSENCES_TO_CONFIRM = 3
-# Small enough that a page waiting to write does not notice the delay.
-_BUGS_PER_TRANSACTION = 100
-# Batches read ahead: enough to keep requests going, and few enough to bound memory use.
-_PREFETCH_DEPTH = 6
+# With more open cases than this, listing all marked bugs takes fewer requests than reading by id.
+MOST_READ_BY_ID = PAGE_SIZE
+# A whole number of activity reads, so that none is half empty.
+_SEARCH_PAGE_SIZE = 3 * IDS_PER_ACTIVITY_READ
 
-# Stores one batch. It makes no request, and must be called in a transaction.
-StoreBatch = Callable[[], None]
 Progress = Callable[[int], None]
 
 
@@ -66,7 +67,8 @@ class BugPull:
         self._sweep = sweep or self._is_new_scheme or _is_due(status.swept_at, SWEEP_INTERVAL, now)
         self._previous = status.last_pull_began
         self._unseen = self._known_ids()
-        self._closed = ClosedCaseCheck(tracker)
+        self._closed = [] if self._sweep else next_closed_cases(status.closed_checked_through)
+        self._were_skipped = set(db.session.scalars(sa.select(SkippedBug.bug_id)))
         self._hidden: set[int] = set()
         self._seen: set[int] = set()
         # Set at the end of a pull in which Bugzilla answered but no bug could be ingested.
@@ -83,16 +85,14 @@ class BugPull:
             yield partial(store_keywords, self._tracker.keywords())
         yield from self._read_logins()
 
-        products = {"product": list(current_settings(BugzillaSettings).products)}
         since = None if self._sweep or not self._previous else self._previous - OVERLAP
-        if since:
-            self._unseen |= self._closed.find_changed(since)
-        for filters in current_scheme().searches:
-            for page in self._tracker.search({**filters, **products}, changed_since=since):
-                yield from self._read_page(page, began)
         # A search for tags misses bugs that lost their tag, were resolved or became restricted.
-        for page in self._tracker.bugs(sorted(self._unseen)):
-            yield from self._read_page(page, began)
+        if since and len(self._unseen) <= MOST_READ_BY_ID:
+            yield from self._read_unseen(since, began)
+            yield from self._read_marked(since, began)
+        else:
+            yield from self._read_marked(None, began)
+            yield from self._read_unseen(since, began)
         self._confirm_absences()
         yield partial(self._finish, began)
 
@@ -100,14 +100,14 @@ class BugPull:
         """Read only these bugs. The poll position is not moved, so polls miss nothing."""
         # So soon after a change, a replica may show part of it; the next poll reads it again.
         began = self._tracker.server_time() - OVERLAP
-        cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
+        cases = _cases_among(ids)
         self._unseen = set(cases)
         yield from self._read_logins()
         for page in self._tracker.bugs(ids):
             relevant = [bug for bug in page if bug.id in cases or _is_in_our_products(bug)]
             yield from self._read_page(relevant, began)
         self._confirm_absences()
-        yield self._hide_invisible_bugs
+        yield partial(hide_bugs, self._hidden | self._unseen)
 
     def _known_ids(self) -> set[int]:
         known = sa.select(Case.bug_id)
@@ -129,29 +129,55 @@ class BugPull:
             if current_settings(BugzillaSettings).has_key:
                 raise  # Without a key, a site may refuse to list accounts.
 
+    def _read_marked(self, since: datetime | None, began: datetime) -> Iterator[StoreBatch]:
+        """Read the open bugs that the scheme marks: those changed since then, or all."""
+        products = {"product": list(current_settings(BugzillaSettings).products)}
+        size = LONG_PAGE_SIZE if len(self._unseen) > MOST_READ_BY_ID else _SEARCH_PAGE_SIZE
+        for filters in current_scheme().searches:
+            query = {**filters, **products}
+            for page in self._tracker.search(query, changed_since=since, page_size=size):
+                yield from self._read_page(page, began)
+
+    def _read_unseen(self, since: datetime | None, began: datetime) -> Iterator[StoreBatch]:
+        """Read the known bugs that no search has listed, and the closed cases that changed."""
+        self._unseen |= set(self._closed) - self._seen
+        ids = sorted(self._unseen)
+        # Restricting a bug, lifting that, or hiding a comment updates the bug's timestamp.
+        pages = (
+            self._tracker.bugs_and_changes(ids, since)
+            if since and self._closed
+            else self._tracker.bugs(ids)
+        )
+        for page in pages:
+            known = self._unseen | _cases_among([bug.id for bug in page])
+            yield from self._read_page([bug for bug in page if bug.id in known], began)
+
     def _read_page(
         self, page: Sequence[Bug | UnreadableBug], began: datetime
     ) -> Iterator[StoreBatch]:
-        self._seen |= {bug.id for bug in page}
-        self._unseen -= {bug.id for bug in page}
+        page = [bug for bug in page if bug.id not in self._seen]
+        ids = {bug.id for bug in page}
+        self._seen |= ids
+        self._unseen -= ids
         changed, unreadable = self._split(page, began)
-        unchanged = {bug.id for bug in page} - {bug.id for bug in changed}
-        if unchanged:
-            yield partial(_record_skipped, unchanged, unreadable)
-        self._on_read(len(unchanged))
+        retried = (ids & self._were_skipped) - {bug.id for bug in changed}
+        if retried or unreadable:
+            yield partial(record_skipped, retried | {bug.id for bug in unreadable}, unreadable)
+        self._on_read(len(page) - len(changed))
         for bugs in batched(changed, IDS_PER_ACTIVITY_READ):
             activities = self._tracker.activity([bug.id for bug in bugs])
-            pairs = [(bug, activities[bug.id]) for bug in bugs]
-            for batch in batched(pairs, _BUGS_PER_TRANSACTION):
-                yield partial(_store_changed_bugs, batch, began)
+            for batch in batched(bugs, BUGS_PER_TRANSACTION):
+                pairs = [(bug, activities.pop(bug.id)) for bug in batch]
+                yield partial(store_changed_bugs, pairs, began)
             self._on_read(len(bugs))
 
     def _split(
-        self, bugs: Sequence[Bug | UnreadableBug], now: datetime
+        self, page: Sequence[Bug | UnreadableBug], now: datetime
     ) -> tuple[list[Bug], list[UnreadableBug]]:
         """Return the changed bugs and the unreadable ones, and remember the restricted ones."""
-        ids = [bug.id for bug in bugs]
-        cases = set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
+        unchanged = unchanged_ids([bug for bug in page if isinstance(bug, Bug)])
+        bugs = [bug for bug in page if bug.id not in unchanged]
+        cases = _cases_among([bug.id for bug in bugs])
         mirrors, scheme = mirrored_bugs(cases), current_scheme()
         changed, unreadable = [], []
         for bug in bugs:
@@ -178,15 +204,11 @@ class BugPull:
                 f"Bugzilla's search left out bug {bug_id}, which it does show."
             )
 
-    def _hide_invisible_bugs(self) -> None:
-        for bug_id in sorted(self._hidden | self._unseen):
-            hide_bug(bug_id)
-            _record_skipped([bug_id])
-
     def _finish(self, began: datetime) -> None:
-        self._hide_invisible_bugs()
-        self._closed.store_progress()
+        hide_bugs(self._hidden | self._unseen)
         status = sync_status_for_update()
+        if self._closed:
+            status.closed_checked_through = self._closed[-1]
         if failure := _error_if_all_skipped(self._seen - self._hidden):
             status.error = self.failure = failure
             return
@@ -196,25 +218,8 @@ class BugPull:
             status.swept_at = clock.now()
 
 
-def store_while_reading(stores: Iterator[StoreBatch]) -> None:
-    """Run each store in its own transaction, in order. If a read fails, earlier ones are kept.
-
-    A single background thread does all the reading, so Bugzilla gets one request at a time.
-    """
-    reader = ThreadPoolExecutor(1, "pull")
-    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
-    try:
-        futures = deque(
-            reader.submit(_advance, stores, current_app.app_context())
-            for _ in range(_PREFETCH_DEPTH)
-        )
-        while not is_stopping() and (store := futures.popleft().result()):
-            futures.append(reader.submit(_advance, stores, current_app.app_context()))
-            with transaction():
-                store()
-    finally:
-        gc.unfreeze()
-        reader.shutdown(cancel_futures=True)
+def _cases_among(ids: Sequence[int]) -> set[int]:
+    return set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
 
 
 def _error_if_all_skipped(bug_ids: set[int]) -> str:
@@ -248,41 +253,3 @@ def _store_scheme() -> None:
 def _store_catalog(products: list[Product]) -> None:
     store_catalog(products)
     sync_status_for_update().catalog_at = clock.now()
-
-
-def _store_changed_bugs(
-    read: Sequence[tuple[Bug, Activity | UnreadableBug]], read_at: datetime
-) -> None:
-    unreadable = [activity for _, activity in read if isinstance(activity, UnreadableBug)]
-    snapshots = [(bug, activity) for bug, activity in read if isinstance(activity, Activity)]
-    unreadable += _ingest_batch(snapshots, read_at)
-    _record_skipped([bug.id for bug, _ in read], unreadable)
-
-
-def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> list[UnreadableBug]:
-    """Ingest the batch or, if that fails, each bug alone. Return the bugs that still fail."""
-    try:
-        with db.session.begin_nested():
-            ingest_snapshots(snapshots, read_at=read_at)
-    except Exception as error:
-        if is_outage(error):
-            raise  # The database is at fault, not a bug.
-        if len(snapshots) == 1:
-            bug_id = snapshots[0][0].id
-            log.exception("Bug %s could not be ingested", bug_id, extra={"bug": bug_id})
-            return [UnreadableBug(bug_id, "Perf Triage had an internal error; see its log.")]
-    else:
-        return []
-    return [bug for snapshot in snapshots for bug in _ingest_batch([snapshot], read_at)]
-
-
-def _record_skipped(read: Collection[int], unreadable: Iterable[UnreadableBug] = ()) -> None:
-    """Replace the skip records of the bugs that were `read` with the `unreadable` ones."""
-    db.session.execute(sa.delete(SkippedBug).where(SkippedBug.bug_id.in_(read)))
-    reasons = {bug.id: bug.reason for bug in unreadable}
-    db.session.add_all(SkippedBug(bug_id=key, reason=reason) for key, reason in reasons.items())
-
-
-def _advance(stores: Iterator[StoreBatch], context: AppContext) -> StoreBatch | None:
-    with context:
-        return next(stores, None)
