@@ -7,6 +7,7 @@ from triage.cases.sync.service import deliver_due_writes, file_due_bugs
 from triage.core.mail.channel import send_due_emails
 from triage.core.outbox.loop import DeliveryReport
 from triage.notifications.chat.channel import send_due_posts
+from triage.operations.pruning import prune_outbox
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,10 @@ def run_emails() -> None:
 
 def run_chat() -> None:
     _log("Chat", send_due_posts())
+
+
+def run_retention() -> None:
+    prune_outbox()
 
 
 def _log(subject: str, report: DeliveryReport | None) -> None:

@@ -43,6 +43,7 @@ JOBS: dict[str, tuple[Callable[[], JobOutcome], int]] = {
     "delivery.filings": (delivery.run_filings, 3),
     "delivery.mail": (delivery.run_emails, 2),
     "delivery.chat": (delivery.run_chat, 2),
+    "delivery.retention": (delivery.run_retention, 3600),
     "notices": (notifications.run, 3),
     "chasing": (follow_up.run, 300),
     "digest": (digest.run, 30),

@@ -29,6 +29,7 @@ from triage.core.web.submissions.unsent import IS_ACTIVE_MEMBER, IS_HIDDEN_BUG
 from triage.core.web.templating import init_static_files, init_templating
 from triage.evidence.bug_page import evidence_of, link_evidence
 from triage.lib.assets import asset_path
+from triage.lib.settings_file import config_path
 from triage.notifications.compose import compose_email
 from triage.notifications.digests.team import PROBLEMS
 from triage.operations.monitoring import init_monitoring
@@ -37,6 +38,7 @@ from triage.people.accounts.access import init_access
 from triage.people.accounts.members import is_active_member
 from triage.pulls.housekeeping import publish_code_diff
 from triage.pulls.visibility import is_public_commit
+from triage.secret_rotation import watch_secrets
 from triage.settings import Settings, load_settings
 from triage.sidebar import sidebar
 from triage.trackers.bugzilla.client import EXTRA_FIELDS
@@ -115,7 +117,9 @@ def load_app(config: str | PathLike[str] | None, clock: Clock | None = None) -> 
     """Read the settings, start the log and build the application."""
     settings = load_settings(config)
     start_logging(settings.sections)
-    return build_app(settings, clock)
+    app = build_app(settings, clock)
+    watch_secrets(app, config_path(config))
+    return app
 
 
 def build_app(settings: Settings, clock: Clock | None = None) -> Flask:

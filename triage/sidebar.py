@@ -8,7 +8,8 @@ from triage.benchmarks.projects.actions import has_projects
 from triage.cases import queries
 from triage.cases.enums import State
 from triage.cases.sync.models import SyncStatus, sync_status
-from triage.cases.writes import open_writes
+from triage.cases.writes import select_writes
+from triage.core.db import db
 from triage.core.db.queries import CappedCount
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
@@ -27,7 +28,7 @@ class Sidebar:
 
 def sidebar() -> Sidebar:
     member = current_member()
-    writes = open_writes() if member.has_role(Role.ADMIN) else []
+    writes = db.session.scalars(select_writes()).all() if member.has_role(Role.ADMIN) else []
     return Sidebar(
         own_bugs=queries.profiler_loads()[member.id],
         counts=queries.state_counts(State.NOMINATED, State.ANALYZED, State.WAITING),

@@ -5,7 +5,7 @@ from functools import partial
 from random import Random
 
 from benchmarks.faults.ledger import Entry, View
-from tests.support.team import ALICE, BOB, CORY, RITA, TESS, Team
+from tests.support.team import ALICE, BOB, CORY, RITA, TESS, Team, other_keys
 from triage.cases import transitions
 from triage.cases.analysis import questions
 from triage.cases.analysis.actions import hand_back, submit_outcome, take
@@ -21,15 +21,13 @@ from triage.lib.errors import InputError
 from triage.notifications.dispatch import queue_notifications
 from triage.people.accounts.auth.emails import invite
 from triage.people.accounts.members import require_member
-from triage.trackers.bugzilla.hold import lift_hold
-from triage.trackers.bugzilla.models import HoldKind
 
 Offer = tuple[Callable[[], object], Entry]
 
 
 class PerfTriage:
     def __init__(self, team: Team) -> None:
-        self._team = team
+        self._team, self._keys = team, other_keys()
 
     def act(self, bug: int, random: Random, text: str) -> Entry:
         if (case := self._team.case(bug)) is None:
@@ -42,7 +40,10 @@ class PerfTriage:
         invite(require_member(email))
 
     def renew_key(self) -> None:
-        lift_hold(HoldKind.WRONG_KEY)
+        """Save another key in the settings, without a restart."""
+        self._team.save_settings(bugzilla={"api_key": next(self._keys)})
+        with self._team.app.app_context():  # As the next tick of any job does.
+            pass
 
     def jobs(self, *, by_hand: bool) -> list:
         syncing = [sync_now] if by_hand else [sync_if_due, deliver_due_writes]

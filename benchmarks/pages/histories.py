@@ -10,7 +10,8 @@ from triage.cases.enums import Source
 from triage.cases.review.intake import actions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.workload import backlog
-from triage.cases.writes import open_writes
+from triage.cases.writes import select_writes
+from triage.core.db import db
 from triage.people.accounts.members import require_member
 
 COMPONENT = "Core::Layout"
@@ -64,7 +65,7 @@ def play_histories(team: Team) -> dict[str, list[int]]:
 
 def _sync(team: Team) -> None:
     team.catch_up()
-    if writes := open_writes():
+    if writes := db.session.scalars(select_writes()).all():
         raise RuntimeError(f"A write failed: {writes[0].reason}")
 
 

@@ -15,7 +15,7 @@ from triage.cases.analysis import actions, questions
 from triage.cases.audit import Actor
 from triage.cases.enums import Source
 from triage.cases.workload.handover import start_next_iteration
-from triage.cases.writes import open_writes
+from triage.cases.writes import select_writes
 from triage.core.db import db
 from triage.notifications.dispatch import run_follow_up
 from triage.people.accounts.members import require_member
@@ -74,7 +74,7 @@ class Year:
 
     def _sync(self) -> None:
         self.team.catch_up()
-        if writes := open_writes():
+        if writes := db.session.scalars(select_writes()).all():
             raise RuntimeError(f"A write of day {self.day} failed: {writes[0].reason}")
         self.audit.look(list(self.bugs), self._present())
 

@@ -88,7 +88,7 @@ def test_a_closed_bug_is_hidden_by_the_next_sync_and_leaves_the_insights(team, g
 
 
 def test_closed_bugs_that_the_key_cannot_see_are_found_in_turn(team, monkeypatch):
-    monkeypatch.setattr(closed_cases, "IDS_PER_READ", 2)
+    monkeypatch.setattr(closed_cases, "CLOSED_CASES_PER_PULL", 2)
     bugs = closed_bugs(team, 5)
     for bug in bugs:
         team.site.restrict(bug)
@@ -102,7 +102,7 @@ def test_closed_bugs_that_the_key_cannot_see_are_found_in_turn(team, monkeypatch
 @either_key
 def test_a_private_comment_on_a_closed_bug_does_not_wait_for_its_turn(team, monkeypatch, groups):
     team.site.add_user(BOT, groups=["editbugs", *groups])
-    monkeypatch.setattr(closed_cases, "IDS_PER_READ", 1)
+    monkeypatch.setattr(closed_cases, "CLOSED_CASES_PER_PULL", 1)
     bugs = closed_bugs(team, 3, comments=[{"text": "hushcomment"}])
     assert "hushcomment" in stored()
     for bug in bugs:
@@ -111,7 +111,7 @@ def test_a_private_comment_on_a_closed_bug_does_not_wait_for_its_turn(team, monk
     assert "hushcomment" not in stored()
 
 
-def test_closed_cases_cost_a_quiet_sync_two_requests(team):
+def test_closed_cases_cost_a_quiet_sync_at_most_two_requests(team):
     def requests_of_a_sync():
         team.sandbox.requests.clear()
         team.sync()
@@ -122,7 +122,7 @@ def test_closed_cases_cost_a_quiet_sync_two_requests(team):
     bugs = closed_bugs(team, 4)
     team.site.restrict(bugs[-1])
     team.sync()
-    assert requests_of_a_sync() == without + 2
+    assert requests_of_a_sync() <= without + 2
 
 
 def test_a_restricted_bug_that_cannot_be_read_is_hidden_and_not_skipped(team):

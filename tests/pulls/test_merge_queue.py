@@ -4,9 +4,9 @@ import sqlalchemy as sa
 
 from jobs import pulls as job
 from tests.pulls.test_events import STATUSES, deliver
+from tests.support.database import unsent_messages
 from tests.support.pulls import CONTEXT, MAINTAINER, measured
 from triage.core.db import db
-from triage.core.outbox import store
 from triage.pulls.bot.writes import CHANNEL
 from triage.pulls.models import MergeGroup
 
@@ -72,7 +72,7 @@ def test_a_success_that_could_not_be_sent_is_not_sent_once_it_is_untrue(forge):
     forge.sync()
     forge.say(number, "perf run")
     assert [each.state for each in forge.repository.statuses(commit, CONTEXT)] == ["pending"]
-    assert store.open_messages(CHANNEL) == []
+    assert unsent_messages(CHANNEL) == []
 
 
 def test_a_branch_named_like_an_entry_does_not_clear_a_blocked_commit(forge):

@@ -7,7 +7,7 @@ from tests.support.shared import shared_file
 from triage.cases.enums import State
 from triage.cases.models import Event
 from triage.cases.queries import state_counts
-from triage.cases.writes import open_writes
+from triage.cases.writes import select_writes
 from triage.core.db import db
 from triage.core.db.base import app_context
 from triage.lib.errors import InputError
@@ -22,7 +22,7 @@ ADDRESS = "http://127.0.0.1:5000"
 
 def test_the_story_reaches_every_state_and_keeps_its_scheme(tmp_path):
     with running_demo(tmp_path, ADDRESS, None, "impact") as demo, app_context(demo.app):
-        assert (set(state_counts()), open_writes()) == (set(State), [])
+        assert (set(state_counts()), db.session.scalars(select_writes()).all()) == (set(State), [])
         times = db.session.scalars(sa.select(Event.learnt_at).order_by(Event.id)).all()
         assert times == sorted(times)  # Or the digests would miss the last week's news.
     refusal = pytest.raises(InputError, match="not made with --scheme tags")
@@ -42,7 +42,10 @@ def _without_benchmarks(monkeypatch):
 def test_real_bugs_without_a_tag_are_queued_and_assigned(tmp_path):
     bugs = read_bugs(shared_file("data/bugs.jsonl"))
     with running_demo(tmp_path, ADDRESS, bugs) as demo, app_context(demo.app):
-        assert (state_counts()[State.ASSIGNED] > 0, open_writes()) == (True, [])
+        assert (state_counts()[State.ASSIGNED] > 0, db.session.scalars(select_writes()).all()) == (
+            True,
+            [],
+        )
 
 
 @pytest.mark.usefixtures("_without_benchmarks")

@@ -11,6 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from triage.core.db import Base, db
+from triage.core.outbox.models import OPEN_STATES, Message
 
 SERVER = os.environ.get("TRIAGE_TEST_POSTGRESQL")
 
@@ -42,6 +43,11 @@ def new_database(folder, original=None, *, kind=None):
             yield url.set(database=name).render_as_string(hide_password=False)
         finally:
             connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def unsent_messages(channel):
+    query = sa.select(Message).where(Message.channel == channel, Message.state.in_(OPEN_STATES))
+    return db.session.scalars(query.order_by(Message.id)).all()
 
 
 def everything_stored():

@@ -3,6 +3,7 @@
 import json
 from contextlib import ExitStack
 from datetime import timedelta
+from itertools import islice, product
 
 import pytest
 from click.testing import CliRunner
@@ -26,6 +27,7 @@ from triage.people.accounts.models import Role
 from triage.people.pool.roster.actions import import_roster
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.sandbox.bugzilla import BugzillaSite
+from triage.secret_rotation import watch_secrets
 from triage.settings import load_settings
 
 ALICE, BOB = "alice@example.org", "bob@example.org"  # Profilers.
@@ -79,6 +81,12 @@ def as_toml(value):
     return json.dumps(value)
 
 
+def other_keys():
+    """Yield other keys of our account. The fake server ignores the case of the login in a key."""
+    spellings = product(*(dict.fromkeys((letter, letter.upper())) for letter in BOT))
+    return (f"sandbox-{''.join(letters)}" for letters in islice(spellings, 1, None))
+
+
 class Installation:
     """Holds an application context open, so that tests call actions as a command would."""
 
@@ -94,6 +102,12 @@ class Installation:
 
     def configure(self, **sections):
         """Change settings, and restart."""
+        self.save_settings(**sections)
+        self.close()
+        self.app = self.another_process()
+        self._open.enter_context(self.app.app_context())
+
+    def save_settings(self, **sections):
         for name, values in sections.items():
             self._sections[name] = self._sections.get(name, {}) | values
         self.config.write_text(
@@ -102,12 +116,10 @@ class Installation:
                 for name, values in self._sections.items()
             )
         )
-        self.close()
-        self.app = self.another_process()
-        self._open.enter_context(self.app.app_context())
 
     def another_process(self):
         app = build_app(load_settings(self.config), self.clock)
+        watch_secrets(app, self.config)
         with app.app_context():
             self._open.callback(db.engine.dispose)
         return app

@@ -63,6 +63,11 @@ class Intent(BaseModel):
         return scheme.write(value, self.stage, self.priority) if self.stage else value
 
     @property
+    def names_someone(self) -> bool:
+        """Whether it may leave an assignee or a needinfo of ours on the bug."""
+        return bool(self.profiler or self.asked or self.keep_needinfo or self.keep_assignee)
+
+    @property
     def title(self) -> str:
         return _TITLES[self.step]
 

@@ -156,7 +156,7 @@ class Question(_CaseHistoryRow, Base):
 
     asked_login: Mapped[str]
     text: Mapped[str]
-    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"))
+    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"), index=True)
     asked_at: Mapped[datetime]
     # The time that the profiler had left when asking; None in a preview.
     working_days_left: Mapped[int | None]
@@ -222,13 +222,19 @@ class Event(_CaseHistoryRow, Base):
 
     @property
     def is_preview(self) -> bool:
-        return self.kind is EventKind.ASSIGNED and self.note.startswith(PREVIEW_NOTE)
+        return is_preview_event(self.kind, self.note)
 
     @property
     def actor_name(self) -> str:
-        if self.source is Source.SERVICE:
-            return "Perf Triage"
-        return self.actor.name if self.actor else self.actor_login or "Someone"
+        return name_of_actor(self.source, self.actor.name if self.actor else self.actor_login)
+
+
+def is_preview_event(kind: EventKind, note: str) -> bool:
+    return kind is EventKind.ASSIGNED and note.startswith(PREVIEW_NOTE)
+
+
+def name_of_actor(source: Source, name: str) -> str:
+    return "Perf Triage" if source is Source.SERVICE else name or "Someone"
 
 
 class RedactedText(Base):

@@ -13,7 +13,7 @@ from triage.cases.analysis.models import Analysis
 from triage.cases.enums import AssignmentEnding, State, Verdict
 from triage.cases.models import Assignment, Case, Decision, Event
 from triage.cases.schemes.current_scheme import current_scheme
-from triage.cases.writes import bug_id_of, open_writes
+from triage.cases.writes import bug_id_of, select_writes
 from triage.core.db import db
 from triage.core.db.queries import CappedCount, count_up_to
 from triage.core.outbox.models import Message
@@ -223,7 +223,7 @@ def send_backs(cases: Collection[Case]) -> dict[int, list[Decision]]:
 def undelivered_writes() -> dict[int, Message]:
     """Return one undelivered write for each bug: a held or failed one, else the first."""
     worst: dict[int, Message] = {}
-    for message in sorted(open_writes(), key=lambda m: not m.is_stuck):
+    for message in sorted(db.session.scalars(select_writes()), key=lambda m: not m.is_stuck):
         worst.setdefault(bug_id_of(message), message)
     return worst
 

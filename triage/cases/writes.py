@@ -1,6 +1,8 @@
 """Queues, lists and cancels a case's writes to Bugzilla in the outbox."""
 
-from collections import defaultdict
+from collections.abc import Collection
+
+import sqlalchemy as sa
 
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Case
@@ -8,7 +10,7 @@ from triage.cases.schemes.current_scheme import current_scheme, require_same_sch
 from triage.cases.schemes.scheme import Stage, TrackerStatus
 from triage.cases.sync.lost_writes import supersede_write
 from triage.core.outbox import store
-from triage.core.outbox.models import Message, MessageState, Rank
+from triage.core.outbox.models import OPEN_STATES, STUCK_STATES, Message, MessageState, Rank
 from triage.core.settings import current_settings
 from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.settings import BugzillaSettings
@@ -46,16 +48,30 @@ def bug_id_of(message: Message) -> int:
     return int(message.order_key)
 
 
-def open_writes(bug_id: int | None = None) -> list[Message]:
-    return store.open_messages(CHANNEL, None if bug_id is None else str(bug_id))
+def open_writes(bug_id: int) -> list[Message]:
+    return store.open_messages(CHANNEL, str(bug_id))
 
 
-def open_writes_by_bug() -> dict[int, list[Message]]:
-    """Return the undelivered writes by bug id, bugs with a held or failed write first."""
-    by_bug = defaultdict(list)
-    for message in open_writes():
-        by_bug[bug_id_of(message)].append(message)
-    return dict(sorted(by_bug.items(), key=lambda item: not any(m.is_stuck for m in item[1])))
+def select_writes(states: Collection[MessageState] = OPEN_STATES) -> sa.Select[Message]:
+    """Select the writes in these states, oldest first. There may be many thousands."""
+    query = sa.select(Message).where(Message.channel == CHANNEL, Message.state.in_(states))
+    return query.order_by(Message.id)
+
+
+def select_bugs_with_writes(states: Collection[MessageState] = OPEN_STATES) -> sa.Select[int]:
+    bug_id = sa.cast(Message.order_key, sa.Integer)
+    return select_writes(states).with_only_columns(bug_id).order_by(None).distinct()
+
+
+def select_open_writes_by_bug(most_bugs: int | None = None) -> sa.Select[Message]:
+    """Select the undelivered writes by bug, the bugs with a held or failed write first."""
+    is_moving = sa.func.min(sa.case((Message.state.in_(STUCK_STATES), 0), else_=1))
+    order = is_moving.label("is_moving"), sa.func.min(Message.id).label("first_id")
+    writes = select_writes().order_by(None)
+    by_bug = writes.with_only_columns(Message.order_key, *order).group_by(Message.order_key)
+    bugs = by_bug.order_by(*order).limit(most_bugs).subquery()
+    writes = writes.join(bugs, bugs.c.order_key == Message.order_key)
+    return writes.order_by(bugs.c.is_moving, bugs.c.first_id, Message.id)
 
 
 def supersede_writes(

@@ -47,6 +47,13 @@ def start_logging(sections: Sections) -> None:
         logging.getLogger(name).setLevel(sections[LogSettings].level.upper())
 
 
+def redact_secrets_of(sections: Sections) -> None:
+    """Keep these secrets out of the log too, besides the earlier ones."""
+    for handler in logging.getLogger().handlers:
+        if isinstance(handler.formatter, RedactingFormatter):
+            handler.formatter.add_secrets(sections)
+
+
 def add_log_fields(**fields: object) -> None:
     """Add fields to every later line of this request or this run of a job."""
     g.log_fields = g.get("log_fields", {}) | fields
@@ -68,7 +75,11 @@ class RedactingFormatter(logging.Formatter):
     def __init__(self, sections: Sections) -> None:
         super().__init__()
         self._as_json = sections[LogSettings].format == "json"
-        self._secrets = sorted(set(_secrets_in(sections)), key=len, reverse=True)
+        self._secrets: list[str] = []
+        self.add_secrets(sections)
+
+    def add_secrets(self, sections: Sections) -> None:
+        self._secrets = sorted({*self._secrets, *_secrets_in(sections)}, key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
         known = (g.get("log_fields", {}) if has_app_context() else {}) | vars(record)

@@ -6,6 +6,7 @@ JOB_TITLES = {
     "delivery.chat": "Posting to chat",
     "delivery.filings": "Filing new bugs",
     "delivery.mail": "Sending email",
+    "delivery.retention": "Pruning delivered messages",
     "delivery.writes": "Writing to Bugzilla",
     "digest": "Preparing digests",
     "hints": "Working out component hints",

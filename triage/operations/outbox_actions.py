@@ -39,6 +39,7 @@ CHANNEL_LABELS = {
     forge_writes.CHANNEL: ("Pull requests", "write to a pull request", "writes to pull requests"),
 }
 _CHANNELS = tuple(CHANNEL_LABELS)
+_LISTED_STATES = (*OPEN_STATES, MessageState.SET_ASIDE)
 SET_ASIDE_SHOWN_FOR = timedelta(days=7)
 
 
@@ -67,14 +68,16 @@ class MessageRecord(BaseModel):
 
 
 def channel_statuses() -> list[ChannelStatus]:
+    figures = sa.func.count(), sa.func.min(Message.created_at), sa.func.max(Message.reason)
     query = (
-        sa.select(Message.channel, Message.state, sa.func.count(), sa.func.min(Message.created_at))
+        sa.select(Message.channel, Message.state, *figures)
         .where(_is_listed())
         .group_by(Message.channel, Message.state)
     )
     rows = db.session.execute(query).all()
-    counts = {(channel, state): count for channel, state, count, _ in rows}
-    oldest = {(channel, state): since for channel, state, _, since in rows}
+    counts = {(channel, state): count for channel, state, count, _, _ in rows}
+    oldest = {(channel, state): since for channel, state, _, since, _ in rows}
+    with_errors = {channel for channel, _, _, _, reason in rows if reason}
     return [
         ChannelStatus(
             channel=channel,
@@ -84,7 +87,7 @@ def channel_statuses() -> list[ChannelStatus]:
             failed=counts.get((channel, MessageState.FAILED), 0),
             set_aside=counts.get((channel, MessageState.SET_ASIDE), 0),
             oldest_pending_at=oldest.get((channel, MessageState.PENDING)),
-            problem=_oldest_error(channel),
+            problem=_oldest_error(channel) if channel in with_errors else "",
         )
         for channel in _CHANNELS
     ]
@@ -100,7 +103,8 @@ def is_refused() -> sa.ColumnElement[bool]:
     is_given_up = Message.channel.in_((EMAIL_CHANNEL, CHAT_CHANNEL)) & (
         (Message.state == MessageState.SET_ASIDE) & (Message.reason != MAYBE_POSTED)
     )
-    return _is_listed() & ((Message.state == MessageState.FAILED) | is_given_up)
+    is_listed = _is_listed((MessageState.FAILED, MessageState.SET_ASIDE))
+    return is_listed & ((Message.state == MessageState.FAILED) | is_given_up)
 
 
 def message_records(messages: Sequence[Message]) -> list[MessageRecord]:
@@ -115,15 +119,12 @@ def retry_channel(channel: str, member: Member) -> int:
         require_role(member, Role.ADMIN, "retry messages")
         if channel not in _CHANNELS:
             raise InputError(f"{shorten(channel)!r} is not {join_words(_CHANNELS, 'or')}.")
-        waiting = [
-            message
-            for message in store.open_messages(channel)
-            if message.state is MessageState.PENDING and message.next_try_at > clock.now()
-        ]
-        waiting += db.session.scalars(_select_given_up(channel))
-        for message in waiting:
-            store.make_due(message)
-    return len(waiting)
+        is_waiting = (Message.state == MessageState.PENDING) & (Message.next_try_at > clock.now())
+        given_up = _select_given_up(channel).with_only_columns(Message.id).correlate(None)
+        return sum(
+            store.make_all_due(condition)
+            for condition in ((Message.channel == channel) & is_waiting, Message.id.in_(given_up))
+        )
 
 
 def retry_message(message_id: int, member: Member) -> None:
@@ -140,11 +141,11 @@ def discard_message(message_id: int, member: Member) -> None:
         store.finish(_get_independent_message(message_id), MessageState.DISCARDED, reason)
 
 
-def _is_listed() -> sa.ColumnElement[bool]:
+def _is_listed(states: Sequence[MessageState] = _LISTED_STATES) -> sa.ColumnElement[bool]:
     # Filter on both channel and state, so that the index skips all sent messages.
     return sa.and_(
         Message.channel.in_(_CHANNELS),
-        Message.state.in_((*OPEN_STATES, MessageState.SET_ASIDE)),
+        Message.state.in_(states),
         Message.finished_at.is_(None) | (Message.finished_at > clock.now() - SET_ASIDE_SHOWN_FOR),
         Message.reason.not_in((NOTHING_LEFT, SUPERSEDED)),
     )

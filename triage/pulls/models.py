@@ -56,6 +56,8 @@ class ForgeHold(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     until: Mapped[datetime]
     reason: Mapped[str]
+    # A hash of the rejected token, so that a new one ends the hold. None for a rate limit.
+    fingerprint: Mapped[str | None]
 
 
 class QueuedRead(Base):

@@ -145,7 +145,7 @@ def test_pages_of_twenty_lose_no_bug_and_no_restriction(team):
     team.sync()
     assert all(team.case(bug) for bug in bugs)
     with configured_tracker() as tracker:
-        assert list(tracker.stamps_of(bugs)) == bugs
+        assert [bug.id for page in tracker.bugs(bugs) for bug in page] == bugs
     team.site.restrict(bugs[-1])
     team.sync()
     assert [bug for bug in bugs if team.case(bug).bug is None] == bugs[-1:]

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.database import unsent_messages
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, TESS
-from triage.core.outbox.store import open_messages
 from triage.people.accounts.members import member_by_email
 from triage.people.pool.roster.roster_file import RosterEntry
 
@@ -53,7 +53,7 @@ def test_a_member_leaves_returns_and_is_invited(team, cory):
     cory.post(f"{address}/invitation", 422)
     assert cory.post(f"{address}/reactivate")["active"] is True
     cory.post(f"{address}/invitation", 204)
-    assert [message.order_key for message in open_messages("mail")] == [BOB]
+    assert [message.order_key for message in unsent_messages("mail")] == [BOB]
 
 
 def test_a_roster_is_imported_after_a_dry_run_and_exported(team, cory):

@@ -16,7 +16,7 @@ from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.settings import FollowUpSettings
 from triage.cases.undo_points import allow_undo
-from triage.cases.writes import bug_id_of, open_writes, queue_rating
+from triage.cases.writes import queue_rating, select_bugs_with_writes
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.settings import current_settings
@@ -93,7 +93,7 @@ def _limit_returns(due: list[Case], now: datetime) -> list[Case]:
     if not due:
         return []
     # Nobody can be expected to take a bug whose priority Bugzilla does not show yet.
-    unwritten = {bug_id_of(message) for message in open_writes()}
+    unwritten = set(db.session.scalars(select_bugs_with_writes()))
     due = [case for case in due if case.bug_id not in unwritten]
     was_approved_here = sa.exists().where(
         Decision.bug_id == Case.bug_id, Decision.verdict == Verdict.APPROVED

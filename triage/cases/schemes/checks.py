@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from triage.cases.schemes.current_scheme import current_scheme, require_same_scheme
 from triage.cases.schemes.settings import SchemeSettings
 from triage.cases.sync.delivery.plan import group_hint
-from triage.cases.writes import open_writes
+from triage.cases.writes import select_writes
 from triage.core.checks import CheckLevel, CheckResult
+from triage.core.db import db
 from triage.core.outbox.models import MessageState
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
@@ -24,7 +25,7 @@ def check_scheme_of_cases() -> Iterator[CheckResult]:
     except InputError as error:
         yield CheckResult(_SUBJECT, CheckLevel.FAILED, str(error))
     scheme = current_scheme()
-    failed = [write for write in open_writes() if write.state is MessageState.FAILED]
+    failed = db.session.scalars(select_writes([MessageState.FAILED])).all()
     if scheme.group and (refused := sum(group_hint(scheme) in write.reason for write in failed)):
         text = f"Bugzilla refused {pluralize(refused, 'write')} of {scheme.field}."
         fix = f"{group_hint(scheme)} Once ours is in it, send them again with `triage writes`."

@@ -1,14 +1,13 @@
 """The API for an admin to list, send or discard the writes that have not reached Bugzilla."""
 
 from datetime import datetime
-from itertools import chain
 
 from triage.cases.bug_page import case_or_404
 from triage.cases.enums import Source
 from triage.cases.intents import Step
 from triage.cases.schemas import Count, Delivery
 from triage.cases.sync import held_writes
-from triage.cases.writes import bug_id_of, intent_of, open_writes_by_bug
+from triage.cases.writes import bug_id_of, intent_of, select_open_writes_by_bug
 from triage.core.api.blueprints import api_blueprint
 from triage.core.outbox.models import Message
 from triage.core.paging import Page, Paging
@@ -28,7 +27,7 @@ class WriteRecord(Delivery):
 @blueprint.operation("GET", "/writes", role=Role.ADMIN)
 def list_writes(query: Paging) -> Page[WriteRecord]:
     """List the undelivered writes by bug. The bugs with a held or failed one come first."""
-    return query.page_of(chain.from_iterable(open_writes_by_bug().values()), _write_record)
+    return query.page_from(query.window(select_open_writes_by_bug()), _write_record)
 
 
 @blueprint.operation("POST", "/writes/<int:bug_id>/send", role=Role.ADMIN)

@@ -12,8 +12,9 @@ from triage.cases.commands import bug_argument
 from triage.cases.enums import EventKind, Source, State
 from triage.cases.sync.held_writes import discard_writes, send_writes
 from triage.cases.sync.service import SyncEvent, SyncProgress, SyncReport, preview_sync, sync_now
-from triage.cases.writes import intent_of, open_writes_by_bug
+from triage.cases.writes import bug_id_of, intent_of, select_open_writes_by_bug
 from triage.core.commands import with_database
+from triage.core.db import db
 from triage.core.outbox.models import MessageState
 from triage.core.outbox.pause import current_pause, describe_pause
 from triage.core.settings import current_settings
@@ -126,9 +127,8 @@ def writes() -> None:
 def list_writes(as_json: bool) -> None:
     """List the undelivered writes, held and failed ones first."""
     rows = [
-        {"bug": bug, "write": intent_of(write).title, "state": write.state, "reason": write.reason}
-        for bug, messages in open_writes_by_bug().items()
-        for write in messages
+        {"bug": bug_id_of(m), "write": intent_of(m).title, "state": m.state, "reason": m.reason}
+        for m in db.session.scalars(select_open_writes_by_bug())
     ]
     if as_json:
         print_json(rows)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.orm import selectinload
 
 from triage.cases.analysis.questions import expire_questions
 from triage.cases.enums import EventKind, State
 from triage.cases.follow_up.unowned import return_unowned
-from triage.cases.models import Event
+from triage.cases.intents import Intent
+from triage.cases.models import Event, is_preview_event, name_of_actor
 from triage.cases.schemes.current_scheme import scheme_is_recorded
 from triage.cases.sync.delivery.channel import BugzillaChannel
 from triage.cases.sync.filing.channel import FilingChannel
@@ -22,19 +22,26 @@ from triage.cases.sync.pull.run import BugPull
 from triage.cases.sync.pull.webhook_queue import dequeue_bugs, has_queued_bugs
 from triage.cases.sync.warnings import current_warnings
 from triage.cases.workload.assignment import assign_waiting
-from triage.cases.writes import CHANNEL, bug_id_of, intent_of, open_writes
+from triage.cases.writes import CHANNEL, select_writes
 from triage.core import clock
 from triage.core.db import db, dry_run_transaction, process_lock, transaction
 from triage.core.db.write_ahead_log import empty_write_ahead_log
 from triage.core.outbox import store as outbox
 from triage.core.outbox.backoff import backoff_delay
-from triage.core.outbox.loop import DeliveryReport, deliver, due_messages
-from triage.core.outbox.models import MessageState
+from triage.core.outbox.loop import DeliveryReport, deliver
+from triage.core.outbox.models import Message, MessageState
+from triage.core.outbox.order import has_due_message
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
+from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.client import Tracker, configured_tracker
 from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerError, TrackerThrottledError
-from triage.trackers.bugzilla.hold import current_hold, lift_hold, remember_site
+from triage.trackers.bugzilla.hold import (
+    current_hold,
+    lift_hold,
+    remember_site,
+    was_key_rejected_since,
+)
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
@@ -102,8 +109,7 @@ def sync_now(*, sweep: bool = False, progress: SyncProgress = SILENT) -> SyncRep
         report.error = str(error or pull.failure)
         is_blocked = isinstance(error, KeyRejectedError | TrackerThrottledError)
         if may_write and not is_blocked:
-            pending = sum(m.state is MessageState.PENDING for m in open_writes())
-            on_try = progress.start_writing(pending)
+            on_try = progress.start_writing(outbox.count_pending(CHANNEL))
             report.delivery = deliver(BugzillaChannel(tracker), force=True, on_try=on_try)
     empty_write_ahead_log()
     return report
@@ -168,7 +174,7 @@ def file_due_bugs() -> DeliveryReport | None:
 
 
 def _deliver_due(channel: type[BugzillaChannel | FilingChannel]) -> DeliveryReport | None:
-    if not (current_settings(BugzillaSettings).may_write and due_messages(channel.name)):
+    if not (current_settings(BugzillaSettings).may_write and has_due_message(channel.name)):
         return None
     if current_hold():
         return None
@@ -178,7 +184,8 @@ def _deliver_due(channel: type[BugzillaChannel | FilingChannel]) -> DeliveryRepo
 
 def _is_due() -> bool:
     status, interval = sync_status(), poll_interval()
-    if status.attempted_at:
+    # After a rejected key, only its hold delays the next try, so that a new key is tried at once.
+    if status.attempted_at and not (status.error and was_key_rejected_since(status.attempted_at)):
         if status.retry_at:
             interval = max(interval, status.retry_at - status.attempted_at)
         if abs(clock.now() - status.attempted_at) < interval:
@@ -242,18 +249,25 @@ def _reporting() -> Iterator[SyncReport]:
     report = SyncReport()
     last_event = _last_event_id()
     yield report
+    report.happenings = list(_events_after(last_event))
+    columns = Message.order_key, Message.intent, Message.state, Message.reason
+    report.open_writes = [
+        OpenWrite(int(key), Intent.model_validate(intent).title, state, reason)
+        for key, intent, state, reason in db.session.execute(
+            select_writes().with_only_columns(*columns).execution_options(yield_per=500)
+        )
+    ]
+    report.pending_filings = outbox.count_pending(FilingChannel.name)
+    report.warnings = current_warnings()
+
+
+def _events_after(event_id: int) -> Iterator[SyncEvent]:
+    """Read plain rows, since a first sync records thousands of events."""
     # A bug may have been hidden since its event, for example when a write found it restricted.
     may_show = sa.exists().where(MirroredBug.id == Event.bug_id) | (Event.note == HIDDEN_REASON)
-    query = sa.select(Event).where(Event.id > last_event, may_show).order_by(Event.id)
-    query = query.options(selectinload(Event.actor)).execution_options(yield_per=500)
-    events = db.session.scalars(query)
-    report.happenings = [
-        SyncEvent(e.bug_id, e.kind, e.state, e.actor_name, e.note, e.is_preview) for e in events
-    ]
-    report.open_writes = [
-        OpenWrite(bug_id_of(message), intent_of(message).title, message.state, message.reason)
-        for message in open_writes()
-    ]
-    unfiled = outbox.open_messages(FilingChannel.name)
-    report.pending_filings = sum(each.state is MessageState.PENDING for each in unfiled)
-    report.warnings = current_warnings()
+    step = Event.bug_id, Event.kind, Event.state, Event.note
+    query = sa.select(*step, Event.source, Event.actor_login, Member.name).outerjoin(Event.actor)
+    query = query.where(Event.id > event_id, may_show).order_by(Event.id)
+    for bug_id, kind, state, note, source, login, name in db.session.execute(query):
+        actor = name_of_actor(source, name or login)
+        yield SyncEvent(bug_id, kind, state, actor, note, is_preview_event(kind, note))

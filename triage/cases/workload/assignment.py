@@ -7,14 +7,14 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from triage.cases import comments, transitions
-from triage.cases.analysis.tracker_questions import awaits_answer
 from triage.cases.audit import SERVICE, Actor
 from triage.cases.enums import WITH_PROFILER, AssignmentBasis, AssignmentEnding, State
 from triage.cases.intents import Intent, Step
 from triage.cases.models import Assignment, Case
-from triage.cases.ownership import is_unowned
+from triage.cases.ownership import Hold, is_unowned
 from triage.cases.queries import WORK_ORDER, profiler_loads
-from triage.cases.writes import bug_id_of, cancel_writes, open_writes, queue_write
+from triage.cases.schemes.current_scheme import current_scheme
+from triage.cases.writes import cancel_writes, open_writes, queue_write, select_writes
 from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox.models import Message, MessageState, Rank
@@ -30,7 +30,7 @@ from triage.people.pool.terms import profiler_terms
 from triage.trackers.bugzilla.catalog import default_assignees
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
-from triage.trackers.bugzilla.values import Component
+from triage.trackers.bugzilla.values import Bug, Component
 
 _BATCH_SIZE = 500
 
@@ -112,15 +112,14 @@ def assign_to_owner(case: Case, owner: Member, actor: Actor = SERVICE) -> None:
 
 
 def _end_previews() -> None:
-    # A held send-back names its profiler, so keep that assignment until an admin decides.
-    undecided = {bug_id_of(m) for m in open_writes() if m.state is MessageState.HELD}
     previews = (
         sa.select(Case)
         .join(Assignment, Assignment.bug_id == Case.bug_id)
         .where(Assignment.is_preview, Assignment.ended_at.is_(None))
     )
     for case in db.session.scalars(previews).all():
-        if case.bug_id not in undecided:
+        # A held send-back names its profiler, so keep that assignment until an admin decides.
+        if not any(write.state is MessageState.HELD for write in open_writes(case.bug_id)):
             note = "Writes were switched on, so the preview ended."
             transitions.unassign(case, SERVICE, AssignmentEnding.WITHDRAWN, note)
 
@@ -135,34 +134,42 @@ def _unassign_former_profilers(serving: set[int]) -> None:
 
 def _release_waiting() -> None:
     """Clear the assignee and needinfo that we set on waiting bugs, including parked ones."""
-    writing = {bug_id_of(message) for message in open_writes()}
+    is_waiting = (Case.state == State.WAITING) & Case.bug.has()
+    keys = sa.select(sa.cast(Case.bug_id, sa.Text)).where(is_waiting)
+    writes = select_writes().where(Message.order_key.in_(keys), Message.rank != Rank.REPAIR)
+    rows = db.session.execute(writes.with_only_columns(Message.order_key, Message.intent))
+    last_intents = {int(key): intent for key, intent in rows}
     is_held = Case.held_assignee.is_not(None) | Case.held_needinfo.is_not(None)
-    query = sa.select(Case.bug_id, is_held).where(Case.state == State.WAITING, Case.bug.has())
+    query = sa.select(Case.bug_id, is_held).where(is_waiting)
     for bug_id, holds in db.session.execute(query.order_by(*WORK_ORDER)).all():
-        if holds or bug_id in writing:
+        last = last_intents.get(bug_id)
+        if Intent.model_validate(last).names_someone if last else holds:
             case = db.session.get_one(Case, bug_id)
             transitions.release(case, "The bug waits for a free profiler.")
 
 
 def _scan_waiting() -> _WaitingBugs:
-    scan = _WaitingBugs(is_paused=is_paused())
+    scan, scheme = _WaitingBugs(is_paused=is_paused()), current_scheme()
     logins = {term.member.login for term in profiler_terms()}
-    query = sa.select(Case, MirroredBug).join(Case.bug).where(_is_waiting()).order_by(*WORK_ORDER)
-    for case, mirrored in db.session.execute(query.execution_options(yield_per=_BATCH_SIZE)):
-        bug = mirrored.snapshot
-        scan.locations[case.bug_id] = bug.location
-        if bug.assigned_to in logins:
-            scan.owned.append(case.bug_id)
-        if awaits_answer(case, bug):
-            scan.awaiting_answer.add(case.bug_id)
+    # Plain rows, since every sync reads thousands of them.
+    bug = MirroredBug.id, MirroredBug.product, MirroredBug.component, MirroredBug.fields
+    query = sa.select(*bug, Case.held_needinfo, Case.held_needinfo_at).select_from(Case)
+    query = query.join(Case.bug).where(_is_waiting()).order_by(*WORK_ORDER)
+    for row in db.session.execute(query.execution_options(yield_per=_BATCH_SIZE)):
+        scan.locations[row.id] = Component(row.product, row.component)
+        if row.fields["assigned_to"] in logins:
+            scan.owned.append(row.id)
+        if row.fields.get("flags"):
+            snapshot = Bug.model_validate(row.fields)
+            hold = Hold(needinfo=row.held_needinfo, needinfo_at=row.held_needinfo_at)
+            if scheme.awaits_answer(snapshot, hold.find_needinfo(snapshot)):
+                scan.awaiting_answer.add(row.id)
     return scan
 
 
 def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int, set[int]]) -> None:
     by_login = {profiler.login: profiler for profiler in profilers}
     defaults, nobody = default_assignees(), current_settings(BugzillaSettings).nobody
-    # If a write is pending, the assignee in the snapshot is about to change.
-    changing = {bug_id_of(message) for message in open_writes()}
     for bug_id in ids:
         case = db.session.scalar(sa.select(Case).where(Case.bug_id == bug_id, _is_waiting()))
         if case is None or (bug := case.bug) is None:
@@ -172,9 +179,10 @@ def _give_to_owners(ids: list[int], profilers: list[Member], declined: dict[int,
         if (
             owner
             and owner.id not in declined[case.bug_id]
-            and case.bug_id not in changing
             and assignee != case.held_assignee
             and not is_unowned(assignee, defaults.get(bug.location), nobody)
+            # If a write is pending, the assignee in the snapshot is about to change.
+            and not open_writes(bug_id)
         ):
             assign_to_owner(case, owner)
 

@@ -99,7 +99,7 @@ def _header_text(text: str) -> str:
 def send_now(unique_keys: Collection[str]) -> DeliveryReport:
     """Send just these emails now, ignoring their back-off."""
     with process_lock(EMAIL_CHANNEL, wait=True):
-        return deliver(EmailChannel(), force=True, only=lambda m: m.unique_key in unique_keys)
+        return deliver(EmailChannel(), force=True, unique_keys=unique_keys)
 
 
 def send_due_emails() -> DeliveryReport | None:

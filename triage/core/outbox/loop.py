@@ -1,18 +1,22 @@
-"""The delivery loop. Messages with one order key go in order, and no key blocks another."""
+"""The delivery loop: tries each due message, and records what came of it."""
 
+import heapq
 import logging
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Protocol
+
+import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db, is_outage, process_lock, transaction
 from triage.core.outbox import store
 from triage.core.outbox.backoff import backoff_delay
-from triage.core.outbox.models import Message, MessageState, Rank
-from triage.core.outbox.pause import filter_sendable
+from triage.core.outbox.models import Message, MessageState
+from triage.core.outbox.order import due_turns, has_due_message
+from triage.core.outbox.pause import is_sendable
 
 log = logging.getLogger(__name__)
 
@@ -61,49 +65,45 @@ def deliver(
     channel: Channel,
     *,
     force: bool = False,
-    only: Callable[[Message], bool] = lambda message: True,
+    unique_keys: Collection[str] | None = None,
     on_try: Callable[[], None] = lambda: None,
 ) -> DeliveryReport:
     """Try each due message once (`force` ignores back-off). The caller holds the channel's lock."""
     report = DeliveryReport()
     tried: set[int] = set()
-    while due := [m.id for m in due_messages(channel.name, force, only) if m.id not in tried]:
-        for message_id in due:
-            tried.add(message_id)
+    only = sa.true() if unique_keys is None else Message.unique_key.in_(unique_keys)
+    find_turns = partial(due_turns, channel.name, force=force, only=only, tried=tried)
+    newest = store.newest_id()
+    while turns := find_turns():
+        blocked_keys = set()
+        while turns:
+            _, message_id, key = heapq.heappop(turns)
+            if message_id in tried or key in blocked_keys:
+                continue
             message = db.session.get_one(Message, message_id)
-            if not filter_sendable([message]):
+            tried.add(message_id)
+            if not is_sendable(message):
                 break
-            if not _attempt(channel, message, report):
-                return report
-            on_try()
-            if not message.is_open and store.open_messages(channel.name, message.order_key):
-                break  # The next message with this key may outrank the rest of this list.
+            if message.state is MessageState.PENDING:
+                if not _attempt(channel, message, report):
+                    return report
+                on_try()
+            if message.is_open:
+                blocked_keys.add(key)
+            # A repair, or a person's action, that was queued meanwhile may outrank the rest.
+            if (latest := store.newest_id()) > newest:
+                for turn in find_turns(newer_than=newest):
+                    heapq.heappush(turns, turn)
+                newest = latest
     return report
 
 
 def deliver_if_due(channel: Channel) -> DeliveryReport | None:
     """Deliver under the channel's lock. Return None if nothing is due or the lock is taken."""
-    if not due_messages(channel.name):
+    if not has_due_message(channel.name):
         return None
     with process_lock(channel.name, wait=False) as acquired:
         return deliver(channel) if acquired else None
-
-
-def due_messages(
-    channel: str, force: bool = False, only: Callable[[Message], bool] = lambda message: True
-) -> list[Message]:
-    """Return the first message of each order key if it is due, the most urgent first."""
-    queues: defaultdict[str, list[Message]] = defaultdict(list)
-    for message in filter(only, filter_sendable(store.open_messages(channel))):
-        queues[message.order_key].append(message)
-    now = clock.now()
-    due = []
-    for queue in queues.values():
-        first = min(queue, key=lambda message: (message.rank != Rank.REPAIR, message.id))
-        if first.state is MessageState.PENDING and (force or first.next_try_at <= now):
-            # Routine messages inherit the rank of a person's action that waits behind them.
-            due.append((min(message.rank for message in queue), first))
-    return [first for _, first in sorted(due, key=lambda pair: (pair[0], pair[1].id))]
 
 
 def _attempt(channel: Channel, message: Message, report: DeliveryReport) -> bool:
@@ -141,13 +141,8 @@ def _record_outcome(message: Message, error: Exception | None) -> None:
     elif isinstance(error, RefusedError):
         message.state, message.reason = MessageState.FAILED, str(error)
     elif isinstance(error, ChannelDownError):
-        next_try_at = error.until or clock.now() + backoff_delay(message.attempts)
-        message.next_try_at = next_try_at
-        for waiting in store.open_messages(message.channel):
-            if waiting.state is MessageState.PENDING:
-                # A new message's first failure must not cut short the back-off of the others.
-                waiting.next_try_at = max(waiting.next_try_at, next_try_at)
-                waiting.reason = str(error)
+        message.next_try_at = error.until or clock.now() + backoff_delay(message.attempts)
+        store.postpone_pending(message.channel, message.next_try_at, str(error))
     else:
         message.next_try_at = clock.now() + backoff_delay(message.attempts)
         message.reason = str(error)

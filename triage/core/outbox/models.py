@@ -28,6 +28,8 @@ class MessageState(StrEnum):
 
 # A message in one of these states blocks the later ones with its order key.
 OPEN_STATES = (MessageState.HELD, MessageState.PENDING, MessageState.FAILED)
+# A message in one of these stays unsent until a person acts.
+STUCK_STATES = (MessageState.HELD, MessageState.FAILED)
 
 
 class Rank(IntEnum):
@@ -41,8 +43,9 @@ class Rank(IntEnum):
 class Message(Base):
     __tablename__ = "outbox"
     __table_args__ = (
-        sa.Index(None, "channel", "state"),
-        sa.Index(None, "channel", "order_key"),
+        sa.Index(None, "channel", "state", "next_try_at"),
+        sa.Index(None, "channel", "order_key", "state"),
+        sa.Index(None, "is_pruned", "finished_at"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -60,6 +63,8 @@ class Message(Base):
     reason: Mapped[str] = mapped_column(default="")
     # State that the channel needs after a crash. Erased when finished, as it may quote a bug.
     notes: Mapped[dict[str, Any] | None]
+    # It is old, and has lost the text that nothing reads. See `operations/pruning.py`.
+    is_pruned: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
 
     @property
     def is_open(self) -> bool:
@@ -67,8 +72,7 @@ class Message(Base):
 
     @property
     def is_stuck(self) -> bool:
-        """Whether the message stays unsent until a person acts."""
-        return self.state in (MessageState.HELD, MessageState.FAILED)
+        return self.state in STUCK_STATES
 
 
 class Pause(Base):

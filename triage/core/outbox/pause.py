@@ -1,5 +1,6 @@
 """Reads whether the service is paused. `operations/pausing.py` pauses and resumes it."""
 
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 
 import sqlalchemy as sa
@@ -7,7 +8,7 @@ import sqlalchemy as sa
 from triage.core import clock
 from triage.core.dates import ago
 from triage.core.db import db
-from triage.core.outbox.models import Message, Pause
+from triage.core.outbox.models import EMAIL_CHANNEL, Message, Pause
 from triage.lib.stopping import is_stopping
 
 # People must be able to sign in during a pause, not least to end it.
@@ -36,13 +37,18 @@ def paused_days() -> frozenset[date]:
     return frozenset(days)
 
 
-def filter_sendable(messages: list[Message]) -> list[Message]:
-    """Return the messages that neither a pause nor this process's shutdown holds back."""
-    if is_stopping():
-        return []
-    if messages and is_paused():
-        return [each for each in messages if each.intent.get("kind") in _SIGN_IN_EMAILS]
-    return messages
+def is_sendable(message: Message) -> bool:
+    """Return whether neither a pause nor this process's shutdown holds the message back."""
+    return not is_stopping() and (message.intent.get("kind") in _SIGN_IN_EMAILS or not is_paused())
+
+
+def sendable_now(channel: str) -> Callable[[type[Message]], sa.ColumnElement[bool]]:
+    """Return `is_sendable` as an SQL condition, for the table or an alias of it."""
+    if not (is_stopping() or is_paused()):
+        return lambda _: sa.true()
+    if is_stopping() or channel != EMAIL_CHANNEL:
+        return lambda _: sa.false()
+    return lambda message: message.intent["kind"].as_string().in_(_SIGN_IN_EMAILS)
 
 
 def describe_pause(pause: Pause) -> str:

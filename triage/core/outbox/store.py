@@ -1,13 +1,23 @@
 """Enqueues, finds and finishes outbox messages. Make changes in the action's own transaction."""
 
 import secrets
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.queries import count_query_rows, execute_bulk
 from triage.core.outbox.models import OPEN_STATES, Message, MessageState, Rank
+
+_OPEN_MESSAGES = (
+    sa.select(Message)
+    .filter_by(channel=sa.bindparam("channel"), order_key=sa.bindparam("order_key"))
+    .where(Message.state.in_(OPEN_STATES))
+    .order_by(Message.id)
+)
+_NEWEST_ID = sa.select(sa.func.max(Message.id))
 
 
 def enqueue(
@@ -43,12 +53,30 @@ def all_messages(channel: str, order_key: str) -> list[Message]:
     return list(db.session.scalars(query.order_by(Message.id)))
 
 
-def open_messages(channel: str, order_key: str | None = None) -> list[Message]:
-    """Return the unfinished messages, oldest first."""
-    query = sa.select(Message).where(Message.channel == channel, Message.state.in_(OPEN_STATES))
-    if order_key is not None:
-        query = query.where(Message.order_key == order_key)
-    return list(db.session.scalars(query.order_by(Message.id)))
+def open_messages(channel: str, order_key: str) -> list[Message]:
+    """Return the key's unfinished messages, oldest first."""
+    return list(db.session.scalars(_OPEN_MESSAGES, {"channel": channel, "order_key": order_key}))
+
+
+def count_pending(channel: str) -> int:
+    return count_query_rows(
+        sa.select(Message.id).filter_by(channel=channel, state=MessageState.PENDING)
+    )
+
+
+def newest_id() -> int:
+    return db.session.scalar(_NEWEST_ID) or 0
+
+
+def postpone_pending(channel: str, until: datetime, reason: str) -> None:
+    """Postpone the channel's pending messages, without cutting short a longer back-off."""
+    later = sa.case(
+        (Message.next_try_at > until, Message.next_try_at),
+        else_=sa.literal(until, Message.next_try_at.type),
+    )
+    pending = sa.update(Message).filter_by(channel=channel, state=MessageState.PENDING)
+    execute_bulk(pending.values(next_try_at=later, reason=reason))
+    db.session.expire_all()
 
 
 def finish(message: Message, state: MessageState, reason: str = "") -> None:
@@ -62,3 +90,11 @@ def make_due(message: Message) -> None:
     """Schedule an unsent message for the next delivery."""
     message.state, message.reason, message.finished_at = MessageState.PENDING, "", None
     message.next_try_at = clock.now()
+
+
+def make_all_due(which: sa.ColumnElement[bool]) -> int:
+    """Do `make_due` to the matching messages without loading them, and return their count."""
+    count = count_query_rows(sa.select(Message.id).where(which))
+    due = {"state": MessageState.PENDING, "reason": "", "finished_at": None}
+    execute_bulk(sa.update(Message).where(which).values(**due, next_try_at=clock.now()))
+    return count

@@ -97,7 +97,11 @@ def send_due_posts() -> DeliveryReport | None:
 
 def last_post_error() -> str:
     """Return the error of the last attempted post, or "" if it arrived or there was none."""
-    query = sa.select(Message.reason).where(
+    return db.session.scalar(select_last_post().with_only_columns(Message.reason)) or ""
+
+
+def select_last_post() -> sa.Select[Message]:
+    query = sa.select(Message).where(
         Message.channel == CHAT_CHANNEL, Message.attempts > 0, Message.reason != NOTHING_LEFT
     )
-    return db.session.scalar(query.order_by(Message.id.desc()).limit(1)) or ""
+    return query.order_by(Message.id.desc()).limit(1)

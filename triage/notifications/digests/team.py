@@ -15,11 +15,11 @@ from triage.cases.enums import WITH_PROFILER, EventKind, State
 from triage.cases.follow_up.overdue import unanswered_questions
 from triage.cases.models import Case, Decision, Event, Question
 from triage.cases.sync.models import sync_status
-from triage.cases.writes import bug_id_of, intent_of, open_writes
+from triage.cases.writes import bug_id_of, intent_of, select_writes
 from triage.core.checks import Problem
 from triage.core.db import db
 from triage.core.db.queries import count_query_rows
-from triage.core.outbox.models import Message, MessageState
+from triage.core.outbox.models import STUCK_STATES, Message, MessageState
 from triage.core.slots import Slot
 from triage.insights.loading import count_arrivals
 from triage.lib.text import pluralize
@@ -52,9 +52,10 @@ PROBLEMS: Slot[Callable[[], list[Problem]]] = Slot()
 
 
 def coordinator_part(builder: SectionBuilder) -> DigestPart:
-    stuck = [write for write in open_writes() if write.is_stuck]
     problems = builder.section("Problems", PROBLEMS.get()(), _problem_item, "/status")
-    writes = builder.section("Writes that need you", stuck, _write_item, "/writes")
+    writes = builder.query(
+        "Writes that need you", select_writes(STUCK_STATES), _write_item, "/writes"
+    )
     questions = unanswered_questions()
     unanswered = builder.section("Unanswered questions", questions, _question_item, "/backlog")
     silent = builder.section("Silent systems", silent_systems(), _silent_item, "/projects")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
+from triage.core import clock
 from triage.core.db import db, transaction
 from triage.core.outbox import store
 from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
@@ -137,7 +138,10 @@ def _save_comment_id(pull: PullRequest, comment_id: int | None) -> None:
 def _as_outbox_errors() -> Iterator[None]:
     try:
         yield
-    except (CredentialsError, ForgeThrottledError) as error:
+    except CredentialsError as error:
+        start_hold(error)  # It alone delays the retry, since a new token ends it.
+        raise ChannelDownError(str(error), until=clock.now()) from None
+    except ForgeThrottledError as error:
         raise ChannelDownError(str(error), until=start_hold(error).until) from None
     except ForgeRejectedError as error:
         raise RefusedError(str(error)) from None

@@ -1,5 +1,6 @@
 """The shared forge client, and the pause on all requests after a rate limit or a bad token."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -15,28 +16,41 @@ from triage.trackers.forges.factory import connect
 from triage.trackers.forges.interface import CredentialsError, ForgeThrottledError
 from triage.trackers.forges.settings import ForgeSettings
 
-_CLIENT = "triage.forge"
+_CLIENT, _CLIENT_SETTINGS = "triage.forge", "triage.forge_settings"
 _BAD_TOKEN_PAUSE = timedelta(minutes=5)
 
 
 @contextmanager
 def configured_forge() -> Iterator[Forge]:
     """Yield the process's one client, which caches tokens. Close its sockets afterwards."""
-    cache = current_app.extensions
-    if _CLIENT not in cache:
-        settings, app = current_settings(ForgeSettings), current_settings(AppSettings)
-        cache[_CLIENT] = connect(settings, user_agent=app.user_agent, now=clock.now)
+    cache, settings = current_app.extensions, current_settings(ForgeSettings)
+    if cache.get(_CLIENT_SETTINGS) is not settings:  # It is new, or its token was rotated.
+        user_agent = current_settings(AppSettings).user_agent
+        cache[_CLIENT] = connect(settings, user_agent=user_agent, now=clock.now)
+        cache[_CLIENT_SETTINGS] = settings
     with closing(cache[_CLIENT]) as forge:
         yield forge
 
 
 def current_hold() -> ForgeHold | None:
     hold = db.session.get(ForgeHold, 1)
-    return hold if hold and clock.now() < hold.until else None
+    if hold is None or hold.until <= clock.now():
+        return None
+    is_ours = hold.fingerprint in (None, _fingerprint(current_settings(ForgeSettings)))
+    return hold if is_ours else None
 
 
 def start_hold(error: CredentialsError | ForgeThrottledError) -> ForgeHold:
-    pause_end = clock.now() + _BAD_TOKEN_PAUSE
-    until = error.until if isinstance(error, ForgeThrottledError) else pause_end
+    if isinstance(error, ForgeThrottledError):
+        until, fingerprint = error.until, None
+    else:
+        until = clock.now() + _BAD_TOKEN_PAUSE
+        fingerprint = _fingerprint(current_app.extensions[_CLIENT_SETTINGS])
     with transaction():
-        return db.session.merge(ForgeHold(id=1, until=until, reason=str(error)))
+        hold = ForgeHold(id=1, until=until, reason=str(error), fingerprint=fingerprint)
+        return db.session.merge(hold)
+
+
+def _fingerprint(settings: ForgeSettings) -> str:
+    secrets = settings.token.get_secret_value() + settings.private_key.get_secret_value()
+    return hashlib.sha256(secrets.encode()).hexdigest()[:16]

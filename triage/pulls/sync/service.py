@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from triage.core import clock
 from triage.core.db import db, is_outage, process_lock
-from triage.core.outbox.loop import deliver, due_messages
+from triage.core.outbox.loop import deliver
+from triage.core.outbox.order import has_due_message
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
 from triage.pulls import verdicts
@@ -49,8 +50,8 @@ def sync_pulls(*, force: bool = False) -> PullsReport | None:
         return PullsReport(problems=[hold.reason])
     _queue_runs_that_can_end()
     announce_filed_bugs()
-    is_due = db.session.scalar(read_queue.select_due(clock.now()).limit(1)) or due_messages(CHANNEL)
-    if not (force or is_due or polling.repositories_to_poll()):
+    is_due = db.session.scalar(read_queue.select_due(clock.now()).limit(1))
+    if not (force or is_due or has_due_message(CHANNEL) or polling.repositories_to_poll()):
         return None
     with process_lock(CHANNEL, wait=force) as acquired:
         if not acquired:

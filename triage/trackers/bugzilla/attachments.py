@@ -26,9 +26,8 @@ def download_attachment(attachment_id: int, limit: int) -> bytes:
     gone = InputError("Bugzilla does not hand out this attachment.")
     # Base64 is a third longer, and has line breaks.
     reply_limit = limit * 3 // 2 + _ENVELOPE_BYTES
-    with closing(
-        BugzillaConnection(current_settings(BugzillaSettings), StoredGate(), reply_limit)
-    ) as connection:
+    settings = current_settings(BugzillaSettings)
+    with closing(BugzillaConnection(settings, StoredGate(settings), reply_limit)) as connection:
         try:
             path = f"/bug/attachment/{attachment_id}"
             reply = connection.get(path, include_fields="data,is_private")

@@ -255,8 +255,8 @@ class Tracker(ProductReader):
 
 def configured_tracker(*, has_database: bool = True) -> Tracker:
     """Return a client for the configured site that obeys holds and reads the scheme's field."""
-    gate = StoredGate() if has_database else None
-    return Tracker(current_settings(BugzillaSettings), EXTRA_FIELDS.get(), gate)
+    settings = current_settings(BugzillaSettings)
+    return Tracker(settings, EXTRA_FIELDS.get(), StoredGate(settings) if has_database else None)
 
 
 class _ServerTime(Value):

@@ -23,13 +23,20 @@ PAUSE_ELSEWHERE = timedelta(minutes=5)
 ANONYMOUS_READS_A_MINUTE = 50
 
 
-def current_hold() -> TrackerHold | None:
+def current_hold(settings: BugzillaSettings | None = None) -> TrackerHold | None:
     """Return the hold that blocks all requests now, if there is one."""
+    settings = settings or current_settings(BugzillaSettings)
     query = sa.select(TrackerHold).where(
-        TrackerHold.fingerprint.in_([_fingerprint(kind) for kind in HoldKind]),
+        TrackerHold.fingerprint.in_([_fingerprint(kind, settings) for kind in HoldKind]),
         TrackerHold.until.is_(None) | (TrackerHold.until > clock.now()),
     )
     return db.session.scalar(query.order_by(TrackerHold.kind).limit(1))
+
+
+def was_key_rejected_since(moment: datetime) -> bool:
+    """Return whether any key was, including one that has been replaced."""
+    is_rejection = (TrackerHold.kind == HoldKind.WRONG_KEY) & (TrackerHold.since >= moment)
+    return bool(db.session.scalar(sa.select(sa.exists().where(is_rejection))))
 
 
 def lift_hold(kind: HoldKind | None = None) -> None:
@@ -39,15 +46,17 @@ def lift_hold(kind: HoldKind | None = None) -> None:
         db.session.execute(query.where(TrackerHold.kind == kind) if kind else query)
 
 
-def impose_hold(error: KeyRejectedError | TrackerThrottledError) -> TrackerHold:
+def impose_hold(
+    error: KeyRejectedError | TrackerThrottledError, settings: BugzillaSettings
+) -> TrackerHold:
     with transaction():
         kind, until = HoldKind.WRONG_KEY, None
         if isinstance(error, TrackerThrottledError):
             kind, until = HoldKind.THROTTLED, _end_of_throttling(error)
-        hold = db.session.get(TrackerHold, _fingerprint(kind))
+        hold = db.session.get(TrackerHold, fingerprint := _fingerprint(kind, settings))
         if hold and hold.until and until and hold.until > until:
             return hold  # A late reply must not shorten the hold.
-        hold = hold or TrackerHold(fingerprint=_fingerprint(kind), kind=kind)
+        hold = hold or TrackerHold(fingerprint=fingerprint, kind=kind)
         hold.reason, hold.since, hold.until = str(error), clock.now(), until
         db.session.add(hold)
     return hold
@@ -73,8 +82,7 @@ def _end_of_throttling(error: TrackerThrottledError) -> datetime:
     return parse_retry_after(error.retry_after, now) or now + default_pause
 
 
-def _fingerprint(kind: HoldKind) -> str:
-    settings = current_settings(BugzillaSettings)
+def _fingerprint(kind: HoldKind, settings: BugzillaSettings) -> str:
     key = settings.api_key.get_secret_value() if kind is HoldKind.WRONG_KEY else ""
     return hashlib.sha256(f"{kind} {settings.url} {key}".encode()).hexdigest()[:16]
 
@@ -82,28 +90,29 @@ def _fingerprint(kind: HoldKind) -> str:
 class StoredGate:
     """Admits requests. It uses its own app context, to see what other processes just stored."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: BugzillaSettings) -> None:
         self.user_agent = current_settings(AppSettings).user_agent
-        self._has_key = current_settings(BugzillaSettings).has_key
+        # A run keeps its key, whose rejection must not hold back one that has replaced it since.
+        self._settings = settings
         self._context = current_app.app_context
         self._anonymous_reads: deque[datetime] = deque(maxlen=ANONYMOUS_READS_A_MINUTE)
 
     def admit(self, *, is_mozilla: bool) -> None:
         """Call it before each request. It may wait, or raise `TrackerError`."""
         with self._context():
-            if is_mozilla and not self._has_key:
+            if is_mozilla and not self._settings.has_key:
                 self._wait_for_rate_limit()
-            if hold := current_hold():
+            if hold := current_hold(self._settings):
                 raise hold.as_error()
 
     def note(self, error: TrackerError) -> TrackerError:
         """Call it after each failure, and raise the error that it returns."""
         # Without a key, "log in first" applies only to that one request.
         if isinstance(error, TrackerThrottledError) or (
-            isinstance(error, KeyRejectedError) and self._has_key
+            isinstance(error, KeyRejectedError) and self._settings.has_key
         ):
             with self._context():
-                return impose_hold(error).as_error()
+                return impose_hold(error, self._settings).as_error()
         return error
 
     def _wait_for_rate_limit(self) -> None:

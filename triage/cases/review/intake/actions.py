@@ -15,9 +15,11 @@ from triage.cases.review import decisions
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.schemes.scheme import Stage
 from triage.cases.undo_points import allow_undo, undoable
-from triage.cases.writes import open_writes, queue_rating, queue_write
+from triage.cases.writes import queue_rating, queue_write, select_writes
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.queries import count_query_rows
+from triage.core.outbox.models import Message
 from triage.core.settings import current_settings
 from triage.lib.errors import InputError
 from triage.lib.text import shorten, validate_text
@@ -119,5 +121,6 @@ def _check_can_nominate(case: Case) -> None:
         raise InputError(f"Bug {case.bug_id} is {case.state.label} already.", field="reference")
     if case.bug and not case.bug.snapshot.is_open:
         raise InputError(f"Bug {case.bug_id} is resolved; reopen it first.", field="reference")
-    if sum(m.intent["step"] == Step.NOMINATE for m in open_writes()) >= MAX_OPEN_NOMINATIONS:
+    nominations = select_writes().where(Message.intent["step"].as_string() == Step.NOMINATE.value)
+    if count_query_rows(nominations) >= MAX_OPEN_NOMINATIONS:
         raise InputError("Too many nominations have yet to reach Bugzilla.", field="reference")

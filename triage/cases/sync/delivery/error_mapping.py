@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from triage.core import clock
 from triage.core.outbox.loop import ChannelDownError, RefusedError, RetryError
 from triage.trackers.bugzilla.client import Tracker
 from triage.trackers.bugzilla.errors import (
@@ -19,7 +20,10 @@ def as_outbox_errors(tracker: Tracker) -> Iterator[None]:
         yield
     except TrackerRejectedError as error:
         raise RefusedError(str(error)) from None
-    except (KeyRejectedError, TrackerThrottledError) as error:
+    except KeyRejectedError as error:
+        # No back-off: the tracker hold stops delivery until the key is replaced, and no longer.
+        raise ChannelDownError(str(error), until=clock.now()) from None
+    except TrackerThrottledError as error:
         raise ChannelDownError(str(error)) from None  # The tracker hold sets the duration.
     except TrackerError as error:
         raise (RetryError if _site_is_up(tracker) else ChannelDownError)(str(error)) from None
