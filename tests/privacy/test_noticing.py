@@ -111,7 +111,7 @@ def test_a_private_comment_on_a_closed_bug_does_not_wait_for_its_turn(team, monk
     assert "hushcomment" not in stored()
 
 
-def test_closed_cases_cost_a_quiet_sync_at_most_two_requests(team):
+def test_closed_cases_cost_a_quiet_sync_two_requests(team):
     def requests_of_a_sync():
         team.sandbox.requests.clear()
         team.sync()
@@ -122,7 +122,7 @@ def test_closed_cases_cost_a_quiet_sync_at_most_two_requests(team):
     bugs = closed_bugs(team, 4)
     team.site.restrict(bugs[-1])
     team.sync()
-    assert requests_of_a_sync() <= without + 2
+    assert requests_of_a_sync() == without + 2
 
 
 def test_a_restricted_bug_that_cannot_be_read_is_hidden_and_not_skipped(team):

@@ -61,7 +61,7 @@ def _still_needed() -> list[int]:
 def _last_digests() -> list[int]:
     """Return each subscription's last sent digest, where its next period starts."""
     latest_first = DigestEdition.closed_at.desc(), DigestEdition.last_event_id.desc()
-    place = sa.func.rank().over(DigestEdition.subscription_id, latest_first).label("place")
-    sent = sa.select(DigestEdition.message_id, place).join(Message)
+    place = sa.func.rank().over(partition_by=DigestEdition.subscription_id, order_by=latest_first)
+    sent = sa.select(DigestEdition.message_id, place.label("place")).join(Message)
     ranked = sent.where(Message.state == MessageState.SENT).subquery()
     return list(db.session.scalars(sa.select(ranked.c.message_id).where(ranked.c.place == 1)))

@@ -1,4 +1,4 @@
-"""What a sync costs in requests and SQL. `python -m benchmarks.sync` has the times."""
+"""What a sync costs in requests and SQL. `python -m benchmarks.release sync` has the times."""
 
 import threading
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.sync.bugs import ROSTER, Author
+from benchmarks.release.harness.many_bugs import ROSTER, Author
 from tests.support.database import rows_written
 from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, on_both_sites

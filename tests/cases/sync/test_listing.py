@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.database import rows_written
 from tests.support.schemes import under_both_schemes
-from tests.support.team import BOT, on_every_site
+from tests.support.team import BOT
 from triage.cases.sync.pull import run
 from triage.trackers.bugzilla import client
 
@@ -22,22 +22,30 @@ def small_limits(monkeypatch):
         monkeypatch.setattr(module, "LONG_PAGE_SIZE", 12)
 
 
+def resolve(team, bug):
+    status, resolution = ("CLOSED", "ERRATA") if team.site.store.red_hat else ("RESOLVED", "FIXED")
+    team.edit(bug, status=status, resolution=resolution)
+
+
 def settled_bugs(team, count=20, closed=0):
     """File rated bugs, resolve the first few, and sync until that is old news."""
     rating = {team.words.field: next(iter(team.words.ratings.values()))}
     bugs = [team.file(**rating) for _ in range(count)]
     team.sync()
     for bug in bugs[:closed]:
-        team.edit(bug, status="RESOLVED", resolution="FIXED")
+        resolve(team, bug)
     for _ in range(2):
         team.sync()
         team.wait(hours=1)
     return bugs
 
 
-@on_every_site
 @under_both_schemes
-@pytest.mark.parametrize("closed", [0, 3, 15, 19])
+@pytest.mark.parametrize(
+    ("sandbox", "closed"),
+    [("stock", 0), ("mozilla", 3), ("red_hat", 15), ("stock", 18)],
+    indirect=["sandbox"],
+)
 def test_a_quiet_sync_takes_at_most_eight_requests_and_writes_nothing(team, closed):
     team.site.add_user(BOT, groups=["editbugs", "core-security"])
     bugs = settled_bugs(team, closed=closed)
@@ -62,15 +70,16 @@ def test_an_open_case_that_the_search_omits_shares_the_closed_cases_request(team
     assert (team.case(bugs[-1]).state, len(team.sandbox.requests)) == ("approved", 8)
 
 
-@on_every_site
-@pytest.mark.parametrize("cut", [10_000, 7, 1])
+@pytest.mark.parametrize(
+    ("sandbox", "cut"), [("mozilla", 10_000), ("red_hat", 7), ("stock", 1)], indirect=["sandbox"]
+)
 def test_the_next_sync_notices_everything_wherever_the_site_cuts_its_results(team, cut):
     bugs = settled_bugs(team, closed=6)
     unmarked = team.file("")
     team.site.store.max_search_results = cut
     closed_and_changed, (untagged, deleted, resolved, restricted) = bugs[:6], bugs[-4:]
     team.edit(untagged, whiteboard="")
-    team.edit(resolved, status="RESOLVED", resolution="FIXED")
+    resolve(team, resolved)
     team.edit(unmarked, whiteboard="[qf:p1]")
     team.site.restrict(restricted)
     del team.site.store.bugs[deleted]

@@ -128,7 +128,7 @@ def test_ticks_and_reports_load_no_more_of_a_long_outbox_than_they_show(team, he
     with messages_loaded() as loaded:
         assert deliver_due_writes() is None
         team.run("status")
-        listed = Program(team, CORY).get("/writes?per_page=3").json["items"]
+        listed = Program(team, CORY).get("/writes?per_page=3")["items"]
     assert [write["bug"] for write in listed] == ([1, 2, 3] if held else [600, 1, 2])
     assert loaded["messages"] <= 4
 

@@ -109,19 +109,24 @@ class Tracker(ProductReader):
         self, ids: Sequence[int], since: datetime
     ) -> Iterator[list[Bug | UnreadableBug]]:
         """Yield pages of these bugs, and of all the site's changed bugs. A bug may come twice."""
-        *others, last_batch = [*batched(sorted(ids), IDS_PER_READ)] or [()]
+        *others, wanted = [*batched(sorted(ids), IDS_PER_READ)] or [()]
         yield from self.bugs([bug_id for batch in others for bug_id in batch])
         # Not as a chart, whose time Bugzilla would compare as text in the server's own zone.
         changed = {"last_change_time": _format_search_time(since)}
         either = {**changed, "j_top": "OR", "f1": "bug_id", "o1": "anyexact"}
-        page = Page([], is_last=False)
+        last_id = 0
         with suppress(RequestTooLargeError):
-            page = self._search({**either, "v1": _join(last_batch)})
-        yield page.bugs
-        if not page.is_last:  # That search cannot be paged, since paging would join its OR.
-            last_id = page.bugs[-1].id if page.bugs else 0
-            yield from self.bugs([bug_id for bug_id in last_batch if bug_id > last_id])
-            yield from self._pages(changed, after=last_id)
+            while wanted:
+                page = self._search({**either, "v1": _join(wanted)})
+                yield page.bugs
+                if page.is_last:
+                    return
+                if page.bugs[-1].id <= last_id:
+                    break  # The changed bugs fill a page, and a paging chart would join the OR.
+                last_id = page.bugs[-1].id
+                wanted = [bug_id for bug_id in wanted if bug_id > last_id]
+        yield from self.bugs(wanted)
+        yield from self._pages(changed, after=last_id)
 
     def bug(self, bug_id: int) -> Bug | UnreadableBug:
         return self.bug_with_fields(bug_id, ())[0]

@@ -1,1 +1,0 @@
-"""The first sync and an idle one, compared with a bare download of the same bugs."""
