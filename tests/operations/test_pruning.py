@@ -80,7 +80,9 @@ def test_pages_and_digests_stay_the_same_and_nothing_is_sent_again(team, mailbox
 
 
 def test_our_comments_are_still_known_redacted_and_undone(team):
-    bug = team.approved_bug()
+    team.approve(bug := team.analyzed_bug(), priority="p3")
+    team.wait(minutes=1)
+    team.sync()
     finished("mail")
     team.wait(days=31)
     delivery.run_retention()

@@ -12,6 +12,7 @@ from triage.cases.enums import (
     AssignmentBasis,
     AssignmentEnding,
     EventKind,
+    Outcome,
     QuestionEnding,
     Source,
     State,
@@ -115,6 +116,10 @@ class Case(Base):
     @property
     def suggested_priority(self) -> str | None:
         return (self.analysis and self.analysis.priority) or self.unconfirmed_priority
+
+    @property
+    def suggested_outcome(self) -> Outcome | None:
+        return self.analysis.outcome if self.analysis else None
 
     @property
     def location(self) -> Component | None:
@@ -222,19 +227,19 @@ class Event(_CaseHistoryRow, Base):
 
     @property
     def is_preview(self) -> bool:
-        return is_preview_event(self.kind, self.note)
+        return self.notes_a_preview(self.kind, self.note)
+
+    @staticmethod
+    def notes_a_preview(kind: EventKind, note: str) -> bool:
+        return kind is EventKind.ASSIGNED and note.startswith(PREVIEW_NOTE)
 
     @property
     def actor_name(self) -> str:
-        return name_of_actor(self.source, self.actor.name if self.actor else self.actor_login)
+        return self.name_of(self.source, self.actor and self.actor.name, self.actor_login)
 
-
-def is_preview_event(kind: EventKind, note: str) -> bool:
-    return kind is EventKind.ASSIGNED and note.startswith(PREVIEW_NOTE)
-
-
-def name_of_actor(source: Source, name: str) -> str:
-    return "Perf Triage" if source is Source.SERVICE else name or "Someone"
+    @staticmethod
+    def name_of(source: Source, member_name: str | None, login: str) -> str:
+        return "Perf Triage" if source is Source.SERVICE else member_name or login or "Someone"
 
 
 class RedactedText(Base):

@@ -11,7 +11,7 @@ from triage.cases.analysis.questions import expire_questions
 from triage.cases.enums import EventKind, State
 from triage.cases.follow_up.unowned import return_unowned
 from triage.cases.intents import Intent
-from triage.cases.models import Event, is_preview_event, name_of_actor
+from triage.cases.models import Event
 from triage.cases.schemes.current_scheme import scheme_is_recorded
 from triage.cases.sync.delivery.channel import BugzillaChannel
 from triage.cases.sync.filing.channel import FilingChannel
@@ -269,5 +269,5 @@ def _events_after(event_id: int) -> Iterator[SyncEvent]:
     query = sa.select(*step, Event.source, Event.actor_login, Member.name).outerjoin(Event.actor)
     query = query.where(Event.id > event_id, may_show).order_by(Event.id)
     for bug_id, kind, state, note, source, login, name in db.session.execute(query):
-        actor = name_of_actor(source, name or login)
-        yield SyncEvent(bug_id, kind, state, actor, note, is_preview_event(kind, note))
+        actor = Event.name_of(source, name, login)
+        yield SyncEvent(bug_id, kind, state, actor, note, Event.notes_a_preview(kind, note))

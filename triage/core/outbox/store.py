@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from triage.core import clock
 from triage.core.db import db
-from triage.core.db.queries import count_query_rows, execute_bulk
+from triage.core.db.queries import count_query_rows, execute_bulk, is_one_of
 from triage.core.outbox.models import OPEN_STATES, Message, MessageState, Rank
 
 _OPEN_MESSAGES = (
@@ -42,6 +42,11 @@ def enqueue(
     )
     db.session.add(message)
     return message
+
+
+def is_open(message: type[Message] = Message) -> sa.ColumnElement[bool]:
+    """Return the condition for a few known messages. No index fits it, so SQLite uses theirs."""
+    return ~is_one_of(message.state, (state for state in MessageState if state not in OPEN_STATES))
 
 
 def find(unique_key: str) -> Message | None:
