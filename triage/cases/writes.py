@@ -16,6 +16,8 @@ from triage.people.accounts.models import Member
 from triage.trackers.bugzilla.settings import BugzillaSettings
 
 CHANNEL = "bugzilla"
+# Grouping by the key itself would make SQLite walk its index, with all the delivered writes.
+_BUG_ID = sa.cast(Message.order_key, sa.Integer).label("bug_id")
 
 
 def queue_write(bug_id: int, intent: Intent, rank: Rank = Rank.PERSON) -> Message:
@@ -59,8 +61,7 @@ def select_writes(states: Collection[MessageState] = OPEN_STATES) -> sa.Select[M
 
 
 def select_bugs_with_writes(states: Collection[MessageState] = OPEN_STATES) -> sa.Select[int]:
-    bug_id = sa.cast(Message.order_key, sa.Integer)
-    return select_writes(states).with_only_columns(bug_id).order_by(None).distinct()
+    return select_writes(states).with_only_columns(_BUG_ID).order_by(None).distinct()
 
 
 def select_open_writes_by_bug(most_bugs: int | None = None) -> sa.Select[Message]:
@@ -68,9 +69,9 @@ def select_open_writes_by_bug(most_bugs: int | None = None) -> sa.Select[Message
     is_moving = sa.func.min(sa.case((Message.state.in_(STUCK_STATES), 0), else_=1))
     order = is_moving.label("is_moving"), sa.func.min(Message.id).label("first_id")
     writes = select_writes().order_by(None)
-    by_bug = writes.with_only_columns(Message.order_key, *order).group_by(Message.order_key)
+    by_bug = writes.with_only_columns(_BUG_ID, *order).group_by(_BUG_ID)
     bugs = by_bug.order_by(*order).limit(most_bugs).subquery()
-    writes = writes.join(bugs, bugs.c.order_key == Message.order_key)
+    writes = writes.join(bugs, Message.order_key == sa.cast(bugs.c.bug_id, sa.Text))
     return writes.order_by(bugs.c.is_moving, bugs.c.first_id, Message.id)
 
 
