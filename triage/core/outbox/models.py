@@ -44,7 +44,8 @@ class Message(Base):
     __tablename__ = "outbox"
     __table_args__ = (
         sa.Index(None, "channel", "state", "next_try_at"),
-        sa.Index(None, "channel", "order_key", "state"),
+        # With the channel first, SQLite would walk this one to find a channel's open messages.
+        sa.Index(None, "order_key", "channel", "state"),
         sa.Index(None, "is_pruned", "finished_at"),
     )
 

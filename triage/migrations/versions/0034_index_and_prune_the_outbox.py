@@ -14,7 +14,7 @@ def upgrade() -> None:
     op.drop_index("ix_outbox_channel_order_key", "outbox")
     for columns in (
         ["channel", "state", "next_try_at"],
-        ["channel", "order_key", "state"],
+        ["order_key", "channel", "state"],
         ["is_pruned", "finished_at"],
     ):
         op.create_index("_".join(["ix_outbox", *columns]), "outbox", columns)
