@@ -40,7 +40,7 @@ _ROSTER_ROWS = [
 
 @dataclass(frozen=True)
 class Run:
-    # From its first request, which leaves out the command's start-up.
+    # From its first request to its report, which leaves out Python's start-up and shutdown.
     seconds: float
     cpu_seconds: float
     peak_megabytes: float
@@ -108,16 +108,18 @@ def _tracker(bugs: int, latency: float) -> Iterator[FakeBugzilla]:
 
 def _sync(installation: Installation, tracker: FakeBugzilla) -> Run:
     tracker.requests.clear()
-    output, began, peak = installation.folder / "sync.json", 0.0, 0
+    output, began, reported, peak = installation.folder / "sync.json", 0.0, 0.0, 0
     command = installation.command("sync", "--json")
     with output.open("w") as file, subprocess.Popen(command, stdout=file) as process:
         # `wait4` would report this larger process's size as the peak.
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             began = began or (time.perf_counter() if tracker.requests else 0)
+            reported = reported or (time.perf_counter() if output.stat().st_size else 0)
             status = Path(f"/proc/{process.pid}/status").read_text()
             peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
             time.sleep(0.02)
-    seconds, usage, report = time.perf_counter() - began, ended[2], json.loads(output.read_text())
+    seconds = (reported or time.perf_counter()) - began
+    usage, report = ended[2], json.loads(output.read_text())
     if report["error"] or report["warnings"]:
         raise RuntimeError(f"The sync failed: {report['error'] or report['warnings']}")
     new_cases = sum(step["kind"] == "inherited" for step in report["happenings"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any, Self
 
 from triage.core.settings import current_settings
@@ -46,8 +47,10 @@ PAGE_SIZE = 1000
 # These batches fit in a URL if the ids have seven digits. One that does not is halved unsent.
 IDS_PER_READ = 900
 IDS_PER_ACTIVITY_READ = 640
+# A whole number of activity reads, so that none is half empty.
+SHORT_PAGE_SIZE = 2 * IDS_PER_ACTIVITY_READ
 # Two such pages hold 10,000 bugs, and the second shows by being shorter that it is the last.
-LONG_PAGE_SIZE = 6000
+LONG_PAGE_SIZE = 4 * SHORT_PAGE_SIZE
 LOGINS_PER_READ = 100
 
 _BUG_FIELDS = [
@@ -165,11 +168,12 @@ class Tracker(ProductReader):
                 return {first: UnreadableBug(first, str(error))}
             return self.activity(ids[: len(ids) // 2]) | self.activity(ids[len(ids) // 2 :])
         histories = {entry.get("id"): entry.get("history") for entry in items_in(history, "bugs")}
+        del history
         return {
             bug_id: parse_activity(
                 bug_id,
                 comments.get("bugs"),
-                histories.get(bug_id),
+                histories.pop(bug_id, None),  # So that the batch is not held in both forms.
                 attachments.get(str(bug_id), ()),
             )
             for bug_id in ids
@@ -236,7 +240,9 @@ class Tracker(ProductReader):
                 if page.bugs[0].id <= after:
                     raise TrackerUnavailableError("Bugzilla sent the same page of a search twice.")
                 after = page.bugs[-1].id
-                yield page.bugs
+            while page.bugs:  # In parts, so that a long page is freed before the next is read.
+                yield page.bugs[:SHORT_PAGE_SIZE]
+                del page.bugs[:SHORT_PAGE_SIZE]
             if page.is_last:
                 return
 
@@ -250,8 +256,9 @@ class Tracker(ProductReader):
         )
 
     def _page(self, query: Query) -> Page:
-        reply = self.connection.get("/bug", **query, order="bug_id")
-        bugs = sorted(map(self._parse_bug, items_in(reply, "bugs")), key=lambda bug: bug.id)
+        raw = items_in(self.connection.get("/bug", **query, order="bug_id"), "bugs")
+        # Popped, so that a long page is never held in both forms.
+        bugs = sorted((self._parse_bug(raw.pop()) for _ in range(len(raw))), key=attrgetter("id"))
         # A site truncates every search at the same secret length, so only a page that is shorter
         # than another is known to be whole.
         self._longest_page = max(self._longest_page, len(bugs))

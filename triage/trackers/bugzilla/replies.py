@@ -91,12 +91,13 @@ def mentions_attachment(bug: Any) -> bool:
 def parse_activity(
     bug_id: int, comments_by_bug: Any, history: Any, attachments: Any
 ) -> Activity | UnreadableBug:
+    """Parse one bug's part of a batch, and take its comments out of `comments_by_bug`."""
     try:
-        comments = comments_by_bug[str(bug_id)]["comments"]
+        comments = comments_by_bug.pop(str(bug_id))["comments"]
         activity = Activity.model_validate(
             {"comments": comments, "history": history, "attachments": attachments}
         )
-    except (KeyError, TypeError):
+    except (AttributeError, KeyError, TypeError):
         return UnreadableBug(bug_id, "Bugzilla's reply lacks its comments.")
     except ValidationError as error:
         return UnreadableBug(bug_id, _describe_error(error))

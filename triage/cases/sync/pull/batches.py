@@ -25,9 +25,9 @@ from triage.trackers.bugzilla.values import Activity, Bug, UnreadableBug
 log = logging.getLogger(__name__)
 
 # Small enough that a page waiting to write does not notice the delay.
-BUGS_PER_TRANSACTION = 80
+BUGS_PER_TRANSACTION = 128
 # Batches read ahead: enough to keep requests going, and few enough to bound memory use.
-_PREFETCH_DEPTH = 9
+_PREFETCH_DEPTH = 5
 _IDS_PER_QUERY = 1000
 
 # Stores one batch. It makes no request, and must be called in a transaction.

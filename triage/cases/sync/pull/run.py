@@ -29,6 +29,7 @@ from triage.trackers.bugzilla.client import (
     IDS_PER_ACTIVITY_READ,
     LONG_PAGE_SIZE,
     PAGE_SIZE,
+    SHORT_PAGE_SIZE,
     Tracker,
 )
 from triage.trackers.bugzilla.errors import (
@@ -50,8 +51,6 @@ SWEEP_INTERVAL = timedelta(days=1)
 _ABSENCES_TO_CONFIRM = 3
 # With more open cases than this, listing all marked bugs takes fewer requests than reading by id.
 MOST_READ_BY_ID = PAGE_SIZE
-# A whole number of activity reads, so that none is half empty.
-_SEARCH_PAGE_SIZE = 3 * IDS_PER_ACTIVITY_READ
 
 Progress = Callable[[int], None]
 
@@ -132,7 +131,7 @@ class BugPull:
     def _read_marked(self, since: datetime | None, began: datetime) -> Iterator[StoreBatch]:
         """Read the open bugs that the scheme marks: those changed since then, or all."""
         products = {"product": list(current_settings(BugzillaSettings).products)}
-        size = LONG_PAGE_SIZE if len(self._unseen) > MOST_READ_BY_ID else _SEARCH_PAGE_SIZE
+        size = LONG_PAGE_SIZE if len(self._unseen) > MOST_READ_BY_ID else SHORT_PAGE_SIZE
         for filters in current_scheme().searches:
             query = {**filters, **products}
             for page in self._tracker.search(query, changed_since=since, page_size=size):
