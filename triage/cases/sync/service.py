@@ -34,6 +34,7 @@ from triage.core.outbox.order import has_due_message
 from triage.core.settings import current_settings
 from triage.lib.stopping import is_stopping
 from triage.people.accounts.models import Member
+from triage.people.pool.snapshot import read_pool
 from triage.trackers.bugzilla.client import Tracker, configured_tracker
 from triage.trackers.bugzilla.errors import KeyRejectedError, TrackerError, TrackerThrottledError
 from triage.trackers.bugzilla.hold import (
@@ -258,7 +259,7 @@ def _reporting() -> Iterator[SyncReport]:
         )
     ]
     report.pending_filings = outbox.count_pending(FilingChannel.name)
-    report.warnings = current_warnings()
+    report.warnings = current_warnings(read_pool())
 
 
 def _events_after(event_id: int) -> Iterator[SyncEvent]:
