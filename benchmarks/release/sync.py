@@ -110,7 +110,10 @@ def _sync(installation: Installation, tracker: FakeBugzilla) -> Run:
     tracker.requests.clear()
     output, began, reported, peak = installation.folder / "sync.json", 0.0, 0.0, 0
     command = installation.command("sync", "--json")
-    with output.open("w") as file, subprocess.Popen(command, stdout=file) as process:
+    with (
+        output.open("w") as file,
+        subprocess.Popen(command, cwd=installation.folder, stdout=file) as process,
+    ):
         # `wait4` would report this larger process's size as the peak.
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             began = began or (time.perf_counter() if tracker.requests else 0)

@@ -8,8 +8,9 @@ down_revision = "0036"
 
 
 def upgrade() -> None:
-    is_pruned = sa.Column("is_pruned", sa.Boolean(), server_default=sa.false(), nullable=False)
-    op.add_column("outbox", is_pruned)
+    op.add_column(
+        "outbox", sa.Column("is_pruned", sa.Boolean(), server_default=sa.false(), nullable=False)
+    )
     op.drop_index("ix_outbox_channel_state", "outbox")
     op.drop_index("ix_outbox_channel_order_key", "outbox")
     for columns in (
