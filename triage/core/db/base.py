@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, ClassVar, TypeGuard
+from typing import Any, ClassVar, TypeGuard, cast
 
 import sqlalchemy as sa
 from flask import Flask
@@ -12,6 +12,8 @@ from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy.orm import DeclarativeBase
 
 from triage.core.db.engines import engine_options, prepare_engine
+
+_LOCK_NOT_AVAILABLE = "55P03"
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
@@ -70,6 +72,15 @@ def init_db(app: Flask, url: str) -> None:
         prepare_engine(db.engine)
 
 
+def limit_connections(app: Flask, connections: int) -> None:
+    """Replace the application's idle engine by one with a pool of this size."""
+    url = app.config["SQLALCHEMY_DATABASE_URI"]
+    engine = sa.create_engine(url, **engine_options(url, connections))
+    prepare_engine(engine)
+    with app.app_context():
+        cast(dict[None, sa.Engine], db.engines)[None] = engine
+
+
 def driver_message(error: sa.exc.DBAPIError) -> str:
     """Return the driver's first line, which contains no statement, value or password."""
     return str(error.orig).strip().partition("\n")[0].rstrip(".")
@@ -84,6 +95,12 @@ def is_outage(error: Exception) -> TypeGuard[sa.exc.DBAPIError]:
     if not isinstance(error, sa.exc.DBAPIError):
         return False
     return isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
+
+
+def is_busy(error: sa.exc.DBAPIError) -> bool:
+    """Return whether the statement gave up on a lock that another writer holds."""
+    is_sqlite_busy = getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    return is_sqlite_busy or getattr(error.orig, "sqlstate", None) == _LOCK_NOT_AVAILABLE
 
 
 @contextmanager

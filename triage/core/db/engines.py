@@ -2,22 +2,23 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import filelock
 import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
+from triage.core.db.pool import ConnectionPool
 from triage.lib.errors import InputError
 
 # How long a writer waits for the write lock.
 WRITE_LOCK_TIMEOUT_SECONDS = 60
+_WAIT_WHILE_BUSY = f"PRAGMA busy_timeout = {WRITE_LOCK_TIMEOUT_SECONDS * 1000}"
 
-# Enough for eight requests, every job, and a connection for each lock, all at once.
-_POOL = {"pool_size": 10, "max_overflow": 20}
+# To PostgreSQL, for each process. They are opened as needed.
+DEFAULT_CONNECTIONS = 16
 _APPLICATION_NAME = "perf-triage"
 
 # Either end gives up on the other after a minute of silence. For the server, that frees the
@@ -37,15 +38,20 @@ _SERVER_OPTIONS = """
 """
 
 
-def engine_options(url: str) -> dict[str, Any]:
+def engine_options(url: str, connections: int = DEFAULT_CONNECTIONS) -> dict[str, Any]:
     # Parameters stay out of errors, since they hold bug text and password hashes.
-    options: dict[str, Any] = {"hide_parameters": True, "pool_pre_ping": True, **_POOL}
+    options: dict[str, Any] = {"hide_parameters": True, "pool_use_lifo": True}
     if url.startswith("sqlite"):
-        return options
+        return options | {"pool_size": connections, "max_overflow": -1}
     if find_spec("psycopg") is None:
         raise InputError("PostgreSQL needs the extra `postgresql`; install Perf Triage with it.")
     given = sa.make_url(url).query
     return options | {
+        "poolclass": ConnectionPool,
+        "pool_size": connections,
+        "max_overflow": 0,
+        "pool_timeout": 1,  # Then it tries again.
+        "pool_pre_ping": True,
         "connect_args": {key: value for key, value in _CLIENT_OPTIONS.items() if key not in given},
         # Overrides the server's default: a writer must see what the previous one committed.
         "isolation_level": "READ COMMITTED",
@@ -118,7 +124,7 @@ def _configure_postgresql(connection: DBAPIConnection, _record: object) -> None:
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # We send BEGIN ourselves.
-    connection.execute(f"PRAGMA busy_timeout = {WRITE_LOCK_TIMEOUT_SECONDS * 1000}")
+    connection.execute(_WAIT_WHILE_BUSY)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
     # Otherwise the text of a bug that became private would stay in the file's free pages.
@@ -126,23 +132,16 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:
-    if connection.get_execution_options().get("writing"):
-        with writer_queue_lock(connection.engine, WRITE_LOCK_TIMEOUT_SECONDS):
-            # Upgrading a read transaction would fail at once instead of waiting for the lock.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-    else:
+    options = connection.get_execution_options()
+    if not options.get("writing"):
         connection.exec_driver_sql("BEGIN")
-
-
-@contextmanager
-def writer_queue_lock(engine: sa.Engine, seconds: float) -> Iterator[None]:
-    """Hold this while waiting for SQLite's write lock, so the current writer cannot retake it.
-
-    SQLite has no queue, so a sync that commits and begins again would starve other writers.
-    """
-    lock = filelock.FileLock(f"{engine.url.database}.next.lock")
-    with ExitStack() as stack:
-        # Only fairness depends on this lock. SQLite reports any disk error itself.
-        with suppress(OSError):
-            stack.enter_context(lock.acquire(seconds, poll_interval=0.01))
-        yield
+    elif options.get("wait", True):
+        # Upgrading a read transaction would fail at once instead of waiting for the lock.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        finally:
+            if not connection.invalidated:
+                connection.exec_driver_sql(_WAIT_WHILE_BUSY)

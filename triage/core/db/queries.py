@@ -8,9 +8,10 @@ from datetime import UTC
 from typing import Any, Self
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import QueryableAttribute
 
-from triage.core.db.base import db
+from triage.core.db.base import Base, db
 
 COUNT_LIMIT = 1000
 
@@ -86,6 +87,11 @@ def insert_rows(table: sa.Table, rows: Sequence[Mapping[str, object]]) -> None:
     )
     text = json.dumps(rows, ensure_ascii=False, default=lambda time: str(time.astimezone(UTC)))
     db.session.execute(statement, {"rows": text})
+
+
+def upsert_into(model: type[Base]) -> postgresql.Insert | sqlite.Insert:
+    """Return an INSERT that has `on_conflict_do_update`, for the database in use."""
+    return (sqlite.insert if db.engine.dialect.name == "sqlite" else postgresql.insert)(model)
 
 
 def contains(column: sa.SQLColumnExpression[str], word: str) -> sa.ColumnElement[bool]:
