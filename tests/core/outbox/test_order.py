@@ -30,6 +30,9 @@ class Recorder:
     # What happens while a message is sent, by its name.
     effects: dict = field(default_factory=dict)
 
+    def locks(self, message):
+        return []
+
     def already_sent(self, message):
         return False
 
