@@ -17,8 +17,10 @@ from triage.core.web.shared_forms import init_shared_forms
 from triage.core.web.submissions import init_submissions
 from triage.core.web.templating import init_static_files
 from triage.lib.assets import asset_path
+from triage.lib.settings_file import config_path
 from triage.operations.monitoring import init_monitoring
 from triage.people.accounts.access import init_access
+from triage.secret_rotation import watch_secrets
 from triage.settings import Settings, load_settings
 from triage.sidebar import sidebar
 
@@ -96,7 +98,9 @@ def load_app(config: str | PathLike[str] | None, clock: Clock | None = None) -> 
     """Read the settings, start the log and build the application."""
     settings = load_settings(config)
     start_logging(settings.sections)
-    return build_app(settings, clock)
+    app = build_app(settings, clock)
+    watch_secrets(app, config_path(config))
+    return app
 
 
 def build_app(settings: Settings, clock: Clock | None = None) -> Flask:

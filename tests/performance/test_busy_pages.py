@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.database import statements_run
+from tests.support.database import statements_run, unsent_messages
 from tests.support.program import Program
 from tests.support.team import ALICE, BOB, CORY, RITA, TESS
 from tests.support.visitor import Visitor
@@ -55,7 +55,7 @@ def test_no_page_reads_the_held_writes_of_other_bugs(busy_team, steps_of):
     }
     works |= {path: lambda path=path: tess.open(path) for path in ("/bugs", "/review", "/intake")}
     works |= {path: lambda path=path: program.get(path) for path in ("/cases", "/cases/1")}
-    works["all of them"] = lambda: store.open_messages(CHANNEL)
+    works["all of them"] = lambda: unsent_messages(CHANNEL)
     before = {name: steps_of(work) for name, work in works.items()}
     intent = busy_team.writes(1)[0].intent
     with transaction():

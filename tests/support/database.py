@@ -13,6 +13,7 @@ import pytest
 import sqlalchemy as sa
 
 from triage.core.db import Base, db
+from triage.core.outbox.models import OPEN_STATES, Message
 
 SERVER = os.environ.get("TRIAGE_TEST_POSTGRESQL")
 
@@ -46,6 +47,11 @@ def new_database(folder, original=None, *, kind=None):
             connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
             for counts in Path(tempfile.gettempdir()).glob(f"perf-triage-{name}-*.requests"):
                 counts.unlink()
+
+
+def unsent_messages(channel):
+    query = sa.select(Message).where(Message.channel == channel, Message.state.in_(OPEN_STATES))
+    return db.session.scalars(query.order_by(Message.id)).all()
 
 
 def everything_stored():

@@ -35,6 +35,8 @@ class Case(Base):
         sa.Index(None, "state", "tagged_at", "bug_id"),
         sa.Index(None, "state", "state_since", "bug_id"),
     )
+    # Every default is set here too, and reading them back makes bulk inserts slow on PostgreSQL.
+    __mapper_args__ = {"eager_defaults": False}  # noqa: RUF012
 
     bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     state: Mapped[State] = mapped_column(stored_enum(State), index=True)
@@ -163,7 +165,7 @@ class Question(_CaseHistoryRow, Base):
 
     asked_login: Mapped[str]
     text: Mapped[str]
-    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"))
+    message_id: Mapped[int] = mapped_column(sa.ForeignKey("outbox.id"), index=True)
     asked_at: Mapped[datetime]
     # The time that the profiler had left when asking; None in a preview.
     working_days_left: Mapped[int | None]
@@ -233,7 +235,11 @@ class Event(_CaseHistoryRow, Base):
 
     @property
     def is_preview(self) -> bool:
-        return self.kind is EventKind.ASSIGNED and self.note.startswith(PREVIEW_NOTE)
+        return self.notes_a_preview(self.kind, self.note)
+
+    @staticmethod
+    def notes_a_preview(kind: EventKind, note: str) -> bool:
+        return kind is EventKind.ASSIGNED and note.startswith(PREVIEW_NOTE)
 
     @property
     def actor_name(self) -> str:

@@ -17,6 +17,9 @@ _LEFT_TO_READERS = 2
 
 
 class ConnectionPool(sa.QueuePool):
+    # Under our own name, its routine lines would be logged as ours are.
+    _sqla_logger_namespace = "sqlalchemy.pool.impl.QueuePool"
+
     def __init__(self, creator: Any, **options: Any) -> None:
         super().__init__(creator, **options)
         self.lock_holders = Semaphore((self.size() - 1) // 2)

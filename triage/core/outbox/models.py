@@ -43,8 +43,10 @@ class Rank(IntEnum):
 class Message(Base):
     __tablename__ = "outbox"
     __table_args__ = (
-        sa.Index(None, "channel", "state"),
-        sa.Index(None, "channel", "order_key"),
+        sa.Index(None, "channel", "state", "next_try_at"),
+        # With the channel first, SQLite would walk this one to find a channel's open messages.
+        sa.Index(None, "order_key", "channel", "state"),
+        sa.Index(None, "is_pruned", "finished_at"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -62,6 +64,8 @@ class Message(Base):
     reason: Mapped[str] = mapped_column(default="")
     # State that the channel needs after a crash. Erased when finished, as it may quote a bug.
     notes: Mapped[dict[str, Any] | None]
+    # It is old, and has lost the text that nothing reads. See `operations/pruning.py`.
+    is_pruned: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
 
     @property
     def is_open(self) -> bool:
