@@ -22,7 +22,8 @@ from tests.support.team import CAST, CORY, Installation, Team
 from tests.support.visitor import Visitor
 from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.projects.systems import register_system, system_for_token
-from triage.benchmarks.uploads.actions import UploadOrigin, upload
+from triage.benchmarks.uploads.actions import upload
+from triage.benchmarks.uploads.senders import UploadOrigin
 from triage.core.db import db
 from triage.lib.output import print_table
 

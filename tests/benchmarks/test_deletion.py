@@ -9,7 +9,7 @@ from tests.support.visitor import Visitor
 from triage.benchmarks import deletion
 from triage.benchmarks.alerts.actions import link
 from triage.benchmarks.alerts.detection import examine_series
-from triage.benchmarks.projects.actions import remove_project, require_project
+from triage.benchmarks.projects.actions import require_project
 from triage.benchmarks.uploads.queries import select_reports
 from triage.core.db import Base, db
 from triage.people.accounts.members import require_member
@@ -74,7 +74,7 @@ def test_an_alert_loses_the_changes_of_a_removed_system(bench):
 
 def test_nothing_stays_of_a_removed_project(bench):
     bench.regression()
-    remove_project(PROJECT)
+    deletion.remove_project(PROJECT)
     assert rows() == dict.fromkeys(TABLES, 0)
 
 

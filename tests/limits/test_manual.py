@@ -8,7 +8,7 @@ from triage.benchmarks.alerts import actions
 from triage.benchmarks.history import metrics, validation, window
 from triage.benchmarks.projects import systems
 from triage.benchmarks.projects.actions import MAX_PROJECTS, MAX_URL_LENGTH
-from triage.benchmarks.uploads.actions import MAX_REPORTS_A_DAY
+from triage.benchmarks.uploads.senders import MAX_REPORTS_A_DAY
 from triage.cases.analysis import drafts, help_requests
 from triage.cases.analysis.actions import MAX_NEXT_STEPS
 from triage.cases.analysis.impact import answers

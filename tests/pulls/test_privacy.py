@@ -14,7 +14,7 @@ from tests.support.team import ALICE, CORY
 from tests.support.visitor import Visitor
 from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.projects.actions import change_project
-from triage.benchmarks.uploads.actions import UploadOrigin
+from triage.benchmarks.uploads.senders import UploadOrigin
 from triage.operations import outbox_actions
 from triage.people.accounts.members import require_member
 from triage.pulls.housekeeping import publish_code_diff

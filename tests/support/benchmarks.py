@@ -11,7 +11,8 @@ from triage.benchmarks.alerts.queries import Shelf, select_alerts, select_change
 from triage.benchmarks.history.series import select_metrics, series_of
 from triage.benchmarks.history.window import window_before
 from triage.benchmarks.projects.actions import require_project
-from triage.benchmarks.uploads.actions import UploadOrigin, upload
+from triage.benchmarks.uploads.actions import upload
+from triage.benchmarks.uploads.senders import UploadOrigin
 from triage.core.db import db
 from triage.people.accounts.members import require_member
 

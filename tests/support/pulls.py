@@ -7,7 +7,8 @@ from tests.support.benchmarks import PROJECT
 from tests.support.reports import ours
 from triage.benchmarks.projects.actions import require_project
 from triage.benchmarks.projects.systems import register_system, require_system
-from triage.benchmarks.uploads.actions import UploadOrigin, upload
+from triage.benchmarks.uploads.actions import upload
+from triage.benchmarks.uploads.senders import UploadOrigin
 from triage.core.db import db
 from triage.pulls.sync.service import sync_pulls
 

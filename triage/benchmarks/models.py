@@ -46,6 +46,8 @@ class Project(Base):
     # For each branch that is or was the main one: the other branches in its history, each with
     # the last position that counts. None until the main branch is first changed.
     branch_histories: Mapped[dict[str, Any] | None]
+    # Random, and renewed by any change of its history but added points. Kept results depend on it.
+    history_version: Mapped[str] = mapped_column(server_default="")
 
     systems: Mapped[list["System"]] = relationship(
         back_populates="project", order_by="System.key", cascade="all, delete", passive_deletes=True
@@ -131,9 +133,10 @@ class StoredReport(Base):
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    project_id: Mapped[int] = mapped_column(cascading_key("project.id"))
-    system_id: Mapped[int] = mapped_column(cascading_key("project_system.id"))
-    commit_id: Mapped[int] = mapped_column(cascading_key("project_commit.id"))
+    # All three are NULL while it is being stored or erased. No query then finds it or loads it.
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"), nullable=True)
+    system_id: Mapped[int] = mapped_column(cascading_key("project_system.id"), nullable=True)
+    commit_id: Mapped[int] = mapped_column(cascading_key("project_commit.id"), nullable=True)
     branch: Mapped[str]
     # A hash of the branch and content, to detect a repeated upload.
     digest: Mapped[str]
@@ -158,7 +161,41 @@ class StoredReport(Base):
 REPORT_FILES = FileStore(StoredReport.__tablename__)
 
 
-class Metric(Base):
+class PendingReport(Base):
+    """Hides a report's points, and the metrics and series that it adds, for as long as it exists.
+
+    So they can be written or erased in many short transactions. See `history/pending.py`.
+    """
+
+    __tablename__ = "pending_report"
+    __table_args__ = (NEVER_REUSE_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    report_id: Mapped[int] = mapped_column(cascading_key("report.id"), unique=True)
+    project_id: Mapped[int] = mapped_column(cascading_key("project.id"))
+    system_id: Mapped[int] = mapped_column(cascading_key("project_system.id"))
+    # None until an upload has been accepted.
+    commit_id: Mapped[int | None] = mapped_column(cascading_key("project_commit.id"))
+    # The `name_key` of each metric that it may add or change, joined by spaces.
+    name_keys: Mapped[str] = mapped_column(default="", deferred=True)
+    # The upload created these, so they go if it fails.
+    has_new_project: Mapped[bool] = mapped_column(default=False)
+    has_new_system: Mapped[bool] = mapped_column(default=False)
+    # Whether the series that lose a point are to be examined again.
+    marks_series: Mapped[bool] = mapped_column(default=False)
+
+
+class _AddedByReport:
+    # The `PendingReport` that added it. That row is deleted once the report is whole.
+    pending_id: Mapped[int] = mapped_column(server_default="0", sort_order=1)
+
+    @classmethod
+    def is_published(cls) -> sa.ColumnElement[bool]:
+        """Needed by a query that does not come here by way of a point or a change."""
+        return cls.pending_id.not_in(sa.select(PendingReport.id))
+
+
+class Metric(_AddedByReport, Base):
     """One measured quantity of one benchmark. It has the same unit on every system."""
 
     __tablename__ = "metric"
@@ -192,7 +229,7 @@ def title_of(benchmark: str, metric: str) -> str:
     return benchmark if metric == "value" else f"{benchmark} ({metric})"
 
 
-class Series(Base):
+class Series(_AddedByReport, Base):
     __tablename__ = "series"
     __table_args__ = (sa.UniqueConstraint("metric_id", "system_id"),)
 
@@ -210,18 +247,32 @@ class Series(Base):
     system: Mapped[System] = relationship(lazy="joined", innerjoin=True)
 
 
-class Point(Base):
-    """One value of a series. This is by far the largest table, so its key is its only index."""
-
-    __tablename__ = "series_point"
-    __table_args__ = ({"sqlite_with_rowid": False},)
-
-    series_id: Mapped[int] = mapped_column(cascading_key("series.id"), primary_key=True)
+# This is by far the largest table, so its key is its only index. Read it through `Point`.
+point_table = sa.Table(
+    "series_point",
+    Base.metadata,
+    sa.Column("series_id", sa.Integer, cascading_key("series.id"), primary_key=True),
     # A copy of its commit's position.
-    position: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
+    sa.Column("position", sa.BigInteger, primary_key=True),
     # No foreign key, which would need an index of its own.
-    report_id: Mapped[int] = mapped_column(primary_key=True)
-    value: Mapped[float] = mapped_column(sa.Double)
+    sa.Column("report_id", sa.Integer, primary_key=True),
+    sa.Column("value", sa.Double, nullable=False),
     # The quartiles of its samples, or else its value plus or minus its spread.
-    low: Mapped[float | None] = mapped_column(sa.Double)
-    high: Mapped[float | None] = mapped_column(sa.Double)
+    sa.Column("low", sa.Double),
+    sa.Column("high", sa.Double),
+    sqlite_with_rowid=False,
+)
+_IS_PUBLISHED = point_table.c.report_id.not_in(sa.select(PendingReport.__table__.c.report_id))
+
+
+class Point(Base):
+    """One value of a series. It is mapped to a query, so that no reader sees half a report."""
+
+    __table__ = sa.select(point_table).where(_IS_PUBLISHED).subquery("point")
+
+    series_id: Mapped[int]
+    position: Mapped[int]
+    report_id: Mapped[int]
+    value: Mapped[float]
+    low: Mapped[float | None]
+    high: Mapped[float | None]

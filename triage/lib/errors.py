@@ -26,6 +26,15 @@ class WorkError(Exception):
     """The request was fine, but the work could not be done."""
 
 
+class BusyError(WorkError):
+    """Too much heavy work is waiting. Nothing changed, and the request may be sent again."""
+
+    retry_seconds = 30
+
+    def __str__(self) -> str:
+        return "The service is busy with other large requests. Try again in half a minute."
+
+
 @contextmanager
 def collect_errors() -> Iterator[Callable[[], AbstractContextManager[None]]]:
     """Collect errors from several `with` blocks, then raise the first with the rest attached."""

@@ -8,11 +8,13 @@ from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import code_diffs_of
 from triage.benchmarks.deletion import retention_cutoff
 from triage.core.db import db, transaction
+from triage.core.heavy_work import forget_results
 from triage.core.settings import current_settings
 from triage.pulls import runs
 from triage.pulls.bot import writes
 from triage.pulls.models import CodeOutcome, PullRequest
 from triage.pulls.queries import find_pull
+from triage.pulls.verdict_page import RESULTS_OWNER
 from triage.trackers.forges.client import Forge
 from triage.trackers.forges.interface import NotFoundError, PullState
 from triage.trackers.forges.settings import ForgeSettings
@@ -25,6 +27,7 @@ def erase_old_pulls() -> None:
     if db.session.scalar(sa.select(PullRequest.id).where(is_old).limit(1)):
         with transaction():
             db.session.execute(sa.delete(PullRequest).where(is_old))
+        forget_results(RESULTS_OWNER)
 
 
 def close_if_deleted(forge: Forge, repository: str, number: int) -> bool:

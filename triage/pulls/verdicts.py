@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
-from msgspec.structs import replace
 
 from triage.benchmarks.history.validation import key_of
 from triage.benchmarks.models import Commit, Project, StoredReport, System
+from triage.benchmarks.uploads import contents
+from triage.benchmarks.uploads.comparisons import compare_by_id
 from triage.benchmarks.uploads.packing import pack
-from triage.benchmarks.uploads.queries import MAX_REPORTS_A_SIDE, compare_stored
+from triage.benchmarks.uploads.queries import MAX_REPORTS_A_SIDE
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.heavy_work import at_low_priority, run_in_child
 from triage.lib.errors import InputError
 from triage.lib.text import join_words, pluralize
 from triage.pulls import runs
@@ -36,9 +38,9 @@ def end(run: Run, settings: RepositorySettings) -> None:
         with transaction():
             runs.fail(run, str(error))
         return
+    tally = tally_of(list(judged.values()))
     with transaction():
         if run.state is RunState.RUNNING:
-            tally = tally_of(list(judged.values()))
             run.store_findings(_blockers(run, judged), tally)
             run.verdicts = list(judged)
             runs.finish(run)
@@ -108,29 +110,28 @@ def _judge_system(
 ) -> tuple[SystemVerdict, Comparison]:
     base = _base_reports(run, settings, system)
     head = _head_reports(run, settings, system, _reports_since(run))
-    comparison = compare_stored(base, head, share=1 / len(settings.systems))
     verdict = SystemVerdict(
         system=head[0].system.name,
         baseline=base[0].commit.name,
         distance=run.lineage.index(base[0].commit.name),
         base_report_id=base[0].id,
         head_report_id=head[0].id,
-        packed_comparison=pack(_without_samples(comparison)),
-        awaits_deltas=comparison.count(Effect.REGRESSION) > 0,
     )
+    sides, share = (
+        ([each.id for each in base], [each.id for each in head]),
+        1 / len(settings.systems),
+    )
+    if contents.is_large([*base, *head], contents.RESULTS):
+        verdict.packed_comparison = run_in_child(_packed_comparison, *sides, share)
+    else:
+        verdict.packed_comparison = _packed_comparison(*sides, share)
+    comparison = verdict.comparison()
+    verdict.awaits_deltas = comparison.count(Effect.REGRESSION) > 0
     return verdict, comparison
 
 
-def _without_samples(comparison: Comparison) -> Comparison:
-    return replace(
-        comparison,
-        differences=[
-            replace(each, base=replace(each.base, samples=()), head=replace(each.head, samples=()))
-            for each in comparison.differences
-        ],
-        removed=[replace(each, samples=()) for each in comparison.removed],
-        added=[replace(each, samples=()) for each in comparison.added],
-    )
+def _packed_comparison(base: list[int], head: list[int], share: float) -> bytes:
+    return at_low_priority(lambda: pack(compare_by_id(base, head, share)))
 
 
 def _blockers(run: Run, judged: dict[SystemVerdict, Comparison]) -> list[Blocker]:

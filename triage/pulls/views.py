@@ -20,17 +20,12 @@ from triage.people.accounts.access import current_member
 from triage.pulls import links, queries
 from triage.pulls.bot.comment_text import describe_baseline
 from triage.pulls.charts import case_charts
-from triage.pulls.findings import ComparedCase, cases_in, findings_markdown, post_findings
+from triage.pulls.findings import ComparedCase, findings_markdown, post_findings
 from triage.pulls.models import PullRequest, SystemVerdict
 from triage.pulls.next_steps import next_steps
 from triage.pulls.profile_differences import deltas_of
+from triage.pulls.verdict_page import ShownVerdict, shown_verdict
 from triage.pulls.visibility import public_repositories
-from triage.toolkit.reports.comparison import Comparison
-from triage.toolkit.reports.comparison.regression_clusters import (
-    describe_clusters,
-    describe_label_counts,
-)
-from triage.toolkit.reports.comparison.verdict_text import headline, metric_summaries
 from triage.toolkit.reports.metric_kinds import guide_for
 
 blueprint = Blueprint("pulls", __name__, url_prefix="/pulls")
@@ -63,22 +58,18 @@ def index() -> ResponseReturnValue:
 @public
 def detail(pull_id: int) -> ResponseReturnValue:
     pull = _readable_pull(pull_id)
-    comparison_of = cache(SystemVerdict.comparison)  # Unpacking one is slow.
+    show = cache(shown_verdict)
     verdict_id = request.args.get("verdict", type=int)
-    verdict = _verdict_of(pull, verdict_id) if verdict_id else _default_verdict(pull, comparison_of)
-    comparison = comparison_of(verdict) if verdict else None
-    clusters = comparison and describe_clusters(comparison) + describe_label_counts(comparison)
+    verdict = _verdict_of(pull, verdict_id) if verdict_id else _default_verdict(pull, show)
+    shown = show(verdict) if verdict else None
     return render_template(
         "pulls/detail.html",
         pull=pull,
         gate=queries.gate_of(pull),
         code_diffs=_code_diffs_of(pull),
         verdict=verdict,
-        comparison=comparison,
-        headline=headline(comparison) if comparison else "",
-        summaries=metric_summaries(comparison) if comparison else [],
-        clusters=clusters,
-        page=paginate(cases_in(comparison) if comparison else [], per_page=_CASES_PER_PAGE),
+        shown=shown,
+        page=paginate(shown.cases if shown else [], per_page=_CASES_PER_PAGE),
     )
 
 
@@ -133,21 +124,20 @@ def _verdict_of(pull: PullRequest, verdict_id: int) -> SystemVerdict:
 
 
 def _default_verdict(
-    pull: PullRequest, comparison_of: Callable[[SystemVerdict], Comparison]
+    pull: PullRequest, show: Callable[[SystemVerdict], ShownVerdict]
 ) -> SystemVerdict | None:
     """Return a verdict of the latest run, preferring one that blocks, then one that is unsure."""
     if (run := pull.measured) is None:
         return None
     systems = {each.system for each in run.blocking or run.blockers}
     verdicts = [each for each in run.verdicts if each.system in systems] or run.verdicts
-    unsure = (each for each in verdicts if comparison_of(each).unsure)
+    unsure = (each for each in verdicts if show(each).is_unsure)
     return next(unsure, verdicts[0]) if run.tally.unsure else verdicts[0]
 
 
 def _case_of(verdict: SystemVerdict) -> ComparedCase:
-    name = request.args.get("name")
-    found = (each for each in cases_in(verdict.comparison()) if each.benchmark == name)
-    return next(found, None) or abort(404, "The run has no test case of that name.")
+    found = shown_verdict(verdict).case(request.args.get("name"))
+    return found or abort(404, "The run has no test case of that name.")
 
 
 def _case_page(verdict: SystemVerdict, found: ComparedCase, form: FindingsForm | None) -> str:

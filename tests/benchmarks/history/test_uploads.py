@@ -14,9 +14,9 @@ from tests.support.team import ALICE, CORY
 from triage.benchmarks.history import metrics
 from triage.benchmarks.models import StoredReport
 from triage.benchmarks.projects import actions, systems
-from triage.benchmarks.uploads import actions as uploads
-from triage.benchmarks.uploads import contents
-from triage.benchmarks.uploads.actions import NotAllowedError, UploadOrigin, upload
+from triage.benchmarks.uploads import contents, senders
+from triage.benchmarks.uploads.actions import upload
+from triage.benchmarks.uploads.senders import NotAllowedError, UploadOrigin
 from triage.core.db import db
 from triage.core.db.stored_files import file_chunk
 from triage.lib.errors import InputError
@@ -148,7 +148,7 @@ def test_only_an_admin_may_stand_in_for_a_system_that_has_a_token(bench):
 
 
 def test_each_limit_is_named(team, bench, monkeypatch):
-    monkeypatch.setattr(uploads, "MAX_REPORTS_A_DAY", 2)
+    monkeypatch.setattr(senders, "MAX_REPORTS_A_DAY", 2)
     monkeypatch.setattr(metrics, "MAX_METRICS", 2)
     monkeypatch.setattr(systems, "MAX_SYSTEMS", 1)
     monkeypatch.setattr(actions, "MAX_PROJECTS", 1)

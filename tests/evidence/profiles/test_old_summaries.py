@@ -67,6 +67,7 @@ def test_if_its_file_is_now_refused_it_stays_but_no_draft_rests_on_it(team, prof
     with path.open("rb") as file, files.compress(file) as packed, transaction():
         files.erase(profile)
         files.write(profile, packed)
+        profile.size = packed.size
     job.run()
     assert "version 999" in standing(profile.bug_id)[0]
     assert store.primary_profile(store.profiles_of(profile.bug_id)) is None

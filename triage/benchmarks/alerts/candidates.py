@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from triage.benchmarks.alerts.rules import UP_TO_DATE, LevelShift, StartRange, possible_starts
 from triage.benchmarks.history.series import SeriesValue, commits_of, values_before, values_from
-from triage.benchmarks.models import Commit, Series, StoredReport
+from triage.benchmarks.models import Commit, PendingReport, Series, StoredReport
 from triage.benchmarks.settings import ReportsSettings
 from triage.core import clock
 from triage.core.db import db
@@ -27,9 +27,9 @@ class ChangeCandidate:
     starts: StartRange
     is_confident: bool
     is_recent: bool
-    base: Commit
-    commit: Commit
-    head: Commit
+    base_id: int
+    commit_id: int
+    head_id: int
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,18 @@ class SeriesScan:
     rest_from: int | None
 
 
-def scan_series(series: Series) -> SeriesScan | None:
+def scan_all(series_ids: list[int]) -> dict[int, SeriesScan]:
+    """Scan these series, except those of a system with a pending report.
+
+    Such a series may be marked already for a point that is still hidden. If the report begins
+    later, marking the series changes its revision, and the scan is dropped.
+    """
+    is_settled = Series.system_id.not_in(sa.select(PendingReport.system_id))
+    found = db.session.scalars(sa.select(Series).where(Series.id.in_(series_ids), is_settled))
+    return {series.id: scan for series in found.all() if (scan := _scan_series(series))}
+
+
+def _scan_series(series: Series) -> SeriesScan | None:
     """Scan the series. Return None if a commit was moved or erased meanwhile."""
     from triage.toolkit.reports.detection.changes import find_changes  # NumPy is slow to load.
 
@@ -69,9 +80,9 @@ def scan_series(series: Series) -> SeriesScan | None:
             where,
             change.confident,
             is_recent=is_current and len(values) - step.at <= _RECENT_POINTS,
-            base=commits[where.first - 1],
-            commit=commits[step.at],
-            head=commits[where.last],
+            base_id=commits[where.first - 1].id,
+            commit_id=commits[step.at].id,
+            head_id=commits[where.last].id,
         )
         for change, step, where in zip(changes, steps, starts, strict=True)
     ]

@@ -2,29 +2,35 @@
 
 import sys
 from bisect import bisect_left
+from collections.abc import Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from triage.benchmarks.alerts.actions import file_confident_alerts
-from triage.benchmarks.alerts.candidates import ChangeCandidate, SeriesScan, scan_series
+from triage.benchmarks.alerts.candidates import ChangeCandidate, SeriesScan, scan_all
 from triage.benchmarks.alerts.grouping import AlertGrouper
 from triage.benchmarks.alerts.models import WITH_A_BUG, SeriesChange
 from triage.benchmarks.alerts.rules import LevelShift, is_undone_at, match_steps
 from triage.benchmarks.history.namesake_repair import awaits_repair, repair_namesakes
-from triage.benchmarks.models import Series, StoredReport
+from triage.benchmarks.history.pending import MAX_SMALL_RESULTS
+from triage.benchmarks.locks import project_lock
+from triage.benchmarks.models import Commit, Project, Series, StoredReport, System
 from triage.core import clock
 from triage.core.db import db, process_lock, transaction
+from triage.core.heavy_work import at_low_priority, run_in_child
+from triage.lib.sequences import batched
 from triage.lib.stopping import is_stopping
 from triage.toolkit.reports.comparison import Effect, effect_of
 
+_SERIES_PER_SCAN = 1000
 _SERIES_PER_TRANSACTION = 50
 # A change older than either of these is never withdrawn.
 _SETTLED_POINTS = 100
 _SETTLED_AGE = timedelta(days=90)
 
-_UNEXAMINED = sa.select(Series.id).where(Series.unexamined_from >= 0)
+_UNEXAMINED = sa.select(Series.id).where(Series.unexamined_from >= 0, Series.is_published())
 
 
 def examine_series(*, wait: bool = False) -> int:
@@ -36,25 +42,35 @@ def examine_series(*, wait: bool = False) -> int:
             return 0
         repair_namesakes()
         waiting = ids = sorted(db.session.scalars(_UNEXAMINED))
+        is_large = len(ids) > MAX_SMALL_RESULTS
         while waiting and not is_stopping():
-            some, waiting = waiting[:_SERIES_PER_TRANSACTION], waiting[_SERIES_PER_TRANSACTION:]
-            waiting += _examine(some)
+            some, waiting = waiting[:_SERIES_PER_SCAN], waiting[_SERIES_PER_SCAN:]
+            db.session.rollback()  # Otherwise a long run would keep reading its first snapshot.
+            # Else this thread would slow the other jobs, also while they hold the write lock.
+            scans = run_in_child(_scan_in_child, some) if is_large else scan_all(some)
+            for batch in batched(some, _SERIES_PER_TRANSACTION):
+                waiting += _store_scans(batch, scans)
         if not waiting:
             file_confident_alerts()
     return len(ids)
 
 
-def _examine(ids: list[int]) -> list[int]:
-    """Examine a batch, and return the IDs of series with too many new points for one scan."""
+def _scan_in_child(ids: list[int]) -> dict[int, SeriesScan]:
+    return at_low_priority(scan_all, ids)
+
+
+def _store_scans(ids: Sequence[int], scans: dict[int, SeriesScan]) -> list[int]:
+    """Store a batch, and return the IDs of series with too many new points for one scan."""
     query = sa.select(Series).where(Series.id.in_(ids)).order_by(Series.id)
-    db.session.rollback()  # Otherwise a long run would keep reading its first snapshot.
-    scans = {series.id: scan_series(series) for series in db.session.scalars(query).all()}
-    with transaction():
+    projects = sa.select(Project.key).join(System).join(Series).where(Series.id.in_(ids))
+    if not (keys := set(db.session.scalars(projects))) or scans.keys().isdisjoint(ids):
+        return []
+    with transaction(*map(project_lock, keys), bulk=True):
         # A series that changed during the scan is left for the next run.
         current = [
             (series, scan)
             for series in db.session.scalars(query).all()
-            if (scan := scans.get(series.id)) and scan.revision == series.revision
+            if (scan := scans.get(series.id)) and _is_current(scan, series)
         ]
         stored = sa.select(SeriesChange).where(SeriesChange.series_id.in_(ids))
         stored = stored.options(selectinload(SeriesChange.alert))
@@ -70,6 +86,11 @@ def _examine(ids: list[int]) -> list[int]:
             series.unexamined_from = scan.rest_from
         grouping.finish()
     return [scan.series_id for _, scan in current if scan.rest_from is not None]
+
+
+def _is_current(scan: SeriesScan, series: Series) -> bool:
+    ids = (each for c in scan.candidates for each in (c.base_id, c.commit_id, c.head_id))
+    return scan.revision == series.revision and all(db.session.get(Commit, each) for each in ids)
 
 
 def _reconcile(
@@ -91,8 +112,8 @@ def _reconcile(
             change = in_view[pairs[index]]
         else:
             added.append(change := SeriesChange(series_id=series.id, found_at=clock.now()))
-        has_moved = change.is_withdrawn or change.base != candidate.base
-        has_moved |= change.head != candidate.head
+        has_moved = change.is_withdrawn or change.base_id != candidate.base_id
+        has_moved |= change.head_id != candidate.head_id
         _update(change, candidate, series)
         grouping.note(change, series, scan, candidate, has_moved=has_moved)
     for index, (change, step) in enumerate(zip(in_view, known, strict=True)):
@@ -125,7 +146,9 @@ def _match_candidates(
 
 
 def _update(change: SeriesChange, candidate: ChangeCandidate, series: Series) -> None:
-    change.base, change.commit, change.head = candidate.base, candidate.commit, candidate.head
+    ids = candidate.base_id, candidate.commit_id, candidate.head_id
+    with db.session.no_autoflush:
+        change.base, change.commit, change.head = (db.session.get_one(Commit, n) for n in ids)
     _, change.before, change.after = candidate.step
     change.magnitude = min(abs(change.size), sys.float_info.max)
     change.effect = effect_of(change.before, change.after, series.metric.better)

@@ -5,9 +5,13 @@ import sqlalchemy as sa
 from triage.benchmarks.alerts.models import Alert, AlertState, SeriesChange
 from triage.benchmarks.alerts.queries import select_changes
 from triage.benchmarks.alerts.rules import agreed_range
-from triage.benchmarks.models import Commit, Metric, Point, Series
+from triage.benchmarks.history.pending import (
+    delete_in_slices,
+    note_history_change,
+    slice_transaction,
+)
+from triage.benchmarks.models import Commit, Metric, Point, Project, Series, System
 from triage.core.db import db
-from triage.core.db.queries import execute_bulk
 from triage.lib.text import shorten
 from triage.toolkit.reports.amounts import format_change
 from triage.toolkit.reports.comparison import Effect
@@ -35,12 +39,20 @@ def refresh_alert(alert: Alert) -> None:
         _update_range(alert, active)
 
 
-def erase_empty_series() -> None:
-    """Delete series with no points and no changes, and metrics that have no series left."""
+def erase_empty_series(project: Project) -> None:
+    """Delete series with no points and no changes, and metrics that have no series left.
+
+    Call it inside `changing_history`, when nothing is pending.
+    """
+    key, project_id = project.key, project.id
+    is_own = Series.system_id.in_(sa.select(System.id).filter_by(project_id=project_id))
     has_points = sa.exists().where(Point.series_id == Series.id)
     has_changes = sa.exists().where(SeriesChange.series_id == Series.id)
-    execute_bulk(sa.delete(Series).where(~has_points, ~has_changes))
-    execute_bulk(sa.delete(Metric).where(~sa.exists().where(Series.metric_id == Metric.id)))
+    has_series = sa.exists().where(Series.metric_id == Metric.id)
+    delete_in_slices(key, Series, is_own, ~has_points, ~has_changes)
+    if delete_in_slices(key, Metric, Metric.project_id == project_id, ~has_series):
+        with slice_transaction(key):
+            note_history_change(project_id)
 
 
 def _title(leading: SeriesChange, others: int) -> str:

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from triage.benchmarks.codediffs.models import StoredCodeDiff
 from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.projects.access import accepts_system_token
-from triage.benchmarks.uploads.actions import UploadOrigin
 from triage.benchmarks.uploads.api import SenderQuery, current_sender
+from triage.benchmarks.uploads.senders import UploadOrigin
 from triage.core.api.blueprints import FILE_BODY, api_blueprint
 from triage.core.slots import Slot
 from triage.core.web.request_limits import body_limit

@@ -7,11 +7,13 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
+from triage.benchmarks.alerts.models import Alert, SeriesChange
 from triage.benchmarks.history import points
 from triage.benchmarks.history.validation import validate_commit
-from triage.benchmarks.models import Commit, Project
+from triage.benchmarks.models import Commit, PendingReport, Project, StoredReport
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.queries import execute_bulk
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
 
@@ -79,6 +81,16 @@ def get_or_create_commit(
         return commit
     _keep_descendants_after(project, commit)
     return commit
+
+
+def erase_unused_commits(among: sa.ColumnElement[bool]) -> None:
+    uses = (
+        *(StoredReport.commit_id, PendingReport.commit_id, Alert.base_id, Alert.head_id),
+        *(SeriesChange.base_id, SeriesChange.commit_id, SeriesChange.head_id),
+        SeriesChange.recovery_id,
+    )
+    is_unused = sa.and_(*(~sa.exists().where(column == Commit.id) for column in uses))
+    execute_bulk(sa.delete(Commit).where(among, is_unused))
 
 
 def _find_commit(project: Project, name: str) -> Commit | None:

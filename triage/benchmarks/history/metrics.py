@@ -1,13 +1,17 @@
 """Matches results to stored metrics, even when labels were added to a benchmark's name."""
 
 import hashlib
+import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from triage.benchmarks.models import Metric
+from triage.benchmarks.models import Metric, PendingReport
 from triage.core.db import db
+from triage.core.db.queries import insert_rows
 from triage.lib.errors import InputError
 from triage.lib.sequences import batched
 from triage.toolkit.reports.identity import (
@@ -19,80 +23,130 @@ from triage.toolkit.reports.identity import (
     split_name,
     with_labels,
 )
-from triage.toolkit.reports.model import Result
+from triage.toolkit.reports.model import Better, Result
 
 MAX_METRICS = 50_000
 
 _BATCH_SIZE = 500
+_PLACES = sorted(LOCATION_LABELS)
 
 
-def metric_key(result: Result) -> str:
-    return _digest(result.benchmark, result.metric)
+@dataclass(slots=True)
+class MetricRow:
+    """A `Metric` as plain values, which load and change many times quicker."""
+
+    # 0 until it is stored.
+    id: int
+    name_key: str
+    benchmark: str
+    name: str
+    unit: str
+    better: Better | None
+    labels: dict[str, str]
 
 
-def metrics_of(project_id: int, results: Sequence[Result]) -> dict[str, Metric]:
+class MetricChanges(NamedTuple):
+    added: list[MetricRow]
+    # Their name, direction or location changed.
+    renamed: list[MetricRow]
+    # Only their other labels changed.
+    relabelled: list[MetricRow]
+
+
+_COLUMNS = [field.name for field in fields(MetricRow)]
+
+
+def metric_key(result: Result) -> tuple[str, str]:
+    return result.benchmark, result.metric
+
+
+def name_keys_of(results: Iterable[Result]) -> str:
+    return " ".join({_name_key(each.benchmark, each.metric) for each in results})
+
+
+def metrics_of(project_id: int, results: Sequence[Result]) -> dict[tuple[str, str], MetricRow]:
     """Return the stored metrics of these results, by `metric_key`.
 
     The results may be of several reports. A name that stands for several metrics is left out.
     """
     distinct = list({(metric_key(each), _place(each.labels)): each for each in results}.values())
-    found: dict[str, list[Metric | None]] = defaultdict(list)
+    found: dict[tuple[str, str], list[MetricRow | None]] = defaultdict(list)
     for result, metric in zip(distinct, MetricMatch(project_id, distinct).matches, strict=True):
         found[metric_key(result)].append(metric)
     return {key: first for key, (first, *others) in found.items() if first and not others}
 
 
-def identity_of_metric(metric: Metric) -> Identity:
-    return Identity(metric.benchmark, metric.name, metric.labels)
+def metric_ids_for(project_id: int, results: Sequence[Result]) -> list[int | None]:
+    metrics = metrics_of(project_id, results)
+    return [found.id if (found := metrics.get(metric_key(each))) else None for each in results]
 
 
 def new_metric(project_id: int, result: Result) -> Metric:
-    return Metric(
-        project_id=project_id,
-        name_key=_name_key(result.benchmark, result.metric),
-        benchmark=result.benchmark,
-        name=result.metric,
-        unit=result.unit,
-        better=result.better,
-        labels=result.labels,
-    )
+    return Metric(project_id=project_id, **_values_of(_new_row(result)))
+
+
+def insert_metrics(pending: PendingReport, new: Sequence[MetricRow]) -> None:
+    """Store the metrics as hidden ones, and give them their IDs. Call it in a transaction."""
+    if not new:
+        return
+    # Keys that start alike are next to each other in their index, so fewer pages are written.
+    prefix = secrets.token_hex(14)
+    by_key = {f"{prefix}{number:04x}": each for number, each in enumerate(new)}
+    shared = {"project_id": pending.project_id, "pending_id": pending.id}
+    rows = [_values_of(each) | shared | {"key": key} for key, each in by_key.items()]
+    for key, metric_id in insert_rows(Metric, rows, by="key").items():
+        by_key[key].id = metric_id
+
+
+def update_metrics(changed: Sequence[MetricRow], *columns: str) -> None:
+    if changed:
+        table = Metric.metadata.tables[Metric.__tablename__]
+        rows = [{"metric": each.id} | _values_of(each, columns) for each in changed]
+        db.session.execute(table.update().where(table.c.id == sa.bindparam("metric")), rows)
 
 
 class MetricMatch:
-    """Pairs one report's results with the project's metrics."""
+    """Pairs one report's results with the project's metrics. It writes nothing."""
 
     def __init__(self, project_id: int, results: Sequence[Result]) -> None:
-        self._project_id, self._results = project_id, results
-        query = sa.select(Metric).where(Metric.project_id == project_id)
-        keys = list({_name_key(each.benchmark, each.metric) for each in results})
+        self._results = results
+        query = sa.select(*(getattr(Metric, name) for name in _COLUMNS))
+        query = query.where(Metric.project_id == project_id, Metric.is_published())
+        keys = sorted({_name_key(each.benchmark, each.metric) for each in results})
         self._stored = [
-            metric
+            MetricRow(*row)
             for some in batched(keys, _BATCH_SIZE)
-            for metric in db.session.scalars(query.where(Metric.name_key.in_(some)))
+            for row in db.session.execute(query.where(Metric.name_key.in_(some))).all()
         ]
+        self._before = [(each.benchmark, each.better, each.labels) for each in self._stored]
+        self._added: list[MetricRow] = []
         # For each result, its metric, or None if it is new.
         self.matches = self._match()
 
-    def updated(self, indexes: Sequence[int]) -> list[Metric]:
-        """Return the metrics of these results, new ones too. Call it in a transaction."""
-        new = [index for index in indexes if self.matches[index] is None]
-        _check_metric_limit(self._project_id, len(new))
-        metrics = []
-        for index in indexes:
-            result, metric = self._results[index], self.matches[index]
-            if metric is None:
-                self._stored.append(metric := new_metric(self._project_id, result))
-                db.session.add(metric)
-            else:
-                _update(metric, result)
-            metrics.append(metric)
-        if new:
-            disambiguate_metrics(self._stored)
-        db.session.flush()
-        return metrics
+    def adopt(self, index: int) -> MetricRow:
+        """Return the metric as it will be once that result has entered the history."""
+        result, metric = self._results[index], self.matches[index]
+        if metric is None:
+            self._added.append(metric := _new_row(result))
+        else:
+            _update(metric, result)
+        return metric
 
-    def _match(self) -> list[Metric | None]:
-        old = list(map(identity_of_metric, self._stored))
+    def changes(self) -> MetricChanges:
+        """Return what adopting the results has changed."""
+        if self._added:
+            disambiguate_metrics([*self._stored, *self._added])
+        changes = MetricChanges(self._added, [], [])
+        for metric, (benchmark, better, labels) in zip(self._stored, self._before, strict=True):
+            has_moved = metric.labels != labels and _place(metric.labels) != _place(labels)
+            if has_moved or (metric.benchmark, metric.better) != (benchmark, better):
+                changes.renamed.append(metric)
+            elif metric.labels != labels:
+                changes.relabelled.append(metric)
+        return changes
+
+    def _match(self) -> list[MetricRow | None]:
+        old = [Identity(each.benchmark, each.name, each.labels) for each in self._stored]
         new = list(map(identity_of, self._results))
         # A report may hold only one package, so the same name in another is not a move.
         pairs = match_identities(old, new, follow_moves=False)
@@ -106,7 +160,16 @@ class MetricMatch:
         return [self._stored[pairs[n]] if n in pairs else None for n in range(len(new))]
 
 
-def _update(metric: Metric, result: Result) -> None:
+def _new_row(result: Result) -> MetricRow:
+    names = result.benchmark, result.metric
+    return MetricRow(0, _name_key(*names), *names, result.unit, result.better, result.labels)
+
+
+def _values_of(metric: MetricRow, columns: Sequence[str] = _COLUMNS[1:]) -> dict[str, Any]:
+    return {name: getattr(metric, name) for name in columns}
+
+
+def _update(metric: MetricRow, result: Result) -> None:
     # Labels that were added to the name stay when the benchmark that shared it is gone.
     if len(result.benchmark) > len(metric.benchmark):
         metric.benchmark = result.benchmark
@@ -126,12 +189,12 @@ def _added_labels_are_equal(old: Identity, new: Identity) -> bool:
     return all(old.labels.get(key) == new.labels.get(key) for key in keys)
 
 
-def disambiguate_metrics(metrics: Iterable[Metric]) -> None:
+def disambiguate_metrics(metrics: Iterable[Metric | MetricRow]) -> None:
     """Add labels to metrics that share a name, as one report would: `Get [package=cache]`."""
     groups = defaultdict(list)
     for metric in metrics:
         groups[split_name(metric.benchmark, metric.labels)[0], metric.name].append(metric)
-    for group in groups.values():
+    for group in (group for group in groups.values() if len(group) > 1):
         differing = {key for key in LOCATION_LABELS if len({m.labels.get(key) for m in group}) > 1}
         taken = {metric.benchmark for metric in group if metric.id}
         for metric in group:
@@ -141,8 +204,9 @@ def disambiguate_metrics(metrics: Iterable[Metric]) -> None:
                 metric.benchmark = name
 
 
-def _check_metric_limit(project_id: int, new: int) -> None:
-    count = sa.select(sa.func.count(Metric.id)).where(Metric.project_id == project_id)
+def check_metric_limit(project_id: int, new: int) -> None:
+    count = sa.select(sa.func.count(Metric.id))
+    count = count.where(Metric.project_id == project_id, Metric.is_published())
     if new and db.session.execute(count).scalar_one() + new > MAX_METRICS:
         raise InputError(
             f"The project would have more metrics than the limit of {MAX_METRICS:,}. "
@@ -151,13 +215,10 @@ def _check_metric_limit(project_id: int, new: int) -> None:
 
 
 def _place(labels: Mapping[str, str]) -> tuple[str | None, ...]:
-    return tuple(map(labels.get, sorted(LOCATION_LABELS)))
+    return tuple(map(labels.get, _PLACES))
 
 
 def _name_key(benchmark: str, metric: str) -> str:
     """Hash the names without added labels, which are in brackets and may change."""
-    return _digest(benchmark.partition(" [")[0], metric)
-
-
-def _digest(benchmark: str, metric: str) -> str:
-    return hashlib.sha256(f"{benchmark}\n{metric}".encode()).hexdigest()[:32]
+    names = f"{benchmark.partition(' [')[0]}\n{metric}"
+    return hashlib.sha256(names.encode()).hexdigest()[:32]

@@ -10,13 +10,26 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.orm import aliased
 
 from triage.benchmarks.alerts.models import Alert, SeriesChange
 from triage.benchmarks.alerts.summary import refresh_alert
 from triage.benchmarks.history import points
 from triage.benchmarks.history.metrics import disambiguate_metrics, new_metric
-from triage.benchmarks.models import Commit, Metric, Point, Series, StoredReport
+from triage.benchmarks.history.pending import (
+    changing_history,
+    note_history_change,
+    slice_transaction,
+)
+from triage.benchmarks.locks import ALL_PROJECTS
+from triage.benchmarks.models import (
+    Commit,
+    Metric,
+    Point,
+    Project,
+    Series,
+    StoredReport,
+    point_table,
+)
 from triage.benchmarks.uploads import contents
 from triage.core.db import db, transaction
 from triage.core.db.queries import execute_bulk
@@ -53,10 +66,13 @@ def repair_namesakes() -> None:
         metrics = sa.select(Metric).where(Metric.id.in_(ids))
         found = _points_by_labels([m for m in db.session.scalars(metrics).all() if _is_suspect(m)])
         for metric_id, by_labels in found.items():
-            with transaction():
-                if metric := db.session.get(Metric, metric_id):
-                    _repair(metric, by_labels)
-        with transaction():
+            project = sa.select(Project.key).join(Metric).where(Metric.id == metric_id)
+            if key := db.session.scalar(project):
+                with changing_history(key), slice_transaction(key):
+                    if metric := db.session.get(Metric, metric_id):
+                        note_history_change(metric.project_id)
+                        _repair(metric, by_labels)
+        with transaction(ALL_PROJECTS, bulk=True):
             repaired = sa.update(Metric).where(Metric.id.in_(ids))
             db.session.execute(repaired.values(awaits_repair=False))
 
@@ -187,19 +203,22 @@ def _is_empty(metric: Metric) -> bool:
 def _move(source: Metric, target: Metric, places: list[_PointKey]) -> None:
     """Move these points, and the changes at the commits where the source then has none."""
     for system_id in {place.system_id for place in places}:
-        series = points.series_by_metric(system_id, [source.id, target.id])
+        both = sa.select(Series).where(Series.metric_id.in_([source.id, target.id]))
+        series = {s.metric_id: s for s in db.session.scalars(both.filter_by(system_id=system_id))}
         old, new = series[source.id], series.get(target.id)
         db.session.add(new := new or Series(metric_id=target.id, system_id=system_id))
         db.session.flush()
         own = [place for place in places if place.system_id == system_id]
-        other = aliased(Point)
+        point = point_table.c
         is_free = ~sa.exists().where(
-            other.series_id == new.id,
-            other.position == Point.position,
-            other.report_id == Point.report_id,
+            Point.series_id == new.id,
+            Point.position == point.position,
+            Point.report_id == point.report_id,
         )
         for some in batched([place.report_id for place in own], _BATCH_SIZE):
-            moving = sa.update(Point).where(Point.series_id == old.id, Point.report_id.in_(some))
+            moving = point_table.update().where(
+                point.series_id == old.id, point.report_id.in_(some)
+            )
             execute_bulk(moving.where(is_free).values(series_id=new.id))
         _move_changes(old, new)
         points.mark_unexamined(Series.id.in_([old.id, new.id]), 0)

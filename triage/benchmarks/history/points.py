@@ -1,50 +1,95 @@
-"""Inserts, moves and deletes the points of series. Call each function in a transaction."""
+"""Inserts, moves and deletes the points of series. Call those that write in a transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import quantiles
+from typing import NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.orm import lazyload
 
-from triage.benchmarks.models import Commit, Point, Series, StoredReport
+from triage.benchmarks.models import (
+    Commit,
+    PendingReport,
+    Point,
+    Series,
+    StoredReport,
+    point_table,
+)
 from triage.core.db import db
-from triage.core.db.queries import execute_bulk
+from triage.core.db.queries import execute_bulk, insert_rows
 from triage.lib.sequences import batched
 from triage.toolkit.reports.model import Result
 
 _BATCH_SIZE = 500
 
 
-def insert(stored: StoredReport, results: Mapping[int, Result]) -> None:
-    """Insert a point for each result. They are keyed by series ID, and in the series' unit."""
-    position = stored.commit.position
-    rows = []
-    for series_id, result in results.items():
-        low, high = quartiles_of(result) or (None, None)
-        rows.append({"series_id": series_id, "value": result.value, "low": low, "high": high})
-    if rows:
-        points = Point.metadata.tables[Point.__tablename__]
-        db.session.execute(points.insert().values(position=position, report_id=stored.id), rows)
-    for ids in batched(list(results), _BATCH_SIZE):
-        mark_unexamined(Series.id.in_(ids), position)
+class SeriesRow(NamedTuple):
+    id: int
+    failure: str | None
+
+
+class PointValues(NamedTuple):
+    value: float
+    low: float | None
+    high: float | None
+
+
+def values_of(result: Result) -> PointValues:
+    return PointValues(result.value, *(quartiles_of(result) or (None, None)))
+
+
+def insert_series(pending: PendingReport, failures: Mapping[int, str | None]) -> dict[int, int]:
+    """Add a hidden series, with its failure, to each of these metrics. Return IDs by metric ID."""
+    if not failures:
+        return {}
+    shared = {"system_id": pending.system_id, "pending_id": pending.id, "revision": 1}
+    shared["unexamined_from"] = _position_of(pending)
+    rows = [shared | {"metric_id": key, "failure": failure} for key, failure in failures.items()]
+    return insert_rows(Series, rows, by="metric_id")
+
+
+def insert(pending: PendingReport, values: Mapping[int, PointValues], old: Collection[int]) -> None:
+    """Insert hidden points, given by series ID, and mark those series that are not new."""
+    position, report_id = _position_of(pending), pending.report_id
+    rows = [
+        {"series_id": series_id, "position": position, "report_id": report_id, **each._asdict()}
+        for series_id, each in values.items()
+    ]
+    db.session.execute(point_table.insert(), rows)
+    if old:
+        mark_unexamined(Series.id.in_(list(old)), position)
 
 
 def metric_ids_of(stored: StoredReport) -> set[int]:
     """Return the IDs of the metrics in which the report has a point."""
-    query = sa.select(Series.metric_id).join(Point).where(_belongs_to(stored))
-    return set(db.session.scalars(query))
+    query = sa.select(Series.metric_id).join(Point).where(Series.system_id == stored.system_id)
+    is_own = Point.position == stored.commit.position, Point.report_id == stored.id
+    return set(db.session.scalars(query.where(*is_own)))
 
 
-def erase(stored: StoredReport) -> None:
-    execute_bulk(sa.delete(Point).where(_belongs_to(stored)))
+def hidden_series_ids(pending: PendingReport) -> Sequence[int]:
+    """Return the series in which the pending report has a point."""
+    if pending.commit_id is None:
+        return []
+    own = _belongs_to(pending.report_id, _series_of(pending.system_id), _position_of(pending))
+    return db.session.scalars(sa.select(point_table.c.series_id).where(own)).all()
+
+
+def erase_hidden(pending: PendingReport, series_ids: Sequence[int]) -> None:
+    position = _position_of(pending)
+    execute_bulk(point_table.delete().where(_belongs_to(pending.report_id, series_ids, position)))
+    if pending.marks_series:
+        mark_unexamined(Series.id.in_(series_ids), position)
 
 
 def move(commit: Commit, position: int) -> None:
-    """Move a commit and its points to another position."""
-    reports = sa.select(StoredReport).filter_by(commit_id=commit.id, is_in_history=True)
-    for stored in db.session.scalars(reports).all():
-        execute_bulk(sa.update(Point).where(_belongs_to(stored)).values(position=position))
-        mark_unexamined(Series.system_id == stored.system_id, min(position, commit.position))
+    """Move a commit and its points, hidden ones too, to another position."""
+    stored = sa.select(StoredReport.id, StoredReport.system_id).where(StoredReport.is_in_history)
+    pending = sa.select(PendingReport.report_id, PendingReport.system_id)
+    reports = sa.union(*(each.filter_by(commit_id=commit.id) for each in (stored, pending)))
+    for report_id, system_id in db.session.execute(reports).all():
+        own = _belongs_to(report_id, _series_of(system_id), commit.position)
+        execute_bulk(point_table.update().where(own).values(position=position))
+        mark_unexamined(Series.system_id == system_id, min(position, commit.position))
     commit.position = position
 
 
@@ -58,21 +103,34 @@ def mark_unexamined(which: sa.ColumnElement[bool], position: int) -> None:
     execute_bulk(update.values(unexamined_from=earliest, revision=Series.revision + 1))
 
 
-def _belongs_to(stored: StoredReport) -> sa.ColumnElement[bool]:
+def _position_of(pending: PendingReport) -> int:
+    """Read it in each transaction, since another upload may move the commit."""
+    return db.session.get_one(Commit, pending.commit_id).position
+
+
+def _series_of(system_id: int) -> sa.Select[int]:
+    return sa.select(Series.id).where(Series.system_id == system_id)
+
+
+def _belongs_to(
+    report_id: int, series_ids: Sequence[int] | sa.Select[int], position: int
+) -> sa.ColumnElement[bool]:
     # Filter by series and position too, so that the primary key is used.
+    point = point_table.c
     return sa.and_(
-        Point.series_id.in_(sa.select(Series.id).where(Series.system_id == stored.system_id)),
-        Point.position == stored.commit.position,
-        Point.report_id == stored.id,
+        point.series_id.in_(series_ids), point.position == position, point.report_id == report_id
     )
 
 
-def series_by_metric(system_id: int, metric_ids: Sequence[int]) -> dict[int, Series]:
-    query = sa.select(Series).filter_by(system_id=system_id).options(lazyload("*"))
+def series_by_metric(system_id: int, metric_ids: Sequence[int]) -> dict[int, SeriesRow]:
+    query = sa.select(Series.metric_id, Series.id, Series.failure)
+    query = query.where(Series.system_id == system_id, Series.is_published())
     return {
-        series.metric_id: series
+        metric_id: SeriesRow(series_id, failure)
         for some in batched(metric_ids, _BATCH_SIZE)
-        for series in db.session.scalars(query.where(Series.metric_id.in_(some)))
+        for metric_id, series_id, failure in db.session.execute(
+            query.where(Series.metric_id.in_(some))
+        ).all()
     }
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
-from triage.benchmarks.history.metrics import metric_key, metrics_of
+from triage.benchmarks.history.metrics import MetricRow, metric_key, metrics_of
 from triage.benchmarks.history.points import series_by_metric
 from triage.benchmarks.models import Commit, Metric, Point, Project, Series, StoredReport
 from triage.core.db import db
@@ -42,7 +42,7 @@ class SeriesValue:
 
 def select_metrics(project: Project, words: str = "") -> sa.Select[Metric]:
     """Select the metrics whose names or labels contain all the words."""
-    query = sa.select(Metric).where(Metric.project_id == project.id)
+    query = sa.select(Metric).where(Metric.project_id == project.id, Metric.is_published())
     texts = (Metric.benchmark, Metric.name, sa.cast(Metric.labels, sa.Text))
     for word in words.split():
         query = query.where(sa.or_(*(contains(text, word) for text in texts)))
@@ -50,11 +50,12 @@ def select_metrics(project: Project, words: str = "") -> sa.Select[Metric]:
 
 
 def find_metric(project: Project, metric_id: int) -> Metric | None:
-    return db.session.scalar(sa.select(Metric).filter_by(id=metric_id, project_id=project.id))
+    return db.session.scalar(select_metrics(project).where(Metric.id == metric_id))
 
 
-def series_of(metric: Metric) -> list[Series]:
-    found = db.session.scalars(sa.select(Series).where(Series.metric_id == metric.id))
+def series_of(metric: Metric | MetricRow) -> list[Series]:
+    query = sa.select(Series).where(Series.metric_id == metric.id, Series.is_published())
+    found = db.session.scalars(query)
     return sorted(found, key=lambda series: series.system.key)
 
 
@@ -91,22 +92,14 @@ def histories_up_to(
 
     Values are oldest first. Keys and units are those of the results, not of the stored metrics.
     """
-    is_measured = sa.exists().where(
-        StoredReport.commit_id == Commit.id,
-        StoredReport.system_id == stored.system_id,
-        StoredReport.is_in_history,
-    )
-    query = sa.select(Commit.position).filter_by(project_id=stored.project_id)
-    query = query.where(Commit.position <= stored.commit.position, is_measured)
-    positions = db.session.scalars(query.order_by(Commit.position.desc()).limit(count)).all()
-    if not positions:
+    if not (reports := reports_up_to(stored, count)):
         return {}
     metrics = metrics_of(stored.project_id, results)
     series = series_by_metric(stored.system_id, [metric.id for metric in metrics.values()])
     values = {
         number: each
-        for numbers in batched([each.id for each in series.values()], _BATCH_SIZE)
-        for number, each in _values(numbers, positions[-1], positions[0])
+        for numbers in batched(sorted(each.id for each in series.values()), _BATCH_SIZE)
+        for number, each in _values(numbers, reports)
     }
     histories = {}
     for result in results:
@@ -118,16 +111,35 @@ def histories_up_to(
     return histories
 
 
-def _values(series_ids: Sequence[int], first: int, last: int) -> Iterator[tuple[int, list[float]]]:
+def reports_up_to(stored: StoredReport, count: int) -> dict[int, int]:
+    """Return the position of each report in the history at the system's last `count` commits."""
+    is_measured = StoredReport.system_id == stored.system_id, StoredReport.is_in_history
+    commits = sa.select(Commit.id, Commit.position).where(
+        Commit.project_id == stored.project_id,
+        Commit.position <= stored.commit.position,
+        sa.exists().where(StoredReport.commit_id == Commit.id, *is_measured),
+    )
+    last = commits.order_by(Commit.position.desc()).limit(count)
+    positions = dict(db.session.execute(last).all())
+    reports = sa.select(StoredReport.id, StoredReport.commit_id).where(*is_measured)
+    rows = db.session.execute(reports.where(StoredReport.commit_id.in_(positions)))
+    return {report_id: positions[commit_id] for report_id, commit_id in sorted(rows)}
+
+
+def _values(
+    series_ids: Sequence[int], reports: dict[int, int]
+) -> Iterator[tuple[int, list[float]]]:
+    span = min(reports.values()), max(reports.values())
     query = (
-        sa.select(Point.series_id, Point.position, Point.value)
-        .where(Point.series_id.in_(series_ids), Point.position.between(first, last))
+        sa.select(Point.series_id, Point.position, Point.report_id, Point.value)
+        .where(Point.series_id.in_(series_ids), Point.position.between(*span))
         .order_by(Point.series_id, Point.position)
     )
     for number, rows in groupby(db.session.connection().execute(query).all(), key=itemgetter(0)):
         by_commit = defaultdict(list)
-        for _, position, value in rows:
-            by_commit[position].append(value)
+        for _, position, report_id, value in rows:
+            if report_id in reports:  # Another may have been published between two batches.
+                by_commit[position].append(value)
         yield number, [runs[0] if len(runs) == 1 else median(runs) for runs in by_commit.values()]
 
 

@@ -1,4 +1,4 @@
-"""Adds, changes and removes projects."""
+"""Adds and changes projects."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from sqlalchemy.orm import selectinload
 
 from triage.benchmarks.history.main_branch import set_main_branch, update_history
 from triage.benchmarks.history.validation import key_of, validate_branch, validate_name
+from triage.benchmarks.locks import ALL_PROJECTS
 from triage.benchmarks.models import COMMIT_PLACEHOLDER, Project
 from triage.cases.sync.filing import actions as filing
 from triage.core.db import db, transaction
@@ -39,7 +40,7 @@ def require_project(name: str) -> Project:
 
 def add_project(name: str, main_branch: str = "main") -> Project:
     name = validate_name(name, "project")
-    with transaction():
+    with transaction(ALL_PROJECTS):
         if find_project(name):
             raise InputError(f"There is a project {name} already.", field="project")
         if db.session.execute(sa.select(sa.func.count(Project.id))).scalar_one() >= MAX_PROJECTS:
@@ -88,12 +89,6 @@ def change_project(
     if main_branch is not None:
         update_history(project, is_return=is_return)
     return project
-
-
-def remove_project(name: str) -> None:
-    """Delete a project with its systems, reports and alerts. Its filed bugs stay."""
-    with transaction():
-        db.session.delete(require_project(name))
 
 
 def _validate_repository(text: str) -> str:

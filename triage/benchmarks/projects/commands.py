@@ -78,7 +78,7 @@ def set_project(project_name: str, **settings: Any) -> None:
 @with_database
 def remove_project(project_name: str) -> None:
     """Erase a project, with all its reports and alerts."""
-    actions.remove_project(project_name)
+    deletion.remove_project(project_name)
     say(f"{project_name} is erased.")
 
 

@@ -87,7 +87,7 @@ def remove(name: str) -> ResponseReturnValue:
         return redirect(back)
     if key_of(typed) != project.key:
         raise InputError("To erase the project, type its name.")
-    actions.remove_project(name)
+    deletion.remove_project(name)
     flash("The project is erased.")
     return redirect(url_for("projects.index"))
 

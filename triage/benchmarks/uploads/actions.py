@@ -1,59 +1,27 @@
 """Stores an uploaded report. An upload is atomic and idempotent."""
 
-import hashlib
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from threading import BoundedSemaphore
+import zlib
+from dataclasses import replace
 from typing import NamedTuple
 
-import msgspec
-import sqlalchemy as sa
-
-from triage.benchmarks.history.commits import check_commit_time, get_or_create_commit
-from triage.benchmarks.history.ingest import HistoryEntry
-from triage.benchmarks.history.validation import (
-    key_of,
-    validate_branch,
-    validate_commit,
-    validate_name,
-)
-from triage.benchmarks.models import Commit, StoredReport, System
-from triage.benchmarks.projects.actions import add_project, find_project
-from triage.benchmarks.projects.branches import MAIN_BRANCHES, branch_warning
-from triage.benchmarks.projects.systems import add_system, find_system
+from triage.benchmarks.history.commits import check_commit_time
+from triage.benchmarks.history.pending import MAX_SMALL_RESULTS
+from triage.benchmarks.history.validation import validate_branch
+from triage.benchmarks.models import StoredReport
 from triage.benchmarks.uploads import contents
-from triage.core import clock
-from triage.core.db import db, transaction
-from triage.core.db.queries import count_up_to
+from triage.benchmarks.uploads.senders import Sender, UploadOrigin
+from triage.benchmarks.uploads.storing import Stored, Upload
+from triage.core.db import db
+from triage.core.heavy_work import at_low_priority, run_in_child
 from triage.lib.errors import InputError
-from triage.people.accounts.models import Member, Role
-from triage.toolkit.reports.limits import MAX_NOTES
-from triage.toolkit.reports.model import Failure, Report
+from triage.lib.unpacking import GZIP_MAGIC
+from triage.toolkit.reports.model import Failure
 from triage.toolkit.reports.readers import read_report
 
-MAX_REPORTS_A_DAY = 5000
-
-# Reading a large report takes ten times its size in memory.
-PARSING_SLOTS = BoundedSemaphore(2)
-
-Sender = Member | System
-
-
-class NotAllowedError(InputError):
-    """The token is valid, but not for that system."""
-
-
-@dataclass(frozen=True)
-class UploadOrigin:
-    """Where a report is from. A token may give project and system, and the file the commit."""
-
-    project: str = ""
-    system: str = ""
-    commit: str = ""
-    # By default, the project's main branch.
-    branch: str = ""
-    parent: str = ""
-    commit_time: datetime | None = None
+# Up to these sizes, a file is read in the request's own thread. JSON is much quicker than text.
+_SMALL_JSON_BYTES = 500_000
+_SMALL_TEXT_BYTES = 100_000
+_SMALL_WORKBOOK_BYTES = 20_000
 
 
 class UploadReceipt(NamedTuple):
@@ -69,93 +37,37 @@ class UploadReceipt(NamedTuple):
 def upload(
     content: bytes, origin: UploadOrigin, sender: Sender, encoding: str | None = None
 ) -> UploadReceipt:
-    branch = origin.branch and validate_branch(origin.branch)
+    origin = replace(origin, branch=origin.branch and validate_branch(origin.branch))
     if origin.commit_time:
         check_commit_time(origin.commit_time)
-    with PARSING_SLOTS:
-        report = read_report(content, encoding)
-        fingerprint = hashlib.sha256(msgspec.msgpack.encode(report, order="deterministic"))
-        parts, failures = contents.pack_parts(report), report.failures[:MAX_NOTES]
-    with transaction():
-        system = system_for(sender, origin, branch)
-        project, now = system.project, clock.now()
-        branch = branch or project.main_branch
-        fingerprint.update(branch.encode())
-        digest, commit = fingerprint.hexdigest()[:32], _commit_for(system, origin, report)
-        same = sa.select(StoredReport).filter_by(commit=commit, system=system, digest=digest)
-        system.reported_at = now
-        if earlier := db.session.scalar(same):
-            earlier.uploaded_at = now  # A pull request's rerun may give the very same figures.
-            return UploadReceipt(earlier, False, report.notes + branch_warning(earlier), failures)
-        check_daily_limit(system, StoredReport.system_id, StoredReport.uploaded_at)
-        stored = StoredReport(
-            project=project,
-            system=system,
-            commit=commit,
-            branch=branch,
-            digest=digest,
-            result_count=len(report.results),
-            failure_count=len(report.failures),
-            measured_at=report.measured_at or now,
-            uploaded_at=now,
-            uploader=sender if isinstance(sender, Member) else None,
-        )
-        db.session.add(stored)
-        db.session.flush()
-        contents.write(stored, parts)
-        notes = _add_to_history(stored, report)
-    return UploadReceipt(stored, True, report.notes + notes, failures)
+    report = read_report(content, encoding) if is_small_file(content) else None
+    if report and len(report.results) <= MAX_SMALL_RESULTS:
+        stored = Upload(contents.pack_report(report), origin, sender).store()
+    else:
+        stored = run_in_child(_read_and_store, content, encoding, origin, type(sender), sender.id)
+    return UploadReceipt(contents.require_stored(stored.report_id), *stored[1:])
 
 
-def _add_to_history(stored: StoredReport, report: Report) -> list[str]:
-    """Add a report of the main branch to the history. Return warnings for the uploader."""
-    entry = HistoryEntry(stored, report)
-    if stored.branch != stored.project.main_branch:
-        # It is stored all the same, so that a pull request's gate can name the metric.
-        return entry.unit_problems[:MAX_NOTES] + branch_warning(stored)
-    if entry.unit_problems:
-        raise InputError(
-            f"{entry.unit_problems[0]} Go back to the old one, rename the metric, or have an "
-            "admin remove its history."
-        )
-    entry.write()
-    return []
+def is_small_file(content: bytes) -> bool:
+    if content.startswith(GZIP_MAGIC):
+        stream = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        try:
+            content = stream.decompress(content, _SMALL_JSON_BYTES + 1)
+        except zlib.error:
+            return True  # The reader stops there too, and names the damage.
+        if stream.unused_data:
+            return False
+    if content.startswith(b"PK"):
+        return len(content) <= _SMALL_WORKBOOK_BYTES
+    is_json = content[:100].lstrip().startswith((b"{", b"["))
+    return len(content) <= (_SMALL_JSON_BYTES if is_json else _SMALL_TEXT_BYTES)
 
 
-def system_for(sender: Sender, origin: UploadOrigin, branch: str = "") -> System:
-    """Return the upload's system, in a transaction. A member's upload creates it if needed."""
-    if isinstance(sender, System):
-        project = sender.project
-        given = ((origin.project, project.key), (origin.system, sender.key))
-        if any(name and key_of(name) != key for name, key in given):
-            raise NotAllowedError(f"This token is for {sender.name} of {project.name} alone.")
-        return sender
-    project_name = validate_name(origin.project, "project")
-    main_branch = branch if branch in MAIN_BRANCHES else MAIN_BRANCHES[0]
-    project = find_project(project_name) or add_project(project_name, main_branch)
-    system = find_system(project, origin.system) or add_system(project, origin.system)
-    if system.is_retired:
-        raise NotAllowedError(f"{system.name} is retired; a new token brings it back.")
-    if system.token_hash and not sender.has_role(Role.ADMIN):
-        raise NotAllowedError(f"{system.name} has a token of its own; use that, or another system.")
-    return system
-
-
-def _commit_for(system: System, origin: UploadOrigin, report: Report) -> Commit:
-    if not (origin.commit or report.commit):
-        raise InputError("Name the commit that was measured; the file does not.", field="commit")
-    name = validate_commit(origin.commit or report.commit or "")
-    parent = validate_commit(origin.parent, "parent") if origin.parent else None
-    if parent == name:
-        raise InputError("A commit cannot be its own parent.", field="parent")
-    guess = report.measured_at or clock.now()
-    return get_or_create_commit(system.project, name, parent, origin.commit_time, guess=guess)
-
-
-def check_daily_limit(
-    system: System, sender: sa.SQLColumnExpression[int], time: sa.SQLColumnExpression[datetime]
-) -> None:
-    """Enforce the system's daily upload limit, on the table that has these columns."""
-    recent = sa.select(sender).where(sender == system.id, time > clock.now() - timedelta(days=1))
-    if count_up_to(recent, MAX_REPORTS_A_DAY).number >= MAX_REPORTS_A_DAY:
-        raise InputError(f"{system.name} has reached the limit of {MAX_REPORTS_A_DAY:,} a day.")
+def _read_and_store(
+    content: bytes, encoding: str | None, origin: UploadOrigin, kind: type[Sender], sender_id: int
+) -> Stored:
+    packed = at_low_priority(lambda: contents.pack_report(read_report(content, encoding)))
+    sender: Sender | None = db.session.get(kind, sender_id)
+    if sender is None:
+        raise InputError("The system has just been erased.")
+    return Upload(packed, origin, sender).store()

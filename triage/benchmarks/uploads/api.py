@@ -17,15 +17,16 @@ from triage.benchmarks.projects.access import (
 )
 from triage.benchmarks.schemas import ReportRecord, report_record
 from triage.benchmarks.uploads import actions, queries
+from triage.benchmarks.uploads.comparisons import shown_comparison
+from triage.benchmarks.uploads.senders import NotAllowedError, Sender, UploadOrigin
 from triage.benchmarks.uploads.views import report_download
 from triage.core.api.blueprints import FILE_BODY, Encoding, Query, api_blueprint
 from triage.core.paging import Page, Paging
 from triage.core.web.request_limits import body_limit
 from triage.people.accounts.access import current_member
 from triage.people.accounts.models import Role
-from triage.toolkit.reports.comparison import Comparison, Effect, MetricDifference
+from triage.toolkit.reports.comparison import Effect, MetricDifference
 from triage.toolkit.reports.comparison.model import ProblemRecord, problem_record
-from triage.toolkit.reports.comparison.verdict_text import headline
 from triage.toolkit.reports.limits import MAX_FILE_BYTES
 
 blueprint = api_blueprint("reports", __name__, takes_files=True)
@@ -89,11 +90,11 @@ class ComparisonPage(Page[DifferenceRecord]):
 
 
 @contextmanager
-def current_sender() -> Iterator[actions.Sender]:
+def current_sender() -> Iterator[Sender]:
     """Yield the system or member that owns the token. Respond with 403 if it may not upload."""
     try:
         yield current_system() or current_member()
-    except actions.NotAllowedError as error:
+    except NotAllowedError as error:
         abort(403, str(error))
 
 
@@ -108,7 +109,7 @@ def current_sender() -> Iterator[actions.Sender]:
 def upload_report(query: OriginQuery) -> UploadedReport:
     """Store a report, with a system's token or a member's."""
     names = query.model_dump(exclude={"commit_time", "encoding"})
-    origin = actions.UploadOrigin(**names, commit_time=parse_commit_time(query.commit_time))
+    origin = UploadOrigin(**names, commit_time=parse_commit_time(query.commit_time))
     with current_sender() as sender:
         receipt = actions.upload(request.get_data(), origin, sender, query.encoding)
     record = dict(report_record(receipt.report))
@@ -139,22 +140,22 @@ def remove_report(name: str, report_id: int) -> None:
 @blueprint.operation("GET", "/projects/<name>/comparison")
 def compare_commits(name: str, query: CommitsQuery) -> ComparisonPage:
     """Compare two commits on one system, the clearest changes first."""
-    compared = queries.compare_commits(readable_project(name), query.base, query.head, query.system)
-    return _comparison_page(compared.comparison, query)
+    pair = queries.pair_of_commits(readable_project(name), query.base, query.head, query.system)
+    return _comparison_page(pair, query)
 
 
 @blueprint.operation("GET", "/projects/<name>/reports/<int:report_id>/comparison")
 def compare_reports(name: str, report_id: int, query: ReportsQuery) -> ComparisonPage:
     """Compare a report with the one whose number is `base`."""
     head = readable_report(name, report_id)
-    compared = queries.compare_reports(head.project, query.base, head.id)
-    return _comparison_page(compared.comparison, query)
+    return _comparison_page(queries.pair_of_reports(head.project, query.base, head.id), query)
 
 
-def _comparison_page(comparison: Comparison, query: Paging) -> ComparisonPage:
-    page = query.page_of(comparison.differences, _difference_record)
-    problems = list(map(problem_record, comparison.problems))
-    return ComparisonPage(**dict(page), headline=headline(comparison), problems=problems)
+def _comparison_page(pair: queries.ReportPair, query: Paging) -> ComparisonPage:
+    summary, rows = shown_comparison(pair)
+    page = query.page_from(query.window(rows), lambda row: _difference_record(row.difference))
+    problems = list(map(problem_record, summary.problems))
+    return ComparisonPage(**dict(page), headline=summary.headline, problems=problems)
 
 
 def _difference_record(difference: MetricDifference) -> DifferenceRecord:

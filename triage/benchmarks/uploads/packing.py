@@ -16,7 +16,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from triage.lib.errors import WorkError
-from triage.toolkit.reports.model import EventLog, LogEntry, Report
+from triage.toolkit.reports.model import EventLog, EventType, LogEntry, Report
 
 T = TypeVar("T")
 
@@ -88,6 +88,10 @@ def unpack_outline(packed: bytes) -> Report:
     pairs = zip(outline.report.results, samples, strict=True)
     results = [replace(result, samples=each) for result, each in pairs]
     return replace(outline.report, results=results)
+
+
+def unpack_events(packed_outline: bytes) -> list[EventType]:
+    return unpack(packed_outline, _Outline).report.events
 
 
 def pack_logs(logs: list[EventLog]) -> bytes:

@@ -28,11 +28,12 @@ _ALL = sa.true()
 
 
 @dataclass(frozen=True)
-class ReportComparison:
+class ReportPair:
+    """The two sides of a comparison."""
+
     # Each side's reports are of one commit and one system, the newest first.
     base: Sequence[StoredReport]
     head: Sequence[StoredReport]
-    comparison: Comparison
     # When commits are compared: the systems that have measured both.
     systems: Sequence[System] = ()
 
@@ -81,18 +82,18 @@ def report_before(stored: StoredReport) -> StoredReport | None:
     return db.session.get(StoredReport, found) if found else None
 
 
-def compare_reports(
+def pair_of_reports(
     project: Project, base_id: int, head_id: int, readable: Readable = _ALL
-) -> ReportComparison:
+) -> ReportPair:
     base = [require_report(project, base_id, "base_report", readable)]
     head = [require_report(project, head_id, "head_report", readable)]
-    return ReportComparison(base, head, compare_stored(base, head))
+    return ReportPair(base, head)
 
 
-def compare_commits(
+def pair_of_commits(
     project: Project, base: str, head: str, system: str = "", readable: Readable = _ALL
-) -> ReportComparison:
-    """Compare two commits on one system: by default, the first that has measured both."""
+) -> ReportPair:
+    """Return two commits' reports on one system: by default, the first that has measured both."""
     commits = (
         _readable_commit(project, base, "base", readable),
         _readable_commit(project, head, "head", readable),
@@ -112,7 +113,7 @@ def compare_commits(
         db.session.scalars(reports.filter_by(commit=commit).limit(MAX_REPORTS_A_SIDE)).all()
         for commit in commits
     )
-    return ReportComparison(before, after, compare_stored(before, after), systems)
+    return ReportPair(before, after, systems)
 
 
 def _readable_commit(project: Project, text: str, field: str, readable: Readable) -> Commit:

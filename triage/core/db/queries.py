@@ -1,7 +1,7 @@
 """Query helpers: fast reads, capped counts, and text search that agrees across databases."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,6 +66,13 @@ def execute_bulk(statement: sa.Update | sa.Delete) -> None:
 def upsert_into(model: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """Return an INSERT that has `on_conflict_do_update`, for the database in use."""
     return (sqlite.insert if db.engine.dialect.name == "sqlite" else postgresql.insert)(model)
+
+
+def insert_rows(model: type[Base], rows: Sequence[dict[str, Any]], *, by: str) -> dict[Any, int]:
+    """Insert rows without making objects. Return their IDs by the values of a unique column."""
+    table = Base.metadata.tables[model.__tablename__]
+    insert = table.insert().returning(table.c[by], table.c.id)
+    return dict(db.session.execute(insert, rows).all())
 
 
 def contains(column: sa.SQLColumnExpression[str], word: str) -> sa.ColumnElement[bool]:

@@ -1,11 +1,13 @@
 """Stores files in the database as small chunks, since a backup loads hundreds of rows at once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 import sqlalchemy as sa
 
 from triage.core.db.base import Base, db
+from triage.core.db.transactions import transaction
+from triage.lib.sequences import batched
 
 CHUNK_BYTES = 1 << 16
 _CHUNKS_PER_STATEMENT = 32
@@ -36,14 +38,16 @@ class FileStore:
         sa.Index(None, self._owner, file_chunk.c.part, file_chunk.c.number, unique=True)
 
     def write(self, owner_id: int, content: bytes, part: str = "") -> None:
-        starts = range(0, len(content), CHUNK_BYTES)
-        self.write_chunks(owner_id, (content[at : at + CHUNK_BYTES] for at in starts), part)
+        for batch in _batches(chunks_of(content)):
+            self._insert(owner_id, part, batch)
 
-    def write_chunks(self, owner_id: int, chunks: Iterable[bytes], part: str = "") -> None:
-        insert = file_chunk.insert().values({self._owner.name: owner_id, "part": part})
-        rows = ({"number": number, "data": data} for number, data in enumerate(chunks))
-        while batch := list(islice(rows, _CHUNKS_PER_STATEMENT)):
-            db.session.execute(insert, batch)
+    def write_in_slices(
+        self, owner_id: int, chunks: Iterable[bytes], lock: str, part: str = ""
+    ) -> None:
+        """Write in short transactions. Readers must ignore the file until the caller is done."""
+        for batch in _batches(chunks):
+            with transaction(lock, bulk=True):
+                self._insert(owner_id, part, batch)
 
     def read(self, owner_id: int, part: str = "") -> bytes:
         """Return the whole file, or empty bytes if there is none. It is one consistent read."""
@@ -59,9 +63,42 @@ class FileStore:
     def exists(self, owner_id: int, part: str = "") -> bool:
         return bool(db.session.scalar(sa.select(self._select(owner_id, part).exists())))
 
+    def is_owner(self, owner_id: sa.SQLColumnExpression[int]) -> sa.Exists:
+        return sa.exists().where(self._owner == owner_id)
+
     def delete(self, owner_id: int) -> None:
         db.session.execute(file_chunk.delete().where(self._owner == owner_id))
+
+    def delete_in_slices(self, owner_id: int, lock: str) -> None:
+        """Delete in short transactions. Readers must be ignoring the files already."""
+        own = sa.select(file_chunk.c.id).where(self._owner == owner_id)
+        ids = db.session.scalars(own.order_by(file_chunk.c.number.desc())).all()
+        for some in batched(ids, _CHUNKS_PER_STATEMENT):
+            with transaction(lock, bulk=True):
+                # SQLite may have given such an ID to another file's chunk by now.
+                is_own = file_chunk.c.id.in_(some), self._owner == owner_id
+                db.session.execute(file_chunk.delete().where(*is_own))
+
+    def size(self, owner_ids: Collection[int], parts: Collection[str] = ("",)) -> int:
+        """Return the total bytes of these owners' files."""
+        total = sa.select(sa.func.sum(sa.func.length(file_chunk.c.data)))
+        are_wanted = self._owner.in_(owner_ids), file_chunk.c.part.in_(parts)
+        return db.session.scalar(total.where(*are_wanted)) or 0
+
+    def _insert(self, owner_id: int, part: str, batch: list[tuple[int, bytes]]) -> None:
+        insert = file_chunk.insert().values({self._owner.name: owner_id, "part": part})
+        db.session.execute(insert, [{"number": number, "data": data} for number, data in batch])
 
     def _select(self, owner_id: int, part: str) -> sa.Select[bytes]:
         query = sa.select(file_chunk.c.data).where(self._owner == owner_id)
         return query.where(file_chunk.c.part == part).order_by(file_chunk.c.number)
+
+
+def chunks_of(content: bytes) -> Iterator[bytes]:
+    return (content[at : at + CHUNK_BYTES] for at in range(0, len(content), CHUNK_BYTES))
+
+
+def _batches(chunks: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
+    numbered = enumerate(chunks)
+    while batch := list(islice(numbered, _CHUNKS_PER_STATEMENT)):
+        yield batch

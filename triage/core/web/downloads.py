@@ -11,7 +11,14 @@ from triage.lib.spreadsheet import write_csv
 
 
 def csv_download(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Response:
-    text = write_csv([header, *(list(map(_cell, row)) for row in rows)])
+    return dated_csv_file(name, csv_text(header, rows))
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return write_csv([header, *(list(map(_cell, row)) for row in rows)])
+
+
+def dated_csv_file(name: str, text: str) -> Response:
     return csv_file(f"{name}-{clock.today()}.csv", text)
 
 

@@ -22,7 +22,7 @@ from triage.core.web.request_limits import describe_size_limit
 from triage.core.web.submissions.keys import posted_key, requested_url, signed_in_id
 from triage.core.web.submissions.repeats import replay_if_repeated
 from triage.core.web.submissions.unsent import keep_posted_form
-from triage.lib.errors import InputError
+from triage.lib.errors import BusyError, InputError
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("errors", __name__)
@@ -118,6 +118,11 @@ def upgrade_in_progress(error: SchemaChangedError) -> ResponseReturnValue:
     log.error("%s", error)
     advice = "Perf Triage is being upgraded, and nothing was saved. Send it again in a minute."
     return http_error(ServiceUnavailable(advice))
+
+
+@blueprint.app_errorhandler(BusyError)
+def too_busy(error: BusyError) -> ResponseReturnValue:
+    return http_error(ServiceUnavailable(str(error), retry_after=error.retry_seconds))
 
 
 @blueprint.app_errorhandler(Exception)

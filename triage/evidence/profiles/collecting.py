@@ -5,7 +5,7 @@ Afterwards it refreshes the summaries that an earlier version made.
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import IO
@@ -13,6 +13,7 @@ from typing import IO
 import sqlalchemy as sa
 
 from triage.cases.enums import IN_PROGRESS, WITH_PROFILER
+from triage.cases.locks import ALL_CASES, case_lock
 from triage.cases.models import Case
 from triage.core import clock
 from triage.core.db import db, process_lock, transaction
@@ -44,6 +45,7 @@ class _Task:
     """A copy of the profile's fields, for use outside a transaction."""
 
     id: int
+    bug_id: int
     link: str
     attachment_id: int | None
     size: int | None
@@ -73,9 +75,10 @@ def erase_old_files() -> None:
         .limit(_ERASE_BATCH_SIZE)
     )
     while db.session.scalar(query) and not is_stopping():
-        with transaction():
+        with transaction(ALL_CASES, bulk=True):
             for profile in db.session.scalars(query).all():
                 files.erase(profile)
+    files.erase_unused()
 
 
 def _take_next() -> _Task | None:
@@ -110,7 +113,12 @@ def _take_next() -> _Task | None:
         profile.attempts += 1
         profile.next_try_at = clock.now() + backoff_delay(profile.attempts)
         return _Task(
-            profile.id, profile.link, profile.attachment_id, profile.size, profile.is_claimed
+            profile.id,
+            profile.bug_id,
+            profile.link,
+            profile.attachment_id,
+            profile.size,
+            profile.is_claimed,
         )
 
 
@@ -153,14 +161,23 @@ def _is_only_a_table(summary: Summary) -> bool:
 
 def _store_result(task: _Task, summary: Summary, file: IO[bytes], viewer_url: str) -> None:
     file.seek(0)
-    packing = files.compress(file) if task.size is None else nullcontext()
-    with packing as packed, _reload_profile(task) as profile:
-        if profile:
-            store.save_summary(profile, summary)
-            profile.viewer_url = viewer_url or profile.viewer_url
-            if packed and not profile.has_file and files.has_room(packed.size):
+    with ExitStack() as stack:
+        written = None
+        if task.size is None:
+            packed = stack.enter_context(files.compress(file))
+            stack.enter_context(files.writing(task.bug_id, packed.size))
+            profile = _still_wanted(task)
+            if profile and not profile.has_file and files.has_room(packed.size):
                 files.write(profile, packed)
-            invalidate_hints(profile.bug_id)
+                written = packed.size
+        with _reload_profile(task) as profile:
+            if profile:
+                store.save_summary(profile, summary)
+                profile.viewer_url = viewer_url or profile.viewer_url
+                profile.size = profile.size or (
+                    written if written and files.has_room(written) else None
+                )
+                invalidate_hints(profile.bug_id)
 
 
 def _record_rejection(task: _Task, error: InputError) -> None:
@@ -193,7 +210,12 @@ def _give_up(profile: Profile, problem: str) -> None:
 @contextmanager
 def _reload_profile(task: _Task) -> Iterator[Profile | None]:
     """Yield the profile, or None if its bug or comment became private in the meantime."""
-    with transaction():
-        profile = db.session.get(Profile, task.id)
-        # A cited upload that an admin erased is left in the failed state.
-        yield profile if profile and profile.state is not ProfileState.FAILED else None
+    with transaction(case_lock(task.bug_id), files.FILES_LOCK):
+        yield _still_wanted(task)
+
+
+def _still_wanted(task: _Task) -> Profile | None:
+    profile = db.session.get(Profile, task.id)
+    # A cited upload that an admin erased is left in the failed state, and a removed one is hidden.
+    is_given_up = profile and profile.state in (ProfileState.FAILED, ProfileState.IGNORED)
+    return None if is_given_up else profile

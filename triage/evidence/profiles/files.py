@@ -1,24 +1,38 @@
-"""Stores a profile's file as separately compressed chunks, so it is never whole in memory."""
+"""Stores a profile's file as separately compressed chunks, so it is never whole in memory.
+
+A file counts only while its profile has a `size`. So a large one is written before that is set,
+and deleted after it is cleared, in short transactions.
+"""
 
 import hashlib
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import IO
 
 import sqlalchemy as sa
 
-from triage.core.db import db
+from triage.cases.locks import case_lock
+from triage.core.db import db, process_lock, transaction
+from triage.core.db.queries import execute_bulk
 from triage.core.db.stored_files import CHUNK_BYTES
+from triage.core.heavy_work import heavy_slot
 from triage.core.settings import current_settings
-from triage.evidence.profiles.models import PROFILE_FILES, Profile
+from triage.evidence.profiles.models import PROFILE_FILES, Origin, Profile, ProfileState
 from triage.evidence.settings import ProfilesSettings
 from triage.lib.errors import InputError, WorkError
 
 # Higher levels take several times as long, which an upload would wait for.
 _COMPRESSION_LEVEL = 3
+# Up to this original size, a file is written or deleted in one transaction.
+MAX_SMALL_BYTES = 5_000_000
+# Guards the total size of the files. Also the process lock of those who write one in slices.
+FILES_LOCK = "profile-files"
+
+# One whose large file is being written or deleted.
+_IS_HIDDEN_UPLOAD = (Profile.origin == Origin.UPLOAD) & (Profile.state == ProfileState.IGNORED)
 
 
 @dataclass
@@ -56,11 +70,28 @@ def has_room(size: int) -> bool:
     return stored + size <= current_settings(ProfilesSettings).stored_megabytes * 10**6
 
 
+@contextmanager
+def writing(bug_id: int, size: int) -> Iterator[None]:
+    """Surround the steps that store a file. For a small one, they are one transaction."""
+    if size <= MAX_SMALL_BYTES:
+        with transaction(case_lock(bug_id), FILES_LOCK):
+            yield
+        return
+    with heavy_slot(), process_lock(FILES_LOCK, wait=True):
+        _erase_unused()
+        try:
+            yield
+        finally:
+            _erase_unused()
+
+
 def write(profile: Profile, file: CompressedFile) -> None:
-    """Store the file, inside a transaction. The profile must have an id and no file yet."""
+    """Write the file inside `writing`. It counts once the caller sets the profile's size."""
     file.spool.seek(0)
-    PROFILE_FILES.write_chunks(profile.id, map(file.spool.read, file.chunk_lengths))
-    profile.size = file.size
+    chunks = map(file.spool.read, file.chunk_lengths)
+    # The profile may be erased between two slices, which the caller then finds.
+    with suppress(sa.exc.IntegrityError):
+        PROFILE_FILES.write_in_slices(profile.id, chunks, case_lock(profile.bug_id))
 
 
 def read(profile_id: int, size: int) -> Iterator[bytes]:
@@ -72,5 +103,27 @@ def read(profile_id: int, size: int) -> Iterator[bytes]:
 
 
 def erase(profile: Profile) -> None:
-    PROFILE_FILES.delete(profile.id)
+    """Erase the file, in a transaction. Afterwards call `erase_unused`, for a large one."""
+    if profile.size is not None and profile.size <= MAX_SMALL_BYTES:
+        PROFILE_FILES.delete(profile.id)
     profile.size = None
+
+
+def erase_unused() -> None:
+    """Delete the large files that were erased or never finished, and the hidden uploads."""
+    if db.session.scalar(sa.select(_unused().exists())):
+        with process_lock(FILES_LOCK, wait=True):
+            _erase_unused()
+
+
+def _unused() -> sa.Select[int, int]:
+    is_unused = Profile.size.is_(None) & PROFILE_FILES.is_owner(Profile.id)
+    return sa.select(Profile.id, Profile.bug_id).where(is_unused | _IS_HIDDEN_UPLOAD)
+
+
+def _erase_unused() -> None:
+    db.session.rollback()
+    for profile_id, bug_id in db.session.execute(_unused()).all():
+        PROFILE_FILES.delete_in_slices(profile_id, case_lock(bug_id))
+        with transaction(case_lock(bug_id)):
+            execute_bulk(sa.delete(Profile).where(Profile.id == profile_id, _IS_HIDDEN_UPLOAD))

@@ -87,30 +87,46 @@ def save_summary(profile: Profile, summary: Summary) -> None:
 def upload(bug_id: int, member: Member, name: str, stream: IO[bytes]) -> Profile:
     """Store a file for the job to read. Uploading the same file again returns the same profile."""
     _require_shown_bug(bug_id)
-    with files.compress(stream) as packed, transaction():
-        _require_shown_bug(bug_id)
-        if not packed.size:
-            raise InputError("The file is empty.", field="file")
-        query = sa.select(Profile).where(Profile.bug_id == bug_id, Profile.origin == Origin.UPLOAD)
-        earlier = {each.key: each for each in db.session.scalars(query)}
-        profile = earlier.get(packed.digest)
-        if profile is None:
-            _require_room(bug_id, len(earlier))
-            profile = Profile(
-                bug_id=bug_id,
-                origin=Origin.UPLOAD,
-                key=packed.digest,
-                name=file_name(name),
-                uploader_id=member.id,
-                created_at=clock.now(),
-            )
-            db.session.add(profile)
-            db.session.flush()
-        if not profile.has_file:
-            if not files.has_room(packed.size):
-                full = "The stored profiles have reached profiles.stored_megabytes; tell an admin."
-                raise InputError(full, field="file")
-            files.write(profile, packed)
+    with files.compress(stream) as packed, files.writing(bug_id, packed.size):
+        with transaction(case_lock(bug_id)):
+            profile = _find_or_add_upload(bug_id, member, name, packed)
+            if profile.has_file:
+                return profile
+            _require_space(packed.size)
+            profile_id = profile.id
+        files.write(profile, packed)
+        with transaction(case_lock(bug_id), files.FILES_LOCK):
+            _require_shown_bug(bug_id)
+            _require_space(packed.size)
+            if db.session.get(Profile, profile_id) is None:
+                raise InputError("The profile was removed meanwhile; upload it again.")
+            if profile.state is ProfileState.IGNORED:
+                _require_room(bug_id)
+                profile.state = ProfileState.PENDING
+            profile.size = packed.size
+    return profile
+
+
+def _find_or_add_upload(
+    bug_id: int, member: Member, name: str, packed: files.CompressedFile
+) -> Profile:
+    _require_shown_bug(bug_id)
+    if not packed.size:
+        raise InputError("The file is empty.", field="file")
+    if profile := db.session.scalar(sa.select(Profile).filter_by(bug_id=bug_id, key=packed.digest)):
+        return profile
+    _require_room(bug_id)
+    profile = Profile(
+        bug_id=bug_id,
+        origin=Origin.UPLOAD,
+        key=packed.digest,
+        name=file_name(name),
+        uploader_id=member.id,
+        created_at=clock.now(),
+        state=ProfileState.IGNORED,  # Hidden until its file is whole.
+    )
+    db.session.add(profile)
+    db.session.flush()
     return profile
 
 
@@ -126,7 +142,7 @@ def may_retry(profile: Profile) -> bool:
 
 def retry(profile_id: int) -> Profile:
     """Queue a failed profile to be read again."""
-    with transaction():
+    with transaction(case_lock(require_profile(profile_id).bug_id)):
         profile = require_profile(profile_id)
         if may_retry(profile):
             profile.state, profile.problem = ProfileState.PENDING, ""
@@ -149,7 +165,13 @@ def remove(profile_id: int, member: Member) -> str:
     A profile that an analysis cites is kept. As it may hold something private, an admin can still
     erase its content; the analysis then shows its name and who erased it.
     """
-    with transaction():
+    message = _remove(profile_id, member)
+    files.erase_unused()
+    return message
+
+
+def _remove(profile_id: int, member: Member) -> str:
+    with transaction(case_lock(require_profile(profile_id).bug_id)):
         profile = require_profile(profile_id)
         if profile.origin is not Origin.UPLOAD:
             raise InputError("This profile is from Bugzilla, and stays for as long as it is there.")
@@ -157,7 +179,10 @@ def remove(profile_id: int, member: Member) -> str:
             raise InputError("Only the member who uploaded a profile, or an admin, may remove it.")
         invalidate_hints(profile.bug_id)
         if not is_cited(profile):
-            db.session.delete(profile)
+            if (profile.size or 0) > files.MAX_SMALL_BYTES:
+                profile.size, profile.state = None, ProfileState.IGNORED
+            else:
+                db.session.delete(profile)
             return "The profile is removed."
         if not member.has_role(Role.ADMIN):
             raise InputError(
@@ -203,7 +228,14 @@ def _require_shown_bug(bug_id: int) -> None:
         raise InputError(f"Bug {bug_id} cannot be seen in Bugzilla, so it takes no profile.")
 
 
-def _require_room(bug_id: int, uploads: int) -> None:
+def _require_space(size: int) -> None:
+    if not files.has_room(size):
+        full = "The stored profiles have reached profiles.stored_megabytes; tell an admin."
+        raise InputError(full, field="file")
+
+
+def _require_room(bug_id: int) -> None:
+    uploads = sum(each.origin is Origin.UPLOAD for each in profiles_of(bug_id))
     if uploads >= (limit := current_settings(ProfilesSettings).max_per_bug):
         message = f"Bug {bug_id} has reached the limit of {limit} uploads; remove one first."
         raise InputError(message, field="file")

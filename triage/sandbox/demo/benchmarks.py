@@ -14,7 +14,8 @@ from triage.benchmarks.alerts.detection import examine_series
 from triage.benchmarks.alerts.queries import Shelf, select_alerts
 from triage.benchmarks.projects.actions import change_project
 from triage.benchmarks.projects.systems import register_system
-from triage.benchmarks.uploads.actions import UploadOrigin, upload
+from triage.benchmarks.uploads.actions import upload
+from triage.benchmarks.uploads.senders import UploadOrigin
 from triage.core.clock import SimulatedClock
 from triage.core.db import db, transaction
 from triage.people.accounts.members import require_member

@@ -10,7 +10,8 @@ from triage.benchmarks.codediffs.store import store_code_diff
 from triage.benchmarks.models import System
 from triage.benchmarks.projects.actions import find_project
 from triage.benchmarks.projects.systems import find_system
-from triage.benchmarks.uploads.actions import UploadOrigin, upload
+from triage.benchmarks.uploads.actions import upload
+from triage.benchmarks.uploads.senders import UploadOrigin
 from triage.core.clock import SimulatedClock
 from triage.core.db import db
 from triage.core.settings import current_settings
