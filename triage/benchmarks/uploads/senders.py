@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from triage.benchmarks.history.validation import key_of, validate_name
 from triage.benchmarks.locks import ALL_PROJECTS, project_lock
-from triage.benchmarks.models import System
+from triage.benchmarks.models import PendingReport, Project, System
 from triage.benchmarks.projects.actions import add_project, find_project
 from triage.benchmarks.projects.branches import MAIN_BRANCHES
 from triage.benchmarks.projects.systems import add_system, find_system
 from triage.core import clock
+from triage.core.db import db
 from triage.core.db.queries import count_up_to
 from triage.lib.errors import InputError
 from triage.people.accounts.models import Member, Role
@@ -46,7 +47,13 @@ def project_key_for(sender: Sender, origin: UploadOrigin) -> str:
 
 def lock_for(key: str, sender: Sender) -> str:
     """Return the lock that `system_for` needs. Adding a project relies on how many there are."""
-    return project_lock(key) if isinstance(sender, System) or find_project(key) else ALL_PROJECTS
+    # A project goes again if the upload that created it fails.
+    may_go = sa.exists().where(
+        PendingReport.project_id == Project.id, PendingReport.has_new_project
+    )
+    lasting = sa.select(Project.id).where(Project.key == key, ~may_go)
+    exists = isinstance(sender, System) or db.session.scalar(lasting)
+    return project_lock(key) if exists else ALL_PROJECTS
 
 
 def system_for(sender: Sender, origin: UploadOrigin, branch: str = "") -> System:

@@ -12,16 +12,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import filelock
-from flask import has_request_context
+from flask import has_request_context, request
 
 from triage.core.db import db
 from triage.core.db.transactions import is_in_transaction
 from triage.core.heavy_work.folder import private_work_folder
 from triage.lib.errors import BusyError
 
-# In one process. The server has further threads for pages.
-MAX_WAITING = 16
-MAX_WAITING_STRANGERS = 8
+# Requests that wait or run, in one process. `triage serve` has 32 threads for reads, and 32 more
+# for writes, so some are always left.
+MAX_WRITES = 24
+MAX_READS_PER_LANE = 12
 # Shorter than the time for which `triage report upload` waits.
 MAX_WAIT_SECONDS = 90
 
@@ -35,15 +36,17 @@ class Lane:
     # How many run at once on this machine.
     slots: int
     niceness: int
-    places: threading.Semaphore
+    readers: threading.Semaphore = field(
+        default_factory=lambda: threading.Semaphore(MAX_READS_PER_LANE)
+    )
     # Only the first in a process's queue looks for a slot, so they start in order.
     first_in_line: threading.Lock = field(default_factory=threading.Lock)
 
 
-MEMBERS = Lane("members", _CORES, 10, threading.Semaphore(MAX_WAITING))
-STRANGERS = Lane("strangers", max(_CORES // 2, 1), 19, threading.Semaphore(MAX_WAITING_STRANGERS))
+MEMBERS = Lane("members", _CORES, 10)
+STRANGERS = Lane("strangers", max(_CORES // 2, 1), 19)
 
-_ALL_PLACES = threading.Semaphore(MAX_WAITING)
+_WRITERS = threading.Semaphore(MAX_WRITES)
 
 
 @dataclass(frozen=True)
@@ -88,12 +91,13 @@ def join_queue(lane: Lane) -> Iterator[Ticket]:
     if not has_request_context():
         yield Ticket(lane, math.inf)
         return
-    with ExitStack() as held:
-        for places in (lane.places, _ALL_PLACES):
-            if not places.acquire(blocking=False):
-                raise BusyError
-            held.callback(places.release)
+    places = lane.readers if request.method in ("GET", "HEAD") else _WRITERS
+    if not places.acquire(blocking=False):
+        raise BusyError
+    try:
         yield Ticket(lane, time.monotonic() + MAX_WAIT_SECONDS)
+    finally:
+        places.release()
 
 
 @contextmanager

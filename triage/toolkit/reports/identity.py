@@ -142,6 +142,10 @@ class _Namesakes:
         self.keys = set(LOCATION_LABELS)
 
     def match(self, *, follow_moves: bool) -> dict[int, int]:
+        if not (self.old and self.new):
+            return {}
+        if len(self.old) == 1 and list(self.old.values()) == list(self.new.values()):
+            return dict(zip(self.new, self.old, strict=True))  # Nearly every group is like this.
         matches = self._take(self._equal(lambda each: (each.benchmark, self._values(each))))
         matches |= self._take(self._equal(self._values))
         matches |= self._take(self._agreeing())

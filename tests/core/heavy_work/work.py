@@ -1,0 +1,32 @@
+"""What the tests' child processes do. It is apart, so that they need not import the tests."""
+
+import os
+
+import sqlalchemy as sa
+
+from tests.support.waiting import eventually
+from triage.core import clock
+from triage.core.db import db
+from triage.core.heavy_work import at_low_priority
+from triage.lib.errors import InputError
+
+
+def count_members():
+    return db.session.scalar(sa.text("SELECT count(*) FROM member"))
+
+
+def describe():
+    members, computing = at_low_priority(lambda: (count_members(), os.nice(0)))
+    return os.getpid(), clock.now(), members, computing, os.nice(0)
+
+
+def refuse():
+    raise InputError("No.", field="file")
+
+
+def count_others_once_told(folder):
+    (own := folder / str(os.getpid())).touch()
+    count = len(list(folder.iterdir()))
+    eventually(folder.with_suffix(".go").exists)
+    own.unlink()
+    return count
