@@ -22,6 +22,7 @@ from triage.cases.schemes import settings
 from triage.cases.sync.pull import webhook_queue
 from triage.cases.workload.pool_admin import roster_views
 from triage.core.api import blueprints
+from triage.core.heavy_work import kept_results, waiting
 from triage.core.mail import transport
 from triage.core.paging import MAX_PAGE, MAX_PER_PAGE
 from triage.core.web import rate_limit, request_limits, security
@@ -250,6 +251,9 @@ FIGURES = {
     "Names in an upload": [validation.MAX_NAME_LENGTH, validation.MAX_BRANCH_LENGTH],
     "A project's repository": [MAX_URL_LENGTH],
     "Note on an alert": [actions.MAX_NOTE],
+    "Requests that wait for heavy work": [waiting.MAX_WRITES, *[waiting.MAX_READS_PER_LANE] * 2],
+    "The wait for its start": [waiting.MAX_WAIT_SECONDS],
+    "Kept results": [kept_results.MAX_KEPT_BYTES / MB, kept_results.MAX_KEPT_RESULTS],
     "Commits in a chart": [window.MAX_POINTS],
     "A pull request's runs": [runs.MAX_RUNS_A_DAY],
     "Commands on a pull request": [parsing.MAX_COMMANDS, command_handlers.MAX_ANSWERS_A_DAY],

@@ -50,8 +50,10 @@ def publish_code_diff(stored: StoredCodeDiff) -> None:
     """Update the open pull requests at that commit. Others find the diff when next read."""
     repositories = [each.key for each in current_settings(ForgeSettings).repositories]
     query = sa.select(PullRequest).where(PullRequest.repository.in_(repositories))
+    at_commit = query.filter_by(head=stored.commit, state=PullState.OPEN)
+    if db.session.scalar(at_commit.limit(1)) is None:
+        return
     with transaction():
-        at_commit = query.filter_by(head=stored.commit, state=PullState.OPEN)
         for pull in db.session.scalars(at_commit).all():
             record_code_diffs(pull)
             writes.publish(pull)

@@ -217,9 +217,12 @@ class Run(Base):
             return msgspec.convert(self.findings["tally"], Tally)
         return tally_of([verdict.comparison() for verdict in self.verdicts])
 
-    def store_findings(self, blockers: list[Blocker], tally: Tally) -> None:
-        """Store the tally too, so that listing pull requests unpacks no comparison."""
-        self.findings = msgspec.to_builtins({"regressions": blockers, "tally": tally})
+    def store_findings(
+        self, blockers: list[Blocker], tally: Tally, sections: dict[str, list[str]]
+    ) -> None:
+        """Store the tally and the comment's sections too, so that neither needs a comparison."""
+        findings = {"regressions": blockers, "tally": tally, "sections": sections}
+        self.findings = msgspec.to_builtins(findings)
 
 
 class SystemVerdict(Base):

@@ -17,6 +17,7 @@ from triage.core.heavy_work import at_low_priority, run_in_child
 from triage.lib.errors import InputError
 from triage.lib.text import join_words, pluralize
 from triage.pulls import runs
+from triage.pulls.bot.comment_text import result_sections
 from triage.pulls.gate import Blocker, BlockerKind, blockers_of_run, short_sha
 from triage.pulls.models import Run, RunState, SystemVerdict
 from triage.toolkit.reports.comparison import Comparison, Effect, tally_of
@@ -38,10 +39,10 @@ def end(run: Run, settings: RepositorySettings) -> None:
         with transaction():
             runs.fail(run, str(error))
         return
-    tally = tally_of(list(judged.values()))
+    tally, sections = tally_of(list(judged.values())), result_sections(run, judged)
     with transaction():
         if run.state is RunState.RUNNING:
-            run.store_findings(_blockers(run, judged), tally)
+            run.store_findings(_blockers(run, judged), tally, sections)
             run.verdicts = list(judged)
             runs.finish(run)
 

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.core.heavy_work import work
+from tests.support.shared import ROOT
 from tests.support.waiting import eventually
 from triage.core.db import db, transaction
 from triage.core.heavy_work import (
@@ -62,6 +65,18 @@ def test_the_fork_server_returns_after_it_was_killed_or_idle(team, monkeypatch):
     monkeypatch.setattr(children, "IDLE_SECONDS", 0)
     assert run_in_child(abs, -1) == 1
     eventually(lambda: not Path(f"/proc/{second}").exists())
+
+
+@pytest.mark.slow
+def test_no_child_outlives_a_killed_parent(team, tmp_path):
+    (folder := tmp_path / "running").mkdir()
+    script = "import sys; from tests.core.heavy_work import work; work.wait_in_child(*sys.argv[1:])"
+    with subprocess.Popen([sys.executable, "-c", script, team.config, folder], cwd=ROOT) as parent:
+        try:
+            (child,) = eventually(lambda: list(folder.iterdir()))
+        finally:
+            parent.kill()
+    eventually(lambda: not Path("/proc", child.name, "exe").exists(), seconds=20)
 
 
 def in_threads(team, threads, count, function):

@@ -1,13 +1,15 @@
 """What the tests' child processes do. It is apart, so that they need not import the tests."""
 
 import os
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from tests.support.waiting import eventually
+from triage import create_app
 from triage.core import clock
 from triage.core.db import db
-from triage.core.heavy_work import at_low_priority
+from triage.core.heavy_work import at_low_priority, run_in_child
 from triage.lib.errors import InputError
 
 
@@ -30,3 +32,8 @@ def count_others_once_told(folder):
     eventually(folder.with_suffix(".go").exists)
     own.unlink()
     return count
+
+
+def wait_in_child(config, folder):
+    with create_app(config).app_context():
+        run_in_child(count_others_once_told, Path(folder))

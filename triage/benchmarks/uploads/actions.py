@@ -67,7 +67,7 @@ def _read_and_store(
     content: bytes, encoding: str | None, origin: UploadOrigin, kind: type[Sender], sender_id: int
 ) -> Stored:
     packed = at_low_priority(lambda: contents.pack_report(read_report(content, encoding)))
-    sender: Sender | None = db.session.get(kind, sender_id)
-    if sender is None:
+    sender = db.session.get(kind, sender_id)
+    if not isinstance(sender, Sender):
         raise InputError("The system has just been erased.")
     return Upload(packed, origin, sender).store()

@@ -33,7 +33,7 @@ def run_charts(runs: Sequence[tuple[str, ChartedRun]], events: Sequence[EventTyp
     statistics = list(dict.fromkeys(name for _, run in runs for name in run.statistics))
     moments = list(dict.fromkeys(name for _, run in runs for name in run.moments))
     lanes = [
-        (_lane_name(name, runs), [run.moments.get(name, []) for _, run in runs])
+        (_lane_name(name, runs), [axis.thinned(run.moments.get(name, [])) for _, run in runs])
         for name in moments[:_MAX_LANES]
     ]
     marks, names = _marks(runs[0][1]), [name for name, _ in runs]

@@ -48,6 +48,13 @@ class TraceAxis:
     def share(self, x: float) -> float:
         return 100 * (x - self.start) / (self.end - self.start) if self.end > self.start else 50
 
+    def place(self, x: float) -> float:
+        """Return the share, rounded: marks that are closer would fall on the same pixels."""
+        return round(self.share(x) * 4) / 4
+
+    def thinned(self, moments: Sequence[float]) -> list[float]:
+        return list({self.place(moment): moment for moment in moments}.values())
+
 
 @dataclass(frozen=True)
 class Traces:
@@ -98,8 +105,7 @@ def draw_lanes(chart: Lanes) -> str:
         svg.add(plot, "text", "name", x=0, y=str(top - 4)).text = shorten(name, 44)
         for row, moments in enumerate(rows):
             group, y = svg.add(plot, "g", f"lane series-{row + 1}"), top + row * _LANE_ROW
-            # More would fall on the same pixels.
-            for x in sorted({round(chart.axis.share(moment) * 4) / 4 for moment in moments}):
+            for x in sorted(set(map(chart.axis.place, moments))):
                 svg.add(group, "line", x1=x, x2=x, y1=str(y), y2=str(y + _LANE_ROW - 1))
     return svg.as_html(frame)
 

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import filelock
@@ -69,7 +69,7 @@ class Ticket:
                 self.lane.first_in_line.release()
             yield
 
-    def any_lock(self, names: Sequence[str]) -> filelock.AcquireReturnProxy:
+    def any_lock(self, names: Sequence[str]) -> AbstractContextManager[object]:
         """Take the first of these locks that is free. They hold across processes."""
         folder = private_work_folder()
         locks = [filelock.FileLock(folder / f"{name}.lock") for name in names]

@@ -13,6 +13,7 @@ from triage.pulls.gate import OTHER_BASE, describe_blockers, short_sha
 from triage.pulls.links import guide_link, shared_link
 from triage.pulls.models import PullRequest, Run, RunState, SystemVerdict
 from triage.pulls.queries import gate_of
+from triage.toolkit.reports.comparison import Comparison
 from triage.toolkit.reports.comparison.verdict_text import (
     actions_markdown,
     headline,
@@ -134,13 +135,30 @@ def _results(run: Run) -> Iterator[str]:
     if missing := [each.benchmark for each in run.blocking if each.is_unmeasured]:
         names = join_some((code_span(shorten(name)) for name in dict.fromkeys(missing)), _MAX_NAMES)
         yield f"It lacks {names}, or is unsure there, so the earlier block stays."
-    comparisons = [verdict.comparison() for verdict in run.verdicts]
-    for verdict, comparison in zip(run.verdicts, comparisons, strict=True):
+    stored = (run.findings or {}).get("sections", {}).get(_guides_url())
+    yield from stored or _describe(run, {each: each.comparison() for each in run.verdicts})
+
+
+def result_sections(run: Run, judged: dict[SystemVerdict, Comparison]) -> dict[str, list[str]]:
+    """Return what the comment says of the comparisons, by the URL that its links start with.
+
+    It is stored with the run, since the comment is composed in every transaction on the pull
+    request, and large comparisons take long to unpack.
+    """
+    return {_guides_url(): list(_describe(run, judged))}
+
+
+def _guides_url() -> str:
+    return guide_link("")
+
+
+def _describe(run: Run, judged: dict[SystemVerdict, Comparison]) -> Iterator[str]:
+    for verdict, comparison in judged.items():
         baseline = describe_baseline(verdict, verdict.baseline, short_sha(run.lineage[0]))
         yield f"#### On {code_span(verdict.system)}\n\nThe baseline is {baseline}."
         yield f"{headline(comparison, code_span)}."
         yield summary_markdown(comparison)
-    yield f"#### What to do\n\n{actions_markdown(comparisons, guide_link)}"
+    yield f"#### What to do\n\n{actions_markdown(list(judged.values()), guide_link)}"
 
 
 def _code_diffs(pull: PullRequest) -> Iterator[str]:
