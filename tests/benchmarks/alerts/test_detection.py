@@ -100,15 +100,15 @@ def test_a_long_history_is_looked_at_in_stretches_and_each_change_found_once(ben
 
 
 def test_a_look_that_an_upload_overtakes_is_taken_again(bench, monkeypatch):
-    def look_while_a_report_arrives(series):
-        look = candidates.scan_series(series)
+    def look_while_a_report_arrives(ids):
+        look = candidates.scan_all(ids)
         monkeypatch.undo()
         bench.upload(report(startup=1.1), 25)
         return look
 
     for number, value in enumerate(levels((1, 20), (1.1, 5))):
         bench.upload(report(startup=value), number)
-    monkeypatch.setattr(detection, "scan_series", look_while_a_report_arrives)
+    monkeypatch.setattr(detection, "scan_all", look_while_a_report_arrives)
     assert (job.run(), bench.alerts()) == (None, [])
     assert (job.run(), len(bench.alerts())) == (None, 1)
     assert not examine_series()

@@ -61,7 +61,8 @@ def test_no_transaction_may_wait_for_a_child(team):
 def test_the_fork_server_returns_after_it_was_killed_or_idle(team, monkeypatch):
     os.kill(first := run_in_child(os.getppid), signal.SIGKILL)
     eventually(lambda: "Z (zombie)" in Path(f"/proc/{first}/status").read_text())
-    assert (second := run_in_child(os.getppid)) != first
+    second = run_in_child(os.getppid)
+    assert second != first
     monkeypatch.setattr(children, "IDLE_SECONDS", 0)
     assert run_in_child(abs, -1) == 1
     eventually(lambda: not Path(f"/proc/{second}").exists())
