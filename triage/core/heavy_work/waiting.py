@@ -28,6 +28,8 @@ MAX_WAIT_SECONDS = 90
 
 _POLL_SECONDS = 0.05
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# A child takes one or two connections, of which PostgreSQL has 100 by default.
+MAX_SLOTS = 6
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class Lane:
     first_in_line: threading.Lock = field(default_factory=threading.Lock)
 
 
-MEMBERS = Lane("members", _CORES, 10)
-STRANGERS = Lane("strangers", max(_CORES // 2, 1), 19)
+MEMBERS = Lane("members", min(_CORES, MAX_SLOTS), 10)
+STRANGERS = Lane("strangers", max(MEMBERS.slots // 2, 1), 19)
 
 _WRITERS = threading.Semaphore(MAX_WRITES)
 
