@@ -114,7 +114,7 @@ def test_busy_strangers_are_turned_away_and_keep_no_member_waiting(
     for number in (1, 2):
         bench.upload(report(a=number), number)
     change_project(PROJECT, is_public=True)
-    monkeypatch.setitem(vars(waiting.STRANGERS), "readers", threading.Semaphore(0))
+    monkeypatch.setitem(vars(waiting.STRANGERS), "places", threading.Semaphore(0))
     refused = Visitor(team).open(COMPARISON)
     assert (refused.status, refused.response.headers["Retry-After"]) == (503, "30")
     assert "busy with other large requests" in refused.text
@@ -125,7 +125,7 @@ def test_busy_strangers_are_turned_away_and_keep_no_member_waiting(
 def test_while_all_slots_are_taken_a_small_upload_is_stored_and_a_large_one_told_to_retry(
     team, monkeypatch
 ):
-    monkeypatch.setitem(vars(waiting.MEMBERS), "slots", 0)
+    monkeypatch.setitem(vars(waiting.WRITERS), "slots", 0)
     monkeypatch.setattr(waiting, "MAX_WAIT_SECONDS", 0)
     path, api = f"/reports?project=app&system=linux&commit={sha(1)}", Program(team, CORY)
     assert api.call(path, "POST", data=report(a=1)).status_code == 200

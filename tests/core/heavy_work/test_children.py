@@ -42,7 +42,7 @@ def test_a_child_has_the_clock_and_the_database_and_writes_at_normal_priority(te
     process, now, members, computing, writing = run_in_child(work.describe)
     assert process != os.getpid()
     assert (now, members) == (team.clock.now(), 4)
-    assert (computing, writing) == (min(usual + 10, 19), usual)
+    assert (computing, writing) == (min(usual + 4, 19), usual)
 
 
 def test_a_refusal_arrives_as_it_was_raised_and_a_crash_as_a_failure(team):
@@ -89,7 +89,7 @@ def in_threads(team, threads, count, function):
 
 
 def test_only_as_many_run_as_there_are_slots_and_none_holds_a_connection(team, tmp_path):
-    slots = waiting.MEMBERS.slots
+    slots = waiting.WRITERS.slots
     (folder := tmp_path / "running").mkdir()
     db.session.rollback()
 
@@ -101,7 +101,7 @@ def test_only_as_many_run_as_there_are_slots_and_none_holds_a_connection(team, t
         calls = in_threads(team, threads, slots + 2, query_and_wait)
         try:
             eventually(lambda: len(list(folder.iterdir())) >= slots)
-            eventually(lambda: waiting.MEMBERS.first_in_line.locked())
+            eventually(lambda: waiting.WRITERS.first_in_line.locked())
             eventually(lambda: db.engine.pool.checkedout() == 0)
         finally:
             folder.with_suffix(".go").touch()

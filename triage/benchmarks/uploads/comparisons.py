@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+import sqlalchemy as sa
 from msgspec.structs import replace
 
 from triage.benchmarks.history.metrics import metric_ids_for
 from triage.benchmarks.history.pending import results_owner
 from triage.benchmarks.history.series import reports_up_to
+from triage.benchmarks.models import StoredReport
 from triage.benchmarks.uploads import contents
 from triage.benchmarks.uploads.queries import ReportPair, compare_stored
+from triage.core.db import db
 from triage.core.heavy_work import PackedList, kept_result
 from triage.core.settings import current_settings
 from triage.core.web.downloads import csv_text
@@ -95,8 +98,18 @@ def _kept(function: Callable[[list[int], list[int]], T], pair: ReportPair) -> T:
     ids = [each.id for each in pair.base], [each.id for each in pair.head]
 
     def version() -> object:
-        history = base.project.history_version, reports_up_to(base, HISTORY_POINTS)
-        return [each.digest for each in reports], history, current_settings(GateSettings)
+        history = reports_up_to(base, HISTORY_POINTS)
+        # An ID may stand for another report once a backup has been restored.
+        digests = sa.select(StoredReport.digest).where(
+            StoredReport.id.in_([*history, *ids[0], *ids[1]])
+        )
+        contents_version = db.session.scalars(digests.order_by(StoredReport.id)).all()
+        return (
+            contents_version,
+            history,
+            base.project.history_version,
+            current_settings(GateSettings),
+        )
 
     is_large = contents.is_large(reports, contents.RESULTS)
     owner = results_owner(base.project_id)

@@ -64,7 +64,7 @@ def require_stored(report_id: int) -> StoredReport:
 
 def is_large(reports: Sequence[StoredReport], *parts: str) -> bool:
     """Return whether unpacking these parts of the reports would hold up other requests."""
-    if RESULTS in parts and sum(each.result_count for each in reports) > 2 * MAX_SMALL_RESULTS:
+    if RESULTS in parts and sum(each.result_count for each in reports) > MAX_SMALL_RESULTS:
         return True
     return REPORT_FILES.size([each.id for each in reports], parts) > MAX_SMALL_PACKED_BYTES
 

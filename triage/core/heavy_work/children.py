@@ -17,13 +17,14 @@ from flask import current_app, g
 
 from triage.core.heavy_work import fork_server
 from triage.core.heavy_work.fork_server import Outcome, Task
-from triage.core.heavy_work.waiting import MEMBERS, Lane, heavy_slot
+from triage.core.heavy_work.waiting import WRITERS, Lane, heavy_slot
 from triage.lib.errors import WorkError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-IDLE_SECONDS = 300
+# The fork server takes about 70 MB, and a second to start again.
+IDLE_SECONDS = 1800
 
 
 def run_in_child(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -32,7 +33,7 @@ def run_in_child(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) ->
     The function should do its computing through `at_low_priority`.
     """
     with heavy_slot():
-        outcome: Outcome[T] = call_child(partial(function, *args, **kwargs), MEMBERS)
+        outcome: Outcome[T] = call_child(partial(function, *args, **kwargs), WRITERS)
     return outcome.result()
 
 

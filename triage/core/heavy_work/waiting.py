@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import dataclass, field
 
 import filelock
-from flask import has_request_context, request
+from flask import has_request_context
 
 from triage.core.db import db
 from triage.core.db.transactions import is_in_transaction
@@ -34,21 +34,22 @@ MAX_SLOTS = 6
 
 @dataclass(frozen=True)
 class Lane:
+    # Lanes of one name share their slots.
     name: str
     # How many run at once on this machine.
     slots: int
+    # Moderate, so that the work still ends in time on a machine whose cores are all busy.
     niceness: int
-    readers: threading.Semaphore = field(
-        default_factory=lambda: threading.Semaphore(MAX_READS_PER_LANE)
-    )
+    places: threading.Semaphore
     # Only the first in a process's queue looks for a slot, so they start in order.
     first_in_line: threading.Lock = field(default_factory=threading.Lock)
 
 
-MEMBERS = Lane("members", min(_CORES, MAX_SLOTS), 10)
-STRANGERS = Lane("strangers", max(MEMBERS.slots // 2, 1), 19)
-
-_WRITERS = threading.Semaphore(MAX_WRITES)
+_SLOTS = min(_CORES, MAX_SLOTS)
+WRITERS = Lane("members", _SLOTS, 4, threading.Semaphore(MAX_WRITES))
+# Their pages take turns with the uploads, rather than wait behind all of them.
+MEMBERS = Lane("members", _SLOTS, 4, threading.Semaphore(MAX_READS_PER_LANE))
+STRANGERS = Lane("strangers", max(_SLOTS // 2, 1), 8, threading.Semaphore(MAX_READS_PER_LANE))
 
 
 @dataclass(frozen=True)
@@ -93,17 +94,16 @@ def join_queue(lane: Lane) -> Iterator[Ticket]:
     if not has_request_context():
         yield Ticket(lane, math.inf)
         return
-    places = lane.readers if request.method in ("GET", "HEAD") else _WRITERS
-    if not places.acquire(blocking=False):
+    if not lane.places.acquire(blocking=False):
         raise BusyError
     try:
         yield Ticket(lane, time.monotonic() + MAX_WAIT_SECONDS)
     finally:
-        places.release()
+        lane.places.release()
 
 
 @contextmanager
 def heavy_slot() -> Iterator[None]:
     """Wait for one of the slots of members and systems."""
-    with join_queue(MEMBERS) as ticket, ticket.slot():
+    with join_queue(WRITERS) as ticket, ticket.slot():
         yield

@@ -33,7 +33,7 @@ def _set_limits(seconds: int, megabytes: int) -> None:
     with suppress(ImportError):
         import resource
 
-        os.nice(10)  # Pages come first.
+        os.nice(4)  # Pages come first.
         # The parent enforces the timeout; the CPU limit stops a child whose parent was killed.
         # Unlike RLIMIT_AS, RLIMIT_DATA does not count the memory-mapped file.
         for kind, limit in (
