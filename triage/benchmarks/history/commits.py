@@ -13,7 +13,7 @@ from triage.benchmarks.history.validation import validate_commit
 from triage.benchmarks.models import Commit, PendingReport, Project, StoredReport
 from triage.core import clock
 from triage.core.db import db
-from triage.core.db.queries import execute_bulk
+from triage.core.db.queries import execute_bulk, fetch
 from triage.lib.errors import InputError
 from triage.lib.text import shorten
 
@@ -22,6 +22,13 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MAX_AHEAD = timedelta(days=1)
 _POSITIONS_PER_SECOND = 10**6
 _SHORTEST_PREFIX = 4
+
+_IS_OF_PROJECT = Commit.project_id == sa.bindparam("project")
+_BY_NAME = sa.select(Commit).where(_IS_OF_PROJECT, Commit.name == sa.bindparam("name"))
+_BY_PARENT = sa.select(Commit).where(_IS_OF_PROJECT, Commit.parent == sa.bindparam("name"))
+_LAST_POSITION = sa.select(sa.func.max(Commit.position)).where(
+    _IS_OF_PROJECT, Commit.position >= sa.bindparam("start"), Commit.position < sa.bindparam("end")
+)
 
 
 def check_commit_time(moment: datetime) -> None:
@@ -94,13 +101,13 @@ def erase_unused_commits(among: sa.ColumnElement[bool]) -> None:
 
 
 def _find_commit(project: Project, name: str) -> Commit | None:
-    return db.session.scalar(sa.select(Commit).filter_by(project_id=project.id, name=name))
+    return db.session.scalar(_BY_NAME, {"project": project.id, "name": name})
 
 
 def _children(project: Project, name: str) -> list[Commit]:
-    query = sa.select(Commit).filter_by(project_id=project.id, parent=name)
+    children = db.session.scalars(_BY_PARENT, {"project": project.id, "name": name})
     # With ORDER BY, SQLite would scan all commits by position.
-    return sorted(db.session.scalars(query), key=lambda child: child.position)
+    return sorted(children, key=lambda child: child.position)
 
 
 def _guessed_time(project: Project, name: str, guess: datetime) -> datetime:
@@ -117,10 +124,7 @@ def _position_for(project: Project, commit: Commit) -> int:
 def _free_position(project: Project, earliest: int) -> int:
     """Return a free position from `earliest` on, after all commits of that second."""
     end = (earliest // _POSITIONS_PER_SECOND + 1) * _POSITIONS_PER_SECOND
-    query = sa.select(sa.func.max(Commit.position)).where(
-        Commit.project_id == project.id, Commit.position >= earliest, Commit.position < end
-    )
-    last = db.session.scalar(query)
+    last = fetch(_LAST_POSITION, project=project.id, start=earliest, end=end).scalar()
     return earliest if last is None else last + 1
 
 

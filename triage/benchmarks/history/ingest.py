@@ -125,15 +125,20 @@ class HistoryEntry:
 
     def _refuse_collision(self) -> None:
         """Only a small upload finds another pending report: a large one holds the history lock."""
+        if not (self._changes.added or self._changes.renamed or self._new_series()):
+            return
         others = sa.select(PendingReport.system_id, PendingReport.name_keys).where(
             PendingReport.project_id == self._project_id, PendingReport.id != self._pending.id
         )
         for system_id, name_keys in db.session.execute(others).all():
             ours = [*self._changes.added, *self._changes.renamed]
             if system_id == self._pending.system_id:
-                ours += (e.metric for e in self._entering if e.starts_over or not e.series)
+                ours += self._new_series()
             if ours and not {each.name_key for each in ours}.isdisjoint(name_keys.split()):
                 raise CollisionError
+
+    def _new_series(self) -> list[MetricRow]:
+        return [each.metric for each in self._entering if each.starts_over or not each.series]
 
     def _consider(self, index: int, result: Result, failure: str | None) -> None:
         metric = self._match.matches[index]

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from triage.benchmarks.models import Metric, PendingReport
 from triage.core.db import db
-from triage.core.db.queries import insert_rows
+from triage.core.db.queries import fetch, insert_rows
 from triage.lib.errors import InputError
 from triage.lib.sequences import batched
 from triage.toolkit.reports.identity import (
@@ -54,6 +54,11 @@ class MetricChanges(NamedTuple):
 
 
 _COLUMNS = [field.name for field in fields(MetricRow)]
+_BY_NAME_KEY = sa.select(*(getattr(Metric, name) for name in _COLUMNS)).where(
+    Metric.project_id == sa.bindparam("project"),
+    Metric.name_key.in_(sa.bindparam("keys", expanding=True)),
+    Metric.is_published(),
+)
 
 
 def metric_key(result: Result) -> tuple[str, str]:
@@ -110,13 +115,11 @@ class MetricMatch:
 
     def __init__(self, project_id: int, results: Sequence[Result]) -> None:
         self._results = results
-        query = sa.select(*(getattr(Metric, name) for name in _COLUMNS))
-        query = query.where(Metric.project_id == project_id, Metric.is_published())
         keys = sorted({_name_key(each.benchmark, each.metric) for each in results})
         self._stored = [
             MetricRow(*row)
             for some in batched(keys, _BATCH_SIZE)
-            for row in db.session.execute(query.where(Metric.name_key.in_(some))).all()
+            for row in fetch(_BY_NAME_KEY, project=project_id, keys=some).all()
         ]
         self._before = [(each.benchmark, each.better, each.labels) for each in self._stored]
         self._added: list[MetricRow] = []
@@ -205,9 +208,10 @@ def disambiguate_metrics(metrics: Iterable[Metric | MetricRow]) -> None:
 
 
 def check_metric_limit(project_id: int, new: int) -> None:
-    count = sa.select(sa.func.count(Metric.id))
-    count = count.where(Metric.project_id == project_id, Metric.is_published())
-    if new and db.session.execute(count).scalar_one() + new > MAX_METRICS:
+    if not new:
+        return
+    is_own = Metric.project_id == project_id, Metric.is_published()
+    if fetch(sa.select(sa.func.count()).where(*is_own)).scalar_one() + new > MAX_METRICS:
         raise InputError(
             f"The project would have more metrics than the limit of {MAX_METRICS:,}. "
             "Do the benchmarks' names change from run to run?"

@@ -15,11 +15,25 @@ from triage.benchmarks.models import (
     point_table,
 )
 from triage.core.db import db
-from triage.core.db.queries import execute_bulk, insert_rows
+from triage.core.db.queries import execute_bulk, fetch, insert_rows
 from triage.lib.sequences import batched
 from triage.toolkit.reports.model import Result
 
 _BATCH_SIZE = 500
+
+_IDS = sa.bindparam("ids", expanding=True)
+_POSITION = sa.bindparam("position", type_=sa.BigInteger)
+_MARK = sa.update(Series).values(
+    unexamined_from=sa.case(
+        (Series.unexamined_from < _POSITION, Series.unexamined_from), else_=_POSITION
+    ),
+    revision=Series.revision + 1,
+)
+_MARK_BY_ID = _MARK.where(Series.id.in_(_IDS))
+_BY_METRIC = sa.select(Series.metric_id, Series.id, Series.failure).where(
+    Series.system_id == sa.bindparam("system"), Series.metric_id.in_(_IDS), Series.is_published()
+)
+_POSITION_OF_COMMIT = sa.select(Commit.position).where(Commit.id == sa.bindparam("commit"))
 
 
 class SeriesRow(NamedTuple):
@@ -56,7 +70,7 @@ def insert(pending: PendingReport, values: Mapping[int, PointValues], old: Colle
     ]
     db.session.execute(point_table.insert(), rows)
     if old:
-        mark_unexamined(Series.id.in_(list(old)), position)
+        fetch(_MARK_BY_ID, ids=list(old), position=position)
 
 
 def metric_ids_of(stored: StoredReport) -> set[int]:
@@ -78,7 +92,7 @@ def erase_hidden(pending: PendingReport, series_ids: Sequence[int]) -> None:
     position = _position_of(pending)
     execute_bulk(point_table.delete().where(_belongs_to(pending.report_id, series_ids, position)))
     if pending.marks_series:
-        mark_unexamined(Series.id.in_(series_ids), position)
+        fetch(_MARK_BY_ID, ids=series_ids, position=position)
 
 
 def move(commit: Commit, position: int) -> None:
@@ -95,17 +109,13 @@ def move(commit: Commit, position: int) -> None:
 
 def mark_unexamined(which: sa.ColumnElement[bool], position: int) -> None:
     """Mark these series to be examined again, from that position on."""
-    earliest = sa.case(
-        (Series.unexamined_from < position, Series.unexamined_from),
-        else_=sa.literal(position, sa.BigInteger),
-    )
-    update = sa.update(Series).where(which)
-    execute_bulk(update.values(unexamined_from=earliest, revision=Series.revision + 1))
+    fetch(_MARK.where(which), position=position)
 
 
 def _position_of(pending: PendingReport) -> int:
     """Read it in each transaction, since another upload may move the commit."""
-    return db.session.get_one(Commit, pending.commit_id).position
+    position: int = fetch(_POSITION_OF_COMMIT, commit=pending.commit_id).scalar_one()
+    return position
 
 
 def _series_of(system_id: int) -> sa.Select[int]:
@@ -123,14 +133,10 @@ def _belongs_to(
 
 
 def series_by_metric(system_id: int, metric_ids: Sequence[int]) -> dict[int, SeriesRow]:
-    query = sa.select(Series.metric_id, Series.id, Series.failure)
-    query = query.where(Series.system_id == system_id, Series.is_published())
     return {
         metric_id: SeriesRow(series_id, failure)
         for some in batched(metric_ids, _BATCH_SIZE)
-        for metric_id, series_id, failure in db.session.execute(
-            query.where(Series.metric_id.in_(some))
-        ).all()
+        for metric_id, series_id, failure in fetch(_BY_METRIC, system=system_id, ids=some).all()
     }
 
 

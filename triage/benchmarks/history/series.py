@@ -16,7 +16,7 @@ from triage.benchmarks.history.metrics import MetricRow, metric_key, metrics_of
 from triage.benchmarks.history.points import series_by_metric
 from triage.benchmarks.models import Commit, Metric, Point, Project, Series, StoredReport
 from triage.core.db import db
-from triage.core.db.queries import contains
+from triage.core.db.queries import contains, fetch
 from triage.lib.sequences import batched
 from triage.toolkit.reports.model import Result
 from triage.toolkit.reports.units import in_unit
@@ -26,6 +26,19 @@ _PLAIN = (Point.position, Point.report_id, Point.value, Point.low, Point.high)
 # The limit for one query, however often each commit was measured.
 _MAX_REPORTS = 10_000
 _END = 2**63 - 1
+
+_IS_MEASURED = StoredReport.system_id == sa.bindparam("system"), StoredReport.is_in_history
+_LAST_COMMITS = (
+    sa.select(Commit.id, Commit.position)
+    .where(Commit.project_id == sa.bindparam("project"))
+    .where(Commit.position <= sa.bindparam("position"))
+    .where(sa.exists().where(StoredReport.commit_id == Commit.id, *_IS_MEASURED))
+    .order_by(Commit.position.desc())
+    .limit(sa.bindparam("count", type_=sa.Integer))
+)
+_REPORTS_AT = sa.select(StoredReport.id, StoredReport.commit_id).where(
+    StoredReport.commit_id.in_(sa.bindparam("commits", expanding=True)), *_IS_MEASURED
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,16 +126,9 @@ def histories_up_to(
 
 def reports_up_to(stored: StoredReport, count: int) -> dict[int, int]:
     """Return the position of each report in the history at the system's last `count` commits."""
-    is_measured = StoredReport.system_id == stored.system_id, StoredReport.is_in_history
-    commits = sa.select(Commit.id, Commit.position).where(
-        Commit.project_id == stored.project_id,
-        Commit.position <= stored.commit.position,
-        sa.exists().where(StoredReport.commit_id == Commit.id, *is_measured),
-    )
-    last = commits.order_by(Commit.position.desc()).limit(count)
-    positions = dict(db.session.execute(last).all())
-    reports = sa.select(StoredReport.id, StoredReport.commit_id).where(*is_measured)
-    rows = db.session.execute(reports.where(StoredReport.commit_id.in_(positions)))
+    given = {"system": stored.system_id, "position": stored.commit.position, "count": count}
+    positions = dict(fetch(_LAST_COMMITS, project=stored.project_id, **given).all())
+    rows = fetch(_REPORTS_AT, system=stored.system_id, commits=list(positions))
     return {report_id: positions[commit_id] for report_id, commit_id in sorted(rows)}
 
 

@@ -16,6 +16,7 @@ from triage.people.accounts.tokens import hash_token
 MAX_SYSTEMS = 200
 
 _TOKEN_PREFIX = "triagesystem_"  # noqa: S105
+_BY_TOKEN = sa.select(System).where(System.token_hash == sa.bindparam("hash"))
 
 
 def find_system(project: Project, name: str) -> System | None:
@@ -70,4 +71,4 @@ def retire_system(project_name: str, name: str) -> None:
 def system_for_token(token: str) -> System | None:
     if not (token.startswith(_TOKEN_PREFIX) and token.isascii()):
         return None
-    return db.session.scalar(sa.select(System).where(System.token_hash == hash_token(token)))
+    return db.session.scalar(_BY_TOKEN, {"hash": hash_token(token)})

@@ -114,7 +114,7 @@ def _kept(function: Callable[[list[int], list[int]], T], pair: ReportPair) -> T:
     is_large = contents.is_large(reports, contents.RESULTS)
     owner = results_owner(base.project_id)
     result = kept_result(partial(function, *ids), owner, version if is_large else None)
-    for report_id in (*ids[0], *ids[1]):
+    for report_id in (*ids[0], *ids[1]) if is_large else ():
         contents.require_stored(report_id)  # It may have been erased while we waited.
     return result
 

@@ -17,7 +17,7 @@ from triage.benchmarks.uploads.contents import PackedReport
 from triage.benchmarks.uploads.senders import Sender, UploadOrigin
 from triage.core import clock
 from triage.core.db import db, transaction
-from triage.core.db.queries import execute_bulk
+from triage.core.db.queries import fetch
 from triage.core.db.stored_files import chunks_of
 from triage.core.db.transactions import is_in_transaction
 from triage.core.heavy_work import at_low_priority
@@ -25,6 +25,18 @@ from triage.lib.errors import InputError
 from triage.people.accounts.models import Member
 from triage.toolkit.reports.limits import MAX_NOTES
 from triage.toolkit.reports.model import Failure
+
+_REPORTS = StoredReport.metadata.tables[StoredReport.__tablename__]
+_INSERT = _REPORTS.insert().returning(_REPORTS.c.id)
+_UPDATE = _REPORTS.update().where(_REPORTS.c.id == sa.bindparam("report"))
+_COMMIT = sa.select(Commit.id).filter_by(
+    project_id=sa.bindparam("project"), name=sa.bindparam("commit")
+)
+_SAME = sa.select(StoredReport).filter_by(
+    commit_id=_COMMIT.scalar_subquery(),
+    system_id=sa.bindparam("system"),
+    digest=sa.bindparam("digest"),
+)
 
 
 class Stored(NamedTuple):
@@ -91,9 +103,8 @@ class Upload:
         return system, {"has_new_project": not project, "has_new_system": system not in earlier}
 
     def _accept_if_repeated(self, system: System, branch: str) -> Stored | None:
-        same = sa.select(StoredReport).filter_by(system=system, digest=self._packed.digest(branch))
-        commit = sa.select(Commit.id).filter_by(project_id=system.project_id, name=self._names()[0])
-        if earlier := db.session.scalar(same.filter_by(commit_id=commit.scalar_subquery())):
+        place = {"project": system.project_id, "system": system.id, "commit": self._names()[0]}
+        if earlier := db.session.scalar(_SAME, place | {"digest": self._packed.digest(branch)}):
             self._commit_for(system)  # It may add the commit's time or parent.
             # A pull request's rerun may give the very same figures.
             system.reported_at = earlier.uploaded_at = clock.now()
@@ -103,7 +114,8 @@ class Upload:
 
     def _begin(self, system: System, branch: str, new_owners: dict[str, bool]) -> PendingReport:
         report, now = self._report, clock.now()
-        insert = sa.insert(StoredReport).values(
+        inserted = fetch(
+            _INSERT,
             branch=branch,
             digest=self._packed.digest(branch),
             result_count=len(report.results),
@@ -113,7 +125,7 @@ class Upload:
             uploader_id=self._sender.id if isinstance(self._sender, Member) else None,
         )
         pending = PendingReport(
-            report_id=db.session.scalar(insert.returning(StoredReport.id)),
+            report_id=inserted.scalar_one(),
             project_id=system.project_id,
             system_id=system.id,
             name_keys=self._packed.name_keys if branch == system.project.main_branch else "",
@@ -126,8 +138,13 @@ class Upload:
     def _publish(self, pending: PendingReport, system: System, *, is_in_history: bool) -> None:
         owners = {name: getattr(pending, name) for name in ("project_id", "system_id", "commit_id")}
         system.reported_at = now = clock.now()
-        report = sa.update(StoredReport).filter_by(id=pending.report_id)
-        execute_bulk(report.values(**owners, uploaded_at=now, is_in_history=is_in_history))
+        fetch(
+            _UPDATE,
+            report=pending.report_id,
+            **owners,
+            uploaded_at=now,
+            is_in_history=is_in_history,
+        )
         db.session.delete(pending)
 
     def _names(self) -> tuple[str, str | None]:
