@@ -21,7 +21,7 @@ from triage.toolkit.reports.model import Result
 
 _BATCH_SIZE = 500
 
-_IDS = sa.bindparam("ids", expanding=True)
+_IDS: sa.BindParameter[list[int]] = sa.bindparam("ids", expanding=True)
 _POSITION = sa.bindparam("position", type_=sa.BigInteger)
 _MARK = sa.update(Series).values(
     unexamined_from=sa.case(
