@@ -1,5 +1,6 @@
 """Gathers a bug's profiles and hints for its page and for the API."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from flask import Response, abort, get_template_attribute, stream_with_context
 from triage.cases.analysis.models import Analysis
 from triage.cases.enums import IN_PROGRESS
 from triage.cases.models import Case
+from triage.core.db import db
 from triage.core.db.queries import fetch
 from triage.core.web.downloads import attachment
 from triage.evidence.hints.models import HintedBug
@@ -130,7 +132,14 @@ def profile_or_404(profile_id: int) -> Profile:
 def profile_download(profile: Profile) -> Response:
     if profile.size is None:
         abort(404, "The file of this profile is not stored.")
-    content = stream_with_context(files.read(profile.id, profile.size))
+    content = stream_with_context(_between_reads(files.read(profile.id, profile.size)))
     response = attachment(f"bug-{profile.bug_id}-profile-{profile.id}", content)
     response.content_length = profile.size
     return response
+
+
+def _between_reads(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass the chunks on, and keep no database connection while a slow client takes them."""
+    for chunk in chunks:
+        db.session.rollback()
+        yield chunk

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from triage.core.db.base import db
 from triage.core.db.engines import WRITE_LOCK_TIMEOUT_SECONDS, sqlite_file
 from triage.core.db.locks import LockLostError, advisory_key, held_process_locks
+from triage.core.db.pool import pool_of
 from triage.core.db.revisions import SELECT_REVISION, require_unchanged_schema
 from triage.core.db.writer_queue import writer_turn
 from triage.lib.errors import StaleError
@@ -52,7 +53,7 @@ def dry_run_transaction(*locks: str, bulk: bool = False, wait: bool = True) -> I
     if is_in_transaction():
         raise RuntimeError("A dry run cannot be nested: it would roll back the outer transaction.")
     db.session.rollback()  # Ends any open read, which could not become a write.
-    with _sqlite_turn(db.engine, bulk=bulk, wait=wait) as is_in_time:
+    with _turn_to_write(db.engine, bulk=bulk, wait=wait) as is_in_time:
         db.session.info["locks"] = frozenset(locks)
         try:
             options = {"writing": True, "wait": wait and is_in_time}
@@ -66,7 +67,7 @@ def dry_run_transaction(*locks: str, bulk: bool = False, wait: bool = True) -> I
 @contextmanager
 def schema_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
     """Open a write transaction in which tables may be created, rebuilt and dropped."""
-    with _sqlite_turn(engine), engine.connect().execution_options(writing=True) as connection:
+    with _turn_to_write(engine), engine.connect().execution_options(writing=True) as connection:
         if sqlite_file(engine):
             # With foreign keys on, rebuilding a table would delete the rows that refer to it.
             connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
@@ -93,12 +94,12 @@ def _kind_of(lock: str) -> str:
     return lock.partition(" ")[0]
 
 
-def _sqlite_turn(
+def _turn_to_write(
     engine: sa.Engine, *, bulk: bool = False, wait: bool = True
 ) -> AbstractContextManager[bool]:
     if file := sqlite_file(engine):
         return writer_turn(file, WRITE_LOCK_TIMEOUT_SECONDS if wait else 0, bulk=bulk)
-    return nullcontext(enter_result=True)
+    return pool_of(engine).writers if wait else nullcontext(enter_result=True)
 
 
 def _lock_and_check(connection: sa.Connection, locks: Collection[str], *, wait: bool) -> None:
