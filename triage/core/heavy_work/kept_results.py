@@ -7,6 +7,7 @@ A result is found by a hash of all that it depends on, so a stale one is never f
 import hashlib
 import logging
 import pickle
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,6 +32,9 @@ MAX_KEPT_BYTES = 500_000_000
 MAX_KEPT_RESULTS = 2000
 KEEP_SECONDS = 24 * 3600
 
+# Or each of the requests that arrive together would list the files.
+_FIRST_LOOK_AT_THE_CODE = threading.Lock()
+
 
 def kept_result(call: partial[T], owner: str, version: Callable[[], object] | None) -> T:
     """Return the result of a call that only reads. Check first that the user may see it.
@@ -42,7 +46,9 @@ def kept_result(call: partial[T], owner: str, version: Callable[[], object] | No
     if version is None:
         return call()
     name = f"{call.func.__module__}.{call.func.__qualname__}"
-    facts = repr((name, call.args, call.keywords, version(), _code_version()))
+    with _FIRST_LOOK_AT_THE_CODE:
+        code = _code_version()
+    facts = repr((name, call.args, call.keywords, version(), code))
     path = private_work_folder() / f"kept-{owner}-{hashlib.sha256(facts.encode()).hexdigest()}"
     outcome: Outcome[T] = _load(path) or _compute_once(call, path)
     return outcome.result()
