@@ -94,6 +94,13 @@ def upsert_into(model: type[Base]) -> postgresql.Insert | sqlite.Insert:
     return (sqlite.insert if db.engine.dialect.name == "sqlite" else postgresql.insert)(model)
 
 
+def insert_rows(model: type[Base], rows: Sequence[dict[str, Any]], *, by: str) -> dict[Any, int]:
+    """Insert rows without making objects. Return their IDs by the values of a unique column."""
+    table = Base.metadata.tables[model.__tablename__]
+    insert = table.insert().returning(table.c[by], table.c.id)
+    return dict(db.session.execute(insert, rows).all())
+
+
 def contains(column: sa.SQLColumnExpression[str], word: str) -> sa.ColumnElement[bool]:
     """Return a case-insensitive substring condition. No character is a wildcard."""
     # LIKE and lower() fold only ASCII on SQLite, and depend on the locale on PostgreSQL.

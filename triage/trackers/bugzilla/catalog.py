@@ -41,7 +41,7 @@ def store_catalog(products: Iterable[Product]) -> None:
     for entry in gone.values():
         db.session.delete(entry)
     if set(fetch(_ENTRIES)) != before:
-        db.session.execute(sa.update(CatalogVersion).values(token=secrets.token_hex(16)))
+        db.session.execute(sa.update(CatalogVersion).values(token=secrets.token_hex(8)))
 
 
 def components_of(products: Iterable[Product]) -> list[Component]:

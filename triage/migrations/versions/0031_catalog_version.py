@@ -5,7 +5,7 @@ import secrets
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0036"
+revision = "0031"
 down_revision = "0030"
 
 
@@ -15,4 +15,4 @@ def upgrade() -> None:
         sa.Column("token", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("token", name="pk_mirror_catalog_version"),
     )
-    op.bulk_insert(table, [{"token": secrets.token_hex(16)}])
+    op.bulk_insert(table, [{"token": secrets.token_hex(8)}])
