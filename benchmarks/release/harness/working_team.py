@@ -23,7 +23,7 @@ TEAM: list[Row] = [
 ]
 QUEUE = 20
 _BUGS, _ANALYZED, _APPROVED, _COMMENTS = 120, 8, 4, 5
-_TEXT = "the page scrolls slowly while its style is worked out again for each frame"
+TEXT = "the page scrolls slowly while its style is worked out again for each frame"
 
 
 def fill(installation: Installation) -> dict[str, str]:
@@ -31,7 +31,7 @@ def fill(installation: Installation) -> dict[str, str]:
 
     Install it with the roster `TEAM`, and call this while it is not serving.
     """
-    site, choose = installation.sandbox.site, partial(random.Random(1).choices, _TEXT.split())
+    site, choose = installation.sandbox.site, partial(random.Random(1).choices, TEXT.split())
     for number in range(_BUGS):
         bug_id = site.add_bug(
             product="Core",
