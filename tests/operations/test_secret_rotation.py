@@ -6,8 +6,13 @@ import logging
 import pytest
 from flask import current_app
 
+from tests.core.heavy_work import work
+from tests.operations.test_workers import statuses
+from tests.support.process import in_real_time, serving
 from tests.support.team import KEY, ONE_BUG, other_keys
+from tests.support.waiting import eventually
 from triage.cases.sync.service import deliver_due_writes, sync_if_due
+from triage.core.heavy_work import run_in_child
 from triage.core.logs import RedactingFormatter
 from triage.core.mail.settings import MailSettings
 from triage.core.settings import current_settings
@@ -98,6 +103,31 @@ def test_both_keys_stay_out_of_the_log(team, caplog, monkeypatch):
     assert key_in(team.app) == NEW_KEY
     logging.getLogger("triage").warning("From %s to %s.", KEY, NEW_KEY)
     assert "From [secret] to [secret]." in caplog.text
+
+
+@pytest.mark.slow
+@in_real_time
+def test_every_process_of_serve_takes_the_new_key_and_none_logs_it(team):
+    team.analyze(team.assigned_bug())
+    team.configure(log={"level": "debug"})
+    revoke(team)
+    with serving(team, "--workers", 2) as (process, port):
+        eventually(lambda: tick(team.app, current_hold))
+        writes = len(team.requests("PUT"))
+        team.save_settings(bugzilla={"api_key": NEW_KEY})
+        assert statuses(40, port, "/health/live") == {200: 40}
+        eventually(lambda: len(team.requests("PUT")) > writes, 30)
+    assert team.requests("PUT")[-1].query["Bugzilla_api_key"] == [NEW_KEY]
+    log = "".join(process.log)
+    assert log.count("The new bugzilla.api_key is in use.") == 3
+    assert (KEY in log, NEW_KEY in log) == (False, False)
+
+
+@pytest.mark.slow
+def test_a_child_for_heavy_work_gets_the_new_key_and_redacts_it(team):
+    assert tick(team.app, lambda: run_in_child(work.format_api_key)) == (KEY, "[secret]")
+    team.save_settings(bugzilla={"api_key": NEW_KEY})
+    assert tick(team.app, lambda: run_in_child(work.format_api_key)) == (NEW_KEY, "[secret]")
 
 
 @pytest.mark.parametrize(("port", "expected"), [(2525, "new"), (2526, "old")])

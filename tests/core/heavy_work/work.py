@@ -1,5 +1,6 @@
 """What the tests' child processes do. It is apart, so that they need not import the tests."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from triage import create_app
 from triage.core import clock
 from triage.core.db import db
 from triage.core.heavy_work import at_low_priority, run_in_child
+from triage.core.settings import current_settings
 from triage.lib.errors import InputError
+from triage.trackers.bugzilla.settings import BugzillaSettings
 
 
 def count_members():
@@ -37,3 +40,10 @@ def count_others_once_told(folder):
 def wait_in_child(config, folder):
     with create_app(config).app_context():
         run_in_child(count_others_once_told, Path(folder))
+
+
+def format_api_key():
+    """Return the key, and what the log makes of it."""
+    key = current_settings(BugzillaSettings).api_key.get_secret_value()
+    line = logging.getLogger().handlers[0].format(logging.makeLogRecord({"name": "", "msg": key}))
+    return key, line.split()[-1]
