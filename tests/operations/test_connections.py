@@ -8,6 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from http.client import HTTPResponse
+from tempfile import SpooledTemporaryFile
 
 import pytest
 import requests
@@ -163,6 +164,33 @@ def test_an_endless_url_or_header_is_cut_off(connect, start):
     assert read(connection) == (400, b"The URL and headers are over 262,144 bytes.")
 
 
+def test_a_flood_of_tiny_headers_is_cut_off(connect):
+    head = b"GET /echo HTTP/1.1\r\n" + b"a:\r\n" * 1000
+    assert read(connect(head + b"\r\n"))[0] == 200
+    assert read(connect(head + b"a:\r\n\r\n")) == (400, b"The request has over 1,000 headers.")
+
+
+def test_a_body_behind_pipelined_requests_is_not_read_before_its_turn(connect, app, monkeypatch):
+    def on_body(self, body):
+        received.append(len(body))
+        receive(self, body)
+
+    received, receive = [], connections.Connection.on_body
+    monkeypatch.setattr(connections.Connection, "on_body", on_body)
+    app.meeting = threading.Barrier(2)
+    ahead = b"HEAD /echo HTTP/1.1\r\n\r\n" * 30 + b"HEAD /meet HTTP/1.1\r\n\r\n"
+    head = b"POST /echo HTTP/1.1\r\nConnection: close\r\nContent-Length: 900000\r\n\r\n"
+    connection = connect(ahead + head)
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(connection.sendall, b"a" * 900_000)
+        eventually(lambda: app.meeting.n_waiting)
+        early = sum(received)
+        app.meeting.wait()
+        with connection.makefile("rb") as answers:
+            assert answers.read().count(b"a" * 900_000) == 1
+    assert early < 300_000
+
+
 def test_a_refused_client_that_asked_to_close_may_send_everything_first(connect, app):
     head = b"POST /echo HTTP/1.1\r\nConnection: close\r\nContent-Length: 20000000\r\n\r\n"
     app.config["MAX_CONTENT_LENGTH"] = 1_000_000
@@ -179,3 +207,19 @@ def test_a_large_form_waits_for_room_and_a_small_one_does_not(connect):
             large.result(0.5)
         stalled[0].close()
         assert len(large.result().json()["body"]) == 900_000
+
+
+def test_a_form_that_waits_for_room_ends_with_its_connection(connect, monkeypatch):
+    def spool(limit):
+        bodies.append(SpooledTemporaryFile(limit))  # noqa: SIM115
+        return bodies[-1]
+
+    bodies, places = [], asgi._LARGE_FORMS_AT_ONCE
+    monkeypatch.setattr(asgi, "SpooledTemporaryFile", spool)
+    start = b"POST /echo HTTP/1.1\r\nContent-Length: 900000\r\n\r\n" + bytes(100_000)
+    for _ in range(places):
+        connect(start)
+    eventually(lambda: sum(body.tell() == 100_000 for body in bodies) == places)
+    monkeypatch.setattr(connections, "IDLE_SECONDS", 0.5)  # For the next connection alone.
+    connect(start)
+    eventually(lambda: len(bodies) > places and bodies[-1].closed, 20)

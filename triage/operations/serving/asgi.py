@@ -8,7 +8,7 @@ and only then calls the application.
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import ExitStack, suppress
 from contextvars import Context
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
@@ -25,6 +25,8 @@ from triage.operations.serving.threads import Threads
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
+# Done once the request's connection has closed.
+Closed = asyncio.Future[Any]
 
 _PIECE_BYTES = 1 << 18
 # Anyone may send a form, which stays in memory. So only this many large ones are read at once.
@@ -50,17 +52,17 @@ class AsgiAdapter:
             return
         environ[LIMIT_KEY] = await self._readers.run(body_limit_for, self._app, environ)
         with SpooledTemporaryFile(MAX_REQUEST_BYTES) as body, suppress(_DisconnectedError):
-            is_whole = await self._receive_body(environ, receive, body)
+            is_whole = await self._receive_body(environ, receive, body, scope["state"]["closed"])
             await self._respond(environ, receive, send, is_refused=not is_whole)
 
     async def _receive_body(
-        self, environ: WSGIEnvironment, receive: Receive, body: IO[bytes]
+        self, environ: WSGIEnvironment, receive: Receive, body: IO[bytes], closed: Closed
     ) -> bool:
         """Return False for a body over the limit. The application then gets only its size."""
         limit, size, has_more = environ[LIMIT_KEY], 0, True
         if int(environ["CONTENT_LENGTH"]) > limit:
             return False
-        async with AsyncExitStack() as stack:
+        with ExitStack() as stack:
             while has_more:
                 message = await receive()  # The first call sends "100 Continue".
                 if message["type"] == "http.disconnect":
@@ -71,7 +73,8 @@ class AsgiAdapter:
                     return False
                 body.write(message["body"])
                 if has_more and earlier <= _LARGE_FORM_BYTES < size <= limit <= MAX_REQUEST_BYTES:
-                    await stack.enter_async_context(self._large_forms)
+                    await _acquire_unless_closed(self._large_forms, closed)
+                    stack.callback(self._large_forms.release)
         body.seek(0)
         environ["wsgi.input"] = body
         return True
@@ -170,6 +173,14 @@ def _environ_of(scope: Message) -> WSGIEnvironment:
             key = f"HTTP_{key}"
         environ[key] = f"{environ[key]}, {text}" if key in environ else text
     return environ
+
+
+async def _acquire_unless_closed(places: asyncio.Semaphore, closed: Closed) -> None:
+    """A request that outlived its connection would keep its memory, which nothing then limits."""
+    acquiring = asyncio.create_task(places.acquire())
+    await asyncio.wait([acquiring, closed], return_when=asyncio.FIRST_COMPLETED)
+    if acquiring.cancel():
+        raise _DisconnectedError
 
 
 async def _has_disconnected(receive: Receive) -> bool:

@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from collections.abc import Sized
 from typing import Any, cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 MAX_CONNECTIONS = 1000
@@ -14,6 +16,20 @@ IDLE_SECONDS = 120
 _MAX_HEAD_BYTES = 1 << 18
 _KEPT_URL_BYTES = 60_000  # The parser fails on a much longer one.
 _MAX_PIPELINED_REQUESTS = 1000
+# A header can be sent in four bytes, takes a hundred once parsed, and is joined to its namesakes.
+_MAX_HEADERS = 1000
+
+
+class _PipelineFlow(FlowControl):
+    """Reads nothing while requests are queued, since their bodies would pile up in memory."""
+
+    def __init__(self, transport: asyncio.Transport, pipeline: Sized) -> None:
+        super().__init__(transport)
+        self._pipeline = pipeline
+
+    def resume_reading(self) -> None:
+        if not self._pipeline:
+            super().resume_reading()
 
 
 class Connection(HttpToolsProtocol):
@@ -25,6 +41,8 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.flow = _PipelineFlow(transport, self.pipeline)
+        self.app_state = {"closed": self.loop.create_future()}  # Each request's `scope["state"]`.
         self._active_at = time.monotonic()
         self._idle_check = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
         if len(self.connections) > MAX_CONNECTIONS:
@@ -35,6 +53,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._idle_check.cancel()
+        self.app_state["closed"].set_result(None)
         if self._running:  # Of pipelined requests, uvicorn tells only the last.
             self._running.disconnected = True
         super().connection_lost(exc)
@@ -47,7 +66,10 @@ class Connection(HttpToolsProtocol):
             while data:
                 data = self._parse(data)
         except HttpParserError:
-            self.send_400_response("The request is not valid HTTP.")
+            if len(self.headers or ()) > _MAX_HEADERS:
+                self.send_400_response(f"The request has over {_MAX_HEADERS:,} headers.")
+            else:
+                self.send_400_response("The request is not valid HTTP.")
         else:
             if self._head_bytes > _MAX_HEAD_BYTES:
                 self.send_400_response(f"The URL and headers are over {_MAX_HEAD_BYTES:,} bytes.")
@@ -67,6 +89,11 @@ class Connection(HttpToolsProtocol):
 
     def on_url(self, url: bytes) -> None:
         super().on_url(url[: _KEPT_URL_BYTES - len(self.url)])
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        super().on_header(name, value)
+        if len(self.headers) > _MAX_HEADERS:
+            raise HttpParserError
 
     def on_headers_complete(self) -> None:
         if self.parser.should_upgrade():
