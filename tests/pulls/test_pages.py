@@ -100,6 +100,15 @@ def test_the_signed_link_opens_one_pull_request_s_pages_for_reading(team, forge,
     assert Visitor(team).open("/pulls/1").path == "/pulls/1"
 
 
+@pytest.mark.parametrize("is_signed_first", [True, False])
+def test_links_carry_the_key_of_their_own_visitor_alone(team, link, is_signed_first):
+    path, _, key = link.partition("?")
+    browser = Visitor(team, ALICE)
+    for is_signed in (is_signed_first, not is_signed_first):
+        page = browser.open(link if is_signed else path)
+        assert (key in page.html.find("a", string="startup")["href"]) is is_signed
+
+
 def test_earlier_runs_and_the_reason_stay_on_show_also_without_their_reports(team, forge, link):
     forge.say(1, "justify-performance It fixes <i>a crash</i>.")
     forge.run(1)

@@ -23,12 +23,18 @@ def _cached_url_for(app: Flask) -> Callable[..., str]:
     """Return a `url_for` for templates. Flask's takes long, and a page has dozens of links."""
 
     @lru_cache(_MAX_URLS)
-    def build(endpoint: str, _blueprint: str | None, /, **values: Any) -> str:
+    def build(endpoint: str, blueprint: str, /, **values: Any) -> str | None:
+        # A blueprint's `url_defaults` may add what belongs to one request, such as a link's key.
+        with_defaults = tuple(f"{name}." for name in app.url_default_functions if name)
+        if (blueprint + endpoint).startswith(with_defaults):
+            return None
         return app.url_for(endpoint, **values)
 
     def url_for(endpoint: str, /, **values: Any) -> str:
         if has_request_context() and _PLAIN_TYPES.issuperset(map(type, values.values())):
-            return build(endpoint, request.blueprint if endpoint[0] == "." else None, **values)
+            blueprint = request.blueprint if endpoint[0] == "." else None
+            if url := build(endpoint, blueprint or "", **values):
+                return url
         return app.url_for(endpoint, **values)
 
     return url_for
