@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from triage.benchmarks.models import Metric, PendingReport
 from triage.core.db import db
-from triage.core.db.queries import fetch, insert_rows
+from triage.core.db.queries import fetch, insert_for_ids
 from triage.lib.errors import InputError
 from triage.lib.sequences import batched
 from triage.toolkit.reports.identity import (
@@ -99,7 +99,7 @@ def insert_metrics(pending: PendingReport, new: Sequence[MetricRow]) -> None:
     by_key = {f"{prefix}{number:04x}": each for number, each in enumerate(new)}
     shared = {"project_id": pending.project_id, "pending_id": pending.id}
     rows = [_values_of(each) | shared | {"key": key} for key, each in by_key.items()]
-    for key, metric_id in insert_rows(Metric, rows, by="key").items():
+    for key, metric_id in insert_for_ids(Metric, rows, by="key").items():
         by_key[key].id = metric_id
 
 

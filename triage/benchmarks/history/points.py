@@ -15,7 +15,7 @@ from triage.benchmarks.models import (
     point_table,
 )
 from triage.core.db import db
-from triage.core.db.queries import execute_bulk, fetch, insert_rows
+from triage.core.db.queries import execute_bulk, fetch, insert_for_ids
 from triage.lib.sequences import batched
 from triage.toolkit.reports.model import Result
 
@@ -58,7 +58,7 @@ def insert_series(pending: PendingReport, failures: Mapping[int, str | None]) ->
     shared = {"system_id": pending.system_id, "pending_id": pending.id, "revision": 1}
     shared["unexamined_from"] = _position_of(pending)
     rows = [shared | {"metric_id": key, "failure": failure} for key, failure in failures.items()]
-    return insert_rows(Series, rows, by="metric_id")
+    return insert_for_ids(Series, rows, by="metric_id")
 
 
 def insert(pending: PendingReport, values: Mapping[int, PointValues], old: Collection[int]) -> None:

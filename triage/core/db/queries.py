@@ -94,7 +94,7 @@ def upsert_into(model: type[Base]) -> postgresql.Insert | sqlite.Insert:
     return (sqlite.insert if db.engine.dialect.name == "sqlite" else postgresql.insert)(model)
 
 
-def insert_rows(model: type[Base], rows: Sequence[dict[str, Any]], *, by: str) -> dict[Any, int]:
+def insert_for_ids(model: type[Base], rows: Sequence[dict[str, Any]], *, by: str) -> dict[Any, int]:
     """Insert rows without making objects. Return their IDs by the values of a unique column."""
     table = Base.metadata.tables[model.__tablename__]
     insert = table.insert().returning(table.c[by], table.c.id)
