@@ -22,6 +22,7 @@ from triage.cases.schemes import settings
 from triage.cases.sync.pull import webhook_queue
 from triage.cases.workload.pool_admin import roster_views
 from triage.core.api import blueprints
+from triage.core.db.deferred_writes import MAX_DEFERRED_WRITES
 from triage.core.heavy_work import kept_results, waiting
 from triage.core.mail import transport
 from triage.core.paging import MAX_PAGE, MAX_PER_PAGE
@@ -107,6 +108,11 @@ FIGURES = {
     "Connections to a worker of `triage serve`": [
         connections.MAX_CONNECTIONS,
         connections.IDLE_SECONDS,
+    ],
+    "[Notes of reads](database.md#who-waits-for-whom) that wait for a lock": [MAX_DEFERRED_WRITES],
+    "[Cache of builds](investigate.md#builds)": [
+        build_limits.MAX_CACHE_BYTES / MB,
+        build_limits.MAX_CACHE_IDLE_SECONDS / (24 * 3600),
     ],
     "JSON body": [blueprints.MAX_JSON_DEPTH],
     "Number of a bug or anything else": [MAX_ID],
