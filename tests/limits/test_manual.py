@@ -97,7 +97,7 @@ FIGURES = {
         diff_limits.MAX_ESTIMATED_INSTRUCTIONS,
     ],
     "URL, with its query": [request_limits.MAX_URL_BYTES],
-    "Headers": [request_limits.MAX_HEADER_BYTES],
+    "Headers": [request_limits.MAX_HEADER_BYTES, connections.MAX_HEADERS],
     "Body": [
         security.MAX_REQUEST_BYTES / MB,
         roster_views.MAX_UPLOAD_BYTES / MB,

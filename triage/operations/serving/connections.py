@@ -17,7 +17,7 @@ _MAX_HEAD_BYTES = 1 << 18
 _KEPT_URL_BYTES = 60_000  # The parser fails on a much longer one.
 _MAX_PIPELINED_REQUESTS = 1000
 # A header can be sent in four bytes, takes a hundred once parsed, and is joined to its namesakes.
-_MAX_HEADERS = 1000
+MAX_HEADERS = 1000
 
 
 class _PipelineFlow(FlowControl):
@@ -66,8 +66,8 @@ class Connection(HttpToolsProtocol):
             while data:
                 data = self._parse(data)
         except HttpParserError:
-            if len(self.headers or ()) > _MAX_HEADERS:
-                self.send_400_response(f"The request has over {_MAX_HEADERS:,} headers.")
+            if len(self.headers or ()) > MAX_HEADERS:
+                self.send_400_response(f"The request has over {MAX_HEADERS:,} headers.")
             else:
                 self.send_400_response("The request is not valid HTTP.")
         else:
@@ -92,7 +92,7 @@ class Connection(HttpToolsProtocol):
 
     def on_header(self, name: bytes, value: bytes) -> None:
         super().on_header(name, value)
-        if len(self.headers) > _MAX_HEADERS:
+        if len(self.headers) > MAX_HEADERS:
             raise HttpParserError
 
     def on_headers_complete(self) -> None:
