@@ -4,7 +4,7 @@ Three rules keep that wait short, and rule out a deadlock:
 
 - Nobody waits for a connection while their session holds one: call `db.session.rollback()` first.
 - A process lock needs a connection besides its holder's, so the locks get under half of the pool.
-- Writers may wait long for a lock, so they leave some connections to the readers.
+- Writers may wait long for a lock, so they and the locks leave a connection to the readers.
 """
 
 from contextlib import suppress
@@ -13,8 +13,6 @@ from typing import Any, cast
 
 import sqlalchemy as sa
 
-_LEFT_TO_READERS = 2
-
 
 class ConnectionPool(sa.QueuePool):
     # Under our own name, its routine lines would be logged as ours are.
@@ -22,8 +20,9 @@ class ConnectionPool(sa.QueuePool):
 
     def __init__(self, creator: Any, **options: Any) -> None:
         super().__init__(creator, **options)
-        self.lock_holders = Semaphore((self.size() - 1) // 2)
-        self.writers = Semaphore(self.size() - _LEFT_TO_READERS)
+        for_locks = (self.size() - 1) // 2
+        self.lock_holders = Semaphore(for_locks)
+        self.writers = Semaphore(self.size() - for_locks - 1)
 
     def connect(self) -> sa.PoolProxiedConnection:
         # Not one endless wait: the place of a connection that fails to open wakes nobody.
