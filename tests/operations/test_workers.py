@@ -102,7 +102,8 @@ def test_no_child_outlives_the_main_process(team, ending):
             process.terminate()
         assert process.wait(20) < 0
         eventually(lambda: not any(map(is_running, pids)), 10)
-        assert is_refused(("127.0.0.1", port))
+        # A process's other threads, and so its sockets, outlast its first by a moment.
+        eventually(lambda: is_refused(("127.0.0.1", port)), 10)
 
 
 def test_a_signal_to_every_process_still_lets_a_request_finish(team):

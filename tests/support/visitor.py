@@ -30,6 +30,7 @@ def session_cookie(team, email):
 class Page:
     def __init__(self, visitor, response):
         self.visitor, self.response = visitor, response
+        assert "<!-- tokens -->" not in response.text, "A cached form lacks `with_tokens`."
         self.status = response.status_code
         self.path = response.request.script_root + response.request.path
         self.html = BeautifulSoup(response.text, "html.parser")

@@ -11,7 +11,7 @@ from triage.toolkit.cli import main
 def load(group, path):
     context = click.Context(group)
     for name in group.list_commands(context):
-        command = group.get_command(context, name)
+        command = group.resolve_command(context, [name])[1]
         if loaded := {"flask", "sqlalchemy"} & sys.modules.keys():
             sys.exit(f"{path}{name} loads {sorted(loaded)}")
         print(path + name)

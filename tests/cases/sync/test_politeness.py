@@ -201,6 +201,9 @@ def test_a_new_message_does_not_cut_short_the_back_off_of_an_outage(team):
     class Down:
         name = "test"
 
+        def locks(self, message):
+            return ()
+
         def already_sent(self, message):
             return False
 

@@ -137,7 +137,9 @@ def test_every_form_in_a_template_has_the_shared_hidden_fields(team):
     for name in environment.list_templates(["html"]):
         source = environment.loader.get_source(environment, name)[0]
         for form in re.findall(r'<form [^\n]*?method="post".*?</form>', source, re.DOTALL):
-            if not re.search(r"\{\{ (csrf\(\)|hidden\(\w+\)|hidden_fields) }}", form):
+            if not re.search(
+                r"\{\{ (csrf\(\)|hidden(_fields)?\(\w+\)|hidden_fields|TOKENS) }}", form
+            ):
                 lacking.add(name)
     assert {name for name in lacking if "sandbox/" not in name} == {
         "notifications/digests/unsubscribe.html"
