@@ -6,9 +6,10 @@ The baseline is a minimal Flask page on each version's own server.
 import asyncio
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
@@ -20,6 +21,7 @@ from benchmarks.release.harness.figures import Figure
 from benchmarks.release.harness.installation import (
     Browser,
     Installation,
+    free_port,
     installed,
     process_tree,
     running_server,
@@ -29,8 +31,8 @@ from benchmarks.release.harness.working_team import TEAM, TEXT, fill
 from tests.support.team import ALICE
 
 _CLIENTS = 50
-_WARM_UP_SECONDS, _SECONDS = 3, 8
-_ROUNDS, _VIEWS_PER_ROUND = 7, 20
+_WARM_UP_SECONDS, _SECONDS = 2, 6
+_ROUNDS, _VIEWS_PER_ROUND = 9, 15
 _HELD_WRITES = 2000
 _MINIMAL = "minimal Flask page"
 
@@ -60,6 +62,7 @@ class _Outcome:
 
     rates: dict[str, float] = field(default_factory=dict)
     cpu: dict[str, float] = field(default_factory=dict)
+    minimal_ratio: dict[str, float] = field(default_factory=dict)
     first_view_cpu: dict[str, float] = field(default_factory=dict)
     held_writes_ratio: dict[str, float] = field(default_factory=dict)
 
@@ -70,7 +73,7 @@ def measure(versions: Sequence[Version]) -> Iterator[Figure]:
     for page in (_MINIMAL, *pages):
         yield Figure(f"The {page}, CPU ms", [run.cpu[page] for run in runs])
     for page in pages:
-        ratios = [run.cpu[page] / run.cpu[_MINIMAL] for run in runs]
+        ratios = [run.minimal_ratio[page] for run in runs]
         yield Figure(f"The {page}, times the minimal page's CPU", ratios, at_most=12)
     for page in runs[0].first_view_cpu:
         yield Figure(f"{page}, CPU ms", [run.first_view_cpu[page] for run in runs])
@@ -91,38 +94,43 @@ def _run(version: Version) -> _Outcome:
             cookie = "; ".join(f"{name}={value}" for name, value in alice.cookies.items())
             for page, path in paths.items():
                 run.rates[page] = pages_a_second(origin + path, cookie)
-        with installation.serving("--no-jobs") as server, installation.browser(ALICE) as alice:
+        with (
+            installation.serving("--no-jobs") as server,
+            installation.browser(ALICE) as alice,
+            _minimal_server(installation) as (minimal, anyone),
+        ):
+            run.rates[_MINIMAL] = pages_a_second(f"{anyone.origin}/", "")
+            minimal_cpu = partial(_cpu, minimal, anyone, ["/"] * 5 * _VIEWS_PER_ROUND)
             for page, path in paths.items():
-                run.cpu[page], run.held_writes_ratio[page] = _cpu_with_and_without_held_writes(
-                    installation, server, alice, path
+                page_cpu = partial(_cpu, server, alice, [path] * _VIEWS_PER_ROUND)
+                page_cpu()
+                # They take turns, since the speed of a shared machine changes within seconds.
+                rounds = [(minimal_cpu(), page_cpu()) for _ in range(_ROUNDS)]
+                run.cpu[_MINIMAL], run.cpu[page] = map(median, zip(*rounds, strict=True))
+                run.minimal_ratio[page] = median(cpu / base for base, cpu in rounds)
+                run.held_writes_ratio[page] = median(
+                    _held_writes_ratio(installation, page_cpu) for _ in range(_ROUNDS)
                 )
             unseen = set(re.findall(r"/bugs/\d+", alice.page("/"))) - {paths["bug"]}
             searches = [f"/bugs?q={word}" for word in TEXT.split()]
             run.first_view_cpu["A bug's first view"] = _cpu(server, alice, sorted(unseen))
             run.first_view_cpu["A new search"] = _cpu(server, alice, sorted(set(searches)))
-        code = _MINIMAL_APP + (_ON_OUR_WORKERS if version == TODAY else _ON_WAITRESS)
-        command = [str(version.python), "-c", code, str(urlsplit(origin).port)]
-        with running_server(command, origin, installation.folder) as server:
-            run.rates[_MINIMAL] = pages_a_second(f"{origin}/", "")
-            with installation.browser() as anyone:
-                views = ["/"] * 10 * _VIEWS_PER_ROUND
-                run.cpu[_MINIMAL] = median(_cpu(server, anyone, views) for _ in range(_ROUNDS))
     return run
 
 
-def _cpu_with_and_without_held_writes(
-    installation: Installation, server: int, browser: Browser, path: str
-) -> tuple[float, float]:
-    """Return a view's CPU, and its ratio with held writes. The two take turns."""
-    views, plain, ratios = [path] * _VIEWS_PER_ROUND, [], []
-    _cpu(server, browser, views)
-    for _ in range(_ROUNDS):
-        browser.page(path)  # A change of the database empties SQLite's cache of pages.
-        plain.append(_cpu(server, browser, views))
-        with _held_writes(installation):
-            browser.page(path)
-            ratios.append(_cpu(server, browser, views) / plain[-1])
-    return median(plain), median(ratios)
+@contextmanager
+def _minimal_server(installation: Installation) -> Iterator[tuple[int, Browser]]:
+    version, port = installation.version, free_port()
+    code = _MINIMAL_APP + (_ON_OUR_WORKERS if version == TODAY else _ON_WAITRESS)
+    command, origin = [str(version.python), "-c", code, str(port)], f"http://127.0.0.1:{port}"
+    with running_server(command, origin, installation.folder) as server, Browser(origin) as browser:
+        yield server, browser
+
+
+def _held_writes_ratio(installation: Installation, page_cpu: Callable[[], float]) -> float:
+    plain = page_cpu()
+    with _held_writes(installation):
+        return page_cpu() / plain
 
 
 @contextmanager

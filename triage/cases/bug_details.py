@@ -17,6 +17,7 @@ from triage.cases.intents import NewBug
 from triage.cases.models import Case
 from triage.cases.review import undo
 from triage.core.db import db
+from triage.core.db.compiled_statements import reusing_compiled
 from triage.core.slots import Slot
 from triage.lib.ids import MAX_ID
 from triage.people.accounts.models import Member, Role
@@ -76,7 +77,9 @@ def load_bug_details(bug_id: int, member: Member) -> BugDetails | None:
         return None
     values = {"bug_id": bug_id, "member_id": member.id}
     query = _select(member.has_role(Role.ADMIN), HAS_ALERTS.get())
-    row = db.session.execute(query, values).first()
+    row = db.session.execute(
+        query, values, execution_options=reusing_compiled(query, values)
+    ).first()
     if row is None:
         return None
     case = row.Case

@@ -1,6 +1,6 @@
 """A case as a list shows it: plain values from one query, which load far faster than objects."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -11,6 +11,8 @@ from triage.cases.analysis.models import Analysis
 from triage.cases.enums import Outcome, State
 from triage.cases.models import Case
 from triage.cases.writes import CHANNEL
+from triage.core import clock
+from triage.core.dates import ago
 from triage.core.db.queries import fetch
 from triage.core.outbox.models import Message, MessageState
 from triage.core.outbox.store import is_open
@@ -104,3 +106,13 @@ def select_rows(
 def load_rows(statement: sa.Select[*tuple[Any, ...]], **values: object) -> list[CaseRow]:
     """Run a statement from `select_rows`."""
     return list(map(CaseRow._make, fetch(statement, **values).all()))
+
+
+def row_arguments(
+    rows: Iterable[CaseRow], remarks: Mapping[int, str], with_profiler: bool
+) -> list[tuple[Hashable, ...]]:
+    """Return all that the cached macro `row` shows of each row, including the time."""
+    now, today = clock.now(), clock.today()
+    return [
+        (row, remarks.get(row.bug_id), with_profiler, ago(row.since, now), today) for row in rows
+    ]

@@ -12,6 +12,7 @@ from triage.cases.bug_page import open_bug_page
 from triage.cases.lists.forms import case_filter_form
 from triage.cases.lists.views import export, index
 from triage.cases.queue_page import load_queue
+from triage.cases.rows import row_arguments
 from triage.cases.schemes.current_scheme import current_scheme
 from triage.cases.sync.lost_writes import lost_writes_of
 from triage.cases.writes import intent_of
@@ -24,6 +25,7 @@ blueprint.add_app_template_filter(lambda priority: current_scheme().rank(priorit
 blueprint.add_app_template_global(case_filter_form)
 blueprint.add_app_template_global(component_datalist)
 blueprint.add_app_template_global(intent_of)
+blueprint.add_app_template_global(row_arguments)
 blueprint.add_app_template_global(lost_writes_of)
 blueprint.add_app_template_global(current_scheme, "scheme")
 blueprint.add_url_rule("/bugs", view_func=index)

@@ -12,6 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import QueryableAttribute
 
 from triage.core.db.base import Base, db
+from triage.core.db.compiled_statements import reusing_compiled
 
 COUNT_LIMIT = 1000
 
@@ -24,7 +25,8 @@ def fetch(statement: sa.Executable, **values: object) -> sa.CursorResult[*tuple[
     """
     session = db.session()
     session.flush()
-    return session.connection().execute(statement, values)
+    options = reusing_compiled(statement, values)
+    return session.connection().execute(statement, values, execution_options=options)
 
 
 def is_one_of(column: QueryableAttribute[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:

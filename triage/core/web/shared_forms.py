@@ -8,7 +8,7 @@ from flask import Flask, request
 from flask_wtf import FlaskForm
 from flask_wtf.csrf import generate_csrf
 from jinja2.runtime import Macro
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from wtforms import Field
 
 from triage.core.web.submissions.keys import form_key
@@ -19,7 +19,7 @@ _MAX_FORMS = 512
 _FORM_TYPES = (FlaskForm, Field)
 # Nobody's text can contain this, because text is escaped.
 _TOKENS = Markup("<!-- tokens -->")
-_TOKEN_FIELDS = Markup(
+_HIDDEN_FIELDS = (
     '<input type="hidden" name="csrf_token" value="{}">\n'
     '<input type="hidden" name="form_key" value="{}">'
 )
@@ -53,8 +53,8 @@ def _with_tokens(html: Markup) -> Markup:
     """Put the request's CSRF token and form key where a cached macro has left `TOKENS`."""
     environ = request.environ
     if _CACHED not in environ:
-        environ[_CACHED] = _TOKEN_FIELDS.format(generate_csrf(), form_key())
-    return html.replace(_TOKENS, environ[_CACHED])
+        environ[_CACHED] = _HIDDEN_FIELDS.format(escape(generate_csrf()), escape(form_key()))
+    return html.replace(_TOKENS, Markup(environ[_CACHED]))  # noqa: S704
 
 
 @lru_cache(_MAX_FORMS, typed=True)

@@ -1,11 +1,12 @@
 """Remembers URLs and pieces of pages by everything that they are made from, so none goes stale."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from typing import Any
 
 from flask import Flask, has_request_context, request
 from jinja2.runtime import Macro
+from markupsafe import Markup
 
 _MAX_URLS = 4096
 _MAX_CHARACTERS = 8_000_000
@@ -16,7 +17,8 @@ def init_template_cache(app: Flask) -> None:
     shared = app.jinja_env.globals
     # Jinja would give each template a ChainMap of them, and walk it for each import of each page.
     vars(app.jinja_env)["make_globals"] = lambda own: shared | own if own else shared
-    shared.update(url_for=_cached_url_for(app), cached=_FragmentCache().call)
+    cache = _FragmentCache()
+    shared.update(url_for=_cached_url_for(app), cached=cache.call, cached_each=cache.call_each)
 
 
 def _cached_url_for(app: Flask) -> Callable[..., str]:
@@ -57,3 +59,8 @@ class _FragmentCache:
                 self._fragments, self._characters = {}, len(html)
             self._fragments[key] = html
         return html
+
+    def call_each(self, macro: Macro, calls: Iterable[tuple[Hashable, ...]]) -> Markup:
+        """Join the results of many calls, in a fraction of the time of a template's loop."""
+        html = "".join([self.call(macro, *arguments) for arguments in calls])
+        return Markup(html)  # noqa: S704 - a macro escapes its text

@@ -17,6 +17,8 @@ from triage.operations.serving.listeners import BACKLOG
 
 # Room for every connection with a temporary file, and for a burst of new ones.
 _OPEN_FILES = 2 * MAX_CONNECTIONS + 2 * BACKLOG
+# Python's 700 would interrupt every page several times.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def prepare_to_fork(app: Flask) -> None:
@@ -26,6 +28,7 @@ def prepare_to_fork(app: Flask) -> None:
     app.url_map.update()
     configure_mappers()
     gc.freeze()  # A garbage collection would write to every object, and so copy it.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def serve_pages(
