@@ -39,8 +39,11 @@ _DISCARD_SILENCE_SECONDS = 2
 class AsgiAdapter:
     def __init__(self, app: Flask) -> None:
         self._app = app
+        # Threads slow each other by passing the GIL around, which SQLite does at every row. A second
+        # one pays only where the first waits: for a database server, or for the disk.
+        has_server = app.config.get("SQLALCHEMY_DATABASE_URI", "").startswith("postgresql")
         # Apart, so that writers who wait for a lock leave threads for the pages.
-        self._readers, self._writers = Threads(), Threads()
+        self._readers, self._writers = Threads(2 if has_server else 1), Threads(2)
         self._large_forms = asyncio.Semaphore(_LARGE_FORMS_AT_ONCE)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:

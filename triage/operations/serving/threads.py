@@ -10,8 +10,6 @@ T = TypeVar("T")
 
 # Enough that some are free while others wait for heavy work or a lock.
 _THREADS = 32
-# More slow each other, by passing the GIL around. One alone would idle between two calls.
-_RUNNING_AT_ONCE = 2
 # A call's turn ends after a tick in which the process was mostly idle, or after the last tick.
 _TICK_SECONDS = 0.005
 _BUSY_SHARE = 0.25
@@ -21,9 +19,9 @@ _TICKS_PER_TURN = 10
 class Threads:
     """Runs a few calls at a time, in order. One that waits or takes long gives up its turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, at_once: int) -> None:
         self._executor = ThreadPoolExecutor(_THREADS)
-        self._turns = asyncio.Semaphore(_RUNNING_AT_ONCE)
+        self._turns = asyncio.Semaphore(at_once)
 
     async def run(self, function: Callable[..., T], *arguments: object) -> T:
         async with self._turns:
