@@ -39,7 +39,7 @@ _DISCARD_SILENCE_SECONDS = 2
 class AsgiAdapter:
     def __init__(self, app: Flask) -> None:
         self._app = app
-        # Threads slow each other by passing the GIL around, which SQLite does at every row. A second
+        # Threads slow each other by passing the GIL around, as SQLite does at every row. A second
         # one pays only where the first waits: for a database server, or for the disk.
         has_server = app.config.get("SQLALCHEMY_DATABASE_URI", "").startswith("postgresql")
         # Apart, so that writers who wait for a lock leave threads for the pages.
