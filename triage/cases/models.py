@@ -35,8 +35,6 @@ class Case(Base):
         sa.Index(None, "state", "tagged_at", "bug_id"),
         sa.Index(None, "state", "state_since", "bug_id"),
     )
-    # Every default is set here too, and reading them back makes bulk inserts slow on PostgreSQL.
-    __mapper_args__ = {"eager_defaults": False}  # noqa: RUF012
 
     bug_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     state: Mapped[State] = mapped_column(stored_enum(State), index=True)
@@ -88,7 +86,7 @@ class Case(Base):
 
     # None while the bug is restricted or deleted.
     bug: Mapped[MirroredBug | None] = relationship(
-        primaryjoin="foreign(Case.bug_id) == MirroredBug.id", viewonly=True
+        primaryjoin="foreign(Case.bug_id) == MirroredBug.id", viewonly=True, load_on_pending=True
     )
     profiler: Mapped[Member | None] = relationship()
     analysis: Mapped[Analysis | None] = relationship(

@@ -28,6 +28,7 @@ from triage.cases.working_days import add_working_days, working_days_between
 from triage.cases.writes import intent_of, open_writes, queue_write
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.bulk_inserts import set_defaults
 from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.settings import current_settings
 from triage.people.accounts.models import Member
@@ -38,17 +39,20 @@ from triage.trackers.bugzilla.values import Bug
 
 
 def open_case(bug_id: int) -> Case:
-    """Create a case that has not started its first round."""
-    return open_cases([bug_id])[0]
-
-
-def open_cases(bug_ids: list[int]) -> list[Case]:
-    now, ours = clock.now(), filed_bug_ids(bug_ids)
-    blank = {"state": State.CLOSED, "state_since": now, "tagged_at": now}
-    cases = [Case(bug_id=each, is_filed_by_us=each in ours, **blank) for each in bug_ids]
-    db.session.add_all(cases)
+    """Store a case that has not started its first round."""
+    case = add_case(bug_id, is_filed_by_us=bug_id in filed_bug_ids([bug_id]))
     db.session.flush()
-    return cases
+    return case
+
+
+def add_case(bug_id: int, *, is_filed_by_us: bool) -> Case:
+    """Add a case to the session, with the defaults that rules read before it is stored."""
+    now = clock.now()
+    blank = {"state": State.CLOSED, "state_since": now, "tagged_at": now}
+    case = Case(bug_id=bug_id, is_filed_by_us=is_filed_by_us, **blank)
+    set_defaults(case)
+    db.session.add(case)
+    return case
 
 
 def start_round(

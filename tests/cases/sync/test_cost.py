@@ -14,7 +14,7 @@ from triage.cases import queries
 from triage.cases.sync.models import sync_status, sync_status_for_update
 from triage.cases.sync.pull.batches import store_while_reading
 from triage.cases.sync.service import sync_if_due
-from triage.core.db import db
+from triage.core.db import db, transaction
 from triage.people.pool.roster.roster_file import RosterEntry
 from triage.trackers.bugzilla.errors import TrackerUnavailableError
 
@@ -91,6 +91,7 @@ def test_unknown_logins_cost_no_request_each_and_are_noticed_once_they_exist(tea
     assert ROSTER[0].email not in repr(unusable)
 
 
+@transaction()
 def note_error(text):
     sync_status_for_update().error += text
 

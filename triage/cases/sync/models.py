@@ -18,6 +18,7 @@ from triage.trackers.bugzilla.settings import BugzillaSettings
 
 MOZILLA_POLL_INTERVAL = timedelta(minutes=5)
 _MISSED_SYNCS_UNTIL_STALE = 3
+STATUS_LOCK = "sync status"
 
 
 class SyncStatus(Base):

@@ -15,7 +15,7 @@ from triage.cases.models import Event
 from triage.cases.schemes.current_scheme import scheme_is_recorded
 from triage.cases.sync.delivery.channel import BugzillaChannel
 from triage.cases.sync.filing.channel import FilingChannel
-from triage.cases.sync.models import poll_interval, sync_status, sync_status_for_update
+from triage.cases.sync.models import STATUS_LOCK, poll_interval, sync_status, sync_status_for_update
 from triage.cases.sync.pull.batches import store_while_reading
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON
 from triage.cases.sync.pull.run import BugPull
@@ -157,8 +157,7 @@ def pull_queued_bugs() -> bool:
         last_event = _last_event_id()
         pull = BugPull(tracker, refresh=False, sweep=False, on_read=SILENT.on_read)
         for store in pull.read_by_ids(dequeue_bugs()):
-            with transaction():
-                store()
+            store()
         _postpone_webhook_queue(WEBHOOK_QUEUE_INTERVAL)
         if _last_event_id() != last_event:  # Most changes in a product do not affect a case.
             assign_waiting()
@@ -206,12 +205,12 @@ def _is_webhook_queue_due() -> bool:
 
 
 def _postpone_webhook_queue(duration: timedelta) -> None:
-    with transaction():
+    with transaction(STATUS_LOCK):
         sync_status_for_update().announcements_due_at = clock.now() + duration
 
 
 def _pull_and_assign(pull: BugPull, tracker: Tracker) -> TrackerError | None:
-    with transaction():
+    with transaction(STATUS_LOCK):
         sync_status_for_update().attempted_at = clock.now()
     try:
         remember_site(is_mozilla=tracker.connection.is_mozilla)
@@ -222,7 +221,7 @@ def _pull_and_assign(pull: BugPull, tracker: Tracker) -> TrackerError | None:
         # Assign nothing after a partial pull: the most urgent bug may not have been read.
         _record_failure(error)
         return error
-    with transaction():
+    with transaction(STATUS_LOCK):
         status = sync_status_for_update()
         status.failures, status.retry_at = 0, None
     expire_questions()
@@ -232,7 +231,7 @@ def _pull_and_assign(pull: BugPull, tracker: Tracker) -> TrackerError | None:
 
 
 def _record_failure(error: TrackerError) -> None:
-    with transaction():
+    with transaction(STATUS_LOCK):
         status = sync_status_for_update()
         status.error, status.failures = str(error), status.failures + 1
         # A hold has its own end time, so no back-off is added to it.

@@ -1,10 +1,8 @@
 """Query helpers: fast reads, capped counts, and text search that agrees across databases."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -71,22 +69,6 @@ def count_up_to(
 def execute_bulk(statement: sa.Update | sa.Delete) -> None:
     """Update or delete rows without refreshing the objects that the session has loaded."""
     db.session.execute(statement, execution_options={"synchronize_session": False})
-
-
-def insert_rows(table: sa.Table, rows: Sequence[Mapping[str, object]]) -> None:
-    """Insert rows that give every column, as text, a number, a boolean or a time."""
-    if not rows:
-        return
-    if db.engine.dialect.name != "postgresql":
-        db.session.execute(table.insert(), rows)
-        return
-    # As one JSON text, since psycopg converts rows and arrays value by value, in Python.
-    statement = sa.text(
-        f"INSERT INTO {table.name}"  # noqa: S608
-        f" SELECT * FROM json_populate_recordset(NULL::{table.name}, CAST(:rows AS json))"
-    )
-    text = json.dumps(rows, ensure_ascii=False, default=lambda time: str(time.astimezone(UTC)))
-    db.session.execute(statement, {"rows": text})
 
 
 def upsert_into(model: type[Base]) -> postgresql.Insert | sqlite.Insert:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import sqlalchemy as sa
 
 from triage.core.db import Base, db
-from triage.core.db.queries import insert_rows
+from triage.core.db.bulk_inserts import insert_rows
 from triage.trackers.bugzilla.models import (
     EarlierBug,
     LingeringBug,

@@ -44,8 +44,6 @@ class MirroredAttachment(Base):
 class MirroredBug(Base):
     __tablename__ = "mirror_bug"
     __table_args__ = (sa.Index(None, "product", "component"),)
-    # Every default is set here too, and reading them back makes bulk inserts slow on PostgreSQL.
-    __mapper_args__ = {"eager_defaults": False}  # noqa: RUF012
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     # The last snapshot, with our later writes applied.

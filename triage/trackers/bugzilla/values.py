@@ -19,7 +19,7 @@ UNSET = "---"
 
 def _storable(value: object) -> object:
     """Replace NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 cannot encode."""
-    if isinstance(value, str):
+    if isinstance(value, str) and ("\0" in value or not value.isascii()):
         return value.replace("\0", "\ufffd").encode(errors="replace").decode()
     return value
 

@@ -144,7 +144,7 @@ def group_hint(scheme: Scheme) -> str:
 def find_own_comments(comments: Iterable[Comment], keys: Collection[str]) -> dict[str, Comment]:
     """Return our comments by key. Only the first with a key is ours; later ones are copies."""
     found: dict[str, Comment] = {}
-    for comment in comments:
+    for comment in comments if keys else ():
         references = _REFERENCE.findall(comment.text)
         if references and references[-1] in keys:
             found.setdefault(references[-1], comment)

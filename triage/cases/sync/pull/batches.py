@@ -2,9 +2,11 @@
 
 import gc
 import logging
+import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,6 +14,7 @@ from flask import current_app
 from flask.ctx import AppContext
 
 from triage.cases.enums import State
+from triage.cases.locks import ALL_CASES
 from triage.cases.models import Case
 from triage.cases.sync.models import SkippedBug
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON
@@ -29,18 +32,32 @@ BUGS_PER_TRANSACTION = 128
 # Batches read ahead: enough to keep requests going, and few enough to bound memory use.
 _PREFETCH_DEPTH = 5
 _IDS_PER_QUERY = 1000
+_THREAD_SWITCH_SECONDS = 0.0005
 
-# Stores one batch. It makes no request, and must be called in a transaction.
+# Stores one batch in a transaction, which names its locks. It makes no request.
 StoreBatch = Callable[[], None]
 
 
+@contextmanager
+def _tuned_interpreter() -> Iterator[None]:
+    interval = sys.getswitchinterval()
+    # After each part of a reply, the reader would otherwise wait 5 ms for the storing thread.
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        sys.setswitchinterval(interval)
+
+
+@_tuned_interpreter()
 def store_while_reading(stores: Iterator[StoreBatch]) -> None:
-    """Run each store in its own transaction, in order. If a read fails, earlier ones are kept.
+    """Run the stores in order. If a read fails, earlier ones are kept.
 
     A single background thread does all the reading, so Bugzilla gets one request at a time.
     """
     reader = ThreadPoolExecutor(1, "pull")
-    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
     try:
         futures = deque(
             reader.submit(_advance, stores, current_app.app_context())
@@ -48,13 +65,12 @@ def store_while_reading(stores: Iterator[StoreBatch]) -> None:
         )
         while not is_stopping() and (store := futures.popleft().result()):
             futures.append(reader.submit(_advance, stores, current_app.app_context()))
-            with transaction():
-                store()
+            store()
     finally:
-        gc.unfreeze()
         reader.shutdown(cancel_futures=True)
 
 
+@transaction(ALL_CASES, bulk=True)
 def store_changed_bugs(
     read: Sequence[tuple[Bug, Activity | UnreadableBug]], read_at: datetime
 ) -> None:
@@ -81,6 +97,7 @@ def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> l
     return [bug for snapshot in snapshots for bug in _ingest_batch([snapshot], read_at)]
 
 
+@transaction(ALL_CASES)
 def record_skipped(read: Collection[int], unreadable: Iterable[UnreadableBug] = ()) -> None:
     """Replace the skip records of the bugs that were `read` with the `unreadable` ones."""
     db.session.execute(sa.delete(SkippedBug).where(SkippedBug.bug_id.in_(read)))
@@ -88,6 +105,7 @@ def record_skipped(read: Collection[int], unreadable: Iterable[UnreadableBug] = 
     db.session.add_all(SkippedBug(bug_id=key, reason=reason) for key, reason in reasons.items())
 
 
+@transaction(ALL_CASES)
 def hide_bugs(ids: Collection[int]) -> None:
     """Hide the bugs of which anything is left to hide. Every pull may list the others again."""
     is_hidden = (Case.state == State.CLOSED) & (Case.state_reason == HIDDEN_REASON)

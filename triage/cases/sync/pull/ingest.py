@@ -20,6 +20,7 @@ from triage.cases.sync.delivery.confirm_write import (
 )
 from triage.cases.sync.delivery.in_flight_writes import in_flight_until
 from triage.cases.sync.delivery.plan import find_own_comments
+from triage.cases.sync.filing.actions import filed_bug_ids
 from triage.cases.sync.lost_writes import pop_superseding_status
 from triage.cases.sync.models import sync_status
 from triage.cases.sync.pull.bug_history import BugHistory, last_progress
@@ -27,6 +28,7 @@ from triage.cases.sync.pull.case_updates import HIDDEN_REASON, CaseUpdater, Inge
 from triage.cases.writes import CHANNEL, open_writes
 from triage.core import clock
 from triage.core.db import db
+from triage.core.db.bulk_inserts import inserting_in_bulk
 from triage.core.outbox import store
 from triage.core.outbox.models import MessageState, Rank
 from triage.core.settings import current_settings
@@ -81,17 +83,8 @@ def ingest_snapshots(snapshots: Sequence[tuple[Bug, Activity]], *, read_at: date
     )
     changed = {each.bug.id: each for each in compared if each}
 
-    for bug in (each.bug for each in changed.values()):
-        mirrored = mirrors.get(bug.id) or MirroredBug(id=bug.id)
-        mirrored.store_snapshot(bug, is_behind=read_at is None or bug.last_change_time >= read_at)
-        db.session.add(mirrored)
-    opened = transitions.open_cases([bug_id for bug_id in changed if bug_id not in cases])
-    cases |= {case.bug_id: case for case in opened}
-    own = {comment.id for each in changed.values() for comment in each.own}
-    mirror.store_activities({bug_id: each.activity for bug_id, each in changed.items()}, own)
-
-    for bug_id, each in changed.items():
-        _update_case(cases[bug_id], each, context)
+    _store_mirrors(changed, mirrors, read_at)
+    _update_cases(changed, cases, context)
     return len(changed)
 
 
@@ -145,6 +138,30 @@ def _compare(
     before = mirrored.snapshot if mirrored else None
     superseding = pop_superseding_status(messages)
     return _BugChanges(before, bug, activity, history, own.values(), superseding)
+
+
+def _store_mirrors(
+    changed: dict[int, _BugChanges], mirrors: dict[int, MirroredBug], read_at: datetime | None
+) -> None:
+    with inserting_in_bulk():
+        for bug in (each.bug for each in changed.values()):
+            mirrored = mirrors.get(bug.id) or MirroredBug(id=bug.id)
+            is_behind = read_at is None or bug.last_change_time >= read_at
+            mirrored.store_snapshot(bug, is_behind=is_behind)
+            db.session.add(mirrored)
+    own = {comment.id for each in changed.values() for comment in each.own}
+    mirror.store_activities({bug_id: each.activity for bug_id, each in changed.items()}, own)
+
+
+def _update_cases(
+    changed: dict[int, _BugChanges], cases: dict[int, Case], context: IngestContext
+) -> None:
+    ours = filed_bug_ids([bug_id for bug_id in changed if bug_id not in cases])
+    with inserting_in_bulk():
+        for bug_id, each in changed.items():
+            # Added only now, so that a query by the rules never stores other cases half made.
+            case = cases.get(bug_id) or transitions.add_case(bug_id, is_filed_by_us=bug_id in ours)
+            _update_case(case, each, context)
 
 
 def _update_case(case: Case, change: _BugChanges, context: IngestContext) -> None:

@@ -1,15 +1,22 @@
 """Reads changed bugs from Bugzilla in batches, and yields the functions that store them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
 import sqlalchemy as sa
 
 from triage.cases.enums import State
+from triage.cases.locks import ALL_CASES
 from triage.cases.models import Case
 from triage.cases.schemes.current_scheme import current_scheme, record_scheme, scheme_is_recorded
-from triage.cases.sync.models import SkippedBug, skipped_bugs, sync_status, sync_status_for_update
+from triage.cases.sync.models import (
+    STATUS_LOCK,
+    SkippedBug,
+    skipped_bugs,
+    sync_status,
+    sync_status_for_update,
+)
 from triage.cases.sync.pull.batches import (
     BUGS_PER_TRANSACTION,
     StoreBatch,
@@ -20,7 +27,7 @@ from triage.cases.sync.pull.batches import (
 from triage.cases.sync.pull.closed_cases import next_closed_cases
 from triage.cases.sync.pull.ingest import MAX_REPLICA_LAG, needs_ingest
 from triage.core import clock
-from triage.core.db import db
+from triage.core.db import db, transaction
 from triage.core.settings import current_settings
 from triage.lib.sequences import batched
 from triage.people.accounts.members import active_members, update_login_problems
@@ -41,7 +48,7 @@ from triage.trackers.bugzilla.errors import (
 from triage.trackers.bugzilla.mirror import mirrored_bugs, unchanged_ids
 from triage.trackers.bugzilla.models import MirroredBug
 from triage.trackers.bugzilla.settings import BugzillaSettings
-from triage.trackers.bugzilla.values import Bug, Product, UnreadableBug
+from triage.trackers.bugzilla.values import Account, Bug, Product, UnreadableBug
 
 # Mozilla's searches may run on a replica that is up to this far behind.
 OVERLAP = timedelta(minutes=5)
@@ -81,7 +88,7 @@ class BugPull:
             yield _store_scheme
         if self._refresh:
             yield partial(_store_catalog, self._tracker.catalog())
-            yield partial(store_keywords, self._tracker.keywords())
+            yield partial(_store_keywords, self._tracker.keywords())
         yield from self._read_logins()
 
         since = None if self._sweep or not self._previous else self._previous - OVERLAP
@@ -122,8 +129,10 @@ class BugPull:
             # One unknown login fails a whole batch, so leave out those that are still invalid.
             bad = [member.login for member in members if member.login_problem]
             logins = sorted(set(logins) - set(bad) | self._tracker.usable_logins(bad))
+        if not logins:
+            return  # Storing them runs alone, so every other writer would wait.
         try:
-            yield partial(update_login_problems, logins, self._tracker.accounts(logins))
+            yield partial(_store_logins, logins, self._tracker.accounts(logins))
         except (KeyRejectedError, TrackerRejectedError):
             if current_settings(BugzillaSettings).has_key:
                 raise  # Without a key, a site may refuse to list accounts.
@@ -203,6 +212,7 @@ class BugPull:
                 f"Bugzilla's search left out bug {bug_id}, which it does show."
             )
 
+    @transaction(ALL_CASES, STATUS_LOCK)
     def _finish(self, began: datetime) -> None:
         hide_bugs(self._hidden | self._unseen)
         status = sync_status_for_update()
@@ -244,11 +254,23 @@ def _has_gone_back(bug: Bug, mirrored: MirroredBug, now: datetime) -> bool:
     return bug.last_change_time < mirrored.read_through < now - MAX_REPLICA_LAG
 
 
+@transaction()
 def _store_scheme() -> None:
     record_scheme()
     sync_status_for_update().swept_at = None  # In case this pull does not finish.
 
 
+@transaction()
+def _store_logins(asked: list[str], accounts: dict[str, Account]) -> None:
+    update_login_problems(asked, accounts)
+
+
+@transaction()
+def _store_keywords(names: Iterable[str]) -> None:
+    store_keywords(names)
+
+
+@transaction()
 def _store_catalog(products: list[Product]) -> None:
     store_catalog(products)
     sync_status_for_update().catalog_at = clock.now()
