@@ -64,7 +64,7 @@ def set_defaults(new: Base) -> None:
 
 
 def insert_rows(table: sa.Table, rows: Sequence[Row]) -> None:
-    """Insert rows that give every column. None of them may be binary."""
+    """Insert rows that give every column. None of them may be binary. The rows are used up."""
     if not rows:
         return
     connection = db.session.connection()
@@ -72,7 +72,6 @@ def insert_rows(table: sa.Table, rows: Sequence[Row]) -> None:
         connection.execute(table.insert(), rows)
         return
     # As one JSON text, since psycopg converts rows and arrays value by value, in Python.
-    rows = [row.copy() for row in rows]
     for column in table.columns:
         if convert := _converter(column):
             name = column.name

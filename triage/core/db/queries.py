@@ -1,7 +1,7 @@
 """Query helpers: fast reads, capped counts, and text search that agrees across databases."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,6 +28,14 @@ def fetch(statement: sa.Executable, **values: object) -> sa.CursorResult[*tuple[
 def is_one_of(column: QueryableAttribute[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:
     """Return `IN` for fixed values. SQLAlchemy would rewrite a plain `in_` at every execution."""
     return column.in_([sa.literal(value, column.type) for value in values])
+
+
+def is_among(column: sa.SQLColumnExpression[Any], ids: Collection[int]) -> sa.ColumnElement[bool]:
+    """Return `IN` for many ids, as one value. psycopg would parse a placeholder for each."""
+    if db.engine.dialect.name != "postgresql":
+        return column.in_(ids)
+    array = sa.literal(f"{{{','.join(map(str, ids))}}}")
+    return column == sa.any_(sa.cast(array, postgresql.ARRAY(sa.Integer)))
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,7 @@ def is_in_pool(member: Member) -> bool:
     if not member.has_role(Role.PROFILER):
         return False
     # Terms are written when they start or end, so there is no need to flush a sync's batch.
-    with db.session.no_autoflush:
-        return db.session.scalar(OPEN_TERM, {"member_id": member.id}) is not None
+    return db.session.connection().scalar(OPEN_TERM, {"member_id": member.id}) is not None
 
 
 def start_terms(iteration: Iteration, terms: Sequence[NewTerm]) -> None:

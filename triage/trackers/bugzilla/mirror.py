@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from triage.core.db import Base, db
 from triage.core.db.bulk_inserts import insert_rows
+from triage.core.db.queries import is_among
 from triage.trackers.bugzilla.models import (
     EarlierBug,
     LingeringBug,
@@ -17,7 +18,7 @@ from triage.trackers.bugzilla.values import Activity, Bug
 
 
 def mirrored_bugs(ids: Collection[int]) -> dict[int, MirroredBug]:
-    query = sa.select(MirroredBug).where(MirroredBug.id.in_(ids))
+    query = sa.select(MirroredBug).where(is_among(MirroredBug.id, ids))
     return {mirrored.id: mirrored for mirrored in db.session.scalars(query)}
 
 
@@ -25,7 +26,7 @@ def unchanged_ids(bugs: Collection[Bug]) -> set[int]:
     """Return the bugs that equal their stored copy, without building an object for each copy."""
     by_id = {bug.id: bug for bug in bugs}
     stored = sa.select(MirroredBug.id, MirroredBug.fields).where(
-        MirroredBug.id.in_(by_id), ~MirroredBug.is_behind
+        is_among(MirroredBug.id, by_id), ~MirroredBug.is_behind
     )
     rows = db.session.execute(stored.execution_options(yield_per=500))
     return {bug_id for bug_id, fields in rows if by_id[bug_id].model_dump(mode="json") == fields}
@@ -77,7 +78,7 @@ def store_activities(activities: Mapping[int, Activity], own: Collection[int]) -
 
 
 def _replace_rows(table: sa.Table, bug_ids: Collection[int], rows: list[dict[str, object]]) -> None:
-    stored = db.session.execute(table.select().where(table.c.bug_id.in_(bug_ids))).mappings()
+    stored = db.session.execute(table.select().where(is_among(table.c.bug_id, bug_ids))).mappings()
     old = {(row["bug_id"], row["id"]): dict(row) for row in stored}
     new = {(row["bug_id"], row["id"]): row for row in rows}
     is_row = sa.and_(table.c.bug_id == sa.bindparam("of"), table.c.id == sa.bindparam("that"))

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from triage.cases.intents import NewBug
 from triage.cases.sync.filing.models import BugDraft, Filing
 from triage.core.db import db
+from triage.core.db.queries import is_among
 from triage.core.outbox import store
 from triage.core.outbox.models import MessageState, Rank
 from triage.core.settings import AppSettings, current_settings
@@ -107,5 +108,5 @@ def cancel_filing(filing: Filing, reason: str) -> None:
 
 
 def filed_bug_ids(bug_ids: list[int]) -> set[int | None]:
-    query = sa.select(Filing.bug_id).where(Filing.bug_id.in_(bug_ids))
+    query = sa.select(Filing.bug_id).where(is_among(Filing.bug_id, bug_ids))
     return set(db.session.scalars(query)) if bug_ids else set()

@@ -20,6 +20,7 @@ from triage.cases.sync.models import SkippedBug
 from triage.cases.sync.pull.case_updates import HIDDEN_REASON
 from triage.cases.sync.pull.ingest import hide_bug, ingest_snapshots
 from triage.core.db import db, is_outage, transaction
+from triage.core.db.queries import is_among
 from triage.lib.sequences import batched
 from triage.lib.stopping import is_stopping
 from triage.trackers.bugzilla.models import EarlierBug, LingeringBug
@@ -32,7 +33,8 @@ BUGS_PER_TRANSACTION = 128
 # Batches read ahead: enough to keep requests going, and few enough to bound memory use.
 _PREFETCH_DEPTH = 5
 _IDS_PER_QUERY = 1000
-_THREAD_SWITCH_SECONDS = 0.0005
+_THREAD_SWITCH_SECONDS = 0.001
+_OBJECTS_PER_COLLECTION = 50_000
 
 # Stores one batch in a transaction, which names its locks. It makes no request.
 StoreBatch = Callable[[], None]
@@ -40,14 +42,17 @@ StoreBatch = Callable[[], None]
 
 @contextmanager
 def _tuned_interpreter() -> Iterator[None]:
-    interval = sys.getswitchinterval()
+    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
     # After each part of a reply, the reader would otherwise wait 5 ms for the storing thread.
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    gc.freeze()  # Otherwise the garbage collector rescans the whole heap for every batch.
+    # Otherwise the garbage collector scans each reply several times, and the whole heap too.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    gc.freeze()
     try:
         yield
     finally:
         gc.unfreeze()
+        gc.set_threshold(*thresholds)
         sys.setswitchinterval(interval)
 
 
@@ -100,7 +105,7 @@ def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> l
 @transaction(ALL_CASES)
 def record_skipped(read: Collection[int], unreadable: Iterable[UnreadableBug] = ()) -> None:
     """Replace the skip records of the bugs that were `read` with the `unreadable` ones."""
-    db.session.execute(sa.delete(SkippedBug).where(SkippedBug.bug_id.in_(read)))
+    db.session.execute(sa.delete(SkippedBug).where(is_among(SkippedBug.bug_id, read)))
     reasons = {bug.id: bug.reason for bug in unreadable}
     db.session.add_all(SkippedBug(bug_id=key, reason=reason) for key, reason in reasons.items())
 

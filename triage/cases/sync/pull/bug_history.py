@@ -7,6 +7,7 @@ values that never existed.
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 from triage.cases.schemes.scheme import NO_STATUS, Scheme, Stage, TrackerStatus
 from triage.cases.sync.delivery.keywords import KEYWORDS, parse_keywords
@@ -175,6 +176,6 @@ def last_progress(
         for edit in activity.history
         if not edit.changes or edit.changes.keys() - _WATCHER_FIELDS
     ]
-    people = {who for who in {who for who, _ in actions} if not is_bot(who, bots)}
-    times = (when for who, when in actions if who in people and not is_ours(who, when))
-    return max(times, default=None)
+    latest_first = sorted(actions, key=itemgetter(1), reverse=True)
+    times = (when for who, when in latest_first if not (is_bot(who, bots) or is_ours(who, when)))
+    return next(times, None)

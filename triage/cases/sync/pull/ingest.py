@@ -29,6 +29,7 @@ from triage.cases.writes import CHANNEL, open_writes
 from triage.core import clock
 from triage.core.db import db
 from triage.core.db.bulk_inserts import inserting_in_bulk
+from triage.core.db.queries import is_among
 from triage.core.outbox import store
 from triage.core.outbox.models import MessageState, Rank
 from triage.core.settings import current_settings
@@ -75,7 +76,7 @@ def ingest_snapshots(snapshots: Sequence[tuple[Bug, Activity]], *, read_at: date
         first_pull_began=sync_status().first_pull_began,
     )
     ids = [bug.id for bug, _ in snapshots]
-    known = db.session.scalars(sa.select(Case).where(Case.bug_id.in_(ids)))
+    known = db.session.scalars(sa.select(Case).where(is_among(Case.bug_id, ids)))
     cases, mirrors = {case.bug_id: case for case in known}, mirror.mirrored_bugs(ids)
     compared = (
         _compare(bug, activity, cases.get(bug.id), mirrors.get(bug.id), context.scheme)

@@ -28,6 +28,7 @@ from triage.cases.sync.pull.closed_cases import next_closed_cases
 from triage.cases.sync.pull.ingest import MAX_REPLICA_LAG, needs_ingest
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.queries import is_among
 from triage.core.settings import current_settings
 from triage.lib.sequences import batched
 from triage.people.accounts.members import active_members, update_login_problems
@@ -228,7 +229,7 @@ class BugPull:
 
 
 def _cases_among(ids: Sequence[int]) -> set[int]:
-    return set(db.session.scalars(sa.select(Case.bug_id).where(Case.bug_id.in_(ids))))
+    return set(db.session.scalars(sa.select(Case.bug_id).where(is_among(Case.bug_id, ids))))
 
 
 def _error_if_all_skipped(bug_ids: set[int]) -> str:
