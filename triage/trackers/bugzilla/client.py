@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from operator import attrgetter
 from typing import Any, Self
 
@@ -57,6 +58,8 @@ _BUG_FIELDS = [
     *(name for name in Bug.model_fields if name not in ("custom_fields", redhat.SUB_COMPONENT)),
     "sub_components",
 ]
+
+Activities = dict[int, Activity | UnreadableBug]
 
 # The custom fields to read with each bug.
 EXTRA_FIELDS: Slot[Callable[[], list[str]]] = Slot("extra_fields")
@@ -153,10 +156,14 @@ class Tracker(ProductReader):
         bugs = items_in(self.connection.get("/bug", **query), "bugs")
         return any(field not in bug for bug in bugs)
 
-    def activity(self, ids: Sequence[int]) -> dict[int, Activity | UnreadableBug]:
+    def activity(self, ids: Sequence[int]) -> Activities:
         """Return public comments, history and attachments of up to `IDS_PER_ACTIVITY_READ` bugs."""
+        return self.download_activity(ids)()
+
+    def download_activity(self, ids: Sequence[int]) -> Callable[[], Activities]:
+        """Make the requests of `activity`. Return a function that parses the replies, once."""
         if not ids:
-            return {}
+            return dict
         first, *others = ids
         try:
             comments = self.connection.get(f"/bug/{first}/comment", ids=others)
@@ -165,11 +172,11 @@ class Tracker(ProductReader):
         except (TrackerRejectedError, ReplyTooLargeError) as error:
             # One bug that is huge, or was just restricted, fails the batch; halving finds it.
             if not others:
-                return {first: UnreadableBug(first, str(error))}
-            return self.activity(ids[: len(ids) // 2]) | self.activity(ids[len(ids) // 2 :])
+                return partial(dict, {first: UnreadableBug(first, str(error))})
+            middle = len(ids) // 2
+            return partial(dict, self.activity(ids[:middle]) | self.activity(ids[middle:]))
         histories = {entry.get("id"): entry.get("history") for entry in items_in(history, "bugs")}
-        del history
-        return {
+        return lambda: {
             bug_id: parse_activity(
                 bug_id,
                 comments.get("bugs"),

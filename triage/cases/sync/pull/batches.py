@@ -5,7 +5,7 @@ import logging
 import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -23,6 +23,7 @@ from triage.core.db import db, is_outage, transaction
 from triage.core.db.queries import is_among
 from triage.lib.sequences import batched
 from triage.lib.stopping import is_stopping
+from triage.trackers.bugzilla.client import Activities
 from triage.trackers.bugzilla.models import EarlierBug, LingeringBug
 from triage.trackers.bugzilla.values import Activity, Bug, UnreadableBug
 
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 # Small enough that a page waiting to write does not notice the delay.
 BUGS_PER_TRANSACTION = 128
 # Batches read ahead: enough to keep requests going, and few enough to bound memory use.
-_PREFETCH_DEPTH = 5
+_PREFETCH_DEPTH = 8
 _IDS_PER_QUERY = 1000
 _THREAD_SWITCH_SECONDS = 0.001
 _OBJECTS_PER_COLLECTION = 50_000
@@ -75,14 +76,22 @@ def store_while_reading(stores: Iterator[StoreBatch]) -> None:
         reader.shutdown(cancel_futures=True)
 
 
-@transaction(ALL_CASES, bulk=True)
+def in_background(parse: Callable[[], Activities]) -> Future[Activities]:
+    thread = ThreadPoolExecutor(1, "parse")
+    parsed = thread.submit(parse)
+    thread.shutdown(wait=False)  # It ends after this one call.
+    return parsed
+
+
 def store_changed_bugs(
-    read: Sequence[tuple[Bug, Activity | UnreadableBug]], read_at: datetime
+    bugs: Sequence[Bug], activities: Future[Activities], read_at: datetime
 ) -> None:
+    read = [(bug, activities.result().pop(bug.id)) for bug in bugs]
     unreadable = [activity for _, activity in read if isinstance(activity, UnreadableBug)]
     snapshots = [(bug, activity) for bug, activity in read if isinstance(activity, Activity)]
-    unreadable += _ingest_batch(snapshots, read_at)
-    record_skipped([bug.id for bug, _ in read], unreadable)
+    with transaction(ALL_CASES, bulk=True):
+        unreadable += _ingest_batch(snapshots, read_at)
+        record_skipped([bug.id for bug in bugs], unreadable)
 
 
 def _ingest_batch(snapshots: list[tuple[Bug, Activity]], read_at: datetime) -> list[UnreadableBug]:

@@ -21,6 +21,7 @@ from triage.cases.sync.pull.batches import (
     BUGS_PER_TRANSACTION,
     StoreBatch,
     hide_bugs,
+    in_background,
     record_skipped,
     store_changed_bugs,
 )
@@ -174,10 +175,10 @@ class BugPull:
             yield partial(record_skipped, retried | {bug.id for bug in unreadable}, unreadable)
         self._on_read(len(page) - len(changed))
         for bugs in batched(changed, IDS_PER_ACTIVITY_READ):
-            activities = self._tracker.activity([bug.id for bug in bugs])
+            # Parsed while this thread waits for the next reply.
+            activities = in_background(self._tracker.download_activity([bug.id for bug in bugs]))
             for batch in batched(bugs, BUGS_PER_TRANSACTION):
-                pairs = [(bug, activities.pop(bug.id)) for bug in batch]
-                yield partial(store_changed_bugs, pairs, began)
+                yield partial(store_changed_bugs, batch, activities, began)
             self._on_read(len(bugs))
 
     def _split(
