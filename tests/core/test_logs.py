@@ -52,7 +52,7 @@ def test_a_traceback_has_frames_kinds_job_and_bug_but_no_text(team, lines, monke
         except ValueError as error:
             raise KeyError(bug.summary) from error
 
-    monkeypatch.setattr("triage.cases.sync.pull.run.ingest_snapshots", choke)
+    monkeypatch.setattr("triage.cases.sync.pull.batches.ingest_snapshots", choke)
     bug = team.file(summary=HUSH)
     tick(team.app, "sync", Heartbeat())
     line, _failed_sync = lines()

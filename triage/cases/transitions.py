@@ -33,7 +33,6 @@ from triage.core.outbox.models import Message, MessageState, Rank
 from triage.core.settings import current_settings
 from triage.people.accounts.models import Member
 from triage.people.pool.settings import PoolSettings
-from triage.people.pool.terms import is_in_pool
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import Bug
 
@@ -176,13 +175,14 @@ def resume(
     record_event(case, kind, actor, note, message=message)
 
 
-def add_analysis(case: Case, analysis: Analysis, actor: Actor) -> None:
+def add_analysis(case: Case, analysis: Analysis, actor: Actor, *, is_in_pool: bool) -> None:
+    """Record the analysis. If its author `is_in_pool`, they become the case's profiler."""
     analysis.bug_id, analysis.round = case.bug_id, case.round
     analysis.author, analysis.author_login = actor.member, actor.login
     analysis.source, analysis.created_at = actor.source, actor.time
     db.session.add(analysis)
     end_assignment(case, AssignmentEnding.ANALYZED)
-    if actor.member and is_in_pool(actor.member):
+    if is_in_pool:
         case.profiler = actor.member
     case.analysis, case.priority = analysis, None
     set_state(case, State.ANALYZED)

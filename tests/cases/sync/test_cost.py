@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from benchmarks.release.harness.many_bugs import ROSTER, Author
 from tests.support.database import rows_written
+from tests.support.locks import in_thread, open_transaction
 from tests.support.schemes import under, under_both_schemes
 from tests.support.team import ALICE, on_both_sites
 from triage.cases import queries
@@ -39,6 +40,10 @@ def test_a_first_sync_asks_and_queries_by_the_batch(team):
     assert requests_of(team, sync_if_due) <= 5 + 2 + 2 * 3
     assert queries.state_counts().total() == 520
     assert sum(statement.startswith("SELECT") for statement in statements) < 520 / 2
+    # Only the rotation updates a case: the pull writes each of them once.
+    first_assignment = next(n for n, s in enumerate(statements) if "INTO assignment" in s)
+    assert sum(s.startswith("UPDATE bug_case") for s in statements[:first_assignment]) <= 1
+    assert sum(s.startswith("INSERT INTO bug_case") for s in statements) == 5
 
 
 @under_both_schemes
@@ -122,3 +127,15 @@ def test_a_failed_store_stops_the_reading(team):
         store_while_reading(reading())
     assert len(read) < 20
     assert not any(thread.name.startswith("pull") for thread in threading.enumerate())
+
+
+@pytest.mark.postgresql
+def test_a_poll_does_not_wait_for_a_writer_that_touches_no_case(team):
+    if db.engine.dialect.name != "postgresql":
+        pytest.skip("SQLite has one writer at a time.")
+    team.sync()
+    bug = team.file()
+    team.wait(minutes=10)
+    with open_transaction(team, "project 1"), in_thread(team, sync_if_due) as poll:
+        assert poll.result(20).error == ""
+    assert team.case(bug)

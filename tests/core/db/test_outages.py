@@ -107,7 +107,7 @@ def test_an_outage_during_a_pull_is_not_blamed_on_a_bug(team, monkeypatch):
 
     bug = team.file()
     with monkeypatch.context() as patch:
-        patch.setattr("triage.cases.sync.pull.run.ingest_snapshots", fail)
+        patch.setattr("triage.cases.sync.pull.batches.ingest_snapshots", fail)
         assert "disk is full" in team.run("sync").stderr
     assert skipped_bugs() == []
     team.sync()

@@ -84,7 +84,7 @@ def _submit(case: Case, analysis: Analysis, actor: Actor, move_to: Component | N
         keep_assignee=True,
     )
     analysis.message = queue_write(case.bug_id, intent)
-    transitions.add_analysis(case, analysis, actor)
+    transitions.add_analysis(case, analysis, actor, is_in_pool=is_in_pool(actor.member))
 
 
 def _set_priority(analysis: Analysis, priority: str, answers: GivenAnswers | None) -> None:

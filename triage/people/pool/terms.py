@@ -55,6 +55,12 @@ def profiler_terms() -> list[Term]:
     return [term for term in open_terms() if term.member.has_role(Role.PROFILER)]
 
 
+def open_term_holders() -> set[int]:
+    """Return their member ids. Like `is_in_pool`, it does not flush."""
+    holders = _OPEN_TERMS.with_only_columns(Term.member_id)
+    return set(db.session.connection().scalars(holders))
+
+
 def is_in_pool(member: Member) -> bool:
     """Return whether `member` is a profiler in the current iteration."""
     if not member.has_role(Role.PROFILER):

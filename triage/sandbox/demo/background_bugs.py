@@ -149,7 +149,7 @@ class _Generator:
     ) -> None:
         self._wait(days)
         analysis = Analysis(product=component.product, component=component.name, priority=priority)
-        transitions.add_analysis(case, analysis, Actor.of(profiler, Source.WEB))
+        transitions.add_analysis(case, analysis, Actor.of(profiler, Source.WEB), is_in_pool=True)
         minutes, now = 15 * self._rng.randint(3, 14), self._clock.now()
         db.session.add(
             TimeSpent(member_id=profiler.id, bug_id=case.bug_id, minutes=minutes, logged_at=now)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import assert_never
 
 from triage.cases import comments, transitions
@@ -25,7 +25,8 @@ from triage.cases.sync.pull.bug_history import BugHistory, UserEdit
 from triage.cases.sync.pull.new_priority import supersede_writes_on_new_priority
 from triage.cases.writes import open_writes, queue_rating, supersede_writes
 from triage.core.outbox.models import Message, MessageState
-from triage.people.accounts.models import Member
+from triage.people.accounts.models import Member, Role
+from triage.people.pool.terms import open_term_holders
 from triage.trackers.bugzilla.settings import BugzillaSettings
 from triage.trackers.bugzilla.values import FLAGS, Bug, Component
 
@@ -42,6 +43,14 @@ class IngestContext:
     default_assignees: Mapping[Component, str]
     # None until the first pull is complete.
     first_pull_began: datetime | None
+
+    @cached_property
+    def pool(self) -> set[int]:
+        """The member ids of this iteration's profilers."""
+        serving = open_term_holders()
+        return {
+            m.id for m in self.members.values() if m.id in serving and m.has_role(Role.PROFILER)
+        }
 
 
 @dataclass
@@ -210,7 +219,9 @@ class CaseUpdater:
         analysis = Analysis(
             product=product, component=component, priority=priority, comment_id=comment_id
         )
-        transitions.add_analysis(self.case, analysis, self._actor(edit))
+        actor = self._actor(edit)
+        is_in_pool = actor.member is not None and actor.member.id in self.context.pool
+        transitions.add_analysis(self.case, analysis, actor, is_in_pool=is_in_pool)
 
     def _apply_priority(self, edits: tuple[UserEdit, ...], priority: str) -> None:
         case, actors = self.case, [self._actor(edit) for edit in edits]
