@@ -84,7 +84,8 @@ def _submit(case: Case, analysis: Analysis, actor: Actor, move_to: Component | N
         keep_assignee=True,
     )
     analysis.message = queue_write(case.bug_id, intent)
-    transitions.add_analysis(case, analysis, actor, is_in_pool=is_in_pool(actor.member))
+    in_pool = actor.member is not None and is_in_pool(actor.member)
+    transitions.add_analysis(case, analysis, actor, is_in_pool=in_pool)
 
 
 def _set_priority(analysis: Analysis, priority: str, answers: GivenAnswers | None) -> None:

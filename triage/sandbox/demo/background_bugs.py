@@ -33,6 +33,7 @@ from triage.people.pool.settings import PoolSettings
 from triage.people.pool.terms import (
     ITERATION_LENGTH,
     all_iterations,
+    is_in_pool,
     open_terms,
     profiler_terms,
     start_iteration,
@@ -149,7 +150,8 @@ class _Generator:
     ) -> None:
         self._wait(days)
         analysis = Analysis(product=component.product, component=component.name, priority=priority)
-        transitions.add_analysis(case, analysis, Actor.of(profiler, Source.WEB), is_in_pool=True)
+        actor = Actor.of(profiler, Source.WEB)
+        transitions.add_analysis(case, analysis, actor, is_in_pool=is_in_pool(profiler))
         minutes, now = 15 * self._rng.randint(3, 14), self._clock.now()
         db.session.add(
             TimeSpent(member_id=profiler.id, bug_id=case.bug_id, minutes=minutes, logged_at=now)

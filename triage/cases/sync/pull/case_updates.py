@@ -47,10 +47,8 @@ class IngestContext:
     @cached_property
     def pool(self) -> set[int]:
         """The member ids of this iteration's profilers."""
-        serving = open_term_holders()
-        return {
-            m.id for m in self.members.values() if m.id in serving and m.has_role(Role.PROFILER)
-        }
+        profilers = {each.id for each in self.members.values() if each.has_role(Role.PROFILER)}
+        return profilers & open_term_holders()
 
 
 @dataclass
