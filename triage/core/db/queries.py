@@ -1,10 +1,8 @@
 """Query helpers: fast reads, capped counts, and text search that agrees across databases."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -32,6 +30,14 @@ def fetch(statement: sa.Executable, **values: object) -> sa.CursorResult[*tuple[
 def is_one_of(column: QueryableAttribute[Any], values: Iterable[object]) -> sa.ColumnElement[bool]:
     """Return `IN` for fixed values. SQLAlchemy would rewrite a plain `in_` at every execution."""
     return column.in_([sa.literal(value, column.type) for value in values])
+
+
+def is_among(column: sa.SQLColumnExpression[Any], ids: Collection[int]) -> sa.ColumnElement[bool]:
+    """Return `IN` for many ids, as one value. psycopg would parse a placeholder for each."""
+    if db.engine.dialect.name != "postgresql":
+        return column.in_(ids)
+    array = sa.literal(f"{{{','.join(map(str, ids))}}}")
+    return column == sa.any_(sa.cast(array, postgresql.ARRAY(sa.Integer)))
 
 
 @dataclass(frozen=True)
@@ -73,22 +79,6 @@ def count_up_to(
 def execute_bulk(statement: sa.Update | sa.Delete) -> None:
     """Update or delete rows without refreshing the objects that the session has loaded."""
     db.session.execute(statement, execution_options={"synchronize_session": False})
-
-
-def insert_rows(table: sa.Table, rows: Sequence[Mapping[str, object]]) -> None:
-    """Insert rows that give every column, as text, a number, a boolean or a time."""
-    if not rows:
-        return
-    if db.engine.dialect.name != "postgresql":
-        db.session.execute(table.insert(), rows)
-        return
-    # As one JSON text, since psycopg converts rows and arrays value by value, in Python.
-    statement = sa.text(
-        f"INSERT INTO {table.name}"  # noqa: S608
-        f" SELECT * FROM json_populate_recordset(NULL::{table.name}, CAST(:rows AS json))"
-    )
-    text = json.dumps(rows, ensure_ascii=False, default=lambda time: str(time.astimezone(UTC)))
-    db.session.execute(statement, {"rows": text})
 
 
 def upsert_into(model: type[Base]) -> postgresql.Insert | sqlite.Insert:
