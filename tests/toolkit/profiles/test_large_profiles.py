@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.profiles import summary_of
-from triage.toolkit.profiles import numbering
+from triage.toolkit.profiles import activities, numbering
 from triage.toolkit.profiles.frame_lists import PackedFrames, SelectedFrames
 from triage.toolkit.profiles.model import NO_STACK, Frame
 from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
@@ -21,7 +21,7 @@ from triage.toolkit.profiles.parsing.stack_builder import StackBuilder
 def test_values_are_numbered_in_order_of_appearance(values):
     distinct, numbers = list(dict.fromkeys(values)), count()
     expected = [distinct.index(value) for value in values]
-    with patch.object(numbering, "_MIN_RECENT_KEYS", 3):
+    with patch.multiple(numbering, _MAX_RECENT_KEYS=3, _FIRST_BUCKETS=1):
         number_of = numbering.Numbering(lambda _: next(numbers))
         assert [number_of[value] for value in values] == expected
     first, factorized = numbering.factorize(values)
@@ -34,7 +34,7 @@ def test_the_tree_has_each_stack_once_in_order_of_appearance(stacks):
     for stack in stacks:
         for depth in range(1, len(stack) + 1):
             number_of.setdefault(tuple(stack[:depth]), len(number_of) - 1)
-    with patch.object(numbering, "_MIN_RECENT_KEYS", 3):
+    with patch.multiple(numbering, _MAX_RECENT_KEYS=3, _FIRST_BUCKETS=1):
         builder = StackBuilder()
         samples = [builder.numbered_stack(stack) for stack in stacks]
     tree, paths = builder.build(), list(number_of)[1:]
@@ -49,6 +49,13 @@ def test_packed_frames_come_back_as_they_were():
     assert list(map(packed.add, frames)) == list(range(len(frames)))
     assert (list(packed), packed[1234]) == (frames, frames[1234])
     assert list(SelectedFrames(packed, np.arange(2499, 0, -2))) == frames[:0:-2]
+
+
+def test_of_scripts_only_those_that_may_be_a_finding_are_examined():
+    read = Frame("readFileSync", "node:fs", is_script=True)
+    assert activities.is_sync_io(read)
+    assert activities.is_notable(read)
+    assert not activities.is_notable(read._replace(file="app.js"))
 
 
 @pytest.mark.slow

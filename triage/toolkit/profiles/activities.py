@@ -78,6 +78,7 @@ _SYNC_IO = re.compile(
 _NOTABLE = re.compile(
     "|".join(each.pattern for each in (_GC, _LAYOUT, _EVENT_LOOP, _SYNC_IPC, _SYNC_IO))
 )
+_NODE_FILES = "node:fs"
 _NODE_SYNC_IO = re.compile(r"\w+Sync$")
 _NAMELESS = re.compile(
     r"(?:0x[0-9a-f]+|\[unknown\]|\?\?\?|fun_[0-9a-f]+)(?:$| \(in )", re.IGNORECASE
@@ -105,7 +106,8 @@ def is_blocking(frame: Frame) -> bool:
 
 def is_notable(frame: Frame) -> bool:
     """Return False for frames that none of the next five tests can match. It is a fast filter."""
-    return frame.is_script or frame.category == GC or bool(_NOTABLE.match(frame.function))
+    is_node_io = frame.file.startswith(_NODE_FILES)
+    return is_node_io or frame.category == GC or bool(_NOTABLE.match(frame.function))
 
 
 def is_gc(frame: Frame) -> bool:
@@ -126,7 +128,7 @@ def is_sync_ipc(frame: Frame) -> bool:
 
 def is_sync_io(frame: Frame) -> bool:
     if frame.is_script:
-        return frame.file.startswith("node:fs") and bool(_NODE_SYNC_IO.match(frame.function))
+        return frame.file.startswith(_NODE_FILES) and bool(_NODE_SYNC_IO.match(frame.function))
     return bool(_SYNC_IO.match(frame.function))
 
 

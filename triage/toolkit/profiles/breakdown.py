@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -73,10 +74,21 @@ class Breakdown:
         return passes[self.calls.function]
 
     @cached_property
+    def is_script(self) -> Flags:
+        """Flags the calls of scripts."""
+        flags = np.zeros(len(self.frames), np.bool_)
+        of_called = map(attrgetter("is_script"), self.frames.at(self._called))
+        flags[self._called] = np.fromiter(of_called, np.bool_)
+        return flags[self.calls.function]
+
+    @cached_property
+    def _called(self) -> NDArray[Any]:
+        return trees.sum_by_key(self.calls.function, None)[0]
+
+    @cached_property
     def _notable(self) -> NDArray[Any]:
-        called, _ = trees.sum_by_key(self.calls.function, None)
-        is_notable = map(activities.is_notable, self.frames.at(called))
-        return called[np.fromiter(is_notable, np.bool_)]
+        is_notable = map(activities.is_notable, self.frames.at(self._called))
+        return self._called[np.fromiter(is_notable, np.bool_)]
 
     def detail(self, long_tasks: list[LongTask]) -> ThreadDetail:
         by_category = self._by_category()

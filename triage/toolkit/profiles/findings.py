@@ -146,7 +146,7 @@ def _long_tasks(timeline: Timeline, scale: WeightScale) -> Iterator[ProfileFindi
 def _measure_under(breakdown: Breakdown, test: Callable[[Frame], bool]) -> _Measure:
     calls = breakdown.calls
     entries = _outermost_calls(breakdown, breakdown.nodes_where(test))
-    is_script = breakdown.nodes_where(lambda frame: frame.is_script)
+    is_script = breakdown.is_script
     callers = calls.parent[entries]
     scripts = np.where(
         callers == NO_STACK, NO_STACK, trees.nearest_marked(calls.parent, is_script)[callers]
@@ -155,7 +155,7 @@ def _measure_under(breakdown: Breakdown, test: Callable[[Frame], bool]) -> _Meas
 
 
 def _forced_layout(breakdown: Breakdown) -> _Measure:
-    is_script = breakdown.nodes_where(lambda frame: frame.is_script)
+    is_script = breakdown.is_script
     is_origin = is_script | breakdown.nodes_where(activities.is_event_loop)
     origin = trees.nearest_marked(breakdown.calls.parent, is_origin)
     is_forced = breakdown.nodes_where(activities.is_layout) & np.append(is_script, False)[origin]

@@ -39,6 +39,10 @@ class PackedFrames(Sequence[Frame]):
     def __iter__(self) -> Iterator[Frame]:
         return chain.from_iterable(map(self._block, range(0, len(self), _BLOCK)))
 
+    def mentions(self, text: str) -> bool:
+        """Return False if no field of any frame contains the text. It decodes nothing."""
+        return text.encode() in self._data
+
     def take(self, indexes: NDArray[Any]) -> list[Frame]:
         offsets = np.asarray(self._offsets)
         items = map(slice, offsets[indexes].tolist(), offsets[indexes + 1].tolist())

@@ -1,11 +1,10 @@
-"""Numbers millions of distinct values in a tenth of the memory that a dict would take.
+"""Numbers millions of distinct values in a fraction of the memory that a dict would take.
 
 Values are told apart by their 64-bit hashes. That is exact for integers from 0 to 2**61 - 2. For
 text, the odds that two of a million values are confused are one in thirty million.
 """
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
@@ -16,50 +15,49 @@ from triage.toolkit.profiles import trees
 
 K = TypeVar("K", bound=Hashable)
 
-_MIN_RECENT_KEYS = 40_000
-_FILTER_BYTES = 3_999_971  # A prime.
+_MAX_RECENT_KEYS = 40_000
+_FIRST_BUCKETS = 1_009
 
 
 class Numbering(dict[K, int]):
     """`numbering[key]` is the number that `create(key)` returned when the key was first seen.
 
-    The dict itself holds only the recent keys. Older ones are in sorted arrays.
+    Every key has a row in arrays, which form a hash table with chaining. Row 0 ends each chain.
+    The dict itself is a cache of the keys that were repeated recently.
     """
 
-    __slots__ = ("_create", "_may_be_old", "_old_hashes", "_old_numbers", "_room")
+    __slots__ = ("_buckets", "_create", "_hashes", "_next_rows", "_numbers")
 
     def __init__(self, create: Callable[[K], int]) -> None:
-        self._create, self._room = create, _MIN_RECENT_KEYS
-        self._old_hashes, self._old_numbers = memoryview(array("q")), memoryview(array("i"))
-        # By hash, modulo its length. It saves most new keys the search.
-        self._may_be_old = bytearray()
+        self._create, self._buckets = create, array("I", [0]) * _FIRST_BUCKETS
+        self._hashes, self._numbers = array("q", [0]), array("I", [0])
+        self._next_rows = array("I", [0])
 
     def __missing__(self, key: K) -> int:
-        if len(self) >= self._room:
-            self._move_to_arrays()
-        if self._may_be_old and self._may_be_old[(hashed := hash(key)) % _FILTER_BYTES]:
-            old = self._old_hashes
-            place = bisect_left(old, hashed, 0, len(old) - 1)
-            if old[place] == hashed:
-                self[key] = number = self._old_numbers[place]
+        hashed, hashes, buckets = hash(key), self._hashes, self._buckets
+        size = len(buckets)
+        row = first = buckets[bucket := hashed % size]
+        while row:
+            if hashes[row] == hashed:
+                if len(self) >= _MAX_RECENT_KEYS:
+                    self.clear()
+                self[key] = number = self._numbers[row]
                 return number
-        self[key] = number = self._create(key)
+            row = self._next_rows[row]
+        self._numbers.append(number := self._create(key))
+        self._next_rows.append(first)
+        buckets[bucket] = row = len(hashes)
+        hashes.append(hashed)
+        if row > 2 * size:
+            self._grow(4 * size + 1)  # Odd, so that a hash's high bits count too.
         return number
 
-    def _move_to_arrays(self) -> None:
-        hashes = np.fromiter(map(hash, self), np.int64, len(self))
-        numbers = np.fromiter(self.values(), np.int32, len(self))
-        self.clear()
-        order = np.argsort(hashes)
-        hashes, numbers, old = hashes[order], numbers[order], np.asarray(self._old_hashes)
-        places = np.searchsorted(old, hashes)
-        new = old.take(places, mode="clip") != hashes if len(old) else slice(None)
-        self._old_hashes = np.insert(old, places[new], hashes[new]).data
-        self._old_numbers = np.insert(self._old_numbers, places[new], numbers[new]).data
-        self._may_be_old = self._may_be_old or bytearray(_FILTER_BYTES)
-        np.asarray(self._may_be_old)[hashes % _FILTER_BYTES] = True
-        # Each move copies the arrays, so moves become rarer as they grow.
-        self._room = max(_MIN_RECENT_KEYS, len(self._old_hashes) // 16)
+    def _grow(self, size: int) -> None:
+        self._buckets = buckets = array("I", [0]) * size
+        next_rows = self._next_rows
+        for row, hashed in enumerate(self._hashes):
+            next_rows[row] = buckets[bucket := hashed % size]
+            buckets[bucket] = row
 
 
 def factorize(values: Iterable[Hashable]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -9,6 +9,8 @@ _POSITION = re.compile(
     r"(?::| line )(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?(?P<closed>\))?(?:\[\d+\])?$"
 )
 _POSITION_LENGTH = 40
+# The usual form, `run (app.py:3)`, which one match takes apart.
+_NAME_FILE_LINE = re.compile(r"([^(]*+)\(([^\s:()]++):(\d{1,9})\)")
 # Without any of these, the string is a bare name.
 _MARKUP = re.compile(r"[ +]|:\d")
 _FILE = r"[^\s:()]+\.[a-zA-Z+]{1,5}"
@@ -39,6 +41,10 @@ def parse_frame(location: str, category: str = "", *, names_start: bool = False)
     """Parse a frame. With `names_start`, its line is the function's first, not the one that ran."""
     if not _MARKUP.search(location):
         return Frame(location, "", "", category)
+    if usual := _NAME_FILE_LINE.fullmatch(location):
+        name, file, digits = usual.groups()
+        name = name.rstrip() or ANONYMOUS
+        return source_frame(name, file, int(digits), 0, category, location, names_start=names_start)
     name, is_native, rest = location.rpartition(" (in ")
     if is_native:
         return Frame(name, "", rest.partition(")")[0], category, spelling=location)
@@ -53,13 +59,19 @@ def parse_frame(location: str, category: str = "", *, names_start: bool = False)
         return _frame_without_line(location, category)
     name, file = place
     line, column = int(found["line"]), int(found["column"] or 0)
-    frame = source_frame(name or ANONYMOUS, file, line, column, names_start=names_start)
-    # This is several times as fast as `_replace`.
-    return Frame(frame.function, file, "", category, frame.is_script, line, frame.start, location)
+    name = name or ANONYMOUS
+    return source_frame(name, file, line, column, category, location, names_start=names_start)
 
 
 def source_frame(
-    name: str, file: str, line: int, column: int = 0, *, names_start: bool = False
+    name: str,
+    file: str,
+    line: int,
+    column: int = 0,
+    category: str = "",
+    spelling: str = "",
+    *,
+    names_start: bool = False,
 ) -> Frame:
     """Return a frame with a source location, setting `start` only if it identifies the function.
 
@@ -67,24 +79,29 @@ def source_frame(
     function's start, with a column. An anonymous function can be identified only by its line.
     """
     is_script = bool(file) and not file.endswith(_COMPILED)
-    is_javascript = is_script and not file.endswith((".py", ".rb", ".php"))
-    is_start = names_start or (column > 0 and is_javascript) or is_anonymous(name)
+    is_javascript_start = column > 0 and is_script and not file.endswith((".py", ".rb", ".php"))
+    is_start = names_start or is_javascript_start or is_anonymous(name)
     start = encode_position(line, column) if is_start else 0
-    return Frame(name, file, "", "", is_script, line, start)
+    return Frame(name, file, "", category, is_script, line, start, spelling)
 
 
 def _parse_bracketed(text: str) -> tuple[str, str] | None:
     """Split into name and file. Both may contain brackets, as Ruby's "block (2 levels)" does."""
+    opening = _first_unclosed(text) if ")" in text else text.find("(")
+    if opening < 0:
+        return None
+    return text[:opening].rstrip(), _without_loaders(text[opening + 1 :]).removeprefix("at ")
+
+
+def _first_unclosed(text: str) -> int:
+    """Return the place of the first bracket that stays open, or else of the first that opens."""
     unclosed = []
     for bracket in _BRACKET.finditer(text):
         if bracket[0] == "(":
             unclosed.append(bracket.start())
         elif unclosed:
             unclosed.pop()
-    opening = unclosed[0] if unclosed else text.find("(")
-    if opening < 0:
-        return None
-    return text[:opening].rstrip(), _without_loaders(text[opening + 1 :]).removeprefix("at ")
+    return unclosed[0] if unclosed else text.find("(")
 
 
 def _parse_unbracketed(text: str, patterns: list[re.Pattern[str]]) -> tuple[str, str] | None:
@@ -104,8 +121,7 @@ def _frame_without_line(location: str, category: str) -> Frame:
     if found and _LIBRARY.search(found["file"]):
         return Frame(found["name"], "", found["file"], category, spelling=location)
     if found:
-        frame = source_frame(found["name"], found["file"], 0)
-        return frame._replace(category=category, spelling=location)
+        return source_frame(found["name"], found["file"], 0, category=category, spelling=location)
     # Keep an offset into a library, since nothing else identifies the code.
     if "+" in location and not _LIBRARY.search(location.rpartition("`")[2]):
         return Frame(_OFFSET.sub("", location) or location, category=category, spelling=location)

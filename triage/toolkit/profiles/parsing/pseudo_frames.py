@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from triage.toolkit.profiles import trees
+from triage.toolkit.profiles.frame_lists import PackedFrames
 from triage.toolkit.profiles.model import NO_STACK, Stacks, Thread
 
 _WAITS = {"BLOCKED_TIME", "AWAIT_TIME", "READIED_TIME", "NETWORK_TIME"}
@@ -15,6 +16,8 @@ _NAMES = {*_WAITS, "CPU_TIME", "UNMANAGED_CODE_TIME", "DISK_TIME", "HARD_FAULT"}
 def without_pseudo_frames(thread: Thread) -> Thread:
     """Return the thread with each pseudo-frame's weight moved to its caller."""
     stacks = thread.stacks
+    if isinstance(stacks.frames, PackedFrames) and not any(map(stacks.frames.mentions, _NAMES)):
+        return thread
     if _NAMES.isdisjoint(_names(stacks)):
         return thread
     is_real = np.fromiter((name not in _NAMES for name in _names(stacks)), np.bool_)[stacks.frame]

@@ -9,7 +9,6 @@ from triage.toolkit.profiles.model import NO_STACK, Frame, Stacks
 from triage.toolkit.profiles.numbering import Numbering
 
 _FRAME_BITS = 30
-_FRAME_MASK = (1 << _FRAME_BITS) - 1
 
 
 class StackBuilder:
@@ -21,14 +20,8 @@ class StackBuilder:
 
     def __init__(self) -> None:
         self._numbers: dict[Frame, int] = {}
-        self._frame, self._parent = frame, parent = array("i"), array("i")
-
-        def start_run(key: int) -> int:
-            frame.append(key & _FRAME_MASK)
-            parent.append((key >> _FRAME_BITS) - 1)
-            return len(frame) - 1
-
-        self._runs = Numbering(start_run)
+        self._frame, self._parent = frame, _ = array("i"), array("i")
+        self._runs = Numbering[int](lambda _: len(frame))
 
     def number(self, frame: Frame) -> int:
         return self._numbers.setdefault(frame, len(self._numbers))
@@ -47,11 +40,16 @@ class StackBuilder:
             following = stack + 1
             if following < count and frame[following] == number and parent[following] == stack:
                 stack = following
-            elif (stack := runs[following << _FRAME_BITS | number]) == count:
-                frame.extend(numbers)
-                if (last := len(frame) - 1) > count:
-                    parent.extend(range(count, last))
-                return last
+            elif (start := runs[following << _FRAME_BITS | number]) < count:
+                stack = start
+            else:
+                frame.append(number)
+                parent.append(stack)
+                for callee in numbers:
+                    frame.append(callee)
+                    parent.append(start)
+                    start += 1
+                return start
         return stack
 
     def build(self, frames: Sequence[Frame] | None = None) -> Stacks:
