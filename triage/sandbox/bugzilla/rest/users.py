@@ -49,11 +49,12 @@ def users(call: RestCall, name: str | None = None) -> Json:
         raise BugzillaError(Code.ANONYMOUS_LOOKUP, message)
     found, faults = _by_name(call, wanted["names"])
     ids = set(map(as_number, wanted["ids"]))
-    found += [
-        user
-        for user in call.store.users.values()
-        if user.id in ids or _matches(call, user, wanted["match"])
-    ]
+    if ids or wanted["match"]:
+        found += [
+            user
+            for user in call.store.users.values()
+            if user.id in ids or _matches(call, user, wanted["match"])
+        ]
     shapes = [call.selection.apply(_shape(call, user)) for user in dict.fromkeys(found)]
     return {"users": shapes, "faults": faults} if call.store.mozilla else {"users": shapes}
 
