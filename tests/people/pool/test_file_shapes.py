@@ -25,7 +25,7 @@ BY_COMPONENT = (
 
 def read(content):
     content = content.encode() if isinstance(content, str) else content
-    return read_roster(content, default_capacity=2, members=MEMBERS)
+    return read_roster(content, default_capacity=2, members=lambda: MEMBERS)
 
 
 def workbook(*sheets):

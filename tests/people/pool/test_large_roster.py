@@ -69,3 +69,11 @@ def test_printing_everyones_invitation_takes_as_many_statements_for_hundreds(tea
             assert "p1@example.org http" in team.run("user", "invite", "--all", "--print").stdout
         counts.append(len(statements))
     assert counts[2] == counts[1]
+
+
+def test_a_members_row_is_written_only_if_it_changes(team):
+    import_roster(people(2, capacity=3))
+    for values, is_written in (({"capacity": 4}, False), ({"login": "other"}, True)):
+        with statements_run() as statements:
+            assert len(import_roster(people(1, **values))) == 1
+        assert any(each.startswith("UPDATE member") for each in statements) == is_written

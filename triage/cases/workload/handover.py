@@ -52,6 +52,8 @@ def unfinished_cases() -> list[Case]:
 
 def with_open_bugs(changes: list[RosterChange]) -> list[RosterChange]:
     """Return the roster changes, with each removed member's open bugs added to the details."""
+    if not any(change.kind == "removed" for change in changes):
+        return changes
     bugs = defaultdict(list)
     for case in unfinished_cases():
         if case.profiler:

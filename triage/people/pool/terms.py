@@ -73,7 +73,8 @@ def start_terms(iteration: Iteration, terms: Sequence[NewTerm]) -> None:
     db.session.flush()
     shared = {"iteration_id": iteration.id, "started_at": clock.now()}
     if terms:
-        db.session.execute(sa.insert(Term), [term._asdict() | shared for term in terms])
+        rows = [term._asdict() | shared for term in terms]
+        db.session.connection().execute(sa.insert(Term), rows)  # The ORM would copy each row.
 
 
 def end_terms(member_ids: Sequence[int]) -> None:

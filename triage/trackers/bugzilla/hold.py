@@ -22,15 +22,23 @@ PAUSE_ELSEWHERE = timedelta(minutes=5)
 # Mozilla's site bans an IP address for more than 75.
 ANONYMOUS_READS_A_MINUTE = 50
 
+# Built once, as it runs before every request.
+_CURRENT_HOLD = (
+    sa.select(TrackerHold)
+    .where(
+        TrackerHold.fingerprint.in_(sa.bindparam("fingerprints", expanding=True)),
+        TrackerHold.until.is_(None) | (TrackerHold.until > sa.bindparam("now")),
+    )
+    .order_by(TrackerHold.kind)
+    .limit(1)
+)
+
 
 def current_hold(settings: BugzillaSettings | None = None) -> TrackerHold | None:
     """Return the hold that blocks all requests now, if there is one."""
     settings = settings or current_settings(BugzillaSettings)
-    query = sa.select(TrackerHold).where(
-        TrackerHold.fingerprint.in_([_fingerprint(kind, settings) for kind in HoldKind]),
-        TrackerHold.until.is_(None) | (TrackerHold.until > clock.now()),
-    )
-    return db.session.scalar(query.order_by(TrackerHold.kind).limit(1))
+    fingerprints = [_fingerprint(kind, settings) for kind in HoldKind]
+    return db.session.scalar(_CURRENT_HOLD, {"fingerprints": fingerprints, "now": clock.now()})
 
 
 def was_key_rejected_since(moment: datetime) -> bool:

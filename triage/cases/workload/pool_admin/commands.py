@@ -1,4 +1,8 @@
-"""The `triage pool` commands: import, export and show the roster, and manage iterations."""
+"""The `triage pool` commands: import, export and show the roster, and manage iterations.
+
+The modules about bugs are imported where they are used: they are slow to load, and most imports
+and all exports need none.
+"""
 
 import sys
 from collections import Counter
@@ -9,13 +13,6 @@ from typing import BinaryIO
 
 import click
 
-from triage.cases.audit import SERVICE
-from triage.cases.queries import count_previews, profiler_loads
-from triage.cases.workload.handover import (
-    bugs_changing_profiler,
-    start_next_iteration,
-    with_open_bugs,
-)
 from triage.core import clock
 from triage.core.commands import with_database
 from triage.core.db import dry_run_transaction
@@ -69,7 +66,7 @@ def import_file(
     if replace and is_interactive:
         _confirm_removals(roster)
     with dry_run_transaction() if dry_run else nullcontext():
-        changes = with_open_bugs(apply_roster_file(roster, replace=replace))
+        changes = _replace_roster(roster) if replace else apply_roster_file(roster)
     warnings = file_warnings(roster)
     if as_json:
         print_json({"changes": [asdict(change) for change in changes], "warnings": warnings})
@@ -90,6 +87,8 @@ def export() -> None:
 @with_database
 def show() -> None:
     """List the members with their loads."""
+    from triage.cases.queries import count_previews, profiler_loads
+
     current, load = read_pool(), profiler_loads()
     if current.iteration is None:
         say(_NO_ITERATION)
@@ -123,6 +122,9 @@ def iteration_command(
     start: bool, hand_over: bool, name: str | None, releases: str | None, ends: datetime | None
 ) -> None:
     """Show, change or start an iteration. One lasts twelve weeks by default."""
+    from triage.cases.audit import SERVICE
+    from triage.cases.workload.handover import bugs_changing_profiler, start_next_iteration
+
     ends_on = ends.date() if ends else None
     if hand_over and not start:
         raise InputError("--hand-over goes with --start.")
@@ -143,10 +145,16 @@ def _is_at_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
+def _replace_roster(roster: Roster) -> list[RosterChange]:
+    from triage.cases.workload.handover import with_open_bugs
+
+    return with_open_bugs(apply_roster_file(roster, replace=True))
+
+
 def _confirm_removals(roster: Roster) -> None:
     """Ask before deactivating anyone who has open bugs."""
     with dry_run_transaction():
-        changes = with_open_bugs(apply_roster_file(roster, replace=True))
+        changes = _replace_roster(roster)
     if busy := [change for change in changes if change.kind == "removed" and change.details]:
         for change in busy:
             warn(f"{change.name} is not in the file. {change.details}.")

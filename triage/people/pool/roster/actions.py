@@ -26,6 +26,8 @@ from triage.people.pool.terms import (
     start_terms,
 )
 
+_NEWCOMER = RosterEntry("", "", (), (Role.PROFILER,))
+
 
 @dataclass(frozen=True)
 class RosterChange:
@@ -44,6 +46,7 @@ class _Stored(NamedTuple):
     login: str
     login_problem: str | None
     roles: list[str]
+    active: bool
     components: list[str] | None
     capacity: int | None
 
@@ -91,7 +94,7 @@ def _stored_members() -> dict[str, _Stored]:
     """Read every member by email. Plain rows cost a fraction of what objects do."""
     query = sa.select(
         *(Member.id, Member.name, Member.email, Member.login, Member.login_problem, Member.roles),
-        *(Term.components, Term.capacity),
+        *(Member.active, Term.components, Term.capacity),
     ).outerjoin(Term, (Term.member_id == Member.id) & Term.ended_at.is_(None))
     rows = map(_Stored._make, db.session.execute(query.order_by(Member.id)))
     return {row.email: row for row in rows}
@@ -104,7 +107,7 @@ def _entry_of(row: _Stored) -> RosterEntry:
 
 def _update(entry: RosterEntry, stored: _Stored | None, default_capacity: int) -> _Update:
     """Complete the entry with the member's stored values, or else with the defaults."""
-    kept = _entry_of(stored) if stored else RosterEntry("", "", (), (Role.PROFILER,))
+    kept = _entry_of(stored) if stored else _NEWCOMER
     capacity = kept.capacity if entry.capacity is None else entry.capacity
     after = RosterEntry(
         entry.name,
@@ -120,11 +123,16 @@ def _update(entry: RosterEntry, stored: _Stored | None, default_capacity: int) -
 def _save(updates: Sequence[_Update], iteration: Iteration) -> None:
     """Write all updates with a few statements."""
     ids = {stored.email: stored.id for stored, _, _ in updates if stored}
-    if changed := [_columns(each) | {"id": each.stored.id} for each in updates if each.stored]:
+    changed = [
+        _columns(each) | {"id": each.stored.id}
+        for each in updates
+        if each.stored and not _is_up_to_date(each.stored, each.after)
+    ]
+    if changed:
         db.session.execute(sa.update(Member), changed)
     if new := [_columns(each) for each in updates if not each.stored]:
-        added = db.session.execute(sa.insert(Member).returning(Member.email, Member.id), new)
-        ids |= dict(added.all())
+        insert = sa.insert(Member).returning(Member.email, Member.id)
+        ids |= dict(db.session.connection().execute(insert, new).all())
     terms = [
         NewTerm(ids[after.email], list(after.components or ()), after.capacity or 0)
         for _, before, after in updates
@@ -132,6 +140,12 @@ def _save(updates: Sequence[_Update], iteration: Iteration) -> None:
     ]
     end_terms([term.member_id for term in terms])
     start_terms(iteration, terms)
+
+
+def _is_up_to_date(row: _Stored, entry: RosterEntry) -> bool:
+    """Return whether the member's own row stays as it is, as when only their term changes."""
+    wanted = (entry.name, entry.login, entry.roles)
+    return row.active and (row.name, row.login, tuple(row.roles)) == wanted
 
 
 def _columns(update: _Update) -> dict[str, object]:

@@ -16,6 +16,7 @@ MAX_PATTERNS = 200
 MAX_CELL_LENGTH = 200
 
 _ROLES = {role.value: role for role in Role} | {"coordinator": Role.ADMIN}
+_NAMED_EMAIL = re.compile(r"[^<>]*<([^<>]*)>")
 # Most rows of a large roster repeat a few values.
 _remembered = lru_cache(maxsize=256)
 
@@ -48,7 +49,7 @@ def parse_email(text: str) -> str:
     if not text.strip():
         raise ValueError("the email is empty")
     # Text pasted from an email client may be `Name <email>` or `mailto:email`.
-    named = re.fullmatch(r"[^<>]*<([^<>]*)>", text := _clean_cell(text, "email"))
+    named = _NAMED_EMAIL.fullmatch(text := _clean_cell(text, "email"))
     return normalize_email((named[1] if named else text).removeprefix("mailto:"))
 
 

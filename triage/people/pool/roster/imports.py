@@ -23,7 +23,7 @@ _SHOWN_NAMES = 20
 def read_roster_file(content: bytes, encoding: str | None = None) -> Roster:
     default_capacity = current_settings(PoolSettings).default_capacity
     return read_roster(
-        content, default_capacity=default_capacity, members=current_roster(), encoding=encoding
+        content, default_capacity=default_capacity, members=current_roster, encoding=encoding
     )
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 from triage.lib.errors import InputError
 from triage.lib.spreadsheet import SheetRow, read_rows, write_csv
@@ -61,12 +60,13 @@ def read_roster(
     content: bytes,
     *,
     default_capacity: int,
-    members: Sequence[RosterEntry] = (),
+    members: Callable[[], Sequence[RosterEntry]] = tuple,
     encoding: str | None = None,
 ) -> Roster:
     """Parse the whole file, or raise one error that lists the invalid rows.
 
     A file by component may refer to current `members` by name, and changes only its own components.
+    No other file needs them to be read.
     """
     warnings: list[str] = []
     table = read_rows(
@@ -81,7 +81,7 @@ def read_roster(
 
 
 def _read_table(
-    table: list[SheetRow], default_capacity: int, members: Sequence[RosterEntry]
+    table: list[SheetRow], default_capacity: int, members: Callable[[], Sequence[RosterEntry]]
 ) -> Roster:
     if not table:
         raise InputError(
@@ -94,13 +94,14 @@ def _read_table(
     if len(rows) > MAX_MEMBERS:
         raise InputError(f"The file has more than the limit of {MAX_MEMBERS:,} rows.")
     if _is_by_component(header.cells):
-        return _read_by_component(header, rows, members)
+        return _read_by_component(header, rows, members())
     _check_header(header)
 
     entries: dict[str, RosterEntry] = {}
+    columns = list(map(_column, _headings(header)))
 
     def read(row: SheetRow) -> None:
-        cells = {_column(heading): cell for heading, cell in _with_headings(row, header)}
+        cells = dict(_with_headings(row, columns))
         entry = _read_entry(cells, default_capacity, row=row.number)
         if (first := entries.setdefault(entry.email, entry)) is not entry:
             raise ValueError(f"{entry.email} is already in row {first.row}")
@@ -113,7 +114,8 @@ def _read_by_component(
     header: SheetRow, rows: list[SheetRow], members: Sequence[RosterEntry]
 ) -> Roster:
     sheet = ComponentSheet({member.email: member.name for member in members})
-    _read_each(rows, lambda row: sheet.read(_with_headings(row, header), row.number))
+    headings = _headings(header)
+    _read_each(rows, lambda row: sheet.read(_with_headings(row, headings), row.number))
     entries = {
         member.email: RosterEntry(member.name, member.email, kept)
         for member in members
@@ -199,17 +201,21 @@ def _check_header(header: SheetRow) -> None:
         raise InputError(f"Row {header.number} has the column {twice[0]} twice.")
 
 
-@lru_cache(maxsize=256)
 def _column(heading: str) -> str:
     return _HEADINGS.get(re.sub(r"[\W_]", "", heading.casefold()), "")
 
 
-def _with_headings(row: SheetRow, header: SheetRow) -> list[tuple[str, str]]:
+def _headings(header: SheetRow) -> list[str]:
+    """Return the header's cells, without the empty ones at its end."""
     last_heading = max(index for index, heading in enumerate(header.cells) if heading)
-    if any(row.cells[last_heading + 1 :]):
+    return header.cells[: last_heading + 1]
+
+
+def _with_headings(row: SheetRow, headings: list[str]) -> list[tuple[str, str]]:
+    if any(row.cells[len(headings) :]):
         raise ValueError(
             "it has more cells than the header; put quotation marks around a cell that holds "
             "the separator"
         )
-    padded = row.cells + [""] * len(header.cells)
-    return list(zip(header.cells, padded, strict=False))
+    padded = row.cells + [""] * len(headings)
+    return list(zip(headings, padded, strict=False))
