@@ -146,8 +146,6 @@ def _select(is_admin: bool, has_alerts: sa.Exists) -> sa.Select[*tuple[Any, ...]
         .options(
             contains_eager(Case.bug),
             joinedload(Case.profiler),
-            joinedload(Case.analysis).options(
-                joinedload(Analysis.author), joinedload(Analysis.message)
-            ),
+            joinedload(Case.analysis).joinedload(Analysis.message),
         )
     )

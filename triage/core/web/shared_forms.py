@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-from flask import Flask, request
+from flask import Flask, current_app, g, request, session
 from flask_wtf import FlaskForm
 from flask_wtf.csrf import generate_csrf
 from jinja2.runtime import Macro
@@ -15,7 +15,7 @@ from triage.core.web.submissions.keys import form_key
 
 F = TypeVar("F", bound=FlaskForm)
 
-_MAX_FORMS = 512
+_MAX_FORMS, _MAX_SESSIONS = 512, 4096
 _FORM_TYPES = (FlaskForm, Field)
 # Nobody's text can contain this, because text is escaped.
 _TOKENS = Markup("<!-- tokens -->")
@@ -53,8 +53,20 @@ def _with_tokens(html: Markup) -> Markup:
     """Put the request's CSRF token and form key where a cached macro has left `TOKENS`."""
     environ = request.environ
     if _CACHED not in environ:
-        environ[_CACHED] = _HIDDEN_FIELDS.format(escape(generate_csrf()), escape(form_key()))
+        environ[_CACHED] = _HIDDEN_FIELDS.format(escape(_csrf_token()), escape(form_key()))
     return html.replace(_TOKENS, Markup(environ[_CACHED]))  # noqa: S704
+
+
+def _csrf_token() -> str:
+    secret = session.get("csrf_token")
+    return _signed_csrf_token(secret, current_app.secret_key) if secret else generate_csrf()
+
+
+@lru_cache(_MAX_SESSIONS)
+def _signed_csrf_token(_secret: str, _key: str) -> str:
+    """Sign it once for a session, since it does not expire before that."""
+    g.pop("csrf_token", None)  # Flask-WTF's copy may be that of a session which was just replaced.
+    return generate_csrf()
 
 
 @lru_cache(_MAX_FORMS, typed=True)

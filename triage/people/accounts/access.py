@@ -14,6 +14,7 @@ from werkzeug import Response
 
 from triage.core import clock
 from triage.core.db import db, transaction
+from triage.core.db.compiled_statements import reusing_compiled
 from triage.core.db.deferred_writes import write_soon
 from triage.core.db.queries import execute_bulk
 from triage.core.settings import current_settings
@@ -115,7 +116,8 @@ def _stored_session() -> _StoredSession | None:
         "idle_limit": clock.now() - IDLE_LIFETIME,
         "member_key": session.get(_MEMBER_KEY, ""),
     }
-    return db.session.execute(_LIVE_SESSION, values).one_or_none()
+    options = reusing_compiled(_LIVE_SESSION, values)
+    return db.session.execute(_LIVE_SESSION, values, execution_options=options).one_or_none()
 
 
 def _delete_stored_session() -> None:

@@ -5,12 +5,13 @@ import hashlib
 import hmac
 import secrets
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import quote
 
 from cryptography.fernet import Fernet
 from flask import request
 from flask_login import current_user
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import BadData, Serializer, URLSafeSerializer, base64_encode
 
 from triage.core.settings import AppSettings, current_settings
 from triage.core.web.access import is_for_api
@@ -73,6 +74,16 @@ def cipher(purpose: str) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(derive_key(purpose)))
 
 
+class _KeySerializer(URLSafeSerializer):
+    def dump_payload(self, obj: object) -> bytes:
+        """Do not try to compress it, which takes longer than all the rest."""
+        return base64_encode(Serializer.dump_payload(self, obj))
+
+
 def _serializer() -> URLSafeSerializer:
-    options = {"digest_method": hashlib.sha256}
-    return URLSafeSerializer(derive_key("form key"), signer_kwargs=options)
+    return _serializer_for(derive_key("form key"))
+
+
+@lru_cache(maxsize=4)
+def _serializer_for(key: bytes) -> URLSafeSerializer:
+    return _KeySerializer(key, signer_kwargs={"digest_method": hashlib.sha256})
