@@ -87,6 +87,8 @@ def _judge_state(team: Team, view: View, bug: dict) -> Iterator[Finding]:
     elif view.state in ("assigned", "asking"):
         if [view.awaited] != (asked or [bug["assigned_to"]]):
             yield Harm.DISAGREEMENT, f"with {view.awaited}, but {asked} and {bug['assigned_to']}"
+    elif view.state == "waiting" and asked == [view.awaited]:
+        return  # A bug that is handed back keeps its open question.
     elif asked and bug["is_open"]:
         yield Harm.DISAGREEMENT, f"{view.state}, but {asked} still asked"
 
