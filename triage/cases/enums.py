@@ -1,5 +1,6 @@
 """Enums for a case's states and events. Their values are stored in the database."""
 
+from datetime import date
 from enum import StrEnum
 
 
@@ -17,6 +18,14 @@ class State(StrEnum):
     def label(self) -> str:
         """Return the name shown to users. "Closed" would suggest that the bug itself is closed."""
         return "ended" if self is State.CLOSED else self.value
+
+    def is_preview(self, due_on: date | None) -> bool:
+        """Return whether a case was assigned while writes were off, and so has no due date."""
+        return self is State.ASSIGNED and due_on is None
+
+    def label_with(self, due_on: date | None) -> str:
+        """Return the name shown for a case in this state, which may be a preview."""
+        return "preview" if self.is_preview(due_on) else self.label
 
 
 WITH_PROFILER = (State.ASSIGNED, State.ASKING)

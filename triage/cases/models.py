@@ -100,12 +100,11 @@ class Case(Base):
 
     @property
     def is_preview(self) -> bool:
-        """Return whether it was assigned while writes were off, and so has no due date."""
-        return self.state is State.ASSIGNED and self.due_on is None
+        return self.state.is_preview(self.due_on)
 
     @property
     def state_label(self) -> str:
-        return "preview" if self.is_preview else self.state.label
+        return self.state.label_with(self.due_on)
 
     @property
     def has_question(self) -> bool:

@@ -44,11 +44,11 @@ class CaseRow(NamedTuple):
 
     @property
     def is_preview(self) -> bool:
-        return self.state is State.ASSIGNED and self.due_on is None
+        return self.state.is_preview(self.due_on)
 
     @property
     def state_label(self) -> str:
-        return "preview" if self.is_preview else self.state.label
+        return self.state.label_with(self.due_on)
 
 
 # Aliases, so that a caller's subqueries on these tables stay their own.
