@@ -90,7 +90,9 @@ def components_matching(pattern: str, names: sa.Executable) -> frozenset[Compone
     return frozenset(name for name in starmap(Component, fetch(names)) if matches(pattern, name))
 
 
-def is_among(components: frozenset[Component], product: Column, component: Column) -> Condition:
+def in_components(
+    components: frozenset[Component], product: Column, component: Column
+) -> Condition:
     return sa.tuple_(product, component).in_(sorted(components)) if components else sa.false()
 
 

@@ -17,7 +17,7 @@ from triage.cases.lists.filters import (
     Filter,
     FilterText,
     components_matching,
-    is_among,
+    in_components,
     matches_search,
 )
 from triage.cases.models import Case
@@ -197,9 +197,9 @@ def _is_located_in(components: frozenset[Component]) -> Condition:
         .join(Case, (Case.bug_id == Analysis.bug_id) & (Case.analysis_id == Analysis.id))
         .where(Analysis.message_id.in_(writes))
     )
-    moving_there = moving.where(is_among(components, Analysis.product, Analysis.component))
+    moving_there = moving.where(in_components(components, Analysis.product, Analysis.component))
     staying_there = sa.select(MirroredBug.id).where(
-        is_among(components, MirroredBug.product, MirroredBug.component),
+        in_components(components, MirroredBug.product, MirroredBug.component),
         MirroredBug.id.not_in(moving),
     )
     return Case.bug_id.in_(sa.union_all(moving_there, staying_there))

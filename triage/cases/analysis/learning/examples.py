@@ -9,7 +9,7 @@ from triage.cases.lists.filters import (
     Condition,
     Filter,
     components_matching,
-    is_among,
+    in_components,
     matches_search,
 )
 from triage.cases.models import Decision, Event
@@ -33,7 +33,7 @@ def select_examples(wanted: Filter) -> sa.Select[Decision]:
     if wanted.component:
         columns = Analysis.product, Analysis.component
         components = components_matching(wanted.component, sa.select(*columns).distinct())
-        query = query.where(is_among(components, *columns))
+        query = query.where(in_components(components, *columns))
     if wanted.priority:
         query = query.where(Decision.priority == wanted.priority)
     return query.options(
